@@ -1,0 +1,6 @@
+"""An image viewer whose CUDA filters follow the slider at full resolution."""
+
+from culens.errors import CulensError
+from culens.image import Image
+
+__all__ = ["CulensError", "Image"]

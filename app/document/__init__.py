@@ -1,0 +1,1 @@
+"""The open image and its edits, free of any toolkit."""

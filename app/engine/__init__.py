@@ -1,0 +1,1 @@
+"""Runs a stack of filters, on CUDA or on the CPU."""

@@ -1,0 +1,1 @@
+"""OpenGL buffers and textures shared with CUDA."""

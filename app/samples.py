@@ -1,0 +1,55 @@
+"""The types that samples are stored in, and the one way to move between them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from culens.encoding import Floats
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+ValueRange = tuple[float, float]
+
+UINT8: DType = np.dtype(np.uint8)
+UINT16: DType = np.dtype(np.uint16)
+FLOAT32: DType = np.dtype(np.float32)
+NATIVE_TYPES = (UINT8, UINT16, FLOAT32)
+
+
+def full_range(dtype: DTypeLike) -> ValueRange:
+    """The values that mean black and white in a type, unless an image says otherwise."""
+    if np.dtype(dtype).kind in "bf":
+        return 0.0, 1.0
+    limits = np.iinfo(np.dtype(dtype))
+    return float(limits.min), float(limits.max)
+
+
+def to_unit(pixels: Array, value_range: ValueRange | None = None) -> Floats:
+    """Samples as float32, with their range mapped to 0…1. May return its input."""
+    low, high = value_range or full_range(pixels.dtype)
+    if (low, high) == (0, 1):
+        return pixels.astype(np.float32, copy=False)
+    if low == 0:
+        # Kernels multiply by the same reciprocal, so both engines start from the same floats.
+        scaled: Floats = np.multiply(pixels, np.float32(1 / high), dtype=np.float32)
+        return scaled
+    shifted: Floats = ((pixels.astype(np.float64) - low) / (high - low)).astype(np.float32)
+    return shifted
+
+
+def from_unit(values: Floats, dtype: DTypeLike, value_range: ValueRange | None = None) -> Array:
+    """The inverse of `to_unit`. Integers are rounded to nearest and clipped, with NaN as black."""
+    dtype = np.dtype(dtype)
+    low, high = value_range or full_range(dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if dtype.kind == "f":
+            scaled = values if (low, high) == (0, 1) else values * np.float64(high - low) + low
+            return scaled.astype(dtype, copy=False)
+        if low == 0 and dtype.itemsize <= 2:
+            scaled = values * np.float32(high)
+        else:
+            scaled = values * np.float64(high - low) + low
+        smallest, largest = full_range(dtype)
+        np.fmin(np.fmax(scaled, smallest, out=scaled), np.nextafter(largest, 0), out=scaled)
+        return np.rint(scaled, out=scaled).astype(dtype)

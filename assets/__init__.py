@@ -1,0 +1,1 @@
+"""Icons, the sample image and the built-in presets."""

@@ -1,0 +1,1 @@
+"""The Edges menu."""

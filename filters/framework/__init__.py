@@ -1,0 +1,1 @@
+"""What filters are declared with, and the plumbing that they share."""
