@@ -1,5 +1,6 @@
 """The types that samples are stored in, and the one way to move between them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def full_range(dtype: DTypeLike) -> ValueRange:
     """The values that mean black and white in a type, unless an image says otherwise."""
     if np.dtype(dtype).kind in "bf":
         return 0.0, 1.0
-    limits = np.iinfo(np.dtype(dtype))
+    limits = np.iinfo(np.dtype(dtype).name)
     return float(limits.min), float(limits.max)
 
 
@@ -51,5 +52,5 @@ def from_unit(values: Floats, dtype: DTypeLike, value_range: ValueRange | None =
         else:
             scaled = values * np.float64(high - low) + low
         smallest, largest = full_range(dtype)
-        np.fmin(np.fmax(scaled, smallest, out=scaled), np.nextafter(largest, 0), out=scaled)
+        np.fmin(np.fmax(scaled, smallest, out=scaled), math.nextafter(largest, 0), out=scaled)
         return np.rint(scaled, out=scaled).astype(dtype)
