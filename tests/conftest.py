@@ -1,7 +1,40 @@
+import atexit
+import functools
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
+
+from culens.engine.cpu import CpuEngine
+from culens.engine.cuda import driver
+from culens.engine.cuda.engine import CudaEngine
+from culens.errors import CudaError
+from tests.support.display import start_xvfb
+from tests.support.emulator import EmulatedDevice
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+open_real_device = driver.open_device
+
+
+def pytest_configure(config):
+    runs_tests = hasattr(config, "workerinput") or not config.getoption("numprocesses", None)
+    if runs_tests and "DISPLAY" not in os.environ:
+        server = start_xvfb()
+        # Ends after Qt has closed its connection, which it would otherwise report.
+        atexit.register(server.terminate)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            open_real_device()
+        except CudaError as error:
+            if os.environ.get("CULENS_REQUIRE_GPU"):
+                raise
+            pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +43,51 @@ def corpus():
     if "CULENS_CORPUS" not in os.environ:
         pytest.skip("CULENS_CORPUS is not set")
     return Path(os.environ["CULENS_CORPUS"])
+
+
+@pytest.fixture(autouse=True)
+def _private_user_folders(monkeypatch, tmp_path_factory):
+    home = tmp_path_factory.mktemp("user")
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(name, str(home / name.lower()))
+
+
+@functools.cache
+def _shared_emulator():
+    return EmulatedDevice()
+
+
+def _use(device, monkeypatch):
+    def open_device(card=None):
+        if device.lost:
+            raise CudaError(device.lost)
+        return device
+
+    monkeypatch.setattr(driver, "open_device", open_device)
+    return device
+
+
+@pytest.fixture
+def emulated_device(monkeypatch):
+    """A fresh test-only device, which `open_engine` finds in place of a card."""
+    return _use(EmulatedDevice(), monkeypatch)
+
+
+_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+
+
+def _device_named(name, monkeypatch):
+    return open_real_device() if name == "gpu" else _use(_shared_emulator(), monkeypatch)
+
+
+@pytest.fixture(params=["emulated", _GPU])
+def device(request, monkeypatch):
+    """Runs a test on the test-only device and on the card."""
+    return _device_named(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cpu", "emulated", _GPU])
+def engine(request, monkeypatch):
+    if request.param == "cpu":
+        return CpuEngine()
+    return CudaEngine(_device_named(request.param, monkeypatch))

@@ -1,1 +1,38 @@
 """What filters are declared with, and the plumbing that they share."""
+
+from culens.encoding import Floats
+from culens.filters.framework.area import AreaFilter, AveragingFilter, CompositeFilter, RankFilter
+from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, choice, integer, number, switch
+from culens.filters.framework.point import PointFilter
+from culens.filters.framework.site import Site, canvas
+from culens.filters.framework.stencil import StencilFilter
+from culens.filters.framework.traits import Traits
+from culens.samples import Array
+
+__all__ = [
+    "PIXELS",
+    "Adapter",
+    "AreaFilter",
+    "Array",
+    "AveragingFilter",
+    "CompositeFilter",
+    "Floats",
+    "Gpu",
+    "Picture",
+    "PointFilter",
+    "RankFilter",
+    "Record",
+    "Site",
+    "StencilFilter",
+    "Surface",
+    "Traits",
+    "canvas",
+    "choice",
+    "constant",
+    "integer",
+    "kernel",
+    "number",
+    "switch",
+]

@@ -1,0 +1,3 @@
+from culens.cli.main import main
+
+main()

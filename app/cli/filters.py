@@ -1,0 +1,55 @@
+"""`culens filters`."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.registry import all_filters
+
+
+def filters(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for programs.")] = False,
+) -> None:
+    """List the filters and their parameters."""
+    if as_json:
+        print(json.dumps([_described(kind) for kind in all_filters()], indent=2))
+        return
+    table = Table("Menu", "Filter", "Parameter", "Default", "Legal values", box=None)
+    for column in table.columns[:3]:
+        column.no_wrap = True
+    menu = ""
+    for kind in all_filters():
+        start = [kind.menu if kind.menu != menu else "", kind.name]
+        rows = [
+            [
+                parameter.name,
+                f"{parameter.text(parameter.default)} {parameter.unit}",
+                parameter.legal,
+            ]
+            for parameter in kind.parameters
+        ]
+        for row in rows or [[]]:
+            table.add_row(*map(Text, start + row))
+            start, menu = ["", ""], kind.menu
+    Console().print(table)
+
+
+def _described(kind: type[Filter]) -> dict[str, Any]:
+    parameters = [
+        {
+            "name": parameter.name,
+            "type": parameter.kind,
+            "default": parameter.default,
+            "min": parameter.minimum,
+            "max": parameter.maximum,
+            "choices": parameter.choices or None,
+            "unit": parameter.unit or None,
+        }
+        for parameter in kind.parameters
+    ]
+    return {"name": kind.name, "menu": kind.menu, "parameters": parameters}

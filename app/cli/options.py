@@ -1,0 +1,47 @@
+"""Options that the viewer and `culens apply` share."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from culens.document.presets import load_preset
+from culens.filters.framework.registry import all_filters
+from culens.stack import Stack, parse_step
+
+
+class EngineChoice(enum.StrEnum):
+    AUTO = "auto"
+    CUDA = "cuda"
+    CPU = "cpu"
+
+
+def _filter_names(incomplete: str) -> list[str]:
+    return [kind.name for kind in all_filters() if kind.name.startswith(incomplete)]
+
+
+StepsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--filter",
+        "-f",
+        metavar="STEP",
+        help="A step such as gaussian_blur:sigma=3. Repeat it to build a stack.",
+        autocompletion=_filter_names,
+    ),
+]
+PresetOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A preset, whose steps run before any -f.")
+]
+EngineOption = Annotated[
+    EngineChoice, typer.Option(help="auto falls back to the CPU and says so; cuda fails instead.")
+]
+
+
+def stack_from(preset: Path | None, steps: list[str] | None) -> Stack:
+    stack = (*(load_preset(preset) if preset else ()), *map(parse_step, steps or ()))
+    for step in stack:
+        if step.enabled:
+            step.filter.revision()  # a missing or broken LUT is said once, before any work
+    return stack

@@ -1,0 +1,170 @@
+"""Other libraries' device arrays in, and culens's own out. Nothing here touches the host."""
+
+import math
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from culens.encoding import SRGB
+from culens.engine.cuda import driver, layout
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.engine import shared_queue
+from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.stages import run_stages
+from culens.engine.plan import plan
+from culens.errors import UsageError
+from culens.filters.framework.traits import Traits
+from culens.image import check_pixels
+from culens.samples import FLOAT32, NATIVE_TYPES, DType
+from culens.stack import Stack
+
+_DLPACK_CUDA = 2
+_DLPACK_MANAGED = 13
+
+
+class View(NamedTuple):
+    """A device array in its own order of axes."""
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in elements
+    dtype: DType
+    owner: object
+
+    def strided(self, channels_first: bool, bgr: bool) -> layout.Strided:
+        axes = (1, 2, 0) if channels_first and len(self.shape) == 3 else range(len(self.shape))
+        check_pixels(tuple(self.shape[axis] for axis in axes), self.dtype)
+        height, width, channels = (*(self.shape[axis] for axis in axes), 1)[:3]
+        down, across, deep = (*(self.strides[axis] for axis in axes), 1)[:3]
+        shape, strides = (height, width, channels), (down, across, deep)
+        return layout.Strided(self.address, shape, strides, self.dtype, bgr)
+
+    def overlaps(self, other: "View") -> bool:
+        (start, end), (other_start, other_end) = self._extent(), other._extent()
+        return start < other_end and other_start < end
+
+    def _extent(self) -> tuple[int, int]:
+        spans = [(side - 1) * step for side, step in zip(self.shape, self.strides, strict=True)]
+        below, above = sum(min(span, 0) for span in spans), sum(max(span, 0) for span in spans)
+        size = self.dtype.itemsize
+        return self.address + below * size, self.address + (above + 1) * size
+
+
+class DeviceArray:
+    """A finished result on the card, for `cupy.asarray`, `torch.from_dlpack` and the like."""
+
+    def __init__(self, queue: Queue, shape: tuple[int, ...], dtype: DType) -> None:
+        self.shape = shape
+        self.dtype = dtype
+        self._byte_count = math.prod(shape) * dtype.itemsize
+        self._address = queue.results.take(self._byte_count)
+        self._card = queue.device.ordinal
+        weakref.finalize(self, queue.results.give_back, self._address, self._byte_count)
+
+    def __repr__(self) -> str:
+        return f"<culens device array {self.shape} {self.dtype}>"
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        data = self._address, False
+        return {"shape": self.shape, "typestr": self.dtype.str, "data": data, "version": 3}
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CUDA, self._card
+
+    def __dlpack__(self, *, stream: object = None, **options: Any) -> object:
+        """The result is complete, so the consumer's stream has nothing to wait for."""
+        from cuda.core.utils import StridedMemoryView
+
+        with driver.open_device(self._card).current():
+            view = StridedMemoryView.from_cuda_array_interface(self, stream_ptr=-1)
+            return view.__dlpack__(**options)
+
+
+def is_device_array(array: Any) -> bool:
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] in (_DLPACK_CUDA, _DLPACK_MANAGED)
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def device_of(array: Any) -> Device:
+    """Call it outside `current()`."""
+    if type(array).__module__.startswith("pycuda"):
+        from pycuda.driver import Context
+
+        # pycuda.autoinit makes a context of its own, whose work waiting for ours would miss.
+        if Context.get_current():
+            Context.synchronize()
+    has_dlpack = hasattr(array, "__dlpack_device__")
+    return driver.open_device(int(array.__dlpack_device__()[1]) if has_dlpack else None)
+
+
+def view_of(array: Any, queue: Queue) -> View:
+    """Work on the queue from here on comes after the work that produces the array."""
+    if hasattr(array, "__dlpack__") and not isinstance(array, DeviceArray):
+        from cuda.core.utils import StridedMemoryView
+
+        try:
+            view = StridedMemoryView.from_dlpack(array, stream_ptr=queue.stream.handle)
+            shape, dtype = tuple(view.shape), np.dtype(view.dtype)
+        except (BufferError, TypeError, NotImplementedError) as error:
+            raise UsageError(f"this device array cannot be used: {error}") from error
+        return View(view.ptr, shape, view.strides or _packed_strides(shape), dtype, view)
+
+    interface = array.__cuda_array_interface__
+    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+    # Many producers name no stream and work on one all the same.
+    queue.device.synchronize()
+    strides = tuple(step // dtype.itemsize for step in interface.get("strides") or ())
+    return View(int(interface["data"][0]), shape, strides or _packed_strides(shape), dtype, array)
+
+
+def traits_of(array: layout.Strided) -> Traits:
+    height, width, count = array.shape
+    depth = array.dtype if array.dtype in NATIVE_TYPES else FLOAT32
+    return Traits(width, height, 1 if count < 3 else 3, count % 2 == 0, depth, SRGB)
+
+
+def apply_on_device(array: Any, stack: Stack, channels_first: bool, bgr: bool, out: Any) -> Any:
+    with shared_queue(device_of(array)) as queue:
+        given = view_of(array, queue)
+        incoming = given.strided(channels_first, bgr)
+        traits = traits_of(incoming)
+        stages = plan(stack, traits)
+        result = stages[-1].result
+
+        shape: tuple[int, ...] = (result.height, result.width)
+        if len(given.shape) == 3 or result.channels > 1:
+            shape = (result.channels, *shape) if channels_first else (*shape, result.channels)
+        if out is None:
+            out = DeviceArray(queue, shape, given.dtype)
+            wanted = View(out._address, shape, _packed_strides(shape), given.dtype, out)
+        else:
+            wanted = view_of(out, queue)
+            check_out(wanted.shape, wanted.dtype, shape, given.dtype)
+        outgoing = wanted.strided(channels_first, bgr)
+
+        borrowed = []
+        if (source := incoming.as_surface()) is None:
+            borrowed.append(source := queue.image(traits, traits.depth))
+            layout.gather(queue, incoming, source)
+        if (target := outgoing.as_surface()) and not wanted.overlaps(given):
+            run_stages(queue, stages, source, target)
+        else:
+            borrowed.append(target := queue.image(result, traits.depth))
+            run_stages(queue, stages, source, target)
+            layout.scatter(queue, target, outgoing)
+        for surface in borrowed:
+            queue.release(surface)
+        queue.stream.synchronize()
+        return out
+
+
+def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own: DType) -> None:
+    if (shape, dtype) != (wanted, own):
+        raise UsageError(f"out must have the shape {wanted} and type {own}, not {shape} {dtype}")
+
+
+def _packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))

@@ -1,0 +1,105 @@
+"""Compiles programs with NVRTC, which needs no toolkit, and keeps the cubins on disk."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from culens.engine.cuda.program import INCLUDE_FOLDER, Program
+from culens.errors import CompileError, CudaError
+
+_OPTIONS = ("--std=c++17", "--fmad=false")
+_CHECKSUM_BYTES = 32
+
+
+class Cubin(NamedTuple):
+    symbol: str
+    code: bytes
+
+
+@functools.cache
+def _nvrtc() -> Any:
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError, OSError) as error:
+        raise CudaError(
+            "NVRTC, the kernel compiler, is missing; install culens with its cuda12 or cuda13 extra"
+        ) from error
+    return nvrtc
+
+
+def _call(name: str, *arguments: Any) -> Any:
+    status, *results = getattr(_nvrtc(), name)(*arguments)
+    if status:
+        raise CudaError(f"{name} failed with {status.name}")
+    return results[0] if len(results) == 1 else results
+
+
+def nvrtc_version() -> str:
+    return "{}.{}".format(*_call("nvrtcVersion"))
+
+
+def supported_architectures() -> list[int]:
+    return list(_call("nvrtcGetSupportedArchs"))
+
+
+def check_architecture(architecture: int) -> None:
+    supported = supported_architectures()
+    if architecture not in supported:
+        remedy = "the cuda12 extra" if architecture < min(supported) else "a newer NVRTC"
+        raise CudaError(
+            f"NVRTC {nvrtc_version()} cannot compile for this card "
+            f"(compute capability {architecture / 10}); install {remedy}"
+        )
+
+
+def compile_cubin(program: Program, architecture: int) -> Cubin:
+    """A cubin, not PTX, because a driver refuses PTX that is newer than itself."""
+    handle = _call("nvrtcCreateProgram", program.text.encode(), b"culens.cu", 0, [], [])
+    try:
+        _call("nvrtcAddNameExpression", handle, program.entry.encode())
+        options = [*_OPTIONS, f"--gpu-architecture=sm_{architecture}", f"-I{INCLUDE_FOLDER}"]
+        (status,) = _nvrtc().nvrtcCompileProgram(handle, len(options), [*map(os.fsencode, options)])
+        if status:
+            log = bytes(_call("nvrtcGetProgramLogSize", handle))
+            _call("nvrtcGetProgramLog", handle, log)
+            raise CompileError(log.decode(errors="replace").strip("\0\n") or status.name)
+        code = bytes(_call("nvrtcGetCUBINSize", handle))
+        _call("nvrtcGetCUBIN", handle, code)
+        return Cubin(_call("nvrtcGetLoweredName", handle, program.entry.encode()).decode(), code)
+    finally:
+        _call("nvrtcDestroyProgram", handle)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("culens", appauthor=False) / "kernels"
+
+
+def cached_cubin(program: Program, architecture: int) -> Cubin:
+    """A cache that is damaged or read-only costs time and nothing else."""
+    key = f"{program.digest} {architecture} {nvrtc_version()} {_OPTIONS}"
+    path = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        # The driver is handed no length, so it would read past the end of a cubin cut short.
+        if stored[:_CHECKSUM_BYTES] == hashlib.sha256(stored[_CHECKSUM_BYTES:]).digest():
+            symbol, _, code = stored[_CHECKSUM_BYTES:].partition(b"\n")
+            return Cubin(symbol.decode(), code)
+
+    cubin = compile_cubin(program, architecture)
+    content = cubin.symbol.encode() + b"\n" + cubin.code
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Renamed into place, because another running copy may be reading it.
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            part = Path(folder, path.name)
+            part.write_bytes(hashlib.sha256(content).digest() + content)
+            part.replace(path)
+    return cubin

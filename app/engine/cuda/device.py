@@ -1,0 +1,80 @@
+"""The few things that the engine needs from a card."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from culens.engine.cuda.program import Program
+from culens.filters.framework.gpu import Pair
+from culens.samples import Array
+
+
+class Stream(Protocol):
+    @property
+    def handle(self) -> int: ...
+
+    def synchronize(self) -> None: ...
+
+
+class Event(Protocol):
+    def record(self, stream: Any) -> Any: ...
+
+    def time_till(self, later: Any) -> float:
+        """In milliseconds."""
+
+
+# Takes the grid, the block, the stream and the packed arguments.
+Launcher = Callable[[Pair, Pair, Stream, bytes], None]
+
+
+class Device(ABC):
+    """Every method but `load` needs `current()` around it."""
+
+    name: str
+    ordinal: int
+    architecture: int
+    lost: str | None = None  # set once the context has ended for good
+
+    def __init__(self) -> None:
+        # Kernels loaded, allocations, and bytes uploaded and downloaded.
+        self.counts: Counter[str] = Counter()
+
+    @abstractmethod
+    def current(self) -> AbstractContextManager[None]:
+        """Makes the context current on this thread, and turns driver errors into CulensErrors."""
+
+    @abstractmethod
+    def load(self, program: Program) -> Launcher:
+        """Compiles and loads. Safe on any thread."""
+
+    @abstractmethod
+    def allocate(self, byte_count: int) -> int: ...
+
+    @abstractmethod
+    def free(self, address: int) -> None: ...
+
+    @abstractmethod
+    def free_and_total_bytes(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def clear(self, address: int, byte_count: int, stream: Stream) -> None: ...
+
+    @abstractmethod
+    def upload(self, address: int, array: Array, stream: Stream) -> None:
+        """The contiguous array may change once this returns."""
+
+    @abstractmethod
+    def download(self, array: Array, address: int, stream: Stream) -> None:
+        """The contiguous array is filled once this returns."""
+
+    @abstractmethod
+    def new_stream(self) -> Stream: ...
+
+    @abstractmethod
+    def new_event(self) -> Event: ...
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Waits for every stream, other libraries' too."""

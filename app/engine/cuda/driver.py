@@ -1,0 +1,159 @@
+"""A real card, through PyCUDA."""
+
+import atexit
+import ctypes
+import functools
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from culens.engine.cuda import compiler
+from culens.engine.cuda.device import Device, Event, Launcher, Stream
+from culens.engine.cuda.program import Program
+from culens.errors import CudaError, NotEnoughMemoryError
+from culens.filters.framework.gpu import Pair
+from culens.samples import Array
+
+_NON_BLOCKING_STREAM = 1
+_opening = threading.Lock()
+
+
+def open_device(card: int | None = None) -> Device:
+    """The one Device of a card, by default the first. Raises CudaError with the remedy."""
+    with _opening:
+        device = _open(card or 0)
+    if isinstance(device, str):
+        raise CudaError(device)
+    if device.lost:
+        raise CudaError(device.lost)
+    return device
+
+
+@functools.cache
+def _open(card: int) -> Device | str:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "no NVIDIA driver was found"
+    try:
+        import pycuda.driver as cuda
+    except ImportError as error:
+        return f"PyCUDA did not load ({error}); install culens with its cuda12 or cuda13 extra"
+    try:
+        cuda.init()
+        return _Card(cuda, card)
+    except cuda.Error as error:
+        return f"CUDA did not start ({error})"
+    except CudaError as error:
+        return str(error)
+
+
+class _Card(Device):
+    def __init__(self, cuda: Any, ordinal: int) -> None:
+        super().__init__()
+        card = cuda.Device(ordinal)
+        major, minor = card.compute_capability()
+        self.name, self.ordinal, self.architecture = card.name(), ordinal, major * 10 + minor
+        compiler.check_architecture(self.architecture)
+        self._cuda = cuda
+        # PyTorch and CuPy use the primary context too, so their pointers are valid in it.
+        self._context = card.retain_primary_context()
+        self._thread = threading.local()
+        # PyCUDA frees an object when it is collected, which fails on a thread without the context
+        # and prints a warning once that is lost. So these are held, and dropped on purpose.
+        self._allocations: dict[int, Any] = {}
+        self._held: list[Any] = []
+        atexit.register(self._abandon)
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        if self.lost:
+            raise CudaError(self.lost)
+        outermost = not getattr(self._thread, "inside", False)
+        try:
+            if outermost:
+                self._context.push()
+                self._thread.inside = True
+            yield
+        except self._cuda.MemoryError as error:
+            raise NotEnoughMemoryError(f"the {self.name} is out of memory") from error
+        except self._cuda.Error as error:
+            raise self._failure(error) from error
+        finally:
+            # A context left on a thread's stack aborts the process at exit.
+            if outermost and getattr(self._thread, "inside", False):
+                self._thread.inside = False
+                self._cuda.Context.pop()
+
+    def load(self, program: Program) -> Launcher:
+        cubin = compiler.cached_cubin(program, self.architecture)
+        with self.current():
+            module = self._cuda.module_from_buffer(cubin.code)
+            function = module.get_function(cubin.symbol)
+        self._held.append(module)
+        self.counts["kernels"] += 1
+
+        def launch(grid: Pair, block: Pair, stream: Stream, packed: bytes) -> None:
+            # What PyCUDA's prepared calls end in. They would only pack the bytes a second time.
+            function._launch_kernel(grid, (*block, 1), packed, 0, stream)
+
+        return launch
+
+    def allocate(self, byte_count: int) -> int:
+        try:
+            allocation = self._cuda.mem_alloc(byte_count)
+        except self._cuda.MemoryError:
+            free, _ = self.free_and_total_bytes()
+            raise NotEnoughMemoryError(
+                f"the {self.name} has {free / 1e6:.0f} MB free, "
+                f"and this stack needs another {byte_count / 1e6:.0f} MB"
+            ) from None
+        self._allocations[int(allocation)] = allocation
+        self.counts["allocations"] += 1
+        return int(allocation)
+
+    def free(self, address: int) -> None:
+        self._allocations.pop(address).free()
+
+    def free_and_total_bytes(self) -> tuple[int, int]:
+        free, total = self._cuda.mem_get_info()
+        return free, total
+
+    def clear(self, address: int, byte_count: int, stream: Stream) -> None:
+        self._cuda.memset_d8_async(address, 0, byte_count, stream)
+
+    def upload(self, address: int, array: Array, stream: Stream) -> None:
+        self._cuda.memcpy_htod_async(address, array, stream)
+        self.counts["uploaded"] += array.nbytes
+
+    def download(self, array: Array, address: int, stream: Stream) -> None:
+        self._cuda.memcpy_dtoh_async(array, address, stream)
+        stream.synchronize()
+        self.counts["downloaded"] += array.nbytes
+
+    def new_stream(self) -> Stream:
+        stream: Stream = self._cuda.Stream(_NON_BLOCKING_STREAM)
+        self._held.append(stream)
+        return stream
+
+    def new_event(self) -> Event:
+        event: Event = self._cuda.Event()
+        self._held.append(event)
+        return event
+
+    def synchronize(self) -> None:
+        self._cuda.Context.synchronize()
+
+    def _failure(self, error: Exception) -> CudaError:
+        """PyCUDA's errors carry no number, but a fatal one makes every later call fail too."""
+        try:
+            self.synchronize()
+        except self._cuda.Error:
+            self.lost = f"CUDA has stopped until culens is restarted ({error})"
+        return CudaError(self.lost or f"CUDA failed ({error})")
+
+    def _abandon(self) -> None:
+        """The driver frees it all with the process, and more quietly than PyCUDA would."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object([self._context, self._allocations, self._held]))

@@ -1,0 +1,93 @@
+"""Moves pixels between arrays of any layout and the four-channel surfaces that kernels use."""
+
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from culens.engine.cuda.queue import Queue
+from culens.filters.framework.arguments import PIXEL_TYPES, Record, Surface, constant, plain
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.traits import Traits
+from culens.samples import NATIVE_TYPES, Array, DType, full_range
+
+_GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
+_SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
+_FLOATS = {2: "Half", 4: "float", 8: "double"}
+
+
+class Strided(NamedTuple):
+    """An array in device memory, seen as (height, width, channels)."""
+
+    address: int
+    shape: tuple[int, int, int]
+    strides: tuple[int, int, int]  # in elements
+    dtype: DType
+    bgr: bool = False
+
+    def as_surface(self) -> Surface | None:
+        """The same memory, if kernels can use it as it is."""
+        height, width, channels = self.shape
+        packed = channels == 4 and self.strides == (width * 4, 4, 1) and not self.bgr
+        if not packed or self.dtype not in NATIVE_TYPES or self.address % 16:
+            return None
+        return Surface(self.address, (width, height), PIXEL_TYPES[self.dtype], 4)
+
+
+def contiguous(address: int, traits: Traits, dtype: DType) -> Strided:
+    shape = traits.height, traits.width, traits.channels
+    return Strided(address, shape, (traits.width * traits.channels, traits.channels, 1), dtype)
+
+
+def gather(gpu: Gpu, array: Strided, target: Surface) -> None:
+    gpu.launch(_GATHER, target.size, array=_record(array), target=target)
+
+
+def scatter(gpu: Gpu, source: Surface, array: Strided) -> None:
+    gpu.launch(_SCATTER, source.size, source=source, array=_record(array))
+
+
+def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
+    """Widens to four channels on the card, which is quicker and sends fewer bytes."""
+    surface = queue.image(traits, pixels.dtype)
+    if traits.channels == 4:
+        queue.device.upload(surface.address, pixels, queue.stream)
+    else:
+        staging = queue.pool.take(pixels.nbytes)
+        queue.device.upload(staging, pixels, queue.stream)
+        gather(queue, contiguous(staging, traits, pixels.dtype), surface)
+        queue.pool.give_back(staging)
+    return surface
+
+
+def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType) -> Array:
+    pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
+    if traits.channels == 4:
+        queue.device.download(pixels, surface.address, queue.stream)
+    else:
+        staging = queue.pool.take(pixels.nbytes)
+        scatter(queue, surface, contiguous(staging, traits, dtype))
+        queue.device.download(pixels, staging, queue.stream)
+        queue.pool.give_back(staging)
+    return pixels
+
+
+def _record(array: Strided) -> Record:
+    dtype = array.dtype
+    if dtype.kind == "f":
+        element = _FLOATS[dtype.itemsize]
+    else:
+        element = f"{'signed' if dtype.kind == 'i' else 'unsigned'} {_INTEGERS[dtype.itemsize]}"
+    low, high = full_range(dtype)
+    return Record(
+        "StridedArray",
+        _GATHER.file,
+        layout=plain(
+            f"Layout<{element}>", struct.pack("<Q3q2d", array.address, *array.strides, low, high)
+        ),
+        channels=constant(array.shape[2]),
+        is_float=constant(dtype.kind == "f"),
+        is_native=constant(dtype in NATIVE_TYPES),
+        bgr=array.bgr,
+    )

@@ -1,0 +1,70 @@
+"""The two things that filters launch on: a stream, and a rehearsal that only takes notes."""
+
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.library import Variant, library_of
+from culens.engine.cuda.memory import Arena, Pool, Results, aligned
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Members, Surface
+from culens.filters.framework.gpu import Gpu, Kernel, Pair
+from culens.filters.framework.traits import Traits
+from culens.samples import Array, DType
+
+
+class Queue(Gpu):
+    """A stream and its memory. Use it on one thread at a time, with the device current."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.library = library_of(device)
+        self.stream = device.new_stream()
+        self.pool = Pool(device)
+        self.arena = Arena(device)
+        self.results = Results(device)
+
+    def image(self, traits: Traits, dtype: DType) -> Surface:
+        """From the pool; give it back with `release`."""
+        stored = PIXEL_TYPES[dtype]
+        address = self.pool.take(traits.width * traits.height * BYTES_OF[stored])
+        return Surface(address, traits.size, stored, traits.device_channels)
+
+    def release(self, surface: Surface) -> None:
+        self.pool.give_back(surface.address)
+
+    def free_all(self) -> None:
+        self.stream.synchronize()
+        self.pool.close()
+        self.arena.close()
+        self.results.close()
+
+    def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
+        launch = self.library.get(Variant(kernel, members, len(packed)))
+        launch(grid, kernel.block, self.stream, packed)
+
+    def _reserve(self, byte_count: int) -> int:
+        return self.arena.take(byte_count)
+
+    def _clear(self, address: int, byte_count: int) -> None:
+        self.device.clear(address, byte_count, self.stream)
+
+    def _upload(self, address: int, values: Array) -> None:
+        self.device.upload(address, values, self.stream)
+
+
+class Rehearsal(Gpu):
+    """Learns which kernels and how much working memory a step would use."""
+
+    def __init__(self) -> None:
+        self.variants: dict[Variant, None] = {}
+        self.byte_count = 0
+
+    def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
+        self.variants[Variant(kernel, members, len(packed))] = None
+
+    def _reserve(self, byte_count: int) -> int:
+        self.byte_count += aligned(byte_count)
+        return 0
+
+    def _clear(self, address: int, byte_count: int) -> None:
+        pass
+
+    def _upload(self, address: int, values: Array) -> None:
+        pass

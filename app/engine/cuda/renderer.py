@@ -1,0 +1,201 @@
+"""Draws the window's frames with CUDA."""
+
+import contextlib
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from culens.engine import native
+from culens.engine.base import Display, Drawn, Frame, Renderer, Timing
+from culens.engine.cache import PrefixCache
+from culens.engine.cuda import layout
+from culens.engine.cuda.device import Device, Event
+from culens.engine.cuda.preparation import Preparation
+from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.screen import reduce_to_screen, screen_target
+from culens.engine.cuda.stages import rehearse, run_stage, stand_in
+from culens.engine.plan import Stage, plan
+from culens.errors import CulensError, NotEnoughMemoryError
+from culens.filters.framework.arguments import BYTES_OF, Picture, Surface
+from culens.filters.framework.strips import stop_if_cancelled
+from culens.filters.framework.traits import Traits
+from culens.image import Image
+from culens.samples import FLOAT32, UINT8, Array
+from culens.stack import Stack
+
+
+@dataclass(frozen=True)
+class DeviceResult:
+    queue: Queue
+    surface: Surface
+    traits: Traits
+    image: Image
+
+    def read(self, x: int, y: int, width: int, height: int) -> Array:
+        depth, pitch = self.traits.depth, self.surface.width * 4
+        address = self.surface.address + (y * pitch + x * 4) * depth.itemsize
+        region = self.traits._replace(width=width, height=height)
+        window = layout.Strided(address, (height, width, 4), (pitch, 4, 1), depth)
+        with self.queue.device.current():
+            self.queue.arena.start_step()
+            copy = self.queue.scratch(region.size, 4, self.surface.stored)
+            layout.gather(self.queue, window, copy)
+            pixels = np.empty((height, width, 4), depth)
+            self.queue.device.download(pixels, copy.address, self.queue.stream)
+        wanted = [0, 1, 2][: self.traits.colours] + [3] * self.traits.alpha
+        return native.in_own_values(pixels[..., wanted], self.image)
+
+
+class CudaRenderer(Renderer):
+    """Map and unmap a frame on `queue.stream`. A draw has finished when it returns."""
+
+    def __init__(self, device: Device) -> None:
+        with device.current():
+            self.queue = Queue(device)
+        self._device = device
+        self._cache: PrefixCache[Surface] = PrefixCache(self.queue.release)
+        self._preparation = Preparation(self.queue.library)
+        self._events: list[Event] = []
+        self._source: tuple[Image, Surface] | None = None
+        self._frame_images: list[Surface] = []  # held until the next draw
+        self._arena_bytes: int | None = None
+
+    def prepare(self, image: Image, stack: Stack, display: Display) -> None:
+        target_for = functools.partial(_stand_in_target, display=display)
+        self._preparation.start(stack, native.traits_of(image), target_for)
+
+    def wait_until_prepared(self) -> None:
+        self._preparation.wait()
+
+    def close(self) -> None:
+        self._preparation.stop()
+        self._free_all()
+
+    def _free_all(self) -> None:
+        self._cache.clear()
+        self._source, self._frame_images, self._arena_bytes = None, [], None
+        with contextlib.suppress(CulensError), self._device.current():
+            self.queue.free_all()
+
+    def _draw(self, image: Image, stack: Stack, frame: Frame, display: Display) -> Drawn:
+        stages = self._ready_plan(image, stack, display)
+        try:
+            with self._device.current():
+                self._reserve_prepared_memory()
+                return self._draw_stages(image, stages, frame, display)
+        except NotEnoughMemoryError:
+            self._free_all()
+        # From here on this renderer caches only the input of the step being dragged.
+        self._cache = PrefixCache(self.queue.release, budget=0)
+        try:
+            with self._device.current():
+                return self._draw_stages(image, stages, frame, display)
+        except NotEnoughMemoryError:
+            self._free_all()
+            raise
+
+    def _ready_plan(self, image: Image, stack: Stack, display: Display) -> list[Stage]:
+        """Point filters run unfused while their common kernel compiles, if that is quicker."""
+        traits = native.traits_of(image)
+        fused = plan(stack, traits)
+        if all(len(stage.points) < 2 for stage in fused) or self._is_loaded(fused, display):
+            return fused
+        self.prepare(image, stack, display)
+        unfused = plan(stack, traits, fuse=False)
+        return unfused if self._is_loaded(unfused, display) else fused
+
+    def _is_loaded(self, stages: list[Stage], display: Display) -> bool:
+        target = _stand_in_target(stages[-1].result, display)
+        needs = (rehearse(stages, i, target) for i, stage in enumerate(stages) if stage.points)
+        return all(self.queue.library.has(variant) for need in needs for variant in need.variants)
+
+    def _reserve_prepared_memory(self) -> None:
+        wanted = self._preparation.working_bytes
+        if wanted is not None and wanted != self._arena_bytes:
+            self._arena_bytes = wanted
+            with contextlib.suppress(NotEnoughMemoryError):
+                self.queue.arena.resize(wanted)
+
+    def _draw_stages(
+        self, image: Image, stages: list[Stage], frame: Frame, display: Display
+    ) -> Drawn:
+        queue, traits = self.queue, stages[-1].result
+        queue.pool.start_frame()
+        while self._frame_images:
+            queue.release(self._frame_images.pop())
+        source = self._uploaded(image)
+        first, cached = self._cache.resume(stages)
+        current = cached or source
+
+        while len(self._events) <= len(stages):
+            self._events.append(self._device.new_event())
+        self._events[first].record(queue.stream)
+        for index, stage in enumerate(stages[first:-1], first):
+            stop_if_cancelled()
+            byte_count = stage.result.width * stage.result.height * BYTES_OF["float4"]
+            self._cache.make_room(byte_count, in_use=stages[index - 1].key)
+            result = queue.image(stage.result, FLOAT32)
+            try:
+                self._run(stage, current, result)
+            except BaseException:
+                queue.release(result)
+                raise
+            self._cache.keep(stage.key, result, byte_count)
+            self._events[index + 1].record(queue.stream)
+            current = result
+
+        screen, kept = self._run_last(stages[-1], current, frame, display)
+        self._events[len(stages)].record(queue.stream)
+        if not frame.on_device:
+            self._device.download(frame.host_array(), screen.address, queue.stream)
+        queue.stream.synchronize()
+        queue.arena.start_step()
+
+        timings = tuple(
+            Timing(tuple(stage.indices), self._events[i].time_till(self._events[i + 1]) / 1000)
+            for i, stage in enumerate(stages[first:], first)
+        )
+        return Drawn(traits, timings, DeviceResult(queue, kept, traits, image) if kept else None)
+
+    def _run_last(
+        self, stage: Stage, source: Surface, frame: Frame, display: Display
+    ) -> tuple[Surface, Surface | None]:
+        """Returns the frame's pixels on the card, and the full-depth result if it is wanted."""
+        traits = stage.result
+        shown = traits._replace(width=frame.width, height=frame.height)
+        if frame.on_device:
+            screen = Surface(frame.address, shown.size, "uchar4", traits.device_channels)
+        else:
+            screen = self._held(self.queue.image(shown, UINT8))
+        if shown.size == traits.size:
+            kept = self._held(self.queue.image(traits, traits.depth)) if display.keep else None
+            self._run(stage, source, screen_target(screen, kept, traits, display))
+            return screen, kept
+        whole = self._held(self.queue.image(traits, traits.depth))
+        self._run(stage, source, whole)
+        reduce_to_screen(self.queue, whole, screen_target(screen, None, traits, display))
+        return screen, whole if display.keep else None
+
+    def _run(self, stage: Stage, source: Surface, target: Picture) -> None:
+        self.queue.arena.start_step()
+        run_stage(self.queue, stage, source, target)
+
+    def _held(self, surface: Surface) -> Surface:
+        self._frame_images.append(surface)
+        return surface
+
+    def _uploaded(self, image: Image) -> Surface:
+        if self._source is None or self._source[0] is not image:
+            self._cache.clear()
+            if self._source:
+                self.queue.release(self._source[1])
+                self._source = None
+            pixels, traits = native.native_pixels(image), native.traits_of(image)
+            self._source = image, layout.upload(self.queue, pixels, traits)
+        return self._source[1]
+
+
+def _stand_in_target(traits: Traits, display: Display) -> Picture:
+    kept = stand_in(traits, traits.depth) if display.keep else None
+    return screen_target(stand_in(traits, UINT8), kept, traits, display)

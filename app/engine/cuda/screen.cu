@@ -1,0 +1,46 @@
+#include "framework/pixels.cuh"
+
+// Writes the frame's bytes and, in the same pass, the result at full depth.
+template <typename Members>
+struct Screen : Members {
+  static constexpr int channels = decltype(Members::frame)::channels;
+  static constexpr bool raw = false;
+
+  DEVICE float4 shown(float4 pixel) const {
+    return with_alpha(this->canvas.encode((colour_of(pixel) - this->low) * this->scale), pixel.w);
+  }
+
+  DEVICE void store(int x, int y, float4 pixel) const {
+    if constexpr (Members::keeps) this->kept.store(x, y, pixel);
+    this->frame.store(x, y, shown(pixel));
+  }
+
+  template <int Length>
+  DEVICE void store_run(int x, int y, const float4 (&pixels)[Length]) const {
+    if constexpr (Members::keeps) this->kept.store_run(x, y, pixels);
+    float4 run[Length];
+#pragma unroll
+    for (int i = 0; i < Length; ++i) run[i] = shown(pixels[i]);
+    this->frame.store_run(x, y, run);
+  }
+};
+
+// Area means, for a result that is larger than the largest texture.
+KERNEL reduce_to_screen(const Arguments arguments) {
+  const auto& source = arguments.source;
+  const auto& target = arguments.target;
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(target, x, y)) return;
+  // In units that make every edge of both grids a whole number.
+  const long long left = (long long)x * source.width, right = left + source.width;
+  const long long top = (long long)y * source.height, bottom = top + source.height;
+  float4 sum = {};
+  for (long long row = top / target.height; row * target.height < bottom; ++row) {
+    const float tall = min(bottom, (row + 1) * target.height) - max(top, row * target.height);
+    for (long long column = left / target.width; column * target.width < right; ++column) {
+      const float wide = min(right, (column + 1) * target.width) - max(left, column * target.width);
+      sum = multiply_add(sample_weighted(source, column, row), tall * wide, sum);
+    }
+  }
+  store_weighted(target, x, y, sum * (1.0f / source.width / source.height));
+}

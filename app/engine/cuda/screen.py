@@ -1,0 +1,35 @@
+"""The target that a stack's last kernel writes the window's frame through."""
+
+from culens.encoding import SRGB
+from culens.engine.base import Display
+from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.site import canvas
+from culens.filters.framework.traits import Traits
+
+_REDUCE = kernel(__file__, "reduce_to_screen")
+
+
+def screen_target(
+    frame: Surface, kept: Surface | None, traits: Traits, display: Display
+) -> Picture:
+    """For most images the frame itself, so the window runs the very kernels of an export."""
+    if kept is None and display.is_plain(traits):
+        return frame
+    low, high = display.range
+    shown = SRGB if traits.encoding.is_linear else SRGB.linearised()
+    return Adapter(
+        "Screen",
+        _REDUCE.file,
+        frame.size,
+        frame=frame,
+        kept=kept or frame,
+        keeps=constant(kept is not None),
+        low=float(low),
+        scale=1 / (high - low),
+        canvas=canvas(traits._replace(encoding=shown)),
+    )
+
+
+def reduce_to_screen(gpu: Gpu, source: Surface, target: Picture) -> None:
+    gpu.launch(_REDUCE, target.size, source=source, target=target)

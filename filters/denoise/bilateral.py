@@ -1,0 +1,93 @@
+import math
+
+import cv2
+import numpy as np
+
+from culens.filters.framework import (
+    PIXELS,
+    Array,
+    AveragingFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    constant,
+    integer,
+    kernel,
+    number,
+)
+from culens.filters.framework.channels import padded
+from culens.filters.framework.strips import in_strips
+from culens.samples import UINT8
+
+_BILATERAL = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
+_LARGEST_UNROLLED_RADIUS = 4
+_LOG2_E = 1 / math.log(2)
+
+
+class Bilateral(AveragingFilter):
+    """Smooths noise and keeps edges, by averaging only neighbours of a similar colour."""
+
+    radius: int = integer(5, 1, 25, "How far neighbours count.", unit=PIXELS)
+    sigma_color: float = number(
+        0.1,
+        0.001,
+        10,
+        "How unlike a neighbour may be, summed over the colour channels.",
+        slider=(0.005, 1),
+        curve="log",
+    )
+
+    takes_bytes = True
+    example = {"radius": 10, "sigma_color": 0.25}
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        filter = self._with_alpha_channel if traits.alpha else self._opaque
+        if values.dtype == UINT8 and self.radius <= _LARGEST_UNROLLED_RADIUS:
+            return filter(values)  # too quick to need cancelling
+        return in_strips(filter, values, self.radius)
+
+    def _opaque(self, values: Array) -> Array:
+        # OpenCV tabulates weights over the range of floats, too coarsely for a bright highlight.
+        if values.dtype != UINT8 and np.ptp(values) > 100 * self.sigma_color:
+            return self._summed(values, values.shape[2])
+        sigma_color = self.sigma_color * (255 if values.dtype == UINT8 else 1)
+        side = 2 * self.radius + 1
+        result = cv2.bilateralFilter(
+            values, side, sigma_color, self.radius / 2, borderType=cv2.BORDER_REPLICATE
+        )
+        return result.reshape(values.shape)
+
+    def _with_alpha_channel(self, values: Array) -> Array:
+        return self._summed(values, values.shape[2] - 1)
+
+    def _summed(self, values: Array, colours: int) -> Array:
+        radius, (height, width, count) = self.radius, values.shape
+        around = np.ascontiguousarray(padded(values, radius).transpose(2, 0, 1))
+        centre = around[:colours, radius:-radius, radius:-radius]
+        sums = np.zeros((count, height, width), np.float32)
+        total = np.zeros((height, width), np.float32)
+        for y, x in np.ndindex(2 * radius + 1, 2 * radius + 1):
+            if (squared := (y - radius) ** 2 + (x - radius) ** 2) <= radius**2:
+                neighbour = around[:, y : y + height, x : x + width]
+                distance = np.abs(neighbour[:colours] - centre).sum(axis=0)
+                exponent = distance * distance * (-0.5 / self.sigma_color**2)
+                # Capped, because denormal weights are slow.
+                weight = np.exp(np.maximum(exponent, -60) - 2 * squared / radius**2)
+                sums += neighbour * weight
+                total += weight
+        return np.asarray((sums / total).transpose(1, 2, 0))
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        gpu.launch(
+            _BILATERAL,
+            source.size,
+            cost=40 * self.radius**2,
+            source=source,
+            target=target,
+            radius=self.radius,
+            unrolled_radius=constant(self.radius * (self.radius <= _LARGEST_UNROLLED_RADIUS)),
+            # Scaled so that a squared distance is a weight's exponent. Grey counts three times.
+            scale=math.sqrt(_LOG2_E / 2) / self.sigma_color * traits.colours / 3,
+            falloff=-2 * _LOG2_E / self.radius**2,
+        )

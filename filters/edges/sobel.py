@@ -1,0 +1,25 @@
+import cv2
+
+from culens.filters.framework import Array, StencilFilter, Traits, number
+from culens.filters.framework.strips import in_strips
+from culens.samples import UINT8
+
+
+class Sobel(StencilFilter):
+    """Shows the strength of each channel's gradient. A step from black to white gives white."""
+
+    gain: float = number(1, 0, 100, "Multiplies the result.", slider=(0, 20), curve=2)
+
+    takes_bytes = True
+    example = {"gain": 4}
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        def strip(rows: Array) -> Array:
+            across = cv2.Sobel(rows, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
+            down = cv2.Sobel(rows, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_REPLICATE)
+            strength = cv2.magnitude(across, down)
+            if rows.dtype == UINT8:
+                return cv2.convertScaleAbs(strength, alpha=self.gain / 4)
+            return strength * (self.gain / 4)
+
+        return in_strips(strip, values, reach=1)

@@ -1,0 +1,59 @@
+"""Filters that read a pixel's neighbours. The families differ in how they treat alpha."""
+
+from typing import ClassVar
+
+from culens.filters.framework import channels
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.traits import Traits
+from culens.samples import Array
+
+
+class AreaFilter(Filter):
+    """Works on colour and leaves alpha as it is. Defines `cpu` and `on_cuda`."""
+
+    # `cpu` also takes opaque 8-bit pixels, and then returns any native type.
+    takes_bytes: ClassVar[bool] = False
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        """Filters finite float values, without changing them in place."""
+        raise NotImplementedError
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        if rounded and self.takes_bytes:
+            return self._filtered(pixels, traits)
+        return self._with_alpha(pixels, traits)
+
+    def _filtered(self, values: Array, traits: Traits) -> Array:
+        return channels.with_channel_axis(self.cpu(values, traits))
+
+    def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
+        colour = self._filtered(channels.finite(channels.colour_of(pixels, traits)), traits)
+        return channels.with_alpha_of(pixels, colour, traits)
+
+
+class AveragingFilter(AreaFilter):
+    """Averages colour weighted by alpha, and alpha too. `cpu` gets both, with alpha last."""
+
+    def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
+        values = channels.weighted(channels.finite(pixels), traits)
+        return channels.unweighted(self._filtered(values, traits), traits)
+
+
+class RankFilter(AreaFilter):
+    """Picks among values. `cpu` gets colour rounded to the source's depth."""
+
+    def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
+        colour = channels.at_source_depth(channels.colour_of(pixels, traits), traits)
+        return channels.with_alpha_of(pixels, self._filtered(colour, traits), traits)
+
+
+class CompositeFilter(AreaFilter):
+    """Combines colour with averages of itself, and leaves alpha as it is.
+
+    `cpu` gets straight colour with alpha last, so that its averages can weight by it, and
+    returns colour.
+    """
+
+    def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
+        colour = self._filtered(channels.finite(pixels), traits)
+        return channels.with_alpha_of(pixels, colour, traits)

@@ -1,0 +1,144 @@
+"""Kernel arguments, matched by name.
+
+A kernel takes one struct. The engine writes that struct's C++ declaration from the same keyword
+arguments that it packs, so the two cannot disagree. Every member is aligned to 8 bytes.
+"""
+
+import struct
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from culens.samples import FLOAT32, UINT8, UINT16, DType
+
+PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "float4"}
+BYTES_OF = {"uchar4": 4, "ushort4": 8, "float4": 16, "float": 4, "int": 4, "unsigned": 4}
+BYTES_OF |= {"unsigned char": 1, "unsigned long long": 8, "int2": 8}
+
+_INT = struct.Struct("<i4x").pack
+_FLOAT = struct.Struct("<f4x").pack
+_POINTER = struct.Struct("<Q").pack
+_SURFACE = struct.Struct("<Qii").pack
+
+Members = tuple[tuple[str, Hashable], ...]
+
+
+class RecordType(NamedTuple):
+    template: str
+    file: Path
+    members: Members
+
+
+class Argument:
+    """`declaration` is a RecordType, or C++ with {} in place of the member's name."""
+
+    __slots__ = ("declaration", "packed")
+
+    def __init__(self, declaration: Hashable, packed: bytes) -> None:
+        self.declaration = declaration
+        self.packed = packed
+
+
+def constant(value: int) -> Argument:
+    """Known at compile time, so each value makes another kernel."""
+    return Argument(f"static constexpr int {{}} = {int(value)}", b"")
+
+
+def type_name(name: str) -> Argument:
+    return Argument(f"using {{}} = {name}", b"")
+
+
+def plain(type_name: str, packed: bytes) -> Argument:
+    return Argument(f"alignas(8) {type_name} {{}}", packed + bytes(-len(packed) % 8))
+
+
+class Buffer(Argument):
+    """A pointer to device memory."""
+
+    __slots__ = ("address",)
+
+    def __init__(self, element: str, address: int) -> None:
+        super().__init__(f"{element}* {{}}", _POINTER(address))
+        self.address = address
+
+
+class Record(Argument):
+    """An instance of `template <typename Members> struct Template : Members`, from a file."""
+
+    __slots__ = ()
+
+    def __init__(self, template: str, file: Path, /, **members: Any) -> None:
+        declared, packed = pack(members)
+        super().__init__(RecordType(template, file, declared), packed or bytes(8))
+
+
+class Picture(Argument):
+    """Whatever kernels can read or write pixel by pixel; see pixels.cuh."""
+
+    __slots__ = ("height", "width")
+    width: int
+    height: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+
+class Surface(Picture):
+    """Pixels in device memory, row after row, at an address that is a multiple of 16.
+
+    A raw surface holds a filter's working values: they are neither checked for NaN nor weighted
+    by alpha on their way in and out.
+    """
+
+    __slots__ = ("address", "channels", "stored")
+
+    def __init__(
+        self, address: int, size: tuple[int, int], stored: str, channels: int, raw: bool = False
+    ) -> None:
+        self.declaration = f"Pixels<{stored}, {channels}, {int(raw)}> {{}}"
+        self.packed = _SURFACE(address, *size)
+        self.width, self.height = size
+        self.address, self.stored, self.channels = address, stored, channels
+
+    @property
+    def byte_count(self) -> int:
+        return self.width * self.height * BYTES_OF[self.stored]
+
+
+class Adapter(Picture):
+    """A Record that changes values while a kernel reads or writes them, which saves a pass."""
+
+    __slots__ = ()
+
+    def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
+        self.width, self.height = size
+        record = Record(template, file, width=self.width, height=self.height, **members)
+        super().__init__(record.declaration, record.packed)
+
+
+def moves_bytes(source: Surface, target: Picture) -> bool:
+    """Four 8-bit pixels are one 16-byte access. Wider pixels coalesce best one to a thread."""
+    return source.stored == "uchar4" == (target.stored if isinstance(target, Surface) else "uchar4")
+
+
+def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:
+    members: list[tuple[str, Hashable]] = []
+    packed = b""
+    for name, value in values.items():
+        if isinstance(value, Argument):
+            members.append((name, value.declaration))
+            packed += value.packed
+        elif isinstance(value, int):
+            members.append((name, "alignas(8) int {}"))
+            packed += _INT(value)
+        elif isinstance(value, float):
+            members.append((name, "alignas(8) float {}"))
+            packed += _FLOAT(value)
+        else:
+            floats = np.asarray(value, np.float32)
+            members.append((name, f"alignas(8) float {{}}[{floats.size}]"))
+            packed += floats.tobytes() + bytes(floats.size % 2 * 4)
+    return tuple(members), packed

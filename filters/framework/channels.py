@@ -1,0 +1,73 @@
+"""Alpha, grey and non-finite values on the CPU. Arrays are (height, width, channels)."""
+
+import cv2
+import numpy as np
+
+from culens.encoding import Floats
+from culens.filters.framework.strips import in_strips
+from culens.filters.framework.traits import Traits
+from culens.samples import Array, DType, from_unit, to_unit
+
+_LEAST_ALPHA = 1e-6  # as in pixels.cuh
+
+
+def with_channel_axis(pixels: Array) -> Array:
+    """OpenCV drops the axis of a single channel."""
+    return pixels if pixels.ndim == 3 else pixels[..., None]
+
+
+def converted(pixels: Array, dtype: DType) -> Array:
+    if pixels.dtype == dtype:
+        return pixels
+    return in_strips(lambda strip: from_unit(to_unit(strip), dtype), pixels)
+
+
+def finite(pixels: Array) -> Floats:
+    """Values 0…1 as filters that read neighbours take them."""
+    if pixels.dtype.kind != "f" or np.isfinite(cv2.sumElems(pixels)).all():
+        return to_unit(pixels)
+    cleaned: Floats = np.nan_to_num(pixels, nan=0, posinf=1, neginf=0)
+    return cleaned
+
+
+def at_source_depth(pixels: Array, traits: Traits) -> Array:
+    return finite(pixels) if traits.depth.kind == "f" else converted(pixels, traits.depth)
+
+
+def colour_of(pixels: Array, traits: Traits) -> Array:
+    return np.ascontiguousarray(pixels[..., : traits.colours])
+
+
+def with_alpha_of(original: Array, colour: Array, traits: Traits) -> Array:
+    if not traits.alpha:
+        return colour
+    if colour.dtype != original.dtype:
+        return np.concatenate([to_unit(colour), to_unit(original[..., -1:])], axis=2)
+    return np.concatenate([colour, original[..., -1:]], axis=2)
+
+
+def as_rgb(pixels: Array) -> Array:
+    """Grey as three equal channels, with its alpha if it has one."""
+    return pixels if pixels.shape[2] > 2 else pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]]
+
+
+def weighted(values: Floats, traits: Traits) -> Floats:
+    if not traits.alpha:
+        return values
+    result: Floats = values * values[..., -1:]
+    result[..., -1] = values[..., -1]
+    return result
+
+
+def unweighted(values: Floats, traits: Traits) -> Floats:
+    if not traits.alpha:
+        return values
+    alpha = values[..., -1:]
+    result: Floats = np.divide(values, alpha, out=np.zeros_like(values), where=alpha > _LEAST_ALPHA)
+    result[..., -1:] = alpha
+    return result
+
+
+def padded(pixels: Array, margin: int) -> Array:
+    wider = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    return with_channel_axis(wider)

@@ -1,0 +1,126 @@
+"""The base of every filter."""
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self, dataclass_transform
+
+from culens.errors import UsageError
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.names import canonical, suggestion
+from culens.filters.framework.parameters import PIXELS, Parameter
+from culens.filters.framework.traits import Traits
+from culens.samples import Array
+
+_SWEEP_POSITIONS = 96
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Declaration:
+    """Makes each subclass a frozen dataclass, and derives all that the declaration implies."""
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    menu: ClassVar[str]
+    help: ClassVar[str]
+    parameters: ClassVar[tuple[Parameter, ...]]
+    cuda_file: ClassVar[Path]
+
+    def __init_subclass__(cls) -> None:
+        fields = dataclasses.fields(dataclasses.dataclass(frozen=True, kw_only=True)(cls))  # type: ignore[arg-type]
+        cls.parameters = tuple(
+            dataclasses.replace(field.metadata["parameter"], name=field.name) for field in fields
+        )
+        name = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
+        module = Path(inspect.getfile(cls))
+        derived = {
+            "name": name,
+            "label": name.replace("_", " ").title(),
+            "menu": module.parent.name.title(),
+            "help": " ".join((cls.__doc__ or "").split()),
+            "cuda_file": module.with_suffix(".cu"),
+        }
+        for attribute, value in derived.items():
+            if attribute not in vars(cls):
+                setattr(cls, attribute, value)
+
+
+class Filter(_Declaration):
+    """An immutable filter whose fields are its parameters. Derive from one of the families."""
+
+    # Values that show the filter off, where its default is neutral.
+    example: ClassVar[Mapping[str, Any]] = {}
+    adds_colour: ClassVar[bool] = False
+    changes_size: ClassVar[bool] = False
+    # How many float images the CPU implementation holds at once, its input and result included.
+    cpu_images: ClassVar[int] = 4
+
+    def __post_init__(self) -> None:
+        for parameter in self.parameters:
+            try:
+                value = parameter.checked(getattr(self, parameter.name))
+            except ValueError as error:
+                raise UsageError(f"{self.name}: {error}") from None
+            object.__setattr__(self, parameter.name, value)
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """Builds the filter from names and values as people type them."""
+        names = {canonical(parameter.name): parameter.name for parameter in cls.parameters}
+        given: dict[str, Any] = {}
+        for typed, value in values.items():
+            name = names.get(canonical(typed))
+            if name is None:
+                known = ", ".join(names.values()) or "none"
+                hint = suggestion(typed, [*names.values(), "opacity", "enabled"])
+                raise UsageError(f"{cls.name} has no parameter {typed!r} (it has: {known}){hint}")
+            if name in given:
+                raise UsageError(f"{cls.name}: {name} is given twice")
+            given[name] = value
+        return cls(**given)
+
+    def values(self) -> dict[str, Any]:
+        return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters}
+
+    def changed(self, **values: Any) -> Self:
+        """This filter after a person has moved some of its controls."""
+        return type(self)(**self.values() | values)
+
+    def scaled(self, factor: float) -> Self:
+        """The filter that looks the same on an image reduced by `factor`, which is below 1."""
+        values = self.values()
+        for parameter in self.parameters:
+            if parameter.unit == PIXELS and (value := values[parameter.name] * factor):
+                whole = max(1, round(value)) if parameter.kind == "int" else value
+                values[parameter.name] = max(whole, parameter.minimum or 0)
+        return type(self)(**values)
+
+    def sweep(self, traits: Traits, positions: int = _SWEEP_POSITIONS) -> Iterator[Self]:
+        """The filters that moving any one control can give."""
+        for parameter in self.parameters:
+            values: list[Any] = [False, True] if parameter.kind == "bool" else [*parameter.choices]
+            if parameter.is_numeric:
+                values = [parameter.value_at(i / (positions - 1), traits) for i in range(positions)]
+            for value in dict.fromkeys(values):
+                yield self.changed(**{parameter.name: value})
+
+    def revision(self) -> Hashable:
+        """Stands for whatever else the result depends on, such as the contents of a file."""
+        return None
+
+    def result_traits(self, traits: Traits) -> Traits:
+        return traits._replace(colours=3) if self.adds_colour else traits
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        """Filters (height, width, channels) of any native type into any native type.
+
+        With `rounded`, input and wanted result are both opaque and 8-bit.
+        """
+        raise NotImplementedError
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        """Launches kernels that fill the target. Never reads back, so it can be rehearsed."""
+        raise NotImplementedError

@@ -1,0 +1,69 @@
+"""Gaussian averages whose cost does not grow with σ.
+
+A wide one is a cubic B-spline reduction, a narrow Gaussian of the remaining variance and the
+same B-spline enlargement. With σ at least twice the factor, the error stays near 3e-4.
+"""
+
+import functools
+import math
+
+import cv2
+import numpy as np
+
+from culens.encoding import Floats
+from culens.filters.framework.arguments import Picture, constant
+from culens.filters.framework.channels import converted, padded, with_channel_axis
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.separable import separable_on_cuda
+from culens.filters.framework.traits import Traits
+from culens.samples import FLOAT32, UINT8, Array
+
+_REDUCE = kernel(__file__, "reduce", block=(256, 1), run=(1, 8))
+_ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))
+_WIDEST_DIRECT_ON_CUDA = 4
+_WIDEST_DIRECT_ON_CPU = 8
+_LARGEST_FACTOR = 8
+
+
+@functools.lru_cache(maxsize=64)
+def gaussian_taps(sigma: float, for_bytes: bool = False) -> Floats:
+    """Out to 4σ. For 8-bit images 3.3σ is enough: the rest is under half a level."""
+    radius = int(4 * sigma + 0.5)
+    if for_bytes:
+        radius = min(radius, math.ceil(3.32 * sigma - 0.5))
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / (sigma or 1)) ** 2)
+    taps: Floats = (weights / weights.sum()).astype(np.float32)
+    return taps
+
+
+def gaussian_on_cuda(
+    gpu: Gpu, source: Picture, target: Picture, sigma: float, traits: Traits
+) -> None:
+    if sigma <= _WIDEST_DIRECT_ON_CUDA:
+        separable_on_cuda(gpu, source, target, gaussian_taps(sigma, traits.depth == UINT8))
+        return
+    factor = min(2 ** int(math.log2(sigma / 2)), _LARGEST_FACTOR)
+    # Two samples beyond each border equal the edge, so that repeating them stays exact.
+    width, height = (-(-(side - 1) // factor) + 5 for side in source.size)
+    small = gpu.scratch((width, height), traits.device_channels)
+    blurred = gpu.scratch((width, height), traits.device_channels)
+    tile = (_REDUCE.block[0] // factor - 3, _REDUCE.run[1])
+    gpu.launch(_REDUCE, small.size, tile, source=source, target=small, factor=constant(factor))
+    # Each of the two B-splines has a variance of a third of a reduced pixel.
+    remaining = math.sqrt((sigma / factor) ** 2 - 2 / 3)
+    gaussian_on_cuda(gpu, small, blurred, remaining, traits._replace(depth=FLOAT32))
+    gpu.launch(_ENLARGE, target.size, source=blurred, target=target, factor=constant(factor))
+
+
+def gaussian_on_cpu(values: Array, sigma: float, traits: Traits) -> Array:
+    """Takes floats, or bytes for a result that may be rounded."""
+    if sigma <= _WIDEST_DIRECT_ON_CPU:
+        taps = gaussian_taps(sigma, traits.depth == UINT8)
+        # GaussianBlur rounds its taps for bytes, and is then up to 6 levels off.
+        blurred = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
+        return with_channel_axis(blurred)
+    # OpenCV's pyramid kernel is that B-spline for a factor of 2, with a variance of one pixel.
+    small = cv2.pyrDown(converted(padded(values, 4), FLOAT32), borderType=cv2.BORDER_REPLICATE)
+    remaining = math.sqrt(sigma**2 - 2) / 2
+    large = cv2.pyrUp(gaussian_on_cpu(small, remaining, traits._replace(depth=FLOAT32)))
+    return with_channel_axis(large[4 : 4 + values.shape[0], 4 : 4 + values.shape[1]])

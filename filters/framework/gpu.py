@@ -1,0 +1,83 @@
+"""What a filter may ask of the CUDA engine."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from culens.filters.framework.arguments import BYTES_OF, Buffer, Members, Surface, pack
+from culens.samples import Array
+
+Pair = tuple[int, int]
+_MOST_BLOCK_ROWS = 65535
+# About a quarter of a second on a slow card. Windows resets a card whose launch takes 2 s.
+_MOST_OPERATIONS = 2e11
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A KERNEL in a .cu file. `run` is how many columns and rows one thread covers."""
+
+    file: Path
+    name: str
+    block: Pair = (32, 8)
+    run: Pair = (1, 1)
+
+
+def kernel(module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1)) -> Kernel:
+    """A kernel in the .cu file beside a module."""
+    return Kernel(Path(module_file).with_suffix(".cu"), name, block, run)
+
+
+class Gpu(ABC):
+    """Memory from here lasts until the step ends."""
+
+    def launch(
+        self,
+        kernel: Kernel,
+        size: Pair,
+        /,
+        tile: Pair | None = None,
+        cost: float = 1,
+        **arguments: Any,
+    ) -> None:
+        """Covers `size` with blocks of `tile` each. `cost` is roughly the operations a pixel.
+
+        Tall or heavy work goes out in bands, which block_row() in the kernel accounts for.
+        """
+        tile = tile or (kernel.block[0] * kernel.run[0], kernel.block[1] * kernel.run[1])
+        columns, rows = -(-size[0] // tile[0]), -(-size[1] // tile[1])
+        band = max(1, min(_MOST_BLOCK_ROWS, int(_MOST_OPERATIONS / (cost * size[0] * tile[1]))))
+        members, packed = pack(arguments)
+        for first in range(0, rows, band):
+            grid = (columns, min(band, rows - first))
+            self._enqueue(kernel, members, grid, first.to_bytes(8, "little") + packed)
+
+    def scratch(self, size: Pair, channels: int, stored: str = "", raw: bool = True) -> Surface:
+        stored = stored or ("float" if channels == 1 else "float4")
+        address = self._reserve(size[0] * size[1] * BYTES_OF[stored])
+        return Surface(address, size, stored, channels, raw)
+
+    def buffer(self, element: str, count: int, zeroed: bool = False) -> Buffer:
+        address = self._reserve(count * BYTES_OF[element])
+        if zeroed:
+            self._clear(address, count * BYTES_OF[element])
+        return Buffer(element, address)
+
+    def table(self, element: str, values: Array) -> Buffer:
+        """A small contiguous array, copied to the card."""
+        address = self._reserve(values.nbytes)
+        self._upload(address, values)
+        return Buffer(f"const {element}", address)
+
+    @abstractmethod
+    def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None: ...
+
+    @abstractmethod
+    def _reserve(self, byte_count: int) -> int: ...
+
+    @abstractmethod
+    def _clear(self, address: int, byte_count: int) -> None: ...
+
+    @abstractmethod
+    def _upload(self, address: int, values: Array) -> None: ...

@@ -1,0 +1,158 @@
+"""A filter's parameters: one declaration gives label, help, default, range, slider and unit."""
+
+import dataclasses
+import math
+import numbers
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from culens.filters.framework.names import canonical, suggestion
+from culens.filters.framework.traits import Traits
+
+Kind = Literal["float", "int", "bool", "choice", "path", "points", "matrix"]
+Rows = tuple[tuple[float, ...], ...]
+PIXELS = "px"
+_SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
+_SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    default: Any
+    help: str
+    name: str = ""
+    minimum: float | None = None
+    maximum: float | None = None
+    choices: tuple[str, ...] = ()
+    unit: str = ""
+    slider: tuple[float, float] | None = None  # where it is narrower than the legal range
+    curve: float | Literal["log"] = 1  # a power above 1 gives small values more of the slider
+    side: Literal["width", "height", "long"] | None = None  # the side at which the slider ends
+    form: str = ""  # what a table must look like, in words
+    fits: Callable[[Rows], bool] = bool
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("float", "int")
+
+    @property
+    def legal(self) -> str:
+        """The legal values, in words."""
+        if self.is_numeric:
+            noun = "a whole number" if self.kind == "int" else "a number"
+            return f"{noun} from {self.minimum:.10g} to {self.maximum:.10g}"
+        if self.kind == "choice":
+            return "one of " + ", ".join(self.choices)
+        return {"bool": "true or false", "path": "a file name"}.get(self.kind, self.form)
+
+    def checked(self, value: Any) -> Any:
+        """The value in this parameter's own type, from text too. Raises ValueError."""
+        try:
+            return self._converted(value)
+        except (TypeError, ValueError, KeyError, OverflowError):
+            hint = suggestion(str(value), self.choices)
+            raise ValueError(f"{self.name} must be {self.legal}, not {value!r:.80}{hint}") from None
+
+    def text(self, value: Any) -> str:
+        """A value as it is typed in a step."""
+        if isinstance(value, tuple):
+            return "; ".join(" ".join(map(self.text, row)) for row in value)
+        if isinstance(value, str):
+            return value
+        return str(value).lower().removesuffix(".0")
+
+    def slider_range(self, traits: Traits | None = None) -> tuple[float, float]:
+        assert self.minimum is not None
+        assert self.maximum is not None
+        if self.side and traits:
+            sides = {"width": traits.width, "height": traits.height, "long": max(traits.size)}
+            return self.minimum, max(sides[self.side], self.minimum + 1)
+        return self.slider or (self.minimum, self.maximum)
+
+    def value_at(self, position: float, traits: Traits | None = None) -> float:
+        """The value at a slider position from 0 to 1."""
+        low, high = self.slider_range(traits)
+        if self.curve == "log":
+            value = low * (high / low) ** position
+        else:
+            value = low + (high - low) * position**self.curve
+        value = min(max(value, low), high)
+        return round(value) if self.kind == "int" else float(value)
+
+    def position_of(self, value: float, traits: Traits | None = None) -> float:
+        low, high = self.slider_range(traits)
+        value = min(max(value, low), high)
+        if self.curve == "log":
+            return math.log(value / low) / math.log(high / low)
+        return math.pow((value - low) / (high - low), 1 / self.curve)
+
+    def _converted(self, value: Any) -> Any:
+        match self.kind:
+            case "float" | "int":
+                return self._number(value)
+            case "bool":
+                return _SWITCH_WORDS[canonical(str(value))]
+            case "choice":
+                return {canonical(name): name for name in self.choices}[canonical(str(value))]
+            case "path":
+                return os.fsdecode(value)
+        if isinstance(value, str):
+            value = [row.split() for row in value.split(";") if row.strip()]
+        rows = tuple(tuple(_finite(entry) for entry in row) for row in value)
+        if any(isinstance(row, str) for row in value) or not self.fits(rows):
+            raise ValueError
+        return rows
+
+    def _number(self, value: Any) -> float:
+        assert self.minimum is not None
+        assert self.maximum is not None
+        number = _finite(value)
+        if not self.minimum <= number <= self.maximum or (self.kind == "int" and number % 1):
+            raise ValueError
+        return int(number) if self.kind == "int" else number
+
+
+def _finite(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, float | int | str | numbers.Real):
+        raise TypeError
+    # Text pasted from a document carries the typographic minus.
+    number = float(value.replace("−", "-") if isinstance(value, str) else value)
+    if not math.isfinite(number):
+        raise ValueError
+    return number
+
+
+def _field(parameter: Parameter) -> Any:
+    return dataclasses.field(default=parameter.default, metadata={"parameter": parameter})
+
+
+def number(default: float, minimum: float, maximum: float, help: str, **details: Any) -> Any:
+    return _field(Parameter("float", float(default), help, "", minimum, maximum, **details))
+
+
+def integer(default: int, minimum: int, maximum: int, help: str, **details: Any) -> Any:
+    return _field(Parameter("int", default, help, "", minimum, maximum, **details))
+
+
+def switch(default: bool, help: str) -> Any:
+    return _field(Parameter("bool", default, help))
+
+
+def choice(default: str, choices: tuple[str, ...], help: str) -> Any:
+    return _field(Parameter("choice", default, help, choices=choices))
+
+
+def path(help: str) -> Any:
+    return _field(Parameter("path", "", help))
+
+
+def table(kind: Kind, default: Rows, help: str, form: str, fits: Callable[[Rows], bool]) -> Any:
+    """Rows of numbers. As text, spaces part the numbers and semicolons the rows."""
+    return _field(Parameter(kind, default, help, form=form, fits=fits))

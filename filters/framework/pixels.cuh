@@ -1,0 +1,271 @@
+// Reading and writing pictures of any stored type as float4, with their range mapped to 0…1.
+//
+// A source has width, height, channels, raw and load(x, y). A target has width, height, raw and
+// either store and store_run, or finish(x, y, value) and an inner target.
+#pragma once
+#include "framework/vectors.cuh"
+
+#define KERNEL template <typename Arguments> __global__ void __launch_bounds__(Arguments::threads)
+
+template <typename Arguments>
+DEVICE int block_row(const Arguments& arguments) { return arguments.first_block_row + blockIdx.y; }
+
+// The top left pixel of this thread's run.
+template <typename Arguments>
+DEVICE int2 thread_position(const Arguments& arguments) {
+  return {int(blockIdx.x * Arguments::block_width + threadIdx.x) * Arguments::run_width,
+          int(block_row(arguments) * Arguments::block_height + threadIdx.y) * Arguments::run_height};
+}
+
+template <typename Picture>
+DEVICE bool inside(const Picture& picture, int x, int y) {
+  return x < picture.width && y < picture.height;
+}
+
+// Adding 2^23 puts an integer into a float's low bits: quicker than the conversion instructions.
+constexpr float integer_bias = 8388608.0f;
+constexpr unsigned integer_bias_bits = 0x4b000000u;
+
+template <int Largest>
+DEVICE float from_biased(unsigned bits) {
+  return fmaf(__uint_as_float(bits), 1.0f / Largest, -integer_bias * (1.0f / Largest));
+}
+template <int Largest>
+DEVICE unsigned to_biased(float value) {
+  return __float_as_uint(__saturatef(value) * Largest + integer_bias);
+}
+// The nearest of the levels 0 to Largest.
+template <int Largest>
+DEVICE int to_level(float value) { return to_biased<Largest>(value) & Largest; }
+
+template <typename Stored>
+struct Format;
+
+template <>
+struct Format<uchar4> {
+  using Word = unsigned;
+  static DEVICE float4 unpack(Word word) {
+    auto byte = [=](int index) {
+      return from_biased<255>(__byte_perm(word, integer_bias_bits, 0x7440 + index));
+    };
+    return {byte(0), byte(1), byte(2), byte(3)};
+  }
+  static DEVICE Word pack(float4 pixel) {
+    return __byte_perm(__byte_perm(to_biased<255>(pixel.x), to_biased<255>(pixel.y), 0x40),
+                       __byte_perm(to_biased<255>(pixel.z), to_biased<255>(pixel.w), 0x40), 0x5410);
+  }
+};
+
+template <>
+struct Format<ushort4> {
+  using Word = uint2;
+  static DEVICE float4 unpack(Word word) {
+    auto half = [](unsigned pair, int selector) {
+      return from_biased<65535>(__byte_perm(pair, integer_bias_bits, selector));
+    };
+    return {half(word.x, 0x7410), half(word.x, 0x7432), half(word.y, 0x7410), half(word.y, 0x7432)};
+  }
+  static DEVICE Word pack(float4 pixel) {
+    return {__byte_perm(to_biased<65535>(pixel.x), to_biased<65535>(pixel.y), 0x5410),
+            __byte_perm(to_biased<65535>(pixel.z), to_biased<65535>(pixel.w), 0x5410)};
+  }
+};
+
+template <>
+struct Format<float4> {
+  using Word = float4;
+  static DEVICE float4 unpack(Word word) { return word; }
+  static DEVICE Word pack(float4 pixel) { return pixel; }
+};
+
+template <>
+struct Format<float> {
+  using Word = float;
+  static DEVICE float4 unpack(Word word) { return {word, word, word, 1.0f}; }
+  static DEVICE Word pack(float4 pixel) { return pixel.x; }
+};
+
+template <typename Stored, int Channels, bool Raw>
+struct Pixels {
+  using Word = typename Format<Stored>::Word;
+  static constexpr int channels = Channels;
+  static constexpr bool raw = Raw;
+  static constexpr bool finite = Raw || sizeof(Stored) < sizeof(float4);
+
+  Word* words;
+  int width, height;
+
+  DEVICE Word* at(int x, int y) const { return words + ((long long)y * width + x); }
+
+  // A constant alpha lets the compiler drop all work on it.
+  static DEVICE float4 completed(float4 pixel) {
+    return Channels == 4 ? pixel : with_alpha(colour_of(pixel), 1.0f);
+  }
+  static DEVICE float4 unpack(Word word) { return completed(Format<Stored>::unpack(word)); }
+  static DEVICE Word pack(float4 pixel) { return Format<Stored>::pack(completed(pixel)); }
+
+  DEVICE float4 load(int x, int y) const { return unpack(__ldg(at(x, y))); }
+  DEVICE void store(int x, int y, float4 pixel) const { *at(x, y) = pack(pixel); }
+
+  // A run starts at a multiple of its length. Columns outside repeat the edge.
+  template <int Length>
+  DEVICE void load_words(int x, int y, Word (&run)[Length]) const {
+    if constexpr (sizeof run == sizeof(uint4) && Length > 1) {
+      if (width % Length == 0 && unsigned(x) < unsigned(width)) {
+        const uint4 whole = __ldg(reinterpret_cast<const uint4*>(at(x, y)));
+        memcpy(run, &whole, sizeof whole);
+        return;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < Length; ++i) run[i] = __ldg(at(clamp(x + i, 0, width - 1), y));
+  }
+
+  // Columns past the right edge are dropped.
+  template <int Length>
+  DEVICE void store_words(int x, int y, const Word (&run)[Length]) const {
+    if constexpr (sizeof run == sizeof(uint4) && Length > 1) {
+      if (width % Length == 0) {
+        uint4 whole;
+        memcpy(&whole, run, sizeof whole);
+        // A plain assignment gets merged with the loop below, into four narrow stores.
+        __stwb(reinterpret_cast<uint4*>(at(x, y)), whole);
+        return;
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < Length; ++i)
+      if (i == 0 || x + i < width) at(x, y)[i] = run[i];
+  }
+
+  template <int Length>
+  DEVICE void store_run(int x, int y, const float4 (&pixels)[Length]) const {
+    Word run[Length];
+#pragma unroll
+    for (int i = 0; i < Length; ++i) run[i] = pack(pixels[i]);
+    store_words(x, y, run);
+  }
+};
+
+// The base of a source that derives working values from another picture. It defines load.
+template <typename Members, int Channels>
+struct Derived : Members {
+  static constexpr int channels = Channels;
+  static constexpr bool raw = true, finite = true;
+};
+
+// The base of a target that has the last word on a kernel's values. It defines finish, which
+// gets them as computed, so weighted by alpha if the kernel averages.
+template <typename Members, typename Self>
+struct Finisher : Members {
+  static constexpr bool raw = true;
+
+  DEVICE void store(int x, int y, float4 pixel) const {
+    this->target.store(x, y, static_cast<const Self*>(this)->finish(x, y, pixel));
+  }
+  template <int Length>
+  DEVICE void store_run(int x, int y, const float4 (&pixels)[Length]) const {
+    float4 run[Length] = {};
+#pragma unroll
+    for (int i = 0; i < Length; ++i)
+      if (x + i < this->width) run[i] = static_cast<const Self*>(this)->finish(x + i, y, pixels[i]);
+    this->target.store_run(x, y, run);
+  }
+};
+
+// NaN and minus infinity count as 0, and infinity as 1.
+DEVICE float made_finite(float value) {
+  return fabsf(value) <= 3.4028235e38f ? value : __saturatef(value);
+}
+template <typename Source>
+DEVICE float4 made_finite(float4 pixel) {
+  if constexpr (Source::finite) return pixel;
+  else return {made_finite(pixel.x), made_finite(pixel.y), made_finite(pixel.z), made_finite(pixel.w)};
+}
+
+template <typename Source>
+DEVICE float4 weighted(float4 pixel) {
+  if constexpr (Source::raw || Source::channels < 4) return pixel;
+  else return with_alpha(colour_of(pixel) * pixel.w, pixel.w);
+}
+
+// Below this alpha, a quotient would be rounding noise.
+constexpr float least_alpha = 1e-6f;
+
+DEVICE float4 unweighted(float4 pixel) {
+  const float scale = pixel.w > least_alpha ? __fdividef(1.0f, pixel.w) : 0.0f;
+  return with_alpha(colour_of(pixel) * scale, pixel.w);
+}
+
+// An average of weighted pixels, in the form that the target holds.
+template <typename Target>
+DEVICE float4 from_weighted(const Target&, float4 pixel) {
+  if constexpr (Target::raw) return pixel;
+  else if constexpr (Target::channels < 4) return pixel;
+  else return unweighted(pixel);
+}
+
+template <typename Target>
+DEVICE void store_weighted(const Target& target, int x, int y, float4 pixel) {
+  target.store(x, y, from_weighted(target, pixel));
+}
+
+// A neighbour at any position: borders repeat the edge, and values are finite.
+template <typename Source>
+DEVICE float4 sample(const Source& source, int x, int y) {
+  return made_finite<Source>(
+      source.load(clamp(x, 0, source.width - 1), clamp(y, 0, source.height - 1)));
+}
+
+template <typename Source>
+DEVICE float4 sample_weighted(const Source& source, int x, int y) {
+  return weighted<Source>(sample(source, x, y));
+}
+
+template <typename Source, int Length>
+DEVICE void sample_run(const Source& source, int x, int y, float4 (&run)[Length]) {
+#pragma unroll
+  for (int i = 0; i < Length; ++i) run[i] = sample(source, x + i, y);
+}
+
+template <typename Stored, int Channels, bool Raw, int Length>
+DEVICE void sample_run(const Pixels<Stored, Channels, Raw>& source, int x, int y,
+                       float4 (&run)[Length]) {
+  using Source = Pixels<Stored, Channels, Raw>;
+  typename Source::Word words[Length];
+  source.load_words(x, clamp(y, 0, source.height - 1), words);
+#pragma unroll
+  for (int i = 0; i < Length; ++i) run[i] = made_finite<Source>(Source::unpack(words[i]));
+}
+
+// The size of an image, and how its values relate to light. Packed by site.py.
+struct Canvas {
+  int width, height;
+  float3 luminance;
+  float gamma, inverse_gamma, scale, inverse_scale, offset, slope, inverse_slope, knee;
+  int linear;
+
+  DEVICE float luma(float3 colour) const { return dot(colour, luminance); }
+
+  DEVICE float3 decode(float3 colour) const {
+    if (linear) return colour;
+    return each(colour, [&](float value) {
+      const float size = fabsf(value), light = fast_pow(fmaf(size, scale, offset), gamma);
+      return copysignf(size < knee ? size * slope : light, value);
+    });
+  }
+
+  DEVICE float3 encode(float3 colour) const {
+    if (linear) return colour;
+    return each(colour, [&](float light) {
+      const float size = fabsf(light);
+      const float value = (fast_pow(size, inverse_gamma) - offset) * inverse_scale;
+      return copysignf(size < knee * slope ? size * inverse_slope : value, light);
+    });
+  }
+};
+
+// Where a point filter is at work.
+struct Site : Canvas {
+  int x, y;
+};

@@ -1,0 +1,144 @@
+"""Point filters: each pixel's colour from that pixel alone. Neighbours in a stack fuse."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import cv2
+import numpy as np
+
+from culens.encoding import Floats
+from culens.filters.framework import channels
+from culens.filters.framework.arguments import Picture, Record, Surface, constant, moves_bytes
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.site import Site, canvas
+from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.filters.framework.traits import Traits
+from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
+
+_BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
+_WIDE = kernel(__file__, "map_points", block=(64, 4), run=(1, 4))
+_END = Record("End", _BYTES.file)
+
+
+class PointFilter(Filter):
+    """Defines `cpu`, and in its .cu file a struct of the class's name that maps a colour."""
+
+    # Each channel's result depends on that channel alone, so a table can stand in for the filter.
+    per_channel: ClassVar[bool] = False
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        """Maps grey or RGB values. A single channel returned for RGB means grey."""
+        raise NotImplementedError
+
+    def cpu_bytes(self, pixels: Array, traits: Traits) -> Array | None:
+        """A quicker way from opaque 8-bit RGB to the same, where there is one."""
+        return None
+
+    def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
+        """The members of the struct. By default the parameters, a choice being its index."""
+        values = self.values()
+        for parameter in self.parameters:
+            if parameter.choices:
+                values[parameter.name] = parameter.choices.index(values[parameter.name])
+        return values
+
+
+class PointStep(NamedTuple):
+    filter: PointFilter
+    opacity: float  # 0 for a step that is switched off
+    traits: Traits
+
+
+def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[PointStep]) -> None:
+    tabled = _leading_per_channel(steps) if source.stored == "uchar4" else 0
+    maps = [
+        Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
+        for point, _, traits in steps
+    ]
+    links = [(map, step.opacity, step.traits) for map, step in zip(maps, steps, strict=True)]
+    _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]))
+
+
+def map_on_cuda(gpu: Gpu, source: Surface, target: Picture, map: Record, traits: Traits) -> None:
+    """Runs one struct that maps a colour, as the last pass of a filter of another family."""
+    _launch(gpu, source, target, _END, _chain([(map, 1.0, traits)]))
+
+
+def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:
+    _launch(gpu, source, target, _END, _END)
+
+
+def _chain(links: Sequence[tuple[Record, float, Traits]]) -> Record:
+    chain = _END
+    for map, opacity, traits in reversed(links):
+        members = {"map": map, "opacity": opacity, "canvas": canvas(traits), "rest": chain}
+        chain = Record("Link", _BYTES.file, **members)
+    return chain
+
+
+def _launch(gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record) -> None:
+    gpu.launch(
+        _BYTES if moves_bytes(source, target) else _WIDE,
+        source.size,
+        source=source,
+        target=target,
+        has_table=constant(tabled is not _END),
+        tabled=tabled,
+        rest=rest,
+    )
+
+
+def points_on_cpu(pixels: Array, steps: Sequence[PointStep], dtype: DType) -> Array:
+    steps = [step for step in steps if step.opacity > 0]
+    if not steps:
+        return channels.converted(pixels, dtype)
+    traits = steps[0].traits
+    if any(step.filter.adds_colour for step in steps):
+        pixels = channels.as_rgb(pixels)
+    colours = pixels.shape[2] - traits.alpha
+    if pixels.dtype == dtype == UINT8 and pixels.shape[2] == 3 and len(steps) == 1:
+        point, opacity, _ = steps[0]
+        if opacity == 1 and (result := point.cpu_bytes(pixels, traits)) is not None:
+            return result
+
+    tabled = _leading_per_channel(steps) if pixels.dtype != FLOAT32 else 0
+    table = _table(steps[:tabled], pixels.dtype, colours, traits.alpha) if tabled else None
+    if table is not None and tabled == len(steps):
+        return _look_up(pixels, from_unit(table, dtype))
+
+    def strip(top: int, bottom: int) -> Array:
+        rows = pixels[top:bottom]
+        values = to_unit(rows) if table is None else _look_up(rows, table)
+        colour = _mapped(values[..., :colours], steps[tabled:], top)
+        return from_unit(channels.with_alpha_of(values, colour, traits), dtype)
+
+    return fill_rows(traits.height, strip_rows(traits.width), strip)
+
+
+def _leading_per_channel(steps: Sequence[PointStep]) -> int:
+    return next((i for i, step in enumerate(steps) if not step.filter.per_channel), len(steps))
+
+
+def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:
+    for point, opacity, traits in steps:
+        # Grey that was widened for a later step is still grey to this one.
+        seen = colour[..., : point.result_traits(traits).colours]
+        result = point.cpu(seen, Site(traits, top, len(colour))).astype(np.float32, copy=False)
+        if opacity < 1:
+            result = seen + (result - seen) * np.float32(opacity)
+        colour = result if result.shape == colour.shape else result.repeat(3, axis=2)
+    return colour
+
+
+def _table(steps: Sequence[PointStep], dtype: DType, colours: int, alpha: bool) -> Floats:
+    ramp = to_unit(np.arange(np.iinfo(dtype.name).max + 1, dtype=dtype)).reshape(1, -1, 1)
+    with np.errstate(all="ignore"):
+        colour = _mapped(ramp.repeat(colours, axis=2), steps, 0)
+    return np.concatenate([colour, ramp], axis=2) if alpha else colour
+
+
+def _look_up(pixels: Array, table: Array) -> Array:
+    if (table == table[..., :1]).all():
+        table = table[..., 0]  # OpenCV is quicker with one table for all channels
+    return channels.with_channel_axis(cv2.LUT(pixels, np.ascontiguousarray(table)))

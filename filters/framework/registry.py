@@ -1,0 +1,39 @@
+"""Finds the filters: each module in a menu's folder holds the class of the same name."""
+
+import functools
+import importlib
+import pkgutil
+
+from culens.errors import UsageError
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.names import canonical, suggestion
+
+MENUS = ("Tone", "Colour", "Blur", "Denoise", "Detail", "Edges", "Stylize", "Geometry")
+
+
+@functools.cache
+def built_in_filters() -> tuple[type[Filter], ...]:
+    """In the order of the menus."""
+    found = []
+    for menu in MENUS:
+        package = importlib.import_module(f"culens.filters.{menu.lower()}")
+        for entry in pkgutil.iter_modules(package.__path__):
+            module = importlib.import_module(f"{package.__name__}.{entry.name}")
+            found.append(getattr(module, entry.name.title().replace("_", "")))
+    return tuple(found)
+
+
+@functools.cache
+def _built_in_by_name() -> dict[str, type[Filter]]:
+    return {canonical(kind.name): kind for kind in built_in_filters()}
+
+
+def all_filters() -> tuple[type[Filter], ...]:
+    return built_in_filters()
+
+
+def find_filter(name: str) -> type[Filter]:
+    if kind := _built_in_by_name().get(canonical(name)):
+        return kind
+    hint = suggestion(name, (kind.name for kind in all_filters()))
+    raise UsageError(f"there is no filter {name!r:.80}{hint or '; `culens filters` lists them'}")

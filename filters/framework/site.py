@@ -1,0 +1,43 @@
+"""Where a point filter is at work: the Python side of Canvas and Site in pixels.cuh."""
+
+import functools
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from culens.encoding import Encoding, Floats
+from culens.filters.framework.arguments import Argument, plain
+from culens.filters.framework.traits import Traits
+
+
+@dataclass(frozen=True)
+class Site:
+    """A strip of whole rows."""
+
+    traits: Traits
+    top: int = 0
+    rows: int = 1
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.traits.encoding
+
+    @property
+    def x(self) -> Floats:
+        return np.arange(self.traits.width, dtype=np.float32).reshape(1, -1, 1)
+
+    @property
+    def y(self) -> Floats:
+        return np.arange(self.top, self.top + self.rows, dtype=np.float32).reshape(-1, 1, 1)
+
+
+@functools.lru_cache(maxsize=64)
+def canvas(traits: Traits) -> Argument:
+    curve = traits.encoding
+    # Three weights that sum to 1 only nearly would move a grey image's values.
+    luminance = curve.luminance if traits.colours == 3 else (1, 0, 0)
+    power = (curve.gamma, 1 / curve.gamma, curve.scale, 1 / curve.scale, curve.offset)
+    toe = (curve.slope, 1 / (curve.slope or 1), curve.knee)
+    packed = struct.pack("<2i11fi", *traits.size, *luminance, *power, *toe, curve.is_linear)
+    return plain("Canvas", packed)

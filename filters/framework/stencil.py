@@ -1,0 +1,23 @@
+"""Filters of a pixel's 3×3 neighbourhood."""
+
+from typing import Any
+
+from culens.filters.framework.area import AreaFilter
+from culens.filters.framework.arguments import Picture, Record, Surface, moves_bytes
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.traits import Traits
+
+_BYTES = kernel(__file__, "map_stencil", block=(32, 4), run=(4, 4))
+_WIDE = kernel(__file__, "map_stencil", block=(32, 4), run=(1, 8))
+
+
+class StencilFilter(AreaFilter):
+    """Defines `cpu`, and in its .cu file a struct that maps one channel's `float[3][3]`."""
+
+    def members(self) -> dict[str, Any]:
+        return self.values()
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        stencil = Record(type(self).__name__, self.cuda_file, **self.members())
+        shape = _BYTES if moves_bytes(source, target) else _WIDE
+        gpu.launch(shape, source.size, source=source, target=target, stencil=stencil)

@@ -1,0 +1,65 @@
+"""CPU work in strips of rows, which fit the cache, share the cores and can be cancelled."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
+
+import numpy as np
+
+from culens.samples import Array
+
+_STRIP_PIXELS = 32768
+
+is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
+
+
+def stop_if_cancelled() -> None:
+    if is_cancelled.get()():
+        raise CancelledError
+
+
+@functools.cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits the pool without its threads."""
+    return ThreadPoolExecutor(os.cpu_count(), "culens-strip")
+
+
+def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Array:
+    """Joins the results of `strip(top, bottom)` over all rows."""
+    cancelled = is_cancelled.get()
+
+    def quietly(top: int) -> Array:
+        if cancelled():
+            raise CancelledError
+        with np.errstate(all="ignore"):
+            return strip(top, min(top + rows, height))
+
+    first = quietly(0)
+    if rows >= height:
+        return first
+    result = np.empty((height, *first.shape[1:]), first.dtype)
+    result[:rows] = first
+
+    def fill(top: int) -> None:
+        result[top : top + rows] = quietly(top)
+
+    for _ in _workers(os.getpid()).map(fill, range(rows, height, rows)):
+        pass
+    return result
+
+
+def strip_rows(width: int) -> int:
+    return max(1, _STRIP_PIXELS // width)
+
+
+def in_strips(function: Callable[[Array], Array], pixels: Array, reach: int = 0) -> Array:
+    """Applies a function whose result depends on at most `reach` rows above and below."""
+
+    def strip(top: int, bottom: int) -> Array:
+        start = max(0, top - reach)
+        return function(pixels[start : bottom + reach])[top - start : bottom - start]
+
+    # Sixteen times the reach keeps the rows that are computed twice to an eighth.
+    return fill_rows(len(pixels), max(strip_rows(pixels.shape[1]), 16 * reach), strip)

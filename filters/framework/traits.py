@@ -1,0 +1,32 @@
+"""What a filter may know about its input, short of the pixels."""
+
+from typing import NamedTuple
+
+from culens.encoding import Encoding
+from culens.samples import UINT8, DType
+
+
+class Traits(NamedTuple):
+    width: int
+    height: int
+    colours: int  # 1 or 3; kernels see grey as three equal channels
+    alpha: bool
+    depth: DType  # of the source, whatever type the pixels have in mid-stack
+    encoding: Encoding
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def channels(self) -> int:
+        return self.colours + self.alpha
+
+    @property
+    def device_channels(self) -> int:
+        return 3 + self.alpha
+
+    @property
+    def levels(self) -> int:
+        """How many bins a histogram of this image has."""
+        return 256 if self.depth == UINT8 else 65536

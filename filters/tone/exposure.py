@@ -1,0 +1,13 @@
+from culens.filters.framework import Floats, PointFilter, Site, number
+
+
+class Exposure(PointFilter):
+    """Multiplies the light, as a longer or shorter exposure would."""
+
+    stops: float = number(0, -10, 10, "Each stop doubles the light.", unit="EV", slider=(-5, 5))
+
+    per_channel = True
+    example = {"stops": 1.2}
+
+    def cpu(self, colour: Floats, site: Site) -> Floats:
+        return site.encoding.encode(site.encoding.decode(colour) * 2**self.stops)
