@@ -2,6 +2,8 @@
 
 from culens.api import apply
 from culens.errors import CulensError
+from culens.files.reading import read
+from culens.files.writing import write
 from culens.image import Image
 
-__all__ = ["CulensError", "Image", "apply"]
+__all__ = ["CulensError", "Image", "apply", "read", "write"]

@@ -21,6 +21,7 @@ class Metadata:
     profile: bytes | None = None  # ICC; None means sRGB
     exif: bytes | None = None
     resolution: tuple[float, float] | None = None  # dots per inch
+    chromaticities: tuple[float, ...] | None = None  # of an EXR file: red, green, blue, white as xy
     # The part of 0…1 to stretch over the screen, for data that would look blank. Never exported.
     display_range: ValueRange | None = None
     file_format: str = ""

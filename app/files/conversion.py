@@ -1,0 +1,135 @@
+"""Turning an image's pixels into the samples and colours that a format can hold."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from culens.encoding import SRGB, Floats
+from culens.files import colour, profiles
+from culens.files.channels import colour_count, colour_of, has_alpha
+from culens.files.formats import EXR, TIFF, WEBP, Format
+from culens.files.options import ExportOptions, default_depth
+from culens.image import Image, encoding_of
+from culens.samples import FLOAT32, UINT8, UINT16, Array, DType, from_unit, full_range, to_unit
+
+_TYPES = {8: UINT8, 16: UINT16, 32: FLOAT32}
+_BAND_PIXELS = 2**18
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The steps from an image to a file's samples, in their order. They end in one rounding."""
+
+    source_type: DType
+    dtype: DType
+    encode_light: bool  # with the sRGB curve
+    convert_from: bytes | None  # a profile, to sRGB's primaries
+    decode_to_light: bool
+    flatten: bool
+    linear: bool  # the samples that result
+    profile: bytes | None  # to embed
+
+    @property
+    def keeps_values(self) -> bool:
+        changes = (self.encode_light, self.convert_from, self.decode_to_light, self.flatten)
+        return self.dtype == self.source_type and not any(changes)
+
+
+def plan_conversion(
+    image: Image, source_type: DType, file_format: Format, options: ExportOptions
+) -> Conversion:
+    """`source_type` is the type that the pixels had before any filter rendered them as floats."""
+    metadata = image._metadata
+    dtype = _sample_type(source_type, file_format, options.depth)
+    profile, was_linear = metadata.profile, encoding_of(image).is_linear
+    wants_srgb = options.srgb or options.strip or not file_format.holds_profile
+    if was_linear:
+        # Integers hold linear light only where they held it before.
+        as_before = dtype == source_type and metadata.encoding.is_linear and not wants_srgb
+        linear = dtype.kind == "f" or (as_before and file_format.default_quality is None)
+    else:
+        # Measurements are not light, and keep their values.
+        linear = file_format is EXR and metadata.display_range is None
+    grey = colour_count(image.pixels) == 1 and file_format is not WEBP
+    fits = profile is None or profiles.mode_of(profile) == ("L" if grey else "RGB")
+    if was_linear and profiles.has_srgb_primaries(profile):
+        if not (linear and metadata.encoding.is_linear and fits):
+            profile = None
+    elif was_linear and linear != metadata.encoding.is_linear:
+        profile = profiles.with_curve(profile, linear=linear)
+
+    convert_from = None
+    keeps_primaries = file_format is EXR and metadata.chromaticities and not options.srgb
+    if (wants_srgb or not fits) and not keeps_primaries:
+        usual = profiles.has_srgb_primaries if was_linear and linear else profiles.is_srgb
+        convert_from = None if usual(profile) else profile
+        if convert_from or options.strip or not fits:
+            profile = None
+    if not file_format.holds_profile:
+        profile = None
+    elif linear and profile is None:
+        # Without it the file would be taken for sRGB, so even --strip leaves it in.
+        profile = profiles.with_curve(None, linear=True, grey=grey)
+    return Conversion(
+        source_type,
+        dtype,
+        encode_light=was_linear and not linear,
+        convert_from=convert_from,
+        decode_to_light=linear and not was_linear,
+        flatten=has_alpha(image.pixels) and not file_format.holds_alpha,
+        linear=linear,
+        profile=profile,
+    )
+
+
+def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> DType:
+    natural = default_depth(file_format, source_type)
+    if file_format is TIFF and source_type.kind != "b" and depth in (None, natural):
+        is_float_wanted = depth == 32 and source_type.kind != "f"
+        return FLOAT32 if is_float_wanted else source_type.newbyteorder("=")
+    return _TYPES[depth or natural]
+
+
+def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
+    """The samples for the file, and whether values beyond black or white were clipped."""
+    pixels = np.atleast_3d(image.pixels)
+    if conversion.keeps_values and pixels.dtype == conversion.dtype and not image.value_range:
+        return pixels, False
+    height, width, channels = pixels.shape
+    samples = np.empty((height, width, channels - conversion.flatten), conversion.dtype)
+    rows = max(1, _BAND_PIXELS // width)
+
+    def convert_band(top: int) -> bool:
+        band = pixels[top : top + rows]
+        values = np.array(to_unit(band))
+        if image.value_range:
+            colour_of(values)[:] = to_unit(colour_of(band), image.value_range)
+        with np.errstate(all="ignore"):
+            values, clipped = _converted(values, conversion)
+        samples[top : top + rows] = from_unit(values, conversion.dtype)
+        return clipped
+
+    # Bands keep the floats small, and lcms is slow enough to be worth every core.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return samples, any(list(pool.map(convert_band, range(0, height, rows))))
+
+
+def _converted(values: Floats, conversion: Conversion) -> tuple[Floats, bool]:
+    colours, clipped = colour_of(values), False
+    if conversion.dtype.kind != "f":
+        half_level = 0.5 / full_range(conversion.dtype)[1]
+        clipped = bool(((colours < -half_level) | (colours > 1 + half_level)).any())
+        # Before any conversion, as on the screen.
+        np.fmin(np.fmax(values, 0, out=values), 1, out=values)
+    if conversion.encode_light:
+        colours[:] = SRGB.encode(colours)
+    if conversion.convert_from:
+        colours[:] = colour.convert(colours, conversion.convert_from, linear=conversion.linear)
+    elif conversion.decode_to_light:
+        colours[:] = SRGB.decode(colours)
+    if conversion.flatten:
+        alpha = values[..., -1:]
+        values = colours.clip(0, 1) * alpha + (1 - alpha)
+    return values, clipped

@@ -1,0 +1,30 @@
+"""AVIF."""
+
+import re
+import struct
+from typing import BinaryIO
+
+from culens.files.decoders import cicp, pillow
+from culens.files.decoders.decoded import Decoded, check_frame, codecs, fill_range
+
+
+def decode(file: BinaryIO, frame: int) -> Decoded:
+    header = pillow.open_header(file, "AVIF")
+    file.seek(0)
+    data = file.read()
+    # Pillow tells neither the depth nor the colour codes, and it cuts deep files to 8 bits.
+    boxes = data.partition(b"mdat")[0]
+    flags = [found[0] for found in re.findall(rb"av1C\x81.(.)", boxes, re.DOTALL)]
+    bits = max((8 + 2 * (flag & 0x60).bit_count() for flag in flags), default=8)
+    if bits > 8:
+        check_frame(frame, pillow.frame_count(header))
+        if pillow.frame_count(header) > 1:
+            header.seek(frame)
+            header.load()  # for the frame's duration
+        pixels = fill_range(codecs().avif_decode(data, index=frame), bits)
+    else:
+        pixels = pillow.read_pixels(file, header, frame)
+    decoded = pillow.describe(header, pixels)
+    if codes := re.search(rb"colrnclx(....)", boxes, re.DOTALL):
+        return cicp.interpret(decoded, *struct.unpack(">HH", codes[1]))
+    return decoded

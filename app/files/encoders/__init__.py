@@ -1,0 +1,1 @@
+"""A module for each format, with `encode(file, picture)`, imported when a file needs it."""

@@ -1,0 +1,27 @@
+"""OpenEXR."""
+
+import io
+from typing import BinaryIO
+
+import numpy as np
+import OpenEXR
+
+from culens.files.channels import colour_count, has_alpha
+from culens.files.encoders.picture import Picture
+
+
+def encode(file: BinaryIO, picture: Picture) -> None:
+    planes = np.moveaxis(np.atleast_3d(picture.pixels), 2, 0).copy()
+    if has_alpha(picture.pixels):
+        # EXR's colours are premultiplied.
+        colours, alpha = planes[:-1], planes[-1]
+        with np.errstate(all="ignore"):
+            np.multiply(colours, alpha, out=colours, where=(alpha > 0) | (not picture.emits_light))
+    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    if picture.chromaticities:
+        header["chromaticities"] = picture.chromaticities
+    names = "YA" if colour_count(picture.pixels) == 1 else "RGBA"
+    # Through memory, because the library does not pass on a failure of the disk.
+    encoded = io.BytesIO()
+    OpenEXR.File(header, dict(zip(names, planes, strict=False))).write(encoded)
+    file.write(encoded.getbuffer())

@@ -1,0 +1,33 @@
+"""JPEG XL. Quality 100 is lossless."""
+
+import os
+import struct
+from typing import BinaryIO
+
+from culens.files import exif
+from culens.files.channels import colour_count
+from culens.files.decoders.decoded import codecs
+from culens.files.encoders.picture import Picture
+
+
+def encode(file: BinaryIO, picture: Picture) -> None:
+    if not hasattr(codecs(), "jpegxl_info"):
+        raise OSError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
+    lossless = picture.quality == 100
+    container = codecs().jpegxl_encode(
+        picture.pixels,
+        None if lossless else picture.quality,
+        lossless=lossless,
+        photometric="GRAY" if colour_count(picture.pixels) == 1 else "RGB",
+        planar=False,
+        transfer="LINEAR" if picture.linear else "SRGB",
+        usecontainer=True,
+        numthreads=os.cpu_count(),
+    )
+    # Boxes may follow the signature and the file type in any order.
+    start = 12 + int.from_bytes(container[12:16])
+    file.write(container[:start])
+    if picture.exif:
+        block = picture.exif.removeprefix(exif.PREFIX)
+        file.write(struct.pack(">I4sI", 12 + len(block), b"Exif", 0) + block)
+    file.write(memoryview(container)[start:])

@@ -1,0 +1,40 @@
+"""The choices of an export."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from culens.errors import UsageError
+from culens.files.formats import Format, format_for
+from culens.samples import DType
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    """As the options of `culens apply`. None leaves the choice to the path and the image."""
+
+    format: str | None = None
+    depth: int | None = None
+    quality: int | None = None
+    srgb: bool = False
+    strip: bool = False
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if self.depth not in (None, 8, 16, 32):
+            raise UsageError(f"the depth must be 8, 16 or 32, not {self.depth!r}")
+        if self.quality is not None and self.quality not in range(1, 101):
+            raise UsageError(f"the quality must be a whole number, 1 to 100, not {self.quality!r}")
+
+    def format_for(self, path: Path) -> Format:
+        """The format to write there. Refuses a depth that it cannot hold."""
+        found = format_for(path, self.format)
+        if self.depth is not None and self.depth not in found.depths:
+            depths = " or ".join(map(str, found.depths))
+            raise UsageError(f"{found.name} is written at depth {depths}, not {self.depth}")
+        return found
+
+
+def default_depth(file_format: Format, dtype: DType) -> int:
+    """The format's least depth that holds samples of the type, else its greatest."""
+    needed = 32 if dtype.kind == "f" else 8 * dtype.itemsize
+    return next((depth for depth in file_format.depths if depth >= needed), file_format.depths[-1])

@@ -1,0 +1,159 @@
+"""What an ICC profile means, and profiles for colours that a file names in another way."""
+
+import io
+from dataclasses import replace
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from PIL import ImageCms
+
+from culens.encoding import SRGB, Encoding, Floats
+from culens.files.decoders.decoded import codecs
+from culens.samples import Array, from_unit, to_unit
+
+_MODES = {b"GRAY": "L", b"RGB ": "RGB", b"CMYK": "CMYK"}
+_LEVELS = np.arange(256, dtype=np.uint8)
+_D50 = (0.3457, 0.3585)
+_SRGB_CHROMATICITIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
+# Y under D65 of a colour whose XYZ is given under D50, as in a profile (Bradford's method).
+_D65_LUMINANCE = (-0.0282895, 1.0099416, 0.0210077)
+
+
+@cache
+def built_in(name: Any) -> bytes:
+    """The profile "sRGB" or "LAB"."""
+    return ImageCms.ImageCmsProfile(ImageCms.createProfile(name)).tobytes()
+
+
+@lru_cache(maxsize=32)
+def mode_of(profile: bytes | None) -> str | None:
+    """Pillow's name for its colour model, or None for a profile that cannot be used."""
+    if not profile or profile[16:20] not in _MODES:
+        return None
+    mode = _MODES[profile[16:20]]
+    try:
+        _transform(profile, built_in("sRGB"), mode)
+    except ImageCms.PyCMSError:
+        return None
+    return mode
+
+
+def convert_bytes(pixels: Array, source: bytes, target: bytes | None = None) -> Array:
+    """8-bit pixels in the source profile as 8-bit RGB in the target profile, by default sRGB."""
+    mode = _MODES[source[16:20]]
+    picture = PIL.Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
+    return np.array(_transform(source, target or built_in("sRGB"), mode).apply(picture))
+
+
+def _transform(source: bytes, target: bytes, mode: str) -> ImageCms.ImageCmsTransform:
+    # lcms's shortcuts cost several levels in the shadows. Whole CMYK images need their speed.
+    flags = ImageCms.Flags.HIGHRESPRECALC if mode == "CMYK" else ImageCms.Flags.NOOPTIMIZE
+    return ImageCms.buildTransform(io.BytesIO(source), io.BytesIO(target), mode, "RGB", flags=flags)
+
+
+def colour_cube(levels: Array) -> Array:
+    """Every RGB colour made of the levels, as an image whose pixels run [blue, green, red]."""
+    blue, green, red = np.meshgrid(levels, levels, levels, indexing="ij")
+    return np.stack([red, green, blue], axis=3).reshape(-1, len(levels), 3)
+
+
+@lru_cache(maxsize=32)
+def is_srgb(profile: bytes | None) -> bool:
+    """Whether converting to sRGB would move no colour by more than a level."""
+    if profile is None:
+        return True
+    colours = _LEVELS[None, :, None] if mode_of(profile) == "L" else colour_cube(_LEVELS[::17])
+    return bool(np.abs(convert_bytes(colours, profile).astype(int) - colours).max() <= 1)
+
+
+def grey_curve(profile: bytes) -> Array:
+    """The sRGB level of each of the profile's 256 greys."""
+    ramp = _LEVELS[None, :, None].repeat(1 if mode_of(profile) == "L" else 3, axis=2)
+    return convert_bytes(ramp, profile)[0, :, 1]
+
+
+@lru_cache(maxsize=32)
+def encoding_for(profile: bytes | None) -> Encoding:
+    if profile is None or is_srgb(profile):
+        return SRGB
+    curve = _fitted_curve(grey_curve(profile))
+    if (colorants := _colorants(profile)) is None:
+        return curve
+    weights = colorants @ _D65_LUMINANCE
+    red, green, blue = (weights / weights.sum()).tolist()
+    return replace(curve, luminance=(red, green, blue))
+
+
+def _fitted_curve(shown: Array) -> Encoding:
+    """The parametric curve that comes closest to what lcms makes of the greys.
+
+    Measuring them serves every kind of profile alike: gamma, parametric, curve table or 3D table.
+    """
+    values, wanted = to_unit(_LEVELS), to_unit(shown)
+
+    def error(curve: Encoding) -> float:
+        return float(np.mean((SRGB.encode(curve.decode(values)) - wanted) ** 2) ** 0.5 * 255)
+
+    rounding_error = 0.35  # in levels; rounding alone gives 0.29
+    usual = [SRGB, SRGB.linearised(), _curve(563 / 256, 0), _curve(1.8, 0)]
+    if error(best := min(usual, key=error)) < rounding_error:
+        return best
+    light = SRGB.decode(wanted)
+    candidates = [_curve(_gamma(values, light, lift), lift) for lift in np.linspace(0, 0.2, 41)]
+    return min([best, *candidates], key=error)
+
+
+def _gamma(values: Floats, light: Floats, lift: float) -> float:
+    upper = values > 0.25
+    base = np.log((values[upper] + lift) / (1 + lift))
+    return float(np.clip(base @ np.log(light[upper].clip(1e-6)) / (base @ base), 0.1, 10))
+
+
+def _curve(gamma: float, lift: float) -> Encoding:
+    """A power curve, lifted and joined to black by its tangent as sRGB's is."""
+    if lift == 0 or gamma <= 1 + lift:
+        return replace(SRGB.linearised(), gamma=gamma)
+    scale, knee = 1 / (1 + float(lift)), float(lift) / (gamma - 1)
+    slope = (scale * knee + 1 - scale) ** gamma / knee
+    return Encoding(gamma, scale, 1 - scale, slope, knee)
+
+
+def _colorants(profile: bytes) -> Array | None:
+    """XYZ of red, green and blue, where the profile has them."""
+    tags = ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile
+    red, green, blue = tags.red_colorant, tags.green_colorant, tags.blue_colorant
+    return np.array([red[0], green[0], blue[0]]) if red and green and blue else None
+
+
+@lru_cache(maxsize=32)
+def rgb_profile(chromaticities: tuple[float, ...], *, linear: bool) -> bytes:
+    """A profile of the given red, green, blue and white, linear or with the sRGB curve."""
+    curve = _curve_arguments(linear)
+    white, primaries = chromaticities[6:], chromaticities[:6]
+    return bytes(codecs().cms_profile("rgb", whitepoint=white, primaries=primaries, **curve))
+
+
+@lru_cache(maxsize=32)
+def with_curve(profile: bytes | None, *, linear: bool, grey: bool = False) -> bytes:
+    """A profile of the same primaries that is linear, or has the sRGB curve."""
+    if grey:
+        return bytes(codecs().cms_profile("gray", whitepoint=_D50, **_curve_arguments(linear)))
+    if profile is None or (colorants := _colorants(profile)) is None:
+        return rgb_profile(_SRGB_CHROMATICITIES, linear=linear)
+    points = colorants[:, :2] / colorants.sum(axis=1, keepdims=True)
+    return rgb_profile((*points.ravel().tolist(), *_D50), linear=linear)
+
+
+def has_srgb_primaries(profile: bytes | None) -> bool:
+    if profile is None or (colorants := _colorants(profile)) is None:
+        return True
+    return bool(np.abs(colorants - _colorants(built_in("sRGB"))).max() < 1e-3)
+
+
+def _curve_arguments(linear: bool) -> dict[str, Any]:
+    if linear:
+        return {"gamma": 1.0}
+    table = SRGB.decode(np.linspace(0, 1, 1024, dtype=np.float32))
+    return {"transferfunction": from_unit(table, np.uint16)}

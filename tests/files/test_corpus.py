@@ -1,0 +1,63 @@
+"""Public files against what other decoders make of them."""
+
+import json
+import os
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+
+import culens
+from culens.files.channels import colour_of, has_alpha
+
+_LISTING = Path(os.environ.get("CULENS_CORPUS", "absent")) / "expected.json"
+EXPECTED = json.loads(_LISTING.read_text("utf-8")) if _LISTING.exists() else {}
+
+
+def grid_of(path):
+    """The mean colour, weighted by alpha, and the mean alpha of 4×4 cells."""
+    pixels = np.asarray(PIL.Image.open(path).convert("RGBA"))
+    grid = np.zeros((4, 4, 4))
+    for cell in product(range(4), repeat=2):
+        rows, columns = (
+            slice(i * n // 4, max((i + 1) * n // 4, i * n // 4 + 1))
+            for i, n in zip(cell, pixels.shape, strict=False)
+        )
+        values = pixels[rows, columns].reshape(-1, 4).astype(np.float64)
+        alpha = values[:, 3]
+        grid[cell] = *(alpha @ values[:, :3] / max(alpha.sum(), 1)), alpha.mean()
+    return grid
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_file_opens_and_exports_as_expected(corpus, name, tmp_path):
+    expected = EXPECTED[name]
+    if name.endswith(".jxl") and sys.version_info < (3, 12):
+        with pytest.raises(culens.CulensError, match=r"needs Python 3\.12"):
+            culens.read(corpus / name)
+        return
+    image = culens.read(corpus / name)
+    assert image.pixels.shape[:2] == (expected["height"], expected["width"])
+    if not (name.endswith(".gif") and expected["frames"] > 1):  # GIF declares it frame by frame
+        assert has_alpha(image.pixels) == expected["has_alpha"]
+    assert 8 * image.pixels.itemsize >= expected["bit_depth"]
+    assert image._metadata.frame_count == expected["frames"]
+    if expected["frames"] > 1:
+        assert culens.read(corpus / name, frame=expected["frames"] - 1)._metadata.frame > 0
+    if "linear_mean" in expected:
+        assert image.linear
+        light = colour_of(image.pixels)
+        if has_alpha(image.pixels):
+            alpha = image.pixels[..., -1:]
+            light = light * np.where(alpha > 0, alpha, 1)
+        assert light.mean(dtype=float) == pytest.approx(expected["linear_mean"], rel=0.01)
+    output = tmp_path / "out.png"
+    culens.write(output, image, srgb=True, depth=8)
+    if "grid" in expected:
+        grid = np.array(expected["grid"])
+        errors = np.abs(grid_of(output) - grid)
+        errors[grid[..., 3] < 8, :3] = 0
+        assert errors.max() <= 3
