@@ -4,10 +4,12 @@ import sys
 
 import typer
 
+from culens.cli.apply import apply
 from culens.cli.filters import filters
 from culens.errors import CulensError, UsageError
 
 commands = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
+commands.command()(apply)
 commands.command()(filters)
 
 

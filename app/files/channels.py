@@ -16,10 +16,3 @@ def colour_of(pixels: Array) -> Array:
 
 def has_alpha(pixels: Array) -> bool:
     return pixels.ndim == 3 and pixels.shape[2] in (2, 4)
-
-
-def with_rgb(pixels: Array) -> Array:
-    """Grey repeated as red, green and blue. Alpha stays."""
-    if colour_count(pixels) == 3:
-        return pixels
-    return np.atleast_3d(pixels)[..., [0, 0, 0, 1] if has_alpha(pixels) else [0, 0, 0]]

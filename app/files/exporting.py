@@ -1,12 +1,12 @@
 """From pixels to a finished file, saying what was lost on the way."""
 
+import io
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from culens.errors import CulensError
 from culens.files import exif
 from culens.files.atomic import atomic_write, cannot_write, check_target
 from culens.files.channels import colour_count
@@ -29,17 +29,18 @@ def write_rendered(
     if max(image.pixels.shape[:2]) > file_format.longest_side:
         limit = f"{file_format.name} holds at most {file_format.longest_side:,} pixels a side"
         raise cannot_write(path, limit)
+    encoded = io.BytesIO()
     try:
         picture, losses = _prepare(image, source_type, file_format, options)
         encoder = import_module(f"culens.files.encoders.{file_format.encoder}")
-        with atomic_write(path, overwrite=options.overwrite) as file:
-            encoder.encode(file, picture)
-    except CulensError:
-        raise
+        # In memory first: not every library reports a failing disk, and a kill leaves no draft.
+        encoder.encode(encoded, picture)
     except MemoryError as error:
         raise cannot_write(path, "there is not enough memory") from error
     except Exception as error:  # each library has its own errors
         raise cannot_write(path, error) from error
+    with atomic_write(path, overwrite=options.overwrite) as file:
+        file.write(encoded.getbuffer())
     return tuple(losses)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from culens.errors import UsageError
 
@@ -51,14 +52,19 @@ def find_format(suffix: str) -> Format | None:
     return next((each for each in FORMATS if wanted in each.suffixes), None)
 
 
+def format_named(suffix: str) -> Format:
+    return find_format(suffix) or _refuse(repr(suffix))
+
+
 def format_for(path: Path, named: str | None = None) -> Format:
     """The named format, else that of the path's suffix."""
     by_suffix = find_format(path.suffix)
-    found = find_format(named) if named else by_suffix
-    if found is None:
-        choices = ", ".join(each.suffixes[0][1:] for each in FORMATS)
-        subject = repr(named) if named else f"the suffix of {path}"
-        raise UsageError(f"{subject} names no format that culens writes; choose from {choices}")
+    found = format_named(named) if named else by_suffix or _refuse(f"the suffix of {path}")
     if by_suffix not in (None, found):
         raise UsageError(f"the suffix of {path} contradicts the format {found.name}")
     return found
+
+
+def _refuse(subject: str) -> NoReturn:
+    choices = ", ".join(each.suffixes[0][1:] for each in FORMATS)
+    raise UsageError(f"{subject} names no format that culens writes; choose from {choices}")

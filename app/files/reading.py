@@ -14,12 +14,16 @@ from culens.files.display_range import find_display_range
 from culens.image import Image, Metadata
 from culens.samples import Array
 
-SUFFIXES = frozenset(
+RAW_SUFFIXES = frozenset(
+    f".{suffix}"
+    for family in ("3fr arw cr2 cr3 crw dng erf iiq mrw", "nef nrw orf pef raf rw2 rwl sr2 srw")
+    for suffix in family.split()
+)
+SUFFIXES = RAW_SUFFIXES | frozenset(
     f".{suffix}"
     for family in (
         "jpg jpeg jpe jfif png apng tif tiff webp gif bmp avif jxl jp2 j2k jpf jpx exr hdr",
         "pbm pgm ppm pnm tga ico npy heic heif hif",
-        "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw",
     )
     for suffix in family.split()
 )

@@ -1,5 +1,7 @@
 """What every decoder returns, and the steps that they share."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -13,6 +15,11 @@ from culens.samples import Array, from_unit, to_unit
 CUT_OFF = "the file is cut off"
 NO_IMAGE = "it is not an image in a format that culens reads"
 TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
+
+# Told how many pixels are about to be decoded. A batch waits in it until they fit in memory.
+before_decoding: ContextVar[Callable[[int], None]] = ContextVar(
+    "before_decoding", default=lambda pixels: None
+)
 
 
 @dataclass
@@ -35,6 +42,7 @@ def check_size(width: int, height: int) -> None:
     """To be called on the header's figures, before any pixel is decoded."""
     if int(width) * int(height) > MOST_PIXELS:
         raise FileError(f"{width}×{height} is {TOO_LARGE}")
+    before_decoding.get()(int(width) * int(height))
 
 
 def check_frame(frame: int, count: int) -> None:

@@ -1,6 +1,5 @@
 """OpenEXR."""
 
-import io
 from typing import BinaryIO
 
 import numpy as np
@@ -21,7 +20,4 @@ def encode(file: BinaryIO, picture: Picture) -> None:
     if picture.chromaticities:
         header["chromaticities"] = picture.chromaticities
     names = "YA" if colour_count(picture.pixels) == 1 else "RGBA"
-    # Through memory, because the library does not pass on a failure of the disk.
-    encoded = io.BytesIO()
-    OpenEXR.File(header, dict(zip(names, planes, strict=False))).write(encoded)
-    file.write(encoded.getbuffer())
+    OpenEXR.File(header, dict(zip(names, planes, strict=False))).write(file)

@@ -25,9 +25,8 @@ def encode(file: BinaryIO, picture: Picture) -> None:
     ]
     # tifffile refuses to write pointers to EXIF, so a neighbouring code holds each one's place.
     extra_tags += [(tag - 1, "I", 1, 0, True) for tag in directories]
-    encoded = io.BytesIO()
     tifffile.imwrite(
-        encoded,
+        file,
         pixels,
         bigtiff=pixels.nbytes > _MOST_CLASSIC_BYTES,
         byteorder="<",
@@ -45,20 +44,19 @@ def encode(file: BinaryIO, picture: Picture) -> None:
         extratags=extra_tags,
     )
     for tag, entries in directories.items():
-        _append_directory(encoded, tag, entries)
-    file.write(encoded.getbuffer())
+        _append_directory(file, tag, entries)
 
 
-def _append_directory(encoded: io.BytesIO, tag: int, entries: dict[int, object]) -> None:
-    encoded.seek(0)
-    with tifffile.TiffFile(encoded) as tiff:
+def _append_directory(file: BinaryIO, tag: int, entries: dict[int, object]) -> None:
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
         place, is_big = tiff.pages.first.tags[tag - 1].offset, tiff.is_bigtiff
-    encoded.seek(0)
-    directory = ImageFileDirectory_v2(encoded.read(16 if is_big else 8), group=tag)
+    file.seek(0)
+    directory = ImageFileDirectory_v2(file.read(16 if is_big else 8), group=tag)
     directory.update(entries)
-    end = encoded.seek(0, io.SEEK_END)
-    start = end + encoded.write(bytes(end % 2))
-    encoded.write(directory.tobytes(start))
-    encoded.seek(place)
+    end = file.seek(0, io.SEEK_END)
+    start = end + file.write(bytes(end % 2))
+    file.write(directory.tobytes(start))
+    file.seek(place)
     layout, kind = ("<HHQQ", 16) if is_big else ("<HHII", 4)
-    encoded.write(struct.pack(layout, tag, kind, 1, start))
+    file.write(struct.pack(layout, tag, kind, 1, start))
