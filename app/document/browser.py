@@ -1,0 +1,190 @@
+"""Which file the document shows: opening, stepping, frames and reloading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from culens.document.document import Document
+from culens.document.edits import load_edits
+from culens.document.events import Event
+from culens.document.image_cache import ImageCache, Stamp, stamp_of
+from culens.document.playlist import Playlist, playlist_around, playlist_for
+from culens.errors import FileError
+from culens.image import Image
+from culens.stack import Stack
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    playlist: Playlist
+    path: Path
+    image: Image | None = None
+    stamp: Stamp = None
+    edits: Stack = ()
+    problem: str | None = None  # with the edits if there is an image, else with the file
+
+
+class Browser:
+    """Of several requests the newest wins. One that fails leaves the image on screen."""
+
+    def __init__(self, document: Document) -> None:
+        self.changed: Event[[]] = Event()  # `playlist` or `is_loading`
+        self.opened: Event[[Path]] = Event()  # by name, as against by stepping
+        self.playlist = Playlist()
+        self.is_loading = False
+        self.stepped = False  # whether the image was reached from its neighbour
+        self._document = document
+        self._cache = ImageCache()
+        self._stamp: Stamp = None
+        self._request = 0
+
+    def open(self, paths: Sequence[Path]) -> None:
+        self._load(partial(playlist_for, tuple(paths)), stepped=False)
+
+    def open_alone(self, path: Path) -> None:
+        """Opens a file without its folder."""
+        self._load(partial(Playlist, (path,)), stepped=False)
+
+    def show(self, image: Image, title: str) -> None:
+        """Shows an image that has no file."""
+        self._request += 1
+        self.playlist, self.is_loading, self.stepped = Playlist(), False, False
+        self._cache.keep_only(())
+        self._document.settled.emit("file")
+        self._document.show(image, title)
+        self.changed.emit()
+
+    def step(self, offset: int) -> None:
+        if len(self.playlist.paths) > 1:
+            self.go_to(self.playlist.position + offset)
+
+    def go_to(self, position: int) -> None:
+        if self.playlist.paths:
+            playlist = self.playlist = self.playlist.at(position)
+            self._load(lambda: playlist, stepped=True)
+
+    def step_frame(self, offset: int) -> None:
+        """Steps through the frames or pages of the open file, wrapping around."""
+        image, path = self._document.image, self._document.path
+        if image and path and image._metadata.frame_count > 1 and not self.is_loading:
+            count = image._metadata.frame_count
+            frame = (image._metadata.frame + offset) % count
+            self._reread(path, frame)
+            self._preload(path, (frame + offset) % count)
+
+    def refresh(self) -> None:
+        """Follows the disk: the open file may have changed or gone, and others come or gone."""
+        path, playlist, request = self._document.path, self.playlist, self._request
+        if path is None:
+            return
+
+        def look() -> tuple[Stamp, Playlist]:
+            current = playlist.current if playlist.folder else None
+            return stamp_of(path), playlist_around(current) if current else playlist
+
+        def seen(found: tuple[Stamp, Playlist]) -> None:
+            stamp, listed = found
+            image = self._document.image
+            if self._document.path != path or image is None:
+                return
+            if request == self._request and not self.is_loading and listed != self.playlist:
+                self.playlist = listed
+                self.changed.emit()
+            if stamp is None and self._stamp is not None:
+                self._stamp = None
+                self._document.complain(
+                    f"{path.name} is no longer on the disk. The image and your edits are still "
+                    "here: export it to keep it.",
+                    "file",
+                )
+            elif stamp != self._stamp and not self.is_loading:
+                self._reread(path, image._metadata.frame, or_first=True)
+
+        self._document.tasks.run("open", look, seen)
+
+    def _load(self, find: Callable[[], Playlist], *, stepped: bool) -> None:
+        request = self._request = self._request + 1
+
+        def work() -> _Loaded | None:
+            playlist = find()
+            path = playlist.current
+            return self._read(playlist, path) if path and request == self._request else None
+
+        def done(loaded: _Loaded | None) -> None:
+            if loaded and request == self._request:
+                self._arrive(loaded, stepped)
+
+        def failed(message: str) -> None:
+            if request == self._request:
+                self.is_loading = False
+                self._document.complain(message, "file")
+                self.changed.emit()
+
+        self.is_loading = True
+        self._document.tasks.run("open", work, done, failed)
+        self.changed.emit()
+
+    def _read(self, playlist: Playlist, path: Path) -> _Loaded:
+        loaded = _Loaded(playlist, path)
+        try:
+            image, stamp = self._cache.read(path)
+            loaded = replace(loaded, image=image, stamp=stamp)
+            return replace(loaded, edits=load_edits(path, strict=False))
+        except FileError as error:
+            return replace(loaded, problem=str(error))
+
+    def _arrive(self, loaded: _Loaded, stepped: bool) -> None:
+        document = self._document
+        self.is_loading = False
+        if loaded.image is None:
+            # One broken file must not bar the way to the others that were asked for.
+            if document.image is None or loaded.playlist.folder is None or stepped:
+                self.playlist = loaded.playlist
+            document.complain(loaded.problem or "", "file")
+        else:
+            self.playlist, self._stamp, self.stepped = loaded.playlist, loaded.stamp, stepped
+            document.settled.emit("file")
+            document.show(loaded.image, loaded.path.name, loaded.path, loaded.edits)
+            if loaded.problem:
+                document.complain(f"{loaded.problem}. That file is kept.", "file")
+            if not stepped:
+                self.opened.emit(loaded.path)
+            self._cache.keep_only(self.playlist.nearby())
+        self.changed.emit()
+
+    def preload_neighbours(self) -> None:
+        """Call it once the image is on screen, so that nothing competes with getting it there."""
+        for path in self.playlist.nearby()[1:]:
+            self._preload(path)
+
+    def _preload(self, path: Path, frame: int = 0) -> None:
+        def work() -> None:
+            if path in self.playlist.nearby():
+                self._cache.read(path, frame)
+
+        self._document.tasks.run("preload", work)
+
+    def _reread(self, path: Path, frame: int, *, or_first: bool = False) -> None:
+        request = self._request = self._request + 1
+
+        def work() -> tuple[Image, Stamp]:
+            try:
+                return self._cache.read(path, frame)
+            except FileError:
+                if not (or_first and frame):
+                    raise
+                return self._cache.read(path)  # the new file may have fewer frames
+
+        def done(found: tuple[Image, Stamp]) -> None:
+            if request == self._request:
+                if self._stamp != found[1]:
+                    self._document.settled.emit("file")
+                self._stamp = found[1]
+                self._document.update(found[0])
+
+        def failed(message: str) -> None:
+            if request == self._request:
+                self._document.complain(message, "file")
+
+        self._document.tasks.run("open", work, done, failed)

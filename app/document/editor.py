@@ -1,0 +1,133 @@
+"""Every change that a user can make to the stack."""
+
+import dataclasses
+from typing import Any
+
+from culens.document.events import Event
+from culens.document.history import History
+from culens.document.presets import MOST_STEPS
+from culens.document.unusable import Unusable, label_of
+from culens.errors import UsageError
+from culens.filters.framework.filter import Filter
+from culens.stack import Stack, Step
+
+
+class Editor:
+    """Between `begin_drag` and `end_drag`, changes are shown and become one step of undo."""
+
+    def __init__(self) -> None:
+        self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging`
+        self.committed: Event[[]] = Event()  # by the user, and worth saving
+        self.added: Event[[int]] = Event()
+        self.refused: Event[[str]] = Event()  # why a change left the stack as it was
+        self.history = History()
+        self.stack: Stack = ()
+        self.dragging = False
+        self._preview: Stack | None = None
+        self._drag_label = ""
+        self._last_drag: Stack | None = None
+
+    @property
+    def shown(self) -> Stack:
+        return self.stack if self._preview is None else self._preview
+
+    def preview(self, stack: Stack | None) -> None:
+        """Shows a stack without making it the document's, until None or the next change."""
+        if stack != self._preview:
+            self._preview = stack
+            self.changed.emit()
+
+    def adopt(self, history: History) -> None:
+        """Turns to another image's stack. The caller announces the change."""
+        self.history, self.stack = history, history.stack
+        self.dragging, self._preview, self._last_drag = False, None, None
+
+    def set_stack(self, stack: Stack, label: str) -> None:
+        if len(stack) > MOST_STEPS:
+            self.refused.emit(f"A stack holds at most {MOST_STEPS} steps.")
+        elif self.dragging:
+            self.stack, self._drag_label = stack, label
+            self.changed.emit()
+        else:
+            self.history.push(stack, label)
+            self._settle()
+
+    def begin_drag(self) -> None:
+        self.dragging, self._last_drag = True, None
+
+    def end_drag(self) -> None:
+        if self.dragging:
+            self.dragging = False
+            moved = self.stack != self.history.stack
+            self.history.push(self.stack, self._drag_label)
+            self._settle(touched=moved)
+            self._last_drag = self.stack if moved else None
+
+    def resume_drag(self) -> None:
+        """Continues the drag that has just ended, as the second click of a double click does."""
+        if self._last_drag is self.stack:
+            self.history.forget_last()
+        self.begin_drag()
+
+    def undo(self) -> None:
+        self.end_drag()
+        self.history.undo()
+        self._settle()
+
+    def redo(self) -> None:
+        self.end_drag()
+        self.history.redo()
+        self._settle()
+
+    def add(self, added: Filter) -> None:
+        self._restructure((*self.stack, Step(added)), f"Add {added.label}")
+        self.added.emit(len(self.stack) - 1)
+
+    def duplicate(self, index: int) -> None:
+        step = self.stack[index]
+        stack = (*self.stack[: index + 1], dataclasses.replace(step), *self.stack[index + 1 :])
+        self._restructure(stack, f"Duplicate {label_of(step)}")
+        self.added.emit(index + 1)
+
+    def remove(self, index: int) -> None:
+        stack = self.stack[:index] + self.stack[index + 1 :]
+        self._restructure(stack, f"Remove {label_of(self.stack[index])}")
+
+    def move(self, index: int, to: int) -> None:
+        steps = list(self.stack)
+        steps.insert(max(to, 0), steps.pop(index))
+        self._restructure(tuple(steps), f"Move {label_of(self.stack[index])}")
+
+    def clear(self) -> None:
+        self._restructure((), "Remove All Steps")
+
+    def reset(self, index: int) -> None:
+        self._replace(index, Step(type(self.stack[index].filter)()), "Reset")
+
+    def set_values(self, index: int, /, **values: Any) -> None:
+        """Sets parameters of the step's filter, or its `opacity` or `enabled`."""
+        step = self.stack[index]
+        own = {key: values.pop(key) for key in ("opacity", "enabled") if key in values}
+        try:
+            changed = step.filter.changed(**values) if values else step.filter
+            step = dataclasses.replace(step, filter=changed, **own)
+        except UsageError as error:
+            self.refused.emit(str(error))
+        self._replace(index, step, "Change")
+
+    def _replace(self, index: int, step: Step, verb: str) -> None:
+        old = self.stack[index]
+        if step != old and not isinstance(old.filter, Unusable):
+            stack = (*self.stack[:index], step, *self.stack[index + 1 :])
+            self.set_stack(stack, f"{verb} {step.filter.label}")
+
+    def _restructure(self, stack: Stack, label: str) -> None:
+        self.end_drag()
+        self.set_stack(stack, label)
+
+    def _settle(self, touched: bool = False) -> None:
+        touched = touched or self.stack != self.history.stack
+        self.stack, self._preview, self._last_drag = self.history.stack, None, None
+        self.changed.emit()
+        if touched:
+            self.committed.emit()

@@ -1,0 +1,50 @@
+"""The images that next and previous step through."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from culens.errors import FileError
+from culens.files.folders import images_in, natural_order
+
+
+@dataclass(frozen=True)
+class Playlist:
+    paths: tuple[Path, ...] = ()
+    position: int = 0  # ahead of the image on screen while one loads, or if one is broken
+    folder: Path | None = None  # set where the paths are simply its images
+
+    @property
+    def current(self) -> Path | None:
+        return self.paths[self.position] if self.paths else None
+
+    def at(self, position: int) -> "Playlist":
+        """Wraps around at both ends."""
+        return replace(self, position=position % max(len(self.paths), 1))
+
+    def nearby(self) -> list[Path]:
+        """The current image, the next and the previous."""
+        paths = (self.at(self.position + offset).current for offset in (0, 1, -1))
+        return [path for path in dict.fromkeys(paths) if path]
+
+
+def playlist_for(given: Sequence[Path]) -> Playlist:
+    """One file brings its folder along; several stand alone. Raises FileError for no image."""
+    paths = [Path(os.path.abspath(path)) for path in given]  # noqa: PTH100 - also removes ..
+    folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 - never raises
+    if len(paths) == 1 and not folders:
+        return playlist_around(paths[0])
+    found = [image for path in paths for image in (images_in(path) if path in folders else [path])]
+    if not found:
+        raise FileError(f"there are no images in {', '.join(map(str, paths))}")
+    return Playlist(tuple(dict.fromkeys(found)), folder=paths[0] if len(paths) == 1 else None)
+
+
+def playlist_around(path: Path) -> Playlist:
+    paths = {path}
+    with suppress(FileError):  # a file can be readable in a folder that cannot be listed
+        paths.update(images_in(path.parent))
+    ordered = tuple(sorted(paths, key=natural_order))
+    return Playlist(ordered, ordered.index(path), path.parent)

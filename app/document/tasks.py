@@ -1,0 +1,79 @@
+"""Work in the background whose results come back on the document's thread."""
+
+import functools
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Literal, TypeVar
+
+from culens.errors import CulensError
+
+Result = TypeVar("Result")
+Lane = Literal["open", "preload", "thumbnails", "store", "export"]
+
+# A slow image must not hold up the next one. The other lanes keep their order.
+_THREADS: dict[Lane, int] = {"open": 2, "preload": 1, "thumbnails": 1, "store": 1, "export": 1}
+_FINISHED_ON_CLOSE = ("store", "export")
+
+
+class Tasks:
+    """Results wait until `deliver`, so work can start before any event loop exists."""
+
+    def __init__(self) -> None:
+        self.wake: Callable[[], object] = lambda: None  # asks for `deliver`, from any thread
+        self._lanes = {
+            lane: ThreadPoolExecutor(count, f"culens-{lane}") for lane, count in _THREADS.items()
+        }
+        self._mail: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._under_way = 0
+        self._closed = False
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._under_way
+
+    def run(
+        self,
+        lane: Lane,
+        work: Callable[[], Result],
+        done: Callable[[Result], object] = lambda result: None,
+        failed: Callable[[str], object] = lambda message: None,
+    ) -> None:
+        if self._closed:
+            return
+
+        def finish(future: Future[Result]) -> None:
+            self._under_way -= 1
+            if (error := future.exception()) is None:
+                done(future.result())
+            else:
+                failed(message_of(error))
+
+        self._under_way += 1
+        future = self._lanes[lane].submit(work)
+        future.add_done_callback(lambda ended: self.post(functools.partial(finish, ended)))
+
+    def post(self, call: Callable[[], object]) -> None:
+        """Runs the call on the document's thread. Safe to use from any other."""
+        if not self._closed:
+            self._mail.put(call)
+            self.wake()
+
+    def deliver(self) -> None:
+        while not (self._closed or self._mail.empty()):
+            self._mail.get()()
+
+    def close(self) -> None:
+        """Drops what only served the screen, and waits for what the user asked to be written."""
+        self._closed = True
+        for lane, pool in self._lanes.items():
+            finish = lane in _FINISHED_ON_CLOSE
+            pool.shutdown(wait=finish, cancel_futures=not finish)
+
+
+def message_of(error: BaseException) -> str:
+    if isinstance(error, CulensError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; close other programs and try again"
+    return f"something unexpected went wrong: {error!r}"
