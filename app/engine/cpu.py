@@ -98,7 +98,7 @@ def _run(stage: Stage, pixels: Array, dtype: DType | None) -> Array:
     if stage.step is None:
         dtype = dtype or FLOAT32
         with _memory_for(_float_bytes(stage.result) // FLOAT32.itemsize * dtype.itemsize):
-            return points_on_cpu(pixels, stage.points, dtype)
+            return points_on_cpu(pixels, stage.points, stage.result, dtype)
 
     filter, opacity = stage.step.filter, stage.step.opacity
     rounded = rounded and opacity == 1 and not stage.traits.alpha

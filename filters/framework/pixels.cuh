@@ -44,6 +44,7 @@ struct Format;
 template <>
 struct Format<uchar4> {
   using Word = unsigned;
+  static DEVICE Word opaque(Word word) { return word | 0xff000000u; }
   static DEVICE float4 unpack(Word word) {
     auto byte = [=](int index) {
       return from_biased<255>(__byte_perm(word, integer_bias_bits, 0x7440 + index));
@@ -59,6 +60,7 @@ struct Format<uchar4> {
 template <>
 struct Format<ushort4> {
   using Word = uint2;
+  static DEVICE Word opaque(Word word) { return {word.x, word.y | 0xffff0000u}; }
   static DEVICE float4 unpack(Word word) {
     auto half = [](unsigned pair, int selector) {
       return from_biased<65535>(__byte_perm(pair, integer_bias_bits, selector));

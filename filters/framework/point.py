@@ -36,12 +36,8 @@ class PointFilter(Filter):
         return None
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
-        """The members of the struct. By default the parameters, a choice being its index."""
-        values = self.values()
-        for parameter in self.parameters:
-            if parameter.choices:
-                values[parameter.name] = parameter.choices.index(values[parameter.name])
-        return values
+        """The members of the struct, by default the parameters."""
+        return self.values()
 
 
 class PointStep(NamedTuple):
@@ -89,13 +85,13 @@ def _launch(gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Re
     )
 
 
-def points_on_cpu(pixels: Array, steps: Sequence[PointStep], dtype: DType) -> Array:
+def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dtype: DType) -> Array:
+    """`traits` are those of the result."""
+    if traits.colours == 3:
+        pixels = channels.as_rgb(pixels)
     steps = [step for step in steps if step.opacity > 0]
     if not steps:
         return channels.converted(pixels, dtype)
-    traits = steps[0].traits
-    if any(step.filter.adds_colour for step in steps):
-        pixels = channels.as_rgb(pixels)
     colours = pixels.shape[2] - traits.alpha
     if pixels.dtype == dtype == UINT8 and pixels.shape[2] == 3 and len(steps) == 1:
         point, opacity, _ = steps[0]

@@ -89,6 +89,10 @@ Value atomicExch(Value* address, Other value) {
 }
 template <typename Value, typename Other>
 Value atomicAdd(Value* address, Other value) { return atomicExch(address, *address + value); }
+template <typename Value>
+Value atomicCAS(Value* address, Value expected, Value value) {
+  return atomicExch(address, *address == expected ? value : *address);
+}
 template <typename Value, typename Other>
 Value atomicMin(Value* address, Other value) { return atomicExch(address, min(*address, Value(value))); }
 template <typename Value, typename Other>

@@ -29,10 +29,11 @@ const void* body_arguments;
 struct Range { const char *start, *end; } ranges[4096], *last_range;
 int range_count;
 
-// The built-in jumps skip the system call that swapcontext makes.
-[[gnu::noinline]] void jump(void** to) { __builtin_longjmp(to, 1); }
+// The built-in jumps skip the system call that swapcontext makes. Without noipa, callers would
+// keep values in registers that other fibres overwrite.
+[[gnu::noipa]] void jump(void** to) { __builtin_longjmp(to, 1); }
 
-[[gnu::noinline]] void pause_thread(State state) {
+[[gnu::noipa]] void pause_thread(State state) {
   fibres[running].state = state;
   if (!__builtin_setjmp(fibres[running].resume)) jump(scheduler);
 }
@@ -44,7 +45,7 @@ void fibre_main() {
   }
 }
 
-[[gnu::noinline]] void resume_thread(int thread) {
+[[gnu::noipa]] void resume_thread(int thread) {
   running = thread;
   threadIdx = {thread % blockDim.x, thread / blockDim.x, 0};
   if (__builtin_setjmp(scheduler)) return;

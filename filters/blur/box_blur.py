@@ -1,0 +1,27 @@
+from culens.filters.framework import (
+    PIXELS,
+    Array,
+    AveragingFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    integer,
+)
+from culens.filters.framework.box import box_on_cpu, box_on_cuda
+
+
+class BoxBlur(AveragingFilter):
+    """Averages over a square."""
+
+    radius: int = integer(
+        5, 0, 250, "The square's side is twice this and one.", unit=PIXELS, curve=2
+    )
+
+    takes_bytes = True
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        return box_on_cpu(values, self.radius)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        box_on_cuda(gpu, source, target, self.radius)

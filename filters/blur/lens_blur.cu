@@ -1,0 +1,40 @@
+#include "framework/pixels.cuh"
+#include "framework/scan.cuh"
+
+// A disc is a stack of chords, and a chord's sum is the difference of two running sums. Each
+// source row is summed once for all the block's rows. The table of lengths is padded with zeros.
+KERNEL disc_by_chords(const Arguments arguments) {
+  constexpr int threads = Arguments::threads, rows = Arguments::run_height, run = 2;
+  constexpr int channels = decltype(arguments.source)::channels;
+  alignas(16) __shared__ float sums[channels][threads * run];
+  const int radius = arguments.radius, centre = threadIdx.x + radius + 1;
+  const int2 position = thread_position(arguments);
+  const int first_column = blockIdx.x * threads - radius - 1 + threadIdx.x * run;
+
+  float4 totals[rows] = {}, pixels[run];
+  auto fetch = [&](int offset) {
+#pragma unroll
+    for (int i = 0; i < run; ++i)
+      pixels[i] = sample_weighted(arguments.source, first_column + i, position.y + offset);
+  };
+  fetch(-radius);
+  for (int offset = -radius; offset < rows + radius; ++offset) {
+    float values[channels][run];
+#pragma unroll
+    for (int i = 0; i < channels * run; ++i) values[i / run][i % run] = channel(pixels[i % run], i / run);
+    fetch(offset + 1);
+    running_sums<threads>(values, sums);
+#pragma unroll
+    for (int row = 0; row < rows; ++row) {
+      const int length = __ldg(arguments.chords + (rows + radius + offset - row));
+      if (length == 0) continue;
+      const int end = centre + length / 2;
+#pragma unroll
+      for (int c = 0; c < channels; ++c) channel(totals[row], c) += sums[c][end] - sums[c][end - length];
+    }
+  }
+#pragma unroll
+  for (int row = 0; row < rows; ++row)
+    if (inside(arguments.target, position.x, position.y + row))
+      store_weighted(arguments.target, position.x, position.y + row, totals[row] * arguments.per_area);
+}

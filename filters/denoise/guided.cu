@@ -1,0 +1,30 @@
+// Each window fits a line, value * slope + offset. A pixel takes the mean of its windows' lines.
+
+template <typename Members>
+struct Slopes : Finisher<Members, Slopes<Members>> {
+  DEVICE float4 finish(int x, int y, float4 mean_square) const {
+    const float4 mean = this->means.load(x, y);
+    float4 slope = mean_square - mean * mean;
+#pragma unroll
+    for (int c = 0; c < 4; ++c) {
+      const float variance = fmaxf(channel(slope, c), 0.0f);
+      channel(slope, c) = __fdividef(variance, variance + this->epsilon);
+    }
+    return slope;
+  }
+};
+
+template <typename Members>
+struct Offsets : Derived<Members, decltype(Members::means)::channels> {
+  DEVICE float4 load(int x, int y) const {
+    const float4 mean = this->means.load(x, y);
+    return mean - this->slopes.load(x, y) * mean;
+  }
+};
+
+template <typename Members>
+struct Fitted : Finisher<Members, Fitted<Members>> {
+  DEVICE float4 finish(int x, int y, float4 offset) const {
+    return from_weighted(this->target, this->slopes.load(x, y) * sample_weighted(this->source, x, y) + offset);
+  }
+};

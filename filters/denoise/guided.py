@@ -1,0 +1,46 @@
+import numpy as np
+
+from culens.filters.framework import (
+    PIXELS,
+    Adapter,
+    Array,
+    AveragingFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    integer,
+    number,
+)
+from culens.filters.framework.adapters import squares_of
+from culens.filters.framework.box import box_on_cpu, box_on_cuda
+
+# Below this, the rounding of long float sums is no longer small beside epsilon.
+_LEAST_FLOAT_EPSILON = 1e-3
+
+
+class Guided(AveragingFilter):
+    """Smooths and keeps edges, by He, Sun and Tang's filter with each channel guiding itself."""
+
+    radius: int = integer(8, 0, 250, "The radius of its square windows.", unit=PIXELS, curve=2)
+    epsilon: float = number(0.004, 1e-6, 1, "Variance below this is smoothed away.", curve="log")
+
+    cpu_images = 7
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        mean = box_on_cpu(values, self.radius)
+        variance = np.maximum(box_on_cpu(values * values, self.radius) - mean * mean, 0)
+        slope = variance / (variance + self.epsilon)
+        offset = box_on_cpu(mean - slope * mean, self.radius)
+        return np.asarray(box_on_cpu(slope, self.radius) * values + offset)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON
+        means, slopes, mean_slopes = (gpu.scratch(size, source.channels) for _ in range(3))
+        to_slopes = Adapter("Slopes", file, size, means=means, epsilon=self.epsilon, target=slopes)
+        offsets = Adapter("Offsets", file, size, means=means, slopes=slopes)
+        result = Adapter("Fitted", file, size, source=source, slopes=mean_slopes, target=target)
+        box_on_cuda(gpu, source, means, self.radius, precise)
+        box_on_cuda(gpu, squares_of(source), to_slopes, self.radius, precise)
+        box_on_cuda(gpu, slopes, mean_slopes, self.radius)
+        box_on_cuda(gpu, offsets, result, self.radius)

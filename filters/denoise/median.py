@@ -1,0 +1,52 @@
+import cv2
+
+from culens.filters.framework import (
+    PIXELS,
+    Array,
+    Gpu,
+    Picture,
+    RankFilter,
+    Surface,
+    Traits,
+    constant,
+    integer,
+    kernel,
+)
+from culens.filters.framework.adapters import colour_only, keeping_alpha
+from culens.filters.framework.arguments import PIXEL_TYPES, type_name
+from culens.filters.framework.point import copy_on_cuda
+from culens.filters.framework.sliding_median import deep_median_on_cpu, sliding_median_on_cuda
+from culens.samples import UINT8
+
+_NETWORK = kernel(__file__, "median_by_network", block=(32, 8), run=(1, 4))
+_LARGEST_NETWORK_RADIUS = 3
+_LARGEST_DEEP_OPENCV_RADIUS = 2
+
+
+class Median(RankFilter):
+    """Takes the middle value of a square, channel by channel. It removes specks and keeps edges."""
+
+    radius: int = integer(
+        2, 0, 50, "The square's side is twice this and one.", unit=PIXELS, curve=1.5
+    )
+
+    example = {"radius": 6}
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        if values.dtype == UINT8 or self.radius <= _LARGEST_DEEP_OPENCV_RADIUS:
+            return cv2.medianBlur(values, 2 * self.radius + 1)
+        return deep_median_on_cpu(values, self.radius)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        colour, target = colour_only(source), keeping_alpha(target, source)
+        if self.radius > _LARGEST_NETWORK_RADIUS:
+            copy_on_cuda(gpu, sliding_median_on_cuda(gpu, colour, self.radius, traits), target)
+            return
+        gpu.launch(
+            _NETWORK,
+            source.size,
+            source=colour,
+            target=target,
+            radius=constant(self.radius),
+            Depth=type_name(PIXEL_TYPES[traits.depth]),
+        )

@@ -1,0 +1,68 @@
+// The fast local Laplacian filter of Aubry and others. The luminance is remapped around each of
+// eight intensities, and a pixel takes its detail from the two pyramids nearest to its own.
+#include "framework/pixels.cuh"
+
+constexpr int last_intensity = 7;
+
+// Four of the remapped images, from `first` on.
+template <typename Members>
+struct Remapped : Derived<Members, 4> {
+  DEVICE float4 load(int x, int y) const {
+    const float luma = this->luma.load(x, y).x;
+    float4 result;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const float difference = luma - (this->first + i) * (1.0f / last_intensity);
+      const float near = fast_exp2(difference * difference * this->falloff);
+      const float far = difference > 0.0f ? this->far_gains[0] : this->far_gains[1];
+      channel(result, i) = difference * fmaf(this->detail - far, near, 1.0f + far);
+    }
+    return result;
+  }
+};
+
+template <typename Members>
+struct Relit : Finisher<Members, Relit<Members>> {
+  DEVICE float4 finish(int x, int y, float4 wanted) const {
+    const float4 pixel = sample(this->source, x, y);
+    return with_alpha(colour_of(pixel) + (wanted.x - this->luma.load(x, y).x), pixel.w);
+  }
+};
+
+KERNEL halve(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  constexpr float binomial[5] = {1.0f / 16, 4.0f / 16, 6.0f / 16, 4.0f / 16, 1.0f / 16};
+  float4 sum = {};
+#pragma unroll
+  for (int i = 0; i < 25; ++i)
+    sum = multiply_add(sample(arguments.source, 2 * x + i % 5 - 2, 2 * y + i / 5 - 2),
+                       binomial[i % 5] * binomial[i / 5], sum);
+  arguments.target.store(x, y, sum);
+}
+
+template <typename Source>
+DEVICE float4 doubled(const Source& coarse, int x, int y) {
+  auto weight = [](int position, int tap) {
+    return position % 2 ? (tap ? 0.5f : 0.0f) : (tap == 1 ? 0.75f : 0.125f);
+  };
+  float4 sum = {};
+#pragma unroll
+  for (int i = 0; i < 9; ++i)
+    sum = multiply_add(sample(coarse, x / 2 + i % 3 - 1, y / 2 + i / 3 - 1),
+                       weight(x, i % 3) * weight(y, i / 3), sum);
+  return sum;
+}
+
+KERNEL collapse(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  const float position = __saturatef(arguments.guide.load(x, y).x) * last_intensity;
+  float4 bands[2] = {arguments.darker.load(x, y) - doubled(arguments.coarse_darker, x, y),
+                     arguments.lighter.load(x, y) - doubled(arguments.coarse_lighter, x, y)};
+  float result = doubled(arguments.coarse_result, x, y).x;
+#pragma unroll
+  for (int i = 0; i <= last_intensity; ++i)
+    result = fmaf(channel(bands[i / 4], i % 4), __saturatef(1.0f - fabsf(position - i)), result);
+  arguments.target.store(x, y, with_alpha(grey(result), 1.0f));
+}

@@ -1,0 +1,122 @@
+import cv2
+import numpy as np
+
+from culens.filters.framework import (
+    Adapter,
+    Array,
+    CompositeFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    channels,
+    kernel,
+    number,
+)
+from culens.filters.framework.adapters import luma_of
+from culens.filters.framework.strips import stop_if_cancelled
+
+_HALVE = kernel(__file__, "halve")
+_COLLAPSE = kernel(__file__, "collapse")
+_INTENSITIES = 8  # two float4 on the card
+_DETAIL_SIGMA = 0.15  # differences up to about this are detail, and larger ones are edges
+_MOST_COMPRESSION = 0.8
+
+
+class LocalContrast(CompositeFilter):
+    """Raises texture and opens shadows without halos, by a local Laplacian filter on luminance."""
+
+    detail: float = number(0.5, -1, 4, "Raises small differences. Below 0 it smooths them.")
+    shadows: float = number(0, -1, 1, "Lightens what is dark beside its surroundings.")
+    highlights: float = number(0, -1, 1, "Lightens what is bright beside its surroundings.")
+
+    cpu_images = 6
+    example = {"detail": 1, "shadows": 0.4}
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        colour = values[..., : traits.colours]
+        visible = channels.weighted(values, traits)[..., : traits.colours]
+        luma = np.ascontiguousarray(traits.encoding.luma(visible)[..., 0])
+        guide = _pyramid(luma)
+        bands = [np.zeros_like(level) for level in guide[:-1]]
+        for index in range(_INTENSITIES):
+            stop_if_cancelled()
+            remapped = _pyramid(self._remapped(luma - index / (_INTENSITIES - 1)))
+            for level, band in enumerate(bands):
+                position = np.clip(guide[level], 0, 1) * (_INTENSITIES - 1)
+                share = np.maximum(1 - np.abs(position - index), 0)
+                band += share * (remapped[level] - _doubled(remapped[level + 1], band))
+        result = guide[-1]
+        for band in reversed(bands):
+            result = band + _doubled(result, band)
+        return np.asarray(colour + (result - luma)[..., None])
+
+    def _remapped(self, difference: Array) -> Array:
+        near = np.exp(np.maximum(difference * difference * (-0.5 / _DETAIL_SIGMA**2), -60))
+        in_shadow, in_highlight = np.array(self._far_gains, np.float32)
+        far = np.where(difference > 0, in_shadow, in_highlight)
+        return np.asarray(difference * (1 + far + (self.detail - far) * near))
+
+    @property
+    def _far_gains(self) -> tuple[float, float]:
+        """For brighter neighbours, which make a pixel a shadow, and for darker ones."""
+        return -_MOST_COMPRESSION * self.shadows, _MOST_COMPRESSION * self.highlights
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        file, luma = self.cuda_file, luma_of(source, traits)
+        darker, lighter = (
+            Adapter(
+                "Remapped",
+                file,
+                source.size,
+                luma=luma,
+                first=first,
+                detail=self.detail,
+                far_gains=self._far_gains,
+                falloff=float(-0.5 / _DETAIL_SIGMA**2 / np.log(2)),
+            )
+            for first in (0, 4)
+        )
+        levels: list[tuple[Picture, ...]] = [(luma, darker, lighter)]
+        for size in _sizes(source.size)[1:]:
+            halves = tuple(gpu.scratch(size, count) for count in (1, 4, 4))
+            for whole, half in zip(levels[-1], halves, strict=True):
+                gpu.launch(_HALVE, size, source=whole, target=half)
+            levels.append(halves)
+
+        final = Adapter("Relit", file, source.size, source=source, luma=luma, target=target)
+        result = levels[-1][0]
+        for level in reversed(range(len(levels) - 1)):
+            (guide, darker_level, lighter_level), coarse = levels[level], levels[level + 1]
+            finer = gpu.scratch(guide.size, 1) if level else final
+            gpu.launch(
+                _COLLAPSE,
+                guide.size,
+                guide=guide,
+                darker=darker_level,
+                lighter=lighter_level,
+                coarse_darker=coarse[1],
+                coarse_lighter=coarse[2],
+                coarse_result=result,
+                target=finer,
+            )
+            result = finer
+
+
+def _sizes(size: tuple[int, int]) -> list[tuple[int, int]]:
+    sizes = [size]
+    while len(sizes) < 2 or max(size) > 4:
+        sizes.append(size := ((size[0] + 1) // 2, (size[1] + 1) // 2))
+    return sizes
+
+
+def _pyramid(plane: Array) -> list[Array]:
+    levels = [plane]
+    for _ in _sizes((plane.shape[1], plane.shape[0]))[1:]:
+        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
+    return levels
+
+
+def _doubled(plane: Array, like: Array) -> Array:
+    """Padded, because pyrUp can only mirror its borders."""
+    return cv2.pyrUp(channels.padded(plane, 1))[2 : 2 + like.shape[0], 2 : 2 + like.shape[1]]

@@ -1,0 +1,54 @@
+import cv2
+
+from culens.filters.framework import (
+    PIXELS,
+    AreaFilter,
+    Array,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    kernel,
+    number,
+)
+from culens.filters.framework.adapters import colour_only, keeping_alpha, luma_of
+from culens.filters.framework.gaussian import gaussian_taps
+from culens.filters.framework.separable import LARGEST_RADIUS, separable_on_cuda
+from culens.filters.framework.taps import correlate_on_cuda
+from culens.samples import UINT8, from_unit
+
+_FIND_RIDGES = kernel(__file__, "find_ridges")
+_JOIN_RIDGES = kernel(__file__, "join_ridges")
+_DRAW_EDGES = kernel(__file__, "draw_edges")
+
+
+class Canny(AreaFilter):
+    """Draws thin white edges on black: the ridges of the gradient that reach a strong point."""
+
+    sigma: float = number(1.4, 0, 20, "The blur that comes first.", unit=PIXELS, curve=2)
+    low: float = number(0.1, 0, 6, "The gradient that continues an edge.", slider=(0, 1), curve=2)
+    high: float = number(0.25, 0, 6, "The gradient that starts one.", slider=(0, 1), curve=2)
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        taps, luma = gaussian_taps(self.sigma), traits.encoding.luma(values)
+        blurred: Array = cv2.sepFilter2D(luma, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
+        edges = cv2.Canny(
+            from_unit(blurred, UINT8), self.low * 255, self.high * 255, L2gradient=True
+        )
+        return cv2.merge([edges] * traits.colours)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        size, taps = source.size, gaussian_taps(self.sigma)
+        luma, blurred = luma_of(colour_only(source), traits), gpu.scratch(size, 1)
+        # Every tap, also for a wide blur: the least error can move a level, and with it an edge.
+        if len(taps) // 2 <= LARGEST_RADIUS:
+            separable_on_cuda(gpu, luma, blurred, taps)
+        else:
+            halfway = gpu.scratch(size, 1)
+            correlate_on_cuda(gpu, luma, halfway, taps[:, None])
+            correlate_on_cuda(gpu, halfway, blurred, taps[None])
+        low, high = sorted(int((level * 255) ** 2) for level in (self.low, self.high))
+        parents = gpu.buffer("int", source.width * source.height + 1)
+        gpu.launch(_FIND_RIDGES, size, source=blurred, parents=parents, low=low, high=high)
+        gpu.launch(_JOIN_RIDGES, size, parents=parents, width=source.width, height=source.height)
+        gpu.launch(_DRAW_EDGES, size, parents=parents, target=keeping_alpha(target, source))

@@ -1,0 +1,110 @@
+from typing import Any
+
+import cv2
+import numpy as np
+
+from culens.filters.framework import (
+    PIXELS,
+    Adapter,
+    Array,
+    Gpu,
+    Picture,
+    RankFilter,
+    Surface,
+    Traits,
+    choice,
+    constant,
+    integer,
+    kernel,
+)
+from culens.filters.framework.adapters import colour_only, keeping_alpha
+from culens.filters.framework.arguments import PIXEL_TYPES, type_name
+
+_DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))
+_SPARSE = kernel(__file__, "extreme_of_taps", block=(128, 1), run=(1, 8))
+_LARGEST_DENSE_RADIUS = 12
+_LARGEST_OPENCV_RADIUS = 24
+
+
+class Morphology(RankFilter):
+    """Takes the least or greatest value of a square, channel by channel."""
+
+    operation: str = choice(
+        "dilate",
+        ("erode", "dilate", "open", "close", "gradient", "top_hat"),
+        "open erodes and then dilates, and close the reverse. "
+        "gradient is dilate less erode, and top_hat the image less open.",
+    )
+    radius: int = integer(
+        3, 0, 250, "The square's side is twice this and one.", unit=PIXELS, curve=2
+    )
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        def extreme(values: Array, least: bool) -> Array:
+            pick, reached = (
+                cv2.erode if least else cv2.dilate,
+                min(self.radius, _LARGEST_OPENCV_RADIUS),
+            )
+            values = pick(values, np.ones((2 * reached + 1,) * 2, np.uint8))
+            # Three taps as far apart as the square so far is wide make it three times as wide.
+            while step := min(self.radius - reached, 2 * reached + 1):
+                taps = np.zeros((1, 2 * step + 1), np.uint8)
+                taps[0, ::step] = 1
+                edge: dict[str, Any] = {"borderType": cv2.BORDER_REPLICATE}
+                values, reached = pick(pick(values, taps, **edge), taps.T, **edge), reached + step
+            return values
+
+        first = extreme(values, least=self._erodes_first)
+        if self.operation in ("erode", "dilate"):
+            return first
+        if self.operation == "gradient":
+            return cv2.subtract(first, extreme(values, least=True))
+        second = extreme(first, least=not self._erodes_first)
+        return cv2.subtract(values, second) if self.operation == "top_hat" else second
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        depth = PIXEL_TYPES[traits.depth]
+        colour, target = colour_only(source), keeping_alpha(target, source)
+        is_sparse = self.radius > _LARGEST_DENSE_RADIUS
+        between = [gpu.scratch(source.size, 3, depth) for _ in range(2 * is_sparse)]
+
+        def extreme(source: Picture, target: Picture, least: bool) -> None:
+            common: dict[str, Any] = {"least": constant(least), "Depth": type_name(depth)}
+            dense = min(self.radius, _LARGEST_DENSE_RADIUS)
+            columns = (_DENSE.block[0] - 2 * dense) // 8 * 8
+            gpu.launch(
+                _DENSE,
+                source.size,
+                tile=(columns, _DENSE.run[1]),
+                source=source,
+                target=between[0] if is_sparse else target,
+                radius=constant(dense),
+                columns=constant(columns),
+                **common,
+            )
+            if is_sparse:
+                common |= {"reach": self.radius - dense, "spacing": 2 * dense + 1}
+                for down, (given, wanted) in enumerate([between, (between[1], target)]):
+                    gpu.launch(
+                        _SPARSE,
+                        source.size,
+                        source=given,
+                        target=wanted,
+                        down=constant(down),
+                        **common,
+                    )
+
+        if self.operation in ("erode", "dilate"):
+            extreme(colour, target, self._erodes_first)
+            return
+        first = gpu.scratch(source.size, 3, depth)
+        extreme(colour, first, self._erodes_first)
+        if self.operation in ("gradient", "top_hat"):
+            whole = first if self.operation == "gradient" else colour
+            members = {"whole": whole, "target": target, "Depth": type_name(depth)}
+            target = Adapter("Remainder", self.cuda_file, source.size, **members)
+        extreme(colour if self.operation == "gradient" else first, target, not self._erodes_first)
+
+    @property
+    def _erodes_first(self) -> bool:
+        return self.operation in ("erode", "open", "top_hat")

@@ -1,0 +1,21 @@
+template <typename Members>
+struct Luma : Derived<Members, 1> {
+  DEVICE float4 load(int x, int y) const {
+    return with_alpha(grey(this->canvas.luma(colour_of(sample_weighted(this->source, x, y)))), 1.0f);
+  }
+};
+
+template <typename Members>
+struct Squares : Derived<Members, decltype(Members::source)::channels> {
+  DEVICE float4 load(int x, int y) const {
+    const float4 pixel = sample_weighted(this->source, x, y);
+    return pixel * pixel;
+  }
+};
+
+template <typename Members>
+struct KeepingAlpha : Finisher<Members, KeepingAlpha<Members>> {
+  DEVICE float4 finish(int x, int y, float4 pixel) const {
+    return with_alpha(colour_of(pixel), this->source.load(x, y).w);
+  }
+};

@@ -1,0 +1,30 @@
+"""Views of a picture that several filters read or write through."""
+
+from pathlib import Path
+
+from culens.filters.framework.arguments import Adapter, Picture, Surface
+from culens.filters.framework.site import canvas
+from culens.filters.framework.traits import Traits
+
+_FILE = Path(__file__).with_suffix(".cu")
+
+
+def colour_only(source: Surface) -> Surface:
+    """The same pixels, read as if they were opaque."""
+    return Surface(source.address, source.size, source.stored, 3)
+
+
+def luma_of(source: Surface, traits: Traits) -> Picture:
+    """One channel: Y, weighted by the source's alpha."""
+    return Adapter("Luma", _FILE, source.size, source=source, canvas=canvas(traits))
+
+
+def squares_of(source: Picture) -> Picture:
+    return Adapter("Squares", _FILE, source.size, source=source)
+
+
+def keeping_alpha(target: Picture, source: Surface) -> Picture:
+    """Takes colour from the kernel and alpha from the source."""
+    if source.channels < 4:
+        return target
+    return Adapter("KeepingAlpha", _FILE, source.size, source=source, target=target)

@@ -1,0 +1,45 @@
+"""Means over a square, at a cost that does not grow with its area."""
+
+import cv2
+import numpy as np
+
+from culens.filters.framework.arguments import Picture, type_name
+from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.separable import separable_on_cuda
+from culens.samples import Array
+
+_RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
+_LARGEST_DIRECT_RADIUS = 12
+
+
+def box_on_cuda(
+    gpu: Gpu, source: Picture, target: Picture, radius: int, precise: bool = False
+) -> None:
+    """An alpha-weighted mean. `precise` is for means that will be subtracted from each other."""
+    side = 2 * radius + 1
+    if radius <= _LARGEST_DIRECT_RADIUS:
+        separable_on_cuda(gpu, source, target, np.full(side, 1 / side, np.float32))
+        return
+    # Multiples of four keep the reads aligned.
+    margin = (radius + 4) // 4 * 4
+    columns = (_RUNNING.block[0] * _RUNNING.run[0] - margin - radius) // 8 * 8
+    # A block first sums a whole window's rows, so it should go on for a fair part of that.
+    rows = max(24, radius // 2)
+    gpu.launch(
+        _RUNNING,
+        source.size,
+        tile=(columns, rows),
+        source=source,
+        target=target,
+        radius=radius,
+        margin=margin,
+        columns=columns,
+        rows=rows,
+        Sum=type_name("double" if precise else "float"),
+    )
+
+
+def box_on_cpu(values: Array, radius: int) -> Array:
+    side = 2 * radius + 1
+    return with_channel_axis(cv2.blur(values, (side, side), borderType=cv2.BORDER_REPLICATE))

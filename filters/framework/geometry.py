@@ -1,0 +1,58 @@
+"""Filters that move pixels, unchanged or by resampling."""
+
+from typing import NamedTuple
+
+from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.gpu import Gpu, Pair, kernel
+from culens.filters.framework.traits import Traits
+from culens.samples import Array
+
+_MOVE = kernel(__file__, "move", run=(1, 4))
+_WARP = kernel(__file__, "warp")
+
+
+class Move(NamedTuple):
+    """Where the result's first pixel comes from, and the steps for its next column and row."""
+
+    start: Pair
+    across: Pair = (1, 0)
+    down: Pair = (0, 1)
+
+    def on_cpu(self, pixels: Array, size: Pair) -> Array:
+        (x, y), across, down = self
+        if not across[0]:
+            pixels, x, y = pixels.transpose(1, 0, 2), y, x
+        return pixels[y :: sum(down), x :: sum(across)][: size[1], : size[0]]
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture) -> None:
+        steps = {
+            f"{name}_{axis}": value
+            for name, pair in self._asdict().items()
+            for axis, value in zip("xy", pair, strict=True)
+        }
+        gpu.launch(_MOVE, target.size, source=source, target=target, **steps)
+
+
+class MovingFilter(Filter):
+    """Moves pixels unchanged. Defines `move`."""
+
+    cpu_images = 2
+
+    def move(self, traits: Traits) -> Move:
+        raise NotImplementedError
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        return self.move(traits).on_cpu(pixels, self.result_traits(traits).size)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        self.move(traits).on_cuda(gpu, source, target)
+
+
+def warp_on_cuda(
+    gpu: Gpu, source: Surface, target: Picture, origin: Record, empty_outside: bool = False
+) -> None:
+    """Bicubic, as OpenCV's. `origin` maps a result's position to the source's."""
+    gpu.launch(
+        _WARP, target.size, source=source, target=target, origin=origin, empty_outside=empty_outside
+    )

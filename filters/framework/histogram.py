@@ -1,0 +1,103 @@
+"""Whole-image filters: count the pixels, derive a table on the card, then map through it."""
+
+from typing import Any
+
+import numpy as np
+
+from culens.encoding import Floats
+from culens.filters.framework import channels
+from culens.filters.framework.area import AreaFilter
+from culens.filters.framework.arguments import Buffer, Picture, Record, Surface, constant
+from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
+from culens.filters.framework.point import map_on_cuda
+from culens.filters.framework.site import canvas
+from culens.filters.framework.traits import Traits
+from culens.samples import UINT8, UINT16, Array, from_unit
+
+_COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))
+
+
+class WholeImageFilter(AreaFilter):
+    """Maps each colour by statistics of the whole image, which leave out hidden pixels.
+
+    Defines `cpu`, which also gets a mask of the visible pixels, and `measure`. Its .cu file has a
+    struct of the class's name that maps a colour.
+    """
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        colour = channels.colour_of(pixels, traits)
+        visible = pixels[..., -1] > 0 if traits.alpha else None
+        # Grey bytes are their own levels, and what OpenCV is quickest with.
+        if not (rounded and traits.colours == 1):
+            colour = channels.finite(colour)
+        result = channels.with_channel_axis(self.mapped(colour, visible, traits))
+        return channels.with_alpha_of(pixels, result, traits)
+
+    def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
+        raise NotImplementedError
+
+    def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
+        """Launches the kernels that derive the struct's members."""
+        raise NotImplementedError
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        members = self.measure(gpu, source, traits)
+        map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
+        map_on_cuda(gpu, source, target, map, traits)
+
+
+def table_kernel(module_file: str, name: str) -> Kernel:
+    """A kernel in which a block works through one histogram; see histogram.cuh."""
+    return kernel(module_file, name, block=(256, 1))
+
+
+def for_each_histogram(
+    gpu: Gpu, kernel: Kernel, count: int, traits: Traits, **arguments: Any
+) -> None:
+    gpu.launch(kernel, (count, 1), tile=(1, 1), levels=constant(traits.levels), **arguments)
+
+
+def count_bins(
+    gpu: Gpu, source: Surface, binner: Record, bins: int, tiles: int = 1, tile: Pair | None = None
+) -> Buffer:
+    """One histogram for each of tiles × tiles regions, which may reach past the image."""
+    width, height = tile or source.size
+    block_width, block_height = _COUNT.block[0], _COUNT.block[1] * _COUNT.run[1]
+    across, down = -(-width // block_width), -(-height // block_height)
+    counts = gpu.buffer("unsigned", tiles * tiles * bins, zeroed=True)
+    gpu.launch(
+        _COUNT,
+        (tiles * across, tiles * down),
+        tile=(1, 1),
+        source=source,
+        binner=binner,
+        counts=counts,
+        bins=constant(bins),
+        tiles=tiles,
+        tile_width=width,
+        tile_height=height,
+        blocks_across=across,
+        blocks_down=down,
+    )
+    return counts
+
+
+def luma_binner(traits: Traits, hidden_as_black: bool = False) -> Record:
+    levels, black = constant(traits.levels), constant(hidden_as_black)
+    return Record("LumaBinner", _COUNT.file, canvas=canvas(traits), levels=levels, black=black)
+
+
+def luma_levels(colour: Array, traits: Traits) -> Array:
+    """(height, width) of 8-bit or 16-bit levels."""
+    if colour.dtype == UINT8:
+        return colour[..., 0]
+    luma: Floats = traits.encoding.luma(colour)
+    return from_unit(luma, UINT8 if traits.levels == 256 else UINT16)[..., 0]
+
+
+def with_luma(colour: Array, levels: Array, traits: Traits) -> Array:
+    """Shifts each colour so that its Y is the given level."""
+    if traits.colours == 1:
+        return levels
+    luma = levels[..., None] * np.float32(1 / (traits.levels - 1))
+    return np.asarray(colour - traits.encoding.luma(colour) + luma, np.float32)

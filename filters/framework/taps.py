@@ -1,0 +1,34 @@
+"""Weighted sums over any pattern of neighbours. Weights of 0 cost nothing."""
+
+import cv2
+import numpy as np
+
+from culens.filters.framework.arguments import Picture
+from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.samples import Array
+
+_CORRELATE = kernel(__file__, "correlate", run=(1, 4))
+
+
+def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array) -> None:
+    """Weighted by alpha. The weight at (rows // 2, columns // 2) is the pixel's own."""
+    rows, columns = np.nonzero(weights)
+    taps = np.zeros((len(rows) + 1, 4), np.float32)
+    taps[:-1, 0] = columns - weights.shape[1] // 2
+    taps[:-1, 1] = rows - weights.shape[0] // 2
+    taps[:-1, 2] = weights[rows, columns]
+    gpu.launch(
+        _CORRELATE,
+        source.size,
+        cost=16 * len(taps),
+        source=source,
+        target=target,
+        taps=gpu.table("float4", taps),
+        count=len(rows),
+    )
+
+
+def correlate_on_cpu(values: Array, weights: Array, offset: float = 0) -> Array:
+    result = cv2.filter2D(values, -1, weights, delta=offset, borderType=cv2.BORDER_REPLICATE)
+    return with_channel_axis(result)

@@ -1,0 +1,31 @@
+from culens.errors import FilterError
+from culens.filters.framework import PIXELS, Traits, integer
+from culens.filters.framework.geometry import Move, MovingFilter
+from culens.image import MOST_PIXELS
+
+
+class Crop(MovingFilter):
+    """Keeps a rectangle, clipped to the image. Without a size it reaches the far edges."""
+
+    x: int = integer(0, 0, MOST_PIXELS, "The first column kept.", unit=PIXELS, side="width")
+    y: int = integer(0, 0, MOST_PIXELS, "The first row kept.", unit=PIXELS, side="height")
+    width: int = integer(MOST_PIXELS, 1, MOST_PIXELS, "Columns kept.", unit=PIXELS, side="width")
+    height: int = integer(MOST_PIXELS, 1, MOST_PIXELS, "Rows kept.", unit=PIXELS, side="height")
+
+    changes_size = True
+    example = {"x": 300, "y": 100, "width": 500, "height": 500}
+
+    def result_traits(self, traits: Traits) -> Traits:
+        width, height = (
+            min(self.width, traits.width - self.x),
+            min(self.height, traits.height - self.y),
+        )
+        if width < 1 or height < 1:
+            raise FilterError(
+                f"crop: x={self.x}, y={self.y} is outside the {traits.width}×{traits.height} "
+                "image, so the crop is empty"
+            )
+        return traits._replace(width=width, height=height)
+
+    def move(self, traits: Traits) -> Move:
+        return Move((self.x, self.y))

@@ -1,0 +1,78 @@
+import math
+
+import cv2
+import numpy as np
+
+from culens.filters.framework import (
+    Array,
+    AveragingFilter,
+    Gpu,
+    Picture,
+    Record,
+    Surface,
+    Traits,
+    choice,
+    number,
+)
+from culens.filters.framework.geometry import Move, warp_on_cuda
+
+
+class Rotate(AveragingFilter):
+    """Turns the image. Right angles move pixels unchanged, and others are bicubic."""
+
+    degrees: float = number(90, -360, 360, "Clockwise.", unit="°", slider=(-180, 180))
+    fit: str = choice(
+        "expand",
+        ("expand", "crop"),
+        "expand keeps all of the image, with corners that are transparent if it has alpha and "
+        "else black. crop keeps the largest rectangle of its shape that has no such corners.",
+    )
+
+    changes_size = True
+    takes_bytes = True
+    example = {"degrees": 12}
+
+    def result_traits(self, traits: Traits) -> Traits:
+        quarters = round(self.degrees / 90)
+        width, height = traits.size[:: -1 if quarters % 2 else 1]
+        rest = math.radians(abs(self.degrees - 90 * quarters))
+        wide = width * math.cos(rest) + height * math.sin(rest)
+        tall = width * math.sin(rest) + height * math.cos(rest)
+        if self.fit == "expand":
+            return traits._replace(width=math.ceil(wide - 1e-6), height=math.ceil(tall - 1e-6))
+        scale = min(width / wide, height / tall)
+        width, height = (max(1, math.floor(side * scale + 1e-6)) for side in (width, height))
+        return traits._replace(width=width, height=height)
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        if move := self._move(traits):
+            return move.on_cpu(pixels, self.result_traits(traits).size)
+        return super().on_cpu(pixels, traits, rounded)
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        return cv2.warpAffine(
+            values,
+            self._to_source(traits),
+            self.result_traits(traits).size,
+            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_CONSTANT if self.fit == "expand" else cv2.BORDER_REPLICATE,
+        )
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        if move := self._move(traits):
+            move.on_cuda(gpu, source, target)
+            return
+        origin = Record("Affine", self.cuda_file, matrix=self._to_source(traits))
+        warp_on_cuda(gpu, source, target, origin, empty_outside=self.fit == "expand")
+
+    def _to_source(self, traits: Traits) -> Array:
+        cosine, sine = math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))
+        turn = np.array([[cosine, sine], [-sine, cosine]])
+        centre, new_centre = (np.array([traits.size, self.result_traits(traits).size]) - 1) / 2
+        return np.column_stack([turn, centre - turn @ new_centre])
+
+    def _move(self, traits: Traits) -> Move | None:
+        if self.degrees % 90:
+            return None
+        across, down, start = np.rint(self._to_source(traits)).astype(int).T.tolist()
+        return Move(tuple(start), tuple(across), tuple(down))

@@ -1,0 +1,62 @@
+import numpy as np
+
+from culens.filters.framework import (
+    PIXELS,
+    Array,
+    AveragingFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    canvas,
+    channels,
+    integer,
+    kernel,
+)
+from culens.filters.framework.adapters import luma_of, squares_of
+from culens.filters.framework.box import box_on_cpu, box_on_cuda
+
+_CHOOSE = kernel(__file__, "choose_quadrants")
+# Quadrants whose variances are closer than this share the pixel, so that noise does not flicker.
+_EVEN_VARIANCE = 1e-3
+
+
+class Kuwahara(AveragingFilter):
+    """Paints with flat strokes: a pixel takes the mean of the calmest of four squares at it."""
+
+    radius: int = integer(4, 1, 50, "The radius of each of the four squares.", unit=PIXELS, curve=2)
+
+    cpu_images = 7
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        def quadrants(plane: Array) -> list[Array]:
+            around, far = channels.padded(plane, self.radius), 2 * self.radius
+            return [
+                around[y : y + traits.height, x : x + traits.width]
+                for y in (0, far)
+                for x in (0, far)
+            ]
+
+        means = box_on_cpu(values, self.radius)
+        luma, mean_luma = (traits.encoding.luma(v[..., : traits.colours]) for v in (values, means))
+        variance = np.maximum(box_on_cpu(luma * luma, self.radius) - mean_luma * mean_luma, 0)
+        unrest = quadrants(variance + _EVEN_VARIANCE)
+        calmest = np.minimum.reduce(unrest)
+        weights = [np.square(np.square(calmest / each)) for each in unrest]
+        mixed = sum(mean * weight for mean, weight in zip(quadrants(means), weights, strict=True))
+        return np.asarray(mixed / sum(weights))
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        means, squares = gpu.scratch(source.size, source.channels), gpu.scratch(source.size, 1)
+        box_on_cuda(gpu, source, means, self.radius)
+        box_on_cuda(gpu, squares_of(luma_of(source, traits)), squares, self.radius)
+        gpu.launch(
+            _CHOOSE,
+            source.size,
+            means=means,
+            squares=squares,
+            target=target,
+            canvas=canvas(traits),
+            radius=self.radius,
+            even_variance=_EVEN_VARIANCE,
+        )

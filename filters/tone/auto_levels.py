@@ -1,0 +1,74 @@
+from typing import Any
+
+import numpy as np
+
+from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
+from culens.filters.framework.arguments import Buffer
+from culens.filters.framework.histogram import (
+    WholeImageFilter,
+    count_bins,
+    for_each_histogram,
+    table_kernel,
+)
+from culens.samples import FLOAT32, to_unit
+
+_FIND = table_kernel(__file__, "find_percentiles")
+
+
+class AutoLevels(WholeImageFilter):
+    """Stretches the values between two percentiles over the whole range.
+
+    The channels are counted and stretched together, so that colours keep their balance.
+    """
+
+    clip: float = number(
+        0.5, 0, 49, "The share of values to give up at each end.", unit="%", slider=(0, 10), curve=2
+    )
+
+    example = {"clip": 4}
+
+    def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
+        counted = channels.at_source_depth(colour, traits)
+        values = (counted if visible is None else counted[visible]).ravel()
+        if not values.size:
+            return colour
+        skipped = values.size * self._millionths // 10**6
+        ranks = [skipped, values.size - 1 - skipped]
+        if traits.depth == FLOAT32:
+            ends = np.partition(values, ranks)[ranks]
+        else:
+            ends = np.searchsorted(np.bincount(values).cumsum(), ranks, "right").astype(
+                traits.depth
+            )
+        low, high = to_unit(ends)
+        return np.clip((to_unit(colour) - low) / (high - low), 0, 1) if high > low else colour
+
+    def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
+        # For the low end and the high one: the key found so far, and the rank left within it.
+        ends = gpu.buffer("unsigned", 4)
+        is_float = traits.depth == FLOAT32
+        for low_half in (False, True)[: 1 + is_float]:
+            self._narrow(gpu, source, traits, ends, low_half)
+        return {"ends": ends, "is_float": constant(is_float)}
+
+    def _narrow(
+        self, gpu: Gpu, source: Surface, traits: Traits, ends: Buffer, low_half: bool
+    ) -> None:
+        """A float's 32 bits are found 16 at a time, so that any range of values is exact."""
+        common: dict[str, Any] = {"ends": ends, "low_half": constant(low_half)}
+        binner = Record(
+            "ValueBinner",
+            self.cuda_file,
+            levels=constant(traits.levels),
+            is_float=constant(traits.depth == FLOAT32),
+            colours=constant(traits.colours),
+            **common,
+        )
+        counts = count_bins(gpu, source, binner, traits.levels * (1 + low_half))
+        for_each_histogram(
+            gpu, _FIND, 2, traits, counts=counts, millionths=self._millionths, **common
+        )
+
+    @property
+    def _millionths(self) -> int:
+        return round(self.clip * 10**4)

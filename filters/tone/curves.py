@@ -1,0 +1,90 @@
+import functools
+import itertools
+from typing import Any
+
+import numpy as np
+
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice
+from culens.filters.framework.parameters import Rows, table
+
+_CHANNELS = ("rgb", "red", "green", "blue")
+
+
+def _is_curve(points: Rows) -> bool:
+    pairs = all(len(point) == 2 and 0 <= min(point) <= max(point) <= 1 for point in points)
+    rising = all(b[0] - a[0] >= 1e-6 for a, b in itertools.pairwise(points)) if pairs else False
+    return rising and 2 <= len(points) <= 32
+
+
+class Curves(PointFilter):
+    """Maps values through a smooth curve that never overshoots its points and ends flat."""
+
+    points: Rows = table(
+        "points",
+        ((0.0, 0.0), (0.25, 0.2), (0.75, 0.8), (1.0, 1.0)),
+        "Pairs of an input and its result.",
+        "2 to 32 pairs in 0…1 with rising inputs, such as 0 0; 0.5 0.6; 1 1",
+        _is_curve,
+    )
+    channel: str = choice("rgb", _CHANNELS, "The channel that the curve changes.")
+
+    per_channel = True
+    example = {"points": "0 0.05; 0.25 0.16; 0.6 0.75; 1 1"}
+
+    def result_traits(self, traits: Traits) -> Traits:
+        return traits if self.channel == "rgb" else traits._replace(colours=3)
+
+    def curve(self, values: Floats) -> Floats:
+        starts, cubics = _pieces(self.points)
+        values = np.clip(values, starts[0], starts[-1])
+        piece = np.zeros(values.shape, np.uint8)
+        for start in starts[1:-1]:
+            piece += values >= start
+        offset = values - starts.take(piece)
+        result: Floats = cubics[:, 3].take(piece)
+        for power in (2, 1, 0):
+            result = result * offset + cubics[:, power].take(piece)
+        return result
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        if self.channel == "rgb":
+            return self.curve(colour)
+        index, result = _CHANNELS.index(self.channel) - 1, colour.copy()
+        result[..., index] = self.curve(colour[..., index])
+        return result
+
+    def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
+        starts, cubics = _pieces(self.points)
+        return {
+            "starts": gpu.table("float", starts),
+            "cubics": gpu.table("float4", cubics),
+            "pieces": len(cubics),
+            "channel": _CHANNELS.index(self.channel),
+        }
+
+
+@functools.lru_cache(maxsize=16)
+def _pieces(points: Rows) -> tuple[Floats, Floats]:
+    """The inputs, and each piece's coefficients from the constant up.
+
+    This is PCHIP. Importing SciPy's would stall the first frame for a second.
+    """
+    x, y = np.array(points).T
+    widths = np.diff(x)
+    secants = np.diff(y) / widths
+    slopes = np.full(len(x), secants[0])
+    if len(x) > 2:
+        before, after = 2 * widths[1:] + widths[:-1], widths[1:] + 2 * widths[:-1]
+        with np.errstate(all="ignore"):
+            harmonic = (before + after) / (before / secants[:-1] + after / secants[1:])
+        slopes[1:-1] = np.where(secants[:-1] * secants[1:] > 0, harmonic, 0)
+        slopes[0] = _end_slope(widths, secants)
+        slopes[-1] = _end_slope(widths[::-1], secants[::-1])
+    bend = (slopes[:-1] + slopes[1:] - 2 * secants) / widths
+    cubics = [y[:-1], slopes[:-1], (secants - slopes[:-1]) / widths - bend, bend / widths]
+    return x.astype(np.float32), np.stack(cubics, axis=1).astype(np.float32)
+
+
+def _end_slope(widths: Array, secants: Array) -> float:
+    slope = secants[0] + widths[0] * (secants[0] - secants[1]) / (widths[0] + widths[1])
+    return float(np.median([0, slope, 3 * secants[0]]))

@@ -1,0 +1,33 @@
+from typing import Any
+
+import numpy as np
+
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+
+# A high gamma would lift the rounding error of a pixel at `black` to a visible grey.
+_ROUNDING = 2.5e-7
+
+
+class Levels(PointFilter):
+    """Stretches the values between two points over the whole range, and bends the midtones."""
+
+    black: float = number(0, 0, 1, "The value that becomes black.")
+    white: float = number(1, 0, 1, "The value that becomes white. Below black it inverts.")
+    gamma: float = number(1, 0.1, 10, "Above 1 lightens the midtones.", curve="log")
+
+    per_channel = True
+    example = {"black": 0.1, "white": 0.85, "gamma": 1.3}
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        above = colour - self.black
+        above[np.abs(above) <= self.black * _ROUNDING] = 0
+        return np.asarray(np.clip(above * self._scale, 0, 1) ** (1 / self.gamma))
+
+    def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
+        slack = self.black * _ROUNDING
+        return {"black": self.black, "slack": slack, "scale": self._scale, "power": 1 / self.gamma}
+
+    @property
+    def _scale(self) -> float:
+        span = self.white - self.black
+        return 1 / span if abs(span) > 1e-30 else 1e30
