@@ -88,7 +88,7 @@ def _jobs(paths: list[Path], sources: list[Path], output: str, options: ExportOp
         if target.suffix.lower() in SUFFIXES and sources:
             raise UsageError(f"a folder or several files need a folder after -o, not {output}")
     if options.format:
-        options.format_for(Path())
+        options.format_for(Path())  # a wrong call is said once, not for every file
     return plan_folder(sources, target, options.format)
 
 

@@ -1,10 +1,12 @@
 """EXIF blocks. A damaged one never keeps a picture from opening."""
 
 import warnings
+from collections.abc import MutableMapping
 from typing import BinaryIO
 
 import PIL.Image
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import IFD, Base, Interop
+from PIL.TiffImagePlugin import IFDRational
 
 # Pillow warns about each tag that it skips.
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
@@ -21,6 +23,7 @@ TEXT_TAGS = (
     Base.Copyright,
 )
 DIRECTORIES = (IFD.Exif, IFD.GPSInfo)
+UNITS_PER_INCH = {2: 1, 3: 2.54}
 
 
 def parse(data: bytes | None) -> PIL.Image.Exif:
@@ -43,6 +46,25 @@ def orientation(data: bytes | None) -> int:
     return value if isinstance(value, int) else 1
 
 
+def resolution(data: bytes | None) -> tuple[float, float] | None:
+    tags = parse(data)
+    across, down = tags.get(Base.XResolution), tags.get(Base.YResolution)
+    unit = UNITS_PER_INCH.get(tags.get(Base.ResolutionUnit, 2))
+    if unit and isinstance(across, IFDRational) and isinstance(down, IFDRational):
+        return float(across * unit), float(down * unit)
+    return None
+
+
+def says_adobe_rgb(data: bytes | None) -> bool:
+    """Cameras say so in EXIF, and embed no profile."""
+    tags = parse(data)
+    try:
+        is_uncalibrated = tags.get_ifd(IFD.Exif).get(Base.ColorSpace) == 0xFFFF
+        return is_uncalibrated and tags.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
+    except Exception:
+        return False
+
+
 def from_tiff(file: BinaryIO) -> bytes | None:
     """A block made of the tags of a TIFF file, or of a raw file that is built like one."""
     tags, kept = PIL.Image.Exif(), PIL.Image.Exif()
@@ -58,6 +80,7 @@ def from_tiff(file: BinaryIO) -> bytes | None:
         if str(kept.get(Base.ImageDescription)).startswith(("{", "<?xml", "ImageJ=")):
             del kept[Base.ImageDescription]
         kept.update({tag: directory(tags, tag) for tag in DIRECTORIES if tag in tags})
+        _restore_text(kept)
         return kept.tobytes() if kept else None
     except Exception:
         return None
@@ -66,13 +89,32 @@ def from_tiff(file: BinaryIO) -> bytes | None:
 def directory(tags: PIL.Image.Exif, tag: int) -> dict[int, object]:
     """A subdirectory, with its own subdirectory in place of the pointer to it."""
     entries = dict(tags.get_ifd(tag))
+    _restore_text(entries)
     if IFD.Interop in entries:
         entries[IFD.Interop] = tags.get_ifd(IFD.Interop)
     return entries
 
 
+def serialise(tags: PIL.Image.Exif) -> bytes:
+    for entries in (tags, *(tags.get_ifd(tag) for tag in DIRECTORIES if tag in tags)):
+        _restore_text(entries)
+    return tags.tobytes()
+
+
+def _restore_text(entries: MutableMapping[int, object]) -> None:
+    """Pillow reads text as Latin-1, and would write ? for all that is not ASCII."""
+    for tag, value in list(entries.items()):
+        if isinstance(value, str) and not value.isascii():
+            entries[tag] = value.encode("latin-1", "replace")
+
+
 def for_export(
-    data: bytes, size: tuple[int, int], *, now_srgb: bool, most_bytes: int | None
+    data: bytes,
+    size: tuple[int, int],
+    dots: tuple[float, float] | None,
+    *,
+    now_srgb: bool,
+    most_bytes: int | None,
 ) -> tuple[bytes | None, str | None]:
     """The block made true for the exported pixels, and a sentence on what it lost.
 
@@ -81,6 +123,8 @@ def for_export(
     tags = parse(data)
     if Base.Orientation in tags:
         tags[Base.Orientation] = 1
+    if tags and dots:
+        tags[Base.XResolution], tags[Base.YResolution], tags[Base.ResolutionUnit] = *dots, 2
     try:
         camera = tags.get_ifd(IFD.Exif) if IFD.Exif in tags else {}
         for directory_tags, pair in (
@@ -92,7 +136,7 @@ def for_export(
         if now_srgb and Base.ColorSpace in camera:
             camera[Base.ColorSpace] = 1
             camera.pop(IFD.Interop, None)
-        block = tags.tobytes() if tags else None
+        block = serialise(tags) if tags else None
     except Exception:
         block = None
     if block is None:
@@ -100,6 +144,6 @@ def for_export(
     if most_bytes is None or len(block) <= most_bytes:
         return block, None
     camera.pop(Base.MakerNote, None)
-    if len(block := tags.tobytes()) <= most_bytes:
+    if len(block := serialise(tags)) <= most_bytes:
         return block, "The maker's notes are too large for this format and were left out."
     return None, "The EXIF data is too large for this format and was left out."

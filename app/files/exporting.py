@@ -61,6 +61,7 @@ def _prepare(
             block, loss = exif.for_export(
                 metadata.exif,
                 (samples.shape[1], samples.shape[0]),
+                metadata.resolution,
                 now_srgb=conversion.convert_from is not None,
                 most_bytes=_MOST_JPEG_EXIF_BYTES if file_format is JPEG else None,
             )

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from culens.errors import FileError
+from culens.files import exif
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, codecs, fill_range
 from culens.files.jpeg_segments import FRAME_HEADERS, find_segment
@@ -20,6 +21,8 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     check_frame(frame, 1)
     # The header first, so that a file past the limit is never held in memory.
     header, bits = _open_header(file.read(_MOST_HEADER_BYTES))
+    if not header.info.get("icc_profile") and exif.says_adobe_rgb(header.info.get("exif")):
+        header.info["icc_profile"] = bytes(codecs().cms_profile("adobergb"))
     file.seek(0)
     if bits != 8:
         return pillow.describe(header, fill_range(codecs().jpeg8_decode(file.read()), bits))
@@ -29,8 +32,7 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
         # Pillow reads CMYK, and unlike OpenCV it says what is wrong with a file.
-        header = pillow.open_header(file, "JPEG")
-        pixels = pillow.read_pixels(file, header, 0)
+        pixels = pillow.read_pixels(file, pillow.open_header(file, "JPEG"), 0)
     return pillow.describe(header, pixels)
 
 

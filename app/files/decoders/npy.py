@@ -3,16 +3,28 @@
 from typing import BinaryIO
 
 import numpy as np
+from numpy.lib import format as npy
 
 from culens.errors import FileError
 from culens.files.decoders.decoded import Decoded, check_frame, check_size
+from culens.samples import Array
 
 
 def decode(file: BinaryIO, frame: int) -> Decoded:
-    # Mapped, so that only the wanted frame is read, and only after its size has passed.
-    array = np.load(file.name, mmap_mode="r", allow_pickle=False)
-    if array.dtype.kind not in "buif":
-        raise FileError(f"pixels must be real numbers, not {array.dtype}")
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.kind not in "buif":
+        raise FileError(f"pixels must be real numbers, not {dtype}")
+    count, height, width = _as_frames(np.broadcast_to(False, shape)).shape[:3]
+    check_size(width, height)
+    check_frame(frame, count)
+    # Mapped, so that only the wanted frame is read.
+    frames = _as_frames(np.load(file.name, mmap_mode="r"))
+    return Decoded(np.array(frames[frame], order="C"), "NumPy", frame_count=count)
+
+
+def _as_frames(array: Array) -> Array:
     shape = array.shape
     if array.ndim == 2 or (array.ndim == 3 and (shape[2] <= 4 or shape[0] == 3)):
         array = array[np.newaxis]
@@ -20,6 +32,4 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         array = np.moveaxis(array, 1, 3)  # channels first
     if array.ndim not in (3, 4) or array.size == 0 or np.atleast_3d(array[0]).shape[2] > 4:
         raise FileError(f"an array of the shape {shape} is no image")
-    check_size(array.shape[2], array.shape[1])
-    check_frame(frame, len(array))
-    return Decoded(np.array(array[frame], order="C"), "NumPy", frame_count=len(array))
+    return array

@@ -9,7 +9,14 @@ import PIL.Image
 from culens.errors import FileError
 from culens.files import exif
 from culens.files.colour import cmyk_to_srgb
-from culens.files.decoders.decoded import NO_IMAGE, TOO_LARGE, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import (
+    CUT_OFF,
+    NO_IMAGE,
+    TOO_LARGE,
+    Decoded,
+    check_frame,
+    check_size,
+)
 from culens.image import MOST_PIXELS
 from culens.samples import Array
 
@@ -27,7 +34,9 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     try:
         header = open_header(file, "WEBP", "GIF", "ICO", "TGA")
     except PIL.UnidentifiedImageError:
-        raise FileError(NO_IMAGE) from None
+        file.seek(0)
+        is_known = file.read(4) in (b"GIF8", b"\0\0\1\0")
+        raise FileError(CUT_OFF if is_known else NO_IMAGE) from None
     return describe(header, read_pixels(file, header, frame))
 
 
@@ -83,7 +92,7 @@ def describe(header: Header, pixels: Array) -> Decoded:
 
 def _resolution(header: Header) -> tuple[float, float] | None:
     dots = header.info.get("dpi")
-    return (float(dots[0]), float(dots[1])) if dots else None
+    return (float(dots[0]), float(dots[1])) if dots else exif.resolution(header.info.get("exif"))
 
 
 def _mode_for(header: Header) -> str:

@@ -33,7 +33,6 @@ _COLOUR_COUNTS = {
     PHOTOMETRIC.CIELAB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
-_UNITS_PER_INCH = {2: 1, 3: 2.54}
 
 
 def decode(file: BinaryIO, frame: int) -> Decoded:
@@ -41,15 +40,16 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         if not tiff.pages:
             raise FileError(CUT_OFF)
         if not _is_camera_raw(tiff):
-            check_frame(frame, len(tiff.pages))
-            page: Any = tiff.pages[frame].aspage()
+            bands = _band_count(tiff.pages.first)
+            check_frame(frame, len(tiff.pages) * bands)
+            page: Any = tiff.pages[frame // bands].aspage()
             return Decoded(
-                _pixels(page),
+                _pixels(page, frame % bands),
                 "TIFF",
                 orientation=page.tags.valueof("Orientation", 1),
                 profile=page.iccprofile,
                 resolution=_resolution(page),
-                frame_count=len(tiff.pages),
+                frame_count=len(tiff.pages) * bands,
                 exif=exif.from_tiff(file),
             )
     file.seek(0)
@@ -65,13 +65,19 @@ def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
 
 
 def _resolution(page: Any) -> tuple[float, float] | None:
-    if "XResolution" not in page.tags or page.resolutionunit not in _UNITS_PER_INCH:
+    if "XResolution" not in page.tags or page.resolutionunit not in exif.UNITS_PER_INCH:
         return None
-    across, down = (dots * _UNITS_PER_INCH[page.resolutionunit] for dots in page.resolution)
+    across, down = (dots * exif.UNITS_PER_INCH[page.resolutionunit] for dots in page.resolution)
     return across, down
 
 
-def _pixels(page: Any) -> Array:
+def _band_count(page: Any) -> int:
+    """Instruments store their channels as further grey samples. Each becomes a frame."""
+    is_banded = page.photometric == PHOTOMETRIC.MINISBLACK and not any(page.extrasamples)
+    return int(page.samplesperpixel) if is_banded else 1
+
+
+def _pixels(page: Any, band: int) -> Array:
     check_size(page.imagewidth, page.imagelength * page.imagedepth)
     if page.photometric not in _COLOUR_COUNTS:
         name = getattr(page.photometric, "name", page.photometric)
@@ -91,7 +97,7 @@ def _pixels(page: Any) -> Array:
     # Old writers leave the fourth sample of RGB unexplained, and mean alpha.
     extra = (page.extrasamples or [EXTRASAMPLE.UNASSALPHA if count == 3 else None])[0]
     if samples.shape[2] == count or extra not in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
-        return _grey_or_rgb(samples[..., :count], page)
+        return _grey_or_rgb(samples[..., band : band + count], page)
     samples = samples[..., : count + 1]
     if extra == EXTRASAMPLE.ASSOCALPHA:
         samples = unpremultiply(samples)

@@ -1,9 +1,12 @@
 """AVIF, at 8 bits or at 12."""
 
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
+from PIL.ExifTags import Base
 
+from culens.files import exif
 from culens.files.decoders.decoded import codecs
 from culens.files.encoders.picture import Picture, through_imageio
 from culens.samples import from_unit, to_unit
@@ -14,6 +17,10 @@ _SPEED = 8
 def encode(file: BinaryIO, picture: Picture) -> None:
     pixels, quality = picture.pixels, picture.quality
     if pixels.dtype == np.uint8:
+        tags = exif.parse(picture.exif)
+        # On finding this tag Pillow rewrites the block, and spoils its text.
+        if tags.pop(Base.Orientation, None):
+            picture = replace(picture, exif=exif.serialise(tags))
         colour = {"subsampling": "4:4:4"} if pixels.ndim == 3 else {}
         file.write(
             through_imageio(picture, pixels, ".avif", quality=quality, speed=_SPEED, **colour)

@@ -5,7 +5,7 @@ import struct
 from typing import BinaryIO
 
 from culens.files import exif
-from culens.files.channels import colour_count
+from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders.decoded import codecs
 from culens.files.encoders.picture import Picture
 
@@ -19,6 +19,7 @@ def encode(file: BinaryIO, picture: Picture) -> None:
         None if lossless else picture.quality,
         lossless=lossless,
         photometric="GRAY" if colour_count(picture.pixels) == 1 else "RGB",
+        hasalpha=has_alpha(picture.pixels),
         planar=False,
         transfer="LINEAR" if picture.linear else "SRGB",
         usecontainer=True,

@@ -1,0 +1,117 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import culens
+from culens.cli.main import main
+from tests.files.pictures import noise, save
+
+COMMAND = [sys.executable, "-m", "culens", "apply", "--engine", "cpu"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Runs the command in a folder that holds in/a.png, and gives its status and its lines."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    save(tmp_path / "in/a.png", noise())
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["culens", "apply", "--engine", "cpu", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, capfd.readouterr().err.splitlines()
+
+    return run
+
+
+def test_one_file_with_a_preset_and_a_step(run, tmp_path):
+    (tmp_path / "p.json").write_text(json.dumps({"version": 1, "steps": [{"filter": "invert"}]}))
+    name = "été 100% [red]<b>写真.PNG"
+    assert run("in/a.png", "-o", name, "--preset", "p.json", "-f", "sobel") == (0, [])
+    assert np.array_equal(culens.read(name).pixels, culens.apply(noise(), "invert", "sobel"))
+
+
+def test_a_folder_lists_losses_once_and_bad_files_last(run, tmp_path):
+    (tmp_path / "in/[b]bad.jpg").touch()
+    for name in ("c", "d"):
+        save(tmp_path / f"in/{name}.png", noise(4))
+    assert run("in", "-o", "out", "--format", "jpg") == (
+        1,
+        [
+            "culens: c.jpg, d.jpg: JPEG holds no alpha, so the image was laid over white.",
+            "culens: wrote 3 of 4 files to out",
+            "culens: cannot read in/[b]bad.jpg: the file is empty",
+        ],
+    )
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.jpg", "c.jpg", "d.jpg"]
+
+
+@pytest.mark.parametrize("output", ["out", "out.v2/"])
+def test_one_file_into_a_new_folder(run, tmp_path, output):
+    assert run("in/a.png", "-o", output) == (0, [])
+    assert (tmp_path / output / "a.png").is_file()
+
+
+def test_overwriting_in_place(run):
+    status, (line,) = run("in", "-o", "in", "-f", "invert")
+    assert (status, "--overwrite" in line) == (1, True)
+    assert run("in", "-o", "in", "-f", "invert", "--overwrite") == (0, [])
+    assert np.array_equal(culens.read("in/a.png").pixels, ~noise())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("absent.png -o out.png", 1, "absent.png: No such file"),
+        (". -o out", 1, "holds no images"),
+        ("in/a.png -o in/a.png/", 1, "not a folder"),
+        ("in -o out.png", 2, "need a folder"),
+        ("in/a.png -o out.gif", 2, "choose from"),
+        ("in -o out --format gif", 2, "choose from"),
+        ("in -o out --format jpg --depth 16", 2, "depth 8, not 16"),
+        ("in -o out --quality 101", 2, "1 to 100"),
+        ("in -o out -f blurr", 2, "blurr"),
+    ],
+)
+def test_failures_get_one_line(run, tmp_path, arguments, status, words):
+    code, (line,) = run(*arguments.split())
+    assert (code, words in line) == (status, True), line
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_the_fallback_is_said_once(run, tmp_path, emulated_device):
+    emulated_device.lost = "no card"
+    save(tmp_path / "in/b.png", noise())
+    status, lines = run("in", "-o", "out", "-f", "invert", "--engine", "auto")
+    assert (status, sum("CPU" in line for line in lines)) == (0, 1)
+    assert run("in", "-o", "other", "--engine", "cuda") == (1, ["culens: no card"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_leaves_no_partial_file(tmp_path):
+    source, output = save(tmp_path / "0.png", noise(size=(600, 600))), tmp_path / "out"
+    for number in range(1, 2000):
+        (tmp_path / f"{number}.png").hardlink_to(source)
+    with subprocess.Popen(
+        [*COMMAND, tmp_path, "-o", output, "-f", "invert"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background hands on that it ignores the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not any(output.glob("[0-9]*.png")):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().startswith("culens: interrupted")
+    assert process.returncode == 130
+    written = list(output.iterdir())
+    assert 0 < len(written) < 2000
+    for path in written:
+        assert np.array_equal(culens.read(path).pixels, ~noise(size=(600, 600)))
