@@ -10,6 +10,8 @@ import pytest
 
 import culens
 from culens.cli.main import main
+from culens.document.edits import save_edits
+from culens.stack import parse_step
 from tests.files.pictures import noise, save
 
 COMMAND = [sys.executable, "-m", "culens", "apply", "--engine", "cpu"]
@@ -57,6 +59,14 @@ def test_a_folder_lists_losses_once_and_bad_files_last(run, tmp_path):
 def test_one_file_into_a_new_folder(run, tmp_path, output):
     assert run("in/a.png", "-o", output) == (0, [])
     assert (tmp_path / output / "a.png").is_file()
+
+
+def test_edits_are_each_images_own_and_come_first(run, tmp_path):
+    save(tmp_path / "in/b.png", noise())
+    save_edits(tmp_path / "in/a.png", (parse_step("sobel"),))
+    assert run("in", "-o", "out", "--edits", "-f", "invert")[0] == 0
+    assert np.array_equal(culens.read("out/a.png").pixels, culens.apply(noise(), "sobel", "invert"))
+    assert np.array_equal(culens.read("out/b.png").pixels, ~noise())
 
 
 def test_overwriting_in_place(run):

@@ -32,6 +32,9 @@ def apply(
     ],
     steps: StepsOption = None,
     preset: PresetOption = None,
+    edits: Annotated[
+        bool, typer.Option("--edits", help="Start from each image's saved edits.")
+    ] = False,
     engine: EngineOption = EngineChoice.AUTO,
     format: Annotated[
         str | None, typer.Option(metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp or exr.")
@@ -53,7 +56,7 @@ def apply(
     stack = stack_from(preset, steps)
     sources, errors = _sources(paths)
     jobs = _jobs(paths, sources, output, options)
-    outcomes = _run(jobs, stack, engine, options) if jobs else []
+    outcomes = _run(jobs, stack, edits, engine, options) if jobs else []
     _say_losses(outcomes)
     errors += [outcome.error for outcome in outcomes if outcome.error]
     if len(jobs) > 1:
@@ -92,12 +95,15 @@ def _jobs(paths: list[Path], sources: list[Path], output: str, options: ExportOp
     return plan_folder(sources, target, options.format)
 
 
-def _run(jobs: list[Job], stack: Stack, choice: str, options: ExportOptions) -> "list[Outcome]":
+def _run(
+    jobs: list[Job], stack: Stack, edits: bool, choice: str, options: ExportOptions
+) -> "list[Outcome]":
     # Loaded here, so that the viewer and --help start without them.
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from culens.document.batch import run_batch
+    from culens.document.edits import load_edits
     from culens.engine.choice import open_engine
 
     engine, noticed = open_engine(choice), False
@@ -119,7 +125,7 @@ def _run(jobs: list[Job], stack: Stack, choice: str, options: ExportOptions) -> 
             _say(engine.notice)
 
     def stack_for(source: Path) -> Stack:
-        return stack
+        return load_edits(source) + stack if edits else stack
 
     try:
         with progress:
