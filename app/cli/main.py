@@ -5,12 +5,14 @@ import sys
 import typer
 
 from culens.cli.apply import apply
+from culens.cli.doctor import doctor
 from culens.cli.filters import filters
 from culens.errors import CulensError, UsageError
 
 commands = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 commands.command()(apply)
 commands.command()(filters)
+commands.command()(doctor)
 
 
 @commands.callback()

@@ -20,6 +20,18 @@ from culens.stack import Stack
 
 
 @dataclass(frozen=True)
+class Memory:
+    """An OpenGL buffer's bytes, as CUDA or OpenGL has mapped them."""
+
+    address: int
+    byte_count: int
+    on_device: bool
+
+    def host_array(self, dtype: DTypeLike) -> Array:
+        return np.frombuffer((ctypes.c_uint8 * self.byte_count).from_address(self.address), dtype)
+
+
+@dataclass(frozen=True)
 class Frame:
     """Lent memory for RGBA bytes, top row first: a PBO that CUDA or OpenGL has mapped.
 
@@ -32,8 +44,8 @@ class Frame:
     on_device: bool
 
     def host_array(self) -> Array:
-        memory = (ctypes.c_uint8 * (self.width * self.height * 4)).from_address(self.address)
-        return np.frombuffer(memory, np.uint8).reshape(self.height, self.width, 4)
+        memory = Memory(self.address, self.width * self.height * 4, self.on_device)
+        return memory.host_array(np.uint8).reshape(self.height, self.width, 4)
 
 
 @dataclass(frozen=True)

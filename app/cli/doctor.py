@@ -1,0 +1,28 @@
+"""`culens doctor`."""
+
+import dataclasses
+import json
+from typing import Annotated
+
+import typer
+
+
+def doctor(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for programs.")] = False,
+) -> None:
+    """Report the GPU, the driver, OpenGL, the route that frames take, why, and the remedy."""
+    from culens.ui.canvas.diagnosis import diagnose
+
+    findings = dataclasses.asdict(diagnose())
+    if as_json:
+        print(json.dumps(findings, indent=2))
+        return
+    titles = {
+        "gpu": "GPU",
+        "nvrtc": "NVRTC",
+        "gl_renderer": "GL renderer",
+        "gl_version": "GL version",
+    }
+    for key, value in findings.items():
+        if value or key not in ("reason", "remedy"):
+            print(f"{titles.get(key, key.title()):<13}{value or 'none'}")

@@ -1,0 +1,61 @@
+"""The scopes' vertices, written by kernels from a result on the card."""
+
+from typing import Any
+
+import numpy as np
+
+from culens.encoding import SRGB
+from culens.engine.base import Display, Memory
+from culens.engine.cuda.renderer import DeviceResult
+from culens.engine.scopes import LATTICE, Scope
+from culens.filters.framework.arguments import Buffer, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.site import canvas
+from culens.filters.framework.traits import Traits
+
+_COUNT_LEVELS = kernel(__file__, "count_levels", run=(8, 8))
+_COUNT_LATTICE = kernel(__file__, "count_lattice")
+_HISTOGRAM_VERTICES = kernel(__file__, "histogram_vertices", block=(256, 1))
+_BIN_VERTICES = kernel(__file__, "bin_vertices", block=(256, 1))
+_LATTICE_SCOPES = (Scope.WAVEFORM, Scope.VECTORSCOPE, Scope.CLOUD)
+
+
+def vertices_on_cuda(scope: Scope, result: DeviceResult, display: Display, target: Memory) -> None:
+    """The vertices are complete on return."""
+    queue = result.queue
+    with queue.device.current():
+        queue.arena.start_step()
+        if target.on_device:
+            vertices = Buffer("float4", target.address)
+        else:
+            vertices = queue.buffer("float4", scope.vertex_count)
+        launch_scope(queue, scope, result.surface, result.traits, display, vertices)
+        if not target.on_device:
+            queue.device.download(target.host_array(np.float32), vertices.address, queue.stream)
+        queue.stream.synchronize()
+
+
+def launch_scope(
+    gpu: Gpu, scope: Scope, source: Surface, traits: Traits, display: Display, vertices: Buffer
+) -> None:
+    low, high = display.range
+    encoding = SRGB if traits.encoding.is_linear else SRGB.linearised()
+    counts = gpu.buffer("unsigned", scope.bin_count, zeroed=True)
+    counting: dict[str, Any] = {
+        "source": source,
+        "counts": counts,
+        "low": float(low),
+        "scale": 1 / (high - low),
+        "canvas": canvas(traits._replace(encoding=encoding)),
+    }
+    size = scope.bin_count, 1
+    if scope is Scope.HISTOGRAM:
+        gpu.launch(_COUNT_LEVELS, source.size, **counting)
+        share = 1 / (source.width * source.height)
+        gpu.launch(_HISTOGRAM_VERTICES, size, counts=counts, vertices=vertices, share=share)
+    else:
+        kind, lattice = _LATTICE_SCOPES.index(scope), constant(LATTICE)
+        gpu.launch(_COUNT_LATTICE, (LATTICE, LATTICE), scope=kind, lattice=lattice, **counting)
+        grid: dict[str, Any] = dict(zip(("columns", "rows", "layers"), scope.value, strict=True))
+        share = 1 / LATTICE**2
+        gpu.launch(_BIN_VERTICES, size, counts=counts, vertices=vertices, share=share, **grid)

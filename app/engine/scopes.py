@@ -1,0 +1,115 @@
+"""What the scopes count, and their vertices as the CPU computes them.
+
+A scope counts the displayed 8-bit levels of the pixels that are not fully transparent into a grid
+of bins. A vertex is four floats: a bin's centre in the unit cube, and its share of the samples.
+"""
+
+import enum
+
+import cv2
+import numpy as np
+
+from culens.encoding import SRGB, Floats
+from culens.engine.base import Display
+from culens.filters.framework import channels
+from culens.filters.framework.strips import in_strips
+from culens.filters.framework.traits import Traits
+from culens.samples import UINT8, Array, from_unit, to_unit
+
+# The histogram counts every pixel. The others take this many samples across and down.
+LATTICE = 512
+VERTEX_BYTES = 16
+
+
+class Scope(enum.Enum):
+    """Each value is the number of columns, rows and layers of bins."""
+
+    HISTOGRAM = (256, 1, 3)  # level, -, channel
+    WAVEFORM = (256, 128, 3)  # place from left to right, level, channel
+    VECTORSCOPE = (256, 256, 1)  # Cb, Cr, -
+    CLOUD = (32, 32, 32)  # red, green, blue
+
+    @property
+    def bin_count(self) -> int:
+        columns, rows, layers = self.value
+        return columns * rows * layers
+
+    @property
+    def vertex_count(self) -> int:
+        """A histogram's bin has a foot and a top, so that each channel is a triangle strip."""
+        return self.bin_count * (2 if self is Scope.HISTOGRAM else 1)
+
+
+def histogram(pixels: Array, traits: Traits, display: Display) -> Array:
+    """Counts shaped (3, 256)."""
+    levels = _levels(pixels, traits, display)
+    counts = np.zeros((traits.colours, 256), np.int64)
+    # OpenCV counts in float32, which is exact up to 2^24.
+    rows = max(1, 2**24 // traits.width)
+    for top in range(0, len(levels), rows):
+        band = levels[top : top + rows]
+        mask = np.ascontiguousarray(band[..., -1]) if traits.alpha else None
+        for channel in range(traits.colours):
+            counts[channel] += (
+                cv2.calcHist([band], [channel], mask, [256], [0, 256]).ravel().astype(int)
+            )
+    return np.broadcast_to(counts, (3, 256))
+
+
+def vertices_on_cpu(scope: Scope, pixels: Array, traits: Traits, display: Display) -> Floats:
+    columns, rows, layers = scope.value
+    vertices: Array = np.empty((layers, rows, columns, 4), np.float32)
+    vertices[..., 0] = _centres(columns)
+    vertices[..., 1] = _centres(rows)[:, None]
+    vertices[..., 2] = _centres(layers)[:, None, None]
+    vertices = vertices.reshape(-1, 4)
+    if scope is not Scope.HISTOGRAM:
+        vertices[:, 3] = _lattice_counts(scope, pixels, traits, display) / LATTICE**2
+        return vertices
+    counts = histogram(pixels, traits, display)
+    vertices[:, 3] = counts.ravel() / (traits.width * traits.height)
+    vertices = vertices.repeat(2, axis=0)
+    # Clipped pixels pile up in the outer bins, which would flatten all the others.
+    vertices[0::2, 1], vertices[1::2, 1] = (
+        0,
+        np.minimum(counts / max(counts[:, 1:-1].max(), 1), 1).ravel(),
+    )
+    return vertices
+
+
+def _centres(count: int) -> Array:
+    return (np.arange(count) + 0.5) / count
+
+
+def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, display: Display) -> Array:
+    steps = np.arange(LATTICE)
+    down, across = ((2 * steps + 1) * side // (2 * LATTICE) for side in pixels.shape[:2])
+    levels = _levels(pixels.take(down, axis=0).take(across, axis=1), traits, display)
+    red, green, blue = (levels[..., i % traits.colours].astype(np.int32) for i in range(3))
+    if scope is Scope.WAVEFORM:
+        column = steps * 256 // LATTICE
+        bins = [
+            (i * 128 + (level >> 1)) * 256 + column for i, level in enumerate((red, green, blue))
+        ]
+    elif scope is Scope.VECTORSCOPE:
+        # BT.709's colour differences in 256ths.
+        blueness = (128 * blue - 29 * red - 99 * green + 32768) >> 8
+        redness = (128 * red - 116 * green - 12 * blue + 32768) >> 8
+        bins = [redness * 256 + blueness]
+    else:
+        bins = [((blue >> 3) * 32 + (green >> 3)) * 32 + (red >> 3)]
+    counted = np.stack(bins)[:, levels[..., -1] > 0] if traits.alpha else np.stack(bins)
+    return np.bincount(counted.ravel(), minlength=scope.bin_count)
+
+
+def _levels(pixels: Array, traits: Traits, display: Display) -> Array:
+    if display.is_plain(traits):
+        return channels.converted(pixels, UINT8)
+
+    def strip(rows: Array) -> Array:
+        colour = to_unit(rows[..., : traits.colours])
+        colour = to_unit(colour, display.range)
+        shown = SRGB.encode(colour) if traits.encoding.is_linear else colour
+        return from_unit(channels.with_alpha_of(rows, shown, traits), UINT8)
+
+    return in_strips(strip, pixels)

@@ -1,0 +1,109 @@
+"""OpenGL objects registered with CUDA.
+
+PyCUDA is never built with its GL module, so these calls go through NVIDIA's bindings, on the
+context that PyCUDA holds. Each needs the OpenGL context current as well.
+"""
+
+import contextlib
+import enum
+from typing import Any, Self
+
+from culens.engine.cuda.device import Device
+from culens.errors import CudaError
+
+_MOST_CARDS = 16
+_CAUSES = {
+    "CUDA_ERROR_OPERATING_SYSTEM": "OpenGL does not run on the NVIDIA card",
+    "CUDA_ERROR_INVALID_GRAPHICS_CONTEXT": "OpenGL does not run on the NVIDIA card",
+    "CUDA_ERROR_INVALID_DEVICE": "OpenGL runs on another card than CUDA",
+    "CUDA_ERROR_UNKNOWN": "the driver cannot share memory with this display",
+}
+
+
+class Access(enum.IntEnum):
+    """CUgraphicsRegisterFlags."""
+
+    READ_WRITE = 0
+    WRITE_ONLY = 2  # WRITE_DISCARD: the old contents are lost at each map
+
+
+def bindings() -> Any:
+    """Slow to import the first time."""
+    try:
+        from cuda.bindings import driver
+    except ImportError as error:
+        raise CudaError(f"cuda-bindings did not load ({error})") from error
+    return driver
+
+
+def call(name: str, *arguments: Any) -> list[Any]:
+    try:
+        status, *results = getattr(bindings(), name)(*arguments)
+    except (AttributeError, RuntimeError) as error:
+        # Older bindings, or the driver, lack the function.
+        raise CudaError(f"{name} is not available ({error})") from error
+    if status:
+        failure = f"{name} failed with {status.name}"
+        cause = _CAUSES.get(status.name) if "Register" in name else None
+        raise CudaError(f"{cause} ({failure})" if cause else failure)
+    return list(results)
+
+
+def card_of_opengl(device: Device) -> int:
+    """The card that draws the current OpenGL context, or else the device's own."""
+    with contextlib.suppress(CudaError, AttributeError), device.current():
+        every = bindings().CUGLDeviceList.CU_GL_DEVICE_LIST_ALL
+        count, cards = call("cuGLGetDevices", _MOST_CARDS, every)
+        if count:
+            return int(cards[0])
+    return device.ordinal
+
+
+class Registration:
+    """Map and unmap order OpenGL's work against the given stream alone."""
+
+    def __init__(self, device: Device, function: str, *arguments: int) -> None:
+        self._device = device
+        with device.current():
+            (self._resource,) = call(function, *arguments)
+        # One release of the bindings reports success here without having registered.
+        if not int(self._resource):
+            raise CudaError(f"{function} gave no handle; update cuda-bindings")
+
+    @classmethod
+    def of_buffer(cls, device: Device, buffer: int, access: Access) -> Self:
+        return cls(device, "cuGraphicsGLRegisterBuffer", buffer, int(access))
+
+    @classmethod
+    def of_texture(cls, device: Device, texture: int, target: int) -> Self:
+        return cls(device, "cuGraphicsGLRegisterImage", texture, target, int(Access.READ_WRITE))
+
+    def map_buffer(self, byte_count: int, stream: int) -> int:
+        """The address, which can differ from one map to the next."""
+        address, size = self._map(stream, "cuGraphicsResourceGetMappedPointer")
+        if size < byte_count:
+            self.unmap(stream)
+            raise CudaError(f"CUDA mapped {size} bytes of a buffer of {byte_count}")
+        return int(address)
+
+    def map_texture(self, stream: int) -> Any:
+        """The CUarray of the texture's base level."""
+        return self._map(stream, "cuGraphicsSubResourceGetMappedArray", 0, 0)[0]
+
+    def unmap(self, stream: int) -> None:
+        with self._device.current():
+            call("cuGraphicsUnmapResources", 1, self._resource, stream)
+
+    def close(self) -> None:
+        """A lost context has taken the registration with it."""
+        with contextlib.suppress(CudaError), self._device.current():
+            call("cuGraphicsUnregisterResource", self._resource)
+
+    def _map(self, stream: int, getter: str, *arguments: int) -> list[Any]:
+        with self._device.current():
+            call("cuGraphicsMapResources", 1, self._resource, stream)
+            try:
+                return call(getter, self._resource, *arguments)
+            except CudaError:
+                self.unmap(stream)
+                raise

@@ -1,0 +1,1 @@
+"""The canvas: frames from the render worker, shown with OpenGL."""

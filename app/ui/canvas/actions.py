@@ -1,0 +1,117 @@
+"""The canvas's ways of looking, as actions for menus and toolbars."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
+
+from culens.ui.canvas.look import Channel, Comparison, Look
+from culens.ui.canvas.widget import Canvas
+
+
+class _HeldAction(QAction):
+    """Its key turns it on only while held. A click toggles it."""
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Shortcut:
+            return super().event(event)
+        if not self.isChecked():
+            self.trigger()
+        if application := QCoreApplication.instance():
+            # The release goes to whichever widget has the focus.
+            application.installEventFilter(self)
+        return True
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        released = event.type() == QEvent.Type.KeyRelease and isinstance(event, QKeyEvent)
+        repeats = isinstance(event, QKeyEvent) and event.isAutoRepeat()
+        if (released and not repeats) or event.type() == QEvent.Type.WindowDeactivate:
+            if application := QCoreApplication.instance():
+                application.removeEventFilter(self)
+            if self.isChecked():
+                self.trigger()
+        return False
+
+
+class ViewActions(QObject):
+    def __init__(self, canvas: Canvas, parent: QObject | None = None) -> None:
+        super().__init__(parent or canvas)
+        self._canvas = canvas
+        self.fit = self._action("fit", "&Fit to Window", canvas.fit, "Ctrl+0", "0")
+        self.actual_size = self._action(
+            "actual_size", "&Actual Size", canvas.actual_size, "Ctrl+1", "1"
+        )
+        self.zoom_in = self._action(
+            "zoom_in", "Zoom &In", canvas.zoom_in, "Ctrl++", "Ctrl+=", "+", "="
+        )
+        self.zoom_out = self._action("zoom_out", "Zoom &Out", canvas.zoom_out, "Ctrl+-", "-")
+        self.zoom = self.fit, self.actual_size, self.zoom_in, self.zoom_out
+
+        self.original = self._switch("original", "Show O&riginal", "O", "\\", kind=_HeldAction)
+        self.original.setToolTip("Show the original (hold O)")
+        self._comparisons: dict[Comparison, QAction] = {}
+        self.split = self._comparison(Comparison.SPLIT, "&Split", "S")
+        self.side_by_side = self._comparison(Comparison.SIDE_BY_SIDE, "Side b&y Side", "Y")
+        self.difference = self._comparison(Comparison.DIFFERENCE, "&Difference", "D")
+        self.compare = self.original, self.split, self.side_by_side, self.difference
+
+        self._channel_group = QActionGroup(self)
+        self.channels = tuple(self._channel(channel) for channel in Channel)
+
+        self.clipping = self._switch("clipping", "Clipping &Warnings", "J")
+        self.pixel_values = self._switch("pixel_values", "Pixel &Values at High Zoom", "V")
+        self.inspect = self.clipping, self.pixel_values
+
+        canvas.look_changed.connect(self._show)
+        self._show(canvas.look)
+
+    def _action(
+        self,
+        name: str,
+        text: str,
+        respond: Callable[[], None],
+        *keys: str,
+        kind: type[QAction] = QAction,
+    ) -> QAction:
+        action = kind(text, self)
+        action.setObjectName(name)
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.triggered.connect(lambda: respond())
+        return action
+
+    def _checkable(self, action: QAction) -> QAction:
+        action.setCheckable(True)
+        action.setAutoRepeat(False)
+        return action
+
+    def _switch(self, name: str, text: str, *keys: str, kind: type[QAction] = QAction) -> QAction:
+        def toggle() -> None:
+            self._canvas.set_look(**{name: not getattr(self._canvas.look, name)})
+
+        return self._checkable(self._action(name, text, toggle, *keys, kind=kind))
+
+    def _comparison(self, comparison: Comparison, text: str, key: str) -> QAction:
+        def toggle() -> None:
+            is_on = self._canvas.look.comparison is comparison
+            self._canvas.set_look(comparison=Comparison.NONE if is_on else comparison)
+
+        action = self._checkable(self._action(comparison.name.lower(), text, toggle, key))
+        self._comparisons[comparison] = action
+        return action
+
+    def _channel(self, channel: Channel) -> QAction:
+        def toggle() -> None:
+            is_on = self._canvas.look.channel is channel
+            self._canvas.set_look(channel=Channel.ALL if is_on else channel)
+
+        text = "All &Channels" if channel is Channel.ALL else f"&{channel.name.title()}"
+        key = text[text.index("&") + 1]
+        action = self._checkable(self._action(channel.name.lower(), text, toggle, key))
+        return self._channel_group.addAction(action)
+
+    def _show(self, look: Look) -> None:
+        for action in (self.original, *self.inspect):
+            action.setChecked(getattr(look, action.objectName()))
+        for comparison, action in self._comparisons.items():
+            action.setChecked(comparison is look.comparison)
+        self.channels[list(Channel).index(look.channel)].setChecked(True)

@@ -1,0 +1,168 @@
+"""Crop handles on the canvas, and the choice of their aspect ratio."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from culens.document.jobs import Region
+from culens.engine import native
+from culens.engine.plan import result_traits
+from culens.errors import CulensError
+from culens.stack import Stack
+from culens.ui.canvas.crop_shape import Handle, moved, resized, with_aspect
+from culens.ui.canvas.tool import Tool
+from culens.ui.canvas.view import Point
+
+if TYPE_CHECKING:
+    from culens.ui.canvas.widget import Canvas
+
+_GRIP = 10
+_INSIDE: Handle = (0, 0)
+_RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
+
+
+class CropTool(Tool):
+    hint = "Drag the edges, or draw a new frame · Enter ends"
+
+    def __init__(self, canvas: "Canvas", index: int, rectangle: tuple[int, int, int, int]) -> None:
+        super().__init__(canvas, index)
+        self._given = Region(*rectangle)
+        self._grip: tuple[Handle, Region, Point] | None = None
+        self._has_moved = False
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The size of the step's input, which the canvas may not show yet."""
+        wishes = self.canvas.pipeline.wishes
+        try:
+            assert wishes.image
+            return result_traits(wishes.stack, native.traits_of(wishes.image)).size
+        except CulensError:
+            return self.canvas.view.size
+
+    @property
+    def region(self) -> Region:
+        """A side of 0 reaches the image's edge."""
+        bounds, (x, y, width, height) = self.bounds, self._given
+        clipped = Region(x, y, width or bounds[0], height or bounds[1]).within(bounds)
+        return clipped or Region(0, 0, *bounds)
+
+    def follow(self, stack: Stack) -> bool:
+        """Takes up what the number boxes or undo make of the step."""
+        if not super().follow(stack):
+            return False
+        values = stack[self.index].filter.values() if self.index < len(stack) else {}
+        if values.keys() >= set(Region._fields):
+            self._given = Region(*(values[name] for name in Region._fields))
+            self.canvas.update()
+        return True
+
+    def keep_aspect(self) -> None:
+        if self.canvas.crop_aspect:
+            self._change(with_aspect(self.region, self.canvas.crop_aspect, self.bounds), False)
+
+    def cursor(self, position: QPointF) -> Qt.CursorShape:
+        match self._handle_at(position):
+            case None:
+                return Qt.CursorShape.CrossCursor
+            case (0, 0):
+                return Qt.CursorShape.SizeAllCursor
+            case (0, _):
+                return Qt.CursorShape.SizeVerCursor
+            case (_, 0):
+                return Qt.CursorShape.SizeHorCursor
+            case (1, 1) | (-1, -1):
+                return Qt.CursorShape.SizeFDiagCursor
+        return Qt.CursorShape.SizeBDiagCursor
+
+    def press(self, position: QPointF) -> None:
+        point, handle = self.image_point(position), self._handle_at(position)
+        self._has_moved = False
+        if handle:
+            self._grip = handle, self.region, point
+        else:
+            x, y = (
+                min(max(round(at), 0), side) for at, side in zip(point, self.bounds, strict=True)
+            )
+            self._grip = (1, 1), Region(x, y, 0, 0), (x, y)
+
+    def drag(self, position: QPointF, finished: bool) -> None:
+        if self._grip is None or (finished and not self._has_moved):
+            return
+        self._has_moved = True
+        (handle, start, origin), point = self._grip, self.image_point(position)
+        shift = point[0] - origin[0], point[1] - origin[1]
+        if handle == _INSIDE:
+            region = moved(start, shift, self.bounds)
+        else:
+            region = resized(start, handle, shift, self.canvas.crop_aspect, self.bounds)
+        self._change(region, dragging=not finished)
+
+    def paint(self, painter: QPainter) -> None:
+        frame, whole = self._frame(), QRectF(self.canvas.rect())
+        shade = QColor(0, 0, 0, 150)
+        painter.fillRect(QRectF(whole.topLeft(), QPointF(whole.right(), frame.top())), shade)
+        painter.fillRect(QRectF(QPointF(0, frame.bottom()), whole.bottomRight()), shade)
+        painter.fillRect(QRectF(QPointF(0, frame.top()), frame.bottomLeft()), shade)
+        painter.fillRect(QRectF(frame.topRight(), QPointF(whole.right(), frame.bottom())), shade)
+        painter.setPen(QPen(QColor(255, 255, 255, 80), 1))
+        for share in (1 / 3, 2 / 3):
+            x, y = frame.left() + share * frame.width(), frame.top() + share * frame.height()
+            painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
+            painter.drawLine(QLineF(frame.left(), y, frame.right(), y))
+        painter.setPen(QPen(QColor("white"), 1))
+        painter.drawRect(frame)
+        for x in (frame.left(), frame.center().x(), frame.right()):
+            for y in (frame.top(), frame.center().y(), frame.bottom()):
+                if QPointF(x, y) != frame.center():
+                    painter.fillRect(QRectF(x - 4, y - 4, 8, 8), QColor("white"))
+
+    def _change(self, region: Region, dragging: bool) -> None:
+        self._given = region
+        self.canvas.update()
+        self.canvas.crop_changed.emit(self.index, tuple(region), dragging)
+
+    def _frame(self) -> QRectF:
+        x, y, width, height = self.region
+        return QRectF(self.canvas.to_widget((x, y)), self.canvas.to_widget((x + width, y + height)))
+
+    def _handle_at(self, position: QPointF) -> Handle | None:
+        """None where a drag draws a new frame."""
+        frame = self._frame()
+        if not frame.adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP).contains(position):
+            return None
+        handle = (
+            _side_at(position.x(), frame.left(), frame.right()),
+            _side_at(position.y(), frame.top(), frame.bottom()),
+        )
+        # A frame around the whole image has nowhere to move.
+        return None if handle == _INSIDE and self.region[2:] == self.bounds else handle
+
+
+def _side_at(at: float, low: float, high: float) -> int:
+    distance, side = min((abs(at - low), -1), (abs(at - high), 1))
+    return side if distance <= _GRIP else 0
+
+
+class AspectBox(QComboBox):
+    def __init__(self, canvas: "Canvas", parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self.setAccessibleName("Aspect ratio")
+        self.addItem("Free")
+        self.addItem("As the image")
+        for width, height in _RATIOS:
+            self.addItem(f"{width}:{height}", width / height)
+        if canvas.crop_aspect:
+            self.setCurrentIndex(max(self.findData(canvas.crop_aspect), 1))
+        self.currentIndexChanged.connect(self._choose)
+
+    def _choose(self, index: int) -> None:
+        aspect, image = self.currentData(), self._canvas.pipeline.wishes.image
+        if index == 1 and image:
+            tool = self._canvas.tool
+            size = tool.bounds if isinstance(tool, CropTool) else native.traits_of(image).size
+            aspect = size[0] / size[1]
+        self._canvas.set_crop_aspect(aspect)

@@ -1,0 +1,116 @@
+"""Draws the canvas's pictures as the look asks."""
+
+import math
+
+from OpenGL import GL
+
+from culens.ui.canvas.graphics import Graphics
+from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
+from culens.ui.canvas.picture import Size, Texture
+from culens.ui.canvas.view import Area, View
+
+BACKDROP = (0.11, 0.11, 0.11, 1.0)
+_GRID_ZOOM = 16
+_CHECKER_SIDE = 8
+
+
+def draw(
+    graphics: Graphics, view: View, look: Look, framebuffer: int, size: Size, ratio: float
+) -> None:
+    # Qt and QPainter leave any state behind.
+    for capability in (GL.GL_BLEND, GL.GL_SCISSOR_TEST, GL.GL_STENCIL_TEST, GL.GL_DEPTH_TEST):
+        GL.glDisable(capability)
+    GL.glClearColor(*BACKDROP)
+    GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+    if graphics.result is None:
+        return
+    GL.glBindVertexArray(graphics.programs.vertex_array)
+    GL.glActiveTexture(GL.GL_TEXTURE0)
+    result = original = graphics.result.weighted(graphics.programs)
+    if graphics.original and look.needs_original:
+        original = graphics.original.weighted(graphics.programs)
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
+    # At a fractional scale Qt's own viewport can be a pixel short.
+    GL.glViewport(0, 0, *size)
+    GL.glEnable(GL.GL_SCISSOR_TEST)
+
+    (width, height), area = size, view.area()
+
+    def show(texture: Texture, left: int, right: int, shift: int = 0) -> None:
+        placed = area._replace(left=area.left + shift)
+        visible = placed.intersection(Area(left, 0, right - left, height))
+        GL.glScissor(visible.left, height - visible.top - visible.height, *visible[2:])
+        subtracted = original if look.shows(Comparison.DIFFERENCE) else None
+        _draw_quad(graphics, texture, subtracted, placed, view, look, height, ratio)
+
+    if look.comparison is Comparison.SIDE_BY_SIDE:
+        half = view.pane[0]
+        show(original, 0, half)
+        show(original if look.original else result, width - half, width, shift=width - half)
+    elif look.shows(Comparison.SPLIT):
+        show(original, 0, round(look.split * width))
+        show(result, round(look.split * width), width)
+    else:
+        show(original if look.original else result, 0, width)
+    GL.glDisable(GL.GL_SCISSOR_TEST)
+    GL.glBindVertexArray(0)
+
+
+def _draw_quad(
+    graphics: Graphics,
+    texture: Texture,
+    subtracted: Texture | None,
+    area: Area,
+    view: View,
+    look: Look,
+    height: int,
+    ratio: float,
+) -> None:
+    plain = subtracted is None and look.channel is Channel.ALL
+    converted = plain and graphics.table is not None
+    if converted:
+        GL.glActiveTexture(GL.GL_TEXTURE2)
+        GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_texture)
+    other = (0.0, 0.0, 0.0)
+    if subtracted:
+        GL.glActiveTexture(GL.GL_TEXTURE1)
+        other = _bind(subtracted, area, view)
+    if converted or subtracted:
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+    sampling = _bind(texture, area, view)
+    grid = look.pixel_values and view.zoom >= _GRID_ZOOM
+    program = graphics.programs.get(
+        "quad.vert",
+        "picture.frag",
+        reduced=sampling[1] > 0 or other[1] > 0,
+        difference=subtracted is not None,
+        converted=converted,
+        inspected=grid or look.clipping or look.channel is not Channel.ALL,
+    )
+    program.use(
+        picture=0,
+        original=1,
+        table=2,
+        area=tuple(map(float, area)),
+        canvas_height=float(height),
+        sampling=sampling,
+        original_sampling=other,
+        checker_side=float(round(_CHECKER_SIDE * ratio)),
+        gain=DIFFERENCE_GAIN,
+        channel=int(look.channel),
+        clipping=look.clipping,
+        grid=tuple(float(side * grid) for side in view.size),
+    )
+    GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+
+
+def _bind(texture: Texture, area: Area, view: View) -> tuple[float, float, float]:
+    """Returns the shader's sampling: mipmap level, spacing of taps, sharpness of texel edges."""
+    texels = max(texture.size) / max(area.width, area.height)  # to a pixel of the screen
+    # A level that is 1.4 to 2.8 times finer than the screen, so that the taps do the last halving.
+    level = max(0, math.floor(math.log2(texels / 1.4)))
+    texture.bind(level)
+    if texels > 1:
+        return float(level), 0.45 * math.sqrt(1 - (2**level / texels) ** 2), 1.0
+    # A preview's texels are not the image's pixels, so they are blended.
+    return 0.0, 0.0, 1 / texels if texture.size == view.size else 1.0

@@ -1,0 +1,130 @@
+"""What is painted over the picture: labels, the split's line, pixel values and the tool."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from culens.document.jobs import Reading, Region
+from culens.image import range_of
+from culens.samples import Array, to_unit
+from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison
+from culens.ui.canvas.values import channel_values
+
+if TYPE_CHECKING:
+    from culens.ui.canvas.widget import Canvas
+
+_READER = "numbers"
+# In logical pixels: the least side of a pixel that has room for four lines.
+_NUMBERS_SIDE = 56
+_MARGIN = 10
+_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_TOP, _BOTTOM = Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom
+_CENTRE = Qt.AlignmentFlag.AlignHCenter
+
+
+class Overlay:
+    def __init__(self, canvas: "Canvas") -> None:
+        self.reading: Reading | None = None
+        self._canvas = canvas
+        canvas.pipeline.read.connect(self._on_read)
+
+    def follow_view(self) -> None:
+        canvas, view = self._canvas, self._canvas.view
+        has_room = view.zoom >= _NUMBERS_SIDE * canvas.devicePixelRatioF()
+        if canvas.report and canvas.look.pixel_values and has_room:
+            x, y = map(math.floor, view.to_image((0, 0)))
+            columns, rows = (math.ceil(side / view.zoom) + 1 for side in view.pane)
+            canvas.watch(_READER, Region(x, y, columns, rows))
+        else:
+            self.reading = None
+            canvas.unwatch(_READER)
+
+    def labels(self) -> dict[Qt.AlignmentFlag, str]:
+        canvas, look, labels = self._canvas, self._canvas.look, {}
+        if look.original:
+            labels[_TOP | _LEFT] = "Original"
+        elif look.comparison is Comparison.DIFFERENCE:
+            labels[_TOP | _LEFT] = f"Difference ×{DIFFERENCE_GAIN:g}"
+        elif look.comparison is not Comparison.NONE:
+            labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = "Original", "Result"
+        modes = [f"{look.channel.name.title()} channel"] * (look.channel is not Channel.ALL)
+        modes += ["Clipping"] * look.clipping
+        if stretched := canvas.pipeline.wishes.display_range:
+            modes.append("Display range {:.4g} to {:.4g}".format(*stretched))
+        labels[_BOTTOM | _LEFT] = " · ".join(modes)
+        labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
+        labels[_TOP | _CENTRE] = canvas.tool.hint if canvas.tool else ""
+        return {corner: text for corner, text in labels.items() if text}
+
+    def paint(self) -> None:
+        canvas, labels = self._canvas, self.labels()
+        if not (labels or self.reading):
+            return
+        with QPainter(canvas) as painter:
+            if self.reading and not canvas.look.shows(Comparison.DIFFERENCE):
+                self._paint_numbers(painter, self.reading)
+            if canvas.look.shows(Comparison.SPLIT):
+                self._paint_split(painter)
+            if canvas.tool:
+                canvas.tool.paint(painter)
+            for corner, text in labels.items():
+                self._paint_label(painter, corner, text)
+
+    def _on_read(self, reader: str, reading: Reading | None) -> None:
+        if reader == _READER and _READER in self._canvas.pipeline.wishes.regions:
+            self.reading = reading
+            self._canvas.update()
+
+    def _paint_label(self, painter: QPainter, corner: Qt.AlignmentFlag, text: str) -> None:
+        room = QRectF(self._canvas.rect()).adjusted(
+            _MARGIN + 8, _MARGIN + 4, -_MARGIN - 8, -_MARGIN - 4
+        )
+        box = painter.boundingRect(room, corner, text)
+        painter.fillRect(box.adjusted(-8, -4, 8, 4), QColor(0, 0, 0, 170))
+        painter.setPen(QColor(235, 235, 235))
+        painter.drawText(box, corner, text)
+
+    def _paint_split(self, painter: QPainter) -> None:
+        x, height = round(self._canvas.look.split * self._canvas.width()), self._canvas.height()
+        painter.fillRect(QRectF(x - 1, 0, 2, height), QColor(255, 255, 255, 220))
+        painter.fillRect(QRectF(x - 7, height / 2 - 18, 14, 36), QColor(245, 245, 245))
+        painter.setPen(QPen(QColor(70, 70, 70), 1))
+        for across in (x - 2.5, x + 2.5):
+            painter.drawLine(QLineF(across, height / 2 - 9, across, height / 2 + 9))
+
+    def _paint_numbers(self, painter: QPainter, reading: Reading) -> None:
+        canvas, look = self._canvas, self._canvas.look
+        width, height = canvas.width(), canvas.height()
+        sides = {Comparison.SPLIT: look.split, Comparison.SIDE_BY_SIDE: 0.5}
+        divide = width if look.original else sides.get(look.comparison, 0) * width
+        painter.save()
+        font = painter.font()
+        font.setPixelSize(min(round(canvas.zoom / canvas.devicePixelRatioF() / 5.5), 16))
+        painter.setFont(font)
+        for values, pane, left, right in (
+            (reading.source, 0, 0, divide),
+            (reading.result, -1, divide, width),
+        ):
+            if values is not None and left < right:
+                painter.setClipRect(QRectF(left, 0, right - left, height))
+                self._paint_values(painter, reading.region, values, pane)
+        painter.restore()
+
+    def _paint_values(self, painter: QPainter, region: Region, values: Array, pane: int) -> None:
+        canvas = self._canvas
+        content = canvas.pipeline.wishes.content(False)
+        if content is None:
+            return
+        colour = values[..., : 1 if values.shape[2] < 3 else 3]
+        shown = to_unit(to_unit(colour, range_of(content.image)), content.display.range)
+        is_light = content.image._metadata.encoding.luma(np.nan_to_num(shown))[..., 0] > 0.5
+        corner = canvas.to_widget((region.x, region.y), pane)
+        side = canvas.to_widget((region.x + 1, region.y + 1), pane) - corner
+        for row, column in np.ndindex(values.shape[:2]):
+            start = corner + QPointF(column * side.x(), row * side.y())
+            text = "\n".join(channel_values(values[row, column], 4).values())
+            painter.setPen(QColor("black" if is_light[row, column] else "white"))
+            painter.drawText(QRectF(start, start + side), Qt.AlignmentFlag.AlignCenter, text)

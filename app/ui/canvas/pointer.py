@@ -1,0 +1,109 @@
+"""What the mouse does on the canvas."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+
+from culens.document.jobs import Region
+from culens.ui.canvas.look import Comparison
+
+if TYPE_CHECKING:
+    from culens.ui.canvas.widget import Canvas
+
+_SPLIT_GRIP = 12
+_NOTCHES_TO_DOUBLE = 3
+_NOTCH = 120
+
+
+class Pointer:
+    def __init__(self, canvas: "Canvas") -> None:
+        self.pixel: tuple[int, int] | None = None
+        self._canvas = canvas
+        self._position: QPointF | None = None
+        # Takes each position, and whether it is the last.
+        self._drag: Callable[[QPointF, bool], None] | None = None
+
+    def press(self, event: QMouseEvent) -> None:
+        position, tool = event.position(), self._canvas.tool
+        left = event.button() == Qt.MouseButton.LeftButton
+        self._position = position
+        if left and tool:
+            self._drag = tool.drag
+            tool.press(position)
+        elif left and self._is_on_split(position):
+            self._drag = self._move_split
+        elif left or event.button() == Qt.MouseButton.MiddleButton:
+            self._drag = self._pan
+            if not self._canvas.is_fitted:
+                self._canvas.setCursor(Qt.CursorShape.ClosedHandCursor)
+        else:
+            event.ignore()
+
+    def move(self, event: QMouseEvent) -> None:
+        if self._drag:
+            self._drag(event.position(), False)
+        self._position = event.position()
+        self.follow_view()
+
+    def release(self, event: QMouseEvent) -> None:
+        drag, self._drag = self._drag, None
+        if drag:
+            drag(event.position(), True)
+        self.follow_view()
+
+    def double_click(self, event: QMouseEvent) -> None:
+        if self._canvas.tool or event.button() != Qt.MouseButton.LeftButton:
+            self.press(event)
+        elif self._canvas.is_fitted:
+            self._canvas.zoom_to(1.0, self._canvas.to_pane(event.position()))
+        else:
+            self._canvas.fit()
+
+    def wheel(self, event: QWheelEvent) -> None:
+        canvas = self._canvas
+        if turned := event.angleDelta().y():
+            self._position = event.position()
+            zoom = canvas.zoom * 2 ** (turned / _NOTCH / _NOTCHES_TO_DOUBLE)
+            # On its way past 100% the wheel stops there.
+            passes = (canvas.zoom - 1) * (zoom - 1) < 0
+            canvas.zoom_to(1.0 if passes else zoom, canvas.to_pane(event.position()))
+
+    def leave(self) -> None:
+        if not self._drag:
+            self._position = None
+            self.follow_view()
+
+    def follow_view(self) -> None:
+        canvas, position, pixel = self._canvas, self._position, None
+        if position is not None:
+            x, y = map(math.floor, canvas.view.to_image(canvas.to_pane(position)))
+            pixel = (x, y) if Region(x, y, 1, 1).within(canvas.view.size) else None
+            if not self._drag:
+                canvas.setCursor(self._cursor(position))
+        if pixel != self.pixel:
+            self.pixel = pixel
+            canvas.hovered.emit(pixel)
+
+    def _cursor(self, position: QPointF) -> Qt.CursorShape:
+        if self._canvas.tool:
+            return self._canvas.tool.cursor(position)
+        on_split = self._is_on_split(position)
+        return Qt.CursorShape.SplitHCursor if on_split else Qt.CursorShape.ArrowCursor
+
+    def _is_on_split(self, position: QPointF) -> bool:
+        look = self._canvas.look
+        distance = abs(position.x() - look.split * self._canvas.width())
+        return look.shows(Comparison.SPLIT) and distance <= _SPLIT_GRIP
+
+    def _move_split(self, position: QPointF, finished: bool) -> None:
+        self._canvas.set_look(split=min(max(position.x() / self._canvas.width(), 0.0), 1.0))
+
+    def _pan(self, position: QPointF, finished: bool) -> None:
+        if self._position is not None:
+            shift = (position - self._position) * self._canvas.devicePixelRatioF()
+            self._position = position
+            self._canvas.view.pan(shift.x(), shift.y())
+            self._canvas.view_changed()

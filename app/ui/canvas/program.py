@@ -1,0 +1,70 @@
+"""GLSL programs from the shaders folder."""
+
+from importlib import resources
+from typing import Any
+
+from OpenGL import GL
+from OpenGL.GL.shaders import compileShader
+
+Uniform = bool | int | float | tuple[float, ...]
+_VECTOR_SETTERS = {2: GL.glUniform2f, 3: GL.glUniform3f, 4: GL.glUniform4f}
+
+
+class Program:
+    def __init__(self, vertex: str, fragment: str, defines: tuple[str, ...]) -> None:
+        self._id = GL.glCreateProgram()
+        self._values: dict[str, Uniform] = {}
+        self._locations: dict[str, int] = {}
+        header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
+        for name, kind in ((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER)):
+            text = resources.files("culens.shaders").joinpath(name).read_text("utf-8")
+            shader = compileShader(header + text, kind)
+            GL.glAttachShader(self._id, shader)
+            GL.glDeleteShader(shader)
+        GL.glLinkProgram(self._id)
+        if not GL.glGetProgramiv(self._id, GL.GL_LINK_STATUS):
+            raise RuntimeError(f"{fragment} did not link: {GL.glGetProgramInfoLog(self._id)!r}")
+
+    def use(self, **uniforms: Uniform) -> None:
+        """Sends only the values that changed, which during a drag is none."""
+        GL.glUseProgram(self._id)
+        for name, value in uniforms.items():
+            if self._values.get(name) != value:
+                self._values[name] = value
+                self._set(name, value)
+
+    def delete(self) -> None:
+        GL.glDeleteProgram(self._id)
+
+    def _set(self, name: str, value: Uniform) -> None:
+        if name not in self._locations:
+            self._locations[name] = GL.glGetUniformLocation(self._id, name)
+        location = self._locations[name]
+        if isinstance(value, tuple):
+            _VECTOR_SETTERS[len(value)](location, *value)
+        elif isinstance(value, float):
+            GL.glUniform1f(location, value)
+        else:
+            GL.glUniform1i(location, int(value))
+
+
+class Programs:
+    """One context's programs, each compiled when it is first used, and a vertex array for them.
+
+    Options are defines and not uniforms, because a software rasteriser runs both sides of a branch.
+    """
+
+    def __init__(self) -> None:
+        self._programs: dict[tuple[Any, ...], Program] = {}
+        self.vertex_array = int(GL.glGenVertexArrays(1))
+
+    def get(self, vertex: str, fragment: str, **options: bool) -> Program:
+        key = vertex, fragment, tuple(name.upper() for name, on in options.items() if on)
+        if key not in self._programs:
+            self._programs[key] = Program(*key)
+        return self._programs[key]
+
+    def delete(self) -> None:
+        while self._programs:
+            self._programs.popitem()[1].delete()
+        GL.glDeleteVertexArrays(1, [self.vertex_array])

@@ -1,0 +1,90 @@
+"""Zoom and position. Every length on the screen is in device pixels."""
+
+import bisect
+from typing import NamedTuple
+
+Point = tuple[float, float]
+MOST_ZOOM = 256.0
+_STOPS = tuple(sorted(m * 2.0**power for power in range(-12, 9) for m in (1, 1.5)))
+
+
+class Area(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def intersection(self, other: "Area") -> "Area":
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        right = min(self.left + self.width, other.left + other.width)
+        bottom = min(self.top + self.height, other.top + other.height)
+        return Area(left, top, max(right - left, 0), max(bottom - top, 0))
+
+
+class View:
+    """How a result of `size` lies in a pane: the canvas, or each half of it side by side."""
+
+    def __init__(self) -> None:
+        self.size = (1, 1)
+        self.pane = (1, 1)
+        self.is_fitted = True
+        self._zoom = 1.0
+        self._centre: Point = (0.0, 0.0)
+
+    @property
+    def zoom(self) -> float:
+        return self._fitting_zoom() if self.is_fitted else self._zoom
+
+    def area(self) -> Area:
+        """On whole pixels, so that 100% shows each pixel as it is."""
+        zoom, (x, y) = self.zoom, self._centre_now()
+        width, height = (max(1, round(side * zoom)) for side in self.size)
+        left = self.pane[0] / 2 - x * width / self.size[0]
+        top = self.pane[1] / 2 - y * height / self.size[1]
+        return Area(int((left + 0.5) // 1), int((top + 0.5) // 1), width, height)
+
+    def to_image(self, point: Point) -> Point:
+        area = self.area()
+        return (
+            (point[0] - area.left) * self.size[0] / area.width,
+            (point[1] - area.top) * self.size[1] / area.height,
+        )
+
+    def to_pane(self, point: Point) -> Point:
+        area = self.area()
+        return (
+            area.left + point[0] * area.width / self.size[0],
+            area.top + point[1] * area.height / self.size[1],
+        )
+
+    def zoom_to(self, zoom: float, anchor: Point | None = None) -> None:
+        """What lies at the anchor, by default the pane's centre, stays there."""
+        zoom = min(max(zoom, min(self._fitting_zoom(), 1) / 4), MOST_ZOOM)
+        x, y = self._centre_now()
+        if anchor:
+            shift = 1 / self.zoom - 1 / zoom
+            x += (anchor[0] - self.pane[0] / 2) * shift
+            y += (anchor[1] - self.pane[1] / 2) * shift
+        self.is_fitted, self._zoom, self._centre = False, zoom, (x, y)
+
+    def step_zoom(self, larger: bool) -> None:
+        if larger:
+            self.zoom_to(_STOPS[bisect.bisect_right(_STOPS, self.zoom * 1.01)])
+        else:
+            self.zoom_to(_STOPS[max(bisect.bisect_left(_STOPS, self.zoom / 1.01) - 1, 0)])
+
+    def pan(self, across: float, down: float) -> None:
+        """A fitted picture stays put, so that a stray drag does not undo the fit."""
+        if not self.is_fitted:
+            x, y = self._centre_now()
+            self._centre = x - across / self._zoom, y - down / self._zoom
+
+    def _fitting_zoom(self) -> float:
+        return min(self.pane[0] / self.size[0], self.pane[1] / self.size[1], MOST_ZOOM)
+
+    def _centre_now(self) -> Point:
+        """Never outside the result, so the picture cannot get lost."""
+        width, height = self.size
+        if self.is_fitted:
+            return width / 2, height / 2
+        return min(max(self._centre[0], 0), width), min(max(self._centre[1], 0), height)

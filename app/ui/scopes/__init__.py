@@ -1,0 +1,1 @@
+"""Histogram, waveform, vectorscope and colour cloud."""
