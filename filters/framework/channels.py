@@ -63,7 +63,8 @@ def unweighted(values: Floats, traits: Traits) -> Floats:
     if not traits.alpha:
         return values
     alpha = values[..., -1:]
-    result: Floats = np.divide(values, alpha, out=np.zeros_like(values), where=alpha > _LEAST_ALPHA)
+    is_seen = np.abs(alpha) > _LEAST_ALPHA
+    result: Floats = np.divide(values, alpha, out=np.zeros_like(values), where=is_seen)
     result[..., -1:] = alpha
     return result
 

@@ -27,7 +27,7 @@ _LARGEST_FACTOR = 8
 
 @functools.lru_cache(maxsize=64)
 def gaussian_taps(sigma: float, for_bytes: bool = False) -> Floats:
-    """Out to 4σ. For 8-bit images 3.3σ is enough: the rest is under half a level."""
+    """Out to 4σ. For opaque 8-bit images 3.3σ is enough: the rest is under half a level."""
     radius = int(4 * sigma + 0.5)
     if for_bytes:
         radius = min(radius, math.ceil(3.32 * sigma - 0.5))
@@ -36,11 +36,15 @@ def gaussian_taps(sigma: float, for_bytes: bool = False) -> Floats:
     return taps
 
 
+def _is_coarse(traits: Traits) -> bool:
+    return traits.depth == UINT8 and not traits.alpha
+
+
 def gaussian_on_cuda(
     gpu: Gpu, source: Picture, target: Picture, sigma: float, traits: Traits
 ) -> None:
     if sigma <= _WIDEST_DIRECT_ON_CUDA:
-        separable_on_cuda(gpu, source, target, gaussian_taps(sigma, traits.depth == UINT8))
+        separable_on_cuda(gpu, source, target, gaussian_taps(sigma, _is_coarse(traits)))
         return
     factor = min(2 ** int(math.log2(sigma / 2)), _LARGEST_FACTOR)
     # Two samples beyond each border equal the edge, so that repeating them stays exact.
@@ -58,7 +62,7 @@ def gaussian_on_cuda(
 def gaussian_on_cpu(values: Array, sigma: float, traits: Traits) -> Array:
     """Takes floats, or bytes for a result that may be rounded."""
     if sigma <= _WIDEST_DIRECT_ON_CPU:
-        taps = gaussian_taps(sigma, traits.depth == UINT8)
+        taps = gaussian_taps(sigma, _is_coarse(traits))
         # GaussianBlur rounds its taps for bytes, and is then up to 6 levels off.
         blurred = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         return with_channel_axis(blurred)

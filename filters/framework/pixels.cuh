@@ -191,11 +191,11 @@ DEVICE float4 weighted(float4 pixel) {
   else return with_alpha(colour_of(pixel) * pixel.w, pixel.w);
 }
 
-// Below this alpha, a quotient would be rounding noise.
+// Nearer to 0, a quotient would be rounding noise. Lanczos and cubic lobes can take alpha below 0.
 constexpr float least_alpha = 1e-6f;
 
 DEVICE float4 unweighted(float4 pixel) {
-  const float scale = pixel.w > least_alpha ? __fdividef(1.0f, pixel.w) : 0.0f;
+  const float scale = fabsf(pixel.w) > least_alpha ? __fdividef(1.0f, pixel.w) : 0.0f;
   return with_alpha(colour_of(pixel) * scale, pixel.w);
 }
 

@@ -13,7 +13,7 @@ import platformdirs
 from culens.engine.cuda.program import INCLUDE_FOLDER, Program
 from culens.errors import CompileError, CudaError
 
-_OPTIONS = ("--std=c++17", "--fmad=false")
+_OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space")
 _CHECKSUM_BYTES = 32
 
 

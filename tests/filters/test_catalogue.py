@@ -1,0 +1,127 @@
+"""Every filter in the registry, on every engine."""
+
+import numpy as np
+import pytest
+
+from culens import Image
+from culens.engine.cpu import CpuEngine
+from culens.filters.framework import AveragingFilter
+from culens.stack import Step, parse_step
+from tests.filters import test_known_answers
+from tests.filters.grid import assert_near, by_name, settings, typical
+from tests.filters.pictures import picture, premultiplied, unit
+from tests.filters.references import REFERENCES
+
+FILTERS = by_name()
+LAYOUTS = [(depth, count) for depth in ("uint8", "uint16", "float32") for count in (1, 2, 3, 4)]
+SIZES = [(1, 1), (1, 37), (1103, 1), (3, 2), (33, 19)]
+each_filter = pytest.mark.parametrize("name", FILTERS)
+
+
+def cases(engines):
+    """g++ builds each variant, so the test-only device gets one layout of each depth."""
+    for engine in engines:
+        for depth, count in LAYOUTS:
+            if engine != "emulated" or (depth, count) in (("uint8", 3), ("uint16", 1), ("float32", 4)):
+                marks = [pytest.mark.gpu] * (engine == "gpu")
+                yield pytest.param(engine, depth, count, marks=marks)
+
+
+def settings_for(name, engine, depth, count):
+    """Every setting in the commonest layouts. On the card, in all of them."""
+    kind = FILTERS[name]
+    thorough = {"cpu": [("uint8", 1), ("uint8", 3), ("float32", 4)], "emulated": [("uint8", 3)]}
+    is_thorough = engine == "gpu" or (depth, count) in thorough[engine]
+    return settings(kind) if is_thorough else [typical(kind)]
+
+
+def run(engine, pixels, *filters):
+    return engine.render(Image(pixels), tuple(map(Step, filters))).pixels
+
+
+def unrounded_on_cpu(pixels, filter):
+    return unit(CpuEngine().render(Image(pixels), (Step(filter),), "float32").pixels)
+
+
+def wanted(pixels, filter):
+    """The outside reference where there is one, and else the CPU engine's floats."""
+    outside = REFERENCES.get(filter.name, lambda *_: None)(unit(pixels), filter, pixels.dtype.name)
+    return unrounded_on_cpu(pixels, filter) if outside is None else outside
+
+
+def test_every_filter_has_a_reference_or_known_answers():
+    answered = {name for name in FILTERS if any(name in test for test in vars(test_known_answers))}
+    assert len(FILTERS) == 42
+    assert FILTERS.keys() == REFERENCES.keys() | answered
+
+
+@each_filter
+@pytest.mark.parametrize(
+    ("engine", "depth", "count"), list(cases(["cpu", "emulated", "gpu"])), indirect=["engine"]
+)
+def test_matches_its_reference(name, engine, depth, count, request):
+    pixels = picture(depth, count)
+    before = pixels.copy()
+    for filter in settings_for(name, request.node.callspec.params["engine"], depth, count):
+        assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth)
+    assert np.array_equal(pixels, before)
+
+
+@each_filter
+@pytest.mark.parametrize(("depth", "count"), [("uint8", 3), ("float32", 4)])
+def test_tiny_thin_and_odd_sizes(name, engine, depth, count):
+    kind = FILTERS[name]
+    widest = {p.name: p.maximum for p in kind.parameters if p.name in ("radius", "sigma", "length")}
+    filters = [{"crop": kind(), "resize": parse_step("resize:scale=0.7").filter}.get(name, typical(kind))]
+    if widest and depth == "uint8":
+        filters.append(kind(**widest))
+    for size in SIZES:
+        pixels = picture(depth, count, size)
+        for filter in filters:
+            assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth)
+
+
+@pytest.mark.gpu
+@each_filter
+@pytest.mark.parametrize("engine", ["gpu"], indirect=True)
+def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, engine):
+    for depth, count, size in ("uint8", 3, (1300, 301)), ("uint16", 4, (523, 290)):
+        pixels = picture(depth, count, size)
+        before, after = parse_step("flip").filter, parse_step("flip:axis=both").filter
+        for filter in settings(FILTERS[name]) if depth == "uint8" else [typical(FILTERS[name])]:
+            expected = unrounded_on_cpu(pixels, filter)
+            assert_near(run(engine, pixels, filter), expected, filter, depth)
+            result = run(engine, pixels[:, ::-1], before, filter, after)[::-1, ::-1]
+            assert_near(result, expected, filter, depth)
+
+
+@each_filter
+def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
+    filter, pixels = typical(FILTERS[name]), picture("float32", 4)
+    result = run(engine, pixels, filter)
+    if isinstance(filter, AveragingFilter) or name in ("unsharp_mask", "local_contrast"):
+        other = pixels.copy()
+        other[pixels[..., 3] == 0, :3] = 50
+        assert np.array_equal(premultiplied(run(engine, other, filter)), premultiplied(result))
+    if not isinstance(filter, AveragingFilter) and filter.menu != "Geometry":
+        assert np.array_equal(result[..., 3], pixels[..., 3])
+
+
+@pytest.mark.parametrize("name", [name for name in FILTERS if not hasattr(FILTERS[name], "per_channel")])
+def test_values_that_are_not_finite_count_as_black_and_white(name, engine):
+    filter, clean = typical(FILTERS[name]), picture("float32", 4)
+    clean[20, 30, :3] = clean[21, 31, :3] = 0, 0, 1
+    spoilt = clean.copy()
+    spoilt[20, 30, :3] = spoilt[21, 31, :3] = np.nan, -np.inf, np.inf
+    result = run(engine, spoilt, filter)
+    if name in ("flip", "crop"):
+        result = np.nan_to_num(result, nan=0, neginf=0, posinf=1)
+    assert np.allclose(result, run(engine, clean, filter), rtol=1e-6, atol=0)
+
+
+@pytest.mark.parametrize("text", ["invert", "gaussian_blur", "sepia", "median", "flip"])
+def test_opacity_blends_a_step_with_its_input(engine, text):
+    pixels, filter = picture("uint8", 3), parse_step(text).filter
+    result = engine.render(Image(pixels), (Step(filter, opacity=0.3),)).pixels
+    expected = 0.7 * unit(pixels) + 0.3 * REFERENCES[text](unit(pixels), filter, "uint8")
+    assert np.abs(unit(result) - np.clip(expected, 0, 1)).max() <= 1 / 255

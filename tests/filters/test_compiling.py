@@ -1,0 +1,43 @@
+"""NVRTC compiles every kernel for an old card and a new one. It needs no card for that."""
+
+import re
+
+import pytest
+
+from culens.encoding import SRGB
+from culens.engine.cuda import compiler
+from culens.engine.cuda.program import INCLUDE_FOLDER
+from culens.engine.cuda.stages import rehearse, stand_in
+from culens.engine.plan import plan
+from culens.filters.framework import Traits
+from culens.samples import FLOAT32, UINT8
+from culens.stack import Step
+from tests.filters.grid import by_name, settings
+
+FILTERS = by_name()
+
+
+def variants_of(kind):
+    """One variant of each kernel that the filter launches."""
+    found = {}
+    for depth, alpha in (UINT8, False), (FLOAT32, True):
+        traits = Traits(640, 480, 3, alpha, depth, SRGB)
+        for filter in settings(kind):
+            stages = plan((Step(filter, opacity=0.5 if kind.name == "flip" else 1),), traits)
+            for variant in rehearse(stages, 0, stand_in(stages[0].result, depth)).variants:
+                found.setdefault(variant.kernel.name, variant)
+    return found
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_compiles_for_an_old_card_and_a_new_one(name):
+    architectures = compiler.supported_architectures()
+    for variant in variants_of(FILTERS[name]).values():
+        for architecture in min(architectures), max(architectures):
+            assert compiler.compile_cubin(variant.program(), architecture).code[:4] == b"\x7fELF"
+
+
+def test_the_settings_reach_every_kernel():
+    sources = "".join(path.read_text() for path in INCLUDE_FOLDER.rglob("*.cu"))
+    launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
+    assert launched == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
