@@ -51,7 +51,7 @@ need_environment() {
     groups=(--group test)
     [[ $extras == *cuda* ]] || groups+=(--group compiler)
   fi
-  (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" \
+  (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" --compile-bytecode \
     --reinstall-package culens --config-settings-package culens:editable_mode=strict \
     --editable ".[$extras]" "${groups[@]}")
   rm -f "$venv"/installed-*

@@ -1,9 +1,19 @@
 #!/usr/bin/env bash
 # Builds PyCUDA against the headers in NVIDIA's wheels, so that no CUDA toolkit is needed.
-# Usage: install_pycuda.sh PYTHON CUDA_MAJOR_VERSION      Needs uv, g++ and Python's headers.
+# Usage: install_pycuda.sh PYTHON CUDA_MAJOR_VERSION
 set -euo pipefail
-python=$1 cuda=$2
+if (($# != 2)) || [[ $2 != 1[23] ]]; then
+  echo "usage: install_pycuda.sh PYTHON 12|13" >&2
+  exit 2
+fi
+# Absolute, because the build runs in another folder.
+python=$("$1" -c 'import sys; print(sys.executable)') cuda=$2
 "$python" -c 'import importlib.metadata as packages; packages.version("pycuda")' 2>/dev/null && exit
+fail() { echo "PyCUDA needs $1." >&2; exit 1; }
+command -v uv >/dev/null || fail "uv for its build: pip install uv"
+command -v g++ >/dev/null || fail "a C++ compiler: install the package g++ (Fedora: gcc-c++)"
+[[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+  fail "Python's headers: install the package python3-dev (Fedora: python3-devel)"
 echo "Building PyCUDA, once. This takes about two minutes." >&2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -64,7 +64,8 @@ def test_one_file_into_a_new_folder(run, tmp_path, output):
 def test_edits_are_each_images_own_and_come_first(run, tmp_path):
     save(tmp_path / "in/b.png", noise())
     save_edits(tmp_path / "in/a.png", (parse_step("sobel"),))
-    assert run("in", "-o", "out", "--edits", "-f", "invert")[0] == 0
+    status, lines = run("in", "-o", "out", "--edits", "-f", "invert")
+    assert (status, lines[0]) == (0, "culens: b.png: There are no saved edits.")
     assert np.array_equal(culens.read("out/a.png").pixels, culens.apply(noise(), "sobel", "invert"))
     assert np.array_equal(culens.read("out/b.png").pixels, ~noise())
 
@@ -82,6 +83,7 @@ def test_overwriting_in_place(run):
         ("absent.png -o out.png", 1, "absent.png: No such file"),
         (". -o out", 1, "holds no images"),
         ("in/a.png -o in/a.png/", 1, "not a folder"),
+        ("in/a.png -o -", 2, "standard output"),
         ("in -o out.png", 2, "need a folder"),
         ("in/a.png -o out.gif", 2, "choose from"),
         ("in -o out --format gif", 2, "choose from"),

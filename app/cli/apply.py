@@ -81,8 +81,8 @@ def _sources(paths: list[Path]) -> tuple[list[Path], list[str]]:
 
 
 def _jobs(paths: list[Path], sources: list[Path], output: str, options: ExportOptions) -> list[Job]:
-    if not output:
-        raise UsageError("-o needs a file or a folder")
+    if output in ("", "-"):
+        raise UsageError("-o needs a file or a folder; culens does not write to standard output")
     target = Path(output)
     if not output.endswith(("/", os.sep)) and not os.path.isdir(target):  # noqa: PTH112
         if len(paths) == 1 and sources == paths and target.suffix:
@@ -124,15 +124,25 @@ def _run(
             noticed = True
             _say(engine.notice)
 
+    unedited: set[Path] = set()
+
     def stack_for(source: Path) -> Stack:
-        return load_edits(source) + stack if edits else stack
+        saved = load_edits(source) if edits else ()
+        if edits and not saved:
+            unedited.add(source)
+        return saved + stack
 
     try:
         with progress:
-            return run_batch(engine, jobs, stack_for, options, report=report)
+            outcomes = run_batch(engine, jobs, stack_for, options, report=report)
     except KeyboardInterrupt:
         _say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None
+    # Edits belong to a path, so an image that was moved would otherwise pass as done.
+    written = (outcome.job.source for outcome in outcomes if not outcome.error)
+    if names := [source.name for source in written if source in unedited]:
+        _say(f"{_listed(names)}: There are no saved edits.")
+    return outcomes
 
 
 def _say_losses(outcomes: "list[Outcome]") -> None:
@@ -144,8 +154,12 @@ def _say_losses(outcomes: "list[Outcome]") -> None:
         for loss in outcome.losses:
             targets[loss].append(job.target.name)
     for loss, names in targets.items():
-        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        _say(f"{', '.join(names[:_MOST_NAMES])}{more}: {loss}")
+        _say(f"{_listed(names)}: {loss}")
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def _say(message: str) -> None:

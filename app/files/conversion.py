@@ -9,7 +9,8 @@ import numpy as np
 from culens.encoding import SRGB, Floats
 from culens.files import colour, profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
-from culens.files.formats import EXR, TIFF, WEBP, Format
+from culens.files.decoders import cicp
+from culens.files.formats import EXR, JPEG_XL, TIFF, WEBP, Format
 from culens.files.options import ExportOptions, default_depth
 from culens.image import Image, encoding_of
 from culens.samples import FLOAT32, UINT8, UINT16, Array, DType, from_unit, full_range, to_unit
@@ -44,7 +45,12 @@ def plan_conversion(
     metadata = image._metadata
     dtype = _sample_type(source_type, file_format, options.depth)
     profile, was_linear = metadata.profile, encoding_of(image).is_linear
-    wants_srgb = options.srgb or options.strip or not file_format.holds_profile
+    holds_profile = file_format.holds_profile or (
+        # Its encoder takes no profile, but it can name the usual wide ones.
+        file_format is JPEG_XL
+        and cicp.primaries_naming(profile, linear=metadata.encoding.is_linear) is not None
+    )
+    wants_srgb = options.srgb or options.strip or not holds_profile
     if was_linear:
         # Integers hold linear light only where they held it before.
         as_before = dtype == source_type and metadata.encoding.is_linear and not wants_srgb
@@ -67,7 +73,7 @@ def plan_conversion(
         convert_from = None if usual(profile) else profile
         if convert_from or options.strip or not fits:
             profile = None
-    if not file_format.holds_profile:
+    if not holds_profile:
         profile = None
     elif linear and profile is None:
         # Without it the file would be taken for sRGB, so even --strip leaves it in.

@@ -26,9 +26,8 @@ def write_rendered(
     """Writes pixels that stand for `source_type`, though they may be unrounded floats."""
     file_format = options.format_for(path)
     check_target(path, overwrite=options.overwrite)
-    if max(image.pixels.shape[:2]) > file_format.longest_side:
-        limit = f"{file_format.name} holds at most {file_format.longest_side:,} pixels a side"
-        raise cannot_write(path, limit)
+    if not file_format.holds_size(*image.pixels.shape[1::-1]):
+        raise cannot_write(path, f"{file_format.name} holds at most {file_format.size_limit}")
     encoded = io.BytesIO()
     try:
         picture, losses = _prepare(image, source_type, file_format, options)

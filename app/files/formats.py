@@ -18,10 +18,20 @@ class Format:
     holds_profile: bool = True
     holds_exif: bool = True
     longest_side: int = 2**31 - 1
+    most_pixels: int | None = None
 
     @property
     def has_quality(self) -> bool:
         return self.default_quality is not None
+
+    @property
+    def size_limit(self) -> str:
+        area = f" and {self.most_pixels // 10**6} MP" if self.most_pixels else ""
+        return f"{self.longest_side:,} pixels a side{area}"
+
+    def holds_size(self, width: int, height: int) -> bool:
+        area = width * height
+        return max(width, height) <= self.longest_side and area <= (self.most_pixels or area)
 
 
 PNG = Format("PNG", (".png",), (8, 16), "png")
@@ -36,7 +46,15 @@ JPEG = Format(
 )
 TIFF = Format("TIFF", (".tif", ".tiff"), (8, 16, 32), "tiff")
 WEBP = Format("WebP", (".webp",), (8,), "webp", default_quality=90, longest_side=16_383)
-AVIF = Format("AVIF", (".avif",), (8, 16), "avif", default_quality=85, longest_side=32_768)
+AVIF = Format(
+    "AVIF",
+    (".avif",),
+    (8, 16),
+    "avif",
+    default_quality=85,
+    longest_side=32_768,
+    most_pixels=16_384**2,
+)
 JPEG_XL = Format(
     "JPEG XL", (".jxl",), (8, 16, 32), "jpeg_xl", default_quality=100, holds_profile=False
 )

@@ -68,6 +68,14 @@ def is_srgb(profile: bytes | None) -> bool:
     return bool(np.abs(convert_bytes(colours, profile).astype(int) - colours).max() <= 1)
 
 
+def are_alike(profile: bytes | None, other: bytes) -> bool:
+    """Whether it is a profile of the other's primaries and curve."""
+    if profile is None or (colorants := _colorants(profile)) is None:
+        return False
+    curves = grey_curve(profile).astype(int) - grey_curve(other)
+    return bool(np.abs(colorants - _colorants(other)).max() < 2e-3 and np.abs(curves).max() <= 1)
+
+
 def grey_curve(profile: bytes) -> Array:
     """The sRGB level of each of the profile's 256 greys."""
     ramp = _LEVELS[None, :, None].repeat(1 if mode_of(profile) == "L" else 3, axis=2)

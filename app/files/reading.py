@@ -81,7 +81,7 @@ def _reason(error: Exception) -> str:
             return "there is not enough memory"
         case ImportError(name=name) if name in _EXTRAS:
             kind, extra = _EXTRAS[name]
-            return f"{kind} needs an extra; install it with: pip install 'culens[{extra}]'"
+            return f'{kind} needs an extra; install it with: pip install "culens[{extra}]"'
         case ImportError():
             return f"a library that it needs is missing ({error})"
         case OSError(strerror=str(reason)):

@@ -1,10 +1,13 @@
 import io
+import os
+import re
 import struct
 import sys
 import tracemalloc
 import zlib
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 
@@ -33,6 +36,8 @@ def good_file(folder, suffix, pixels):
     elif suffix == "hdr":
         codecs = pytest.importorskip("imagecodecs")
         path.write_bytes(codecs.rgbe_encode(pixels.astype(np.float32)))
+    elif suffix == "heic":
+        pytest.importorskip("pillow_heif").from_pillow(PIL.Image.fromarray(pixels)).save(path)
     elif find_format(suffix):
         culens.write(path, pixels)
     else:
@@ -80,6 +85,7 @@ def test_arrays_that_are_no_image(tmp_path, array, reason):
         "ico",
         "npy",
         "hdr",
+        "heic",
     ],
 )
 def test_a_cut_off_file_gets_one_line_and_no_other_output(tmp_path, suffix, capfd):
@@ -109,23 +115,52 @@ def _enlarged(suffix, data, side):
             return data.replace(*(struct.pack("<4i", 0, 0, end, end) for end in (256, side)))
         case "jpg":
             return data.replace(b"\x11\x08\1\1\1\1", b"\x11\x08" + struct.pack(">HH", side, side))
+        case "avif" | "heic":
+            extent = b"ispe" + bytes(4) + struct.pack(">II", side, side)
+            return re.sub(rb"ispe.{12}", lambda _: extent, data, flags=re.DOTALL)
+        case "jxl":
+            # 18 bits for the height, and a ratio of 1.
+            return b"\xff\x0a" + (2 << 1 | side - 1 << 3 | 1 << 21).to_bytes(4, "little")
     layout = {"gif": "<HH", "tga": "<HH", "bmp": "<II", "jp2": ">II"}[suffix]
     return data.replace(struct.pack(layout, 257, 257), struct.pack(layout, side, side), 1)
 
 
 @pytest.mark.parametrize(
-    "suffix", ["jpg", "png", "tif", "gif", "bmp", "tga", "jp2", "ppm", "npy", "hdr", "exr"]
+    "suffix",
+    [
+        "jpg",
+        "png",
+        "tif",
+        "gif",
+        "bmp",
+        "tga",
+        "jp2",
+        "ppm",
+        "npy",
+        "hdr",
+        "exr",
+        "avif",
+        "heic",
+        "jxl",
+    ],
 )
 def test_a_header_past_the_limit_is_refused_before_decoding(tmp_path, suffix):
     path = good_file(tmp_path, suffix, np.zeros((257, 257, 3), np.uint8))
     culens.read(path)  # loads the decoder
     path.write_bytes(_enlarged(suffix, path.read_bytes(), 22_400))
+    os.truncate(path, 400_000_000)  # as long as such a file really is
     tracemalloc.start()
     try:
         assert "past the limit of 500 MP" in refusal(path)
         assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
+
+
+def test_avif_names_its_lower_limit(tmp_path):
+    path = good_file(tmp_path, "avif", noise())
+    path.write_bytes(_enlarged("avif", path.read_bytes(), 16_385))
+    assert "268 MP" in refusal(path)
 
 
 @pytest.mark.parametrize(
@@ -136,4 +171,4 @@ def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch, start,
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"culens.files.decoders.{extra}", raising=False)
     (path := tmp_path / "photo").write_bytes(start + bytes(100))
-    assert f"pip install 'culens[{extra}]'" in refusal(path)
+    assert f'pip install "culens[{extra}]"' in refusal(path)

@@ -92,9 +92,8 @@ def test_the_table_converts_to_the_monitor():
 
 
 @needs_codecs
-@pytest.mark.parametrize("suffix", ["png", "bmp", "jxl"])
+@pytest.mark.parametrize("suffix", ["png", "bmp"])
 def test_export_converts_on_request_or_where_it_must(tmp_path, suffix):
-    skip_unless_writable(suffix)
     pixels = noise(4)
     losses = culens.write(
         tmp_path / f"a.{suffix}", tagged(tmp_path, pixels, P3), srgb=suffix == "png"
@@ -103,6 +102,36 @@ def test_export_converts_on_request_or_where_it_must(tmp_path, suffix):
     result = culens.read(tmp_path / f"a.{suffix}").pixels
     assert difference(result[..., :3], 255 * p3_as_srgb(pixels[..., :3] / 255)) < 0.7
     assert np.array_equal(result[..., 3], pixels[..., 3])
+
+
+@needs_codecs
+def test_jpeg_xl_keeps_display_p3_and_converts_what_it_cannot_name(tmp_path):
+    skip_unless_writable("jxl")
+    assert culens.write(tmp_path / "a.jxl", tagged(tmp_path, COLOURS, P3)) == ()
+    result = culens.read(tmp_path / "a.jxl")
+    assert np.array_equal(result.pixels, COLOURS)
+    culens.write(tmp_path / "srgb.png", result, srgb=True)
+    expected = 255 * p3_as_srgb(COLOURS / 255)
+    assert difference(culens.read(tmp_path / "srgb.png").pixels, expected) < 1
+
+    other = tagged(tmp_path, COLOURS, icc_profile(1.75, P3_PRIMARIES))
+    (loss,) = culens.write(tmp_path / "b.jxl", other)
+    assert "converted to sRGB" in loss
+    expected = 255 * srgb_values(in_srgb_primaries((COLOURS / 255) ** 1.75))
+    assert difference(culens.read(tmp_path / "b.jxl").pixels, expected) < 1
+
+
+@needs_codecs
+def test_hdr_jpeg_xl_in_p3_has_a_d65_white_and_keeps_it(tmp_path):
+    import imagecodecs
+
+    skip_unless_writable("jxl")
+    stored = imagecodecs.jpegxl_encode(COLOURS, lossless=True, primaries="P3", transfer="PQ")
+    (tmp_path / "a.jxl").write_bytes(stored)
+    image = culens.read(tmp_path / "a.jxl")
+    assert image._metadata.encoding.luminance == pytest.approx((0.229, 0.692, 0.079), abs=2e-3)
+    assert culens.write(tmp_path / "b.jxl", image) == ()
+    assert np.array_equal(culens.read(tmp_path / "b.jxl").pixels, image.pixels)
 
 
 @needs_codecs

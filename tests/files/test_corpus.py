@@ -12,6 +12,7 @@ import pytest
 
 import culens
 from culens.files.channels import colour_of, has_alpha
+from culens.samples import to_unit
 
 _LISTING = Path(os.environ.get("CULENS_CORPUS", "absent")) / "expected.json"
 EXPECTED = json.loads(_LISTING.read_text("utf-8")) if _LISTING.exists() else {}
@@ -61,3 +62,18 @@ def test_file_opens_and_exports_as_expected(corpus, name, tmp_path):
         errors = np.abs(grid_of(output) - grid)
         errors[grid[..., 3] < 8, :3] = 0
         assert errors.max() <= 3
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="JPEG XL needs Python 3.12")
+def test_premultiplied_jpeg_xl_comes_with_straight_alpha(corpus):
+    import imagecodecs
+
+    for kind in ("premultiplied", "nonpremultiplied"):
+        path = corpus / f"jxl/alpha_{kind}.jxl"
+        data = path.read_bytes()
+        stored = imagecodecs.jpegxl_decode(data)[..., :3] / (
+            2 ** imagecodecs.jpegxl_info(data)["bitspersample"] - 1
+        )
+        values = to_unit(culens.read(path).pixels)
+        weight = values[..., 3:] if kind == "premultiplied" else 1
+        assert np.abs(values[..., :3] * weight - stored).mean() < 1e-3

@@ -90,7 +90,7 @@ def test_an_exr_comes_through_with_its_primaries_and_its_emitted_light(tmp_path)
     culens.write(tmp_path / "b.exr", culens.read(tmp_path / "a.exr"))
     written = OpenEXR.File(str(tmp_path / "b.exr"))
     assert written.header()["chromaticities"] == pytest.approx(aces)
-    assert np.array_equal(written.channels()["RGBA"].pixels.astype(np.float16), stored)
+    assert np.array_equal(written.channels()["RGBA"].pixels, stored)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4])

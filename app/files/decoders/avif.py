@@ -4,11 +4,20 @@ import re
 import struct
 from typing import BinaryIO
 
+from culens.errors import FileError
 from culens.files.decoders import cicp, pillow
-from culens.files.decoders.decoded import Decoded, check_frame, codecs, fill_range
+from culens.files.decoders.boxes import largest_picture
+from culens.files.decoders.decoded import Decoded, check_frame, check_size, codecs, fill_range
+from culens.files.formats import AVIF
 
 
 def decode(file: BinaryIO, frame: int) -> Decoded:
+    width, height = largest_picture(file)
+    check_size(width, height)
+    if not AVIF.holds_size(width, height):
+        raise FileError(
+            f"{width}×{height} is past the limit of the AVIF library, {AVIF.size_limit}"
+        )
     header = pillow.open_header(file, "AVIF")
     file.seek(0)
     data = file.read()

@@ -9,10 +9,11 @@ from culens.files.channels import colour_of
 from culens.files.decoders.decoded import Decoded
 from culens.samples import Array, to_unit
 
+BT_2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
 _PRIMARIES = {
-    9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, 0.3127, 0.3290),  # BT.2020
-    11: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.314, 0.351),  # DCI-P3
-    12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.3127, 0.3290),  # Display P3
+    BT_2020: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, 0.3127, 0.3290),
+    DCI_P3: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.314, 0.351),
+    DISPLAY_P3: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.3127, 0.3290),
 }
 LINEAR, PQ, HLG = 8, 16, 18
 _WHITE_NITS = 203  # ITU-R BT.2408
@@ -33,6 +34,14 @@ def interpret(decoded: Decoded, primaries: int | None, transfer: int | None) -> 
         colour = colour_of(pixels)
         colour[:] = (_pq_light if transfer == PQ else _hlg_light)(colour.clip(0, 1))
     return replace(decoded, pixels=pixels, linear=linear, profile=profile)
+
+
+def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
+    """The code of the wide primaries that, linear or with the sRGB curve, equal the profile."""
+    for code in (BT_2020, DISPLAY_P3):
+        if profiles.are_alike(profile, profiles.rgb_profile(_PRIMARIES[code], linear=linear)):
+            return code
+    return None
 
 
 def _pq_light(signal: Array) -> Array:

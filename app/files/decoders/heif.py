@@ -6,6 +6,7 @@ import numpy as np
 import pillow_heif
 
 from culens.files.decoders import cicp
+from culens.files.decoders.boxes import largest_picture
 from culens.files.decoders.decoded import (
     Decoded,
     check_frame,
@@ -16,6 +17,8 @@ from culens.files.decoders.decoded import (
 
 
 def decode(file: BinaryIO, frame: int) -> Decoded:
+    check_size(*largest_picture(file))
+    file.seek(0)
     container = pillow_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     pictures = sorted(container, key=lambda picture: not picture.info["primary"])
     check_frame(frame, len(pictures))

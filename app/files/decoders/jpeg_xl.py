@@ -1,27 +1,37 @@
 """JPEG XL."""
 
-import struct
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.errors import FileError
+from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
-from culens.files.decoders.decoded import Decoded, check_frame, check_size, codecs, fill_range
+from culens.files.decoders.boxes import boxes
+from culens.files.decoders.decoded import (
+    Decoded,
+    check_frame,
+    check_size,
+    codecs,
+    fill_range,
+    unpremultiply,
+)
+from culens.files.decoders.jpeg_xl_header import read_header
 
-_SRGB_CURVE = 13
+_SRGB_CURVE, _D65 = 13, 1
 # imagecodecs does not tell the frames' durations.
 _FRAME_SECONDS = 0.1
 
 
 def decode(file: BinaryIO, frame: int) -> Decoded:
+    width, height, premultiplied = read_header(file)
+    check_size(width, height)
     if not hasattr(codecs(), "jpegxl_info"):
         raise FileError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
+    file.seek(0)
     data = file.read()
     header = codecs().jpegxl_info(data)
     count = header["frames"]
-    shape = header["shape"][count > 1 :]
-    check_size(*shape[1:3] if header["planar"] else shape[1::-1])
     check_frame(frame, count)
     wishes = {}
     if header["xyb"] and header["transfer"] == cicp.LINEAR and header["dtype"] == np.uint8:
@@ -31,28 +41,29 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     pixels = codecs().jpegxl_decode(data, index=frame, **wishes)
     if header["planar"]:
         pixels = pixels[0]  # grey, followed by channels that are no colours
+    pixels = fill_range(pixels, header["bitspersample"])
     # libjxl has already turned the pixels upright.
     decoded = Decoded(
-        fill_range(pixels, header["bitspersample"]),
+        unpremultiply(pixels) if premultiplied and has_alpha(pixels) else pixels,
         "JPEG XL",
         profile=header["iccprofile"],
-        exif=_exif(data) if header["usecontainer"] else None,
+        exif=_exif(file) if header["usecontainer"] else None,
         frame_count=count,
         frame_seconds=_FRAME_SECONDS if header["animation"] and count > 1 else None,
     )
-    return cicp.interpret(decoded, header["primaries"], header["transfer"])
+    # JPEG XL has one code for P3, and names the white apart.
+    is_display_p3 = (header["primaries"], header["whitepoint"]) == (cicp.DCI_P3, _D65)
+    primaries = cicp.DISPLAY_P3 if is_display_p3 else header["primaries"]
+    return cicp.interpret(decoded, primaries, header["transfer"])
 
 
-def _exif(container: bytes) -> bytes | None:
-    offset = 0
-    while offset + 16 <= len(container):
-        size, name = struct.unpack_from(">I4s", container, offset)
-        if size < 8:  # the last box, or one of over 4 GB: both hold pixels
-            break
-        content = container[offset + 8 : offset + size]
-        if name == b"brob" and content.startswith(b"Exif"):
-            name, content = b"Exif", codecs().brotli_decode(content[4:])
+def _exif(file: BinaryIO) -> bytes | None:
+    for name, length in boxes(file):
         if name == b"Exif":
-            return content[4 + int.from_bytes(content[:4]) :]
-        offset += size
+            content = file.read(length)
+        elif name == b"brob" and file.read(4) == b"Exif":
+            content = codecs().brotli_decode(file.read(length - 4))
+        else:
+            continue
+        return content[4 + int.from_bytes(content[:4]) :]
     return None

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from culens.files import exif
 from culens.files.channels import colour_count, has_alpha
+from culens.files.decoders import cicp
 from culens.files.decoders.decoded import codecs
 from culens.files.encoders.picture import Picture
 
@@ -14,6 +15,7 @@ def encode(file: BinaryIO, picture: Picture) -> None:
     if not hasattr(codecs(), "jpegxl_info"):
         raise OSError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
     lossless = picture.quality == 100
+    primaries = cicp.primaries_naming(picture.profile, linear=picture.linear)
     container = codecs().jpegxl_encode(
         picture.pixels,
         None if lossless else picture.quality,
@@ -21,6 +23,8 @@ def encode(file: BinaryIO, picture: Picture) -> None:
         photometric="GRAY" if colour_count(picture.pixels) == 1 else "RGB",
         hasalpha=has_alpha(picture.pixels),
         planar=False,
+        # JPEG XL has one code for P3, and its white is D65 by default.
+        primaries=cicp.DCI_P3 if primaries == cicp.DISPLAY_P3 else primaries,
         transfer="LINEAR" if picture.linear else "SRGB",
         usecontainer=True,
         numthreads=os.cpu_count(),
