@@ -1,23 +1,27 @@
 """`culens apply` against a plain OpenCV loop, on JPEGs of 12 MP with a blur and an unsharp mask.
 
-    python benchmarks/batch.py [--engine cuda|cpu] [--count 100]
+    python benchmarks/batch.py [--engine cuda|cpu] [--rounds N] [--photo FILE] [--output FOLDER]
 
 Each side runs as its own process, start-up included, on the same files and at quality 95.
 """
 
 import argparse
+import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import cv2
 import numpy as np
+import psutil
 
 _SIZE = (4000, 3000)
-_DISTINCT_PICTURES = 5
 _STEPS = ["-f", "gaussian_blur:sigma=2", "-f", "unsharp_mask:sigma=1.5,amount=1"]
 _LOOP = """
 import pathlib, sys, cv2
@@ -36,44 +40,72 @@ def photograph(seed: int) -> bytes:
         width, height = (side // step for side in _SIZE)
         pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
         pixels += strength * random.standard_normal((height, width, 1 + 2 * (step > 10)), "f4")
-    settings = [cv2.IMWRITE_JPEG_QUALITY, 92]
-    return cv2.imencode(".jpg", pixels.clip(0, 255).astype(np.uint8), settings)[1].tobytes()
+    return as_jpeg(pixels.clip(0, 255).astype(np.uint8))
 
 
-def measure(name: str, *arguments: str | Path) -> float:
+def scaled(photo: Path) -> bytes:
+    pixels = cv2.imread(str(photo))
+    if pixels is None:
+        sys.exit(f"cannot read {photo}")
+    return as_jpeg(cv2.resize(pixels, _SIZE, interpolation=cv2.INTER_LANCZOS4))
+
+
+def as_jpeg(pixels: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+
+
+def measure(name: str, *arguments: str | Path) -> dict[str, float]:
+    idle = 1 - psutil.cpu_percent(0.2) / 100
     start = time.perf_counter()
     with subprocess.Popen([sys.executable, *arguments]) as process:
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     if status:
         sys.exit(f"{name} failed")
-    processor = usage.ru_utime + usage.ru_stime
-    print(f"{name:12} {seconds:6.1f} s {processor:6.1f} s of CPU {usage.ru_maxrss / 1024:6.0f} MiB")
-    return seconds
+    processor, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    print(
+        f"{name:12} {seconds:6.1f} s {processor:6.1f} s of CPU {memory:6.0f} MB; "
+        f"{idle:.0%} idle before"
+    )
+    return {"seconds": seconds, "cpu_seconds": processor, "megabytes": memory, "idle_before": idle}
+
+
+def compare(root: Path, engine: str, rounds: int) -> dict[str, Any]:
+    sources, theirs, ours = (root / name for name in ("sources", "opencv", "culens"))
+    apply = ["-m", "culens", "apply", "--engine", engine, *_STEPS]
+    measure("first file", *apply, sources / "0.jpg", "-o", root / "first.jpg")  # compiles
+    loops, batches = [], []
+    for _ in range(rounds):
+        for folder in (theirs, ours):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        loops.append(measure("OpenCV loop", "-c", _LOOP, sources, theirs))
+        batches.append(measure(f"culens {engine}", *apply, sources, "-o", ours))
+    loop, batch = (median(run["seconds"] for run in runs) for runs in (loops, batches))
+    error = cv2.absdiff(*(cv2.imread(str(folder / "0.jpg")) for folder in (theirs, ours))).mean()
+    print(f"{loop / batch:.2f} times as fast; the results differ by {error:.2f} levels on average")
+    return {"opencv": loops, "culens": batches, "ratio": loop / batch, "mean_difference": error}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", default="cuda", choices=["cuda", "cpu"])
     parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=1, help="the two sides take turns")
+    parser.add_argument("--photo", type=Path, help="scaled to 12 MP; by default generated pictures")
+    parser.add_argument("--output", type=Path, help="a folder for batch-ENGINE.json")
     options = parser.parse_args()
+    pictures = [scaled(options.photo)] if options.photo else [*map(photograph, range(5))]
+    print(f"{options.count} JPEGs of {len(pictures[0]) / 1e6:.1f} MB, {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as root:
-        sources, theirs, ours = (Path(root, name) for name in ("sources", "opencv", "culens"))
-        sources.mkdir()
-        theirs.mkdir()
-        pictures = [photograph(seed) for seed in range(_DISTINCT_PICTURES)]
+        (sources := Path(root, "sources")).mkdir()
         for number in range(options.count):
             (sources / f"{number}.jpg").write_bytes(pictures[number % len(pictures)])
-        print(f"{options.count} JPEGs of {len(pictures[0]) / 1e6:.1f} MB, {os.cpu_count()} cores")
-        apply = ["-m", "culens", "apply", "--engine", options.engine, *_STEPS]
-        measure("first file", *apply, sources / "0.jpg", "-o", Path(root, "first.jpg"))  # compiles
-        loop = measure("OpenCV loop", "-c", _LOOP, sources, theirs)
-        batch = measure(f"culens {options.engine}", *apply, sources, "-o", ours)
-        last = f"{options.count - 1}.jpg"
-        error = cv2.absdiff(cv2.imread(str(theirs / last)), cv2.imread(str(ours / last))).mean()
-        print(
-            f"{loop / batch:.2f} times as fast; the results differ by {error:.2f} levels on average"
-        )
+        result = compare(Path(root), options.engine, options.rounds)
+    if options.output:
+        options.output.mkdir(parents=True, exist_ok=True)
+        result |= {"count": options.count, "file_bytes": len(pictures[0]), "cores": os.cpu_count()}
+        (options.output / f"batch-{options.engine}.json").write_text(json.dumps(result, indent=2))
 
 
 if __name__ == "__main__":

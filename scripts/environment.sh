@@ -51,9 +51,9 @@ need_environment() {
     groups=(--group test)
     [[ $extras == *cuda* ]] || groups+=(--group compiler)
   fi
-  (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" --compile-bytecode \
+  (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" \
     --reinstall-package culens --config-settings-package culens:editable_mode=strict \
-    --editable ".[$extras]" "${groups[@]}")
+    --compile-bytecode --editable ".[$extras]" "${groups[@]}")
   rm -f "$venv"/installed-*
   echo "$state" | tee "$venv/installed-run" >"$stamp"
 }

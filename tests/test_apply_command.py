@@ -47,7 +47,7 @@ def test_a_folder_lists_losses_once_and_bad_files_last(run, tmp_path):
     assert run("in", "-o", "out", "--format", "jpg") == (
         1,
         [
-            "culens: c.jpg, d.jpg: JPEG holds no alpha, so the image was laid over white.",
+            "culens: c.jpg, d.jpg: JPEG holds no alpha, so the image is laid over white.",
             "culens: wrote 3 of 4 files to out",
             "culens: cannot read in/[b]bad.jpg: the file is empty",
         ],

@@ -140,10 +140,10 @@ def for_export(
     except Exception:
         block = None
     if block is None:
-        return None, "The EXIF data is damaged and was left out."
+        return None, "The EXIF data is damaged and is left out."
     if most_bytes is None or len(block) <= most_bytes:
         return block, None
     camera.pop(Base.MakerNote, None)
     if len(block := serialise(tags)) <= most_bytes:
-        return block, "The maker's notes are too large for this format and were left out."
-    return None, "The EXIF data is too large for this format and was left out."
+        return block, "The maker's notes are too large for this format and are left out."
+    return None, "The EXIF data is too large for this format and is left out."

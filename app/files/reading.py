@@ -54,13 +54,22 @@ def read(path: str | os.PathLike[str], *, frame: int = 0) -> Image:
     The content decides the format. `frame` picks a frame of an animation or a page, from 0.
     Raises `FileError`, which names the file and the cause.
     """
+    return _read(path, frame, None)
+
+
+def read_reduced(path: Path, longest_side: int) -> Image:
+    """The first frame, reduced to no less than that size where this makes decoding faster."""
+    return _read(path, 0, longest_side)
+
+
+def _read(path: str | os.PathLike[str], frame: int, enough_side: int | None) -> Image:
     try:
-        return _image(_decode(Path(path), frame), frame)
+        return _image(_decode(Path(path), frame, enough_side), frame)
     except Exception as error:  # each library has its own errors for a damaged file
         raise FileError(f"cannot read {path}: {_reason(error)}") from error
 
 
-def _decode(path: Path, frame: int) -> Decoded:
+def _decode(path: Path, frame: int, enough_side: int | None) -> Decoded:
     if path.exists() and not path.is_file():
         raise FileError("it is a folder" if path.is_dir() else "it is not a file")
     with path.open("rb") as file:
@@ -69,7 +78,9 @@ def _decode(path: Path, frame: int) -> Decoded:
             raise FileError("the file is empty")
         name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
         file.seek(0)
-        decoded: Decoded = import_module(f"culens.files.decoders.{name}").decode(file, frame)
+        decoder = import_module(f"culens.files.decoders.{name}")
+        wishes = {"enough_side": enough_side} if name == "jpeg" else {}
+        decoded: Decoded = decoder.decode(file, frame, **wishes)
     return decoded
 
 

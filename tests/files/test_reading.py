@@ -78,9 +78,7 @@ def test_damaged_metadata_does_not_keep_a_picture_from_opening(tmp_path, suffix)
     image = culens.read(save(tmp_path / f"a.{suffix}", gradient(), **metadata))
     assert np.array_equal(image.pixels, culens.read(clean).pixels)
     assert image._metadata.profile is None
-    assert culens.write(tmp_path / "b.png", image) == (
-        "The EXIF data is damaged and was left out.",
-    )
+    assert culens.write(tmp_path / "b.png", image) == ("The EXIF data is damaged and is left out.",)
 
 
 def test_a_jpeg_without_its_end_marker_is_whole(tmp_path):

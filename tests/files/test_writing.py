@@ -10,6 +10,9 @@ from PIL.ExifTags import GPS, IFD, Base
 import culens
 from culens.errors import FileError, UsageError
 from culens.files import exif
+from culens.files.formats import format_for
+from culens.files.losses import foreseen_losses
+from culens.files.options import ExportOptions
 from culens.image import Metadata
 from tests.files.pictures import (
     P3,
@@ -206,6 +209,16 @@ def test_what_is_lost_is_said(tmp_path, name, image, words):
     losses = culens.write(tmp_path / name, image)
     assert len(losses) == len(words)
     assert all(word in loss for word, loss in zip(words, losses, strict=True))
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.tif"])
+@needs_codecs
+def test_losses_are_foreseen(tmp_path, name):
+    metadata = Metadata(exif=camera_exif().tobytes(), frame_count=2)
+    pixels = noise(4, np.float32) * np.float32([3, 3, 3, 1])
+    image = culens.Image(pixels, linear=True, _metadata=metadata)
+    foreseen = foreseen_losses(image, format_for(tmp_path / name), ExportOptions())
+    assert foreseen == culens.write(tmp_path / name, image) != ()
 
 
 def test_alpha_is_flattened_over_white(tmp_path):

@@ -14,10 +14,15 @@ from culens.files.jpeg_segments import FRAME_HEADERS, find_segment
 
 # OpenCV gives the same pixels as imageio in half the time, which sets the pace of a batch.
 _OPENCV_FLAGS = {"L": cv2.IMREAD_GRAYSCALE, "RGB": cv2.IMREAD_COLOR_RGB}
+_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
 _MOST_HEADER_BYTES = 64 * 2**20
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
+def decode(file: BinaryIO, frame: int, enough_side: int | None = None) -> Decoded:
     check_frame(frame, 1)
     # The header first, so that a file past the limit is never held in memory.
     header, bits = _open_header(file.read(_MOST_HEADER_BYTES))
@@ -29,6 +34,8 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     pixels = None
     if header.mode in _OPENCV_FLAGS:
         flags = _OPENCV_FLAGS[header.mode] | cv2.IMREAD_IGNORE_ORIENTATION
+        spare = max(header.size) // enough_side if enough_side else 1
+        flags |= next((flag for factor, flag in _REDUCTIONS.items() if factor <= spare), 0)
         pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
         # Pillow reads CMYK, and unlike OpenCV it says what is wrong with a file.
