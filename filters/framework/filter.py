@@ -101,10 +101,7 @@ class Filter(_Declaration):
     def sweep(self, traits: Traits, positions: int = _SWEEP_POSITIONS) -> Iterator[Self]:
         """The filters that moving any one control can give."""
         for parameter in self.parameters:
-            values: list[Any] = [False, True] if parameter.kind == "bool" else [*parameter.choices]
-            if parameter.is_numeric:
-                values = [parameter.value_at(i / (positions - 1), traits) for i in range(positions)]
-            for value in dict.fromkeys(values):
+            for value in parameter.samples(traits, positions):
                 yield self.changed(**{parameter.name: value})
 
     def revision(self) -> Hashable:

@@ -30,7 +30,8 @@ class Parameter:
     unit: str = ""
     slider: tuple[float, float] | None = None  # where it is narrower than the legal range
     curve: float | Literal["log"] = 1  # a power above 1 gives small values more of the slider
-    side: Literal["width", "height", "long"] | None = None  # the side at which the slider ends
+    # The side of the image, or its last column or row, at which the slider ends.
+    side: Literal["width", "height", "long", "column", "row"] | None = None
     form: str = ""  # what a table must look like, in words
     fits: Callable[[Rows], bool] = bool
 
@@ -73,6 +74,7 @@ class Parameter:
         assert self.maximum is not None
         if self.side and traits:
             sides = {"width": traits.width, "height": traits.height, "long": max(traits.size)}
+            sides |= {"column": traits.width - 1, "row": traits.height - 1}
             return self.minimum, max(sides[self.side], self.minimum + 1)
         return self.slider or (self.minimum, self.maximum)
 
@@ -92,6 +94,13 @@ class Parameter:
         if self.curve == "log":
             return math.log(value / low) / math.log(high / low)
         return math.pow((value - low) / (high - low), 1 / self.curve)
+
+    def samples(self, traits: Traits, positions: int) -> list[Any]:
+        """What its control can give: every choice, or values along the slider."""
+        if not self.is_numeric:
+            return [False, True] if self.kind == "bool" else [*self.choices]
+        along = (self.value_at(index / (positions - 1), traits) for index in range(positions))
+        return list(dict.fromkeys(along))
 
     def _converted(self, value: Any) -> Any:
         match self.kind:

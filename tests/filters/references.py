@@ -146,7 +146,9 @@ def hue_saturation(v, filter, depth):
     if filter.vibrance:
         return None
     hue, saturation, value = np.vectorize(colorsys.rgb_to_hsv)(*v.transpose(2, 0, 1))
-    v = np.dstack(np.vectorize(colorsys.hsv_to_rgb)((hue + filter.hue / 360) % 1, saturation, value))
+    v = np.dstack(
+        np.vectorize(colorsys.hsv_to_rgb)((hue + filter.hue / 360) % 1, saturation, value)
+    )
     return _luma(v) + (v - _luma(v)) * (1 + filter.saturation)
 
 

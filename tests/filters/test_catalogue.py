@@ -22,7 +22,11 @@ def cases(engines):
     """g++ builds each variant, so the test-only device gets one layout of each depth."""
     for engine in engines:
         for depth, count in LAYOUTS:
-            if engine != "emulated" or (depth, count) in (("uint8", 3), ("uint16", 1), ("float32", 4)):
+            if engine != "emulated" or (depth, count) in (
+                ("uint8", 3),
+                ("uint16", 1),
+                ("float32", 4),
+            ):
                 marks = [pytest.mark.gpu] * (engine == "gpu")
                 yield pytest.param(engine, depth, count, marks=marks)
 
@@ -72,7 +76,9 @@ def test_matches_its_reference(name, engine, depth, count, request):
 def test_tiny_thin_and_odd_sizes(name, engine, depth, count):
     kind = FILTERS[name]
     widest = {p.name: p.maximum for p in kind.parameters if p.name in ("radius", "sigma", "length")}
-    filters = [{"crop": kind(), "resize": parse_step("resize:scale=0.7").filter}.get(name, typical(kind))]
+    filters = [
+        {"crop": kind(), "resize": parse_step("resize:scale=0.7").filter}.get(name, typical(kind))
+    ]
     if widest and depth == "uint8":
         filters.append(kind(**widest))
     for size in SIZES:
@@ -107,7 +113,9 @@ def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
         assert np.array_equal(result[..., 3], pixels[..., 3])
 
 
-@pytest.mark.parametrize("name", [name for name in FILTERS if not hasattr(FILTERS[name], "per_channel")])
+@pytest.mark.parametrize(
+    "name", [name for name in FILTERS if not hasattr(FILTERS[name], "per_channel")]
+)
 def test_values_that_are_not_finite_count_as_black_and_white(name, engine):
     filter, clean = typical(FILTERS[name]), picture("float32", 4)
     clean[20, 30, :3] = clean[21, 31, :3] = 0, 0, 1

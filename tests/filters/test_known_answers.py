@@ -156,7 +156,9 @@ def test_rotate_by_any_angle_follows_scipy_on_a_smooth_image(run):
     smooth = ndimage.gaussian_filter(picture(size=(81, 61)), 3, axes=(0, 1))
     result = run(smooth, "rotate:degrees=25,fit=crop")
     turned = ndimage.rotate(unit(smooth), -25, reshape=False, mode="nearest")
-    y, x = np.indices(result.shape[:2]) + (np.subtract(turned.shape, result.shape) / 2)[:2, None, None]
+    y, x = (
+        np.indices(result.shape[:2]) + (np.subtract(turned.shape, result.shape) / 2)[:2, None, None]
+    )
     expected = np.dstack([ndimage.map_coordinates(turned[..., c], (y, x)) for c in range(3)])
     assert np.abs(unit(result) - expected).max() <= 2 / 255
 

@@ -106,6 +106,8 @@ def view_of(array: Any, queue: Queue) -> View:
         from cuda.core.utils import StridedMemoryView
 
         try:
+            # PyTorch hands out no tensor that has a gradient.
+            array = array.detach() if getattr(array, "requires_grad", False) else array
             view = StridedMemoryView.from_dlpack(array, stream_ptr=queue.stream.handle)
             shape, dtype = tuple(view.shape), np.dtype(view.dtype)
         except (BufferError, TypeError, NotImplementedError) as error:
