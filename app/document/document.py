@@ -27,6 +27,7 @@ class Document:
     def __init__(self, stack: Stack = ()) -> None:
         """A given stack starts pinned."""
         self.image_changed: Event[[]] = Event()
+        self.turned: Event[[]] = Event()  # to another image, after `image_changed`
         self.pin_changed: Event[[]] = Event()
         self.noticed: Event[[Notice]] = Event()
         self.settled: Event[[str]] = Event()  # notices of this topic no longer hold
@@ -55,6 +56,7 @@ class Document:
         self.editor.adopt(history)
         self.image_changed.emit()
         self.editor.changed.emit()
+        self.turned.emit()
         self._report_unusable_steps()
 
     def update(self, image: Image) -> None:

@@ -37,6 +37,9 @@ class Editor:
             self._preview = stack
             self.changed.emit()
 
+    def preview_added(self, added: Filter | None) -> None:
+        self.preview(None if added is None else (*self.stack, Step(added)))
+
     def adopt(self, history: History) -> None:
         """Turns to another image's stack. The caller announces the change."""
         self.history, self.stack = history, history.stack

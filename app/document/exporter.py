@@ -30,6 +30,7 @@ class Exporter:
         self._document, self._browser = document, browser
         self._engine = engine
         self._cancel = threading.Event()
+        self.is_exporting_folder = False
 
     def export(self, target: Path, options: ExportOptions) -> None:
         document = self._document
@@ -74,12 +75,18 @@ class Exporter:
             return run_batch(engine, jobs, stack_for, options, report=report, cancel=cancel)
 
         def done(outcomes: list[Outcome]) -> None:
+            self.is_exporting_folder = False
             self.progressed.emit(len(jobs), len(jobs))
             self._summarise(jobs, outcomes, [] if own_edits else _left_out(stack))
 
-        def start(_: None) -> None:
-            document.tasks.run("export", work, done, self._failed)
+        def failed(message: str) -> None:
+            self.is_exporting_folder = False
+            self._failed(message)
 
+        def start(_: None) -> None:
+            document.tasks.run("export", work, done, failed)
+
+        self.is_exporting_folder = True
         self.progressed.emit(0, len(jobs))
         # Behind the edits that are still on their way to the disk.
         document.tasks.run("store", lambda: None, start)

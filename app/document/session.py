@@ -1,8 +1,12 @@
 """All of the model that one window shows."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
 from culens.document.browser import Browser
 from culens.document.document import Document
 from culens.document.exporter import Exporter
+from culens.engine.base import Engine
+from culens.engine.choice import open_engine
 from culens.stack import Stack
 
 
@@ -14,6 +18,13 @@ class Session:
         self.document = Document(stack)
         self.browser = Browser(self.document)
         self.exporter = Exporter(self.document, self.browser, engine)
+
+    def start_engine(self) -> Future[Engine]:
+        """CUDA takes up to seconds to start, which can pass while the window is built."""
+        pool = ThreadPoolExecutor(1, "culens-engine")
+        started = pool.submit(open_engine, self.engine)
+        pool.shutdown(wait=False)
+        return started
 
     def close(self) -> None:
         self.exporter.cancel()

@@ -1,0 +1,71 @@
+"""Actions and buttons, declared in a line each."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from culens.ui import theme
+
+Key = QKeySequence.StandardKey
+
+
+def add_action(
+    menu: QMenu, text: str, call: Callable[[], object], *keys: str | Key, icon: str = ""
+) -> QAction:
+    action = menu.addAction(text)
+    action.triggered.connect(lambda: call())
+    dress(action, *keys, icon=icon)
+    return action
+
+
+def add_toggle(
+    menu: QMenu, text: str, call: Callable[[bool], object], *keys: str | Key, icon: str = ""
+) -> QAction:
+    action = add_action(menu, text, lambda: call(action.isChecked()), *keys, icon=icon)
+    action.setCheckable(True)
+    return action
+
+
+def dress(action: QAction, *keys: str | Key, icon: str = "") -> None:
+    """A standard key brings all of its forms on this platform."""
+    shortcuts = action.shortcuts()
+    for key in keys:
+        forms = [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)
+        shortcuts += [form for form in forms if form not in shortcuts]
+    action.setShortcuts(shortcuts)
+    if shortcuts:
+        action.setToolTip(f"{plain_name(action)} ({key_name(shortcuts[0])})")
+    if icon:
+        action.setIcon(theme.icon(icon))
+        action.setIconVisibleInMenu(False)
+
+
+def plain_name(action: QAction) -> str:
+    return action.text().partition("\t")[0].replace("&", "").removesuffix("…")
+
+
+def key_name(key: QKeySequence) -> str:
+    return key.toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def actions_in(menu: QMenu) -> list[QAction]:
+    """With those of its submenus."""
+    found = []
+    for action in menu.actions():
+        inner = action.menu()
+        found += actions_in(inner) if isinstance(inner, QMenu) else [action]
+    return found
+
+
+def tool_button(name: str, icon: str, call: Callable[[], object] | None = None) -> QToolButton:
+    button = QToolButton()
+    button.setIcon(theme.icon(icon))
+    button.setAccessibleName(name)
+    button.setToolTip(name)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    if call:
+        button.clicked.connect(lambda: call())
+    return button

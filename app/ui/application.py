@@ -1,0 +1,64 @@
+"""The QApplication, or the reason why there can be none."""
+
+import ctypes
+import os
+import sys
+
+from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from culens.errors import CulensError
+from culens.ui.canvas.surface import configure_opengl
+from culens.ui.theme import apply_theme
+
+_CURSOR_LIBRARY = "libxcb-cursor.so.0"
+_WITHOUT = "`culens apply` works without one"
+
+
+def application() -> QApplication:
+    """The program's own, which is left as it is, or else a new one. Raises CulensError."""
+    if isinstance(existing := QApplication.instance(), QApplication):
+        return existing
+    if sys.platform == "linux":
+        _check_linux_display()
+    configure_opengl()
+    created = _create()
+    created.setApplicationName("culens")
+    created.setDesktopFileName("culens")
+    apply_theme(created)
+    return created
+
+
+def _check_linux_display() -> None:
+    platform = os.environ.get("QT_QPA_PLATFORM") or "xcb"
+    if os.environ.get("WAYLAND_DISPLAY") or platform != "xcb":
+        return
+    if not os.environ.get("DISPLAY"):
+        raise CulensError(f"the viewer needs a display, and DISPLAY is not set; {_WITHOUT}")
+    try:
+        ctypes.CDLL(_CURSOR_LIBRARY)
+    except OSError:
+        raise CulensError(
+            f"Qt needs {_CURSOR_LIBRARY}; install the package libxcb-cursor0 (Debian, Ubuntu) "
+            "or xcb-util-cursor (Fedora, Arch)"
+        ) from None
+
+
+def _create() -> QApplication:
+    warnings: list[str] = []
+
+    def listen(kind: QtMsgType, context: object, text: str) -> None:
+        # Qt aborts when this returns, and blames xcb-cursor whatever the cause.
+        if kind == QtMsgType.QtFatalMsg:
+            cause = next((each for each in warnings if "xcb-cursor" not in each), text)
+            print(f"culens: cannot open the display ({cause}); {_WITHOUT}", file=sys.stderr)
+            sys.stdout.flush()
+            os._exit(1)
+        warnings.append(text.strip())
+
+    qInstallMessageHandler(listen)
+    created = QApplication(["culens"])
+    qInstallMessageHandler(None)
+    for warning in warnings:
+        print(warning, file=sys.stderr)
+    return created

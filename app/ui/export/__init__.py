@@ -1,0 +1,1 @@
+"""The dialogs that save one image and export a folder."""

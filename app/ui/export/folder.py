@@ -1,0 +1,57 @@
+"""Export Folder."""
+
+import os
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from culens.document.batch_plan import Job
+from culens.document.session import Session
+from culens.files.losses import foreseen_losses
+from culens.ui.export.form import ExportForm
+from culens.ui.file_dialogs import Mode, choose, confirm
+from culens.ui.settings import Settings
+
+
+class FolderDialog(ExportForm):
+    def __init__(self, parent: QWidget, session: Session, settings: Settings) -> None:
+        super().__init__(parent, session, settings, "Export Folder", "To folder")
+        self.edits = QComboBox()
+        self.edits.addItems(["The current stack", "Each image's own edits"])
+        self.edits.setCurrentIndex(0 if session.document.editor.stack else 1)
+        self.form.insertRow(1, "&Apply", self.edits)
+        self.setTabOrder(self.browse_button, self.edits)
+        self.format.insertItem(0, "As each original")
+        self.format.setCurrentIndex(0)
+        self.target.setText(str(self.home / "edited"))
+        self.target.setSelection(len(self.target.text()) - len("edited"), len("edited"))
+
+    def browse(self) -> None:
+        title = "Export to Folder"
+        choose(self, title, self.home, Mode.Directory, lambda to: self.target.setText(str(to[0])))
+
+    def notes(self) -> list[str]:
+        count = len(self.session.browser.playlist.paths)
+        notes = [f"{count} image{'s' * (count != 1)} will be exported."]
+        image, chosen = self.session.document.image, self.chosen_format()
+        if image and chosen and (losses := foreseen_losses(image, chosen, self.options())):
+            notes += ["For the open image:", *losses]
+        return notes
+
+    def export(self) -> None:
+        jobs = self.session.exporter.plan(self.typed_path(), self.options())
+        taken = [job for job in jobs if os.path.lexists(job.target)]
+        if not taken:
+            self._write(jobs, overwrite=False)
+            return
+        question = f"{len(taken)} of the {len(jobs)} files already exist there. Replace them?"
+        if any(os.path.realpath(job.source) == os.path.realpath(job.target) for job in taken):
+            question += " They include the originals, and this cannot be undone."
+        confirm(self, question, "Replace", lambda: self._write(jobs, overwrite=True))
+
+    def _write(self, jobs: Sequence[Job], *, overwrite: bool) -> None:
+        own_edits = self.edits.currentIndex() == 1
+        self.session.exporter.export_all(
+            jobs, self.options(overwrite=overwrite), own_edits=own_edits
+        )
+        self.accept()

@@ -1,0 +1,140 @@
+"""What both export dialogs ask: where to, format, depth, quality and metadata."""
+
+import os
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from culens.document.session import Session
+from culens.errors import CulensError
+from culens.files.formats import FORMATS, Format
+from culens.files.options import ExportOptions
+from culens.ui.file_dialogs import folder_near
+from culens.ui.settings import Settings
+from culens.ui.text import label, sentence
+
+_DEPTHS = {8: "8 bits", 16: "16 bits", 32: "32-bit float"}
+
+
+class ExportForm(QDialog):
+    def __init__(
+        self, parent: QWidget, session: Session, settings: Settings, title: str, place: str
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.session, self._settings = session, settings
+        self.home = folder_near(session.document.path)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.target = QLineEdit()
+        self.target.setAccessibleName(place)
+        self.browse_button = browse = QPushButton("&Browse…", autoDefault=False)
+        browse.clicked.connect(self.browse)
+        self.format, self.bits = QComboBox(), QComboBox()
+        for each in FORMATS:
+            self.format.addItem(each.name, each.suffixes[0])
+        self.quality = QSpinBox(minimum=1, maximum=100)
+        self.srgb = QCheckBox("&Convert the colours to sRGB")
+        self.strip = QCheckBox("Leave out the &metadata")
+        self.note = label(dim=True, wrap=True)
+        self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.note.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.go = buttons.addButton(title.split()[0], QDialogButtonBox.ButtonRole.AcceptRole)
+        self.go.setDefault(True)
+        buttons.accepted.connect(self._try_export)
+        buttons.rejected.connect(self.reject)
+
+        where = QHBoxLayout()
+        where.addWidget(self.target, 1)
+        where.addWidget(browse)
+        self.form = QFormLayout()
+        self.form.setHorizontalSpacing(14)
+        self.form.addRow(place, where)
+        self.form.addRow("&Format", self.format)
+        self.form.addRow("&Depth", self.bits)
+        self.form.addRow("&Quality", self.quality)
+        self.form.addRow("", self.srgb)
+        self.form.addRow("", self.strip)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 12)
+        layout.addLayout(self.form)
+        layout.addWidget(self.note, 1)
+        layout.addWidget(buttons)
+        self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
+
+        self.format.currentIndexChanged.connect(self.follow_format)
+        for changed in (self.bits.currentIndexChanged, self.srgb.toggled, self.strip.toggled):
+            changed.connect(self.show_note)
+
+    def browse(self) -> None:
+        raise NotImplementedError
+
+    def export(self) -> None:
+        """Raises CulensError to keep the dialog open."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        raise NotImplementedError
+
+    def chosen_format(self) -> Format | None:
+        return next((each for each in FORMATS if each.name == self.format.currentText()), None)
+
+    def typed_path(self) -> Path:
+        """File managers copy a path with quotes around it."""
+        typed: str = os.path.expanduser(self.target.text().strip().strip('"'))  # noqa: PTH111
+        return self.home / typed
+
+    def options(self, *, overwrite: bool = False) -> ExportOptions:
+        return ExportOptions(
+            format=self.format.currentData(),
+            depth=self.bits.currentData(),
+            quality=self.quality.value() if self.form.isRowVisible(self.quality) else None,
+            srgb=self.srgb.isChecked(),
+            strip=self.strip.isChecked(),
+            overwrite=overwrite,
+        )
+
+    def follow_format(self) -> None:
+        chosen = self.chosen_format()
+        depths = chosen.depths if chosen else ()
+        self.bits.blockSignals(True)
+        self.bits.clear()
+        self.bits.addItem(_DEPTHS[depths[0]] if len(depths) == 1 else "As the image")
+        for depth in depths if len(depths) > 1 else ():
+            self.bits.addItem(_DEPTHS[depth], depth)
+        self.bits.setEnabled(len(depths) > 1)
+        self.bits.blockSignals(False)
+        self.form.setRowVisible(self.quality, bool(chosen and chosen.has_quality))
+        if chosen and chosen.default_quality:
+            kept = self._settings.text(f"quality/{chosen.encoder}")[:3]
+            self.quality.setValue(int(kept) if kept.isdecimal() else chosen.default_quality)
+        self.show_note()
+
+    def show_note(self) -> None:
+        self.note.setStyleSheet("")
+        self.note.setText("\n".join(self.notes()))
+
+    def accept(self) -> None:
+        if (chosen := self.chosen_format()) and chosen.has_quality:
+            self._settings.set_text(f"quality/{chosen.encoder}", str(self.quality.value()))
+        super().accept()
+
+    def _try_export(self) -> None:
+        try:
+            self.export()
+        except CulensError as error:
+            self.note.setStyleSheet("color: #f0a584")
+            self.note.setText(sentence(str(error)))

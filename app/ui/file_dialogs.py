@@ -1,0 +1,52 @@
+"""Questions that leave the event loop running."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from culens.assets import SAMPLE
+
+Mode = QFileDialog.FileMode
+
+
+def choose(
+    parent: QWidget,
+    title: str,
+    start: Path,
+    mode: Mode,
+    chosen: Callable[[list[Path]], object],
+    kinds: str = "",
+    suffix: str = "",
+) -> None:
+    """With `Mode.AnyFile` it asks where to save, and confirms replacing only given a `suffix`."""
+    dialog = QFileDialog(parent.window(), title, str(start), kinds and f"{kinds};;All files (*)")
+    dialog.setFileMode(mode)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode is Mode.Directory)
+    if mode is Mode.AnyFile:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not suffix)
+    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
+
+
+def confirm(parent: QWidget, question: str, verb: str, agreed: Callable[[], object]) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "culens", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: agreed())
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
+def folder_near(image: Path | None) -> Path:
+    """The image's folder, unless it has none of the user's."""
+    if image and image != SAMPLE:
+        return image.parent
+    pictures = Path(
+        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.PicturesLocation)
+    )
+    return pictures if pictures.is_dir() else Path.home()

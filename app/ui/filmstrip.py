@@ -1,0 +1,154 @@
+"""Thumbnails of the images that next and previous step through."""
+
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPen, QPixmap, QWheelEvent
+from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from culens.document.session import Session
+from culens.samples import Array
+from culens.ui.actions import dress
+from culens.ui.canvas.widget import Canvas
+from culens.ui.exchange import as_qimage
+from culens.ui.settings import Settings
+from culens.ui.text import tooltip
+from culens.ui.theme import ACCENT, DIM, WELL
+
+Index = QModelIndex | QPersistentModelIndex
+_CELL = QSize(96, 66)
+_MOST_KEPT = 400
+_LONGEST_SIDE = 192
+
+
+class _Paths(QAbstractListModel):
+    paths: tuple[Path, ...] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.paths)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        name = self.paths[index.row()].name
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(name)
+        return name if role == Qt.ItemDataRole.DisplayRole else None
+
+
+class _Cells(QStyledItemDelegate):
+    def __init__(self, strip: "Filmstrip") -> None:
+        super().__init__(strip)
+        self._strip = strip
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return _CELL
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        area: QRect = option.rect.adjusted(3, 6, -3, -3)
+        painter.save()
+        if picture := self._strip.thumbnail_at(index.row()):
+            centre = area.center()
+            area.setSize(picture.size().scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
+            area.moveCenter(centre)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawPixmap(area, picture)
+        else:
+            painter.fillRect(area, WELL)
+            painter.setPen(DIM)
+            name = option.fontMetrics.elidedText(index.data(), Qt.TextElideMode.ElideMiddle, 84)
+            painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+        if index == self._strip.currentIndex():
+            painter.setPen(QPen(ACCENT, 2))
+            painter.drawRect(area)
+        painter.restore()
+
+
+class Filmstrip(QListView):
+    """Reads only what is in view, one file at a time, and nothing before the first picture."""
+
+    def __init__(
+        self, parent: QWidget, session: Session, canvas: Canvas, settings: Settings
+    ) -> None:
+        super().__init__(parent, flow=QListView.Flow.LeftToRight, uniformItemSizes=True)
+        self._document, self._browser, self._settings = session.document, session.browser, settings
+        self.thumbnails: OrderedDict[Path, QPixmap | None] = OrderedDict()
+        self._is_reading, self._is_suppressed = True, False
+        self._model = _Paths(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Cells(self))
+        self.setAccessibleName("Filmstrip")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFixedHeight(_CELL.height() + 10)
+        self.setHorizontalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.toggle = QAction("Filmstrip", self, checkable=True)
+        self.toggle.setChecked(settings.text("filmstrip") != "hidden")
+        dress(self.toggle, "T", icon="filmstrip")
+        self.toggle.toggled.connect(self._on_toggled)
+        self.clicked.connect(lambda index: self._browser.go_to(index.row()))
+        self._browser.changed.connect(self._follow)
+        self._browser.reloaded.connect(self._forget)
+        for first_outcome in (canvas.drawn, canvas.failed):
+            first_outcome.connect(self._start, Qt.ConnectionType.SingleShotConnection)
+        self._follow()
+
+    def set_suppressed(self, suppressed: bool) -> None:
+        self._is_suppressed = suppressed
+        self._follow()
+
+    def thumbnail_at(self, row: int) -> QPixmap | None:
+        path = self._model.paths[row]
+        if path not in self.thumbnails and not self._is_reading:
+            self._is_reading = True
+            self._document.tasks.run(
+                "thumbnails",
+                lambda: _thumbnail(path),
+                lambda pixels: self._keep(path, QPixmap.fromImage(as_qimage(pixels))),
+                lambda message: self._keep(path, None),
+            )
+        return self.thumbnails.get(path)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turned, bar = event.angleDelta(), self.horizontalScrollBar()
+        bar.setValue(bar.value() - turned.x() - turned.y())
+
+    def _start(self) -> None:
+        if not self.thumbnails:
+            self._is_reading = False
+            self.viewport().update()
+
+    def _keep(self, path: Path, picture: QPixmap | None) -> None:
+        self.thumbnails[path] = picture
+        if len(self.thumbnails) > _MOST_KEPT:
+            self.thumbnails.popitem(last=False)
+        self._is_reading = False
+        self.viewport().update()
+
+    def _forget(self, path: Path) -> None:
+        self.thumbnails.pop(path, None)
+        self.viewport().update()
+
+    def _on_toggled(self, is_on: bool) -> None:
+        self._settings.set_text("filmstrip", "shown" if is_on else "hidden")
+        self._is_suppressed = False
+        self._follow()
+
+    def _follow(self) -> None:
+        playlist = self._browser.playlist
+        if playlist.paths != self._model.paths:
+            self._model.beginResetModel()
+            self._model.paths = playlist.paths
+            self._model.endResetModel()
+        has_several = len(playlist.paths) > 1
+        self.toggle.setEnabled(has_several)
+        self.setVisible(has_several and self.toggle.isChecked() and not self._is_suppressed)
+        if has_several:
+            self.setCurrentIndex(self._model.index(playlist.position))
+            self.scrollTo(self.currentIndex())
+
+
+def _thumbnail(path: Path) -> Array:
+    from culens.files.thumbnails import thumbnail
+
+    return thumbnail(path, _LONGEST_SIDE)

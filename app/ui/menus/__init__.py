@@ -1,0 +1,1 @@
+"""The menus. Each owns its actions."""

@@ -1,0 +1,87 @@
+"""The File menu."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from culens.assets import SAMPLE
+from culens.document.session import Session
+from culens.files.reading import SUFFIXES
+from culens.ui.actions import Key, add_action
+from culens.ui.file_dialogs import Mode, choose, folder_near
+from culens.ui.settings import Settings
+from culens.ui.text import menu_text
+
+
+class FileMenu(QMenu):
+    def __init__(self, window: QWidget, session: Session, settings: Settings) -> None:
+        super().__init__("&File", window)
+        self._window, self._session, self._settings = window, session, settings
+        self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
+        add_action(self, "Open &Folder…", self._open_folder, "Ctrl+Shift+O")
+        self.recent = self.addMenu("Open &Recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.addSeparator()
+        self.save_as = add_action(
+            self, "&Save As…", self._save_as, "Ctrl+S", "Ctrl+Shift+S", "Ctrl+E", icon="save"
+        )
+        self.export_folder = add_action(self, "&Export Folder…", self._export, "Ctrl+Shift+E")
+        self.addSeparator()
+        add_action(self, "&Quit", window.close, "Ctrl+Q", "Ctrl+W", Key.Quit)
+        session.browser.opened.connect(self._remember)
+        session.browser.changed.connect(self._enable)
+        session.exporter.progressed.connect(lambda done, total: self._enable())
+        self._enable()
+
+    def _enable(self) -> None:
+        session = self._session
+        self.save_as.setEnabled(session.document.image is not None)
+        is_busy = session.exporter.is_exporting_folder
+        self.export_folder.setEnabled(bool(session.browser.playlist.paths) and not is_busy)
+
+    def _start_folder(self) -> Path:
+        paths = [self._session.document.path, *self._settings.recent_files()]
+        return folder_near(next((path for path in paths if path not in (None, SAMPLE)), None))
+
+    def _open_files(self) -> None:
+        patterns = " ".join(f"*{each} *{each.upper()}" for each in sorted(SUFFIXES))
+        opened = self._session.browser.open
+        choose(
+            self._window,
+            "Open",
+            self._start_folder(),
+            Mode.ExistingFiles,
+            opened,
+            f"Images ({patterns})",
+        )
+
+    def _open_folder(self) -> None:
+        opened = self._session.browser.open
+        choose(self._window, "Open Folder", self._start_folder(), Mode.Directory, opened)
+
+    def _remember(self, path: Path) -> None:
+        if path != SAMPLE:
+            self._settings.set_recent_files([path, *self._settings.recent_files()])
+
+    def _list_recent(self) -> None:
+        browser, menu = self._session.browser, self.recent
+        menu.clear()
+        paths = self._settings.recent_files()
+        for path in paths:
+            text = f"{menu_text(path.name)}\t{menu_text(path.parent.name)}"
+            add_action(menu, text, partial(browser.open, [path]))
+        menu.addSeparator()
+        add_action(menu, "The &Sample Image", partial(browser.open_alone, SAMPLE))
+        forget = partial(self._settings.set_recent_files, [])
+        add_action(menu, "&Clear This List", forget).setEnabled(bool(paths))
+
+    def _save_as(self) -> None:
+        from culens.ui.export.image import SaveDialog
+
+        SaveDialog(self._window, self._session, self._settings).open()
+
+    def _export(self) -> None:
+        from culens.ui.export.folder import FolderDialog
+
+        FolderDialog(self._window, self._session, self._settings).open()

@@ -1,0 +1,51 @@
+"""The Filters menu, which previews the entry under the pointer."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from culens.document.editor import Editor
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.registry import all_filters
+from culens.ui.actions import add_action
+from culens.ui.text import menu_text, tooltip
+
+
+class FiltersMenu(QMenu):
+    """The submenus follow the registry, and stand before `end`. Add further actions after it."""
+
+    def __init__(self, window: QWidget, editor: Editor, search: Callable[[], None]) -> None:
+        super().__init__("Fil&ters", window)
+        self.submenus: dict[str, QMenu] = {}
+        self._editor = editor
+        self._listed: tuple[type[Filter], ...] = ()
+        add_action(self, "&Search…", search, "Ctrl+K", "Ctrl+F", "/")
+        self.addSeparator()
+        self.end = self.addSeparator()
+        self.aboutToShow.connect(self._list)
+
+    def _list(self) -> None:
+        if (kinds := all_filters()) == self._listed:
+            return
+        for menu in self.submenus.values():
+            self.removeAction(menu.menuAction())
+            menu.deleteLater()
+        self._listed, self.submenus = kinds, {}
+        for kind in kinds:
+            menu = self.submenus.get(kind.menu) or self._add_submenu(kind.menu)
+            action = add_action(menu, menu_text(kind.label), partial(self._add, kind))
+            action.setToolTip(tooltip(kind.help))
+            action.hovered.connect(partial(self._preview, kind))
+
+    def _add_submenu(self, name: str) -> QMenu:
+        menu = self.submenus[name] = QMenu(menu_text(name), self, toolTipsVisible=True)
+        menu.aboutToHide.connect(lambda: self._editor.preview(None))
+        self.insertMenu(self.end, menu)
+        return menu
+
+    def _preview(self, kind: type[Filter]) -> None:
+        self._editor.preview_added(kind())
+
+    def _add(self, kind: type[Filter]) -> None:
+        self._editor.add(kind())

@@ -1,0 +1,39 @@
+"""The View menu."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from culens.document.document import Document
+from culens.ui.actions import dress
+from culens.ui.canvas.actions import ViewActions
+from culens.ui.canvas.widget import Canvas
+from culens.ui.full_screen import FullScreen
+from culens.ui.menus.monitor import MonitorMenu
+from culens.ui.settings import Settings
+
+
+class ViewMenu(QMenu):
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        canvas: Canvas,
+        settings: Settings,
+        panels: list[QAction],
+    ) -> None:
+        super().__init__("&View", window)
+        self.looks = looks = ViewActions(canvas, self)
+        for action in (looks.fit, looks.actual_size, *looks.compare, looks.clipping):
+            dress(action, icon=action.objectName().replace("_", "-"))
+        looks.original.setToolTip("Show the original (hold O)")
+        for group in (looks.zoom, looks.compare):
+            self.addActions(group)
+            self.addSeparator()
+        self.addMenu("&Channel").addActions(looks.channels)
+        self.addActions(looks.inspect)
+        self.monitor = MonitorMenu(window, document, canvas, settings)
+        self.addMenu(self.monitor)
+        self.addSeparator()
+        self.addActions(panels)
+        self.full_screen = FullScreen(window)
+        self.addAction(self.full_screen)

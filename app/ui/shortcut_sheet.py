@@ -1,0 +1,80 @@
+"""The list of keys, made from the menus."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QGridLayout,
+    QHBoxLayout,
+    QMainWindow,
+    QMenu,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from culens.ui.actions import actions_in, key_name, plain_name
+from culens.ui.text import label
+
+_COLUMNS = 3
+_BY_HAND = {
+    "Picture": [
+        ("Zoom at the pointer", "Wheel"),
+        ("Pan", "Drag"),
+        ("Fit or 100%", "Double click"),
+        ("End, dismiss, leave", "Esc"),
+    ],
+    "Sliders": [
+        ("Move", "Arrows"),
+        ("Move finely", "Shift"),
+        ("Reset", "Double click"),
+    ],
+}
+
+
+def shortcuts_of(window: QMainWindow) -> dict[str, list[tuple[str, str]]]:
+    """By menu, each action's name and its first key."""
+    groups = {}
+    for heading in window.menuBar().actions():
+        if isinstance(menu := heading.menu(), QMenu):
+            groups[plain_name(heading)] = [
+                (plain_name(action), key_name(action.shortcut()))
+                for action in actions_in(menu)
+                if action.shortcuts()
+            ]
+    return {name: rows for name, rows in groups.items() if rows}
+
+
+class ShortcutSheet(QDialog):
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self.setWindowTitle("Keyboard Shortcuts")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        sheet = QWidget()
+        row = QHBoxLayout(sheet)
+        row.setContentsMargins(20, 8, 20, 16)
+        row.setSpacing(36)
+        grids = [QGridLayout() for _ in range(_COLUMNS)]
+        for name, entries in (shortcuts_of(window) | _BY_HAND).items():
+            _add_group(min(grids, key=QGridLayout.rowCount), name, entries)
+        for grid in grids:
+            grid.setHorizontalSpacing(16)
+            grid.setVerticalSpacing(4)
+            grid.setRowStretch(grid.rowCount(), 1)
+            row.addLayout(grid)
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setWidget(sheet)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(area)
+        self.resize(sheet.sizeHint().boundedTo(self.screen().availableSize() * 0.9))
+
+
+def _add_group(grid: QGridLayout, name: str, entries: list[tuple[str, str]]) -> None:
+    heading = label(name)
+    heading.setStyleSheet("font-weight: bold; padding-top: 10px")
+    heading.setIndent(0)
+    grid.addWidget(heading, grid.rowCount(), 0)
+    for line, (action, key) in enumerate(entries, grid.rowCount()):
+        grid.addWidget(label(action), line, 0)
+        grid.addWidget(label(key, dim=True), line, 1, Qt.AlignmentFlag.AlignRight)

@@ -1,0 +1,1 @@
+"""The stack panel: a card for each step, with controls made from its declaration."""

@@ -1,0 +1,166 @@
+"""One step of the stack."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QFrame,
+    QHBoxLayout,
+    QMenu,
+    QVBoxLayout,
+    QWidget,
+)
+
+from culens.document.document import Document
+from culens.document.unusable import Unusable, label_of
+from culens.filters.colour.white_balance import WhiteBalance
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.parameters import Parameter
+from culens.filters.geometry.crop import Crop
+from culens.stack import OPACITY, Step
+from culens.ui.actions import add_action, tool_button
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack import controls
+from culens.ui.stack.curve_editor import CurveEditor
+from culens.ui.stack.link import Control, StepLink
+from culens.ui.stack.matrix_editor import MatrixEditor
+from culens.ui.stack.tools import CropControl, GreyPicker
+from culens.ui.text import Readout, label, tooltip
+from culens.ui.theme import icon
+
+_CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
+    "float": controls.NumberControl,
+    "int": controls.NumberControl,
+    "bool": controls.SwitchControl,
+    "choice": controls.ChoiceControl,
+    "path": controls.PathControl,
+    "points": CurveEditor,
+    "matrix": MatrixEditor,
+}
+_TOOLS: dict[type[Filter], Callable[[StepLink, Canvas], Control]] = {
+    Crop: CropControl,
+    WhiteBalance: GreyPicker,
+}
+
+
+class Card(QFrame):
+    """Made for one filter class. Dragging it by anything but a control moves the step."""
+
+    carried = Signal(QPoint, bool)  # where the pointer is on the screen, and whether it let go
+
+    def __init__(self, step: Step, document: Document, canvas: Canvas) -> None:
+        super().__init__()
+        self.step, self.link = step, StepLink(document)
+        self.controls: dict[str, Control] = {}
+        self._grip: QPoint | None = None
+        self._is_carried = False
+        self.setAccessibleName(label_of(step))
+        self.body = QWidget()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 5, 6, 5)
+        layout.setSpacing(2)
+        layout.addLayout(self._header())
+        layout.addWidget(self.body)
+        self._fill_body(canvas)
+
+    def suits(self, step: Step) -> bool:
+        if isinstance(step.filter, Unusable):
+            return step.filter == self.step.filter
+        return type(step.filter) is type(self.step.filter)
+
+    def show_step(self, step: Step) -> None:
+        self.step = step
+        self.enabled.setChecked(step.enabled)
+        if not step.enabled:
+            self.time.set_text("")
+        for control in self.controls.values():
+            control.show_step(step)
+
+    def begin(self) -> None:
+        """Offers a new step's first move."""
+        if isinstance(tool := self.controls.get("tool"), CropControl):
+            tool.button.click()
+
+    def set_folded(self, folded: bool) -> None:
+        self.body.setHidden(folded)
+        self.fold.setIcon(icon("right" if folded else "down"))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._grip = event.globalPosition().toPoint()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        place = event.globalPosition().toPoint()
+        if self._grip is not None:
+            self._is_carried |= abs(place.y() - self._grip.y()) >= QApplication.startDragDistance()
+            if self._is_carried:
+                self.setCursor(Qt.CursorShape.ClosedHandCursor)
+                self.carried.emit(place, False)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        was_carried, self._is_carried, self._grip = self._is_carried, False, None
+        self.unsetCursor()
+        if was_carried:
+            self.carried.emit(event.globalPosition().toPoint(), True)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._open_menu(event.globalPos())
+
+    def _header(self) -> QHBoxLayout:
+        name = label_of(self.step)
+        self.enabled = QCheckBox()
+        self.enabled.setAccessibleName(f"Enable {name}")
+        self.enabled.setToolTip("Turn the step on or off")
+        self.enabled.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
+        self.title = Readout("Filter", dim=False)
+        self.title.set_text(name)
+        self.title.setToolTip(tooltip(self.step.filter.help))
+        self.title.setCursor(Qt.CursorShape.OpenHandCursor)
+        font = self.title.font()
+        font.setBold(True)
+        self.title.setFont(font)
+        self.time = Readout("Time", "0.00 ms", right=True)
+        self.fold = tool_button("Fold", "down", lambda: self.set_folded(not self.body.isHidden()))
+        self.more = tool_button("More", "more", self._open_menu)
+        self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
+        header = QHBoxLayout()
+        header.setSpacing(2)
+        for widget in (self.enabled, self.title, self.time, self.fold, self.more, self.remove):
+            header.addWidget(widget, int(widget is self.title))
+        return header
+
+    def _fill_body(self, canvas: Canvas) -> None:
+        chosen = self.step.filter
+        layout = QVBoxLayout(self.body)
+        layout.setContentsMargins(0, 2, 4, 2)
+        layout.setSpacing(3)
+        if isinstance(chosen, Unusable):
+            self.enabled.setEnabled(False)
+            layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
+            return
+        if tool := _TOOLS.get(type(chosen)):
+            self.controls["tool"] = tool(self.link, canvas)
+        for parameter in (*chosen.parameters, *([] if chosen.changes_size else [OPACITY])):
+            self.controls[parameter.name] = _CONTROLS[parameter.kind](parameter, self.link)
+        for control in self.controls.values():
+            layout.addWidget(control)
+
+    def _acting(self, call: Callable[[int], object]) -> Callable[[], object]:
+        return lambda: self.link.index is not None and call(self.link.index)
+
+    def _open_menu(self, place: QPoint | None = None) -> None:
+        editor, menu = self.link.editor, QMenu(self)
+        for text, call, is_possible in (
+            ("&Duplicate", editor.duplicate, True),
+            ("Re&set", editor.reset, bool(self.controls)),
+            ("Move &Up", lambda at: editor.move(at, at - 1), self.link.index != 0),
+            ("Move Do&wn", lambda at: editor.move(at, at + 1), self.step is not editor.stack[-1]),
+            ("&Remove", editor.remove, True),
+        ):
+            add_action(menu, text, self._acting(call)).setEnabled(is_possible)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(place or self.more.mapToGlobal(self.more.rect().bottomLeft()))

@@ -1,0 +1,165 @@
+"""The column of cards, kept in step with the stack."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+
+from culens.document.document import Document
+from culens.stack import Step
+from culens.ui.canvas.route import FrameReport
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.link import StepLink
+from culens.ui.text import duration, label
+from culens.ui.throttle import Throttle
+
+if TYPE_CHECKING:
+    from culens.ui.stack.card import Card
+
+_SPACING = 6
+# How long a dragged control waits for its frame, so that the two share one repaint.
+_PATIENCE_MILLISECONDS = 12
+_HINT = "No filters yet.\n\nSearch above, or pick one from the Filters or Presets menu."
+
+
+class Cards(QScrollArea):
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        super().__init__(widgetResizable=True)
+        self.cards: list[Card] = []
+        self._document, self._editor, self._canvas = document, document.editor, canvas
+        self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
+        self.setAccessibleName("Steps")
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._sheet = QWidget()
+        self.setWidget(self._sheet)
+        self._hint = label(_HINT, dim=True, wrap=True)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._hint.setMargin(24)
+        self._column = QVBoxLayout(self._sheet)
+        self._column.setContentsMargins(8, 2, 8, 8)
+        self._column.setSpacing(_SPACING)
+        self._column.addWidget(self._hint)
+        self._column.addStretch()
+        self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
+        self._marker.setBackgroundRole(QPalette.ColorRole.Highlight)
+
+        self._late = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
+        self._late.timeout.connect(self._show_values)
+        self._throttle = Throttle(self, self._show_times)
+        self._editor.changed.connect(self._on_changed)
+        self._editor.added.connect(self._reveal)
+        self._editor.refused.connect(lambda reason: self._on_changed())
+        document.image_changed.connect(self._on_image_changed)
+        canvas.drawn.connect(self._on_drawn)
+        self._match_stack()
+
+    def _on_changed(self) -> None:
+        if not self._editor.dragging:
+            self._match_stack()
+        elif not self._late.isActive():
+            self._late.start()
+
+    def _on_image_changed(self) -> None:
+        if not self.cards or self.cards[0].link.traits != self._document.traits_before(0):
+            self._match_stack()
+
+    def _on_drawn(self, report: FrameReport) -> None:
+        if self._late.isActive():
+            self._show_values()
+        for timing in report.timings:
+            for index in timing.indices:
+                if index < len(self.cards):
+                    is_last = index == timing.indices[-1]
+                    self._times[self.cards[index]] = timing.seconds if is_last else None
+        self._throttle.request()
+
+    def _show_values(self) -> None:
+        self._late.stop()
+        for card, step in zip(self.cards, self._editor.stack, strict=False):
+            if card.step is not step:
+                if not card.suits(step):
+                    return self._match_stack()
+                card.show_step(step)
+        return None
+
+    def _show_times(self) -> None:
+        times, self._times = self._times, {}
+        for card, seconds in times.items():
+            if card.link.index is not None and card.step.enabled:
+                card.time.set_text("fused" if seconds is None else duration(seconds))
+
+    def _match_stack(self) -> None:
+        """Cards outlive changes, and so keep the focus, the mouse and their folding."""
+        self._late.stop()
+        stack, old, spare = self._editor.stack, self.cards, list(self.cards)
+
+        def take(step: Step, exactly: bool) -> "Card | None":
+            for card in spare:
+                if card.step is step if exactly else card.suits(step):
+                    spare.remove(card)
+                    return card
+            return None
+
+        unchanged = [take(step, True) for step in stack]
+        self.cards = [
+            card or take(step, False) or self._new_card(step)
+            for card, step in zip(unchanged, stack, strict=True)
+        ]
+        for card in spare:
+            card.link.index = None
+        for index, (card, step) in enumerate(zip(self.cards, stack, strict=True)):
+            card.link.index, card.link.traits = index, self._document.traits_before(index)
+            card.show_step(step)
+        if self.cards != old:
+            self._lay_out(spare)
+
+    def _new_card(self, step: Step) -> "Card":
+        from culens.ui.stack.card import Card  # not before the first picture
+
+        card = Card(step, self._document, self._canvas)
+        card.carried.connect(partial(self._carry, card.link))
+        return card
+
+    def _lay_out(self, gone: list["Card"]) -> None:
+        for card in gone:
+            if card.isAncestorOf(self.window().focusWidget() or self):
+                self._canvas.setFocus()
+            self._column.removeWidget(card)
+            card.hide()
+            card.deleteLater()
+        for index, card in enumerate(self.cards):
+            if self._column.indexOf(card) != index:
+                self._column.removeWidget(card)
+                self._column.insertWidget(index, card)
+                card.show()
+        self._hint.setHidden(bool(self.cards))
+
+    def _reveal(self, index: int) -> None:
+        if index < len(self.cards):
+            card = self.cards[index]
+            # Once the column has grown.
+            QTimer.singleShot(0, card, lambda: self._scroll_to(card))
+            card.begin()
+
+    def _scroll_to(self, card: "Card") -> None:
+        self._sheet.resize(self._sheet.width(), max(self._sheet.sizeHint().height(), 1))
+        self._column.activate()
+        self.ensureWidgetVisible(card, 0, _SPACING)
+
+    def _carry(self, link: StepLink, pointer: QPoint, dropped: bool) -> None:
+        y = self._sheet.mapFromGlobal(pointer).y()
+        gap = sum(card.geometry().center().y() < y for card in self.cards)
+        self._marker.setVisible(not dropped)
+        if link.index is None:
+            return
+        if dropped:
+            self._editor.move(link.index, gap - (gap > link.index))
+            return
+        top = self.cards[gap - 1].geometry().bottom() + _SPACING // 2 if gap else 0
+        self._marker.setGeometry(8, top, self._sheet.width() - 16, 2)
+        self._marker.raise_()
+        self.ensureVisible(0, y, 0, 24)

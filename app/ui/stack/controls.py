@@ -1,0 +1,123 @@
+"""The controls for numbers, switches, choices and files."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPushButton, QSizePolicy, QWidget
+
+from culens.filters.framework.parameters import Parameter
+from culens.stack import OPACITY, Step
+from culens.ui.file_dialogs import Mode, choose, folder_near
+from culens.ui.number_box import NumberBox
+from culens.ui.stack.link import Control, StepLink
+from culens.ui.stack.slider import Slider
+from culens.ui.text import label, menu_text, tooltip
+
+
+class ParameterControl(Control):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__()
+        self.parameter, self.link = parameter, link
+        self.setToolTip(tooltip(parameter.help))
+        self.grid = QGridLayout(self)
+        self.grid.setContentsMargins(0, 0, 0, 0)
+        self.grid.setSpacing(0)
+
+    def value_in(self, step: Step) -> Any:
+        return getattr(step if self.parameter is OPACITY else step.filter, self.parameter.name)
+
+    def set(self, value: Any) -> None:
+        self.link.set(**{self.parameter.name: value})
+
+    def add_labelled(self, widget: QWidget) -> None:
+        widget.setAccessibleName(self.parameter.label)
+        self.grid.addWidget(label(self.parameter.label), 0, 0)
+        self.grid.addWidget(widget, 0, 1)
+
+
+class NumberControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.slider, self.box = Slider(parameter, link), NumberBox(parameter)
+        self._shown: object = None
+        self.box.entered.connect(self.set)
+        self.box.refused.connect(link.refuse)
+        self.box.stepped.connect(self.slider.step)
+        digit = self.fontMetrics().horizontalAdvance("0")
+        if parameter is OPACITY:
+            self.box.setFixedWidth(6 * digit)
+            self.grid.setHorizontalSpacing(6)
+            self.grid.addWidget(label(parameter.label, dim=True), 0, 0)
+            self.grid.addWidget(self.slider, 0, 1)
+            self.grid.addWidget(self.box, 0, 2)
+        else:
+            self.box.setFixedWidth(11 * digit)
+            self.add_labelled(self.box)
+            self.grid.addWidget(self.slider, 1, 0, 1, 2)
+
+    def show_step(self, step: Step) -> None:
+        value, traits = self.value_in(step), self.link.traits
+        if (value, traits) != self._shown:
+            self._shown = value, traits
+            self.slider.show_value(value)
+            # A side that defaults to the legal maximum means "all of it".
+            if self.parameter.side and value == self.parameter.maximum:
+                value = self.parameter.slider_range(traits)[1]
+            self.box.show_value(value)
+
+
+class SwitchControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.box = QCheckBox(menu_text(parameter.label))
+        self.box.clicked.connect(lambda: self.set(self.box.isChecked()))
+        self.grid.addWidget(self.box)
+
+    def show_step(self, step: Step) -> None:
+        self.box.setChecked(self.value_in(step))
+
+
+class ChoiceBox(QComboBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # it scrolls the stack
+
+
+class ChoiceControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.box = ChoiceBox()
+        for name in parameter.choices:
+            self.box.addItem("RGB" if name == "rgb" else name.replace("_", " ").capitalize())
+        self.box.activated.connect(lambda index: self.set(parameter.choices[index]))
+        self.add_labelled(self.box)
+
+    def show_step(self, step: Step) -> None:
+        self.box.setCurrentIndex(self.parameter.choices.index(self.value_in(step)))
+
+
+class PathControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self._name = ""
+        self.button = QPushButton("Choose…")
+        self.button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.button.clicked.connect(self._choose)
+        self.add_labelled(self.button)
+        self.grid.setColumnStretch(1, 1)
+        self.grid.setHorizontalSpacing(12)
+
+    def show_step(self, step: Step) -> None:
+        if (name := self.value_in(step)) != self._name:
+            self._name = name
+            self.button.setText(menu_text(Path(name).name) or "Choose…")
+            self.button.setToolTip(tooltip(name))
+
+    def _choose(self) -> None:
+        start = folder_near(Path(self._name) if self._name else self.link.document.path)
+        choose(self, "Choose a File", start, Mode.ExistingFile, lambda paths: self.set(paths[0]))

@@ -1,0 +1,169 @@
+"""A curve's points, over the histogram of what enters it."""
+
+import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+
+from culens.filters.framework.parameters import Parameter, Rows
+from culens.filters.tone.curves import Curves
+from culens.samples import Array
+from culens.stack import Step
+from culens.ui.stack.controls import ParameterControl
+from culens.ui.stack.link import StepLink
+from culens.ui.theme import ACCENT, LINE, TEXT, WELL
+
+_GRIP = 9
+_INSET = 5
+_GAP = 0.004  # between the inputs of two points
+_MOST_POINTS = 32
+_INPUTS = np.linspace(0, 1, 65, dtype=np.float32)
+_COLOURS = {"red": QColor("#f27d72"), "green": QColor("#7ccf84"), "blue": QColor("#74a9f7")}
+_NUDGES = {
+    Qt.Key.Key_Left: (-0.01, 0),
+    Qt.Key.Key_Right: (0.01, 0),
+    Qt.Key.Key_Down: (0, -0.01),
+    Qt.Key.Key_Up: (0, 0.01),
+}
+_HELP = (
+    "Click to add a point, drag to move it, right-click to remove it. "
+    "Arrows move the marked point, Space marks the next, Insert adds one and Delete removes it."
+)
+
+
+class CurveEditor(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.histogram: Array | None = None  # heights from 0 to 1
+        self._curves = Curves()
+        self._marked, self._is_held = 0, False
+        self.setAccessibleName("Curve")
+        self.setToolTip(f"<p>{_HELP}</p>")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFixedHeight(190)
+
+    @property
+    def points(self) -> Rows:
+        return self._curves.points
+
+    def show_step(self, step: Step) -> None:
+        if isinstance(step.filter, Curves) and step.filter is not self._curves:
+            self._curves = step.filter
+            self._marked = min(self._marked, len(self.points) - 1)
+            self.update()
+
+    def show_histogram(self, heights: Array | None) -> None:
+        self.histogram = heights
+        self.update()
+
+    def place_of(self, x: float, y: float) -> QPointF:
+        area = self._area()
+        return QPointF(area.left() + x * area.width(), area.bottom() - y * area.height())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        position = event.position()
+        distances = [QLineF(position, self.place_of(*point)).length() for point in self.points]
+        is_on_point = min(distances) <= _GRIP
+        if is_on_point:
+            self._marked = distances.index(min(distances))
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._is_held = is_on_point or self._insert(*self._point_at(position))
+        elif is_on_point:
+            self._remove()
+        self.update()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._is_held:
+            self._move(*self._point_at(event.position()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._is_held = False
+        self.link.release()
+
+    def event(self, event: QEvent) -> bool:
+        is_offer = event.type() == QEvent.Type.ShortcutOverride
+        if (
+            is_offer
+            and isinstance(event, QKeyEvent)
+            and event.key() in (*_NUDGES, Qt.Key.Key_Space)
+        ):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, point = Qt.Key(event.key()), self.points[self._marked]
+        if key in _NUDGES:
+            self._move(point[0] + _NUDGES[key][0], point[1] + _NUDGES[key][1])
+        elif key == Qt.Key.Key_Space:
+            self._marked = (self._marked + 1) % len(self.points)
+            self.update()
+        elif key == Qt.Key.Key_Insert:
+            beside = self.points[self._marked - 1 if self._marked else 1]
+            self._insert((point[0] + beside[0]) / 2, (point[1] + beside[1]) / 2)
+        elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._remove()
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if not (event.isAutoRepeat() or self._is_held):
+            self.link.release()
+        event.ignore()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self._area(), WELL)
+            if self.histogram is not None:
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(QColor("#3a3a3a"))
+                outline = self._line(self.histogram)
+                painter.drawPolygon([self.place_of(0, 0), *outline, self.place_of(1, 0)])
+            painter.setPen(LINE)
+            for at in (0.25, 0.5, 0.75):
+                painter.drawLine(self.place_of(at, 0), self.place_of(at, 1))
+                painter.drawLine(self.place_of(0, at), self.place_of(1, at))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.drawLine(self.place_of(0, 0), self.place_of(1, 1))
+            painter.setPen(QPen(_COLOURS.get(self._curves.channel, TEXT), 1.5))
+            painter.drawPolyline(self._line(self._curves.curve(_INPUTS)))
+            for index, point in enumerate(self.points):
+                painter.setBrush(ACCENT if index == self._marked and self.hasFocus() else WELL)
+                painter.drawEllipse(self.place_of(*point), 4, 4)
+
+    def _line(self, heights: Array) -> list[QPointF]:
+        area = self._area()
+        xs = np.linspace(area.left(), area.right(), len(heights))
+        ys = area.bottom() - heights * area.height()
+        return list(map(QPointF, xs.tolist(), ys.tolist()))
+
+    def _area(self) -> QRectF:
+        return QRectF(self.rect()).adjusted(_INSET, _INSET, -_INSET, -_INSET)
+
+    def _point_at(self, position: QPointF) -> tuple[float, float]:
+        area = self._area()
+        x, y = position.x() - area.left(), area.bottom() - position.y()
+        return min(max(x / area.width(), 0), 1), min(max(y / area.height(), 0), 1)
+
+    def _insert(self, x: float, y: float) -> bool:
+        if len(self.points) == _MOST_POINTS or any(abs(x - at) < _GAP for at, _ in self.points):
+            return False
+        point = round(x, 3), round(y, 3)
+        points = sorted([*self.points, point])
+        self._marked = points.index(point)
+        self._drag(tuple(points))
+        return True
+
+    def _move(self, x: float, y: float) -> None:
+        before, after = self.points[: self._marked], self.points[self._marked + 1 :]
+        low, high = before[-1][0] + _GAP if before else 0, after[0][0] - _GAP if after else 1
+        x = round(min(max(x, low), high), 3) if low < high else self.points[self._marked][0]
+        self._drag((*before, (x, round(min(max(y, 0), 1), 3)), *after))
+
+    def _remove(self) -> None:
+        if len(self.points) > 2:
+            self.set(self.points[: self._marked] + self.points[self._marked + 1 :])
+
+    def _drag(self, points: Rows) -> None:
+        # The next move may come before the step is shown again.
+        self._curves = self._curves.changed(points=points)
+        self.link.drag(**{self.parameter.name: points})

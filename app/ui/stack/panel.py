@@ -1,0 +1,50 @@
+"""The search box, and below it the cards or what the search finds."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QStackedLayout, QVBoxLayout, QWidget
+
+from culens.document.document import Document
+from culens.ui.actions import tool_button
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.cards import Cards
+from culens.ui.stack.palette import Palette
+
+
+class StackPanel(QWidget):
+    def __init__(self, document: Document, canvas: Canvas, presets: QMenu, pin: QAction) -> None:
+        super().__init__()
+        self._canvas = canvas
+        self.column = Cards(document, canvas)
+        self.search = Palette(document.editor)
+        self.search.toggled.connect(self._turn_page)
+        presets_button, pin_button = tool_button("Presets", "presets"), tool_button("Pin", "pin")
+        presets_button.setMenu(presets)
+        pin_button.setDefaultAction(pin)
+        top = QHBoxLayout()
+        top.setContentsMargins(8, 6, 8, 4)
+        top.setSpacing(3)
+        for widget in (self.search.box, presets_button, pin_button):
+            top.addWidget(widget)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.column)
+        self._pages.addWidget(self.search)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(top)
+        layout.addLayout(self._pages)
+        self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
+
+    def start_search(self) -> None:
+        self.activateWindow()
+        self.search.box.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self.search.open()
+
+    def sizeHint(self) -> QSize:
+        return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 600)
+
+    def _turn_page(self, searching: bool) -> None:
+        if not searching and self.search.box.hasFocus():
+            self._canvas.setFocus()
+        self._pages.setCurrentWidget(self.search if searching else self.column)

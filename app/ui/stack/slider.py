@@ -1,0 +1,167 @@
+"""The slider of a numeric parameter."""
+
+import math
+
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtWidgets import QSlider
+
+from culens.filters.framework.parameters import PIXELS, Parameter
+from culens.ui.stack.link import StepLink
+from culens.ui.theme import ACCENT, LINE, TEXT
+
+_POSITIONS = 10_000
+_KEY_STEPS = 100
+_RADIUS = 6
+_INSET = _RADIUS + 2
+_FINE = 0.1
+_KEYS = {
+    Qt.Key.Key_Left: -1,
+    Qt.Key.Key_Down: -1,
+    Qt.Key.Key_Right: 1,
+    Qt.Key.Key_Up: 1,
+    Qt.Key.Key_PageDown: -10,
+    Qt.Key.Key_PageUp: 10,
+    Qt.Key.Key_Home: -math.inf,
+    Qt.Key.Key_End: math.inf,
+}
+
+
+class Slider(QSlider):
+    """Jumps to a click, moves finely with Shift, and resets on a double click or Backspace."""
+
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self._parameter, self._link = parameter, link
+        self._number: float = parameter.default
+        self._grip: tuple[float, float] | None = None  # the pointer's x, and the position there
+        self.setRange(0, _POSITIONS)
+        self.setAccessibleName(parameter.label)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        # Only assistive tools set the value; the mouse and the keys go through the link.
+        self.valueChanged.connect(lambda value: self._set(self._number_at(value / _POSITIONS)))
+
+    def show_value(self, number: float) -> None:
+        self._number = number
+        self.blockSignals(True)
+        self.setValue(round(self._position_of(number) * _POSITIONS))
+        self.blockSignals(False)
+
+    def step(self, steps: float) -> None:
+        self._set(self._stepped(steps))
+
+    def x_of(self, number: float) -> float:
+        return _INSET + self._position_of(number) * self._length()
+
+    def sizeHint(self) -> QSize:
+        return QSize(80, 2 * _INSET)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            x = event.position().x()
+            self._link.editor.begin_drag()
+            if abs(x - self.x_of(self._number)) <= _RADIUS:
+                self._grip = x, self._position_of(self._number)
+            else:
+                self._grip = x, (x - _INSET) / self._length()
+                self._drag(self._number_at(self._grip[1]))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._grip:
+            x, pace = event.position().x(), _pace(event)
+            self._grip = x, self._grip[1] + (x - self._grip[0]) * pace / self._length()
+            self._drag(self._number_at(self._grip[1], pace))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._grip = None
+            self._link.release()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._link.editor.resume_drag()
+            self._drag(self._parameter.default)
+            self._link.release()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # it scrolls the stack
+
+    def event(self, event: QEvent) -> bool:
+        # The same keys step through images.
+        is_offer = event.type() == QEvent.Type.ShortcutOverride
+        if is_offer and isinstance(event, QKeyEvent) and event.key() in _KEYS:
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _KEYS:
+            self._drag(self._stepped(_KEYS[Qt.Key(event.key())] * _pace(event)))
+        elif event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete):
+            self._set(self._parameter.default)
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _KEYS and not event.isAutoRepeat():
+            self._link.release()
+        event.ignore()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        y = self.height() / 2
+        handle = QPointF(self.x_of(self._number), y)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(LINE, 3, c=Qt.PenCapStyle.RoundCap))
+            painter.drawLine(QPointF(_INSET, y), QPointF(_INSET + self._length(), y))
+            painter.setPen(QPen(ACCENT, 3, c=Qt.PenCapStyle.RoundCap))
+            painter.drawLine(QPointF(self.x_of(self._origin()), y), handle)
+            painter.setPen(QPen(ACCENT, 2) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
+            painter.setBrush(TEXT)
+            painter.drawEllipse(handle, _RADIUS, _RADIUS)
+
+    def _origin(self) -> float:
+        """Where the coloured part starts: at 0 if the range has it, else at the default."""
+        low, high = self._parameter.slider_range(self._link.traits)
+        is_centred = self._parameter.curve == "log" and self._parameter.unit != PIXELS
+        return 0 if low <= 0 <= high or not is_centred else self._parameter.default
+
+    def _stepped(self, steps: float) -> float:
+        pace = min(abs(steps), 1) * 10
+        number = self._number_at(self._position_of(self._number) + steps / _KEY_STEPS, pace)
+        low, high = self._parameter.slider_range(self._link.traits)
+        if number == self._number and self._parameter.kind == "int":
+            return min(max(number + math.copysign(1, steps), low), high)
+        return number
+
+    def _number_at(self, position: float, pace: float = 1) -> float:
+        """Rounded to the digits that one move of the slider can tell apart."""
+        parameter, traits = self._parameter, self._link.traits
+        position = min(max(position, 0), 1)
+        number = parameter.value_at(position, traits)
+        if parameter.kind == "int" or position in (0, 1):
+            return number
+        grain = abs(parameter.value_at(abs(position - pace / 1000), traits) - number)
+        low, high = parameter.slider_range(traits)
+        digits = min(-math.floor(math.log10(2 * grain or 1)), 9)
+        return min(max(round(number, digits), low), high)
+
+    def _position_of(self, number: float) -> float:
+        return self._parameter.position_of(number, self._link.traits)
+
+    def _length(self) -> int:
+        return max(self.width() - 2 * _INSET, 1)
+
+    def _drag(self, number: float) -> None:
+        self._number = number
+        self._link.drag(**{self._parameter.name: number})
+
+    def _set(self, number: float) -> None:
+        self._link.set(**{self._parameter.name: number})
+
+
+def _pace(event: QMouseEvent | QKeyEvent) -> float:
+    return _FINE if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1

@@ -1,0 +1,76 @@
+"""Controls that hand the mouse on the canvas to a step."""
+
+from PySide6.QtWidgets import QHBoxLayout, QPushButton
+
+from culens.filters.colour.white_balance import WhiteBalance
+from culens.stack import Step
+from culens.ui import theme
+from culens.ui.canvas.crop import AspectBox
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.link import Control, StepLink
+
+
+class ToolControl(Control):
+    def __init__(self, text: str, icon: str, link: StepLink, canvas: Canvas) -> None:
+        super().__init__()
+        self.link, self.canvas = link, canvas
+        self.button = QPushButton(theme.icon(icon), text)
+        self.button.setCheckable(True)
+        self.button.clicked.connect(self._toggle)
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(0, 0, 0, 2)
+        self.row.addWidget(self.button)
+        canvas.tool_ended.connect(self._on_ended)
+
+    def start(self, index: int) -> None:
+        raise NotImplementedError
+
+    def show_step(self, step: Step) -> None:
+        pass
+
+    def _toggle(self) -> None:
+        is_wanted = self.button.isChecked()
+        self.canvas.end_tool()
+        if is_wanted and self.link.index is not None and self.link.traits:
+            self.start(self.link.index)
+        self.button.setChecked(self.canvas.tool is not None)
+
+    def _on_ended(self) -> None:
+        self.button.setChecked(False)
+
+
+class CropControl(ToolControl):
+    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+        super().__init__("Adjust Frame", "crop", link, canvas)
+        self.aspect = AspectBox(canvas)
+        self.aspect.activated.connect(self._ensure_started)
+        self.row.addWidget(self.aspect)
+        canvas.crop_changed.connect(self._on_changed)
+
+    def start(self, index: int) -> None:
+        values = self.link.editor.stack[index].filter.values()
+        self.canvas.start_crop(index, (values["x"], values["y"], values["width"], values["height"]))
+
+    def _ensure_started(self) -> None:
+        if not self.button.isChecked():
+            self.button.click()
+            self.canvas.set_crop_aspect(self.canvas.crop_aspect)
+
+    def _on_changed(self, index: int, rectangle: tuple[int, ...], dragging: bool) -> None:
+        if index == self.link.index:
+            self.link.drag(**dict(zip(("x", "y", "width", "height"), rectangle, strict=True)))
+            if not dragging:
+                self.link.release()
+
+
+class GreyPicker(ToolControl):
+    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+        super().__init__("Pick a Grey", "picker", link, canvas)
+        canvas.picked.connect(self._on_picked)
+
+    def start(self, index: int) -> None:
+        self.canvas.start_pick(index)
+
+    def _on_picked(self, index: int, colour: tuple[float, ...]) -> None:
+        if index == self.link.index and self.link.traits:
+            self.link.set(**WhiteBalance.neutralising(colour, self.link.traits.encoding).values())

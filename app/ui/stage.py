@@ -1,0 +1,50 @@
+"""The canvas, kept in step with the document."""
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from culens.document.session import Session
+from culens.ui.banner import Banner
+from culens.ui.canvas.widget import Canvas
+
+
+class Stage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        document = self._document = session.document
+        self._browser = session.browser
+        self._is_new = True
+        self.canvas = canvas = Canvas(session.engine)
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+        self._column.addWidget(canvas, 1)
+        self.banner = Banner(document, canvas)
+
+        document.editor.changed.connect(self._show)
+        document.image_changed.connect(self._show)
+        document.turned.connect(self._turn)
+        canvas.drawn.connect(self._on_drawn)
+        canvas.failed.connect(lambda text: document.complain(text, "drawing"))
+        canvas.notice.connect(lambda text: document.say(text, "engine"))
+        self._show()
+
+    def add_below(self, widget: QWidget) -> None:
+        self._column.addWidget(widget)
+
+    def _show(self) -> None:
+        image, editor = self._document.image, self._document.editor
+        if image is not None:
+            # Moving through a list of filters is like a drag: a slow one may be reduced at first.
+            is_moving = editor.dragging or editor.shown is not editor.stack
+            self.canvas.set_content(image, editor.shown, is_moving)
+
+    def _turn(self) -> None:
+        self._is_new = True
+        if not self._browser.stepped:
+            self.canvas.fit()
+
+    def _on_drawn(self) -> None:
+        self._document.settled.emit("drawing")
+        if self._is_new:
+            self._is_new = False
+            self._browser.preload_neighbours()

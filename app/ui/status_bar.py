@@ -1,0 +1,82 @@
+"""What is shown, how it got there and how long that took."""
+
+from PySide6.QtCore import QLocale
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from culens.document.session import Session
+from culens.ui.actions import tool_button
+from culens.ui.canvas.route import FrameReport
+from culens.ui.canvas.widget import Canvas
+from culens.ui.text import Readout, duration, sentence, tooltip
+from culens.ui.throttle import Throttle
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__()
+        self._session, self._canvas = session, canvas
+        self._report: FrameReport | None = None
+        self.image = Readout("Image")
+        self.caveat = Readout("Display", "Display reduced to 00000×00000", dim=False, right=True)
+        self.zoom = Readout("Zoom", "00000%", right=True)
+        self.route = Readout("Route", "    zero copy", dim=False, right=True)
+        self.time = Readout("Filter time", "  0.00 ms", right=True)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setAccessibleName("Export progress")
+        self.progress.setFixedWidth(140)
+        self.cancel = tool_button("Cancel the export", "close", session.exporter.cancel)
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(8, 0, 8, 0)
+        self.addPermanentWidget(self.image, 1)
+        for widget in (self.progress, self.cancel, self.caveat, self.zoom, self.route, self.time):
+            self.addPermanentWidget(widget)
+        self._show_progress(0, 0)
+
+        self._throttle = Throttle(self, self._refresh)
+        canvas.drawn.connect(self._on_drawn)
+        canvas.zoom_changed.connect(self._show_zoom)
+        session.browser.changed.connect(self._refresh)
+        session.exporter.progressed.connect(self._show_progress)
+
+    def _on_drawn(self, report: FrameReport) -> None:
+        last, self._report = self._report, report
+        if last and (last.route, last.label) == (report.route, report.label):
+            self._throttle.request()
+            return
+        engine = self._canvas.engine
+        parts = (engine.description if engine else "", sentence(report.reason))
+        self.route.setToolTip(tooltip(". ".join(filter(None, parts))))
+        self._show_zoom(self._canvas.zoom)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.image.set_text("  ·  ".join(self._image_parts()))
+        if report := self._report:
+            self.caveat.set_text(report.label)
+            self.route.set_text(report.route)
+            self.time.set_text(duration(report.seconds))
+
+    def _image_parts(self) -> list[str]:
+        document, playlist = self._session.document, self._session.browser.playlist
+        if self._session.browser.is_loading:
+            return ["Opening…"]
+        parts = [document.title]
+        if self._report:
+            parts.append("{}×{}".format(*self._report.size))
+        if len(playlist.paths) > 1 and playlist.current == document.path:
+            parts.append(f"{playlist.position + 1} of {len(playlist.paths)}")
+        if document.image and (metadata := document.image._metadata).frame_count > 1:
+            noun = "page" if metadata.frame_seconds is None else "frame"
+            parts.append(f"{noun} {metadata.frame + 1} of {metadata.frame_count}")
+        return parts
+
+    def _show_zoom(self, zoom: float) -> None:
+        if self._report:
+            self.zoom.set_text(QLocale().toString(zoom * 100, "f", int(zoom < 0.1)) + "%")
+
+    def _show_progress(self, done: int, total: int) -> None:
+        self.progress.setRange(0, total if total > 1 else 0)
+        self.progress.setValue(done)
+        self.progress.setToolTip(f"Exported {done} of {total}")
+        self.progress.setVisible(done < total)
+        self.cancel.setVisible(done < total and total > 1)

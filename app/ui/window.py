@@ -1,0 +1,129 @@
+"""The main window, which only puts the parts together."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QMainWindow
+
+from culens.document.session import Session
+from culens.ui import exchange
+from culens.ui.actions import actions_in
+from culens.ui.docks import Docks
+from culens.ui.file_dialogs import confirm
+from culens.ui.filmstrip import Filmstrip
+from culens.ui.mailbox import Mailbox
+from culens.ui.menus.edit import EditMenu
+from culens.ui.menus.file import FileMenu
+from culens.ui.menus.filters import FiltersMenu
+from culens.ui.menus.go import GoMenu
+from culens.ui.menus.help import HelpMenu
+from culens.ui.menus.presets import PresetsMenu
+from culens.ui.menus.view import ViewMenu
+from culens.ui.settings import Settings
+from culens.ui.stack.panel import StackPanel
+from culens.ui.stage import Stage
+from culens.ui.status_bar import StatusBar
+from culens.ui.tool_bar import ToolBar
+from culens.ui.watcher import FileWatcher
+
+
+class Window(QMainWindow):
+    """Closing it closes the session."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.settings = session, Settings()
+        self._is_leaving = False
+        document, settings = session.document, self.settings
+        self.stage = Stage(session)
+        self.canvas = canvas = self.stage.canvas
+        self.filmstrip = Filmstrip(self.stage, session, canvas, settings)
+        self.stage.add_below(self.filmstrip)
+        self.setCentralWidget(self.stage)
+        self.status = StatusBar(session, canvas)
+        self.setStatusBar(self.status)
+
+        self.file_menu = FileMenu(self, session, settings)
+        self.edit_menu = EditMenu(self, session)
+        self.presets_menu = PresetsMenu(self, document)
+        self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
+        self.docks = Docks(self, document, canvas, self.stack)
+        self.filters_menu = FiltersMenu(self, document.editor, self.docks.search_filters)
+        toggles = [*self.docks.toggles(), self.filmstrip.toggle]
+        self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
+        self.go_menu = GoMenu(self, session, canvas)
+        menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
+        menus += [self.filters_menu, self.presets_menu]
+        for menu in (*menus, HelpMenu(self)):
+            self.menuBar().addMenu(menu)
+            # So that the keys still work in full screen, without the menu bar.
+            self.addActions([action for action in actions_in(menu) if action.shortcuts()])
+        self.addToolBar(
+            ToolBar(self.file_menu, self.edit_menu, self.view_menu, self.go_menu, toggles)
+        )
+
+        self.setAcceptDrops(True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self._restore_layout()
+        self._show_title()
+        document.turned.connect(self._show_title)
+        FileWatcher(session, canvas, self)
+        Mailbox(document.tasks, self)
+        canvas.setFocus()
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no file is being read or written, and the exact result is on the canvas."""
+        return self.session.document.tasks.is_idle and self.canvas.is_idle
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if exchange.can_take(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        exchange.take(event.mimeData(), self.session)
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._step_back()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.session.exporter.is_exporting_folder and not self._is_leaving:
+            event.ignore()
+            confirm(self, "A folder is still being exported.", "Stop and Quit", self._leave)
+            return
+        self.view_menu.full_screen.leave()
+        self.settings.save_layout(self)
+        self.canvas.shutdown()
+        self.hide()
+        self.session.close()
+
+    def _leave(self) -> None:
+        self._is_leaving = True
+        self.close()
+
+    def _step_back(self) -> None:
+        if self.canvas.tool:
+            self.canvas.end_tool()
+        elif self.stage.banner.messages:
+            self.stage.banner.dismiss(self.stage.banner.messages[-1])
+        else:
+            self.view_menu.full_screen.leave()
+            self.canvas.setFocus()
+
+    def _restore_layout(self) -> None:
+        self.resize(self.screen().availableSize() * 0.85)
+        self.settings.restore_layout(self)
+        if self.settings.is_damaged:
+            self.session.document.say(
+                f"The settings in {self.settings.path} were damaged, so they start afresh. "
+                "Your edits and presets are kept elsewhere.",
+                "settings",
+            )
+
+    def _show_title(self) -> None:
+        # Qt would take [*] for its mark of unsaved changes.
+        title = self.session.document.title.replace("[*]", "[*][*]")
+        self.setWindowTitle(f"{title} – culens" if title else "culens")
