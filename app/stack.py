@@ -1,5 +1,6 @@
 """Steps and stacks, and the two forms in which people write them: text and JSON."""
 
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -65,6 +66,7 @@ def parse_step(text: str) -> Step:
     return _parse_values(find_filter(name), listed)
 
 
+@functools.lru_cache(maxsize=256)
 def _parse_values(kind: type[Filter], listed: str) -> Step:
     values: dict[str, str] = {}
     for pair in filter(None, map(str.strip, _NEXT_PAIR.split(listed.strip().rstrip(",")))):

@@ -6,16 +6,21 @@ from benchmarks.card import BUFFERS, Card, Work
 from benchmarks.cases import Case
 from culens.samples import Array
 
-_LARGEST_MEDIAN_RADIUS = 7
+_LARGEST_MEDIAN_RADIUS = 2  # above it CuPy compiles for long
 
 
 class Cupy:
     def __init__(self, card: Card, pixels: Array) -> None:
         import cupy
 
-        cupy.cuda.ExternalStream(card.queue.stream.handle).use()
+        self._handle = card.queue.stream.handle
+        self._stream = cupy.cuda.Stream.from_external(self)
+        self._stream.use()
         self._sources = [cupy.asarray(pixels) for _ in range(BUFFERS)]
         self._targets = [cupy.empty_like(source) for source in self._sources]
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle
 
     def forms(self, case: Case) -> Iterator[tuple[Work, Callable[[], Array]]]:
         from cupyx.scipy import ndimage

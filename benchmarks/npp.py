@@ -13,7 +13,7 @@ from benchmarks.cases import SIGMA_COLOR, Case, gaussian_taps
 from culens.samples import Array
 
 _REPLICATE = 2
-_LARGEST_SQUARE_RADIUS = 10  # above it one square pass takes seconds
+_LARGEST_SQUARE_RADIUS = 12  # above it one square pass is far the slower
 
 # From a source's address to a target's.
 Pass = Callable[[int, int], None]
@@ -102,7 +102,8 @@ class Npp:
                 taps = gaussian_taps(case.size)
                 mask = self._constant(taps), len(taps), len(taps) // 2
                 yield [bordered(f"Filter{way}Border32f", *mask) for way in ("Row", "Column")]
-                yield [bordered("FilterGaussAdvancedBorder", len(taps), mask[0])]
+                if len(taps) // 2 <= _LARGEST_SQUARE_RADIUS:
+                    yield [bordered("FilterGaussAdvancedBorder", len(taps), mask[0])]
             case "box_blur":
                 for shape in shapes:
                     yield [bordered("FilterBoxBorder", *mask) for mask in shape]

@@ -18,7 +18,7 @@ TEN_STEPS = (
     "median:radius=1",
     "bilateral:radius=3",
     "white_balance:temperature=6000",
-    "gaussian_blur:sigma=1",
+    "guided",
     "local_contrast",
     "clahe",
     "unsharp_mask:sigma=3",
@@ -54,7 +54,7 @@ def call_overhead(device: Device, pixels: Array) -> list[common.Row]:
 
 
 def growth(device: Device, pixels: Array) -> common.Row:
-    """Drags each step in turn, as the window would draw it, and watches the driver's free memory."""
+    """Drags each step in turn, as the window would, and watches the driver's free memory."""
     image, (height, width) = culens.Image(pixels), pixels.shape[:2]
     stack = tuple(map(parse_step, TEN_STEPS))
     renderer, in_use, times = CudaEngine(device).renderer(), [], []

@@ -86,7 +86,7 @@ class Bilateral(AveragingFilter):
             source=source,
             target=target,
             radius=self.radius,
-            unrolled_radius=constant(self.radius * (self.radius <= _LARGEST_UNROLLED_RADIUS)),
+            fixed_radius=constant(self.radius * (self.radius <= _LARGEST_UNROLLED_RADIUS)),
             # Scaled so that a squared distance is a weight's exponent. Grey counts three times.
             scale=math.sqrt(_LOG2_E / 2) / self.sigma_color * traits.colours / 3,
             falloff=-2 * _LOG2_E / self.radius**2,

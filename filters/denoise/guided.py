@@ -36,7 +36,9 @@ class Guided(AveragingFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON
-        means, slopes, mean_slopes = (gpu.scratch(size, source.channels) for _ in range(3))
+        means = gpu.scratch(size, source.channels)
+        # Slopes lie in 0…1, where 16 bits are plenty.
+        slopes, mean_slopes = (gpu.scratch(size, source.channels, "ushort4") for _ in range(2))
         to_slopes = Adapter("Slopes", file, size, means=means, epsilon=self.epsilon, target=slopes)
         offsets = Adapter("Offsets", file, size, means=means, slopes=slopes)
         result = Adapter("Fitted", file, size, source=source, slopes=mean_slopes, target=target)

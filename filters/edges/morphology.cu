@@ -1,4 +1,5 @@
 #include "framework/ranks.cuh"
+#include "framework/rows.cuh"
 
 template <typename Members>
 struct Remainder : Finisher<Members, Remainder<Members>> {
@@ -35,7 +36,7 @@ DEVICE void window_extremes(const unsigned (&values)[Length], unsigned (&extreme
 KERNEL extreme_of_square(const Arguments arguments) {
   using Depth = typename Arguments::Depth;
   constexpr int radius = Arguments::radius, rows = Arguments::run_height, words = Ranks<Depth>::count;
-  constexpr int runs = Arguments::columns / 4, quads = (2 * radius + 7) / 4;
+  constexpr int quads = (2 * radius + 7) / 4;
   __shared__ uint4 columns[words][rows][Arguments::threads / 4];
   const int left = blockIdx.x * Arguments::columns, top = block_row(arguments) * rows;
 
@@ -54,12 +55,8 @@ KERNEL extreme_of_square(const Arguments arguments) {
     for (int row = 0; row < rows; ++row)
       reinterpret_cast<unsigned*>(columns[word][row])[threadIdx.x] = extremes[row];
   }
-  __syncthreads();
 
-  for (int item = threadIdx.x; item < rows * runs; item += Arguments::threads) {
-    const int row = item / runs, run = item % runs;
-    if (!inside(arguments.target, left + run * 4, top + row)) continue;
-    Ranks<Depth> results[4];
+  auto pick_run = [&](int row, int run, uint4 (&results)[words]) {
 #pragma unroll
     for (int word = 0; word < words; ++word) {
       unsigned along[quads * 4], extremes[4];
@@ -69,11 +66,16 @@ KERNEL extreme_of_square(const Arguments arguments) {
         along[4 * i] = quad.x, along[4 * i + 1] = quad.y, along[4 * i + 2] = quad.z, along[4 * i + 3] = quad.w;
       }
       window_extremes<Arguments>(along, extremes);
-#pragma unroll
-      for (int i = 0; i < 4; ++i) results[i].words[word] = extremes[i];
+      results[word] = {extremes[0], extremes[1], extremes[2], extremes[3]};
     }
-    store_ranks(arguments.target, left + run * 4, top + row, results);
-  }
+  };
+  along_rows<unsigned>(arguments, columns, pick_run, [&](int x, int y, const auto& found) {
+    Ranks<Depth> results[length_of<decltype(found)>];
+#pragma unroll
+    for (int i = 0; i < length_of<decltype(found)> * words; ++i)
+      results[i / words].words[i % words] = found[i / words][i % words];
+    store_ranks(arguments.target, x, y, results);
+  });
 }
 
 // Widens the squares along one axis: extremes may overlap, so a tap for each square's width will do.

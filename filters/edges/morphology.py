@@ -72,12 +72,14 @@ class Morphology(RankFilter):
             common: dict[str, Any] = {"least": constant(least), "Depth": type_name(depth)}
             dense = min(self.radius, _LARGEST_DENSE_RADIUS)
             columns = (_DENSE.block[0] - 2 * dense) // 8 * 8
+            squares = between[0] if is_sparse else target
             gpu.launch(
                 _DENSE,
                 source.size,
                 tile=(columns, _DENSE.run[1]),
                 source=source,
-                target=between[0] if is_sparse else target,
+                target=squares,
+                narrow=constant(squares.is_narrow),
                 radius=constant(dense),
                 columns=constant(columns),
                 **common,

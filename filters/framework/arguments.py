@@ -4,6 +4,7 @@ A kernel takes one struct. The engine writes that struct's C++ declaration from 
 arguments that it packs, so the two cannot disagree. Every member is aligned to 8 bytes.
 """
 
+import functools
 import struct
 from collections.abc import Hashable, Mapping
 from pathlib import Path
@@ -41,6 +42,7 @@ class Argument:
         self.packed = packed
 
 
+@functools.cache
 def constant(value: int) -> Argument:
     """Known at compile time, so each value makes another kernel."""
     return Argument(f"static constexpr int {{}} = {int(value)}", b"")
@@ -77,9 +79,11 @@ class Record(Argument):
 class Picture(Argument):
     """Whatever kernels can read or write pixel by pixel; see pixels.cuh."""
 
-    __slots__ = ("height", "width")
+    __slots__ = ("height", "is_narrow", "width")
     width: int
     height: int
+    # Four pixels are one 16-byte access. Wider ones coalesce best one to a thread.
+    is_narrow: bool
 
     @property
     def size(self) -> tuple[int, int]:
@@ -102,6 +106,7 @@ class Surface(Picture):
         self.packed = _SURFACE(address, *size)
         self.width, self.height = size
         self.address, self.stored, self.channels = address, stored, channels
+        self.is_narrow = BYTES_OF[stored] == 4
 
     @property
     def byte_count(self) -> int:
@@ -115,13 +120,11 @@ class Adapter(Picture):
 
     def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
         self.width, self.height = size
+        self.is_narrow = all(
+            part.is_narrow for part in members.values() if isinstance(part, Picture)
+        )
         record = Record(template, file, width=self.width, height=self.height, **members)
         super().__init__(record.declaration, record.packed)
-
-
-def moves_bytes(source: Surface, target: Picture) -> bool:
-    """Four 8-bit pixels are one 16-byte access. Wider pixels coalesce best one to a thread."""
-    return source.stored == "uchar4" == (target.stored if isinstance(target, Surface) else "uchar4")
 
 
 def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:

@@ -10,7 +10,7 @@ from culens.filters.framework.separable import separable_on_cuda
 from culens.samples import Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
-_LARGEST_DIRECT_RADIUS = 12
+_LARGEST_DIRECT_RADIUS = 10
 
 
 def box_on_cuda(

@@ -8,7 +8,7 @@ import numpy as np
 
 from culens.encoding import Floats
 from culens.filters.framework import channels
-from culens.filters.framework.arguments import Picture, Record, Surface, constant, moves_bytes
+from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import Site, canvas
@@ -75,7 +75,7 @@ def _chain(links: Sequence[tuple[Record, float, Traits]]) -> Record:
 
 def _launch(gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record) -> None:
     gpu.launch(
-        _BYTES if moves_bytes(source, target) else _WIDE,
+        _BYTES if source.is_narrow and target.is_narrow else _WIDE,
         source.size,
         source=source,
         target=target,

@@ -57,8 +57,10 @@ constexpr bool holds<Pixels<Depth, 3, Raw>, Depth> = Pixels<Depth, 3, Raw>::fini
 
 template <typename Depth, typename Source>
 DEVICE typename Format<Depth>::Word sample_at_depth(const Source& source, int x, int y) {
-  if constexpr (holds<Source, Depth>)
-    return __ldg(source.at(clamp(x, 0, source.width - 1), clamp(y, 0, source.height - 1)));
+  x = clamp(x, 0, source.width - 1), y = clamp(y, 0, source.height - 1);
+  if constexpr (holds<Source, Depth>) return __ldg(source.at(x, y));
+  // Rounding to an integer already makes a value finite.
+  else if constexpr (sizeof(Depth) < sizeof(float4)) return Format<Depth>::pack(source.load(x, y));
   else return Format<Depth>::pack(sample(source, x, y));
 }
 

@@ -1,20 +1,17 @@
-#include "framework/pixels.cuh"
+#include "framework/rows.cuh"
 
 // Each thread sums down one column in registers. The block then sums along the rows, four
 // neighbouring results to a thread, from shared memory.
 KERNEL separable(const Arguments arguments) {
   constexpr int radius = Arguments::radius, rows = Arguments::run_height;
   constexpr int channels = decltype(arguments.source)::channels;
-  constexpr int runs = Arguments::columns / 4;
   __shared__ float4 sums[channels][rows][Arguments::threads / 4];
   const int left = blockIdx.x * Arguments::columns, top = block_row(arguments) * rows;
   auto tap = [&](int offset) { return arguments.taps[offset < 0 ? -offset : offset]; };
 
   float4 column[rows];
-#pragma unroll
-  for (int source_row = -radius; source_row < rows + radius; ++source_row) {
-    const float4 pixel =
-        sample_weighted(arguments.source, left - radius + threadIdx.x, top + source_row);
+  unrolled<-radius, rows + radius>([&](auto source_row) {
+    const float4 pixel = sample_weighted(arguments.source, left - radius + threadIdx.x, top + source_row);
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       const int offset = source_row - row;
@@ -27,30 +24,32 @@ KERNEL separable(const Arguments arguments) {
           reinterpret_cast<float*>(sums[c][row])[threadIdx.x] = channel(column[row], c);
       }
     }
-  }
-  __syncthreads();
+  });
 
-  for (int item = threadIdx.x; item < rows * runs; item += Arguments::threads) {
-    const int row = item / runs, run = item % runs;
-    const int x = left + run * 4, y = top + row;
-    if (!inside(arguments.target, x, y)) continue;
-    float4 results[4] = {};
+  auto sum_run = [&](int row, int run, float4 (&results)[channels]) {
 #pragma unroll
     for (int c = 0; c < channels; ++c) {
-#pragma unroll
-      for (int quad = 0; quad < (2 * radius + 7) / 4; ++quad) {
+      results[c] = {};
+      unrolled<0, (2 * radius + 7) / 4>([&](auto quad) {
         float4 values = sums[c][row][run + quad];
 #pragma unroll
         for (int i = 0; i < 16; ++i) {
           const int offset = quad * 4 + i / 4 - radius - i % 4;
-          float& result = channel(results[i % 4], c);
+          float& result = channel(results[c], i % 4);
           if (offset >= -radius && offset <= radius)
             result = fmaf(channel(values, i / 4), tap(offset), result);
         }
-      }
+      });
     }
+  };
+  along_rows<float>(arguments, sums, sum_run, [&](int x, int y, const auto& values) {
+    float4 pixels[length_of<decltype(values)>] = {};
 #pragma unroll
-    for (int i = 0; i < 4; ++i) results[i] = from_weighted(arguments.target, results[i]);
-    arguments.target.store_run(x, y, results);
-  }
+    for (int i = 0; i < length_of<decltype(values)>; ++i) {
+#pragma unroll
+      for (int c = 0; c < channels; ++c) channel(pixels[i], c) = values[i][c];
+      pixels[i] = from_weighted(arguments.target, pixels[i]);
+    }
+    arguments.target.store_run(x, y, pixels);
+  });
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from culens.filters.framework.area import AreaFilter
-from culens.filters.framework.arguments import Picture, Record, Surface, moves_bytes
+from culens.filters.framework.arguments import Picture, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 
@@ -19,5 +19,5 @@ class StencilFilter(AreaFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())
-        shape = _BYTES if moves_bytes(source, target) else _WIDE
+        shape = _BYTES if source.is_narrow and target.is_narrow else _WIDE
         gpu.launch(shape, source.size, source=source, target=target, stencil=stencil)

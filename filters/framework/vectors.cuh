@@ -44,6 +44,17 @@ DEVICE float3 each(float3 colour, Function function) {
   return {function(colour.x), function(colour.y), function(colour.z)};
 }
 
+template <int Value>
+struct Index {
+  DEVICE constexpr operator int() const { return Value; }
+};
+
+// A loop that is always unrolled. The compiler ignores its pragma once a kernel has grown large.
+template <int First, int End, typename Body>
+DEVICE void unrolled(const Body& body) {
+  if constexpr (First < End) body(Index<First>{}), unrolled<First + 1, End>(body);
+}
+
 // For an index that unrolling makes constant.
 DEVICE float& channel(float4& pixel, int index) {
   return index == 0 ? pixel.x : index == 1 ? pixel.y : index == 2 ? pixel.z : pixel.w;

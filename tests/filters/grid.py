@@ -13,7 +13,7 @@ _SPECIAL = {
     "clahe": ["tiles=4", "tiles=5,clip_limit=40"],
     "hue_saturation": ["hue=75,saturation=0.4"],
     "gaussian_blur": [f"sigma={sigma}" for sigma in (0.3, 1, 4, 4.1, 8, 8.1, 16.5, 50)],
-    "box_blur": [f"radius={radius}" for radius in (1, 2, 12, 13, 50)],
+    "box_blur": [f"radius={radius}" for radius in (1, 2, 10, 11, 50)],
     "lens_blur": ["radius=2", "radius=3"],
     "motion_blur": ["angle=90,length=31", "angle=33,length=18.5"],
     "median": [f"radius={radius}" for radius in (1, 3, 4, 7)],

@@ -1,5 +1,6 @@
 """Other libraries' device arrays in, and culens's own out. Nothing here touches the host."""
 
+import functools
 import math
 import weakref
 from typing import Any, NamedTuple
@@ -33,12 +34,14 @@ class View(NamedTuple):
     owner: object
 
     def strided(self, channels_first: bool, bgr: bool) -> layout.Strided:
-        axes = (1, 2, 0) if channels_first and len(self.shape) == 3 else range(len(self.shape))
-        check_pixels(tuple(self.shape[axis] for axis in axes), self.dtype)
-        height, width, channels = (*(self.shape[axis] for axis in axes), 1)[:3]
-        down, across, deep = (*(self.strides[axis] for axis in axes), 1)[:3]
-        shape, strides = (height, width, channels), (down, across, deep)
-        return layout.Strided(self.address, shape, strides, self.dtype, bgr)
+        first = int(channels_first and len(self.shape) == 3)
+        shape = self.shape[first:] + self.shape[:first]
+        check_pixels(shape, self.dtype)
+        height, width, count = (*shape, 1)[:3]
+        down, across, deep = (*self.strides[first:], *self.strides[:first], 1)[:3]
+        return layout.Strided(
+            self.address, (height, width, count), (down, across, deep), self.dtype, bgr
+        )
 
     def overlaps(self, other: "View") -> bool:
         (start, end), (other_start, other_end) = self._extent(), other._extent()
@@ -139,19 +142,21 @@ def apply_on_device(array: Any, stack: Stack, channels_first: bool, bgr: bool, o
         shape: tuple[int, ...] = (result.height, result.width)
         if len(given.shape) == 3 or result.channels > 1:
             shape = (result.channels, *shape) if channels_first else (*shape, result.channels)
+        in_place = False
         if out is None:
             out = DeviceArray(queue, shape, given.dtype)
             wanted = View(out._address, shape, _packed_strides(shape), given.dtype, out)
         else:
             wanted = view_of(out, queue)
             check_out(wanted.shape, wanted.dtype, shape, given.dtype)
+            in_place = wanted.overlaps(given)
         outgoing = wanted.strided(channels_first, bgr)
 
         borrowed = []
         if (source := incoming.as_surface()) is None:
             borrowed.append(source := queue.image(traits, traits.depth))
             layout.gather(queue, incoming, source)
-        if (target := outgoing.as_surface()) and not wanted.overlaps(given):
+        if (target := outgoing.as_surface()) and not in_place:
             run_stages(queue, stages, source, target)
         else:
             borrowed.append(target := queue.image(result, traits.depth))
@@ -168,5 +173,6 @@ def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own
         raise UsageError(f"out must have the shape {wanted} and type {own}, not {shape} {dtype}")
 
 
+@functools.lru_cache(maxsize=16)
 def _packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))

@@ -18,7 +18,9 @@ def run_stage(gpu: Gpu, stage: Stage, source: Surface, target: Picture) -> None:
     elif stage.step.opacity == 1:
         stage.step.filter.on_cuda(gpu, source, target, stage.traits)
     else:
-        filtered = gpu.scratch(target.size, source.channels, raw=False)
+        # A float result is blended where it lies, which saves a whole image.
+        in_place = target if isinstance(target, Surface) and target.stored == "float4" else None
+        filtered = in_place or gpu.scratch(target.size, source.channels, raw=False)
         stage.step.filter.on_cuda(gpu, source, filtered, stage.traits)
         blend_on_cuda(gpu, source, filtered, target, stage.step.opacity)
 

@@ -103,6 +103,7 @@ template <typename Value>
 Value __shfl_sync(unsigned, Value value, int lane) {
   return same_bits<Value>(exchange_in_warp(same_bits<unsigned long long>(value), lane % 32));
 }
+inline void __syncwarp() { __shfl_sync(~0u, 0, 0); }
 template <typename Value>
 Value __shfl_up_sync(unsigned mask, Value value, int by) {
   return __shfl_sync(mask, value, own_lane() >= by ? own_lane() - by : own_lane());
