@@ -5,5 +5,6 @@ from culens.errors import CulensError
 from culens.files.reading import read
 from culens.files.writing import write
 from culens.image import Image
+from culens.showing import show
 
-__all__ = ["CulensError", "Image", "apply", "read", "write"]
+__all__ = ["CulensError", "Image", "apply", "read", "show", "write"]

@@ -1,6 +1,7 @@
 """An image: its pixels, and what they mean."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -30,6 +31,20 @@ class Metadata:
     frame_seconds: float | None = None  # set for animations, not for pages
 
 
+class Elsewhere(ABC):
+    """Stands in for (height, width, channels) that are not on the host, until they are read."""
+
+    ndim = 3
+    shape: tuple[int, int, int]
+    dtype: DType
+
+    @abstractmethod
+    def __getitem__(self, window: tuple[slice, slice]) -> Array: ...
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        return self[:, :]
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     """Pixels shaped (height, width) or (height, width, 1 to 4), with straight alpha last.
@@ -45,7 +60,7 @@ class Image:
     _metadata: Metadata = field(default=Metadata(), repr=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.pixels, np.ndarray):
+        if not isinstance(self.pixels, np.ndarray | Elsewhere):
             raise UsageError(f"an Image holds a NumPy array, not {type(self.pixels).__name__}")
         check_pixels(self.pixels.shape, self.pixels.dtype)
         if self.value_range is not None:

@@ -63,7 +63,7 @@ def parse_step(text: str) -> Step:
         except (json.JSONDecodeError, RecursionError) as error:
             raise UsageError(f"the step {text!r:.80} is not valid JSON: {error}") from None
     name, _, listed = text.partition(":")
-    return _parse_values(find_filter(name), listed)
+    return _parse_values(find_filter(name), listed)  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=256)

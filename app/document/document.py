@@ -1,5 +1,6 @@
 """The open image and its stack."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from culens.document.editor import Editor
@@ -14,7 +15,7 @@ from culens.engine.plan import result_traits
 from culens.errors import CulensError
 from culens.filters.framework.traits import Traits
 from culens.image import Image
-from culens.stack import Stack
+from culens.stack import Stack, Step
 
 
 class Document:
@@ -110,6 +111,18 @@ class Document:
             self.editor.adopt(self._histories[path])
             self.editor.changed.emit()
             self.set_pinned(False)
+
+    def stored_steps(self) -> set[Step]:
+        """Of this stack, and of all that undo or another image would bring back."""
+        return {*self.editor.stack}.union(
+            *(history.steps() for history in (self.editor.history, *self._histories.values()))
+        )
+
+    def rewrite_steps(self, change: Callable[[Step], Step]) -> None:
+        for history in self._histories.values():
+            history.rewrite(change)
+        self.editor.rewrite(change)
+        self._report_unusable_steps()
 
     def say(self, text: str, topic: str = "") -> None:
         self.noticed.emit(Notice(text, topic=topic))

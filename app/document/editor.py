@@ -1,6 +1,7 @@
 """Every change that a user can make to the stack."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 from culens.document.events import Event
@@ -54,6 +55,14 @@ class Editor:
         else:
             self.history.push(stack, label)
             self._settle()
+
+    def rewrite(self, change: Callable[[Step], Step]) -> None:
+        """Changes what steps mean, past and present, which is nothing that undo takes back."""
+        self.history.rewrite(change)
+        if (stack := tuple(map(change, self.stack))) != self.stack:
+            self.stack, self._preview = stack, None
+            self.changed.emit()
+            self.committed.emit()
 
     def begin_drag(self) -> None:
         self.dragging, self._last_drag = True, None

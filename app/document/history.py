@@ -1,6 +1,8 @@
 """Undo and redo, as a list of stacks."""
 
-from culens.stack import Stack
+from collections.abc import Callable
+
+from culens.stack import Stack, Step
 
 MOST_UNDOS = 200
 
@@ -34,6 +36,12 @@ class History:
 
     def redo(self) -> None:
         self._position = min(self._position + 1, len(self._entries) - 1)
+
+    def steps(self) -> set[Step]:
+        return {step for stack, _ in self._entries for step in stack}
+
+    def rewrite(self, change: Callable[[Step], Step]) -> None:
+        self._entries = [(tuple(map(change, stack)), label) for stack, label in self._entries]
 
     def forget_last(self) -> None:
         self.undo()

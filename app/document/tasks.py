@@ -4,15 +4,15 @@ import functools
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from culens.errors import CulensError
 
 Result = TypeVar("Result")
-Lane = Literal["open", "preload", "thumbnails", "store", "export"]
+Lane = Literal["open", "preload", "thumbnails", "store", "export", "compile"]
 
 # A slow image must not hold up the next one. The other lanes keep their order.
-_THREADS: dict[Lane, int] = {"open": 2, "preload": 1, "thumbnails": 1, "store": 1, "export": 1}
+_THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {"open": 2}
 _FINISHED_ON_CLOSE = ("store", "export")
 
 

@@ -125,12 +125,12 @@ class Engine(ABC):
         stages = plan(stack, traits)
         own = dtype is None or np.dtype(dtype) == image.pixels.dtype
         if own and not stages[0].indices:
-            return native.with_pixels(image, with_channel_axis(image.pixels).copy())
+            return native.with_pixels(image, with_channel_axis(np.array(image.pixels)))
         wanted = traits.depth if own or dtype is None else np.dtype(dtype)
         pixels = self._render(native.native_pixels(image), stages, wanted)
         if own:
             pixels = native.in_own_values(pixels, image)
-        if np.may_share_memory(pixels, image.pixels):
+        if isinstance(image.pixels, np.ndarray) and np.may_share_memory(pixels, image.pixels):
             pixels = pixels.copy()
         return native.with_pixels(image, np.ascontiguousarray(pixels))
 

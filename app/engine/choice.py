@@ -6,6 +6,7 @@ from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.plan import Stage
 from culens.errors import CudaError, NotEnoughMemoryError
+from culens.filters.custom.family import CustomFilter
 from culens.samples import Array, DType
 
 ENGINES = ("auto", "cuda", "cpu")
@@ -18,6 +19,8 @@ class _CudaWithFallback(CudaEngine):
         try:
             return super()._render(pixels, stages, dtype)
         except (CudaError, NotEnoughMemoryError) as error:
+            if any(stage.step and isinstance(stage.step.filter, CustomFilter) for stage in stages):
+                raise
             self.notice = _fallback_notice(error)
         return CpuEngine()._render(pixels, stages, dtype)
 

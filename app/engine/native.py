@@ -23,7 +23,7 @@ def traits_of(image: Image) -> Traits:
 
 def native_pixels(image: Image) -> Array:
     """Contiguous, and possibly the image's own array."""
-    pixels = with_channel_axis(image.pixels)
+    pixels = with_channel_axis(np.asarray(image.pixels))
     if is_native(image):
         return np.ascontiguousarray(pixels)
 

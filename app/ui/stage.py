@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from culens.document.session import Session
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
+from culens.ui.custom.guard import Guard
 
 
 class Stage(QWidget):
@@ -19,6 +20,8 @@ class Stage(QWidget):
         self._column.setSpacing(0)
         self._column.addWidget(canvas, 1)
         self.banner = Banner(document, canvas)
+        self._guard = Guard(document, canvas)
+        canvas.engine_changed.connect(self._show)
 
         document.editor.changed.connect(self._show)
         document.image_changed.connect(self._show)
@@ -36,7 +39,7 @@ class Stage(QWidget):
         if image is not None:
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
-            self.canvas.set_content(image, editor.shown, is_moving)
+            self.canvas.set_content(image, self._guard.runnable(editor.shown), is_moving)
 
     def _turn(self) -> None:
         self._is_new = True

@@ -1,12 +1,13 @@
 """The main window, which only puts the parts together."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
 from culens.document.session import Session
 from culens.ui import exchange
 from culens.ui.actions import actions_in
+from culens.ui.custom.workshop import Workshop
 from culens.ui.docks import Docks
 from culens.ui.file_dialogs import confirm
 from culens.ui.filmstrip import Filmstrip
@@ -29,6 +30,8 @@ from culens.ui.watcher import FileWatcher
 class Window(QMainWindow):
     """Closing it closes the session."""
 
+    closed = Signal()
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.settings = session, Settings()
@@ -48,6 +51,7 @@ class Window(QMainWindow):
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, document, canvas, self.stack)
         self.filters_menu = FiltersMenu(self, document.editor, self.docks.search_filters)
+        self.workshop = Workshop(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle]
         self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
         self.go_menu = GoMenu(self, session, canvas)
@@ -92,15 +96,21 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.session.exporter.is_exporting_folder and not self._is_leaving:
             event.ignore()
-            confirm(self, "A folder is still being exported.", "Stop and Quit", self._leave)
+            confirm(self, "A folder is still being exported.", "Stop and Quit", self.leave)
+            return
+        if not (self.workshop.save() or self._is_leaving):
+            event.ignore()
+            confirm(self, "The custom filter could not be saved.", "Quit Anyway", self.leave)
             return
         self.view_menu.full_screen.leave()
         self.settings.save_layout(self)
         self.canvas.shutdown()
         self.hide()
         self.session.close()
+        self.closed.emit()
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
+        """Closes without asking."""
         self._is_leaving = True
         self.close()
 

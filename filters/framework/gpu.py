@@ -1,6 +1,7 @@
 """What a filter may ask of the CUDA engine."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ class Kernel:
     name: str
     block: Pair = (32, 8)
     run: Pair = (1, 1)
+    prelude: str = ""  # compiled ahead of everything else
 
 
 def kernel(module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1)) -> Kernel:
@@ -69,6 +71,10 @@ class Gpu(ABC):
         address = self._reserve(values.nbytes)
         self._upload(address, values)
         return Buffer(f"const {element}", address)
+
+    def answering_for(self, name: str) -> AbstractContextManager[None]:
+        """Around untrusted launches, so that a fault is put down to the filter of that name."""
+        return nullcontext()
 
     @abstractmethod
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None: ...

@@ -138,30 +138,30 @@ def _finite(value: Any) -> float:
     return number
 
 
-def _field(parameter: Parameter) -> Any:
+def declared(parameter: Parameter) -> Any:
     return dataclasses.field(default=parameter.default, metadata={"parameter": parameter})
 
 
 def number(default: float, minimum: float, maximum: float, help: str, **details: Any) -> Any:
-    return _field(Parameter("float", float(default), help, "", minimum, maximum, **details))
+    return declared(Parameter("float", float(default), help, "", minimum, maximum, **details))
 
 
 def integer(default: int, minimum: int, maximum: int, help: str, **details: Any) -> Any:
-    return _field(Parameter("int", default, help, "", minimum, maximum, **details))
+    return declared(Parameter("int", default, help, "", minimum, maximum, **details))
 
 
 def switch(default: bool, help: str) -> Any:
-    return _field(Parameter("bool", default, help))
+    return declared(Parameter("bool", default, help))
 
 
 def choice(default: str, choices: tuple[str, ...], help: str) -> Any:
-    return _field(Parameter("choice", default, help, choices=choices))
+    return declared(Parameter("choice", default, help, choices=choices))
 
 
 def path(help: str) -> Any:
-    return _field(Parameter("path", "", help))
+    return declared(Parameter("path", "", help))
 
 
 def table(kind: Kind, default: Rows, help: str, form: str, fits: Callable[[Rows], bool]) -> Any:
     """Rows of numbers. As text, spaces part the numbers and semicolons the rows."""
-    return _field(Parameter(kind, default, help, form=form, fits=fits))
+    return declared(Parameter(kind, default, help, form=form, fits=fits))

@@ -1,10 +1,13 @@
 """Finds the filters: each module in a menu's folder holds the class of the same name."""
 
+import contextlib
 import functools
 import importlib
 import pkgutil
 
 from culens.errors import UsageError
+from culens.filters.custom.family import PREFIX
+from culens.filters.custom.folders import custom_files, load_filter, own_folder
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical, suggestion
 
@@ -29,11 +32,22 @@ def _built_in_by_name() -> dict[str, type[Filter]]:
 
 
 def all_filters() -> tuple[type[Filter], ...]:
-    return built_in_filters()
+    """With the custom filters as their files are now, short of those that cannot be read."""
+    custom = []
+    for path in custom_files().values():
+        with contextlib.suppress(UsageError):
+            custom.append(load_filter(path))
+    return (*built_in_filters(), *custom)
 
 
 def find_filter(name: str) -> type[Filter]:
     if kind := _built_in_by_name().get(canonical(name)):
         return kind
-    hint = suggestion(name, (kind.name for kind in all_filters()))
+    files = custom_files()
+    for own, path in files.items():
+        if canonical(own) in (canonical(name), canonical(PREFIX + name)):
+            return load_filter(path)
+    hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
+    if canonical(name).startswith(PREFIX):
+        hint = f"; its .cu file belongs in {own_folder()}"
     raise UsageError(f"there is no filter {name!r:.80}{hint or '; `culens filters` lists them'}")

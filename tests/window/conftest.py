@@ -6,6 +6,7 @@ import culens
 from culens.ui.canvas.surface import configure_opengl
 from culens.ui.theme import apply_theme
 from tests.support.canvas import noise
+from tests.support.interop import EmulatedInterop
 from tests.support.window import User
 
 if QApplication.instance() is None:
@@ -30,6 +31,13 @@ def start(themed, qtbot):
     yield start
     for user in users:
         user.leave()
+
+
+@pytest.fixture
+def card(device, monkeypatch):
+    if device.name == "Emulated card":
+        EmulatedInterop(device).install(monkeypatch)
+    return device
 
 
 @pytest.fixture

@@ -13,7 +13,13 @@ import platformdirs
 from culens.engine.cuda.program import INCLUDE_FOLDER, Program
 from culens.errors import CompileError, CudaError
 
-_OPTIONS = ("--std=c++17", "--fmad=false", "--device-as-default-execution-space")
+_OPTIONS = (
+    "--std=c++17",
+    "--fmad=false",
+    "--device-as-default-execution-space",
+    # Or a header in the working folder, beside an image perhaps, would be compiled in.
+    "--no-source-include",
+)
 _CHECKSUM_BYTES = 32
 
 

@@ -36,6 +36,7 @@ class Device(ABC):
     ordinal: int
     architecture: int
     lost: str | None = None  # set once the context has ended for good
+    culprit: str | None = None  # the custom filter that ended it
 
     def __init__(self) -> None:
         # Kernels loaded, allocations, and bytes uploaded and downloaded.

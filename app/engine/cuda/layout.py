@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from culens.engine.cuda.device import Device
 from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import PIXEL_TYPES, Record, Surface, constant, plain
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
+from culens.image import Elsewhere
 from culens.samples import NATIVE_TYPES, Array, DType, full_range
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
@@ -33,6 +35,13 @@ class Strided(NamedTuple):
         if not packed or self.dtype not in NATIVE_TYPES or self.address % 16:
             return None
         return Surface(self.address, (width, height), PIXEL_TYPES[self.dtype], 4)
+
+
+class Resident(Elsewhere):
+    """An image's pixels that a renderer on the same card can use where they lie."""
+
+    device: Device
+    surface: Surface
 
 
 def contiguous(address: int, traits: Traits, dtype: DType) -> Strided:
@@ -71,6 +80,20 @@ def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType) -> Ar
         queue.device.download(pixels, staging, queue.stream)
         queue.pool.give_back(staging)
     return pixels
+
+
+def read_region(
+    queue: Queue, surface: Surface, traits: Traits, x: int, y: int, width: int, height: int
+) -> Array:
+    """(height, width, channels) from a surface of the traits' depth."""
+    depth, pitch = traits.depth, surface.width * 4
+    address = surface.address + (y * pitch + x * 4) * depth.itemsize
+    queue.arena.start_step()
+    copy = queue.scratch((width, height), 4, surface.stored)
+    gather(queue, Strided(address, (height, width, 4), (pitch, 4, 1), depth), copy)
+    pixels = np.empty((height, width, 4), depth)
+    queue.device.download(pixels, copy.address, queue.stream)
+    return pixels[..., [0, 1, 2][: traits.colours] + [3] * traits.alpha]
 
 
 def _record(array: Strided) -> Record:

@@ -49,7 +49,8 @@ def write_program(kernel: Kernel, members: Members, byte_count: int) -> Program:
     (block_width, block_height), (run_width, run_height) = kernel.block, kernel.run
     sources = "".join(f'#line 1 "{file.name}"\n{file.read_text("utf-8")}\n' for file in files)
     text = (
-        f'#include "framework/pixels.cuh"\n{sources}#line 1 "arguments"\n{"".join(structs)}'
+        f'{kernel.prelude}#include "framework/pixels.cuh"\n{sources}'
+        f'#line 1 "arguments.cu"\n{"".join(structs)}'
         "struct Launch {\n"
         f"  static constexpr int block_width = {block_width}, block_height = {block_height};\n"
         "  static constexpr int threads = block_width * block_height;\n"

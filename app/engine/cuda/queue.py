@@ -1,8 +1,12 @@
 """The two things that filters launch on: a stream, and a rehearsal that only takes notes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import Arena, Pool, Results, aligned
+from culens.errors import CudaError
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Members, Surface
 from culens.filters.framework.gpu import Gpu, Kernel, Pair
 from culens.filters.framework.traits import Traits
@@ -28,6 +32,22 @@ class Queue(Gpu):
 
     def release(self, surface: Surface) -> None:
         self.pool.give_back(surface.address)
+
+    @contextmanager
+    def answering_for(self, name: str) -> Iterator[None]:
+        try:
+            with self.device.current():
+                yield
+                self.stream.synchronize()
+        except CudaError as error:
+            if not self.device.lost:
+                raise
+            self.device.culprit = name
+            self.device.lost = (
+                f"the kernel of {name} made a fatal error, such as a wild pointer, "
+                "and CUDA has stopped until culens is restarted"
+            )
+            raise CudaError(self.device.lost) from error
 
     def free_all(self) -> None:
         self.stream.synchronize()

@@ -4,8 +4,6 @@ import contextlib
 import functools
 from dataclasses import dataclass
 
-import numpy as np
-
 from culens.engine import native
 from culens.engine.base import Display, Drawn, Frame, Renderer, Timing
 from culens.engine.cache import PrefixCache
@@ -33,18 +31,9 @@ class DeviceResult:
     image: Image
 
     def read(self, x: int, y: int, width: int, height: int) -> Array:
-        depth, pitch = self.traits.depth, self.surface.width * 4
-        address = self.surface.address + (y * pitch + x * 4) * depth.itemsize
-        region = self.traits._replace(width=width, height=height)
-        window = layout.Strided(address, (height, width, 4), (pitch, 4, 1), depth)
         with self.queue.device.current():
-            self.queue.arena.start_step()
-            copy = self.queue.scratch(region.size, 4, self.surface.stored)
-            layout.gather(self.queue, window, copy)
-            pixels = np.empty((height, width, 4), depth)
-            self.queue.device.download(pixels, copy.address, self.queue.stream)
-        wanted = [0, 1, 2][: self.traits.colours] + [3] * self.traits.alpha
-        return native.in_own_values(pixels[..., wanted], self.image)
+            pixels = layout.read_region(self.queue, self.surface, self.traits, x, y, width, height)
+        return native.in_own_values(pixels, self.image)
 
 
 class CudaRenderer(Renderer):
@@ -188,12 +177,20 @@ class CudaRenderer(Renderer):
     def _uploaded(self, image: Image) -> Surface:
         if self._source is None or self._source[0] is not image:
             self._cache.clear()
-            if self._source:
+            if self._source and not self._resident(self._source[0]):
                 self.queue.release(self._source[1])
-                self._source = None
-            pixels, traits = native.native_pixels(image), native.traits_of(image)
-            self._source = image, layout.upload(self.queue, pixels, traits)
+            self._source = None
+            surface = self._resident(image) or layout.upload(
+                self.queue, native.native_pixels(image), native.traits_of(image)
+            )
+            self._source = image, surface
         return self._source[1]
+
+    def _resident(self, image: Image) -> Surface | None:
+        pixels: object = image.pixels
+        if isinstance(pixels, layout.Resident) and pixels.device is self._device:
+            return pixels.surface
+        return None
 
 
 def _stand_in_target(traits: Traits, display: Display) -> Picture:

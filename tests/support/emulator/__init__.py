@@ -103,7 +103,8 @@ class EmulatedDevice(Device):
         library = functools.cache(
             lambda: ctypes.CDLL(_build(text, key, "-O1", f"-I{INCLUDE_FOLDER}"))
         )
-        if not self.builds_on_first_launch:
+        # A custom filter is loaded to learn whether it compiles.
+        if not self.builds_on_first_launch or program.entry.startswith("run_custom"):
             library()
         self.counts["kernels"] += 1
 

@@ -1,0 +1,103 @@
+"""Keeps a document's custom filters in step with their files."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from culens.document.document import Document
+from culens.document.events import Event
+from culens.document.unusable import Unusable, step_or_placeholder
+from culens.engine.cuda import driver
+from culens.engine.cuda.library import library_of
+from culens.engine.cuda.stages import rehearse, stand_in
+from culens.engine.native import traits_of
+from culens.engine.plan import plan
+from culens.errors import CompileError, CudaError, UsageError
+from culens.filters.custom.family import CustomFilter, carried_over, compile_problem, path_of
+from culens.filters.custom.folders import custom_files, load_filter
+from culens.filters.framework.traits import Traits
+from culens.samples import UINT8
+from culens.stack import Stack, Step
+
+_TOPIC = "custom"
+
+
+class CustomFilters:
+    """A new version takes the place of the old one only once it has compiled."""
+
+    def __init__(self, document: Document, compiles: bool) -> None:
+        self.checked: Event[[Path, str]] = Event()  # with its problem, or an empty text
+        self.watched: set[Path] = set()  # checked even where no step uses them
+        self._document, self._compiles = document, compiles
+
+    def refresh(self) -> None:
+        """Follows the disk."""
+        steps = self._document.stored_steps()
+        used = {path_of(type(s.filter)) for s in steps if isinstance(s.filter, CustomFilter)}
+        for path in set(custom_files().values()) & (used | self.watched):
+            self.check(path)
+        if any(isinstance(step.filter, Unusable) for step in steps):
+            self._document.rewrite_steps(_retried)
+
+    def check(self, path: Path, then: Callable[[type[CustomFilter]], object] | None = None) -> None:
+        def succeeded(kind: type[CustomFilter]) -> None:
+            self.replace(path, kind)
+            self._document.settled.emit(f"{_TOPIC} {path}")
+            self.checked.emit(path, "")
+            if then:
+                then(kind)
+
+        def failed(problem: str) -> None:
+            self.checked.emit(path, problem)
+            self._document.complain(problem.partition("\n")[0], f"{_TOPIC} {path}")
+
+        image = self._document.image
+        traits = traits_of(image) if image and self._compiles else None
+        self._document.tasks.run("compile", partial(_compiled, path, traits), succeeded, failed)
+
+    def replace(self, path: Path, kind: type[CustomFilter]) -> None:
+        """In every step from that file, those that undo would bring back too."""
+
+        def upgraded(step: Step) -> Step:
+            old = step.filter
+            if (
+                isinstance(old, CustomFilter)
+                and path_of(type(old)) == path
+                and type(old) is not kind
+            ):
+                return dataclasses.replace(step, filter=carried_over(old, kind))
+            return step
+
+        self._document.rewrite_steps(upgraded)
+
+
+def without_custom(stack: Stack, name: str | None = None) -> Stack:
+    """With the custom filters switched off, or only the one of that name."""
+    return tuple(
+        dataclasses.replace(step, enabled=False)
+        if step.enabled
+        and isinstance(step.filter, CustomFilter)
+        and name in (None, step.filter.name)
+        else step
+        for step in stack
+    )
+
+
+def _retried(step: Step) -> Step:
+    """A stored step may have been waiting for its file."""
+    return step_or_placeholder(step.filter.record) if isinstance(step.filter, Unusable) else step
+
+
+def _compiled(path: Path, traits: Traits | None) -> type[CustomFilter]:
+    kind = load_filter(path)
+    if traits:
+        need = rehearse(plan((Step(kind()),), traits), 0, stand_in(traits, UINT8))
+        # Without CUDA nothing can be compiled, and the picture says so.
+        with contextlib.suppress(CudaError):
+            try:
+                library_of(driver.open_device()).get_all(need.variants)
+            except CompileError as error:
+                raise UsageError(f"{path.name}: {compile_problem(error)}") from None
+    return kind

@@ -1,0 +1,71 @@
+"""Images whose pixels are a private copy on the card, for showing device arrays."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from culens.engine import native
+from culens.engine.cuda import layout
+from culens.engine.cuda.arrays import device_of, traits_of, view_of
+from culens.engine.cuda.engine import shared_queue
+from culens.engine.cuda.queue import Queue
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
+from culens.filters.framework.gpu import kernel
+from culens.filters.framework.traits import Traits
+from culens.image import Image
+from culens.samples import Array, ValueRange
+
+_FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
+_STRETCH = kernel(__file__, "stretch")
+
+# From the least and greatest finite value to the range that means black and white.
+Fit = Callable[[float, float], ValueRange | None]
+
+
+class _Pixels(layout.Resident):
+    def __init__(self, queue: Queue, traits: Traits, dtype: np.dtype[Any]) -> None:
+        stored = PIXEL_TYPES[traits.depth]
+        byte_count = traits.width * traits.height * BYTES_OF[stored]
+        address = queue.results.take(byte_count)
+        weakref.finalize(self, queue.results.give_back, address, byte_count)
+        self.device, self._traits = queue.device, traits
+        self.surface = Surface(address, traits.size, stored, traits.device_channels)
+        self.shape, self.dtype = (traits.height, traits.width, traits.channels), dtype
+        self.value_range: ValueRange | None = None
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        rows, columns = (
+            range(*part.indices(side)) for part, side in zip(window, self.shape, strict=False)
+        )
+        region = columns.start, rows.start, len(columns), len(rows)
+        with shared_queue(self.device) as queue:
+            pixels = layout.read_region(queue, self.surface, self._traits, *region)
+        like = Image(np.empty((1, 1), self.dtype), value_range=self.value_range)
+        return native.in_own_values(pixels, like)
+
+
+def resident_image(array: Any, channels_first: bool, bgr: bool, fit: Fit) -> Image:
+    """The array may change once this returns."""
+    with shared_queue(device_of(array)) as queue:
+        given = view_of(array, queue)
+        incoming = given.strided(channels_first, bgr)
+        pixels = _Pixels(queue, traits_of(incoming), given.dtype)
+        layout.gather(queue, incoming, pixels.surface)
+        if given.dtype.kind == "f" and (fitted := fit(*_range_of(queue, pixels.surface))):
+            pixels.value_range, (low, high) = fitted, fitted
+            scale = 1 / (high - low)
+            queue.launch(_STRETCH, pixels.surface.size, pixels=pixels.surface, low=low, scale=scale)
+        queue.stream.synchronize()
+    return Image(pixels, value_range=pixels.value_range)  # type: ignore[arg-type]
+
+
+def _range_of(queue: Queue, surface: Surface) -> ValueRange:
+    """NaN where no value is finite."""
+    queue.arena.start_step()
+    ends, bits = queue.buffer("unsigned", 2, zeroed=True), np.empty(2, np.uint32)
+    queue.launch(_FIND_RANGE, surface.size, source=surface, ends=ends)
+    queue.device.download(bits, ends.address, queue.stream)
+    negated, greatest = np.where(bits >> 31, bits & 0x7FFFFFFF, ~bits).view(np.float32).tolist()
+    return -negated, greatest

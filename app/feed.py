@@ -1,0 +1,48 @@
+"""Turns the arrays that a program wants shown into images that it can no longer change."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from culens.api import Layout, Order, as_image, check_choice
+from culens.engine.cuda.arrays import is_device_array
+from culens.engine.cuda.resident import resident_image
+from culens.image import Image
+from culens.samples import ValueRange
+
+# Sharpening overshoots, and that is still a picture in 0…1.
+_OVERSHOOT = 0.25
+_DARKEST_WHITE = 1 / 16
+
+
+class Feed:
+    """Fits floats by all the arrays so far, so that a running simulation does not flicker."""
+
+    def __init__(self, layout: Layout, order: Order) -> None:
+        check_choice("layout", layout, ("hwc", "chw"))
+        check_choice("order", order, ("rgb", "bgr"))
+        self._layout, self._order = layout, order
+        self._low = self._high = np.nan
+
+    def image_of(self, array: Any) -> Image:
+        if is_device_array(array):
+            return resident_image(array, self._layout == "chw", self._order == "bgr", self._fit)
+        image = as_image(array, self._layout, self._order)
+        pixels, value_range = image.pixels.copy(), image.value_range
+        if pixels.dtype.kind == "f" and not isinstance(array, Image):
+            has_alpha = pixels.ndim == 3 and pixels.shape[2] % 2 == 0
+            colour = pixels[..., :-1] if has_alpha else pixels
+            finite = np.isfinite(colour)
+            ends = (
+                pick.reduce(colour, None, initial=np.nan, where=finite)
+                for pick in (np.fmin, np.fmax)
+            )
+            value_range = self._fit(*map(float, ends))
+        return dataclasses.replace(image, pixels=pixels, value_range=value_range)
+
+    def _fit(self, low: float, high: float) -> ValueRange | None:
+        low, high = float(np.fmin(self._low, low)), float(np.fmax(self._high, high))
+        self._low, self._high = low, high
+        is_picture = low >= -_OVERSHOOT and _DARKEST_WHITE <= high <= 1 + _OVERSHOOT
+        return (low, high) if high - low > 1e-30 and not is_picture else None

@@ -1,0 +1,65 @@
+"""The canvas as a widget for other PySide6 programs."""
+
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from culens.api import EngineChoice, Layout, Order, check_choice
+from culens.engine.choice import ENGINES
+from culens.feed import Feed
+from culens.filters.framework.filter import Filter
+from culens.image import Image
+from culens.stack import Stack, as_step
+from culens.ui.canvas.widget import Canvas
+from culens.ui.relay import Relay
+
+__all__ = ["Viewer"]
+
+
+class Viewer(QWidget):
+    """Shows arrays through a stack, with pan and zoom. No method waits for a filter."""
+
+    drawn = Signal()
+    failed = Signal(str)  # the last picture stays
+
+    def __init__(
+        self,
+        parent: QWidget | None = None,
+        *,
+        engine: EngineChoice = "auto",
+        layout: Layout = "hwc",
+        order: Order = "rgb",
+    ) -> None:
+        check_choice("engine", engine, ENGINES)
+        feed = Feed(layout, order)
+        super().__init__(parent)
+        self._feed, self._canvas = feed, Canvas(engine)
+        self._image: Image | None = None
+        self._stack: Stack = ()
+        self._relay = Relay(self._canvas, self._show)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self._canvas)
+        self._canvas.drawn.connect(self.drawn)
+        self._canvas.failed.connect(self.failed)
+
+    def set_image(self, image: Any) -> None:
+        """Shows a copy of an Image, a NumPy array or a device array. Safe on any thread."""
+        self._relay.post(self._feed.image_of(image))
+
+    def set_steps(self, *steps: str | Filter) -> None:
+        self._stack = tuple(as_step(step) for step in steps)
+        if self._image:
+            self._show(self._image)
+
+    def fit(self) -> None:
+        self._canvas.fit()
+
+    def set_zoom(self, zoom: float) -> None:
+        """1 is one device pixel to a pixel of the result."""
+        self._canvas.zoom_to(zoom)
+
+    def _show(self, image: Image) -> None:
+        self._image = image
+        self._canvas.set_content(image, self._stack)

@@ -1,0 +1,1 @@
+"""Writing custom filters in the window."""

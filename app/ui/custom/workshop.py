@@ -1,0 +1,109 @@
+"""The window's part in custom filters: menu entries, the editor, and watching the files."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from culens.assets import FOLDER
+from culens.document.custom import CustomFilters
+from culens.document.session import Session
+from culens.errors import CulensError
+from culens.files.atomic import atomic_write
+from culens.filters.custom.family import name_of
+from culens.filters.custom.folders import custom_files, folders, own_folder
+from culens.ui.actions import add_action
+from culens.ui.custom.panel import KernelPanel
+from culens.ui.docks import Dock
+from culens.ui.text import menu_text
+
+_TEMPLATE = FOLDER / "custom" / "template.cu"
+_EXAMPLES = sorted(set(_TEMPLATE.parent.glob("*.cu")) - {_TEMPLATE})
+# Editors save in several steps, between which the file is empty or gone.
+_SETTLING_MILLISECONDS = 60
+
+
+class Workshop(QObject):
+    def __init__(self, window: QMainWindow, session: Session, menu: QMenu) -> None:
+        super().__init__(window)
+        self._document = document = session.document
+        self._filters = CustomFilters(document, compiles=session.engine != "cpu")
+        self.dock = Dock("Kernel", "Ctrl+Shift+K", lambda: KernelPanel(document, self._filters))
+        window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self.dock)
+        self.dock.hide()
+
+        add_action(menu, "&New Custom Filter", partial(self._create, _TEMPLATE, "my_filter"))
+        examples = menu.addMenu("New from E&xample")
+        for example in _EXAMPLES:
+            title = example.stem.replace("_", " ").title()
+            add_action(examples, title, partial(self._create, example, example.stem))
+        self._editable = menu.addMenu("&Edit Custom Filter")
+        self._editable.aboutToShow.connect(self._list)
+        menu.addAction(self.dock.toggleViewAction())
+
+        self._watcher = QFileSystemWatcher(self)
+        self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MILLISECONDS)
+        self._settling.timeout.connect(self._refresh)
+        for signal in (self._watcher.fileChanged, self._watcher.directoryChanged):
+            signal.connect(lambda _: self._settling.start())
+        self._watch()
+        # The folder may have been made since the start.
+        menu.aboutToShow.connect(self._watch)
+        document.editor.added.connect(lambda _: self._watch())
+
+    def save(self) -> bool:
+        panel = self.dock.widget()
+        return not isinstance(panel, KernelPanel) or panel.save()
+
+    def _watch(self) -> None:
+        # A file that was replaced is no longer watched.
+        known = {*self._watcher.files(), *self._watcher.directories()}
+        paths = {str(path) for path in (*folders(), *custom_files().values()) if path.exists()}
+        if paths - known:
+            self._watcher.addPaths(list(paths - known))
+
+    def _refresh(self) -> None:
+        self._watch()
+        self._filters.refresh()
+
+    def _list(self) -> None:
+        self._editable.clear()
+        for path in custom_files().values():
+            edit = partial(self._reporting, partial(self._edit, path))
+            add_action(self._editable, menu_text(path.name), edit)
+        self._editable.addSeparator()
+        add_action(self._editable, "Open Their &Folder", partial(self._reporting, _open_folder))
+
+    def _create(self, model: Path, stem: str) -> None:
+        def create() -> None:
+            stems = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
+            paths, taken = (own_folder() / f"{each}.cu" for each in stems), custom_files()
+            path = next(path for path in paths if name_of(path) not in taken)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic_write(path, overwrite=False) as file:
+                file.write(model.read_bytes())
+            self._filters.check(path, then=lambda kind: self._document.editor.add(kind()))
+            self._edit(path)
+
+        self._reporting(create)
+
+    def _edit(self, path: Path) -> None:
+        self.dock.show()
+        self.dock.raise_()
+        if isinstance(panel := self.dock.widget(), KernelPanel):
+            panel.edit(path)
+
+    def _reporting(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except (CulensError, OSError) as error:
+            self._document.complain(str(error), "custom")
+
+
+def _open_folder() -> None:
+    own_folder().mkdir(parents=True, exist_ok=True)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(own_folder()))

@@ -1,0 +1,1 @@
+"""Filters that users write, as .cu files in their own folders."""

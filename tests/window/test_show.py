@@ -1,0 +1,157 @@
+"""`culens.show` and `culens.qt.Viewer`."""
+
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+import culens
+from culens.document.jobs import Region
+from culens.qt import Viewer
+from tests.support.canvas import as_rgba
+from tests.support.canvas import noise as noise_image
+from tests.support.device_arrays import OnCard
+from tests.support.window import wait
+
+
+def noise(*size, seed=0):
+    return noise_image(*size, seed=seed).pixels
+
+
+@pytest.fixture
+def show(themed, qtbot):
+    handles = []
+
+    def show(*arguments, **options):
+        handles.append(culens.show(*arguments, block=False, **options))
+        return handles[-1]
+
+    yield show
+    for handle in handles:
+        handle.close()
+
+
+def seen(handle):
+    wait(lambda: handle._window.is_idle and handle._relay.is_idle)
+    return handle._window.canvas.texture_pixels()
+
+
+def test_shows_a_copy_through_the_stack_and_follows_updates(show):
+    pixels = noise(64, 48)
+    handle = show(pixels[..., ::-1].transpose(2, 0, 1), "invert", layout="chw", order="bgr")
+    assert np.array_equal(seen(handle), as_rgba(255 - pixels))
+    later = noise(33, 20, seed=1)
+    planes = later[..., ::-1].transpose(2, 0, 1).copy()
+    handle.update(planes)
+    planes[:] = 0
+    assert np.array_equal(seen(handle), as_rgba(255 - later))
+    handle.close()
+    handle.update(planes)
+    assert not handle.is_open
+
+
+def test_the_last_update_from_another_thread_is_shown(show):
+    handle = show(noise(64, 48), "flip")
+    frames = [noise(64, 48, seed=seed) for seed in range(30)]
+    thread = threading.Thread(target=lambda: [handle.update(frame) for frame in frames])
+    thread.start()
+    thread.join()
+    assert np.array_equal(seen(handle), as_rgba(frames[-1][:, ::-1]))
+
+
+def test_a_device_array_never_passes_through_the_host(card, show):
+    frames = [noise(65, 47, seed=seed) for seed in range(3)]
+    arrays = [OnCard(card, frame) for frame in frames]
+    before = card.counts.copy()
+    handle = show(arrays[0], "invert")
+    for array, frame in zip(arrays, frames, strict=True):
+        handle.update(array)
+        assert np.array_equal(seen(handle), as_rgba(255 - frame))
+    assert [card.counts[way] - before[way] for way in ("uploaded", "downloaded")] == [0, 0]
+
+
+@pytest.mark.parametrize("on_card", [False, True])
+def test_a_float_range_is_fitted_and_the_values_stay_true(card, show, on_card, tmp_path):
+    field = np.linspace(-40, 215, 256, dtype=np.float32) * np.ones((9, 1), np.float32)
+    field[0, :2] = np.nan, np.inf
+    put = (lambda array: OnCard(card, array)) if on_card else (lambda array: array)
+    handle = show(put(field))
+    assert np.array_equal(seen(handle)[5, :, 0], np.arange(256))
+    handle.update(put(field.clip(0, 100)))
+    assert np.array_equal(seen(handle)[5, :, 0], np.arange(256).clip(40, 140))
+
+    canvas, readings = handle._window.canvas, []
+    canvas.pipeline.read.connect(lambda _, reading: readings.append(reading))
+    canvas.watch("test", Region(70, 3, 1, 1))
+    reading = wait(lambda: readings and readings[-1])
+    assert [reading.source.item(), reading.result.item()] == pytest.approx([30, 30], abs=1e-4)
+    exported = canvas.engine.render(handle._window.session.document.image, ()).pixels
+    assert np.allclose(exported[5].ravel(), field[5].clip(0, 100), atol=1e-4)
+
+
+def test_it_blocks_in_a_script_and_not_in_ipython(themed, monkeypatch):
+    closed = []
+
+    def close():
+        closed.extend(w.close() for w in QApplication.topLevelWidgets() if w.isVisible())
+
+    QTimer.singleShot(300, close)
+    assert not culens.show(noise(8, 8)).is_open
+    assert closed
+
+    loops = []
+    shell = SimpleNamespace(active_eventloop=None, enable_gui=loops.append)
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    handle = culens.show(noise(8, 8))
+    assert (handle.is_open, loops) == (True, ["qt"])
+    handle.close()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import culens, numpy; array = numpy.ones((40, 50))",
+        *(
+            pytest.param(f"{imports}; array = {made}", marks=pytest.mark.gpu)
+            for imports, made in [
+                ("import culens, torch", "torch.ones(40, 50).cuda()"),
+                ("import torch, culens", "torch.ones(50, 40, 3).cuda().half().transpose(0, 1)"),
+                ("import culens, cupy", "cupy.ones((40, 50, 3))"),
+                ("import cupy, torch, culens", "cupy.ones((80, 50), 'f4')[::2]"),
+                (
+                    "import culens, numpy, pycuda.autoinit, pycuda.gpuarray as gpu",
+                    "gpu.to_gpu(numpy.ones((40, 50), 'f4'))",
+                ),
+            ]
+        ),
+    ],
+)
+def test_a_script_that_leaves_its_window_open_exits_cleanly(start):
+    script = f"""{start}
+handle = culens.show(array, "brightness_contrast:brightness=-0.2", block=False)
+for _ in range(5):
+    handle.update(array)
+pixels = handle._window.canvas.texture_pixels()
+assert pixels.shape == (40, 50, 4) and (pixels[..., :3] == 204).all()
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
+def test_the_viewer_widget_shows_arrays_and_reports_failures(qtbot):
+    viewer, pixels = Viewer(engine="cpu"), noise(40, 30)
+    qtbot.addWidget(viewer)
+    viewer.set_image(pixels)
+    with qtbot.waitSignal(viewer.drawn):
+        viewer.show()
+    with qtbot.waitSignal(viewer.drawn):
+        viewer.set_steps("invert")
+    with qtbot.waitSignal(viewer.failed) as failure:
+        viewer.set_steps("crop:x=99")
+    assert "outside the 40×30 image" in failure.args[0]
+    assert np.array_equal(viewer._canvas.texture_pixels(), as_rgba(255 - pixels))
