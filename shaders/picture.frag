@@ -3,28 +3,29 @@ uniform sampler2D picture, original;
 uniform sampler3D table;
 uniform vec4 area;  // left, top, width and height of the whole picture
 uniform float canvas_height;
-// The mipmap level, the spacing of the taps, and how many pixels wide a texel is drawn flat.
-uniform vec3 sampling, original_sampling;
+// The share of the texture that the picture covers across and down, the spacing of the taps,
+// and how many pixels wide a texel is drawn flat.
+uniform vec4 sampling, original_sampling;
 uniform float checker_side, gain;
 uniform int channel;  // or -1 for all
 uniform bool clipping;
 uniform vec2 grid;  // columns and rows, or 0
 out vec4 shown;
 
-vec4 look_up(sampler2D source, vec3 how, vec2 place) {
+vec4 look_up(sampler2D source, vec4 how, vec2 place) {
 #ifdef REDUCED
   // A tent of nine taps takes out what the screen is too coarse to show.
   vec4 sum = vec4(0.0);
   for (int y = -1; y <= 1; ++y)
     for (int x = -1; x <= 1; ++x)
-      sum += textureLod(source, (place + vec2(x, y) * how.y) / area.zw, how.x) *
+      sum += textureLod(source, (place + vec2(x, y) * how.z) * how.xy / area.zw, 0.0) *
              float((2 - abs(x)) * (2 - abs(y)));
   return sum / 16.0;
 #else
   // Texels are flat squares, blended only in a pixel that their edge crosses.
   vec2 size = vec2(textureSize(source, 0));
   vec2 texel = place * (size / area.zw), edge = floor(texel + 0.5);
-  return textureLod(source, (edge + clamp((texel - edge) * how.z, -0.5, 0.5)) / size, 0.0);
+  return textureLod(source, (edge + clamp((texel - edge) * how.w, -0.5, 0.5)) / size, 0.0);
 #endif
 }
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from culens.encoding import Floats
 from culens.engine.base import Display, Drawn, Frame, Memory
 from culens.engine.scopes import Scope
@@ -34,6 +36,16 @@ class Content(NamedTuple):
         """Without any step but those that move pixels, so that it lines up with the result."""
         moving = (step for step in self.stack if step.enabled and step.filter.menu == "Geometry")
         return self._replace(stack=tuple(moving))
+
+    @property
+    def is_on_host(self) -> bool:
+        """An image that lives on the card can be read through a renderer only."""
+        return isinstance(self.image.pixels, np.ndarray)
+
+    @property
+    def is_own_source(self) -> bool:
+        """Whether the image's own array holds the values that line up with the result."""
+        return self.is_on_host and not self.original().stack
 
 
 class Region(NamedTuple):
@@ -72,6 +84,7 @@ class Job:
     draws: tuple[Draw, ...] = ()
     scope: tuple[Scope, Memory] | None = None
     regions: tuple[tuple[str, Region], ...] = ()
+    histogram: tuple[object, Content] | None = None  # with its reader
     prepare: Content | None = None
     colours: tuple[Image, bytes | None] | None = None  # with the monitor's profile
     dragging: bool = False
@@ -92,6 +105,7 @@ class Outcome:
     finished: dict[Role, Finished] = field(default_factory=dict)
     scope_written: bool = False
     readings: dict[str, Reading | None] = field(default_factory=dict)
+    histogram: Array | None = None
     table: Floats | None = None
     notice: str | None = None
     error: Exception | None = None

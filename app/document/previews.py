@@ -33,7 +33,7 @@ class PreviewPolicy:
         steps = range(self._first_changed(content), len(content.stack))
         keys = [None, *(_key(content.stack, i) for i in steps if content.stack[i].enabled)]
         cost = max(sum(self._costs.get(key, 0.0) for key in keys), self._least_cost)
-        if cost * pixels <= SLOW_SECONDS or pixels < 4 * _LEAST_PIXELS:
+        if cost * pixels <= SLOW_SECONDS or pixels < 4 * _LEAST_PIXELS or not content.is_on_host:
             return 1.0
         affordable = bisect.bisect_left(_DIVISORS, math.sqrt(pixels / self._pixels))
         sufficient = bisect.bisect_right(_DIVISORS, 1 / zoom) - 1

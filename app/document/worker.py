@@ -1,5 +1,6 @@
 """The one thread that fills frames."""
 
+import contextlib
 import queue
 import threading
 import time
@@ -7,122 +8,16 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 
-import numpy as np
-
 from culens.document.jobs import (
-    Content,
     Deliver,
-    Draw,
-    Finished,
     Job,
     Outcome,
-    Reading,
-    Region,
-    Role,
 )
 from culens.document.previews import SLOW_SECONDS
-from culens.engine import preview
-from culens.engine.base import Drawn, Engine, Memory, Renderer
-from culens.engine.cpu import HostResult
-from culens.engine.cuda.device import Device
-from culens.engine.cuda.engine import CudaEngine
-from culens.engine.cuda.renderer import CudaRenderer, DeviceResult
-from culens.engine.cuda.scopes import vertices_on_cuda
-from culens.engine.scopes import Scope, vertices_on_cpu
+from culens.document.renderers import Renderers
 from culens.errors import CulensError
 from culens.files.colour import display_table
-from culens.filters.framework.channels import with_channel_axis
 from culens.image import Image
-
-
-class Renderers:
-    """One engine's renderers and their last results. Only `stream` is for other threads."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.device: Device | None = engine.device if isinstance(engine, CudaEngine) else None
-        self._renderers: dict[Role, Renderer] = {role: engine.renderer() for role in Role}
-        self._last: dict[Role, tuple[Content, Drawn]] = {}
-        self._used: set[Role] = set()
-        self._shown = Role.EXACT
-        self._image: Image | None = None
-        self._reduced: dict[float, Image] = {}
-
-    def stream(self, role: Role) -> int:
-        renderer = self._renderers[role]
-        return renderer.queue.stream.handle if isinstance(renderer, CudaRenderer) else 0
-
-    def draw(self, draw: Draw, cancelled: Callable[[], bool]) -> Finished:
-        image, stack, display, _ = draw.content
-        if image is not self._image:
-            self._image, self._reduced = image, {}
-            self._close(Role.PREVIEW, Role.ORIGINAL)
-        if draw.role is Role.PREVIEW:
-            if draw.factor not in self._reduced:
-                self._reduced[draw.factor] = preview.reduced_image(image, draw.factor)
-            image, stack = self._reduced[draw.factor], preview.reduced_stack(stack, draw.factor)
-        self._used.add(draw.role)
-        last = self._last.pop(draw.role, None)
-        uploaded = last is None or last[0].image is not image
-        del last  # on the CPU it holds a whole image
-        if draw.role is not Role.ORIGINAL:
-            self._shown = draw.role
-
-        kernels, start = self._kernel_count(), time.perf_counter()
-        drawn = self._renderers[draw.role].draw(image, stack, draw.frame, display, cancelled)
-        seconds = time.perf_counter() - start
-        self._last[draw.role] = Content(image, stack, display), drawn
-        if draw.role is Role.ORIGINAL and not (stack and display.keep):
-            self._close(Role.ORIGINAL)
-        described = Drawn(drawn.traits, drawn.timings, None)
-        return Finished(described, seconds, self._kernel_count() != kernels, uploaded)
-
-    def write_scope(self, scope: Scope, target: Memory) -> bool:
-        if self._shown not in self._last:
-            return False
-        content, drawn = self._last[self._shown]
-        if isinstance(drawn.kept, DeviceResult):
-            vertices_on_cuda(scope, drawn.kept, content.display, target)
-        elif isinstance(drawn.kept, HostResult):
-            vertices = vertices_on_cpu(scope, drawn.kept.pixels, drawn.traits, content.display)
-            target.host_array(np.float32)[:] = vertices.ravel()
-        return drawn.kept is not None
-
-    def read(self, wanted: Region) -> Reading | None:
-        """None outside the result, and for a preview, whose values are not the true ones."""
-        if self._shown is not Role.EXACT or Role.EXACT not in self._last:
-            return None
-        content, drawn = self._last[Role.EXACT]
-        region = wanted.within(drawn.traits.size)
-        if region is None or drawn.kept is None:
-            return None
-        x, y, width, height = region
-        original, source = content.original(), None
-        if not original.stack:
-            source = with_channel_axis(content.image.pixels)[y : y + height, x : x + width].copy()
-        elif (moved := self._last.get(Role.ORIGINAL)) and moved[0] == original and moved[1].kept:
-            source = moved[1].kept.read(*region).copy()
-        return Reading(region, drawn.kept.read(*region).copy(), source)
-
-    def prepare(self, content: Content) -> None:
-        self._used.add(Role.EXACT)
-        self._renderers[Role.EXACT].prepare(content.image, content.stack, content.display)
-
-    def wait_until_prepared(self) -> None:
-        self._renderers[Role.EXACT].wait_until_prepared()
-
-    def close(self) -> None:
-        self._image, self._reduced = None, {}
-        self._close(*Role)
-
-    def _close(self, *roles: Role) -> None:
-        for role in self._used.intersection(roles):
-            self._used.remove(role)
-            self._last.pop(role, None)
-            self._renderers[role].close()
-
-    def _kernel_count(self) -> int:
-        return self.device.counts["kernels"] if self.device else 0
 
 
 class RenderWorker:
@@ -177,6 +72,10 @@ class RenderWorker:
                 outcome.finished[draw.role] = renderers.draw(draw, cancelled)
             outcome.scope_written = bool(job.scope and renderers.write_scope(*job.scope))
             outcome.readings = {name: renderers.read(region) for name, region in job.regions}
+            if job.histogram:
+                # The frame that runs the same steps reports what is wrong with them.
+                with contextlib.suppress(CulensError):
+                    outcome.histogram = renderers.histogram(job.histogram[1], cancelled)
             if job.prepare:
                 renderers.prepare(job.prepare)
         except CancelledError:

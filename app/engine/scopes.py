@@ -5,6 +5,7 @@ of bins. A vertex is four floats: a bin's centre in the unit cube, and its share
 """
 
 import enum
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from culens.samples import UINT8, Array, from_unit, to_unit
 
 # The histogram counts every pixel. The others take this many samples across and down.
 LATTICE = 512
+HISTOGRAM_REACH = 5
 VERTEX_BYTES = 16
 
 
@@ -69,12 +71,28 @@ def vertices_on_cpu(scope: Scope, pixels: Array, traits: Traits, display: Displa
     counts = histogram(pixels, traits, display)
     vertices[:, 3] = counts.ravel() / (traits.width * traits.height)
     vertices = vertices.repeat(2, axis=0)
-    # Clipped pixels pile up in the outer bins, which would flatten all the others.
-    vertices[0::2, 1], vertices[1::2, 1] = (
-        0,
-        np.minimum(counts / max(counts[:, 1:-1].max(), 1), 1).ravel(),
-    )
+    vertices[0::2, 1], vertices[1::2, 1] = 0, histogram_heights(counts).ravel()
     return vertices
+
+
+def histogram_heights(counts: Array) -> Array:
+    """From 0 to 1. Clipped pixels pile up in the outer bins, so those are kept apart.
+
+    The others are averaged with their neighbours, or any gain would comb an 8-bit image's.
+    """
+    levels = np.arange(254)
+    tent = np.maximum(HISTOGRAM_REACH - np.abs(levels[:, None] - levels), 0)
+    heights = counts.astype(float)
+    heights[:, 1:-1] = heights[:, 1:-1] @ tent / tent.sum(axis=0)
+    scaled: Array = np.minimum(heights / (heights[:, 1:-1].max() or 1), 1)
+    return scaled
+
+
+def colour_differences(red: Any, green: Any, blue: Any) -> tuple[Any, Any]:
+    """BT.709's Cb and Cr of 8-bit levels, each from 0 to 255."""
+    blueness = (128 * blue - 29 * red - 99 * green + 32768) >> 8
+    redness = (128 * red - 116 * green - 12 * blue + 32768) >> 8
+    return blueness, redness
 
 
 def _centres(count: int) -> Array:
@@ -92,9 +110,7 @@ def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, display: Displa
             (i * 128 + (level >> 1)) * 256 + column for i, level in enumerate((red, green, blue))
         ]
     elif scope is Scope.VECTORSCOPE:
-        # BT.709's colour differences in 256ths.
-        blueness = (128 * blue - 29 * red - 99 * green + 32768) >> 8
-        redness = (128 * red - 116 * green - 12 * blue + 32768) >> 8
+        blueness, redness = colour_differences(red, green, blue)
         bins = [redness * 256 + blueness]
     else:
         bins = [((blue >> 3) * 32 + (green >> 3)) * 32 + (red >> 3)]

@@ -20,12 +20,24 @@ def open_canvas(qtbot):
         canvas = Canvas(choice)
         drivers.append(Driver(canvas, qtbot))
         qtbot.addWidget(canvas, before_close_func=Canvas.shutdown)
-        canvas.resize(*size)
+        canvas.setGeometry(0, 0, *size)
         with qtbot.waitExposed(canvas):
             canvas.show()
         return drivers[-1]
 
     return open_canvas
+
+
+@pytest.fixture
+def show_panel(qtbot):
+    def show_panel(panel, size=(272, 200)):
+        qtbot.addWidget(panel)
+        panel.setGeometry(700, 0, *size)
+        with qtbot.waitExposed(panel):
+            panel.show()
+        return panel
+
+    return show_panel
 
 
 @pytest.fixture
@@ -81,3 +93,11 @@ def routed(request, open_canvas, monkeypatch, refuse_registration):
     driver.route = Route(route or "CPU")
     yield driver
     assert {frame.route for frame in driver.frames} == {driver.route}
+
+
+@pytest.fixture
+def no_card(monkeypatch):
+    def refuse(card=None):
+        raise CudaError("no NVIDIA driver was found")
+
+    monkeypatch.setattr("culens.engine.cuda.driver.open_device", refuse)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PySide6.QtGui import QSurfaceFormat
 
-from culens.errors import CudaError, FilterError, NotEnoughMemoryError
+from culens.errors import FilterError, NotEnoughMemoryError
 from culens.filters.framework.filter import Filter
 from culens.interop.lending import LendableBuffer
 from culens.ui.canvas.route import Route
@@ -50,14 +50,6 @@ def test_failed_sharing_gives_the_same_pixels_through_the_host(interop, open_can
     assert f"{call} failed with CUDA_ERROR_OPERATING_SYSTEM" in driver.notices[0]
 
 
-@pytest.fixture
-def no_card(monkeypatch):
-    def refuse(card=None):
-        raise CudaError("no NVIDIA driver was found")
-
-    monkeypatch.setattr("culens.engine.cuda.driver.open_device", refuse)
-
-
 def test_without_a_card_auto_says_so_and_cuda_fails(no_card, open_canvas):
     image, automatic, strict = noise(9, 5), open_canvas("auto"), open_canvas("cuda")
     automatic.show(image, INVERT)
@@ -91,14 +83,17 @@ def test_with_the_cuda_engine_a_full_card_is_an_error(interop, open_canvas):
 @pytest.mark.parametrize("while_mapped", [False, True])
 def test_a_lost_context_goes_to_the_cpu_for_good(interop, open_canvas, while_mapped):
     driver, image = open_canvas("auto"), noise(9, 5)
+    blamed, running = [], steps("exposure:stops=1") if while_mapped else INVERT
+    driver.canvas.context_lost.connect(blamed.append)
     driver.show(image)
     if while_mapped:
-        driver.canvas.set_content(image, steps("exposure:stops=1"))
+        driver.canvas.set_content(image, running)
     interop.device.lost = "CUDA has stopped"
     for shown in (image, noise(3, 3)):
         driver.show(shown, INVERT)
         assert_inverted(driver, shown, Route.CPU)
     assert driver.notices == ["Using the CPU engine: CUDA has stopped"]
+    assert blamed == [running]
 
 
 def test_opengl_out_of_memory_keeps_the_last_picture(driver, monkeypatch):

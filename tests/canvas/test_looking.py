@@ -67,6 +67,17 @@ def test_the_wheel_zooms_at_the_cursor_and_a_drag_pans(driver):
     assert driver.canvas.zoom == 0.5
 
 
+@pytest.mark.parametrize("period", [2, 3, 5])
+def test_stripes_finer_than_the_screen_become_even_grey(driver, period):
+    wave = 127.5 + 127.5 * np.cos(2 * np.pi * np.arange(601) / period)
+    driver.show(Image(np.tile(wave.round().astype(np.uint8), (401, 1))))
+    # From one stripe to a screen pixel on. Nearest or plain bilinear sampling swings by over 100.
+    for stripes in (1, 1.13, 1.5, 1.9, 2.7, 4.3):
+        driver.canvas.zoom_to(1 / (period * stripes))
+        inner = driver.picture()[2:-2, 2:-2].astype(float)
+        assert np.abs(inner - 127.5).max() < 26, stripes
+
+
 @pytest.mark.parametrize("zoom", [0.11, 0.4, 0.9, 2.5])
 def test_hidden_colour_never_shows(driver, zoom):
     pixels = np.zeros((90, 120, 4), np.uint8)

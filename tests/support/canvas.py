@@ -3,7 +3,9 @@
 import threading
 
 import numpy as np
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QImage, QMouseEvent
+from PySide6.QtWidgets import QApplication
 
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.strips import stop_if_cancelled
@@ -60,6 +62,20 @@ class Driver:
         self.wait()
         left, top, width, height = self.canvas.view.area()
         return screen_of(self.canvas)[max(top, 0) : top + height, max(left, 0) : left + width]
+
+
+def drag(qtbot, widget, start, end):
+    qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=QPoint(*start))
+    qtbot.mouseMove(widget, (QPoint(*start) + QPoint(*end)) / 2)
+    qtbot.mouseMove(widget, QPoint(*end))
+    qtbot.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=QPoint(*end))
+
+
+def hover(widget, x, y):
+    """Without a button down, QTest would move the X server's pointer and not wait for it."""
+    at, none = QPointF(x, y), Qt.MouseButton.NoButton
+    event = QMouseEvent(QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier)
+    QApplication.sendEvent(widget, event)
 
 
 def gate():

@@ -65,20 +65,35 @@ KERNEL count_lattice(const Arguments arguments) {
   }
 }
 
-// One block for each channel, and one thread for each level.
+// One block, with a thread for each level.
 KERNEL histogram_vertices(const Arguments arguments) {
-  __shared__ unsigned peak;
-  const int level = threadIdx.x, bin = blockIdx.x * level_count + level;
-  if (level == 0) peak = 1;
+  constexpr int reach = Arguments::reach, last = level_count - 1;
+  __shared__ float highest[level_count];
+  const int level = threadIdx.x;
+  const bool is_outer = level == 0 || level == last;
+  float heights[3];
+  for (int channel = 0; channel < 3; ++channel) {
+    const unsigned* counts = arguments.counts + channel * level_count;
+    float sum = 0.0f, weights = 0.0f;
+    for (int other = max(level - reach, 1); other < min(level + reach, last); ++other) {
+      const float weight = reach - max(other - level, level - other);
+      sum += weight * counts[other];
+      weights += weight;
+    }
+    heights[channel] = is_outer ? counts[level] : sum / weights;
+  }
+  highest[level] = is_outer ? 0.0f : fmaxf(heights[0], fmaxf(heights[1], heights[2]));
   __syncthreads();
-  if (level > 0 && level < level_count - 1)
-    for (int channel = 0; channel < 3; ++channel)
-      atomicMax(&peak, arguments.counts[channel * level_count + level]);
-  __syncthreads();
-  const float count = arguments.counts[bin];
-  const float x = (level + 0.5f) / level_count, z = (blockIdx.x + 0.5f) / 3;
-  arguments.vertices[2 * bin] = {x, 0.0f, z, count * arguments.share};
-  arguments.vertices[2 * bin + 1] = {x, fminf(count / peak, 1.0f), z, count * arguments.share};
+  float peak = 0.0f;
+  for (int other = 0; other < level_count; ++other) peak = fmaxf(peak, highest[other]);
+  for (int channel = 0; channel < 3; ++channel) {
+    const int bin = channel * level_count + level;
+    const float x = (level + 0.5f) / level_count, z = (channel + 0.5f) / 3;
+    const float height = fminf(heights[channel] / (peak > 0.0f ? peak : 1.0f), 1.0f);
+    const float share = arguments.counts[bin] * arguments.share;
+    arguments.vertices[2 * bin] = {x, 0.0f, z, share};
+    arguments.vertices[2 * bin + 1] = {x, height, z, share};
+  }
 }
 
 KERNEL bin_vertices(const Arguments arguments) {

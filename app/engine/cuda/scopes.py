@@ -7,7 +7,7 @@ import numpy as np
 from culens.encoding import SRGB
 from culens.engine.base import Display, Memory
 from culens.engine.cuda.renderer import DeviceResult
-from culens.engine.scopes import LATTICE, Scope
+from culens.engine.scopes import HISTOGRAM_REACH, LATTICE, Scope
 from culens.filters.framework.arguments import Buffer, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
@@ -48,14 +48,21 @@ def launch_scope(
         "scale": 1 / (high - low),
         "canvas": canvas(traits._replace(encoding=encoding)),
     }
-    size = scope.bin_count, 1
     if scope is Scope.HISTOGRAM:
         gpu.launch(_COUNT_LEVELS, source.size, **counting)
         share = 1 / (source.width * source.height)
-        gpu.launch(_HISTOGRAM_VERTICES, size, counts=counts, vertices=vertices, share=share)
+        reach = constant(HISTOGRAM_REACH)
+        gpu.launch(
+            _HISTOGRAM_VERTICES,
+            (256, 1),
+            counts=counts,
+            vertices=vertices,
+            share=share,
+            reach=reach,
+        )
     else:
         kind, lattice = _LATTICE_SCOPES.index(scope), constant(LATTICE)
         gpu.launch(_COUNT_LATTICE, (LATTICE, LATTICE), scope=kind, lattice=lattice, **counting)
         grid: dict[str, Any] = dict(zip(("columns", "rows", "layers"), scope.value, strict=True))
-        share = 1 / LATTICE**2
+        size, share = (scope.bin_count, 1), 1 / LATTICE**2
         gpu.launch(_BIN_VERTICES, size, counts=counts, vertices=vertices, share=share, **grid)

@@ -1,17 +1,28 @@
 """Draws the canvas's pictures as the look asks."""
 
 import math
+from typing import NamedTuple
 
 from OpenGL import GL
 
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
-from culens.ui.canvas.picture import Size, Texture
+from culens.ui.canvas.picture import Picture, Size, Texture
 from culens.ui.canvas.view import Area, View
 
 BACKDROP = (0.11, 0.11, 0.11, 1.0)
 _GRID_ZOOM = 16
 _CHECKER_SIDE = 8
+
+
+class _Sampled(NamedTuple):
+    """A texture, and the four numbers of the shader's `sampling`."""
+
+    texture: Texture
+    across: float
+    down: float
+    spacing: float
+    sharpness: float
 
 
 def draw(
@@ -26,22 +37,21 @@ def draw(
         return
     GL.glBindVertexArray(graphics.programs.vertex_array)
     GL.glActiveTexture(GL.GL_TEXTURE0)
-    result = original = graphics.result.weighted(graphics.programs)
+    (width, height), area = size, view.area()
+    result = original = _sampled(graphics.result, graphics, view, area)
     if graphics.original and look.needs_original:
-        original = graphics.original.weighted(graphics.programs)
+        original = _sampled(graphics.original, graphics, view, area)
     GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
     # At a fractional scale Qt's own viewport can be a pixel short.
     GL.glViewport(0, 0, *size)
     GL.glEnable(GL.GL_SCISSOR_TEST)
 
-    (width, height), area = size, view.area()
-
-    def show(texture: Texture, left: int, right: int, shift: int = 0) -> None:
+    def show(shown: _Sampled, left: int, right: int, shift: int = 0) -> None:
         placed = area._replace(left=area.left + shift)
         visible = placed.intersection(Area(left, 0, right - left, height))
         GL.glScissor(visible.left, height - visible.top - visible.height, *visible[2:])
         subtracted = original if look.shows(Comparison.DIFFERENCE) else None
-        _draw_quad(graphics, texture, subtracted, placed, view, look, height, ratio)
+        _draw_quad(graphics, shown, subtracted, placed, view, look, height, ratio)
 
     if look.comparison is Comparison.SIDE_BY_SIDE:
         half = view.pane[0]
@@ -58,8 +68,8 @@ def draw(
 
 def _draw_quad(
     graphics: Graphics,
-    texture: Texture,
-    subtracted: Texture | None,
+    shown: _Sampled,
+    subtracted: _Sampled | None,
     area: Area,
     view: View,
     look: Look,
@@ -71,18 +81,17 @@ def _draw_quad(
     if converted:
         GL.glActiveTexture(GL.GL_TEXTURE2)
         GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_texture)
-    other = (0.0, 0.0, 0.0)
     if subtracted:
         GL.glActiveTexture(GL.GL_TEXTURE1)
-        other = _bind(subtracted, area, view)
+        subtracted.texture.bind()
     if converted or subtracted:
         GL.glActiveTexture(GL.GL_TEXTURE0)
-    sampling = _bind(texture, area, view)
+    shown.texture.bind()
     grid = look.pixel_values and view.zoom >= _GRID_ZOOM
     program = graphics.programs.get(
         "quad.vert",
         "picture.frag",
-        reduced=sampling[1] > 0 or other[1] > 0,
+        reduced=shown.spacing > 0 or (subtracted or shown).spacing > 0,
         difference=subtracted is not None,
         converted=converted,
         inspected=grid or look.clipping or look.channel is not Channel.ALL,
@@ -93,8 +102,8 @@ def _draw_quad(
         table=2,
         area=tuple(map(float, area)),
         canvas_height=float(height),
-        sampling=sampling,
-        original_sampling=other,
+        sampling=shown[1:],
+        original_sampling=(subtracted or shown)[1:],
         checker_side=float(round(_CHECKER_SIDE * ratio)),
         gain=DIFFERENCE_GAIN,
         channel=int(look.channel),
@@ -104,13 +113,17 @@ def _draw_quad(
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 
 
-def _bind(texture: Texture, area: Area, view: View) -> tuple[float, float, float]:
-    """Returns the shader's sampling: mipmap level, spacing of taps, sharpness of texel edges."""
-    texels = max(texture.size) / max(area.width, area.height)  # to a pixel of the screen
-    # A level that is 1.4 to 2.8 times finer than the screen, so that the taps do the last halving.
-    level = max(0, math.floor(math.log2(texels / 1.4)))
-    texture.bind(level)
+def _sampled(picture: Picture, graphics: Graphics, view: View, area: Area) -> _Sampled:
+    assert picture.texture
+    size = picture.texture.size
+    texels = max(size) / max(area.width, area.height)  # to a pixel of the screen
+    # A level that is 1.2 to 2.4 times finer than the screen. The shader's taps do the rest.
+    level = max(0, math.floor(math.log2(texels / 1.2)))
+    texture = picture.level(level, graphics.programs)
+    across, down = (
+        side / (halved << level) for side, halved in zip(size, texture.size, strict=True)
+    )
     if texels > 1:
-        return float(level), 0.45 * math.sqrt(1 - (2**level / texels) ** 2), 1.0
+        return _Sampled(texture, across, down, 0.5 * math.sqrt(1 - (2**level / texels) ** 2), 1.0)
     # A preview's texels are not the image's pixels, so they are blended.
-    return 0.0, 0.0, 1 / texels if texture.size == view.size else 1.0
+    return _Sampled(texture, across, down, 0.0, 1 / texels if size == view.size else 1.0)

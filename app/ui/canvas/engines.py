@@ -5,7 +5,8 @@ import contextlib
 from PySide6.QtCore import QObject, Qt, Signal
 
 from culens.document.jobs import Content
-from culens.document.worker import Renderers, RenderWorker
+from culens.document.renderers import Renderers
+from culens.document.worker import RenderWorker
 from culens.engine import native
 from culens.engine.choice import open_engine
 from culens.engine.cpu import CpuEngine

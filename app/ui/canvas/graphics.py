@@ -3,7 +3,7 @@
 from OpenGL import GL
 
 from culens.document.jobs import Content, Draw, Role
-from culens.document.worker import Renderers
+from culens.document.renderers import Renderers
 from culens.encoding import Floats
 from culens.engine import native, preview
 from culens.engine.plan import result_traits

@@ -18,16 +18,14 @@ _START = ctypes.c_void_p(0)
 
 
 class Texture:
-    """RGBA bytes, top row first. Mipmaps are made only as far down as a zoom needs them."""
+    """RGBA bytes, top row first."""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, pixels: Array | None = None) -> None:
         self.size = size
         self.id = int(GL.glGenTextures(1))
-        self._deepest = 0
-        self.changed()
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
+        self.bind()
         for name, value in (
-            (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_NEAREST),
+            (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
             (GL.GL_TEXTURE_MAG_FILTER, GL.GL_LINEAR),
             (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),
             (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE),
@@ -36,19 +34,11 @@ class Texture:
             GL.glTexParameteri(GL.GL_TEXTURE_2D, name, value)
         with graphics_memory(size[0] * size[1] * 4):
             GL.glTexImage2D(
-                GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *size, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None
+                GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *size, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels
             )
 
-    def changed(self) -> None:
-        self._valid_level = 0
-
-    def bind(self, level: int = 0) -> None:
+    def bind(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
-        if level > self._valid_level:
-            if level != self._deepest:
-                GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, level)
-            GL.glGenerateMipmap(GL.GL_TEXTURE_2D)
-            self._valid_level = self._deepest = level
 
     def delete(self) -> None:
         GL.glDeleteTextures(1, [self.id])
@@ -62,8 +52,8 @@ class Picture:
         self.texture: Texture | None = None
         self.has_alpha = False
         self._lent_size = (0, 0)
-        self._weighted: Texture | None = None
-        self._weighted_is_stale = True
+        self._levels: dict[int, Texture] = {}
+        self._fresh: set[int] = set()
 
     def lend(self, size: Size, device: Device | None, stream: int) -> Frame:
         byte_count = size[0] * size[1] * 4
@@ -94,32 +84,28 @@ class Picture:
         finally:
             # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
             GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
-        self.texture.changed()
-        self.has_alpha, self._weighted_is_stale = has_alpha, True
+        self.has_alpha, self._fresh = has_alpha, set()
 
-    def weighted(self, programs: Programs) -> Texture:
-        """Colour times alpha, so that no hidden colour bleeds when texels are averaged.
+    def level(self, level: int, programs: Programs) -> Texture:
+        """Halved `level` times, with colour times alpha so that no hidden colour bleeds.
 
-        May change the framebuffer and the viewport.
+        glGenerateMipmap would turn fine stripes into bands where a side is odd. This may change
+        the framebuffer and the viewport.
         """
         assert self.texture
-        if not self.has_alpha:
+        if level == 0 and not self.has_alpha:
             return self.texture
-        self._weighted = self._weighted or Texture(self.texture.size)
-        if self._weighted_is_stale:
-            framebuffer = GL.glGenFramebuffers(1)
-            GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
-            GL.glFramebufferTexture(
-                GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, self._weighted.id, 0
-            )
-            GL.glViewport(0, 0, *self.texture.size)
-            self.texture.bind()
-            programs.get("quad.vert", "weighted.frag").use()
+        if level not in self._fresh:
+            source = self.level(level - 1, programs) if level else self.texture
+            if level not in self._levels:
+                width, height = (-(-side // 2**level) for side in self.texture.size)
+                self._levels[level] = Texture((width, height))
+            programs.draw_into(self._levels[level].id, self._levels[level].size)
+            source.bind()
+            programs.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
             GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
-            GL.glDeleteFramebuffers(1, [framebuffer])
-            self._weighted.changed()
-            self._weighted_is_stale = False
-        return self._weighted
+            self._fresh.add(level)
+        return self._levels[level]
 
     def pixels(self) -> Array:
         assert self.texture
@@ -138,6 +124,6 @@ class Picture:
         self._delete_textures()
 
     def _delete_textures(self) -> None:
-        for texture in filter(None, (self.texture, self._weighted)):
+        for texture in filter(None, (self.texture, *self._levels.values())):
             texture.delete()
-        self.texture = self._weighted = None
+        self.texture, self._levels = None, {}

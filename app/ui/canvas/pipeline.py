@@ -4,13 +4,15 @@ import atexit
 import time
 import traceback
 from collections.abc import Callable
+from typing import cast
 
 import shiboken6
 from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
 from culens.document.jobs import Content, Draw, Finished, Job, Outcome, Role
-from culens.document.worker import Renderers, RenderWorker
+from culens.document.renderers import Renderers
+from culens.document.worker import RenderWorker
 from culens.encoding import Floats
 from culens.engine import native
 from culens.engine.base import Engine
@@ -36,6 +38,7 @@ class Pipeline(QObject):
     picture_changed = Signal()
     scope_changed = Signal()
     read = Signal(str, object)
+    counted = Signal(object, object)
     notice = Signal(str)
     failed = Signal(str)
     _delivered = Signal(object)
@@ -81,6 +84,10 @@ class Pipeline(QObject):
         if self.engines.current:
             self._start_afresh(self.engines.current.engine)
         self.advance()
+
+    def context(self) -> QOpenGLContext:
+        """Only while there are `graphics`."""
+        return cast(QOpenGLContext, shiboken6.wrapInstance(self._context_address, QOpenGLContext))
 
     def note_drag(self) -> None:
         self._rest.start()
@@ -145,7 +152,8 @@ class Pipeline(QObject):
             self._running = job, work, content
             self._delivered.emit(Outcome(job, error=error))
             return
-        job = Job(draws, scope, tuple(work.regions.items()), work.prepare, work.colours, moving)
+        regions = tuple(work.regions.items())
+        job = Job(draws, scope, regions, work.histogram, work.prepare, work.colours, moving)
         self._running = job, work, content
         self._worker.start(renderers, job, self._delivered.emit)
 
@@ -236,6 +244,8 @@ class Pipeline(QObject):
             self.scope_changed.emit()
         for reader, reading in outcome.readings.items():
             self.read.emit(reader, reading)
+        if outcome.job.histogram and outcome.histogram is not None:
+            self.counted.emit(outcome.job.histogram[0], outcome.histogram)
         if outcome.notice:
             self.notice.emit(outcome.notice)
         if failure:
@@ -249,8 +259,7 @@ class Pipeline(QObject):
         if graphics is None:
             return
         self._worker.interrupt()
-        context = shiboken6.wrapInstance(self._context_address, QOpenGLContext)
-        assert isinstance(context, QOpenGLContext)
+        context = self.context()
         context.aboutToBeDestroyed.disconnect(self._detach)
         # The widget may be half destroyed, so its own surface is out of reach.
         surface = QOffscreenSurface(context.screen())

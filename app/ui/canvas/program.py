@@ -49,7 +49,7 @@ class Program:
 
 
 class Programs:
-    """One context's programs, each compiled when it is first used, and a vertex array for them.
+    """One context's programs, each compiled when it is first used, and what they draw with.
 
     Options are defines and not uniforms, because a software rasteriser runs both sides of a branch.
     """
@@ -57,6 +57,7 @@ class Programs:
     def __init__(self) -> None:
         self._programs: dict[tuple[Any, ...], Program] = {}
         self.vertex_array = int(GL.glGenVertexArrays(1))
+        self._framebuffer = int(GL.glGenFramebuffers(1))
 
     def get(self, vertex: str, fragment: str, **options: bool) -> Program:
         key = vertex, fragment, tuple(name.upper() for name, on in options.items() if on)
@@ -64,7 +65,13 @@ class Programs:
             self._programs[key] = Program(*key)
         return self._programs[key]
 
+    def draw_into(self, texture: int, size: tuple[int, int]) -> None:
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
+        GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
+        GL.glViewport(0, 0, *size)
+
     def delete(self) -> None:
+        GL.glDeleteFramebuffers(1, [self._framebuffer])
         while self._programs:
             self._programs.popitem()[1].delete()
         GL.glDeleteVertexArrays(1, [self.vertex_array])

@@ -25,6 +25,7 @@ class Wishes:
     zoom: float = 1.0
     original: bool = False
     scope: Scope | None = None
+    histograms: dict[object, int] = field(default_factory=dict)  # by reader, of a step's input
     # By reader. One that reads nothing just now stays listed, so that the result is still kept.
     regions: dict[str, Region | None] = field(default_factory=dict)
 
@@ -40,6 +41,7 @@ class Work(NamedTuple):
     draws: dict[Role, tuple[Content, float]]  # with the factor by which each is reduced
     scope: Scope | None
     regions: dict[str, Region]
+    histogram: tuple[object, Content] | None
     prepare: Content | None
     colours: tuple[Image, bytes | None] | None
 
@@ -53,6 +55,7 @@ class Schedule:
         self._original: Content | None = None
         self._scope: Scope | None = None
         self._regions: dict[str, Region] = {}
+        self._histograms: dict[object, Content] = {}
         self._prepared: Content | None = None
         self._colours: tuple[object, ...] = ()
 
@@ -78,15 +81,18 @@ class Schedule:
         scope = wishes.scope if draws or wishes.scope != self._scope else None
         if factor == 1 and (wishes.original or wishes.regions):
             original = content.original()
-            if original != self._original and (wishes.original or original.stack):
+            if original != self._original and (wishes.original or not content.is_own_source):
                 draws[Role.ORIGINAL] = original, factor
                 regions = {reader: region for reader, region in wishes.regions.items() if region}
+        # In a job of its own, so that no frame waits for it.
+        histogram = None if draws or wishes.dragging else self._next_histogram(wishes, content)
         prepare = None if wishes.dragging or content == self._prepared else content
         colours = content.image, wishes.monitor_profile
         return Work(
             draws,
             scope,
             regions,
+            histogram,
             prepare,
             None if _colour_key(*colours) == self._colours else colours,
         )
@@ -99,12 +105,22 @@ class Schedule:
                 self._result, self._scope, self._regions = (content, role is Role.EXACT), None, {}
         self._scope = work.scope or self._scope
         self._regions |= work.regions
+        self._histograms.update([work.histogram] if work.histogram else [])
         self._prepared = work.prepare or self._prepared
         self._colours = _colour_key(*work.colours) if work.colours else self._colours
 
     def note_cancelled(self) -> None:
         """The renderer has let go of its last result."""
         self._result = self._original = None
+
+    def _next_histogram(self, wishes: Wishes, content: Content) -> tuple[object, Content] | None:
+        for reader in self._histograms.keys() - wishes.histograms.keys():
+            del self._histograms[reader]
+        for reader, index in wishes.histograms.items():
+            entering = content._replace(stack=content.stack[:index], display=Display())
+            if index <= len(content.stack) and self._histograms.get(reader) != entering:
+                return reader, entering
+        return None
 
 
 def _colour_key(image: Image, monitor_profile: bytes | None) -> tuple[object, ...]:

@@ -1,0 +1,97 @@
+"""The values under the cursor, and the range of values that the screen spans."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+
+from culens.document.jobs import Reading, Region
+from culens.samples import Array
+from culens.ui.canvas.range_boxes import DisplayRangeBoxes
+from culens.ui.canvas.values import channel_values
+from culens.ui.canvas.watcher import Watcher
+from culens.ui.canvas.widget import Canvas
+
+_READER = "inspector"
+_ROWS = ("Source", "Result")
+_CHANNELS = "RGBA"
+_ABSENT = "–"
+
+
+class InspectorPanel(Watcher):
+    def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self._pixel: tuple[int, int] | None = None
+        self.position = QLabel()
+        self.position.setAccessibleName("Position")
+        self.range = DisplayRangeBoxes(canvas)
+        self._headings = [QLabel(name, alignment=Qt.AlignmentFlag.AlignRight) for name in _CHANNELS]
+        self._cells = {row: [_cell(f"{row} {name}") for name in _CHANNELS] for row in _ROWS}
+
+        table = QGridLayout()
+        for column, heading in enumerate(self._headings, 1):
+            heading.setEnabled(False)
+            table.addWidget(heading, 0, column)
+            for line, cells in enumerate(self._cells.values(), 1):
+                table.addWidget(cells[column - 1], line, column)
+        for line, row in enumerate(_ROWS, 1):
+            table.addWidget(QLabel(row), line, 0)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.position)
+        layout.addLayout(table)
+        layout.addWidget(self.range)
+        layout.addStretch()
+        self._table = table
+        self._show(None)
+        canvas.hovered.connect(self._on_hovered)
+        canvas.pipeline.read.connect(self._on_read)
+
+    def values(self, row: str) -> list[str]:
+        return [cell.text() for cell in self._cells[row] if not cell.isHidden()]
+
+    def seen_changed(self) -> None:
+        if self.is_seen:
+            self._canvas.watch(_READER, Region(*self._pixel, 1, 1) if self._pixel else None)
+        else:
+            self._canvas.unwatch(_READER)
+
+    def _on_hovered(self, pixel: tuple[int, int] | None) -> None:
+        self._pixel = pixel
+        if pixel is None:
+            self._show(None)
+        self.seen_changed()
+
+    def _on_read(self, reader: str, reading: Reading | None) -> None:
+        if reader == _READER and self._pixel:
+            self._show(reading)
+
+    def _show(self, reading: Reading | None) -> None:
+        pixel = reading.region[:2] if reading else self._pixel
+        self.position.setText("x {}   y {}".format(*pixel) if pixel else "Point at the image")
+        rows = (reading.source, reading.result) if reading else (None, None)
+        for cells, pixels in zip(self._cells.values(), rows, strict=True):
+            for cell, text in zip(cells, _texts(pixels), strict=True):
+                cell.setText(text)
+        has_alpha = bool(reading and reading.result.shape[2] % 2 == 0)
+        if reading or not self._canvas.report:
+            for label in (self._headings[-1], *(cells[-1] for cells in self._cells.values())):
+                label.setVisible(has_alpha)
+            for column, stretch in enumerate((1, 1, 1, has_alpha), 1):
+                self._table.setColumnStretch(column, stretch)
+
+
+def _texts(pixels: Array | None) -> list[str]:
+    """Grey is written under each of the three colours."""
+    values = {} if pixels is None else channel_values(pixels[0, 0], 6)
+    return [
+        values.get(name, values.get("Y", _ABSENT) if name != "A" else _ABSENT) for name in _CHANNELS
+    ]
+
+
+def _cell(name: str) -> QLabel:
+    cell = QLabel(alignment=Qt.AlignmentFlag.AlignRight)
+    cell.setAccessibleName(name)
+    cell.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    # The dock must not change its width with the digits.
+    cell.setMinimumWidth(30)
+    return cell

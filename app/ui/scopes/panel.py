@@ -1,0 +1,43 @@
+"""The scopes, one at a time."""
+
+from PySide6.QtWidgets import QTabBar, QVBoxLayout, QWidget
+
+from culens.engine.scopes import Scope
+from culens.ui.canvas.watcher import Watcher
+from culens.ui.canvas.widget import Canvas
+from culens.ui.scopes.plot import ScopePlot
+
+_TABS = {
+    Scope.HISTOGRAM: ("Histogram", "How many pixels have each level"),
+    Scope.WAVEFORM: ("Waveform", "The levels in each column, from left to right"),
+    Scope.VECTORSCOPE: ("Vector", "Vectorscope: hue around the centre, saturation outwards"),
+    Scope.CLOUD: ("Cloud", "The colours in the RGB cube. Drag to turn it, double-click to reset"),
+}
+
+
+class ScopesPanel(Watcher):
+    def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self.tabs = QTabBar(self)
+        self.tabs.setAccessibleName("Scope")
+        self.tabs.setDrawBase(False)
+        for title, explanation in _TABS.values():
+            self.tabs.setTabToolTip(self.tabs.addTab(title), explanation)
+        self.plot = ScopePlot(canvas.pipeline, self)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.tabs)
+        layout.addWidget(self.plot, 1)
+        self.tabs.currentChanged.connect(self.seen_changed)
+
+    @property
+    def scope(self) -> Scope:
+        return list(_TABS)[self.tabs.currentIndex()]
+
+    def choose(self, scope: Scope) -> None:
+        self.tabs.setCurrentIndex(list(_TABS).index(scope))
+
+    def seen_changed(self) -> None:
+        self._canvas.set_scope(self.scope if self.is_seen else None)
