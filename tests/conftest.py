@@ -52,6 +52,18 @@ def _private_user_folders(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, str(home / name.lower()))
 
 
+@pytest.fixture(autouse=True)
+def _collect_as_the_viewer_does(request):
+    if "qapp" not in request.fixturenames:
+        yield
+        return
+    from culens.ui.collector import collecting_on_this_thread
+
+    request.getfixturevalue("qapp")
+    with collecting_on_this_thread():
+        yield
+
+
 @functools.cache
 def _shared_emulator():
     return EmulatedDevice()

@@ -44,6 +44,7 @@ def viewer(
 
         # The file decodes and CUDA starts while Qt loads.
         from culens.ui.application import application
+        from culens.ui.collector import collecting_on_this_thread
         from culens.ui.window import Window
 
         if engine is EngineChoice.CUDA:
@@ -53,6 +54,7 @@ def viewer(
         window.show()
         # Qt's loop keeps Python from seeing Ctrl+C. Edits are saved as they are made.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        running.exec()
+        with collecting_on_this_thread():
+            running.exec()
     finally:
         session.close()

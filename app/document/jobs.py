@@ -39,13 +39,13 @@ class Content(NamedTuple):
 
     @property
     def is_on_host(self) -> bool:
-        """An image that lives on the card can be read through a renderer only."""
+        """Reducing an image that lives on the card would take it through the host."""
         return isinstance(self.image.pixels, np.ndarray)
 
     @property
     def is_own_source(self) -> bool:
         """Whether the image's own array holds the values that line up with the result."""
-        return self.is_on_host and not self.original().stack
+        return not self.original().stack
 
 
 class Region(NamedTuple):

@@ -94,7 +94,7 @@ class Renderers:
         x, y, width, height = region
         original, source = content.original(), None
         if content.is_own_source:
-            source = with_channel_axis(content.image.pixels)[y : y + height, x : x + width].copy()
+            source = with_channel_axis(content.image.pixels[y : y + height, x : x + width]).copy()
         elif (moved := self._last.get(Role.ORIGINAL)) and moved[0] == original and moved[1].kept:
             source = moved[1].kept.read(*region).copy()
         return Reading(region, drawn.kept.read(*region).copy(), source)

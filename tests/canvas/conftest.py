@@ -30,7 +30,10 @@ def open_canvas(qtbot):
 
 @pytest.fixture
 def show_panel(qtbot):
+    panels = []
+
     def show_panel(panel, size=(272, 200)):
+        panels.append(panel)  # qtbot holds it only weakly
         qtbot.addWidget(panel)
         panel.setGeometry(700, 0, *size)
         with qtbot.waitExposed(panel):

@@ -95,7 +95,7 @@ def test_the_histogram_is_smooth_and_clipping_does_not_flatten_it():
     counts[:, 1:-1], counts[:, 5:250:5], counts[:, 255] = 100, 0, 10**6
     heights = histogram_heights(counts)
     assert np.ptp(heights[:, 10:240]) < 1e-9
-    assert heights[0, 100] > 0.8
+    assert heights[0, 100] == pytest.approx(0.8)
     assert heights[:, [0, 255]].tolist() == [[0, 1]] * 3
 
 

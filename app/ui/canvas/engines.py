@@ -24,8 +24,8 @@ class Engines(QObject):
     context_lost = Signal(object)
     _opened = Signal(object)
 
-    def __init__(self, choice: str, worker: RenderWorker) -> None:
-        super().__init__()
+    def __init__(self, choice: str, worker: RenderWorker, parent: QObject) -> None:
+        super().__init__(parent)
         self.current: Renderers | None = None
         self.failure: str | None = None  # why there will be no engine
         self._choice, self._worker = choice, worker

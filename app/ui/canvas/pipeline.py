@@ -32,6 +32,7 @@ class Pipeline(QObject):
     """Change `wishes`, then call `advance`.
 
     It is no child of its widget, because a widget's own slots do not run when its context ends.
+    The application owns it, so that no other thread's collector can free it.
     """
 
     drawn = Signal(object)
@@ -44,7 +45,7 @@ class Pipeline(QObject):
     _delivered = Signal(object)
 
     def __init__(self, choice: str) -> None:
-        super().__init__()
+        super().__init__(QCoreApplication.instance())
         self.wishes = Wishes()
         self.graphics: Graphics | None = None
         self.image: Image | None = None  # whose result is shown
@@ -59,7 +60,7 @@ class Pipeline(QObject):
         self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
         self._rest.timeout.connect(self.advance)
         self._delivered.connect(self._finish, Qt.ConnectionType.QueuedConnection)
-        self.engines = Engines(choice, self._worker)
+        self.engines = Engines(choice, self._worker, self)
         self.engines.started.connect(self.advance)
         self.engines.changed.connect(self._start_afresh)
         if application := QCoreApplication.instance():
@@ -90,7 +91,8 @@ class Pipeline(QObject):
         return cast(QOpenGLContext, shiboken6.wrapInstance(self._context_address, QOpenGLContext))
 
     def note_drag(self) -> None:
-        self._rest.start()
+        if not self._is_closed:
+            self._rest.start()
 
     def advance(self) -> None:
         """Starts the next job, or lets the one under way know that it is out of date."""
@@ -117,10 +119,11 @@ class Pipeline(QObject):
         if not self._is_closed:
             self._is_closed = True
             atexit.unregister(self.shutdown)
+            self._rest.stop()
             self._detach()
             self.engines.close()
             self._worker.stop()
-            self.wishes, self.image = Wishes(), None
+            self.wishes, self._schedule = Wishes(), Schedule("cpu")
 
     def _content(self) -> Content | None:
         current = self.engines.current

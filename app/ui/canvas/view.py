@@ -35,6 +35,12 @@ class View:
     def zoom(self) -> float:
         return self._fitting_zoom() if self.is_fitted else self._zoom
 
+    def take_size(self, size: tuple[int, int]) -> None:
+        """The same part of the picture stays in the middle."""
+        x, y = self._centre_now()
+        self._centre = x * size[0] / self.size[0], y * size[1] / self.size[1]
+        self.size = size
+
     def area(self) -> Area:
         """On whole pixels, so that 100% shows each pixel as it is."""
         zoom, (x, y) = self.zoom, self._centre_now()

@@ -67,6 +67,7 @@ class Canvas(QOpenGLWidget):
             source.notice.connect(self.notice)
             source.failed.connect(self.failed)
         self.destroyed.connect(self.pipeline.shutdown)
+        self.destroyed.connect(self.pipeline.deleteLater)
 
     def set_content(self, image: Image, stack: Stack, dragging: bool = False) -> None:
         wishes, tool = self.pipeline.wishes, self.tool
@@ -275,7 +276,7 @@ class Canvas(QOpenGLWidget):
     def _on_drawn(self, report: FrameReport) -> None:
         self.report = report
         if report.size != self.view.size:
-            self.view.size = report.size
+            self.view.take_size(report.size)
             self.view_changed()
         self.drawn.emit(report)
 
