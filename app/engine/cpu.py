@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -39,8 +40,10 @@ class CpuEngine(Engine):
         return CpuRenderer()
 
     def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array:
-        for stage in stages:
-            pixels = _run(stage, pixels, dtype if stage is stages[-1] else None)
+        for in_bands, group in groupby(stages, lambda stage: _reach(stage) is not None):
+            run = list(group)
+            wanted = dtype if run[-1] is stages[-1] else None
+            pixels = (_run_in_bands if in_bands and len(run) > 1 else _run_all)(run, pixels, wanted)
         return pixels
 
 
@@ -87,6 +90,29 @@ class CpuRenderer(Renderer):
         _present(pixels, stages[-1].result, display, frame.host_array())
         kept = HostResult(pixels, image) if display.keep else None
         return Drawn(stages[-1].result, tuple(timings), kept)
+
+
+def _reach(stage: Stage) -> int | None:
+    return stage.step.filter.cpu_reach(stage.traits) if stage.step else None
+
+
+def _run_in_bands(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
+    """The floats between the stages then stay in the cache, and need next to no memory."""
+
+    def band(rows: Array) -> Array:
+        traits = stages[0].traits._replace(height=len(rows))
+        shorter = [replace(stage, traits=traits, result=traits) for stage in stages]
+        return _run_all(shorter, rows, dtype)
+
+    itemsize = (dtype or FLOAT32).itemsize
+    with _memory_for(_float_bytes(stages[-1].result) // FLOAT32.itemsize * itemsize):
+        return in_strips(band, pixels, sum(_reach(stage) or 0 for stage in stages))
+
+
+def _run_all(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
+    for stage in stages:
+        pixels = _run(stage, pixels, dtype if stage is stages[-1] else None)
+    return pixels
 
 
 def _run(stage: Stage, pixels: Array, dtype: DType | None) -> Array:

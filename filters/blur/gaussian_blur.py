@@ -8,7 +8,7 @@ from culens.filters.framework import (
     Traits,
     number,
 )
-from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda
+from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
 
 
 class GaussianBlur(AveragingFilter):
@@ -20,6 +20,9 @@ class GaussianBlur(AveragingFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return gaussian_on_cpu(values, self.sigma, traits)
+
+    def cpu_reach(self, traits: Traits) -> int | None:
+        return gaussian_reach(self.sigma, traits)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gaussian_on_cuda(gpu, source, target, self.sigma, traits)

@@ -13,7 +13,7 @@ from culens.filters.framework import (
     channels,
     number,
 )
-from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda
+from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
 from culens.samples import FLOAT32, UINT8
 
 
@@ -48,6 +48,9 @@ class UnsharpMask(CompositeFilter):
         difference = colour - blurred
         share = np.clip((np.abs(difference) - self.threshold) * self._steepness, 0, 1)
         return np.asarray(colour + difference * share * self.amount)
+
+    def cpu_reach(self, traits: Traits) -> int | None:
+        return gaussian_reach(self.sigma, traits)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         sharpened = Adapter(

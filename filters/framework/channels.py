@@ -6,7 +6,7 @@ import numpy as np
 from culens.encoding import Floats
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.samples import Array, DType, from_unit, to_unit
+from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
 _LEAST_ALPHA = 1e-6  # as in pixels.cuh
 
@@ -19,7 +19,15 @@ def with_channel_axis(pixels: Array) -> Array:
 def converted(pixels: Array, dtype: DType) -> Array:
     if pixels.dtype == dtype:
         return pixels
+    if (pixels.dtype, dtype) == (FLOAT32, UINT8):
+        return in_strips(_as_bytes, pixels)
     return in_strips(lambda strip: from_unit(to_unit(strip), dtype), pixels)
+
+
+def _as_bytes(values: Floats) -> Array:
+    """As `from_unit`, in half the time. OpenCV itself clips only what fits an int."""
+    flat = cv2.patchNaNs(values.clip(0, 1).reshape(len(values), -1))
+    return cv2.addWeighted(flat, 255, flat, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)
 
 
 def finite(pixels: Array) -> Floats:

@@ -111,6 +111,10 @@ class Filter(_Declaration):
     def result_traits(self, traits: Traits) -> Traits:
         return traits._replace(colours=3) if self.adds_colour else traits
 
+    def cpu_reach(self, traits: Traits) -> int | None:
+        """How many rows up and down `on_cpu` reads, if it treats any band of rows alike."""
+        return None
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         """Filters (height, width, channels) of any native type into any native type.
 

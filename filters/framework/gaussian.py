@@ -59,6 +59,11 @@ def gaussian_on_cuda(
     gpu.launch(_ENLARGE, target.size, source=blurred, target=target, factor=constant(factor))
 
 
+def gaussian_reach(sigma: float, traits: Traits) -> int | None:
+    direct = sigma <= _WIDEST_DIRECT_ON_CPU
+    return len(gaussian_taps(sigma, _is_coarse(traits))) // 2 if direct else None
+
+
 def gaussian_on_cpu(values: Array, sigma: float, traits: Traits) -> Array:
     """Takes floats, or bytes for a result that may be rounded."""
     if sigma <= _WIDEST_DIRECT_ON_CPU:

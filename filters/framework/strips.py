@@ -13,6 +13,7 @@ from culens.samples import Array
 _STRIP_PIXELS = 32768
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
+_is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
 
 
 def stop_if_cancelled() -> None:
@@ -23,7 +24,10 @@ def stop_if_cancelled() -> None:
 @functools.cache
 def _workers(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits the pool without its threads."""
-    return ThreadPoolExecutor(os.cpu_count(), "culens-strip")
+    # glibc keeps up to twice the largest block that it has seen freed (at most 32 MiB), and hands
+    # the rest back. Without this, each strip's arrays are paged in anew, a quarter of the time.
+    np.empty(31 * 2**20, np.uint8)
+    return ThreadPoolExecutor(os.cpu_count(), "culens-strip", _is_worker.set, (True,))
 
 
 def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Array:
@@ -45,7 +49,9 @@ def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Arr
     def fill(top: int) -> None:
         result[top : top + rows] = quietly(top)
 
-    for _ in _workers(os.getpid()).map(fill, range(rows, height, rows)):
+    # A worker that waited for other workers could wait for ever.
+    tops = range(rows, height, rows)
+    for _ in map(fill, tops) if _is_worker.get() else _workers(os.getpid()).map(fill, tops):
         pass
     return result
 
