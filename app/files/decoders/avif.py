@@ -30,7 +30,12 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         if pillow.frame_count(header) > 1:
             header.seek(frame)
             header.load()  # for the frame's duration
-        pixels = fill_range(codecs().avif_decode(data, index=frame), bits)
+        if pillow.frame_count(header) > 1 and not hasattr(codecs(), "avif_info"):
+            # The imagecodecs of Python 3.11 corrupts memory when it is asked for one frame.
+            pixels = codecs().avif_decode(data)[frame]
+        else:
+            pixels = codecs().avif_decode(data, index=frame)
+        pixels = fill_range(pixels, bits)
     else:
         pixels = pillow.read_pixels(file, header, frame)
     decoded = pillow.describe(header, pixels)
