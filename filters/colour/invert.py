@@ -1,3 +1,5 @@
+import cv2
+
 from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
 
 
@@ -10,4 +12,4 @@ class Invert(PointFilter):
         return 1 - colour
 
     def cpu_bytes(self, pixels: Array, traits: Traits) -> Array:
-        return ~pixels
+        return cv2.bitwise_not(pixels)

@@ -12,10 +12,12 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.adapters import colour_only, keeping_alpha, luma_of
+from culens.filters.framework.channels import converted
 from culens.filters.framework.gaussian import gaussian_taps
 from culens.filters.framework.separable import LARGEST_RADIUS, separable_on_cuda
+from culens.filters.framework.strips import in_strips
 from culens.filters.framework.taps import correlate_on_cuda
-from culens.samples import UINT8, from_unit
+from culens.samples import UINT8, to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges")
 _JOIN_RIDGES = kernel(__file__, "join_ridges")
@@ -29,11 +31,14 @@ class Canny(AreaFilter):
     low: float = number(0.1, 0, 6, "The gradient that continues an edge.", slider=(0, 1), curve=2)
     high: float = number(0.25, 0, 6, "The gradient that starts one.", slider=(0, 1), curve=2)
 
+    takes_bytes = True
+
     def cpu(self, values: Array, traits: Traits) -> Array:
-        taps, luma = gaussian_taps(self.sigma), traits.encoding.luma(values)
+        taps = gaussian_taps(self.sigma)
+        luma = in_strips(lambda rows: traits.encoding.luma(to_unit(rows)), values)
         blurred: Array = cv2.sepFilter2D(luma, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         edges = cv2.Canny(
-            from_unit(blurred, UINT8), self.low * 255, self.high * 255, L2gradient=True
+            converted(blurred, UINT8), self.low * 255, self.high * 255, L2gradient=True
         )
         return cv2.merge([edges] * traits.colours)
 

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import cv2
+
 from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
@@ -10,6 +13,7 @@ from culens.samples import Array
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
 _WARP = kernel(__file__, "warp")
+_FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 
 
 class Move(NamedTuple):
@@ -23,7 +27,14 @@ class Move(NamedTuple):
         (x, y), across, down = self
         if not across[0]:
             pixels, x, y = pixels.transpose(1, 0, 2), y, x
-        return pixels[y :: sum(down), x :: sum(across)][: size[1], : size[0]]
+        moved = pixels[y :: sum(down), x :: sum(across)][: size[1], : size[0]]
+        # NumPy would copy that view a sample at a time, many times slower.
+        forwards = moved[:: sum(down), :: sum(across)]
+        if not across[0]:
+            forwards = cv2.transpose(forwards.transpose(1, 0, 2))
+        if (code := _FLIP_CODES.get((sum(across), sum(down)))) is not None:
+            forwards = cv2.flip(forwards, code)
+        return with_channel_axis(forwards)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture) -> None:
         steps = {
