@@ -1,5 +1,6 @@
 import errno
 import os
+import sys
 
 import numpy as np
 import PIL.Image
@@ -103,6 +104,8 @@ def test_an_exr_comes_through_with_its_primaries_and_its_emitted_light(tmp_path)
 )
 def test_lossy_formats_follow_the_quality(tmp_path, suffix, depth, channels):
     skip_unless_writable(suffix)
+    if (suffix, depth, channels) == ("avif", 16, 1) and sys.version_info < (3, 12):
+        pytest.skip("its imagecodecs writes deep grey AVIF without loss")
     if (suffix, channels) in (("jpg", 4), ("webp", 1)):
         channels = 3
     pixels = gradient(channels) + noise(channels, size=(48, 64)) // 64
