@@ -1,4 +1,3 @@
-import atexit
 import functools
 import os
 from pathlib import Path
@@ -22,9 +21,7 @@ open_real_device = driver.open_device
 def pytest_configure(config):
     runs_tests = hasattr(config, "workerinput") or not config.getoption("numprocesses", None)
     if runs_tests and "DISPLAY" not in os.environ:
-        server = start_xvfb()
-        # Ends after Qt has closed its connection, which it would otherwise report.
-        atexit.register(server.terminate)
+        start_xvfb()
 
 
 def pytest_runtest_setup(item):

@@ -29,7 +29,7 @@ class Handle:
         session = Session(engine, stack)
         session.browser.show(image, title)
         self._window = window = Window(session)
-        self._relay = Relay(window.canvas, session.document.update)
+        self._relay = Relay(window.canvas, self._show)
         self._is_open = True
         window.closed.connect(self._on_closed)
         # Also keeps the window alive where the caller drops the handle.
@@ -58,9 +58,15 @@ class Handle:
     def close(self) -> None:
         if self._is_open:
             self._window.leave()
+            self._application.sendPostedEvents(self._window, QEvent.Type.DeferredDelete)
+
+    def _show(self, image: Image) -> None:
+        if self._is_open:
+            self._window.session.document.update(image)
 
     def _on_closed(self) -> None:
         self._is_open = False
+        self._window.deleteLater()
         atexit.unregister(self.close)
 
     def _run_until(self, done: Callable[[], bool], seconds: float, nested: bool = False) -> None:

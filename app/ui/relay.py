@@ -15,7 +15,7 @@ class Relay(QObject):
     _posted = Signal()
 
     def __init__(self, canvas: Canvas, show: Callable[[Image], None]) -> None:
-        super().__init__(canvas)
+        super().__init__()
         self._show, self._canvas = show, canvas
         self._waiting: deque[Image] = deque(maxlen=1)
         self._is_drawing = False

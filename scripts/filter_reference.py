@@ -1,0 +1,103 @@
+"""Writes docs/filters.md from the declarations, and its gallery from the sample image."""
+
+import argparse
+import inspect
+import itertools
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import culens
+from culens.assets import SAMPLE
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.registry import built_in_filters
+from culens.samples import Array
+
+DOCS = Path(__file__).parent.parent / "docs"
+_TILE = 360, 240
+_DETAIL = np.s_[370:610, 1380:1740]
+# Their work shows only pixel for pixel.
+_SHOWN_IN_DETAIL = ("Denoise", "Edges", "unsharp_mask", "convolve", "grain", "kuwahara")
+_RULES = """\
+# Filters
+
+<!-- Written by scripts/filter_reference.py from the filters' declarations. -->
+
+A step is `name` or `name:key=value,key=value`. Every step also takes `opacity` (0 to 1), which
+blends it with its input, and `enabled`. In Python each filter is a class of `culens.filters`, such
+as `GaussianBlur(sigma=3)`.
+
+- Values are the image's own, with its range mapped to 0…1. Between steps they are float32 and
+  unclipped, and they are rounded once, at the end. Median, morphology and histogram filters first
+  round to the source's depth.
+- Borders repeat the edge pixel. Filters that read neighbours take NaN and −∞ as 0, and +∞ as 1.
+- Filters that average or resample weight colour by alpha and filter alpha too. The others leave it.
+- A filter that adds colour turns grey into RGB. A step that changes the size needs opacity 1.
+- Both engines are tested against SciPy, OpenCV or Pillow. Most filters are within 1 level of 255,
+  or 2e-4 of the range on deeper images; `tests/filters/grid.py` has the exceptions.
+
+Each picture shows the sample image before and after, whole or a part of it at 100%.
+"""
+
+
+def page() -> str:
+    parts = [_RULES]
+    for menu, kinds in itertools.groupby(built_in_filters(), lambda kind: kind.menu):
+        parts += [f"## {menu}\n", *map(_section, kinds)]
+    return "\n".join(parts)
+
+
+def _section(kind: type[Filter]) -> str:
+    lines = [f"### `{kind.name}`", "", inspect.cleandoc(kind.__doc__ or ""), ""]
+    if kind.parameters:
+        lines += ["| Parameter | Default | Legal values | Meaning |", "| --- | --- | --- | --- |"]
+        for each in kind.parameters:
+            default = (
+                f"`{text}` {each.unit}".strip() if (text := each.text(each.default)) else "none"
+            )
+            lines.append(f"| `{each.name}` | {default} | {each.legal} | {each.help} |")
+        lines.append("")
+    shown = kind(**kind.example)
+    values = [
+        f"{p.name}={p.text(getattr(shown, p.name))}"
+        for p in kind.parameters
+        if p.name in kind.example
+    ]
+    step = f"{kind.name}:{','.join(values)}".rstrip(":")
+    return "\n".join([*lines, f"![{step}](gallery/{kind.name}.jpg)", "", f"`{step}`", ""])
+
+
+def before_and_after(kind: type[Filter], photo: Array) -> Array:
+    if kind.menu in _SHOWN_IN_DETAIL or kind.name in _SHOWN_IN_DETAIL:
+        before = photo[_DETAIL]
+    else:
+        before = cv2.resize(photo, (_TILE[0] * 3, _TILE[1] * 3), interpolation=cv2.INTER_AREA)
+    if kind.menu == "Denoise":
+        noise = np.random.default_rng(0).normal(0, 8, before.shape)
+        before = cv2.add(before, noise, dtype=cv2.CV_8U)
+    pair = before, culens.apply(before, kind(**kind.example), engine="cpu")
+    return np.hstack([_fitted(pair[0]), np.full((_TILE[1], 8, 3), 36, np.uint8), _fitted(pair[1])])
+
+
+def _fitted(pixels: Array) -> Array:
+    scale = min(_TILE[0] / pixels.shape[1], _TILE[1] / pixels.shape[0], 1)
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    tile = np.full((*_TILE[::-1], 3), 36, np.uint8)
+    top, left = (np.subtract(tile.shape, small.shape) // 2)[:2]
+    tile[top : top + small.shape[0], left : left + small.shape[1]] = small
+    return tile
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    (DOCS / "gallery").mkdir(exist_ok=True)
+    (DOCS / "filters.md").write_text(page(), "utf-8")
+    photo = culens.read(SAMPLE).pixels
+    for kind in built_in_filters():
+        path = DOCS / "gallery" / f"{kind.name}.jpg"
+        culens.write(path, before_and_after(kind, photo), quality=82, overwrite=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""Caching, fusion and preparation, seen through a renderer."""
+
+import numpy as np
+import pytest
+
+from culens import Image
+from culens.engine.base import Display, Frame
+from culens.engine.cuda.engine import CudaEngine
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
+from culens.errors import FilterError, NotEnoughMemoryError
+from culens.stack import Step
+from tests.filters.grid import by_name, typical
+from tests.filters.pictures import picture
+from tests.filters.test_cube_files import SWAP
+from tests.support.canvas import as_rgba, steps
+
+IMAGE = Image(picture())
+
+
+class Screen:
+    def __init__(self, engine):
+        self.engine, self.renderer = engine, engine.renderer()
+
+    def draw(self, stack, image=IMAGE):
+        """Checks the frame against an export, and returns the steps that ran, as they fused."""
+        drawn = self.only_draw(stack, image)
+        assert np.array_equal(
+            self.pixels, as_rgba(self.engine.render(image, stack, "uint8").pixels)
+        )
+        return [timing.indices for timing in drawn.timings]
+
+    def only_draw(self, stack, image=IMAGE):
+        width, height = result_traits(stack, traits_of(image)).size
+        self.pixels = np.zeros((height, width, 4), np.uint8)
+        frame = Frame(self.pixels.ctypes.data, width, height, on_device=False)
+        return self.renderer.draw(image, stack, frame, Display())
+
+    def prepare(self, stack):
+        self.renderer.prepare(IMAGE, stack, Display())
+        self.renderer.wait_until_prepared()
+
+
+@pytest.fixture
+def screen(engine):
+    made = Screen(engine)
+    yield made
+    made.renderer.close()
+
+
+def test_a_drag_reruns_only_its_own_step_and_those_after_it(screen):
+    assert screen.draw(steps("sobel", "box_blur:radius=1", "invert")) == [(0,), (1,), (2,)]
+    assert screen.draw(steps("sobel", "box_blur:radius=0", "invert")) == [(1,), (2,)]
+    assert screen.draw(steps("sobel:gain=2", "box_blur:radius=0", "invert")) == [(0,), (1,), (2,)]
+    other = Image(255 - IMAGE.pixels)
+    assert screen.draw(steps("sobel:gain=2", "box_blur:radius=0", "invert"), other)[0] == (0,)
+
+
+def test_neighbouring_point_filters_fuse_and_give_what_they_would_apart(screen):
+    stack = steps("exposure:stops=1", "invert:opacity=0.2", "sepia", "vignette:enabled=no", "flip")
+    screen.prepare(stack)
+    assert screen.draw(stack) == [(0, 1, 2, 3), (4,)]
+    apart = Image(IMAGE.pixels.astype(np.float32) / 255)
+    for step in stack:
+        apart = screen.engine.render(apart, (step,))
+    assert np.abs(screen.pixels[..., :3] - apart.pixels.clip(0, 1) * 255).max() <= 0.51
+
+
+def test_a_changed_lut_is_not_taken_from_the_cache(screen, tmp_path):
+    path = tmp_path / "look.cube"
+    stack = steps(f"lut:file={path}", "flip")
+    for text in SWAP, SWAP.replace("1.0", "0.25"):
+        path.write_text(text)
+        assert screen.draw(stack) == [(0,), (1,)]
+    assert screen.pixels[..., :3].max() == 64
+
+
+def test_a_step_that_cannot_run_leaves_the_renderer_usable(screen):
+    with pytest.raises(FilterError, match="crop is empty"):
+        screen.draw(steps("sobel", "crop:x=500"))
+    screen.draw(steps("sobel", "crop:x=5"))
+    assert screen.pixels.shape == (52, 135, 4)
+
+
+@pytest.mark.parametrize("name", [name for name, kind in by_name().items() if kind.parameters])
+def test_a_prepared_drag_compiles_and_allocates_nothing(device, name, monkeypatch):
+    if device.name == "Emulated card":
+        device = type(device)()
+        monkeypatch.setattr(device, "load", _counting_only(device))
+    screen, filter = Screen(CudaEngine(device)), typical(by_name()[name])
+    screen.prepare((Step(filter),))
+    screen.only_draw((Step(filter),))
+    before = device.counts.copy()
+    for dragged in filter.sweep(traits_of(IMAGE), 23):
+        screen.only_draw((Step(dragged),))
+    screen.renderer.close()
+    assert device.counts["kernels"] == before["kernels"]
+    # A new size needs a new result.
+    assert device.counts["allocations"] == before["allocations"] or filter.changes_size
+
+
+def _counting_only(device):
+    def load(program):
+        device.counts["kernels"] += 1
+        return lambda *launch: None
+
+    return load
+
+
+def test_a_full_card_first_costs_the_cache_and_then_says_so(emulated_device):
+    screen, stack = Screen(CudaEngine(emulated_device)), steps(*["flip"] * 9)
+    emulated_device.capacity = 5 * IMAGE.pixels.size // 3 * 16
+    screen.only_draw(stack)
+    assert np.array_equal(screen.pixels, as_rgba(IMAGE.pixels[:, ::-1]))
+    screen.renderer.close()
+    emulated_device.capacity //= 4
+    with pytest.raises(NotEnoughMemoryError):
+        screen.only_draw(stack)
+    assert not emulated_device.blocks
