@@ -20,7 +20,7 @@ from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
 from culens.filters.framework.blend import blend_on_cpu
 from culens.filters.framework.point import points_on_cpu
-from culens.filters.framework.strips import in_strips, stop_if_cancelled
+from culens.filters.framework.strips import fill_rows, in_strips, stop_if_cancelled, strip_rows
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
@@ -99,14 +99,21 @@ def _reach(stage: Stage) -> int | None:
 def _run_in_bands(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
     """The floats between the stages then stay in the cache, and need next to no memory."""
 
-    def band(rows: Array) -> Array:
-        traits = stages[0].traits._replace(height=len(rows))
-        shorter = [replace(stage, traits=traits, result=traits) for stage in stages]
-        return _run_all(shorter, rows, dtype)
+    reaches = [_reach(stage) or 0 for stage in stages]
+
+    def band(top: int, bottom: int) -> Array:
+        rows, start = pixels, 0
+        for index, stage in enumerate(stages):
+            margin = sum(reaches[index:])
+            first = max(0, top - margin)
+            rows, start = rows[first - start : bottom + margin - start], first
+            traits = stage.traits._replace(height=len(rows))
+            rows = _run(replace(stage, traits=traits, result=traits), rows, None)
+        return channels.converted(rows[top - start : bottom - start], dtype or rows.dtype)
 
     itemsize = (dtype or FLOAT32).itemsize
     with _memory_for(_float_bytes(stages[-1].result) // FLOAT32.itemsize * itemsize):
-        return in_strips(band, pixels, sum(_reach(stage) or 0 for stage in stages))
+        return fill_rows(len(pixels), strip_rows(pixels.shape[1], sum(reaches)), band)
 
 
 def _run_all(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:

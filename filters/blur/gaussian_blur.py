@@ -8,7 +8,13 @@ from culens.filters.framework import (
     Traits,
     number,
 )
-from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
+from culens.filters.framework.gaussian import (
+    gaussian_of_bytes,
+    gaussian_on_cpu,
+    gaussian_on_cuda,
+    gaussian_reach,
+)
+from culens.samples import UINT8
 
 
 class GaussianBlur(AveragingFilter):
@@ -17,6 +23,12 @@ class GaussianBlur(AveragingFilter):
     sigma: float = number(3, 0, 250, "The standard deviation.", unit=PIXELS, curve=3)
 
     takes_bytes = True
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        is_direct = gaussian_reach(self.sigma, traits) is not None
+        if is_direct and pixels.dtype == UINT8 and not (rounded or traits.alpha):
+            return gaussian_of_bytes(pixels, self.sigma, traits)
+        return super().on_cpu(pixels, traits, rounded)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return gaussian_on_cpu(values, self.sigma, traits)

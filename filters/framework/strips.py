@@ -56,8 +56,9 @@ def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Arr
     return result
 
 
-def strip_rows(width: int) -> int:
-    return max(1, _STRIP_PIXELS // width)
+def strip_rows(width: int, reach: int = 0) -> int:
+    # Sixteen times the reach keeps the rows that are computed twice to an eighth.
+    return max(1, _STRIP_PIXELS // width, 16 * reach)
 
 
 def in_strips(function: Callable[[Array], Array], pixels: Array, reach: int = 0) -> Array:
@@ -67,5 +68,4 @@ def in_strips(function: Callable[[Array], Array], pixels: Array, reach: int = 0)
         start = max(0, top - reach)
         return function(pixels[start : bottom + reach])[top - start : bottom - start]
 
-    # Sixteen times the reach keeps the rows that are computed twice to an eighth.
-    return fill_rows(len(pixels), max(strip_rows(pixels.shape[1]), 16 * reach), strip)
+    return fill_rows(len(pixels), strip_rows(pixels.shape[1], reach), strip)
