@@ -12,6 +12,7 @@ from culens.feed import Feed
 from culens.image import Image
 from culens.stack import Stack
 from culens.ui.application import application
+from culens.ui.collector import collecting_on_this_thread
 from culens.ui.relay import Relay
 from culens.ui.window import Window
 
@@ -53,7 +54,8 @@ class Handle:
 
     def wait(self) -> None:
         """Returns when the window has closed."""
-        self._run_until(lambda: False, float("inf"), nested=True)
+        with collecting_on_this_thread():
+            self._run_until(lambda: False, float("inf"), nested=True)
 
     def close(self) -> None:
         if self._is_open:

@@ -91,7 +91,7 @@ def test_tiny_thin_and_odd_sizes(name, engine, depth, count):
 @each_filter
 @pytest.mark.parametrize("engine", ["gpu"], indirect=True)
 def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, engine):
-    for depth, count, size in ("uint8", 3, (1300, 301)), ("uint16", 4, (523, 290)):
+    for depth, count, size in ("uint8", 3, (1100, 141)), ("uint16", 4, (331, 270)):
         pixels = picture(depth, count, size)
         before, after = parse_step("flip").filter, parse_step("flip:axis=both").filter
         for filter in settings(FILTERS[name]) if depth == "uint8" else [typical(FILTERS[name])]:

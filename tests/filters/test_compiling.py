@@ -2,11 +2,15 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from culens.encoding import SRGB
-from culens.engine.cuda import compiler
+from culens.engine.base import Display
+from culens.engine.cuda import compiler, layout, resident
 from culens.engine.cuda.program import INCLUDE_FOLDER
+from culens.engine.cuda.queue import Rehearsal
+from culens.engine.cuda.screen import reduce_to_screen, screen_target
 from culens.engine.cuda.stages import rehearse, stand_in
 from culens.engine.plan import plan
 from culens.filters.framework import Traits
@@ -40,4 +44,20 @@ def test_compiles_for_an_old_card_and_a_new_one(name):
 def test_the_settings_reach_every_kernel():
     sources = "".join(path.read_text() for path in INCLUDE_FOLDER.rglob("*.cu"))
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
-    assert launched == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
+    assert launched | {"run_custom"} == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
+
+
+def test_the_engine_s_own_kernels_compile():
+    need, traits = Rehearsal(), Traits(64, 48, 3, True, FLOAT32, SRGB)
+    floats, array = stand_in(traits, FLOAT32), layout.contiguous(0, traits, np.dtype("f2"))
+    layout.gather(need, array, floats)
+    layout.scatter(need, floats, array)
+    shown = screen_target(stand_in(traits, UINT8), floats, traits, Display((0, 2)))
+    reduce_to_screen(need, floats, shown)
+    need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
+    need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
+    assert len(need.variants) == 5
+    architectures = compiler.supported_architectures()
+    for variant in need.variants:
+        for architecture in min(architectures), max(architectures):
+            assert compiler.compile_cubin(variant.program(), architecture).code[:4] == b"\x7fELF"

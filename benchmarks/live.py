@@ -1,0 +1,94 @@
+"""From `update` of a 3840×2160 device array, and from saving a custom kernel, to a drawn frame."""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from OpenGL import GL
+from PySide6.QtWidgets import QApplication
+
+import culens
+from benchmarks import common
+from culens.assets import FOLDER
+from culens.ui.canvas.widget import Canvas
+
+# Longer than a frame, as between a camera's, so that Qt holds no repaint back.
+_PAUSE_SECONDS = 0.02
+
+
+class Stopwatch:
+    """Stops when OpenGL has finished painting a new frame, before the screen presents it."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas, self._is_new, self._end = canvas, False, 0.0
+        canvas.drawn.connect(self._on_drawn)
+        canvas.aboutToCompose.connect(self._on_painted)
+
+    def time(self, act: Callable[[], object]) -> float:
+        time.sleep(_PAUSE_SECONDS)
+        QApplication.processEvents()
+        self._is_new, self._end, start = False, 0.0, time.perf_counter()
+        act()
+        while not self._end:
+            QApplication.processEvents()
+            time.sleep(0)
+        return (self._end - start) * 1000
+
+    def _on_drawn(self) -> None:
+        self._is_new = True
+
+    def _on_painted(self) -> None:
+        if self._is_new and not self._end:
+            self._canvas.makeCurrent()
+            GL.glFinish()
+            self._end = time.perf_counter()
+
+
+def measure(
+    name: str, array: object, step: str, act: Callable[..., object], runs: int
+) -> common.Row:
+    handle = culens.show(array, step, block=False)
+    handle._window.setGeometry(0, 0, 1920, 1080)
+    stopwatch = Stopwatch(handle._window.canvas)
+    stopwatch.time(lambda: handle.update(array))
+    times = [stopwatch.time(lambda: act(handle)) for _ in range(runs)]
+    handle.close()
+    return {
+        "case": name,
+        "median": statistics.median(times),
+        "p95": float(np.percentile(times, 95)),
+    }
+
+
+def main() -> None:
+    import cupy
+
+    options = common.parser_for(__doc__).parse_args()
+    pixels = cupy.asarray(common.noisy_photograph(options.photo))
+    arrays = {"uint8 RGB": pixels, "float32 RGB": pixels.astype("f4") / 255}
+    arrays["float32 grey, fitted"] = pixels[..., 1].astype("f4")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "CULENS_FILTERS", "XDG_CONFIG_HOME":
+            os.environ[name] = folder
+        rows = [
+            measure(f"update, {name}", array, "invert", lambda h, a=array: h.update(a), 100)
+            for name, array in arrays.items()
+        ]
+        text = (FOLDER / "custom" / "halftone.cu").read_text("utf-8")
+        (path := Path(folder, "timed.cu")).write_text(text, "utf-8")
+
+        def save(handle: object) -> None:
+            # New code each time, so that no cache has it.
+            path.write_text(f"{text}\nconstexpr long long saved = {time.time_ns()};", "utf-8")
+
+        rows.append(measure("save a kernel", pixels, "timed", save, 5))
+    common.print_table(rows)
+    common.save(options.output, "live", rows)
+
+
+if __name__ == "__main__":
+    main()
