@@ -1,43 +1,31 @@
 """The `culens` command."""
 
+import os
 import sys
-from typing import Any
 
-import typer
-from typer.core import TyperCommand, TyperGroup
-
-from culens.cli.apply import apply
-from culens.cli.doctor import doctor
-from culens.cli.filters import filters
-from culens.cli.viewer import viewer
+from culens.cli.viewer import view
 from culens.errors import CulensError, UsageError
 
-
-class _ViewerOrCommand(TyperGroup):
-    """Unless the first word is a command, all words are the viewer's options and paths."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args and args[0] in self.commands:
-            return super().parse_args(ctx, args)
-        ctx.allow_interspersed_args = True
-        return TyperCommand.parse_args(self, ctx, args)
-
-
-commands = typer.Typer(
-    cls=_ViewerOrCommand,
-    subcommand_metavar="[PATH]...\n   or: culens COMMAND [ARGS]...",
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-commands.callback(invoke_without_command=True)(viewer)
-commands.command()(apply)
-commands.command()(filters)
-commands.command()(doctor)
+COMMAND_NAMES = ("apply", "filters", "doctor")
 
 
 def main() -> None:
+    words = sys.argv[1:]
     try:
-        commands(prog_name="culens")
+        if _are_paths(words):
+            # As a file manager starts it. The parser takes longer to load than a photograph.
+            view(words)
+        else:
+            from culens.cli.commands import commands
+
+            commands(prog_name="culens")
     except CulensError as error:
         print(f"culens: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _are_paths(words: list[str]) -> bool:
+    # On Windows it is the parser that expands wildcards.
+    needs_parser = any(word.startswith("-") or "*" in word or "?" in word for word in words)
+    is_command = bool(words) and words[0] in COMMAND_NAMES
+    return not (needs_parser or is_command or "_CULENS_COMPLETE" in os.environ)

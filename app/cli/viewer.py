@@ -1,57 +1,40 @@
 """`culens` without a command: the viewer."""
 
+import gc
 import signal
-from importlib import metadata
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from culens.assets import SAMPLE
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
-from culens.document.session import Session
+from culens.stack import Stack
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"culens {metadata.version('culens')}")
-        raise typer.Exit
+def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
+    """Returns when the window has closed."""
+    from culens.document.session import Session
 
-
-def viewer(
-    context: typer.Context,
-    steps: StepsOption = None,
-    preset: PresetOption = None,
-    engine: EngineOption = EngineChoice.AUTO,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """An image viewer whose CUDA filters follow the slider at full resolution.
-
-    Opens the files and folders that are named, or else a sample image.
-    """
-    if context.invoked_subcommand:
-        return
-    session = Session(engine, stack_from(preset, steps))
+    # Starting makes many objects that last, and no garbage worth the search.
+    gc.disable()
+    session = Session(engine, stack)
     try:
         started = session.start_engine()
-        if context.args:
-            session.browser.open([Path(name) for name in context.args])
+        if names:
+            session.browser.open([Path(name) for name in names])
         else:
             session.browser.open_alone(SAMPLE)
 
         # The file decodes and CUDA starts while Qt loads.
         from culens.ui.application import application
         from culens.ui.collector import collecting_on_this_thread
+
+        running = application()
         from culens.ui.window import Window
 
-        if engine is EngineChoice.CUDA:
+        if engine == "cuda":
             started.result()
-        running = application()
         window = Window(session)
         window.show()
+        gc.freeze()
         # Qt's loop keeps Python from seeing Ctrl+C. Edits are saved as they are made.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         with collecting_on_this_thread():

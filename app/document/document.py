@@ -42,6 +42,8 @@ class Document:
         self._histories: dict[Path, History] = {}  # of the images edited since the start
         self.editor.adopt(History(stack))
         self.editor.committed.connect(self._save_edits)
+        self.editor.committed.connect(self._settle_steps)
+        self.editor.committed.connect(lambda: self.settled.emit("editing"))
         self.editor.refused.connect(lambda message: self.say(message, "editing"))
 
     def show(self, image: Image, title: str, path: Path | None = None, saved: Stack = ()) -> None:
@@ -159,8 +161,11 @@ class Document:
     def _preset_failed(self, message: str) -> None:
         self.complain(message, "preset")
 
+    def _settle_steps(self) -> None:
+        if not problems_of(self.editor.stack):
+            self.settled.emit("steps")
+
     def _report_unusable_steps(self) -> None:
         if problems := problems_of(self.editor.stack):
             self.complain(f"Kept in the stack, but left out of the picture: {problems[0]}", "steps")
-        else:
-            self.settled.emit("steps")
+        self._settle_steps()

@@ -1,5 +1,6 @@
 """Actions and buttons, declared in a line each."""
 
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
@@ -43,7 +44,7 @@ def dress(action: QAction, *keys: str | Key, icon: str = "") -> None:
 
 
 def plain_name(action: QAction) -> str:
-    return action.text().partition("\t")[0].replace("&", "").removesuffix("…")
+    return re.sub("&(.)", r"\1", action.text().partition("\t")[0]).removesuffix("…")
 
 
 def key_name(key: QKeySequence) -> str:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QWidget
 
 from culens.document.document import Document
-from culens.ui.actions import dress
+from culens.ui.actions import dress, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.panel import StackPanel
+from culens.ui.text import label
 
 Area = Qt.DockWidgetArea
 
@@ -17,16 +18,28 @@ Area = Qt.DockWidgetArea
 class Dock(QDockWidget):
     """Builds its panel when first shown, so that a closed one costs no time at the start."""
 
+    built = Signal()
+
     def __init__(self, name: str, key: str, build: Callable[[], QWidget]) -> None:
         super().__init__(name)
         self.setObjectName(name.lower())
         self._build = build
         dress(self.toggleViewAction(), key, icon=name.lower())
+        title = QWidget()
+        title.setToolTip("Drag to move the panel, double-click to float it")
+        row = QHBoxLayout(title)
+        row.setContentsMargins(10, 3, 8, 0)
+        row.addWidget(label(name, dim=True), 1)
+        close = tool_button(f"Close {name}", "close", self.close)
+        close.setIconSize(QSize(12, 12))
+        row.addWidget(close)
+        self.setTitleBarWidget(title)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.widget() is None:
             self.setWidget(self._build())
             self.widget().show()
+            self.built.emit()
         super().showEvent(event)
 
 
@@ -34,6 +47,16 @@ class Docks:
     def __init__(
         self, window: QMainWindow, document: Document, canvas: Canvas, stack: StackPanel
     ) -> None:
+        def scopes() -> QWidget:
+            from culens.ui.scopes.panel import ScopesPanel
+
+            return ScopesPanel(canvas)
+
+        def inspector() -> QWidget:
+            from culens.ui.inspector import InspectorPanel
+
+            return InspectorPanel(canvas)
+
         def information() -> QWidget:
             from culens.ui.information import InformationPanel
 
@@ -42,20 +65,35 @@ class Docks:
         self._stack_panel = stack
         self.stack = Dock("Stack", "Ctrl+L", lambda: stack)
         self.stack.setWidget(stack)
+        self.scopes = Dock("Scopes", "H", scopes)
+        self.inspector = Dock("Inspector", "P", inspector)
         self.information = Dock("Information", "I", information)
-        for dock in (self.stack,):
+        for dock in (self.scopes, self.stack):
             window.addDockWidget(Area.RightDockWidgetArea, dock)
-        for dock in (self.information,):
+        for dock in (self.inspector, self.information):
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
-        for dock in (self.information,):
+        for dock in (self.scopes, self.inspector, self.information):
             dock.hide()
+        self._suggest_size(window, self.scopes, Qt.Orientation.Vertical, 13)
+        for dock in (self.inspector, self.information):
+            self._suggest_size(window, dock, Qt.Orientation.Horizontal, 19)
         document.editor.added.connect(lambda index: self.stack.show())
 
     def toggles(self) -> list[QAction]:
-        docks = self.information, self.stack
+        docks = self.information, self.inspector, self.scopes, self.stack
         return [dock.toggleViewAction() for dock in docks]
 
     def search_filters(self) -> None:
         self.stack.show()
         self.stack.raise_()
         self._stack_panel.start_search()
+
+    def _suggest_size(
+        self, window: QMainWindow, dock: Dock, along: Qt.Orientation, lines: int
+    ) -> None:
+        """For its first opening. One that is open from the start has its remembered size."""
+
+        def resize() -> None:
+            window.resizeDocks([dock], [lines * dock.fontMetrics().lineSpacing()], along)
+
+        dock.built.connect(lambda: window.isVisible() and QTimer.singleShot(0, dock, resize))

@@ -6,14 +6,14 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPen, QPixmap, QWheelEvent
-from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
 from culens.document.session import Session
 from culens.samples import Array
 from culens.ui.actions import dress
-from culens.ui.canvas.widget import Canvas
 from culens.ui.exchange import as_qimage
 from culens.ui.settings import Settings
+from culens.ui.stage import Stage
 from culens.ui.text import tooltip
 from culens.ui.theme import ACCENT, DIM, WELL
 
@@ -67,13 +67,11 @@ class _Cells(QStyledItemDelegate):
 class Filmstrip(QListView):
     """Reads only what is in view, one file at a time, and nothing before the first picture."""
 
-    def __init__(
-        self, parent: QWidget, session: Session, canvas: Canvas, settings: Settings
-    ) -> None:
-        super().__init__(parent, flow=QListView.Flow.LeftToRight, uniformItemSizes=True)
+    def __init__(self, stage: Stage, session: Session, settings: Settings) -> None:
+        super().__init__(stage, flow=QListView.Flow.LeftToRight, uniformItemSizes=True)
         self._document, self._browser, self._settings = session.document, session.browser, settings
         self.thumbnails: OrderedDict[Path, QPixmap | None] = OrderedDict()
-        self._is_reading, self._is_suppressed = True, False
+        self._has_started = self._is_reading = self._is_suppressed = False
         self._model = _Paths(self)
         self.setModel(self._model)
         self.setItemDelegate(_Cells(self))
@@ -89,8 +87,8 @@ class Filmstrip(QListView):
         self.clicked.connect(lambda index: self._browser.go_to(index.row()))
         self._browser.changed.connect(self._follow)
         self._browser.reloaded.connect(self._forget)
-        for first_outcome in (canvas.drawn, canvas.failed):
-            first_outcome.connect(self._start, Qt.ConnectionType.SingleShotConnection)
+        stage.shown.connect(self._start)
+        self._document.noticed.connect(lambda notice: self._start() if notice.is_error else None)
         self._follow()
 
     def set_suppressed(self, suppressed: bool) -> None:
@@ -99,7 +97,7 @@ class Filmstrip(QListView):
 
     def thumbnail_at(self, row: int) -> QPixmap | None:
         path = self._model.paths[row]
-        if path not in self.thumbnails and not self._is_reading:
+        if self._has_started and path not in self.thumbnails and not self._is_reading:
             self._is_reading = True
             self._document.tasks.run(
                 "thumbnails",
@@ -114,9 +112,8 @@ class Filmstrip(QListView):
         bar.setValue(bar.value() - turned.x() - turned.y())
 
     def _start(self) -> None:
-        if not self.thumbnails:
-            self._is_reading = False
-            self.viewport().update()
+        self._has_started = True
+        self.viewport().update()
 
     def _keep(self, path: Path, picture: QPixmap | None) -> None:
         self.thumbnails[path] = picture

@@ -32,7 +32,7 @@ class InformationPanel(QTreeWidget):
     def _refresh(self) -> None:
         image, path = self._document.image, self._document.path
         if image is not None and self.isVisible():
-            self._document.tasks.run("preload", lambda: facts_of(image, path), self._show)
+            self._document.tasks.run("open", lambda: facts_of(image, path), self._show)
 
     def _show(self, facts: dict[str, str]) -> None:
         self.clear()

@@ -15,9 +15,9 @@ class Player(QAction):
     def __init__(self, parent: QWidget, session: Session, canvas: Canvas) -> None:
         super().__init__("P&lay", parent, checkable=True)
         self._document, self._browser = session.document, session.browser
-        self._is_drawn = False
+        self._canvas, self._is_drawn = canvas, False
         self._clock = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
-        dress(self, "Space", icon="play")
+        dress(self, "Space")
         self._clock.timeout.connect(self._advance)
         self.toggled.connect(self._advance)
         canvas.drawn.connect(self._on_drawn)
@@ -43,6 +43,6 @@ class Player(QAction):
 
     def _advance(self) -> None:
         is_due = self._is_drawn and not self._clock.isActive() and not self._browser.is_loading
-        if is_due and self.isChecked() and self.isEnabled():
+        if is_due and self.isChecked() and self.isEnabled() and not self._canvas.tool:
             self._is_drawn = False
             self._browser.step_frame(1)

@@ -1,14 +1,20 @@
 """The canvas, kept in step with the document."""
 
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from culens.document.session import Session
+from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
 from culens.ui.custom.guard import Guard
 
+_PAINTING_MILLISECONDS = 50
+
 
 class Stage(QWidget):
+    shown = Signal()  # another image is on the screen
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         document = self._document = session.document
@@ -50,4 +56,10 @@ class Stage(QWidget):
         self._document.settled.emit("drawing")
         if self._is_new:
             self._is_new = False
-            self._browser.preload_neighbours()
+            QTimer.singleShot(_PAINTING_MILLISECONDS, self, self._prepare)
+
+    def _prepare(self) -> None:
+        """What the user may want next, which must not delay the picture."""
+        self._browser.preload_neighbours()
+        self._document.tasks.run("preload", built_in_filters)
+        self.shown.emit()

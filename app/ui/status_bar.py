@@ -1,6 +1,6 @@
 """What is shown, how it got there and how long that took."""
 
-from PySide6.QtCore import QLocale
+from PySide6.QtCore import QLocale, QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from culens.document.session import Session
@@ -9,6 +9,8 @@ from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.text import Readout, duration, sentence, tooltip
 from culens.ui.throttle import Throttle
+
+_PATIENCE_MILLISECONDS = 500
 
 
 class StatusBar(QStatusBar):
@@ -33,6 +35,9 @@ class StatusBar(QStatusBar):
         self._show_progress(0, 0)
 
         self._throttle = Throttle(self, self._refresh)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
+        self._patience.timeout.connect(self._show_wait)
+        session.document.editor.changed.connect(self._patience.start)
         canvas.drawn.connect(self._on_drawn)
         canvas.zoom_changed.connect(self._show_zoom)
         session.browser.changed.connect(self._refresh)
@@ -51,10 +56,18 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         self.image.set_text("  ·  ".join(self._image_parts()))
+        self.caveat.set_text(self._report.label if self._report else "")
         if report := self._report:
-            self.caveat.set_text(report.label)
             self.route.set_text(report.route)
             self.time.set_text(duration(report.seconds))
+
+    def _show_wait(self) -> None:
+        if self._canvas.is_idle:
+            self._refresh()
+        else:
+            label = self._report.label if self._report else ""
+            self.caveat.set_text(f"{label}, filtering…" if label else "Filtering…")
+            self._patience.start()
 
     def _image_parts(self) -> list[str]:
         document, playlist = self._session.document, self._session.browser.playlist

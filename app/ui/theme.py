@@ -2,8 +2,8 @@
 
 import functools
 
-from PySide6.QtCore import QDir
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import QDir, QSize
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication
 
 from culens.assets import FOLDER
@@ -13,6 +13,7 @@ TEXT = QColor("#dedede")
 DIM = QColor("#969696")
 LINE = QColor("#4a4a4a")
 WELL = QColor("#1b1b1b")
+TOOL_ICON_SIZE = QSize(20, 20)
 
 
 def apply_theme(application: QApplication) -> None:
@@ -40,4 +41,12 @@ def apply_theme(application: QApplication) -> None:
 
 @functools.cache
 def icon(name: str) -> QIcon:
-    return QIcon(str(FOLDER / "icons" / f"{name}.svg"))
+    made = QIcon(str(FOLDER / "icons" / f"{name}.svg"))
+    # The style's own disabled look leaves a light grey icon almost as it is.
+    dimmed = made.pixmap(TOOL_ICON_SIZE)
+    with QPainter(dimmed) as painter:
+        painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+        painter.fillRect(dimmed.rect(), QColor("#5c5c5c"))
+    for state in QIcon.State:
+        made.addPixmap(dimmed, QIcon.Mode.Disabled, state)
+    return made

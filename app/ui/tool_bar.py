@@ -1,6 +1,5 @@
 """The most used actions of the menus, as icons."""
 
-from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
 
@@ -8,13 +7,14 @@ from culens.ui.menus.edit import EditMenu
 from culens.ui.menus.file import FileMenu
 from culens.ui.menus.go import GoMenu
 from culens.ui.menus.view import ViewMenu
+from culens.ui.theme import TOOL_ICON_SIZE
 
 
 class ToolBar(QToolBar):
     def __init__(
         self, file: FileMenu, edit: EditMenu, view: ViewMenu, go: GoMenu, toggles: list[QAction]
     ) -> None:
-        super().__init__("Tools", movable=False, iconSize=QSize(20, 20))
+        super().__init__("Tools", movable=False, iconSize=TOOL_ICON_SIZE)
         self.setObjectName("tools")
         looks = view.looks
         self.addActions([file.open, file.save_as])

@@ -39,7 +39,7 @@ class Window(QMainWindow):
         document, settings = session.document, self.settings
         self.stage = Stage(session)
         self.canvas = canvas = self.stage.canvas
-        self.filmstrip = Filmstrip(self.stage, session, canvas, settings)
+        self.filmstrip = Filmstrip(self.stage, session, settings)
         self.stage.add_below(self.filmstrip)
         self.setCentralWidget(self.stage)
         self.status = StatusBar(session, canvas)
@@ -104,8 +104,8 @@ class Window(QMainWindow):
             return
         self.view_menu.full_screen.leave()
         self.settings.save_layout(self)
+        self.hide()  # first, since a filter or an export may take a moment to end
         self.canvas.shutdown()
-        self.hide()
         self.session.close()
         self.closed.emit()
 

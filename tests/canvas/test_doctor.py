@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from culens.cli.main import commands
+from culens.cli.commands import commands
 from culens.ui.canvas import diagnosis
 from culens.ui.canvas.probe import probe
 

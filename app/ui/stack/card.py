@@ -29,8 +29,8 @@ from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.matrix_editor import MatrixEditor
 from culens.ui.stack.tools import CropControl, GreyPicker
 from culens.ui.text import Readout, label, tooltip
-from culens.ui.theme import icon
 
+_HANDLING = "Drag to move the step, click to fold it."
 _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "float": controls.NumberControl,
     "int": controls.NumberControl,
@@ -58,11 +58,11 @@ class Card(QFrame):
         self._grip: QPoint | None = None
         self._is_carried = False
         self.setAccessibleName(label_of(step))
-        self.body = QWidget()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 5, 6, 5)
         layout.setSpacing(2)
         layout.addLayout(self._header())
+        self.body = QWidget()
         layout.addWidget(self.body)
         self._fill_body(canvas)
 
@@ -84,9 +84,8 @@ class Card(QFrame):
         if isinstance(tool := self.controls.get("tool"), CropControl):
             tool.button.click()
 
-    def set_folded(self, folded: bool) -> None:
-        self.body.setHidden(folded)
-        self.fold.setIcon(icon("right" if folded else "down"))
+    def toggle_fold(self) -> None:
+        self.body.setHidden(not self.body.isHidden())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -105,9 +104,14 @@ class Card(QFrame):
         self.unsetCursor()
         if was_carried:
             self.carried.emit(event.globalPosition().toPoint(), True)
+        elif event.button() == Qt.MouseButton.LeftButton and event.position().y() < self._top():
+            self.toggle_fold()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._open_menu(event.globalPos())
+
+    def _top(self) -> int:
+        return self.more.geometry().bottom()
 
     def _header(self) -> QHBoxLayout:
         name = label_of(self.step)
@@ -118,18 +122,17 @@ class Card(QFrame):
         self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
         self.title = Readout("Filter", dim=False)
         self.title.set_text(name)
-        self.title.setToolTip(tooltip(self.step.filter.help))
+        self.title.setToolTip(tooltip(self.step.filter.help) + tooltip(_HANDLING))
         self.title.setCursor(Qt.CursorShape.OpenHandCursor)
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)
         self.time = Readout("Time", "0.00 ms", right=True)
-        self.fold = tool_button("Fold", "down", lambda: self.set_folded(not self.body.isHidden()))
         self.more = tool_button("More", "more", self._open_menu)
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
         header = QHBoxLayout()
         header.setSpacing(2)
-        for widget in (self.enabled, self.title, self.time, self.fold, self.more, self.remove):
+        for widget in (self.enabled, self.title, self.time, self.more, self.remove):
             header.addWidget(widget, int(widget is self.title))
         return header
 
@@ -148,6 +151,8 @@ class Card(QFrame):
             self.controls[parameter.name] = _CONTROLS[parameter.kind](parameter, self.link)
         for control in self.controls.values():
             layout.addWidget(control)
+            if isinstance(control, CurveEditor):
+                control.count_on(canvas)
 
     def _acting(self, call: Callable[[int], object]) -> Callable[[], object]:
         return lambda: self.link.index is not None and call(self.link.index)
@@ -158,7 +163,12 @@ class Card(QFrame):
             ("&Duplicate", editor.duplicate, True),
             ("Re&set", editor.reset, bool(self.controls)),
             ("Move &Up", lambda at: editor.move(at, at - 1), self.link.index != 0),
-            ("Move Do&wn", lambda at: editor.move(at, at + 1), self.step is not editor.stack[-1]),
+            (
+                "Move Do&wn",
+                lambda at: editor.move(at, at + 1),
+                self.link.index != len(editor.stack) - 1,
+            ),
+            ("Un&fold" if self.body.isHidden() else "&Fold", lambda at: self.toggle_fold(), True),
             ("&Remove", editor.remove, True),
         ):
             add_action(menu, text, self._acting(call)).setEnabled(is_possible)

@@ -1,5 +1,6 @@
 """The column of cards, kept in step with the stack."""
 
+import itertools
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -137,6 +138,14 @@ class Cards(QScrollArea):
                 self._column.insertWidget(index, card)
                 card.show()
         self._hint.setHidden(bool(self.cards))
+        parts = [part for card in self.cards for part in card.findChildren(QWidget)]
+        stops = [
+            part
+            for part in parts
+            if part.focusPolicy() & Qt.FocusPolicy.TabFocus and part.window() is self.window()
+        ]
+        for first, second in itertools.pairwise(stops):
+            self.setTabOrder(first, second)
 
     def _reveal(self, index: int) -> None:
         if index < len(self.cards):

@@ -8,6 +8,8 @@ from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
 from culens.samples import Array
 from culens.stack import Step
+from culens.ui.canvas.widget import Canvas
+from culens.ui.scopes.step_histogram import StepHistogram
 from culens.ui.stack.controls import ParameterControl
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT, WELL
@@ -34,6 +36,8 @@ class CurveEditor(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
         self.histogram: Array | None = None  # heights from 0 to 1
+        self._counter: StepHistogram | None = None
+        self._followed: int | None = None
         self._curves = Curves()
         self._marked, self._is_held = 0, False
         self.setAccessibleName("Curve")
@@ -45,15 +49,20 @@ class CurveEditor(ParameterControl):
     def points(self) -> Rows:
         return self._curves.points
 
+    def count_on(self, canvas: Canvas) -> None:
+        self._counter = StepHistogram(canvas, self)
+        self._counter.changed.connect(self._show_counts)
+
     def show_step(self, step: Step) -> None:
+        if self._counter and self._followed != self.link.index:
+            self._followed = self.link.index
+            self._counter.follow(self._followed)
         if isinstance(step.filter, Curves) and step.filter is not self._curves:
-            self._curves = step.filter
+            self._curves, old = step.filter, self._curves
+            if self._curves.channel != old.channel:
+                self._show_counts()
             self._marked = min(self._marked, len(self.points) - 1)
             self.update()
-
-    def show_histogram(self, heights: Array | None) -> None:
-        self.histogram = heights
-        self.update()
 
     def place_of(self, x: float, y: float) -> QPointF:
         area = self._area()
@@ -129,6 +138,15 @@ class CurveEditor(ParameterControl):
             for index, point in enumerate(self.points):
                 painter.setBrush(ACCENT if index == self._marked and self.hasFocus() else WELL)
                 painter.drawEllipse(self.place_of(*point), 4, 4)
+
+    def _show_counts(self) -> None:
+        if self._counter and (counts := self._counter.counts) is not None:
+            channel = self._curves.channel
+            counts = counts[list(_COLOURS).index(channel)] if channel in _COLOURS else counts.sum(0)
+            # The root keeps one tall peak from flattening the rest.
+            heights = np.sqrt(counts.reshape(-1, 4).sum(1))
+            self.histogram = heights / max(heights.max(), 1)
+            self.update()
 
     def _line(self, heights: Array) -> list[QPointF]:
         area = self._area()

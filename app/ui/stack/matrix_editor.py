@@ -40,6 +40,7 @@ class MatrixEditor(ParameterControl):
             sides.addWidget(label(name))
             sides.addWidget(box, 1)
         self._area = QScrollArea(widgetResizable=True)
+        self._area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._area.setFrameShape(QScrollArea.Shape.NoFrame)
         self._area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.grid.setSpacing(6)

@@ -42,7 +42,7 @@ class StackPanel(QWidget):
         self.search.open()
 
     def sizeHint(self) -> QSize:
-        return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 600)
+        return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 420)
 
     def _turn_page(self, searching: bool) -> None:
         if not searching and self.search.box.hasFocus():

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QSlider
 
-from culens.filters.framework.parameters import PIXELS, Parameter
+from culens.filters.framework.parameters import Parameter
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT
 
@@ -118,16 +118,10 @@ class Slider(QSlider):
             painter.setPen(QPen(LINE, 3, c=Qt.PenCapStyle.RoundCap))
             painter.drawLine(QPointF(_INSET, y), QPointF(_INSET + self._length(), y))
             painter.setPen(QPen(ACCENT, 3, c=Qt.PenCapStyle.RoundCap))
-            painter.drawLine(QPointF(self.x_of(self._origin()), y), handle)
+            painter.drawLine(QPointF(self.x_of(0), y), handle)
             painter.setPen(QPen(ACCENT, 2) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
             painter.setBrush(TEXT)
             painter.drawEllipse(handle, _RADIUS, _RADIUS)
-
-    def _origin(self) -> float:
-        """Where the coloured part starts: at 0 if the range has it, else at the default."""
-        low, high = self._parameter.slider_range(self._link.traits)
-        is_centred = self._parameter.curve == "log" and self._parameter.unit != PIXELS
-        return 0 if low <= 0 <= high or not is_centred else self._parameter.default
 
     def _stepped(self, steps: float) -> float:
         pace = min(abs(steps), 1) * 10

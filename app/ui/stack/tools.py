@@ -41,7 +41,7 @@ class ToolControl(Control):
 
 class CropControl(ToolControl):
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Adjust Frame", "crop", link, canvas)
+        super().__init__("Frame", "crop", link, canvas)
         self.aspect = AspectBox(canvas)
         self.aspect.activated.connect(self._ensure_started)
         self.row.addWidget(self.aspect)

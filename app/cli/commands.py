@@ -1,0 +1,60 @@
+"""The options and commands of `culens`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from culens.cli.apply import apply
+from culens.cli.doctor import doctor
+from culens.cli.filters import filters
+from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.viewer import view
+
+
+class _ViewerOrCommand(TyperGroup):
+    """Unless the first word is a command, all words are the viewer's options and paths."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args and args[0] in self.commands:
+            return super().parse_args(ctx, args)
+        ctx.allow_interspersed_args = True
+        return TyperCommand.parse_args(self, ctx, args)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print(f"culens {metadata.version('culens')}")
+        raise typer.Exit
+
+
+def _viewer(
+    context: typer.Context,
+    steps: StepsOption = None,
+    preset: PresetOption = None,
+    engine: EngineOption = EngineChoice.AUTO,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """An image viewer whose CUDA filters follow the slider at full resolution.
+
+    Opens the files and folders that are named, or else a sample image.
+    """
+    if not context.invoked_subcommand:
+        view(context.args, stack_from(preset, steps), engine)
+
+
+commands = typer.Typer(
+    cls=_ViewerOrCommand,
+    subcommand_metavar="[PATH]...\n   or: culens COMMAND [ARGS]...",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+commands.callback(invoke_without_command=True)(_viewer)
+commands.command()(apply)
+commands.command()(filters)
+commands.command()(doctor)

@@ -1,0 +1,99 @@
+"""Long random use of the real window must leave card and host memory where warm-up left them."""
+
+import gc
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.common import Row, parser_for, print_table, save
+from culens.engine.cuda import driver
+from culens.filters.framework.registry import find_filter
+from culens.ui.application import application
+from culens.ui.canvas.look import Look
+from tests.support.canvas import steps
+from tests.support.random_use import RandomUse, mixed_folder
+from tests.support.window import User, spin
+
+_MOST_GROWTH = 0.05
+_ACTIONS_A_SWITCH = 100
+_ACTIONS_A_CHECK = 500
+_WINDOW = 800, 500
+# One of each family. Every further filter adds the time that its kernels take to compile.
+_FILTERS = ("exposure", "curves", "gaussian_blur", "sobel", "clahe", "crop")
+
+
+def memory_at_rest(user: User, engine: str) -> Row:
+    """Always with the same image, stack and panels, so that only what was left behind differs."""
+    docks = user.window.docks
+    for dock in (docks.stack, docks.scopes, docks.inspector, docks.information):
+        dock.setFloating(False)
+        dock.show()
+    user.window.resize(*_WINDOW)
+    user.canvas.set_look(**vars(Look()))
+    user.canvas.fit()
+    user.document.set_pinned(False)
+    for position in (1, 0):
+        user.session.browser.go_to(position)
+        user.settle()
+        user.editor.set_stack(steps("exposure", "gaussian_blur"), "Rest")
+        user.settle()
+    user.canvas.pipeline.wait_until_prepared()
+    spin()
+    user.frames.clear()
+    user.notices.clear()
+    gc.collect()
+    used = {"host MB": psutil.Process().memory_info().rss / 1e6}
+    if engine == "cuda":
+        device = driver.open_device()
+        with device.current():
+            free, total = device.free_and_total_bytes()
+        used["card MB"] = (total - free) / 1e6
+    return used
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--engine", choices=("cuda", "cpu"), default="cuda")
+    parser.add_argument("--actions", type=int, default=20_000)
+    parser.add_argument("--warm-up", type=int, default=2_000)
+    parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), help="of the images")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    faults: list[BaseException] = []
+
+    def on_fault(kind: type[BaseException], error: BaseException, trace: object) -> None:
+        faults.append(error)
+        sys.__excepthook__(kind, error, error.__traceback__)
+
+    sys.excepthook = on_fault
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+        application()
+        paths = mixed_folder(Path(folder), *options.size)
+        user = User(paths[0], engine=options.engine, size=_WINDOW)
+        use = RandomUse(user, [find_filter(name) for name in _FILTERS], options.seed)
+        rows = []
+        for name, count in (("warm-up", options.warm_up), ("run", options.actions)):
+            start, use.switches = time.perf_counter(), 0
+            for _ in range(count // _ACTIONS_A_CHECK):
+                use.act(_ACTIONS_A_CHECK, _ACTIONS_A_SWITCH)
+                use.check()
+                user.frames.clear()
+            row = {"after": name, "actions": count, "switches": use.switches}
+            row |= {"seconds": time.perf_counter() - start, "route": user.canvas.report.route}
+            rows.append(row | memory_at_rest(user, options.engine))
+        user.leave()
+
+    print_table(rows)
+    save(options.output, f"endurance-{options.engine}", rows)
+    growth = {key: rows[1][key] / rows[0][key] - 1 for key in rows[0] if key.endswith("MB")}
+    print(", ".join(f"{key.split()[0]} {share:+.1%}" for key, share in growth.items()))
+    sys.exit(bool(faults) or max(growth.values()) > _MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    main()

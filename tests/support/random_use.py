@@ -1,0 +1,153 @@
+"""A seeded person who does anything at all in the window, and seldom waits for the picture."""
+
+import random
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
+
+import culens
+from culens.errors import CulensError
+from culens.ui.stack.controls import ChoiceControl, NumberControl
+from tests.support.canvas import noise
+from tests.support.window import spin
+
+_MOST_STEPS = 5
+_LOOKING_KEYS = ("S", "Y", "D", "J", "R", "C", "0", "1", "+", "-", "H", "P", "I", "T", "Ctrl+P")
+
+
+def mixed_folder(folder, width, height):
+    """Images that differ in size, depth and channels."""
+    kinds = [(3, np.uint8), (4, np.uint8), (1, np.uint16), (3, np.float32), (3, np.uint8)]
+    paths = [folder / f"{number}.tif" for number in range(len(kinds))]
+    for number, (path, kind) in enumerate(zip(paths, kinds, strict=True)):
+        culens.write(path, noise(width - 7 * number, height + 3 * number, *kind, seed=number))
+    return paths
+
+
+class RandomUse:
+    def __init__(self, user, kinds, seed):
+        self.user, self.kinds = user, kinds
+        self.random = random.Random(seed)
+        self.switches = 0
+        self._weights = {
+            self.nudge: 46,
+            self.drag: 14,
+            self.undo: 10,
+            self.add: 5,
+            self.rearrange: 6,
+            self.choose: 3,
+            self.look: 8,
+            self.pan: 4,
+            self.resize: 1,
+            self.float_dock: 0.3,
+            self.search: 0.7,
+        }
+
+    def act(self, count, switch_every):
+        for number in range(1, count + 1):
+            if number % switch_every == 0:
+                self.switch()
+            self.random.choices(list(self._weights), list(self._weights.values()))[0]()
+            spin()
+
+    def check(self):
+        """Asserts that the picture is a fresh render of the stack, or that both fail."""
+        user = self.user
+        user.editor.end_drag()
+        user.canvas.end_tool()
+        user.settle()
+        assert [card.step for card in user.cards] == list(user.editor.stack)
+        try:
+            expected = user.rendered()
+        except CulensError as error:
+            complaints = [notice.text for notice in user.notices if notice.topic == "drawing"]
+            assert complaints[-1] == str(error)  # noqa: PT017
+        else:
+            assert np.array_equal(user.pixels(), expected), user.stack
+
+    def switch(self):
+        self.switches += 1
+        self.user.session.browser.step(self.random.choice((-1, 1, 2)))
+
+    def nudge(self):
+        if control := self._control(NumberControl):
+            key = self.random.choice((Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Backspace))
+            QTest.keyClick(control.slider, key)
+
+    def drag(self):
+        if control := self._control(NumberControl):
+            slider = control.slider
+            # Resizing to the slider's far end, step upon step, would only test the memory limit.
+            reach = slider.width() * (0.5 if control.parameter.name == "scale" else 1)
+            points = [QPoint(self.random.randrange(int(reach)), 8) for _ in range(3)]
+            QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=points[0])
+            for point in points[1:]:
+                QTest.mouseMove(slider, point)
+                QApplication.processEvents()
+                if not isValid(slider):  # another image has arrived, with its own stack
+                    return
+            QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=points[-1])
+
+    def undo(self):
+        menu = self.user.window.edit_menu
+        self.random.choice((menu.undo, menu.undo, menu.redo)).trigger()
+
+    def add(self):
+        if len(self.user.editor.stack) >= _MOST_STEPS:
+            self.random.choice(self.user.cards).remove.click()
+        self.user.editor.add(self.random.choice(self.kinds)())
+
+    def rearrange(self):
+        if cards := self.user.cards:
+            card, other = self.random.choice(cards), self.random.randrange(len(cards))
+            self.random.choice(
+                (
+                    card.enabled.click,
+                    card.enabled.click,
+                    card.toggle_fold,
+                    lambda: self.user.editor.move(card.link.index, other),
+                    lambda: self.user.editor.reset(other),
+                )
+            )()
+
+    def choose(self):
+        if control := self._control(ChoiceControl):
+            QTest.keyClick(control.box, self.random.choice((Qt.Key.Key_Up, Qt.Key.Key_Down)))
+
+    def look(self):
+        key = self.random.choice(_LOOKING_KEYS)
+        for action in self.user.window.actions():
+            if key in (each.toString() for each in action.shortcuts()):
+                action.trigger()
+
+    def pan(self):
+        canvas = self.user.canvas
+        start, end = (
+            QPoint(self.random.randrange(canvas.width()), self.random.randrange(canvas.height()))
+            for _ in range(2)
+        )
+        QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
+        QTest.mouseMove(canvas, end)
+        QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+    def resize(self):
+        self.user.window.resize(self.random.randrange(700, 900), self.random.randrange(450, 600))
+
+    def float_dock(self):
+        docks = self.user.window.docks
+        dock = self.random.choice((docks.stack, docks.scopes, docks.inspector))
+        dock.setFloating(not dock.isFloating())
+
+    def search(self):
+        search = self.user.window.stack.search
+        QTest.keyClicks(search.box, self.random.choice(self.kinds).label)
+        spin()
+        QTest.keyClick(search.box, Qt.Key.Key_Escape)
+
+    def _control(self, kind):
+        controls = (control for card in self.user.cards for control in card.controls.values())
+        found = [control for control in controls if isinstance(control, kind)]
+        return self.random.choice(found) if found else None
