@@ -1,3 +1,7 @@
+from concurrent.futures import CancelledError
+from contextvars import copy_context
+from itertools import count as counter
+
 import numpy as np
 import pytest
 
@@ -5,6 +9,7 @@ import culens
 from culens.filters.framework.channels import converted
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import all_filters
+from culens.filters.framework.strips import fill_rows, is_cancelled
 from culens.samples import UINT8, from_unit
 from tests.files.pictures import noise
 
@@ -28,3 +33,20 @@ def test_floats_become_the_same_bytes_either_way():
     row = np.hstack([extremes, ties, np.nextafter(ties, 2), np.nextafter(ties, -2), extremes])
     values = row.reshape(1, -1, 1)
     assert np.array_equal(converted(values, UINT8), from_unit(values, UINT8))
+
+
+@pytest.mark.parametrize("step", ["nl_means", "bilateral"])
+def test_a_slow_strip_can_be_cancelled_midway(step):
+    asked, context = counter(), copy_context()
+    context.run(is_cancelled.set, lambda: next(asked) > 10)
+    with pytest.raises(CancelledError):
+        context.run(culens.apply, noise(4, np.float32), step, engine="cpu")
+
+
+def test_workers_see_the_callers_cancellation():
+    def never():
+        return False
+
+    context = copy_context()
+    context.run(is_cancelled.set, never)
+    assert context.run(fill_rows, 9, 1, lambda *_: np.array([is_cancelled.get() is never])).all()

@@ -17,7 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
-from culens.filters.framework.strips import in_strips
+from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import UINT8
 
 _BILATERAL = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
@@ -68,6 +68,7 @@ class Bilateral(AveragingFilter):
         sums = np.zeros((count, height, width), np.float32)
         total = np.zeros((height, width), np.float32)
         for y, x in np.ndindex(2 * radius + 1, 2 * radius + 1):
+            stop_if_cancelled()
             if (squared := (y - radius) ** 2 + (x - radius) ** 2) <= radius**2:
                 neighbour = around[:, y : y + height, x : x + width]
                 distance = np.abs(neighbour[:colours] - centre).sum(axis=0)

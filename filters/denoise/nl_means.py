@@ -17,7 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
-from culens.filters.framework.strips import in_strips
+from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import UINT8
 
 _PAD = kernel(__file__, "pad")
@@ -58,6 +58,7 @@ class NlMeans(AveragingFilter):
         inner = np.s_[..., patch:-patch, patch:-patch]
         sums, total = np.zeros((len(planes), *own[inner].shape[1:]), np.float32), np.float32(0)
         for y, x in np.ndindex(2 * search + 1, 2 * search + 1):
+            stop_if_cancelled()
             other = planes[:, y : y + own.shape[1], x : x + own.shape[2]]
             squares = np.square(other[: traits.colours] - own).sum(axis=0)
             distance = cv2.blur(squares, (2 * patch + 1,) * 2)[inner]

@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 
 from culens.filters.framework import (
     PIXELS,
@@ -35,7 +36,8 @@ class Canny(AreaFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         taps = gaussian_taps(self.sigma)
-        luma = in_strips(lambda rows: traits.encoding.luma(to_unit(rows)), values)
+        weights = np.array([traits.encoding.luminance if traits.colours == 3 else [1.0]])
+        luma = in_strips(lambda rows: cv2.transform(to_unit(rows), weights)[..., None], values)
         blurred: Array = cv2.sepFilter2D(luma, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         edges = cv2.Canny(
             converted(blurred, UINT8), self.low * 255, self.high * 255, L2gradient=True

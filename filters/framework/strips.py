@@ -35,8 +35,8 @@ def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Arr
     cancelled = is_cancelled.get()
 
     def quietly(top: int) -> Array:
-        if cancelled():
-            raise CancelledError
+        is_cancelled.set(cancelled)  # a worker has a context of its own
+        stop_if_cancelled()
         with np.errstate(all="ignore"):
             return strip(top, min(top + rows, height))
 
