@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
@@ -21,23 +22,26 @@ _HOST_ACCESS = {
 
 @contextmanager
 def graphics_memory(byte_count: int) -> Iterator[None]:
+    """PyOpenGL raises in the first context that it meets, and may miss errors in any other."""
+    GL.glGetError()
     try:
         yield
+        is_full = GL.glGetError() == GL.GL_OUT_OF_MEMORY
     except GLError as error:
-        if error.err != GL.GL_OUT_OF_MEMORY:
+        is_full = error.err == GL.GL_OUT_OF_MEMORY
+        if not is_full:
             raise
+    if is_full:
         raise NotEnoughMemoryError(
             f"OpenGL could not get {byte_count / 1e6:.0f} MB; close other programs that use "
-            "the graphics card, or crop or resize first"
-        ) from None
+            "the graphics card, or use a smaller image"
+        )
 
 
 class LendableBuffer:
     """Call every method with the OpenGL context current. Any thread may fill the lent memory."""
 
-    def __init__(
-        self, byte_count: int, device: Device | None, access: Access, contents: Array | None = None
-    ) -> None:
+    def __init__(self, byte_count: int, device: Device | None, access: Access) -> None:
         self.byte_count = byte_count
         self.device = device
         self.reason: str | None = None  # why CUDA does not map it, although there is a device
@@ -46,9 +50,9 @@ class LendableBuffer:
         self._registration: Registration | None = None
         self._lent_on: int | None = None
         try:
-            self._allocate(GL.GL_DYNAMIC_COPY if device else GL.GL_STREAM_DRAW, contents)
+            self._allocate(GL.GL_DYNAMIC_COPY if device else GL.GL_STREAM_DRAW)
             if device:
-                self._register(device, contents)
+                self._register(device)
         except NotEnoughMemoryError:
             self.delete()
             raise
@@ -58,9 +62,14 @@ class LendableBuffer:
         """Whether the lent address is the card's. A failed `lend` turns this off for good."""
         return self._registration is not None
 
-    @property
-    def is_lent(self) -> bool:
-        return self._lent_on is not None
+    def size_now(self) -> int | None:
+        """As OpenGL has it, or None if the current context knows no such buffer."""
+        if not GL.glIsBuffer(self.id):
+            return None
+        size = np.zeros(1, np.int64)
+        with self._bound():
+            GL.glGetBufferParameteri64v(_TARGET, GL.GL_BUFFER_SIZE, size)
+        return int(size[0])
 
     def lend(self, stream: int = 0) -> int:
         address = self._map_with_cuda(stream) or self._map_with_opengl()
@@ -81,6 +90,10 @@ class LendableBuffer:
         with self._bound():
             GL.glGetBufferSubData(_TARGET, 0, array.nbytes, array.reshape(-1).view("u1"))
 
+    def write(self, array: Array) -> None:
+        with self._bound():
+            GL.glBufferSubData(_TARGET, 0, array.nbytes, array.reshape(-1).view("u1"))
+
     def delete(self) -> None:
         try:
             self.take_back()
@@ -89,18 +102,17 @@ class LendableBuffer:
         self._unregister()
         GL.glDeleteBuffers(1, [self.id])
 
-    def _allocate(self, usage: int, contents: Array | None) -> None:
-        given = None if contents is None else contents.reshape(-1).view("u1")
+    def _allocate(self, usage: int) -> None:
         with self._bound():
-            GL.glBufferData(_TARGET, self.byte_count, given, usage)
+            GL.glBufferData(_TARGET, self.byte_count, None, usage)
 
-    def _register(self, device: Device, contents: Array | None) -> None:
+    def _register(self, device: Device) -> None:
         try:
             self._registration = Registration.of_buffer(device, self.id, self._access)
         except CudaError as error:
             self.reason = str(error)
             # The host writes it after all, and the hint decides where the driver keeps it.
-            self._allocate(GL.GL_STREAM_DRAW, contents)
+            self._allocate(GL.GL_STREAM_DRAW)
 
     def _unregister(self) -> None:
         if self._registration:

@@ -86,9 +86,25 @@ class Registration:
             raise CudaError(f"CUDA mapped {size} bytes of a buffer of {byte_count}")
         return int(address)
 
-    def map_texture(self, stream: int) -> Any:
-        """The CUarray of the texture's base level."""
-        return self._map(stream, "cuGraphicsSubResourceGetMappedArray", 0, 0)[0]
+    def copy_texture(
+        self, address: int, rows: int, row_bytes: int, to_texture: bool, stream: int
+    ) -> None:
+        """Between the texture's base level and contiguous device memory."""
+        (array,) = self._map(stream, "cuGraphicsSubResourceGetMappedArray", 0, 0)
+        try:
+            copy, kinds = bindings().CUDA_MEMCPY2D(), bindings().CUmemorytype
+            copy.WidthInBytes, copy.Height = row_bytes, rows
+            if to_texture:
+                copy.srcMemoryType, copy.srcDevice = kinds.CU_MEMORYTYPE_DEVICE, address
+                copy.dstMemoryType, copy.dstArray = kinds.CU_MEMORYTYPE_ARRAY, array
+            else:
+                copy.srcMemoryType, copy.srcArray = kinds.CU_MEMORYTYPE_ARRAY, array
+                copy.dstMemoryType, copy.dstDevice = kinds.CU_MEMORYTYPE_DEVICE, address
+            copy.srcPitch = copy.dstPitch = row_bytes
+            with self._device.current():
+                call("cuMemcpy2DAsync", copy, stream)
+        finally:
+            self.unmap(stream)
 
     def unmap(self, stream: int) -> None:
         with self._device.current():

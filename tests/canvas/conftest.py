@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
 from culens.errors import CudaError
@@ -26,6 +27,18 @@ def open_canvas(qtbot):
         return drivers[-1]
 
     return open_canvas
+
+
+@pytest.fixture
+def context(qapp):
+    """A current OpenGL context without a window."""
+    surface, context = QOffscreenSurface(), QOpenGLContext()
+    surface.create()
+    assert context.create()
+    context.make_current = lambda: context.makeCurrent(surface)
+    assert context.make_current()
+    yield context
+    context.doneCurrent()
 
 
 @pytest.fixture

@@ -54,23 +54,20 @@ class View(NamedTuple):
         return self.address + below * size, self.address + (above + 1) * size
 
 
-class DeviceArray:
-    """A finished result on the card, for `cupy.asarray`, `torch.from_dlpack` and the like."""
+class Exported:
+    """Finished contents of contiguous memory, for `cupy.asarray` and `torch.from_dlpack`."""
 
-    def __init__(self, queue: Queue, shape: tuple[int, ...], dtype: DType) -> None:
+    def __init__(self, address: int, shape: tuple[int, ...], dtype: DType, card: int) -> None:
         self.shape = shape
         self.dtype = dtype
-        self._byte_count = math.prod(shape) * dtype.itemsize
-        self._address = queue.results.take(self._byte_count)
-        self._card = queue.device.ordinal
-        weakref.finalize(self, queue.results.give_back, self._address, self._byte_count)
+        self._address, self._card = address, card
 
     def __repr__(self) -> str:
         return f"<culens device array {self.shape} {self.dtype}>"
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        data = self._address, False
+        data = self._checked_address(), False
         return {"shape": self.shape, "typestr": self.dtype.str, "data": data, "version": 3}
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -83,6 +80,18 @@ class DeviceArray:
         with driver.open_device(self._card).current():
             view = StridedMemoryView.from_cuda_array_interface(self, stream_ptr=-1)
             return view.__dlpack__(**options)
+
+    def _checked_address(self) -> int:
+        return self._address
+
+
+class DeviceArray(Exported):
+    """A result, which owns its memory."""
+
+    def __init__(self, queue: Queue, shape: tuple[int, ...], dtype: DType) -> None:
+        byte_count = math.prod(shape) * dtype.itemsize
+        super().__init__(queue.results.take(byte_count), shape, dtype, queue.device.ordinal)
+        weakref.finalize(self, queue.results.give_back, self._address, byte_count)
 
 
 def is_device_array(array: Any) -> bool:
@@ -105,7 +114,7 @@ def device_of(array: Any) -> Device:
 
 def view_of(array: Any, queue: Queue) -> View:
     """Work on the queue from here on comes after the work that produces the array."""
-    if hasattr(array, "__dlpack__") and not isinstance(array, DeviceArray):
+    if hasattr(array, "__dlpack__") and not isinstance(array, Exported):
         from cuda.core.utils import StridedMemoryView
 
         try:
