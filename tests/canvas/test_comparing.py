@@ -58,6 +58,20 @@ def test_side_by_side_shows_the_same_part_twice_even_after_a_crop(driver, press)
     assert np.array_equal(rows[:, 161 + left : 161 + left + width], 255 - part)
 
 
+@pytest.mark.parametrize("keeps_comparing", [True, False])
+def test_the_original_follows_to_another_image_and_back(driver, press, keeps_comparing):
+    other = noise(100, 60, seed=1)
+    driver.canvas.set_look(original=True)
+    driver.wait()
+    driver.canvas.set_look(original=keeps_comparing)
+    driver.show(other, INVERT)
+    assert np.array_equal(driver.picture(), other.pixels if keeps_comparing else 255 - other.pixels)
+    driver.show(IMAGE, INVERT)
+    driver.canvas.set_look(original=True)
+    assert np.array_equal(driver.picture(), IMAGE.pixels)
+    assert not driver.failures
+
+
 def test_the_difference_is_amplified(driver, press):
     press("d")
     driver.show(IMAGE, steps("exposure:stops=0.2"))

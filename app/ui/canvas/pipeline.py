@@ -199,7 +199,9 @@ class Pipeline(QObject):
         for draw in job.draws:
             if finished := outcome.finished.get(draw.role):
                 if draw.content.image is not self.image:
-                    graphics.drop_original()
+                    if Role.ORIGINAL not in outcome.finished:
+                        graphics.drop_original()
+                        self._schedule.forget_original()
                     self.image = draw.content.image
                 start = time.perf_counter()
                 graphics.show(draw.role, finished.drawn.traits.alpha)

@@ -109,6 +109,9 @@ class Schedule:
         self._prepared = work.prepare or self._prepared
         self._colours = _colour_key(*work.colours) if work.colours else self._colours
 
+    def forget_original(self) -> None:
+        self._original = None
+
     def note_cancelled(self) -> None:
         """The renderer has let go of its last result."""
         self._result = self._original = None
