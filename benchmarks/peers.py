@@ -103,7 +103,7 @@ def main() -> None:
             if "NPP" in row:
                 row |= {"× NPP": row["NPP"] / row["culens"], "target": case.target}
             rows.append(row)
-            print(f"{case.label}: {row['culens']:.3g} ms", file=sys.stderr)
+            print(f"{case.label} took {time.perf_counter() - start:.1f} s", file=sys.stderr)
 
     title = f"{device.name}, 3840×2160, 8-bit"
     print(f"{title}, in ms. A copy takes {copy:.4f}.")

@@ -34,13 +34,17 @@ def open_device(card: int | None = None) -> Device:
 @functools.cache
 def _open(card: int) -> Device | str:
     try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return "no NVIDIA driver was found"
     try:
         import pycuda.driver as cuda
     except ImportError as error:
         return f"PyCUDA did not load ({error}); install culens with its cuda12 or cuda13 extra"
+    # PyCUDA holds the interpreter through these two slow calls, and Qt is loading meanwhile.
+    # It repeats them below, and reports their errors.
+    if library.cuInit(0) == 0:
+        library.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), card)
     try:
         cuda.init()
         return _Card(cuda, card)

@@ -1,5 +1,6 @@
 """The two things that filters launch on: a stream, and a rehearsal that only takes notes."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,6 +24,7 @@ class Queue(Gpu):
         self.pool = Pool(device)
         self.arena = Arena(device)
         self.results = Results(device)
+        self.loading_seconds = 0.0  # spent waiting for kernels to compile, in all
 
     def image(self, traits: Traits, dtype: DType) -> Surface:
         """From the pool; give it back with `release`."""
@@ -56,7 +58,9 @@ class Queue(Gpu):
         self.results.close()
 
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
+        start = time.perf_counter()
         launch = self.library.get(Variant(kernel, members, len(packed)))
+        self.loading_seconds += time.perf_counter() - start
         launch(grid, kernel.block, self.stream, packed)
 
     def _reserve(self, byte_count: int) -> int:

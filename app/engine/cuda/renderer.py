@@ -8,7 +8,8 @@ from culens.engine import native
 from culens.engine.base import Display, Drawn, Frame, Renderer, Timing
 from culens.engine.cache import PrefixCache
 from culens.engine.cuda import layout
-from culens.engine.cuda.device import Device, Event
+from culens.engine.cuda.clock import Clock
+from culens.engine.cuda.device import Device
 from culens.engine.cuda.preparation import Preparation
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import reduce_to_screen, screen_target
@@ -45,7 +46,7 @@ class CudaRenderer(Renderer):
         self._device = device
         self._cache: PrefixCache[Surface] = PrefixCache(self.queue.release)
         self._preparation = Preparation(self.queue.library)
-        self._events: list[Event] = []
+        self._clock = Clock(self.queue)
         self._source: tuple[Image, Surface] | None = None
         self._frame_images: list[Surface] = []  # held until the next draw
         self._arena_bytes: int | None = None
@@ -117,9 +118,7 @@ class CudaRenderer(Renderer):
         first, cached = self._cache.resume(stages)
         current = cached or source
 
-        while len(self._events) <= len(stages):
-            self._events.append(self._device.new_event())
-        self._events[first].record(queue.stream)
+        self._clock.start()
         for index, stage in enumerate(stages[first:-1], first):
             stop_if_cancelled()
             byte_count = stage.result.width * stage.result.height * BYTES_OF["float4"]
@@ -131,20 +130,18 @@ class CudaRenderer(Renderer):
                 queue.release(result)
                 raise
             self._cache.keep(stage.key, result, byte_count)
-            self._events[index + 1].record(queue.stream)
+            self._clock.lap()
             current = result
 
         screen, kept = self._run_last(stages[-1], current, frame, display)
-        self._events[len(stages)].record(queue.stream)
+        self._clock.lap()
         if not frame.on_device:
             self._device.download(frame.host_array(), screen.address, queue.stream)
         queue.stream.synchronize()
         queue.arena.start_step()
 
-        timings = tuple(
-            Timing(tuple(stage.indices), self._events[i].time_till(self._events[i + 1]) / 1000)
-            for i, stage in enumerate(stages[first:], first)
-        )
+        laps = zip(stages[first:], self._clock.seconds(), strict=True)
+        timings = tuple(Timing(tuple(stage.indices), seconds) for stage, seconds in laps)
         return Drawn(traits, timings, DeviceResult(queue, kept, traits, image) if kept else None)
 
     def _run_last(

@@ -1,0 +1,37 @@
+"""What was released keeps working. The files beside this one only ever grow."""
+
+from pathlib import Path
+
+import numpy as np
+
+import culens
+from culens.filters.framework.registry import find_filter
+from tests.filters.pictures import picture
+from tests.promises.interface import PINNED, facts
+from tests.support.custom import save_filter, shifted
+
+CUSTOM = Path(__file__).with_name("version_1.cu").read_text("utf-8")
+# A further public attribute of Filter would refuse stored filters with a parameter of that name.
+RESERVED = {"adds_colour", "changed", "changes_size", "cpu_images", "cpu_reach", "cuda_file"}
+RESERVED |= {"example", "from_values", "help", "label", "menu", "name", "on_cpu", "on_cuda"}
+RESERVED |= {"parameters", "result_traits", "revision", "scaled", "sweep", "values"}
+
+
+def test_the_public_interface_is_whole_and_all_of_it_is_pinned():
+    pinned, current = set(PINNED.read_text("utf-8").splitlines()), set(facts())
+    assert pinned - current == set(), "a released program relies on these"
+    assert current - pinned == set(), "run python -m tests.promises.interface"
+
+
+def test_a_version_1_custom_filter_gives_its_pixels(device):
+    save_filter("version 1", CUSTOM)
+    pixels = picture("float32", 3)
+    between = (shifted(pixels, -3) + shifted(pixels, -4)) / 2
+    wanted = (0.75 * pixels[::-1, ::-1] + 0.25 * between) / 2
+    assert np.allclose(culens.apply(pixels, "custom.version_1"), wanted, atol=1e-6)
+
+
+def test_no_further_parameter_name_is_reserved():
+    save_filter("version 1", CUSTOM)
+    taken = {name for name in dir(find_filter("version_1")) if not name.startswith("_")}
+    assert taken - {"share", "reach", "halved"} <= RESERVED
