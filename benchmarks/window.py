@@ -134,10 +134,10 @@ class Drag:
 
 
 @contextlib.contextmanager
-def window_on(pixels: Array, route: Route) -> Iterator[User]:
+def window_on(pixels: Array, route: Route, size: tuple[int, int] = _WINDOW) -> Iterator[User]:
     refusal = mock.patch.object(Registration, "__init__", side_effect=CudaError("switched off"))
     with refusal if route is Route.HOST_COPY else contextlib.nullcontext():
-        user = User(engine="cpu" if route is Route.CPU else "cuda", size=_WINDOW)
+        user = User(engine="cpu" if route is Route.CPU else "cuda", size=size)
         try:
             user.window.docks.scopes.hide()
             user.session.browser.show(culens.Image(pixels), "Benchmark")
@@ -171,9 +171,9 @@ def scopes(pixels: Array, route: Route) -> Iterator[Row]:
             yield {"scope": name, "added": row["drawn median"] - without} | row
 
 
-def previews(pixels: Array) -> Row:
-    """The mouse keeps moving, whether or not frames come."""
-    with window_on(pixels, Route.CPU) as user:
+def previews(pixels: Array, window: tuple[int, int]) -> Row:
+    """The mouse keeps moving. Where OpenGL runs in software, the window's size sets a ceiling."""
+    with window_on(pixels, Route.CPU, window) as user:
         with Drag(user).held() as drag:
             mouse = QTimer(timerType=Qt.TimerType.PreciseTimer)
             mouse.timeout.connect(drag.move)
@@ -184,6 +184,7 @@ def previews(pixels: Array) -> Row:
             released = time.perf_counter()
         run_until(lambda: user.canvas.is_idle)
         return size_of(pixels) | {
+            "window": "{}×{}".format(*window),
             "cores": os.cpu_count(),
             "previews a second": len(drag.shown) / (released - start),
             "last": drag.reports[-1].label,
@@ -236,7 +237,7 @@ def main() -> None:
         parts: dict[str, Callable[[], list[Row]]] = {
             "slider": lambda: [slider(pixels, route) for route in routes for pixels in images],
             "scopes": lambda: list(scopes(images[0], routes[0])),
-            "previews": lambda: [previews(images[1])],
+            "previews": lambda: [previews(images[1], window) for window in ((1280, 720), _WINDOW)],
             "start": lambda: [start(options.photo, Path(home), engine.name)],
         }
         results: dict[str, object] = {"engine": engine.description}

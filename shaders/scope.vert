@@ -27,7 +27,7 @@ void main() {
 #ifdef CLOUD
   float amount = density(0.004);
   reach = vec2(max(length(across.xyz) * ratio / bins.x * (0.1 + 0.55 * amount), 0.8));
-  light = vec4((0.15 + 0.85 * bin.xyz) * (0.55 + 0.45 * amount), 1.0);
+  light = vec4((0.15 + 0.85 * bin.xyz) * (0.85 + 0.15 * amount), 1.0);
   gl_Position.z = dot(normalize(cross(across.xyz, down.xyz)), bin.xyz - 0.5);
 #else
   // Tents that reach the next bin's centre add up to bilinear interpolation.

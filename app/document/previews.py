@@ -12,6 +12,8 @@ SLOW_SECONDS = 0.05
 _AIM_SECONDS = 0.03
 _FIRST_PIXELS = {"cpu": 250_000, "cuda": 2_000_000}
 _LEAST_PIXELS = 10_000
+# Fewer pixels than these are shown only where they would take longer than this.
+_LEGIBLE_PIXELS, _LONGEST_SECONDS = 100_000, 0.15
 # Few sizes, because each needs its own reduced image.
 _DIVISORS = (1.5, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256)
 
@@ -64,7 +66,10 @@ class PreviewPolicy:
             # The drag has reached values at which the exact frame is worth another try.
             self._costs, self._least_cost = {}, 0.0
         pixels = _pixel_count(content) * factor**2
-        fitting = max(pixels * _AIM_SECONDS / finished.seconds, _LEAST_PIXELS)
+        rate = pixels / finished.seconds
+        # A busy machine slows even the smallest preview, so speed alone would shrink it to a blur.
+        legible = min(_LEGIBLE_PIXELS, rate * _LONGEST_SECONDS)
+        fitting = max(rate * _AIM_SECONDS, legible, _LEAST_PIXELS)
         # Small swings would hop between two sizes, and each hop reruns the whole stack.
         if finished.seconds > 1.4 * _AIM_SECONDS or finished.seconds < 0.5 * _AIM_SECONDS:
             self._pixels = fitting

@@ -1,10 +1,5 @@
 """Each fault ends in one clear message, and the right picture where there can be one."""
 
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PySide6.QtGui import QSurfaceFormat
@@ -13,7 +8,7 @@ from culens.errors import FilterError, NotEnoughMemoryError
 from culens.filters.framework.filter import Filter
 from culens.interop.lending import LendableBuffer
 from culens.ui.canvas.route import Route
-from tests.support.canvas import as_rgba, noise, steps
+from tests.support.canvas import as_rgba, noise, run_script, steps
 
 INVERT = steps("invert")
 
@@ -22,21 +17,6 @@ def assert_inverted(driver, image, route):
     assert np.array_equal(driver.canvas.texture_pixels(), as_rgba(255 - image.pixels))
     assert driver.frames[-1].route is route
     assert not driver.failures
-
-
-def run_script(script, **options):
-    prelude = """
-        from PySide6.QtCore import QTimer
-        from PySide6.QtWidgets import QApplication, QWidget
-        from culens.ui.canvas.surface import configure_opengl
-        from culens.ui.canvas.widget import Canvas
-        from tests.support.canvas import *
-    """
-    command = [sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(script)]
-    root = Path(__file__).parents[2]
-    ended = subprocess.run(command, capture_output=True, text=True, cwd=root, timeout=90, **options)
-    assert (ended.returncode, ended.stderr) == (0, "")
-    return ended.stdout
 
 
 @pytest.mark.parametrize("call", ["cuGraphicsGLRegisterBuffer", "cuGraphicsMapResources"])

@@ -1,5 +1,7 @@
 """Zoom, pan, alpha and colour, checked on the screen."""
 
+import os
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -8,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from culens.files import profiles
 from culens.image import Image, Metadata
-from tests.support.canvas import noise, screen_of
+from tests.support.canvas import noise, run_script, screen_of
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -27,6 +29,24 @@ def test_100_percent_shows_each_pixel_as_it_is(driver, size):
     driver.canvas.actual_size()
     assert np.array_equal(driver.picture(), image.pixels)
     assert len(driver.frames) == 1
+
+
+@pytest.mark.parametrize("scale", ["1.5", "2"])
+def test_100_percent_is_one_device_pixel_at_any_display_scale(qapp, scale):
+    script = """
+        configure_opengl()
+        application, canvas, image = QApplication([]), Canvas("cpu"), noise(101, 77)
+        canvas.resize(201, 151)
+        canvas.show()
+        canvas.set_content(image, ())
+        while not canvas.is_idle:
+            application.processEvents()
+        canvas.actual_size()
+        left, top, *_ = canvas.view.area()
+        assert (screen_of(canvas)[top : top + 77, left : left + 101] == image.pixels).all()
+        print(f"{canvas.devicePixelRatioF():g}")
+    """
+    assert run_script(script, env=os.environ | {"QT_SCALE_FACTOR": scale}) == f"{scale}\n"
 
 
 def test_whole_zooms_show_flat_squares(driver):

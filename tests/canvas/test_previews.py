@@ -62,3 +62,13 @@ def test_a_card_gets_previews_only_after_two_slow_frames_that_compiled_nothing()
         policy.note_exact(content("bilateral"), took(0.2, compiled=compiled), 0)
         factors.append(policy.factor(content("bilateral:radius=1"), zoom=1))
     assert factors == [1, 1, 0.25]
+
+
+@pytest.mark.parametrize(("fixed", "a_pixel", "divisor"), [(0.045, 1e-7, 16), (0, 1e-5, 48)])
+def test_a_preview_shrinks_to_a_blur_only_where_that_helps(fixed, a_pixel, divisor):
+    policy, dragged = PreviewPolicy("cpu"), content("bilateral:radius=1")
+    policy.note_exact(content("bilateral"), took(24e6 * a_pixel), 0)
+    for _ in range(20):
+        factor = policy.factor(dragged, zoom=1)
+        policy.note_preview(dragged, factor, took(fixed + 24e6 * factor**2 * a_pixel))
+    assert factor == 1 / divisor

@@ -1,6 +1,10 @@
 """Drives a canvas and reads what it shows."""
 
+import subprocess
+import sys
+import textwrap
 import threading
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
@@ -91,3 +95,18 @@ def gate():
             return pixels
 
     return Gate()
+
+
+def run_script(script, **options):
+    prelude = """
+        from PySide6.QtCore import QTimer
+        from PySide6.QtWidgets import QApplication, QWidget
+        from culens.ui.canvas.surface import configure_opengl
+        from culens.ui.canvas.widget import Canvas
+        from tests.support.canvas import *
+    """
+    command = [sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(script)]
+    root = Path(__file__).parents[2]
+    ended = subprocess.run(command, capture_output=True, text=True, cwd=root, timeout=90, **options)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    return ended.stdout
