@@ -16,9 +16,6 @@ from benchmarks import common
 from culens.assets import FOLDER
 from culens.ui.canvas.widget import Canvas
 
-# Longer than a frame, as between a camera's, so that Qt holds no repaint back.
-_PAUSE_SECONDS = 0.02
-
 
 class Stopwatch:
     """Stops when OpenGL has finished painting a new frame, before the screen presents it."""
@@ -29,7 +26,6 @@ class Stopwatch:
         canvas.aboutToCompose.connect(self._on_painted)
 
     def time(self, act: Callable[[], object]) -> float:
-        time.sleep(_PAUSE_SECONDS)
         QApplication.processEvents()
         self._is_new, self._end, start = False, 0.0, time.perf_counter()
         act()

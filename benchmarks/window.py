@@ -153,7 +153,9 @@ def size_of(pixels: Array) -> Row:
 
 def slider(pixels: Array, route: Route) -> Row:
     with window_on(pixels, route) as user, Drag(user).held() as drag:
-        return size_of(pixels) | drag.timed_moves(_MOVES[route])
+        row = size_of(pixels) | drag.timed_moves(_MOVES[route])
+    print(*row.values(), file=sys.stderr)
+    return row
 
 
 def scopes(pixels: Array, route: Route) -> Iterator[Row]:
@@ -209,7 +211,7 @@ def start(photo: Path, folder: Path, engine: str) -> Row:
     for _ in range(4):
         run_until(lambda: not is_on_screen())
         began = time.perf_counter()
-        with subprocess.Popen([sys.executable, "-m", "culens", path, "--engine", engine]) as viewer:
+        with subprocess.Popen([sys.executable, "-m", "culens", path]) as viewer:
             try:
                 while not is_on_screen():
                     if viewer.poll() is not None or time.perf_counter() > began + _PATIENCE_SECONDS:
@@ -225,9 +227,10 @@ def start(photo: Path, folder: Path, engine: str) -> Row:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--routes", nargs="+", type=Route, choices=list(Route), default=list(Route))
     options = parser.parse_args()
     engine = open_engine("auto")
-    routes = list(Route) if engine.name == "cuda" else [Route.CPU]
+    routes = options.routes if engine.name == "cuda" else [Route.CPU]
     with tempfile.TemporaryDirectory() as home:
         # The user's own layout and edits stay out of it.
         os.environ.update(XDG_CONFIG_HOME=f"{home}/config", XDG_DATA_HOME=f"{home}/data")

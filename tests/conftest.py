@@ -24,6 +24,11 @@ def pytest_configure(config):
         start_xvfb()
 
 
+def pytest_collection_modifyitems(items):
+    # The driver's recovery from a fault can stall OpenGL in processes that were already running.
+    items.sort(key=lambda item: item.get_closest_marker("fatal") is not None)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:

@@ -155,7 +155,7 @@ def test_the_cpu_engine_says_why_it_cannot():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("shift", [3, 9])
+@pytest.mark.parametrize("shift", [3, pytest.param(9, marks=pytest.mark.fatal)])
 def test_on_the_command_line_a_wild_pointer_is_one_line_that_names_it(tmp_path, shift):
     save_filter("wild", WILD)
     culens.write(tmp_path / "in.png", picture())

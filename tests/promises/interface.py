@@ -20,12 +20,13 @@ def facts():
     for module in culens, culens.interop, culens.qt:
         for name in module.__all__:
             yield from _of_object(f"{module.__name__}.{name}", getattr(module, name))
-    yield from (fact for fact in _of_object("show's handle", Handle) if "handle(" not in fact)
+    yield from _of_object("show's handle", Handle)
     for kind in built_in_filters():
         yield f"filter {kind.name} is culens.filters.{kind.__name__}"
         for each in kind.parameters:
             start = f"filter {kind.name}:{each.name}"
-            yield f"{start} = {each.text(each.default)!r}, {each.kind if each.choices else each.legal}"
+            legal = each.kind if each.choices else each.legal
+            yield f"{start} = {each.text(each.default)!r}, {legal}"
             yield from (f"{start} may be {choice}" for choice in each.choices)
     group = typer.main.get_command(commands)
     for name, command in {"": group, **group.commands}.items():
@@ -36,12 +37,14 @@ def facts():
 
 def _of_object(name, value):
     yield name
-    if inspect.isfunction(value) or (inspect.isclass(value) and "__init__" in vars(value)):
+    is_made_by_users = value not in (Handle, culens.interop.MappedArray, culens.CulensError)
+    if inspect.isfunction(value) or (inspect.isclass(value) and is_made_by_users):
         for index, each in enumerate(inspect.signature(value).parameters.values()):
             if each.name != "self" and not each.name.startswith("_"):
                 place = "keyword" if each.kind is each.KEYWORD_ONLY else index
                 yield f"{name}({place}: {each.replace(annotation=each.empty)})"
-    for member, inner in vars(value).items() if inspect.isclass(value) else ():
+    bases = [base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("culens")]
+    for member, inner in {k: v for base in reversed(bases) for k, v in vars(base).items()}.items():
         inner = getattr(value, member) if isinstance(inner, classmethod) else inner
         is_code = inspect.isroutine(inner) or isinstance(inner, property | Signal)
         if is_code and not member.startswith("_"):

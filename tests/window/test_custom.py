@@ -108,6 +108,7 @@ def restart(start, photo):
     assert user.stack == ["custom.wild:shift=9,gain=1,dark=false,enabled=false", "invert"]
     assert user.sees("invert")
     assert user.canvas.engine.name == "cuda"
+    user.leave()
 
 
 def test_a_fatal_kernel_loses_no_work(emulated_device, monkeypatch, start, photos):
@@ -133,19 +134,21 @@ def test_a_fatal_kernel_loses_no_work(emulated_device, monkeypatch, start, photo
 
 
 @pytest.mark.gpu
-def test_a_real_wild_pointer_loses_no_work(start, photos):
+@pytest.mark.fatal
+def test_a_real_wild_pointer_loses_no_work(photos):
     save_filter("wild", WILD)
-    script = (
-        "import pathlib, sys\n"
-        "from culens.ui.application import application\n"
-        "from tests.window.test_custom import survive_a_wild_pointer\n"
-        "from tests.support.window import User\n"
-        "running = application()\n"
-        "survive_a_wild_pointer(User, pathlib.Path(sys.argv[1]))"
-    )
-    ran = subprocess.run([sys.executable, "-c", script, photos[0]], capture_output=True, text=True)
-    assert (ran.returncode, ran.stderr) == (0, "")
-    restart(start, photos[0])
+    for part in "survive_a_wild_pointer", "restart":
+        script = (
+            "import pathlib, sys\n"
+            "from culens.ui.application import application\n"
+            f"from tests.window.test_custom import {part}\n"
+            "from tests.support.window import User\n"
+            "running = application()\n"
+            f"{part}(User, pathlib.Path(sys.argv[1]))"
+        )
+        command = [sys.executable, "-c", script, photos[0]]
+        ran = subprocess.run(command, capture_output=True, text=True)
+        assert (ran.returncode, ran.stderr) == (0, "")
 
 
 @pytest.mark.gpu

@@ -19,6 +19,8 @@ _OPTIONS = (
     "--device-as-default-execution-space",
     # Or a header in the working folder, beside an image perhaps, would be compiled in.
     "--no-source-include",
+    # Or the driver would keep a second, larger copy of what is cached here.
+    "--no-cache",
 )
 _CHECKSUM_BYTES = 32
 

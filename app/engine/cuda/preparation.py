@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,7 @@ from culens.stack import Stack, Step
 
 # Gives a stand-in for the last stage's target, from the result's traits.
 TargetFor = Callable[[Traits], Picture]
+_AT_ONCE = max(1, (os.cpu_count() or 1) - 2)  # two cores are left to the window
 
 
 class Preparation:
@@ -76,9 +78,9 @@ class Preparation:
     def _load(self, variants: list[Variant], superseded: threading.Event) -> None:
         missing = [variant for variant in dict.fromkeys(variants) if not self._library.has(variant)]
         # A few at a time, so that closing the window waits for one round only.
-        for start in range(0, len(missing), 4):
+        for start in range(0, len(missing), _AT_ONCE):
             if not superseded.is_set():
-                self._library.get_all(missing[start : start + 4])
+                self._library.get_all(missing[start : start + _AT_ONCE])
 
 
 def _neighbours(stage: Stage) -> Iterator[Step]:

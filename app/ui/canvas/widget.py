@@ -66,6 +66,8 @@ class Canvas(QOpenGLWidget):
         for source in (self.pipeline, self.pipeline.engines):
             source.notice.connect(self.notice)
             source.failed.connect(self.failed)
+        # Switching back from Qt's own context is slow, so it is done before the next frame is due.
+        self.frameSwapped.connect(self.makeCurrent)
         self.destroyed.connect(self.pipeline.shutdown)
         self.destroyed.connect(self.pipeline.deleteLater)
 
