@@ -1,5 +1,6 @@
 """The types that samples are stored in, and the one way to move between them."""
 
+import functools
 import math
 from typing import Any
 
@@ -18,11 +19,12 @@ FLOAT32: DType = np.dtype(np.float32)
 NATIVE_TYPES = (UINT8, UINT16, FLOAT32)
 
 
-def full_range(dtype: DTypeLike) -> ValueRange:
+@functools.cache
+def full_range(dtype: DType) -> ValueRange:
     """The values that mean black and white in a type, unless an image says otherwise."""
-    if np.dtype(dtype).kind in "bf":
+    if dtype.kind in "bf":
         return 0.0, 1.0
-    limits = np.iinfo(np.dtype(dtype).name)
+    limits = np.iinfo(dtype.name)
     return float(limits.min), float(limits.max)
 
 

@@ -61,15 +61,11 @@ CASES = [Case("points")]
 CASES += [Case(kind, *entry) for kind, sizes in _TARGETS.items() for entry in sizes.items()]
 
 
-def gaussian_taps(sigma: float) -> Array:
-    return cv2.getGaussianKernel(2 * int(4 * sigma + 0.5) + 1, sigma, cv2.CV_32F)
-
-
 def with_opencv(case: Case, pixels: Array) -> Array:
     side = 2 * case.size + 1
     match case.kind:
         case "gaussian_blur":
-            taps = gaussian_taps(case.size)
+            taps = cv2.getGaussianKernel(8 * case.size + 1, case.size, cv2.CV_32F)
             return cv2.sepFilter2D(pixels, -1, taps, taps, **_EDGE)
         case "box_blur":
             return cv2.blur(pixels, (side, side), **_EDGE)

@@ -18,28 +18,23 @@ from culens.ui.canvas.widget import Canvas
 
 
 class Stopwatch:
-    """Stops when OpenGL has finished painting a new frame, before the screen presents it."""
+    """Stops when OpenGL has finished drawing a new frame, before the screen presents it."""
 
     def __init__(self, canvas: Canvas) -> None:
-        self._canvas, self._is_new, self._end = canvas, False, 0.0
-        canvas.drawn.connect(self._on_drawn)
-        canvas.aboutToCompose.connect(self._on_painted)
+        self._end = 0.0
+        canvas.pipeline.picture_changed.connect(self._on_drawn)
 
     def time(self, act: Callable[[], object]) -> float:
         QApplication.processEvents()
-        self._is_new, self._end, start = False, 0.0, time.perf_counter()
+        self._end, start = 0.0, time.perf_counter()
         act()
         while not self._end:
             QApplication.processEvents()
             time.sleep(0)
         return (self._end - start) * 1000
 
-    def _on_drawn(self) -> None:
-        self._is_new = True
-
-    def _on_painted(self) -> None:
-        if self._is_new and not self._end:
-            self._canvas.makeCurrent()
+    def _on_drawn(self, report: object) -> None:
+        if report and not self._end:
             GL.glFinish()
             self._end = time.perf_counter()
 

@@ -9,7 +9,7 @@ import numpy as np
 from cuda.pathfinder import load_nvidia_dynamic_lib
 
 from benchmarks.card import Card, Work
-from benchmarks.cases import SIGMA_COLOR, Case, gaussian_taps
+from benchmarks.cases import SIGMA_COLOR, Case
 from culens.samples import Array
 
 _REPLICATE = 2
@@ -76,7 +76,7 @@ class Npp:
         """NPP's Sobel has one direction only, and its bilateral weights each channel apart."""
         pixels, edge = self._images[3], {"borderType": cv2.BORDER_REPLICATE}
         if case.kind == "sobel":
-            return cv2.Sobel(pixels, -1, 0, 1, scale=-1, **edge)
+            return cv2.Sobel(pixels, -1, 0, 1, **edge)
         if case.kind == "bilateral":
             values = 2 * case.size + 1, 255 * SIGMA_COLOR, case.size / 2
             return cv2.merge([cv2.bilateralFilter(p, *values, **edge) for p in cv2.split(pixels)])
@@ -99,12 +99,16 @@ class Npp:
 
         match case.kind:
             case "gaussian_blur":
-                taps = gaussian_taps(case.size)
+                taps = cv2.getGaussianKernel(6 * case.size + 1, case.size, cv2.CV_32F)  # to 3σ only
                 mask = self._constant(taps), len(taps), len(taps) // 2
                 yield [bordered(f"Filter{way}Border32f", *mask) for way in ("Row", "Column")]
                 if len(taps) // 2 <= _LARGEST_SQUARE_RADIUS:
                     yield [bordered("FilterGaussAdvancedBorder", len(taps), mask[0])]
             case "box_blur":
+                floats = self._constant(np.full(side, 1 / side, np.float32)), side, radius
+                whole = self._constant(np.ones(side, np.int32)), side, radius, side
+                for kind, mask in (("32f", floats), ("", whole)):
+                    yield [bordered(f"Filter{way}Border{kind}", *mask) for way in ("Row", "Column")]
                 for shape in shapes:
                     yield [bordered("FilterBoxBorder", *mask) for mask in shape]
             case "morphology":

@@ -56,11 +56,16 @@ def run_until(done: Callable[[], object]) -> None:
 
 
 class Drag:
-    """Holds the first slider, and notes when each new frame is drawn and when it is shown."""
+    """Holds the first slider, and notes three times for each new frame.
+
+    It is drawn once OpenGL has finished the picture, painted once Qt has also painted the controls
+    and the scope, and shown after the swap.
+    """
 
     def __init__(self, user: User) -> None:
         self.user = user
         self.drawn: list[float] = []
+        self.painted: list[float] = []
         self.shown: list[float] = []
         self.reports: list[FrameReport] = []
         self._slider = user.cards[0].controls["stops"].slider
@@ -79,7 +84,7 @@ class Drag:
         user.slide(0, "stops", 0, release=False)
         next(self._places)
         links = [
-            (canvas.drawn, self._on_frame),
+            (canvas.pipeline.picture_changed, self._on_frame),
             (canvas.aboutToCompose, self._on_painted),
             (canvas.frameSwapped, self._on_swapped),
         ]
@@ -103,8 +108,9 @@ class Drag:
             run_until(lambda: len(self.shown) >= len(starts))
         if len(self.reports) != len(starts):
             raise RuntimeError(f"{len(starts)} moves gave {len(self.reports)} frames")
-        drawn, shown = (
-            (np.array(ends) - starts)[_WARM_UP_MOVES:] * 1000 for ends in (self.drawn, self.shown)
+        drawn, painted, shown = (
+            (np.array(ends) - starts)[_WARM_UP_MOVES:] * 1000
+            for ends in (self.drawn, self.painted, self.shown)
         )
         reports = self.reports[_WARM_UP_MOVES:]
         return {
@@ -112,13 +118,17 @@ class Drag:
             "drawn median": float(np.median(drawn)),
             "drawn p95": float(np.percentile(drawn, 95)),
             "filters": statistics.median(report.seconds for report in reports) * 1000,
-            "compose and swap": float(np.median(shown - drawn)),
+            "painted median": float(np.median(painted)),
+            "compose and swap": float(np.median(shown - painted)),
             "previews": f"{statistics.mean(report.is_preview for report in reports):.0%}",
         }
 
-    def _on_frame(self, report: FrameReport) -> None:
-        self.reports.append(report)
-        self._is_new = True
+    def _on_frame(self, report: FrameReport | None) -> None:
+        if report:
+            GL.glFinish()
+            self.drawn.append(time.perf_counter())
+            self.reports.append(report)
+            self._is_new = True
 
     def _on_painted(self) -> None:
         if self._is_new:
@@ -126,10 +136,10 @@ class Drag:
             for widget in filter(QOpenGLWidget.isVisible, self._widgets):
                 widget.makeCurrent()
                 GL.glFinish()
-            self.drawn.append(time.perf_counter())
+            self.painted.append(time.perf_counter())
 
     def _on_swapped(self) -> None:
-        if len(self.shown) < len(self.drawn):
+        if len(self.shown) < len(self.painted):
             self.shown.append(time.perf_counter())
 
 
@@ -168,9 +178,9 @@ def scopes(pixels: Array, route: Route) -> Iterator[Row]:
             with Drag(user).held() as drag:
                 row = drag.timed_moves(_MOVES[route] // 2)
             user.editor.set_stack(steps(*STACK), "Benchmark")
-            without = without or row["drawn median"]
+            without = without or row["painted median"]
             name = scope.name.lower() if scope else "none"
-            yield {"scope": name, "added": row["drawn median"] - without} | row
+            yield {"scope": name, "added": row["painted median"] - without} | row
 
 
 def previews(pixels: Array, window: tuple[int, int]) -> Row:
@@ -203,11 +213,12 @@ def start(photo: Path, folder: Path, engine: str) -> Row:
     screen, times = QApplication.primaryScreen(), []
 
     def is_on_screen() -> bool:
-        shot = screen.grabWindow(0, 0, screen.size().height() // 2, -1, 1).toImage()
+        shot = screen.grabWindow(0, 0, _WINDOW[1] // 2, -1, 1).toImage()
         row = shot.convertToFormat(QImage.Format.Format_RGBA8888)
         colours = np.array(row.constBits()).reshape(-1, 4)[:, :3].astype(int)
         return bool((np.abs(colours - _STRIPE).max(axis=1) < 30).any())
 
+    User(size=_WINDOW).leave()  # which leaves that size for the next start
     for _ in range(4):
         run_until(lambda: not is_on_screen())
         began = time.perf_counter()
@@ -246,7 +257,7 @@ def main() -> None:
         results: dict[str, object] = {"engine": engine.description}
         print(engine.description)
         with collecting_on_this_thread():
-            # The start comes first, while no window of this process has left a layout behind.
+            # The start comes first, while no scope has been left open.
             for name in sorted(options.parts, key=lambda name: name != "start"):
                 results[name] = rows = parts[name]()
                 print(f"\n{name}")

@@ -14,12 +14,12 @@ out vec4 shown;
 
 vec4 look_up(sampler2D source, vec4 how, vec2 place) {
 #ifdef REDUCED
-  // A tent of nine taps takes out what the screen is too coarse to show.
+  // A tent of nine taps takes out what the screen is too coarse to show. Four let stripes through.
+  vec2 scale = how.xy / area.zw, middle = place * scale, apart = how.z * scale;
   vec4 sum = vec4(0.0);
   for (int y = -1; y <= 1; ++y)
     for (int x = -1; x <= 1; ++x)
-      sum += textureLod(source, (place + vec2(x, y) * how.z) * how.xy / area.zw, 0.0) *
-             float((2 - abs(x)) * (2 - abs(y)));
+      sum += textureLod(source, middle + vec2(x, y) * apart, 0.0) * float((2 - abs(x)) * (2 - abs(y)));
   return sum / 16.0;
 #else
   // Texels are flat squares, blended only in a pixel that their edge crosses.

@@ -127,3 +127,12 @@ def test_ctrl_c_leaves_no_partial_file(tmp_path):
     assert 0 < len(written) < 2000
     for path in written:
         assert np.array_equal(culens.read(path).pixels, ~noise(size=(600, 600)))
+
+
+def test_edits_that_replace_their_original_do_not_apply_twice(run, tmp_path):
+    (tmp_path / "in").mkdir(exist_ok=True)
+    culens.write(path := tmp_path / "in/own.png", np.full((4, 4), 10, np.uint8))
+    save_edits(path, (parse_step("invert"),))
+    for _ in range(2):
+        assert run("in/own.png", "-o", "in/own.png", "--edits", "--overwrite")[0] == 0
+        assert (culens.read(path).pixels == 245).all()

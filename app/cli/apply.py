@@ -103,7 +103,7 @@ def _run(
     from rich.progress import MofNCompleteColumn, Progress
 
     from culens.document.batch import run_batch
-    from culens.document.edits import load_edits
+    from culens.document.edits import edits_path, load_edits
     from culens.engine.choice import open_engine
 
     engine, noticed = open_engine(choice), False
@@ -119,6 +119,10 @@ def _run(
     def report(outcome: "Outcome") -> None:
         nonlocal noticed
         progress.advance(task)
+        source, target = outcome.job.source, outcome.job.target
+        # The file now holds its edits, which must not apply to it again.
+        if edits and not outcome.error and edits_path(source) == edits_path(target):
+            edits_path(source).unlink(missing_ok=True)
         # Only with a result, so that a lone failure stays one line.
         if engine.notice and not noticed and not outcome.error:
             noticed = True

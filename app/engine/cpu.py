@@ -9,7 +9,6 @@ from itertools import groupby
 
 import cv2
 import numpy as np
-import psutil
 
 from culens.encoding import SRGB
 from culens.engine import native
@@ -147,18 +146,24 @@ def _float_bytes(traits: Traits) -> int:
     return traits.width * traits.height * traits.channels * FLOAT32.itemsize
 
 
+def _free_bytes() -> int:
+    import psutil  # slow to load, and only large images need it
+
+    return psutil.virtual_memory().available
+
+
 @contextmanager
 def _memory_for(byte_count: int) -> Iterator[None]:
     """Asks first, because Linux grants too much and then ends the process."""
 
     def refusal() -> NotEnoughMemoryError:
-        needed, free = byte_count / 1e9, psutil.virtual_memory().available / 1e9
+        needed, free = byte_count / 1e9, _free_bytes() / 1e9
         return NotEnoughMemoryError(
             f"this stack needs about {needed:.1f} GB of memory and {free:.1f} GB are free; "
             "crop or resize first, or close other programs"
         )
 
-    if byte_count > _ALWAYS_FITS_BYTES and byte_count > psutil.virtual_memory().available:
+    if byte_count > _ALWAYS_FITS_BYTES and byte_count > _free_bytes():
         raise refusal()
     try:
         yield

@@ -50,6 +50,7 @@ class CudaRenderer(Renderer):
         self._source: tuple[Image, Surface] | None = None
         self._frame_images: list[Surface] = []  # held until the next draw
         self._arena_bytes: int | None = None
+        self._loaded_shape: object = None  # of the last stack whose fused kernels were ready
 
     def prepare(self, image: Image, stack: Stack, display: Display) -> None:
         target_for = functools.partial(_stand_in_target, display=display)
@@ -89,7 +90,12 @@ class CudaRenderer(Renderer):
         """Point filters run unfused while their common kernel compiles, if that is quicker."""
         traits = native.traits_of(image)
         fused = plan(stack, traits)
-        if all(len(stage.points) < 2 for stage in fused) or self._is_loaded(fused, display):
+        kinds = [(type(step.filter), step.enabled) for step in stack]
+        shape = kinds, [stage.traits for stage in fused], display
+        if all(len(stage.points) < 2 for stage in fused) or shape == self._loaded_shape:
+            return fused
+        if self._is_loaded(fused, display):
+            self._loaded_shape = shape
             return fused
         self.prepare(image, stack, display)
         unfused = plan(stack, traits, fuse=False)

@@ -64,6 +64,7 @@ def draw(
         show(original if look.original else result, 0, width)
     GL.glDisable(GL.GL_SCISSOR_TEST)
     GL.glBindVertexArray(0)
+    GL.glFlush()
 
 
 def _draw_quad(

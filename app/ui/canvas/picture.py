@@ -84,6 +84,8 @@ class Picture:
         finally:
             # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
             GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
+        # The copy takes a millisecond, and would not start until the picture is drawn.
+        GL.glFlush()
         self.has_alpha, self._fresh = has_alpha, set()
 
     def level(self, level: int, programs: Programs) -> Texture:

@@ -36,7 +36,7 @@ class Pipeline(QObject):
     """
 
     drawn = Signal(object)
-    picture_changed = Signal()
+    picture_changed = Signal(object)  # before `drawn`, with its report if there is one
     scope_changed = Signal()
     read = Signal(str, object)
     counted = Signal(object, object)
@@ -235,6 +235,8 @@ class Pipeline(QObject):
         return FrameReport(route, reason or "", timings, size, draw.role is Role.PREVIEW, label)
 
     def _announce(self, outcome: Outcome, report: FrameReport | None, failure: str | None) -> None:
+        if outcome.finished or outcome.job.colours:
+            self.picture_changed.emit(report)
         if report:
             self.drawn.emit(report)
             if report.route is Route.HOST_COPY and report.reason != self._told_reason:
@@ -243,8 +245,6 @@ class Pipeline(QObject):
                     f"Frames are copied through the host: {report.reason}. "
                     "`culens doctor` names the remedy."
                 )
-        if outcome.finished or outcome.job.colours:
-            self.picture_changed.emit()
         if outcome.scope_written:
             self.scope_changed.emit()
         for reader, reading in outcome.readings.items():

@@ -4,7 +4,6 @@ from importlib import resources
 from typing import Any
 
 from OpenGL import GL
-from OpenGL.GL.shaders import compileShader
 
 Uniform = bool | int | float | tuple[float, ...]
 _VECTOR_SETTERS = {2: GL.glUniform2f, 3: GL.glUniform3f, 4: GL.glUniform4f}
@@ -18,7 +17,11 @@ class Program:
         header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
         for name, kind in ((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER)):
             text = resources.files("culens.shaders").joinpath(name).read_text("utf-8")
-            shader = compileShader(header + text, kind)
+            shader = GL.glCreateShader(kind)
+            GL.glShaderSource(shader, header + text)
+            GL.glCompileShader(shader)
+            if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
+                raise RuntimeError(f"{name} did not compile: {GL.glGetShaderInfoLog(shader)!r}")
             GL.glAttachShader(self._id, shader)
             GL.glDeleteShader(shader)
         GL.glLinkProgram(self._id)

@@ -1,6 +1,7 @@
 """The canvas widget."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, Signal
@@ -47,6 +48,7 @@ class Canvas(QOpenGLWidget):
     def __init__(self, engine_choice: str = "auto", parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setFormat(surface_format())
+        self.setUpdateBehavior(QOpenGLWidget.UpdateBehavior.PartialUpdate)
         self.setAccessibleName("Image")
         self.setMinimumSize(64, 64)
         self.setMouseTracking(True)
@@ -58,9 +60,10 @@ class Canvas(QOpenGLWidget):
         self.pipeline = Pipeline(engine_choice)
         self._stack: Stack = ()
         self._problem: str | None = None
+        self._drawn_ahead: object = None  # the view that the framebuffer already holds
         self._pointer, self._overlay = Pointer(self), Overlay(self)
-        self.pipeline.drawn.connect(self._on_drawn)
-        self.pipeline.picture_changed.connect(self.update)
+        self.pipeline.drawn.connect(self.drawn)
+        self.pipeline.picture_changed.connect(self._on_picture_changed)
         self.pipeline.engines.changed.connect(self.engine_changed)
         self.pipeline.engines.context_lost.connect(self.context_lost)
         for source in (self.pipeline, self.pipeline.engines):
@@ -218,21 +221,14 @@ class Canvas(QOpenGLWidget):
             self.pipeline.attach(self.context(), self.makeCurrent)
 
     def resizeGL(self, width: int, height: int) -> None:
+        self._drawn_ahead = None
         self.view_changed()
 
     def paintGL(self) -> None:
-        graphics = self.pipeline.graphics
-        if graphics is None or self._problem:
-            return
-        try:
-            size, ratio = self.device_size(), self.devicePixelRatioF()
-            drawing.draw(
-                graphics, self.view, self.look, self.defaultFramebufferObject(), size, ratio
-            )
-            self._overlay.paint()
-        except Exception as error:
-            # Qt would repeat it on every frame, and tell no one.
-            self._give_up(f"The picture cannot be drawn ({type(error).__name__}: {error})")
+        ahead, self._drawn_ahead = self._drawn_ahead, None
+        if ahead != (self.view.area(), self.look):
+            self._guarded(self._draw_picture)
+        self._guarded(self._overlay.paint)
 
     def showEvent(self, event: QShowEvent) -> None:
         # Without a context Qt never calls initializeGL.
@@ -275,12 +271,31 @@ class Canvas(QOpenGLWidget):
         vars(self.pipeline.wishes).update(changes)
         self.pipeline.advance()
 
-    def _on_drawn(self, report: FrameReport) -> None:
-        self.report = report
-        if report.size != self.view.size:
+    def _on_picture_changed(self, report: FrameReport | None) -> None:
+        self.report, self._drawn_ahead = report or self.report, None
+        if report and report.size != self.view.size:
             self.view.take_size(report.size)
             self.view_changed()
-        self.drawn.emit(report)
+        # Qt paints other widgets first. Drawn now, the card works while it does.
+        if report and self.isVisible():
+            self.makeCurrent()
+            self._guarded(self._draw_picture)
+            self._drawn_ahead = self.view.area(), self.look
+        self.update()
+
+    def _draw_picture(self) -> None:
+        if graphics := self.pipeline.graphics:
+            size, ratio = self.device_size(), self.devicePixelRatioF()
+            framebuffer = self.defaultFramebufferObject()
+            drawing.draw(graphics, self.view, self.look, framebuffer, size, ratio)
+
+    def _guarded(self, paint: Callable[[], None]) -> None:
+        try:
+            if self.pipeline.graphics and not self._problem:
+                paint()
+        except Exception as error:
+            # Qt would repeat it on every frame, and tell no one.
+            self._give_up(f"The picture cannot be drawn ({type(error).__name__}: {error})")
 
     def _check_context(self) -> str | None:
         if self._problem is None and (problem := context_problem(self.context())):

@@ -46,7 +46,7 @@ class KernelPanel(QWidget):
         filters.checked.connect(self._on_checked)
 
     def sizeHint(self) -> QSize:
-        return QSize(480, 400)
+        return QSize(560, 400)
 
     def edit(self, path: Path) -> None:
         """Raises CulensError."""

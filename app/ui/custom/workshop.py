@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
@@ -17,9 +18,11 @@ from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
 from culens.filters.custom.folders import custom_files, folders, own_folder
 from culens.ui.actions import add_action
-from culens.ui.custom.panel import KernelPanel
 from culens.ui.docks import Dock
 from culens.ui.text import menu_text
+
+if TYPE_CHECKING:
+    from culens.ui.custom.panel import KernelPanel
 
 _TEMPLATE = FOLDER / "custom" / "template.cu"
 _EXAMPLES = sorted(set(_TEMPLATE.parent.glob("*.cu")) - {_TEMPLATE})
@@ -32,7 +35,8 @@ class Workshop(QObject):
         super().__init__(window)
         self._document = document = session.document
         self._filters = CustomFilters(document, compiles=session.engine != "cpu")
-        self.dock = Dock("Kernel", "Ctrl+Shift+K", lambda: KernelPanel(document, self._filters))
+        self._panel: KernelPanel | None = None
+        self.dock = Dock("Kernel", "Ctrl+Shift+K", self._build_panel)
         window.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, self.dock)
         self.dock.hide()
 
@@ -56,8 +60,13 @@ class Workshop(QObject):
         document.editor.added.connect(lambda _: self._watch())
 
     def save(self) -> bool:
-        panel = self.dock.widget()
-        return not isinstance(panel, KernelPanel) or panel.save()
+        return self._panel is None or self._panel.save()
+
+    def _build_panel(self) -> "KernelPanel":
+        from culens.ui.custom.panel import KernelPanel
+
+        self._panel = KernelPanel(self._document, self._filters)
+        return self._panel
 
     def _watch(self) -> None:
         # A file that was replaced is no longer watched.
@@ -94,8 +103,8 @@ class Workshop(QObject):
     def _edit(self, path: Path) -> None:
         self.dock.show()
         self.dock.raise_()
-        if isinstance(panel := self.dock.widget(), KernelPanel):
-            panel.edit(path)
+        if self._panel:
+            self._panel.edit(path)
 
     def _reporting(self, action: Callable[[], None]) -> None:
         try:
