@@ -210,6 +210,7 @@ def start(photo: Path, folder: Path, engine: str) -> Row:
     pixels = noisy_photograph(photo, (5472, 3648))
     pixels[:, 2700:2772] = _STRIPE
     culens.write(path := folder / "start" / "20mp.jpg", pixels)
+    User(size=_WINDOW).leave()  # which leaves that size for the next start
     screen, times = QApplication.primaryScreen(), []
 
     def is_on_screen() -> bool:
@@ -218,7 +219,6 @@ def start(photo: Path, folder: Path, engine: str) -> Row:
         colours = np.array(row.constBits()).reshape(-1, 4)[:, :3].astype(int)
         return bool((np.abs(colours - _STRIPE).max(axis=1) < 30).any())
 
-    User(size=_WINDOW).leave()  # which leaves that size for the next start
     for _ in range(4):
         run_until(lambda: not is_on_screen())
         began = time.perf_counter()
