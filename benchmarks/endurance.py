@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -14,7 +15,9 @@ from culens.engine.cuda import driver
 from culens.filters.framework.registry import find_filter
 from culens.ui.application import application
 from culens.ui.canvas.look import Look
+from culens.ui.collector import collecting_on_this_thread
 from tests.support.canvas import steps
+from tests.support.display import start_xvfb
 from tests.support.random_use import RandomUse, mixed_folder
 from tests.support.window import User, spin
 
@@ -70,9 +73,12 @@ def main() -> None:
         sys.__excepthook__(kind, error, error.__traceback__)
 
     sys.excepthook = on_fault
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
+        if "DISPLAY" not in os.environ:
+            start_xvfb()
         application()
+        stack.enter_context(collecting_on_this_thread())
         paths = mixed_folder(Path(folder), *options.size)
         user = User(paths[0], engine=options.engine, size=_WINDOW)
         use = RandomUse(user, [find_filter(name) for name in _FILTERS], options.seed)

@@ -34,7 +34,7 @@ def take(path: Path) -> None:
     window.setGeometry(0, 0, 1280, 720)
     window.docks.scopes.show()
     window.show()
-    window.resizeDocks([window.docks.scopes], [190], Qt.Orientation.Vertical)
+    window.resizeDocks([window.docks.scopes], [170], Qt.Orientation.Vertical)
     window.canvas.set_look(comparison=Comparison.SPLIT, split=0.42)
 
     def settle() -> None:

@@ -1,5 +1,6 @@
 """Exports that the window starts: in the background, with their outcome as a notice."""
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -10,11 +11,12 @@ from culens.document.batch import Outcome, run_batch
 from culens.document.batch_plan import Job, plan_folder
 from culens.document.browser import Browser
 from culens.document.document import Document
-from culens.document.edits import load_edits
+from culens.document.edits import load_edits, save_edits
 from culens.document.events import Event
 from culens.document.export import export_image
 from culens.document.unusable import problems_of
 from culens.engine.choice import open_engine
+from culens.errors import FileError
 from culens.files.conversion import convert, plan_conversion
 from culens.files.formats import PNG
 from culens.files.options import ExportOptions
@@ -40,7 +42,7 @@ class Exporter:
 
         def work() -> tuple[tuple[str, ...], bool]:
             losses = export_image(open_engine(self._engine), image, stack, target, options)
-            return losses, source is not None and _is_same(source, target)
+            return losses, source is not None and _absorb_edits(source, target)
 
         def done(result: tuple[tuple[str, ...], bool]) -> None:
             losses, replaced = result
@@ -65,7 +67,7 @@ class Exporter:
 
         def report(outcome: Outcome) -> None:
             ended.append(outcome)
-            if not outcome.error and _is_same(outcome.job.source, outcome.job.target):
+            if not outcome.error and _absorb_edits(outcome.job.source, outcome.job.target):
                 document.tasks.post(partial(self._take_up, outcome.job.source))
             document.tasks.post(partial(self.progressed.emit, len(ended), len(jobs)))
 
@@ -138,5 +140,10 @@ def _left_out(stack: Stack) -> list[str]:
     return [f"Left out {problem}" for problem in problems_of(stack)]
 
 
-def _is_same(first: Path, second: Path) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
+def _absorb_edits(source: Path, target: Path) -> bool:
+    """Whether the export replaced its source. Its edits go at once: the window may be gone."""
+    if os.path.realpath(source) != os.path.realpath(target):
+        return False
+    with contextlib.suppress(FileError):  # the document tries again, and reports it
+        save_edits(source, ())
+    return True

@@ -71,7 +71,7 @@ class NumberBox(QLineEdit):
         if event.key() in _STEPS:
             self._finish()
             self.stepped.emit(_STEPS[Qt.Key(event.key())])
-        elif event.key() == Qt.Key.Key_Escape:
+        elif event.key() == Qt.Key.Key_Escape and self.isModified():
             self._revert()
         else:
             super().keyPressEvent(event)

@@ -1,6 +1,8 @@
 """What the window remembers from one run to the next."""
 
+import os
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from platformdirs import user_config_path
 from PySide6.QtCore import QByteArray, QSettings
@@ -29,12 +31,13 @@ class Settings:
 
     def recent_files(self) -> list[Path]:
         names = (self.text(f"recent/{place}") for place in range(_MOST_RECENT))
-        return [Path(name) for name in names if name]
+        return [Path(os.fsdecode(unquote_to_bytes(name))) for name in names if name]
 
     def set_recent_files(self, paths: list[Path]) -> None:
         self._store.remove("recent")
         for place, path in enumerate(list(dict.fromkeys(paths))[:_MOST_RECENT]):
-            self.set_text(f"recent/{place}", str(path))
+            # Qt's strings cannot hold a name that is not Unicode.
+            self.set_text(f"recent/{place}", quote(os.fsencode(path)))
 
     def restore_layout(self, window: QMainWindow) -> None:
         for key, restore in (("geometry", window.restoreGeometry), ("docks", window.restoreState)):

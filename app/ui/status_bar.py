@@ -11,6 +11,7 @@ from culens.ui.text import Readout, duration, sentence, tooltip
 from culens.ui.throttle import Throttle
 
 _PATIENCE_MILLISECONDS = 500
+_WAITING = "Filtering…"
 
 
 class StatusBar(QStatusBar):
@@ -19,7 +20,7 @@ class StatusBar(QStatusBar):
         self._session, self._canvas = session, canvas
         self._report: FrameReport | None = None
         self.image = Readout("Image")
-        self.caveat = Readout("Display", "Display reduced to 00000×00000", dim=False, right=True)
+        self.activity = Readout("Activity", _WAITING, dim=False, right=True)
         self.zoom = Readout("Zoom", "00000%", right=True)
         self.route = Readout("Route", "    zero copy", dim=False, right=True)
         self.time = Readout("Filter time", "  0.00 ms", right=True)
@@ -30,7 +31,7 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
         self.addPermanentWidget(self.image, 1)
-        for widget in (self.progress, self.cancel, self.caveat, self.zoom, self.route, self.time):
+        for widget in (self.progress, self.cancel, self.activity, self.zoom, self.route, self.time):
             self.addPermanentWidget(widget)
         self._show_progress(0, 0)
 
@@ -45,7 +46,8 @@ class StatusBar(QStatusBar):
 
     def _on_drawn(self, report: FrameReport) -> None:
         last, self._report = self._report, report
-        if last and (last.route, last.label) == (report.route, report.label):
+        self.activity.set_text("")
+        if last and last.route == report.route:
             self._throttle.request()
             return
         engine = self._canvas.engine
@@ -56,17 +58,13 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         self.image.set_text("  ·  ".join(self._image_parts()))
-        self.caveat.set_text(self._report.label if self._report else "")
         if report := self._report:
             self.route.set_text(report.route)
             self.time.set_text(duration(report.seconds))
 
     def _show_wait(self) -> None:
-        if self._canvas.is_idle:
-            self._refresh()
-        else:
-            label = self._report.label if self._report else ""
-            self.caveat.set_text(f"{label}, filtering…" if label else "Filtering…")
+        self.activity.set_text("" if self._canvas.is_idle else _WAITING)
+        if not self._canvas.is_idle:
             self._patience.start()
 
     def _image_parts(self) -> list[str]:

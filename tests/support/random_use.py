@@ -51,7 +51,9 @@ class RandomUse:
             if number % switch_every == 0:
                 self.switch()
             self.random.choices(list(self._weights), list(self._weights.values()))[0]()
-            spin()
+            # Input comes in bursts, with no repaint between.
+            if self.random.random() < 0.3:
+                spin()
 
     def check(self):
         """Asserts that the picture is a fresh render of the stack, or that both fail."""
@@ -60,11 +62,13 @@ class RandomUse:
         user.canvas.end_tool()
         user.settle()
         assert [card.step for card in user.cards] == list(user.editor.stack)
+        # A random crop may well miss the image. Nothing else may go wrong.
+        errors = [notice.text for notice in user.notices if notice.is_error]
+        assert [text for text in errors if not text.startswith(("crop:", "resize:"))] == []
         try:
             expected = user.rendered()
         except CulensError as error:
-            complaints = [notice.text for notice in user.notices if notice.topic == "drawing"]
-            assert complaints[-1] == str(error)  # noqa: PT017
+            assert errors[-1] == str(error)  # noqa: PT017
         else:
             assert np.array_equal(user.pixels(), expected), user.stack
 
@@ -84,11 +88,11 @@ class RandomUse:
             reach = slider.width() * (0.5 if control.parameter.name == "scale" else 1)
             points = [QPoint(self.random.randrange(int(reach)), 8) for _ in range(3)]
             QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=points[0])
-            for point in points[1:]:
-                QTest.mouseMove(slider, point)
-                QApplication.processEvents()
-                if not isValid(slider):  # another image has arrived, with its own stack
-                    return
+            QTest.mouseMove(slider, points[1])
+            QApplication.processEvents()
+            if not isValid(slider):  # another image has arrived, with its own stack
+                return
+            QTest.mouseMove(slider, points[2])
             QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=points[-1])
 
     def undo(self):

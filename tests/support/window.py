@@ -18,7 +18,7 @@ from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-_PATIENCE_SECONDS = int(os.environ.get("WPAT", 120))
+_PATIENCE_SECONDS = 120
 
 
 def spin():

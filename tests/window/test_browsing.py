@@ -1,5 +1,8 @@
 """Getting to images: opening, stepping, pasting, reloading and playing."""
 
+import os
+import sys
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -10,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.document import image_cache
 from culens.ui.exchange import as_qimage
-from tests.support.canvas import noise
+from tests.support.canvas import noise, screen_of
 from tests.support.window import LEFT, NO_KEYS, wait
 
 
@@ -43,6 +46,18 @@ def test_keys_step_in_natural_order_and_keep_zoom_and_position(user, photos):
         assert shows(user, photos[place])
         assert user.canvas.view.area() == area
         assert f"{place + 1} of 3" in user.window.status.image.text()
+
+
+def test_a_comparison_stays_on_from_image_to_image(start, photos):
+    user = start(photos[0], stack=("invert",))
+    user.press("S")
+    user.settle()
+    user.press("Right")
+    user.settle()
+    assert user.banner == ""
+    x, y = user.canvas.to_widget((10.5, 10.5)).toPoint().toTuple()
+    original = culens.read(photos[1]).pixels[10, 10]
+    assert screen_of(user.canvas)[y, x].tolist() == pytest.approx(original.tolist(), abs=2)
 
 
 def test_the_next_image_is_read_ahead(user, photos, monkeypatch):
@@ -108,6 +123,24 @@ def test_open_drop_and_recent_files(user, photos, tmp_path):
     assert user.session.browser.playlist.paths == (photos[2], photos[1])
     user.choose("File", "Open Recent", odd.name)
     assert shows(user, odd)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_unicode_opens_keeps_its_edits_and_is_saved(start, tmp_path, qtlog):
+    path = tmp_path / os.fsdecode(b"caf\xe9.png")
+    culens.write(path, noise(20, 10))
+    user = start(path)
+    user.choose("Filters", "Colour", "Invert")
+    user.press("I", "Ctrl+S", "Return")
+    user.settle()
+    (saved,) = tmp_path.glob("*-edited.png")
+    assert shows(user, saved)
+    user.leave()
+    again = start()
+    again.choose("File", "Open Recent")
+    again.press("Down", "Return")
+    again.settle()
+    assert (again.document.path, again.stack) == (path, ["invert"])
 
 
 def test_a_dropped_preset_is_applied(user, tmp_path):

@@ -73,7 +73,10 @@ def test_a_wrong_number_is_named_and_changes_nothing(start, photos):
     user.enter(box, "1.5")
     assert user.banner == "Radius must be a whole number from 0 to 50, not '1.5'."
     assert box.text() == "2 px"
+    user.type("7")
+    user.press("Esc", "Esc", "Esc")
     assert user.stack == ["median:radius=2"]
+    assert user.canvas.hasFocus()
 
 
 @pytest.mark.parametrize(

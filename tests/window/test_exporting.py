@@ -15,6 +15,7 @@ from culens.cli.commands import commands
 from culens.document import batch
 from culens.document.edits import load_edits
 from culens.document.preset_library import built_in_presets, user_folder
+from culens.files.options import ExportOptions
 from tests.support.canvas import noise
 from tests.support.window import wait
 
@@ -81,6 +82,16 @@ def test_a_file_is_replaced_only_on_a_yes_and_the_open_one_loses_its_stack(user,
     assert user.stack == []
     assert load_edits(photos[0]) == ()
     assert "its stack was cleared" in user.banner
+
+
+def test_quitting_while_the_original_is_replaced_does_not_apply_the_edits_twice(user, photos):
+    before = pixels_of(photos[0])
+    user.choose("Filters", "Colour", "Invert")
+    user.settle()
+    user.session.exporter.export(photos[0], ExportOptions(overwrite=True))
+    user.leave()
+    assert np.array_equal(pixels_of(photos[0]), 255 - before)
+    assert load_edits(photos[0]) == ()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `culens` program as a whole: its start, its end and its death."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -115,6 +116,12 @@ def test_without_a_display_one_line_says_so(display, cause):
     (line,) = ended.stderr.splitlines()
     assert cause in line
     assert "culens apply" in line
+
+
+def test_the_cuda_engine_without_a_card_fails_with_the_cause():
+    ended = run("window.close()", "--engine", "cuda", CUDA_VISIBLE_DEVICES="-1")
+    assert ended.returncode == 1
+    assert re.fullmatch(r"culens: .*(NVIDIA|CUDA).*\n", ended.stderr)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs it")

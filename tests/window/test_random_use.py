@@ -20,7 +20,6 @@ def test_the_picture_is_always_a_fresh_render_of_the_stack(start, tmp_path, engi
         use.add()
         use.act(15, switch_every=11 + seed % 9)
         use.check()
-    assert {notice.topic for notice in user.notices if notice.is_error} <= {"drawing"}
 
     use.add()
     use.switch()

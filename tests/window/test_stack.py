@@ -139,9 +139,9 @@ def test_a_click_on_the_title_folds_a_card(start, photos):
 def test_a_long_wait_for_a_filter_is_shown(user):
     held = gate()
     user.editor.add(held)
-    wait(lambda: user.window.status.caveat.text() == "Filtering…")
+    wait(lambda: user.window.status.activity.text() == "Filtering…")
     held.is_open.set()
-    wait(lambda: user.window.status.caveat.text() == "")
+    wait(lambda: user.window.status.activity.text() == "")
 
 
 def test_cards_show_the_time_of_their_step(start, photos):
