@@ -96,7 +96,9 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="a folder for batch-ENGINE.json")
     options = parser.parse_args()
     pictures = [scaled(options.photo)] if options.photo else [*map(photograph, range(5))]
-    print(f"{options.count} JPEGs of {len(pictures[0]) / 1e6:.1f} MB, {os.cpu_count()} cores")
+    print(
+        f"{options.count} JPEGs of {len(pictures[0]) / 1e6:.1f} MB, {cv2.getNumberOfCPUs()} cores"
+    )
     with tempfile.TemporaryDirectory() as root:
         (sources := Path(root, "sources")).mkdir()
         for number in range(options.count):
@@ -104,7 +106,11 @@ def main() -> None:
         result = compare(Path(root), options.engine, options.rounds)
     if options.output:
         options.output.mkdir(parents=True, exist_ok=True)
-        result |= {"count": options.count, "file_bytes": len(pictures[0]), "cores": os.cpu_count()}
+        result |= {
+            "count": options.count,
+            "file_bytes": len(pictures[0]),
+            "cores": cv2.getNumberOfCPUs(),
+        }
         (options.output / f"batch-{options.engine}.json").write_text(json.dumps(result, indent=2))
 
 

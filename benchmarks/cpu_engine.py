@@ -1,6 +1,5 @@
 """The CPU engine beside the OpenCV call that gives the same result, at 3840×2160 and 8 bits."""
 
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -81,9 +80,9 @@ def main() -> None:
         for step, peer in (shared | _ON_COLOUR | _ON_GREY).items()
         if step.startswith(tuple(options.filters or [""]))
     ]
-    print(f"{os.cpu_count()} cores, OpenCV {cv2.__version__}, in ms")
+    print(f"{cv2.getNumberOfCPUs()} cores, OpenCV {cv2.__version__}, in ms")
     common.print_table(rows)
-    common.save(options.output, "cpu_engine", {"cores": os.cpu_count(), "rows": rows})
+    common.save(options.output, "cpu_engine", {"cores": cv2.getNumberOfCPUs(), "rows": rows})
 
 
 if __name__ == "__main__":

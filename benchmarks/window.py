@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from unittest import mock
 
+import cv2
 import numpy as np
 from OpenGL import GL
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtGui import QImage
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -30,6 +30,7 @@ from culens.samples import Array
 from culens.ui.application import application
 from culens.ui.canvas.route import FrameReport, Route
 from culens.ui.collector import collecting_on_this_thread
+from culens.ui.scopes.plot import ScopePlot
 from tests.support.canvas import steps
 from tests.support.window import LEFT, NO_KEYS, User
 
@@ -73,7 +74,6 @@ class Drag:
         self._places = itertools.cycle(
             [*range(middle, middle + 20), *range(middle + 20, middle, -1)]
         )
-        self._widgets = user.window.findChildren(QOpenGLWidget)
         self._is_new = False
 
     @contextlib.contextmanager
@@ -133,9 +133,6 @@ class Drag:
     def _on_painted(self) -> None:
         if self._is_new:
             self._is_new = False
-            for widget in filter(QOpenGLWidget.isVisible, self._widgets):
-                widget.makeCurrent()
-                GL.glFinish()
             self.painted.append(time.perf_counter())
 
     def _on_swapped(self) -> None:
@@ -169,8 +166,20 @@ def slider(pixels: Array, route: Route) -> Row:
 
 
 def scopes(pixels: Array, route: Route) -> Iterator[Row]:
-    with window_on(pixels, route) as user:
-        dock, without = user.window.docks.scopes, 0.0
+    """A scope's own cost is how much later the picture is drawn, and the time to draw the scope.
+
+    "With Qt" also has Qt's switches between the two widgets' contexts, which an X server slows.
+    """
+    paint, paints = ScopePlot.paintGL, [0.0]
+
+    def timed_paint(plot: ScopePlot) -> None:
+        began = time.perf_counter()
+        paint(plot)
+        GL.glFinish()
+        paints.append((time.perf_counter() - began) * 1000)
+
+    with mock.patch.object(ScopePlot, "paintGL", timed_paint), window_on(pixels, route) as user:
+        dock, without = user.window.docks.scopes, {}
         for scope in (None, *Scope):
             if scope:
                 dock.show()
@@ -178,9 +187,17 @@ def scopes(pixels: Array, route: Route) -> Iterator[Row]:
             with Drag(user).held() as drag:
                 row = drag.timed_moves(_MOVES[route] // 2)
             user.editor.set_stack(steps(*STACK), "Benchmark")
-            without = without or row["painted median"]
-            name = scope.name.lower() if scope else "none"
-            yield {"scope": name, "added": row["painted median"] - without} | row
+            without, drawing = without or row, statistics.median(paints)
+            paints.clear()
+            if scope:
+                later = row["drawn median"] - without["drawn median"]
+                yield {
+                    "scope": scope.name.lower(),
+                    "picture later by": later,
+                    "drawing it": drawing,
+                    "own cost": later + drawing,
+                    "with Qt": row["painted median"] - without["painted median"],
+                }
 
 
 def previews(pixels: Array, window: tuple[int, int]) -> Row:
@@ -197,7 +214,7 @@ def previews(pixels: Array, window: tuple[int, int]) -> Row:
         run_until(lambda: user.canvas.is_idle)
         return size_of(pixels) | {
             "window": "{}×{}".format(*window),
-            "cores": os.cpu_count(),
+            "cores": cv2.getNumberOfCPUs(),
             "previews a second": len(drag.shown) / (released - start),
             "last": drag.reports[-1].label,
             "first after s": drag.shown[0] - start,

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import cv2
 import typer
 
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
@@ -106,6 +107,9 @@ def _run(
     from culens.document.edits import edits_path, load_edits
     from culens.engine.choice import open_engine
 
+    if len(jobs) > cv2.getNumberOfCPUs():
+        # The files keep every core busy, so OpenCV's own threads would only get in their way.
+        cv2.setNumThreads(0)
     engine, noticed = open_engine(choice), False
     progress = Progress(
         *Progress.get_default_columns(),

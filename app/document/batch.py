@@ -1,12 +1,13 @@
 """Exporting many files, with decoding, filtering and encoding overlapped."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import cv2
 
 from culens.document.batch_plan import Job
 from culens.document.export import export_image
@@ -72,7 +73,7 @@ def run_batch(
             return Outcome(job, error=_message(job, error))
 
     # Each thread takes a file all the way. The spare one works while another waits for the disk.
-    with ThreadPoolExecutor((os.cpu_count() or 1) + 1, "culens-batch") as pool:
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs() + 1, "culens-batch") as pool:
         try:
             futures = [pool.submit(attempt, job) for job in jobs]
             for future in as_completed(futures):

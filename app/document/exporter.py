@@ -3,7 +3,8 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from culens.document.edits import load_edits, save_edits
 from culens.document.events import Event
 from culens.document.export import export_image
 from culens.document.unusable import problems_of
+from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.errors import FileError
 from culens.files.conversion import convert, plan_conversion
@@ -41,7 +43,8 @@ class Exporter:
             return
 
         def work() -> tuple[tuple[str, ...], bool]:
-            losses = export_image(open_engine(self._engine), image, stack, target, options)
+            with self._borrowed_engine() as engine:
+                losses = export_image(engine, image, stack, target, options)
             return losses, source is not None and _absorb_edits(source, target)
 
         def done(result: tuple[tuple[str, ...], bool]) -> None:
@@ -73,8 +76,8 @@ class Exporter:
 
         def work() -> list[Outcome]:
             stack_for = load_edits if own_edits else lambda path: stack
-            engine = open_engine(self._engine)
-            return run_batch(engine, jobs, stack_for, options, report=report, cancel=cancel)
+            with self._borrowed_engine() as engine:
+                return run_batch(engine, jobs, stack_for, options, report=report, cancel=cancel)
 
         def done(outcomes: list[Outcome]) -> None:
             self.is_exporting_folder = False
@@ -103,9 +106,19 @@ class Exporter:
             options = ExportOptions(depth=8, srgb=True)
             conversion = plan_conversion(image, image.pixels.dtype, PNG, options)
             depth = None if conversion.keeps_values else FLOAT32
-            return convert(open_engine(self._engine).render(image, stack, depth), conversion)[0]
+            with self._borrowed_engine() as engine:
+                return convert(engine.render(image, stack, depth), conversion)[0]
 
         self._document.tasks.run("export", work, done, self._failed)
+
+    @contextmanager
+    def _borrowed_engine(self) -> Iterator[Engine]:
+        """The window needs the card's memory back afterwards."""
+        engine = open_engine(self._engine)
+        try:
+            yield engine
+        finally:
+            engine.free_memory()
 
     def cancel(self) -> None:
         """Stops exports of folders. Each file is either finished or left untouched."""

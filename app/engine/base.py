@@ -134,6 +134,9 @@ class Engine(ABC):
             pixels = pixels.copy()
         return native.with_pixels(image, np.ascontiguousarray(pixels))
 
+    def free_memory(self) -> None:  # noqa: B027
+        """Gives back what `render` holds on to for its next call."""
+
     @abstractmethod
     def renderer(self) -> Renderer: ...
 

@@ -1,11 +1,10 @@
 """The CPU engine."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
 
 import cv2
 import numpy as np
@@ -19,13 +18,15 @@ from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
 from culens.filters.framework.blend import blend_on_cpu
 from culens.filters.framework.point import points_on_cpu
-from culens.filters.framework.strips import fill_rows, in_strips, stop_if_cancelled, strip_rows
+from culens.filters.framework.strips import in_parallel, in_strips, stop_if_cancelled
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 from culens.stack import Stack
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
+_VECTOR_PIXELS = 16
+_TILE_MARGINS = 32  # a tile is this many margins wide
 
 
 class CpuEngine(Engine):
@@ -33,16 +34,16 @@ class CpuEngine(Engine):
 
     def __init__(self, notice: str | None = None) -> None:
         self.notice = notice
-        self.description = f"CPU, {os.cpu_count()} cores"
+        self.description = f"CPU, {cv2.getNumberOfCPUs()} cores"
 
     def renderer(self) -> Renderer:
         return CpuRenderer()
 
     def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array:
-        for in_bands, group in groupby(stages, lambda stage: _reach(stage) is not None):
+        for in_tiles, group in groupby(stages, lambda stage: _reach(stage) is not None):
             run = list(group)
             wanted = dtype if run[-1] is stages[-1] else None
-            pixels = (_run_in_bands if in_bands and len(run) > 1 else _run_all)(run, pixels, wanted)
+            pixels = (_run_in_tiles if in_tiles and len(run) > 1 else _run_all)(run, pixels, wanted)
         return pixels
 
 
@@ -95,24 +96,32 @@ def _reach(stage: Stage) -> int | None:
     return stage.step.filter.cpu_reach(stage.traits) if stage.step else None
 
 
-def _run_in_bands(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
+def _run_in_tiles(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
     """The floats between the stages then stay in the cache, and need next to no memory."""
+    reaches, dtype = [_reach(stage) or 0 for stage in stages], dtype or FLOAT32
+    # Tiles start on whole vectors, so that OpenCV rounds each column as it would in one piece.
+    aside = -(-sum(reaches) // _VECTOR_PIXELS) * _VECTOR_PIXELS
+    columns = _TILE_MARGINS * max(aside, _VECTOR_PIXELS)
+    rows = columns // 2
 
-    reaches = [_reach(stage) or 0 for stage in stages]
-
-    def band(top: int, bottom: int) -> Array:
-        rows, start = pixels, 0
+    def fill(corner: tuple[int, int]) -> None:
+        top, left = corner
+        tile, start = pixels[:, max(0, left - aside) : left + columns + aside], 0
         for index, stage in enumerate(stages):
             margin = sum(reaches[index:])
             first = max(0, top - margin)
-            rows, start = rows[first - start : bottom + margin - start], first
-            traits = stage.traits._replace(height=len(rows))
-            rows = _run(replace(stage, traits=traits, result=traits), rows, None)
-        return channels.converted(rows[top - start : bottom - start], dtype or rows.dtype)
+            tile, start = tile[first - start : top + rows + margin - start], first
+            traits = stage.traits._replace(width=tile.shape[1], height=len(tile))
+            tile = _run(replace(stage, traits=traits, result=traits), tile, None)
+        own = tile[top - start :, min(left, aside) :][:rows, :columns]
+        result[top : top + rows, left : left + columns] = channels.converted_at_once(own, dtype)
 
-    itemsize = (dtype or FLOAT32).itemsize
-    with _memory_for(_float_bytes(stages[-1].result) // FLOAT32.itemsize * itemsize):
-        return fill_rows(len(pixels), strip_rows(pixels.shape[1], sum(reaches)), band)
+    with _memory_for(pixels.size * dtype.itemsize):
+        result = np.empty(pixels.shape, dtype)
+        in_parallel(
+            fill, list(product(range(0, len(pixels), rows), range(0, pixels.shape[1], columns)))
+        )
+    return result
 
 
 def _run_all(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:

@@ -1,9 +1,9 @@
 """Turning an image's pixels into the samples and colours that a format can hold."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from culens.encoding import SRGB, Floats
@@ -118,7 +118,7 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
         return clipped
 
     # Bands keep the floats small, and lcms is slow enough to be worth every core.
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
         return samples, any(list(pool.map(convert_band, range(0, height, rows))))
 
 

@@ -19,15 +19,20 @@ def with_channel_axis(pixels: Array) -> Array:
 def converted(pixels: Array, dtype: DType) -> Array:
     if pixels.dtype == dtype:
         return pixels
+    return in_strips(lambda strip: converted_at_once(strip, dtype), pixels)
+
+
+def converted_at_once(pixels: Array, dtype: DType) -> Array:
+    """For a part of an image that is small enough for the cache."""
     if (pixels.dtype, dtype) == (FLOAT32, UINT8):
-        return in_strips(_as_bytes, pixels)
-    return in_strips(lambda strip: from_unit(to_unit(strip), dtype), pixels)
+        return _as_bytes(pixels)
+    return from_unit(to_unit(pixels), dtype)
 
 
 def _as_bytes(values: Floats) -> Array:
     """As `from_unit`, in half the time. OpenCV itself clips only what fits an int."""
     flat = cv2.patchNaNs(values.clip(0, 1).reshape(len(values), -1))
-    return cv2.addWeighted(flat, 255, flat, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)
+    return cv2.convertScaleAbs(flat, alpha=255).reshape(values.shape)
 
 
 def finite(pixels: Array) -> Floats:

@@ -112,7 +112,7 @@ class Filter(_Declaration):
         return traits._replace(colours=3) if self.adds_colour else traits
 
     def cpu_reach(self, traits: Traits) -> int | None:
-        """How many rows up and down `on_cpu` reads, if it treats any band of rows alike."""
+        """How far around a pixel `on_cpu` reads, if it treats any tile of the image alike."""
         return None
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:

@@ -2,14 +2,17 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
+from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from culens.samples import Array
 
+Part = TypeVar("Part")
 _STRIP_PIXELS = 32768
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
@@ -27,32 +30,38 @@ def _workers(process: int) -> ThreadPoolExecutor:
     # glibc keeps up to twice the largest block that it has seen freed (at most 32 MiB), and hands
     # the rest back. Without this, each strip's arrays are paged in anew, a quarter of the time.
     np.empty(31 * 2**20, np.uint8)
-    return ThreadPoolExecutor(os.cpu_count(), "culens-strip", _is_worker.set, (True,))
+    return ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-strip", _is_worker.set, (True,))
+
+
+def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
+    cancelled = is_cancelled.get()
+
+    def quietly(part: Part) -> None:
+        is_cancelled.set(cancelled)  # a worker has a context of its own
+        stop_if_cancelled()
+        with np.errstate(all="ignore"):
+            work(part)
+
+    # A worker that waited for other workers could wait for ever.
+    is_alone = _is_worker.get() or len(parts) < 2
+    for _ in map(quietly, parts) if is_alone else _workers(os.getpid()).map(quietly, parts):
+        pass
 
 
 def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Array:
     """Joins the results of `strip(top, bottom)` over all rows."""
-    cancelled = is_cancelled.get()
-
-    def quietly(top: int) -> Array:
-        is_cancelled.set(cancelled)  # a worker has a context of its own
-        stop_if_cancelled()
-        with np.errstate(all="ignore"):
-            return strip(top, min(top + rows, height))
-
-    first = quietly(0)
+    stop_if_cancelled()
+    with np.errstate(all="ignore"):
+        first = strip(0, min(rows, height))
     if rows >= height:
         return first
     result = np.empty((height, *first.shape[1:]), first.dtype)
     result[:rows] = first
 
     def fill(top: int) -> None:
-        result[top : top + rows] = quietly(top)
+        result[top : top + rows] = strip(top, min(top + rows, height))
 
-    # A worker that waited for other workers could wait for ever.
-    tops = range(rows, height, rows)
-    for _ in map(fill, tops) if _is_worker.get() else _workers(os.getpid()).map(fill, tops):
-        pass
+    in_parallel(fill, range(rows, height, rows))
     return result
 
 

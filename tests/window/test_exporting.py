@@ -199,3 +199,13 @@ def test_the_copied_command_gives_the_same_pixels(start, photos):
     words = shlex.split(QGuiApplication.clipboard().text())
     assert CliRunner().invoke(commands, [*words[1:], "--engine", "cpu"]).exit_code == 0
     assert np.array_equal(pixels_of(words[words.index("-o") + 1]), user.pixels()[..., :3])
+
+
+def test_an_export_gives_the_card_s_memory_back(emulated_device, start, photos, tmp_path):
+    user = start(photos[0], engine="auto", stack=["flip", "invert"])
+    user.canvas.pipeline.wait_until_prepared()
+    held = set(emulated_device.blocks)
+    user.session.exporter.export(tmp_path / "out.png", ExportOptions())
+    user.settle()
+    assert (tmp_path / "out.png").exists()
+    assert set(emulated_device.blocks) == held

@@ -29,8 +29,7 @@ class CudaEngine(Engine):
         return CudaRenderer(self.device)
 
     def free_memory(self) -> None:
-        """Gives back what `render` holds on to for its next call."""
-        with shared_queue(self.device) as queue:
+        with contextlib.suppress(CulensError), shared_queue(self.device) as queue:
             queue.free_all()
 
     def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array:

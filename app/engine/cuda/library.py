@@ -1,11 +1,12 @@
 """The kernels that a card has loaded."""
 
 import functools
-import os
 import threading
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
+
+import cv2
 
 from culens.engine.cuda.device import Device, Launcher
 from culens.engine.cuda.program import Program, write_program
@@ -45,7 +46,7 @@ class Library:
     def get_all(self, variants: Iterable[Variant]) -> None:
         """Compiles side by side; NVRTC lets go of the interpreter."""
         if missing := [variant for variant in variants if not self.has(variant)]:
-            with ThreadPoolExecutor(os.cpu_count(), "culens-compile") as compilers:
+            with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-compile") as compilers:
                 list(compilers.map(self.get, missing))
 
 

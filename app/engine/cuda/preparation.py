@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import functools
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+
+import cv2
 
 from culens.engine.cuda.library import Library, Variant
 from culens.engine.cuda.stages import rehearse
@@ -18,7 +19,7 @@ from culens.stack import Stack, Step
 
 # Gives a stand-in for the last stage's target, from the result's traits.
 TargetFor = Callable[[Traits], Picture]
-_AT_ONCE = max(1, (os.cpu_count() or 1) - 2)  # two cores are left to the window
+_AT_ONCE = max(1, cv2.getNumberOfCPUs() - 2)  # two cores are left to the window
 
 
 class Preparation:

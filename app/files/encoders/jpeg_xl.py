@@ -1,8 +1,9 @@
 """JPEG XL. Quality 100 is lossless."""
 
-import os
 import struct
 from typing import BinaryIO
+
+import cv2
 
 from culens.files import exif
 from culens.files.channels import colour_count, has_alpha
@@ -27,7 +28,7 @@ def encode(file: BinaryIO, picture: Picture) -> None:
         primaries=cicp.DCI_P3 if primaries == cicp.DISPLAY_P3 else primaries,
         transfer="LINEAR" if picture.linear else "SRGB",
         usecontainer=True,
-        numthreads=os.cpu_count(),
+        numthreads=cv2.getNumberOfCPUs(),
     )
     # Boxes may follow the signature and the file type in any order.
     start = 12 + int.from_bytes(container[12:16])
