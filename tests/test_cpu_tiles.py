@@ -20,7 +20,7 @@ STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count):
-    pixels = noise(channels, dtype, (450, 1101))
+    pixels = noise(channels, dtype, (650, 2101))
     in_tiles = culens.apply(pixels, *STEPS[:count], engine="cpu")
     for kind in all_filters():
         monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)

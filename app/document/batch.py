@@ -72,8 +72,8 @@ def run_batch(
         except Exception as error:
             return Outcome(job, error=_message(job, error))
 
-    # Each thread takes a file all the way. The spare one works while another waits for the disk.
-    with ThreadPoolExecutor(cv2.getNumberOfCPUs() + 1, "culens-batch") as pool:
+    # Each thread takes a file all the way. A spare one costs more than the waits it would fill.
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
         try:
             futures = [pool.submit(attempt, job) for job in jobs]
             for future in as_completed(futures):

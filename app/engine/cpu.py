@@ -26,7 +26,7 @@ from culens.stack import Stack
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
 _VECTOR_PIXELS = 16
-_TILE_MARGINS = 32  # a tile is this many margins wide
+_TILE_MARGINS = 64  # a tile is this many margins wide
 
 
 class CpuEngine(Engine):
