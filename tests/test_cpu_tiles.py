@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 import culens
+from culens.engine.cpu import CpuEngine
 from culens.filters.framework.channels import converted
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import all_filters
 from culens.filters.framework.strips import fill_rows, is_cancelled
-from culens.samples import UINT8, from_unit
+from culens.samples import FLOAT32, UINT8, from_unit
+from culens.stack import parse_step
 from tests.files.pictures import noise
 
 STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
@@ -25,6 +27,16 @@ def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count)
     for kind in all_filters():
         monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
     assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS[:count], engine="cpu"))
+
+
+@pytest.mark.parametrize("width", [1, 64, 65, 1024, 1088, 1089, 2200])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels, width):
+    image, stack = culens.Image(noise(channels, np.uint8, (9, width))), (*map(parse_step, STEPS),)
+    in_tiles = CpuEngine().render(image, stack, FLOAT32).pixels
+    for kind in all_filters():
+        monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
+    assert np.array_equal(in_tiles, CpuEngine().render(image, stack, FLOAT32).pixels)
 
 
 def test_floats_become_the_same_bytes_either_way():

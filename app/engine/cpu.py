@@ -25,8 +25,8 @@ from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 from culens.stack import Stack
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
-_VECTOR_PIXELS = 16
-_TILE_MARGINS = 64  # a tile is this many margins wide
+_VECTOR_PIXELS = 64  # of one byte each
+_TILE_MARGINS = 32  # a tile is this many margins wide
 
 
 class CpuEngine(Engine):
@@ -99,28 +99,27 @@ def _reach(stage: Stage) -> int | None:
 def _run_in_tiles(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
     """The floats between the stages then stay in the cache, and need next to no memory."""
     reaches, dtype = [_reach(stage) or 0 for stage in stages], dtype or FLOAT32
-    # Tiles start on whole vectors, so that OpenCV rounds each column as it would in one piece.
-    aside = -(-sum(reaches) // _VECTOR_PIXELS) * _VECTOR_PIXELS
-    columns = _TILE_MARGINS * max(aside, _VECTOR_PIXELS)
-    rows = columns // 2
+    # Tiles span whole vectors, so that OpenCV rounds each column as it would in one piece.
+    aside = (2 * sum(reaches) // _VECTOR_PIXELS + 1) * _VECTOR_PIXELS // 2
+    columns, rows = _TILE_MARGINS * aside, _TILE_MARGINS * aside // 2
+    lefts = range(0, max(1, pixels.shape[1] - 2 * aside), columns)
 
     def fill(corner: tuple[int, int]) -> None:
         top, left = corner
-        tile, start = pixels[:, max(0, left - aside) : left + columns + aside], 0
+        tile, start = pixels[:, left : left + columns + 2 * aside], 0
         for index, stage in enumerate(stages):
             margin = sum(reaches[index:])
             first = max(0, top - margin)
             tile, start = tile[first - start : top + rows + margin - start], first
             traits = stage.traits._replace(width=tile.shape[1], height=len(tile))
             tile = _run(replace(stage, traits=traits, result=traits), tile, None)
-        own = tile[top - start :, min(left, aside) :][:rows, :columns]
-        result[top : top + rows, left : left + columns] = channels.converted_at_once(own, dtype)
+        own = slice(aside if left else 0, None if left == lefts[-1] else -aside)
+        finished = channels.converted_at_once(tile[top - start :][:rows, own], dtype)
+        result[top : top + rows, left : left + tile.shape[1]][:, own] = finished
 
     with _memory_for(pixels.size * dtype.itemsize):
         result = np.empty(pixels.shape, dtype)
-        in_parallel(
-            fill, list(product(range(0, len(pixels), rows), range(0, pixels.shape[1], columns)))
-        )
+        in_parallel(fill, list(product(range(0, len(pixels), rows), lefts)))
     return result
 
 
