@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QAction, QPainter, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
 
+from culens.document.image_cache import Stamp, stamp_of
 from culens.document.session import Session
 from culens.samples import Array
 from culens.ui.actions import dress
@@ -71,6 +72,7 @@ class Filmstrip(QListView):
         super().__init__(stage, flow=QListView.Flow.LeftToRight, uniformItemSizes=True)
         self._document, self._browser, self._settings = session.document, session.browser, settings
         self.thumbnails: OrderedDict[Path, QPixmap | None] = OrderedDict()
+        self._stamps: dict[Path, Stamp] = {}
         self._has_started = self._is_reading = self._is_suppressed = False
         self._model = _Paths(self)
         self.setModel(self._model)
@@ -86,7 +88,6 @@ class Filmstrip(QListView):
         self.toggle.toggled.connect(self._on_toggled)
         self.clicked.connect(lambda index: self._browser.go_to(index.row()))
         self._browser.changed.connect(self._follow)
-        self._browser.reloaded.connect(self._forget)
         stage.shown.connect(self._start)
         self._document.noticed.connect(lambda notice: self._start() if notice.is_error else None)
         self._follow()
@@ -98,7 +99,7 @@ class Filmstrip(QListView):
     def thumbnail_at(self, row: int) -> QPixmap | None:
         path = self._model.paths[row]
         if self._has_started and path not in self.thumbnails and not self._is_reading:
-            self._is_reading = True
+            self._is_reading, self._stamps[path] = True, stamp_of(path)
             self._document.tasks.run(
                 "thumbnails",
                 lambda: _thumbnail(path),
@@ -106,6 +107,15 @@ class Filmstrip(QListView):
                 lambda message: self._keep(path, None),
             )
         return self.thumbnails.get(path)
+
+    def refresh(self) -> None:
+        """Reads again the files that have changed."""
+        stamps = self._stamps.copy()
+        self._document.tasks.run(
+            "thumbnails",
+            lambda: [path for path, stamp in stamps.items() if stamp != stamp_of(path)],
+            self._forget,
+        )
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         turned, bar = event.angleDelta(), self.horizontalScrollBar()
@@ -118,12 +128,14 @@ class Filmstrip(QListView):
     def _keep(self, path: Path, picture: QPixmap | None) -> None:
         self.thumbnails[path] = picture
         if len(self.thumbnails) > _MOST_KEPT:
-            self.thumbnails.popitem(last=False)
+            self._stamps.pop(self.thumbnails.popitem(last=False)[0], None)
         self._is_reading = False
         self.viewport().update()
 
-    def _forget(self, path: Path) -> None:
-        self.thumbnails.pop(path, None)
+    def _forget(self, paths: list[Path]) -> None:
+        for path in paths:
+            self.thumbnails.pop(path, None)
+            self._stamps.pop(path, None)
         self.viewport().update()
 
     def _on_toggled(self, is_on: bool) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
+from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
 from culens.document.image_cache import Stamp, stamp_of
 from culens.document.session import Session
@@ -14,6 +14,8 @@ _QUIET_MILLISECONDS = 200
 
 
 class FileWatcher(QFileSystemWatcher):
+    changed = Signal()
+
     def __init__(self, session: Session, canvas: Canvas, parent: QObject) -> None:
         super().__init__(parent)
         self._session, self._canvas = session, canvas
@@ -55,6 +57,7 @@ class FileWatcher(QFileSystemWatcher):
     def _look(self) -> None:
         self._watch()
         self._session.browser.refresh()
+        self.changed.emit()
         stamps = {path: stamp_of(path) for path in self._step_files}
         if stamps != self._step_files:
             self._step_files = stamps

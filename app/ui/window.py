@@ -70,7 +70,7 @@ class Window(QMainWindow):
         self._restore_layout()
         self._show_title()
         document.turned.connect(self._show_title)
-        FileWatcher(session, canvas, self)
+        FileWatcher(session, canvas, self).changed.connect(self.filmstrip.refresh)
         Mailbox(document.tasks, self)
         canvas.setFocus()
 

@@ -97,6 +97,16 @@ def test_edits_come_back_and_the_original_is_untouched(start, photos):
     assert sorted(photos[0].parent.iterdir()) == sorted(photos)
 
 
+@pytest.mark.parametrize("position", [0, 2])
+def test_a_thumbnail_follows_its_file(user, photos, position):
+    thumbnails, path = user.window.filmstrip.thumbnails, photos[position]
+    wait(lambda: thumbnails.get(path))
+    old = thumbnails[path]
+    culens.write(path, np.full((8, 8, 3), 77, np.uint8), overwrite=True)
+    wait(lambda: thumbnails.get(path, old) is not old)
+    assert thumbnails[path].toImage().pixelColor(3, 3).getRgb()[:3] == (77, 77, 77)
+
+
 def test_the_filmstrip_shows_the_folder_and_opens_what_is_clicked(user, photos):
     strip = user.window.filmstrip
     wait(lambda: all(strip.thumbnails.get(path) for path in photos))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from culens.document.jobs import Content, Region, Role
 from culens.document.previews import PreviewPolicy
 from culens.engine.base import Display
+from culens.engine.native import traits_of
 from culens.engine.scopes import Scope
 from culens.image import Image
 from culens.samples import ValueRange
@@ -56,7 +57,7 @@ class Schedule:
         self._scope: Scope | None = None
         self._regions: dict[str, Region] = {}
         self._histograms: dict[object, Content] = {}
-        self._prepared: Content | None = None
+        self._prepared: tuple[object, ...] = ()
         self._colours: tuple[object, ...] = ()
 
     @property
@@ -86,7 +87,7 @@ class Schedule:
                 regions = {reader: region for reader, region in wishes.regions.items() if region}
         # In a job of its own, so that no frame waits for it.
         histogram = None if draws or wishes.dragging else self._next_histogram(wishes, content)
-        prepare = None if wishes.dragging or content == self._prepared else content
+        prepare = None if wishes.dragging or _kernel_key(content) == self._prepared else content
         colours = content.image, wishes.monitor_profile
         return Work(
             draws,
@@ -106,7 +107,7 @@ class Schedule:
         self._scope = work.scope or self._scope
         self._regions |= work.regions
         self._histograms.update([work.histogram] if work.histogram else [])
-        self._prepared = work.prepare or self._prepared
+        self._prepared = _kernel_key(work.prepare) if work.prepare else self._prepared
         self._colours = _colour_key(*work.colours) if work.colours else self._colours
 
     def forget_original(self) -> None:
@@ -124,6 +125,11 @@ class Schedule:
             if index <= len(content.stack) and self._histograms.get(reader) != entering:
                 return reader, entering
         return None
+
+
+def _kernel_key(content: Content) -> tuple[object, ...]:
+    """New pixels of the same kind need no new kernels."""
+    return traits_of(content.image), content.stack, content.display, content.revision
 
 
 def _colour_key(image: Image, monitor_profile: bytes | None) -> tuple[object, ...]:
