@@ -13,12 +13,11 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.adapters import colour_only, keeping_alpha, luma_of
-from culens.filters.framework.channels import converted
 from culens.filters.framework.gaussian import gaussian_taps
 from culens.filters.framework.separable import LARGEST_RADIUS, separable_on_cuda
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.taps import correlate_on_cuda
-from culens.samples import UINT8, to_unit
+from culens.samples import to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges")
 _JOIN_RIDGES = kernel(__file__, "join_ridges")
@@ -39,9 +38,8 @@ class Canny(AreaFilter):
         weights = np.array([traits.encoding.luminance if traits.colours == 3 else [1.0]])
         luma = in_strips(lambda rows: cv2.transform(to_unit(rows), weights)[..., None], values)
         blurred: Array = cv2.sepFilter2D(luma, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
-        edges = cv2.Canny(
-            converted(blurred, UINT8), self.low * 255, self.high * 255, L2gradient=True
-        )
+        levels = cv2.convertScaleAbs(blurred.clip(0, 1, out=blurred), alpha=255)
+        edges = cv2.Canny(levels, self.low * 255, self.high * 255, L2gradient=True)
         return cv2.merge([edges] * traits.colours)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
