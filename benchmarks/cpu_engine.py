@@ -63,7 +63,7 @@ def compare(step: str, pixels: Array, peer: Callable[[Array], Array]) -> common.
     if cv2.absdiff(*map(np.ascontiguousarray, results)).mean() > 0.5:
         sys.exit(f"{step}: the two results differ")
     # In turns, and the best of each, so that a busy machine favours neither.
-    rounds = range(max(1, min(15, int(2000 / once))))
+    rounds = range(max(3, min(15, int(2000 / once))))
     ours, theirs = np.min([[common.wall_milliseconds(c, 1) for c in calls] for _ in rounds], axis=0)
     return {"step": step, "culens": ours, "OpenCV": theirs, "ratio": ours / theirs}
 
