@@ -1,13 +1,13 @@
 """What is shown, how it got there and how long that took."""
 
-from PySide6.QtCore import QLocale, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from culens.document.session import Session
 from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
-from culens.ui.text import Readout, duration, sentence, tooltip
+from culens.ui.text import Readout, duration, rounded, sentence, tooltip
 from culens.ui.throttle import Throttle
 
 _PATIENCE_MILLISECONDS = 500
@@ -83,7 +83,7 @@ class StatusBar(QStatusBar):
 
     def _show_zoom(self, zoom: float) -> None:
         if self._report:
-            self.zoom.set_text(QLocale().toString(zoom * 100, "f", int(zoom < 0.1)) + "%")
+            self.zoom.set_text(rounded(zoom * 100, int(zoom < 0.1)) + "%")
 
     def _show_progress(self, done: int, total: int) -> None:
         self.progress.setRange(0, total if total > 1 else 0)

@@ -30,11 +30,16 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] if is_prose else text
 
 
+def rounded(value: float, decimals: int) -> str:
+    """In the user's locale. Qt refuses an int here, and type checkers let one pass."""
+    return QLocale().toString(float(value), "f", decimals)
+
+
 def duration(seconds: float) -> str:
     if seconds >= 1:
-        return f"{QLocale().toString(seconds, 'f', 1)} s"
+        return f"{rounded(seconds, 1)} s"
     decimals = 2 if seconds < 0.001 else 1 if seconds < 0.01 else 0
-    return f"{QLocale().toString(seconds * 1000, 'f', decimals)} ms"
+    return f"{rounded(seconds * 1000, decimals)} ms"
 
 
 class Readout(QWidget):

@@ -1,6 +1,7 @@
 """Panels, keys, the layout and what is remembered."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import PIL.Image
@@ -14,7 +15,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 import culens
 from culens.files import profiles
 from culens.ui.settings import Settings
+from culens.ui.text import duration
 from tests.support.canvas import screen_of
+from tests.support.interop import EmulatedInterop
 from tests.support.window import wait
 
 MANY = ("curves", "convolve", "crop", "white_balance", "lut", "resize")
@@ -168,3 +171,19 @@ def test_no_key_has_two_meanings_and_the_sheet_lists_each(user):
 def test_every_icon_in_the_tool_bar_draws(user):
     for action in user.window.findChildren(QWidget, "tools")[0].actions():
         assert not action.text() or not action.icon().pixmap(20).isNull(), action.text()
+
+
+def test_a_step_quicker_than_loading_its_kernel_shows_no_time(
+    emulated_device, monkeypatch, start, photos
+):
+    EmulatedInterop(emulated_device).install(monkeypatch)
+    # A busy card stamps a step's first event late, after the kernel has loaded.
+    late = SimpleNamespace(record=lambda stream: None, time_till=lambda later: 0.0)
+    monkeypatch.setattr(emulated_device, "new_event", lambda: late)
+    user = start(photos[0], engine="cuda", stack=["invert"])
+    wait(lambda: user.cards[0].time.text() == user.window.status.time.text() == "0.00 ms")
+
+
+@pytest.mark.parametrize(("seconds", "text"), [(0, "0.00 ms"), (0.0042, "4.2 ms"), (2, "2.0 s")])
+def test_whole_and_fractional_times_are_written(seconds, text):
+    assert duration(seconds) == text

@@ -26,6 +26,6 @@ class Clock:
     def seconds(self) -> list[float]:
         """Of each lap, once the stream has finished. Compiling is no part of a filter's time."""
         return [
-            max(start.time_till(end) / 1000 - (loaded - loading), 0)
+            max(start.time_till(end) / 1000 - (loaded - loading), 0.0)
             for (start, loading), (end, loaded) in itertools.pairwise(self._marks)
         ]

@@ -49,7 +49,8 @@ class DisplayRangeBoxes(QWidget):
             is_of_other_type = self._units and self._units[0] != units[0]
             self._units = (low, high), automatic = units
             for box, share in zip((self.black, self.white), automatic, strict=True):
-                box.setPlaceholderText(self._locale().toString(low + share * (high - low), "g", 6))
+                value = float(low + share * (high - low))
+                box.setPlaceholderText(self._locale().toString(value, "g", 6))
             if is_of_other_type:
                 self._clear()
 
