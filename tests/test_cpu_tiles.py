@@ -7,6 +7,7 @@ import pytest
 
 import culens
 from culens.engine.cpu import CpuEngine
+from culens.filters.framework import channels
 from culens.filters.framework.channels import converted
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import all_filters
@@ -62,3 +63,10 @@ def test_workers_see_the_callers_cancellation():
     context = copy_context()
     context.run(is_cancelled.set, never)
     assert context.run(fill_rows, 9, 1, lambda *_: np.array([is_cancelled.get() is never])).all()
+
+
+@pytest.mark.parametrize("repeats", [1, 41])
+def test_any_float_becomes_the_right_byte(repeats):
+    values = np.tile(np.float32([np.nan, np.inf, -np.inf, 1e20, -1e20, -0.5, 0.2, 1.5]), repeats)
+    result = channels.converted_at_once(values.reshape(1, -1, 1), np.dtype("uint8"))
+    assert result.ravel().tolist() == [0, 255, 0, 255, 0, 0, 51, 255] * repeats
