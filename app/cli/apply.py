@@ -6,10 +6,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import cv2
 import typer
 
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.tuning import tune_for_batch
 from culens.document.batch_plan import Job, plan_folder
 from culens.errors import FileError, UsageError
 from culens.files.folders import images_in
@@ -107,9 +107,7 @@ def _run(
     from culens.document.edits import edits_path, load_edits
     from culens.engine.choice import open_engine
 
-    if len(jobs) > cv2.getNumberOfCPUs():
-        # The files keep every core busy, so OpenCV's own threads would only get in their way.
-        cv2.setNumThreads(0)
+    tune_for_batch(len(jobs))
     engine, noticed = open_engine(choice), False
     progress = Progress(
         *Progress.get_default_columns(),

@@ -9,6 +9,7 @@ from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
 _LEAST_ALPHA = 1e-6  # as in pixels.cuh
+_LARGEST_SUM = 2**31 // 256  # unlike a maximum, a sum never overlooks NaN
 
 
 def with_channel_axis(pixels: Array) -> Array:
@@ -30,9 +31,11 @@ def converted_at_once(pixels: Array, dtype: DType) -> Array:
 
 
 def _as_bytes(values: Floats) -> Array:
-    """As `from_unit`, in half the time. OpenCV itself clips only what fits an int."""
-    flat = cv2.patchNaNs(values.clip(0, 1).reshape(len(values), -1))
-    return cv2.convertScaleAbs(flat, alpha=255).reshape(values.shape)
+    """As `from_unit`, in one pass. OpenCV itself clips only what fits an int."""
+    flat = values.reshape(len(values), -1)
+    if not cv2.norm(flat, cv2.NORM_L1) < _LARGEST_SUM:
+        flat = cv2.patchNaNs(flat.clip(0, 1))
+    return cv2.addWeighted(flat, 255, flat, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)
 
 
 def finite(pixels: Array) -> Floats:
