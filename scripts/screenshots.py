@@ -1,4 +1,4 @@
-"""Takes the front page's screenshots: the sample image at 1280×720, at scale 1 and at scale 2.
+"""Shoots the window on the sample image at 1280×720, at scale 1 (docs/window.jpg) and at scale 2.
 
 It needs a display of at least 2560×1440, and leaves the user's own settings and edits alone.
 """
