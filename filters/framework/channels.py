@@ -32,7 +32,7 @@ def converted_at_once(pixels: Array, dtype: DType) -> Array:
 
 def _as_bytes(values: Floats) -> Array:
     """As `from_unit`, in one pass. OpenCV itself clips only what fits an int."""
-    flat = values.reshape(len(values), -1)
+    flat: Array = values.reshape(len(values), -1)
     if not cv2.norm(flat, cv2.NORM_L1) < _LARGEST_SUM:
         flat = cv2.patchNaNs(flat.clip(0, 1))
     return cv2.addWeighted(flat, 255, flat, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)
