@@ -44,7 +44,7 @@ class UnsharpMask(CompositeFilter):
         colour = channels.colour_of(values, traits)
         blurred = channels.colour_of(channels.unweighted(blurred, traits), traits)
         if not self.threshold:
-            return cv2.addWeighted(colour, 1 + self.amount, blurred, -self.amount, 0, dst=blurred)
+            return cv2.addWeighted(colour, 1 + self.amount, blurred, -self.amount, 0)
         difference = colour - blurred
         share = np.clip((np.abs(difference) - self.threshold) * self._steepness, 0, 1)
         return np.asarray(colour + difference * share * self.amount)
