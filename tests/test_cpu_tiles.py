@@ -7,8 +7,7 @@ import pytest
 
 import culens
 from culens.engine.cpu import CpuEngine
-from culens.filters.framework import channels
-from culens.filters.framework.channels import converted
+from culens.filters.framework.channels import converted, converted_at_once
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import all_filters
 from culens.filters.framework.strips import fill_rows, is_cancelled
@@ -68,5 +67,5 @@ def test_workers_see_the_callers_cancellation():
 @pytest.mark.parametrize("repeats", [1, 41])
 def test_any_float_becomes_the_right_byte(repeats):
     values = np.tile(np.float32([np.nan, np.inf, -np.inf, 1e20, -1e20, -0.5, 0.2, 1.5]), repeats)
-    result = channels.converted_at_once(values.reshape(1, -1, 1), np.dtype("uint8"))
+    result = converted_at_once(values.reshape(1, -1, 1), UINT8)
     assert result.ravel().tolist() == [0, 255, 0, 255, 0, 0, 51, 255] * repeats

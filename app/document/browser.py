@@ -31,7 +31,7 @@ class Browser:
     def __init__(self, document: Document) -> None:
         self.changed: Event[[]] = Event()  # `playlist` or `is_loading`
         self.opened: Event[[Path]] = Event()  # by name, as against by stepping
-        self.reloaded: Event[[Path]] = Event()  # after it changed on the disk
+        self.reloaded: Event[[]] = Event()  # after the open file changed on the disk
         self.playlist = Playlist()
         self.is_loading = False
         self.stepped = False  # whether the image was reached from its neighbour
@@ -181,7 +181,7 @@ class Browser:
             if request == self._request:
                 if self._stamp != found[1]:
                     self._document.settled.emit("file")
-                    self.reloaded.emit(path)
+                    self.reloaded.emit()
                 self._stamp = found[1]
                 self._document.update(found[0])
 

@@ -38,6 +38,7 @@ class Canny(AreaFilter):
         weights = np.array([traits.encoding.luminance if traits.colours == 3 else [1.0]])
         luma = in_strips(lambda rows: cv2.transform(to_unit(rows), weights)[..., None], values)
         blurred: Array = cv2.sepFilter2D(luma, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
+        # On a whole plane that we own, this is several times as fast as `channels.converted`.
         levels = cv2.convertScaleAbs(blurred.clip(0, 1, out=blurred), alpha=255)
         edges = cv2.Canny(levels, self.low * 255, self.high * 255, L2gradient=True)
         return cv2.merge([edges] * traits.colours)

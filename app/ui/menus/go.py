@@ -28,7 +28,7 @@ class GoMenu(QMenu):
         self.player = Player(self, session, canvas)
         self.addAction(self.player)
         session.browser.changed.connect(self._enable)
-        session.browser.reloaded.connect(lambda path: self._enable())
+        session.browser.reloaded.connect(self._enable)
         self._enable()
 
     def _step_frame(self, offset: int) -> None:
