@@ -12,15 +12,25 @@ uniform bool clipping;
 uniform vec2 grid;  // columns and rows, or 0
 out vec4 shown;
 
+// Three bilinear taps, weighted 1 2 1, take out what the screen is too coarse to show. They touch
+// four texels at most, so two give the same sum. Returns their places, and the second one's weight.
+vec3 tent(float middle, float apart) {
+  apart = min(apart, 1.0);
+  float first = floor(middle - apart - 0.5) + 0.5;
+  // The weight of all the texels from the second, the third and the fourth on.
+  vec3 past = middle - first - vec3(0.0, 1.0, 2.0);
+  vec3 from = 0.5 * clamp(past, 0.0, 1.0) +
+              0.25 * (clamp(past - apart, 0.0, 1.0) + clamp(past + apart, 0.0, 1.0));
+  return vec3(first + (from.x - from.y) / (1.0 - from.y), first + 2.0 + from.z / max(from.y, 1e-6), from.y);
+}
+
 vec4 look_up(sampler2D source, vec4 how, vec2 place) {
 #ifdef REDUCED
-  // A tent of nine taps takes out what the screen is too coarse to show. Four let stripes through.
-  vec2 scale = how.xy / area.zw, middle = place * scale, apart = how.z * scale;
-  vec4 sum = vec4(0.0);
-  for (int y = -1; y <= 1; ++y)
-    for (int x = -1; x <= 1; ++x)
-      sum += textureLod(source, middle + vec2(x, y) * apart, 0.0) * float((2 - abs(x)) * (2 - abs(y)));
-  return sum / 16.0;
+  vec2 size = vec2(textureSize(source, 0)), scale = how.xy / area.zw * size;
+  vec3 x = tent(place.x * scale.x, how.z * scale.x), y = tent(place.y * scale.y, how.z * scale.y);
+  vec4 taps = vec4(x.x, y.x, x.y, y.y) / size.xyxy;
+  return mix(mix(textureLod(source, taps.xy, 0.0), textureLod(source, taps.zy, 0.0), x.z),
+             mix(textureLod(source, taps.xw, 0.0), textureLod(source, taps.zw, 0.0), x.z), y.z);
 #else
   // Texels are flat squares, blended only in a pixel that their edge crosses.
   vec2 size = vec2(textureSize(source, 0));

@@ -42,6 +42,6 @@ void main() {
 #endif
   light = vec4(colour * (cell.x / reach.x) * (cell.y / reach.y), 0.0);
 #endif
-  gl_PointSize = 2.0 * max(reach.x, reach.y) + 1.0;
+  gl_PointSize = 2.0 * max(reach.x, reach.y);
 #endif
 }

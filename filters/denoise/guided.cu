@@ -25,6 +25,8 @@ struct Offsets : Derived<Members, decltype(Members::means)::channels> {
 template <typename Members>
 struct Fitted : Finisher<Members, Fitted<Members>> {
   DEVICE float4 finish(int x, int y, float4 offset) const {
-    return from_weighted(this->target, this->slopes.load(x, y) * sample_weighted(this->source, x, y) + offset);
+    // Rounded to 16 bits wherever it was kept, so that the result does not depend on the target.
+    const float4 slope = Format<ushort4>::unpack(Format<ushort4>::pack(this->slopes.load(x, y)));
+    return from_weighted(this->target, slope * sample_weighted(this->source, x, y) + offset);
   }
 };

@@ -38,7 +38,12 @@ class Guided(AveragingFilter):
         file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON
         means = gpu.scratch(size, source.channels)
         # Slopes lie in 0…1, where 16 bits are plenty.
-        slopes, mean_slopes = (gpu.scratch(size, source.channels, "ushort4") for _ in range(2))
+        slopes = gpu.scratch(size, source.channels, "ushort4")
+        if isinstance(target, Surface) and target.stored == "float4":
+            # Each is read only for its own pixel's result, so it can wait in that pixel's place.
+            mean_slopes = Surface(target.address, size, "float4", source.channels, raw=True)
+        else:
+            mean_slopes = gpu.scratch(size, source.channels, "ushort4")
         to_slopes = Adapter("Slopes", file, size, means=means, epsilon=self.epsilon, target=slopes)
         offsets = Adapter("Offsets", file, size, means=means, slopes=slopes)
         result = Adapter("Fitted", file, size, source=source, slopes=mean_slopes, target=target)

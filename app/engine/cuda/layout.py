@@ -63,10 +63,9 @@ def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
     if traits.channels == 4:
         queue.device.upload(surface.address, pixels, queue.stream)
     else:
-        staging = queue.pool.take(pixels.nbytes)
+        staging = _staging(queue, pixels)
         queue.device.upload(staging, pixels, queue.stream)
         gather(queue, contiguous(staging, traits, pixels.dtype), surface)
-        queue.pool.give_back(staging)
     return surface
 
 
@@ -75,10 +74,9 @@ def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType) -> Ar
     if traits.channels == 4:
         queue.device.download(pixels, surface.address, queue.stream)
     else:
-        staging = queue.pool.take(pixels.nbytes)
+        staging = _staging(queue, pixels)
         scatter(queue, surface, contiguous(staging, traits, dtype))
         queue.device.download(pixels, staging, queue.stream)
-        queue.pool.give_back(staging)
     return pixels
 
 
@@ -94,6 +92,12 @@ def read_region(
     pixels = np.empty((height, width, 4), depth)
     queue.device.download(pixels, copy.address, queue.stream)
     return pixels[..., [0, 1, 2][: traits.colours] + [3] * traits.alpha]
+
+
+def _staging(queue: Queue, pixels: Array) -> int:
+    """From the steps' working memory, which is idle before and after them."""
+    queue.arena.start_step()
+    return queue.arena.take(pixels.nbytes)
 
 
 def _record(array: Strided) -> Record:
