@@ -20,6 +20,7 @@ _READER = "numbers"
 # In logical pixels: the least side of a pixel that has room for four lines.
 _NUMBERS_SIDE = 56
 _MARGIN = 10
+_LABELLED_SIDE = 240
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _TOP, _BOTTOM = Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
@@ -79,9 +80,13 @@ class Overlay:
             self._canvas.update()
 
     def _paint_label(self, painter: QPainter, corner: Qt.AlignmentFlag, text: str) -> None:
-        room = QRectF(self._canvas.rect()).adjusted(
-            _MARGIN + 8, _MARGIN + 4, -_MARGIN - 8, -_MARGIN - 4
-        )
+        canvas, room = self._canvas, QRectF(self._canvas.rect())
+        if corner in (_TOP | _LEFT, _TOP | _RIGHT):
+            # These name the picture, so they sit on it where it has room for them.
+            picture = room & QRectF(canvas.to_widget((0, 0), 0), canvas.to_widget(canvas.view.size))
+            if picture.width() >= _LABELLED_SIDE and picture.height() >= _LABELLED_SIDE / 2:
+                room = picture
+        room.adjust(_MARGIN + 8, _MARGIN + 4, -_MARGIN - 8, -_MARGIN - 4)
         box = painter.boundingRect(room, corner, text)
         painter.fillRect(box.adjusted(-8, -4, 8, 4), QColor(0, 0, 0, 170))
         painter.setPen(QColor(235, 235, 235))

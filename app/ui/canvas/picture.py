@@ -4,6 +4,7 @@ import ctypes
 
 import numpy as np
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
 from culens.engine.base import Frame
 from culens.engine.cuda.device import Device
@@ -78,7 +79,8 @@ class Picture:
         self.texture.bind()
         GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, self.buffer.id)
         try:
-            GL.glTexSubImage2D(
+            # PyOpenGL's wrapper, which is for host arrays, would take a tenth of a millisecond.
+            glTexSubImage2D(
                 GL.GL_TEXTURE_2D, 0, 0, 0, *self._lent_size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, _START
             )
         finally:

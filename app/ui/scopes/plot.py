@@ -1,22 +1,18 @@
-"""Draws the vertex buffer that the worker has filled for a scope."""
+"""The widget that shows a scope, and turns the colour cloud."""
 
-import ctypes
 import math
 
-import numpy as np
-from OpenGL import GL
 from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QImage, QMouseEvent, QOpenGLContext, QPainter
+from PySide6.QtGui import QMouseEvent, QOpenGLContext
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 
 from culens.engine.scopes import Scope
-from culens.ui.canvas.picture import Texture
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.program import Programs
 from culens.ui.canvas.surface import context_problem, surface_format
-from culens.ui.scopes.graticule import BACKDROP, paint_graticule
-from culens.ui.scopes.placement import Placement, Turn, place
+from culens.ui.scopes.drawing import ScopeDrawing
+from culens.ui.scopes.placement import Turn
 
 _RADIANS_A_PIXEL = 0.01
 
@@ -32,8 +28,8 @@ class ScopePlot(QOpenGLWidget):
         self.turn = Turn()
         self._pipeline = pipeline
         self._programs: Programs | None = None
-        self._graticule: Texture | None = None
-        self._placed: tuple[object, Placement] | None = None
+        self._drawing: ScopeDrawing | None = None
+        self._key: object = None  # what the drawing was made for
         self._position = QPointF()
         pipeline.scope_changed.connect(self.update)
 
@@ -43,24 +39,20 @@ class ScopePlot(QOpenGLWidget):
     def initializeGL(self) -> None:
         # The canvas reports a context that will not do.
         self._programs = None if context_problem(self.context()) else Programs()
-        self._graticule = self._placed = None
+        self._drawing = self._key = None
 
     def paintGL(self) -> None:
-        graphics = self._pipeline.graphics
-        ready = graphics.vertices.ready if graphics and self._shares_buffers() else None
         if self._programs is None:
             return
-        size = self.size() * self.devicePixelRatioF()
-        GL.glViewport(0, 0, size.width(), size.height())
-        GL.glBindVertexArray(self._programs.vertex_array)
-        GL.glDisable(GL.GL_BLEND)
-        GL.glDisable(GL.GL_DEPTH_TEST)
-        scope = ready[0] if ready else Scope.HISTOGRAM
-        placement = self._bind_graticule(scope, size)
-        self._programs.get("quad.vert", "graticule.frag").use()
-        GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
-        if ready:
-            self._draw_vertices(self._programs, scope, ready[1].id, placement)
+        graphics = self._pipeline.graphics
+        scope, buffer = (graphics and graphics.vertices.ready) or (None, None)
+        key = graphics, scope, self.size(), self.devicePixelRatioF(), self.turn
+        if self._drawing is None or key != self._key:
+            if self._drawing:
+                self._drawing.delete()
+            shown = scope if scope and self._shares_buffers() else None
+            self._drawing, self._key = ScopeDrawing(self._programs, shown, *key[2:]), key
+        self._drawing.draw(buffer.id if buffer else 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._position = event.position()
@@ -84,52 +76,3 @@ class ScopePlot(QOpenGLWidget):
     def _shares_buffers(self) -> bool:
         """False in a floating dock of a program that has not asked Qt to share contexts."""
         return QOpenGLContext.areSharing(self.context(), self._pipeline.context())
-
-    def _bind_graticule(self, scope: Scope, size: QSize) -> Placement:
-        """It is kept as a texture, because QPainter would take longer than the scope itself."""
-        key = scope, size, self.turn
-        if self._graticule and self._placed and self._placed[0] == key:
-            self._graticule.bind()
-            return self._placed[1]
-        placement = place(scope, (self.width(), self.height()), self.turn)
-        image = QImage(size, QImage.Format.Format_RGBX8888)
-        image.setDevicePixelRatio(self.devicePixelRatioF())
-        image.fill(BACKDROP)
-        with QPainter(image) as painter:
-            paint_graticule(painter, scope, placement)
-        if self._graticule:
-            self._graticule.delete()
-        self._graticule = Texture((size.width(), size.height()), np.asarray(image.constBits()))
-        self._placed = key, placement
-        return placement
-
-    def _draw_vertices(
-        self, programs: Programs, scope: Scope, buffer: int, placement: Placement
-    ) -> None:
-        ratio = self.devicePixelRatioF()
-        program = programs.get("scope.vert", "scope.frag", **{scope.name: True})
-        program.use(
-            across=placement.across,
-            down=placement.down,
-            size=(float(self.width()), float(self.height())),
-            ratio=ratio,
-            bins=tuple(map(float, scope.value)),
-        )
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
-        GL.glVertexAttribPointer(0, 4, GL.GL_FLOAT, False, 0, ctypes.c_void_p(0))
-        GL.glEnableVertexAttribArray(0)
-        GL.glEnable(GL.GL_BLEND)
-        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
-        if scope is Scope.CLOUD:
-            GL.glEnable(GL.GL_DEPTH_TEST)
-            GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
-        if scope is Scope.HISTOGRAM:
-            count = scope.vertex_count // 3
-            for channel in range(3):
-                GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, channel * count, count)
-        else:
-            GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
-            GL.glDrawArrays(GL.GL_POINTS, 0, scope.vertex_count)
-        # The buffer is lent again two frames on, and nothing may draw from it then.
-        GL.glDisableVertexAttribArray(0)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, 0)
