@@ -29,6 +29,10 @@ _WINDOW = 800, 500
 _FILTERS = ("exposure", "curves", "gaussian_blur", "sobel", "clahe", "crop")
 
 
+def _host_megabytes() -> float:
+    return float(psutil.Process().memory_info().rss / 1e6)
+
+
 def memory_at_rest(user: User, engine: str) -> Row:
     """Always with the same image, stack and panels, so that only what was left behind differs."""
     docks = user.window.docks
@@ -49,7 +53,7 @@ def memory_at_rest(user: User, engine: str) -> Row:
     user.frames.clear()
     user.notices.clear()
     gc.collect()
-    used = {"host MB": psutil.Process().memory_info().rss / 1e6}
+    used = {"host MB": _host_megabytes()}
     if engine == "cuda":
         device = driver.open_device()
         with device.current():
@@ -85,10 +89,11 @@ def main() -> None:
         rows = []
         for name, count in (("warm-up", options.warm_up), ("run", options.actions)):
             start, use.switches = time.perf_counter(), 0
-            for _ in range(count // _ACTIONS_A_CHECK):
+            for done in range(_ACTIONS_A_CHECK, count + 1, _ACTIONS_A_CHECK):
                 use.act(_ACTIONS_A_CHECK, _ACTIONS_A_SWITCH)
                 use.check()
                 user.frames.clear()
+                print(f"{name}: {done} actions, {_host_megabytes():.0f} MB", file=sys.stderr)
             row = {"after": name, "actions": count, "switches": use.switches}
             row |= {"seconds": time.perf_counter() - start, "route": user.canvas.report.route}
             rows.append(row | memory_at_rest(user, options.engine))

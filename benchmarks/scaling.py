@@ -10,6 +10,7 @@ from culens.engine.base import Display, Frame
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.engine import CudaEngine
+from culens.engine.levels import levels_of
 from culens.samples import Array
 from culens.stack import Step, parse_step
 
@@ -60,7 +61,9 @@ def growth(device: Device, pixels: Array) -> common.Row:
     renderer, in_use, times = CudaEngine(device).renderer(), [], []
     with device.current():
         before = device.free_and_total_bytes()[0]
-        frame = Frame(device.allocate(width * height * 4), width, height, on_device=True)
+        # Zoomed out, the window has two frames with their levels.
+        address = device.allocate(2 * levels_of((width, height))[-1].end)
+        frame = Frame(address, width, height, on_device=True)
     renderer.prepare(image, stack, Display())
     renderer.wait_until_prepared()
     for index in [*range(len(stack)), 0, 0, 0, 0, 0]:

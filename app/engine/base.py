@@ -42,6 +42,7 @@ class Frame:
     width: int
     height: int
     on_device: bool
+    halvings: int = 0  # so many further levels are wanted, on the device only
 
     def host_array(self) -> Array:
         memory = Memory(self.address, self.width * self.height * 4, self.on_device)

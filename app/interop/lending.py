@@ -41,7 +41,10 @@ def graphics_memory(byte_count: int) -> Iterator[None]:
 class LendableBuffer:
     """Call every method with the OpenGL context current. Any thread may fill the lent memory."""
 
-    def __init__(self, byte_count: int, device: Device | None, access: Access) -> None:
+    def __init__(
+        self, byte_count: int, device: Device | None, access: Access, kernels_read: bool = False
+    ) -> None:
+        """`kernels_read` lets one kernel read what another wrote, whatever the access."""
         self.byte_count = byte_count
         self.device = device
         self.reason: str | None = None  # why CUDA does not map it, although there is a device
@@ -52,7 +55,7 @@ class LendableBuffer:
         try:
             self._allocate(GL.GL_DYNAMIC_COPY if device else GL.GL_STREAM_DRAW)
             if device:
-                self._register(device)
+                self._register(device, Access.READ_WRITE if kernels_read else access)
         except NotEnoughMemoryError:
             self.delete()
             raise
@@ -106,9 +109,9 @@ class LendableBuffer:
         with self._bound():
             GL.glBufferData(_TARGET, self.byte_count, None, usage)
 
-    def _register(self, device: Device) -> None:
+    def _register(self, device: Device, access: Access) -> None:
         try:
-            self._registration = Registration.of_buffer(device, self.id, self._access)
+            self._registration = Registration.of_buffer(device, self.id, access)
         except CudaError as error:
             self.reason = str(error)
             # The host writes it after all, and the hint decides where the driver keeps it.

@@ -4,12 +4,13 @@ import numpy as np
 
 from culens import Image
 from culens.engine import native
-from culens.engine.base import Display
+from culens.engine.base import Display, Frame
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.queue import Queue
-from culens.engine.cuda.screen import reduce_to_screen, screen_target
+from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.stages import rehearse, run_stages, stand_in
+from culens.engine.levels import levels_of
 from culens.engine.plan import plan
 from culens.samples import UINT8
 from culens.stack import Step
@@ -53,6 +54,9 @@ def main():
                 count += 1
             frame = queue.image(traits._replace(width=31, height=13), UINT8)
             reduce_to_screen(queue, source, screen_target(frame, None, traits, Display((0.1, 0.9))))
+            levels = levels_of(size)
+            address = device.allocate(levels[-1].end)
+            halve_frame(queue, Frame(address, *size, on_device=True, halvings=len(levels) - 1))
             queue.stream.synchronize()
     print(f"{count} settings ran")
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from culens.encoding import SRGB
-from culens.engine.base import Display
+from culens.engine.base import Display, Frame
 from culens.engine.cuda import compiler, layout, resident
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
-from culens.engine.cuda.screen import reduce_to_screen, screen_target
+from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.stages import rehearse, stand_in
 from culens.engine.plan import plan
 from culens.filters.framework import Traits
@@ -56,7 +56,8 @@ def test_the_engine_s_own_kernels_compile():
     reduce_to_screen(need, floats, shown)
     need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
     need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
-    assert len(need.variants) == 5
+    halve_frame(need, Frame(0, 64, 48, on_device=True, halvings=3))
+    assert len(need.variants) == 6
     architectures = compiler.supported_architectures()
     for variant in need.variants:
         for architecture in min(architectures), max(architectures):

@@ -9,7 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import cv2
 
+from culens.engine.base import Frame
 from culens.engine.cuda.library import Library, Variant
+from culens.engine.cuda.queue import Rehearsal
+from culens.engine.cuda.screen import halve_frame
 from culens.engine.cuda.stages import rehearse
 from culens.engine.plan import Stage, plan
 from culens.errors import CulensError
@@ -58,7 +61,8 @@ class Preparation:
             stages = plan(stack, traits)
             target = target_for(stages[-1].result)
             needs = [rehearse(stages, index, target) for index in range(len(stages))]
-            variants = [variant for need in needs for variant in need.variants]
+            halve_frame(zoomed_out := Rehearsal(), Frame(0, 2, 2, on_device=True, halvings=1))
+            variants = [variant for need in (*needs, zoomed_out) for variant in need.variants]
             most_bytes = max(need.byte_count for need in needs)
             self._load(variants, superseded)
             for index, stage in enumerate(stages):

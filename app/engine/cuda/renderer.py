@@ -12,7 +12,7 @@ from culens.engine.cuda.clock import Clock
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.preparation import Preparation
 from culens.engine.cuda.queue import Queue
-from culens.engine.cuda.screen import reduce_to_screen, screen_target
+from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.stages import rehearse, run_stage, stand_in
 from culens.engine.plan import Stage, plan
 from culens.errors import CulensError, NotEnoughMemoryError
@@ -81,6 +81,8 @@ class CudaRenderer(Renderer):
         self._cache = PrefixCache(self.queue.release, budget=0)
         try:
             with self._device.current():
+                self._uploaded(image)
+                self.queue.arena.close()  # the upload may have needed more of it than any step
                 return self._draw_stages(image, stages, frame, display)
         except NotEnoughMemoryError:
             self._free_all()
@@ -141,7 +143,9 @@ class CudaRenderer(Renderer):
 
         screen, kept = self._run_last(stages[-1], current, frame, display)
         self._clock.lap()
-        if not frame.on_device:
+        if frame.on_device:
+            halve_frame(queue, frame)
+        else:
             self._device.download(frame.host_array(), screen.address, queue.stream)
         queue.stream.synchronize()
         queue.arena.start_step()

@@ -44,3 +44,18 @@ KERNEL reduce_to_screen(const Arguments arguments) {
   }
   store_weighted(target, x, y, sum * (1.0f / source.width / source.height));
 }
+
+// The weights of shaders/halved.frag, which serves the other routes.
+KERNEL halve_frame(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  constexpr float binomial[4] = {0.125f, 0.375f, 0.375f, 0.125f};
+  float4 sum = {};
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    const float4 pixel = sample(arguments.source, 2 * x + i % 4 - 1, 2 * y + i / 4 - 1);
+    const float weight = arguments.is_weighted ? 1.0f : pixel.w;
+    sum = multiply_add(with_alpha(colour_of(pixel) * weight, pixel.w), binomial[i % 4] * binomial[i / 4], sum);
+  }
+  arguments.target.store(x, y, sum);
+}

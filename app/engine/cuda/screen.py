@@ -1,13 +1,15 @@
-"""The target that a stack's last kernel writes the window's frame through."""
+"""The kernels that turn a stack's result into the window's frame."""
 
 from culens.encoding import SRGB
-from culens.engine.base import Display
+from culens.engine.base import Display, Frame
+from culens.engine.levels import levels_of
 from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
 
 _REDUCE = kernel(__file__, "reduce_to_screen")
+_HALVE = kernel(__file__, "halve_frame")
 
 
 def screen_target(
@@ -33,3 +35,13 @@ def screen_target(
 
 def reduce_to_screen(gpu: Gpu, source: Surface, target: Picture) -> None:
     gpu.launch(_REDUCE, target.size, source=source, target=target)
+
+
+def halve_frame(gpu: Gpu, frame: Frame) -> None:
+    levels = levels_of((frame.width, frame.height))
+    for index in range(frame.halvings):
+        source, target = (
+            Surface(frame.address + level.start, level.size, "uchar4", 4, raw=True)
+            for level in levels[index : index + 2]
+        )
+        gpu.launch(_HALVE, target.size, source=source, target=target, is_weighted=index > 0)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from OpenGL import GL
 
+from culens.engine.levels import level_for
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
 from culens.ui.canvas.picture import Picture, Size, Texture
@@ -118,8 +119,7 @@ def _sampled(picture: Picture, graphics: Graphics, view: View, area: Area) -> _S
     assert picture.texture
     size = picture.texture.size
     texels = max(size) / max(area.width, area.height)  # to a pixel of the screen
-    # A level that is 1.2 to 2.4 times finer than the screen. The shader's taps do the rest.
-    level = max(0, math.floor(math.log2(texels / 1.2)))
+    level = level_for(texels)  # the shader's taps do the rest
     texture = picture.level(level, graphics.programs)
     across, down = (
         side / (halved << level) for side, halved in zip(size, texture.size, strict=True)

@@ -6,6 +6,7 @@ from culens.document.jobs import Content, Draw, Role
 from culens.document.renderers import Renderers
 from culens.encoding import Floats
 from culens.engine import native, preview
+from culens.engine.levels import level_for
 from culens.engine.plan import result_traits
 from culens.ui.canvas.picture import Picture, Size
 from culens.ui.canvas.program import Programs
@@ -25,14 +26,19 @@ class Graphics:
         self.table: Floats | None = None
         self.table_texture = int(GL.glGenTextures(1))
 
-    def lend(self, role: Role, content: Content, factor: float, renderers: Renderers) -> Draw:
+    def lend(
+        self, role: Role, content: Content, factor: float, renderers: Renderers, zoom: float
+    ) -> Draw:
         traits, stack = native.traits_of(content.image), content.stack
         if factor < 1:
             width, height = (max(1, round(side * factor)) for side in traits.size)
             traits = traits._replace(width=width, height=height)
             stack = preview.reduced_stack(stack, factor)
-        size = self._within_limit(result_traits(stack, traits).size)
-        frame = self.pictures[role].lend(size, renderers.device, renderers.stream(role))
+        whole = result_traits(stack, traits).size
+        size = self._within_limit(whole)
+        # The other pictures are small or seldom drawn.
+        level = level_for(max(size) / max(1, round(max(whole) * zoom))) if role is Role.EXACT else 0
+        frame = self.pictures[role].lend(size, level, renderers.device, renderers.stream(role))
         return Draw(role, content, frame, factor)
 
     def take_back(self) -> None:

@@ -8,14 +8,13 @@ from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
 from culens.engine.base import Frame
 from culens.engine.cuda.device import Device
+from culens.engine.levels import levels_of
 from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
 from culens.samples import Array
 from culens.ui.canvas.program import Programs
 
 Size = tuple[int, int]
-# PyOpenGL refuses the integer 0 as an offset into a buffer.
-_START = ctypes.c_void_p(0)
 
 
 class Texture:
@@ -41,54 +40,74 @@ class Texture:
     def bind(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
 
+    def fill(self, buffer: LendableBuffer, start: int = 0) -> None:
+        self.bind()
+        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, buffer.id)
+        try:
+            # PyOpenGL's own wrapper is made for host arrays, and slow.
+            offset = ctypes.c_void_p(start)
+            glTexSubImage2D(
+                GL.GL_TEXTURE_2D, 0, 0, 0, *self.size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset
+            )
+        finally:
+            # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
+            GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
+        # The copy would not start until the picture is drawn.
+        GL.glFlush()
+
     def delete(self) -> None:
         GL.glDeleteTextures(1, [self.id])
 
 
 class Picture:
-    """The texture keeps the last whole frame while the buffer is lent or takes a new size."""
+    """It keeps the last whole frame while a buffer is lent or takes a new size.
+
+    Zoomed out, CUDA halves the frame and only the level that is shown is uploaded. The frame itself
+    waits in its buffer until a closer look needs it, so two buffers take turns.
+    """
 
     def __init__(self) -> None:
         self.buffer: LendableBuffer | None = None
         self.texture: Texture | None = None
         self.has_alpha = False
-        self._lent_size = (0, 0)
+        self._lent = Frame(0, 0, 0, on_device=False)
+        self._spare: LendableBuffer | None = None
+        self._waiting: LendableBuffer | None = None  # the one whose frame the texture lacks
         self._levels: dict[int, Texture] = {}
         self._fresh: set[int] = set()
 
-    def lend(self, size: Size, device: Device | None, stream: int) -> Frame:
-        byte_count = size[0] * size[1] * 4
-        buffer = self.buffer
+    def lend(self, size: Size, level: int, device: Device | None, stream: int) -> Frame:
+        if self._waiting and self._waiting is self.buffer:
+            self.buffer, self._spare = self._spare, self.buffer
+        buffer, byte_count = self.buffer, levels_of(size)[-1 if device else 0].end
         if buffer is None or buffer.byte_count != byte_count or buffer.device is not device:
             self.delete_buffer()
-            buffer = self.buffer = LendableBuffer(byte_count, device, Access.WRITE_ONLY)
-        self._lent_size = size
-        return Frame(buffer.lend(stream), *size, buffer.on_device)
+            buffer = LendableBuffer(byte_count, device, Access.WRITE_ONLY, kernels_read=True)
+            self.buffer = buffer
+        address = buffer.lend(stream)
+        self._lent = Frame(address, *size, buffer.on_device, level if buffer.on_device else 0)
+        return self._lent
 
     def take_back(self) -> None:
         if self.buffer:
             self.buffer.take_back()
 
     def upload(self, has_alpha: bool) -> None:
-        """Copies the buffer, which has been filled and taken back, into the texture."""
+        """Shows the buffer, which has been filled and taken back."""
         assert self.buffer
-        if self.texture is None or self.texture.size != self._lent_size:
-            replacement = Texture(self._lent_size)
+        size, level = (self._lent.width, self._lent.height), self._lent.halvings
+        if self.texture is None or self.texture.size != size:
+            replacement = Texture(size)
             self._delete_textures()
             self.texture = replacement
-        self.texture.bind()
-        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, self.buffer.id)
-        try:
-            # PyOpenGL's wrapper, which is for host arrays, would take a tenth of a millisecond.
-            glTexSubImage2D(
-                GL.GL_TEXTURE_2D, 0, 0, 0, *self._lent_size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, _START
-            )
-        finally:
-            # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
-            GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
-        # The copy takes a millisecond, and would not start until the picture is drawn.
-        GL.glFlush()
-        self.has_alpha, self._fresh = has_alpha, set()
+        self.has_alpha, self._waiting, self._fresh = has_alpha, self.buffer, set()
+        if level:
+            self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
+            self._fresh.add(level)
+        else:
+            self._whole()
+        if self._spare and self._spare.byte_count != self.buffer.byte_count:
+            self._delete_spare()
 
     def level(self, level: int, programs: Programs) -> Texture:
         """Halved `level` times, with colour times alpha so that no hidden colour bleeds.
@@ -96,15 +115,12 @@ class Picture:
         glGenerateMipmap would turn fine stripes into bands where a side is odd. This may change
         the framebuffer and the viewport.
         """
-        assert self.texture
         if level == 0 and not self.has_alpha:
-            return self.texture
+            return self._whole()
         if level not in self._fresh:
-            source = self.level(level - 1, programs) if level else self.texture
-            if level not in self._levels:
-                width, height = (-(-side // 2**level) for side in self.texture.size)
-                self._levels[level] = Texture((width, height))
-            programs.draw_into(self._levels[level].id, self._levels[level].size)
+            source = self.level(level - 1, programs) if level else self._whole()
+            target = self._level_texture(level)
+            programs.draw_into(target.id, target.size)
             source.bind()
             programs.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
             GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
@@ -112,20 +128,42 @@ class Picture:
         return self._levels[level]
 
     def pixels(self) -> Array:
-        assert self.texture
-        pixels = np.empty((*self.texture.size[::-1], 4), np.uint8)
-        self.texture.bind()
+        texture = self._whole()
+        pixels = np.empty((*texture.size[::-1], 4), np.uint8)
+        texture.bind()
         GL.glGetTexImage(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
         return pixels
 
     def delete_buffer(self) -> None:
         buffer, self.buffer = self.buffer, None
         if buffer:
+            if buffer is self._waiting:
+                self._whole()
             buffer.delete()
 
     def delete(self) -> None:
+        self._waiting = None
         self.delete_buffer()
+        self._delete_spare()
         self._delete_textures()
+
+    def _whole(self) -> Texture:
+        assert self.texture
+        if self._waiting:
+            self.texture.fill(self._waiting)
+        self._waiting = None
+        return self.texture
+
+    def _level_texture(self, level: int) -> Texture:
+        assert self.texture
+        if level not in self._levels:
+            self._levels[level] = Texture(levels_of(self.texture.size)[level].size)
+        return self._levels[level]
+
+    def _delete_spare(self) -> None:
+        spare, self._spare = self._spare, None
+        if spare:
+            spare.delete()
 
     def _delete_textures(self) -> None:
         for texture in filter(None, (self.texture, *self._levels.values())):

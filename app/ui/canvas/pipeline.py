@@ -143,7 +143,8 @@ class Pipeline(QObject):
             if work.draws or work.scope:
                 self._make_current()
             draws = tuple(
-                graphics.lend(role, *what, renderers) for role, what in work.draws.items()
+                graphics.lend(role, *what, renderers, self.wishes.zoom)
+                for role, what in work.draws.items()
             )
             scope = None
             if work.scope:

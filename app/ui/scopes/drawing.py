@@ -43,7 +43,7 @@ class ScopeDrawing:
             ratio=ratio,
             bins=tuple(map(float, framed.value)),
         )
-        # One point of the waveform reads all three channels' bins, and so a third as many are drawn.
+        # One point of the waveform reads all three channels' bins, so a third as many are drawn.
         inputs = _CHANNELS if scope is Scope.WAVEFORM else 1 if scope else 0
         self._count = framed.vertex_count // max(inputs, 1)
         self._starts = [ctypes.c_void_p(i * self._count * VERTEX_BYTES) for i in range(inputs)]
