@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
+from PySide6.QtTest import QTest
 
 from benchmarks.common import Row, parser_for, print_table, save
 from culens.engine.cuda import driver
@@ -19,11 +20,12 @@ from culens.ui.collector import collecting_on_this_thread
 from tests.support.canvas import steps
 from tests.support.display import start_xvfb
 from tests.support.random_use import RandomUse, mixed_folder
-from tests.support.window import User, spin
+from tests.support.window import User
 
 _MOST_GROWTH = 0.05
 _ACTIONS_A_SWITCH = 100
 _ACTIONS_A_CHECK = 500
+_IDLE_MILLISECONDS = 300  # for what the window does once a new image is on the screen
 _WINDOW = 800, 500
 # One of each family. Every further filter adds the time that its kernels take to compile.
 _FILTERS = ("exposure", "curves", "gaussian_blur", "sobel", "clahe", "crop")
@@ -49,7 +51,10 @@ def memory_at_rest(user: User, engine: str) -> Row:
         user.editor.set_stack(steps("exposure", "gaussian_blur"), "Rest")
         user.settle()
     user.canvas.pipeline.wait_until_prepared()
-    spin()
+    QTest.qWait(_IDLE_MILLISECONDS)
+    user.settle()
+    # The checks render as an export does, which gives its memory back when it ends.
+    user.canvas.engine.free_memory()
     user.frames.clear()
     user.notices.clear()
     gc.collect()

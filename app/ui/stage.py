@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from culens import heap
 from culens.document.session import Session
 from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
@@ -62,4 +63,5 @@ class Stage(QWidget):
         """What the user may want next, which must not delay the picture."""
         self._browser.preload_neighbours()
         self._document.tasks.run("preload", built_in_filters)
+        self._document.tasks.run("preload", heap.give_back_freed)
         self.shown.emit()

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import cv2
 
+from culens import heap
 from culens.engine.base import Frame
 from culens.engine.cuda.library import Library, Variant
 from culens.engine.cuda.queue import Rehearsal
@@ -86,6 +87,8 @@ class Preparation:
         for start in range(0, len(missing), _AT_ONCE):
             if not superseded.is_set():
                 self._library.get_all(missing[start : start + _AT_ONCE])
+        if missing:
+            heap.give_back_freed()
 
 
 def _neighbours(stage: Stage) -> Iterator[Step]:
