@@ -3,7 +3,7 @@
 import ctypes
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4  # from malloc.h
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -12,6 +12,14 @@ def keep_freed(byte_count: int) -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_MAX, 0)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, byte_count)
+
+
+def keep_little() -> None:
+    """Each thread would keep up to 64 MB, out of the reach of `give_back_freed`."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**20)
+        # Setting one threshold stops the other from rising to this by itself.
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
 
 
 def give_back_freed() -> None:

@@ -12,6 +12,7 @@ import psutil
 from PySide6.QtTest import QTest
 
 from benchmarks.common import Row, parser_for, print_table, save
+from culens import heap
 from culens.engine.cuda import driver
 from culens.filters.framework.registry import find_filter
 from culens.ui.application import application
@@ -71,7 +72,8 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--engine", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--actions", type=int, default=20_000)
-    parser.add_argument("--warm-up", type=int, default=2_000)
+    # A kernel stays loaded once it is used, and 2,000 actions meet under half of them.
+    parser.add_argument("--warm-up", type=int, default=10_000)
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), help="of the images")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -82,6 +84,7 @@ def main() -> None:
         sys.__excepthook__(kind, error, error.__traceback__)
 
     sys.excepthook = on_fault
+    heap.keep_little()  # as the command does
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
         if "DISPLAY" not in os.environ:

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
+from culens import heap
 from culens.engine.choice import open_engine
 from culens.engine.scopes import Scope
 from culens.errors import CudaError
@@ -257,6 +258,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--routes", nargs="+", type=Route, choices=list(Route), default=list(Route))
     options = parser.parse_args()
+    heap.keep_little()  # as the command does
     engine = open_engine("auto")
     routes = options.routes if engine.name == "cuda" else [Route.CPU]
     with tempfile.TemporaryDirectory() as home:

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from culens import heap
 from culens.assets import SAMPLE
 from culens.stack import Stack
 
@@ -13,6 +14,7 @@ def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
     """Returns when the window has closed."""
     from culens.document.session import Session
 
+    heap.keep_little()
     # Starting makes many objects that last, and no garbage worth the search.
     gc.disable()
     session = Session(engine, stack)

@@ -12,7 +12,8 @@ from culens.filters.framework.traits import Traits
 from culens.samples import Array
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
-_WARP = kernel(__file__, "warp")
+# A narrow block reads few rows of the source at any angle.
+_WARP = kernel(__file__, "warp", block=(8, 16))
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from culens.image import Image
 from culens.ui.canvas.actions import ViewActions
+from culens.ui.canvas.look import Comparison
 from culens.ui.inspector import InspectorPanel
 from tests.support.canvas import drag, hover, noise, screen_of, steps
 
@@ -47,6 +48,18 @@ def test_the_split_is_dragged(driver, press):
     assert np.array_equal(shown[:, 28:], 255 - IMAGE.pixels[:, 28:])
     press("s")
     assert np.array_equal(driver.picture(), 255 - IMAGE.pixels)
+
+
+def test_the_split_s_labels_sit_on_a_picture_that_is_narrower_than_the_canvas(open_canvas):
+    driver = open_canvas(size=(400, 240))
+    driver.show(Image(np.full((200, 300), 255, np.uint8)))
+    driver.canvas.actual_size()
+    plain = screen_of(driver.canvas).copy()
+    driver.canvas.set_look(comparison=Comparison.SPLIT)
+    labelled = (screen_of(driver.canvas) != plain).any(axis=2)
+    labelled[:, 190:210] = False  # the split's line
+    rows, columns = np.nonzero(labelled)
+    assert (rows.min(), columns.min(), columns.max()) == (30, 60, 339)
 
 
 def test_side_by_side_shows_the_same_part_twice_even_after_a_crop(driver, press):

@@ -124,6 +124,17 @@ def test_red_is_drawn_in_its_place(driver, show_panel, scope, point):
     assert reddish()[y, x] == (scope is not Scope.CLOUD)
 
 
+def test_the_waveform_draws_each_channel_at_its_level(driver, show_panel):
+    panel, levels = show_panel(ScopesPanel(driver.canvas), (400, 400)), (40, 220, 100)
+    panel.choose(Scope.WAVEFORM)
+    driver.show(Image(np.full((8, 8, 3), levels, np.uint8)))
+    drawn = screen_of(panel.plot).astype(int)
+    placement = place(Scope.WAVEFORM, panel.plot.size().toTuple(), panel.plot.turn)
+    for channel, level in enumerate(levels):
+        x, y = map(int, placement.of(0.6, (level + 1) / 256))
+        assert drawn[y, x, channel] - np.delete(drawn[y, x], channel).max() > 30
+
+
 def test_a_scope_behind_another_tab_costs_nothing(interop, open_canvas):
     driver, window, image = open_canvas("cuda"), QMainWindow(), noise(40, 30)
     driver.qtbot.addWidget(window)
