@@ -13,7 +13,7 @@ from culens.stack import Step
 from tests.filters.grid import by_name, typical
 from tests.filters.pictures import picture
 from tests.filters.test_cube_files import SWAP
-from tests.support.canvas import as_rgba, steps
+from tests.support.canvas import as_rgba, noise, steps
 
 IMAGE = Image(picture())
 
@@ -117,3 +117,11 @@ def test_a_full_card_first_costs_the_cache_and_then_says_so(emulated_device):
     with pytest.raises(NotEnoughMemoryError):
         screen.only_draw(stack)
     assert not emulated_device.blocks
+
+
+@pytest.mark.parametrize("step", ["guided:radius=2", "guided:radius=12,opacity=0.5"])
+def test_the_inspector_s_floats_are_the_export_s(screen, step):
+    image, pixels = noise(37, 29, dtype=np.float32), np.zeros((29, 37, 4), np.uint8)
+    frame = Frame(pixels.ctypes.data, 37, 29, on_device=False)
+    kept = screen.renderer.draw(image, steps(step), frame, Display(keep=True)).kept
+    assert np.array_equal(kept.read(0, 0, 37, 29), screen.engine.render(image, steps(step)).pixels)

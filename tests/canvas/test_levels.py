@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from culens.engine.levels import levels_of
+from culens.ui.canvas.look import Comparison
 from culens.ui.canvas.picture import Texture
 from tests.support.canvas import as_rgba, noise, steps
 
@@ -76,6 +77,18 @@ def test_a_closer_look_gets_the_last_whole_frame_after_one_has_failed(zoomed_out
     driver.canvas.actual_size()
     left, top, *_ = driver.canvas.view.area()
     assert np.array_equal(driver.picture(), 255 - image.pixels[-top : 64 - top, -left : 80 - left])
+
+
+def test_equal_pictures_have_no_difference_at_any_zoom(sharing_device, open_canvas):
+    driver, image = open_canvas("cuda", (320, 240)), noise(1280, 400, 4)
+    driver.show(image)
+    driver.show(image, steps("invert", "invert"))
+    driver.canvas.set_look(comparison=Comparison.DIFFERENCE)
+    for zoom in 0.25, 0.1, 0.2:
+        driver.canvas.zoom_to(zoom)
+        assert not driver.picture().any()
+        driver.canvas.refresh()
+        assert not driver.picture().any()
 
 
 def test_both_buffers_are_given_back(interop, open_canvas):

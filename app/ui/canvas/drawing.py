@@ -39,6 +39,9 @@ def draw(
     GL.glBindVertexArray(graphics.programs.vertex_array)
     GL.glActiveTexture(GL.GL_TEXTURE0)
     (width, height), area = size, view.area()
+    if look.shows(Comparison.DIFFERENCE):
+        # The original is halved by OpenGL, and the gain would show that the two round differently.
+        graphics.result.forget_cuda_levels()
     result = original = _sampled(graphics.result, graphics, view, area)
     if graphics.original and look.needs_original:
         original = _sampled(graphics.original, graphics, view, area)
