@@ -102,3 +102,15 @@ def test_both_buffers_are_given_back(interop, open_canvas):
         driver.show(image, steps(f"exposure:stops={stops}"))
     driver.canvas.shutdown()
     assert not interop.resources
+
+
+def test_a_lost_context_leaves_the_last_frame_and_then_the_cpu_s(interop, open_canvas):
+    driver, image = open_canvas("auto", (80, 64)), noise(320, 200)
+    driver.show(image)
+    driver.show(image, steps("invert"))
+    interop.device.lost = "CUDA has stopped"
+    driver.canvas.set_content(image, steps("flip"))
+    assert np.array_equal(driver.canvas.texture_pixels(), as_rgba(255 - image.pixels))
+    driver.wait()
+    assert driver.canvas.engine.name == "cpu"
+    assert np.array_equal(driver.canvas.texture_pixels(), as_rgba(image.pixels[:, ::-1]))
