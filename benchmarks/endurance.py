@@ -72,7 +72,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--engine", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--actions", type=int, default=20_000)
-    # A kernel stays loaded once it is used, and 2,000 actions meet under half of them.
+    # A kernel stays loaded once it is used, and new ones are still met well after 2,000 actions.
     parser.add_argument("--warm-up", type=int, default=10_000)
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), help="of the images")
     parser.add_argument("--seed", type=int, default=0)
