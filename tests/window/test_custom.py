@@ -140,8 +140,8 @@ def test_a_real_wild_pointer_loses_no_work(photos):
     for part in "survive_a_wild_pointer", "restart":
         script = (
             "import faulthandler, pathlib, sys\n"
-            # A stall in the driver then shows where it is.
-            "faulthandler.dump_traceback_later(60, exit=True)\n"
+            # Shows where it hangs. After an earlier fault the driver alone can stall for a minute.
+            "faulthandler.dump_traceback_later(120, exit=True)\n"
             "from culens.ui.application import application\n"
             f"from tests.window.test_custom import {part}\n"
             "from tests.support.window import User\n"
