@@ -46,7 +46,8 @@ def memory_at_rest(user: User, engine: str) -> Row:
     user.canvas.set_look(**vars(Look()))
     user.canvas.fit()
     user.document.set_pinned(False)
-    for position in (1, 0):
+    # Twice, because an image first arrives with its own random edits, and sizes memory for them.
+    for position in (1, 0, 1, 0):
         user.session.browser.go_to(position)
         user.settle()
         user.editor.set_stack(steps("exposure", "gaussian_blur"), "Rest")

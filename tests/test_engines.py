@@ -107,6 +107,28 @@ def _counting_only(device):
     return load
 
 
+def test_the_next_image_gives_back_what_a_longer_stack_held(emulated_device):
+    def blocks_after(*stacks):
+        screen = Screen(CudaEngine(emulated_device))
+        for stack in stacks:
+            screen.only_draw(stack, Image(IMAGE.pixels))
+        sizes = sorted(size for _, size in emulated_device.blocks.values())
+        screen.renderer.close()
+        return sizes
+
+    short, long = steps("flip", "flip"), steps(*["flip"] * 6)
+    assert blocks_after(long, short) == blocks_after(short)
+
+
+def test_a_run_of_images_through_one_stack_allocates_once(emulated_device):
+    screen, stack = Screen(CudaEngine(emulated_device)), steps("flip", "invert", "flip")
+    screen.only_draw(stack)
+    before = emulated_device.counts["allocations"]
+    for _ in range(3):
+        screen.only_draw(stack, Image(IMAGE.pixels))
+    assert emulated_device.counts["allocations"] == before
+
+
 def test_a_full_card_first_costs_the_cache_and_then_says_so(emulated_device):
     screen, stack = Screen(CudaEngine(emulated_device)), steps(*["flip"] * 9)
     emulated_device.capacity = 5 * IMAGE.pixels.size // 3 * 16

@@ -25,7 +25,7 @@ class Pool:
         fitting = (a for a in self._idle if byte_count <= self._sizes[a] <= byte_count * 1.25)
         address = min(fitting, key=self._sizes.__getitem__, default=None)
         if address is None:
-            self._free_idle(keep=self._used)
+            self.free_unused()
             try:
                 address = self._device.allocate(byte_count)
             except NotEnoughMemoryError:
@@ -43,6 +43,10 @@ class Pool:
     def start_frame(self) -> None:
         """Idle blocks that this frame does not use are the first to go when another is needed."""
         self._used.clear()
+
+    def free_unused(self) -> None:
+        """The idle blocks that this frame has not used."""
+        self._free_idle(keep=self._used)
 
     def close(self) -> None:
         self._idle.clear()

@@ -122,6 +122,7 @@ class CudaRenderer(Renderer):
         queue.pool.start_frame()
         while self._frame_images:
             queue.release(self._frame_images.pop())
+        is_new = self._source is None or self._source[0] is not image
         source = self._uploaded(image)
         first, cached = self._cache.resume(stages)
         current = cached or source
@@ -149,6 +150,9 @@ class CudaRenderer(Renderer):
             self._device.download(frame.host_array(), screen.address, queue.stream)
         queue.stream.synchronize()
         queue.arena.start_step()
+        if is_new:
+            # Or the longest stack so far would keep its memory through a folder of one size.
+            queue.pool.free_unused()
 
         laps = zip(stages[first:], self._clock.seconds(), strict=True)
         timings = tuple(Timing(tuple(stage.indices), seconds) for stage, seconds in laps)
