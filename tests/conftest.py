@@ -25,8 +25,12 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    # The driver's recovery from a fault can stall OpenGL in processes that were already running.
-    items.sort(key=lambda item: item.get_closest_marker("fatal") is not None)
+    # After a fault the driver can stall in any process, and a window suffers most from that.
+    def turn(item):
+        is_fatal = item.get_closest_marker("fatal") is not None
+        return is_fatal, is_fatal and item.path.parent.name != "window"
+
+    items.sort(key=turn)
 
 
 def pytest_runtest_setup(item):

@@ -140,7 +140,7 @@ def test_a_real_wild_pointer_loses_no_work(photos):
     for part in "survive_a_wild_pointer", "restart":
         script = (
             "import faulthandler, pathlib, sys\n"
-            # Shows where it hangs. After an earlier fault the driver alone can stall for a minute.
+            # Shows where it hangs. After an earlier fault the driver alone can stall.
             "faulthandler.dump_traceback_later(120, exit=True)\n"
             "from culens.ui.application import application\n"
             f"from tests.window.test_custom import {part}\n"
