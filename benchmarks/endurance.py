@@ -1,5 +1,6 @@
 """Long random use of the real window must leave card and host memory where warm-up left them."""
 
+import faulthandler
 import gc
 import os
 import sys
@@ -27,6 +28,7 @@ _MOST_GROWTH = 0.05
 _ACTIONS_A_SWITCH = 100
 _ACTIONS_A_CHECK = 500
 _IDLE_MILLISECONDS = 300  # for what the window does once a new image is on the screen
+_STALL_SECONDS = 150  # between checks, which are about ten apart
 _WINDOW = 800, 500
 # One of each family. Every further filter adds the time that its kernels take to compile.
 _FILTERS = ("exposure", "curves", "gaussian_blur", "sobel", "clahe", "crop")
@@ -99,6 +101,7 @@ def main() -> None:
         for name, count in (("warm-up", options.warm_up), ("run", options.actions)):
             start, use.switches = time.perf_counter(), 0
             for done in range(_ACTIONS_A_CHECK, count + 1, _ACTIONS_A_CHECK):
+                faulthandler.dump_traceback_later(_STALL_SECONDS, exit=True)
                 use.act(_ACTIONS_A_CHECK, _ACTIONS_A_SWITCH)
                 use.check()
                 user.frames.clear()

@@ -25,15 +25,15 @@ vec3 tent(float middle, float apart) {
 }
 
 vec4 look_up(sampler2D source, vec4 how, vec2 place) {
+  vec2 size = vec2(textureSize(source, 0));
 #ifdef REDUCED
-  vec2 size = vec2(textureSize(source, 0)), scale = how.xy / area.zw * size;
+  vec2 scale = how.xy / area.zw * size;
   vec3 x = tent(place.x * scale.x, how.z * scale.x), y = tent(place.y * scale.y, how.z * scale.y);
   vec4 taps = vec4(x.x, y.x, x.y, y.y) / size.xyxy;
   return mix(mix(textureLod(source, taps.xy, 0.0), textureLod(source, taps.zy, 0.0), x.z),
              mix(textureLod(source, taps.xw, 0.0), textureLod(source, taps.zw, 0.0), x.z), y.z);
 #else
   // Texels are flat squares, blended only in a pixel that their edge crosses.
-  vec2 size = vec2(textureSize(source, 0));
   vec2 texel = place * (size / area.zw), edge = floor(texel + 0.5);
   return textureLod(source, (edge + clamp((texel - edge) * how.w, -0.5, 0.5)) / size, 0.0);
 #endif

@@ -122,7 +122,7 @@ class CudaRenderer(Renderer):
         queue.pool.start_frame()
         while self._frame_images:
             queue.release(self._frame_images.pop())
-        is_new = self._source is None or self._source[0] is not image
+        is_new = not self._holds(image)
         source = self._uploaded(image)
         first, cached = self._cache.resume(stages)
         current = cached or source
@@ -185,8 +185,11 @@ class CudaRenderer(Renderer):
         self._frame_images.append(surface)
         return surface
 
+    def _holds(self, image: Image) -> bool:
+        return self._source is not None and self._source[0] is image
+
     def _uploaded(self, image: Image) -> Surface:
-        if self._source is None or self._source[0] is not image:
+        if not self._holds(image):
             self._cache.clear()
             if self._source and not self._resident(self._source[0]):
                 self.queue.release(self._source[1])
@@ -195,6 +198,7 @@ class CudaRenderer(Renderer):
                 self.queue, native.native_pixels(image), native.traits_of(image)
             )
             self._source = image, surface
+        assert self._source
         return self._source[1]
 
     def _resident(self, image: Image) -> Surface | None:
