@@ -9,7 +9,7 @@ from culens.api import Layout, Order, as_image, check_choice
 from culens.engine.cuda.arrays import is_device_array
 from culens.engine.cuda.resident import resident_image
 from culens.image import Image
-from culens.samples import ValueRange
+from culens.samples import LEAST_FILL, ValueRange, is_no_data
 
 # Sharpening overshoots, and that is still a picture in 0…1.
 _OVERSHOOT = 0.25
@@ -34,6 +34,8 @@ class Feed:
             has_alpha = pixels.ndim == 3 and pixels.shape[2] % 2 == 0
             colour = pixels[..., :-1] if has_alpha else pixels
             finite = np.isfinite(colour)
+            if (np.abs(colour) >= np.float32(LEAST_FILL)).any():
+                finite &= ~is_no_data(colour)
             ends = (
                 pick.reduce(colour, None, initial=np.nan, where=finite)
                 for pick in (np.fmin, np.fmax)

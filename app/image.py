@@ -7,28 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import SRGB, Encoding
+from culens.encoding import Encoding
 from culens.errors import UsageError
+from culens.metadata import Metadata
 from culens.samples import Array, DType, ValueRange, full_range
 
 MOST_PIXELS = 500_000_000
-
-
-@dataclass(frozen=True)
-class Metadata:
-    """What a file says besides its pixels. Filters hand it on unchanged."""
-
-    encoding: Encoding = SRGB
-    profile: bytes | None = None  # ICC; None means sRGB
-    exif: bytes | None = None
-    resolution: tuple[float, float] | None = None  # dots per inch
-    chromaticities: tuple[float, ...] | None = None  # of an EXR file: red, green, blue, white as xy
-    # The part of 0…1 to stretch over the screen, for data that would look blank. Never exported.
-    display_range: ValueRange | None = None
-    file_format: str = ""
-    frame: int = 0
-    frame_count: int = 1
-    frame_seconds: float | None = None  # set for animations, not for pages
 
 
 class Elsewhere(ABC):
@@ -70,7 +54,8 @@ class Image:
 def check_pixels(shape: tuple[int, ...], dtype: DType) -> None:
     """Refuses an array that is no image."""
     if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > 4):
-        hint = '; for channels first pass layout="chw"' if len(shape) == 3 and all(shape) else ""
+        fits_turned = len(shape) == 3 and all(shape) and shape[0] <= 4
+        hint = '; for channels first pass layout="chw"' if fits_turned else ""
         raise UsageError(
             f"an image has the shape (height, width) or (height, width, 1 to 4), not {shape}{hint}"
         )

@@ -18,6 +18,20 @@ UINT16: DType = np.dtype(np.uint16)
 FLOAT32: DType = np.dtype(np.float32)
 NATIVE_TYPES = (UINT8, UINT16, FLOAT32)
 
+# What instruments and maps write where they have no value. no_data.cuh has the same.
+_FILL_VALUES = np.array([-999, -9999, -32767, -32768, -99999, 1e20], np.float32)
+_LEAST_HUGE = 1e30
+LEAST_FILL = 999  # no smaller size is such a value
+
+
+def is_no_data(values: Array) -> Array:
+    """Of floats. NaN and infinity are not meant: filters have a rule of their own for them."""
+    with np.errstate(over="ignore"):
+        size, rounded = np.abs(values), values.astype(np.float32, copy=False)
+    return np.asarray(
+        np.isin(rounded, _FILL_VALUES) | (size >= np.float32(_LEAST_HUGE)) & (size < np.inf)
+    )
+
 
 @functools.cache
 def full_range(dtype: DType) -> ValueRange:

@@ -141,6 +141,16 @@ def test_a_full_card_first_costs_the_cache_and_then_says_so(emulated_device):
     assert not emulated_device.blocks
 
 
+def test_the_cache_comes_back_after_a_failed_allocation(emulated_device):
+    screen, room = Screen(CudaEngine(emulated_device)), emulated_device.capacity
+    stack = steps(*["flip"] * 9)
+    emulated_device.capacity = 5 * IMAGE.pixels.size // 3 * 16
+    screen.only_draw(stack)
+    emulated_device.capacity = room
+    screen.only_draw(steps("median:radius=1") + stack)
+    assert screen.draw(steps("median:radius=1", *["flip"] * 4, "sobel", *["flip"] * 4))[0] == (5,)
+
+
 @pytest.mark.parametrize("step", ["guided:radius=2", "guided:radius=12,opacity=0.5"])
 def test_the_inspector_s_floats_are_the_export_s(screen, step):
     image, pixels = noise(37, 29, dtype=np.float32), np.zeros((29, 37, 4), np.uint8)

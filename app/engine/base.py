@@ -3,14 +3,14 @@
 import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from culens.engine import native
-from culens.engine.plan import Stage, plan
+from culens.engine.plan import Stage, picks_of, plan, result_metadata
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.strips import is_cancelled
 from culens.filters.framework.traits import Traits
@@ -57,7 +57,7 @@ class Display:
     keep: bool = False  # also keep the result at full depth, for the inspector and the scopes
 
     def is_plain(self, traits: Traits) -> bool:
-        return self.range == (0, 1) and not traits.encoding.is_linear
+        return self.range == (0, 1) and not (traits.encoding.is_linear or traits.emits_light)
 
 
 class Kept(Protocol):
@@ -127,6 +127,9 @@ class Engine(ABC):
         own = dtype is None or np.dtype(dtype) == image.pixels.dtype
         if own and not stages[0].indices:
             return native.with_pixels(image, with_channel_axis(np.array(image.pixels)))
+        image = replace(image, _metadata=result_metadata(stack, traits, image._metadata))
+        if own and not native.is_native(image) and (picks := picks_of(stages)):
+            return native.with_pixels(image, with_channel_axis(picks.of(np.asarray(image.pixels))))
         wanted = traits.depth if own or dtype is None else np.dtype(dtype)
         pixels = self._render(native.native_pixels(image), stages, wanted)
         if own:

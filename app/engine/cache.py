@@ -14,7 +14,7 @@ BUDGET_BYTES = 1200 * 2**20
 class PrefixCache(Generic[Value]):
     def __init__(self, release: Callable[[Value], None], budget: int = BUDGET_BYTES) -> None:
         self._release = release
-        self._budget = budget
+        self.budget = budget
         self._entries: dict[Hashable, tuple[Value, int]] = {}
         self._previous: set[Hashable] = set()
         self._dragged_input: Hashable = None
@@ -37,7 +37,7 @@ class PrefixCache(Generic[Value]):
     def make_room(self, byte_count: int, in_use: Hashable) -> None:
         """Frees the oldest results that neither the next stage nor the drag needs."""
         for key in [key for key in self._entries if key not in (in_use, self._dragged_input)]:
-            if byte_count + sum(size for _, size in self._entries.values()) <= self._budget:
+            if byte_count + sum(size for _, size in self._entries.values()) <= self.budget:
                 return
             self._drop(key)
 

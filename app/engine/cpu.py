@@ -17,6 +17,7 @@ from culens.engine.plan import Stage, plan
 from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
 from culens.filters.framework.blend import blend_on_cpu
+from culens.filters.framework.light import filter_on_cpu
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, in_strips, stop_if_cancelled
 from culens.filters.framework.traits import Traits
@@ -144,7 +145,7 @@ def _run(stage: Stage, pixels: Array, dtype: DType | None) -> Array:
     rounded = rounded and opacity == 1 and not stage.traits.alpha
     size = max(_float_bytes(stage.traits), _float_bytes(stage.result))
     with _memory_for(size * (filter.cpu_images - 1)), np.errstate(all="ignore"):
-        result = filter.on_cpu(pixels, stage.traits, rounded)
+        result = filter_on_cpu(filter, pixels, stage.traits, rounded)
         if opacity < 1:
             result = blend_on_cpu(pixels, result, opacity, stage.result)
         return channels.converted(np.ascontiguousarray(result), dtype or result.dtype)
@@ -190,6 +191,11 @@ def _present(pixels: Array, traits: Traits, display: Display, screen: Array) -> 
     def strip(rows: Array) -> Array:
         low, high = display.range
         colour = (to_unit(rows[..., : traits.colours]) - low) * np.float32(1 / (high - low))
+        if traits.emits_light:
+            # The screen cannot add light, so it gets as much alpha as carries it.
+            light = colour * np.where(rows[..., -1:] == 0, 1, rows[..., -1:])
+            rows = np.fmax(rows[..., -1:], light.max(axis=2, keepdims=True).clip(None, 1))
+            colour = light / np.fmax(rows, channels.LEAST_ALPHA)
         colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
         return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
 

@@ -18,7 +18,9 @@ def is_native(image: Image) -> bool:
 def traits_of(image: Image) -> Traits:
     height, width, count = with_channel_axis(image.pixels).shape
     depth = image.pixels.dtype if is_native(image) else FLOAT32
-    return Traits(width, height, 1 if count < 3 else 3, count % 2 == 0, depth, encoding_of(image))
+    colours, alpha = 1 if count < 3 else 3, count % 2 == 0
+    emits_light = alpha and image._metadata.emits_light
+    return Traits(width, height, colours, alpha, depth, encoding_of(image), emits_light)
 
 
 def native_pixels(image: Image) -> Array:

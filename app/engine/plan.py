@@ -4,9 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from culens.errors import FilterError
+from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.image import MOST_PIXELS
+from culens.metadata import Metadata
+from culens.placement import Picks, Placement
 from culens.stack import Stack, Step
 
 # A kernel's arguments must fit in 4 KB.
@@ -59,6 +62,27 @@ def result_traits(stack: Stack, traits: Traits) -> Traits:
             _check_size(step, traits, result)
             traits = result
     return traits
+
+
+def result_metadata(stack: Stack, traits: Traits, metadata: Metadata) -> Metadata:
+    for step in (step for step in stack if step.enabled):
+        if placement := placement_of(step.filter, traits):
+            metadata = metadata.moved(placement)
+        traits = step.filter.result_traits(traits)
+    return metadata
+
+
+def picks_of(stages: list[Stage]) -> Picks | None:
+    """Where the stages only copy pixels, which ones. Floats could not hold every type's values."""
+    picks = Placement().picks(stages[0].traits.size)
+    for stage in stages:
+        step, traits = stage.step, stage.traits
+        if step and step.opacity == 1 and copies_pixels(step.filter, traits):
+            placement = placement_of(step.filter, traits) or Placement()
+            picks = picks.then(placement.picks(stage.result.size))
+        elif stage.indices:
+            return None
+    return picks
 
 
 def _can_idle(step: Step) -> bool:

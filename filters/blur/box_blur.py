@@ -24,4 +24,4 @@ class BoxBlur(AveragingFilter):
         return box_on_cpu(values, self.radius)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        box_on_cuda(gpu, source, target, self.radius)
+        box_on_cuda(gpu, source, target, self.radius, traits)

@@ -6,7 +6,9 @@
 KERNEL disc_by_chords(const Arguments arguments) {
   constexpr int threads = Arguments::threads, rows = Arguments::run_height, run = 2;
   constexpr int channels = decltype(arguments.source)::channels;
-  alignas(16) __shared__ float sums[channels][threads * run];
+  using Sums = RowSums<threads, float, channels, run, Arguments::guarded>;
+  alignas(16) __shared__ float cells[channels][Sums::size];
+  Sums sums = {cells};
   const int radius = arguments.radius, centre = threadIdx.x + radius + 1;
   const int2 position = thread_position(arguments);
   const int first_column = blockIdx.x * threads - radius - 1 + threadIdx.x * run;
@@ -23,14 +25,14 @@ KERNEL disc_by_chords(const Arguments arguments) {
 #pragma unroll
     for (int i = 0; i < channels * run; ++i) values[i / run][i % run] = channel(pixels[i % run], i / run);
     fetch(offset + 1);
-    running_sums<threads>(values, sums);
+    sums.take(values, largest_tame);
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       const int length = __ldg(arguments.chords + (rows + radius + offset - row));
       if (length == 0) continue;
       const int end = centre + length / 2;
 #pragma unroll
-      for (int c = 0; c < channels; ++c) channel(totals[row], c) += sums[c][end] - sums[c][end - length];
+      for (int c = 0; c < channels; ++c) channel(totals[row], c) += sums.between(c, end - length, end);
     }
   }
 #pragma unroll

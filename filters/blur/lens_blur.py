@@ -8,10 +8,12 @@ from culens.filters.framework import (
     Picture,
     Surface,
     Traits,
+    constant,
     integer,
     kernel,
 )
 from culens.filters.framework.taps import correlate_on_cpu, correlate_on_cuda
+from culens.samples import FLOAT32
 
 _BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16))
 _LARGEST_DIRECT_RADIUS = 2
@@ -42,6 +44,7 @@ class LensBlur(AveragingFilter):
             target=target,
             radius=self.radius,
             chords=gpu.table("int", chords),
+            guarded=constant(traits.depth == FLOAT32),
             per_area=1 / int(chords.sum()),
         )
 

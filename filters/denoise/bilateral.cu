@@ -30,13 +30,18 @@ KERNEL bilateral(const Arguments arguments) {
   const int left = blockIdx.x * tile_width, top = block_row(arguments) * tile_height;
   // Opaque bytes carry their packed word in place of alpha.
   constexpr bool packed = holds<decltype(arguments.source), uchar4>;
+  // A value for missing data must stay finite, or its weight of 0 would make NaN.
+  constexpr bool may_overflow = !decltype(arguments.source)::finite;
+  constexpr float largest = 1e33f;
   auto scaled = [&](int x, int y) {
     if constexpr (packed) {
       const unsigned word = sample_at_depth<uchar4>(arguments.source, x, y);
       return with_alpha(colour_of(Format<uchar4>::unpack(word)), __uint_as_float(word & 0xffffffu));
     } else {
       const float4 pixel = sample_weighted(arguments.source, x, y);
-      return with_alpha(colour_of(pixel) * arguments.scale, pixel.w);
+      float3 colour = colour_of(pixel) * arguments.scale;
+      if constexpr (may_overflow) colour = each(colour, [](float value) { return fminf(fmaxf(value, -largest), largest); });
+      return with_alpha(colour, pixel.w);
     }
   };
   const float per_level = arguments.scale * (1.0f / 255), bias = -integer_bias * per_level;
@@ -95,6 +100,11 @@ KERNEL bilateral(const Arguments arguments) {
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
     if (!inside(arguments.target, position.x, position.y + row)) return;
+    if (may_overflow && fabsf(centre[row].x) == largest) {
+      const float4 own = sample_weighted(arguments.source, position.x, position.y + row);
+      store_weighted(arguments.target, position.x, position.y + row, own);
+      continue;
+    }
     const float4 mean = sum[row] * __fdividef(1.0f, total[row]);
     store_weighted(arguments.target, position.x, position.y + row,
                    with_alpha(colour_of(mean) * unscale, packed ? 1.0f : mean.w));

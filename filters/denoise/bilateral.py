@@ -17,6 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
+from culens.filters.framework.magnitudes import faded
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import UINT8
 
@@ -73,8 +74,7 @@ class Bilateral(AveragingFilter):
                 neighbour = around[:, y : y + height, x : x + width]
                 distance = np.abs(neighbour[:colours] - centre).sum(axis=0)
                 exponent = distance * distance * (-0.5 / self.sigma_color**2)
-                # Capped, because denormal weights are slow.
-                weight = np.exp(np.maximum(exponent, -60) - 2 * squared / radius**2)
+                weight = faded(exponent - 2 * squared / radius**2)
                 sums += neighbour * weight
                 total += weight
         return np.asarray((sums / total).transpose(1, 2, 0))

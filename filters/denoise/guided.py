@@ -14,9 +14,11 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.adapters import squares_of
 from culens.filters.framework.box import box_on_cpu, box_on_cuda
+from culens.filters.framework.magnitudes import squares
 
 # Below this, the rounding of long float sums is no longer small beside epsilon.
 _LEAST_FLOAT_EPSILON = 1e-3
+_OVERFLOWING = 1e22  # as in guided.cu
 
 
 class Guided(AveragingFilter):
@@ -29,9 +31,12 @@ class Guided(AveragingFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         mean = box_on_cpu(values, self.radius)
-        variance = np.maximum(box_on_cpu(values * values, self.radius) - mean * mean, 0)
-        slope = variance / (variance + self.epsilon)
-        offset = box_on_cpu(mean - slope * mean, self.radius)
+        mean_square = box_on_cpu(squares(values), self.radius)
+        # Beside a value whose square overflows the line is the identity, so each pixel stays.
+        is_edge = mean_square > _OVERFLOWING
+        variance = np.maximum(mean_square - mean * mean, 0)
+        slope = np.where(is_edge, 1, variance / (variance + self.epsilon))
+        offset = box_on_cpu(np.where(is_edge, 0, mean - slope * mean), self.radius)
         return np.asarray(box_on_cpu(slope, self.radius) * values + offset)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
@@ -47,7 +52,7 @@ class Guided(AveragingFilter):
         to_slopes = Adapter("Slopes", file, size, means=means, epsilon=self.epsilon, target=slopes)
         offsets = Adapter("Offsets", file, size, means=means, slopes=slopes)
         result = Adapter("Fitted", file, size, source=source, slopes=mean_slopes, target=target)
-        box_on_cuda(gpu, source, means, self.radius, precise)
-        box_on_cuda(gpu, squares_of(source), to_slopes, self.radius, precise)
-        box_on_cuda(gpu, slopes, mean_slopes, self.radius)
-        box_on_cuda(gpu, offsets, result, self.radius)
+        box_on_cuda(gpu, source, means, self.radius, traits, precise)
+        box_on_cuda(gpu, squares_of(source), to_slopes, self.radius, traits, precise)
+        box_on_cuda(gpu, slopes, mean_slopes, self.radius, traits)
+        box_on_cuda(gpu, offsets, result, self.radius, traits)

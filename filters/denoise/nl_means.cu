@@ -48,6 +48,7 @@ KERNEL nl_means(const Arguments arguments) {
         for (int row = 0; row < tall; ++row) {
           const float3 change = colour_of(others[row + shift]) - own[row];
           squares[row] = fmaf(change.x, change.x, fmaf(change.y, change.y, change.z * change.z));
+          if (Arguments::capped) squares[row] = fminf(squares[row], arguments.most_square);
           distance += squares[row];
           const int result = row - 2 * patch;
           if (result < 0) continue;

@@ -17,8 +17,9 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
+from culens.filters.framework.magnitudes import faded
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
-from culens.samples import UINT8
+from culens.samples import FLOAT32, UINT8
 
 _PAD = kernel(__file__, "pad")
 _NL_MEANS = kernel(__file__, "nl_means", block=(32, 4), run=(1, 8))
@@ -56,16 +57,18 @@ class NlMeans(AveragingFilter):
         planes = np.ascontiguousarray(around.transpose(2, 0, 1))
         own = planes[: traits.colours, search:-search, search:-search]
         inner = np.s_[..., patch:-patch, patch:-patch]
-        sums, total = np.zeros((len(planes), *own[inner].shape[1:]), np.float32), np.float32(0)
+        sums = np.zeros((len(planes), *own[inner].shape[1:]), np.float32)
+        total = np.zeros_like(sums[0])
+        most = np.float32(self._most_square / 3 * traits.colours)
         for y, x in np.ndindex(2 * search + 1, 2 * search + 1):
             stop_if_cancelled()
             other = planes[:, y : y + own.shape[1], x : x + own.shape[2]]
             squares = np.square(other[: traits.colours] - own).sum(axis=0)
+            np.minimum(squares, most, out=squares)
             distance = cv2.blur(squares, (2 * patch + 1,) * 2)[inner]
-            # Capped, because denormal weights are slow.
-            weight = np.exp(np.clip(distance * (-1 / traits.colours / self.strength**2), -60, 0))
+            weight = faded(distance * (-1 / traits.colours / self.strength**2))
             sums += other[inner] * weight
-            total = total + weight
+            total += weight
         return np.asarray((sums / total).transpose(1, 2, 0))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
@@ -83,9 +86,16 @@ class NlMeans(AveragingFilter):
             target=target,
             patch=constant(self.patch_radius),
             at_once=constant(_OFFSETS_AT_ONCE),
+            capped=constant(traits.depth == FLOAT32),
+            most_square=self._most_square,
             search=self.search_radius,
             falloff=-1 / (math.log(2) * 3 * (2 * self.patch_radius + 1) ** 2 * self.strength**2),
         )
+
+    @property
+    def _most_square(self) -> float:
+        """One such difference makes a weight 0. A larger one would spoil the sliding sums."""
+        return 110 * 3 * (2 * self.patch_radius + 1) ** 2 * self.strength**2
 
     @property
     def _reach(self) -> int:

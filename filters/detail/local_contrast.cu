@@ -1,6 +1,6 @@
 // The fast local Laplacian filter of Aubry and others. The luminance is remapped around each of
 // eight intensities, and a pixel takes its detail from the two pyramids nearest to its own.
-#include "framework/pixels.cuh"
+#include "framework/no_data.cuh"
 
 constexpr int last_intensity = 7;
 
@@ -18,6 +18,15 @@ struct Remapped : Derived<Members, 4> {
       channel(result, i) = difference * fmaf(this->detail - far, near, 1.0f + far);
     }
     return result;
+  }
+};
+
+// The luminance where there is data, and 1 there. Both are 0 elsewhere.
+template <typename Members>
+struct Known : Derived<Members, 3> {
+  DEVICE float4 load(int x, int y) const {
+    if (is_no_data(this->source.load(x, y))) return {};
+    return {this->luma.load(x, y).x, 1.0f, 0.0f, 0.0f};
   }
 };
 
@@ -52,6 +61,30 @@ DEVICE float4 doubled(const Source& coarse, int x, int y) {
     sum = multiply_add(sample(coarse, x / 2 + i % 3 - 1, y / 2 + i / 3 - 1),
                        weight(x, i % 3) * weight(y, i / 3), sum);
   return sum;
+}
+
+// The smallest level, which still has its shares, as means.
+template <typename Source>
+struct Means {
+  static constexpr bool finite = true;
+  const Source& level;
+  int width, height;
+
+  DEVICE float4 load(int x, int y) const {
+    const float4 value = level.load(x, y);
+    return Source::channels == 1 ? value : value * (1.0f / fmaxf(value.y, 1e-9f));
+  }
+};
+
+// What a level lacks of its data comes from the next smaller one.
+KERNEL fill(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  const auto& coarse = arguments.coarse;
+  float4 known = arguments.known.load(x, y);
+  if (known.y < 1.0f)
+    known.x += (1.0f - known.y) * doubled(Means<decltype(arguments.coarse)>{coarse, coarse.width, coarse.height}, x, y).x;
+  arguments.target.store(x, y, known);
 }
 
 KERNEL collapse(const Arguments arguments) {

@@ -13,14 +13,16 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.adapters import luma_of
+from culens.filters.framework.adapters import keeping_no_data, luma_of
 from culens.filters.framework.strips import stop_if_cancelled
 
 _HALVE = kernel(__file__, "halve")
 _COLLAPSE = kernel(__file__, "collapse")
+_FILL = kernel(__file__, "fill")
 _INTENSITIES = 8  # two float4 on the card
 _DETAIL_SIGMA = 0.15  # differences up to about this are detail, and larger ones are edges
 _MOST_COMPRESSION = 0.8
+_LEAST_SHARE = 1e-9  # as in local_contrast.cu
 
 
 class LocalContrast(CompositeFilter):
@@ -37,6 +39,8 @@ class LocalContrast(CompositeFilter):
         colour = values[..., : traits.colours]
         visible = channels.weighted(values, traits)[..., : traits.colours]
         luma = np.ascontiguousarray(traits.encoding.luma(visible)[..., 0])
+        if (missing := channels.missing(values, traits)) is not None:
+            luma = _filled(luma, ~missing)
         guide = _pyramid(luma)
         bands = [np.zeros_like(level) for level in guide[:-1]]
         for index in range(_INTENSITIES):
@@ -49,7 +53,8 @@ class LocalContrast(CompositeFilter):
         result = guide[-1]
         for band in reversed(bands):
             result = band + _doubled(result, band)
-        return np.asarray(colour + (result - luma)[..., None])
+        change = result - luma if missing is None else np.where(missing, 0, result - luma)
+        return np.asarray(colour + change[..., None])
 
     def _remapped(self, difference: Array) -> Array:
         near = np.exp(np.maximum(difference * difference * (-0.5 / _DETAIL_SIGMA**2), -60))
@@ -64,6 +69,9 @@ class LocalContrast(CompositeFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         file, luma = self.cuda_file, luma_of(source, traits)
+        if traits.depth.kind == "f":
+            luma = self._filled_on_cuda(gpu, source, luma)
+            target = keeping_no_data(target, source, traits)
         darker, lighter = (
             Adapter(
                 "Remapped",
@@ -101,6 +109,29 @@ class LocalContrast(CompositeFilter):
                 target=finer,
             )
             result = finer
+
+    def _filled_on_cuda(self, gpu: Gpu, source: Surface, luma: Picture) -> Picture:
+        levels: list[Picture] = [
+            Adapter("Known", self.cuda_file, source.size, source=source, luma=luma)
+        ]
+        for size in _sizes(source.size)[1:]:
+            levels.append(gpu.scratch(size, 3))
+            gpu.launch(_HALVE, size, source=levels[-2], target=levels[-1])
+        coarse = levels.pop()
+        for level in reversed(levels):
+            filled = gpu.scratch(level.size, 1)
+            gpu.launch(_FILL, level.size, known=level, coarse=coarse, target=filled)
+            coarse = filled
+        return coarse
+
+
+def _filled(luma: Array, is_known: Array) -> Array:
+    """Missing pixels take the mean of what is around them, so they are no detail and no edge."""
+    sums, shares = _pyramid(np.where(is_known, luma, 0)), _pyramid(is_known.astype(np.float32))
+    filled = sums.pop() / np.maximum(shares.pop(), _LEAST_SHARE)
+    for known, share in zip(reversed(sums), reversed(shares), strict=True):
+        filled = known + (1 - share) * _doubled(filled, known)
+    return np.asarray(filled)
 
 
 def _sizes(size: tuple[int, int]) -> list[tuple[int, int]]:

@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 
 from culens.filters.framework import Array, StencilFilter, Traits, number
 from culens.filters.framework.strips import in_strips
@@ -17,7 +18,10 @@ class Sobel(StencilFilter):
         def strip(rows: Array) -> Array:
             across = cv2.Sobel(rows, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
             down = cv2.Sobel(rows, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_REPLICATE)
-            strength = cv2.magnitude(across, down)
+            # cv2.magnitude rounds by where its arrays happen to lie in memory.
+            np.square(across, out=across)
+            across += np.square(down, out=down)
+            strength: Array = np.sqrt(across, out=across)
             if rows.dtype == UINT8:
                 return cv2.convertScaleAbs(strength, alpha=self.gain / 4)
             return strength * (self.gain / 4)

@@ -1,3 +1,5 @@
+#include "framework/no_data.cuh"
+
 template <typename Members>
 struct Luma : Derived<Members, 1> {
   DEVICE float4 load(int x, int y) const {
@@ -9,7 +11,8 @@ template <typename Members>
 struct Squares : Derived<Members, decltype(Members::source)::channels> {
   DEVICE float4 load(int x, int y) const {
     const float4 pixel = sample_weighted(this->source, x, y);
-    return pixel * pixel;
+    auto square = [](float value) { return fminf(value * value, largest_square); };
+    return with_alpha(each(colour_of(pixel), square), square(pixel.w));
   }
 };
 
@@ -17,5 +20,13 @@ template <typename Members>
 struct KeepingAlpha : Finisher<Members, KeepingAlpha<Members>> {
   DEVICE float4 finish(int x, int y, float4 pixel) const {
     return with_alpha(colour_of(pixel), this->source.load(x, y).w);
+  }
+};
+
+template <typename Members>
+struct KeepingNoData : Finisher<Members, KeepingNoData<Members>> {
+  DEVICE float4 finish(int x, int y, float4 pixel) const {
+    const float4 given = this->source.load(x, y);
+    return is_no_data(given) ? given : pixel;
   }
 };

@@ -28,3 +28,10 @@ def keeping_alpha(target: Picture, source: Surface) -> Picture:
     if source.channels < 4:
         return target
     return Adapter("KeepingAlpha", _FILE, source.size, source=source, target=target)
+
+
+def keeping_no_data(target: Picture, source: Surface, traits: Traits) -> Picture:
+    """Takes a pixel that marks missing data from the source."""
+    if traits.depth.kind != "f":
+        return target
+    return Adapter("KeepingNoData", _FILE, source.size, source=source, target=target)

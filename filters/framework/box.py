@@ -3,18 +3,21 @@
 import cv2
 import numpy as np
 
-from culens.filters.framework.arguments import Picture, type_name
+from culens.filters.framework.arguments import Picture, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.magnitudes import in_bands
 from culens.filters.framework.separable import separable_on_cuda
-from culens.samples import Array
+from culens.filters.framework.traits import Traits
+from culens.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
 _LARGEST_DIRECT_RADIUS = 10
+_BAND = 2**22  # OpenCV sums in doubles
 
 
 def box_on_cuda(
-    gpu: Gpu, source: Picture, target: Picture, radius: int, precise: bool = False
+    gpu: Gpu, source: Picture, target: Picture, radius: int, traits: Traits, precise: bool = False
 ) -> None:
     """An alpha-weighted mean. `precise` is for means that will be subtracted from each other."""
     side = 2 * radius + 1
@@ -36,10 +39,15 @@ def box_on_cuda(
         margin=margin,
         columns=columns,
         rows=rows,
+        guarded=constant(traits.depth == FLOAT32),
         Sum=type_name("double" if precise else "float"),
     )
 
 
 def box_on_cpu(values: Array, radius: int) -> Array:
     side = 2 * radius + 1
-    return with_channel_axis(cv2.blur(values, (side, side), borderType=cv2.BORDER_REPLICATE))
+
+    def mean(part: Array) -> Array:
+        return with_channel_axis(cv2.blur(part, (side, side), borderType=cv2.BORDER_REPLICATE))
+
+    return in_bands(mean, lambda marks: mean(marks) * side**2, values, _BAND)

@@ -6,9 +6,9 @@ import numpy as np
 from culens.encoding import Floats
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
+from culens.samples import FLOAT32, LEAST_FILL, UINT8, Array, DType, from_unit, is_no_data, to_unit
 
-_LEAST_ALPHA = 1e-6  # as in pixels.cuh
+LEAST_ALPHA = 1e-6  # as in pixels.cuh
 _LARGEST_SUM = 2**31 // 256  # unlike a maximum, a sum never overlooks NaN
 
 
@@ -46,6 +46,14 @@ def finite(pixels: Array) -> Floats:
     return cleaned
 
 
+def missing(pixels: Array, traits: Traits) -> Array | None:
+    """Which pixels mark missing data, or None where none does."""
+    if traits.depth != FLOAT32 or not (np.abs(pixels) >= LEAST_FILL).any():
+        return None
+    marks: Array = is_no_data(pixels[..., : traits.colours]).any(axis=2)
+    return marks if marks.any() else None
+
+
 def at_source_depth(pixels: Array, traits: Traits) -> Array:
     return finite(pixels) if traits.depth.kind == "f" else converted(pixels, traits.depth)
 
@@ -79,7 +87,7 @@ def unweighted(values: Floats, traits: Traits) -> Floats:
     if not traits.alpha:
         return values
     alpha = values[..., -1:]
-    is_seen = np.abs(alpha) > _LEAST_ALPHA
+    is_seen = np.abs(alpha) > LEAST_ALPHA
     result: Floats = np.divide(values, alpha, out=np.zeros_like(values), where=is_seen)
     result[..., -1:] = alpha
     return result

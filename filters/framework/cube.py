@@ -1,5 +1,6 @@
 """Reads .cube files: a 1D table, a 3D table, or the first before the second."""
 
+import array
 import functools
 import hashlib
 import io
@@ -13,8 +14,8 @@ from culens.encoding import Floats
 from culens.errors import FileError
 from culens.filters.framework.names import suggestion
 
-MOST_BYTES = 128 * 2**20
-_LARGEST_SIZE = {"LUT_1D_SIZE": 65536, "LUT_3D_SIZE": 129}
+MOST_BYTES = 768 * 2**20
+_LARGEST_SIZE = {"LUT_1D_SIZE": 65536, "LUT_3D_SIZE": 256}
 _NUMBERS_AFTER = dict.fromkeys(_LARGEST_SIZE, 1) | {"DOMAIN_MIN": 3, "DOMAIN_MAX": 3}
 _NUMBERS_AFTER |= {"LUT_1D_INPUT_RANGE": 2, "LUT_3D_INPUT_RANGE": 2}
 _NUMBERS_AFTER |= {"LUT_IN_VIDEO_RANGE": 0, "LUT_OUT_VIDEO_RANGE": 0}
@@ -59,12 +60,19 @@ def read_cube(name: str) -> Cube:
 def _read(path: Path, *_stamp: int) -> Cube:
     with path.open("rb") as file:
         content = file.read(MOST_BYTES)
+    return Cube(hashlib.sha256(content).digest(), *_tables(*_parsed(content)))
+
+
+def _lines(content: bytes) -> io.TextIOWrapper:
     # Only titles and comments hold other than ASCII, and neither is used.
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
+
+
+def _parsed(content: bytes) -> tuple[dict[str, list[float]], Floats]:
     header: dict[str, list[float]] = {}
-    rows: list[list[float]] = []
+    values = array.array("f")
     expected = last = 0
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_lines(content), 1):
         words = line.partition("#")[0].split()
         if not words or words[0].upper().startswith("TITLE"):
             continue
@@ -74,8 +82,13 @@ def _read(path: Path, *_stamp: int) -> Cube:
                 raise ValueError("this is not plain text; save the LUT as ASCII or UTF-8")
             if words[0][0].isalpha() and words[0].lower() not in ("nan", "inf"):
                 expected += _read_keyword(words, header)
-            elif len(rows) < expected:
-                rows.append(_numbers(words, 3))
+            elif len(values) < 3 * expected:
+                values.extend(_numbers(words, 3))
+                if (
+                    len(values) == 3
+                    and (rows := _plain_rows(content, number, expected)) is not None
+                ):
+                    return header, rows
             elif expected:
                 raise ValueError(f"the size calls for {expected} rows, and this is one more")
             else:
@@ -84,9 +97,18 @@ def _read(path: Path, *_stamp: int) -> Cube:
             raise ValueError(f"line {number}: {error}") from None
     if not expected:
         raise ValueError("there is no LUT_1D_SIZE or LUT_3D_SIZE, so it is not a .cube file")
-    if len(rows) < expected:
-        raise ValueError(f"line {last}: the file ends after {len(rows)} of {expected} rows")
-    return Cube(hashlib.sha256(content).digest(), *_tables(header, np.array(rows, np.float32)))
+    if (count := len(values) // 3) < expected:
+        raise ValueError(f"line {last}: the file ends after {count} of {expected} rows")
+    return header, np.reshape(values, (-1, 3))
+
+
+def _plain_rows(content: bytes, first_line: int, count: int) -> Floats | None:
+    """Ten times as fast as line by line, which is left to find what is wrong with the others."""
+    try:
+        rows = np.loadtxt(_lines(content), np.float32, skiprows=first_line - 1, ndmin=2)
+    except ValueError:
+        return None
+    return rows if rows.shape == (count, 3) and (np.abs(rows) < 1e37).all() else None
 
 
 def _read_keyword(words: list[str], header: dict[str, list[float]]) -> int:

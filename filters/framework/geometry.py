@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from culens.filters.framework.arguments import Picture, Record, Surface
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
+from culens.placement import Placement
 from culens.samples import Array
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
@@ -23,6 +25,9 @@ class Move(NamedTuple):
     start: Pair
     across: Pair = (1, 0)
     down: Pair = (0, 1)
+
+    def placement(self) -> Placement:
+        return Placement.of_centres(np.transpose([self.across, self.down, self.start]))
 
     def on_cpu(self, pixels: Array, size: Pair) -> Array:
         (x, y), across, down = self
@@ -46,13 +51,36 @@ class Move(NamedTuple):
         gpu.launch(_MOVE, target.size, source=source, target=target, **steps)
 
 
-class MovingFilter(Filter):
+class GeometryFilter(Filter):
+    """Changes where things lie. Its methods are private, since filters gain no public names."""
+
+    def _placement(self, traits: Traits) -> Placement:
+        raise NotImplementedError
+
+    def _copies_pixels(self, traits: Traits) -> bool:
+        """Whether each pixel of the result is one of the input's."""
+        return self._placement(traits).is_one_to_one
+
+
+def placement_of(filter: Filter, traits: Traits) -> Placement | None:
+    """Of the filter's result in its input, or None for one that moves nothing."""
+    return filter._placement(traits) if isinstance(filter, GeometryFilter) else None
+
+
+def copies_pixels(filter: Filter, traits: Traits) -> bool:
+    return isinstance(filter, GeometryFilter) and filter._copies_pixels(traits)
+
+
+class MovingFilter(GeometryFilter):
     """Moves pixels unchanged. Defines `move`."""
 
     cpu_images = 2
 
     def move(self, traits: Traits) -> Move:
         raise NotImplementedError
+
+    def _placement(self, traits: Traits) -> Placement:
+        return self.move(traits).placement()
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         return self.move(traits).on_cpu(pixels, self.result_traits(traits).size)

@@ -1,4 +1,4 @@
-#include "framework/pixels.cuh"
+#include "framework/no_data.cuh"
 
 template <typename Members>
 struct LumaBinner : Members {
@@ -35,7 +35,9 @@ KERNEL count_bins(const Arguments arguments) {
 #pragma unroll 8
     for (int row = top; row < min(top + rows, arguments.tile_height); ++row) {
       const int y = reflected(tile_y * arguments.tile_height + row, arguments.source.height);
-      arguments.binner(sample(arguments.source, x, y),
+      float4 pixel = sample(arguments.source, x, y);
+      if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
+      arguments.binner(pixel,
                        [&](int bin) { atomicAdd((in_shared ? block_counts : counts) + bin, 1u); });
     }
   }

@@ -6,19 +6,22 @@ import numpy as np
 
 from culens.encoding import Floats
 from culens.filters.framework import channels
+from culens.filters.framework.adapters import keeping_no_data
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.arguments import Buffer, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
 from culens.filters.framework.point import map_on_cuda
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8, UINT16, Array, from_unit
+from culens.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))
 
 
 class WholeImageFilter(AreaFilter):
     """Maps each colour by statistics of the whole image, which leave out hidden pixels.
+
+    A pixel that marks missing data counts as hidden, and stays as it is.
 
     Defines `cpu`, which also gets a mask of the visible pixels, and `measure`. Its .cu file has a
     struct of the class's name that maps a colour.
@@ -27,10 +30,14 @@ class WholeImageFilter(AreaFilter):
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = channels.colour_of(pixels, traits)
         visible = pixels[..., -1] > 0 if traits.alpha else None
+        if (missing := channels.missing(pixels, traits)) is not None:
+            visible = ~missing if visible is None else visible & ~missing
         # Grey bytes are their own levels, and what OpenCV is quickest with.
         if not (rounded and traits.colours == 1):
             colour = channels.finite(colour)
         result = channels.with_channel_axis(self.mapped(colour, visible, traits))
+        if missing is not None:
+            result = np.where(missing[..., None], colour, to_unit(result))
         return channels.with_alpha_of(pixels, result, traits)
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
@@ -43,7 +50,7 @@ class WholeImageFilter(AreaFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         members = self.measure(gpu, source, traits)
         map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
-        map_on_cuda(gpu, source, target, map, traits)
+        map_on_cuda(gpu, source, keeping_no_data(target, source, traits), map, traits)
 
 
 def table_kernel(module_file: str, name: str) -> Kernel:

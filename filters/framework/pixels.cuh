@@ -191,6 +191,9 @@ DEVICE float4 weighted(float4 pixel) {
   else return with_alpha(colour_of(pixel) * pixel.w, pixel.w);
 }
 
+// A window full of such squares still has a finite sum.
+constexpr float largest_square = 1e30f;
+
 // Nearer to 0, a quotient would be rounding noise. Lanczos and cubic lobes can take alpha below 0.
 constexpr float least_alpha = 1e-6f;
 

@@ -29,8 +29,8 @@ DEVICE void sum_before(Value (&values)[Count]) {
 
 // Writes the running sums of a row that the block holds as `Run` neighbouring values a thread.
 // They may be read once this returns, and until the next call.
-template <int Threads, typename Value, int Channels, int Run>
-DEVICE void running_sums(const Value (&row)[Channels][Run], Value (&sums)[Channels][Threads * Run]) {
+template <int Threads, typename Value, int Channels, int Run, int Size>
+DEVICE void running_sums(const Value (&row)[Channels][Run], Value (&sums)[Channels][Size]) {
   Value before[Channels] = {};
 #pragma unroll
   for (int i = 0; i < Channels * Run; ++i) before[i / Run] += row[i / Run][i % Run];
@@ -40,3 +40,57 @@ DEVICE void running_sums(const Value (&row)[Channels][Run], Value (&sums)[Channe
     sums[i / Run][threadIdx.x * Run + i % Run] = before[i / Run] += row[i / Run][i % Run];
   __syncthreads();
 }
+
+// A difference of running sums is off by the rounding error of the largest value before it. Past
+// this size, as with a map's value for no data, that would show far from the value itself.
+constexpr float largest_tame = 256.0f;
+
+// Sums over ranges of a row. A `Guarded` one notices values that are not tame, and then sums
+// without subtracting: from the row itself, its groups of 8, their groups of 8, and so on.
+template <int Threads, typename Value, int Channels, int Run, bool Guarded>
+struct RowSums {
+  static constexpr int length = Threads * Run, size = Guarded ? length + length / 32 * 5 : length;
+  Value (&cells)[Channels][size];
+  bool in_groups;
+
+  DEVICE void take(const Value (&row)[Channels][Run], Value tame) {
+    if constexpr (Guarded) {
+      bool is_tame = true;
+#pragma unroll
+      for (int i = 0; i < Channels * Run; ++i) is_tame &= row[i / Run][i % Run] <= tame && row[i / Run][i % Run] >= -tame;
+      if ((in_groups = __syncthreads_or(!is_tame))) return group(row);
+    }
+    running_sums<Threads>(row, cells);
+  }
+
+  DEVICE Value between(int channel, int after, int last) const {
+    const Value* level = cells[channel];
+    if (!Guarded || !in_groups) return level[last] - level[after];
+    return from_groups(level, after + 1, last + 1);
+  }
+
+  DEVICE void group(const Value (&row)[Channels][Run]) {
+#pragma unroll
+    for (int i = 0; i < Channels * Run; ++i) cells[i / Run][threadIdx.x * Run + i % Run] = row[i / Run][i % Run];
+    __syncthreads();
+    for (int start = 0, count = length; count >= 8; start += count, count /= 8) {
+      for (int cell = threadIdx.x; cell < Channels * (count / 8); cell += Threads) {
+        Value* level = cells[cell % Channels] + start;
+        Value sum = 0;
+        for (int i = 0; i < 8; ++i) sum += level[cell / Channels * 8 + i];
+        level[count + cell / Channels] = sum;
+      }
+      __syncthreads();
+    }
+  }
+
+  // Not inlined, since it is rare and would be repeated for every unrolled row.
+  static __device__ __noinline__ Value from_groups(const Value* level, int first, int end) {
+    Value sum = 0;
+    for (int count = length; first < end; level += count, count /= 8, first /= 8, end /= 8) {
+      while (first < end && first % 8) sum += level[first++];
+      while (first < end && end % 8) sum += level[--end];
+    }
+    return sum;
+  }
+};

@@ -6,9 +6,12 @@ import numpy as np
 from culens.filters.framework.arguments import Picture
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.magnitudes import in_bands
 from culens.samples import Array
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4))
+_LEAST_TRANSFORMED = 50  # from so many weights on, OpenCV may use a Fourier transform
+_BAND = 2**8
 
 
 def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array) -> None:
@@ -30,5 +33,12 @@ def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array
 
 
 def correlate_on_cpu(values: Array, weights: Array, offset: float = 0) -> Array:
-    result = cv2.filter2D(values, -1, weights, delta=offset, borderType=cv2.BORDER_REPLICATE)
-    return with_channel_axis(result)
+    def correlated(part: Array, taps: Array = weights, delta: float = 0) -> Array:
+        result = cv2.filter2D(part, -1, taps, delta=delta, borderType=cv2.BORDER_REPLICATE)
+        return with_channel_axis(result)
+
+    if values.dtype.kind != "f" or weights.size < _LEAST_TRANSFORMED:
+        return correlated(values, weights, offset)
+    pattern = (weights != 0).astype(np.float32)
+    result = in_bands(correlated, lambda marks: correlated(marks, pattern), values, _BAND)
+    return result + np.float32(offset) if offset else result

@@ -13,6 +13,7 @@ class Traits(NamedTuple):
     alpha: bool
     depth: DType  # of the source, whatever type the pixels have in mid-stack
     encoding: Encoding
+    emits_light: bool = False  # colour counts even where alpha is 0; see light.py
 
     @property
     def size(self) -> tuple[int, int]:

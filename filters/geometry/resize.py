@@ -19,8 +19,10 @@ from culens.filters.framework import (
     kernel,
     number,
 )
+from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.strips import in_strips
 from culens.image import MOST_PIXELS
+from culens.placement import Placement
 
 _ACROSS = kernel(__file__, "resample", block=(32, 8), run=(1, 4))
 _DOWN = kernel(__file__, "resample", block=(32, 8), run=(4, 1))
@@ -29,7 +31,7 @@ _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 _WAYS: tuple[dict[str, float], ...] = ({"width": 0, "height": 0}, {"long_edge": 0}, {"scale": 1})
 
 
-class Resize(AveragingFilter):
+class Resize(AveragingFilter, GeometryFilter):
     """Changes the number of pixels, without aliasing. Give the size in one of three ways."""
 
     width: int = integer(0, 0, MOST_PIXELS, "0 follows from the height.", unit=PIXELS, side="width")
@@ -68,6 +70,13 @@ class Resize(AveragingFilter):
         scale = max(given) or self.scale
         width, height = (max(1, math.floor(side * scale + 0.5)) for side in traits.size)
         return traits._replace(width=self.width or width, height=self.height or height)
+
+    def _placement(self, traits: Traits) -> Placement:
+        width, height = self.result_traits(traits).size
+        return Placement(across=(traits.width / width, 0), down=(0, traits.height / height))
+
+    def _copies_pixels(self, traits: Traits) -> bool:
+        return self.method == "nearest" or super()._copies_pixels(traits)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         width, height = self.result_traits(traits).size

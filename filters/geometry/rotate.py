@@ -14,10 +14,11 @@ from culens.filters.framework import (
     choice,
     number,
 )
-from culens.filters.framework.geometry import Move, warp_on_cuda
+from culens.filters.framework.geometry import GeometryFilter, Move, warp_on_cuda
+from culens.placement import Placement
 
 
-class Rotate(AveragingFilter):
+class Rotate(AveragingFilter, GeometryFilter):
     """Turns the image. Right angles move pixels unchanged, and others are bicubic."""
 
     degrees: float = number(90, -360, 360, "Clockwise.", unit="°", slider=(-180, 180))
@@ -64,6 +65,10 @@ class Rotate(AveragingFilter):
             return
         origin = Record("Affine", self.cuda_file, matrix=self._to_source(traits))
         warp_on_cuda(gpu, source, target, origin, empty_outside=self.fit == "expand")
+
+    def _placement(self, traits: Traits) -> Placement:
+        move = self._move(traits)
+        return move.placement() if move else Placement.of_centres(self._to_source(traits))
 
     def _to_source(self, traits: Traits) -> Array:
         cosine, sine = math.cos(math.radians(self.degrees)), math.sin(math.radians(self.degrees))

@@ -11,7 +11,8 @@ KERNEL choose_quadrants(const Arguments arguments) {
     means[i] = sample(arguments.means, centre_x, centre_y);
     const float luma = arguments.canvas.luma(colour_of(means[i]));
     const float variance = sample(arguments.squares, centre_x, centre_y).x - luma * luma;
-    unrest[i] = fmaxf(variance, 0.0f) + arguments.even_variance;
+    // Where squares overflow it is the size of the difference that tells, whatever its sign.
+    unrest[i] = fminf(fabsf(variance), largest_square) + arguments.even_variance;
   }
   const float calmest = fminf(fminf(unrest[0], unrest[1]), fminf(unrest[2], unrest[3]));
   float4 sum = {};
@@ -19,7 +20,7 @@ KERNEL choose_quadrants(const Arguments arguments) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     const float ratio = __fdividef(calmest, unrest[i]), weight = (ratio * ratio) * (ratio * ratio);
-    sum = multiply_add(means[i], weight, sum);
+    if (weight > 0.0f) sum = multiply_add(means[i], weight, sum);
     total += weight;
   }
   store_weighted(arguments.target, x, y, sum * __fdividef(1.0f, total));

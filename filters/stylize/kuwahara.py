@@ -12,6 +12,7 @@ from culens.filters.framework import (
     channels,
     integer,
     kernel,
+    magnitudes,
 )
 from culens.filters.framework.adapters import luma_of, squares_of
 from culens.filters.framework.box import box_on_cpu, box_on_cuda
@@ -39,17 +40,22 @@ class Kuwahara(AveragingFilter):
 
         means = box_on_cpu(values, self.radius)
         luma, mean_luma = (traits.encoding.luma(v[..., : traits.colours]) for v in (values, means))
-        variance = np.maximum(box_on_cpu(luma * luma, self.radius) - mean_luma * mean_luma, 0)
+        variance = np.abs(box_on_cpu(magnitudes.squares(luma), self.radius) - mean_luma * mean_luma)
+        # Where squares overflow it is the size of the difference that tells, whatever its sign.
+        variance = np.fmin(variance, np.float32(magnitudes.LARGEST_SQUARE))
         unrest = quadrants(variance + _EVEN_VARIANCE)
         calmest = np.minimum.reduce(unrest)
         weights = [np.square(np.square(calmest / each)) for each in unrest]
-        mixed = sum(mean * weight for mean, weight in zip(quadrants(means), weights, strict=True))
+        mixed = sum(
+            np.where(weight > 0, mean * weight, 0)
+            for mean, weight in zip(quadrants(means), weights, strict=True)
+        )
         return np.asarray(mixed / sum(weights))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         means, squares = gpu.scratch(source.size, source.channels), gpu.scratch(source.size, 1)
-        box_on_cuda(gpu, source, means, self.radius)
-        box_on_cuda(gpu, squares_of(luma_of(source, traits)), squares, self.radius)
+        box_on_cuda(gpu, source, means, self.radius, traits)
+        box_on_cuda(gpu, squares_of(luma_of(source, traits)), squares, self.radius, traits)
         gpu.launch(
             _CHOOSE,
             source.size,

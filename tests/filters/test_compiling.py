@@ -14,6 +14,7 @@ from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_targ
 from culens.engine.cuda.stages import rehearse, stand_in
 from culens.engine.plan import plan
 from culens.filters.framework import Traits
+from culens.placement import Placement
 from culens.samples import FLOAT32, UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings
@@ -25,7 +26,7 @@ def variants_of(kind):
     """One variant of each kernel that the filter launches."""
     found = {}
     for depth, alpha in (UINT8, False), (FLOAT32, True):
-        traits = Traits(640, 480, 3, alpha, depth, SRGB)
+        traits = Traits(640, 480, 3, alpha, depth, SRGB, emits_light=alpha)
         for filter in settings(kind):
             stages = plan((Step(filter, opacity=0.5 if kind.name == "flip" else 1),), traits)
             for variant in rehearse(stages, 0, stand_in(stages[0].result, depth)).variants:
@@ -57,7 +58,8 @@ def test_the_engine_s_own_kernels_compile():
     need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
     need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
     halve_frame(need, Frame(0, 64, 48, on_device=True, halvings=3))
-    assert len(need.variants) == 6
+    layout.copy_picked(need, array, Placement().picks(traits.size), array)
+    assert len(need.variants) == 7
     architectures = compiler.supported_architectures()
     for variant in need.variants:
         for architecture in min(architectures), max(architectures):

@@ -87,7 +87,7 @@ def test_files_as_programs_and_people_write_them(lut, text, encoding):
         (SWAP.replace("1.0 1.0 1.0", "nan 1 1"), "line 9: expected 3 finite"),
         (SWAP + "1 1 1", "line 10: the size calls for 8 rows"),
         (SWAP.replace("SIZE 2", "SIZE 3"), "line 9: the file ends after 8 of 27"),
-        (SWAP.replace("SIZE 2", "SIZE 2000"), "line 1: .*from 2 to 129"),
+        (SWAP.replace("SIZE 2", "SIZE 2000"), "line 1: .*from 2 to 256"),
         (SWAP.replace("SIZE", "SZE"), "line 1: .*did you mean LUT_3D_SIZE"),
         ("DOMAIN_MIN 1 1 1\nDOMAIN_MAX 0 0 0\n" + SWAP, "line 2: a range must end above"),
         ("", "not a .cube file"),
@@ -96,3 +96,12 @@ def test_files_as_programs_and_people_write_them(lut, text, encoding):
 def test_a_broken_file_is_named_with_its_line(lut, text, words):
     with pytest.raises(FileError, match=f"1.cube: .*{words}"):
         culens.apply(picture(), lut(text), engine="cpu")
+
+
+def test_a_large_lattice(lut):
+    levels = [f"{level / 129:.3f}" for level in range(130)]
+    rows = "".join(f"{b} {r} {g}\n" for b, g, r in itertools.product(levels, repeat=3))
+    result = culens.apply(picture(), lut(f"LUT_3D_SIZE 130\n{rows}"), engine="cpu")
+    assert np.array_equal(result, picture()[..., [2, 0, 1]])
+    with pytest.raises(FileError, match="ends after 8 of 16777216 rows"):
+        culens.apply(picture(), lut(SWAP.replace("SIZE 2", "SIZE 256")), engine="cpu")

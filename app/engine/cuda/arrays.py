@@ -13,10 +13,11 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.stages import run_stages
-from culens.engine.plan import plan
+from culens.engine.plan import Stage, picks_of, plan
 from culens.errors import UsageError
 from culens.filters.framework.traits import Traits
 from culens.image import check_pixels
+from culens.placement import Picks, Placement
 from culens.samples import FLOAT32, NATIVE_TYPES, DType
 from culens.stack import Stack
 
@@ -161,20 +162,41 @@ def apply_on_device(array: Any, stack: Stack, channels_first: bool, bgr: bool, o
             in_place = wanted.overlaps(given)
         outgoing = wanted.strided(channels_first, bgr)
 
-        borrowed = []
-        if (source := incoming.as_surface()) is None:
-            borrowed.append(source := queue.image(traits, traits.depth))
-            layout.gather(queue, incoming, source)
-        if (target := outgoing.as_surface()) and not in_place:
-            run_stages(queue, stages, source, target)
+        if given.dtype not in NATIVE_TYPES and (picks := picks_of(stages)):
+            _copy(queue, incoming, picks, outgoing, in_place)
         else:
-            borrowed.append(target := queue.image(result, traits.depth))
-            run_stages(queue, stages, source, target)
-            layout.scatter(queue, target, outgoing)
-        for surface in borrowed:
-            queue.release(surface)
+            _filter(queue, incoming, stages, outgoing, in_place)
         queue.stream.synchronize()
         return out
+
+
+def _filter(
+    queue: Queue, given: layout.Strided, stages: list[Stage], wanted: layout.Strided, in_place: bool
+) -> None:
+    traits, borrowed = stages[0].traits, []
+    if (source := given.as_surface()) is None:
+        borrowed.append(source := queue.image(traits, traits.depth))
+        layout.gather(queue, given, source)
+    if (target := wanted.as_surface()) and not in_place:
+        run_stages(queue, stages, source, target)
+    else:
+        borrowed.append(target := queue.image(stages[-1].result, traits.depth))
+        run_stages(queue, stages, source, target)
+        layout.scatter(queue, target, wanted)
+    for surface in borrowed:
+        queue.release(surface)
+
+
+def _copy(
+    queue: Queue, given: layout.Strided, picks: Picks, wanted: layout.Strided, in_place: bool
+) -> None:
+    queue.arena.start_step()
+    if in_place:
+        address = queue.arena.take(math.prod(wanted.shape) * wanted.dtype.itemsize)
+        between = layout.contiguous(address, traits_of(wanted), wanted.dtype)
+        layout.copy_picked(queue, given, picks, between)
+        given, picks = between, Placement().picks((wanted.shape[1], wanted.shape[0]))
+    layout.copy_picked(queue, given, picks, wanted)
 
 
 def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own: DType) -> None:

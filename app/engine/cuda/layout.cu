@@ -88,3 +88,11 @@ KERNEL scatter(const Arguments arguments) {
     if (Array::has_alpha) arguments.array.write(x, y, Array::colours, pixel.w);
   }
 }
+
+KERNEL copy_picked(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments, x, y)) return;
+#pragma unroll
+  for (int index = 0; index < decltype(arguments.source)::channels; ++index)
+    arguments.target.element(x, y, index) = arguments.source.element(arguments.columns[x], arguments.rows[y], index);
+}

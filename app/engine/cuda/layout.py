@@ -11,10 +11,12 @@ from culens.filters.framework.arguments import PIXEL_TYPES, Record, Surface, con
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.image import Elsewhere
+from culens.placement import Picks
 from culens.samples import NATIVE_TYPES, Array, DType, full_range
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
+_COPY = kernel(__file__, "copy_picked")
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _FLOATS = {2: "Half", 4: "float", 8: "double"}
 
@@ -55,6 +57,24 @@ def gather(gpu: Gpu, array: Strided, target: Surface) -> None:
 
 def scatter(gpu: Gpu, source: Surface, array: Strided) -> None:
     gpu.launch(_SCATTER, source.size, source=source, array=_record(array))
+
+
+def copy_picked(gpu: Gpu, source: Strided, picks: Picks, target: Strided) -> None:
+    """Bit for bit, whatever the type."""
+    if picks.transposed:
+        source = source._replace(strides=(source.strides[1], source.strides[0], source.strides[2]))
+    bits = np.dtype(f"u{source.dtype.itemsize}")
+    height, width, _ = target.shape
+    gpu.launch(
+        _COPY,
+        (width, height),
+        source=_record(source._replace(dtype=bits)),
+        target=_record(target._replace(dtype=bits)),
+        rows=gpu.table("int", picks.rows),
+        columns=gpu.table("int", picks.columns),
+        width=width,
+        height=height,
+    )
 
 
 def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from culens.engine import native
 from culens.engine.base import Display, Drawn, Frame, Renderer, Timing
-from culens.engine.cache import PrefixCache
+from culens.engine.cache import BUDGET_BYTES, PrefixCache
 from culens.engine.cuda import layout
 from culens.engine.cuda.clock import Clock
 from culens.engine.cuda.device import Device
@@ -22,6 +22,8 @@ from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.samples import FLOAT32, UINT8, Array
 from culens.stack import Stack
+
+_MOST_LEAN_FRAMES = 256
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class CudaRenderer(Renderer):
         self._frame_images: list[Surface] = []  # held until the next draw
         self._arena_bytes: int | None = None
         self._loaded_shape: object = None  # of the last stack whose fused kernels were ready
+        self._lean_frames = self._patience = 0  # without a full cache: still to come, and in all
 
     def prepare(self, image: Image, stack: Stack, display: Display) -> None:
         target_for = functools.partial(_stand_in_target, display=display)
@@ -71,14 +74,22 @@ class CudaRenderer(Renderer):
 
     def _draw(self, image: Image, stack: Stack, frame: Frame, display: Display) -> Drawn:
         stages = self._ready_plan(image, stack, display)
+        self._lean_frames = max(self._lean_frames - 1, 0) if self._holds(image) else 0
+        self._cache.budget = 0 if self._lean_frames else BUDGET_BYTES
         try:
             with self._device.current():
                 self._reserve_prepared_memory()
-                return self._draw_stages(image, stages, frame, display)
+                drawn = self._draw_stages(image, stages, frame, display)
+            # Only a frame that needed the full cache shows that the memory is back.
+            if len(drawn.timings) == len(stages) and not self._lean_frames:
+                self._patience = 0
+            return drawn
         except NotEnoughMemoryError:
             self._free_all()
-        # From here on this renderer caches only the input of the step being dragged.
-        self._cache = PrefixCache(self.queue.release, budget=0)
+        # For a while only the input of the step being dragged is cached. Each try of the full cache
+        # that fails costs an upload, so the tries grow rarer.
+        self._lean_frames = self._patience = min(2 * self._patience or 1, _MOST_LEAN_FRAMES)
+        self._cache.budget = 0
         try:
             with self._device.current():
                 self._uploaded(image)

@@ -1,3 +1,4 @@
+#include "framework/no_data.cuh"
 #include "framework/ranks.cuh"
 
 // `ends` starts at zero, and gets the greatest ordered bits of the finite values and of their negatives.
@@ -9,7 +10,7 @@ KERNEL find_range(const Arguments arguments) {
 #pragma unroll
     for (int c = 0; c < 3; ++c) {
       const float value = channel(pixel, c);
-      if (made_finite(value) != value) continue;
+      if (made_finite(value) != value || is_no_data(value)) continue;
       ends[0] = max(ends[0], ordered_bits(-value)), ends[1] = max(ends[1], ordered_bits(value));
     }
   }

@@ -7,7 +7,14 @@ struct Screen : Members {
   static constexpr bool raw = false;
 
   DEVICE float4 shown(float4 pixel) const {
-    return with_alpha(this->canvas.encode((colour_of(pixel) - this->low) * this->scale), pixel.w);
+    float3 colour = (colour_of(pixel) - this->low) * this->scale;
+    if constexpr (Members::emits_light) {
+      // The screen cannot add light, so it gets as much alpha as carries it.
+      const float3 light = colour * (pixel.w == 0.0f ? 1.0f : pixel.w);
+      pixel.w = fmaxf(pixel.w, fminf(fmaxf(light.x, fmaxf(light.y, light.z)), 1.0f));
+      colour = light * (1.0f / fmaxf(pixel.w, least_alpha));
+    }
+    return with_alpha(this->canvas.encode(colour), pixel.w);
   }
 
   DEVICE void store(int x, int y, float4 pixel) const {

@@ -27,6 +27,7 @@ def screen_target(
         frame=frame,
         kept=kept or frame,
         keeps=constant(kept is not None),
+        emits_light=constant(traits.emits_light),
         low=float(low),
         scale=1 / (high - low),
         canvas=canvas(traits._replace(encoding=shown)),

@@ -7,6 +7,7 @@ from culens.engine.plan import Stage
 from culens.filters.framework.arguments import PIXEL_TYPES, Picture, Surface
 from culens.filters.framework.blend import blend_on_cuda
 from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.light import filter_on_cuda
 from culens.filters.framework.point import points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, DType
@@ -16,12 +17,12 @@ def run_stage(gpu: Gpu, stage: Stage, source: Surface, target: Picture) -> None:
     if stage.step is None:
         points_on_cuda(gpu, source, target, stage.points)
     elif stage.step.opacity == 1:
-        stage.step.filter.on_cuda(gpu, source, target, stage.traits)
+        filter_on_cuda(stage.step.filter, gpu, source, target, stage.traits)
     else:
         # A float result is blended where it lies, which saves a whole image.
         in_place = target if isinstance(target, Surface) and target.stored == "float4" else None
         filtered = in_place or gpu.scratch(target.size, source.channels, raw=False)
-        stage.step.filter.on_cuda(gpu, source, filtered, stage.traits)
+        filter_on_cuda(stage.step.filter, gpu, source, filtered, stage.traits)
         blend_on_cuda(gpu, source, filtered, target, stage.step.opacity)
 
 

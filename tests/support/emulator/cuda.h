@@ -4,6 +4,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define __shared__ static
 #define __constant__
@@ -98,6 +99,17 @@ template <typename Value, typename Other>
 Value atomicMin(Value* address, Other value) { return atomicExch(address, min(*address, Value(value))); }
 template <typename Value, typename Other>
 Value atomicMax(Value* address, Other value) { return atomicExch(address, max(*address, Value(value))); }
+
+inline int __syncthreads_or(int condition) {
+  static int any;
+  any |= condition;
+  __syncthreads();
+  const int result = any;
+  __syncthreads();
+  any = 0;
+  __syncthreads();
+  return result;
+}
 
 inline int own_lane() { return (threadIdx.y * blockDim.x + threadIdx.x) % 32; }
 template <typename Value>
