@@ -88,7 +88,10 @@ def as_image(image: object, layout: Layout, order: Order) -> Image:
             f"expected an Image, a NumPy array or a device array, not {type(image).__name__}; "
             "culens.read opens a file"
         )
-    pixels = np.asarray(image)
+    try:
+        pixels = np.asarray(image) if hasattr(image, "__array__") else np.from_dlpack(image)
+    except (BufferError, RuntimeError, TypeError) as error:
+        raise UsageError(f"this array cannot be used: {error}") from error
     if layout == "chw" and pixels.ndim == 3:
         pixels = pixels.transpose(1, 2, 0)
     return Image(_reordered(Image(pixels).pixels, order))

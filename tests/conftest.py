@@ -12,6 +12,8 @@ from culens.errors import CudaError
 from tests.support.display import start_xvfb
 from tests.support.emulator import EmulatedDevice
 
+pytest_plugins = ["tests.support.command"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -2,35 +2,16 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
 
 import culens
-from culens.cli.main import main
 from culens.document.edits import save_edits
 from culens.stack import parse_step
-from tests.files.pictures import noise, save
-
-COMMAND = [sys.executable, "-m", "culens", "apply", "--engine", "cpu"]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Runs the command in a folder that holds in/a.png, and gives its status and its lines."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "in").mkdir()
-    save(tmp_path / "in/a.png", noise())
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["culens", "apply", "--engine", "cpu", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, capfd.readouterr().err.splitlines()
-
-    return run
+from tests.files.pictures import moving_frames, noise, save, save_frames
+from tests.support.command import COMMAND
 
 
 def test_one_file_with_a_preset_and_a_step(run, tmp_path):
@@ -85,11 +66,15 @@ def test_overwriting_in_place(run):
         ("in/a.png -o in/a.png/", 1, "not a folder"),
         ("in/a.png -o -", 2, "standard output"),
         ("in -o out.png", 2, "need a folder"),
-        ("in/a.png -o out.gif", 2, "choose from"),
-        ("in -o out --format gif", 2, "choose from"),
+        ("in/a.png -o out.tga", 2, "choose from"),
+        ("in -o out --format tga", 2, "choose from"),
         ("in -o out --format jpg --depth 16", 2, "depth 8, not 16"),
         ("in -o out --quality 101", 2, "1 to 100"),
         ("in -o out -f blurr", 2, "blurr"),
+        ("in -o out --frame -1", 2, "numbered from 0"),
+        ("in/a.png -o out.png --frame 1", 1, "it has only frame 0"),
+        ("in/a.png -o in/a.png/b.png", 1, "in/a.png is not a folder"),
+        ("absent.png -o in/a.png", 1, "absent.png: No such file"),
     ],
 )
 def test_failures_get_one_line(run, tmp_path, arguments, status, words):
@@ -136,3 +121,26 @@ def test_edits_that_replace_their_original_do_not_apply_twice(run, tmp_path):
     for _ in range(2):
         assert run("in/own.png", "-o", "in/own.png", "--edits", "--overwrite")[0] == 0
         assert (culens.read(path).pixels == 245).all()
+
+
+@pytest.mark.parametrize("frame", [0, 2])
+def test_one_frame_is_written_on_request_and_without_a_remark(run, tmp_path, frame):
+    save_frames(tmp_path / "pages.tif", moving_frames())
+    assert run("pages.tif", "-o", "one.tif", "--frame", str(frame), "-f", "invert") == (0, [])
+    image = culens.read("one.tif")
+    assert np.array_equal(image.pixels, ~moving_frames()[frame])
+    assert image._metadata.frame_count == 1
+
+
+def test_a_damaged_file_and_a_link_that_leads_nowhere_are_named(run, tmp_path):
+    path = save(tmp_path / "in/b.jpg", noise())
+    path.write_bytes(path.read_bytes()[:-2])
+    (tmp_path / "in/c.png").symlink_to("gone.png")
+    assert run("in", "-o", "out") == (
+        1,
+        [
+            "culens: in/b.jpg: its end marker is missing",
+            "culens: wrote 2 of 3 files to out",
+            "culens: cannot read in/c.png: it is a link to gone.png, which leads nowhere",
+        ],
+    )

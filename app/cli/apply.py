@@ -1,5 +1,6 @@
 """`culens apply`."""
 
+import logging
 import os
 import sys
 from collections import defaultdict
@@ -38,7 +39,8 @@ def apply(
     ] = False,
     engine: EngineOption = EngineChoice.AUTO,
     format: Annotated[
-        str | None, typer.Option(metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp or exr.")
+        str | None,
+        typer.Option(metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp, gif or exr."),
     ] = None,
     depth: Annotated[
         int | None, typer.Option(metavar="8|16|32", help="Bits a sample; 32 is float.")
@@ -46,13 +48,22 @@ def apply(
     quality: Annotated[
         int | None, typer.Option(metavar="N", help="1 to 100, for JPEG, WebP, AVIF and JPEG XL.")
     ] = None,
+    frame: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this page or frame, counted from 0.")
+    ] = None,
     srgb: Annotated[bool, typer.Option("--srgb", help="Convert the colours to sRGB.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
 ) -> None:
     """Filter files and folders, without a window."""
     options = ExportOptions(
-        format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite
+        format=format,
+        depth=depth,
+        quality=quality,
+        srgb=srgb,
+        strip=strip,
+        overwrite=overwrite,
+        frame=frame,
     )
     stack = stack_from(preset, steps)
     sources, errors = _sources(paths)
@@ -61,7 +72,7 @@ def apply(
     _say_losses(outcomes)
     errors += [outcome.error for outcome in outcomes if outcome.error]
     if len(jobs) > 1:
-        written = sum(not outcome.error for outcome in outcomes)
+        written = sum(outcome.is_written for outcome in outcomes)
         _say(f"wrote {written} of {len(jobs)} files to {output}")
     for error in errors:
         _say(error)
@@ -103,8 +114,8 @@ def _run(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from culens.document.batch import run_batch
-    from culens.document.edits import edits_path, load_edits
+    from culens.document.batch import UNEDITED, run_batch
+    from culens.document.edits import load_edits
     from culens.engine.choice import open_engine
 
     tune_for_batch(len(jobs))
@@ -121,10 +132,6 @@ def _run(
     def report(outcome: "Outcome") -> None:
         nonlocal noticed
         progress.advance(task)
-        source, target = outcome.job.source, outcome.job.target
-        # The file now holds its edits, which must not apply to it again.
-        if edits and not outcome.error and edits_path(source) == edits_path(target):
-            edits_path(source).unlink(missing_ok=True)
         # Only with a result, so that a lone failure stays one line.
         if engine.notice and not noticed and not outcome.error:
             noticed = True
@@ -133,21 +140,24 @@ def _run(
     unedited: set[Path] = set()
 
     def stack_for(source: Path) -> Stack:
-        saved = load_edits(source) if edits else ()
-        if edits and not saved:
+        if not (saved := load_edits(source)):
             unedited.add(source)
-        return saved + stack
+        return saved
 
+    # The outcomes tell of damaged files, with the others' messages.
+    logging.getLogger("culens").addHandler(logging.NullHandler())
     try:
         with progress:
-            outcomes = run_batch(engine, jobs, stack_for, options, report=report)
+            outcomes = run_batch(
+                engine, jobs, stack_for if edits else None, options, shared=stack, report=report
+            )
     except KeyboardInterrupt:
         _say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None
     # Edits belong to a path, so an image that was moved would otherwise pass as done.
-    written = (outcome.job.source for outcome in outcomes if not outcome.error)
+    written = (outcome.job.source for outcome in outcomes if outcome.is_written)
     if names := [source.name for source in written if source in unedited]:
-        _say(f"{_listed(names)}: There are no saved edits.")
+        _say(f"{_listed(names)}: {UNEDITED}")
     return outcomes
 
 
@@ -157,7 +167,9 @@ def _say_losses(outcomes: "list[Outcome]") -> None:
         job = outcome.job
         if len(outcomes) > 1 and not outcome.error and job.target.stem != job.source.stem:
             _say(f"{job.source} became {job.target}, because another input has its name")
-        for loss in outcome.losses:
+        if outcome.warning:
+            _say(f"{job.source}: {outcome.warning}")
+        for loss in filter(None, (*outcome.losses, outcome.left_alone)):
             targets[loss].append(job.target.name)
     for loss, names in targets.items():
         _say(f"{_listed(names)}: {loss}")

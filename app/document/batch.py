@@ -5,23 +5,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
 
 from culens.document.batch_plan import Job
 from culens.document.export import export_image
+from culens.document.originals import Journal
 from culens.engine.base import Engine
 from culens.errors import CulensError, FileError
-from culens.files.atomic import cannot_write, check_target
+from culens.files.atomic import cannot_write, check_target, clear_drafts
 from culens.files.decoders.decoded import before_decoding
 from culens.files.options import ExportOptions
 from culens.files.reading import read
+from culens.files.stamps import stamp_of
 from culens.filters.framework.strips import is_cancelled
 from culens.stack import Stack
 
 # Of all images under way. A larger image has the memory to itself.
 _MOST_PIXELS_AT_ONCE = 128_000_000
+DONE_BEFORE = "Left alone, because an unfinished run has already applied these steps."
+UNEDITED = "There are no saved edits."
 
 
 @dataclass(frozen=True)
@@ -29,19 +34,27 @@ class Outcome:
     job: Job
     losses: tuple[str, ...] = ()
     error: str | None = None  # names the file
+    warning: str = ""  # about a damaged input
+    left_alone: str = ""  # why an original needed no replacing
+
+    @property
+    def is_written(self) -> bool:
+        return not (self.error or self.left_alone)
 
 
 def run_batch(
     engine: Engine,
     jobs: Sequence[Job],
-    stack_for: Callable[[Path], Stack],
+    stack_for: Callable[[Path], Stack] | None,
     options: ExportOptions,
     *,
+    shared: Stack = (),
     report: Callable[[Outcome], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> list[Outcome]:
     """Does the jobs, making their folders, and returns their outcomes in the same order.
 
+    Each file gets its own steps from `stack_for`, and then the `shared` ones.
     A file that fails stops nothing. `report` is called on this thread as each job ends. Once
     `cancel` is set, every file is either finished or left untouched and without an outcome.
     """
@@ -49,40 +62,59 @@ def run_batch(
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            reason = "it is not a folder" if isinstance(error, FileExistsError) else error
+            reason = f"{folder} is not a folder" if isinstance(error, FileExistsError) else error
             raise cannot_write(folder, reason) from error
+        clear_drafts(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
+    in_place = {job for job in jobs if job.is_in_place}
+    journal = Journal(shared, options) if in_place else None
+    only_edits = stack_for and options == ExportOptions(overwrite=True)
 
-    def do(job: Job) -> tuple[str, ...]:
+    def do(job: Job) -> Outcome:
         options.format_for(job.target)
-        check_target(job.target, overwrite=options.overwrite)
-        stack = stack_for(job.source)
+        if stamp_of(job.source):  # or else reading has more to say
+            check_target(job.target, overwrite=options.overwrite)
         with budget.share():
-            image = read(job.source)
+            # The pixels before the edit: if another program applies that meanwhile, it will show.
+            image = read(job.source, frame=options.frame) if options.frame else read(job.source)
+            is_done = job in in_place and journal and journal.has_replaced(job.source)
+            stack = (stack_for(job.source) if stack_for else ()) + (() if is_done else shared)
+            has_steps = any(step.enabled for step in stack)
+            if job in in_place and (is_done or only_edits) and not has_steps:
+                return Outcome(job, left_alone=DONE_BEFORE if is_done else UNEDITED)
             if stop.is_set():
                 raise CancelledError
             is_cancelled.set(stop.is_set)
-            return export_image(engine, image, stack, job.target, options)
+            export = partial(export_image, journal=journal) if job in in_place else export_image
+            losses = export(engine, image, stack, job.target, options)
+            return Outcome(job, losses, warning=image._metadata.warning)
 
     def attempt(job: Job) -> Outcome | None:
         try:
-            return None if stop.is_set() else Outcome(job, losses=do(job))
+            return None if stop.is_set() else do(job)
         except CancelledError:
             return None
         except Exception as error:
             return Outcome(job, error=_message(job, error))
 
+    outcomes: dict[Job, Outcome] = {}
     # Each thread takes a file all the way. A spare one costs more than the waits it would fill.
     with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
         try:
-            futures = [pool.submit(attempt, job) for job in jobs]
-            for future in as_completed(futures):
-                if (outcome := future.result()) and report:
-                    report(outcome)
+            # Originals go last, since another job may read one through a link.
+            for turn in ([job for job in jobs if (job in in_place) == last] for last in (0, 1)):
+                futures = [pool.submit(attempt, job) for job in turn]
+                for future in as_completed(futures):
+                    if outcome := future.result():
+                        outcomes[outcome.job] = outcome
+                        if report:
+                            report(outcome)
         except BaseException:  # above all Ctrl+C
             stop.set()
             raise
-    return [outcome for future in futures if (outcome := future.result())]
+    if journal and all(job in outcomes and not outcomes[job].error for job in jobs):
+        journal.finish(job.source for job in in_place)
+    return [outcomes[job] for job in jobs if job in outcomes]
 
 
 def _message(job: Job, error: Exception) -> str:

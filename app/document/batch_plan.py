@@ -9,15 +9,20 @@ from pathlib import Path
 
 from culens.files.formats import find_format, format_named
 from culens.files.reading import RAW_SUFFIXES
+from culens.files.stamps import is_same_file
 
 # For inputs in a format that is only read. All others become PNG.
-_SUBSTITUTES = {".hdr": ".exr", ".npy": ".tif"} | dict.fromkeys(RAW_SUFFIXES, ".tif")
+_SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
 
 
 @dataclass(frozen=True)
 class Job:
     source: Path
     target: Path
+
+    @property
+    def is_in_place(self) -> bool:
+        return is_same_file(self.source, self.target)
 
 
 def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None) -> list[Job]:
@@ -33,13 +38,25 @@ def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None
     inputs_here = {_key(name): path for (parent, name), path in by_place.items() if parent == here}
     wanted = {source: source.stem + _suffix(source, format) for source in by_place.values()}
     owners = {_key(name): source for source, name in reversed(wanted.items())} | inputs_here
-    jobs = []
+    real = {source: os.path.realpath(source) for source in wanted}
+    real_inputs, jobs = set(real.values()), {}
+
+    def is_free(name: str, source: Path) -> bool:
+        # Through a link a name can lead to another input, too.
+        is_input = (target := os.path.realpath(folder / name)) in real_inputs
+        return owners.setdefault(_key(name), source) == source and (
+            not is_input or target == real[source]
+        )
+
     for source, name in wanted.items():
         numbered = (f"{source.stem}-{number}{Path(name).suffix}" for number in count(2))
-        while owners.setdefault(_key(name), source) != source:
+        while not is_free(name, source):
             name = next(numbered)
-        jobs.append(Job(source, folder / name))
-    return jobs
+        # A file and a link to it are written once, under the file's own name.
+        key = real[source], os.path.realpath(folder / name)
+        if key not in jobs or not os.path.islink(folder / name):  # noqa: PTH114, never raises
+            jobs[key] = Job(source, folder / name)
+    return list(jobs.values())
 
 
 def _suffix(source: Path, format: str | None) -> str:

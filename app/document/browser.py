@@ -1,18 +1,23 @@
 """Which file the document shows: opening, stepping, frames and reloading."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from culens.document.document import Document
-from culens.document.edits import load_edits
+from culens.document.edits import Saved, read_saved
 from culens.document.events import Event
-from culens.document.image_cache import ImageCache, Stamp, stamp_of
+from culens.document.image_cache import ImageCache
 from culens.document.playlist import Playlist, playlist_around, playlist_for
 from culens.errors import FileError
+from culens.files.stamps import stamp_of
 from culens.image import Image
-from culens.stack import Stack
+from culens.metadata import Stamp
+
+# Where decoding is slower than an animation runs, time gives way after so long a search.
+_LONGEST_SKIPPING_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class _Loaded:
     path: Path
     image: Image | None = None
     stamp: Stamp = None
-    edits: Stack = ()
+    edits: Saved | None = None
     problem: str | None = None  # with the edits if there is an image, else with the file
 
 
@@ -39,6 +44,7 @@ class Browser:
         self._cache = ImageCache()
         self._stamp: Stamp = None
         self._request = 0
+        self._is_listing = self._lists_again = False
 
     def open(self, paths: Sequence[Path]) -> None:
         self._load(partial(playlist_for, tuple(paths)), stepped=False)
@@ -54,6 +60,7 @@ class Browser:
         self._cache.keep_only(())
         self._document.settled.emit("file")
         self._document.show(image, title)
+        self._warn_of(image)
         self.changed.emit()
 
     def step(self, offset: int) -> None:
@@ -74,24 +81,45 @@ class Browser:
             self._reread(path, frame)
             self._preload(path, (frame + offset) % count)
 
-    def refresh(self) -> None:
-        """Follows the disk: the open file may have changed or gone, and others come or gone."""
-        path, playlist, request = self._document.path, self.playlist, self._request
-        if path is None:
+    def play_on(self, due: float, shown: Callable[[float], object]) -> None:
+        """Goes to the animation's frame for now, where the present one ends at the time `due`.
+
+        `shown` is told when the new one ends, before the document has it.
+        """
+        image, path = self._document.image, self._document.path
+        if image is None or path is None or self.is_loading:
             return
+        request = self._request = self._request + 1
 
-        def look() -> tuple[Stamp, Playlist]:
-            current = playlist.current if playlist.folder else None
-            return stamp_of(path), playlist_around(current) if current else playlist
+        def work() -> tuple[Image, Stamp, float]:
+            frame, end, start = image, due, time.monotonic()
+            while True:
+                metadata = frame._metadata
+                frame, stamp = self._cache.read(path, (metadata.frame + 1) % metadata.frame_count)
+                end, now = end + (frame._metadata.frame_seconds or 0), time.monotonic()
+                if end > now or now - start > _LONGEST_SKIPPING_SECONDS:
+                    return frame, stamp, max(end, now)
 
-        def seen(found: tuple[Stamp, Playlist]) -> None:
-            stamp, listed = found
+        def done(found: tuple[Image, Stamp, float]) -> None:
+            if request == self._request:
+                shown(found[2])
+                self._update(*found[:2])
+                metadata = found[0]._metadata
+                self._preload(path, (metadata.frame + 1) % metadata.frame_count)
+
+        self._document.tasks.run("open", work, done, partial(self._complain, request))
+
+    def refresh(self, *, with_folder: bool = True) -> None:
+        """Follows the disk: the open file may have changed or gone, and others come or gone."""
+        if (path := self._document.path) is None:
+            return
+        if with_folder:
+            self._list_folder()
+
+        def seen(stamp: Stamp) -> None:
             image = self._document.image
             if self._document.path != path or image is None:
                 return
-            if request == self._request and not self.is_loading and listed != self.playlist:
-                self.playlist = listed
-                self.changed.emit()
             if stamp is None and self._stamp is not None:
                 self._stamp = None
                 self._document.complain(
@@ -102,7 +130,29 @@ class Browser:
             elif stamp != self._stamp and not self.is_loading:
                 self._reread(path, image._metadata.frame, or_first=True)
 
-        self._document.tasks.run("open", look, seen)
+        self._document.tasks.run("open", partial(stamp_of, path), seen)
+
+    def _list_folder(self) -> None:
+        """One listing at a time, however often a busy folder asks."""
+        playlist, self._lists_again = self.playlist, self._is_listing
+        if self._is_listing or not (playlist.folder and playlist.current):
+            return
+
+        def listed(found: Playlist) -> None:
+            self._is_listing, current = False, self.playlist.current
+            # The user may have stepped on meanwhile.
+            if self.playlist.paths is playlist.paths and found.paths != playlist.paths:
+                if current in found.paths:
+                    self.playlist = found.at(found.paths.index(current))
+                    self.changed.emit()
+                else:
+                    self._lists_again = True
+            if self._lists_again:
+                self._list_folder()
+
+        self._is_listing = True
+        work = partial(playlist_around, playlist.current, playlist.paths)
+        self._document.tasks.run("open", work, listed, lambda message: listed(playlist))
 
     def _load(self, find: Callable[[], Playlist], *, stepped: bool) -> None:
         request = self._request = self._request + 1
@@ -131,7 +181,7 @@ class Browser:
         try:
             image, stamp = self._cache.read(path)
             loaded = replace(loaded, image=image, stamp=stamp)
-            return replace(loaded, edits=load_edits(path, strict=False))
+            return replace(loaded, edits=read_saved(path))
         except FileError as error:
             return replace(loaded, problem=str(error))
 
@@ -140,15 +190,18 @@ class Browser:
         self.is_loading = False
         if loaded.image is None:
             # One broken file must not bar the way to the others that were asked for.
-            if document.image is None or loaded.playlist.folder is None or stepped:
+            if (document.image is None or loaded.playlist.folder is None) and not stepped:
                 self.playlist = loaded.playlist
             document.complain(loaded.problem or "", "file")
         else:
-            self.playlist, self._stamp, self.stepped = loaded.playlist, loaded.stamp, stepped
+            # A step has set the playlist, and a listing may have renewed it since.
+            self.playlist = self.playlist if stepped else loaded.playlist
+            self._stamp, self.stepped = loaded.stamp, stepped
             document.settled.emit("file")
             document.show(loaded.image, loaded.path.name, loaded.path, loaded.edits)
             if loaded.problem:
                 document.complain(f"{loaded.problem}. That file is kept.", "file")
+            self._warn_of(loaded.image)
             if not stepped:
                 self.opened.emit(loaded.path)
             self._cache.keep_only(self.playlist.nearby())
@@ -179,14 +232,23 @@ class Browser:
 
         def done(found: tuple[Image, Stamp]) -> None:
             if request == self._request:
-                if self._stamp != found[1]:
-                    self._document.settled.emit("file")
-                    self.reloaded.emit()
-                self._stamp = found[1]
-                self._document.update(found[0])
+                self._update(*found)
 
-        def failed(message: str) -> None:
-            if request == self._request:
-                self._document.complain(message, "file")
+        self._document.tasks.run("open", work, done, partial(self._complain, request))
 
-        self._document.tasks.run("open", work, done, failed)
+    def _update(self, image: Image, stamp: Stamp) -> None:
+        is_new, self._stamp = self._stamp != stamp, stamp
+        self._document.update(image)
+        if is_new:
+            self._document.settled.emit("file")
+            self._warn_of(image)
+            self.reloaded.emit()
+
+    def _warn_of(self, image: Image) -> None:
+        self._document.settled.emit("damage")
+        if warning := image._metadata.warning:
+            self._document.complain(f"{self._document.title}: {warning}.", "damage")
+
+    def _complain(self, request: int, message: str) -> None:
+        if request == self._request:
+            self._document.complain(message, "file")

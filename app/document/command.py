@@ -2,32 +2,41 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
 
 from culens.document.presets import record_of
 from culens.document.unusable import Unusable
-from culens.files.formats import find_format
+from culens.files.formats import GIF, find_format
 from culens.stack import Stack, Step, step_from_record, step_text
 
 
-def apply_command(stack: Stack, source: Path | None) -> str:
+def apply_command(stack: Stack, source: Path | None, frame: int | None = None) -> str:
     """Quoted for the platform's shell. An image without a file is called input.png."""
     source = source or Path("input.png")
     words = ["culens", "apply", str(source), "-o", str(edited_name(source, lossless=True))]
+    words += [] if frame is None else ["--frame", str(frame)]
     for step in stack:
         words += ["-f", _text(step)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(_quoted, words))
 
 
 def edited_name(source: Path, *, lossless: bool = False) -> Path:
     """A name for the result, beside the source and in its format where that is written."""
     kept = find_format(source.suffix)
     suffix = source.suffix if kept else ".tif"
-    if lossless and kept and kept.has_quality:
+    if lossless and kept and (kept.has_quality or kept is GIF):
         suffix = ".png"
     return source.with_name(f"{source.stem}-edited{suffix}")
+
+
+def _quoted(word: str) -> str:
+    """The clipboard holds only Unicode, so the shell has to make any other byte of a name."""
+    return re.sub(
+        "[\udc80-\udcff]", lambda odd: rf"'$'\x{ord(odd[0]) & 0xFF:x}''", shlex.quote(word)
+    )
 
 
 def _text(step: Step) -> str:

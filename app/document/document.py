@@ -1,12 +1,15 @@
 """The open image and its stack."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 from culens.document.editor import Editor
-from culens.document.edits import save_edits
+from culens.document.edits import Saved
 from culens.document.events import Event, Notice
 from culens.document.history import History
+from culens.document.image_edit import ImageEdit
 from culens.document.presets import read_preset, save_preset
 from culens.document.tasks import Tasks
 from culens.document.unusable import problems_of
@@ -39,24 +42,30 @@ class Document:
         self.title = ""
         self.pinned = bool(stack)
         self._lent = False
-        self._histories: dict[Path, History] = {}  # of the images edited since the start
+        self._edit: ImageEdit | None = None
+        self._edited: dict[Path, ImageEdit] = {}  # since the start
         self.editor.adopt(History(stack))
-        self.editor.committed.connect(self._save_edits)
+        self.editor.committed.connect(self._on_committed)
         self.editor.committed.connect(self._settle_steps)
         self.editor.committed.connect(lambda: self.settled.emit("editing"))
         self.editor.refused.connect(lambda message: self.say(message, "editing"))
 
-    def show(self, image: Image, title: str, path: Path | None = None, saved: Stack = ()) -> None:
+    def show(
+        self, image: Image, title: str, path: Path | None = None, saved: Saved | None = None
+    ) -> None:
         """Turns to another image, which need not have a file."""
         self.editor.end_drag()
         carried = self.editor.stack if self.pinned or self.image is None else ()
         self._take_back_lent_stack()
-        history = self._histories.get(path, History(saved)) if path else History()
-        self._lent = bool(carried) and carried != history.stack
-        if self._lent:
-            history.push(carried, "Pinned Stack")
+        self._edit = None
+        if path:
+            self._edit = self._edited.get(path) or ImageEdit(
+                path, saved or Saved([], ()), self.tasks
+            )
         self.image, self.title, self.path = image, title, path
-        self.editor.adopt(history)
+        self._adopt(self._edit.history if self._edit else History(), carried)
+        if path in self._edited:
+            self.follow_saved()
         self.image_changed.emit()
         self.editor.changed.emit()
         self.turned.emit()
@@ -78,12 +87,10 @@ class Document:
 
     def set_pinned(self, pinned: bool) -> None:
         self.pinned = pinned
-        if self._lent and not pinned:
+        if self._lent and not pinned and self._edit:
             self.editor.undo()
-            if self.editor.stack:
-                self.say("This image's own edits are back. Redo returns to the pinned stack.")
-            else:
-                self.editor.redo()
+            own = "own edits are back" if self.editor.stack else "stack is empty again"
+            self.say(f"This image's {own}. Redo returns to the pinned stack.", "pinning")
         self.pin_changed.emit()
 
     def apply_preset(self, path: Path) -> None:
@@ -104,26 +111,78 @@ class Document:
             self._preset_failed,
         )
 
-    def forget_edits(self, path: Path) -> None:
-        """For a file that now holds their result, to which they must not apply again."""
-        self._histories[path] = History()
-        self._store(path, ())
-        if path == self.path:
-            self._lent = False
-            self.editor.adopt(self._histories[path])
+    def follow_saved(self) -> None:
+        """Takes up what another window or a command has made of the saved edit."""
+        if edit := self._edit:
+            edit.look(partial(self._take_up, edit))
+
+    def save_edit(self) -> None:
+        """Unless the stack is only lent. Nothing is written where the saved edit is the same."""
+        if not (edit := self._edit) or self._lent:
+            return
+
+        def done(saved: Saved | None) -> None:
+            self.settled.emit("saving")
+            self._take_up(edit, saved)
+
+        def failed(message: str) -> None:
+            self.complain(
+                f"Your edits will not be remembered: {message}. Save them as a preset.", "saving"
+            )
+
+        self._edited[edit.path] = edit
+        edit.save(self.editor.history.stack, done, failed)
+
+    def check_saved(self) -> Future[bool] | None:
+        """Saves the edit. The future says whether this window knows all that is saved."""
+        self.save_edit()
+        return self._edit.is_current() if self._edit else None
+
+    def note_replaced(self, path: Path, applied: Stack) -> None:
+        """The file now holds a stack's result, so neither undo nor the pin may bring that back."""
+        edit = self._edit if path == self.path else self._edited.get(path)
+        if edit is None:
+            return
+        if edit is self._edit:
+            self.editor.end_drag()
+            self._take_back_lent_stack()
+            self._adopt(edit.history)
             self.editor.changed.emit()
             self.set_pinned(False)
 
+        def start_afresh(saved: Saved | None) -> None:
+            if saved:
+                edit.take(saved)
+                edit.history = History(saved.stack)
+            elif applied and edit.history.stack == applied:  # it could not be saved
+                edit.history = History(tuple(step for step in applied if not step.enabled))
+            if edit is self._edit and not self.editor.dragging:
+                self._adopt(edit.history)
+                self.editor.changed.emit()
+
+        edit.look(start_afresh)
+
+    def amend(self, stack: Stack, label: str) -> None:
+        """A change that the program makes, which does not make a lent stack the image's own."""
+        if self._lent:
+            self._take_back_lent_stack()
+            self._adopt(self.editor.history, stack)
+            self.editor.changed.emit()
+        else:
+            self.editor.set_stack(stack, label)
+
     def stored_steps(self) -> set[Step]:
         """Of this stack, and of all that undo or another image would bring back."""
-        return {*self.editor.stack}.union(
-            *(history.steps() for history in (self.editor.history, *self._histories.values()))
-        )
+        histories = (self.editor.history, *(edit.history for edit in self._edited.values()))
+        return {*self.editor.stack}.union(*(history.steps() for history in histories))
 
     def rewrite_steps(self, change: Callable[[Step], Step]) -> None:
-        for history in self._histories.values():
-            history.rewrite(change)
+        before = self.editor.stack
+        for edit in self._edited.values():
+            edit.history.rewrite(change)
         self.editor.rewrite(change)
+        if self.editor.stack != before:
+            self.save_edit()
         self._report_unusable_steps()
 
     def say(self, text: str, topic: str = "") -> None:
@@ -138,25 +197,44 @@ class Document:
         self.editor.end_drag()
         self.tasks.close()
 
+    def _adopt(self, history: History, lent: Stack = ()) -> None:
+        """The caller announces the change."""
+        self._lent = bool(lent) and lent != history.stack
+        if self._lent:
+            history.push(lent, "Pinned Stack")
+        self.editor.adopt(history)
+
     def _take_back_lent_stack(self) -> None:
         if self._lent:
+            self._lent = False
             self.editor.history.forget_last()
 
-    def _save_edits(self) -> None:
-        self._lent = False
-        if self.path:
-            self._histories[self.path] = self.editor.history
-            self._store(self.path, self.editor.stack)
+    def _on_committed(self) -> None:
+        was_lent, self._lent = self._lent, False
+        if was_lent and self._edit and self._edit.would_replace(self.editor.stack):
+            self.say(
+                "This stack has replaced the image's own edits. Undo brings them back.", "pinning"
+            )
+        self.save_edit()
 
-    def _store(self, path: Path, stack: Stack) -> None:
-        self.tasks.run(
-            "store",
-            lambda: save_edits(path, stack),
-            lambda _: self.settled.emit("saving"),
-            lambda message: self.complain(
-                f"Your edits will not be remembered: {message}. Save them as a preset.", "saving"
-            ),
-        )
+    def _take_up(self, edit: ImageEdit, saved: Saved | None) -> None:
+        is_shown = edit is self._edit
+        if saved is None or (is_shown and self.editor.dragging):  # the drag's own save will merge
+            return
+        lent = self.editor.stack if is_shown and self._lent else ()
+        if is_shown:
+            self._take_back_lent_stack()
+        edit.take(saved)
+        edit.history.push(saved.stack, "Change Made Elsewhere")
+        if is_shown:
+            self._adopt(edit.history, lent)
+            self.editor.changed.emit()
+            self._report_unusable_steps()
+            self.say(
+                "This image's edit was changed in another window or by a command, and the stack "
+                "has taken that up. Of two values for one setting, one is kept switched off.",
+                "merging",
+            )
 
     def _preset_failed(self, message: str) -> None:
         self.complain(message, "preset")

@@ -62,7 +62,6 @@ class Editor:
         if (stack := tuple(map(change, self.stack))) != self.stack:
             self.stack, self._preview = stack, None
             self.changed.emit()
-            self.committed.emit()
 
     def begin_drag(self) -> None:
         self.dragging, self._last_drag = True, None

@@ -1,50 +1,178 @@
-"""Each image's saved edits: a preset in the user's data folder, named after the image's path."""
+"""Each image's saved edits: a preset in the user's data folder, named after the image's path.
+
+Any number of windows and commands may use them at once. originals.py has the rules.
+"""
 
 import hashlib
+import json
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_data_path
 
-from culens.document.presets import load_preset, read_preset, save_preset
+from culens.document.merging import Records, merged
+from culens.document.presets import (
+    MOST_STEPS,
+    read_records,
+    records_of,
+    runnable,
+    save_records,
+    stack_of,
+)
 from culens.errors import FileError, UsageError
-from culens.files.atomic import cannot_write
+from culens.files.atomic import atomic_write, cannot_write
 from culens.stack import Stack
+
+_in_this_process = threading.Lock()
+
+
+class Saved(NamedTuple):
+    records: Records  # as they stand in the file
+    stack: Stack  # with a placeholder for each step that cannot run
+
+
+def data_folder() -> Path:
+    return user_data_path("culens", appauthor=False)
 
 
 def edits_path(image_path: Path) -> Path:
     name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(image_path))))
-    return user_data_path("culens", appauthor=False) / "edits" / f"{name.hexdigest()[:32]}.json"
+    return data_folder() / "edits" / f"{name.hexdigest()[:32]}.json"
 
 
-def load_edits(image_path: Path, *, strict: bool = True) -> Stack:
-    """Empty for an image without edits. Raises FileError where they cannot be read.
+def read_saved(image_path: Path) -> Saved:
+    """Empty for an image without edits. Raises FileError where they cannot be read."""
+    if os.path.exists(_note_path(image_path)):  # noqa: PTH110, never raises
+        with locked():
+            _finish_retiring(image_path)
+    return _saved(image_path, _records(image_path))
 
-    Unless `strict`, a step that cannot run is kept as a placeholder.
-    """
-    path = edits_path(image_path)
-    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a forbidden folder
-        return ()
+
+def load_edits(image_path: Path) -> Stack:
+    """Raises FileError unless every step can run."""
     try:
-        return load_preset(path) if strict else read_preset(path)
+        return runnable(read_saved(image_path).stack, edits_path(image_path))
     except UsageError as error:
-        raise FileError(f"cannot use the saved edits of {image_path}: {error}") from None
+        raise _unusable(image_path, error) from None
 
 
-def save_edits(image_path: Path, stack: Stack) -> None:
-    """Raises FileError. Edits that cannot be read, a newer release's perhaps, are set aside."""
+def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> Saved:
+    """Returns what is saved now. Raises FileError.
+
+    `base` is what the stack was made from. Whatever else has changed that since is merged in.
+    """
+    records = records_of(stack)
+    with locked():
+        _finish_retiring(image_path)
+        try:
+            current = _records(image_path)
+        except FileError:
+            _set_aside(edits_path(image_path))  # a newer release's, perhaps
+            current, base = [], None
+        result = records if base is None else merged(base, records, current)
+        if len(result) > MOST_STEPS:
+            raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
+        if result != current:
+            _write(image_path, result)
+    return _saved(image_path, result)
+
+
+@contextmanager
+def retiring(image_path: Path, applied: Stack, digest: str) -> Iterator[None]:
+    """Around replacing an image by the result of `applied`, whose content has that digest.
+
+    The saved edit goes if the stack begins with it. A note is written first, by which whoever reads
+    the edit next can finish this after a kill. Call it while `locked`.
+    """
+    _finish_retiring(image_path)
+    saved = Saved([], ())
+    with suppress(FileError):  # what cannot be read has not been applied
+        saved = _saved(image_path, _records(image_path))
+    steps = records_of(saved.stack)
+    if steps and steps == records_of(applied[: len(steps)]):
+        unused = [each for each, step in zip(*saved, strict=True) if not step.enabled]
+        with atomic_write(_note_path(image_path)) as file:
+            file.write(json.dumps([digest, saved.records, unused]).encode())
+    try:
+        yield
+    finally:
+        with suppress(FileError):  # the note stays for the next try
+            _finish_retiring(image_path)
+
+
+@contextmanager
+def locked() -> Iterator[None]:
+    """Against all other threads and processes. It is held only for a few small writes."""
+    from filelock import FileLock  # slow to load, and starting does without it
+
+    with _in_this_process, ExitStack() as held:
+        # Where no lock can be made, no edit can be saved either, and that write says so.
+        with suppress(OSError):
+            data_folder().mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(data_folder() / "edits.lock"))
+        yield
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _note_path(image_path: Path) -> Path:
+    return edits_path(image_path).with_suffix(".retiring")
+
+
+def _finish_retiring(image_path: Path) -> None:
+    if not os.path.exists(note := _note_path(image_path)):  # noqa: PTH110, never raises
+        return
+    try:
+        digest, applied, unused = json.loads(note.read_bytes())
+        if digest_of(image_path) == digest:
+            _write(image_path, merged(applied, _records(image_path), unused))
+        note.unlink()
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or f"{note} is damaged"
+        raise FileError(f"cannot tell whether {image_path} holds its edits: {cause}") from error
+
+
+def _records(image_path: Path) -> Records:
     path = edits_path(image_path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            load_edits(image_path, strict=False)
-        except FileError:
-            names = (path.with_suffix(f".unreadable-{number}") for number in count(1))
-            path.rename(next(name for name in names if not name.exists()))
-        if stack:
-            save_preset(path, stack, image=str(image_path))
+        return read_records(path)
+    except UsageError as error:
+        if not os.path.exists(path):  # noqa: PTH110, never raises
+            return []
+        raise _unusable(image_path, error) from None
+
+
+def _saved(image_path: Path, records: Records) -> Saved:
+    return Saved(records, stack_of(records, edits_path(image_path).parent))
+
+
+def _write(image_path: Path, records: Records) -> None:
+    path = edits_path(image_path)
+    try:
+        if records:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            save_records(path, records, image=str(image_path))
         else:
             path.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from error
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_suffix(f".unreadable-{number}") for number in count(1))
+    try:
+        path.rename(next(name for name in names if not name.exists()))
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def _unusable(image_path: Path, error: Exception) -> FileError:
+    return FileError(f"cannot use the saved edits of {image_path}: {error}")

@@ -1,25 +1,92 @@
 """Rendering a stack into a file."""
 
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from culens.document import originals
+from culens.engine import native
 from culens.engine.base import Engine
+from culens.engine.plan import picks_of, plan
+from culens.errors import FileError
 from culens.files.atomic import check_target
 from culens.files.conversion import plan_conversion
-from culens.files.exporting import write_rendered
+from culens.files.exporting import Rendered, encode, frames_written
 from culens.files.options import ExportOptions
-from culens.image import Image
+from culens.files.reading import read_frames
+from culens.filters.framework.strips import stop_if_cancelled
+from culens.image import Image, range_of
 from culens.samples import FLOAT32
 from culens.stack import Stack
 
 
 def export_image(
-    engine: Engine, image: Image, stack: Stack, path: Path, options: ExportOptions
+    engine: Engine,
+    image: Image,
+    stack: Stack,
+    path: Path,
+    options: ExportOptions,
+    journal: originals.Journal | None = None,
 ) -> tuple[str, ...]:
-    """Returns a sentence on each thing that the format lost. Safe to call from any thread."""
-    source_type = image.pixels.dtype
-    conversion = plan_conversion(image, source_type, options.format_for(path), options)
+    """With the other frames of the image's file, where the format holds them.
+
+    Returns a sentence on each thing that was lost. Safe to call from any thread.
+    """
+    file_format, metadata = options.format_for(path), image._metadata
     check_target(path, overwrite=options.overwrite)
-    if any(step.enabled for step in stack):
-        # Where the values change once more on their way out, they are rounded only after that.
-        image = engine.render(image, stack, None if conversion.keeps_values else FLOAT32)
-    return write_rendered(path, image, source_type, options)
+    count = frames_written(metadata, file_format, options)
+    if originals.is_original(image, path):
+        originals.check_replaceable(image, path, (), count)  # before the work, as far as is known
+    # One range for all frames, so that they stay comparable.
+    shown = metadata.display_range if options.as_displayed else None
+
+    def rendered(frame: Image) -> Rendered:
+        stop_if_cancelled()
+        source_type = frame.pixels.dtype
+        if any(step.enabled for step in stack):
+            # Where the values change once more on their way out, they are rounded only after that.
+            keeps = plan_conversion(frame, source_type, file_format, options).keeps_values
+            frame = engine.render(frame, stack, None if keeps and not shown else FLOAT32)
+        if shown:
+            black, white = range_of(frame)
+            low, high = (black + share * (white - black) for share in shown)
+            frame = replace(frame, value_range=(low, high))
+        return Rendered(frame, source_type)
+
+    with closing(_frames(image, count)) as frames:
+        results = map(rendered, frames)
+        content, losses = encode(path, next(results), options, results if count > 1 else None)
+    losses += tuple(_rounding(image, stack))
+    originals.store(
+        path,
+        content,
+        losses,
+        image=image,
+        applied=stack,
+        frames=count,
+        overwrite=options.overwrite,
+        journal=journal,
+    )
+    return losses
+
+
+def _frames(image: Image, count: int) -> Generator[Image, None, None]:
+    metadata = image._metadata
+    if is_first := count == 1 or metadata.frame == 0:
+        yield image
+    if count > 1 and metadata.origin:
+        for frame in read_frames(metadata.origin.path, first=int(is_first)):
+            if frame._metadata.origin != metadata.origin:
+                raise FileError(f"{metadata.origin.path} has changed since it was read")
+            yield frame
+
+
+def _rounding(image: Image, stack: Stack) -> Iterator[str]:
+    dtype = image.pixels.dtype
+    is_wide = dtype.kind in "iu" and dtype.itemsize > 2 and not image.value_range
+    if is_wide and picks_of(plan(stack, native.traits_of(image))) is None:
+        yield (
+            f"Filters keep 24 bits of these {8 * dtype.itemsize}-bit integers. Only crops, flips, "
+            "right angles and resizing to the nearest pixel keep them all."
+        )

@@ -1,8 +1,7 @@
 """Exports that the window starts: in the background, with their outcome as a notice."""
 
-import contextlib
-import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,16 +11,19 @@ from culens.document.batch import Outcome, run_batch
 from culens.document.batch_plan import Job, plan_folder
 from culens.document.browser import Browser
 from culens.document.document import Document
-from culens.document.edits import load_edits, save_edits
+from culens.document.edits import load_edits
 from culens.document.events import Event
 from culens.document.export import export_image
+from culens.document.originals import is_original
 from culens.document.unusable import problems_of
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.errors import FileError
+from culens.files.atomic import clear_drafts
 from culens.files.conversion import convert, plan_conversion
 from culens.files.formats import PNG
 from culens.files.options import ExportOptions
+from culens.image import Image
 from culens.samples import FLOAT32, Array
 from culens.stack import Stack
 
@@ -36,22 +38,29 @@ class Exporter:
         self._cancel = threading.Event()
         self.is_exporting_folder = False
 
-    def export(self, target: Path, options: ExportOptions) -> None:
+    def export(self, target: Path, options: ExportOptions, seen: Image | None = None) -> None:
+        """`seen` is the image as it was when the user asked. An animation has moved on since."""
         document = self._document
-        image, source, stack = document.image, document.path, document.editor.stack
+        document.editor.end_drag()
+        image, source, stack = seen or document.image, document.path, document.editor.stack
         if image is None:
             return
+        replaced = source if is_original(image, target) else None
+        is_current = document.check_saved() if replaced else None
 
-        def work() -> tuple[tuple[str, ...], bool]:
+        def work() -> tuple[str, ...]:
+            if is_current and not is_current.result():
+                raise FileError(
+                    f"{target} is not replaced, because its edit was just changed elsewhere"
+                )
+            clear_drafts(target.parent)
             with self._borrowed_engine() as engine:
-                losses = export_image(engine, image, stack, target, options)
-            return losses, source is not None and _absorb_edits(source, target)
+                return export_image(engine, image, stack, target, options)
 
-        def done(result: tuple[tuple[str, ...], bool]) -> None:
-            losses, replaced = result
+        def done(losses: tuple[str, ...]) -> None:
             sentences = [f"Exported {target.name}.", *losses, *_left_out(stack)]
-            if source and replaced:
-                self._take_up(source)
+            if replaced:
+                self._take_up(replaced, stack)
                 sentences.append("The file now holds your edits, so its stack was cleared.")
             self.progressed.emit(1, 1)
             document.say(" ".join(sentences), "export")
@@ -65,36 +74,36 @@ class Exporter:
     def export_all(self, jobs: Sequence[Job], options: ExportOptions, *, own_edits: bool) -> None:
         """With the current stack, or with each image's saved edits."""
         document, stack = self._document, self._document.editor.stack
-        cancel = self._cancel
+        document.editor.end_drag()
+        cancel, stored = self._cancel, document.tasks.run("store", lambda: None)
+        stack_for, shared = (load_edits, ()) if own_edits else (None, stack)
         ended: list[Outcome] = []
 
         def report(outcome: Outcome) -> None:
             ended.append(outcome)
-            if not outcome.error and _absorb_edits(outcome.job.source, outcome.job.target):
-                document.tasks.post(partial(self._take_up, outcome.job.source))
+            if outcome.is_written and outcome.job.is_in_place:
+                document.tasks.post(partial(self._take_up, outcome.job.source, shared))
             document.tasks.post(partial(self.progressed.emit, len(ended), len(jobs)))
 
         def work() -> list[Outcome]:
-            stack_for = load_edits if own_edits else lambda path: stack
+            stored.result()  # the edits that are still on their way to the disk
             with self._borrowed_engine() as engine:
-                return run_batch(engine, jobs, stack_for, options, report=report, cancel=cancel)
+                return run_batch(
+                    engine, jobs, stack_for, options, shared=shared, report=report, cancel=cancel
+                )
 
         def done(outcomes: list[Outcome]) -> None:
             self.is_exporting_folder = False
             self.progressed.emit(len(jobs), len(jobs))
-            self._summarise(jobs, outcomes, [] if own_edits else _left_out(stack))
+            self._summarise(jobs, outcomes, _left_out(shared))
 
         def failed(message: str) -> None:
             self.is_exporting_folder = False
             self._failed(message)
 
-        def start(_: None) -> None:
-            document.tasks.run("export", work, done, failed)
-
         self.is_exporting_folder = True
         self.progressed.emit(0, len(jobs))
-        # Behind the edits that are still on their way to the disk.
-        document.tasks.run("store", lambda: None, start)
+        document.tasks.run("export", work, done, failed)
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
@@ -125,19 +134,21 @@ class Exporter:
         self._cancel.set()
         self._cancel = threading.Event()
 
-    def _take_up(self, source: Path) -> None:
-        self._document.forget_edits(source)
-        if source == self._document.path:
-            self._browser.refresh()
+    def _take_up(self, source: Path, applied: Stack) -> None:
+        self._document.note_replaced(source, applied)
+        self._browser.refresh(with_folder=False)
 
     def _summarise(self, jobs: Sequence[Job], outcomes: list[Outcome], notes: list[str]) -> None:
         errors = [outcome.error for outcome in outcomes if outcome.error]
-        count = f"{len(outcomes) - len(errors)} of {len(jobs)}"
+        count = f"{sum(outcome.is_written for outcome in outcomes)} of {len(jobs)}"
         sentences = [f"Exported {count} images to {jobs[0].target.parent}."]
         if len(outcomes) < len(jobs):
             sentences.append("The rest was cancelled.")
-        if any(not each.error and each.job.source == each.job.target for each in outcomes):
-            sentences.append("Replaced originals hold their edits, so their stacks were cleared.")
+        if any(each.is_written and each.job.is_in_place for each in outcomes):
+            sentences.append("An edit that went into its original was cleared from the stack.")
+        for reason, count_alone in Counter(each.left_alone for each in outcomes).items():
+            sentences += [f"{count_alone} of {len(jobs)}: {reason}"] if reason else []
+        errors += [f"{each.job.source.name}: {each.warning}" for each in outcomes if each.warning]
         losses = dict.fromkeys(loss for outcome in outcomes for loss in outcome.losses)
         text = "\n".join([" ".join([*sentences, *notes, *losses]), *errors[:_MOST_LISTED]])
         if len(errors) > _MOST_LISTED:
@@ -151,12 +162,3 @@ class Exporter:
 
 def _left_out(stack: Stack) -> list[str]:
     return [f"Left out {problem}" for problem in problems_of(stack)]
-
-
-def _absorb_edits(source: Path, target: Path) -> bool:
-    """Whether the export replaced its source. Its edits go at once: the window may be gone."""
-    if os.path.realpath(source) != os.path.realpath(target):
-        return False
-    with contextlib.suppress(FileError):  # the document tries again, and reports it
-        save_edits(source, ())
-    return True

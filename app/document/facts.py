@@ -13,6 +13,7 @@ from PIL.ExifTags import IFD, Base
 from culens.engine.native import traits_of
 from culens.files import exif
 from culens.image import Image
+from culens.placement import Box
 
 _MOST_CHARACTERS = 200
 
@@ -65,15 +66,25 @@ def _pixel_facts(image: Image) -> dict[str, str]:
     megapixels = traits.width * traits.height / 1e6
     kinds = {"f": " float", "i": " signed"}
     dots = dict.fromkeys(f"{side:.4g}" for side in metadata.resolution or ())
+    sides = dict.fromkeys(f"{25400 / side:.4g}" for side in metadata.resolution or ())
     return {
         "Format": metadata.file_format,
         "Size": f"{traits.width}×{traits.height}" + f", {megapixels:.1f} MP" * (megapixels >= 0.1),
         "Channels": ("Grey", "Grey and alpha", "RGB", "RGBA")[traits.channels - 1],
         "Depth": f"{1 if dtype.kind == 'b' else 8 * dtype.itemsize}-bit{kinds.get(dtype.kind, '')}",
         "Colour": _profile_name(metadata.profile) + ", linear" * traits.encoding.is_linear,
-        "Resolution": "×".join(dots) + " dpi" if dots else "",
+        "Range": "{:.6g} to {:.6g}".format(*image.value_range) if image.value_range else "",
+        "Resolution": "×".join(dots) + " dpi" if dots and not metadata.is_measured else "",
+        "Pixel size": "×".join(sides) + " µm" if sides and metadata.is_measured else "",
+        "Pixel aspect": f"{metadata.pixel_aspect:.4g}" if metadata.pixel_aspect != 1 else "",
+        "Display window": _window(metadata.display_window) if metadata.display_window else "",
         "Frames": str(metadata.frame_count) if metadata.frame_count > 1 else "",
     }
+
+
+def _window(box: Box) -> str:
+    left, top, right, bottom = map(round, box)
+    return f"{right - left}×{bottom - top}, with the data at {-left}, {-top}"
 
 
 def _profile_name(profile: bytes | None) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from culens.encoding import Floats
 from culens.engine.base import Display, Drawn, Frame, Memory
 from culens.engine.scopes import Scope
+from culens.filters.framework.geometry import GeometryFilter
 from culens.image import Image
 from culens.samples import Array
 from culens.stack import Stack
@@ -34,7 +35,9 @@ class Content(NamedTuple):
 
     def original(self) -> "Content":
         """Without any step but those that move pixels, so that it lines up with the result."""
-        moving = (step for step in self.stack if step.enabled and step.filter.menu == "Geometry")
+        moving = (
+            step for step in self.stack if step.enabled and isinstance(step.filter, GeometryFilter)
+        )
         return self._replace(stack=tuple(moving))
 
     @property

@@ -1,5 +1,6 @@
 """The images that next and previous step through."""
 
+import bisect
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from culens.errors import FileError
-from culens.files.folders import images_in, natural_order
+from culens.files.folders import image_names_in, images_in, natural_order
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,13 @@ def playlist_for(given: Sequence[Path]) -> Playlist:
     return Playlist(tuple(dict.fromkeys(found)), folder=paths[0] if len(paths) == 1 else None)
 
 
-def playlist_around(path: Path) -> Playlist:
-    paths = {path}
+def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:
+    """The `known` paths are used again, since making and comparing many thousands is slow."""
+    names, folder = [], path.parent
     with suppress(FileError):  # a file can be readable in a folder that cannot be listed
-        paths.update(images_in(path.parent))
-    ordered = tuple(sorted(paths, key=natural_order))
-    return Playlist(ordered, ordered.index(path), path.parent)
+        names = image_names_in(folder)
+    if path.name not in names:
+        bisect.insort(names, path.name, key=natural_order)
+    made = {each.name: each for each in known}
+    paths = tuple(made.get(name) or folder / name for name in names)
+    return Playlist(paths, names.index(path.name), folder)

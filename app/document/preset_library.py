@@ -22,4 +22,4 @@ def user_presets() -> dict[str, Path]:
 
 
 def _presets_in(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.[jJ][sS][oO][nN]"), key=natural_order)
+    return sorted(folder.glob("*.[jJ][sS][oO][nN]"), key=lambda path: natural_order(path.name))

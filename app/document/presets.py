@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -24,7 +25,10 @@ _LAST_COMMAS = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*+[]}])', re.DOTALL)
 
 def load_preset(path: Path) -> Stack:
     """Raises UsageError unless every step can run."""
-    stack = read_preset(path)
+    return runnable(read_preset(path), path)
+
+
+def runnable(stack: Stack, path: Path) -> Stack:
     if problems := problems_of(stack):
         raise UsageError(f"{path}: {'; '.join(problems)}")
     return stack
@@ -32,10 +36,17 @@ def load_preset(path: Path) -> Stack:
 
 def read_preset(path: Path) -> Stack:
     """Keeps a step that cannot run as a placeholder. Raises UsageError for what is no preset."""
+    return stack_of(read_records(path), path.parent)
+
+
+def stack_of(records: list[Any], folder: Path) -> Stack:
+    return tuple(_anchored(step_or_placeholder(record), folder) for record in records)
+
+
+def read_records(path: Path) -> list[Any]:
     try:
         with path.open("rb") as file:
-            records = _records(file.read(MOST_BYTES + 1))
-        return tuple(_anchored(step_or_placeholder(record), path.parent) for record in records)
+            return _records(file.read(MOST_BYTES + 1))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -47,13 +58,22 @@ def read_preset(path: Path) -> Stack:
         raise UsageError(f"{path}: {error}") from None
 
 
-def save_preset(path: Path, stack: Stack, **notes: str) -> None:
+def save_preset(path: Path, stack: Stack) -> None:
+    save_records(path, records_of(stack))
+
+
+def save_records(path: Path, records: list[Any], **notes: str) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
-    content = {"version": VERSION, **notes, "steps": [record_of(step) for step in stack]}
+    content = {"version": VERSION, **notes, "steps": records}
     # A file name that is not valid Unicode is written as JSON escapes.
     text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
     with atomic_write(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def records_of(stack: Stack) -> list[Any]:
+    """As they read back from a file, with lists for tuples."""
+    return list(json.loads(json.dumps([record_of(step) for step in stack])))
 
 
 def record_of(step: Step) -> Any:
@@ -97,7 +117,7 @@ def _anchored(step: Step, folder: Path) -> Step:
     if isinstance(step.filter, Unusable):
         return step
     files = {
-        parameter.name: (folder / Path(name).expanduser()).absolute()
+        parameter.name: (folder / Path(os.path.expanduser(name))).absolute()  # noqa: PTH111, never raises
         for parameter in step.filter.parameters
         if parameter.kind == "path" and (name := getattr(step.filter, parameter.name))
     }

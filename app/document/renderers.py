@@ -24,6 +24,7 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.renderer import CudaRenderer, DeviceResult
 from culens.engine.cuda.scopes import vertices_on_cuda
+from culens.engine.plan import picks_of, plan
 from culens.engine.scopes import Scope, vertices_on_cpu
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
@@ -93,6 +94,8 @@ class Renderers:
             return None
         x, y, width, height = region
         original, source = content.original(), None
+        if (exact := _copied_values(content, region)) is not None:
+            return Reading(region, exact, exact)
         if content.is_own_source:
             source = with_channel_axis(content.image.pixels[y : y + height, x : x + width]).copy()
         elif (moved := self._last.get(Role.ORIGINAL)) and moved[0] == original and moved[1].kept:
@@ -139,6 +142,17 @@ class Renderers:
 
     def _kernel_count(self) -> int:
         return self.device.counts["kernels"] if self.device else 0
+
+
+def _copied_values(content: Content, region: Region) -> Array | None:
+    """Of a result that is made of the image's own pixels, where floats would round them."""
+    image, (x, y, width, height) = content.image, region
+    if native.is_native(image) or not content.is_on_host:
+        return None
+    if (picks := picks_of(plan(content.stack, native.traits_of(image)))) is None:
+        return None
+    part = picks._replace(rows=picks.rows[y : y + height], columns=picks.columns[x : x + width])
+    return with_channel_axis(part.of(image.pixels))
 
 
 def _write_scope(

@@ -38,9 +38,10 @@ class Tasks:
         work: Callable[[], Result],
         done: Callable[[Result], object] = lambda result: None,
         failed: Callable[[str], object] = lambda message: None,
-    ) -> None:
+    ) -> Future[Result]:
+        """Work in another lane may wait for the future."""
         if self._closed:
-            return
+            return Future()
 
         def finish(future: Future[Result]) -> None:
             self._under_way -= 1
@@ -52,6 +53,7 @@ class Tasks:
         self._under_way += 1
         future = self._lanes[lane].submit(work)
         future.add_done_callback(lambda ended: self.post(functools.partial(finish, ended)))
+        return future
 
     def post(self, call: Callable[[], object]) -> None:
         """Runs the call on the document's thread. Safe to use from any other."""

@@ -1,23 +1,39 @@
 """Writing a file so that it is either complete or untouched."""
 
+import functools
 import os
+import platform
+import re
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from culens.errors import FileError
 
+# A draft's name tells which machine and process write it, so that one left by a kill is known.
+_DRAFT = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")
+_MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+_LONGEST_WRITE_SECONDS = 3600
+
 
 @contextmanager
-def atomic_write(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` when the block ends well. Raises `FileError`."""
+def atomic_write(
+    path: Path, *, overwrite: bool = True, around: AbstractContextManager[object] | None = None
+) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends well. Raises `FileError`.
+
+    `around` is entered for the instant of replacing, when the new file is safe on the disk.
+    """
     check_target(path, overwrite=overwrite)
     # A link stays a link: it is the file behind it that gets replaced.
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".culens-{secrets.token_hex(6)}.part")
+    _clear_drafts_once(target.parent)
+    draft = target.with_name(f".culens-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.part")
     try:
         with draft.open("xb") as file:
             # Before any content is in it, in case the old file is private.
@@ -26,8 +42,9 @@ def atomic_write(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        check_target(path, overwrite=overwrite)
-        draft.replace(target)
+        with around or nullcontext():
+            check_target(path, overwrite=overwrite)
+            draft.replace(target)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
@@ -35,12 +52,36 @@ def atomic_write(path: Path, *, overwrite: bool = True) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def clear_drafts(folder: Path) -> None:
+    """Removes those whose writer is gone."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if (draft := _DRAFT.fullmatch(entry.name)) and _is_abandoned(entry, draft):
+                    Path(entry).unlink()
+
+
+_clear_drafts_once = functools.lru_cache(maxsize=64)(clear_drafts)
+
+
+def _is_abandoned(entry: os.DirEntry[str], draft: re.Match[str]) -> bool:
+    import psutil  # slow to load, and drafts are rare
+
+    machine, process = draft.groups()
+    if machine is None or time.time() - entry.stat().st_mtime > _LONGEST_WRITE_SECONDS:
+        return True
+    return machine == _MACHINE and not psutil.pid_exists(int(process))
+
+
 def check_target(path: Path, *, overwrite: bool) -> None:
     """Refuses a path that may not be written, so that callers can fail before they work."""
     try:
         if not path.exists():
-            if not path.parent.is_dir():
-                raise cannot_write(path, f"the folder {path.parent} does not exist")
+            folder = Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent
+            if folder.exists() and not folder.is_dir():
+                raise cannot_write(path, f"{folder} is not a folder")
+            if not folder.exists():
+                raise cannot_write(path, f"the folder {folder} does not exist")
         elif not path.is_file():
             raise cannot_write(path, "it is a folder" if path.is_dir() else "it is not a file")
         elif not overwrite:

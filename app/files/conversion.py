@@ -56,8 +56,9 @@ def plan_conversion(
         as_before = dtype == source_type and metadata.encoding.is_linear and not wants_srgb
         linear = dtype.kind == "f" or (as_before and file_format.default_quality is None)
     else:
-        # Measurements are not light, and keep their values.
-        linear = file_format is EXR and metadata.display_range is None
+        # Measurements are not light, and keep their values. Floats without a profile may be some.
+        is_picture = profile is not None or (source_type.kind != "f" and not metadata.display_range)
+        linear = file_format is EXR and is_picture
     grey = colour_count(image.pixels) == 1 and file_format is not WEBP
     fits = profile is None or profiles.mode_of(profile) == ("L" if grey else "RGB")
     if was_linear and profiles.has_srgb_primaries(profile):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from culens.files.channels import colour_of
-from culens.samples import Array, ValueRange, full_range
+from culens.samples import Array, ValueRange, full_range, is_no_data
 
 _SAMPLED_PIXELS = 1_000_000
 
@@ -17,7 +17,7 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
     colour = colour_of(pixels)
     step = math.ceil(math.sqrt(colour.shape[0] * colour.shape[1] / _SAMPLED_PIXELS))
     sample = colour[::step, ::step].astype(np.float64)
-    sample = sample[np.isfinite(sample)]
+    sample = sample[np.isfinite(sample) & ~is_no_data(sample)]
     if sample.size == 0:
         return None
     black, white = full_range(pixels.dtype)

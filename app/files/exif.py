@@ -1,149 +1,152 @@
 """EXIF blocks. A damaged one never keeps a picture from opening."""
 
-import warnings
-from collections.abc import MutableMapping
-from typing import BinaryIO
+import contextlib
+import struct
+from mmap import mmap
 
 import PIL.Image
-from PIL.ExifTags import IFD, Base, Interop
-from PIL.TiffImagePlugin import IFDRational
+from PIL.ExifTags import Base, Interop
 
-# Pillow warns about each tag that it skips.
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
+from culens.files.tiff_tags import (
+    ASCII,
+    EXIF,
+    GPS,
+    INTEROP,
+    LONG,
+    MAKER_NOTE,
+    RATIONAL,
+    SHORT,
+    Directory,
+    Entry,
+    Reader,
+    block_of,
+)
+from culens.metadata import Metadata
 
 PREFIX = b"Exif\0\0"
 # The tags of a TIFF's main directory that tell of the picture, not of how it is stored.
-TEXT_TAGS = (
-    Base.ImageDescription,
-    Base.Make,
-    Base.Model,
-    Base.Software,
-    Base.DateTime,
-    Base.Artist,
-    Base.Copyright,
+DESCRIPTIVE_TAGS = frozenset(
+    {Base.DocumentName, Base.ImageDescription, Base.Make, Base.Model, Base.PageName, Base.Software}
+    | {Base.DateTime, Base.Artist, Base.HostComputer, Base.Copyright, Base.Rating}
+    | {Base.RatingPercent, *range(Base.XPTitle, Base.XPSubject + 1)}
 )
-DIRECTORIES = (IFD.Exif, IFD.GPSInfo)
 UNITS_PER_INCH = {2: 1, 3: 2.54}
+DAMAGED = "The EXIF data is damaged and is left out."
+_ERRORS = ValueError, OverflowError, struct.error
+# These notes count their offsets from their own start, so they may move. Most others may not.
+_MOVABLE_NOTES = (b"Nikon\0\2", b"OLYMPUS\0", b"OM SYSTEM", b"FUJIFILM", b"Apple iOS", b"PENTAX \0")
+_FARTHEST_NOTE = 2**20
+
+
+def read(data: bytes | None) -> tuple[Directory, bytes]:
+    """The block's tags, which are none if it is damaged, and the bytes that must not move.
+
+    Those are the maker's note, and whatever no tag points to, since the note may. The thumbnail is
+    not among them: it shows the picture as it was before any filter or crop.
+    """
+    data = (data or b"").removeprefix(PREFIX)
+    try:
+        reader = Reader(data)
+        tags = reader.directory(reader.first)
+    except _ERRORS:
+        return Directory(), b""
+    note = tags[EXIF].entries.get(MAKER_NOTE)
+    if note is None or not note.offset:
+        return tags, b""
+    with contextlib.suppress(*_ERRORS):
+        thumbnail = reader.directory(reader.following) if reader.following else Directory()
+        for pair in (
+            (Base.JpegIFOffset, Base.JpegIFByteCount),
+            (Base.StripOffsets, Base.StripByteCounts),
+        ):
+            start, size = (int(thumbnail.number(tag) or 0) for tag in pair)
+            reader.spans.append(slice(start, start + size))
+    fixed, end = bytearray(data), note.offset + len(note.value)
+    for span in (slice(8), *reader.spans):
+        fixed[span] = bytes(len(fixed[span]))
+    fixed[note.offset : end] = note.value
+    return tags, bytes(fixed[:end] + fixed[end:].rstrip(b"\0"))
 
 
 def parse(data: bytes | None) -> PIL.Image.Exif:
-    """The block's tags. There are none if it is damaged."""
-    tags = PIL.Image.Exif()
-    try:
-        tags.load(data or b"")
-        dict(tags)  # values are parsed lazily
-    except Exception:
-        return PIL.Image.Exif()
-    return tags
-
-
-def is_damaged(data: bytes | None) -> bool:
-    return bool(data) and not parse(data)
+    """The tags as Python values. Pillow gets a sound copy, since it warns of each damaged tag."""
+    parsed = PIL.Image.Exif()
+    parsed.load(block_of(*read(data)))
+    return parsed
 
 
 def orientation(data: bytes | None) -> int:
-    value = parse(data).get(Base.Orientation)
-    return value if isinstance(value, int) else 1
+    value = read(data)[0].number(Base.Orientation) or 1
+    return int(value) if value in range(1, 9) else 1
 
 
 def resolution(data: bytes | None) -> tuple[float, float] | None:
-    tags = parse(data)
-    across, down = tags.get(Base.XResolution), tags.get(Base.YResolution)
-    unit = UNITS_PER_INCH.get(tags.get(Base.ResolutionUnit, 2))
-    if unit and isinstance(across, IFDRational) and isinstance(down, IFDRational):
-        return float(across * unit), float(down * unit)
-    return None
+    tags = read(data)[0]
+    across, down = tags.number(Base.XResolution), tags.number(Base.YResolution)
+    unit = UNITS_PER_INCH.get(int(tags.number(Base.ResolutionUnit) or 2))
+    return (across * unit, down * unit) if across and down and unit else None
 
 
 def says_adobe_rgb(data: bytes | None) -> bool:
     """Cameras say so in EXIF, and embed no profile."""
-    tags = parse(data)
+    camera = read(data)[0][EXIF]
+    is_uncalibrated = camera.number(Base.ColorSpace) == 0xFFFF
+    return is_uncalibrated and camera[INTEROP].value(Interop.InteropIndex).startswith(b"R03")
+
+
+def from_tiff(
+    data: bytes | mmap, start: int | None = None, *, has_description: bool = True
+) -> tuple[bytes | None, tuple[str, ...]]:
+    """A block from a TIFF's directory, or a raw file's, and the name of what could not be taken."""
+    wanted = {EXIF, GPS, *DESCRIPTIVE_TAGS} - (
+        set() if has_description else {Base.ImageDescription}
+    )
     try:
-        is_uncalibrated = tags.get_ifd(IFD.Exif).get(Base.ColorSpace) == 0xFFFF
-        return is_uncalibrated and tags.get_ifd(IFD.Interop).get(Interop.InteropIndex) == "R03"
-    except Exception:
-        return False
-
-
-def from_tiff(file: BinaryIO) -> bytes | None:
-    """A block made of the tags of a TIFF file, or of a raw file that is built like one."""
-    tags, kept = PIL.Image.Exif(), PIL.Image.Exif()
-    try:
-        file.seek(0)
-        start = file.read(16)
-        tags.bigtiff = start[2:4] in (b"+\0", b"\0+")
-        tags.endian = "<" if start.startswith(b"II") else ">"
-        first = start[8:] if tags.bigtiff else start[4:8]
-        tags.load_from_fp(file, int.from_bytes(first, "little" if tags.endian == "<" else "big"))
-        kept.update({tag: tags[tag] for tag in TEXT_TAGS if tag in tags})
-        # These describe the layout of a stack of pages, and would mislead in another file.
-        if str(kept.get(Base.ImageDescription)).startswith(("{", "<?xml", "ImageJ=")):
-            del kept[Base.ImageDescription]
-        kept.update({tag: directory(tags, tag) for tag in DIRECTORIES if tag in tags})
-        _restore_text(kept)
-        return kept.tobytes() if kept else None
-    except Exception:
-        return None
-
-
-def directory(tags: PIL.Image.Exif, tag: int) -> dict[int, object]:
-    """A subdirectory, with its own subdirectory in place of the pointer to it."""
-    entries = dict(tags.get_ifd(tag))
-    _restore_text(entries)
-    if IFD.Interop in entries:
-        entries[IFD.Interop] = tags.get_ifd(IFD.Interop)
-    return entries
-
-
-def serialise(tags: PIL.Image.Exif) -> bytes:
-    for entries in (tags, *(tags.get_ifd(tag) for tag in DIRECTORIES if tag in tags)):
-        _restore_text(entries)
-    return tags.tobytes()
-
-
-def _restore_text(entries: MutableMapping[int, object]) -> None:
-    """Pillow reads text as Latin-1, and would write ? for all that is not ASCII."""
-    for tag, value in list(entries.items()):
-        if isinstance(value, str) and not value.isascii():
-            entries[tag] = value.encode("latin-1", "replace")
+        reader = Reader(data)
+        tags = reader.directory(start or reader.first, wanted.__contains__)
+    except _ERRORS:
+        return None, ()
+    camera, fixed, unread = tags[EXIF].entries, b"", False
+    if note := camera.get(MAKER_NOTE):
+        if note.value.startswith(_MOVABLE_NOTES):
+            camera[MAKER_NOTE] = note._replace(offset=0)
+        elif unread := note.offset > _FARTHEST_NOTE:
+            del camera[MAKER_NOTE]
+        else:
+            fixed = bytes(note.offset) + note.value
+    return PREFIX + block_of(tags, fixed) if tags else None, ("the maker's notes",) * unread
 
 
 def for_export(
-    data: bytes,
-    size: tuple[int, int],
-    dots: tuple[float, float] | None,
-    *,
-    now_srgb: bool,
-    most_bytes: int | None,
+    metadata: Metadata, size: tuple[int, int], *, is_srgb: bool, most_bytes: int | None
 ) -> tuple[bytes | None, str | None]:
-    """The block made true for the exported pixels, and a sentence on what it lost.
-
-    The thumbnail goes, because it shows the picture as it was before any filter or crop.
-    """
-    tags = parse(data)
-    if Base.Orientation in tags:
-        tags[Base.Orientation] = 1
-    if tags and dots:
-        tags[Base.XResolution], tags[Base.YResolution], tags[Base.ResolutionUnit] = *dots, 2
-    try:
-        camera = tags.get_ifd(IFD.Exif) if IFD.Exif in tags else {}
-        for directory_tags, pair in (
-            (tags, (Base.ImageWidth, Base.ImageLength)),
-            (camera, (Base.ExifImageWidth, Base.ExifImageHeight)),
-        ):
-            if pair[0] in directory_tags:
-                directory_tags.update(zip(pair, size, strict=True))
-        if now_srgb and Base.ColorSpace in camera:
-            camera[Base.ColorSpace] = 1
-            camera.pop(IFD.Interop, None)
-        block = serialise(tags) if tags else None
-    except Exception:
-        block = None
-    if block is None:
-        return None, "The EXIF data is damaged and is left out."
+    """A block that is true of the exported pixels, and a sentence on what it lost."""
+    tags, fixed = read(metadata.exif)
+    loss = DAMAGED if metadata.exif and not tags else None
+    camera = tags[EXIF]
+    if Base.Orientation in tags.entries:
+        tags.put(Base.Orientation, SHORT, 1)
+    if metadata.resolution and not loss:
+        tags.put(Base.XResolution, RATIONAL, metadata.resolution[0])
+        tags.put(Base.YResolution, RATIONAL, metadata.resolution[1])
+        tags.put(Base.ResolutionUnit, SHORT, 2)
+    for directory, pair in (
+        (tags, (Base.ImageWidth, Base.ImageLength)),
+        (camera, (Base.ExifImageWidth, Base.ExifImageHeight)),
+    ):
+        for tag, side in zip(pair, size, strict=True):
+            if tag in directory.entries:
+                directory.put(tag, LONG, side)
+    if is_srgb and Base.ColorSpace in camera.entries:
+        camera.put(Base.ColorSpace, SHORT, 1)
+        if camera[INTEROP].value(Interop.InteropIndex).startswith(b"R03"):
+            camera[INTEROP].entries[Interop.InteropIndex] = Entry(ASCII, b"R98\0")
+    if not tags:
+        return None, loss
+    block = PREFIX + block_of(tags, fixed)
     if most_bytes is None or len(block) <= most_bytes:
         return block, None
-    camera.pop(Base.MakerNote, None)
-    if len(block := serialise(tags)) <= most_bytes:
+    camera.entries.pop(MAKER_NOTE, None)
+    if len(block := PREFIX + block_of(tags)) <= most_bytes:
         return block, "The maker's notes are too large for this format and are left out."
     return None, "The EXIF data is too large for this format and is left out."

@@ -1,5 +1,7 @@
 """The images of a folder."""
 
+import functools
+import os
 import re
 from pathlib import Path
 
@@ -8,18 +10,31 @@ from culens.files.reading import SUFFIXES
 
 
 def images_in(folder: Path) -> list[Path]:
-    """Its image files in natural order, without hidden files and subfolders. May be empty."""
+    """Its image files in natural order, without hidden files and subfolders. May be empty.
+
+    A link that leads nowhere is among them, so that whoever opens it names it.
+    """
+    return [folder / name for name in image_names_in(folder)]
+
+
+def image_names_in(folder: Path) -> list[str]:
     try:
-        return sorted(filter(_is_image, folder.iterdir()), key=natural_order)
+        with os.scandir(folder) as entries:
+            return sorted((entry.name for entry in entries if _is_image(entry)), key=natural_order)
     except OSError as error:
         raise FileError(f"cannot read {folder}: {error.strerror}") from error
 
 
-def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that ignores case and puts 2 before 10."""
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+@functools.lru_cache(maxsize=2**16)
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that ignores case and puts 2 before 10. A busy folder is sorted often."""
+    parts = re.split(r"(\d+)", name.rpartition(".")[0].casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+def _is_image(entry: os.DirEntry[str]) -> bool:
+    if entry.name.startswith(".") or entry.name[entry.name.rfind(".") :].lower() not in SUFFIXES:
+        return False
+    if entry.is_symlink():
+        return os.path.isfile(entry) or not os.path.exists(entry)  # noqa: PTH110, PTH113, never raise
+    return entry.is_file()

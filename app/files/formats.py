@@ -1,10 +1,11 @@
 """The formats that culens writes, and what each can hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from culens.errors import UsageError
+from culens.samples import DType
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Format:
     holds_alpha: bool = True
     holds_profile: bool = True
     holds_exif: bool = True
+    holds_xmp: bool = True
+    holds_iptc: bool = False
+    text: Literal["", "comments", "any"] = ""  # the rest goes into the XMP
+    scale: Literal["", "aspect", "resolution", "both"] = "both"  # that it can hold by itself
+    frames: Literal["", "pages", "untimed", "timed"] = ""
     longest_side: int = 2**31 - 1
     most_pixels: int | None = None
 
@@ -29,12 +35,20 @@ class Format:
         area = f" and {self.most_pixels // 10**6} MP" if self.most_pixels else ""
         return f"{self.longest_side:,} pixels a side{area}"
 
+    def at_depth(self, dtype: DType) -> "Format":
+        """The library that writes deep AVIF takes no metadata and no durations."""
+        if self is AVIF and dtype.itemsize > 1:
+            return replace(
+                self, name="12-bit AVIF", holds_exif=False, holds_xmp=False, frames="untimed"
+            )
+        return self
+
     def holds_size(self, width: int, height: int) -> bool:
         area = width * height
         return max(width, height) <= self.longest_side and area <= (self.most_pixels or area)
 
 
-PNG = Format("PNG", (".png",), (8, 16), "png")
+PNG = Format("PNG", (".png",), (8, 16), "png", holds_iptc=True, text="any", frames="timed")
 JPEG = Format(
     "JPEG",
     (".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -42,26 +56,77 @@ JPEG = Format(
     "jpeg",
     default_quality=95,
     holds_alpha=False,
+    holds_iptc=True,
+    text="comments",
     longest_side=65_500,
 )
-TIFF = Format("TIFF", (".tif", ".tiff"), (8, 16, 32), "tiff")
-WEBP = Format("WebP", (".webp",), (8,), "webp", default_quality=90, longest_side=16_383)
+TIFF = Format("TIFF", (".tif", ".tiff"), (8, 16, 32), "tiff", holds_iptc=True, frames="pages")
+WEBP = Format(
+    "WebP",
+    (".webp",),
+    (8,),
+    "webp",
+    default_quality=90,
+    scale="",
+    frames="timed",
+    longest_side=16_383,
+)
 AVIF = Format(
     "AVIF",
     (".avif",),
     (8, 16),
     "avif",
     default_quality=85,
+    scale="",
+    frames="timed",
     longest_side=32_768,
     most_pixels=16_384**2,
 )
 JPEG_XL = Format(
-    "JPEG XL", (".jxl",), (8, 16, 32), "jpeg_xl", default_quality=100, holds_profile=False
+    "JPEG XL",
+    (".jxl",),
+    (8, 16, 32),
+    "jpeg_xl",
+    default_quality=100,
+    holds_profile=False,
+    scale="",
+    frames="untimed",
 )
-BMP = Format("BMP", (".bmp",), (8,), "bmp", holds_profile=False, holds_exif=False)
-EXR = Format("EXR", (".exr",), (32,), "exr", holds_profile=False, holds_exif=False)
+BMP = Format(
+    "BMP",
+    (".bmp",),
+    (8,),
+    "bmp",
+    holds_profile=False,
+    holds_exif=False,
+    holds_xmp=False,
+    scale="resolution",
+)
+EXR = Format(
+    "EXR",
+    (".exr",),
+    (32,),
+    "exr",
+    holds_profile=False,
+    holds_exif=False,
+    holds_xmp=False,
+    text="any",
+    frames="pages",
+)
+GIF = Format(
+    "GIF",
+    (".gif",),
+    (8,),
+    "gif",
+    holds_profile=False,
+    holds_exif=False,
+    text="comments",
+    scale="aspect",
+    frames="timed",
+    longest_side=65_535,
+)
 
-FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, JPEG_XL, BMP, EXR)
+FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, JPEG_XL, BMP, EXR, GIF)
 
 
 def find_format(suffix: str) -> Format | None:

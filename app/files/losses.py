@@ -4,58 +4,120 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from culens.files import profiles
+from culens.files.carrying import carried
 from culens.files.channels import colour_count
 from culens.files.conversion import Conversion, plan_conversion
-from culens.files.formats import AVIF, WEBP, Format
+from culens.files.display_range import find_display_range
+from culens.files.formats import AVIF, EXR, WEBP, Format
 from culens.files.options import ExportOptions
+from culens.files.remark import Remark
 from culens.image import Image
-from culens.samples import DType
+from culens.samples import DType, from_unit
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
+_SAMPLED_SIDE = 500
 
 
-def foreseen_losses(image: Image, file_format: Format, options: ExportOptions) -> tuple[str, ...]:
-    """What an export may lose, without a look at the pixels."""
+def foreseen_losses(
+    image: Image, file_format: Format, options: ExportOptions, count: int = 1
+) -> tuple[str, ...]:
+    """What an export of so many frames may lose, without running the stack."""
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
-    losses = losses_of(image, conversion, file_format, options, see_through=True)
     is_wide = image.linear or image._metadata.display_range is not None
-    to_integers = conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    return (*losses, CLIPPED) if is_wide and to_integers else tuple(losses)
+    clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
+    losses = pixel_losses(
+        image, conversion, file_format, options, see_through=True, clipped=clipped
+    )
+    size, held = image.pixels.shape[1::-1], file_format.at_depth(conversion.dtype)
+    return (
+        *losses,
+        *carried(image._metadata, size, conversion, held, options)[1],
+        *losses_of_the_whole(image, conversion, held, options, count),
+    )
 
 
-def holds_exif(file_format: Format, conversion: Conversion) -> bool:
-    return file_format.holds_exif and not (file_format is AVIF and conversion.dtype.itemsize > 1)
+def losses_of_the_whole(
+    image: Image, conversion: Conversion, held: Format, options: ExportOptions, count: int
+) -> Iterator[str]:
+    """What is said once for a file, not for each frame."""
+    metadata = image._metadata
+    is_timed = metadata.frame_seconds is not None
+    if count < metadata.frame_count and options.frame is None:
+        yield f"Only frame {metadata.frame + 1} of {metadata.frame_count} is written."
+    elif count > 1 and is_timed and held.frames != "timed":
+        yield f"The frames lose their durations, which are not written to {held.name}."
+    elif count > 1 and not is_timed and held.frames != "pages":
+        yield Remark(f"The {count} pages become the frames of an animation.")
+    yield from _hidden_by_range(image, conversion, held, options)
 
 
-def losses_of(
+def pixel_losses(
     image: Image,
     conversion: Conversion,
     file_format: Format,
     options: ExportOptions,
     *,
     see_through: bool,
+    clipped: bool,
 ) -> Iterator[str]:
     metadata, pixels, name = image._metadata, image.pixels, file_format.name
     source, target = conversion.source_type, conversion.dtype
+    asked = Remark if options.depth or options.as_displayed else str
     if conversion.flatten and see_through:
         yield f"{name} holds no alpha, so the image is laid over white."
+    if metadata.emits_light and file_format is not EXR:
+        yield "The light where alpha is 0 is hidden; only EXR adds it to what lies behind."
     if file_format is AVIF and target.itemsize > 1:
-        yield f"The depth is reduced from {_depth(source)} to 12 bits, the most that AVIF holds."
+        words = Remark if metadata.file_format == AVIF.name and source == target else asked
+        yield words(
+            f"The depth is reduced from {_depth(source)} to 12 bits, the most that AVIF holds."
+        )
     elif options.depth is None and not np.can_cast(_unsigned(source), _unsigned(target)):
         yield f"The depth is reduced from {_depth(source)} to {_depth(target)}."
-    if source.kind == "i" and target.kind != "i":
-        yield "Signed values are shifted, so that the lowest possible one is black."
-    if conversion.convert_from and not options.srgb:
-        cause = "the profile is stripped" if options.strip else f"{name} cannot carry this profile"
-        yield f"The colours are converted to sRGB, because {cause}."
+    if source.kind == "i" and target.kind != "i" and not image.value_range:
+        yield asked("Signed values are shifted, so that the lowest possible one is black.")
+    if conversion.convert_from and options.strip and not options.srgb:
+        yield Remark("The colours are converted to sRGB, because the profile is stripped.")
+    elif (
+        not options.srgb
+        and profiles.mode_of(conversion.convert_from) == "L"
+        and colour_count(pixels) > 1
+    ):
+        yield Remark("The colours are converted to sRGB, because the profile is for grey alone.")
+    elif conversion.convert_from and not options.srgb:
+        yield f"The colours are converted to sRGB, because {name} cannot carry this profile."
     if conversion.decode_to_light:
         yield f"The values are converted to linear light, which is what {name} holds."
     if file_format is WEBP and colour_count(pixels) == 1:
-        yield "WebP holds no grey images, so this one is written as RGB."
-    if metadata.exif and not options.strip and not holds_exif(file_format, conversion):
-        yield f"The EXIF data is left out: this {name} file holds none."
-    if metadata.frame_count > 1:
-        yield f"Only frame {metadata.frame + 1} of {metadata.frame_count} is written."
+        yield Remark("WebP holds no grey images, so this one is written as RGB.")
+    # A filter's overshoot is clipped in every integer image, and that is no news.
+    if clipped and (source.kind == "f" or image.value_range):
+        yield asked(CLIPPED)
+
+
+def _hidden_by_range(
+    image: Image, conversion: Conversion, held: Format, options: ExportOptions
+) -> Iterator[str]:
+    """For data that only the display range made visible, and that the file has too few bits for."""
+    source, target = conversion.source_type, conversion.dtype
+    is_coarser = target.kind != "f" and (source.kind == "f" or target.itemsize < source.itemsize)
+    is_coarser |= held.encoder == AVIF.encoder
+    if not (is_coarser and image._metadata.display_range) or options.as_displayed:
+        return
+    step = max(1, max(image.pixels.shape) // _SAMPLED_SIDE)
+    sample = image.pixels[::step, ::step]
+    # The stack may have spread the values already.
+    sample = sample if sample.dtype == source else from_unit(sample, source)
+    if (shown := find_display_range(sample, linear=image.linear)) is None:
+        return
+    fits_levels = 0 <= shown[0] < shown[1] <= 1
+    remedy = "levels:black={:.6g},white={:.6g}".format(*shown) if fits_levels else "auto_levels"
+    look = "nearly black" if shown[1] < 0.3 else "flat or blown"
+    yield Remark(
+        f"The picture will look {look}, because the window's display range is not applied. "
+        f"To export through it, choose that in the dialog or add the step {remedy}."
+    )
 
 
 def _unsigned(dtype: DType) -> DType:

@@ -18,12 +18,16 @@ class ExportOptions:
     srgb: bool = False
     strip: bool = False
     overwrite: bool = False
+    frame: int | None = None  # the one to write alone
+    as_displayed: bool = False  # through the image's display range
 
     def __post_init__(self) -> None:
         if self.depth not in (None, 8, 16, 32):
             raise UsageError(f"the depth must be 8, 16 or 32, not {self.depth!r}")
         if self.quality is not None and self.quality not in range(1, 101):
             raise UsageError(f"the quality must be a whole number, 1 to 100, not {self.quality!r}")
+        if self.frame is not None and self.frame < 0:
+            raise UsageError(f"frames are numbered from 0, so there is no frame {self.frame}")
 
     def format_for(self, path: Path) -> Format:
         """The format to write there. Refuses a depth that it cannot hold."""

@@ -11,12 +11,12 @@ from PIL import ImageCms
 
 from culens.encoding import SRGB, Encoding, Floats
 from culens.files.decoders.decoded import codecs
-from culens.samples import Array, from_unit, to_unit
+from culens.samples import Array, ValueRange, from_unit, to_unit
 
 _MODES = {b"GRAY": "L", b"RGB ": "RGB", b"CMYK": "CMYK"}
 _LEVELS = np.arange(256, dtype=np.uint8)
 _D50 = (0.3457, 0.3585)
-_SRGB_CHROMATICITIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
+SRGB_CHROMATICITIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
 # Y under D65 of a colour whose XYZ is given under D50, as in a profile (Bradford's method).
 _D65_LUMINANCE = (-0.0282895, 1.0099416, 0.0210077)
 
@@ -135,21 +135,38 @@ def _colorants(profile: bytes) -> Array | None:
     return np.array([red[0], green[0], blue[0]]) if red and green and blue else None
 
 
-@lru_cache(maxsize=32)
 def rgb_profile(chromaticities: tuple[float, ...], *, linear: bool) -> bytes:
     """A profile of the given red, green, blue and white, linear or with the sRGB curve."""
-    curve = _curve_arguments(linear)
-    white, primaries = chromaticities[6:], chromaticities[:6]
-    return bytes(codecs().cms_profile("rgb", whitepoint=white, primaries=primaries, **curve))
+    return described(chromaticities, 1.0 if linear else None)
+
+
+@lru_cache(maxsize=32)
+def described(
+    chromaticities: tuple[float, ...] | None,
+    gamma: float | None,
+    span: ValueRange = (0.0, 1.0),
+    *,
+    is_grey: bool = False,
+) -> bytes:
+    """A profile in which `span` runs from black to white. What is None is as in sRGB."""
+    curve: dict[str, Any] = {"gamma": gamma}
+    if gamma is None or span != (0, 1):
+        values = to_unit(np.linspace(0, 1, 1024, dtype=np.float32), span).clip(0, 1)
+        light = values**gamma if gamma else SRGB.decode(values)
+        curve = {"transferfunction": from_unit(light, np.uint16)}
+    if is_grey:
+        return bytes(codecs().cms_profile("gray", whitepoint=_D50, **curve))
+    points = chromaticities or SRGB_CHROMATICITIES
+    return bytes(codecs().cms_profile("rgb", whitepoint=points[6:], primaries=points[:6], **curve))
 
 
 @lru_cache(maxsize=32)
 def with_curve(profile: bytes | None, *, linear: bool, grey: bool = False) -> bytes:
     """A profile of the same primaries that is linear, or has the sRGB curve."""
     if grey:
-        return bytes(codecs().cms_profile("gray", whitepoint=_D50, **_curve_arguments(linear)))
+        return described(None, 1.0 if linear else None, is_grey=True)
     if profile is None or (colorants := _colorants(profile)) is None:
-        return rgb_profile(_SRGB_CHROMATICITIES, linear=linear)
+        return rgb_profile(SRGB_CHROMATICITIES, linear=linear)
     points = colorants[:, :2] / colorants.sum(axis=1, keepdims=True)
     return rgb_profile((*points.ravel().tolist(), *_D50), linear=linear)
 
@@ -160,8 +177,9 @@ def has_srgb_primaries(profile: bytes | None) -> bool:
     return bool(np.abs(colorants - _colorants(built_in("sRGB"))).max() < 1e-3)
 
 
-def _curve_arguments(linear: bool) -> dict[str, Any]:
-    if linear:
-        return {"gamma": 1.0}
-    table = SRGB.decode(np.linspace(0, 1, 1024, dtype=np.float32))
-    return {"transferfunction": from_unit(table, np.uint16)}
+def to_xyz(chromaticities: tuple[float, ...]) -> Array:
+    """The matrix from linear RGB of the given red, green, blue and white to XYZ."""
+    x, y = np.reshape(chromaticities, (4, 2)).T
+    points = np.array([x, y, 1 - x - y])
+    matrix: Array = points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3] / y[3])
+    return matrix

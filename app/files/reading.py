@@ -1,17 +1,24 @@
 """Reading an image file of any supported format."""
 
+import logging
 import os
 import re
+import struct
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from culens.encoding import SRGB
-from culens.errors import CulensError, FileError
-from culens.files.decoders.decoded import Decoded
+from culens.errors import CulensError, FileError, UsageError
+from culens.files.decoders.decoded import RAW, Decoded
 from culens.files.display_range import find_display_range
-from culens.image import Image, Metadata
+from culens.files.stamps import stamp_of
+from culens.image import Image
+from culens.metadata import Metadata, Origin, believable_aspect
 from culens.samples import Array
 
 RAW_SUFFIXES = frozenset(
@@ -22,13 +29,13 @@ RAW_SUFFIXES = frozenset(
 SUFFIXES = RAW_SUFFIXES | frozenset(
     f".{suffix}"
     for family in (
-        "jpg jpeg jpe jfif png apng tif tiff webp gif bmp avif jxl jp2 j2k jpf jpx exr hdr",
-        "pbm pgm ppm pnm tga ico npy heic heif hif",
+        "jpg jpeg jpe jfif mpo png apng tif tiff webp gif bmp dib avif jxl jp2 j2k jpf jpx exr hdr",
+        "pbm pgm ppm pnm pfm tga ico dds psd qoi npy heic heif hif",
     )
     for suffix in family.split()
 )
 
-# How files begin, by decoder. The first match counts, and Pillow is asked about all the rest.
+# How files begin, by decoder. The first match counts.
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
@@ -41,10 +48,18 @@ _SIGNATURES = {
     "exr": rb"v/1\x01",
     "radiance": rb"#\?(RADIANCE|RGBE)",
     "pnm": rb"P[1-6]\s",
-    "bmp": rb"BM.{12}[\x0c-\x7c]\0\0\0",
+    "bmp": rb"BM.{12}[\x0c-\x7c]\0\0\0|\x0c\0\0\0....\x01\0|[(48@l|]\0\0\0.{8}\x01\0",
     "npy": rb"\x93NUMPY",
-    "pillow": rb"",
+    "gif": rb"GIF8",
+    "webp": rb"RIFF....WEBP",
+    "ico": rb"\0\0\x01\0",
+    "dds": rb"DDS ",
+    "psd": rb"8BPS",
+    "qoi": rb"qoif",
+    "pfm": rb"P[Ff]\s",
+    "tga": rb"",
 }
+_FINEST_PRINTING = 10_000  # dots per inch
 _EXTRAS = {"pillow_heif": ("HEIC", "heif"), "rawpy": ("camera raw", "raw")}
 
 
@@ -52,39 +67,59 @@ def read(path: str | os.PathLike[str], *, frame: int = 0) -> Image:
     """Reads an image: upright, in the file's depth and colour profile, with straight alpha.
 
     The content decides the format. `frame` picks a frame of an animation or a page, from 0.
-    Raises `FileError`, which names the file and the cause.
+    Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
+    is named in a warning to the logger `culens`.
     """
-    return _read(path, frame, None)
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"read takes the name of a file, not {type(path).__name__}")
+    if not isinstance(frame, int | np.integer):
+        raise UsageError(f"frame must be a whole number, not {frame!r:.40}")
+    image = next(read_frames(Path(path), int(frame)))
+    if image._metadata.warning:
+        logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
+    return image
 
 
-def read_reduced(path: Path, longest_side: int) -> Image:
-    """The first frame, reduced to no less than that size where this makes decoding faster."""
-    return _read(path, 0, longest_side)
+def read_frames(path: Path, first: int = 0, enough_side: int | None = None) -> Iterator[Image]:
+    """The frames from `first` on, each at the cost of that frame alone. Raises `FileError`.
 
-
-def _read(path: str | os.PathLike[str], frame: int, enough_side: int | None) -> Image:
+    They are reduced to no less than `enough_side` where this makes decoding faster.
+    """
     try:
-        return _image(_decode(Path(path), frame, enough_side), frame)
+        with _opened(path) as file:
+            origin = Origin(path.absolute(), stamp_of(file.fileno()))
+            for frame, decoded in enumerate(_decode(file, first, enough_side), first):
+                if decoded.frame_seconds:
+                    file.close()  # an animation plays for long, and Windows locks an open file
+                yield _image(decoded, frame, origin)
     except Exception as error:  # each library has its own errors for a damaged file
         raise FileError(f"cannot read {path}: {_reason(error)}") from error
 
 
-def _decode(path: Path, frame: int, enough_side: int | None) -> Decoded:
+def _opened(path: Path) -> BinaryIO:
+    if "\0" in str(path):
+        raise FileError("a file's name cannot hold a null character")
+    if path.is_symlink() and not path.exists():
+        raise FileError(f"it is a link to {path.readlink()}, which leads nowhere")
     if path.exists() and not path.is_file():
         raise FileError("it is a folder" if path.is_dir() else "it is not a file")
-    with path.open("rb") as file:
-        start = file.read(64)
-        if not start:
-            raise FileError("the file is empty")
-        name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
-        file.seek(0)
-        decoder = import_module(f"culens.files.decoders.{name}")
-        wishes = {"enough_side": enough_side} if name == "jpeg" else {}
-        decoded: Decoded = decoder.decode(file, frame, **wishes)
-    return decoded
+    return path.open("rb")
+
+
+def _decode(file: BinaryIO, first: int, enough_side: int | None) -> Iterator[Decoded]:
+    start = file.read(64)
+    if not start:
+        raise FileError("the file is empty")
+    name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
+    file.seek(0)
+    decoder = import_module(f"culens.files.decoders.{name}")
+    wishes = {"enough_side": enough_side} if name == "jpeg" else {}
+    frames: Iterator[Decoded] = decoder.decode(file, first, **wishes)
+    return frames
 
 
 def _reason(error: Exception) -> str:
+    detail = " ".join(str(error).split())
     match error:
         case CulensError():
             return str(error)
@@ -97,12 +132,16 @@ def _reason(error: Exception) -> str:
             return f"a library that it needs is missing ({error})"
         case OSError(strerror=str(reason)):
             return reason
-    # Pillow's words for an unreadable header hold nothing but a file object's address.
-    detail = " ".join(str(error).split()).partition("cannot identify")[0]
-    return "the file is damaged or cut off" + (f" ({detail})" if detail else "")
+        case _ if type(error).__name__ == "DecompressionBombError":
+            return f"it is past this program's PIL.Image.MAX_IMAGE_PIXELS ({detail})"
+        case _ if isinstance(error, NotImplementedError) or detail.startswith("Unsupported"):
+            return f"it is of a kind that is not supported ({detail})"
+    # These words are Python's, and tell nothing of the file.
+    is_noise = isinstance(error, struct.error | LookupError) or "cannot identify" in detail
+    return "the file is damaged or cut off" + (f" ({detail})" if detail and not is_noise else "")
 
 
-def _image(decoded: Decoded, frame: int) -> Image:
+def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     pixels = _upright(decoded.pixels, decoded.orientation)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
@@ -111,27 +150,33 @@ def _image(decoded: Decoded, frame: int) -> Image:
     if decoded.profile:
         from culens.files import profiles
 
-        # CMYK has become sRGB by now, and a damaged profile counts as none.
-        if profiles.mode_of(decoded.profile) in ("L", "RGB"):
+        # CMYK has become sRGB by now.
+        if (mode := profiles.mode_of(decoded.profile)) in ("L", "RGB"):
             profile, encoding = decoded.profile, profiles.encoding_for(decoded.profile)
+        elif mode is None and decoded.profile[16:20] != b"Lab ":
+            warning = "its colour profile is damaged, so it is taken for sRGB"
+            decoded = decoded.warned(warning, is_whole=True)
     linear = decoded.linear or encoding.is_linear
-    is_photograph = not linear and (profile or decoded.file_format == "Camera raw")
-    resolution = decoded.resolution
-    if resolution and not all(1 <= dots < 65536 for dots in resolution):
+    is_photograph = not linear and (profile or decoded.file_format == RAW)
+    resolution, aspect = decoded.resolution, decoded.pixel_aspect
+    if resolution and not all(1e-9 < dots < 1e12 for dots in resolution):
         resolution = None
-    elif resolution and decoded.orientation in (5, 6, 7, 8):
-        resolution = resolution[::-1]
-    metadata = Metadata(
+    aspect = believable_aspect(resolution[1] / resolution[0] if resolution else aspect)
+    if decoded.orientation in (5, 6, 7, 8):
+        resolution, aspect = resolution and resolution[::-1], 1 / aspect
+    metadata = replace(
+        Metadata(**{field.name: getattr(decoded, field.name) for field in fields(Metadata)}),
+        origin=origin,
         encoding=encoding,
         profile=profile,
         exif=decoded.exif or None,
+        xmp=decoded.xmp or None,
+        iptc=decoded.iptc or None,
         resolution=resolution,
-        chromaticities=decoded.chromaticities,
+        is_measured=decoded.is_measured or min(resolution or [0]) > _FINEST_PRINTING,
+        pixel_aspect=aspect,
         display_range=None if is_photograph else find_display_range(pixels, linear=linear),
-        file_format=decoded.file_format,
         frame=frame,
-        frame_count=decoded.frame_count,
-        frame_seconds=decoded.frame_seconds,
     )
     return Image(pixels, linear=linear, _metadata=metadata)
 

@@ -9,7 +9,7 @@ import numpy as np
 from culens.files.conversion import convert, plan_conversion
 from culens.files.formats import PNG
 from culens.files.options import ExportOptions
-from culens.files.reading import read_reduced
+from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
 from culens.samples import Array, to_unit
 
@@ -19,10 +19,9 @@ _SAMPLES_A_SIDE = 4
 
 def thumbnail(path: Path, longest_side: int) -> Array:
     """Contiguous 8-bit RGB or RGBA, never enlarged. Raises `FileError`."""
-    image = read_reduced(path, longest_side)
+    image = next(read_frames(path, enough_side=longest_side))
     height, width = image.pixels.shape[:2]
-    scale = min(1, longest_side / max(height, width))
-    step = max(1, int(1 / scale / _SAMPLES_A_SIDE))
+    step = max(1, int(max(height, width) / longest_side / _SAMPLES_A_SIDE))
     sampled = replace(
         image,
         pixels=to_unit(image.pixels[::step, ::step]),
@@ -31,6 +30,8 @@ def thumbnail(path: Path, longest_side: int) -> Array:
     conversion = plan_conversion(
         sampled, sampled.pixels.dtype, PNG, ExportOptions(depth=8, srgb=True)
     )
+    width *= image._metadata.pixel_aspect
+    scale = min(1, longest_side / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.resize(convert(sampled, conversion)[0], size, interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(as_rgb(np.atleast_3d(small)))

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions
 from culens.image import Image
 from culens.samples import Array
@@ -26,11 +27,16 @@ def write(
     `srgb` converts the colours to sRGB, and `strip` drops the metadata.
     """
     # Loaded here, so that `import culens` stays light.
-    from culens.files.exporting import write_rendered
+    from culens.files.exporting import Rendered, encode
 
     options = ExportOptions(
         format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite
     )
     if not isinstance(image, Image):
         image = Image(image)
-    return write_rendered(Path(path), image, image.pixels.dtype, options)
+    options.format_for(target := Path(path))
+    check_target(target, overwrite=overwrite)
+    content, losses = encode(target, Rendered(image, image.pixels.dtype), options)
+    with atomic_write(target, overwrite=overwrite) as file:
+        file.write(content)
+    return losses

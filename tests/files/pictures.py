@@ -3,13 +3,20 @@
 import importlib.util
 import struct
 import sys
+import zlib
 
 import numpy as np
 import PIL.Image
 import pytest
 from PIL.ExifTags import GPS, IFD, Base
 
+import culens
+from culens.document.export import export_image
+from culens.engine.cpu import CpuEngine
+from culens.files.options import ExportOptions
+from culens.files.reading import read_frames
 from culens.samples import from_unit
+from culens.stack import parse_step
 
 # Colorants under D50, as profiles hold them.
 SRGB_PRIMARIES = [
@@ -111,6 +118,51 @@ def save(path, pixels, **settings):
     """Writes with Pillow alone."""
     PIL.Image.fromarray(pixels).save(path, **settings)
     return path
+
+
+def exported(source, name, *steps, **options):
+    """As the command does it. Returns the new file and the losses."""
+    path, stack = source.with_name(name), tuple(map(parse_step, steps))
+    image = culens.read(source, frame=options.get("frame") or 0)
+    return path, export_image(CpuEngine(), image, stack, path, ExportOptions(**options))
+
+
+def png_chunk(name, content, wrong_checksum=False):
+    checksum = zlib.crc32(name + content) ^ wrong_checksum
+    return struct.pack(">I4s", len(content), name) + content + struct.pack(">I", checksum)
+
+
+def with_chunks(path, *chunks):
+    """Puts them right after a PNG's header."""
+    data = path.read_bytes()
+    path.write_bytes(data[:33] + b"".join(chunks) + data[33:])
+    return path
+
+
+def with_segment(path, marker, content):
+    data = path.read_bytes()
+    path.write_bytes(
+        data[:20] + struct.pack(">BBH", 255, marker, len(content) + 2) + content + data[20:]
+    )
+    return path
+
+
+def moving_frames(count=4, channels=3, dtype=np.uint8):
+    """Of few enough colours for a GIF."""
+    first = noise(1, size=(24, 30)) // 64 * 80
+    colours = np.dstack([first, 240 - first, first[::-1], np.where(first > 0, 255, 0)])
+    pixels = from_unit(np.float32(colours[..., :channels] / 255), dtype).squeeze()
+    return [np.roll(pixels, 3 * number, axis=1) for number in range(count)]
+
+
+def save_frames(path, frames, **settings):
+    first, *others = map(PIL.Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, **settings)
+    return path
+
+
+def frames_of(path):
+    return list(read_frames(path))
 
 
 def difference(first, second):

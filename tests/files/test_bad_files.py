@@ -28,7 +28,7 @@ def refusal(path):
 
 def good_file(folder, suffix, pixels):
     path = folder / f"good.{suffix}"
-    if suffix in ("exr", "jxl"):
+    if suffix in ("exr", "jxl", "qoi"):
         pytest.importorskip("imagecodecs")
         skip_unless_writable(suffix)
     if suffix == "npy":
@@ -86,6 +86,9 @@ def test_arrays_that_are_no_image(tmp_path, array, reason):
         "npy",
         "hdr",
         "heic",
+        "dds",
+        "qoi",
+        "dib",
     ],
 )
 def test_a_cut_off_file_gets_one_line_and_no_other_output(tmp_path, suffix, capfd):

@@ -56,6 +56,8 @@ def test_file_opens_and_exports_as_expected(corpus, name, tmp_path):
             light = light * np.where(alpha > 0, alpha, 1)
         assert light.mean(dtype=float) == pytest.approx(expected["linear_mean"], rel=0.01)
     output = tmp_path / "out.png"
+    if name.startswith("pngsuite/"):
+        image = culens.Image(image.pixels)  # the expected values are as stored, whatever gAMA says
     culens.write(output, image, srgb=True, depth=8)
     if "grid" in expected:
         grid = np.array(expected["grid"])

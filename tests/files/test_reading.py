@@ -76,6 +76,7 @@ def test_damaged_metadata_does_not_keep_a_picture_from_opening(tmp_path, suffix)
     clean = save(tmp_path / f"clean.{suffix}", gradient())
     metadata = {"exif": b"Exif\0\0rubbish here", "icc_profile": P3[:150], "dpi": (300, 300)}
     image = culens.read(save(tmp_path / f"a.{suffix}", gradient(), **metadata))
+    assert "colour profile is damaged" in image._metadata.warning
     assert np.array_equal(image.pixels, culens.read(clean).pixels)
     assert image._metadata.profile is None
     assert culens.write(tmp_path / "b.png", image) == ("The EXIF data is damaged and is left out.",)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import culens
-from culens.files.reading import read_reduced
+from culens.files.reading import read_frames
 from culens.files.thumbnails import thumbnail
 from tests.files.pictures import (
     P3,
@@ -19,7 +19,7 @@ from tests.files.pictures import (
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_jpeg_is_decoded_small_and_upright(tmp_path, channels):
     path = save(tmp_path / "a.jpg", gradient(channels, size=(480, 640)), exif=camera_exif(6))
-    assert read_reduced(path, 100).pixels.shape[:2] == (160, 120)
+    assert next(read_frames(path, enough_side=100)).pixels.shape[:2] == (160, 120)
     expected = np.atleast_3d(np.rot90(gradient(channels, size=(48, 64)), -1))
     assert difference(thumbnail(path, 64), np.broadcast_to(expected, (64, 48, 3))) < 6
 

@@ -245,7 +245,7 @@ def test_arrays_in_any_memory_layout(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("name", "settings", "words"),
     [
-        ("a.gif", {}, "choose from png"),
+        ("a.tga", {}, "choose from png"),
         ("a.png", {"format": "jpg"}, "contradicts"),
         ("a.jpg", {"depth": 16}, "depth 8, not 16"),
         ("a.png", {"depth": 12}, "8, 16 or 32"),

@@ -1,23 +1,28 @@
-"""BMP."""
+"""BMP, and DIB, which is BMP without its first header."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
+
+from PIL.BmpImagePlugin import BmpImageFile, DibImageFile
 
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import Decoded, check_frame, check_size, codecs
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    check_frame(frame, 1)
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+    check_frame(first, 1)
+    is_bare = file.read(2) != b"BM"
     try:
-        header = pillow.open_header(file, "BMP")
+        header = pillow.open_header(file, DibImageFile if is_bare else BmpImageFile)
     except OSError as error:
-        if "bitfields" not in str(error):
+        if is_bare or "bitfields" not in str(error):
             raise
         # Pillow knows only the usual orders of channels.
         file.seek(18)
         width, height = struct.unpack("<ii", file.read(8))
         check_size(width, abs(height))
         file.seek(0)
-        return Decoded(codecs().bmp_decode(file.read()), "BMP")
-    return pillow.describe(header, pillow.read_pixels(file, header, 0))
+        yield Decoded(codecs().bmp_decode(file.read()), file_format="BMP")
+    else:
+        yield pillow.describe(header, pillow.read_pixels(file, header), str(header.format))

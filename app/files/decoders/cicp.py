@@ -5,34 +5,53 @@ from dataclasses import replace
 import numpy as np
 
 from culens.files import profiles
-from culens.files.channels import colour_of
+from culens.files.channels import colour_count, colour_of
 from culens.files.decoders.decoded import Decoded
-from culens.samples import Array, to_unit
+from culens.samples import Array, full_range, to_unit
 
 BT_2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
+_SMPTE_C = (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290)
 _PRIMARIES = {
+    4: (0.67, 0.33, 0.21, 0.71, 0.14, 0.08, 0.310, 0.316),
+    5: (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 0.3127, 0.3290),
+    6: _SMPTE_C,
+    7: _SMPTE_C,
     BT_2020: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, 0.3127, 0.3290),
     DCI_P3: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.314, 0.351),
     DISPLAY_P3: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060, 0.3127, 0.3290),
 }
 LINEAR, PQ, HLG = 8, 16, 18
+_GAMMAS = {4: 2.2, 5: 2.8, LINEAR: 1.0, 17: 2.6}
+_LIKE_SRGB = (1, 6, 13, 14, 15)  # as browsers show a still picture with a video's curve
 _WHITE_NITS = 203  # ITU-R BT.2408
 
 
-def interpret(decoded: Decoded, primaries: int | None, transfer: int | None) -> Decoded:
+def is_known(primaries: int, transfer: int) -> bool:
+    return primaries in (1, *_PRIMARIES) and transfer in (PQ, HLG, *_GAMMAS, *_LIKE_SRGB)
+
+
+def interpret(
+    decoded: Decoded, primaries: int | None, transfer: int | None, *, is_narrow: bool = False
+) -> Decoded:
     """Turns PQ and HLG into linear light with white at 1, and other codes into a profile."""
     is_hdr = transfer in (PQ, HLG)
     if decoded.profile and not is_hdr:
         return decoded
-    linear = is_hdr or transfer == LINEAR
-    profile = None
-    if primaries in _PRIMARIES:
-        profile = profiles.rgb_profile(_PRIMARIES[primaries], linear=linear)
-    pixels = decoded.pixels
+    pixels, span = decoded.pixels, (0.0, 1.0)
+    if is_narrow:
+        level = 256 ** (pixels.itemsize - 1) / full_range(pixels.dtype)[1]
+        span = 16 * level, 235 * level
     if is_hdr:
         pixels = np.array(to_unit(pixels))
         colour = colour_of(pixels)
-        colour[:] = (_pq_light if transfer == PQ else _hlg_light)(colour.clip(0, 1))
+        signal = to_unit(colour, span).clip(0, 1)
+        colour[:] = (_pq_light if transfer == PQ else _hlg_light)(signal)
+        span = 0.0, 1.0
+    gamma = 1.0 if is_hdr else _GAMMAS.get(transfer or 0)
+    points, linear = _PRIMARIES.get(primaries or 0), gamma == 1 and span == (0, 1)
+    is_grey = colour_count(pixels) == 1 and not points
+    is_plain = not points and gamma in (None, 1) and span == (0, 1)
+    profile = None if is_plain else profiles.described(points, gamma, span, is_grey=is_grey)
     return replace(decoded, pixels=pixels, linear=linear, profile=profile)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from types import ModuleType
 from typing import Any
 
@@ -10,9 +10,13 @@ import numpy as np
 
 from culens.errors import FileError
 from culens.image import MOST_PIXELS
+from culens.metadata import Metadata
 from culens.samples import Array, from_unit, to_unit
 
 CUT_OFF = "the file is cut off"
+CMYK = "the CMYK inks, which become sRGB"
+GAIN_MAP = "the HDR gain map"
+RAW = "Camera raw"
 NO_IMAGE = "it is not an image in a format that culens reads"
 TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
 
@@ -22,20 +26,30 @@ before_decoding: ContextVar[Callable[[int], None]] = ContextVar(
 )
 
 
-@dataclass
-class Decoded:
+@dataclass(frozen=True)
+class Decoded(Metadata):
     """Grey or RGB pixels with straight alpha, as the file stores them: not yet upright."""
 
     pixels: Array
-    file_format: str
+    _: KW_ONLY
     orientation: int = 1  # as in EXIF
     linear: bool = False
-    profile: bytes | None = None
-    exif: bytes | None = None
-    resolution: tuple[float, float] | None = None
-    chromaticities: tuple[float, ...] | None = None
-    frame_count: int = 1
-    frame_seconds: float | None = None
+
+    def timed(self, seconds: float | None) -> "Decoded":
+        """As a frame of an animation. Browsers show one of 10 ms or less for 100 ms."""
+        shown = seconds if seconds and seconds > 0.01 else 0.1
+        return replace(self, frame_seconds=shown, stored_seconds=seconds)
+
+    def warned(self, warning: str, *, is_whole: bool) -> "Decoded":
+        """`warning` follows the file's name. `is_whole` says that no pixel can be missing."""
+        unread = self.unread_parts + ("the damaged part of the file",) * (not is_whole)
+        warnings = "; ".join(filter(None, (self.warning, warning)))
+        return replace(self, warning=warnings, unread_parts=unread)
+
+    def cut_short(self, noun: str = "frame") -> "Decoded":
+        count = self.frame_count
+        whole = f"first {count} {noun}s are" if count > 1 else f"first {noun} is"
+        return self.warned(f"{CUT_OFF}, and only its {whole} whole", is_whole=False)
 
 
 def check_size(width: int, height: int) -> None:
@@ -47,7 +61,8 @@ def check_size(width: int, height: int) -> None:
 
 def check_frame(frame: int, count: int) -> None:
     if not 0 <= frame < count:
-        raise FileError(f"it has no frame {frame}; its frames are numbered 0 to {count - 1}")
+        others = f"its frames are numbered 0 to {count - 1}" if count > 1 else "it has only frame 0"
+        raise FileError(f"it has no frame {frame}; {others}")
 
 
 def codecs() -> Any:
@@ -74,5 +89,5 @@ def unpremultiply(pixels: Array) -> Array:
     values = np.array(to_unit(pixels))
     colour, alpha = values[..., :-1], values[..., -1:]
     with np.errstate(over="ignore", invalid="ignore"):
-        np.divide(colour, alpha, out=colour, where=alpha > 0)
+        np.divide(colour, alpha, out=colour, where=alpha != 0)
     return from_unit(values, pixels.dtype)

@@ -2,9 +2,10 @@
 
 import mmap
 import struct
-from collections.abc import Collection
-from typing import BinaryIO
+from collections.abc import Collection, Iterator
+from typing import Any, BinaryIO
 
+import cv2
 import numpy as np
 import OpenEXR
 
@@ -12,13 +13,19 @@ from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, unpremultiply
+from culens.files.exr_extras import ExrExtras
+from culens.samples import Array
+
+# Attributes that say how the pixels are stored or where they lie, and the unfiltered preview.
+_STORAGE = {"channels", "chunkCount", "compression", "dataWindow", "displayWindow", "lineOrder"}
+_STORAGE |= {"dwaCompressionLevel", "preview", "tiles", "type", "version", "zipCompressionLevel"}
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     # The library prints to the terminal about a cut-off file, so it never gets one.
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         headers, end = _headers(data)
-        check_frame(frame, len(headers))
+        check_frame(first, len(headers))
         for header in headers:  # the library decodes every part
             if header.get(b"type", b"").startswith(b"deep"):
                 raise FileError("deep EXR is not supported")
@@ -28,18 +35,69 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     parts = OpenEXR.File(file, separate_channels=True).parts
     if len(parts) < len(headers):
         raise FileError(CUT_OFF)
-    part = parts[frame]
-    planes = [part.channels[name].pixels for name in _shown_channels(part.channels)]
-    pixels = np.stack(planes, axis=2, dtype=np.float32, casting="unsafe")
-    chromaticities = part.header.get("chromaticities")
+    for part in parts[first:]:
+        yield _decoded(part, len(parts))
+
+
+def _decoded(part: Any, count: int) -> Decoded:
+    header = {key: value for key, value in part.header.items() if key not in _STORAGE}
+    data, display = (np.array(part.header[key]) for key in ("dataWindow", "displayWindow"))
+    size = tuple((data[1] - data[0] + 1).tolist())
+    planes = {name: _at_full_size(channel.pixels, size) for name, channel in part.channels.items()}
+    points = header.pop("chromaticities", None)
+    points = points and tuple(points)
+    names = _shown_channels(planes)
+    layer = names[0][:-1]
+    if names[0] == layer + "Y" and {layer + "RY", layer + "BY"} <= planes.keys():
+        planes |= _from_luminance_and_chroma(planes, layer, points)
+        names[:1] = (layer + colour for colour in "RGB")
+    stored = [planes.pop(name) for name in names]
+    pixels = np.stack(stored, axis=2, dtype=np.float32, casting="unsafe")
+    is_rounded = any(each.dtype.kind == "u" and each.max() > 2**24 for each in stored)
+    text = {key: value for key, value in header.items() if isinstance(value, str) and key != "name"}
+    aspect, density = header.pop("pixelAspectRatio", 1.0), header.pop("xDensity", None)
+    left, top, right, bottom = np.ravel(display - data[0] + [[0], [1]]).tolist()
     return Decoded(
         unpremultiply(pixels) if has_alpha(pixels) else pixels,
-        "EXR",
+        file_format="EXR",
         linear=True,
-        profile=chromaticities and profiles.rgb_profile(tuple(chromaticities), linear=True),
-        chromaticities=chromaticities and tuple(chromaticities),
-        frame_count=len(headers),
+        profile=profiles.rgb_profile(points, linear=True) if points else None,
+        chromaticities=points,
+        emits_light=has_alpha(pixels) and bool(pixels[pixels[..., -1] == 0].any()),
+        text=tuple(text.items()),
+        extras=ExrExtras(
+            shown=tuple(names),
+            others=planes,
+            attributes={key: value for key, value in header.items() if key not in text},
+            display_start=tuple(display[0].tolist()),
+        ),
+        unread_parts=("the last digits of its 32-bit integers",) * is_rounded,
+        resolution=density and (density, density * aspect),
+        pixel_aspect=aspect,
+        display_window=None if np.array_equal(data, display) else (left, top, right, bottom),
+        frame_count=count,
     )
+
+
+def _at_full_size(plane: Array, size: tuple[int, ...]) -> Array:
+    """A subsampled channel's samples lie on the first pixel of each block."""
+    if plane.shape == size[::-1]:
+        return plane
+    to_samples = np.eye(2, 3) * np.divide(plane.shape[::-1], size)[:, None]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    values = plane.astype(np.float32)
+    return cv2.warpAffine(values, to_samples, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _from_luminance_and_chroma(
+    planes: dict[str, Array], layer: str, points: tuple[float, ...] | None
+) -> dict[str, Array]:
+    """Takes them out of `planes`. RY is (R − Y) / Y, and BY likewise."""
+    luminance, red, blue = (planes.pop(layer + name).astype("f4") for name in ("Y", "RY", "BY"))
+    weights = profiles.to_xyz(points or profiles.SRGB_CHROMATICITIES)[1].tolist()
+    red, blue = (red + 1) * luminance, (blue + 1) * luminance
+    green = (luminance - red * weights[0] - blue * weights[2]) / weights[1]
+    return {layer + "R": red, layer + "G": green, layer + "B": blue}
 
 
 def _is_multipart(data: mmap.mmap) -> bool:
@@ -73,8 +131,6 @@ def _check_last_chunk(data: mmap.mmap, table: int, *, is_tiled: bool) -> None:
 
 def _shown_channels(names: Collection[str]) -> list[str]:
     """The main layer's colour and alpha, else the first channel."""
-    if "RY" in names:
-        raise FileError("EXR stored as luminance and chroma is not supported; save it as RGB")
     layers = {name[: name.rfind(".") + 1] for name in names}
     # Blender calls its main layer Combined.
     for layer in sorted(layers, key=lambda layer: (layer != "", "Combined" not in layer, layer)):

@@ -1,54 +1,212 @@
-"""JPEG."""
+"""JPEG, and MPO, whose further views are frames."""
 
 import io
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 
-import cv2
-import numpy as np
+import simplejpeg
+from PIL.JpegImagePlugin import JpegImageFile
 
 from culens.errors import FileError
-from culens.files import exif
+from culens.files import exif, photoshop
+from culens.files import jpeg_segments as jpeg
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, codecs, fill_range
-from culens.files.jpeg_segments import FRAME_HEADERS, find_segment
+from culens.files.decoders.decoded import (
+    CMYK,
+    CUT_OFF,
+    GAIN_MAP,
+    Decoded,
+    check_frame,
+    check_size,
+    codecs,
+    fill_range,
+)
+from culens.files.jpeg_segments import JpegExtras, Kind, Segment
+from culens.files.tiff_tags import Reader
+from culens.samples import Array
 
-# OpenCV gives the same pixels as imageio in half the time, which sets the pace of a batch.
-_OPENCV_FLAGS = {"L": cv2.IMREAD_GRAYSCALE, "RGB": cv2.IMREAD_COLOR_RGB}
-_REDUCTIONS = {
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-}
 _MOST_HEADER_BYTES = 64 * 2**20
+_END = b"\xff\xd9"
+_BASELINES = (0xC0, 0xC1)
+_SPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
+_CREDENTIALS = Kind(0xEB, b"JP")  # signed for the old pixels
+# Thumbnails and previews, and what describes a gain map.
+_STALE = (Kind(0xE0, b"JFXX"), Kind(0xE2, b"FPXR"), Kind(0xE2, b"urn:iso:std:iso:ts:21496"))
+_READ = (jpeg.JFIF, jpeg.EXIF, jpeg.XMP, jpeg.PROFILE, jpeg.PICTURES, jpeg.PHOTOSHOP, jpeg.ADOBE)
+_PICTURE_LIST, _PREVIEW_CLASS = 0xB002, 1
+_GAIN_MAP = re.compile(rb"hdrgm:|HDRGainMap|hdrgainmap|urn:iso:std:iso:ts:21496")
+_VIDEO = re.compile(rb"ftyp(mp4|iso|qt)")
 
 
-def decode(file: BinaryIO, frame: int, enough_side: int | None = None) -> Decoded:
-    check_frame(frame, 1)
+class _Picture:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.segments = data, list(jpeg.segments_of(data))
+        frame = next((each for each in self.segments if each.marker in jpeg.FRAME_HEADERS), None)
+        if frame is None:
+            raise FileError(CUT_OFF)
+        self.process = frame.marker
+        self.bits, height, width, self.channels, factors = struct.unpack_from(
+            ">BHHBxB", frame.content
+        )
+        self.size, self.subsampling = (width, height), divmod(factors, 16)
+
+    def contents(self, kind: Kind) -> list[bytes]:
+        return [each.content[len(kind.name) :] for each in self.segments if each.is_of(kind)]
+
+
+def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
     # The header first, so that a file past the limit is never held in memory.
-    header, bits = _open_header(file.read(_MOST_HEADER_BYTES))
-    if not header.info.get("icc_profile") and exif.says_adobe_rgb(header.info.get("exif")):
-        header.info["icc_profile"] = bytes(codecs().cms_profile("adobergb"))
-    file.seek(0)
-    if bits != 8:
-        return pillow.describe(header, fill_range(codecs().jpeg8_decode(file.read()), bits))
-    pixels = None
-    if header.mode in _OPENCV_FLAGS:
-        flags = _OPENCV_FLAGS[header.mode] | cv2.IMREAD_IGNORE_ORIENTATION
-        spare = max(header.size) // enough_side if enough_side else 1
-        flags |= next((flag for factor, flag in _REDUCTIONS.items() if factor <= spare), 0)
-        pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
-    if pixels is None:
-        # Pillow reads CMYK, and unlike OpenCV it says what is wrong with a file.
-        pixels = pillow.read_pixels(file, pillow.open_header(file, "JPEG"), 0)
-    return pillow.describe(header, pixels)
+    main = _Picture(file.read(_MOST_HEADER_BYTES))
+    check_size(*main.size)
+    main.data += file.read()
+    views, unread, is_cut = _further_pictures(main)
+    check_frame(first, 1 + len(views))
+    for picture in [main, *views][first:]:
+        decoded = _decoded(picture, enough_side)
+        unread_parts = decoded.unread_parts + unread
+        decoded = replace(decoded, frame_count=1 + len(views), unread_parts=unread_parts)
+        yield decoded.cut_short("picture") if is_cut else decoded
 
 
-def _open_header(start: bytes) -> tuple[pillow.Header, int]:
-    offset = find_segment(start, FRAME_HEADERS)
-    if offset is None:
+def _further_pictures(main: _Picture) -> tuple[list[_Picture], tuple[str, ...], bool]:
+    """Those that are views like the first, the names of the others, and whether one is cut off."""
+    data, views, unread, is_cut = main.data, [], [], False
+    for start, size, kind in _listed_pictures(main):
+        if kind == _PREVIEW_CLASS:
+            continue
+        if not (data.startswith(b"\xff\xd8", start) and start + size <= len(data)):
+            # Editors keep the list and drop the pictures, so one that is wholly absent is no news.
+            is_cut |= data.startswith(b"\xff\xd8", start)
+            continue
+        picture = _Picture(data[start : start + size])
+        if any(_GAIN_MAP.search(segment.content) for segment in picture.segments):
+            unread.append(GAIN_MAP)
+        elif (picture.size, picture.channels) == (main.size, main.channels):
+            views.append(picture)
+        else:
+            unread.append("a further picture, such as a depth map")
+    if (end := data.find(_END, main.segments[-1].offset)) >= 0 and _VIDEO.search(data, end):
+        unread.append("the motion photo's video")
+    return views, tuple(unread), is_cut
+
+
+def _listed_pictures(main: _Picture) -> Iterator[tuple[int, int, int]]:
+    """The offset, size and class of each but the first, by CIPA's Multi-Picture Format."""
+    listing = next((each for each in main.segments if each.is_of(jpeg.PICTURES)), None)
+    try:
+        reader = Reader(listing.content[4:] if listing else b"")
+        entries = reader.directory(reader.first).value(_PICTURE_LIST)[16:]
+        for flags, size, offset in struct.iter_unpack(reader.order + "III4x", entries):
+            assert listing
+            yield listing.offset + 8 + offset, size, flags >> 16 & 0xFF
+    except (ValueError, struct.error):
+        return
+
+
+def _decoded(picture: _Picture, enough_side: int | None) -> Decoded:
+    block = next(iter(picture.contents(jpeg.EXIF)), None)
+    profile = b"".join(part[2:] for part in sorted(picture.contents(jpeg.PROFILE))) or None
+    if not profile and exif.says_adobe_rgb(block):
+        profile = bytes(codecs().cms_profile("adobergb"))
+    resources, rest = photoshop.split(b"".join(picture.contents(jpeg.PHOTOSHOP)))
+    others = [each for each in picture.segments if each.marker >> 4 == 0xE]
+    others = [each for each in others if not each.is_of(*_READ, *_STALE, _CREDENTIALS)]
+    resolution, aspect = _scale(picture, block)
+    stream, has_end = _bare_stream(picture)
+    pixels, complaint = _pixels(picture, stream, profile, enough_side)
+    decoded = Decoded(
+        pixels,
+        file_format="JPEG",
+        orientation=exif.orientation(block),
+        profile=profile,
+        exif=block and exif.PREFIX + block,
+        xmp=next(iter(picture.contents(jpeg.XMP)), None),
+        iptc=resources.get(photoshop.IPTC),
+        photoshop=rest,
+        text=tuple(
+            ("Comment", photoshop.decoded_text(comment))
+            for comment in picture.contents(Kind(jpeg.COMMENT))
+        ),
+        extras=JpegExtras(tuple(others)),
+        unread_parts=(CMYK,) * (picture.channels == 4),
+        unread_tags=("the content credentials",) * bool(picture.contents(_CREDENTIALS)),
+        resolution=resolution,
+        pixel_aspect=aspect,
+        quality=jpeg.quality_of(picture.segments),
+        subsampling=picture.subsampling if picture.channels == 3 else None,
+    )
+    if has_end or picture.data.endswith(bytes(64)):
+        if complaint:
+            return decoded.warned(f"its data is damaged ({complaint})", is_whole=False)
+    elif "premature end" in complaint.lower():
         raise FileError(CUT_OFF)
-    bits = start[offset + 4]
-    if bits != 8:
-        # Pillow refuses other depths before it has read the size, the profile and the EXIF.
-        start = start[: offset + 4] + bytes([8]) + start[offset + 5 :]
-    return pillow.open_header(io.BytesIO(start), "JPEG"), bits
+    if not has_end:
+        # Where there are several scans, or the library cannot check, more may be missing.
+        is_whole = picture.process in _BASELINES and picture.bits == 8 and not complaint
+        doubt = "" if is_whole else ", so it may be cut off"
+        return decoded.warned(f"its end marker is missing{doubt}", is_whole=is_whole)
+    return decoded
+
+
+def _scale(picture: _Picture, block: bytes | None) -> tuple[tuple[float, float] | None, float]:
+    """The resolution, and the pixel aspect where there is none."""
+    precise, header = exif.resolution(block), next(iter(picture.contents(jpeg.JFIF)), b"")
+    unit, across, down = struct.unpack_from(">2xBHH", header.ljust(7, b"\0"))
+    if not (across and down):
+        return precise, 1.0
+    if unit not in (1, 2):
+        return precise if across == down else None, down / across
+    per_inch = float(exif.UNITS_PER_INCH[unit + 1])
+    dots = across * per_inch, down * per_inch
+    # JFIF holds whole numbers only.
+    agrees = precise and all(abs(a - b) <= 0.5 for a, b in zip(precise, dots, strict=True))
+    return precise if agrees else dots, 1.0
+
+
+def _bare_stream(picture: _Picture) -> tuple[bytes, bool]:
+    """With an end marker, and without metadata, whose faults would hide those of the pixels."""
+
+    def is_needed(segment: Segment) -> bool:
+        return segment.marker < 0xE0 or segment.is_of(jpeg.ADOBE)
+
+    *header, scan = picture.segments
+    if scan.marker != jpeg.SCAN:
+        raise FileError(CUT_OFF)
+    # The decoder takes the presence of JFIF to mean YCbCr.
+    start = jpeg.JFIF.packed(b"\1\1\0\0\1\0\1\0\0") * bool(picture.contents(jpeg.JFIF))
+    parts = [b"\xff\xd8", start, *map(Segment.packed, filter(is_needed, header))]
+    has_end = picture.data.find(_END, scan.offset) >= 0
+    scans = memoryview(picture.data)[scan.offset :]
+    return b"".join([*parts, scans, _END * (not has_end)]), has_end
+
+
+def _pixels(
+    picture: _Picture, stream: bytes, profile: bytes | None, enough_side: int | None
+) -> tuple[Array, str]:
+    """With libjpeg's complaint about the data, which of its bindings only simplejpeg hands on."""
+    if picture.bits != 8:
+        return fill_range(codecs().jpeg8_decode(stream), picture.bits), ""
+    # libjpeg is quickest at a half, a quarter and an eighth.
+    spare = max(picture.size) // enough_side if enough_side else 1
+    factor = next((factor for factor in (8, 4, 2) if factor <= spare), 1)
+    width, height = (-(-side // factor) for side in picture.size)
+    wishes = {"colorspace": _SPACES.get(picture.channels), "min_width": width, "min_height": height}
+    pixels, complaint = None, ""
+    for strict in (True, False):
+        try:
+            pixels = simplejpeg.decode_jpeg(stream, strict=strict, **wishes)
+            break
+        except ValueError as error:
+            complaint = complaint or str(error)
+    # Some phones write those wrong, and no decoder minds.
+    if "SOS parameters" in complaint or (pixels is None and "Corrupt" not in complaint):
+        complaint = ""
+    if pixels is None or picture.channels == 4:
+        # Pillow reads unusual subsampling, and knows which CMYK files are inverted.
+        header = pillow.open_header(bare := io.BytesIO(stream), JpegImageFile)
+        header.info["icc_profile"] = profile
+        pixels = pillow.read_pixels(bare, header)
+    return pixels, complaint.removeprefix("Corrupt JPEG data: ")

@@ -1,16 +1,26 @@
 """JPEG 2000."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
+
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
+from culens.files.decoders.boxes import boxes
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, codecs, fill_range
 
+_IDENTIFIERS = {
+    b"JpgTiffExif->JP2": "exif",
+    bytes.fromhex("be7acfcb97a942e89c71999491e3afac"): "xmp",
+}
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    check_frame(frame, 1)
-    header = pillow.open_header(file, "JPEG2000")
+
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+    check_frame(first, 1)
+    header = pillow.open_header(file, Jpeg2KImageFile)
     file.seek(0)
     data = file.read()
     # Pillow tells neither the depth nor the profile, and it cuts deep colour to 8 bits.
@@ -19,7 +29,15 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         raise FileError(CUT_OFF)
     if box := re.search(rb"colr\x02..(....)", data[: size_segment.start()], re.DOTALL):
         header.info["icc_profile"] = data[box.start(1) : box.start(1) + int.from_bytes(box[1])]
+    for name, length in boxes(file) if data[4:6] == b"jP" else ():
+        kind = _IDENTIFIERS.get(file.read(16)) if name == b"uuid" else None
+        if kind:
+            header.info[kind] = file.read(length - 16)
+    header.info.pop("comment", None)  # the encoder's name
     bits = (size_segment[1][0] & 0x7F) + 1
     if bits <= 8:
-        return pillow.describe(header, pillow.read_pixels(file, header, 0))
-    return pillow.describe(header, fill_range(codecs().jpeg2k_decode(data), bits))
+        pixels = pillow.read_pixels(file, header)
+    else:
+        pixels = fill_range(codecs().jpeg2k_decode(data), bits)
+    # The stored order of rows is the only one that JPEG 2000 knows.
+    yield replace(pillow.describe(header, pixels, "JPEG 2000"), orientation=1)

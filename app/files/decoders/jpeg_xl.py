@@ -1,14 +1,18 @@
 """JPEG XL."""
 
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.errors import FileError
+from culens.files import exif
 from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import boxes
 from culens.files.decoders.decoded import (
+    CUT_OFF,
+    GAIN_MAP,
     Decoded,
     check_frame,
     check_size,
@@ -19,11 +23,10 @@ from culens.files.decoders.decoded import (
 from culens.files.decoders.jpeg_xl_header import read_header
 
 _SRGB_CURVE, _D65 = 13, 1
-# imagecodecs does not tell the frames' durations.
-_FRAME_SECONDS = 0.1
+_METADATA_BOXES = (b"Exif", b"xml ", b"jhgm")
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     width, height, premultiplied = read_header(file)
     check_size(width, height)
     if not hasattr(codecs(), "jpegxl_info"):
@@ -31,39 +34,71 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     file.seek(0)
     data = file.read()
     header = codecs().jpegxl_info(data)
-    count = header["frames"]
-    check_frame(frame, count)
+    count, is_cut = _whole_frames(data, header["frames"])
+    if not count:
+        raise FileError(CUT_OFF)
+    check_frame(first, count)
     wishes = {}
     if header["xyb"] and header["transfer"] == cicp.LINEAR and header["dtype"] == np.uint8:
         # Eight bits of linear light would band, and a lossy file can be had in any curve.
         wishes["transfer"] = _SRGB_CURVE
         header = codecs().jpegxl_info(data, **wishes)
-    pixels = codecs().jpegxl_decode(data, index=frame, **wishes)
-    if header["planar"]:
-        pixels = pixels[0]  # grey, followed by channels that are no colours
-    pixels = fill_range(pixels, header["bitspersample"])
-    # libjxl has already turned the pixels upright.
-    decoded = Decoded(
-        unpremultiply(pixels) if premultiplied and has_alpha(pixels) else pixels,
-        "JPEG XL",
-        profile=header["iccprofile"],
-        exif=_exif(file) if header["usecontainer"] else None,
-        frame_count=count,
-        frame_seconds=_FRAME_SECONDS if header["animation"] and count > 1 else None,
-    )
+    named = _metadata_boxes(file) if header["usecontainer"] else {}
+    block = named.get(b"Exif")
+    block = block and block[4 + int.from_bytes(block[:4]) :]
     # JPEG XL has one code for P3, and names the white apart.
     is_display_p3 = (header["primaries"], header["whitepoint"]) == (cicp.DCI_P3, _D65)
     primaries = cicp.DISPLAY_P3 if is_display_p3 else header["primaries"]
-    return cicp.interpret(decoded, primaries, header["transfer"])
+    is_animation = header["animation"] and count > 1
+    for frame in range(first, count):
+        pixels = codecs().jpegxl_decode(data, index=frame, **wishes)
+        if header["planar"]:
+            pixels = pixels[0]  # grey, followed by channels that are no colours
+        pixels = fill_range(pixels, header["bitspersample"])
+        unread = {
+            GAIN_MAP: b"jhgm" in named,
+            "the further channels": len(header["extrachannels"]) > has_alpha(pixels),
+            "the frames' durations": is_animation,  # imagecodecs does not tell them
+        }
+        # libjxl has already turned the pixels upright.
+        decoded = Decoded(
+            unpremultiply(pixels) if premultiplied and has_alpha(pixels) else pixels,
+            file_format="JPEG XL",
+            profile=header["iccprofile"],
+            exif=block,
+            xmp=named.get(b"xml "),
+            resolution=exif.resolution(block),
+            unread_parts=tuple(name for name, is_there in unread.items() if is_there),
+            frame_count=count,
+        )
+        decoded = decoded.timed(None) if is_animation else decoded
+        decoded = cicp.interpret(decoded, primaries, header["transfer"])
+        yield decoded.cut_short() if is_cut else decoded
 
 
-def _exif(file: BinaryIO) -> bytes | None:
+def _whole_frames(data: bytes, begun: int) -> tuple[int, bool]:
+    """Their number, and whether more were to come. imagecodecs counts a frame once it begins."""
+
+    def runs_out(frame: int) -> bool:
+        try:
+            codecs().jpegxl_decode(data, index=frame)
+        except IndexError:
+            return False
+        except RuntimeError:
+            return True
+        return False
+
+    lacks_frames = runs_out(begun)
+    # A still picture that is cut off fails when it is decoded, and need not be decoded twice.
+    is_last_cut = (begun > 1 or lacks_frames) and runs_out(begun - 1)
+    return begun - is_last_cut, lacks_frames or is_last_cut
+
+
+def _metadata_boxes(file: BinaryIO) -> dict[bytes, bytes]:
+    named = {}
     for name, length in boxes(file):
-        if name == b"Exif":
-            content = file.read(length)
-        elif name == b"brob" and file.read(4) == b"Exif":
-            content = codecs().brotli_decode(file.read(length - 4))
-        else:
-            continue
-        return content[4 + int.from_bytes(content[:4]) :]
-    return None
+        if name == b"brob" and (inner := file.read(4)) in _METADATA_BOXES:
+            named[inner] = codecs().brotli_decode(file.read(length - 4))
+        elif name in _METADATA_BOXES:
+            named[name] = file.read(length)
+    return named

@@ -1,5 +1,6 @@
 """NumPy's .npy files."""
 
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -10,7 +11,7 @@ from culens.files.decoders.decoded import Decoded, check_frame, check_size
 from culens.samples import Array
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     is_first_version = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
@@ -18,10 +19,11 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
         raise FileError(f"pixels must be real numbers, not {dtype}")
     count, height, width = _as_frames(np.broadcast_to(False, shape)).shape[:3]
     check_size(width, height)
-    check_frame(frame, count)
+    check_frame(first, count)
     # Mapped, so that only the wanted frame is read.
     frames = _as_frames(np.load(file.name, mmap_mode="r"))
-    return Decoded(np.array(frames[frame], order="C"), "NumPy", frame_count=count)
+    for pixels in frames[first:]:
+        yield Decoded(np.array(pixels, order="C"), file_format="NumPy", frame_count=count)
 
 
 def _as_frames(array: Array) -> Array:

@@ -1,70 +1,36 @@
-"""Formats that imageio reads through Pillow, and the headers of those that it reads in part."""
+"""What the decoders that lean on Pillow share.
 
-import warnings
+Pillow's limit on pixels is the whole program's, and below real panoramas. It is left as it is, and
+not met: a header is read by its plugin's class, which does not ask.
+"""
+
 from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
+from PIL.ImageFile import ImageFile
 
-from culens.errors import FileError
 from culens.files import exif
 from culens.files.colour import cmyk_to_srgb
-from culens.files.decoders.decoded import (
-    CUT_OFF,
-    NO_IMAGE,
-    TOO_LARGE,
-    Decoded,
-    check_frame,
-    check_size,
-)
-from culens.image import MOST_PIXELS
+from culens.files.decoders.decoded import CMYK, Decoded, check_size
+from culens.files.photoshop import decoded_text
 from culens.samples import Array
 
-Header = PIL.Image.Image
 
-# Pillow refuses at twice this figure, also inside animations and icons, and warns from it up.
-if PIL.Image.MAX_IMAGE_PIXELS is not None:
-    PIL.Image.MAX_IMAGE_PIXELS = max(PIL.Image.MAX_IMAGE_PIXELS, MOST_PIXELS // 2)
-    warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
-
-_NAMES = {"JPEG2000": "JPEG 2000", "MPO": "JPEG", "PPM": "PNM", "WEBP": "WebP"}
-
-
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    try:
-        header = open_header(file, "WEBP", "GIF", "ICO", "TGA")
-    except PIL.UnidentifiedImageError:
-        file.seek(0)
-        is_known = file.read(4) in (b"GIF8", b"\0\0\1\0")
-        raise FileError(CUT_OFF if is_known else NO_IMAGE) from None
-    return describe(header, read_pixels(file, header, frame))
-
-
-def open_header(file: BinaryIO, *formats: str) -> Header:
+def open_header(file: BinaryIO, plugin: type[ImageFile]) -> ImageFile:
     file.seek(0)
-    try:
-        header = PIL.Image.open(file, formats=formats)
-    except PIL.Image.DecompressionBombError:
-        raise FileError(f"it is {TOO_LARGE}") from None
+    header = plugin(file)
     check_size(*header.size)
     return header
 
 
-def frame_count(header: Header) -> int:
-    # A JPEG's further pictures are previews and gain maps.
-    return 1 if header.format == "MPO" else getattr(header, "n_frames", 1)
-
-
-def read_pixels(file: BinaryIO, header: Header, frame: int) -> Array:
-    """One frame as grey or RGB, with alpha where the file declares any."""
+def read_pixels(file: BinaryIO, header: ImageFile) -> Array:
+    """A still picture as grey or RGB, with alpha where the file declares any."""
     import imageio.v3
 
-    count = frame_count(header)
-    check_frame(frame, count)
-    mode = _mode_for(header)
-    if count > 1 or exif.is_damaged(header.info.get("exif")):
-        # imageio would not tell each frame's duration, and it fails on damaged EXIF.
-        header.seek(frame)
+    mode, limit = mode_for(header), PIL.Image.MAX_IMAGE_PIXELS
+    # imageio would meet the limit, and it fails on damaged EXIF.
+    if "exif" in header.info or (limit is not None and header.width * header.height > limit):
         pixels = np.array(header.convert(mode))
     else:
         file.seek(0)
@@ -73,32 +39,25 @@ def read_pixels(file: BinaryIO, header: Header, frame: int) -> Array:
     return cmyk_to_srgb(pixels, header.info.get("icc_profile")) if mode == "CMYK" else pixels
 
 
-def describe(header: Header, pixels: Array) -> Decoded:
+def describe(header: ImageFile, pixels: Array, file_format: str) -> Decoded:
     """The pixels together with what the header says about them."""
-    count, milliseconds = frame_count(header), header.info.get("duration")
-    data = header.info.get("exif")
+    data, dots = header.info.get("exif"), header.info.get("dpi")
+    comment = header.info.get("id_section") or header.info.get("comment")
     return Decoded(
         pixels,
-        _NAMES.get(str(header.format), str(header.format)),
+        file_format=file_format,
         orientation=exif.orientation(data),
         profile=header.info.get("icc_profile"),
         exif=data,
-        resolution=_resolution(header),
-        frame_count=count,
-        # Browsers, too, take no duration for a tenth of a second.
-        frame_seconds=(milliseconds or 100) / 1000 if count > 1 else None,
+        xmp=header.info.get("xmp"),
+        text=(("Comment", decoded_text(comment)),) if comment else (),
+        resolution=(float(dots[0]), float(dots[1])) if dots else exif.resolution(data),
+        unread_parts=(CMYK,) * (header.mode == "CMYK"),
     )
 
 
-def _resolution(header: Header) -> tuple[float, float] | None:
-    dots = header.info.get("dpi")
-    return (float(dots[0]), float(dots[1])) if dots else exif.resolution(header.info.get("exif"))
-
-
-def _mode_for(header: Header) -> str:
+def mode_for(header: ImageFile) -> str:
     if header.mode in ("CMYK", "F", "I;16"):
         return header.mode
     grey = header.mode in ("1", "L", "LA")
-    if grey and header.format == "GIF" and frame_count(header) > 1:
-        grey = False  # later frames may bring their own palettes
     return ("L" if grey else "RGB") + ("A" if header.has_transparency_data else "")

@@ -1,48 +1,194 @@
-"""PNG and APNG."""
+"""PNG and APNG.
 
-import os
+Pillow refuses a file for a fault in any chunk, and composes animations wrongly. So the chunks are
+read here, and the libraries get a bare still picture at a time.
+"""
+
+import contextlib
+import io
 import struct
-from typing import BinaryIO
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL.PngImagePlugin import PngImageFile
 
 from culens.errors import FileError
+from culens.files import exif, png_chunks, profiles
+from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp, pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, codecs
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, codecs
+from culens.files.png_chunks import METRES_PER_INCH, Chunk, PngExtras
+from culens.samples import Array, from_unit, to_unit
 
 _GREY = 0
+_CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next
+_TEXT = (b"tEXt", b"zTXt", b"iTXt")
+_CONTROL = struct.Struct(">4xIIIIHHBB")
+_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"fcTL", b"fdAT")
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    header = pillow.open_header(file, "PNG")
-    chunks = _chunks(file, b"IHDR", b"tRNS", b"eXIf", b"cICP")
-    if b"eXIf" in chunks:
-        # It may follow the pixels, where Pillow's header does not reach.
-        header.info["exif"] = chunks[b"eXIf"]
-    elif text := header.info.get("Raw profile type exif"):
-        header.info["exif"] = bytes.fromhex("".join(text.split()[2:]))
-    bits, colour_type = chunks[b"IHDR"][8:10]
-    # Pillow cuts 16-bit colour to 8 bits, and misses the transparent value at other depths than 8.
-    needs_libpng = bits != 8 and b"tRNS" in chunks if colour_type == _GREY else bits == 16
-    if needs_libpng and frame == 0:
-        file.seek(0)
-        pixels = codecs().png_decode(file.read())
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+    start = file.read(24)
+    if len(start) == 24 and not start.startswith(png_chunks.SIGNATURE):
+        raise FileError("the file was damaged by a transfer that took it for text")
+    if start[12:16] == b"CgBI":
+        raise FileError("Apple's variant of PNG for iOS apps is not supported")
+    check_size(int.from_bytes(start[16:20]), int.from_bytes(start[20:]))
+    file.seek(0)
+    chunks = list(png_chunks.chunks_of(file.read()))
+    damaged = {chunk.name for chunk in chunks if not chunk.is_sound} - {b"IEND"}
+    chunks = [chunk for chunk in chunks if chunk.is_sound or chunk.name in _PIXELS]
+    named = {chunk.name: chunk.content for chunk in reversed(chunks)}
+    if b"IDAT" not in named:
+        raise FileError(CUT_OFF)
+    if b"IHDR" in damaged:
+        raise FileError("its header is damaged")
+    declared, plays = struct.unpack(">II", named.get(b"acTL", bytes(8)))
+    frames = _frames(chunks) if declared else []
+    has_end = b"IEND" in named
+    if frames and not has_end:
+        # The last one may lack some of its chunks.
+        try:
+            _still(named, *frames[-1])
+        except Exception:
+            frames.pop()
+    check_frame(first, count := max(len(frames), 1))
+    fields, unparsed = _metadata_fields(chunks, named)
+    if frames:
+        pictures = _composed(named, frames)
     else:
-        pixels = pillow.read_pixels(file, header, frame)
-    decoded = pillow.describe(header, pixels)
-    return cicp.interpret(decoded, *chunks[b"cICP"][:2]) if b"cICP" in chunks else decoded
+        pictures = iter(
+            [(_still(named, None, [c.content for c in chunks if c.name == b"IDAT"]), 0.0)]
+        )
+    if len(frames) > 1 and next(c.name for c in chunks if c.name in (b"IDAT", b"fcTL")) == b"IDAT":
+        fields["unread_parts"] = ("the still picture for programs that play no animation",)
+
+    for frame, (pixels, seconds) in enumerate(pictures):
+        if frame < first:
+            continue
+        decoded = Decoded(pixels, file_format="PNG", frame_count=count, plays=plays, **fields)
+        decoded = _coloured(decoded.timed(seconds) if count > 1 else decoded, named)
+        if names := b", ".join(sorted(damaged | unparsed)).decode():
+            outcome = "so the picture may be wrong" if damaged & {*_PIXELS} else "and is ignored"
+            is_whole = not damaged & {*_PIXELS}
+            decoded = decoded.warned(f"its chunk {names} is damaged, {outcome}", is_whole=is_whole)
+        if len(frames) < declared:
+            decoded = decoded.cut_short()
+        elif not has_end:
+            decoded = decoded.warned("its end marker is missing", is_whole=True)
+        yield decoded
 
 
-def _chunks(file: BinaryIO, *wanted: bytes) -> dict[bytes, bytes]:
-    found = {}
-    size = file.seek(0, os.SEEK_END)
-    file.seek(8)
-    while len(start := file.read(8)) == 8:
-        length, name = struct.unpack(">I4s", start)
-        if name == b"IEND":
-            break
-        end = file.tell() + length + 4
-        if end > size:
-            raise FileError(CUT_OFF)
-        if name in wanted:
-            found[name] = file.read(length)
-        file.seek(end)
-    return found
+Named = dict[bytes, bytes | memoryview]
+Frame = tuple[tuple[int, ...], list[bytes | memoryview]]  # its control's fields, and its data
+
+
+def _frames(chunks: list[Chunk]) -> list[Frame]:
+    """The default image is a frame only where a control comes before it."""
+    frames: list[Frame] = []
+    for name, content, _ in chunks:
+        if name == b"fcTL":
+            frames.append((_CONTROL.unpack(content), []))
+        elif frames and name in (b"IDAT", b"fdAT"):
+            frames[-1][1].append(content[4 * (name == b"fdAT") :])
+    return frames
+
+
+def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | memoryview]) -> Array:
+    header = bytes(named[b"IHDR"])
+    header = struct.pack(">II", *control[:2]) + header[8:] if control else header
+    tables = [Chunk(name, named[name]) for name in (b"PLTE", b"tRNS") if name in named]
+    bare = png_chunks.file_of([Chunk(b"IHDR", header), *tables, Chunk(b"IDAT", b"".join(data))])
+    bits, colour_type = header[8:10]
+    # Pillow cuts 16-bit colour to 8 bits, and misses the transparent value at other depths than 8.
+    needs_libpng = bits != 8 and b"tRNS" in named if colour_type == _GREY else bits == 16
+    if needs_libpng:
+        pixels: Array = codecs().png_decode(bare)
+        return pixels
+    # Not by `open_header`, which would give up this thread's share of a batch's memory.
+    return pillow.read_pixels(file := io.BytesIO(bare), PngImageFile(file))
+
+
+def _composed(named: Named, frames: list[Frame]) -> Iterator[tuple[Array, float]]:
+    canvas = None
+    width, height = struct.unpack_from(">II", named[b"IHDR"])
+    for control, data in frames:
+        columns, rows, left, top, delay, rate, disposal, is_over = control
+        if left + columns > width or top + rows > height:
+            raise FileError("one of its frames lies outside the picture")
+        pixels = _still(named, control, data)
+        if canvas is None:
+            canvas = np.zeros((height, width, *pixels.shape[2:]), pixels.dtype)
+        area = canvas[top : top + rows, left : left + columns]
+        after = area.copy() if disposal == _RESTORE else 0
+        area[:] = _over(pixels, area) if is_over and has_alpha(pixels) else pixels
+        yield canvas.copy(), delay / (rate or 100)
+        if disposal in (_CLEAR, _RESTORE):
+            area[:] = after
+
+
+def _over(above: Array, below: Array) -> Array:
+    top, bottom = to_unit(above), to_unit(below)
+    showing = bottom[..., -1:] * (1 - top[..., -1:])
+    alpha = top[..., -1:] + showing
+    share = np.divide(showing, alpha, out=np.ones_like(alpha), where=alpha > 0)
+    colour = top[..., :-1] + (bottom[..., :-1] - top[..., :-1]) * share
+    return from_unit(np.concatenate([colour, alpha], axis=2), above.dtype)
+
+
+def _metadata_fields(chunks: list[Chunk], named: Named) -> tuple[dict[str, Any], set[bytes]]:
+    """With the names of the chunks that make no sense."""
+    fields: dict[str, Any] = {"text": ()}
+    unparsed, unknown = set(), []
+    for chunk in chunks:
+        name, content, _ = chunk
+        try:
+            if name in _TEXT:
+                found = png_chunks.read_text(chunk)
+                fields |= found | {"text": fields["text"] + found.get("text", ())}
+            elif name == b"iCCP":
+                fields["profile"] = png_chunks.inflated(bytes(content).partition(b"\0")[2][1:])
+            elif name == b"pHYs":
+                across, down, is_metric = struct.unpack(">IIB", content)
+                fields["pixel_aspect"] = down / across if across else 1.0
+                if is_metric:
+                    fields["resolution"] = across * METRES_PER_INCH, down * METRES_PER_INCH
+            elif name[:1].islower() and name[3:].islower() and name != b"eXIf":
+                unknown.append(Chunk(name, bytes(content)))
+        except (ValueError, IndexError, struct.error, zlib.error):
+            unparsed.add(name)
+    with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
+        if (scale := bytes(named[b"sCAL"])).startswith(b"\1"):
+            across, down = (METRES_PER_INCH / float(side) for side in scale[1:].split(b"\0"))
+            fields |= {"resolution": (across, down), "is_measured": True}
+    block = bytes(named[b"eXIf"]) if b"eXIf" in named else fields.get("exif")
+    fields |= {"exif": block, "orientation": exif.orientation(block)}
+    fields.setdefault("resolution", exif.resolution(block))
+    return fields | {"extras": PngExtras(tuple(unknown))}, unparsed
+
+
+def _coloured(decoded: Decoded, named: Named) -> Decoded:
+    """By the first of cICP, iCCP, sRGB, and gAMA with cHRM that can be used."""
+    codes = named.get(b"cICP", b"")
+    if len(codes) == 4 and cicp.is_known(codes[0], codes[1]):
+        return cicp.interpret(replace(decoded, profile=None), *codes[:2], is_narrow=not codes[3])
+    if b"sRGB" in named or profiles.mode_of(decoded.profile) in ("L", "RGB"):
+        return decoded
+    encoding = int.from_bytes(named.get(b"gAMA", b"")) / 1e5
+    # Writers put 1/2.2 on sRGB pictures, as the standard tells them to.
+    gamma = 1 / encoding if 0.01 <= encoding <= 10 and abs(encoding * 2.2 - 1) > 0.01 else None
+    points = None
+    if len(named.get(b"cHRM", b"")) == 32:
+        values = [value / 1e5 for value in struct.unpack(">8I", named[b"cHRM"])]
+        points = (*values[2:], *values[:2])
+        if not all(points[1::2]) or np.allclose(points, profiles.SRGB_CHROMATICITIES, atol=2e-3):
+            points = None
+    if points and encoding and not gamma:
+        gamma = 2.2
+    is_grey = colour_count(decoded.pixels) == 1
+    if not gamma and (is_grey or not points):
+        return decoded
+    return replace(decoded, profile=profiles.described(points, gamma, is_grey=is_grey))

@@ -1,25 +1,28 @@
 """PBM, PGM and PPM."""
 
 import os
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import cv2
 import numpy as np
+from PIL.PpmImagePlugin import PpmImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, stretch
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    check_frame(frame, 1)
-    header = pillow.open_header(file, "PPM")
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+    check_frame(first, 1)
+    header = pillow.open_header(file, PpmImageFile)
     _, _, start, arguments = vars(header)["tile"][0]
     white = arguments[-1] if isinstance(arguments, tuple) else 0
     if header.mode == "I" and not white:
         white = 65535
     if white <= 255:
-        return pillow.describe(header, pillow.read_pixels(file, header, 0))
+        yield pillow.describe(header, pillow.read_pixels(file, header), "PNM")
+        return
     # Pillow cuts deep colour to 8 bits.
     samples = header.width * header.height * len(header.getbands())
     if file.seek(0, os.SEEK_END) < start + 2 * samples - 1:
@@ -29,4 +32,4 @@ def decode(file: BinaryIO, frame: int) -> Decoded:
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise FileError(CUT_OFF)
-    return pillow.describe(header, stretch(pixels, white))
+    yield pillow.describe(header, stretch(pixels, white), "PNM")

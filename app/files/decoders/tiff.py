@@ -1,7 +1,11 @@
 """TIFF. Its pages are frames."""
 
 import logging
+from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
+from itertools import groupby
+from mmap import ACCESS_READ, mmap
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,9 +13,10 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from culens.errors import FileError
-from culens.files import exif
+from culens.files import exif, photoshop
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import (
+    CMYK,
     CUT_OFF,
     Decoded,
     check_frame,
@@ -19,6 +24,9 @@ from culens.files.decoders.decoded import (
     fill_range,
     unpremultiply,
 )
+from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
+from culens.files.tiff_extras import TiffExtras
+from culens.files.tiff_tags import EXIF, GPS, Directory, Reader
 from culens.samples import Array, from_unit, to_unit
 
 # tifffile remarks on every odd tag, and without a handler that would reach the terminal.
@@ -33,28 +41,92 @@ _COLOUR_COUNTS = {
     PHOTOMETRIC.CIELAB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_XMP, _IPTC, _PHOTOSHOP, _LAYERS = 700, 33723, 34377, 37724
+_FIRST_PRIVATE_TAG = 32768
+# Private tags that are read in another way, or that describe how the pixels are stored.
+_HANDLED = {_IPTC, _PHOTOSHOP, _LAYERS, EXIF, GPS, 34675, *range(32995, 32999), 50674}
+# These point to other places in the file, so a copy would lead nowhere.
+_POINTING = {33628, 33629, 33630, 33631, 34412}
+_POINTER_KINDS = (13, 18)
 
 
-def decode(file: BinaryIO, frame: int) -> Decoded:
-    with tifffile.TiffFile(file) as tiff:
+def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+    with tifffile.TiffFile(file) as tiff, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
         if not tiff.pages:
             raise FileError(CUT_OFF)
-        if not _is_camera_raw(tiff):
-            bands = _band_count(tiff.pages.first)
-            check_frame(frame, len(tiff.pages) * bands)
-            page: Any = tiff.pages[frame // bands].aspage()
-            return Decoded(
-                _pixels(page, frame % bands),
-                "TIFF",
-                orientation=page.tags.valueof("Orientation", 1),
-                profile=page.iccprofile,
-                resolution=_resolution(page),
-                frame_count=len(tiff.pages) * bands,
-                exif=exif.from_tiff(file),
-            )
-    file.seek(0)
-    decoded: Decoded = import_module("culens.files.decoders.raw").decode(file, frame)
-    return decoded
+        if _is_camera_raw(tiff):
+            file.seek(0)
+            yield from import_module("culens.files.decoders.raw").decode(file, first)
+            return
+        front = tiff.pages.first
+        check_size(front.imagewidth, front.imagelength * front.imagedepth)
+        stack = _stack_of(front)
+        places, is_cut, has_masks = pages_of(tiff, stack)
+        if not places:
+            raise FileError(CUT_OFF)
+        check_frame(first, len(places))
+        stack = replace(stack, frame_count=len(places))
+        for (number, shift), group in groupby(places[first:], lambda place: place[:2]):
+            page = picture_at(tiff, number)
+            stored = _stored(page, shift)
+            fields = _metadata_fields(tiff.pages[number].aspage(), page, stack, data)
+            fields["unread_parts"] += ("the transparency mask",) * has_masks
+            for place in group:
+                pixels = _pixels(stored[:, place.depth], page, place.band)
+                decoded = Decoded(pixels, file_format="TIFF", frame_count=len(places), **fields)
+                yield decoded.cut_short("page") if is_cut else decoded
+
+
+def _stack_of(page: Any) -> TiffExtras:
+    description = page.description if TiffExtras.is_of_a_stack(page.description) else ""
+    has_unit = description.startswith("ImageJ=") and "\nunit=" in description
+    scale = page.resolution if has_unit and all(page.resolution) else None
+    return TiffExtras(description, page_samples=max(page.size // page.imagedepth, 1), scale=scale)
+
+
+def _metadata_fields(listed: Any, page: Any, stack: TiffExtras, data: mmap) -> dict[str, Any]:
+    """`listed` has the tags. It is the page, or else the page's thumbnail."""
+    has_description = not TiffExtras.is_of_a_stack(listed.description)
+    block, unread_tags = exif.from_tiff(data, listed.offset, has_description=has_description)
+    tags = Reader(data).directory(
+        listed.offset, lambda tag: tag >= _FIRST_PRIVATE_TAG or tag == _XMP
+    )
+    resources, rest = photoshop.split(tags.value(_PHOTOSHOP))
+    private = {
+        tag: entry
+        for tag, entry in tags.entries.items()
+        if tag != _XMP and tag not in _HANDLED and tag not in exif.DESCRIPTIVE_TAGS
+    }
+    pointing = [tag for tag in private if tag in _POINTING or private[tag].kind in _POINTER_KINDS]
+    kept = {tag: entry for tag, entry in private.items() if tag not in pointing}
+    count, extra = _colour_and_alpha(page)
+    unread_parts = {
+        "the layers": _LAYERS in tags.entries,
+        "the further channels": band_count(page) == 1
+        and page.samplesperpixel > count + bool(extra),
+        CMYK: page.photometric == PHOTOMETRIC.SEPARATED,
+    }
+    resolution = stack.resolution or _resolution(page)
+    across, down = page.resolution
+    return {
+        "orientation": page.tags.valueof("Orientation", listed.tags.valueof("Orientation", 1)),
+        "profile": page.iccprofile or listed.iccprofile,
+        "exif": block,
+        "xmp": tags.value(_XMP),
+        "iptc": resources.get(photoshop.IPTC) or tags.value(_IPTC),
+        "photoshop": rest,
+        "extras": replace(
+            stack,
+            tags=Directory(tags.order, kept),
+            bands=band_count(page),
+            is_planar=page.planarconfig == 2,
+        ),
+        "unread_parts": tuple(name for name, is_there in unread_parts.items() if is_there),
+        "unread_tags": unread_tags + tuple(f"the TIFF tag {tag}" for tag in pointing),
+        "resolution": resolution,
+        "is_measured": bool(stack.scale or stack.resolution),
+        "pixel_aspect": down / across if across else 1.0,
+    }
 
 
 def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
@@ -71,32 +143,41 @@ def _resolution(page: Any) -> tuple[float, float] | None:
     return across, down
 
 
-def _band_count(page: Any) -> int:
-    """Instruments store their channels as further grey samples. Each becomes a frame."""
-    is_banded = page.photometric == PHOTOMETRIC.MINISBLACK and not any(page.extrasamples)
-    return int(page.samplesperpixel) if is_banded else 1
-
-
-def _pixels(page: Any, band: int) -> Array:
-    check_size(page.imagewidth, page.imagelength * page.imagedepth)
+def _colour_and_alpha(page: Any) -> tuple[int, EXTRASAMPLE | None]:
+    """How many samples are colour, and the kind of the alpha that follows them."""
     if page.photometric not in _COLOUR_COUNTS:
         name = getattr(page.photometric, "name", page.photometric)
         raise FileError(f"TIFF with the colour model {name} is not supported")
-    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-    if not 0 < max(ends, default=0) <= page.parent.filehandle.size:
-        raise FileError(CUT_OFF)
-    # The axes are separate planes, depth, height, width and interleaved samples.
-    stored = page.asarray().reshape(page.shaped)[:, 0]
+    count = _COLOUR_COUNTS[page.photometric]
+    # Old writers leave the fourth sample of RGB unexplained, and mean alpha.
+    extra = (page.extrasamples or [EXTRASAMPLE.UNASSALPHA if count == 3 else None])[0]
+    is_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+    return count, extra if is_alpha and page.samplesperpixel > count else None
+
+
+def _stored(page: Any, shift: int) -> Array:
+    """The axes are separate planes, depth, height, width and interleaved samples."""
+    check_size(page.imagewidth, page.imagelength * page.imagedepth)
+    _colour_and_alpha(page)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        name = getattr(page.compression, "name", page.compression)
+        raise FileError(f"TIFF with the compression {name} is not supported")
+    if not shift:
+        return np.reshape(page.asarray(), page.shaped)
+    file, dtype = page.parent.filehandle, page.parent.byteorder + page.dtype.char
+    file.seek(page.dataoffsets[0] + shift * page.nbytes)
+    return np.reshape(file.read_array(dtype, page.size), page.shaped)
+
+
+def _pixels(stored: Array, page: Any, band: int) -> Array:
     samples = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2)
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
     if page.photometric == PHOTOMETRIC.PALETTE:
         return _looked_up(samples[..., 0], page.colormap)
     samples = fill_range(samples, np.max(page.bitspersample).item())
-    count = _COLOUR_COUNTS[page.photometric]
-    # Old writers leave the fourth sample of RGB unexplained, and mean alpha.
-    extra = (page.extrasamples or [EXTRASAMPLE.UNASSALPHA if count == 3 else None])[0]
-    if samples.shape[2] == count or extra not in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
+    count, extra = _colour_and_alpha(page)
+    if extra is None:
         return _grey_or_rgb(samples[..., band : band + count], page)
     samples = samples[..., : count + 1]
     if extra == EXTRASAMPLE.ASSOCALPHA:

@@ -1,21 +1,28 @@
 """BMP."""
 
+import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import codecs
-from culens.files.encoders.picture import Picture, through_imageio
+from culens.files.encoders.picture import Picture, bare
+from culens.files.png_chunks import METRES_PER_INCH
 from culens.filters.framework.channels import as_rgb
 
-_INCHES_PER_METRE = 1 / 0.0254
+_RESOLUTION_OFFSET = 38
 
 
-def encode(file: BinaryIO, picture: Picture) -> None:
+def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
+    resolution = picture.metadata.resolution
     if not has_alpha(picture.pixels):
-        file.write(through_imageio(picture, picture.pixels, ".bmp"))
+        file.write(bare(picture.pixels, ".bmp", **({"dpi": resolution} if resolution else {})))
         return
     # imageio would write a header that declares no alpha.
-    dots = picture.resolution and [round(dots * _INCHES_PER_METRE) for dots in picture.resolution]
-    file.write(codecs().bmp_encode(np.ascontiguousarray(as_rgb(picture.pixels)), ppm=dots))
+    encoded = bytearray(codecs().bmp_encode(np.ascontiguousarray(as_rgb(picture.pixels))))
+    if resolution:  # imagecodecs takes one figure for both directions
+        per_metre = (round(dots / METRES_PER_INCH) for dots in resolution)
+        struct.pack_into("<ii", encoded, _RESOLUTION_OFFSET, *per_metre)
+    file.write(encoded)

@@ -1,29 +1,69 @@
-"""OpenEXR."""
+"""OpenEXR. Frames become parts."""
 
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 import OpenEXR
 
 from culens.files.channels import colour_count, has_alpha
 from culens.files.encoders.picture import Picture
+from culens.files.exr_extras import ExrExtras
 from culens.samples import Array
 
+_SHARED = ("displayWindow", "pixelAspectRatio")  # all parts of a file must agree on these
 
-def encode(file: BinaryIO, picture: Picture) -> None:
+
+def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
+    first, parts = _header(picture), []
+    for number, frame in enumerate([picture, *later]):
+        header = _header(frame) | {key: first[key] for key in _SHARED}
+        if picture.count > 1:
+            header.setdefault("name", f"part{number}")
+        parts.append(OpenEXR.Part(header, _channels(frame), header.get("name", "")))
+    OpenEXR.File(parts).write(file)
+
+
+def _header(picture: Picture) -> dict[str, Any]:
+    metadata, (height, width) = picture.metadata, picture.pixels.shape[:2]
+    extras = metadata.extras if isinstance(metadata.extras, ExrExtras) else None
+    corner = np.array(extras.display_start if extras else (0, 0))
+    window = np.rint(metadata.display_window or (0, 0, width, height)).reshape(2, 2)
+    header: dict[str, Any] = {}
+    for key, text in metadata.text:
+        header[key] = f"{header[key]}\n{text}" if key in header else text
+    header |= extras.attributes if extras else {}
+    for key, start, size in (
+        ("displayWindow", corner, np.maximum(window[1] - window[0], 1)),
+        ("dataWindow", corner - window[0], np.array([width, height])),
+    ):
+        header[key] = start.astype(np.int32), (start + size - 1).astype(np.int32)
+    header |= {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    header |= {"pixelAspectRatio": float(metadata.pixel_aspect)}
+    header |= {"xDensity": float(metadata.resolution[0])} if metadata.resolution else {}
+    header |= {"chromaticities": metadata.chromaticities} if metadata.chromaticities else {}
+    return header
+
+
+def _channels(picture: Picture) -> dict[str, Array]:
+    metadata = picture.metadata
     planes = np.moveaxis(np.atleast_3d(picture.pixels), 2, 0).copy()
     if has_alpha(picture.pixels):
         # EXR's colours are premultiplied.
         colours, alpha = planes[:-1], planes[-1]
         with np.errstate(all="ignore"):
-            np.multiply(colours, alpha, out=colours, where=(alpha > 0) | (not picture.emits_light))
-            if picture.emits_light:
+            np.multiply(
+                colours, alpha, out=colours, where=(alpha != 0) | (not metadata.emits_light)
+            )
+            if metadata.file_format == "EXR":
                 _restore_halves(colours)
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-    if picture.chromaticities:
-        header["chromaticities"] = picture.chromaticities
-    names = "YA" if colour_count(picture.pixels) == 1 else "RGBA"
-    OpenEXR.File(header, dict(zip(names, planes, strict=False))).write(file)
+    names: Any = "YA" if colour_count(picture.pixels) == 1 else "RGBA"
+    others = {}
+    if isinstance(extras := metadata.extras, ExrExtras):
+        names = extras.shown if len(extras.shown) == len(planes) else names
+        picks = metadata.placement and metadata.placement.picks(picture.pixels.shape[1::-1])
+        others = {name: picks.of(each) if picks else each for name, each in extras.others.items()}
+    return others | dict(zip(names, planes, strict=False))
 
 
 def _restore_halves(colours: Array) -> None:

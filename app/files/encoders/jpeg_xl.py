@@ -1,9 +1,11 @@
 """JPEG XL. Quality 100 is lossless."""
 
 import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import cv2
+import numpy as np
 
 from culens.files import exif
 from culens.files.channels import colour_count, has_alpha
@@ -12,13 +14,15 @@ from culens.files.decoders.decoded import codecs
 from culens.files.encoders.picture import Picture
 
 
-def encode(file: BinaryIO, picture: Picture) -> None:
+def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
     if not hasattr(codecs(), "jpegxl_info"):
         raise OSError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
-    lossless = picture.quality == 100
-    primaries = cicp.primaries_naming(picture.profile, linear=picture.linear)
+    lossless, metadata, pixels = picture.quality == 100, picture.metadata, picture.pixels
+    if picture.count > 1:
+        pixels = np.stack([np.atleast_3d(frame.pixels) for frame in (picture, *later)])
+    primaries = cicp.primaries_naming(metadata.profile, linear=picture.linear)
     container = codecs().jpegxl_encode(
-        picture.pixels,
+        pixels,
         None if lossless else picture.quality,
         lossless=lossless,
         photometric="GRAY" if colour_count(picture.pixels) == 1 else "RGB",
@@ -33,7 +37,9 @@ def encode(file: BinaryIO, picture: Picture) -> None:
     # Boxes may follow the signature and the file type in any order.
     start = 12 + int.from_bytes(container[12:16])
     file.write(container[:start])
-    if picture.exif:
-        block = picture.exif.removeprefix(exif.PREFIX)
+    if metadata.exif:
+        block = metadata.exif.removeprefix(exif.PREFIX)
         file.write(struct.pack(">I4sI", 12 + len(block), b"Exif", 0) + block)
+    if metadata.xmp:
+        file.write(struct.pack(">I4s", 8 + len(metadata.xmp), b"xml ") + metadata.xmp)
     file.write(memoryview(container)[start:])

@@ -1,32 +1,52 @@
 """What every encoder is given."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from culens.metadata import Metadata
 from culens.samples import Array
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Contiguous samples of a type that the format holds, and the metadata to go with them."""
+    """Contiguous samples of a type that the format holds, and metadata that is true of them."""
 
     pixels: Array
+    metadata: Metadata
     quality: int
     linear: bool
-    profile: bytes | None
-    exif: bytes | None  # begins with exif.PREFIX
-    resolution: tuple[float, float] | None
-    chromaticities: tuple[float, ...] | None
-    emits_light: bool  # whether colour counts even where alpha is 0
+    count: int  # of the frames that the file gets
+    seconds: float  # for which an animation shows it
 
 
-def through_imageio(picture: Picture, pixels: Array, suffix: str, **settings: Any) -> bytes:
-    """A file of 8-bit pixels that has the picture's metadata."""
+def bare(pixels: Array, suffix: str, **settings: Any) -> bytes:
+    """A file without metadata."""
     import imageio.v3
 
-    metadata = {"icc_profile": picture.profile, "exif": picture.exif, "dpi": picture.resolution}
-    settings |= {name: value for name, value in metadata.items() if value}
     encoded: bytes = imageio.v3.imwrite(
         "<bytes>", pixels, plugin="pillow", extension=suffix, is_batch=False, **settings
     )
     return encoded
+
+
+def changes(
+    picture: Picture, later: Iterator[Picture], *, whole: bool = False
+) -> Iterator[tuple[Picture, int, int, Array]]:
+    """Each frame with the left, top and pixels of the rectangle in which it differs from the last.
+
+    Pillow would merge equal frames, so animations are put together by the encoders themselves.
+    """
+    last = None
+    for frame in chain([picture], later):
+        left, top, pixels = 0, 0, frame.pixels
+        if last is not None and not whole:
+            differs = np.atleast_3d(pixels != last).any(axis=2)
+            rows, columns = (np.flatnonzero(differs.any(axis)).tolist() or [0] for axis in (1, 0))
+            left, top = columns[0] // 2 * 2, rows[0] // 2 * 2  # WebP counts offsets in twos
+            pixels = np.ascontiguousarray(pixels[top : rows[-1] + 1, left : columns[-1] + 1])
+        yield frame, left, top, pixels
+        last = frame.pixels

@@ -1,32 +1,51 @@
-"""PNG."""
+"""PNG and APNG."""
 
+import itertools
+import struct
+from collections.abc import Iterator
+from fractions import Fraction
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.files.decoders.decoded import codecs
-from culens.files.encoders.picture import Picture, through_imageio
+from culens.files.encoders.picture import Picture, bare, changes
+from culens.files.png_chunks import SIGNATURE, Chunk, chunks_of, metadata_chunks
+from culens.samples import Array
 
 # Higher levels take several times as long on a photograph, to save a few percent.
 _LEVEL = 3
-_HEADER_END = 33
+_LARGEST = 2**16 - 1  # of a delay's numerator and denominator
 
 
-def encode(file: BinaryIO, picture: Picture) -> None:
-    pixels = picture.pixels
+def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
+    file.write(SIGNATURE)
+    file.writelines(map(Chunk.packed, _chunks(picture, later)))
+
+
+def _chunks(picture: Picture, later: Iterator[Picture]) -> Iterator[Chunk]:
+    numbers = itertools.count()
+    for frame, left, top, pixels in changes(picture, later):
+        header, *rest = chunks_of(_still(pixels))
+        if frame is picture:
+            yield header
+            yield from metadata_chunks(picture.metadata)
+        if picture.count > 1:
+            if frame is picture:
+                yield Chunk(b"acTL", struct.pack(">II", picture.count, picture.metadata.plays))
+            seconds = min(frame.seconds, _LARGEST)
+            delay = Fraction(seconds).limit_denominator(int(_LARGEST / max(seconds, 1)))
+            control = next(numbers), *pixels.shape[1::-1], left, top, *delay.as_integer_ratio()
+            yield Chunk(b"fcTL", struct.pack(">5I2H2x", *control))
+        for chunk in rest:
+            if chunk.name == b"IDAT" and frame is picture:
+                yield chunk
+            elif chunk.name == b"IDAT":
+                yield Chunk(b"fdAT", next(numbers).to_bytes(4) + chunk.content)
+    yield Chunk(b"IEND", b"")
+
+
+def _still(pixels: Array) -> bytes:
     if pixels.dtype == np.uint8 or pixels.ndim == 2:
-        file.write(through_imageio(picture, pixels, ".png", compress_level=_LEVEL))
-        return
-    # imageio cannot write 16-bit colour, and imagecodecs no metadata.
-    body = memoryview(codecs().png_encode(pixels, level=_LEVEL))
-    file.write(body[:_HEADER_END])
-    file.write(_metadata_chunks(picture))
-    file.write(body[_HEADER_END:])
-
-
-def _metadata_chunks(picture: Picture) -> bytes:
-    tiny = through_imageio(picture, np.zeros((1, 1), np.uint8), ".png")
-    end = _HEADER_END
-    while tiny[end + 4 : end + 8] != b"IDAT":
-        end += 12 + int.from_bytes(tiny[end : end + 4])
-    return tiny[_HEADER_END:end]
+        return bare(pixels, ".png", compress_level=_LEVEL)
+    return bytes(codecs().png_encode(pixels, level=_LEVEL))  # imageio cannot write 16-bit colour

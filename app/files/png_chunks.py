@@ -1,0 +1,129 @@
+"""The chunks of a PNG file, and the metadata in them."""
+
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from culens.files import photoshop
+from culens.metadata import Extras, Metadata
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+METRES_PER_INCH = 0.0254
+_XMP_KEY = "XML:com.adobe.xmp"
+_RAW_PROFILE = "Raw profile type "  # ImageMagick's way, which ExifTool and exiv2 follow
+_MOST_TEXT_BYTES = 64 * 2**20
+
+
+class Chunk(NamedTuple):
+    name: bytes
+    content: bytes | memoryview
+    is_sound: bool = True  # its checksum is right
+
+    def packed(self) -> bytes:
+        checksum = zlib.crc32(self.content, zlib.crc32(self.name))
+        start = struct.pack(">I4s", len(self.content), self.name)
+        return b"".join([start, self.content, checksum.to_bytes(4)])
+
+
+class _Translated(str):
+    """A keyword whose text names its language."""
+
+    language = b""  # with the keyword in that language
+
+
+@dataclass(frozen=True)
+class PngExtras(Extras):
+    chunks: tuple[Chunk, ...]  # whose names allow an editor to copy them unread
+
+    def names(self) -> Iterator[str]:
+        return (f"the PNG chunk {chunk.name.decode('latin-1')}" for chunk in self.chunks)
+
+
+def chunks_of(data: bytes) -> Iterator[Chunk]:
+    """The whole ones, up to IEND."""
+    offset, view = len(SIGNATURE), memoryview(data)
+    while offset + 12 <= len(data):
+        length, name = struct.unpack_from(">I4s", data, offset)
+        end = offset + 8 + length
+        if end + 4 > len(data) or not name.isalpha():
+            return
+        is_sound = zlib.crc32(view[offset + 4 : end]) == int.from_bytes(view[end : end + 4])
+        yield Chunk(name, view[offset + 8 : end], is_sound)
+        if name == b"IEND":
+            return
+        offset = end + 4
+
+
+def file_of(chunks: Iterable[Chunk]) -> bytes:
+    return b"".join([SIGNATURE, *map(Chunk.packed, chunks), Chunk(b"IEND", b"").packed()])
+
+
+def inflated(content: bytes) -> bytes:
+    """Raises zlib.error, also past a limit that no real text or profile reaches."""
+    inflater = zlib.decompressobj()
+    result = inflater.decompress(content, _MOST_TEXT_BYTES)
+    if not inflater.eof:
+        raise zlib.error("cut off or too long")
+    return result
+
+
+def read_text(chunk: Chunk) -> dict[str, Any]:
+    """The fields of Metadata that a chunk of text gives. Raises ValueError or zlib.error."""
+    name, _, content = bytes(chunk.content).partition(b"\0")
+    key = name.decode("latin-1")
+    if chunk.name == b"zTXt":
+        content = inflated(content[1:])
+    elif chunk.name == b"iTXt":
+        language, translation, text = content[2:].split(b"\0", 2)
+        key = _Translated(key)
+        key.language = language + b"\0" + translation
+        content = inflated(text) if content[0] else text
+    if key == _XMP_KEY:
+        return {"xmp": content}
+    kind = key.removeprefix(_RAW_PROFILE).lower()
+    if not key.startswith(_RAW_PROFILE) or kind not in ("exif", "app1", "xmp", "iptc", "8bim"):
+        text_encoding = "utf-8" if chunk.name == b"iTXt" else "latin-1"
+        return {"text": ((key, content.decode(text_encoding, "replace")),)}
+    block = bytes.fromhex(content[1:].split(b"\n", 2)[2].decode())
+    if block.startswith(b"8BIM"):
+        known, rest = photoshop.split(block)
+        return {"iptc": known.get(photoshop.IPTC), "photoshop": rest}
+    if kind == "app1":
+        kind = "xmp" if block.startswith(b"http:") else "exif"
+        block = block.partition(b"\0")[2] if kind == "xmp" else block
+    return {"iptc" if kind == "8bim" else kind: block}
+
+
+def metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
+    if metadata.profile:
+        yield Chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(metadata.profile))
+    yield from _scale_chunks(metadata)
+    if metadata.exif:
+        yield Chunk(b"eXIf", metadata.exif.removeprefix(b"Exif\0\0"))
+    if metadata.xmp:
+        yield Chunk(b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp)
+    if block := photoshop.joined(metadata.iptc, metadata.photoshop):
+        lines = f"\nIPTC profile\n{len(block):8}\n{block.hex(chr(10), -36)}\n"
+        yield Chunk(b"zTXt", f"{_RAW_PROFILE}iptc\0\0".encode() + zlib.compress(lines.encode()))
+    for key, text in metadata.text:
+        name = key.encode("latin-1", "replace")[:79]
+        language = key.language if isinstance(key, _Translated) else b"\0"
+        if max(text, default="") <= "\xff" and language == b"\0":
+            yield Chunk(b"tEXt", name + b"\0" + text.encode("latin-1"))
+        else:
+            yield Chunk(b"iTXt", name + bytes(3) + language + b"\0" + text.encode(errors="replace"))
+    if isinstance(metadata.extras, PngExtras):
+        yield from metadata.extras.chunks
+
+
+def _scale_chunks(metadata: Metadata) -> Iterator[Chunk]:
+    per_metre = [dots / METRES_PER_INCH for dots in metadata.resolution or ()]
+    if per_metre and all(500 <= dots < 2**31 for dots in per_metre):
+        yield Chunk(b"pHYs", struct.pack(">IIB", *map(round, per_metre), 1))
+        return
+    if metadata.pixel_aspect != 1:
+        yield Chunk(b"pHYs", struct.pack(">IIB", 10**6, round(10**6 * metadata.pixel_aspect), 0))
+    if per_metre:  # whole pixels to the metre would not be exact
+        yield Chunk(b"sCAL", b"\1%.9g\0%.9g" % (1 / per_metre[0], 1 / per_metre[1]))
