@@ -55,9 +55,15 @@ def actions_in(menu: QMenu) -> list[QAction]:
     """With those of its submenus."""
     found = []
     for action in menu.actions():
-        inner = action.menu()
-        found += actions_in(inner) if isinstance(inner, QMenu) else [action]
+        inner = menu_of(action)
+        found += actions_in(inner) if inner else [action]
     return found
+
+
+def menu_of(action: QAction) -> QMenu | None:
+    """Up to PySide6 6.11.1, `action.menu()` hands the menu to Python, which then deletes it."""
+    menu = action.parent()
+    return menu if isinstance(menu, QMenu) and menu.menuAction() is action else None
 
 
 def tool_button(name: str, icon: str, call: Callable[[], object] | None = None) -> QToolButton:

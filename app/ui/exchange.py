@@ -9,6 +9,7 @@ from PySide6.QtGui import QColorSpace, QImage
 from culens.document.session import Session
 from culens.image import Image
 from culens.samples import Array, full_range
+from culens.ui.names import path_of
 
 _FORMATS = {
     1: QImage.Format.Format_Grayscale8,
@@ -44,7 +45,7 @@ def take(offer: QMimeData, session: Session) -> None:
 
 
 def _paths_in(offer: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in offer.urls() if url.isLocalFile()]
+    return [path_of(url) for url in offer.urls() if url.isLocalFile()]
 
 
 def _as_image(picture: QImage) -> Image:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from culens.assets import SAMPLE
+from culens.ui.names import path_shown_as, printable
 
 Mode = QFileDialog.FileMode
 
@@ -21,20 +22,22 @@ def choose(
     suffix: str = "",
 ) -> None:
     """With `Mode.AnyFile` it asks where to save, and confirms replacing only given a `suffix`."""
-    dialog = QFileDialog(parent.window(), title, str(start), kinds and f"{kinds};;All files (*)")
+    dialog = QFileDialog(
+        parent.window(), title, printable(start), kinds and f"{kinds};;All files (*)"
+    )
     dialog.setFileMode(mode)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode is Mode.Directory)
     if mode is Mode.AnyFile:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not suffix)
-    dialog.filesSelected.connect(lambda names: chosen([Path(name) for name in names]))
+    dialog.filesSelected.connect(lambda names: chosen([path_shown_as(name) for name in names]))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
 
 def confirm(parent: QWidget, question: str, verb: str, agreed: Callable[[], object]) -> None:
-    box = QMessageBox(QMessageBox.Icon.NoIcon, "culens", question, parent=parent)
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "culens", printable(question), parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: agreed())
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))

@@ -2,39 +2,33 @@
 
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPen, QPixmap, QWheelEvent
-from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, QStringListModel, Qt
+from PySide6.QtGui import QAction, QHelpEvent, QPainter, QPixmap, QWheelEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QListView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolTip,
+)
 
-from culens.document.image_cache import Stamp, stamp_of
 from culens.document.session import Session
+from culens.files.stamps import stamp_of
+from culens.metadata import Stamp
 from culens.samples import Array
 from culens.ui.actions import dress
 from culens.ui.exchange import as_qimage
+from culens.ui.names import printable
 from culens.ui.settings import Settings
 from culens.ui.stage import Stage
 from culens.ui.text import tooltip
 from culens.ui.theme import ACCENT, DIM, WELL
 
 Index = QModelIndex | QPersistentModelIndex
-_CELL = QSize(96, 66)
+_CELL = QSize(100, 70)
 _MOST_KEPT = 400
 _LONGEST_SIDE = 192
-
-
-class _Paths(QAbstractListModel):
-    paths: tuple[Path, ...] = ()
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.paths)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        name = self.paths[index.row()].name
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(name)
-        return name if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class _Cells(QStyledItemDelegate):
@@ -45,9 +39,20 @@ class _Cells(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return _CELL
 
+    def helpEvent(
+        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        QToolTip.showText(event.globalPos(), tooltip(index.data() or ""), view)
+        return True
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        area: QRect = option.rect.adjusted(3, 6, -3, -3)
+        area: QRect = option.rect.adjusted(5, 7, -5, -5)
         painter.save()
+        is_current = index == self._strip.currentIndex()
+        if is_current:
+            # A whole cell of colour, with a dark line that parts it from a picture of that colour.
+            painter.fillRect(option.rect.adjusted(1, 3, -1, -1), ACCENT)
+            painter.fillRect(area.adjusted(-1, -1, 1, 1), WELL)
         if picture := self._strip.thumbnail_at(index.row()):
             centre = area.center()
             area.setSize(picture.size().scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
@@ -59,9 +64,6 @@ class _Cells(QStyledItemDelegate):
             painter.setPen(DIM)
             name = option.fontMetrics.elidedText(index.data(), Qt.TextElideMode.ElideMiddle, 84)
             painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
-        if index == self._strip.currentIndex():
-            painter.setPen(QPen(ACCENT, 2))
-            painter.drawRect(area)
         painter.restore()
 
 
@@ -74,7 +76,10 @@ class Filmstrip(QListView):
         self.thumbnails: OrderedDict[Path, QPixmap | None] = OrderedDict()
         self._stamps: dict[Path, Stamp] = {}
         self._has_started = self._is_reading = self._is_suppressed = False
-        self._model = _Paths(self)
+        self._paths: tuple[Path, ...] = ()
+        # Laying out asks the model about every row, which must not mean a call into Python.
+        self._model = QStringListModel(self)
+        self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setModel(self._model)
         self.setItemDelegate(_Cells(self))
         self.setAccessibleName("Filmstrip")
@@ -97,7 +102,7 @@ class Filmstrip(QListView):
         self._follow()
 
     def thumbnail_at(self, row: int) -> QPixmap | None:
-        path = self._model.paths[row]
+        path = self._paths[row]
         if self._has_started and path not in self.thumbnails and not self._is_reading:
             self._is_reading, self._stamps[path] = True, stamp_of(path)
             self._document.tasks.run(
@@ -145,10 +150,13 @@ class Filmstrip(QListView):
 
     def _follow(self) -> None:
         playlist = self._browser.playlist
-        if playlist.paths != self._model.paths:
-            self._model.beginResetModel()
-            self._model.paths = playlist.paths
-            self._model.endResetModel()
+        if playlist.paths is not self._paths and playlist.paths != self._paths:
+            self._paths = playlist.paths
+            self._model.setStringList(
+                printable("/".join(path.name for path in self._paths)).split("/")
+                if self._paths
+                else []
+            )
         has_several = len(playlist.paths) > 1
         self.toggle.setEnabled(has_several)
         self.setVisible(has_several and self.toggle.isChecked() and not self._is_suppressed)

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from culens.document.document import Document
 from culens.document.facts import facts_of
+from culens.ui.names import printable
 from culens.ui.text import tooltip
 from culens.ui.theme import DIM
 from culens.ui.throttle import Throttle
@@ -37,7 +38,7 @@ class InformationPanel(QTreeWidget):
     def _show(self, facts: dict[str, str]) -> None:
         self.clear()
         for name, value in facts.items():
-            item = QTreeWidgetItem(self, [name, value])
+            item = QTreeWidgetItem(self, [name, printable(value)])
             item.setForeground(0, DIM)
             item.setToolTip(1, tooltip(value))
         self.resizeColumnToContents(0)

@@ -10,11 +10,13 @@ from culens.ui.canvas.range_boxes import DisplayRangeBoxes
 from culens.ui.canvas.values import channel_values
 from culens.ui.canvas.watcher import Watcher
 from culens.ui.canvas.widget import Canvas
+from culens.ui.text import label
 
 _READER = "inspector"
-_ROWS = ("Source", "Result")
+_COLUMNS = ("Source", "Result")
 _CHANNELS = "RGBA"
 _ABSENT = "–"
+_WIDEST = "-1.23456e+100"
 
 
 class InspectorPanel(Watcher):
@@ -25,23 +27,24 @@ class InspectorPanel(Watcher):
         self.position = QLabel()
         self.position.setAccessibleName("Position")
         self.range = DisplayRangeBoxes(canvas)
-        self._headings = [QLabel(name, alignment=Qt.AlignmentFlag.AlignRight) for name in _CHANNELS]
-        self._cells = {row: [_cell(f"{row} {name}") for name in _CHANNELS] for row in _ROWS}
+        self._headings = [label(name, dim=True) for name in _CHANNELS]
+        self._cells = {row: [_cell(f"{row} {name}") for name in _CHANNELS] for row in _COLUMNS}
 
+        # A line for each channel leaves room for the longest number.
         table = QGridLayout()
-        for column, heading in enumerate(self._headings, 1):
-            heading.setEnabled(False)
-            table.addWidget(heading, 0, column)
-            for line, cells in enumerate(self._cells.values(), 1):
-                table.addWidget(cells[column - 1], line, column)
-        for line, row in enumerate(_ROWS, 1):
-            table.addWidget(QLabel(row), line, 0)
+        table.setVerticalSpacing(2)
+        for line, heading in enumerate(self._headings, 1):
+            table.addWidget(heading, line, 0)
+        for column, (name, cells) in enumerate(self._cells.items(), 1):
+            table.addWidget(QLabel(name, alignment=Qt.AlignmentFlag.AlignRight), 0, column)
+            table.setColumnStretch(column, 1)
+            for line, cell in enumerate(cells, 1):
+                table.addWidget(cell, line, column)
         layout = QVBoxLayout(self)
         layout.addWidget(self.position)
         layout.addLayout(table)
         layout.addWidget(self.range)
         layout.addStretch()
-        self._table = table
         self._show(None)
         canvas.hovered.connect(self._on_hovered)
         canvas.pipeline.read.connect(self._on_read)
@@ -72,12 +75,11 @@ class InspectorPanel(Watcher):
         for cells, pixels in zip(self._cells.values(), rows, strict=True):
             for cell, text in zip(cells, _texts(pixels), strict=True):
                 cell.setText(text)
+                cell.setMinimumWidth(max(cell.minimumWidth(), cell.sizeHint().width()))
         has_alpha = bool(reading and reading.result.shape[2] % 2 == 0)
         if reading or not self._canvas.report:
-            for label in (self._headings[-1], *(cells[-1] for cells in self._cells.values())):
-                label.setVisible(has_alpha)
-            for column, stretch in enumerate((1, 1, 1, has_alpha), 1):
-                self._table.setColumnStretch(column, stretch)
+            for each in (self._headings[-1], *(cells[-1] for cells in self._cells.values())):
+                each.setVisible(has_alpha)
 
 
 def _texts(pixels: Array | None) -> list[str]:
@@ -92,6 +94,7 @@ def _cell(name: str) -> QLabel:
     cell = QLabel(alignment=Qt.AlignmentFlag.AlignRight)
     cell.setAccessibleName(name)
     cell.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-    # The dock must not change its width with the digits.
-    cell.setMinimumWidth(30)
+    # Every float and 32-bit integer fits, so only a longer integer ever widens the dock.
+    room = cell.fontMetrics().horizontalAdvance(_WIDEST)
+    cell.setMinimumWidth(room)
     return cell

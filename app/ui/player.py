@@ -1,5 +1,7 @@
 """Plays an animation through the stack."""
 
+import time
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
@@ -10,16 +12,19 @@ from culens.ui.canvas.widget import Canvas
 
 
 class Player(QAction):
-    """Checked while playing. A slow stack slows the animation down, and no frame is skipped."""
+    """Checked while playing. Where the stack is too slow, frames are dropped and time is kept."""
 
     def __init__(self, parent: QWidget, session: Session, canvas: Canvas) -> None:
         super().__init__("P&lay", parent, checkable=True)
         self._document, self._browser = session.document, session.browser
         self._canvas, self._is_drawn = canvas, False
+        self._due = 0.0  # when the frame on screen ends
+        self._next_due: float | None = None  # of the frame that playing is about to bring
         self._clock = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         dress(self, "Space")
         self._clock.timeout.connect(self._advance)
-        self.toggled.connect(self._advance)
+        self.toggled.connect(self._resume)
+        canvas.tool_ended.connect(self._resume)
         canvas.drawn.connect(self._on_drawn)
         self._document.image_changed.connect(self._on_frame)
         self._document.turned.connect(lambda: self.setChecked(self.isEnabled()))
@@ -31,18 +36,23 @@ class Player(QAction):
         seconds = image._metadata.frame_seconds if image and self._document.path else None
         self.setEnabled(seconds is not None)
         if seconds is not None:
-            self._clock.start(round(seconds * 1000))
+            now = time.monotonic()
+            self._due, self._next_due = self._next_due or now + seconds, None
+            self._clock.start(max(round((self._due - now) * 1000), 0))
 
     def _on_drawn(self) -> None:
         self._is_drawn = True
         self._advance()
 
     def _resume(self) -> None:
-        if not self._browser.is_loading:
-            self._advance()
+        self._due = max(self._due, time.monotonic())
+        self._advance()
+
+    def _expect(self, due: float) -> None:
+        self._next_due = due
 
     def _advance(self) -> None:
         is_due = self._is_drawn and not self._clock.isActive() and not self._browser.is_loading
         if is_due and self.isChecked() and self.isEnabled() and not self._canvas.tool:
             self._is_drawn = False
-            self._browser.step_frame(1)
+            self._browser.play_on(self._due, self._expect)

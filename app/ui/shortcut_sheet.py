@@ -6,13 +6,12 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QHBoxLayout,
     QMainWindow,
-    QMenu,
     QScrollArea,
     QVBoxLayout,
     QWidget,
 )
 
-from culens.ui.actions import actions_in, key_name, plain_name
+from culens.ui.actions import actions_in, key_name, menu_of, plain_name
 from culens.ui.text import label
 
 _COLUMNS = 3
@@ -21,7 +20,7 @@ _BY_HAND = {
         ("Zoom at the pointer", "Wheel"),
         ("Pan", "Drag"),
         ("Fit or 100%", "Double click"),
-        ("End, dismiss, leave", "Esc"),
+        ("Cancel, dismiss, leave", "Esc"),
     ],
     "Sliders": [
         ("Move", "Arrows"),
@@ -35,7 +34,7 @@ def shortcuts_of(window: QMainWindow) -> dict[str, list[tuple[str, str]]]:
     """By menu, each action's name and its first key."""
     groups = {}
     for heading in window.menuBar().actions():
-        if isinstance(menu := heading.menu(), QMenu):
+        if menu := menu_of(heading):
             groups[plain_name(heading)] = [
                 (plain_name(action), key_name(action.shortcut()))
                 for action in actions_in(menu)

@@ -20,7 +20,7 @@ class Stage(QWidget):
         super().__init__()
         document = self._document = session.document
         self._browser = session.browser
-        self._is_new = True
+        self._is_new, self._shows_bare = True, False
         self.canvas = canvas = Canvas(session.engine)
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
@@ -34,7 +34,7 @@ class Stage(QWidget):
         document.image_changed.connect(self._show)
         document.turned.connect(self._turn)
         canvas.drawn.connect(self._on_drawn)
-        canvas.failed.connect(lambda text: document.complain(text, "drawing"))
+        canvas.failed.connect(self._on_failed)
         canvas.notice.connect(lambda text: document.say(text, "engine"))
         self._show()
 
@@ -43,6 +43,7 @@ class Stage(QWidget):
 
     def _show(self) -> None:
         image, editor = self._document.image, self._document.editor
+        self._shows_bare = False
         if image is not None:
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
@@ -53,9 +54,18 @@ class Stage(QWidget):
         if not self._browser.stepped:
             self.canvas.fit()
 
+    def _on_failed(self, text: str) -> None:
+        """The last picture stays only if it is of this image. Otherwise the bare image is shown."""
+        image = self._document.image
+        self._document.complain(text, "drawing")
+        if image is not None and self._is_new and not self._shows_bare:
+            self._shows_bare = True
+            self.canvas.set_content(image, ())
+
     def _on_drawn(self) -> None:
-        self._document.settled.emit("drawing")
-        if self._is_new:
+        if not self._shows_bare:
+            self._document.settled.emit("drawing")
+        if self._is_new and self.canvas.pipeline.image is self._document.image:
             self._is_new = False
             QTimer.singleShot(_PAINTING_MILLISECONDS, self, self._prepare)
 

@@ -6,22 +6,23 @@ from PySide6.QtCore import QLocale, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QLabel, QWidget
 
+from culens.ui.names import printable
 from culens.ui.theme import DIM, TEXT
 
 
 def label(text: str = "", *, dim: bool = False, wrap: bool = False) -> QLabel:
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made = QLabel(printable(text), textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     if dim:
         made.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return made
 
 
 def tooltip(text: str) -> str:
-    return f"<p>{html.escape(text)}</p>" if text else ""
+    return f"<p>{html.escape(printable(text))}</p>" if text else ""
 
 
 def menu_text(text: str) -> str:
-    return text.replace("&", "&&").replace("\t", " ")
+    return printable(text).replace("&", "&&").replace("\t", " ")
 
 
 def sentence(text: str) -> str:
@@ -59,7 +60,7 @@ class Readout(QWidget):
         return self._text
 
     def set_text(self, text: str) -> None:
-        if text != self._text:
+        if (text := printable(text)) != self._text:
             self._text = text
             self.setAccessibleDescription(text)
             self.update()

@@ -1,36 +1,39 @@
-"""Follows the open file, its folder and the files that steps read."""
+"""Follows the open file, its folder, its saved edit and the files that steps read."""
 
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
-
-from culens.document.image_cache import Stamp, stamp_of
+from culens.document.edits import edits_path
 from culens.document.session import Session
 from culens.document.unusable import Unusable
+from culens.files.stamps import stamp_of
+from culens.metadata import Stamp
 from culens.ui.canvas.widget import Canvas
-
-# A program that writes a file changes it many times. Only the last counts.
-_QUIET_MILLISECONDS = 200
+from culens.ui.filmstrip import Filmstrip
 
 
-class FileWatcher(QFileSystemWatcher):
-    changed = Signal()
-
-    def __init__(self, session: Session, canvas: Canvas, parent: QObject) -> None:
-        super().__init__(parent)
-        self._session, self._canvas = session, canvas
+class FileWatcher:
+    def __init__(self, session: Session, canvas: Canvas, filmstrip: Filmstrip) -> None:
+        self._document, self._browser = session.document, session.browser
+        self._canvas, self._filmstrip = canvas, filmstrip
         self._step_files: dict[Path, Stamp] = {}
-        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
-        self._quiet.timeout.connect(self._look)
-        self.fileChanged.connect(lambda name: self._quiet.start())
-        # A folder that never rests must not put off the look for ever.
-        self.directoryChanged.connect(lambda name: self._quiet.isActive() or self._quiet.start())
-        session.document.turned.connect(self._watch)
-        session.document.editor.changed.connect(self._on_stack_changed)
+        self._document.editor.changed.connect(self._on_stack_changed)
         self._on_stack_changed()
+        session.watcher.watch(self._image_files, self._on_image_files)
+        session.watcher.watch(lambda: self._step_files, lambda _: self._on_step_files())
+
+    def _image_files(self) -> list[Path]:
+        path = self._document.path
+        return [path, path.parent, edits_path(path)] if path else []
+
+    def _on_image_files(self, changed: set[Path]) -> None:
+        if path := self._document.path:
+            self._document.follow_saved()
+            self._browser.refresh(with_folder=path.parent in changed)
+            if changed & {path, path.parent}:
+                self._filmstrip.refresh()
 
     def _on_stack_changed(self) -> None:
-        editor = self._session.document.editor
+        editor = self._document.editor
         if editor.dragging:
             return
         files = {
@@ -42,22 +45,8 @@ class FileWatcher(QFileSystemWatcher):
         }
         if files != self._step_files.keys():
             self._step_files = {path: stamp_of(path) for path in files}
-            self._watch()
 
-    def _watch(self) -> None:
-        """A file that is replaced drops off the list, and only its folder tells of the new one."""
-        files = filter(None, [self._session.document.path, *self._step_files])
-        wanted = {str(each) for path in files for each in (path, path.absolute().parent)}
-        watched = {*self.files(), *self.directories()}
-        for name in watched - wanted:
-            self.removePath(name)
-        for name in wanted - watched:
-            self.addPath(name)
-
-    def _look(self) -> None:
-        self._watch()
-        self._session.browser.refresh()
-        self.changed.emit()
+    def _on_step_files(self) -> None:
         stamps = {path: stamp_of(path) for path in self._step_files}
         if stamps != self._step_files:
             self._step_files = stamps

@@ -19,6 +19,7 @@ from culens.ui.menus.go import GoMenu
 from culens.ui.menus.help import HelpMenu
 from culens.ui.menus.presets import PresetsMenu
 from culens.ui.menus.view import ViewMenu
+from culens.ui.names import printable
 from culens.ui.settings import Settings
 from culens.ui.stack.panel import StackPanel
 from culens.ui.stage import Stage
@@ -45,8 +46,9 @@ class Window(QMainWindow):
         self.status = StatusBar(session, canvas)
         self.setStatusBar(self.status)
 
-        self.file_menu = FileMenu(self, session, settings)
-        self.edit_menu = EditMenu(self, session)
+        self.file_menu = FileMenu(self, session, settings, canvas)
+        self.go_menu = GoMenu(self, session, canvas)
+        self.edit_menu = EditMenu(self, session, self.go_menu.player.isChecked)
         self.presets_menu = PresetsMenu(self, document)
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, document, canvas, self.stack)
@@ -54,7 +56,6 @@ class Window(QMainWindow):
         self.workshop = Workshop(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle]
         self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
-        self.go_menu = GoMenu(self, session, canvas)
         menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
         menus += [self.filters_menu, self.presets_menu]
         for menu in (*menus, HelpMenu(self)):
@@ -70,7 +71,7 @@ class Window(QMainWindow):
         self._restore_layout()
         self._show_title()
         document.turned.connect(self._show_title)
-        FileWatcher(session, canvas, self).changed.connect(self.filmstrip.refresh)
+        FileWatcher(session, canvas, self.filmstrip)
         Mailbox(document.tasks, self)
         canvas.setFocus()
 
@@ -116,7 +117,7 @@ class Window(QMainWindow):
 
     def _step_back(self) -> None:
         if self.canvas.tool:
-            self.canvas.end_tool()
+            self.canvas.cancel_tool()
         elif self.stage.banner.messages:
             self.stage.banner.dismiss(self.stage.banner.messages[-1])
         else:
@@ -135,5 +136,5 @@ class Window(QMainWindow):
 
     def _show_title(self) -> None:
         # Qt would take [*] for its mark of unsaved changes.
-        title = self.session.document.title.replace("[*]", "[*][*]")
+        title = printable(self.session.document.title).replace("[*]", "[*][*]")
         self.setWindowTitle(f"{title} – culens" if title else "culens")

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton, QSc
 
 from culens.document.session import Session
 from culens.stack import step_text
-from culens.ui.actions import plain_name
+from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
 
@@ -169,7 +169,7 @@ class User:
             (action,) = (each for each in menu.actions() if plain_name(each) == name)
             assert action.isEnabled()
             centre = menu.actionGeometry(action).center()
-            inner = action.menu()
+            inner = menu_of(action)
             if menu is not self.window.menuBar():
                 self.mouse(QTest.mouseMove, menu, centre - QPoint(2, 0))
                 self.mouse(QTest.mouseMove, menu, centre)

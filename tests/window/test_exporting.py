@@ -96,7 +96,7 @@ def test_quitting_while_the_original_is_replaced_does_not_apply_the_edits_twice(
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("nowhere/a.png", "does not exist"), ("a.gif", "names no format"), (".", "it is a folder")],
+    [("nowhere/a.png", "does not exist"), ("a.tga", "names no format"), (".", "it is a folder")],
 )
 def test_a_name_that_cannot_be_written_keeps_the_dialog_open(user, name, cause):
     user.press("Ctrl+S")

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QApplication
 
 from culens.assets import SAMPLE
-from culens.ui.actions import plain_name
+from culens.ui.actions import menu_of, plain_name
 from tests.support.window import wait, xdotool
 
 
@@ -23,7 +23,7 @@ def pick_with_pointer(user, *names):
             user.point_at(menu, QPointF(centre.x() + nudge, centre.y()))
         wait(lambda: menu.activeAction() is action or menu.underMouse())  # noqa: B023
         xdotool("click", 1)
-        menu = action.menu()
+        menu = menu_of(action)
     wait(lambda: QApplication.activePopupWidget() is None)
 
 

@@ -24,11 +24,11 @@ _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 
 
 
 class CropTool(Tool):
-    hint = "Drag the edges, or draw a new frame · Enter ends"
+    hint = "Drag the edges, or draw a new frame · Enter ends · Esc cancels"
 
     def __init__(self, canvas: "Canvas", index: int, rectangle: tuple[int, int, int, int]) -> None:
         super().__init__(canvas, index)
-        self._given = Region(*rectangle)
+        self._given = self._at_start = Region(*rectangle)
         self._grip: tuple[Handle, Region, Point] | None = None
         self._has_moved = False
 
@@ -55,9 +55,15 @@ class CropTool(Tool):
             return False
         values = stack[self.index].filter.values() if self.index < len(stack) else {}
         if values.keys() >= set(Region._fields):
-            self._given = Region(*(values[name] for name in Region._fields))
+            given = Region(*(values[name] for name in Region._fields))
+            if given != self._given:
+                self._given = self._at_start = given  # Esc takes back only what the tool has done
             self.canvas.update()
         return True
+
+    def cancel(self) -> None:
+        if self._given != self._at_start:
+            self._change(self._at_start, dragging=False)
 
     def keep_aspect(self) -> None:
         if self.canvas.crop_aspect:

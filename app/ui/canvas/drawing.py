@@ -121,7 +121,8 @@ def _draw_quad(
 def _sampled(picture: Picture, graphics: Graphics, view: View, area: Area) -> _Sampled:
     assert picture.texture
     size = picture.texture.size
-    texels = max(size) / max(area.width, area.height)  # to a pixel of the screen
+    # To a pixel of the screen.
+    texels = max(size) / max(area.width / view.stretch[0], area.height / view.stretch[1])
     level = level_for(texels)  # the shader's taps do the rest
     texture = picture.level(level, graphics.programs)
     across, down = (

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from culens.document.jobs import Reading, Region
 from culens.image import range_of
+from culens.placement import Box
 from culens.samples import Array, to_unit
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison
 from culens.ui.canvas.values import channel_values
@@ -62,9 +63,11 @@ class Overlay:
 
     def paint(self) -> None:
         canvas, labels = self._canvas, self.labels()
-        if not (labels or self.reading):
+        if not (labels or self.reading or canvas.view.frame):
             return
         with QPainter(canvas) as painter:
+            if canvas.view.frame:
+                self._paint_frame(painter, canvas.view.frame)
             if self.reading and not canvas.look.shows(Comparison.DIFFERENCE):
                 self._paint_numbers(painter, self.reading)
             if canvas.look.shows(Comparison.SPLIT):
@@ -91,6 +94,13 @@ class Overlay:
         painter.fillRect(box.adjusted(-8, -4, 8, 4), QColor(0, 0, 0, 170))
         painter.setPen(QColor(235, 235, 235))
         painter.drawText(box, corner, text)
+
+    def _paint_frame(self, painter: QPainter, frame: Box) -> None:
+        """An EXR's display window."""
+        canvas = self._canvas
+        outline = QRectF(canvas.to_widget(frame[:2]), canvas.to_widget(frame[2:]))
+        painter.setPen(QPen(QColor(255, 255, 255, 150), 1, Qt.PenStyle.DashLine))
+        painter.drawRect(outline.adjusted(0, 0, -1, -1))
 
     def _paint_split(self, painter: QPainter) -> None:
         x, height = round(self._canvas.look.split * self._canvas.width()), self._canvas.height()

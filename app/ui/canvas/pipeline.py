@@ -16,7 +16,7 @@ from culens.document.worker import RenderWorker
 from culens.encoding import Floats
 from culens.engine import native
 from culens.engine.base import Engine
-from culens.engine.plan import result_traits
+from culens.engine.plan import result_metadata, result_traits
 from culens.errors import CulensError
 from culens.image import Image
 from culens.ui.canvas.engines import Engines
@@ -188,6 +188,8 @@ class Pipeline(QObject):
                 self._schedule.previews.note_cancelled(content, outcome.cancelled_after)
         else:
             self._schedule.note_tried(work)
+        if outcome.error and Role.ORIGINAL in work.draws and len(work.draws) > 1:
+            self._schedule.forget_original()  # it did not get its turn, and may draw by itself
         if outcome.error and not self.engines.give_way(outcome.error, content):
             # A stack can fail at a reduced size alone. The exact frame will tell.
             failure = None if Role.PREVIEW in work.draws else _message(outcome.error)
@@ -212,6 +214,8 @@ class Pipeline(QObject):
                 elif draw.role is Role.PREVIEW:
                     self._schedule.previews.note_preview(draw.content, draw.factor, finished)
                 report = report or self._report(graphics, draw, finished)
+        if outcome.error and content.image is not self.image:
+            graphics.drop_original()  # it is another image's
         self._table = outcome.table if job.colours else self._table
         # The last picture keeps its own colours while another image fails to draw.
         if content.image is self.image:
@@ -232,8 +236,20 @@ class Pipeline(QObject):
             label = f"Preview at {draw.factor:.0%}"
         elif size != (draw.frame.width, draw.frame.height):
             label = f"Display reduced to {draw.frame.width}×{draw.frame.height}"
-        timings = finished.drawn.timings
-        return FrameReport(route, reason or "", timings, size, draw.role is Role.PREVIEW, label)
+        (image, stack, *_), timings = draw.content, finished.drawn.timings
+        shape = image._metadata
+        if shape.pixel_aspect != 1 or shape.display_window or shape.is_measured:
+            shape = result_metadata(stack, native.traits_of(image), shape)
+        return FrameReport(
+            route,
+            reason or "",
+            timings,
+            size,
+            draw.role is Role.PREVIEW,
+            label,
+            shape.pixel_aspect,
+            shape.display_window,
+        )
 
     def _announce(self, outcome: Outcome, report: FrameReport | None, failure: str | None) -> None:
         if outcome.finished or outcome.job.colours:

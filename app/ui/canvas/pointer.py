@@ -54,6 +54,12 @@ class Pointer:
             drag(event.position(), True)
         self.follow_view()
 
+    def let_go(self) -> None:
+        """Ends a drag whose release will not come, or must no longer count."""
+        drag, self._drag = self._drag, None
+        if drag and self._position is not None:
+            drag(self._position, True)
+
     def double_click(self, event: QMouseEvent) -> None:
         if self._canvas.tool or event.button() != Qt.MouseButton.LeftButton:
             self.press(event)

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from culens.engine.base import Timing
+from culens.placement import Box
 
 
 class Route(enum.StrEnum):
@@ -24,6 +25,8 @@ class FrameReport:
     size: tuple[int, int]  # of the full result
     is_preview: bool
     label: str  # set where the picture is smaller than the result
+    pixel_aspect: float = 1.0
+    display_window: Box | None = None
 
     @property
     def seconds(self) -> float:

@@ -29,6 +29,9 @@ class Tool:
         """False once its step has moved or gone."""
         return self._kind_in(stack) == self._kind
 
+    def cancel(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
 

@@ -3,6 +3,8 @@
 import bisect
 from typing import NamedTuple
 
+from culens.placement import Box
+
 Point = tuple[float, float]
 MOST_ZOOM = 256.0
 _STOPS = tuple(sorted(m * 2.0**power for power in range(-12, 9) for m in (1, 1.5)))
@@ -27,6 +29,8 @@ class View:
     def __init__(self) -> None:
         self.size = (1, 1)
         self.pane = (1, 1)
+        self.stretch: Point = (1.0, 1.0)  # a pixel's sides at 100%, of which the shorter is 1
+        self.frame: Box | None = None  # fitted together with the picture
         self.is_fitted = True
         self._zoom = 1.0
         self._centre: Point = (0.0, 0.0)
@@ -35,16 +39,20 @@ class View:
     def zoom(self) -> float:
         return self._fitting_zoom() if self.is_fitted else self._zoom
 
-    def take_size(self, size: tuple[int, int]) -> None:
+    def take_shape(self, size: tuple[int, int], pixel_aspect: float, frame: Box | None) -> None:
         """The same part of the picture stays in the middle."""
         x, y = self._centre_now()
         self._centre = x * size[0] / self.size[0], y * size[1] / self.size[1]
-        self.size = size
+        self.size, self.frame = size, frame
+        self.stretch = max(pixel_aspect, 1), max(1 / pixel_aspect, 1)
 
     def area(self) -> Area:
         """On whole pixels, so that 100% shows each pixel as it is."""
         zoom, (x, y) = self.zoom, self._centre_now()
-        width, height = (max(1, round(side * zoom)) for side in self.size)
+        width, height = (
+            max(1, round(side * zoom * by))
+            for side, by in zip(self.size, self.stretch, strict=True)
+        )
         left = self.pane[0] / 2 - x * width / self.size[0]
         top = self.pane[1] / 2 - y * height / self.size[1]
         return Area(int((left + 0.5) // 1), int((top + 0.5) // 1), width, height)
@@ -69,8 +77,8 @@ class View:
         x, y = self._centre_now()
         if anchor:
             shift = 1 / self.zoom - 1 / zoom
-            x += (anchor[0] - self.pane[0] / 2) * shift
-            y += (anchor[1] - self.pane[1] / 2) * shift
+            x += (anchor[0] - self.pane[0] / 2) * shift / self.stretch[0]
+            y += (anchor[1] - self.pane[1] / 2) * shift / self.stretch[1]
         self.is_fitted, self._zoom, self._centre = False, zoom, (x, y)
 
     def step_zoom(self, larger: bool) -> None:
@@ -83,14 +91,23 @@ class View:
         """A fitted picture stays put, so that a stray drag does not undo the fit."""
         if not self.is_fitted:
             x, y = self._centre_now()
-            self._centre = x - across / self._zoom, y - down / self._zoom
+            self._centre = (
+                x - across / self._zoom / self.stretch[0],
+                y - down / self._zoom / self.stretch[1],
+            )
+
+    def _bounds(self) -> Box:
+        left, top, right, bottom = self.frame or (0, 0, 0, 0)
+        return min(left, 0), min(top, 0), max(right, self.size[0]), max(bottom, self.size[1])
 
     def _fitting_zoom(self) -> float:
-        return min(self.pane[0] / self.size[0], self.pane[1] / self.size[1], MOST_ZOOM)
+        left, top, right, bottom = self._bounds()
+        width, height = (right - left) * self.stretch[0], (bottom - top) * self.stretch[1]
+        return min(self.pane[0] / width, self.pane[1] / height, MOST_ZOOM)
 
     def _centre_now(self) -> Point:
-        """Never outside the result, so the picture cannot get lost."""
-        width, height = self.size
+        """Never outside the result and its frame, so the picture cannot get lost."""
+        left, top, right, bottom = self._bounds()
         if self.is_fitted:
-            return width / 2, height / 2
-        return min(max(self._centre[0], 0), width), min(max(self._centre[1], 0), height)
+            return (left + right) / 2, (top + bottom) / 2
+        return min(max(self._centre[0], left), right), min(max(self._centre[1], top), bottom)

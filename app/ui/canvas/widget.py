@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent, QWheelEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QShowEvent, QWheelEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 
@@ -27,7 +27,7 @@ from culens.ui.canvas.surface import context_problem, surface_format
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import Point, View
 
-_ENDING_KEYS = (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class Canvas(QOpenGLWidget):
@@ -60,6 +60,7 @@ class Canvas(QOpenGLWidget):
         self.pipeline = Pipeline(engine_choice)
         self._stack: Stack = ()
         self._problem: str | None = None
+        self._shape: object = None  # of the result that the view was told of
         self._drawn_ahead: object = None  # the view that the framebuffer already holds
         self._pointer, self._overlay = Pointer(self), Overlay(self)
         self.pipeline.drawn.connect(self.drawn)
@@ -207,7 +208,16 @@ class Canvas(QOpenGLWidget):
     def start_pick(self, index: int) -> None:
         self._start(PickTool(self, index))
 
+    def cancel_tool(self) -> None:
+        """Takes back what it has done, and ends it."""
+        if self.tool:
+            self._pointer.let_go()
+            self.tool.cancel()
+        self.end_tool()
+
     def end_tool(self) -> None:
+        if self.tool:
+            self._pointer.let_go()
         tool, self.tool = self.tool, None
         if tool:
             self.pipeline.wishes.stack = self._stack
@@ -252,9 +262,14 @@ class Canvas(QOpenGLWidget):
     def leaveEvent(self, event: QEvent) -> None:
         self._pointer.leave()
 
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._pointer.let_go()
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.tool and event.key() in _ENDING_KEYS:
             self.end_tool()
+        elif self.tool and event.key() == Qt.Key.Key_Escape:
+            self.cancel_tool()
         else:
             event.ignore()
 
@@ -273,8 +288,10 @@ class Canvas(QOpenGLWidget):
 
     def _on_picture_changed(self, report: FrameReport | None) -> None:
         self.report, self._drawn_ahead = report or self.report, None
-        if report and report.size != self.view.size:
-            self.view.take_size(report.size)
+        shape = report and (report.size, report.pixel_aspect, report.display_window)
+        if shape and shape != self._shape:
+            self._shape = shape
+            self.view.take_shape(*shape)
             self.view_changed()
         # Qt paints other widgets first. Drawn now, the card works while it does.
         if report and self.isVisible():

@@ -40,5 +40,5 @@ class Guard:
         if self._device and self._device.culprit:
             editor = self._document.editor
             editor.end_drag()
-            editor.set_stack(without_custom(editor.stack, self._device.culprit), "Switch Off")
+            self._document.amend(without_custom(editor.stack, self._device.culprit), "Switch Off")
             self._document.complain(f"{self._device.lost}. The step is switched off.", "engine")

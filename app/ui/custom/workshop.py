@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, Qt, QTimer, QUrl
+from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QMainWindow, QMenu
 
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 
 _TEMPLATE = FOLDER / "custom" / "template.cu"
 _EXAMPLES = sorted(set(_TEMPLATE.parent.glob("*.cu")) - {_TEMPLATE})
-# Editors save in several steps, between which the file is empty or gone.
-_SETTLING_MILLISECONDS = 60
 
 
 class Workshop(QObject):
@@ -49,15 +47,9 @@ class Workshop(QObject):
         self._editable.aboutToShow.connect(self._list)
         menu.addAction(self.dock.toggleViewAction())
 
-        self._watcher = QFileSystemWatcher(self)
-        self._settling = QTimer(self, singleShot=True, interval=_SETTLING_MILLISECONDS)
-        self._settling.timeout.connect(self._refresh)
-        for signal in (self._watcher.fileChanged, self._watcher.directoryChanged):
-            signal.connect(lambda _: self._settling.start())
-        self._watch()
-        # The folder may have been made since the start.
-        menu.aboutToShow.connect(self._watch)
-        document.editor.added.connect(lambda _: self._watch())
+        session.watcher.watch(
+            lambda: (*folders(), *custom_files().values()), lambda _: self._filters.refresh()
+        )
 
     def save(self) -> bool:
         return self._panel is None or self._panel.save()
@@ -67,17 +59,6 @@ class Workshop(QObject):
 
         self._panel = KernelPanel(self._document, self._filters)
         return self._panel
-
-    def _watch(self) -> None:
-        # A file that was replaced is no longer watched.
-        known = {*self._watcher.files(), *self._watcher.directories()}
-        paths = {str(path) for path in (*folders(), *custom_files().values()) if path.exists()}
-        if paths - known:
-            self._watcher.addPaths(list(paths - known))
-
-    def _refresh(self) -> None:
-        self._watch()
-        self._filters.refresh()
 
     def _list(self) -> None:
         self._editable.clear()

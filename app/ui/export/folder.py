@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from culens.document.batch_plan import Job
 from culens.document.session import Session
-from culens.files.losses import foreseen_losses
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
 from culens.ui.settings import Settings
@@ -15,7 +14,9 @@ from culens.ui.settings import Settings
 
 class FolderDialog(ExportForm):
     def __init__(self, parent: QWidget, session: Session, settings: Settings) -> None:
-        super().__init__(parent, session, settings, "Export Folder", "To folder")
+        super().__init__(
+            parent, session, settings, "Export Folder", "To folder", session.document.image
+        )
         self.edits = QComboBox()
         self.edits.addItems(["The current stack", "Each image's own edits"])
         self.edits.setCurrentIndex(0 if session.document.editor.stack else 1)
@@ -23,18 +24,17 @@ class FolderDialog(ExportForm):
         self.setTabOrder(self.browse_button, self.edits)
         self.format.insertItem(0, "As each original")
         self.format.setCurrentIndex(0)
-        self.target.setText(str(self.home / "edited"))
+        self.show_path(self.home / "edited")
         self.target.setSelection(len(self.target.text()) - len("edited"), len("edited"))
 
     def browse(self) -> None:
         title = "Export to Folder"
-        choose(self, title, self.home, Mode.Directory, lambda to: self.target.setText(str(to[0])))
+        choose(self, title, self.home, Mode.Directory, lambda to: self.show_path(to[0]))
 
     def notes(self) -> list[str]:
         count = len(self.session.browser.playlist.paths)
         notes = [f"{count} image{'s' * (count != 1)} will be exported."]
-        image, chosen = self.session.document.image, self.chosen_format()
-        if image and chosen and (losses := foreseen_losses(image, chosen, self.options())):
+        if losses := self.losses():
             notes += ["For the open image:", *losses]
         return notes
 
@@ -45,7 +45,7 @@ class FolderDialog(ExportForm):
             self._write(jobs, overwrite=False)
             return
         question = f"{len(taken)} of the {len(jobs)} files already exist there. Replace them?"
-        if any(os.path.realpath(job.source) == os.path.realpath(job.target) for job in taken):
+        if any(job.is_in_place for job in taken):
             question += " They include the originals, and this cannot be undone."
         confirm(self, question, "Replace", lambda: self._write(jobs, overwrite=True))
 

@@ -20,9 +20,13 @@ from PySide6.QtWidgets import (
 
 from culens.document.session import Session
 from culens.errors import CulensError
+from culens.files.exporting import frames_written
 from culens.files.formats import FORMATS, Format
+from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
+from culens.image import Image
 from culens.ui.file_dialogs import folder_near
+from culens.ui.names import path_shown_as, printable
 from culens.ui.settings import Settings
 from culens.ui.text import label, sentence
 
@@ -31,11 +35,17 @@ _DEPTHS = {8: "8 bits", 16: "16 bits", 32: "32-bit float"}
 
 class ExportForm(QDialog):
     def __init__(
-        self, parent: QWidget, session: Session, settings: Settings, title: str, place: str
+        self,
+        parent: QWidget,
+        session: Session,
+        settings: Settings,
+        title: str,
+        place: str,
+        image: Image | None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
-        self.session, self._settings = session, settings
+        self.session, self._settings, self.image = session, settings, image
         self.home = folder_near(session.document.path)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.target = QLineEdit()
@@ -48,6 +58,8 @@ class ExportForm(QDialog):
         self.quality = QSpinBox(minimum=1, maximum=100)
         self.srgb = QCheckBox("&Convert the colours to sRGB")
         self.strip = QCheckBox("Leave out the &metadata")
+        self.as_displayed = QCheckBox("Export through the display &range")
+        self.as_displayed.setToolTip("Stretches the values as the window shows them.")
         self.note = label(dim=True, wrap=True)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.note.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
@@ -68,6 +80,8 @@ class ExportForm(QDialog):
         self.form.addRow("&Quality", self.quality)
         self.form.addRow("", self.srgb)
         self.form.addRow("", self.strip)
+        self.form.addRow("", self.as_displayed)
+        self.form.setRowVisible(self.as_displayed, bool(image and image._metadata.display_range))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(16, 16, 16, 12)
         layout.addLayout(self.form)
@@ -76,8 +90,9 @@ class ExportForm(QDialog):
         self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
 
         self.format.currentIndexChanged.connect(self.follow_format)
-        for changed in (self.bits.currentIndexChanged, self.srgb.toggled, self.strip.toggled):
-            changed.connect(self.show_note)
+        self.bits.currentIndexChanged.connect(self.show_note)
+        for box in (self.srgb, self.strip, self.as_displayed):
+            box.toggled.connect(self.show_note)
 
     def browse(self) -> None:
         raise NotImplementedError
@@ -95,15 +110,30 @@ class ExportForm(QDialog):
     def typed_path(self) -> Path:
         """File managers copy a path with quotes around it."""
         typed: str = os.path.expanduser(self.target.text().strip().strip('"'))  # noqa: PTH111
-        return self.home / typed
+        if source := self.session.document.path:
+            typed = typed.replace(printable(source.stem), source.stem)
+        return self.home / path_shown_as(typed)
+
+    def show_path(self, path: Path) -> None:
+        self.target.setText(printable(path))
+
+    def losses(self) -> tuple[str, ...]:
+        """Of the open image."""
+        image, chosen, options = self.image, self.chosen_format(), self.options()
+        if not (image and chosen):
+            return ()
+        return foreseen_losses(
+            image, chosen, options, frames_written(image._metadata, chosen, options)
+        )
 
     def options(self, *, overwrite: bool = False) -> ExportOptions:
         return ExportOptions(
             format=self.format.currentData(),
             depth=self.bits.currentData(),
-            quality=self.quality.value() if self.form.isRowVisible(self.quality) else None,
+            quality=(self.form.isRowVisible(self.quality) and self.quality.value()) or None,
             srgb=self.srgb.isChecked(),
             strip=self.strip.isChecked(),
+            as_displayed=self.as_displayed.isChecked(),
             overwrite=overwrite,
         )
 
@@ -120,7 +150,13 @@ class ExportForm(QDialog):
         self.form.setRowVisible(self.quality, bool(chosen and chosen.has_quality))
         if chosen and chosen.default_quality:
             kept = self._settings.text(f"quality/{chosen.encoder}")[:3]
-            self.quality.setValue(int(kept) if kept.isdecimal() else chosen.default_quality)
+            own = self.image._metadata if self.image else None
+            follows = bool(own and own.quality and own.file_format == chosen.name)
+            # Qt shows this text in place of the least value.
+            self.quality.setSpecialValueText("As the original" if follows else "")
+            self.quality.setMinimum(0 if follows else 1)
+            usual = int(kept) if kept.isdecimal() else chosen.default_quality
+            self.quality.setValue(0 if follows else usual)
         self.show_note()
 
     def show_note(self) -> None:
@@ -128,7 +164,7 @@ class ExportForm(QDialog):
         self.note.setText("\n".join(self.notes()))
 
     def accept(self) -> None:
-        if (chosen := self.chosen_format()) and chosen.has_quality:
+        if (chosen := self.chosen_format()) and chosen.has_quality and self.quality.value():
             self._settings.set_text(f"quality/{chosen.encoder}", str(self.quality.value()))
         super().accept()
 
@@ -137,4 +173,4 @@ class ExportForm(QDialog):
             self.export()
         except CulensError as error:
             self.note.setStyleSheet("color: #f0a584")
-            self.note.setText(sentence(str(error)))
+            self.note.setText(printable(sentence(str(error))))

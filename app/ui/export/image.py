@@ -1,17 +1,20 @@
 """Save As."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from culens.document.command import edited_name
+from culens.document.originals import is_original
 from culens.document.session import Session
 from culens.files.atomic import check_target
 from culens.files.formats import find_format
-from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
+from culens.metadata import Metadata
+from culens.samples import ValueRange
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
 from culens.ui.settings import Settings
@@ -20,24 +23,36 @@ from culens.ui.settings import Settings
 class SaveDialog(ExportForm):
     """The name's suffix and the format follow each other."""
 
-    def __init__(self, parent: QWidget, session: Session, settings: Settings) -> None:
-        super().__init__(parent, session, settings, "Save As", "File")
+    def __init__(
+        self, parent: QWidget, session: Session, settings: Settings, shown: ValueRange | None
+    ) -> None:
+        """`shown` is a display range that the user has chosen."""
+        image = session.document.image
+        if image and shown:
+            image = replace(image, _metadata=replace(image._metadata, display_range=shown))
+        super().__init__(parent, session, settings, "Save As", "File", image)
+        metadata = image._metadata if image else Metadata()
+        self.one_frame = QCheckBox(f"&Only this {'frame' if metadata.frame_seconds else 'page'}")
+        self.form.insertRow(self.form.rowCount() - 1, "", self.one_frame)
+        self.form.setRowVisible(self.one_frame, metadata.frame_count > 1)
+        self.setTabOrder(self.strip, self.one_frame)
+        self.one_frame.toggled.connect(self.show_note)
         suggested = self.home / edited_name(session.document.path or Path("image.png")).name
         self.target.textChanged.connect(self._follow_name)
-        self.format.activated.connect(lambda: self.target.setText(str(self._with_format())))
-        self.target.setText(str(suggested))
+        self.format.activated.connect(lambda: self.show_path(self._with_format()))
+        self.show_path(suggested)
         self.follow_format()
         self.target.setSelection(len(str(suggested)) - len(suggested.name), len(suggested.stem))
 
     def browse(self) -> None:
-        def chosen(paths: list[Path]) -> None:
-            self.target.setText(str(paths[0]))
-
-        choose(self, "Save As", self.typed_path(), Mode.AnyFile, chosen)
+        choose(self, "Save As", self.typed_path(), Mode.AnyFile, lambda to: self.show_path(to[0]))
 
     def notes(self) -> list[str]:
-        image, chosen = self.session.document.image, self.chosen_format()
-        return list(foreseen_losses(image, chosen, self.options())) if image and chosen else []
+        return list(self.losses())
+
+    def options(self, *, overwrite: bool = False) -> ExportOptions:
+        frame = self.image._metadata.frame if self.image and self.one_frame.isChecked() else None
+        return replace(super().options(overwrite=overwrite), frame=frame)
 
     def export(self) -> None:
         typed = self.typed_path()
@@ -50,12 +65,12 @@ class SaveDialog(ExportForm):
             self._write(path, overwrite=False)
             return
         question = f"{path.name} already exists. Replace it?"
-        if path == self.session.document.path:
+        if self.image and is_original(self.image, path):
             question = f"Replace the original, {path.name}, with the result? This cannot be undone."
         confirm(self, question, "Replace", lambda: self._write(path, overwrite=True))
 
     def _write(self, path: Path, *, overwrite: bool) -> None:
-        self.session.exporter.export(path, self.options(overwrite=overwrite))
+        self.session.exporter.export(path, self.options(overwrite=overwrite), self.image)
         self.accept()
 
     def _with_format(self) -> Path:

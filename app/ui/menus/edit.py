@@ -1,5 +1,7 @@
 """The Edit menu."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
@@ -13,9 +15,9 @@ from culens.ui.text import menu_text
 
 
 class EditMenu(QMenu):
-    def __init__(self, window: QWidget, session: Session) -> None:
+    def __init__(self, window: QWidget, session: Session, is_playing: Callable[[], bool]) -> None:
         super().__init__("&Edit", window)
-        self._session = session
+        self._session, self._is_playing = session, is_playing
         document = self._document = session.document
         editor = document.editor
         self.undo = add_action(self, "&Undo", editor.undo, Key.Undo, icon="undo")
@@ -56,7 +58,10 @@ class EditMenu(QMenu):
         self._document.say("Copied the result, in 8-bit sRGB.", "clipboard")
 
     def _copy_command(self) -> None:
-        command = apply_command(self._document.editor.stack, self._document.path)
+        document, frame = self._document, None
+        if document.image and document.path and document.image._metadata.frame_count > 1:
+            frame = None if self._is_playing() else document.image._metadata.frame
+        command = apply_command(document.editor.stack, document.path, frame)
         QGuiApplication.clipboard().setText(command)
         self._document.say("Copied the culens apply command for this stack.", "clipboard")
 

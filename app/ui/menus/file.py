@@ -9,15 +9,19 @@ from culens.assets import SAMPLE
 from culens.document.session import Session
 from culens.files.reading import SUFFIXES
 from culens.ui.actions import Key, add_action
+from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.settings import Settings
 from culens.ui.text import menu_text
 
 
 class FileMenu(QMenu):
-    def __init__(self, window: QWidget, session: Session, settings: Settings) -> None:
+    def __init__(
+        self, window: QWidget, session: Session, settings: Settings, canvas: Canvas
+    ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._settings = window, session, settings
+        self._canvas = canvas
         self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
         add_action(self, "Open &Folder…", self._open_folder, "Ctrl+Shift+O")
         self.recent = self.addMenu("Open &Recent")
@@ -79,7 +83,8 @@ class FileMenu(QMenu):
     def _save_as(self) -> None:
         from culens.ui.export.image import SaveDialog
 
-        SaveDialog(self._window, self._session, self._settings).open()
+        shown = self._canvas.pipeline.wishes.display_range
+        SaveDialog(self._window, self._session, self._settings, shown).open()
 
     def _export(self) -> None:
         from culens.ui.export.folder import FolderDialog

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
@@ -87,6 +87,12 @@ class CurveEditor(ParameterControl):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._is_held = False
         self.link.release()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        # The release of the button or key will go elsewhere.
+        self._is_held = False
+        self.link.release()
+        super().focusOutEvent(event)
 
     def event(self, event: QEvent) -> bool:
         is_offer = event.type() == QEvent.Type.ShortcutOverride

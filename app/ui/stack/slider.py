@@ -3,7 +3,15 @@
 import math
 
 from PySide6.QtCore import QEvent, QPointF, QSize, Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtGui import (
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QSlider
 
 from culens.filters.framework.parameters import Parameter
@@ -70,7 +78,10 @@ class Slider(QSlider):
                 self._drag(self._number_at(self._grip[1]))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._grip:
+        if self._grip and not event.buttons() & Qt.MouseButton.LeftButton:
+            self._grip = None
+            self._link.release()
+        elif self._grip:
             x, pace = event.position().x(), _pace(event)
             self._grip = x, self._grip[1] + (x - self._grip[0]) * pace / self._length()
             self._drag(self._number_at(self._grip[1], pace))
@@ -79,6 +90,12 @@ class Slider(QSlider):
         if event.button() == Qt.MouseButton.LeftButton:
             self._grip = None
             self._link.release()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        # The release of the button or key will go elsewhere.
+        self._grip = None
+        self._link.release()
+        super().focusOutEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
