@@ -51,7 +51,8 @@ def to_unit(pixels: Array, value_range: ValueRange | None = None) -> Floats:
         # Kernels multiply by the same reciprocal, so both engines start from the same floats.
         scaled: Floats = np.multiply(pixels, np.float32(1 / high), dtype=np.float32)
         return scaled
-    shifted: Floats = ((pixels.astype(np.float64) - low) / (high - low)).astype(np.float32)
+    with np.errstate(over="ignore"):  # a no-data value may become infinite
+        shifted: Floats = ((pixels.astype(np.float64) - low) / (high - low)).astype(np.float32)
     return shifted
 
 

@@ -32,6 +32,9 @@ as `GaussianBlur(sigma=3)`.
   unclipped, and they are rounded once, at the end. Median, morphology and histogram filters first
   round to the source's depth.
 - Borders repeat the edge pixel. Filters that read neighbours take NaN and −∞ as 0, and +∞ as 1.
+- A no-data value (±1e30 and beyond, 1e20, −999, −9999, −32767, −32768 or −99999) changes nothing
+  outside a filter's reach. Filters whose reach is the whole picture leave it out, and in place.
+- An EXR's light where alpha is 0 goes through the filters as light.
 - Filters that average or resample weight colour by alpha and filter alpha too. The others leave it.
 - A filter that adds colour turns grey into RGB. A step that changes the size needs opacity 1.
 - Both engines are tested against SciPy, OpenCV or Pillow. Most filters are within 1 level of 255,

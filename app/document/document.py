@@ -1,6 +1,7 @@
 """The open image and its stack."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -76,14 +77,14 @@ class Document:
         self.image = image
         self.image_changed.emit()
 
-    def traits_before(self, index: int) -> Traits | None:
-        """Of a step's input, unless there is no image or an earlier step fails."""
+    def entering_traits(self) -> Iterator[Traits]:
+        """Of each step's input and then of the result, as far as the steps can run."""
         if self.image is None:
-            return None
-        try:
-            return result_traits(self.editor.stack[:index], traits_of(self.image))
-        except CulensError:
-            return None
+            return
+        yield (traits := traits_of(self.image))
+        with contextlib.suppress(CulensError):
+            for step in self.editor.stack:
+                yield (traits := result_traits((step,), traits))
 
     def set_pinned(self, pinned: bool) -> None:
         self.pinned = pinned

@@ -76,7 +76,7 @@ def encode(
         raise
     except Exception as error:  # each library has its own errors
         raise cannot_write(path, error) from error
-    return content.getbuffer(), tuple(dict.fromkeys(losses))
+    return memoryview(content.getvalue()), tuple(dict.fromkeys(losses))
 
 
 def _picture(

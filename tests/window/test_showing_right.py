@@ -1,6 +1,8 @@
 """What the window shows of odd files and in odd moments."""
 
+import ast
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -161,6 +163,31 @@ def test_an_animation_drops_frames_to_keep_time(start, tmp_path, monkeypatch):
         wait(lambda: len(shown) > count)  # noqa: B023
         user.settle()
     assert shown == [3, 4, 2]
+
+
+def test_only_the_curves_in_sight_are_counted(start, photos):
+    user = start(photos[0], stack=["curves"] * 30)
+    editors = [card.controls["points"] for card in user.cards]
+    wait(lambda: editors[0].histogram is not None)
+    user.settle()
+    assert all(editor.histogram is None for editor in editors[5:])
+    user.reach(editors[-1])
+    wait(lambda: editors[-1].histogram is not None)
+    user.settle()
+    assert editors[15].histogram is None
+
+
+def test_no_code_asks_an_action_for_its_menu():
+    """That crashes the older PySide6 releases that the package supports."""
+    sources = list((Path(__file__).parents[2] / "app").rglob("*.py"))
+    calls = [
+        (path.name, node.lineno)
+        for path in sources
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "menu"
+    ]
+    assert sources
+    assert calls == []
 
 
 def test_a_folder_that_is_made_again_is_still_watched(user, photos):

@@ -65,7 +65,9 @@ class Cards(QScrollArea):
             self._late.start()
 
     def _on_image_changed(self) -> None:
-        if not self.cards or self.cards[0].link.traits != self._document.traits_before(0):
+        if not self.cards or self.cards[0].link.traits != next(
+            self._document.entering_traits(), None
+        ):
             self._match_stack()
 
     def _on_drawn(self, report: FrameReport) -> None:
@@ -112,8 +114,9 @@ class Cards(QScrollArea):
         ]
         for card in spare:
             card.link.index = None
+        entering = self._document.entering_traits()
         for index, (card, step) in enumerate(zip(self.cards, stack, strict=True)):
-            card.link.index, card.link.traits = index, self._document.traits_before(index)
+            card.link.index, card.link.traits = index, next(entering, None)
             card.show_step(step)
         if self.cards != old:
             self._lay_out(spare)
@@ -132,11 +135,13 @@ class Cards(QScrollArea):
             self._column.removeWidget(card)
             card.hide()
             card.deleteLater()
+        self._column.setEnabled(False)  # or each card that is shown lays out all the others
         for index, card in enumerate(self.cards):
             if self._column.indexOf(card) != index:
                 self._column.removeWidget(card)
                 self._column.insertWidget(index, card)
                 card.show()
+        self._column.setEnabled(True)
         self._hint.setHidden(bool(self.cards))
         parts = [part for card in self.cards for part in card.findChildren(QWidget)]
         stops = [

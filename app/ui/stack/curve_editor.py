@@ -1,7 +1,7 @@
 """A curve's points, over the histogram of what enters it."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from culens.filters.framework.parameters import Parameter, Rows
@@ -54,9 +54,7 @@ class CurveEditor(ParameterControl):
         self._counter.changed.connect(self._show_counts)
 
     def show_step(self, step: Step) -> None:
-        if self._counter and self._followed != self.link.index:
-            self._followed = self.link.index
-            self._counter.follow(self._followed)
+        self._follow()
         if isinstance(step.filter, Curves) and step.filter is not self._curves:
             self._curves, old = step.filter, self._curves
             if self._curves.channel != old.channel:
@@ -126,6 +124,8 @@ class CurveEditor(ParameterControl):
         event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._followed is None:
+            QTimer.singleShot(0, self, self._follow)
         with QPainter(self) as painter:
             painter.fillRect(self._area(), WELL)
             if self.histogram is not None:
@@ -144,6 +144,13 @@ class CurveEditor(ParameterControl):
             for index, point in enumerate(self.points):
                 painter.setBrush(ACCENT if index == self._marked and self.hasFocus() else WELL)
                 painter.drawEllipse(self.place_of(*point), 4, 4)
+
+    def _follow(self) -> None:
+        """Each histogram reruns the steps before it, so one that is out of sight is not counted."""
+        index = None if self.visibleRegion().isEmpty() else self.link.index
+        if self._counter and self._followed != index:
+            self._followed = index
+            self._counter.follow(index)
 
     def _show_counts(self) -> None:
         if self._counter and (counts := self._counter.counts) is not None:
