@@ -142,6 +142,8 @@ class Cards(QScrollArea):
                 self._column.insertWidget(index, card)
                 card.show()
         self._column.setEnabled(True)
+        self._column.invalidate()
+        self._column.activate()
         self._hint.setHidden(bool(self.cards))
         parts = [part for card in self.cards for part in card.findChildren(QWidget)]
         stops = [
