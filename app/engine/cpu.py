@@ -13,11 +13,11 @@ from culens.encoding import SRGB
 from culens.engine import native
 from culens.engine.base import Display, Drawn, Engine, Frame, Renderer, Timing
 from culens.engine.cache import PrefixCache
+from culens.engine.light import filter_on_cpu
 from culens.engine.plan import Stage, plan
 from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
 from culens.filters.framework.blend import blend_on_cpu
-from culens.filters.framework.light import filter_on_cpu
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, in_strips, stop_if_cancelled
 from culens.filters.framework.traits import Traits

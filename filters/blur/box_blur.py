@@ -1,3 +1,4 @@
+from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -8,7 +9,6 @@ from culens.filters.framework import (
     Traits,
     integer,
 )
-from culens.filters.framework.box import box_on_cpu, box_on_cuda
 
 
 class BoxBlur(AveragingFilter):

@@ -1,3 +1,9 @@
+from culens.filters.algorithms.gaussian import (
+    gaussian_of_bytes,
+    gaussian_on_cpu,
+    gaussian_on_cuda,
+    gaussian_reach,
+)
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -7,12 +13,6 @@ from culens.filters.framework import (
     Surface,
     Traits,
     number,
-)
-from culens.filters.framework.gaussian import (
-    gaussian_of_bytes,
-    gaussian_on_cpu,
-    gaussian_on_cuda,
-    gaussian_reach,
 )
 from culens.samples import UINT8
 

@@ -1,5 +1,5 @@
 #include "framework/pixels.cuh"
-#include "framework/scan.cuh"
+#include "algorithms/scan.cuh"
 
 // A disc is a stack of chords, and a chord's sum is the difference of two running sums. Each
 // source row is summed once for all the block's rows. The table of lengths is padded with zeros.

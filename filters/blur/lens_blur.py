@@ -1,5 +1,6 @@
 import numpy as np
 
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -12,7 +13,6 @@ from culens.filters.framework import (
     integer,
     kernel,
 )
-from culens.filters.framework.taps import correlate_on_cpu, correlate_on_cuda
 from culens.samples import FLOAT32
 
 _BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16))

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -12,7 +13,6 @@ from culens.filters.framework import (
     Traits,
     number,
 )
-from culens.filters.framework.taps import correlate_on_cpu, correlate_on_cuda
 
 
 class MotionBlur(AveragingFilter):

@@ -1,4 +1,4 @@
-#include "framework/histogram.cuh"
+#include "algorithms/histogram.cuh"
 
 // The lowest level with the largest variance between the two classes.
 KERNEL choose_level(const Arguments arguments) {

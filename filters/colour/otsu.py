@@ -3,8 +3,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, Gpu, Surface, Traits
-from culens.filters.framework.histogram import (
+from culens.filters.algorithms.histogram import (
     WholeImageFilter,
     count_bins,
     for_each_histogram,
@@ -12,6 +11,7 @@ from culens.filters.framework.histogram import (
     luma_levels,
     table_kernel,
 )
+from culens.filters.framework import Array, Gpu, Surface, Traits
 
 _CHOOSE = table_kernel(__file__, "choose_level")
 

@@ -1,4 +1,4 @@
-#include "framework/ranks.cuh"
+#include "algorithms/ranks.cuh"
 
 // The largest whole number whose square is at most `square`, by counting, for constants.
 DEVICE constexpr int whole_root(int square) {

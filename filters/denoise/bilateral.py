@@ -3,6 +3,7 @@ import math
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.magnitudes import faded
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -17,7 +18,6 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
-from culens.filters.framework.magnitudes import faded
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import UINT8
 

@@ -1,5 +1,8 @@
 import numpy as np
 
+from culens.filters.algorithms.adapters import squares_of
+from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
+from culens.filters.algorithms.magnitudes import squares
 from culens.filters.framework import (
     PIXELS,
     Adapter,
@@ -12,9 +15,6 @@ from culens.filters.framework import (
     integer,
     number,
 )
-from culens.filters.framework.adapters import squares_of
-from culens.filters.framework.box import box_on_cpu, box_on_cuda
-from culens.filters.framework.magnitudes import squares
 
 # Below this, the rounding of long float sums is no longer small beside epsilon.
 _LEAST_FLOAT_EPSILON = 1e-3

@@ -1,6 +1,6 @@
 // Small medians by selection networks, which templates lay out and the compiler prunes.
 // Neighbouring results in a column share the sorting of their common rows.
-#include "framework/ranks.cuh"
+#include "algorithms/ranks.cuh"
 
 template <int Count>
 struct Sorted {

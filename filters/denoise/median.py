@@ -1,5 +1,7 @@
 import cv2
 
+from culens.filters.algorithms.adapters import colour_only, keeping_alpha
+from culens.filters.algorithms.sliding_median import deep_median_on_cpu, sliding_median_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -12,10 +14,8 @@ from culens.filters.framework import (
     integer,
     kernel,
 )
-from culens.filters.framework.adapters import colour_only, keeping_alpha
 from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 from culens.filters.framework.point import copy_on_cuda
-from culens.filters.framework.sliding_median import deep_median_on_cpu, sliding_median_on_cuda
 from culens.samples import UINT8
 
 _NETWORK = kernel(__file__, "median_by_network", block=(32, 8), run=(1, 4))

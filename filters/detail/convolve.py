@@ -1,5 +1,7 @@
 import numpy as np
 
+from culens.filters.algorithms.adapters import colour_only, keeping_alpha
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
 from culens.filters.framework import (
     Adapter,
     AreaFilter,
@@ -12,9 +14,7 @@ from culens.filters.framework import (
     number,
     switch,
 )
-from culens.filters.framework.adapters import colour_only, keeping_alpha
 from culens.filters.framework.parameters import Rows, table
-from culens.filters.framework.taps import correlate_on_cpu, correlate_on_cuda
 
 _LARGEST_SIDE = 15
 _LARGEST_WEIGHT = 1e6

@@ -1,6 +1,6 @@
 // The fast local Laplacian filter of Aubry and others. The luminance is remapped around each of
 // eight intensities, and a pixel takes its detail from the two pyramids nearest to its own.
-#include "framework/no_data.cuh"
+#include "algorithms/no_data.cuh"
 
 constexpr int last_intensity = 7;
 

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.adapters import keeping_no_data, luma_of
 from culens.filters.framework import (
     Adapter,
     Array,
@@ -13,7 +14,6 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.adapters import keeping_no_data, luma_of
 from culens.filters.framework.strips import stop_if_cancelled
 
 _HALVE = kernel(__file__, "halve")

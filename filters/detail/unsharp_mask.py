@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
 from culens.filters.framework import (
     PIXELS,
     Adapter,
@@ -13,7 +14,6 @@ from culens.filters.framework import (
     channels,
     number,
 )
-from culens.filters.framework.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
 from culens.samples import FLOAT32, UINT8
 
 

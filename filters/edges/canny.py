@@ -1,6 +1,10 @@
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.adapters import colour_only, keeping_alpha, luma_of
+from culens.filters.algorithms.gaussian import gaussian_taps
+from culens.filters.algorithms.separable import LARGEST_RADIUS, separable_on_cuda
+from culens.filters.algorithms.taps import correlate_on_cuda
 from culens.filters.framework import (
     PIXELS,
     AreaFilter,
@@ -12,11 +16,7 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.adapters import colour_only, keeping_alpha, luma_of
-from culens.filters.framework.gaussian import gaussian_taps
-from culens.filters.framework.separable import LARGEST_RADIUS, separable_on_cuda
 from culens.filters.framework.strips import in_strips
-from culens.filters.framework.taps import correlate_on_cuda
 from culens.samples import to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges")

@@ -1,5 +1,5 @@
-#include "framework/ranks.cuh"
-#include "framework/rows.cuh"
+#include "algorithms/ranks.cuh"
+#include "algorithms/rows.cuh"
 
 template <typename Members>
 struct Remainder : Finisher<Members, Remainder<Members>> {

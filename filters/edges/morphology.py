@@ -3,6 +3,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.adapters import colour_only, keeping_alpha
 from culens.filters.framework import (
     PIXELS,
     Adapter,
@@ -17,7 +18,6 @@ from culens.filters.framework import (
     integer,
     kernel,
 )
-from culens.filters.framework.adapters import colour_only, keeping_alpha
 from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 
 _DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))

@@ -1,4 +1,4 @@
-"""What filters are declared with, and the plumbing that they share."""
+"""What declares a filter: its families, its parameters, and what the engines offer it."""
 
 from culens.encoding import Floats
 from culens.filters.framework.area import AreaFilter, AveragingFilter, CompositeFilter, RankFilter

@@ -1,5 +1,8 @@
 import numpy as np
 
+from culens.filters.algorithms import magnitudes
+from culens.filters.algorithms.adapters import luma_of, squares_of
+from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -12,10 +15,7 @@ from culens.filters.framework import (
     channels,
     integer,
     kernel,
-    magnitudes,
 )
-from culens.filters.framework.adapters import luma_of, squares_of
-from culens.filters.framework.box import box_on_cpu, box_on_cuda
 
 _CHOOSE = kernel(__file__, "choose_quadrants")
 # Quadrants whose variances are closer than this share the pixel, so that noise does not flicker.

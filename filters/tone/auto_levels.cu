@@ -1,5 +1,5 @@
-#include "framework/histogram.cuh"
-#include "framework/ranks.cuh"
+#include "algorithms/histogram.cuh"
+#include "algorithms/ranks.cuh"
 
 template <typename Members>
 struct ValueBinner : Members {

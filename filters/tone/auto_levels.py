@@ -2,14 +2,14 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
-from culens.filters.framework.arguments import Buffer
-from culens.filters.framework.histogram import (
+from culens.filters.algorithms.histogram import (
     WholeImageFilter,
     count_bins,
     for_each_histogram,
     table_kernel,
 )
+from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
+from culens.filters.framework.arguments import Buffer
 from culens.samples import FLOAT32, to_unit
 
 _FIND = table_kernel(__file__, "find_percentiles")

@@ -1,4 +1,4 @@
-#include "framework/histogram.cuh"
+#include "algorithms/histogram.cuh"
 
 // Turns a tile's counts into the level that each level becomes. What exceeds the limit is shared
 // out evenly, and its remainder one by one at equal distances, as OpenCV does.

@@ -3,8 +3,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, Gpu, Surface, Traits, integer, number
-from culens.filters.framework.histogram import (
+from culens.filters.algorithms.histogram import (
     WholeImageFilter,
     count_bins,
     for_each_histogram,
@@ -13,6 +12,7 @@ from culens.filters.framework.histogram import (
     table_kernel,
     with_luma,
 )
+from culens.filters.framework import Array, Gpu, Surface, Traits, integer, number
 
 _TABULATE = table_kernel(__file__, "tabulate_tile")
 

@@ -1,4 +1,4 @@
-#include "framework/histogram.cuh"
+#include "algorithms/histogram.cuh"
 
 // Turns the counts into the level that each level becomes.
 KERNEL tabulate_equalized(const Arguments arguments) {

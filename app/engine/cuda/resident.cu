@@ -1,5 +1,5 @@
-#include "framework/no_data.cuh"
-#include "framework/ranks.cuh"
+#include "algorithms/no_data.cuh"
+#include "algorithms/ranks.cuh"
 
 // `ends` starts at zero, and gets the greatest ordered bits of the finite values and of their negatives.
 KERNEL find_range(const Arguments arguments) {

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from culens.engine.cuda.queue import Queue, Rehearsal
+from culens.engine.light import filter_on_cuda
 from culens.engine.plan import Stage
 from culens.filters.framework.arguments import PIXEL_TYPES, Picture, Surface
 from culens.filters.framework.blend import blend_on_cuda
 from culens.filters.framework.gpu import Gpu
-from culens.filters.framework.light import filter_on_cuda
 from culens.filters.framework.point import points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, DType

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from culens.encoding import Floats
+from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, constant
 from culens.filters.framework.channels import converted, padded, with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.separable import separable_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, UINT8, Array
 

@@ -1,4 +1,4 @@
-#include "framework/no_data.cuh"
+#include "algorithms/no_data.cuh"
 
 template <typename Members>
 struct Luma : Derived<Members, 1> {

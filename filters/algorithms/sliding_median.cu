@@ -1,4 +1,4 @@
-#include "framework/ranks.cuh"
+#include "algorithms/ranks.cuh"
 
 // Slides a thread's window down a plane of bytes, starting with its top left at `corner`. For each
 // row it reports the median's byte, and the median's rank among the window's copies of that byte.

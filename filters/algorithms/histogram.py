@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from culens.encoding import Floats
+from culens.filters.algorithms.adapters import keeping_no_data
 from culens.filters.framework import channels
-from culens.filters.framework.adapters import keeping_no_data
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.arguments import Buffer, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel

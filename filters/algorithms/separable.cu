@@ -1,4 +1,4 @@
-#include "framework/rows.cuh"
+#include "algorithms/rows.cuh"
 
 // Each thread sums down one column in registers. The block then sums along the rows, four
 // neighbouring results to a thread, from shared memory.

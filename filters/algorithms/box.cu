@@ -1,5 +1,5 @@
 #include "framework/pixels.cuh"
-#include "framework/scan.cuh"
+#include "algorithms/scan.cuh"
 
 // Threads slide sums down their columns. A row's means are differences of those sums' running sums.
 KERNEL box_by_running_sums(const Arguments arguments) {

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.framework.arguments import Picture
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.magnitudes import in_bands
 from culens.samples import Array
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4))

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.magnitudes import in_bands
+from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.magnitudes import in_bands
-from culens.filters.framework.separable import separable_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, Array
 

@@ -1,7 +1,7 @@
 // For kernels in which a block of 256 threads works through one histogram.
 #pragma once
 #include "framework/pixels.cuh"
-#include "framework/scan.cuh"
+#include "algorithms/scan.cuh"
 
 template <typename Value>
 struct Sums {
