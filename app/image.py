@@ -2,17 +2,82 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.encoding import Encoding
+from culens.encoding import SRGB, Encoding
 from culens.errors import UsageError
-from culens.metadata import Metadata
+from culens.placement import Box, Placement
 from culens.samples import Array, DType, ValueRange, full_range
 
 MOST_PIXELS = 500_000_000
+
+
+class Origin(NamedTuple):
+    """The file that pixels were read from, as it was then."""
+
+    path: Path
+    stamp: Hashable  # differs once the file has changed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """What is known of an image besides its pixels. Filters change it only through `moved`.
+
+    An image from a file has a subclass with the file's tags, which only `culens.files` looks into.
+    Change one with `dataclasses.replace`, which keeps them.
+    """
+
+    file_format: str = ""
+    origin: Origin | None = None
+    warning: str = ""  # what is wrong with a file that opened all the same
+
+    encoding: Encoding = SRGB
+    profile: bytes | None = None  # ICC; None means sRGB
+    emits_light: bool = False  # some colour lies where alpha is 0, and adds to what is behind
+    # The part of 0…1 to stretch over the screen, for data that would look blank.
+    display_range: ValueRange | None = None
+
+    resolution: tuple[float, float] | None = None  # dots per inch
+    is_measured: bool = False  # the resolution is an instrument's scale, not a size for printing
+    pixel_aspect: float = 1.0  # a pixel's width over its height
+    display_window: Box | None = None  # an EXR's frame, counted from the first pixel
+    placement: Placement | None = None  # in the file's pixels, once a step has moved them
+
+    quality: int | None = None  # that a lossy format was written with
+
+    frame: int = 0
+    frame_count: int = 1
+    frame_seconds: float | None = None  # set for animations, not for pages
+
+    def moved(self, step: Placement) -> "Metadata":
+        """For the result of a step that moves or resamples the pixels."""
+        width, height = step.pixel_sides(self.pixel_aspect, 1)
+        resolution = self.resolution
+        if resolution:
+            across, down = step.pixel_sides(1 / resolution[0], 1 / resolution[1])
+            resolution = 1 / across, 1 / down
+        if self.pixel_aspect == 1 and not self.is_measured:
+            # A photograph is stretched on purpose, and a pixel aspect would undo that.
+            if resolution and not math.isclose(width, height):
+                resolution = (math.sqrt(resolution[0] * resolution[1]),) * 2
+            width = height
+        return replace(
+            self,
+            resolution=resolution,
+            pixel_aspect=believable_aspect(width / height),
+            display_window=self.display_window and step.box_in_result(self.display_window),
+            placement=self.placement.then(step) if self.placement else step,
+        )
+
+
+def believable_aspect(aspect: float) -> float:
+    """1 for what differs from it by a file's rounding alone, and for what no device makes."""
+    return aspect if 1 / 100 <= aspect <= 100 and abs(aspect - 1) > 0.005 else 1.0
 
 
 class Elsewhere(ABC):

@@ -9,7 +9,7 @@ from culens.document.export import export_image
 from culens.engine.cpu import CpuEngine
 from culens.feed import Feed
 from culens.files.options import ExportOptions
-from culens.metadata import Metadata
+from culens.image import Metadata
 from culens.stack import Step, parse_step
 from tests.files.pictures import difference, gradient, noise
 from tests.filters.grid import by_name, typical

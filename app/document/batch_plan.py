@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from culens.files.formats import find_format, format_named
+from culens.files.formats import find_format, format_for
 from culens.files.reading import RAW_SUFFIXES
 from culens.files.stamps import is_same_file
 
@@ -31,7 +31,7 @@ def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None
     Where that name belongs to another input or to its output, a number is added to it.
     """
     if format:
-        format_named(format)
+        format_for(Path(), format)  # refuses an unknown one
     # An input that is named twice is done once.
     by_place = {(os.path.realpath(source.parent), source.name): source for source in sources}
     here = os.path.realpath(folder)

@@ -12,9 +12,8 @@ from culens.document.events import Event
 from culens.document.image_cache import ImageCache
 from culens.document.playlist import Playlist, playlist_around, playlist_for
 from culens.errors import FileError
-from culens.files.stamps import stamp_of
+from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
-from culens.metadata import Stamp
 
 # Where decoding is slower than an animation runs, time gives way after so long a search.
 _LONGEST_SKIPPING_SECONDS = 0.2

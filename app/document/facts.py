@@ -2,52 +2,22 @@
 
 import contextlib
 import io
-from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from PIL import ImageCms
-from PIL.ExifTags import IFD, Base
 
 from culens.engine.native import traits_of
-from culens.files import exif
+from culens.files.metadata.exif import camera_facts
 from culens.image import Image
 from culens.placement import Box
 
 _MOST_CHARACTERS = 200
 
 
-def _text(value: Any) -> str:
-    # Pillow reads EXIF text as Latin-1, and cameras write UTF-8.
-    with contextlib.suppress(UnicodeError):
-        value = value.encode("latin-1").decode()
-    return " ".join(value.replace("\0", " ").split())
-
-
-def _exposure(seconds: Any) -> str:
-    return f"1/{round(1 / float(seconds))} s" if seconds < 0.3 else f"{float(seconds):.3g} s"
-
-
-_TAGS: dict[str, tuple[int, Callable[[Any], str]]] = {
-    "Taken": (Base.DateTimeOriginal, lambda value: _text(value).replace(":", "-", 2)),
-    "Maker": (Base.Make, _text),
-    "Camera": (Base.Model, _text),
-    "Lens": (Base.LensModel, _text),
-    "Focal length": (Base.FocalLength, lambda value: f"{float(value):.4g} mm"),
-    "Aperture": (Base.FNumber, lambda value: f"f/{float(value):.3g}"),
-    "Exposure": (Base.ExposureTime, _exposure),
-    "ISO": (Base.ISOSpeedRatings, lambda value: str(int(value))),
-    "Description": (Base.ImageDescription, _text),
-    "Artist": (Base.Artist, _text),
-    "Copyright": (Base.Copyright, _text),
-    "Software": (Base.Software, _text),
-}
-
-
 def facts_of(image: Image, path: Path | None) -> dict[str, str]:
     """Plain text, by heading. What is absent or damaged is left out."""
-    facts = (_file_facts(path) if path else {}) | _pixel_facts(image) | _camera_facts(image)
+    facts = (_file_facts(path) if path else {}) | _pixel_facts(image) | camera_facts(image)
     return {name: text[:_MOST_CHARACTERS] for name, text in facts.items() if text}
 
 
@@ -93,14 +63,3 @@ def _profile_name(profile: bytes | None) -> str:
     with contextlib.suppress(ImageCms.PyCMSError):
         return " ".join(ImageCms.getProfileDescription(io.BytesIO(profile)).split())
     return "Embedded profile"
-
-
-def _camera_facts(image: Image) -> dict[str, str]:
-    block = exif.parse(image._metadata.exif)
-    tags, facts = dict(block), {}
-    with contextlib.suppress(Exception):  # Pillow has no one error for a damaged directory
-        tags |= block.get_ifd(IFD.Exif)
-    for name, (tag, worded) in _TAGS.items():
-        with contextlib.suppress(KeyError, AttributeError, TypeError, ValueError, ArithmeticError):
-            facts[name] = worded(tags[tag])
-    return facts | ({"Location": "Recorded in the file"} if IFD.GPSInfo in tags else {})

@@ -6,9 +6,8 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from culens.files.reading import read_frames
-from culens.files.stamps import stamp_of
+from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
-from culens.metadata import Stamp
 
 MOST_BYTES = 768 * 2**20
 

@@ -18,8 +18,8 @@ from culens.document.presets import record_of
 from culens.errors import FileError
 from culens.files.atomic import atomic_write
 from culens.files.decoders.decoded import RAW
+from culens.files.formats import MinorLoss
 from culens.files.options import ExportOptions
-from culens.files.remark import Remark
 from culens.files.stamps import is_same_file, stamp_of
 from culens.image import Image
 from culens.stack import Stack
@@ -82,7 +82,7 @@ def check_replaceable(image: Image, path: Path, losses: Iterable[str], frames: i
     metadata = image._metadata
     if metadata.origin is None or stamp_of(path) != metadata.origin.stamp:
         raise FileError(f"{path} is not replaced, because it has changed since it was read")
-    grave = [loss for loss in losses if not isinstance(loss, Remark)]
+    grave = [loss for loss in losses if not isinstance(loss, MinorLoss)]
     if metadata.file_format == RAW:
         grave = ["It is a camera's raw file."]
     elif frames < metadata.frame_count:

@@ -7,8 +7,7 @@ from culens.errors import FilterError
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
-from culens.image import MOST_PIXELS
-from culens.metadata import Metadata
+from culens.image import MOST_PIXELS, Metadata
 from culens.placement import Picks, Placement
 from culens.stack import Stack, Step
 

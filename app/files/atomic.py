@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from culens.errors import FileError
 
-# A draft's name tells which machine and process write it, so that one left by a kill is known.
+# A draft's name tells which machine and process write it, so a killed one's can be removed.
 _DRAFT = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _LONGEST_WRITE_SECONDS = 3600
@@ -53,7 +53,7 @@ def atomic_write(
 
 
 def clear_drafts(folder: Path) -> None:
-    """Removes those whose writer is gone."""
+    """Removes the temporary files of `atomic_write` that a dead process has left."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):

@@ -7,7 +7,7 @@ import numpy as np
 from culens.encoding import Floats
 from culens.errors import FileError
 from culens.files import profiles
-from culens.files.decoders.decoded import codecs
+from culens.files.libraries import codecs
 from culens.image import Image, encoding_of
 from culens.samples import Array, from_unit, to_unit
 
@@ -16,8 +16,9 @@ _NODES = np.arange(0, 256, 3, dtype=np.uint8)
 
 
 def display_table(image: Image, monitor_profile: bytes | None = None) -> Floats | None:
-    """What the shader makes of the texture's colours, indexed [blue, green, red]; or None.
+    """The 3D table from the texture's colours to the monitor's, indexed [blue, green, red].
 
+    None where no conversion is needed.
     The texture holds the image's own values. Linear ones it holds encoded with the sRGB curve.
     Equal tables are the same read-only object, so a caller can skip uploading one again.
     """

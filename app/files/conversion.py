@@ -11,7 +11,8 @@ from culens.files import colour, profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
 from culens.files.decoders import cicp
 from culens.files.formats import EXR, JPEG_XL, TIFF, WEBP, Format
-from culens.files.options import ExportOptions, default_depth
+from culens.files.metadata.record import FileMetadata
+from culens.files.options import ExportOptions
 from culens.image import Image, encoding_of
 from culens.samples import FLOAT32, UINT8, UINT16, Array, DType, from_unit, full_range, to_unit
 
@@ -42,7 +43,7 @@ def plan_conversion(
     image: Image, source_type: DType, file_format: Format, options: ExportOptions
 ) -> Conversion:
     """`source_type` is the type that the pixels had before any filter rendered them as floats."""
-    metadata = image._metadata
+    metadata = FileMetadata.of(image._metadata)
     dtype = _sample_type(source_type, file_format, options.depth)
     profile, was_linear = metadata.profile, encoding_of(image).is_linear
     holds_profile = file_format.holds_profile or (
@@ -92,7 +93,8 @@ def plan_conversion(
 
 
 def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> DType:
-    natural = default_depth(file_format, source_type)
+    needed = 32 if source_type.kind == "f" else 8 * source_type.itemsize
+    natural = next((each for each in file_format.depths if each >= needed), file_format.depths[-1])
     if file_format is TIFF and source_type.kind != "b" and depth in (None, natural):
         is_float_wanted = depth == 32 and source_type.kind != "f"
         return FLOAT32 if is_float_wanted else source_type.newbyteorder("=")

@@ -12,7 +12,7 @@ from culens.files.reading import SUFFIXES
 def images_in(folder: Path) -> list[Path]:
     """Its image files in natural order, without hidden files and subfolders. May be empty.
 
-    A link that leads nowhere is among them, so that whoever opens it names it.
+    A broken link is listed too, so that opening it reports the error.
     """
     return [folder / name for name in image_names_in(folder)]
 

@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Literal, get_args
 
 from culens.errors import UsageError
 from culens.samples import DType
+
+Block = Literal["exif", "xmp", "iptc"]
+_ALL_TAGS: tuple[Block, ...] = get_args(Block)
+
+
+class MinorLoss(str):
+    """A sentence on a change that the user asked for, or that is in the format's nature.
+
+    An export reports its losses as sentences. Any other kind keeps it from replacing the original.
+    """
 
 
 @dataclass(frozen=True)
@@ -13,18 +23,20 @@ class Format:
     name: str
     suffixes: tuple[str, ...]  # the first is the usual one
     depths: tuple[int, ...]  # 32 means float
-    encoder: str  # a module of culens.files.encoders
     default_quality: int | None = None  # None where there is no quality to choose
     holds_alpha: bool = True
     holds_profile: bool = True
-    holds_exif: bool = True
-    holds_xmp: bool = True
-    holds_iptc: bool = False
+    tags: tuple[Block, ...] = ("exif", "xmp")  # the blocks that it has a place for
     text: Literal["", "comments", "any"] = ""  # the rest goes into the XMP
-    scale: Literal["", "aspect", "resolution", "both"] = "both"  # that it can hold by itself
+    scale: Literal["", "aspect", "resolution", "both"] = "both"  # held without EXIF
     frames: Literal["", "pages", "untimed", "timed"] = ""
     longest_side: int = 2**31 - 1
     most_pixels: int | None = None
+
+    @property
+    def encoder(self) -> str:
+        """Its module in `culens.files.encoders`."""
+        return self.name.lower().replace(" ", "_")
 
     @property
     def has_quality(self) -> bool:
@@ -38,9 +50,7 @@ class Format:
     def at_depth(self, dtype: DType) -> "Format":
         """The library that writes deep AVIF takes no metadata and no durations."""
         if self is AVIF and dtype.itemsize > 1:
-            return replace(
-                self, name="12-bit AVIF", holds_exif=False, holds_xmp=False, frames="untimed"
-            )
+            return replace(self, name="12-bit AVIF", tags=(), frames="untimed")
         return self
 
     def holds_size(self, width: int, height: int) -> bool:
@@ -48,34 +58,25 @@ class Format:
         return max(width, height) <= self.longest_side and area <= (self.most_pixels or area)
 
 
-PNG = Format("PNG", (".png",), (8, 16), "png", holds_iptc=True, text="any", frames="timed")
+PNG = Format("PNG", (".png",), (8, 16), tags=_ALL_TAGS, text="any", frames="timed")
 JPEG = Format(
     "JPEG",
     (".jpg", ".jpeg", ".jpe", ".jfif"),
     (8,),
-    "jpeg",
     default_quality=95,
     holds_alpha=False,
-    holds_iptc=True,
+    tags=_ALL_TAGS,
     text="comments",
     longest_side=65_500,
 )
-TIFF = Format("TIFF", (".tif", ".tiff"), (8, 16, 32), "tiff", holds_iptc=True, frames="pages")
+TIFF = Format("TIFF", (".tif", ".tiff"), (8, 16, 32), tags=_ALL_TAGS, frames="pages")
 WEBP = Format(
-    "WebP",
-    (".webp",),
-    (8,),
-    "webp",
-    default_quality=90,
-    scale="",
-    frames="timed",
-    longest_side=16_383,
+    "WebP", (".webp",), (8,), default_quality=90, scale="", frames="timed", longest_side=16_383
 )
 AVIF = Format(
     "AVIF",
     (".avif",),
     (8, 16),
-    "avif",
     default_quality=85,
     scale="",
     frames="timed",
@@ -86,40 +87,19 @@ JPEG_XL = Format(
     "JPEG XL",
     (".jxl",),
     (8, 16, 32),
-    "jpeg_xl",
     default_quality=100,
     holds_profile=False,
     scale="",
     frames="untimed",
 )
-BMP = Format(
-    "BMP",
-    (".bmp",),
-    (8,),
-    "bmp",
-    holds_profile=False,
-    holds_exif=False,
-    holds_xmp=False,
-    scale="resolution",
-)
-EXR = Format(
-    "EXR",
-    (".exr",),
-    (32,),
-    "exr",
-    holds_profile=False,
-    holds_exif=False,
-    holds_xmp=False,
-    text="any",
-    frames="pages",
-)
+BMP = Format("BMP", (".bmp",), (8,), holds_profile=False, tags=(), scale="resolution")
+EXR = Format("EXR", (".exr",), (32,), holds_profile=False, tags=(), text="any", frames="pages")
 GIF = Format(
     "GIF",
     (".gif",),
     (8,),
-    "gif",
     holds_profile=False,
-    holds_exif=False,
+    tags=("xmp",),
     text="comments",
     scale="aspect",
     frames="timed",
@@ -135,19 +115,13 @@ def find_format(suffix: str) -> Format | None:
     return next((each for each in FORMATS if wanted in each.suffixes), None)
 
 
-def format_named(suffix: str) -> Format:
-    return find_format(suffix) or _refuse(repr(suffix))
-
-
 def format_for(path: Path, named: str | None = None) -> Format:
     """The named format, else that of the path's suffix."""
     by_suffix = find_format(path.suffix)
-    found = format_named(named) if named else by_suffix or _refuse(f"the suffix of {path}")
+    if (found := find_format(named) if named else by_suffix) is None:
+        subject = repr(named) if named else f"the suffix of {path}"
+        choices = ", ".join(each.suffixes[0][1:] for each in FORMATS)
+        raise UsageError(f"{subject} names no format that culens writes; choose from {choices}")
     if by_suffix not in (None, found):
         raise UsageError(f"the suffix of {path} contradicts the format {found.name}")
     return found
-
-
-def _refuse(subject: str) -> NoReturn:
-    choices = ", ".join(each.suffixes[0][1:] for each in FORMATS)
-    raise UsageError(f"{subject} names no format that culens writes; choose from {choices}")

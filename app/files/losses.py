@@ -1,17 +1,17 @@
-"""Sentences on what an export loses. They read as well before it as after it."""
+"""Sentences on what an export loses. They suit both the dialog before it and the report after."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from culens.files import profiles
-from culens.files.carrying import carried
 from culens.files.channels import colour_count
 from culens.files.conversion import Conversion, plan_conversion
 from culens.files.display_range import find_display_range
-from culens.files.formats import AVIF, EXR, WEBP, Format
+from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
+from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.updating import updated
 from culens.files.options import ExportOptions
-from culens.files.remark import Remark
 from culens.image import Image
 from culens.samples import DType, from_unit
 
@@ -26,50 +26,62 @@ def foreseen_losses(
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
     is_wide = image.linear or image._metadata.display_range is not None
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    losses = pixel_losses(
-        image, conversion, file_format, options, see_through=True, clipped=clipped
-    )
-    size, held = image.pixels.shape[1::-1], file_format.at_depth(conversion.dtype)
-    return (
-        *losses,
-        *carried(image._metadata, size, conversion, held, options)[1],
-        *losses_of_the_whole(image, conversion, held, options, count),
-    )
+    return tuple(assess(image, conversion, file_format, options, count, clipped=clipped)[1])
 
 
-def losses_of_the_whole(
-    image: Image, conversion: Conversion, held: Format, options: ExportOptions, count: int
+def assess(
+    image: Image,
+    conversion: Conversion,
+    file_format: Format,
+    options: ExportOptions,
+    count: int,
+    *,
+    clipped: bool,
+    see_through: bool = True,
+    is_first: bool = True,
+) -> tuple[FileMetadata, list[str]]:
+    """The metadata to write with one of `count` frames, and what the frame loses."""
+    held = file_format.at_depth(conversion.dtype)
+    losses = list(_pixel_losses(image, conversion, file_format, options, see_through, clipped))
+    metadata, left_out = updated(
+        image, held, options, conversion.profile, is_linear=conversion.linear
+    )
+    losses += left_out
+    if is_first:  # these are said once for a file
+        losses += _frame_losses(metadata, held, options, count)
+        losses += _hidden_by_range(image, conversion, file_format, options)
+    return metadata, losses
+
+
+def _frame_losses(
+    metadata: FileMetadata, held: Format, options: ExportOptions, count: int
 ) -> Iterator[str]:
-    """What is said once for a file, not for each frame."""
-    metadata = image._metadata
     is_timed = metadata.frame_seconds is not None
     if count < metadata.frame_count and options.frame is None:
         yield f"Only frame {metadata.frame + 1} of {metadata.frame_count} is written."
     elif count > 1 and is_timed and held.frames != "timed":
         yield f"The frames lose their durations, which are not written to {held.name}."
     elif count > 1 and not is_timed and held.frames != "pages":
-        yield Remark(f"The {count} pages become the frames of an animation.")
-    yield from _hidden_by_range(image, conversion, held, options)
+        yield MinorLoss(f"The {count} pages become the frames of an animation.")
 
 
-def pixel_losses(
+def _pixel_losses(
     image: Image,
     conversion: Conversion,
     file_format: Format,
     options: ExportOptions,
-    *,
     see_through: bool,
     clipped: bool,
 ) -> Iterator[str]:
     metadata, pixels, name = image._metadata, image.pixels, file_format.name
     source, target = conversion.source_type, conversion.dtype
-    asked = Remark if options.depth or options.as_displayed else str
+    asked = MinorLoss if options.depth or options.as_displayed else str
     if conversion.flatten and see_through:
         yield f"{name} holds no alpha, so the image is laid over white."
     if metadata.emits_light and file_format is not EXR:
         yield "The light where alpha is 0 is hidden; only EXR adds it to what lies behind."
     if file_format is AVIF and target.itemsize > 1:
-        words = Remark if metadata.file_format == AVIF.name and source == target else asked
+        words = MinorLoss if metadata.file_format == AVIF.name and source == target else asked
         yield words(
             f"The depth is reduced from {_depth(source)} to 12 bits, the most that AVIF holds."
         )
@@ -78,31 +90,31 @@ def pixel_losses(
     if source.kind == "i" and target.kind != "i" and not image.value_range:
         yield asked("Signed values are shifted, so that the lowest possible one is black.")
     if conversion.convert_from and options.strip and not options.srgb:
-        yield Remark("The colours are converted to sRGB, because the profile is stripped.")
+        yield MinorLoss("The colours are converted to sRGB, because the profile is stripped.")
     elif (
         not options.srgb
         and profiles.mode_of(conversion.convert_from) == "L"
         and colour_count(pixels) > 1
     ):
-        yield Remark("The colours are converted to sRGB, because the profile is for grey alone.")
+        yield MinorLoss("The colours are converted to sRGB, because the profile is for grey alone.")
     elif conversion.convert_from and not options.srgb:
         yield f"The colours are converted to sRGB, because {name} cannot carry this profile."
     if conversion.decode_to_light:
         yield f"The values are converted to linear light, which is what {name} holds."
     if file_format is WEBP and colour_count(pixels) == 1:
-        yield Remark("WebP holds no grey images, so this one is written as RGB.")
-    # A filter's overshoot is clipped in every integer image, and that is no news.
+        yield MinorLoss("WebP holds no grey images, so this one is written as RGB.")
+    # A filter's overshoot is clipped in every integer image, so only other values are reported.
     if clipped and (source.kind == "f" or image.value_range):
         yield asked(CLIPPED)
 
 
 def _hidden_by_range(
-    image: Image, conversion: Conversion, held: Format, options: ExportOptions
+    image: Image, conversion: Conversion, file_format: Format, options: ExportOptions
 ) -> Iterator[str]:
     """For data that only the display range made visible, and that the file has too few bits for."""
     source, target = conversion.source_type, conversion.dtype
     is_coarser = target.kind != "f" and (source.kind == "f" or target.itemsize < source.itemsize)
-    is_coarser |= held.encoder == AVIF.encoder
+    is_coarser |= file_format is AVIF
     if not (is_coarser and image._metadata.display_range) or options.as_displayed:
         return
     step = max(1, max(image.pixels.shape) // _SAMPLED_SIDE)
@@ -114,7 +126,7 @@ def _hidden_by_range(
     fits_levels = 0 <= shown[0] < shown[1] <= 1
     remedy = "levels:black={:.6g},white={:.6g}".format(*shown) if fits_levels else "auto_levels"
     look = "nearly black" if shown[1] < 0.3 else "flat or blown"
-    yield Remark(
+    yield MinorLoss(
         f"The picture will look {look}, because the window's display range is not applied. "
         f"To export through it, choose that in the dialog or add the step {remedy}."
     )

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from culens.errors import UsageError
 from culens.files.formats import Format, format_for
-from culens.samples import DType
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +35,3 @@ class ExportOptions:
             depths = " or ".join(map(str, found.depths))
             raise UsageError(f"{found.name} is written at depth {depths}, not {self.depth}")
         return found
-
-
-def default_depth(file_format: Format, dtype: DType) -> int:
-    """The format's least depth that holds samples of the type, else its greatest."""
-    needed = 32 if dtype.kind == "f" else 8 * dtype.itemsize
-    return next((depth for depth in file_format.depths if depth >= needed), file_format.depths[-1])

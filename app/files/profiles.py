@@ -10,7 +10,7 @@ import PIL.Image
 from PIL import ImageCms
 
 from culens.encoding import SRGB, Encoding, Floats
-from culens.files.decoders.decoded import codecs
+from culens.files.libraries import codecs
 from culens.samples import Array, ValueRange, from_unit, to_unit
 
 _MODES = {b"GRAY": "L", b"RGB ": "RGB", b"CMYK": "CMYK"}
@@ -135,11 +135,6 @@ def _colorants(profile: bytes) -> Array | None:
     return np.array([red[0], green[0], blue[0]]) if red and green and blue else None
 
 
-def rgb_profile(chromaticities: tuple[float, ...], *, linear: bool) -> bytes:
-    """A profile of the given red, green, blue and white, linear or with the sRGB curve."""
-    return described(chromaticities, 1.0 if linear else None)
-
-
 @lru_cache(maxsize=32)
 def described(
     chromaticities: tuple[float, ...] | None,
@@ -148,7 +143,7 @@ def described(
     *,
     is_grey: bool = False,
 ) -> bytes:
-    """A profile in which `span` runs from black to white. What is None is as in sRGB."""
+    """A profile in which `span` runs from black to white. None means sRGB's primaries or curve."""
     curve: dict[str, Any] = {"gamma": gamma}
     if gamma is None or span != (0, 1):
         values = to_unit(np.linspace(0, 1, 1024, dtype=np.float32), span).clip(0, 1)
@@ -163,12 +158,11 @@ def described(
 @lru_cache(maxsize=32)
 def with_curve(profile: bytes | None, *, linear: bool, grey: bool = False) -> bytes:
     """A profile of the same primaries that is linear, or has the sRGB curve."""
-    if grey:
-        return described(None, 1.0 if linear else None, is_grey=True)
-    if profile is None or (colorants := _colorants(profile)) is None:
-        return rgb_profile(SRGB_CHROMATICITIES, linear=linear)
+    gamma = 1.0 if linear else None
+    if grey or profile is None or (colorants := _colorants(profile)) is None:
+        return described(None, gamma, is_grey=grey)
     points = colorants[:, :2] / colorants.sum(axis=1, keepdims=True)
-    return rgb_profile((*points.ravel().tolist(), *_D50), linear=linear)
+    return described((*points.ravel().tolist(), *_D50), gamma)
 
 
 def has_srgb_primaries(profile: bytes | None) -> bool:

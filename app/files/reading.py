@@ -14,11 +14,11 @@ import numpy as np
 
 from culens.encoding import SRGB
 from culens.errors import CulensError, FileError, UsageError
-from culens.files.decoders.decoded import RAW, Decoded
+from culens.files.decoders.decoded import RAW, Decoded, check_frame
 from culens.files.display_range import find_display_range
+from culens.files.metadata.record import FileMetadata
 from culens.files.stamps import stamp_of
-from culens.image import Image
-from culens.metadata import Metadata, Origin, believable_aspect
+from culens.image import Image, Origin, believable_aspect
 from culens.samples import Array
 
 RAW_SUFFIXES = frozenset(
@@ -113,9 +113,12 @@ def _decode(file: BinaryIO, first: int, enough_side: int | None) -> Iterator[Dec
     name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
     file.seek(0)
     decoder = import_module(f"culens.files.decoders.{name}")
-    wishes = {"enough_side": enough_side} if name == "jpeg" else {}
-    frames: Iterator[Decoded] = decoder.decode(file, first, **wishes)
-    return frames
+    if hasattr(decoder, "decode_still"):
+        check_frame(first, 1)
+        yield decoder.decode_still(file)
+    else:
+        settings = {"enough_side": enough_side} if name == "jpeg" else {}
+        yield from decoder.decode(file, first, **settings)
 
 
 def _reason(error: Exception) -> str:
@@ -136,7 +139,7 @@ def _reason(error: Exception) -> str:
             return f"it is past this program's PIL.Image.MAX_IMAGE_PIXELS ({detail})"
         case _ if isinstance(error, NotImplementedError) or detail.startswith("Unsupported"):
             return f"it is of a kind that is not supported ({detail})"
-    # These words are Python's, and tell nothing of the file.
+    # These errors' texts describe Python's internals, and would tell a user nothing of the file.
     is_noise = isinstance(error, struct.error | LookupError) or "cannot identify" in detail
     return "the file is damaged or cut off" + (f" ({detail})" if detail and not is_noise else "")
 
@@ -165,7 +168,9 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     if decoded.orientation in (5, 6, 7, 8):
         resolution, aspect = resolution and resolution[::-1], 1 / aspect
     metadata = replace(
-        Metadata(**{field.name: getattr(decoded, field.name) for field in fields(Metadata)}),
+        FileMetadata(
+            **{field.name: getattr(decoded, field.name) for field in fields(FileMetadata)}
+        ),
         origin=origin,
         encoding=encoding,
         profile=profile,

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from culens.metadata import Stamp
+Stamp = tuple[int, int, int] | None  # changes when a file does; None where there is no file
 
 
 def stamp_of(file: Path | int) -> Stamp:
-    """Of a path or an open descriptor."""
+    """Takes a path or an open descriptor."""
     try:
         status = os.stat(file)  # noqa: PTH116
     except (OSError, ValueError):

@@ -14,8 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.document.session import Session
-from culens.files.stamps import stamp_of
-from culens.metadata import Stamp
+from culens.files.stamps import Stamp, stamp_of
 from culens.samples import Array
 from culens.ui.actions import dress
 from culens.ui.exchange import as_qimage

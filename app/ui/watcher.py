@@ -5,8 +5,7 @@ from pathlib import Path
 from culens.document.edits import edits_path
 from culens.document.session import Session
 from culens.document.unusable import Unusable
-from culens.files.stamps import stamp_of
-from culens.metadata import Stamp
+from culens.files.stamps import Stamp, stamp_of
 from culens.ui.canvas.widget import Canvas
 from culens.ui.filmstrip import Filmstrip
 

@@ -12,7 +12,7 @@ from PIL.ExifTags import IFD, Base
 
 import culens
 from culens.assets import SAMPLE
-from culens.files import exif
+from culens.files.metadata import exif
 from tests.files.pictures import (
     camera_exif,
     exported,
@@ -330,7 +330,7 @@ def test_tags_that_say_adobe_rgb_over_srgb_pixels_are_put_right(tmp_path):
 
 @needs("rawpy")
 def test_a_raw_file_from_a_camera_set_to_adobe_rgb(corpus, tmp_path):
-    from culens.files.tiff_tags import EXIF, INTEROP, SHORT, Directory, Entry, Reader, block_of
+    from culens.files.metadata.ifd import EXIF, INTEROP, SHORT, Directory, Entry, Reader, block_of
 
     data = (corpus / "raw/colorchart.dng").read_bytes()
     reader = Reader(data)

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 
 import culens
-from culens.files.png_chunks import SIGNATURE
+from culens.files.metadata.png_chunks import SIGNATURE
 from tests.files.pictures import (
     difference,
     exported,

@@ -10,9 +10,10 @@ from PIL.ExifTags import GPS, IFD, Base
 
 import culens
 from culens.errors import FileError, UsageError
-from culens.files import exif
 from culens.files.formats import format_for
 from culens.files.losses import foreseen_losses
+from culens.files.metadata import exif
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.image import Metadata
 from tests.files.pictures import (
@@ -203,7 +204,7 @@ def test_strip_drops_the_metadata(tmp_path, photo, suffix):
         ("a.png", culens.Image(noise(), _metadata=Metadata(frame=1, frame_count=3)), ["2 of 3"]),
         (
             "a.bmp",
-            culens.Image(noise(), _metadata=Metadata(exif=camera_exif().tobytes())),
+            culens.Image(noise(), _metadata=FileMetadata(exif=camera_exif().tobytes())),
             ["EXIF"],
         ),
     ],
@@ -217,7 +218,7 @@ def test_what_is_lost_is_said(tmp_path, name, image, words):
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.tif"])
 @needs_codecs
 def test_losses_are_foreseen(tmp_path, name):
-    metadata = Metadata(exif=camera_exif().tobytes(), frame_count=2)
+    metadata = FileMetadata(exif=camera_exif().tobytes(), frame_count=2)
     pixels = noise(4, np.float32) * np.float32([3, 3, 3, 1])
     image = culens.Image(pixels, linear=True, _metadata=metadata)
     foreseen = foreseen_losses(image, format_for(tmp_path / name), ExportOptions())

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QLabel
 import culens
 from culens.document import browser
 from culens.document.edits import load_edits, save_edits
-from culens.metadata import Metadata
+from culens.image import Metadata
 from culens.ui import player
 from culens.ui.theme import ACCENT
 from tests.files.pictures import noise, save, save_frames

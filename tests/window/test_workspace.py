@@ -84,9 +84,7 @@ def test_the_information_panel_tells_of_the_file_and_the_camera(start, tmp_path)
 
 
 def test_a_monitor_profile_changes_the_screen_alone_and_is_remembered(start, flat, tmp_path):
-    wide = profiles.rgb_profile(
-        (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329), linear=False
-    )
+    wide = profiles.described((0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329), gamma=None)
     (tmp_path / "wide.icc").write_bytes(wide)
     colour = np.array([[[200, 60, 30]]], np.uint8)
     converted = profiles.convert_bytes(colour, profiles.built_in("sRGB"), wide)[0, 0]

@@ -1,6 +1,6 @@
-"""A module for each family of formats, each with `decode(file, first) -> Iterator[Decoded]`.
+"""A module for each family of formats, imported when a file needs it.
 
-It yields the frames from `first` on. An animation's decoder reads all of the file before its first
-frame. The modules are imported when a file needs them. A `FileError` from one gives the reason
-alone, and `reading` adds the file's name.
+Each has `decode(file, first)`, which yields a `Decoded` for each frame from `first` on, or
+`decode_still(file)`, which returns the only one. An animation's decoder reads all of the file
+before its first frame. A `FileError` gives the reason alone, and `reading` adds the file's name.
 """

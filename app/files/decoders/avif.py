@@ -14,8 +14,9 @@ from PIL.AvifImagePlugin import AvifImageFile
 from culens.errors import FileError
 from culens.files.decoders import cicp, pillow
 from culens.files.decoders.boxes import largest_picture, main_properties, unread_items
-from culens.files.decoders.decoded import Decoded, check_frame, check_size, codecs, fill_range
+from culens.files.decoders.decoded import Decoded, check_frame, check_size, fill_range
 from culens.files.formats import AVIF
+from culens.files.libraries import codecs
 from culens.samples import Array
 
 
@@ -65,7 +66,7 @@ def _deep_frame(data: bytes, frame: int, count: int) -> Array:
 
 
 def _clean_aperture(pixels: Array, box: bytes | None) -> Array:
-    """It is given by its size, and by how far its centre lies from the picture's."""
+    """Crops to a `clap` box, which gives a size and its centre's offset from the picture's."""
     numbers = struct.unpack(">IIIIiIiI", box) if box else (0, 0)
     if not all(numbers[1::2]):
         return pixels

@@ -1,17 +1,16 @@
 """BMP, and DIB, which is BMP without its first header."""
 
 import struct
-from collections.abc import Iterator
 from typing import BinaryIO
 
 from PIL.BmpImagePlugin import BmpImageFile, DibImageFile
 
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import Decoded, check_frame, check_size, codecs
+from culens.files.decoders.decoded import Decoded, check_size
+from culens.files.libraries import codecs
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     is_bare = file.read(2) != b"BM"
     try:
         header = pillow.open_header(file, DibImageFile if is_bare else BmpImageFile)
@@ -23,6 +22,5 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         width, height = struct.unpack("<ii", file.read(8))
         check_size(width, abs(height))
         file.seek(0)
-        yield Decoded(codecs().bmp_decode(file.read()), file_format="BMP")
-    else:
-        yield pillow.describe(header, pillow.read_pixels(file, header), str(header.format))
+        return Decoded(codecs().bmp_decode(file.read()), file_format="BMP")
+    return pillow.describe(header, pillow.read_pixels(file, header), str(header.format))

@@ -46,7 +46,7 @@ def unread_items(file: BinaryIO) -> tuple[str, ...]:
 
 
 def main_properties(file: BinaryIO) -> dict[bytes, bytes]:
-    """Those of an AVIF or HEIF file's primary item, by name."""
+    """The properties of an AVIF or HEIF file's primary item, by name."""
     meta = dict(_inner(_meta(file)[4:]))
     groups = dict(_inner(meta.get(b"iprp", b"")))
     properties, links = _inner(groups.get(b"ipco", b"")), io.BytesIO(groups.get(b"ipma", bytes(8)))

@@ -57,8 +57,9 @@ def interpret(
 
 def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
     """The code of the wide primaries that, linear or with the sRGB curve, equal the profile."""
+    gamma = 1.0 if linear else None
     for code in (BT_2020, DISPLAY_P3):
-        if profiles.are_alike(profile, profiles.rgb_profile(_PRIMARIES[code], linear=linear)):
+        if profiles.are_alike(profile, profiles.described(_PRIMARIES[code], gamma)):
             return code
     return None
 

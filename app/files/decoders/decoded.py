@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
 from culens.errors import FileError
+from culens.files.metadata.record import FileMetadata
 from culens.image import MOST_PIXELS
-from culens.metadata import Metadata
 from culens.samples import Array, from_unit, to_unit
 
 CUT_OFF = "the file is cut off"
@@ -20,14 +18,14 @@ RAW = "Camera raw"
 NO_IMAGE = "it is not an image in a format that culens reads"
 TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
 
-# Told how many pixels are about to be decoded. A batch waits in it until they fit in memory.
+# Called with the number of pixels about to be decoded. A batch blocks there until they fit.
 before_decoding: ContextVar[Callable[[int], None]] = ContextVar(
     "before_decoding", default=lambda pixels: None
 )
 
 
 @dataclass(frozen=True)
-class Decoded(Metadata):
+class Decoded(FileMetadata):
     """Grey or RGB pixels with straight alpha, as the file stores them: not yet upright."""
 
     pixels: Array
@@ -63,14 +61,6 @@ def check_frame(frame: int, count: int) -> None:
     if not 0 <= frame < count:
         others = f"its frames are numbered 0 to {count - 1}" if count > 1 else "it has only frame 0"
         raise FileError(f"it has no frame {frame}; {others}")
-
-
-def codecs() -> Any:
-    """imagecodecs, which is slow to load and which the common formats do without."""
-    import imagecodecs
-
-    module: ModuleType = imagecodecs
-    return module
 
 
 def fill_range(pixels: Array, bits: int) -> Array:

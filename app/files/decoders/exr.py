@@ -13,7 +13,7 @@ from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, unpremultiply
-from culens.files.exr_extras import ExrExtras
+from culens.files.metadata.exr_extras import ExrExtras
 from culens.samples import Array
 
 # Attributes that say how the pixels are stored or where they lie, and the unfiltered preview.
@@ -61,7 +61,7 @@ def _decoded(part: Any, count: int) -> Decoded:
         unpremultiply(pixels) if has_alpha(pixels) else pixels,
         file_format="EXR",
         linear=True,
-        profile=profiles.rgb_profile(points, linear=True) if points else None,
+        profile=profiles.described(points, gamma=1.0) if points else None,
         chromaticities=points,
         emits_light=has_alpha(pixels) and bool(pixels[pixels[..., -1] == 0].any()),
         text=tuple(text.items()),
@@ -92,7 +92,7 @@ def _at_full_size(plane: Array, size: tuple[int, ...]) -> Array:
 def _from_luminance_and_chroma(
     planes: dict[str, Array], layer: str, points: tuple[float, ...] | None
 ) -> dict[str, Array]:
-    """Takes them out of `planes`. RY is (R − Y) / Y, and BY likewise."""
+    """Removes Y, RY and BY from `planes`. RY is (R − Y) / Y, and BY likewise."""
     luminance, red, blue = (planes.pop(layer + name).astype("f4") for name in ("Y", "RY", "BY"))
     weights = profiles.to_xyz(points or profiles.SRGB_CHROMATICITIES)[1].tolist()
     red, blue = (red + 1) * luminance, (blue + 1) * luminance

@@ -11,12 +11,12 @@ from PIL.GifImagePlugin import GifImageFile
 from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
-from culens.files.photoshop import decoded_text
+from culens.files.metadata.photoshop import decoded_text
 
 _EXTENSION, _PICTURE, _TRAILER = 0x21, 0x2C, 0x3B
 _CONTROL, _COMMENT, _APPLICATION = 0xF9, 0xFE, 0xFF
 XMP_START = b"\x0bXMP DataXMP"
-# XMP is not divided into blocks. This leads a reader that takes it for blocks to their end.
+# XMP is not divided into blocks. This trailer leads a reader that assumes blocks to the end.
 XMP_END = b"\1" + bytes(range(255, -1, -1)) + b"\0"
 LOOP_START = b"\x0bNETSCAPE2.0\3\1"
 
@@ -24,7 +24,7 @@ LOOP_START = b"\x0bNETSCAPE2.0\3\1"
 @dataclass
 class _Contents:
     delays: list[float] = field(default_factory=list)  # of the whole frames
-    end: int = 0  # of the last of them
+    end: int = 0  # the offset after the last whole frame
     has_trailer: bool = False
     plays: int = 1
     xmp: bytes | None = None
@@ -93,7 +93,7 @@ def _palette_size(flags: int) -> int:
 
 
 def _end(data: bytes, offset: int) -> int:
-    """Of a run of blocks, each led by its length."""
+    """The offset after a run of blocks, each of which begins with its length."""
     while size := data[offset]:
         offset += size + 1
     return offset + 1

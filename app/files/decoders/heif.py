@@ -6,7 +6,6 @@ from typing import Any, BinaryIO
 import numpy as np
 import pillow_heif
 
-from culens.files import exif
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import largest_picture, unread_items
 from culens.files.decoders.decoded import (
@@ -16,6 +15,7 @@ from culens.files.decoders.decoded import (
     fill_range,
     unpremultiply,
 )
+from culens.files.metadata import exif
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:

@@ -11,8 +11,6 @@ import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
 from culens.errors import FileError
-from culens.files import exif, photoshop
-from culens.files import jpeg_segments as jpeg
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import (
     CMYK,
@@ -21,27 +19,26 @@ from culens.files.decoders.decoded import (
     Decoded,
     check_frame,
     check_size,
-    codecs,
     fill_range,
 )
-from culens.files.jpeg_segments import JpegExtras, Kind, Segment
-from culens.files.tiff_tags import Reader
+from culens.files.libraries import codecs
+from culens.files.metadata import jpeg_segments as jpeg
+from culens.files.metadata.ifd import Reader
+from culens.files.metadata.jpeg_segments import Segment
 from culens.samples import Array
 
 _MOST_HEADER_BYTES = 64 * 2**20
 _END = b"\xff\xd9"
 _BASELINES = (0xC0, 0xC1)
 _SPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
-_CREDENTIALS = Kind(0xEB, b"JP")  # signed for the old pixels
-# Thumbnails and previews, and what describes a gain map.
-_STALE = (Kind(0xE0, b"JFXX"), Kind(0xE2, b"FPXR"), Kind(0xE2, b"urn:iso:std:iso:ts:21496"))
-_READ = (jpeg.JFIF, jpeg.EXIF, jpeg.XMP, jpeg.PROFILE, jpeg.PICTURES, jpeg.PHOTOSHOP, jpeg.ADOBE)
 _PICTURE_LIST, _PREVIEW_CLASS = 0xB002, 1
 _GAIN_MAP = re.compile(rb"hdrgm:|HDRGainMap|hdrgainmap|urn:iso:std:iso:ts:21496")
 _VIDEO = re.compile(rb"ftyp(mp4|iso|qt)")
 
 
-class _Picture:
+class _Jpeg:
+    """One of the JPEG streams in a file, with what its frame header says."""
+
     def __init__(self, data: bytes) -> None:
         self.data, self.segments = data, list(jpeg.segments_of(data))
         frame = next((each for each in self.segments if each.marker in jpeg.FRAME_HEADERS), None)
@@ -53,13 +50,10 @@ class _Picture:
         )
         self.size, self.subsampling = (width, height), divmod(factors, 16)
 
-    def contents(self, kind: Kind) -> list[bytes]:
-        return [each.content[len(kind.name) :] for each in self.segments if each.is_of(kind)]
-
 
 def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
     # The header first, so that a file past the limit is never held in memory.
-    main = _Picture(file.read(_MOST_HEADER_BYTES))
+    main = _Jpeg(file.read(_MOST_HEADER_BYTES))
     check_size(*main.size)
     main.data += file.read()
     views, unread, is_cut = _further_pictures(main)
@@ -71,17 +65,17 @@ def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterat
         yield decoded.cut_short("picture") if is_cut else decoded
 
 
-def _further_pictures(main: _Picture) -> tuple[list[_Picture], tuple[str, ...], bool]:
-    """Those that are views like the first, the names of the others, and whether one is cut off."""
+def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:
+    """The further views of the scene, names for other pictures, and whether one is cut off."""
     data, views, unread, is_cut = main.data, [], [], False
     for start, size, kind in _listed_pictures(main):
         if kind == _PREVIEW_CLASS:
             continue
         if not (data.startswith(b"\xff\xd8", start) and start + size <= len(data)):
-            # Editors keep the list and drop the pictures, so one that is wholly absent is no news.
+            # Editors drop the pictures and keep the list, so only a partial one counts as damage.
             is_cut |= data.startswith(b"\xff\xd8", start)
             continue
-        picture = _Picture(data[start : start + size])
+        picture = _Jpeg(data[start : start + size])
         if any(_GAIN_MAP.search(segment.content) for segment in picture.segments):
             unread.append(GAIN_MAP)
         elif (picture.size, picture.channels) == (main.size, main.channels):
@@ -93,8 +87,8 @@ def _further_pictures(main: _Picture) -> tuple[list[_Picture], tuple[str, ...], 
     return views, tuple(unread), is_cut
 
 
-def _listed_pictures(main: _Picture) -> Iterator[tuple[int, int, int]]:
-    """The offset, size and class of each but the first, by CIPA's Multi-Picture Format."""
+def _listed_pictures(main: _Jpeg) -> Iterator[tuple[int, int, int]]:
+    """The offset, size and class of each but the first, by CIPA's Multi-Raster Format."""
     listing = next((each for each in main.segments if each.is_of(jpeg.PICTURES)), None)
     try:
         reader = Reader(listing.content[4:] if listing else b"")
@@ -106,37 +100,16 @@ def _listed_pictures(main: _Picture) -> Iterator[tuple[int, int, int]]:
         return
 
 
-def _decoded(picture: _Picture, enough_side: int | None) -> Decoded:
-    block = next(iter(picture.contents(jpeg.EXIF)), None)
-    profile = b"".join(part[2:] for part in sorted(picture.contents(jpeg.PROFILE))) or None
-    if not profile and exif.says_adobe_rgb(block):
-        profile = bytes(codecs().cms_profile("adobergb"))
-    resources, rest = photoshop.split(b"".join(picture.contents(jpeg.PHOTOSHOP)))
-    others = [each for each in picture.segments if each.marker >> 4 == 0xE]
-    others = [each for each in others if not each.is_of(*_READ, *_STALE, _CREDENTIALS)]
-    resolution, aspect = _scale(picture, block)
+def _decoded(picture: _Jpeg, enough_side: int | None) -> Decoded:
+    fields = jpeg.read_metadata(picture.segments)
     stream, has_end = _bare_stream(picture)
-    pixels, complaint = _pixels(picture, stream, profile, enough_side)
+    pixels, complaint = _pixels(picture, stream, fields["profile"], enough_side)
     decoded = Decoded(
         pixels,
         file_format="JPEG",
-        orientation=exif.orientation(block),
-        profile=profile,
-        exif=block and exif.PREFIX + block,
-        xmp=next(iter(picture.contents(jpeg.XMP)), None),
-        iptc=resources.get(photoshop.IPTC),
-        photoshop=rest,
-        text=tuple(
-            ("Comment", photoshop.decoded_text(comment))
-            for comment in picture.contents(Kind(jpeg.COMMENT))
-        ),
-        extras=JpegExtras(tuple(others)),
         unread_parts=(CMYK,) * (picture.channels == 4),
-        unread_tags=("the content credentials",) * bool(picture.contents(_CREDENTIALS)),
-        resolution=resolution,
-        pixel_aspect=aspect,
-        quality=jpeg.quality_of(picture.segments),
         subsampling=picture.subsampling if picture.channels == 3 else None,
+        **fields,
     )
     if has_end or picture.data.endswith(bytes(64)):
         if complaint:
@@ -151,23 +124,8 @@ def _decoded(picture: _Picture, enough_side: int | None) -> Decoded:
     return decoded
 
 
-def _scale(picture: _Picture, block: bytes | None) -> tuple[tuple[float, float] | None, float]:
-    """The resolution, and the pixel aspect where there is none."""
-    precise, header = exif.resolution(block), next(iter(picture.contents(jpeg.JFIF)), b"")
-    unit, across, down = struct.unpack_from(">2xBHH", header.ljust(7, b"\0"))
-    if not (across and down):
-        return precise, 1.0
-    if unit not in (1, 2):
-        return precise if across == down else None, down / across
-    per_inch = float(exif.UNITS_PER_INCH[unit + 1])
-    dots = across * per_inch, down * per_inch
-    # JFIF holds whole numbers only.
-    agrees = precise and all(abs(a - b) <= 0.5 for a, b in zip(precise, dots, strict=True))
-    return precise if agrees else dots, 1.0
-
-
-def _bare_stream(picture: _Picture) -> tuple[bytes, bool]:
-    """With an end marker, and without metadata, whose faults would hide those of the pixels."""
+def _bare_stream(picture: _Jpeg) -> tuple[bytes, bool]:
+    """The stream without metadata, whose faults would hide the pixels', and whether it ended."""
 
     def is_needed(segment: Segment) -> bool:
         return segment.marker < 0xE0 or segment.is_of(jpeg.ADOBE)
@@ -176,7 +134,7 @@ def _bare_stream(picture: _Picture) -> tuple[bytes, bool]:
     if scan.marker != jpeg.SCAN:
         raise FileError(CUT_OFF)
     # The decoder takes the presence of JFIF to mean YCbCr.
-    start = jpeg.JFIF.packed(b"\1\1\0\0\1\0\1\0\0") * bool(picture.contents(jpeg.JFIF))
+    start = jpeg.JFIF.packed(b"\1\1\0\0\1\0\1\0\0") * bool(jpeg.JFIF.contents(picture.segments))
     parts = [b"\xff\xd8", start, *map(Segment.packed, filter(is_needed, header))]
     has_end = picture.data.find(_END, scan.offset) >= 0
     scans = memoryview(picture.data)[scan.offset :]
@@ -184,24 +142,28 @@ def _bare_stream(picture: _Picture) -> tuple[bytes, bool]:
 
 
 def _pixels(
-    picture: _Picture, stream: bytes, profile: bytes | None, enough_side: int | None
+    picture: _Jpeg, stream: bytes, profile: bytes | None, enough_side: int | None
 ) -> tuple[Array, str]:
-    """With libjpeg's complaint about the data, which of its bindings only simplejpeg hands on."""
+    """The pixels, and libjpeg's warning about the data. Only simplejpeg passes that on."""
     if picture.bits != 8:
         return fill_range(codecs().jpeg8_decode(stream), picture.bits), ""
     # libjpeg is quickest at a half, a quarter and an eighth.
     spare = max(picture.size) // enough_side if enough_side else 1
     factor = next((factor for factor in (8, 4, 2) if factor <= spare), 1)
     width, height = (-(-side // factor) for side in picture.size)
-    wishes = {"colorspace": _SPACES.get(picture.channels), "min_width": width, "min_height": height}
+    settings = {
+        "colorspace": _SPACES.get(picture.channels),
+        "min_width": width,
+        "min_height": height,
+    }
     pixels, complaint = None, ""
     for strict in (True, False):
         try:
-            pixels = simplejpeg.decode_jpeg(stream, strict=strict, **wishes)
+            pixels = simplejpeg.decode_jpeg(stream, strict=strict, **settings)
             break
         except ValueError as error:
             complaint = complaint or str(error)
-    # Some phones write those wrong, and no decoder minds.
+    # Some phones write wrong scan parameters, and no decoder minds.
     if "SOS parameters" in complaint or (pixels is None and "Corrupt" not in complaint):
         complaint = ""
     if pixels is None or picture.channels == 4:

@@ -1,7 +1,6 @@
 """JPEG 2000."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -10,7 +9,8 @@ from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.boxes import boxes
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, codecs, fill_range
+from culens.files.decoders.decoded import CUT_OFF, Decoded, fill_range
+from culens.files.libraries import codecs
 
 _IDENTIFIERS = {
     b"JpgTiffExif->JP2": "exif",
@@ -18,8 +18,7 @@ _IDENTIFIERS = {
 }
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     header = pillow.open_header(file, Jpeg2KImageFile)
     file.seek(0)
     data = file.read()
@@ -40,4 +39,4 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     else:
         pixels = fill_range(codecs().jpeg2k_decode(data), bits)
     # The stored order of rows is the only one that JPEG 2000 knows.
-    yield replace(pillow.describe(header, pixels, "JPEG 2000"), orientation=1)
+    return replace(pillow.describe(header, pixels, "JPEG 2000"), orientation=1)

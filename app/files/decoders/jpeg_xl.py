@@ -6,7 +6,6 @@ from typing import BinaryIO
 import numpy as np
 
 from culens.errors import FileError
-from culens.files import exif
 from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import boxes
@@ -16,11 +15,12 @@ from culens.files.decoders.decoded import (
     Decoded,
     check_frame,
     check_size,
-    codecs,
     fill_range,
     unpremultiply,
 )
 from culens.files.decoders.jpeg_xl_header import read_header
+from culens.files.libraries import codecs
+from culens.files.metadata import exif
 
 _SRGB_CURVE, _D65 = 13, 1
 _METADATA_BOXES = (b"Exif", b"xml ", b"jhgm")
@@ -38,11 +38,11 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     if not count:
         raise FileError(CUT_OFF)
     check_frame(first, count)
-    wishes = {}
+    settings = {}
     if header["xyb"] and header["transfer"] == cicp.LINEAR and header["dtype"] == np.uint8:
         # Eight bits of linear light would band, and a lossy file can be had in any curve.
-        wishes["transfer"] = _SRGB_CURVE
-        header = codecs().jpegxl_info(data, **wishes)
+        settings["transfer"] = _SRGB_CURVE
+        header = codecs().jpegxl_info(data, **settings)
     named = _metadata_boxes(file) if header["usecontainer"] else {}
     block = named.get(b"Exif")
     block = block and block[4 + int.from_bytes(block[:4]) :]
@@ -51,7 +51,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     primaries = cicp.DISPLAY_P3 if is_display_p3 else header["primaries"]
     is_animation = header["animation"] and count > 1
     for frame in range(first, count):
-        pixels = codecs().jpegxl_decode(data, index=frame, **wishes)
+        pixels = codecs().jpegxl_decode(data, index=frame, **settings)
         if header["planar"]:
             pixels = pixels[0]  # grey, followed by channels that are no colours
         pixels = fill_range(pixels, header["bitspersample"])
@@ -77,7 +77,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
 
 
 def _whole_frames(data: bytes, begun: int) -> tuple[int, bool]:
-    """Their number, and whether more were to come. imagecodecs counts a frame once it begins."""
+    """The number of whole frames, and whether the file is cut off. `begun` counts partial ones."""
 
     def runs_out(frame: int) -> bool:
         try:

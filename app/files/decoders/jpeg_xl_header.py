@@ -3,7 +3,7 @@
 The fields are those of SizeHeader and ImageMetadata in ISO/IEC 18181-1.
 """
 
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from culens.errors import FileError
 from culens.files.decoders.boxes import boxes
@@ -12,12 +12,6 @@ from culens.files.decoders.decoded import CUT_OFF
 _CODESTREAM = b"\xff\x0a"
 _HEADER_BYTES = 2048
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
-
-
-class Header(NamedTuple):
-    width: int
-    height: int
-    premultiplied: bool
 
 
 class _Bits:
@@ -34,7 +28,8 @@ class _Bits:
         return offsets[choice] + self.take(counts[choice])
 
 
-def read_header(file: BinaryIO) -> Header:
+def read_header(file: BinaryIO) -> tuple[int, int, bool]:
+    """The width, the height, and whether alpha is premultiplied."""
     start = file.read(_HEADER_BYTES)
     if not start.startswith(_CODESTREAM):
         name = next((name for name, _ in boxes(file) if name in (b"jxlc", b"jxlp")), None)
@@ -42,7 +37,7 @@ def read_header(file: BinaryIO) -> Header:
     if not start.startswith(_CODESTREAM):
         raise FileError(CUT_OFF)
     bits = _Bits(start[2:])
-    return Header(*_size(bits), _is_premultiplied(bits))
+    return *_size(bits), _is_premultiplied(bits)
 
 
 def _size(bits: _Bits) -> tuple[int, int]:

@@ -1,20 +1,18 @@
 """Portable float maps."""
 
 import re
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.errors import FileError
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_size
 
 _GAP = rb"(?:\s|#[^\n]*\n)+"
 _HEADER = re.compile(rb"P([Ff])%b(\d+)%b(\d+)%b(\S+)[ \t\r]*\n" % (_GAP, _GAP, _GAP))
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     if not (header := _HEADER.match(file.read(4096))):
         raise FileError(CUT_OFF)
     shape = int(header[3]), int(header[2]), 3 if header[1] == b"F" else 1
@@ -25,4 +23,4 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     if len(data := file.read(pixels.nbytes)) < pixels.nbytes:
         raise FileError(CUT_OFF)
     pixels[::-1] = np.frombuffer(data, pixels.dtype).reshape(shape)
-    yield Decoded(pixels, file_format="PFM")
+    return Decoded(pixels, file_format="PFM")

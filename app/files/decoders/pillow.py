@@ -1,7 +1,7 @@
 """What the decoders that lean on Pillow share.
 
-Pillow's limit on pixels is the whole program's, and below real panoramas. It is left as it is, and
-not met: a header is read by its plugin's class, which does not ask.
+Pillow's limit on pixels is below real panoramas, and changing it would affect the whole process.
+So a header is read by its plugin's class, which does not check the limit.
 """
 
 from typing import BinaryIO
@@ -10,10 +10,10 @@ import numpy as np
 import PIL.Image
 from PIL.ImageFile import ImageFile
 
-from culens.files import exif
 from culens.files.colour import cmyk_to_srgb
 from culens.files.decoders.decoded import CMYK, Decoded, check_size
-from culens.files.photoshop import decoded_text
+from culens.files.metadata import exif
+from culens.files.metadata.photoshop import decoded_text
 from culens.samples import Array
 
 
@@ -29,7 +29,7 @@ def read_pixels(file: BinaryIO, header: ImageFile) -> Array:
     import imageio.v3
 
     mode, limit = mode_for(header), PIL.Image.MAX_IMAGE_PIXELS
-    # imageio would meet the limit, and it fails on damaged EXIF.
+    # imageio would enforce the limit, and it fails on damaged EXIF.
     if "exif" in header.info or (limit is not None and header.width * header.height > limit):
         pixels = np.array(header.convert(mode))
     else:

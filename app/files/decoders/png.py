@@ -4,28 +4,27 @@ Pillow refuses a file for a fault in any chunk, and composes animations wrongly.
 read here, and the libraries get a bare still picture at a time.
 """
 
-import contextlib
 import io
 import struct
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
 from culens.errors import FileError
-from culens.files import exif, png_chunks, profiles
+from culens.files import profiles
 from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp, pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, codecs
-from culens.files.png_chunks import METRES_PER_INCH, Chunk, PngExtras
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.libraries import codecs
+from culens.files.metadata import png_chunks
+from culens.files.metadata.png_chunks import Chunk, Named
 from culens.samples import Array, from_unit, to_unit
 
 _GREY = 0
 _CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next
-_TEXT = (b"tEXt", b"zTXt", b"iTXt")
 _CONTROL = struct.Struct(">4xIIIIHHBB")
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"fcTL", b"fdAT")
 
@@ -56,7 +55,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         except Exception:
             frames.pop()
     check_frame(first, count := max(len(frames), 1))
-    fields, unparsed = _metadata_fields(chunks, named)
+    fields, unparsed = png_chunks.read_metadata(chunks, named)
     if frames:
         pictures = _composed(named, frames)
     else:
@@ -72,9 +71,9 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         decoded = Decoded(pixels, file_format="PNG", frame_count=count, plays=plays, **fields)
         decoded = _coloured(decoded.timed(seconds) if count > 1 else decoded, named)
         if names := b", ".join(sorted(damaged | unparsed)).decode():
-            outcome = "so the picture may be wrong" if damaged & {*_PIXELS} else "and is ignored"
+            effect = "so the picture may be wrong" if damaged & {*_PIXELS} else "and is ignored"
             is_whole = not damaged & {*_PIXELS}
-            decoded = decoded.warned(f"its chunk {names} is damaged, {outcome}", is_whole=is_whole)
+            decoded = decoded.warned(f"its chunk {names} is damaged, {effect}", is_whole=is_whole)
         if len(frames) < declared:
             decoded = decoded.cut_short()
         elif not has_end:
@@ -82,13 +81,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         yield decoded
 
 
-Named = dict[bytes, bytes | memoryview]
-Frame = tuple[tuple[int, ...], list[bytes | memoryview]]  # its control's fields, and its data
+_FrameChunks = tuple[tuple[int, ...], list[bytes | memoryview]]  # the fields of fcTL, and the data
 
 
-def _frames(chunks: list[Chunk]) -> list[Frame]:
+def _frames(chunks: list[Chunk]) -> list[_FrameChunks]:
     """The default image is a frame only where a control comes before it."""
-    frames: list[Frame] = []
+    frames: list[_FrameChunks] = []
     for name, content, _ in chunks:
         if name == b"fcTL":
             frames.append((_CONTROL.unpack(content), []))
@@ -112,7 +110,7 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     return pillow.read_pixels(file := io.BytesIO(bare), PngImageFile(file))
 
 
-def _composed(named: Named, frames: list[Frame]) -> Iterator[tuple[Array, float]]:
+def _composed(named: Named, frames: list[_FrameChunks]) -> Iterator[tuple[Array, float]]:
     canvas = None
     width, height = struct.unpack_from(">II", named[b"IHDR"])
     for control, data in frames:
@@ -137,37 +135,6 @@ def _over(above: Array, below: Array) -> Array:
     share = np.divide(showing, alpha, out=np.ones_like(alpha), where=alpha > 0)
     colour = top[..., :-1] + (bottom[..., :-1] - top[..., :-1]) * share
     return from_unit(np.concatenate([colour, alpha], axis=2), above.dtype)
-
-
-def _metadata_fields(chunks: list[Chunk], named: Named) -> tuple[dict[str, Any], set[bytes]]:
-    """With the names of the chunks that make no sense."""
-    fields: dict[str, Any] = {"text": ()}
-    unparsed, unknown = set(), []
-    for chunk in chunks:
-        name, content, _ = chunk
-        try:
-            if name in _TEXT:
-                found = png_chunks.read_text(chunk)
-                fields |= found | {"text": fields["text"] + found.get("text", ())}
-            elif name == b"iCCP":
-                fields["profile"] = png_chunks.inflated(bytes(content).partition(b"\0")[2][1:])
-            elif name == b"pHYs":
-                across, down, is_metric = struct.unpack(">IIB", content)
-                fields["pixel_aspect"] = down / across if across else 1.0
-                if is_metric:
-                    fields["resolution"] = across * METRES_PER_INCH, down * METRES_PER_INCH
-            elif name[:1].islower() and name[3:].islower() and name != b"eXIf":
-                unknown.append(Chunk(name, bytes(content)))
-        except (ValueError, IndexError, struct.error, zlib.error):
-            unparsed.add(name)
-    with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
-        if (scale := bytes(named[b"sCAL"])).startswith(b"\1"):
-            across, down = (METRES_PER_INCH / float(side) for side in scale[1:].split(b"\0"))
-            fields |= {"resolution": (across, down), "is_measured": True}
-    block = bytes(named[b"eXIf"]) if b"eXIf" in named else fields.get("exif")
-    fields |= {"exif": block, "orientation": exif.orientation(block)}
-    fields.setdefault("resolution", exif.resolution(block))
-    return fields | {"extras": PngExtras(tuple(unknown))}, unparsed
 
 
 def _coloured(decoded: Decoded, named: Named) -> Decoded:

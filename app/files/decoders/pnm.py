@@ -1,7 +1,6 @@
 """PBM, PGM and PPM."""
 
 import os
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import cv2
@@ -10,19 +9,17 @@ from PIL.PpmImagePlugin import PpmImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, stretch
+from culens.files.decoders.decoded import CUT_OFF, Decoded, stretch
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     header = pillow.open_header(file, PpmImageFile)
     _, _, start, arguments = vars(header)["tile"][0]
     white = arguments[-1] if isinstance(arguments, tuple) else 0
     if header.mode == "I" and not white:
         white = 65535
     if white <= 255:
-        yield pillow.describe(header, pillow.read_pixels(file, header), "PNM")
-        return
+        return pillow.describe(header, pillow.read_pixels(file, header), "PNM")
     # Pillow cuts deep colour to 8 bits.
     samples = header.width * header.height * len(header.getbands())
     if file.seek(0, os.SEEK_END) < start + 2 * samples - 1:
@@ -32,4 +29,4 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise FileError(CUT_OFF)
-    yield pillow.describe(header, stretch(pixels, white), "PNM")
+    return pillow.describe(header, stretch(pixels, white), "PNM")

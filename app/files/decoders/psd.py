@@ -2,15 +2,15 @@
 
 import os
 import struct
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.errors import FileError
-from culens.files import photoshop
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
-from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, check_size, codecs
+from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_size
+from culens.files.libraries import codecs
+from culens.files.metadata import photoshop
 from culens.samples import Array, from_unit, to_unit
 
 _BITMAP, _GREY, _INDEXED, _RGB, _CMYK, _DUOTONE, _LAB = 0, 1, 2, 3, 4, 8, 9
@@ -20,8 +20,7 @@ _TYPES = {1: "u1", 8: "u1", 16: ">u2", 32: ">f4"}
 _NO_COMPOSITE = b"8BIM\x04\x21"
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     version, channels, height, width, bits, mode = struct.unpack(">4xH6xHIIHH", file.read(26))
     check_size(width, height)
     if mode not in _COLOUR_COUNTS:
@@ -45,7 +44,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         "the further channels": channels > count + has_alpha,
         CMYK: mode == _CMYK,
     }
-    yield Decoded(
+    return Decoded(
         np.dstack([colour, samples[..., count:]]),
         file_format="PSD",
         linear=bits == 32,

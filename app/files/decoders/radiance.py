@@ -1,14 +1,14 @@
 """Radiance HDR."""
 
 import re
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 
 from culens.errors import FileError
 from culens.files import profiles
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, codecs
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_size
+from culens.files.libraries import codecs
 
 _SCAN_ORDERS = [b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y"]
 _NUMBER = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -16,8 +16,7 @@ _NUMBER = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _OWN_PRIMARIES = (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 1 / 3, 1 / 3)
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     start = file.read(2**20)
     line = re.search(rb"\n([-+][XY]) +(\d+) +([-+][XY]) +(\d+)\r?\n", start)
     if line is None:
@@ -37,12 +36,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     orientation = _SCAN_ORDERS.index(line[1] + line[3]) + 1
     # A pixel's height over its width, once it is upright.
     tallness = float(np.prod(_numbers(header, b"PIXASPECT"))) or 1.0
-    yield Decoded(
+    return Decoded(
         pixels,
         file_format="Radiance",
         orientation=orientation,
         linear=True,
-        profile=profiles.rgb_profile(points, linear=True) if points else None,
+        profile=profiles.described(points, gamma=1.0) if points else None,
         chromaticities=points or None,
         pixel_aspect=tallness if orientation > 4 else 1 / tallness,
     )

@@ -2,22 +2,20 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import rawpy
 
 from culens.errors import FileError
-from culens.files import exif, jpeg_segments
-from culens.files.decoders.decoded import RAW, Decoded, check_frame, check_size
-from culens.files.tiff_tags import EXIF
+from culens.files.decoders.decoded import RAW, Decoded, check_size
+from culens.files.metadata import exif, jpeg_segments
+from culens.files.metadata.ifd import EXIF
 
 _XMP = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 _HEADER_BYTES = 2**20
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    check_frame(first, 1)
+def decode_still(file: BinaryIO) -> Decoded:
     data = file.read()
     file.seek(0)
     block, unread = exif.from_tiff(data)
@@ -34,7 +32,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         if not exif.read(block)[0][EXIF]:
             block = _exif_of_preview(raw) or block
     # LibRaw has already turned the pixels upright.
-    yield Decoded(
+    return Decoded(
         pixels,
         file_format=RAW,
         exif=block,
@@ -44,7 +42,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
 
 
 def _exif_of_preview(raw: rawpy.RawPy) -> bytes | None:
-    """Where Fujifilm and Panasonic keep it."""
+    """Fujifilm and Panasonic keep the EXIF in the embedded JPEG."""
     with contextlib.suppress(rawpy.LibRawError):
         if isinstance(preview := raw.extract_thumb().data, bytes):
             segments = jpeg_segments.segments_of(preview)

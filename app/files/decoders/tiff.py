@@ -13,7 +13,6 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from culens.errors import FileError
-from culens.files import exif, photoshop
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import (
     CMYK,
@@ -25,11 +24,10 @@ from culens.files.decoders.decoded import (
     unpremultiply,
 )
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
-from culens.files.tiff_extras import TiffExtras
-from culens.files.tiff_tags import EXIF, GPS, Directory, Reader
+from culens.files.metadata.tiff_tags import read_metadata, stack_of
 from culens.samples import Array, from_unit, to_unit
 
-# tifffile remarks on every odd tag, and without a handler that would reach the terminal.
+# tifffile logs every odd tag, and without a handler that would reach the terminal.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _COLOUR_COUNTS = {
@@ -41,13 +39,6 @@ _COLOUR_COUNTS = {
     PHOTOMETRIC.CIELAB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
-_XMP, _IPTC, _PHOTOSHOP, _LAYERS = 700, 33723, 34377, 37724
-_FIRST_PRIVATE_TAG = 32768
-# Private tags that are read in another way, or that describe how the pixels are stored.
-_HANDLED = {_IPTC, _PHOTOSHOP, _LAYERS, EXIF, GPS, 34675, *range(32995, 32999), 50674}
-# These point to other places in the file, so a copy would lead nowhere.
-_POINTING = {33628, 33629, 33630, 33631, 34412}
-_POINTER_KINDS = (13, 18)
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
@@ -55,12 +46,14 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         if not tiff.pages:
             raise FileError(CUT_OFF)
         if _is_camera_raw(tiff):
+            raw = import_module("culens.files.decoders.raw")
+            check_frame(first, 1)
             file.seek(0)
-            yield from import_module("culens.files.decoders.raw").decode(file, first)
+            yield raw.decode_still(file)
             return
         front = tiff.pages.first
         check_size(front.imagewidth, front.imagelength * front.imagedepth)
-        stack = _stack_of(front)
+        stack = stack_of(front)
         places, is_cut, has_masks = pages_of(tiff, stack)
         if not places:
             raise FileError(CUT_OFF)
@@ -69,7 +62,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         for (number, shift), group in groupby(places[first:], lambda place: place[:2]):
             page = picture_at(tiff, number)
             stored = _stored(page, shift)
-            fields = _metadata_fields(tiff.pages[number].aspage(), page, stack, data)
+            extras = replace(stack, bands=band_count(page), is_planar=page.planarconfig == 2)
+            fields = read_metadata(tiff.pages[number].aspage(), page, extras, data)
+            count, alpha = _colour_and_alpha(page)
+            has_more = extras.bands == 1 and page.samplesperpixel > count + bool(alpha)
+            fields["unread_parts"] += ("the further channels",) * has_more
+            fields["unread_parts"] += (CMYK,) * (page.photometric == PHOTOMETRIC.SEPARATED)
             fields["unread_parts"] += ("the transparency mask",) * has_masks
             for place in group:
                 pixels = _pixels(stored[:, place.depth], page, place.band)
@@ -77,70 +75,11 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
                 yield decoded.cut_short("page") if is_cut else decoded
 
 
-def _stack_of(page: Any) -> TiffExtras:
-    description = page.description if TiffExtras.is_of_a_stack(page.description) else ""
-    has_unit = description.startswith("ImageJ=") and "\nunit=" in description
-    scale = page.resolution if has_unit and all(page.resolution) else None
-    return TiffExtras(description, page_samples=max(page.size // page.imagedepth, 1), scale=scale)
-
-
-def _metadata_fields(listed: Any, page: Any, stack: TiffExtras, data: mmap) -> dict[str, Any]:
-    """`listed` has the tags. It is the page, or else the page's thumbnail."""
-    has_description = not TiffExtras.is_of_a_stack(listed.description)
-    block, unread_tags = exif.from_tiff(data, listed.offset, has_description=has_description)
-    tags = Reader(data).directory(
-        listed.offset, lambda tag: tag >= _FIRST_PRIVATE_TAG or tag == _XMP
-    )
-    resources, rest = photoshop.split(tags.value(_PHOTOSHOP))
-    private = {
-        tag: entry
-        for tag, entry in tags.entries.items()
-        if tag != _XMP and tag not in _HANDLED and tag not in exif.DESCRIPTIVE_TAGS
-    }
-    pointing = [tag for tag in private if tag in _POINTING or private[tag].kind in _POINTER_KINDS]
-    kept = {tag: entry for tag, entry in private.items() if tag not in pointing}
-    count, extra = _colour_and_alpha(page)
-    unread_parts = {
-        "the layers": _LAYERS in tags.entries,
-        "the further channels": band_count(page) == 1
-        and page.samplesperpixel > count + bool(extra),
-        CMYK: page.photometric == PHOTOMETRIC.SEPARATED,
-    }
-    resolution = stack.resolution or _resolution(page)
-    across, down = page.resolution
-    return {
-        "orientation": page.tags.valueof("Orientation", listed.tags.valueof("Orientation", 1)),
-        "profile": page.iccprofile or listed.iccprofile,
-        "exif": block,
-        "xmp": tags.value(_XMP),
-        "iptc": resources.get(photoshop.IPTC) or tags.value(_IPTC),
-        "photoshop": rest,
-        "extras": replace(
-            stack,
-            tags=Directory(tags.order, kept),
-            bands=band_count(page),
-            is_planar=page.planarconfig == 2,
-        ),
-        "unread_parts": tuple(name for name, is_there in unread_parts.items() if is_there),
-        "unread_tags": unread_tags + tuple(f"the TIFF tag {tag}" for tag in pointing),
-        "resolution": resolution,
-        "is_measured": bool(stack.scale or stack.resolution),
-        "pixel_aspect": down / across if across else 1.0,
-    }
-
-
 def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
     first = tiff.pages.first
     sensor_kinds = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
     pages = (first, *(first.pages or ()))
     return first.is_dng or any(page.keyframe.photometric in sensor_kinds for page in pages)
-
-
-def _resolution(page: Any) -> tuple[float, float] | None:
-    if "XResolution" not in page.tags or page.resolutionunit not in exif.UNITS_PER_INCH:
-        return None
-    across, down = (dots * exif.UNITS_PER_INCH[page.resolutionunit] for dots in page.resolution)
-    return across, down
 
 
 def _colour_and_alpha(page: Any) -> tuple[int, EXTRASAMPLE | None]:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from tifffile import FILETYPE, PHOTOMETRIC, TiffFile, TiffFileError
 
-from culens.files.tiff_extras import TiffExtras
+from culens.files.metadata.tiff_tags import TiffExtras
 
-# A longer run of pages is a stack of like ones, and looking at each would take seconds.
+# A longer run of pages is taken to be all alike, since looking at each would take seconds.
 _MOST_EXAMINED = 64
 
 
@@ -18,14 +18,8 @@ class Place(NamedTuple):
     band: int
 
 
-class Pages(NamedTuple):
-    places: list[Place]
-    is_cut: bool
-    has_masks: bool
-
-
-def pages_of(tiff: TiffFile, stack: TiffExtras) -> Pages:
-    """Smaller copies of a picture are no frames, and those that are cut off are none either."""
+def pages_of(tiff: TiffFile, stack: TiffExtras) -> tuple[list[Place], bool, bool]:
+    """The frames other than reduced copies, whether it is cut off, and whether it has masks."""
     first: Any = tiff.pages.first
     listed, size = len(tiff.pages), tiff.filehandle.size
     count = next((n for n in range(listed, 0, -1) if _is_whole(tiff, n - 1)), 0)
@@ -36,10 +30,10 @@ def pages_of(tiff: TiffFile, stack: TiffExtras) -> Pages:
         if not 0 < _following(tiff, first) < end:
             whole = min(declared, (size - first.dataoffsets[0]) // first.nbytes)
             places = [place for shift in range(whole) for place in _places(first, 0, shift)]
-            return Pages(places, whole < declared, has_masks=False)
+            return places, whole < declared, False
     if count > _MOST_EXAMINED:
         places = [place for number in range(count) for place in _places(first, number)]
-        return Pages(places, is_cut, has_masks=False)
+        return places, is_cut, False
     pages = {number: picture_at(tiff, number) for number in range(count)}
     pictures = {at: page for at, page in pages.items() if page.photometric != PHOTOMETRIC.MASK}
     whole_ones = {at: page for at, page in pictures.items() if not _is_reduced(page)}
@@ -48,7 +42,7 @@ def pages_of(tiff: TiffFile, stack: TiffExtras) -> Pages:
         for at, page in (whole_ones or pictures or pages).items()
         for place in _places(page, at)
     ]
-    return Pages(places, is_cut, has_masks=len(pictures) < len(pages))
+    return places, is_cut, len(pictures) < len(pages)
 
 
 def picture_at(tiff: TiffFile, number: int) -> Any:

@@ -10,8 +10,9 @@ import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from culens.errors import FileError
-from culens.files import exif, riff_chunks
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, codecs
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.libraries import codecs
+from culens.files.metadata import exif, riff_chunks
 from culens.samples import Array
 
 _PICTURES = (b"VP8 ", b"VP8L", b"ANMF")
@@ -68,7 +69,7 @@ def _size(start: bytes) -> tuple[int, int]:
 
 def _frames(data: bytes, numbers: range) -> Iterator[Array]:
     header = None
-    # This plugin does ask for Pillow's limit. imagecodecs has none, but starts anew for each frame.
+    # This plugin enforces Pillow's size limit. imagecodecs has none, but restarts for each frame.
     with contextlib.suppress(PIL.Image.DecompressionBombError):
         header = WebPImageFile(io.BytesIO(data))
     for frame in numbers:

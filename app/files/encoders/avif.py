@@ -5,23 +5,18 @@ from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
-from PIL.ExifTags import Base
 
-from culens.files import exif
-from culens.files.decoders.decoded import codecs
-from culens.files.encoders.picture import Picture
-from culens.files.tiff_tags import block_of
+from culens.files.encoders.raster import Raster
+from culens.files.libraries import codecs
+from culens.files.metadata import exif
 from culens.samples import from_unit, to_unit
 
 _SPEED = 8
 
 
-def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
-    frames, metadata = [picture, *later], picture.metadata
-    if picture.pixels.dtype == np.uint8:
-        tags, fixed = exif.read(metadata.exif)
-        # On finding this tag Pillow rewrites the block, and spoils its text and the maker's note.
-        tags.entries.pop(Base.Orientation, None)
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
+    frames, metadata = [raster, *later], raster.metadata
+    if raster.pixels.dtype == np.uint8:
         first, *others = (PIL.Image.fromarray(frame.pixels) for frame in frames)
         first.save(
             file,
@@ -29,11 +24,12 @@ def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
             save_all=True,
             append_images=others,
             duration=[max(1, round(1000 * frame.seconds)) for frame in frames],
-            quality=picture.quality,
+            quality=raster.quality,
             speed=_SPEED,
-            subsampling="4:4:4" if picture.pixels.ndim == 3 else "4:0:0",
+            subsampling="4:4:4" if raster.pixels.ndim == 3 else "4:0:0",
             icc_profile=metadata.profile,
-            exif=exif.PREFIX + block_of(tags, fixed) if tags else None,
+            # On finding that tag Pillow rewrites the block, and spoils text and the maker's note.
+            exif=exif.without_orientation(metadata.exif),
             xmp=metadata.xmp,
         )
         return
@@ -45,5 +41,5 @@ def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
     ]
     samples = np.stack(stack) if len(stack) > 1 else stack[0]
     file.write(
-        codecs().avif_encode(samples, picture.quality, speed=_SPEED, bitspersample=12, **settings)
+        codecs().avif_encode(samples, raster.quality, speed=_SPEED, bitspersample=12, **settings)
     )

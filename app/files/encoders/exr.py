@@ -7,25 +7,25 @@ import numpy as np
 import OpenEXR
 
 from culens.files.channels import colour_count, has_alpha
-from culens.files.encoders.picture import Picture
-from culens.files.exr_extras import ExrExtras
+from culens.files.encoders.raster import Raster
+from culens.files.metadata.exr_extras import ExrExtras
 from culens.samples import Array
 
 _SHARED = ("displayWindow", "pixelAspectRatio")  # all parts of a file must agree on these
 
 
-def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
-    first, parts = _header(picture), []
-    for number, frame in enumerate([picture, *later]):
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
+    first, parts = _header(raster), []
+    for number, frame in enumerate([raster, *later]):
         header = _header(frame) | {key: first[key] for key in _SHARED}
-        if picture.count > 1:
+        if raster.count > 1:
             header.setdefault("name", f"part{number}")
         parts.append(OpenEXR.Part(header, _channels(frame), header.get("name", "")))
     OpenEXR.File(parts).write(file)
 
 
-def _header(picture: Picture) -> dict[str, Any]:
-    metadata, (height, width) = picture.metadata, picture.pixels.shape[:2]
+def _header(raster: Raster) -> dict[str, Any]:
+    metadata, (height, width) = raster.metadata, raster.pixels.shape[:2]
     extras = metadata.extras if isinstance(metadata.extras, ExrExtras) else None
     corner = np.array(extras.display_start if extras else (0, 0))
     window = np.rint(metadata.display_window or (0, 0, width, height)).reshape(2, 2)
@@ -45,10 +45,10 @@ def _header(picture: Picture) -> dict[str, Any]:
     return header
 
 
-def _channels(picture: Picture) -> dict[str, Array]:
-    metadata = picture.metadata
-    planes = np.moveaxis(np.atleast_3d(picture.pixels), 2, 0).copy()
-    if has_alpha(picture.pixels):
+def _channels(raster: Raster) -> dict[str, Array]:
+    metadata = raster.metadata
+    planes = np.moveaxis(np.atleast_3d(raster.pixels), 2, 0).copy()
+    if has_alpha(raster.pixels):
         # EXR's colours are premultiplied.
         colours, alpha = planes[:-1], planes[-1]
         with np.errstate(all="ignore"):
@@ -57,11 +57,11 @@ def _channels(picture: Picture) -> dict[str, Array]:
             )
             if metadata.file_format == "EXR":
                 _restore_halves(colours)
-    names: Any = "YA" if colour_count(picture.pixels) == 1 else "RGBA"
+    names: Any = "YA" if colour_count(raster.pixels) == 1 else "RGBA"
     others = {}
     if isinstance(extras := metadata.extras, ExrExtras):
         names = extras.shown if len(extras.shown) == len(planes) else names
-        picks = metadata.placement and metadata.placement.picks(picture.pixels.shape[1::-1])
+        picks = metadata.placement and metadata.placement.picks(raster.pixels.shape[1::-1])
         others = {name: picks.of(each) if picks else each for name, each in extras.others.items()}
     return others | dict(zip(names, planes, strict=False))
 

@@ -10,26 +10,26 @@ from PIL import GifImagePlugin
 
 from culens.files.channels import colour_of, has_alpha
 from culens.files.decoders.gif import LOOP_START, XMP_END, XMP_START
-from culens.files.encoders.picture import Picture, changes
-from culens.files.remark import Remark
+from culens.files.encoders.raster import Raster, changes
+from culens.files.formats import MinorLoss
+from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.channels import as_rgb
-from culens.metadata import Metadata
 from culens.samples import Array
 
 _KEEP, _CLEAR = 1, 2  # what becomes of a frame before the next
 _TRANSPARENT = 255
 _LEAST_TICKS, _MOST_TICKS = 2, 2**16 - 1  # of 10 ms; browsers take one tick for ten
-_FEWER_COLOURS = Remark("GIF holds 256 colours a frame, so the colours are reduced.")
+_FEWER_COLOURS = MinorLoss("GIF holds 256 colours a frame, so the colours are reduced.")
 _HARD_ALPHA = "GIF holds no partial alpha, so each pixel becomes opaque or transparent."
-_SLOWED = Remark("GIF holds no frame shorter than 20 ms, so the animation is slower.")
+_SLOWED = MinorLoss("GIF holds no frame shorter than 20 ms, so the animation is slower.")
 
 
-def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> list[str]:
-    see_through, is_animation = has_alpha(picture.pixels), picture.count > 1
-    file.writelines(_header(picture.metadata, picture.pixels.shape[1::-1], is_animation))
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> list[str]:
+    see_through, is_animation = has_alpha(raster.pixels), raster.count > 1
+    file.writelines(_header(raster.metadata, raster.pixels.shape[1::-1], is_animation))
     losses: list[str] = []
     elapsed = 0.0
-    for frame, left, top, pixels in changes(picture, later, whole=see_through):
+    for frame, left, top, pixels in changes(raster, later, whole=see_through):
         indexed, is_exact = _indexed(pixels)
         # Rounding the time so far keeps the whole animation's length.
         ticks = round(100 * (elapsed + frame.seconds)) - round(100 * elapsed)
@@ -49,7 +49,7 @@ def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> list[s
     return losses
 
 
-def _header(metadata: Metadata, size: tuple[int, ...], is_animation: bool) -> Iterator[bytes]:
+def _header(metadata: FileMetadata, size: tuple[int, ...], is_animation: bool) -> Iterator[bytes]:
     aspect = round(metadata.pixel_aspect * 64) - 15 if metadata.pixel_aspect != 1 else 0
     # Each frame has its own palette, but some programs insist on one for the file.
     yield b"GIF89a" + struct.pack("<HHBBB", *size, 0xF0, 0, min(max(aspect, 0), 255))
@@ -66,7 +66,7 @@ def _header(metadata: Metadata, size: tuple[int, ...], is_animation: bool) -> It
 
 
 def _indexed(pixels: Array) -> tuple[PIL.Image.Image, bool]:
-    """With whether the palette has every colour."""
+    """The pixels with a palette, and whether that holds every colour exactly."""
     if pixels.ndim == 2:
         indices, palette, is_exact = pixels, np.arange(256).repeat(3), True
     else:

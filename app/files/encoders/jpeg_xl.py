@@ -7,30 +7,29 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 
-from culens.files import exif
 from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp
-from culens.files.decoders.decoded import codecs
-from culens.files.encoders.picture import Picture
+from culens.files.encoders.raster import Raster
+from culens.files.libraries import codecs
 
 
-def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     if not hasattr(codecs(), "jpegxl_info"):
         raise OSError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
-    lossless, metadata, pixels = picture.quality == 100, picture.metadata, picture.pixels
-    if picture.count > 1:
-        pixels = np.stack([np.atleast_3d(frame.pixels) for frame in (picture, *later)])
-    primaries = cicp.primaries_naming(metadata.profile, linear=picture.linear)
+    lossless, metadata, pixels = raster.quality == 100, raster.metadata, raster.pixels
+    if raster.count > 1:
+        pixels = np.stack([np.atleast_3d(frame.pixels) for frame in (raster, *later)])
+    primaries = cicp.primaries_naming(metadata.profile, linear=raster.linear)
     container = codecs().jpegxl_encode(
         pixels,
-        None if lossless else picture.quality,
+        None if lossless else raster.quality,
         lossless=lossless,
-        photometric="GRAY" if colour_count(picture.pixels) == 1 else "RGB",
-        hasalpha=has_alpha(picture.pixels),
+        photometric="GRAY" if colour_count(raster.pixels) == 1 else "RGB",
+        hasalpha=has_alpha(raster.pixels),
         planar=False,
         # JPEG XL has one code for P3, and its white is D65 by default.
         primaries=cicp.DCI_P3 if primaries == cicp.DISPLAY_P3 else primaries,
-        transfer="LINEAR" if picture.linear else "SRGB",
+        transfer="LINEAR" if raster.linear else "SRGB",
         usecontainer=True,
         numthreads=cv2.getNumberOfCPUs(),
     )
@@ -38,8 +37,7 @@ def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
     start = 12 + int.from_bytes(container[12:16])
     file.write(container[:start])
     if metadata.exif:
-        block = metadata.exif.removeprefix(exif.PREFIX)
-        file.write(struct.pack(">I4sI", 12 + len(block), b"Exif", 0) + block)
+        file.write(struct.pack(">I4sI", 12 + len(metadata.exif), b"Exif", 0) + metadata.exif)
     if metadata.xmp:
         file.write(struct.pack(">I4s", 8 + len(metadata.xmp), b"xml ") + metadata.xmp)
     file.write(memoryview(container)[start:])

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.files.decoders.decoded import codecs
-from culens.files.encoders.picture import Picture, bare, changes
-from culens.files.png_chunks import SIGNATURE, Chunk, chunks_of, metadata_chunks
+from culens.files.encoders.raster import Raster, bare, changes
+from culens.files.libraries import codecs
+from culens.files.metadata.png_chunks import SIGNATURE, Chunk, chunks_of, metadata_chunks
 from culens.samples import Array
 
 # Higher levels take several times as long on a photograph, to save a few percent.
@@ -18,27 +18,27 @@ _LEVEL = 3
 _LARGEST = 2**16 - 1  # of a delay's numerator and denominator
 
 
-def encode(file: BinaryIO, picture: Picture, later: Iterator[Picture]) -> None:
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     file.write(SIGNATURE)
-    file.writelines(map(Chunk.packed, _chunks(picture, later)))
+    file.writelines(map(Chunk.packed, _chunks(raster, later)))
 
 
-def _chunks(picture: Picture, later: Iterator[Picture]) -> Iterator[Chunk]:
+def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
     numbers = itertools.count()
-    for frame, left, top, pixels in changes(picture, later):
+    for frame, left, top, pixels in changes(raster, later):
         header, *rest = chunks_of(_still(pixels))
-        if frame is picture:
+        if frame is raster:
             yield header
-            yield from metadata_chunks(picture.metadata)
-        if picture.count > 1:
-            if frame is picture:
-                yield Chunk(b"acTL", struct.pack(">II", picture.count, picture.metadata.plays))
+            yield from metadata_chunks(raster.metadata)
+        if raster.count > 1:
+            if frame is raster:
+                yield Chunk(b"acTL", struct.pack(">II", raster.count, raster.metadata.plays))
             seconds = min(frame.seconds, _LARGEST)
             delay = Fraction(seconds).limit_denominator(int(_LARGEST / max(seconds, 1)))
             control = next(numbers), *pixels.shape[1::-1], left, top, *delay.as_integer_ratio()
             yield Chunk(b"fcTL", struct.pack(">5I2H2x", *control))
         for chunk in rest:
-            if chunk.name == b"IDAT" and frame is picture:
+            if chunk.name == b"IDAT" and frame is raster:
                 yield chunk
             elif chunk.name == b"IDAT":
                 yield Chunk(b"fdAT", next(numbers).to_bytes(4) + chunk.content)

@@ -13,7 +13,7 @@ from culens.files.atomic import check_target
 from culens.files.formats import find_format
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
-from culens.metadata import Metadata
+from culens.image import Metadata
 from culens.samples import ValueRange
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm

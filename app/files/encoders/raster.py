@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from culens.metadata import Metadata
+from culens.files.metadata.record import FileMetadata
 from culens.samples import Array
 
 
 @dataclass(frozen=True)
-class Picture:
+class Raster:
     """Contiguous samples of a type that the format holds, and metadata that is true of them."""
 
     pixels: Array
-    metadata: Metadata
+    metadata: FileMetadata
     quality: int
     linear: bool
-    count: int  # of the frames that the file gets
-    seconds: float  # for which an animation shows it
+    count: int  # of the frames in the whole file
+    seconds: float  # how long an animation shows it
 
 
 def bare(pixels: Array, suffix: str, **settings: Any) -> bytes:
-    """A file without metadata."""
+    """The content of a file without metadata."""
     import imageio.v3
 
     encoded: bytes = imageio.v3.imwrite(
@@ -34,14 +34,14 @@ def bare(pixels: Array, suffix: str, **settings: Any) -> bytes:
 
 
 def changes(
-    picture: Picture, later: Iterator[Picture], *, whole: bool = False
-) -> Iterator[tuple[Picture, int, int, Array]]:
+    raster: Raster, later: Iterator[Raster], *, whole: bool = False
+) -> Iterator[tuple[Raster, int, int, Array]]:
     """Each frame with the left, top and pixels of the rectangle in which it differs from the last.
 
     Pillow would merge equal frames, so animations are put together by the encoders themselves.
     """
     last = None
-    for frame in chain([picture], later):
+    for frame in chain([raster], later):
         left, top, pixels = 0, 0, frame.pixels
         if last is not None and not whole:
             differs = np.atleast_3d(pixels != last).any(axis=2)

@@ -3,15 +3,13 @@
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from culens.files.xmp import Property
+from culens.files.metadata.xmp import Property
 
 RESOLUTION, IPTC, PROFILE, EXIF, XMP = 0x03ED, 0x0404, 0x040F, 0x0422, 0x0424
 _THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 3000)
-# IPTC's fields, and their equals in XMP by the IPTC Photo Metadata Standard.
+# IPTC's fields, and their equals in XMP by the IPTC Photo FileMetadata Standard.
 _FIELDS = {
     5: ("dc:title", "Alt"),
     10: ("photoshop:Urgency", ""),
@@ -39,7 +37,7 @@ _VERSION, _DATE, _TIME = 0, 55, 60
 
 
 def split(resources: bytes) -> tuple[dict[int, bytes], bytes | None]:
-    """The resources that have a place of their own, by number, and the rest but for thumbnails."""
+    """The resources that culens reads, by number, and the others joined, without thumbnails."""
     known, rest = {}, b""
     for number, content, whole in _resources(resources):
         if number in (RESOLUTION, IPTC, PROFILE, EXIF, XMP):
@@ -60,10 +58,8 @@ def has_paths(resources: bytes | None) -> bool:
     return any(number in _PATHS for number, _, _ in _resources(resources or b""))
 
 
-def iptc_as_xmp(iptc: bytes) -> "tuple[list[Property], bool]":
-    """The fields that XMP has an equal of, and whether those are all."""
-    from culens.files.xmp import Property
-
+def iptc_as_xmp(iptc: bytes) -> tuple[list[Property], bool]:
+    """The fields that have an equivalent in XMP, and whether every field has one."""
     fields, offset, encoding = defaultdict(list), 0, None
     while iptc[offset : offset + 1] == b"\x1c" and offset + 5 <= len(iptc):
         record, number, size = struct.unpack_from(">BBH", iptc, offset + 1)

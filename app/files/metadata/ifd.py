@@ -1,4 +1,4 @@
-"""TIFF's directories of tags, of which EXIF is made too.
+"""TIFF's image file directories (IFDs) of tags, of which EXIF is made too.
 
 Values stay the bytes that they were, so a tag that nobody knows comes through unchanged.
 """
@@ -11,7 +11,7 @@ from fractions import Fraction
 from mmap import mmap
 from typing import BinaryIO, NamedTuple
 
-ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 2, 3, 4, 5, 7
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
 EXIF, GPS, INTEROP, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
 _CODES = dict(enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f", "d", "I"], 1))
 _CODES |= {16: "Q", 17: "q", 18: "Q", 129: "B"}
@@ -69,7 +69,7 @@ class Reader:
         self._is_big = data[2:4] in (b"+\0", b"\0+")
         self._count, self._word = _layouts(self.order, self._is_big)
         self.first: int = self._word.unpack_from(data, self._word.size)[0]
-        self.spans: list[slice] = []  # of all that was read
+        self.spans: list[slice] = []  # the bytes of every directory and value read so far
         self.following = 0  # the directory after the outermost one that was read last
 
     def directory(
@@ -127,7 +127,7 @@ def block_of(main: Directory, fixed: bytes = b"") -> bytes:
 def write_directory(
     file: BinaryIO, directory: Directory, place: Callable[[int], int], is_big: bool = False
 ) -> int:
-    """Returns its offset. `place` gives an even offset at which so many bytes are free."""
+    """Returns the directory's offset. `place(size)` reserves bytes and gives their even offset."""
     count, word = _layouts(directory.order, is_big)
     tags = sorted({*directory.entries, *directory.inner})
     start = place(count.size + len(tags) * (4 + 2 * word.size) + word.size)
@@ -150,6 +150,6 @@ def write_directory(
 
 
 def _layouts(order: str, is_big: bool) -> tuple[struct.Struct, struct.Struct]:
-    """Of a directory's count, and of an offset."""
+    """The formats of a directory's count of entries, and of an offset."""
     count, word = ("Q", "Q") if is_big else ("H", "I")
     return struct.Struct(order + count), struct.Struct(order + word)

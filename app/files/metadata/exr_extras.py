@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from culens.metadata import Extras
+from culens.files.metadata.record import Extras
+from culens.placement import Placement
 from culens.samples import Array
 
 _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
@@ -20,14 +21,19 @@ class ExrExtras(Extras):
 
     def names(self) -> Iterator[str]:
         if self.others:
-            yield self.name_of_others()
+            yield self._name_of_others()
         if attributes := self.attributes.keys() - _USUAL_ATTRIBUTES:
             yield f"the EXR attributes ({_listed(sorted(attributes))})"
 
     def stripped(self) -> "ExrExtras":
         return replace(self, attributes={k: v for k, v in self.attributes.items() if k == "name"})
 
-    def name_of_others(self) -> str:
+    def moved(self, placement: Placement) -> "tuple[ExrExtras, list[str]]":
+        if placement.is_one_to_one or not self.others:
+            return self, []
+        return replace(self, others={}), [self._name_of_others()]
+
+    def _name_of_others(self) -> str:
         return f"the other layers ({_listed(list(self.others))})"
 
 

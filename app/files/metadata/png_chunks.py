@@ -1,19 +1,23 @@
 """The chunks of a PNG file, and the metadata in them."""
 
+import contextlib
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from culens.files import photoshop
-from culens.metadata import Extras, Metadata
+from culens.files.metadata import exif, photoshop
+from culens.files.metadata.record import Extras, FileMetadata
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 METRES_PER_INCH = 0.0254
+_TEXT = (b"tEXt", b"zTXt", b"iTXt")
 _XMP_KEY = "XML:com.adobe.xmp"
 _RAW_PROFILE = "Raw profile type "  # ImageMagick's way, which ExifTool and exiv2 follow
 _MOST_TEXT_BYTES = 64 * 2**20
+
+Named = dict[bytes, bytes | memoryview]  # the content of each name's first chunk
 
 
 class Chunk(NamedTuple):
@@ -30,19 +34,19 @@ class Chunk(NamedTuple):
 class _Translated(str):
     """A keyword whose text names its language."""
 
-    language = b""  # with the keyword in that language
+    language = b""  # the language tag, a null byte, and the keyword in that language
 
 
 @dataclass(frozen=True)
 class PngExtras(Extras):
-    chunks: tuple[Chunk, ...]  # whose names allow an editor to copy them unread
+    chunks: tuple[Chunk, ...]  # unknown ones that are marked as safe to copy
 
     def names(self) -> Iterator[str]:
         return (f"the PNG chunk {chunk.name.decode('latin-1')}" for chunk in self.chunks)
 
 
 def chunks_of(data: bytes) -> Iterator[Chunk]:
-    """The whole ones, up to IEND."""
+    """Ends with IEND, or before a chunk that is cut off."""
     offset, view = len(SIGNATURE), memoryview(data)
     while offset + 12 <= len(data):
         length, name = struct.unpack_from(">I4s", data, offset)
@@ -60,7 +64,7 @@ def file_of(chunks: Iterable[Chunk]) -> bytes:
     return b"".join([SIGNATURE, *map(Chunk.packed, chunks), Chunk(b"IEND", b"").packed()])
 
 
-def inflated(content: bytes) -> bytes:
+def _inflated(content: bytes) -> bytes:
     """Raises zlib.error, also past a limit that no real text or profile reaches."""
     inflater = zlib.decompressobj()
     result = inflater.decompress(content, _MOST_TEXT_BYTES)
@@ -69,17 +73,48 @@ def inflated(content: bytes) -> bytes:
     return result
 
 
-def read_text(chunk: Chunk) -> dict[str, Any]:
-    """The fields of Metadata that a chunk of text gives. Raises ValueError or zlib.error."""
+def read_metadata(chunks: list[Chunk], named: Named) -> tuple[dict[str, Any], set[bytes]]:
+    """Fields for a decoder's result, and the names of the chunks that cannot be parsed."""
+    fields: dict[str, Any] = {"text": ()}
+    unparsed, unknown = set(), []
+    for chunk in chunks:
+        name, content, _ = chunk
+        try:
+            if name in _TEXT:
+                found = _read_text(chunk)
+                fields |= found | {"text": fields["text"] + found.get("text", ())}
+            elif name == b"iCCP":
+                fields["profile"] = _inflated(bytes(content).partition(b"\0")[2][1:])
+            elif name == b"pHYs":
+                across, down, is_metric = struct.unpack(">IIB", content)
+                fields["pixel_aspect"] = down / across if across else 1.0
+                if is_metric:
+                    fields["resolution"] = across * METRES_PER_INCH, down * METRES_PER_INCH
+            elif name[:1].islower() and name[3:].islower() and name != b"eXIf":
+                unknown.append(Chunk(name, bytes(content)))
+        except (ValueError, IndexError, struct.error, zlib.error):
+            unparsed.add(name)
+    with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
+        if (scale := bytes(named[b"sCAL"])).startswith(b"\1"):
+            across, down = (METRES_PER_INCH / float(side) for side in scale[1:].split(b"\0"))
+            fields |= {"resolution": (across, down), "is_measured": True}
+    block = bytes(named[b"eXIf"]) if b"eXIf" in named else fields.get("exif")
+    fields |= {"exif": block, "orientation": exif.orientation(block)}
+    fields.setdefault("resolution", exif.resolution(block))
+    return fields | {"extras": PngExtras(tuple(unknown))}, unparsed
+
+
+def _read_text(chunk: Chunk) -> dict[str, Any]:
+    """The fields of FileMetadata that a chunk of text gives. Raises ValueError or zlib.error."""
     name, _, content = bytes(chunk.content).partition(b"\0")
     key = name.decode("latin-1")
     if chunk.name == b"zTXt":
-        content = inflated(content[1:])
+        content = _inflated(content[1:])
     elif chunk.name == b"iTXt":
         language, translation, text = content[2:].split(b"\0", 2)
         key = _Translated(key)
         key.language = language + b"\0" + translation
-        content = inflated(text) if content[0] else text
+        content = _inflated(text) if content[0] else text
     if key == _XMP_KEY:
         return {"xmp": content}
     kind = key.removeprefix(_RAW_PROFILE).lower()
@@ -96,12 +131,12 @@ def read_text(chunk: Chunk) -> dict[str, Any]:
     return {"iptc" if kind == "8bim" else kind: block}
 
 
-def metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
+def metadata_chunks(metadata: FileMetadata) -> Iterator[Chunk]:
     if metadata.profile:
         yield Chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(metadata.profile))
     yield from _scale_chunks(metadata)
     if metadata.exif:
-        yield Chunk(b"eXIf", metadata.exif.removeprefix(b"Exif\0\0"))
+        yield Chunk(b"eXIf", metadata.exif)
     if metadata.xmp:
         yield Chunk(b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp)
     if block := photoshop.joined(metadata.iptc, metadata.photoshop):
@@ -118,7 +153,7 @@ def metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
         yield from metadata.extras.chunks
 
 
-def _scale_chunks(metadata: Metadata) -> Iterator[Chunk]:
+def _scale_chunks(metadata: FileMetadata) -> Iterator[Chunk]:
     per_metre = [dots / METRES_PER_INCH for dots in metadata.resolution or ()]
     if per_metre and all(500 <= dots < 2**31 for dots in per_metre):
         yield Chunk(b"pHYs", struct.pack(">IIB", *map(round, per_metre), 1))

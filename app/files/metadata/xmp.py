@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
-from culens.metadata import Metadata, Text
+from culens.files.metadata.record import FileMetadata, Text
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NAMESPACES = {
@@ -46,7 +46,7 @@ class Property(NamedTuple):
 
 
 def for_export(
-    metadata: Metadata,
+    metadata: FileMetadata,
     size: tuple[int, int],
     *,
     is_srgb: bool,
@@ -93,7 +93,7 @@ def without_padding(packet: bytes) -> bytes:
     return re.sub(rb"\s+(?=<\?xpacket end)", b"", packet)
 
 
-def _facts(metadata: Metadata, size: tuple[int, int], is_srgb: bool) -> dict[str, str]:
+def _facts(metadata: FileMetadata, size: tuple[int, int], is_srgb: bool) -> dict[str, str]:
     width, height = map(str, size)
     facts = {"tiff:Orientation": "1", "tiff:ImageWidth": width, "tiff:ImageLength": height}
     facts |= {"exif:PixelXDimension": width, "exif:PixelYDimension": height}

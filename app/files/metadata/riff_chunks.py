@@ -8,7 +8,7 @@ HEADER_BYTES = 12
 
 
 def chunks_of(data: bytes, offset: int = HEADER_BYTES) -> Iterator[Chunk]:
-    """The whole ones."""
+    """Ends before a chunk that is cut off."""
     while offset + 8 <= len(data):
         name, size = struct.unpack_from("<4sI", data, offset)
         if offset + 8 + size > len(data):

@@ -1,0 +1,49 @@
+"""All that a file says besides its pixels, kept so that an export can say it again."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from culens.image import Metadata
+from culens.placement import Placement
+
+Text = tuple[tuple[str, str], ...]  # keys may repeat
+
+
+class Extras(ABC):
+    """Parts of a file that only its own format can hold."""
+
+    @abstractmethod
+    def names(self) -> Iterator[str]:
+        """Names the parts, for telling the user that another format leaves them out."""
+
+    def stripped(self) -> "Extras | None":
+        """What an export with `--strip` still needs."""
+        return None
+
+    def moved(self, placement: Placement) -> "tuple[Extras, list[str]]":
+        """What still fits once steps have moved the pixels, and the names of what does not."""
+        return self, []
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileMetadata(Metadata):
+    exif: bytes | None = None
+    xmp: bytes | None = None
+    iptc: bytes | None = None
+    photoshop: bytes | None = None  # its image resources, other than the three above
+    text: Text = ()
+    extras: Extras | None = None
+    # Names of what the file holds and culens does not read: parts of the picture, and tags.
+    unread_parts: tuple[str, ...] = ()
+    unread_tags: tuple[str, ...] = ()
+
+    chromaticities: tuple[float, ...] | None = None  # red, green, blue and white as xy
+    subsampling: tuple[int, int] | None = None  # a JPEG's pixels to a sample of colour
+    stored_seconds: float | None = None  # `frame_seconds` before browsers' rule for short delays
+    plays: int = 0  # how often an animation runs; 0 is for ever
+
+    @classmethod
+    def of(cls, metadata: Metadata) -> "FileMetadata":
+        """An image that came from no file has no tags."""
+        return metadata if isinstance(metadata, cls) else cls(**vars(metadata))

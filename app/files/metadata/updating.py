@@ -1,0 +1,132 @@
+"""Brings a file's metadata up to date for an export, and says what has to be left out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from culens.files import profiles
+from culens.files.formats import BMP, EXR, JPEG, PNG, Format
+from culens.files.metadata import exif, jpeg_segments, photoshop, xmp
+from culens.files.metadata.record import FileMetadata
+from culens.files.options import ExportOptions
+from culens.image import Image
+
+_FINEST_BMP = 5e7  # dots per inch
+
+
+def updated(
+    image: Image,
+    file_format: Format,
+    options: ExportOptions,
+    profile: bytes | None,
+    *,
+    is_linear: bool,
+) -> tuple[FileMetadata, list[str]]:
+    """Metadata that is true of the exported pixels and that the format holds, and the losses.
+
+    `profile` and `is_linear` describe the pixels as they are written.
+    """
+    metadata, size = FileMetadata.of(image._metadata), image.pixels.shape[1::-1]
+    is_srgb = not is_linear and profiles.is_srgb(profile)
+    update = _Update(_stripped(metadata) if options.strip else metadata, file_format)
+    update.fit_scale(is_stripped=options.strip)
+    update.fit_exif(size, is_srgb)
+    update.fit_descriptions(size, is_srgb)
+    update.fit_extras()
+    keeps_quality = options.quality is None and metadata.file_format == file_format.name
+    result = replace(
+        update.metadata,
+        profile=profile,
+        chromaticities=None if options.srgb else metadata.chromaticities,
+        quality=metadata.quality if keeps_quality else None,
+        subsampling=metadata.subsampling if keeps_quality else None,
+    )
+    return result, [
+        *update.losses,
+        *_left_out(f"{file_format.name} cannot hold it", update.unheld),
+        *_left_out("culens does not read it", result.unread_parts + result.unread_tags),
+    ]
+
+
+def _stripped(metadata: FileMetadata) -> FileMetadata:
+    extras = metadata.extras and metadata.extras.stripped()
+    blocks = dict.fromkeys(("exif", "xmp", "iptc", "photoshop", "resolution"))
+    return replace(metadata, text=(), extras=extras, unread_tags=(), **blocks)  # type: ignore[arg-type]
+
+
+def _left_out(reason: str, names: Iterable[str]) -> Iterator[str]:
+    if listed := list(dict.fromkeys(names)):
+        yield f"Left out, because {reason}: {'; '.join(listed)}."
+
+
+class _Update:
+    def __init__(self, metadata: FileMetadata, file_format: Format) -> None:
+        self.metadata, self._format = metadata, file_format
+        self.losses: list[str] = []
+        self.unheld: list[str] = []  # names of what the format has no place for
+
+    def fit_scale(self, *, is_stripped: bool) -> None:
+        metadata, held = self.metadata, self._format
+        dots = metadata.resolution
+        holds_dots = held.scale in ("resolution", "both") or "exif" in held.tags
+        if dots and (not holds_dots or (held is BMP and max(dots) > _FINEST_BMP)):
+            self.unheld.append("the scale" if metadata.is_measured else "the resolution")
+            self.metadata, dots = replace(metadata, resolution=None), None
+        holds_aspect = dots or held.scale in ("aspect", "both")
+        if metadata.pixel_aspect != 1 and not holds_aspect and not is_stripped:
+            self.unheld.append("the pixel aspect")
+        if metadata.display_window and held is not EXR:
+            self.unheld.append("the display window")
+
+    def fit_exif(self, size: tuple[int, int], is_srgb: bool) -> None:
+        metadata, held, block = self.metadata, self._format, None
+        dots = metadata.resolution or ()
+        # JFIF holds whole dots per inch. The margin allows for PNG's rounding to dots per metre.
+        is_whole = all(each < 2**16 and abs(each - round(each)) < 0.02 for each in dots)
+        needs_exif = dots and (not held.scale or (held is JPEG and not is_whole))
+        if metadata.exif and "exif" not in held.tags:
+            self.unheld.append("the EXIF data")
+        elif metadata.exif or needs_exif:
+            most = jpeg_segments.EXIF.capacity if held is JPEG else None
+            block, loss = exif.for_export(metadata, size, is_srgb=is_srgb, most_bytes=most)
+            self.losses += [loss] if loss else []
+        self.metadata = replace(metadata, exif=block)
+
+    def fit_descriptions(self, size: tuple[int, int], is_srgb: bool) -> None:
+        """XMP, IPTC and text. What has no place of its own in the format goes into the XMP."""
+        metadata, held = self.metadata, self._format
+        kept = tuple(
+            (key, text)
+            for key, text in metadata.text
+            if held.text == "any" or (held.text, key) == ("comments", "Comment")
+        )
+        text = tuple(pair for pair in metadata.text if pair not in kept)
+        holds_iptc = "iptc" in held.tags
+        # Few programs look for IPTC in a PNG, so there it also goes into the XMP.
+        moves_iptc = not holds_iptc or (held is PNG and metadata.file_format != PNG.name)
+        added, is_all = photoshop.iptc_as_xmp((moves_iptc and metadata.iptc) or b"")
+        packet, took = None, False
+        if "xmp" in held.tags:
+            packet, took = xmp.for_export(metadata, size, is_srgb=is_srgb, added=added, text=text)
+        if packet and held is JPEG and len(packet) > jpeg_segments.XMP.capacity:
+            packet = xmp.without_padding(packet)
+            if len(packet) > jpeg_segments.XMP.capacity:
+                packet, took = None, False
+        unheld = {
+            "the XMP data": metadata.xmp and not packet,
+            "the IPTC data": metadata.iptc and not holds_iptc and not took,
+            "some IPTC fields": not holds_iptc and took and not is_all,
+            "the text": text and not took,
+            "Photoshop's paths": not holds_iptc and photoshop.has_paths(metadata.photoshop),
+        }
+        self.unheld += [name for name, is_lost in unheld.items() if is_lost]
+        self.metadata = replace(metadata, xmp=packet, text=kept)
+
+    def fit_extras(self) -> None:
+        metadata, extras = self.metadata, self.metadata.extras
+        if extras and metadata.file_format != self._format.name:
+            self.unheld += extras.names()
+            extras = None
+        elif extras and metadata.placement:
+            extras, stale = extras.moved(metadata.placement)
+            self.losses += _left_out("it no longer fits the picture", stale)
+        self.metadata = replace(metadata, extras=extras)
