@@ -47,7 +47,7 @@ def memory_at_rest(user: User, engine: str) -> Row:
     user.window.resize(*_WINDOW)
     user.canvas.set_look(**vars(Look()))
     user.canvas.fit()
-    user.document.set_pinned(False)
+    user.document.pin.set(False)
     # Twice, because an image first arrives with its own random edits, and sizes memory for them.
     for position in (1, 0, 1, 0):
         user.session.browser.go_to(position)

@@ -46,7 +46,7 @@ def take(path: Path) -> None:
                 return
 
     settle()
-    session.document.set_pinned(False)
+    session.document.pin.set(False)
     window.stack.column.cards[1].toggle_fold()
     # The times shown are those of a slider's move, not of a first frame.
     window.canvas.pipeline.wait_until_prepared()

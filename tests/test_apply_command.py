@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import culens
-from culens.document.edits import save_edits
+from culens.document.storage.edits import save_edits
 from culens.stack import parse_step
 from tests.files.pictures import moving_frames, noise, save, save_frames
 from tests.support.command import COMMAND

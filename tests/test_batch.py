@@ -6,7 +6,7 @@ import pytest
 import culens
 from culens.document import batch
 from culens.document.batch import run_batch
-from culens.document.batch_plan import plan_folder
+from culens.document.batch_items import items_for
 from culens.document.export import export_image
 from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
@@ -41,14 +41,14 @@ def test_a_deeper_export_is_rounded_once(engine, tmp_path):
     ],
 )
 def test_two_inputs_never_land_on_one_name(tmp_path, sources, file_format, names):
-    jobs = plan_folder([tmp_path / name for name in sources.split()], tmp_path / "out", file_format)
+    jobs = items_for([tmp_path / name for name in sources.split()], tmp_path / "out", file_format)
     assert [job.target for job in jobs] == [tmp_path / "out" / name for name in names.split()]
 
 
 @pytest.fixture
 def jobs(tmp_path):
     sources = [save(tmp_path / f"{number}.png", noise() // (number + 1)) for number in range(40)]
-    return plan_folder(sources, tmp_path / "new" / "out")
+    return items_for(sources, tmp_path / "new" / "out")
 
 
 def test_each_file_gets_its_stack_and_a_bad_one_stops_nothing(engine, jobs):
@@ -58,14 +58,14 @@ def test_each_file_gets_its_stack_and_a_bad_one_stops_nothing(engine, jobs):
     def stack_for(path):
         return INVERT if int(path.stem) % 2 else ()
 
-    outcomes = run_batch(engine, jobs, stack_for, ExportOptions(), report=reported.append)
-    assert [outcome.job for outcome in outcomes] == jobs
+    outcomes = run_batch(engine, jobs, stack_for, ExportOptions(), on_report=reported.append)
+    assert [outcome.item for outcome in outcomes] == jobs
     assert sorted(reported, key=outcomes.index) == outcomes
     assert str(jobs[3].source) in outcomes.pop(3).error
     for outcome in outcomes:
-        pixels = culens.read(outcome.job.source).pixels
-        expected = ~pixels if stack_for(outcome.job.source) else pixels
-        assert np.array_equal(culens.read(outcome.job.target).pixels, expected)
+        pixels = culens.read(outcome.item.source).pixels
+        expected = ~pixels if stack_for(outcome.item.source) else pixels
+        assert np.array_equal(culens.read(outcome.item.target).pixels, expected)
 
 
 def test_cancelling_leaves_only_finished_files(jobs):
@@ -77,9 +77,14 @@ def test_cancelling_leaves_only_finished_files(jobs):
         return BLUR
 
     outcomes = run_batch(
-        CpuEngine(), jobs, stack_for, ExportOptions(), report=lambda _: cancel.set(), cancel=cancel
+        CpuEngine(),
+        jobs,
+        stack_for,
+        ExportOptions(),
+        on_report=lambda _: cancel.set(),
+        cancel=cancel,
     )
-    assert [outcome.job for outcome in outcomes] == jobs[:1]
+    assert [outcome.item for outcome in outcomes] == jobs[:1]
     assert list(jobs[0].target.parent.iterdir()) == [jobs[0].target]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import culens
 from culens.assets import FOLDER
-from culens.document.presets import load_preset, save_preset
+from culens.document.storage.presets import load_preset, save_preset
 from culens.encoding import SRGB
 from culens.engine.cuda import compiler
 from culens.engine.cuda.stages import rehearse, stand_in

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from culens.document.merging import merged
+from culens.document.storage.merging import merged
 
 
 def steps(text):

@@ -9,8 +9,8 @@ import PIL.Image
 import pytest
 
 import culens
-from culens.document import originals
-from culens.document.edits import load_edits, save_edits
+from culens.document.storage import originals
+from culens.document.storage.edits import load_edits, save_edits
 from culens.errors import FileError
 from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames

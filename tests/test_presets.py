@@ -6,10 +6,10 @@ import os
 
 import pytest
 
-from culens.document.edits import edits_path, load_edits, save_edits
 from culens.document.history import MOST_UNDOS, History
-from culens.document.presets import load_preset, read_preset, save_preset
 from culens.document.search import search_filters
+from culens.document.storage.edits import edits_path, load_edits, save_edits
+from culens.document.storage.presets import load_preset, read_preset, save_preset
 from culens.errors import UsageError
 from culens.stack import parse_step
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import culens
-from culens.document import edits
 from culens.document.batch import run_batch
-from culens.document.batch_plan import plan_folder
+from culens.document.batch_items import items_for
 from culens.document.session import Session
+from culens.document.storage import edits
 from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.filters import BrightnessContrast
@@ -115,7 +115,7 @@ class World:
             self.changed(window, shown)
 
     def browse(self, window):
-        carried = window.shown if window.document.pinned else []
+        carried = window.shown if window.document.pin.is_on else []
         window.browser.step(self.random.choice((-1, 1)))
         window.settle()
         assert not carried or window.shown == carried
@@ -124,12 +124,12 @@ class World:
         self.took_up(window)
 
     def pin(self, window):
-        window.document.set_pinned(not window.document.pinned)
-        window.is_lent &= window.document.pinned
+        window.document.pin.set(not window.document.pin.is_on)
+        window.is_lent &= window.document.pin.is_on
         assert window.is_lent or set(window.shown) == window.seen[window.path]
 
     def notice(self, window):
-        window.document.follow_saved()
+        window.document.edits.reload()
         window.browser.refresh()
         window.settle()
         window.is_stale = False
@@ -149,8 +149,8 @@ class World:
     def export_folder(self, window):
         own_edits, applied = self.random.random() < 0.5, window.shown
         is_elsewhere = self.random.random() < 0.3
-        jobs = window.session.exporter.plan(
-            self.folder / "out" if is_elsewhere else self.folder, REPLACE
+        jobs = items_for(
+            window.browser.playlist.paths, self.folder / "out" if is_elsewhere else self.folder
         )
         window.session.exporter.export_all(jobs, REPLACE, own_edits=own_edits)
         window.settle()
@@ -167,7 +167,7 @@ class World:
         """It stops before or after some file is renamed, and does no tidying. Then it is rerun."""
         amount = self.random.choice([0, next(self.fresh)])
         shared = (Step(BrightnessContrast(brightness=amount * UNIT)),) * bool(amount)
-        jobs, left = plan_folder(self.paths, self.folder), [self.random.randrange(7)]
+        jobs, left = items_for(self.paths, self.folder), [self.random.randrange(7)]
 
         def mortal(call):
             def counted(path, *arguments, **details):

@@ -7,11 +7,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import cv2
 import typer
 
+from culens import heap
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
-from culens.cli.tuning import tune_for_batch
-from culens.document.batch_plan import Job, plan_folder
+from culens.document.batch_items import BatchItem, items_for
 from culens.errors import FileError, UsageError
 from culens.files.folders import images_in
 from culens.files.options import ExportOptions
@@ -19,9 +20,10 @@ from culens.files.reading import SUFFIXES
 from culens.stack import Stack
 
 if TYPE_CHECKING:
-    from culens.document.batch import Outcome
+    from culens.document.batch import ItemReport
 
 _MOST_NAMES = 3
+_KEPT_HEAP_BYTES = 256 * 2**20
 
 
 def apply(
@@ -67,13 +69,13 @@ def apply(
     )
     stack = stack_from(preset, steps)
     sources, errors = _sources(paths)
-    jobs = _jobs(paths, sources, output, options)
-    outcomes = _run(jobs, stack, edits, engine, options) if jobs else []
-    _say_losses(outcomes)
-    errors += [outcome.error for outcome in outcomes if outcome.error]
-    if len(jobs) > 1:
-        written = sum(outcome.is_written for outcome in outcomes)
-        _say(f"wrote {written} of {len(jobs)} files to {output}")
+    items = _items(paths, sources, output, options)
+    reports = _run(items, stack, edits, engine, options) if items else []
+    _say_losses(reports)
+    errors += [report.error for report in reports if report.error]
+    if len(items) > 1:
+        written = sum(report.is_written for report in reports)
+        _say(f"wrote {written} of {len(items)} files to {output}")
     for error in errors:
         _say(error)
     if errors:
@@ -92,33 +94,39 @@ def _sources(paths: list[Path]) -> tuple[list[Path], list[str]]:
     return sources, errors
 
 
-def _jobs(paths: list[Path], sources: list[Path], output: str, options: ExportOptions) -> list[Job]:
+def _items(
+    paths: list[Path], sources: list[Path], output: str, options: ExportOptions
+) -> list[BatchItem]:
     if output in ("", "-"):
         raise UsageError("-o needs a file or a folder; culens does not write to standard output")
     target = Path(output)
     if not output.endswith(("/", os.sep)) and not os.path.isdir(target):  # noqa: PTH112
         if len(paths) == 1 and sources == paths and target.suffix:
             options.format_for(target)
-            return [Job(sources[0], target)]
+            return [BatchItem(sources[0], target)]
         if target.suffix.lower() in SUFFIXES and sources:
             raise UsageError(f"a folder or several files need a folder after -o, not {output}")
     if options.format:
-        options.format_for(Path())  # a wrong call is said once, not for every file
-    return plan_folder(sources, target, options.format)
+        options.format_for(Path())  # reports a wrong depth once, not for every file
+    return items_for(sources, target, options.format)
 
 
 def _run(
-    jobs: list[Job], stack: Stack, edits: bool, choice: str, options: ExportOptions
-) -> "list[Outcome]":
+    items: list[BatchItem], stack: Stack, edits: bool, choice: str, options: ExportOptions
+) -> "list[ItemReport]":
     # Loaded here, so that the viewer and --help start without them.
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from culens.document.batch import UNEDITED, run_batch
-    from culens.document.edits import load_edits
+    from culens.document.storage.edits import load_edits
     from culens.engine.choice import open_engine
 
-    tune_for_batch(len(jobs))
+    # These settings hold for the whole process, so `run_batch` must not make them.
+    if len(items) > cv2.getNumberOfCPUs():
+        # The files keep every core busy, so OpenCV's own threads would only get in their way.
+        cv2.setNumThreads(0)
+        heap.keep_freed(_KEPT_HEAP_BYTES)
     engine, noticed = open_engine(choice), False
     progress = Progress(
         *Progress.get_default_columns(),
@@ -127,13 +135,13 @@ def _run(
         transient=True,
         disable=not sys.stderr.isatty(),
     )
-    task = progress.add_task("Filtering", total=len(jobs))
+    task = progress.add_task("Filtering", total=len(items))
 
-    def report(outcome: "Outcome") -> None:
+    def on_report(report: "ItemReport") -> None:
         nonlocal noticed
         progress.advance(task)
-        # Only with a result, so that a lone failure stays one line.
-        if engine.notice and not noticed and not outcome.error:
+        # The engine's notice waits for a success, so that a lone failure prints one line.
+        if engine.notice and not noticed and not report.error:
             noticed = True
             _say(engine.notice)
 
@@ -144,33 +152,38 @@ def _run(
             unedited.add(source)
         return saved
 
-    # The outcomes tell of damaged files, with the others' messages.
+    # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
     try:
         with progress:
-            outcomes = run_batch(
-                engine, jobs, stack_for if edits else None, options, shared=stack, report=report
+            reports = run_batch(
+                engine,
+                items,
+                stack_for if edits else None,
+                options,
+                shared=stack,
+                on_report=on_report,
             )
     except KeyboardInterrupt:
         _say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None
     # Edits belong to a path, so an image that was moved would otherwise pass as done.
-    written = (outcome.job.source for outcome in outcomes if outcome.is_written)
+    written = (report.item.source for report in reports if report.is_written)
     if names := [source.name for source in written if source in unedited]:
         _say(f"{_listed(names)}: {UNEDITED}")
-    return outcomes
+    return reports
 
 
-def _say_losses(outcomes: "list[Outcome]") -> None:
+def _say_losses(reports: "list[ItemReport]") -> None:
     targets = defaultdict(list)
-    for outcome in outcomes:
-        job = outcome.job
-        if len(outcomes) > 1 and not outcome.error and job.target.stem != job.source.stem:
-            _say(f"{job.source} became {job.target}, because another input has its name")
-        if outcome.warning:
-            _say(f"{job.source}: {outcome.warning}")
-        for loss in filter(None, (*outcome.losses, outcome.left_alone)):
-            targets[loss].append(job.target.name)
+    for report in reports:
+        item = report.item
+        if len(reports) > 1 and not report.error and item.target.stem != item.source.stem:
+            _say(f"{item.source} became {item.target}, because another input has its name")
+        if report.warning:
+            _say(f"{item.source}: {report.warning}")
+        for loss in filter(None, (*report.losses, report.left_alone)):
+            targets[loss].append(item.target.name)
     for loss, names in targets.items():
         _say(f"{_listed(names)}: {loss}")
 

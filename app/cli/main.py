@@ -13,7 +13,7 @@ def main() -> None:
     words = sys.argv[1:]
     try:
         if _are_paths(words):
-            # As a file manager starts it. The parser takes longer to load than a photograph.
+            # A file manager passes only paths, and typer takes longer to load than a photograph.
             view(words)
         else:
             from culens.cli.commands import commands

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from culens.document.presets import load_preset
+from culens.document.storage.presets import load_preset
 from culens.filters.framework.registry import all_filters
 from culens.stack import Stack, parse_step
 

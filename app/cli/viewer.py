@@ -15,7 +15,7 @@ def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
     from culens.document.session import Session
 
     heap.keep_little()
-    # Starting makes many objects that last, and no garbage worth the search.
+    # Starting makes many lasting objects and little garbage, so collecting only costs time.
     gc.disable()
     session = Session(engine, stack)
     try:

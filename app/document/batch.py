@@ -10,9 +10,9 @@ from pathlib import Path
 
 import cv2
 
-from culens.document.batch_plan import Job
+from culens.document.batch_items import BatchItem
 from culens.document.export import export_image
-from culens.document.originals import Journal
+from culens.document.storage.originals import Journal
 from culens.engine.base import Engine
 from culens.errors import CulensError, FileError
 from culens.files.atomic import cannot_write, check_target, clear_drafts
@@ -23,15 +23,15 @@ from culens.files.stamps import stamp_of
 from culens.filters.framework.strips import is_cancelled
 from culens.stack import Stack
 
-# Of all images under way. A larger image has the memory to itself.
+# The sum over all images under way. A larger image has the memory to itself.
 _MOST_PIXELS_AT_ONCE = 128_000_000
 DONE_BEFORE = "Left alone, because an unfinished run has already applied these steps."
 UNEDITED = "There are no saved edits."
 
 
 @dataclass(frozen=True)
-class Outcome:
-    job: Job
+class ItemReport:
+    item: BatchItem
     losses: tuple[str, ...] = ()
     error: str | None = None  # names the file
     warning: str = ""  # about a damaged input
@@ -44,21 +44,21 @@ class Outcome:
 
 def run_batch(
     engine: Engine,
-    jobs: Sequence[Job],
+    items: Sequence[BatchItem],
     stack_for: Callable[[Path], Stack] | None,
     options: ExportOptions,
     *,
     shared: Stack = (),
-    report: Callable[[Outcome], None] | None = None,
+    on_report: Callable[[ItemReport], None] | None = None,
     cancel: threading.Event | None = None,
-) -> list[Outcome]:
-    """Does the jobs, making their folders, and returns their outcomes in the same order.
+) -> list[ItemReport]:
+    """Exports the items, making their folders, and returns their reports in the same order.
 
     Each file gets its own steps from `stack_for`, and then the `shared` ones.
-    A file that fails stops nothing. `report` is called on this thread as each job ends. Once
-    `cancel` is set, every file is either finished or left untouched and without an outcome.
+    A file that fails stops nothing. `on_report` is called on this thread as each item ends. Once
+    `cancel` is set, every file is either finished or left untouched and without a report.
     """
-    for folder in {job.target.parent for job in jobs}:
+    for folder in {item.target.parent for item in items}:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -66,63 +66,64 @@ def run_batch(
             raise cannot_write(folder, reason) from error
         clear_drafts(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
-    in_place = {job for job in jobs if job.is_in_place}
+    in_place = {item for item in items if item.is_in_place}
     journal = Journal(shared, options) if in_place else None
     only_edits = stack_for and options == ExportOptions(overwrite=True)
 
-    def do(job: Job) -> Outcome:
-        options.format_for(job.target)
-        if stamp_of(job.source):  # or else reading has more to say
-            check_target(job.target, overwrite=options.overwrite)
+    def do(item: BatchItem) -> ItemReport:
+        options.format_for(item.target)
+        if stamp_of(item.source):  # for a missing source, reading gives the better message
+            check_target(item.target, overwrite=options.overwrite)
         with budget.share():
-            # The pixels before the edit: if another program applies that meanwhile, it will show.
-            image = read(job.source, frame=options.frame) if options.frame else read(job.source)
-            is_done = job in in_place and journal and journal.has_replaced(job.source)
-            stack = (stack_for(job.source) if stack_for else ()) + (() if is_done else shared)
+            # The pixels are read before the saved edit. If another program applies the edit in
+            # between, the file's stamp has changed, and the export refuses to replace it.
+            image = read(item.source, frame=options.frame) if options.frame else read(item.source)
+            is_done = item in in_place and journal and journal.has_replaced(item.source)
+            stack = (stack_for(item.source) if stack_for else ()) + (() if is_done else shared)
             has_steps = any(step.enabled for step in stack)
-            if job in in_place and (is_done or only_edits) and not has_steps:
-                return Outcome(job, left_alone=DONE_BEFORE if is_done else UNEDITED)
+            if item in in_place and (is_done or only_edits) and not has_steps:
+                return ItemReport(item, left_alone=DONE_BEFORE if is_done else UNEDITED)
             if stop.is_set():
                 raise CancelledError
             is_cancelled.set(stop.is_set)
-            export = partial(export_image, journal=journal) if job in in_place else export_image
-            losses = export(engine, image, stack, job.target, options)
-            return Outcome(job, losses, warning=image._metadata.warning)
+            export = partial(export_image, journal=journal) if item in in_place else export_image
+            losses = export(engine, image, stack, item.target, options)
+            return ItemReport(item, losses, warning=image._metadata.warning)
 
-    def attempt(job: Job) -> Outcome | None:
+    def attempt(item: BatchItem) -> ItemReport | None:
         try:
-            return None if stop.is_set() else do(job)
+            return None if stop.is_set() else do(item)
         except CancelledError:
             return None
         except Exception as error:
-            return Outcome(job, error=_message(job, error))
+            return ItemReport(item, error=_message(item, error))
 
-    outcomes: dict[Job, Outcome] = {}
-    # Each thread takes a file all the way. A spare one costs more than the waits it would fill.
+    reports: dict[BatchItem, ItemReport] = {}
+    # Each thread takes a file all the way. More threads than cores are slower.
     with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
         try:
-            # Originals go last, since another job may read one through a link.
-            for turn in ([job for job in jobs if (job in in_place) == last] for last in (0, 1)):
-                futures = [pool.submit(attempt, job) for job in turn]
+            # Originals go last, since another item may read one through a link.
+            for turn in ([item for item in items if (item in in_place) == last] for last in (0, 1)):
+                futures = [pool.submit(attempt, item) for item in turn]
                 for future in as_completed(futures):
-                    if outcome := future.result():
-                        outcomes[outcome.job] = outcome
-                        if report:
-                            report(outcome)
+                    if report := future.result():
+                        reports[report.item] = report
+                        if on_report:
+                            on_report(report)
         except BaseException:  # above all Ctrl+C
             stop.set()
             raise
-    if journal and all(job in outcomes and not outcomes[job].error for job in jobs):
-        journal.finish(job.source for job in in_place)
-    return [outcomes[job] for job in jobs if job in outcomes]
+    if journal and all(item in reports and not reports[item].error for item in items):
+        journal.finish(item.source for item in in_place)
+    return [reports[item] for item in items if item in reports]
 
 
-def _message(job: Job, error: Exception) -> str:
+def _message(item: BatchItem, error: Exception) -> str:
     if isinstance(error, FileError):
         return str(error)
     if isinstance(error, MemoryError):
-        return f"{job.source}: there is not enough memory"
-    return f"{job.source}: {error if isinstance(error, CulensError) else repr(error)}"
+        return f"{item.source}: there is not enough memory"
+    return f"{item.source}: {error if isinstance(error, CulensError) else repr(error)}"
 
 
 class _PixelBudget:

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from culens.document.document import Document
-from culens.document.edits import Saved, read_saved
 from culens.document.events import Event
 from culens.document.image_cache import ImageCache
 from culens.document.playlist import Playlist, playlist_around, playlist_for
+from culens.document.storage.edits import Saved, read_saved
 from culens.errors import FileError
 from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image

@@ -7,8 +7,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from culens.document.presets import record_of
-from culens.document.unusable import Unusable
+from culens.document.storage.placeholder import Placeholder
+from culens.document.storage.presets import record_of
 from culens.files.formats import GIF, find_format
 from culens.stack import Stack, Step, step_from_record, step_text
 
@@ -41,6 +41,6 @@ def _quoted(word: str) -> str:
 
 def _text(step: Step) -> str:
     # A step that cannot run stays in, so that the command names it and does not skip it.
-    if isinstance(step.filter, Unusable):
+    if isinstance(step.filter, Placeholder):
         return json.dumps(step.filter.record, ensure_ascii=False)
     return step_text(step_from_record(record_of(step)))

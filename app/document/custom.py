@@ -8,7 +8,7 @@ from pathlib import Path
 
 from culens.document.document import Document
 from culens.document.events import Event
-from culens.document.unusable import Unusable, step_or_placeholder
+from culens.document.storage.placeholder import Placeholder, step_or_placeholder
 from culens.engine.cuda import driver
 from culens.engine.cuda.library import library_of
 from culens.engine.cuda.stages import rehearse, stand_in
@@ -28,18 +28,18 @@ class CustomFilters:
     """A new version takes the place of the old one only once it has compiled."""
 
     def __init__(self, document: Document, compiles: bool) -> None:
-        self.checked: Event[[Path, str]] = Event()  # with its problem, or an empty text
+        self.checked: Event[[Path, str]] = Event()  # a file and its error, which may be empty
         self.watched: set[Path] = set()  # checked even where no step uses them
         self._document, self._compiles = document, compiles
 
     def refresh(self) -> None:
-        """Follows the disk."""
-        steps = self._document.stored_steps()
+        """Reloads the filters in use, and retries the steps whose file was missing."""
+        steps = self._document.edits.all_steps()
         used = {path_of(type(s.filter)) for s in steps if isinstance(s.filter, CustomFilter)}
         for path in set(custom_files().values()) & (used | self.watched):
             self.check(path)
-        if any(isinstance(step.filter, Unusable) for step in steps):
-            self._document.rewrite_steps(_retried)
+        if any(isinstance(step.filter, Placeholder) for step in steps):
+            self._document.edits.rewrite_steps(_retried)
 
     def check(self, path: Path, then: Callable[[type[CustomFilter]], object] | None = None) -> None:
         def succeeded(kind: type[CustomFilter]) -> None:
@@ -58,7 +58,7 @@ class CustomFilters:
         self._document.tasks.run("compile", partial(_compiled, path, traits), succeeded, failed)
 
     def replace(self, path: Path, kind: type[CustomFilter]) -> None:
-        """In every step from that file, those that undo would bring back too."""
+        """Puts `kind` into every step from that file, also those that undo would bring back."""
 
         def upgraded(step: Step) -> Step:
             old = step.filter
@@ -70,7 +70,7 @@ class CustomFilters:
                 return dataclasses.replace(step, filter=carried_over(old, kind))
             return step
 
-        self._document.rewrite_steps(upgraded)
+        self._document.edits.rewrite_steps(upgraded)
 
 
 def without_custom(stack: Stack, name: str | None = None) -> Stack:
@@ -87,14 +87,14 @@ def without_custom(stack: Stack, name: str | None = None) -> Stack:
 
 def _retried(step: Step) -> Step:
     """A stored step may have been waiting for its file."""
-    return step_or_placeholder(step.filter.record) if isinstance(step.filter, Unusable) else step
+    return step_or_placeholder(step.filter.record) if isinstance(step.filter, Placeholder) else step
 
 
 def _compiled(path: Path, traits: Traits | None) -> type[CustomFilter]:
     kind = load_filter(path)
     if traits:
         need = rehearse(plan((Step(kind()),), traits), 0, stand_in(traits, UINT8))
-        # Without CUDA nothing can be compiled, and the picture says so.
+        # Without CUDA nothing can be compiled, and a notice says so when the step is drawn.
         with contextlib.suppress(CudaError):
             try:
                 library_of(driver.open_device()).get_all(need.variants)

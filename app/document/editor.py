@@ -6,8 +6,9 @@ from typing import Any
 
 from culens.document.events import Event
 from culens.document.history import History
-from culens.document.presets import MOST_STEPS
-from culens.document.unusable import Unusable, label_of
+from culens.document.notices import Notifier
+from culens.document.storage.placeholder import Placeholder, label_of, problems_of
+from culens.document.storage.presets import MOST_STEPS
 from culens.errors import UsageError
 from culens.filters.framework.filter import Filter
 from culens.stack import Stack, Step
@@ -16,14 +17,15 @@ from culens.stack import Stack, Step
 class Editor:
     """Between `begin_drag` and `end_drag`, changes are shown and become one step of undo."""
 
-    def __init__(self) -> None:
+    def __init__(self, notifier: Notifier, stack: Stack) -> None:
         self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging`
-        self.committed: Event[[]] = Event()  # by the user, and worth saving
+        self.committed: Event[[]] = Event()  # the user has changed the stack, so it needs saving
         self.added: Event[[int]] = Event()
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was
-        self.history = History()
-        self.stack: Stack = ()
+        self.refused.connect(lambda reason: notifier.say(reason, "editing"))
+        self.history, self.stack = History(stack), stack
         self.dragging = False
+        self._notifier = notifier
         self._preview: Stack | None = None
         self._drag_label = ""
         self._last_drag: Stack | None = None
@@ -42,7 +44,7 @@ class Editor:
         self.preview(None if added is None else (*self.stack, Step(added)))
 
     def adopt(self, history: History) -> None:
-        """Turns to another image's stack. The caller announces the change."""
+        """Turns to another image's stack. The caller emits `changed`."""
         self.history, self.stack = history, history.stack
         self.dragging, self._preview, self._last_drag = False, None, None
 
@@ -54,14 +56,21 @@ class Editor:
             self.changed.emit()
         else:
             self.history.push(stack, label)
-            self._settle()
+            self._commit()
 
     def rewrite(self, change: Callable[[Step], Step]) -> None:
-        """Changes what steps mean, past and present, which is nothing that undo takes back."""
+        """Replaces steps in the stack and all through its history. Undo does not take it back."""
         self.history.rewrite(change)
         if (stack := tuple(map(change, self.stack))) != self.stack:
             self.stack, self._preview = stack, None
             self.changed.emit()
+
+    def report_placeholders(self) -> None:
+        if problems := problems_of(self.stack):
+            text = f"Kept in the stack, but left out of the picture: {problems[0]}"
+            self._notifier.complain(text, "steps")
+        else:
+            self._notifier.settled.emit("steps")
 
     def begin_drag(self) -> None:
         self.dragging, self._last_drag = True, None
@@ -71,7 +80,7 @@ class Editor:
             self.dragging = False
             moved = self.stack != self.history.stack
             self.history.push(self.stack, self._drag_label)
-            self._settle(touched=moved)
+            self._commit(touched=moved)
             self._last_drag = self.stack if moved else None
 
     def resume_drag(self) -> None:
@@ -83,12 +92,12 @@ class Editor:
     def undo(self) -> None:
         self.end_drag()
         self.history.undo()
-        self._settle()
+        self._commit()
 
     def redo(self) -> None:
         self.end_drag()
         self.history.redo()
-        self._settle()
+        self._commit()
 
     def add(self, added: Filter) -> None:
         self._restructure((*self.stack, Step(added)), f"Add {added.label}")
@@ -128,7 +137,7 @@ class Editor:
 
     def _replace(self, index: int, step: Step, verb: str) -> None:
         old = self.stack[index]
-        if step != old and not isinstance(old.filter, Unusable):
+        if step != old and not isinstance(old.filter, Placeholder):
             stack = (*self.stack[:index], step, *self.stack[index + 1 :])
             self.set_stack(stack, f"{verb} {step.filter.label}")
 
@@ -136,9 +145,12 @@ class Editor:
         self.end_drag()
         self.set_stack(stack, label)
 
-    def _settle(self, touched: bool = False) -> None:
+    def _commit(self, touched: bool = False) -> None:
         touched = touched or self.stack != self.history.stack
         self.stack, self._preview, self._last_drag = self.history.stack, None, None
         self.changed.emit()
         if touched:
             self.committed.emit()
+            if not problems_of(self.stack):
+                self._notifier.settled.emit("steps")
+            self._notifier.settled.emit("editing")

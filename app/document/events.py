@@ -1,7 +1,6 @@
-"""How the model speaks to whoever shows it."""
+"""Callbacks by which the model tells the window of changes, without a toolkit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Generic, ParamSpec
 
 Arguments = ParamSpec("Arguments")
@@ -16,21 +15,9 @@ class Event(Generic[Arguments]):
     def connect(self, listener: Callable[Arguments, object]) -> None:
         self._listeners.append(listener)
 
-    def disconnect(self, listener: Callable[Arguments, object]) -> None:
-        self._listeners.remove(listener)
-
     def disconnect_all(self) -> None:
         self._listeners.clear()
 
     def emit(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
         for listener in tuple(self._listeners):
             listener(*arguments, **keywords)
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Plain text for the user. An error stays until it is dismissed or its topic is settled."""
-
-    text: str
-    is_error: bool = False
-    topic: str = ""

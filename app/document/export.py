@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from culens.document import originals
+from culens.document.storage import originals
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan

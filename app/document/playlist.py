@@ -15,7 +15,7 @@ from culens.files.folders import image_names_in, images_in, natural_order
 class Playlist:
     paths: tuple[Path, ...] = ()
     position: int = 0  # ahead of the image on screen while one loads, or if one is broken
-    folder: Path | None = None  # set where the paths are simply its images
+    folder: Path | None = None  # set if the paths are exactly that folder's images
 
     @property
     def current(self) -> Path | None:
@@ -44,7 +44,7 @@ def playlist_for(given: Sequence[Path]) -> Playlist:
 
 
 def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:
-    """The `known` paths are used again, since making and comparing many thousands is slow."""
+    """The file's folder. `known` paths are reused, since making thousands of them is slow."""
     names, folder = [], path.parent
     with suppress(FileError):  # a file can be readable in a folder that cannot be listed
         names = image_names_in(folder)

@@ -1,15 +1,18 @@
-"""The presets that the menu offers: the built-in ones and the user's own."""
+"""The built-in presets and the user's own, and moving a stack between one and the document."""
 
+from functools import partial
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from culens.assets import FOLDER
+from culens.document.document import Document
+from culens.document.storage.edits import data_folder
+from culens.document.storage.presets import read_preset, save_preset
 from culens.files.folders import natural_order
+from culens.stack import Stack
 
 
 def user_folder() -> Path:
-    return user_data_path("culens", appauthor=False) / "presets"
+    return data_folder() / "presets"
 
 
 def built_in_presets() -> dict[str, Path]:
@@ -19,6 +22,26 @@ def built_in_presets() -> dict[str, Path]:
 
 def user_presets() -> dict[str, Path]:
     return {path.stem: path for path in _presets_in(user_folder())}
+
+
+def apply_preset(document: Document, path: Path) -> None:
+    def loaded(stack: Stack) -> None:
+        document.settled.emit("preset")
+        document.editor.end_drag()
+        document.editor.set_stack(stack, "Apply Preset")
+        document.editor.report_placeholders()
+
+    failed = partial(document.complain, topic="preset")
+    document.tasks.run("store", partial(read_preset, path), loaded, failed)
+
+
+def save_as_preset(document: Document, path: Path) -> None:
+    document.tasks.run(
+        "store",
+        partial(save_preset, path, document.editor.stack),
+        lambda _: document.say(f"Saved the preset {path.stem}.", "preset"),
+        partial(document.complain, topic="preset"),
+    )
 
 
 def _presets_in(folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from culens.document.browser import Browser
 from culens.document.document import Document
 from culens.document.exporter import Exporter
-from culens.document.watcher import Watcher
+from culens.document.poller import Poller
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.stack import Stack
@@ -18,7 +18,7 @@ class Session:
         self.engine = engine
         self.document = Document(stack)
         self.browser = Browser(self.document)
-        self.watcher = Watcher(self.document.tasks)
+        self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
 
     def start_engine(self) -> Future[Engine]:
@@ -29,6 +29,6 @@ class Session:
         return started
 
     def close(self) -> None:
-        self.watcher.close()
+        self.poller.close()
         self.exporter.cancel()
         self.document.close()

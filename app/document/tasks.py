@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, get_args
 
 from culens.errors import CulensError
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 Lane = Literal["open", "preload", "thumbnails", "store", "export", "compile"]
 
 # A slow image must not hold up the next one. The other lanes keep their order.
@@ -35,15 +35,15 @@ class Tasks:
     def run(
         self,
         lane: Lane,
-        work: Callable[[], Result],
-        done: Callable[[Result], object] = lambda result: None,
+        work: Callable[[], Value],
+        done: Callable[[Value], object] = lambda result: None,
         failed: Callable[[str], object] = lambda message: None,
-    ) -> Future[Result]:
-        """Work in another lane may wait for the future."""
+    ) -> Future[Value]:
+        """`done` or `failed` runs on the document's thread. Other lanes may await the future."""
         if self._closed:
             return Future()
 
-        def finish(future: Future[Result]) -> None:
+        def finish(future: Future[Value]) -> None:
             self._under_way -= 1
             if (error := future.exception()) is None:
                 done(future.result())

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QWidget
 
 from culens.document.document import Document
-from culens.document.events import Notice
+from culens.document.notices import Notice
 from culens.ui.actions import tool_button
 from culens.ui.text import label, sentence
 

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QColorSpace, QImage
 
+from culens.document.preset_library import apply_preset
 from culens.document.session import Session
 from culens.image import Image
 from culens.samples import Array, full_range
@@ -37,7 +38,7 @@ def take(offer: QMimeData, session: Session) -> None:
         if images := [path for path in paths if path not in presets]:
             session.browser.open(images)
         else:
-            session.document.apply_preset(presets[0])
+            apply_preset(session.document, presets[0])
     elif offer.hasImage() and not (picture := QImage(offer.imageData())).isNull():
         session.browser.show(_as_image(picture), "Pasted image")
     else:

@@ -8,7 +8,7 @@ from culens.document.session import Session
 from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
-from culens.ui.custom.guard import Guard
+from culens.ui.custom.fallback import CustomFilterFallback
 
 _PAINTING_MILLISECONDS = 50
 
@@ -27,7 +27,7 @@ class Stage(QWidget):
         self._column.setSpacing(0)
         self._column.addWidget(canvas, 1)
         self.banner = Banner(document, canvas)
-        self._guard = Guard(document, canvas)
+        self._guard = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)
 
         document.editor.changed.connect(self._show)

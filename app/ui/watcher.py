@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from culens.document.edits import edits_path
 from culens.document.session import Session
-from culens.document.unusable import Unusable
+from culens.document.storage.edits import edits_path
+from culens.document.storage.placeholder import Placeholder
 from culens.files.stamps import Stamp, stamp_of
 from culens.ui.canvas.widget import Canvas
 from culens.ui.filmstrip import Filmstrip
@@ -17,8 +17,8 @@ class FileWatcher:
         self._step_files: dict[Path, Stamp] = {}
         self._document.editor.changed.connect(self._on_stack_changed)
         self._on_stack_changed()
-        session.watcher.watch(self._image_files, self._on_image_files)
-        session.watcher.watch(lambda: self._step_files, lambda _: self._on_step_files())
+        session.poller.watch(self._image_files, self._on_image_files)
+        session.poller.watch(lambda: self._step_files, lambda _: self._on_step_files())
 
     def _image_files(self) -> list[Path]:
         path = self._document.path
@@ -26,7 +26,7 @@ class FileWatcher:
 
     def _on_image_files(self, changed: set[Path]) -> None:
         if path := self._document.path:
-            self._document.follow_saved()
+            self._document.edits.reload()
             self._browser.refresh(with_folder=path.parent in changed)
             if changed & {path, path.parent}:
                 self._filmstrip.refresh()
@@ -38,7 +38,7 @@ class FileWatcher:
         files = {
             Path(name)
             for step in editor.stack
-            if not isinstance(step.filter, Unusable)
+            if not isinstance(step.filter, Placeholder)
             for parameter in step.filter.parameters
             if parameter.kind == "path" and (name := getattr(step.filter, parameter.name))
         }

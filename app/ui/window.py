@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMainWindow
 from culens.document.session import Session
 from culens.ui import exchange
 from culens.ui.actions import actions_in
-from culens.ui.custom.workshop import Workshop
+from culens.ui.custom.actions import CustomFilterActions
 from culens.ui.docks import Docks
 from culens.ui.file_dialogs import confirm
 from culens.ui.filmstrip import Filmstrip
@@ -53,7 +53,7 @@ class Window(QMainWindow):
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, document, canvas, self.stack)
         self.filters_menu = FiltersMenu(self, document.editor, self.docks.search_filters)
-        self.workshop = Workshop(self, session, self.filters_menu)
+        self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle]
         self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
         menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
@@ -99,7 +99,7 @@ class Window(QMainWindow):
             event.ignore()
             confirm(self, "A folder is still being exported.", "Stop and Quit", self.leave)
             return
-        if not (self.workshop.save() or self._is_leaving):
+        if not (self.custom_filters.save() or self._is_leaving):
             event.ignore()
             confirm(self, "The custom filter could not be saved.", "Quit Anyway", self.leave)
             return

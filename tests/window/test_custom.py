@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtGui import QTextCursor
 
 from culens.assets import SAMPLE
-from culens.document.edits import load_edits
+from culens.document.storage.edits import load_edits
 from culens.errors import CudaError
 from culens.filters.custom.folders import own_folder
 from tests.support.canvas import as_rgba
@@ -25,7 +25,7 @@ def test_a_new_filter_is_edited_broken_mended_and_renamed(card, start, photos):
     user = start(photos[0], engine="auto", size=(1280, 720))
     user.choose("Filters", "New Custom Filter")
     user.settle()
-    panel = user.window.workshop.dock.widget()
+    panel = user.window.custom_filters.dock.widget()
     assert user.stack == ["custom.my_filter:shift=12,amount=0.4"]
     assert panel.code.toPlainText() == (own_folder() / "my_filter.cu").read_text("utf-8")
     user.slide(0, "shift", 80)
@@ -76,7 +76,7 @@ def test_an_outside_editor_works_too(card, start, photos):
 def test_unsaved_text_is_saved_on_closing(start, photos):
     user = start(photos[0])
     user.choose("Filters", "New from Example", "Zoom Blur")
-    user.click(user.window.workshop.dock.widget().code.viewport())
+    user.click(user.window.custom_filters.dock.widget().code.viewport())
     user.press("Ctrl+End")
     user.type("// mine")
     user.leave()

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import culens
 from culens.cli.commands import commands
 from culens.document import batch
-from culens.document.edits import load_edits
 from culens.document.preset_library import built_in_presets, user_folder
+from culens.document.storage.edits import load_edits
 from culens.files.options import ExportOptions
 from tests.support.canvas import noise
 from tests.support.window import wait

@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 import culens
-from culens.document.edits import edits_path, load_edits, save_edits
+from culens.document.storage.edits import edits_path, load_edits, save_edits
 from culens.files.options import ExportOptions
 from culens.stack import step_text
 from culens.ui import exchange
@@ -39,7 +39,11 @@ def test_a_folder_exported_in_place_keeps_the_edits_that_were_not_applied(start,
     user.settle()
     assert np.array_equal([culens.read(path).pixels for path in photos], ~np.stack(before))
     assert [saved(path) for path in photos] == [[], ["sobel:gain=1"], []]
-    assert (user.stack, user.document.pinned, user.editor.history.undo_label) == ([], False, None)
+    assert (user.stack, user.document.pin.is_on, user.editor.history.undo_label) == (
+        [],
+        False,
+        None,
+    )
     assert np.array_equal(user.pixels()[..., :3], ~before[0])
 
 

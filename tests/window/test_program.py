@@ -16,7 +16,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.cli.commands import commands
 from culens.cli.main import COMMAND_NAMES
-from culens.document.edits import edits_path, load_edits, save_edits
+from culens.document.storage.edits import edits_path, load_edits, save_edits
 from culens.errors import CulensError, UsageError
 from culens.ui import application
 from tests.support.canvas import steps

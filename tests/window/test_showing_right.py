@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QLabel
 
 import culens
 from culens.document import browser
-from culens.document.edits import load_edits, save_edits
+from culens.document.storage.edits import load_edits, save_edits
 from culens.image import Metadata
 from culens.ui import player
 from culens.ui.theme import ACCENT

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from culens.document.edits import save_edits
+from culens.document.storage.edits import save_edits
 from culens.filters.framework import number
 from culens.filters.framework.registry import all_filters
 from culens.filters.tone.exposure import Exposure
@@ -155,7 +155,7 @@ def test_cards_show_the_time_of_their_step(start, photos):
 def test_a_drag_writes_nothing_and_builds_nothing_until_it_ends(start, photos, monkeypatch):
     user, saved = start(photos[0], stack=THREE), []
     monkeypatch.setattr(
-        "culens.document.image_edit.save_edits",
+        "culens.document.edit_keeper.save_edits",
         lambda *edit: saved.append(edit[:2]) or save_edits(*edit),
     )
     cards = list(user.cards)

@@ -9,7 +9,6 @@ import rawpy
 from culens.errors import FileError
 from culens.files.decoders.decoded import RAW, Decoded, check_size
 from culens.files.metadata import exif, jpeg_segments
-from culens.files.metadata.ifd import EXIF
 
 _XMP = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 _HEADER_BYTES = 2**20
@@ -29,7 +28,7 @@ def decode_still(file: BinaryIO) -> Decoded:
                 "LibRaw does not know this camera or compression, or the file is damaged"
             ) from None
         pixels = raw.postprocess(use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92))
-        if not exif.read(block)[0][EXIF]:
+        if not exif.has_camera_tags(block):
             block = _exif_of_preview(raw) or block
     # LibRaw has already turned the pixels upright.
     return Decoded(

@@ -11,7 +11,6 @@ import tifffile
 from culens.files.channels import colour_count, has_alpha
 from culens.files.encoders.raster import Raster
 from culens.files.metadata import exif
-from culens.files.metadata.ifd import EXIF, MAKER_NOTE, Entry
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.tiff_tags import TiffExtras, append_directories, extra_tags
 from culens.placement import Placement
@@ -32,8 +31,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> list[str]
         file.write(fixed[file.seek(0, io.SEEK_END) :])
         for frame in frames:
             tags = exif.read(frame.metadata.exif)[0]
-            if frame is not raster and tags[EXIF].entries.get(MAKER_NOTE, Entry(0, b"")).offset:
-                del tags[EXIF].entries[MAKER_NOTE]
+            if frame is not raster and exif.drop_fixed_note(tags):
                 losses.append("The maker's notes of the later pages are left out.")
             directories.append(tags.inner)
             pixels, layout = _page(frame, frames)

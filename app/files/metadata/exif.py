@@ -86,6 +86,16 @@ def says_adobe_rgb(data: bytes | None) -> bool:
     return is_uncalibrated and camera[INTEROP].value(Interop.InteropIndex).startswith(b"R03")
 
 
+def has_camera_tags(data: bytes | None) -> bool:
+    return bool(read(data)[0][EXIF])
+
+
+def drop_fixed_note(tags: Directory) -> bool:
+    """Removes a maker's note that must keep its offset, and says whether there was one."""
+    note = tags[EXIF].entries.get(MAKER_NOTE)
+    return bool(note and note.offset and tags[EXIF].entries.pop(MAKER_NOTE))
+
+
 def without_orientation(data: bytes | None) -> bytes | None:
     tags, fixed = read(data)
     tags.entries.pop(Base.Orientation, None)

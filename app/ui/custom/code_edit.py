@@ -44,7 +44,7 @@ class CodeEdit(QPlainTextEdit):
         self.setExtraSelections(marks)
 
     def event(self, event: QEvent) -> bool:
-        # The window has its own use for these keys.
+        # Claims Ctrl+S and Tab, which would otherwise trigger the window's shortcuts.
         if (
             isinstance(event, QKeyEvent)
             and event.type() == QEvent.Type.ShortcutOverride

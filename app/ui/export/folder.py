@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from culens.document.batch_plan import Job
+from culens.document.batch_items import BatchItem, items_for
 from culens.document.session import Session
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
@@ -39,19 +39,20 @@ class FolderDialog(ExportForm):
         return notes
 
     def export(self) -> None:
-        jobs = self.session.exporter.plan(self.typed_path(), self.options())
-        taken = [job for job in jobs if os.path.lexists(job.target)]
+        sources = self.session.browser.playlist.paths
+        items = items_for(sources, self.typed_path(), self.options().format)
+        taken = [item for item in items if os.path.lexists(item.target)]
         if not taken:
-            self._write(jobs, overwrite=False)
+            self._write(items, overwrite=False)
             return
-        question = f"{len(taken)} of the {len(jobs)} files already exist there. Replace them?"
-        if any(job.is_in_place for job in taken):
+        question = f"{len(taken)} of the {len(items)} files already exist there. Replace them?"
+        if any(item.is_in_place for item in taken):
             question += " They include the originals, and this cannot be undone."
-        confirm(self, question, "Replace", lambda: self._write(jobs, overwrite=True))
+        confirm(self, question, "Replace", lambda: self._write(items, overwrite=True))
 
-    def _write(self, jobs: Sequence[Job], *, overwrite: bool) -> None:
+    def _write(self, items: Sequence[BatchItem], *, overwrite: bool) -> None:
         own_edits = self.edits.currentIndex() == 1
         self.session.exporter.export_all(
-            jobs, self.options(overwrite=overwrite), own_edits=own_edits
+            items, self.options(overwrite=overwrite), own_edits=own_edits
         )
         self.accept()

@@ -108,7 +108,7 @@ class ExportForm(QDialog):
         return next((each for each in FORMATS if each.name == self.format.currentText()), None)
 
     def typed_path(self) -> Path:
-        """File managers copy a path with quotes around it."""
+        """Quotes are stripped, because file managers copy a path with them."""
         typed: str = os.path.expanduser(self.target.text().strip().strip('"'))  # noqa: PTH111
         if source := self.session.document.path:
             typed = typed.replace(printable(source.stem), source.stem)
@@ -118,7 +118,7 @@ class ExportForm(QDialog):
         self.target.setText(printable(path))
 
     def losses(self) -> tuple[str, ...]:
-        """Of the open image."""
+        """What the open image would lose with the present choices."""
         image, chosen, options = self.image, self.chosen_format(), self.options()
         if not (image and chosen):
             return ()
@@ -149,14 +149,14 @@ class ExportForm(QDialog):
         self.bits.blockSignals(False)
         self.form.setRowVisible(self.quality, bool(chosen and chosen.has_quality))
         if chosen and chosen.default_quality:
-            kept = self._settings.text(f"quality/{chosen.encoder}")[:3]
+            last = self._settings.text(f"quality/{chosen.encoder}")[:3]
             own = self.image._metadata if self.image else None
-            follows = bool(own and own.quality and own.file_format == chosen.name)
+            keeps_quality = bool(own and own.quality and own.file_format == chosen.name)
             # Qt shows this text in place of the least value.
-            self.quality.setSpecialValueText("As the original" if follows else "")
-            self.quality.setMinimum(0 if follows else 1)
-            usual = int(kept) if kept.isdecimal() else chosen.default_quality
-            self.quality.setValue(0 if follows else usual)
+            self.quality.setSpecialValueText("As the original" if keeps_quality else "")
+            self.quality.setMinimum(0 if keeps_quality else 1)
+            usual = int(last) if last.isdecimal() else chosen.default_quality
+            self.quality.setValue(0 if keeps_quality else usual)
         self.show_note()
 
     def show_note(self) -> None:

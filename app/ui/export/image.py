@@ -7,8 +7,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from culens.document.command import edited_name
-from culens.document.originals import is_original
 from culens.document.session import Session
+from culens.document.storage.originals import is_original
 from culens.files.atomic import check_target
 from culens.files.formats import find_format
 from culens.files.options import ExportOptions

@@ -27,11 +27,11 @@ class EditMenu(QMenu):
         add_action(self, "Copy as Co&mmand", self._copy_command, "Ctrl+Shift+C")
         add_action(self, "&Paste", self._paste, Key.Paste)
         self.addSeparator()
-        self.pin = add_toggle(self, "Pi&n the Stack", document.set_pinned, "Ctrl+P", icon="pin")
+        self.pin = add_toggle(self, "Pi&n the Stack", document.pin.set, "Ctrl+P", icon="pin")
         self.pin.setToolTip("Pin the stack, so that it stays on for the next images")
         self.remove_all = add_action(self, "Remove &All Steps", editor.clear, "Ctrl+Backspace")
         editor.changed.connect(self._enable)
-        document.pin_changed.connect(self._enable)
+        document.pin.changed.connect(self._enable)
         self.aboutToShow.connect(self._name_history)
         self.aboutToHide.connect(self._name_plainly)
         self._enable()
@@ -42,7 +42,7 @@ class EditMenu(QMenu):
             self.undo.setEnabled(editor.history.undo_label is not None)
             self.redo.setEnabled(editor.history.redo_label is not None)
             self.remove_all.setEnabled(bool(editor.stack))
-            self.pin.setChecked(self._document.pinned)
+            self.pin.setChecked(self._document.pin.is_on)
 
     def _name_history(self) -> None:
         history = self._document.editor.history

@@ -44,25 +44,17 @@ class FileMenu(QMenu):
         is_busy = session.exporter.is_exporting_folder
         self.export_folder.setEnabled(bool(session.browser.playlist.paths) and not is_busy)
 
-    def _start_folder(self) -> Path:
+    def _choose(self, title: str, mode: Mode, kinds: str = "") -> None:
         paths = [self._session.document.path, *self._settings.recent_files()]
-        return folder_near(next((path for path in paths if path not in (None, SAMPLE)), None))
+        start = folder_near(next((path for path in paths if path not in (None, SAMPLE)), None))
+        choose(self._window, title, start, mode, self._session.browser.open, kinds)
 
     def _open_files(self) -> None:
         patterns = " ".join(f"*{each} *{each.upper()}" for each in sorted(SUFFIXES))
-        opened = self._session.browser.open
-        choose(
-            self._window,
-            "Open",
-            self._start_folder(),
-            Mode.ExistingFiles,
-            opened,
-            f"Images ({patterns})",
-        )
+        self._choose("Open", Mode.ExistingFiles, f"Images ({patterns})")
 
     def _open_folder(self) -> None:
-        opened = self._session.browser.open
-        choose(self._window, "Open Folder", self._start_folder(), Mode.Directory, opened)
+        self._choose("Open Folder", Mode.Directory)
 
     def _remember(self, path: Path) -> None:
         if path != SAMPLE:

@@ -1,13 +1,14 @@
 """The Presets menu."""
 
 import contextlib
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from culens.document import preset_library as library
 from culens.document.document import Document
-from culens.document.preset_library import built_in_presets, user_folder, user_presets
 from culens.ui.actions import add_action
 from culens.ui.file_dialogs import Mode, choose
 from culens.ui.text import menu_text
@@ -20,7 +21,8 @@ class PresetsMenu(QMenu):
         super().__init__("&Presets", window)
         self._window, self._document = window, document
         self.save = add_action(self, "&Save Preset…", self._save, "Ctrl+Alt+S")
-        add_action(self, "&Load Preset…", self._load, "Ctrl+Alt+O")
+        load = partial(self._choose, "Load Preset", Mode.ExistingFile, library.apply_preset)
+        add_action(self, "&Load Preset…", load, "Ctrl+Alt+O")
         self._fixed = len(self.actions())
         self.aboutToShow.connect(self._list)
 
@@ -28,28 +30,20 @@ class PresetsMenu(QMenu):
         for action in self.actions()[self._fixed :]:
             self.removeAction(action)
             action.deleteLater()
-        for presets in (built_in_presets(), user_presets()):
+        for presets in (library.built_in_presets(), library.user_presets()):
             self.addSeparator()
             for name, path in presets.items():
-                add_action(self, menu_text(name), partial(self._document.apply_preset, path))
+                apply = partial(library.apply_preset, self._document, path)
+                add_action(self, menu_text(name), apply)
 
     def _save(self) -> None:
-        def chosen(paths: list[Path]) -> None:
-            self._document.save_preset(paths[0])
-
         if self._document.editor.stack:
-            choose(self._window, "Save Preset", _folder(), Mode.AnyFile, chosen, _KINDS, "json")
+            self._choose("Save Preset", Mode.AnyFile, library.save_as_preset)
         else:
             self._document.say("Add a filter first: a preset holds the stack.", "preset")
 
-    def _load(self) -> None:
-        def chosen(paths: list[Path]) -> None:
-            self._document.apply_preset(paths[0])
-
-        choose(self._window, "Load Preset", _folder(), Mode.ExistingFile, chosen, _KINDS)
-
-
-def _folder() -> Path:
-    with contextlib.suppress(OSError):  # the dialog then starts elsewhere
-        user_folder().mkdir(parents=True, exist_ok=True)
-    return user_folder()
+    def _choose(self, title: str, mode: Mode, action: Callable[[Document, Path], None]) -> None:
+        folder, use = library.user_folder(), partial(action, self._document)
+        with contextlib.suppress(OSError):  # the dialog then starts elsewhere
+            folder.mkdir(parents=True, exist_ok=True)
+        choose(self._window, title, folder, mode, lambda to: use(to[0]), _KINDS, "json")

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.document.document import Document
-from culens.document.unusable import Unusable, label_of
+from culens.document.storage.placeholder import Placeholder, label_of
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.parameters import Parameter
@@ -67,7 +67,7 @@ class Card(QFrame):
         self._fill_body(canvas)
 
     def suits(self, step: Step) -> bool:
-        if isinstance(step.filter, Unusable):
+        if isinstance(step.filter, Placeholder):
             return step.filter == self.step.filter
         return type(step.filter) is type(self.step.filter)
 
@@ -141,7 +141,7 @@ class Card(QFrame):
         layout = QVBoxLayout(self.body)
         layout.setContentsMargins(0, 2, 4, 2)
         layout.setSpacing(3)
-        if isinstance(chosen, Unusable):
+        if isinstance(chosen, Placeholder):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
             return

@@ -10,7 +10,7 @@ from culens.filters.framework.parameters import path
 from culens.stack import Step, step_from_record
 
 
-class Unusable(Filter):
+class Placeholder(Filter):
     """Holds the place of a step with an unknown filter or a wrong value. It is always off."""
 
     text: str = path("The step as it was stored, in JSON.")
@@ -26,11 +26,11 @@ def step_or_placeholder(record: object) -> Step:
         return step_from_record(record)
     except UsageError as error:
         text = json.dumps(record, ensure_ascii=False)
-        return Step(Unusable(text=text, reason=str(error)), enabled=False)
+        return Step(Placeholder(text=text, reason=str(error)), enabled=False)
 
 
 def label_of(step: Step) -> str:
-    if not isinstance(step.filter, Unusable):
+    if not isinstance(step.filter, Placeholder):
         return step.filter.label
     record = step.filter.record
     return str(record.get("filter", "Step") if isinstance(record, Mapping) else record)[:80]
@@ -40,5 +40,5 @@ def problems_of(stack: tuple[Step, ...]) -> list[str]:
     return [
         f"step {number}: {step.filter.reason}"
         for number, step in enumerate(stack, 1)
-        if isinstance(step.filter, Unusable)
+        if isinstance(step.filter, Placeholder)
     ]

@@ -14,7 +14,7 @@ class _ConflictError(Exception):
 
 
 def merged(base: Records, ours: Records, theirs: Records) -> Records:
-    """With the changes of both to `base`.
+    """A three-way merge: `base` with the changes of both sides.
 
     A step that one removed and the other changed stays. Where both set one value differently ours
     counts, and their step follows it switched off, so that neither is lost.
@@ -36,7 +36,7 @@ def merged(base: Records, ours: Records, theirs: Records) -> Records:
 
 
 def _identified(steps: Records, base: Records) -> dict[Hashable, Any]:
-    """In order, by their place in `base`: that of an equal step, else of one of the same filter."""
+    """The steps in order, keyed by the index in `base` of an equal step, else of their filter."""
     places: dict[int, int] = {}
     for likeness in (_whole, _filter_of):
         for index, step in enumerate(steps):
@@ -63,7 +63,7 @@ def _filter_of(step: Any) -> Any:
 
 
 def _order(ours: list[Hashable], theirs: list[Hashable]) -> list[Hashable]:
-    """Theirs, unless we have moved steps. What it lacks goes before the step that follows it."""
+    """Their order, or ours if we moved steps. The other side's keys go before their successors."""
     old = [key for key in ours if isinstance(key, int)]
     order, rest = (list(theirs), ours) if old == sorted(old) else (list(ours), theirs)
     place = len(order)

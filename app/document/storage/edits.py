@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from platformdirs import user_data_path
 
-from culens.document.merging import Records, merged
-from culens.document.presets import (
+from culens.document.storage.merging import Records, merged
+from culens.document.storage.presets import (
     MOST_STEPS,
     read_records,
     records_of,
@@ -58,13 +58,13 @@ def load_edits(image_path: Path) -> Stack:
     try:
         return runnable(read_saved(image_path).stack, edits_path(image_path))
     except UsageError as error:
-        raise _unusable(image_path, error) from None
+        raise _unreadable(image_path, error) from None
 
 
 def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> Saved:
     """Returns what is saved now. Raises FileError.
 
-    `base` is what the stack was made from. Whatever else has changed that since is merged in.
+    `base` is the saved edit that the stack started from. Others' changes since then are merged in.
     """
     records = records_of(stack)
     with locked():
@@ -72,7 +72,7 @@ def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> S
         try:
             current = _records(image_path)
         except FileError:
-            _set_aside(edits_path(image_path))  # a newer release's, perhaps
+            _set_aside(edits_path(image_path))  # a newer release may have written it
             current, base = [], None
         result = records if base is None else merged(base, records, current)
         if len(result) > MOST_STEPS:
@@ -84,10 +84,10 @@ def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> S
 
 @contextmanager
 def retiring(image_path: Path, applied: Stack, digest: str) -> Iterator[None]:
-    """Around replacing an image by the result of `applied`, whose content has that digest.
+    """Wraps the replacing of an image by the result of `applied`, whose SHA-256 is `digest`.
 
-    The saved edit goes if the stack begins with it. A note is written first, by which whoever reads
-    the edit next can finish this after a kill. Call it while `locked`.
+    The saved edit is removed if `applied` begins with it. A note is written first, so that the next
+    reader of the edit can finish the removal if this process is killed. Call it while `locked`.
     """
     _finish_retiring(image_path)
     saved = Saved([], ())
@@ -107,7 +107,7 @@ def retiring(image_path: Path, applied: Stack, digest: str) -> Iterator[None]:
 
 @contextmanager
 def locked() -> Iterator[None]:
-    """Against all other threads and processes. It is held only for a few small writes."""
+    """Keeps other threads and processes from the saved edits. Hold it only for small writes."""
     from filelock import FileLock  # slow to load, and starting does without it
 
     with _in_this_process, ExitStack() as held:
@@ -147,7 +147,7 @@ def _records(image_path: Path) -> Records:
     except UsageError as error:
         if not os.path.exists(path):  # noqa: PTH110, never raises
             return []
-        raise _unusable(image_path, error) from None
+        raise _unreadable(image_path, error) from None
 
 
 def _saved(image_path: Path, records: Records) -> Saved:
@@ -174,5 +174,5 @@ def _set_aside(path: Path) -> None:
         raise cannot_write(path, error) from error
 
 
-def _unusable(image_path: Path, error: Exception) -> FileError:
+def _unreadable(image_path: Path, error: Exception) -> FileError:
     return FileError(f"cannot use the saved edits of {image_path}: {error}")

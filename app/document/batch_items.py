@@ -16,7 +16,7 @@ _SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SU
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchItem:
     source: Path
     target: Path
 
@@ -25,7 +25,7 @@ class Job:
         return is_same_file(self.source, self.target)
 
 
-def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None) -> list[Job]:
+def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) -> list[BatchItem]:
     """Names each output after its input's stem, in the given format or else the input's own.
 
     Where that name belongs to another input or to its output, a number is added to it.
@@ -39,7 +39,7 @@ def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None
     wanted = {source: source.stem + _suffix(source, format) for source in by_place.values()}
     owners = {_key(name): source for source, name in reversed(wanted.items())} | inputs_here
     real = {source: os.path.realpath(source) for source in wanted}
-    real_inputs, jobs = set(real.values()), {}
+    real_inputs, items = set(real.values()), {}
 
     def is_free(name: str, source: Path) -> bool:
         # Through a link a name can lead to another input, too.
@@ -54,9 +54,9 @@ def plan_folder(sources: Sequence[Path], folder: Path, format: str | None = None
             name = next(numbered)
         # A file and a link to it are written once, under the file's own name.
         key = real[source], os.path.realpath(folder / name)
-        if key not in jobs or not os.path.islink(folder / name):  # noqa: PTH114, never raises
-            jobs[key] = Job(source, folder / name)
-    return list(jobs.values())
+        if key not in items or not os.path.islink(folder / name):  # noqa: PTH114, never raises
+            items[key] = BatchItem(source, folder / name)
+    return list(items.values())
 
 
 def _suffix(source: Path, format: str | None) -> str:

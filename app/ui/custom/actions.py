@@ -1,7 +1,8 @@
 """The window's part in custom filters: menu entries, the editor, and watching the files."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ _TEMPLATE = FOLDER / "custom" / "template.cu"
 _EXAMPLES = sorted(set(_TEMPLATE.parent.glob("*.cu")) - {_TEMPLATE})
 
 
-class Workshop(QObject):
+class CustomFilterActions(QObject):
     def __init__(self, window: QMainWindow, session: Session, menu: QMenu) -> None:
         super().__init__(window)
         self._document = document = session.document
@@ -47,7 +48,7 @@ class Workshop(QObject):
         self._editable.aboutToShow.connect(self._list)
         menu.addAction(self.dock.toggleViewAction())
 
-        session.watcher.watch(
+        session.poller.watch(
             lambda: (*folders(), *custom_files().values()), lambda _: self._filters.refresh()
         )
 
@@ -63,37 +64,36 @@ class Workshop(QObject):
     def _list(self) -> None:
         self._editable.clear()
         for path in custom_files().values():
-            edit = partial(self._reporting, partial(self._edit, path))
-            add_action(self._editable, menu_text(path.name), edit)
+            add_action(self._editable, menu_text(path.name), partial(self._edit, path))
         self._editable.addSeparator()
-        add_action(self._editable, "Open Their &Folder", partial(self._reporting, _open_folder))
+        add_action(self._editable, "Open Their &Folder", self._open_folder)
 
-    def _create(self, model: Path, stem: str) -> None:
-        def create() -> None:
+    def _create(self, template: Path, stem: str) -> None:
+        with self._complaining():
             stems = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
             paths, taken = (own_folder() / f"{each}.cu" for each in stems), custom_files()
             path = next(path for path in paths if name_of(path) not in taken)
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(path, overwrite=False) as file:
-                file.write(model.read_bytes())
+                file.write(template.read_bytes())
             self._filters.check(path, then=lambda kind: self._document.editor.add(kind()))
             self._edit(path)
-
-        self._reporting(create)
 
     def _edit(self, path: Path) -> None:
         self.dock.show()
         self.dock.raise_()
         if self._panel:
-            self._panel.edit(path)
+            with self._complaining():
+                self._panel.edit(path)
 
-    def _reporting(self, action: Callable[[], None]) -> None:
+    def _open_folder(self) -> None:
+        with self._complaining():
+            own_folder().mkdir(parents=True, exist_ok=True)
+            QDesktopServices.openUrl(QUrl.fromLocalFile(own_folder()))
+
+    @contextmanager
+    def _complaining(self) -> Iterator[None]:
         try:
-            action()
+            yield
         except (CulensError, OSError) as error:
             self._document.complain(str(error), "custom")
-
-
-def _open_folder() -> None:
-    own_folder().mkdir(parents=True, exist_ok=True)
-    QDesktopServices.openUrl(QUrl.fromLocalFile(own_folder()))

@@ -1,4 +1,4 @@
-"""Keeps the picture going where a custom filter cannot run."""
+"""Leaves custom filters out of the picture without CUDA, and switches off one that crashes."""
 
 from culens.document.custom import without_custom
 from culens.document.document import Document
@@ -10,7 +10,7 @@ from culens.ui.canvas.widget import Canvas
 _TOPIC = "needs CUDA"
 
 
-class Guard:
+class CustomFilterFallback:
     def __init__(self, document: Document, canvas: Canvas) -> None:
         self._document, self._canvas = document, canvas
         self._device: Device | None = None
@@ -36,9 +36,11 @@ class Guard:
         return shown if left_out else stack
 
     def _switch_off_culprit(self) -> None:
-        """Saved like any edit, so that a restart does not run it again."""
+        """The change is saved, so that a restart does not run the crashing kernel again."""
         if self._device and self._device.culprit:
             editor = self._document.editor
             editor.end_drag()
-            self._document.amend(without_custom(editor.stack, self._device.culprit), "Switch Off")
+            self._document.pin.amend(
+                without_custom(editor.stack, self._device.culprit), "Switch Off"
+            )
             self._document.complain(f"{self._device.lost}. The step is switched off.", "engine")

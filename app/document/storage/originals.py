@@ -3,7 +3,7 @@
 1. An original is replaced only on request, only once, and only by a file that holds all of it.
    Every export of the command and the window ends in `store`, which holds to that.
 2. A saved edit changes only when its user changes that picture's edit, or when it has gone into
-   the file. `Document` saves nothing else, and `edits.save_edits` merges what two windows save.
+   the file. `EditKeeper` saves nothing else, and `edits.save_edits` merges what two windows save.
 """
 
 import hashlib
@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from culens.document import edits
-from culens.document.presets import record_of
+from culens.document.storage import edits
+from culens.document.storage.presets import record_of
 from culens.errors import FileError
 from culens.files.atomic import atomic_write
 from culens.files.decoders.decoded import RAW
@@ -26,9 +26,9 @@ from culens.stack import Stack
 
 
 class Journal:
-    """The originals that a run of certain steps has replaced, kept until such a run ends well.
+    """The originals that a batch has replaced, kept until a batch with the same steps completes.
 
-    A rerun after a stop leaves these alone. It is no reason to fail if there is nowhere to keep it.
+    Running an interrupted batch again skips them. A journal that cannot be written is no error.
     """
 
     def __init__(self, shared: Stack, options: ExportOptions) -> None:
@@ -38,7 +38,7 @@ class Journal:
         self._entries = self._read()
 
     def has_replaced(self, path: Path) -> bool:
-        """Whether the file is still what such a run made of it."""
+        """Whether the file still has the content that an unfinished batch gave it."""
         digests = self._entries.get(edits.edits_path(path).stem)
         return digests is not None and edits.digest_of(path) in digests
 
@@ -46,7 +46,7 @@ class Journal:
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("a", encoding="ascii") as file:
-                # The line ends first, in case a kill has cut the one before.
+                # The newline comes first, in case a killed process left half a line.
                 file.write(f"\n{edits.edits_path(path).stem} {digest}")
                 file.flush()
                 os.fsync(file.fileno())
@@ -78,7 +78,7 @@ def is_original(image: Image, path: Path) -> bool:
 
 
 def check_replaceable(image: Image, path: Path, losses: Iterable[str], frames: int) -> None:
-    """Raises FileError unless a file of so many frames, with these losses, holds all of it."""
+    """Raises FileError unless an export of `frames` frames with these losses loses no work."""
     metadata = image._metadata
     if metadata.origin is None or stamp_of(path) != metadata.origin.stamp:
         raise FileError(f"{path} is not replaced, because it has changed since it was read")
@@ -105,7 +105,7 @@ def store(
     overwrite: bool,
     journal: Journal | None = None,
 ) -> None:
-    """Writes the result of a stack on so many frames of the image's file."""
+    """Writes an export. If it replaces the original, the saved edit that it holds is removed."""
 
     @contextmanager
     def replacing() -> Iterator[None]:

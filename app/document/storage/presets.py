@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from culens.document.unusable import Unusable, problems_of, step_or_placeholder
+from culens.document.storage.placeholder import Placeholder, problems_of, step_or_placeholder
 from culens.errors import UsageError
 from culens.files.atomic import atomic_write
 from culens.filters.framework.names import canonical
@@ -77,7 +77,7 @@ def records_of(stack: Stack) -> list[Any]:
 
 
 def record_of(step: Step) -> Any:
-    if isinstance(step.filter, Unusable):
+    if isinstance(step.filter, Placeholder):
         return step.filter.record
     return step_record(_anchored(step, Path()))
 
@@ -114,7 +114,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _anchored(step: Step, folder: Path) -> Step:
     """Makes the step's file names absolute, so that it means the same from anywhere."""
-    if isinstance(step.filter, Unusable):
+    if isinstance(step.filter, Placeholder):
         return step
     files = {
         parameter.name: (folder / Path(os.path.expanduser(name))).absolute()  # noqa: PTH111, never raises
