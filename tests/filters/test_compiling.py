@@ -1,11 +1,13 @@
 """NVRTC compiles every kernel for an old card and a new one. It needs no card for that."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from culens.encoding import SRGB
+from culens.engine import light
 from culens.engine.base import Display, Frame
 from culens.engine.cuda import compiler, layout, resident
 from culens.engine.cuda.program import INCLUDE_FOLDER
@@ -43,7 +45,8 @@ def test_compiles_for_an_old_card_and_a_new_one(name):
 
 
 def test_the_settings_reach_every_kernel():
-    sources = "".join(path.read_text() for path in INCLUDE_FOLDER.rglob("*.cu"))
+    paths = [*INCLUDE_FOLDER.rglob("*.cu"), Path(light.__file__).with_suffix(".cu")]
+    sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
     assert launched | {"run_custom"} == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
 
