@@ -1,5 +1,6 @@
 """NVRTC and its cache on disk, when things go wrong."""
 
+import dataclasses
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,6 +40,11 @@ def test_a_damaged_entry_is_compiled_again(cache, damage):
 def test_a_cache_that_cannot_be_written_costs_only_time(cache):
     cache.write_text("a file in the folder's place stops even root")
     assert compiler.cached_cubin(PROGRAM, 75) == compiler.compile_cubin(PROGRAM, 75)
+
+
+def test_a_quick_build_is_not_kept(cache):
+    compiler.cached_cubin(dataclasses.replace(PROGRAM, quick=True), 75)
+    assert not cache.exists()
 
 
 def test_several_writers_share_it(cache):

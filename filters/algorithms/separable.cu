@@ -1,5 +1,11 @@
 #include "algorithms/rows.cuh"
 
+template <int First, int End, typename Body>
+DEVICE void unrolled_unless_quick(const Body& body) {
+  if constexpr (QUICK_BUILD) for (int i = First; i < End; ++i) body(i);
+  else unrolled<First, End>(body);
+}
+
 // Each thread sums down one column in registers. The block then sums along the rows, four
 // neighbouring results to a thread, from shared memory.
 KERNEL separable(const Arguments arguments) {
@@ -10,7 +16,7 @@ KERNEL separable(const Arguments arguments) {
   auto tap = [&](int offset) { return arguments.taps[offset < 0 ? -offset : offset]; };
 
   float4 column[rows];
-  unrolled<-radius, rows + radius>([&](auto source_row) {
+  unrolled_unless_quick<-radius, rows + radius>([&](auto source_row) {
     const float4 pixel = sample_weighted(arguments.source, left - radius + threadIdx.x, top + source_row);
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
@@ -30,7 +36,7 @@ KERNEL separable(const Arguments arguments) {
 #pragma unroll
     for (int c = 0; c < channels; ++c) {
       results[c] = {};
-      unrolled<0, (2 * radius + 7) / 4>([&](auto quad) {
+      unrolled_unless_quick<0, (2 * radius + 7) / 4>([&](auto quad) {
         float4 values = sums[c][row][run + quad];
 #pragma unroll
         for (int i = 0; i < 16; ++i) {

@@ -17,12 +17,12 @@ from culens.filters.framework.traits import Traits
 from culens.samples import UINT8, Array
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(1, 4))
-_SLIDE_BYTES = kernel(__file__, "slide_bytes", block=(32, 1))
+_SLIDE_BYTES = kernel(__file__, "slide_bytes", block=(32, 1), heavy=True)
 _LOAD_KEYS = kernel(__file__, "load_keys", block=(256, 1))
 _SORT_NEAR = kernel(__file__, "sort_near", block=(512, 1), run=(8, 1))
 _SORT_FAR = kernel(__file__, "sort_far", block=(256, 1), run=(2, 1))
 _RANK_BYTES = kernel(__file__, "rank_bytes", block=(256, 1))
-_SLIDE_RANKS = kernel(__file__, "slide_ranks", block=(32, 1))
+_SLIDE_RANKS = kernel(__file__, "slide_ranks", block=(32, 1), heavy=True)
 _TILE = 256
 _PLANES_AT_ONCE = 288  # 170 MB, and enough columns to fill a large card
 

@@ -9,7 +9,7 @@ from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.samples import Array
 
-_CORRELATE = kernel(__file__, "correlate", run=(1, 4))
+_CORRELATE = kernel(__file__, "correlate", run=(1, 4), heavy=True)
 _LEAST_TRANSFORMED = 50  # from so many weights on, OpenCV may use a Fourier transform
 _BAND = 2**8
 

@@ -15,7 +15,7 @@ from culens.filters.framework import (
 )
 from culens.samples import FLOAT32
 
-_BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16))
+_BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16), heavy=True)
 _LARGEST_DIRECT_RADIUS = 2
 
 

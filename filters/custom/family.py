@@ -73,7 +73,7 @@ def filter_class(path: Path, text: str) -> type[CustomFilter]:
         "menu": "Custom",
         "help": declaration.help,
         "_path": path,
-        "_kernel": Kernel(_FILE, "run_custom", prelude=_prelude(declaration)),
+        "_kernel": Kernel(_FILE, "run_custom", prelude=_prelude(declaration), heavy=True),
     }
     fields = {parameter.name: declared(parameter) for parameter in declaration.parameters}
     return type("Custom", (CustomFilter,), members | fields)

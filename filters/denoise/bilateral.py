@@ -21,7 +21,8 @@ from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import UINT8
 
-_BILATERAL = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
+_UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
+_ANY_RADIUS = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4), heavy=True)
 _LARGEST_UNROLLED_RADIUS = 4
 _LOG2_E = 1 / math.log(2)
 
@@ -81,7 +82,7 @@ class Bilateral(AveragingFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gpu.launch(
-            _BILATERAL,
+            _UNROLLED if self.radius <= _LARGEST_UNROLLED_RADIUS else _ANY_RADIUS,
             source.size,
             cost=40 * self.radius**2,
             source=source,

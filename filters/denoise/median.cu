@@ -85,6 +85,21 @@ KERNEL median_by_network(const Arguments arguments) {
   Order results[rows][1];
 #pragma unroll
   for (int word = 0; word < Order::count; ++word) {
+#if QUICK_BUILD
+    // The networks take over a second to compile, so this sorts the lesser half by insertion.
+    for (int row = 0; row < rows; ++row) {
+      unsigned least[side * side / 2 + 1];
+      unrolled<0, side * side / 2 + 1>([&](int rank) { least[rank] = ~0u; });
+      for (int i = 0; i < side * side; ++i) {
+        unsigned value = tile[word][(threadIdx.y * rows + row + i / side) * width + threadIdx.x + i % side];
+        unrolled<0, side * side / 2 + 1>([&](int rank) {
+          const unsigned held = least[rank];
+          least[rank] = Order::lesser(held, value), value = Order::greater(held, value);
+        });
+      }
+      results[row][0].words[word] = least[side * side / 2];
+    }
+#else
     Sorted<side> sorted[rows + 2 * radius];
 #pragma unroll
     for (int row = 0; row < rows + 2 * radius; ++row) {
@@ -101,6 +116,7 @@ KERNEL median_by_network(const Arguments arguments) {
           all_merged<Order, side - group + 1>(sorted + row + group - 1), sorted + row, medians + row);
 #pragma unroll
     for (int row = 0; row < rows; ++row) results[row][0].words[word] = medians[row];
+#endif
   }
 
   const auto [x, y] = thread_position(arguments);

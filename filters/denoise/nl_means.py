@@ -22,7 +22,7 @@ from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.samples import FLOAT32, UINT8
 
 _PAD = kernel(__file__, "pad")
-_NL_MEANS = kernel(__file__, "nl_means", block=(32, 4), run=(1, 8))
+_NL_MEANS = kernel(__file__, "nl_means", block=(32, 4), run=(1, 8), heavy=True)
 _OFFSETS_AT_ONCE = 4
 
 

@@ -24,11 +24,14 @@ class Kernel:
     block: Pair = (32, 8)
     run: Pair = (1, 1)
     prelude: str = ""  # compiled ahead of everything else
+    heavy: bool = False  # it can run for long, so it gets no quick build, which runs far slower
 
 
-def kernel(module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1)) -> Kernel:
+def kernel(
+    module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1), heavy: bool = False
+) -> Kernel:
     """A kernel in the .cu file beside a module."""
-    return Kernel(Path(module_file).with_suffix(".cu"), name, block, run)
+    return Kernel(Path(module_file).with_suffix(".cu"), name, block, run, heavy=heavy)
 
 
 class Gpu(ABC):

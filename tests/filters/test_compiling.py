@@ -36,12 +36,18 @@ def variants_of(kind):
     return found
 
 
+def assert_compiles(variant):
+    architectures = compiler.supported_architectures()
+    for architecture in min(architectures), max(architectures):
+        for quick in {False, not variant.kernel.heavy}:
+            cubin = compiler.compile_cubin(variant.program(quick), architecture)
+            assert cubin.code[:4] == b"\x7fELF"
+
+
 @pytest.mark.parametrize("name", FILTERS)
 def test_compiles_for_an_old_card_and_a_new_one(name):
-    architectures = compiler.supported_architectures()
     for variant in variants_of(FILTERS[name]).values():
-        for architecture in min(architectures), max(architectures):
-            assert compiler.compile_cubin(variant.program(), architecture).code[:4] == b"\x7fELF"
+        assert_compiles(variant)
 
 
 def test_the_settings_reach_every_kernel():
@@ -63,7 +69,5 @@ def test_the_engine_s_own_kernels_compile():
     halve_frame(need, Frame(0, 64, 48, on_device=True, halvings=3))
     layout.copy_picked(need, array, Placement().picks(traits.size), array)
     assert len(need.variants) == 7
-    architectures = compiler.supported_architectures()
     for variant in need.variants:
-        for architecture in min(architectures), max(architectures):
-            assert compiler.compile_cubin(variant.program(), architecture).code[:4] == b"\x7fELF"
+        assert_compiles(variant)

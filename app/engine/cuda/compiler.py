@@ -22,6 +22,8 @@ _OPTIONS = (
     # Or the driver would keep a second, larger copy of what is cached here.
     "--no-cache",
 )
+# "mid" leaves loops rolled. "min" saves no time, and "max" saves little and makes huge code.
+_QUICK_OPTIONS = "--Ofast-compile=mid", "--minimal"
 _CHECKSUM_BYTES = 32
 
 
@@ -74,6 +76,7 @@ def compile_cubin(program: Program, architecture: int) -> Cubin:
     try:
         _call("nvrtcAddNameExpression", handle, program.entry.encode())
         options = [*_OPTIONS, f"--gpu-architecture=sm_{architecture}", f"-I{INCLUDE_FOLDER}"]
+        options += _QUICK_OPTIONS if program.quick else ()
         (status,) = _nvrtc().nvrtcCompileProgram(handle, len(options), [*map(os.fsencode, options)])
         if status:
             log = bytes(_call("nvrtcGetProgramLogSize", handle))
@@ -90,10 +93,16 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("culens", appauthor=False) / "kernels"
 
 
+def cache_path(program: Program, architecture: int) -> Path:
+    key = f"{program.digest} {architecture} {nvrtc_version()} {_OPTIONS}"
+    return cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
 def cached_cubin(program: Program, architecture: int) -> Cubin:
     """A cache that is damaged or read-only costs time and nothing else."""
-    key = f"{program.digest} {architecture} {nvrtc_version()} {_OPTIONS}"
-    path = cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
+    if program.quick:
+        return compile_cubin(program, architecture)
+    path = cache_path(program, architecture)
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         # The driver is handed no length, so it would read past the end of a cubin cut short.

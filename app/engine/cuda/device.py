@@ -30,7 +30,7 @@ Launcher = Callable[[Pair, Pair, Stream, bytes], None]
 
 
 class Device(ABC):
-    """Every method but `load` needs `current()` around it."""
+    """Every method but `is_cached` and `load` needs `current()` around it."""
 
     name: str
     ordinal: int
@@ -45,6 +45,9 @@ class Device(ABC):
     @abstractmethod
     def current(self) -> AbstractContextManager[None]:
         """Makes the context current on this thread, and turns driver errors into CulensErrors."""
+
+    @abstractmethod
+    def is_cached(self, program: Program) -> bool: ...
 
     @abstractmethod
     def load(self, program: Program) -> Launcher:

@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import functools
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -90,6 +91,9 @@ class _Card(Device):
             if outermost and getattr(self._thread, "inside", False):
                 self._thread.inside = False
                 self._cuda.Context.pop()
+
+    def is_cached(self, program: Program) -> bool:
+        return os.access(compiler.cache_path(program, self.architecture), os.R_OK)
 
     def load(self, program: Program) -> Launcher:
         cubin = compiler.cached_cubin(program, self.architecture)

@@ -16,6 +16,7 @@ INCLUDE_FOLDER = Path(culens.filters.__file__).parent
 class Program:
     text: str
     entry: str  # the kernel, as a C++ expression
+    quick: bool = False  # compiles several times sooner, runs slower, and gives the same bits
 
     @property
     def digest(self) -> str:
@@ -29,7 +30,7 @@ def _headers_digest() -> bytes:
     return hashlib.sha256(b"".join(header.read_bytes() for header in headers)).digest()
 
 
-def write_program(kernel: Kernel, members: Members, byte_count: int) -> Program:
+def write_program(kernel: Kernel, members: Members, byte_count: int, quick: bool) -> Program:
     files = {kernel.file: None}
     structs: list[str] = []
 
@@ -49,6 +50,7 @@ def write_program(kernel: Kernel, members: Members, byte_count: int) -> Program:
     (block_width, block_height), (run_width, run_height) = kernel.block, kernel.run
     sources = "".join(f'#line 1 "{file.name}"\n{file.read_text("utf-8")}\n' for file in files)
     text = (
+        f"#define QUICK_BUILD {quick:d}\n"
         f'{kernel.prelude}#include "framework/pixels.cuh"\n{sources}'
         f'#line 1 "arguments.cu"\n{"".join(structs)}'
         "struct Launch {\n"
@@ -58,4 +60,4 @@ def write_program(kernel: Kernel, members: Members, byte_count: int) -> Program:
         f"  alignas(8) int first_block_row;\n{body}}};\n"
         f'static_assert(sizeof(Launch) == {byte_count}, "packed and declared arguments differ");\n'
     )
-    return Program(text, f"{kernel.name}<Launch>")
+    return Program(text, f"{kernel.name}<Launch>", quick)

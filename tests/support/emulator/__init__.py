@@ -69,6 +69,8 @@ class EmulatedDevice(Device):
     architecture = 75
     # Spares building the many variants that are prepared and never run.
     builds_on_first_launch = True
+    # Spares building each kernel twice. Without it, a hurried kernel gets its quick build.
+    caches_everything = True
 
     def __init__(self, capacity=2**33):
         super().__init__()
@@ -90,6 +92,9 @@ class EmulatedDevice(Device):
     def lend(self, address, byte_count):
         """Lets kernels read memory that the device did not allocate, such as a mapped buffer."""
         self.lent[address] = byte_count
+
+    def is_cached(self, program):
+        return self.caches_everything
 
     def load(self, program):
         header = (HERE / "cuda.h").read_text()

@@ -1,0 +1,122 @@
+"""A hurried kernel gets a quick build, which draws the same bits and later gives way."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from culens import Image
+from culens.engine.cuda.engine import CudaEngine, shared_queue
+from culens.engine.cuda.library import Library
+from culens.stack import Step, parse_step
+from tests.filters.grid import by_name, settings, typical
+from tests.filters.pictures import picture
+from tests.filters.test_compiling import variants_of
+
+FILTERS = by_name()
+
+
+def assert_builds_agree(device, monkeypatch, filters, pixels, dtype):
+    def rendered():
+        engine, image = CudaEngine(device), Image(pixels)
+        return [engine.render(image, (Step(filter),), dtype).pixels for filter in filters]
+
+    def get_in_a_hurry(variant):
+        hurried.hurry([variant])
+        assert hurried.has(variant, optimised=True) == variant.kernel.heavy
+        return hurried.get(variant)
+
+    optimised, hurried = rendered(), Library(device)
+    monkeypatch.setattr(device, "is_cached", lambda program: False)
+    with shared_queue(device) as queue:
+        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_in_a_hurry))
+    for filter, quick, wanted in zip(filters, rendered(), optimised, strict=True):
+        differing = np.count_nonzero(quick.view(np.uint8) != wanted.view(np.uint8))
+        assert not differing, f"{filter}: by up to {np.abs(quick.astype(float) - wanted).max()}"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+@pytest.mark.parametrize(
+    ("depth", "count", "dtype"),
+    [
+        ("uint8", 3, "uint8"),
+        ("uint8", 4, "float32"),
+        ("uint16", 3, "uint16"),
+        ("float32", 4, "float32"),
+    ],
+)
+def test_both_builds_give_the_same_bits(name, device, depth, count, dtype, monkeypatch):
+    kind, is_thorough = FILTERS[name], depth == dtype != "uint16"
+    filters = settings(kind) if is_thorough else [typical(kind), kind()]
+    assert_builds_agree(device, monkeypatch, filters, picture(depth, count, (332, 141)), dtype)
+
+
+@pytest.mark.parametrize("depth", ["uint8", "float32"])
+def test_kernels_with_other_code_for_a_quick_build_agree(depth, emulated_device, monkeypatch):
+    texts = "median:radius=1", "median:radius=3", "gaussian_blur"
+    filters = [parse_step(text).filter for text in texts]
+    assert_builds_agree(emulated_device, monkeypatch, filters, picture(depth, 3), depth)
+
+
+@pytest.fixture
+def library(emulated_device, monkeypatch):
+    """With nothing on disk. In place of a launcher it gives the program."""
+    emulated_device.caches_everything = False
+    monkeypatch.setattr(emulated_device, "load", lambda program: program)
+    return Library(emulated_device)
+
+
+@pytest.fixture
+def variant():
+    return variants_of(FILTERS["sobel"])["map_stencil"]
+
+
+def test_a_quick_build_serves_until_the_optimised_one_is_asked_for(library, variant):
+    library.hurry([variant])
+    assert library.has(variant)
+    assert library.get(variant).quick
+    library.get_all([variant])
+    library.hurry([variant])
+    assert not library.get(variant).quick
+
+
+def test_without_a_hurry_the_build_is_optimised(library, variant):
+    assert not library.get(variant).quick
+
+
+def test_a_hurry_takes_what_is_on_disk(library, variant, emulated_device):
+    emulated_device.caches_everything = True
+    library.hurry([variant])
+    assert library.has(variant, optimised=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel"), [("nl_means", "nl_means"), ("lens_blur", "disc_by_chords")]
+)
+def test_a_kernel_that_can_run_for_long_gets_no_quick_build(library, name, kernel):
+    library.hurry([heavy := variants_of(FILTERS[name])[kernel]])
+    assert not library.get(heavy).quick
+
+
+def test_a_hurry_does_not_wait_for_the_optimised_build(library, variant, emulated_device):
+    started, hurried = threading.Event(), threading.Event()
+
+    def load(program):
+        if not program.quick:
+            started.set()
+            assert hurried.wait(60)
+        return program
+
+    emulated_device.load = load
+    with ThreadPoolExecutor(1) as background:
+        upgrade = background.submit(library.get_all, [variant])
+        assert started.wait(60)
+        library.hurry([variant])
+        assert library.get(variant).quick
+        hurried.set()
+        upgrade.result()
+    assert not library.get(variant).quick
