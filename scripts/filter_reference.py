@@ -37,8 +37,8 @@ as `GaussianBlur(sigma=3)`.
 - An EXR's light where alpha is 0 goes through the filters as light.
 - Filters that average or resample weight colour by alpha and filter alpha too. The others leave it.
 - A filter that adds colour turns grey into RGB. A step that changes the size needs opacity 1.
-- Both engines are tested against SciPy, OpenCV or Pillow. Most filters are within 1 level of 255,
-  or 2e-4 of the range on deeper images; `tests/filters/grid.py` has the exceptions.
+- Both engines are tested against SciPy, Pillow or each filter's definition in float64. Most filters
+  are within 1e-5 of the range before rounding; `tests/filters/tolerances.py` has every bound.
 
 Each picture shows the sample image before and after, whole or a part of it at 100%.
 """

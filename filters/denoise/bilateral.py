@@ -19,7 +19,7 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
-from culens.samples import UINT8
+from culens.samples import UINT8, to_unit
 
 _UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
 _ANY_RADIUS = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4), heavy=True)
@@ -50,6 +50,9 @@ class Bilateral(AveragingFilter):
         return in_strips(filter, values, self.radius)
 
     def _opaque(self, values: Array) -> Array:
+        # With Intel's IPP, OpenCV rounds grey bytes down at these radii.
+        if values.shape[2] == 1 and self.radius <= 2:
+            values = to_unit(values)
         # OpenCV tabulates weights over the range of floats, too coarsely for a bright highlight.
         if values.dtype != UINT8 and np.ptp(values) > 100 * self.sigma_color:
             return self._summed(values, values.shape[2])

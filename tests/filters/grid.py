@@ -1,10 +1,7 @@
-"""The settings at which every filter is tested, and how near a result must come."""
-
-import numpy as np
+"""The settings at which every filter is tested."""
 
 from culens.filters.framework.registry import built_in_filters
 from culens.stack import parse_step
-from tests.filters.pictures import premultiplied, unit
 
 # Both sides of each point at which an engine changes its algorithm, and telling combinations.
 _SPECIAL = {
@@ -17,7 +14,7 @@ _SPECIAL = {
     "lens_blur": ["radius=2", "radius=3"],
     "motion_blur": ["angle=90,length=31", "angle=33,length=18.5"],
     "median": [f"radius={radius}" for radius in (1, 3, 4, 7)],
-    "bilateral": [f"radius={radius}" for radius in (3, 4, 7, 15)],
+    "bilateral": [f"radius={radius}" for radius in (2, 3, 4, 7, 15)],
     "guided": ["radius=30,epsilon=1e-6", "radius=30"],
     "nl_means": ["strength=0.15,patch_radius=2,search_radius=3"],
     "unsharp_mask": ["sigma=12,amount=3", "threshold=0.05"],
@@ -30,9 +27,6 @@ _SPECIAL = {
 }
 _SPECIAL["resize"] += [f"scale=0.6,method={m}" for m in ("bilinear", "bicubic")]
 _SPECIAL["resize"] += ["scale=3,method=nearest"]
-_IDENTICAL = {"median", "morphology", "flip", "crop"}
-# A pixel at a step of these filters may round to either side, so 99.9% of values must agree.
-_STEPPED = {"canny", "threshold", "posterize", "otsu"}
 
 
 def typical(kind):
@@ -57,37 +51,3 @@ def settings(kind):
 
 def by_name():
     return {kind.name: kind for kind in built_in_filters()}
-
-
-def tolerance(filter, depth, largest=1.0):
-    """In units of the full range."""
-    name, level = filter.name, 1 / 255
-    if name in _IDENTICAL or (name == "rotate" and filter.degrees % 90 == 0):
-        return 0
-    if name in ("clahe", "resize"):
-        return 2 * level
-    gain = 1 + filter.amount if name == "unsharp_mask" else 1
-    if depth == "uint8":
-        return gain * level
-    if name == "guided":
-        return 3e-3
-    is_wide = name in ("gaussian_blur", "unsharp_mask") and filter.sigma > 4
-    return gain * (2e-3 if is_wide else 2e-4) * max(1.0, largest)
-
-
-def assert_near(result, wanted, filter, depth):
-    """`wanted` is over 0…1. With alpha, colours are compared premultiplied."""
-    assert result.shape == wanted.shape, filter
-    assert result.dtype == depth
-    wanted = wanted if depth == "float32" else np.clip(wanted, 0, 1)
-    error = np.abs(premultiplied(unit(result)) - premultiplied(wanted))
-    assert np.isfinite(error).all(), filter
-    if filter.name == "nl_means":
-        assert np.mean(error**2) <= 1e-4, f"{filter} is below 40 dB"
-        return
-    # The slack is float32's own rounding of a difference.
-    allowed = tolerance(filter, depth, np.abs(wanted).max()) + 1e-7
-    beyond = np.mean(error > allowed)
-    assert beyond <= (0.001 if filter.name in _STEPPED else 0), (
-        f"{filter}: {beyond:.3%} of values are off, by up to {error.max() * 255:.3f} levels"
-    )

@@ -7,10 +7,12 @@ from culens import Image
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework import AveragingFilter
 from culens.stack import Step, parse_step
-from tests.filters import test_known_answers
-from tests.filters.grid import assert_near, by_name, settings, typical
-from tests.filters.pictures import picture, premultiplied, unit
+from tests.filters.grid import by_name, settings, typical
+from tests.filters.pictures import SIZE, picture, premultiplied, unit
 from tests.filters.references import REFERENCES
+from tests.filters.references.families import colour_of
+from tests.filters.references.maths import luma, white_level
+from tests.filters.tolerances import ARITHMETIC, assert_near
 
 FILTERS = by_name()
 LAYOUTS = [(depth, count) for depth in ("uint8", "uint16", "float32") for count in (1, 2, 3, 4)]
@@ -39,24 +41,30 @@ def settings_for(name, engine, depth, count):
     return settings(kind) if is_thorough else [typical(kind)]
 
 
-def run(engine, pixels, *filters):
-    return engine.render(Image(pixels), tuple(map(Step, filters))).pixels
-
-
-def unrounded_on_cpu(pixels, filter):
-    return unit(CpuEngine().render(Image(pixels), (Step(filter),), "float32").pixels)
+def run(engine, pixels, *filters, opacity=1, depth=None):
+    steps = tuple(Step(filter, opacity=opacity) for filter in filters)
+    return engine.render(Image(pixels), steps, depth).pixels
 
 
 def wanted(pixels, filter):
-    """The outside reference where there is one, and else the CPU engine's floats."""
-    outside = REFERENCES.get(filter.name, lambda *_: None)(unit(pixels), filter, pixels.dtype.name)
-    return unrounded_on_cpu(pixels, filter) if outside is None else outside
+    return REFERENCES[filter.name](unit(pixels), filter, pixels.dtype.name)
 
 
-def test_every_filter_has_a_reference_or_known_answers():
-    answered = {name for name in FILTERS if any(name in test for test in vars(test_known_answers))}
+def picture_for(name, depth, count, size=SIZE):
+    """A histogram gets no luminance halfway between two bins, where either bin would be right."""
+    pixels = picture(depth, count, size)
+    if name in ("clahe", "equalize", "otsu"):
+        white, green = white_level(depth), pixels[..., int(count > 2)]
+        levels = luma(colour_of(unit(pixels)))[..., 0] * white
+        halfway = np.abs(levels % 1 - 0.5) < 3e-7 * white
+        step = 0.25 / white if depth == "float32" else 1
+        green[halfway] = np.abs(green[halfway].astype(float) - step)
+    return pixels
+
+
+def test_every_filter_has_a_reference_and_a_tolerance():
     assert len(FILTERS) == 42
-    assert FILTERS.keys() == REFERENCES.keys() | answered
+    assert FILTERS.keys() == REFERENCES.keys() == ARITHMETIC.keys()
 
 
 @each_filter
@@ -64,10 +72,10 @@ def test_every_filter_has_a_reference_or_known_answers():
     ("engine", "depth", "count"), list(cases(["cpu", "emulated", "gpu"])), indirect=["engine"]
 )
 def test_matches_its_reference(name, engine, depth, count, request):
-    pixels = picture(depth, count)
+    pixels = picture_for(name, depth, count)
     before = pixels.copy()
     for filter in settings_for(name, request.node.callspec.params["engine"], depth, count):
-        assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth)
+        assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth, engine)
     assert np.array_equal(pixels, before)
 
 
@@ -82,9 +90,9 @@ def test_tiny_thin_and_odd_sizes(name, engine, depth, count):
     if widest and depth == "uint8":
         filters.append(kind(**widest))
     for size in SIZES:
-        pixels = picture(depth, count, size)
+        pixels = picture_for(name, depth, count, size)
         for filter in filters:
-            assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth)
+            assert_near(run(engine, pixels, filter), wanted(pixels, filter), filter, depth, engine)
 
 
 @pytest.mark.gpu
@@ -92,13 +100,13 @@ def test_tiny_thin_and_odd_sizes(name, engine, depth, count):
 @pytest.mark.parametrize("engine", ["gpu"], indirect=True)
 def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, engine):
     for depth, count, size in ("uint8", 3, (1100, 141)), ("uint16", 4, (331, 270)):
-        pixels = picture(depth, count, size)
+        pixels = picture_for(name, depth, count, size)
         before, after = parse_step("flip").filter, parse_step("flip:axis=both").filter
         for filter in settings(FILTERS[name]) if depth == "uint8" else [typical(FILTERS[name])]:
-            expected = unrounded_on_cpu(pixels, filter)
-            assert_near(run(engine, pixels, filter), expected, filter, depth)
+            expected = unit(run(CpuEngine(), pixels, filter, depth="float32"))
+            assert_near(run(engine, pixels, filter), expected, filter, depth, engine)
             result = run(engine, pixels[:, ::-1], before, filter, after)[::-1, ::-1]
-            assert_near(result, expected, filter, depth)
+            assert_near(result, expected, filter, depth, engine)
 
 
 @each_filter
@@ -130,6 +138,6 @@ def test_values_that_are_not_finite_count_as_black_and_white(name, engine):
 @pytest.mark.parametrize("text", ["invert", "gaussian_blur", "sepia", "median", "flip"])
 def test_opacity_blends_a_step_with_its_input(engine, text):
     pixels, filter = picture("uint8", 3), parse_step(text).filter
-    result = engine.render(Image(pixels), (Step(filter, opacity=0.3),)).pixels
-    expected = 0.7 * unit(pixels) + 0.3 * REFERENCES[text](unit(pixels), filter, "uint8")
-    assert np.abs(unit(result) - np.clip(expected, 0, 1)).max() <= 1 / 255
+    result = run(engine, pixels, filter, opacity=0.3)
+    expected = 0.7 * unit(pixels) + 0.3 * wanted(pixels, filter)
+    assert np.abs(unit(result) - np.clip(expected, 0, 1)).max() <= 0.6 / 255

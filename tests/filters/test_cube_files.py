@@ -24,6 +24,10 @@ def lut(tmp_path):
     return lut
 
 
+def run(engine, pixels, filter):
+    return engine.render(Image(pixels), (Step(filter),)).pixels
+
+
 def by_barycentres(lattice, colour):
     """Solves for the weights in each of a cell's six tetrahedra, and takes the one that holds."""
     position = colour * (len(lattice) - 1)
@@ -40,9 +44,9 @@ def test_a_3d_table_is_tetrahedral(engine, lut):
     lattice = np.random.default_rng(3).random((5, 5, 5, 3)).round(6)
     rows = "".join("{} {} {}\n".format(*entry) for entry in lattice.reshape(-1, 3))
     pixels = picture("float32", 3, (20, 12))
-    result = engine.render(Image(pixels), (Step(lut("LUT_3D_SIZE 5\n" + rows)),)).pixels
+    result = run(engine, pixels, lut("LUT_3D_SIZE 5\n" + rows))
     wanted = [by_barycentres(lattice, colour) for colour in pixels.reshape(-1, 3).astype(float)]
-    assert np.abs(result.reshape(-1, 3) - wanted).max() < 2e-4
+    assert np.abs(result.reshape(-1, 3) - wanted).max() < 1e-6
 
 
 def test_a_1d_table_is_linear_over_its_domain_and_comes_before_a_3d_one(engine, lut):
@@ -57,9 +61,7 @@ def test_a_1d_table_is_linear_over_its_domain_and_comes_before_a_3d_one(engine, 
     )
     both = head + SWAP.replace("\n", "\n" + rows, 1)
     for text, expected in (head + rows, wanted), (both, wanted[..., [2, 0, 1]]):
-        assert (
-            np.abs(engine.render(Image(pixels), (Step(lut(text)),)).pixels - expected).max() < 2e-4
-        )
+        assert np.abs(run(engine, pixels, lut(text)) - expected).max() < 1e-6
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Filters, and settings, that no outside library defines."""
+"""Answers that follow from what a filter is for, whatever its formula."""
 
 import numpy as np
 import pytest
