@@ -142,14 +142,16 @@ class Drag:
 
 
 @contextlib.contextmanager
-def window_on(pixels: Array, route: Route, size: tuple[int, int] = _WINDOW) -> Iterator[User]:
+def window_on(
+    pixels: Array, route: Route, size: tuple[int, int] = _WINDOW, stack: tuple[str, ...] = STACK
+) -> Iterator[User]:
     refusal = mock.patch.object(Registration, "__init__", side_effect=CudaError("switched off"))
     with refusal if route is Route.HOST_COPY else contextlib.nullcontext():
         user = User(engine="cpu" if route is Route.CPU else "cuda", size=size)
         try:
             user.window.docks.scopes.hide()
             user.session.browser.show(culens.Image(pixels), "Benchmark")
-            user.editor.set_stack(steps(*STACK), "Benchmark")
+            user.editor.set_stack(steps(*stack), "Benchmark")
             yield user
         finally:
             user.leave()
