@@ -80,7 +80,7 @@ def believable_aspect(aspect: float) -> float:
     return aspect if 1 / 100 <= aspect <= 100 and abs(aspect - 1) > 0.005 else 1.0
 
 
-class Elsewhere(ABC):
+class DevicePixels(ABC):
     """Stands in for (height, width, channels) that are not on the host, until they are read."""
 
     ndim = 3
@@ -109,7 +109,7 @@ class Image:
     _metadata: Metadata = field(default=Metadata(), repr=False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.pixels, np.ndarray | Elsewhere):
+        if not isinstance(self.pixels, np.ndarray | DevicePixels):
             raise UsageError(f"an Image holds a NumPy array, not {type(self.pixels).__name__}")
         check_pixels(self.pixels.shape, self.pixels.dtype)
         if self.value_range is not None:

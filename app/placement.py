@@ -11,6 +11,19 @@ Size = tuple[int, int]
 Box = tuple[float, float, float, float]  # left, top, right and bottom edge
 
 
+class Region(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def within(self, size: Size) -> "Region | None":
+        left, top = max(self.x, 0), max(self.y, 0)
+        right, bottom = min(self.x + self.width, size[0]), min(self.y + self.height, size[1])
+        inside = left < right and top < bottom
+        return Region(left, top, right - left, bottom - top) if inside else None
+
+
 class Picks(NamedTuple):
     """The source's row for each row of a result, and its column for each column."""
 

@@ -5,14 +5,13 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from culens.api import EngineChoice, Layout, Order, check_choice
+from culens.api import EngineChoice
 from culens.engine.choice import ENGINES
-from culens.feed import Feed
 from culens.filters.framework.filter import Filter
-from culens.image import Image
+from culens.render.arrays import Layout, Order, check_choice
+from culens.render.live import LiveSource
 from culens.stack import Stack, as_step
 from culens.ui.canvas.widget import Canvas
-from culens.ui.relay import Relay
 
 __all__ = ["Viewer"]
 
@@ -22,6 +21,7 @@ class Viewer(QWidget):
 
     drawn = Signal()
     failed = Signal(str)  # the last picture stays
+    _arrived = Signal()
 
     def __init__(
         self,
@@ -32,12 +32,12 @@ class Viewer(QWidget):
         order: Order = "rgb",
     ) -> None:
         check_choice("engine", engine, ENGINES)
-        feed = Feed(layout, order)
+        source = LiveSource(layout, order)
         super().__init__(parent)
-        self._feed, self._canvas = feed, Canvas(engine)
-        self._image: Image | None = None
+        self._source, self._canvas = source, Canvas(engine)
         self._stack: Stack = ()
-        self._relay = Relay(self._canvas, self._show)
+        self._arrived.connect(self._show)
+        source.arrived = self._arrived.emit
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._canvas)
@@ -46,12 +46,11 @@ class Viewer(QWidget):
 
     def set_image(self, image: Any) -> None:
         """Shows a copy of an Image, a NumPy array or a device array. Safe on any thread."""
-        self._relay.post(self._feed.image_of(image))
+        self._source.push(image)
 
     def set_steps(self, *steps: str | Filter) -> None:
         self._stack = tuple(as_step(step) for step in steps)
-        if self._image:
-            self._show(self._image)
+        self._show()
 
     def fit(self) -> None:
         self._canvas.fit()
@@ -60,6 +59,6 @@ class Viewer(QWidget):
         """1 is one device pixel to a pixel of the result."""
         self._canvas.zoom_to(zoom)
 
-    def _show(self, image: Image) -> None:
-        self._image = image
-        self._canvas.set_content(image, self._stack)
+    def _show(self) -> None:
+        if len(self._source):
+            self._canvas.set_content(self._source, self._stack, time=self._source.take())

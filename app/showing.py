@@ -4,11 +4,12 @@ import sys
 import threading
 from typing import TYPE_CHECKING, Any
 
-from culens.api import EngineChoice, Layout, Order, check_choice
+from culens.api import EngineChoice
 from culens.engine.choice import ENGINES, open_engine
 from culens.errors import UsageError
-from culens.feed import Feed
 from culens.filters.framework.filter import Filter
+from culens.render.arrays import Layout, Order, check_choice
+from culens.render.live import LiveSource
 from culens.stack import as_step
 
 if TYPE_CHECKING:
@@ -35,12 +36,12 @@ def show(
         raise UsageError("call show on the main thread; its handle's update works on any")
     if engine == "cuda":
         open_engine(engine)
-    feed = Feed(layout, order)
-    first = feed.image_of(image)
+    source = LiveSource(layout, order)
+    source.push(image)
 
     from culens.ui.handle import Handle
 
-    handle = Handle(first, stack, engine, str(title), feed)
+    handle = Handle(source, stack, engine, str(title))
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell and not shell.active_eventloop:
         shell.enable_gui("qt")

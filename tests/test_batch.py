@@ -12,6 +12,7 @@ from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.stack import parse_step
 from tests.files.pictures import difference, noise, save
+from tests.support.rendering import render_still
 
 BLUR = (parse_step("gaussian_blur:sigma=2"),)
 INVERT = (parse_step("invert"),)
@@ -20,13 +21,15 @@ INVERT = (parse_step("invert"),)
 def test_an_export_is_what_the_engine_renders(engine, tmp_path):
     image = culens.Image(noise(4))
     assert export_image(engine, image, BLUR, tmp_path / "a.png", ExportOptions()) == ()
-    assert np.array_equal(culens.read(tmp_path / "a.png").pixels, engine.render(image, BLUR).pixels)
+    assert np.array_equal(
+        culens.read(tmp_path / "a.png").pixels, render_still(engine, image, BLUR).pixels
+    )
 
 
 def test_a_deeper_export_is_rounded_once(engine, tmp_path):
     image, stack = culens.Image(noise()), (*BLUR, parse_step("exposure:stops=2"))
     assert export_image(engine, image, stack, tmp_path / "a.tif", ExportOptions(depth=16)) == ()
-    exact = engine.render(image, stack, np.float32).pixels
+    exact = render_still(engine, image, stack, np.float32).pixels
     assert exact.max() > 1
     assert difference(culens.read(tmp_path / "a.tif").pixels, exact.clip(0, 1) * 65535.0) < 0.51
 

@@ -14,6 +14,7 @@ from culens.filters.framework.strips import fill_rows, is_cancelled
 from culens.samples import FLOAT32, UINT8, from_unit
 from culens.stack import parse_step
 from tests.files.pictures import noise
+from tests.support.rendering import render_still
 
 STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
 
@@ -33,10 +34,10 @@ def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count)
 @pytest.mark.parametrize("channels", [1, 3])
 def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels, width):
     image, stack = culens.Image(noise(channels, np.uint8, (9, width))), (*map(parse_step, STEPS),)
-    in_tiles = CpuEngine().render(image, stack, FLOAT32).pixels
+    in_tiles = render_still(CpuEngine(), image, stack, FLOAT32).pixels
     for kind in all_filters():
         monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
-    assert np.array_equal(in_tiles, CpuEngine().render(image, stack, FLOAT32).pixels)
+    assert np.array_equal(in_tiles, render_still(CpuEngine(), image, stack, FLOAT32).pixels)
 
 
 def test_floats_become_the_same_bytes_either_way():

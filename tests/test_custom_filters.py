@@ -11,7 +11,7 @@ from culens.assets import FOLDER
 from culens.document.storage.presets import load_preset, save_preset
 from culens.encoding import SRGB
 from culens.engine.cuda import compiler
-from culens.engine.cuda.stages import rehearse, stand_in
+from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.plan import plan
 from culens.errors import CompileError, FilterError, UsageError
 from culens.filters.custom.family import compile_problem
@@ -27,7 +27,7 @@ SHIPPED = sorted((FOLDER / "custom").glob("*.cu"))
 
 def with_nvrtc(name):
     traits = Traits(64, 48, 3, False, UINT8, SRGB)
-    (variant,) = rehearse(plan((parse_step(name),), traits), 0, stand_in(traits, UINT8)).variants
+    (variant,) = rehearse(plan((parse_step(name),), traits)[-1], stand_in(traits, UINT8)).variants
     return compiler.compile_cubin(variant.program(), min(compiler.supported_architectures()))
 
 

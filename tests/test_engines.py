@@ -4,41 +4,49 @@ import numpy as np
 import pytest
 
 from culens import Image
-from culens.engine.base import Display, Frame
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
+from culens.engine.sinks import Screen as ScreenSink
 from culens.errors import FilterError, NotEnoughMemoryError
+from culens.placement import Region
+from culens.render.probes import Values
+from culens.render.renderer import Renderer
+from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.sources import Still
 from culens.stack import Step
 from tests.filters.grid import by_name, typical
 from tests.filters.pictures import picture
 from tests.filters.test_cube_files import SWAP
 from tests.support.canvas import as_rgba, noise, steps
+from tests.support.rendering import render_still
 
 IMAGE = Image(picture())
 
 
 class Screen:
     def __init__(self, engine):
-        self.engine, self.renderer = engine, engine.renderer()
+        self.engine, self.renderer = engine, Renderer(engine)
 
     def draw(self, stack, image=IMAGE):
         """Checks the frame against an export, and returns the steps that ran, as they fused."""
-        drawn = self.only_draw(stack, image)
+        drawn = self.only_draw(stack, image).outputs[0]
         assert np.array_equal(
-            self.pixels, as_rgba(self.engine.render(image, stack, "uint8").pixels)
+            self.pixels, as_rgba(render_still(self.engine, image, stack, "uint8").pixels)
         )
         return [timing.indices for timing in drawn.timings]
 
-    def only_draw(self, stack, image=IMAGE):
+    def only_draw(self, stack, image=IMAGE, probes=()):
         width, height = result_traits(stack, traits_of(image)).size
         self.pixels = np.zeros((height, width, 4), np.uint8)
-        frame = Frame(self.pixels.ctypes.data, width, height, on_device=False)
-        return self.renderer.draw(image, stack, frame, Display())
+        sink = ScreenSink(self.pixels.ctypes.data, (width, height), on_device=False)
+        result = Result(Request((Pane(Still(image), stack),), probes=probes))
+        self.renderer.render(result, Sinks({0: sink}))
+        return result
 
     def prepare(self, stack):
-        self.renderer.prepare(IMAGE, stack, Display())
-        self.renderer.wait_until_prepared()
+        self.renderer.evaluator.prepare(stack, traits_of(IMAGE), (0.0, 1.0), False)
+        self.renderer.evaluator.wait_until_prepared()
 
 
 @pytest.fixture
@@ -62,7 +70,7 @@ def test_neighbouring_point_filters_fuse_and_give_what_they_would_apart(screen):
     assert screen.draw(stack) == [(0, 1, 2, 3), (4,)]
     apart = Image(IMAGE.pixels.astype(np.float32) / 255)
     for step in stack:
-        apart = screen.engine.render(apart, (step,))
+        apart = render_still(screen.engine, apart, (step,))
     assert np.abs(screen.pixels[..., :3] - apart.pixels.clip(0, 1) * 255).max() <= 0.51
 
 
@@ -153,7 +161,42 @@ def test_the_cache_comes_back_after_a_failed_allocation(emulated_device):
 
 @pytest.mark.parametrize("step", ["guided:radius=2", "guided:radius=12,opacity=0.5"])
 def test_the_inspector_s_floats_are_the_export_s(screen, step):
-    image, pixels = noise(37, 29, dtype=np.float32), np.zeros((29, 37, 4), np.uint8)
-    frame = Frame(pixels.ctypes.data, 37, 29, on_device=False)
-    kept = screen.renderer.draw(image, steps(step), frame, Display(keep=True)).kept
-    assert np.array_equal(kept.read(0, 0, 37, 29), screen.engine.render(image, steps(step)).pixels)
+    image, probe = noise(37, 29, dtype=np.float32), Values(Region(0, 0, 37, 29))
+    reading = screen.only_draw(steps(step), image, (probe,)).answers[probe]
+    assert np.array_equal(reading.result, render_still(screen.engine, image, steps(step)).pixels)
+    assert np.array_equal(reading.source, image.pixels)
+
+
+@pytest.mark.parametrize("step", ["median:radius=1", "sobel", "gaussian_blur:sigma=9", "flip"])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_drag_of_opacity_only_mixes(screen, step, channels):
+    """Each frame equals the export, in which the Mix is fused into the filter's last kernel."""
+    image, filter = noise(37, 29, channels), steps(step)[0].filter
+    ran = [screen.draw((Step(filter, opacity=each),), image) for each in (0.9, 0.8, 0.7, 0.2)]
+    assert [(0,) in indices for indices in ran] == [True, True, False, False]
+
+
+def test_two_hundred_mixed_steps_are_no_harder_than_two(screen):
+    stack = steps(*["flip:opacity=0.999"] * 200)
+    assert len(screen.draw(stack, noise(9, 7))) == 200
+
+
+def test_a_lut_is_uploaded_once_while_its_amount_is_dragged(emulated_device, monkeypatch):
+    screen, uploads, upload = Screen(CudaEngine(emulated_device)), [], emulated_device.upload
+    screen.only_draw(steps("lut"))
+    monkeypatch.setattr(emulated_device, "upload", lambda *all: uploads.append(upload(*all)))
+    for amount in 0.2, 0.4, 0.6:
+        screen.only_draw(steps(f"lut:amount={amount}"))
+    assert not uploads
+    screen.draw(steps("lut:amount=0.8"))
+
+
+def test_sobel_gives_the_same_bits_wherever_its_arrays_lie(engine):
+    """OpenCV's `magnitude` rounds by the alignment of its memory."""
+    pixels, results, ballast = picture("float32", 3), set(), []
+    for shift in range(24):
+        ballast.append(np.empty(pixels.size + 4 * shift, np.float32))
+        moved = ballast[-1][-pixels.size :].reshape(pixels.shape)
+        moved[:] = pixels
+        results.add(render_still(engine, Image(moved), steps("sobel")).pixels.tobytes())
+    assert len(results) == 1

@@ -7,13 +7,14 @@ import tifffile
 import culens
 from culens.document.export import export_image
 from culens.engine.cpu import CpuEngine
-from culens.feed import Feed
 from culens.files.options import ExportOptions
 from culens.image import Metadata
+from culens.render.live import LiveSource
 from culens.stack import Step, parse_step
 from tests.files.pictures import difference, gradient, noise
 from tests.filters.grid import by_name, typical
 from tests.support.device_arrays import OnCard, from_card
+from tests.support.rendering import render_still
 
 LOWEST = np.finfo(np.float32).min
 MOVES = {
@@ -30,7 +31,7 @@ MOVES = {
 
 def run(engine, image, text):
     image = image if isinstance(image, culens.Image) else culens.Image(image)
-    return engine.render(image, tuple(map(parse_step, text.split()))).pixels
+    return render_still(engine, image, tuple(map(parse_step, text.split()))).pixels
 
 
 def wide(dtype, channels):
@@ -156,7 +157,7 @@ def test_local_contrast_leaves_missing_data_out(engine, channels, fill):
 def test_no_filter_lets_missing_data_reach_far(name):
     spoilt, stack = np.tile(terrain(3), (1, 3, 1)), (Step(typical(by_name()[name])),)
     spoilt[5, 5] = LOWEST
-    result = CpuEngine().render(culens.Image(spoilt), stack).pixels
+    result = render_still(CpuEngine(), culens.Image(spoilt), stack).pixels
     # The geometry filters may bring the corner to any side, but not to the middle.
     assert np.abs(result[len(result) // 2 :][:9, result.shape[1] // 2 :][:, :9]).max() < 10
 
@@ -184,7 +185,9 @@ def test_a_host_object_that_offers_only_dlpack():
 def test_what_show_makes_of_a_float_array_can_be_had_from_apply():
     field = terrain() * 300 - 40
     field[0, :2] = np.nan, LOWEST
-    shown = Feed("hwc", "rgb").image_of(field)
+    source = LiveSource("hwc", "rgb")
+    source.push(field)
+    shown = source.frame(0)
     assert shown.value_range == (field.ravel()[2:].min(), field.ravel()[2:].max())
     by_hand = culens.apply(
         culens.Image(field, value_range=shown.value_range), "sobel", engine="cpu"

@@ -27,7 +27,6 @@ def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
 
         # The file decodes and CUDA starts while Qt loads.
         from culens.ui.application import application
-        from culens.ui.collector import collecting_on_this_thread
 
         running = application()
         from culens.ui.window import Window
@@ -39,7 +38,6 @@ def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
         gc.freeze()
         # Qt's loop keeps Python from seeing Ctrl+C. Edits are saved as they are made.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        with collecting_on_this_thread():
-            running.exec()
+        running.exec()
     finally:
         session.close()

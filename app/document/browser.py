@@ -14,6 +14,7 @@ from culens.document.storage.edits import Saved, read_saved
 from culens.errors import FileError
 from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
+from culens.render.sources import FileSource, Source
 
 # Where decoding is slower than an animation runs, time gives way after so long a search.
 _LONGEST_SKIPPING_SECONDS = 0.2
@@ -23,8 +24,7 @@ _LONGEST_SKIPPING_SECONDS = 0.2
 class _Loaded:
     playlist: Playlist
     path: Path
-    image: Image | None = None
-    stamp: Stamp = None
+    found: tuple[FileSource, Image] | None = None
     edits: Saved | None = None
     problem: str | None = None  # with the edits if there is an image, else with the file
 
@@ -52,14 +52,14 @@ class Browser:
         """Opens a file without its folder."""
         self._load(partial(Playlist, (path,)), stepped=False)
 
-    def show(self, image: Image, title: str) -> None:
+    def show(self, source: Source, title: str) -> None:
         """Shows an image that has no file."""
         self._request += 1
         self.playlist, self.is_loading, self.stepped = Playlist(), False, False
         self._cache.keep_only(())
         self._document.settled.emit("file")
-        self._document.show(image, title)
-        self._warn_of(image)
+        self._document.show(source, title)
+        self._warn_of(source.frame(0))
         self.changed.emit()
 
     def step(self, offset: int) -> None:
@@ -73,10 +73,9 @@ class Browser:
 
     def step_frame(self, offset: int) -> None:
         """Steps through the frames or pages of the open file, wrapping around."""
-        image, path = self._document.image, self._document.path
-        if image and path and image._metadata.frame_count > 1 and not self.is_loading:
-            count = image._metadata.frame_count
-            frame = (image._metadata.frame + offset) % count
+        source, path = self._document.source, self._document.path
+        if source and path and (count := len(source)) > 1 and not self.is_loading:
+            frame = (self._document.time + offset) % count
             self._reread(path, frame)
             self._preload(path, (frame + offset) % count)
 
@@ -85,26 +84,24 @@ class Browser:
 
         `shown` is told when the new one ends, before the document has it.
         """
-        image, path = self._document.image, self._document.path
-        if image is None or path is None or self.is_loading:
+        shown_source, path, first = self._document.source, self._document.path, self._document.time
+        if shown_source is None or path is None or self.is_loading:
             return
         request = self._request = self._request + 1
 
-        def work() -> tuple[Image, Stamp, float]:
-            frame, end, start = image, due, time.monotonic()
+        def work() -> tuple[FileSource, Image, float]:
+            index, end, start = first, due, time.monotonic()
             while True:
-                metadata = frame._metadata
-                frame, stamp = self._cache.read(path, (metadata.frame + 1) % metadata.frame_count)
+                source, frame = self._cache.read(path, index := (index + 1) % len(shown_source))
                 end, now = end + (frame._metadata.frame_seconds or 0), time.monotonic()
                 if end > now or now - start > _LONGEST_SKIPPING_SECONDS:
-                    return frame, stamp, max(end, now)
+                    return source, frame, max(end, now)
 
-        def done(found: tuple[Image, Stamp, float]) -> None:
+        def done(found: tuple[FileSource, Image, float]) -> None:
             if request == self._request:
                 shown(found[2])
                 self._update(*found[:2])
-                metadata = found[0]._metadata
-                self._preload(path, (metadata.frame + 1) % metadata.frame_count)
+                self._preload(path, (self._document.time + 1) % len(found[0]))
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))
 
@@ -116,8 +113,7 @@ class Browser:
             self._list_folder()
 
         def seen(stamp: Stamp) -> None:
-            image = self._document.image
-            if self._document.path != path or image is None:
+            if self._document.path != path:
                 return
             if stamp is None and self._stamp is not None:
                 self._stamp = None
@@ -127,7 +123,7 @@ class Browser:
                     "file",
                 )
             elif stamp != self._stamp and not self.is_loading:
-                self._reread(path, image._metadata.frame, or_first=True)
+                self._reread(path, self._document.time, or_first=True)
 
         self._document.tasks.run("open", partial(stamp_of, path), seen)
 
@@ -178,8 +174,7 @@ class Browser:
     def _read(self, playlist: Playlist, path: Path) -> _Loaded:
         loaded = _Loaded(playlist, path)
         try:
-            image, stamp = self._cache.read(path)
-            loaded = replace(loaded, image=image, stamp=stamp)
+            loaded = replace(loaded, found=self._cache.read(path))
             return replace(loaded, edits=read_saved(path))
         except FileError as error:
             return replace(loaded, problem=str(error))
@@ -187,7 +182,7 @@ class Browser:
     def _arrive(self, loaded: _Loaded, stepped: bool) -> None:
         document = self._document
         self.is_loading = False
-        if loaded.image is None:
+        if loaded.found is None:
             # One broken file must not bar the way to the others that were asked for.
             if (document.image is None or loaded.playlist.folder is None) and not stepped:
                 self.playlist = loaded.playlist
@@ -195,12 +190,13 @@ class Browser:
         else:
             # A step has set the playlist, and a listing may have renewed it since.
             self.playlist = self.playlist if stepped else loaded.playlist
-            self._stamp, self.stepped = loaded.stamp, stepped
+            source, image = loaded.found
+            self._stamp, self.stepped = source.stamp, stepped
             document.settled.emit("file")
-            document.show(loaded.image, loaded.path.name, loaded.path, loaded.edits)
+            document.show(source, loaded.path.name, loaded.path, loaded.edits)
             if loaded.problem:
                 document.complain(f"{loaded.problem}. That file is kept.", "file")
-            self._warn_of(loaded.image)
+            self._warn_of(image)
             if not stepped:
                 self.opened.emit(loaded.path)
             self._cache.keep_only(self.playlist.nearby())
@@ -221,7 +217,7 @@ class Browser:
     def _reread(self, path: Path, frame: int, *, or_first: bool = False) -> None:
         request = self._request = self._request + 1
 
-        def work() -> tuple[Image, Stamp]:
+        def work() -> tuple[FileSource, Image]:
             try:
                 return self._cache.read(path, frame)
             except FileError:
@@ -229,15 +225,15 @@ class Browser:
                     raise
                 return self._cache.read(path)  # the new file may have fewer frames
 
-        def done(found: tuple[Image, Stamp]) -> None:
+        def done(found: tuple[FileSource, Image]) -> None:
             if request == self._request:
                 self._update(*found)
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))
 
-    def _update(self, image: Image, stamp: Stamp) -> None:
-        is_new, self._stamp = self._stamp != stamp, stamp
-        self._document.update(image)
+    def _update(self, source: FileSource, image: Image) -> None:
+        is_new, self._stamp = self._stamp != source.stamp, source.stamp
+        self._document.seek(source, image._metadata.frame)
         if is_new:
             self._document.settled.emit("file")
             self._warn_of(image)

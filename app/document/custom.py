@@ -10,8 +10,8 @@ from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.storage.placeholder import Placeholder, step_or_placeholder
 from culens.engine.cuda import driver
+from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import library_of
-from culens.engine.cuda.stages import rehearse, stand_in
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.errors import CompileError, CudaError, UsageError
@@ -93,7 +93,7 @@ def _retried(step: Step) -> Step:
 def _compiled(path: Path, traits: Traits | None) -> type[CustomFilter]:
     kind = load_filter(path)
     if traits:
-        need = rehearse(plan((Step(kind()),), traits), 0, stand_in(traits, UINT8))
+        need = rehearse(plan((Step(kind()),), traits)[-1], stand_in(traits, UINT8))
         # Without CUDA nothing can be compiled, and a notice says so when the step is drawn.
         with contextlib.suppress(CudaError):
             try:

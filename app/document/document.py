@@ -16,6 +16,7 @@ from culens.engine.plan import result_traits
 from culens.errors import CulensError
 from culens.filters.framework.traits import Traits
 from culens.image import Image
+from culens.render.sources import Source
 from culens.stack import Stack
 
 
@@ -31,26 +32,29 @@ class Document(Notifier):
         self.editor = Editor(self, stack)
         self.pin = Pin(self.editor, self)
         self.edits = EditKeeper(self.editor, self.pin, self.tasks, self)
-        self.image: Image | None = None
+        self.source: Source | None = None
+        self.time = 0  # the index of the source's frame that is shown
+        self.image: Image | None = None  # that frame
         self.path: Path | None = None
         self.title = ""
 
     def show(
-        self, image: Image, title: str, path: Path | None = None, saved: Saved | None = None
+        self, source: Source, title: str, path: Path | None = None, saved: Saved | None = None
     ) -> None:
-        """Turns to another image, which need not have a file."""
+        """Turns to another image, which need not have a file. Its first frame must be at hand."""
         self.editor.end_drag()
         pinned = self.editor.stack if self.pin.is_on or self.image is None else ()
-        self.image, self.title, self.path = image, title, path
+        self.source, self.time, self.image = source, 0, source.frame(0)
+        self.title, self.path = title, path
         self.edits.turn_to(path, saved, pinned)
         self.image_changed.emit()
         self.editor.changed.emit()
         self.turned.emit()
         self.editor.report_placeholders()
 
-    def update(self, image: Image) -> None:
-        """Takes new pixels of the same image, such as its next frame, and keeps the stack."""
-        self.image = image
+    def seek(self, source: Source, time: int) -> None:
+        """Keeps the stack. The source is the same one, or else its file as that is now."""
+        self.source, self.time, self.image = source, time, source.frame(time)
         self.image_changed.emit()
 
     def entering_traits(self) -> Iterator[Traits]:

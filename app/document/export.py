@@ -1,6 +1,6 @@
 """Rendering a stack into a file."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +9,14 @@ from culens.document.storage import originals
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan
-from culens.errors import FileError
 from culens.files.atomic import check_target
 from culens.files.conversion import plan_conversion
 from culens.files.exporting import Rendered, encode, frames_written
 from culens.files.options import ExportOptions
-from culens.files.reading import read_frames
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.image import Image, range_of
+from culens.render.renderer import render_image
+from culens.render.sources import FileSource, Still
 from culens.samples import FLOAT32
 from culens.stack import Stack
 
@@ -40,22 +40,26 @@ def export_image(
         originals.check_replaceable(image, path, (), count)  # before the work, as far as is known
     # One range for all frames, so that they stay comparable.
     shown = metadata.display_range if options.as_displayed else None
+    origin = metadata.origin if count > 1 else None
+    source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
 
-    def rendered(frame: Image) -> Rendered:
+    def rendered(index: int) -> Rendered:
         stop_if_cancelled()
-        source_type = frame.pixels.dtype
+        source_type = (frame := source.frame(index)).pixels.dtype
         if any(step.enabled for step in stack):
             # Where the values change once more on their way out, they are rounded only after that.
             keeps = plan_conversion(frame, source_type, file_format, options).keeps_values
-            frame = engine.render(frame, stack, None if keeps and not shown else FLOAT32)
+            frame = render_image(
+                engine, source, stack, None if keeps and not shown else FLOAT32, index
+            )
         if shown:
             black, white = range_of(frame)
             low, high = (black + share * (white - black) for share in shown)
             frame = replace(frame, value_range=(low, high))
         return Rendered(frame, source_type)
 
-    with closing(_frames(image, count)) as frames:
-        results = map(rendered, frames)
+    with closing(source):
+        results = map(rendered, range(count))
         content, losses = encode(path, next(results), options, results if count > 1 else None)
     losses += tuple(_rounding(image, stack))
     originals.store(
@@ -69,17 +73,6 @@ def export_image(
         journal=journal,
     )
     return losses
-
-
-def _frames(image: Image, count: int) -> Generator[Image, None, None]:
-    metadata = image._metadata
-    if is_first := count == 1 or metadata.frame == 0:
-        yield image
-    if count > 1 and metadata.origin:
-        for frame in read_frames(metadata.origin.path, first=int(is_first)):
-            if frame._metadata.origin != metadata.origin:
-                raise FileError(f"{metadata.origin.path} has changed since it was read")
-            yield frame
 
 
 def _rounding(image: Image, stack: Stack) -> Iterator[str]:

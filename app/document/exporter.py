@@ -24,6 +24,8 @@ from culens.files.conversion import convert, plan_conversion
 from culens.files.formats import PNG
 from culens.files.options import ExportOptions
 from culens.image import Image
+from culens.render.renderer import render_image
+from culens.render.sources import Still
 from culens.samples import FLOAT32, Array
 from culens.stack import Stack
 
@@ -112,7 +114,7 @@ class Exporter:
             options = ExportOptions(depth=8, srgb=True)
             conversion = plan_conversion(image, image.pixels.dtype, PNG, options)
             depth = None if conversion.keeps_values else FLOAT32
-            return convert(engine.render(image, stack, depth), conversion)[0]
+            return convert(render_image(engine, Still(image), stack, depth), conversion)[0]
 
         self._run(work, done, self._failed)
 

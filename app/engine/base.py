@@ -1,104 +1,81 @@
-"""What every engine offers: whole results for export, and frames for the window."""
+"""What every engine offers: it evaluates a plan into a sink."""
 
-import ctypes
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from culens.engine import native
-from culens.engine.plan import Stage, picks_of, plan, result_metadata
+from culens.engine.plan import Load, Node, Plan, picks_of
+from culens.engine.scopes import Scope
+from culens.engine.sinks import HostArray, Memory, Sink
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.strips import is_cancelled
 from culens.filters.framework.traits import Traits
-from culens.image import Image
+from culens.image import Image, Metadata
+from culens.placement import Placement, Region
 from culens.samples import Array, DType, ValueRange
 from culens.stack import Stack
 
 
-@dataclass(frozen=True)
-class Memory:
-    """An OpenGL buffer's bytes, as CUDA or OpenGL has mapped them."""
-
-    address: int
-    byte_count: int
-    on_device: bool
-
-    def host_array(self, dtype: DTypeLike) -> Array:
-        return np.frombuffer((ctypes.c_uint8 * self.byte_count).from_address(self.address), dtype)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Lent memory for RGBA bytes, top row first: a PBO that CUDA or OpenGL has mapped.
-
-    A frame smaller than the result gets it reduced.
-    """
-
-    address: int
-    width: int
-    height: int
-    on_device: bool
-    halvings: int = 0  # so many further levels are wanted, on the device only
-
-    def host_array(self) -> Array:
-        memory = Memory(self.address, self.width * self.height * 4, self.on_device)
-        return memory.host_array(np.uint8).reshape(self.height, self.width, 4)
-
-
-@dataclass(frozen=True)
-class Display:
-    """How a result becomes bytes: `range` is stretched to 0…1, then linear data is sRGB-encoded."""
-
-    range: ValueRange = (0.0, 1.0)
-    keep: bool = False  # also keep the result at full depth, for the inspector and the scopes
-
-    def is_plain(self, traits: Traits) -> bool:
-        return self.range == (0, 1) and not (traits.encoding.is_linear or traits.emits_light)
-
-
-class Kept(Protocol):
-    """A full-depth result. It is valid on the renderer's thread until its next draw."""
-
-    def read(self, x: int, y: int, width: int, height: int) -> Array:
-        """(height, width, channels) of a region inside it, as an export would hold them."""
-
-
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     indices: tuple[int, ...]  # fused steps share one time
     seconds: float
 
 
-@dataclass(frozen=True)
-class Drawn:
-    traits: Traits
-    timings: tuple[Timing, ...]  # of the steps that ran; the others came from the cache
-    kept: Kept | None
+@dataclass(slots=True)
+class Output:
+    """What became of one plan."""
+
+    plan: Plan
+    timings: tuple[Timing, ...] = ()  # of the steps that ran; the others came from the cache
+    image: Image | None = None  # for a HostArray
+    seconds: float = 0.0
+    has_loaded: bool = False  # the time includes bringing the source to the engine
+    has_compiled: bool = False  # the times may include waiting for a kernel
 
 
-class Renderer(ABC):
-    """Draws frames and caches between them. Use it on one thread at a time."""
+class FullResult(ABC):
+    """A result at full depth, for probes. It is valid until its evaluator's next `retain`."""
 
-    def draw(
-        self,
-        image: Image,
-        stack: Stack,
-        frame: Frame,
-        display: Display,
-        cancelled: Callable[[], bool] = lambda: False,
-    ) -> Drawn:
-        """Fills the frame completely, or raises CulensError or CancelledError."""
-        token = is_cancelled.set(cancelled)
-        try:
-            return self._draw(image, stack, frame, display)
-        finally:
-            is_cancelled.reset(token)
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.traits = plan, plan[-1].traits
 
-    def prepare(self, image: Image, stack: Stack, display: Display) -> None:  # noqa: B027
+    def read(self, region: Region) -> Array:
+        """(height, width, channels) of a region inside it, as an export would hold them."""
+        exact = _copied_pixels(self.plan, region)
+        image = image_of(self.plan[0])
+        return native.in_own_values(self._read(region), image) if exact is None else exact
+
+    @abstractmethod
+    def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
+        """The vertices are complete on return."""
+
+    @abstractmethod
+    def _read(self, region: Region) -> Array: ...
+
+
+class Evaluator(ABC):
+    """Caches results by key. Use it on one thread at a time."""
+
+    stream = 0  # on which to map and unmap the memory that is lent to it
+
+    @abstractmethod
+    def retain(self, plans: Sequence[Plan]) -> None:
+        """Frees what belongs to none of these. Call it before one of them is evaluated."""
+
+    @abstractmethod
+    def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
+        """Fills the sink, or raises CulensError or CancelledError.
+
+        With `keep`, the same pass also makes what `full_result` gives.
+        """
+
+    @abstractmethod
+    def full_result(self, plan: Plan) -> FullResult: ...
+
+    def prepare(self, stack: Stack, traits: Traits, shown: ValueRange, keep: bool) -> None:  # noqa: B027
         """Starts, in the background, whatever a drag of this stack's controls would wait for."""
 
     def wait_until_prepared(self) -> None:  # noqa: B027
@@ -106,10 +83,7 @@ class Renderer(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Frees all memory. The renderer may be used again."""
-
-    @abstractmethod
-    def _draw(self, image: Image, stack: Stack, frame: Frame, display: Display) -> Drawn: ...
+        """Frees all memory. The evaluator may be used again."""
 
 
 class Engine(ABC):
@@ -117,32 +91,51 @@ class Engine(ABC):
     description: str
     notice: str | None = None  # why this is not the engine that was hoped for
 
-    def render(self, image: Image, stack: Stack, dtype: DTypeLike | None = None) -> Image:
-        """The result in the image's own type and range, or else over a native `dtype`'s range.
+    @abstractmethod
+    def evaluate(self, plan: Plan, sink: Sink) -> Output:
+        """As an evaluator does, but without a cache, and from any thread."""
 
-        Safe to call from any thread.
-        """
-        traits = native.traits_of(image)
-        stages = plan(stack, traits)
-        own = dtype is None or np.dtype(dtype) == image.pixels.dtype
-        if own and not stages[0].indices:
-            return native.with_pixels(image, with_channel_axis(np.array(image.pixels)))
-        image = replace(image, _metadata=result_metadata(stack, traits, image._metadata))
-        if own and not native.is_native(image) and (picks := picks_of(stages)):
-            return native.with_pixels(image, with_channel_axis(picks.of(np.asarray(image.pixels))))
-        wanted = traits.depth if own or dtype is None else np.dtype(dtype)
-        pixels = self._render(native.native_pixels(image), stages, wanted)
-        if own:
-            pixels = native.in_own_values(pixels, image)
-        if isinstance(image.pixels, np.ndarray) and np.may_share_memory(pixels, image.pixels):
-            pixels = pixels.copy()
-        return native.with_pixels(image, np.ascontiguousarray(pixels))
+    @abstractmethod
+    def evaluator(self) -> Evaluator: ...
 
     def free_memory(self) -> None:  # noqa: B027
-        """Gives back what `render` holds on to for its next call."""
+        """Gives back what `evaluate` holds on to for its next call."""
 
-    @abstractmethod
-    def renderer(self) -> Renderer: ...
 
-    @abstractmethod
-    def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array: ...
+def image_of(node: Node) -> Image:
+    assert isinstance(node.operation, Load)
+    assert node.operation.image
+    return node.operation.image
+
+
+def result_metadata(plan: Plan) -> Metadata:
+    metadata, placement = image_of(plan[0])._metadata, plan[-1].placement
+    return metadata if placement == Placement() else metadata.moved(placement)
+
+
+def host_output(plan: Plan, sink: HostArray, compute: Callable[[DType], Array]) -> Output:
+    """`compute` gives the result in a native type."""
+    image = replace(image_of(plan[0]), _metadata=result_metadata(plan))
+    is_own = sink.dtype is None or np.dtype(sink.dtype) == image.pixels.dtype
+    if not is_own:
+        pixels = compute(np.dtype(sink.dtype))
+    elif plan[-1].is_copy:
+        pixels = with_channel_axis(np.array(image.pixels))
+    elif (exact := _copied_pixels(plan, Region(0, 0, *plan[-1].traits.size))) is not None:
+        pixels = exact
+    else:
+        pixels = native.in_own_values(compute(plan[0].traits.depth), image)
+    if isinstance(image.pixels, np.ndarray) and np.may_share_memory(pixels, image.pixels):
+        pixels = pixels.copy()
+    return Output(plan, image=native.with_pixels(image, np.ascontiguousarray(pixels)))
+
+
+def _copied_pixels(plan: Plan, region: Region) -> Array | None:
+    """Of a result that is made of the image's own pixels, where floats would round them."""
+    image, (x, y, width, height) = image_of(plan[0]), region
+    if native.is_native(image) or not isinstance(image.pixels, np.ndarray):
+        return None
+    if (picks := picks_of(plan)) is None:
+        return None
+    part = picks._replace(rows=picks.rows[y : y + height], columns=picks.columns[x : x + width])
+    return with_channel_axis(part.of(image.pixels))

@@ -1,52 +1,65 @@
-"""Results of a stack's prefixes, so that a drag reruns only its own step and those after it."""
+"""Results of nodes by key, so that a drag reruns only its own step and those after it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Set
 from typing import Generic, TypeVar
 
-from culens.engine.plan import Stage
+from culens.engine.plan import Key, Node, Plan, pending
 
 Value = TypeVar("Value")
 
-# Three float images of 24 MP: a stage's input and result, and the dragged step's input.
+# Three float images of 24 MP: a node's input and result, and the dragged step's input.
 BUDGET_BYTES = 1200 * 2**20
 
 
-class PrefixCache(Generic[Value]):
-    def __init__(self, release: Callable[[Value], None], budget: int = BUDGET_BYTES) -> None:
-        self._release = release
+def full_key(node: Node) -> Hashable:
+    """For a last node's result at the source's depth. Its plain key stands for unrounded floats."""
+    return node.key, "full"
+
+
+class Cache(Generic[Value]):
+    def __init__(self, release: Callable[[Value], None], budget: int) -> None:
         self.budget = budget
-        self._entries: dict[Hashable, tuple[Value, int]] = {}
-        self._previous: set[Hashable] = set()
-        self._dragged_input: Hashable = None
+        self.values: dict[Hashable, Value] = {}
+        self._release = release
+        self._sizes: dict[Hashable, int] = {}  # of those that count against the budget
+        self._retained: Set[Hashable] = set()
+        self._dragged_inputs: set[Key] = set()
 
-    def resume(self, stages: Sequence[Stage]) -> tuple[int, Value | None]:
-        """The first stage that must run, and its input unless that is the source."""
-        keys = [stage.key for stage in stages]
-        # The first stage that differs from the last frame's is the one being dragged.
-        changed = next((i for i, key in enumerate(keys) if key not in self._previous), None)
-        if changed is not None:
-            self._dragged_input = keys[changed - 1] if changed else None
-        self._previous = set(keys)
-        for key in self._entries.keys() - keys[:-1]:
-            self._drop(key)
-        for index in reversed(range(len(keys) - 1)):
-            if keys[index] in self._entries:
-                return index + 1, self._entries[keys[index]][0]
-        return 0, None
+    def retain(self, plans: Sequence[Plan]) -> None:
+        """Drops all that belongs to none of these plans."""
+        known, nodes = self._retained, [node for plan in plans for node in plan]
+        # A node that is new while its inputs are not is the one being dragged.
+        if changed := [node for node in nodes if node.key not in known]:
+            inputs = {each.key for node in changed for each in node.inputs}
+            self._dragged_inputs = {key for key in inputs if key in known}
+        self._retained = {node.key for node in nodes} | {full_key(plan[-1]) for plan in plans}
+        for key in self.values.keys() - self._retained:
+            self.drop(key)
 
-    def make_room(self, byte_count: int, in_use: Hashable) -> None:
-        """Frees the oldest results that neither the next stage nor the drag needs."""
-        for key in [key for key in self._entries if key not in (in_use, self._dragged_input)]:
-            if byte_count + sum(size for _, size in self._entries.values()) <= self.budget:
-                return
-            self._drop(key)
+    def pending(self, plan: Plan) -> list[Node]:
+        return pending(plan, self.values, self._dragged_inputs)
 
-    def keep(self, key: Hashable, value: Value, byte_count: int) -> None:
-        self._entries[key] = value, byte_count
+    def make_room(self, byte_count: int, to_run: Sequence[Node]) -> None:
+        """Drops the oldest results that neither these nodes nor the drag will read."""
+        if byte_count + sum(self._sizes.values()) > self.budget:
+            needed = self._dragged_inputs | {each.key for node in to_run for each in node.inputs}
+            for key in [key for key in self._sizes if key not in needed]:
+                if byte_count + sum(self._sizes.values()) > self.budget:
+                    self.drop(key)
+
+    def put(self, key: Hashable, value: Value, byte_count: int = 0) -> None:
+        """Without a `byte_count` it stays for as long as its plan does."""
+        self.drop(key)
+        self.values[key] = value
+        if byte_count:
+            self._sizes[key] = byte_count
+
+    def drop(self, key: Hashable) -> None:
+        if key in self.values:
+            self._sizes.pop(key, None)
+            self._release(self.values.pop(key))
 
     def clear(self) -> None:
-        for key in list(self._entries):
-            self._drop(key)
-
-    def _drop(self, key: Hashable) -> None:
-        self._release(self._entries.pop(key)[0])
+        self._retained = set()
+        for key in list(self.values):
+            self.drop(key)

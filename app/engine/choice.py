@@ -1,28 +1,29 @@
 """Chooses the engine."""
 
-from culens.engine.base import Engine
+from culens.engine.base import Engine, Output
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
-from culens.engine.plan import Stage
+from culens.engine.plan import Apply, Plan
+from culens.engine.sinks import Sink
 from culens.errors import CudaError, NotEnoughMemoryError
 from culens.filters.custom.family import CustomFilter
-from culens.samples import Array, DType
 
 ENGINES = ("auto", "cuda", "cpu")
 
 
 class _CudaWithFallback(CudaEngine):
-    """Exports on the CPU what the card cannot. Its renderers raise, since their route differs."""
+    """Exports on the CPU what the card cannot. Its evaluators raise, since their route differs."""
 
-    def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array:
+    def evaluate(self, plan: Plan, sink: Sink) -> Output:
         try:
-            return super()._render(pixels, stages, dtype)
+            return super().evaluate(plan, sink)
         except (CudaError, NotEnoughMemoryError) as error:
-            if any(stage.step and isinstance(stage.step.filter, CustomFilter) for stage in stages):
+            filters = (node.operation.filter for node in plan if isinstance(node.operation, Apply))
+            if any(isinstance(filter, CustomFilter) for filter in filters):
                 raise
-            self.notice = _fallback_notice(error)
-        return CpuEngine()._render(pixels, stages, dtype)
+            self.notice = fallback_notice(error)
+        return CpuEngine().evaluate(plan, sink)
 
 
 def open_engine(choice: str = "auto", card: int | None = None) -> Engine:
@@ -34,8 +35,8 @@ def open_engine(choice: str = "auto", card: int | None = None) -> Engine:
     try:
         return _CudaWithFallback(driver.open_device(card))
     except CudaError as error:
-        return CpuEngine(_fallback_notice(error))
+        return CpuEngine(fallback_notice(error))
 
 
-def _fallback_notice(error: Exception) -> str:
+def fallback_notice(error: object) -> str:
     return f"Using the CPU engine: {error}"

@@ -1,9 +1,9 @@
 """The CPU engine."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, product
 
 import cv2
@@ -11,19 +11,20 @@ import numpy as np
 
 from culens.encoding import SRGB
 from culens.engine import native
-from culens.engine.base import Display, Drawn, Engine, Frame, Renderer, Timing
-from culens.engine.cache import PrefixCache
+from culens.engine.base import Engine, Evaluator, FullResult, Output, Timing, host_output, image_of
+from culens.engine.cache import BUDGET_BYTES, Cache, full_key
 from culens.engine.light import filter_on_cpu
-from culens.engine.plan import Stage, plan
+from culens.engine.plan import Apply, Node, Plan, Points, pending
+from culens.engine.scopes import Scope, vertices_on_cpu
+from culens.engine.sinks import HostArray, Memory, Screen, Sink, is_shown_as_stored
 from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
-from culens.filters.framework.blend import blend_on_cpu
+from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, in_strips, stop_if_cancelled
 from culens.filters.framework.traits import Traits
-from culens.image import Image
-from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
-from culens.stack import Stack
+from culens.placement import Region
+from culens.samples import FLOAT32, UINT8, Array, DType, ValueRange, from_unit, to_unit
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
 _VECTOR_PIXELS = 64  # of one byte each
@@ -37,69 +38,93 @@ class CpuEngine(Engine):
         self.notice = notice
         self.description = f"CPU, {cv2.getNumberOfCPUs()} cores"
 
-    def renderer(self) -> Renderer:
-        return CpuRenderer()
+    def evaluate(self, plan: Plan, sink: Sink) -> Output:
+        assert isinstance(sink, HostArray)
+        return host_output(plan, sink, partial(_run_once, plan))
 
-    def _render(self, pixels: Array, stages: list[Stage], dtype: DType) -> Array:
-        for in_tiles, group in groupby(stages, lambda stage: _reach(stage) is not None):
-            run = list(group)
-            wanted = dtype if run[-1] is stages[-1] else None
-            pixels = (_run_in_tiles if in_tiles and len(run) > 1 else _run_all)(run, pixels, wanted)
-        return pixels
+    def evaluator(self) -> Evaluator:
+        return CpuEvaluator()
 
 
-@dataclass(frozen=True)
-class HostResult:
-    pixels: Array  # of a native type
-    image: Image
+class HostResult(FullResult):
+    def __init__(self, plan: Plan, pixels: Array) -> None:
+        super().__init__(plan)
+        self._pixels = pixels
 
-    def read(self, x: int, y: int, width: int, height: int) -> Array:
-        return native.in_own_values(self.pixels[y : y + height, x : x + width], self.image)
+    def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
+        vertices = vertices_on_cpu(scope, self._pixels, traits, shown)
+        target.host_array(np.float32)[:] = vertices.ravel()
+
+    def _read(self, region: Region) -> Array:
+        x, y, width, height = region
+        return self._pixels[y : y + height, x : x + width].copy()
 
 
-class CpuRenderer(Renderer):
+class CpuEvaluator(Evaluator):
     def __init__(self) -> None:
-        self._source: tuple[Image, Array] | None = None
-        self._cache: PrefixCache[Array] = PrefixCache(lambda _: None)
+        self._cache: Cache[Array] = Cache(lambda _: None, BUDGET_BYTES)
+
+    def retain(self, plans: Sequence[Plan]) -> None:
+        self._cache.retain(plans)
+
+    def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
+        assert isinstance(sink, Screen)
+        is_new, traits = plan[0].key not in self._cache.values, plan[-1].traits
+        timings = self._compute(plan, sink.display_range)
+        pixels = self._cache.values[full_key(plan[-1])]
+        _present(pixels, traits, sink.display_range, sink.host_array())
+        return Output(plan, tuple(timings), has_loaded=is_new)
+
+    def full_result(self, plan: Plan) -> FullResult:
+        if (key := full_key(plan[-1])) not in self._cache.values:
+            self._compute(plan, (0, 1))
+        return HostResult(plan, self._cache.values[key])
 
     def close(self) -> None:
-        self._source = None
         self._cache.clear()
 
-    def _draw(self, image: Image, stack: Stack, frame: Frame, display: Display) -> Drawn:
-        if self._source is None or self._source[0] is not image:
-            self.close()
-            self._source = image, native.native_pixels(image)
-        traits = native.traits_of(image)
-        stages = plan(stack, traits)
+    def _compute(self, plan: Plan, shown: ValueRange) -> list[Timing]:
+        """Leaves the full result in the cache, since here keeping it costs no time."""
+        cache, source, timings = self._cache, plan[0], []
+        if source.key not in cache.values:
+            cache.put(source.key, native.native_pixels(image_of(source)))
         # An 8-bit export takes the same way, so the screen shows its very pixels.
-        shown = UINT8 if traits.depth == UINT8 and display.is_plain(traits) else None
-
-        first, cached = self._cache.resume(stages)
-        pixels = self._source[1] if cached is None else cached
-        timings = []
-        for index, stage in enumerate(stages[first:], first):
-            start = time.perf_counter()
-            if stage is stages[-1]:
-                pixels = _run(stage, pixels, shown)
+        is_rounded = source.traits.depth == UINT8 and is_shown_as_stored(source.traits, shown)
+        order = cache.pending(plan)
+        for position, node in enumerate(order):
+            start, inputs = time.perf_counter(), [cache.values[each.key] for each in node.inputs]
+            if node is order[-1]:
+                cache.put(full_key(node), _run(node, inputs, UINT8 if is_rounded else None))
             else:
-                self._cache.make_room(_float_bytes(stage.result), stages[index - 1].key)
-                pixels = _run(stage, pixels, None)
-                self._cache.keep(stage.key, pixels, pixels.nbytes)
-            timings.append(Timing(tuple(stage.indices), time.perf_counter() - start))
-
-        _present(pixels, stages[-1].result, display, frame.host_array())
-        kept = HostResult(pixels, image) if display.keep else None
-        return Drawn(stages[-1].result, tuple(timings), kept)
+                cache.make_room(_float_bytes(node.traits), order[position:])
+                pixels = _run(node, inputs, None)
+                cache.put(node.key, pixels, pixels.nbytes)
+            timings.append(Timing(node.indices, time.perf_counter() - start))
+        return timings
 
 
-def _reach(stage: Stage) -> int | None:
-    return stage.step.filter.cpu_reach(stage.traits) if stage.step else None
+def _run_once(plan: Plan, dtype: DType) -> Array:
+    """Without a cache every Mix is fused, which leaves a chain."""
+    pixels, order = native.native_pixels(image_of(plan[0])), pending(plan)
+    for fits_tiles, group in groupby(order, lambda node: _tile_reach(node) is not None):
+        run = list(group)
+        if fits_tiles and len(run) > 1:
+            pixels = _run_in_tiles(run, pixels, dtype if run[-1] is order[-1] else FLOAT32)
+        else:
+            for node in run:
+                pixels = _run(node, [pixels], dtype if node is order[-1] else None)
+    return pixels
 
 
-def _run_in_tiles(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
-    """The floats between the stages then stay in the cache, and need next to no memory."""
-    reaches, dtype = [_reach(stage) or 0 for stage in stages], dtype or FLOAT32
+def _tile_reach(node: Node) -> int | None:
+    """Only of a filter that gives a tile the very bits that it gives the whole."""
+    operation = node.operation
+    return operation.filter.cpu_reach(node.traits) if isinstance(operation, Apply) else None
+
+
+def _run_in_tiles(nodes: list[Node], pixels: Array, dtype: DType) -> Array:
+    """The floats between the nodes then stay in the processor's cache, and need little memory."""
+    reaches = [node.reach or 0 for node in nodes]
     # Tiles span whole vectors, so that OpenCV rounds each column as it would in one piece.
     aside = (2 * sum(reaches) // _VECTOR_PIXELS + 1) * _VECTOR_PIXELS // 2
     columns, rows = _TILE_MARGINS * aside, _TILE_MARGINS * aside // 2
@@ -108,12 +133,13 @@ def _run_in_tiles(stages: list[Stage], pixels: Array, dtype: DType | None) -> Ar
     def fill(corner: tuple[int, int]) -> None:
         top, left = corner
         tile, start = pixels[:, left : left + columns + 2 * aside], 0
-        for index, stage in enumerate(stages):
+        for index, node in enumerate(nodes):
             margin = sum(reaches[index:])
             first = max(0, top - margin)
             tile, start = tile[first - start : top + rows + margin - start], first
-            traits = stage.traits._replace(width=tile.shape[1], height=len(tile))
-            tile = _run(replace(stage, traits=traits, result=traits), tile, None)
+            traits = node.traits._replace(width=tile.shape[1], height=len(tile))
+            assert isinstance(node.operation, Apply)
+            tile = _apply(node.operation, tile, traits, traits, None)
         own = slice(aside if left else 0, None if left == lefts[-1] else -aside)
         finished = channels.converted_at_once(tile[top - start :][:rows, own], dtype)
         result[top : top + rows, left : left + tile.shape[1]][:, own] = finished
@@ -124,30 +150,30 @@ def _run_in_tiles(stages: list[Stage], pixels: Array, dtype: DType | None) -> Ar
     return result
 
 
-def _run_all(stages: list[Stage], pixels: Array, dtype: DType | None) -> Array:
-    for stage in stages:
-        pixels = _run(stage, pixels, dtype if stage is stages[-1] else None)
-    return pixels
-
-
-def _run(stage: Stage, pixels: Array, dtype: DType | None) -> Array:
+def _run(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
     """Without a `dtype` the result is unrounded, in whichever native type holds it."""
-    stop_if_cancelled()
-    if not stage.indices:
+    pixels, operation, traits = inputs[0], node.operation, node.traits
+    if isinstance(operation, Apply):
+        return _apply(operation, pixels, node.inputs[0].traits, traits, dtype)
+    if node.is_copy:
         return channels.converted(pixels, dtype or pixels.dtype)
-    rounded = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
-    if stage.step is None:
-        dtype = dtype or FLOAT32
-        with _memory_for(_float_bytes(stage.result) // FLOAT32.itemsize * dtype.itemsize):
-            return points_on_cpu(pixels, stage.points, stage.result, dtype)
+    dtype = dtype or FLOAT32
+    with _memory_for(_float_bytes(traits) // FLOAT32.itemsize * dtype.itemsize):
+        if isinstance(operation, Points):
+            return points_on_cpu(pixels, operation.steps, traits, dtype)
+        assert isinstance(operation, Mix)
+        return channels.converted(operation.on_cpu(pixels, inputs[1], traits), dtype)
 
-    filter, opacity = stage.step.filter, stage.step.opacity
-    rounded = rounded and opacity == 1 and not stage.traits.alpha
-    size = max(_float_bytes(stage.traits), _float_bytes(stage.result))
-    with _memory_for(size * (filter.cpu_images - 1)), np.errstate(all="ignore"):
-        result = filter_on_cpu(filter, pixels, stage.traits, rounded)
-        if opacity < 1:
-            result = blend_on_cpu(pixels, result, opacity, stage.result)
+
+def _apply(step: Apply, pixels: Array, given: Traits, made: Traits, dtype: DType | None) -> Array:
+    stop_if_cancelled()
+    is_bytes = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
+    size = max(_float_bytes(given), _float_bytes(made))
+    with _memory_for(size * (step.filter.cpu_images - 1)), np.errstate(all="ignore"):
+        rounded = is_bytes and not (step.mix or given.alpha)
+        result = filter_on_cpu(step.filter, pixels, given, rounded)
+        if step.mix:
+            result = step.mix.on_cpu(pixels, result, made)
         return channels.converted(np.ascontiguousarray(result), dtype or result.dtype)
 
 
@@ -184,12 +210,12 @@ def _memory_for(byte_count: int) -> Iterator[None]:
         raise
 
 
-def _present(pixels: Array, traits: Traits, display: Display, screen: Array) -> None:
+def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) -> None:
     if pixels.shape[:2] != screen.shape[:2]:
         pixels = reduced(pixels, traits, (screen.shape[1], screen.shape[0]))
 
     def strip(rows: Array) -> Array:
-        low, high = display.range
+        low, high = shown
         colour = (to_unit(rows[..., : traits.colours]) - low) * np.float32(1 / (high - low))
         if traits.emits_light:
             # The screen cannot add light, so it gets as much alpha as carries it.
@@ -199,7 +225,7 @@ def _present(pixels: Array, traits: Traits, display: Display, screen: Array) -> 
         colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
         return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
 
-    plain = display.is_plain(traits)
+    plain = is_shown_as_stored(traits, shown)
     pixels = channels.converted(pixels, UINT8) if plain else in_strips(strip, pixels)
     if traits.alpha:
         screen[:] = channels.as_rgb(pixels)

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from culens.encoding import SRGB, Floats
-from culens.engine.base import Display
+from culens.engine.sinks import is_shown_as_stored
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8, Array, from_unit, to_unit
+from culens.samples import UINT8, Array, ValueRange, from_unit, to_unit
 
 # The histogram counts every pixel. The others take this many samples across and down.
 LATTICE = 512
@@ -42,9 +42,9 @@ class Scope(enum.Enum):
         return self.bin_count * (2 if self is Scope.HISTOGRAM else 1)
 
 
-def histogram(pixels: Array, traits: Traits, display: Display) -> Array:
+def histogram(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     """Counts shaped (3, 256)."""
-    levels = _levels(pixels, traits, display)
+    levels = _levels(pixels, traits, shown)
     counts = np.zeros((traits.colours, 256), np.int64)
     # OpenCV counts in float32, which is exact up to 2^24.
     rows = max(1, 2**24 // traits.width)
@@ -58,7 +58,7 @@ def histogram(pixels: Array, traits: Traits, display: Display) -> Array:
     return np.broadcast_to(counts, (3, 256))
 
 
-def vertices_on_cpu(scope: Scope, pixels: Array, traits: Traits, display: Display) -> Floats:
+def vertices_on_cpu(scope: Scope, pixels: Array, traits: Traits, shown: ValueRange) -> Floats:
     columns, rows, layers = scope.value
     vertices: Array = np.empty((layers, rows, columns, 4), np.float32)
     vertices[..., 0] = _centres(columns)
@@ -66,9 +66,9 @@ def vertices_on_cpu(scope: Scope, pixels: Array, traits: Traits, display: Displa
     vertices[..., 2] = _centres(layers)[:, None, None]
     vertices = vertices.reshape(-1, 4)
     if scope is not Scope.HISTOGRAM:
-        vertices[:, 3] = _lattice_counts(scope, pixels, traits, display) / LATTICE**2
+        vertices[:, 3] = _lattice_counts(scope, pixels, traits, shown) / LATTICE**2
         return vertices
-    counts = histogram(pixels, traits, display)
+    counts = histogram(pixels, traits, shown)
     vertices[:, 3] = counts.ravel() / (traits.width * traits.height)
     vertices = vertices.repeat(2, axis=0)
     vertices[0::2, 1], vertices[1::2, 1] = 0, histogram_heights(counts).ravel()
@@ -99,10 +99,10 @@ def _centres(count: int) -> Array:
     return (np.arange(count) + 0.5) / count
 
 
-def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, display: Display) -> Array:
+def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     steps = np.arange(LATTICE)
     down, across = ((2 * steps + 1) * side // (2 * LATTICE) for side in pixels.shape[:2])
-    levels = _levels(pixels.take(down, axis=0).take(across, axis=1), traits, display)
+    levels = _levels(pixels.take(down, axis=0).take(across, axis=1), traits, shown)
     red, green, blue = (levels[..., i % traits.colours].astype(np.int32) for i in range(3))
     if scope is Scope.WAVEFORM:
         column = steps * 256 // LATTICE
@@ -118,14 +118,14 @@ def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, display: Displa
     return np.bincount(counted.ravel(), minlength=scope.bin_count)
 
 
-def _levels(pixels: Array, traits: Traits, display: Display) -> Array:
-    if display.is_plain(traits):
+def _levels(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
+    if is_shown_as_stored(traits, shown):
         return channels.converted(pixels, UINT8)
 
     def strip(rows: Array) -> Array:
         colour = to_unit(rows[..., : traits.colours])
-        colour = to_unit(colour, display.range)
-        shown = SRGB.encode(colour) if traits.encoding.is_linear else colour
-        return from_unit(channels.with_alpha_of(rows, shown, traits), UINT8)
+        colour = to_unit(colour, shown)
+        colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
+        return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
 
     return in_strips(strip, pixels)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from culens.engine.base import Memory
+from culens.engine.sinks import Memory
 from culens.errors import UsageError
 from culens.interop.lending import LendableBuffer
 from culens.interop.mapping import Mode, Shared

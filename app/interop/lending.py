@@ -75,9 +75,11 @@ class LendableBuffer:
         return int(size[0])
 
     def lend(self, stream: int = 0) -> int:
-        address = self._map_with_cuda(stream) or self._map_with_opengl()
-        self._lent_on = stream
-        return address
+        """The same address again, while it is lent."""
+        if self._lent_on is None:
+            self._address = self._map_with_cuda(stream) or self._map_with_opengl()
+            self._lent_on = stream
+        return self._address
 
     def take_back(self) -> None:
         stream, self._lent_on = self._lent_on, None

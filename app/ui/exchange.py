@@ -9,6 +9,7 @@ from PySide6.QtGui import QColorSpace, QImage
 from culens.document.preset_library import apply_preset
 from culens.document.session import Session
 from culens.image import Image
+from culens.render.sources import Still
 from culens.samples import Array, full_range
 from culens.ui.names import path_of
 
@@ -40,7 +41,7 @@ def take(offer: QMimeData, session: Session) -> None:
         else:
             apply_preset(session.document, presets[0])
     elif offer.hasImage() and not (picture := QImage(offer.imageData())).isNull():
-        session.browser.show(_as_image(picture), "Pasted image")
+        session.browser.show(Still(_as_image(picture)), "Pasted image")
     else:
         session.document.say("There is no image or file to paste.", "clipboard")
 

@@ -1,23 +1,24 @@
 """The window that `culens.show` opened."""
 
 import atexit
+import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer
 
 from culens.document.session import Session
-from culens.feed import Feed
-from culens.image import Image
+from culens.render.live import LiveSource
 from culens.stack import Stack
 from culens.ui.application import application
-from culens.ui.collector import collecting_on_this_thread
-from culens.ui.relay import Relay
 from culens.ui.window import Window
 
-# A program's loop is held up no longer than this for a slow frame.
-_FRAME_SECONDS = 0.05
+# Of the time that a program's loop takes, the window may add this share for its own events.
+_WINDOW_SHARE = 0.25
+# After such a pause the next update may be long in coming too, so a quick frame is shown at once.
+_PAUSE_SECONDS, _FRAME_SECONDS = 0.5, 0.05
 _OPENING_SECONDS = 10
 _WAKE_MILLISECONDS = 50
 
@@ -25,12 +26,14 @@ _WAKE_MILLISECONDS = 50
 class Handle:
     """Only `update` and `is_open` are for other threads."""
 
-    def __init__(self, image: Image, stack: Stack, engine: str, title: str, feed: Feed) -> None:
-        self._application, self._feed = application(), feed
+    def __init__(self, source: LiveSource, stack: Stack, engine: str, title: str) -> None:
+        self._application, self._source = application(), source
         session = Session(engine, stack)
-        session.browser.show(image, title)
+        session.browser.show(source, title)
         self._window = window = Window(session)
-        self._relay = Relay(window.canvas, self._show)
+        source.arrived = partial(session.document.tasks.post, self._show_newest)
+        source.take()
+        self._returned_at, self._credit = -math.inf, 0.0
         self._is_open = True
         window.closed.connect(self._on_closed)
         # Also keeps the window alive where the caller drops the handle.
@@ -48,23 +51,36 @@ class Handle:
         It does nothing after the window has closed.
         """
         if self._is_open:
-            self._relay.post(self._feed.image_of(array))
+            start = time.monotonic()
+            self._source.push(array)
             if QThread.currentThread() is self._application.thread():
-                self._run_until(lambda: self._relay.is_idle, _FRAME_SECONDS)
+                self._attend(is_after_pause=start - self._returned_at > _PAUSE_SECONDS)
 
     def wait(self) -> None:
         """Returns when the window has closed."""
-        with collecting_on_this_thread():
-            self._run_until(lambda: False, float("inf"), nested=True)
+        self._run_until(lambda: False, math.inf, nested=True)
 
     def close(self) -> None:
         if self._is_open:
             self._window.leave()
             self._application.sendPostedEvents(self._window, QEvent.Type.DeferredDelete)
 
-    def _show(self, image: Image) -> None:
-        if self._is_open:
-            self._window.session.document.update(image)
+    def _show_newest(self) -> None:
+        self._window.session.document.seek(self._source, self._source.take())
+
+    def _attend(self, is_after_pause: bool) -> None:
+        """Lets the window handle what has happened, if its share of the time allows."""
+        start = time.monotonic()
+        self._credit = min(
+            self._credit + (start - self._returned_at) * _WINDOW_SHARE, _FRAME_SECONDS
+        )
+        if self._credit > 0:
+            self._run_until(lambda: True, 0)
+        report = self._window.canvas.report if self._is_open else None
+        if is_after_pause and report and report.seconds < _FRAME_SECONDS / 2:
+            self._run_until(lambda: self._window.is_idle, _FRAME_SECONDS)
+        self._returned_at = time.monotonic()
+        self._credit -= self._returned_at - start
 
     def _on_closed(self) -> None:
         self._is_open = False
@@ -83,3 +99,4 @@ class Handle:
             self._application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         waker.stop()
         self._application.processEvents()
+        self._application.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -4,22 +4,22 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
-from culens.document.jobs import Reading, Region
+from culens.placement import Region
+from culens.render.probes import Reading, Values
 from culens.samples import Array
+from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.range_boxes import DisplayRangeBoxes
 from culens.ui.canvas.values import channel_values
-from culens.ui.canvas.watcher import Watcher
 from culens.ui.canvas.widget import Canvas
 from culens.ui.text import label
 
-_READER = "inspector"
 _COLUMNS = ("Source", "Result")
 _CHANNELS = "RGBA"
 _ABSENT = "–"
 _WIDEST = "-1.23456e+100"
 
 
-class InspectorPanel(Watcher):
+class InspectorPanel(ProbePanel):
     def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._canvas = canvas
@@ -47,26 +47,19 @@ class InspectorPanel(Watcher):
         layout.addStretch()
         self._show(None)
         canvas.hovered.connect(self._on_hovered)
-        canvas.pipeline.read.connect(self._on_read)
 
     def values(self, row: str) -> list[str]:
         return [cell.text() for cell in self._cells[row] if not cell.isHidden()]
 
     def seen_changed(self) -> None:
-        if self.is_seen:
-            self._canvas.watch(_READER, Region(*self._pixel, 1, 1) if self._pixel else None)
-        else:
-            self._canvas.unwatch(_READER)
+        probe = Values(Region(*self._pixel, 1, 1)) if self.is_seen and self._pixel else None
+        self._canvas.pipeline.watch(self._show, probe)
 
     def _on_hovered(self, pixel: tuple[int, int] | None) -> None:
         self._pixel = pixel
         if pixel is None:
             self._show(None)
         self.seen_changed()
-
-    def _on_read(self, reader: str, reading: Reading | None) -> None:
-        if reader == _READER and self._pixel:
-            self._show(reading)
 
     def _show(self, reading: Reading | None) -> None:
         pixel = reading.region[:2] if reading else self._pixel

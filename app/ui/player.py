@@ -32,7 +32,9 @@ class Player(QAction):
         self._on_frame()
 
     def _on_frame(self) -> None:
-        image, self._is_drawn = self._document.image, False
+        image = self._document.image
+        # Dropping frames can come round to the one on screen, which is not drawn again.
+        self._is_drawn = image is self._canvas.pipeline.image
         seconds = image._metadata.frame_seconds if image and self._document.path else None
         self.setEnabled(seconds is not None)
         if seconds is not None:

@@ -42,12 +42,14 @@ class Stage(QWidget):
         self._column.addWidget(widget)
 
     def _show(self) -> None:
-        image, editor = self._document.image, self._document.editor
+        source, editor = self._document.source, self._document.editor
         self._shows_bare = False
-        if image is not None:
+        if source:
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
-            self.canvas.set_content(image, self._guard.runnable(editor.shown), is_moving)
+            self.canvas.set_content(
+                source, self._guard.runnable(editor.shown), is_moving, self._document.time
+            )
 
     def _turn(self) -> None:
         self._is_new = True
@@ -56,11 +58,11 @@ class Stage(QWidget):
 
     def _on_failed(self, text: str) -> None:
         """The last picture stays only if it is of this image. Otherwise the bare image is shown."""
-        image = self._document.image
+        source = self._document.source
         self._document.complain(text, "drawing")
-        if image is not None and self._is_new and not self._shows_bare:
+        if source and self._is_new and not self._shows_bare:
             self._shows_bare = True
-            self.canvas.set_content(image, ())
+            self.canvas.set_content(source, (), time=self._document.time)
 
     def _on_drawn(self) -> None:
         if not self._shows_bare:

@@ -49,4 +49,4 @@ class FileWatcher:
         stamps = {path: stamp_of(path) for path in self._step_files}
         if stamps != self._step_files:
             self._step_files = stamps
-            self._canvas.refresh()
+            self._canvas.pipeline.refresh()

@@ -39,6 +39,7 @@ class Cube:
 
 def make_table(size: int, colours: Floats, low: Floats, high: Floats) -> Table:
     entries = np.pad(colours.astype(np.float32), ((0, 0), (0, 1)))
+    entries.flags.writeable = False  # so that the card keeps its copy
     return Table(size, entries, low.astype(np.float32), ((size - 1) / (high - low)).astype("f4"))
 
 

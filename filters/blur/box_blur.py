@@ -23,5 +23,8 @@ class BoxBlur(AveragingFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return box_on_cpu(values, self.radius)
 
+    def _reach(self, traits: Traits) -> int:
+        return self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         box_on_cuda(gpu, source, target, self.radius, traits)

@@ -36,5 +36,8 @@ class GaussianBlur(AveragingFilter):
     def cpu_reach(self, traits: Traits) -> int | None:
         return gaussian_reach(self.sigma, traits)
 
+    def _reach(self, traits: Traits) -> int:
+        return round(5 * self.sigma) + 1  # a wide one also reads around its reduced pixels
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gaussian_on_cuda(gpu, source, target, self.sigma, traits)

@@ -30,6 +30,9 @@ class LensBlur(AveragingFilter):
         disc = self._disc()
         return correlate_on_cpu(values, disc / disc.sum())
 
+    def _reach(self, traits: Traits) -> int:
+        return self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         disc = self._disc()
         if self.radius <= _LARGEST_DIRECT_RADIUS:

@@ -28,6 +28,9 @@ class MotionBlur(AveragingFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._line())
 
+    def _reach(self, traits: Traits) -> int:
+        return math.ceil(self.length / 2) + 1
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         correlate_on_cuda(gpu, source, target, self._line())
 

@@ -83,6 +83,9 @@ class Bilateral(AveragingFilter):
                 total += weight
         return np.asarray((sums / total).transpose(1, 2, 0))
 
+    def _reach(self, traits: Traits) -> int:
+        return self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gpu.launch(
             _UNROLLED if self.radius <= _LARGEST_UNROLLED_RADIUS else _ANY_RADIUS,

@@ -39,6 +39,9 @@ class Guided(AveragingFilter):
         offset = box_on_cpu(np.where(is_edge, 0, mean - slope * mean), self.radius)
         return np.asarray(box_on_cpu(slope, self.radius) * values + offset)
 
+    def _reach(self, traits: Traits) -> int:
+        return 2 * self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON
         means = gpu.scratch(size, source.channels)

@@ -37,6 +37,9 @@ class Median(RankFilter):
             return cv2.medianBlur(values, 2 * self.radius + 1)
         return deep_median_on_cpu(values, self.radius)
 
+    def _reach(self, traits: Traits) -> int:
+        return self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         colour, target = colour_only(source), keeping_alpha(target, source)
         if self.radius > _LARGEST_NETWORK_RADIUS:

@@ -40,17 +40,19 @@ class NlMeans(AveragingFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def strip(rows: Array) -> Array:
-            around = padded(rows, self._reach)
+            around = padded(rows, self._margin)
             return (
                 self._on_bytes(around) if rows.dtype == UINT8 else self._on_floats(around, traits)
             )
 
-        return in_strips(strip, values, self._reach)
+        return in_strips(strip, values, self._margin)
 
     def _on_bytes(self, around: Array) -> Array:
         sides = 2 * self.patch_radius + 1, 2 * self.search_radius + 1
         result = cv2.fastNlMeansDenoising(around, None, 255 * self.strength, *sides)
-        return result.reshape(around.shape)[self._reach : -self._reach, self._reach : -self._reach]
+        return result.reshape(around.shape)[
+            self._margin : -self._margin, self._margin : -self._margin
+        ]
 
     def _on_floats(self, around: Array, traits: Traits) -> Array:
         patch, search = self.patch_radius, self.search_radius
@@ -71,12 +73,15 @@ class NlMeans(AveragingFilter):
             total += weight
         return np.asarray((sums / total).transpose(1, 2, 0))
 
+    def _reach(self, traits: Traits) -> int:
+        return self._margin
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         (lanes, warps), rows = _NL_MEANS.block, _NL_MEANS.run[1]
         # Wide enough for all that the last warps read, so the inner loop has no bounds to check.
-        size = source.width + 2 * self._reach + lanes, source.height + 2 * self._reach + 2 * rows
+        size = source.width + 2 * self._margin + lanes, source.height + 2 * self._margin + 2 * rows
         around = gpu.scratch(size, source.channels)
-        gpu.launch(_PAD, size, source=source, target=around, margin=self._reach)
+        gpu.launch(_PAD, size, source=source, target=around, margin=self._margin)
         gpu.launch(
             _NL_MEANS,
             source.size,
@@ -98,5 +103,5 @@ class NlMeans(AveragingFilter):
         return 110 * 3 * (2 * self.patch_radius + 1) ** 2 * self.strength**2
 
     @property
-    def _reach(self) -> int:
+    def _margin(self) -> int:
         return self.patch_radius + self.search_radius

@@ -59,6 +59,9 @@ class Convolve(AreaFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._weights(), self.offset)
 
+    def _reach(self, traits: Traits) -> int:
+        return max(len(self.matrix), len(self.matrix[0])) // 2
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         weights = self._weights()
         if not _is_average(weights):

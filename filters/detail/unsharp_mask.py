@@ -52,6 +52,9 @@ class UnsharpMask(CompositeFilter):
     def cpu_reach(self, traits: Traits) -> int | None:
         return gaussian_reach(self.sigma, traits)
 
+    def _reach(self, traits: Traits) -> int:
+        return round(5 * self.sigma) + 1  # a wide one also reads around its reduced pixels
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         sharpened = Adapter(
             "Sharpened",

@@ -62,6 +62,9 @@ class Morphology(RankFilter):
         second = extreme(first, least=not self._erodes_first)
         return cv2.subtract(values, second) if self.operation == "top_hat" else second
 
+    def _reach(self, traits: Traits) -> int:
+        return 2 * self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         depth = PIXEL_TYPES[traits.depth]
         colour, target = colour_only(source), keeping_alpha(target, source)

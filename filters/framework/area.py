@@ -23,6 +23,10 @@ class AreaFilter(Filter):
             return self._filtered(pixels, traits)
         return self._with_alpha(pixels, traits)
 
+    def _reach(self, traits: Traits) -> int | None:
+        """How far away a pixel of the input can still matter. None where there is no bound."""
+        return None
+
     def _filtered(self, values: Array, traits: Traits) -> Array:
         return channels.with_channel_axis(self.cpu(values, traits))
 

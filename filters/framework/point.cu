@@ -9,9 +9,9 @@ struct End : Members {
 template <typename Members>
 struct Link : Members {
   DEVICE float3 operator()(float3 colour, int x, int y) const {
-    if (this->opacity > 0.0f) {
+    if (this->mix.opacity > 0.0f) {
       const float3 mapped = this->map(colour, Site{this->canvas, x, y});
-      colour = this->opacity < 1.0f ? mix(colour, mapped, this->opacity) : mapped;
+      colour = this->mix.opacity < 1.0f ? this->mix(colour, mapped) : mapped;
     }
     return this->rest(colour, x, y);
   }

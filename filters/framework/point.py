@@ -11,6 +11,7 @@ from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
@@ -42,7 +43,7 @@ class PointFilter(Filter):
 
 class PointStep(NamedTuple):
     filter: PointFilter
-    opacity: float  # 0 for a step that is switched off
+    mix: Mix  # of opacity 0 for a step that is switched off
     traits: Traits
 
 
@@ -52,24 +53,24 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
         for point, _, traits in steps
     ]
-    links = [(map, step.opacity, step.traits) for map, step in zip(maps, steps, strict=True)]
+    links = [(map, step.mix, step.traits) for map, step in zip(maps, steps, strict=True)]
     _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]))
 
 
 def map_on_cuda(gpu: Gpu, source: Surface, target: Picture, map: Record, traits: Traits) -> None:
     """Runs one struct that maps a colour, as the last pass of a filter of another family."""
-    _launch(gpu, source, target, _END, _chain([(map, 1.0, traits)]))
+    _launch(gpu, source, target, _END, _chain([(map, Mix(1.0), traits)]))
 
 
 def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:
     _launch(gpu, source, target, _END, _END)
 
 
-def _chain(links: Sequence[tuple[Record, float, Traits]]) -> Record:
+def _chain(links: Sequence[tuple[Record, Mix, Traits]]) -> Record:
     chain = _END
-    for map, opacity, traits in reversed(links):
-        members = {"map": map, "opacity": opacity, "canvas": canvas(traits), "rest": chain}
-        chain = Record("Link", _BYTES.file, **members)
+    for map, mix, traits in reversed(links):
+        site = canvas(traits)
+        chain = Record("Link", _BYTES.file, map=map, mix=mix.record(), canvas=site, rest=chain)
     return chain
 
 
@@ -89,13 +90,13 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
     """`traits` are those of the result."""
     if traits.colours == 3:
         pixels = channels.as_rgb(pixels)
-    steps = [step for step in steps if step.opacity > 0]
+    steps = [step for step in steps if step.mix.opacity > 0]
     if not steps:
         return channels.converted(pixels, dtype)
     colours = pixels.shape[2] - traits.alpha
     if pixels.dtype == dtype == UINT8 and pixels.shape[2] == 3 and len(steps) == 1:
-        point, opacity, _ = steps[0]
-        if opacity == 1 and (result := point.cpu_bytes(pixels, traits)) is not None:
+        point, mix, _ = steps[0]
+        if mix.opacity == 1 and (result := point.cpu_bytes(pixels, traits)) is not None:
             return result
 
     tabled = _leading_per_channel(steps) if pixels.dtype != FLOAT32 else 0
@@ -117,12 +118,12 @@ def _leading_per_channel(steps: Sequence[PointStep]) -> int:
 
 
 def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:
-    for point, opacity, traits in steps:
+    for point, mix, traits in steps:
         # Grey that was widened for a later step is still grey to this one.
         seen = colour[..., : point.result_traits(traits).colours]
         result = point.cpu(seen, Site(traits, top, len(colour))).astype(np.float32, copy=False)
-        if opacity < 1:
-            result = seen + (result - seen) * np.float32(opacity)
+        if mix.opacity < 1:
+            result = mix.colours(seen, result)
         colour = result if result.shape == colour.shape else result.repeat(3, axis=2)
     return colour
 

@@ -17,6 +17,9 @@ class StencilFilter(AreaFilter):
     def members(self) -> dict[str, Any]:
         return self.values()
 
+    def _reach(self, traits: Traits) -> int:
+        return 1
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())
         shape = _BYTES if source.is_narrow and target.is_narrow else _WIDE

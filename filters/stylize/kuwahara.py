@@ -52,6 +52,9 @@ class Kuwahara(AveragingFilter):
         )
         return np.asarray(mixed / sum(weights))
 
+    def _reach(self, traits: Traits) -> int:
+        return 2 * self.radius
+
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         means, squares = gpu.scratch(source.size, source.channels), gpu.scratch(source.size, 1)
         box_on_cuda(gpu, source, means, self.radius, traits)

@@ -28,7 +28,7 @@ class Swirl(AveragingFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         # Only the columns and rows near the circle change, and remap refuses sides above 32766.
-        reach = self._reach(traits)
+        reach = self._extent(traits)
         left, top = (max(0, math.floor(side / 2 - reach) - 3) for side in traits.size)
         window = np.s_[top : traits.height - top, left : traits.width - left]
         middle = np.ascontiguousarray(values[window])
@@ -53,10 +53,10 @@ class Swirl(AveragingFilter):
             "Swirled",
             self.cuda_file,
             centre=[(side - 1) / 2 for side in source.size],
-            reach=self._reach(traits),
+            reach=self._extent(traits),
             radians=math.radians(self.angle),
         )
         warp_on_cuda(gpu, source, target, origin)
 
-    def _reach(self, traits: Traits) -> float:
+    def _extent(self, traits: Traits) -> float:
         return self.radius * min(traits.size) / 2

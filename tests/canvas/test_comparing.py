@@ -10,6 +10,7 @@ from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.look import Comparison
 from culens.ui.inspector import InspectorPanel
 from tests.support.canvas import drag, hover, noise, screen_of, steps
+from tests.support.rendering import render_still
 
 INVERT = steps("invert")
 # Small enough to lie clear of the labels in the canvas's corners.
@@ -144,7 +145,7 @@ def test_the_inspector_gives_true_values(routed, show_panel, dtype):
     point_at(routed, 5, 7)
     for stack, (row, column) in [(INVERT, (7, 5)), (steps("invert", "flip"), (7, 10))]:
         routed.show(image, stack)
-        result = routed.canvas.engine.render(image, stack).pixels
+        result = render_still(routed.canvas.engine, image, stack).pixels
         assert panel.position.text().split() == ["x", "5", "y", "7"]
         for name, pixel in (("Source", image.pixels[row, column]), ("Result", result[7, 5])):
             assert list(map(float, panel.values(name))) == pytest.approx(pixel, rel=1e-5)

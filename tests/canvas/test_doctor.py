@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from culens.cli.commands import commands
 from culens.ui.canvas import diagnosis
-from culens.ui.canvas.probe import probe
+from culens.ui.canvas.trial import try_opengl
 
 
 def doctor(*arguments):
@@ -30,7 +30,7 @@ def test_without_a_display_it_points_to_apply(monkeypatch):
 
 
 def test_failed_sharing_is_explained(qapp, interop, monkeypatch):
-    monkeypatch.setattr(diagnosis, "_probe_opengl", lambda: probe() | {"renderer": "Mesa Intel"})
+    monkeypatch.setattr(diagnosis, "_try_opengl", lambda: try_opengl() | {"renderer": "Mesa Intel"})
     monkeypatch.setattr("platform.release", lambda: "6.8.0")
     assert doctor("--json")["route"] == "zero copy"
     interop.failures["cuGraphicsGLRegisterBuffer"] = "CUDA_ERROR_OPERATING_SYSTEM"

@@ -7,6 +7,7 @@ from PySide6.QtGui import QSurfaceFormat
 from culens.errors import FilterError, NotEnoughMemoryError
 from culens.filters.framework.filter import Filter
 from culens.interop.lending import LendableBuffer
+from culens.render.sources import Still
 from culens.ui.canvas.route import Route
 from tests.support.canvas import as_rgba, noise, run_script, steps
 
@@ -67,7 +68,7 @@ def test_a_lost_context_goes_to_the_cpu_for_good(interop, open_canvas, while_map
     driver.canvas.context_lost.connect(blamed.append)
     driver.show(image)
     if while_mapped:
-        driver.canvas.set_content(image, running)
+        driver.canvas.set_content(Still(image), running)
     interop.device.lost = "CUDA has stopped"
     for shown in (image, noise(3, 3)):
         driver.show(shown, INVERT)
@@ -134,7 +135,7 @@ def test_the_picture_returns_when_the_context_is_recreated(choice):
         canvas.failed.connect(print)
         contexts = []
         for window, stack in zip(windows, [(), steps("invert")]):
-            canvas.set_content(image, stack)
+            canvas.set_content(Still(image), stack)
             canvas.setParent(window)
             window.show()
             while not canvas.is_idle:
@@ -154,10 +155,10 @@ def test_ending_during_a_render_is_silent(choice, ending):
         configure_opengl()
         application, canvas, image = QApplication([]), Canvas({choice!r}), noise(2000, 1500)
         canvas.show()
-        canvas.set_content(image, ())
+        canvas.set_content(Still(image), ())
         while not canvas.is_idle:
             application.processEvents()
-        canvas.set_content(image, steps("bilateral:radius=5", "gaussian_blur", "sobel"))
+        canvas.set_content(Still(image), steps("bilateral:radius=5", "gaussian_blur", "sobel"))
         print(canvas.is_idle)
         {ending}
         QTimer.singleShot(0, application.quit)

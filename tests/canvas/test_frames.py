@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from culens.image import Image, Metadata
+from culens.render.sources import Still
 from culens.ui.canvas import graphics
 from culens.ui.canvas.route import Route
 from tests.support.canvas import as_rgba, gate, noise, steps
@@ -106,10 +107,10 @@ def test_the_newest_request_wins_and_a_drag_cancels_nothing(driver):
     def stack(stops):
         return steps(f"exposure:stops={stops}", held)
 
-    driver.canvas.set_content(image, stack(1), dragging=True)
+    driver.canvas.set_content(Still(image), stack(1), dragging=True)
     driver.wait(held.entered.is_set)
     for stops in (2, 3, 4):
-        driver.canvas.set_content(image, stack(stops), dragging=True)
+        driver.canvas.set_content(Still(image), stack(stops), dragging=True)
         driver.qtbot.wait(30)
     held.is_open.set()
     driver.wait()
@@ -120,7 +121,7 @@ def test_the_newest_request_wins_and_a_drag_cancels_nothing(driver):
 def test_another_image_cancels_a_slow_frame_and_looking_never_waits(driver):
     first, second, held = noise(20, 10), noise(7, 9), gate()
     driver.show(first)
-    driver.canvas.set_content(first, steps(held))
+    driver.canvas.set_content(Still(first), steps(held))
     driver.wait(held.entered.is_set)
     driver.canvas.actual_size()
     assert not driver.canvas.is_idle
@@ -136,6 +137,6 @@ def test_an_equal_request_draws_nothing_until_refreshed(driver):
     driver.show(image, STACK, dragging=True)
     driver.show(image, tuple(dataclasses.replace(step) for step in STACK))
     assert len(driver.frames) == 1
-    driver.canvas.refresh()
+    driver.canvas.pipeline.refresh()
     driver.wait()
     assert len(driver.frames) == 2

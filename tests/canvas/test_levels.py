@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from culens.engine.levels import levels_of
+from culens.render.sources import Still
 from culens.ui.canvas.look import Comparison
-from culens.ui.canvas.picture import Texture
+from culens.ui.canvas.textures import Texture
 from tests.support.canvas import as_rgba, noise, steps
 
 
@@ -65,7 +66,7 @@ def test_a_drag_uploads_only_the_level_that_is_shown(sharing_device, zoomed_out,
 def test_a_closer_look_gets_the_last_whole_frame_while_the_next_is_under_way(zoomed_out):
     driver, image = zoomed_out
     driver.show(image, steps("invert"))
-    driver.canvas.set_content(image, steps("grayscale"))
+    driver.canvas.set_content(Still(image), steps("grayscale"))
     assert np.array_equal(driver.canvas.texture_pixels(), as_rgba(255 - image.pixels))
 
 
@@ -87,7 +88,7 @@ def test_equal_pictures_have_no_difference_at_any_zoom(sharing_device, open_canv
     for zoom in 0.25, 0.1, 0.2:
         driver.canvas.zoom_to(zoom)
         assert not driver.picture().any()
-        driver.canvas.refresh()
+        driver.canvas.pipeline.refresh()
         assert not driver.picture().any()
 
 
@@ -109,7 +110,7 @@ def test_a_lost_context_leaves_the_last_frame_and_then_the_cpu_s(interop, open_c
     driver.show(image)
     driver.show(image, steps("invert"))
     interop.device.lost = "CUDA has stopped"
-    driver.canvas.set_content(image, steps("flip"))
+    driver.canvas.set_content(Still(image), steps("flip"))
     assert np.array_equal(driver.canvas.texture_pixels(), as_rgba(255 - image.pixels))
     driver.wait()
     assert driver.canvas.engine.name == "cpu"

@@ -38,7 +38,7 @@ def test_100_percent_is_one_device_pixel_at_any_display_scale(qapp, scale):
         application, canvas, image = QApplication([]), Canvas("cpu"), noise(101, 77)
         canvas.resize(201, 151)
         canvas.show()
-        canvas.set_content(image, ())
+        canvas.set_content(Still(image), ())
         while not canvas.is_idle:
             application.processEvents()
         canvas.actual_size()

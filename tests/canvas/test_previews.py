@@ -5,11 +5,11 @@ import time
 import numpy as np
 import pytest
 
-from culens.document.jobs import Content, Finished
-from culens.document.previews import PreviewPolicy
-from culens.engine.base import Display, Drawn, Timing
+from culens.engine.base import Output, Timing
 from culens.filters.framework.filter import Filter
 from culens.image import Image
+from culens.render.previews import PreviewPolicy
+from culens.render.sources import Still
 from tests.support.canvas import noise, screen_of, steps
 
 
@@ -25,7 +25,7 @@ def test_a_slow_drag_shows_a_labelled_preview_and_then_the_exact_result(driver, 
     driver.show(image, steps("exposure", Slow()))
     stack, screens = steps("exposure:stops=-2", Slow()), []
     driver.canvas.drawn.connect(lambda: screens.append(screen_of(driver.canvas)))
-    driver.canvas.set_content(image, stack, dragging=True)
+    driver.canvas.set_content(Still(image), stack, dragging=True)
     driver.wait(lambda: len(driver.frames) >= 2)
     driver.show(image, stack, dragging=not released)
     preview, exact = driver.frames[1:]
@@ -38,7 +38,7 @@ def test_a_slow_drag_shows_a_labelled_preview_and_then_the_exact_result(driver, 
 
 
 def content(*texts):
-    return Content(LARGE, steps(*texts), Display())
+    return LARGE, steps(*texts)
 
 
 LARGE = Image(np.broadcast_to(np.uint8(0), (4000, 6000)))
@@ -46,29 +46,29 @@ LARGE = Image(np.broadcast_to(np.uint8(0), (4000, 6000)))
 
 def took(*seconds, compiled=False):
     timings = tuple(Timing((index,), each) for index, each in enumerate(seconds))
-    return Finished(Drawn(None, timings, None), sum(seconds), compiled, False)
+    return Output([], timings, seconds=sum(seconds), has_compiled=compiled)
 
 
 def test_only_the_steps_that_a_drag_reruns_count():
     policy = PreviewPolicy("cpu")
-    policy.note_exact(content("bilateral", "exposure"), took(2.0, 0.01), 0)
-    assert policy.factor(content("bilateral", "exposure:stops=1"), zoom=1) == 1
-    assert policy.factor(content("bilateral:radius=1", "exposure"), zoom=1) < 1
+    policy.note_exact(*content("bilateral", "exposure"), took(2.0, 0.01), 0)
+    assert policy.scale(*content("bilateral", "exposure:stops=1"), zoom=1) == 1
+    assert policy.scale(*content("bilateral:radius=1", "exposure"), zoom=1) < 1
 
 
 def test_a_card_gets_previews_only_after_two_slow_frames_that_compiled_nothing():
     policy, factors = PreviewPolicy("cuda"), []
     for compiled in (True, False, False):
-        policy.note_exact(content("bilateral"), took(0.2, compiled=compiled), 0)
-        factors.append(policy.factor(content("bilateral:radius=1"), zoom=1))
+        policy.note_exact(*content("bilateral"), took(0.2, compiled=compiled), 0)
+        factors.append(policy.scale(*content("bilateral:radius=1"), zoom=1))
     assert factors == [1, 1, 0.25]
 
 
 @pytest.mark.parametrize(("fixed", "a_pixel", "divisor"), [(0.045, 1e-7, 16), (0, 1e-5, 48)])
 def test_a_preview_shrinks_to_a_blur_only_where_that_helps(fixed, a_pixel, divisor):
     policy, dragged = PreviewPolicy("cpu"), content("bilateral:radius=1")
-    policy.note_exact(content("bilateral"), took(24e6 * a_pixel), 0)
+    policy.note_exact(*content("bilateral"), took(24e6 * a_pixel), 0)
     for _ in range(20):
-        factor = policy.factor(dragged, zoom=1)
-        policy.note_preview(dragged, factor, took(fixed + 24e6 * factor**2 * a_pixel))
+        factor = policy.scale(*dragged, zoom=1)
+        policy.note_preview(LARGE, factor, took(fixed + 24e6 * factor**2 * a_pixel))
     assert factor == 1 / divisor

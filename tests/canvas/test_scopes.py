@@ -7,18 +7,18 @@ from PySide6.QtWidgets import QDockWidget, QLabel, QMainWindow
 
 from culens.engine.scopes import Scope, histogram_heights
 from culens.image import Image, Metadata
+from culens.render.probes import ScopeVertices, StepHistogram
 from culens.ui.canvas.route import Route
 from culens.ui.scopes.panel import ScopesPanel
 from culens.ui.scopes.placement import place
-from culens.ui.scopes.step_histogram import StepHistogram
 from tests.support.canvas import drag, noise, screen_of, steps
 
 
 def vertices(driver):
     driver.wait()
     driver.canvas.makeCurrent()
-    scope, buffer = driver.canvas.pipeline.graphics.vertices.ready
-    found = np.empty((scope.vertex_count, 4), np.float32)
+    probe, buffer = driver.canvas.pipeline.graphics.buffers[ScopeVertices].ready
+    found = np.empty((probe.scope.vertex_count, 4), np.float32)
     buffer.read_into(found)
     return found
 
@@ -65,7 +65,7 @@ def test_the_vertices_match_numpy_and_follow_a_drag(routed, show_panel, scope):
         assert np.allclose(found[:, 3], shares.ravel(), rtol=1e-5, atol=0)
         bins = (found[:, :3] * scope.value).astype(int)[:, ::-1]
         assert np.array_equal(bins, list(np.ndindex(shares.shape)))
-    buffer = routed.canvas.pipeline.graphics.vertices.ready[1]
+    buffer = routed.canvas.pipeline.graphics.buffers[ScopeVertices].ready[1]
     assert buffer.on_device == (routed.route is Route.ZERO_COPY)
     assert not routed.failures
     drawn = screen_of(panel.plot).astype(int)
@@ -160,21 +160,21 @@ def test_a_scope_behind_another_tab_costs_nothing(interop, open_canvas):
 
 
 def test_the_curve_gets_the_histogram_of_its_input(routed):
-    image, histogram = noise(40, 30), StepHistogram(routed.canvas)
-    histogram.follow(1)
+    image, counts = noise(40, 30), []
+    routed.canvas.pipeline.watch(counts.append, StepHistogram(1))
     for stops in (-1, 1):
         stack = steps(f"exposure:stops={stops}", "invert")
         routed.show(image, stack)
-        assert np.array_equal(histogram.counts, levels_of(routed.export(image, stack[:1])))
-    with routed.qtbot.assertNotEmitted(histogram.changed):
-        routed.show(image, stack[:1])
+        assert np.array_equal(counts[-1], levels_of(routed.export(image, stack[:1])))
+    routed.show(image, stack[:1])
+    assert len(counts) == 2
 
 
 def test_a_large_linear_image_is_sampled_as_the_curve_sees_it(driver):
-    pixels = np.full((900, 1200), 0.2, np.float32)
+    pixels, answers = np.full((900, 1200), 0.2, np.float32), []
     pixels[:, 600:] = 0.6
-    histogram = StepHistogram(driver.canvas)
-    histogram.follow(0)
+    driver.canvas.pipeline.watch(answers.append, StepHistogram(0))
     driver.show(Image(pixels, linear=True), steps("curves"))
-    assert np.flatnonzero(histogram.counts[0]).tolist() == [51, 153]
-    assert histogram.counts[0, 51] == histogram.counts[0, 153] < pixels.size / 4
+    (counts,) = answers
+    assert np.flatnonzero(counts[0]).tolist() == [51, 153]
+    assert counts[0, 51] == counts[0, 153] < pixels.size / 4

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
 
-from culens.document.jobs import Region
 from culens.image import Image
-from culens.ui.canvas.crop import AspectBox
+from culens.placement import Region
+from culens.render.sources import Still
 from culens.ui.canvas.crop_shape import resized
+from culens.ui.stack.tools import AspectBox
 from tests.support.canvas import as_rgba, drag, noise, steps
 
 # Fitted, it is shown at 200%.
@@ -24,7 +25,7 @@ def crops(driver):
     def change(index, rectangle, dragging):
         seen.append((index, rectangle, dragging))
         step = "crop:x={},y={},width={},height={}".format(*rectangle)
-        driver.canvas.set_content(IMAGE, steps("invert", step), dragging)
+        driver.canvas.set_content(Still(IMAGE), steps("invert", step), dragging)
 
     driver.canvas.crop_changed.connect(change)
     change(1, (20, 30, 60, 40), False)

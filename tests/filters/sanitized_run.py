@@ -4,14 +4,14 @@ import numpy as np
 
 from culens import Image
 from culens.engine import native
-from culens.engine.base import Display, Frame
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
+from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.cuda.stages import rehearse, run_stages, stand_in
 from culens.engine.levels import levels_of
-from culens.engine.plan import plan
+from culens.engine.plan import pending, plan
+from culens.engine.sinks import Screen
 from culens.samples import UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings, typical
@@ -39,24 +39,19 @@ def main():
             for kind in by_name().values():
                 steps += map(Step, settings(kind) if depth == "uint8" else [typical(kind)])
             steps.append(Step(by_name()["median"](radius=5)))
-            needs = (
-                rehearse(p := plan((s,), traits), 0, stand_in(p[0].result, traits.depth))
-                for s in steps
-            )
+            nodes = [pending(plan((step,), traits))[0] for step in steps]
+            needs = (rehearse(node, stand_in(node.traits, traits.depth)) for node in nodes)
             queue.library.get_all({variant for need in needs for variant in need.variants})
-            for step in steps:
-                stages = plan((step,), traits)
-                target = queue.image(stages[0].result, pixels.dtype)
-                run_stages(queue, stages, source, target)
-                assert np.isfinite(
-                    layout.download(queue, target, stages[0].result, pixels.dtype)
-                ).all()
+            for node in nodes:
+                target = queue.image(node.traits, pixels.dtype)
+                run_node(queue, node, [source], target)
+                assert np.isfinite(layout.download(queue, target, node.traits, pixels.dtype)).all()
                 count += 1
             frame = queue.image(traits._replace(width=31, height=13), UINT8)
-            reduce_to_screen(queue, source, screen_target(frame, None, traits, Display((0.1, 0.9))))
+            reduce_to_screen(queue, source, screen_target(frame, traits, (0.1, 0.9), None))
             levels = levels_of(size)
             address = device.allocate(levels[-1].end)
-            halve_frame(queue, Frame(address, *size, on_device=True, halvings=len(levels) - 1))
+            halve_frame(queue, Screen(address, size, on_device=True, halvings=len(levels) - 1))
             queue.stream.synchronize()
     print(f"{count} settings ran")
 

@@ -13,6 +13,7 @@ from tests.filters.references import REFERENCES
 from tests.filters.references.families import colour_of
 from tests.filters.references.maths import luma, white_level
 from tests.filters.tolerances import ARITHMETIC, assert_near
+from tests.support.rendering import render_still
 
 FILTERS = by_name()
 LAYOUTS = [(depth, count) for depth in ("uint8", "uint16", "float32") for count in (1, 2, 3, 4)]
@@ -43,7 +44,7 @@ def settings_for(name, engine, depth, count):
 
 def run(engine, pixels, *filters, opacity=1, depth=None):
     steps = tuple(Step(filter, opacity=opacity) for filter in filters)
-    return engine.render(Image(pixels), steps, depth).pixels
+    return render_still(engine, Image(pixels), steps, depth).pixels
 
 
 def wanted(pixels, filter):

@@ -8,13 +8,13 @@ import pytest
 
 from culens.encoding import SRGB
 from culens.engine import light
-from culens.engine.base import Display, Frame
 from culens.engine.cuda import compiler, layout, resident
+from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.cuda.stages import rehearse, stand_in
-from culens.engine.plan import plan
+from culens.engine.plan import pending, plan
+from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
 from culens.placement import Placement
 from culens.samples import FLOAT32, UINT8
@@ -30,8 +30,9 @@ def variants_of(kind):
     for depth, alpha in (UINT8, False), (FLOAT32, True):
         traits = Traits(640, 480, 3, alpha, depth, SRGB, emits_light=alpha)
         for filter in settings(kind):
-            stages = plan((Step(filter, opacity=0.5 if kind.name == "flip" else 1),), traits)
-            for variant in rehearse(stages, 0, stand_in(stages[0].result, depth)).variants:
+            step = Step(filter, opacity=0.5 if kind.name == "flip" else 1)
+            (node,) = pending(plan((step,), traits))
+            for variant in rehearse(node, stand_in(node.traits, depth)).variants:
                 found.setdefault(variant.kernel.name, variant)
     return found
 
@@ -62,11 +63,11 @@ def test_the_engine_s_own_kernels_compile():
     floats, array = stand_in(traits, FLOAT32), layout.contiguous(0, traits, np.dtype("f2"))
     layout.gather(need, array, floats)
     layout.scatter(need, floats, array)
-    shown = screen_target(stand_in(traits, UINT8), floats, traits, Display((0, 2)))
+    shown = screen_target(stand_in(traits, UINT8), traits, (0, 2), floats)
     reduce_to_screen(need, floats, shown)
     need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
     need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
-    halve_frame(need, Frame(0, 64, 48, on_device=True, halvings=3))
+    halve_frame(need, Screen(0, (64, 48), on_device=True, halvings=3))
     layout.copy_picked(need, array, Placement().picks(traits.size), array)
     assert len(need.variants) == 7
     for variant in need.variants:

@@ -9,6 +9,7 @@ from culens.errors import FileError
 from culens.filters import Lut
 from culens.stack import Step
 from tests.filters.pictures import picture
+from tests.support.rendering import render_still
 
 SWAP = "LUT_3D_SIZE 2\n" + "".join(
     f"{b}.0 {r}.0 {g}.0\n" for b, g, r in itertools.product((0, 1), repeat=3)
@@ -25,7 +26,7 @@ def lut(tmp_path):
 
 
 def run(engine, pixels, filter):
-    return engine.render(Image(pixels), (Step(filter),)).pixels
+    return render_still(engine, Image(pixels), (Step(filter),)).pixels
 
 
 def by_barycentres(lattice, colour):

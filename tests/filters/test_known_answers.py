@@ -9,12 +9,13 @@ from culens.encoding import SRGB
 from culens.filters import WhiteBalance
 from culens.stack import as_step
 from tests.filters.pictures import picture, unit
+from tests.support.rendering import render_still
 
 
 @pytest.fixture
 def run(engine):
     def run(pixels, *steps, **meaning):
-        return engine.render(Image(pixels, **meaning), tuple(map(as_step, steps))).pixels
+        return render_still(engine, Image(pixels, **meaning), tuple(map(as_step, steps))).pixels
 
     return run
 

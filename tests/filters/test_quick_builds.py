@@ -14,6 +14,7 @@ from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
 from tests.filters.test_compiling import variants_of
+from tests.support.rendering import render_still
 
 FILTERS = by_name()
 
@@ -21,7 +22,7 @@ FILTERS = by_name()
 def assert_builds_agree(device, monkeypatch, filters, pixels, dtype):
     def rendered():
         engine, image = CudaEngine(device), Image(pixels)
-        return [engine.render(image, (Step(filter),), dtype).pixels for filter in filters]
+        return [render_still(engine, image, (Step(filter),), dtype).pixels for filter in filters]
 
     def get_in_a_hurry(variant):
         hurried.hurry([variant])
@@ -31,7 +32,7 @@ def assert_builds_agree(device, monkeypatch, filters, pixels, dtype):
     optimised, hurried = rendered(), Library(device)
     monkeypatch.setattr(device, "is_cached", lambda program: False)
     with shared_queue(device) as queue:
-        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_in_a_hurry))
+        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_in_a_hurry, has=hurried.has))
     for filter, quick, wanted in zip(filters, rendered(), optimised, strict=True):
         differing = np.count_nonzero(quick.view(np.uint8) != wanted.view(np.uint8))
         assert not differing, f"{filter}: by up to {np.abs(quick.astype(float) - wanted).max()}"

@@ -14,7 +14,9 @@ from PySide6.QtWidgets import QApplication
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.image import Image
+from culens.render.sources import Still
 from culens.stack import Step, parse_step
+from tests.support.rendering import render_still
 
 
 def steps(*texts):
@@ -55,11 +57,11 @@ class Driver:
         self.qtbot.waitUntil(condition or (lambda: self.canvas.is_idle), timeout=120_000)
 
     def show(self, image, stack=(), dragging=False):
-        self.canvas.set_content(image, stack, dragging)
+        self.canvas.set_content(Still(image), stack, dragging)
         self.wait()
 
     def export(self, image, stack):
-        return as_rgba(self.canvas.engine.render(image, stack, np.uint8).pixels)
+        return as_rgba(render_still(self.canvas.engine, image, stack, np.uint8).pixels)
 
     def picture(self):
         """The part of the screen that the whole result covers."""

@@ -16,6 +16,7 @@ from culens.stack import step_text
 from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
+from tests.support.rendering import render_still
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 _PATIENCE_SECONDS = 120
@@ -87,7 +88,9 @@ class User:
     def rendered(self, stack=None):
         """A fresh render of the document's stack, or of another."""
         stack = self.editor.stack if stack is None else steps(*stack)
-        return as_rgba(self.canvas.engine.render(self.document.image, stack, np.uint8).pixels)
+        return as_rgba(
+            render_still(self.canvas.engine, self.document.image, stack, np.uint8).pixels
+        )
 
     def sees(self, *stack):
         return np.array_equal(self.pixels(), self.rendered(stack))
@@ -204,3 +207,8 @@ class User:
             QTest.qWait(300)
             shot = self.window.screen().grabWindow(0, *self.window.geometry().getRect())
             assert shot.save(str(Path(folder) / f"{name}.png"))
+
+
+def shows_newest(handle):
+    window = handle._window
+    return window.session.document.time == len(handle._source) - 1 and window.is_idle

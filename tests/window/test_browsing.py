@@ -11,7 +11,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QApplication
 
 import culens
-from culens.document import image_cache
+from culens.render.sources import Still
 from culens.ui.exchange import as_qimage
 from tests.support.canvas import noise, screen_of
 from tests.support.window import LEFT, NO_KEYS, wait
@@ -63,7 +63,7 @@ def test_a_comparison_stays_on_from_image_to_image(start, photos):
 def test_the_next_image_is_read_ahead(user, photos, monkeypatch):
     wait(lambda: user.window.filmstrip.thumbnails)
     user.settle()
-    monkeypatch.setattr(image_cache, "read_frames", lambda *what, **how: 1 / 0)
+    monkeypatch.setattr("culens.render.sources.read_frames", lambda *what, **how: 1 / 0)
     user.press("Right")
     assert shows(user, photos[1])
 
@@ -218,6 +218,14 @@ def test_an_animation_plays_through_the_stack(start, tmp_path):
     assert user.document.image._metadata.frame == (frame - 1) % 3
 
 
+def test_an_animation_goes_on_after_a_stall_of_a_whole_loop(start, tmp_path):
+    user = start(frames_file(tmp_path / "a.gif", duration=30))
+    for _ in range(2):
+        user.document.seek(user.document.source, shown := user.document.time)
+        wait(lambda shown=shown: user.document.time != shown)
+        user.settle()
+
+
 def test_pages_are_stepped_through(start, tmp_path):
     user = start(frames_file(tmp_path / "pages.tif"))
     assert not user.window.go_menu.player.isEnabled()
@@ -228,12 +236,12 @@ def test_pages_are_stepped_through(start, tmp_path):
 
 def test_an_image_in_memory_is_replaced_and_keeps_stack_zoom_and_position(start):
     user = start(stack=("invert",))
-    user.session.browser.show(noise(64, 48), "Array")
+    user.session.browser.show(Still(noise(64, 48)), "Array")
     user.settle()
     user.canvas.zoom_to(40, (50, 50))
     area, cards = user.canvas.view.area(), list(user.cards)
     for seed in range(1, 20):
-        user.document.update(newest := noise(64, 48, seed=seed))
+        user.document.seek(Still(newest := noise(64, 48, seed=seed)), 0)
     assert np.array_equal(user.pixels()[..., :3], 255 - newest.pixels)
     assert (user.canvas.view.area(), user.cards) == (area, cards)
 

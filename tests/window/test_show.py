@@ -11,12 +11,14 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 import culens
-from culens.document.jobs import Region
+from culens.placement import Region
 from culens.qt import Viewer
-from tests.support.canvas import as_rgba
+from culens.render.probes import Values
+from tests.support.canvas import as_rgba, gate
 from tests.support.canvas import noise as noise_image
 from tests.support.device_arrays import OnCard
-from tests.support.window import wait
+from tests.support.rendering import render_still
+from tests.support.window import shows_newest, wait
 
 
 def noise(*size, seed=0):
@@ -37,7 +39,7 @@ def show(themed, qtbot):
 
 
 def seen(handle):
-    wait(lambda: handle._window.is_idle and handle._relay.is_idle)
+    wait(lambda: shows_newest(handle))
     return handle._window.canvas.texture_pixels()
 
 
@@ -86,11 +88,10 @@ def test_a_float_range_is_fitted_and_the_values_stay_true(card, show, on_card, t
     assert np.array_equal(seen(handle)[5, :, 0], np.arange(256).clip(40, 140))
 
     canvas, readings = handle._window.canvas, []
-    canvas.pipeline.read.connect(lambda _, reading: readings.append(reading))
-    canvas.watch("test", Region(70, 3, 1, 1))
+    canvas.pipeline.watch(readings.append, Values(Region(70, 3, 1, 1)))
     reading = wait(lambda: readings and readings[-1])
     assert [reading.source.item(), reading.result.item()] == pytest.approx([30, 30], abs=1e-4)
-    exported = canvas.engine.render(handle._window.session.document.image, ()).pixels
+    exported = render_still(canvas.engine, handle._window.session.document.image, ()).pixels
     assert np.allclose(exported[5].ravel(), field[5].clip(0, 100), atol=1e-4)
 
 
@@ -155,3 +156,48 @@ def test_the_viewer_widget_shows_arrays_and_reports_failures(qtbot):
         viewer.set_steps("crop:x=99")
     assert "outside the 40×30 image" in failure.args[0]
     assert np.array_equal(viewer._canvas.texture_pixels(), as_rgba(255 - pixels))
+
+
+def test_update_does_not_wait_for_the_frame(show):
+    held = gate()
+    held.is_open.set()
+    handle = show(noise(16, 12), held, engine="cpu")
+    held.is_open.clear()
+    for seed in range(1, 20):
+        handle.update(noise(16, 12, seed=seed))
+    assert not shows_newest(handle)
+    held.is_open.set()
+    assert np.array_equal(seen(handle), as_rgba(noise(16, 12, seed=19)))
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "shown = culens.show(pixels, Litter(), engine='cpu', block=False); update = shown.update",
+        """application = QApplication([]); shown = culens.qt.Viewer(engine='cpu'); shown.show()
+shown.set_steps(Litter()); update = shown.set_image""",
+    ],
+    ids=["show", "Viewer"],
+)
+def test_cycles_are_collected_on_the_gui_thread_only(start, tmp_path):
+    script = f"""import gc, threading, culens.qt, numpy
+from culens.filters.framework.filter import Filter
+from PySide6.QtWidgets import QApplication
+class Litter(Filter):
+    def on_cpu(self, pixels, traits, rounded):
+        for _ in range(20_000):
+            cycle = []
+            cycle.append(cycle)
+        frames.append(1)
+        return pixels
+pixels, frames, threads = numpy.zeros((8, 8), "u1"), [], set()
+{start}
+gc.callbacks.append(lambda *_: threads.add(threading.current_thread().name))
+while len(frames) < 20 or not threads:
+    update(pixels)
+    QApplication.processEvents()
+print(*threads)
+"""
+    (path := tmp_path / "script.py").write_text(script)
+    ran = subprocess.run([sys.executable, path], capture_output=True, text=True, timeout=90)
+    assert (ran.stdout, ran.stderr) == ("MainThread\n", "")

@@ -10,7 +10,7 @@ import culens
 from culens.assets import SAMPLE
 from examples.embedded import Defocus
 from tests.support.canvas import as_rgba
-from tests.support.window import wait
+from tests.support.window import shows_newest, wait
 
 
 def photograph(widget, name):
@@ -48,7 +48,7 @@ def test_the_simulation_reaches_the_screen(themed):
     window.setGeometry(0, 0, 1600, 900)
     for _ in range(100):
         handle.update(field := next(fields))
-    wait(lambda: window.is_idle and handle._relay.is_idle)
+    wait(lambda: shows_newest(handle))
     wanted = culens.apply(field.get(), *STEPS, engine="cpu").clip(0, 1) * 255
     shown, route = window.canvas.texture_pixels()[..., :3], window.canvas.report.route
     photograph(window, "simulation")

@@ -15,6 +15,7 @@ import culens
 from culens.document import browser
 from culens.document.storage.edits import load_edits, save_edits
 from culens.image import Metadata
+from culens.render.sources import Still
 from culens.ui import player
 from culens.ui.theme import ACCENT
 from tests.files.pictures import noise, save, save_frames
@@ -47,7 +48,7 @@ def test_an_exrs_display_window_is_fitted_and_its_light_is_seen(start):
     pixels = np.tile(np.float32([0.5, 0, 0, 0]), (20, 30, 1))
     metadata = Metadata(display_window=(-30, -20, 30, 20), emits_light=True)
     user = start()
-    user.session.browser.show(culens.Image(pixels, linear=True, _metadata=metadata), "glow")
+    user.session.browser.show(Still(culens.Image(pixels, linear=True, _metadata=metadata)), "glow")
     assert user.pixels()[0, 0].tolist() == [255, 0, 0, 128]
     area, pane = user.canvas.view.area(), user.canvas.view.pane
     assert area[:2] == pytest.approx((pane[0] / 2, pane[1] / 2), abs=1)
@@ -200,3 +201,20 @@ def test_a_folder_that_is_made_again_is_still_watched(user, photos):
     wait(lambda: np.array_equal(user.document.image.pixels, noise()))
     save(photos[0].with_name("newer.png"), noise())
     wait(lambda: len(user.session.browser.playlist.paths) == 3)
+
+
+def test_the_screen_itself_follows_a_drag(start, tmp_path):
+    """A grab of the widget would paint it anew, so this reads the X server's pixels."""
+    culens.write(tmp_path / "grey.png", np.full((60, 80, 3), 100, np.uint8))
+    user = start(tmp_path / "grey.png", stack=["exposure"])
+    middle = user.canvas.mapTo(user.window, user.canvas.rect().center())
+
+    def on_screen():
+        shot = user.window.screen().grabWindow(user.window.winId()).toImage()
+        return shot.pixelColor(middle * shot.devicePixelRatio()).red()
+
+    for stops in 1, -1, 2:
+        user.slide(0, "stops", stops, release=False)
+        wanted = user.pixels()[0, 0, 0]
+        assert wanted != 100
+        wait(lambda wanted=wanted: on_screen() == wanted)

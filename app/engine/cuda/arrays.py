@@ -7,25 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.encoding import SRGB
+from culens.engine import native
 from culens.engine.cuda import driver, layout
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.queue import Queue
-from culens.engine.cuda.stages import run_stages
-from culens.engine.plan import Stage, picks_of, plan
+from culens.engine.plan import result_traits
+from culens.engine.sinks import Strided
 from culens.errors import UsageError
-from culens.filters.framework.traits import Traits
-from culens.image import check_pixels
-from culens.placement import Picks, Placement
-from culens.samples import FLOAT32, NATIVE_TYPES, DType
+from culens.image import Image, check_pixels
+from culens.samples import Array, DType
 from culens.stack import Stack
 
 _DLPACK_CUDA = 2
 _DLPACK_MANAGED = 13
 
 
-class View(NamedTuple):
+class ArrayView(NamedTuple):
     """A device array in its own order of axes."""
 
     address: int
@@ -34,17 +32,15 @@ class View(NamedTuple):
     dtype: DType
     owner: object
 
-    def strided(self, channels_first: bool, bgr: bool) -> layout.Strided:
+    def strided(self, channels_first: bool, bgr: bool) -> Strided:
         first = int(channels_first and len(self.shape) == 3)
         shape = self.shape[first:] + self.shape[:first]
         check_pixels(shape, self.dtype)
         height, width, count = (*shape, 1)[:3]
         down, across, deep = (*self.strides[first:], *self.strides[:first], 1)[:3]
-        return layout.Strided(
-            self.address, (height, width, count), (down, across, deep), self.dtype, bgr
-        )
+        return Strided(self.address, (height, width, count), (down, across, deep), self.dtype, bgr)
 
-    def overlaps(self, other: "View") -> bool:
+    def overlaps(self, other: "ArrayView") -> bool:
         (start, end), (other_start, other_end) = self._extent(), other._extent()
         return start < other_end and other_start < end
 
@@ -113,7 +109,7 @@ def device_of(array: Any) -> Device:
     return driver.open_device(int(array.__dlpack_device__()[1]) if has_dlpack else None)
 
 
-def view_of(array: Any, queue: Queue) -> View:
+def view_of(array: Any, queue: Queue) -> ArrayView:
     """Work on the queue from here on comes after the work that produces the array."""
     if hasattr(array, "__dlpack__") and not isinstance(array, Exported):
         from cuda.core.utils import StridedMemoryView
@@ -125,78 +121,51 @@ def view_of(array: Any, queue: Queue) -> View:
             shape, dtype = tuple(view.shape), np.dtype(view.dtype)
         except (BufferError, TypeError, NotImplementedError) as error:
             raise UsageError(f"this device array cannot be used: {error}") from error
-        return View(view.ptr, shape, view.strides or _packed_strides(shape), dtype, view)
+        return ArrayView(view.ptr, shape, view.strides or _packed_strides(shape), dtype, view)
 
     interface = array.__cuda_array_interface__
     shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
     # Many producers name no stream and work on one all the same.
     queue.device.synchronize()
     strides = tuple(step // dtype.itemsize for step in interface.get("strides") or ())
-    return View(int(interface["data"][0]), shape, strides or _packed_strides(shape), dtype, array)
+    return ArrayView(
+        int(interface["data"][0]), shape, strides or _packed_strides(shape), dtype, array
+    )
 
 
-def traits_of(array: layout.Strided) -> Traits:
-    height, width, count = array.shape
-    depth = array.dtype if array.dtype in NATIVE_TYPES else FLOAT32
-    return Traits(width, height, 1 if count < 3 else 3, count % 2 == 0, depth, SRGB)
+class _Borrowed(layout.CardPixels):
+    def __init__(self, device: Device, array: Strided, owner: object) -> None:
+        self.device, self.array, self._owner = device, array, owner
+        self.shape, self.dtype = array.shape, array.dtype
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        raise UsageError("a device array stays on the card")
 
 
-def apply_on_device(array: Any, stack: Stack, channels_first: bool, bgr: bool, out: Any) -> Any:
-    with shared_queue(device_of(array)) as queue:
+def borrowed_image(device: Device, array: Strided, owner: object = None) -> Image:
+    """Over the caller's memory, without a copy."""
+    return Image(_Borrowed(device, array, owner))  # type: ignore[arg-type]
+
+
+def source_and_sink(
+    device: Device, array: Any, stack: Stack, channels_first: bool, bgr: bool, out: Any
+) -> tuple[Image, Strided, Any]:
+    """For `culens.apply`. The last is the array behind the sink: `out`, or else a new one."""
+    with shared_queue(device) as queue:
         given = view_of(array, queue)
-        incoming = given.strided(channels_first, bgr)
-        traits = traits_of(incoming)
-        stages = plan(stack, traits)
-        result = stages[-1].result
-
+        image = borrowed_image(device, given.strided(channels_first, bgr), given)
+        result = result_traits(stack, native.traits_of(image))
         shape: tuple[int, ...] = (result.height, result.width)
         if len(given.shape) == 3 or result.channels > 1:
             shape = (result.channels, *shape) if channels_first else (*shape, result.channels)
-        in_place = False
         if out is None:
             out = DeviceArray(queue, shape, given.dtype)
-            wanted = View(out._address, shape, _packed_strides(shape), given.dtype, out)
-        else:
-            wanted = view_of(out, queue)
-            check_out(wanted.shape, wanted.dtype, shape, given.dtype)
-            in_place = wanted.overlaps(given)
-        outgoing = wanted.strided(channels_first, bgr)
-
-        if given.dtype not in NATIVE_TYPES and (picks := picks_of(stages)):
-            _copy(queue, incoming, picks, outgoing, in_place)
-        else:
-            _filter(queue, incoming, stages, outgoing, in_place)
-        queue.stream.synchronize()
-        return out
-
-
-def _filter(
-    queue: Queue, given: layout.Strided, stages: list[Stage], wanted: layout.Strided, in_place: bool
-) -> None:
-    traits, borrowed = stages[0].traits, []
-    if (source := given.as_surface()) is None:
-        borrowed.append(source := queue.image(traits, traits.depth))
-        layout.gather(queue, given, source)
-    if (target := wanted.as_surface()) and not in_place:
-        run_stages(queue, stages, source, target)
-    else:
-        borrowed.append(target := queue.image(stages[-1].result, traits.depth))
-        run_stages(queue, stages, source, target)
-        layout.scatter(queue, target, wanted)
-    for surface in borrowed:
-        queue.release(surface)
-
-
-def _copy(
-    queue: Queue, given: layout.Strided, picks: Picks, wanted: layout.Strided, in_place: bool
-) -> None:
-    queue.arena.start_step()
-    if in_place:
-        address = queue.arena.take(math.prod(wanted.shape) * wanted.dtype.itemsize)
-        between = layout.contiguous(address, traits_of(wanted), wanted.dtype)
-        layout.copy_picked(queue, given, picks, between)
-        given, picks = between, Placement().picks((wanted.shape[1], wanted.shape[0]))
-    layout.copy_picked(queue, given, picks, wanted)
+            wanted = ArrayView(out._address, shape, _packed_strides(shape), given.dtype, out)
+            return image, wanted.strided(channels_first, bgr), out
+        wanted = view_of(out, queue)
+    check_out(wanted.shape, wanted.dtype, shape, given.dtype)
+    sink = wanted.strided(channels_first, bgr)._replace(overlaps_source=wanted.overlaps(given))
+    return image, sink, out
 
 
 def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own: DType) -> None:

@@ -1,31 +1,36 @@
-"""Times a frame's stages on the card."""
+"""Times a frame's nodes on the card."""
 
 import itertools
 
-from culens.engine.cuda.device import Event
+from culens.engine.cuda.device import TimingEvent
 from culens.engine.cuda.queue import Queue
+
+Indices = tuple[int, ...]
 
 
 class Clock:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
-        self._events: list[Event] = []
-        self._marks: list[tuple[Event, float]] = []
+        self._events: list[TimingEvent] = []
+        self._laps: list[tuple[Indices, TimingEvent, float]] | None = None
 
     def start(self) -> None:
-        self._marks = []
-        self.lap()
+        self._laps = []
+        self.lap(())
 
-    def lap(self) -> None:
-        if len(self._events) == len(self._marks):
-            self._events.append(self._queue.device.new_event())
-        event = self._events[len(self._marks)]
-        event.record(self._queue.stream)
-        self._marks.append((event, self._queue.loading_seconds))
+    def lap(self, indices: Indices) -> None:
+        """Ends the lap of these steps. It does nothing unless the clock has been started."""
+        if self._laps is not None:
+            if len(self._events) == len(self._laps):
+                self._events.append(self._queue.device.new_event())
+            event = self._events[len(self._laps)]
+            event.record(self._queue.stream)
+            self._laps.append((indices, event, self._queue.loading_seconds))
 
-    def seconds(self) -> list[float]:
-        """Of each lap, once the stream has finished. Compiling is no part of a filter's time."""
+    def stop(self) -> list[tuple[Indices, float]]:
+        """Each lap's seconds, without compiling. The stream must have finished."""
+        laps, self._laps = self._laps or [], None
         return [
-            max(start.time_till(end) / 1000 - (loaded - loading), 0.0)
-            for (start, loading), (end, loaded) in itertools.pairwise(self._marks)
+            (indices, max(start.time_till(end) / 1000 - (loaded - loading), 0.0))
+            for (_, start, loading), (indices, end, loaded) in itertools.pairwise(laps)
         ]

@@ -18,7 +18,7 @@ class Stream(Protocol):
     def synchronize(self) -> None: ...
 
 
-class Event(Protocol):
+class TimingEvent(Protocol):
     def record(self, stream: Any) -> Any: ...
 
     def time_till(self, later: Any) -> float:
@@ -77,7 +77,7 @@ class Device(ABC):
     def new_stream(self) -> Stream: ...
 
     @abstractmethod
-    def new_event(self) -> Event: ...
+    def new_event(self) -> TimingEvent: ...
 
     @abstractmethod
     def synchronize(self) -> None:

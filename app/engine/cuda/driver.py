@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from culens.engine.cuda import compiler
-from culens.engine.cuda.device import Device, Event, Launcher, Stream
+from culens.engine.cuda.device import Device, Launcher, Stream, TimingEvent
 from culens.engine.cuda.program import Program
 from culens.errors import CudaError, NotEnoughMemoryError
 from culens.filters.framework.gpu import Pair
@@ -146,8 +146,8 @@ class _Card(Device):
         self._held.append(stream)
         return stream
 
-    def new_event(self) -> Event:
-        event: Event = self._cuda.Event()
+    def new_event(self) -> TimingEvent:
+        event: TimingEvent = self._cuda.Event()
         self._held.append(event)
         return event
 

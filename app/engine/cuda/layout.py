@@ -1,17 +1,17 @@
 """Moves pixels between arrays of any layout and the four-channel surfaces that kernels use."""
 
 import struct
-from typing import NamedTuple
 
 import numpy as np
 
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.queue import Queue
+from culens.engine.sinks import Strided
 from culens.filters.framework.arguments import PIXEL_TYPES, Record, Surface, constant, plain
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.image import Elsewhere
-from culens.placement import Picks
+from culens.image import DevicePixels
+from culens.placement import Picks, Placement
 from culens.samples import NATIVE_TYPES, Array, DType, full_range
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
@@ -21,29 +21,28 @@ _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _FLOATS = {2: "Half", 4: "float", 8: "double"}
 
 
-class Strided(NamedTuple):
-    """An array in device memory, seen as (height, width, channels)."""
-
-    address: int
-    shape: tuple[int, int, int]
-    strides: tuple[int, int, int]  # in elements
-    dtype: DType
-    bgr: bool = False
-
-    def as_surface(self) -> Surface | None:
-        """The same memory, if kernels can use it as it is."""
-        height, width, channels = self.shape
-        packed = channels == 4 and self.strides == (width * 4, 4, 1) and not self.bgr
-        if not packed or self.dtype not in NATIVE_TYPES or self.address % 16:
-            return None
-        return Surface(self.address, (width, height), PIXEL_TYPES[self.dtype], 4)
-
-
-class Resident(Elsewhere):
-    """An image's pixels that a renderer on the same card can use where they lie."""
+class CardPixels(DevicePixels):
+    """An image's pixels that the engine of the same card reads where they lie."""
 
     device: Device
-    surface: Surface
+    array: Strided
+
+
+def as_surface(array: Strided) -> Surface | None:
+    """The same memory, if kernels can use it as it is."""
+    height, width, count = array.shape
+    is_packed = count == 4 and array.strides == (width * 4, 4, 1) and not array.bgr
+    if not is_packed or array.dtype not in NATIVE_TYPES or array.address % 16:
+        return None
+    return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
+
+
+def surface_of(queue: Queue, array: Strided, traits: Traits) -> Surface:
+    """The same memory where that will do, and else a copy from the pool."""
+    if found := as_surface(array):
+        return Surface(found.address, found.size, found.stored, traits.device_channels)
+    gather(queue, array, surface := queue.image(traits, traits.depth))
+    return surface
 
 
 def contiguous(address: int, traits: Traits, dtype: DType) -> Strided:
@@ -61,10 +60,17 @@ def scatter(gpu: Gpu, source: Surface, array: Strided) -> None:
 
 def copy_picked(gpu: Gpu, source: Strided, picks: Picks, target: Strided) -> None:
     """Bit for bit, whatever the type."""
+    height, width, count = target.shape
+    if target.overlaps_source:
+        address = gpu.buffer(
+            "unsigned char", height * width * count * target.dtype.itemsize
+        ).address
+        between = Strided(address, target.shape, (width * count, count, 1), target.dtype)
+        copy_picked(gpu, source, picks, between)
+        source, picks = between, Placement().picks((width, height))
     if picks.transposed:
         source = source._replace(strides=(source.strides[1], source.strides[0], source.strides[2]))
     bits = np.dtype(f"u{source.dtype.itemsize}")
-    height, width, _ = target.shape
     gpu.launch(
         _COPY,
         (width, height),

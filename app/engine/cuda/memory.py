@@ -38,7 +38,9 @@ class Pool:
         return address
 
     def give_back(self, address: int) -> None:
-        self._idle.append(address)
+        """An address that it did not hand out, such as a caller's array, is ignored."""
+        if address in self._sizes:
+            self._idle.append(address)
 
     def start_frame(self) -> None:
         """Idle blocks that this frame does not use are the first to go when another is needed."""
@@ -105,21 +107,23 @@ class Results:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._returned: list[tuple[int, int]] = []
+        self._returned: list[tuple[int, int, bool]] = []
 
     def take(self, byte_count: int) -> int:
         if self._returned:
-            # Its last user may have left work on a stream of their own.
+            address, size, is_at_rest = self._returned.pop()
+            if size == byte_count and is_at_rest:
+                return address
             self._device.synchronize()
-            address, size = self._returned.pop()
             self.close()
             if size == byte_count:
                 return address
             self._device.free(address)
         return self._device.allocate(byte_count)
 
-    def give_back(self, address: int, byte_count: int) -> None:
-        self._returned.append((address, byte_count))
+    def give_back(self, address: int, byte_count: int, is_at_rest: bool = False) -> None:
+        """`is_at_rest` says that no work on it can be left on a stream of its last user's."""
+        self._returned.append((address, byte_count, is_at_rest))
 
     def close(self) -> None:
         while self._returned:

@@ -1,14 +1,14 @@
 """The two things that filters launch on: a stream, and a rehearsal that only takes notes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import Arena, Pool, Results, aligned
 from culens.errors import CudaError
-from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Members, Surface
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Buffer, Members, Surface
 from culens.filters.framework.gpu import Gpu, Kernel, Pair
 from culens.filters.framework.traits import Traits
 from culens.samples import Array, DType
@@ -25,6 +25,17 @@ class Queue(Gpu):
         self.arena = Arena(device)
         self.results = Results(device)
         self.loading_seconds = 0.0  # spent waiting for kernels to compile, in all
+        self.before_compiling: Callable[[], None] = lambda: None
+        # By id. Each array is held, so that no other gets its id.
+        self._tables: dict[int, tuple[Array, int]] = {}
+        self._idle_tables: dict[int, tuple[Array, int]] = {}
+
+    def start_frame(self) -> None:
+        """Lets go of the tables that the last frame did not read."""
+        for _, address in self._idle_tables.values():
+            self.pool.give_back(address)
+        self._tables, self._idle_tables = {}, self._tables
+        self.pool.start_frame()
 
     def image(self, traits: Traits, dtype: DType) -> Surface:
         """From the pool; give it back with `release`."""
@@ -34,6 +45,16 @@ class Queue(Gpu):
 
     def release(self, surface: Surface) -> None:
         self.pool.give_back(surface.address)
+
+    def table(self, element: str, values: Array) -> Buffer:
+        """One that is read-only stays on the card from frame to frame."""
+        if values.flags.writeable:
+            return super().table(element, values)
+        if not (known := self._tables.get(id(values)) or self._idle_tables.pop(id(values), None)):
+            known = values, self.pool.take(values.nbytes)
+            self._upload(known[1], values)
+        self._tables[id(values)] = known
+        return Buffer(f"const {element}", known[1])
 
     @contextmanager
     def answering_for(self, name: str) -> Iterator[None]:
@@ -53,13 +74,16 @@ class Queue(Gpu):
 
     def free_all(self) -> None:
         self.stream.synchronize()
+        self._tables, self._idle_tables = {}, {}
         self.pool.close()
         self.arena.close()
         self.results.close()
 
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
-        start = time.perf_counter()
-        launch = self.library.get(Variant(kernel, members, len(packed)))
+        start, variant = time.perf_counter(), Variant(kernel, members, len(packed))
+        if not self.library.has(variant):
+            self.before_compiling()
+        launch = self.library.get(variant)
         self.loading_seconds += time.perf_counter() - start
         launch(grid, kernel.block, self.stream, packed)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from culens.engine import native
 from culens.engine.cuda import layout
-from culens.engine.cuda.arrays import device_of, traits_of, view_of
+from culens.engine.cuda.arrays import borrowed_image, device_of, view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
@@ -24,14 +24,17 @@ _STRETCH = kernel(__file__, "stretch")
 Fit = Callable[[float, float], ValueRange | None]
 
 
-class _Pixels(layout.Resident):
+class _Pixels(layout.CardPixels):
     def __init__(self, queue: Queue, traits: Traits, dtype: np.dtype[Any]) -> None:
         stored = PIXEL_TYPES[traits.depth]
         byte_count = traits.width * traits.height * BYTES_OF[stored]
         address = queue.results.take(byte_count)
-        weakref.finalize(self, queue.results.give_back, address, byte_count)
+        weakref.finalize(self, queue.results.give_back, address, byte_count, True)
         self.device, self._traits = queue.device, traits
         self.surface = Surface(address, traits.size, stored, traits.device_channels)
+        self.array = layout.contiguous(
+            address, traits._replace(colours=3, alpha=True), traits.depth
+        )
         self.shape, self.dtype = (traits.height, traits.width, traits.channels), dtype
         self.value_range: ValueRange | None = None
 
@@ -51,7 +54,9 @@ def resident_image(array: Any, channels_first: bool, bgr: bool, fit: Fit) -> Ima
     with shared_queue(device_of(array)) as queue:
         given = view_of(array, queue)
         incoming = given.strided(channels_first, bgr)
-        pixels = _Pixels(queue, traits_of(incoming), given.dtype)
+        pixels = _Pixels(
+            queue, native.traits_of(borrowed_image(queue.device, incoming)), given.dtype
+        )
         layout.gather(queue, incoming, pixels.surface)
         if given.dtype.kind == "f" and (fitted := fit(*_range_of(queue, pixels.surface))):
             pixels.value_range, (low, high) = fitted, fitted

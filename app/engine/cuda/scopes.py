@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from culens.encoding import SRGB
-from culens.engine.base import Display, Memory
-from culens.engine.cuda.renderer import DeviceResult
+from culens.engine.cuda.queue import Queue
 from culens.engine.scopes import HISTOGRAM_REACH, LATTICE, Scope
+from culens.engine.sinks import Memory
 from culens.filters.framework.arguments import Buffer, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
+from culens.samples import ValueRange
 
 _COUNT_LEVELS = kernel(__file__, "count_levels", run=(8, 8))
 _COUNT_LATTICE = kernel(__file__, "count_lattice")
@@ -20,25 +21,24 @@ _BIN_VERTICES = kernel(__file__, "bin_vertices", block=(256, 1))
 _LATTICE_SCOPES = (Scope.WAVEFORM, Scope.VECTORSCOPE, Scope.CLOUD)
 
 
-def vertices_on_cuda(scope: Scope, result: DeviceResult, display: Display, target: Memory) -> None:
-    """The vertices are complete on return."""
-    queue = result.queue
-    with queue.device.current():
-        queue.arena.start_step()
-        if target.on_device:
-            vertices = Buffer("float4", target.address)
-        else:
-            vertices = queue.buffer("float4", scope.vertex_count)
-        launch_scope(queue, scope, result.surface, result.traits, display, vertices)
-        if not target.on_device:
-            queue.device.download(target.host_array(np.float32), vertices.address, queue.stream)
-        queue.stream.synchronize()
+def vertices_on_cuda(
+    queue: Queue, scope: Scope, source: Surface, traits: Traits, shown: ValueRange, target: Memory
+) -> None:
+    queue.arena.start_step()
+    if target.on_device:
+        vertices = Buffer("float4", target.address)
+    else:
+        vertices = queue.buffer("float4", scope.vertex_count)
+    launch_scope(queue, scope, source, traits, shown, vertices)
+    if not target.on_device:
+        queue.device.download(target.host_array(np.float32), vertices.address, queue.stream)
+    queue.stream.synchronize()
 
 
 def launch_scope(
-    gpu: Gpu, scope: Scope, source: Surface, traits: Traits, display: Display, vertices: Buffer
+    gpu: Gpu, scope: Scope, source: Surface, traits: Traits, shown: ValueRange, vertices: Buffer
 ) -> None:
-    low, high = display.range
+    low, high = shown
     encoding = SRGB if traits.encoding.is_linear else SRGB.linearised()
     counts = gpu.buffer("unsigned", scope.bin_count, zeroed=True)
     counting: dict[str, Any] = {

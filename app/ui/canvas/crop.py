@@ -1,33 +1,37 @@
-"""Crop handles on the canvas, and the choice of their aspect ratio."""
+"""Crop handles on the canvas."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import QComboBox, QWidget
 
-from culens.document.jobs import Region
 from culens.engine import native
 from culens.engine.plan import result_traits
 from culens.errors import CulensError
+from culens.placement import Region
 from culens.stack import Stack
 from culens.ui.canvas.crop_shape import Handle, moved, resized, with_aspect
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import Point
-
-if TYPE_CHECKING:
-    from culens.ui.canvas.widget import Canvas
+from culens.ui.canvas.viewport import Viewport
 
 _GRIP = 10
 _INSIDE: Handle = (0, 0)
-_RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
 
 
 class CropTool(Tool):
     hint = "Drag the edges, or draw a new frame · Enter ends · Esc cancels"
 
-    def __init__(self, canvas: "Canvas", index: int, rectangle: tuple[int, int, int, int]) -> None:
+    def __init__(
+        self,
+        canvas: Viewport,
+        index: int,
+        rectangle: tuple[int, int, int, int],
+        aspect: float | None,
+        changed: Callable[[int, object, bool], None],
+    ) -> None:
         super().__init__(canvas, index)
+        self._aspect, self._changed = aspect, changed
         self._given = self._at_start = Region(*rectangle)
         self._grip: tuple[Handle, Region, Point] | None = None
         self._has_moved = False
@@ -35,10 +39,10 @@ class CropTool(Tool):
     @property
     def bounds(self) -> tuple[int, int]:
         """The size of the step's input, which the canvas may not show yet."""
-        wishes = self.canvas.pipeline.wishes
         try:
-            assert wishes.image
-            return result_traits(wishes.stack, native.traits_of(wishes.image)).size
+            assert self.canvas.image
+            assert self.canvas.pane
+            return result_traits(self.canvas.pane.stack, native.traits_of(self.canvas.image)).size
         except CulensError:
             return self.canvas.view.size
 
@@ -65,9 +69,10 @@ class CropTool(Tool):
         if self._given != self._at_start:
             self._change(self._at_start, dragging=False)
 
-    def keep_aspect(self) -> None:
-        if self.canvas.crop_aspect:
-            self._change(with_aspect(self.region, self.canvas.crop_aspect, self.bounds), False)
+    def set_aspect(self, aspect: float | None) -> None:
+        self._aspect = aspect
+        if aspect:
+            self._change(with_aspect(self.region, aspect, self.bounds), False)
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
         match self._handle_at(position):
@@ -103,7 +108,7 @@ class CropTool(Tool):
         if handle == _INSIDE:
             region = moved(start, shift, self.bounds)
         else:
-            region = resized(start, handle, shift, self.canvas.crop_aspect, self.bounds)
+            region = resized(start, handle, shift, self._aspect, self.bounds)
         self._change(region, dragging=not finished)
 
     def paint(self, painter: QPainter) -> None:
@@ -128,7 +133,7 @@ class CropTool(Tool):
     def _change(self, region: Region, dragging: bool) -> None:
         self._given = region
         self.canvas.update()
-        self.canvas.crop_changed.emit(self.index, tuple(region), dragging)
+        self._changed(self.index, tuple(region), dragging)
 
     def _frame(self) -> QRectF:
         x, y, width, height = self.region
@@ -150,25 +155,3 @@ class CropTool(Tool):
 def _side_at(at: float, low: float, high: float) -> int:
     distance, side = min((abs(at - low), -1), (abs(at - high), 1))
     return side if distance <= _GRIP else 0
-
-
-class AspectBox(QComboBox):
-    def __init__(self, canvas: "Canvas", parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self._canvas = canvas
-        self.setAccessibleName("Aspect ratio")
-        self.addItem("Free")
-        self.addItem("As the image")
-        for width, height in _RATIOS:
-            self.addItem(f"{width}:{height}", width / height)
-        if canvas.crop_aspect:
-            self.setCurrentIndex(max(self.findData(canvas.crop_aspect), 1))
-        self.currentIndexChanged.connect(self._choose)
-
-    def _choose(self, index: int) -> None:
-        aspect, image = self.currentData(), self._canvas.pipeline.wishes.image
-        if index == 1 and image:
-            tool = self._canvas.tool
-            size = tool.bounds if isinstance(tool, CropTool) else native.traits_of(image).size
-            aspect = size[0] / size[1]
-        self._canvas.set_crop_aspect(aspect)

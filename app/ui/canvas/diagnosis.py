@@ -42,7 +42,7 @@ def diagnose() -> Diagnosis:
     except CudaError as error:
         cuda_problem = str(error)
 
-    opengl = _probe_opengl()
+    opengl = _try_opengl()
     found.gl_renderer, found.gl_version = opengl.get("renderer"), opengl.get("version")
     found.gpu = opengl.get("gpu", found.gpu)
     if "problem" in opengl:
@@ -75,20 +75,20 @@ def sharing_remedy(renderer: str) -> str:
     return f"Put OpenGL on the NVIDIA card: {_OFFLOAD} culens"
 
 
-def _probe_opengl() -> dict[str, str]:
+def _try_opengl() -> dict[str, str]:
     """In a process of its own, because Qt aborts where it cannot open a display."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
         return {"problem": "there is no display"}
-    command = [sys.executable, "-m", "culens.ui.canvas.probe"]
+    command = [sys.executable, "-m", "culens.ui.canvas.trial"]
     try:
-        probe = subprocess.run(
+        trial = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=_PROBE_SECONDS
         )
     except subprocess.TimeoutExpired:
         return {"problem": "the display does not answer"}
-    if probe.returncode:
-        lines = probe.stderr.strip().splitlines() or [f"status {probe.returncode}"]
+    if trial.returncode:
+        lines = trial.stderr.strip().splitlines() or [f"status {trial.returncode}"]
         cause = lines[-1] if lines[0].startswith("Traceback") else lines[0]
         return {"problem": f"Qt cannot open the display ({cause})"}
-    findings: dict[str, str] = json.loads(probe.stdout.splitlines()[-1])
+    findings: dict[str, str] = json.loads(trial.stdout.splitlines()[-1])
     return findings

@@ -8,7 +8,7 @@ from OpenGL import GL
 from culens.engine.levels import level_for
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
-from culens.ui.canvas.picture import Picture, Size, Texture
+from culens.ui.canvas.textures import PaneTexture, Size, Texture
 from culens.ui.canvas.view import Area, View
 
 BACKDROP = (0.11, 0.11, 0.11, 1.0)
@@ -36,7 +36,7 @@ def draw(
     GL.glClear(GL.GL_COLOR_BUFFER_BIT)
     if graphics.result is None:
         return
-    GL.glBindVertexArray(graphics.programs.vertex_array)
+    GL.glBindVertexArray(graphics.shaders.vertex_array)
     GL.glActiveTexture(GL.GL_TEXTURE0)
     (width, height), area = size, view.area()
     if look.shows(Comparison.DIFFERENCE):
@@ -93,7 +93,7 @@ def _draw_quad(
         GL.glActiveTexture(GL.GL_TEXTURE0)
     shown.texture.bind()
     grid = look.pixel_values and view.zoom >= _GRID_ZOOM
-    program = graphics.programs.get(
+    program = graphics.shaders.get(
         "quad.vert",
         "picture.frag",
         reduced=shown.spacing > 0 or (subtracted or shown).spacing > 0,
@@ -118,13 +118,13 @@ def _draw_quad(
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 
 
-def _sampled(picture: Picture, graphics: Graphics, view: View, area: Area) -> _Sampled:
+def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Area) -> _Sampled:
     assert picture.texture
     size = picture.texture.size
     # To a pixel of the screen.
     texels = max(size) / max(area.width / view.stretch[0], area.height / view.stretch[1])
     level = level_for(texels)  # the shader's taps do the rest
-    texture = picture.level(level, graphics.programs)
+    texture = picture.level(level, graphics.shaders)
     across, down = (
         side / (halved << level) for side, halved in zip(size, texture.size, strict=True)
     )

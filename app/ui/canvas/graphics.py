@@ -1,16 +1,20 @@
 """All that the canvas holds in one OpenGL context, and the lending of it to the worker."""
 
+from collections import defaultdict
+
 from OpenGL import GL
 
-from culens.document.jobs import Content, Draw, Role
-from culens.document.renderers import Renderers
 from culens.encoding import Floats
-from culens.engine import native, preview
+from culens.engine.cuda.device import Device
 from culens.engine.levels import level_for
+from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.ui.canvas.picture import Picture, Size
-from culens.ui.canvas.program import Programs
-from culens.ui.canvas.vertices import ScopeVertices
+from culens.engine.sinks import Screen
+from culens.render.renderer import scaled_stack, scaled_traits
+from culens.render.request import Pane, Probe, Request
+from culens.ui.canvas.shaders import Shaders
+from culens.ui.canvas.textures import PaneTexture, Size
+from culens.ui.canvas.vertices import ProbeBuffers
 
 
 class Graphics:
@@ -18,54 +22,58 @@ class Graphics:
 
     def __init__(self) -> None:
         self.largest_side = largest_texture_side()
-        self.programs = Programs()
-        self.pictures = {role: Picture() for role in Role}
-        self.vertices = ScopeVertices()
-        self.result: Picture | None = None  # the exact picture or the preview
-        self.original: Picture | None = None
+        self.shaders = Shaders()
+        # By the pane's index, and whether it is a preview.
+        self.textures: dict[tuple[int, bool], PaneTexture] = defaultdict(PaneTexture)
+        self.buffers: dict[type[Probe], ProbeBuffers] = defaultdict(ProbeBuffers)
+        self.result: PaneTexture | None = None  # the first pane, exact or as a preview
+        self.original: PaneTexture | None = None  # the second
         self.table: Floats | None = None
         self.table_texture = int(GL.glGenTextures(1))
 
     def lend(
-        self, role: Role, content: Content, factor: float, renderers: Renderers, zoom: float
-    ) -> Draw:
-        traits, stack = native.traits_of(content.image), content.stack
-        if factor < 1:
-            width, height = (max(1, round(side * factor)) for side in traits.size)
-            traits = traits._replace(width=width, height=height)
-            stack = preview.reduced_stack(stack, factor)
-        whole = result_traits(stack, traits).size
-        size = self._within_limit(whole)
-        # The other pictures are small or seldom drawn.
-        level = level_for(max(size) / max(1, round(max(whole) * zoom))) if role is Role.EXACT else 0
-        frame = self.pictures[role].lend(size, level, renderers.device, renderers.stream(role))
-        return Draw(role, content, frame, factor)
+        self, request: Request, index: int, zoom: float, device: Device | None, stream: int
+    ) -> Screen:
+        source, stack, display_range, scale, _ = request.panes[index]
+        traits = scaled_traits(traits_of(source.frame(request.time)), scale)
+        whole = result_traits(scaled_stack(stack, scale), traits).size
+        size, level = self._within_limit(whole), 0
+        if index == 0 and scale == 1:  # the others are small or seldom drawn
+            level = level_for(max(size) / max(1, round(max(whole) * zoom)))
+        return self.textures[index, scale < 1].lend(size, level, display_range, device, stream)
+
+    def lend_ahead(self) -> None:
+        if self.result:
+            self.result.lend_ahead()
 
     def take_back(self) -> None:
+        lenders: list[PaneTexture | ProbeBuffers] = [
+            *self.textures.values(),
+            *self.buffers.values(),
+        ]
         try:
-            for picture in self.pictures.values():
-                picture.take_back()
-            self.vertices.take_back()
+            for each in lenders:
+                each.take_back()
         except Exception:
             # Some may still be mapped.
-            for picture in self.pictures.values():
-                picture.delete_buffer()
-            self.vertices.delete()
+            for each in lenders:
+                each.delete_buffer()
             raise
 
-    def show(self, role: Role, has_alpha: bool) -> Picture:
-        picture = self.pictures[role]
-        picture.upload(has_alpha)
-        if role is Role.ORIGINAL:
-            self.original = picture
+    def show(self, index: int, pane: Pane, has_alpha: bool) -> None:
+        texture = self.textures[index, pane.scale < 1]
+        texture.upload(has_alpha)
+        if index:
+            self.original = texture
         else:
-            self.result = picture
-        return picture
+            self.result = texture
 
-    def drop_original(self) -> None:
-        if self.original:
-            self.original.delete()
-        self.original = None
+    def drop_original(self) -> bool:
+        """Whether there was one."""
+        original, self.original = self.original, None
+        if original:
+            original.delete()
+        return original is not None
 
     def set_table(self, table: Floats | None) -> None:
         if table is not None and table is not self.table:
@@ -81,10 +89,11 @@ class Graphics:
         self.table = table
 
     def delete(self) -> None:
-        for picture in self.pictures.values():
-            picture.delete()
-        self.vertices.delete()
-        self.programs.delete()
+        for texture in self.textures.values():
+            texture.delete()
+        for buffers in self.buffers.values():
+            buffers.delete_buffer()
+        self.shaders.delete()
         GL.glDeleteTextures(1, [self.table_texture])
 
     def _within_limit(self, size: Size) -> Size:

@@ -1,23 +1,20 @@
 """What is painted over the picture: labels, the split's line, pixel values and the tool."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from culens.document.jobs import Reading, Region
 from culens.image import range_of
-from culens.placement import Box
+from culens.placement import Box, Region
+from culens.render.probes import Reading, Values
 from culens.samples import Array, to_unit
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison
+from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.values import channel_values
+from culens.ui.canvas.viewport import Viewport
 
-if TYPE_CHECKING:
-    from culens.ui.canvas.widget import Canvas
-
-_READER = "numbers"
 # In logical pixels: the least side of a pixel that has room for four lines.
 _NUMBERS_SIDE = 56
 _MARGIN = 10
@@ -28,10 +25,9 @@ _CENTRE = Qt.AlignmentFlag.AlignHCenter
 
 
 class Overlay:
-    def __init__(self, canvas: "Canvas") -> None:
+    def __init__(self, canvas: Viewport) -> None:
         self.reading: Reading | None = None
         self._canvas = canvas
-        canvas.pipeline.read.connect(self._on_read)
 
     def follow_view(self) -> None:
         canvas, view = self._canvas, self._canvas.view
@@ -39,12 +35,12 @@ class Overlay:
         if canvas.report and canvas.look.pixel_values and has_room:
             x, y = map(math.floor, view.to_image((0, 0)))
             columns, rows = (math.ceil(side / view.zoom) + 1 for side in view.pane)
-            canvas.watch(_READER, Region(x, y, columns, rows))
+            canvas.pipeline.watch(self._on_read, Values(Region(x, y, columns, rows)))
         else:
             self.reading = None
-            canvas.unwatch(_READER)
+            canvas.pipeline.watch(self._on_read, None)
 
-    def labels(self) -> dict[Qt.AlignmentFlag, str]:
+    def labels(self, tool: Tool | None) -> dict[Qt.AlignmentFlag, str]:
         canvas, look, labels = self._canvas, self._canvas.look, {}
         if look.original:
             labels[_TOP | _LEFT] = "Original"
@@ -54,15 +50,15 @@ class Overlay:
             labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = "Original", "Result"
         modes = [f"{look.channel.name.title()} channel"] * (look.channel is not Channel.ALL)
         modes += ["Clipping"] * look.clipping
-        if stretched := canvas.pipeline.wishes.display_range:
+        if stretched := canvas.display_range:
             modes.append("Display range {:.4g} to {:.4g}".format(*stretched))
         labels[_BOTTOM | _LEFT] = " · ".join(modes)
         labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
-        labels[_TOP | _CENTRE] = canvas.tool.hint if canvas.tool else ""
+        labels[_TOP | _CENTRE] = tool.hint if tool else ""
         return {corner: text for corner, text in labels.items() if text}
 
-    def paint(self) -> None:
-        canvas, labels = self._canvas, self.labels()
+    def paint(self, tool: Tool | None) -> None:
+        canvas, labels = self._canvas, self.labels(tool)
         if not (labels or self.reading or canvas.view.frame):
             return
         with QPainter(canvas) as painter:
@@ -72,15 +68,14 @@ class Overlay:
                 self._paint_numbers(painter, self.reading)
             if canvas.look.shows(Comparison.SPLIT):
                 self._paint_split(painter)
-            if canvas.tool:
-                canvas.tool.paint(painter)
+            if tool:
+                tool.paint(painter)
             for corner, text in labels.items():
                 self._paint_label(painter, corner, text)
 
-    def _on_read(self, reader: str, reading: Reading | None) -> None:
-        if reader == _READER and _READER in self._canvas.pipeline.wishes.regions:
-            self.reading = reading
-            self._canvas.update()
+    def _on_read(self, reading: Reading | None) -> None:
+        self.reading = reading
+        self._canvas.update()
 
     def _paint_label(self, painter: QPainter, corner: Qt.AlignmentFlag, text: str) -> None:
         canvas, room = self._canvas, QRectF(self._canvas.rect())
@@ -123,19 +118,18 @@ class Overlay:
             (reading.source, 0, 0, divide),
             (reading.result, -1, divide, width),
         ):
-            if values is not None and left < right:
+            if left < right:
                 painter.setClipRect(QRectF(left, 0, right - left, height))
                 self._paint_values(painter, reading.region, values, pane)
         painter.restore()
 
     def _paint_values(self, painter: QPainter, region: Region, values: Array, pane: int) -> None:
         canvas = self._canvas
-        content = canvas.pipeline.wishes.content(False)
-        if content is None:
+        if not (canvas.image and canvas.pane):
             return
         colour = values[..., : 1 if values.shape[2] < 3 else 3]
-        shown = to_unit(to_unit(colour, range_of(content.image)), content.display.range)
-        is_light = content.image._metadata.encoding.luma(np.nan_to_num(shown))[..., 0] > 0.5
+        shown = to_unit(to_unit(colour, range_of(canvas.image)), canvas.pane.display_range)
+        is_light = canvas.image._metadata.encoding.luma(np.nan_to_num(shown))[..., 0] > 0.5
         corner = canvas.to_widget((region.x, region.y), pane)
         side = canvas.to_widget((region.x + 1, region.y + 1), pane) - corner
         for row, column in np.ndindex(values.shape[:2]):

@@ -1,62 +1,74 @@
 """The frame protocol: map on the GUI thread, fill on the worker's, then unmap and upload."""
 
 import atexit
+import contextlib
 import time
 import traceback
 from collections.abc import Callable
-from typing import cast
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import shiboken6
 from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
-from culens.document.jobs import Content, Draw, Finished, Job, Outcome, Role
-from culens.document.renderers import Renderers
-from culens.document.worker import RenderWorker
-from culens.encoding import Floats
-from culens.engine import native
-from culens.engine.base import Engine
-from culens.engine.plan import result_metadata, result_traits
-from culens.errors import CulensError
+from culens.engine.base import Engine, Evaluator
+from culens.engine.native import traits_of
+from culens.errors import CulensError, FilterError, UsageError
 from culens.image import Image
+from culens.render.probes import ColourTable
+from culens.render.renderer import Renderer
+from culens.render.request import Probe, Request, Result, Sinks
+from culens.render.schedule import Schedule
+from culens.render.worker import Worker
 from culens.ui.canvas.engines import Engines
 from culens.ui.canvas.graphics import Graphics
-from culens.ui.canvas.route import FrameReport, Route
-from culens.ui.canvas.schedule import Schedule, Wishes, Work
+from culens.ui.canvas.route import FrameReport, Route, report_of
+from culens.ui.collector import collecting_on_this_thread
 
 # A slider held still for this long gets the exact result.
 _REST_MILLISECONDS = 400
+Reader = Callable[[Any], object]
+
+
+class _Running(NamedTuple):
+    request: Request
+    drawn: list[int]  # the indices of the panes that have a sink
+    frame: Image  # held, so that its source gives it without waiting
+    readers: dict[Reader, Probe]
+    is_dragging: bool
 
 
 class Pipeline(QObject):
-    """Change `wishes`, then call `advance`.
+    """It is no child of its widget, because a widget's own slots do not run when its context ends.
 
-    It is no child of its widget, because a widget's own slots do not run when its context ends.
     The application owns it, so that no other thread's collector can free it.
     """
 
     drawn = Signal(object)
     picture_changed = Signal(object)  # before `drawn`, with its report if there is one
-    scope_changed = Signal()
-    read = Signal(str, object)
-    counted = Signal(object, object)
     notice = Signal(str)
     failed = Signal(str)
     _delivered = Signal(object)
 
     def __init__(self, choice: str) -> None:
         super().__init__(QCoreApplication.instance())
-        self.wishes = Wishes()
+        self.wanted: Request | None = None  # a newer one replaces it
+        self.zoom = 1.0
         self.graphics: Graphics | None = None
         self.image: Image | None = None  # whose result is shown
-        self._worker = RenderWorker()
-        self._schedule = Schedule("cpu")
-        self._running: tuple[Job, Work, Content] | None = None
+        self._readers: dict[Reader, Probe] = {}
+        self._worker, self._schedule = Worker(), Schedule("cpu")
+        self._running: _Running | None = None
+        self._is_dragging = self._is_closed = False
         self._context_address = 0
         self._make_current: Callable[[], None] = lambda: None
-        self._table: Floats | None = None
+        self._table: Any = None
+        self._prepared: object = None
         self._told_reason: str | None = None
-        self._is_closed = False
+        self._held = contextlib.ExitStack()
+        self._held.enter_context(collecting_on_this_thread())
         self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
         self._rest.timeout.connect(self.advance)
         self._delivered.connect(self._finish, Qt.ConnectionType.QueuedConnection)
@@ -69,10 +81,32 @@ class Pipeline(QObject):
 
     @property
     def is_idle(self) -> bool:
-        if self._is_closed or self.engines.failure or self.wishes.image is None:
+        if self._is_closed or self.engines.failure or self.wanted is None:
             return True
         started = self.graphics and self.engines.current
         return bool(started) and not self._running and not self._schedule.shows_preview
+
+    def submit(self, wanted: Request, is_dragging: bool) -> None:
+        if not self._is_closed:
+            self.wanted, self._is_dragging = wanted, is_dragging
+            if is_dragging:
+                self._rest.start()
+            self.advance()
+
+    def watch(self, reader: Reader, probe: Probe | None) -> None:
+        """The reader gets the probe's answer now and after each change, or None where it fails."""
+        if probe is None:
+            self._readers.pop(reader, None)
+        elif probe != self._readers.get(reader):
+            self._readers[reader] = probe
+            self._schedule.forget(probe)
+            self.advance()
+
+    def refresh(self) -> None:
+        """Draws again, after a file that a step reads has changed."""
+        self._schedule.forget_all()
+        self._worker.supersede()
+        self.advance()
 
     def attach(self, context: QOpenGLContext, make_current: Callable[[], None]) -> None:
         """With the context current."""
@@ -90,30 +124,35 @@ class Pipeline(QObject):
         """Only while there are `graphics`."""
         return cast(QOpenGLContext, shiboken6.wrapInstance(self._context_address, QOpenGLContext))
 
-    def note_drag(self) -> None:
-        if not self._is_closed:
-            self._rest.start()
-
     def advance(self) -> None:
-        """Starts the next job, or lets the one under way know that it is out of date."""
+        """Starts the next request, or lets the one under way know that it is out of date."""
         if self.graphics is None:
             return
         if self._running:
-            job, _, content = self._running
-            if not (job.dragging and self.wishes.dragging) and self._content() != content:
-                job.superseded.set()
+            if self._is_superseded(self._running):
+                self._worker.supersede()
             return
         if self.engines.current is None:
             self._make_current()
             self.engines.choose_card()
-        if self.engines.current and (wanted := self._content()):
-            self.engines.reconsider(wanted)
-            self._start(self.graphics, self.engines.current, self._content() or wanted)
+        if self.wanted:
+            self.engines.reconsider(self.wanted)
+        # A slot that was told of another engine may have started a request by now.
+        if self.engines.current and self.wanted and not self._running:
+            self._start(self.graphics, self.engines.current, self.wanted)
+
+    def lend_ahead(self) -> None:
+        """During a drag, maps the next frame's buffer while nothing is waiting for it."""
+        self._make_current()  # also slow, after Qt has composed the window in its own context
+        if self._is_dragging and self.graphics and not self._running:
+            with contextlib.suppress(CulensError):  # the frame itself will report it
+                self.graphics.lend_ahead()
 
     def wait_until_prepared(self) -> None:
         """Blocks until a drag would compile nothing. Call it when idle."""
-        if self.engines.current:
-            self.engines.current.wait_until_prepared()
+        if (renderer := self.engines.current) and renderer.evaluator:
+            self._worker.wait()
+            renderer.evaluator.wait_until_prepared()
 
     def shutdown(self) -> None:
         if not self._is_closed:
@@ -123,155 +162,126 @@ class Pipeline(QObject):
             self._detach()
             self.engines.close()
             self._worker.stop()
-            self.wishes, self._schedule = Wishes(), Schedule("cpu")
+            self._held.close()
+            self.wanted, self._readers, self._schedule = None, {}, Schedule("cpu")
 
-    def _content(self) -> Content | None:
-        current = self.engines.current
-        return self.wishes.content(keeping_is_free=not (current and current.device))
+    def _is_superseded(self, running: _Running) -> bool:
+        if self.wanted is None or (running.is_dragging and self._is_dragging):
+            return False
+        pane, is_later = self.wanted.panes[0], self.wanted.time != running.request.time
+        is_changed = pane != running.request.panes[0]._replace(scale=1)
+        return is_changed or (is_later and not pane.source.is_live)
 
     def _start_afresh(self, engine: Engine) -> None:
-        self._schedule = Schedule(engine.name)
+        self._schedule, self._prepared = Schedule(engine.name), None
 
-    def _start(self, graphics: Graphics, renderers: Renderers, content: Content) -> None:
-        if self._running:
-            return  # a slot that was told of the engine has asked for a frame
-        moving = self.wishes.dragging and self._rest.isActive()
-        work = self._schedule.next_work(self.wishes, content, may_preview=moving)
-        if not any(work):
-            return
-        try:
-            if work.draws or work.scope:
-                self._make_current()
-            draws = tuple(
-                graphics.lend(role, *what, renderers, self.wishes.zoom)
-                for role, what in work.draws.items()
-            )
-            scope = None
-            if work.scope:
-                stream = renderers.stream(Role.PREVIEW if self._is_preview(work) else Role.EXACT)
-                scope = work.scope, graphics.vertices.lend(work.scope, renderers.device, stream)
-        except Exception as error:
-            # Reported by the usual way, once the caller has returned.
-            job = Job()
-            self._running = job, work, content
-            self._delivered.emit(Outcome(job, error=error))
-            return
-        regions = tuple(work.regions.items())
-        job = Job(draws, scope, regions, work.histogram, work.prepare, work.colours, moving)
-        self._running = job, work, content
-        self._worker.start(renderers, job, self._delivered.emit)
+    def _start(self, graphics: Graphics, renderer: Renderer, wanted: Request) -> None:
+        assert renderer.evaluator
+        is_moving = self._is_dragging and self._rest.isActive()
+        wanted = Request(wanted.panes, wanted.time, (*wanted.probes, *self._readers.values()))
+        request, drawn = self._schedule.next(wanted, self._is_dragging, self.zoom * is_moving)
+        if drawn or request.probes:
+            frame = wanted.panes[0].source.frame(wanted.time)
+            self._running = _Running(request, drawn, frame, dict(self._readers), is_moving)
+            try:
+                sinks = self._lend(graphics, request, drawn, renderer.evaluator.stream)
+                self._worker.start(renderer, request, sinks, self._delivered.emit)
+            except Exception as error:
+                # Reported by the usual way, once the caller has returned.
+                self._delivered.emit(Result(request, error=error))
+        if not self._is_dragging:
+            self._prepare(renderer.evaluator, wanted)
 
-    def _is_preview(self, work: Work) -> bool:
-        return Role.PREVIEW in work.draws or (
-            Role.EXACT not in work.draws and self._schedule.shows_preview
+    def _lend(self, graphics: Graphics, request: Request, drawn: list[int], stream: int) -> Sinks:
+        filling, device = (
+            [probe for probe in request.probes if probe.byte_count],
+            self.engines.device,
+        )
+        if drawn or filling:
+            self._make_current()
+        return Sinks(
+            {index: graphics.lend(request, index, self.zoom, device, stream) for index in drawn},
+            {probe: graphics.buffers[type(probe)].lend(probe, device, stream) for probe in filling},
         )
 
-    def _finish(self, outcome: Outcome) -> None:
-        graphics = self.graphics
-        if not (graphics and self._running and self._running[0] is outcome.job):
-            return
-        _, work, content = self._running
-        report = None
-        try:
-            if work.draws or work.scope or work.colours:
-                self._make_current()
-                graphics.take_back()
-                report = self._show(graphics, outcome, content)
-        except Exception as error:
-            outcome.error = outcome.error or error
-        self._running = None
+    def _prepare(self, evaluator: Evaluator, wanted: Request) -> None:
+        panes, index, probes = wanted
+        is_read = any(
+            not probe.is_lazy and panes[0] in probe.inputs(panes, index) for probe in probes
+        )
+        # New pixels of the same kind need no new kernels.
+        traits = traits_of(panes[0].source.frame(index))
+        if (subject := (panes[0].stack, traits, panes[0].display_range, is_read)) != self._prepared:
+            self._prepared = subject
+            self._worker.call(partial(evaluator.prepare, *subject))
 
-        failure = None
-        if outcome.cancelled_after is not None:
-            self._schedule.note_cancelled()
-            if Role.EXACT in work.draws:
-                self._schedule.previews.note_cancelled(content, outcome.cancelled_after)
-        else:
-            self._schedule.note_tried(work)
-        if outcome.error and Role.ORIGINAL in work.draws and len(work.draws) > 1:
-            self._schedule.forget_original()  # it did not get its turn, and may draw by itself
-        if outcome.error and not self.engines.give_way(outcome.error, content):
-            # A stack can fail at a reduced size alone. The exact frame will tell.
-            failure = None if Role.PREVIEW in work.draws else _message(outcome.error)
+    def _finish(self, result: Result) -> None:
+        graphics, running = self.graphics, self._running
+        if not (graphics and running and running.request is result.request):
+            return
+        report, start = None, time.perf_counter()
+        try:
+            self._make_current()
+            graphics.take_back()
+            report = self._show(graphics, result, running.frame)
+        except Exception as error:
+            result.error = result.error or error
+        self._running = None
+        self._schedule.note(result, running.drawn, time.perf_counter() - start)
+        failure = self._failure_of(result, bool(running.drawn))
         # The next frame is computed while this one is painted.
         self.advance()
-        self._announce(outcome, report, failure)
-
-    def _show(self, graphics: Graphics, outcome: Outcome, content: Content) -> FrameReport | None:
-        job, report = outcome.job, None
-        for draw in job.draws:
-            if finished := outcome.finished.get(draw.role):
-                if draw.content.image is not self.image:
-                    if Role.ORIGINAL not in outcome.finished:
-                        graphics.drop_original()
-                        self._schedule.forget_original()
-                    self.image = draw.content.image
-                start = time.perf_counter()
-                graphics.show(draw.role, finished.drawn.traits.alpha)
-                seconds = time.perf_counter() - start
-                if draw.role is Role.EXACT:
-                    self._schedule.previews.note_exact(draw.content, finished, seconds)
-                elif draw.role is Role.PREVIEW:
-                    self._schedule.previews.note_preview(draw.content, draw.factor, finished)
-                report = report or self._report(graphics, draw, finished)
-        if outcome.error and content.image is not self.image:
-            graphics.drop_original()  # it is another image's
-        self._table = outcome.table if job.colours else self._table
-        # The last picture keeps its own colours while another image fails to draw.
-        if content.image is self.image:
-            graphics.set_table(self._table)
-        if job.scope and outcome.scope_written:
-            graphics.vertices.present(job.scope[0])
-        return report
-
-    def _report(self, graphics: Graphics, draw: Draw, finished: Finished) -> FrameReport | None:
-        renderers, buffer = self.engines.current, graphics.pictures[draw.role].buffer
-        if draw.role is Role.ORIGINAL or renderers is None or buffer is None:
-            return None
-        route = Route.of(renderers.device is not None, draw.frame.on_device)
-        reason = renderers.engine.notice if route is Route.CPU else buffer.reason
-        size, label = finished.drawn.traits.size, ""
-        if draw.role is Role.PREVIEW:
-            size = result_traits(draw.content.stack, native.traits_of(draw.content.image)).size
-            label = f"Preview at {draw.factor:.0%}"
-        elif size != (draw.frame.width, draw.frame.height):
-            label = f"Display reduced to {draw.frame.width}×{draw.frame.height}"
-        (image, stack, *_), timings = draw.content, finished.drawn.timings
-        shape = image._metadata
-        if shape.pixel_aspect != 1 or shape.display_window or shape.is_measured:
-            shape = result_metadata(stack, native.traits_of(image), shape)
-        return FrameReport(
-            route,
-            reason or "",
-            timings,
-            size,
-            draw.role is Role.PREVIEW,
-            label,
-            shape.pixel_aspect,
-            shape.display_window,
-        )
-
-    def _announce(self, outcome: Outcome, report: FrameReport | None, failure: str | None) -> None:
-        if outcome.finished or outcome.job.colours:
+        if not isinstance(result.error, CancelledError):
+            for reader, probe in running.readers.items():
+                if reader in self._readers and probe in result.request.probes:
+                    reader(result.answers.get(probe))
+        if result.outputs or any(isinstance(probe, ColourTable) for probe in result.answers):
             self.picture_changed.emit(report)
         if report:
-            self.drawn.emit(report)
-            if report.route is Route.HOST_COPY and report.reason != self._told_reason:
-                self._told_reason = report.reason
-                self.notice.emit(
-                    f"Frames are copied through the host: {report.reason}. "
-                    "`culens doctor` names the remedy."
-                )
-        if outcome.scope_written:
-            self.scope_changed.emit()
-        for reader, reading in outcome.readings.items():
-            self.read.emit(reader, reading)
-        if outcome.job.histogram and outcome.histogram is not None:
-            self.counted.emit(outcome.job.histogram[0], outcome.histogram)
-        if outcome.notice:
-            self.notice.emit(outcome.notice)
+            self._announce(report)
         if failure:
             self.failed.emit(failure)
+
+    def _show(self, graphics: Graphics, result: Result, frame: Image) -> FrameReport | None:
+        if frame is not self.image and 1 not in result.outputs and graphics.drop_original():
+            self._schedule.forget(1)
+        for index, output in result.outputs.items():
+            graphics.show(index, result.request.panes[index], output.plan[-1].traits.alpha)
+        for probe, answer in result.answers.items():
+            if isinstance(probe, ColourTable):
+                self._table = None if isinstance(answer, CulensError) else answer
+                if isinstance(answer, CulensError):
+                    self.notice.emit(f"Colours are shown unconverted: {answer}")
+            elif probe.byte_count:
+                graphics.buffers[type(probe)].present(probe)
+        self.image = frame if result.outputs else self.image
+        # The last picture keeps its own colours while another image fails to draw.
+        if frame is self.image:
+            graphics.set_table(self._table)
+        if 0 in result.outputs and graphics.result and self.engines.current:
+            return report_of(result, frame, self.engines.current.engine, graphics.result)
+        return None
+
+    def _failure_of(self, result: Result, has_drawn: bool) -> str | None:
+        error, pane = result.error, result.request.panes[0]
+        if error is None or isinstance(error, CancelledError) or self.engines.fall_back(result):
+            return None
+        # The exact frame runs the same steps as a preview or a probe, and reports their faults.
+        if pane.scale < 1 or (not has_drawn and isinstance(error, FilterError | UsageError)):
+            return None
+        if isinstance(error, CulensError):
+            return str(error)
+        traceback.print_exception(error)
+        return f"This frame could not be drawn ({type(error).__name__}: {error})"
+
+    def _announce(self, report: FrameReport) -> None:
+        self.drawn.emit(report)
+        if report.route is Route.HOST_COPY and report.reason != self._told_reason:
+            self._told_reason = report.reason
+            self.notice.emit(
+                f"Frames are copied through the host: {report.reason}. "
+                "`culens doctor` names the remedy."
+            )
 
     def _detach(self) -> None:
         """Stops the worker, makes the context current, unmaps, unregisters and deletes."""
@@ -280,7 +290,7 @@ class Pipeline(QObject):
         self._make_current = lambda: None
         if graphics is None:
             return
-        self._worker.interrupt()
+        self._worker.wait(interrupting=True)
         context = self.context()
         context.aboutToBeDestroyed.disconnect(self._detach)
         # The widget may be half destroyed, so its own surface is out of reach.
@@ -291,10 +301,3 @@ class Pipeline(QObject):
             graphics.delete()
             context.doneCurrent()
         surface.destroy()
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, CulensError):
-        return str(error)
-    traceback.print_exception(error)
-    return f"This frame could not be drawn ({type(error).__name__}: {error})"

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from culens.document.jobs import Region
+from culens.placement import Region
 from culens.ui.canvas.look import Comparison
-
-if TYPE_CHECKING:
-    from culens.ui.canvas.widget import Canvas
+from culens.ui.canvas.tool import Tool
+from culens.ui.canvas.viewport import Viewport
 
 _SPLIT_GRIP = 12
 _NOTCHES_TO_DOUBLE = 3
@@ -19,15 +17,16 @@ _NOTCH = 120
 
 
 class Pointer:
-    def __init__(self, canvas: "Canvas") -> None:
+    def __init__(self, canvas: Viewport, hovered: Callable[[tuple[int, int] | None], None]) -> None:
+        self.tool: Tool | None = None
         self.pixel: tuple[int, int] | None = None
-        self._canvas = canvas
+        self._canvas, self._hovered = canvas, hovered
         self._position: QPointF | None = None
         # Takes each position, and whether it is the last.
         self._drag: Callable[[QPointF, bool], None] | None = None
 
     def press(self, event: QMouseEvent) -> None:
-        position, tool = event.position(), self._canvas.tool
+        position, tool = event.position(), self.tool
         left = event.button() == Qt.MouseButton.LeftButton
         self._position = position
         if left and tool:
@@ -61,7 +60,7 @@ class Pointer:
             drag(self._position, True)
 
     def double_click(self, event: QMouseEvent) -> None:
-        if self._canvas.tool or event.button() != Qt.MouseButton.LeftButton:
+        if self.tool or event.button() != Qt.MouseButton.LeftButton:
             self.press(event)
         elif self._canvas.is_fitted:
             self._canvas.zoom_to(1.0, self._canvas.to_pane(event.position()))
@@ -91,11 +90,11 @@ class Pointer:
                 canvas.setCursor(self._cursor(position))
         if pixel != self.pixel:
             self.pixel = pixel
-            canvas.hovered.emit(pixel)
+            self._hovered(pixel)
 
     def _cursor(self, position: QPointF) -> Qt.CursorShape:
-        if self._canvas.tool:
-            return self._canvas.tool.cursor(position)
+        if self.tool:
+            return self.tool.cursor(position)
         on_split = self._is_on_split(position)
         return Qt.CursorShape.SplitHCursor if on_split else Qt.CursorShape.ArrowCursor
 

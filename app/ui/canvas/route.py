@@ -1,10 +1,15 @@
-"""The three ways in which a frame reaches the screen."""
+"""The three ways in which a frame reaches the screen, and the report on one that has."""
 
 import enum
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from culens.engine.base import Timing
+from culens.engine.base import Engine, Timing
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
+from culens.image import Image
 from culens.placement import Box
+from culens.render.request import Result
+from culens.ui.canvas.textures import PaneTexture
 
 
 class Route(enum.StrEnum):
@@ -17,8 +22,7 @@ class Route(enum.StrEnum):
         return cls.ZERO_COPY if on_device else cls.HOST_COPY if on_cuda else cls.CPU
 
 
-@dataclass(frozen=True)
-class FrameReport:
+class FrameReport(NamedTuple):
     route: Route
     reason: str  # why the route is not zero copy
     timings: tuple[Timing, ...]  # of the steps that ran
@@ -31,3 +35,30 @@ class FrameReport:
     @property
     def seconds(self) -> float:
         return sum(timing.seconds for timing in self.timings)
+
+
+def report_of(result: Result, frame: Image, engine: Engine, texture: PaneTexture) -> FrameReport:
+    pane, output, sink = result.request.panes[0], result.outputs[0], texture.sink
+    route = Route.of(engine.name == "cuda", sink.on_device)
+    reason = texture.buffer.reason if texture.buffer and route is not Route.CPU else engine.notice
+    size, label, shape = output.plan[-1].traits.size, "", frame._metadata
+    if pane.scale < 1:
+        size, label = (
+            result_traits(pane.stack, traits_of(frame)).size,
+            f"Preview at {pane.scale:.0%}",
+        )
+    elif size != sink.size:
+        label = "Display reduced to {}×{}".format(*sink.size)
+    if shape.pixel_aspect != 1 or shape.display_window or shape.is_measured:
+        x, y = (placement := output.plan[-1].placement).start  # in the preview's pixels
+        shape = shape.moved(placement._replace(start=(x / pane.scale, y / pane.scale)))
+    return FrameReport(
+        route,
+        reason or "",
+        output.timings,
+        size,
+        pane.scale < 1,
+        label,
+        shape.pixel_aspect,
+        shape.display_window,
+    )

@@ -1,15 +1,11 @@
 """The base of the tools that work on a step's input."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from culens.stack import Stack
 from culens.ui.canvas.view import Point
-
-if TYPE_CHECKING:
-    from culens.ui.canvas.widget import Canvas
+from culens.ui.canvas.viewport import Viewport
 
 
 class Tool:
@@ -17,7 +13,7 @@ class Tool:
 
     hint = ""
 
-    def __init__(self, canvas: "Canvas", index: int) -> None:
+    def __init__(self, canvas: Viewport, index: int) -> None:
         self.canvas = canvas
         self.index = index
         self._kind: tuple[type, ...] = ()

@@ -1,23 +1,23 @@
-"""The vertex buffers that the worker fills for a scope."""
+"""The OpenGL buffers that the worker fills for a kind of probe, such as a scope's vertices."""
 
 from OpenGL import GL
 
-from culens.engine.base import Memory
 from culens.engine.cuda.device import Device
-from culens.engine.scopes import VERTEX_BYTES, Scope
+from culens.engine.sinks import Memory
 from culens.interop.lending import LendableBuffer
 from culens.interop.registration import Access
+from culens.render.request import Probe
 
 
-class ScopeVertices:
+class ProbeBuffers:
     """Two take turns, since OpenGL cannot draw from the one that is lent."""
 
     def __init__(self) -> None:
-        self.ready: tuple[Scope, LendableBuffer] | None = None
+        self.ready: tuple[Probe, LendableBuffer] | None = None
         self._spare: LendableBuffer | None = None
 
-    def lend(self, scope: Scope, device: Device | None, stream: int) -> Memory:
-        byte_count, spare = scope.vertex_count * VERTEX_BYTES, self._spare
+    def lend(self, probe: Probe, device: Device | None, stream: int) -> Memory:
+        byte_count, spare = probe.byte_count, self._spare
         if spare is None or spare.byte_count != byte_count or spare.device is not device:
             self._delete_spare()
             spare = self._spare = LendableBuffer(byte_count, device, Access.WRITE_ONLY)
@@ -27,13 +27,13 @@ class ScopeVertices:
         if self._spare:
             self._spare.take_back()
 
-    def present(self, scope: Scope) -> None:
+    def present(self, probe: Probe) -> None:
         assert self._spare
-        self.ready, self._spare = (scope, self._spare), self.ready[1] if self.ready else None
+        self.ready, self._spare = (probe, self._spare), self.ready[1] if self.ready else None
         # The scope's widget draws in a context of its own.
         GL.glFlush()
 
-    def delete(self) -> None:
+    def delete_buffer(self) -> None:
         self._delete_spare()
         if self.ready:
             self.ready[1].delete()

@@ -75,7 +75,7 @@ class FileMenu(QMenu):
     def _save_as(self) -> None:
         from culens.ui.export.image import SaveDialog
 
-        shown = self._canvas.pipeline.wishes.display_range
+        shown = self._canvas.display_range
         SaveDialog(self._window, self._session, self._settings, shown).open()
 
     def _export(self) -> None:

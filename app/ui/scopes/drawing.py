@@ -9,8 +9,8 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QImage, QPainter
 
 from culens.engine.scopes import VERTEX_BYTES, Scope
-from culens.ui.canvas.picture import Texture
-from culens.ui.canvas.program import Programs
+from culens.ui.canvas.shaders import Shaders
+from culens.ui.canvas.textures import Texture
 from culens.ui.scopes.graticule import BACKDROP, paint_graticule
 from culens.ui.scopes.placement import Turn, place
 
@@ -24,7 +24,7 @@ class ScopeDrawing:
     """
 
     def __init__(
-        self, programs: Programs, scope: Scope | None, size: QSize, ratio: float, turn: Turn
+        self, shaders: Shaders, scope: Scope | None, size: QSize, ratio: float, turn: Turn
     ) -> None:
         self._scope, framed = scope, scope or Scope.HISTOGRAM
         placement = place(framed, (size.width(), size.height()), turn)
@@ -34,8 +34,8 @@ class ScopeDrawing:
         with QPainter(image) as painter:
             paint_graticule(painter, framed, placement)
         self._graticule = Texture((image.width(), image.height()), np.asarray(image.constBits()))
-        self._copying = programs.get("quad.vert", "graticule.frag")
-        self._plotting = programs.get("scope.vert", "scope.frag", **{framed.name: True})
+        self._copying = shaders.get("quad.vert", "graticule.frag")
+        self._plotting = shaders.get("scope.vert", "scope.frag", **{framed.name: True})
         self._plotting.use(
             across=placement.across,
             down=placement.down,
@@ -47,7 +47,7 @@ class ScopeDrawing:
         inputs = _CHANNELS if scope is Scope.WAVEFORM else 1 if scope else 0
         self._count = framed.vertex_count // max(inputs, 1)
         self._starts = [ctypes.c_void_p(i * self._count * VERTEX_BYTES) for i in range(inputs)]
-        GL.glBindVertexArray(programs.vertex_array)
+        GL.glBindVertexArray(shaders.vertex_array)
         for i in range(_CHANNELS):
             (GL.glEnableVertexAttribArray if i < inputs else GL.glDisableVertexAttribArray)(i)
         GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QTabBar, QVBoxLayout, QWidget
 
 from culens.engine.scopes import Scope
-from culens.ui.canvas.watcher import Watcher
+from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.widget import Canvas
 from culens.ui.scopes.plot import ScopePlot
 
@@ -15,10 +15,9 @@ _TABS = {
 }
 
 
-class ScopesPanel(Watcher):
+class ScopesPanel(ProbePanel):
     def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self._canvas = canvas
         self.tabs = QTabBar(self)
         self.tabs.setAccessibleName("Scope")
         self.tabs.setDrawBase(False)
@@ -40,4 +39,4 @@ class ScopesPanel(Watcher):
         self.tabs.setCurrentIndex(list(_TABS).index(scope))
 
     def seen_changed(self) -> None:
-        self._canvas.set_scope(self.scope if self.is_seen else None)
+        self.plot.show_scope(self.scope if self.is_seen else None)

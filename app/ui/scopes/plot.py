@@ -8,8 +8,9 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 
 from culens.engine.scopes import Scope
+from culens.render.probes import ScopeVertices
 from culens.ui.canvas.pipeline import Pipeline
-from culens.ui.canvas.program import Programs
+from culens.ui.canvas.shaders import Shaders
 from culens.ui.canvas.surface import context_problem, surface_format
 from culens.ui.scopes.drawing import ScopeDrawing
 from culens.ui.scopes.placement import Turn
@@ -27,31 +28,36 @@ class ScopePlot(QOpenGLWidget):
         self.setMinimumSize(120, 90)
         self.turn = Turn()
         self._pipeline = pipeline
-        self._programs: Programs | None = None
+        self._scope: Scope | None = None
+        self._shaders: Shaders | None = None
         self._drawing: ScopeDrawing | None = None
         self._key: object = None  # what the drawing was made for
         self._position = QPointF()
-        pipeline.scope_changed.connect(self.update)
+
+    def show_scope(self, scope: Scope | None) -> None:
+        self._scope = scope
+        self._pipeline.watch(self._on_counted, scope and ScopeVertices(scope))
 
     def sizeHint(self) -> QSize:
         return QSize(280, 160)
 
     def initializeGL(self) -> None:
         # The canvas reports a context that will not do.
-        self._programs = None if context_problem(self.context()) else Programs()
+        self._shaders = None if context_problem(self.context()) else Shaders()
         self._drawing = self._key = None
 
     def paintGL(self) -> None:
-        if self._programs is None:
+        if self._shaders is None:
             return
         graphics = self._pipeline.graphics
-        scope, buffer = (graphics and graphics.vertices.ready) or (None, None)
+        probe, buffer = (graphics and graphics.buffers[ScopeVertices].ready) or (None, None)
+        scope = probe.scope if isinstance(probe, ScopeVertices) else None
         key = graphics, scope, self.size(), self.devicePixelRatioF(), self.turn
         if self._drawing is None or key != self._key:
             if self._drawing:
                 self._drawing.delete()
             shown = scope if scope and self._shares_buffers() else None
-            self._drawing, self._key = ScopeDrawing(self._programs, shown, *key[2:]), key
+            self._drawing, self._key = ScopeDrawing(self._shaders, shown, *key[2:]), key
         self._drawing.draw(buffer.id if buffer else 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -59,10 +65,7 @@ class ScopePlot(QOpenGLWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         shift, self._position = event.position() - self._position, event.position()
-        if (
-            self._pipeline.wishes.scope is Scope.CLOUD
-            and event.buttons() & Qt.MouseButton.LeftButton
-        ):
+        if self._scope is Scope.CLOUD and event.buttons() & Qt.MouseButton.LeftButton:
             tilt = min(
                 max(self.turn.tilt + shift.y() * _RADIANS_A_PIXEL, -math.pi / 2), math.pi / 2
             )
@@ -71,6 +74,9 @@ class ScopePlot(QOpenGLWidget):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.turn = Turn()
+        self.update()
+
+    def _on_counted(self, scope: Scope | None) -> None:
         self.update()
 
     def _shares_buffers(self) -> bool:

@@ -152,7 +152,7 @@ class Card(QFrame):
         for control in self.controls.values():
             layout.addWidget(control)
             if isinstance(control, CurveEditor):
-                control.count_on(canvas)
+                control.count_on(canvas.pipeline)
 
     def _acting(self, call: Callable[[int], object]) -> Callable[[], object]:
         return lambda: self.link.index is not None and call(self.link.index)

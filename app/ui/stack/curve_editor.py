@@ -6,10 +6,10 @@ from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter,
 
 from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
+from culens.render.probes import StepHistogram
 from culens.samples import Array
 from culens.stack import Step
-from culens.ui.canvas.widget import Canvas
-from culens.ui.scopes.step_histogram import StepHistogram
+from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.stack.controls import ParameterControl
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT, WELL
@@ -36,7 +36,8 @@ class CurveEditor(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
         self.histogram: Array | None = None  # heights from 0 to 1
-        self._counter: StepHistogram | None = None
+        self._counts: Array | None = None
+        self._pipeline: Pipeline | None = None
         self._followed: int | None = None
         self._curves = Curves()
         self._marked, self._is_held = 0, False
@@ -49,16 +50,16 @@ class CurveEditor(ParameterControl):
     def points(self) -> Rows:
         return self._curves.points
 
-    def count_on(self, canvas: Canvas) -> None:
-        self._counter = StepHistogram(canvas, self)
-        self._counter.changed.connect(self._show_counts)
+    def count_on(self, pipeline: Pipeline) -> None:
+        self._pipeline, reader = pipeline, self._show_counts
+        self.destroyed.connect(lambda: pipeline.watch(reader, None))
 
     def show_step(self, step: Step) -> None:
         self._follow()
         if isinstance(step.filter, Curves) and step.filter is not self._curves:
             self._curves, old = step.filter, self._curves
             if self._curves.channel != old.channel:
-                self._show_counts()
+                self._show_counts(self._counts)
             self._marked = min(self._marked, len(self.points) - 1)
             self.update()
 
@@ -148,13 +149,13 @@ class CurveEditor(ParameterControl):
     def _follow(self) -> None:
         """Each histogram reruns the steps before it, so one that is out of sight is not counted."""
         index = None if self.visibleRegion().isEmpty() else self.link.index
-        if self._counter and self._followed != index:
+        if self._pipeline and self._followed != index:
             self._followed = index
-            self._counter.follow(index)
+            self._pipeline.watch(self._show_counts, None if index is None else StepHistogram(index))
 
-    def _show_counts(self) -> None:
-        if self._counter and (counts := self._counter.counts) is not None:
-            channel = self._curves.channel
+    def _show_counts(self, counts: Array | None) -> None:
+        if counts is not None:
+            self._counts, channel = counts, self._curves.channel
             counts = counts[list(_COLOURS).index(channel)] if channel in _COLOURS else counts.sum(0)
             # The root keeps one tall peak from flattening the rest.
             heights = np.sqrt(counts.reshape(-1, 4).sum(1))

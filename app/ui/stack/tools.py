@@ -1,13 +1,15 @@
 """Controls that hand the mouse on the canvas to a step."""
 
-from PySide6.QtWidgets import QHBoxLayout, QPushButton
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
 
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.stack import Step
 from culens.ui import theme
-from culens.ui.canvas.crop import AspectBox
+from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import Control, StepLink
+
+_RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
 
 
 class ToolControl(Control):
@@ -37,6 +39,28 @@ class ToolControl(Control):
 
     def _on_ended(self) -> None:
         self.button.setChecked(False)
+
+
+class AspectBox(QComboBox):
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
+        self._canvas = canvas
+        self.setAccessibleName("Aspect ratio")
+        self.addItem("Free")
+        self.addItem("As the image")
+        for width, height in _RATIOS:
+            self.addItem(f"{width}:{height}", width / height)
+        if canvas.crop_aspect:
+            self.setCurrentIndex(max(self.findData(canvas.crop_aspect), 1))
+        self.currentIndexChanged.connect(self._choose)
+
+    def _choose(self, index: int) -> None:
+        aspect, image = self.currentData(), self._canvas.image
+        if index == 1 and image:
+            tool = self._canvas.tool
+            size = tool.bounds if isinstance(tool, CropTool) else image.pixels.shape[1::-1]
+            aspect = size[0] / size[1]
+        self._canvas.set_crop_aspect(aspect)
 
 
 class CropControl(ToolControl):

@@ -12,7 +12,7 @@ from culens.interop.registration import Access, card_of_opengl
 from culens.ui.canvas.surface import configure_opengl, context_problem, surface_format
 
 
-def probe() -> dict[str, str]:
+def try_opengl() -> dict[str, str]:
     context, surface = QOpenGLContext(), QOffscreenSurface()
     context.setFormat(surface_format())
     surface.setFormat(surface_format())
@@ -39,4 +39,4 @@ def probe() -> dict[str, str]:
 if __name__ == "__main__":
     configure_opengl()
     application = QGuiApplication([])
-    print(json.dumps(probe()))
+    print(json.dumps(try_opengl()))

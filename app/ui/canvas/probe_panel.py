@@ -4,7 +4,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QWidget
 
 
-class Watcher(QWidget):
+class ProbePanel(QWidget):
     """Knows whether anyone can see it. Qt calls a dock behind another's tab visible."""
 
     def __init__(self, parent: QWidget | None = None) -> None:

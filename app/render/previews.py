@@ -4,7 +4,9 @@ import bisect
 import math
 from collections.abc import Hashable
 
-from culens.document.jobs import Content, Finished
+from culens.engine.base import Output
+from culens.image import Image
+from culens.render.renderer import is_reducible
 from culens.stack import Stack
 
 SLOW_SECONDS = 0.05
@@ -27,51 +29,51 @@ class PreviewPolicy:
         self._costs: dict[Hashable, float] = {}
         self._samples: dict[Hashable, float] = {}
         self._least_cost = 0.0
-        self._exact: Content | None = None
+        self._exact: tuple[Image, Stack] | None = None
 
-    def factor(self, content: Content, zoom: float) -> float:
+    def scale(self, image: Image, stack: Stack, zoom: float) -> float:
         """1 where the exact frame is quick enough. A preview is no finer than the screen."""
-        pixels = _pixel_count(content)
-        steps = range(self._first_changed(content), len(content.stack))
-        keys = [None, *(_key(content.stack, i) for i in steps if content.stack[i].enabled)]
+        pixels = _pixel_count(image)
+        steps = range(self._first_changed(image, stack), len(stack))
+        keys = [None, *(_key(stack, i) for i in steps if stack[i].enabled)]
         cost = max(sum(self._costs.get(key, 0.0) for key in keys), self._least_cost)
-        if cost * pixels <= SLOW_SECONDS or pixels < 4 * _LEAST_PIXELS or not content.is_on_host:
+        if cost * pixels <= SLOW_SECONDS or pixels < 4 * _LEAST_PIXELS or not is_reducible(image):
             return 1.0
         affordable = bisect.bisect_left(_DIVISORS, math.sqrt(pixels / self._pixels))
         sufficient = bisect.bisect_right(_DIVISORS, 1 / zoom) - 1
         return 1 / _DIVISORS[min(max(affordable, sufficient), len(_DIVISORS) - 1)]
 
-    def note_exact(self, content: Content, finished: Finished, upload_seconds: float) -> None:
-        self._exact, self._least_cost = content, 0.0
-        if finished.compiled:
+    def note_exact(self, image: Image, stack: Stack, output: Output, upload_seconds: float) -> None:
+        self._exact, self._least_cost = (image, stack), 0.0
+        if output.has_compiled:
             return
-        pixels, timings = _pixel_count(content), finished.drawn.timings
+        pixels, timings = _pixel_count(image), output.timings
         for timing in timings:
-            running = [index for index in timing.indices if content.stack[index].enabled]
+            running = [index for index in timing.indices if stack[index].enabled]
             for index in running:
-                self._note(_key(content.stack, index), timing.seconds / len(running) / pixels)
-        if not finished.uploaded:
-            rest = finished.seconds - sum(timing.seconds for timing in timings) + upload_seconds
+                self._note(_key(stack, index), timing.seconds / len(running) / pixels)
+        if not output.has_loaded:
+            rest = output.seconds - sum(timing.seconds for timing in timings) + upload_seconds
             self._note(None, rest / pixels)
 
-    def note_cancelled(self, content: Content, seconds: float) -> None:
+    def note_cancelled(self, image: Image, seconds: float) -> None:
         """On a card a long frame is most often one that compiles."""
         if not self._on_card:
-            self._least_cost = max(self._least_cost, seconds / _pixel_count(content))
+            self._least_cost = max(self._least_cost, seconds / _pixel_count(image))
 
-    def note_preview(self, content: Content, factor: float, finished: Finished) -> None:
-        if finished.compiled:
+    def note_preview(self, image: Image, scale: float, output: Output) -> None:
+        if output.has_compiled:
             return
-        if finished.seconds / factor**2 < SLOW_SECONDS / 2:
+        if output.seconds / scale**2 < SLOW_SECONDS / 2:
             # The drag has reached values at which the exact frame is worth another try.
             self._costs, self._least_cost = {}, 0.0
-        pixels = _pixel_count(content) * factor**2
-        rate = pixels / finished.seconds
+        pixels = _pixel_count(image) * scale**2
+        rate = pixels / output.seconds
         # A busy machine slows even the smallest preview, so speed alone would shrink it to a blur.
         legible = min(_LEGIBLE_PIXELS, rate * _LONGEST_SECONDS)
         fitting = max(rate * _AIM_SECONDS, legible, _LEAST_PIXELS)
         # Small swings would hop between two sizes, and each hop reruns the whole stack.
-        if finished.seconds > 1.4 * _AIM_SECONDS or finished.seconds < 0.5 * _AIM_SECONDS:
+        if output.seconds > 1.4 * _AIM_SECONDS or output.seconds < 0.5 * _AIM_SECONDS:
             self._pixels = fitting
 
     def _note(self, key: Hashable, cost: float) -> None:
@@ -79,10 +81,10 @@ class PreviewPolicy:
         self._costs[key] = min(cost, self._samples.get(key, 0.0)) if self._on_card else cost
         self._samples[key] = cost
 
-    def _first_changed(self, content: Content) -> int:
-        if self._exact is None or self._exact.image is not content.image:
+    def _first_changed(self, image: Image, stack: Stack) -> int:
+        if self._exact is None or self._exact[0] is not image:
             return 0
-        pairs = enumerate(zip(self._exact.stack, content.stack, strict=False))
+        pairs = enumerate(zip(self._exact[1], stack, strict=False))
         return next((index for index, (old, new) in pairs if old != new), 0)
 
 
@@ -90,5 +92,5 @@ def _key(stack: Stack, index: int) -> Hashable:
     return index, stack[index].filter.name
 
 
-def _pixel_count(content: Content) -> int:
-    return int(content.image.pixels.shape[0] * content.image.pixels.shape[1])
+def _pixel_count(image: Image) -> int:
+    return int(image.pixels.shape[0] * image.pixels.shape[1])

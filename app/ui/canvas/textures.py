@@ -6,13 +6,13 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
-from culens.engine.base import Frame
 from culens.engine.cuda.device import Device
 from culens.engine.levels import levels_of
+from culens.engine.sinks import Screen
 from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
-from culens.samples import Array
-from culens.ui.canvas.program import Programs
+from culens.samples import Array, ValueRange
+from culens.ui.canvas.shaders import Shaders
 
 Size = tuple[int, int]
 
@@ -59,7 +59,7 @@ class Texture:
         GL.glDeleteTextures(1, [self.id])
 
 
-class Picture:
+class PaneTexture:
     """It keeps the last whole frame while a buffer is lent or takes a new size.
 
     Zoomed out, CUDA halves the frame and only the level that is shown is uploaded. The frame itself
@@ -70,14 +70,17 @@ class Picture:
         self.buffer: LendableBuffer | None = None
         self.texture: Texture | None = None
         self.has_alpha = False
-        self._lent = Frame(0, 0, 0, on_device=False)
+        self.sink = Screen(0, (0, 0), on_device=False)  # the last that was lent
+        self._stream = 0
         self._spare: LendableBuffer | None = None
         self._waiting: LendableBuffer | None = None  # the one whose frame the texture lacks
         self._levels: dict[int, Texture] = {}
         self._fresh: set[int] = set()
         self._halved_by_cuda = False
 
-    def lend(self, size: Size, level: int, device: Device | None, stream: int) -> Frame:
+    def lend(
+        self, size: Size, level: int, shown: ValueRange, device: Device | None, stream: int
+    ) -> Screen:
         if self._waiting and self._waiting is self.buffer:
             self.buffer, self._spare = self._spare, self.buffer
         buffer, byte_count = self.buffer, levels_of(size)[-1 if device else 0].end
@@ -85,9 +88,15 @@ class Picture:
             self.delete_buffer()
             buffer = LendableBuffer(byte_count, device, Access.WRITE_ONLY, kernels_read=True)
             self.buffer = buffer
-        address = buffer.lend(stream)
-        self._lent = Frame(address, *size, buffer.on_device, level if buffer.on_device else 0)
-        return self._lent
+        address, self._stream = buffer.lend(stream), stream
+        self.sink = Screen(address, size, buffer.on_device, level * buffer.on_device, shown)
+        return self.sink
+
+    def lend_ahead(self) -> None:
+        """Maps the buffer for another frame like the last, which `lend` then finds mapped."""
+        _, size, on_device, level, shown = self.sink
+        if on_device and self.buffer:
+            self.lend(size, level, shown, self.buffer.device, self._stream)
 
     def take_back(self) -> None:
         if self.buffer:
@@ -96,7 +105,7 @@ class Picture:
     def upload(self, has_alpha: bool) -> None:
         """Shows the buffer, which has been filled and taken back."""
         assert self.buffer
-        size, level = (self._lent.width, self._lent.height), self._lent.halvings
+        size, level = self.sink.size, self.sink.halvings
         if self.texture is None or self.texture.size != size:
             replacement = Texture(size)
             self._delete_textures()
@@ -115,7 +124,7 @@ class Picture:
         if self._halved_by_cuda:
             self._halved_by_cuda, self._fresh = False, set()
 
-    def level(self, level: int, programs: Programs) -> Texture:
+    def level(self, level: int, shaders: Shaders) -> Texture:
         """Halved `level` times, with colour times alpha so that no hidden colour bleeds.
 
         glGenerateMipmap would turn fine stripes into bands where a side is odd. This may change
@@ -124,11 +133,11 @@ class Picture:
         if level == 0 and not self.has_alpha:
             return self._whole()
         if level not in self._fresh:
-            source = self.level(level - 1, programs) if level else self._whole()
+            source = self.level(level - 1, shaders) if level else self._whole()
             target = self._level_texture(level)
-            programs.draw_into(target.id, target.size)
+            shaders.draw_into(target.id, target.size)
             source.bind()
-            programs.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
+            shaders.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
             GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
             self._fresh.add(level)
         return self._levels[level]

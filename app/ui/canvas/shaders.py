@@ -1,4 +1,4 @@
-"""GLSL programs from the shaders folder."""
+"""GLSL shaders from the shaders folder."""
 
 from importlib import resources
 from typing import Any
@@ -9,7 +9,7 @@ Uniform = bool | int | float | tuple[float, ...]
 _VECTOR_SETTERS = {2: GL.glUniform2f, 3: GL.glUniform3f, 4: GL.glUniform4f}
 
 
-class Program:
+class Shader:
     def __init__(self, vertex: str, fragment: str, defines: tuple[str, ...]) -> None:
         self._id = GL.glCreateProgram()
         self._values: dict[str, Uniform] = {}
@@ -51,22 +51,22 @@ class Program:
             GL.glUniform1i(location, int(value))
 
 
-class Programs:
-    """One context's programs, each compiled when it is first used, and what they draw with.
+class Shaders:
+    """One context's shaders, each compiled when it is first used, and what they draw with.
 
     Options are defines and not uniforms, because a software rasteriser runs both sides of a branch.
     """
 
     def __init__(self) -> None:
-        self._programs: dict[tuple[Any, ...], Program] = {}
+        self._shaders: dict[tuple[Any, ...], Shader] = {}
         self.vertex_array = int(GL.glGenVertexArrays(1))
         self._framebuffer = int(GL.glGenFramebuffers(1))
 
-    def get(self, vertex: str, fragment: str, **options: bool) -> Program:
+    def get(self, vertex: str, fragment: str, **options: bool) -> Shader:
         key = vertex, fragment, tuple(name.upper() for name, on in options.items() if on)
-        if key not in self._programs:
-            self._programs[key] = Program(*key)
-        return self._programs[key]
+        if key not in self._shaders:
+            self._shaders[key] = Shader(*key)
+        return self._shaders[key]
 
     def draw_into(self, texture: int, size: tuple[int, int]) -> None:
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
@@ -75,6 +75,6 @@ class Programs:
 
     def delete(self) -> None:
         GL.glDeleteFramebuffers(1, [self._framebuffer])
-        while self._programs:
-            self._programs.popitem()[1].delete()
+        while self._shaders:
+            self._shaders.popitem()[1].delete()
         GL.glDeleteVertexArrays(1, [self.vertex_array])

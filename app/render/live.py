@@ -1,14 +1,16 @@
-"""Turns the arrays that a program wants shown into images that it can no longer change."""
+"""The arrays that a running program wants shown."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from culens.api import Layout, Order, as_image, check_choice
 from culens.engine.cuda.arrays import is_device_array
 from culens.engine.cuda.resident import resident_image
 from culens.image import Image
+from culens.render.arrays import Layout, Order, as_image, check_layout
+from culens.render.sources import Source
 from culens.samples import LEAST_FILL, ValueRange, is_no_data
 
 # Sharpening overshoots, and that is still a picture in 0…1.
@@ -16,16 +18,45 @@ _OVERSHOOT = 0.25
 _DARKEST_WHITE = 1 / 16
 
 
-class Feed:
-    """Fits floats by all the arrays so far, so that a running simulation does not flicker."""
+class LiveSource(Source):
+    """Holds a copy of the newest array.
+
+    Floats are fitted by all the arrays so far, so that a running simulation does not flicker.
+    """
+
+    is_live = True
 
     def __init__(self, layout: Layout, order: Order) -> None:
-        check_choice("layout", layout, ("hwc", "chw"))
-        check_choice("order", order, ("rgb", "bgr"))
+        check_layout(layout, order)
+        super().__init__(object())
+        # Called on the pushing thread, for the first push after each `take`.
+        self.arrived: Callable[[], object] = lambda: None
         self._layout, self._order = layout, order
         self._low = self._high = np.nan
+        self._newest: Image | None = None
+        self._count, self._is_announced = 0, False
 
-    def image_of(self, array: Any) -> Image:
+    def __len__(self) -> int:
+        return self._count
+
+    def push(self, array: Any) -> None:
+        """From any thread. The array may change once this returns."""
+        self._newest = self._image_of(array)
+        self._count += 1
+        if not self._is_announced:
+            self._is_announced = True
+            self.arrived()
+
+    def take(self) -> int:
+        """The newest frame's index."""
+        self._is_announced = False
+        return self._count - 1
+
+    def _read(self, index: int) -> Image:
+        assert self._newest
+        return self._newest
+
+    def _image_of(self, array: Any) -> Image:
         if is_device_array(array):
             return resident_image(array, self._layout == "chw", self._order == "bgr", self._fit)
         image = as_image(array, self._layout, self._order)

@@ -1,0 +1,126 @@
+"""The window's CUDA evaluator: it caches, compiles in a hurry, and makes do on a full card."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from culens.engine.base import Evaluator, FullResult, Output
+from culens.engine.cache import BUDGET_BYTES
+from culens.engine.cuda import layout
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.preparation import Preparation, variants_of
+from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.runner import Runner
+from culens.engine.cuda.scopes import vertices_on_cuda
+from culens.engine.plan import Plan
+from culens.engine.scopes import Scope
+from culens.engine.sinks import Memory, Screen, Sink
+from culens.errors import CulensError, NotEnoughMemoryError
+from culens.filters.framework.arguments import Surface
+from culens.filters.framework.traits import Traits
+from culens.placement import Region
+from culens.samples import Array, ValueRange
+from culens.stack import Stack
+
+Value = TypeVar("Value")
+_MOST_LEAN_FRAMES = 256
+
+
+class DeviceResult(FullResult):
+    def __init__(self, plan: Plan, queue: Queue, surface: Surface) -> None:
+        super().__init__(plan)
+        self._queue, self._surface = queue, surface
+
+    def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
+        with self._queue.device.current():
+            vertices_on_cuda(self._queue, scope, self._surface, traits, shown, target)
+
+    def _read(self, region: Region) -> Array:
+        with self._queue.device.current():
+            return layout.read_region(self._queue, self._surface, self.traits, *region)
+
+
+class CudaEvaluator(Evaluator):
+    def __init__(self, device: Device) -> None:
+        with device.current():
+            self._queue = Queue(device)
+        self.stream = self._queue.stream.handle
+        self._device, self._runner = device, Runner(self._queue)
+        self._preparation = Preparation(self._queue.library)
+        self._arena_bytes: int | None = None
+        # After a failed allocation, so many frames cache only the dragged step's input.
+        self._lean_frames = self._last_lean_frames = 0
+
+    def retain(self, plans: Sequence[Plan]) -> None:
+        self._runner.cache.retain(plans)
+
+    def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
+        self._lean_frames = max(self._lean_frames - 1, 0)
+        self._queue.start_frame()
+        kernels = self._device.counts["kernels"]
+        shown = (sink.display_range, keep) if isinstance(sink, Screen) else None
+        output = self._attempt(plan, shown, lambda: self._runner.fill(plan, sink, keep))
+        # Only a frame that used the whole cache shows that the memory is back.
+        if not self._lean_frames and len(output.timings) >= sum(bool(n.indices) for n in plan):
+            self._last_lean_frames = 0
+        output.has_compiled = self._device.counts["kernels"] != kernels
+        return output
+
+    def full_result(self, plan: Plan) -> FullResult:
+        surface = self._attempt(plan, None, lambda: self._runner.full_surface(plan))
+        return DeviceResult(plan, self._queue, surface)
+
+    def prepare(self, stack: Stack, traits: Traits, shown: ValueRange, keep: bool) -> None:
+        self._preparation.start(stack, traits, (shown, keep))
+
+    def wait_until_prepared(self) -> None:
+        self._preparation.wait()
+
+    def close(self) -> None:
+        self._preparation.stop()
+        self._free_all()
+
+    def _attempt(
+        self, plan: Plan, shown: tuple[ValueRange, bool] | None, work: Callable[[], Value]
+    ) -> Value:
+        cache = self._runner.cache
+
+        def compile_all() -> None:
+            # A kernel that does not compile raises at its own launch, which knows its filter.
+            with contextlib.suppress(CulensError):
+                self._queue.library.hurry(variants_of(cache.pending(plan), shown))
+
+        self._queue.before_compiling = compile_all
+        cache.budget = 0 if self._lean_frames else BUDGET_BYTES
+        try:
+            try:
+                with self._device.current():
+                    self._reserve_prepared_memory()
+                    return work()
+            except NotEnoughMemoryError:
+                self._free_all()
+            # Each try of the whole cache that fails costs an upload, so the tries grow rarer.
+            self._last_lean_frames = min(2 * self._last_lean_frames or 1, _MOST_LEAN_FRAMES)
+            self._lean_frames, cache.budget = self._last_lean_frames, 0
+            with self._device.current():
+                self._runner.load(plan[0])
+                self._queue.arena.close()  # the upload may have needed more of it than any step
+                return work()
+        except NotEnoughMemoryError:
+            self._free_all()
+            raise
+        finally:
+            self._queue.before_compiling = lambda: None
+
+    def _reserve_prepared_memory(self) -> None:
+        wanted = self._preparation.working_bytes
+        if wanted is not None and wanted != self._arena_bytes:
+            self._arena_bytes = wanted
+            with contextlib.suppress(NotEnoughMemoryError):
+                self._queue.arena.resize(wanted)
+
+    def _free_all(self) -> None:
+        self._runner.cache.clear()
+        self._arena_bytes = None
+        with contextlib.suppress(CulensError), self._device.current():
+            self._queue.free_all()

@@ -1,0 +1,129 @@
+"""Runs plans on the card, into each kind of sink."""
+
+import functools
+from collections.abc import Callable, Hashable
+
+from culens.engine import native
+from culens.engine.base import Output, Timing, host_output, image_of
+from culens.engine.cache import Cache, full_key
+from culens.engine.cuda import layout
+from culens.engine.cuda.clock import Clock
+from culens.engine.cuda.launching import run_node
+from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.plan import Node, Plan, picks_of
+from culens.engine.sinks import HostArray, Screen, Sink, Strided
+from culens.filters.framework.arguments import BYTES_OF, Picture, Surface
+from culens.filters.framework.strips import stop_if_cancelled
+from culens.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
+
+
+class Runner:
+    """Use it with the device current."""
+
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self.cache: Cache[Surface] = Cache(queue.release, budget=0)
+        self._clock = Clock(queue)
+
+    def fill(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
+        """The work is finished on return."""
+        if isinstance(sink, Screen):
+            return self._draw(plan, sink, keep)
+        if isinstance(sink, HostArray):
+            return host_output(plan, sink, functools.partial(self._download, plan))
+        self._scatter(plan, sink)
+        self.queue.stream.synchronize()
+        return Output(plan)
+
+    def full_surface(self, plan: Plan, dtype: DType | None = None) -> Surface:
+        """The result, by default at the source's depth. It is left in the cache."""
+        last = plan[-1]
+        if last.is_copy and dtype is None:
+            return self.load(plan[0])
+        if (key := full_key(last)) not in self.cache.values:
+            surface = self.queue.image(last.traits, dtype or last.traits.depth)
+            self._store(key, surface, functools.partial(self.run, plan))
+        return self.cache.values[key]
+
+    def load(self, node: Node) -> Surface:
+        if node.key not in self.cache.values:
+            image = image_of(node)
+            pixels: object = image.pixels
+            if isinstance(pixels, layout.CardPixels) and pixels.device is self.queue.device:
+                surface = layout.surface_of(self.queue, pixels.array, node.traits)
+            else:
+                surface = layout.upload(self.queue, native.native_pixels(image), node.traits)
+            self.cache.put(node.key, surface)
+        return self.cache.values[node.key]
+
+    def run(self, plan: Plan, target: Picture) -> None:
+        """The last node writes to `target`, and the others to floats in the cache."""
+        self.load(plan[0])
+        order = self.cache.pending(plan)
+        for position, node in enumerate(order[:-1]):
+            stop_if_cancelled()
+            byte_count = node.traits.width * node.traits.height * BYTES_OF["float4"]
+            self.cache.make_room(byte_count, order[position:])
+            result = self.queue.image(node.traits, FLOAT32)
+            self._store(node.key, result, functools.partial(self._run, node), byte_count)
+        self._run(order[-1], target)
+
+    def _run(self, node: Node, target: Picture) -> None:
+        self.queue.arena.start_step()
+        run_node(self.queue, node, [self.cache.values[each.key] for each in node.inputs], target)
+        self._clock.lap(node.indices)
+
+    def _store(
+        self, key: Hashable, surface: Surface, fill: Callable[[Surface], None], byte_count: int = 0
+    ) -> None:
+        try:
+            fill(surface)
+        except BaseException:
+            self.queue.release(surface)
+            raise
+        self.cache.put(key, surface, byte_count)
+
+    def _draw(self, plan: Plan, sink: Screen, keep: bool) -> Output:
+        queue, last, traits = self.queue, plan[-1], plan[-1].traits
+        is_new = plan[0].key not in self.cache.values
+        self.load(plan[0])
+        if sink.on_device:
+            screen = Surface(sink.address, sink.size, "uchar4", traits.device_channels)
+        else:
+            screen = queue.image(traits._replace(width=sink.size[0], height=sink.size[1]), UINT8)
+            self.cache.put("screen", screen)
+        target = functools.partial(screen_target, screen, traits, sink.display_range)
+        self._clock.start()
+        if sink.size != traits.size:
+            reduce_to_screen(queue, self.full_surface(plan), target(None))
+        elif keep and not last.is_copy:
+            self.cache.drop(full_key(last))
+            full = queue.image(traits, traits.depth)
+            self._store(full_key(last), full, lambda full: self.run(plan, target(full)))
+        else:
+            self.run(plan, target(None))
+        if sink.on_device:
+            halve_frame(queue, sink)
+        else:
+            queue.device.download(sink.host_array(), screen.address, queue.stream)
+        queue.stream.synchronize()
+        queue.arena.start_step()
+        if is_new:
+            # Otherwise the longest stack so far would keep its memory through a folder of one size.
+            queue.pool.free_unused()
+        return Output(plan, tuple(map(Timing._make, self._clock.stop())), has_loaded=is_new)
+
+    def _download(self, plan: Plan, dtype: DType) -> Array:
+        return layout.download(self.queue, self.full_surface(plan, dtype), plan[-1].traits, dtype)
+
+    def _scatter(self, plan: Plan, sink: Strided) -> None:
+        pixels: object = image_of(plan[0]).pixels
+        assert isinstance(pixels, layout.CardPixels)
+        if sink.dtype not in NATIVE_TYPES and (picks := picks_of(plan)):
+            self.queue.arena.start_step()
+            layout.copy_picked(self.queue, pixels.array, picks, sink)
+        elif not sink.overlaps_source and (target := layout.as_surface(sink)):
+            self.run(plan, target)
+        else:
+            layout.scatter(self.queue, self.full_surface(plan, plan[-1].traits.depth), sink)

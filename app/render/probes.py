@@ -1,0 +1,104 @@
+"""The questions that the window's panels ask."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from culens.encoding import SRGB, Floats
+from culens.engine.base import FullResult
+from culens.engine.scopes import VERTEX_BYTES, Scope
+from culens.engine.sinks import Memory
+from culens.errors import CulensError
+from culens.files.colour import display_table
+from culens.image import Image
+from culens.placement import Region
+from culens.render.renderer import is_reducible
+from culens.render.request import Pane, Probe
+from culens.samples import Array
+
+_HISTOGRAM_SIDE = 400
+
+
+class Reading(NamedTuple):
+    """Values at the image's own depth, shaped (height, width, channels)."""
+
+    region: Region  # the part of the one asked for that lies inside the result
+    result: Array
+    source: Array
+
+
+@dataclass(frozen=True)
+class Values(Probe):
+    """Answers None outside the result, and for a preview, whose values are not the true ones."""
+
+    region: Region
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        return (panes[0], panes[0].original()) if panes[0].scale == 1 else ()
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> Reading | None:
+        region = self.region.within(results[0].traits.size) if results else None
+        return region and Reading(region, *(result.read(region) for result in results))
+
+
+@dataclass(frozen=True)
+class ScopeVertices(Probe):
+    scope: Scope
+
+    @property
+    def byte_count(self) -> int:
+        return self.scope.vertex_count * VERTEX_BYTES
+
+    def answer(self, results: Sequence[FullResult], pane: Pane, buffer: Memory | None) -> Scope:
+        assert buffer
+        results[0].write_scope(self.scope, results[0].traits, pane.display_range, buffer)
+        return self.scope
+
+
+@dataclass(frozen=True)
+class StepHistogram(Probe):
+    """Counts shaped (3, 256) over 0…1, of a sample of the pixels that enter a step."""
+
+    index: int
+
+    is_lazy = True
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        image = panes[0].source.frame(time)
+        stride = int(math.sqrt(math.prod(image.pixels.shape[:2])) / _HISTOGRAM_SIDE)
+        scale = 1 / stride if stride > 1 and is_reducible(image) else 1
+        return (Pane(panes[0].source, panes[0].stack[: self.index], scale=scale, is_sampled=True),)
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> Array:
+        vertices = np.empty((Scope.HISTOGRAM.vertex_count, 4), np.float32)
+        # Filters see linear values as they are, not as the screen encodes them.
+        traits = results[0].traits._replace(encoding=SRGB)
+        target = Memory(vertices.ctypes.data, vertices.nbytes, on_device=False)
+        results[0].write_scope(Scope.HISTOGRAM, traits, (0, 1), target)
+        return np.rint(vertices[::2, 3] * math.prod(traits.size)).astype(int).reshape(3, 256)
+
+
+@dataclass(frozen=True)
+class ColourTable(Probe):
+    """The table from an image's colours to the monitor's, or the reason why there is none."""
+
+    image: Image = field(compare=False)
+    colours: object  # all of the image that the table depends on
+    monitor_profile: bytes | None
+
+    @classmethod
+    def of(cls, image: Image, monitor_profile: bytes | None) -> "ColourTable":
+        colours = image._metadata.profile, image._metadata.encoding, image.linear
+        return cls(image, colours, monitor_profile)
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        return ()
+
+    def answer(self, *_: object) -> Floats | CulensError | None:
+        try:
+            return display_table(self.image, self.monitor_profile)
+        except CulensError as error:
+            return error

@@ -1,0 +1,124 @@
+"""Turns a request into its result."""
+
+import dataclasses
+import time
+from collections.abc import Hashable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from culens.engine import native
+from culens.engine.base import Engine, Evaluator, Output
+from culens.engine.cpu import reduced
+from culens.engine.plan import Plan, plan
+from culens.engine.sinks import HostArray, Sink
+from culens.filters.framework.traits import Traits
+from culens.image import Image
+from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.sources import Source
+from culens.stack import Stack
+
+
+class Renderer:
+    """Use it on one thread at a time."""
+
+    def __init__(self, engine: Engine, caches: bool = True) -> None:
+        """Only one that `caches` can draw to the screen and answer probes."""
+        self.engine = engine
+        self.evaluator: Evaluator | None = engine.evaluator() if caches else None
+        # The last plan of each pane, of its preview and of each kind of probe, with its frame.
+        self._plans: dict[Hashable, tuple[Image, Plan]] = {}
+        self._reduced: dict[tuple[Image, float, bool], Image] = {}
+
+    def render(self, result: Result, sinks: Sinks) -> None:
+        """Fills the sinks and the result of its request, as far as it gets before it raises."""
+        panes, index_of_frame, probes = result.request
+        frames = [pane.source.frame(index_of_frame) for pane in panes]
+        self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
+        self._reduced = {key: small for key, small in self._reduced.items() if key[0] in frames}
+        inputs = {probe: probe.inputs(panes, index_of_frame) for probe in probes}
+        # These come first, so that they are answered even where a step fails.
+        for probe in [probe for probe in probes if not inputs[probe]]:
+            result.answers[probe] = probe.answer((), panes[0], None)
+            del inputs[probe]
+        for index, sink in sinks.panes.items():
+            is_read = any(panes[index] in read for read in inputs.values())
+            nodes = self._plan(index, panes[index], frames[index])
+            result.outputs[index] = self._evaluate(nodes, sink, is_read)
+        for probe, read in inputs.items():
+            assert self.evaluator
+            plans = []
+            for position, pane in enumerate(read):
+                slot = panes.index(pane) if pane in panes else (type(probe), position)
+                drawn = result.outputs.get(slot) if isinstance(slot, int) else None
+                frame = pane.source.frame(index_of_frame)
+                plans.append(drawn.plan if drawn else self._plan(slot, pane, frame))
+            full = [self.evaluator.full_result(nodes) for nodes in plans]
+            result.answers[probe] = probe.answer(full, panes[0], sinks.probes.get(probe))
+
+    def close(self) -> None:
+        self._plans, self._reduced = {}, {}
+        if self.evaluator:
+            self.evaluator.close()
+
+    def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
+        """It takes the place of the slot's last plan in the cache."""
+        image = frame
+        if pane.scale < 1:
+            if (key := (frame, pane.scale, pane.is_sampled)) not in self._reduced:
+                self._reduced[key] = _reduced_image(*key)
+            image = self._reduced[key]
+        nodes = plan(scaled_stack(pane.stack, pane.scale), native.traits_of(image), image)
+        if self.evaluator:
+            self._plans[slot, pane.scale < 1] = frame, nodes
+            self.evaluator.retain([each for _, each in self._plans.values()])
+        return nodes
+
+    def _evaluate(self, nodes: Plan, sink: Sink, keep: bool) -> Output:
+        start, cached = time.perf_counter(), self.evaluator
+        output = cached.evaluate(nodes, sink, keep) if cached else self.engine.evaluate(nodes, sink)
+        output.seconds = time.perf_counter() - start
+        return output
+
+
+def render_once(engine: Engine, source: Source, stack: Stack, sink: Sink, time: int = 0) -> Output:
+    """For exports and `culens.apply`. It runs on the caller's thread, whichever that is."""
+    result = Result(Request((Pane(source, stack),), time))
+    Renderer(engine, caches=False).render(result, Sinks({0: sink}))
+    return result.outputs[0]
+
+
+def render_image(
+    engine: Engine, source: Source, stack: Stack, dtype: DTypeLike | None = None, time: int = 0
+) -> Image:
+    """In the source's own type and range, or else over a native `dtype`'s range."""
+    image = render_once(engine, source, stack, HostArray(dtype), time).image
+    assert image
+    return image
+
+
+def is_reducible(image: Image) -> bool:
+    """Reducing an image that lives on the card would take it through the host."""
+    return isinstance(image.pixels, np.ndarray)
+
+
+def scaled_traits(traits: Traits, scale: float) -> Traits:
+    if scale == 1:
+        return traits
+    width, height = (max(1, round(side * scale)) for side in traits.size)
+    return traits._replace(width=width, height=height)
+
+
+def scaled_stack(stack: Stack, scale: float) -> Stack:
+    if scale == 1:
+        return stack
+    return tuple(dataclasses.replace(step, filter=step.filter.scaled(scale)) for step in stack)
+
+
+def _reduced_image(image: Image, scale: float, is_sampled: bool) -> Image:
+    if is_sampled:
+        stride = round(1 / scale)
+        return dataclasses.replace(image, pixels=image.pixels[::stride, ::stride])
+    traits = native.traits_of(image)
+    pixels = reduced(native.native_pixels(image), traits, scaled_traits(traits, scale).size)
+    return native.with_pixels(image, native.in_own_values(pixels, image))

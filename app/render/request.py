@@ -1,0 +1,69 @@
+"""What is asked of a renderer, and what comes back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from culens.engine.base import FullResult, Output
+from culens.engine.sinks import Memory, Sink
+from culens.filters.framework.geometry import GeometryFilter
+from culens.render.sources import Source
+from culens.samples import ValueRange
+from culens.stack import Stack
+
+
+class Pane(NamedTuple):
+    source: Source
+    stack: Stack
+    display_range: ValueRange = (0.0, 1.0)
+    scale: float = 1.0  # below 1 the stack runs on a reduced source, as a preview
+    is_sampled: bool = False  # reduced by leaving pixels out, since means would narrow a histogram
+
+    def original(self) -> "Pane":
+        """With only the steps that move pixels, so that it lines up with the result."""
+        moving = (step for step in self.stack if isinstance(step.filter, GeometryFilter))
+        return self._replace(stack=tuple(step for step in moving if step.enabled))
+
+
+class Probe(ABC):
+    """A question about a request's panes. Make it a frozen dataclass: equal ones answer alike."""
+
+    is_lazy: ClassVar[bool] = False  # asked only between drags, so that no frame waits for it
+
+    @property
+    def byte_count(self) -> int:
+        """Of the OpenGL buffer that it fills, if it needs one."""
+        return 0
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        """The panes whose results it reads. It is asked again whenever they change."""
+        return (panes[0],)
+
+    @abstractmethod
+    def answer(self, results: Sequence[FullResult], pane: Pane, buffer: Memory | None) -> Any:
+        """On the worker's thread, with a result for each input, and the request's first pane."""
+
+
+class Request(NamedTuple):
+    panes: tuple[Pane, ...]
+    time: int = 0  # the index of each source's frame
+    probes: tuple[Probe, ...] = ()
+
+
+class Sinks(NamedTuple):
+    """Where a request's pixels go. A pane without a sink is only there for the probes."""
+
+    panes: Mapping[int, Sink]  # by index
+    probes: Mapping[Probe, Memory] = {}
+
+
+@dataclass
+class Result:
+    """After an error it holds what was finished by then."""
+
+    request: Request
+    outputs: dict[int, Output] = field(default_factory=dict)  # by the pane's index
+    answers: dict[Probe, Any] = field(default_factory=dict)
+    error: Exception | None = None  # CancelledError where a newer request took over
+    seconds: float = 0.0

@@ -1,0 +1,226 @@
+"""The widget that shows a source through a stack, at a zoom and position."""
+
+import dataclasses
+from typing import Any
+
+from PySide6.QtCore import QPointF, QRect, QSize, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
+from PySide6.QtWidgets import QWidget
+
+from culens.engine.base import Engine
+from culens.image import Image
+from culens.render.probes import ColourTable
+from culens.render.request import Pane, Request
+from culens.render.sources import Source
+from culens.samples import Array, ValueRange
+from culens.stack import Stack
+from culens.ui.canvas import drawing
+from culens.ui.canvas.look import Comparison, Look
+from culens.ui.canvas.pipeline import Pipeline
+from culens.ui.canvas.route import FrameReport
+from culens.ui.canvas.surface import context_problem, surface_format
+from culens.ui.canvas.view import Point, View
+
+
+class Viewport(QOpenGLWidget):
+    """No method waits for a filter, except `shutdown`."""
+
+    drawn = Signal(object)  # a FrameReport
+    failed = Signal(str)  # the last picture stays
+    notice = Signal(str)
+    engine_changed = Signal(object)
+    context_lost = Signal(object)  # the stack that was rendering when CUDA stopped for good
+    zoom_changed = Signal(float)
+    look_changed = Signal(object)
+
+    def __init__(self, engine_choice: str = "auto", parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setFormat(surface_format())
+        self.setUpdateBehavior(QOpenGLWidget.UpdateBehavior.PartialUpdate)
+        self.setAccessibleName("Image")
+        self.setMinimumSize(64, 64)
+        self.view, self.look = View(), Look()
+        self.image: Image | None = None  # the frame that is wanted, which may not be shown yet
+        self.pane: Pane | None = None
+        self.display_range: ValueRange | None = None
+        self.report: FrameReport | None = None
+        self.pipeline = Pipeline(engine_choice)
+        self._time, self._is_dragging = 0, False
+        self._monitor_profile: bytes | None = None
+        self._colours: tuple[ColourTable, ...] = ()
+        self._problem: str | None = None
+        self._shape: object = None  # of the result that the view was told of
+        self.pipeline.drawn.connect(self.drawn)
+        self.pipeline.picture_changed.connect(self._on_picture_changed)
+        self.pipeline.engines.changed.connect(self.engine_changed)
+        self.pipeline.engines.context_lost.connect(self.context_lost)
+        for sender in (self.pipeline, self.pipeline.engines):
+            sender.notice.connect(self.notice)
+            sender.failed.connect(self.failed)
+        self.frameSwapped.connect(self.pipeline.lend_ahead)
+        self.destroyed.connect(self.pipeline.shutdown)
+        self.destroyed.connect(self.pipeline.deleteLater)
+
+    def set_content(
+        self, source: Source, stack: Stack, dragging: bool = False, time: int = 0
+    ) -> None:
+        """The source must have that frame at hand."""
+        if (image := source.frame(time)) is not self.image:
+            self.image, self._colours = image, (ColourTable.of(image, self._monitor_profile),)
+        shown = self.display_range or image._metadata.display_range or (0.0, 1.0)
+        self.pane, self._time, self._is_dragging = Pane(source, stack, shown), time, dragging
+        panes = (self.pane, self.pane.original()) if self.look.needs_original else (self.pane,)
+        self.pipeline.submit(Request(panes, time, self._colours), dragging)
+
+    def show_stack(self, stack: Stack) -> None:
+        if self.pane:
+            Viewport.set_content(self, self.pane.source, stack, self._is_dragging, self._time)
+
+    def set_display_range(self, display_range: ValueRange | None) -> None:
+        """The part of 0…1 that is stretched over the screen. None leaves it to the image."""
+        self.display_range = display_range
+        self._submit_again()
+
+    def set_monitor_profile(self, profile: bytes | None) -> None:
+        self._monitor_profile = profile
+        self._colours = (ColourTable.of(self.image, profile),) if self.image else ()
+        self._submit_again()
+
+    def set_look(self, **changes: Any) -> None:
+        self.look = dataclasses.replace(self.look, **changes)
+        self.view_changed()
+        self._submit_again()
+        self.look_changed.emit(self.look)
+
+    @property
+    def engine(self) -> Engine | None:
+        """None until it has started."""
+        current = self.pipeline.engines.current
+        return current.engine if current else None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the exact result of the last request is shown, or has failed."""
+        return self._problem is not None or self.pipeline.is_idle
+
+    def texture_pixels(self) -> Array:
+        """The shown result's RGBA bytes, read back from OpenGL."""
+        graphics = self.pipeline.graphics
+        if graphics is None or graphics.result is None:
+            raise LookupError("the canvas shows no picture")
+        self.makeCurrent()
+        return graphics.result.pixels()
+
+    def shutdown(self) -> None:
+        self.pipeline.shutdown()
+
+    @property
+    def zoom(self) -> float:
+        """Device pixels to a pixel of the result."""
+        return self.view.zoom
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.view.is_fitted
+
+    def fit(self) -> None:
+        self.view.is_fitted = True
+        self.view_changed()
+
+    def zoom_to(self, zoom: float, anchor: Point | None = None) -> None:
+        self.view.zoom_to(zoom, anchor)
+        self.view_changed()
+
+    def actual_size(self) -> None:
+        self.zoom_to(1.0)
+
+    def zoom_in(self) -> None:
+        self.view.step_zoom(larger=True)
+        self.view_changed()
+
+    def zoom_out(self) -> None:
+        self.view.step_zoom(larger=False)
+        self.view_changed()
+
+    def view_changed(self) -> None:
+        width, height = self.device_size()
+        if self.look.comparison is Comparison.SIDE_BY_SIDE:
+            width = max(1, width // 2 - round(self.devicePixelRatioF()))
+        self.view.pane = width, height
+        if self.zoom != self.pipeline.zoom:
+            self.pipeline.zoom = self.zoom
+            self.zoom_changed.emit(self.zoom)
+        self.update()
+
+    def device_size(self) -> tuple[int, int]:
+        size = self.size() * self.devicePixelRatioF()
+        return size.width(), size.height()
+
+    def pane_offsets(self) -> tuple[int, ...]:
+        """The left edge of each pane. The result's is the last."""
+        offset = self.device_size()[0] - self.view.pane[0]
+        return (0, offset) if self.look.comparison is Comparison.SIDE_BY_SIDE else (0,)
+
+    def to_pane(self, position: QPointF) -> Point:
+        x, y = position.x() * self.devicePixelRatioF(), position.y() * self.devicePixelRatioF()
+        offset = self.pane_offsets()[-1]
+        return x - offset if x >= offset else x, y
+
+    def to_widget(self, point: Point, pane: int = -1) -> QPointF:
+        """Where a point of the result is shown."""
+        x, y = self.view.to_pane(point)
+        return QPointF(x + self.pane_offsets()[pane], y) / self.devicePixelRatioF()
+
+    def initializeGL(self) -> None:
+        if not self._check_context():
+            self.pipeline.attach(self.context(), self.makeCurrent)
+
+    def resizeGL(self, width: int, height: int) -> None:
+        self.view_changed()
+
+    def paintGL(self) -> None:
+        try:
+            if (graphics := self.pipeline.graphics) and not self._problem:
+                size, ratio = self.device_size(), self.devicePixelRatioF()
+                framebuffer = self.defaultFramebufferObject()
+                drawing.draw(graphics, self.view, self.look, framebuffer, size, ratio)
+                self.paint_over()
+        except Exception as error:
+            # Qt would repeat it on every frame, and tell no one.
+            self._give_up(f"The picture cannot be drawn ({type(error).__name__}: {error})")
+
+    def paint_over(self) -> None:
+        """Whatever a subclass adds to the picture."""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Without a context Qt never calls initializeGL.
+        QTimer.singleShot(0, self, self._check_context)
+
+    def _submit_again(self) -> None:
+        self.show_stack(self.pane.stack if self.pane else ())
+
+    def _on_picture_changed(self, report: FrameReport | None) -> None:
+        self.report = report or self.report
+        shape = report and (report.size, report.pixel_aspect, report.display_window)
+        if shape and shape != self._shape:
+            self._shape = shape
+            self.view.take_shape(*shape)
+            self.view_changed()
+        elif (parent := self.parentWidget()) and not self.isWindow() and self.isVisible():
+            # If this widget and a slider both ask for a repaint, Qt repaints and uploads the whole
+            # window behind the picture. Any repaint composes the framebuffer, so a pixel will do.
+            self.makeCurrent()
+            self.paintGL()
+            parent.update(QRect(self.pos(), QSize(1, 1)))
+        else:
+            self.update()
+
+    def _check_context(self) -> str | None:
+        if self._problem is None and (problem := context_problem(self.context())):
+            self._give_up(problem)
+        return self._problem
+
+    def _give_up(self, problem: str) -> None:
+        self._problem = problem
+        QTimer.singleShot(0, self, lambda: self.failed.emit(problem))
