@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
-from benchmarks.window import run_until
+from benchmarks.dragging import longest_stall
 from culens.samples import Array
 from culens.ui.application import application
 from tests.support.canvas import steps
@@ -22,15 +22,6 @@ from tests.support.window import User
 
 _SECONDS = 4
 _FRAME_MILLISECONDS = 40
-
-
-def longest_stall(done: Callable[[], object]) -> float:
-    """Seconds between two turns of the event loop."""
-    ticks, timer = [time.perf_counter()], QTimer(timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start(1)
-    run_until(done)
-    return float(np.diff([*ticks, time.perf_counter()]).max())
 
 
 def for_a_while() -> Callable[[], bool]:

@@ -11,8 +11,9 @@ from culens import Image
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.device import Device
+from culens.engine.cuda.launching import run_node, stand_in
 from culens.engine.cuda.queue import Queue, Rehearsal
-from culens.engine.cuda.stages import run_stage, run_stages, stand_in
+from culens.engine.cuda.runner import Runner
 from culens.engine.plan import plan
 from culens.filters.framework import Surface, kernel
 from culens.filters.framework.point import copy_on_cuda
@@ -88,21 +89,27 @@ class Filtering:
         card.queue.release(uploaded)
 
     def compile(self, stacks: Iterable[Stack]) -> None:
-        """Side by side, for stacks of one stage."""
-        stages = (stage for stack in stacks for stage in plan(stack, self.traits))
+        """Side by side, for stacks of one step."""
         need = Rehearsal()
-        for stage in stages:
-            run_stage(need, stage, self._sources[0], stand_in(stage.result, self._stored))
+        for node in (plan(stack, self.traits)[-1] for stack in stacks):
+            run_node(need, node, self._sources[:1], stand_in(node.traits, self._stored))
         self._queue.library.get_all(need.variants)
 
     def work(self, stack: Stack) -> Work:
-        stages = plan(stack, self.traits)
-        self._result = stages[-1].result
+        nodes, runner = plan(stack, self.traits), Runner(self._queue)
+        self._result = nodes[-1].traits
         for target in self._targets:
             self._queue.release(target)
         self._queue.pool.start_frame()
         self._targets = [self._queue.image(self._result, self._stored) for _ in range(BUFFERS)]
-        return lambda run: run_stages(self._queue, stages, self._sources[run], self._targets[run])
+
+        def work(run: int) -> None:
+            runner.cache.values[nodes[0].key] = self._sources[run]
+            runner.run(nodes, self._targets[run])
+            del runner.cache.values[nodes[0].key]  # or the source would go back to the pool
+            runner.cache.clear()
+
+        return work
 
     def result(self) -> Array:
         """Of the last run on the first pair of buffers."""

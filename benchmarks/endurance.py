@@ -1,4 +1,4 @@
-"""Long random use of the real window must leave card and host memory where warm-up left them."""
+"""Long random use of the real window must not make card or host memory grow, however slowly."""
 
 import faulthandler
 import gc
@@ -6,11 +6,12 @@ import os
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 from PySide6.QtTest import QTest
+from scipy.stats import theilslopes
 
 from benchmarks.common import Row, parser_for, print_table, save
 from culens import heap
@@ -18,13 +19,12 @@ from culens.engine.cuda import driver
 from culens.filters.framework.registry import find_filter
 from culens.ui.application import application
 from culens.ui.canvas.look import Look
-from culens.ui.collector import collecting_on_this_thread
 from tests.support.canvas import steps
 from tests.support.display import start_xvfb
 from tests.support.random_use import RandomUse, mixed_folder
 from tests.support.window import User
 
-_MOST_GROWTH = 0.05
+_MOST_BYTES_AN_ACTION = 500  # 50 MB over a long day of 100,000
 _ACTIONS_A_SWITCH = 100
 _ACTIONS_A_CHECK = 500
 _IDLE_MILLISECONDS = 300  # for what the window does once a new image is on the screen
@@ -62,6 +62,7 @@ def memory_at_rest(user: User, engine: str) -> Row:
     user.frames.clear()
     user.notices.clear()
     gc.collect()
+    heap.give_back_freed()
     used = {"host MB": _host_megabytes()}
     if engine == "cuda":
         device = driver.open_device()
@@ -71,10 +72,15 @@ def memory_at_rest(user: User, engine: str) -> Row:
     return used
 
 
+def growth(actions: Sequence[int], megabytes: Sequence[float]) -> float:
+    """Bytes an action: the median slope between readings, which a single jump does not move."""
+    return float(theilslopes(megabytes, actions).slope * 1e6)
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--engine", choices=("cuda", "cpu"), default="cuda")
-    parser.add_argument("--actions", type=int, default=20_000)
+    parser.add_argument("--actions", type=int, default=10_000)
     # A kernel stays loaded once it is used, and new ones are still met well after 2,000 actions.
     parser.add_argument("--warm-up", type=int, default=10_000)
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), help="of the images")
@@ -88,34 +94,37 @@ def main() -> None:
 
     sys.excepthook = on_fault
     heap.keep_little()  # as the command does
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+    with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_DATA_HOME=folder, XDG_CONFIG_HOME=folder)
         if "DISPLAY" not in os.environ:
             start_xvfb()
         application()
-        stack.enter_context(collecting_on_this_thread())
         paths = mixed_folder(Path(folder), *options.size)
         user = User(paths[0], engine=options.engine, size=_WINDOW)
         use = RandomUse(user, [find_filter(name) for name in _FILTERS], options.seed)
-        rows = []
-        for name, count in (("warm-up", options.warm_up), ("run", options.actions)):
-            start, use.switches = time.perf_counter(), 0
-            for done in range(_ACTIONS_A_CHECK, count + 1, _ACTIONS_A_CHECK):
-                faulthandler.dump_traceback_later(_STALL_SECONDS, exit=True)
-                use.act(_ACTIONS_A_CHECK, _ACTIONS_A_SWITCH)
-                use.check()
-                user.frames.clear()
-                print(f"{name}: {done} actions, {_host_megabytes():.0f} MB", file=sys.stderr)
-            row = {"after": name, "actions": count, "switches": use.switches}
-            row |= {"seconds": time.perf_counter() - start, "route": user.canvas.report.route}
+        rows, start = [], time.perf_counter()
+        for done in range(
+            _ACTIONS_A_CHECK, options.warm_up + options.actions + 1, _ACTIONS_A_CHECK
+        ):
+            faulthandler.dump_traceback_later(_STALL_SECONDS, exit=True)
+            use.act(_ACTIONS_A_CHECK, _ACTIONS_A_SWITCH)
+            use.check()
+            row = {"actions": done, "seconds": time.perf_counter() - start}
             rows.append(row | memory_at_rest(user, options.engine))
+            print(*rows[-1].values(), file=sys.stderr)
+        print(f"{user.canvas.report.route}, {use.switches} switches")
         user.leave()
 
     print_table(rows)
     save(options.output, f"endurance-{options.engine}", rows)
-    growth = {key: rows[1][key] / rows[0][key] - 1 for key in rows[0] if key.endswith("MB")}
-    print(", ".join(f"{key.split()[0]} {share:+.1%}" for key, share in growth.items()))
-    sys.exit(bool(faults) or max(growth.values()) > _MOST_GROWTH)
+    judged = [row for row in rows if row["actions"] >= options.warm_up]
+    slopes = {
+        key.split()[0]: growth(*zip(*((row["actions"], row[key]) for row in judged), strict=True))
+        for key in rows[0]
+        if key.endswith("MB")
+    }
+    print(", ".join(f"{name} {slope:+.0f} bytes an action" for name, slope in slopes.items()))
+    sys.exit(bool(faults) or max(slopes.values()) > _MOST_BYTES_AN_ACTION)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ import time
 from OpenGL import GL
 from PySide6.QtCore import QTimer
 
-from benchmarks.burdens import longest_stall
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
+from benchmarks.dragging import longest_stall
 from benchmarks.window import window_on
 from culens import heap
 from culens.engine.choice import open_engine
@@ -17,7 +17,6 @@ from culens.filters.framework.filter import Filter
 from culens.stack import Step, parse_step, step_text
 from culens.ui.application import application
 from culens.ui.canvas.route import FrameReport, Route
-from culens.ui.collector import collecting_on_this_thread
 from tests.filters.grid import by_name, typical
 from tests.support.window import User
 
@@ -66,7 +65,7 @@ def main() -> None:
         engine = open_engine("cuda")
         application()
         pixels = noisy_photograph(options.photo)
-        with collecting_on_this_thread(), window_on(pixels, Route.ZERO_COPY, stack=()) as user:
+        with window_on(pixels, Route.ZERO_COPY, stack=()) as user:
             rows = [first_use(user, filter) for filter in filters]
     medians = {measure: statistics.median(row[measure] for row in rows) for measure in _MEASURES}
     print(engine.description)

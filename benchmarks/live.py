@@ -1,4 +1,7 @@
-"""From `update` of a 3840×2160 device array, and from saving a custom kernel, to a drawn frame."""
+"""From `update` of a 3840×2160 device array, and from saving a custom kernel, to a drawn frame.
+
+Also how long `update` holds a loop up.
+"""
 
 import os
 import statistics
@@ -55,6 +58,25 @@ def measure(
     }
 
 
+def loop(array: object, step: str, seconds: float = 2) -> common.Row:
+    """A loop that does nothing else, so the window has its largest share of the time."""
+    handle, frames, times = culens.show(array, step, block=False), [], []
+    handle._window.setGeometry(0, 0, 1920, 1080)
+    handle._window.canvas.drawn.connect(frames.append)
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end:
+        handle.update(array)
+        times.append((time.perf_counter() - start) * 1000)
+    handle.close()
+    return {
+        "loop through": step,
+        "updates a second": len(times) / seconds,
+        "median": statistics.median(times),
+        "mean": statistics.mean(times),
+        "frames a second": len(frames) / seconds,
+    }
+
+
 def main() -> None:
     import cupy
 
@@ -69,6 +91,7 @@ def main() -> None:
             measure(f"update, {name}", array, "invert", lambda h, a=array: h.update(a), 100)
             for name, array in arrays.items()
         ]
+        loops = [loop(pixels, step) for step in ("invert", "nl_means")]
         text = (FOLDER / "custom" / "halftone.cu").read_text("utf-8")
         (path := Path(folder, "timed.cu")).write_text(text, "utf-8")
 
@@ -78,7 +101,8 @@ def main() -> None:
 
         rows.append(measure("save a kernel", pixels, "timed", save, 5))
     common.print_table(rows)
-    common.save(options.output, "live", rows)
+    common.print_table(loops)
+    common.save(options.output, "live", rows + loops)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,22 @@
 """What `culens.apply` adds to its kernels, and how time and card memory grow with the image."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 import culens
 from benchmarks import common
 from benchmarks.card import BUFFERS, Card, Filtering
-from culens.engine.base import Display, Frame
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.levels import levels_of
+from culens.engine.native import traits_of
+from culens.engine.sinks import Screen
+from culens.render.renderer import Renderer
+from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.sources import Still
 from culens.samples import Array
 from culens.stack import Step, parse_step
 
@@ -58,21 +64,21 @@ def growth(device: Device, pixels: Array) -> common.Row:
     """Drags each step in turn, as the window would, and watches the driver's free memory."""
     image, (height, width) = culens.Image(pixels), pixels.shape[:2]
     stack = tuple(map(parse_step, TEN_STEPS))
-    renderer, in_use, times = CudaEngine(device).renderer(), [], []
+    renderer, in_use, times = Renderer(CudaEngine(device)), [], []
     with device.current():
         before = device.free_and_total_bytes()[0]
         # Zoomed out, the window has two frames with their levels.
         address = device.allocate(2 * levels_of((width, height))[-1].end)
-        frame = Frame(address, width, height, on_device=True)
-    renderer.prepare(image, stack, Display())
-    renderer.wait_until_prepared()
+        frame = Screen(address, (width, height), on_device=True)
+    renderer.evaluator.prepare(stack, traits_of(image), (0.0, 1.0), keep=False)
+    renderer.evaluator.wait_until_prepared()
     for index in [*range(len(stack)), 0, 0, 0, 0, 0]:
         dragged = Step(stack[index].filter.changed(stops=len(times) / 50)) if not index else None
         step = dragged or Step(stack[index].filter, opacity=0.9)
         changed = (*stack[:index], step, *stack[index + 1 :])
-        times.append(
-            common.wall_milliseconds(lambda s=changed: renderer.draw(image, s, frame, Display()), 1)
-        )
+        result = Result(Request((Pane(Still(image), changed),)))
+        draw = partial(renderer.render, result, Sinks({0: frame}))
+        times.append(common.wall_milliseconds(draw, 1))
         with device.current():
             in_use.append(before - device.free_and_total_bytes()[0])
     renderer.close()
