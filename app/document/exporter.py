@@ -20,8 +20,7 @@ from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.errors import FileError
 from culens.files.atomic import clear_drafts
-from culens.files.conversion import convert, plan_conversion
-from culens.files.formats import PNG
+from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.options import ExportOptions
 from culens.image import Image
 from culens.render.renderer import render_image
@@ -111,8 +110,7 @@ class Exporter:
             return
 
         def work(engine: Engine) -> Array:
-            options = ExportOptions(depth=8, srgb=True)
-            conversion = plan_conversion(image, image.pixels.dtype, PNG, options)
+            conversion = plan_8_bit_srgb(image)
             depth = None if conversion.keeps_values else FLOAT32
             return convert(render_image(engine, Still(image), stack, depth), conversion)[0]
 

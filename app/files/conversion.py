@@ -10,7 +10,7 @@ from culens.encoding import SRGB, Floats
 from culens.files import colour, profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
 from culens.files.decoders import cicp
-from culens.files.formats import EXR, JPEG_XL, TIFF, WEBP, Format
+from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.image import Image, encoding_of
@@ -24,6 +24,8 @@ _BAND_PIXELS = 2**18
 class Conversion:
     """The steps from an image to a file's samples, in their order. They end in one rounding."""
 
+    file_format: Format
+    options: ExportOptions
     source_type: DType
     dtype: DType
     encode_light: bool  # with the sRGB curve
@@ -81,6 +83,8 @@ def plan_conversion(
         # Without it the file would be taken for sRGB, so even --strip leaves it in.
         profile = profiles.with_curve(None, linear=True, grey=grey)
     return Conversion(
+        file_format,
+        options,
         source_type,
         dtype,
         encode_light=was_linear and not linear,
@@ -90,6 +94,11 @@ def plan_conversion(
         linear=linear,
         profile=profile,
     )
+
+
+def plan_8_bit_srgb(image: Image) -> Conversion:
+    """For pixels that go to a thumbnail or the clipboard."""
+    return plan_conversion(image, image.pixels.dtype, PNG, ExportOptions(depth=8, srgb=True))
 
 
 def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> DType:

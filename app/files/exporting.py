@@ -58,14 +58,13 @@ def encode(
         conversion = plan_conversion(image, frame.source_type, file_format, options)
         samples, clipped = convert(image, conversion)
         opaque = full_range(image.pixels.dtype)[1] * (1 - 1e-5)
+        see_through = conversion.flatten and bool(image.pixels[..., -1].min() < opaque)
         metadata, lost = assess(
             image,
             conversion,
-            file_format,
-            options,
             count,
             clipped=clipped,
-            see_through=conversion.flatten and bool(image.pixels[..., -1].min() < opaque),
+            see_through=see_through,
             is_first=frame is first,
         )
         losses.extend(lost)

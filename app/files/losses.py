@@ -26,14 +26,12 @@ def foreseen_losses(
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
     is_wide = image.linear or image._metadata.display_range is not None
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    return tuple(assess(image, conversion, file_format, options, count, clipped=clipped)[1])
+    return tuple(assess(image, conversion, count, clipped=clipped)[1])
 
 
 def assess(
     image: Image,
     conversion: Conversion,
-    file_format: Format,
-    options: ExportOptions,
     count: int,
     *,
     clipped: bool,
@@ -41,15 +39,13 @@ def assess(
     is_first: bool = True,
 ) -> tuple[FileMetadata, list[str]]:
     """The metadata to write with one of `count` frames, and what the frame loses."""
-    held = file_format.at_depth(conversion.dtype)
-    losses = list(_pixel_losses(image, conversion, file_format, options, see_through, clipped))
-    metadata, left_out = updated(
-        image, held, options, conversion.profile, is_linear=conversion.linear
-    )
+    held = conversion.file_format.at_depth(conversion.dtype)
+    losses = list(_pixel_losses(image, conversion, see_through, clipped))
+    metadata, left_out = updated(image, held, conversion)
     losses += left_out
     if is_first:  # these are said once for a file
-        losses += _frame_losses(metadata, held, options, count)
-        losses += _hidden_by_range(image, conversion, file_format, options)
+        losses += _frame_losses(metadata, held, conversion.options, count)
+        losses += _hidden_by_range(image, conversion)
     return metadata, losses
 
 
@@ -66,13 +62,9 @@ def _frame_losses(
 
 
 def _pixel_losses(
-    image: Image,
-    conversion: Conversion,
-    file_format: Format,
-    options: ExportOptions,
-    see_through: bool,
-    clipped: bool,
+    image: Image, conversion: Conversion, see_through: bool, clipped: bool
 ) -> Iterator[str]:
+    file_format, options = conversion.file_format, conversion.options
     metadata, pixels, name = image._metadata, image.pixels, file_format.name
     source, target = conversion.source_type, conversion.dtype
     asked = MinorLoss if options.depth or options.as_displayed else str
@@ -108,14 +100,12 @@ def _pixel_losses(
         yield asked(CLIPPED)
 
 
-def _hidden_by_range(
-    image: Image, conversion: Conversion, file_format: Format, options: ExportOptions
-) -> Iterator[str]:
+def _hidden_by_range(image: Image, conversion: Conversion) -> Iterator[str]:
     """For data that only the display range made visible, and that the file has too few bits for."""
     source, target = conversion.source_type, conversion.dtype
     is_coarser = target.kind != "f" and (source.kind == "f" or target.itemsize < source.itemsize)
-    is_coarser |= file_format is AVIF
-    if not (is_coarser and image._metadata.display_range) or options.as_displayed:
+    is_coarser |= conversion.file_format is AVIF
+    if not (is_coarser and image._metadata.display_range) or conversion.options.as_displayed:
         return
     step = max(1, max(image.pixels.shape) // _SAMPLED_SIDE)
     sample = image.pixels[::step, ::step]

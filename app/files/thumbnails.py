@@ -6,9 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from culens.files.conversion import convert, plan_conversion
-from culens.files.formats import PNG
-from culens.files.options import ExportOptions
+from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
 from culens.samples import Array, to_unit
@@ -27,11 +25,9 @@ def thumbnail(path: Path, longest_side: int) -> Array:
         pixels=to_unit(image.pixels[::step, ::step]),
         value_range=image._metadata.display_range,
     )
-    conversion = plan_conversion(
-        sampled, sampled.pixels.dtype, PNG, ExportOptions(depth=8, srgb=True)
-    )
+    pixels, _ = convert(sampled, plan_8_bit_srgb(sampled))
     width *= image._metadata.pixel_aspect
     scale = min(1, longest_side / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    small = cv2.resize(convert(sampled, conversion)[0], size, interpolation=cv2.INTER_AREA)
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(as_rgb(np.atleast_3d(small)))
