@@ -14,7 +14,8 @@ from PIL.AvifImagePlugin import AvifImageFile
 from culens.errors import FileError
 from culens.files.decoders import cicp, pillow
 from culens.files.decoders.boxes import largest_picture, main_properties, unread_items
-from culens.files.decoders.decoded import Decoded, check_frame, check_size, fill_range
+from culens.files.decoders.decoded import Decoded, check_frame, check_size
+from culens.files.decoders.scaling import fill_range
 from culens.files.formats import AVIF
 from culens.files.libraries import codecs
 from culens.samples import Array

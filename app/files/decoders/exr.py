@@ -12,7 +12,8 @@ import OpenEXR
 from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import has_alpha
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, unpremultiply
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.scaling import unpremultiply
 from culens.files.metadata.exr_extras import ExrExtras
 from culens.samples import Array
 

@@ -8,13 +8,8 @@ import pillow_heif
 
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import largest_picture, unread_items
-from culens.files.decoders.decoded import (
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-    unpremultiply,
-)
+from culens.files.decoders.decoded import Decoded, check_frame, check_size
+from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.metadata import exif
 
 

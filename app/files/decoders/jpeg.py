@@ -12,15 +12,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import (
-    CMYK,
-    CUT_OFF,
-    GAIN_MAP,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-)
+from culens.files.decoders.decoded import CMYK, CUT_OFF, GAIN_MAP, Decoded, check_frame, check_size
+from culens.files.decoders.scaling import fill_range
 from culens.files.libraries import codecs
 from culens.files.metadata import jpeg_segments as jpeg
 from culens.files.metadata.ifd import Reader

@@ -9,16 +9,9 @@ from culens.errors import FileError
 from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import boxes
-from culens.files.decoders.decoded import (
-    CUT_OFF,
-    GAIN_MAP,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-    unpremultiply,
-)
+from culens.files.decoders.decoded import CUT_OFF, GAIN_MAP, Decoded, check_frame, check_size
 from culens.files.decoders.jpeg_xl_header import read_header
+from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
 

@@ -9,7 +9,8 @@ from PIL.PpmImagePlugin import PpmImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, stretch
+from culens.files.decoders.decoded import CUT_OFF, Decoded
+from culens.files.decoders.scaling import stretch
 
 
 def decode_still(file: BinaryIO) -> Decoded:

@@ -14,15 +14,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from culens.errors import FileError
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
-from culens.files.decoders.decoded import (
-    CMYK,
-    CUT_OFF,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-    unpremultiply,
-)
+from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
 from culens.files.metadata.tiff_tags import read_metadata, stack_of
 from culens.samples import Array, from_unit, to_unit
