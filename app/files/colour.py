@@ -9,7 +9,7 @@ from culens.errors import FileError
 from culens.files import profiles
 from culens.files.libraries import codecs
 from culens.image import Image, encoding_of
-from culens.samples import Array, from_unit, to_unit
+from culens.samples import Array, DType, from_unit, to_unit
 
 # Every third 8-bit level, so that lcms is asked about the table's nodes exactly.
 _NODES = np.arange(0, 256, 3, dtype=np.uint8)
@@ -69,9 +69,9 @@ def cmyk_to_srgb(inks: Array, profile: bytes | None) -> Array:
     return from_unit(to_unit(srgb), inks.dtype)
 
 
-def lab_to_srgb(lab: Array) -> Floats:
+def lab_to_srgb(lab: Array, dtype: DType) -> Array:
     source, target = profiles.built_in("LAB"), profiles.built_in("sRGB")
-    return _transform(lab.astype(np.float32), source, target, "lab")
+    return from_unit(_transform(lab.astype(np.float32), source, target, "lab"), dtype)
 
 
 def _transform(values: Array, source: bytes, target: bytes, model: str) -> Array:

@@ -21,19 +21,13 @@ from culens.files.stamps import stamp_of
 from culens.image import Image, Origin, believable_aspect
 from culens.samples import Array
 
-RAW_SUFFIXES = frozenset(
-    f".{suffix}"
-    for family in ("3fr arw cr2 cr3 crw dng erf iiq mrw", "nef nrw orf pef raf rw2 rwl sr2 srw")
-    for suffix in family.split()
+_RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
+_OTHER_NAMES = (
+    "jpg jpeg jpe jfif mpo png apng tif tiff webp gif bmp dib avif jxl jp2 j2k jpf jpx exr hdr "
+    "pbm pgm ppm pnm pfm tga ico dds psd qoi npy heic heif hif"
 )
-SUFFIXES = RAW_SUFFIXES | frozenset(
-    f".{suffix}"
-    for family in (
-        "jpg jpeg jpe jfif mpo png apng tif tiff webp gif bmp dib avif jxl jp2 j2k jpf jpx exr hdr",
-        "pbm pgm ppm pnm pfm tga ico dds psd qoi npy heic heif hif",
-    )
-    for suffix in family.split()
-)
+RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
+SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()}
 
 # How files begin, by decoder. The first match counts.
 _SIGNATURES = {

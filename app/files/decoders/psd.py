@@ -107,7 +107,5 @@ def _grey_or_rgb(colour: Array, mode: int, palette: bytes, profile: bytes | None
     if mode == _CMYK:
         return cmyk_to_srgb(np.ascontiguousarray(~colour), profile)
     if mode == _LAB:
-        return from_unit(
-            lab_to_srgb(to_unit(colour) * (100, 255, 255) - (0, 128, 128)), colour.dtype
-        )
+        return lab_to_srgb(to_unit(colour) * (100, 255, 255) - (0, 128, 128), colour.dtype)
     return colour

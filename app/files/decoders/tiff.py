@@ -18,7 +18,7 @@ from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, c
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
 from culens.files.metadata.tiff_tags import read_metadata, stack_of
-from culens.samples import Array, from_unit, to_unit
+from culens.samples import Array, to_unit
 
 # tifffile logs every odd tag, and without a handler that would reach the terminal.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -134,7 +134,7 @@ def _grey_or_rgb(colour: Array, page: Any) -> Array:
         case PHOTOMETRIC.SEPARATED:
             return cmyk_to_srgb(colour, page.iccprofile)
         case PHOTOMETRIC.CIELAB:
-            return from_unit(lab_to_srgb(_lab(colour)), colour.dtype)
+            return lab_to_srgb(_lab(colour), colour.dtype)
         case PHOTOMETRIC.YCBCR if page.compression not in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
             import cv2
 
