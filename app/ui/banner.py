@@ -1,11 +1,12 @@
 """Notices, laid over the picture so that it does not move."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from culens.document.document import Document
 from culens.document.notices import Notice
 from culens.ui.actions import tool_button
+from culens.ui.layouts import row
 from culens.ui.text import label, sentence
 
 _MOST_SHOWN = 3
@@ -24,10 +25,8 @@ class Message(QFrame):
         self.label = label(sentence(notice.text[:_MOST_CHARACTERS]), wrap=True)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(12, 6, 6, 6)
-        layout.addWidget(self.label, 1)
-        layout.addWidget(tool_button("Dismiss", "close", lambda: banner.dismiss(self)))
+        close = tool_button("Dismiss", "close", lambda: banner.dismiss(self))
+        row(self.label, close, parent=self, stretch=self.label, margins=(12, 6, 6, 6))
         if not notice.is_error:
             reading_milliseconds = 3000 + 45 * len(notice.text)
             QTimer.singleShot(reading_milliseconds, self, lambda: banner.dismiss(self))

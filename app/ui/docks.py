@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShowEvent
-from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from culens.document.document import Document
 from culens.ui.actions import dress, tool_button
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import row
 from culens.ui.stack.panel import StackPanel
 from culens.ui.text import label
 
@@ -27,12 +28,10 @@ class Dock(QDockWidget):
         dress(self.toggleViewAction(), key, icon=name.lower())
         title = QWidget()
         title.setToolTip("Drag to move the panel, double-click to float it")
-        row = QHBoxLayout(title)
-        row.setContentsMargins(10, 3, 8, 0)
-        row.addWidget(label(name, dim=True), 1)
+        heading = label(name, dim=True)
         close = tool_button(f"Close {name}", "close", self.close)
         close.setIconSize(QSize(12, 12))
-        row.addWidget(close)
+        row(heading, close, parent=title, stretch=heading, margins=(10, 3, 8, 0))
         self.setTitleBarWidget(title)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from culens.placement import Region
 from culens.render.probes import Reading, Values
@@ -11,6 +11,7 @@ from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.range_boxes import DisplayRangeBoxes
 from culens.ui.canvas.values import channel_values
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column
 from culens.ui.text import label
 
 _COLUMNS = ("Source", "Result")
@@ -35,16 +36,12 @@ class InspectorPanel(ProbePanel):
         table.setVerticalSpacing(2)
         for line, heading in enumerate(self._headings, 1):
             table.addWidget(heading, line, 0)
-        for column, (name, cells) in enumerate(self._cells.items(), 1):
-            table.addWidget(QLabel(name, alignment=Qt.AlignmentFlag.AlignRight), 0, column)
-            table.setColumnStretch(column, 1)
+        for place, (name, cells) in enumerate(self._cells.items(), 1):
+            table.addWidget(QLabel(name, alignment=Qt.AlignmentFlag.AlignRight), 0, place)
+            table.setColumnStretch(place, 1)
             for line, cell in enumerate(cells, 1):
-                table.addWidget(cell, line, column)
-        layout = QVBoxLayout(self)
-        layout.addWidget(self.position)
-        layout.addLayout(table)
-        layout.addWidget(self.range)
-        layout.addStretch()
+                table.addWidget(cell, line, place)
+        column(self.position, table, self.range, parent=self).addStretch()
         self._show(None)
         canvas.hovered.connect(self._on_hovered)
 

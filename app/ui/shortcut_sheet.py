@@ -1,17 +1,10 @@
 """The list of keys, made from the menus."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QDialog,
-    QGridLayout,
-    QHBoxLayout,
-    QMainWindow,
-    QScrollArea,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QGridLayout, QMainWindow, QScrollArea, QWidget
 
 from culens.ui.actions import actions_in, key_name, menu_of, plain_name
+from culens.ui.layouts import column, row
 from culens.ui.text import label
 
 _COLUMNS = 3
@@ -49,9 +42,6 @@ class ShortcutSheet(QDialog):
         self.setWindowTitle("Keyboard Shortcuts")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         sheet = QWidget()
-        row = QHBoxLayout(sheet)
-        row.setContentsMargins(20, 8, 20, 16)
-        row.setSpacing(36)
         grids = [QGridLayout() for _ in range(_COLUMNS)]
         for name, entries in (shortcuts_of(window) | _BY_HAND).items():
             _add_group(min(grids, key=QGridLayout.rowCount), name, entries)
@@ -59,13 +49,11 @@ class ShortcutSheet(QDialog):
             grid.setHorizontalSpacing(16)
             grid.setVerticalSpacing(4)
             grid.setRowStretch(grid.rowCount(), 1)
-            row.addLayout(grid)
+        row(*grids, parent=sheet, margins=(20, 8, 20, 16), spacing=36)
         area = QScrollArea(widgetResizable=True)
         area.setFrameShape(QScrollArea.Shape.NoFrame)
         area.setWidget(sheet)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(area)
+        column(area, parent=self, margins=(0, 0, 0, 0))
         self.resize(sheet.sizeHint().boundedTo(self.screen().availableSize() * 0.9))
 
 

@@ -1,7 +1,7 @@
 """The canvas, kept in step with the document."""
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from culens import heap
 from culens.document.session import Session
@@ -9,6 +9,7 @@ from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
 from culens.ui.custom.fallback import CustomFilterFallback
+from culens.ui.layouts import column
 
 _PAINTING_MILLISECONDS = 50
 
@@ -22,10 +23,7 @@ class Stage(QWidget):
         self._browser = session.browser
         self._is_new, self._shows_bare = True, False
         self.canvas = canvas = Canvas(session.engine)
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
-        self._column.addWidget(canvas, 1)
+        self._column = column(canvas, parent=self, stretch=canvas, margins=(0, 0, 0, 0), spacing=0)
         self.banner = Banner(document, canvas)
         self._guard = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)

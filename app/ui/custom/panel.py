@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from culens.document.custom import CustomFilters
 from culens.document.document import Document
@@ -14,6 +14,7 @@ from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
 from culens.filters.custom.folders import custom_files, load_filter, read_text
 from culens.ui.custom.code_edit import CodeEdit
+from culens.ui.layouts import column, row
 from culens.ui.text import label, tooltip
 
 
@@ -31,13 +32,8 @@ class KernelPanel(QWidget):
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.save_button = QPushButton("Save and Run")
         self.save_button.setEnabled(False)
-        row = QHBoxLayout()
-        row.addWidget(self.name, 1)
-        row.addWidget(self.save_button)
-        column = QVBoxLayout(self)
-        column.addLayout(row)
-        column.addWidget(self.code, 1)
-        column.addWidget(self.status)
+        top = row(self.name, self.save_button, stretch=self.name)
+        column(top, self.code, self.status, parent=self, stretch=self.code)
 
         self.save_button.clicked.connect(self.save)
         self.code.save_asked.connect(self.save)

@@ -10,11 +10,9 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QPushButton,
     QSpinBox,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -26,6 +24,7 @@ from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
 from culens.image import Image
 from culens.ui.file_dialogs import folder_near
+from culens.ui.layouts import column, row
 from culens.ui.names import path_shown_as, printable
 from culens.ui.settings import Settings
 from culens.ui.text import label, sentence
@@ -69,12 +68,9 @@ class ExportForm(QDialog):
         buttons.accepted.connect(self._try_export)
         buttons.rejected.connect(self.reject)
 
-        where = QHBoxLayout()
-        where.addWidget(self.target, 1)
-        where.addWidget(browse)
         self.form = QFormLayout()
         self.form.setHorizontalSpacing(14)
-        self.form.addRow(place, where)
+        self.form.addRow(place, row(self.target, browse, stretch=self.target))
         self.form.addRow("&Format", self.format)
         self.form.addRow("&Depth", self.bits)
         self.form.addRow("&Quality", self.quality)
@@ -82,11 +78,9 @@ class ExportForm(QDialog):
         self.form.addRow("", self.strip)
         self.form.addRow("", self.as_displayed)
         self.form.setRowVisible(self.as_displayed, bool(image and image._metadata.display_range))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 12)
-        layout.addLayout(self.form)
-        layout.addWidget(self.note, 1)
-        layout.addWidget(buttons)
+        column(
+            self.form, self.note, buttons, parent=self, stretch=self.note, margins=(16, 16, 16, 12)
+        )
         self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
 
         self.format.currentIndexChanged.connect(self.follow_format)

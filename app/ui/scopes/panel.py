@@ -1,10 +1,11 @@
 """The scopes, one at a time."""
 
-from PySide6.QtWidgets import QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTabBar, QWidget
 
 from culens.engine.scopes import Scope
 from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column
 from culens.ui.scopes.plot import ScopePlot
 
 _TABS = {
@@ -24,11 +25,9 @@ class ScopesPanel(ProbePanel):
         for title, explanation in _TABS.values():
             self.tabs.setTabToolTip(self.tabs.addTab(title), explanation)
         self.plot = ScopePlot(canvas.pipeline, self)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.tabs)
-        layout.addWidget(self.plot, 1)
+        column(
+            self.tabs, self.plot, parent=self, stretch=self.plot, margins=(0, 0, 0, 0), spacing=0
+        )
         self.tabs.currentChanged.connect(self.seen_changed)
 
     @property
