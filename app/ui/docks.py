@@ -34,6 +34,15 @@ class Dock(QDockWidget):
         row(heading, close, parent=title, stretch=heading, margins=(10, 3, 8, 0))
         self.setTitleBarWidget(title)
 
+    def start_closed(self, window: QMainWindow, along: Qt.Orientation, lines: int) -> None:
+        """The size is for its first opening. One restored as open has its remembered size."""
+
+        def resize() -> None:
+            window.resizeDocks([self], [lines * self.fontMetrics().lineSpacing()], along)
+
+        self.hide()
+        self.built.connect(lambda: window.isVisible() and QTimer.singleShot(0, self, resize))
+
     def showEvent(self, event: QShowEvent) -> None:
         if self.widget() is None:
             self.setWidget(self._build())
@@ -71,11 +80,8 @@ class Docks:
             window.addDockWidget(Area.RightDockWidgetArea, dock)
         for dock in (self.inspector, self.information):
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
-        for dock in (self.scopes, self.inspector, self.information):
-            dock.hide()
-        self._suggest_size(window, self.scopes, Qt.Orientation.Vertical, 13)
-        for dock in (self.inspector, self.information):
-            self._suggest_size(window, dock, Qt.Orientation.Horizontal, 19)
+            dock.start_closed(window, Qt.Orientation.Horizontal, 19)
+        self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
         document.editor.added.connect(lambda index: self.stack.show())
 
     def toggles(self) -> list[QAction]:
@@ -86,13 +92,3 @@ class Docks:
         self.stack.show()
         self.stack.raise_()
         self._stack_panel.start_search()
-
-    def _suggest_size(
-        self, window: QMainWindow, dock: Dock, along: Qt.Orientation, lines: int
-    ) -> None:
-        """For its first opening. One that is open from the start has its remembered size."""
-
-        def resize() -> None:
-            window.resizeDocks([dock], [lines * dock.fontMetrics().lineSpacing()], along)
-
-        dock.built.connect(lambda: window.isVisible() and QTimer.singleShot(0, dock, resize))

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel
 
 from culens.placement import Region
 from culens.render.probes import Reading, Values
@@ -21,8 +21,8 @@ _WIDEST = "-1.23456e+100"
 
 
 class InspectorPanel(ProbePanel):
-    def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
         self._canvas = canvas
         self._pixel: tuple[int, int] | None = None
         self.position = QLabel()

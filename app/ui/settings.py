@@ -22,9 +22,9 @@ class Settings:
             self._store.clear()
         self._store.beginGroup(f"version{_VERSION}")
 
-    def text(self, key: str, default: str = "") -> str:
+    def text(self, key: str) -> str:
         value = self._store.value(key)
-        return value if isinstance(value, str) else default
+        return value if isinstance(value, str) else ""
 
     def set_text(self, key: str, value: str) -> None:
         self._store.setValue(key, value)

@@ -23,7 +23,8 @@ class FileMenu(QMenu):
         self._window, self._session, self._settings = window, session, settings
         self._canvas = canvas
         self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
-        add_action(self, "Open &Folder…", self._open_folder, "Ctrl+Shift+O")
+        open_folder = partial(self._choose, "Open Folder", Mode.Directory)
+        add_action(self, "Open &Folder…", open_folder, "Ctrl+Shift+O")
         self.recent = self.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         self.addSeparator()
@@ -52,9 +53,6 @@ class FileMenu(QMenu):
     def _open_files(self) -> None:
         patterns = " ".join(f"*{each} *{each.upper()}" for each in sorted(SUFFIXES))
         self._choose("Open", Mode.ExistingFiles, f"Images ({patterns})")
-
-    def _open_folder(self) -> None:
-        self._choose("Open Folder", Mode.Directory)
 
     def _remember(self, path: Path) -> None:
         if path != SAMPLE:

@@ -1,7 +1,6 @@
 """The Filters menu, which previews the entry under the pointer."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -33,19 +32,16 @@ class FiltersMenu(QMenu):
             menu.deleteLater()
         self._listed, self.submenus = kinds, {}
         for kind in kinds:
-            menu = self.submenus.get(kind.menu) or self._add_submenu(kind.menu)
-            action = add_action(menu, menu_text(kind.label), partial(self._add, kind))
-            action.setToolTip(tooltip(kind.help))
-            action.hovered.connect(partial(self._preview, kind))
+            self._add_entry(kind)
+
+    def _add_entry(self, kind: type[Filter]) -> None:
+        menu = self.submenus.get(kind.menu) or self._add_submenu(kind.menu)
+        action = add_action(menu, menu_text(kind.label), lambda: self._editor.add(kind()))
+        action.setToolTip(tooltip(kind.help))
+        action.hovered.connect(lambda: self._editor.preview_added(kind()))
 
     def _add_submenu(self, name: str) -> QMenu:
         menu = self.submenus[name] = QMenu(menu_text(name), self, toolTipsVisible=True)
         menu.aboutToHide.connect(lambda: self._editor.preview(None))
         self.insertMenu(self.end, menu)
         return menu
-
-    def _preview(self, kind: type[Filter]) -> None:
-        self._editor.preview_added(kind())
-
-    def _add(self, kind: type[Filter]) -> None:
-        self._editor.add(kind())

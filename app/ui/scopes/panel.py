@@ -1,6 +1,6 @@
 """The scopes, one at a time."""
 
-from PySide6.QtWidgets import QTabBar, QWidget
+from PySide6.QtWidgets import QTabBar
 
 from culens.engine.scopes import Scope
 from culens.ui.canvas.probe_panel import ProbePanel
@@ -17,8 +17,8 @@ _TABS = {
 
 
 class ScopesPanel(ProbePanel):
-    def __init__(self, canvas: Canvas, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
         self.tabs = QTabBar(self)
         self.tabs.setAccessibleName("Scope")
         self.tabs.setDrawBase(False)
