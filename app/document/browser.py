@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,13 +19,19 @@ from culens.render.sources import FileSource, Source
 _LONGEST_SKIPPING_SECONDS = 0.2
 
 
-@dataclass(frozen=True)
 class _Loaded:
-    playlist: Playlist
-    path: Path
-    found: tuple[FileSource, Image] | None = None
-    edits: Saved | None = None
-    problem: str | None = None  # with the edits if there is an image, else with the file
+    """The playlist's current file and its saved edit, as far as they can be read."""
+
+    def __init__(self, playlist: Playlist, path: Path, cache: ImageCache) -> None:
+        self.playlist, self.path = playlist, path
+        self.found: tuple[FileSource, Image] | None = None
+        self.edits: Saved | None = None
+        self.problem = ""  # with the edits if there is an image, else with the file
+        try:
+            self.found = cache.read(path)
+            self.edits = read_saved(path)
+        except FileError as error:
+            self.problem = str(error)
 
 
 class Browser:
@@ -155,7 +160,8 @@ class Browser:
         def work() -> _Loaded | None:
             playlist = find()
             path = playlist.current
-            return self._read(playlist, path) if path and request == self._request else None
+            is_wanted = request == self._request
+            return _Loaded(playlist, path, self._cache) if path and is_wanted else None
 
         def done(loaded: _Loaded | None) -> None:
             if loaded and request == self._request:
@@ -171,14 +177,6 @@ class Browser:
         self._document.tasks.run("open", work, done, failed)
         self.changed.emit()
 
-    def _read(self, playlist: Playlist, path: Path) -> _Loaded:
-        loaded = _Loaded(playlist, path)
-        try:
-            loaded = replace(loaded, found=self._cache.read(path))
-            return replace(loaded, edits=read_saved(path))
-        except FileError as error:
-            return replace(loaded, problem=str(error))
-
     def _arrive(self, loaded: _Loaded, stepped: bool) -> None:
         document = self._document
         self.is_loading = False
@@ -186,7 +184,7 @@ class Browser:
             # One broken file must not bar the way to the others that were asked for.
             if (document.image is None or loaded.playlist.folder is None) and not stepped:
                 self.playlist = loaded.playlist
-            document.complain(loaded.problem or "", "file")
+            document.complain(loaded.problem, "file")
         else:
             # A step has set the playlist, and a listing may have renewed it since.
             self.playlist = self.playlist if stepped else loaded.playlist
