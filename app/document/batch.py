@@ -23,7 +23,7 @@ from culens.files.stamps import stamp_of
 from culens.filters.framework.strips import is_cancelled
 from culens.stack import Stack
 
-# The sum over all images under way. A larger image has the memory to itself.
+# The sum over all images being exported. A larger image is exported alone.
 _MOST_PIXELS_AT_ONCE = 128_000_000
 DONE_BEFORE = "Left alone, because an unfinished run has already applied these steps."
 UNEDITED = "There are no saved edits."
@@ -102,7 +102,7 @@ def run_batch(
     # Each thread takes a file all the way. More threads than cores are slower.
     with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
         try:
-            # Originals go last, since another item may read one through a link.
+            # In-place items go last, since another item may read their file through a link.
             for turn in ([item for item in items if (item in in_place) == last] for last in (0, 1)):
                 futures = [pool.submit(attempt, item) for item in turn]
                 for future in as_completed(futures):

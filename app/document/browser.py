@@ -15,7 +15,7 @@ from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
 from culens.render.sources import FileSource, Source
 
-# Where decoding is slower than an animation runs, time gives way after so long a search.
+# Playing skips late frames for at most this long. If decoding is still behind, it plays slower.
 _LONGEST_SKIPPING_SECONDS = 0.2
 
 
@@ -38,8 +38,8 @@ class Browser:
     """Of several requests the newest wins. One that fails leaves the image on screen."""
 
     def __init__(self, document: Document) -> None:
-        self.changed: Event[[]] = Event()  # `playlist` or `is_loading`
-        self.opened: Event[[Path]] = Event()  # by name, as against by stepping
+        self.changed: Event[[]] = Event()  # `playlist` or `is_loading` has changed
+        self.opened: Event[[Path]] = Event()  # by `open` or `open_alone`, not by stepping
         self.reloaded: Event[[]] = Event()  # after the open file changed on the disk
         self.playlist = Playlist()
         self.is_loading = False
@@ -85,9 +85,9 @@ class Browser:
             self._preload(path, (frame + offset) % count)
 
     def play_on(self, due: float, shown: Callable[[float], object]) -> None:
-        """Goes to the animation's frame for now, where the present one ends at the time `due`.
+        """Advances an animation, skipping late frames. The present frame ends at the time `due`.
 
-        `shown` is told when the new one ends, before the document has it.
+        `shown` is called with the new frame's end time, before the document gets that frame.
         """
         shown_source, path, first = self._document.source, self._document.path, self._document.time
         if shown_source is None or path is None or self.is_loading:
@@ -186,7 +186,7 @@ class Browser:
                 self.playlist = loaded.playlist
             document.complain(loaded.problem, "file")
         else:
-            # A step has set the playlist, and a listing may have renewed it since.
+            # `go_to` has already set the playlist, and `_list_folder` may have updated it since.
             self.playlist = self.playlist if stepped else loaded.playlist
             source, image = loaded.found
             self._stamp, self.stepped = source.stamp, stepped

@@ -21,7 +21,7 @@ from culens.stack import Stack
 
 
 class Document(Notifier):
-    """Belongs to one thread, which it never makes wait for a file."""
+    """Use it from one thread. Files are read and written in the background, by `tasks`."""
 
     def __init__(self, stack: Stack = ()) -> None:
         """A given stack starts pinned."""
@@ -53,7 +53,7 @@ class Document(Notifier):
         self.editor.report_placeholders()
 
     def seek(self, source: Source, time: int) -> None:
-        """Keeps the stack. The source is the same one, or else its file as that is now."""
+        """Shows another frame, and keeps the stack. `source` differs if the file was reloaded."""
         self.source, self.time, self.image = source, time, source.frame(time)
         self.image_changed.emit()
 

@@ -39,7 +39,7 @@ class EditKeeper:
     def __init__(self, editor: Editor, pin: Pin, tasks: Tasks, notifier: Notifier) -> None:
         self._editor, self._pin, self._tasks, self._notifier = editor, pin, tasks, notifier
         self._open: _Edit | None = None  # None for an image without a file
-        self._edited: dict[Path, _Edit] = {}  # in this window, so their histories are kept
+        self._edited: dict[Path, _Edit] = {}  # images edited in this window, kept for their undo
         editor.committed.connect(self._on_committed)
 
     def turn_to(self, path: Path | None, saved: Saved | None, pinned: Stack) -> None:
@@ -59,7 +59,7 @@ class EditKeeper:
             self._run(edit, lambda: read_saved(edit.path), lambda saved: self._take_up(edit, saved))
 
     def save(self) -> None:
-        """Writes nothing if the stack is only lent, or is saved already."""
+        """Writes nothing if the stack is saved already, or is a pinned one not yet changed here."""
         if not (edit := self._open) or self._pin.is_lent:
             return
         self._edited[edit.path] = edit
@@ -93,7 +93,7 @@ class EditKeeper:
         known = edit.taken
 
         def work() -> bool:
-            with suppress(FileError):  # one that cannot be read is not applied or retired either
+            with suppress(FileError):  # an export leaves an unreadable edit alone anyway
                 return read_saved(edit.path).records == edit.base and known is edit.taken
             return True
 

@@ -18,7 +18,7 @@ class Editor:
     """Between `begin_drag` and `end_drag`, changes are shown and become one step of undo."""
 
     def __init__(self, notifier: Notifier, stack: Stack) -> None:
-        self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging`
+        self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging` has changed
         self.committed: Event[[]] = Event()  # the user has changed the stack, so it needs saving
         self.added: Event[[int]] = Event()
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was

@@ -29,7 +29,7 @@ def export_image(
     options: ExportOptions,
     journal: originals.Journal | None = None,
 ) -> tuple[str, ...]:
-    """With the other frames of the image's file, where the format holds them.
+    """Writes the result, with the other frames of the image's file if the format holds them.
 
     Returns a sentence on each thing that was lost. Safe to call from any thread.
     """
@@ -37,7 +37,7 @@ def export_image(
     check_target(path, overwrite=options.overwrite)
     count = frames_written(metadata, file_format, options)
     if originals.is_original(image, path):
-        originals.check_replaceable(image, path, (), count)  # before the work, as far as is known
+        originals.check_replaceable(image, path, (), count)  # early; `store` knows the losses
     # One range for all frames, so that they stay comparable.
     shown = metadata.display_range if options.as_displayed else None
     origin = metadata.origin if count > 1 else None
@@ -47,7 +47,7 @@ def export_image(
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
         if any(step.enabled for step in stack):
-            # Where the values change once more on their way out, they are rounded only after that.
+            # If the export converts the values, render floats, so that they are rounded only once.
             keeps = plan_conversion(frame, source_type, file_format, options).keeps_values
             frame = render_image(
                 engine, source, stack, None if keeps and not shown else FLOAT32, index

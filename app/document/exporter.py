@@ -33,7 +33,9 @@ _MOST_LISTED = 4
 
 class Exporter:
     def __init__(self, document: Document, browser: Browser, engine: str) -> None:
-        self.progressed: Event[[int, int]] = Event()  # done and total; equal at the end
+        self.progressed: Event[[int, int]] = (
+            Event()
+        )  # files done and total; equal once it has ended
         self._document, self._browser = document, browser
         self._engine = engine
         self._cancel = threading.Event()

@@ -12,7 +12,7 @@ MOST_BYTES = 768 * 2**20
 
 
 class ImageCache:
-    """Safe to use from any thread. A source gives a frame at once while it is held here."""
+    """Safe to use from any thread. Sources hold their frames weakly, and this keeps them alive."""
 
     def __init__(self) -> None:
         self._entries: dict[Path, tuple[FileSource, set[Image]]] = {}
@@ -27,7 +27,7 @@ class ImageCache:
         image = source.frame(index)
         with self._lock:
             used = sum(each.pixels.nbytes for _, kept in self._entries.values() for each in kept)
-            # The newest is left out, since a loop over more frames than fit would evict every one.
+            # A full cache evicts nothing: a loop over more frames than fit would then never hit.
             if used + image.pixels.nbytes <= MOST_BYTES:
                 held.add(image)
         return source, image

@@ -17,7 +17,7 @@ class Pin:
         self.changed: Event[[]] = Event()
         self.is_on = bool(editor.stack)
         self.is_lent = False
-        self.has_file = False  # an image without one keeps a lent stack on unpinning
+        self.has_file = False  # without a file, unpinning leaves the pinned stack in place
         self._editor, self._notifier = editor, notifier
 
     def set(self, is_on: bool) -> None:

@@ -25,7 +25,7 @@ class _Watch:
         self._polls = 0
 
     def changes(self) -> set[Path]:
-        """A path counts once it is the same for two polls, and a busy folder now and then."""
+        """Changed paths, once stable for two polls. An unstable folder counts every second."""
         now, self._polls = {path: stamp_of(path) for path in self._paths()}, self._polls + 1
         is_overdue = self._polls % _POLLS_FOR_A_BUSY_FOLDER == 0
         changed = {

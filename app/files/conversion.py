@@ -32,7 +32,7 @@ class Conversion:
     convert_from: bytes | None  # a profile, to sRGB's primaries
     decode_to_light: bool
     flatten: bool
-    linear: bool  # the samples that result
+    linear: bool  # whether the file's samples are linear light
     profile: bytes | None  # to embed
 
     @property
@@ -49,7 +49,7 @@ def plan_conversion(
     dtype = _sample_type(source_type, file_format, options.depth)
     profile, was_linear = metadata.profile, encoding_of(image).is_linear
     holds_profile = file_format.holds_profile or (
-        # Its encoder takes no profile, but it can name the usual wide ones.
+        # JPEG XL's encoder embeds no profile, but has codes for BT.2020 and Display P3.
         file_format is JPEG_XL
         and cicp.primaries_naming(profile, linear=metadata.encoding.is_linear) is not None
     )
@@ -59,7 +59,7 @@ def plan_conversion(
         as_before = dtype == source_type and metadata.encoding.is_linear and not wants_srgb
         linear = dtype.kind == "f" or (as_before and file_format.default_quality is None)
     else:
-        # Measurements are not light, and keep their values. Floats without a profile may be some.
+        # Only pictures become linear. Floats without a profile may be measurements, so they stay.
         is_picture = profile is not None or (source_type.kind != "f" and not metadata.display_range)
         linear = file_format is EXR and is_picture
     grey = colour_count(image.pixels) == 1 and file_format is not WEBP

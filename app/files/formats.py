@@ -14,7 +14,8 @@ _ALL_TAGS: tuple[Block, ...] = get_args(Block)
 class MinorLoss(str):
     """A sentence on a change that the user asked for, or that is in the format's nature.
 
-    An export reports its losses as sentences. Any other kind keeps it from replacing the original.
+    An export reports its losses as sentences. One that is a plain `str` is serious, and keeps the
+    export from replacing the original.
     """
 
 
@@ -26,9 +27,9 @@ class Format:
     default_quality: int | None = None  # None where there is no quality to choose
     holds_alpha: bool = True
     holds_profile: bool = True
-    tags: tuple[Block, ...] = ("exif", "xmp")  # the blocks that it has a place for
-    text: Literal["", "comments", "any"] = ""  # the rest goes into the XMP
-    scale: Literal["", "aspect", "resolution", "both"] = "both"  # held without EXIF
+    tags: tuple[Block, ...] = ("exif", "xmp")  # the metadata blocks that it can store
+    text: Literal["", "comments", "any"] = ""  # text that it stores; other text goes into XMP
+    scale: Literal["", "aspect", "resolution", "both"] = "both"  # what it stores without EXIF
     frames: Literal["", "pages", "untimed", "timed"] = ""
     longest_side: int = 2**31 - 1
     most_pixels: int | None = None
@@ -48,7 +49,7 @@ class Format:
         return f"{self.longest_side:,} pixels a side{area}"
 
     def at_depth(self, dtype: DType) -> "Format":
-        """The library that writes deep AVIF takes no metadata and no durations."""
+        """What it holds for this sample type. The writer of 12-bit AVIF takes no tags or timing."""
         if self is AVIF and dtype.itemsize > 1:
             return replace(self, name="12-bit AVIF", tags=(), frames="untimed")
         return self

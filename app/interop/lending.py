@@ -22,7 +22,10 @@ _HOST_ACCESS = {
 
 @contextmanager
 def graphics_memory(byte_count: int) -> Iterator[None]:
-    """PyOpenGL raises in the first context that it meets, and may miss errors in any other."""
+    """Turns GL_OUT_OF_MEMORY into NotEnoughMemoryError.
+
+    It asks OpenGL too, since PyOpenGL raises reliably only in the first context that it meets.
+    """
     GL.glGetError()
     try:
         yield
@@ -75,7 +78,7 @@ class LendableBuffer:
         return int(size[0])
 
     def lend(self, stream: int = 0) -> int:
-        """The same address again, while it is lent."""
+        """Maps the buffer and returns its address, which stays the same until `take_back`."""
         if self._lent_on is None:
             self._address = self._map_with_cuda(stream) or self._map_with_opengl()
             self._lent_on = stream
@@ -116,7 +119,7 @@ class LendableBuffer:
             self._registration = Registration.of_buffer(device, self.id, access)
         except CudaError as error:
             self.reason = str(error)
-            # The host writes it after all, and the hint decides where the driver keeps it.
+            # The host will write it instead, and the usage hint decides where the driver keeps it.
             self._allocate(GL.GL_STREAM_DRAW)
 
     def _unregister(self) -> None:

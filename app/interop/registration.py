@@ -28,7 +28,7 @@ class Access(enum.IntEnum):
 
 
 def bindings() -> Any:
-    """Slow to import the first time."""
+    """NVIDIA's driver bindings, imported on first use because that is slow."""
     try:
         from cuda.bindings import driver
     except ImportError as error:
@@ -60,7 +60,7 @@ def card_of_opengl(device: Device) -> int:
 
 
 class Registration:
-    """Map and unmap order OpenGL's work against the given stream alone."""
+    """Mapping and unmapping synchronise OpenGL with the given CUDA stream, and with no other."""
 
     def __init__(self, device: Device, function: str, *arguments: int) -> None:
         self._device = device
@@ -111,7 +111,7 @@ class Registration:
             call("cuGraphicsUnmapResources", 1, self._resource, stream)
 
     def close(self) -> None:
-        """A lost context has taken the registration with it."""
+        """Ignores errors, since a lost CUDA context has freed the registration already."""
         with contextlib.suppress(CudaError), self._device.current():
             call("cuGraphicsUnregisterResource", self._resource)
 

@@ -1,4 +1,4 @@
-"""Questions that leave the event loop running."""
+"""File choosers and confirmations that answer by a callback, and do not block the event loop."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -46,7 +46,7 @@ def confirm(parent: QWidget, question: str, verb: str, agreed: Callable[[], obje
 
 
 def folder_near(image: Path | None) -> Path:
-    """The image's folder, unless it has none of the user's."""
+    """The image's folder, or the user's pictures for the sample image and one without a file."""
     if image and image != SAMPLE:
         return image.parent
     pictures = Path(

@@ -67,7 +67,7 @@ class _Cells(QStyledItemDelegate):
 
 
 class Filmstrip(QListView):
-    """Reads only what is in view, one file at a time, and nothing before the first picture."""
+    """Reads only what is in view, one file at a time, and only once the main image is shown."""
 
     def __init__(self, stage: Stage, session: Session, settings: Settings) -> None:
         super().__init__(stage, flow=QListView.Flow.LeftToRight, uniformItemSizes=True)

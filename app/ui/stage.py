@@ -70,7 +70,7 @@ class Stage(QWidget):
             QTimer.singleShot(_PAINTING_MILLISECONDS, self, self._prepare)
 
     def _prepare(self) -> None:
-        """What the user may want next, which must not delay the picture."""
+        """Preloads what the user may want next. It waits for the picture, so as not to delay it."""
         self._browser.preload_neighbours()
         self._document.tasks.run("preload", built_in_filters)
         self._document.tasks.run("preload", heap.give_back_freed)

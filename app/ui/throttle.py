@@ -11,8 +11,9 @@ _SECONDS = 0.2
 class Throttle(QTimer):
     """Runs a call five times a second at most, and once more after the last request.
 
-    While requests keep coming it runs within one. Each repaint composes the whole window, so a
-    label that changes along with a frame is free, and one that changes between two delays the next.
+    While requests keep coming, the call runs inside `request`, not from the timer. Each repaint
+    composes the whole window, so a label that changes with a frame is free, and one that changes
+    between two frames delays the second.
     """
 
     def __init__(self, parent: QObject, call: Callable[[], object]) -> None:

@@ -81,7 +81,7 @@ def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:
 
 
 def _listed_pictures(main: _Jpeg) -> Iterator[tuple[int, int, int]]:
-    """The offset, size and class of each but the first, by CIPA's Multi-Raster Format."""
+    """The offset, size and class of each but the first, by CIPA's Multi-Picture Format."""
     listing = next((each for each in main.segments if each.is_of(jpeg.PICTURES)), None)
     try:
         reader = Reader(listing.content[4:] if listing else b"")

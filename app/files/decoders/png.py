@@ -106,7 +106,7 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     if needs_libpng:
         pixels: Array = codecs().png_decode(bare)
         return pixels
-    # Not by `open_header`, which would give up this thread's share of a batch's memory.
+    # `decode` has reserved memory for the whole canvas, which `open_header` would cut to a frame.
     return pillow.read_pixels(file := io.BytesIO(bare), PngImageFile(file))
 
 

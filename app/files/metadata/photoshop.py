@@ -9,7 +9,7 @@ from culens.files.metadata.xmp import Property
 RESOLUTION, IPTC, PROFILE, EXIF, XMP = 0x03ED, 0x0404, 0x040F, 0x0422, 0x0424
 _THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 3000)
-# IPTC's fields, and their equals in XMP by the IPTC Photo FileMetadata Standard.
+# IPTC's fields, and their equals in XMP by the IPTC Photo Metadata Standard.
 _FIELDS = {
     5: ("dc:title", "Alt"),
     10: ("photoshop:Urgency", ""),

@@ -55,7 +55,7 @@ class ScopeDrawing:
         GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
 
     def draw(self, buffer: int) -> None:
-        # First, because the last frame's buffer is lent again, and nothing may draw from it.
+        # Before any draw call: the previous buffer is mapped for the worker, so none may read it.
         if self._scope:
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
         for i, start in enumerate(self._starts):
