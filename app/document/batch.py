@@ -15,7 +15,7 @@ from culens.document.export import export_image
 from culens.document.storage.originals import Journal
 from culens.engine.base import Engine
 from culens.errors import CulensError, FileError
-from culens.files.atomic import cannot_write, check_target, clear_drafts
+from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.decoders.decoded import before_decoding
 from culens.files.options import ExportOptions
 from culens.files.reading import read
@@ -64,7 +64,7 @@ def run_batch(
         except OSError as error:
             reason = f"{folder} is not a folder" if isinstance(error, FileExistsError) else error
             raise cannot_write(folder, reason) from error
-        clear_drafts(folder)
+        clear_temporaries(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
     in_place = {item for item in items if item.is_in_place}
     journal = Journal(shared, options) if in_place else None

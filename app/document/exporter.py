@@ -19,7 +19,7 @@ from culens.document.tasks import Value
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.errors import FileError
-from culens.files.atomic import clear_drafts
+from culens.files.atomic import clear_temporaries
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.options import ExportOptions
 from culens.image import Image
@@ -56,7 +56,7 @@ class Exporter:
                 raise FileError(
                     f"{target} is not replaced, because its edit was just changed elsewhere"
                 )
-            clear_drafts(target.parent)
+            clear_temporaries(target.parent)
             return export_image(engine, image, stack, target, options)
 
         def done(losses: tuple[str, ...]) -> None:

@@ -15,8 +15,8 @@ from typing import BinaryIO
 
 from culens.errors import FileError
 
-# A draft's name tells which machine and process write it, so a killed one's can be removed.
-_DRAFT = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")
+# A temporary file's name holds its machine and process, so that a dead process's can be removed.
+_TEMPORARY = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _LONGEST_WRITE_SECONDS = 3600
 
@@ -32,42 +32,42 @@ def atomic_write(
     check_target(path, overwrite=overwrite)
     # A link stays a link: it is the file behind it that gets replaced.
     target = Path(os.path.realpath(path))
-    _clear_drafts_once(target.parent)
-    draft = target.with_name(f".culens-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.part")
+    _clear_temporaries_once(target.parent)
+    temporary = target.with_name(f".culens-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             # Before any content is in it, in case the old file is private.
             with suppress(OSError):
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
         with around or nullcontext():
             check_target(path, overwrite=overwrite)
-            draft.replace(target)
+            temporary.replace(target)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
-def clear_drafts(folder: Path) -> None:
+def clear_temporaries(folder: Path) -> None:
     """Removes the temporary files of `atomic_write` that a dead process has left."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):
-                if (draft := _DRAFT.fullmatch(entry.name)) and _is_abandoned(entry, draft):
+                if (name := _TEMPORARY.fullmatch(entry.name)) and _is_abandoned(entry, name):
                     Path(entry).unlink()
 
 
-_clear_drafts_once = functools.lru_cache(maxsize=64)(clear_drafts)
+_clear_temporaries_once = functools.lru_cache(maxsize=64)(clear_temporaries)
 
 
-def _is_abandoned(entry: os.DirEntry[str], draft: re.Match[str]) -> bool:
-    import psutil  # slow to load, and drafts are rare
+def _is_abandoned(entry: os.DirEntry[str], name: re.Match[str]) -> bool:
+    import psutil  # slow to load, and leftover files are rare
 
-    machine, process = draft.groups()
+    machine, process = name.groups()
     if machine is None or time.time() - entry.stat().st_mtime > _LONGEST_WRITE_SECONDS:
         return True
     return machine == _MACHINE and not psutil.pid_exists(int(process))

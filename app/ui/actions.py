@@ -17,7 +17,7 @@ def add_action(
 ) -> QAction:
     action = menu.addAction(text)
     action.triggered.connect(lambda: call())
-    dress(action, *keys, icon=icon)
+    configure_action(action, *keys, icon=icon)
     return action
 
 
@@ -29,8 +29,8 @@ def add_toggle(
     return action
 
 
-def dress(action: QAction, *keys: str | Key, icon: str = "") -> None:
-    """A standard key brings all of its forms on this platform."""
+def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> None:
+    """Adds shortcuts, a tooltip and an icon. A standard key brings all of its forms."""
     shortcuts = action.shortcuts()
     for key in keys:
         forms = [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)

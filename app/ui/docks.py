@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from culens.document.document import Document
-from culens.ui.actions import dress, tool_button
+from culens.ui.actions import configure_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row
 from culens.ui.stack.panel import StackPanel
@@ -25,7 +25,7 @@ class Dock(QDockWidget):
         super().__init__(name)
         self.setObjectName(name.lower())
         self._build = build
-        dress(self.toggleViewAction(), key, icon=name.lower())
+        configure_action(self.toggleViewAction(), key, icon=name.lower())
         title = QWidget()
         title.setToolTip("Drag to move the panel, double-click to float it")
         heading = label(name, dim=True)

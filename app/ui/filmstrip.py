@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from culens.document.session import Session
 from culens.files.stamps import Stamp, stamp_of
 from culens.samples import Array
-from culens.ui.actions import dress
+from culens.ui.actions import configure_action
 from culens.ui.exchange import as_qimage
 from culens.ui.names import printable
 from culens.ui.settings import Settings
@@ -88,7 +88,7 @@ class Filmstrip(QListView):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.toggle = QAction("Filmstrip", self, checkable=True)
         self.toggle.setChecked(settings.text("filmstrip") != "hidden")
-        dress(self.toggle, "T", icon="filmstrip")
+        configure_action(self.toggle, "T", icon="filmstrip")
         self.toggle.toggled.connect(self._on_toggled)
         self.clicked.connect(lambda index: self._browser.go_to(index.row()))
         self._browser.changed.connect(self._follow)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolBar, QWidget
 
-from culens.ui.actions import Key, dress
+from culens.ui.actions import Key, configure_action
 from culens.ui.filmstrip import Filmstrip
 
 
@@ -13,7 +13,7 @@ class FullScreen(QAction):
         super().__init__("F&ull Screen", window, checkable=True)
         self._window = window
         self._before: tuple[QByteArray, Qt.WindowState, list[QWidget]] | None = None
-        dress(self, "F", "F11", Key.FullScreen)
+        configure_action(self, "F", "F11", Key.FullScreen)
         self.toggled.connect(lambda is_on: self._enter() if is_on else self._return())
 
     def leave(self) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from culens.document.session import Session
-from culens.ui.actions import dress
+from culens.ui.actions import configure_action
 from culens.ui.canvas.widget import Canvas
 
 
@@ -21,7 +21,7 @@ class Player(QAction):
         self._due = 0.0  # when the frame on screen ends
         self._next_due: float | None = None  # of the frame that playing is about to bring
         self._clock = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
-        dress(self, "Space")
+        configure_action(self, "Space")
         self._clock.timeout.connect(self._advance)
         self.toggled.connect(self._resume)
         canvas.tool_ended.connect(self._resume)

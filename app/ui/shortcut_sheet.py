@@ -8,7 +8,7 @@ from culens.ui.layouts import column, row
 from culens.ui.text import label
 
 _COLUMNS = 3
-_BY_HAND = {
+_OUTSIDE_MENUS = {
     "Picture": [
         ("Zoom at the pointer", "Wheel"),
         ("Pan", "Drag"),
@@ -43,7 +43,7 @@ class ShortcutSheet(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         sheet = QWidget()
         grids = [QGridLayout() for _ in range(_COLUMNS)]
-        for name, entries in (shortcuts_of(window) | _BY_HAND).items():
+        for name, entries in (shortcuts_of(window) | _OUTSIDE_MENUS).items():
             _add_group(min(grids, key=QGridLayout.rowCount), name, entries)
         for grid in grids:
             grid.setHorizontalSpacing(16)

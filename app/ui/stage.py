@@ -25,7 +25,7 @@ class Stage(QWidget):
         self.canvas = canvas = Canvas(session.engine)
         self._column = column(canvas, parent=self, stretch=canvas, margins=(0, 0, 0, 0), spacing=0)
         self.banner = Banner(document, canvas)
-        self._guard = CustomFilterFallback(document, canvas)
+        self._fallback = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)
 
         document.editor.changed.connect(self._show)
@@ -46,7 +46,7 @@ class Stage(QWidget):
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
             self.canvas.set_content(
-                source, self._guard.runnable(editor.shown), is_moving, self._document.time
+                source, self._fallback.runnable(editor.shown), is_moving, self._document.time
             )
 
     def _turn(self) -> None:

@@ -10,7 +10,7 @@ from culens.image import Image, Metadata
 from culens.render.probes import ScopeVertices, StepHistogram
 from culens.ui.canvas.route import Route
 from culens.ui.scopes.panel import ScopesPanel
-from culens.ui.scopes.placement import place
+from culens.ui.scopes.projection import projection_for
 from tests.support.canvas import drag, noise, screen_of, steps
 
 
@@ -117,7 +117,7 @@ def test_red_is_drawn_in_its_place(driver, show_panel, scope, point):
         drawn = screen_of(panel.plot).astype(int)
         return drawn[..., 0] - drawn[..., 1:].max(axis=2) > 30
 
-    x, y = map(int, place(scope, panel.plot.size().toTuple(), panel.plot.turn).of(*point))
+    x, y = map(int, projection_for(scope, panel.plot.size().toTuple(), panel.plot.orbit).of(*point))
     assert reddish()[y, x]
     assert reddish().mean() < 0.03
     drag(driver.qtbot, panel.plot, (50, 50), (150, 60))
@@ -129,7 +129,7 @@ def test_the_waveform_draws_each_channel_at_its_level(driver, show_panel):
     panel.choose(Scope.WAVEFORM)
     driver.show(Image(np.full((8, 8, 3), levels, np.uint8)))
     drawn = screen_of(panel.plot).astype(int)
-    placement = place(Scope.WAVEFORM, panel.plot.size().toTuple(), panel.plot.turn)
+    placement = projection_for(Scope.WAVEFORM, panel.plot.size().toTuple(), panel.plot.orbit)
     for channel, level in enumerate(levels):
         x, y = map(int, placement.of(0.6, (level + 1) / 256))
         assert drawn[y, x, channel] - np.delete(drawn[y, x], channel).max() > 30

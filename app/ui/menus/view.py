@@ -4,7 +4,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from culens.document.document import Document
-from culens.ui.actions import dress
+from culens.ui.actions import configure_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.widget import Canvas
 from culens.ui.full_screen import FullScreen
@@ -24,7 +24,7 @@ class ViewMenu(QMenu):
         super().__init__("&View", window)
         self.looks = looks = ViewActions(canvas, self)
         for action in (looks.fit, looks.actual_size, *looks.compare, looks.clipping):
-            dress(action, icon=action.objectName().replace("_", "-"))
+            configure_action(action, icon=action.objectName().replace("_", "-"))
         looks.original.setToolTip("Show the original (hold O)")
         for group in (looks.zoom, looks.compare):
             self.addActions(group)

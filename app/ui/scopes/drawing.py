@@ -12,7 +12,7 @@ from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.ui.canvas.shaders import Shaders
 from culens.ui.canvas.textures import Texture
 from culens.ui.scopes.graticule import BACKDROP, paint_graticule
-from culens.ui.scopes.placement import Turn, place
+from culens.ui.scopes.projection import Orbit, projection_for
 
 _CHANNELS = 3
 
@@ -24,21 +24,21 @@ class ScopeDrawing:
     """
 
     def __init__(
-        self, shaders: Shaders, scope: Scope | None, size: QSize, ratio: float, turn: Turn
+        self, shaders: Shaders, scope: Scope | None, size: QSize, ratio: float, orbit: Orbit
     ) -> None:
         self._scope, framed = scope, scope or Scope.HISTOGRAM
-        placement = place(framed, (size.width(), size.height()), turn)
+        projection = projection_for(framed, (size.width(), size.height()), orbit)
         image = QImage(size * ratio, QImage.Format.Format_RGBX8888)
         image.setDevicePixelRatio(ratio)
         image.fill(BACKDROP)
         with QPainter(image) as painter:
-            paint_graticule(painter, framed, placement)
+            paint_graticule(painter, framed, projection)
         self._graticule = Texture((image.width(), image.height()), np.asarray(image.constBits()))
         self._copying = shaders.get("quad.vert", "graticule.frag")
         self._plotting = shaders.get("scope.vert", "scope.frag", **{framed.name: True})
         self._plotting.use(
-            across=placement.across,
-            down=placement.down,
+            across=projection.across,
+            down=projection.down,
             size=(float(size.width()), float(size.height())),
             ratio=ratio,
             bins=tuple(map(float, framed.value)),

@@ -13,7 +13,7 @@ from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.shaders import Shaders
 from culens.ui.canvas.surface import context_problem, surface_format
 from culens.ui.scopes.drawing import ScopeDrawing
-from culens.ui.scopes.placement import Turn
+from culens.ui.scopes.projection import Orbit
 
 _RADIANS_A_PIXEL = 0.01
 
@@ -26,7 +26,7 @@ class ScopePlot(QOpenGLWidget):
         self.setFormat(surface_format())
         self.setAccessibleName("Scope plot")
         self.setMinimumSize(120, 90)
-        self.turn = Turn()
+        self.orbit = Orbit()
         self._pipeline = pipeline
         self._scope: Scope | None = None
         self._shaders: Shaders | None = None
@@ -52,7 +52,7 @@ class ScopePlot(QOpenGLWidget):
         graphics = self._pipeline.graphics
         probe, buffer = (graphics and graphics.buffers[ScopeVertices].ready) or (None, None)
         scope = probe.scope if isinstance(probe, ScopeVertices) else None
-        key = graphics, scope, self.size(), self.devicePixelRatioF(), self.turn
+        key = graphics, scope, self.size(), self.devicePixelRatioF(), self.orbit
         if self._drawing is None or key != self._key:
             if self._drawing:
                 self._drawing.delete()
@@ -66,14 +66,14 @@ class ScopePlot(QOpenGLWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         shift, self._position = event.position() - self._position, event.position()
         if self._scope is Scope.CLOUD and event.buttons() & Qt.MouseButton.LeftButton:
-            tilt = min(
-                max(self.turn.tilt + shift.y() * _RADIANS_A_PIXEL, -math.pi / 2), math.pi / 2
+            elevation = min(
+                max(self.orbit.elevation + shift.y() * _RADIANS_A_PIXEL, -math.pi / 2), math.pi / 2
             )
-            self.turn = Turn(self.turn.around - shift.x() * _RADIANS_A_PIXEL, tilt)
+            self.orbit = Orbit(self.orbit.azimuth - shift.x() * _RADIANS_A_PIXEL, elevation)
             self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.turn = Turn()
+        self.orbit = Orbit()
         self.update()
 
     def _on_counted(self, scope: Scope | None) -> None:

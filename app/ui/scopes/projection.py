@@ -11,14 +11,14 @@ Row = tuple[float, float, float, float]
 _MARGIN = 8
 
 
-class Turn(NamedTuple):
-    """Of the colour cloud, in radians: about the grey axis, and towards the viewer."""
+class Orbit(NamedTuple):
+    """The view of the colour cloud, in radians: about the grey axis, and towards the viewer."""
 
-    around: float = 0.5
-    tilt: float = 0.25
+    azimuth: float = 0.5
+    elevation: float = 0.25
 
 
-class Placement(NamedTuple):
+class Projection(NamedTuple):
     """Each row takes (x, y, z, 1) to logical pixels from the plot's top left."""
 
     across: Row
@@ -29,27 +29,27 @@ class Placement(NamedTuple):
         return float(across), float(down)
 
 
-def place(scope: Scope, size: tuple[int, int], turn: Turn) -> Placement:
+def projection_for(scope: Scope, size: tuple[int, int], orbit: Orbit) -> Projection:
     width, height = (side - 2.0 * _MARGIN for side in size)
     if scope is Scope.CLOUD:
-        return _place_cube(size, min(width, height) / math.sqrt(3), turn)
+        return _cube_projection(size, min(width, height) / math.sqrt(3), orbit)
     if scope is Scope.VECTORSCOPE:
         width = height = min(width, height)
     left, bottom = (size[0] - width) / 2, (size[1] + height) / 2
-    return Placement((width, 0.0, 0.0, left), (0.0, -height, 0.0, bottom))
+    return Projection((width, 0.0, 0.0, left), (0.0, -height, 0.0, bottom))
 
 
-def _place_cube(size: tuple[int, int], side: float, turn: Turn) -> Placement:
-    """It stands on its black corner."""
+def _cube_projection(size: tuple[int, int], side: float, orbit: Orbit) -> Projection:
+    """The RGB cube stands on its black corner."""
     grey = np.array([1, 1, 1]) / math.sqrt(3)
     reddish = np.array([2, -1, -1]) / math.sqrt(6)
-    right = reddish * math.cos(turn.around) + np.cross(grey, reddish) * math.sin(turn.around)
-    up = grey * math.cos(turn.tilt) + np.cross(grey, right) * math.sin(turn.tilt)
+    right = reddish * math.cos(orbit.azimuth) + np.cross(grey, reddish) * math.sin(orbit.azimuth)
+    up = grey * math.cos(orbit.elevation) + np.cross(grey, right) * math.sin(orbit.elevation)
 
     def row(direction: list[float], centre: float) -> Row:
         x, y, z = direction
         return x, y, z, centre - (x + y + z) / 2
 
-    return Placement(
+    return Projection(
         row((right * side).tolist(), size[0] / 2), row((-up * side).tolist(), size[1] / 2)
     )
