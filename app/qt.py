@@ -3,7 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from culens.api import EngineChoice
 from culens.engine.choice import ENGINES
@@ -12,6 +12,7 @@ from culens.render.arrays import Layout, Order, check_choice
 from culens.render.live import LiveSource
 from culens.stack import Stack, as_step
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column
 
 __all__ = ["Viewer"]
 
@@ -38,9 +39,7 @@ class Viewer(QWidget):
         self._stack: Stack = ()
         self._arrived.connect(self._show)
         source.arrived = self._arrived.emit
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self._canvas)
+        column(self._canvas, parent=self, margins=(0, 0, 0, 0))
         self._canvas.drawn.connect(self.drawn)
         self._canvas.failed.connect(self.failed)
 

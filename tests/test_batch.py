@@ -94,10 +94,10 @@ def test_cancelling_leaves_only_finished_files(jobs):
 @pytest.mark.parametrize(("budget", "at_once"), [(0.5, 1), (2.5, 2)])
 def test_files_overlap_as_far_as_the_memory_allows(jobs, monkeypatch, budget, at_once):
     monkeypatch.setattr(batch, "_MOST_PIXELS_AT_ONCE", budget * noise(1).size)
-    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: 8)
     under_way, counts, together = set(), [], threading.Event()
 
-    def export(engine, image, stack, path, options):
+    def export(engine, image, stack, path, options, journal):
         under_way.add(path)
         counts.append(len(under_way))
         together.wait(0.01)

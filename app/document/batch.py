@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -77,7 +76,7 @@ def run_batch(
         with budget.share():
             # The pixels are read before the saved edit. If another program applies the edit in
             # between, the file's stamp has changed, and the export refuses to replace it.
-            image = read(item.source, frame=options.frame) if options.frame else read(item.source)
+            image = read(item.source, frame=options.frame or 0)
             is_done = item in in_place and journal and journal.has_replaced(item.source)
             stack = (stack_for(item.source) if stack_for else ()) + (() if is_done else shared)
             has_steps = any(step.enabled for step in stack)
@@ -86,8 +85,8 @@ def run_batch(
             if stop.is_set():
                 raise CancelledError
             is_cancelled.set(stop.is_set)
-            export = partial(export_image, journal=journal) if item in in_place else export_image
-            losses = export(engine, image, stack, item.target, options)
+            own_journal = journal if item in in_place else None
+            losses = export_image(engine, image, stack, item.target, options, own_journal)
             return ItemReport(item, losses, warning=image._metadata.warning)
 
     def attempt(item: BatchItem) -> ItemReport | None:

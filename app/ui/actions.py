@@ -1,10 +1,10 @@
 """Actions and buttons, declared in a line each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton
 
 from culens.ui import theme
@@ -41,6 +41,14 @@ def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> None:
     if icon:
         action.setIcon(theme.icon(icon))
         action.setIconVisibleInMenu(False)
+
+
+def claims(event: QEvent, keys: Container[int]) -> bool:
+    """Keeps these keys from the window's shortcuts. Call it from a widget's `event`."""
+    is_offer = event.type() == QEvent.Type.ShortcutOverride
+    if is_claimed := is_offer and isinstance(event, QKeyEvent) and event.key() in keys:
+        event.accept()
+    return is_claimed
 
 
 def plain_name(action: QAction) -> str:

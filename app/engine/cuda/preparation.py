@@ -51,7 +51,8 @@ class Preparation:
             self._superseded.set()
             self._subject, self._superseded = (stack, traits, shown), threading.Event()
             self._worker = worker = self._worker or ThreadPoolExecutor(1, "culens-prepare")
-            self._running = worker.submit(self._prepare, stack, traits, shown, self._superseded)
+            with contextlib.suppress(RuntimeError):  # the interpreter is exiting
+                self._running = worker.submit(self._prepare, stack, traits, shown, self._superseded)
 
     def wait(self) -> None:
         if self._running:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from OpenGL import GL
 
 from culens.engine.levels import level_for
+from culens.placement import Region
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
 from culens.ui.canvas.textures import PaneTexture, Size, Texture
-from culens.ui.canvas.view import Area, View
+from culens.ui.canvas.view import View
 
 BACKDROP = (0.11, 0.11, 0.11, 1.0)
 _GRID_ZOOM = 16
@@ -51,9 +52,10 @@ def draw(
     GL.glEnable(GL.GL_SCISSOR_TEST)
 
     def show(shown: _Sampled, left: int, right: int, shift: int = 0) -> None:
-        placed = area._replace(left=area.left + shift)
-        visible = placed.intersection(Area(left, 0, right - left, height))
-        GL.glScissor(visible.left, height - visible.top - visible.height, *visible[2:])
+        placed = area._replace(x=area.x + shift)
+        visible = placed._replace(x=placed.x - left).within((right - left, height))
+        x, y, columns, rows = visible or Region(0, 0, 0, 0)
+        GL.glScissor(left + x, height - y - rows, columns, rows)
         subtracted = original if look.shows(Comparison.DIFFERENCE) else None
         _draw_quad(graphics, shown, subtracted, placed, view, look, height, ratio)
 
@@ -75,7 +77,7 @@ def _draw_quad(
     graphics: Graphics,
     shown: _Sampled,
     subtracted: _Sampled | None,
-    area: Area,
+    area: Region,
     view: View,
     look: Look,
     height: int,
@@ -118,7 +120,7 @@ def _draw_quad(
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 
 
-def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Area) -> _Sampled:
+def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Region) -> _Sampled:
     assert picture.texture
     size = picture.texture.size
     # To a pixel of the screen.

@@ -34,9 +34,8 @@ class Engines(QObject):
         self._choice, self._worker = choice, worker
         self._candidate: Renderer | None = None
         self._card_is_chosen = self._told_of_loss = False
-        self._resting: tuple[Renderer, tuple[int, int]] | None = (
-            None  # the card, and what it failed at
-        )
+        # The card, and the weights of the request that it failed at.
+        self._resting: tuple[Renderer, tuple[int, int]] | None = None
         self._opened.connect(self._on_opened, Qt.ConnectionType.QueuedConnection)
         worker.call(lambda: self._open(None))
 

@@ -47,10 +47,8 @@ class Graphics:
             self.result.lend_ahead()
 
     def take_back(self) -> None:
-        lenders: list[PaneTexture | ProbeBuffers] = [
-            *self.textures.values(),
-            *self.buffers.values(),
-        ]
+        lenders: list[PaneTexture | ProbeBuffers] = [*self.textures.values()]
+        lenders += self.buffers.values()
         try:
             for each in lenders:
                 each.take_back()

@@ -193,10 +193,8 @@ class Pipeline(QObject):
             self._prepare(renderer.evaluator, wanted)
 
     def _lend(self, graphics: Graphics, request: Request, drawn: list[int], stream: int) -> Sinks:
-        filling, device = (
-            [probe for probe in request.probes if probe.byte_count],
-            self.engines.device,
-        )
+        filling = [probe for probe in request.probes if probe.byte_count]
+        device = self.engines.device
         if drawn or filling:
             self._make_current()
         return Sinks(

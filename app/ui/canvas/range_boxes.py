@@ -3,17 +3,12 @@
 import math
 
 from PySide6.QtCore import QLocale, Qt
-from PySide6.QtWidgets import (
-    QHBoxLayout,
-    QLabel,
-    QLineEdit,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QLabel, QLineEdit, QToolButton, QWidget
 
 from culens.image import range_of
 from culens.samples import ValueRange
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import row
 
 
 class DisplayRangeBoxes(QWidget):
@@ -26,15 +21,13 @@ class DisplayRangeBoxes(QWidget):
         self.black, self.white = QLineEdit(), QLineEdit()
         self.reset = QToolButton()
         self.reset.setText("Auto")
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(QLabel("Display"))
+        row(
+            QLabel("Display"), self.black, self.white, self.reset, parent=self, margins=(0, 0, 0, 0)
+        )
         for box, name in ((self.black, "black"), (self.white, "white")):
             box.setAccessibleName(f"Value shown as {name}")
             box.setAlignment(Qt.AlignmentFlag.AlignRight)
             box.editingFinished.connect(self._apply)
-            layout.addWidget(box)
-        layout.addWidget(self.reset)
         self.reset.clicked.connect(self._clear)
         self._units: tuple[ValueRange, ValueRange] | None = None
         canvas.drawn.connect(self._follow_image)

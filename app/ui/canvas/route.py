@@ -43,22 +43,12 @@ def report_of(result: Result, frame: Image, engine: Engine, texture: PaneTexture
     reason = texture.buffer.reason if texture.buffer and route is not Route.CPU else engine.notice
     size, label, shape = output.plan[-1].traits.size, "", frame._metadata
     if pane.scale < 1:
-        size, label = (
-            result_traits(pane.stack, traits_of(frame)).size,
-            f"Preview at {pane.scale:.0%}",
-        )
+        size = result_traits(pane.stack, traits_of(frame)).size
+        label = f"Preview at {pane.scale:.0%}"
     elif size != sink.size:
         label = "Display reduced to {}×{}".format(*sink.size)
     if shape.pixel_aspect != 1 or shape.display_window or shape.is_measured:
         x, y = (placement := output.plan[-1].placement).start  # in the preview's pixels
         shape = shape.moved(placement._replace(start=(x / pane.scale, y / pane.scale)))
-    return FrameReport(
-        route,
-        reason or "",
-        output.timings,
-        size,
-        pane.scale < 1,
-        label,
-        shape.pixel_aspect,
-        shape.display_window,
-    )
+    outline = shape.pixel_aspect, shape.display_window
+    return FrameReport(route, reason or "", output.timings, size, pane.scale < 1, label, *outline)

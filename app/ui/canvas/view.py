@@ -1,26 +1,12 @@
 """Zoom and position. Every length on the screen is in device pixels."""
 
 import bisect
-from typing import NamedTuple
 
-from culens.placement import Box
+from culens.placement import Box, Region
 
 Point = tuple[float, float]
 MOST_ZOOM = 256.0
 _STOPS = tuple(sorted(m * 2.0**power for power in range(-12, 9) for m in (1, 1.5)))
-
-
-class Area(NamedTuple):
-    left: int
-    top: int
-    width: int
-    height: int
-
-    def intersection(self, other: "Area") -> "Area":
-        left, top = max(self.left, other.left), max(self.top, other.top)
-        right = min(self.left + self.width, other.left + other.width)
-        bottom = min(self.top + self.height, other.top + other.height)
-        return Area(left, top, max(right - left, 0), max(bottom - top, 0))
 
 
 class View:
@@ -46,7 +32,7 @@ class View:
         self.size, self.frame = size, frame
         self.stretch = max(pixel_aspect, 1), max(1 / pixel_aspect, 1)
 
-    def area(self) -> Area:
+    def area(self) -> Region:
         """On whole pixels, so that 100% shows each pixel as it is."""
         zoom, (x, y) = self.zoom, self._centre_now()
         width, height = (
@@ -55,20 +41,20 @@ class View:
         )
         left = self.pane[0] / 2 - x * width / self.size[0]
         top = self.pane[1] / 2 - y * height / self.size[1]
-        return Area(int((left + 0.5) // 1), int((top + 0.5) // 1), width, height)
+        return Region(int((left + 0.5) // 1), int((top + 0.5) // 1), width, height)
 
     def to_image(self, point: Point) -> Point:
         area = self.area()
         return (
-            (point[0] - area.left) * self.size[0] / area.width,
-            (point[1] - area.top) * self.size[1] / area.height,
+            (point[0] - area.x) * self.size[0] / area.width,
+            (point[1] - area.y) * self.size[1] / area.height,
         )
 
     def to_pane(self, point: Point) -> Point:
         area = self.area()
         return (
-            area.left + point[0] * area.width / self.size[0],
-            area.top + point[1] * area.height / self.size[1],
+            area.x + point[0] * area.width / self.size[0],
+            area.y + point[1] * area.height / self.size[1],
         )
 
     def zoom_to(self, zoom: float, anchor: Point | None = None) -> None:

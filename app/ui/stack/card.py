@@ -4,15 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QCheckBox,
-    QFrame,
-    QHBoxLayout,
-    QMenu,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, QWidget
 
 from culens.document.document import Document
 from culens.document.storage.placeholder import Placeholder, label_of
@@ -23,6 +15,7 @@ from culens.filters.geometry.crop import Crop
 from culens.stack import OPACITY, Step
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column, row
 from culens.ui.stack import controls
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.link import Control, StepLink
@@ -58,12 +51,8 @@ class Card(QFrame):
         self._grip: QPoint | None = None
         self._is_carried = False
         self.setAccessibleName(label_of(step))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 5, 6, 5)
-        layout.setSpacing(2)
-        layout.addLayout(self._header())
         self.body = QWidget()
-        layout.addWidget(self.body)
+        column(self._header(), self.body, parent=self, margins=(10, 5, 6, 5), spacing=2)
         self._fill_body(canvas)
 
     def suits(self, step: Step) -> bool:
@@ -113,7 +102,7 @@ class Card(QFrame):
     def _top(self) -> int:
         return self.more.geometry().bottom()
 
-    def _header(self) -> QHBoxLayout:
+    def _header(self) -> QLayout:
         name = label_of(self.step)
         self.enabled = QCheckBox()
         self.enabled.setAccessibleName(f"Enable {name}")
@@ -130,17 +119,12 @@ class Card(QFrame):
         self.time = Readout("Time", "0.00 ms", right=True)
         self.more = tool_button("More", "more", self._open_menu)
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
-        header = QHBoxLayout()
-        header.setSpacing(2)
-        for widget in (self.enabled, self.title, self.time, self.more, self.remove):
-            header.addWidget(widget, int(widget is self.title))
-        return header
+        parts = self.enabled, self.title, self.time, self.more, self.remove
+        return row(*parts, stretch=self.title, spacing=2)
 
     def _fill_body(self, canvas: Canvas) -> None:
         chosen = self.step.filter
-        layout = QVBoxLayout(self.body)
-        layout.setContentsMargins(0, 2, 4, 2)
-        layout.setSpacing(3)
+        layout = column(parent=self.body, margins=(0, 2, 4, 2), spacing=3)
         if isinstance(chosen, Placeholder):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))

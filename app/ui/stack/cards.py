@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from culens.document.document import Document
 from culens.stack import Step
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column
 from culens.ui.stack.link import StepLink
 from culens.ui.text import duration, label
 from culens.ui.throttle import Throttle
@@ -40,10 +41,9 @@ class Cards(QScrollArea):
         self._hint = label(_HINT, dim=True, wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._hint.setMargin(24)
-        self._column = QVBoxLayout(self._sheet)
-        self._column.setContentsMargins(8, 2, 8, 8)
-        self._column.setSpacing(_SPACING)
-        self._column.addWidget(self._hint)
+        self._column = column(
+            self._hint, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
+        )
         self._column.addStretch()
         self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
         self._marker.setBackgroundRole(QPalette.ColorRole.Highlight)

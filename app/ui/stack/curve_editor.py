@@ -9,6 +9,7 @@ from culens.filters.tone.curves import Curves
 from culens.render.probes import StepHistogram
 from culens.samples import Array
 from culens.stack import Step
+from culens.ui.actions import claims
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.stack.controls import ParameterControl
 from culens.ui.stack.link import StepLink
@@ -94,15 +95,7 @@ class CurveEditor(ParameterControl):
         super().focusOutEvent(event)
 
     def event(self, event: QEvent) -> bool:
-        is_offer = event.type() == QEvent.Type.ShortcutOverride
-        if (
-            is_offer
-            and isinstance(event, QKeyEvent)
-            and event.key() in (*_NUDGES, Qt.Key.Key_Space)
-        ):
-            event.accept()
-            return True
-        return super().event(event)
+        return claims(event, (*_NUDGES, Qt.Key.Key_Space)) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, point = Qt.Key(event.key()), self.points[self._marked]

@@ -2,18 +2,12 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QLineEdit,
-    QListWidget,
-    QListWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from culens.document.editor import Editor
 from culens.document.search import search_filters
 from culens.filters.framework.filter import Filter
+from culens.ui.layouts import column
 from culens.ui.text import label
 from culens.ui.theme import icon
 
@@ -51,10 +45,7 @@ class Palette(QWidget):
         self.help = label(dim=True, wrap=True)
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.help.setFixedHeight(4 * self.fontMetrics().lineSpacing())
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 2, 8, 4)
-        layout.addWidget(self.list)
-        layout.addWidget(self.help)
+        column(self.list, self.help, parent=self, margins=(8, 2, 8, 4))
 
     def open(self) -> None:
         query = self.box.text()

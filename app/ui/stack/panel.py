@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QHBoxLayout, QMenu, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QStackedLayout, QWidget
 
 from culens.document.document import Document
 from culens.ui.actions import tool_button
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import column, row
 from culens.ui.stack.cards import Cards
 from culens.ui.stack.palette import Palette
 
@@ -21,19 +22,11 @@ class StackPanel(QWidget):
         presets_button, pin_button = tool_button("Presets", "presets"), tool_button("Pin", "pin")
         presets_button.setMenu(presets)
         pin_button.setDefaultAction(pin)
-        top = QHBoxLayout()
-        top.setContentsMargins(8, 6, 8, 4)
-        top.setSpacing(3)
-        for widget in (self.search.box, presets_button, pin_button):
-            top.addWidget(widget)
+        top = row(self.search.box, presets_button, pin_button, margins=(8, 6, 8, 4), spacing=3)
         self._pages = QStackedLayout()
         self._pages.addWidget(self.column)
         self._pages.addWidget(self.search)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(top)
-        layout.addLayout(self._pages)
+        column(top, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
         self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
 
     def start_search(self) -> None:

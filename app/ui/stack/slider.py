@@ -15,6 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSlider
 
 from culens.filters.framework.parameters import Parameter
+from culens.ui.actions import claims
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT
 
@@ -107,12 +108,7 @@ class Slider(QSlider):
         event.ignore()  # it scrolls the stack
 
     def event(self, event: QEvent) -> bool:
-        # The same keys step through images.
-        is_offer = event.type() == QEvent.Type.ShortcutOverride
-        if is_offer and isinstance(event, QKeyEvent) and event.key() in _KEYS:
-            event.accept()
-            return True
-        return super().event(event)
+        return claims(event, _KEYS) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _KEYS:

@@ -1,12 +1,13 @@
 """Controls that hand the mouse on the canvas to a step."""
 
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton
+from PySide6.QtWidgets import QComboBox, QPushButton
 
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.stack import Step
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import row
 from culens.ui.stack.link import Control, StepLink
 
 _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
@@ -19,9 +20,7 @@ class ToolControl(Control):
         self.button = QPushButton(theme.icon(icon), text)
         self.button.setCheckable(True)
         self.button.clicked.connect(self._toggle)
-        self.row = QHBoxLayout(self)
-        self.row.setContentsMargins(0, 0, 0, 2)
-        self.row.addWidget(self.button)
+        self.row = row(self.button, parent=self, margins=(0, 0, 0, 2))
         canvas.tool_ended.connect(self._on_ended)
 
     def start(self, index: int) -> None:
