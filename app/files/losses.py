@@ -41,7 +41,9 @@ def assess(
     """The metadata to write with one of `count` frames, and what the frame loses."""
     held = conversion.file_format.at_depth(conversion.dtype)
     losses = list(_pixel_losses(image, conversion, see_through, clipped))
-    metadata, left_out = updated(image, held, conversion)
+    metadata, left_out = updated(
+        image, held, conversion.options, conversion.profile, is_linear=conversion.linear
+    )
     losses += left_out
     if is_first:  # these are said once for a file
         losses += _frame_losses(metadata, held, conversion.options, count)

@@ -4,22 +4,29 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from culens.files import profiles
-from culens.files.conversion import Conversion
 from culens.files.formats import BMP, EXR, JPEG, PNG, Format
 from culens.files.metadata import exif, jpeg_segments, photoshop, xmp
 from culens.files.metadata.record import FileMetadata
+from culens.files.options import ExportOptions
 from culens.image import Image
 
 _FINEST_BMP = 5e7  # dots per inch
 
 
 def updated(
-    image: Image, file_format: Format, conversion: Conversion
+    image: Image,
+    file_format: Format,
+    options: ExportOptions,
+    profile: bytes | None,
+    *,
+    is_linear: bool,
 ) -> tuple[FileMetadata, list[str]]:
-    """Metadata that is true of the converted pixels and that the format holds, and the losses."""
-    options, profile = conversion.options, conversion.profile
+    """Metadata that is true of the exported pixels and that the format holds, and the losses.
+
+    `profile` and `is_linear` describe the pixels as they are written.
+    """
     metadata, size = FileMetadata.of(image._metadata), image.pixels.shape[1::-1]
-    is_srgb = not conversion.linear and profiles.is_srgb(profile)
+    is_srgb = not is_linear and profiles.is_srgb(profile)
     update = _Update(_stripped(metadata) if options.strip else metadata, file_format)
     update.fit_scale(is_stripped=options.strip)
     update.fit_exif(size, is_srgb)
