@@ -1,5 +1,6 @@
 """Long random use of the real window must not make card or host memory grow, however slowly."""
 
+import ctypes
 import faulthandler
 import gc
 import os
@@ -25,6 +26,7 @@ from tests.support.random_use import RandomUse, mixed_folder
 from tests.support.window import User
 
 _MOST_BYTES_AN_ACTION = 500  # 50 MB over a long day of 100,000
+_BYTES_AN_OBJECT = 80  # about, for Python's small ones, which glibc does not see
 _ACTIONS_A_SWITCH = 100
 _ACTIONS_A_CHECK = 500
 _IDLE_MILLISECONDS = 300  # for what the window does once a new image is on the screen
@@ -36,6 +38,17 @@ _FILTERS = ("exposure", "curves", "gaussian_blur", "sobel", "clahe", "crop")
 
 def _host_megabytes() -> float:
     return float(psutil.Process().memory_info().rss / 1e6)
+
+
+class _MallocInfo(ctypes.Structure):
+    _fields_ = (("fields", ctypes.c_size_t * 10),)
+
+
+def _heap_megabytes() -> float:
+    """What is allocated now. The resident size also has holes, which come and go by megabytes."""
+    (ask := ctypes.CDLL(None).mallinfo2).restype = _MallocInfo
+    *_, mapped, _, _, used, _, _ = ask().fields
+    return float(mapped + used + sys.getallocatedblocks() * _BYTES_AN_OBJECT) / 1e6
 
 
 def memory_at_rest(user: User, engine: str) -> Row:
@@ -63,7 +76,7 @@ def memory_at_rest(user: User, engine: str) -> Row:
     user.notices.clear()
     gc.collect()
     heap.give_back_freed()
-    used = {"host MB": _host_megabytes()}
+    used = {"resident MB": _host_megabytes(), "heap MB": _heap_megabytes()}
     if engine == "cuda":
         device = driver.open_device()
         with device.current():

@@ -165,3 +165,12 @@ def test_ending_during_a_render_is_silent(choice, ending):
         application.exec()
     """)
     assert printed == "False\n"
+
+
+def test_the_failure_of_a_request_that_is_out_of_date_is_not_reported(driver):
+    driver.show(image := noise(20, 20))
+    driver.canvas.set_content(Still(image), steps("crop:x=99"))
+    driver.show(image, steps("invert"))
+    assert not driver.failures
+    driver.show(image, steps("crop:x=99"))
+    assert len(driver.failures) == 1

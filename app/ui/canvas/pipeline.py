@@ -237,7 +237,8 @@ class Pipeline(QObject):
             self.picture_changed.emit(report)
         if report:
             self._announce(report)
-        if failure:
+        # A newer request reports its own failure, and this one could make its owner give it up.
+        if failure and self.wanted and self.wanted.panes[0] == result.request.panes[0]:
             self.failed.emit(failure)
 
     def _show(self, graphics: Graphics, result: Result, frame: Image) -> FrameReport | None:
