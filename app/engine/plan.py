@@ -10,6 +10,7 @@ from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.mix import Mix
+from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.image import MOST_PIXELS, Image
@@ -74,6 +75,15 @@ class Node:
                 whole = own.then(whole)
         return whole
 
+    @property
+    def coordinates(self) -> Placement:
+        """The map from its result to mask coordinates: the source's, over its long edge."""
+        source = self
+        while source.inputs:
+            source = source.inputs[0]
+        unit = 1 / max(source.traits.size)
+        return Placement(across=(unit, 0), down=(0, unit)).then(self.placement)
+
 
 Plan = list[Node]  # inputs come before the nodes that read them, and the result is last
 
@@ -100,6 +110,8 @@ def plan(stack: Stack, traits: Traits, image: Image | None = None) -> Plan:
         elif step.enabled:
             end_points()
             below = nodes[-1]
+            if isinstance(filter, PlacedFilter):
+                filter = filter._placed(below.coordinates)
             key = _key(below.key, filter, filter.revision())
             nodes.append(above := Node(Apply(filter), (below,), result, key, (index,)))
             if step.opacity < 1:
