@@ -6,5 +6,6 @@ from culens.files.reading import read
 from culens.files.writing import write
 from culens.image import Image
 from culens.showing import show
+from culens.stack import Step
 
-__all__ = ["CulensError", "Image", "apply", "read", "show", "write"]
+__all__ = ["CulensError", "Image", "Step", "apply", "read", "show", "write"]

@@ -15,7 +15,7 @@ from culens.image import Image
 from culens.render.arrays import Layout, Order, as_image, check_choice, check_layout, reordered
 from culens.render.renderer import render_image, render_once
 from culens.render.sources import Still
-from culens.stack import as_step
+from culens.stack import Step, as_step
 
 EngineChoice = Literal["auto", "cuda", "cpu"]
 
@@ -24,12 +24,12 @@ _notices_given: set[str] = set()
 
 @overload
 def apply(
-    image: Image, *steps: str | Filter, engine: EngineChoice = ..., out: Any = ...
+    image: Image, *steps: str | Filter | Step, engine: EngineChoice = ..., out: Any = ...
 ) -> Image: ...
 @overload
 def apply(
     image: Any,
-    *steps: str | Filter,
+    *steps: str | Filter | Step,
     engine: EngineChoice = ...,
     layout: Layout = ...,
     order: Order = ...,
@@ -37,7 +37,7 @@ def apply(
 ) -> Any: ...
 def apply(
     image: Any,
-    *steps: str | Filter,
+    *steps: str | Filter | Step,
     engine: EngineChoice = "auto",
     layout: Layout = "hwc",
     order: Order = "rgb",
@@ -45,7 +45,7 @@ def apply(
 ) -> Any:
     """Runs filters on an Image, a NumPy array or a device array, and returns the same kind.
 
-    A step is text such as ``"median:radius=2"`` or a filter such as ``GaussianBlur(sigma=3)``.
+    A step is text such as ``"median:radius=2"``, a filter such as ``Median()``, or a `Step`.
     The result has the input's type, `layout` and `order`, and is written to `out` if that is given.
     """
     stack = tuple(as_step(step) for step in steps)

@@ -10,7 +10,7 @@ from culens.errors import UsageError
 from culens.filters.framework.filter import Filter
 from culens.render.arrays import Layout, Order, check_choice
 from culens.render.live import LiveSource
-from culens.stack import as_step
+from culens.stack import Step, as_step
 
 if TYPE_CHECKING:
     from culens.ui.handle import Handle
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def show(
     image: Any,
-    *steps: str | Filter,
+    *steps: str | Filter | Step,
     engine: EngineChoice = "auto",
     layout: Layout = "hwc",
     order: Order = "rgb",

@@ -9,33 +9,72 @@ from typing import Any
 
 from culens.errors import UsageError
 from culens.filters.framework.filter import Filter
+from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.filters.framework.registry import find_filter
+from culens.masks import ABOVE, BLEND_MODES, Above, Mask, as_mask, mask_record
 
 OPACITY = Parameter("float", 1.0, "How much of the step's result is used.", "opacity", 0, 1)
 ENABLED = Parameter("bool", True, "Whether the step runs.", "enabled")
-_RESERVED = ("opacity", "enabled")
+BLEND = Parameter(
+    "choice", "normal", "How the result joins the input.", "blend", choices=BLEND_MODES
+)
+_RESERVED = ("opacity", "enabled", "blend", "mask")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
+# A custom filter may have a parameter called mask, so in text the later keys start with @.
+_TEXT_KEYS = {"opacity": "opacity", "enabled": "enabled", "@blend": "blend", "@mask": "mask"}
 # Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
-_NEXT_PAIR = re.compile(r",(?=[\w\s-]*=)")
+_NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Step:
-    filter: Filter
-    enabled: bool = True
-    opacity: float = 1.0
+    """A filter, or its text, and how its result joins its input.
 
-    def __post_init__(self) -> None:
+    `mask` is a dict as in a preset, "above", a file's path, or a host or device array of the
+    source's height and width. Keywords that are left at their defaults yield to the text.
+    """
+
+    filter: Filter
+    opacity: float
+    enabled: bool
+    blend: str
+    mask: Mask | Above | None
+
+    def __init__(
+        self,
+        filter: Filter | str,
+        *,
+        opacity: float = 1,
+        enabled: bool = True,
+        blend: str = "normal",
+        mask: Any = None,
+    ) -> None:
+        written = None if isinstance(filter, Filter) else as_step(filter)
+        filter = written.filter if written else filter
+        assert isinstance(filter, Filter)
+        values = vars(self)
         try:
-            object.__setattr__(self, "enabled", ENABLED.checked(self.enabled))
-            object.__setattr__(self, "opacity", OPACITY.checked(self.opacity))
+            for parameter, given in (OPACITY, opacity), (ENABLED, enabled), (BLEND, blend):
+                value = values[parameter.name] = parameter.checked(given)
+                if written and value == parameter.default:
+                    values[parameter.name] = getattr(written, parameter.name)
+            values.update(filter=filter, mask=as_mask(mask) or (written and written.mask))
         except ValueError as error:
-            raise UsageError(f"{self.filter.name}: {error}") from None
+            raise UsageError(f"{filter.name}: {error}") from None
+        if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
+            raise UsageError(f"{filter.name}: a Geometry step takes neither mask nor blend mode")
 
 
 Stack = tuple[Step, ...]
+
+
+def mask_owner(stack: Stack, index: int) -> int | None:
+    """The index of the step whose mask this one uses. None without a mask, or with none above."""
+    if stack[index].mask is None:
+        return None
+    return next((at for at in range(index, -1, -1) if isinstance(stack[at].mask, Mask)), None)
 
 
 def as_step(value: object) -> Step:
@@ -74,11 +113,19 @@ def _parse_values(kind: type[Filter], listed: str) -> Step:
         if not equals:
             example = kind.parameters[0].name if kind.parameters else "opacity"
             raise UsageError(f"{kind.name}: write {pair!r:.80} as key=value, such as {example}=…")
-        key = canonical(key) if canonical(key) in _RESERVED else key
+        if canonical(key) in _TEXT_KEYS:
+            key = canonical(key)
+        elif key.startswith("@"):
+            raise UsageError(f"{kind.name}: there is no key {key!r:.80}, only @blend and @mask")
         if key in values:
             raise UsageError(f"{kind.name}: {key} is given twice")
         values[key] = value
-    reserved: dict[str, Any] = {key: values.pop(key) for key in _RESERVED if key in values}
+    own = {canonical(parameter.name) for parameter in kind.parameters}
+    for key in {"blend", "mask"} & {*map(canonical, values)} - own:
+        raise UsageError(f"{kind.name} has no parameter {key!r}; did you mean @{key}?")
+    reserved: dict[str, Any] = {
+        name: values.pop(key) for key, name in _TEXT_KEYS.items() if key in values
+    }
     return Step(kind.from_values(values), **reserved)
 
 
@@ -101,23 +148,31 @@ def step_from_record(record: object) -> Step:
 
 
 def step_record(step: Step) -> dict[str, Any]:
-    """A step of a preset, with every parameter written."""
-    return {
+    """A step of a preset, with every parameter written, and the keys of version 2 where used."""
+    record = {
         "filter": step.filter.name,
         "parameters": step.filter.values(),
         "enabled": step.enabled,
         "opacity": step.opacity,
     }
+    if step.blend != BLEND.default:
+        record["blend"] = step.blend
+    if step.mask:
+        record["mask"] = mask_record(step.mask)
+    return record
 
 
 def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
-    if any(parameter.kind == "path" for parameter in step.filter.parameters):
+    has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
+    if has_path or isinstance(step.mask, Mask):
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     values = [
         (parameter, getattr(step.filter, parameter.name)) for parameter in step.filter.parameters
     ]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
-    pairs = ",".join(f"{parameter.name}={parameter.text(value)}" for parameter, value in values)
-    return f"{step.filter.name}:{pairs}" if pairs else step.filter.name
+    pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]
+    pairs += [f"@blend={step.blend}"] if step.blend != BLEND.default else []
+    pairs += [f"@mask={ABOVE}"] if step.mask else []
+    return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name

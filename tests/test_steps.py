@@ -64,7 +64,7 @@ def test_text_and_json_read_back_exactly(kind, position, enabled, opacity):
     for parameter in kind.parameters:
         if parameter.is_numeric:
             filter = filter.changed(**{parameter.name: parameter.value_at(position)})
-    step = Step(filter, enabled, opacity)
+    step = Step(filter, enabled=enabled, opacity=opacity)
     assert parse_step(step_text(step)) == step
     assert step_from_record(json.loads(json.dumps(step_record(step)))) == step
 

@@ -57,6 +57,8 @@ class Filter(_Declaration):
     changes_size: ClassVar[bool] = False
     # How many float images the CPU implementation holds at once, its input and result included.
     cpu_images: ClassVar[int] = 4
+    # The first version of the preset format whose readers know this filter.
+    _preset_version: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:

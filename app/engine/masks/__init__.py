@@ -1,0 +1,1 @@
+"""How each engine computes a mask. Every stage is a node of the plan."""
