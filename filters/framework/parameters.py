@@ -11,7 +11,7 @@ from typing import Any, Literal
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.traits import Traits
 
-Kind = Literal["float", "int", "bool", "choice", "path", "points", "matrix"]
+Kind = Literal["float", "int", "bool", "choice", "path", "points", "matrix", "spots"]
 Rows = tuple[tuple[float, ...], ...]
 PIXELS = "px"
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
