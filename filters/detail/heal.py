@@ -1,22 +1,77 @@
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
+from culens.filters.algorithms.healing.cpu import heal_on_cpu
+from culens.filters.algorithms.healing.cuda import heal_on_cuda
+from culens.filters.algorithms.healing.patches import Patch, patches_of
+from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.spots import Spot, spot_list
+from culens.placement import Placement
 
 
 class Heal(PlacedFilter):
-    """Covers dust, blemishes and wires with patches from elsewhere in the picture."""
+    """Covers dust, blemishes and wires with patches from elsewhere in the picture.
+
+    A spot has a `centre`, a `radius` and `from`, the centre of the patch to copy. With `points` in
+    place of `centre` it is a stroke, whose centre is the middle of the box around them. Positions
+    and lengths are those of the upright source divided by its long edge, so spots stay in place
+    below Geometry steps and at any resolution. The patch is moved by whole pixels.
+
+    `mode` is `clone`, which copies the patch, or `heal` (the default), which also adds the smooth
+    membrane that makes it match the spot's rim. `softness` (0 to 1, by default 0.5) is the share
+    of the radius over which a spot fades out. Nothing changes outside the radius, and alpha stays.
+    A step holds up to 10,000 spots with 100,000 points in all.
+    """
 
     spots: tuple[Spot, ...] = spot_list("What to cover, and with what. They apply in order.")
 
     _preset_version: ClassVar[int] = 2
+    example = {
+        "spots": [
+            {"centre": [0.515, 0.113], "radius": 0.04, "from": [0.63, 0.113]},
+            {"points": [[0.345, 0.22], [0.405, 0.218]], "radius": 0.025, "from": [0.42, 0.165]},
+        ]
+    }
 
     def values(self) -> dict[str, Any]:
         return {"spots": [spot.record() for spot in self.spots]}
 
     def changed(self, **values: Any) -> Self:
+        # Going through `values` would read every spot anew on each move of one.
         return dataclasses.replace(self, **values)
 
     def scaled(self, factor: float) -> Self:
         return self
+
+    def _placed(self, coordinates: Placement) -> Filter:
+        return _PlacedHeal(spots=self.spots, coordinates=coordinates)
+
+
+class _PlacedHeal(Filter):
+    spots: tuple[Spot, ...] = spot_list("In mask coordinates.")
+    coordinates: Rows = table("matrix", Placement(), "From pixels to those.", "a placement", bool)
+
+    name = "heal"
+    cpu_images = 3
+
+    def sweep(self, traits: Traits, positions: int = 1) -> Iterator[Self]:
+        """One more spot, so that the kernels are ready before the first is placed."""
+        start, across, down = np.array(self.coordinates)
+        first_pixel = tuple(start + (across + down) / 2)
+        spot = Spot((first_pixel,), min(np.hypot(*across), np.hypot(*down)) / 2, first_pixel)
+        yield dataclasses.replace(self, spots=(spot,))
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        return heal_on_cpu(pixels, self._patches(traits), traits, rounded)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        heal_on_cuda(gpu, source, target, self._patches(traits), traits)
+
+    def _patches(self, traits: Traits) -> tuple[Patch, ...]:
+        return patches_of(self.spots, Placement._make(self.coordinates), traits.size)

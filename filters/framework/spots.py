@@ -106,7 +106,7 @@ def _is_list(value: object) -> bool:
 
 def _point(name: str, value: Any) -> Point:
     try:
-        x, y = value if _is_list(value) else ()
+        x, y = value if _is_list(value) else [None, None]
         return _COORDINATE.checked(x), _COORDINATE.checked(y)
     except ValueError:
         legal = f"two numbers [x, y] within ±{_FARTHEST}"

@@ -1,5 +1,7 @@
 """The settings at which every filter is tested."""
 
+import json
+
 from culens.filters.framework.registry import built_in_filters
 from culens.stack import parse_step
 
@@ -27,6 +29,23 @@ _SPECIAL = {
 }
 _SPECIAL["resize"] += [f"scale=0.6,method={m}" for m in ("bilinear", "bicubic")]
 _SPECIAL["resize"] += ["scale=3,method=nearest"]
+
+_DISC = {"centre": [0.4, 0.17], "radius": 0.09, "from": [0.7, 0.2]}
+_WIRE = {"points": [[-0.1, 0.02], [0.5, 0.2], [1.1, 0.1]], "radius": 0.025, "from": [0.5, 0.19]}
+_SPOTS = [
+    [_DISC | {"softness": 0}],
+    [_DISC | {"softness": 1, "mode": "clone"}],
+    [_WIRE | {"softness": 0}],
+    # They overlap, and copy from each other and from themselves.
+    [_DISC, _WIRE, _DISC | {"centre": [0.72, 0.2]}, _DISC | {"from": [0.1, 0.1], "mode": "clone"}],
+    # Over each corner, with patches partly and wholly outside.
+    [_DISC | {"centre": [0, 0]}, _DISC | {"centre": [1, 0.36], "from": [0.02, 0.02]}],
+    [_DISC | {"from": [-9, 40]}, _DISC | {"centre": [3, -2]}],
+    [_DISC | {"radius": radius, "softness": 0} for radius in (0, 1e-4, 0.006)],
+    [_DISC | {"radius": 0.45}],
+    [_DISC | {"radius": 50}],
+]
+_SPECIAL["heal"] = [f"spots={json.dumps(spots)}" for spots in _SPOTS]
 
 
 def typical(kind):

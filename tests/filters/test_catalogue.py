@@ -64,7 +64,7 @@ def picture_for(name, depth, count, size=SIZE):
 
 
 def test_every_filter_has_a_reference_and_a_tolerance():
-    assert len(FILTERS) == 42
+    assert len(FILTERS) == 43
     assert FILTERS.keys() == REFERENCES.keys() == ARITHMETIC.keys()
 
 
@@ -114,7 +114,7 @@ def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, en
 def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
     filter, pixels = typical(FILTERS[name]), picture("float32", 4)
     result = run(engine, pixels, filter)
-    if isinstance(filter, AveragingFilter) or name in ("unsharp_mask", "local_contrast"):
+    if isinstance(filter, AveragingFilter) or name in ("unsharp_mask", "local_contrast", "heal"):
         other = pixels.copy()
         other[pixels[..., 3] == 0, :3] = 50
         assert np.array_equal(premultiplied(run(engine, other, filter)), premultiplied(result))
@@ -131,7 +131,7 @@ def test_values_that_are_not_finite_count_as_black_and_white(name, engine):
     spoilt = clean.copy()
     spoilt[20, 30, :3] = spoilt[21, 31, :3] = np.nan, -np.inf, np.inf
     result = run(engine, spoilt, filter)
-    if name in ("flip", "crop"):
+    if name in ("flip", "crop", "heal"):
         result = np.nan_to_num(result, nan=0, neginf=0, posinf=1)
     assert np.allclose(result, run(engine, clean, filter), rtol=1e-6, atol=0)
 

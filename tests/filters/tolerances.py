@@ -24,6 +24,7 @@ _ARITHMETIC = {
     2e-5: "bilateral nl_means vignette",
     4e-5: "grain guided kuwahara swirl",
     5e-5: "rotate",
+    1e-3: "heal",  # far parts of a rim count in groups
 }
 ARITHMETIC = {name: bound for bound, names in _ARITHMETIC.items() for name in names.split()}
 

@@ -4,7 +4,17 @@ A reference takes values over 0…1, the filter and the source's depth. It share
 engines, and does without OpenCV because the CPU engine is built on that.
 """
 
-from tests.filters.references import blur, colour, denoise, detail, edges, geometry, stylize, tone
+from tests.filters.references import (
+    blur,
+    colour,
+    denoise,
+    detail,
+    edges,
+    geometry,
+    healing,
+    stylize,
+    tone,
+)
 from tests.filters.references.families import REFERENCES
 
 __all__ = [
@@ -15,6 +25,7 @@ __all__ = [
     "detail",
     "edges",
     "geometry",
+    "healing",
     "stylize",
     "tone",
 ]

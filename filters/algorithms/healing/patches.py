@@ -1,0 +1,68 @@
+"""Spots in a picture's pixels. They are cached, so that moving one costs little for the rest."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from culens.filters.algorithms.healing.footprint import TILE, Footprint, footprint_of
+from culens.filters.framework.spots import Spot
+from culens.placement import Placement, Size
+from culens.samples import Array
+
+# Within this many pixels of a tile's middle, a group of the rim counts pixel by pixel.
+NEAR = 48.0
+# The least weight of a stroke's rim where it faces away from a pixel.
+_LEAST_FACING = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    footprint: Footprint
+    offset: tuple[int, int]  # to the source, in whole pixels, which keep its texture sharp
+    heals: bool
+    least_facing: float  # 1 for a disc, whose rim counts alike whichever way it faces
+    writes: Array  # numbers of the picture's tiles, row after row
+    reads: Array
+
+
+# Their values live as long as the cache of `patches_of` holds them.
+_footprints: WeakValueDictionary[Hashable, Footprint] = WeakValueDictionary()
+_patches: WeakValueDictionary[Hashable, Patch] = WeakValueDictionary()
+
+
+@functools.lru_cache(maxsize=8)
+def patches_of(spots: tuple[Spot, ...], coordinates: Placement, size: Size) -> tuple[Patch, ...]:
+    """In order, short of the spots that cover no pixel."""
+    return tuple(filter(None, (_patch(spot, coordinates, size) for spot in spots)))
+
+
+def tile_count(size: Size) -> int:
+    return -(-size[0] // TILE) * -(-size[1] // TILE)
+
+
+def tile_at(x: Array, y: Array, size: Size) -> Array:
+    return np.asarray(y // TILE * -(-size[0] // TILE) + x // TILE)
+
+
+def _patch(spot: Spot, coordinates: Placement, size: Size) -> Patch | None:
+    if known := _patches.get(key := (spot, coordinates, size)):
+        return known
+    shape = spot.points, spot.radius, spot.softness, coordinates, size
+    if not (footprint := _footprints.get(shape) or footprint_of(*shape)):
+        return None
+    shift = np.subtract(spot.source, spot.centre) @ np.linalg.inv(coordinates[1:])
+    # Rounded twice, so that half a pixel goes the same way below a flip or a rotation.
+    across, down = shift.round(6).round().clip(np.negative(size), size).astype(int).tolist()
+    x, y = footprint.corners.T
+    ends = np.array([[0], [TILE - 1]])
+    columns, rows = (x + across + ends).clip(0, size[0] - 1), (y + down + ends).clip(0, size[1] - 1)
+    writes = tile_at(x, y, size)
+    reads = np.concatenate([writes, tile_at(columns, rows[:, None], size).ravel()])
+    heals = spot.mode == "heal" and len(footprint.rim) > 0
+    least_facing = _LEAST_FACING if len(set(spot.points)) > 1 else 1.0
+    patch = Patch(footprint, (across, down), heals, least_facing, writes, reads)
+    _footprints[shape], _patches[key] = footprint, patch
+    return patch
