@@ -30,7 +30,7 @@ def find_offset(pixels: Array, spot: Spot) -> tuple[int, int]:
     """The step across and down from a spot to the patch that suits it best.
 
     The spot is in the array's pixels, of which the first spans 0 to 1. Its `source` is ignored.
-    The patch lies in the array and clear of the spot, wherever there is such a patch.
+    Patches that overlap the spot or leave the array are the last choice.
     """
     pixels = pixels if pixels.ndim == 3 else pixels[..., None]
     radius = max(spot.radius, _LEAST_RADIUS)
@@ -67,8 +67,8 @@ def _costs(pixels: Array, ring: Array, inner: Array, offsets: Array, mode: str) 
     counts = own_seen * around_seen
 
     def mean(values: Array) -> Array:
-        total = (values * counts).sum(axis=2, keepdims=True)
-        return np.asarray(total / counts.sum(axis=2, keepdims=True).clip(1e-6))
+        total = (values * counts).sum(axis=-1, keepdims=True)
+        return np.asarray(total / counts.sum(axis=-1, keepdims=True).clip(1e-6))
 
     def spread(values: Array) -> Array:
         return np.asarray(np.sqrt(mean((values - mean(values)) ** 2).mean(axis=0))[:, 0])
@@ -83,9 +83,9 @@ def _costs(pixels: Array, ring: Array, inner: Array, offsets: Array, mode: str) 
     deviation = (np.square(within - expected) * within_seen).mean(axis=0)
     blemish = (np.square(deviation).mean(axis=1) ** 0.25 - 1.3 * spread(own)).clip(0)
     costs = spread(own - around) + colour + texture + 2 * blemish
-    # A patch with pixels missing loses to every whole one.
+    # Missing pixels cost dearly, but every patch for a wire across the picture lacks a few.
     unseen = 1 - within_seen.mean(axis=1) + (own_seen - counts).mean(axis=1) / 8
-    return np.asarray(costs + (unseen - unseen.min()) * 1000 * (costs.max() + 1e-3))
+    return np.asarray(costs + unseen * 10 * (costs.max() + 1e-3))
 
 
 def _samples(pixels: Array, places: Array) -> tuple[Array, Array]:
