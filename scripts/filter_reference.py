@@ -11,7 +11,7 @@ import numpy as np
 import culens
 from culens.assets import SAMPLE
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.framework.registry import built_in_filters, find_filter
 from culens.samples import Array
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -93,11 +93,13 @@ def _fitted(pixels: Array) -> Array:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filters", nargs="*", help="whose pictures to write; by default all")
+    names = parser.parse_args().filters
     (DOCS / "gallery").mkdir(exist_ok=True)
     (DOCS / "filters.md").write_text(page(), "utf-8")
     photo = culens.read(SAMPLE).pixels
-    for kind in built_in_filters():
+    for kind in map(find_filter, names) if names else built_in_filters():
         path = DOCS / "gallery" / f"{kind.name}.jpg"
         culens.write(path, before_and_after(kind, photo), quality=82, overwrite=True)
 

@@ -97,7 +97,7 @@ def test_a_wrong_declaration_is_named_with_its_line(old, new, words):
     save_filter("wrong", SHIFT.replace(old, new, 1))
     with pytest.raises(UsageError, match=re.escape(words)):
         parse_step("wrong")
-    assert len(all_filters()) == 42
+    assert len(all_filters()) == 43
 
 
 def test_nvrtc_s_errors_have_the_line_of_the_file():

@@ -34,7 +34,7 @@ class Heal(PlacedFilter):
     _preset_version: ClassVar[int] = 2
     example = {
         "spots": [
-            {"centre": [0.515, 0.113], "radius": 0.04, "from": [0.63, 0.113]},
+            {"centre": [0.517, 0.12], "radius": 0.033, "from": [0.62, 0.12]},
             {"points": [[0.345, 0.22], [0.405, 0.218]], "radius": 0.025, "from": [0.42, 0.165]},
         ]
     }

@@ -6,6 +6,7 @@ import pytest
 from culens import Image
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework import AveragingFilter
+from culens.filters.framework.placed import PlacedFilter
 from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import SIZE, picture, premultiplied, unit
@@ -106,7 +107,10 @@ def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, en
         for filter in settings(FILTERS[name]) if depth == "uint8" else [typical(FILTERS[name])]:
             expected = unit(run(CpuEngine(), pixels, filter, depth="float32"))
             assert_near(run(engine, pixels, filter), expected, filter, depth, engine)
-            result = run(engine, pixels[:, ::-1], before, filter, after)[::-1, ::-1]
+            # Spots follow the source through a flip, so theirs must be upright.
+            is_placed = isinstance(filter, PlacedFilter)
+            source, first = (pixels, [before] * 2) if is_placed else (pixels[:, ::-1], [before])
+            result = run(engine, source, *first, filter, after)[::-1, ::-1]
             assert_near(result, expected, filter, depth, engine)
 
 

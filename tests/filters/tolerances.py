@@ -24,7 +24,7 @@ _ARITHMETIC = {
     2e-5: "bilateral nl_means vignette",
     4e-5: "grain guided kuwahara swirl",
     5e-5: "rotate",
-    1e-3: "heal",  # far parts of a rim count in groups
+    6e-4: "heal",  # far parts of a rim count in groups, which the CPU also interpolates
 }
 ARITHMETIC = {name: bound for bound, names in _ARITHMETIC.items() for name in names.split()}
 
@@ -60,6 +60,9 @@ def _shortcut(filter, result, engine):
     if name == "rotate" and filter.degrees % 90 and max(result.shape) > 500:
         # A float32 holds a far position less closely.
         return 1.2e-4, 0.01
+    if name == "heal" and any(0.3 < spot.radius < 1 for spot in filter.spots):
+        # All that the picture holds of this rim is far away, so it counts in a few groups.
+        return 0.8 * LEVEL, 0.3
     return 0, 0
 
 

@@ -126,13 +126,13 @@ def _membrane(patch: Patch, differences: Array) -> Array:
         some = corners[first : first + _TILES_AT_ONCE]
         x, y = (groups[:, i] - (some[:, i, None] + (TILE - 1) / 2) for i in (0, 1))
         is_near = x * x + y * y < NEAR**2
-        far = _weights(some, _PLACES, groups, patch.least_facing)
+        far = _weights(some, _PLACES, groups, patch.fading)
         far *= ~is_near[:, None]
         sums[first : first + _TILES_AT_ONCE] = _BICUBIC @ (far @ totals)
         is_covered = footprint.coverage[first : first + _TILES_AT_ONCE].any(axis=(1, 2))
         for tile in np.flatnonzero(is_near.any(axis=1) & is_covered):
             near = np.flatnonzero(is_near[tile].repeat(counts))
-            weights = _weights(some[tile, None], _STEPS, footprint.rim[near], patch.least_facing)
+            weights = _weights(some[tile, None], _STEPS, footprint.rim[near], patch.fading)
             sums[first + tile] += weights[0] @ differences[near]
 
     in_parallel(fill, range(0, len(corners), _TILES_AT_ONCE))
@@ -142,15 +142,17 @@ def _membrane(patch: Patch, differences: Array) -> Array:
     return membrane
 
 
-def _weights(corners: Array, steps: Array, rim: Array, least_facing: float) -> Array:
+def _weights(corners: Array, steps: Array, rim: Array, fading: float) -> Array:
     """Tiles × places × rim, for the places at `steps` across and down from each corner."""
     x = (rim[:, 0] - corners[:, 0, None, None] - steps[:, None])[:, None]
     y = (rim[:, 1] - corners[:, 1, None, None] - steps[:, None])[:, :, None]
     # The small term spares the rim's own pixels a division by zero.
     weights = (x * x + np.float32(1e-12)) + y * y
-    np.reciprocal(weights, out=weights)
-    if least_facing < 1:
+    if fading:
         facing = x * rim[:, 2] + y * rim[:, 3]
-        facing *= np.sqrt(weights)
-        weights *= np.maximum(facing, least_facing, out=facing)
+        facing /= np.sqrt(weights)
+        np.maximum(facing, 1 / (weights * fading + 1), out=facing)
+        np.divide(facing, weights, out=weights)
+    else:
+        np.reciprocal(weights, out=weights)
     return np.asarray(weights.reshape(len(corners), len(steps) ** 2, -1))

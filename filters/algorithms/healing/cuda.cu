@@ -1,7 +1,7 @@
 // The membrane is a weighted mean of the differences between picture and patch along the rim.
-// For a disc the weight is 1 / distance², which makes the mean Poisson's integral. For a stroke it
-// is also times the cosine to the rim's normal: mean value coordinates, which fade along a wire
-// about as fast as the solution of Laplace's equation does.
+// For a disc the weight is 1 / distance², which makes the mean Poisson's integral. Along a stroke
+// that would reach too far, so there it is multiplied by the larger of 1 / (1 + fading · distance²)
+// and the cosine to the rim's normal. Far away this gives mean value coordinates.
 #include "algorithms/no_data.cuh"
 
 constexpr int tile_side = 16;
@@ -46,13 +46,14 @@ KERNEL compare_rims(const Arguments arguments) {
 }
 
 template <typename Arguments>
-DEVICE float3 membrane_at(const Arguments& arguments, const Tile& tile, float least_facing) {
+DEVICE float3 membrane_at(const Arguments& arguments, const Tile& tile, float fading) {
   const float x = tile.x + int(threadIdx.x), y = tile.y + int(threadIdx.y);
   float4 sum = {};
   auto add = [&](float4 place, float4 difference) {
     const float across = place.x - x, down = place.y - y;
-    const float inverse = rsqrtf(fmaf(across, across, down * down));
-    const float facing = fmaxf(fmaf(across, place.z, down * place.w) * inverse, least_facing);
+    const float square = fmaf(across, across, down * down), inverse = rsqrtf(square);
+    const float cosine = fmaf(across, place.z, down * place.w) * inverse;
+    const float facing = fmaxf(cosine, __fdividef(1.0f, fmaf(square, fading, 1.0f)));
     sum = multiply_add(difference, facing * inverse * inverse, sum);
   };
   for (int group = tile.first_group; group < tile.end_group; ++group) {
@@ -90,7 +91,7 @@ KERNEL heal_tiles(const Arguments arguments) {
   float weight = __ldg(arguments.coverage + place_in_tiles(number)) * share;
   if (weight > 0.0f) {
     if (is_no_data(given)) weight = 1.0f;
-    const float3 membrane = membrane_at(arguments, tile, __ldg(arguments.least_facing + number));
+    const float3 membrane = membrane_at(arguments, tile, __ldg(arguments.fading + number));
     const float3 healed = colour_of(above) + membrane;
     pixel = with_alpha(colour_of(below) * (1.0f - weight) + healed * weight, pixel.w);
   }

@@ -29,7 +29,7 @@ class _Layout(NamedTuple):
     waves: list[_Wave]
     tiles: Array
     coverage: Array
-    least_facing: Array
+    fading: Array
     rim: Array
     groups: Array
     spans: Array
@@ -54,7 +54,7 @@ def heal_on_cuda(
         "totals": gpu.buffer("float4", len(layout.groups)),
     }
     groups, coverage = gpu.table("float4", layout.groups), gpu.table("float", layout.coverage)
-    least_facing = gpu.table("float", layout.least_facing)
+    fading = gpu.table("float", layout.fading)
     copy_on_cuda(gpu, source, picture)
     for wave in layout.waves:
         first, end = wave.groups.start, wave.groups.stop
@@ -69,7 +69,7 @@ def heal_on_cuda(
             first_tile=first,
             groups=groups,
             coverage=coverage,
-            least_facing=least_facing,
+            fading=fading,
             near=NEAR,
             healed=healed,
             **rims,
@@ -114,7 +114,7 @@ def _layout(patches: tuple[Patch, ...], size: Size) -> _Layout:
         [_Wave(range(*tiles), range(*groups)) for tiles, groups in bounds],
         _table([np.hstack([corners, of_patches.repeat(tile_counts, axis=0)])], "int32"),
         _table([shape.coverage for shape in shapes], "float32"),
-        _table([np.repeat([patch.least_facing for patch in ordered], tile_counts)], "float32"),
+        _table([np.repeat([patch.fading for patch in ordered], tile_counts)], "float32"),
         _table([no_places, *(shape.rim for shape in rims)], "float32"),
         _table([no_places, *(shape.groups for shape in rims)], "float32"),
         _table([spans], "int32"),

@@ -13,9 +13,7 @@ from culens.placement import Placement, Size
 from culens.samples import Array
 
 # Within this many pixels of a tile's middle, a group of the rim counts pixel by pixel.
-NEAR = 48.0
-# The least weight of a stroke's rim where it faces away from a pixel.
-_LEAST_FACING = 0.02
+NEAR = 64.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +21,7 @@ class Patch:
     footprint: Footprint
     offset: tuple[int, int]  # to the source, in whole pixels, which keep its texture sharp
     heals: bool
-    least_facing: float  # 1 for a disc, whose rim counts alike whichever way it faces
+    fading: float  # 0 for a disc, and 1 / (2 radius²) in pixels for a stroke; see cuda.cu
     writes: Array  # numbers of the picture's tiles, row after row
     reads: Array
 
@@ -62,7 +60,8 @@ def _patch(spot: Spot, coordinates: Placement, size: Size) -> Patch | None:
     writes = tile_at(x, y, size)
     reads = np.concatenate([writes, tile_at(columns, rows[:, None], size).ravel()])
     heals = spot.mode == "heal" and len(footprint.rim) > 0
-    least_facing = _LEAST_FACING if len(set(spot.points)) > 1 else 1.0
-    patch = Patch(footprint, (across, down), heals, least_facing, writes, reads)
+    square = max(spot.radius**2 / abs(float(np.linalg.det(coordinates[1:]))), 1)
+    fading = 0.5 / square if len(set(spot.points)) > 1 else 0.0
+    patch = Patch(footprint, (across, down), heals, fading, writes, reads)
     _footprints[shape], _patches[key] = footprint, patch
     return patch

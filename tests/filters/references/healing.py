@@ -24,7 +24,7 @@ def distances(spot, shape, margin=0):
 
 
 def rim_mean(spot, inside, differences, alpha):
-    """Poisson's integral for a disc, and mean value coordinates for a stroke."""
+    """Poisson's integral for a disc, which for a stroke turns into mean value coordinates."""
     around = distances(spot, inside.shape, margin=1)
     is_rim = ndimage.binary_dilation(around <= spot.radius * (1 + 1e-9))[1:-1, 1:-1] & ~inside
     down, across = (slope[1:-1, 1:-1][is_rim] for slope in np.gradient(around))
@@ -33,7 +33,9 @@ def rim_mean(spot, inside, differences, alpha):
     rays = np.argwhere(is_rim) @ [1j, 1] - (np.argwhere(inside) @ [1j, 1])[:, None]
     weights = lengths * alpha[is_rim] / np.abs(rays) ** 2
     if len(set(spot.points)) > 1:
-        weights *= np.maximum((rays * normals.conj()).real / np.abs(rays), 0.02)
+        radius = max(spot.radius * max(inside.shape), 1)
+        cosines = (rays * normals.conj()).real / np.abs(rays)
+        weights *= np.maximum(cosines, 2 / (2 + np.abs(rays / radius) ** 2))
     return weights @ differences[is_rim] / weights.sum(axis=1, keepdims=True).clip(1e-30)
 
 
