@@ -69,6 +69,15 @@ class Placement(NamedTuple):
         across, down = (math.hypot(x * width, y * height) for x, y in (self.across, self.down))
         return across, down
 
+    def in_result(self, point: tuple[float, float]) -> tuple[float, float]:
+        (left, top), (a, b), (c, d) = self
+        x, y, area = point[0] - left, point[1] - top, a * d - b * c
+        return (x * d - y * c) / area, (y * a - x * b) / area
+
+    def scaled(self, across: float, down: float) -> "Placement":
+        """The same map to a source whose pixels are so many times as dense."""
+        return Placement(*[(x * across, y * down) for x, y in self])
+
     def box_in_result(self, box: Box) -> Box:
         corners = np.array([(x, y) for x in box[::2] for y in box[1::2]]) - self.start
         moved = corners @ np.linalg.inv([self.across, self.down])

@@ -13,7 +13,7 @@ from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.filters.framework.registry import find_filter
-from culens.masks import ABOVE, BLEND_MODES, Above, Mask, as_mask, mask_record
+from culens.masks import ABOVE, BLEND_MODES, Above, FilePart, Mask, as_mask, mask_record
 
 OPACITY = Parameter("float", 1.0, "How much of the step's result is used.", "opacity", 0, 1)
 ENABLED = Parameter("bool", True, "Whether the step runs.", "enabled")
@@ -75,6 +75,11 @@ def mask_owner(stack: Stack, index: int) -> int | None:
     if stack[index].mask is None:
         return None
     return next((at for at in range(index, -1, -1) if isinstance(stack[at].mask, Mask)), None)
+
+
+def mask_files(step: Step) -> list[str]:
+    parts = step.mask.parts if isinstance(step.mask, Mask) else ()
+    return [part.file for part in parts if isinstance(part, FilePart)]
 
 
 def as_step(value: object) -> Step:

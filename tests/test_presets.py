@@ -78,12 +78,12 @@ def test_a_preset_edited_by_hand_means_the_same(file, content):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2.*newer culens"),
+        ('"version": 1', '"version": 3', "version 3.*newer culens"),
         ('"median"', '"medain"', "step 1.*did you mean median"),
         (": 3", ": 99", "radius must be a whole number from 0 to 50"),
         ("0.5},", "0.5}", "line 5, column 5"),
         (": 3", ': 3, "Radius": 4', "given twice"),
-        ("\n}", " " * 10**6 + "}", "at most 1 MB"),
+        ("\n}", " " * 32 * 10**6 + "}", "at most 32 MB"),
     ],
     ids=range(6),
 )

@@ -17,7 +17,8 @@ from culens.errors import FileError, UsageError
 from culens.files.folders import images_in
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
-from culens.stack import Stack
+from culens.render.mask_images import file_image
+from culens.stack import Stack, mask_files
 
 if TYPE_CHECKING:
     from culens.document.batch import ItemReport
@@ -68,6 +69,7 @@ def apply(
         frame=frame,
     )
     stack = stack_from(preset, steps)
+    _check_mask_files(stack)
     sources, errors = _sources(paths)
     items = _items(paths, sources, output, options)
     reports = _run(items, stack, edits, engine, options) if items else []
@@ -80,6 +82,16 @@ def apply(
         _say(error)
     if errors:
         raise typer.Exit(1)
+
+
+def _check_mask_files(stack: Stack) -> None:
+    """So that a missing or broken one is said once, before any work."""
+    for number, step in enumerate(stack, 1):
+        for name in mask_files(step) if step.enabled else ():
+            try:
+                file_image(name)
+            except FileError as error:
+                raise UsageError(f"step {number}: {step.filter.name}: {error}") from None
 
 
 def _sources(paths: list[Path]) -> tuple[list[Path], list[str]]:

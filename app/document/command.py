@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 from culens.document.storage.placeholder import Placeholder
-from culens.document.storage.presets import record_of
+from culens.document.storage.presets import anchored
 from culens.files.formats import GIF, find_format
-from culens.stack import Stack, Step, step_from_record, step_text
+from culens.stack import Stack, Step, step_text
 
 
 def apply_command(stack: Stack, source: Path | None, frame: int | None = None) -> str:
@@ -43,4 +43,4 @@ def _text(step: Step) -> str:
     # A step that cannot run stays in, so that the command names it and does not skip it.
     if isinstance(step.filter, Placeholder):
         return json.dumps(step.filter.record, ensure_ascii=False)
-    return step_text(step_from_record(record_of(step)))
+    return step_text(anchored(step, Path()))

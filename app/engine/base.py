@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from culens.engine import native
-from culens.engine.plan import Load, Node, Plan, picks_of
+from culens.engine.node import Load, Node, Plan
+from culens.engine.plan import picks_of
 from culens.engine.scopes import Scope
 from culens.engine.sinks import HostArray, Memory, Sink
 from culens.filters.framework.channels import with_channel_axis
@@ -46,14 +47,15 @@ class FullResult(ABC):
         """(height, width, channels) of a region inside it, as an export would hold them."""
         exact = _copied_pixels(self.plan, region)
         image = image_of(self.plan[0])
-        return native.in_own_values(self._read(region), image) if exact is None else exact
+        return native.in_own_values(self.read_native(region), image) if exact is None else exact
 
     @abstractmethod
     def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
         """The vertices are complete on return."""
 
     @abstractmethod
-    def _read(self, region: Region) -> Array: ...
+    def read_native(self, region: Region) -> Array:
+        """The same in the depth of its traits, whose range means black to white."""
 
 
 class Evaluator(ABC):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence, Set
 from typing import Generic, TypeVar
 
-from culens.engine.plan import Key, Node, Plan, pending
+from culens.engine.node import Key, Node, Plan, pending
 
 Value = TypeVar("Value")
 

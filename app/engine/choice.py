@@ -4,7 +4,7 @@ from culens.engine.base import Engine, Output
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
-from culens.engine.plan import Apply, Plan
+from culens.engine.node import Apply, Plan
 from culens.engine.sinks import Sink
 from culens.errors import CudaError, NotEnoughMemoryError
 from culens.filters.custom.family import CustomFilter

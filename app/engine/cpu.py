@@ -1,10 +1,8 @@
 """The CPU engine."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
-from itertools import groupby, product
 
 import cv2
 import numpy as np
@@ -13,22 +11,15 @@ from culens.encoding import SRGB
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output, Timing, host_output, image_of
 from culens.engine.cache import BUDGET_BYTES, Cache, full_key
-from culens.engine.light import filter_on_cpu
-from culens.engine.plan import Apply, Node, Plan, Points, pending
+from culens.engine.cpu_nodes import float_bytes, run_node, run_once
+from culens.engine.node import Plan
 from culens.engine.scopes import Scope, vertices_on_cpu
 from culens.engine.sinks import HostArray, Memory, Screen, Sink, is_shown_as_stored
-from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
-from culens.filters.framework.mix import Mix
-from culens.filters.framework.point import points_on_cpu
-from culens.filters.framework.strips import in_parallel, in_strips, stop_if_cancelled
+from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
 from culens.placement import Region
-from culens.samples import FLOAT32, UINT8, Array, DType, ValueRange, from_unit, to_unit
-
-_ALWAYS_FITS_BYTES = 256 * 2**20
-_VECTOR_PIXELS = 64  # of one byte each
-_TILE_MARGINS = 32  # a tile is this many margins wide
+from culens.samples import FLOAT32, UINT8, Array, ValueRange, from_unit, to_unit
 
 
 class CpuEngine(Engine):
@@ -40,7 +31,7 @@ class CpuEngine(Engine):
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
         assert isinstance(sink, HostArray)
-        return host_output(plan, sink, partial(_run_once, plan))
+        return host_output(plan, sink, partial(run_once, plan))
 
     def evaluator(self) -> Evaluator:
         return CpuEvaluator()
@@ -55,7 +46,7 @@ class HostResult(FullResult):
         vertices = vertices_on_cpu(scope, self._pixels, traits, shown)
         target.host_array(np.float32)[:] = vertices.ravel()
 
-    def _read(self, region: Region) -> Array:
+    def read_native(self, region: Region) -> Array:
         x, y, width, height = region
         return self._pixels[y : y + height, x : x + width].copy()
 
@@ -86,128 +77,23 @@ class CpuEvaluator(Evaluator):
     def _compute(self, plan: Plan, shown: ValueRange) -> list[Timing]:
         """Leaves the full result in the cache, since here keeping it costs no time."""
         cache, source, timings = self._cache, plan[0], []
-        if source.key not in cache.values:
-            cache.put(source.key, native.native_pixels(image_of(source)))
+        for node in plan:
+            if node.is_load and node.key not in cache.values:
+                cache.put(node.key, native.native_pixels(image_of(node)))
         # An 8-bit export takes the same way, so the screen shows its very pixels.
         is_rounded = source.traits.depth == UINT8 and is_shown_as_stored(source.traits, shown)
         order = cache.pending(plan)
         for position, node in enumerate(order):
             start, inputs = time.perf_counter(), [cache.values[each.key] for each in node.inputs]
             if node is order[-1]:
-                cache.put(full_key(node), _run(node, inputs, UINT8 if is_rounded else None))
+                dtype = UINT8 if is_rounded or node.is_mask else None
+                cache.put(full_key(node), run_node(node, inputs, dtype))
             else:
-                cache.make_room(_float_bytes(node.traits), order[position:])
-                pixels = _run(node, inputs, None)
+                cache.make_room(float_bytes(node.traits), order[position:])
+                pixels = run_node(node, inputs, None)
                 cache.put(node.key, pixels, pixels.nbytes)
             timings.append(Timing(node.indices, time.perf_counter() - start))
         return timings
-
-
-def _run_once(plan: Plan, dtype: DType) -> Array:
-    """Without a cache every Mix is fused, which leaves a chain."""
-    pixels, order = native.native_pixels(image_of(plan[0])), pending(plan)
-    for fits_tiles, group in groupby(order, lambda node: _tile_reach(node) is not None):
-        run = list(group)
-        if fits_tiles and len(run) > 1:
-            pixels = _run_in_tiles(run, pixels, dtype if run[-1] is order[-1] else FLOAT32)
-        else:
-            for node in run:
-                pixels = _run(node, [pixels], dtype if node is order[-1] else None)
-    return pixels
-
-
-def _tile_reach(node: Node) -> int | None:
-    """Only of a filter that gives a tile the very bits that it gives the whole."""
-    operation = node.operation
-    return operation.filter.cpu_reach(node.traits) if isinstance(operation, Apply) else None
-
-
-def _run_in_tiles(nodes: list[Node], pixels: Array, dtype: DType) -> Array:
-    """The floats between the nodes then stay in the processor's cache, and need little memory."""
-    reaches = [node.reach or 0 for node in nodes]
-    # Tiles span whole vectors, so that OpenCV rounds each column as it would in one piece.
-    aside = (2 * sum(reaches) // _VECTOR_PIXELS + 1) * _VECTOR_PIXELS // 2
-    columns, rows = _TILE_MARGINS * aside, _TILE_MARGINS * aside // 2
-    lefts = range(0, max(1, pixels.shape[1] - 2 * aside), columns)
-
-    def fill(corner: tuple[int, int]) -> None:
-        top, left = corner
-        tile, start = pixels[:, left : left + columns + 2 * aside], 0
-        for index, node in enumerate(nodes):
-            margin = sum(reaches[index:])
-            first = max(0, top - margin)
-            tile, start = tile[first - start : top + rows + margin - start], first
-            traits = node.traits._replace(width=tile.shape[1], height=len(tile))
-            assert isinstance(node.operation, Apply)
-            tile = _apply(node.operation, tile, traits, traits, None)
-        own = slice(aside if left else 0, None if left == lefts[-1] else -aside)
-        finished = channels.converted_at_once(tile[top - start :][:rows, own], dtype)
-        result[top : top + rows, left : left + tile.shape[1]][:, own] = finished
-
-    with _memory_for(pixels.size * dtype.itemsize):
-        result = np.empty(pixels.shape, dtype)
-        in_parallel(fill, list(product(range(0, len(pixels), rows), lefts)))
-    return result
-
-
-def _run(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
-    """Without a `dtype` the result is unrounded, in whichever native type holds it."""
-    pixels, operation, traits = inputs[0], node.operation, node.traits
-    if isinstance(operation, Apply):
-        return _apply(operation, pixels, node.inputs[0].traits, traits, dtype)
-    if node.is_copy:
-        return channels.converted(pixels, dtype or pixels.dtype)
-    dtype = dtype or FLOAT32
-    with _memory_for(_float_bytes(traits) // FLOAT32.itemsize * dtype.itemsize):
-        if isinstance(operation, Points):
-            return points_on_cpu(pixels, operation.steps, traits, dtype)
-        assert isinstance(operation, Mix)
-        return channels.converted(operation.on_cpu(pixels, inputs[1], traits), dtype)
-
-
-def _apply(step: Apply, pixels: Array, given: Traits, made: Traits, dtype: DType | None) -> Array:
-    stop_if_cancelled()
-    is_bytes = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
-    size = max(_float_bytes(given), _float_bytes(made))
-    with _memory_for(size * (step.filter.cpu_images - 1)), np.errstate(all="ignore"):
-        rounded = is_bytes and not (step.mix or given.alpha)
-        result = filter_on_cpu(step.filter, pixels, given, rounded)
-        if step.mix:
-            result = step.mix.on_cpu(pixels, result, made)
-        return channels.converted(np.ascontiguousarray(result), dtype or result.dtype)
-
-
-def _float_bytes(traits: Traits) -> int:
-    return traits.width * traits.height * traits.channels * FLOAT32.itemsize
-
-
-def _free_bytes() -> int:
-    import psutil  # slow to load, and only large images need it
-
-    return psutil.virtual_memory().available
-
-
-@contextmanager
-def _memory_for(byte_count: int) -> Iterator[None]:
-    """Asks first, because Linux grants too much and then ends the process."""
-
-    def refusal() -> NotEnoughMemoryError:
-        needed, free = byte_count / 1e9, _free_bytes() / 1e9
-        return NotEnoughMemoryError(
-            f"this stack needs about {needed:.1f} GB of memory and {free:.1f} GB are free; "
-            "crop or resize first, or close other programs"
-        )
-
-    if byte_count > _ALWAYS_FITS_BYTES and byte_count > _free_bytes():
-        raise refusal()
-    try:
-        yield
-    except MemoryError:
-        raise refusal() from None
-    except cv2.error as error:
-        if error.code == cv2.Error.StsNoMem:
-            raise refusal() from None
-        raise
 
 
 def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) -> None:

@@ -1,12 +1,15 @@
 """Turns a stack into the graph of nodes that both engines evaluate."""
 
-from collections.abc import Container, Hashable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Hashable
 from weakref import WeakValueDictionary
 
-from culens.errors import FilterError
-from culens.filters.framework.area import AreaFilter
+from culens.engine import native
+from culens.engine.masks.graph import ImageReader, add_mask, mask_coordinates
+from culens.engine.masks.paint import Paint
+from culens.engine.masks.resample import Resample
+from culens.engine.masks.stage import Stage
+from culens.engine.node import Apply, Key, Load, Node, Plan, Points
+from culens.errors import CulensError, FilterError
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.mix import Mix
@@ -14,134 +17,140 @@ from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.image import MOST_PIXELS, Image
-from culens.placement import Picks, Placement
-from culens.stack import Stack, Step
+from culens.masks import ArrayPart, FilePart, Mask
+from culens.placement import Picks, Placement, Size
+from culens.samples import UINT8, UINT16
+from culens.stack import Stack, Step, mask_owner
 
 # A kernel's arguments must fit in 4 KB.
 _MOST_FUSED = 16
-
-
-class Load(NamedTuple):
-    image: Image | None  # None in a plan that is only rehearsed
-
-
-class Points(NamedTuple):
-    """Point filters that run as one pass. Without any it is a copy."""
-
-    steps: tuple[PointStep, ...]
-
-
-class Apply(NamedTuple):
-    filter: Filter
-    mix: Mix | None = None  # set by `pending`, where the Mix that follows is fused into it
-
-
-class Key:
-    """Nodes with equal operations and input keys share one, and so give equal pixels."""
-
+_EVERYWHERE = Mask(invert=True)
 
 _keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
 
 
-@dataclass(eq=False, slots=True)
-class Node:
-    operation: Load | Points | Apply | Mix
-    inputs: tuple["Node", ...]  # a Mix has the step's input, and then its filter's result
-    traits: Traits  # of the result
-    key: Key
-    indices: tuple[int, ...] = ()  # of its steps in the stack
-
-    @property
-    def is_copy(self) -> bool:
-        return isinstance(self.operation, Points) and not self.operation.steps
-
-    @property
-    def reach(self) -> int | None:
-        """How far around a pixel it reads its inputs. None where any pixel can count."""
-        if isinstance(self.operation, Apply):
-            filter = self.operation.filter
-            return filter._reach(self.inputs[0].traits) if isinstance(filter, AreaFilter) else None
-        return 0
-
-    @property
-    def placement(self) -> Placement:
-        """The map from its result back to the source."""
-        node, whole = self, Placement()
-        while node.inputs:
-            operation, node = node.operation, node.inputs[-1]
-            if isinstance(operation, Apply) and (
-                own := placement_of(operation.filter, node.traits)
-            ):
-                whole = own.then(whole)
-        return whole
-
-    @property
-    def coordinates(self) -> Placement:
-        """The map from its result to mask coordinates: the source's, over its long edge."""
-        source = self
-        while source.inputs:
-            source = source.inputs[0]
-        unit = 1 / max(source.traits.size)
-        return Placement(across=(unit, 0), down=(0, unit)).then(self.placement)
+def plan(
+    stack: Stack, traits: Traits, image: Image | None = None, read: ImageReader | None = None
+) -> Plan:
+    """Raises CulensError for a step that cannot run. One that is only rehearsed needs no images."""
+    planner = _Planner(stack, traits, image, read)
+    planner.add_steps(len(stack))
+    if (last := planner.picture()).is_load:
+        planner.add(Node(Points(()), (last,), traits, _key(last.key)))
+    return [*planner.nodes.values()]
 
 
-Plan = list[Node]  # inputs come before the nodes that read them, and the result is last
+def mask_plan(stack: Stack, index: int, traits: Traits, image: Image, read: ImageReader) -> Plan:
+    """Gives a step's mask as a grey picture that lines up with the stack's result.
 
-
-def plan(stack: Stack, traits: Traits, image: Image | None = None) -> Plan:
-    """Raises FilterError or UsageError for a step that cannot run."""
-    nodes = [Node(Load(image), (), traits, _key(image, traits))]
-    points: dict[int, PointStep] = {}
-
-    def end_points() -> None:
-        if running := [stack[index] for index in points if stack[index].enabled]:
-            key = _key(nodes[-1].key, *[(step, step.filter.revision()) for step in running])
-            steps = Points(tuple(points.values()))
-            nodes.append(Node(steps, (nodes[-1],), traits, key, tuple(points)))
-        points.clear()
-
-    for index, step in enumerate(stack):
-        filter, result = step.filter, _result_of(step, traits)
-        if isinstance(filter, PointFilter) and (step.enabled or not _reads_a_file(filter)):
-            if len(points) == _MOST_FUSED:
-                end_points()
-            # A step that is off stays in its run, so that switching it compiles nothing.
-            points[index] = PointStep(filter, Mix(step.opacity * step.enabled), traits)
-        elif step.enabled:
-            end_points()
-            below = nodes[-1]
-            if isinstance(filter, PlacedFilter):
-                filter = filter._placed(below.coordinates)
-            key = _key(below.key, filter, filter.revision())
-            nodes.append(above := Node(Apply(filter), (below,), result, key, (index,)))
-            if step.opacity < 1:
-                mix = Mix(step.opacity)
-                nodes.append(Node(mix, (below, above), result, _key(key, mix)))
-        traits = result
-    end_points()
-    if len(nodes) == 1:
-        nodes.append(Node(Points(()), (nodes[0],), traits, _key(nodes[0].key)))
-    return nodes
-
-
-def pending(
-    nodes: Plan, cached: Container[Hashable] = (), wanted: Container[Key] = ()
-) -> list[Node]:
-    """What must run once the sources are loaded, in order. The last node always does.
-
-    A Mix fuses with its filter, unless that filter's own result is `cached` or `wanted`.
+    The step may be switched off. One without a mask gives white.
     """
-    order: list[Node] = []
-    needed = {nodes[-1].key}
-    for node in reversed(nodes):
-        if node.key in needed and node.inputs and not (order and node.key in cached):
-            above, mix = node.inputs[-1], node.operation
-            if isinstance(mix, Mix) and above.key not in cached and above.key not in wanted:
-                assert isinstance(above.operation, Apply)
-                node = replace(above, operation=above.operation._replace(mix=mix), key=node.key)
-            order.append(node)
-            needed.update([each.key for each in node.inputs])
-    return order[::-1]
+    planner = _Planner(stack, traits, image, read, shown=index)
+    planner.add_steps(index + 1)
+    plane, since = planner.mask_of(index) or (add_mask(planner, _EVERYWHERE), Placement())
+    later, result = _placement_of(stack[index + 1 :], planner.traits)
+    stage = Resample(result.size, since.then(later))
+    last = Node(stage, (plane,), stage.traits._replace(depth=UINT8), _key(stage, plane.key, UINT8))
+    return [*planner.nodes.values(), last]
+
+
+class _Planner:
+    def __init__(
+        self,
+        stack: Stack,
+        traits: Traits,
+        image: Image | None,
+        read: ImageReader | None,
+        shown: int | None = None,
+    ) -> None:
+        self.source_size, self.traits, self.placement = traits.size, traits, Placement()
+        self.nodes: dict[Key, Node] = {}
+        self._stack, self._read = stack, read
+        self._picture = self.add(Node(Load(image), (), traits, _key(image, traits)))
+        self._points: dict[int, PointStep] = {}  # the run that follows `_picture`
+        users = [at for at, step in enumerate(stack) if step.mask and (step.enabled or at == shown)]
+        self._owners = {at: mask_owner(stack, at) for at in users}
+        # By the index of its step: a mask, and where the picture so far lies in it.
+        self._masks: dict[int | None, tuple[Node, Placement]] = {}
+
+    def add_steps(self, count: int) -> None:
+        for index, step in enumerate(self._stack[:count]):
+            if index in self._owners.values():
+                self._add_own_mask(index, step)
+            filter, result = step.filter, _result_of(step, self.traits)
+            is_plain = isinstance(filter, PointFilter) and not step.mask and step.blend == "normal"
+            if is_plain and (step.enabled or not _reads_a_file(filter)):
+                assert isinstance(filter, PointFilter)
+                if len(self._points) == _MOST_FUSED:
+                    self.picture()
+                # A step that is off stays in its run, so that switching it compiles nothing.
+                mix = Mix(step.opacity * step.enabled)
+                self._points[index] = PointStep(filter, mix, self.traits)
+            elif step.enabled:
+                self._add_step(index, step, result)
+            self.traits = result
+
+    def add(self, node: Node) -> Node:
+        return self.nodes.setdefault(node.key, node)
+
+    def picture(self) -> Node:
+        """The result so far, which ends a run of point filters."""
+        points, self._points = self._points, {}
+        if running := [self._stack[index] for index in points if self._stack[index].enabled]:
+            key = _key(self._picture.key, *[(step, step.filter.revision()) for step in running])
+            steps = Points(tuple(points.values()))
+            self._picture = self.add(Node(steps, (self._picture,), self.traits, key, tuple(points)))
+        return self._picture
+
+    def stage(self, stage: Stage, *inputs: Node) -> Node:
+        # What one frame has painted is then the next stroke's input.
+        key = _key(stage) if isinstance(stage, Paint) else _key(stage, *[i.key for i in inputs])
+        return self.add(Node(stage, inputs, stage.traits, key))
+
+    def load(self, part: FilePart | ArrayPart) -> tuple[Node, Size, Image | None]:
+        image = self._read(part) if self._read else None
+        traits = native.traits_of(image) if image else self.traits._replace(colours=1, alpha=False)
+        traits = traits if image else traits._replace(depth=UINT16)
+        return self.add(Node(Load(image), (), traits, _key(image, traits))), traits.size, image
+
+    def mask_of(self, index: int) -> tuple[Node, Placement] | None:
+        if index in self._owners and self._owners[index] is None:
+            raise FilterError(
+                f'{self._name(index)}: its mask is "above", but no step above has one'
+            )
+        return self._masks.get(self._owners.get(index))
+
+    def _add_own_mask(self, index: int, step: Step) -> None:
+        assert isinstance(step.mask, Mask)
+        try:
+            self._masks[index] = add_mask(self, step.mask), Placement()
+        except CulensError as error:
+            raise type(error)(f"{self._name(index)}: {error}") from None
+
+    def _add_step(self, index: int, step: Step, result: Traits) -> None:
+        filter, below = step.filter, self.picture()
+        masks = []
+        if found := self.mask_of(index):
+            plane, since = found
+            is_moved = since != Placement() or plane.traits.size != result.size
+            masks = [self.stage(Resample(result.size, since), plane) if is_moved else plane]
+        if isinstance(filter, PlacedFilter):
+            filter = filter._placed(below.coordinates)
+        operation: Apply | Points = Apply(filter)
+        if isinstance(filter, PointFilter):
+            operation = Points((PointStep(filter, Mix(1.0), self.traits),))
+        key = _key(below.key, filter, filter.revision())
+        self._picture = above = self.add(Node(operation, (below,), result, key, (index,)))
+        if masks or (step.opacity, step.blend) != Mix(1.0):
+            mix = Mix(step.opacity, step.blend)
+            key = _key(key, mix, *[mask.key for mask in masks])
+            self._picture = self.add(Node(mix, (below, *masks, above), result, key))
+        if self._owners and (own := placement_of(filter, self.traits)):
+            self.placement = self.placement.then(own)
+            self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
+
+    def _name(self, index: int) -> str:
+        return f"step {index + 1}: {self._stack[index].filter.name}"
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:
@@ -151,13 +160,28 @@ def result_traits(stack: Stack, traits: Traits) -> Traits:
     return traits
 
 
+def result_coordinates(stack: Stack, traits: Traits) -> Placement:
+    """The map from a stack's result to mask coordinates. Reads no file either."""
+    return mask_coordinates(_placement_of(stack, traits)[0], traits.size)
+
+
+def _placement_of(stack: Stack, traits: Traits) -> tuple[Placement, Traits]:
+    placement = Placement()
+    for step in stack:
+        result = _result_of(step, traits)
+        if step.enabled and (own := placement_of(step.filter, traits)):
+            placement = placement.then(own)
+        traits = result
+    return placement, traits
+
+
 def picks_of(nodes: Plan) -> Picks | None:
     """Where a plan only copies pixels, which ones. Floats could not hold every type's values."""
     picks = Placement().picks(nodes[0].traits.size)
     for node in nodes[1:]:
-        operation, traits = node.operation, node.inputs[0].traits
-        if isinstance(operation, Apply) and copies_pixels(operation.filter, traits):
-            placement = placement_of(operation.filter, traits) or Placement()
+        operation, given = node.operation, node.inputs
+        if isinstance(operation, Apply) and copies_pixels(operation.filter, given[0].traits):
+            placement = placement_of(operation.filter, given[0].traits) or Placement()
             picks = picks.then(placement.picks(node.traits.size))
         elif not node.is_copy:
             return None

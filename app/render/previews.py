@@ -53,7 +53,9 @@ class PreviewPolicy:
             for index in running:
                 self._note(_key(stack, index), timing.seconds / len(running) / pixels)
         if not output.has_loaded:
-            rest = output.seconds - sum(timing.seconds for timing in timings) + upload_seconds
+            # Masks and mixing belong to no step, so they count with the rest.
+            own = sum(timing.seconds for timing in timings if timing.indices)
+            rest = output.seconds - own + upload_seconds
             self._note(None, rest / pixels)
 
     def note_cancelled(self, image: Image, seconds: float) -> None:

@@ -19,7 +19,15 @@ from culens.render.renderer import is_reducible
 from culens.render.request import Pane, Probe
 from culens.samples import Array
 
-_HISTOGRAM_SIDE = 400
+_SAMPLE_SIDE = 400
+
+
+def sampled(pane: Pane, time: int) -> Pane:
+    """On only so many of the source's pixels as a histogram or a thumbnail needs."""
+    image = pane.source.frame(time)
+    stride = int(math.sqrt(math.prod(image.pixels.shape[:2])) / _SAMPLE_SIDE)
+    scale = 1 / stride if stride > 1 and is_reducible(image) else 1
+    return pane._replace(scale=scale, is_sampled=True)
 
 
 class Reading(NamedTuple):
@@ -67,10 +75,7 @@ class StepHistogram(Probe):
     is_lazy = True
 
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        image = panes[0].source.frame(time)
-        stride = int(math.sqrt(math.prod(image.pixels.shape[:2])) / _HISTOGRAM_SIDE)
-        scale = 1 / stride if stride > 1 and is_reducible(image) else 1
-        return (Pane(panes[0].source, panes[0].stack[: self.index], scale=scale, is_sampled=True),)
+        return (sampled(Pane(panes[0].source, panes[0].stack[: self.index]), time),)
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Array:
         vertices = np.empty((Scope.HISTOGRAM.vertex_count, 4), np.float32)

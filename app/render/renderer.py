@@ -3,6 +3,7 @@
 import dataclasses
 import time
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,10 +11,12 @@ from numpy.typing import DTypeLike
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, Output
 from culens.engine.cpu import reduced
-from culens.engine.plan import Plan, plan
+from culens.engine.node import Plan
+from culens.engine.plan import mask_plan, plan
 from culens.engine.sinks import HostArray, Sink
 from culens.filters.framework.traits import Traits
 from culens.image import Image
+from culens.render.mask_images import MaskImages
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Source
 from culens.stack import Stack
@@ -29,6 +32,7 @@ class Renderer:
         # The last plan of each pane, of its preview and of each kind of probe, with its frame.
         self._plans: dict[Hashable, tuple[Image, Plan]] = {}
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
+        self._mask_images = MaskImages()
 
     def render(self, result: Result, sinks: Sinks) -> None:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
@@ -68,7 +72,12 @@ class Renderer:
             if (key := (frame, pane.scale, pane.is_sampled)) not in self._reduced:
                 self._reduced[key] = _reduced_image(*key)
             image = self._reduced[key]
-        nodes = plan(scaled_stack(pane.stack, pane.scale), native.traits_of(image), image)
+        stack, traits = scaled_stack(pane.stack, pane.scale), native.traits_of(image)
+        read = partial(self._mask_images.read, frame=frame, on_card=self.engine.name == "cuda")
+        if pane.mask is None:
+            nodes = plan(stack, traits, image, read)
+        else:
+            nodes = mask_plan(stack, pane.mask, traits, image, read)
         if self.evaluator:
             self._plans[slot, pane.scale < 1] = frame, nodes
             self.evaluator.retain([each for _, each in self._plans.values()])

@@ -19,11 +19,16 @@ class Pane(NamedTuple):
     display_range: ValueRange = (0.0, 1.0)
     scale: float = 1.0  # below 1 the stack runs on a reduced source, as a preview
     is_sampled: bool = False  # reduced by leaving pixels out, since means would narrow a histogram
+    mask: int | None = None  # the index of a step, whose mask it shows in place of the result
 
-    def original(self) -> "Pane":
-        """With only the steps that move pixels, so that it lines up with the result."""
-        moving = (step for step in self.stack if isinstance(step.filter, GeometryFilter))
-        return self._replace(stack=tuple(step for step in moving if step.enabled))
+    def original(self, kept: int = 0) -> "Pane":
+        """After the first `kept` steps only those that move pixels, so that it lines up."""
+        moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))
+        return self._replace(stack=(*self.stack[:kept], *(s for s in moving if s.enabled)))
+
+    def mask_of(self, index: int) -> "Pane":
+        """That step's mask, as an opaque grey picture that lines up with the result."""
+        return self.original(index + 1)._replace(display_range=(0.0, 1.0), mask=index)
 
 
 class Probe(ABC):

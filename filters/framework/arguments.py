@@ -15,8 +15,9 @@ import numpy as np
 from culens.samples import FLOAT32, UINT8, UINT16, DType
 
 PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "float4"}
+PLANE_TYPES: dict[DType, str] = {UINT16: "unsigned short", FLOAT32: "float"}
 BYTES_OF = {"uchar4": 4, "ushort4": 8, "float4": 16, "float": 4, "int": 4, "unsigned": 4}
-BYTES_OF |= {"unsigned char": 1, "unsigned long long": 8, "int2": 8}
+BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8, "int2": 8}
 
 _INT = struct.Struct("<i4x").pack
 _FLOAT = struct.Struct("<f4x").pack
@@ -106,7 +107,7 @@ class Surface(Picture):
         self.packed = _SURFACE(address, *size)
         self.width, self.height = size
         self.address, self.stored, self.channels = address, stored, channels
-        self.is_narrow = BYTES_OF[stored] == 4
+        self.is_narrow = BYTES_OF[stored] <= 4
 
     @property
     def byte_count(self) -> int:

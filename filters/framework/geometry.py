@@ -42,7 +42,7 @@ class Move(NamedTuple):
             forwards = cv2.flip(forwards, code)
         return with_channel_axis(forwards)
 
-    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture) -> None:
+    def on_cuda(self, gpu: Gpu, source: Picture, target: Picture) -> None:
         steps = {
             f"{name}_{axis}": value
             for name, pair in self._asdict().items()

@@ -1,27 +1,58 @@
+#include "framework/blend.cuh"
 #include "framework/pixels.cuh"
 
 template <typename Members>
 struct Mix : Members {
   DEVICE float3 operator()(float3 below, float3 above, float weight = 1.0f) const {
-    return ::mix(below, above, this->opacity * weight);
+    return ::mix(below, blending::blended<Members::blend>(below, above), this->opacity * weight);
   }
 
   // Each colour counts by its alpha, so that a hidden one stays hidden.
-  DEVICE float4 operator()(float4 below, float4 above) const {
-    const float alpha = ::mix(below.w, above.w, this->opacity);
-    const float weight = alpha > 0.0f ? above.w / alpha : 1.0f;
-    return with_alpha((*this)(colour_of(below), colour_of(above), weight), alpha);
+  template <int Channels>
+  DEVICE float4 of_pixels(float4 below, float4 above, float mask) const {
+    const float alpha = Channels < 4 ? 1.0f : ::mix(below.w, above.w, this->opacity * mask);
+    const float weight = Channels == 4 && alpha > 0.0f ? above.w / alpha : 1.0f;
+    return with_alpha((*this)(colour_of(below), colour_of(above), mask * weight), alpha);
   }
 };
 
-// Unlike other finishers it takes straight colour, as a surface does.
+// A target that, unlike a finisher, takes straight colour as a surface does.
 template <typename Members>
-struct Mixed : Finisher<Members, Mixed<Members>> {
-  static constexpr int channels = decltype(Members::below)::channels;
+struct Mixed : Members {
+  using Below = decltype(Members::below);
+  using Mask = decltype(Members::mask);
+  static constexpr int channels = Below::channels;
   static constexpr bool raw = false, finite = false;
 
-  DEVICE float4 finish(int x, int y, float4 pixel) const {
-    const float4 above = made_finite<Mixed>(this->below.completed(pixel));
-    return this->mix(sample(this->below, x, y), above);
+  DEVICE float4 joined(float4 given, float4 pixel, float amount) const {
+    const float4 above = made_finite<Mixed>(Below::completed(pixel));
+    const float4 result = this->mix.template of_pixels<channels>(made_finite<Below>(given), above, amount);
+    return amount > 0.0f ? result : given;
+  }
+
+  DEVICE void store(int x, int y, float4 pixel) const {
+    const float amount = Members::is_masked ? this->mask.load(x, y).x : 1.0f;
+    this->target.store(x, y, joined(this->below.load(x, y), pixel, amount));
+  }
+
+  template <int Length>
+  DEVICE void store_run(int x, int y, const float4 (&pixels)[Length]) const {
+    typename Below::Word given[Length];
+    typename Mask::Word amounts[Length];
+    this->below.load_words(x, y, given);
+    if constexpr (Members::is_masked) this->mask.load_words(x, y, amounts);
+    float4 run[Length];
+#pragma unroll
+    for (int i = 0; i < Length; ++i)
+      run[i] = joined(Below::unpack(given[i]), pixels[i], Members::is_masked ? Mask::unpack(amounts[i]).x : 1.0f);
+    this->target.store_run(x, y, run);
+  }
+};
+
+// A filter's result for a part of the picture. Elsewhere the mask is 0, so any value will do.
+template <typename Members>
+struct PartialResult : Members {
+  DEVICE float4 load(int x, int y) const {
+    return x >= 0 && y >= 0 && inside(this->source, x, y) ? this->source.load(x, y) : float4{};
   }
 };

@@ -7,38 +7,71 @@ import numpy as np
 
 from culens.encoding import Floats
 from culens.filters.framework import channels
-from culens.filters.framework.arguments import Adapter, Picture, Record, Surface
+from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
+from culens.filters.framework.blend import BLEND_MODES, blended
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import Array
+from culens.samples import Array, DType, to_unit
 
 _FILE = Path(__file__).with_suffix(".cu")
 
 
 class Mix(NamedTuple):
     opacity: float
+    blend: str = "normal"
 
     def colours(self, below: Floats, above: Floats, weight: Array | int = 1) -> Floats:
-        return below + (above - below) * (np.float32(self.opacity) * weight)
+        change = blended(self.blend, below, above) - below
+        return np.asarray(below + change * (np.float32(self.opacity) * weight))
 
-    def on_cpu(self, below: Array, above: Array, traits: Traits) -> Array:
+    def on_cpu(
+        self, below: Array, above: Array, traits: Traits, mask: Array | None, dtype: DType
+    ) -> Array:
         if above.shape[2] > below.shape[2]:
             below = channels.as_rgb(below)
 
-        def strip(top: int, bottom: int) -> Array:
-            start, end = channels.finite(below[top:bottom]), channels.finite(above[top:bottom])
+        def mixed(rows: slice, amount: Array | int) -> Array:
+            start, end = channels.finite(below[rows]), channels.finite(above[rows])
             if not traits.alpha:
-                return self.colours(start, end)
+                return self.colours(start, end, amount)
             # Each colour counts by its alpha, so that a hidden one stays hidden.
-            alpha = self.colours(start[..., -1:], end[..., -1:])
-            weight = np.where(alpha > 0, end[..., -1:] / alpha, 1)
+            alpha = Mix(self.opacity).colours(start[..., -1:], end[..., -1:], amount)
+            weight = amount * np.where(alpha > 0, end[..., -1:] / alpha, 1)
             return np.dstack([self.colours(start[..., :-1], end[..., :-1], weight), alpha])
 
-        return fill_rows(traits.height, strip_rows(traits.width), strip)
+        def strip(rows: slice) -> Array:
+            if mask is None:
+                return mixed(rows, 1)
+            if not mask[rows].any():
+                return below[rows]
+            result = mixed(rows, to_unit(mask[rows]))
+            if below.dtype.kind == "f":  # arithmetic would lose NaN, infinity and a zero's sign
+                np.copyto(result, below[rows], where=mask[rows] == 0)
+            return result
+
+        def finished(top: int, bottom: int) -> Array:
+            return channels.converted_at_once(strip(slice(top, bottom)), dtype).copy()
+
+        return fill_rows(len(below), strip_rows(below.shape[1]), finished)
 
     def record(self) -> Record:
-        return Record("Mix", _FILE, opacity=self.opacity)
+        blend = constant(BLEND_MODES.index(self.blend))
+        return Record("Mix", _FILE, opacity=self.opacity, blend=blend)
 
-    def on_cuda(self, below: Surface, target: Picture) -> Picture:
+    def on_cuda(self, below: Surface, target: Picture, mask: Surface | None) -> Picture:
         """A target that mixes whatever a kernel stores in it with the pixel below."""
-        return Adapter("Mixed", _FILE, target.size, below=below, target=target, mix=self.record())
+        return Adapter(
+            "Mixed",
+            _FILE,
+            target.size,
+            below=below,
+            target=target,
+            mix=self.record(),
+            mask=mask or below,
+            is_masked=constant(mask is not None),
+        )
+
+
+def partial_result(source: Surface) -> Picture:
+    """The same pixels, which may be read at any position."""
+    return Adapter("PartialResult", _FILE, source.size, source=source)

@@ -87,6 +87,13 @@ struct Format<float> {
   static DEVICE Word pack(float4 pixel) { return pixel.x; }
 };
 
+template <>
+struct Format<unsigned short> {
+  using Word = unsigned short;
+  static DEVICE float4 unpack(Word word) { return Format<float>::unpack(from_biased<65535>(word | integer_bias_bits)); }
+  static DEVICE Word pack(float4 pixel) { return Word(to_biased<65535>(pixel.x)); }
+};
+
 template <typename Stored, int Channels, bool Raw>
 struct Pixels {
   using Word = typename Format<Stored>::Word;
@@ -118,6 +125,12 @@ struct Pixels {
         memcpy(run, &whole, sizeof whole);
         return;
       }
+    } else if constexpr (sizeof run == sizeof(uint2) && Length == 4) {
+      if (width % Length == 0 && unsigned(x) < unsigned(width)) {
+        const uint2 whole = __ldg(reinterpret_cast<const uint2*>(at(x, y)));
+        memcpy(run, &whole, sizeof whole);
+        return;
+      }
     }
 #pragma unroll
     for (int i = 0; i < Length; ++i) run[i] = __ldg(at(clamp(x + i, 0, width - 1), y));
@@ -132,6 +145,13 @@ struct Pixels {
         memcpy(&whole, run, sizeof whole);
         // A plain assignment gets merged with the loop below, into four narrow stores.
         __stwb(reinterpret_cast<uint4*>(at(x, y)), whole);
+        return;
+      }
+    } else if constexpr (sizeof run == sizeof(uint2) && Length == 4) {
+      if (width % Length == 0) {
+        uint2 whole;
+        memcpy(&whole, run, sizeof whole);
+        __stwb(reinterpret_cast<uint2*>(at(x, y)), whole);
         return;
       }
     }

@@ -44,6 +44,8 @@ DEVICE float3 each(float3 colour, Function function) {
   return {function(colour.x), function(colour.y), function(colour.z)};
 }
 
+DEVICE float3 saturated(float3 colour) { return each(colour, [](float value) { return __saturatef(value); }); }
+
 template <int Value>
 struct Index {
   DEVICE constexpr operator int() const { return Value; }

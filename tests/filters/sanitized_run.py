@@ -10,7 +10,8 @@ from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.levels import levels_of
-from culens.engine.plan import pending, plan
+from culens.engine.node import pending
+from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.samples import UINT8
 from culens.stack import Step

@@ -13,7 +13,8 @@ from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.plan import pending, plan
+from culens.engine.node import pending
+from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
 from culens.placement import Placement

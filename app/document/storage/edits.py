@@ -18,6 +18,7 @@ from platformdirs import user_data_path
 from culens.document.storage.merging import Records, merged
 from culens.document.storage.presets import (
     MOST_STEPS,
+    anchored,
     read_records,
     records_of,
     runnable,
@@ -79,6 +80,8 @@ def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> S
             raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
         if result != current:
             _write(image_path, result)
+    if result == records:  # reading a long brush back would hold up the next stroke
+        return Saved(result, tuple(anchored(step, Path()) for step in stack))
     return _saved(image_path, result)
 
 

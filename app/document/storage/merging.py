@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+from culens.filters.framework.names import canonical
+from culens.masks import ABOVE
+
 Records = list[Any]
 _ABSENT = object()
 
@@ -17,7 +20,7 @@ def merged(base: Records, ours: Records, theirs: Records) -> Records:
     """A three-way merge: `base` with the changes of both sides.
 
     A step that one removed and the other changed stays. Where both set one value differently ours
-    counts, and their step follows it switched off, so that neither is lost.
+    counts, and their step stays beside it switched off, so that neither is lost.
     """
     if theirs in (base, ours) or ours == base:
         return theirs if ours == base else ours
@@ -31,8 +34,19 @@ def merged(base: Records, ours: Records, theirs: Records) -> Records:
         except _ConflictError:
             is_shared = mine is not _ABSENT and isinstance(its, dict)
             steps = [mine, its | {"enabled": False} if is_shared else its]
+            if is_shared and has_own_mask(its):
+                steps.reverse()  # or the steps that share the mask above them would get theirs
         result += [step for step in steps if step is not _ABSENT]
     return result
+
+
+def entries_of(record: Any) -> dict[str, Any]:
+    """By their canonical keys. A record that is no dict has none."""
+    return {canonical(key): record[key] for key in record} if isinstance(record, dict) else {}
+
+
+def has_own_mask(record: Any) -> bool:
+    return entries_of(record).get("mask") not in (None, ABOVE)
 
 
 def _identified(steps: Records, base: Records) -> dict[Hashable, Any]:

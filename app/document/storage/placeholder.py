@@ -11,7 +11,7 @@ from culens.stack import Step, step_from_record
 
 
 class Placeholder(Filter):
-    """Holds the place of a step with an unknown filter or a wrong value. It is always off."""
+    """Holds the place of a step with an unknown filter, a wrong value or no mask. Always off."""
 
     text: str = path("The step as it was stored, in JSON.")
     reason: str = path("Why it cannot run.")
@@ -25,8 +25,12 @@ def step_or_placeholder(record: object) -> Step:
     try:
         return step_from_record(record)
     except UsageError as error:
-        text = json.dumps(record, ensure_ascii=False)
-        return Step(Placeholder(text=text, reason=str(error)), enabled=False)
+        return placeholder(record, str(error))
+
+
+def placeholder(record: object, reason: str) -> Step:
+    text = json.dumps(record, ensure_ascii=False)
+    return Step(Placeholder(text=text, reason=reason), enabled=False)
 
 
 def label_of(step: Step) -> str:

@@ -8,15 +8,25 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from culens.document.storage.placeholder import Placeholder, problems_of, step_or_placeholder
-from culens.errors import UsageError
+from culens.document.storage.merging import entries_of, has_own_mask
+from culens.document.storage.placeholder import (
+    Placeholder,
+    placeholder,
+    problems_of,
+    step_or_placeholder,
+)
+from culens.errors import FileError, UsageError
 from culens.files.atomic import atomic_write
 from culens.filters.framework.names import canonical
-from culens.stack import Stack, Step, step_record
+from culens.filters.framework.registry import built_in_filters
+from culens.masks import ABOVE, ArrayPart, FilePart, Mask
+from culens.masks.records import CANNOT_STORE
+from culens.stack import Stack, Step, mask_files, step_record
 
-VERSION = 1
-MOST_BYTES = 1_000_000
+VERSION = 2
+MOST_BYTES = 32_000_000
 MOST_STEPS = 200
+_TOO_LARGE = f"a preset holds at most {MOST_BYTES // 10**6} MB"
 
 # Comments, and the comma that deleting a last entry leaves. Strings match so as to be skipped.
 _COMMENTS = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
@@ -40,7 +50,19 @@ def read_preset(path: Path) -> Stack:
 
 
 def stack_of(records: list[Any], folder: Path) -> Stack:
-    return tuple(_anchored(step_or_placeholder(record), folder) for record in records)
+    steps, is_mask_lost = [], False
+    for record in records:
+        step = anchored(step_or_placeholder(record), folder)
+        missing = [name for name in mask_files(step) if not os.path.isfile(name)]  # noqa: PTH113, never raises
+        cause = f"the mask file {missing[0]} is missing" if missing and step.enabled else ""
+        if step.mask == ABOVE and is_mask_lost:  # or it would take another step's
+            cause = "the step whose mask it shares cannot run"
+        if cause:
+            step = placeholder(step_record(step), f"{step.filter.name}: {cause}")
+        if has_own_mask(record):
+            is_mask_lost = isinstance(step.filter, Placeholder)
+        steps.append(step)
+    return tuple(steps)
 
 
 def read_records(path: Path) -> list[Any]:
@@ -59,42 +81,83 @@ def read_records(path: Path) -> list[Any]:
 
 
 def save_preset(path: Path, stack: Stack) -> None:
+    for number, step in enumerate(stack, 1):
+        parts = step.mask.parts if isinstance(step.mask, Mask) else ()
+        if any(isinstance(part, ArrayPart) for part in parts):
+            raise FileError(f"step {number}: {step.filter.name}: mask: {CANNOT_STORE}")
     save_records(path, records_of(stack))
 
 
 def save_records(path: Path, records: list[Any], **notes: str) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
-    content = {"version": VERSION, **notes, "steps": records}
+    version = max(map(_version_of, records), default=1)
+    content = {"version": version, **notes, "steps": records}
+    text = _compact(content) if version > 1 else json.dumps(content, indent=2, ensure_ascii=False)
     # A file name that is not valid Unicode is written as JSON escapes.
-    text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    encoded = f"{text}\n".encode(errors="backslashreplace")
+    if len(encoded) > MOST_BYTES:
+        raise FileError(f"cannot write {path}: {_TOO_LARGE}")
     with atomic_write(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(encoded)
 
 
 def records_of(stack: Stack) -> list[Any]:
     """As they read back from a file, with lists for tuples."""
-    return list(json.loads(json.dumps([record_of(step) for step in stack])))
+
+    def as_read(step: Step) -> Any:
+        record = record_of(step)
+        # A mask is in that form already, and can be large.
+        mask = {"mask": record.pop("mask")} if step.mask else None
+        record = json.loads(json.dumps(record))
+        return record | mask if mask else record
+
+    return [*map(as_read, stack)]
 
 
 def record_of(step: Step) -> Any:
     if isinstance(step.filter, Placeholder):
         return step.filter.record
-    return step_record(_anchored(step, Path()))
+    return step_record(anchored(step, Path()))
+
+
+def _version_of(record: Any) -> int:
+    """The first version that has all of the step's keys, and its filter."""
+    entries = entries_of(record)
+    if entries.keys() & {"blend", "mask"}:
+        return 2
+    name = canonical(str(entries.get("filter")))
+    return max(
+        (k._preset_version for k in built_in_filters() if canonical(k.name) == name), default=1
+    )
+
+
+def _compact(value: Any, indent: str = "\n") -> str:
+    """Indented JSON in which a list of numbers or of points takes one line."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = (f"{_compact(key)}: {_compact(each, inner)}" for key, each in value.items())
+        return f"{{{inner}{f',{inner}'.join(lines)}{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return f"[{inner}{f',{inner}'.join(_compact(each, inner) for each in value)}{indent}]"
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _records(content: bytes) -> list[Any]:
     if len(content) > MOST_BYTES:
-        raise UsageError(f"a preset holds at most {MOST_BYTES // 10**6} MB")
+        raise UsageError(_TOO_LARGE)
     text = content.decode(json.detect_encoding(content))
-    for pattern in (_COMMENTS, _LAST_COMMAS):
-        # Blanks of the same shape keep an error's line and column right.
-        text = pattern.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
-    preset = json.loads(text, object_pairs_hook=_without_repeats)
-    entries = {canonical(key): preset[key] for key in preset} if isinstance(preset, dict) else {}
+    try:
+        preset = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError:
+        for pattern in (_COMMENTS, _LAST_COMMAS):
+            # Blanks of the same shape keep an error's line and column right.
+            text = pattern.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
+        preset = json.loads(text, object_pairs_hook=_without_repeats)
+    entries = entries_of(preset)
     version = entries.get("version", VERSION)
-    if version not in (VERSION, str(VERSION)):
+    if version not in [form(known) for known in range(1, VERSION + 1) for form in (int, str)]:
         raise UsageError(
-            f"it has version {version!r:.20}, and this culens reads version {VERSION}; "
+            f"it has version {version!r:.20}, and this culens reads up to version {VERSION}; "
             "a newer one needs a newer culens"
         )
     steps = entries.get("steps")
@@ -112,12 +175,21 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _anchored(step: Step, folder: Path) -> Step:
+def anchored(step: Step, folder: Path) -> Step:
     """Makes the step's file names absolute, so that it means the same from anywhere."""
     if isinstance(step.filter, Placeholder):
         return step
+
+    def absolute(name: str) -> str:
+        return str((folder / Path(os.path.expanduser(name))).absolute())  # noqa: PTH111, never raises
+
+    if isinstance(mask := step.mask, Mask):
+        for index, part in enumerate(mask.parts):
+            if isinstance(part, FilePart):
+                mask = mask.with_part(index, dataclasses.replace(part, file=absolute(part.file)))
+        step = dataclasses.replace(step, mask=mask)
     files = {
-        parameter.name: (folder / Path(os.path.expanduser(name))).absolute()  # noqa: PTH111, never raises
+        parameter.name: absolute(name)
         for parameter in step.filter.parameters
         if parameter.kind == "path" and (name := getattr(step.filter, parameter.name))
     }

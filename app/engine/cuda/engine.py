@@ -10,7 +10,7 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.evaluator import CudaEvaluator
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
-from culens.engine.plan import Plan
+from culens.engine.node import Plan
 from culens.engine.sinks import Sink
 from culens.errors import CulensError
 

@@ -12,7 +12,7 @@ from culens.engine.cuda.preparation import Preparation, variants_of
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.scopes import vertices_on_cuda
-from culens.engine.plan import Plan
+from culens.engine.node import Plan
 from culens.engine.scopes import Scope
 from culens.engine.sinks import Memory, Screen, Sink
 from culens.errors import CulensError, NotEnoughMemoryError
@@ -35,7 +35,7 @@ class DeviceResult(FullResult):
         with self._queue.device.current():
             vertices_on_cuda(self._queue, scope, self._surface, traits, shown, target)
 
-    def _read(self, region: Region) -> Array:
+    def read_native(self, region: Region) -> Array:
         with self._queue.device.current():
             return layout.read_region(self._queue, self._surface, self.traits, *region)
 

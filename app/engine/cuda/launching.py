@@ -1,27 +1,55 @@
 """Runs a node as kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.light import filter_on_cuda
-from culens.engine.plan import Apply, Node, Points
-from culens.filters.framework.arguments import PIXEL_TYPES, Picture, Surface
+from culens.engine.masks.stage import Stage
+from culens.engine.node import Load, Node, Points
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, PLANE_TYPES, Picture, Surface
+from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu
-from culens.filters.framework.mix import Mix
+from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, DType
 
 
 def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -> None:
-    match node.operation:
-        case Points(steps):
-            points_on_cuda(gpu, inputs[0], target, steps)
-        case Apply(filter, mix):
-            target = mix.on_cuda(inputs[0], target) if mix else target
-            filter_on_cuda(filter, gpu, inputs[0], target, node.inputs[0].traits)
-        case Mix() as mix:
-            copy_on_cuda(gpu, inputs[1], mix.on_cuda(inputs[0], target))
+    if isinstance(operation := node.operation, Stage):
+        operation.on_cuda(gpu, inputs, target)
+        return
+    assert not isinstance(operation, Load)
+    source, traits = inputs[0], node.inputs[0].traits
+    if mix := operation if isinstance(operation, Mix) else operation.mix:
+        mask = inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
+        target = mix.on_cuda(source, target, mask)
+    if isinstance(operation, Mix):
+        copy_on_cuda(gpu, inputs[-1], target)
+    elif isinstance(operation, Points):
+        points_on_cuda(gpu, source, target, operation.steps)
+    elif operation.region:
+        x, y, width, height = operation.region
+        part = gpu.scratch((width, height), source.channels, source.stored, raw=False)
+        result = gpu.scratch(part.size, source.channels, raw=False)
+        Move((x, y)).on_cuda(gpu, source, part)
+        traits = traits._replace(width=width, height=height)
+        filter_on_cuda(operation.filter, gpu, part, result, traits)
+        Move((-x, -y)).on_cuda(gpu, partial_result(result), target)
+    else:
+        filter_on_cuda(operation.filter, gpu, source, target, traits)
+
+
+def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -> Surface:
+    """For a node in the middle of a plan, with memory from `take`."""
+    traits = node.traits
+    if node.is_mask:
+        stored, channels = PLANE_TYPES[traits.depth], 1
+    else:
+        stored = PIXEL_TYPES[traits.depth if node.is_load else FLOAT32]
+        channels = traits.device_channels
+    address = take(traits.width * traits.height * BYTES_OF[stored])
+    return Surface(address, traits.size, stored, channels)
 
 
 def stand_in(traits: Traits, dtype: DType) -> Surface:
@@ -31,8 +59,6 @@ def stand_in(traits: Traits, dtype: DType) -> Surface:
 
 def rehearse(node: Node, target: Picture | None = None) -> Rehearsal:
     """Without a target, as a node in the middle of a plan."""
-    inputs = [
-        stand_in(each.traits, FLOAT32 if each.inputs else each.traits.depth) for each in node.inputs
-    ]
-    run_node(rehearsal := Rehearsal(), node, inputs, target or stand_in(node.traits, FLOAT32))
+    inputs = [surface_for(each) for each in node.inputs]
+    run_node(rehearsal := Rehearsal(), node, inputs, target or surface_for(node))
     return rehearsal

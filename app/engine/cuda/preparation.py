@@ -11,11 +11,18 @@ from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import AT_ONCE, Library, Variant
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, screen_target
-from culens.engine.plan import Apply, Node, pending, plan
+from culens.engine.masks.combine import Combine
+from culens.engine.masks.feather import Feather
+from culens.engine.masks.graph import inversion
+from culens.engine.masks.paint import Paint
+from culens.engine.masks.resample import Resample
+from culens.engine.node import Apply, Node, Points, pending
+from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.errors import CulensError
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.traits import Traits
+from culens.placement import Placement, Region
 from culens.samples import UINT8, ValueRange
 from culens.stack import Stack
 
@@ -71,12 +78,13 @@ class Preparation:
             swept: dict[tuple[Hashable, ...], Rehearsal] = {}
             self._load(variants_of(order, shown), stop)
             for node in order:
-                target, source = shown if node is order[-1] else None, node.inputs[0]
-                key = node.operation, source.traits, bool(source.inputs), target
+                target, node = shown if node is order[-1] else None, _in_region(node, None)
+                inputs = [(each.traits, each.is_load) for each in node.inputs]
+                key = node.operation, target, *inputs
                 swept[key] = self._swept.get(key) or _sweep(node, target, stop)
                 if stop.is_set():
                     return
-            operations = {node.operation for node in order}
+            operations = {key[0] for key in swept}
             known = (self._swept | swept).items()
             self._swept = {key: need for key, need in known if key[0] in operations}
             self.working_bytes = max(need.byte_count for need in swept.values())
@@ -103,27 +111,56 @@ def _rehearse(node: Node, shown: Shown | None) -> Rehearsal:
 def _sweep(node: Node, shown: Shown | None, stop: threading.Event) -> Rehearsal:
     """All the variants and the most memory that dragging one of the node's controls can need."""
     whole = _rehearse(node, shown)
-    if not isinstance(operation := node.operation, Apply):
-        return whole  # a run of point filters has one variant
-    traits = node.inputs[0].traits
-    for filter in operation.filter.sweep(traits):
-        if stop.wait(_PAUSE_SECONDS):
-            break
-        with contextlib.suppress(CulensError):
-            result = filter.result_traits(traits)
-            need = _rehearse(
-                replace(node, operation=Apply(filter, operation.mix), traits=result), shown
-            )
-            whole.variants |= need.variants
-            whole.byte_count = max(whole.byte_count, need.byte_count)
-    if not operation.filter.changes_size:
-        for need in _with_other_opacities(replace(node, operation=Apply(operation.filter)), shown):
-            whole.variants |= need.variants
+    if isinstance(operation := node.operation, Apply):
+        traits = node.inputs[0].traits
+        for filter in operation.filter.sweep(traits):
+            if stop.wait(_PAUSE_SECONDS):
+                break
+            with contextlib.suppress(CulensError):
+                dragged, result = operation._replace(filter=filter), filter.result_traits(traits)
+                for need in _at_any_size(replace(node, operation=dragged, traits=result), shown):
+                    whole.variants |= need.variants
+                    whole.byte_count = max(whole.byte_count, need.byte_count)
+    for need in _for_other_drags(node, shown):
+        whole.variants |= need.variants
     return whole
 
 
-def _with_other_opacities(unmixed: Node, shown: Shown | None) -> Iterator[Rehearsal]:
-    """While its opacity is dragged, the filter's result is cached and only the Mix runs."""
-    yield rehearse(unmixed)
-    yield _rehearse(unmixed, shown)
-    yield _rehearse(replace(unmixed, operation=Mix(0.5), inputs=(*unmixed.inputs, unmixed)), shown)
+def _in_region(node: Node, region: Region | None) -> Node:
+    if isinstance(node.operation, Apply):
+        return replace(node, operation=node.operation._replace(region=region))
+    return node
+
+
+def _at_any_size(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
+    """A filter with a reach runs in a region while its mask is small."""
+    yield _rehearse(node, shown)
+    if len(node.inputs) > 1 and node.reach is not None:
+        width, height = node.traits.size
+        yield _rehearse(_in_region(node, Region(0, 0, width, -(-height // 2))), shown)
+
+
+def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
+    """While opacity or a mask is dragged, the filter's result is cached and only the Mix runs."""
+    operation = node.operation
+    if isinstance(operation, Combine):
+        yield from _for_mask_tools(node)
+    elif isinstance(operation, Apply | Points):
+        if isinstance(operation, Apply) and not operation.filter.changes_size:
+            yield from _at_any_size(node, shown)
+        elif not operation.mix:
+            return
+        unmixed = replace(node, operation=operation._replace(mix=None), inputs=node.inputs[:1])
+        yield rehearse(unmixed)
+        yield _rehearse(unmixed, shown)
+        mix = operation.mix or Mix(0.5)
+        yield _rehearse(replace(node, operation=mix, inputs=(*node.inputs, unmixed)), shown)
+
+
+def _for_mask_tools(mask: Node) -> Iterator[Rehearsal]:
+    """The stages that a first stroke or a feather adds, and the mask as an overlay."""
+    size = mask.traits.size
+    for stage in Paint(size, Placement(), ()), Feather(size, (9, 9)), inversion(size):
+        yield rehearse(replace(mask, operation=stage, inputs=(mask,), traits=stage.traits))
+    overlay = replace(mask, operation=Resample(size, Placement()), inputs=(mask,))
+    yield rehearse(overlay, stand_in(mask.traits, UINT8))

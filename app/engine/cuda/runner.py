@@ -8,14 +8,15 @@ from culens.engine.base import Output, Timing, host_output, image_of
 from culens.engine.cache import Cache, full_key
 from culens.engine.cuda import layout
 from culens.engine.cuda.clock import Clock
-from culens.engine.cuda.launching import run_node
+from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.plan import Node, Plan, picks_of
+from culens.engine.node import Node, Plan
+from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
-from culens.filters.framework.arguments import BYTES_OF, Picture, Surface
+from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
+from culens.samples import NATIVE_TYPES, UINT8, Array, DType
 
 
 class Runner:
@@ -58,15 +59,16 @@ class Runner:
         return self.cache.values[node.key]
 
     def run(self, plan: Plan, target: Picture) -> None:
-        """The last node writes to `target`, and the others to floats in the cache."""
-        self.load(plan[0])
+        """The last node writes to `target`, and the others to the cache."""
+        for node in plan:
+            if node.is_load:
+                self.load(node)
         order = self.cache.pending(plan)
         for position, node in enumerate(order[:-1]):
             stop_if_cancelled()
-            byte_count = node.traits.width * node.traits.height * BYTES_OF["float4"]
-            self.cache.make_room(byte_count, order[position:])
-            result = self.queue.image(node.traits, FLOAT32)
-            self._store(node.key, result, functools.partial(self._run, node), byte_count)
+            self.cache.make_room(surface_for(node).byte_count, order[position:])
+            result = surface_for(node, self.queue.pool.take)
+            self._store(node.key, result, functools.partial(self._run, node), result.byte_count)
         self._run(order[-1], target)
 
     def _run(self, node: Node, target: Picture) -> None:

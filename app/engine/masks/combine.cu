@@ -1,0 +1,100 @@
+#include "framework/planes.cuh"
+
+// Packed by combine.py.
+struct Part {
+  enum { linear, radial, range, brush, narrow_plane };
+  enum { add, subtract, intersect };
+  enum { lightness, chroma, hue };
+  int kind, op, invert, channel;
+  float4 first, second;
+  void* plane;
+};
+
+// As in oklch.py, but a grey's hue lies beyond all stops.
+DEVICE float3 oklch(float3 light, bool reads_hue) {
+  const float3 cones = each({dot(light, {0.4122214708f, 0.5363325363f, 0.0514459929f}),
+                             dot(light, {0.2119034982f, 0.6806995451f, 0.1073969566f}),
+                             dot(light, {0.0883024619f, 0.2817188376f, 0.6299787005f})},
+                            [](float value) { return copysignf(fast_pow(fabsf(value), 1.0f / 3), value); });
+  const float lightness = __saturatef(dot(cones, {0.2104542553f, 0.7936177850f, -0.0040720468f}));
+  const float a = dot(cones, {1.9779984951f, -2.4285922050f, 0.4505937099f});
+  const float b = dot(cones, {0.0259040371f, 0.7827717662f, -0.8086757660f});
+  const float chroma = fast_sqrt(a * a + b * b);
+  if (chroma < 1e-4f) return {lightness, 0.0f, 1e4f};
+  const float hue = reads_hue ? atan2f(b, a) * 57.29577951f : 0.0f;
+  return {lightness, chroma, hue < 0.0f ? hue + 360.0f : hue};
+}
+
+DEVICE float in_range(const Part& part, float3 colour) {
+  auto of = [&](float level) {
+    return eased((level - part.first.x) * part.first.y) * eased((part.first.z - level) * part.first.w);
+  };
+  if (part.channel != Part::hue) return of(part.channel == Part::lightness ? colour.x : colour.y);
+  return fmaxf(of(colour.z), fmaxf(of(colour.z - 360.0f), of(colour.z + 360.0f)));
+}
+
+template <typename Stored, typename Target, int Length>
+DEVICE void read_plane(const Part& part, const Target& target, int x, int y, float (&values)[Length]) {
+  const Pixels<Stored, 1, true> plane = {static_cast<Stored*>(part.plane), target.width, target.height};
+  Stored words[Length];
+  plane.load_words(x, y, words);
+#pragma unroll
+  for (int i = 0; i < Length; ++i) values[i] = plane.unpack(words[i]).x;
+}
+
+KERNEL combine_parts(const Arguments arguments) {
+  constexpr int length = Arguments::run_width;
+  const int2 position = thread_position(arguments);
+  const int x = position.x, y = position.y;
+  if (!inside(arguments.target, x, y)) return;
+
+  float3 colours[length] = {};
+  if constexpr (Arguments::reads_picture) {
+    float4 pixels[length];
+    sample_run(arguments.picture, x, y, pixels);
+#pragma unroll
+    for (int i = 0; i < length; ++i) {
+      const float3 bounded = each(colour_of(pixels[i]), [](float value) { return fminf(fmaxf(value, -1e6f), 1e6f); });
+      colours[i] = oklch(arguments.canvas.decode(bounded), arguments.reads_hue);
+    }
+  }
+
+  float mask[length];
+#pragma unroll
+  for (int i = 0; i < length; ++i) mask[i] = arguments.start;
+  for (int index = 0; index < arguments.count; ++index) {
+    const Part part = arguments.parts[index];
+    auto measured = [&](int i, float across, float down) {
+      return (float(x + i) - part.first.x) * across + (float(y) - part.first.y) * down;
+    };
+    float values[length] = {};
+    if (part.kind == Part::linear) {
+#pragma unroll
+      for (int i = 0; i < length; ++i) values[i] = eased(1.0f - measured(i, part.first.z, part.first.w));
+    } else if (part.kind == Part::radial) {
+#pragma unroll
+      for (int i = 0; i < length; ++i) {
+        const float along = measured(i, part.first.z, part.first.w), aside = measured(i, part.second.x, part.second.y);
+        values[i] = eased((part.second.z - fast_sqrt(along * along + aside * aside)) * part.second.w);
+      }
+    } else if (part.kind == Part::brush) {
+      read_plane<float>(part, arguments.target, x, y, values);
+    } else if (part.kind == Part::narrow_plane) {
+      read_plane<unsigned short>(part, arguments.target, x, y, values);
+    } else if constexpr (Arguments::reads_picture) {
+#pragma unroll
+      for (int i = 0; i < length; ++i) values[i] = in_range(part, colours[i]);
+    }
+    const bool is_swapped = bool(part.invert) != (part.op == Part::subtract);
+#pragma unroll
+    for (int i = 0; i < length; ++i) {
+      const float value = is_swapped ? 1.0f - values[i] : values[i];
+      mask[i] = part.op == Part::add ? fmaxf(mask[i], value) : mask[i] * value;
+    }
+  }
+
+  float4 run[length];
+#pragma unroll
+  for (int i = 0; i < length; ++i) run[i] = opaque_grey(arguments.invert ? 1.0f - mask[i] : mask[i]);
+  arguments.target.store_run(x, y, run);
+}

@@ -1,0 +1,67 @@
+"""Lays a plane or a mask's image over a picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from culens.engine.masks.stage import Stage, grown, overlap
+from culens.filters.framework import channels
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.image import Image
+from culens.placement import Box, Placement
+from culens.samples import Array, from_unit
+
+_RESAMPLE = kernel(__file__, "resample_plane", block=(64, 4))
+_boxes: WeakKeyDictionary[Image, Box | None] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Resample(Stage):
+    """Bilinear, and 0 in the corners that a rotation adds."""
+
+    placement: Placement  # of the result in its input
+    image: Image | None = field(default=None, compare=False)  # where the input is one
+
+    def box(self, inputs: Sequence[Box | None]) -> Box | None:
+        box = inputs[0]
+        if self.image and isinstance(self.image.pixels, np.ndarray):
+            if self.image not in _boxes:
+                x, y, width, height = cv2.boundingRect((self.image.pixels > 0).view(np.uint8))
+                _boxes[self.image] = (x, y, x + width, y + height) if width else None
+            box = _boxes[self.image]
+        box = grown(box, 1, 1)
+        return overlap(box and self.placement.box_in_result(box), self.whole)
+
+    def on_cpu(self, inputs: Sequence[Array]) -> Array:
+        (height, width, _), (start, across, down) = inputs[0].shape, np.array(self.placement)
+        if self.placement == Placement() and (width, height) == self.size:
+            return channels.converted(inputs[0], self.depth)
+        matrix = np.transpose([across, down, start + (across + down - 1) / 2])
+        moved = cv2.warpAffine(
+            channels.finite(inputs[0]).clip(0, 1),
+            matrix,
+            self.size,
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        columns = np.arange(self.size[0]) + 0.5
+
+        def strip(top: int, bottom: int) -> Array:
+            rows = np.arange(top, bottom)[:, None] + 0.5
+            values: Array = moved[top:bottom]
+            for axis, side in enumerate((width, height)):
+                position = start[axis] + columns * across[axis] + rows * down[axis]
+                values = values * ((position >= 0) & (position <= side))
+            return from_unit(values, self.depth)[..., None]
+
+        return fill_rows(self.size[1], strip_rows(self.size[0]), strip)
+
+    def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None:
+        start, across, down = self.placement
+        map = (*start, *across, *down)
+        gpu.launch(_RESAMPLE, self.size, source=inputs[0], target=target, map=map)

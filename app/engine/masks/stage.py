@@ -1,0 +1,73 @@
+"""What the stages of a mask have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from culens.encoding import SRGB
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.traits import Traits
+from culens.placement import Box, Size
+from culens.samples import UINT16, Array, DType
+
+# Makes a ramp of no width a step. Its edge moves outwards by a slack, to cover rounding.
+STEEPEST = 1e30
+
+
+@dataclass(frozen=True)
+class Stage(ABC):
+    """Makes a plane: one value from 0 to 1 a pixel, shaped (height, width, 1) on the CPU."""
+
+    size: Size
+
+    # Reading 16 bits adds only a quarter to the traffic of an 8-bit point filter.
+    depth: ClassVar[DType] = UINT16
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(*self.size, 1, False, self.depth, SRGB)
+
+    @property
+    def whole(self) -> Box:
+        return 0, 0, *self.size
+
+    def box(self, inputs: Sequence[Box | None]) -> Box | None:
+        """In pixels, around all that is not 0, given the same of its inputs. None if all is."""
+        return self.whole
+
+    @abstractmethod
+    def on_cpu(self, inputs: Sequence[Array]) -> Array: ...
+
+    @abstractmethod
+    def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None: ...
+
+
+def eased(ramp: Array) -> Array:
+    """Smoothstep, with NaN as 0."""
+    ramp = np.fmin(np.fmax(ramp, 0), 1)
+    return np.asarray(ramp * ramp * (3 - 2 * ramp))
+
+
+def steepness(width: float) -> float:
+    return 1 / max(width, 1 / STEEPEST)
+
+
+def grown(box: Box | None, across: float, down: float) -> Box | None:
+    return box and (box[0] - across, box[1] - down, box[2] + across, box[3] + down)
+
+
+def union(boxes: Iterable[Box | None]) -> Box | None:
+    sides = list(zip(*filter(None, boxes), strict=True))
+    return (min(sides[0]), min(sides[1]), max(sides[2]), max(sides[3])) if sides else None
+
+
+def overlap(first: Box | None, second: Box | None) -> Box | None:
+    if not (first and second):
+        return None
+    left, top = map(max, first[:2], second[:2])
+    right, bottom = map(min, first[2:], second[2:])
+    return (left, top, right, bottom) if left <= right and top <= bottom else None
