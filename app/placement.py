@@ -79,10 +79,9 @@ class Placement(NamedTuple):
         return Placement(*[(x * across, y * down) for x, y in self])
 
     def box_in_result(self, box: Box) -> Box:
-        corners = np.array([(x, y) for x in box[::2] for y in box[1::2]]) - self.start
-        moved = corners @ np.linalg.inv([self.across, self.down])
-        left, top, right, bottom = np.ravel([moved.min(axis=0), moved.max(axis=0)]).tolist()
-        return left, top, right, bottom
+        corners = [self.in_result((x, y)) for x in box[::2] for y in box[1::2]]
+        across, down = zip(*corners, strict=True)
+        return min(across), min(down), max(across), max(down)
 
     def picks(self, size: Size) -> Picks:
         """The pixels under a result's centres. Its sides must be parallel to the source's."""

@@ -10,7 +10,7 @@ from culens.engine.choice import ENGINES
 from culens.filters.framework.filter import Filter
 from culens.render.arrays import Layout, Order, check_choice
 from culens.render.live import LiveSource
-from culens.stack import Stack, as_step
+from culens.stack import Stack, Step, as_step
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column
 
@@ -47,7 +47,7 @@ class Viewer(QWidget):
         """Shows a copy of an Image, a NumPy array or a device array. Safe on any thread."""
         self._source.push(image)
 
-    def set_steps(self, *steps: str | Filter) -> None:
+    def set_steps(self, *steps: str | Filter | Step) -> None:
         self._stack = tuple(as_step(step) for step in steps)
         self._show()
 

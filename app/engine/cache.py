@@ -21,7 +21,8 @@ class Cache(Generic[Value]):
         self.budget = budget
         self.values: dict[Hashable, Value] = {}
         self._release = release
-        self._sizes: dict[Hashable, int] = {}  # of those that count against the budget
+        # Of the pictures and of the masks that count against the budget.
+        self._sizes: tuple[dict[Hashable, int], ...] = {}, {}
         self._retained: Set[Hashable] = set()
         self._dragged_inputs: set[Key] = set()
 
@@ -40,23 +41,31 @@ class Cache(Generic[Value]):
         return pending(plan, self.values, self._dragged_inputs)
 
     def make_room(self, byte_count: int, to_run: Sequence[Node]) -> None:
-        """Drops the oldest results that neither these nodes nor the drag will read."""
-        if byte_count + sum(self._sizes.values()) > self.budget:
+        """For the first node. Drops the oldest results that neither these nor the drag will read.
+
+        Masks have half as much again to themselves, or a long stack's pictures would push them out.
+        """
+        is_mask = to_run[0].is_mask
+        sizes = self._sizes[is_mask]
+        excess = byte_count + sum(sizes.values()) - (self.budget // 2 if is_mask else self.budget)
+        if excess > 0:
             needed = self._dragged_inputs | {each.key for node in to_run for each in node.inputs}
-            for key in [key for key in self._sizes if key not in needed]:
-                if byte_count + sum(self._sizes.values()) > self.budget:
+            for key in [key for key in sizes if key not in needed]:
+                if excess > 0:
+                    excess -= sizes[key]
                     self.drop(key)
 
-    def put(self, key: Hashable, value: Value, byte_count: int = 0) -> None:
+    def put(self, key: Hashable, value: Value, byte_count: int = 0, is_mask: bool = False) -> None:
         """Without a `byte_count` it stays for as long as its plan does."""
         self.drop(key)
         self.values[key] = value
         if byte_count:
-            self._sizes[key] = byte_count
+            self._sizes[is_mask][key] = byte_count
 
     def drop(self, key: Hashable) -> None:
         if key in self.values:
-            self._sizes.pop(key, None)
+            for sizes in self._sizes:
+                sizes.pop(key, None)
             self._release(self.values.pop(key))
 
     def clear(self) -> None:

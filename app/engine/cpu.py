@@ -91,7 +91,7 @@ class CpuEvaluator(Evaluator):
             else:
                 cache.make_room(float_bytes(node.traits), order[position:])
                 pixels = run_node(node, inputs, None)
-                cache.put(node.key, pixels, pixels.nbytes)
+                cache.put(node.key, pixels, pixels.nbytes, node.is_mask)
             timings.append(Timing(node.indices, time.perf_counter() - start))
         return timings
 

@@ -46,8 +46,10 @@ class Checked:
 
     def _with(self, **values: Any) -> Self:
         """A copy with values that need no check, and without its cached properties."""
-        made = object.__new__(type(self))
-        vars(made).update({name: vars(self)[name] for name in self.__dataclass_fields__}, **values)
+        made, fields = object.__new__(type(self)), self.__dataclass_fields__
+        vars(made).update(
+            {key: each for key, each in vars(self).items() if key in fields}, **values
+        )
         return made
 
 

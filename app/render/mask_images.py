@@ -23,7 +23,7 @@ from culens.samples import UINT16, Array, DType, from_unit
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
 _files: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()
-_recent: collections.deque[Image] = collections.deque(maxlen=2)
+_recent: collections.deque[Image] = collections.deque(maxlen=4)
 
 
 class MaskImages:

@@ -24,7 +24,8 @@ class Pane(NamedTuple):
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""
         moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))
-        return self._replace(stack=(*self.stack[:kept], *(s for s in moving if s.enabled)))
+        stack = (*self.stack[:kept], *(step for step in moving if step.enabled))
+        return self._replace(stack=stack, mask=None)
 
     def mask_of(self, index: int) -> "Pane":
         """That step's mask, as an opaque grey picture that lines up with the result."""

@@ -1,5 +1,6 @@
 """Joins a step's input and its filter's result. mix.cu is the same on the card."""
 
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ class Mix(NamedTuple):
 
         return fill_rows(len(below), strip_rows(below.shape[1]), finished)
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019, a Mix holds nothing large
     def record(self) -> Record:
         blend = constant(BLEND_MODES.index(self.blend))
         return Record("Mix", _FILE, opacity=self.opacity, blend=blend)

@@ -8,15 +8,17 @@ from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.levels import levels_of
 from culens.engine.node import pending
 from culens.engine.plan import plan
-from culens.engine.sinks import Screen
+from culens.engine.sinks import HostArray, Screen
 from culens.samples import UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
+from tests.masks.examples import every_stage
 
 
 class ExactQueue(Queue):
@@ -48,6 +50,13 @@ def main():
                 run_node(queue, node, [source], target)
                 assert np.isfinite(layout.download(queue, target, node.traits, pixels.dtype)).all()
                 count += 1
+            for width in size[0], 132:  # rows of whole runs are read as vectors
+                image = Image(picture(depth, channels, (width, size[1])))
+                plane = Image(image.pixels[..., 0])
+                stack, own = every_stage(plane.pixels), native.traits_of(image)
+                nodes = plan(stack, own, image, lambda part, plane=plane: plane)
+                result = Runner(queue).fill(nodes, HostArray()).image
+                assert np.isfinite(result.pixels).all()
             frame = queue.image(traits._replace(width=31, height=13), UINT8)
             reduce_to_screen(queue, source, screen_target(frame, traits, (0.1, 0.9), None))
             levels = levels_of(size)

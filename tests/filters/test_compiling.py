@@ -13,14 +13,17 @@ from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.masks import stage
 from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
+from culens.masks import BLEND_MODES
 from culens.placement import Placement
 from culens.samples import FLOAT32, UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings
+from tests.masks.examples import every_stage
 
 FILTERS = by_name()
 
@@ -57,6 +60,26 @@ def test_the_settings_reach_every_kernel():
     sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
     assert launched | {"run_custom"} == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
+
+
+def test_the_kernels_of_masks_compile():
+    variants = {}
+    for depth, alpha in (UINT8, False), (FLOAT32, True):
+        for node in pending(plan(every_stage("sky.png"), Traits(640, 480, 3, alpha, depth, SRGB))):
+            variants |= rehearse(node).variants
+    sources = "".join(path.read_text() for path in Path(stage.__file__).parent.glob("*.cu"))
+    launched = {variant.kernel.name for variant in variants}
+    assert launched > set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
+    for variant in variants:
+        assert_compiles(variant)
+
+
+@pytest.mark.parametrize("mode", BLEND_MODES)
+def test_each_blend_mode_compiles(mode):
+    traits = Traits(640, 480, 3, False, UINT8, SRGB)
+    node = pending(plan((Step("invert", blend=mode, mask={"parts": []}),), traits))[-1]
+    (variant,) = rehearse(node, stand_in(traits, UINT8)).variants
+    assert_compiles(variant)
 
 
 def test_the_engine_s_own_kernels_compile():

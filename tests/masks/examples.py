@@ -29,6 +29,20 @@ def mask(*parts, **rest):
     return {"parts": list(parts), **rest}
 
 
+def every_stage(plane):
+    """A stack that launches each kernel of masks, given a file or an array."""
+    return (
+        culens.Step(
+            "exposure:stops=1", mask=mask(BRUSH, RANGE, refine={"radius": 0.2}, feather=0.1)
+        ),
+        culens.Step("crop:x=1,y=2"),
+        culens.Step("median:radius=1", blend="hue", mask="above"),
+        culens.Step("sobel", mask=mask(SPOT | {"centre": [0, 0]}, feather=0.005)),
+        culens.Step("sepia", mask=plane),
+        culens.Step("invert", mask=mask(LINEAR, feather=0.01, invert=True)),
+    )
+
+
 def colours(width=93, height=61, channels=3, dtype=np.float32, seed=1):
     values = np.random.default_rng(seed).uniform(0.02, 1, (height, width, channels))
     return (values * (1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max)).astype(dtype)

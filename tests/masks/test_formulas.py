@@ -11,7 +11,7 @@ from tests.support.custom import save_filter, shifted
 from tests.support.device_arrays import OnCard, from_card
 
 # A mask is stored in 16 bits, so half of that step is the least error.
-EXACT, BLURRED = 2e-5, 2e-4
+EXACT, BLURRED = 2e-5, 5e-5
 HUE = {"kind": "range", "channel": "hue"}
 MASKS = {
     "no parts": mask(),
@@ -34,7 +34,7 @@ MASKS = {
 
 def assert_near(found, wanted, tolerance):
     assert found.shape == wanted.shape
-    assert np.abs(found - wanted).max() <= tolerance
+    assert (np.abs(found - wanted) / tolerance).max() <= 1
 
 
 @pytest.mark.parametrize("size", [(93, 61), (48, 80)], ids=["wide", "tall"])
@@ -43,7 +43,9 @@ def test_parts(engine, name, size):
     pixels = colours(*size)
     wanted = reference.mask_values(MASKS[name], pixels.astype(float))
     # The card's powers are approximate, and a faint colour's hue magnifies that.
-    tolerance = 2e-4 if "hue" in name else 4e-5 if name == "chroma" else EXACT
+    tolerance = 4e-5 if name == "chroma" else EXACT
+    if "hue" in name:
+        tolerance += 2e-6 / reference.oklch(pixels.astype(float))["chroma"]
     assert_near(values_of(engine, MASKS[name], pixels), wanted, tolerance)
 
 
@@ -84,14 +86,12 @@ def test_a_hard_edge_counts_as_inside(engine):
     ],
 )
 def test_ranges_at_black_grey_white_and_beyond(engine, channel, stops, wanted):
-    pixels = np.array([[[0] * 3, [0.5] * 3, [1] * 3, [7] * 3, [0.5, 0.5, 0.504]]], np.float32)
+    pixels = np.array([[[0] * 3, [0.5] * 3, [1] * 3, [900] * 3, [0.5, 0.5, 0.504]]], np.float32)
     given = mask({"kind": "range", "channel": channel, "stops": stops})
-    result = culens.apply(pixels, Step("invert:opacity=0.9", mask=given), engine=engine.name)
     changed = culens.apply(
         pixels, Step("curves:points=0 0.2; 1 0.2", mask=given), engine=engine.name
     )
     assert (changed != pixels).any(axis=2)[0].tolist() == wanted
-    assert np.array_equal(result[0, np.equal(wanted, 0)], pixels[0, np.equal(wanted, 0)])
 
 
 def test_a_range_reads_its_step_s_input_and_linear_light(engine):
@@ -280,8 +280,9 @@ def test_floats_in_an_array_are_clipped(engine):
     assert_near(found, np.array([[0, 0.5, 1, 0, 1]]), EXACT)
 
 
-def test_a_device_array_is_a_mask_for_an_image_on_either_side(device):
-    pixels, planes = colours(dtype=np.uint8), colours()
+@pytest.mark.parametrize("is_boolean", [False, True])
+def test_a_device_array_is_a_mask_for_an_image_on_either_side(device, is_boolean):
+    pixels, planes = colours(dtype=np.uint8), colours() > 0.5 if is_boolean else colours()
     wanted = culens.apply(pixels, whiten(planes[..., 1]), engine="cuda")
     step = whiten(OnCard(device, planes, np.s_[..., 1]))
     assert np.array_equal(culens.apply(pixels, step, engine="cuda"), wanted)

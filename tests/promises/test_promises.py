@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 import culens
+from culens.document.storage.presets import load_preset
 from culens.filters.framework.registry import find_filter
 from tests.filters.pictures import picture
 from tests.promises.interface import PINNED, facts
@@ -29,6 +30,14 @@ def test_a_version_1_custom_filter_gives_its_pixels(device):
     between = (shifted(pixels, -3) + shifted(pixels, -4)) / 2
     wanted = (0.75 * pixels[::-1, ::-1] + 0.25 * between) / 2
     assert np.allclose(culens.apply(pixels, "custom.version_1"), wanted, atol=1e-6)
+
+
+def test_a_version_2_preset_gives_its_pixels(engine):
+    stack = load_preset(Path(__file__).with_name("version_2.json"))
+    x, y = np.meshgrid(np.arange(1, 9) / 9, np.arange(1, 5) / 5)
+    pixels = np.dstack([x, y, 1 - x * y]).astype(np.float32)
+    wanted = np.loadtxt(Path(__file__).with_name("version_2.txt")).reshape(pixels.shape)
+    assert np.allclose(culens.apply(pixels, *stack, engine=engine.name), wanted, atol=2e-4)
 
 
 def test_no_further_parameter_name_is_reserved():

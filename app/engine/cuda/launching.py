@@ -14,6 +14,10 @@ from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, DType
 
+# Their kernels round by where a block starts, so a region would differ from a cached whole,
+# and an export from the screen.
+_WITH_RUNNING_SUMS = ("box_blur", "guided", "lens_blur")
+
 
 def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -> None:
     if isinstance(operation := node.operation, Stage):
@@ -28,7 +32,7 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
         copy_on_cuda(gpu, inputs[-1], target)
     elif isinstance(operation, Points):
         points_on_cuda(gpu, source, target, operation.steps)
-    elif operation.region:
+    elif operation.region and operation.filter.name not in _WITH_RUNNING_SUMS:
         x, y, width, height = operation.region
         part = gpu.scratch((width, height), source.channels, source.stored, raw=False)
         result = gpu.scratch(part.size, source.channels, raw=False)

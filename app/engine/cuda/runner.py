@@ -68,7 +68,7 @@ class Runner:
             stop_if_cancelled()
             self.cache.make_room(surface_for(node).byte_count, order[position:])
             result = surface_for(node, self.queue.pool.take)
-            self._store(node.key, result, functools.partial(self._run, node), result.byte_count)
+            self._store(node.key, result, functools.partial(self._run, node), node)
         self._run(order[-1], target)
 
     def _run(self, node: Node, target: Picture) -> None:
@@ -77,14 +77,19 @@ class Runner:
         self._clock.lap(node.indices)
 
     def _store(
-        self, key: Hashable, surface: Surface, fill: Callable[[Surface], None], byte_count: int = 0
+        self,
+        key: Hashable,
+        surface: Surface,
+        fill: Callable[[Surface], None],
+        node: Node | None = None,
     ) -> None:
+        """The result of a `node` in the middle of a plan counts against the budget."""
         try:
             fill(surface)
         except BaseException:
             self.queue.release(surface)
             raise
-        self.cache.put(key, surface, byte_count)
+        self.cache.put(key, surface, surface.byte_count if node else 0, bool(node and node.is_mask))
 
     def _draw(self, plan: Plan, sink: Screen, keep: bool) -> Output:
         queue, last, traits = self.queue, plan[-1], plan[-1].traits

@@ -16,13 +16,13 @@ DEVICE float3 oklch(float3 light, bool reads_hue) {
                              dot(light, {0.2119034982f, 0.6806995451f, 0.1073969566f}),
                              dot(light, {0.0883024619f, 0.2817188376f, 0.6299787005f})},
                             [](float value) { return copysignf(fast_pow(fabsf(value), 1.0f / 3), value); });
-  const float lightness = __saturatef(dot(cones, {0.2104542553f, 0.7936177850f, -0.0040720468f}));
+  const float lightness = dot(cones, {0.2104542553f, 0.7936177850f, -0.0040720468f});
   const float a = dot(cones, {1.9779984951f, -2.4285922050f, 0.4505937099f});
   const float b = dot(cones, {0.0259040371f, 0.7827717662f, -0.8086757660f});
   const float chroma = fast_sqrt(a * a + b * b);
-  if (chroma < 1e-4f) return {lightness, 0.0f, 1e4f};
+  if (chroma < 1e-4f * fmaxf(lightness, 1.0f)) return {__saturatef(lightness), 0.0f, 1e4f};
   const float hue = reads_hue ? atan2f(b, a) * 57.29577951f : 0.0f;
-  return {lightness, chroma, hue < 0.0f ? hue + 360.0f : hue};
+  return {__saturatef(lightness), chroma, hue < 0.0f ? hue + 360.0f : hue};
 }
 
 DEVICE float in_range(const Part& part, float3 colour) {
