@@ -18,6 +18,8 @@ from culens.placement import Box, Placement, Region
 
 # A region's corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
 _REGION_GRID = 64
+# Beyond the reach: a thread that slides a sum along its run carries rounding from the run's start.
+_REGION_SLACK = 16
 _LARGEST_REGION = 0.5  # of the picture; a larger one saves less than its copies cost
 
 
@@ -126,7 +128,7 @@ def _fused(node: Node, mix: Mix) -> Node:
 
 def _region(mask: Node, reach: int) -> Region | None:
     """Around all that a filter of this reach needs for the mask's area. None if that is large."""
-    box, size, margin = _box(mask) or (0, 0, 0, 0), mask.traits.size, reach + 1
+    box, size, margin = _box(mask) or (0, 0, 0, 0), mask.traits.size, reach + _REGION_SLACK
     left, top = (math.floor((side - margin) / _REGION_GRID) * _REGION_GRID for side in box[:2])
     right, bottom = (math.ceil((side + margin) / _REGION_GRID) * _REGION_GRID for side in box[2:])
     region = Region(left, top, right - left, bottom - top).within(size)

@@ -150,23 +150,23 @@ def test_a_small_mask_gives_its_filter_only_its_own_area(engine, monkeypatch):
     monkeypatch.setattr(kind, method, noting)
     for given in mask(SPOT), mask(SPOT, invert=True):
         render_still(engine, Image(WIDE), (Step("median:radius=1", mask=given),))
-    assert seen == [(128, 64), (450, 260)]
+    assert seen == [(128, 128), (450, 260)]
 
 
 @pytest.mark.parametrize("name", [name for name, k in by_name().items() if k.menu != "Geometry"])
 def test_a_region_gives_the_bits_of_the_whole(engine, name, monkeypatch):
-    kind = by_name()[name]
+    kind, faint = by_name()[name], Image(100 + WIDE // 8)  # so that denoising finds like pixels
     usual = settings(kind)[-1] if name == "nl_means" else typical(kind)  # slow when emulated
     for filter in settings(kind) if engine.name == "cpu" else [usual]:
         step = Step(filter, mask=mask(SPOT | {"softness": 0}))
         if (reach := plan((Step(filter),), TRAITS)[-1].reach) is None:
             assert region_of(step) is None
-        elif 0 < reach < 40:
+        elif 0 < reach < 34:
             assert region_of(step)
-            in_region = render_still(engine, Image(WIDE), (step,), "float32").pixels
+            in_region = render_still(engine, faint, (step,), "float32").pixels
             with monkeypatch.context() as patch:
                 patch.setattr(node, "_LARGEST_REGION", 0)
-                whole = render_still(engine, Image(WIDE), (step,), "float32").pixels
+                whole = render_still(engine, faint, (step,), "float32").pixels
             assert np.array_equal(in_region, whole), filter
 
 
@@ -190,6 +190,7 @@ SMALL_MASKS = {
 @pytest.mark.parametrize("between", ["flip", "rotate:degrees=20", "resize:scale=1.5"])
 def test_a_region_holds_all_of_its_mask(name, between, monkeypatch):
     monkeypatch.setattr(node, "_REGION_GRID", 1)
+    monkeypatch.setattr(node, "_REGION_SLACK", 0)
     viewer, moving = Viewer(CpuEngine(), WIDE), Step(between)
     own = Step("sobel", mask=SMALL_MASKS[name])
     for stack in (moving, own), (replace(own, enabled=False), moving, replace(own, mask="above")):
