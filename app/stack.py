@@ -107,7 +107,8 @@ def parse_step(text: str) -> Step:
         except (json.JSONDecodeError, RecursionError) as error:
             raise UsageError(f"the step {text!r:.80} is not valid JSON: {error}") from None
     name, _, listed = text.partition(":")
-    return _parse_values(find_filter(name), listed)  # type: ignore[arg-type]
+    keys = (pair.partition("=")[0] for pair in _NEXT_PAIR.split(listed))
+    return _parse_values(find_filter(name, keys), listed)  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=256)
@@ -144,8 +145,8 @@ def step_from_record(record: object) -> Step:
         raise UsageError(f"a step has no key {key!r:.80}{hint}")
     if not isinstance(entries.get("filter"), str):
         raise UsageError('a step needs a "filter" that names it')
-    kind = find_filter(entries["filter"])
     values = entries.get("parameters") or {}
+    kind = find_filter(entries["filter"], values if isinstance(values, Mapping) else ())
     if not isinstance(values, Mapping):
         raise UsageError(f'{kind.name}: "parameters" must map names to values')
     reserved = {key: entries[key] for key in _RESERVED if key in entries}

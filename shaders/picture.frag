@@ -42,6 +42,13 @@ vec4 look_up(sampler2D source, vec4 how, vec2 place) {
 void main() {
   vec2 place = vec2(gl_FragCoord.x, canvas_height - gl_FragCoord.y) - area.xy;
   vec4 pixel = look_up(picture, sampling, place);
+#ifdef OVERLAY
+  shown = vec4(1.0, 0.0, 0.0, 0.5 * pixel.r);
+  return;
+#elif defined(MASK)
+  shown = vec4(pixel.rgb, 1.0);
+  return;
+#endif
 #ifdef DIFFERENCE
   vec4 difference = min(abs(pixel - look_up(original, original_sampling, place)) * gain, 1.0);
   pixel = vec4(channel == 3 ? difference.aaa : difference.rgb, 1.0);

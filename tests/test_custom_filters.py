@@ -18,7 +18,7 @@ from culens.filters.custom.family import compile_problem
 from culens.filters.framework import Traits
 from culens.filters.framework.registry import all_filters, find_filter
 from culens.samples import UINT8
-from culens.stack import parse_step
+from culens.stack import parse_step, step_from_record, step_record, step_text
 from tests.filters.pictures import picture, unit
 from tests.support.custom import SHIFT, WILD, save_filter, shifted
 
@@ -166,3 +166,13 @@ def test_on_the_command_line_a_wild_pointer_is_one_line_that_names_it(tmp_path, 
     else:
         assert (ran.returncode, len(ran.stderr.splitlines())) == (1, 1), ran.stderr
         assert "custom.wild" in ran.stderr
+
+
+def test_a_later_built_in_leaves_a_custom_filter_its_bare_name():
+    built_in = parse_step("heal")
+    save_filter("heal")
+    save_filter("median")
+    for text in "heal", "heal:shift=3", '{"filter": "heal", "parameters": {"shift": 3}}':
+        assert parse_step(text).filter.name == "custom.heal"
+    assert parse_step("median").filter.name == "median"
+    assert parse_step(step_text(built_in)) == step_from_record(step_record(built_in)) == built_in

@@ -135,6 +135,11 @@ class Editor:
             self.refused.emit(str(error))
         self._replace(index, step, "Change")
 
+    def set_mix(self, index: int, /, **values: Any) -> None:
+        """Sets `mask` or `blend`, which a custom filter may also have as parameters."""
+        verb = "Change the Mask of" if "mask" in values else "Change"
+        self._replace(index, dataclasses.replace(self.stack[index], **values), verb)
+
     def _replace(self, index: int, step: Step, verb: str) -> None:
         old = self.stack[index]
         if step != old and not isinstance(old.filter, Placeholder):

@@ -1,17 +1,13 @@
 """The questions that the mask tools ask."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from culens.encoding import Floats
-from culens.engine import native
 from culens.engine.base import FullResult
 from culens.engine.cpu import reduced
 from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
-from culens.image import Image, encoding_of
 from culens.placement import Region
 from culens.render.probes import sampled
 from culens.render.renderer import scaled_traits
@@ -59,28 +55,3 @@ class RangeHistogram(Probe):
         levels = oklch(np.ascontiguousarray(pixels), traits.encoding)
         levels, span = levels[..., CHANNELS.index(self.channel)], SPANS[self.channel]
         return np.histogram(levels[~np.isnan(levels)].clip(0, span), _BINS, (0, span))[0]
-
-
-@dataclass(frozen=True)
-class RangeLevels(Probe):
-    """As `oklch_of`, of what enters a step, in a region of the result. None outside that."""
-
-    index: int
-    region: Region
-
-    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        return (panes[0].original(self.index)._replace(scale=1.0),)
-
-    def answer(self, results: Sequence[FullResult], *_: object) -> Floats | None:
-        traits = results[0].traits
-        region = self.region.within(traits.size)
-        return region and oklch(results[0].read_native(region), traits.encoding)
-
-
-def oklch_of(values: Array, image: Image) -> Floats:
-    """Lightness, chroma and hue as a range sees them, of what `Values` has read from this image.
-
-    The shape is (height, width, 3). A grey's hue is NaN.
-    """
-    pixels = native.native_pixels(dataclasses.replace(image, pixels=values))
-    return oklch(pixels, encoding_of(image))

@@ -12,6 +12,8 @@ from culens.render.sources import Source
 from culens.samples import ValueRange
 from culens.stack import Stack
 
+MASK = -1
+
 
 class Pane(NamedTuple):
     source: Source
@@ -55,6 +57,10 @@ class Request(NamedTuple):
     panes: tuple[Pane, ...]
     time: int = 0  # the index of each source's frame
     probes: tuple[Probe, ...] = ()
+
+    def slot(self, index: int) -> int:
+        """A pane's place from request to request. A mask comes last, and has one of its own."""
+        return index if self.panes[index].mask is None else MASK
 
 
 class Sinks(NamedTuple):

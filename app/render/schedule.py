@@ -12,7 +12,7 @@ class Schedule:
 
     def __init__(self, engine: str) -> None:
         self.previews = PreviewPolicy(engine)
-        self._panes: dict[int, tuple[Pane, int]] = {}  # by index, with the time
+        self._panes: dict[int, tuple[Pane, int]] = {}  # by slot, with the time
         self._probes: dict[Probe, Hashable] = {}  # with what each read
 
     @property
@@ -33,10 +33,14 @@ class Schedule:
         elif preview_zoom:
             scale = self.previews.scale(first.source.frame(time), first.stack, preview_zoom)
             first = first._replace(scale=scale)
-        # The other panes wait for the exact result.
-        panes = (first, *panes[1:]) if first.scale == 1 else (first,)
-        drawn = [i for i, pane in enumerate(panes) if self._panes.get(i) != (pane, time)]
-        self._panes |= {index: (panes[index], time) for index in drawn}
+        others = panes[1:]
+        if first.scale < 1:  # a mask follows the preview, and other panes wait for the exact result
+            masks = (pane for pane in others if pane.mask is not None)
+            others = tuple(pane._replace(scale=first.scale) for pane in masks)
+        panes = (first, *others)
+        slots = [Request(panes).slot(index) for index in range(len(panes))]
+        drawn = [i for i, slot in enumerate(slots) if self._panes.get(slot) != (panes[i], time)]
+        self._panes |= {slots[index]: (panes[index], time) for index in drawn}
 
         self._probes = {probe: self._probes[probe] for probe in probes if probe in self._probes}
         due: list[Probe] = []
@@ -61,7 +65,7 @@ class Schedule:
             self.previews.note_cancelled(image, result.seconds)
         # After an error only the pane that raised it has been tried.
         for index in [i for i in drawn if i not in result.outputs][0 if is_cancelled else 1 :]:
-            self.forget(index)
+            self.forget(result.request.slot(index))
         for probe in result.request.probes:
             # One that reads no pane has only missed its turn.
             missed = drawn and probe not in result.answers and not self._probes.get(probe)
@@ -69,7 +73,7 @@ class Schedule:
                 self.forget(probe)
 
     def forget(self, tried: int | Probe) -> None:
-        """A pane's index or a probe, which is then due again."""
+        """A pane's slot or a probe, which is then due again."""
         if isinstance(tried, int):
             self._panes.pop(tried, None)
         else:

@@ -15,6 +15,13 @@ _OUTSIDE_MENUS = {
         ("Fit or 100%", "Double click"),
         ("Cancel, dismiss, leave", "Esc"),
     ],
+    "Masks and healing": [
+        ("Pan", "Space and drag"),
+        ("Brush size", "[ and ]"),
+        ("Brush softness", "{ and }"),
+        ("Erase", "Alt"),
+        ("Remove the spot", "Del"),
+    ],
     "Sliders": [
         ("Move", "Arrows"),
         ("Move finely", "Shift"),

@@ -6,6 +6,7 @@ from culens.document.session import Session
 from culens.document.storage.edits import edits_path
 from culens.document.storage.placeholder import Placeholder
 from culens.files.stamps import Stamp, stamp_of
+from culens.masks import FilePart, Mask
 from culens.ui.canvas.widget import Canvas
 from culens.ui.filmstrip import Filmstrip
 
@@ -42,6 +43,9 @@ class FileWatcher:
             for parameter in step.filter.parameters
             if parameter.kind == "path" and (name := getattr(step.filter, parameter.name))
         }
+        masks = (step.mask for step in editor.stack if isinstance(step.mask, Mask))
+        parts = (part for mask in masks for part in mask.parts)
+        files |= {Path(part.file) for part in parts if isinstance(part, FilePart)}
         if files != self._step_files.keys():
             self._step_files = {path: stamp_of(path) for path in files}
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import pkgutil
+from collections.abc import Iterable
 
 from culens.errors import UsageError
 from culens.filters.custom.family import PREFIX
@@ -40,13 +41,24 @@ def all_filters() -> tuple[type[Filter], ...]:
     return (*built_in_filters(), *custom)
 
 
-def find_filter(name: str) -> type[Filter]:
-    if kind := _built_in_by_name().get(canonical(name)):
+def find_filter(name: str, keys: Iterable[object] = ()) -> type[Filter]:
+    """`keys` are the parameters that a step gives.
+
+    A custom filter keeps its bare name when a later release adds a built-in of that name. Stored
+    steps give every parameter, and by that still mean the built-in.
+    """
+    kind = _built_in_by_name().get(canonical(name))
+    if kind and (
+        kind._preset_version == 1
+        or {canonical(each.name) for each in kind.parameters} <= {canonical(str(k)) for k in keys}
+    ):
         return kind
     files = custom_files()
     for own, path in files.items():
         if canonical(own) in (canonical(name), canonical(PREFIX + name)):
             return load_filter(path)
+    if kind:
+        return kind
     hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
     if canonical(name).startswith(PREFIX):
         hint = f"; its .cu file belongs in {own_folder()}"

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import culens
-from culens import Image, Step
+from culens import Step
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
 from culens.placement import Region
-from culens.render.mask_probes import MaskThumbnail, RangeHistogram, RangeLevels, oklch_of
+from culens.render.mask_probes import MaskThumbnail, RangeHistogram
+from culens.render.picking import PickedRange
 from tests.masks import reference
 from tests.masks.examples import BRUSH, LINEAR, RANGE, Viewer, colours, mask
 
@@ -66,20 +67,13 @@ def test_the_histogram_of_a_step_s_input(engine, channel, span):
     assert np.abs(counts - wanted).sum() <= 8  # levels on the border between two bins
 
 
-def test_picked_levels_are_those_that_a_range_sees(engine):
+def test_a_picked_range_holds_the_levels_that_a_range_sees(engine):
     viewer = Viewer(engine, pixels := colours())
     pane = viewer.pane(Step("invert"), Step("sepia"), *MOVES)
-    levels = viewer.ask(pane, RangeLevels(1, Region(40, 3, 20, 2)))
-    wanted = moved(np.dstack([*reference.oklch(1 - pixels.astype(float)).values()]))[3:5, 40:]
-    assert np.allclose(levels, wanted, rtol=2e-5, atol=2e-6)
-    assert viewer.ask(pane, RangeLevels(1, Region(45, 0, 1, 1))) is None
-
-
-def test_oklch_of_an_image_s_own_values():
-    values = np.array([[[4000, 0, 0], [500, 500, 500]]], np.uint16)
-    red, grey = oklch_of(values, Image(values, linear=True, value_range=(0, 4000)))[0]
-    assert red == pytest.approx((0.62796, 0.25768, 29.234), rel=1e-4)  # as CSS Color 4 has it
-    assert grey == pytest.approx((0.5, 0, np.nan), abs=1e-6, nan_ok=True)
+    stops = viewer.ask(pane, PickedRange(1, Region(40, 3, 1, 1), "chroma"))
+    level = moved(reference.oklch(1 - pixels.astype(float))["chroma"])[3, 40]
+    assert stops[1:3] == pytest.approx((level - 0.01, level + 0.01), abs=6e-4)
+    assert viewer.ask(pane, PickedRange(1, Region(45, 0, 1, 1), "chroma")) is None
 
 
 def test_the_map_from_a_result_to_mask_coordinates_reads_no_file():

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.ui.canvas.surface import configure_opengl
+from culens.ui.stack.local.tip import tips
 from culens.ui.theme import apply_theme
 from tests.support.canvas import noise
 from tests.support.interop import EmulatedInterop
@@ -53,3 +54,9 @@ def photos(tmp_path):
 @pytest.fixture
 def user(start, photos):
     return start(photos[0])
+
+
+@pytest.fixture(autouse=True)
+def _first_tips(monkeypatch):
+    for name, tip in tips.items():
+        monkeypatch.setitem(tips, name, tip)

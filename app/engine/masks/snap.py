@@ -71,8 +71,8 @@ class Snap(Stage):
         def strip(top: int, bottom: int) -> Array:
             own, colours = fits[top:bottom], guide[top:bottom]
             value: Array = own[..., 3] + sum(own[..., i] * colours[..., i] for i in range(3))
-            value = (value - 0.5) * self.refine.contrast + 0.5
-            return from_unit(value, self.depth)[..., None]
+            spread: Array = (value - 0.5) * self.refine.contrast + 0.5
+            return from_unit(spread, self.depth)[..., None]
 
         return fill_rows(height, strip_rows(width), strip)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QCoreApplication, QEvent, QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
 
-from culens.ui.canvas.look import Channel, Comparison, Look
+from culens.ui.canvas.look import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.widget import Canvas
 
 
@@ -49,11 +49,18 @@ class ViewActions(QObject):
 
         self.original = self._switch("original", "Show O&riginal", "O", "\\", kind=_HeldAction)
         self.original.setToolTip("Show the original (hold O)")
-        self._comparisons: dict[Comparison, QAction] = {}
-        self.split = self._comparison(Comparison.SPLIT, "&Split", "S")
-        self.side_by_side = self._comparison(Comparison.SIDE_BY_SIDE, "Side b&y Side", "Y")
-        self.difference = self._comparison(Comparison.DIFFERENCE, "&Difference", "D")
+        self._choices: dict[Comparison | MaskView, tuple[str, QAction]] = {}
+        self.split = self._choice("comparison", Comparison.SPLIT, "&Split", "S")
+        self.side_by_side = self._choice(
+            "comparison", Comparison.SIDE_BY_SIDE, "Side b&y Side", "Y"
+        )
+        self.difference = self._choice("comparison", Comparison.DIFFERENCE, "&Difference", "D")
         self.compare = self.original, self.split, self.side_by_side, self.difference
+
+        self.masks = (
+            self._choice("mask", MaskView.OVERLAY, "Mas&k as Overlay", "M"),
+            self._choice("mask", MaskView.ALONE, "Mask in Black and Whit&e", "Shift+M"),
+        )
 
         self._channel_group = QActionGroup(self)
         self.channels = tuple(self._channel(channel) for channel in Channel)
@@ -90,13 +97,13 @@ class ViewActions(QObject):
 
         return self._checkable(self._action(name, text, toggle, *keys, kind=kind))
 
-    def _comparison(self, comparison: Comparison, text: str, key: str) -> QAction:
-        def toggle() -> None:
-            is_on = self._canvas.look.comparison is comparison
-            self._canvas.set_look(comparison=Comparison.NONE if is_on else comparison)
-
-        action = self._checkable(self._action(comparison.name.lower(), text, toggle, key))
-        self._comparisons[comparison] = action
+    def _choice(self, field: str, choice: Comparison | MaskView, text: str, key: str) -> QAction:
+        action = self._checkable(
+            self._action(
+                choice.name.lower(), text, lambda: self._canvas.toggle_look(field, choice), key
+            )
+        )
+        self._choices[choice] = field, action
         return action
 
     def _channel(self, channel: Channel) -> QAction:
@@ -112,6 +119,6 @@ class ViewActions(QObject):
     def _show(self, look: Look) -> None:
         for action in (self.original, *self.inspect):
             action.setChecked(getattr(look, action.objectName()))
-        for comparison, action in self._comparisons.items():
-            action.setChecked(comparison is look.comparison)
+        for choice, (field, action) in self._choices.items():
+            action.setChecked(choice is getattr(look, field))
         self.channels[list(Channel).index(look.channel)].setChecked(True)

@@ -8,7 +8,7 @@ from OpenGL import GL
 from culens.engine.levels import level_for
 from culens.placement import Region
 from culens.ui.canvas.graphics import Graphics
-from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look
+from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look, MaskView
 from culens.ui.canvas.textures import PaneTexture, Size, Texture
 from culens.ui.canvas.view import View
 
@@ -46,25 +46,30 @@ def draw(
     result = original = _sampled(graphics.result, graphics, view, area)
     if graphics.original and look.needs_original:
         original = _sampled(graphics.original, graphics, view, area)
+    mask = None
+    if graphics.mask and look.mask is not MaskView.NONE:
+        mask = _sampled(graphics.mask, graphics, view, area)
     GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
     # At a fractional scale Qt's own viewport can be a pixel short.
     GL.glViewport(0, 0, *size)
     GL.glEnable(GL.GL_SCISSOR_TEST)
 
-    def show(shown: _Sampled, left: int, right: int, shift: int = 0) -> None:
+    def show(shown: _Sampled, left: int, right: int, shift: int = 0, masked: bool = True) -> None:
         placed = area._replace(x=area.x + shift)
         visible = placed._replace(x=placed.x - left).within((right - left, height))
         x, y, columns, rows = visible or Region(0, 0, 0, 0)
         GL.glScissor(left + x, height - y - rows, columns, rows)
         subtracted = original if look.shows(Comparison.DIFFERENCE) else None
         _draw_quad(graphics, shown, subtracted, placed, view, look, height, ratio)
+        if mask and masked:
+            _draw_mask(graphics, mask, placed, look, height)
 
     if look.comparison is Comparison.SIDE_BY_SIDE:
         half = view.pane[0]
-        show(original, 0, half)
+        show(original, 0, half, masked=False)
         show(original if look.original else result, width - half, width, shift=width - half)
     elif look.shows(Comparison.SPLIT):
-        show(original, 0, round(look.split * width))
+        show(original, 0, round(look.split * width), masked=False)
         show(result, round(look.split * width), width)
     else:
         show(original if look.original else result, 0, width)
@@ -118,6 +123,18 @@ def _draw_quad(
         grid=tuple(float(side * grid) for side in view.size),
     )
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+
+
+def _draw_mask(graphics: Graphics, mask: _Sampled, area: Region, look: Look, height: int) -> None:
+    mask.texture.bind()
+    options = {"reduced": mask.spacing > 0, "overlay": look.mask is MaskView.OVERLAY}
+    graphics.shaders.get("quad.vert", "picture.frag", mask=True, **options).use(
+        picture=0, area=tuple(map(float, area)), canvas_height=float(height), sampling=mask[1:]
+    )
+    GL.glEnable(GL.GL_BLEND)
+    GL.glBlendFuncSeparate(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ZERO, GL.GL_ONE)
+    GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+    GL.glDisable(GL.GL_BLEND)
 
 
 def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Region) -> _Sampled:

@@ -11,10 +11,13 @@ from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Screen
 from culens.render.renderer import scaled_stack, scaled_traits
-from culens.render.request import Pane, Probe, Request
+from culens.render.request import MASK, Pane, Probe, Request
 from culens.ui.canvas.shaders import Shaders
 from culens.ui.canvas.textures import PaneTexture, Size
 from culens.ui.canvas.vertices import ProbeBuffers
+
+ORIGINAL = 1
+_NAMES = {0: "result", ORIGINAL: "original", MASK: "mask"}
 
 
 class Graphics:
@@ -23,24 +26,26 @@ class Graphics:
     def __init__(self) -> None:
         self.largest_side = largest_texture_side()
         self.shaders = Shaders()
-        # By the pane's index, and whether it is a preview.
+        # By the pane's slot, and whether it is a preview.
         self.textures: dict[tuple[int, bool], PaneTexture] = defaultdict(PaneTexture)
         self.buffers: dict[type[Probe], ProbeBuffers] = defaultdict(ProbeBuffers)
         self.result: PaneTexture | None = None  # the first pane, exact or as a preview
         self.original: PaneTexture | None = None  # the second
+        self.mask: PaneTexture | None = None
         self.table: Floats | None = None
         self.table_texture = int(GL.glGenTextures(1))
 
     def lend(
         self, request: Request, index: int, zoom: float, device: Device | None, stream: int
     ) -> Screen:
-        source, stack, display_range, scale, _ = request.panes[index]
+        pane, slot = request.panes[index], request.slot(index)
+        source, stack, display_range, scale = pane[:4]
         traits = scaled_traits(traits_of(source.frame(request.time)), scale)
         whole = result_traits(scaled_stack(stack, scale), traits).size
         size, level = self._within_limit(whole), 0
-        if index == 0 and scale == 1:  # the others are small or seldom drawn
+        if slot != ORIGINAL and scale == 1:  # the others are small or seldom drawn
             level = level_for(max(size) / max(1, round(max(whole) * zoom)))
-        return self.textures[index, scale < 1].lend(size, level, display_range, device, stream)
+        return self.textures[slot, scale < 1].lend(size, level, display_range, device, stream)
 
     def lend_ahead(self) -> None:
         if self.result:
@@ -58,20 +63,17 @@ class Graphics:
                 each.delete_buffer()
             raise
 
-    def show(self, index: int, pane: Pane, has_alpha: bool) -> None:
-        texture = self.textures[index, pane.scale < 1]
+    def show(self, slot: int, pane: Pane, has_alpha: bool) -> None:
+        texture = self.textures[slot, pane.scale < 1]
         texture.upload(has_alpha)
-        if index:
-            self.original = texture
-        else:
-            self.result = texture
+        setattr(self, _NAMES[slot], texture)
 
-    def drop_original(self) -> bool:
-        """Whether there was one."""
-        original, self.original = self.original, None
-        if original:
-            original.delete()
-        return original is not None
+    def drop(self, slot: int) -> bool:
+        """Whether there was such a texture."""
+        if texture := getattr(self, _NAMES[slot]):
+            setattr(self, _NAMES[slot], None)
+            texture.delete()
+        return texture is not None
 
     def set_table(self, table: Floats | None) -> None:
         if table is not None and table is not self.table:

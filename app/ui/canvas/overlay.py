@@ -10,7 +10,7 @@ from culens.image import range_of
 from culens.placement import Box, Region
 from culens.render.probes import Reading, Values
 from culens.samples import Array, to_unit
-from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison
+from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, MaskView
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.values import channel_values
 from culens.ui.canvas.viewport import Viewport
@@ -50,6 +50,11 @@ class Overlay:
             labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = "Original", "Result"
         modes = [f"{look.channel.name.title()} channel"] * (look.channel is not Channel.ALL)
         modes += ["Clipping"] * look.clipping
+        if look.mask is not MaskView.NONE and canvas.pane and not look.original:
+            masked = look.masked_step(stack := canvas.pane.stack)
+            modes.append(
+                "No step has a mask" if masked is None else f"Mask of {stack[masked].filter.label}"
+            )
         if stretched := canvas.display_range:
             modes.append("Display range {:.4g} to {:.4g}".format(*stretched))
         labels[_BOTTOM | _LEFT] = " · ".join(modes)

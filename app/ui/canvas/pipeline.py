@@ -19,11 +19,11 @@ from culens.errors import CulensError, FilterError, UsageError
 from culens.image import Image
 from culens.render.probes import ColourTable
 from culens.render.renderer import Renderer
-from culens.render.request import Probe, Request, Result, Sinks
+from culens.render.request import MASK, Probe, Request, Result, Sinks
 from culens.render.schedule import Schedule
 from culens.render.worker import Worker
 from culens.ui.canvas.engines import Engines
-from culens.ui.canvas.graphics import Graphics
+from culens.ui.canvas.graphics import ORIGINAL, Graphics
 from culens.ui.canvas.route import FrameReport, Route, report_of
 from culens.ui.collector import collecting_on_this_thread
 
@@ -242,10 +242,13 @@ class Pipeline(QObject):
             self.failed.emit(failure)
 
     def _show(self, graphics: Graphics, result: Result, frame: Image) -> FrameReport | None:
-        if frame is not self.image and 1 not in result.outputs and graphics.drop_original():
-            self._schedule.forget(1)
-        for index, output in result.outputs.items():
-            graphics.show(index, result.request.panes[index], output.plan[-1].traits.alpha)
+        drawn = {result.request.slot(index): index for index in result.outputs}
+        for slot in {ORIGINAL, MASK} - drawn.keys() if frame is not self.image else ():
+            if graphics.drop(slot):
+                self._schedule.forget(slot)
+        for slot, index in drawn.items():
+            has_alpha = result.outputs[index].plan[-1].traits.alpha
+            graphics.show(slot, result.request.panes[index], has_alpha)
         for probe, answer in result.answers.items():
             if isinstance(probe, ColourTable):
                 self._table = None if isinstance(answer, CulensError) else answer

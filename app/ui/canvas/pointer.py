@@ -20,21 +20,26 @@ class Pointer:
     def __init__(self, canvas: Viewport, hovered: Callable[[tuple[int, int] | None], None]) -> None:
         self.tool: Tool | None = None
         self.pixel: tuple[int, int] | None = None
+        self.pans = False  # the left button does, even in a tool
         self._canvas, self._hovered = canvas, hovered
         self._position: QPointF | None = None
+        self._button = Qt.MouseButton.NoButton
         # Takes each position, and whether it is the last.
         self._drag: Callable[[QPointF, bool], None] | None = None
 
     def press(self, event: QMouseEvent) -> None:
-        position, tool = event.position(), self.tool
+        if self._drag:
+            return  # a second button
+        position, tool = event.position(), None if self.pans else self.tool
         left = event.button() == Qt.MouseButton.LeftButton
         self._position = position
+        self._button = event.button()
         if left and tool:
-            self._drag = tool.drag
+            self._drag, tool.modifiers = tool.drag, event.modifiers()
             tool.press(position)
-        elif left and self._is_on_split(position):
+        elif left and not self.pans and self._is_on_split(position):
             self._drag = self._move_split
-        elif left or event.button() == Qt.MouseButton.MiddleButton:
+        elif left or self.tool or event.button() == Qt.MouseButton.MiddleButton:
             self._drag = self._pan
             if not self._canvas.is_fitted:
                 self._canvas.setCursor(Qt.CursorShape.ClosedHandCursor)
@@ -42,14 +47,20 @@ class Pointer:
             event.ignore()
 
     def move(self, event: QMouseEvent) -> None:
+        if self.tool:
+            self.tool.modifiers = event.modifiers()
+        if not event.buttons() & self._button:
+            self.let_go()
         if self._drag:
             self._drag(event.position(), False)
         self._position = event.position()
         self.follow_view()
 
     def release(self, event: QMouseEvent) -> None:
-        drag, self._drag = self._drag, None
-        if drag:
+        if (drag := self._drag) and event.button() == self._button:
+            self._drag = None
+            if self.tool:
+                self.tool.modifiers = event.modifiers()
             drag(event.position(), True)
         self.follow_view()
 
@@ -88,11 +99,16 @@ class Pointer:
             pixel = (x, y) if Region(x, y, 1, 1).within(canvas.view.size) else None
             if not self._drag:
                 canvas.setCursor(self._cursor(position))
+        if self.tool:
+            self.tool.pointer = None if self.pans or self._drag == self._pan else position
+            self.tool.hover()
         if pixel != self.pixel:
             self.pixel = pixel
             self._hovered(pixel)
 
     def _cursor(self, position: QPointF) -> Qt.CursorShape:
+        if self.pans:
+            return Qt.CursorShape.OpenHandCursor
         if self.tool:
             return self.tool.cursor(position)
         on_split = self._is_on_split(position)

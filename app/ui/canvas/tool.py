@@ -1,4 +1,4 @@
-"""The base of the tools that work on a step's input."""
+"""The base of the tools that hand the mouse on the canvas to a step."""
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
@@ -9,13 +9,16 @@ from culens.ui.canvas.viewport import Viewport
 
 
 class Tool:
-    """While one is on, the canvas shows the steps before `index`, and the left button is its."""
+    """While one is on, the left button is its."""
 
     hint = ""
+    keys: tuple[Qt.Key, ...] = ()  # which it takes from the window's shortcuts
 
     def __init__(self, canvas: Viewport, index: int) -> None:
         self.canvas = canvas
         self.index = index
+        self.pointer: QPointF | None = None  # None while it is off the canvas, or pans
+        self.modifiers = Qt.KeyboardModifier.NoModifier
         self._kind: tuple[type, ...] = ()
 
     def open(self, stack: Stack) -> None:
@@ -25,6 +28,15 @@ class Tool:
         """False once its step has moved or gone."""
         return self._kind_in(stack) == self._kind
 
+    @property
+    def has_lost_its_card(self) -> bool:
+        """`follow` cannot tell two steps of one filter apart."""
+        return False
+
+    def shown(self, stack: Stack) -> Stack:
+        """The steps that the canvas shows meanwhile."""
+        return stack[: self.index]
+
     def cancel(self) -> None:
         pass
 
@@ -33,6 +45,12 @@ class Tool:
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
         return Qt.CursorShape.CrossCursor
+
+    def hover(self) -> None:
+        """After `pointer` or `modifiers` has changed."""
+
+    def press_key(self, key: Qt.Key) -> None:
+        pass
 
     def press(self, position: QPointF) -> None:
         pass

@@ -16,7 +16,7 @@ from culens.render.sources import Source
 from culens.samples import Array, ValueRange
 from culens.stack import Stack
 from culens.ui.canvas import drawing
-from culens.ui.canvas.look import Comparison, Look
+from culens.ui.canvas.look import Comparison, Look, MaskView
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.surface import context_problem, surface_format
@@ -70,8 +70,10 @@ class Viewport(QOpenGLWidget):
             self.image, self._colours = image, (ColourTable.of(image, self._monitor_profile),)
         shown = self.display_range or image._metadata.display_range or (0.0, 1.0)
         self.pane, self._time, self._is_dragging = Pane(source, stack, shown), time, dragging
-        panes = (self.pane, self.pane.original()) if self.look.needs_original else (self.pane,)
-        self.pipeline.submit(Request(panes, time, self._colours), dragging)
+        panes = [self.pane, self.pane.original()] if self.look.needs_original else [self.pane]
+        if (masked := self.look.masked_step(stack)) is not None:
+            panes.append(self.pane.mask_of(masked))
+        self.pipeline.submit(Request(tuple(panes), time, self._colours), dragging)
 
     def show_stack(self, stack: Stack) -> None:
         if self.pane:
@@ -92,6 +94,11 @@ class Viewport(QOpenGLWidget):
         self.view_changed()
         self._submit_again()
         self.look_changed.emit(self.look)
+
+    def toggle_look(self, field: str, choice: Comparison | MaskView) -> None:
+        self.set_look(
+            **{field: type(choice).NONE if getattr(self.look, field) is choice else choice}
+        )
 
     @property
     def engine(self) -> Engine | None:
@@ -184,11 +191,18 @@ class Viewport(QOpenGLWidget):
             if (graphics := self.pipeline.graphics) and not self._problem:
                 size, ratio = self.device_size(), self.devicePixelRatioF()
                 framebuffer = self.defaultFramebufferObject()
-                drawing.draw(graphics, self.view, self.look, framebuffer, size, ratio)
+                drawing.draw(graphics, self.view, self.shown_look(), framebuffer, size, ratio)
                 self.paint_over()
         except Exception as error:
             # Qt would repeat it on every frame, and tell no one.
             self._give_up(f"The picture cannot be drawn ({type(error).__name__}: {error})")
+
+    def shown_look(self) -> Look:
+        """Without a mask to show, the picture is shown."""
+        if self.look.mask is MaskView.NONE or not self.pane:
+            return self.look
+        has_mask = self.look.masked_step(self.pane.stack) is not None
+        return self.look if has_mask else dataclasses.replace(self.look, mask=MaskView.NONE)
 
     def paint_over(self) -> None:
         """Whatever a subclass adds to the picture."""

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from culens.render.sources import Source
 from culens.stack import Stack
+from culens.ui.actions import claims
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.overlay import Overlay
 from culens.ui.canvas.pick import PickTool
@@ -14,6 +15,11 @@ from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.viewport import Viewport
 
 _ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_NONE = Qt.KeyboardModifier.NoModifier
+_MODIFIERS = {
+    Qt.Key.Key_Alt: Qt.KeyboardModifier.AltModifier,
+    Qt.Key.Key_Shift: Qt.KeyboardModifier.ShiftModifier,
+}
 
 
 class Canvas(Viewport):
@@ -39,13 +45,19 @@ class Canvas(Viewport):
     ) -> None:
         self._stack, tool = stack, self.tool
         must_end = tool and self.pane and (source != self.pane.source or not tool.follow(stack))
-        shown = stack[: tool.index] if tool and not must_end else stack
+        shown = tool.shown(stack) if tool and not must_end else stack
         super().set_content(source, shown, dragging, time)
         if must_end:
             self.end_tool()
 
+    def start_tool(self, tool: Tool) -> None:
+        self.end_tool()
+        tool.open(self._stack)
+        self._set_tool(tool)
+        self.setFocus()
+
     def start_crop(self, index: int, rectangle: tuple[int, int, int, int]) -> None:
-        self._start(CropTool(self, index, rectangle, self.crop_aspect, self.crop_changed.emit))
+        self.start_tool(CropTool(self, index, rectangle, self.crop_aspect, self.crop_changed.emit))
 
     def set_crop_aspect(self, aspect: float | None) -> None:
         """Width over height, or None for a free shape."""
@@ -58,7 +70,7 @@ class Canvas(Viewport):
             self.picked.emit(index, colour)
             self.end_tool()
 
-        self._start(PickTool(self, index, on_picked))
+        self.start_tool(PickTool(self, index, on_picked))
 
     def cancel_tool(self) -> None:
         """Takes back what it has done, and ends it."""
@@ -102,23 +114,40 @@ class Canvas(Viewport):
         self._pointer.leave()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._pointer.pans = False
         self._pointer.let_go()
 
+    def event(self, event: QEvent) -> bool:
+        is_offer = event.type() == QEvent.Type.ShortcutOverride
+        if is_offer and self.tool and claims(event, (Qt.Key.Key_Space, *self.tool.keys)):
+            return True
+        return super().event(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._follow_key(event, is_down=False)
+        event.ignore()
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._follow_key(event, is_down=True)
         if self.tool and event.key() in _ENDING_KEYS:
             self.end_tool()
         elif self.tool and event.key() == Qt.Key.Key_Escape:
             self.cancel_tool()
+        elif self.tool and event.key() in self.tool.keys:
+            self.tool.press_key(Qt.Key(event.key()))
         else:
             event.ignore()
 
-    def _start(self, tool: Tool) -> None:
-        self.end_tool()
-        tool.open(self._stack)
-        self._set_tool(tool)
-        self.setFocus()
+    def _follow_key(self, event: QKeyEvent, is_down: bool) -> None:
+        """Keys that count while they are held."""
+        if self.tool and not event.isAutoRepeat():
+            if event.key() == Qt.Key.Key_Space:
+                self._pointer.pans = is_down
+            elif held := _MODIFIERS.get(Qt.Key(event.key())):
+                self.tool.modifiers = (self.tool.modifiers | held) ^ (_NONE if is_down else held)
+            self._pointer.follow_view()
 
     def _set_tool(self, tool: Tool | None) -> None:
-        self._pointer.tool = tool
-        self.show_stack(self._stack[: tool.index] if tool else self._stack)
+        self._pointer.tool, self._pointer.pans = tool, False
+        self.show_stack(tool.shown(self._stack) if tool else self._stack)
         self.view_changed()

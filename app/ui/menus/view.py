@@ -26,7 +26,7 @@ class ViewMenu(QMenu):
         for action in (looks.fit, looks.actual_size, *looks.compare, looks.clipping):
             configure_action(action, icon=action.objectName().replace("_", "-"))
         looks.original.setToolTip("Show the original (hold O)")
-        for group in (looks.zoom, looks.compare):
+        for group in (looks.zoom, looks.compare, looks.masks):
             self.addActions(group)
             self.addSeparator()
         self.addMenu("&Channel").addActions(looks.channels)

@@ -9,16 +9,21 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, Q
 from culens.document.document import Document
 from culens.document.storage.placeholder import Placeholder, label_of
 from culens.filters.colour.white_balance import WhiteBalance
+from culens.filters.detail.heal import Heal
 from culens.filters.framework.filter import Filter
+from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
-from culens.stack import OPACITY, Step
+from culens.stack import BLEND, OPACITY, Step
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row
 from culens.ui.stack import controls
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.link import Control, StepLink
+from culens.ui.stack.local.button import MaskButton
+from culens.ui.stack.local.heal import HealControl
+from culens.ui.stack.local.section import MaskSection
 from culens.ui.stack.matrix_editor import MatrixEditor
 from culens.ui.stack.tools import CropControl, GreyPicker
 from culens.ui.text import Readout, label, tooltip
@@ -35,6 +40,7 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
 }
 _TOOLS: dict[type[Filter], Callable[[StepLink, Canvas], Control]] = {
     Crop: CropControl,
+    Heal: HealControl,
     WhiteBalance: GreyPicker,
 }
 
@@ -43,11 +49,14 @@ class Card(QFrame):
     """Made for one filter class. Dragging it by anything but a control moves the step."""
 
     carried = Signal(QPoint, bool)  # where the pointer is on the screen, and whether it let go
+    grown = Signal()
 
     def __init__(self, step: Step, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self.step, self.link = step, StepLink(document)
         self.controls: dict[str, Control] = {}
+        self.masking: MaskSection | None = None  # made when it is first opened
+        self._canvas = canvas
         self._grip: QPoint | None = None
         self._is_carried = False
         self.setAccessibleName(label_of(step))
@@ -63,6 +72,11 @@ class Card(QFrame):
     def show_step(self, step: Step) -> None:
         self.step = step
         self.enabled.setChecked(step.enabled)
+        mode = "" if step.blend == BLEND.default else f" · {controls.choice_label(step.blend)}"
+        self.title.set_text(label_of(step) + mode)
+        self.mask_button.show_step(step)
+        if self.masking:
+            self.masking.show_step(step)
         if not step.enabled:
             self.time.set_text("")
         for control in self.controls.values():
@@ -70,7 +84,7 @@ class Card(QFrame):
 
     def begin(self) -> None:
         """Offers a new step's first move."""
-        if isinstance(tool := self.controls.get("tool"), CropControl):
+        if isinstance(tool := self.controls.get("tool"), CropControl | HealControl):
             tool.button.click()
 
     def toggle_fold(self) -> None:
@@ -110,7 +124,6 @@ class Card(QFrame):
         self.enabled.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
         self.title = Readout("Filter", dim=False)
-        self.title.set_text(name)
         self.title.setToolTip(tooltip(self.step.filter.help) + tooltip(_HANDLING))
         self.title.setCursor(Qt.CursorShape.OpenHandCursor)
         font = self.title.font()
@@ -119,12 +132,16 @@ class Card(QFrame):
         self.time = Readout("Time", "0.00 ms", right=True)
         self.more = tool_button("More", "more", self._open_menu)
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
-        parts = self.enabled, self.title, self.time, self.more, self.remove
-        return row(*parts, stretch=self.title, spacing=2)
+        self.mask_button = MaskButton(self.link, self._canvas.pipeline)
+        self.mask_button.toggled.connect(self._show_masking)
+        if isinstance(self.step.filter, GeometryFilter | Placeholder):
+            self.mask_button.hide()
+        parts = self.enabled, self.title, self.time, self.mask_button, self.more, self.remove
+        return row(*parts, stretch=self.title, spacing=3)
 
     def _fill_body(self, canvas: Canvas) -> None:
         chosen = self.step.filter
-        layout = column(parent=self.body, margins=(0, 2, 4, 2), spacing=3)
+        layout = self._rows = column(parent=self.body, margins=(0, 2, 4, 2), spacing=3)
         if isinstance(chosen, Placeholder):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
@@ -132,11 +149,23 @@ class Card(QFrame):
         if tool := _TOOLS.get(type(chosen)):
             self.controls["tool"] = tool(self.link, canvas)
         for parameter in (*chosen.parameters, *([] if chosen.changes_size else [OPACITY])):
-            self.controls[parameter.name] = _CONTROLS[parameter.kind](parameter, self.link)
+            if make := _CONTROLS.get(parameter.kind):  # spots have only their tool
+                self.controls[parameter.name] = make(parameter, self.link)
         for control in self.controls.values():
             layout.addWidget(control)
             if isinstance(control, CurveEditor):
                 control.count_on(canvas.pipeline)
+
+    def _show_masking(self, is_open: bool) -> None:
+        if self.masking is None:
+            self.masking = MaskSection(self.link, self._canvas)
+            self.masking.grown.connect(self.grown)
+            self._rows.addWidget(self.masking)
+        self.masking.set_open(is_open)
+        if is_open:
+            self.body.show()
+            self.masking.show_step(self.step)
+            self.grown.emit()
 
     def _acting(self, call: Callable[[int], object]) -> Callable[[], object]:
         return lambda: self.link.index is not None and call(self.link.index)

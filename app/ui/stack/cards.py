@@ -2,7 +2,7 @@
 
 import itertools
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QPalette
@@ -115,8 +115,11 @@ class Cards(QScrollArea):
         for card in spare:
             card.link.index = None
         entering = self._document.entering_traits()
-        for index, (card, step) in enumerate(zip(self.cards, stack, strict=True)):
+        for index, card in enumerate(self.cards):
             card.link.index, card.link.traits = index, next(entering, None)
+        if self._canvas.tool and self._canvas.tool.has_lost_its_card:
+            self._canvas.end_tool()
+        for card, step in zip(self.cards, stack, strict=True):
             card.show_step(step)
         if self.cards != old:
             self._lay_out(spare)
@@ -126,6 +129,7 @@ class Cards(QScrollArea):
 
         card = Card(step, self._document, self._canvas)
         card.carried.connect(partial(self._carry, card.link))
+        card.grown.connect(self._on_card_grown)
         return card
 
     def _lay_out(self, gone: list["Card"]) -> None:
@@ -145,6 +149,13 @@ class Cards(QScrollArea):
         self._column.invalidate()
         self._column.activate()
         self._hint.setHidden(bool(self.cards))
+        self._order_tabs()
+
+    def _on_card_grown(self) -> None:
+        self._order_tabs()
+        self._scroll_soon(cast("Card", self.sender()))
+
+    def _order_tabs(self) -> None:
         parts = [part for card in self.cards for part in card.findChildren(QWidget)]
         stops = [
             part
@@ -156,10 +167,12 @@ class Cards(QScrollArea):
 
     def _reveal(self, index: int) -> None:
         if index < len(self.cards):
-            card = self.cards[index]
-            # Once the column has grown.
-            QTimer.singleShot(0, card, lambda: self._scroll_to(card))
-            card.begin()
+            self._scroll_soon(self.cards[index])
+            self.cards[index].begin()
+
+    def _scroll_soon(self, card: "Card") -> None:
+        """Once the column has grown."""
+        QTimer.singleShot(0, card, lambda: self._scroll_to(card))
 
     def _scroll_to(self, card: "Card") -> None:
         self._sheet.resize(self._sheet.width(), max(self._sheet.sizeHint().height(), 1))

@@ -26,7 +26,7 @@ class ParameterControl(Control):
         self.grid.setSpacing(0)
 
     def value_in(self, step: Step) -> Any:
-        return getattr(step if self.parameter is OPACITY else step.filter, self.parameter.name)
+        return self.link.read(step, self.parameter.name)
 
     def set(self, value: Any) -> None:
         self.link.set(**{self.parameter.name: value})
@@ -38,7 +38,7 @@ class ParameterControl(Control):
 
 
 class NumberControl(ParameterControl):
-    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+    def __init__(self, parameter: Parameter, link: StepLink, in_one_line: bool = False) -> None:
         super().__init__(parameter, link)
         self.slider, self.box = Slider(parameter, link), NumberBox(parameter)
         self._shown: object = None
@@ -46,8 +46,9 @@ class NumberControl(ParameterControl):
         self.box.refused.connect(link.refuse)
         self.box.stepped.connect(self.slider.step)
         digit = self.fontMetrics().horizontalAdvance("0")
-        if parameter is OPACITY:
-            self.box.setFixedWidth(6 * digit)
+        if in_one_line or parameter is OPACITY:
+            self.box.setFixedWidth(7 * digit)
+            self.grid.setColumnMinimumWidth(0, 8 * digit)
             self.grid.setHorizontalSpacing(6)
             self.grid.addWidget(label(parameter.label, dim=True), 0, 0)
             self.grid.addWidget(self.slider, 0, 1)
@@ -79,6 +80,10 @@ class SwitchControl(ParameterControl):
         self.box.setChecked(self.value_in(step))
 
 
+def choice_label(name: str) -> str:
+    return "RGB" if name == "rgb" else name.replace("_", " ").capitalize()
+
+
 class ChoiceBox(QComboBox):
     def __init__(self) -> None:
         super().__init__()
@@ -93,7 +98,7 @@ class ChoiceControl(ParameterControl):
         super().__init__(parameter, link)
         self.box = ChoiceBox()
         for name in parameter.choices:
-            self.box.addItem("RGB" if name == "rgb" else name.replace("_", " ").capitalize())
+            self.box.addItem(choice_label(name))
         self.box.activated.connect(lambda index: self.set(parameter.choices[index]))
         self.add_labelled(self.box)
 
@@ -121,3 +126,10 @@ class PathControl(ParameterControl):
     def _choose(self) -> None:
         start = folder_near(Path(self._name) if self._name else self.link.document.path)
         choose(self, "Choose a File", start, Mode.ExistingFile, lambda paths: self.set(paths[0]))
+
+
+def control_for(parameter: Parameter, link: StepLink) -> ParameterControl:
+    """In one line, for a number, a switch or a choice."""
+    if parameter.is_numeric:
+        return NumberControl(parameter, link, in_one_line=True)
+    return (SwitchControl if parameter.kind == "bool" else ChoiceControl)(parameter, link)

@@ -1,10 +1,13 @@
 """How a card's controls reach their step."""
 
+import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from culens.document.document import Document
+from culens.errors import UsageError
 from culens.filters.framework.traits import Traits
 from culens.stack import Step
 
@@ -15,20 +18,47 @@ class StepLink:
         self.index: int | None = None  # None once the step has left the stack
         self.traits: Traits | None = None  # of the step's input
 
+    def read(self, step: Step, name: str) -> Any:
+        return getattr(step if name == "opacity" else step.filter, name)
+
     def set(self, **values: Any) -> None:
         if self.index is not None:
             self.editor.set_values(self.index, **values)
 
     def drag(self, **values: Any) -> None:
+        """Without values it only begins the drag."""
         if self.index is not None and not self.editor.dragging:
             self.editor.begin_drag()
-        self.set(**values)
+        if values:
+            self.set(**values)
 
     def release(self) -> None:
         self.editor.end_drag()
 
     def refuse(self, reason: str) -> None:
         self.editor.refused.emit(reason)
+
+
+class ValueLink(StepLink):
+    """For the controls of a frozen value inside a step, or of a tool's settings."""
+
+    def __init__(self, step: StepLink, get: Callable[[], Any], put: Callable[[Any], None]) -> None:
+        super().__init__(step.document)
+        self._step, self._get, self._put = step, get, put
+
+    def read(self, step: Step, name: str) -> Any:
+        return getattr(self._get(), name)
+
+    def set(self, **values: Any) -> None:
+        if self._step.index is not None:
+            try:
+                self._put(dataclasses.replace(self._get(), **values))
+            except UsageError as error:
+                self.refuse(str(error))
+
+    def drag(self, **values: Any) -> None:
+        self._step.drag()
+        self.set(**values)
 
 
 class Control(QWidget):

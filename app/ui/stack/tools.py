@@ -7,7 +7,7 @@ from culens.stack import Step
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import row
+from culens.ui.layouts import column, row
 from culens.ui.stack.link import Control, StepLink
 
 _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
@@ -20,7 +20,8 @@ class ToolControl(Control):
         self.button = QPushButton(theme.icon(icon), text)
         self.button.setCheckable(True)
         self.button.clicked.connect(self._toggle)
-        self.row = row(self.button, parent=self, margins=(0, 0, 0, 2))
+        self.row = row(self.button)
+        self.column = column(self.row, parent=self, margins=(0, 0, 0, 2))
         canvas.tool_ended.connect(self._on_ended)
 
     def start(self, index: int) -> None:

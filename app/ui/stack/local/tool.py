@@ -1,0 +1,120 @@
+"""The base of the tools that work in mask coordinates. A point is a complex number here."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
+
+from culens.engine.native import traits_of
+from culens.engine.plan import result_coordinates
+from culens.errors import CulensError
+from culens.masks import Point
+from culens.placement import Placement
+from culens.stack import Stack
+from culens.ui.canvas.tool import Tool
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.link import StepLink
+from culens.ui.theme import ACCENT
+
+GRIP = 9
+LEAST_DRAG = 4  # a shorter one is a click
+_DECIMALS = 6
+_LONGEST_DASHED = 50_000
+_SAMPLES = (-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)
+
+
+def stored(point: complex) -> Point:
+    return round(point.real, _DECIMALS), round(point.imag, _DECIMALS)
+
+
+def as_point(point: complex) -> QPointF:
+    return QPointF(point.real, point.imag)
+
+
+class LocalTool(Tool):
+    """The canvas goes on showing the whole stack."""
+
+    def __init__(self, canvas: Canvas, link: StepLink) -> None:
+        assert link.index is not None
+        super().__init__(canvas, link.index)
+        self.link = link
+        self.changed: Callable[[], object] = lambda: None  # what its card shows of it
+        self._stack: Stack = ()
+        self._coordinates: Placement | None = None
+
+    @property
+    def has_lost_its_card(self) -> bool:
+        return self.link.index != self.index
+
+    def shown(self, stack: Stack) -> Stack:
+        self._stack, self._coordinates = stack, None
+        return stack
+
+    def coordinates(self) -> Placement:
+        """From the shown result's pixels to mask coordinates."""
+        assert self.canvas.image
+        traits = traits_of(self.canvas.image)
+        try:
+            return result_coordinates(self._stack, traits)
+        except CulensError:  # the canvas reports it
+            return result_coordinates((), traits)
+
+    def to_widget(self) -> QTransform:
+        start, across, down = self._coordinates = self._coordinates or self.coordinates()
+        width, height = self.canvas.view.size
+        corner = self.canvas.to_widget((0, 0))
+        sides = self.canvas.to_widget((width, height)) - corner
+        view = QTransform(sides.x() / width, 0, 0, sides.y() / height, corner.x(), corner.y())
+        return QTransform(*across, *down, *start).inverted()[0] * view
+
+    def point_at(self, position: QPointF) -> complex:
+        """Side by side, either picture serves."""
+        position = self.canvas.to_widget(self.image_point(position))
+        return complex(*self.to_widget().inverted()[0].map(position).toTuple())
+
+    def position_of(self, point: complex) -> QPointF:
+        return self.to_widget().map(as_point(point))
+
+    def distance(self, first: complex, second: complex) -> float:
+        """On the screen."""
+        return QLineF(self.position_of(first), self.position_of(second)).length()
+
+    def is_held(self, modifier: Qt.KeyboardModifier) -> bool:
+        return bool(self.modifiers & modifier)
+
+    def outline(
+        self, painter: QPainter, path: QPainterPath, dashed: bool = False, marked: bool = False
+    ) -> None:
+        """Light on dark, so that it shows on any picture."""
+        path = self.to_widget().map(path)
+        shadow, line = QPen(QColor(0, 0, 0, 70), 3), QPen(ACCENT if marked else QColor("white"))
+        # Dashes cost by their number, and zoomed in most of a path is off the screen.
+        if dashed and path.length() < _LONGEST_DASHED:
+            shadow.setDashPattern([2, 2])
+            line.setDashPattern([6, 6])
+        painter.strokePath(path, shadow)
+        # The framebuffer has one sample a pixel, so the line is smoothed by drawing it at four.
+        painter.setOpacity(0.5)
+        for x, y in _SAMPLES:
+            painter.strokePath(path.translated(x, y), line)
+        painter.setOpacity(1)
+
+    def paint_handles(self, painter: QPainter, points: Iterable[complex]) -> None:
+        for point in points:
+            square = QRectF(self.position_of(point).toPoint(), QSizeF()).adjusted(-5, -5, 5, 5)
+            painter.fillRect(square, QColor(0, 0, 0, 150))
+            painter.fillRect(square.adjusted(1, 1, -1, -1), QColor("white"))
+
+
+def line_through(*points: complex) -> QPainterPath:
+    path = QPainterPath(as_point(points[0]))
+    for point in points[1:]:
+        path.lineTo(as_point(point))
+    return path
+
+
+def circle(centre: complex, radius: float) -> QPainterPath:
+    """Scaled down from a large one, because Qt takes very short curves for points."""
+    path = QPainterPath()
+    path.addEllipse(QPointF(), 1000, 1000)
+    return QTransform(radius / 1000, 0, 0, radius / 1000, centre.real, centre.imag).map(path)
