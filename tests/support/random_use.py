@@ -15,7 +15,24 @@ from tests.support.canvas import noise
 from tests.support.window import spin
 
 _MOST_STEPS = 5
-_LOOKING_KEYS = ("S", "Y", "D", "J", "R", "C", "0", "1", "+", "-", "H", "P", "I", "T", "Ctrl+P")
+_LOOKING_KEYS = (
+    "S",
+    "Y",
+    "D",
+    "J",
+    "R",
+    "C",
+    "0",
+    "1",
+    "+",
+    "-",
+    "H",
+    "P",
+    "I",
+    "T",
+    "Ctrl+P",
+    "M",
+)
 
 
 def mixed_folder(folder, width, height):
@@ -40,7 +57,8 @@ class RandomUse:
             self.rearrange: 6,
             self.choose: 3,
             self.look: 8,
-            self.pan: 4,
+            self.pan: 6,
+            self.mask: 3,
             self.resize: 1,
             self.float_dock: 0.3,
             self.search: 0.7,
@@ -136,6 +154,19 @@ class RandomUse:
         QTest.mousePress(canvas, Qt.MouseButton.LeftButton, pos=start)
         QTest.mouseMove(canvas, end)
         QTest.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=end)
+
+    def mask(self):
+        """Starts a tool and draws with it, or presses any other button of a mask."""
+        if cards := [card for card in self.user.cards if card.mask_button.isVisible()]:
+            card = self.random.choice(cards)
+            if not card.mask_button.isChecked():
+                card.mask_button.click()
+            section = card.masking
+            buttons = [button for kind, button in section.add.items() if kind != "file"]
+            for row in section.rows:
+                buttons += [row.name, row.invert, row.remove, row.remove]
+            self.random.choice([*buttons, section.above, section.refine, card.mask_button]).click()
+            self.pan()
 
     def resize(self):
         self.user.window.resize(self.random.randrange(700, 900), self.random.randrange(450, 600))
