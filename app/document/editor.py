@@ -11,7 +11,8 @@ from culens.document.storage.placeholder import Placeholder, label_of, problems_
 from culens.document.storage.presets import MOST_STEPS
 from culens.errors import UsageError
 from culens.filters.framework.filter import Filter
-from culens.stack import Stack, Step
+from culens.masks import ABOVE
+from culens.stack import Stack, Step, mask_owner
 
 
 class Editor:
@@ -144,11 +145,21 @@ class Editor:
         old = self.stack[index]
         if step != old and not isinstance(old.filter, Placeholder):
             stack = (*self.stack[:index], step, *self.stack[index + 1 :])
-            self.set_stack(stack, f"{verb} {step.filter.label}")
+            self.set_stack(self._with_masks_handed_down(stack), f"{verb} {step.filter.label}")
 
     def _restructure(self, stack: Stack, label: str) -> None:
         self.end_drag()
-        self.set_stack(stack, label)
+        self.set_stack(self._with_masks_handed_down(stack), label)
+
+    def _with_masks_handed_down(self, stack: Stack) -> Stack:
+        """The first step that is left with no mask above keeps the one that it shared."""
+        for index, step in enumerate(stack):
+            if step.mask == ABOVE and mask_owner(stack, index) is None:
+                was_at = next((at for at, old in enumerate(self.stack) if old is step), None)
+                if was_at is not None and (owner := mask_owner(self.stack, was_at)) is not None:
+                    heir = dataclasses.replace(step, mask=self.stack[owner].mask)
+                    return (*stack[:index], heir, *stack[index + 1 :])
+        return stack
 
     def _commit(self, touched: bool = False) -> None:
         touched = touched or self.stack != self.history.stack

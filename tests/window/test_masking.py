@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 import culens
 from culens.stack import Step
 from culens.ui.stack.local.tip import tips
+from tests.masks.examples import LINEAR, mask
 from tests.support.canvas import screen_of
 from tests.support.masking import ALT, SHIFT, add_part, masking, parts, place_of, stroke
 from tests.support.window import wait
@@ -227,6 +228,15 @@ def test_a_mask_is_shared_with_the_step_below_and_a_blend_mode_is_named(user):
     box.activated.emit(box.findText("Multiply"))
     assert user.cards[1].title.text() == "Invert · Multiply"
     assert user.pixels()[60, [50, 150], 0].tolist() == [round(60 * 195 / 255), 60]
+
+
+@pytest.mark.parametrize("change", ["remove", "move", "reset"])
+def test_a_shared_mask_outlives_its_step(user, change):
+    own, shared = Step("sepia:opacity=0", mask=mask(LINEAR)), Step("invert", mask="above")
+    user.editor.set_stack((own, shared, Step("median", mask="above")), "Test")
+    getattr(user.editor, change)(*((0, 2) if change == "move" else (0,)))
+    masks = {step.filter.name: step.mask for step in user.editor.stack}
+    assert (masks["invert"], masks["median"]) == (own.mask, "above")
 
 
 def test_a_file_is_a_mask_that_follows_the_disk(user, tmp_path):
