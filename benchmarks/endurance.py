@@ -85,9 +85,13 @@ def memory_at_rest(user: User, engine: str) -> Row:
     return used
 
 
-def growth(actions: Sequence[int], megabytes: Sequence[float]) -> float:
-    """Bytes an action: the median slope between readings, which a single jump does not move."""
-    return float(theilslopes(megabytes, actions).slope * 1e6)
+def growth(actions: Sequence[int], megabytes: Sequence[float], is_noisy: bool = False) -> float:
+    """Bytes an action: the median slope between readings, which a single jump does not move.
+
+    Noisy readings count by the least slope that they allow with 95% confidence.
+    """
+    fit = theilslopes(megabytes, actions)
+    return float((fit.low_slope if is_noisy else fit.slope) * 1e6)
 
 
 def main() -> None:
@@ -131,8 +135,9 @@ def main() -> None:
     print_table(rows)
     save(options.output, f"endurance-{options.engine}", rows)
     judged = [row for row in rows if row["actions"] >= options.warm_up]
+    actions = [row["actions"] for row in judged]
     slopes = {
-        key.split()[0]: growth(*zip(*((row["actions"], row[key]) for row in judged), strict=True))
+        key.split()[0]: growth(actions, [row[key] for row in judged], key == "resident MB")
         for key in rows[0]
         if key.endswith("MB")
     }

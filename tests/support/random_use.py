@@ -82,7 +82,7 @@ class RandomUse:
         assert [card.step for card in user.cards] == list(user.editor.stack)
         # A random crop may well miss the image. Nothing else may go wrong.
         errors = [notice.text for notice in user.notices if notice.is_error]
-        assert [text for text in errors if not text.startswith(("crop:", "resize:"))] == []
+        assert all(text.startswith(("crop:", "resize:")) for text in errors), errors
         try:
             expected = user.rendered()
         except CulensError as error:
