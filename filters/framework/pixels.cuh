@@ -195,6 +195,16 @@ struct Finisher : Members {
   }
 };
 
+// Starts to fetch a masked target's mask, so that the stores need not each wait for it.
+template <typename Target>
+DEVICE auto prefetch_mask(const Target& target, int x, int y, int) -> decltype(void(target.mask)) {
+#ifdef __CUDA_ARCH__
+  if (Target::is_masked && inside(target.mask, x, y)) asm volatile("prefetch.global.L1 [%0];" ::"l"(target.mask.at(x, y)));
+#endif
+}
+template <typename Target>
+DEVICE void prefetch_mask(const Target&, int, int, long) {}
+
 // NaN and minus infinity count as 0, and infinity as 1.
 DEVICE float made_finite(float value) {
   return fabsf(value) <= 3.4028235e38f ? value : __saturatef(value);

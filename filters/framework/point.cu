@@ -24,8 +24,10 @@ KERNEL map_points(const Arguments arguments) {
 
   typename Source::Word words[rows][columns];
 #pragma unroll
-  for (int row = 0; row < rows; ++row)
+  for (int row = 0; row < rows; ++row) {
     arguments.source.load_words(x, min(top + row, arguments.source.height - 1), words[row]);
+    prefetch_mask(arguments.target, x, top + row, 0);
+  }
 
   // 8-bit values have 256 results a channel, so each thread works out one and all look them up.
   __shared__ float table[3][Arguments::has_table ? 256 : 1];
