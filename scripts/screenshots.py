@@ -1,4 +1,4 @@
-"""Shoots the window on the sample image at 1280×720, at scale 1 (docs/window.jpg) and at scale 2.
+"""Shoots the manual's pictures of the window on the sample image, at 1280×720.
 
 It needs a display of at least 2560×1440, and leaves the user's own settings and edits alone.
 """
@@ -10,52 +10,85 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtTest import QTest
 
 from culens.assets import SAMPLE
 from culens.document.session import Session
-from culens.stack import parse_step
+from culens.filters.detail.heal import Heal
+from culens.stack import Step
 from culens.ui.application import application
 from culens.ui.canvas.look import Comparison
+from culens.ui.stack.local.heal import HealControl
+from culens.ui.stack.local.heal_tool import HealTool
+from culens.ui.stack.local.section import MaskSection
 from culens.ui.window import Window
 
-_STACK = (
-    "local_contrast:detail=0.6,shadows=0.3,highlights=-0.15",
-    "hue_saturation:vibrance=0.3",
-    "unsharp_mask:sigma=1.2,amount=0.8",
-)
+_SKY = [
+    {"kind": "linear", "from": [0.5, 0.2], "to": [0.5, 0.42]},
+    {"kind": "range", "op": "intersect", "channel": "lightness", "stops": [0.4, 0.55, 1, 1]},
+]
+_STACKS = {
+    "window": (
+        Step("local_contrast:detail=0.6,shadows=0.3,highlights=-0.15"),
+        Step("hue_saturation:vibrance=0.3"),
+        Step("unsharp_mask:sigma=1.2,amount=0.8"),
+    ),
+    "masking": (Step("exposure:stops=-0.7", mask={"parts": _SKY}),),
+    "healing": (Step(Heal.from_values(Heal.example)),),
+}
+
+
+def settle(window: Window) -> None:
+    loop = QEventLoop()
+    while True:
+        QTimer.singleShot(300, loop.quit)
+        loop.exec()
+        if window.is_idle:
+            return
+
+
+def arrange(window: Window, scene: str) -> None:
+    cards, canvas = window.stack.column.cards, window.canvas
+    if scene == "window":
+        window.docks.scopes.show()
+        window.resizeDocks([window.docks.scopes], [170], Qt.Orientation.Vertical)
+        canvas.set_look(comparison=Comparison.SPLIT, split=0.42)
+        cards[1].toggle_fold()
+        # The times shown are those of a slider's move, not of a first frame.
+        canvas.pipeline.wait_until_prepared()
+        for detail in (0.65, 0.7):
+            window.session.document.editor.set_values(0, detail=detail)
+            settle(window)
+    elif scene == "masking":
+        cards[0].mask_button.click()
+        section = window.findChildren(MaskSection)[0]
+        section.rows[0].name.click()
+        section.overlay.click()
+    else:
+        window.findChildren(HealControl)[0].button.click()
+        tool = canvas.tool
+        assert isinstance(tool, HealTool)
+        place = tool.position_of(complex(*tool.spots[0].centre)).toPoint()
+        QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=place)
+        QTest.mouseMove(canvas, place + QPoint(2, 0))
 
 
 def take(path: Path) -> None:
     application()
-    session = Session("auto", tuple(map(parse_step, _STACK)))
+    scene = path.stem.partition("@")[0]
+    session = Session("auto", ())
     session.browser.open_alone(SAMPLE)
     window = Window(session)
     window.setGeometry(0, 0, 1280, 720)
-    window.docks.scopes.show()
     window.show()
-    window.resizeDocks([window.docks.scopes], [170], Qt.Orientation.Vertical)
-    window.canvas.set_look(comparison=Comparison.SPLIT, split=0.42)
-
-    def settle() -> None:
-        loop = QEventLoop()
-        while True:
-            QTimer.singleShot(300, loop.quit)
-            loop.exec()
-            if window.is_idle:
-                return
-
-    settle()
-    session.document.pin.set(False)
-    window.stack.column.cards[1].toggle_fold()
-    # The times shown are those of a slider's move, not of a first frame.
-    window.canvas.pipeline.wait_until_prepared()
-    for detail in (0.65, 0.7):
-        session.document.editor.set_values(0, detail=detail)
-        settle()
+    settle(window)
+    session.document.editor.set_stack(_STACKS[scene], "Edit")
     for message in list(window.stage.banner.messages):
         window.stage.banner.dismiss(message)
-    settle()
+    settle(window)
+    arrange(window, scene)
+    settle(window)
     shot = window.screen().grabWindow(window.winId())
     if not shot.save(str(path), quality=92 if path.suffix == ".jpg" else -1):
         sys.exit(f"cannot write {path}")
@@ -73,7 +106,7 @@ def main() -> None:
         return
     options.folder.mkdir(parents=True, exist_ok=True)
     # Qt reads the scale once, so each takes a process.
-    for name, scale in (("window", "1"), ("window@2x", "2")):
+    for name, scale in (dict.fromkeys(_STACKS, "1") | {"window@2x": "2"}).items():
         with tempfile.TemporaryDirectory() as home:
             private = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home, "QT_SCALE_FACTOR": scale}
             command = [sys.executable, *sys.argv, "--only", name]

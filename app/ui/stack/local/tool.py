@@ -14,11 +14,11 @@ from culens.stack import Stack
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
-from culens.ui.theme import ACCENT
 
 GRIP = 9
 LEAST_DRAG = 4  # a shorter one is a click
 _DECIMALS = 6
+_MARKED = QColor(255, 214, 90)  # the theme's blue would be lost on a sky
 _LONGEST_DASHED = 50_000
 _SAMPLES = (-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)
 
@@ -87,7 +87,7 @@ class LocalTool(Tool):
     ) -> None:
         """Light on dark, so that it shows on any picture."""
         path = self.to_widget().map(path)
-        shadow, line = QPen(QColor(0, 0, 0, 70), 3), QPen(ACCENT if marked else QColor("white"))
+        shadow, line = QPen(QColor(0, 0, 0, 70), 3), QPen(_MARKED if marked else QColor("white"))
         # Dashes cost by their number, and zoomed in most of a path is off the screen.
         if dashed and path.length() < _LONGEST_DASHED:
             shadow.setDashPattern([2, 2])
