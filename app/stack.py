@@ -157,7 +157,7 @@ def step_record(step: Step) -> dict[str, Any]:
     """A step of a preset, with every parameter written, and the keys of version 2 where used."""
     record = {
         "filter": step.filter.name,
-        "parameters": step.filter.values(),
+        "parameters": _written_values(step.filter),
         "enabled": step.enabled,
         "opacity": step.opacity,
     }
@@ -168,13 +168,25 @@ def step_record(step: Step) -> dict[str, Any]:
     return record
 
 
+def _written_values(filter: Filter) -> dict[str, Any]:
+    """A parameter that an older release lacks is left out at its default."""
+    values = filter.values()
+    for parameter in filter.parameters:
+        if parameter.is_later and values[parameter.name] == parameter.default:
+            del values[parameter.name]
+    return values
+
+
 def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
     has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
     if has_path or isinstance(step.mask, Mask):
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
+    written = _written_values(step.filter)
     values = [
-        (parameter, getattr(step.filter, parameter.name)) for parameter in step.filter.parameters
+        (each, getattr(step.filter, each.name))
+        for each in step.filter.parameters
+        if each.name in written
     ]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]

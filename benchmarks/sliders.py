@@ -14,6 +14,8 @@ from culens.filters.framework.registry import built_in_filters
 from culens.samples import FLOAT32, UINT16
 from culens.stack import Step, step_text
 
+_MOST_COMBINED = 6  # filters with more parameters cost the same at any values
+
 
 def sweeps(kind: type[Filter], traits: Traits, positions: int) -> list[list[Filter]]:
     """One list for each control, and last the dearest corners."""
@@ -24,7 +26,7 @@ def sweeps(kind: type[Filter], traits: Traits, positions: int) -> list[list[Filt
         lists.append([usual.changed(**{parameter.name: value}) for value in values])
     if kind is Convolve:
         lists.append([Convolve(matrix=np.ones((side, side))) for side in range(1, 16)])
-    elif not kind.changes_size:
+    elif not kind.changes_size and len(kind.parameters) <= _MOST_COMBINED:
         ends = [
             [(p.name, end) for end in p.slider_range()] for p in kind.parameters if p.is_numeric
         ]

@@ -18,7 +18,15 @@ DOCS = Path(__file__).parent.parent / "docs"
 _TILE = 360, 240
 _DETAIL = np.s_[370:610, 1380:1740]
 # Their work shows only pixel for pixel.
-_SHOWN_IN_DETAIL = ("Denoise", "Edges", "unsharp_mask", "convolve", "grain", "kuwahara")
+_SHOWN_IN_DETAIL = (
+    "Denoise",
+    "Edges",
+    "unsharp_mask",
+    "convolve",
+    "deconvolve",
+    "grain",
+    "kuwahara",
+)
 _RULES = """\
 # Filters
 

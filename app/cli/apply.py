@@ -1,5 +1,6 @@
 """`culens apply`."""
 
+import enum
 import logging
 import os
 import sys
@@ -13,6 +14,7 @@ import typer
 from culens import heap
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.document.batch_items import BatchItem, items_for
+from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.errors import FileError, UsageError
 from culens.files.folders import images_in
 from culens.files.options import ExportOptions
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
 
 _MOST_NAMES = 3
 _KEPT_HEAP_BYTES = 256 * 2**20
+
+
+class RawChoice(enum.StrEnum):
+    LINEAR = "linear"
 
 
 def apply(
@@ -40,6 +46,9 @@ def apply(
     edits: Annotated[
         bool, typer.Option("--edits", help="Start from each image's saved edits.")
     ] = False,
+    raw: Annotated[
+        RawChoice | None, typer.Option(help="Read camera raw files as unclipped linear light.")
+    ] = None,
     engine: EngineOption = EngineChoice.AUTO,
     format: Annotated[
         str | None,
@@ -69,6 +78,8 @@ def apply(
         frame=frame,
     )
     stack = stack_from(preset, steps)
+    # It goes last, so that messages number the steps as they were given.
+    stack = only_filters(stack) + ((LINEAR_RAW,) if raw or raw_of(stack) else ())
     _check_mask_files(stack)
     sources, errors = _sources(paths)
     items = _items(paths, sources, output, options)

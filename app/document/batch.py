@@ -11,13 +11,14 @@ import cv2
 
 from culens.document.batch_items import BatchItem
 from culens.document.export import export_image
+from culens.document.storage.linear_raw import raw_of, read_for
 from culens.document.storage.originals import Journal
 from culens.engine.base import Engine
 from culens.errors import CulensError, FileError
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.decoders.decoded import before_decoding
 from culens.files.options import ExportOptions
-from culens.files.reading import read
+from culens.files.reading import is_named_raw, read
 from culens.files.stamps import stamp_of
 from culens.filters.framework.strips import is_cancelled
 from culens.stack import Stack
@@ -76,9 +77,12 @@ def run_batch(
         with budget.share():
             # The pixels are read before the saved edit. If another program applies the edit in
             # between, the file's stamp has changed, and the export refuses to replace it.
-            image = read(item.source, frame=options.frame or 0)
+            # A raw file is never replaced, and its edit says how to read it.
+            own = stack_for(item.source) if stack_for and is_named_raw(item.source) else ()
+            image = read(item.source, frame=options.frame or 0, raw=raw_of(own + shared))
             is_done = item in in_place and journal and journal.has_replaced(item.source)
             stack = (stack_for(item.source) if stack_for else ()) + (() if is_done else shared)
+            image = read_for(image, stack)
             has_steps = any(step.enabled for step in stack)
             if item in in_place and (is_done or only_edits) and not has_steps:
                 return ItemReport(item, left_alone=DONE_BEFORE if is_done else UNEDITED)

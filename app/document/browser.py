@@ -5,15 +5,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from culens.document.develop import or_developed
 from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.image_cache import ImageCache
 from culens.document.playlist import Playlist, playlist_around, playlist_for
 from culens.document.storage.edits import Saved, read_saved
+from culens.document.storage.linear_raw import is_read_for, raw_of
 from culens.errors import FileError
+from culens.files.metadata.record import Raw
+from culens.files.reading import is_named_raw
 from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
 from culens.render.sources import FileSource, Source
+from culens.stack import Stack
 
 # Playing skips late frames for at most this long. If decoding is still behind, it plays slower.
 _LONGEST_SKIPPING_SECONDS = 0.2
@@ -22,14 +27,16 @@ _LONGEST_SKIPPING_SECONDS = 0.2
 class _Loaded:
     """The playlist's current file and its saved edit, as far as they can be read."""
 
-    def __init__(self, playlist: Playlist, path: Path, cache: ImageCache) -> None:
+    def __init__(self, playlist: Playlist, path: Path, cache: ImageCache, pinned: Stack) -> None:
         self.playlist, self.path = playlist, path
         self.found: tuple[FileSource, Image] | None = None
         self.edits: Saved | None = None
         self.problem = ""  # with the edits if there is an image, else with the file
         try:
-            self.found = cache.read(path)
-            self.edits = read_saved(path)
+            self.found = cache.read(path, raw="preview" if is_named_raw(path) else None)
+            self.edits = or_developed(read_saved(path), path)
+            if is_named_raw(path) and cache.holds(path, raw := raw_of(pinned or self.edits.stack)):
+                self.found = cache.read(path, raw=raw)
         except FileError as error:
             self.problem = str(error)
 
@@ -49,6 +56,8 @@ class Browser:
         self._stamp: Stamp = None
         self._request = 0
         self._is_listing = self._lists_again = False
+        self._developing: object = None
+        document.editor.changed.connect(self._follow_stack)
 
     def open(self, paths: Sequence[Path]) -> None:
         self._load(partial(playlist_for, tuple(paths)), stepped=False)
@@ -156,12 +165,13 @@ class Browser:
 
     def _load(self, find: Callable[[], Playlist], *, stepped: bool) -> None:
         request = self._request = self._request + 1
+        pinned = self._document.pinned
 
         def work() -> _Loaded | None:
             playlist = find()
             path = playlist.current
             is_wanted = request == self._request
-            return _Loaded(playlist, path, self._cache) if path and is_wanted else None
+            return _Loaded(playlist, path, self._cache, pinned) if path and is_wanted else None
 
         def done(loaded: _Loaded | None) -> None:
             if loaded and request == self._request:
@@ -198,26 +208,56 @@ class Browser:
             if not stepped:
                 self.opened.emit(loaded.path)
             self._cache.keep_only(self.playlist.nearby())
+        self._follow_stack()
         self.changed.emit()
 
     def preload_neighbours(self) -> None:
         """Call it once the image is on screen, so that nothing competes with getting it there."""
         for path in self.playlist.nearby()[1:]:
-            self._preload(path)
+            self._preload(path, raw="preview" if is_named_raw(path) else None)
 
-    def _preload(self, path: Path, frame: int = 0) -> None:
+    def _preload(self, path: Path, frame: int = 0, raw: Raw = None) -> None:
         def work() -> None:
             if path in self.playlist.nearby():
-                self._cache.read(path, frame)
+                self._cache.read(path, frame, raw)
 
         self._document.tasks.run("preload", work)
 
+    def _follow_stack(self) -> None:
+        """Reads a raw file anew where the stack takes it in another way than it was read."""
+        document, stack = self._document, self._document.editor.stack
+        path, image = document.path, document.image
+        wanted = (
+            (path, image, raw_of(stack))
+            if path and image and not is_read_for(image, stack)
+            else None
+        )
+        if wanted == self._developing:
+            return
+        self._developing = wanted
+
+        def work() -> tuple[FileSource, Image] | None:
+            is_due = wanted == self._developing and not self.is_loading
+            return self._cache.read(wanted[0], raw=wanted[2]) if wanted and is_due else None
+
+        def done(found: tuple[FileSource, Image] | None) -> None:
+            if wanted == self._developing:
+                self._developing = None
+                if found:
+                    self._update(*found)
+                if not self.is_loading:
+                    self._follow_stack()
+
+        if wanted:
+            document.tasks.run("develop", work, done, partial(self._complain, self._request))
+
     def _reread(self, path: Path, frame: int, *, or_first: bool = False) -> None:
         request = self._request = self._request + 1
+        raw = source.raw if isinstance(source := self._document.source, FileSource) else None
 
         def work() -> tuple[FileSource, Image]:
             try:
-                return self._cache.read(path, frame)
+                return self._cache.read(path, frame, raw)
             except FileError:
                 if not (or_first and frame):
                     raise
@@ -236,6 +276,7 @@ class Browser:
             self._document.settled.emit("file")
             self._warn_of(image)
             self.reloaded.emit()
+            self._follow_stack()
 
     def _warn_of(self, image: Image) -> None:
         self._document.settled.emit("damage")

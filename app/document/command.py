@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from culens.document.storage.linear_raw import only_filters, raw_of
 from culens.document.storage.placeholder import Placeholder
 from culens.document.storage.presets import anchored
 from culens.files.formats import GIF, find_format
@@ -18,7 +19,8 @@ def apply_command(stack: Stack, source: Path | None, frame: int | None = None) -
     source = source or Path("input.png")
     words = ["culens", "apply", str(source), "-o", str(edited_name(source, lossless=True))]
     words += [] if frame is None else ["--frame", str(frame)]
-    for step in stack:
+    words += ["--raw", raw] if (raw := raw_of(stack)) else []
+    for step in only_filters(stack):
         words += ["-f", _text(step)]
     return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(_quoted, words))
 

@@ -14,6 +14,7 @@ from culens.document.tasks import Tasks
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.errors import CulensError
+from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.render.sources import Source
@@ -38,12 +39,22 @@ class Document(Notifier):
         self.path: Path | None = None
         self.title = ""
 
+    @property
+    def is_preview(self) -> bool:
+        """Whether the image is a raw file's embedded one, to which the stack does not apply."""
+        return bool(self.image and FileMetadata.of(self.image._metadata).raw == "preview")
+
+    @property
+    def pinned(self) -> Stack:
+        """What the next image will show in place of its own edit."""
+        return self.editor.stack if self.pin.is_on or self.image is None else ()
+
     def show(
         self, source: Source, title: str, path: Path | None = None, saved: Saved | None = None
     ) -> None:
         """Turns to another image, which need not have a file. Its first frame must be at hand."""
         self.editor.end_drag()
-        pinned = self.editor.stack if self.pin.is_on or self.image is None else ()
+        pinned = self.pinned
         self.source, self.time, self.image = source, 0, source.frame(0)
         self.title, self.path = title, path
         self.edits.turn_to(path, saved, pinned)

@@ -7,6 +7,7 @@ from typing import Any
 from culens.document.events import Event
 from culens.document.history import History
 from culens.document.notices import Notifier
+from culens.document.storage.linear_raw import in_order
 from culens.document.storage.placeholder import Placeholder, label_of, problems_of
 from culens.document.storage.presets import MOST_STEPS
 from culens.errors import UsageError
@@ -149,7 +150,7 @@ class Editor:
 
     def _restructure(self, stack: Stack, label: str) -> None:
         self.end_drag()
-        self.set_stack(self._with_masks_handed_down(stack), label)
+        self.set_stack(in_order(self._with_masks_handed_down(stack)), label)
 
     def _with_masks_handed_down(self, stack: Stack) -> Stack:
         """The first step that is left with no mask above keeps the one that it shared."""

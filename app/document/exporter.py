@@ -9,10 +9,11 @@ from pathlib import Path
 from culens.document.batch import ItemReport, run_batch
 from culens.document.batch_items import BatchItem
 from culens.document.browser import Browser
+from culens.document.develop import edits_as_shown
 from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.export import export_image
-from culens.document.storage.edits import load_edits
+from culens.document.storage.linear_raw import read_for
 from culens.document.storage.originals import is_original
 from culens.document.storage.placeholder import problems_of
 from culens.document.tasks import Value
@@ -57,7 +58,9 @@ class Exporter:
                     f"{target} is not replaced, because its edit was just changed elsewhere"
                 )
             clear_temporaries(target.parent)
-            return export_image(engine, image, stack, target, options)
+            return export_image(
+                engine, read_for(image, stack) if source else image, stack, target, options
+            )
 
         def done(losses: tuple[str, ...]) -> None:
             sentences = [f"Exported {target.name}.", *losses, *_left_out(stack)]
@@ -77,7 +80,7 @@ class Exporter:
         document, stack = self._document, self._document.editor.stack
         document.editor.end_drag()
         cancel, stored = self._cancel, document.tasks.run("store", lambda: None)
-        stack_for, shared = (load_edits, ()) if own_edits else (None, stack)
+        stack_for, shared = (edits_as_shown, ()) if own_edits else (None, stack)
         ended: list[ItemReport] = []
 
         def on_report(report: ItemReport) -> None:
@@ -107,12 +110,12 @@ class Exporter:
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
-        image, stack = self._document.image, self._document.editor.stack
-        if image is None:
+        shown, path, stack = self._document.image, self._document.path, self._document.editor.stack
+        if shown is None:
             return
 
         def work(engine: Engine) -> Array:
-            conversion = plan_8_bit_srgb(image)
+            conversion = plan_8_bit_srgb(image := read_for(shown, stack) if path else shown)
             depth = None if conversion.keeps_values else FLOAT32
             return convert(render_image(engine, Still(image), stack, depth), conversion)[0]
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
+from culens.files.metadata.record import Raw
 from culens.files.stamps import stamp_of
 from culens.image import Image
 from culens.render.sources import FileSource
@@ -15,15 +16,19 @@ class ImageCache:
     """Safe to use from any thread. Sources hold their frames weakly, and this keeps them alive."""
 
     def __init__(self) -> None:
-        self._entries: dict[Path, tuple[FileSource, set[Image]]] = {}
+        self._entries: dict[tuple[Path, Raw], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
 
-    def read(self, path: Path, index: int = 0) -> tuple[FileSource, Image]:
-        stamp = stamp_of(path)
+    def holds(self, path: Path, raw: Raw) -> bool:
+        source, held = self._entries.get((path, raw), (None, ()))
+        return bool(source and held and source.stamp == stamp_of(path))
+
+    def read(self, path: Path, index: int = 0, raw: Raw = None) -> tuple[FileSource, Image]:
+        stamp, key = stamp_of(path), (path, raw)
         with self._lock:
-            if path not in self._entries or self._entries[path][0].stamp != stamp:
-                self._entries[path] = FileSource(path), set()
-            source, held = self._entries[path]
+            if key not in self._entries or self._entries[key][0].stamp != stamp:
+                self._entries[key] = FileSource(path, raw=raw), set()
+            source, held = self._entries[key]
         image = source.frame(index)
         with self._lock:
             used = sum(each.pixels.nbytes for _, kept in self._entries.values() for each in kept)
@@ -34,4 +39,4 @@ class ImageCache:
 
     def keep_only(self, paths: Collection[Path]) -> None:
         with self._lock:
-            self._entries = {path: entry for path, entry in self._entries.items() if path in paths}
+            self._entries = {key: entry for key, entry in self._entries.items() if key[0] in paths}

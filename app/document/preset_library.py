@@ -4,19 +4,24 @@ from functools import partial
 from pathlib import Path
 
 from culens.assets import FOLDER
+from culens.document.develop import development_of
 from culens.document.document import Document
 from culens.document.storage.edits import data_folder
+from culens.document.storage.linear_raw import raw_of
 from culens.document.storage.presets import read_preset, save_preset
 from culens.files.folders import natural_order
 from culens.stack import Stack
+
+# Newer looks have taken their place. Scripts may name their files, so those never change.
+_CLASSIC = ("black_and_white", "clean_and_sharp", "lift_shadows", "vivid", "warm_film")
 
 
 def user_folder() -> Path:
     return data_folder() / "presets"
 
 
-def built_in_presets() -> dict[str, Path]:
-    paths = _presets_in(FOLDER / "presets")
+def built_in_presets(classic: bool = False) -> dict[str, Path]:
+    paths = [path for path in _presets_in(FOLDER / "presets") if (path.stem in _CLASSIC) == classic]
     return {path.stem.replace("_", " ").capitalize(): path for path in paths}
 
 
@@ -24,11 +29,16 @@ def user_presets() -> dict[str, Path]:
     return {path.stem: path for path in _presets_in(user_folder())}
 
 
+def with_preset(stack: Stack, preset: Stack) -> Stack:
+    """A preset replaces the stack, but for what a linear raw file needs to be a picture."""
+    return preset if raw_of(preset) else development_of(stack) + preset
+
+
 def apply_preset(document: Document, path: Path) -> None:
     def loaded(stack: Stack) -> None:
         document.settled.emit("preset")
         document.editor.end_drag()
-        document.editor.set_stack(stack, "Apply Preset")
+        document.editor.set_stack(with_preset(document.editor.stack, stack), "Apply Preset")
         document.editor.report_placeholders()
 
     failed = partial(document.complain, topic="preset")

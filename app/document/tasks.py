@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 from culens.errors import CulensError
 
 Value = TypeVar("Value")
-Lane = Literal["open", "preload", "thumbnails", "store", "export", "compile"]
+Lane = Literal["open", "develop", "preload", "thumbnails", "store", "export", "compile"]
 
 # A slow image must not hold up the next one. The other lanes keep their order.
 _THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {"open": 2}

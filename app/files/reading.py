@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from culens.encoding import SRGB
 from culens.errors import CulensError, FileError, UsageError
 from culens.files.decoders.decoded import RAW, Decoded, check_frame
 from culens.files.display_range import find_display_range
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.image import Image, Origin, believable_aspect
 from culens.samples import Array
@@ -57,10 +57,13 @@ _FINEST_PRINTING = 10_000  # dots per inch
 _EXTRAS = {"pillow_heif": ("HEIC", "heif"), "rawpy": ("camera raw", "raw")}
 
 
-def read(path: str | os.PathLike[str], *, frame: int = 0) -> Image:
+def read(
+    path: str | os.PathLike[str], *, frame: int = 0, raw: Literal["linear"] | None = None
+) -> Image:
     """Reads an image: upright, in the file's depth and colour profile, with straight alpha.
 
     The content decides the format. `frame` picks a frame of an animation or a page, from 0.
+    `raw="linear"` gives a camera's raw file as unclipped floats in linear light.
     Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
     is named in a warning to the logger `culens`.
     """
@@ -68,13 +71,21 @@ def read(path: str | os.PathLike[str], *, frame: int = 0) -> Image:
         raise UsageError(f"read takes the name of a file, not {type(path).__name__}")
     if not isinstance(frame, int | np.integer):
         raise UsageError(f"frame must be a whole number, not {frame!r:.40}")
-    image = next(read_frames(Path(path), int(frame)))
+    if raw is not None and (not isinstance(raw, str) or raw != "linear"):
+        raise UsageError(f'raw must be "linear" or None, not {raw!r:.40}')
+    image = next(read_frames(Path(path), int(frame), raw=raw))
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
     return image
 
 
-def read_frames(path: Path, first: int = 0, enough_side: int | None = None) -> Iterator[Image]:
+def is_named_raw(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES
+
+
+def read_frames(
+    path: Path, first: int = 0, enough_side: int | None = None, raw: Raw = None
+) -> Iterator[Image]:
     """The frames from `first` on, each at the cost of that frame alone. Raises `FileError`.
 
     They are reduced to no less than `enough_side` where this makes decoding faster.
@@ -82,7 +93,7 @@ def read_frames(path: Path, first: int = 0, enough_side: int | None = None) -> I
     try:
         with _opened(path) as file:
             origin = Origin(path.absolute(), stamp_of(file.fileno()))
-            for frame, decoded in enumerate(_decode(file, first, enough_side), first):
+            for frame, decoded in enumerate(_decode(file, first, enough_side, raw), first):
                 if decoded.frame_seconds:
                     file.close()  # an animation plays for long, and Windows locks an open file
                 yield _image(decoded, frame, origin)
@@ -100,18 +111,20 @@ def _opened(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _decode(file: BinaryIO, first: int, enough_side: int | None) -> Iterator[Decoded]:
+def _decode(file: BinaryIO, first: int, enough_side: int | None, raw: Raw) -> Iterator[Decoded]:
     start = file.read(64)
     if not start:
         raise FileError("the file is empty")
     name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
     file.seek(0)
     decoder = import_module(f"culens.files.decoders.{name}")
+    settings: dict[str, Any] = {"raw": raw} if name in ("raw", "tiff") else {}
+    if name in ("jpeg", "raw", "tiff"):
+        settings["enough_side"] = enough_side
     if hasattr(decoder, "decode_still"):
         check_frame(first, 1)
-        yield decoder.decode_still(file)
+        yield decoder.decode_still(file, **settings)
     else:
-        settings = {"enough_side": enough_side} if name == "jpeg" else {}
         yield from decoder.decode(file, first, **settings)
 
 
@@ -154,7 +167,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
             warning = "its colour profile is damaged, so it is taken for sRGB"
             decoded = decoded.warned(warning, is_whole=True)
     linear = decoded.linear or encoding.is_linear
-    is_photograph = not linear and (profile or decoded.file_format == RAW)
+    is_photograph = (profile and not linear) or decoded.file_format == RAW
     resolution, aspect = decoded.resolution, decoded.pixel_aspect
     if resolution and not all(1e-9 < dots < 1e12 for dots in resolution):
         resolution = None

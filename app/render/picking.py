@@ -66,8 +66,9 @@ class PatchFor(Probe):
         return (Pane(panes[0].source, panes[0].stack[: self.index + 1]),)
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Spot | None:
-        start, *turn = np.array(results[0].plan[-1].coordinates)
-        points = (self.spot.points - start) @ np.linalg.inv(turn)
+        coordinates = results[0].plan[-1].coordinates
+        turn = coordinates.near(self.spot.centre).vectors[1:]
+        points = np.transpose(coordinates.in_result(tuple(np.transpose(self.spot.points))))
         radius, size = (
             self.spot.radius / math.sqrt(abs(np.linalg.det(turn))),
             results[0].traits.size,
@@ -81,5 +82,6 @@ class PatchFor(Probe):
             return None
         in_pixels = replace(self.spot, points=(points - region[:2]).tolist(), radius=radius)
         offset = find_offset(results[0].read_native(region), in_pixels)
-        x, y = (self.spot.centre + offset @ np.array(turn)).round(7).tolist()
+        patch = np.add(coordinates.in_result(self.spot.centre), offset)
+        x, y = np.round(coordinates.in_source(*patch), 7).tolist()
         return replace(self.spot, source=(x, y))

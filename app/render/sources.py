@@ -7,6 +7,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from culens.errors import FileError
+from culens.files.metadata.record import Raw
 from culens.files.reading import read_frames
 from culens.files.stamps import stamp_of
 from culens.image import Image
@@ -66,10 +67,13 @@ class Still(Source):
 class FileSource(Source):
     """A file's picture, pages or animation. Reading them in order costs one frame each."""
 
-    def __init__(self, path: Path, known: Image | None = None, stays_open: bool = False) -> None:
+    def __init__(
+        self, path: Path, known: Image | None = None, stays_open: bool = False, raw: Raw = None
+    ) -> None:
         """`known` is a frame that has been read. Pages are quicker if the file `stays_open`."""
         self.path, self.stamp, self._stays_open = path, stamp_of(path), stays_open
-        super().__init__((path, self.stamp))
+        self.raw = raw
+        super().__init__((path, self.stamp, raw))
         self._metadata = known._metadata if known else None
         self._decoder: tuple[int, Iterator[Image]] | None = None  # with its next frame's index
         if known:
@@ -83,7 +87,11 @@ class FileSource(Source):
 
     def _read(self, index: int) -> Image:
         decoder, self._decoder = self._decoder, None
-        frames = decoder[1] if decoder and decoder[0] == index else read_frames(self.path, index)
+        frames = (
+            decoder[1]
+            if decoder and decoder[0] == index
+            else read_frames(self.path, index, raw=self.raw)
+        )
         metadata = (image := next(frames))._metadata
         self._metadata = self._metadata or metadata
         if metadata.origin != self._metadata.origin:

@@ -165,6 +165,6 @@ class Filmstrip(QListView):
 
 
 def _thumbnail(path: Path) -> Array:
-    from culens.files.thumbnails import thumbnail
+    from culens.render.thumbnails import file_thumbnail
 
-    return thumbnail(path, _LONGEST_SIDE)
+    return file_thumbnail(path, _LONGEST_SIDE)

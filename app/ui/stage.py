@@ -45,9 +45,8 @@ class Stage(QWidget):
         if source:
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
-            self.canvas.set_content(
-                source, self._fallback.runnable(editor.shown), is_moving, self._document.time
-            )
+            stack = () if self._document.is_preview else self._fallback.runnable(editor.shown)
+            self.canvas.set_content(source, stack, is_moving, self._document.time)
 
     def _turn(self) -> None:
         self._is_new = True

@@ -52,7 +52,9 @@ class Window(QMainWindow):
         self.presets_menu = PresetsMenu(self, document)
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, document, canvas, self.stack)
-        self.filters_menu = FiltersMenu(self, document.editor, self.docks.search_filters)
+        self.filters_menu = FiltersMenu(
+            self, document.editor, self.docks.search_filters, self.stack.developing
+        )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle]
         self.view_menu = ViewMenu(self, document, canvas, settings, toggles)

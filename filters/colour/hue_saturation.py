@@ -1,12 +1,21 @@
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, number
+from culens.filters.framework.parameters import hues
 
 
 class HueSaturation(PointFilter):
     """Turns colours around the HSV circle, and moves them to or from their own grey."""
 
-    hue: float = number(0, -360, 360, "120 turns red into green.", unit="°", slider=(-180, 180))
+    hue: float = number(
+        0,
+        -360,
+        360,
+        "120 turns red into green.",
+        unit="°",
+        slider=(-180, 180),
+        colours=hues(-151, 209),
+    )
     saturation: float = number(0, -1, 1, "−1 gives grey, and 1 doubles the distance from it.")
     vibrance: float = number(0, -1, 1, "Like saturation, but sparing colours that are strong.")
 

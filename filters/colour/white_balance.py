@@ -23,12 +23,20 @@ class WhiteBalance(PointFilter):
         "The light that should look white. Higher warms the image; 6500 leaves it.",
         unit="K",
         curve="log",
+        colours=((0.62, 0.15, 255), (0.75, 0, 0), (0.8, 0.15, 80)),
     )
-    tint: float = number(0, -1, 1, "From green to magenta, in stops of green.")
+    tint: float = number(
+        0,
+        -1,
+        1,
+        "From green to magenta, in stops of green.",
+        colours=((0.72, 0.16, 145), (0.75, 0, 0), (0.68, 0.18, 335)),
+    )
 
     per_channel = True
     adds_colour = True
     example = {"temperature": 4300}
+    _works_in_light = True
 
     @classmethod
     def neutralising(cls, colour: Sequence[float], encoding: Encoding) -> Self:

@@ -13,6 +13,7 @@ from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.spots import Spot, spot_list
 from culens.placement import Placement
+from culens.warp import Warp, packed
 
 
 class Heal(PlacedFilter):
@@ -50,12 +51,14 @@ class Heal(PlacedFilter):
         return self
 
     def _placed(self, coordinates: Placement) -> Filter:
-        return _PlacedHeal(spots=self.spots, coordinates=coordinates)
+        warps = packed(coordinates.warps).tolist()
+        return _PlacedHeal(spots=self.spots, coordinates=coordinates[:3], warps=warps)
 
 
 class _PlacedHeal(Filter):
     spots: tuple[Spot, ...] = spot_list("In mask coordinates.")
-    coordinates: Rows = table("matrix", Placement(), "From pixels to those.", "a placement", bool)
+    coordinates: Rows = table("matrix", Placement()[:3], "From pixels to those.", "vectors", bool)
+    warps: Rows = table("matrix", (), "What comes before that map.", "warps", lambda _: True)
 
     name = "heal"
     cpu_images = 3
@@ -74,4 +77,5 @@ class _PlacedHeal(Filter):
         heal_on_cuda(gpu, source, target, self._patches(traits), traits)
 
     def _patches(self, traits: Traits) -> tuple[Patch, ...]:
-        return patches_of(self.spots, Placement._make(self.coordinates), traits.size)
+        warps = tuple(Warp(row[:9], row[9], row[10:]) for row in self.warps)
+        return patches_of(self.spots, Placement._make((*self.coordinates, warps)), traits.size)

@@ -1,17 +1,19 @@
 """Filters that move pixels, unchanged or by resampling."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.arguments import Buffer, Picture, Record, Surface
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
 from culens.placement import Placement
 from culens.samples import Array
+from culens.warp import Warp, packed
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
 # A narrow block reads few rows of the source at any angle.
@@ -87,6 +89,14 @@ class MovingFilter(GeometryFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self.move(traits).on_cuda(gpu, source, target)
+
+
+def warps_on_cuda(gpu: Gpu, warps: Sequence[Warp]) -> Record:
+    """As `Placement.unwarped`."""
+    numbers = (
+        gpu.table("float", packed(warps).astype(np.float32)) if warps else Buffer("const float", 0)
+    )
+    return Record("Warps", _WARP.file.with_name("warp.cu"), numbers=numbers, count=len(warps))
 
 
 def warp_on_cuda(

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.traits import Traits
 
-Kind = Literal["float", "int", "bool", "choice", "path", "points", "matrix", "spots"]
+Kind = Literal["float", "int", "bool", "choice", "path", "points", "corners", "matrix", "spots"]
 Rows = tuple[tuple[float, ...], ...]
 PIXELS = "px"
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
@@ -32,8 +32,12 @@ class Parameter:
     curve: float | Literal["log"] = 1  # a power above 1 gives small values more of the slider
     # The side of the image, or its last column or row, at which the slider ends.
     side: Literal["width", "height", "long", "column", "row"] | None = None
+    colours: Rows = ()  # along the slider, in Oklch
     form: str = ""  # what a table must look like, in words
     fits: Callable[[Rows], bool] = bool
+    # Readers of version 1 of the preset format know neither such a parameter nor such choices.
+    is_later: bool = False
+    later_choices: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -138,6 +142,11 @@ def _finite(value: Any) -> float:
     return number
 
 
+def hues(first: float, last: float) -> Rows:
+    """For a slider's colours."""
+    return tuple((0.72, 0.13, first + (last - first) * step / 12) for step in range(13))
+
+
 def declared(parameter: Parameter) -> Any:
     return dataclasses.field(default=parameter.default, metadata={"parameter": parameter})
 
@@ -154,8 +163,8 @@ def switch(default: bool, help: str) -> Any:
     return declared(Parameter("bool", default, help))
 
 
-def choice(default: str, choices: tuple[str, ...], help: str) -> Any:
-    return declared(Parameter("choice", default, help, choices=choices))
+def choice(default: str, choices: tuple[str, ...], help: str, **details: Any) -> Any:
+    return declared(Parameter("choice", default, help, choices=choices, **details))
 
 
 def path(help: str) -> Any:

@@ -278,12 +278,12 @@ struct Canvas {
   int width, height;
   float3 luminance;
   float gamma, inverse_gamma, scale, inverse_scale, offset, slope, inverse_slope, knee;
-  int linear;
+  int takes_light, gives_light;
 
   DEVICE float luma(float3 colour) const { return dot(colour, luminance); }
 
   DEVICE float3 decode(float3 colour) const {
-    if (linear) return colour;
+    if (takes_light) return colour;
     return each(colour, [&](float value) {
       const float size = fabsf(value), light = fast_pow(fmaf(size, scale, offset), gamma);
       return copysignf(size < knee ? size * slope : light, value);
@@ -291,7 +291,7 @@ struct Canvas {
   }
 
   DEVICE float3 encode(float3 colour) const {
-    if (linear) return colour;
+    if (gives_light) return colour;
     return each(colour, [&](float light) {
       const float size = fabsf(light);
       const float value = (fast_pow(size, inverse_gamma) - offset) * inverse_scale;

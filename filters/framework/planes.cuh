@@ -1,14 +1,8 @@
-// For the kernels that make masks.
+// For kernels that work on single planes and coarse grids.
 #pragma once
 #include "framework/pixels.cuh"
 
 DEVICE float4 opaque_grey(float value) { return {value, value, value, 1.0f}; }
-
-// Smoothstep.
-DEVICE float eased(float ramp) {
-  ramp = __saturatef(ramp);
-  return ramp * ramp * fmaf(ramp, -2.0f, 3.0f);
-}
 
 // At a position on a grid whose first cell has its centre at 0.5.
 template <typename Cell>

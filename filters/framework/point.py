@@ -1,6 +1,7 @@
 """Point filters: each pixel's colour from that pixel alone. Neighbours in a stack fuse."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from culens.encoding import Floats
 from culens.filters.framework import channels
-from culens.filters.framework.arguments import Picture, Record, Surface, constant
+from culens.filters.framework.arguments import Argument, Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.mix import Mix
@@ -27,6 +28,17 @@ class PointFilter(Filter):
 
     # Each channel's result depends on that channel alone, so a table can stand in for the filter.
     per_channel: ClassVar[bool] = False
+    # It decodes first and encodes last, so on the card it can pass light to a like neighbour.
+    _works_in_light: ClassVar[bool] = False
+
+    @property
+    def _is_per_channel(self) -> bool:
+        return self.per_channel
+
+    @property
+    def _is_neutral(self) -> bool:
+        """Whether it is skipped, and so keeps every bit."""
+        return False
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         """Maps grey or RGB values. A single channel returned for RGB means grey."""
@@ -53,23 +65,29 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
         for point, _, traits in steps
     ]
-    links = [(map, step.mix, step.traits) for map, step in zip(maps, steps, strict=True)]
+    mixes = [Mix(0.0) if step.filter._is_neutral else step.mix for step in steps]
+    running = [at for at, mix in enumerate(mixes) if mix.opacity]
+    in_light = {at for at in running if steps[at].filter._works_in_light and mixes[at].opacity == 1}
+    passing = {first: next for first, next in pairwise(running) if {first, next} <= in_light}
+    links = [
+        (maps[at], mixes[at], canvas(step.traits, at in passing.values(), at in passing))
+        for at, step in enumerate(steps)
+    ]
     _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]))
 
 
 def map_on_cuda(gpu: Gpu, source: Surface, target: Picture, map: Record, traits: Traits) -> None:
     """Runs one struct that maps a colour, as the last pass of a filter of another family."""
-    _launch(gpu, source, target, _END, _chain([(map, Mix(1.0), traits)]))
+    _launch(gpu, source, target, _END, _chain([(map, Mix(1.0), canvas(traits))]))
 
 
 def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:
     _launch(gpu, source, target, _END, _END)
 
 
-def _chain(links: Sequence[tuple[Record, Mix, Traits]]) -> Record:
+def _chain(links: Sequence[tuple[Record, Mix, Argument]]) -> Record:
     chain = _END
-    for map, mix, traits in reversed(links):
-        site = canvas(traits)
+    for map, mix, site in reversed(links):
         chain = Record("Link", _BYTES.file, map=map, mix=mix.record(), canvas=site, rest=chain)
     return chain
 
@@ -90,7 +108,7 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
     """`traits` are those of the result."""
     if traits.colours == 3:
         pixels = channels.as_rgb(pixels)
-    steps = [step for step in steps if step.mix.opacity > 0]
+    steps = [step for step in steps if step.mix.opacity > 0 and not step.filter._is_neutral]
     if not steps:
         return channels.converted(pixels, dtype)
     colours = pixels.shape[2] - traits.alpha
@@ -114,7 +132,7 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
 
 
 def _leading_per_channel(steps: Sequence[PointStep]) -> int:
-    return next((i for i, step in enumerate(steps) if not step.filter.per_channel), len(steps))
+    return next((i for i, step in enumerate(steps) if not step.filter._is_per_channel), len(steps))
 
 
 def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:

@@ -33,11 +33,13 @@ class Site:
 
 
 @functools.lru_cache(maxsize=64)
-def canvas(traits: Traits) -> Argument:
+def canvas(traits: Traits, takes_light: bool = False, gives_light: bool = False) -> Argument:
+    """The flags make `decode` and `encode` do nothing, as they do for a linear image."""
     curve = traits.encoding
     # Three weights that sum to 1 only nearly would move a grey image's values.
     luminance = curve.luminance if traits.colours == 3 else (1, 0, 0)
     power = (curve.gamma, 1 / curve.gamma, curve.scale, 1 / curve.scale, curve.offset)
     toe = (curve.slope, 1 / (curve.slope or 1), curve.knee)
-    packed = struct.pack("<2i11fi", *traits.size, *luminance, *power, *toe, curve.is_linear)
+    skipped = takes_light or curve.is_linear, gives_light or curve.is_linear
+    packed = struct.pack("<2i11f2i", *traits.size, *luminance, *power, *toe, *skipped)
     return plain("Canvas", packed)

@@ -36,6 +36,16 @@ DEVICE float4 multiply_add(float4 a, float b, float4 c) {
   return with_alpha(multiply_add(colour_of(a), b, colour_of(c)), fmaf(a.w, b, c.w));
 }
 
+DEVICE float fused_dot(float3 a, float3 b) { return fmaf(a.x, b.x, fmaf(a.y, b.y, a.z * b.z)); }
+DEVICE float largest(float3 colour) { return fmaxf(fmaxf(colour.x, colour.y), colour.z); }
+DEVICE float smallest(float3 colour) { return fminf(fminf(colour.x, colour.y), colour.z); }
+
+// Smoothstep.
+DEVICE float eased(float ramp) {
+  ramp = __saturatef(ramp);
+  return ramp * ramp * fmaf(ramp, -2.0f, 3.0f);
+}
+
 template <typename Value>
 DEVICE Value mix(Value from, Value to, float amount) { return from + (to - from) * amount; }
 
@@ -85,6 +95,14 @@ DEVICE float fast_sqrt(float value) {
   return value;
 #else
   return sqrtf(value);
+#endif
+}
+DEVICE float fast_reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return 1.0f / value;
 #endif
 }
 DEVICE float fast_pow(float base, float exponent) { return fast_exp2(fast_log2(base) * exponent); }

@@ -7,7 +7,7 @@ import numpy as np
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice
 from culens.filters.framework.parameters import Rows, table
 
-_CHANNELS = ("rgb", "red", "green", "blue")
+_CHANNELS = ("rgb", "red", "green", "blue", "luminance")
 
 
 def _is_curve(points: Rows) -> bool:
@@ -26,13 +26,22 @@ class Curves(PointFilter):
         "2 to 32 pairs in 0…1 with rising inputs, such as 0 0; 0.5 0.6; 1 1",
         _is_curve,
     )
-    channel: str = choice("rgb", _CHANNELS, "The channel that the curve changes.")
+    channel: str = choice(
+        "rgb",
+        _CHANNELS,
+        "The channel that the curve changes. luminance scales the colours, so hues stay.",
+        later_choices=("luminance",),
+    )
 
     per_channel = True
     example = {"points": "0 0.05; 0.25 0.16; 0.6 0.75; 1 1"}
 
+    @property
+    def _is_per_channel(self) -> bool:
+        return self.channel != "luminance"
+
     def result_traits(self, traits: Traits) -> Traits:
-        return traits if self.channel == "rgb" else traits._replace(colours=3)
+        return traits if self.channel in ("rgb", "luminance") else traits._replace(colours=3)
 
     def curve(self, values: Floats) -> Floats:
         starts, cubics = _pieces(self.points)
@@ -49,6 +58,11 @@ class Curves(PointFilter):
     def cpu(self, colour: Floats, site: Site) -> Array:
         if self.channel == "rgb":
             return self.curve(colour)
+        if self.channel == "luminance":
+            wanted = self.curve(luma := site.encoding.luma(colour))
+            # A raised black is added as grey, because scaling would magnify the darkest noise.
+            lift = np.minimum(self.points[0][1], wanted) * (1 - 10 * luma).clip(0, 1)
+            return np.where(luma > 1e-9, colour * ((wanted - lift) / luma) + lift, wanted)
         index, result = _CHANNELS.index(self.channel) - 1, colour.copy()
         result[..., index] = self.curve(colour[..., index])
         return result

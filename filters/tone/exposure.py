@@ -8,6 +8,7 @@ class Exposure(PointFilter):
 
     per_channel = True
     example = {"stops": 1.2}
+    _works_in_light = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * 2**self.stops)

@@ -1,10 +1,28 @@
+#include "algorithms/oklab.cuh"
+
 template <typename Members>
 struct ToneMap : Members {
+  enum { reinhard, filmic, sigmoid };
+
+  // As in tone_map.py.
+  DEVICE float3 through_sigmoid(float3 light) const {
+    const float top = fmaxf(largest(light), 1e-9f);
+    const float3 colour = light * __fdividef(1.0f, top);
+    const float odds = fast_exp2(this->contrast * (-2.473931188f - fast_log2(top))) * (1 / 0.18f - 1);
+    const float level = __fdividef(1.0f, 1.0f + odds), ratio = fmaf(smallest(colour), 0.9f, 0.05f);
+    const float gap = (fast_pow(ratio, -this->contrast) - 1.0f) * (1.0f - level);
+    float kept = fminf(__fdividef(gap, (1.0f + gap) * (1.0f - ratio)), fmaf(ratio, 0.5f, 0.975f));
+    kept *= fmaf(fmaxf(1.0f - kept, 0.0f), 0.7f, 1.0f);
+    const float3 faded = each(from_cone_roots(multiply_add(cone_roots(colour), kept, grey(1.0f - kept))),
+                              [](float value) { return fmaxf(value, 0.0f); });
+    return saturated(faded * __fdividef(level, largest(faded) + 1e-9f));
+  }
+
   DEVICE float3 operator()(float3 colour, const Site& site) const {
-    return site.encode(each(site.decode(colour), [&](float light) {
-      light = fminf(fmaxf(light, 0.0f), 1e9f);
-      if (!this->filmic) return light / (1.0f + light);
-      return fminf(light * (2.51f * light + 0.03f) / (light * (2.43f * light + 0.59f) + 0.14f), 1.0f);
+    const float3 light = each(site.decode(colour), [](float value) { return fminf(fmaxf(value, 0.0f), 1e9f); });
+    return site.encode(this->kind == sigmoid ? through_sigmoid(light) : each(light, [&](float value) {
+      if (this->kind == reinhard) return value / (1.0f + value);
+      return fminf(value * (2.51f * value + 0.03f) / (value * (2.43f * value + 0.59f) + 0.14f), 1.0f);
     }));
   }
 };

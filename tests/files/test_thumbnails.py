@@ -3,7 +3,7 @@ import pytest
 
 import culens
 from culens.files.reading import read_frames
-from culens.files.thumbnails import thumbnail
+from culens.render.thumbnails import file_thumbnail as thumbnail
 from tests.files.pictures import (
     P3,
     camera_exif,

@@ -8,7 +8,15 @@ from culens.stack import parse_step
 # Both sides of each point at which an engine changes its algorithm, and telling combinations.
 _SPECIAL = {
     "levels": ["black=0.2,white=0.9,gamma=10"],
-    "curves": ["points=0.2 0.9; 0.7 0.1", "points=0 0; 0.1 0.5; 0.15 0.5; 0.6 0.2; 1 1"],
+    "curves": [
+        "points=0.2 0.9; 0.7 0.1",
+        "points=0 0; 0.1 0.5; 0.15 0.5; 0.6 0.2; 1 1",
+        "channel=luminance,points=0 1; 1 0",
+    ],
+    "tone_map": ["operator=sigmoid,contrast=0.5", "operator=sigmoid,contrast=4"],
+    "deconvolve": [f"sigma={sigma},iterations=3" for sigma in (0.6, 1, 1.6, 2.1, 2.2)],
+    "perspective": ["corners=-0.2 -0.1; 0.6 0.3; 0.7 0.8; 0.1 1.3", "corners=1 0; 1 1; 0 1; 0 0"],
+    "lens_correction": ["distortion=-0.4"],
     "clahe": ["tiles=4", "tiles=5,clip_limit=40"],
     "hue_saturation": ["hue=75,saturation=0.4"],
     "gaussian_blur": [f"sigma={sigma}" for sigma in (0.3, 1, 4, 4.1, 8, 8.1, 16.5, 50)],

@@ -5,7 +5,7 @@ import pytest
 
 from culens import Image
 from culens.engine.cpu import CpuEngine
-from culens.filters.framework import AveragingFilter
+from culens.filters.framework import AveragingFilter, CompositeFilter
 from culens.filters.framework.placed import PlacedFilter
 from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
@@ -65,7 +65,7 @@ def picture_for(name, depth, count, size=SIZE):
 
 
 def test_every_filter_has_a_reference_and_a_tolerance():
-    assert len(FILTERS) == 43
+    assert len(FILTERS) == 51
     assert FILTERS.keys() == REFERENCES.keys() == ARITHMETIC.keys()
 
 
@@ -118,7 +118,7 @@ def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, en
 def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
     filter, pixels = typical(FILTERS[name]), picture("float32", 4)
     result = run(engine, pixels, filter)
-    if isinstance(filter, AveragingFilter) or name in ("unsharp_mask", "local_contrast", "heal"):
+    if isinstance(filter, AveragingFilter | CompositeFilter) or name == "heal":
         other = pixels.copy()
         other[pixels[..., 3] == 0, :3] = 50
         assert np.array_equal(premultiplied(run(engine, other, filter)), premultiplied(result))

@@ -15,15 +15,16 @@ _ARITHMETIC = {
     0: "canny crop flip invert median morphology otsu posterize threshold",
     2e-7: "brightness_contrast sepia",
     4e-7: "clahe curves emboss equalize grayscale lut pixelate sobel",
-    8e-7: "tone_map white_balance",
+    8e-7: "tone tone_map white_balance",
     1e-6: "gaussian_blur laplacian local_contrast",
-    2e-6: "convolve exposure resize unsharp_mask",
+    2e-6: "convolve dehaze denoise exposure resize unsharp_mask",
     3e-6: "hue_saturation levels",
     6e-6: "box_blur lens_blur motion_blur",
-    1e-5: "auto_levels",
-    2e-5: "bilateral nl_means vignette",
+    1e-5: "auto_levels deconvolve",
+    2e-5: "bilateral color_grade nl_means vignette",
     4e-5: "grain guided kuwahara swirl",
-    5e-5: "rotate",
+    5e-5: "color_mixer rotate",
+    2.5e-4: "lens_correction perspective",  # a float32 holds a far position less closely
     6e-4: "heal",  # far parts of a rim count in groups, which the CPU also interpolates
 }
 ARITHMETIC = {name: bound for bound, names in _ARITHMETIC.items() for name in names.split()}
@@ -51,6 +52,8 @@ def _shortcut(filter, result, engine):
     widest, reduced = _REDUCED_GAUSSIAN[engine.name]
     if name in reduced and filter.sigma > widest:
         return reduced[name], 1
+    if name == "tone_map" and filter.operator == "sigmoid":
+        return 3e-5, 1  # through Oklab and back, as the colour filters
     if name == "clahe":
         # The tables and their blend are each rounded to a level of the histogram.
         return (LEVEL if is_bytes else 1 / 65535), 1

@@ -1,5 +1,6 @@
 """Both engines against reference.py."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -9,6 +10,7 @@ from tests.masks import reference
 from tests.masks.examples import BRUSH, LINEAR, RADIAL, RANGE, colours, mask, values_of, whiten
 from tests.support.custom import save_filter, shifted
 from tests.support.device_arrays import OnCard, from_card
+from tests.support.rendering import render_still
 
 # A mask is stored in 16 bits, so half of that step is the least error.
 EXACT, BLURRED = 2e-5, 5e-5
@@ -300,3 +302,29 @@ def test_the_thinnest_pictures(engine, size):
     given = mask({"kind": "brush", "strokes": [{"points": [[0, 0]], "radius": 9}]}, feather=0.001)
     pixels, owner = colours(*size) / 2, whiten(given | {"refine": {}}, enabled=False)
     assert values_of(engine, "above", pixels, owner, "flip").min() > 0.9999
+
+
+@pytest.mark.parametrize("part", [LINEAR, RADIAL, BRUSH], ids=lambda part: part["kind"])
+def test_a_mask_is_traced_back_through_a_perspective_and_a_lens(engine, part):
+    moves = (
+        "crop:x=3,y=2,width=88,height=57",
+        "perspective:corners=0.2 0.1; 0.9 0.05; 0.95 0.9; 0.1 0.85",
+    )
+    moves += "flip", "lens_correction:distortion=0.8", "resize:scale=2,method=nearest"
+    corners = Step(moves[1]).filter.corners
+    y, x = (np.indices((114, 176)) + 0.5) / 2
+    z, corner = x + 1j * y - complex(44, 28.5), complex(44, 28.5)
+    z = z * (1 - 0.2 * abs(z / corner) ** 2) / (1 - 0.2 * abs(28.5 / corner) ** 2) + corner
+    shares = np.dstack([1 - z.real / 88, z.imag / 57])
+    matrix = cv2.getPerspectiveTransform(
+        np.float32([(0, 0), (1, 0), (1, 1), (0, 1)]), np.float32(corners)
+    )
+    places = (cv2.perspectiveTransform(shares, matrix) * (88, 57) + (3, 2)) @ (1, 1j) / 93
+    steps = (*map(Step, moves), Step("invert", mask=mask(part)))
+    result = render_still(engine, Image(np.zeros((61, 93), np.float32)), steps).pixels
+    assert (
+        np.abs(
+            result - reference.mask_values(mask(part), np.zeros((*places.shape, 3)), places)
+        ).max()
+        < 1e-4
+    )

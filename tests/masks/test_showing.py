@@ -79,7 +79,7 @@ def test_a_picked_range_holds_the_levels_that_a_range_sees(engine):
 def test_the_map_from_a_result_to_mask_coordinates_reads_no_file():
     p, off = reference.positions(93, 61), Step("flip", enabled=False)
     stack = (Step("lut:file=absent.cube,@mask=absent.png"), *MOVES, off)
-    start, across, down = result_coordinates(stack, traits_of(culens.Image(colours())))
+    start, across, down, _ = result_coordinates(stack, traits_of(culens.Image(colours())))
     for x, y in (0, 0), (44, 3), (7, 69):
         found = np.add(start, np.multiply(across, x + 0.5) + np.multiply(down, y + 0.5))
         assert complex(*found) == pytest.approx(moved(p)[y, x])

@@ -15,6 +15,7 @@ from tests.support.rendering import render_still
 IMAGE = noise(90, 70, dtype=np.float32)
 TRAITS = traits_of(IMAGE)
 UNBOUNDED = {"auto_levels", "canny", "clahe", "equalize", "local_contrast", "otsu"}
+UNBOUNDED |= {"dehaze", "denoise", "lens_correction", "perspective", "tone"}
 UNBOUNDED |= {"crop", "flip", "heal", "pixelate", "resize", "rotate", "swirl"}
 
 

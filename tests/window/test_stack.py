@@ -70,7 +70,9 @@ def test_every_filter_gets_a_card_with_a_control_for_each_parameter(user):
         user.editor.set_stack((Step(kind()),), "Try")
         (card,) = user.cards
         assert card.title.text() == kind.label
-        wanted = {"tool" if each.kind == "spots" else each.name for each in kind.parameters}
+        wanted = {
+            "tool" if each.kind in ("spots", "corners") else each.name for each in kind.parameters
+        }
         assert wanted <= card.controls.keys()
         assert not card.grab().isNull()
         assert card.minimumSizeHint().width() < user.window.stack.minimumWidth() - 16, kind.name

@@ -8,6 +8,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from culens.document.storage.linear_raw import (
+    LINEAR_RAW,
+    RECORD,
+    LinearRaw,
+    in_order,
+    only_filters,
+    source_records,
+)
 from culens.document.storage.merging import entries_of, has_own_mask
 from culens.document.storage.placeholder import (
     Placeholder,
@@ -39,7 +47,7 @@ def load_preset(path: Path) -> Stack:
 
 
 def runnable(stack: Stack, path: Path) -> Stack:
-    if problems := problems_of(stack):
+    if problems := problems_of(only_filters(stack)):
         raise UsageError(f"{path}: {'; '.join(problems)}")
     return stack
 
@@ -52,7 +60,7 @@ def read_preset(path: Path) -> Stack:
 def stack_of(records: list[Any], folder: Path) -> Stack:
     steps, is_mask_lost = [], False
     for record in records:
-        step = anchored(step_or_placeholder(record), folder)
+        step = LINEAR_RAW if record == RECORD else anchored(step_or_placeholder(record), folder)
         missing = [name for name in mask_files(step) if not os.path.isfile(name)]  # noqa: PTH113, never raises
         cause = f"the mask file {missing[0]} is missing" if missing and step.enabled else ""
         if step.mask == ABOVE and is_mask_lost:  # or it would take another step's
@@ -62,7 +70,7 @@ def stack_of(records: list[Any], folder: Path) -> Stack:
         if has_own_mask(record):
             is_mask_lost = isinstance(step.filter, Placeholder)
         steps.append(step)
-    return tuple(steps)
+    return in_order(tuple(steps))
 
 
 def read_records(path: Path) -> list[Any]:
@@ -91,7 +99,8 @@ def save_preset(path: Path, stack: Stack) -> None:
 def save_records(path: Path, records: list[Any], **notes: str) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
     version = max(map(_version_of, records), default=1)
-    content = {"version": version, **notes, "steps": records}
+    steps = [record for record in records if record != RECORD]
+    content = {"version": version, **notes, **(RECORD if steps != records else {}), "steps": steps}
     text = _compact(content) if version > 1 else json.dumps(content, indent=2, ensure_ascii=False)
     # A file name that is not valid Unicode is written as JSON escapes.
     encoded = f"{text}\n".encode(errors="backslashreplace")
@@ -117,18 +126,25 @@ def records_of(stack: Stack) -> list[Any]:
 def record_of(step: Step) -> Any:
     if isinstance(step.filter, Placeholder):
         return step.filter.record
+    if isinstance(step.filter, LinearRaw):
+        return RECORD
     return step_record(anchored(step, Path()))
 
 
 def _version_of(record: Any) -> int:
     """The first version that has all of the step's keys, and its filter."""
     entries = entries_of(record)
-    if entries.keys() & {"blend", "mask"}:
+    if entries.keys() & {"blend", "mask", "source"}:
         return 2
-    name = canonical(str(entries.get("filter")))
-    return max(
-        (k._preset_version for k in built_in_filters() if canonical(k.name) == name), default=1
-    )
+    name, values = canonical(str(entries.get("filter"))), entries_of(entries.get("parameters"))
+    for kind in (each for each in built_in_filters() if canonical(each.name) == name):
+        given = [each for each in kind.parameters if canonical(each.name) in values]
+        if any(
+            each.is_later or values[canonical(each.name)] in each.later_choices for each in given
+        ):
+            return 2
+        return kind._preset_version
+    return 1
 
 
 def _compact(value: Any, indent: str = "\n") -> str:
@@ -165,7 +181,7 @@ def _records(content: bytes) -> list[Any]:
         raise UsageError('a preset looks like {"version": 1, "steps": [{"filter": "median"}]}')
     if len(steps) > MOST_STEPS:
         raise UsageError(f"a preset holds at most {MOST_STEPS} steps")
-    return steps
+    return source_records(entries.get("source")) + steps
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+#include "algorithms/oklab.cuh"
 #include "framework/planes.cuh"
 
 // Packed by combine.py.
@@ -12,13 +13,7 @@ struct Part {
 
 // As in oklch.py, but a grey's hue lies beyond all stops.
 DEVICE float3 oklch(float3 light, bool reads_hue) {
-  const float3 cones = each({dot(light, {0.4122214708f, 0.5363325363f, 0.0514459929f}),
-                             dot(light, {0.2119034982f, 0.6806995451f, 0.1073969566f}),
-                             dot(light, {0.0883024619f, 0.2817188376f, 0.6299787005f})},
-                            [](float value) { return copysignf(fast_pow(fabsf(value), 1.0f / 3), value); });
-  const float lightness = dot(cones, {0.2104542553f, 0.7936177850f, -0.0040720468f});
-  const float a = dot(cones, {1.9779984951f, -2.4285922050f, 0.4505937099f});
-  const float b = dot(cones, {0.0259040371f, 0.7827717662f, -0.8086757660f});
+  const auto [lightness, a, b] = to_oklab(light);
   const float chroma = fast_sqrt(a * a + b * b);
   if (chroma < 1e-4f * fmaxf(lightness, 1.0f)) return {__saturatef(lightness), 0.0f, 1e4f};
   const float hue = reads_hue ? atan2f(b, a) * 57.29577951f : 0.0f;
@@ -60,12 +55,13 @@ KERNEL combine_parts(const Arguments arguments) {
   }
 
   float mask[length];
+  float2 places[length];
 #pragma unroll
-  for (int i = 0; i < length; ++i) mask[i] = arguments.start;
+  for (int i = 0; i < length; ++i) mask[i] = arguments.start, places[i] = arguments.warps(x + i + 0.5f, y + 0.5f);
   for (int index = 0; index < arguments.count; ++index) {
     const Part part = arguments.parts[index];
     auto measured = [&](int i, float across, float down) {
-      return (float(x + i) - part.first.x) * across + (float(y) - part.first.y) * down;
+      return (places[i].x - 0.5f - part.first.x) * across + (places[i].y - 0.5f - part.first.y) * down;
     };
     float values[length] = {};
     if (part.kind == Part::linear) {

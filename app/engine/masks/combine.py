@@ -10,9 +10,11 @@ import numpy as np
 
 from culens.encoding import SRGB, Encoding
 from culens.engine.masks.oklch import CHANNELS, oklch
-from culens.engine.masks.stage import Stage, eased, overlap, steepness, union
+from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.ramps import eased
 from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.masks import Brush, Linear, Part, Point, Radial, Range
@@ -48,14 +50,15 @@ class Combine(Stage):
         return self.whole if self.invert else overlap(box, self.whole)
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
-        x = np.arange(self.size[0], dtype=np.float32)
+        columns = np.arange(self.size[0]) + 0.5
         numbers = [np.array(self._numbers(part), np.float32) for part in self.parts]
 
         def strip(top: int, bottom: int) -> Array:
-            y = np.arange(top, bottom, dtype=np.float32)[:, None]
+            places = self.coordinates.unwarped(columns, np.arange(top, bottom)[:, None] + 0.5)
+            x, y = ((place - 0.5).astype(np.float32) for place in places)
             planes = (to_unit(plane[top:bottom, :, 0]) for plane in inputs)
             colours = oklch(inputs[-1][top:bottom], self.encoding) if self.encoding else x
-            mask: Array = np.full((len(y), len(x)), self._start, np.float32)
+            mask: Array = np.full((bottom - top, len(columns)), self._start, np.float32)
             for part, own in zip(self.parts, numbers, strict=True):
                 value = next(planes) if has_plane(part) else _value(part, own, x, y, colours)
                 value = 1 - value if part.invert != (part.op == "subtract") else value
@@ -83,6 +86,7 @@ class Combine(Stage):
             target=target,
             parts=gpu.table("Part", np.frombuffer(packed, np.uint8)),
             count=len(self.parts),
+            warps=warps_on_cuda(gpu, self.coordinates.warps),
             start=float(self._start),
             invert=self.invert,
             reads_picture=constant(self.encoding is not None),
@@ -114,11 +118,11 @@ class Combine(Stage):
         return (0,) * 8
 
     def _pixel(self, point: Point) -> Point:
-        x, y = self.coordinates.in_result(point)
+        x, y = self.coordinates.affine.in_result(point)
         return x - 0.5, y - 0.5
 
     def _slope(self, x: float, y: float, divisor: float) -> Point:
-        _, across, down = self.coordinates
+        _, across, down, _ = self.coordinates
         return (across[0] * x + across[1] * y) / divisor, (down[0] * x + down[1] * y) / divisor
 
     def _box_of(self, part: Part, planes: Iterator[Box | None]) -> Box | None:
@@ -130,7 +134,9 @@ class Combine(Stage):
             wide = math.hypot(first * cosine, second * sine)
             tall = math.hypot(first * sine, second * cosine)
             return self.coordinates.box_in_result((x - wide, y - tall, x + wide, y + tall))
-        return self._box_of_linear(part) if isinstance(part, Linear) else plane
+        if isinstance(part, Linear) and not self.coordinates.warps:
+            return self._box_of_linear(part)
+        return plane
 
     def _box_of_linear(self, part: Linear) -> Box | None:
         """Around the corners before the gradient's end, and where that end crosses the border."""

@@ -30,11 +30,18 @@ KERNEL paint_strokes(const Arguments arguments) {
   __shared__ unsigned reaching[threads / 32];
   const int2 position = thread_position(arguments);
   const int thread = threadIdx.y * side + threadIdx.x;
-  auto mapped = [&](float x, float y) {
+  auto mapped = [&](float column, float row) {
+    const auto [x, y] = arguments.warps(column, row);
     return float2{arguments.map[0] + x * arguments.map[2] + y * arguments.map[4],
                   arguments.map[1] + x * arguments.map[3] + y * arguments.map[5]};
   };
   const float2 centre = mapped((blockIdx.x + 0.5f) * side, (block_row(arguments) + 0.5f) * side);
+  float extent = 0.0f;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const float2 corner = mapped(float(blockIdx.x + i % 2) * side, float(block_row(arguments) + i / 2) * side);
+    extent = fmaxf(extent, fabsf(corner.x - centre.x) + fabsf(corner.y - centre.y));
+  }
 
   float values[rows], nearest[rows];
   float2 points[rows];
@@ -62,7 +69,7 @@ KERNEL paint_strokes(const Arguments arguments) {
     bool reaches = batch + thread < arguments.count;
     if (reaches) {
       const float4 pen = __ldg(arguments.pens + __ldg(arguments.owners + batch + thread));
-      const float reach = pen.x + side * arguments.longest_side;
+      const float reach = pen.x + extent;
       reaches = segment_at(arguments, batch + thread).squared_distance(centre) <= reach * reach;
     }
     if (!__syncthreads_or(reaches)) continue;

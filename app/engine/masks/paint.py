@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from culens.engine.masks.stage import Stage, eased, overlap, steepness
+from culens.engine.masks.stage import Stage, overlap, steepness
 from culens.filters.framework.arguments import Buffer, Picture, Surface
+from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import in_parallel
 from culens.masks import Stroke
 from culens.placement import Box, Placement
@@ -55,7 +57,6 @@ class Paint(Stage):
         points = bytearray().join([*(stroke.packed for stroke in strokes), bytes(8)])
         owners = np.repeat(np.arange(len(strokes) + 1, dtype=np.int32), [*counts, 1])
         pens = np.array([*map(_pen, strokes), (0,) * 4], np.float32)
-        start, across, down = self.coordinates
         gpu.launch(
             _PAINT,
             self.size,
@@ -66,26 +67,22 @@ class Paint(Stage):
             owners=gpu.table("int", owners),
             pens=gpu.table("float4", pens),
             count=sum(counts),
-            map=(*start, *across, *down),
-            longest_side=max(math.hypot(*across), math.hypot(*down)),
+            map=self.coordinates.vectors,
+            warps=warps_on_cuda(gpu, self.coordinates.warps),
         )
 
     def _paint(self, plane: Array, stroke: Stroke, box: Box) -> None:
         """Each segment visits only the pixels within its own reach."""
         left, top, right, bottom = (*map(math.floor, box[:2]), *map(math.ceil, box[2:]))
-        start, across, down = np.array(self.coordinates)
         columns, rows = np.arange(left, right) + 0.5, np.arange(top, bottom)[:, None] + 0.5
-        x, y = (
-            (start[axis] + columns * across[axis] + rows * down[axis]).astype(np.float32)
-            for axis in (0, 1)
-        )
+        x, y = (each.astype(np.float32) for each in self.coordinates.in_source(columns, rows))
         edge, scale, flow, _ = _pen(stroke)
         points = np.frombuffer(stroke.packed, np.float32).reshape(-1, 2)
         ends = np.stack([points[:-1], points[1:]] if len(points) > 1 else [points, points])
-        to_pixels = np.linalg.inv([across, down])
-        pixels, reach = (ends - start) @ to_pixels - (left, top), edge * np.hypot(*to_pixels)
-        lows = np.floor(pixels.min(axis=0) - reach).clip(0, x.shape[::-1]).astype(int)
-        highs = np.ceil(pixels.max(axis=0) + reach).clip(0, x.shape[::-1]).astype(int)
+        boxes = np.hstack([ends.min(axis=0) - edge, ends.max(axis=0) + edge]).astype(float)
+        boxes = self.coordinates.boxes_in_result(boxes) - (left, top, left, top)
+        lows = np.floor(boxes[:, :2]).clip(0, x.shape[::-1]).astype(int)
+        highs = np.ceil(boxes[:, 2:]).clip(0, x.shape[::-1]).astype(int)
         nearest = np.full(x.shape, np.inf, np.float32)
         for index in np.flatnonzero((lows < highs).all(axis=1)):
             window = tuple(map(slice, lows[index, ::-1], highs[index, ::-1]))

@@ -4,8 +4,9 @@ KERNEL resample_plane(const Arguments arguments) {
   const auto& source = arguments.source;
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;
-  const float column = arguments.map[0] + (x + 0.5f) * arguments.map[2] + (y + 0.5f) * arguments.map[4];
-  const float row = arguments.map[1] + (x + 0.5f) * arguments.map[3] + (y + 0.5f) * arguments.map[5];
+  const float2 place = arguments.warps(x + 0.5f, y + 0.5f);
+  const float column = arguments.map[0] + place.x * arguments.map[2] + place.y * arguments.map[4];
+  const float row = arguments.map[1] + place.x * arguments.map[3] + place.y * arguments.map[5];
   float value = 0.0f;
   if (column >= 0.0f && column <= source.width && row >= 0.0f && row <= source.height)
     value = bilinear(column, row, [&](int i, int j) { return __saturatef(sample(source, i, j).x); });

@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from culens.engine.masks.stage import Stage, grown, overlap
+from culens.filters.algorithms.warping import remapped
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.image import Image
@@ -34,34 +36,30 @@ class Resample(Stage):
                 x, y, width, height = cv2.boundingRect((self.image.pixels > 0).view(np.uint8))
                 _boxes[self.image] = (x, y, x + width, y + height) if width else None
             box = _boxes[self.image]
+        if self.placement.warps:  # a large box may cross the horizon
+            return self.whole
         box = grown(box, 1, 1)
         return overlap(box and self.placement.box_in_result(box), self.whole)
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
-        (height, width, _), (start, across, down) = inputs[0].shape, np.array(self.placement)
+        height, width, _ = inputs[0].shape
         if self.placement == Placement() and (width, height) == self.size:
             return channels.converted(inputs[0], self.depth)
-        matrix = np.transpose([across, down, start + (across + down - 1) / 2])
-        moved = cv2.warpAffine(
-            channels.finite(inputs[0]).clip(0, 1),
-            matrix,
-            self.size,
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        plane = channels.finite(inputs[0]).clip(0, 1)
+        moved = remapped(plane, self.placement, self.size, cv2.INTER_LINEAR)
         columns = np.arange(self.size[0]) + 0.5
 
         def strip(top: int, bottom: int) -> Array:
             rows = np.arange(top, bottom)[:, None] + 0.5
-            values: Array = moved[top:bottom]
-            for axis, side in enumerate((width, height)):
-                position = start[axis] + columns * across[axis] + rows * down[axis]
+            values: Array = moved[top:bottom, :, 0]
+            for position, side in zip(
+                self.placement.in_source(columns, rows), (width, height), strict=True
+            ):
                 values = values * ((position >= 0) & (position <= side))
             return from_unit(values, self.depth)[..., None]
 
         return fill_rows(self.size[1], strip_rows(self.size[0]), strip)
 
     def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None:
-        start, across, down = self.placement
-        map = (*start, *across, *down)
-        gpu.launch(_RESAMPLE, self.size, source=inputs[0], target=target, map=map)
+        map, warps = self.placement.vectors, warps_on_cuda(gpu, self.placement.warps)
+        gpu.launch(_RESAMPLE, self.size, source=inputs[0], target=target, map=map, warps=warps)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from culens.encoding import SRGB
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu
@@ -44,12 +42,6 @@ class Stage(ABC):
 
     @abstractmethod
     def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None: ...
-
-
-def eased(ramp: Array) -> Array:
-    """Smoothstep, with NaN as 0."""
-    ramp = np.fmin(np.fmax(ramp, 0), 1)
-    return np.asarray(ramp * ramp * (3 - 2 * ramp))
 
 
 def steepness(width: float) -> float:

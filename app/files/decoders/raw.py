@@ -1,49 +1,92 @@
-"""Camera raw files, developed to 16-bit sRGB with the camera's white balance."""
+"""Camera raw files, developed with the camera's white balance."""
 
 import contextlib
+import io
 import re
 from typing import BinaryIO
 
+import numpy as np
 import rawpy
 
 from culens.errors import FileError
+from culens.files.decoders import jpeg
 from culens.files.decoders.decoded import RAW, Decoded, check_size
 from culens.files.metadata import exif, jpeg_segments
+from culens.files.metadata.record import Raw
+from culens.samples import Array
 
 _XMP = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 _HEADER_BYTES = 2**20
+_ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flips, as EXIF's
 
 
-def decode_still(file: BinaryIO) -> Decoded:
+def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None) -> Decoded:
+    """By default to 16-bit sRGB, brightened until 1% of it clips."""
     data = file.read()
     file.seek(0)
     block, unread = exif.from_tiff(data)
-    with rawpy.RawPy() as raw:
+    with rawpy.RawPy() as opened:
         try:
-            raw.open_buffer(file)
-            check_size(raw.sizes.raw_width, raw.sizes.raw_height)
-            raw.unpack()
+            opened.open_buffer(file)
+            check_size(opened.sizes.raw_width, opened.sizes.raw_height)
+            preview = _preview(opened, enough_side) if raw == "preview" else None
+            # LibRaw turns only what it develops upright.
+            orientation = 1 if preview is None else _ORIENTATIONS.get(opened.sizes.flip, 1)
+            pixels = _developed(opened, raw) if preview is None else preview
         except rawpy.LibRawFileUnsupportedError:
             raise FileError(
                 "LibRaw does not know this camera or compression, or the file is damaged"
             ) from None
-        pixels = raw.postprocess(use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92))
         if not exif.has_camera_tags(block):
-            block = _exif_of_preview(raw) or block
-    # LibRaw has already turned the pixels upright.
+            block = _exif_of_preview(opened) or block
     return Decoded(
         pixels,
+        orientation=orientation,
+        linear=raw == "linear",
         file_format=RAW,
+        raw=raw,
         exif=block,
         xmp=found[0] if (found := _XMP.search(data, 0, _HEADER_BYTES)) else None,
         unread_tags=unread if block else ("the camera's EXIF data",),
     )
 
 
-def _exif_of_preview(raw: rawpy.RawPy) -> bytes | None:
+def _developed(opened: rawpy.RawPy, raw: Raw) -> Array:
+    opened.unpack()
+    if raw != "linear":
+        is_quick = raw == "preview"
+        return np.asarray(
+            opened.postprocess(
+                use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92), half_size=is_quick
+            )
+        )
+    pixels = opened.postprocess(
+        use_camera_wb=True,
+        output_bps=16,
+        gamma=(1, 1),
+        no_auto_bright=True,
+        adjust_maximum_thr=0,
+        highlight_mode=rawpy.HighlightMode.Blend,
+    )
+    # LibRaw darkens until the most amplified channel fits. Here the sensor's white is 1 again.
+    gains = opened.camera_whitebalance[:3]
+    gains = gains if min(gains) > 0 else opened.daylight_whitebalance[:3]
+    headroom = max(gains) / min(gains) if min(gains) > 0 and pixels.shape[2] > 1 else 1
+    return np.asarray(pixels * np.float32(headroom / 65535))
+
+
+def _preview(opened: rawpy.RawPy, enough_side: int | None) -> Array | None:
+    with contextlib.suppress(Exception):  # a damaged preview must not bar the sensor's data
+        if isinstance(preview := opened.extract_thumb().data, bytes):
+            return next(jpeg.decode(io.BytesIO(preview), 0, enough_side)).pixels
+        return np.asarray(preview)
+    return None
+
+
+def _exif_of_preview(opened: rawpy.RawPy) -> bytes | None:
     """Fujifilm and Panasonic keep the EXIF in the embedded JPEG."""
     with contextlib.suppress(rawpy.LibRawError):
-        if isinstance(preview := raw.extract_thumb().data, bytes):
+        if isinstance(preview := opened.extract_thumb().data, bytes):
             segments = jpeg_segments.segments_of(preview)
             return next((each.content for each in segments if each.is_of(jpeg_segments.EXIF)), None)
     return None

@@ -17,6 +17,7 @@ from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, check_size
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
+from culens.files.metadata.record import Raw
 from culens.files.metadata.tiff_tags import read_metadata, stack_of
 from culens.samples import Array, to_unit
 
@@ -34,15 +35,17 @@ _COLOUR_COUNTS = {
 }
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+def decode(
+    file: BinaryIO, first: int, raw: Raw = None, enough_side: int | None = None
+) -> Iterator[Decoded]:
     with tifffile.TiffFile(file) as tiff, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
         if not tiff.pages:
             raise FileError(CUT_OFF)
         if _is_camera_raw(tiff):
-            raw = import_module("culens.files.decoders.raw")
+            decoder = import_module("culens.files.decoders.raw")
             check_frame(first, 1)
             file.seek(0)
-            yield raw.decode_still(file)
+            yield decoder.decode_still(file, raw, enough_side)
             return
         front = tiff.pages.first
         check_size(front.imagewidth, front.imagelength * front.imagedepth)

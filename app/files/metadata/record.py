@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from culens.image import Metadata
 from culens.placement import Placement
 
 Text = tuple[tuple[str, str], ...]  # keys may repeat
+# How a camera's raw file is read, where not as a finished picture. `preview` is its embedded one.
+Raw = Literal["linear", "preview"] | None
 
 
 class Extras(ABC):
@@ -38,6 +41,7 @@ class FileMetadata(Metadata):
     unread_parts: tuple[str, ...] = ()
     unread_tags: tuple[str, ...] = ()
 
+    raw: Raw = None
     chromaticities: tuple[float, ...] | None = None  # red, green, blue and white as xy
     subsampling: tuple[int, int] | None = None  # a JPEG's pixels to a sample of colour
     stored_seconds: float | None = None  # `frame_seconds` before browsers' rule for short delays

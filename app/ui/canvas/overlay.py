@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from culens.files.metadata.record import FileMetadata
 from culens.image import range_of
 from culens.placement import Box, Region
 from culens.render.probes import Reading, Values
@@ -59,6 +60,8 @@ class Overlay:
             modes.append("Display range {:.4g} to {:.4g}".format(*stretched))
         labels[_BOTTOM | _LEFT] = " · ".join(modes)
         labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
+        if canvas.image and FileMetadata.of(canvas.image._metadata).raw == "preview":
+            labels[_BOTTOM | _RIGHT] = "The camera's preview"
         labels[_TOP | _CENTRE] = tool.hint if tool else ""
         return {corner: text for corner, text in labels.items() if text}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.document.editor import Editor
@@ -14,12 +15,15 @@ from culens.ui.text import menu_text, tooltip
 class FiltersMenu(QMenu):
     """The submenus follow the registry, and stand before `end`. Add further actions after it."""
 
-    def __init__(self, window: QWidget, editor: Editor, search: Callable[[], None]) -> None:
+    def __init__(
+        self, window: QWidget, editor: Editor, search: Callable[[], None], developing: list[QAction]
+    ) -> None:
         super().__init__("Fil&ters", window)
         self.submenus: dict[str, QMenu] = {}
         self._editor = editor
         self._listed: tuple[type[Filter], ...] = ()
         add_action(self, "&Search…", search, "Ctrl+K", "Ctrl+F", "/")
+        self.addActions(developing)
         self.addSeparator()
         self.end = self.addSeparator()
         self.aboutToShow.connect(self._list)

@@ -5,15 +5,24 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QRectF, QSizeF, Qt
+from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
+from shiboken6 import isValid
 
 from culens.document import preset_library as library
 from culens.document.document import Document
+from culens.document.storage.presets import read_preset
+from culens.render.renderer import is_reducible
+from culens.samples import Array
 from culens.ui.actions import add_action
+from culens.ui.exchange import as_qimage
 from culens.ui.file_dialogs import Mode, choose
 from culens.ui.text import menu_text
+from culens.ui.theme import WELL
 
 _KINDS = "Presets (*.json)"
+_SIDE = 54  # as in theme.qss
 
 
 class PresetsMenu(QMenu):
@@ -23,18 +32,52 @@ class PresetsMenu(QMenu):
         self.save = add_action(self, "&Save Preset…", self._save, "Ctrl+Alt+S")
         load = partial(self._choose, "Load Preset", Mode.ExistingFile, library.apply_preset)
         add_action(self, "&Load Preset…", load, "Ctrl+Alt+O")
+        self._classic = QMenu("&Classic", self)
         self._fixed = len(self.actions())
+        self._listing = 0
         self.aboutToShow.connect(self._list)
+        self._classic.aboutToShow.connect(self._list_classic)
 
     def _list(self) -> None:
         for action in self.actions()[self._fixed :]:
             self.removeAction(action)
-            action.deleteLater()
-        for presets in (library.built_in_presets(), library.user_presets()):
-            self.addSeparator()
-            for name, path in presets.items():
-                apply = partial(library.apply_preset, self._document, path)
-                add_action(self, menu_text(name), apply)
+            if action is not self._classic.menuAction():
+                action.deleteLater()
+        self._listing += 1
+        self.addSeparator()
+        self._add_entries(self, library.built_in_presets())
+        self.addMenu(self._classic)
+        self.addSeparator()
+        self._add_entries(self, library.user_presets())
+
+    def _list_classic(self) -> None:
+        self._classic.clear()
+        self._add_entries(self._classic, library.built_in_presets(classic=True))
+
+    def _add_entries(self, menu: QMenu, presets: dict[str, Path]) -> None:
+        for name, path in presets.items():
+            apply = partial(library.apply_preset, self._document, path)
+            action = add_action(menu, menu_text(name), apply)
+            action.setIcon(_framed(None))
+            self._render(path, action)
+
+    def _render(self, path: Path, action: QAction) -> None:
+        """A preset that cannot run on the CPU keeps an empty frame."""
+        image, listing = self._document.image, self._listing
+        stack = () if self._document.is_preview else self._document.editor.stack
+
+        def work() -> Array | None:
+            from culens.render.thumbnails import thumbnail
+
+            if image is None or listing != self._listing or not is_reducible(image):
+                return None
+            return thumbnail(image, library.with_preset(stack, read_preset(path)), 2 * _SIDE)
+
+        def done(pixels: Array | None) -> None:
+            if pixels is not None and isValid(action):
+                action.setIcon(_framed(pixels))
+
+        self._document.tasks.run("thumbnails", work, done)
 
     def _save(self) -> None:
         if self._document.editor.stack:
@@ -47,3 +90,20 @@ class PresetsMenu(QMenu):
         with contextlib.suppress(OSError):  # the dialog then starts elsewhere
             folder.mkdir(parents=True, exist_ok=True)
         choose(self._window, title, folder, mode, lambda to: use(to[0]), _KINDS, "json")
+
+
+def _framed(pixels: Array | None) -> QIcon:
+    """The middle of the picture, so that all entries have one shape."""
+    frame = QPixmap(2 * _SIDE, 4 * _SIDE // 3)
+    frame.fill(WELL)
+    if pixels is not None:
+        picture = as_qimage(pixels)
+        part = QRectF()
+        part.setSize(
+            QSizeF(frame.size()).scaled(picture.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        )
+        part.moveCenter(QRectF(picture.rect()).center())
+        with QPainter(frame) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(QRectF(frame.rect()), picture, part)
+    return QIcon(frame)

@@ -7,13 +7,17 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, QWidget
 
 from culens.document.document import Document
+from culens.document.storage.linear_raw import LinearRaw
 from culens.document.storage.placeholder import Placeholder, label_of
+from culens.filters.colour.color_mixer import ColorMixer
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.filters.detail.heal import Heal
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
+from culens.filters.geometry.perspective import Perspective
+from culens.filters.geometry.rotate import Rotate
 from culens.stack import BLEND, OPACITY, Step
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
@@ -25,7 +29,9 @@ from culens.ui.stack.local.button import MaskButton
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskSection
 from culens.ui.stack.matrix_editor import MatrixEditor
-from culens.ui.stack.tools import CropControl, GreyPicker
+from culens.ui.stack.mixer import MixerControl
+from culens.ui.stack.straightening import CornerControl, StraightenControl
+from culens.ui.stack.tools import CropControl, GreyPicker, ToolControl
 from culens.ui.text import Readout, label, tooltip
 
 _HANDLING = "Drag to move the step, click to fold it."
@@ -38,7 +44,10 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "points": CurveEditor,
     "matrix": MatrixEditor,
 }
-_TOOLS: dict[type[Filter], Callable[[StepLink, Canvas], Control]] = {
+_TOOLS: dict[type[Filter], Callable[[StepLink, Canvas], ToolControl]] = {
+    ColorMixer: MixerControl,
+    Perspective: CornerControl,
+    Rotate: StraightenControl,
     Crop: CropControl,
     Heal: HealControl,
     WhiteBalance: GreyPicker,
@@ -84,7 +93,12 @@ class Card(QFrame):
 
     def begin(self) -> None:
         """Offers a new step's first move."""
-        if isinstance(tool := self.controls.get("tool"), CropControl | HealControl):
+        if isinstance(tool := self.controls.get("tool"), ToolControl) and tool.begins:
+            self.start_tool()
+
+    def start_tool(self) -> None:
+        if isinstance(tool := self.controls["tool"], ToolControl) and not tool.button.isChecked():
+            self.body.show()
             tool.button.click()
 
     def toggle_fold(self) -> None:
@@ -134,7 +148,7 @@ class Card(QFrame):
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
         self.mask_button = MaskButton(self.link, self._canvas.pipeline)
         self.mask_button.toggled.connect(self._show_masking)
-        if isinstance(self.step.filter, GeometryFilter | Placeholder):
+        if isinstance(self.step.filter, GeometryFilter | Placeholder | LinearRaw):
             self.mask_button.hide()
         parts = self.enabled, self.title, self.time, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
@@ -146,12 +160,19 @@ class Card(QFrame):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
             return
-        if tool := _TOOLS.get(type(chosen)):
-            self.controls["tool"] = tool(self.link, canvas)
+        if isinstance(chosen, LinearRaw):
+            self.enabled.hide()
+            layout.addWidget(label(chosen.help, dim=True, wrap=True))
+            return
+        inner: dict[str, Control] = {}
+        if make_tool := _TOOLS.get(type(chosen)):
+            self.controls["tool"] = tool = make_tool(self.link, canvas)
+            self.controls |= (inner := tool.inner)
         for parameter in (*chosen.parameters, *([] if chosen.changes_size else [OPACITY])):
-            if make := _CONTROLS.get(parameter.kind):  # spots have only their tool
+            # Spots and corners have only their tool.
+            if parameter.name not in inner and (make := _CONTROLS.get(parameter.kind)):
                 self.controls[parameter.name] = make(parameter, self.link)
-        for control in self.controls.values():
+        for control in (each for name, each in self.controls.items() if name not in inner):
             layout.addWidget(control)
             if isinstance(control, CurveEditor):
                 control.count_on(canvas.pipeline)

@@ -21,9 +21,13 @@ if TYPE_CHECKING:
     from culens.ui.stack.card import Card
 
 _SPACING = 6
+_MOST_UNFOLDED = 4
+_FOLDED_IN_A_CROWD = ("deconvolve", "tone_map", "color_mixer", "color_grade")
 # How long a dragged control waits for its frame, so that the two share one repaint.
 _PATIENCE_MILLISECONDS = 12
-_HINT = "No filters yet.\n\nSearch above, or pick one from the Filters or Presets menu."
+_HINT = (
+    "No filters yet.\n\nPress Develop, search above, or pick one from the Filters or Presets menu."
+)
 
 
 class Cards(QScrollArea):
@@ -57,6 +61,10 @@ class Cards(QScrollArea):
         document.image_changed.connect(self._on_image_changed)
         canvas.drawn.connect(self._on_drawn)
         self._match_stack()
+
+    def start_tool(self, index: int) -> None:
+        self._scroll_soon(self.cards[index])
+        self.cards[index].start_tool()
 
     def _on_changed(self) -> None:
         if not self._editor.dragging:
@@ -112,6 +120,7 @@ class Cards(QScrollArea):
             card or take(step, False) or self._new_card(step)
             for card, step in zip(unchanged, stack, strict=True)
         ]
+        self._fold_the_unused([card for card in self.cards if card not in old])
         for card in spare:
             card.link.index = None
         entering = self._document.entering_traits()
@@ -123,6 +132,12 @@ class Cards(QScrollArea):
             card.show_step(step)
         if self.cards != old:
             self._lay_out(spare)
+
+    def _fold_the_unused(self, new: list["Card"]) -> None:
+        """Where many arrive at once, so that the sliders which one reaches for stay in view."""
+        for card in new if len(new) > _MOST_UNFOLDED else ():
+            if not card.step.enabled or card.step.filter.name in _FOLDED_IN_A_CROWD:
+                card.toggle_fold()
 
     def _new_card(self, step: Step) -> "Card":
         from culens.ui.stack.card import Card  # not before the first picture

@@ -38,7 +38,9 @@ class ParameterControl(Control):
 
 
 class NumberControl(ParameterControl):
-    def __init__(self, parameter: Parameter, link: StepLink, in_one_line: bool = False) -> None:
+    def __init__(
+        self, parameter: Parameter, link: StepLink, in_one_line: bool = False, text: str = ""
+    ) -> None:
         super().__init__(parameter, link)
         self.slider, self.box = Slider(parameter, link), NumberBox(parameter)
         self._shown: object = None
@@ -50,7 +52,7 @@ class NumberControl(ParameterControl):
             self.box.setFixedWidth(7 * digit)
             self.grid.setColumnMinimumWidth(0, 8 * digit)
             self.grid.setHorizontalSpacing(6)
-            self.grid.addWidget(label(parameter.label, dim=True), 0, 0)
+            self.grid.addWidget(label(text or parameter.label, dim=True), 0, 0)
             self.grid.addWidget(self.slider, 0, 1)
             self.grid.addWidget(self.box, 0, 2)
         else:

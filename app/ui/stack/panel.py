@@ -2,13 +2,14 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QStackedLayout, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedLayout, QToolButton, QWidget
 
 from culens.document.document import Document
-from culens.ui.actions import tool_button
+from culens.ui.actions import plain_name, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row
 from culens.ui.stack.cards import Cards
+from culens.ui.stack.develop import DevelopActions
 from culens.ui.stack.palette import Palette
 
 
@@ -26,7 +27,11 @@ class StackPanel(QWidget):
         self._pages = QStackedLayout()
         self._pages.addWidget(self.column)
         self._pages.addWidget(self.search)
-        column(top, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
+        self.developing = DevelopActions(document, canvas, self.column).all
+        self.buttons = {plain_name(action): _button_for(action) for action in self.developing}
+        quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
+        document.image_changed.connect(lambda: self.setDisabled(document.is_preview))
+        column(top, quick, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
         self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
 
     def start_search(self) -> None:
@@ -41,3 +46,12 @@ class StackPanel(QWidget):
         if not searching and self.search.box.hasFocus():
             self._canvas.setFocus()
         self._pages.setCurrentWidget(self.search if searching else self.column)
+
+
+def _button_for(action: QAction) -> QToolButton:
+    button = QToolButton()
+    button.setObjectName("developing")
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setDefaultAction(action)
+    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return button

@@ -1,11 +1,15 @@
 """The slider of a numeric parameter."""
 
+import functools
 import math
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QSize, Qt
 from PySide6.QtGui import (
+    QColor,
     QFocusEvent,
     QKeyEvent,
+    QLinearGradient,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -14,7 +18,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSlider
 
-from culens.filters.framework.parameters import Parameter
+from culens.encoding import SRGB
+from culens.filters.algorithms.oklab import from_oklab
+from culens.filters.framework.parameters import Parameter, Rows
 from culens.ui.actions import claims
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT
@@ -44,6 +50,7 @@ class Slider(QSlider):
         self._parameter, self._link = parameter, link
         self._number: float = parameter.default
         self._grip: tuple[float, float] | None = None  # the pointer's x, and the position there
+        self._is_marked = False
         self.setRange(0, _POSITIONS)
         self.setAccessibleName(parameter.label)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -55,6 +62,17 @@ class Slider(QSlider):
         self.blockSignals(True)
         self.setValue(round(self._position_of(number) * _POSITIONS))
         self.blockSignals(False)
+
+    @property
+    def position(self) -> float:
+        return self._position_of(self._number)
+
+    def drag_to(self, position: float) -> None:
+        self._drag(self._number_at(position))
+
+    def set_marked(self, is_marked: bool) -> None:
+        self._is_marked = is_marked
+        self.update()
 
     def step(self, steps: float) -> None:
         self._set(self._stepped(steps))
@@ -128,12 +146,19 @@ class Slider(QSlider):
         handle = QPointF(self.x_of(self._number), y)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(LINE, 3, c=Qt.PenCapStyle.RoundCap))
-            painter.drawLine(QPointF(_INSET, y), QPointF(_INSET + self._length(), y))
-            painter.setPen(QPen(ACCENT, 3, c=Qt.PenCapStyle.RoundCap))
-            painter.drawLine(QPointF(self.x_of(0), y), handle)
+            start, end = QPointF(_INSET, y), QPointF(_INSET + self._length(), y)
+            if colours := self._parameter.colours:
+                track = QLinearGradient(start, end)
+                track.setStops(_stops(colours))
+                painter.setPen(QPen(track, 5, c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(start, end)
+            else:
+                painter.setPen(QPen(LINE, 3, c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(start, end)
+                painter.setPen(QPen(ACCENT, 3, c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(QPointF(self.x_of(0), y), handle)
             painter.setPen(QPen(ACCENT, 2) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
-            painter.setBrush(TEXT)
+            painter.setBrush(ACCENT if self._is_marked else TEXT)
             painter.drawEllipse(handle, _RADIUS, _RADIUS)
 
     def _stepped(self, steps: float) -> float:
@@ -168,6 +193,14 @@ class Slider(QSlider):
 
     def _set(self, number: float) -> None:
         self._link.set(**{self._parameter.name: number})
+
+
+@functools.cache
+def _stops(colours: Rows) -> list[tuple[float, QColor]]:
+    lightness, chroma, hue = np.array([colours], np.float32).transpose(2, 0, 1)
+    lab = np.dstack([lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))])
+    values = SRGB.encode(from_oklab(lab).clip(0, 1))[0].clip(0, 1).tolist()
+    return [(at / (len(values) - 1), QColor.fromRgbF(*each)) for at, each in enumerate(values)]
 
 
 def _pace(event: QMouseEvent | QKeyEvent) -> float:

@@ -14,9 +14,12 @@ _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 
 
 
 class ToolControl(Control):
+    begins = False  # as soon as its step is added
+
     def __init__(self, text: str, icon: str, link: StepLink, canvas: Canvas) -> None:
         super().__init__()
         self.link, self.canvas = link, canvas
+        self.inner: dict[str, Control] = {}  # the controls of parameters that it lays out itself
         self.button = QPushButton(theme.icon(icon), text)
         self.button.setCheckable(True)
         self.button.clicked.connect(self._toggle)
@@ -64,6 +67,8 @@ class AspectBox(QComboBox):
 
 
 class CropControl(ToolControl):
+    begins = True
+
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
         super().__init__("Frame", "crop", link, canvas)
         self.aspect = AspectBox(canvas)

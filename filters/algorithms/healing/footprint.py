@@ -89,7 +89,7 @@ def _distances(
     points: tuple[Point, ...], radius: float, coordinates: Placement, size: Size
 ) -> tuple[Array, Array]:
     """The tiles near the spot, and how far their pixels and neighbours are from its line."""
-    start, across, down = coordinates
+    start, across, down, _ = coordinates
     inverse = np.linalg.inv([across, down])
     margin = (
         (TILE + 1) / 2 * max(np.hypot(*np.add(across, down)), np.hypot(*np.subtract(across, down)))

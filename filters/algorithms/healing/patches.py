@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -45,13 +45,26 @@ def tile_at(x: Array, y: Array, size: Size) -> Array:
     return np.asarray(y // TILE * -(-size[0] // TILE) + x // TILE)
 
 
+def _straightened(spot: Spot, coordinates: Placement) -> tuple[Spot, Placement]:
+    """A spot that covers the same pixels under the affine map that holds around its centre."""
+    near = coordinates.near(spot.centre)
+    given = np.transpose([*spot.points, spot.source, spot.centre])
+    *points, source, centre = np.transpose(
+        near.in_source(*coordinates.in_result((given[0], given[1])))
+    )
+    moved = replace(spot, points=np.clip(points, -1000, 1000).tolist())
+    return replace(moved, source=(source - centre + moved.centre).clip(-1000, 1000).tolist()), near
+
+
 def _patch(spot: Spot, coordinates: Placement, size: Size) -> Patch | None:
     if known := _patches.get(key := (spot, coordinates, size)):
         return known
+    if coordinates.warps:
+        spot, coordinates = _straightened(spot, coordinates)
     shape = spot.points, spot.radius, spot.softness, coordinates, size
     if not (footprint := _footprints.get(shape) or footprint_of(*shape)):
         return None
-    shift = np.subtract(spot.source, spot.centre) @ np.linalg.inv(coordinates[1:])
+    shift = np.subtract(spot.source, spot.centre) @ np.linalg.inv(coordinates[1:3])
     # Rounded twice, so that half a pixel goes the same way below a flip or a rotation.
     across, down = shift.round(6).round().clip(np.negative(size), size).astype(int).tolist()
     x, y = footprint.corners.T
@@ -60,7 +73,7 @@ def _patch(spot: Spot, coordinates: Placement, size: Size) -> Patch | None:
     writes = tile_at(x, y, size)
     reads = np.concatenate([writes, tile_at(columns, rows[:, None], size).ravel()])
     heals = spot.mode == "heal" and len(footprint.rim) > 0
-    square = max(spot.radius**2 / abs(float(np.linalg.det(coordinates[1:]))), 1)
+    square = max(spot.radius**2 / abs(float(np.linalg.det(coordinates[1:3]))), 1)
     fading = 0.5 / square if len(set(spot.points)) > 1 else 0.0
     patch = Patch(footprint, (across, down), heals, fading, writes, reads)
     _footprints[shape], _patches[key] = footprint, patch

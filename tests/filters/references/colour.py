@@ -5,7 +5,17 @@ import colorsys
 import numpy as np
 
 from tests.filters.references.families import counting, on_colour
-from tests.filters.references.maths import LUMINANCE, decode, encode, luma, luma_levels, rgb
+from tests.filters.references.maths import (
+    LUMINANCE,
+    decode,
+    encode,
+    light_of,
+    luma,
+    luma_levels,
+    oklab,
+    rgb,
+    smoothstep,
+)
 
 
 @on_colour
@@ -96,3 +106,36 @@ def lut(values, filter, depth):
         tent = 1 - offset.max(axis=2, initial=0) + offset.min(axis=2, initial=0)
         looked_up += np.maximum(tent, 0)[..., None] * _teal_and_orange(point / 16)
     return (1 - filter.amount) * values + filter.amount * looked_up
+
+
+@on_colour
+def color_mixer(values, filter, depth):
+    if values.shape[2] == 1:
+        return values
+    names = ["red", "orange", "yellow", "green", "aqua", "blue", "purple", "magenta"]
+    centres = [328 - 360, 29, 53, 110, 142, 195, 264, 294, 328, 29 + 360]
+    lightness, colour = oklab(decode(values))
+    turn = saturation = stops = 0
+    for name, before, centre, after in zip(names, centres, centres[1:], centres[2:], strict=False):
+        hue = (np.angle(colour, deg=True) - before) % 360 + before
+        weight = smoothstep(hue, before, centre) * smoothstep(hue, after, centre)
+        turn += weight * getattr(filter, f"{name}_hue")
+        saturation += weight * getattr(filter, f"{name}_saturation")
+        stops += weight * getattr(filter, f"{name}_lightness") * 1.5
+    stops *= abs(colour) ** 2 / (abs(colour) ** 2 + ((lightness + 0.1) / 20) ** 2)
+    mixed = light_of(lightness, colour * (1 + saturation) * np.exp(1j * np.radians(turn)))
+    return encode(mixed * 2 ** stops[..., None])
+
+
+@on_colour
+def color_grade(values, filter, depth):
+    lightness, colour = oklab(decode(values))
+    place = lightness + filter.balance / 5
+    zones = {"shadows": smoothstep(place, 0.55, 0.2), "highlights": smoothstep(place, 0.55, 0.9)}
+    zones["midtones"] = 1 - sum(zones.values())
+    for zone, weight in zones.items():
+        tint = getattr(filter, f"{zone}_amount") * np.exp(
+            1j * np.radians(getattr(filter, f"{zone}_hue"))
+        )
+        colour = colour + 0.13 * weight * tint * lightness / (lightness + 0.3)
+    return encode(light_of(lightness, colour))

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
 
-from tests.filters.references.families import averaging, colour_of, on_colour
-from tests.filters.references.maths import box, padded
+from tests.filters.references.families import averaging, colour_of, composite, on_colour
+from tests.filters.references.maths import box, enlarged, padded
 
 
 @on_colour
@@ -70,3 +71,61 @@ def nl_means(values, filter, depth):
         sums += other[inner] * weight
         total += weight
     return (sums / total).transpose(1, 2, 0)
+
+
+def _spectra(plane, stride):
+    return fft.dctn(
+        sliding_window_view(plane, (8, 8))[::stride, ::stride], axes=(2, 3), norm="ortho"
+    )
+
+
+def _shrunk(plane, pilot, threshold, power):
+    margins = [(6, 6 + side % 2) for side in plane.shape]
+    spectra, guide = (_spectra(np.pad(each, margins, "edge"), 2) for each in (plane, pilot))
+    gains = guide**power / (guide**power + threshold**power)
+    gains[..., 0, 0] = 1
+    weights = 1 / (gains**2).sum(axis=(2, 3))
+    patches = fft.idctn(spectra * gains, axes=(2, 3), norm="ortho")
+    sums, totals = np.zeros((2, *np.pad(plane, margins).shape))
+    for y, x in np.ndindex(8, 8):
+        places = np.s_[y : y + 2 * len(weights) : 2, x : x + 2 * weights.shape[1] : 2]
+        sums[places] += patches[..., y, x] * weights
+        totals[places] += weights
+    return (sums / totals)[6 : 6 + plane.shape[0], 6 : 6 + plane.shape[1]]
+
+
+def _halved(plane):
+    even = np.pad(plane, [(0, side % 2) for side in plane.shape], "edge")
+    return even.reshape(len(even) // 2, 2, -1, 2).mean(axis=(1, 3))
+
+
+def _at_scales(plane, sigmas):
+    fine = _shrunk(plane, _shrunk(plane, plane, 2.85 * sigmas[0], 8), sigmas[0], 2)
+    if len(sigmas) == 1:
+        return fine
+    lacking = _at_scales(_halved(plane), sigmas[1:]) - _halved(fine)
+    return fine + enlarged(lacking[..., None], 2, plane.shape)[..., 0]
+
+
+def _noise(plane):
+    spectra = _spectra(np.pad(plane, [(0, max(8 - side, 0)) for side in plane.shape], "edge"), 7)
+    middle = np.abs(np.add.outer(range(8), range(8)) - 5.5) < 3
+    levels = np.sqrt((spectra[..., middle] ** 2).mean(axis=2))
+    counts, edges = np.histogram(np.log2(levels[levels > 4e-6]), 256, (-18, 256 / 12 - 18))
+    if 2 * counts.sum() <= levels.size:
+        return 1e-6
+    sums = np.cumsum([0, *counts])
+    above = np.argmax(sums >= 0.08 * sums[-1])
+    pair = np.s_[above - 1 : above + 1]
+    return min(2 ** np.interp(0.08 * sums[-1], sums[pair], edges[pair]) / 0.832, 0.15)
+
+
+@composite
+def denoise(values, alpha, filter):
+    # The opponent colours are the DCT across red, green and blue.
+    planes = fft.dct(values * alpha, norm="ortho").transpose(2, 0, 1)
+    sigmas = (filter.strength or _noise(planes[0])) / 2.0 ** np.arange(5)
+    changes = [(_at_scales(planes[0], sigmas) - planes[0]) * (1 - filter.detail)]
+    sigmas = sigmas * 2 ** (filter.color * np.arange(1, 6))
+    changes += [_at_scales(plane, sigmas) - plane for plane in planes[1:]]
+    return values + fft.idct(np.dstack(changes), norm="ortho")

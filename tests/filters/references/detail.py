@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from tests.filters.pictures import premultiplied, straight
-from tests.filters.references.families import colour_of, reference, with_alpha_of
+from tests.filters.references.families import colour_of, composite, reference, with_alpha_of
 from tests.filters.references.maths import correlate, gaussian, luma
 
 _BINOMIAL = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1]) / 256
@@ -63,3 +63,15 @@ def local_contrast(values, filter, depth):
     edge_gain = 1 + 0.8 * np.where(difference > 0, -filter.shadows, filter.highlights)
     gain = is_detail * (1 + filter.detail) + (1 - is_detail) * edge_gain
     return with_alpha_of(values, colour_of(values) + rebuilt(seen, difference * gain) - seen)
+
+
+@composite
+def deconvolve(values, alpha, filter):
+    guess = seen = np.dstack([values * alpha, alpha])
+    for _ in range(filter.iterations):
+        guess = guess * gaussian(
+            seen / np.maximum(gaussian(guess, filter.sigma), 1e-6), filter.sigma
+        )
+    if (alpha == 1).all():
+        return guess[..., :-1]
+    return (guess[..., :-1] + 1e-3 * values) / (guess[..., -1:] + 1e-3)

@@ -42,6 +42,17 @@ def counting(function):
     return function
 
 
+def composite(function):
+    """The function also gets alpha, and returns colour."""
+
+    def with_alpha_kept(values, filter, depth):
+        alpha = values[..., -1:] if has_alpha(values) else np.ones_like(values[..., :1])
+        return with_alpha_of(values, function(colour_of(values), alpha, filter))
+
+    REFERENCES[function.__name__] = with_alpha_kept
+    return function
+
+
 def averaging(function):
     def weighted(values, filter, depth):
         return straight(function(premultiplied(values), filter, depth))

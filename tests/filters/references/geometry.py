@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 from PIL import Image as Pillow
+from skimage.transform import ProjectiveTransform
 
-from tests.filters.pictures import premultiplied, straight
+from tests.filters.pictures import has_alpha, premultiplied, straight
 from tests.filters.references.families import averaging, reference
 from tests.filters.references.maths import bicubic, centre, from_centre
 
@@ -56,3 +57,35 @@ def resize(values, filter, depth):
     method = Pillow.Resampling[filter.method.upper()]
     planes = [np.pad(plane, margin, "edge").astype("f4") for plane in values.transpose(2, 0, 1)]
     return np.dstack([Pillow.fromarray(p).resize(size, method, box) for p in planes]).astype(float)
+
+
+@reference
+def perspective(values, filter, depth):
+    if filter == type(filter)():
+        return values
+    height, width = values.shape[:2]
+    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+    mapping = ProjectiveTransform.from_estimate(square, np.array(filter.corners))
+    shares = (np.indices((height, width))[::-1].reshape(2, -1).T + 0.5) / (width, height)
+    places = ((mapping(shares) * (width, height) - 0.5) @ (1, 1j)).reshape(height, width)
+    return straight(bicubic(premultiplied(values), places))
+
+
+@reference
+def lens_correction(values, filter, depth):
+    if filter == type(filter)():
+        return values
+    height, width = values.shape[:2]
+    corner, scales = complex(width, height) / 2, 1 + np.array([filter.red, 0, filter.blue]) / 100
+
+    def bent(places):
+        return places * (1 - filter.distortion / 4 * abs(places / corner) ** 2)
+
+    border = np.array([corner, corner.real, 1j * corner.imag])
+    places = bent(from_centre(height, width)) / abs(bent(border) / border).max() / scales.max()
+    red, result, blue = (
+        bicubic(premultiplied(values), places * scale + centre(height, width)) for scale in scales
+    )
+    if values.shape[2] - has_alpha(values) == 3:
+        result[..., 0], result[..., 2] = red[..., 0], blue[..., 2]
+    return straight(result)

@@ -11,7 +11,44 @@ def decode(values):
 
 
 def encode(light):
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    size = np.abs(light)
+    return np.sign(light) * np.where(
+        size <= 0.04045 / 12.92, size * 12.92, 1.055 * size ** (1 / 2.4) - 0.055
+    )
+
+
+_CONES = [
+    [0.4122214708, 0.5363325363, 0.0514459929],
+    [0.2119034982, 0.6806995451, 0.1073969566],
+    [0.0883024619, 0.2817188376, 0.6299787005],
+]
+_LAB = [
+    [0.2104542553, 0.7936177850, -0.0040720468],
+    [1.9779984951, -2.4285922050, 0.4505937099],
+    [0.0259040371, 0.7827717662, -0.8086757660],
+]
+
+
+def oklab(light):
+    """Lightness, and a + ib."""
+    lab = np.cbrt(rgb(light) @ np.transpose(_CONES)) @ np.transpose(_LAB)
+    return lab[..., 0], lab[..., 1] + 1j * lab[..., 2]
+
+
+def light_of(lightness, colour):
+    roots = np.dstack([lightness, colour.real, colour.imag]) @ np.linalg.inv(_LAB).T
+    return roots**3 @ np.linalg.inv(_CONES).T
+
+
+def smoothstep(values, low, high):
+    return np.polyval([-2, 3, 0, 0], np.clip((values - low) / (high - low), 0, 1))
+
+
+def enlarged(values, factor, shape):
+    """Bilinear, from cells of `factor` pixels."""
+    places = (np.indices(shape[:2]) + 0.5) / factor - 0.5
+    planes = values.transpose(2, 0, 1)
+    return np.dstack([ndimage.map_coordinates(p, places, order=1, mode="nearest") for p in planes])
 
 
 def luma(values):

@@ -3,10 +3,21 @@
 import math
 
 import numpy as np
-from scipy import interpolate
+from scipy import interpolate, ndimage
 
-from tests.filters.references.families import counting, on_colour
-from tests.filters.references.maths import decode, encode, luma, luma_levels, white_level
+from tests.filters.references.families import composite, counting, on_colour
+from tests.filters.references.maths import (
+    box,
+    decode,
+    encode,
+    enlarged,
+    light_of,
+    luma,
+    luma_levels,
+    oklab,
+    smoothstep,
+    white_level,
+)
 
 
 @on_colour
@@ -34,12 +45,74 @@ def curves(values, filter, depth):
     mapped = interpolate.PchipInterpolator(x, y)(np.clip(values, x[0], x[-1]))
     if filter.channel == "rgb":
         return mapped
+    if filter.channel == "luminance":
+        own = luma(values)
+        wanted = interpolate.PchipInterpolator(x, y)(np.clip(own, x[0], x[-1]))
+        grey = np.minimum(y[0], wanted) * np.interp(own, [0, 0.1], [1, 0])
+        return grey + (wanted - grey) * np.divide(values, own, np.ones_like(values), where=own > 0)
     return np.where(np.array(["red", "green", "blue"]) == filter.channel, mapped, values)
+
+
+def _sigmoid(light, contrast):
+    def curve(level):
+        return level**contrast / (level**contrast + 0.18**contrast * (1 / 0.18 - 1))
+
+    top = np.maximum(light.max(axis=2), 1e-9)
+    ratio = 0.05 + 0.9 * light.min(axis=2) / top
+    kept = np.minimum((1 - curve(ratio * top) / curve(top)) / (1 - ratio), 0.975 + ratio / 2)
+    kept = np.where(kept < 1, 1.7 * kept - 0.7 * kept**2, kept)
+    lightness, colour = oklab(light / top[..., None])
+    faded = np.maximum(light_of(1 + (lightness - 1) * kept, colour * kept), 0)
+    return (faded * (curve(top) / (faded.max(axis=2) + 1e-9))[..., None])[..., : light.shape[2]]
+
+
+@composite
+def tone(values, alpha, filter):
+    light = decode(values)
+    own = np.log2(np.clip(luma(light), 2.0**-14, 2.0**6))
+    tents = np.maximum(1 - np.abs(2 * (own + 14) - np.arange(42)), 0)
+    cell = max(8, math.ceil(max(own.shape) / 48))
+    counts = tents * alpha
+    for axis in 0, 1:
+        counts = np.add.reduceat(counts, range(0, own.shape[axis], cell), axis)
+        counts = ndimage.correlate1d(counts, [1, 4, 6, 4, 1], axis, mode="nearest")
+    apart = np.subtract.outer(range(42), range(42))
+    pull = np.sign(apart) * np.interp(abs(apart), range(7), [0, 0.5, 0.55, 0.42, 0.28, 0.14, 0])
+    pulls = counts @ pull / (counts.sum(axis=2, keepdims=True) + 1e-6)
+    base = own + (enlarged(pulls, cell, own.shape) * tents).sum(axis=2, keepdims=True)
+    bright = np.clip(base + 3.6, 0, 3) ** 2 / 6 + np.maximum(base + 0.6, 0)
+    gain = 0.6 * filter.highlights * bright + 2 * filter.shadows * smoothstep(base, -0.2, -7)
+    whites, blacks = smoothstep(own + gain, -3, 1), 1.5 * smoothstep(own + gain, -3.5, -10)
+    return encode(light * 2 ** (gain + filter.whites * whites + filter.blacks * blacks))
+
+
+@composite
+def dehaze(values, alpha, filter):
+    small = seen = values * alpha
+    factor = math.ceil(max(values.shape[:2]) / 400)
+    for axis in 0, 1:
+        cells = np.split(small, range(factor, small.shape[axis], factor), axis)
+        small = np.stack([cell.mean(axis) for cell in cells], axis)
+    dark = np.maximum(ndimage.minimum_filter(small.min(axis=2), 9, mode="nearest"), 0.05)
+    weights = ((dark / (1 + dark)) ** 24).ravel()
+    air = np.maximum(np.average(small.reshape(len(weights), -1), 0, weights), 0.01)
+    haze = ndimage.grey_opening((small / air).min(axis=2).clip(0, 1), 9, mode="nearest")[..., None]
+    guide, fine = (
+        np.minimum((each / air).mean(axis=2, keepdims=True), 2) for each in (small, seen)
+    )
+    slope = box(guide * haze, 10) - box(guide, 10) * box(haze, 10)
+    slope /= box(guide**2, 10) - box(guide, 10) ** 2 + 1e-3
+    offset = box(haze, 10) - slope * box(guide, 10)
+    slope, offset = (enlarged(box(each, 10), factor, values.shape) for each in (slope, offset))
+    passed = np.maximum(1 - 0.9 * filter.amount * (slope * fine + offset).clip(0, 1), 0.2)
+    return (values - air * (1 - passed)) / passed
 
 
 @on_colour
 def tone_map(values, filter, depth):
     light = decode(values)
+    if filter.operator == "sigmoid":
+        return encode(_sigmoid(light, filter.contrast))
     aces = np.polyval([2.51, 0.03, 0], light) / np.polyval([2.43, 0.59, 0.14], light)
     return encode(light / (1 + light) if filter.operator == "reinhard" else np.minimum(aces, 1))
 

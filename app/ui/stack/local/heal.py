@@ -15,6 +15,8 @@ from culens.ui.text import Readout
 class HealControl(ToolControl):
     """The settings are those of the next spot, and change the chosen one too."""
 
+    begins = True
+
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
         super().__init__("Retouch", "heal", link, canvas)
         self.count = Readout("Spots", "00000 spots", right=True)

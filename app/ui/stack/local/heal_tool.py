@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPainterPathStroker, QTransform
 
 from culens.filters.detail.heal import Heal
@@ -113,10 +113,12 @@ class HealTool(LocalTool):
             self.link.release()
 
     def paint(self, painter: QPainter) -> None:
-        seen, others = (
-            self.to_widget().inverted()[0].mapRect(QRectF(self.canvas.rect())),
-            QPainterPath(),
-        )
+        ends = [
+            self.point_at(QPointF(x, y))
+            for x in (0, self.canvas.width())
+            for y in (0, self.canvas.height())
+        ]
+        seen, others = line_through(*ends).controlPointRect(), QPainterPath()
         # With the pointer off the picture, the result can be judged without outlines.
         for each in (*self.spots, *self._waiting) if self.pointer is not None else ():
             if each not in self._outlines:
@@ -146,7 +148,7 @@ class HealTool(LocalTool):
         """Its index, and whether the point is on its patch. Alt reaches past all spots."""
         if self.is_held(Qt.KeyboardModifier.AltModifier):
             return None
-        least = GRIP / 2 / self.distance(0, 1)
+        least = GRIP / 2 / self.distance(point, point + 1e-3) / 1e3
         if (spot := self.chosen) and self._chosen is not None:
             on_patch = point - complex(*spot.source) + complex(*spot.centre)
             if _covers(spot, on_patch, least) and not _covers(spot, point, least):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
@@ -18,6 +19,7 @@ from culens.ui.stack.link import StepLink
 GRIP = 9
 LEAST_DRAG = 4  # a shorter one is a click
 _DECIMALS = 6
+_LONGEST_PIECE, _MOST_PIECES = 20, 64
 _MARKED = QColor(255, 214, 90)  # the theme's blue would be lost on a sky
 _LONGEST_DASHED = 50_000
 _SAMPLES = (-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)
@@ -33,6 +35,8 @@ def as_point(point: complex) -> QPointF:
 
 class LocalTool(Tool):
     """The canvas goes on showing the whole stack."""
+
+    canvas: Canvas
 
     def __init__(self, canvas: Canvas, link: StepLink) -> None:
         assert link.index is not None
@@ -59,21 +63,39 @@ class LocalTool(Tool):
         except CulensError:  # the canvas reports it
             return result_coordinates((), traits)
 
-    def to_widget(self) -> QTransform:
-        start, across, down = self._coordinates = self._coordinates or self.coordinates()
-        width, height = self.canvas.view.size
-        corner = self.canvas.to_widget((0, 0))
-        sides = self.canvas.to_widget((width, height)) - corner
-        view = QTransform(sides.x() / width, 0, 0, sides.y() / height, corner.x(), corner.y())
-        return QTransform(*across, *down, *start).inverted()[0] * view
-
     def point_at(self, position: QPointF) -> complex:
         """Side by side, either picture serves."""
         position = self.canvas.to_widget(self.image_point(position))
-        return complex(*self.to_widget().inverted()[0].map(position).toTuple())
+        pixel = self._view().inverted()[0].map(position)
+        return complex(*self._placement().in_source(pixel.x(), pixel.y()))
 
     def position_of(self, point: complex) -> QPointF:
-        return self.to_widget().map(as_point(point))
+        return self._view().map(QPointF(*self._placement().in_result((point.real, point.imag))))
+
+    def on_widget(self, path: QPainterPath) -> QPainterPath:
+        start, across, down, warps = placement = self._placement()
+        pixels = QTransform(*across, *down, *start).inverted()[0].map(path)
+        if warps:
+            polygons, pixels = pixels.toSubpathPolygons(), QPainterPath()
+            for polygon in polygons:
+                corners = np.array([complex(*each.toTuple()) for each in polygon.toList()])
+                # A lens bends straight lines, so they are cut into pieces.
+                pieces = np.ceil(abs(np.diff(corners)) / _LONGEST_PIECE).clip(1, _MOST_PIECES)
+                ends = np.cumsum([0, *pieces])
+                line = np.interp(np.arange(ends[-1] + 1), ends, corners)
+                x, y = placement.in_result(placement.affine.in_source(line.real, line.imag))
+                pixels.addPath(line_through(*(x + 1j * y)))
+        return self._view().map(pixels)
+
+    def _placement(self) -> Placement:
+        self._coordinates = self._coordinates or self.coordinates()
+        return self._coordinates
+
+    def _view(self) -> QTransform:
+        width, height = self.canvas.view.size
+        corner = self.canvas.to_widget((0, 0))
+        sides = self.canvas.to_widget((width, height)) - corner
+        return QTransform(sides.x() / width, 0, 0, sides.y() / height, corner.x(), corner.y())
 
     def distance(self, first: complex, second: complex) -> float:
         """On the screen."""
@@ -86,7 +108,7 @@ class LocalTool(Tool):
         self, painter: QPainter, path: QPainterPath, dashed: bool = False, marked: bool = False
     ) -> None:
         """Light on dark, so that it shows on any picture."""
-        path = self.to_widget().map(path)
+        path = self.on_widget(path)
         shadow, line = QPen(QColor(0, 0, 0, 70), 3), QPen(_MARKED if marked else QColor("white"))
         # Dashes cost by their number, and zoomed in most of a path is off the screen.
         if dashed and path.length() < _LONGEST_DASHED:

@@ -1,0 +1,55 @@
+"""Small pictures of images under a stack, as they would look on an sRGB screen."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from culens.engine.cpu import CpuEngine
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
+from culens.engine.sinks import HostArray
+from culens.files.conversion import convert, plan_8_bit_srgb
+from culens.files.reading import read_frames
+from culens.filters.framework.channels import as_rgb
+from culens.image import Image
+from culens.render.renderer import Renderer, scaled_stack
+from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.sources import Still
+from culens.samples import FLOAT32, Array, to_unit
+from culens.stack import Stack
+
+# Enough against aliasing, and it keeps the floats of a huge image small.
+_SAMPLES_A_SIDE = 3
+_MOST_ENLARGING = 4  # for a tight crop
+
+
+def file_thumbnail(path: Path, longest_side: int) -> Array:
+    """Raises FileError."""
+    return thumbnail(next(read_frames(path, 0, longest_side, "preview")), (), longest_side)
+
+
+def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 1) -> Array:
+    """Contiguous 8-bit RGB or RGBA. The image may already be `reduction` times its own size.
+
+    Raises CulensError for a stack that cannot run on the CPU.
+    """
+    stack = scaled_stack(stack, reduction)
+    traits = traits_of(image)
+    kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)
+    scale = min(1, longest_side / min(kept, max(traits.size)))
+    step = max(1, int(1 / scale / _SAMPLES_A_SIDE))
+    small = replace(image, pixels=np.ascontiguousarray(image.pixels[::step, ::step]))
+    if any(each.enabled for each in stack):
+        pane = Pane(Still(small), scaled_stack(stack, 1 / step), scale=min(1, scale * step))
+        result = Result(Request((pane,)))
+        Renderer(CpuEngine(), caches=False).render(result, Sinks({0: HostArray(FLOAT32)}))
+        small = result.outputs[0].image or small
+    shown = replace(small, pixels=to_unit(small.pixels), value_range=image._metadata.display_range)
+    pixels, _ = convert(shown, plan_8_bit_srgb(shown))
+    height, width = pixels.shape[0], pixels.shape[1] * shown._metadata.pixel_aspect
+    scale = min(1, longest_side / max(height, width))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    fitted = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(as_rgb(np.atleast_3d(fitted)))

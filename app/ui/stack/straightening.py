@@ -1,0 +1,130 @@
+"""The tools that level a picture and square it. They work in the pixels of their step's input."""
+
+import cmath
+import contextlib
+import math
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainter
+
+from culens.errors import UsageError
+from culens.filters.geometry.perspective import Perspective
+from culens.placement import Placement
+from culens.stack import Stack
+from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.link import StepLink
+from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, line_through
+from culens.ui.stack.tools import ToolControl
+
+_GRID_CELLS = 6
+
+
+class _InputTool(LocalTool):
+    def shown(self, stack: Stack) -> Stack:
+        return super().shown(stack)[: self.index]
+
+    def coordinates(self) -> Placement:
+        return Placement()
+
+
+class StraightenTool(_InputTool):
+    hint = "Drag along the horizon, or along something upright · Esc cancels"
+
+    _ends: tuple[complex, complex] | None = None
+
+    def press(self, position: QPointF) -> None:
+        self._ends = (self.point_at(position),) * 2
+
+    def drag(self, position: QPointF, finished: bool) -> None:
+        assert self._ends
+        start, end = self._ends = self._ends[0], self.point_at(position)
+        self.canvas.update()
+        if finished:
+            self._ends = None
+            if self.distance(start, end) >= 2 * LEAST_DRAG:
+                slant = (math.degrees(cmath.phase(end - start)) + 45) % 90 - 45
+                quarters = round(self.link.editor.stack[self.index].filter.values()["degrees"] / 90)
+                degrees = math.remainder(90 * quarters - slant, 360)
+                self.link.set(degrees=round(degrees, 2), fit="crop", enabled=True)
+                self.canvas.end_tool()
+
+    def paint(self, painter: QPainter) -> None:
+        if self._ends:
+            self.outline(painter, line_through(*self._ends), marked=True)
+
+
+class CornerTool(_InputTool):
+    hint = (
+        "Drag the corners until the grid follows what should be square · Enter ends · Esc cancels"
+    )
+
+    def __init__(self, canvas: Canvas, link: StepLink) -> None:
+        super().__init__(canvas, link)
+        self._at_start = self._filter()
+        self._grip: tuple[int, complex] | None = None  # a corner, and its offset from the pointer
+
+    def corners(self) -> list[complex]:
+        width, height = self._size()
+        return [complex(x * width, y * height) for x, y in self._filter().corners]
+
+    def follow(self, stack: Stack) -> bool:
+        self.canvas.update()
+        return super().follow(stack)
+
+    def cancel(self) -> None:
+        self.link.set(corners=self._at_start.corners)
+
+    def cursor(self, position: QPointF) -> Qt.CursorShape:
+        return Qt.CursorShape.SizeAllCursor
+
+    def press(self, position: QPointF) -> None:
+        """A drag from anywhere moves the nearest corner, which may lie off the screen."""
+        point, corners = self.point_at(position), self.corners()
+        nearest = min(range(4), key=lambda index: abs(corners[index] - point))
+        self._grip = nearest, corners[nearest] - point
+
+    def drag(self, position: QPointF, finished: bool) -> None:
+        assert self._grip
+        (index, offset), (width, height) = self._grip, self._size()
+        point, corners = self.point_at(position) + offset, list(self._filter().corners)
+        corners[index] = round(point.real / width, 5), round(point.imag / height, 5)
+        with contextlib.suppress(UsageError):  # the corner waits where the shape is still convex
+            self.link.drag(**Perspective(corners=tuple(corners)).values())
+        if finished:
+            self.link.release()
+
+    def paint(self, painter: QPainter) -> None:
+        if not self.link.traits:
+            return
+        placement, (width, height) = self._filter()._placement(self.link.traits), self._size()
+        for line in range(_GRID_CELLS + 1):
+            x, y = line * width / _GRID_CELLS, line * height / _GRID_CELLS
+            for ends in ((x, 0), (x, height)), ((0, y), (width, y)):
+                points = (complex(*placement.in_source(*end)) for end in ends)
+                self.outline(painter, line_through(*points), dashed=0 < line < _GRID_CELLS)
+        self.paint_handles(painter, self.corners())
+
+    def _filter(self) -> Perspective:
+        filter = self.link.editor.stack[self.index].filter
+        return filter if isinstance(filter, Perspective) else Perspective()
+
+    def _size(self) -> tuple[int, int]:
+        return self.link.traits.size if self.link.traits else self.canvas.view.size
+
+
+class StraightenControl(ToolControl):
+    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+        super().__init__("Straighten", "straighten", link, canvas)
+
+    def start(self, index: int) -> None:
+        self.canvas.start_tool(StraightenTool(self.canvas, self.link))
+
+
+class CornerControl(ToolControl):
+    begins = True
+
+    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+        super().__init__("Move the Corners", "perspective", link, canvas)
+
+    def start(self, index: int) -> None:
+        self.canvas.start_tool(CornerTool(self.canvas, self.link))

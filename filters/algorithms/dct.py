@@ -1,0 +1,161 @@
+"""Shrinks the 8×8 DCT of every patch at even coordinates. dct.cu is the same on the card.
+
+This is Yu and Sapiro's DCT denoising. A first pass thresholds, and its result is the pilot of a
+second, which weights as Wiener does.
+"""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from culens.filters.framework.arguments import Buffer, Picture, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.strips import fill_rows
+from culens.samples import Array
+
+_SHRINK = kernel(__file__, "shrink_patches", block=(16, 16), heavy=True)
+_COUNT = kernel(__file__, "count_noise", block=(16, 8))
+_ESTIMATE = kernel(__file__, "estimate_noise", block=(256, 1))
+_TILE = 26  # of the pixels that a block's 16×16 patches cover fully
+_CPU_TILE = 96, 192
+_BASIS = cv2.dct(np.eye(8), flags=cv2.DCT_ROWS).T.astype(np.float32)
+_MOST_PATCHES_A_SIDE = 256
+# These follow dct.cu.
+_THRESHOLD = 2.85
+_BINS, _BINS_A_STOP, _FAINTEST = 256, 12, -18
+_MEASURED = np.isin(np.add.outer(range(8), range(8)), range(3, 9))
+# In pure noise, this share of the patches measures less than this share of σ.
+_QUIET_SHARE, _QUIET_LEVEL = 0.08, 0.832
+_LEAST_SIGMA, _MOST_SIGMA = 1e-6, 0.15
+
+
+def denoised_on_cpu(plane: Array, sigma: float) -> Array:
+    return _shrunk(plane, _shrunk(plane, None, sigma), sigma)
+
+
+def denoise_on_cuda(
+    gpu: Gpu, source: Picture, target: Picture, sigma: Buffer, scales: tuple[float, ...]
+) -> None:
+    """`scales` has a factor of σ for each channel."""
+    pilot = gpu.scratch(source.size, len(scales))
+    for is_second, guide, result in (False, source, pilot), (True, pilot, target):
+        gpu.launch(
+            _SHRINK,
+            source.size,
+            tile=(_TILE, _TILE),
+            cost=4000,
+            source=source,
+            pilot=guide,
+            target=result,
+            is_second=constant(is_second),
+            colours=constant(len(scales)),
+            sigma=sigma,
+            scales=gpu.table("float", np.array(scales, np.float32)),
+        )
+
+
+def noise_on_cpu(plane: Array) -> float:
+    """σ, from the middle frequencies of the quieter patches."""
+    stride = _stride(plane.shape)
+    rows, columns = (
+        np.arange(0, max(side - 7, 1), stride)[:, None] + np.arange(8) for side in plane.shape
+    )
+    patches = plane[rows.clip(0, len(plane) - 1)][..., columns.clip(0, plane.shape[1] - 1)]
+    spectra = _BASIS @ patches.transpose(0, 2, 1, 3) @ _BASIS.T
+    stops = 0.5 * np.log2(np.square(spectra[..., _MEASURED]).mean(axis=2) + 1e-30)
+    bins = ((stops - _FAINTEST) * _BINS_A_STOP).clip(0, _BINS - 1).astype(int)
+    flat, *counts = np.bincount(bins.ravel(), minlength=_BINS)
+    # Clipped areas are flat whatever the noise, but a picture that is mostly flat is a drawing.
+    if flat >= sum(counts):
+        return _LEAST_SIGMA
+    sums = np.cumsum([0, *counts])
+    above = np.searchsorted(sums, rank := _QUIET_SHARE * sums[-1])
+    place = above + (rank - sums[above - 1]) / counts[above - 1]
+    return float(min(2 ** (place / _BINS_A_STOP + _FAINTEST) / _QUIET_LEVEL, _MOST_SIGMA))
+
+
+def noise_on_cuda(gpu: Gpu, source: Picture) -> Buffer:
+    """Of the first channel."""
+    counts, sigma = gpu.buffer("unsigned", _BINS, zeroed=True), gpu.buffer("float", 1)
+    stride = _stride(source.size)
+    across, down = (math.ceil(max(side - 7, 1) / stride) for side in source.size)
+    grid: dict[str, Any] = {"stride": stride, "across": across, "down": down}
+    gpu.launch(_COUNT, (across, down), source=source, counts=counts, **grid)
+    gpu.launch(_ESTIMATE, (1, 1), counts=counts, sigma=sigma)
+    return sigma
+
+
+def _stride(sides: tuple[int, ...]) -> int:
+    """Odd, so that the patches do not all lie on a JPEG's blocks."""
+    return max(7, max(sides) // _MOST_PATCHES_A_SIDE) | 1
+
+
+def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
+    (height, width), (rows, columns) = plane.shape, _CPU_TILE
+    margins = 6, 6 + height % 2, 6, 6 + width % 2
+    padded = [
+        cv2.copyMakeBorder(each, *margins, cv2.BORDER_REPLICATE)
+        for each in (plane, pilot)
+        if each is not None
+    ]
+
+    def strip(top: int, bottom: int) -> Array:
+        tiles = [
+            _shrunk_tile(
+                [each[top : top + rows + 12, x : x + columns + 12] for each in padded], sigma
+            )
+            for x in range(0, width, columns)
+        ]
+        return np.hstack(tiles)[: bottom - top, :width]
+
+    return fill_rows(height, rows, strip)
+
+
+def _shrunk_tile(tiles: list[Array], sigma: float) -> Array:
+    spectra, *pilot = (_analysed(_analysed(tile, -1), -2) for tile in tiles)
+    gains = (pilot[0] if pilot else spectra) * np.float32(
+        1 / (sigma * (1 if pilot else _THRESHOLD))
+    )
+    for _ in range(1 if pilot else 3):
+        gains *= gains
+    gains += 1
+    np.subtract(1, np.reciprocal(gains, out=gains), out=gains)
+    gains[0, 0] = 1
+    # A patch that keeps few coefficients keeps little noise, and so counts more.
+    weights = 1 / np.einsum("uvyx,uvyx->yx", gains, gains)
+    spectra *= gains
+    spectra *= weights
+    sums = _synthesised(_synthesised(spectra, -2), -1)[6:-6, 6:-6]
+    totals = cv2.boxFilter(weights, -1, (4, 4), anchor=(0, 0), normalize=False)[:-3, :-3]
+    return np.asarray(sums / totals.repeat(2, axis=0).repeat(2, axis=1))
+
+
+def _every_other(values: Array, axis: int, start: int, count: int) -> Array:
+    return np.moveaxis(np.moveaxis(values, axis, 0)[start : start + 2 * count : 2], 0, axis)
+
+
+def _product(matrix: Array, values: Array) -> Array:
+    """Along the first axis, a row at a time, since for more BLAS would start threads of its own."""
+    result = np.empty_like(values)
+    np.matmul(matrix, np.moveaxis(values, 0, -2), out=np.moveaxis(result, 0, -2))
+    return result
+
+
+def _analysed(values: Array, axis: int) -> Array:
+    """The DCT along one axis, whose frequencies become a new first axis."""
+    count = values.shape[axis] // 2 - 3
+    samples = np.stack([_every_other(values, axis, start, count) for start in range(8)])
+    return _product(_BASIS, samples)
+
+
+def _synthesised(spectra: Array, axis: int) -> Array:
+    """Undoes `_analysed`, and sums the patches where they overlap."""
+    samples = _product(_BASIS.T, spectra)
+    shape, count = list(spectra.shape[1:]), spectra.shape[axis]
+    shape[axis] = 2 * count + 6
+    sums = np.zeros(shape, np.float32)
+    for start in range(8):
+        _every_other(sums, axis, start, count)[...] += samples[start]
+    return sums

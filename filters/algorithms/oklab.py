@@ -1,0 +1,35 @@
+"""Björn Ottosson's Oklab, with the primaries taken as sRGB's. oklab.cuh is the same on the card."""
+
+import cv2
+import numpy as np
+
+from culens.samples import Array
+
+LARGEST_LIGHT = 1e15  # squares and cubes on the way back are still finite
+
+_TO_CONES = np.array(
+    [
+        [0.4122214708, 0.5363325363, 0.0514459929],
+        [0.2119034982, 0.6806995451, 0.1073969566],
+        [0.0883024619, 0.2817188376, 0.6299787005],
+    ]
+)
+_TO_LAB = np.array(
+    [
+        [0.2104542553, 0.7936177850, -0.0040720468],
+        [1.9779984951, -2.4285922050, 0.4505937099],
+        [0.0259040371, 0.7827717662, -0.8086757660],
+    ]
+)
+_FROM_CONES, _FROM_LAB = np.linalg.inv(_TO_CONES), np.linalg.inv(_TO_LAB)
+
+
+def to_oklab(light: Array) -> Array:
+    """Of (height, width, 3) in linear light."""
+    bounded = light.clip(-LARGEST_LIGHT, LARGEST_LIGHT)
+    return cv2.transform(np.cbrt(cv2.transform(bounded, _TO_CONES)), _TO_LAB)
+
+
+def from_oklab(lab: Array) -> Array:
+    roots = cv2.transform(lab, _FROM_LAB)
+    return cv2.transform(roots * roots * roots, _FROM_CONES)

@@ -1,0 +1,124 @@
+from collections.abc import Iterator
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from culens.filters.algorithms import dct
+from culens.filters.framework import (
+    Adapter,
+    Array,
+    CompositeFilter,
+    Gpu,
+    Picture,
+    Surface,
+    Traits,
+    channels,
+    constant,
+    kernel,
+    number,
+)
+from culens.filters.framework.strips import in_strips
+
+_HALVE = kernel(__file__, "halve_scale")
+_MERGE = kernel(__file__, "merge_scales")
+_SCALES = 5
+# Brightness and two opponent colours. They are orthonormal, so white noise keeps its σ.
+_OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+_LARGEST, _ROOT_OFFSET, _LEAST_STRENGTH = 1e6, 1e-3, 1e-6  # as in denoise.cu
+
+
+class Denoise(CompositeFilter):
+    """Removes noise and keeps detail, by shrinking a sliding DCT at five scales.
+
+    Where it estimates the noise of a linear image, such as a raw file, it takes that to grow with
+    the square root of the light, as a sensor's does.
+    """
+
+    strength: float = number(
+        0, 0, 1, "The noise's standard deviation. 0 estimates it.", slider=(0, 0.2), curve=2
+    )
+    color: float = number(0.1, 0, 1, "Removes more of the colour noise, and its coarse blotches.")
+    detail: float = number(0, 0, 1, "Gives back this share of the fine grain, without its colour.")
+
+    cpu_images = 5
+    example = {"strength": 0.05, "color": 0.5, "detail": 0.1}
+    _preset_version = 2
+
+    def scaled(self, factor: float) -> Self:
+        return self.changed(strength=self.strength * factor)
+
+    def sweep(self, traits: Traits, positions: int = 2) -> Iterator[Self]:
+        return super().sweep(traits, positions)
+
+    def cpu(self, values: Array, traits: Traits) -> Array:
+        basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
+
+        def seen(rows: Array) -> Array:
+            colour = channels.weighted(rows, traits)[..., : traits.colours].clip(
+                -_LARGEST, _LARGEST
+            )
+            return np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if roots else colour
+
+        def turned(rows: Array, matrix: Array) -> Array:
+            return channels.with_channel_axis(cv2.transform(rows, matrix))
+
+        planes = cv2.split(in_strips(lambda rows: turned(seen(rows), basis), values))
+        sigma = max(self.strength or dct.noise_on_cpu(planes[0]), _LEAST_STRENGTH)
+        changes: list[Array] = [
+            self._cleaned(plane, sigma, index, 0) - plane for index, plane in enumerate(planes)
+        ]
+        changes[0] *= 1 - self.detail
+        change = turned(cv2.merge(changes), basis.T)
+        if roots:
+            change *= change + 2 * in_strips(seen, values)
+        return np.asarray(change + values[..., : traits.colours])
+
+    def _cleaned(self, plane: Array, sigma: float, index: int, scale: int) -> Array:
+        """A coarser scale knows the low frequencies better, so they are taken from there."""
+        fine = dct.denoised_on_cpu(plane, sigma * self._factors(scale)[index])
+        if scale < _SCALES - 1:
+            lacking = self._cleaned(_halved(plane), sigma, index, scale + 1) - _halved(fine)
+            fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
+        return fine
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        file, colours = self.cuda_file, traits.colours
+        form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
+        noisy = Adapter("Opponents", file, source.size, colours=constant(colours), **form)
+        if self.strength:
+            sigma = gpu.table("float", np.array([max(self.strength, _LEAST_STRENGTH)], np.float32))
+        else:
+            sigma = dct.noise_on_cuda(gpu, noisy)
+
+        def halved(whole: Picture) -> Surface:
+            half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)
+            gpu.launch(_HALVE, half.size, source=whole, target=half)
+            return half
+
+        def clean(given: Picture, result: Picture, scale: int) -> None:
+            fine = gpu.scratch(given.size, colours) if scale < _SCALES - 1 else result
+            dct.denoise_on_cuda(gpu, given, fine, sigma, self._factors(scale)[:colours])
+            if fine is not result:
+                small = halved(given)
+                clean(small, coarse := gpu.scratch(small.size, colours), scale + 1)
+                parts: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
+                gpu.launch(_MERGE, given.size, target=result, **parts)
+
+        restored = Adapter(
+            "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
+        )
+        clean(noisy, restored, 0)
+
+    def _factors(self, scale: int) -> tuple[float, float, float]:
+        """Of σ. Halving the picture halves white noise, but hardly a sensor's blotches."""
+        colour = 0.5**scale * 2 ** (self.color * (scale + 1))
+        return 0.5**scale, colour, colour
+
+    def _takes_roots(self, traits: Traits) -> bool:
+        return traits.encoding.is_linear and not self.strength
+
+
+def _halved(plane: Array) -> Array:
+    even = cv2.copyMakeBorder(plane, 0, len(plane) % 2, 0, plane.shape[1] % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(even, None, None, 0.5, 0.5, cv2.INTER_AREA)

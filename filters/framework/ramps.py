@@ -1,0 +1,11 @@
+"""Smooth steps on the CPU."""
+
+import numpy as np
+
+from culens.samples import Array
+
+
+def eased(ramp: Array) -> Array:
+    """Smoothstep, with NaN as 0."""
+    ramp = np.fmin(np.fmax(ramp, 0), 1)
+    return np.asarray(ramp * ramp * (3 - 2 * ramp))

@@ -1,0 +1,45 @@
+import numpy as np
+
+from culens.filters.algorithms.warping import WarpingFilter
+from culens.filters.framework import Traits
+from culens.filters.framework.parameters import Rows, table
+from culens.warp import Warp, flat
+
+_WHOLE = (0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)
+_LEAST_TURN = 1e-4
+
+
+def _is_convex(corners: Rows) -> bool:
+    if [len(corner) for corner in corners] != [2] * 4:
+        return False
+    sides = np.diff(np.array(corners + corners[:2]) @ (1, 1j))
+    turns = (sides[:-1].conj() * sides[1:]).imag
+    return bool(turns.min() >= _LEAST_TURN and np.abs(np.array(corners) - 0.5).max() <= 1.5)
+
+
+class Perspective(WarpingFilter):
+    """Makes a quadrilateral fill the picture, which stands a building up or squares a page."""
+
+    corners: Rows = table(
+        "corners",
+        _WHOLE,
+        "Clockwise from the top left, as shares of the width and the height. The edge of the "
+        "picture repeats where they lie outside it.",
+        "four points in −1…2 that run clockwise round a convex shape and do not cross, such as "
+        "0.1 0; 0.9 0; 1 1; 0 1",
+        _is_convex,
+    )
+
+    example = {"corners": "0.14 0.02; 0.86 0.06; 1 1; 0 0.95"}
+
+    def _warp(self, traits: Traits) -> Warp | None:
+        if self.corners == _WHOLE:
+            return None
+        first, second, third, fourth = np.column_stack(
+            [np.multiply(self.corners, traits.size), np.ones(4)]
+        )
+        # Each corner's depth, such that the four make a parallelogram in space.
+        across, down, start = np.linalg.solve(np.column_stack([second, fourth, -first]), third)
+        origin = start * first
+        sides = (across * second - origin) / traits.width, (down * fourth - origin) / traits.height
+        return Warp(flat(np.column_stack([*sides, origin])))

@@ -1,0 +1,59 @@
+"""Camera raw files of known light."""
+
+import numpy as np
+import tifffile
+
+from tests.filters.references.maths import decode, encode, smoothstep
+
+NEUTRAL = np.array([0.5, 1, 0.625])  # what the sensor makes of white
+_XYZ_TO_SRGB = [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.204, 1.057]]
+_WHITE = 16383
+
+
+def _rationals(values):
+    return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
+
+
+def write_dng(path, light, electrons=None, has_preview=True, orientation=1):
+    """A Bayer sensor whose green is full at a light of 1. With `electrons` there, it has noise."""
+    sensed = light * NEUTRAL
+    mosaic = sensed[..., 1].copy()
+    mosaic[::2, ::2], mosaic[1::2, 1::2] = sensed[::2, ::2, 0], sensed[1::2, 1::2, 2]
+    if electrons:
+        mosaic = np.random.default_rng(0).poisson(mosaic * electrons) / electrons
+    about = [
+        (50706, "B", 4, (1, 4, 0, 0)),
+        (50708, "s", 0, "Test camera"),
+        (271, "s", 0, "Test"),
+        (272, "s", 0, "Camera"),
+        (274, "H", 1, orientation),
+        (50721, "2i", 9, _rationals(NEUTRAL[:, None] * _XYZ_TO_SRGB)),
+        (50778, "H", 1, 21),
+        (50728, "2I", 3, _rationals(NEUTRAL)),
+    ]
+    sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, _WHITE)]
+    with tifffile.TiffWriter(path) as file:
+        if has_preview:
+            small = np.rint(255 * encode(2 * light[::2, ::2]).clip(0, 1)).astype(np.uint8)
+            file.write(
+                small,
+                compression="jpeg",
+                rowsperstrip=len(small),
+                subfiletype=1,
+                subifds=1,
+                extratags=about,
+                metadata=None,
+            )
+        levels = np.rint(mosaic.clip(0, 1) * _WHITE).astype(np.uint16)
+        tags = sensor if has_preview else about + sensor
+        file.write(levels, photometric="cfa", subfiletype=0, extratags=tags, metadata=None)
+    return path
+
+
+def backlit(pixels, stops=3):
+    """The light of a photograph whose bright parts are raised, exposed so that they just fit."""
+    values = pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2, :3] / 255
+    light = decode(values) * 2 ** (
+        stops * smoothstep(values.max(axis=2, keepdims=True), 0.25, 0.75)
+    )
+    return light / np.percentile(light.max(axis=2), 99.5)
