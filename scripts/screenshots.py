@@ -22,6 +22,7 @@ from culens.ui.canvas.look import Comparison
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.heal_tool import HealTool
 from culens.ui.stack.local.section import MaskSection
+from culens.ui.stack.mixer import MixerControl
 from culens.ui.window import Window
 
 _SKY = [
@@ -33,6 +34,10 @@ _STACKS = {
         Step("local_contrast:detail=0.6,shadows=0.3,highlights=-0.15"),
         Step("hue_saturation:vibrance=0.3"),
         Step("unsharp_mask:sigma=1.2,amount=0.8"),
+    ),
+    "mixing": (
+        Step("color_mixer:blue_lightness=-0.35,blue_saturation=0.3,orange_saturation=0.35"),
+        Step("color_grade:shadows_amount=0.2,highlights_amount=0.15"),
     ),
     "masking": (Step("exposure:stops=-0.7", mask={"parts": _SKY}),),
     "healing": (Step(Heal.from_values(Heal.example)),),
@@ -60,6 +65,11 @@ def arrange(window: Window, scene: str) -> None:
         for detail in (0.65, 0.7):
             window.session.document.editor.set_values(0, detail=detail)
             settle(window)
+    elif scene == "mixing":
+        mixer = window.findChildren(MixerControl)[0]
+        mixer.tabs.setCurrentIndex(1)
+        mixer.button.click()
+        QTest.mouseMove(canvas, canvas.to_widget((2000, 150)).toPoint())
     elif scene == "masking":
         cards[0].mask_button.click()
         section = window.findChildren(MaskSection)[0]

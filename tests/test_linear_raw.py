@@ -49,12 +49,12 @@ def test_linear_is_the_sensor_s_light_unclipped_and_unbrightened(raw, tmp_path):
     assert culens.read(raw).pixels.dtype == np.uint16
 
 
-@pytest.mark.parametrize("has_preview", [True, False])
-def test_a_preview_is_upright(tmp_path, has_preview):
-    path = write_dng(tmp_path / "a.dng", LIGHT, has_preview=has_preview, orientation=6)
+@pytest.mark.parametrize("kind", ["jpeg", "none", None])
+def test_a_preview_is_upright(tmp_path, kind):
+    path = write_dng(tmp_path / "a.dng", LIGHT, preview=kind, orientation=6)
     preview = next(read_frames(path, raw="preview")).pixels
     assert preview.shape == (64, 32, 3)
-    assert preview.dtype == (np.uint8 if has_preview else np.uint16)
+    assert preview.dtype == (np.uint8 if kind else np.uint16)
     assert preview[0].mean() < preview[-1].mean() / 2
 
 

@@ -45,7 +45,7 @@ KERNEL shrink_patches(const Arguments arguments) {
   __shared__ float weights[colours][patches][patches];
   auto flat = [](auto& tile) { return reinterpret_cast<float*>(tile); };
   const int thread = threadIdx.y * patches + threadIdx.x;
-  const int left = blockIdx.x * own, top = block_row(arguments) * own;
+  const int left = blockIdx.x * own - !Arguments::is_second, top = block_row(arguments) * own - !Arguments::is_second;
 
   for (int i = thread; i < side * side; i += threads) {
     float4 pixel = sample(arguments.source, left - 6 + i % side, top - 6 + i / side), guide = {};
@@ -67,7 +67,7 @@ KERNEL shrink_patches(const Arguments arguments) {
       });
       analyse_patch(patch);
     };
-    const float scale = 1.0f / (*arguments.sigma * __ldg(arguments.scales + c) * (Arguments::is_second ? 1.0f : 2.85f));
+    const float scale = 1.0f / (*arguments.sigma * __ldg(arguments.scales + c) * (Arguments::is_second ? 0.85f : 2.85f));
     float patch[64], guide[64], kept = 1.0f;
     for (int i = thread; i < side * side; i += threads) flat(sums)[i] = 0.0f;
     spectrum(noisy[c], patch);
@@ -108,7 +108,7 @@ KERNEL shrink_patches(const Arguments arguments) {
       for (int j = 0; j < 16; ++j) total += weights[c][y / 2 + j / 4][x / 2 + j % 4];
       channel(pixel, c) = __fdividef(flat(noisy[c])[(y + 6) * side + x + 6], total);
     }
-    if (inside(arguments.target, left + x, top + y)) arguments.target.store(left + x, top + y, pixel);
+    if (min(left + x, top + y) >= 0 && inside(arguments.target, left + x, top + y)) arguments.target.store(left + x, top + y, pixel);
   }
 }
 

@@ -1,7 +1,8 @@
-"""Shrinks the 8×8 DCT of every patch at even coordinates. dct.cu is the same on the card.
+"""Shrinks the 8×8 DCT of a patch at every second row and column. dct.cu is the same on the card.
 
 This is Yu and Sapiro's DCT denoising. A first pass thresholds, and its result is the pilot of a
-second, which weights as Wiener does.
+second, which weights as Wiener does. The first lies a pixel off the second, so that the pilot's
+errors do not follow the same coefficients' noise, which is worth a quarter of a decibel.
 """
 
 import math
@@ -23,7 +24,7 @@ _CPU_TILE = 96, 192
 _BASIS = cv2.dct(np.eye(8), flags=cv2.DCT_ROWS).T.astype(np.float32)
 _MOST_PATCHES_A_SIDE = 256
 # These follow dct.cu.
-_THRESHOLD = 2.85
+_THRESHOLD, _WIENER = 2.85, 0.85
 _BINS, _BINS_A_STOP, _FAINTEST = 256, 12, -18
 _MEASURED = np.isin(np.add.outer(range(8), range(8)), range(3, 9))
 # In pure noise, this share of the patches measures less than this share of σ.
@@ -43,7 +44,7 @@ def denoise_on_cuda(
     for is_second, guide, result in (False, source, pilot), (True, pilot, target):
         gpu.launch(
             _SHRINK,
-            source.size,
+            (source.width + 1, source.height + 1),
             tile=(_TILE, _TILE),
             cost=4000,
             source=source,
@@ -93,8 +94,9 @@ def _stride(sides: tuple[int, ...]) -> int:
 
 
 def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
-    (height, width), (rows, columns) = plane.shape, _CPU_TILE
-    margins = 6, 6 + height % 2, 6, 6 + width % 2
+    shift, (rows, columns) = int(pilot is None), _CPU_TILE
+    height, width = (side + shift for side in plane.shape)
+    margins = 6 + shift, 6 + height % 2, 6 + shift, 6 + width % 2
     padded = [
         cv2.copyMakeBorder(each, *margins, cv2.BORDER_REPLICATE)
         for each in (plane, pilot)
@@ -110,13 +112,13 @@ def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
         ]
         return np.hstack(tiles)[: bottom - top, :width]
 
-    return fill_rows(height, rows, strip)
+    return fill_rows(height, rows, strip)[shift:, shift:]
 
 
 def _shrunk_tile(tiles: list[Array], sigma: float) -> Array:
     spectra, *pilot = (_analysed(_analysed(tile, -1), -2) for tile in tiles)
     gains = (pilot[0] if pilot else spectra) * np.float32(
-        1 / (sigma * (1 if pilot else _THRESHOLD))
+        1 / (sigma * (_WIENER if pilot else _THRESHOLD))
     )
     for _ in range(1 if pilot else 3):
         gains *= gains

@@ -5,7 +5,7 @@ import numpy as np
 
 from culens.samples import Array
 
-LARGEST_LIGHT = 1e15  # squares and cubes on the way back are still finite
+_LARGEST = 1e15  # squares and cubes on the way back are still finite
 
 _TO_CONES = np.array(
     [
@@ -26,8 +26,8 @@ _FROM_CONES, _FROM_LAB = np.linalg.inv(_TO_CONES), np.linalg.inv(_TO_LAB)
 
 def to_oklab(light: Array) -> Array:
     """Of (height, width, 3) in linear light."""
-    bounded = light.clip(-LARGEST_LIGHT, LARGEST_LIGHT)
-    return cv2.transform(np.cbrt(cv2.transform(bounded, _TO_CONES)), _TO_LAB)
+    cones = cv2.transform(light, _TO_CONES).clip(-_LARGEST, _LARGEST)
+    return cv2.transform(np.cbrt(cones), _TO_LAB)
 
 
 def from_oklab(lab: Array) -> Array:

@@ -78,7 +78,7 @@ class ColorMixer(PointFilter):
     label = "Colour Mixer"
     example = {"blue_lightness": -0.6, "blue_saturation": 0.4, "orange_hue": -15}
     _preset_version = 2
-    _works_in_light = True
+    _works_in_light = _is_long = True
 
     @property
     def _is_neutral(self) -> bool:
@@ -104,7 +104,9 @@ class ColorMixer(PointFilter):
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
         rows = self._rows()
-        return {"rows": gpu.table("float4", rows), "centres": rows[:-1, 0]}
+        steps = np.diff(rows, axis=0)
+        steps[:, 0] = 1 / steps[:, 0]
+        return {"rows": gpu.table("float4", np.hstack([rows[:-1], steps])), "centres": rows[:-1, 0]}
 
     def _rows(self) -> Array:
         """Each band's centre, turn, factor of chroma and stops. Red comes again after a circle."""

@@ -26,9 +26,9 @@ from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 
 _SPLIT = kernel(__file__, "split_planes", block=(64, 4))
 _JOIN = kernel(__file__, "join_planes", block=(64, 4))
-_ITERATE = kernel(__file__, "iterate", block=(32, 2), run=(4, 48), heavy=True)
+_ITERATE = kernel(__file__, "iterate", block=(32, 1), run=(4, 48), heavy=True)
 # A whole iteration fits a thread's registers up to the last of these. Zeros pad those between.
-_FUSED_RADII = (2, 4, 6, 8)
+_FUSED_RADII = (2, 4, 6)
 _LEAST_BLUR, _LARGEST, _LEAST_ALPHA = 1e-6, 1e20, 1e-3  # as in deconvolve.cu
 
 
@@ -74,27 +74,28 @@ class Deconvolve(CompositeFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         # The planes lie one below the other.
-        size = source.width, source.height * traits.channels
+        is_narrow = len(gaussian_taps(self.sigma)) // 2 <= _FUSED_RADII[-1]
+        size = source.width + is_narrow * (-source.width % 4), source.height * traits.channels
         seen, *spare = (gpu.scratch(size, 1) for _ in range(3))
         layout: dict[str, Any] = {"source": source, "colours": constant(traits.colours)}
         gpu.launch(_SPLIT, source.size, planes=seen, **layout)
-        is_narrow, guess = len(gaussian_taps(self.sigma)) // 2 <= _FUSED_RADII[-1], seen
-        ratio = None if is_narrow else gpu.scratch(source.size, 1)
+        guess, ratio = seen, None if is_narrow else gpu.scratch(source.size, 1)
         for number_done in range(self.iterations):
             better = spare[number_done % 2]
             if ratio:
                 self._in_two_passes(gpu, (seen, guess, better), ratio)
             else:
-                self._in_one_pass(gpu, seen, guess, better, source.height)
+                self._in_one_pass(gpu, seen, guess, better, source.size)
             guess = better
         gpu.launch(_JOIN, source.size, planes=guess, target=target, **layout)
 
     def _in_one_pass(
-        self, gpu: Gpu, seen: Surface, guess: Surface, better: Surface, height: int
+        self, gpu: Gpu, seen: Surface, guess: Surface, better: Surface, size: tuple[int, int]
     ) -> None:
         taps = gaussian_taps(self.sigma)[len(gaussian_taps(self.sigma)) // 2 :]
         radius = _FUSED_RADII[bisect.bisect_left(_FUSED_RADII, len(taps) - 1)]
-        margin, rows = (radius + 3) // 4 * 8, _ITERATE.block[1] * _ITERATE.run[1]
+        margin, rows = (radius + 3) // 4 * 8, _ITERATE.run[1]
+        width, height = size
         bands = -(-height // rows)
         gpu.launch(
             _ITERATE,
@@ -103,6 +104,7 @@ class Deconvolve(CompositeFilter):
             seen=seen,
             guess=guess,
             better=better,
+            width=width,
             height=height,
             bands=bands,
             radius=constant(radius),

@@ -30,6 +30,8 @@ class PointFilter(Filter):
     per_channel: ClassVar[bool] = False
     # It decodes first and encodes last, so on the card it can pass light to a like neighbour.
     _works_in_light: ClassVar[bool] = False
+    # Its code is long, and sixteen unrolled copies would overflow the card's instruction cache.
+    _is_long: ClassVar[bool] = False
 
     @property
     def _is_per_channel(self) -> bool:
@@ -73,7 +75,8 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         (maps[at], mixes[at], canvas(step.traits, at in passing.values(), at in passing))
         for at, step in enumerate(steps)
     ]
-    _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]))
+    is_long = any(step.filter._is_long for step in steps[tabled:])
+    _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]), is_long)
 
 
 def map_on_cuda(gpu: Gpu, source: Surface, target: Picture, map: Record, traits: Traits) -> None:
@@ -92,9 +95,11 @@ def _chain(links: Sequence[tuple[Record, Mix, Argument]]) -> Record:
     return chain
 
 
-def _launch(gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record) -> None:
+def _launch(
+    gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record, is_long: bool = False
+) -> None:
     gpu.launch(
-        _BYTES if source.is_narrow and target.is_narrow else _WIDE,
+        _BYTES if source.is_narrow and target.is_narrow and not is_long else _WIDE,
         source.size,
         source=source,
         target=target,

@@ -7,15 +7,15 @@ struct ToneMap : Members {
   // As in tone_map.py.
   DEVICE float3 through_sigmoid(float3 light) const {
     const float top = fmaxf(largest(light), 1e-9f);
-    const float3 colour = light * __fdividef(1.0f, top);
+    const float3 colour = light * fast_reciprocal(top);
     const float odds = fast_exp2(this->contrast * (-2.473931188f - fast_log2(top))) * (1 / 0.18f - 1);
-    const float level = __fdividef(1.0f, 1.0f + odds), ratio = fmaf(smallest(colour), 0.9f, 0.05f);
+    const float level = fast_reciprocal(1.0f + odds), ratio = fmaf(smallest(colour), 0.9f, 0.05f);
     const float gap = (fast_pow(ratio, -this->contrast) - 1.0f) * (1.0f - level);
-    float kept = fminf(__fdividef(gap, (1.0f + gap) * (1.0f - ratio)), fmaf(ratio, 0.5f, 0.975f));
+    float kept = fminf(gap * fast_reciprocal((1.0f + gap) * (1.0f - ratio)), fmaf(ratio, 0.5f, 0.975f));
     kept *= fmaf(fmaxf(1.0f - kept, 0.0f), 0.7f, 1.0f);
     const float3 faded = each(from_cone_roots(multiply_add(cone_roots(colour), kept, grey(1.0f - kept))),
                               [](float value) { return fmaxf(value, 0.0f); });
-    return saturated(faded * __fdividef(level, largest(faded) + 1e-9f));
+    return saturated(faded * (level * fast_reciprocal(largest(faded) + 1e-9f)));
   }
 
   DEVICE float3 operator()(float3 colour, const Site& site) const {

@@ -30,7 +30,7 @@ class ToneMap(PointFilter):
     )
 
     per_channel = True
-    _works_in_light = True
+    _works_in_light = _is_long = True
 
     @property
     def _is_per_channel(self) -> bool:

@@ -14,8 +14,11 @@ def _rationals(values):
     return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
 
 
-def write_dng(path, light, electrons=None, has_preview=True, orientation=1):
-    """A Bayer sensor whose green is full at a light of 1. With `electrons` there, it has noise."""
+def write_dng(path, light, electrons=None, preview="none", orientation=1):
+    """A Bayer sensor whose green is full at a light of 1. With `electrons` there, it has noise.
+
+    `preview` is the compression of the embedded picture, if there is one.
+    """
     sensed = light * NEUTRAL
     mosaic = sensed[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = sensed[::2, ::2, 0], sensed[1::2, 1::2, 2]
@@ -33,11 +36,11 @@ def write_dng(path, light, electrons=None, has_preview=True, orientation=1):
     ]
     sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, _WHITE)]
     with tifffile.TiffWriter(path) as file:
-        if has_preview:
+        if preview:
             small = np.rint(255 * encode(2 * light[::2, ::2]).clip(0, 1)).astype(np.uint8)
             file.write(
                 small,
-                compression="jpeg",
+                compression=preview,
                 rowsperstrip=len(small),
                 subfiletype=1,
                 subifds=1,
@@ -45,7 +48,7 @@ def write_dng(path, light, electrons=None, has_preview=True, orientation=1):
                 metadata=None,
             )
         levels = np.rint(mosaic.clip(0, 1) * _WHITE).astype(np.uint16)
-        tags = sensor if has_preview else about + sensor
+        tags = sensor if preview else about + sensor
         file.write(levels, photometric="cfa", subfiletype=0, extratags=tags, metadata=None)
     return path
 

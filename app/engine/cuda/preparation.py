@@ -121,9 +121,21 @@ def _sweep(node: Node, shown: Shown | None, stop: threading.Event) -> Rehearsal:
                 for need in _at_any_size(replace(node, operation=dragged, traits=result), shown):
                     whole.variants |= need.variants
                     whole.byte_count = max(whole.byte_count, need.byte_count)
+    elif isinstance(operation, Points):
+        for changed in _with_other_tables(operation):
+            whole.variants |= _rehearse(replace(node, operation=changed), shown).variants
     for need in _for_other_drags(node, shown):
         whole.variants |= need.variants
     return whole
+
+
+def _with_other_tables(points: Points) -> Iterator[Points]:
+    """A choice can decide whether a table stands in for a filter."""
+    for at, step in enumerate(points.steps):
+        for filter in step.filter.sweep(step.traits, 2) if step.filter.per_channel else ():
+            if filter._is_per_channel != step.filter._is_per_channel:
+                steps = (*points.steps[:at], step._replace(filter=filter), *points.steps[at + 1 :])
+                yield points._replace(steps=steps)
 
 
 def _in_region(node: Node, region: Region | None) -> Node:

@@ -100,7 +100,9 @@ def _halved(plane):
 
 
 def _at_scales(plane, sigmas):
-    fine = _shrunk(plane, _shrunk(plane, plane, 2.85 * sigmas[0], 8), sigmas[0], 2)
+    shifted = np.pad(plane, (1, 0), "edge")
+    pilot = _shrunk(shifted, shifted, 2.85 * sigmas[0], 8)[1:, 1:]
+    fine = _shrunk(plane, pilot, 0.85 * sigmas[0], 2)
     if len(sigmas) == 1:
         return fine
     lacking = _at_scales(_halved(plane), sigmas[1:]) - _halved(fine)
