@@ -10,9 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 
+import culens
 from culens.assets import SAMPLE
 from culens.document.session import Session
 from culens.filters.detail.heal import Heal
@@ -35,6 +37,7 @@ _STACKS = {
         Step("hue_saturation:vibrance=0.3"),
         Step("unsharp_mask:sigma=1.2,amount=0.8"),
     ),
+    "grid": (),
     "mixing": (
         Step("color_mixer:blue_lightness=-0.35,blue_saturation=0.3,orange_saturation=0.35"),
         Step("color_grade:shadows_amount=0.2,highlights_amount=0.15"),
@@ -65,6 +68,17 @@ def arrange(window: Window, scene: str) -> None:
         for detail in (0.65, 0.7):
             window.session.document.editor.set_values(0, detail=detail)
             settle(window)
+    elif scene == "grid":
+        window.library.toggle.trigger()
+        assert window.library.grid
+        window.library.grid.widths.setValue(190)
+        paths, culling = window.session.browser.playlist.paths, window.session.culling
+        for rating, rated in (4, paths[1::5]), (2, paths[::7]), (-1, paths[3::6]):
+            culling.rate(rated, rating)
+        culling.copied = _STACKS["mixing"]
+        culling.paste(paths[1::5])
+        settle(window)
+        window.session.document.settled.emit("culling")
     elif scene == "mixing":
         mixer = window.findChildren(MixerControl)[0]
         mixer.tabs.setCurrentIndex(1)
@@ -84,11 +98,25 @@ def arrange(window: Window, scene: str) -> None:
         QTest.mouseMove(canvas, place + QPoint(2, 0))
 
 
+def shoot_in(folder: Path) -> Path:
+    sample, random = culens.read(SAMPLE).pixels, np.random.default_rng(3)
+    for number in range(40):
+        height, width = (750, 500) if number % 6 == 2 else (700, 1050)
+        top, left = random.integers(0, (len(sample) - height, sample.shape[1] - width))
+        culens.write(
+            folder / f"IMG_{2401 + number}.jpg", sample[top : top + height, left : left + width]
+        )
+    return folder
+
+
 def take(path: Path) -> None:
     application()
     scene = path.stem.partition("@")[0]
     session = Session("auto", ())
-    session.browser.open_alone(SAMPLE)
+    if scene == "grid":
+        session.browser.open([shoot_in(Path(os.environ["XDG_DATA_HOME"]))])
+    else:
+        session.browser.open_alone(SAMPLE)
     window = Window(session)
     window.setGeometry(0, 0, 1280, 720)
     window.show()

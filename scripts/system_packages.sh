@@ -18,6 +18,7 @@ test_packages=(
   "$compiler_package"
   "Xvfb xvfb xorg-x11-server-Xvfb xorg-server-xvfb"
   "xdotool xdotool xdotool xdotool"
+  "exiftool libimage-exiftool-perl perl-Image-ExifTool perl-image-exiftool"
   "libGLX_mesa.so.0 libglx-mesa0 mesa-libGL mesa"
 )
 

@@ -13,12 +13,15 @@ import typer
 
 from culens import heap
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
-from culens.document.batch_items import BatchItem, items_for
+from culens.document.batch_items import BatchItem, items_for, named_items
+from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.errors import FileError, UsageError
 from culens.files.folders import images_in
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
+from culens.files.sidecars import rating_of
+from culens.files.stamps import stamp_of
 from culens.render.mask_images import file_image
 from culens.stack import Stack, mask_files
 
@@ -65,6 +68,21 @@ def apply(
     ] = None,
     srgb: Annotated[bool, typer.Option("--srgb", help="Convert the colours to sRGB.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
+    strip_location: Annotated[
+        bool, typer.Option("--strip-location", help="Drop the position, and keep other metadata.")
+    ] = False,
+    rating: Annotated[
+        int | None, typer.Option(metavar="N", min=-1, max=5, help="Only files rated N or more.")
+    ] = None,
+    long_edge: Annotated[
+        int | None, typer.Option(metavar="N", help="Shrink to fit, in linear light. Never enlarge.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEMPLATE", help="With {stem}, {number} and {date}: trip_{number:03}."
+        ),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
 ) -> None:
     """Filter files and folders, without a window."""
@@ -74,6 +92,8 @@ def apply(
         quality=quality,
         srgb=srgb,
         strip=strip,
+        strip_location=strip_location,
+        long_edge=long_edge,
         overwrite=overwrite,
         frame=frame,
     )
@@ -81,10 +101,13 @@ def apply(
     # It goes last, so that messages number the steps as they were given.
     stack = only_filters(stack) + ((LINEAR_RAW,) if raw or raw_of(stack) else ())
     _check_mask_files(stack)
+    template = None if name is None else Template(name)
     sources, errors = _sources(paths)
-    items = _items(paths, sources, output, options)
+    if rating is not None:
+        sources = _rated(sources, rating, errors)
+    items = _items(paths, sources, output, options, template)
     reports = _run(items, stack, edits, engine, options) if items else []
-    _say_losses(reports)
+    _say_losses(reports, is_named=template is not None)
     errors += [report.error for report in reports if report.error]
     if len(items) > 1:
         written = sum(report.is_written for report in reports)
@@ -117,20 +140,41 @@ def _sources(paths: list[Path]) -> tuple[list[Path], list[str]]:
     return sources, errors
 
 
+def _rated(sources: list[Path], least: int, errors: list[str]) -> list[Path]:
+    """A missing file stays, so that it is reported."""
+    kept = []
+    for source in sources:
+        try:
+            kept += [source] * (not stamp_of(source) or rating_of(source) >= least)
+        except FileError as error:
+            errors.append(f"{source} is left out: {error}")
+    if sources and not kept:
+        _say(f"no file is rated {least} or more")
+    return kept
+
+
 def _items(
-    paths: list[Path], sources: list[Path], output: str, options: ExportOptions
+    paths: list[Path],
+    sources: list[Path],
+    output: str,
+    options: ExportOptions,
+    template: Template | None,
 ) -> list[BatchItem]:
     if output in ("", "-"):
         raise UsageError("-o needs a file or a folder; culens does not write to standard output")
     target = Path(output)
     if not output.endswith(("/", os.sep)) and not os.path.isdir(target):  # noqa: PTH112
-        if len(paths) == 1 and sources == paths and target.suffix:
+        if template and target.suffix.lower() in SUFFIXES:
+            raise UsageError(f"--name needs a folder after -o, not {output}")
+        if len(paths) == 1 and sources == paths and target.suffix and not template:
             options.format_for(target)
             return [BatchItem(sources[0], target)]
         if target.suffix.lower() in SUFFIXES and sources:
             raise UsageError(f"a folder or several files need a folder after -o, not {output}")
     if options.format:
         options.format_for(Path())  # reports a wrong depth once, not for every file
+    if template:
+        return named_items(sources, target, options.format, template)
     return items_for(sources, target, options.format)
 
 
@@ -190,18 +234,19 @@ def _run(
     except KeyboardInterrupt:
         _say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None
-    # Edits belong to a path, so an image that was moved would otherwise pass as done.
+    # An image whose edit was not found would otherwise pass as done.
     written = (report.item.source for report in reports if report.is_written)
     if names := [source.name for source in written if source in unedited]:
         _say(f"{_listed(names)}: {UNEDITED}")
     return reports
 
 
-def _say_losses(reports: "list[ItemReport]") -> None:
+def _say_losses(reports: "list[ItemReport]", is_named: bool) -> None:
     targets = defaultdict(list)
     for report in reports:
         item = report.item
-        if len(reports) > 1 and not report.error and item.target.stem != item.source.stem:
+        is_numbered = item.target.stem != item.source.stem and not is_named
+        if len(reports) > 1 and not report.error and is_numbered:
             _say(f"{item.source} became {item.target}, because another input has its name")
         if report.warning:
             _say(f"{item.source}: {report.warning}")

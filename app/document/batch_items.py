@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from culens.document.naming import Template
+from culens.errors import UsageError
 from culens.files.formats import find_format, format_for
 from culens.files.reading import RAW_SUFFIXES
 from culens.files.stamps import is_same_file
 
 # For inputs in a format that is only read. All others become PNG.
 _SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
+_LONGEST_NAME = 255  # bytes, on most file systems
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,39 @@ def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) 
         if key not in items or not os.path.islink(folder / name):  # noqa: PTH114, never raises
             items[key] = BatchItem(source, folder / name)
     return list(items.values())
+
+
+def named_items(
+    sources: Sequence[Path], folder: Path, format: str | None, template: Template
+) -> list[BatchItem]:
+    """Raises UsageError for a name that leaves the folder, or that is another file's."""
+    typed = Path(template.text).suffix if find_format(Path(template.text).suffix) else ""
+    if format or typed:
+        format_for(Path(f"name{typed}"), format)
+    unique = {(os.path.realpath(source.parent), source.name): source for source in sources}
+    owners = {_key(os.path.realpath(source)): source for source in unique.values()}
+    inside, items = Path(os.path.realpath(folder)), []
+    for number, source in enumerate(unique.values(), 1):
+        stem = template.name_for(source, number).removesuffix(typed)
+        name = stem + (typed or _suffix(source, format))
+        if (
+            "\0" in name
+            or not stem.rpartition("/")[2]
+            or len(os.fsencode(Path(name).name)) > _LONGEST_NAME
+        ):
+            raise UsageError(f"the name {stem!r:.80} for {source.name} is no name of a file")
+        place = Path(os.path.realpath(folder / name))
+        if not place.is_relative_to(inside) or Path(name).anchor or ".." in Path(name).parts:
+            raise UsageError(
+                f"the name {name!r:.80} leaves the folder {folder}; it may only name subfolders"
+            )
+        if (other := owners.setdefault(_key(str(place)), source)) != source:
+            raise UsageError(
+                f"{other.name} and {source.name} would share the name {name}; "
+                "put {number} or {stem} in the name, or choose another folder"
+            )
+        items.append(BatchItem(source, folder / name))
+    return items
 
 
 def _suffix(source: Path, format: str | None) -> str:

@@ -1,7 +1,7 @@
 """Which file the document shows: opening, stepping, frames and reloading."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +57,7 @@ class Browser:
         self._request = 0
         self._is_listing = self._lists_again = False
         self._developing: object = None
+        self._deleted: set[Path] = set()  # by this window
         document.editor.changed.connect(self._follow_stack)
 
     def open(self, paths: Sequence[Path]) -> None:
@@ -84,6 +85,35 @@ class Browser:
         if self.playlist.paths:
             playlist = self.playlist = self.playlist.at(position)
             self._load(lambda: playlist, stepped=True)
+
+    def rearrange(self, paths: tuple[Path, ...], listed: tuple[Path, ...] | None = None) -> None:
+        """Steps through these from now on. If they lack the open image, a neighbour opens."""
+        old, listed = self.playlist, self.playlist.listed if listed is None else listed
+        if paths != old.paths or listed is not old.listed:
+            self.playlist = old.arranged(paths, listed)
+            if paths and self.playlist.current != (old.current or self._document.path):
+                self.go_to(self.playlist.position)
+            else:
+                self.changed.emit()
+
+    def leave_out(self, gone: Collection[Path]) -> None:
+        self._deleted.update(gone)
+        paths, listed = (
+            tuple(path for path in each if path not in gone)
+            for each in (self.playlist.paths, self.playlist.listed)
+        )
+        self.rearrange(paths, listed)
+
+    def take_in(self, back: Sequence[Path], earlier: Sequence[Path]) -> None:
+        """Opens the first. `earlier` is the list that they were left out of."""
+        self._deleted.difference_update(back)
+        present = {*self.playlist.listed, *back}
+        if back and self.playlist.folder in (None, back[0].parent):
+            listed = tuple(
+                dict.fromkeys(path for path in (*earlier, *self.playlist.listed) if path in present)
+            )
+            self.playlist = Playlist(listed, folder=self.playlist.folder)
+            self.go_to(listed.index(back[0]))
 
     def step_frame(self, offset: int) -> None:
         """Steps through the frames or pages of the open file, wrapping around."""
@@ -127,7 +157,7 @@ class Browser:
             self._list_folder()
 
         def seen(stamp: Stamp) -> None:
-            if self._document.path != path:
+            if self._document.path != path or (stamp is None and path in self._deleted):
                 return
             if stamp is None and self._stamp is not None:
                 self._stamp = None
@@ -148,20 +178,26 @@ class Browser:
             return
 
         def listed(found: Playlist) -> None:
-            self._is_listing, current = False, self.playlist.current
+            self._is_listing, now = False, self.playlist
             # The user may have stepped on meanwhile.
-            if self.playlist.paths is playlist.paths and found.paths != playlist.paths:
-                if current in found.paths:
-                    self.playlist = found.at(found.paths.index(current))
-                    self.changed.emit()
-                else:
+            if now.listed is playlist.listed and found.paths != playlist.listed:
+                if now.current not in found.paths:
                     self._lists_again = True
+                elif now.unarranged is None or now.paths == now.listed:
+                    self.rearrange(found.paths, found.paths)
+                else:
+                    present = set(found.paths)
+                    self.rearrange(
+                        tuple(path for path in now.paths if path in present), found.paths
+                    )
             if self._lists_again:
                 self._list_folder()
 
         self._is_listing = True
-        work = partial(playlist_around, playlist.current, playlist.paths)
-        self._document.tasks.run("open", work, listed, lambda message: listed(playlist))
+        work = partial(playlist_around, playlist.current, playlist.listed)
+        self._document.tasks.run(
+            "open", work, listed, lambda message: listed(Playlist(playlist.listed))
+        )
 
     def _load(self, find: Callable[[], Playlist], *, stepped: bool) -> None:
         request = self._request = self._request + 1

@@ -36,9 +36,13 @@ def usual_steps(is_raw: bool) -> Stack:
     )
 
 
+def usual_order() -> list[type]:
+    return [type(step.filter) for step in usual_steps(is_raw=True)]
+
+
 def with_steps(stack: Stack, wanted: Stack) -> Stack:
     """Adds those that the stack lacks, each after the last step that usually comes before it."""
-    order = [type(step.filter) for step in usual_steps(is_raw=True)]
+    order = usual_order()
     for step in wanted:
         if index_of(stack, type(step.filter)) is None:
             earlier = order[: order.index(type(step.filter))]

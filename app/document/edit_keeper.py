@@ -3,11 +3,12 @@
 All reading and writing goes through the task lane `store`, and so happens in order.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from culens.document.develop import or_developed
 from culens.document.editor import Editor
 from culens.document.history import History
 from culens.document.notices import Notifier
@@ -40,6 +41,7 @@ class EditKeeper:
         self._editor, self._pin, self._tasks, self._notifier = editor, pin, tasks, notifier
         self._open: _Edit | None = None  # None for an image without a file
         self._edited: dict[Path, _Edit] = {}  # images edited in this window, kept for their undo
+        self._expected: dict[Path, str] = {}  # this window's own changes to saved edits, by label
         editor.committed.connect(self._on_committed)
 
     def turn_to(self, path: Path | None, saved: Saved | None, pinned: Stack) -> None:
@@ -57,6 +59,15 @@ class EditKeeper:
         """Takes up what another window or a command has made of the saved edit."""
         if edit := self._open:
             self._run(edit, lambda: read_saved(edit.path), lambda saved: self._take_up(edit, saved))
+
+    @contextmanager
+    def changing(self, paths: Collection[Path], label: str) -> Iterator[None]:
+        """Around queueing a task that may change these saved edits, which then raises no notice."""
+        known = self._edited.keys() | ({self._open.path} if self._open else set())
+        self._expected |= dict.fromkeys(known.intersection(paths), label)
+        yield
+        if self._open and self._open.path in paths:
+            self.reload()
 
     def save(self) -> None:
         """Writes nothing if the stack is saved already, or is a pinned one not yet changed here."""
@@ -146,14 +157,16 @@ class EditKeeper:
 
     def _take_up(self, edit: _Edit, saved: Saved | None) -> None:
         is_open = edit is self._open
+        label = self._expected.get(edit.path)
         if saved is None or (is_open and self._editor.dragging):  # the drag's own save will merge
             return
         lent = self._pin.take_back() if is_open else ()
-        edit.take(saved)
-        edit.history.push(saved.stack, "Change Made Elsewhere")
+        edit.take(saved := or_developed(saved, edit.path))
+        edit.history.push(saved.stack, label or "Change Made Elsewhere")
         if is_open:
             self._show(edit, lent)
             self._editor.report_placeholders()
+        if is_open and not label:
             self._notifier.say(
                 "This image's edit was changed in another window or by a command, and the stack "
                 "has taken that up. Of two values for one setting, one is kept switched off.",
@@ -177,5 +190,7 @@ class EditKeeper:
         def finish(saved: Saved) -> None:
             # A later read or write sees the same changes, and reports them then.
             done(saved if number == edit.started and saved.records != edit.base else None)
+            if number == edit.started:
+                self._expected.pop(edit.path, None)
 
         self._tasks.run("store", work, finish, failed)

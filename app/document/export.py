@@ -1,24 +1,30 @@
 """Rendering a stack into a file."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from culens.document.storage import originals
 from culens.engine import native
 from culens.engine.base import Engine
-from culens.engine.plan import picks_of, plan
+from culens.engine.plan import picks_of, plan, result_traits
+from culens.errors import FileError
 from culens.files.atomic import check_target
 from culens.files.conversion import plan_conversion
 from culens.files.exporting import Rendered, encode, frames_written
+from culens.files.metadata import xmp
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
+from culens.files.sidecars import sidecar_rating
+from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
+from culens.filters.geometry.resize import Resize
 from culens.image import Image, range_of
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
-from culens.samples import FLOAT32
-from culens.stack import Stack
+from culens.samples import FLOAT32, DType
+from culens.stack import Stack, Step
 
 
 def export_image(
@@ -42,16 +48,23 @@ def export_image(
     shown = metadata.display_range if options.as_displayed else None
     origin = metadata.origin if count > 1 else None
     source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
+    rating = None
+    if metadata.origin and "xmp" in file_format.tags and not originals.is_original(image, path):
+        with suppress(FileError):
+            rating = sidecar_rating(metadata.origin.path)
 
     def rendered(index: int) -> Rendered:
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
-        if any(step.enabled for step in stack):
+        if options.long_edge or any(step.enabled for step in stack):
+            conversion = plan_conversion(frame, source_type, file_format, options)
+            steps = stack + _shrinking(frame, stack, options.long_edge, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
-            keeps = plan_conversion(frame, source_type, file_format, options).keeps_values
-            frame = render_image(
-                engine, source, stack, None if keeps and not shown else FLOAT32, index
-            )
+            depth = None if conversion.keeps_values and not shown else FLOAT32
+            if any(step.enabled for step in steps):
+                frame = render_image(engine, source, steps, depth, index)
+        if rating is not None:
+            frame = _rated(frame, rating)
         if shown:
             black, white = range_of(frame)
             low, high = (black + share * (white - black) for share in shown)
@@ -73,6 +86,26 @@ def export_image(
         journal=journal,
     )
     return losses
+
+
+def _shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType) -> Stack:
+    if not long_edge or max(result_traits(stack, native.traits_of(image)).size) <= long_edge:
+        return ()
+    # Lanczos would draw dark rings round bright edges in linear light.
+    resize = Step(Resize(long_edge=long_edge, method="bicubic"))
+    if image._metadata.display_range:  # measurements have no transfer curve
+        return (resize,)
+    return Step(ToLight(clips=written.kind != "f")), resize, Step(FromLight())
+
+
+def _rated(image: Image, rating: int) -> Image:
+    """The export has no sidecar, so it holds the rating itself."""
+    metadata = FileMetadata.of(image._metadata)
+    with suppress(ValueError):
+        return replace(
+            image, _metadata=replace(metadata, xmp=xmp.with_rating(metadata.xmp, rating))
+        )
+    return image
 
 
 def _rounding(image: Image, stack: Stack) -> Iterator[str]:

@@ -15,7 +15,12 @@ from culens.files.folders import image_names_in, images_in, natural_order
 class Playlist:
     paths: tuple[Path, ...] = ()
     position: int = 0  # ahead of the image on screen while one loads, or if one is broken
-    folder: Path | None = None  # set if the paths are exactly that folder's images
+    folder: Path | None = None  # set if `listed` is exactly that folder's images
+    unarranged: tuple[Path, ...] | None = None  # set if the paths are sorted anew or filtered
+
+    @property
+    def listed(self) -> tuple[Path, ...]:
+        return self.paths if self.unarranged is None else self.unarranged
 
     @property
     def current(self) -> Path | None:
@@ -24,6 +29,13 @@ class Playlist:
     def at(self, position: int) -> "Playlist":
         """Wraps around at both ends."""
         return replace(self, position=position % max(len(self.paths), 1))
+
+    def arranged(self, paths: tuple[Path, ...], listed: tuple[Path, ...]) -> "Playlist":
+        """At the current image, or else at the nearest that is left, looking forwards first."""
+        places = {path: at for at, path in enumerate(paths)}
+        nearest = (*self.paths[self.position :], *reversed(self.paths[: self.position]))
+        position = next((places[path] for path in nearest if path in places), 0)
+        return Playlist(paths, position, self.folder, None if paths is listed else listed)
 
     def nearby(self) -> list[Path]:
         """The current image, the next and the previous."""
@@ -40,7 +52,9 @@ def playlist_for(given: Sequence[Path]) -> Playlist:
     found = [image for path in paths for image in (images_in(path) if path in folders else [path])]
     if not found:
         raise FileError(f"there are no images in {', '.join(map(str, paths))}")
-    return Playlist(tuple(dict.fromkeys(found)), folder=paths[0] if len(paths) == 1 else None)
+    if len(paths) == 1:  # hashing thousands of paths is slow
+        return Playlist(tuple(found), folder=paths[0])
+    return Playlist(tuple(dict.fromkeys(found)))
 
 
 def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:

@@ -3,9 +3,11 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from culens.document.browser import Browser
+from culens.document.culling import Culling
 from culens.document.document import Document
 from culens.document.exporter import Exporter
 from culens.document.poller import Poller
+from culens.document.shoot import Shoot
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.stack import Stack
@@ -18,6 +20,8 @@ class Session:
         self.engine = engine
         self.document = Document(stack)
         self.browser = Browser(self.document)
+        self.shoot = Shoot(self.document, self.browser)
+        self.culling = Culling(self.document, self.browser, self.shoot)
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
 

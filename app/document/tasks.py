@@ -1,6 +1,7 @@
 """Work in the background whose results come back on the document's thread."""
 
 import functools
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
@@ -9,10 +10,14 @@ from typing import Literal, TypeVar, get_args
 from culens.errors import CulensError
 
 Value = TypeVar("Value")
-Lane = Literal["open", "develop", "preload", "thumbnails", "store", "export", "compile"]
+Lane = Literal["open", "develop", "preload", "thumbnails", "facts", "store", "export", "compile"]
 
+THUMBNAILS_AT_ONCE = min(4, os.cpu_count() or 1)
 # A slow image must not hold up the next one. The other lanes keep their order.
-_THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {"open": 2}
+_THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {
+    "open": 2,
+    "thumbnails": THUMBNAILS_AT_ONCE,
+}
 _FINISHED_ON_CLOSE = ("store", "export")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from culens.errors import UsageError
 from culens.files.formats import Format, format_for
+from culens.image import MOST_PIXELS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,8 @@ class ExportOptions:
     quality: int | None = None
     srgb: bool = False
     strip: bool = False
+    strip_location: bool = False
+    long_edge: int | None = None  # shrinks to it
     overwrite: bool = False
     frame: int | None = None  # the one to write alone
     as_displayed: bool = False  # through the image's display range
@@ -25,6 +28,10 @@ class ExportOptions:
             raise UsageError(f"the depth must be 8, 16 or 32, not {self.depth!r}")
         if self.quality is not None and self.quality not in range(1, 101):
             raise UsageError(f"the quality must be a whole number, 1 to 100, not {self.quality!r}")
+        if self.long_edge is not None and not 1 <= self.long_edge <= MOST_PIXELS:
+            raise UsageError(
+                f"the long edge must be 1 to {MOST_PIXELS:,} pixels, not {self.long_edge}"
+            )
         if self.frame is not None and self.frame < 0:
             raise UsageError(f"frames are numbered from 0, so there is no frame {self.frame}")
 

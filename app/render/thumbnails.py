@@ -1,5 +1,6 @@
 """Small pictures of images under a stack, as they would look on an sRGB screen."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import HostArray
+from culens.errors import CulensError
 from culens.files.conversion import convert, plan_8_bit_srgb
+from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
 from culens.image import Image
@@ -25,9 +28,12 @@ _SAMPLES_A_SIDE = 3
 _MOST_ENLARGING = 4  # for a tight crop
 
 
-def file_thumbnail(path: Path, longest_side: int) -> Array:
-    """Raises FileError."""
-    return thumbnail(next(read_frames(path, 0, longest_side, "preview")), (), longest_side)
+def file_thumbnail(path: Path, longest_side: int, stack: Stack = (), raw: Raw = "preview") -> Array:
+    """Without the stack, if the CPU cannot run that. Raises FileError."""
+    image = next(read_frames(path, 0, longest_side * (2 if stack else 1), raw))
+    with suppress(CulensError):
+        return thumbnail(image, stack, longest_side, FileMetadata.of(image._metadata).reduction)
+    return thumbnail(image, (), longest_side)
 
 
 def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 1) -> Array:

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolBar, QWidget
 
 from culens.ui.actions import Key, configure_action
-from culens.ui.filmstrip import Filmstrip
+from culens.ui.library.filmstrip import Filmstrip
 
 
 class FullScreen(QAction):

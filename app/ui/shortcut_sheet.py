@@ -9,7 +9,7 @@ from culens.ui.text import label
 
 _COLUMNS = 3
 _OUTSIDE_MENUS = {
-    "Picture": [
+    "On the picture": [
         ("Zoom at the pointer", "Wheel"),
         ("Pan", "Drag"),
         ("Fit or 100%", "Double click"),

@@ -1,7 +1,9 @@
 """The canvas, kept in step with the document."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from culens import heap
 from culens.document.session import Session
@@ -21,10 +23,13 @@ class Stage(QWidget):
         super().__init__()
         document = self._document = session.document
         self._browser = session.browser
-        self._is_new, self._shows_bare = True, False
+        self._is_new, self._shows_bare, self._is_arriving = True, False, False
+        self._drawn_path: Path | None = None
         self.canvas = canvas = Canvas(session.engine)
-        self._column = column(canvas, parent=self, stretch=canvas, margins=(0, 0, 0, 0), spacing=0)
-        self.banner = Banner(document, canvas)
+        self._pages = QStackedLayout(front := QWidget())
+        self._pages.addWidget(canvas)
+        self._column = column(front, parent=self, stretch=front, margins=(0, 0, 0, 0), spacing=0)
+        self.banner = Banner(document, front)
         self._fallback = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)
 
@@ -39,12 +44,29 @@ class Stage(QWidget):
     def add_below(self, widget: QWidget) -> None:
         self._column.addWidget(widget)
 
+    def add_instead(self, widget: QWidget) -> None:
+        self._pages.addWidget(widget)
+
+    def turn_to(self, page: QWidget) -> None:
+        self.canvas.end_tool()
+        self._pages.setCurrentWidget(page)
+        page.setFocus()
+        for message in self.banner.messages:
+            message.raise_()
+
     def _show(self) -> None:
         source, editor = self._document.source, self._document.editor
         self._shows_bare = False
         if source:
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
+            # So is stepping through a folder, until the picture is there.
+            self._is_arriving = (
+                bool(editor.stack)
+                and self._browser.stepped
+                and self._document.path != self._drawn_path
+            )
+            is_moving |= self._is_arriving
             stack = () if self._document.is_preview else self._fallback.runnable(editor.shown)
             self.canvas.set_content(source, stack, is_moving, self._document.time)
 
@@ -65,7 +87,9 @@ class Stage(QWidget):
         if not self._shows_bare:
             self._document.settled.emit("drawing")
         if self._is_new and self.canvas.pipeline.image is self._document.image:
-            self._is_new = False
+            self._is_new, self._drawn_path = False, self._document.path
+            if self._is_arriving and not self._shows_bare:
+                self._show()
             QTimer.singleShot(_PAINTING_MILLISECONDS, self, self._prepare)
 
     def _prepare(self) -> None:

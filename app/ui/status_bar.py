@@ -7,6 +7,7 @@ from culens.document.session import Session
 from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
+from culens.ui.library.pictures import rating_text
 from culens.ui.text import Readout, duration, rounded, sentence, tooltip
 from culens.ui.throttle import Throttle
 
@@ -42,6 +43,7 @@ class StatusBar(QStatusBar):
         canvas.drawn.connect(self._on_drawn)
         canvas.zoom_changed.connect(self._show_zoom)
         session.browser.changed.connect(self._refresh)
+        session.shoot.changed.connect(self._refresh)
         session.exporter.progressed.connect(self._show_progress)
 
     def _on_drawn(self, report: FrameReport) -> None:
@@ -76,6 +78,9 @@ class StatusBar(QStatusBar):
             parts.append("{}×{}".format(*self._report.size))
         if len(playlist.paths) > 1 and playlist.current == document.path:
             parts.append(f"{playlist.position + 1} of {len(playlist.paths)}")
+        facts = self._session.shoot.facts(document.path) if self._report and document.path else None
+        if facts and facts.rating:
+            parts.append(rating_text(facts.rating))
         if document.image and (metadata := document.image._metadata).frame_count > 1:
             noun = "page" if metadata.frame_seconds is None else "frame"
             parts.append(f"{noun} {metadata.frame + 1} of {metadata.frame_count}")

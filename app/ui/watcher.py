@@ -8,13 +8,13 @@ from culens.document.storage.placeholder import Placeholder
 from culens.files.stamps import Stamp, stamp_of
 from culens.masks import FilePart, Mask
 from culens.ui.canvas.widget import Canvas
-from culens.ui.filmstrip import Filmstrip
+from culens.ui.library.library import Library
 
 
 class FileWatcher:
-    def __init__(self, session: Session, canvas: Canvas, filmstrip: Filmstrip) -> None:
+    def __init__(self, session: Session, canvas: Canvas, library: Library) -> None:
         self._document, self._browser = session.document, session.browser
-        self._canvas, self._filmstrip = canvas, filmstrip
+        self._canvas, self._library = canvas, library
         self._step_files: dict[Path, Stamp] = {}
         self._document.editor.changed.connect(self._on_stack_changed)
         self._on_stack_changed()
@@ -30,7 +30,7 @@ class FileWatcher:
             self._document.edits.reload()
             self._browser.refresh(with_folder=path.parent in changed)
             if changed & {path, path.parent}:
-                self._filmstrip.refresh()
+                self._library.refresh()
 
     def _on_stack_changed(self) -> None:
         editor = self._document.editor

@@ -10,13 +10,14 @@ from culens.ui.actions import actions_in
 from culens.ui.custom.actions import CustomFilterActions
 from culens.ui.docks import Docks
 from culens.ui.file_dialogs import confirm
-from culens.ui.filmstrip import Filmstrip
+from culens.ui.library.library import Library
 from culens.ui.mailbox import Mailbox
 from culens.ui.menus.edit import EditMenu
 from culens.ui.menus.file import FileMenu
 from culens.ui.menus.filters import FiltersMenu
 from culens.ui.menus.go import GoMenu
 from culens.ui.menus.help import HelpMenu
+from culens.ui.menus.picture import PictureMenu
 from culens.ui.menus.presets import PresetsMenu
 from culens.ui.menus.view import ViewMenu
 from culens.ui.names import printable
@@ -40,13 +41,13 @@ class Window(QMainWindow):
         document, settings = session.document, self.settings
         self.stage = Stage(session)
         self.canvas = canvas = self.stage.canvas
-        self.filmstrip = Filmstrip(self.stage, session, settings)
-        self.stage.add_below(self.filmstrip)
+        self.library = Library(self.stage, session, settings)
+        self.filmstrip = self.library.filmstrip
         self.setCentralWidget(self.stage)
         self.status = StatusBar(session, canvas)
         self.setStatusBar(self.status)
 
-        self.file_menu = FileMenu(self, session, settings, canvas)
+        self.file_menu = FileMenu(self, session, settings, canvas, self.library.selected)
         self.go_menu = GoMenu(self, session, canvas)
         self.edit_menu = EditMenu(self, session, self.go_menu.player.isChecked)
         self.presets_menu = PresetsMenu(self, document)
@@ -56,10 +57,14 @@ class Window(QMainWindow):
             self, document.editor, self.docks.search_filters, self.stack.developing
         )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
-        toggles = [*self.docks.toggles(), self.filmstrip.toggle]
+        toggles = [*self.docks.toggles(), self.filmstrip.toggle, self.library.toggle]
         self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
         menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
-        menus += [self.filters_menu, self.presets_menu]
+        menus += [
+            PictureMenu(self, session, self.library, canvas),
+            self.filters_menu,
+            self.presets_menu,
+        ]
         for menu in (*menus, HelpMenu(self)):
             self.menuBar().addMenu(menu)
             # So that the keys still work in full screen, without the menu bar.
@@ -73,7 +78,7 @@ class Window(QMainWindow):
         self._restore_layout()
         self._show_title()
         document.turned.connect(self._show_title)
-        FileWatcher(session, canvas, self.filmstrip)
+        FileWatcher(session, canvas, self.library)
         Mailbox(document.tasks, self)
         canvas.setFocus()
 
@@ -124,7 +129,11 @@ class Window(QMainWindow):
             self.stage.banner.dismiss(self.stage.banner.messages[-1])
         else:
             self.view_menu.full_screen.leave()
-            self.canvas.setFocus()
+            (
+                self.library.grid
+                if self.library.toggle.isChecked() and self.library.grid
+                else self.canvas
+            ).setFocus()
 
     def _restore_layout(self) -> None:
         self.resize(self.screen().availableSize() * 0.85)

@@ -19,7 +19,7 @@ from tests.support.canvas import as_rgba, steps
 from tests.support.rendering import render_still
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 120))
 
 
 def spin():
@@ -204,7 +204,8 @@ class User:
 
     def screenshot(self, name):
         if folder := os.environ.get("OUT"):
-            QTest.qWait(300)
+            end = time.monotonic() + 0.3
+            wait(lambda: time.monotonic() > end)
             shot = self.window.screen().grabWindow(0, *self.window.geometry().getRect())
             assert shot.save(str(Path(folder) / f"{name}.png"))
 

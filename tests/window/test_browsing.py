@@ -61,7 +61,7 @@ def test_a_comparison_stays_on_from_image_to_image(start, photos):
 
 
 def test_the_next_image_is_read_ahead(user, photos, monkeypatch):
-    wait(lambda: user.window.filmstrip.thumbnails)
+    wait(lambda: user.window.filmstrip.thumbnails.get(photos[0]))
     user.settle()
     monkeypatch.setattr("culens.render.sources.read_frames", lambda *what, **how: 1 / 0)
     user.press("Right")
@@ -101,16 +101,16 @@ def test_edits_come_back_and_the_original_is_untouched(start, photos):
 def test_a_thumbnail_follows_its_file(user, photos, position):
     thumbnails, path = user.window.filmstrip.thumbnails, photos[position]
     wait(lambda: thumbnails.get(path))
-    old = thumbnails[path]
+    old = thumbnails.get(path)
     culens.write(path, np.full((8, 8, 3), 77, np.uint8), overwrite=True)
-    wait(lambda: thumbnails.get(path, old) is not old)
-    assert thumbnails[path].toImage().pixelColor(3, 3).getRgb()[:3] == (77, 77, 77)
+    wait(lambda: thumbnails.get(path) is not old)
+    assert thumbnails.get(path).toImage().pixelColor(3, 3).getRgb()[:3] == (77, 77, 77)
 
 
 def test_the_filmstrip_shows_the_folder_and_opens_what_is_clicked(user, photos):
     strip = user.window.filmstrip
     wait(lambda: all(strip.thumbnails.get(path) for path in photos))
-    assert strip.thumbnails[photos[2]].toImage().pixelColor(5, 7).getRgb()[:3] == tuple(
+    assert strip.thumbnails.get(photos[2]).toImage().pixelColor(5, 7).getRgb()[:3] == tuple(
         culens.read(photos[2]).pixels[7, 5]
     )
     user.click(strip.viewport(), strip.visualRect(strip.model().index(2)).center())
@@ -122,7 +122,7 @@ def test_the_filmstrip_shows_the_folder_and_opens_what_is_clicked(user, photos):
 def test_open_drop_and_recent_files(user, photos, tmp_path):
     odd = tmp_path / "<b>Öl & 水 100%, [*].PNG"
     culens.write(odd, noise(30, 50, seed=7))
-    user.press("1", "Ctrl+O")
+    user.press("Z", "Ctrl+O")
     user.name_file(odd)
     assert shows(user, odd)
     assert user.canvas.is_fitted

@@ -195,6 +195,6 @@ def test_a_noisy_jpeg_is_cleaned(start, tmp_path, engine, route):
     user.press("Ctrl+D")
     user.click(card_of(user, Denoise).enabled)
     assert np.std(user.pixels()[..., :3] - clean.astype(float)) < 0.7 * before
-    user.press("1", "S")
+    user.press("Z", "S")
     user.screenshot(f"denoised-{engine}")
     assert np.array_equal(exported(user), user.pixels()[..., :3])

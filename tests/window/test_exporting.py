@@ -133,7 +133,7 @@ def test_a_folder_export_shows_progress_and_can_be_cancelled(user, photos, monke
     wait(lambda: len(user.session.browser.playlist.paths) == 103)
     may_go_on, read = threading.Event(), batch.read
 
-    def held_read(path, frame):
+    def held_read(path, **_):
         assert path in photos or may_go_on.wait(60)
         return read(path)
 

@@ -252,7 +252,7 @@ def test_a_file_is_a_mask_that_follows_the_disk(user, tmp_path):
 @pytest.mark.parametrize("kind", ["linear", "radial", "brush", "range"])
 def test_every_tool_leaves_panning_and_zooming_alone(user, kind):
     add_part(user, kind)
-    user.press("1", "+", "+")
+    user.press("Z", "+", "+")
     handle = user.window.windowHandle()
     for way in "middle", "right", "space":
         before, start = user.canvas.view.area(), user.canvas.rect().center()

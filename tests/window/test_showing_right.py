@@ -35,7 +35,7 @@ def test_a_damaged_file_is_named_until_the_next_one(start, photos):
 
 def test_pixels_are_shown_at_their_aspect(start, tmp_path):
     user = start(save(tmp_path / "fax.tif", noise(1, size=(30, 80)), dpi=(200, 100)))
-    user.press("1")
+    user.press("Ctrl+1")
     assert user.canvas.view.area()[2:] == (80, 60)
     left, top = user.canvas.view.area()[:2]
     assert user.canvas.view.to_image((left + 10, top + 10)) == (10, 5)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from platformdirs import user_data_path
 
+from culens.document.storage.identities import Identity
 from culens.document.storage.merging import Records, merged
 from culens.document.storage.presets import (
     MOST_STEPS,
@@ -48,10 +49,16 @@ def edits_path(image_path: Path) -> Path:
 
 def read_saved(image_path: Path) -> Saved:
     """Empty for an image without edits. Raises FileError where they cannot be read."""
+    _follow(image_path)
     if os.path.exists(_note_path(image_path)):  # noqa: PTH110, never raises
         with locked():
             _finish_retiring(image_path)
     return _saved(image_path, _records(image_path))
+
+
+def has_edits(image_path: Path) -> bool:
+    _follow(image_path)
+    return os.path.exists(edits_path(image_path))  # noqa: PTH110, never raises
 
 
 def load_edits(image_path: Path) -> Stack:
@@ -126,6 +133,16 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _follow(image_path: Path) -> None:
+    """Brings the edit of a file that was renamed or moved. A note of retiring comes first."""
+    edit = edits_path(image_path)
+    if os.path.isdir(edit.parent) and not Identity(image_path, edit).is_settled:  # noqa: PTH112
+        with locked(), suppress(FileError):
+            _finish_retiring(image_path)
+            if not (identity := Identity(image_path, edit)).is_settled:
+                identity.follow()
+
+
 def _note_path(image_path: Path) -> Path:
     return edits_path(image_path).with_suffix(".retiring")
 
@@ -167,6 +184,7 @@ def _write(image_path: Path, records: Records) -> None:
             path.unlink(missing_ok=True)
     except OSError as error:
         raise cannot_write(path, error) from error
+    Identity(image_path, path).settle()
 
 
 def _set_aside(path: Path) -> None:

@@ -100,6 +100,7 @@ def _decoded(picture: _Jpeg, enough_side: int | None) -> Decoded:
     decoded = Decoded(
         pixels,
         file_format="JPEG",
+        reduction=max(pixels.shape[:2]) / max(picture.size),
         unread_parts=(CMYK,) * (picture.channels == 4),
         subsampling=picture.subsampling if picture.channels == 3 else None,
         **fields,

@@ -32,7 +32,8 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
             preview = _preview(opened, enough_side) if raw == "preview" else None
             # LibRaw turns only what it develops upright.
             orientation = 1 if preview is None else _ORIENTATIONS.get(opened.sizes.flip, 1)
-            pixels = _developed(opened, raw) if preview is None else preview
+            is_halved = raw == "preview" or bool(enough_side)
+            pixels = _developed(opened, raw, is_halved) if preview is None else preview
         except rawpy.LibRawFileUnsupportedError:
             raise FileError(
                 "LibRaw does not know this camera or compression, or the file is damaged"
@@ -45,25 +46,26 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
         linear=raw == "linear",
         file_format=RAW,
         raw=raw,
+        reduction=0.5 if is_halved else 1,
         exif=block,
         xmp=found[0] if (found := _XMP.search(data, 0, _HEADER_BYTES)) else None,
         unread_tags=unread if block else ("the camera's EXIF data",),
     )
 
 
-def _developed(opened: rawpy.RawPy, raw: Raw) -> Array:
+def _developed(opened: rawpy.RawPy, raw: Raw, is_halved: bool) -> Array:
     opened.unpack()
     if raw != "linear":
-        is_quick = raw == "preview"
         return np.asarray(
             opened.postprocess(
-                use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92), half_size=is_quick
+                use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92), half_size=is_halved
             )
         )
     pixels = opened.postprocess(
         use_camera_wb=True,
         output_bps=16,
         gamma=(1, 1),
+        half_size=is_halved,
         no_auto_bright=True,
         adjust_maximum_thr=0,
         highlight_mode=rawpy.HighlightMode.Blend,

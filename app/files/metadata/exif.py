@@ -102,6 +102,14 @@ def without_orientation(data: bytes | None) -> bytes | None:
     return PREFIX + ifd.block_of(tags, fixed) if tags else None
 
 
+def without_location(data: bytes | None) -> bytes | None:
+    """A damaged block is handed on, and left out by `for_export`."""
+    tags, fixed = read(data)
+    if tags.inner.pop(GPS, None) is None:
+        return data
+    return PREFIX + ifd.block_of(tags, fixed) if tags else None
+
+
 def from_tiff(
     data: bytes | mmap, start: int | None = None, *, has_description: bool = True
 ) -> tuple[bytes | None, tuple[str, ...]]:

@@ -28,6 +28,12 @@ class ExrExtras(Extras):
     def stripped(self) -> "ExrExtras":
         return replace(self, attributes={k: v for k, v in self.attributes.items() if k == "name"})
 
+    def without_location(self) -> "ExrExtras":
+        placing = "latitude", "longitude", "altitude"
+        return replace(
+            self, attributes={k: v for k, v in self.attributes.items() if k not in placing}
+        )
+
     def moved(self, placement: Placement) -> "tuple[ExrExtras, list[str]]":
         if placement.is_one_to_one or not self.others:
             return self, []

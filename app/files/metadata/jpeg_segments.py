@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from mmap import mmap
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from culens.files.libraries import codecs
 from culens.files.metadata import exif, photoshop
 from culens.files.metadata.record import Extras, FileMetadata
+from culens.files.metadata.xmp import LOCATION_IN_BYTES
 from culens.samples import Array
 
 FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -74,8 +76,15 @@ class JpegExtras(Extras):
             is_xmp = content.startswith(b"http://ns.adobe.com/xmp/extension/")
             yield "the extended XMP" if is_xmp else f"the JPEG segment APP{marker - 0xE0}"
 
+    def without_location(self) -> "JpegExtras":
+        """Extended XMP is cut into segments and signed, so it stays or goes as a whole."""
+        is_placed = LOCATION_IN_BYTES.search(b"".join(each.content for each in self.segments))
+        return JpegExtras(
+            tuple(each for each in self.segments if not (is_placed and each.marker == 0xE1))
+        )
 
-def segments_of(data: bytes) -> Iterator[Segment]:
+
+def segments_of(data: bytes | mmap) -> Iterator[Segment]:
     """Ends with the header of the first scan. Stray bytes between segments are skipped."""
     offset = 2
     while 0 <= (offset := data.find(b"\xff", offset)) < len(data) - 4:

@@ -24,6 +24,9 @@ class Extras(ABC):
         """What an export with `--strip` still needs."""
         return None
 
+    def without_location(self) -> "Extras":
+        return self
+
     def moved(self, placement: Placement) -> "tuple[Extras, list[str]]":
         """What still fits once steps have moved the pixels, and the names of what does not."""
         return self, []
@@ -42,6 +45,7 @@ class FileMetadata(Metadata):
     unread_tags: tuple[str, ...] = ()
 
     raw: Raw = None
+    reduction: float = 1  # below 1 where only a thumbnail was asked for
     chromaticities: tuple[float, ...] | None = None  # red, green, blue and white as xy
     subsampling: tuple[int, int] | None = None  # a JPEG's pixels to a sample of colour
     stored_seconds: float | None = None  # `frame_seconds` before browsers' rule for short delays

@@ -118,8 +118,11 @@ class TiffExtras(Extras):
     def moved(self, placement: Placement) -> "tuple[TiffExtras, list[str]]":
         if placement == Placement() or not self.tags.entries.keys() & _GEO_TAGS:
             return self, []
+        return self.without_location(), [_GEO_NAME]
+
+    def without_location(self) -> "TiffExtras":
         entries = {tag: each for tag, each in self.tags.entries.items() if tag not in _GEO_TAGS}
-        return replace(self, tags=replace(self.tags, entries=entries)), [_GEO_NAME]
+        return replace(self, tags=replace(self.tags, entries=entries))
 
     def names(self) -> Iterator[str]:
         plain = {"ImageJ", "images", "min", "max", "shape", "truncated"}

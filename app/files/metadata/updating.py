@@ -28,6 +28,8 @@ def updated(
     metadata, size = FileMetadata.of(image._metadata), image.pixels.shape[1::-1]
     is_srgb = not is_linear and profiles.is_srgb(profile)
     update = _Update(_stripped(metadata) if options.strip else metadata, file_format)
+    if options.strip_location:
+        update.drop_location()
     update.fit_scale(is_stripped=options.strip)
     update.fit_exif(size, is_srgb)
     update.fit_descriptions(size, is_srgb)
@@ -63,6 +65,18 @@ class _Update:
         self.metadata, self._format = metadata, file_format
         self.losses: list[str] = []
         self.unheld: list[str] = []  # names of what the format has no place for
+
+    def drop_location(self) -> None:
+        metadata, packet = self.metadata, self.metadata.xmp
+        if packet and xmp.LOCATION_IN_BYTES.search(packet.replace(b"\0", b"")):
+            try:
+                packet = xmp.without_location(packet)
+            except (ValueError, RecursionError):
+                packet = None
+                self.losses += _left_out("it is damaged and holds a position", ["the XMP data"])
+        extras = metadata.extras and metadata.extras.without_location()
+        block = exif.without_location(metadata.exif)
+        self.metadata = replace(metadata, exif=block, xmp=packet, extras=extras)
 
     def fit_scale(self, *, is_stripped: bool) -> None:
         metadata, held = self.metadata, self._format

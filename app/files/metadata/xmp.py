@@ -1,5 +1,6 @@
 """XMP packets. One that cannot be parsed is handed on as it is."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from xml.parsers.expat import ExpatError
 
 from culens.files.metadata.record import FileMetadata, Text
 
+RATING = "xmp:Rating"
+_LOCATION = r"(?i)\bgps|latitude|longt?itude|altitude"
+LOCATION_IN_BYTES = re.compile(_LOCATION.encode())
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
@@ -60,10 +64,9 @@ def for_export(
     if not (metadata.xmp or added or text):
         return None, True
     try:
-        document = minidom.parseString((metadata.xmp or _EMPTY).strip(b"\0 \t\r\n"))
-        root = document.getElementsByTagNameNS(_RDF, "RDF")[0]
+        document, root = _parsed(metadata.xmp or _EMPTY)
         before, nodes = document.toxml(), dict(_properties(root))
-    except (ExpatError, IndexError, LookupError, ValueError, RecursionError):
+    except (ValueError, RecursionError):
         return metadata.xmp, not (added or text)
     for name, value in _facts(metadata, size, is_srgb).items():
         if (node := nodes.get(_expanded(name))) is not None:
@@ -86,7 +89,58 @@ def for_export(
     _add(document, root, [*new.values(), *[Property("culens:Text", "Bag", others)] * bool(others)])
     if document.toxml() == before:
         return metadata.xmp, True
-    return "".join(node.toxml() for node in document.childNodes).encode(), True
+    return _packet_of(document), True
+
+
+def values_of(packet: bytes, names: Sequence[str]) -> dict[str, str]:
+    """Those of the plain properties that it has. Raises ValueError."""
+    nodes = dict(_properties(_parsed(packet)[1]))
+    found = {name: nodes[_expanded(name)] for name in names if _expanded(name) in nodes}
+    return {
+        name: node.value if isinstance(node, minidom.Attr) else _text_of(node)
+        for name, node in found.items()
+    }
+
+
+def as_rating(value: str | float | None) -> int | None:
+    try:
+        return None if value is None else min(max(round(float(value)), -1), 5)
+    except (ValueError, OverflowError):
+        return None
+
+
+def with_rating(packet: bytes | None, rating: int) -> bytes:
+    """With all else as it was. Raises ValueError."""
+    document, root = _parsed(_EMPTY if packet is None else packet)
+    nodes = [node for name, node in _properties(root) if name == _expanded(RATING)]
+    for node in nodes:
+        _set(node, str(rating))
+    _add(document, root, [] if nodes else [Property(RATING, "", [str(rating)])])
+    return _packet_of(document)
+
+
+def without_location(packet: bytes) -> bytes:
+    """Drops coordinates at any depth and of any maker. Raises ValueError."""
+    document, _ = _parsed(packet)
+    for element in document.getElementsByTagName("*"):
+        for node in (element, *element.attributes.values()):
+            is_place = node.prefix != "xmlns" and re.search(_LOCATION, node.localName or "")
+            if is_place and isinstance(node, minidom.Element | minidom.Attr):
+                _remove(node)
+    return _packet_of(document)
+
+
+def _parsed(packet: bytes) -> tuple[minidom.Document, minidom.Element]:
+    is_wide = packet.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        document = minidom.parseString(packet if is_wide else packet.strip(b"\0 \t\r\n"))
+        return document, document.getElementsByTagNameNS(_RDF, "RDF")[0]
+    except (ExpatError, LookupError, RecursionError) as error:
+        raise ValueError(error) from None
+
+
+def _packet_of(document: minidom.Document) -> bytes:
+    return "".join(node.toxml() for node in document.childNodes).encode()
 
 
 def without_padding(packet: bytes) -> bytes:
@@ -128,6 +182,8 @@ def _set(node: minidom.Element | minidom.Attr, value: str) -> None:
         node.value = value
     elif isinstance(node.firstChild, minidom.Text):
         node.firstChild.data = value
+    elif node.ownerDocument and not node.childNodes:
+        node.appendChild(node.ownerDocument.createTextNode(value))
 
 
 def _remove(node: minidom.Element | minidom.Attr) -> None:

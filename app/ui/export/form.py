@@ -55,6 +55,10 @@ class ExportForm(QDialog):
         for each in FORMATS:
             self.format.addItem(each.name, each.suffixes[0])
         self.quality = QSpinBox(minimum=1, maximum=100)
+        self.long_edge = QSpinBox(minimum=0, maximum=100_000, singleStep=256, suffix=" px")
+        self.long_edge.setSpecialValueText("As the image")
+        self.long_edge.setToolTip("Shrinks larger pictures to this, in linear light.")
+        self.strip_location = QCheckBox("Leave out the &location")
         self.srgb = QCheckBox("&Convert the colours to sRGB")
         self.strip = QCheckBox("Leave out the &metadata")
         self.as_displayed = QCheckBox("Export through the display &range")
@@ -74,7 +78,9 @@ class ExportForm(QDialog):
         self.form.addRow("&Format", self.format)
         self.form.addRow("&Depth", self.bits)
         self.form.addRow("&Quality", self.quality)
+        self.form.addRow("Long &edge", self.long_edge)
         self.form.addRow("", self.srgb)
+        self.form.addRow("", self.strip_location)
         self.form.addRow("", self.strip)
         self.form.addRow("", self.as_displayed)
         self.form.setRowVisible(self.as_displayed, bool(image and image._metadata.display_range))
@@ -127,6 +133,8 @@ class ExportForm(QDialog):
             quality=(self.form.isRowVisible(self.quality) and self.quality.value()) or None,
             srgb=self.srgb.isChecked(),
             strip=self.strip.isChecked(),
+            strip_location=self.strip_location.isChecked(),
+            long_edge=self.long_edge.value() or None,
             as_displayed=self.as_displayed.isChecked(),
             overwrite=overwrite,
         )
@@ -157,6 +165,10 @@ class ExportForm(QDialog):
         self.note.setStyleSheet("")
         self.note.setText("\n".join(self.notes()))
 
+    def complain(self, text: str) -> None:
+        self.note.setStyleSheet("color: #f0a584")
+        self.note.setText(printable(sentence(text)))
+
     def accept(self) -> None:
         if (chosen := self.chosen_format()) and chosen.has_quality and self.quality.value():
             self._settings.set_text(f"quality/{chosen.encoder}", str(self.quality.value()))
@@ -166,5 +178,4 @@ class ExportForm(QDialog):
         try:
             self.export()
         except CulensError as error:
-            self.note.setStyleSheet("color: #f0a584")
-            self.note.setText(printable(sentence(str(error))))
+            self.complain(str(error))

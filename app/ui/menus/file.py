@@ -1,5 +1,6 @@
 """The File menu."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +18,16 @@ from culens.ui.text import menu_text
 
 class FileMenu(QMenu):
     def __init__(
-        self, window: QWidget, session: Session, settings: Settings, canvas: Canvas
+        self,
+        window: QWidget,
+        session: Session,
+        settings: Settings,
+        canvas: Canvas,
+        selected: Callable[[], list[Path]],
     ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._settings = window, session, settings
-        self._canvas = canvas
+        self._canvas, self._selected = canvas, selected
         self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
         open_folder = partial(self._choose, "Open Folder", Mode.Directory)
         add_action(self, "Open &Folder…", open_folder, "Ctrl+Shift+O")
@@ -79,4 +85,4 @@ class FileMenu(QMenu):
     def _export(self) -> None:
         from culens.ui.export.folder import FolderDialog
 
-        FolderDialog(self._window, self._session, self._settings).open()
+        FolderDialog(self._window, self._session, self._settings, self._selected()).open()

@@ -4,7 +4,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from culens.document.document import Document
-from culens.ui.actions import configure_action
+from culens.ui.actions import add_action, configure_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.widget import Canvas
 from culens.ui.full_screen import FullScreen
@@ -25,6 +25,15 @@ class ViewMenu(QMenu):
         self.looks = looks = ViewActions(canvas, self)
         for action in (looks.fit, looks.actual_size, *looks.compare, looks.clipping):
             configure_action(action, icon=action.objectName().replace("_", "-"))
+        # The digits rate pictures here.
+        for action in looks.fit, looks.actual_size:
+            action.setShortcuts(action.shortcuts()[:1])
+        add_action(
+            self,
+            "Fit or Actual Si&ze",
+            lambda: canvas.actual_size() if canvas.is_fitted else canvas.fit(),
+            "Z",
+        )
         looks.original.setToolTip("Show the original (hold O)")
         for group in (looks.zoom, looks.compare, looks.masks):
             self.addActions(group)

@@ -1,0 +1,83 @@
+"""Export recipes: the choices of an export under a name, all in one JSON file."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from culens.document.storage.edits import data_folder, locked
+from culens.errors import FileError, UsageError
+from culens.files.atomic import atomic_write
+from culens.files.options import ExportOptions
+
+_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    folder: str = "edited"  # counted from the pictures' folder, unless it is absolute
+    name: str = ""  # a template
+    format: str | None = None
+    depth: int | None = None
+    quality: int | None = None
+    long_edge: int | None = None
+    srgb: bool = False
+    strip: bool = False
+    strip_location: bool = False
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if not isinstance(value := getattr(self, field.name), field.type):  # type: ignore[arg-type]
+                raise UsageError(f"{field.name} cannot be {value!r:.40}")
+        ExportOptions(**{k: v for k, v in asdict(self).items() if k not in ("folder", "name")})
+
+
+BUILT_IN = {
+    "Web, 2048 pixels": Recipe(
+        folder="web", format="jpg", quality=85, long_edge=2048, srgb=True, strip_location=True
+    ),
+    "Full-size JPEG": Recipe(folder="jpeg", format="jpg", quality=95, srgb=True),
+    "16-bit TIFF": Recipe(folder="tiff", format="tif", depth=16),
+}
+
+
+def recipes_path() -> Path:
+    return data_folder() / "recipes.json"
+
+
+def load_recipes() -> dict[str, Recipe]:
+    """The user's own. Raises FileError."""
+    known, recipes = {field.name for field in fields(Recipe)}, {}
+    for name, record in _records().items():
+        try:
+            recipes[name] = Recipe(**{key: record[key] for key in record.keys() & known})
+        except UsageError as error:
+            raise FileError(f"{recipes_path()}: the recipe {name!r:.80}: {error}") from None
+    return recipes
+
+
+def save_recipe(name: str, recipe: Recipe | None) -> None:
+    """None removes it. Raises FileError, and never replaces a file that it cannot read."""
+    with locked():
+        records = _records()
+        if recipe:
+            records[name] = asdict(recipe)
+        else:
+            records.pop(name, None)
+        with atomic_write(recipes_path()) as file:
+            file.write(json.dumps({"version": _VERSION, "recipes": records}, indent=2).encode())
+
+
+def _records() -> dict[str, Any]:
+    try:
+        match json.loads((path := recipes_path()).read_bytes()):
+            case {"version": 1, "recipes": dict(records)} if all(
+                isinstance(each, dict) for each in records.values()
+            ):
+                return records
+        cause = f"it is not a list of recipes of version {_VERSION}"
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise FileError(f"cannot read {path}, which is left as it is: {cause}")

@@ -1,0 +1,75 @@
+"""A file's own rating and date, read without decoding its picture where the format allows."""
+
+import contextlib
+import functools
+import mmap
+import re
+import struct
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL.ExifTags import Base
+
+from culens.errors import FileError
+from culens.files.metadata import exif, jpeg_segments, png_chunks, xmp
+from culens.files.metadata.ifd import EXIF, Reader
+from culens.files.metadata.record import FileMetadata
+from culens.files.reading import read_frames
+from culens.files.stamps import Stamp, stamp_of
+
+_TIFF_XMP = 700
+_DATES = "exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate"
+_DATE = re.compile(r"(\d{4})[:-](\d\d)[:-](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?)?")
+
+
+class Summary(NamedTuple):
+    rating: int
+    taken: datetime  # by the camera's clock, or else when the file last changed
+
+
+def summary_of(path: Path) -> Summary:
+    """A file that cannot be read counts as unrated."""
+    return _summary(path, stamp_of(path))
+
+
+@functools.lru_cache(maxsize=2**15)
+def _summary(path: Path, stamp: Stamp) -> Summary:
+    block = packet = None
+    with contextlib.suppress(OSError, ValueError, OverflowError, struct.error, FileError):
+        block, packet = _tags(path)
+    tags, values = exif.read(block)[0], {}
+    with contextlib.suppress(ValueError):
+        values = xmp.values_of(packet, (xmp.RATING, *_DATES)) if packet else {}
+    rating = xmp.as_rating(values.get(xmp.RATING, tags.number(Base.Rating))) or 0
+    original = tags[EXIF].value(Base.DateTimeOriginal).decode("latin-1")
+    for text in (original, *(values.get(name, "") for name in _DATES)):
+        with contextlib.suppress(ValueError):  # a camera without a clock writes zeros
+            if found := _DATE.match(text.strip()):
+                year, month, day, hour, minute, second = map(int, found.groups("0"))
+                return Summary(rating, datetime(year, month, day, hour, minute, second))
+    return Summary(rating, datetime.fromtimestamp(max(stamp[0], 0) / 1e9 if stamp else 0))
+
+
+def _tags(path: Path) -> tuple[bytes | None, bytes | None]:
+    """Its EXIF and its XMP."""
+    if not path.is_file():
+        return None, None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:2] == b"\xff\xd8":
+            segments = list(jpeg_segments.segments_of(data))
+            kinds = jpeg_segments.EXIF, jpeg_segments.XMP
+            block, packet = (next(iter(kind.contents(segments)), None) for kind in kinds)
+            return block, packet
+        if data[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+            reader = Reader(data)
+            packet = reader.directory(reader.first, _TIFF_XMP.__eq__).value(_TIFF_XMP)
+            return exif.from_tiff(data)[0], packet
+        if data[:4] == png_chunks.SIGNATURE[:4]:
+            chunks = list(png_chunks.chunks_of(data[:]))
+            fields, _ = png_chunks.read_metadata(
+                chunks, {name: content for name, content, _ in chunks}
+            )
+            return fields["exif"], fields.get("xmp")
+    metadata = FileMetadata.of(next(read_frames(path, 0, 1, "preview"))._metadata)
+    return metadata.exif, metadata.xmp

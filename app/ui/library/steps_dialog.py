@@ -1,0 +1,43 @@
+"""Asks which steps of a copied edit to paste."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
+
+from culens.document.pasting import usually_pasted
+from culens.document.storage.placeholder import label_of
+from culens.stack import Stack
+from culens.ui.layouts import column
+from culens.ui.names import printable
+from culens.ui.text import label
+
+_STATES = Qt.CheckState.Unchecked, Qt.CheckState.Checked
+
+
+class StepsDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, copied: Stack, paste: Callable[[list[int]], object]
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Paste Steps")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.steps, usual = QListWidget(), usually_pasted(copied)
+        self.steps.setAccessibleName("Steps")
+        for index, step in enumerate(copied):
+            item = QListWidgetItem(
+                printable(label_of(step)) + ", masked" * bool(step.mask), self.steps
+            )
+            item.setCheckState(_STATES[index in usual])
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons.addButton("Paste", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(lambda: paste(self._chosen()))
+        note = label("Each replaces the steps of the same filter. The others stay.", dim=True)
+        column(note, self.steps, buttons, parent=self, margins=(16, 16, 16, 12))
+
+    def _chosen(self) -> list[int]:
+        return [
+            at for at in range(self.steps.count()) if self.steps.item(at).checkState() == _STATES[1]
+        ]

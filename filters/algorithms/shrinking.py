@@ -1,0 +1,23 @@
+"""The steps with which an export shrinks a picture in linear light."""
+
+import numpy as np
+
+from culens.filters.framework import Array, Floats, PointFilter, Site, switch
+
+
+class ToLight(PointFilter):
+    """Undoes the image's transfer curve."""
+
+    clips: bool = switch(False, "First clips to 0…1, as the screen does.")
+
+    per_channel = True
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        return site.encoding.decode(np.fmin(np.fmax(colour, 0), 1) if self.clips else colour)
+
+
+class FromLight(PointFilter):
+    """Applies the image's transfer curve."""
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        return site.encoding.encode(colour)
