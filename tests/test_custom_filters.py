@@ -16,7 +16,7 @@ from culens.engine.plan import plan
 from culens.errors import CompileError, FilterError, UsageError
 from culens.filters.custom.family import compile_problem
 from culens.filters.framework import Traits
-from culens.filters.framework.registry import all_filters, find_filter
+from culens.filters.framework.registry import all_filters, built_in_filters, find_filter
 from culens.samples import UINT8
 from culens.stack import parse_step, step_from_record, step_record, step_text
 from tests.filters.pictures import picture, unit
@@ -97,7 +97,7 @@ def test_a_wrong_declaration_is_named_with_its_line(old, new, words):
     save_filter("wrong", SHIFT.replace(old, new, 1))
     with pytest.raises(UsageError, match=re.escape(words)):
         parse_step("wrong")
-    assert len(all_filters()) == 43
+    assert len(all_filters()) == len(built_in_filters())
 
 
 def test_nvrtc_s_errors_have_the_line_of_the_file():

@@ -142,9 +142,9 @@ def test_edits_follow_files_that_take_each_other_s_names(shoot, order):
     stacks = [steps("sepia"), steps("invert"), ()]
     for path, stack in zip(shoot, stacks, strict=True):
         save_edits(path, stack)
-    contents = [path.read_bytes() for path in shoot]
+    waiting = [path.rename(path.with_suffix(".old")) for path in shoot]
     for at, path in enumerate(shoot):
-        path.write_bytes(contents[at - 1])
+        waiting[at - 1].rename(path)
     assert [load_edits(shoot[at]) for at in order] == [stacks[at - 1] for at in order]
 
 
@@ -152,6 +152,7 @@ def test_a_file_that_is_changed_keeps_its_edit_and_a_new_one_of_a_left_name_has_
     shoot, tmp_path
 ):
     save_edits(shoot[0], steps("sepia"))
+    shutil.copy(shoot[0], shoot[0].with_stem("backup"))
     photograph(shoot[0], noise(20, 20).pixels)
     assert load_edits(shoot[0]) == load_edits(shoot[0].rename(tmp_path / "a.jpg")) == steps("sepia")
     assert load_edits(photograph(shoot[0], noise(30, 20).pixels)) == ()

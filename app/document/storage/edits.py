@@ -108,9 +108,12 @@ def retiring(image_path: Path, applied: Stack, digest: str) -> Iterator[None]:
         unused = [each for each, step in zip(*saved, strict=True) if not step.enabled]
         with atomic_write(_note_path(image_path)) as file:
             file.write(json.dumps([digest, saved.records, unused]).encode())
+    # Before and after, so that the new content is never taken for another picture.
+    Identity(image_path, edits_path(image_path)).settle()
     try:
         yield
     finally:
+        Identity(image_path, edits_path(image_path)).settle()
         with suppress(FileError):  # the note stays for the next try
             _finish_retiring(image_path)
 

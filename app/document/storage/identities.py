@@ -1,8 +1,8 @@
 """Which content each saved edit was made for, so that it can follow a file to a new name.
 
 `paths/NAME` holds the content of the image whose edit is NAME.json. `contents/CONTENT/NAME` holds
-that image's path, with `NAME.json` beside it once another picture has taken the path. All of it is
-only an index: where it cannot be written, edits stay with their paths.
+that image's inode and path, with `NAME.json` beside it once another picture has taken the path.
+All of it is only an index: where it cannot be written, edits stay with their paths.
 """
 
 import hashlib
@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from culens.files.atomic import atomic_write
+from culens.files.reading import SUFFIXES
 
 _END_BYTES = 2**16
 _PASSED_ON = " passed on"
@@ -37,14 +38,15 @@ class Identity:
     def follow(self) -> None:
         """Takes up the edit that this content had under a name which it has left."""
         with suppress(OSError):
-            before, donor = self._recorded.removesuffix(_PASSED_ON), self._donor()
-            has_edit = self._edit.exists()
+            before, has_edit = self._recorded.removesuffix(_PASSED_ON), self._edit.exists()
+            has_left = before != self._recorded
+            # Where a picture was known under this name, only a true renaming replaces its edit.
+            donor = self._donor(must_be_renamed=bool(before) and not has_left)
             if has_edit and before and before != self._content:
-                has_left = before != self._recorded
                 if not has_left:
                     _copy(self._edit, self._entry(before).with_suffix(".json"))
                 # Otherwise the file was changed in place, and keeps its edit.
-                if has_left or donor or self._is_in_folder(before):
+                if has_left or donor or self._was_renamed_in_folder(before):
                     self._edit.unlink()
             if donor and (before or not has_edit):
                 self._take(donor)
@@ -57,23 +59,25 @@ class Identity:
             if drops_old and self._recorded and self._recorded != self._content:
                 self._entry(self._recorded).unlink(missing_ok=True)
             if self._content:
-                _write(self._entry(self._content), os.fsencode(self._image))
+                _write(
+                    self._entry(self._content),
+                    b"%d " % self._image.stat().st_ino + os.fsencode(self._image),
+                )
                 self._entry(self._content).with_suffix(".json").unlink(missing_ok=True)
                 _write(self._index / "paths" / self._edit.stem, self._content.encode())
 
     def _entry(self, content: str) -> Path:
         return self._index / "contents" / content / self._edit.stem
 
-    def _donor(self) -> Path | None:
+    def _donor(self, must_be_renamed: bool) -> Path | None:
         """A copy of a file that is still in its place takes nothing."""
-        own = self._entry(self._content)
-        entries = (each for each in own.parent.glob("*") if not each.suffix)
-        left = [
-            each
-            for each in entries
-            if each.with_suffix(".json").exists()
-            or content_of(Path(os.fsdecode(each.read_bytes()))) != self._content
-        ]
+        left = []
+        for entry in self._entry(self._content).parent.glob("*"):
+            if not entry.suffix:
+                inode, path = _place_in(entry)
+                has_left = entry.with_suffix(".json").exists() or content_of(path) != self._content
+                if has_left and (inode == self._image.stat().st_ino or not must_be_renamed):
+                    left.append(entry)
         return max(left, key=lambda each: each.stat().st_mtime_ns, default=None)
 
     def _take(self, donor: Path) -> None:
@@ -89,11 +93,21 @@ class Identity:
         parked.unlink(missing_ok=True)
         donor.unlink()
 
-    def _is_in_folder(self, content: str) -> bool:
-        with os.scandir(self._image.parent) as entries:
-            files = [each for each in entries if each.is_file()]
-        alike = (each for each in files if content.startswith(f"{each.stat().st_size}-"))
-        return any(content_of(Path(each)) == content for each in alike)
+    def _was_renamed_in_folder(self, content: str) -> bool:
+        """A backup such as a.jpg~ is no image, and does not count."""
+        inode, folder = _place_in(self._entry(content))[0], self._image.parent
+        with os.scandir(folder) as entries:
+            alike = [Path(each) for each in entries if each.inode() == inode]
+        return any(
+            each.suffix.lower() in SUFFIXES and content_of(each) == content for each in alike
+        )
+
+
+def _place_in(entry: Path) -> tuple[int, Path]:
+    with suppress(OSError, ValueError):
+        inode, path = entry.read_bytes().split(b" ", 1)
+        return int(inode), Path(os.fsdecode(path))
+    return -1, Path()
 
 
 def content_of(path: Path) -> str:
