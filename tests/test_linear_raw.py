@@ -58,6 +58,12 @@ def test_a_preview_is_upright(tmp_path, kind):
     assert preview[0].mean() < preview[-1].mean() / 2
 
 
+def test_a_large_uncompressed_preview_is_read_whole(tmp_path):
+    path = write_dng(tmp_path / "a.dng", LIGHT.repeat(16, 0).repeat(16, 1))
+    for _ in range(3):
+        assert next(read_frames(path, raw="preview")).pixels[-1, 0].tolist() == [56] * 3
+
+
 def test_a_file_that_is_not_raw_is_read_as_ever(tmp_path):
     for name in "a.png", "a.tif":
         culens.write(path := tmp_path / name, noise(20, 10))

@@ -25,11 +25,13 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
     data = file.read()
     file.seek(0)
     block, unread = exif.from_tiff(data)
+    lacks_tags = not exif.has_camera_tags(block)
     with rawpy.RawPy() as opened:
         try:
             opened.open_buffer(file)
             check_size(opened.sizes.raw_width, opened.sizes.raw_height)
-            preview = _preview(opened, enough_side) if raw == "preview" else None
+            embedded = _embedded(opened) if raw == "preview" or lacks_tags else None
+            preview = _preview(embedded, enough_side) if raw == "preview" else None
             # LibRaw turns only what it develops upright.
             orientation = 1 if preview is None else _ORIENTATIONS.get(opened.sizes.flip, 1)
             is_halved = raw == "preview" or bool(enough_side)
@@ -38,8 +40,10 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
             raise FileError(
                 "LibRaw does not know this camera or compression, or the file is damaged"
             ) from None
-        if not exif.has_camera_tags(block):
-            block = _exif_of_preview(opened) or block
+    if lacks_tags and isinstance(embedded, bytes):
+        # Fujifilm and Panasonic keep the EXIF in the embedded JPEG.
+        segments = jpeg_segments.segments_of(embedded)
+        block = next((each.content for each in segments if each.is_of(jpeg_segments.EXIF)), block)
     return Decoded(
         pixels,
         orientation=orientation,
@@ -77,18 +81,17 @@ def _developed(opened: rawpy.RawPy, raw: Raw, is_halved: bool) -> Array:
     return np.asarray(pixels * np.float32(headroom / 65535))
 
 
-def _preview(opened: rawpy.RawPy, enough_side: int | None) -> Array | None:
-    with contextlib.suppress(Exception):  # a damaged preview must not bar the sensor's data
-        if isinstance(preview := opened.extract_thumb().data, bytes):
-            return next(jpeg.decode(io.BytesIO(preview), 0, enough_side)).pixels
-        return np.asarray(preview)
+def _embedded(opened: rawpy.RawPy) -> bytes | Array | None:
+    """Call it once for a file. A second time LibRaw reads memory that it has freed."""
+    with contextlib.suppress(rawpy.LibRawError):
+        preview = opened.extract_thumb().data
+        return preview if isinstance(preview, bytes) else np.array(preview)
     return None
 
 
-def _exif_of_preview(opened: rawpy.RawPy) -> bytes | None:
-    """Fujifilm and Panasonic keep the EXIF in the embedded JPEG."""
-    with contextlib.suppress(rawpy.LibRawError):
-        if isinstance(preview := opened.extract_thumb().data, bytes):
-            segments = jpeg_segments.segments_of(preview)
-            return next((each.content for each in segments if each.is_of(jpeg_segments.EXIF)), None)
+def _preview(embedded: bytes | Array | None, enough_side: int | None) -> Array | None:
+    if not isinstance(embedded, bytes):
+        return embedded
+    with contextlib.suppress(Exception):  # a damaged preview must not bar the sensor's data
+        return next(jpeg.decode(io.BytesIO(embedded), 0, enough_side)).pixels
     return None
