@@ -6,8 +6,15 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
-from culens.engine.cuda.arrays import check_out, device_of, is_device_array, source_and_sink
+from culens.engine.cuda.arrays import (
+    STAYS_ON_CARD,
+    check_out,
+    device_of,
+    is_device_array,
+    source_and_sink,
+)
 from culens.engine.cuda.engine import CudaEngine
 from culens.errors import UsageError
 from culens.filters.framework.filter import Filter
@@ -53,7 +60,7 @@ def apply(
     check_layout(layout, order)
     if is_device_array(image):
         if engine == "cpu":
-            raise UsageError('a device array stays on the card, so it cannot use engine="cpu"')
+            raise UsageError(STAYS_ON_CARD)
         if out is not None and not is_device_array(out):
             raise UsageError("out must be a device array, as the image is")
         device = device_of(image)
@@ -68,9 +75,7 @@ def apply(
     source = Still(as_image(image, layout, order))
     chosen = open_engine(engine)
     result = render_image(chosen, source, stack)
-    if chosen.notice and chosen.notice not in _notices_given:
-        _notices_given.add(chosen.notice)
-        logging.getLogger("culens").warning(chosen.notice)
+    tell_notice(chosen)
 
     pixels = reordered(result.pixels, order)
     if layout == "chw" and pixels.ndim == 3:
@@ -80,3 +85,9 @@ def apply(
         out[...] = pixels
     pixels = np.ascontiguousarray(pixels) if out is None else out
     return dataclasses.replace(result, pixels=pixels) if isinstance(image, Image) else pixels
+
+
+def tell_notice(engine: Engine) -> None:
+    if engine.notice and engine.notice not in _notices_given:
+        _notices_given.add(engine.notice)
+        logging.getLogger("culens").warning(engine.notice)

@@ -13,7 +13,9 @@ from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.filters.framework.registry import find_filter
+from culens.image import Image
 from culens.masks import ABOVE, BLEND_MODES, Above, FilePart, Mask, as_mask, mask_record
+from culens.samples import ValueRange
 
 OPACITY = Parameter("float", 1.0, "How much of the step's result is used.", "opacity", 0, 1)
 ENABLED = Parameter("bool", True, "Whether the step runs.", "enabled")
@@ -75,6 +77,12 @@ def mask_owner(stack: Stack, index: int) -> int | None:
     if stack[index].mask is None:
         return None
     return next((at for at in range(index, -1, -1) if isinstance(stack[at].mask, Mask)), None)
+
+
+def range_shown(image: Image, stack: Stack) -> ValueRange | None:
+    """The image's display range, unless a step has made its values into a picture."""
+    is_set = any(step.enabled and step.filter._sets_range for step in stack)
+    return None if is_set else image._metadata.display_range
 
 
 def mask_files(step: Step) -> list[str]:
@@ -183,11 +191,7 @@ def step_text(step: Step) -> str:
     if has_path or isinstance(step.mask, Mask):
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     written = _written_values(step.filter)
-    values = [
-        (each, getattr(step.filter, each.name))
-        for each in step.filter.parameters
-        if each.name in written
-    ]
+    values = [(each, written[each.name]) for each in step.filter.parameters if each.name in written]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]

@@ -1,12 +1,12 @@
 // Shows a picture whose colours are weighted by alpha. Lengths are in device pixels.
-uniform sampler2D picture, original;
+uniform sampler2D picture;
 uniform sampler3D table;
 uniform vec4 area;  // left, top, width and height of the whole picture
 uniform float canvas_height;
 // The share of the texture that the picture covers across and down, the spacing of the taps,
 // and how many pixels wide a texel is drawn flat.
-uniform vec4 sampling, original_sampling;
-uniform float checker_side, gain;
+uniform vec4 sampling;
+uniform float checker_side;
 uniform int channel;  // or -1 for all
 uniform bool clipping;
 uniform vec2 grid;  // columns and rows, or 0
@@ -48,10 +48,10 @@ void main() {
 #elif defined(MASK)
   shown = vec4(pixel.rgb, 1.0);
   return;
-#endif
-#ifdef DIFFERENCE
-  vec4 difference = min(abs(pixel - look_up(original, original_sampling, place)) * gain, 1.0);
-  pixel = vec4(channel == 3 ? difference.aaa : difference.rgb, 1.0);
+#elif defined(PAINTED)
+  // Zoomed out, a lone mark would fade away among its neighbours.
+  shown = vec4(pixel.rgb / max(pixel.a, 1e-6), min(pixel.a * 16.0, 1.0));
+  return;
 #endif
   vec3 own = pixel.rgb / max(pixel.a, 1e-6), colour = own;
 
@@ -62,20 +62,16 @@ void main() {
 
 #ifdef INSPECTED
   if (channel == 3) {
-#ifndef DIFFERENCE
     colour = own = pixel.aaa;
     pixel.a = 1.0;
-#endif
   } else if (channel >= 0) {
     colour = own = vec3(own[channel]);
   }
-#ifndef DIFFERENCE
   if (clipping) {
     float highest = max(own.r, max(own.g, own.b)) * 255.0;
     if (highest > 254.5) colour = vec3(1.0, 0.0, 0.0);
     if (highest < 0.5) colour = vec3(0.0, 0.4, 1.0);
   }
-#endif
 #endif
 
   vec2 square = floor(place / checker_side);

@@ -12,7 +12,14 @@ import cv2
 import typer
 
 from culens import heap
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.options import (
+    EngineChoice,
+    EngineOption,
+    PresetOption,
+    StepsOption,
+    say,
+    stack_from,
+)
 from culens.document.batch_items import BatchItem, items_for, named_items
 from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
@@ -66,6 +73,9 @@ def apply(
     frame: Annotated[
         int | None, typer.Option(metavar="N", help="Only this page or frame, counted from 0.")
     ] = None,
+    layer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this layer or part of an EXR file.")
+    ] = None,
     srgb: Annotated[bool, typer.Option("--srgb", help="Convert the colours to sRGB.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
     strip_location: Annotated[
@@ -96,6 +106,7 @@ def apply(
         long_edge=long_edge,
         overwrite=overwrite,
         frame=frame,
+        layer=layer,
     )
     stack = stack_from(preset, steps)
     # It goes last, so that messages number the steps as they were given.
@@ -111,9 +122,9 @@ def apply(
     errors += [report.error for report in reports if report.error]
     if len(items) > 1:
         written = sum(report.is_written for report in reports)
-        _say(f"wrote {written} of {len(items)} files to {output}")
+        say(f"wrote {written} of {len(items)} files to {output}")
     for error in errors:
-        _say(error)
+        say(error)
     if errors:
         raise typer.Exit(1)
 
@@ -149,7 +160,7 @@ def _rated(sources: list[Path], least: int, errors: list[str]) -> list[Path]:
         except FileError as error:
             errors.append(f"{source} is left out: {error}")
     if sources and not kept:
-        _say(f"no file is rated {least} or more")
+        say(f"no file is rated {least} or more")
     return kept
 
 
@@ -210,7 +221,7 @@ def _run(
         # The engine's notice waits for a success, so that a lone failure prints one line.
         if engine.notice and not noticed and not report.error:
             noticed = True
-            _say(engine.notice)
+            say(engine.notice)
 
     unedited: set[Path] = set()
 
@@ -232,12 +243,12 @@ def _run(
                 on_report=on_report,
             )
     except KeyboardInterrupt:
-        _say("interrupted; every file that was written is complete")
+        say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None
     # An image whose edit was not found would otherwise pass as done.
     written = (report.item.source for report in reports if report.is_written)
     if names := [source.name for source in written if source in unedited]:
-        _say(f"{_listed(names)}: {UNEDITED}")
+        say(f"{_listed(names)}: {UNEDITED}")
     return reports
 
 
@@ -247,19 +258,15 @@ def _say_losses(reports: "list[ItemReport]", is_named: bool) -> None:
         item = report.item
         is_numbered = item.target.stem != item.source.stem and not is_named
         if len(reports) > 1 and not report.error and is_numbered:
-            _say(f"{item.source} became {item.target}, because another input has its name")
+            say(f"{item.source} became {item.target}, because another input has its name")
         if report.warning:
-            _say(f"{item.source}: {report.warning}")
+            say(f"{item.source}: {report.warning}")
         for loss in filter(None, (*report.losses, report.left_alone)):
             targets[loss].append(item.target.name)
     for loss, names in targets.items():
-        _say(f"{_listed(names)}: {loss}")
+        say(f"{_listed(names)}: {loss}")
 
 
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(names[:_MOST_NAMES]) + more
-
-
-def _say(message: str) -> None:
-    print(f"culens: {message}", file=sys.stderr)

@@ -6,8 +6,10 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from culens.cli.apply import apply
+from culens.cli.compare import compare
 from culens.cli.doctor import doctor
 from culens.cli.filters import filters
+from culens.cli.info import info
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.cli.viewer import view
 
@@ -56,5 +58,7 @@ commands = typer.Typer(
 )
 commands.callback(invoke_without_command=True)(_viewer)
 commands.command()(apply)
+commands.command()(compare)
+commands.command()(info)
 commands.command()(filters)
 commands.command()(doctor)

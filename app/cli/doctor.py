@@ -2,14 +2,11 @@
 
 import dataclasses
 import json
-from typing import Annotated
 
-import typer
+from culens.cli.options import JsonOption
 
 
-def doctor(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for programs.")] = False,
-) -> None:
+def doctor(as_json: JsonOption = False) -> None:
     """Report the GPU, the driver, OpenGL, the route that frames take, why, and the remedy."""
     from culens.ui.canvas.diagnosis import diagnose
 

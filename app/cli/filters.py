@@ -1,20 +1,18 @@
 """`culens filters`."""
 
 import json
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from culens.cli.options import JsonOption
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import all_filters
 
 
-def filters(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON for programs.")] = False,
-) -> None:
+def filters(as_json: JsonOption = False) -> None:
     """List the filters and their parameters."""
     if as_json:
         print(json.dumps([_described(kind) for kind in all_filters()], indent=2))

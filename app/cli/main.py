@@ -6,7 +6,7 @@ import sys
 from culens.cli.viewer import view
 from culens.errors import CulensError, UsageError
 
-COMMAND_NAMES = ("apply", "filters", "doctor")
+COMMAND_NAMES = ("apply", "compare", "info", "filters", "doctor")
 
 
 def main() -> None:

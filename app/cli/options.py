@@ -1,6 +1,7 @@
-"""Options that the viewer and `culens apply` share."""
+"""What the commands share."""
 
 import enum
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -37,6 +38,13 @@ PresetOption = Annotated[
 EngineOption = Annotated[
     EngineChoice, typer.Option(help="auto falls back to the CPU and says so; cuda fails instead.")
 ]
+
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
+
+
+def say(message: str) -> None:
+    print(f"culens: {message}", file=sys.stderr)
 
 
 def stack_from(preset: Path | None, steps: list[str] | None) -> Stack:

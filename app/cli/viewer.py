@@ -10,7 +10,9 @@ from culens.assets import SAMPLE
 from culens.stack import Stack
 
 
-def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
+def view(
+    names: Sequence[str], stack: Stack = (), engine: str = "auto", reference: Path | None = None
+) -> None:
     """Returns when the window has closed."""
     from culens.document.session import Session
 
@@ -34,6 +36,8 @@ def view(names: Sequence[str], stack: Stack = (), engine: str = "auto") -> None:
         if engine == "cuda":
             started.result()
         window = Window(session)
+        if reference:
+            window.compare_with(reference)
         window.show()
         gc.freeze()
         # Qt's loop keeps Python from seeing Ctrl+C. Edits are saved as they are made.

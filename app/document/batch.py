@@ -79,7 +79,9 @@ def run_batch(
             # between, the file's stamp has changed, and the export refuses to replace it.
             # A raw file is never replaced, and its edit says how to read it.
             own = stack_for(item.source) if stack_for and is_named_raw(item.source) else ()
-            image = read(item.source, frame=options.frame or 0, raw=raw_of(own + shared))
+            image = read(
+                item.source, frame=options.frame or 0, raw=raw_of(own + shared), layer=options.layer
+            )
             is_done = item in in_place and journal and journal.has_replaced(item.source)
             stack = (stack_for(item.source) if stack_for else ()) + (() if is_done else shared)
             image = read_for(image, stack)

@@ -119,9 +119,13 @@ class Browser:
         """Steps through the frames or pages of the open file, wrapping around."""
         source, path = self._document.source, self._document.path
         if source and path and (count := len(source)) > 1 and not self.is_loading:
-            frame = (self._document.time + offset) % count
-            self._reread(path, frame)
+            self.go_to_frame(frame := (self._document.time + offset) % count)
             self._preload(path, (frame + offset) % count)
+
+    def go_to_frame(self, frame: int, layer: str | None = None) -> None:
+        """Of the open file, or of one of its layers."""
+        if self._document.path and not self.is_loading:
+            self._reread(self._document.path, frame, layer)
 
     def play_on(self, due: float, shown: Callable[[float], object]) -> None:
         """Advances an animation, skipping late frames. The present frame ends at the time `due`.
@@ -167,7 +171,12 @@ class Browser:
                     "file",
                 )
             elif stamp != self._stamp and not self.is_loading:
-                self._reread(path, self._document.time, or_first=True)
+                layer = (
+                    source.layer
+                    if isinstance(source := self._document.source, FileSource)
+                    else None
+                )
+                self._reread(path, self._document.time, layer, or_first=True)
 
         self._document.tasks.run("open", partial(stamp_of, path), seen)
 
@@ -287,20 +296,22 @@ class Browser:
         if wanted:
             document.tasks.run("develop", work, done, partial(self._complain, self._request))
 
-    def _reread(self, path: Path, frame: int, *, or_first: bool = False) -> None:
+    def _reread(self, path: Path, frame: int, layer: str | None, *, or_first: bool = False) -> None:
         request = self._request = self._request + 1
         raw = source.raw if isinstance(source := self._document.source, FileSource) else None
 
-        def work() -> tuple[FileSource, Image]:
+        def work() -> tuple[FileSource, Image] | None:
             try:
-                return self._cache.read(path, frame, raw)
+                return (
+                    self._cache.read(path, frame, raw, layer) if request == self._request else None
+                )
             except FileError:
-                if not (or_first and frame):
+                if not (or_first and (frame or layer)):
                     raise
-                return self._cache.read(path)  # the new file may have fewer frames
+                return self._cache.read(path)  # the new file may have fewer frames or layers
 
-        def done(found: tuple[FileSource, Image]) -> None:
-            if request == self._request:
+        def done(found: tuple[FileSource, Image] | None) -> None:
+            if found and request == self._request:
                 self._update(*found)
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))

@@ -14,11 +14,14 @@ from culens.files.formats import GIF, find_format
 from culens.stack import Stack, Step, step_text
 
 
-def apply_command(stack: Stack, source: Path | None, frame: int | None = None) -> str:
+def apply_command(
+    stack: Stack, source: Path | None, frame: int | None = None, layer: str | None = None
+) -> str:
     """Quoted for the platform's shell. An image without a file is called input.png."""
     source = source or Path("input.png")
     words = ["culens", "apply", str(source), "-o", str(edited_name(source, lossless=True))]
     words += [] if frame is None else ["--frame", str(frame)]
+    words += [] if layer is None else ["--layer", layer]
     words += ["--raw", raw] if (raw := raw_of(stack)) else []
     for step in only_filters(stack):
         words += ["-f", _text(step)]

@@ -24,7 +24,7 @@ from culens.image import Image, range_of
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
 from culens.samples import FLOAT32, DType
-from culens.stack import Stack, Step
+from culens.stack import Stack, Step, range_shown
 
 
 def export_image(
@@ -45,7 +45,7 @@ def export_image(
     if originals.is_original(image, path):
         originals.check_replaceable(image, path, (), count)  # early; `store` knows the losses
     # One range for all frames, so that they stay comparable.
-    shown = metadata.display_range if options.as_displayed else None
+    shown = range_shown(image, stack) if options.as_displayed else None
     origin = metadata.origin if count > 1 else None
     source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
     rating = None
@@ -93,7 +93,7 @@ def _shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType
         return ()
     # Lanczos would draw dark rings round bright edges in linear light.
     resize = Step(Resize(long_edge=long_edge, method="bicubic"))
-    if image._metadata.display_range:  # measurements have no transfer curve
+    if range_shown(image, stack):  # measurements have no transfer curve
         return (resize,)
     return Step(ToLight(clips=written.kind != "f")), resize, Step(FromLight())
 

@@ -110,21 +110,35 @@ class Exporter:
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
-        shown, path, stack = self._document.image, self._document.path, self._document.editor.stack
-        if shown is None:
-            return
 
-        def work(engine: Engine) -> Array:
-            conversion = plan_8_bit_srgb(image := read_for(shown, stack) if path else shown)
+        def work(engine: Engine, image: Image, stack: Stack) -> Array:
+            conversion = plan_8_bit_srgb(image)
             depth = None if conversion.keeps_values else FLOAT32
             return convert(render_image(engine, Still(image), stack, depth), conversion)[0]
 
-        self._run(work, done, self._failed)
+        self._with_shown(work, done)
+
+    def render(self, done: Callable[[Image], object]) -> None:
+        """The result at the image's own depth."""
+        self._with_shown(
+            lambda engine, image, stack: render_image(engine, Still(image), stack), done
+        )
 
     def cancel(self) -> None:
         """Stops exports of folders. Each file is either finished or left untouched."""
         self._cancel.set()
         self._cancel = threading.Event()
+
+    def _with_shown(
+        self, work: Callable[[Engine, Image, Stack], Value], done: Callable[[Value], object]
+    ) -> None:
+        shown, path, stack = self._document.image, self._document.path, self._document.editor.stack
+        if shown:
+            self._run(
+                lambda engine: work(engine, read_for(shown, stack) if path else shown, stack),
+                done,
+                self._failed,
+            )
 
     def _run(
         self,

@@ -16,18 +16,20 @@ class ImageCache:
     """Safe to use from any thread. Sources hold their frames weakly, and this keeps them alive."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[Path, Raw], tuple[FileSource, set[Image]]] = {}
+        self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
 
     def holds(self, path: Path, raw: Raw) -> bool:
-        source, held = self._entries.get((path, raw), (None, ()))
+        source, held = self._entries.get((path, raw, None), (None, ()))
         return bool(source and held and source.stamp == stamp_of(path))
 
-    def read(self, path: Path, index: int = 0, raw: Raw = None) -> tuple[FileSource, Image]:
-        stamp, key = stamp_of(path), (path, raw)
+    def read(
+        self, path: Path, index: int = 0, raw: Raw = None, layer: str | None = None
+    ) -> tuple[FileSource, Image]:
+        stamp, key = stamp_of(path), (path, raw, layer)
         with self._lock:
             if key not in self._entries or self._entries[key][0].stamp != stamp:
-                self._entries[key] = FileSource(path, raw=raw), set()
+                self._entries[key] = FileSource(path, raw=raw, layer=layer), set()
             source, held = self._entries[key]
         image = source.frame(index)
         with self._lock:

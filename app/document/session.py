@@ -7,6 +7,7 @@ from culens.document.culling import Culling
 from culens.document.document import Document
 from culens.document.exporter import Exporter
 from culens.document.poller import Poller
+from culens.document.references import References
 from culens.document.shoot import Shoot
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
@@ -24,6 +25,7 @@ class Session:
         self.culling = Culling(self.document, self.browser, self.shoot)
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
+        self.references = References(self.document, self.exporter)
 
     def start_engine(self) -> Future[Engine]:
         """CUDA takes up to seconds to start, which can pass while the window is built."""

@@ -3,21 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from culens.engine import native
+from culens.engine.measuring.questions import Differences, Map, Painting, Survey
 from culens.engine.node import Load, Node, Plan
 from culens.engine.plan import picks_of
 from culens.engine.scopes import Scope
-from culens.engine.sinks import HostArray, Memory, Sink
+from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
 from culens.image import Image, Metadata
 from culens.placement import Placement, Region
 from culens.samples import Array, DType, ValueRange
 from culens.stack import Stack
+
+Value = TypeVar("Value")
 
 
 class Timing(NamedTuple):
@@ -34,6 +37,7 @@ class Output:
     image: Image | None = None  # for a HostArray
     seconds: float = 0.0
     has_loaded: bool = False  # the time includes bringing the source to the engine
+    ends: ValueRange | None = None  # of a painting's colour map
     has_compiled: bool = False  # the times may include waiting for a kernel
 
 
@@ -56,6 +60,25 @@ class FullResult(ABC):
     @abstractmethod
     def read_native(self, region: Region) -> Array:
         """The same in the depth of its traits, whose range means black to white."""
+
+    @abstractmethod
+    def differences(self, reference: "FullResult") -> Differences:
+        """This and the other comparisons raise UsageError for a reference of another size."""
+
+    @abstractmethod
+    def score(self, reference: "FullResult", name: Map) -> float:
+        """The mean of the SSIM or the FLIP map."""
+
+    @abstractmethod
+    def write_map(self, reference: "FullResult", name: Map, target: Memory) -> None:
+        """As float32, with the mean over the channels."""
+
+    @abstractmethod
+    def survey(self) -> Survey: ...
+
+    @abstractmethod
+    def paint(self, reference: "FullResult | None", painting: Painting, sink: Screen) -> ValueRange:
+        """Returns the values at the ends of the colour map."""
 
 
 class Evaluator(ABC):
@@ -96,6 +119,10 @@ class Engine(ABC):
     @abstractmethod
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
         """As an evaluator does, but without a cache, and from any thread."""
+
+    @abstractmethod
+    def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
+        """As a probe does, but without a cache, and from any thread."""
 
     @abstractmethod
     def evaluator(self) -> Evaluator: ...

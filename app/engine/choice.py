@@ -1,6 +1,8 @@
 """Chooses the engine."""
 
-from culens.engine.base import Engine, Output
+from collections.abc import Callable, Sequence
+
+from culens.engine.base import Engine, FullResult, Output, Value
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
@@ -24,6 +26,13 @@ class _CudaWithFallback(CudaEngine):
                 raise
             self.notice = fallback_notice(error)
         return CpuEngine().evaluate(plan, sink)
+
+    def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
+        try:
+            return super().ask(plans, question)
+        except (CudaError, NotEnoughMemoryError) as error:
+            self.notice = fallback_notice(error)
+        return CpuEngine().ask(plans, question)
 
 
 def open_engine(choice: str = "auto", card: int | None = None) -> Engine:

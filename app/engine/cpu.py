@@ -1,7 +1,7 @@
 """The CPU engine."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import cv2
@@ -9,9 +9,20 @@ import numpy as np
 
 from culens.encoding import SRGB
 from culens.engine import native
-from culens.engine.base import Engine, Evaluator, FullResult, Output, Timing, host_output, image_of
+from culens.engine.base import (
+    Engine,
+    Evaluator,
+    FullResult,
+    Output,
+    Timing,
+    Value,
+    host_output,
+    image_of,
+)
 from culens.engine.cache import BUDGET_BYTES, Cache, full_key
 from culens.engine.cpu_nodes import float_bytes, run_node, run_once
+from culens.engine.measuring import on_cpu
+from culens.engine.measuring.questions import Differences, Map, Painting, Pair, Survey
 from culens.engine.node import Plan
 from culens.engine.scopes import Scope, vertices_on_cpu
 from culens.engine.sinks import HostArray, Memory, Screen, Sink, is_shown_as_stored
@@ -33,6 +44,9 @@ class CpuEngine(Engine):
         assert isinstance(sink, HostArray)
         return host_output(plan, sink, partial(run_once, plan))
 
+    def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
+        return question([HostResult(each, run_once(each, each[-1].traits.depth)) for each in plans])
+
     def evaluator(self) -> Evaluator:
         return CpuEvaluator()
 
@@ -49,6 +63,32 @@ class HostResult(FullResult):
     def read_native(self, region: Region) -> Array:
         x, y, width, height = region
         return self._pixels[y : y + height, x : x + width].copy()
+
+    def differences(self, reference: FullResult) -> Differences:
+        return on_cpu.differences(*self._beside(reference))
+
+    def score(self, reference: FullResult, name: Map) -> float:
+        return on_cpu.score(on_cpu.error_map(*self._beside(reference), name), name)
+
+    def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
+        target.host_array(np.float32)[:] = on_cpu.error_map(*self._beside(reference), name).ravel()
+
+    def survey(self) -> Survey:
+        return on_cpu.survey(on_cpu.values(self._pixels, self.traits))
+
+    def paint(self, reference: FullResult | None, painting: Painting, sink: Screen) -> ValueRange:
+        if reference and painting.error:
+            plane = on_cpu.error_map(*self._beside(reference, painting.channel), painting.error)
+        else:
+            plane = on_cpu.values(self._pixels, self.traits)
+        ends = painting.ends or on_cpu.survey(plane).ends
+        on_cpu.paint(plane, painting._replace(ends=ends), sink.host_array())
+        return ends
+
+    def _beside(self, reference: FullResult, channel: int = -1) -> tuple[Pair, Array, Array]:
+        assert isinstance(reference, HostResult)
+        pair = Pair(reference.traits, self.traits, channel).checked()
+        return pair, reference._pixels, self._pixels
 
 
 class CpuEvaluator(Evaluator):

@@ -21,6 +21,7 @@ class ExportOptions:
     long_edge: int | None = None  # shrinks to it
     overwrite: bool = False
     frame: int | None = None  # the one to write alone
+    layer: str | None = None  # likewise
     as_displayed: bool = False  # through the image's display range
 
     def __post_init__(self) -> None:

@@ -58,12 +58,17 @@ _EXTRAS = {"pillow_heif": ("HEIC", "heif"), "rawpy": ("camera raw", "raw")}
 
 
 def read(
-    path: str | os.PathLike[str], *, frame: int = 0, raw: Literal["linear"] | None = None
+    path: str | os.PathLike[str],
+    *,
+    frame: int = 0,
+    raw: Literal["linear"] | None = None,
+    layer: str | None = None,
 ) -> Image:
     """Reads an image: upright, in the file's depth and colour profile, with straight alpha.
 
     The content decides the format. `frame` picks a frame of an animation or a page, from 0.
     `raw="linear"` gives a camera's raw file as unclipped floats in linear light.
+    `layer` picks a layer, a part or a channel of an EXR file by its name.
     Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
     is named in a warning to the logger `culens`.
     """
@@ -73,7 +78,9 @@ def read(
         raise UsageError(f"frame must be a whole number, not {frame!r:.40}")
     if raw is not None and (not isinstance(raw, str) or raw != "linear"):
         raise UsageError(f'raw must be "linear" or None, not {raw!r:.40}')
-    image = next(read_frames(Path(path), int(frame), raw=raw))
+    if not isinstance(layer, str | None):
+        raise UsageError(f"layer must be a name, not {layer!r:.40}")
+    image = next(read_frames(Path(path), int(frame), raw=raw, layer=layer))
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
     return image
@@ -84,7 +91,11 @@ def is_named_raw(path: Path) -> bool:
 
 
 def read_frames(
-    path: Path, first: int = 0, enough_side: int | None = None, raw: Raw = None
+    path: Path,
+    first: int = 0,
+    enough_side: int | None = None,
+    raw: Raw = None,
+    layer: str | None = None,
 ) -> Iterator[Image]:
     """The frames from `first` on, each at the cost of that frame alone. Raises `FileError`.
 
@@ -93,7 +104,7 @@ def read_frames(
     try:
         with _opened(path) as file:
             origin = Origin(path.absolute(), stamp_of(file.fileno()))
-            for frame, decoded in enumerate(_decode(file, first, enough_side, raw), first):
+            for frame, decoded in enumerate(_decode(file, first, enough_side, raw, layer), first):
                 if decoded.frame_seconds:
                     file.close()  # an animation plays for long, and Windows locks an open file
                 yield _image(decoded, frame, origin)
@@ -111,7 +122,9 @@ def _opened(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _decode(file: BinaryIO, first: int, enough_side: int | None, raw: Raw) -> Iterator[Decoded]:
+def _decode(
+    file: BinaryIO, first: int, enough_side: int | None, raw: Raw, layer: str | None
+) -> Iterator[Decoded]:
     start = file.read(64)
     if not start:
         raise FileError("the file is empty")
@@ -121,6 +134,10 @@ def _decode(file: BinaryIO, first: int, enough_side: int | None, raw: Raw) -> It
     settings: dict[str, Any] = {"raw": raw} if name in ("raw", "tiff") else {}
     if name in ("jpeg", "raw", "tiff"):
         settings["enough_side"] = enough_side
+    if layer is not None:
+        if name != "exr":
+            raise FileError(f"it has no layer {layer!r:.80}; only EXR files have layers")
+        settings["layer"] = layer
     if hasattr(decoder, "decode_still"):
         check_frame(first, 1)
         yield decoder.decode_still(file, **settings)

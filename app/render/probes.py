@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from culens.encoding import SRGB, Floats
-from culens.engine.base import FullResult
+from culens.engine.base import FullResult, image_of
 from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.engine.sinks import Memory
 from culens.errors import CulensError
 from culens.files.colour import display_table
-from culens.image import Image
+from culens.filters.framework.channels import as_rgb
+from culens.image import Image, range_of
 from culens.placement import Region
 from culens.render.renderer import is_reducible
 from culens.render.request import Pane, Probe
@@ -35,7 +36,8 @@ class Reading(NamedTuple):
 
     region: Region  # the part of the one asked for that lies inside the result
     result: Array
-    source: Array
+    source: Array  # or the reference
+    difference: Array | None  # in the result's units, where the two have one curve
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,24 @@ class Values(Probe):
     region: Region
 
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        return (panes[0], panes[0].original()) if panes[0].scale == 1 else ()
+        return (panes[0], panes[0].compared()) if panes[0].scale == 1 else ()
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Reading | None:
         region = self.region.within(results[0].traits.size) if results else None
-        return region and Reading(region, *(result.read(region) for result in results))
+        if not region:
+            return None
+        result, source = (each.read(region) for each in results)
+        if len({each.traits.encoding.is_linear for each in results}) > 1:
+            return Reading(region, result, source, None)
+        (low, high), (black, white) = (range_of(image_of(each.plan[0])) for each in results)
+        values = [as_rgb(each).astype(float) for each in (result, source)]
+        if (low, high) != (black, white):
+            values[1] = (values[1] - black) * (high - low) / (white - black) + low
+        shared = min(each.shape[2] for each in values)
+        with np.errstate(invalid="ignore"):
+            return Reading(
+                region, result, source, values[0][..., :shared] - values[1][..., :shared]
+            )
 
 
 @dataclass(frozen=True)

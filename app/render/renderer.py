@@ -2,18 +2,19 @@
 
 import dataclasses
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from culens.engine import native
-from culens.engine.base import Engine, Evaluator, Output
+from culens.engine.base import Engine, Evaluator, FullResult, Output
 from culens.engine.cpu import reduced
+from culens.engine.measuring.questions import Painting
 from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan
-from culens.engine.sinks import HostArray, Sink
+from culens.engine.sinks import HostArray, Screen, Sink
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.render.mask_images import MaskImages
@@ -38,6 +39,7 @@ class Renderer:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
         panes, index_of_frame, probes = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
+        frames += [pane.reference.source.frame(0) for pane in panes if pane.reference]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
         self._reduced = {key: small for key, small in self._reduced.items() if key[0] in frames}
         inputs = {probe: probe.inputs(panes, index_of_frame) for probe in probes}
@@ -45,25 +47,40 @@ class Renderer:
         for probe in [probe for probe in probes if not inputs[probe]]:
             result.answers[probe] = probe.answer((), panes[0], None)
             del inputs[probe]
+        is_painted = any(panes[index].painting for index in sinks.panes)
         for index, sink in sinks.panes.items():
-            is_read = any(panes[index] in read for read in inputs.values())
-            nodes = self._plan(index, panes[index], frames[index])
+            if (pane := panes[index]).painting:
+                result.outputs[index] = self._paint(result, pane, pane.painting, sink)
+                continue
+            is_read = any(pane in read for read in inputs.values()) or (is_painted and not index)
+            nodes = self._plan(index, pane, frames[index])
             result.outputs[index] = self._evaluate(nodes, sink, is_read)
         for probe, read in inputs.items():
-            assert self.evaluator
-            plans = []
-            for position, pane in enumerate(read):
-                slot = panes.index(pane) if pane in panes else (type(probe), position)
-                drawn = result.outputs.get(slot) if isinstance(slot, int) else None
-                frame = pane.source.frame(index_of_frame)
-                plans.append(drawn.plan if drawn else self._plan(slot, pane, frame))
-            full = [self.evaluator.full_result(nodes) for nodes in plans]
+            full = self._full_results(result, type(probe), read)
             result.answers[probe] = probe.answer(full, panes[0], sinks.probes.get(probe))
 
     def close(self) -> None:
         self._plans, self._reduced = {}, {}
         if self.evaluator:
             self.evaluator.close()
+
+    def _full_results(
+        self, result: Result, reader: Hashable, read: Sequence[Pane]
+    ) -> list[FullResult]:
+        assert self.evaluator
+        panes, plans = result.request.panes, []
+        for position, pane in enumerate(read):
+            slot = panes.index(pane) if pane in panes else (reader, position)
+            drawn = result.outputs.get(slot) if isinstance(slot, int) else None
+            frame = pane.source.frame(result.request.time)
+            plans.append(drawn.plan if drawn else self._plan(slot, pane, frame))
+        return [self.evaluator.full_result(nodes) for nodes in plans]
+
+    def _paint(self, result: Result, pane: Pane, painting: Painting, sink: Sink) -> Output:
+        assert isinstance(sink, Screen)
+        read = [pane._replace(painting=None), pane.compared()][: 2 if painting.error else 1]
+        own, *others = self._full_results(result, Painting, read)
+        return Output(own.plan, ends=own.paint(others[0] if others else None, painting, sink))
 
     def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
         """It takes the place of the slot's last plan in the cache."""

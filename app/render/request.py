@@ -2,17 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from culens.engine.base import FullResult, Output
+from culens.engine.measuring.questions import Painting
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
 from culens.engine.sinks import Memory, Sink
+from culens.errors import CulensError
 from culens.filters.framework.geometry import GeometryFilter
 from culens.render.sources import Source
 from culens.samples import ValueRange
 from culens.stack import Stack
 
-MASK = -1
+MASK, PAINTED = -1, -2
+
+
+class Reference(NamedTuple):
+    source: Source  # of one frame
+    name: str
+    is_unmoved: bool  # it lines up with the source, so it goes through the Geometry steps
 
 
 class Pane(NamedTuple):
@@ -22,12 +33,35 @@ class Pane(NamedTuple):
     scale: float = 1.0  # below 1 the stack runs on a reduced source, as a preview
     is_sampled: bool = False  # reduced by leaving pixels out, since means would narrow a histogram
     mask: int | None = None  # the index of a step, whose mask it shows in place of the result
+    reference: Reference | None = None
+    painting: Painting | None = None  # what it shows in place of the result
 
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""
         moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))
         stack = (*self.stack[:kept], *(step for step in moving if step.enabled))
-        return self._replace(stack=stack, mask=None)
+        return self._replace(stack=stack, mask=None, reference=None, painting=None)
+
+    def compared(self) -> "Pane":
+        """The reference if there is one, and else the original."""
+        original = self.original()
+        if not (reference := self.reference):
+            return original
+        return original._replace(
+            source=reference.source, stack=original.stack * reference.is_unmoved
+        )
+
+    def against(self, reference: Reference | None, time: int) -> "Pane":
+        """With that reference if it has the size of the source or of the result."""
+        if reference is None:
+            return self
+        own, other = (traits_of(each.frame(time)) for each in (self.source, reference.source))
+        if reference.is_unmoved and own.size == other.size:
+            return self._replace(reference=reference)
+        with suppress(CulensError):  # drawing reports a step that cannot run
+            if result_traits(self.stack, own).size == other.size:
+                return self._replace(reference=reference._replace(is_unmoved=False))
+        return self
 
     def mask_of(self, index: int) -> "Pane":
         """That step's mask, as an opaque grey picture that lines up with the result."""
@@ -37,7 +71,7 @@ class Pane(NamedTuple):
 class Probe(ABC):
     """A question about a request's panes. Make it a frozen dataclass: equal ones answer alike."""
 
-    is_lazy: ClassVar[bool] = False  # asked only between drags, so that no frame waits for it
+    is_lazy: bool = False  # asked only between drags, so that no frame waits for it
 
     @property
     def byte_count(self) -> int:
@@ -59,8 +93,9 @@ class Request(NamedTuple):
     probes: tuple[Probe, ...] = ()
 
     def slot(self, index: int) -> int:
-        """A pane's place from request to request. A mask comes last, and has one of its own."""
-        return index if self.panes[index].mask is None else MASK
+        """A pane's place from request to request. Masks and paintings have their own."""
+        pane = self.panes[index]
+        return PAINTED if pane.painting else index if pane.mask is None else MASK
 
 
 class Sinks(NamedTuple):

@@ -34,9 +34,9 @@ class Schedule:
             scale = self.previews.scale(first.source.frame(time), first.stack, preview_zoom)
             first = first._replace(scale=scale)
         others = panes[1:]
-        if first.scale < 1:  # a mask follows the preview, and other panes wait for the exact result
-            masks = (pane for pane in others if pane.mask is not None)
-            others = tuple(pane._replace(scale=first.scale) for pane in masks)
+        if first.scale < 1:  # what lies over the preview follows it, and other panes wait
+            over = (pane for pane in others if pane.mask is not None or pane.painting)
+            others = tuple(pane._replace(scale=first.scale) for pane in over)
         panes = (first, *others)
         slots = [Request(panes).slot(index) for index in range(len(panes))]
         drawn = [i for i, slot in enumerate(slots) if self._panes.get(slot) != (panes[i], time)]

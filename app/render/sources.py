@@ -68,12 +68,17 @@ class FileSource(Source):
     """A file's picture, pages or animation. Reading them in order costs one frame each."""
 
     def __init__(
-        self, path: Path, known: Image | None = None, stays_open: bool = False, raw: Raw = None
+        self,
+        path: Path,
+        known: Image | None = None,
+        stays_open: bool = False,
+        raw: Raw = None,
+        layer: str | None = None,
     ) -> None:
         """`known` is a frame that has been read. Pages are quicker if the file `stays_open`."""
         self.path, self.stamp, self._stays_open = path, stamp_of(path), stays_open
-        self.raw = raw
-        super().__init__((path, self.stamp, raw))
+        self.raw, self.layer = raw, layer
+        super().__init__((path, self.stamp, raw, layer))
         self._metadata = known._metadata if known else None
         self._decoder: tuple[int, Iterator[Image]] | None = None  # with its next frame's index
         if known:
@@ -90,7 +95,7 @@ class FileSource(Source):
         frames = (
             decoder[1]
             if decoder and decoder[0] == index
-            else read_frames(self.path, index, raw=self.raw)
+            else read_frames(self.path, index, raw=self.raw, layer=self.layer)
         )
         metadata = (image := next(frames))._metadata
         self._metadata = self._metadata or metadata

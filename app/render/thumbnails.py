@@ -21,7 +21,7 @@ from culens.render.renderer import Renderer, scaled_stack
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Still
 from culens.samples import FLOAT32, Array, to_unit
-from culens.stack import Stack
+from culens.stack import Stack, range_shown
 
 # Enough against aliasing, and it keeps the floats of a huge image small.
 _SAMPLES_A_SIDE = 3
@@ -52,7 +52,7 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
         result = Result(Request((pane,)))
         Renderer(CpuEngine(), caches=False).render(result, Sinks({0: HostArray(FLOAT32)}))
         small = result.outputs[0].image or small
-    shown = replace(small, pixels=to_unit(small.pixels), value_range=image._metadata.display_range)
+    shown = replace(small, pixels=to_unit(small.pixels), value_range=range_shown(image, stack))
     pixels, _ = convert(shown, plan_8_bit_srgb(shown))
     height, width = pixels.shape[0], pixels.shape[1] * shown._metadata.pixel_aspect
     scale = min(1, longest_side / max(height, width))

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from culens.document.document import Document
+from culens.document.session import Session
 from culens.ui.actions import configure_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row
@@ -53,7 +53,7 @@ class Dock(QDockWidget):
 
 class Docks:
     def __init__(
-        self, window: QMainWindow, document: Document, canvas: Canvas, stack: StackPanel
+        self, window: QMainWindow, session: Session, canvas: Canvas, stack: StackPanel
     ) -> None:
         def scopes() -> QWidget:
             from culens.ui.scopes.panel import ScopesPanel
@@ -68,7 +68,12 @@ class Docks:
         def information() -> QWidget:
             from culens.ui.information import InformationPanel
 
-            return InformationPanel(document)
+            return InformationPanel(session.document)
+
+        def measure() -> QWidget:
+            from culens.ui.measuring.panel import MeasurePanel
+
+            return MeasurePanel(session, canvas)
 
         self._stack_panel = stack
         self.stack = Dock("Stack", "Ctrl+L", lambda: stack)
@@ -76,16 +81,17 @@ class Docks:
         self.scopes = Dock("Scopes", "H", scopes)
         self.inspector = Dock("Inspector", "P", inspector)
         self.information = Dock("Information", "I", information)
+        self.measure = Dock("Measure", "W", measure)
         for dock in (self.scopes, self.stack):
             window.addDockWidget(Area.RightDockWidgetArea, dock)
-        for dock in (self.inspector, self.information):
+        for dock in (self.measure, self.inspector, self.information):
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
         self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
-        document.editor.added.connect(lambda index: self.stack.show())
+        session.document.editor.added.connect(lambda index: self.stack.show())
 
     def toggles(self) -> list[QAction]:
-        docks = self.information, self.inspector, self.scopes, self.stack
+        docks = self.information, self.inspector, self.measure, self.scopes, self.stack
         return [dock.toggleViewAction() for dock in docks]
 
     def search_filters(self) -> None:

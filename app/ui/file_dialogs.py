@@ -7,9 +7,11 @@ from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from culens.assets import SAMPLE
+from culens.files.reading import SUFFIXES
 from culens.ui.names import path_shown_as, printable
 
 Mode = QFileDialog.FileMode
+IMAGE_FILES = f"Images ({' '.join(f'*{each} *{each.upper()}' for each in sorted(SUFFIXES))})"
 
 
 def choose(

@@ -14,10 +14,10 @@ from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column
 from culens.ui.text import label
 
-_COLUMNS = ("Source", "Result")
+_COLUMNS = ("Source", "Result", "Difference")
 _CHANNELS = "RGBA"
 _ABSENT = "–"
-_WIDEST = "-1.23456e+100"
+_WIDEST = "-1.23456e+10"
 
 
 class InspectorPanel(ProbePanel):
@@ -30,6 +30,9 @@ class InspectorPanel(ProbePanel):
         self.range = DisplayRangeBoxes(canvas)
         self._headings = [label(name, dim=True) for name in _CHANNELS]
         self._cells = {row: [_cell(f"{row} {name}") for name in _CHANNELS] for row in _COLUMNS}
+        self._titles = {
+            name: QLabel(name, alignment=Qt.AlignmentFlag.AlignRight) for name in _COLUMNS
+        }
 
         # A line for each channel leaves room for the longest number.
         table = QGridLayout()
@@ -37,7 +40,7 @@ class InspectorPanel(ProbePanel):
         for line, heading in enumerate(self._headings, 1):
             table.addWidget(heading, line, 0)
         for place, (name, cells) in enumerate(self._cells.items(), 1):
-            table.addWidget(QLabel(name, alignment=Qt.AlignmentFlag.AlignRight), 0, place)
+            table.addWidget(self._titles[name], 0, place)
             table.setColumnStretch(place, 1)
             for line, cell in enumerate(cells, 1):
                 table.addWidget(cell, line, place)
@@ -61,7 +64,9 @@ class InspectorPanel(ProbePanel):
     def _show(self, reading: Reading | None) -> None:
         pixel = reading.region[:2] if reading else self._pixel
         self.position.setText("x {}   y {}".format(*pixel) if pixel else "Point at the image")
-        rows = (reading.source, reading.result) if reading else (None, None)
+        rows = (reading.source, reading.result, reading.difference) if reading else (None,) * 3
+        pane = self._canvas.pane
+        self._titles["Source"].setText("Reference" if pane and pane.reference else "Source")
         for cells, pixels in zip(self._cells.values(), rows, strict=True):
             for cell, text in zip(cells, _texts(pixels), strict=True):
                 cell.setText(text)

@@ -11,6 +11,7 @@ from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
 from culens.ui.custom.fallback import CustomFilterFallback
+from culens.ui.frame_bar import FrameBar
 from culens.ui.layouts import column
 
 _PAINTING_MILLISECONDS = 50
@@ -29,6 +30,8 @@ class Stage(QWidget):
         self._pages = QStackedLayout(front := QWidget())
         self._pages.addWidget(canvas)
         self._column = column(front, parent=self, stretch=front, margins=(0, 0, 0, 0), spacing=0)
+        self.frame_bar = FrameBar(session)
+        self.add_below(self.frame_bar)
         self.banner = Banner(document, front)
         self._fallback = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)
@@ -36,6 +39,7 @@ class Stage(QWidget):
         document.editor.changed.connect(self._show)
         document.image_changed.connect(self._show)
         document.turned.connect(self._turn)
+        session.references.changed.connect(lambda: canvas.set_reference(session.references.current))
         canvas.drawn.connect(self._on_drawn)
         canvas.failed.connect(self._on_failed)
         canvas.notice.connect(lambda text: document.say(text, "engine"))
@@ -57,7 +61,8 @@ class Stage(QWidget):
     def _show(self) -> None:
         source, editor = self._document.source, self._document.editor
         self._shows_bare = False
-        if source:
+        if source and self._document.image:
+            self.canvas.find_marks(self._document.image.pixels.dtype.kind == "f")
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
             # So is stepping through a folder, until the picture is there.

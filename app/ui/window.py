@@ -1,5 +1,7 @@
 """The main window, which only puts the parts together."""
 
+from pathlib import Path
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
@@ -7,6 +9,7 @@ from PySide6.QtWidgets import QMainWindow
 from culens.document.session import Session
 from culens.ui import exchange
 from culens.ui.actions import actions_in
+from culens.ui.canvas.look import Comparison
 from culens.ui.custom.actions import CustomFilterActions
 from culens.ui.docks import Docks
 from culens.ui.file_dialogs import confirm
@@ -52,13 +55,13 @@ class Window(QMainWindow):
         self.edit_menu = EditMenu(self, session, self.go_menu.player.isChecked)
         self.presets_menu = PresetsMenu(self, document)
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
-        self.docks = Docks(self, document, canvas, self.stack)
+        self.docks = Docks(self, session, canvas, self.stack)
         self.filters_menu = FiltersMenu(
             self, document.editor, self.docks.search_filters, self.stack.developing
         )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle, self.library.toggle]
-        self.view_menu = ViewMenu(self, document, canvas, settings, toggles)
+        self.view_menu = ViewMenu(self, session, canvas, settings, toggles)
         menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
         menus += [
             PictureMenu(self, session, self.library, canvas),
@@ -116,6 +119,19 @@ class Window(QMainWindow):
         self.canvas.shutdown()
         self.session.close()
         self.closed.emit()
+
+    def compare_with(self, reference: Path) -> None:
+        """Once the picture is open, so that the two sizes can be checked."""
+
+        def choose() -> None:
+            if waiting and self.session.document.image:
+                self.session.references.choose(waiting.pop())
+
+        waiting = [reference]
+        self.session.document.turned.connect(choose)
+        choose()
+        self.canvas.set_look(comparison=Comparison.SPLIT)
+        self.docks.measure.show()
 
     def leave(self) -> None:
         """Closes without asking."""

@@ -32,7 +32,9 @@ class _Declaration:
     def __init_subclass__(cls) -> None:
         fields = dataclasses.fields(dataclasses.dataclass(frozen=True, kw_only=True)(cls))  # type: ignore[arg-type]
         cls.parameters = tuple(
-            dataclasses.replace(field.metadata["parameter"], name=field.name) for field in fields
+            dataclasses.replace(own, name=own.name or field.name, field=field.name)
+            for field in fields
+            for own in [field.metadata["parameter"]]
         )
         name = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
         module = Path(inspect.getfile(cls))
@@ -59,14 +61,16 @@ class Filter(_Declaration):
     cpu_images: ClassVar[int] = 4
     # The first version of the preset format whose readers know this filter.
     _preset_version: ClassVar[int] = 1
+    # Its result spans 0…1 whatever its input spans, so a display range no longer applies.
+    _sets_range: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:
             try:
-                value = parameter.checked(getattr(self, parameter.name))
+                value = parameter.checked(getattr(self, parameter.field))
             except ValueError as error:
                 raise UsageError(f"{self.name}: {error}") from None
-            object.__setattr__(self, parameter.name, value)
+            object.__setattr__(self, parameter.field, value)
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
@@ -85,7 +89,7 @@ class Filter(_Declaration):
         return cls(**given)
 
     def values(self) -> dict[str, Any]:
-        return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters}
+        return {parameter.name: getattr(self, parameter.field) for parameter in self.parameters}
 
     def changed(self, **values: Any) -> Self:
         """This filter after a person has moved some of its controls."""

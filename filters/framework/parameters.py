@@ -38,6 +38,7 @@ class Parameter:
     # Readers of version 1 of the preset format know neither such a parameter nor such choices.
     is_later: bool = False
     later_choices: tuple[str, ...] = ()
+    field: str = ""  # the filter's attribute that holds its value
 
     @property
     def label(self) -> str:

@@ -86,12 +86,18 @@ def test_the_original_follows_to_another_image_and_back(driver, press, keeps_com
     assert not driver.failures
 
 
-def test_the_difference_is_amplified(driver, press):
+def test_the_error_map_is_amplified_and_follows_the_channel(driver, press):
     press("d")
+    driver.canvas.set_look(colours="grey")
     driver.show(IMAGE, steps("exposure:stops=0.2"))
-    difference = driver.canvas.texture_pixels()[..., :3].astype(int) - IMAGE.pixels
+    difference = np.abs(driver.canvas.texture_pixels()[..., :3].astype(int) - IMAGE.pixels)
     assert difference.max() > 10
-    assert np.array_equal(driver.picture(), np.minimum(np.abs(difference) * 8, 255))
+    above_legend = np.s_[:40, :, 0]
+    wanted = np.minimum(difference.mean(axis=2, keepdims=True) * 8, 255)
+    assert np.abs(driver.picture() - wanted)[above_legend].max() <= 0.5
+    press("g")
+    wanted = np.minimum(difference[..., 1:] * 8, 255)
+    assert np.array_equal(driver.picture()[above_legend], wanted[above_legend])
 
 
 def test_single_channels(driver, press):
@@ -147,7 +153,9 @@ def test_the_inspector_gives_true_values(routed, show_panel, dtype):
         routed.show(image, stack)
         result = render_still(routed.canvas.engine, image, stack).pixels
         assert panel.position.text().split() == ["x", "5", "y", "7"]
-        for name, pixel in (("Source", image.pixels[row, column]), ("Result", result[7, 5])):
+        wanted = {"Source": image.pixels[row, column], "Result": result[7, 5]}
+        wanted["Difference"] = wanted["Result"].astype(float) - wanted["Source"]
+        for name, pixel in wanted.items():
             assert list(map(float, panel.values(name))) == pytest.approx(pixel, rel=1e-5)
     QApplication.sendEvent(routed.canvas, QEvent(QEvent.Type.Leave))
     assert set(panel.values("Result")) == {"–"}

@@ -5,7 +5,6 @@ import pytest
 
 from culens.engine.levels import levels_of
 from culens.render.sources import Still
-from culens.ui.canvas.look import Comparison
 from culens.ui.canvas.textures import Texture
 from tests.support.canvas import as_rgba, noise, steps
 
@@ -84,7 +83,7 @@ def test_equal_pictures_have_no_difference_at_any_zoom(sharing_device, open_canv
     driver, image = open_canvas("cuda", (320, 240)), noise(1280, 400, 4)
     driver.show(image)
     driver.show(image, steps("invert", "invert"))
-    driver.canvas.set_look(comparison=Comparison.DIFFERENCE)
+    driver.canvas.set_look(map="absolute", colours="grey", gain=8)
     for zoom in 0.25, 0.1, 0.2:
         driver.canvas.zoom_to(zoom)
         assert not driver.picture().any()

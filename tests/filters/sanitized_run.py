@@ -11,6 +11,8 @@ from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.levels import levels_of
+from culens.engine.measuring import on_cuda
+from culens.engine.measuring.questions import Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray, Screen
@@ -59,6 +61,11 @@ def main():
                 assert np.isfinite(result.pixels).all()
             frame = queue.image(traits._replace(width=31, height=13), UINT8)
             reduce_to_screen(queue, source, screen_target(frame, traits, (0.1, 0.9), None))
+            plane = queue.scratch(size, 1)
+            for name in "relative", "ssim", "flip":
+                on_cuda.compare(queue, Pair(traits, traits), source, source, name, plane)
+            on_cuda.survey(queue, source, traits, plane)
+            on_cuda.paint(queue, plane, Painting("values"), frame)
             levels = levels_of(size)
             address = device.allocate(levels[-1].end)
             halve_frame(queue, Screen(address, size, on_device=True, halvings=len(levels) - 1))

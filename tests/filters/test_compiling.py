@@ -14,6 +14,8 @@ from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.masks import stage
+from culens.engine.measuring import on_cuda
+from culens.engine.measuring.questions import Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
@@ -93,6 +95,11 @@ def test_the_engine_s_own_kernels_compile():
     need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
     halve_frame(need, Screen(0, (64, 48), on_device=True, halvings=3))
     layout.copy_picked(need, array, Placement().picks(traits.size), array)
-    assert len(need.variants) == 7
+    plane, pair = need.scratch(traits.size, 1), Pair(traits, traits)
+    for name in "absolute", "ssim", "flip":
+        on_cuda.compare(need, pair, floats, floats, name, plane)
+    on_cuda.survey(need, floats, traits)
+    on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
+    assert len(need.variants) == 13
     for variant in need.variants:
         assert_compiles(variant)

@@ -24,6 +24,7 @@ _ARITHMETIC = {
     2e-5: "bilateral color_grade nl_means vignette",
     4e-5: "grain guided kuwahara swirl",
     5e-5: "color_mixer rotate",
+    0.75 * LEVEL: "colormap",  # its tables hold whole levels
     2.5e-4: "lens_correction perspective",  # a float32 holds a far position less closely
     6e-4: "heal",  # far parts of a rim count in groups, which the CPU also interpolates
 }

@@ -10,6 +10,7 @@ import culens
 import culens.interop
 import culens.qt
 from culens.cli.commands import commands
+from culens.comparing import Comparison
 from culens.filters.framework.registry import built_in_filters
 from culens.ui.handle import Handle
 
@@ -21,6 +22,7 @@ def facts():
         for name in module.__all__:
             yield from _of_object(f"{module.__name__}.{name}", getattr(module, name))
     yield from _of_object("show's handle", Handle)
+    yield from _of_object("compare's result", Comparison)
     for kind in built_in_filters():
         yield f"filter {kind.name} is culens.filters.{kind.__name__}"
         for each in kind.parameters:
@@ -37,7 +39,12 @@ def facts():
 
 def _of_object(name, value):
     yield name
-    is_made_by_users = value not in (Handle, culens.interop.MappedArray, culens.CulensError)
+    is_made_by_users = value not in (
+        Handle,
+        Comparison,
+        culens.interop.MappedArray,
+        culens.CulensError,
+    )
     if inspect.isfunction(value) or (inspect.isclass(value) and is_made_by_users):
         for index, each in enumerate(inspect.signature(value).parameters.values()):
             if each.name != "self" and not each.name.startswith("_"):

@@ -19,6 +19,7 @@ from culens.errors import FileError
 from culens.files.atomic import atomic_write
 from culens.files.decoders.decoded import RAW
 from culens.files.formats import MinorLoss
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.stamps import is_same_file, stamp_of
 from culens.image import Image
@@ -87,6 +88,8 @@ def check_replaceable(image: Image, path: Path, losses: Iterable[str], frames: i
         grave = ["It is a camera's raw file."]
     elif frames < metadata.frame_count:
         grave = [f"Only {frames} of its {metadata.frame_count} frames would remain."]
+    elif FileMetadata.of(metadata).layer is not None:
+        grave = ["Only one layer would remain."]
     if grave:
         raise FileError(
             f"{path} is not replaced, because the new file would not hold all of it. "

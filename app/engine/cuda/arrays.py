@@ -19,6 +19,7 @@ from culens.image import Image, check_pixels
 from culens.samples import Array, DType
 from culens.stack import Stack
 
+STAYS_ON_CARD = 'a device array stays on the card, so it cannot use engine="cpu"'
 _DLPACK_CUDA = 2
 _DLPACK_MANAGED = 13
 

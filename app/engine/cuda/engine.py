@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from culens.engine.base import Engine, Evaluator, Output
+from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.evaluator import CudaEvaluator
 from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.result import DeviceResult
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.sinks import Sink
@@ -29,6 +30,16 @@ class CudaEngine(Engine):
             runner = _runner_of(self.device)
             try:
                 return runner.fill(plan, sink)
+            finally:
+                runner.cache.clear()
+
+    def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
+        with shared_queue(self.device) as queue:
+            runner = _runner_of(self.device)
+            try:
+                return question(
+                    [DeviceResult(each, queue, runner.full_surface(each)) for each in plans]
+                )
             finally:
                 runner.cache.clear()
 

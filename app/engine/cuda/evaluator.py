@@ -6,38 +6,20 @@ from typing import TypeVar
 
 from culens.engine.base import Evaluator, FullResult, Output
 from culens.engine.cache import BUDGET_BYTES
-from culens.engine.cuda import layout
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.preparation import Preparation, variants_of
 from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.result import DeviceResult
 from culens.engine.cuda.runner import Runner
-from culens.engine.cuda.scopes import vertices_on_cuda
 from culens.engine.node import Plan
-from culens.engine.scopes import Scope
-from culens.engine.sinks import Memory, Screen, Sink
+from culens.engine.sinks import Screen, Sink
 from culens.errors import CulensError, NotEnoughMemoryError
-from culens.filters.framework.arguments import Surface
 from culens.filters.framework.traits import Traits
-from culens.placement import Region
-from culens.samples import Array, ValueRange
+from culens.samples import ValueRange
 from culens.stack import Stack
 
 Value = TypeVar("Value")
 _MOST_LEAN_FRAMES = 256
-
-
-class DeviceResult(FullResult):
-    def __init__(self, plan: Plan, queue: Queue, surface: Surface) -> None:
-        super().__init__(plan)
-        self._queue, self._surface = queue, surface
-
-    def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
-        with self._queue.device.current():
-            vertices_on_cuda(self._queue, scope, self._surface, traits, shown, target)
-
-    def read_native(self, region: Region) -> Array:
-        with self._queue.device.current():
-            return layout.read_region(self._queue, self._surface, self.traits, *region)
 
 
 class CudaEvaluator(Evaluator):

@@ -2,7 +2,8 @@
 
 import mmap
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import cv2
@@ -13,6 +14,7 @@ from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.exr_layers import find_layer, is_alpha, layers_of, main_channels
 from culens.files.decoders.scaling import unpremultiply
 from culens.files.metadata.exr_extras import ExrExtras
 from culens.samples import Array
@@ -22,11 +24,11 @@ _STORAGE = {"channels", "chunkCount", "compression", "dataWindow", "displayWindo
 _STORAGE |= {"dwaCompressionLevel", "preview", "tiles", "type", "version", "zipCompressionLevel"}
 
 
-def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
+def decode(file: BinaryIO, first: int, layer: str | None = None) -> Iterator[Decoded]:
     # The library prints to the terminal about a cut-off file, so it never gets one.
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         headers, end = _headers(data)
-        check_frame(first, len(headers))
+        check_frame(first, len(headers) if layer is None else 1)
         for header in headers:  # the library decodes every part
             if header.get(b"type", b"").startswith(b"deep"):
                 raise FileError("deep EXR is not supported")
@@ -36,23 +38,34 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     parts = OpenEXR.File(file, separate_channels=True).parts
     if len(parts) < len(headers):
         raise FileError(CUT_OFF)
-    for part in parts[first:]:
-        yield _decoded(part, len(parts))
+    layers = layers_of([(part.name(), part.channels) for part in parts])
+    if layer is None:
+        for part in parts[first:]:
+            yield replace(_decoded(part), frame_count=len(parts), layers=tuple(layers))
+        return
+    index, names = find_layer(layer, layers)
+    decoded = _decoded(parts[index], names)
+    assert isinstance(decoded.extras, ExrExtras)
+    # Alone it is a plain picture, whose channels get the usual names when it is written.
+    extras = replace(decoded.extras, shown=(), others={})
+    yield replace(decoded, extras=extras, layers=tuple(layers), layer=layer)
 
 
-def _decoded(part: Any, count: int) -> Decoded:
+def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
     header = {key: value for key, value in part.header.items() if key not in _STORAGE}
     data, display = (np.array(part.header[key]) for key in ("dataWindow", "displayWindow"))
     size = tuple((data[1] - data[0] + 1).tolist())
     planes = {name: _at_full_size(channel.pixels, size) for name, channel in part.channels.items()}
     points = header.pop("chromaticities", None)
     points = points and tuple(points)
-    names = _shown_channels(planes)
+    names = list(chosen or main_channels(planes))
     layer = names[0][:-1]
     if names[0] == layer + "Y" and {layer + "RY", layer + "BY"} <= planes.keys():
         planes |= _from_luminance_and_chroma(planes, layer, points)
         names[:1] = (layer + colour for colour in "RGB")
     stored = [planes.pop(name) for name in names]
+    if len(stored) == 2 and not is_alpha(names[1]):  # a vector, such as U and V
+        stored.append(np.zeros_like(stored[0]))
     pixels = np.stack(stored, axis=2, dtype=np.float32, casting="unsafe")
     is_rounded = any(each.dtype.kind == "u" and each.max() > 2**24 for each in stored)
     text = {key: value for key, value in header.items() if isinstance(value, str) and key != "name"}
@@ -76,7 +89,6 @@ def _decoded(part: Any, count: int) -> Decoded:
         resolution=density and (density, density * aspect),
         pixel_aspect=aspect,
         display_window=None if np.array_equal(data, display) else (left, top, right, bottom),
-        frame_count=count,
     )
 
 
@@ -128,14 +140,3 @@ def _check_last_chunk(data: mmap.mmap, table: int, *, is_tiled: bool) -> None:
     start = last + 4 * _is_multipart(data) + (20 if is_tiled else 8)
     if first == 0 or start + int.from_bytes(data[start - 4 : start], "little") > len(data):
         raise FileError(CUT_OFF)
-
-
-def _shown_channels(names: Collection[str]) -> list[str]:
-    """The main layer's colour and alpha, else the first channel."""
-    layers = {name[: name.rfind(".") + 1] for name in names}
-    # Blender calls its main layer Combined.
-    for layer in sorted(layers, key=lambda layer: (layer != "", "Combined" not in layer, layer)):
-        for colours in ("RGB", "Y"):
-            if all(layer + colour in names for colour in colours):
-                return [layer + channel for channel in colours + "A" if layer + channel in names]
-    return [min(names)]

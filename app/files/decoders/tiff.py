@@ -67,7 +67,9 @@ def decode(
             fields["unread_parts"] += ("the transparency mask",) * has_masks
             for place in group:
                 pixels = _pixels(stored[:, place.depth], page, place.band)
-                decoded = Decoded(pixels, file_format="TIFF", frame_count=len(places), **fields)
+                decoded = Decoded(
+                    pixels, file_format="TIFF", frame_count=len(places), axes=extras.axes, **fields
+                )
                 yield decoded.cut_short("page") if is_cut else decoded
 
 

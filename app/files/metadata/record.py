@@ -45,6 +45,9 @@ class FileMetadata(Metadata):
     unread_tags: tuple[str, ...] = ()
 
     raw: Raw = None
+    layers: tuple[str, ...] = ()  # of an EXR file, starting with the one that is read by default
+    layer: str | None = None  # where one was asked for, and read without the others
+    axes: tuple[tuple[str, int], ...] = ()  # of a stack's frames, as Z, T and C, slowest first
     reduction: float = 1  # below 1 where only a thumbnail was asked for
     chromaticities: tuple[float, ...] | None = None  # red, green, blue and white as xy
     subsampling: tuple[int, int] | None = None  # a JPEG's pixels to a sample of colour

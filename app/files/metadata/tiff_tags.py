@@ -108,6 +108,27 @@ class TiffExtras(Extras):
             across, down = (self._ome_dots(axis) for axis in "XY")
         return (across, down) if across and down else None
 
+    @property
+    def axes(self) -> tuple[tuple[str, int], ...]:
+        """Slowest first. Empty where they do not account for every frame."""
+        if self.is_ome:
+            order = (self._ome_value("DimensionOrder") or "")[:1:-1]
+            texts = {axis: self._ome_value(f"Size{axis}") or "" for axis in order if axis in "ZTC"}
+        else:
+            keys = {"T": "frames", "Z": "slices", "C": "channels"}
+            texts = {axis: self.imagej.get(key, "") for axis, key in keys.items()}
+            texts["Z"] = texts["Z"] if any(texts.values()) else self.imagej.get("images", "")
+        sizes = {axis: int(text) for axis, text in texts.items() if text.isdecimal()}
+        if self.is_ome and (
+            samples := re.search(r'SamplesPerPixel="([1-9]\d*)"', self.description)
+        ):
+            sizes["C"] = sizes.get("C", 1) // int(samples[1])
+        if self.bands > 1 and sizes.pop("C", 1) == 1:
+            sizes["C"] = self.bands
+        if math.prod(sizes.values()) != self.frame_count:
+            return ()
+        return tuple((axis, size) for axis, size in sizes.items() if size > 1)
+
     def describes(self, count: int) -> bool:
         """Whether the description is of a file with so many frames."""
         return count == (self.frame_count if self.is_ome else self.declared_pages * self.bands)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QCoreApplication, QEvent, QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
 
+from culens.engine.measuring.questions import MAPS, Map
 from culens.ui.canvas.look import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.widget import Canvas
 
@@ -48,13 +49,22 @@ class ViewActions(QObject):
         self.zoom = self.fit, self.actual_size, self.zoom_in, self.zoom_out
 
         self.original = self._switch("original", "Show O&riginal", "O", "\\", kind=_HeldAction)
-        self.original.setToolTip("Show the original (hold O)")
         self._choices: dict[Comparison | MaskView, tuple[str, QAction]] = {}
         self.split = self._choice("comparison", Comparison.SPLIT, "&Split", "S")
         self.side_by_side = self._choice(
             "comparison", Comparison.SIDE_BY_SIDE, "Side b&y Side", "Y"
         )
-        self.difference = self._choice("comparison", Comparison.DIFFERENCE, "&Difference", "D")
+        self._error: Map = "absolute"  # the map that was shown last
+        self.difference = self._checkable(
+            self._action("difference", "Error &Map", self._toggle_errors, "D")
+        )
+        self._colour_map = self._checkable(
+            self._action("colour_map", "Co&lour Map", self._toggle_values, "U")
+        )
+        self.maps = (
+            self._action("next_map", "Ne&xt Error Map", self._next_errors, "Shift+D"),
+            self._colour_map,
+        )
         self.compare = self.original, self.split, self.side_by_side, self.difference
 
         self.masks = (
@@ -67,7 +77,11 @@ class ViewActions(QObject):
 
         self.clipping = self._switch("clipping", "Clipping &Warnings", "J")
         self.pixel_values = self._switch("pixel_values", "Pixel &Values at High Zoom", "V")
-        self.inspect = self.clipping, self.pixel_values
+        self.inspect = (
+            self.clipping,
+            self._switch("marks", "Mark &NaN and Infinity", "N"),
+            self.pixel_values,
+        )
 
         canvas.look_changed.connect(self._show)
         self._show(canvas.look)
@@ -116,7 +130,20 @@ class ViewActions(QObject):
         action = self._checkable(self._action(channel.name.lower(), text, toggle, key))
         return self._channel_group.addAction(action)
 
+    def _toggle_errors(self) -> None:
+        self._canvas.show_map(None if self._canvas.look.shows_errors else self._error)
+
+    def _next_errors(self) -> None:
+        index = MAPS.index(self._error) + self._canvas.look.shows_errors
+        self._canvas.show_map(MAPS[index % len(MAPS)])
+
+    def _toggle_values(self) -> None:
+        self._canvas.show_map(None if self._canvas.look.map == "values" else "values")
+
     def _show(self, look: Look) -> None:
+        self._error = self._error if look.map is None or look.map == "values" else look.map
+        self.difference.setChecked(look.shows_errors)
+        self._colour_map.setChecked(look.map == "values")
         for action in (self.original, *self.inspect):
             action.setChecked(getattr(look, action.objectName()))
         for choice, (field, action) in self._choices.items():

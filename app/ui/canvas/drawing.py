@@ -6,9 +6,10 @@ from typing import NamedTuple
 from OpenGL import GL
 
 from culens.engine.levels import level_for
+from culens.engine.measuring.questions import Painting
 from culens.placement import Region
 from culens.ui.canvas.graphics import Graphics
-from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, Look, MaskView
+from culens.ui.canvas.look import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.textures import PaneTexture, Size, Texture
 from culens.ui.canvas.view import View
 
@@ -28,7 +29,13 @@ class _Sampled(NamedTuple):
 
 
 def draw(
-    graphics: Graphics, view: View, look: Look, framebuffer: int, size: Size, ratio: float
+    graphics: Graphics,
+    view: View,
+    look: Look,
+    painting: Painting | None,
+    framebuffer: int,
+    size: Size,
+    ratio: float,
 ) -> None:
     # Qt and QPainter leave any state behind.
     for capability in (GL.GL_BLEND, GL.GL_SCISSOR_TEST, GL.GL_STENCIL_TEST, GL.GL_DEPTH_TEST):
@@ -40,15 +47,18 @@ def draw(
     GL.glBindVertexArray(graphics.shaders.vertex_array)
     GL.glActiveTexture(GL.GL_TEXTURE0)
     (width, height), area = size, view.area()
-    if look.shows(Comparison.DIFFERENCE):
-        # The original is halved by OpenGL, and the gain would show that the two round differently.
-        graphics.result.forget_cuda_levels()
     result = original = _sampled(graphics.result, graphics, view, area)
     if graphics.original and look.needs_original:
         original = _sampled(graphics.original, graphics, view, area)
     mask = None
     if graphics.mask and look.mask is not MaskView.NONE:
         mask = _sampled(graphics.mask, graphics, view, area)
+    marks = None
+    if graphics.painted and painting and graphics.is_map == (look.map is not None):
+        marks = _sampled(graphics.painted, graphics, view, area)
+    # A map has its own colours, which no channel, warning or profile may change.
+    mapped = marks if graphics.is_map else None
+    result, marks = mapped or result, None if mapped else marks
     GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
     # At a fractional scale Qt's own viewport can be a pixel short.
     GL.glViewport(0, 0, *size)
@@ -59,10 +69,13 @@ def draw(
         visible = placed._replace(x=placed.x - left).within((right - left, height))
         x, y, columns, rows = visible or Region(0, 0, 0, 0)
         GL.glScissor(left + x, height - y - rows, columns, rows)
-        subtracted = original if look.shows(Comparison.DIFFERENCE) else None
-        _draw_quad(graphics, shown, subtracted, placed, view, look, height, ratio)
+        _draw_quad(graphics, shown, shown is mapped, placed, view, look, height, ratio)
+        if marks and masked and not look.original:
+            _draw_over(graphics, marks, placed, height, painted=True)
         if mask and masked:
-            _draw_mask(graphics, mask, placed, look, height)
+            _draw_over(
+                graphics, mask, placed, height, mask=True, overlay=look.mask is MaskView.OVERLAY
+            )
 
     if look.comparison is Comparison.SIDE_BY_SIDE:
         half = view.pane[0]
@@ -81,55 +94,46 @@ def draw(
 def _draw_quad(
     graphics: Graphics,
     shown: _Sampled,
-    subtracted: _Sampled | None,
+    is_map: bool,
     area: Region,
     view: View,
     look: Look,
     height: int,
     ratio: float,
 ) -> None:
-    plain = subtracted is None and look.channel is Channel.ALL
-    converted = plain and graphics.table is not None
+    channel, clipping = (Channel.ALL, False) if is_map else (look.channel, look.clipping)
+    converted = not is_map and channel is Channel.ALL and graphics.table is not None
     if converted:
         GL.glActiveTexture(GL.GL_TEXTURE2)
         GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_texture)
-    if subtracted:
-        GL.glActiveTexture(GL.GL_TEXTURE1)
-        subtracted.texture.bind()
-    if converted or subtracted:
         GL.glActiveTexture(GL.GL_TEXTURE0)
     shown.texture.bind()
     grid = look.pixel_values and view.zoom >= _GRID_ZOOM
     program = graphics.shaders.get(
         "quad.vert",
         "picture.frag",
-        reduced=shown.spacing > 0 or (subtracted or shown).spacing > 0,
-        difference=subtracted is not None,
+        reduced=shown.spacing > 0,
         converted=converted,
-        inspected=grid or look.clipping or look.channel is not Channel.ALL,
+        inspected=grid or clipping or channel is not Channel.ALL,
     )
     program.use(
         picture=0,
-        original=1,
         table=2,
         area=tuple(map(float, area)),
         canvas_height=float(height),
         sampling=shown[1:],
-        original_sampling=(subtracted or shown)[1:],
         checker_side=float(round(_CHECKER_SIDE * ratio)),
-        gain=DIFFERENCE_GAIN,
-        channel=int(look.channel),
-        clipping=look.clipping,
+        channel=int(channel),
+        clipping=clipping,
         grid=tuple(float(side * grid) for side in view.size),
     )
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 
 
-def _draw_mask(graphics: Graphics, mask: _Sampled, area: Region, look: Look, height: int) -> None:
-    mask.texture.bind()
-    options = {"reduced": mask.spacing > 0, "overlay": look.mask is MaskView.OVERLAY}
-    graphics.shaders.get("quad.vert", "picture.frag", mask=True, **options).use(
-        picture=0, area=tuple(map(float, area)), canvas_height=float(height), sampling=mask[1:]
+def _draw_over(graphics: Graphics, over: _Sampled, area: Region, height: int, **kind: bool) -> None:
+    over.texture.bind()
+    graphics.shaders.get("quad.vert", "picture.frag", reduced=over.spacing > 0, **kind).use(
+        picture=0, area=tuple(map(float, area)), canvas_height=float(height), sampling=over[1:]
     )
     GL.glEnable(GL.GL_BLEND)
     GL.glBlendFuncSeparate(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ZERO, GL.GL_ONE)

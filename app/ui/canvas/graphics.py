@@ -11,13 +11,13 @@ from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Screen
 from culens.render.renderer import scaled_stack, scaled_traits
-from culens.render.request import MASK, Pane, Probe, Request
+from culens.render.request import MASK, PAINTED, Pane, Probe, Request
 from culens.ui.canvas.shaders import Shaders
 from culens.ui.canvas.textures import PaneTexture, Size
 from culens.ui.canvas.vertices import ProbeBuffers
 
 ORIGINAL = 1
-_NAMES = {0: "result", ORIGINAL: "original", MASK: "mask"}
+_NAMES = {0: "result", ORIGINAL: "original", MASK: "mask", PAINTED: "painted"}
 
 
 class Graphics:
@@ -32,6 +32,8 @@ class Graphics:
         self.result: PaneTexture | None = None  # the first pane, exact or as a preview
         self.original: PaneTexture | None = None  # the second
         self.mask: PaneTexture | None = None
+        self.painted: PaneTexture | None = None
+        self.is_map = False  # that texture hides the result, where marks would only lie over it
         self.table: Floats | None = None
         self.table_texture = int(GL.glGenTextures(1))
 
@@ -65,7 +67,9 @@ class Graphics:
 
     def show(self, slot: int, pane: Pane, has_alpha: bool) -> None:
         texture = self.textures[slot, pane.scale < 1]
-        texture.upload(has_alpha)
+        if pane.painting:
+            self.is_map = pane.painting.shows != "marks"
+        texture.upload(not self.is_map if pane.painting else has_alpha)
         setattr(self, _NAMES[slot], texture)
 
     def drop(self, slot: int) -> bool:

@@ -2,7 +2,10 @@
 
 import enum
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
+from culens.engine.measuring.questions import Map, Painting
+from culens.samples import ValueRange
 from culens.stack import Stack, mask_owner
 
 
@@ -10,7 +13,6 @@ class Comparison(enum.Enum):
     NONE = enum.auto()
     SPLIT = enum.auto()
     SIDE_BY_SIDE = enum.auto()
-    DIFFERENCE = enum.auto()
 
 
 class Channel(enum.IntEnum):
@@ -29,7 +31,24 @@ class MaskView(enum.Enum):
     ALONE = enum.auto()
 
 
-DIFFERENCE_GAIN = 8.0
+Shown = Map | Literal["values"]
+
+
+class MapStyle(NamedTuple):
+    label: str
+    colours: str
+    gain: float = 1.0
+
+
+MAP_STYLES: dict[Shown, MapStyle] = {
+    "values": MapStyle("Colour map", "viridis"),
+    "absolute": MapStyle("Absolute error", "magma", 8.0),
+    "signed": MapStyle("Signed error", "coolwarm", 8.0),
+    "squared": MapStyle("Squared error", "magma", 64.0),
+    "relative": MapStyle("Relative error", "magma"),
+    "ssim": MapStyle("SSIM", "magma"),
+    "flip": MapStyle("FLIP", "magma"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +61,15 @@ class Look:
     pixel_values: bool = True  # the grid and the numbers at high zoom
     mask: MaskView = MaskView.NONE
     mask_step: int | None = None  # the step that was last worked on
+    map: Shown | None = None  # in place of the result
+    colours: str = "viridis"
+    gain: float = 1.0  # of an error map
+    ends: ValueRange | None = None  # of a map of values; None takes the least and the greatest
+    marks: bool = True  # NaN and infinity
+
+    @property
+    def shows_errors(self) -> bool:
+        return self.map not in (None, "values")
 
     @property
     def needs_original(self) -> bool:
@@ -53,6 +81,14 @@ class Look:
             return None
         masked = [index for index in range(len(stack)) if mask_owner(stack, index) is not None]
         return self.mask_step if self.mask_step in masked else max(masked, default=None)
+
+    def painting(self, has_marks: bool) -> Painting | None:
+        """`has_marks` says that the result holds NaN or infinity."""
+        if self.map is None:
+            return Painting("marks") if has_marks and self.marks else None
+        reach = 1 / self.gain
+        ends = {"values": self.ends, "signed": (-reach, reach), "ssim": (1.0, 1 - reach)}
+        return Painting(self.map, self.colours, ends.get(self.map, (0.0, reach)), self.channel)
 
     def shows(self, comparison: Comparison) -> bool:
         return self.comparison is comparison and not self.original

@@ -11,10 +11,12 @@ from culens.image import range_of
 from culens.placement import Box, Region
 from culens.render.probes import Reading, Values
 from culens.samples import Array, to_unit
-from culens.ui.canvas.look import DIFFERENCE_GAIN, Channel, Comparison, MaskView
+from culens.ui.canvas.legend import paint_legend
+from culens.ui.canvas.look import MAP_STYLES, Channel, Comparison, MaskView
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.values import channel_values
 from culens.ui.canvas.viewport import Viewport
+from culens.ui.names import printable
 
 # In logical pixels: the least side of a pixel that has room for four lines.
 _NUMBERS_SIDE = 56
@@ -43,13 +45,20 @@ class Overlay:
 
     def labels(self, tool: Tool | None) -> dict[Qt.AlignmentFlag, str]:
         canvas, look, labels = self._canvas, self._canvas.look, {}
+        reference = canvas.pane and canvas.pane.reference
+        compared = printable(reference.name) if reference else "Original"
+        shown = MAP_STYLES[look.map].label if look.map else ""
+        shown += f" ×{look.gain:g}" * (look.shows_errors and look.gain != 1)
         if look.original:
-            labels[_TOP | _LEFT] = "Original"
-        elif look.comparison is Comparison.DIFFERENCE:
-            labels[_TOP | _LEFT] = f"Difference ×{DIFFERENCE_GAIN:g}"
+            labels[_TOP | _LEFT] = compared
         elif look.comparison is not Comparison.NONE:
-            labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = "Original", "Result"
+            labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = compared, shown or "Result"
+        elif look.shows_errors:
+            labels[_TOP | _LEFT] = f"{shown} against {compared if reference else 'the original'}"
         modes = [f"{look.channel.name.title()} channel"] * (look.channel is not Channel.ALL)
+        if (survey := canvas.survey) and look.marks:
+            modes += [f"{survey.nans:,} NaN in magenta"] * bool(survey.nans)
+            modes += [f"{survey.infinities:,} infinite in cyan"] * bool(survey.infinities)
         modes += ["Clipping"] * look.clipping
         if look.mask is not MaskView.NONE and canvas.pane and not look.original:
             masked = look.masked_step(stack := canvas.pane.stack)
@@ -67,15 +76,19 @@ class Overlay:
 
     def paint(self, tool: Tool | None) -> None:
         canvas, labels = self._canvas, self.labels(tool)
-        if not (labels or self.reading or canvas.view.frame):
+        if not (labels or self.reading or canvas.view.frame or canvas.look.map):
             return
         with QPainter(canvas) as painter:
             if canvas.view.frame:
                 self._paint_frame(painter, canvas.view.frame)
-            if self.reading and not canvas.look.shows(Comparison.DIFFERENCE):
+            if self.reading and (canvas.look.original or not canvas.look.shows_errors):
                 self._paint_numbers(painter, self.reading)
             if canvas.look.shows(Comparison.SPLIT):
                 self._paint_split(painter)
+            if canvas.look.map and not canvas.look.original:
+                paint_legend(
+                    painter, QRectF(canvas.rect()), canvas.look.colours, canvas.legend_ends()
+                )
             if tool:
                 tool.paint(painter)
             for corner, text in labels.items():

@@ -19,9 +19,10 @@ from culens.errors import CulensError, FilterError, UsageError
 from culens.image import Image
 from culens.render.probes import ColourTable
 from culens.render.renderer import Renderer
-from culens.render.request import MASK, Probe, Request, Result, Sinks
+from culens.render.request import MASK, PAINTED, Probe, Request, Result, Sinks
 from culens.render.schedule import Schedule
 from culens.render.worker import Worker
+from culens.samples import ValueRange
 from culens.ui.canvas.engines import Engines
 from culens.ui.canvas.graphics import ORIGINAL, Graphics
 from culens.ui.canvas.route import FrameReport, Route, report_of
@@ -58,6 +59,7 @@ class Pipeline(QObject):
         self.zoom = 1.0
         self.graphics: Graphics | None = None
         self.image: Image | None = None  # whose result is shown
+        self.painted_ends: ValueRange = (0.0, 1.0)  # of the colour map that is shown
         self._readers: dict[Reader, Probe] = {}
         self._worker, self._schedule = Worker(), Schedule("cpu")
         self._running: _Running | None = None
@@ -204,7 +206,7 @@ class Pipeline(QObject):
 
     def _prepare(self, evaluator: Evaluator, wanted: Request) -> None:
         panes, index, probes = wanted
-        is_read = any(
+        is_read = any(pane.painting for pane in panes) or any(
             not probe.is_lazy and panes[0] in probe.inputs(panes, index) for probe in probes
         )
         # New pixels of the same kind need no new kernels.
@@ -243,12 +245,13 @@ class Pipeline(QObject):
 
     def _show(self, graphics: Graphics, result: Result, frame: Image) -> FrameReport | None:
         drawn = {result.request.slot(index): index for index in result.outputs}
-        for slot in {ORIGINAL, MASK} - drawn.keys() if frame is not self.image else ():
+        for slot in {ORIGINAL, MASK, PAINTED} - drawn.keys() if frame is not self.image else ():
             if graphics.drop(slot):
                 self._schedule.forget(slot)
         for slot, index in drawn.items():
             has_alpha = result.outputs[index].plan[-1].traits.alpha
             graphics.show(slot, result.request.panes[index], has_alpha)
+            self.painted_ends = result.outputs[index].ends or self.painted_ends
         for probe, answer in result.answers.items():
             if isinstance(probe, ColourTable):
                 self._table = None if isinstance(answer, CulensError) else answer

@@ -76,7 +76,6 @@ class PaneTexture:
         self._waiting: LendableBuffer | None = None  # the one whose frame the texture lacks
         self._levels: dict[int, Texture] = {}
         self._fresh: set[int] = set()
-        self._halved_by_cuda = False
 
     def lend(
         self, size: Size, level: int, shown: ValueRange, device: Device | None, stream: int
@@ -111,7 +110,6 @@ class PaneTexture:
             self._delete_textures()
             self.texture = replacement
         self.has_alpha, self._waiting, self._fresh = has_alpha, self.buffer, set()
-        self._halved_by_cuda = level > 0
         if level:
             self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
             self._fresh.add(level)
@@ -119,10 +117,6 @@ class PaneTexture:
             self._whole()
         if self._spare and self._spare.byte_count != self.buffer.byte_count:
             self._delete_spare()
-
-    def forget_cuda_levels(self) -> None:
-        if self._halved_by_cuda:
-            self._halved_by_cuda, self._fresh = False, set()
 
     def level(self, level: int, shaders: Shaders) -> Texture:
         """Halved `level` times, with colour times alpha so that no hidden colour bleeds.

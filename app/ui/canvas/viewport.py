@@ -9,14 +9,16 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 
 from culens.engine.base import Engine
-from culens.image import Image
+from culens.engine.measuring.questions import Painting, Survey
+from culens.image import Image, range_of
+from culens.render.measuring import Surveying
 from culens.render.probes import ColourTable
-from culens.render.request import Pane, Request
+from culens.render.request import Pane, Reference, Request
 from culens.render.sources import Source
 from culens.samples import Array, ValueRange
-from culens.stack import Stack
+from culens.stack import Stack, range_shown
 from culens.ui.canvas import drawing
-from culens.ui.canvas.look import Comparison, Look, MaskView
+from culens.ui.canvas.look import MAP_STYLES, Comparison, Look, MaskView, Shown
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.surface import context_problem, surface_format
@@ -46,6 +48,8 @@ class Viewport(QOpenGLWidget):
         self.display_range: ValueRange | None = None
         self.report: FrameReport | None = None
         self.pipeline = Pipeline(engine_choice)
+        self.survey: Survey | None = None  # of a result that holds NaN or infinity
+        self._reference: Reference | None = None
         self._time, self._is_dragging = 0, False
         self._monitor_profile: bytes | None = None
         self._colours: tuple[ColourTable, ...] = ()
@@ -68,9 +72,12 @@ class Viewport(QOpenGLWidget):
         """The source must have that frame at hand."""
         if (image := source.frame(time)) is not self.image:
             self.image, self._colours = image, (ColourTable.of(image, self._monitor_profile),)
-        shown = self.display_range or image._metadata.display_range or (0.0, 1.0)
-        self.pane, self._time, self._is_dragging = Pane(source, stack, shown), time, dragging
-        panes = [self.pane, self.pane.original()] if self.look.needs_original else [self.pane]
+        shown = self.display_range or range_shown(image, stack) or (0.0, 1.0)
+        self.pane = Pane(source, stack, shown).against(self._reference, time)
+        self._time, self._is_dragging = time, dragging
+        panes = [self.pane, self.pane.compared()] if self.look.needs_original else [self.pane]
+        if painting := self.painting():
+            panes.append(self.pane._replace(painting=painting))
         if (masked := self.look.masked_step(stack)) is not None:
             panes.append(self.pane.mask_of(masked))
         self.pipeline.submit(Request(tuple(panes), time, self._colours), dragging)
@@ -83,6 +90,34 @@ class Viewport(QOpenGLWidget):
         """The part of 0…1 that is stretched over the screen. None leaves it to the image."""
         self.display_range = display_range
         self._submit_again()
+
+    def set_reference(self, reference: Reference | None) -> None:
+        self._reference = reference
+        self._submit_again()
+
+    def find_marks(self, is_wanted: bool) -> None:
+        """Looks for NaN and infinity in each result from now on, between drags."""
+        self.pipeline.watch(self._on_surveyed, Surveying() if is_wanted else None)
+        if not is_wanted:
+            self.survey = None
+
+    def painting(self) -> Painting | None:
+        return self.look.painting(self.survey is not None)
+
+    def show_map(self, shown: Shown | None) -> None:
+        """In its usual colours and gain."""
+        style = MAP_STYLES[shown or "values"]
+        self.set_look(map=shown, colours=style.colours, gain=style.gain)
+
+    def units(self) -> ValueRange:
+        """The image's own values for black and white."""
+        return range_of(self.image) if self.image else (0.0, 1.0)
+
+    def legend_ends(self) -> ValueRange:
+        """Values are in the image's own units, and errors in shares of its range."""
+        black, white = self.units() if self.look.map == "values" else (0, 1)
+        low, high = (black + end * (white - black) for end in self.pipeline.painted_ends)
+        return low, high
 
     def set_monitor_profile(self, profile: bytes | None) -> None:
         self._monitor_profile = profile
@@ -191,7 +226,8 @@ class Viewport(QOpenGLWidget):
             if (graphics := self.pipeline.graphics) and not self._problem:
                 size, ratio = self.device_size(), self.devicePixelRatioF()
                 framebuffer = self.defaultFramebufferObject()
-                drawing.draw(graphics, self.view, self.shown_look(), framebuffer, size, ratio)
+                look, painting = self.shown_look(), self.painting()
+                drawing.draw(graphics, self.view, look, painting, framebuffer, size, ratio)
                 self.paint_over()
         except Exception as error:
             # Qt would repeat it on every frame, and tell no one.
@@ -213,6 +249,13 @@ class Viewport(QOpenGLWidget):
 
     def _submit_again(self) -> None:
         self.show_stack(self.pane.stack if self.pane else ())
+
+    def _on_surveyed(self, survey: Survey | None) -> None:
+        survey = survey if survey and survey.nans + survey.infinities else None
+        if survey != self.survey:
+            self.survey = survey
+            self._submit_again()
+            self.update()
 
     def _on_picture_changed(self, report: FrameReport | None) -> None:
         self.report = report or self.report

@@ -15,6 +15,7 @@ from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
 from culens.image import Metadata
 from culens.samples import ValueRange
+from culens.stack import range_shown
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
 from culens.ui.settings import Settings
@@ -28,7 +29,8 @@ class SaveDialog(ExportForm):
     ) -> None:
         """`shown` is a display range that the user has chosen."""
         image = session.document.image
-        if image and shown:
+        if image:
+            shown = shown or range_shown(image, session.document.editor.stack)
             image = replace(image, _metadata=replace(image._metadata, display_range=shown))
         super().__init__(parent, session, settings, "Save As", "File", image)
         metadata = image._metadata if image else Metadata()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.document.command import apply_command
 from culens.document.session import Session
+from culens.files.metadata.record import FileMetadata
 from culens.samples import Array
 from culens.ui import exchange
 from culens.ui.actions import Key, add_action, add_toggle
@@ -64,7 +65,8 @@ class EditMenu(QMenu):
         document, frame = self._document, None
         if document.image and document.path and document.image._metadata.frame_count > 1:
             frame = None if self._is_playing() else document.image._metadata.frame
-        command = apply_command(document.editor.stack, document.path, frame)
+        layer = FileMetadata.of(document.image._metadata).layer if document.image else None
+        command = apply_command(document.editor.stack, document.path, frame, layer)
         QGuiApplication.clipboard().setText(command)
         self._document.say("Copied the culens apply command for this stack.", "clipboard")
 

@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.assets import SAMPLE
 from culens.document.session import Session
-from culens.files.reading import SUFFIXES
 from culens.ui.actions import Key, add_action
 from culens.ui.canvas.widget import Canvas
-from culens.ui.file_dialogs import Mode, choose, folder_near
+from culens.ui.file_dialogs import IMAGE_FILES, Mode, choose, folder_near
 from culens.ui.settings import Settings
 from culens.ui.text import menu_text
 
@@ -57,8 +56,7 @@ class FileMenu(QMenu):
         choose(self._window, title, start, mode, self._session.browser.open, kinds)
 
     def _open_files(self) -> None:
-        patterns = " ".join(f"*{each} *{each.upper()}" for each in sorted(SUFFIXES))
-        self._choose("Open", Mode.ExistingFiles, f"Images ({patterns})")
+        self._choose("Open", Mode.ExistingFiles, IMAGE_FILES)
 
     def _remember(self, path: Path) -> None:
         if path != SAMPLE:

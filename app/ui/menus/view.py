@@ -3,11 +3,12 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from culens.document.document import Document
+from culens.document.session import Session
 from culens.ui.actions import add_action, configure_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.widget import Canvas
 from culens.ui.full_screen import FullScreen
+from culens.ui.measuring.reference import ReferenceMenu
 from culens.ui.menus.monitor import MonitorMenu
 from culens.ui.settings import Settings
 
@@ -16,7 +17,7 @@ class ViewMenu(QMenu):
     def __init__(
         self,
         window: QMainWindow,
-        document: Document,
+        session: Session,
         canvas: Canvas,
         settings: Settings,
         panels: list[QAction],
@@ -34,13 +35,16 @@ class ViewMenu(QMenu):
             lambda: canvas.actual_size() if canvas.is_fitted else canvas.fit(),
             "Z",
         )
-        looks.original.setToolTip("Show the original (hold O)")
-        for group in (looks.zoom, looks.compare, looks.masks):
+        looks.original.setToolTip("Show the original or the reference (hold O)")
+        self.addActions(looks.zoom)
+        self.addSeparator()
+        self.addMenu(ReferenceMenu(window, session))
+        for group in ((*looks.compare, *looks.maps), looks.masks):
             self.addActions(group)
             self.addSeparator()
         self.addMenu("&Channel").addActions(looks.channels)
         self.addActions(looks.inspect)
-        self.monitor = MonitorMenu(window, document, canvas, settings)
+        self.monitor = MonitorMenu(window, session.document, canvas, settings)
         self.addMenu(self.monitor)
         self.addSeparator()
         self.addActions(panels)

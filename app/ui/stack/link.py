@@ -19,7 +19,7 @@ class StepLink:
         self.traits: Traits | None = None  # of the step's input
 
     def read(self, step: Step, name: str) -> Any:
-        return getattr(step if name == "opacity" else step.filter, name)
+        return step.opacity if name == "opacity" else step.filter.values()[name]
 
     def set(self, **values: Any) -> None:
         if self.index is not None:

@@ -2,6 +2,7 @@
 
 import colorsys
 
+import matplotlib
 import numpy as np
 
 from tests.filters.references.families import counting, on_colour
@@ -16,6 +17,14 @@ from tests.filters.references.maths import (
     rgb,
     smoothstep,
 )
+
+
+@on_colour
+def colormap(values, filter, depth):
+    name, low, high = filter.values().values()
+    shares = (luma(values)[..., 0] - low) / (high - low or 1e-30)
+    table = matplotlib.colormaps[name](np.arange(256))[:, :3]
+    return np.dstack([np.interp(shares, np.linspace(0, 1, 256), each) for each in table.T])
 
 
 @on_colour

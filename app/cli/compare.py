@@ -1,0 +1,178 @@
+"""`culens compare`."""
+
+import json
+import math
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from culens import comparing
+from culens.cli.options import EngineChoice, EngineOption, JsonOption, say
+from culens.cli.requirements import Requirement, requirements_in
+from culens.cli.viewer import view
+from culens.engine.measuring.questions import NAN_COLOUR
+from culens.errors import CulensError, UsageError
+from culens.files.atomic import cannot_write, check_target
+from culens.files.folders import image_names_in, natural_order
+from culens.files.formats import EXR, format_for
+from culens.files.stamps import is_same_file
+from culens.files.writing import write
+from culens.filters.algorithms.colour_maps import colours_at
+from culens.image import Image
+from culens.samples import UINT8, from_unit
+
+
+def compare(
+    reference: Annotated[
+        Path, typer.Argument(metavar="A", readable=False, help="The reference: a file or a folder.")
+    ],
+    test: Annotated[Path, typer.Argument(metavar="B", readable=False, help="What is judged.")],
+    as_json: JsonOption = False,
+    map: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the FLIP map. For folders, name a folder."),
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='Exit with 1 unless this holds, as in "psnr>40".'),
+    ] = None,
+    show: Annotated[bool, typer.Option("--show", help="Then open both in the window.")] = False,
+    engine: EngineOption = EngineChoice.AUTO,
+) -> None:
+    """Score a picture against a reference, or two folders file by file."""
+    requirements = [each for text in require or () for each in requirements_in(text)]
+    folders = [path for path in (reference, test) if os.path.isdir(path)]  # noqa: PTH112, never raises
+    problems: list[str] = []
+    if len(folders) == 1:
+        other = test if folders == [reference] else reference
+        raise UsageError(f"{folders[0]} is a folder and {other} is not; give two of one kind")
+    if folders:
+        if show:
+            raise UsageError("--show takes two files, not folders")
+        if map and any(is_same_file(map, folder) for folder in folders):
+            raise UsageError(f"the maps need a folder of their own, not {map}")
+        records = _of_folders(reference, test, map, requirements, engine, problems)
+        print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
+    else:
+        scores = _of_files(reference, test, map, requirements, engine, problems)
+        lines = (f"{name:<6}{_text(name, score)}" for name, score in scores.items())
+        print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
+    for problem in problems:
+        say(problem)
+    if show:
+        view([str(test)], engine=engine, reference=reference)
+    if problems:
+        raise typer.Exit(1)
+
+
+def _of_files(
+    reference: Path,
+    test: Path,
+    map: Path | None,
+    requirements: list[Requirement],
+    engine: Any,
+    problems: list[str],
+) -> dict[str, Any]:
+    """Scores as JSON can hold them."""
+    if map:
+        format_for(map)
+        check_target(map, overwrite=True)
+        if is_same_file(map, reference) or is_same_file(map, test):
+            raise UsageError(f"the map would replace {map}, which is being compared")
+    comparison = comparing.compare(reference, test, engine=engine)
+    scores = {name: getattr(comparison, name) for name in comparing.METRICS}
+    if math.isnan(scores["mae"]):
+        problems.append(f"{reference} or {test} holds NaN or infinity, so there are no scores")
+    problems += [
+        f"{test}: {each.metric} is {scores[each.metric]:.6g}, which fails {each}"
+        for each in requirements
+        if not each.is_met_by(comparison)
+    ]
+    if map:
+        write(map, _map_image(comparison.map("flip"), map), overwrite=True)
+    return {
+        name: score
+        if math.isfinite(score)
+        else None
+        if name == "psnr" and score > 0
+        else str(score)
+        for name, score in scores.items()
+    }
+
+
+def _map_image(errors: Any, path: Path) -> Image:
+    """The values themselves where the format holds floats by default, and else colours."""
+    if (kind := format_for(path)) is EXR or kind.name == "TIFF":
+        return Image(errors, linear=kind is EXR)
+    pixels = from_unit(colours_at("magma", errors), UINT8)
+    pixels[np.isnan(errors)] = NAN_COLOUR
+    return Image(pixels)
+
+
+def _of_folders(
+    references: Path,
+    tests: Path,
+    maps: Path | None,
+    requirements: list[Requirement],
+    engine: str,
+    problems: list[str],
+) -> list[dict[str, Any]]:
+    pairs = _paired(image_names_in(references), image_names_in(tests))
+    if not pairs:
+        problems.append(f"the folders {references} and {tests} hold no images")
+    if maps:
+        try:
+            maps.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise cannot_write(maps, error) from error
+    records = []
+    for first, second in pairs:
+        reference, test, own = references / first, tests / second, list[str]()
+        record: dict[str, Any] = {"name": second or first}
+        record |= {"reference": str(reference) if first else None}
+        record |= {"test": str(test) if second else None}
+        if first and second:
+            try:
+                map = maps and maps / f"{second}.png"
+                record |= _of_files(reference, test, map, requirements, engine, own)
+            except CulensError as error:
+                own.append(f"{second}: {error}")
+        else:
+            lone, folder = (reference, tests) if first else (test, references)
+            own.append(f"{lone} has no partner in {folder}")
+        records.append(record | {"messages": own})
+        problems += own
+    return records
+
+
+def _paired(references: list[str], tests: list[str]) -> list[tuple[str, str]]:
+    """By whole name, and then by a stem that only one of each has. No partner is an empty name."""
+    both = {*references} & {*tests}
+    rests = [[name for name in names if name not in both] for names in (references, tests)]
+    stems = [Counter(Path(name).stem for name in rest) for rest in rests]
+    by_stem = {Path(name).stem: name for name in rests[1] if stems[1][Path(name).stem] == 1}
+    pairs = [(name, name) for name in both]
+    for name in rests[0]:
+        stem = Path(name).stem
+        pairs.append((name, by_stem.get(stem, "") if stems[0][stem] == 1 else ""))
+    taken = {second for _, second in pairs}
+    pairs += [("", name) for name in rests[1] if name not in taken]
+    return sorted(pairs, key=lambda pair: natural_order(pair[1] or pair[0]))
+
+
+def _table(records: list[dict[str, Any]]) -> list[str]:
+    lines = ["".join(f"{name:<12}" for name in comparing.METRICS) + "name"]
+    for record in (each for each in records if "psnr" in each):
+        cells = (f"{_text(name, record[name]):<12}" for name in comparing.METRICS)
+        lines.append("".join(cells) + os.fsencode(record["name"]).decode(errors="replace"))
+    return lines
+
+
+def _text(name: str, score: float | str | None) -> str:
+    if not isinstance(score, float):
+        return score or "inf"
+    return f"{score:.3f} dB" if name == "psnr" else f"{score:.5g}"

@@ -1,0 +1,41 @@
+"""`culens info`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from culens.cli.options import JsonOption
+from culens.engine.native import traits_of
+from culens.files.metadata.record import FileMetadata
+from culens.files.reading import read
+
+
+def info(
+    file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="An image file.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Describe a file: its size, channels, type, frames and layers."""
+    from culens.document.facts import facts_of
+
+    image = read(file)
+    traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
+    if as_json:
+        described = {
+            "format": metadata.file_format,
+            "width": traits.width,
+            "height": traits.height,
+            "channels": traits.channels,
+            "dtype": image.pixels.dtype.name,
+            "linear": traits.encoding.is_linear,
+            "frames": metadata.frame_count,
+            "axes": dict(metadata.axes),
+            "layers": metadata.layers,
+        }
+        print(json.dumps(described, indent=2))
+        return
+    facts = facts_of(image, file) | {"Layers": ", ".join(metadata.layers)}
+    for name, text in facts.items():
+        if text:  # a file's own text must not steer the terminal
+            print(f"{name:<16}{''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)}")

@@ -1,0 +1,100 @@
+"""A result at full depth on the card."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+
+from culens.engine.base import FullResult
+from culens.engine.cuda import layout
+from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.scopes import vertices_on_cuda
+from culens.engine.cuda.screen import halve_frame
+from culens.engine.measuring import on_cuda
+from culens.engine.measuring.questions import Differences, Map, Painting, Pair, Survey
+from culens.engine.node import Plan
+from culens.engine.scopes import Scope
+from culens.engine.sinks import Memory, Screen
+from culens.filters.framework.arguments import Surface
+from culens.filters.framework.traits import Traits
+from culens.placement import Region
+from culens.samples import Array, ValueRange
+
+
+class DeviceResult(FullResult):
+    def __init__(self, plan: Plan, queue: Queue, surface: Surface) -> None:
+        super().__init__(plan)
+        self._queue, self._surface = queue, surface
+
+    def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
+        with self._queue.device.current():
+            vertices_on_cuda(self._queue, scope, self._surface, traits, shown, target)
+
+    def read_native(self, region: Region) -> Array:
+        with self._queue.device.current():
+            return layout.read_region(self._queue, self._surface, self.traits, *region)
+
+    def differences(self, reference: FullResult) -> Differences:
+        with self._working():
+            sums = self._read(self._compare(reference, "absolute"))
+        return Differences.of(sums, Pair(reference.traits, self.traits))
+
+    def score(self, reference: FullResult, name: Map) -> float:
+        with self._working():
+            total, count = self._read(self._compare(reference, name))[:, :2].sum(axis=0)
+        return float(total / count)
+
+    def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
+        with self._working() as queue:
+            size = self.traits.size
+            own = Surface(target.address, size, "float", 1, raw=True)
+            plane = own if target.on_device else queue.scratch(size, 1)
+            self._compare(reference, name, plane)
+            if not target.on_device:
+                queue.device.download(target.host_array(np.float32), plane.address, queue.stream)
+
+    def survey(self) -> Survey:
+        with self._working() as queue:
+            return self._survey_of(on_cuda.survey(queue, self._surface, self.traits))
+
+    def paint(self, reference: FullResult | None, painting: Painting, sink: Screen) -> ValueRange:
+        with self._working() as queue:
+            plane, ends = queue.scratch(self.traits.size, 1), painting.ends
+            if reference and painting.error:
+                self._compare(reference, painting.error, plane, painting.channel)
+            else:
+                sums = on_cuda.survey(queue, self._surface, self.traits, plane)
+                ends = ends or self._survey_of(sums).ends
+            assert ends
+            own = Surface(sink.address, sink.size, "uchar4", 4, raw=True)
+            screen = own if sink.on_device else queue.scratch(sink.size, 4, "uchar4")
+            on_cuda.paint(queue, plane, painting._replace(ends=ends), screen)
+            if sink.on_device:
+                halve_frame(queue, sink)
+            else:
+                queue.device.download(sink.host_array(), screen.address, queue.stream)
+        return ends
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[Queue]:
+        with self._queue.device.current():
+            self._queue.arena.start_step()
+            yield self._queue
+            self._queue.stream.synchronize()
+
+    def _compare(
+        self, reference: FullResult, name: Map, plane: Surface | None = None, channel: int = -1
+    ) -> on_cuda.Sums:
+        assert isinstance(reference, DeviceResult)
+        pair = Pair(reference.traits, self.traits, channel).checked()
+        return on_cuda.compare(self._queue, pair, reference._surface, self._surface, name, plane)
+
+    def _read(self, sums: on_cuda.Sums) -> Array:
+        rows = np.empty((sums[1], 4), np.float32)
+        self._queue.device.download(rows, sums[0].address, self._queue.stream)
+        return rows.astype(float)
+
+    def _survey_of(self, sums: on_cuda.Sums) -> Survey:
+        rows = self._read(sums)
+        (nans, infinities), (high, negated) = rows[:, :2].sum(axis=0), rows[:, 2:].max(axis=0)
+        return Survey(float(-negated), float(high), int(nans), int(infinities))

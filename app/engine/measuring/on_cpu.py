@@ -1,0 +1,178 @@
+"""Measuring on the CPU. on_cuda.cu is the same on the card."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from culens.encoding import SRGB
+from culens.engine.measuring import taps
+from culens.engine.measuring.questions import (
+    INFINITY_COLOUR,
+    NAN_COLOUR,
+    RELATIVE_FLOOR,
+    Differences,
+    Map,
+    Painting,
+    Pair,
+    Survey,
+)
+from culens.filters.algorithms.colour_maps import colours_at
+from culens.filters.framework import channels
+from culens.filters.framework.strips import fill_rows, in_strips, strip_rows
+from culens.filters.framework.traits import Traits
+from culens.samples import LEAST_FILL, UINT8, Array, from_unit, is_no_data, to_unit
+
+
+def differences(pair: Pair, reference: Array, test: Array) -> Differences:
+    def strip(top: int, bottom: int) -> Array:
+        first, second = _aligned(pair, reference[top:bottom], test[top:bottom])
+        errors = np.abs(_error(pair, first, second)).reshape(bottom - top, -1).astype(float)
+        return np.column_stack(
+            [errors.sum(1), np.einsum("ij,ij->i", errors, errors), errors.max(1)]
+        )
+
+    return Differences.of(fill_rows(pair.test.height, strip_rows(pair.test.width), strip), pair)
+
+
+def score(errors: Array, name: Map) -> float:
+    """SSIM leaves out the border that its window overhangs, where anything remains."""
+    edge = taps.SSIM_RADIUS * (name == "ssim" and min(errors.shape) > 2 * taps.SSIM_RADIUS)
+    return float(errors[edge : len(errors) - edge, edge : errors.shape[1] - edge].mean(dtype=float))
+
+
+def error_map(pair: Pair, reference: Array, test: Array, name: Map) -> Array:
+    reach = {"ssim": taps.SSIM_RADIUS, "flip": taps.FLIP_RADIUS}.get(name, 0)
+
+    def strip(top: int, bottom: int) -> Array:
+        rows = np.s_[max(0, top - reach) : bottom + reach]
+        first, second = _aligned(pair, reference[rows], test[rows])
+        if name == "flip":
+            errors = _flip(*(_light(each, pair) for each in (first, second)))
+            errors[~np.isfinite((second - first).sum(axis=2))] = np.nan
+        else:
+            each = _ssim(first, second) if name == "ssim" else _plain(pair, first, second, name)
+            errors = np.asarray(sum(cv2.split(each))) / each.shape[2]
+        return errors[top - rows.start : bottom - rows.start]
+
+    return fill_rows(pair.test.height, strip_rows(pair.test.width, reach), strip)
+
+
+def values(pixels: Array, traits: Traits) -> Array:
+    """Y, which is NaN or infinite where a colour is."""
+
+    def strip(rows: Array) -> Array:
+        colour = to_unit(rows[..., : traits.colours])
+        return traits.encoding.luma(np.where(np.isinf(colour), np.float32(np.inf), colour))
+
+    return in_strips(strip, pixels)[..., 0]
+
+
+def survey(plane: Array) -> Survey:
+    is_finite, nans = np.isfinite(plane), np.count_nonzero(np.isnan(plane))
+    counts = is_finite & ~is_no_data(plane) if (np.abs(plane) >= LEAST_FILL).any() else is_finite
+    low, high = plane.min(where=counts, initial=np.inf), plane.max(where=counts, initial=-np.inf)
+    return Survey(float(low), float(high), int(nans), int(plane.size - is_finite.sum() - nans))
+
+
+def paint(plane: Array, painting: Painting, screen: Array) -> None:
+    if plane.shape != screen.shape[:2]:
+        plane = cv2.resize(plane, screen.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+
+    def strip(rows: Array) -> Array:
+        assert painting.ends
+        pixels = np.zeros((*rows.shape, 4), UINT8)
+        if painting.shows != "marks":
+            colours = colours_at(painting.colours, (rows - painting.ends[0]) * painting.scale)
+            pixels[..., :3], pixels[..., 3] = from_unit(colours, UINT8), 255
+        pixels[np.isnan(rows)], pixels[np.isinf(rows)] = (*NAN_COLOUR, 255), (*INFINITY_COLOUR, 255)
+        return pixels
+
+    screen[:] = in_strips(strip, plane)
+
+
+def _aligned(pair: Pair, *both: Array) -> Iterator[Array]:
+    for pixels, traits in zip(both, (pair.reference, pair.test), strict=True):
+        unit = to_unit(pixels)
+        colour = unit[..., : traits.colours]
+        alpha = unit[..., -1:] if traits.alpha else np.ones_like(unit[..., :1])
+        colour = SRGB.encode(colour) if pair.is_encoded_first(traits) else colour
+        colour = colour * alpha + (1 - alpha) if pair.is_flattened(traits) else colour
+        if pair.channel >= 0:
+            yield alpha if pair.channel == 3 else channels.as_rgb(colour)[..., pair.channel, None]
+        else:
+            colour = channels.as_rgb(colour) if pair.colours == 3 else colour
+            yield np.dstack([colour, alpha]) if pair.has_alpha else colour
+
+
+def _error(pair: Pair, reference: Array, test: Array) -> Array:
+    error: Array = test - reference
+    return np.rint(error * pair.levels) / pair.levels if pair.levels else error
+
+
+def _plain(pair: Pair, reference: Array, test: Array, name: Map) -> Array:
+    signed = _error(pair, reference, test)
+    if name == "relative":
+        return np.asarray(np.abs(signed) / (np.abs(reference) + RELATIVE_FLOOR))
+    return signed if name == "signed" else signed * signed if name == "squared" else np.abs(signed)
+
+
+def _ssim(reference: Array, test: Array) -> Array:
+    """From the sum and the difference, whose variance stays exact where the two are alike."""
+
+    def mean(planes: Array) -> Array:
+        weights = taps.SSIM_TAPS
+        return channels.with_channel_axis(
+            cv2.sepFilter2D(planes, -1, weights, weights, borderType=cv2.BORDER_REFLECT)
+        )
+
+    both, apart = reference + test - 1, reference - test
+    square_both, square_apart = np.square(mean(both) + 1), np.square(mean(apart))
+    spread_both, spread_apart = (
+        mean(both * both) - np.square(mean(both)),
+        mean(apart * apart) - square_apart,
+    )
+    brightness = 1 - 2 * square_apart / (square_both + square_apart + 2 * 0.01**2)
+    return np.asarray(
+        brightness * (1 - 2 * spread_apart / (spread_both + spread_apart + 2 * 0.03**2))
+    )
+
+
+def _light(values: Array, pair: Pair) -> Array:
+    colour = np.fmin(np.fmax(channels.as_rgb(values[..., : pair.colours]), 0), 1)
+    return colour if pair.is_linear else SRGB.decode(colour)
+
+
+def _flip(reference: Array, test: Array) -> Array:
+    (lab, features), (other_lab, other_features) = _seen(reference), _seen(test)
+    lightness, a, b = cv2.split(lab - other_lab)
+    share = (np.abs(lightness) + np.hypot(a, b)) ** 0.7 / taps.LARGEST_COLOUR_ERROR
+    colour = np.where(share < 0.4, share * (0.95 / 0.4), 0.95 + (share - 0.4) * (0.05 / 0.6))
+    feature = np.sqrt(np.abs(features - other_features).max(axis=0) * 0.5**0.5)
+    return np.asarray(colour ** (1 - feature))
+
+
+def _seen(light: Array) -> tuple[Array, Array]:
+    """Lab as the eye blurs it, with Hunt's effect, and the strength of edges and of points."""
+
+    def filtered(plane: Array, across: Array, down: Array) -> Array:
+        return cv2.sepFilter2D(plane, -1, across, down, borderType=cv2.BORDER_REPLICATE)
+
+    planes = cv2.split(cv2.transform(light, taps.TO_OPPONENTS))
+    blurred = [
+        filtered(plane, own, own)
+        for plane, own in zip(planes, taps.SENSITIVITY_TAPS.T, strict=True)
+    ]
+    xyz = cv2.transform(
+        cv2.transform(cv2.merge(blurred), taps.FROM_OPPONENTS).clip(0, 1), taps.TO_XYZ
+    )
+    x, y, z = cv2.split(np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz * (29**2 / 108) + 4 / 29))
+    lightness = 116 * y - 16
+    smooth, *finders = taps.FEATURE_TAPS.T
+    features = [
+        np.hypot(filtered(planes[0], each, smooth), filtered(planes[0], smooth, each))
+        for each in finders
+    ]
+    return np.dstack([lightness, 5 * (x - y) * lightness, 2 * (y - z) * lightness]), np.array(
+        features
+    )

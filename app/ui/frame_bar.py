@@ -1,0 +1,85 @@
+"""The choice of an EXR's layer, and a stack's sliders for Z, T and C."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSlider, QWidget
+
+from culens.document.session import Session
+from culens.files.metadata.record import FileMetadata
+from culens.ui.layouts import row
+from culens.ui.names import printable
+from culens.ui.text import Readout, label
+
+
+class _Axis(QWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
+        self.slider.setAccessibleName(name)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.position = Readout(f"Position in {name}", "000 of 000")
+        row(label(name), self.slider, self.position, parent=self, margins=(0, 0, 0, 0))
+
+
+class FrameBar(QWidget):
+    """It is hidden for a file that has neither."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._document, self._browser = session.document, session.browser
+        self._metadata = FileMetadata()
+        self.layers = QComboBox()
+        self.layers.setAccessibleName("Layer")
+        self.layers.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.layers.activated.connect(self._choose_layer)
+        self._heading = label("Layer", dim=True)
+        self.axes = {name: _Axis(name) for name in "ZTC"}
+        layout = row(self._heading, self.layers, parent=self, margins=(10, 4, 10, 4))
+        for axis in self.axes.values():
+            layout.addWidget(axis, 100)
+            axis.slider.valueChanged.connect(self._choose_frame)
+        layout.addStretch(1)
+        self._document.image_changed.connect(self._show)
+        self.hide()
+        self._show()
+
+    def _show(self) -> None:
+        image, last = self._document.image, self._metadata
+        metadata = image._metadata if image and self._document.path else None
+        self._metadata = metadata = (
+            metadata if isinstance(metadata, FileMetadata) else FileMetadata()
+        )
+        has_layers, sizes = len(metadata.layers) > 1, dict(metadata.axes)
+        self.setVisible(has_layers or bool(sizes))
+        if self.isHidden():
+            return
+        for part in self._heading, self.layers:
+            part.setVisible(has_layers)
+        if metadata.layers != last.layers:
+            self.layers.clear()
+            self.layers.addItems([*map(printable, metadata.layers)])
+        # Stepping through an EXR's parts as pages leaves the list.
+        self.layers.setCurrentIndex(
+            metadata.layers.index(metadata.layer) if metadata.layer else -bool(metadata.frame)
+        )
+        indices = np.unravel_index(metadata.frame, [*sizes.values()]) if sizes else ()
+        places = dict(zip(sizes, map(int, indices), strict=True))
+        for name, axis in self.axes.items():
+            axis.setVisible(name in sizes)
+            if name in sizes:
+                axis.position.set_text(f"{places[name] + 1} of {sizes[name]}")
+            if name in sizes and not axis.slider.isSliderDown():
+                axis.slider.blockSignals(True)
+                axis.slider.setMaximum(sizes[name] - 1)
+                axis.slider.setValue(places[name])
+                axis.slider.blockSignals(False)
+
+    def _choose_layer(self, index: int) -> None:
+        # The first comes with the whole file, so that an export keeps the others.
+        self._browser.go_to_frame(0, self._metadata.layers[index] if index else None)
+
+    def _choose_frame(self) -> None:
+        sizes = dict(self._metadata.axes)
+        place = [self.axes[name].slider.value() for name in sizes]
+        self._browser.go_to_frame(int(np.ravel_multi_index(place, [*sizes.values()])))

@@ -1,0 +1,1 @@
+"""Comparing with a reference, and measuring a result."""

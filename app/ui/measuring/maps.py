@@ -1,0 +1,96 @@
+"""The choice of a map, and its colours and range."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QFormLayout, QPushButton, QToolButton, QWidget
+
+from culens.document.editor import Editor
+from culens.filters.algorithms.colour_maps import NAMES
+from culens.filters.colour.colormap import Colormap
+from culens.filters.framework.parameters import Parameter
+from culens.ui.canvas.look import MAP_STYLES
+from culens.ui.canvas.widget import Canvas
+from culens.ui.layouts import row
+from culens.ui.number_box import NumberBox
+from culens.ui.stack.controls import ChoiceBox, choice_label
+
+_LEAST_GAIN, _MOST_GAIN = 1e-6, 1e12
+_GAIN = Parameter("float", 1.0, "", "gain", _LEAST_GAIN, _MOST_GAIN)
+_ENDS = [Parameter("float", 0.0, "", name, -1e30, 1e30) for name in ("low", "high")]
+_SHOWN = (None, *MAP_STYLES)
+_COLOURS = (*NAMES, "grey")
+
+
+class MapSection(QWidget):
+    def __init__(self, canvas: Canvas, editor: Editor) -> None:
+        super().__init__()
+        self._canvas, self._editor = canvas, editor
+        self.shown, self.colours = ChoiceBox(), ChoiceBox()
+        self.shown.addItems(["Picture", *(style.label for style in MAP_STYLES.values())])
+        self.shown.activated.connect(lambda index: canvas.show_map(_SHOWN[index]))
+        self.colours.addItems([*map(choice_label, _COLOURS)])
+        self.colours.activated.connect(lambda index: canvas.set_look(colours=_COLOURS[index]))
+        self.gain, self.ends = NumberBox(_GAIN), [*map(NumberBox, _ENDS)]
+        self.gain.entered.connect(lambda gain: canvas.set_look(gain=gain))
+        self.gain.stepped.connect(self._step_gain)
+        for index, box in enumerate(self.ends):
+            box.entered.connect(partial(self._set_end, index))
+        for box in self.gain, *self.ends:
+            box.refused.connect(editor.refused.emit)
+        self.automatic = QToolButton()
+        self.automatic.setText("Auto")
+        self.automatic.setCheckable(True)
+        self.automatic.clicked.connect(
+            lambda is_on: canvas.set_look(ends=None if is_on else canvas.pipeline.painted_ends)
+        )
+        self.add = QPushButton("Add as a Step")
+        self.add.setToolTip("Puts this look into the stack, so that it can be exported")
+        self.add.clicked.connect(self._add)
+        self._range = row(*self.ends, self.automatic, spacing=4)
+        self._form = form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Show", self.shown)
+        form.addRow("Colours", self.colours)
+        form.addRow("Gain", self.gain)
+        form.addRow("Range", self._range)
+        form.addRow("", self.add)
+        canvas.look_changed.connect(self._show_look)
+        canvas.pipeline.picture_changed.connect(self._show_ends)
+        self._show_look()
+
+    def _show_look(self) -> None:
+        look, form = self._canvas.look, self._form
+        self.shown.setCurrentIndex(_SHOWN.index(look.map))
+        self.colours.setCurrentIndex(_COLOURS.index(look.colours))
+        self.gain.show_value(look.gain)
+        self.automatic.setChecked(look.ends is None)
+        self.add.setEnabled(look.colours in NAMES)
+        form.setRowVisible(self.colours, look.map is not None)
+        form.setRowVisible(self.gain, look.shows_errors)
+        form.setRowVisible(self._range, look.map == "values")
+        form.setRowVisible(self.add, look.map == "values")
+        self._show_ends()
+
+    def _show_ends(self) -> None:
+        if self._canvas.look.map == "values":
+            for box, value in zip(self.ends, self._canvas.legend_ends(), strict=True):
+                box.show_value(float(f"{value:.6g}"))
+
+    def _step_gain(self, direction: int) -> None:
+        gain = self._canvas.look.gain * 2**direction
+        self._canvas.set_look(gain=min(max(gain, _LEAST_GAIN), _MOST_GAIN))
+
+    def _set_end(self, index: int, value: float) -> None:
+        canvas = self._canvas
+        (black, white), (low, high) = (
+            canvas.units(),
+            canvas.look.ends or canvas.pipeline.painted_ends,
+        )
+        share = (value - black) / (white - black)
+        canvas.set_look(ends=(low, share) if index else (share, high))
+
+    def _add(self) -> None:
+        look = self._canvas.look
+        low, high = look.ends or self._canvas.pipeline.painted_ends
+        self._canvas.show_map(None)
+        self._editor.add(Colormap(name=look.colours, low=low, high=high))

@@ -1,0 +1,52 @@
+from typing import Any
+
+from culens.encoding import SRGB
+from culens.filters.algorithms.colour_maps import NAMES, colours_at, table_on_cuda
+from culens.filters.framework import (
+    Array,
+    Floats,
+    Gpu,
+    PointFilter,
+    Site,
+    Traits,
+    canvas,
+    choice,
+    number,
+)
+
+
+class Colormap(PointFilter):
+    """Shows luminance, or a single channel of data, through one of Matplotlib's colour maps."""
+
+    # Every filter's `name` is its own, so the parameter of that name has another field.
+    _colours: str = choice("viridis", NAMES, "The colour map.", name="name")
+    low: float = number(0, -1e30, 1e30, "The value at the map's start.", slider=(0, 1))
+    high: float = number(1, -1e30, 1e30, "The value at the map's end.", slider=(0, 1))
+
+    adds_colour = True
+    _preset_version = 2
+    _sets_range = True
+
+    def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:
+        vars(self).update(_colours=name, low=low, high=high)
+        self.__post_init__()
+
+    def cpu(self, colour: Floats, site: Site) -> Array:
+        value = site.encoding.luma(colour[..., : site.traits.colours])[..., 0]
+        mapped = colours_at(self._colours, (value - self.low) * self._scale)
+        return SRGB.decode(mapped) if site.encoding.is_linear else mapped
+
+    def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
+        shown = SRGB if traits.encoding.is_linear else SRGB.linearised()
+        return {
+            "is_grey": traits.colours == 1,
+            "table": table_on_cuda(gpu, self._colours),
+            "low": self.low,
+            "scale": self._scale,
+            "shown": canvas(traits._replace(encoding=shown)),
+        }
+
+    @property
+    def _scale(self) -> float:
+        span = self.high - self.low
+        return 1 / span if abs(span) > 1e-30 else 1e30
