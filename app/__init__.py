@@ -5,8 +5,22 @@ from culens.comparing import compare
 from culens.errors import CulensError
 from culens.files.reading import read
 from culens.files.writing import write
+from culens.filters.custom.functions import python_filter
 from culens.image import Image
+from culens.presets import read_preset, write_preset
 from culens.showing import show
 from culens.stack import Step
 
-__all__ = ["CulensError", "Image", "Step", "apply", "compare", "read", "show", "write"]
+__all__ = [
+    "CulensError",
+    "Image",
+    "Step",
+    "apply",
+    "compare",
+    "python_filter",
+    "read",
+    "read_preset",
+    "show",
+    "write",
+    "write_preset",
+]

@@ -21,9 +21,9 @@ from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
 from culens.engine.plan import plan
 from culens.engine.sinks import Memory
 from culens.errors import UsageError
-from culens.files.reading import read
-from culens.image import Image
-from culens.render.arrays import Layout, Order, as_image, check_choice, check_layout
+from culens.image import Image, Layout
+from culens.render.arrays import Order, as_images, check_choice, check_layout
+from culens.render.inputs import Given, take
 from culens.render.sources import FileSource, Source, Still
 from culens.samples import FLOAT32
 
@@ -132,39 +132,36 @@ def compare(
     layout: Layout = "hwc",
     order: Order = "rgb",
 ) -> Comparison:
-    """How far `test` is from `reference`. Each is a path, an Image, or a host or device array.
+    """How far `test` is from `reference`. Each is a path, an Image, a PIL image or an array.
 
     Errors are shares of the full range. Arrays are not copied, so leave them as they are until
     you have the scores.
     """
     check_choice("engine", engine, ENGINES)
+    check_choice("layout", layout, ("hwc", "chw"))
     check_layout(layout, order)
-    device = next(
-        (arrays.device_of(e) for e in (reference, test) if arrays.is_device_array(e)), None
-    )
-    if device and engine == "cpu":
+    inputs = take(reference), take(test)
+    devices = {arrays.device_of(each.pixels) for each in inputs if each.is_on_device}
+    if len(devices) > 1:
+        raise UsageError("the reference and the test are on different cards")
+    if (device := next(iter(devices), None)) and engine == "cpu":
         raise UsageError(arrays.STAYS_ON_CARD)
 
-    frames: list[Image] = []  # a source holds them only weakly
-
-    def source_of(given: Any) -> Source:
-        if isinstance(given, str | os.PathLike):
-            frames.append(read(given))
-            return FileSource(Path(given), frames[-1], stays_open=True)
-        if isinstance(given, Image):
-            return Still(given)
-        if not arrays.is_device_array(given):
-            return Still(as_image(given, layout, order))
-        if (own := arrays.device_of(given)) is not device:
-            raise UsageError("the reference and the test are on different cards")
-        with shared_queue(own) as queue:
-            view = arrays.view_of(given, queue)
-        return Still(
-            arrays.borrowed_image(own, view.strided(layout == "chw", order == "bgr"), view)
-        )
+    def source_of(named: Any, given: Given) -> Source:
+        if isinstance(named, str | os.PathLike):
+            return FileSource(Path(named), given.pixels, stays_open=True)
+        if isinstance(given.pixels, Image):
+            return Still(given.pixels)
+        if not (device and given.is_on_device):
+            return Still(as_images(given.pixels, layout, order)[0])
+        with shared_queue(device) as queue:
+            view = arrays.view_of(given.pixels, queue)
+        return Still(arrays.borrowed_image(device, view.items(layout, order == "bgr")[0], view))
 
     chosen = CudaEngine(device) if device else open_engine(engine)
-    return Comparison(chosen, source_of(reference), source_of(test), device is not None)
+    return Comparison(
+        chosen, source_of(reference, inputs[0]), source_of(test, inputs[1]), device is not None
+    )
 
 
 def _score(name: Map, reference: FullResult, test: FullResult) -> float:

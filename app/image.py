@@ -1,11 +1,13 @@
 """An image: its pixels, and what they mean."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,24 @@ from culens.placement import Box, Placement
 from culens.samples import Array, DType, ValueRange, full_range
 
 MOST_PIXELS = 500_000_000
+Layout = Literal["hwc", "chw", "nhwc", "nchw"]
+Library = Literal["numpy", "cupy", "torch", "torch on the host"]
+
+_SHAPES = {
+    "hwc": "(height, width) or (height, width, 1 to 4)",
+    "chw": "(height, width) or (1 to 4, height, width)",
+    "nhwc": "(count, height, width) or (count, height, width, 1 to 4)",
+    "nchw": "(count, height, width) or (count, 1 to 4, height, width)",
+}
+
+
+class Window(NamedTuple):
+    """Where a tile lies in its picture, and that picture's size."""
+
+    left: int
+    top: int
+    width: int
+    height: int
 
 
 class Origin(NamedTuple):
@@ -53,6 +73,10 @@ class Metadata:
     frame: int = 0
     frame_count: int = 1
     frame_seconds: float | None = None  # set for animations, not for pages
+    time: float = 0.0  # in seconds, from the start of an animation or of a live source
+
+    window: Window | None = None  # of a tile
+    library: Library = "numpy"  # of the array that the pixels came in
 
     def moved(self, step: Placement) -> "Metadata":
         """For the result of a step that moves or resamples the pixels."""
@@ -111,23 +135,45 @@ class Image:
     def __post_init__(self) -> None:
         if not isinstance(self.pixels, np.ndarray | DevicePixels):
             raise UsageError(f"an Image holds a NumPy array, not {type(self.pixels).__name__}")
-        check_pixels(self.pixels.shape, self.pixels.dtype)
+        check_batch(self.pixels.shape, self.pixels.dtype)
         if self.value_range is not None:
             object.__setattr__(self, "value_range", _checked_range(self.value_range))
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.pixels, dtype, copy=copy)
 
-def check_pixels(shape: tuple[int, ...], dtype: DType) -> None:
-    """Refuses an array that is no image."""
-    if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > 4):
-        fits_turned = len(shape) == 3 and all(shape) and shape[0] <= 4
-        hint = '; for channels first pass layout="chw"' if fits_turned else ""
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        png: bytes = import_module("culens.notebook").png_of(self)
+        return png
+
+
+@functools.lru_cache(maxsize=64)
+def check_batch(
+    shape: tuple[int, ...], dtype: DType, layout: Layout = "hwc", is_limited: bool = True
+) -> None:
+    """Refuses an array that is no image, or no batch of them, in that layout."""
+    if not (size := _size_in(shape, layout)):
+        fitting = " or ".join(
+            f'layout="{other}"'
+            for other in _SHAPES
+            if len(other) == len(shape) and _size_in(shape, other)
+        )
         raise UsageError(
-            f"an image has the shape (height, width) or (height, width, 1 to 4), not {shape}{hint}"
+            f'in the layout "{layout}" an image has the shape {_SHAPES[layout]}, not {shape}'
+            + f"; that would fit {fitting}" * bool(fitting)
         )
     if dtype.kind not in "buif":
-        raise UsageError(f"pixels must be real numbers, not {dtype}")
-    if shape[0] * shape[1] > MOST_PIXELS:
-        raise UsageError(f"{shape[1]}×{shape[0]} is past the limit of {MOST_PIXELS // 10**6} MP")
+        raise UsageError(f"pixels must be real numbers (bool, integers or floats), not {dtype}")
+    if is_limited and math.prod(size) > MOST_PIXELS:
+        raise UsageError(f"{size[1]}×{size[0]} is past the limit of {MOST_PIXELS // 10**6} MP")
+
+
+def _size_in(shape: tuple[int, ...], layout: str) -> tuple[int, ...]:
+    """Height and width. Empty for a shape that does not fit."""
+    item = shape[layout.startswith("n") :]
+    item = (*item[1:], item[0]) if "chw" in layout and len(item) == 3 else item
+    return item[:2] if all(shape) and len(item) in (2, 3) and item[2:] <= (4,) else ()
 
 
 def encoding_of(image: Image) -> Encoding:

@@ -1,5 +1,6 @@
 """The canvas as a widget for other PySide6 programs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -7,10 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 from culens.api import EngineChoice
 from culens.engine.choice import ENGINES
-from culens.filters.framework.filter import Filter
-from culens.render.arrays import Layout, Order, check_choice
+from culens.image import Layout
+from culens.render.arrays import Order, check_choice
 from culens.render.live import LiveSource
-from culens.stack import Stack, Step, as_step
+from culens.stack import AnyStep, Stack, as_stack
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column
 
@@ -44,11 +45,11 @@ class Viewer(QWidget):
         self._canvas.failed.connect(self.failed)
 
     def set_image(self, image: Any) -> None:
-        """Shows a copy of an Image, a NumPy array or a device array. Safe on any thread."""
+        """Shows a copy of whatever `culens.show` takes. Safe on any thread."""
         self._source.push(image)
 
-    def set_steps(self, *steps: str | Filter | Step) -> None:
-        self._stack = tuple(as_step(step) for step in steps)
+    def set_steps(self, *steps: AnyStep | Sequence[AnyStep]) -> None:
+        self._stack = as_stack(steps)
         self._show()
 
     def fit(self) -> None:

@@ -1,50 +1,62 @@
 """`culens.show`."""
 
+import os
 import sys
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from culens.api import EngineChoice
+from culens.document.storage.linear_raw import raw_of
 from culens.engine.choice import ENGINES, open_engine
 from culens.errors import UsageError
-from culens.filters.framework.filter import Filter
-from culens.render.arrays import Layout, Order, check_choice
+from culens.image import Layout
+from culens.render.arrays import Order, check_choice
 from culens.render.live import LiveSource
-from culens.stack import Step, as_step
-
-if TYPE_CHECKING:
-    from culens.ui.handle import Handle
+from culens.render.showing import Showing
+from culens.stack import AnyStep, as_stack
 
 
 def show(
     image: Any,
-    *steps: str | Filter | Step,
+    *steps: AnyStep | Sequence[AnyStep],
     engine: EngineChoice = "auto",
     layout: Layout = "hwc",
     order: Order = "rgb",
     title: str = "Array",
     block: bool | None = None,
-) -> "Handle":
-    """Opens the window on an Image, a NumPy array or a device array.
+) -> Showing:
+    """Opens the window on a path, an Image, a PIL image, or a host or device array.
 
-    It returns when the window closes, except in IPython or with ``block=False``. The handle's
-    ``update(array)`` then shows new pixels through the same stack.
+    It returns when the window closes, except in IPython or with ``block=False``. The handle has
+    the `steps` and the `result()`, and its ``update(array)`` shows new pixels through them.
     """
-    stack = tuple(as_step(step) for step in steps)
+    stack = as_stack(steps)
     check_choice("engine", engine, ENGINES)
     if threading.current_thread() is not threading.main_thread():
         raise UsageError("call show on the main thread; its handle's update works on any")
     if engine == "cuda":
         open_engine(engine)
-    source = LiveSource(layout, order)
+    source = LiveSource(layout, order, raw_of(stack))
     source.push(image)
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel") and not _has_display():
+        from culens.notebook import Inline
+
+        return Inline(source, stack, engine)
 
     from culens.ui.handle import Handle
 
-    handle = Handle(source, stack, engine, str(title))
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    is_named = title == "Array" and isinstance(image, str | os.PathLike)
+    handle = Handle(source, stack, engine, Path(image).name if is_named else str(title))
     if shell and not shell.active_eventloop:
         shell.enable_gui("qt")
     if block or (block is None and not shell):
         handle.wait()
     return handle
+
+
+def _has_display() -> bool:
+    names = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
+    return sys.platform != "linux" or any(map(os.environ.get, names))

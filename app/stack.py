@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,6 +70,7 @@ class Step:
 
 
 Stack = tuple[Step, ...]
+AnyStep = str | Filter | Step | Callable[[], Filter] | Mapping[str, Any]
 
 
 def mask_owner(stack: Stack, index: int) -> int | None:
@@ -90,13 +91,20 @@ def mask_files(step: Step) -> list[str]:
     return [part.file for part in parts if isinstance(part, FilePart)]
 
 
+def as_stack(values: Iterable[object]) -> Stack:
+    """Whatever `culens.apply` accepts as steps, where a list of them counts as its entries."""
+    lists = (value if isinstance(value, list | tuple) else (value,) for value in values)
+    return tuple(as_step(value) for each in lists for value in each)
+
+
 def as_step(value: object) -> Step:
-    """Whatever `culens.apply` accepts as a step."""
     match value:
         case str():
             return parse_step(value)
         case Filter():
             return Step(value)
+        case type() if issubclass(value, Filter):
+            return Step(value())
         case Step():
             return value
         case Mapping():

@@ -38,8 +38,9 @@ _SIZES = (3840, 2160), (6000, 4000), (8000, 6000), (10954, 7303)
 def call_overhead(device: Device, pixels: Array) -> list[common.Row]:
     try:
         import cupy
+        import torch
     except ImportError:
-        print("The calls on device arrays are skipped: CuPy is not installed")
+        print("The calls on device arrays are skipped: CuPy or PyTorch is not installed")
         return []
     rows = []
     padded = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
@@ -50,13 +51,23 @@ def call_overhead(device: Device, pixels: Array) -> list[common.Row]:
             kernels = card.time(Filtering(card, padded).work((parse_step(step),))).kernels
             card.queue.free_all()
 
-        def call(step: str = step) -> None:
+        def on_next(step: str = step) -> None:
             arrays.append(arrays.pop(0))
             culens.apply(arrays[0], step)
 
-        call()
-        whole = common.wall_milliseconds(call, 201)
+        on_next()
+        whole = common.wall_milliseconds(on_next, 201)
         rows.append({"step": step, "kernels": kernels, "apply": whole, "added": whole - kernels})
+    small = {
+        "CuPy, 4 channels": cupy.asarray(padded[:64, :64]),
+        "CuPy, 3 channels": cupy.asarray(pixels[:64, :64]),
+    }
+    small["PyTorch, 3 channels"] = torch.as_tensor(small["CuPy, 3 channels"], device="cuda")
+    for name, array in small.items():
+        (call := partial(culens.apply, array, "invert"))()
+        rows.append(
+            {"step": f"invert, 64×64, {name}", "apply": common.wall_milliseconds(call, 2001)}
+        )
     return rows
 
 

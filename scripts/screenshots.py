@@ -38,6 +38,7 @@ _STACKS = {
         Step("unsharp_mask:sigma=1.2,amount=0.8"),
     ),
     "grid": (),
+    "comparing": (Step("denoise:strength=0.05"),),
     "mixing": (
         Step("color_mixer:blue_lightness=-0.35,blue_saturation=0.3,orange_saturation=0.35"),
         Step("color_grade:shadows_amount=0.2,highlights_amount=0.15"),
@@ -68,6 +69,10 @@ def arrange(window: Window, scene: str) -> None:
         for detail in (0.65, 0.7):
             window.session.document.editor.set_values(0, detail=detail)
             settle(window)
+    elif scene == "comparing":
+        window.compare_with(Path(os.environ["XDG_DATA_HOME"], "clean.png"))
+        window.filmstrip.hide()
+        canvas.show_map("absolute")
     elif scene == "grid":
         window.library.toggle.trigger()
         assert window.library.grid
@@ -109,12 +114,22 @@ def shoot_in(folder: Path) -> Path:
     return folder
 
 
+def noisy_in(folder: Path) -> Path:
+    clean = culens.apply(SAMPLE, "resize:long_edge=900").pixels
+    noise = np.random.default_rng(0).normal(0, 13, clean.shape)
+    culens.write(folder / "clean.png", clean)
+    culens.write(folder / "noisy.png", (clean + noise).round().clip(0, 255).astype(np.uint8))
+    return folder / "noisy.png"
+
+
 def take(path: Path) -> None:
     application()
     scene = path.stem.partition("@")[0]
     session = Session("auto", ())
     if scene == "grid":
         session.browser.open([shoot_in(Path(os.environ["XDG_DATA_HOME"]))])
+    elif scene == "comparing":
+        session.browser.open_alone(noisy_in(Path(os.environ["XDG_DATA_HOME"])))
     else:
         session.browser.open_alone(SAMPLE)
     window = Window(session)

@@ -9,6 +9,7 @@ from culens.engine.cpu import CpuEngine
 from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.errors import CudaError
+from culens.filters.custom import functions
 from tests.support.display import start_xvfb
 from tests.support.emulator import EmulatedDevice
 
@@ -58,6 +59,11 @@ def _private_user_folders(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("user")
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
+
+
+@pytest.fixture(autouse=True)
+def _no_python_filters(monkeypatch):
+    monkeypatch.setattr(functions, "defined", {})
 
 
 @pytest.fixture(autouse=True)

@@ -49,7 +49,10 @@ def test_an_image_s_range_maps_there_and_back(engine):
 @pytest.mark.parametrize(
     ("image", "options", "words"),
     [
-        ("photo.jpg", {}, "culens.read opens a file"),
+        ("photo.jpg", {}, "cannot read photo.jpg"),
+        ([[0, 1]], {}, "a path, a culens.Image, a PIL image, or an array .* not list"),
+        (np.zeros((2, 9, 9, 3)), {}, r'not \(2, 9, 9, 3\); that would fit layout="nhwc"'),
+        (np.zeros((9, 9)), {"layout": "nchw"}, r"\(count, 1 to 4, height, width\), not \(9, 9\)"),
         (np.zeros((3, 9, 9)), {}, 'layout="chw"'),
         (np.zeros((0, 9)), {}, "has the shape"),
         (np.zeros((9, 9), complex), {}, "real numbers"),

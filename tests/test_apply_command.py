@@ -64,7 +64,6 @@ def test_overwriting_in_place(run):
         ("absent.png -o out.png", 1, "absent.png: No such file"),
         (". -o out", 1, "holds no images"),
         ("in/a.png -o in/a.png/", 1, "not a folder"),
-        ("in/a.png -o -", 2, "standard output"),
         ("in -o out.png", 2, "need a folder"),
         ("in/a.png -o out.tga", 2, "choose from"),
         ("in -o out --format tga", 2, "choose from"),

@@ -27,8 +27,9 @@ SHIPPED = sorted((FOLDER / "custom").glob("*.cu"))
 
 def with_nvrtc(name):
     traits = Traits(64, 48, 3, False, UINT8, SRGB)
-    (variant,) = rehearse(plan((parse_step(name),), traits)[-1], stand_in(traits, UINT8)).variants
-    return compiler.compile_cubin(variant.program(), min(compiler.supported_architectures()))
+    variants = rehearse(plan((parse_step(name),), traits)[-1], stand_in(traits, UINT8)).variants
+    oldest = min(compiler.supported_architectures())
+    return [compiler.compile_cubin(variant.program(), oldest) for variant in variants][-1]
 
 
 @pytest.mark.parametrize(("depth", "count"), [("uint8", 3), ("uint16", 4), ("float32", 3)])
@@ -87,7 +88,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text, encoding):
         ("float gain", "float opacity", "line 4: the name opacity is reserved"),
         ("float gain", "double gain", "line 4: a parameter is a float, int or bool"),
         ("\n\np", '\n#include "x.h"\np', "line 2: a custom filter is one file"),
-        ("\n\np", "\n#define CULENS_FILTER 2\np", "line 2: this culens reads version 1"),
+        ("\n\np", "\n#define CULENS_FILTER 3\np", "line 2: this culens reads up to version 2"),
         ("filter(", "kernel(", "define float4 filter"),
         ("Moves", "M\0o\0", "save the file as UTF-8"),
         pytest.param("Moves", "x" * 200_000, "past the limit", id="long"),

@@ -2,41 +2,21 @@
 
 import enum
 import logging
-import os
-import sys
-from collections import defaultdict
+import tempfile
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import cv2
 import typer
 
-from culens import heap
-from culens.cli.options import (
-    EngineChoice,
-    EngineOption,
-    PresetOption,
-    StepsOption,
-    say,
-    stack_from,
-)
-from culens.document.batch_items import BatchItem, items_for, named_items
+from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.streams import DASH, Streams
 from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.errors import FileError, UsageError
-from culens.files.folders import images_in
 from culens.files.options import ExportOptions
-from culens.files.reading import SUFFIXES
-from culens.files.sidecars import rating_of
-from culens.files.stamps import stamp_of
 from culens.render.mask_images import file_image
 from culens.stack import Stack, mask_files
-
-if TYPE_CHECKING:
-    from culens.document.batch import ItemReport
-
-_MOST_NAMES = 3
-_KEPT_HEAP_BYTES = 256 * 2**20
 
 
 class RawChoice(enum.StrEnum):
@@ -45,11 +25,17 @@ class RawChoice(enum.StrEnum):
 
 def apply(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Files and folders.")
+        list[str],
+        typer.Argument(metavar="PATH...", help="Files and folders, or - for standard input."),
     ],
     output: Annotated[
         str,
-        typer.Option("--output", "-o", metavar="FILE_OR_FOLDER", help="Where the results go."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE_OR_FOLDER",
+            help="Where the results go, or - for standard output.",
+        ),
     ],
     steps: StepsOption = None,
     preset: PresetOption = None,
@@ -94,8 +80,27 @@ def apply(
         ),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+    recursive: Annotated[
+        bool, typer.Option("--recursive", help="Take subfolders too, and mirror their tree.")
+    ] = False,
+    skip_existing: Annotated[
+        bool, typer.Option("--skip-existing", help="Resume a run: leave the outputs that exist.")
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a line of JSON for each file.")
+    ] = False,
 ) -> None:
     """Filter files and folders, without a window."""
+    # Loaded here, so that the viewer and --help start without them.
+    from culens.cli import batching
+    from culens.cli.reporting import Reporter
+
+    if overwrite and skip_existing:
+        raise UsageError("--overwrite and --skip-existing contradict each other")
+    if as_json and output == DASH:
+        raise UsageError("--json and -o - would both write to standard output")
+    if paths.count(DASH) > 1:
+        raise UsageError("standard input holds one picture, so give - once")
     options = ExportOptions(
         format=format,
         depth=depth,
@@ -113,19 +118,29 @@ def apply(
     stack = only_filters(stack) + ((LINEAR_RAW,) if raw or raw_of(stack) else ())
     _check_mask_files(stack)
     template = None if name is None else Template(name)
-    sources, errors = _sources(paths)
-    if rating is not None:
-        sources = _rated(sources, rating, errors)
-    items = _items(paths, sources, output, options, template)
-    reports = _run(items, stack, edits, engine, options) if items else []
-    _say_losses(reports, is_named=template is not None)
-    errors += [report.error for report in reports if report.error]
+    # The reports name damaged files, so the logger need not print them too.
+    logging.getLogger("culens").addHandler(logging.NullHandler())
+    with (
+        tempfile.TemporaryDirectory(prefix="culens-")
+        if DASH in (*paths, output)
+        else nullcontext("") as folder
+    ):
+        reporter = Reporter(streams := Streams(Path(folder)), as_json)
+        inputs = [streams.take_input() if name == DASH else Path(name) for name in paths]
+        sources = batching.find_sources(inputs, recursive, Path(output), reporter)
+        sources = sources if rating is None else batching.rated(sources, rating, reporter)
+        items = batching.items_of(inputs, sources, output, options, template, streams)
+        due = batching.without_existing(items, reporter) if skip_existing else items
+        reports = batching.run(due, stack, edits, engine, options, reporter) if due else []
+        written = [report.item.target for report in reports if report.is_written]
+        if written and output == DASH:
+            streams.give_output(written[0])
+    reporter.say_losses(reports, is_named=template is not None)
     if len(items) > 1:
-        written = sum(report.is_written for report in reports)
-        say(f"wrote {written} of {len(items)} files to {output}")
-    for error in errors:
-        say(error)
-    if errors:
+        reporter.say(f"wrote {len(written)} of {len(items)} files to {output}")
+    for error in reporter.errors:
+        reporter.say(error)
+    if reporter.errors:
         raise typer.Exit(1)
 
 
@@ -137,136 +152,3 @@ def _check_mask_files(stack: Stack) -> None:
                 file_image(name)
             except FileError as error:
                 raise UsageError(f"step {number}: {step.filter.name}: {error}") from None
-
-
-def _sources(paths: list[Path]) -> tuple[list[Path], list[str]]:
-    sources, errors = [], []
-    for path in paths:
-        try:
-            found = images_in(path) if os.path.isdir(path) else [path]  # noqa: PTH112, never raises
-            sources += found
-            errors += [] if found else [f"the folder {path} holds no images"]
-        except FileError as error:
-            errors.append(str(error))
-    return sources, errors
-
-
-def _rated(sources: list[Path], least: int, errors: list[str]) -> list[Path]:
-    """A missing file stays, so that it is reported."""
-    kept = []
-    for source in sources:
-        try:
-            kept += [source] * (not stamp_of(source) or rating_of(source) >= least)
-        except FileError as error:
-            errors.append(f"{source} is left out: {error}")
-    if sources and not kept:
-        say(f"no file is rated {least} or more")
-    return kept
-
-
-def _items(
-    paths: list[Path],
-    sources: list[Path],
-    output: str,
-    options: ExportOptions,
-    template: Template | None,
-) -> list[BatchItem]:
-    if output in ("", "-"):
-        raise UsageError("-o needs a file or a folder; culens does not write to standard output")
-    target = Path(output)
-    if not output.endswith(("/", os.sep)) and not os.path.isdir(target):  # noqa: PTH112
-        if template and target.suffix.lower() in SUFFIXES:
-            raise UsageError(f"--name needs a folder after -o, not {output}")
-        if len(paths) == 1 and sources == paths and target.suffix and not template:
-            options.format_for(target)
-            return [BatchItem(sources[0], target)]
-        if target.suffix.lower() in SUFFIXES and sources:
-            raise UsageError(f"a folder or several files need a folder after -o, not {output}")
-    if options.format:
-        options.format_for(Path())  # reports a wrong depth once, not for every file
-    if template:
-        return named_items(sources, target, options.format, template)
-    return items_for(sources, target, options.format)
-
-
-def _run(
-    items: list[BatchItem], stack: Stack, edits: bool, choice: str, options: ExportOptions
-) -> "list[ItemReport]":
-    # Loaded here, so that the viewer and --help start without them.
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from culens.document.batch import UNEDITED, run_batch
-    from culens.document.storage.edits import load_edits
-    from culens.engine.choice import open_engine
-
-    # These settings hold for the whole process, so `run_batch` must not make them.
-    if len(items) > cv2.getNumberOfCPUs():
-        # The files keep every core busy, so OpenCV's own threads would only get in their way.
-        cv2.setNumThreads(0)
-        heap.keep_freed(_KEPT_HEAP_BYTES)
-    engine, noticed = open_engine(choice), False
-    progress = Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
-    task = progress.add_task("Filtering", total=len(items))
-
-    def on_report(report: "ItemReport") -> None:
-        nonlocal noticed
-        progress.advance(task)
-        # The engine's notice waits for a success, so that a lone failure prints one line.
-        if engine.notice and not noticed and not report.error:
-            noticed = True
-            say(engine.notice)
-
-    unedited: set[Path] = set()
-
-    def stack_for(source: Path) -> Stack:
-        if not (saved := load_edits(source)):
-            unedited.add(source)
-        return saved
-
-    # The reports name damaged files, so the logger need not print them too.
-    logging.getLogger("culens").addHandler(logging.NullHandler())
-    try:
-        with progress:
-            reports = run_batch(
-                engine,
-                items,
-                stack_for if edits else None,
-                options,
-                shared=stack,
-                on_report=on_report,
-            )
-    except KeyboardInterrupt:
-        say("interrupted; every file that was written is complete")
-        raise typer.Exit(130) from None
-    # An image whose edit was not found would otherwise pass as done.
-    written = (report.item.source for report in reports if report.is_written)
-    if names := [source.name for source in written if source in unedited]:
-        say(f"{_listed(names)}: {UNEDITED}")
-    return reports
-
-
-def _say_losses(reports: "list[ItemReport]", is_named: bool) -> None:
-    targets = defaultdict(list)
-    for report in reports:
-        item = report.item
-        is_numbered = item.target.stem != item.source.stem and not is_named
-        if len(reports) > 1 and not report.error and is_numbered:
-            say(f"{item.source} became {item.target}, because another input has its name")
-        if report.warning:
-            say(f"{item.source}: {report.warning}")
-        for loss in filter(None, (*report.losses, report.left_alone)):
-            targets[loss].append(item.target.name)
-    for loss, names in targets.items():
-        say(f"{_listed(names)}: {loss}")
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more

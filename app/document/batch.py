@@ -58,12 +58,13 @@ def run_batch(
     A file that fails stops nothing. `on_report` is called on this thread as each item ends. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
     """
-    for folder in {item.target.parent for item in items}:
+    for folder in (folders := {item.target.parent for item in items}):
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             reason = f"{folder} is not a folder" if isinstance(error, FileExistsError) else error
-            raise cannot_write(folder, reason) from error
+            if len(folders) == 1:  # of several, each file reports its own
+                raise cannot_write(folder, reason) from error
         clear_temporaries(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
     in_place = {item for item in items if item.is_in_place}

@@ -63,7 +63,7 @@ def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) 
 
 
 def named_items(
-    sources: Sequence[Path], folder: Path, format: str | None, template: Template
+    sources: Sequence[Path], folder: Path, format: str | None, template: Template, first: int = 1
 ) -> list[BatchItem]:
     """Raises UsageError for a name that leaves the folder, or that is another file's."""
     typed = Path(template.text).suffix if find_format(Path(template.text).suffix) else ""
@@ -72,7 +72,7 @@ def named_items(
     unique = {(os.path.realpath(source.parent), source.name): source for source in sources}
     owners = {_key(os.path.realpath(source)): source for source in unique.values()}
     inside, items = Path(os.path.realpath(folder)), []
-    for number, source in enumerate(unique.values(), 1):
+    for number, source in enumerate(unique.values(), first):
         stem = template.name_for(source, number).removesuffix(typed)
         name = stem + (typed or _suffix(source, format))
         if (

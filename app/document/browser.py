@@ -17,6 +17,7 @@ from culens.files.metadata.record import Raw
 from culens.files.reading import is_named_raw
 from culens.files.stamps import Stamp, stamp_of
 from culens.image import Image
+from culens.render.live import LiveSource
 from culens.render.sources import FileSource, Source
 from culens.stack import Stack
 
@@ -117,15 +118,19 @@ class Browser:
 
     def step_frame(self, offset: int) -> None:
         """Steps through the frames or pages of the open file, wrapping around."""
-        source, path = self._document.source, self._document.path
-        if source and path and (count := len(source)) > 1 and not self.is_loading:
-            self.go_to_frame(frame := (self._document.time + offset) % count)
-            self._preload(path, (frame + offset) % count)
+        image, path = self._document.image, self._document.path
+        if image and (count := image._metadata.frame_count) > 1 and not self.is_loading:
+            self.go_to_frame(frame := (image._metadata.frame + offset) % count)
+            if path:
+                self._preload(path, (frame + offset) % count)
 
     def go_to_frame(self, frame: int, layer: str | None = None) -> None:
-        """Of the open file, or of one of its layers."""
-        if self._document.path and not self.is_loading:
-            self._reread(self._document.path, frame, layer)
+        """Of the open file or one of its layers, or of a live batch."""
+        document = self._document
+        if document.path and not self.is_loading:
+            self._reread(document.path, frame, layer)
+        elif isinstance(document.source, LiveSource):
+            document.seek(document.source, document.source.take(frame))
 
     def play_on(self, due: float, shown: Callable[[float], object]) -> None:
         """Advances an animation, skipping late frames. The present frame ends at the time `due`.

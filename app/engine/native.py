@@ -19,8 +19,9 @@ def traits_of(image: Image) -> Traits:
     height, width, count = with_channel_axis(image.pixels).shape
     depth = image.pixels.dtype if is_native(image) else FLOAT32
     colours, alpha = 1 if count < 3 else 3, count % 2 == 0
-    emits_light = alpha and image._metadata.emits_light
-    return Traits(width, height, colours, alpha, depth, encoding_of(image), emits_light)
+    metadata = image._metadata
+    rest = alpha and metadata.emits_light, metadata.window, metadata.library
+    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest)
 
 
 def native_pixels(image: Image) -> Array:

@@ -92,7 +92,8 @@ class Node:
         source = self
         while source.inputs:
             source = source.inputs[0]
-        return mask_coordinates(self.placement, source.traits.size)
+        whole = source.traits.whole
+        return mask_coordinates(Placement(whole[:2]).then(self.placement), whole[2:])
 
 
 Plan = list[Node]  # the source is first, inputs come before their readers, and the result is last

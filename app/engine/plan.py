@@ -4,12 +4,13 @@ from collections.abc import Hashable
 from weakref import WeakValueDictionary
 
 from culens.engine import native
-from culens.engine.masks.graph import ImageReader, add_mask, mask_coordinates
+from culens.engine.masks.graph import ImageReader, WholeFile, add_mask, mask_coordinates
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Key, Load, Node, Plan, Points
 from culens.errors import CulensError, FilterError
+from culens.filters.custom.family import CustomFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.mix import Mix
@@ -63,7 +64,8 @@ class _Planner:
         read: ImageReader | None,
         shown: int | None = None,
     ) -> None:
-        self.source_size, self.traits, self.placement = traits.size, traits, Placement()
+        self.source_size, self.placement = traits.whole[2:], Placement(traits.whole[:2])
+        self.traits, self._image = traits, image
         self.nodes: dict[Key, Node] = {}
         self._stack, self._read = stack, read
         self._picture = self.add(Node(Load(image), (), traits, _key(image, traits)))
@@ -136,6 +138,8 @@ class _Planner:
             masks = [self.stage(Resample(result.size, since), plane) if is_moved else plane]
         if isinstance(filter, PlacedFilter):
             filter = filter._placed(below.coordinates)
+        if isinstance(filter, CustomFilter) and self._image and (read := self._read):
+            filter = filter._supplied(self._image._metadata, lambda name: read(WholeFile(name)))
         operation: Apply | Points = Apply(filter)
         if isinstance(filter, PointFilter):
             operation = Points((PointStep(filter, Mix(1.0), self.traits),))

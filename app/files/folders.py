@@ -17,6 +17,20 @@ def images_in(folder: Path) -> list[Path]:
     return [folder / name for name in image_names_in(folder)]
 
 
+def subfolders_of(folder: Path) -> list[Path]:
+    """Without hidden ones, and without links, which could lead in a circle."""
+    try:
+        with os.scandir(folder) as entries:
+            names = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+    except OSError as error:
+        raise FileError(f"cannot read {folder}: {error.strerror}") from error
+    return [
+        folder / name
+        for name in sorted(names, key=lambda name: natural_order(f"{name}."))
+        if name[0] != "."
+    ]
+
+
 def image_names_in(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:

@@ -1,40 +1,55 @@
 """Callers' host arrays, in their layouts and orders of channels, as images."""
 
-from typing import Literal
+import functools
+from typing import Literal, get_args
 
 import numpy as np
 
 from culens.errors import UsageError
-from culens.image import Image
+from culens.image import Image, Layout, Library, Metadata, check_batch
 from culens.samples import Array
 
-Layout = Literal["hwc", "chw"]
 Order = Literal["rgb", "bgr"]
+_LAYOUTS = get_args(Layout)
 
 
 def check_layout(layout: Layout, order: Order) -> None:
-    check_choice("layout", layout, ("hwc", "chw"))
+    check_choice("layout", layout, _LAYOUTS)
     check_choice("order", order, ("rgb", "bgr"))
 
 
-def as_image(image: object, layout: Layout, order: Order) -> Image:
-    """An Image or a host array as an Image, sharing its memory where it can."""
-    if isinstance(image, Image):
+def as_images(
+    given: object, layout: Layout, order: Order, library: Library = "numpy"
+) -> list[Image]:
+    """An Image, a host array or each item of a batch, sharing its memory where it can."""
+    if isinstance(given, Image):
         if (layout, order) != ("hwc", "rgb"):
-            raise UsageError("layout and order are for arrays; an Image is always hwc and rgb")
-        return image
-    if not hasattr(image, "__dlpack__"):
-        raise UsageError(
-            f"expected an Image, a NumPy array or a device array, not {type(image).__name__}; "
-            "culens.read opens a file"
-        )
+            raise UsageError(
+                f'layout="{layout}" and order="{order}" are for arrays; '
+                "an Image, a file and a PIL image are always hwc and rgb"
+            )
+        return [given]
     try:
-        pixels = np.asarray(image) if hasattr(image, "__array__") else np.from_dlpack(image)
-    except (BufferError, RuntimeError, TypeError) as error:
-        raise UsageError(f"this array cannot be used: {error}") from error
-    if layout == "chw" and pixels.ndim == 3:
-        pixels = pixels.transpose(1, 2, 0)
-    return Image(reordered(Image(pixels).pixels, order))
+        pixels = np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)  # type: ignore[arg-type]
+    except (BufferError, RuntimeError, TypeError, AttributeError) as error:
+        raise UsageError(f"this {type(given).__name__} cannot be used: {error}") from error
+    check_batch(pixels.shape, pixels.dtype, layout)
+    items = pixels if layout.startswith("n") else [pixels]
+    turned = (
+        item.transpose(1, 2, 0) if "chw" in layout and item.ndim == 3 else item for item in items
+    )
+    return [Image(reordered(item, order), _metadata=metadata_for(library)) for item in turned]
+
+
+def in_layout(pixels: Array, layout: Layout, order: Order) -> Array:
+    """One item's pixels as the caller has them."""
+    pixels = reordered(pixels, order)
+    return pixels.transpose(2, 0, 1) if "chw" in layout and pixels.ndim == 3 else pixels
+
+
+@functools.cache
+def metadata_for(library: Library) -> Metadata:
+    return Metadata(library=library)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

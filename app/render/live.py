@@ -1,17 +1,21 @@
 """The arrays that a running program wants shown."""
 
-import dataclasses
+import time
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
-from culens.engine.cuda.arrays import is_device_array
-from culens.engine.cuda.resident import resident_image
-from culens.image import Image
-from culens.render.arrays import Layout, Order, as_image, check_layout
+from culens.engine.cuda.arrays import on_card
+from culens.engine.cuda.layout import CardPixels
+from culens.engine.cuda.resident import resident_images
+from culens.files.metadata.record import FileMetadata
+from culens.image import Image, Layout
+from culens.render.arrays import Order, as_images, check_layout, in_layout
+from culens.render.inputs import Given, take
 from culens.render.sources import Source
-from culens.samples import LEAST_FILL, ValueRange, is_no_data
+from culens.samples import LEAST_FILL, Array, ValueRange, is_no_data
 
 # Sharpening overshoots, and that is still a picture in 0…1.
 _OVERSHOOT = 0.25
@@ -26,56 +30,87 @@ class LiveSource(Source):
 
     is_live = True
 
-    def __init__(self, layout: Layout, order: Order) -> None:
+    def __init__(self, layout: Layout, order: Order, raw: Literal["linear"] | None = None) -> None:
         check_layout(layout, order)
         super().__init__(object())
         # Called on the pushing thread, for the first push after each `take`.
         self.arrived: Callable[[], object] = lambda: None
-        self._layout, self._order = layout, order
+        self._layout, self._order, self._raw = layout, order, raw
         self._low = self._high = np.nan
-        self._newest: Image | None = None
-        self._count, self._is_announced = 0, False
+        # The index of the newest array's first frame, its frames, and what kind it was.
+        self._newest: tuple[int, list[Image], Given] = 0, [], Given(None)
+        self._start, self._is_announced = time.monotonic(), False
 
     def __len__(self) -> int:
-        return self._count
+        return self._newest[0] + len(self._newest[1])
 
     def push(self, array: Any) -> None:
-        """From any thread. The array may change once this returns."""
-        self._newest = self._image_of(array)
-        self._count += 1
+        """From any thread. The array may change once this returns. A batch is so many frames."""
+        given = take(array, self._raw)
+        images, count = self._copies_of(given), len(self)
+        seconds = time.monotonic() - self._start if count else 0.0
+        for index, image in enumerate(images):
+            metadata = replace(
+                image._metadata, library=given.library, time=image._metadata.time or seconds
+            )
+            if len(images) > 1:
+                axes = (("N", len(images)),)
+                metadata = replace(
+                    FileMetadata.of(metadata), frame=index, frame_count=len(images), axes=axes
+                )
+            vars(image)["_metadata"] = metadata  # the copy is still private
+        self._newest = count, images, given._replace(pixels=isinstance(given.pixels, Image))
         if not self._is_announced:
             self._is_announced = True
             self.arrived()
 
-    def take(self) -> int:
-        """The newest frame's index."""
+    def take(self, item: int = 0) -> int:
+        """The index of the newest frame, or of that item of the newest batch."""
         self._is_announced = False
-        return self._count - 1
+        first, images, _ = self._newest
+        return first + min(item, len(images) - 1)
+
+    def as_given(self, render: Callable[[Image], Image]) -> Any:
+        """The results of the newest frames, as the kind of thing that they came in."""
+        _, images, given = self._newest
+        results = [render(image) for image in images]
+        if given.pixels:
+            return given.restored(results[0])
+        items = [in_layout(result.pixels, self._layout, self._order) for result in results]
+        pixels = np.ascontiguousarray(items if self._layout.startswith("n") else items[0])
+        own: object = images[0].pixels
+        return given.restored(
+            on_card(own.device, pixels) if isinstance(own, CardPixels) else pixels
+        )
 
     def _read(self, index: int) -> Image:
-        assert self._newest
-        return self._newest
+        first, images, _ = self._newest
+        return images[min(max(index - first, 0), len(images) - 1)]
 
-    def _image_of(self, array: Any) -> Image:
-        if is_device_array(array):
-            return resident_image(array, self._layout == "chw", self._order == "bgr", self._fit)
-        image = as_image(array, self._layout, self._order)
-        pixels, value_range = image.pixels.copy(), image.value_range
-        if pixels.dtype.kind == "f" and not isinstance(array, Image):
-            has_alpha = pixels.ndim == 3 and pixels.shape[2] % 2 == 0
-            colour = pixels[..., :-1] if has_alpha else pixels
-            finite = np.isfinite(colour)
-            if (np.abs(colour) >= np.float32(LEAST_FILL)).any():
-                finite &= ~is_no_data(colour)
-            ends = (
-                pick.reduce(colour, None, initial=np.nan, where=finite)
-                for pick in (np.fmin, np.fmax)
-            )
-            value_range = self._fit(*map(float, ends))
-        return dataclasses.replace(image, pixels=pixels, value_range=value_range)
+    def _copies_of(self, given: Given) -> list[Image]:
+        if given.is_on_device:
+            return resident_images(given.pixels, self._layout, self._order == "bgr", self._fit)
+        images = as_images(given.pixels, self._layout, self._order)
+        value_range = images[0].value_range
+        if images[0].pixels.dtype.kind == "f" and not isinstance(given.pixels, Image):
+            value_range = [self._fit(*_ends_of(image.pixels)) for image in images][-1]
+        return [
+            replace(each, pixels=each.pixels.copy(), value_range=value_range) for each in images
+        ]
 
     def _fit(self, low: float, high: float) -> ValueRange | None:
         low, high = float(np.fmin(self._low, low)), float(np.fmax(self._high, high))
         self._low, self._high = low, high
         is_picture = low >= -_OVERSHOOT and _DARKEST_WHITE <= high <= 1 + _OVERSHOOT
         return (low, high) if high - low > 1e-30 and not is_picture else None
+
+
+def _ends_of(pixels: Array) -> ValueRange:
+    colour = pixels[..., :-1] if pixels.ndim == 3 and pixels.shape[2] % 2 == 0 else pixels
+    finite = np.isfinite(colour)
+    if (np.abs(colour) >= np.float32(LEAST_FILL)).any():
+        finite &= ~is_no_data(colour)
+    low, high = (
+        pick.reduce(colour, None, initial=np.nan, where=finite) for pick in (np.fmin, np.fmax)
+    )
+    return float(low), float(high)

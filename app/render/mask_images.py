@@ -1,6 +1,7 @@
-"""The files and arrays that masks name, as grey images."""
+"""The files and arrays that masks name, as grey images, and custom filters' second pictures."""
 
 import collections
+import functools
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
 from culens.engine.cuda.engine import shared_queue
+from culens.engine.masks.graph import WholeFile
 from culens.errors import CulensError, FileError, UsageError
 from culens.files.reading import read
 from culens.files.stamps import stamp_of
@@ -18,8 +20,8 @@ from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.image import Image
 from culens.masks import ArrayPart, FilePart
-from culens.render.arrays import as_image
-from culens.samples import UINT16, Array, DType, from_unit
+from culens.render.arrays import as_images
+from culens.samples import UINT16, Array, DType, from_unit, full_range
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
 _files: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()
@@ -33,6 +35,8 @@ class MaskImages:
         self._arrays: WeakValueDictionary[ArrayPart, Image] = WeakValueDictionary()
 
     def read(self, part: FilePart | ArrayPart, frame: Image, on_card: bool) -> Image:
+        if isinstance(part, WholeFile):
+            return _second_picture(part.file, stamp_of(Path(part.file)))
         if isinstance(part, FilePart):
             return file_image(part.file)
         if is_device_array(part.array) and not on_card:
@@ -63,20 +67,30 @@ def file_image(name: str) -> Image:
     return image
 
 
+@functools.lru_cache(maxsize=4)
+def _second_picture(name: str, stamp: Hashable) -> Image:
+    pixels = channels.as_rgb(native.native_pixels(read(name)))
+    if pixels.shape[2] == 3:
+        pixels = np.dstack([pixels, np.full_like(pixels[..., 0], full_range(pixels.dtype)[1])])
+    pixels = np.ascontiguousarray(pixels)
+    pixels.flags.writeable = False  # so it stays on the card
+    return Image(pixels)
+
+
 def _array_image(array: Any, frame: Image) -> Image:
     if not is_device_array(array):
         if isinstance(array, np.ndarray):
             _check(array.shape, array.dtype, frame)
-        return as_image(array, "hwc", "rgb")
+        return as_images(array, "hwc", "rgb")[0]
     with shared_queue(device_of(array)) as queue:
         view = view_of(array, queue)
         queue.stream.synchronize()  # a window reads it on another stream
     _check(view.shape, view.dtype, frame)
-    return borrowed_image(queue.device, view.strided(False, False), view)
+    return borrowed_image(queue.device, view.items("hwc", False)[0], view)
 
 
 def _check(shape: tuple[int, ...], dtype: DType, frame: Image) -> None:
-    if shape not in (wanted := frame.pixels.shape[:2], (*wanted, 1)):
+    if shape not in (wanted := native.traits_of(frame).whole[:1:-1], (*wanted, 1)):
         raise UsageError(f"the mask must have the image's height and width, {wanted}, not {shape}")
     # Over the range of a signed or wide integer, 0 and 1 would be the same grey.
     if dtype.kind not in "bf" and (dtype.kind != "u" or dtype.itemsize > 2):

@@ -1,4 +1,4 @@
-"""The choice of an EXR's layer, and a stack's sliders for Z, T and C."""
+"""The choice of an EXR's layer, and the sliders for a stack's Z, T and C or a batch's N."""
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -34,7 +34,7 @@ class FrameBar(QWidget):
         self.layers.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.layers.activated.connect(self._choose_layer)
         self._heading = label("Layer", dim=True)
-        self.axes = {name: _Axis(name) for name in "ZTC"}
+        self.axes = {name: _Axis(name) for name in "ZTCN"}
         layout = row(self._heading, self.layers, parent=self, margins=(10, 4, 10, 4))
         for axis in self.axes.values():
             layout.addWidget(axis, 100)
@@ -46,11 +46,14 @@ class FrameBar(QWidget):
 
     def _show(self) -> None:
         image, last = self._document.image, self._metadata
-        metadata = image._metadata if image and self._document.path else None
+        metadata = image._metadata if image else None
         self._metadata = metadata = (
             metadata if isinstance(metadata, FileMetadata) else FileMetadata()
         )
-        has_layers, sizes = len(metadata.layers) > 1, dict(metadata.axes)
+        # An Image that a program has read comes without its file's other frames and layers.
+        has_file = self._document.path is not None
+        has_layers = has_file and len(metadata.layers) > 1
+        sizes = {name: size for name, size in metadata.axes if has_file or name == "N"}
         self.setVisible(has_layers or bool(sizes))
         if self.isHidden():
             return

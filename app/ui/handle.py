@@ -10,7 +10,10 @@ from typing import Any
 from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer
 
 from culens.document.session import Session
+from culens.document.storage.presets import MOST_STEPS
+from culens.errors import UsageError
 from culens.render.live import LiveSource
+from culens.render.showing import Showing
 from culens.stack import Stack
 from culens.ui.application import application
 from culens.ui.window import Window
@@ -23,33 +26,23 @@ _OPENING_SECONDS = 10
 _WAKE_MILLISECONDS = 50
 
 
-class Handle:
-    """Only `update` and `is_open` are for other threads."""
-
+class Handle(Showing):
     def __init__(self, source: LiveSource, stack: Stack, engine: str, title: str) -> None:
-        self._application, self._source = application(), source
+        super().__init__(source, engine)
+        self._application, self._last_stack = application(), stack
         session = Session(engine, stack)
         session.browser.show(source, title)
         self._window = window = Window(session)
         source.arrived = partial(session.document.tasks.post, self._show_newest)
         source.take()
         self._returned_at, self._credit = -math.inf, 0.0
-        self._is_open = True
         window.closed.connect(self._on_closed)
         # Also keeps the window alive where the caller drops the handle.
         atexit.register(self.close)
         window.show()
         self._run_until(lambda: window.is_idle, _OPENING_SECONDS)
 
-    @property
-    def is_open(self) -> bool:
-        return self._is_open
-
     def update(self, array: Any) -> None:
-        """Shows a copy of the array, which may change once this returns. Keeps the window alive.
-
-        It does nothing after the window has closed.
-        """
         if self._is_open:
             start = time.monotonic()
             self._source.push(array)
@@ -57,7 +50,6 @@ class Handle:
                 self._attend(is_after_pause=start - self._returned_at > _PAUSE_SECONDS)
 
     def wait(self) -> None:
-        """Returns when the window has closed."""
         self._run_until(lambda: False, math.inf, nested=True)
 
     def close(self) -> None:
@@ -65,8 +57,25 @@ class Handle:
             self._window.leave()
             self._application.sendPostedEvents(self._window, QEvent.Type.DeferredDelete)
 
+    def _stack(self) -> Stack:
+        return self._window.session.document.editor.stack if self._is_open else self._last_stack
+
+    def _set_stack(self, stack: Stack) -> None:
+        if QThread.currentThread() is not self._application.thread():
+            raise UsageError("set steps on the main thread; only update works on any")
+        if len(stack) > MOST_STEPS:
+            raise UsageError(f"a stack holds at most {MOST_STEPS} steps, not {len(stack)}")
+        self._last_stack = stack
+        if self._is_open:
+            editor = self._window.session.document.editor
+            editor.end_drag()
+            editor.set_stack(stack, "Set Steps")
+            self._attend(is_after_pause=True)
+
     def _show_newest(self) -> None:
-        self._window.session.document.seek(self._source, self._source.take())
+        document = self._window.session.document
+        item = document.image._metadata.frame if document.image else 0
+        document.seek(self._source, self._source.take(item))
 
     def _attend(self, is_after_pause: bool) -> None:
         """Lets the window handle what has happened, if its share of the time allows."""
@@ -83,7 +92,7 @@ class Handle:
         self._credit -= self._returned_at - start
 
     def _on_closed(self) -> None:
-        self._is_open = False
+        self._last_stack, self._is_open = self._stack(), False
         self._window.deleteLater()
         atexit.unregister(self.close)
 

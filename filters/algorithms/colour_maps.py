@@ -31,9 +31,7 @@ def table_of(name: str) -> Array:
     else:
         code = getattr(cv2, f"COLORMAP_{name.upper()}")
         levels = cv2.applyColorMap(np.arange(256, dtype=np.uint8)[:, None], code)[:, 0, ::-1]
-    table = np.ascontiguousarray(levels / 255, np.float32)
-    table.flags.writeable = False  # so it stays on the card
-    return table
+    return np.ascontiguousarray(levels / 255, np.float32)
 
 
 def colours_at(name: str, shares: Array) -> Array:

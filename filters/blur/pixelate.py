@@ -24,6 +24,9 @@ class Pixelate(AveragingFilter):
 
     takes_bytes = True
 
+    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+        return self.size, self.size
+
     def cpu(self, values: Array, traits: Traits) -> Array:
         starts = [np.arange(0, side, self.size) for side in values.shape[:2]]
         heights, widths = (np.diff(starts[axis], append=values.shape[axis]) for axis in (0, 1))

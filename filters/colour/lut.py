@@ -1,4 +1,5 @@
 import functools
+import os
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from culens.filters.framework.parameters import path
 class Lut(PointFilter):
     """Maps colours through a .cube file: 1D tables linearly, and 3D tables by tetrahedra."""
 
-    file: str = path("The .cube file. Without one, a built-in teal and orange look is used.")
+    file: str | os.PathLike[str] = path(
+        "The .cube file. Without one, a built-in teal and orange look is used."
+    )
     amount: float = number(1, 0, 1, "0 leaves the image as it is.")
 
     label = "Look-up Table"
     adds_colour = True
 
     def revision(self) -> Cube:
-        return read_cube(self.file) if self.file else _teal_and_orange()
+        return read_cube(os.fspath(self.file)) if self.file else _teal_and_orange()
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         cube, result = self.revision(), colour

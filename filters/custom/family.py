@@ -1,20 +1,31 @@
 """Makes a filter class of a custom filter's text."""
 
+import copy
 import functools
+import os
 import re
+import struct
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+import numpy as np
+
+from culens.encoding import SRGB
 from culens.errors import CompileError, FilterError
-from culens.filters.custom.declaration import Declaration, read_declaration
-from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
+from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
+from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, constant
+from culens.filters.framework.arguments import BYTES_OF, Buffer, plain
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Kernel
-from culens.filters.framework.parameters import declared
+from culens.filters.framework.parameters import Parameter, declared
+from culens.image import Image, Metadata
+from culens.samples import to_unit
 
 # Keeps stored stacks whole when a later release adds a filter of the same name.
 PREFIX = "custom."
 _FILE = Path(__file__).with_suffix(".cu")
+_FILLINGS = {"choice": "{0}._index = {1}", "colour": "{0} = {{{1}[0], {1}[1], {1}[2]}}"}
 _DIAGNOSTIC = re.compile(r"^(\w+)\.cu(?::|\()(\d+)[\d:)]*: (?:\w+ )?error(?: #\S+)?: (.*)", re.M)
 
 
@@ -22,22 +33,82 @@ class CustomFilter(Filter):
     """Runs on CUDA only."""
 
     _path: ClassVar[Path]
-    _kernel: ClassVar[Kernel]
+    _declaration: ClassVar[Declaration]
+    _kernels: ClassVar[tuple[Kernel, ...]]  # one a pass
+    # Only a copy from `_supplied` has its own.
+    _frame: ClassVar[Metadata] = Metadata()
+    _pictures: ClassVar[Mapping[str, Array]] = {}
 
     adds_colour = True
+
+    def revision(self) -> Hashable:
+        try:
+            found = map(os.stat, self._files().values())
+            return tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
+        except OSError as error:
+            raise FilterError(
+                f"{self.name}: cannot read {error.filename}: {error.strerror}"
+            ) from None
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         raise FilterError(f"{self.name} is a CUDA kernel, which the CPU engine cannot run")
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        values: dict[str, Any] = {
-            f"value{i}": value for i, value in enumerate(self.values().values())
-        }
+        arguments: dict[str, Any] = {"time": self._frame.time, "frame": self._frame.frame}
+        for index, parameter in enumerate(self.parameters):
+            arguments[f"value{index}"] = self._argument(parameter, gpu, source, traits)
+        for index, (_, element, count) in enumerate(self._declaration.buffers):
+            byte_count = (count or source.width * source.height) * ELEMENT_BYTES[element]
+            address = gpu.buffer("unsigned char", byte_count, zeroed=True).address
+            arguments[f"buffer{index}"] = Buffer(element, address)
         try:
             with gpu.answering_for(self.name):
-                gpu.launch(self._kernel, source.size, source=source, target=target, **values)
+                for index, own in enumerate(self._declaration.passes):
+                    size, is_last = own.over or source.size, index == len(self._kernels) - 1
+                    arguments |= {"columns": size[0], "rows": size[1], "pass": constant(index)}
+                    arguments |= {
+                        "calls_all": constant(bool(own.block)),
+                        "is_last": constant(is_last),
+                    }
+                    # A pass that writes no result is the same kernel whatever the target.
+                    written = target if is_last else source
+                    gpu.launch(
+                        self._kernels[index], size, source=source, target=written, **arguments
+                    )
         except CompileError as error:
             raise FilterError(f"{self._path.name}: {compile_problem(error)}") from None
+
+    def _supplied(self, frame: Metadata, read: Callable[[str], Image]) -> Self:
+        """An equal filter that knows its frame, and has the pictures that it names."""
+        pictures = {key: read(name).pixels for key, name in self._files().items()}
+        vars(supplied := copy.copy(self)).update(_frame=frame, _pictures=pictures)
+        return supplied
+
+    def _files(self) -> dict[str, str]:
+        names = (each.name for each in self.parameters if each.kind == "path")
+        return {name: file for name in names if (file := getattr(self, name))}
+
+    def _argument(self, parameter: Parameter, gpu: Gpu, source: Surface, traits: Traits) -> Any:
+        value = getattr(self, parameter.name)
+        if parameter.kind == "choice":
+            return parameter.choices.index(value)
+        if parameter.kind == "colour":
+            colour = to_unit(np.frombuffer(bytes.fromhex(value[1:]), np.uint8))
+            return SRGB.decode(colour) if traits.encoding.is_linear else colour
+        if parameter.kind != "path":
+            return value
+        own = source.address, BYTES_OF[source.stored], traits.alpha, *source.size
+        if (pixels := self._pictures.get(parameter.name)) is not None:
+            own = (
+                gpu.table("void", pixels).address,
+                pixels[0, 0].nbytes,
+                True,
+                len(pixels[0]),
+                len(pixels),
+            )
+        return plain(
+            "custom::Image", struct.pack("<Qi?3xiifi", *own, self._frame.time, self._frame.frame)
+        )
 
 
 def path_of(kind: type[CustomFilter]) -> Path:
@@ -73,7 +144,17 @@ def filter_class(path: Path, text: str) -> type[CustomFilter]:
         "menu": "Custom",
         "help": declaration.help,
         "_path": path,
-        "_kernel": Kernel(_FILE, "run_custom", prelude=_prelude(declaration), heavy=True),
+        "_declaration": declaration,
+        "_kernels": tuple(
+            Kernel(
+                _FILE,
+                "run_custom",
+                each.block or (32, 8),
+                prelude=_prelude(declaration),
+                heavy=True,
+            )
+            for each in declaration.passes
+        ),
     }
     fields = {parameter.name: declared(parameter) for parameter in declaration.parameters}
     return type("Custom", (CustomFilter,), members | fields)
@@ -86,16 +167,34 @@ def carried_over(old: Filter, kind: type[CustomFilter]) -> CustomFilter:
         was, value = before.get(parameter.name), old.values().get(parameter.name)
         # An untouched value follows the default in the file.
         if was and value != was.default and was.kind == parameter.kind:
-            low, high = parameter.slider_range() if parameter.is_numeric else (False, True)
-            values[parameter.name] = min(max(old.values()[parameter.name], low), high)
+            if parameter.is_numeric:
+                low, high = parameter.slider_range()
+                value = min(max(old.values()[parameter.name], low), high)
+            if value in (parameter.choices or [value]):
+                values[parameter.name] = value
     return kind(**values)
 
 
 def _prelude(declaration: Declaration) -> str:
-    names = [parameter.name for parameter in declaration.parameters]
-    filling = "".join(f"custom::{name} = given.value{i}; " for i, name in enumerate(names))
+    """The user's code, and the two functions through which family.cu reaches it."""
+    fillings = [
+        _FILLINGS.get(each.kind, "{0} = {1}").format(f"custom::{each.name}", f"given.value{index}")
+        for index, each in enumerate(declaration.parameters)
+    ]
+    for index, (name, _, count) in enumerate(declaration.buffers):
+        size = "" if count else ", given.source.width, given.source.height"
+        fillings.append(f"custom::{name} = {{given.buffer{index}{size}}}")
+    # An error in a call is one in that pass's signature.
+    calls = "".join(
+        f'#line {each.line} "filter.cu"\n'
+        f"if constexpr (Pass == {index}) custom::{each.name}(image, x, y);\n"
+        for index, each in enumerate(declaration.passes[:-1])
+    )
     return (
-        '#include "custom/interface.cuh"\n'
+        f'#define CULENS_FORMAT {declaration.version}\n#include "custom/interface.cuh"\n'
         f'namespace custom {{\n#line 1 "filter.cu"\n{declaration.code}\n}}\n#line 1 "glue.cu"\n'
-        f"template <typename Given> void fill_parameters(const Given& given) {{ {filling}}}\n"
+        "template <typename Given> void fill_variables(const Given& given) {"
+        f" {'; '.join(fillings)}; }}\n"
+        f"template <int Pass> void run_pass(const custom::Image& image, int x, int y) {{\n{calls}"
+        '#line 4 "glue.cu"\n}\n'
     )

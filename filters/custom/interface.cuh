@@ -34,11 +34,15 @@ class Image {
   static float4 weighted(float4 pixel) { return pixel * float4{pixel.w, pixel.w, pixel.w, 1.0f}; }
 
  public:
-  const int width, height;
+  int width, height;
+  float time;
+  int frame;
+
+  Image() = default;
 
   // The type and alpha are constants once this is inlined, so their tests cost nothing.
-  Image(const void* words, int pixel_bytes, bool has_alpha, int width, int height)
-      : words(words), pixel_bytes(pixel_bytes), has_alpha(has_alpha), width(width), height(height) {}
+  Image(const void* words, int pixel_bytes, bool has_alpha, int width, int height, float time, int frame)
+      : words(words), pixel_bytes(pixel_bytes), has_alpha(has_alpha), width(width), height(height), time(time), frame(frame) {}
 
   // Red, green, blue and straight alpha over 0…1. Positions outside repeat the edge.
   float4 operator()(int x, int y) const {
@@ -68,5 +72,25 @@ class Image {
     return {mean.x * scale, mean.y * scale, mean.z * scale, mean.w};
   }
 };
+
+#if CULENS_FORMAT > 1
+// One value a pixel. Reading outside repeats the edge, and writing there does nothing.
+template <typename Value>
+struct Buffer {
+  Value* values;
+  int width, height;
+
+  Value operator()(int x, int y) const { return values[(long long)min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1)]; }
+
+  void set(int x, int y, Value value) const {
+    if (unsigned(x) < unsigned(width) && unsigned(y) < unsigned(height)) values[(long long)y * width + x] = value;
+  }
+};
+
+struct Choice {
+  int _index;
+  operator int() const { return _index; }
+};
+#endif
 
 }  // namespace custom

@@ -51,6 +51,10 @@ class Denoise(CompositeFilter):
     def sweep(self, traits: Traits, positions: int = 2) -> Iterator[Self]:
         return super().sweep(traits, positions)
 
+    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+        """Each scale has two passes of 8×8 patches. The estimate is of the whole picture."""
+        return (18 * 2 ** (_SCALES - 1), 2**_SCALES) if self.strength else None
+
     def cpu(self, values: Array, traits: Traits) -> Array:
         basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
 

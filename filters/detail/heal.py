@@ -1,5 +1,6 @@
 import dataclasses
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -30,7 +31,7 @@ class Heal(PlacedFilter):
     A step holds up to 10,000 spots with 100,000 points in all.
     """
 
-    spots: tuple[Spot, ...] = spot_list("What to cover, and with what. They apply in order.")
+    spots: Sequence[Any] = spot_list("What to cover, and with what. They apply in order.")
 
     _preset_version: ClassVar[int] = 2
     example = {
@@ -50,9 +51,19 @@ class Heal(PlacedFilter):
     def scaled(self, factor: float) -> Self:
         return self
 
+    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+        """A spot reads its patch and its rim, where an earlier spot may have been."""
+        spans = (
+            math.dist(spot.centre, spot.source)
+            + 2 * spot.radius
+            + np.ptp(spot.points, axis=0).max()
+            for spot in self.spots
+        )
+        return sum(math.ceil(span * long_edge) + 4 for span in spans), 1
+
     def _placed(self, coordinates: Placement) -> Filter:
         warps = packed(coordinates.warps).tolist()
-        return _PlacedHeal(spots=self.spots, coordinates=coordinates[:3], warps=warps)
+        return _PlacedHeal(spots=tuple(self.spots), coordinates=coordinates[:3], warps=warps)
 
 
 class _PlacedHeal(Filter):
@@ -77,5 +88,5 @@ class _PlacedHeal(Filter):
         heal_on_cuda(gpu, source, target, self._patches(traits), traits)
 
     def _patches(self, traits: Traits) -> tuple[Patch, ...]:
-        warps = tuple(Warp(row[:9], row[9], row[10:]) for row in self.warps)
+        warps = tuple(Warp(tuple(row[:9]), row[9], tuple(row[10:])) for row in self.warps)
         return patches_of(self.spots, Placement._make((*self.coordinates, warps)), traits.size)

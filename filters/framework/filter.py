@@ -121,6 +121,10 @@ class Filter(_Declaration):
         """How far around a pixel `on_cpu` reads, if it treats any tile of the image alike."""
         return None
 
+    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+        """The margin around a tile and the grid of its corners. None if it needs the whole."""
+        return None
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         """Filters (height, width, channels) of any native type into any native type.
 

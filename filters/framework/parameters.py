@@ -4,16 +4,20 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.traits import Traits
 
-Kind = Literal["float", "int", "bool", "choice", "path", "points", "corners", "matrix", "spots"]
-Rows = tuple[tuple[float, ...], ...]
+Kind = Literal[
+    "float", "int", "bool", "choice", "colour", "path", "points", "corners", "matrix", "spots"
+]
+Rows = Sequence[Sequence[float]]  # held as tuples
 PIXELS = "px"
+_DIGITS = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True}
 _SWITCH_WORDS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -56,7 +60,11 @@ class Parameter:
             return f"{noun} from {self.minimum:.10g} to {self.maximum:.10g}"
         if self.kind == "choice":
             return "one of " + ", ".join(self.choices)
-        return {"bool": "true or false", "path": "a file name"}.get(self.kind, self.form)
+        return {
+            "bool": "true or false",
+            "path": "a file name",
+            "colour": "a colour such as #ff8800",
+        }.get(self.kind, self.form)
 
     def checked(self, value: Any) -> Any:
         """The value in this parameter's own type, from text too. Raises ValueError."""
@@ -115,6 +123,8 @@ class Parameter:
                 return _SWITCH_WORDS[canonical(str(value))]
             case "choice":
                 return {canonical(name): name for name in self.choices}[canonical(str(value))]
+            case "colour":
+                return _colour(value)
             case "path":
                 return os.fsdecode(value)
         if isinstance(value, str):
@@ -141,6 +151,16 @@ def _finite(value: Any) -> float:
     if not math.isfinite(number):
         raise ValueError
     return number
+
+
+def _colour(value: Any) -> str:
+    """From hexadecimal digits, or from red, green and blue over 0…1."""
+    if isinstance(value, str) and (found := _DIGITS.fullmatch(value.strip().lower())):
+        return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
+    shares = [_finite(each) for each in (value.split() if isinstance(value, str) else value)]
+    if len(shares) != 3 or not 0 <= min(shares) <= max(shares) <= 1:
+        raise ValueError
+    return "#" + bytes(round(share * 255) for share in shares).hex()
 
 
 def hues(first: float, last: float) -> Rows:

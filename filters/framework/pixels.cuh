@@ -273,9 +273,9 @@ DEVICE void sample_run(const Pixels<Stored, Channels, Raw>& source, int x, int y
   for (int i = 0; i < Length; ++i) run[i] = made_finite<Source>(Source::unpack(words[i]));
 }
 
-// The size of an image, and how its values relate to light. Packed by site.py.
+// Where a tile lies in its image, the size of that, and how its values relate to light. Packed by site.py.
 struct Canvas {
-  int width, height;
+  int left, top, width, height;
   float3 luminance;
   float gamma, inverse_gamma, scale, inverse_scale, offset, slope, inverse_slope, knee;
   int takes_light, gives_light;

@@ -10,7 +10,7 @@ template <typename Members>
 struct Link : Members {
   DEVICE float3 operator()(float3 colour, int x, int y) const {
     if (this->mix.opacity > 0.0f) {
-      const float3 mapped = this->map(colour, Site{this->canvas, x, y});
+      const float3 mapped = this->map(colour, Site{this->canvas, this->canvas.left + x, this->canvas.top + y});
       colour = this->mix.opacity < 1.0f ? this->mix(colour, mapped) : mapped;
     }
     return this->rest(colour, x, y);

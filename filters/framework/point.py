@@ -42,6 +42,9 @@ class PointFilter(Filter):
         """Whether it is skipped, and so keeps every bit."""
         return False
 
+    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+        return 0, 1
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         """Maps grey or RGB values. A single channel returned for RGB means grey."""
         raise NotImplementedError

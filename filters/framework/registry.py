@@ -7,6 +7,7 @@ import pkgutil
 from collections.abc import Iterable
 
 from culens.errors import UsageError
+from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
 from culens.filters.custom.folders import custom_files, load_filter, own_folder
 from culens.filters.framework.filter import Filter
@@ -38,7 +39,7 @@ def all_filters() -> tuple[type[Filter], ...]:
     for path in custom_files().values():
         with contextlib.suppress(UsageError):
             custom.append(load_filter(path))
-    return (*built_in_filters(), *custom)
+    return (*built_in_filters(), *custom, *functions.defined.values())
 
 
 def find_filter(name: str, keys: Iterable[object] = ()) -> type[Filter]:
@@ -54,12 +55,17 @@ def find_filter(name: str, keys: Iterable[object] = ()) -> type[Filter]:
     ):
         return kind
     files = custom_files()
-    for own, path in files.items():
-        if canonical(own) in (canonical(name), canonical(PREFIX + name)):
+    for custom, path in files.items():
+        if canonical(custom) in (canonical(name), canonical(PREFIX + name)):
             return load_filter(path)
-    if kind:
-        return kind
+    own = functions.defined.get(canonical(name)) or functions.defined.get(
+        canonical(functions.PREFIX + name)
+    )
+    if found := kind or own:
+        return found
     hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
     if canonical(name).startswith(PREFIX):
         hint = f"; its .cu file belongs in {own_folder()}"
+    elif canonical(name).startswith(functions.PREFIX):
+        hint = "; it exists only in a program that has defined it with culens.python_filter"
     raise UsageError(f"there is no filter {name!r:.80}{hint or '; `culens filters` lists them'}")

@@ -13,7 +13,7 @@ from culens.filters.framework.traits import Traits
 
 @dataclass(frozen=True)
 class Site:
-    """A strip of whole rows."""
+    """A strip of whole rows. Its positions count in the whole picture, also in a tile."""
 
     traits: Traits
     top: int = 0
@@ -25,11 +25,14 @@ class Site:
 
     @property
     def x(self) -> Floats:
-        return np.arange(self.traits.width, dtype=np.float32).reshape(1, -1, 1)
+        return np.arange(
+            left := self.traits.whole.left, left + self.traits.width, dtype=np.float32
+        ).reshape(1, -1, 1)
 
     @property
     def y(self) -> Floats:
-        return np.arange(self.top, self.top + self.rows, dtype=np.float32).reshape(-1, 1, 1)
+        top = self.traits.whole.top + self.top
+        return np.arange(top, top + self.rows, dtype=np.float32).reshape(-1, 1, 1)
 
 
 @functools.lru_cache(maxsize=64)
@@ -41,5 +44,5 @@ def canvas(traits: Traits, takes_light: bool = False, gives_light: bool = False)
     power = (curve.gamma, 1 / curve.gamma, curve.scale, 1 / curve.scale, curve.offset)
     toe = (curve.slope, 1 / (curve.slope or 1), curve.knee)
     skipped = takes_light or curve.is_linear, gives_light or curve.is_linear
-    packed = struct.pack("<2i11f2i", *traits.size, *luminance, *power, *toe, *skipped)
+    packed = struct.pack("<4i11f2i", *traits.whole, *luminance, *power, *toe, *skipped)
     return plain("Canvas", packed)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from culens.encoding import Encoding
+from culens.image import Library, Window
 from culens.samples import UINT8, DType
 
 
@@ -14,10 +15,16 @@ class Traits(NamedTuple):
     depth: DType  # of the source, whatever type the pixels have in mid-stack
     encoding: Encoding
     emits_light: bool = False  # colour counts even where alpha is 0; see light.py
+    window: Window | None = None  # where these pixels are only a tile
+    library: Library = "numpy"  # whose arrays a Python filter gets
 
     @property
     def size(self) -> tuple[int, int]:
         return self.width, self.height
+
+    @property
+    def whole(self) -> Window:
+        return self.window or Window(0, 0, self.width, self.height)
 
     @property
     def channels(self) -> int:

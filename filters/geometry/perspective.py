@@ -12,7 +12,7 @@ _LEAST_TURN = 1e-4
 def _is_convex(corners: Rows) -> bool:
     if [len(corner) for corner in corners] != [2] * 4:
         return False
-    sides = np.diff(np.array(corners + corners[:2]) @ (1, 1j))
+    sides = np.diff(np.array([*corners, *corners[:2]]) @ (1, 1j))
     turns = (sides[:-1].conj() * sides[1:]).imag
     return bool(turns.min() >= _LEAST_TURN and np.abs(np.array(corners) - 0.5).max() <= 1.5)
 

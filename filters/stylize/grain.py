@@ -30,7 +30,10 @@ class Grain(PointFilter):
         x, y = site.x[0, :, 0] * np.float32(1 / self.size), site.y[:, 0] * np.float32(1 / self.size)
         columns, rows = x.astype(np.uint32), y[:, 0].astype(np.uint32)
         across, down = x - np.floor(x), y - np.floor(y)
-        lattice = self._noise(np.arange(columns[-1] + 2), np.arange(rows[0], rows[-1] + 2)[:, None])
+        lattice = self._noise(
+            np.arange(columns[0], columns[-1] + 2), np.arange(rows[0], rows[-1] + 2)[:, None]
+        )
+        columns = columns - columns[0]
         along = lattice[:, columns] * (1 - across) + lattice[:, columns + 1] * across
         noise = along[rows - rows[0]] * (1 - down) + along[rows - rows[0] + 1] * down
         # Interpolating evens noise out between the grains, which would show as a grid.

@@ -13,8 +13,8 @@ class Vignette(PointFilter):
     example = {"amount": 0.8}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
-        across = (2 * site.x + 1) / site.traits.width - 1
-        down = (2 * site.y + 1) / site.traits.height - 1
+        across = (2 * site.x + 1) / site.traits.whole.width - 1
+        down = (2 * site.y + 1) / site.traits.whole.height - 1
         distance = np.sqrt((across * across + down * down) * 0.5)
         way = np.clip((distance - self.radius) / self.softness, 0, 1)
         return np.asarray(colour * (1 - self.amount * way * way * (3 - 2 * way)))

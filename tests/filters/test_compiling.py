@@ -9,6 +9,7 @@ import pytest
 from culens.encoding import SRGB
 from culens.engine import light
 from culens.engine.cuda import compiler, layout, resident
+from culens.engine.cuda.functions import function_on_cuda
 from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
@@ -100,6 +101,7 @@ def test_the_engine_s_own_kernels_compile():
         on_cuda.compare(need, pair, floats, floats, name, plane)
     on_cuda.survey(need, floats, traits)
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
-    assert len(need.variants) == 13
+    function_on_cuda(None, need, floats, floats, traits)
+    assert len(need.variants) == 15
     for variant in need.variants:
         assert_compiles(variant)

@@ -32,6 +32,15 @@ def test_a_version_1_custom_filter_gives_its_pixels(device):
     assert np.allclose(culens.apply(pixels, "custom.version_1"), wanted, atol=1e-6)
 
 
+def test_a_version_2_custom_filter_gives_its_pixels(device):
+    save_filter("version 2", Path(__file__).with_name("version_2.cu").read_text("utf-8"))
+    pixels = picture("float32", 3)
+    red, counted = shifted(pixels[:, ::-1], -1)[..., 0], np.full(pixels.shape[:2], 3 * 2 + 4 * 4)
+    wanted = np.dstack([red + 1, pixels[..., 1] + 0x88 / 255, counted])
+    assert np.allclose(culens.apply(pixels, "custom.version_2"), wanted, atol=1e-6)
+    assert np.array_equal(culens.apply(pixels, "custom.version_2:mode=keep"), pixels)
+
+
 def test_a_version_2_preset_gives_its_pixels(engine):
     stack = load_preset(Path(__file__).with_name("version_2.json"))
     x, y = np.meshgrid(np.arange(1, 9) / 9, np.arange(1, 5) / 5)

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtGui import QTextCursor
+from PySide6.QtGui import QColor, QTextCursor
+from PySide6.QtWidgets import QColorDialog
 
 from culens.assets import SAMPLE
 from culens.document.storage.edits import load_edits
@@ -19,6 +21,24 @@ from tests.support.window import wait
 
 def shows_shift(user, shift):
     return np.array_equal(user.pixels(), as_rgba(shifted(user.document.image.pixels, shift)))
+
+
+def test_a_colour_and_a_choice_have_controls(card, start, photos):
+    save_filter("all", (Path(__file__).parents[1] / "promises/version_2.cu").read_text("utf-8"))
+    user = start(photos[0], stack=["all"], engine="auto")
+    controls = user.cards[0].controls
+    for key, wanted in ("Esc", "#ff8800"), ("Return", "#002040"):
+        user.click(controls["tint"].button)
+        dialog = user.dialog(QColorDialog)
+        for name in "#101010", "#002040":
+            dialog.setCurrentColor(QColor(name))
+        assert user.sees("all:tint=#002040")
+        user.screenshot("colour")
+        user.press(key)
+        assert controls["tint"].button.text() == wanted
+    user.press("Ctrl+Z")
+    assert user.sees("all")
+    assert controls["mode"].box.currentText() == "Add"
 
 
 def test_a_new_filter_is_edited_broken_mended_and_renamed(card, start, photos):
@@ -120,7 +140,7 @@ def test_a_fatal_kernel_loses_no_work(emulated_device, monkeypatch, start, photo
         launch = load(program)
 
         def launch_or_fail(grid, block, stream, packed):
-            if "run_custom" in program.entry and packed[-24] == 9:
+            if "run_custom" in program.entry and packed[-40] == 9:
                 emulated_device.lost = "CUDA has stopped"
                 raise CudaError(emulated_device.lost)
             launch(grid, block, stream, packed)

@@ -1,11 +1,13 @@
 """`culens.show` and `culens.qt.Viewer`."""
 
+import importlib
 import subprocess
 import sys
 import threading
 from types import SimpleNamespace
 
 import numpy as np
+import PIL.Image
 import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
@@ -16,7 +18,7 @@ from culens.qt import Viewer
 from culens.render.probes import Values
 from tests.support.canvas import as_rgba, gate
 from tests.support.canvas import noise as noise_image
-from tests.support.device_arrays import OnCard
+from tests.support.device_arrays import OnCard, from_card
 from tests.support.rendering import render_still
 from tests.support.window import shows_newest, wait
 
@@ -41,6 +43,64 @@ def show(themed, qtbot):
 def seen(handle):
     wait(lambda: shows_newest(handle))
     return handle._window.canvas.texture_pixels()
+
+
+def test_what_was_tuned_comes_back_also_after_closing(show, tmp_path):
+    pixels = noise(64, 48)
+    planes = pixels[..., ::-1].transpose(2, 0, 1)
+    handle = show(planes, "exposure", layout="chw", order="bgr", engine="cpu")
+    handle.steps = [*handle.steps, "invert"]
+    handle._window.session.document.editor.set_values(0, stops=1)
+    wanted = culens.apply(pixels, "exposure:stops=1", "invert", engine="cpu")
+    assert np.array_equal(seen(handle), as_rgba(wanted))
+    handle.close()
+    assert np.array_equal(handle.result(), wanted[..., ::-1].transpose(2, 0, 1))
+    culens.write_preset(tmp_path / "a.json", handle.steps)
+    assert culens.read_preset(tmp_path / "a.json")[0].filter.stops == 1
+
+
+def test_a_path_and_a_pil_image_come_back_as_apply_gives_them(show, tmp_path):
+    culens.write(tmp_path / "a.png", pixels := noise(20, 10))
+    handle = show(tmp_path / "a.png", "invert")
+    assert handle._window.windowTitle() == "a.png – culens"
+    assert np.array_equal(handle.result().pixels, 255 - pixels)
+    handle.update(PIL.Image.fromarray(pixels))
+    assert handle.result() == PIL.Image.fromarray(255 - pixels)
+
+
+def test_a_batch_has_a_slider_that_stays_through_updates(show, card):
+    batch = np.stack([noise(20, 10, seed=seed) for seed in range(3)])
+    handle = show(batch, "invert", layout="nhwc")
+    window = handle._window
+    window.stage.frame_bar.axes["N"].slider.setValue(2)
+    handle.update(OnCard(card, batch // 2))
+    wait(lambda: shows_newest(handle))
+    assert np.array_equal(window.canvas.texture_pixels(), as_rgba(255 - batch[2] // 2))
+    assert np.array_equal(from_card(card, handle.result()), 255 - batch // 2)
+
+
+@pytest.mark.parametrize(
+    "library", ["numpy", *[pytest.param(each, marks=pytest.mark.gpu) for each in ("cupy", "torch")]]
+)
+def test_a_python_filter_s_exception_appears_on_its_card(show, library):
+    @culens.python_filter(gain=(0, 2))
+    def boost(image, gain=1.0):
+        assert type(image).__module__ == library
+        if gain > 1:
+            raise ValueError("<b>too bright</b>")
+        return image * gain
+
+    pixels, place = noise(64, 48) // 2 * 2, {"device": "cuda"} if library == "torch" else {}
+    handle = show(importlib.import_module(library).asarray(pixels, **place), "flip", boost)
+    window = handle._window
+    first, second = window.stack.column.cards
+    second.controls["gain"].set(2)
+    wait(second.problem.isVisible)
+    assert second.problem.text().startswith("ValueError: <b>too bright</b> (line ")
+    assert not first.problem.isVisible()
+    second.controls["gain"].set(0.5)
+    assert np.array_equal(seen(handle), as_rgba(pixels[:, ::-1] // 2))
+    assert not second.problem.isVisible()
 
 
 def test_shows_a_copy_through_the_stack_and_follows_updates(show):

@@ -7,19 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.engine import native
-from culens.engine.cuda import driver, layout
+from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
+from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.queue import Queue
-from culens.engine.plan import result_traits
 from culens.engine.sinks import Strided
 from culens.errors import UsageError
-from culens.image import Image, check_pixels
+from culens.image import Image, Layout, Metadata, check_batch
 from culens.samples import Array, DType
-from culens.stack import Stack
 
 STAYS_ON_CARD = 'a device array stays on the card, so it cannot use engine="cpu"'
+_PLAIN = Metadata()
 _DLPACK_CUDA = 2
 _DLPACK_MANAGED = 13
 
@@ -33,13 +32,25 @@ class ArrayView(NamedTuple):
     dtype: DType
     owner: object
 
-    def strided(self, channels_first: bool, bgr: bool) -> Strided:
-        first = int(channels_first and len(self.shape) == 3)
-        shape = self.shape[first:] + self.shape[:first]
-        check_pixels(shape, self.dtype)
-        height, width, count = (*shape, 1)[:3]
-        down, across, deep = (*self.strides[first:], *self.strides[:first], 1)[:3]
-        return Strided(self.address, (height, width, count), (down, across, deep), self.dtype, bgr)
+    def items(self, layout: Layout, bgr: bool) -> list[Strided]:
+        """The image, or each of a batch."""
+        check_batch(self.shape, self.dtype, layout)
+        is_batch = layout.startswith("n")
+        shape, strides = self.shape[is_batch:], self.strides[is_batch:]
+        first = int("chw" in layout and len(shape) == 3)
+        height, width, count = (*shape[first:], *shape[:first], 1)[:3]
+        down, across, deep = (*strides[first:], *strides[:first], 1)[:3]
+        apart = self.strides[0] * self.dtype.itemsize
+        return [
+            Strided(
+                self.address + index * apart,
+                (height, width, count),
+                (down, across, deep),
+                self.dtype,
+                bgr,
+            )
+            for index in range(self.shape[0] if is_batch else 1)
+        ]
 
     def overlaps(self, other: "ArrayView") -> bool:
         (start, end), (other_start, other_end) = self._extent(), other._extent()
@@ -122,7 +133,7 @@ def view_of(array: Any, queue: Queue) -> ArrayView:
             shape, dtype = tuple(view.shape), np.dtype(view.dtype)
         except (BufferError, TypeError, NotImplementedError) as error:
             raise UsageError(f"this device array cannot be used: {error}") from error
-        return ArrayView(view.ptr, shape, view.strides or _packed_strides(shape), dtype, view)
+        return ArrayView(view.ptr, shape, view.strides or packed_strides(shape), dtype, view)
 
     interface = array.__cuda_array_interface__
     shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
@@ -130,11 +141,11 @@ def view_of(array: Any, queue: Queue) -> ArrayView:
     queue.device.synchronize()
     strides = tuple(step // dtype.itemsize for step in interface.get("strides") or ())
     return ArrayView(
-        int(interface["data"][0]), shape, strides or _packed_strides(shape), dtype, array
+        int(interface["data"][0]), shape, strides or packed_strides(shape), dtype, array
     )
 
 
-class _Borrowed(layout.CardPixels):
+class _Borrowed(CardPixels):
     def __init__(self, device: Device, array: Strided, owner: object) -> None:
         self.device, self.array, self._owner = device, array, owner
         self.shape, self.dtype = array.shape, array.dtype
@@ -143,30 +154,19 @@ class _Borrowed(layout.CardPixels):
         raise UsageError("a device array stays on the card")
 
 
-def borrowed_image(device: Device, array: Strided, owner: object = None) -> Image:
+def borrowed_image(
+    device: Device, array: Strided, owner: object = None, metadata: Metadata = _PLAIN
+) -> Image:
     """Over the caller's memory, without a copy."""
-    return Image(_Borrowed(device, array, owner))  # type: ignore[arg-type]
+    return Image(_Borrowed(device, array, owner), _metadata=metadata)  # type: ignore[arg-type]
 
 
-def source_and_sink(
-    device: Device, array: Any, stack: Stack, channels_first: bool, bgr: bool, out: Any
-) -> tuple[Image, Strided, Any]:
-    """For `culens.apply`. The last is the array behind the sink: `out`, or else a new one."""
+def on_card(device: Device, pixels: Array) -> DeviceArray:
     with shared_queue(device) as queue:
-        given = view_of(array, queue)
-        image = borrowed_image(device, given.strided(channels_first, bgr), given)
-        result = result_traits(stack, native.traits_of(image))
-        shape: tuple[int, ...] = (result.height, result.width)
-        if len(given.shape) == 3 or result.channels > 1:
-            shape = (result.channels, *shape) if channels_first else (*shape, result.channels)
-        if out is None:
-            out = DeviceArray(queue, shape, given.dtype)
-            wanted = ArrayView(out._address, shape, _packed_strides(shape), given.dtype, out)
-            return image, wanted.strided(channels_first, bgr), out
-        wanted = view_of(out, queue)
-    check_out(wanted.shape, wanted.dtype, shape, given.dtype)
-    sink = wanted.strided(channels_first, bgr)._replace(overlaps_source=wanted.overlaps(given))
-    return image, sink, out
+        made = DeviceArray(queue, pixels.shape, pixels.dtype)
+        device.upload(made._address, np.ascontiguousarray(pixels), queue.stream)
+        queue.stream.synchronize()
+    return made
 
 
 def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own: DType) -> None:
@@ -175,5 +175,5 @@ def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own
 
 
 @functools.lru_cache(maxsize=16)
-def _packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))

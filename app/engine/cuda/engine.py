@@ -4,6 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 
 from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
 from culens.engine.cuda.device import Device
@@ -15,8 +16,6 @@ from culens.engine.node import Plan
 from culens.engine.sinks import Sink
 from culens.errors import CulensError
 
-_sharing = threading.RLock()  # a plan may read back pixels that live on a card
-
 
 class CudaEngine(Engine):
     name = "cuda"
@@ -26,22 +25,15 @@ class CudaEngine(Engine):
         self.description = device.name
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
-        with shared_queue(self.device):
-            runner = _runner_of(self.device)
-            try:
-                return runner.fill(plan, sink)
-            finally:
-                runner.cache.clear()
+        with shared_runner(self.device) as runner:
+            return runner.fill(plan, sink)
 
     def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
-        with shared_queue(self.device) as queue:
-            runner = _runner_of(self.device)
-            try:
-                return question(
-                    [DeviceResult(each, queue, runner.full_surface(each)) for each in plans]
-                )
-            finally:
-                runner.cache.clear()
+        with shared_runner(self.device) as runner:
+            queue = runner.queue
+            return question(
+                [DeviceResult(each, queue, runner.full_surface(each)) for each in plans]
+            )
 
     def evaluator(self) -> Evaluator:
         return CudaEvaluator(self.device)
@@ -51,22 +43,61 @@ class CudaEngine(Engine):
             queue.free_all()
 
 
+class SharedEngine(CudaEngine):
+    """Works on a runner that its owner holds, for several plans in a row."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__(runner.queue.device)
+        self.queue, self._runner = runner.queue, runner
+
+    def evaluate(self, plan: Plan, sink: Sink) -> Output:
+        output = self._runner.fill(plan, sink)
+        self._runner.cache.clear()
+        return output
+
+
+class _Runners:
+    """Lends a runner for work outside the window, with the device current, to one thread at a time.
+
+    Work inside that work, such as a Python filter that calls `culens.apply`, gets another.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._lock = device, threading.RLock()
+        self._runners: list[Runner] = []
+        self._depth = 0
+
+    @contextlib.contextmanager
+    def lend(self) -> Iterator[Runner]:
+        with self._lock:
+            depth = self._depth
+            try:
+                with self._device.current():
+                    if depth == len(self._runners):
+                        self._runners.append(Runner(Queue(self._device)))
+                    runner, self._depth = self._runners[depth], depth + 1
+                    runner.queue.start_frame()
+                    try:
+                        yield runner
+                    finally:
+                        runner.cache.clear()
+            except BaseException:
+                # Work that was cut short has not given its images back.
+                with contextlib.suppress(CulensError, IndexError), self._device.current():
+                    self._runners[depth].queue.free_all()
+                raise
+            finally:
+                self._depth = depth
+
+
+def shared_runner(device: Device) -> AbstractContextManager[Runner]:
+    return _runners_of(device).lend()
+
+
 @contextlib.contextmanager
 def shared_queue(device: Device) -> Iterator[Queue]:
-    """The queue for work outside the window, with the device current, to one thread at a time."""
-    with _sharing:
-        try:
-            with device.current():
-                queue = _runner_of(device).queue
-                queue.start_frame()
-                yield queue
-        except BaseException:
-            # Work that was cut short has not given its images back.
-            with contextlib.suppress(CulensError), device.current():
-                _runner_of(device).queue.free_all()
-            raise
+    with shared_runner(device) as runner:
+        yield runner.queue
 
 
-@functools.cache
-def _runner_of(device: Device) -> Runner:
-    return Runner(Queue(device))
+_runners_of = functools.cache(_Runners)

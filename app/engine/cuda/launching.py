@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from culens.engine.cuda.functions import function_on_cuda
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Load, Node, Points
+from culens.filters.custom.functions import PythonFilter
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, PLANE_TYPES, Picture, Surface
 from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu
@@ -32,6 +34,8 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
         copy_on_cuda(gpu, inputs[-1], target)
     elif isinstance(operation, Points):
         points_on_cuda(gpu, source, target, operation.steps)
+    elif isinstance(operation.filter, PythonFilter):
+        function_on_cuda(operation.filter, gpu, source, target, traits)
     elif operation.region and operation.filter.name not in _WITH_RUNNING_SUMS:
         x, y, width, height = operation.region
         part = gpu.scratch((width, height), source.channels, source.stored, raw=False)

@@ -14,7 +14,7 @@ from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.traits import Traits
-from culens.image import Image
+from culens.image import Image, Layout
 from culens.samples import Array, ValueRange
 
 _FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
@@ -49,21 +49,24 @@ class _Pixels(layout.CardPixels):
         return native.in_own_values(pixels, like)
 
 
-def resident_image(array: Any, channels_first: bool, bgr: bool, fit: Fit) -> Image:
+def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Image]:
     """The array may change once this returns."""
     with shared_queue(device_of(array)) as queue:
-        given = view_of(array, queue)
-        incoming = given.strided(channels_first, bgr)
-        pixels = _Pixels(
-            queue, native.traits_of(borrowed_image(queue.device, incoming)), given.dtype
-        )
-        layout.gather(queue, incoming, pixels.surface)
-        if given.dtype.kind == "f" and (fitted := fit(*_range_of(queue, pixels.surface))):
-            pixels.value_range, (low, high) = fitted, fitted
-            scale = 1 / (high - low)
-            queue.launch(_STRETCH, pixels.surface.size, pixels=pixels.surface, low=low, scale=scale)
+        given, copies = view_of(array, queue), []
+        for item in given.items(order, bgr):
+            traits = native.traits_of(borrowed_image(queue.device, item))
+            copies.append(_Pixels(queue, traits, given.dtype))
+            layout.gather(queue, item, copies[-1].surface)
+        is_float = given.dtype.kind == "f"
+        fitted = [fit(*_range_of(queue, each.surface)) for each in copies][-1] if is_float else None
+        for each in copies if fitted else ():
+            assert fitted
+            each.value_range, (low, high) = fitted, fitted
+            queue.launch(
+                _STRETCH, each.surface.size, pixels=each.surface, low=low, scale=1 / (high - low)
+            )
         queue.stream.synchronize()
-    return Image(pixels, value_range=pixels.value_range)  # type: ignore[arg-type]
+    return [Image(each, value_range=fitted) for each in copies]  # type: ignore[arg-type]
 
 
 def _range_of(queue: Queue, surface: Surface) -> ValueRange:

@@ -21,6 +21,10 @@ ImageReader = Callable[[FilePart | ArrayPart], Image]
 _ANY_PLANE = FilePart("plane")
 
 
+class WholeFile(FilePart):
+    """Asks the reader for a custom filter's second picture, as RGBA of a native type."""
+
+
 class Graph(Protocol[Node]):
     source_size: Size
     traits: Traits  # of the picture so far

@@ -35,25 +35,28 @@ class Snap(Stage):
     is_linear: bool  # such a picture guides as the screen shows it
 
     @property
-    def _factor(self) -> int:
+    def factor(self) -> int:
         needed = math.ceil(self.refine.radius * self.long_edge / _WIDEST_RADIUS)
         return min(max(1, round(self.long_edge / _SOLVED_EDGE), needed), max(self.size))
 
     @property
     def _radius(self) -> int:
-        radius = round(self.refine.radius * self.long_edge / self._factor)
+        radius = round(self.refine.radius * self.long_edge / self.factor)
         return min(max(1, radius), _WIDEST_RADIUS)
 
     @property
+    def reach(self) -> int:
+        return (2 * self._radius + 2) * self.factor
+
+    @property
     def _reduced_size(self) -> tuple[int, int]:
-        return -(-self.size[0] // self._factor), -(-self.size[1] // self._factor)
+        return -(-self.size[0] // self.factor), -(-self.size[1] // self.factor)
 
     def box(self, inputs: Sequence[Box | None]) -> Box | None:
-        reach = (2 * self._radius + 2) * self._factor
-        return self.whole if self.refine.contrast < 1 else grown(inputs[0], reach, reach)
+        return self.whole if self.refine.contrast < 1 else grown(inputs[0], self.reach, self.reach)
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
-        factor, (width, height) = self._factor, self.size
+        factor, (width, height) = self.factor, self.size
         guide = in_strips(self._guide, inputs[1])
         colour, plane = self._reduced(guide), self._reduced(channels.converted(inputs[0], FLOAT32))
         mean_colour, mean_plane = self._mean(colour), self._mean(plane)
@@ -77,7 +80,7 @@ class Snap(Stage):
         return fill_rows(height, strip_rows(width), strip)
 
     def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None:
-        size, factor, radius = self._reduced_size, self._factor, self._radius
+        size, factor, radius = self._reduced_size, self.factor, self._radius
         shown = canvas(self.traits._replace(encoding=SRGB if self.is_linear else SRGB.linearised()))
         guide = Record("Guide", _FIT.file, picture=inputs[1], canvas=shown)
         small, fits = gpu.scratch(size, 4), gpu.scratch(size, 4)
@@ -103,7 +106,7 @@ class Snap(Stage):
     def _reduced(self, values: Array) -> Array:
         """Means over squares, as doubles, since variances are differences of such means."""
         size = self._reduced_size
-        right, bottom = (-side % self._factor for side in self.size)
+        right, bottom = (-side % self.factor for side in self.size)
         whole = cv2.copyMakeBorder(values, 0, bottom, 0, right, cv2.BORDER_REPLICATE)
         small = cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
         return channels.with_channel_axis(small).astype(float)

@@ -55,7 +55,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             frame_count=count,
         )
         if count > 1:
-            decoded = decoded.timed(header.info["duration"] / 1000)
+            decoded = decoded.timed(header.info["duration"] / 1000, header.info["timestamp"] / 1000)
         yield cicp.interpret(decoded, *struct.unpack(">HH", codes[1])) if codes else decoded
 
 

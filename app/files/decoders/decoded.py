@@ -1,8 +1,9 @@
 """What every decoder returns, and the checks that each makes first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import accumulate
 
 from culens.errors import FileError
 from culens.files.metadata.record import FileMetadata
@@ -31,10 +32,9 @@ class Decoded(FileMetadata):
     orientation: int = 1  # as in EXIF
     linear: bool = False
 
-    def timed(self, seconds: float | None) -> "Decoded":
-        """As a frame of an animation. Browsers show one of 10 ms or less for 100 ms."""
-        shown = seconds if seconds and seconds > 0.01 else 0.1
-        return replace(self, frame_seconds=shown, stored_seconds=seconds)
+    def timed(self, seconds: float | None, start: float) -> "Decoded":
+        """As a frame of an animation."""
+        return replace(self, frame_seconds=_shown(seconds), stored_seconds=seconds, time=start)
 
     def warned(self, warning: str, *, is_whole: bool) -> "Decoded":
         """`warning` follows the file's name. `is_whole` says that no pixel can be missing."""
@@ -46,6 +46,15 @@ class Decoded(FileMetadata):
         count = self.frame_count
         whole = f"first {count} {noun}s are" if count > 1 else f"first {noun} is"
         return self.warned(f"{CUT_OFF}, and only its {whole} whole", is_whole=False)
+
+
+def starts_of(durations: Iterable[float | None]) -> list[float]:
+    return [*accumulate(map(_shown, durations), initial=0.0)]
+
+
+def _shown(seconds: float | None) -> float:
+    """Browsers show a frame of 10 ms or less for 100 ms."""
+    return seconds if seconds and seconds > 0.01 else 0.1
 
 
 def check_size(width: int, height: int) -> None:

@@ -10,7 +10,7 @@ from PIL.GifImagePlugin import GifImageFile
 
 from culens.errors import FileError
 from culens.files.decoders import pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.metadata.photoshop import decoded_text
 
 _EXTENSION, _PICTURE, _TRAILER = 0x21, 0x2C, 0x3B
@@ -43,6 +43,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     mode = pillow.mode_for(header)
     if count > 1:
         mode = mode.replace("L", "RGB")  # later frames may bring their own palettes
+    starts = starts_of(contents.delays)
     for frame in range(first, count):
         header.seek(frame)
         decoded = Decoded(
@@ -54,7 +55,9 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             frame_count=count,
         )
         if count > 1:
-            decoded = replace(decoded.timed(contents.delays[frame]), plays=contents.plays)
+            decoded = replace(
+                decoded.timed(contents.delays[frame], starts[frame]), plays=contents.plays
+            )
         yield decoded if contents.has_trailer else decoded.cut_short()
 
 

@@ -9,7 +9,14 @@ from culens.errors import FileError
 from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import boxes
-from culens.files.decoders.decoded import CUT_OFF, GAIN_MAP, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import (
+    CUT_OFF,
+    GAIN_MAP,
+    Decoded,
+    check_frame,
+    check_size,
+    starts_of,
+)
 from culens.files.decoders.jpeg_xl_header import read_header
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.libraries import codecs
@@ -43,6 +50,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     is_display_p3 = (header["primaries"], header["whitepoint"]) == (cicp.DCI_P3, _D65)
     primaries = cicp.DISPLAY_P3 if is_display_p3 else header["primaries"]
     is_animation = header["animation"] and count > 1
+    starts = starts_of([None] * count)
     for frame in range(first, count):
         pixels = codecs().jpegxl_decode(data, index=frame, **settings)
         if header["planar"]:
@@ -64,7 +72,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             unread_parts=tuple(name for name, is_there in unread.items() if is_there),
             frame_count=count,
         )
-        decoded = decoded.timed(None) if is_animation else decoded
+        decoded = decoded.timed(None, starts[frame]) if is_animation else decoded
         decoded = cicp.interpret(decoded, primaries, header["transfer"])
         yield decoded.cut_short() if is_cut else decoded
 

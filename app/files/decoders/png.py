@@ -17,7 +17,7 @@ from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp, pillow
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.libraries import codecs
 from culens.files.metadata import png_chunks
 from culens.files.metadata.png_chunks import Chunk, Named
@@ -65,11 +65,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     if len(frames) > 1 and next(c.name for c in chunks if c.name in (b"IDAT", b"fcTL")) == b"IDAT":
         fields["unread_parts"] = ("the still picture for programs that play no animation",)
 
+    starts = starts_of(control[4] / (control[5] or 100) for control, _ in frames)
     for frame, (pixels, seconds) in enumerate(pictures):
         if frame < first:
             continue
         decoded = Decoded(pixels, file_format="PNG", frame_count=count, plays=plays, **fields)
-        decoded = _coloured(decoded.timed(seconds) if count > 1 else decoded, named)
+        decoded = _coloured(decoded.timed(seconds, starts[frame]) if count > 1 else decoded, named)
         if names := b", ".join(sorted(damaged | unparsed)).decode():
             effect = "so the picture may be wrong" if damaged & {*_PIXELS} else "and is ignored"
             is_whole = not damaged & {*_PIXELS}

@@ -10,7 +10,7 @@ import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from culens.errors import FileError
-from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.libraries import codecs
 from culens.files.metadata import exif, riff_chunks
 from culens.samples import Array
@@ -39,7 +39,9 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     ]
     is_cut = len(data) < size
     frames = _frames(riff_chunks.file_of(chunks) if is_cut else data, range(first, count))
-    for pixels, (_, content) in zip(frames, pictures[first:], strict=True):
+    durations = [int.from_bytes(content[12:15], "little") / 1000 for _, content in pictures]
+    starts = starts_of(durations)
+    for frame, pixels in zip(range(first, count), frames, strict=True):
         decoded = Decoded(
             pixels,
             file_format="WebP",
@@ -53,7 +55,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             plays=int.from_bytes(named.get(b"ANIM", b"")[4:6], "little"),
         )
         if count > 1:
-            decoded = decoded.timed(int.from_bytes(content[12:15], "little") / 1000)
+            decoded = decoded.timed(durations[frame], starts[frame])
         yield decoded.cut_short() if is_cut else decoded
 
 

@@ -6,10 +6,12 @@ from PySide6.QtGui import QColor, QSyntaxHighlighter
 from culens.ui.theme import ACCENT, DIM
 
 _KEYWORDS = (
-    "auto|break|case|const|constexpr|continue|default|do|else|false|for|if|inline|parameter|return"
-    "|static|struct|switch|template|true|typename|using|while|__\\w+__"
+    "auto|block|break|buffer|case|const|constexpr|continue|default|do|else|false|for|if|inline|over|parameter"
+    "|pass|return|static|struct|switch|template|true|typename|using|while|__\\w+__"
 )
-_TYPES = "Image|bool|char|double|(?:float|u?int|uchar)[234]?|long|short|unsigned|void"
+_TYPES = (
+    "Image|bool|char|choice|colou?r|double|(?:float|u?int|uchar)[234]?|long|short|unsigned|void"
+)
 _RULES = [
     (QRegularExpression(pattern), QColor(colour))
     for pattern, colour in (

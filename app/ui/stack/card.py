@@ -22,6 +22,7 @@ from culens.stack import BLEND, OPACITY, Step
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row
+from culens.ui.names import printable
 from culens.ui.stack import controls
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.link import Control, StepLink
@@ -34,12 +35,14 @@ from culens.ui.stack.straightening import CornerControl, StraightenControl
 from culens.ui.stack.tools import CropControl, GreyPicker, ToolControl
 from culens.ui.text import Readout, label, tooltip
 
+_LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it."
 _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "float": controls.NumberControl,
     "int": controls.NumberControl,
     "bool": controls.SwitchControl,
     "choice": controls.ChoiceControl,
+    "colour": controls.ColourControl,
     "path": controls.PathControl,
     "points": CurveEditor,
     "matrix": MatrixEditor,
@@ -70,7 +73,12 @@ class Card(QFrame):
         self._is_carried = False
         self.setAccessibleName(label_of(step))
         self.body = QWidget()
-        column(self._header(), self.body, parent=self, margins=(10, 5, 6, 5), spacing=2)
+        self.problem = label(wrap=True)
+        self.problem.setObjectName("problem")
+        self.problem.hide()
+        column(
+            self._header(), self.problem, self.body, parent=self, margins=(10, 5, 6, 5), spacing=2
+        )
         self._fill_body(canvas)
 
     def suits(self, step: Step) -> bool:
@@ -90,6 +98,12 @@ class Card(QFrame):
             self.time.set_text("")
         for control in self.controls.values():
             control.show_step(step)
+
+    def show_problem(self, message: str) -> None:
+        """Only if it is of this step's filter."""
+        own = message.removeprefix(f"{self.step.filter.name}: ")
+        self.problem.setText(printable(own[:_LONGEST_PROBLEM]))
+        self.problem.setVisible(own != message and self.step.enabled)
 
     def begin(self) -> None:
         """Offers a new step's first move."""

@@ -36,6 +36,7 @@ class Cards(QScrollArea):
         self.cards: list[Card] = []
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
+        self._has_problem = False
         self.setAccessibleName("Steps")
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -60,6 +61,8 @@ class Cards(QScrollArea):
         self._editor.refused.connect(lambda reason: self._on_changed())
         document.image_changed.connect(self._on_image_changed)
         canvas.drawn.connect(self._on_drawn)
+        canvas.failed.connect(self._show_problem)
+        document.settled.connect(self._on_settled)
         self._match_stack()
 
     def start_tool(self, index: int) -> None:
@@ -87,6 +90,16 @@ class Cards(QScrollArea):
                     is_last = index == timing.indices[-1]
                     self._times[self.cards[index]] = timing.seconds if is_last else None
         self._throttle.request()
+
+    def _on_settled(self, topic: str) -> None:
+        if topic == "drawing":
+            self._show_problem("")
+
+    def _show_problem(self, message: str) -> None:
+        if message or self._has_problem:
+            self._has_problem = bool(message)
+            for card in self.cards:
+                card.show_problem(message)
 
     def _show_values(self) -> None:
         self._late.stop()

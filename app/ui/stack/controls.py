@@ -4,8 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtGui import QColor, QPixmap, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QColorDialog,
+    QComboBox,
+    QGridLayout,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 from culens.filters.framework.parameters import Parameter
 from culens.stack import OPACITY, Step
@@ -106,6 +114,37 @@ class ChoiceControl(ParameterControl):
 
     def show_step(self, step: Step) -> None:
         self.box.setCurrentIndex(self.parameter.choices.index(self.value_in(step)))
+
+
+class ColourControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.button = QPushButton()
+        self.button.clicked.connect(self._choose)
+        self.add_labelled(self.button)
+
+    def show_step(self, step: Step) -> None:
+        if (name := self.value_in(step)) != self.button.text():
+            swatch = QPixmap(self.button.iconSize())
+            swatch.fill(QColor(name))
+            self.button.setText(name)
+            self.button.setIcon(swatch)
+
+    def _choose(self) -> None:
+        """The picture follows the dialog, and all of that is one step of undo."""
+        before = self.button.text()
+        dialog = QColorDialog(QColor(before), self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        name = self.parameter.name
+        dialog.currentColorChanged.connect(lambda colour: self.link.drag(**{name: colour.name()}))
+
+        def finish(is_accepted: int) -> None:
+            if not is_accepted:
+                self.set(before)
+            self.link.release()
+
+        dialog.finished.connect(finish)
+        dialog.open()
 
 
 class PathControl(ParameterControl):

@@ -173,7 +173,7 @@ class CurveEditor(ParameterControl):
         if len(self.points) == _MOST_POINTS or any(abs(x - at) < _GAP for at, _ in self.points):
             return False
         point = round(x, 3), round(y, 3)
-        points = sorted([*self.points, point])
+        points = sorted([*map(tuple, self.points), point])
         self._marked = points.index(point)
         self._drag(tuple(points))
         return True
@@ -186,7 +186,7 @@ class CurveEditor(ParameterControl):
 
     def _remove(self) -> None:
         if len(self.points) > 2:
-            self.set(self.points[: self._marked] + self.points[self._marked + 1 :])
+            self.set([*self.points[: self._marked], *self.points[self._marked + 1 :]])
 
     def _drag(self, points: Rows) -> None:
         # The next move may come before the step is shown again.

@@ -37,7 +37,7 @@ class HealTool(LocalTool):
     def spots(self) -> tuple[Spot, ...]:
         stack = self.link.editor.stack
         filter = stack[self.index].filter if self.index < len(stack) else None
-        return filter.spots if isinstance(filter, Heal) else ()
+        return tuple(filter.spots) if isinstance(filter, Heal) else ()
 
     @property
     def chosen(self) -> Spot | None:

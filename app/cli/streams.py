@@ -1,0 +1,59 @@
+"""Standard input and output as files, since decoders seek and an export is written whole."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from culens.errors import FileError, UsageError
+from culens.files.formats import FORMATS, PNG, format_for
+from culens.files.reading import read
+
+DASH = "-"
+
+
+class Streams:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._names: dict[Path, str] = {}
+
+    def take_input(self) -> Path:
+        """Named stdin, with the suffix of its format."""
+        if sys.stdin.isatty():
+            raise UsageError("- reads a picture from standard input, but that is a terminal")
+        path = self._folder / "stdin"
+        self._names[path] = "standard input"
+        with path.open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        try:
+            name = read(path)._metadata.file_format
+        except FileError:  # the batch reads it again, and reports that
+            return path
+        own = next((each for each in FORMATS if each.name == name), PNG)
+        path = path.rename(path.with_suffix(own.suffixes[0]))
+        self._names = {path: "standard input"} | self._names
+        return path
+
+    def output_for(self, name: str, format: str | None) -> Path:
+        """`name` is what the result would be called in a folder."""
+        if sys.stdout.isatty():
+            raise UsageError("-o - writes a picture to standard output, but that is a terminal")
+        path = self._folder / f"stdout{format_for(Path(name), format).suffixes[0]}"
+        self._names[path] = "standard output"
+        return path
+
+    def give_output(self, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            raise FileError(f"cannot write to standard output: {error.strerror}") from None
+
+    def name_of(self, path: Path) -> str:
+        return DASH if path in self._names else str(path)
+
+    def plain(self, message: str) -> str:
+        """Without the names of the temporary files."""
+        for path, name in self._names.items():
+            message = message.replace(str(path), name).replace(f"{path.name}:", f"{name}:")
+        return message

@@ -1,0 +1,37 @@
+"""`culens.read_preset` and `culens.write_preset`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from culens.document.storage import presets
+from culens.errors import FileError, UsageError
+from culens.stack import AnyStep, Step, as_stack
+
+
+def read_preset(path: str | os.PathLike[str]) -> tuple[Step, ...]:
+    """Its steps, for `apply` and `show`. Raises CulensError unless every one of them can run."""
+    return presets.load_preset(_checked(path))
+
+
+def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
+    """Writes atomically. It replaces an earlier preset, but no other kind of file."""
+    target = _checked(path)
+    is_several = isinstance(steps, Iterable) and not isinstance(steps, str | dict)
+    stack = as_stack([*steps] if is_several else [steps])  # type: ignore[misc]
+    if len(stack) > presets.MOST_STEPS:
+        raise UsageError(f"a preset holds at most {presets.MOST_STEPS} steps, not {len(stack)}")
+    if os.path.isfile(target) and target.stat().st_size:  # noqa: PTH113, never raises
+        try:
+            presets.read_records(target)
+        except UsageError as error:
+            raise FileError(
+                f"{target} is not replaced, because it is no preset ({error})"
+            ) from None
+    presets.save_preset(target, stack)
+
+
+def _checked(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"a preset's path is text or a Path, not {type(path).__name__}")
+    return Path(path)

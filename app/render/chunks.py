@@ -1,0 +1,100 @@
+"""A stack over a Dask array: each chunk of the result is one tile."""
+
+import bisect
+import uuid
+from functools import partial
+from itertools import accumulate, pairwise, product
+from typing import Any
+
+import dask.array
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+
+from culens.engine.choice import open_engine
+from culens.engine.native import traits_of
+from culens.engine.tiles import Tile, Tiling
+from culens.errors import UsageError
+from culens.image import Image, Layout, Metadata, check_batch
+from culens.placement import Region
+from culens.render.arrays import Order, reordered
+from culens.render.renderer import render_image
+from culens.render.sources import Still
+from culens.samples import Array
+from culens.stack import Stack
+
+
+def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: Order) -> Any:
+    if np.isnan(array.shape).any():
+        raise UsageError(f"the shape {array.shape} is unknown; call compute_chunk_sizes first")
+    if not isinstance(array._meta, np.ndarray):
+        raise UsageError(
+            f"a Dask array's chunks must be NumPy's, not {type(array._meta).__module__}'s"
+        )
+    check_batch(array.shape, array.dtype, layout, is_limited=False)
+    is_batch = layout.startswith("n")
+    batch = array if is_batch else array[None]
+    is_flat = batch.ndim == 3
+    batch = (
+        batch[..., None] if is_flat else batch.transpose(0, 2, 3, 1) if "chw" in layout else batch
+    )
+    result = _render(batch.rechunk({3: -1}), stack, engine, order)
+    if is_flat and result.shape[3] == 1:
+        result = result[..., 0]
+    elif "chw" in layout:
+        result = result.transpose(0, 3, 1, 2)
+    return result if is_batch else result[0]
+
+
+def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
+    _, height, width, count = batch.shape
+    traits = traits_of(Image(np.empty((1, 1, count), batch.dtype)))._replace(
+        width=width, height=height
+    )
+    tiling, name = Tiling(stack, traits), f"culens-{uuid.uuid4().hex}"
+    chunks, size = batch.chunks[1:3], tiling.traits.size[::-1]
+    if size != (height, width):
+        chunks = dask.array.core.normalize_chunks(batch.chunksize[1:3], size)
+    rows, columns = ([*pairwise(accumulate(each, initial=0))] for each in chunks)
+    downs, acrosses = ([*accumulate(each, initial=0)] for each in batch.chunks[1:3])
+    tasks: dict[Any, Any] = {}
+    for (row, (top, bottom)), (column, (left, right)) in product(
+        enumerate(rows), enumerate(columns)
+    ):
+        tile = tiling.tile(Region(left, top, right - left, bottom - top))
+        x, y, wide, tall = tile.source
+        for item in range(batch.numblocks[0]):
+            # Cutting is a task of its own, so that only a neighbour's margin waits in memory.
+            pieces: list[list[Any]] = []
+            for down, own_rows in _spans(downs, y, y + tall):
+                pieces.append([])
+                for across, own_columns in _spans(acrosses, x, x + wide):
+                    key = f"piece-of-{name}", item, row, column, down, across
+                    cut = partial(_cut, own_rows, own_columns)
+                    tasks[key] = cut, (batch.name, item, down, across, 0)
+                    pieces[-1].append(key)
+            tasks[name, item, row, column, 0] = partial(_run, tile, engine, order), pieces
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=[batch])
+    shape = batch.chunks[0], *chunks, (tiling.traits.channels,)
+    return dask.array.Array(graph, name, shape, meta=np.empty((0,) * 4, batch.dtype))
+
+
+def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, slice]]:
+    """The chunks along one axis that hold some of this span, each with its part."""
+    indices = range(bisect.bisect_right(edges, start) - 1, bisect.bisect_left(edges, end))
+    return [(at, slice(max(start - edges[at], 0), end - edges[at])) for at in indices]
+
+
+def _cut(rows: slice, columns: slice, chunk: Array) -> Array:
+    piece = chunk[:, rows, columns]
+    return piece if piece.size == chunk.size else piece.copy()  # a view would keep all of it
+
+
+def _run(tile: Tile, engine: str, order: Order, pieces: list[list[Array]]) -> Array:
+    batch = np.concatenate([np.concatenate(row, axis=2) for row in pieces], axis=1)
+    (x, y, width, height), metadata = tile.kept, Metadata(window=tile.window)
+    results = []
+    for pixels in batch:
+        source = Still(Image(reordered(pixels, order), _metadata=metadata))
+        result = render_image(open_engine(engine), source, tile.stack).pixels
+        results.append(reordered(result[y : y + height, x : x + width], order))
+    return np.stack(results)

@@ -1,0 +1,160 @@
+"""`culens.python_filter`: a function on arrays as a filter."""
+
+import contextlib
+import dataclasses
+import inspect
+import numbers
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from typing import Any, ClassVar, Concatenate, ParamSpec, overload
+
+import numpy as np
+
+from culens.errors import FilterError, UsageError
+from culens.filters.custom.declaration import check_name
+from culens.filters.framework import channels
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.names import canonical
+from culens.filters.framework.parameters import Parameter, declared
+from culens.filters.framework.traits import Traits
+from culens.image import Library
+from culens.samples import Array, to_unit
+
+Values = ParamSpec("Values")
+PREFIX = "python."
+
+# Only what this process has defined. A preset names one of these, and never a module.
+defined: dict[str, type["PythonFilter"]] = {}
+
+
+class PythonFilter(Filter):
+    _function: ClassVar[Callable[..., Any]]
+    _annotated: ClassVar[Library | None]
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        colour = np.array(to_unit(pixels[..., : traits.colours]))
+        return channels.with_alpha_of(pixels, self._on_host(colour, traits), traits)
+
+    def _library(self, traits: Traits) -> Library:
+        if self._annotated == "torch" and traits.library == "torch on the host":
+            return traits.library
+        return self._annotated or traits.library
+
+    def _on_host(self, colour: Array, traits: Traits) -> Array:
+        """From and to (height, width, colours), through whichever library the function takes."""
+        library = self._library(traits).partition(" ")[0]
+        with self._answering():
+            result = self._call(import_module(library).asarray(colour), traits)
+            result = result.detach().cpu() if hasattr(result, "detach") else result
+            colour[...] = result.get() if hasattr(result, "get") else np.asarray(result)
+        return colour
+
+    def _call(self, colour: Any, traits: Traits) -> Any:
+        """The result in floats from 0 to 1, in a shape that broadcasts to the colour's."""
+        torch, given = sys.modules.get("torch"), colour[..., 0] if traits.colours == 1 else colour
+        with torch.no_grad() if torch else contextlib.nullcontext():
+            result = type(self)._function(given, **self.values())
+        shape, size = tuple(getattr(result, "shape", ())), tuple(colour.shape[:2])
+        if shape not in (size, (*size, 1), tuple(colour.shape)):
+            found = f"the shape {shape}" if hasattr(result, "shape") else type(result).__name__
+            raise FilterError(
+                f"it must return an array of the shape {tuple(given.shape)}, not {found}"
+            )
+        kind = str(result.dtype).removeprefix("torch.")
+        white = {"uint8": 255, "uint16": 65535}.get(kind)
+        if not (white or "float" in kind or kind == "bool"):
+            raise FilterError(f"it must return floats, bool, uint8 or uint16, not {kind}")
+        result = result.float() if hasattr(result, "detach") else result
+        return (result / white if white else result).reshape(*size, -1)
+
+    @contextlib.contextmanager
+    def _answering(self) -> Iterator[None]:
+        try:
+            yield
+        except FilterError as error:
+            raise FilterError(f"{self.name}: {error}") from None
+        except (Exception, SystemExit) as error:
+            line, trace = "", error.__traceback__
+            while trace:
+                if trace.tb_frame.f_code is getattr(type(self)._function, "__code__", None):
+                    line = f" (line {trace.tb_lineno})"
+                trace = trace.tb_next
+            raise FilterError(f"{self.name}: {type(error).__name__}: {error}{line}") from error
+
+
+@overload
+def python_filter(
+    function: Callable[Concatenate[Any, Values], Any], /
+) -> Callable[Values, Filter]: ...
+@overload
+def python_filter(
+    **ranges: tuple[float, float] | Sequence[str],
+) -> Callable[[Callable[Concatenate[Any, Values], Any]], Callable[Values, Filter]]: ...
+def python_filter(function: Any = None, /, **ranges: Any) -> Any:
+    """Turns a function of an array into a filter class, such as ``GaussianBlur`` is.
+
+    A keyword gives a parameter's range or its choices, and a bool becomes a switch. The function
+    gets float32 colour over 0…1, in the library that its first parameter is annotated with or
+    else in that of the image, and returns the same shape.
+    """
+
+    def decorate(function: Any) -> type[PythonFilter]:
+        name = getattr(function, "__name__", type(function).__name__).strip("<>")
+        try:
+            kind = _filter_class(function, name, ranges)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{PREFIX}{name}: {error}") from None
+        defined[canonical(kind.name)] = kind
+        return kind
+
+    return decorate if function is None else decorate(function)
+
+
+def _filter_class(function: Any, name: str, ranges: dict[str, Any]) -> type[PythonFilter]:
+    if not (own := [*inspect.signature(function).parameters.values()]):
+        raise ValueError("the function must take the image first")
+    image, *rest = own
+    for unknown in ranges.keys() - {each.name for each in rest}:
+        known = ", ".join(each.name for each in rest) or "none"
+        raise ValueError(f"the function has no parameter {unknown!r} (it has: {known})")
+    parameters: dict[str, Parameter] = {}
+    for each in rest:
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            raise ValueError(f"{each.name} needs a default in the function's signature")
+        if each.name in ranges or isinstance(each.default, bool):
+            check_name(each.name, parameters, {*dir(PythonFilter), *dir(Filter.__base__), "self"})
+            parameters[canonical(each.name)] = _parameter(each, ranges.get(each.name))
+    written = str(image.annotation).lower()
+    marks = {"cupy": ("cupy", "cp."), "torch": ("tensor",), "numpy": ("ndarray",)}
+    members = {
+        "__module__": __name__,
+        "__annotations__": {each.name: Any for each in parameters.values()},
+        "name": PREFIX + name,
+        "label": name.replace("_", " ").title(),
+        "menu": "Custom",
+        "help": " ".join((function.__doc__ or "").split()),
+        "_function": staticmethod(function),
+        "_annotated": next((key for key in marks if any(m in written for m in marks[key])), None),
+    }
+    fields = {each.name: declared(each) for each in parameters.values()}
+    return type(name, (PythonFilter,), members | fields)
+
+
+def _parameter(own: inspect.Parameter, limits: Any) -> Parameter:
+    name, listed = own.name, tuple(limits) if isinstance(limits, tuple | list) else ()
+    if isinstance(own.default, bool):
+        return Parameter("bool", own.default, "", name)
+    if listed and all(isinstance(each, str) for each in listed):
+        parameter = Parameter("choice", "", "", name, choices=listed)
+    elif (
+        len(listed) == 2
+        and all(isinstance(e, numbers.Real) for e in listed)
+        and -1e30 <= listed[0] < listed[1] <= 1e30
+    ):
+        is_whole = all(isinstance(each, int) for each in (own.default, *listed))
+        is_whole &= own.annotation not in (float, "float")
+        parameter = Parameter("int" if is_whole else "float", 0, "", name, *listed)
+    else:
+        raise ValueError(f"{name} takes two rising numbers or a list of names, not {limits!r:.80}")
+    return dataclasses.replace(parameter, default=parameter.checked(own.default))
