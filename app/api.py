@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from culens.document.storage.linear_raw import raw_of
 from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda.arrays import (
@@ -94,7 +93,7 @@ def apply(
             raise UsageError("a Dask array's result is lazy, so it takes no out; use its store")
         return render_lazily(image, stack, engine, layout, order)
 
-    given = take(image, raw_of(stack))
+    given = take(image, raw_for(stack) if isinstance(image, str | os.PathLike) else None)
     run = _on_device if given.is_on_device else _on_host
     if not given.restore:
         return run(given, stack, engine, layout, order, out)
@@ -108,6 +107,13 @@ def apply(
     check_out(tuple(out.shape), out.dtype, tuple(result.shape), result.dtype)
     out[...] = result
     return out
+
+
+def raw_for(stack: Stack) -> Literal["linear"] | None:
+    """How a preset's steps want a camera's raw file to be read."""
+    from culens.document.storage.linear_raw import raw_of  # so that `import culens` stays light
+
+    return raw_of(stack)
 
 
 def tell_notice(engine: Engine) -> None:

@@ -4,18 +4,21 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from culens.document.storage import presets
 from culens.errors import FileError, UsageError
 from culens.stack import AnyStep, Step, as_stack
 
 
 def read_preset(path: str | os.PathLike[str]) -> tuple[Step, ...]:
     """Its steps, for `apply` and `show`. Raises CulensError unless every one of them can run."""
+    from culens.document.storage import presets  # so that `import culens` stays light
+
     return presets.load_preset(_checked(path))
 
 
 def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
     """Writes atomically. It replaces an earlier preset, but no other kind of file."""
+    from culens.document.storage import presets
+
     target = _checked(path)
     is_several = isinstance(steps, Iterable) and not isinstance(steps, str | dict)
     stack = as_stack([*steps] if is_several else [steps])  # type: ignore[misc]

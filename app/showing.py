@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from culens.api import EngineChoice
-from culens.document.storage.linear_raw import raw_of
+from culens.api import EngineChoice, raw_for
 from culens.engine.choice import ENGINES, open_engine
 from culens.errors import UsageError
 from culens.image import Layout
@@ -38,7 +37,7 @@ def show(
         raise UsageError("call show on the main thread; its handle's update works on any")
     if engine == "cuda":
         open_engine(engine)
-    source = LiveSource(layout, order, raw_of(stack))
+    source = LiveSource(layout, order, raw_for(stack))
     source.push(image)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not _has_display():

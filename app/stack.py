@@ -199,7 +199,11 @@ def step_text(step: Step) -> str:
     if has_path or isinstance(step.mask, Mask):
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     written = _written_values(step.filter)
-    values = [(each, written[each.name]) for each in step.filter.parameters if each.name in written]
+    values = [
+        (each, getattr(step.filter, each.field))
+        for each in step.filter.parameters
+        if each.name in written
+    ]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]

@@ -86,9 +86,9 @@ def test_equal_pictures_have_no_difference_at_any_zoom(sharing_device, open_canv
     driver.canvas.set_look(map="absolute", colours="grey", gain=8)
     for zoom in 0.25, 0.1, 0.2:
         driver.canvas.zoom_to(zoom)
-        assert not driver.picture().any()
+        assert not driver.picture()[:20].any(), "above the legend"
         driver.canvas.pipeline.refresh()
-        assert not driver.picture().any()
+        assert not driver.picture()[:20].any()
 
 
 def test_both_buffers_are_given_back(interop, open_canvas):

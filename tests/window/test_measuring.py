@@ -204,7 +204,11 @@ def test_a_stack_has_a_slider_for_each_axis_and_its_reference_follows(start, tmp
         )
         user.settle()
     assert user.pixels()[0, 0, 0] == stack[1, 2, 0, 0, 0]
-    assert [axis.position.text() for axis in axes.values()] == ["3 of 3", "2 of 2", "1 of 4"]
+    assert [axis.position.text() for axis in axes.values() if axis.isVisible()] == [
+        "3 of 3",
+        "2 of 2",
+        "1 of 4",
+    ]
     assert panel.scores["PSNR"].text() == "48.13 dB"
     user.screenshot("stack")
 
