@@ -73,8 +73,8 @@ struct RunningBlur {
 // A warp goes down a strip of one plane with both blurs of an iteration, so that each plane is
 // read and written once. The planes' rows are padded to whole float4.
 KERNEL iterate(const Arguments arguments) {
-  constexpr int radius = Arguments::radius, margin = Arguments::margin, rows = Arguments::run_height;
-  const int width = arguments.width, height = arguments.height, pitch = arguments.seen.width;
+  constexpr int radius = Arguments::radius, margin = Arguments::margin;
+  const int rows = arguments.rows, width = arguments.width, height = arguments.height, pitch = arguments.seen.width;
   const int left = blockIdx.x * (128 - 2 * margin) - margin, x = left + 4 * threadIdx.x;
   const int first_row = block_row(arguments) / arguments.bands * height, top = block_row(arguments) % arguments.bands * rows;
   const bool is_own = x >= left + margin && x < min(left + 128 - margin, width);

@@ -26,9 +26,11 @@ from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 
 _SPLIT = kernel(__file__, "split_planes", block=(64, 4))
 _JOIN = kernel(__file__, "join_planes", block=(64, 4))
-_ITERATE = kernel(__file__, "iterate", block=(32, 1), run=(4, 48), heavy=True)
+_ITERATE = kernel(__file__, "iterate", block=(32, 1), heavy=True)
 # A whole iteration fits a thread's registers up to the last of these. Zeros pad those between.
 _FUSED_RADII = (2, 4, 6)
+_RESIDENT_WARPS = {2: 20, 4: 16, 6: 12}  # by radius: so many fit a multiprocessor's registers
+_LEAST_ROWS, _MOST_ROWS = 24, 128
 _LEAST_BLUR, _LARGEST, _LEAST_ALPHA = 1e-6, 1e20, 1e-3  # as in deconvolve.cu
 
 
@@ -94,8 +96,12 @@ class Deconvolve(CompositeFilter):
     ) -> None:
         taps = gaussian_taps(self.sigma)[len(gaussian_taps(self.sigma)) // 2 :]
         radius = _FUSED_RADII[bisect.bisect_left(_FUSED_RADII, len(taps) - 1)]
-        margin, rows = (radius + 3) // 4 * 8, _ITERATE.run[1]
-        width, height = size
+        margin, (width, height) = (radius + 3) // 4 * 8, size
+        # Tall bands repeat the least work, and a last round of warps should fill the card.
+        strips = -(-seen.width // (128 - 2 * margin)) * (seen.height // height)
+        at_once = gpu.multiprocessors * _RESIDENT_WARPS[radius]
+        rounds = -(-strips * -(-height // _MOST_ROWS) // at_once)
+        rows = max(-(-height // (rounds * at_once // strips)), _LEAST_ROWS)
         bands = -(-height // rows)
         gpu.launch(
             _ITERATE,
@@ -107,6 +113,7 @@ class Deconvolve(CompositeFilter):
             width=width,
             height=height,
             bands=bands,
+            rows=rows,
             radius=constant(radius),
             margin=constant(margin),
             taps=[*taps, *[0] * (radius + 1 - len(taps))],

@@ -37,6 +37,8 @@ def kernel(
 class Gpu(ABC):
     """Memory from here lasts until the step ends."""
 
+    multiprocessors = 1
+
     def launch(
         self,
         kernel: Kernel,

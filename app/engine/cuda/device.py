@@ -35,6 +35,7 @@ class Device(ABC):
     name: str
     ordinal: int
     architecture: int
+    multiprocessors: int
     lost: str | None = None  # set once the context has ended for good
     culprit: str | None = None  # the custom filter that ended it
 

@@ -62,7 +62,7 @@ class _Card(Device):
         major, minor = card.compute_capability()
         self.name, self.ordinal, self.architecture = card.name(), ordinal, major * 10 + minor
         compiler.check_architecture(self.architecture)
-        self._cuda = cuda
+        self._cuda, self.multiprocessors = cuda, card.multiprocessor_count
         # PyTorch and CuPy use the primary context too, so their pointers are valid in it.
         self._context = card.retain_primary_context()
         self._thread = threading.local()

@@ -18,7 +18,7 @@ class Queue(Gpu):
     """A stream and its memory. Use it on one thread at a time, with the device current."""
 
     def __init__(self, device: Device) -> None:
-        self.device = device
+        self.device, self.multiprocessors = device, device.multiprocessors
         self.library = library_of(device)
         self.stream = device.new_stream()
         self.pool = Pool(device)

@@ -50,7 +50,7 @@ class Recording(Queue):
     def __init__(self, device: Device) -> None:
         self.device, self.library, self.loading_seconds = device, library_of(device), 0.0
         self.pool = self.arena = self.stream = self  # type: ignore[assignment]
-        self._byte_count = 0
+        self.multiprocessors, self._byte_count = device.multiprocessors, 0
         self._work: list[Callable[[Queue, Starts], object]] = []
 
     def replay(self, queue: Queue, source: int, target: int) -> None:

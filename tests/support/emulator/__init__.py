@@ -67,6 +67,7 @@ class EmulatedDevice(Device):
     name = "Emulated card"
     ordinal = 0
     architecture = 75
+    multiprocessors = 2
     # Spares building the many variants that are prepared and never run.
     builds_on_first_launch = True
     # Spares building each kernel twice. Without it, a hurried kernel gets its quick build.
