@@ -10,6 +10,7 @@ from culens.image import Image
 from culens.presets import read_preset, write_preset
 from culens.showing import show
 from culens.stack import Step
+from culens.videos import frames, write_video
 
 __all__ = [
     "CulensError",
@@ -17,10 +18,12 @@ __all__ = [
     "Step",
     "apply",
     "compare",
+    "frames",
     "python_filter",
     "read",
     "read_preset",
     "show",
     "write",
     "write_preset",
+    "write_video",
 ]

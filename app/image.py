@@ -117,6 +117,11 @@ class DevicePixels(ABC):
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
         return self[:, :]
 
+    @property
+    def nbytes(self) -> int:
+        """On the card, where every pixel has four channels."""
+        return self.shape[0] * self.shape[1] * 4 * self.dtype.itemsize
+
 
 @dataclass(frozen=True, eq=False)
 class Image:

@@ -2,6 +2,7 @@
 
 import enum
 import logging
+import re
 import tempfile
 from contextlib import nullcontext
 from pathlib import Path
@@ -48,13 +49,15 @@ def apply(
     engine: EngineOption = EngineChoice.AUTO,
     format: Annotated[
         str | None,
-        typer.Option(metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp, gif or exr."),
+        typer.Option(
+            metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp, gif, exr, or a video's."
+        ),
     ] = None,
     depth: Annotated[
         int | None, typer.Option(metavar="8|16|32", help="Bits a sample; 32 is float.")
     ] = None,
     quality: Annotated[
-        int | None, typer.Option(metavar="N", help="1 to 100, for JPEG, WebP, AVIF and JPEG XL.")
+        int | None, typer.Option(metavar="N", help="1 to 100, for lossy formats and videos.")
     ] = None,
     frame: Annotated[
         int | None, typer.Option(metavar="N", help="Only this page or frame, counted from 0.")
@@ -86,6 +89,19 @@ def apply(
     skip_existing: Annotated[
         bool, typer.Option("--skip-existing", help="Resume a run: leave the outputs that exist.")
     ] = False,
+    videos: Annotated[bool, typer.Option("--videos", help="Take a folder's videos too.")] = False,
+    codec: Annotated[
+        str | None, typer.Option(metavar="NAME", help="h264, hevc, av1, vp9, prores or ffv1.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Of a film, as 12.5 or 1:02:03.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Frames before this time.")
+    ] = None,
+    fps: Annotated[
+        str | None, typer.Option(metavar="RATE", help="Frames a second, as 25 or 30000/1001.")
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON for each file.")
     ] = False,
@@ -103,6 +119,10 @@ def apply(
         raise UsageError("standard input holds one picture, so give - once")
     options = ExportOptions(
         format=format,
+        codec=codec,
+        start=_seconds("--start", start),
+        end=_seconds("--end", end),
+        fps=_rate(fps),
         depth=depth,
         quality=quality,
         srgb=srgb,
@@ -127,7 +147,7 @@ def apply(
     ):
         reporter = Reporter(streams := Streams(Path(folder)), as_json)
         inputs = [streams.take_input() if name == DASH else Path(name) for name in paths]
-        sources = batching.find_sources(inputs, recursive, Path(output), reporter)
+        sources = batching.find_sources(inputs, recursive, videos, Path(output), reporter)
         sources = sources if rating is None else batching.rated(sources, rating, reporter)
         items = batching.items_of(inputs, sources, output, options, template, streams)
         due = batching.without_existing(items, reporter) if skip_existing else items
@@ -142,6 +162,29 @@ def apply(
         reporter.say(error)
     if reporter.errors:
         raise typer.Exit(1)
+
+
+def _seconds(option: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not (
+        found := re.fullmatch(r"((?:\d{1,9}:){0,2})(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?", text.strip())
+    ):
+        raise UsageError(
+            f"{option} takes seconds, as in 12.5, or a time such as 1:02:03, not {text!r:.40}"
+        )
+    parts = [found[2].replace(",", "."), *found[1].split(":")[-2::-1]]
+    return sum(float(part) * 60.0**place for place, part in enumerate(parts))
+
+
+def _rate(text: str | None) -> float | None:
+    try:
+        above, _, below = (text or "").replace(",", ".").partition("/")
+        return None if text is None else float(above) / float(below or 1)
+    except (ValueError, ZeroDivisionError):
+        raise UsageError(
+            f"--fps takes a number such as 25 or 30000/1001, not {text!r:.40}"
+        ) from None
 
 
 def _check_mask_files(stack: Stack) -> None:

@@ -2,7 +2,9 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import typer
@@ -11,14 +13,16 @@ from culens import heap
 from culens.cli.reporting import Reporter
 from culens.cli.streams import DASH, Streams
 from culens.document.batch import UNEDITED, ItemReport, run_batch
-from culens.document.batch_items import BatchItem, items_for, named_items
+from culens.document.batch_items import BatchItem, is_video_format, items_for, named_items
 from culens.document.naming import Template
 from culens.document.storage.edits import load_edits
 from culens.engine.choice import open_engine
 from culens.errors import FileError, UsageError
-from culens.files.folders import images_in, subfolders_of
+from culens.files import sequences, video_kinds
+from culens.files.folders import images_in, sequence_named, subfolders_of
+from culens.files.formats import AVIF, GIF, WEBP
 from culens.files.options import ExportOptions
-from culens.files.reading import SUFFIXES
+from culens.files.reading import SUFFIXES, read
 from culens.files.sidecars import rating_of
 from culens.files.stamps import is_same_file, stamp_of
 from culens.stack import Stack
@@ -28,17 +32,22 @@ _KEPT_HEAP_BYTES = 256 * 2**20
 _EXISTS = "Skipped, because it exists."
 
 
-def find_sources(paths: list[Path], recursive: bool, output: Path, reporter: Reporter) -> Sources:
+def find_sources(
+    paths: list[Path], recursive: bool, videos: bool, output: Path, reporter: Reporter
+) -> Sources:
     sources: Sources = []
     for path in paths:
         if not os.path.isdir(path):  # noqa: PTH112, never raises
-            sources.append((path, Path()))
+            try:
+                sources += [(file, Path()) for file in sequence_named(path) or [path]]
+            except FileError as error:
+                reporter.fail(path, str(error))
             continue
         folders, before = [path], len(sources) + len(reporter.errors)
         while folders:
             folder = folders.pop()
             try:
-                sources += [(file, folder.relative_to(path)) for file in images_in(folder)]
+                sources += [(file, folder.relative_to(path)) for file in images_in(folder, videos)]
                 # An output folder inside the input would feed each run the last one's results.
                 inner = subfolders_of(folder) if recursive else []
                 folders += [each for each in reversed(inner) if not is_same_file(each, output)]
@@ -80,21 +89,73 @@ def items_of(
     if output == DASH:
         if template or (files and not is_one_file):
             raise UsageError("-o - writes one file, so it takes one input file and no --name")
-        items = items_for(files, target, options.format)
-        return [
-            BatchItem(e.source, streams.output_for(e.target.name, options.format)) for e in items
-        ]
+        items = [_for_video(each, options) for each in items_for(files, target, options.format)]
+        if any(sequences.is_pattern(each.target) for each in items):
+            raise UsageError("-o - writes one file; pick a video's frame with --frame")
+        return [BatchItem(e.source, streams.output_for(e.target.suffix)) for e in items]
     if not output.endswith(("/", os.sep)) and not os.path.isdir(target):  # noqa: PTH112
         if template and target.suffix.lower() in SUFFIXES:
             raise UsageError(f"--name needs a folder after -o, not {output}")
+        if files and not template and (item := _film_item(paths, files, target, options)):
+            return [item]
         if is_one_file and target.suffix and not template:
             options.format_for(target)
             return [BatchItem(files[0], target)]
         if target.suffix.lower() in SUFFIXES and files:
             raise UsageError(f"a folder or several files need a folder after -o, not {output}")
-    if options.format:
+    if options.format and not is_video_format(options.format):
         options.format_for(Path())  # reports a wrong depth once, not for every file
-    return _mirrored(sources, target, options.format, template)
+    return [
+        _for_video(item, options) for item in _mirrored(sources, target, options.format, template)
+    ]
+
+
+def _film_item(
+    paths: list[Path], files: list[Path], target: Path, options: ExportOptions
+) -> BatchItem | None:
+    """Where one film is made of the inputs."""
+    is_one_video = len(files) == 1 and video_kinds.is_video(files[0])
+    if video_kinds.is_named_video(target):
+        video_kinds.container_for(target, options.codec)
+        if options.frame is not None:
+            raise UsageError("--frame picks a still picture; --start and --end cut a video")
+        if len(files) > 1 and any(map(video_kinds.is_named_video, files)):
+            raise UsageError(f"several videos need a folder after -o, not {target}")
+        is_still = files == paths and len(files) == 1 and not is_one_video and stamp_of(files[0])
+        if is_still and read(files[0])._metadata.frame_count == 1:
+            files = sequences.numbered_like(files[0], images_in(files[0].parent)) or files
+        return BatchItem(files[0], target, tuple(files))
+    is_pattern = len(paths) == 1 and files != paths and sequences.is_pattern(paths[0])
+    if not target.suffix or options.frame is not None or not (is_one_video or is_pattern):
+        return None
+    if not sequences.is_pattern(target) and options.format_for(target) not in (GIF, WEBP, AVIF):
+        raise UsageError(
+            f"{target} holds one picture; name the frames as in {target.stem}.%04d{target.suffix}, "
+            "or pick one with --frame"
+        )
+    return BatchItem(files[0], target, tuple(files))
+
+
+def _for_video(item: BatchItem, options: ExportOptions) -> BatchItem:
+    """In a folder, a video keeps its kind, or else becomes numbered files."""
+    target = item.target
+    if not video_kinds.is_named_video(item.source):
+        # A video's format is not meant for the pictures beside it.
+        own = items_for([item.source], target.parent)[0].target.suffix
+        return (
+            replace(item, target=target.with_suffix(own))
+            if video_kinds.is_named_video(target)
+            else item
+        )
+    if options.frame is not None:
+        return (
+            replace(item, target=target.with_suffix(".png"))
+            if video_kinds.is_named_video(target)
+            else item
+        )
+    if video_kinds.is_named_video(target) or options.format_for(target) in (GIF, WEBP, AVIF):
+        return item
+    return replace(item, target=target.with_name(f"{target.stem}.%04d{target.suffix}"))
 
 
 def _mirrored(
@@ -160,6 +221,14 @@ def run(
             noticed = True
             reporter.say(engine.notice)
 
+    films: dict[BatchItem, Any] = {}
+
+    def on_frame(item: BatchItem, done: int, total: int) -> None:
+        if item not in films:
+            films[item] = reporter.progress.add_task("Frames", total=total)
+            reporter.progress.update(task, visible=len(items) > 1)
+        reporter.progress.update(films[item], completed=done, visible=done < total)
+
     def stack_for(source: Path) -> Stack:
         if not (saved := load_edits(source)):
             unedited.add(source)
@@ -168,7 +237,9 @@ def run(
     try:
         with reporter.progress:
             own = stack_for if edits else None
-            reports = run_batch(engine, items, own, options, shared=stack, on_report=on_report)
+            reports = run_batch(
+                engine, items, own, options, shared=stack, on_report=on_report, on_frame=on_frame
+            )
     except KeyboardInterrupt:
         reporter.say("interrupted; every file that was written is complete")
         raise typer.Exit(130) from None

@@ -1,5 +1,6 @@
 """The options and commands of `culens`."""
 
+import re
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from culens.cli.filters import filters
 from culens.cli.info import info
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.cli.viewer import view
+from culens.errors import UsageError
 
 
 class _ViewerOrCommand(TyperGroup):
@@ -37,6 +39,9 @@ def _viewer(
     steps: StepsOption = None,
     preset: PresetOption = None,
     engine: EngineOption = EngineChoice.AUTO,
+    camera: Annotated[
+        bool, typer.Option("--camera", help="Filter a live camera. Its number may follow.")
+    ] = False,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
@@ -46,8 +51,13 @@ def _viewer(
 
     Opens the files and folders that are named, or else a sample image.
     """
-    if not context.invoked_subcommand:
-        view(context.args, stack_from(preset, steps), engine)
+    if context.invoked_subcommand:
+        return
+    if camera and not re.fullmatch(r"\d{0,3}", number := " ".join(context.args)):
+        raise UsageError(f"--camera takes a camera's number, such as 1, not {number!r:.80}")
+    view(
+        context.args, stack_from(preset, steps), engine, camera=int(number or 0) if camera else None
+    )
 
 
 commands = typer.Typer(

@@ -61,7 +61,9 @@ class Reporter:
         targets = defaultdict(list)
         for report in reports:
             item = report.item
-            is_numbered = item.target.stem != item.source.stem and not is_named
+            is_numbered = (
+                item.target.stem.removesuffix(".%04d") != item.source.stem and not is_named
+            )
             if len(reports) > 1 and not report.error and is_numbered:
                 self.say(f"{item.source} became {item.target}, because another input has its name")
             if report.warning:

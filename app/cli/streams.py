@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from culens.errors import FileError, UsageError
-from culens.files.formats import FORMATS, PNG, format_for
+from culens.files.formats import FORMATS, PNG
 from culens.files.reading import read
+from culens.files.video_kinds import is_video
 
 DASH = "-"
 
@@ -29,15 +30,14 @@ class Streams:
         except FileError:  # the batch reads it again, and reports that
             return path
         own = next((each for each in FORMATS if each.name == name), PNG)
-        path = path.rename(path.with_suffix(own.suffixes[0]))
+        path = path.rename(path.with_suffix(".mp4" if is_video(path) else own.suffixes[0]))
         self._names = {path: "standard input"} | self._names
         return path
 
-    def output_for(self, name: str, format: str | None) -> Path:
-        """`name` is what the result would be called in a folder."""
+    def output_for(self, suffix: str) -> Path:
         if sys.stdout.isatty():
             raise UsageError("-o - writes a picture to standard output, but that is a terminal")
-        path = self._folder / f"stdout{format_for(Path(name), format).suffixes[0]}"
+        path = self._folder / f"stdout{suffix}"
         self._names[path] = "standard output"
         return path
 

@@ -11,7 +11,11 @@ from culens.stack import Stack
 
 
 def view(
-    names: Sequence[str], stack: Stack = (), engine: str = "auto", reference: Path | None = None
+    names: Sequence[str],
+    stack: Stack = (),
+    engine: str = "auto",
+    reference: Path | None = None,
+    camera: int | None = None,
 ) -> None:
     """Returns when the window has closed."""
     from culens.document.session import Session
@@ -22,7 +26,9 @@ def view(
     session = Session(engine, stack)
     try:
         started = session.start_engine()
-        if names:
+        if camera is not None:
+            session.camera.open(camera)
+        elif names:
             session.browser.open([Path(name) for name in names])
         else:
             session.browser.open_alone(SAMPLE)

@@ -3,14 +3,16 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
 
 from culens.document.batch_items import BatchItem
 from culens.document.export import export_image
+from culens.document.filming import export_film, film_source
 from culens.document.storage.linear_raw import raw_of, read_for
 from culens.document.storage.originals import Journal
 from culens.engine.base import Engine
@@ -20,6 +22,7 @@ from culens.files.decoders.decoded import before_decoding
 from culens.files.options import ExportOptions
 from culens.files.reading import is_named_raw, read
 from culens.files.stamps import stamp_of
+from culens.files.video_kinds import is_named_video, is_video
 from culens.filters.framework.strips import is_cancelled
 from culens.stack import Stack
 
@@ -50,12 +53,14 @@ def run_batch(
     *,
     shared: Stack = (),
     on_report: Callable[[ItemReport], None] | None = None,
+    on_frame: Callable[[BatchItem, int, int], None] | None = None,
     cancel: threading.Event | None = None,
 ) -> list[ItemReport]:
     """Exports the items, making their folders, and returns their reports in the same order.
 
     Each file gets its own steps from `stack_for`, and then the `shared` ones.
-    A file that fails stops nothing. `on_report` is called on this thread as each item ends. Once
+    A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
+    `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
     """
     for folder in (folders := {item.target.parent for item in items}):
@@ -71,7 +76,18 @@ def run_batch(
     journal = Journal(shared, options) if in_place else None
     only_edits = stack_for and options == ExportOptions(overwrite=True)
 
+    def do_film(item: BatchItem) -> ItemReport:
+        stack = (stack_for(item.source) if stack_for else ()) + shared
+        is_cancelled.set(stop.is_set)
+        with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
+            progress = partial(on_frame, item) if on_frame else lambda done, total: None
+            return ItemReport(
+                item, export_film(engine, source, stack, item.target, options, progress)
+            )
+
     def do(item: BatchItem) -> ItemReport:
+        if _is_film(item, options):
+            return do_film(item)
         options.format_for(item.target)
         if stamp_of(item.source):  # for a missing source, reading gives the better message
             check_target(item.target, overwrite=options.overwrite)
@@ -122,6 +138,16 @@ def run_batch(
     if journal and all(item in reports and not reports[item].error for item in items):
         journal.finish(item.source for item in in_place)
     return [reports[item] for item in items if item in reports]
+
+
+def _is_film(item: BatchItem, options: ExportOptions) -> bool:
+    if item.frames or is_named_video(item.target):
+        return True
+    if options.frame is not None:
+        return False
+    if options.is_timed and stamp_of(item.source):
+        return read(item.source)._metadata.frame_seconds is not None
+    return is_video(item.source)
 
 
 def _message(item: BatchItem, error: Exception) -> str:

@@ -12,6 +12,7 @@ from culens.errors import UsageError
 from culens.files.formats import find_format, format_for
 from culens.files.reading import RAW_SUFFIXES
 from culens.files.stamps import is_same_file
+from culens.files.video_kinds import CONTAINERS, VIDEO_SUFFIXES
 
 # For inputs in a format that is only read. All others become PNG.
 _SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
@@ -22,6 +23,7 @@ _LONGEST_NAME = 255  # bytes, on most file systems
 class BatchItem:
     source: Path
     target: Path
+    frames: tuple[Path, ...] = ()  # of a sequence, which begins with the source
 
     @property
     def is_in_place(self) -> bool:
@@ -34,7 +36,7 @@ def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) 
     Where that name belongs to another input or to its output, a number is added to it.
     """
     if format:
-        format_for(Path(), format)  # refuses an unknown one
+        _check_format(Path(), format)
     # An input that is named twice is done once.
     by_place = {(os.path.realpath(source.parent), source.name): source for source in sources}
     here = os.path.realpath(folder)
@@ -68,7 +70,7 @@ def named_items(
     """Raises UsageError for a name that leaves the folder, or that is another file's."""
     typed = Path(template.text).suffix if find_format(Path(template.text).suffix) else ""
     if format or typed:
-        format_for(Path(f"name{typed}"), format)
+        _check_format(Path(f"name{typed}"), format)
     unique = {(os.path.realpath(source.parent), source.name): source for source in sources}
     owners = {_key(os.path.realpath(source)): source for source in unique.values()}
     inside, items = Path(os.path.realpath(folder)), []
@@ -95,8 +97,19 @@ def named_items(
     return items
 
 
+def _check_format(path: Path, format: str | None) -> None:
+    if not is_video_format(format):
+        format_for(path, format)
+
+
+def is_video_format(format: str | None) -> bool:
+    return f".{(format or '').lower().removeprefix('.')}" in CONTAINERS
+
+
 def _suffix(source: Path, format: str | None) -> str:
     suffix = "." + (format or source.suffix).lower().removeprefix(".")
+    if suffix in VIDEO_SUFFIXES:
+        return suffix if suffix in CONTAINERS else ".mp4"
     return suffix if find_format(suffix) else _SUBSTITUTES.get(suffix, ".png")
 
 

@@ -1,6 +1,5 @@
 """Which file the document shows: opening, stepping, frames and reloading."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,13 +15,14 @@ from culens.errors import FileError
 from culens.files.metadata.record import Raw
 from culens.files.reading import is_named_raw
 from culens.files.stamps import Stamp, stamp_of
+from culens.files.video_kinds import is_named_video
 from culens.image import Image
+from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource
 from culens.render.sources import FileSource, Source
 from culens.stack import Stack
 
-# Playing skips late frames for at most this long. If decoding is still behind, it plays slower.
-_LONGEST_SKIPPING_SECONDS = 0.2
+_Found = tuple[FileSource | VideoSource, Image]
 
 
 class _Loaded:
@@ -30,7 +30,7 @@ class _Loaded:
 
     def __init__(self, playlist: Playlist, path: Path, cache: ImageCache, pinned: Stack) -> None:
         self.playlist, self.path = playlist, path
-        self.found: tuple[FileSource, Image] | None = None
+        self.found: _Found | None = None
         self.edits: Saved | None = None
         self.problem = ""  # with the edits if there is an image, else with the file
         try:
@@ -45,7 +45,7 @@ class _Loaded:
 class Browser:
     """Of several requests the newest wins. One that fails leaves the image on screen."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, engine: str = "cpu") -> None:
         self.changed: Event[[]] = Event()  # `playlist` or `is_loading` has changed
         self.opened: Event[[Path]] = Event()  # by `open` or `open_alone`, not by stepping
         self.reloaded: Event[[]] = Event()  # after the open file changed on the disk
@@ -53,7 +53,7 @@ class Browser:
         self.is_loading = False
         self.stepped = False  # whether the image was reached from its neighbour
         self._document = document
-        self._cache = ImageCache()
+        self._cache = ImageCache(engine)
         self._stamp: Stamp = None
         self._request = 0
         self._is_listing = self._lists_again = False
@@ -132,32 +132,6 @@ class Browser:
         elif isinstance(document.source, LiveSource):
             document.seek(document.source, document.source.take(frame))
 
-    def play_on(self, due: float, shown: Callable[[float], object]) -> None:
-        """Advances an animation, skipping late frames. The present frame ends at the time `due`.
-
-        `shown` is called with the new frame's end time, before the document gets that frame.
-        """
-        shown_source, path, first = self._document.source, self._document.path, self._document.time
-        if shown_source is None or path is None or self.is_loading:
-            return
-        request = self._request = self._request + 1
-
-        def work() -> tuple[FileSource, Image, float]:
-            index, end, start = first, due, time.monotonic()
-            while True:
-                source, frame = self._cache.read(path, index := (index + 1) % len(shown_source))
-                end, now = end + (frame._metadata.frame_seconds or 0), time.monotonic()
-                if end > now or now - start > _LONGEST_SKIPPING_SECONDS:
-                    return source, frame, max(end, now)
-
-        def done(found: tuple[FileSource, Image, float]) -> None:
-            if request == self._request:
-                shown(found[2])
-                self._update(*found[:2])
-                self._preload(path, (self._document.time + 1) % len(found[0]))
-
-        self._document.tasks.run("open", work, done, partial(self._complain, request))
-
     def refresh(self, *, with_folder: bool = True) -> None:
         """Follows the disk: the open file may have changed or gone, and others come or gone."""
         if (path := self._document.path) is None:
@@ -181,7 +155,8 @@ class Browser:
                     if isinstance(source := self._document.source, FileSource)
                     else None
                 )
-                self._reread(path, self._document.time, layer, or_first=True)
+                is_sequence = isinstance(source, SequenceSource)
+                self._reread(path, 0 if is_sequence else self._document.time, layer, or_first=True)
 
         self._document.tasks.run("open", partial(stamp_of, path), seen)
 
@@ -268,7 +243,7 @@ class Browser:
 
     def _preload(self, path: Path, frame: int = 0, raw: Raw = None) -> None:
         def work() -> None:
-            if path in self.playlist.nearby():
+            if path in self.playlist.nearby() and not is_named_video(path):
                 self._cache.read(path, frame, raw)
 
         self._document.tasks.run("preload", work)
@@ -286,11 +261,11 @@ class Browser:
             return
         self._developing = wanted
 
-        def work() -> tuple[FileSource, Image] | None:
+        def work() -> _Found | None:
             is_due = wanted == self._developing and not self.is_loading
             return self._cache.read(wanted[0], raw=wanted[2]) if wanted and is_due else None
 
-        def done(found: tuple[FileSource, Image] | None) -> None:
+        def done(found: _Found | None) -> None:
             if wanted == self._developing:
                 self._developing = None
                 if found:
@@ -305,7 +280,7 @@ class Browser:
         request = self._request = self._request + 1
         raw = source.raw if isinstance(source := self._document.source, FileSource) else None
 
-        def work() -> tuple[FileSource, Image] | None:
+        def work() -> _Found | None:
             try:
                 return (
                     self._cache.read(path, frame, raw, layer) if request == self._request else None
@@ -315,13 +290,13 @@ class Browser:
                     raise
                 return self._cache.read(path)  # the new file may have fewer frames or layers
 
-        def done(found: tuple[FileSource, Image] | None) -> None:
+        def done(found: _Found | None) -> None:
             if found and request == self._request:
                 self._update(*found)
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))
 
-    def _update(self, source: FileSource, image: Image) -> None:
+    def _update(self, source: FileSource | VideoSource, image: Image) -> None:
         is_new, self._stamp = self._stamp != source.stamp, source.stamp
         self._document.seek(source, image._metadata.frame)
         if is_new:

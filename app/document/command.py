@@ -11,6 +11,7 @@ from culens.document.storage.linear_raw import only_filters, raw_of
 from culens.document.storage.placeholder import Placeholder
 from culens.document.storage.presets import anchored
 from culens.files.formats import GIF, find_format
+from culens.files.video_kinds import is_named_video
 from culens.stack import Stack, Step, step_text
 
 
@@ -19,7 +20,9 @@ def apply_command(
 ) -> str:
     """Quoted for the platform's shell. An image without a file is called input.png."""
     source = source or Path("input.png")
-    words = ["culens", "apply", str(source), "-o", str(edited_name(source, lossless=True))]
+    target = edited_name(source, lossless=True)
+    target = target.with_suffix(".mp4") if frame is None and is_named_video(source) else target
+    words = ["culens", "apply", str(source), "-o", str(target)]
     words += [] if frame is None else ["--frame", str(frame)]
     words += [] if layer is None else ["--layer", layer]
     words += ["--raw", raw] if (raw := raw_of(stack)) else []
@@ -31,7 +34,7 @@ def apply_command(
 def edited_name(source: Path, *, lossless: bool = False) -> Path:
     """A name for the result, beside the source and in its format where that is written."""
     kept = find_format(source.suffix)
-    suffix = source.suffix if kept else ".tif"
+    suffix = source.suffix if kept else ".png" if is_named_video(source) else ".tif"
     if lossless and kept and (kept.has_quality or kept is GIF):
         suffix = ".png"
     return source.with_name(f"{source.stem}-edited{suffix}")

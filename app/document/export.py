@@ -58,7 +58,7 @@ def export_image(
         source_type = (frame := source.frame(index)).pixels.dtype
         if options.long_edge or any(step.enabled for step in stack):
             conversion = plan_conversion(frame, source_type, file_format, options)
-            steps = stack + _shrinking(frame, stack, options.long_edge, conversion.dtype)
+            steps = stack + shrinking(frame, stack, options.long_edge, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
             depth = None if conversion.keeps_values and not shown else FLOAT32
             if any(step.enabled for step in steps):
@@ -88,7 +88,7 @@ def export_image(
     return losses
 
 
-def _shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType) -> Stack:
+def shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType) -> Stack:
     if not long_edge or max(result_traits(stack, native.traits_of(image)).size) <= long_edge:
         return ()
     # Lanczos would draw dark rings round bright edges in linear light.

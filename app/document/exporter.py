@@ -1,8 +1,11 @@
 """Exports that the window starts: in the background, ending in a notice."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +16,7 @@ from culens.document.develop import edits_as_shown
 from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.export import export_image
+from culens.document.filming import export_film, film_source
 from culens.document.storage.linear_raw import read_for
 from culens.document.storage.originals import is_original
 from culens.document.storage.placeholder import problems_of
@@ -23,13 +27,17 @@ from culens.errors import FileError
 from culens.files.atomic import clear_temporaries
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.options import ExportOptions
+from culens.files.stamps import is_same_file
+from culens.filters.framework.strips import is_cancelled
 from culens.image import Image
+from culens.render.films import SequenceSource
 from culens.render.renderer import render_image
 from culens.render.sources import Still
 from culens.samples import FLOAT32, Array
 from culens.stack import Stack
 
 _MOST_LISTED = 4
+_PROGRESS_SECONDS = 0.2
 
 
 class Exporter:
@@ -40,7 +48,7 @@ class Exporter:
         self._document, self._browser = document, browser
         self._engine = engine
         self._cancel = threading.Event()
-        self.is_exporting_folder = False
+        self.is_busy = False  # with a folder or a film
 
     def export(self, target: Path, options: ExportOptions, seen: Image | None = None) -> None:
         """`seen` is the image when the dialog opened, since an animation may have played on."""
@@ -49,7 +57,8 @@ class Exporter:
         image, source, stack = seen or document.image, document.path, document.editor.stack
         if image is None:
             return
-        replaced = source if is_original(image, target) else None
+        is_own = source and is_original(image, target) and is_same_file(source, target)
+        replaced = source if is_own else None
         is_current = document.edits.check_saved() if replaced else None
 
         def work(engine: Engine) -> tuple[str, ...]:
@@ -96,17 +105,45 @@ class Exporter:
             )
 
         def done(reports: list[ItemReport]) -> None:
-            self.is_exporting_folder = False
+            self.is_busy = False
             self.progressed.emit(len(items), len(items))
             self._summarise(items, reports, _left_out(shared))
 
-        def failed(message: str) -> None:
-            self.is_exporting_folder = False
-            self._failed(message)
-
-        self.is_exporting_folder = True
+        self.is_busy = True
         self.progressed.emit(0, len(items))
-        self._run(work, done, failed)
+        self._run(work, done, self._failed_while_busy)
+
+    def export_film(self, target: Path, options: ExportOptions) -> None:
+        document, cancel = self._document, self._cancel
+        document.editor.end_drag()
+        shown, path, stack = document.source, document.path, document.editor.stack
+        paths = shown.paths if isinstance(shown, SequenceSource) else [path] if path else []
+        reported = [0.0]
+
+        def progress(done: int, total: int) -> None:
+            if time.monotonic() - reported[0] > _PROGRESS_SECONDS and done < total:
+                reported[0] = time.monotonic()
+                document.tasks.post(partial(self.progressed.emit, done, total))
+
+        def work(engine: Engine) -> list[str]:
+            token = is_cancelled.set(cancel.is_set)
+            try:
+                with closing(film_source(paths, engine.name, options.fps)) as source:
+                    losses = export_film(engine, source, stack, target, options, progress)
+                return [f"Exported {target.name}.", *losses, *_left_out(stack)]
+            except CancelledError:
+                return [f"The export of {target.name} was cancelled."]
+            finally:
+                is_cancelled.reset(token)
+
+        def done(sentences: list[str]) -> None:
+            self.is_busy = False
+            self.progressed.emit(1, 1)
+            document.say(" ".join(sentences), "export")
+
+        self.is_busy = True
+        self.progressed.emit(0, 2)
+        self._run(work, done, self._failed_while_busy)
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
@@ -125,7 +162,7 @@ class Exporter:
         )
 
     def cancel(self) -> None:
-        """Stops exports of folders. Each file is either finished or left untouched."""
+        """Stops the export of a folder or a film. Each file is finished or left untouched."""
         self._cancel.set()
         self._cancel = threading.Event()
 
@@ -177,6 +214,10 @@ class Exporter:
         if len(errors) > _MOST_LISTED:
             text += f"\nand {len(errors) - _MOST_LISTED} more"
         (self._document.complain if errors else self._document.say)(text, "export")
+
+    def _failed_while_busy(self, message: str) -> None:
+        self.is_busy = False
+        self._failed(message)
 
     def _failed(self, message: str) -> None:
         self.progressed.emit(1, 1)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from culens.files.metadata.record import Raw
 from culens.files.stamps import stamp_of
+from culens.files.video_kinds import is_video
 from culens.image import Image
+from culens.render.films import VideoSource
 from culens.render.sources import FileSource
 
 MOST_BYTES = 768 * 2**20
@@ -15,7 +17,8 @@ MOST_BYTES = 768 * 2**20
 class ImageCache:
     """Safe to use from any thread. Sources hold their frames weakly, and this keeps them alive."""
 
-    def __init__(self) -> None:
+    def __init__(self, engine: str = "cpu") -> None:
+        self._engine = engine
         self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
 
@@ -25,7 +28,9 @@ class ImageCache:
 
     def read(
         self, path: Path, index: int = 0, raw: Raw = None, layer: str | None = None
-    ) -> tuple[FileSource, Image]:
+    ) -> tuple[FileSource | VideoSource, Image]:
+        if is_video(path):  # it holds a decoder, and playing has a cache of its own
+            return (video := VideoSource(path, self._engine)), video.frame(index)
         stamp, key = stamp_of(path), (path, raw, layer)
         with self._lock:
             if key not in self._entries or self._entries[key][0].stamp != stamp:

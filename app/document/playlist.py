@@ -49,7 +49,11 @@ def playlist_for(given: Sequence[Path]) -> Playlist:
     folders = [path for path in paths if os.path.isdir(path)]  # noqa: PTH112 - never raises
     if len(paths) == 1 and not folders:
         return playlist_around(paths[0])
-    found = [image for path in paths for image in (images_in(path) if path in folders else [path])]
+    found = [
+        image
+        for path in paths
+        for image in (images_in(path, with_videos=True) if path in folders else [path])
+    ]
     if not found:
         raise FileError(f"there are no images in {', '.join(map(str, paths))}")
     if len(paths) == 1:  # hashing thousands of paths is slow
@@ -61,7 +65,7 @@ def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:
     """The file's folder. `known` paths are reused, since making thousands of them is slow."""
     names, folder = [], path.parent
     with suppress(FileError):  # a file can be readable in a folder that cannot be listed
-        names = image_names_in(folder)
+        names = image_names_in(folder, with_videos=True)
     if path.name not in names:
         bisect.insort(names, path.name, key=natural_order)
     made = {each.name: each for each in known}

@@ -6,15 +6,18 @@ from pathlib import Path
 from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.exporter import Exporter
+from culens.document.playback import Playback
 from culens.document.storage.linear_raw import raw_of
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.errors import CulensError
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import read
+from culens.files.video_kinds import is_video
 from culens.image import Image
+from culens.render.films import VideoSource
 from culens.render.request import Pane, Reference
-from culens.render.sources import Still
+from culens.render.sources import Source, Still
 
 _TOPIC = "reference"
 
@@ -22,10 +25,14 @@ _TOPIC = "reference"
 class References:
     """It stays while other pictures are opened. Without one, the original is compared."""
 
-    def __init__(self, document: Document, exporter: Exporter) -> None:
+    def __init__(
+        self, document: Document, exporter: Exporter, playback: Playback, engine: str
+    ) -> None:
         self.changed: Event[[]] = Event()
         self.current: Reference | None = None
         self._document, self._exporter = document, exporter
+        self._playback, self._engine = playback, engine
+        self._held: Image | None = None  # a video's frame, which its source holds only weakly
         self._path: Path | None = None
         self._place: object = None  # the frame and layer that were last asked of that file
         self._request = 0
@@ -35,7 +42,21 @@ class References:
             event.connect(self._check_size)
 
     def choose(self, path: Path) -> None:
-        self._read(path, is_new=True)
+        """A video plays alongside the open film, frame for frame."""
+        document, request, time = self._document, self._next_request(), self._document.time
+
+        def work() -> tuple[Source, Image] | None:
+            source = VideoSource(path, self._engine) if is_video(path) else None
+            return (source, source.frame(time if self._playback.times else 0)) if source else None
+
+        def done(found: tuple[Source, Image] | None) -> None:
+            if found:
+                source = found[0] if self._playback.times else None
+                self._take(request, None, path.name, True, True, found[1], source)
+            elif request == self._request:
+                self._read(path, is_new=True)
+
+        document.tasks.run("open", work, done, lambda text: document.complain(text, _TOPIC))
 
     def take_snapshot(self) -> None:
         document, request = self._document, self._next_request()
@@ -46,7 +67,8 @@ class References:
 
     def clear(self) -> None:
         self._next_request()
-        self.current = self._path = None
+        self.current = self._path = self._held = None
+        self._playback.set_companion(None)
         self._check_size()
         self.changed.emit()
 
@@ -60,7 +82,7 @@ class References:
         return metadata.frame, metadata.frame_count, metadata.layer
 
     def _follow_frame(self) -> None:
-        if self._path and self._shown_place() != self._place:
+        if self._path and not self._playback.times and self._shown_place() != self._place:
             self._read(self._path, is_new=False)
 
     def _read(self, path: Path, *, is_new: bool) -> None:
@@ -88,14 +110,17 @@ class References:
         is_unmoved: bool,
         is_new: bool,
         image: Image,
+        film: Source | None = None,
     ) -> None:
         if request != self._request:
             return
-        document, reference = self._document, Reference(Still(image), name, is_unmoved)
+        document, reference = self._document, Reference(film or Still(image), name, is_unmoved)
         if is_new and (misfit := self._misfit_of(reference)):
             document.complain(f"{misfit}, so it cannot be the reference.", _TOPIC)
             return
-        self.current, self._path = reference, path
+        self.current, self._path, self._held = reference, path, image
+        if film is not self._playback.companion:
+            self._playback.set_companion(film)
         if is_new:
             self._misfit = ""
             document.settled.emit(_TOPIC)
@@ -114,7 +139,7 @@ class References:
             size = result_traits(stack, traits_of(document.image)).size
         except CulensError:  # the canvas reports a step that cannot run
             return ""
-        own = traits_of(reference.source.frame(0)).size
+        own = traits_of(reference.source.frame(document.time)).size
         return "{} is {}×{} and the result is {}×{}".format(reference.name, *own, *size)
 
     def _check_size(self) -> None:

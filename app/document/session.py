@@ -3,12 +3,15 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from culens.document.browser import Browser
+from culens.document.camera import Camera
 from culens.document.culling import Culling
 from culens.document.document import Document
 from culens.document.exporter import Exporter
+from culens.document.playback import Playback
 from culens.document.poller import Poller
 from culens.document.references import References
 from culens.document.shoot import Shoot
+from culens.document.speaker import Speaker
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.stack import Stack
@@ -20,12 +23,15 @@ class Session:
     def __init__(self, engine: str = "auto", stack: Stack = ()) -> None:
         self.engine = engine
         self.document = Document(stack)
-        self.browser = Browser(self.document)
+        self.browser = Browser(self.document, engine)
+        self.playback = Playback(self.document)
+        self.speaker = Speaker(self.document, self.playback)
+        self.camera = Camera(self.document, self.browser, engine)
         self.shoot = Shoot(self.document, self.browser)
         self.culling = Culling(self.document, self.browser, self.shoot)
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
-        self.references = References(self.document, self.exporter)
+        self.references = References(self.document, self.exporter, self.playback, engine)
 
     def start_engine(self) -> Future[Engine]:
         """CUDA takes up to seconds to start, which can pass while the window is built."""
@@ -36,5 +42,7 @@ class Session:
 
     def close(self) -> None:
         self.poller.close()
+        self.speaker.close()
+        self.camera.close()
         self.exporter.cancel()
         self.document.close()

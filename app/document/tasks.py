@@ -10,7 +10,19 @@ from typing import Literal, TypeVar, get_args
 from culens.errors import CulensError
 
 Value = TypeVar("Value")
-Lane = Literal["open", "develop", "preload", "thumbnails", "facts", "store", "export", "compile"]
+Lane = Literal[
+    "open",
+    "develop",
+    "preload",
+    "frames",
+    "timeline",
+    "thumbnails",
+    "facts",
+    "store",
+    "export",
+    "record",
+    "compile",
+]
 
 THUMBNAILS_AT_ONCE = min(4, os.cpu_count() or 1)
 # A slow image must not hold up the next one. The other lanes keep their order.
@@ -18,7 +30,7 @@ _THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {
     "open": 2,
     "thumbnails": THUMBNAILS_AT_ONCE,
 }
-_FINISHED_ON_CLOSE = ("store", "export")
+_FINISHED_ON_CLOSE = ("store", "export", "record")
 
 
 class Tasks:

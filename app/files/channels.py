@@ -16,3 +16,17 @@ def colour_of(pixels: Array) -> Array:
 
 def has_alpha(pixels: Array) -> bool:
     return pixels.ndim == 3 and pixels.shape[2] in (2, 4)
+
+
+def upright(pixels: Array, orientation: int) -> Array:
+    """From an orientation as EXIF numbers it."""
+    if orientation not in range(2, 9):
+        return pixels
+    # A pixel as one item moves several times faster than its samples one by one.
+    samples = np.ascontiguousarray(np.atleast_3d(pixels))
+    items = samples.view(f"V{samples.strides[1]}")
+    if orientation >= 5:
+        items = items.swapaxes(0, 1)
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return items[::down, ::across].copy().view(pixels.dtype)

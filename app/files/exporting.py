@@ -15,6 +15,7 @@ from culens.files.conversion import convert, plan_conversion
 from culens.files.encoders.raster import Raster
 from culens.files.formats import Format
 from culens.files.losses import assess
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.stamps import stamp_of
 from culens.image import Image, Metadata
@@ -34,7 +35,9 @@ class _UnlikeFramesError(CulensError):
 
 def frames_written(metadata: Metadata, file_format: Format, options: ExportOptions) -> int:
     """How many frames an export writes. All of them only if the image's file is unchanged."""
-    takes_all = file_format.frames and options.frame is None
+    takes_all = (
+        file_format.frames and options.frame is None and not FileMetadata.of(metadata).decoder
+    )
     is_there = metadata.origin and stamp_of(metadata.origin.path) == metadata.origin.stamp
     return metadata.frame_count if takes_all and is_there else 1
 

@@ -6,15 +6,24 @@ import re
 from pathlib import Path
 
 from culens.errors import FileError
+from culens.files import sequences
 from culens.files.reading import SUFFIXES
+from culens.files.video_kinds import VIDEO_SUFFIXES, is_video
 
 
-def images_in(folder: Path) -> list[Path]:
+def images_in(folder: Path, with_videos: bool = False) -> list[Path]:
     """Its image files in natural order, without hidden files and subfolders. May be empty.
 
     A broken link is listed too, so that opening it reports the error.
     """
-    return [folder / name for name in image_names_in(folder)]
+    return [folder / name for name in image_names_in(folder, with_videos)]
+
+
+def sequence_named(path: Path) -> list[Path]:
+    """The files that a name with %04d or #### stands for. Empty for any other name."""
+    if not sequences.is_pattern(path) or os.path.lexists(path):
+        return []
+    return sequences.files_of(path, images_in(path.parent))
 
 
 def subfolders_of(folder: Path) -> list[Path]:
@@ -31,10 +40,13 @@ def subfolders_of(folder: Path) -> list[Path]:
     ]
 
 
-def image_names_in(folder: Path) -> list[str]:
+def image_names_in(folder: Path, with_videos: bool = False) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return sorted((entry.name for entry in entries if _is_image(entry)), key=natural_order)
+            return sorted(
+                (entry.name for entry in entries if _is_image(entry, with_videos)),
+                key=natural_order,
+            )
     except OSError as error:
         raise FileError(f"cannot read {folder}: {error.strerror}") from error
 
@@ -46,9 +58,14 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    if entry.name.startswith(".") or entry.name[entry.name.rfind(".") :].lower() not in SUFFIXES:
+def _is_image(entry: os.DirEntry[str], or_video: bool) -> bool:
+    suffix = entry.name[entry.name.rfind(".") :].lower()
+    if entry.name.startswith(".") or not (
+        suffix in SUFFIXES or (or_video and suffix in VIDEO_SUFFIXES)
+    ):
         return False
+    if suffix in (".ts", ".mts"):  # TypeScript has these too
+        return is_video(Path(entry))
     if entry.is_symlink():
         return os.path.isfile(entry) or not os.path.exists(entry)  # noqa: PTH110, PTH113, never raise
     return entry.is_file()

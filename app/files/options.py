@@ -1,10 +1,12 @@
 """The choices of an export."""
 
+import numbers
 from dataclasses import dataclass
 from pathlib import Path
 
 from culens.errors import UsageError
 from culens.files.formats import Format, format_for
+from culens.files.video_kinds import find_codec
 from culens.image import MOST_PIXELS
 
 
@@ -23,6 +25,10 @@ class ExportOptions:
     frame: int | None = None  # the one to write alone
     layer: str | None = None  # likewise
     as_displayed: bool = False  # through the image's display range
+    codec: str | None = None
+    start: float | None = None  # in seconds
+    end: float | None = None
+    fps: float | None = None
 
     def __post_init__(self) -> None:
         if self.depth not in (None, 8, 16, 32):
@@ -35,6 +41,18 @@ class ExportOptions:
             )
         if self.frame is not None and self.frame < 0:
             raise UsageError(f"frames are numbered from 0, so there is no frame {self.frame}")
+        if self.fps is not None and not (
+            isinstance(self.fps, numbers.Real) and 1e-3 <= self.fps <= 1000
+        ):
+            raise UsageError(f"fps must be a number from 0.001 to 1000, not {self.fps!r:.40}")
+        if self.end is not None and self.end <= (self.start or 0):
+            raise UsageError(f"the end, {self.end:g} s, must come after the start")
+        if self.codec is not None:
+            find_codec(self.codec)
+
+    @property
+    def is_timed(self) -> bool:
+        return (self.start, self.end, self.fps) != (None, None, None)
 
     def format_for(self, path: Path) -> Format:
         """The format to write there. Refuses a depth that it cannot hold."""

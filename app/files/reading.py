@@ -5,6 +5,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
@@ -14,12 +15,13 @@ import numpy as np
 
 from culens.encoding import SRGB
 from culens.errors import CulensError, FileError, UsageError
+from culens.files.channels import upright
 from culens.files.decoders.decoded import RAW, Decoded, check_frame
 from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
+from culens.files.video_kinds import is_video
 from culens.image import Image, Origin, believable_aspect
-from culens.samples import Array
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (
@@ -54,7 +56,11 @@ _SIGNATURES = {
     "tga": rb"",
 }
 _FINEST_PRINTING = 10_000  # dots per inch
-_EXTRAS = {"pillow_heif": ("HEIC", "heif"), "rawpy": ("camera raw", "raw")}
+_EXTRAS = {
+    "pillow_heif": ("HEIC", "heif"),
+    "rawpy": ("camera raw", "raw"),
+    "av": ("video", "video"),
+}
 
 
 def read(
@@ -66,7 +72,7 @@ def read(
 ) -> Image:
     """Reads an image: upright, in the file's depth and colour profile, with straight alpha.
 
-    The content decides the format. `frame` picks a frame of an animation or a page, from 0.
+    The content decides the format. `frame` picks a page or a film's frame, from 0.
     `raw="linear"` gives a camera's raw file as unclipped floats in linear light.
     `layer` picks a layer, a part or a channel of an EXR file by its name.
     Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
@@ -81,9 +87,13 @@ def read(
     if not isinstance(layer, str | None):
         raise UsageError(f"layer must be a name, not {layer!r:.40}")
     image = next(read_frames(Path(path), int(frame), raw=raw, layer=layer))
+    warn_of(path, image)
+    return image
+
+
+def warn_of(path: object, image: Image) -> None:
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
-    return image
 
 
 def is_named_raw(path: Path) -> bool:
@@ -101,15 +111,33 @@ def read_frames(
 
     They are reduced to no less than `enough_side` where this makes decoding faster.
     """
-    try:
+    with reading(path):
+        if layer is None and is_video(path):
+            yield from import_module("culens.files.video.clip").Clip(path).images(first)
+            return
         with _opened(path) as file:
             origin = Origin(path.absolute(), stamp_of(file.fileno()))
             for frame, decoded in enumerate(_decode(file, first, enough_side, raw, layer), first):
                 if decoded.frame_seconds:
                     file.close()  # an animation plays for long, and Windows locks an open file
                 yield _image(decoded, frame, origin)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns any error into a FileError that names the file and the cause."""
+    try:
+        yield
     except Exception as error:  # each library has its own errors for a damaged file
         raise FileError(f"cannot read {path}: {_reason(error)}") from error
+
+
+@contextmanager
+def needing_extras() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise FileError(_reason(error)) from error
 
 
 def _opened(path: Path) -> BinaryIO:
@@ -169,7 +197,7 @@ def _reason(error: Exception) -> str:
 
 
 def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
-    pixels = _upright(decoded.pixels, decoded.orientation)
+    pixels = upright(decoded.pixels, decoded.orientation)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
     pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
@@ -208,16 +236,3 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         frame=frame,
     )
     return Image(pixels, linear=linear, _metadata=metadata)
-
-
-def _upright(pixels: Array, orientation: int) -> Array:
-    if orientation not in range(2, 9):
-        return pixels
-    # A pixel as one item moves several times faster than its samples one by one.
-    samples = np.ascontiguousarray(np.atleast_3d(pixels))
-    items = samples.view(f"V{samples.strides[1]}")
-    if orientation >= 5:
-        items = items.swapaxes(0, 1)
-    down = -1 if orientation in (3, 4, 7, 8) else 1
-    across = -1 if orientation in (2, 3, 6, 7) else 1
-    return items[::down, ::across].copy().view(pixels.dtype)

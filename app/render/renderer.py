@@ -39,7 +39,7 @@ class Renderer:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
         panes, index_of_frame, probes = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
-        frames += [pane.reference.source.frame(0) for pane in panes if pane.reference]
+        frames += [pane.reference.source.frame(index_of_frame) for pane in panes if pane.reference]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
         self._reduced = {key: small for key, small in self._reduced.items() if key[0] in frames}
         inputs = {probe: probe.inputs(panes, index_of_frame) for probe in probes}

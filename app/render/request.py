@@ -21,7 +21,7 @@ MASK, PAINTED = -1, -2
 
 
 class Reference(NamedTuple):
-    source: Source  # of one frame
+    source: Source
     name: str
     is_unmoved: bool  # it lines up with the source, so it goes through the Geometry steps
 
@@ -55,10 +55,10 @@ class Pane(NamedTuple):
         """With that reference if it has the size of the source or of the result."""
         if reference is None:
             return self
-        own, other = (traits_of(each.frame(time)) for each in (self.source, reference.source))
-        if reference.is_unmoved and own.size == other.size:
-            return self._replace(reference=reference)
         with suppress(CulensError):  # drawing reports a step that cannot run
+            own, other = (traits_of(each.frame(time)) for each in (self.source, reference.source))
+            if reference.is_unmoved and own.size == other.size:
+                return self._replace(reference=reference)
             if result_traits(self.stack, own).size == other.size:
                 return self._replace(reference=reference._replace(is_unmoved=False))
         return self

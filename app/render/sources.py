@@ -2,12 +2,13 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from culens.errors import FileError
-from culens.files.metadata.record import Raw
+from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
 from culens.files.stamps import stamp_of
 from culens.image import Image
@@ -44,6 +45,20 @@ class Source(ABC):
             return image
         with self._reading:
             return self._held.get(index) or self._held.setdefault(index, self._read(index))
+
+    def times(self) -> Sequence[float]:
+        """When each frame starts, in seconds, and then the end. Empty where frames have no time."""
+        return ()
+
+    def at_hand(self) -> list[int]:
+        """The frames that would come without waiting."""
+        return [getattr(each, "key", 0) for each in self._held.valuerefs()]
+
+    def in_order(self, indices: Sequence[int]) -> Iterator[Image]:
+        """For an export, which is this source's only reader."""
+        for index, repeats in groupby(indices):
+            image = self.frame(index)
+            yield from (image for _ in repeats)
 
     def close(self) -> None:  # noqa: B027
         """Lets go of any file. It may still be read afterwards."""
@@ -87,14 +102,18 @@ class FileSource(Source):
     def __len__(self) -> int:
         return (self._metadata or self.frame(0)._metadata).frame_count
 
+    def times(self) -> Sequence[float]:
+        return FileMetadata.of(self._metadata or self.frame(0)._metadata).starts
+
     def close(self) -> None:
         self._decoder = None
 
     def _read(self, index: int) -> Image:
         decoder, self._decoder = self._decoder, None
+        is_ahead = decoder and decoder[0] <= index and (decoder[0] == index or self.times())
         frames = (
-            decoder[1]
-            if decoder and decoder[0] == index
+            islice(decoder[1], index - decoder[0], None)
+            if decoder and is_ahead
             else read_frames(self.path, index, raw=self.raw, layer=self.layer)
         )
         metadata = (image := next(frames))._metadata
@@ -103,5 +122,5 @@ class FileSource(Source):
             raise FileError(f"{self.path} has changed since it was read")
         # An animation's decoder has closed its file. Windows would lock one that is left open.
         if (self._stays_open or metadata.frame_seconds) and index + 1 < metadata.frame_count:
-            self._decoder = index + 1, frames
+            self._decoder = index + 1, decoder[1] if decoder and is_ahead else frames
         return image

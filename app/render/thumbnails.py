@@ -1,5 +1,7 @@
 """Small pictures of images under a stack, as they would look on an sRGB screen."""
 
+import bisect
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,14 +19,16 @@ from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
 from culens.image import Image
+from culens.render.films import VideoSource
 from culens.render.renderer import Renderer, scaled_stack
 from culens.render.request import Pane, Request, Result, Sinks
-from culens.render.sources import Still
+from culens.render.sources import FileSource, Source, Still
 from culens.samples import FLOAT32, Array, to_unit
 from culens.stack import Stack, range_shown
 
 # Enough against aliasing, and it keeps the floats of a huge image small.
 _SAMPLES_A_SIDE = 3
+_SHORT_FILM = 300  # frames
 _MOST_ENLARGING = 4  # for a tight crop
 
 
@@ -34,6 +38,27 @@ def file_thumbnail(path: Path, longest_side: int, stack: Stack = (), raw: Raw = 
     with suppress(CulensError):
         return thumbnail(image, stack, longest_side, FileMetadata.of(image._metadata).reduction)
     return thumbnail(image, (), longest_side)
+
+
+def film_thumbnails(
+    source: Source, count: int, side: int, is_wanted: Callable[[], bool]
+) -> list[Array]:
+    """At even times, through a reader of its own so that playing goes on undisturbed."""
+    times = source.times()
+    indices = [
+        bisect.bisect_right(times, (at + 0.5) / count * times[-1]) - 1 for at in range(count)
+    ]
+    own: Source = source
+    if isinstance(source, VideoSource):
+        own = VideoSource(source.path)
+        # In a long film a keyframe is near enough, and costs one frame's decoding.
+        indices = [*map(source.clip.key_before, indices)] if len(source) > _SHORT_FILM else indices
+    elif isinstance(source, FileSource):
+        own = FileSource(source.path)
+    made = {at: thumbnail(own.frame(at), (), side) for at in dict.fromkeys(indices) if is_wanted()}
+    if own is not source:
+        own.close()
+    return [made[at] for at in indices if at in made]
 
 
 def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 1) -> Array:

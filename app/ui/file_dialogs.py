@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from culens.assets import SAMPLE
 from culens.files.reading import SUFFIXES
+from culens.files.video_kinds import VIDEO_SUFFIXES
 from culens.ui.names import path_shown_as, printable
 
 Mode = QFileDialog.FileMode
-IMAGE_FILES = f"Images ({' '.join(f'*{each} *{each.upper()}' for each in sorted(SUFFIXES))})"
+_PATTERNS = (f"*{each} *{each.upper()}" for each in sorted(SUFFIXES | VIDEO_SUFFIXES))
+IMAGE_FILES = f"Images and videos ({' '.join(_PATTERNS)})"
 
 
 def choose(

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from culens import heap
 from culens.document.session import Session
+from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.registry import built_in_filters
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
@@ -45,8 +46,9 @@ class Stage(QWidget):
         canvas.notice.connect(lambda text: document.say(text, "engine"))
         self._show()
 
-    def add_below(self, widget: QWidget) -> None:
-        self._column.addWidget(widget)
+    def add_below(self, widget: QWidget, is_next: bool = False) -> None:
+        """At the bottom, or next to the picture."""
+        self._column.insertWidget(1 if is_next else -1, widget)
 
     def add_instead(self, widget: QWidget) -> None:
         self._pages.addWidget(widget)
@@ -62,7 +64,9 @@ class Stage(QWidget):
         source, editor = self._document.source, self._document.editor
         self._shows_bare = False
         if source and self._document.image:
-            self.canvas.find_marks(self._document.image.pixels.dtype.kind == "f")
+            image = self._document.image
+            is_video = FileMetadata.of(image._metadata).decoder
+            self.canvas.find_marks(image.pixels.dtype.kind == "f" and not is_video)
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
             # So is stepping through a folder, until the picture is there.

@@ -1,14 +1,17 @@
 """What is shown, how it got there and how long that took."""
 
+import time
+
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from culens.document.session import Session
+from culens.files.metadata.record import FileMetadata
 from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.pictures import rating_text
-from culens.ui.text import Readout, duration, rounded, sentence, tooltip
+from culens.ui.text import Readout, clock_time, duration, rounded, sentence, tooltip
 from culens.ui.throttle import Throttle
 
 _PATIENCE_MILLISECONDS = 500
@@ -28,11 +31,20 @@ class StatusBar(QStatusBar):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setAccessibleName("Export progress")
         self.progress.setFixedWidth(140)
+        self.time_left, self._started = Readout("Time left", "000:00 left"), 0.0
         self.cancel = tool_button("Cancel the export", "close", session.exporter.cancel)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
         self.addPermanentWidget(self.image, 1)
-        for widget in (self.progress, self.cancel, self.activity, self.zoom, self.route, self.time):
+        for widget in (
+            self.progress,
+            self.time_left,
+            self.cancel,
+            self.activity,
+            self.zoom,
+            self.route,
+            self.time,
+        ):
             self.addPermanentWidget(widget)
         self._show_progress(0, 0)
 
@@ -43,6 +55,7 @@ class StatusBar(QStatusBar):
         canvas.drawn.connect(self._on_drawn)
         canvas.zoom_changed.connect(self._show_zoom)
         session.browser.changed.connect(self._refresh)
+        session.playback.changed.connect(self._refresh)
         session.shoot.changed.connect(self._refresh)
         session.exporter.progressed.connect(self._show_progress)
 
@@ -81,9 +94,16 @@ class StatusBar(QStatusBar):
         facts = self._session.shoot.facts(document.path) if self._report and document.path else None
         if facts and facts.rating:
             parts.append(rating_text(facts.rating))
-        if document.image and (metadata := document.image._metadata).frame_count > 1:
-            noun = "page" if metadata.frame_seconds is None else "frame"
-            parts.append(f"{noun} {metadata.frame + 1} of {metadata.frame_count}")
+        playback, metadata = self._session.playback, document.image and document.image._metadata
+        if playback.times:
+            parts.append(f"frame {document.time + 1} of {len(playback.times) - 1}")
+        elif metadata and metadata.frame_count > 1 and metadata.frame_seconds is None:
+            parts.append(f"page {metadata.frame + 1} of {metadata.frame_count}")
+        if metadata and (decoder := FileMetadata.of(metadata).decoder):
+            parts.append(decoder)
+        if (rate := playback.clock.rate) not in (0, 1):
+            parts.append(f"{abs(rate):g}×{' backwards' * (rate < 0)}")
+        parts += [f"{playback.dropped} dropped"] * bool(playback.dropped)
         return parts
 
     def _show_zoom(self, zoom: float) -> None:
@@ -95,4 +115,8 @@ class StatusBar(QStatusBar):
         self.progress.setValue(done)
         self.progress.setToolTip(f"Exported {done} of {total}")
         self.progress.setVisible(done < total)
+        self._started = self._started if done else time.monotonic()
+        left = (time.monotonic() - self._started) * (total - done) / done if done else 0
+        self.time_left.set_text(f"{clock_time(left)[:-3]} left" if 0 < done < total else "")
+        self.time_left.setVisible(done < total and total > 1)
         self.cancel.setVisible(done < total and total > 1)

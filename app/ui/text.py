@@ -43,6 +43,11 @@ def duration(seconds: float) -> str:
     return f"{rounded(seconds * 1000, decimals)} ms"
 
 
+def clock_time(seconds: float) -> str:
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    return f"{minutes}:{hundredths / 100:05.2f}"
+
+
 class Readout(QWidget):
     """One elided line. Unlike a QLabel, it changes without laying the window out again."""
 

@@ -28,6 +28,7 @@ from culens.ui.settings import Settings
 from culens.ui.stack.panel import StackPanel
 from culens.ui.stage import Stage
 from culens.ui.status_bar import StatusBar
+from culens.ui.timeline.bar import CameraBar, Timeline
 from culens.ui.tool_bar import ToolBar
 from culens.ui.watcher import FileWatcher
 
@@ -52,7 +53,11 @@ class Window(QMainWindow):
 
         self.file_menu = FileMenu(self, session, settings, canvas, self.library.selected)
         self.go_menu = GoMenu(self, session, canvas)
-        self.edit_menu = EditMenu(self, session, self.go_menu.player.isChecked)
+        self.edit_menu = EditMenu(self, session, lambda: session.playback.is_playing)
+        self.timeline = Timeline(session, self.go_menu.player)
+        self.camera_bar = CameraBar(session, self.file_menu)
+        for bar in self.timeline, self.camera_bar:
+            self.stage.add_below(bar, is_next=True)
         self.presets_menu = PresetsMenu(self, document)
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, session, canvas, self.stack)
@@ -72,6 +77,8 @@ class Window(QMainWindow):
             self.menuBar().addMenu(menu)
             # So that the keys still work in full screen, without the menu bar.
             self.addActions([action for action in actions_in(menu) if action.shortcuts()])
+        self.go_menu.player.borrow_keys(self.actions())
+        self.addActions(self.go_menu.player.shuttles)
         self.addToolBar(
             ToolBar(self.file_menu, self.edit_menu, self.view_menu, self.go_menu, toggles)
         )
@@ -105,9 +112,9 @@ class Window(QMainWindow):
             self._step_back()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.session.exporter.is_exporting_folder and not self._is_leaving:
+        if self.session.exporter.is_busy and not self._is_leaving:
             event.ignore()
-            confirm(self, "A folder is still being exported.", "Stop and Quit", self.leave)
+            confirm(self, "An export is still running.", "Stop and Quit", self.leave)
             return
         if not (self.custom_filters.save() or self._is_leaving):
             event.ignore()

@@ -210,7 +210,7 @@ def test_an_animation_plays_through_the_stack(start, tmp_path):
     user.canvas.drawn.connect(lambda: seen.add(user.canvas.texture_pixels()[0, 0, 0]))
     wait(lambda: seen == {245, 155, 55})
     user.press("Space")
-    assert not user.window.go_menu.player.isChecked()
+    assert not user.window.go_menu.player.play.isChecked()
     user.settle()
     frame = user.document.image._metadata.frame
     user.press(",")
@@ -228,7 +228,7 @@ def test_an_animation_goes_on_after_a_stall_of_a_whole_loop(start, tmp_path):
 
 def test_pages_are_stepped_through(start, tmp_path):
     user = start(frames_file(tmp_path / "pages.tif"))
-    assert not user.window.go_menu.player.isEnabled()
+    assert not user.window.go_menu.player.play.isEnabled()
     user.press(".")
     assert user.pixels()[0, 0, 0] == 100
     wait(lambda: "page 2 of 3" in user.window.status.image.text())

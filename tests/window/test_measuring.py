@@ -64,6 +64,7 @@ def tune_a_denoiser(start, tmp_path, engine, size):
         shown = [readout.text() for readout in panel.scores.values()]
         assert shown == [f"{wanted.psnr:.2f} dB", f"{wanted.ssim:.4f}", f"{wanted.flip:.4f}"]
         x, y = size[0] * 3 // 4, size[1] // 2
+        user.canvas.makeCurrent()
         assert user.canvas.pipeline.graphics.painted.pixels()[y, x, :3] == colour(
             "magma", wanted.map("flip")[y, x]
         )

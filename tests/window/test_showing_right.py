@@ -12,13 +12,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 import culens
-from culens.document import browser
 from culens.document.storage.edits import load_edits, save_edits
 from culens.image import Metadata
 from culens.render.sources import Still
-from culens.ui import player
 from culens.ui.theme import ACCENT
-from tests.files.pictures import noise, save, save_frames
+from tests.files.pictures import noise, save
 from tests.support.canvas import screen_of, steps
 from tests.support.window import wait
 
@@ -141,29 +139,6 @@ def test_esc_cancels_a_crop(start, photos, release):
     user.mouse(QTest.mouseRelease, user.canvas)
     user.settle()
     assert (user.canvas.tool, user.editor.stack, load_edits(photos[0])) == (None, before, before)
-
-
-def test_an_animation_drops_frames_to_keep_time(start, tmp_path, monkeypatch):
-    class Clock:
-        now = 0.0
-
-        def monotonic(self):
-            return self.now
-
-    clock = Clock()
-    for module in player, browser:
-        monkeypatch.setattr(module, "time", clock)
-    frames = [noise(1) // (number + 1) for number in range(10)]
-    user = start(save_frames(tmp_path / "a.png", frames, duration=60_000))
-    shown = []
-    user.document.image_changed.connect(lambda: shown.append(user.document.image._metadata.frame))
-    for minutes in 3.5, 4.1, 12.2:
-        clock.now = minutes * 60
-        user.window.go_menu.player._clock.start(0)
-        count = len(shown)
-        wait(lambda: len(shown) > count)  # noqa: B023
-        user.settle()
-    assert shown == [3, 4, 2]
 
 
 def test_only_the_curves_in_sight_are_counted(start, photos):

@@ -24,7 +24,7 @@ _STRETCH = kernel(__file__, "stretch")
 Fit = Callable[[float, float], ValueRange | None]
 
 
-class _Pixels(layout.CardPixels):
+class ResidentPixels(layout.CardPixels):
     def __init__(self, queue: Queue, traits: Traits, dtype: np.dtype[Any]) -> None:
         stored = PIXEL_TYPES[traits.depth]
         byte_count = traits.width * traits.height * BYTES_OF[stored]
@@ -42,9 +42,13 @@ class _Pixels(layout.CardPixels):
         rows, columns = (
             range(*part.indices(side)) for part, side in zip(window, self.shape, strict=False)
         )
-        region = columns.start, rows.start, len(columns), len(rows)
+        region = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
         with shared_queue(self.device) as queue:
-            pixels = layout.read_region(queue, self.surface, self._traits, *region)
+            if region == (0, 0, *self.surface.size):
+                pixels = layout.download(queue, self.surface, self._traits, self._traits.depth)
+            else:
+                pixels = layout.read_region(queue, self.surface, self._traits, *region)
+        pixels = pixels[:: rows.step, :: columns.step]
         like = Image(np.empty((1, 1), self.dtype), value_range=self.value_range)
         return native.in_own_values(pixels, like)
 
@@ -55,7 +59,7 @@ def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Imag
         given, copies = view_of(array, queue), []
         for item in given.items(order, bgr):
             traits = native.traits_of(borrowed_image(queue.device, item))
-            copies.append(_Pixels(queue, traits, given.dtype))
+            copies.append(ResidentPixels(queue, traits, given.dtype))
             layout.gather(queue, item, copies[-1].surface)
         is_float = given.dtype.kind == "f"
         fitted = [fit(*_range_of(queue, each.surface)) for each in copies][-1] if is_float else None

@@ -14,7 +14,7 @@ from PIL.AvifImagePlugin import AvifImageFile
 from culens.errors import FileError
 from culens.files.decoders import cicp, pillow
 from culens.files.decoders.boxes import largest_picture, main_properties, unread_items
-from culens.files.decoders.decoded import Decoded, check_frame, check_size
+from culens.files.decoders.decoded import Decoded, check_frame, check_size, starts_of
 from culens.files.decoders.scaling import fill_range
 from culens.files.formats import AVIF
 from culens.files.libraries import codecs
@@ -41,6 +41,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     wide, tall = struct.unpack(">II", properties.get(b"pasp", bytes(8)))
     # Where the EXIF's orientation is not the file's, Pillow rewrites it and moves the maker's note.
     stored_exif = vars(header)["_decoder"].get_info()[4]
+    starts = starts_of(_durations(boxes, count))
     for frame in range(first, count):
         header.seek(frame)
         if bits == 8 or count > 1:
@@ -55,8 +56,21 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             frame_count=count,
         )
         if count > 1:
-            decoded = decoded.timed(header.info["duration"] / 1000, header.info["timestamp"] / 1000)
+            decoded = decoded.timed(header.info["duration"] / 1000, starts, frame)
         yield cicp.interpret(decoded, *struct.unpack(">HH", codes[1])) if codes else decoded
+
+
+def _durations(boxes: bytes, count: int) -> list[float | None]:
+    """From the first track's table. Pillow tells a frame's duration only by decoding it."""
+    scale = re.search(rb"mdhd(?:\0.{11}|\x01.{19})(....)", boxes, re.DOTALL)
+    durations: list[float | None] = []
+    if scale and (table := re.search(rb"stts\0\0\0\0(....)", boxes, re.DOTALL)):
+        entries = boxes[table.end() :][: 8 * int.from_bytes(table[1])]
+        for repeats, ticks in struct.iter_unpack(">II", entries[: len(entries) // 8 * 8]):
+            durations += [ticks / (int.from_bytes(scale[1]) or 1)] * min(
+                repeats, count - len(durations)
+            )
+    return durations + [None] * (count - len(durations))
 
 
 def _deep_frame(data: bytes, frame: int, count: int) -> Array:

@@ -1,5 +1,6 @@
 """Colours that a file names by the code points of ITU-T H.273 instead of by a profile."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -62,6 +63,31 @@ def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
         if profiles.are_alike(profile, profiles.described(_PRIMARIES[code], gamma)):
             return code
     return None
+
+
+@functools.cache
+def light_table(transfer: int) -> Array | None:
+    """For PQ and HLG, by 16-bit level."""
+    if transfer not in (PQ, HLG):
+        return None
+    table = (_pq_light if transfer == PQ else _hlg_light)(np.linspace(0, 1, 65536)).astype(
+        np.float32
+    )
+    table.flags.writeable = False
+    return table
+
+
+def signal_of(light: Array, transfer: int) -> Array:
+    """The inverse of those two curves."""
+    light = np.fmax(light, 0)
+    if transfer == PQ:
+        root = np.minimum(light * (_WHITE_NITS / 10_000), 1) ** (1305 / 8192)
+        return np.asarray(
+            ((107 / 128 + 2413 / 128 * root) / (1 + 2392 / 128 * root)) ** (2523 / 32)
+        )
+    scene = light * 0.26496256
+    high = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
 
 
 def _pq_light(signal: Array) -> Array:

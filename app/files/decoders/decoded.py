@@ -32,9 +32,15 @@ class Decoded(FileMetadata):
     orientation: int = 1  # as in EXIF
     linear: bool = False
 
-    def timed(self, seconds: float | None, start: float) -> "Decoded":
+    def timed(self, seconds: float | None, starts: tuple[float, ...], frame: int) -> "Decoded":
         """As a frame of an animation."""
-        return replace(self, frame_seconds=_shown(seconds), stored_seconds=seconds, time=start)
+        return replace(
+            self,
+            frame_seconds=_shown(seconds),
+            stored_seconds=seconds,
+            starts=starts,
+            time=starts[frame],
+        )
 
     def warned(self, warning: str, *, is_whole: bool) -> "Decoded":
         """`warning` follows the file's name. `is_whole` says that no pixel can be missing."""
@@ -48,8 +54,8 @@ class Decoded(FileMetadata):
         return self.warned(f"{CUT_OFF}, and only its {whole} whole", is_whole=False)
 
 
-def starts_of(durations: Iterable[float | None]) -> list[float]:
-    return [*accumulate(map(_shown, durations), initial=0.0)]
+def starts_of(durations: Iterable[float | None]) -> tuple[float, ...]:
+    return tuple(accumulate(map(_shown, durations), initial=0.0))
 
 
 def _shown(seconds: float | None) -> float:

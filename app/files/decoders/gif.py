@@ -56,7 +56,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         )
         if count > 1:
             decoded = replace(
-                decoded.timed(contents.delays[frame], starts[frame]), plays=contents.plays
+                decoded.timed(contents.delays[frame], starts, frame), plays=contents.plays
             )
         yield decoded if contents.has_trailer else decoded.cut_short()
 

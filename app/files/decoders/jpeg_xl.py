@@ -72,7 +72,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             unread_parts=tuple(name for name, is_there in unread.items() if is_there),
             frame_count=count,
         )
-        decoded = decoded.timed(None, starts[frame]) if is_animation else decoded
+        decoded = decoded.timed(None, starts, frame) if is_animation else decoded
         decoded = cicp.interpret(decoded, primaries, header["transfer"])
         yield decoded.cut_short() if is_cut else decoded
 

@@ -70,7 +70,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         if frame < first:
             continue
         decoded = Decoded(pixels, file_format="PNG", frame_count=count, plays=plays, **fields)
-        decoded = _coloured(decoded.timed(seconds, starts[frame]) if count > 1 else decoded, named)
+        decoded = _coloured(decoded.timed(seconds, starts, frame) if count > 1 else decoded, named)
         if names := b", ".join(sorted(damaged | unparsed)).decode():
             effect = "so the picture may be wrong" if damaged & {*_PIXELS} else "and is ignored"
             is_whole = not damaged & {*_PIXELS}

@@ -55,7 +55,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             plays=int.from_bytes(named.get(b"ANIM", b"")[4:6], "little"),
         )
         if count > 1:
-            decoded = decoded.timed(durations[frame], starts[frame])
+            decoded = decoded.timed(durations[frame], starts, frame)
         yield decoded.cut_short() if is_cut else decoded
 
 

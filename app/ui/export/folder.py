@@ -15,6 +15,7 @@ from culens.document.shoot import Arrangement
 from culens.document.storage.recipes import Recipe
 from culens.errors import UsageError
 from culens.files.formats import find_format
+from culens.files.video_kinds import is_named_video
 from culens.ui.export.form import ExportForm
 from culens.ui.export.recipes import RecipeRow
 from culens.ui.file_dialogs import Mode, choose, confirm
@@ -38,7 +39,10 @@ class FolderDialog(ExportForm):
             or session.shoot.arrangement != Arrangement()
         )
         self.edits.setCurrentIndex(int(is_own))
-        shown = session.browser.playlist.paths
+        shown, selected = (
+            [path for path in paths if not is_named_video(path)]
+            for paths in (session.browser.playlist.paths, selected)
+        )
         self._choices = [shown, selected] if 0 < len(selected) < len(shown) else [shown]
         self.pictures = QComboBox()
         self.pictures.addItems(
@@ -86,6 +90,8 @@ class FolderDialog(ExportForm):
 
     def export(self) -> None:
         items = self._items(self._choices[self.pictures.currentIndex()])
+        if not items:
+            raise UsageError("there are only videos here; File > Export Video writes one")
         taken = [item for item in items if os.path.lexists(item.target)]
         if not taken:
             self._write(items, overwrite=False)

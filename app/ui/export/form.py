@@ -32,6 +32,14 @@ from culens.ui.text import label, sentence
 _DEPTHS = {8: "8 bits", 16: "16 bits", 32: "32-bit float"}
 
 
+def typed_path(text: str, source: Path | None) -> Path:
+    """Beside the source. Quotes are stripped, because file managers copy a path with them."""
+    typed: str = os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111
+    if source:
+        typed = typed.replace(printable(source.stem), source.stem)
+    return folder_near(source) / path_shown_as(typed)
+
+
 class ExportForm(QDialog):
     def __init__(
         self,
@@ -108,11 +116,7 @@ class ExportForm(QDialog):
         return next((each for each in FORMATS if each.name == self.format.currentText()), None)
 
     def typed_path(self) -> Path:
-        """Quotes are stripped, because file managers copy a path with them."""
-        typed: str = os.path.expanduser(self.target.text().strip().strip('"'))  # noqa: PTH111
-        if source := self.session.document.path:
-            typed = typed.replace(printable(source.stem), source.stem)
-        return self.home / path_shown_as(typed)
+        return typed_path(self.target.text(), self.session.document.path)
 
     def show_path(self, path: Path) -> None:
         self.target.setText(printable(path))

@@ -11,6 +11,7 @@ from culens.document.session import Session
 from culens.document.storage.originals import is_original
 from culens.files.atomic import check_target
 from culens.files.formats import find_format
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
 from culens.image import Metadata
@@ -36,7 +37,9 @@ class SaveDialog(ExportForm):
         metadata = image._metadata if image else Metadata()
         self.one_frame = QCheckBox(f"&Only this {'frame' if metadata.frame_seconds else 'page'}")
         self.form.insertRow(self.form.rowCount() - 1, "", self.one_frame)
-        self.form.setRowVisible(self.one_frame, metadata.frame_count > 1)
+        self.form.setRowVisible(
+            self.one_frame, metadata.frame_count > 1 and not FileMetadata.of(metadata).decoder
+        )
         self.setTabOrder(self.strip, self.one_frame)
         self.one_frame.toggled.connect(self.show_note)
         suggested = self.home / edited_name(session.document.path or Path("image.png")).name

@@ -64,7 +64,8 @@ class EditMenu(QMenu):
     def _copy_command(self) -> None:
         document, frame = self._document, None
         if document.image and document.path and document.image._metadata.frame_count > 1:
-            frame = None if self._is_playing() else document.image._metadata.frame
+            is_whole = self._is_playing() or FileMetadata.of(document.image._metadata).decoder
+            frame = None if is_whole else document.image._metadata.frame
         layer = FileMetadata.of(document.image._metadata).layer if document.image else None
         command = apply_command(document.editor.stack, document.path, frame, layer)
         QGuiApplication.clipboard().setText(command)

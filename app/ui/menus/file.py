@@ -36,6 +36,8 @@ class FileMenu(QMenu):
         self.save_as = add_action(
             self, "&Save As…", self._save_as, "Ctrl+S", "Ctrl+Shift+S", "Ctrl+E", icon="save"
         )
+        self.export_film = add_action(self, "Export &Video…", self._export_film, "Ctrl+Alt+E")
+        session.playback.changed.connect(self._enable)
         self.export_folder = add_action(self, "&Export Folder…", self._export, "Ctrl+Shift+E")
         self.addSeparator()
         add_action(self, "&Quit", window.close, "Ctrl+Q", "Ctrl+W", Key.Quit)
@@ -47,7 +49,8 @@ class FileMenu(QMenu):
     def _enable(self) -> None:
         session = self._session
         self.save_as.setEnabled(session.document.image is not None)
-        is_busy = session.exporter.is_exporting_folder
+        is_busy = session.exporter.is_busy
+        self.export_film.setEnabled(bool(session.playback.times) and not is_busy)
         self.export_folder.setEnabled(bool(session.browser.playlist.paths) and not is_busy)
 
     def _choose(self, title: str, mode: Mode, kinds: str = "") -> None:
@@ -79,6 +82,11 @@ class FileMenu(QMenu):
 
         shown = self._canvas.display_range
         SaveDialog(self._window, self._session, self._settings, shown).open()
+
+    def _export_film(self) -> None:
+        from culens.ui.export.film import FilmDialog
+
+        FilmDialog(self._window, self._session).open()
 
     def _export(self) -> None:
         from culens.ui.export.folder import FolderDialog

@@ -3,9 +3,10 @@
 from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.document.session import Session
+from culens.files.metadata.record import FileMetadata
 from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
-from culens.ui.player import Player
+from culens.ui.timeline.player import Player
 
 
 class GoMenu(QMenu):
@@ -26,18 +27,25 @@ class GoMenu(QMenu):
             add_action(self, "P&revious Frame or Page", lambda: self._step_frame(-1), ","),
         ]
         self.player = Player(self, session, canvas)
-        self.addAction(self.player)
+        session.playback.changed.connect(self._enable)
         session.browser.changed.connect(self._enable)
         session.browser.reloaded.connect(self._enable)
         self._enable()
 
     def _step_frame(self, offset: int) -> None:
-        self.player.setChecked(False)
-        self._session.browser.step_frame(offset)
+        if self._session.playback.times:
+            self._session.playback.step(offset)
+        else:
+            self._session.browser.step_frame(offset)
 
     def _enable(self) -> None:
         image = self._session.document.image
         for action in self._among_images:
             action.setEnabled(len(self._session.browser.playlist.paths) > 1)
         for action in self._among_frames:
-            action.setEnabled(image is not None and image._metadata.frame_count > 1)
+            is_paged = (
+                image
+                and image._metadata.frame_count > 1
+                and not FileMetadata.of(image._metadata).decoder
+            )
+            action.setEnabled(bool(is_paged or self._session.playback.times))

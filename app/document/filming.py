@@ -1,0 +1,202 @@
+"""Rendering a stack over a film: into a video, an animation or numbered files."""
+
+import bisect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from culens.document.export import export_image, shrinking
+from culens.engine.base import Engine
+from culens.errors import FileError, UsageError
+from culens.files import sequences, video_kinds
+from culens.files.atomic import atomic_write, cannot_write, check_target
+from culens.files.exporting import Rendered, encode
+from culens.files.formats import GIF, MinorLoss
+from culens.files.metadata.record import FileMetadata
+from culens.files.options import ExportOptions
+from culens.files.reading import needing_extras
+from culens.files.stamps import is_same_file
+from culens.filters.framework.strips import stop_if_cancelled
+from culens.image import Image
+from culens.render.ahead import ahead
+from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource
+from culens.render.renderer import render_image
+from culens.render.sources import FileSource, Source, Still
+from culens.stack import Stack
+
+Progress = Callable[[int, int], object]  # frames done, and all
+_SLACK_SECONDS = 6e-4  # containers round times to milliseconds, and so do people
+_FASTEST_GIF = 50
+_MOST_FRAMES = 10_000_000
+
+
+class Cut(NamedTuple):
+    indices: Sequence[int]  # of the source's frame, for each of the export's
+    times: Sequence[float]  # when each starts there, and then the end
+    start: float  # on the source's clock
+    rate: float | None  # where it is constant
+
+
+def film_source(paths: Sequence[Path], engine: str, fps: float | None) -> Source:
+    if len(paths) == 1 and video_kinds.is_video(paths[0]):
+        return VideoSource(paths[0], engine)
+    if len(paths) == 1 and len(source := FileSource(paths[0], stays_open=True)) > 1:
+        return source
+    return SequenceSource(paths, fps or SEQUENCE_RATE)
+
+
+def export_film(
+    engine: Engine,
+    source: Source,
+    stack: Stack,
+    path: Path,
+    options: ExportOptions,
+    progress: Progress = lambda done, total: None,
+) -> tuple[str, ...]:
+    """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
+    originals = (
+        source.paths if isinstance(source, SequenceSource) else [getattr(source, "path", Path())]
+    )
+    is_video, is_sequence = video_kinds.is_named_video(path), sequences.is_pattern(path)
+    cut = _cut_of(
+        source, options, is_gif=not is_video and not is_sequence and options.format_for(path) is GIF
+    )
+    count = len(cut.indices)
+    targets = (
+        [sequences.name_in(path, n + 1) for n in range(count)]
+        if is_sequence and not is_video
+        else [path]
+    )
+    if targets != [path]:
+        _make_folder(path.parent)
+    for target in targets:
+        check_target(target, overwrite=options.overwrite)
+    taken = {each.resolve() for each in originals}
+    for target in (
+        each for each in targets if each.resolve() in taken or is_same_file(each, originals[0])
+    ):
+        raise FileError(f"{target} is not replaced, because the film is read from it")
+
+    def rendered() -> Iterator[Image]:
+        for frame in source.in_order(cut.indices):
+            stop_if_cancelled()
+            steps = stack + shrinking(frame, stack, options.long_edge, frame.pixels.dtype)
+            yield render_image(engine, Still(frame), steps)
+
+    def counted(frames: Iterator[Image]) -> Iterator[Image]:
+        for done, frame in enumerate(frames, 1):
+            yield frame
+            progress(done, count)
+
+    losses = list(_notes(source, cut, options, is_video))
+    with closing(ahead(rendered())) as results:
+        frames = counted(results)
+        if is_video:
+            losses += _write_video(path, frames, source, cut, options, engine.name == "cuda")
+        elif is_sequence:
+            plain = replace(options, long_edge=None)
+            for frame, target in zip(frames, targets, strict=True):
+                still = replace(frame._metadata, frame=0, frame_count=1, frame_seconds=None)
+                losses += export_image(engine, replace(frame, _metadata=still), (), target, plain)
+                losses = [*dict.fromkeys(losses)]
+        else:
+            losses += _write_animation(path, frames, cut, options)
+    return tuple(dict.fromkeys(losses))
+
+
+def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
+    count, rate = len(source), options.fps
+    times = source.times() or [index / (rate or SEQUENCE_RATE) for index in range(count + 1)]
+    first, last = (
+        min(bisect.bisect_left(times, seconds - _SLACK_SECONDS), count)
+        for seconds in (options.start or 0, math.inf if options.end is None else options.end)
+    )
+    if first >= last:
+        raise UsageError(
+            f"no frame starts between the start and the end; the film lasts {times[-1]:.3f} s"
+        )
+    start, length = times[first], times[last] - times[first]
+    if is_gif and (rate or (last - first) / length) > _FASTEST_GIF:
+        rate = _FASTEST_GIF
+    if not rate:
+        return Cut(
+            range(first, last), [time - start for time in times[first : last + 1]], start, None
+        )
+    if length * rate > _MOST_FRAMES:
+        raise UsageError(f"{length * rate:.0f} frames are past the limit of {_MOST_FRAMES:,}")
+    ticks = [index / rate for index in range(max(round(length * rate), 1) + 1)]
+    shown = [bisect.bisect_right(times, start + tick + _SLACK_SECONDS) - 1 for tick in ticks[:-1]]
+    return Cut([min(index, last - 1) for index in shown], ticks, start, rate)
+
+
+def _notes(source: Source, cut: Cut, options: ExportOptions, is_video: bool) -> Iterator[str]:
+    if cut.rate and cut.rate != options.fps:
+        yield MinorLoss(f"GIF shows at most {_FASTEST_GIF} frames a second, so some are left out.")
+    if isinstance(source, VideoSource):
+        if source.clip.index.is_cut:
+            yield f"The video is cut off, and only its first {len(source)} frames are whole."
+        if source.clip.has_sound and not is_video:
+            yield MinorLoss("The sound is left out, since only a video holds it.")
+
+
+def _write_video(
+    path: Path,
+    frames: Iterator[Image],
+    source: Source,
+    cut: Cut,
+    options: ExportOptions,
+    has_card: bool,
+) -> tuple[str, ...]:
+    with needing_extras():
+        from culens.files.video.sound import Span
+        from culens.files.video.writing import Pace, Shown, write_clip
+    pace, sound = (
+        Pace.of(cut.rate or len(cut.indices) / cut.times[-1], is_constant=bool(cut.rate)),
+        None,
+    )
+    if isinstance(source, VideoSource):
+        index = source.clip.index
+        pace = pace if cut.rate else pace._replace(base=index.base)
+        start = float(index.stamps[0] * index.base) + cut.start
+        # Sound that outlasts the last frame stays, unless an end was asked for.
+        is_to_end = cut.indices[-1] == len(source) - 1 or options.end is None
+        sound = Span(source.path, start, math.inf if is_to_end else start + cut.times[-1])
+    shown = (Shown(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
+    return write_clip(path, shown, pace, options, sound, has_card)
+
+
+def _write_animation(
+    path: Path, frames: Iterator[Image], cut: Cut, options: ExportOptions
+) -> tuple[str, ...]:
+    def timed() -> Iterator[Rendered]:
+        for at, frame in enumerate(frames):
+            seconds, metadata = cut.times[at + 1] - cut.times[at], FileMetadata.of(frame._metadata)
+            metadata = replace(
+                metadata,
+                frame=at,
+                frame_count=len(cut.indices),
+                frame_seconds=seconds,
+                stored_seconds=None,
+                colour_codes=None,
+            )
+            yield Rendered(replace(frame, _metadata=metadata), frame.pixels.dtype)
+
+    if (kind := options.format_for(path)).frames != "timed":
+        raise UsageError(
+            f"{kind.name} holds no film; name the frames as in {path.stem}.%04d{path.suffix}, "
+            "or pick one with --frame"
+        )
+    content, losses = encode(path, next(results := timed()), options, results)
+    with atomic_write(path, overwrite=options.overwrite) as file:
+        file.write(content)
+    return losses
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from error

@@ -1,0 +1,59 @@
+"""Turns a video frame's planes into RGB pixels that stay on the card."""
+
+from typing import Any
+
+import numpy as np
+
+from culens.encoding import SRGB
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.engine import shared_queue
+from culens.engine.cuda.resident import ResidentPixels
+from culens.filters.framework.arguments import Buffer, Record, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.traits import Traits
+from culens.yuv import Plane, Yuv
+
+_CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
+
+
+def resident_frame(device: Device, frame: Yuv) -> ResidentPixels:
+    """The frame may go once this returns."""
+    size = frame.planes[0][2:4][:: -1 if frame.orientation > 4 else 1]
+    traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, frame.depth, SRGB)
+    with shared_queue(device) as queue:
+        if frame.planes[0].array is None:
+            device.synchronize()  # FFmpeg copies NVDEC's output on a stream of its own
+        pixels = ResidentPixels(queue, traits, frame.depth)
+        queue.arena.start_step()
+        convert(queue, frame, pixels.surface)
+        queue.stream.synchronize()
+    return pixels
+
+
+def convert(gpu: Gpu, frame: Yuv, target: Surface) -> None:
+    element = "unsigned char" if frame.dtype.itemsize == 1 else "unsigned short"
+
+    def record(plane: Plane) -> Record:
+        samples = Buffer(f"const {element}", plane.address)
+        if plane.array is not None:
+            # Into working memory even if the rows are read-only, since no later frame reads them.
+            rows = np.ascontiguousarray(plane.array)
+            samples, plane = Gpu.table(gpu, element, rows), plane._replace(pitch=rows.shape[1])
+        sizes: dict[str, Any] = dict(zip(plane._fields[1:5], plane[1:5], strict=True))
+        return Record("VideoPlane", _CONVERT.file, samples=samples, **sizes)
+
+    luma, blue, red, *alpha = map(record, frame.planes)
+    gpu.launch(
+        _CONVERT,
+        target.size,
+        target=target,
+        luma=luma,
+        blue=blue,
+        red=red,
+        alpha=alpha[0] if alpha else luma,
+        per_level=1 / frame.white,
+        per_pixel=[1 / each for each in frame.subsampling],
+        matrix=frame.matrix,
+        light=Buffer("const float", 0) if frame.light is None else gpu.table("float", frame.light),
+        orientation=frame.orientation,
+    )

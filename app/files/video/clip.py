@@ -1,0 +1,188 @@
+"""Decodes a video's frames by number, on NVDEC or in software."""
+
+import bisect
+import contextlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import av
+from av.codec.hwaccel import HWAccel
+
+from culens.errors import FileError
+from culens.files.decoders.decoded import CUT_OFF, check_frame, check_size
+from culens.files.stamps import stamp_of
+from culens.files.video import pictures
+from culens.files.video.index import Index, index_of
+from culens.files.video.opening import open_container, picture_stream
+from culens.image import Image, Metadata, Origin
+from culens.samples import Array
+
+_NVDEC_CODECS = ("h264", "hevc", "vp9", "vp8", "mpeg2video", "mpeg4", "vc1")
+_ALPHA_DECODERS = {"vp9": "libvpx-vp9", "vp8": "libvpx"}  # FFmpeg's own drop the alpha
+_IDENTITY_MATRIX = 0
+
+Frame = Any  # PyAV's
+
+
+class Clip:
+    """Use it on one thread at a time. It decodes its first frame at once, and its index later."""
+
+    _container: Any = None
+
+    def __init__(
+        self, path: Path, card: Callable[[], AbstractContextManager[None]] | None = None
+    ) -> None:
+        """`card` makes the context current in which NVDEC is to decode."""
+        self.origin, self._card = Origin(path.absolute(), stamp_of(path)), card
+        try:
+            self.first = next(self._start(), None)
+        except (av.FFmpegError, RuntimeError):
+            if not self._card:
+                raise
+            self.first = None
+        if self._card and (self.first is None or self.first.colorspace == _IDENTITY_MATRIX):
+            self._card = None
+            self.first = next(self._start(), None)
+        if self.first is None:
+            raise FileError("the video is damaged or cut off before its first frame")
+        self.orientation = pictures.orientation_of(self.first)
+        self.has_sound = bool(self._container.streams.audio)
+        rate = float(self._stream.guessed_rate or 25)
+        seconds = (self._container.duration or 0) / av.time_base
+        self._metadata = replace(
+            pictures.described(self.first, self._stream, self.orientation),
+            origin=self.origin,
+            decoder="NVDEC" if self._card else "software decoding",
+            frame_count=max(self._stream.frames or round(seconds * rate), 2),
+            frame_seconds=1 / rate,
+        )
+
+    @property
+    def index(self) -> Index:
+        return index_of(*self.origin)
+
+    def __len__(self) -> int:
+        return len(self.index.times) - 1
+
+    def key_before(self, number: int) -> int:
+        """The number of the frame that decoding this one must start from."""
+        stamps, _, keys, *_ = self.index
+        key = keys[
+            max(bisect.bisect_right(keys, stamps[number], key=lambda each: each.stamp) - 1, 0)
+        ]
+        return bisect.bisect_left(stamps, key.stamp)
+
+    def frames(self, first: int) -> Iterator[tuple[int, Frame]]:
+        """Numbered, from `first` or earlier to the end. A damaged frame is a neighbour's copy."""
+        check_frame(first, len(self))
+        stamps, _, keys, *_ = self.index
+        place, back = bisect.bisect_right(keys, stamps[first], key=lambda each: each.stamp) - 1, 1
+        while True:
+            decoded = self._start(keys[place].seek if place > 0 else None)
+            frame = next(decoded, None)
+            due = self._number_of(frame, self.key_before(first)) if frame else len(self)
+            if due <= first or place <= 0:
+                break
+            place, back = place - back, 2 * back  # the container's seek went too far
+        due, last = min(due, first), frame or self.first
+        while frame:
+            for number in range(due, min(self._number_of(frame, due) + 1, len(self))):
+                yield number, frame
+                due = number + 1
+            last, frame = frame, next(decoded, None)
+        yield from ((number, last) for number in range(due, len(self)))
+
+    def image(self, number: int | None, frame: Frame, pixels: Any = None) -> Image:
+        """Without a number it is the first frame, described by the header's guesses."""
+        own: Array = pictures.pixels_of(frame, self.orientation) if pixels is None else pixels
+        return Image(own, linear=own.dtype.kind == "f", _metadata=self.metadata_of(number))
+
+    def images(self, first: int) -> Iterator[Image]:
+        with contextlib.closing(self):
+            yield from (self.image(at, frame) for at, frame in self.frames(first) if at >= first)
+
+    def close(self) -> None:
+        """It may still be read afterwards."""
+        if container := self._container:
+            self._container = None
+            container.close()
+
+    def metadata_of(self, number: int | None) -> Metadata:
+        if number is None:
+            return self._metadata
+        times, count = self.index.times, len(self)
+        return replace(
+            self._metadata,
+            frame=number,
+            frame_count=count,
+            time=times[number],
+            frame_seconds=times[number + 1] - times[number],
+            warning=f"{CUT_OFF}, and only its first {count} frames are whole" * self.index.is_cut,
+        )
+
+    def _number_of(self, frame: Frame, due: int) -> int:
+        return due if frame.pts is None else bisect.bisect_left(self.index.stamps, frame.pts)
+
+    def _open(self) -> None:
+        self.close()
+        if stamp_of(self.origin.path) != self.origin.stamp:
+            raise FileError("it has changed since it was read")
+        self._container = open_container(self.origin.path)
+        stream = picture_stream(self._container)
+        context, tags = stream.codec_context, {k.lower(): v for k, v in stream.metadata.items()}
+        check_size(context.width, context.height)
+        name = context.codec.canonical_name
+        has_alpha = tags.get("alpha_mode") == "1" and name in _ALPHA_DECODERS
+        self._card = self._card if name in _NVDEC_CODECS and not has_alpha else None
+        if self._card:
+            self.close()
+            options = {"primary_ctx": "0", "current_ctx": "1"}
+            nvdec = HWAccel(
+                "cuda", allow_software_fallback=False, is_hw_owned=True, options=options
+            )
+            with self._card():
+                self._container = open_container(self.origin.path, nvdec)
+        self._stream = picture_stream(self._container)
+        self._decoder = (
+            av.CodecContext.create(_ALPHA_DECODERS[name], "r")
+            if has_alpha
+            else self._stream.codec_context
+        )
+        if not self._card:
+            self._decoder.thread_type = "AUTO"
+
+    def _start(self, seek: int | None = None) -> Iterator[Frame]:
+        """From the first keyframe at or after there. Only opening anew surely finds the start."""
+        if seek is None or self._container is None:
+            self._open()
+        if seek is not None:
+            self._container.seek(seek, stream=self._stream)
+            self._decoder.flush_buffers()
+        key, has_decoded = None, False
+        # AVI holds no times to show at, and FFmpeg guesses them wrong where H.264 reorders.
+        is_counted = self._container.format.name == "avi" and self._decoder.name == "h264"
+        for packet in self._packets():
+            if key is None and packet and packet.is_keyframe:
+                key = packet.pts or 0 if seek is not None else -(2**63)
+            try:
+                frames = () if key is None else self._decoder.decode(packet)
+            except av.FFmpegError as error:
+                is_damage = isinstance(error, av.InvalidDataError)
+                if self._card and not (is_damage and (has_decoded or seek is not None)):
+                    raise
+                continue
+            # Those that show before the keyframe lack their references.
+            for frame in (each for each in frames if each.pts is None or each.pts >= key):
+                if has_decoded and is_counted:
+                    frame.pts = None
+                has_decoded = True
+                yield frame
+
+    def _packets(self) -> Iterator[Any]:
+        """None ends them, which drains the decoder."""
+        with contextlib.suppress(av.FFmpegError):  # a file that is cut off
+            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+        yield None

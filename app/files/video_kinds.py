@@ -1,0 +1,91 @@
+"""Which files are videos, and what culens writes them with."""
+
+import contextlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from culens.errors import UsageError
+from culens.filters.framework.names import canonical
+
+_NAMES = "3gp avi flv ivf m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
+VIDEO_SUFFIXES = frozenset(f".{name}" for name in _NAMES.split())
+SNIFFED_BYTES = 400
+# Sound comes here too, to be refused by name. Still formats in like boxes do not.
+SIGNATURE = re.compile(
+    rb"(?!....ftyp(crx|hei[cmsx]|hev[cmsx]|m[is]f1|(....){0,8}avi[fs]))"
+    rb"....(ftyp|moov|mdat|wide|free)|\x1aE\xdf\xa3|RIFF....(AVI |WAVE)|\0\0\x01\xba"
+    rb"|(?!GIF8|BM|II|MM|P.\s|\xff\xd8)(G.{187}G.{187}G|....G.{191}G.{191}G)"
+    rb"|OggS|FLV\x01|0&\xb2u|\x06\x0e\+4|YUV4MPEG|DKIF|ID3|fLaC|\xff[\xf1-\xfb]",
+    re.DOTALL,
+)
+# None of these follows a name inside a file, as playlists and `concat` do.
+DEMUXERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mxf,yuv4mpegpipe,ivf,wav,mp3,flac,aac"
+
+
+class Codec(NamedTuple):
+    label: str
+    encoder: str
+    nvenc: str = ""
+    worst: int = 0  # the largest CRF; 0 where there is none
+    holds_alpha: bool = False
+
+
+H264, HEVC = Codec("H.264", "libx264", "h264_nvenc", 51), Codec("HEVC", "libx265", "hevc_nvenc", 51)
+AV1, VP9 = Codec("AV1", "libsvtav1", "av1_nvenc", 63), Codec("VP9", "libvpx-vp9", "", 63, True)
+PRORES, FFV1 = Codec("ProRes", "prores_ks", "", 0, True), Codec("FFV1", "ffv1", "", 0, True)
+CODECS = {"h264": H264, "hevc": HEVC, "av1": AV1, "vp9": VP9, "prores": PRORES, "ffv1": FFV1}
+DEFAULT_QUALITY = 80
+
+
+class Container(NamedTuple):
+    muxer: str
+    codecs: tuple[Codec, ...]  # the first is the usual one
+    sounds: tuple[str, ...] | None  # what players expect in it; None for anything
+    sound_encoder: str = "aac"
+
+
+_MP4 = Container(
+    "mp4", (H264, HEVC, AV1, VP9), ("aac", "mp3", "ac3", "eac3", "opus", "alac", "flac")
+)
+CONTAINERS = {
+    ".mp4": _MP4,
+    ".m4v": _MP4,
+    ".mov": Container(
+        "mov", (H264, HEVC, PRORES), ("aac", "mp3", "ac3", "alac", "pcm_s16le", "pcm_s24le")
+    ),
+    ".mkv": Container("matroska", (H264, HEVC, AV1, VP9, PRORES, FFV1), None),
+    ".webm": Container("webm", (VP9, AV1), ("opus", "vorbis"), "libopus"),
+}
+
+
+def is_named_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_video(path: Path) -> bool:
+    """By its content. False for what cannot be read, which the reader then reports."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(SIGNATURE.match(file.read(SNIFFED_BYTES)))
+    return False
+
+
+def find_codec(name: str) -> Codec:
+    typed = canonical(str(name)).replace(".", "")
+    if found := CODECS.get({"h265": "hevc", "avc": "h264"}.get(typed, typed)):
+        return found
+    raise UsageError(f"there is no codec {name!r:.80}; choose from {', '.join(CODECS)}")
+
+
+def container_for(path: Path, codec: str | None) -> Container:
+    if not (container := CONTAINERS.get(path.suffix.lower())):
+        raise UsageError(
+            f"the suffix of {path} names no video that culens writes; "
+            f"choose from {', '.join(CONTAINERS)}"
+        )
+    if codec and (chosen := find_codec(codec)) not in container.codecs:
+        others = " or ".join(suffix for suffix, each in CONTAINERS.items() if chosen in each.codecs)
+        raise UsageError(f"{path.suffix} cannot hold {chosen.label}; use {others}")
+    return container

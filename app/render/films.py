@@ -1,0 +1,128 @@
+"""Sources whose frames lie in time: videos, and numbered files."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from culens.engine.cuda import driver
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.video import resident_frame
+from culens.errors import CudaError, NotEnoughMemoryError
+from culens.files.reading import read_frames, reading
+from culens.files.stamps import stamp_of
+from culens.image import Image
+from culens.render.ahead import ahead
+from culens.render.sources import Source
+from culens.samples import ValueRange
+
+SEQUENCE_RATE = 24
+# Of the frames that decoding passes on its way to an earlier one, for the next steps back.
+_PASSED_BYTES = 512 * 2**20
+
+
+class VideoSource(Source):
+    """With a card its frames are decoded there if NVDEC can, and lie there as RGB in any case."""
+
+    def __init__(self, path: Path, engine: str = "cpu") -> None:
+        """Raises FileError. Its first frame is at hand without reading the whole file."""
+        self.path, self._device = path, _device_for(engine)
+        with reading(path):
+            from culens.files.video.clip import Clip
+
+            self.stamp = stamp_of(path)
+            self.clip = Clip(path, self._device.current if self._device else None)
+            super().__init__((path, self.stamp, "video"))
+            self._held[0] = first = self._image(None, self.clip.first)
+        self._passed = [first]
+        self._decoder: tuple[int, Iterator[tuple[int, Any]]] | None = None  # with its next number
+
+    def __len__(self) -> int:
+        return len(self.times()) - 1
+
+    def times(self) -> Sequence[float]:
+        with reading(self.path):
+            return self.clip.index.times
+
+    def counted_first(self) -> Image:
+        """The first frame, now described by the index in place of the header."""
+        first = self.frame(0)
+        with reading(self.path):
+            # It stays the same object, since it is the same picture on the screen.
+            vars(first)["_metadata"] = self.clip.metadata_of(0)
+        return first
+
+    def in_order(self, indices: Sequence[int]) -> Iterator[Image]:
+        """Decoding runs ahead on a thread of its own."""
+        with reading(self.path), contextlib.closing(ahead(self.clip.frames(indices[0]))) as frames:
+            number, frame, image = -1, None, None
+            for index in indices:
+                while number < index:
+                    (number, frame), image = next(frames), None
+                yield (image := image or self._image(number, frame))
+
+    def close(self) -> None:
+        with self._reading:
+            self._decoder, self._passed = None, []
+            self.clip.close()
+
+    def _read(self, index: int) -> Image:
+        index, decoder, self._decoder = min(index, len(self) - 1), self._decoder, None
+        if image := self._held.get(index):
+            self._decoder = decoder
+            return image
+        with reading(self.path):
+            is_back = bool(decoder and decoder[0] > index)
+            if not (decoder and self.clip.key_before(index) <= decoder[0] <= index):
+                decoder = 0, self.clip.frames(index)
+            self._passed = [] if is_back else self._passed[-1:]
+            for number, frame in decoder[1]:
+                fitting = _PASSED_BYTES // (frame.width * frame.height * 4 * self._item_bytes)
+                if number == index or (is_back and number > index - fitting):
+                    image = self._held.get(number) or self._image(number, frame)
+                    self._passed.append(self._held.setdefault(number, image))
+                if number == index:
+                    break
+        self._decoder = index + 1, decoder[1]
+        return self._passed[-1]
+
+    def _image(self, number: int | None, frame: Any) -> Image:
+        from culens.files.video.pictures import as_yuv
+
+        pixels = None
+        if self._device and (planes := as_yuv(frame, self.clip.orientation)):
+            try:
+                pixels = resident_frame(self._device, planes)
+            except (CudaError, NotEnoughMemoryError):
+                if frame.format.name == "cuda":
+                    raise
+        image = self.clip.image(number, frame, pixels)
+        self._item_bytes = image.pixels.dtype.itemsize
+        return image
+
+
+class SequenceSource(Source):
+    def __init__(self, paths: Sequence[Path], rate: float = SEQUENCE_RATE) -> None:
+        super().__init__((tuple(paths), rate))
+        self.paths, self._rate = paths, rate
+        self._ranges: list[ValueRange | None] = []
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def times(self) -> Sequence[float]:
+        return [index / self._rate for index in range(len(self) + 1)]
+
+    def _read(self, index: int) -> Image:
+        image = next(read_frames(self.paths[index]))
+        # One display range for all frames, so that they do not flicker.
+        self._ranges = self._ranges or [image._metadata.display_range]
+        metadata = replace(image._metadata, time=index / self._rate, display_range=self._ranges[0])
+        return replace(image, _metadata=metadata)
+
+
+def _device_for(engine: str) -> Device | None:
+    with contextlib.suppress(CudaError):
+        return None if engine == "cpu" else driver.open_device()
+    return None

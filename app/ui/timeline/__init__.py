@@ -1,0 +1,1 @@
+"""Playing whatever has frames in time."""

@@ -1,0 +1,73 @@
+"""Videos made and examined by PyAV alone."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+_BITS = 8
+
+
+def numbered(number, size=(48, 64)):
+    """Its number can be read after any codec, from eight grey stripes."""
+    stripes = [200 if number >> bit & 1 else 40 for bit in range(_BITS)]
+    row = np.repeat(np.uint8(stripes), size[1] // _BITS)
+    return np.ascontiguousarray(np.broadcast_to(row[None, :, None], (*size, 3)))
+
+
+def number_in(pixels):
+    pixels = np.asarray(pixels)
+    row = pixels[len(pixels) // 2, :, 0] / (np.iinfo(pixels.dtype).max / 255)
+    middles = row[len(row) // _BITS // 2 :: len(row) // _BITS]
+    return sum(int(level > 120) << bit for bit, level in enumerate(middles[:_BITS]))
+
+
+def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **settings):
+    """At 25 a second, or at `starts` in milliseconds. The sound is silent but for 0.4 to 0.6 s."""
+    frames = [*map(numbered, range(frames))] if isinstance(frames, int) else frames
+    starts = starts or range(0, 40 * len(frames), 40)
+    with av.open(str(path), "w", options=settings.pop("muxing", {})) as output:
+        stream = output.add_stream(codec, 25, settings.pop("options", {"g": "10", "crf": "10"}))
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        base = Fraction(1, 25 if path.suffix == ".avi" else 1000)
+        stream.time_base = stream.codec_context.time_base = base
+        for name, value in settings.items():
+            setattr(stream.codec_context, name, value)
+        audio = sound and output.add_stream(sound, 48_000, layout="mono")
+        for pixels, start in zip(frames, starts, strict=True):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts, frame.time_base = round(start / 1000 / base), base
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+        if audio:
+            times = np.arange(48 * (starts[-1] + 40)) / 48_000
+            wave = np.float32(np.sin(times * 2 * np.pi * 440) * (abs(times - 0.5) < 0.1) / 2)
+            frame = av.AudioFrame.from_ndarray(wave[None], "flt", "mono")
+            frame.sample_rate, frame.pts = 48_000, 0
+            output.mux(audio.encode(frame) + audio.encode(None))
+    return path
+
+
+def decoded(path):
+    with av.open(str(path)) as container:
+        return list(container.decode(video=0))
+
+
+def numbers_in(path):
+    return [number_in(frame.to_ndarray(format="rgb24")) for frame in decoded(path)]
+
+
+def starts_in(path):
+    return [round(frame.time * 1000) for frame in decoded(path)]
+
+
+def beep_in(path):
+    """When the sound first is loud, in seconds, and its codec."""
+    with av.open(str(path)) as container:
+        resampler = av.AudioResampler("flt", "mono", 48_000)
+        for frame in container.decode(audio=0):
+            for each in resampler.resample(frame):
+                if len(loud := np.flatnonzero(abs(each.to_ndarray()[0]) > 0.2)):
+                    codec = container.streams.audio[0].codec_context.codec.canonical_name
+                    return each.time + loud[0] / 48_000, codec
+    return None

@@ -1,0 +1,254 @@
+import json
+import signal
+import subprocess
+import time
+from fractions import Fraction
+
+import av
+import numpy as np
+import PIL.Image
+import pytest
+
+import culens
+from culens.files.video import writing
+from tests.files.pictures import difference, gradient, moving_frames, save, save_frames
+from tests.support.command import COMMAND
+from tests.support.films import (
+    beep_in,
+    decoded,
+    make_video,
+    number_in,
+    numbered,
+    numbers_in,
+    starts_in,
+)
+
+COLOURS = np.uint8([[200, 30, 40], [30, 180, 60], [40, 50, 220], [128, 128, 128]])
+BARS = np.ascontiguousarray(np.broadcast_to(np.repeat(COLOURS, 32, 0), (64, 128, 3)))
+CODECS = [
+    ("a.mp4", None, "h264"),
+    ("a.mp4", "H.265", "hevc"),
+    ("a.mp4", "AV1", "av1"),
+    ("a.webm", None, "vp9"),
+    ("a.mov", "ProRes", "prores"),
+    ("a.mkv", "ffv1", "ffv1"),
+]
+
+
+@pytest.fixture
+def film(tmp_path):
+    return make_video(tmp_path / "film.mp4", sound="aac")
+
+
+@pytest.mark.parametrize(("name", "typed", "codec"), CODECS)
+def test_each_codec_keeps_colours_and_tags_them(tmp_path, name, typed, codec):
+    assert culens.write_video(tmp_path / name, [BARS] * 3, fps=29.97, codec=typed) == ()
+    with av.open(str(tmp_path / name)) as container:
+        assert container.streams.video[0].codec_context.codec.canonical_name == codec
+    frames = decoded(tmp_path / name)
+    assert starts_in(tmp_path / name) == [0, 33, 67]
+    assert (frames[0].color_primaries, frames[0].color_trc) == (1, 1)
+    assert (frames[0].colorspace, frames[0].color_range) == (1, 1) or codec == "ffv1"
+    assert difference(frames[0].to_ndarray(format="rgb24")[32, 16::32], COLOURS) <= 4
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_ffv1_loses_nothing(tmp_path, dtype, channels):
+    frames = moving_frames(channels=channels, dtype=dtype)
+    culens.write_video(tmp_path / "a.mkv", frames, codec="ffv1")
+    assert np.array_equal([*map(np.asarray, culens.frames(tmp_path / "a.mkv"))], frames)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.webm", "vp9"), ("a.mov", "prores")])
+def test_alpha_is_kept_where_the_codec_holds_it(tmp_path, name, codec):
+    culens.write_video(tmp_path / name, [picture := gradient(4)], codec=codec)
+    alpha = culens.read(tmp_path / name).pixels[..., 3]
+    assert difference(alpha / (np.iinfo(alpha.dtype).max / 255), picture[..., 3]) <= 4
+
+
+def test_what_a_codec_cannot_hold_is_said(tmp_path):
+    losses = " ".join(culens.write_video(tmp_path / "a.mp4", [gradient(4, np.uint16, (47, 63))]))
+    for words in "64×48", "no alpha", "8 bits":
+        assert words in losses
+    opaque = np.dstack([BARS, np.full_like(BARS[..., 0], 255)])
+    assert culens.write_video(tmp_path / "b.mp4", [opaque]) == ()
+    opaque[..., 3] = 100
+    assert "no alpha" in culens.write_video(tmp_path / "c.mp4", [opaque])[0]
+
+
+@pytest.mark.parametrize(
+    ("frames", "settings", "message"),
+    [
+        ([], {}, "no frames"),
+        ([BARS, BARS[:32]], {}, "frame 1 is 128×32, and the first is 128×64"),
+        (BARS, {}, "one picture"),
+        ([BARS], {"fps": 0}, "fps must be"),
+        ([BARS], {"fps": "25"}, "fps must be"),
+        ([BARS], {"codec": "divx"}, "no codec 'divx'"),
+        ([BARS], {"codec": "prores"}, r"use \.mov or \.mkv"),
+    ],
+)
+def test_bad_arguments_name_the_cause_and_leave_no_file(tmp_path, frames, settings, message):
+    with pytest.raises(culens.CulensError, match=message):
+        culens.write_video(tmp_path / "a.mp4", frames, **settings)
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_loop_in_python_filters_a_video(film, tmp_path):
+    results = (culens.apply(frame, "invert") for frame in culens.frames(film))
+    culens.write_video(tmp_path / "a.mp4", results)
+    assert numbers_in(tmp_path / "a.mp4") == [255 - number for number in range(30)]
+    assert starts_in(tmp_path / "a.mp4") == starts_in(film)
+
+
+def test_the_source_is_never_replaced(film, run):
+    before = film.read_bytes()
+    with pytest.raises(culens.CulensError, match="not replaced"):
+        culens.write_video(film, culens.frames(film), overwrite=True)
+    for target in film, film.parent:
+        status, lines = run(film, "-o", target, "-f", "invert", "--overwrite")
+        assert status == 1
+        assert "not replaced" in lines[0]
+    assert film.read_bytes() == before
+
+
+def test_every_frame_keeps_its_own_time(run, tmp_path):
+    starts = [0, 10, 50, 400, 433, 900]
+    make_video(tmp_path / "a.mkv", 6, starts=starts)
+    for name in "b.mp4", "b.webm":
+        assert run("a.mkv", "-o", name, "-f", "invert") == (0, [])
+        assert starts_in(tmp_path / name) == starts
+        assert numbers_in(tmp_path / name) == [255 - number for number in range(6)]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "aac"), ("a.mkv", "aac"), ("a.webm", "opus")]
+)
+@pytest.mark.parametrize("start", [0, 0.2])
+def test_the_sound_stays_in_step(film, run, tmp_path, name, codec, start):
+    status, lines = run(film, "-o", name, "--start", start)
+    assert (status, any("encoded as opus" in line for line in lines)) == (0, codec == "opus")
+    beep, found = beep_in(tmp_path / name)
+    assert found == codec
+    assert beep - starts_in(tmp_path / name)[0] / 1000 == pytest.approx(0.4 - start, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "numbers", "period"),
+    [
+        (["--start", "0.4", "--end", "0:00.6"], range(10, 15), 40),
+        (["--start", "1,0"], range(25, 30), 40),
+        (["--end", "9:00"], range(30), 40),
+        (["--fps", "5"], range(0, 30, 5), 200),
+        (["--fps", "100/2", "--end", "0.12s"], [0, 0, 1, 1, 2, 2], 20),
+    ],
+)
+def test_start_end_and_fps_choose_the_frames(film, run, tmp_path, arguments, numbers, period):
+    assert run(film, "-o", "a.mp4", *arguments) == (0, [])
+    assert numbers_in(tmp_path / "a.mp4") == [*numbers]
+    assert starts_in(tmp_path / "a.mp4") == [period * at for at in range(len(numbers))]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "a.mp4", "--start", "5"], "lasts 1.200 s"),
+        (["-o", "a.mp4", "--start", "1", "--end", "1"], "after the start"),
+        (["-o", "a.mp4", "--start", "soon"], "--start takes"),
+        (["-o", "a.mp4", "--fps", "1/0"], "--fps takes"),
+        (["-o", "a.mp4", "--fps", "nan"], "fps must be"),
+        (["-o", "a.mp4", "--frame", "1"], "--start and --end"),
+        (["-o", "a.webm", "--codec", "h264"], "cannot hold H.264"),
+        (["-o", "a.avi"], "choose from .mp4"),
+        (["-o", "a.png"], "a.%04d.png"),
+    ],
+)
+def test_a_bad_command_names_the_cause(film, run, tmp_path, arguments, message):
+    status, lines = run(film, *arguments)
+    assert status
+    assert message in " ".join(lines)
+    assert not [*tmp_path.glob("*a.*")]
+
+
+def test_quality_trades_size(run, tmp_path):
+    grain = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
+    make_video(tmp_path / "a.mp4", [*grain])
+    for quality in 20, 95:
+        run("a.mp4", "-o", f"{quality}.mp4", "--quality", quality)
+    assert (tmp_path / "95.mp4").stat().st_size > 2 * (tmp_path / "20.mp4").stat().st_size
+
+
+def test_a_video_becomes_a_still_a_sequence_and_a_gif_and_back(film, run, tmp_path):
+    assert run(film, "-o", "one.png", "--frame", 17) == (0, [])
+    assert number_in(culens.read("one.png")) == 17
+    status, lines = run(film, "-o", "frames/shot.%04d.png", "--end", 0.2)
+    assert (status, "sound is left out" in lines[0]) == (0, True)
+    assert sorted(each.name for each in (tmp_path / "frames").iterdir())[::4] == [
+        "shot.0001.png",
+        "shot.0005.png",
+    ]
+    assert run(film, "-o", "a.gif", "--end", 0.2)[0] == 0
+    with PIL.Image.open("a.gif") as gif:
+        assert (gif.n_frames, gif.info["duration"]) == (5, 40)
+    sources = (
+        "frames/shot.%04d.png",
+        "frames/shot.####.png",
+        "frames/shot.0001.png",
+        "frames",
+        "a.gif",
+    )
+    for source in sources:
+        assert run(source, "-o", "b.mp4", "--fps", 25, "--overwrite") == (0, [])
+        assert (numbers_in("b.mp4"), starts_in("b.mp4")[-1]) == ([0, 1, 2, 3, 4], 160)
+
+
+def test_an_animation_keeps_its_durations_as_a_video(run, tmp_path):
+    save_frames(tmp_path / "a.gif", [*map(numbered, range(3))], duration=[30, 200, 70])
+    assert run("a.gif", "-o", "a.mp4") == (0, [])
+    assert starts_in("a.mp4") == [0, 30, 230]
+
+
+def test_a_folder_includes_its_videos_only_when_asked(run, tmp_path):
+    make_video(tmp_path / "in/b.mov", 3)
+    (tmp_path / "in/script.ts").write_text("let a = 1")
+    for folder, arguments, names in (
+        ("one", [], ["a.png"]),
+        ("two", ["--videos"], ["a.png", "b.mov"]),
+    ):
+        assert run("in", "-o", folder, "-f", "invert", *arguments)[0] == 0
+        assert sorted(each.name for each in (tmp_path / folder).iterdir()) == names
+    assert numbers_in("two/b.mov") == [255, 254, 253]
+
+
+def test_pixel_aspect_masks_and_size_carry_over(run, tmp_path):
+    make_video(tmp_path / "a.mp4", [BARS] * 2, sample_aspect_ratio=Fraction(4, 3))
+    save(tmp_path / "mask.png", np.uint8([[255] * 8 + [0] * 8] * 8))
+    step = {"filter": "invert", "mask": {"parts": [{"kind": "file", "file": "mask.png"}]}}
+    (tmp_path / "p.json").write_text(json.dumps({"version": 2, "steps": [step]}))
+    assert run("a.mp4", "-o", "b.mp4", "--preset", "p.json", "--long-edge", 64) == (0, [])
+    source, result = culens.read("a.mp4"), culens.read("b.mp4", frame=1)
+    assert result._metadata.pixel_aspect == pytest.approx(4 / 3)
+    expected = source.pixels[32, 16::32].copy()
+    expected[:2] = 255 - expected[:2]
+    assert difference(result.pixels[16, 8::16], expected) <= 4
+
+
+def test_nvenc_is_used_where_it_opens_and_else_software(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(writing, "_opens", lambda *details: asked.append(details))
+    culens.write_video(tmp_path / "a.mp4", [BARS.astype(np.uint16)], codec="hevc")
+    assert asked == [("hevc_nvenc", "p010le", (128, 64))]
+    assert len(decoded(tmp_path / "a.mp4")) == 1
+
+
+def test_an_interrupted_export_leaves_no_file(tmp_path):
+    film = make_video(tmp_path / "film.mp4", 50)
+    (folder := tmp_path / "out").mkdir()
+    arguments = [film, "-o", folder / "a.mp4", "--fps", "1000", "-f", "resize:scale=8"]
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        while not [*folder.iterdir()] and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert "interrupted" in process.stderr.read()
+    assert not [*folder.iterdir()]
