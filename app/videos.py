@@ -54,7 +54,7 @@ def write_video(
     check_target(target, overwrite=overwrite)
     if isinstance(frames, str | Image) or not isinstance(frames, Iterable):
         raise UsageError(f"frames must be an iterable of images, not {type(frames).__name__}")
-    shape = getattr(frames, "shape", ())
+    shape: tuple[int, ...] = getattr(frames, "shape", ())
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
         raise UsageError(f"an array of shape {tuple(shape)} is one picture; put it in a list")
     with needing_extras():

@@ -22,9 +22,9 @@ _WARM_UP_MOVES = 5
 _AFTER_RELEASE_SECONDS = 0.4
 
 
-def run_until(done: Callable[[], object]) -> None:
+def run_until(done: Callable[[], object], patience: float = PATIENCE_SECONDS) -> None:
     """Sleeps between events, as the program's own loop does."""
-    deadline, waker = time.monotonic() + PATIENCE_SECONDS, QTimer()
+    deadline, waker = time.monotonic() + patience, QTimer()
     waker.start(100)
     while not done():
         if time.monotonic() > deadline:

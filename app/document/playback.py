@@ -4,7 +4,7 @@ import bisect
 import time
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from culens.document.document import Document
@@ -15,6 +15,7 @@ from culens.render.sources import Source
 
 _HELD_BYTES = 768 * 2**20
 _VIDEO_AHEAD = 6  # more would only delay the next seek; other frames fill the cache
+_SLACK_SECONDS = 0.035  # a frame this late is still shown, since the next may catch up
 _TOPIC = "playing"
 
 
@@ -54,6 +55,11 @@ class Playback:
     @property
     def is_playing(self) -> bool:
         return bool(self.clock.rate)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether the next frame is due before anyone would miss it."""
+        return self.is_playing and self._seconds_of(self._document.time) < _SLACK_SECONDS
 
     @property
     def position(self) -> int:
@@ -125,8 +131,10 @@ class Playback:
             return None
         count, way = self.last - self.first + 1, self._direction
         late = (due - shown) * way % count
+        can_catch_up = 0 < late <= 1 + _SLACK_SECONDS // self._seconds_of(due)
         # Where decoding lags, the newest frame that it has made is the best there is.
-        ready = (n for n in range(late, 0, -1) if self._along(shown, n) in self._held)
+        choices = chain([1] * can_catch_up, range(late, 0, -1))
+        ready = (steps for steps in choices if self._along(shown, steps) in self._held)
         if is_free and (steps := next(ready, 0)):
             self.dropped += steps - 1
             self._show(self._along(shown, steps))
@@ -134,6 +142,9 @@ class Playback:
             self.play(0)
             return None
         return max((self.times[due + (way > 0)] - position) / self.clock.rate, 0.0)
+
+    def _seconds_of(self, index: int) -> float:
+        return (self.times[index + 1] - self.times[index]) / abs(self.clock.rate)
 
     def _along(self, index: int, steps: int) -> int:
         first, last = (self.first, self.last) if self.is_playing else (0, len(self.times) - 2)

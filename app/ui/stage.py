@@ -24,7 +24,7 @@ class Stage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         document = self._document = session.document
-        self._browser = session.browser
+        self._browser, self._playback = session.browser, session.playback
         self._is_new, self._shows_bare, self._is_arriving = True, False, False
         self._drawn_path: Path | None = None
         self.canvas = canvas = Canvas(session.engine)
@@ -37,7 +37,8 @@ class Stage(QWidget):
         self._fallback = CustomFilterFallback(document, canvas)
         canvas.engine_changed.connect(self._show)
 
-        document.editor.changed.connect(self._show)
+        document.editor.changed.connect(self._on_edited)
+        session.playback.changed.connect(self._follow_playing)
         document.image_changed.connect(self._show)
         document.turned.connect(self._turn)
         session.references.changed.connect(lambda: canvas.set_reference(session.references.current))
@@ -59,6 +60,16 @@ class Stage(QWidget):
         page.setFocus()
         for message in self.banner.messages:
             message.raise_()
+
+    def _follow_playing(self) -> None:
+        self._show()
+        if self._playback.is_playing != self.canvas.look.is_playing:
+            self.canvas.set_look(is_playing=self._playback.is_playing)
+
+    def _on_edited(self) -> None:
+        # A drag rides on a quick film's next frame, since a picture between would delay that.
+        if not (self._document.editor.dragging and self._playback.is_quick):
+            self._show()
 
     def _show(self) -> None:
         source, editor = self._document.source, self._document.editor

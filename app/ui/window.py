@@ -54,7 +54,7 @@ class Window(QMainWindow):
         self.file_menu = FileMenu(self, session, settings, canvas, self.library.selected)
         self.go_menu = GoMenu(self, session, canvas)
         self.edit_menu = EditMenu(self, session, lambda: session.playback.is_playing)
-        self.timeline = Timeline(session, self.go_menu.player)
+        self.timeline = Timeline(session, self.go_menu.player, canvas)
         self.camera_bar = CameraBar(session, self.file_menu)
         for bar in self.timeline, self.camera_bar:
             self.stage.add_below(bar, is_next=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from culens import Image
+from culens.encoding import SRGB
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
@@ -10,14 +11,18 @@ from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.cuda.video import convert
 from culens.engine.levels import levels_of
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray, Screen
+from culens.files.decoders.cicp import PQ, light_table
+from culens.filters.framework import Traits
 from culens.samples import UINT8
 from culens.stack import Step
+from culens.yuv import BT_709, Plane, Yuv, to_rgb
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
 from tests.masks.examples import every_stage
@@ -32,10 +37,24 @@ class ExactQueue(Queue):
         self.pool.give_back = lambda address: None
 
 
+def video_frames():
+    """With chroma of half the size, turned, and as HDR."""
+    luma, chroma = np.zeros((21, 37), np.uint16), np.zeros((11, 19), np.uint16)
+    planes = tuple(
+        Plane(0, each.shape[1], *each.shape[::-1], array=each) for each in (luma, chroma, chroma)
+    )
+    frame = Yuv(planes, luma.dtype, 1023, to_rgb(BT_709, 10, False), None, 1, None)
+    return frame, frame._replace(orientation=7, light=light_table(PQ))
+
+
 def main():
     device, count = open_device(), 0
     with device.current():
         queue = ExactQueue(device)
+        for frame in video_frames():
+            size = (21, 37) if frame.orientation > 4 else (37, 21)
+            traits = Traits(*size, 3, False, frame.depth, SRGB)
+            convert(queue, frame, queue.image(traits, frame.depth))
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)
             traits = native.traits_of(Image(pixels))

@@ -14,6 +14,7 @@ from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.cuda.video import convert
 from culens.engine.masks import stage
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Painting, Pair
@@ -26,6 +27,7 @@ from culens.placement import Placement
 from culens.samples import FLOAT32, UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings
+from tests.filters.sanitized_run import video_frames
 from tests.masks.examples import every_stage
 
 FILTERS = by_name()
@@ -102,6 +104,7 @@ def test_the_engine_s_own_kernels_compile():
     on_cuda.survey(need, floats, traits)
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
-    assert len(need.variants) == 15
+    convert(need, video_frames()[1], floats)
+    assert len(need.variants) == 16
     for variant in need.variants:
         assert_compiles(variant)

@@ -252,3 +252,11 @@ def test_an_interrupted_export_leaves_no_file(tmp_path):
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.stderr.read()
     assert not [*folder.iterdir()]
+
+
+def test_the_card_exports_what_the_host_does(device, film, run, tmp_path):
+    steps = "-f", "invert", "-f", "flip", "--codec", "ffv1"
+    assert run(film, "-o", "host.mkv", *steps) == (0, [])
+    assert run(film, "-o", "card.mkv", *steps, "--engine", "cuda") == (0, [])
+    host, card = ([*map(np.asarray, culens.frames(name))] for name in ("host.mkv", "card.mkv"))
+    assert difference(host, card) <= 1

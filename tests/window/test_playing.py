@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 import culens
@@ -91,6 +92,29 @@ def test_frames_are_dropped_and_counted_so_that_time_stays_right(start, film, cl
     assert status(user, "2 dropped")
     assert reaches(user, clock, 1.5, 37) == 37
     assert reaches(user, clock, 2.1, 2) == 2  # it loops
+
+
+def test_a_quick_film_catches_up_after_a_hiccup_and_ends_after_a_stall(start, tmp_path, clock):
+    user, shown = start(make_video(tmp_path / "a.mp4", 50, starts=range(0, 800, 16))), []
+    user.document.image_changed.connect(lambda: shown.append(user.document.time))
+    user.choose("Go", "Loop")
+    user.press("Space")
+    assert reaches(user, clock, 0.05, 3) == 3
+    assert reaches(user, clock, 5, 49) == 49
+    assert shown[:3] == [1, 2, 3]
+    wait(lambda: not user.session.playback.is_playing)
+
+
+def test_a_drag_shows_while_it_plays_and_once_it_pauses(start, tmp_path, clock):
+    user = start(make_video(tmp_path / "a.mp4", 50, starts=range(0, 800, 16)), stack=["exposure"])
+    user.press("Space")
+    user.slide(0, "stops", 0.5, release=False)
+    reaches(user, clock, 0.02, 1)
+    assert np.array_equal(user.pixels(), user.rendered())
+    user.mouse(QTest.mouseMove, user.cards[0].controls["stops"].slider, QPoint(20, 8))
+    user.session.playback.play(0)
+    assert np.array_equal(user.pixels(), user.rendered())
+    user.mouse(QTest.mouseRelease, user.canvas)
 
 
 def test_j_k_and_l_shuttle_and_go_back_to_their_tools(start, film, photos, clock):

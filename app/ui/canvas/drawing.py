@@ -48,6 +48,8 @@ def draw(
     GL.glActiveTexture(GL.GL_TEXTURE0)
     (width, height), area = size, view.area()
     result = original = _sampled(graphics.result, graphics, view, area)
+    if look.is_playing and graphics.is_software:  # four taps would cost it frames
+        result = original = result._replace(spacing=0.0)
     if graphics.original and look.needs_original:
         original = _sampled(graphics.original, graphics, view, area)
     mask = None

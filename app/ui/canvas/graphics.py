@@ -25,6 +25,7 @@ class Graphics:
 
     def __init__(self) -> None:
         self.largest_side = largest_texture_side()
+        self.is_software = b"llvmpipe" in GL.glGetString(GL.GL_RENDERER)
         self.shaders = Shaders()
         # By the pane's slot, and whether it is a preview.
         self.textures: dict[tuple[int, bool], PaneTexture] = defaultdict(PaneTexture)

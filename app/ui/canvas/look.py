@@ -66,6 +66,7 @@ class Look:
     gain: float = 1.0  # of an error map
     ends: ValueRange | None = None  # of a map of values; None takes the least and the greatest
     marks: bool = True  # NaN and infinity
+    is_playing: bool = False
 
     @property
     def shows_errors(self) -> bool:

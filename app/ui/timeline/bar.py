@@ -9,6 +9,7 @@ from culens.document.session import Session
 from culens.files.options import ExportOptions
 from culens.render.films import VideoSource
 from culens.ui.actions import add_action, add_toggle
+from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import folder_near
 from culens.ui.layouts import row
 from culens.ui.text import Readout, clock_time
@@ -28,7 +29,7 @@ def _button(action: QAction) -> QToolButton:
 
 
 class Timeline(QWidget):
-    def __init__(self, session: Session, player: Player) -> None:
+    def __init__(self, session: Session, player: Player, canvas: Canvas) -> None:
         super().__init__()
         self._playback = playback = session.playback
         self.strip = Strip(session)
@@ -46,8 +47,8 @@ class Timeline(QWidget):
         row(*parts, parent=self, stretch=self.strip, margins=_MARGINS, spacing=4)
         self._throttle = Throttle(self, self._show_time)
         playback.changed.connect(self._show_state)
-        for event in playback.arrived, session.document.image_changed:
-            event.connect(self._on_frame)
+        canvas.drawn.connect(self._on_frame)
+        playback.arrived.connect(self._on_arrived)
         self._show_state()
 
     def _show_state(self) -> None:
@@ -56,6 +57,11 @@ class Timeline(QWidget):
         self._mute.setVisible(isinstance(source, VideoSource) and source.clip.has_sound)
         self.strip.follow()
         self._show_time()
+
+    def _on_arrived(self) -> None:
+        # Each repaint composes the whole window, so while playing it waits for the picture's.
+        if not self._playback.is_playing:
+            self._on_frame()
 
     def _on_frame(self) -> None:
         if self._playback.times:

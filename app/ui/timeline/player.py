@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
@@ -96,8 +96,11 @@ class Player(QObject):
             playback.set_range(first if here >= first else 0, end if here == last else here)
 
     def _on_drawn(self) -> None:
-        self._has_failed = False
+        self._has_failed, drawn = False, self._session.document.image
         self._advance()
+        if drawn is not self._session.document.image:
+            # Otherwise the next frame could take this one's place before the window shows it.
+            QCoreApplication.sendPostedEvents(self._canvas.window(), QEvent.Type.UpdateRequest)
 
     def _on_failed(self) -> None:
         self._has_failed = True
