@@ -18,8 +18,9 @@ import psutil
 from av.codec.hwaccel import HWAccel
 from PySide6.QtCore import Qt, QTimer
 
+from benchmarks.bare_qt import BareWindow
 from benchmarks.common import SIZE, Row, noisy_photograph, parser_for, print_table, save
-from benchmarks.dragging import run_until, slider_drag
+from benchmarks.dragging import bare_drag, run_until, slider_drag
 from benchmarks.window import STACK
 from culens import heap
 from culens.engine.base import Engine
@@ -36,6 +37,7 @@ from tests.support.window import User
 
 PARTS = "playing", "filtering", "export", "memory"
 _FIVE_STEPS = "exposure:stops=0.5", *STACK[1:]
+_WINDOWS = (1280, 720), (1920, 1080)
 _MOUSE_MILLISECONDS = 8
 _BITS_A_PIXEL = 0.1  # 50 Mbit/s at 3840×2160 and 60 frames a second
 
@@ -81,6 +83,8 @@ def window_on(film: Path, engine: str, size: tuple[int, int], *stack: str) -> It
 
 def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
     """A frame counts as shown only if the window was swapped with it."""
+    with bare_drag(BareWindow(size)) as drag:
+        bare = float(np.median(drag.timed_moves(30), axis=0)[2])
     is_dragged, shown, lateness, swaps = engine == "cuda", set(), [], []
     with window_on(film, engine, size, *(STACK if is_dragged else _FIVE_STEPS[:1])) as user:
         playback, mouse = user.session.playback, QTimer(timerType=Qt.TimerType.PreciseTimer)
@@ -114,6 +118,7 @@ def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
             "not shown %": 100 * (1 - len(shown) / count),
             "late by ms, median": float(np.median(lateness)) * 1000,
             "most": max(lateness) * 1000,
+            "a frame of bare Qt, ms": bare,
         }
 
 
@@ -135,7 +140,8 @@ def filtering(film: Path, engine: Engine) -> Row:
                 renderer.render(Result(Request((Pane(Still(frame), stack),))), Sinks({0: screen}))
                 ends.append(time.perf_counter())
                 if number in (len(source) // 10, len(source) - 10):
-                    free.append(device.free_and_total_bytes()[0] / 1e6)
+                    with device.current():
+                        free.append(device.free_and_total_bytes()[0] / 1e6)
         own.append((len(ends) - 1) / (ends[-1] - ends[0]))
     renderer.close()
     return {
@@ -210,7 +216,7 @@ def main() -> None:
             for minutes in (1, 10)
         )
         parts = {
-            "playing": (playing(film, engine.name, each) for each in ((1280, 720), (1920, 1080))),
+            "playing": (playing(film, engine.name, each) for each in _WINDOWS),
             "filtering": (filtering(film, engine) for _ in range(has_card)),
             "export": export(film, engine.name),
             "memory": (memory(each, engine.name) for each in long_films),

@@ -16,6 +16,7 @@ from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.errors import FileError, UsageError
 from culens.files.options import ExportOptions
+from culens.files.video_kinds import is_named_video
 from culens.render.mask_images import file_image
 from culens.stack import Stack, mask_files
 
@@ -150,6 +151,8 @@ def apply(
         sources = batching.find_sources(inputs, recursive, videos, Path(output), reporter)
         sources = sources if rating is None else batching.rated(sources, rating, reporter)
         items = batching.items_of(inputs, sources, output, options, template, streams)
+        if codec and items and not any(is_named_video(item.target) for item in items):
+            raise UsageError("--codec is for videos, such as -o out.mp4")
         due = batching.without_existing(items, reporter) if skip_existing else items
         reports = batching.run(due, stack, edits, engine, options, reporter) if due else []
         written = [report.item.target for report in reports if report.is_written]

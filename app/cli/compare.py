@@ -19,6 +19,7 @@ from culens.errors import CulensError, UsageError
 from culens.files.atomic import cannot_write, check_target
 from culens.files.folders import image_names_in, natural_order
 from culens.files.formats import EXR, format_for
+from culens.files.reading import read
 from culens.files.stamps import is_same_file
 from culens.files.writing import write
 from culens.filters.algorithms.colour_maps import colours_at
@@ -83,7 +84,10 @@ def _of_files(
         check_target(map, overwrite=True)
         if is_same_file(map, reference) or is_same_file(map, test):
             raise UsageError(f"the map would replace {map}, which is being compared")
-    comparison = comparing.compare(reference, test, engine=engine)
+    pair = read(reference), read(test)
+    if any(each._metadata.frame_count > 1 for each in pair):
+        say(f"only the first frames of {reference} and {test} are compared")
+    comparison = comparing.compare(*pair, engine=engine)
     scores = {name: getattr(comparison, name) for name in comparing.METRICS}
     if math.isnan(scores["mae"]):
         problems.append(f"{reference} or {test} holds NaN or infinity, so there are no scores")

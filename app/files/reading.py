@@ -5,7 +5,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
@@ -113,7 +113,9 @@ def read_frames(
     """
     with reading(path):
         if layer is None and is_video(path):
-            yield from import_module("culens.files.video.clip").Clip(path).images(first)
+            with closing(import_module("culens.files.video.clip").Clip(path)) as clip:
+                # A thumbnail does not wait for the index, which means reading the whole file.
+                yield from [clip.image(None, clip.first)] if enough_side else clip.images(first)
             return
         with _opened(path) as file:
             origin = Origin(path.absolute(), stamp_of(file.fileno()))

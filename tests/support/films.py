@@ -27,6 +27,7 @@ def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **s
     frames = [*map(numbered, range(frames))] if isinstance(frames, int) else frames
     starts = starts or range(0, 40 * len(frames), 40)
     with av.open(str(path), "w", options=settings.pop("muxing", {})) as output:
+        output.metadata.update(settings.pop("tags", {}))
         stream = output.add_stream(codec, 25, settings.pop("options", {"g": "10", "crf": "10"}))
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         base = Fraction(1, 25 if path.suffix == ".avi" else 1000)

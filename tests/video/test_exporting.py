@@ -160,6 +160,7 @@ def test_start_end_and_fps_choose_the_frames(film, run, tmp_path, arguments, num
         (["-o", "a.mp4", "--fps", "nan"], "fps must be"),
         (["-o", "a.mp4", "--frame", "1"], "--start and --end"),
         (["-o", "a.webm", "--codec", "h264"], "cannot hold H.264"),
+        (["-o", "a.gif", "--codec", "h264"], "--codec is for videos"),
         (["-o", "a.avi"], "choose from .mp4"),
         (["-o", "a.png"], "a.%04d.png"),
     ],
@@ -169,6 +170,21 @@ def test_a_bad_command_names_the_cause(film, run, tmp_path, arguments, message):
     assert status
     assert message in " ".join(lines)
     assert not [*tmp_path.glob("*a.*")]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_tags_are_kept_unless_stripped(run, tmp_path, suffix):
+    tags = {"title": "Été", "location": "+48.8577+002.2950/"}
+    make_video(tmp_path / "a.mkv", 2, tags=tags)
+    for flags, kept in ([], [*tags]), (["--strip-location"], ["title"]), (["--strip"], []):
+        assert run("a.mkv", "-o", f"b.{suffix}", "--overwrite", *flags) == (0, [])
+        with av.open(f"b.{suffix}") as container:
+            found = {name.lower(): text for name, text in container.metadata.items()}
+        assert {name: found[name] for name in tags if name in found} == {n: tags[n] for n in kept}
+
+
+def test_comparing_videos_says_what_it_scores(film, command):
+    assert "only the first frames" in command("compare", film, film)[2]
 
 
 def test_quality_trades_size(run, tmp_path):

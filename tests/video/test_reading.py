@@ -15,6 +15,7 @@ from culens import yuv
 from culens.files.video.pictures import as_yuv
 from culens.files.video_kinds import is_video
 from culens.render.films import VideoSource
+from culens.render.thumbnails import file_thumbnail
 from tests.files.pictures import difference, moving_frames, save, save_frames
 from tests.support.films import make_video, number_in, numbered
 
@@ -53,6 +54,11 @@ def test_reordered_frames_in_an_avi_come_in_order(tmp_path):
     path = make_video(tmp_path / "a.avi", 24, options=options)
     assert [*map(number_in, culens.frames(path))] == [*range(24)]
     assert [number_in(culens.read(path, frame=at)) for at in range(24)] == [*range(24)]
+
+
+def test_a_thumbnail_does_not_read_the_whole_file(film, monkeypatch):
+    monkeypatch.setattr("culens.files.video.clip.index_of", None)
+    assert number_in(file_thumbnail(film, 64)) == 0
 
 
 def test_a_frame_past_the_end_names_the_count(film):

@@ -101,8 +101,7 @@ class Clip:
         return Image(own, linear=own.dtype.kind == "f", _metadata=self.metadata_of(number))
 
     def images(self, first: int) -> Iterator[Image]:
-        with contextlib.closing(self):
-            yield from (self.image(at, frame) for at, frame in self.frames(first) if at >= first)
+        return (self.image(at, frame) for at, frame in self.frames(first) if at >= first)
 
     def close(self) -> None:
         """It may still be read afterwards."""

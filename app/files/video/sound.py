@@ -90,6 +90,9 @@ class Carrier:
             self._streams[stream] = own, is_copied
         if self._input.streams.subtitles:
             losses.append("The subtitles are left out.")
+        if self._input.chapters():
+            losses.append(MinorLoss("The chapters are left out."))
+        self.tags: dict[str, str] = dict(self._input.metadata)
         self._packets = self._demuxed()
 
     def carry_until(self, seconds: float) -> None:

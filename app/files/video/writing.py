@@ -33,6 +33,9 @@ os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings oth
 
 _BT_709, _UNSPECIFIED, _LIMITED_RANGE = 1, 2, 1
 _FINE_BASE = Fraction(1, 120_000)  # it divides the frames of every usual rate
+# A phone's tags have names of their own.
+_MUXING = {muxer: {"movflags": "use_metadata_tags"} for muxer in ("mp4", "mov")}
+_FILE_TAGS = "encoder", "major_brand", "minor_version", "compatible_brands", "duration"
 _PRORES_PROFILES = {25: "proxy", 50: "lt", 75: "standard", 100: "hq"}  # up to each quality
 
 
@@ -74,13 +77,15 @@ def write_clip(
     try:
         with (
             atomic_write(path, overwrite=options.overwrite) as file,
-            av.open(file, "w", kind.muxer) as output,
+            av.open(file, "w", kind.muxer, container_options=_MUXING.get(kind.muxer)) as output,
             contextlib.ExitStack() as held,
         ):
             encoder = _Encoder(output, first.image, kind, pace, options, has_card, losses)
             carrier = sound and held.enter_context(
                 contextlib.closing(Carrier(sound, output, kind, losses))
             )
+            if carrier and not options.strip:
+                output.metadata.update(_kept(carrier.tags, options.strip_location))
             for number, frame in enumerate(chain([first], frames)):
                 if frame.image.pixels.shape[:2] != first.image.pixels.shape[:2]:
                     sizes = (each.image.pixels.shape for each in (frame, first))
@@ -95,6 +100,14 @@ def write_clip(
     except av.FFmpegError as error:
         raise cannot_write(path, f"the encoder failed ({error.strerror})") from error
     return tuple(dict.fromkeys(losses))
+
+
+def _kept(tags: dict[str, str], without_location: bool) -> dict[str, str]:
+    return {
+        name: text.encode(errors="replace").decode()
+        for name, text in tags.items()
+        if name.lower() not in _FILE_TAGS and not (without_location and "location" in name.lower())
+    }
 
 
 class _Encoder:
@@ -116,6 +129,8 @@ class _Encoder:
             _BT_709 if each == _UNSPECIFIED else each for each in codes or (_BT_709,) * 2
         )
         is_hdr = transfer in (cicp.PQ, cicp.HLG) and encoding_of(image).is_linear
+        if transfer in (cicp.PQ, cicp.HLG) and not is_hdr:
+            codes, primaries, transfer = None, _BT_709, _BT_709
         self._curve, self._keeps_colours = transfer if is_hdr else None, codes is not None
         usual = video_kinds.HEVC if is_hdr and video_kinds.HEVC in kind.codecs else kind.codecs[0]
         codec = video_kinds.find_codec(options.codec) if options.codec else usual
