@@ -44,6 +44,7 @@ _STACKS = {
         Step("color_grade:shadows_amount=0.2,highlights_amount=0.15"),
     ),
     "masking": (Step("exposure:stops=-0.7", mask={"parts": _SKY}),),
+    "video": (Step("tone:shadows=0.4"), Step("color_grade:highlights_amount=0.2")),
     "healing": (Step(Heal.from_values(Heal.example)),),
 }
 
@@ -84,6 +85,9 @@ def arrange(window: Window, scene: str) -> None:
         culling.paste(paths[1::5])
         settle(window)
         window.session.document.settled.emit("culling")
+    elif scene == "video":
+        window.session.playback.set_range(20, 130)
+        window.session.playback.go_to(60)
     elif scene == "mixing":
         mixer = window.findChildren(MixerControl)[0]
         mixer.tabs.setCurrentIndex(1)
@@ -122,6 +126,13 @@ def noisy_in(folder: Path) -> Path:
     return folder / "noisy.png"
 
 
+def film_in(folder: Path) -> Path:
+    sample = culens.read(SAMPLE).pixels
+    pan = (sample[3 * n : 3 * n + 720, 6 * n : 6 * n + 1280] for n in range(150))
+    culens.write_video(folder / "pan.mp4", pan, fps=25)
+    return folder / "pan.mp4"
+
+
 def take(path: Path) -> None:
     application()
     scene = path.stem.partition("@")[0]
@@ -130,6 +141,8 @@ def take(path: Path) -> None:
         session.browser.open([shoot_in(Path(os.environ["XDG_DATA_HOME"]))])
     elif scene == "comparing":
         session.browser.open_alone(noisy_in(Path(os.environ["XDG_DATA_HOME"])))
+    elif scene == "video":
+        session.browser.open_alone(film_in(Path(os.environ["XDG_DATA_HOME"])))
     else:
         session.browser.open_alone(SAMPLE)
     window = Window(session)

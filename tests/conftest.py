@@ -1,5 +1,6 @@
 import functools
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -54,9 +55,14 @@ def corpus():
     return Path(os.environ["CULENS_CORPUS"])
 
 
+@pytest.fixture(scope="session")
+def _homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("users")
+
+
 @pytest.fixture(autouse=True)
-def _private_user_folders(monkeypatch, tmp_path_factory):
-    home = tmp_path_factory.mktemp("user")
+def _private_user_folders(monkeypatch, _homes):
+    home = Path(tempfile.mkdtemp(dir=_homes))
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
 

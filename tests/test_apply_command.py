@@ -1,8 +1,5 @@
 import json
 import os
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -11,7 +8,7 @@ import culens
 from culens.document.storage.edits import save_edits
 from culens.stack import parse_step
 from tests.files.pictures import moving_frames, noise, save, save_frames
-from tests.support.command import COMMAND
+from tests.support.command import interrupt
 
 
 def test_one_file_with_a_preset_and_a_step(run, tmp_path):
@@ -95,18 +92,7 @@ def test_ctrl_c_leaves_no_partial_file(tmp_path):
     source, output = save(tmp_path / "0.png", noise(size=(600, 600))), tmp_path / "out"
     for number in range(1, 2000):
         (tmp_path / f"{number}.png").hardlink_to(source)
-    with subprocess.Popen(
-        [*COMMAND, tmp_path, "-o", output, "-f", "invert"],
-        stderr=subprocess.PIPE,
-        text=True,
-        # A test run in the background hands on that it ignores the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        while process.poll() is None and not any(output.glob("[0-9]*.png")):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        assert process.stderr.read().startswith("culens: interrupted")
-    assert process.returncode == 130
+    interrupt([tmp_path, "-o", output, "-f", "invert"], lambda: any(output.glob("[0-9]*.png")))
     written = list(output.iterdir())
     assert 0 < len(written) < 2000
     for path in written:

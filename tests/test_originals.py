@@ -16,19 +16,38 @@ from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
 
 IN_PLACE = ("in", "-o", "in", "--overwrite")
-# Ends the process as a kill would, at the given change to a name on the disk.
+# For each number read, a process ends as a kill would end it, at that change to a name on the disk.
 KILLED = """
 import os, sys
+import culens.cli.commands
 from culens.cli.main import main
-left = int(sys.argv.pop(1))
 def count(event, arguments):
     global left
     if event in ("os.rename", "os.remove") and os.path.lexists(arguments[0]):
         if (left := left - 1) < 0:
             os._exit(9)
-sys.addaudithook(count)
-main()
+for left in map(int, sys.stdin):
+    if not os.fork():
+        sys.addaudithook(count)
+        main()
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
+
+
+@pytest.fixture
+def killed(run, words):
+    """Forks, which spares each run the imports."""
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
+    command = [sys.executable, "-c", KILLED, "apply", "--engine", "cpu", *IN_PLACE, *words]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as parent:
+
+        def killed(moment):
+            print(moment, file=parent.stdin, flush=True)
+            return int(parent.stdout.readline())
+
+        yield killed
 
 
 def edit(path, *texts):
@@ -44,15 +63,14 @@ def pixels_of(path):
 
 
 @pytest.mark.parametrize("words", [["--edits"], ["-f", "invert"], ["--edits", "-f", "invert"]])
-def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, tmp_path, words):
+def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, killed, tmp_path, words):
     expected = noise()[:, ::-1] if "--edits" in words else noise()
     expected = ~expected if "invert" in words else expected
     paths, moment = [tmp_path / "in/a.png", tmp_path / "in/b.png"], 0
     while True:
         for path in paths:
             edit(save(path, noise()), "flip")
-        command = [sys.executable, "-c", KILLED, str(moment), "apply", "--engine", "cpu"]
-        status = subprocess.run([*command, *IN_PLACE, *words]).returncode
+        status = killed(moment)
         assert (status, run(*IN_PLACE, *words)[0] if status else 0) in ((9, 0), (0, 0))
         for path in paths:
             assert np.array_equal(pixels_of(path), expected), moment

@@ -169,9 +169,12 @@ class World:
         shared = (Step(BrightnessContrast(brightness=amount * UNIT)),) * bool(amount)
         jobs, left = items_for(self.paths, self.folder), [self.random.randrange(7)]
 
+        counting = threading.Lock()
+
         def mortal(call):
             def counted(path, *arguments, **details):
-                left[0] -= path.exists()
+                with counting:
+                    left[0] -= path.exists()
                 if left[0] < 0:
                     raise Killed
                 return call(path, *arguments, **details)

@@ -24,11 +24,14 @@ class _Collector:
         self._timer.timeout.connect(self._collect_what_is_due)
         self._timer.start()
         self._collect_what_is_due()
-        threading.Thread(target=self._watch, name="culens-collector", daemon=True).start()
+        self._watcher = threading.Thread(target=self._watch, name="culens-collector", daemon=True)
+        self._watcher.start()
 
     def stop(self) -> None:
         self._timer.stop()
         self._stopped.set()
+        # Otherwise it can be the last to hold the timer, and free it while Qt is doing so at exit.
+        self._watcher.join()
         if self._was_enabled:
             gc.enable()
 

@@ -1,5 +1,7 @@
 """Every filter in the registry, on every engine."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -49,7 +51,15 @@ def run(engine, pixels, *filters, opacity=1, depth=None):
 
 
 def wanted(pixels, filter):
-    return REFERENCES[filter.name](unit(pixels), filter, pixels.dtype.name)
+    return _reference(pixels.tobytes(), pixels.shape, pixels.dtype.name, filter)
+
+
+@functools.cache
+def _reference(content, shape, depth, filter):
+    """The engines share it, since it takes longer than they do."""
+    return REFERENCES[filter.name](
+        unit(np.frombuffer(content, depth).reshape(shape)), filter, depth
+    )
 
 
 def picture_for(name, depth, count, size=SIZE):

@@ -110,5 +110,5 @@ def run_script(script, **options):
     command = [sys.executable, "-c", textwrap.dedent(prelude) + textwrap.dedent(script)]
     root = Path(__file__).parents[2]
     ended = subprocess.run(command, capture_output=True, text=True, cwd=root, timeout=90, **options)
-    assert (ended.returncode, ended.stderr) == (0, ""), ended.stderr
+    assert (ended.returncode, ended.stderr) == (0, ""), ended
     return ended.stdout

@@ -1,6 +1,9 @@
 """Runs `culens` in this process."""
 
+import signal
+import subprocess
 import sys
+import time
 
 import pytest
 
@@ -8,6 +11,22 @@ from culens.cli.main import main
 from tests.files.pictures import noise, save
 
 COMMAND = [sys.executable, "-m", "culens", "apply", "--engine", "cpu"]
+
+
+def interrupt(arguments, is_due):
+    """Presses Ctrl+C in `culens apply` once `is_due` holds."""
+    with subprocess.Popen(
+        [*COMMAND, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background hands on that it ignores the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not is_due():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().startswith("culens: interrupted")
+    assert process.returncode == 130
 
 
 @pytest.fixture

@@ -1,7 +1,4 @@
 import json
-import signal
-import subprocess
-import time
 from fractions import Fraction
 
 import av
@@ -12,7 +9,7 @@ import pytest
 import culens
 from culens.files.video import writing
 from tests.files.pictures import difference, gradient, moving_frames, save, save_frames
-from tests.support.command import COMMAND
+from tests.support.command import interrupt
 from tests.support.films import (
     beep_in,
     decoded,
@@ -262,11 +259,7 @@ def test_an_interrupted_export_leaves_no_file(tmp_path):
     film = make_video(tmp_path / "film.mp4", 50)
     (folder := tmp_path / "out").mkdir()
     arguments = [film, "-o", folder / "a.mp4", "--fps", "1000", "-f", "resize:scale=8"]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
-        while not [*folder.iterdir()] and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        assert "interrupted" in process.stderr.read()
+    interrupt(arguments, lambda: any(folder.iterdir()))
     assert not [*folder.iterdir()]
 
 

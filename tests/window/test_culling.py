@@ -204,7 +204,7 @@ def test_200_photographs_are_culled_edited_and_delivered(start, tmp_path):
     for number, path in enumerate(paths):
         part = sample[number * 3 : number * 3 + 1000, number * 4 : number * 4 + 1500]
         photograph(path, cv2.resize(part, (2400, 1600) if path in keepers else (150, 100)))
-    user = start(paths[0], size=(1280, 800))
+    user = start(paths[0], size=(800, 600))
     user.choose("Filters", "Colour", "Sepia")
     user.press("Ctrl+Alt+C", "E")
     for path in paths:

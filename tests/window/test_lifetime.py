@@ -6,7 +6,16 @@ import weakref
 
 from PySide6.QtTest import QTest
 
+from culens.ui import collector
 from tests.support.window import User
+
+
+def test_the_collector_leaves_no_thread_that_could_free_its_timer(qapp, monkeypatch):
+    monkeypatch.setattr(collector, "_collector", None)
+    before = set(threading.enumerate())
+    with collector.collecting_on_this_thread():
+        (watcher,) = set(threading.enumerate()) - before
+    assert not watcher.is_alive()
 
 
 def test_a_closed_window_can_be_collected_on_any_thread(themed, qtbot, qtlog, photos):
@@ -20,9 +29,9 @@ def test_a_closed_window_can_be_collected_on_any_thread(themed, qtbot, qtlog, ph
         user.leave()
         del user
         # Python collects on whichever thread happens to allocate, such as a decoder's.
-        collector = threading.Thread(target=gc.collect)
-        collector.start()
-        collector.join()
+        thread = threading.Thread(target=gc.collect)
+        thread.start()
+        thread.join()
     finally:
         gc.enable()
     QTest.qWait(500)

@@ -20,6 +20,8 @@ HERE = Path(__file__).parent
 BUILD_FOLDER = HERE.parents[2] / ".pytest_cache" / "kernels"
 FLAGS = ["-std=c++17", "-shared", "-fPIC", "-w", "-pipe", "-fno-strict-aliasing"]
 FLAGS += ["-ffp-contract=off", "-fcf-protection=none", "-fno-gnu-unique", "-fno-exceptions"]
+# The process has loaded all that a kernel calls, and linking is a fifth of a build.
+FLAGS += ["-march=native", "-nostdlib", "-fno-math-errno"]
 FAULTS = {1: "a shuffle that some lanes skip", 2: "a misaligned read", 3: "a read out of bounds"}
 # As a float it is NaN, so memory that nothing wrote shows in results.
 POISON = 0xFF
@@ -105,7 +107,7 @@ class EmulatedDevice(Device):
               return run_grid(thread, packed, shape);
             }}"""
         runtime = _runtime()
-        key = header + program.digest
+        key = f"{header} {program.digest} {FLAGS}"
         library = functools.cache(
             lambda: ctypes.CDLL(_build(text, key, "-O1", f"-I{INCLUDE_FOLDER}"))
         )
