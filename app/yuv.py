@@ -98,8 +98,8 @@ def planes_of(pixels: Array, code: int, bits: int, subsampling: tuple[int, int])
     size = colour.shape[1] // subsampling[0], len(colour) // subsampling[1]
     small = cv2.resize(colour, size, interpolation=cv2.INTER_AREA).astype(FLOAT32)
     chroma = np.rint(cv2.transform(small, matrix))
-    # OpenCV is several times as fast at three rows as at one.
-    luma = cv2.extractChannel(cv2.transform(colour, matrix), 0)
+    # OpenCV is several times as fast at three rows as at one, but for bytes it rounds the weights.
+    luma = cv2.extractChannel(cv2.transform(colour.astype(UINT16, copy=False), matrix), 0)
     planes = [luma, chroma[..., 1], chroma[..., 2]]
     if pixels.shape[2] == 4:
         planes.append(np.rint(pixels[..., 3] * np.float32((2**bits - 1) / white)))

@@ -26,7 +26,7 @@ cuda_version() {
 }
 
 need_environment() {
-  local cuda extras=heif,raw,video groups=() state stamp=$venv/installed-${1:-run}
+  local cuda extras=heif,raw,video options=(--compile-bytecode) state stamp=$venv/installed-${1:-run}
   cuda=$(cuda_version)
   # A strict editable install, which mypy and import-linter need, links each file by name.
   state=$(cd "$root" && {
@@ -48,12 +48,12 @@ need_environment() {
     fi
   fi
   if [[ ${1:-} == test ]]; then
-    groups=(--group test)
-    [[ $extras == *cuda* ]] || groups+=(--group compiler)
+    options=(--group test)
+    [[ $extras == *cuda* ]] || options+=(--group compiler)
   fi
   (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" \
     --reinstall-package culens --config-settings-package culens:editable_mode=strict \
-    --compile-bytecode --editable ".[$extras]" "${groups[@]}")
+    --editable ".[$extras]" "${options[@]}")
   rm -f "$venv"/installed-*
   echo "$state" | tee "$venv/installed-run" >"$stamp"
 }

@@ -1,5 +1,6 @@
 import functools
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,7 +25,7 @@ open_real_device = driver.open_device
 
 def pytest_configure(config):
     runs_tests = hasattr(config, "workerinput") or not config.getoption("numprocesses", None)
-    if runs_tests and "DISPLAY" not in os.environ:
+    if runs_tests and "DISPLAY" not in os.environ and sys.platform == "linux":
         start_xvfb()
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.engine import cpu_nodes
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework.channels import converted, converted_at_once
 from culens.filters.framework.filter import Filter
@@ -14,6 +15,9 @@ from culens.filters.framework.strips import fill_rows, is_cancelled
 from culens.samples import FLOAT32, UINT8, from_unit
 from culens.stack import parse_step
 from tests.files.pictures import noise
+from tests.filters.pictures import picture, unit
+from tests.filters.references import REFERENCES
+from tests.filters.tolerances import assert_near
 from tests.support.rendering import render_still
 
 STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
@@ -38,6 +42,33 @@ def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels,
     for kind in all_filters():
         monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
     assert np.array_equal(in_tiles, render_still(CpuEngine(), image, stack, FLOAT32).pixels)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "bilateral:radius=3",
+        "nl_means:patch_radius=2,search_radius=2",
+        "median:radius=4",
+        "resize:scale=0.3",
+    ],
+)
+def test_tiles_join_as_the_reference_has_it(step):
+    pixels, filter = picture("float32", 4, (530, 170)), parse_step(step).filter
+    pixels[..., :3] -= 0.3
+    pixels[:, :170, 0] = 0.25
+    result = culens.apply(pixels, filter, engine="cpu")
+    expected = REFERENCES[filter.name](unit(pixels), filter, "float32")
+    assert_near(result, expected, filter, "float32", CpuEngine())
+
+
+def test_the_memory_that_a_resize_asks_for_follows_its_result(monkeypatch):
+    pixels = noise(3, np.uint8, (500, 500))
+    monkeypatch.setattr(cpu_nodes, "_ALWAYS_FITS_BYTES", 0)
+    monkeypatch.setattr(cpu_nodes, "_free_bytes", lambda: pixels.nbytes)
+    assert culens.apply(pixels, "resize:scale=0.1", engine="cpu").shape == (50, 50, 3)
+    with pytest.raises(culens.CulensError, match="this stack needs about"):
+        culens.apply(pixels, "resize:scale=0.5", engine="cpu")
 
 
 def test_floats_become_the_same_bytes_either_way():

@@ -12,10 +12,11 @@ from culens.document.storage.presets import load_preset, save_preset
 from culens.encoding import SRGB
 from culens.engine.cuda import compiler
 from culens.engine.cuda.launching import rehearse, stand_in
+from culens.engine.cuda.queue import Queue
 from culens.engine.plan import plan
 from culens.errors import CompileError, FilterError, UsageError
 from culens.filters.custom.family import compile_problem
-from culens.filters.framework import Traits
+from culens.filters.framework import Traits, gpu
 from culens.filters.framework.registry import all_filters, built_in_filters, find_filter
 from culens.samples import UINT8
 from culens.stack import parse_step, step_from_record, step_record, step_text
@@ -39,6 +40,17 @@ def test_runs_with_its_parameters_and_repeats_the_edge(device, depth, count):
     assert np.array_equal(culens.apply(pixels, "shift"), shifted(pixels, 2))
     result = culens.apply(pixels, "custom.shift:shift=-9,gain=0.5,dark=true")
     assert np.abs(unit(result) - unit(shifted(pixels, -9)) / 4)[..., :3].max() <= 0.51 / 255
+
+
+@pytest.mark.parametrize(("row", "launches"), [("y", 3), ("blockIdx.y * 8 + threadIdx.y", 1)])
+def test_it_goes_out_in_bands_unless_it_reads_the_grid(device, monkeypatch, row, launches):
+    save_filter("shift", SHIFT.replace("x - shift, y", f"x - shift, {row}"))
+    monkeypatch.setattr(gpu, "_MOST_OPERATIONS", 2e5 * 40 * 8)
+    kernels, enqueue = [], Queue._enqueue
+    monkeypatch.setattr(Queue, "_enqueue", lambda *a: (kernels.append(a[1].name), enqueue(*a)))
+    pixels = picture("uint8", 3, (40, 24))
+    assert np.array_equal(culens.apply(pixels, "shift"), shifted(pixels, 2))
+    assert kernels.count("run_custom") == launches
 
 
 def test_sample_is_bilinear(device):

@@ -7,13 +7,19 @@ from culens.cli.options import JsonOption
 
 
 def doctor(as_json: JsonOption = False) -> None:
-    """Report the GPU, the driver, OpenGL, the route that frames take, why, and the remedy."""
+    """Try a kernel and OpenGL, list the extras, and name the remedy for each failure."""
     from culens.ui.canvas.diagnosis import diagnose
 
     findings = dataclasses.asdict(diagnose())
     if as_json:
         print(json.dumps(findings, indent=2))
         return
+    extras = findings["extras"]
+    findings["extras"] = ", ".join(name for name in extras if extras[name])
+    if missing := [name.replace("cuda", "cuda12 or cuda13") for name in extras if not extras[name]]:
+        findings["missing"] = (
+            f'{", ".join(missing)}; add one as in: pip install ".[{missing[-1].split()[0]}]"'
+        )
     titles = {
         "gpu": "GPU",
         "nvrtc": "NVRTC",

@@ -1,16 +1,19 @@
 """The `culens` command."""
 
+import glob
 import os
 import sys
+from itertools import pairwise
 
 from culens.cli.viewer import view
 from culens.errors import CulensError, UsageError
 
 COMMAND_NAMES = ("apply", "compare", "info", "filters", "doctor")
+_TAKE_TEXT = ("-f", "--filter", "--name", "--layer", "--require")
 
 
 def main() -> None:
-    words = sys.argv[1:]
+    words = expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]
     try:
         if _are_paths(words):
             # A file manager passes only paths, and typer takes longer to load than a photograph.
@@ -18,14 +21,27 @@ def main() -> None:
         else:
             from culens.cli.commands import commands
 
-            commands(prog_name="culens")
+            commands(words, "culens", windows_expand_args=False)
     except CulensError as error:
         print(f"culens: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
+def expanded(words: list[str]) -> list[str]:
+    """Windows' shells leave `*`, `?` and `~` to the program. Brackets are part of a name there."""
+    found = []
+    for before, word in pairwise(["", *words]):
+        if before not in _TAKE_TEXT and not word.startswith("-"):
+            word = os.path.expanduser(word)  # noqa: PTH111, which would drop a final slash
+            pattern = word.replace("[", "[[]") if {"*", "?"} & {*word} else ""
+            if names := glob.glob(pattern, recursive=True):  # noqa: PTH207
+                found += sorted(names)
+                continue
+        found.append(word)
+    return found
+
+
 def _are_paths(words: list[str]) -> bool:
-    # On Windows it is the parser that expands wildcards.
-    needs_parser = any(word.startswith("-") or "*" in word or "?" in word for word in words)
+    needs_parser = any(word.startswith("-") for word in words)
     is_command = bool(words) and words[0] in COMMAND_NAMES
     return not (needs_parser or is_command or "_CULENS_COMPLETE" in os.environ)

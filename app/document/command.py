@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 from culens.document.storage.linear_raw import only_filters, raw_of
@@ -28,7 +27,7 @@ def apply_command(
     words += ["--raw", raw] if (raw := raw_of(stack)) else []
     for step in only_filters(stack):
         words += ["-f", _text(step)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else " ".join(map(_quoted, words))
+    return " ".join(map(_quoted_for_windows if os.name == "nt" else _quoted, words))
 
 
 def edited_name(source: Path, *, lossless: bool = False) -> Path:
@@ -45,6 +44,18 @@ def _quoted(word: str) -> str:
     return re.sub(
         "[\udc80-\udcff]", lambda odd: rf"'$'\x{ord(odd[0]) & 0xFF:x}''", shlex.quote(word)
     )
+
+
+def _quoted_for_windows(word: str) -> str:
+    """For the Command Prompt. A doubled quote keeps it inside the string, where `&` is text."""
+    if re.fullmatch(r"[\w.:\\/-]+", word):
+        return word
+
+    def enclosed(part: str) -> str:
+        return '"{}"'.format(re.sub(r'(\\+)(?="|\Z)', r"\1\1", part).replace('"', '""'))
+
+    # It expands variables even inside quotes.
+    return "^%".join(map(enclosed, word.split("%")))
 
 
 def _text(step: Step) -> str:

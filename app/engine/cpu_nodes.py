@@ -108,8 +108,8 @@ def _apply(
 ) -> Array:
     stop_if_cancelled()
     is_bytes = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
-    size = max(float_bytes(given), float_bytes(made))
-    with _memory_for(size * (step.filter.cpu_images - 1)), np.errstate(all="ignore"):
+    needed = step.filter._cpu_pixels(given, made) * made.channels * FLOAT32.itemsize
+    with _memory_for(needed), np.errstate(all="ignore"):
         rounded = is_bytes and not (step.mix or given.alpha)
         result = filter_on_cpu(step.filter, pixels, given, rounded)
         if step.mix:

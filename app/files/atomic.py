@@ -19,6 +19,8 @@ from culens.errors import FileError
 _TEMPORARY = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")
 _MACHINE = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
 _LONGEST_WRITE_SECONDS = 3600
+# Windows cannot replace a file that is open, and scanners and indexers open each new one.
+_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
 
 
 @contextmanager
@@ -44,12 +46,21 @@ def atomic_write(
             os.fsync(file.fileno())
         with around or nullcontext():
             check_target(path, overwrite=overwrite)
-            temporary.replace(target)
+            _replace(temporary, target)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _replace(temporary: Path, target: Path) -> None:
+    for seconds in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            temporary.replace(target)
+            return
+        time.sleep(seconds)
+    temporary.replace(target)
 
 
 def clear_temporaries(folder: Path) -> None:

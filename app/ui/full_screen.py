@@ -1,11 +1,25 @@
 """The picture alone."""
 
+import ctypes
+import sys
+
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QToolBar, QWidget
 
 from culens.ui.actions import Key, configure_action
 from culens.ui.library.filmstrip import Filmstrip
+
+_GWL_STYLE, _WS_BORDER = -16, 0x800000
+
+
+def _keep_a_border(window: QWidget) -> None:
+    """Without one, Windows gives OpenGL the whole screen, and menus and dialogs stay hidden."""
+    if sys.platform == "win32":
+        system, handle = ctypes.windll.user32, ctypes.c_void_p(int(window.winId()))
+        system.SetWindowLongW(
+            handle, _GWL_STYLE, system.GetWindowLongW(handle, _GWL_STYLE) | _WS_BORDER
+        )
 
 
 class FullScreen(QAction):
@@ -28,6 +42,7 @@ class FullScreen(QAction):
         for strip in window.findChildren(Filmstrip):
             strip.set_suppressed(True)
         window.showFullScreen()
+        _keep_a_border(window)
 
     def _return(self) -> None:
         if self._before:

@@ -21,7 +21,9 @@ def squares(values: Array) -> Array:
 
 def faded(exponents: Array) -> Array:
     """Weights of e to these powers, and 0 for the faintest. Denormal ones would be slow."""
-    weights: Array = np.exp(exponents.clip(_LEAST_EXPONENT, 0)) * (exponents > _LEAST_EXPONENT)
+    weights: Array = exponents.clip(_LEAST_EXPONENT, 0)
+    np.exp(weights, out=weights)
+    weights *= exponents > _LEAST_EXPONENT
     return weights
 
 

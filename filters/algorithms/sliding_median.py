@@ -6,15 +6,10 @@ bytes then slide like bytes, and the median is among the 256 values that share t
 
 from typing import Any
 
-import cv2
-import numpy as np
-
 from culens.filters.framework.arguments import PIXEL_TYPES, Surface, constant, type_name
-from culens.filters.framework.channels import padded
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.strips import fill_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8, Array
+from culens.samples import UINT8
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(1, 4))
 _SLIDE_BYTES = kernel(__file__, "slide_bytes", block=(32, 1), heavy=True)
@@ -77,34 +72,3 @@ def _on_ranks(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours:
             gpu.launch(_SORT_NEAR, (area, count), keys=keys, shortest=length, longest=length)
         gpu.launch(_RANK_BYTES, (area, count), keys=keys, planes=planes)
         gpu.launch(_SLIDE_RANKS, (step, count), keys=keys, planes=planes, target=medians, **tiling)
-
-
-def deep_median_on_cpu(values: Array, radius: int) -> Array:
-    """OpenCV has large medians for bytes only, but a median commutes with ranking and clipping."""
-    around, step = padded(values, radius), max(48, 2 * radius)
-
-    def strip(top: int, bottom: int) -> Array:
-        result = np.empty_like(values[top:bottom])
-        for left, channel in np.ndindex(-(-values.shape[1] // step), values.shape[2]):
-            columns = slice(left * step, (left + 1) * step + 2 * radius)
-            tile = around[top : bottom + 2 * radius, columns, channel]
-            result[:, left * step : (left + 1) * step, channel] = _tile_median(tile, radius)
-        return result
-
-    return fill_rows(len(values), step, strip)
-
-
-def _tile_median(tile: Array, radius: int) -> Array:
-    def median(part: Array) -> Array:
-        return cv2.medianBlur(part.astype(np.uint8), 2 * radius + 1)[radius:-radius, radius:-radius]
-
-    levels, ranks = np.unique(tile, return_inverse=True)
-    high = median(ranks >> 8)
-    found = high.astype(np.intp) << 8
-    for byte in np.unique(high):
-        wanted = high == byte
-        x, y, width, height = cv2.boundingRect(wanted.view(np.uint8))
-        part = ranks[y : y + height + 2 * radius, x : x + width + 2 * radius]
-        box = np.s_[y : y + height, x : x + width]
-        found[box] += wanted[box] * median(np.clip(part - 256 * int(byte), 0, 255))
-    return np.asarray(levels[found])

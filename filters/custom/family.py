@@ -27,6 +27,8 @@ PREFIX = "custom."
 _FILE = Path(__file__).with_suffix(".cu")
 _FILLINGS = {"choice": "{0}._index = {1}", "colour": "{0} = {{{1}[0], {1}[1], {1}[2]}}"}
 _DIAGNOSTIC = re.compile(r"^(\w+)\.cu(?::|\()(\d+)[\d:)]*: (?:\w+ )?error(?: #\S+)?: (.*)", re.M)
+# Its real cost is unknown. This makes bands of a million pixels.
+_ASSUMED_COST = 2e5
 
 
 class CustomFilter(Filter):
@@ -61,6 +63,8 @@ class CustomFilter(Filter):
             byte_count = (count or source.width * source.height) * ELEMENT_BYTES[element]
             address = gpu.buffer("unsigned char", byte_count, zeroed=True).address
             arguments[f"buffer{index}"] = Buffer(element, address)
+        # Code that asks for its place in the grid counts on there being only one.
+        cost = 1 if re.search(r"blockIdx|gridDim", self._declaration.code) else _ASSUMED_COST
         try:
             with gpu.answering_for(self.name):
                 for index, own in enumerate(self._declaration.passes):
@@ -73,7 +77,13 @@ class CustomFilter(Filter):
                     # A pass that writes no result is the same kernel whatever the target.
                     written = target if is_last else source
                     gpu.launch(
-                        self._kernels[index], size, source=source, target=written, **arguments
+                        self._kernels[index],
+                        size,
+                        None,
+                        cost,
+                        source=source,
+                        target=written,
+                        **arguments,
                     )
         except CompileError as error:
             raise FilterError(f"{self._path.name}: {compile_problem(error)}") from None

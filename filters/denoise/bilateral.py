@@ -3,6 +3,7 @@ import math
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.likeness import weighted_means
 from culens.filters.algorithms.magnitudes import faded
 from culens.filters.framework import (
     PIXELS,
@@ -17,8 +18,7 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.channels import padded
-from culens.filters.framework.strips import in_strips, stop_if_cancelled
+from culens.filters.framework.strips import in_strips
 from culens.samples import UINT8, to_unit
 
 _UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
@@ -44,10 +44,11 @@ class Bilateral(AveragingFilter):
     example = {"radius": 10, "sigma_color": 0.25}
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        filter = self._with_alpha_channel if traits.alpha else self._opaque
+        if traits.alpha:
+            return self._summed(values, traits.colours)
         if values.dtype == UINT8 and self.radius <= _LARGEST_UNROLLED_RADIUS:
-            return filter(values)  # too quick to need cancelling
-        return in_strips(filter, values, self.radius)
+            return self._opaque(values)  # too quick to need cancelling
+        return in_strips(self._opaque, values, self.radius)
 
     def _opaque(self, values: Array) -> Array:
         # With Intel's IPP, OpenCV rounds grey bytes down at these radii.
@@ -63,25 +64,16 @@ class Bilateral(AveragingFilter):
         )
         return result.reshape(values.shape)
 
-    def _with_alpha_channel(self, values: Array) -> Array:
-        return self._summed(values, values.shape[2] - 1)
-
     def _summed(self, values: Array, colours: int) -> Array:
-        radius, (height, width, count) = self.radius, values.shape
-        around = np.ascontiguousarray(padded(values, radius).transpose(2, 0, 1))
-        centre = around[:colours, radius:-radius, radius:-radius]
-        sums = np.zeros((count, height, width), np.float32)
-        total = np.zeros((height, width), np.float32)
-        for y, x in np.ndindex(2 * radius + 1, 2 * radius + 1):
-            stop_if_cancelled()
-            if (squared := (y - radius) ** 2 + (x - radius) ** 2) <= radius**2:
-                neighbour = around[:, y : y + height, x : x + width]
-                distance = np.abs(neighbour[:colours] - centre).sum(axis=0)
-                exponent = distance * distance * (-0.5 / self.sigma_color**2)
-                weight = faded(exponent - 2 * squared / radius**2)
-                sums += neighbour * weight
-                total += weight
-        return np.asarray((sums / total).transpose(1, 2, 0))
+        def weigh(own: Array, others: Array, squared: int) -> Array:
+            apart = others[:colours] - own[:colours]
+            exponent = np.abs(apart, out=apart).sum(axis=0)
+            exponent *= exponent
+            exponent *= -0.5 / self.sigma_color**2
+            exponent -= 2 * squared / self.radius**2
+            return faded(exponent)
+
+        return weighted_means(values, self.radius, True, weigh)
 
     def _reach(self, traits: Traits) -> int:
         return self.radius

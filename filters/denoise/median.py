@@ -1,7 +1,8 @@
 import cv2
 
 from culens.filters.algorithms.adapters import colour_only, keeping_alpha
-from culens.filters.algorithms.sliding_median import deep_median_on_cpu, sliding_median_on_cuda
+from culens.filters.algorithms.deep_median import deep_median
+from culens.filters.algorithms.sliding_median import sliding_median_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -35,7 +36,7 @@ class Median(RankFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         if values.dtype == UINT8 or self.radius <= _LARGEST_DEEP_OPENCV_RADIUS:
             return cv2.medianBlur(values, 2 * self.radius + 1)
-        return deep_median_on_cpu(values, self.radius)
+        return deep_median(values, self.radius)
 
     def _reach(self, traits: Traits) -> int:
         return self.radius

@@ -3,6 +3,7 @@ import math
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.likeness import weighted_means
 from culens.filters.algorithms.magnitudes import faded
 from culens.filters.framework import (
     PIXELS,
@@ -18,7 +19,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.channels import padded
-from culens.filters.framework.strips import in_strips, stop_if_cancelled
+from culens.filters.framework.strips import in_strips
 from culens.samples import FLOAT32, UINT8
 
 _PAD = kernel(__file__, "pad")
@@ -39,39 +40,30 @@ class NlMeans(AveragingFilter):
     takes_bytes = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        def strip(rows: Array) -> Array:
-            around = padded(rows, self._margin)
-            return (
-                self._on_bytes(around) if rows.dtype == UINT8 else self._on_floats(around, traits)
-            )
+        if values.dtype != UINT8:
+            return self._on_floats(values, traits.colours)
+        return in_strips(self._on_bytes, values, self._margin)
 
-        return in_strips(strip, values, self._margin)
-
-    def _on_bytes(self, around: Array) -> Array:
+    def _on_bytes(self, rows: Array) -> Array:
+        around = padded(rows, self._margin)
         sides = 2 * self.patch_radius + 1, 2 * self.search_radius + 1
         result = cv2.fastNlMeansDenoising(around, None, 255 * self.strength, *sides)
         return result.reshape(around.shape)[
             self._margin : -self._margin, self._margin : -self._margin
         ]
 
-    def _on_floats(self, around: Array, traits: Traits) -> Array:
-        patch, search = self.patch_radius, self.search_radius
-        planes = np.ascontiguousarray(around.transpose(2, 0, 1))
-        own = planes[: traits.colours, search:-search, search:-search]
-        inner = np.s_[..., patch:-patch, patch:-patch]
-        sums = np.zeros((len(planes), *own[inner].shape[1:]), np.float32)
-        total = np.zeros_like(sums[0])
-        most = np.float32(self._most_square / 3 * traits.colours)
-        for y, x in np.ndindex(2 * search + 1, 2 * search + 1):
-            stop_if_cancelled()
-            other = planes[:, y : y + own.shape[1], x : x + own.shape[2]]
-            squares = np.square(other[: traits.colours] - own).sum(axis=0)
+    def _on_floats(self, values: Array, colours: int) -> Array:
+        most = np.float32(self._most_square / 3 * colours)
+
+        def weigh(own: Array, others: Array, squared: int) -> Array:
+            apart = others[:colours] - own[:colours]
+            squares = np.square(apart, out=apart).sum(axis=0)
             np.minimum(squares, most, out=squares)
-            distance = cv2.blur(squares, (2 * patch + 1,) * 2)[inner]
-            weight = faded(distance * (-1 / traits.colours / self.strength**2))
-            sums += other[inner] * weight
-            total += weight
-        return np.asarray((sums / total).transpose(1, 2, 0))
+            exponent: Array = cv2.blur(squares, (2 * self.patch_radius + 1,) * 2)
+            exponent *= -1 / colours / self.strength**2
+            return faded(exponent)
+
+        return weighted_means(values, self.search_radius, False, weigh, self.patch_radius)
 
     def _reach(self, traits: Traits) -> int:
         return self._margin

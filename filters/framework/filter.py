@@ -117,6 +117,10 @@ class Filter(_Declaration):
     def result_traits(self, traits: Traits) -> Traits:
         return traits._replace(colours=3) if self.adds_colour else traits
 
+    def _cpu_pixels(self, given: Traits, made: Traits) -> int:
+        """How many float pixels the CPU implementation holds at once, beyond its input."""
+        return max(each.width * each.height for each in (given, made)) * (self.cpu_images - 1)
+
     def cpu_reach(self, traits: Traits) -> int | None:
         """How far around a pixel `on_cpu` reads, if it treats any tile of the image alike."""
         return None

@@ -19,13 +19,15 @@ from culens.filters.framework import (
     kernel,
     number,
 )
+from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
-from culens.filters.framework.strips import in_strips
+from culens.filters.framework.strips import in_parallel, in_strips
 from culens.image import MOST_PIXELS
 from culens.placement import Placement
 
 _ACROSS = kernel(__file__, "resample", block=(32, 8), run=(1, 4))
 _DOWN = kernel(__file__, "resample", block=(32, 8), run=(4, 1))
+_COLUMNS = 64
 _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 # The ways to give a size, each with the values that leave it unused.
 _WAYS: tuple[dict[str, float], ...] = ({"width": 0, "height": 0}, {"long_edge": 0}, {"scale": 1})
@@ -78,7 +80,22 @@ class Resize(AveragingFilter, GeometryFilter):
     def _copies_pixels(self, traits: Traits) -> bool:
         return self.method == "nearest" or super()._copies_pixels(traits)
 
+    def _cpu_pixels(self, given: Traits, made: Traits) -> int:
+        if given.emits_light:
+            return super()._cpu_pixels(given, made)
+        is_rows_first = _rows_first(given.size, made.size)
+        halfway = made.width * given.height if is_rows_first else given.width * made.height
+        return halfway + 2 * made.width * made.height
+
     def cpu(self, values: Array, traits: Traits) -> Array:
+        return self._resized(values, traits, lambda part: part)
+
+    def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
+        result = self._resized(pixels, traits, lambda part: weighted(finite(part), traits))
+        return unweighted(result, traits)
+
+    def _resized(self, pixels: Array, traits: Traits, as_floats: Callable[[Array], Array]) -> Array:
+        """The source becomes floats only a part at a time, so that shrinking needs little memory."""
         width, height = self.result_traits(traits).size
         across, down = self._weights(traits.width, width), self._weights(traits.height, height)
 
@@ -90,8 +107,15 @@ class Resize(AveragingFilter, GeometryFilter):
             return resampled(rows.transpose(1, 0, 2), across).transpose(1, 0, 2)
 
         if _rows_first(traits.size, (width, height)):
-            return resampled(in_strips(along_rows, values), down)
-        return in_strips(along_rows, resampled(values, down))
+            return resampled(in_strips(lambda rows: along_rows(as_floats(rows)), pixels), down)
+        halfway = np.empty((height, *pixels.shape[1:]), np.float32)
+
+        def along_columns(left: int) -> None:
+            part = np.ascontiguousarray(pixels[:, left : left + _COLUMNS])
+            halfway[:, left : left + _COLUMNS] = resampled(as_floats(part), down)
+
+        in_parallel(along_columns, range(0, traits.width, _COLUMNS))
+        return in_strips(along_rows, halfway)
 
     def _weights(self, length: int, new_length: int) -> Any:
         from scipy.sparse import csr_array

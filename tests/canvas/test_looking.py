@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
@@ -47,6 +47,14 @@ def test_100_percent_is_one_device_pixel_at_any_display_scale(qapp, scale):
         print(f"{canvas.devicePixelRatioF():g}")
     """
     assert run_script(script, env=os.environ | {"QT_SCALE_FACTOR": scale}) == f"{scale}\n"
+
+
+def test_a_fitted_picture_follows_a_move_to_a_monitor_of_another_scale(driver, monkeypatch):
+    driver.show(noise(1200, 300))
+    before = driver.canvas.zoom
+    monkeypatch.setattr(driver.canvas, "devicePixelRatioF", lambda: 2.0)
+    QApplication.sendEvent(driver.canvas, QEvent(QEvent.Type.DevicePixelRatioChange))
+    assert driver.canvas.zoom == 2 * before
 
 
 def test_whole_zooms_show_flat_squares(driver):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QEvent, QObject, QPointF
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication
 
@@ -31,14 +31,28 @@ def pick_with_pointer(user, *names):
     wait(lambda: QApplication.activePopupWidget() is None)
 
 
+class Moves(QObject):
+    """Qt merges the moves that it has not yet handled, which would cut a stroke's corners."""
+
+    last = QPointF()
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.MouseMove:
+            self.last = event.globalPosition()
+        return False
+
+
 def drag_pointer(user, widget, *points):
     user.settle()
     user.reach(widget)
+    widget.window().windowHandle().installEventFilter(moves := Moves())
     for number, point in enumerate(points):
         user.point_at(widget, point)
         place = widget.mapToGlobal(QPointF(point))
-        wait(lambda: (place - QPointF(QCursor.pos())).manhattanLength() < 3)  # noqa: B023
-        if not number:
+        if number:
+            wait(lambda: (place - moves.last).manhattanLength() < 3)  # noqa: B023
+        else:
+            wait(lambda: (place - QPointF(QCursor.pos())).manhattanLength() < 3)  # noqa: B023
             xdotool("mousedown", 1)
             wait(QApplication.mouseButtons)
     xdotool("mouseup", 1)

@@ -3,14 +3,13 @@
 import contextlib
 import functools
 import hashlib
-import os
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import platformdirs
 
-from culens.engine.cuda.program import INCLUDE_FOLDER, Program
+from culens.engine.cuda.program import Program, headers
 from culens.errors import CompileError, CudaError
 
 _OPTIONS = (
@@ -19,11 +18,12 @@ _OPTIONS = (
     "--device-as-default-execution-space",
     # Or a header in the working folder, beside an image perhaps, would be compiled in.
     "--no-source-include",
-    # Or the driver would keep a second, larger copy of what is cached here.
-    "--no-cache",
 )
+# Or the driver would keep a second, larger copy of what is cached here.
+_UNCACHED = "--no-cache"
 # "mid" leaves loops rolled. "min" saves no time, and "max" saves little and makes huge code.
 _QUICK_OPTIONS = "--Ofast-compile=mid", "--minimal"
+_FIRST_VERSIONS = {_UNCACHED: [12, 9], _QUICK_OPTIONS[0]: [12, 9]}
 _CHECKSUM_BYTES = 32
 
 
@@ -72,12 +72,16 @@ def check_architecture(architecture: int) -> None:
 
 def compile_cubin(program: Program, architecture: int) -> Cubin:
     """A cubin, not PTX, because a driver refuses PTX that is newer than itself."""
-    handle = _call("nvrtcCreateProgram", program.text.encode(), b"culens.cu", 0, [], [])
+    # As texts, because on Windows NVRTC cannot open a path that is not ASCII.
+    included = len(headers()), [*headers().values()], [*headers()]
+    handle = _call("nvrtcCreateProgram", program.text.encode(), b"culens.cu", *included)
     try:
         _call("nvrtcAddNameExpression", handle, program.entry.encode())
-        options = [*_OPTIONS, f"--gpu-architecture=sm_{architecture}", f"-I{INCLUDE_FOLDER}"]
-        options += _QUICK_OPTIONS if program.quick else ()
-        (status,) = _nvrtc().nvrtcCompileProgram(handle, len(options), [*map(os.fsencode, options)])
+        wanted = [*_OPTIONS, _UNCACHED, f"--gpu-architecture=sm_{architecture}"]
+        wanted += _QUICK_OPTIONS if program.quick else ()
+        version = _call("nvrtcVersion")
+        options = [each.encode() for each in wanted if version >= _FIRST_VERSIONS.get(each, [])]
+        (status,) = _nvrtc().nvrtcCompileProgram(handle, len(options), options)
         if status:
             log = bytes(_call("nvrtcGetProgramLogSize", handle))
             _call("nvrtcGetProgramLog", handle, log)

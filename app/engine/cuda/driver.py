@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from culens.engine.cuda import compiler
@@ -42,6 +42,8 @@ def _open(card: int) -> Device | str:
         import pycuda.driver as cuda
     except ImportError as error:
         return f"PyCUDA did not load ({error}); install culens with its cuda12 or cuda13 extra"
+    except Exception as error:  # on Windows it looks for its libraries under CUDA_PATH
+        return f"PyCUDA did not load ({error}); correct or unset CUDA_PATH"
     # PyCUDA holds the interpreter through these two slow calls, and Qt is loading meanwhile.
     # It repeats them below, and reports their errors.
     if library.cuInit(0) == 0:
@@ -110,14 +112,16 @@ class _Card(Device):
         return launch
 
     def allocate(self, byte_count: int) -> int:
-        try:
-            allocation = self._cuda.mem_alloc(byte_count)
-        except self._cuda.MemoryError:
-            free, _ = self.free_and_total_bytes()
+        allocation = None
+        # Windows would grant it from the system's memory, where kernels crawl.
+        if os.name != "nt" or byte_count <= self.free_and_total_bytes()[0]:
+            with suppress(self._cuda.MemoryError):
+                allocation = self._cuda.mem_alloc(byte_count)
+        if allocation is None:
             raise NotEnoughMemoryError(
-                f"the {self.name} has {free / 1e6:.0f} MB free, "
+                f"the {self.name} has {self.free_and_total_bytes()[0] / 1e6:.0f} MB free, "
                 f"and this stack needs another {byte_count / 1e6:.0f} MB"
-            ) from None
+            )
         self._allocations[int(allocation)] = allocation
         self.counts["allocations"] += 1
         return int(allocation)

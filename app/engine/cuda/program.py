@@ -25,9 +25,17 @@ class Program:
 
 
 @functools.cache
+def headers() -> dict[bytes, bytes]:
+    """Each one's text, by the name under which it is included."""
+    paths = sorted(INCLUDE_FOLDER.rglob("*.cuh"))
+    return {
+        path.relative_to(INCLUDE_FOLDER).as_posix().encode(): path.read_bytes() for path in paths
+    }
+
+
+@functools.cache
 def _headers_digest() -> bytes:
-    headers = sorted(INCLUDE_FOLDER.rglob("*.cuh"))
-    return hashlib.sha256(b"".join(header.read_bytes() for header in headers)).digest()
+    return hashlib.sha256(b"".join(headers().values())).digest()
 
 
 def write_program(kernel: Kernel, members: Members, byte_count: int, quick: bool) -> Program:

@@ -6,14 +6,31 @@ import os
 import platform
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+import numpy as np
 
 from culens.engine.cuda import compiler, driver
-from culens.errors import CudaError
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.engine import CudaEngine
+from culens.engine.cuda.launching import rehearse
+from culens.engine.native import traits_of
+from culens.engine.plan import plan
+from culens.errors import CudaError, CulensError
+from culens.image import Image
+from culens.render.renderer import render_image
+from culens.render.sources import Still
+from culens.stack import Step
 from culens.ui.canvas.route import Route
 
 _PROBE_SECONDS = 60
 _OFFLOAD = "__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia"
+_EXTRAS = {"cuda": "pycuda", "dask": "dask", "heif": "pillow_heif", "raw": "rawpy", "video": "av"}
+_KERNEL_REMEDY = (
+    "Install the driver anew, and the extra that suits it: cuda13 from driver 580, or else cuda12. "
+    "Until then, pass --engine cpu."
+)
 
 
 @dataclass
@@ -26,6 +43,8 @@ class Diagnosis:
     route: str | None = None  # None where the viewer cannot open
     reason: str | None = None
     remedy: str | None = None
+    kernel: str | None = None  # "ok", or what went wrong; None without a card
+    extras: dict[str, bool] = field(default_factory=dict)
 
 
 def diagnose() -> Diagnosis:
@@ -38,14 +57,19 @@ def diagnose() -> Diagnosis:
         (version,) = call("cuDriverGetVersion")
         found.driver = f"for CUDA {version // 1000}.{version % 1000 // 10}"
     try:
-        found.gpu = driver.open_device().name
+        device = driver.open_device()
+        found.gpu, found.kernel = device.name, _try_kernel(device)
     except CudaError as error:
         cuda_problem = str(error)
+
+    found.extras = {extra: bool(find_spec(module)) for extra, module in _EXTRAS.items()}
 
     opengl = _try_opengl()
     found.gl_renderer, found.gl_version = opengl.get("renderer"), opengl.get("version")
     found.gpu = opengl.get("gpu", found.gpu)
-    if "problem" in opengl:
+    if found.kernel not in (None, "ok"):
+        found.reason, found.remedy = found.kernel, _KERNEL_REMEDY
+    elif "problem" in opengl:
         found.reason = opengl["problem"]
         found.remedy = (
             "Start the viewer on a desktop with OpenGL 3.3. "
@@ -73,6 +97,18 @@ def sharing_remedy(renderer: str) -> str:
     if sys.platform == "win32":
         return "In Settings > Display > Graphics, set python.exe to High performance."
     return f"Put OpenGL on the NVIDIA card: {_OFFLOAD} culens"
+
+
+def _try_kernel(device: Device) -> str:
+    image, stack = Image(np.arange(192, dtype=np.uint8).reshape(8, 8, 3)), (Step("invert"),)
+    try:
+        # The launch below may find its kernel in the cache.
+        for variant in rehearse(plan(stack, traits_of(image))[-1]).variants:
+            compiler.compile_cubin(variant.program(), device.architecture)
+        result = render_image(CudaEngine(device), Still(image), stack)
+    except CulensError as error:
+        return f"a kernel does not run: {error}"
+    return "ok" if np.array_equal(result.pixels, ~image.pixels) else "a kernel gives a wrong result"
 
 
 def _try_opengl() -> dict[str, str]:

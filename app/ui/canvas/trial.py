@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
 from OpenGL import GL
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext
 
 from culens.engine.cuda import driver
+from culens.engine.cuda.device import Device
 from culens.errors import CudaError
 from culens.interop.lending import LendableBuffer
 from culens.interop.registration import Access, card_of_opengl
@@ -25,15 +27,29 @@ def try_opengl() -> dict[str, str]:
     try:
         device = driver.open_device(card_of_opengl(driver.open_device()))
         findings["gpu"] = device.name
-        buffer = LendableBuffer(4096, device, Access.WRITE_ONLY)
-        buffer.lend()
-        buffer.delete()
-        if buffer.reason:
-            findings["unshared"] = buffer.reason
+        if problem := _sharing_problem(device):
+            findings["unshared"] = problem
     except CudaError as error:
         findings["unshared"] = str(error)
     context.doneCurrent()
     return findings
+
+
+def _sharing_problem(device: Device) -> str | None:
+    """CUDA writes a buffer, and OpenGL reads it back."""
+    written = np.arange(1024, dtype=np.uint32)
+    read, buffer = np.zeros_like(written), LendableBuffer(written.nbytes, device, Access.WRITE_ONLY)
+    with device.current():
+        stream = device.new_stream()
+    address = buffer.lend(stream.handle)
+    if buffer.on_device:
+        with device.current():
+            device.upload(address, written, stream)
+        buffer.take_back()
+        buffer.read_into(read)
+    buffer.delete()
+    is_same = np.array_equal(read, written)
+    return buffer.reason or (None if is_same else "OpenGL does not see what CUDA writes")
 
 
 if __name__ == "__main__":

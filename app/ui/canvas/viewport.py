@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from PySide6.QtCore import QPointF, QRect, QSize, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QSize, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
@@ -220,6 +220,13 @@ class Viewport(QOpenGLWidget):
 
     def resizeGL(self, width: int, height: int) -> None:
         self.view_changed()
+
+    def event(self, event: QEvent) -> bool:
+        is_handled = super().event(event)
+        # On a monitor of another scale the pixels change, and the size does not.
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self.view_changed()
+        return is_handled
 
     def paintGL(self) -> None:
         try:
