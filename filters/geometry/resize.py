@@ -95,7 +95,7 @@ class Resize(AveragingFilter, GeometryFilter):
         return unweighted(result, traits)
 
     def _resized(self, pixels: Array, traits: Traits, as_floats: Callable[[Array], Array]) -> Array:
-        """The source becomes floats only a part at a time, so that shrinking needs little memory."""
+        """The source becomes floats a part at a time, so that shrinking needs little memory."""
         width, height = self.result_traits(traits).size
         across, down = self._weights(traits.width, width), self._weights(traits.height, height)
 
