@@ -20,7 +20,8 @@ _SHRINK = kernel(__file__, "shrink_patches", block=(16, 16), heavy=True)
 _COUNT = kernel(__file__, "count_noise", block=(16, 8))
 _ESTIMATE = kernel(__file__, "estimate_noise", block=(256, 1))
 _TILE = 26  # of the pixels that a block's 16×16 patches cover fully
-_CPU_TILE = 96, 192
+# BLAS rounds the end of a row otherwise, so a tile's rows hold a multiple of 16 patches.
+_CPU_TILE = 96, 2 * 112 - 6
 _BASIS = cv2.dct(np.eye(8), flags=cv2.DCT_ROWS).T.astype(np.float32)
 _MOST_PATCHES_A_SIDE = 256
 # These follow dct.cu.
@@ -96,7 +97,7 @@ def _stride(sides: tuple[int, ...]) -> int:
 def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
     shift, (rows, columns) = int(pilot is None), _CPU_TILE
     height, width = (side + shift for side in plane.shape)
-    margins = 6 + shift, 6 + height % 2, 6 + shift, 6 + width % 2
+    margins = 6 + shift, 6 + height % 2, 6 + shift, 6 + (-6 - width % columns) % 32
     padded = [
         cv2.copyMakeBorder(each, *margins, cv2.BORDER_REPLICATE)
         for each in (plane, pilot)

@@ -65,7 +65,9 @@ class Denoise(CompositeFilter):
             return np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if roots else colour
 
         def turned(rows: Array, matrix: Array) -> Array:
-            return channels.with_channel_axis(cv2.transform(rows, matrix))
+            # Not by OpenCV, whose rounding depends on where in a row a pixel lies.
+            planes, factors = cv2.split(rows), matrix.astype(np.float32)
+            return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
 
         planes = cv2.split(in_strips(lambda rows: turned(seen(rows), basis), values))
         sigma = max(self.strength or dct.noise_on_cpu(planes[0]), _LEAST_STRENGTH)
@@ -73,7 +75,7 @@ class Denoise(CompositeFilter):
             self._cleaned(plane, sigma, index, 0) - plane for index, plane in enumerate(planes)
         ]
         changes[0] *= 1 - self.detail
-        change = turned(cv2.merge(changes), basis.T)
+        change = in_strips(lambda rows: turned(rows, basis.T), np.dstack(changes))
         if roots:
             change *= change + 2 * in_strips(seen, values)
         return np.asarray(change + values[..., : traits.colours])
