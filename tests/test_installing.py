@@ -81,13 +81,19 @@ def test_dev_chooses_cuda_by_driver_and_card(tmp_path, cards, version):
     assert output_of("bash", "-euc", script, tmp_path, cwd=ROOT).strip() == version
 
 
-def test_the_desktop_entry_names_the_program_and_its_icon(tmp_path):
+def test_the_desktop_entry_names_the_program_and_its_icon_and_can_be_removed(tmp_path):
     output_of(ROOT / "scripts/install_desktop_entry.sh", program(tmp_path / "100% $x/culens", ""))
     data = Path(os.environ["XDG_DATA_HOME"])
     lines = (data / "applications/culens.desktop").read_text().splitlines()
     entry = dict(line.split("=", 1) for line in lines[1:])
     assert entry["Exec"] == rf'"{tmp_path}/100%% \\$x/culens" %F'
     assert (data / f"icons/hicolor/scalable/apps/{entry['Icon']}.svg").is_file()
+    assert {"image/jpeg", "video/mp4"} < set(entry["MimeType"].split(";"))
+
+    other = program(data / "applications/other.desktop", "")
+    for said in "Removed", "not installed":
+        assert said in output_of(ROOT / "scripts/install_desktop_entry.sh", "--remove")
+    assert [*data.rglob("*.desktop"), *data.rglob("*.svg")] == [other]
 
 
 @pytest.mark.parametrize(
