@@ -145,6 +145,8 @@ class Image:
             object.__setattr__(self, "value_range", _checked_range(self.value_range))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is None:  # which NumPy 1 does not take
+            return np.asarray(self.pixels, dtype)
         return np.array(self.pixels, dtype, copy=copy)
 
     def _repr_png_(self) -> bytes:

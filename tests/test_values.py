@@ -177,7 +177,10 @@ def test_light_without_alpha_is_filtered_on_every_engine(engine, text):
 
 def test_a_host_object_that_offers_only_dlpack():
     class Offer:
-        __dlpack__, __dlpack_device__ = noise().__dlpack__, noise().__dlpack_device__
+        __dlpack_device__ = noise().__dlpack_device__
+
+        def __dlpack__(self, **settings):
+            return noise().__dlpack__(**settings)
 
     assert np.array_equal(culens.apply(Offer(), "invert", engine="cpu"), ~noise())
 

@@ -3,6 +3,16 @@
 from importlib import import_module
 from typing import Any
 
+from culens.errors import FileError
+
 
 def codecs() -> Any:
     return import_module("imagecodecs")
+
+
+def require(library: str, least: tuple[int, int], purpose: str) -> None:
+    """For rare files, so that culens installs beside the older libraries that people have."""
+    from importlib.metadata import version
+
+    if tuple(map(int, version(library).split(".")[:2])) < least:
+        raise FileError("{} needs {} {}.{} or newer".format(purpose, library, *least))

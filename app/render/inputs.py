@@ -55,7 +55,7 @@ def take(value: Any, raw: Literal["linear"] | None = None) -> Given:
     dtype = getattr(value, "dtype", None)
     if getattr(dtype, "kind", "") not in ("V", "E") or getattr(dtype, "name", "") != "bfloat16":
         return Given(value, is_on_device, library)
-    space = sys.modules[package] if package == "cupy" else value.__array_namespace__()
+    space = sys.modules[package] if package in ("cupy", "numpy") else value.__array_namespace__()
     return Given(
         value.astype(np.float32),
         is_on_device,

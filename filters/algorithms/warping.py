@@ -6,7 +6,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from culens.filters.framework import channels
+from culens.filters.algorithms.sampling import sampled
 from culens.filters.framework.area import AveragingFilter
 from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.geometry import GeometryFilter, warps_on_cuda
@@ -76,9 +76,13 @@ def warped(values: Array, warp: Warp, size: Size) -> Array:
     return remapped(values, Placement(warps=(warp,)), size, cv2.INTER_CUBIC)
 
 
-def remapped(values: Array, placement: Placement, size: Size, interpolation: int) -> Array:
-    """The borders repeat."""
-
+def remapped(
+    values: Array,
+    placement: Placement,
+    size: Size,
+    interpolation: int,
+    border: int = cv2.BORDER_REPLICATE,
+) -> Array:
     def tile(top: int, bottom: int, left: int) -> Array:
         columns = np.arange(left, min(left + _TILE[1], size[0])) + 0.5
         places = placement.in_source(columns, np.arange(top, bottom)[:, None] + 0.5)
@@ -88,9 +92,7 @@ def remapped(values: Array, placement: Placement, size: Size, interpolation: int
             start = min(max(int(place.min()) - 1, 0), side - 1)
             window.append(slice(start, max(int(place.max()) + 3, start + 1)))
             maps.append((place - start).astype(np.float32))
-        part = values[window[1], window[0]]
-        moved = cv2.remap(part, maps[0], maps[1], interpolation, None, cv2.BORDER_REPLICATE)
-        return channels.with_channel_axis(moved)
+        return sampled(values[window[1], window[0]], maps[0], maps[1], interpolation, border)
 
     def strip(top: int, bottom: int) -> Array:
         return np.hstack([tile(top, bottom, left) for left in range(0, size[0], _TILE[1])])

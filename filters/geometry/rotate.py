@@ -3,6 +3,8 @@ import math
 import cv2
 import numpy as np
 
+from culens.filters.algorithms.sampling import ROUNDS_POSITIONS
+from culens.filters.algorithms.warping import remapped
 from culens.filters.framework import (
     Array,
     AveragingFilter,
@@ -51,13 +53,12 @@ class Rotate(AveragingFilter, GeometryFilter):
         return super().on_cpu(pixels, traits, rounded)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return cv2.warpAffine(
-            values,
-            self._to_source(traits),
-            self.result_traits(traits).size,
-            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_CONSTANT if self.fit == "expand" else cv2.BORDER_REPLICATE,
-        )
+        size = self.result_traits(traits).size
+        border = cv2.BORDER_CONSTANT if self.fit == "expand" else cv2.BORDER_REPLICATE
+        if ROUNDS_POSITIONS:
+            return remapped(values, self._placement(traits), size, cv2.INTER_CUBIC, border)
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(values, self._to_source(traits), size, flags=flags, borderMode=border)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         if move := self._move(traits):

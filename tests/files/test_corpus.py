@@ -3,12 +3,14 @@
 import json
 import os
 import sys
+from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
+from packaging.version import Version
 
 import culens
 from culens.files.channels import colour_of, has_alpha
@@ -16,6 +18,13 @@ from culens.samples import to_unit
 
 _LISTING = Path(os.environ.get("CULENS_CORPUS", "absent")) / "expected.json"
 EXPECTED = json.loads(_LISTING.read_text("utf-8")) if _LISTING.exists() else {}
+NEEDS = {
+    "g4_orientation": ("imagecodecs", "2026.3"),
+    "g4-multi": ("imagecodecs", "2026.3"),
+    "hopper_g4": ("imagecodecs", "2026.3"),
+    "rgb32bf": ("imagecodecs", "2026.3"),
+    "pal4rle": ("pillow", "13.0"),
+}
 
 
 def grid_of(path):
@@ -40,6 +49,11 @@ def test_file_opens_and_exports_as_expected(corpus, name, tmp_path):
         with pytest.raises(culens.CulensError, match=r"needs Python 3\.12"):
             culens.read(corpus / name)
         return
+    for part, (library, least) in NEEDS.items():
+        if part in name and Version(version(library)) < Version(least):
+            with pytest.raises(culens.CulensError, match=f"needs {library} {least}"):
+                culens.read(corpus / name)
+            return
     image = culens.read(corpus / name)
     assert image.pixels.shape[:2] == (expected["height"], expected["width"])
     if not (name.endswith(".gif") and expected["frames"] > 1):  # GIF declares it frame by frame

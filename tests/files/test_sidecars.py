@@ -7,6 +7,7 @@ import culens
 from culens.errors import FileError
 from culens.files.sidecars import own_sidecars, rating_of, set_rating
 from culens.files.summary import summary_of
+from tests.files.pictures import skip_unless_writable
 from tests.support.shoot import exiftool, packet, photograph
 
 
@@ -17,6 +18,7 @@ def photo(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "jxl"])
 def test_a_file_s_own_rating_and_date(photo, suffix):
+    skip_unless_writable(suffix)
     culens.write(other := photo.with_name(f"other.{suffix}"), culens.read(photo))
     assert summary_of(other) == (2, datetime(2026, 5, 17, 9, 30))
 

@@ -61,7 +61,7 @@ def test_lossless_formats_are_bit_identical(tmp_path, suffix, dtype, channels):
 
 @pytest.mark.parametrize(
     ("suffix", "channels"),
-    [("webp", 3), ("webp", 4), ("bmp", 1), ("bmp", 3), with_codecs("bmp", 4)],
+    [("webp", 3), ("webp", 4), ("bmp", 1), ("bmp", 3), ("bmp", 4)],
 )
 def test_webp_at_100_and_bmp_are_bit_identical(tmp_path, suffix, channels):
     pixels = noise(channels)

@@ -1,0 +1,21 @@
+# Sourced by ./dev. Installs culens in .lowest with the oldest of everything that it declares, and tests that.
+
+test_lowest_versions() {
+  local home=$root/.lowest folder search=$PATH
+  need_system_packages "${window_packages[@]}" "${test_packages[@]}"
+  need_uv
+  cd "$root"
+  for folder in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.11*/bin; do search=$folder:$search; done
+  PATH=$search uv venv --quiet --clear --no-project --python 3.11 "$home"
+  export VIRTUAL_ENV=$home PATH=$home/bin:$PATH
+  uv pip install --quiet --resolution lowest-direct --requirements pyproject.toml \
+    --extra dask --extra heif --extra raw --extra video --group compiler
+  # What only the tests need must leave those versions alone.
+  uv pip freeze --quiet >"$home/lowest.txt"
+  uv build --quiet --out-dir "$home/dist"
+  uv pip install --quiet --constraints "$home/lowest.txt" "$home"/dist/*.whl \
+    distributed flip-evaluator hypothesis ipykernel matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image
+  unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
+  (($#)) || set -- tests/files
+  pytest --numprocesses auto --maxprocesses 8 --dist worksteal "$@"
+}
