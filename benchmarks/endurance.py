@@ -54,13 +54,14 @@ def _heap_megabytes() -> float:
 def memory_at_rest(user: User, engine: str) -> Row:
     """Always with the same image, stack and panels, so that only what was left behind differs."""
     docks = user.window.docks
-    for dock in (docks.stack, docks.scopes, docks.inspector, docks.information):
+    for dock in (docks.stack, docks.scopes, docks.inspector, docks.information, docks.measure):
         dock.setFloating(False)
         dock.show()
     user.window.resize(*_WINDOW)
     user.canvas.set_look(**vars(Look()))
     user.canvas.fit()
     user.document.pin.set(False)
+    user.session.references.clear()
     # Twice, because an image first arrives with its own random edits, and sizes memory for them.
     for position in (1, 0, 1, 0):
         user.session.browser.go_to(position)

@@ -12,36 +12,22 @@ import culens
 from culens.errors import CulensError
 from culens.ui.stack.controls import ChoiceControl, NumberControl
 from tests.support.canvas import noise
-from tests.support.window import spin
+from tests.support.films import make_video
+from tests.support.window import spin, wait
 
 _MOST_STEPS = 5
-_LOOKING_KEYS = (
-    "S",
-    "Y",
-    "D",
-    "J",
-    "R",
-    "C",
-    "Z",
-    "E",
-    "+",
-    "-",
-    "H",
-    "P",
-    "I",
-    "T",
-    "Ctrl+P",
-    "M",
-)
+_LOOKING_KEYS = (*"SYDJRCZE+-HPITMWUN", "Shift+D", "Ctrl+P")
+_PLAYING_KEYS = ("Space", "Space", *"JKL,.[]")
 
 
 def mixed_folder(folder, width, height):
-    """Images that differ in size, depth and channels."""
+    """Images that differ in size, depth and channels, and a video."""
     kinds = [(3, np.uint8), (4, np.uint8), (1, np.uint16), (3, np.float32), (3, np.uint8)]
     paths = [folder / f"{number}.tif" for number in range(len(kinds))]
     for number, (path, kind) in enumerate(zip(paths, kinds, strict=True)):
         culens.write(path, noise(width - 7 * number, height + 3 * number, *kind, seed=number))
-    return paths
+    frames = [noise(width, height, 3, np.uint8, seed=number).pixels for number in range(12)]
+    return [*paths, make_video(folder / "film.mp4", frames)]
 
 
 class RandomUse:
@@ -59,6 +45,8 @@ class RandomUse:
             self.look: 8,
             self.pan: 6,
             self.mask: 3,
+            self.compare: 3,
+            self.play: 5,
             self.resize: 1,
             self.float_dock: 0.3,
             self.search: 0.7,
@@ -78,10 +66,12 @@ class RandomUse:
         user = self.user
         user.editor.end_drag()
         user.canvas.end_tool()
-        user.settle()
+        # A film that is still being opened may yet start to play.
+        wait(self._has_come_to_rest)
         assert [card.step for card in user.cards] == list(user.editor.stack)
-        # A random crop may well miss the image. Nothing else may go wrong.
+        # A crop may miss the image, and a reference differ in size. Nothing else may go wrong.
         errors = [notice.text for notice in user.notices if notice.is_error]
+        errors = [text for text in errors if " and the result is " not in text]
         assert all(text.startswith(("crop:", "resize:")) for text in errors), errors
         try:
             expected = user.rendered()
@@ -140,10 +130,25 @@ class RandomUse:
             QTest.keyClick(control.box, self.random.choice((Qt.Key.Key_Up, Qt.Key.Key_Down)))
 
     def look(self):
-        key = self.random.choice(_LOOKING_KEYS)
-        for action in self.user.window.actions():
-            if key in (each.toString() for each in action.shortcuts()):
-                action.trigger()
+        self._trigger(self.random.choice(_LOOKING_KEYS))
+
+    def compare(self):
+        """Changes the reference, or measures a part of the picture."""
+        session, dock = self.user.session, self.user.window.docks.measure
+        dock.show()
+        if self.random.random() < 0.3:
+            session.references.choose(self.random.choice([*session.browser.playlist.listed]))
+        elif panel := dock.widget():
+            buttons = panel.snapshot, panel.original, *panel.region.buttons.values()
+            self.random.choice(buttons).click()
+            self.pan()
+
+    def play(self):
+        playback = self.user.session.playback
+        if playback.times and self.random.random() < 0.2:
+            playback.go_to(self.random.randrange(len(playback.times)))
+        elif playback.times:
+            self._trigger(self.random.choice(_PLAYING_KEYS))
 
     def pan(self):
         canvas = self.user.canvas
@@ -181,6 +186,17 @@ class RandomUse:
         QTest.keyClicks(search.box, self.random.choice(self.kinds).label)
         spin()
         QTest.keyClick(search.box, Qt.Key.Key_Escape)
+
+    def _has_come_to_rest(self):
+        playback = self.user.session.playback
+        if playback.is_playing:
+            playback.play(0)
+        return self.user.window.is_idle and playback.position == self.user.document.time
+
+    def _trigger(self, key):
+        for action in self.user.window.actions():
+            if key in (each.toString() for each in action.shortcuts()):
+                action.trigger()
 
     def _control(self, kind):
         controls = (control for card in self.user.cards for control in card.controls.values())

@@ -14,7 +14,7 @@ from tests.support.window import wait
 @pytest.mark.parametrize("engine", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_picture_is_always_a_fresh_render_of_the_stack(start, tmp_path, engine, seed):
     threads = set(threading.enumerate())
-    user = start(mixed_folder(tmp_path, 120, 80)[0], engine=engine, size=(800, 500))
+    user = start(mixed_folder(tmp_path, 120, 80)[-seed % 6], engine=engine, size=(800, 500))
     use = RandomUse(user, built_in_filters(), seed)
     for _ in range(10):
         use.add()
