@@ -1,10 +1,11 @@
 # Sourced by ./dev. Installs culens in .lowest with the oldest of everything that it declares, and tests that.
 
 test_lowest_versions() {
-  local home=$root/.lowest folder search=$PATH
+  local home=$root/.lowest folder search
   need_system_packages "${window_packages[@]}" "${test_packages[@]}"
   need_uv
   cd "$root"
+  search=$PATH
   for folder in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.11*/bin; do search=$folder:$search; done
   PATH=$search uv venv --quiet --clear --no-project --python 3.11 "$home"
   export VIRTUAL_ENV=$home PATH=$home/bin:$PATH
