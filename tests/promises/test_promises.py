@@ -1,11 +1,17 @@
 """What was released keeps working. The files beside this one only ever grow."""
 
+import json
+import shutil
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import culens
+from culens.document.storage.linear_raw import raw_of
 from culens.document.storage.presets import load_preset
+from culens.document.storage.recipes import load_recipes, recipes_path
 from culens.filters.framework.registry import find_filter
 from tests.filters.pictures import picture
 from tests.promises.interface import PINNED, facts
@@ -47,6 +53,39 @@ def test_a_version_2_preset_gives_its_pixels(engine):
     pixels = np.dstack([x, y, 1 - x * y]).astype(np.float32)
     wanted = np.loadtxt(Path(__file__).with_name("version_2.txt")).reshape(pixels.shape)
     assert np.allclose(culens.apply(pixels, *stack, engine=engine.name), wanted, atol=2e-4)
+
+
+def test_version_1_recipes_open_whole():
+    recipes_path().parent.mkdir(parents=True)
+    shutil.copy(stored := Path(__file__).with_name("recipes_1.json"), recipes_path())
+    ((name, wanted),) = json.loads(stored.read_bytes())["recipes"].items()
+    assert vars(load_recipes()[name]).items() >= wanted.items()
+
+
+def test_a_preset_keeps_reading_raw_files_as_linear_light(tmp_path):
+    path = tmp_path / "linear.json"
+    path.write_text('{"version": 2, "source": {"raw": "linear"}, "steps": []}')
+    assert raw_of(load_preset(path)) == "linear"
+
+
+@pytest.mark.parametrize(
+    ("words", "keys"),
+    [
+        ("info a.png", "format width height channels dtype linear frames axes layers"),
+        ("compare a.png a.png", "psnr ssim flip mae rmse max"),
+        ("apply a.png -o b.png", "input output status messages"),
+        ("doctor", "gpu driver nvrtc gl_renderer gl_version route reason remedy kernel extras"),
+    ],
+)
+def test_the_commands_keep_their_keys(command, words, keys):
+    culens.write("a.png", picture("uint8", 3))
+    status, printed, _ = command(*words.split(), "--json")
+    assert status == 0
+    assert json.loads(printed).keys() >= set(keys.split())
+
+
+def test_both_launchers_are_installed():
+    assert {"culens", "culensw"} <= distribution("culens").entry_points.names
 
 
 def test_no_further_parameter_name_is_reserved():
