@@ -50,8 +50,10 @@ class ShortcutSheet(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         sheet = QWidget()
         grids = [QGridLayout() for _ in range(_COLUMNS)]
-        for name, entries in (shortcuts_of(window) | _OUTSIDE_MENUS).items():
-            _add_group(min(grids, key=QGridLayout.rowCount), name, entries)
+        groups = shortcuts_of(window) | _OUTSIDE_MENUS
+        for grid, names in zip(grids, _columns_of(groups), strict=True):
+            for name in names:
+                _add_group(grid, name, groups[name])
         for grid in grids:
             grid.setHorizontalSpacing(16)
             grid.setVerticalSpacing(4)
@@ -62,6 +64,17 @@ class ShortcutSheet(QDialog):
         area.setWidget(sheet)
         column(area, parent=self, margins=(0, 0, 0, 0))
         self.resize(sheet.sizeHint().boundedTo(self.screen().availableSize() * 0.9))
+
+
+def _columns_of(groups: dict[str, list[tuple[str, str]]]) -> list[list[str]]:
+    """The longest groups are dealt first, so that the columns come out even."""
+    columns: list[list[str]] = [[] for _ in range(_COLUMNS)]
+    for name in sorted(groups, key=lambda name: -len(groups[name])):
+        min(columns, key=lambda names: sum(len(groups[each]) + 2 for each in names)).append(name)
+    place = [*groups].index
+    return sorted(
+        (sorted(names, key=place) for names in columns), key=lambda names: place(names[0])
+    )
 
 
 def _add_group(grid: QGridLayout, name: str, entries: list[tuple[str, str]]) -> None:

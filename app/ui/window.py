@@ -15,6 +15,7 @@ from culens.ui.docks import Docks
 from culens.ui.file_dialogs import confirm
 from culens.ui.library.library import Library
 from culens.ui.mailbox import Mailbox
+from culens.ui.menus.compare import CompareMenu
 from culens.ui.menus.edit import EditMenu
 from culens.ui.menus.file import FileMenu
 from culens.ui.menus.filters import FiltersMenu
@@ -67,8 +68,10 @@ class Window(QMainWindow):
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle, self.library.toggle]
         self.view_menu = ViewMenu(self, session, canvas, settings, toggles)
-        menus = [self.file_menu, self.edit_menu, self.view_menu, self.go_menu]
+        menus = [self.file_menu, self.edit_menu, self.view_menu]
         menus += [
+            CompareMenu(self, session, self.view_menu.looks),
+            self.go_menu,
             PictureMenu(self, session, self.library, canvas),
             self.filters_menu,
             self.presets_menu,

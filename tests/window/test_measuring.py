@@ -118,6 +118,10 @@ def test_a_snapshot_keeps_the_edit_as_it_was(start, photos):
     user.click(panel.original)
     user.settle()
     assert panel.against.text() == "Against the original"
+    for entry, name in ("With a Snapshot of This Edit", "Snapshot"), ("With the Original", "the"):
+        user.choose("Compare", entry)
+        user.settle()
+        assert panel.against.text().startswith(f"Against {name}")
 
 
 def test_a_rectangle_and_a_line_are_measured_in_the_files_units(start, tmp_path):

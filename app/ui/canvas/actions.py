@@ -58,13 +58,10 @@ class ViewActions(QObject):
         self.difference = self._checkable(
             self._action("difference", "Error &Map", self._toggle_errors, "D")
         )
-        self._colour_map = self._checkable(
+        self.colour_map = self._checkable(
             self._action("colour_map", "Co&lour Map", self._toggle_values, "U")
         )
-        self.maps = (
-            self._action("next_map", "Ne&xt Error Map", self._next_errors, "Shift+D"),
-            self._colour_map,
-        )
+        self.next_map = self._action("next_map", "Ne&xt Error Map", self._next_errors, "Shift+D")
         self.compare = self.original, self.split, self.side_by_side, self.difference
 
         self.masks = (
@@ -143,7 +140,7 @@ class ViewActions(QObject):
     def _show(self, look: Look) -> None:
         self._error = self._error if look.map is None or look.map == "values" else look.map
         self.difference.setChecked(look.shows_errors)
-        self._colour_map.setChecked(look.map == "values")
+        self.colour_map.setChecked(look.map == "values")
         for action in (self.original, *self.inspect):
             action.setChecked(getattr(look, action.objectName()))
         for choice, (field, action) in self._choices.items():

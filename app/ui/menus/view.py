@@ -8,7 +8,6 @@ from culens.ui.actions import add_action, configure_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.widget import Canvas
 from culens.ui.full_screen import FullScreen
-from culens.ui.measuring.reference import ReferenceMenu
 from culens.ui.menus.monitor import MonitorMenu
 from culens.ui.settings import Settings
 
@@ -38,12 +37,8 @@ class ViewMenu(QMenu):
         looks.original.setToolTip("Show the original or the reference (hold O)")
         self.addActions(looks.zoom)
         self.addSeparator()
-        self.addMenu(ReferenceMenu(window, session))
-        for group in ((*looks.compare, *looks.maps), looks.masks):
-            self.addActions(group)
-            self.addSeparator()
         self.addMenu("&Channel").addActions(looks.channels)
-        self.addActions(looks.inspect)
+        self.addActions([looks.colour_map, *looks.masks, *looks.inspect])
         self.monitor = MonitorMenu(window, session.document, canvas, settings)
         self.addMenu(self.monitor)
         self.addSeparator()
