@@ -12,7 +12,7 @@ from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.errors import CudaError
 from culens.filters.custom import functions
-from tests.support.display import start_xvfb
+from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice
 
 pytest_plugins = ["tests.support.command"]
@@ -23,10 +23,16 @@ settings.load_profile("seeded")
 open_real_device = driver.open_device
 
 
+def pytest_addoption(parser):
+    parser.addoption("--wayland", action="store_true", help="open the windows under Weston")
+
+
 def pytest_configure(config):
     runs_tests = hasattr(config, "workerinput") or not config.getoption("numprocesses", None)
     if runs_tests and "DISPLAY" not in os.environ and sys.platform == "linux":
         start_xvfb()
+        if config.getoption("wayland"):
+            start_weston()
 
 
 def pytest_collection_modifyitems(items):

@@ -1,21 +1,44 @@
-"""A private X server for each test process, so that real pointer events never cross."""
+"""A private display for each test process, so that real pointer events never cross."""
 
 import os
 import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+_WIDTH, _HEIGHT = 2560, 1440
+
+
+def _start_for_life(command, **settings):
+    # It must outlast Qt's last call, which comes after atexit, so it ends when this pipe does.
+    lifeline, _held_until_exit = os.pipe()
+    watched = ["sh", "-c", '"$@" & read _; kill $!', "sh", *command]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.Popen(watched, stdin=lifeline, **quiet, **settings)
+    os.close(lifeline)
 
 
 def start_xvfb():
     """Starts Xvfb for the life of this process, and points DISPLAY at it."""
     readable, writable = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", "2560x1440x24"]
-    command += ["-nolisten", "tcp", "-noreset"]
-    # It must outlast Qt's last call, which comes after atexit, so it ends when this pipe does.
-    lifeline, _held_until_exit = os.pipe()
-    watched = ["sh", "-c", '"$@" & read _; kill $!', "sh", *command]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    subprocess.Popen(watched, stdin=lifeline, pass_fds=[writable], **quiet)
-    os.close(lifeline)
+    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", f"{_WIDTH}x{_HEIGHT}x24"]
+    _start_for_life([*command, "-nolisten", "tcp", "-noreset"], pass_fds=[writable])
     os.close(writable)
     with os.fdopen(readable) as answer:
         os.environ["DISPLAY"] = f":{answer.readline().strip()}"
     os.environ["QT_QPA_PLATFORM"] = "xcb"
+
+
+def start_weston():
+    """On Xvfb, because Weston's headless back end has no keyboard, so no window gets the focus."""
+    folder = Path(tempfile.mkdtemp(prefix="weston"))
+    (folder / "weston.ini").write_text("[shell]\npanel-position=none\nstartup-animation=none\n")
+    os.environ.update(XDG_RUNTIME_DIR=str(folder))
+    options = ["--use-pixman", f"--width={_WIDTH}", f"--height={_HEIGHT}", "--idle-time=0"]
+    options += ["--socket=wayland", f"--config={folder}/weston.ini"]
+    _start_for_life(["weston", "--backend=x11-backend.so", *options])
+    deadline = time.monotonic() + 20
+    while not (folder / "wayland").exists():
+        assert time.monotonic() < deadline, "Weston did not start"
+        time.sleep(0.05)
+    os.environ.update(WAYLAND_DISPLAY="wayland", QT_QPA_PLATFORM="wayland")

@@ -17,6 +17,7 @@ from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
 from tests.support.rendering import render_still
+from tests.support.wayland import hold_a_real_key, on_wayland, switch_to
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 _PATIENCE_SECONDS = int(os.environ.get("PATIENCE", 120))
@@ -43,6 +44,8 @@ def xdotool(*words):
 
 
 class User:
+    _has_had_a_key = None
+
     def __init__(self, *paths, stack=(), engine="cpu", size=(1000, 700)):
         self.session = Session(engine, steps(*stack))
         self.document, self.editor = self.session.document, self.session.document.editor
@@ -101,8 +104,11 @@ class User:
         front = QApplication.activeModalWidget() or self.window
         if not (QApplication.activePopupWidget() or QApplication.activeWindow() is front):
             assert QTest.qWaitForWindowExposed(front)
-            front.activateWindow()
+            switch_to(front) if on_wayland() else front.activateWindow()
             wait(lambda: QApplication.activeWindow() is front)
+        if on_wayland() and front is not self._has_had_a_key:
+            hold_a_real_key(wait)
+            self._has_had_a_key = front
         return front
 
     def press(self, *keys):
