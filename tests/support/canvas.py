@@ -43,6 +43,12 @@ def screen_of(widget):
     return np.array(shot.constBits()).reshape(shot.height(), shot.width(), 4)[..., :3]
 
 
+def shown_at(canvas, x, y):
+    """The colour on the screen of that pixel of the picture."""
+    place = canvas.to_widget((x + 0.5, y + 0.5)) * canvas.devicePixelRatioF()
+    return screen_of(canvas)[int(place.y()), int(place.x())].astype(int)
+
+
 class Driver:
     """Records a canvas's signals."""
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -13,6 +14,11 @@ _TRIES = 8
 
 def on_wayland():
     return os.environ.get("QT_QPA_PLATFORM") == "wayland"
+
+
+needs_x11 = pytest.mark.skipif(
+    "config.option.wayland", reason="Wayland hides the screen and positions on it"
+)
 
 
 def switch_to(window):

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.render.sources import Still
 from culens.ui.exchange import as_qimage
-from tests.support.canvas import noise, screen_of
+from tests.support.canvas import noise, shown_at
 from tests.support.window import LEFT, NO_KEYS, wait
 
 
@@ -55,9 +55,8 @@ def test_a_comparison_stays_on_from_image_to_image(start, photos):
     user.press("Right")
     user.settle()
     assert user.banner == ""
-    x, y = user.canvas.to_widget((10.5, 10.5)).toPoint().toTuple()
     original = culens.read(photos[1]).pixels[10, 10]
-    assert screen_of(user.canvas)[y, x].tolist() == pytest.approx(original.tolist(), abs=2)
+    assert shown_at(user.canvas, 10, 10).tolist() == pytest.approx(original.tolist(), abs=2)
 
 
 def test_the_next_image_is_read_ahead(user, photos, monkeypatch):

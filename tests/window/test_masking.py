@@ -10,7 +10,7 @@ import culens
 from culens.stack import Step
 from culens.ui.stack.local.tip import tips
 from tests.masks.examples import LINEAR, mask
-from tests.support.canvas import screen_of
+from tests.support.canvas import screen_of, shown_at
 from tests.support.masking import ALT, SHIFT, add_part, masking, parts, place_of, stroke
 from tests.support.window import wait
 
@@ -205,9 +205,7 @@ def test_the_thumbnail_the_overlay_and_black_and_white(user):
 
     def seen():
         user.settle()
-        screen = screen_of(user.canvas)
-        points = (user.canvas.to_widget((x, 60)).toPoint() for x in (50, 150))
-        return np.array([screen[point.y(), point.x()] for point in points], int)
+        return np.array([shown_at(user.canvas, x, 60) for x in (50, 150)])
 
     assert np.abs(seen() - [(157, 30, 30), (GREY,) * 3]).max() <= 1
     user.press("Shift+M")
@@ -264,7 +262,7 @@ def test_every_tool_leaves_panning_and_zooming_alone(user, kind):
         user.mouse(QTest.mouseMove, user.canvas, start + QPoint(20, 0))
         user.mouse(QTest.mouseRelease, user.canvas, start + QPoint(20, 0), button)
         QTest.keyRelease(handle, Qt.Key.Key_Space)
-        assert user.canvas.view.area().x == before.x + 20
+        assert user.canvas.view.area().x == before.x + 20 * user.canvas.devicePixelRatioF()
     assert (user.canvas.zoom, user.editor.stack[0].mask) == (2, None)
     user.press("Esc")
     assert (user.canvas.tool, masking(user).rows) == (None, [])

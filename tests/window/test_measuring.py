@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.assets import SAMPLE
 from culens.render.measuring import Profile, Statistics
-from tests.support.canvas import noise, screen_of, steps
+from tests.support.canvas import noise, shown_at, steps
 from tests.support.layered import VALUES, save_layered
 from tests.support.window import wait
 
@@ -28,8 +28,7 @@ def measuring(user):
 
 def seen_at(user, x, y):
     user.settle()
-    place = user.canvas.to_widget((x + 0.5, y + 0.5)).toPoint()
-    return screen_of(user.canvas)[place.y(), place.x()].astype(int)
+    return shown_at(user.canvas, x, y)
 
 
 def colour(name, share):

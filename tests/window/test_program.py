@@ -111,7 +111,9 @@ def test_edits_that_cannot_be_saved_stay_on_screen_with_the_remedy(photos, start
     ("display", "cause"), [("", "DISPLAY is not set"), ("no display", "cannot open the display")]
 )
 def test_without_a_display_one_line_says_so(display, cause):
-    ended = run("pass", "--engine", "cpu", DISPLAY=display, WAYLAND_DISPLAY="")
+    ended = run(
+        "pass", "--engine", "cpu", DISPLAY=display, WAYLAND_DISPLAY="", QT_QPA_PLATFORM="xcb"
+    )
     assert ended.returncode == 1
     (line,) = ended.stderr.splitlines()
     assert cause in line
@@ -127,6 +129,7 @@ def test_the_cuda_engine_without_a_card_fails_with_the_cause():
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs it")
 def test_a_missing_cursor_library_is_named_with_its_package(monkeypatch):
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
     monkeypatch.setattr(application, "_CURSOR_LIBRARY", "libxcb-cursor.so.absent")
     with pytest.raises(CulensError, match="install the package libxcb-cursor0"):
         application._check_linux_display()

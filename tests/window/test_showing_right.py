@@ -17,7 +17,8 @@ from culens.image import Metadata
 from culens.render.sources import Still
 from culens.ui.theme import ACCENT
 from tests.files.pictures import noise, save
-from tests.support.canvas import screen_of, steps
+from tests.support.canvas import shown_at, steps
+from tests.support.wayland import needs_x11
 from tests.support.window import wait
 
 
@@ -117,8 +118,7 @@ def test_a_picture_that_fails_to_draw_is_not_mistaken_for_the_last(start, photos
     user.canvas.set_look(original=True)
     own = culens.read(photos[1]).pixels
     assert np.array_equal(user.pixels()[..., :3], own)
-    x, y = user.canvas.to_widget((10.5, 10.5)).toPoint().toTuple()
-    assert screen_of(user.canvas)[y, x].tolist() == pytest.approx(own[10, 10].tolist(), abs=2)
+    assert shown_at(user.canvas, 10, 10).tolist() == pytest.approx(own[10, 10].tolist(), abs=2)
     assert "outside" in user.banner
 
 
@@ -178,6 +178,7 @@ def test_a_folder_that_is_made_again_is_still_watched(user, photos):
     wait(lambda: len(user.session.browser.playlist.paths) == 3)
 
 
+@needs_x11
 def test_the_screen_itself_follows_a_drag(start, tmp_path):
     """A grab of the widget would paint it anew, so this reads the X server's pixels."""
     culens.write(tmp_path / "grey.png", np.full((60, 80, 3), 100, np.uint8))
