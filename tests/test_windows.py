@@ -90,7 +90,7 @@ def test_a_copied_command_runs_in_the_command_prompt(tmp_path, monkeypatch, name
     culens.write(mask := tmp_path / "this&that.png", np.full((4, 4), 255, np.uint8))
     step = {
         "filter": "invert",
-        "mask": {"parts": [{"kind": "file", "path": str(mask)}], "feather": 0.01},
+        "mask": {"parts": [{"kind": "file", "file": str(mask)}], "feather": 0.01},
     }
     command = apply_command((parse_step(json.dumps(step)),), save(Path(name), noise()))
     assert '{""filter' in command
