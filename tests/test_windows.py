@@ -1,6 +1,7 @@
 """What Windows does differently. `./dev windows` runs these under Wine."""
 
 import json
+import mmap
 import os
 import subprocess
 import sys
@@ -18,8 +19,9 @@ from culens.document.command import apply_command
 from culens.engine.cuda import driver
 from culens.errors import FileError, NotEnoughMemoryError
 from culens.files import atomic
+from culens.files.mapping import mapped
 from culens.stack import parse_step
-from tests.files.pictures import noise, save
+from tests.files.pictures import noise, save, skip_unless_writable
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 
@@ -52,6 +54,24 @@ def test_replacing_waits_for_a_scanner_but_not_for_ever(tmp_path, monkeypatch):
     culens.write(path, ~noise(), overwrite=True)
     assert np.array_equal(culens.read(path), ~noise())
     assert [*tmp_path.iterdir()] == [path]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.exr"])
+def test_mapping_a_file_does_not_disturb_reading_it(tmp_path, monkeypatch, name):
+    skip_unless_writable(name[2:])
+    culens.write(path := tmp_path / name, noise(size=(300, 400)))
+    wanted, real = culens.read(path).pixels, mmap.mmap
+
+    def rewinding(descriptor, *arguments, **settings):
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        return real(descriptor, *arguments, **settings)
+
+    monkeypatch.setattr(mmap, "mmap", rewinding)
+    assert np.array_equal(culens.read(path).pixels, wanted)
+    with path.open("rb", buffering=64) as file:
+        file.read(1)
+        with mapped(file) as data:
+            assert file.read() == data[1:]
 
 
 def test_a_stale_cuda_path_is_named(tmp_path, monkeypatch):

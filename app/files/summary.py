@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import mmap
 import re
 import struct
 from datetime import datetime
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from PIL.ExifTags import Base
 
 from culens.errors import FileError
+from culens.files.mapping import mapped
 from culens.files.metadata import exif, jpeg_segments, png_chunks, xmp
 from culens.files.metadata.ifd import EXIF, Reader
 from culens.files.metadata.record import FileMetadata
@@ -55,7 +55,7 @@ def _tags(path: Path) -> tuple[bytes | None, bytes | None]:
     """Its EXIF and its XMP."""
     if not path.is_file():
         return None, None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with path.open("rb") as file, mapped(file) as data:
         if data[:2] == b"\xff\xd8":
             segments = list(jpeg_segments.segments_of(data))
             kinds = jpeg_segments.EXIF, jpeg_segments.XMP

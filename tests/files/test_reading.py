@@ -19,6 +19,7 @@ from tests.files.pictures import (
     noise,
     save,
 )
+from tests.support.platforms import needs_posix
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -41,7 +42,17 @@ def test_thin_images_turn(tmp_path, size, channels):
     assert np.array_equal(culens.read(path).pixels, np.rot90(pixels, -1))
 
 
-@pytest.mark.parametrize("name", ["a.jpg", "a", "été 100% <b>写真.PNG", "imageio:x.png", "a.zip"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a.jpg",
+        "a",
+        "été 100% 写真.PNG",
+        pytest.param("<b>", marks=needs_posix),
+        "imageio:x.png",
+        "a.zip",
+    ],
+)
 def test_the_content_decides_and_any_name_works(tmp_path, name):
     image = culens.read(str(save(tmp_path / name, noise(), format="PNG")))
     assert np.array_equal(image.pixels, noise())

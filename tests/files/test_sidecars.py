@@ -8,6 +8,7 @@ from culens.errors import FileError
 from culens.files.sidecars import own_sidecars, rating_of, set_rating
 from culens.files.summary import summary_of
 from tests.files.pictures import skip_unless_writable
+from tests.support.platforms import needs_posix
 from tests.support.shoot import exiftool, packet, photograph
 
 
@@ -57,6 +58,7 @@ def test_a_sidecar_wins_and_is_written_in_its_place(photo, name, text, encoding,
     assert {*photo.parent.iterdir()} == {photo, sidecar}
 
 
+@needs_posix
 def test_all_that_another_program_wrote_stays(photo):
     history = "<darktable:history><rdf:Seq>"
     history += '<rdf:li darktable:operation="exposure"/></rdf:Seq></darktable:history>'
@@ -95,6 +97,7 @@ def test_a_sidecar_that_cannot_be_parsed_is_never_overwritten(photo, text):
     assert len([*photo.parent.iterdir()]) == 2
 
 
+@needs_posix
 def test_a_read_only_folder_is_named(photo):
     photo.parent.chmod(0o555)
     try:

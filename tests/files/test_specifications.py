@@ -32,6 +32,7 @@ from tests.files.pictures import (
     srgb_values,
     with_chunks,
 )
+from tests.support.platforms import needs_posix
 
 VALUES = noise() / 255
 P3_POINTS = (31270, 32900, 68000, 32000, 26500, 69000, 15000, 6000)
@@ -97,6 +98,7 @@ def test_further_formats_open(tmp_path, suffix, channels):
     assert np.array_equal(culens.read(path).pixels[..., :3], noise(channels)[..., :3])
 
 
+@needs_posix
 def test_a_folder_lists_them_and_a_link_that_leads_nowhere(tmp_path):
     names = ["a.dds", "b.dib", "c.MPO", "d.pfm", "e.psd", "f.qoi"]
     for name in names:

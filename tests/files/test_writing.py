@@ -27,6 +27,7 @@ from tests.files.pictures import (
     save,
     skip_unless_writable,
 )
+from tests.support.platforms import needs_posix
 
 
 def with_codecs(*values):
@@ -264,6 +265,7 @@ def test_a_side_too_long_for_the_format(tmp_path):
         culens.write(tmp_path / "a.webp", noise(size=(1, 16_384)))
 
 
+@needs_posix
 def test_replacing_needs_a_yes_and_keeps_links_and_permissions(tmp_path):
     (target := tmp_path / "a.png").write_text("old")
     target.chmod(0o600)

@@ -16,6 +16,7 @@ from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
 from culens.files.decoders.exr_layers import find_layer, is_alpha, layers_of, main_channels
 from culens.files.decoders.scaling import unpremultiply
+from culens.files.mapping import mapped
 from culens.files.metadata.exr_extras import ExrExtras
 from culens.samples import Array
 
@@ -26,7 +27,7 @@ _STORAGE |= {"dwaCompressionLevel", "preview", "tiles", "type", "version", "zipC
 
 def decode(file: BinaryIO, first: int, layer: str | None = None) -> Iterator[Decoded]:
     # The library prints to the terminal about a cut-off file, so it never gets one.
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with mapped(file) as data:
         headers, end = _headers(data)
         check_frame(first, len(headers) if layer is None else 1)
         for header in headers:  # the library decodes every part

@@ -1,5 +1,7 @@
 """NumPy's .npy files."""
 
+import math
+import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from culens.errors import FileError
-from culens.files.decoders.decoded import Decoded, check_frame, check_size
+from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
 from culens.samples import Array
 
 
@@ -20,6 +22,8 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     count, height, width = _as_frames(np.broadcast_to(False, shape)).shape[:3]
     check_size(width, height)
     check_frame(first, count)
+    if file.tell() + math.prod(shape) * dtype.itemsize > file.seek(0, os.SEEK_END):
+        raise FileError(CUT_OFF)
     # Mapped, so that only the wanted frame is read.
     frames = _as_frames(np.load(file.name, mmap_mode="r"))
     for pixels in frames[first:]:

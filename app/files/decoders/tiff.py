@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from itertools import groupby
-from mmap import ACCESS_READ, mmap
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,6 +17,7 @@ from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, c
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
 from culens.files.libraries import require
+from culens.files.mapping import mapped
 from culens.files.metadata.record import Raw
 from culens.files.metadata.tiff_tags import read_metadata, stack_of
 from culens.samples import Array, to_unit
@@ -39,7 +39,7 @@ _COLOUR_COUNTS = {
 def decode(
     file: BinaryIO, first: int, raw: Raw = None, enough_side: int | None = None
 ) -> Iterator[Decoded]:
-    with tifffile.TiffFile(file) as tiff, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+    with tifffile.TiffFile(file) as tiff, mapped(file) as data:
         if not tiff.pages:
             raise FileError(CUT_OFF)
         if _is_camera_raw(tiff):
