@@ -54,8 +54,8 @@ def _quoted_for_windows(word: str) -> str:
     def enclosed(part: str) -> str:
         return '"{}"'.format(re.sub(r'(\\+)(?="|\Z)', r"\1\1", part).replace('"', '""'))
 
-    # It expands variables even inside quotes.
-    return "^%".join(map(enclosed, word.split("%")))
+    # It expands variables even inside quotes, but none has quotes in its name.
+    return "%".join(map(enclosed, word.split("%")))
 
 
 def _text(step: Step) -> str:
