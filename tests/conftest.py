@@ -14,6 +14,7 @@ from culens.errors import CudaError
 from culens.filters.custom import functions
 from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice
+from tests.support.platforms import DATA_HOME
 
 pytest_plugins = ["tests.support.command"]
 
@@ -72,6 +73,7 @@ def _private_user_folders(monkeypatch, _homes):
     home = Path(tempfile.mkdtemp(dir=_homes))
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
+    monkeypatch.setenv(DATA_HOME, os.environ["XDG_DATA_HOME"])
 
 
 @pytest.fixture(autouse=True)

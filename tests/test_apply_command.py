@@ -9,11 +9,12 @@ from culens.document.storage.edits import save_edits
 from culens.stack import parse_step
 from tests.files.pictures import moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
+from tests.support.platforms import needs_posix
 
 
 def test_one_file_with_a_preset_and_a_step(run, tmp_path):
     (tmp_path / "p.json").write_text(json.dumps({"version": 1, "steps": [{"filter": "invert"}]}))
-    name = "été 100% [red]<b>写真.PNG"
+    name = "été 100% [red]写真.PNG" if os.name == "nt" else "été 100% [red]<b>写真.PNG"
     assert run("in/a.png", "-o", name, "--preset", "p.json", "-f", "sobel") == (0, [])
     assert np.array_equal(culens.read(name).pixels, culens.apply(noise(), "invert", "sobel"))
 
@@ -88,6 +89,7 @@ def test_the_fallback_is_said_once(run, tmp_path, emulated_device):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@needs_posix
 def test_ctrl_c_leaves_no_partial_file(tmp_path):
     source, output = save(tmp_path / "0.png", noise(size=(600, 600))), tmp_path / "out"
     for number in range(1, 2000):
@@ -117,6 +119,7 @@ def test_one_frame_is_written_on_request_and_without_a_remark(run, tmp_path, fra
     assert image._metadata.frame_count == 1
 
 
+@needs_posix
 def test_a_damaged_file_and_a_link_that_leads_nowhere_are_named(run, tmp_path):
     path = save(tmp_path / "in/b.jpg", noise())
     path.write_bytes(path.read_bytes()[:-2])

@@ -18,6 +18,7 @@ from culens.files.sidecars import set_rating
 from culens.stack import Step
 from tests.masks.examples import LINEAR, mask
 from tests.support.canvas import noise, steps
+from tests.support.platforms import needs_posix
 from tests.support.shoot import exiftool, photograph
 
 
@@ -38,9 +39,10 @@ def run(shoot, *words):
     words = ["apply", shoot[0].parent, "-o", out, "--engine", "cpu", *words]
     result = CliRunner().invoke(commands, list(map(str, words)))
     said = f"{result.output} {result.exception or ''}"
-    return said, sorted(str(each.relative_to(out)) for each in out.rglob("*.*"))
+    return said, sorted(each.relative_to(out).as_posix() for each in out.rglob("*.*"))
 
 
+@needs_posix
 def test_a_rating_chooses_the_files_before_they_are_numbered(shoot):
     set_rating(shoot[0], 5)
     set_rating(shoot[1], -1)
@@ -93,6 +95,7 @@ def test_a_bad_name_is_refused_before_anything_is_written(shoot, template, cause
 
 
 @pytest.mark.parametrize("format", ["jpg", "png", "tif", "webp"])
+@needs_posix
 def test_the_location_goes_and_the_rest_stays(shoot, format):
     run(shoot, "--format", format, "--name", "with{number}")
     run(shoot, "--format", format, "--name", "without{number}", "--strip-location")

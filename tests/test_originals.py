@@ -14,6 +14,7 @@ from culens.document.storage.edits import load_edits, save_edits
 from culens.errors import FileError
 from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
+from tests.support.platforms import DATA_HOME, needs_posix
 
 IN_PLACE = ("in", "-o", "in", "--overwrite")
 # For each number read, a process ends as a kill would end it, at that change to a name on the disk.
@@ -63,6 +64,7 @@ def pixels_of(path):
 
 
 @pytest.mark.parametrize("words", [["--edits"], ["-f", "invert"], ["--edits", "-f", "invert"]])
+@needs_posix
 def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, killed, tmp_path, words):
     expected = noise()[:, ::-1] if "--edits" in words else noise()
     expected = ~expected if "invert" in words else expected
@@ -100,12 +102,14 @@ def test_an_image_without_edits_is_not_encoded_again(run, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["0.png", "z.png", "z.jpg"])
+@needs_posix
 def test_a_file_and_a_link_to_it_are_filtered_once(run, tmp_path, name):
     (link := tmp_path / "in" / name).symlink_to("a.png")
     assert run(*IN_PLACE, "-f", "invert")[0] == 0
     assert (np.array_equal(pixels_of("in/a.png"), ~noise()), link.is_symlink()) == (True, True)
 
 
+@needs_posix
 def test_a_link_from_outside_is_read_before_its_file_is_replaced(run, tmp_path):
     (tmp_path / "z.png").symlink_to("in/a.png")
     assert run("in", "z.png", *IN_PLACE[1:], "-f", "invert")[0] == 0
@@ -186,7 +190,7 @@ def test_an_original_that_changes_during_the_work_stays(run, tmp_path, monkeypat
 
 
 def test_replacing_needs_no_data_folder(run, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "in/a.png/data"))
+    monkeypatch.setenv(DATA_HOME, str(tmp_path / "in/a.png/data"))
     assert run(*IN_PLACE, "-f", "invert") == (0, [])
     with pytest.raises(FileError):
         edit(tmp_path / "in/a.png", "flip")

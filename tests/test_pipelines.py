@@ -102,8 +102,8 @@ def test_standard_input_to_standard_output(tmp_path):
         result = PIL.Image.open(io.BytesIO(piped((tmp_path / "a.tif").read_bytes(), *words).stdout))
         assert (result.format, np.array_equal(result, 255 - noise())) == (kind, True)
     done = piped(b"")
-    assert (done.returncode, done.stdout, done.stderr) == (
+    assert (done.returncode, done.stdout, done.stderr.splitlines()) == (
         1,
         b"",
-        b"culens: cannot read standard input: the file is empty\n",
+        [b"culens: cannot read standard input: the file is empty"],
     )

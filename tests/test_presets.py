@@ -12,6 +12,7 @@ from culens.document.storage.edits import edits_path, load_edits, save_edits
 from culens.document.storage.presets import load_preset, read_preset, save_preset
 from culens.errors import UsageError
 from culens.stack import parse_step
+from tests.support.platforms import DATA_HOME
 
 VERSION_1 = """{
   "version": 1,
@@ -45,7 +46,7 @@ def test_a_version_1_preset_is_read_and_written(file):
 
 
 def test_a_version_1_saved_edit_keeps_its_place_and_form(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setenv(DATA_HOME, str(tmp_path))
     image = tmp_path.resolve() / "Zoë.jpg"
     name = hashlib.sha256(os.fsencode(image)).hexdigest()[:32]
     stored = tmp_path / "culens" / "edits" / f"{name}.json"

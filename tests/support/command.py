@@ -9,6 +9,7 @@ import pytest
 
 from culens.cli.main import main
 from tests.files.pictures import noise, save
+from tests.support.platforms import with_slashes
 
 COMMAND = [sys.executable, "-m", "culens", "apply", "--engine", "cpu"]
 
@@ -38,7 +39,7 @@ def command(tmp_path, monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["culens", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
-        return ended.value.code, *capfd.readouterr()
+        return ended.value.code, *map(with_slashes, capfd.readouterr())
 
     return command
 

@@ -1,7 +1,16 @@
-"""Marks for what Windows, or Wine in its place, cannot set up."""
+"""What the tests do differently on Windows, or under Wine in its place."""
 
 import os
+import re
 
 import pytest
 
 needs_posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX's files, signals or tools")
+
+# What moves the user's data, so that no test touches it.
+DATA_HOME = "WIN_PD_OVERRIDE_LOCAL_APPDATA" if os.name == "nt" else "XDG_DATA_HOME"
+
+
+def with_slashes(printed):
+    """Paths as on Linux, in messages and in JSON."""
+    return re.sub(r"\\\\|\\(?!u[0-9a-f]{4}|\")", "/", printed) if os.name == "nt" else printed
