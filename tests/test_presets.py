@@ -48,7 +48,7 @@ def test_a_version_1_preset_is_read_and_written(file):
 def test_a_version_1_saved_edit_keeps_its_place_and_form(tmp_path, monkeypatch):
     monkeypatch.setenv(DATA_HOME, str(tmp_path))
     image = tmp_path.resolve() / "Zoë.jpg"
-    name = hashlib.sha256(os.fsencode(image)).hexdigest()[:32]
+    name = hashlib.sha256(os.fsencode(os.path.normcase(image))).hexdigest()[:32]
     stored = tmp_path / "culens" / "edits" / f"{name}.json"
     content = json.loads(VERSION_1) | {"image": str(image)}
     stored.parent.mkdir(parents=True)
