@@ -34,6 +34,11 @@ def pytest_configure(config):
         start_xvfb()
         if config.getoption("wayland"):
             start_weston()
+    if "WINEPREFIX" in os.environ and os.name == "nt":
+        from PySide6.QtWidgets import QApplication
+
+        # Qt would ask WinRT for the accent colour, and Wine 8 has no answer.
+        QApplication.setDesktopSettingsAware(False)
 
 
 def pytest_collection_modifyitems(items):
