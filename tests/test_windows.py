@@ -124,3 +124,18 @@ def test_the_launcher_opens_no_console():
     content = Path(sysconfig.get_path("scripts"), "culensw.exe").read_bytes()
     header = int.from_bytes(content[60:64], "little")
     assert content[header + 92] == 2, "the subsystem of programs with windows"
+
+
+@on_windows
+def test_a_file_goes_to_the_recycle_bin_and_comes_back_or_else_stays(qapp, tmp_path):
+    from culens.ui.library.trash import SystemTrash
+
+    path = save(tmp_path / "写真 ü.png", noise())
+    try:
+        trashed = SystemTrash().put(path)
+    except FileError as error:
+        assert path.exists()
+        pytest.skip(f"there is no recycle bin ({error})")
+    assert not path.exists()
+    SystemTrash().take_back(trashed, path)
+    assert np.array_equal(culens.read(path), noise())
