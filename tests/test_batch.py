@@ -1,4 +1,6 @@
+import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.stack import parse_step
 from tests.files.pictures import difference, noise, save
+from tests.support.platforms import needs_posix
 from tests.support.rendering import render_still
 
 BLUR = (parse_step("gaussian_blur:sigma=2"),)
@@ -107,3 +110,21 @@ def test_files_overlap_as_far_as_the_memory_allows(jobs, monkeypatch, budget, at
     monkeypatch.setattr(batch, "export_image", export)
     run_batch(CpuEngine(), jobs, lambda path: (), ExportOptions())
     assert (len(counts), max(counts)) == (len(jobs), at_once)
+
+
+@needs_posix
+def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_path):
+    culens.write(source := tmp_path / "a.png", np.zeros((2, 2), np.uint8))
+    cancel, before = threading.Event(), signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def interrupted(path):
+        time.sleep(0.05)
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        cancel.wait(10)
+        return ()
+
+    items = items_for([source], tmp_path / "out")
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(CpuEngine(), items, interrupted, ExportOptions(), cancel=cancel)
+    signal.signal(signal.SIGINT, before)
+    assert not items[0].target.exists()

@@ -10,7 +10,7 @@ import pytest
 
 import culens
 from culens.document.storage import originals
-from culens.document.storage.edits import load_edits, save_edits
+from culens.document.storage.edits import digest_of, load_edits, retiring, save_edits
 from culens.errors import FileError
 from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
@@ -210,3 +210,13 @@ def test_the_next_run_clears_drafts_that_no_one_is_writing(run, tmp_path):
         assert run("in", "-o", "out")[0] == 0
         file.write(b"whole")
     assert set(out.iterdir()) == {*kept, out / "a.png", out / "live.txt"}
+
+
+def test_a_twin_does_not_take_the_edit_of_a_file_that_was_replaced_just_before_a_kill(tmp_path):
+    edited, twin = (save(tmp_path / name, noise()) for name in ("a.png", "b.png"))
+    save_edits(edited, stack := (parse_step("invert"),))
+    result = save(tmp_path / "result.png", ~noise())
+    (unfinished := retiring(edited, stack, digest_of(result))).__enter__()
+    result.replace(edited)
+    assert (load_edits(twin), load_edits(edited)) == ((), ())
+    unfinished.__exit__(None, None, None)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import cv2
 
@@ -127,7 +128,7 @@ def run_batch(
             # In-place items go last, since another item may read their file through a link.
             for turn in ([item for item in items if (item in in_place) == last] for last in (0, 1)):
                 futures = [pool.submit(attempt, item) for item in turn]
-                for future in as_completed(futures):
+                for future in _as_ended(futures):
                     if report := future.result():
                         reports[report.item] = report
                         if on_report:
@@ -138,6 +139,20 @@ def run_batch(
     if journal and all(item in reports and not reports[item].error for item in items):
         journal.finish(item.source for item in in_place)
     return [reports[item] for item in items if item in reports]
+
+
+def _as_ended(futures: Sequence[Future[ItemReport | None]]) -> Iterator[Future[ItemReport | None]]:
+    """It wakes now and then, because Ctrl+C does not always end a wait, and on Windows never."""
+    ended, left = SimpleQueue[Future[ItemReport | None]](), len(futures)
+    for future in futures:
+        future.add_done_callback(ended.put)
+    while left:
+        try:
+            future = ended.get(timeout=0.1)
+        except Empty:
+            continue
+        left -= 1
+        yield future
 
 
 def _is_film(item: BatchItem, options: ExportOptions) -> bool:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from platformdirs import user_data_path
 
-from culens.document.storage.identities import Identity
+from culens.document.storage.identities import RETIRING, Identity
 from culens.document.storage.merging import Records, merged
 from culens.document.storage.presets import (
     MOST_STEPS,
@@ -147,7 +147,7 @@ def _follow(image_path: Path) -> None:
 
 
 def _note_path(image_path: Path) -> Path:
-    return edits_path(image_path).with_suffix(".retiring")
+    return edits_path(image_path).with_suffix(RETIRING)
 
 
 def _finish_retiring(image_path: Path) -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from culens.files.atomic import atomic_write
 from culens.files.reading import SUFFIXES
 
+RETIRING = ".retiring"  # the suffix of the note beside an edit whose image is being replaced
 _END_BYTES = 2**16
 _PASSED_ON = " passed on"
 
@@ -70,10 +71,10 @@ class Identity:
         return self._index / "contents" / content / self._edit.stem
 
     def _donor(self, must_be_renamed: bool) -> Path | None:
-        """A copy of a file that is still in its place takes nothing."""
+        """A copy takes nothing from a file that is in its place, or that culens is replacing."""
         left = []
         for entry in self._entry(self._content).parent.glob("*"):
-            if not entry.suffix:
+            if not entry.suffix and not self._edit.with_name(entry.name + RETIRING).exists():
                 inode, path = _place_in(entry)
                 has_left = entry.with_suffix(".json").exists() or content_of(path) != self._content
                 if has_left and (inode == self._image.stat().st_ino or not must_be_renamed):
