@@ -91,7 +91,7 @@ class Camera:
             self._thread.join(1)  # a process that exits inside OpenCV's read can crash
 
     def _capture(self, source: LiveSource, number: int) -> None:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4.11 has it at the top
         capture = cv2.VideoCapture(number)
         while source is self._source and (found := capture.read())[0]:
             source.push(found[1])

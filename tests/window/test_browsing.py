@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import PIL.Image
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QApplication
 
@@ -24,7 +24,7 @@ def shows(user, path):
 def drop(user, *paths):
     offer, copy = QMimeData(), Qt.DropAction.CopyAction
     offer.setUrls([QUrl.fromLocalFile(path) for path in paths])
-    entering = QDragEnterEvent(QPointF(200, 200), copy, offer, LEFT, NO_KEYS)
+    entering = QDragEnterEvent(QPoint(200, 200), copy, offer, LEFT, NO_KEYS)
     QApplication.sendEvent(user.window.windowHandle(), entering)
     assert entering.isAccepted()
     dropping = QDropEvent(QPointF(200, 200), copy, offer, LEFT, NO_KEYS)
