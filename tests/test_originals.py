@@ -64,7 +64,6 @@ def pixels_of(path):
 
 
 @pytest.mark.parametrize("words", [["--edits"], ["-f", "invert"], ["--edits", "-f", "invert"]])
-@needs_posix
 def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, killed, tmp_path, words):
     expected = noise()[:, ::-1] if "--edits" in words else noise()
     expected = ~expected if "invert" in words else expected

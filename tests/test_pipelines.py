@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -102,8 +103,8 @@ def test_standard_input_to_standard_output(tmp_path):
         result = PIL.Image.open(io.BytesIO(piped((tmp_path / "a.tif").read_bytes(), *words).stdout))
         assert (result.format, np.array_equal(result, 255 - noise())) == (kind, True)
     done = piped(b"")
-    assert (done.returncode, done.stdout, done.stderr.splitlines()) == (
+    assert (done.returncode, done.stdout, done.stderr) == (
         1,
         b"",
-        [b"culens: cannot read standard input: the file is empty"],
+        b"culens: cannot read standard input: the file is empty" + os.linesep.encode(),
     )

@@ -68,8 +68,10 @@ class Window(QMainWindow):
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles(), self.filmstrip.toggle, self.library.toggle]
         self.view_menu = ViewMenu(self, session, canvas, settings, toggles)
-        menus = [self.file_menu, self.edit_menu, self.view_menu]
-        menus += [
+        menus = [
+            self.file_menu,
+            self.edit_menu,
+            self.view_menu,
             CompareMenu(self, session, self.view_menu.looks),
             self.go_menu,
             PictureMenu(self, session, self.library, canvas),

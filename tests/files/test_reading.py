@@ -48,7 +48,7 @@ def test_thin_images_turn(tmp_path, size, channels):
         "a.jpg",
         "a",
         "été 100% 写真.PNG",
-        pytest.param("<b>", marks=needs_posix),
+        pytest.param("été 100% <b>写真.PNG", marks=needs_posix),
         "imageio:x.png",
         "a.zip",
     ],

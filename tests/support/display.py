@@ -9,6 +9,10 @@ from pathlib import Path
 _WIDTH, _HEIGHT = 2560, 1440
 
 
+def xdotool(*words):
+    subprocess.run(["xdotool", *map(str, words)], check=True)
+
+
 def _start_for_life(command, **settings):
     # It must outlast Qt's last call, which comes after atexit, so it ends when this pipe does.
     lifeline, _held_until_exit = os.pipe()

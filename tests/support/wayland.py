@@ -1,12 +1,13 @@
 """What a person does by the way, and a Wayland compositor insists on."""
 
 import os
-import subprocess
 
 import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+
+from tests.support.display import xdotool
 
 _IDLE_KEY = "92"  # the third level's shift, which neither repeats nor means anything to Qt
 _TRIES = 8
@@ -26,8 +27,7 @@ def switch_to(window):
     for count in range(1, _TRIES):
         if QTest.qWaitForWindowActive(window, 300):
             return
-        words = ["keyup", _IDLE_KEY, "keydown", "super", *["key", "Tab"] * count, "keyup", "super"]
-        subprocess.run(["xdotool", *words], check=True)
+        xdotool("keyup", _IDLE_KEY, "keydown", "super", *["key", "Tab"] * count, "keyup", "super")
 
 
 class _Listener(QObject):
@@ -41,6 +41,6 @@ class _Listener(QObject):
 def hold_a_real_key(wait):
     """Popups and the clipboard need input that came through Weston, and that has not ended."""
     QApplication.instance().installEventFilter(listener := _Listener())
-    subprocess.run(["xdotool", "keyup", _IDLE_KEY, "keydown", _IDLE_KEY], check=True)
+    xdotool("keyup", _IDLE_KEY, "keydown", _IDLE_KEY)
     wait(lambda: listener.has_heard)
     QApplication.instance().removeEventFilter(listener)

@@ -1,7 +1,6 @@
 """Works the window as a person does, with events that enter through the window system."""
 
 import os
-import subprocess
 import time
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from culens.stack import step_text
 from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
+from tests.support.display import xdotool
 from tests.support.rendering import render_still
 from tests.support.wayland import hold_a_real_key, on_wayland, switch_to
 
@@ -37,10 +37,6 @@ def wait(condition):
             return found
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.001)
-
-
-def xdotool(*words):
-    subprocess.run(["xdotool", *map(str, words)], check=True)
 
 
 class User:

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.assets import SAMPLE
 from culens.ui.actions import menu_of, plain_name
+from tests.support.display import xdotool
 from tests.support.wayland import needs_x11
-from tests.support.window import wait, xdotool
+from tests.support.window import wait
 from tests.window.test_exporting import pick
 
 pytestmark = needs_x11
