@@ -10,14 +10,18 @@ import numpy as np
 from culens import Image
 from culens.engine import native
 from culens.engine.cuda import layout
+from culens.engine.cuda.arrays import borrowed_image
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.launching import run_node, stand_in
 from culens.engine.cuda.queue import Queue, Rehearsal
 from culens.engine.cuda.runner import Runner
+from culens.engine.node import Plan
 from culens.engine.plan import plan
-from culens.filters.framework import Surface, kernel
+from culens.engine.sinks import Strided
+from culens.filters.framework import Surface, Traits, kernel
+from culens.filters.framework.arguments import floats_for
 from culens.filters.framework.point import copy_on_cuda
-from culens.samples import Array, DType
+from culens.samples import Array
 from culens.stack import Stack
 
 BUFFERS = 6
@@ -76,41 +80,68 @@ class Card:
 
 
 class Filtering:
-    """Runs stacks as the window and `culens.apply` do, from and to pixels of the `stored` type."""
+    """Runs all that `culens.apply` runs on contiguous device arrays, layout passes included."""
 
-    def __init__(self, card: Card, pixels: Array, stored: DType | None = None) -> None:
-        self._queue, self._stored = card.queue, stored or pixels.dtype
+    def __init__(self, card: Card, pixels: Array) -> None:
+        self._card, self._dtype = card, pixels.dtype
         self.traits = native.traits_of(Image(pixels))
-        uploaded = layout.upload(card.queue, pixels, self.traits)
-        self._sources = [card.queue.image(self.traits, self._stored) for _ in range(BUFFERS)]
-        self._targets: list[Surface] = []
-        for source in self._sources:
-            copy_on_cuda(card.queue, uploaded, source)
-        card.queue.release(uploaded)
+        arrays = (layout.contiguous(at, self.traits, self._dtype) for at in card.copies(pixels))
+        self._sources = [borrowed_image(card.device, array) for array in arrays]
+        self._targets: list[Strided] = []
 
     def compile(self, stacks: Iterable[Stack]) -> None:
         """Side by side, for stacks of one step."""
         need = Rehearsal()
         for node in (plan(stack, self.traits)[-1] for stack in stacks):
-            run_node(need, node, self._sources[:1], stand_in(node.traits, self._stored))
-        self._queue.library.get_all(need.variants)
+            run_node(need, node, [self._stand_in(self.traits)], self._stand_in(node.traits))
+        self._card.queue.library.get_all(need.variants)
 
     def work(self, stack: Stack) -> Work:
-        nodes, runner = plan(stack, self.traits), Runner(self._queue)
-        self._result = nodes[-1].traits
+        plans = [plan(stack, self.traits, source) for source in self._sources]
+        runner, pool, traits = Runner(self._card.queue), self._card.queue.pool, plans[0][-1].traits
         for target in self._targets:
-            self._queue.release(target)
-        self._queue.pool.start_frame()
-        self._targets = [self._queue.image(self._result, self._stored) for _ in range(BUFFERS)]
+            pool.give_back(target.address)
+        pool.start_frame()
+        # Room for float4, which serves in mid-stack too.
+        addresses = (pool.take(traits.width * traits.height * 16) for _ in plans)
+        self._targets = [layout.contiguous(at, traits, self._dtype) for at in addresses]
 
         def work(run: int) -> None:
-            runner.cache.values[nodes[0].key] = self._sources[run]
-            runner.run(nodes, self._targets[run])
-            del runner.cache.values[nodes[0].key]  # or the source would go back to the pool
+            self._run(runner, plans[run], run)
             runner.cache.clear()
 
         return work
 
     def result(self) -> Array:
         """Of the last run on the first pair of buffers."""
-        return layout.download(self._queue, self._targets[0], self._result, self._stored)
+        first = self._targets[0]
+        return self._card.read(first.address, np.empty(first.shape, first.dtype))
+
+    def _stand_in(self, traits: Traits) -> Surface:
+        array = layout.contiguous(0, traits, self._dtype)
+        return layout.as_surface(array) or stand_in(traits, self._dtype)
+
+    def _run(self, runner: Runner, nodes: Plan, run: int) -> None:
+        runner.write(nodes, self._targets[run])
+
+
+class MidStack(Filtering):
+    """Runs one step from and to the floats that pass between steps."""
+
+    def __init__(self, card: Card, pixels: Array) -> None:
+        super().__init__(card, pixels)
+        uploaded = layout.upload(card.queue, pixels, self.traits)
+        byte_count = self._stand_in(self.traits).byte_count
+        addresses = (card.queue.pool.take(byte_count) for _ in range(BUFFERS))
+        self._floats = [self._stand_in(self.traits, at) for at in addresses]
+        for floats in self._floats:
+            copy_on_cuda(card.queue, uploaded, floats)
+
+    def _stand_in(self, traits: Traits, address: int = 0) -> Surface:
+        channels = traits.device_channels
+        return Surface(address, traits.size, floats_for(channels), channels)
+
+    def _run(self, runner: Runner, nodes: Plan, run: int) -> None:
+        runner.queue.arena.start_step()
+        target = self._stand_in(nodes[-1].traits, self._targets[run].address)
+        run_node(runner.queue, nodes[-1], [self._floats[run]], target)

@@ -9,7 +9,7 @@ import cv2
 
 from benchmarks import common
 from benchmarks.card import Card, Filtering
-from benchmarks.cases import CASES, Case, with_opencv
+from benchmarks.cases import CASES, FIVE_STEPS, Case, with_opencv
 from benchmarks.cupy_peer import Cupy
 from benchmarks.npp import Npp
 from culens.engine.cuda.driver import open_device
@@ -33,10 +33,9 @@ def open_peers(card: Card, pixels: Array, names: list[str]) -> dict[str, Npp | C
 def time_copy(card: Card, pixels: Array) -> float:
     from pycuda.driver import memcpy_dtod_async
 
-    padded = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-    sources, targets, stream = card.copies(padded), card.copies(padded), card.queue.stream
+    sources, targets, stream = card.copies(pixels), card.copies(pixels), card.queue.stream
     return card.time(
-        lambda run: memcpy_dtod_async(targets[run], sources[run], padded.nbytes, stream)
+        lambda run: memcpy_dtod_async(targets[run], sources[run], pixels.nbytes, stream)
     ).kernels
 
 
@@ -104,14 +103,15 @@ def main() -> None:
                 row |= {"× NPP": row["NPP"] / row["culens"], "target": case.target}
             rows.append(row)
             print(f"{case.label} took {time.perf_counter() - start:.1f} s", file=sys.stderr)
+        five = card.time(ours.work(tuple(map(parse_step, FIVE_STEPS)))).kernels
 
     title = f"{device.name}, 3840×2160, 8-bit"
-    print(f"{title}, in ms. A copy takes {copy:.4f}.")
+    print(f"{title}, in ms. A copy takes {copy:.4f}, and the five steps {five:.3f}.")
     common.print_table(rows)
     if ratios := [row["× NPP"] for row in rows if "NPP" in row]:
         mean = statistics.geometric_mean(ratios)
         print(f"Geometric mean over {len(ratios)} NPP cases: {mean:.2f}×; least {min(ratios):.2f}×")
-    common.save(options.output, "peers", {"card": device.name, "copy": copy, "rows": rows})
+    common.save(options.output, "peers", {"card": device.name, "copy": copy, "five": five, "rows": rows})
     draw_chart(rows, title, options.output / "peers.png")
 
 

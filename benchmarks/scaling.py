@@ -8,6 +8,7 @@ import numpy as np
 import culens
 from benchmarks import common
 from benchmarks.card import BUFFERS, Card, Filtering
+from benchmarks.cases import FIVE_STEPS
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.engine import CudaEngine
@@ -71,10 +72,10 @@ def call_overhead(device: Device, pixels: Array) -> list[common.Row]:
     return rows
 
 
-def growth(device: Device, pixels: Array) -> common.Row:
+def growth(device: Device, pixels: Array, texts: tuple[str, ...]) -> common.Row:
     """Drags each step in turn, as the window would, and watches the driver's free memory."""
     image, (height, width) = culens.Image(pixels), pixels.shape[:2]
-    stack = tuple(map(parse_step, TEN_STEPS))
+    stack = tuple(map(parse_step, texts))
     renderer, in_use, times = Renderer(CudaEngine(device)), [], []
     with device.current():
         before = device.free_and_total_bytes()[0]
@@ -97,6 +98,7 @@ def growth(device: Device, pixels: Array) -> common.Row:
         device.free(frame.address)
     megapixels, milliseconds = width * height / 1e6, float(np.median(times[-4:]))
     return {
+        "steps": len(stack),
         "MP": megapixels,
         "ms": milliseconds,
         "ms a MP": milliseconds / megapixels,
@@ -109,10 +111,12 @@ def main() -> None:
     options, device = common.parser_for(__doc__).parse_args(), open_device()
     pixels = common.noisy_photograph(options.photo)
     sizes = [
-        growth(device, cv2.resize(pixels, size, None, 0, 0, cv2.INTER_NEAREST)) for size in _SIZES
+        growth(device, cv2.resize(pixels, size, None, 0, 0, cv2.INTER_NEAREST), texts)
+        for texts in (FIVE_STEPS, TEN_STEPS)
+        for size in _SIZES
     ]
     calls = call_overhead(device, pixels)
-    print(f"{device.name}: ten steps with the first dragged, then calls at 3840×2160 in ms")
+    print(f"{device.name}: stacks with the first step dragged, then calls at 3840×2160 in ms")
     common.print_table(sizes)
     common.print_table(calls)
     common.save(options.output, "scaling", {"card": device.name, "sizes": sizes, "calls": calls})

@@ -5,13 +5,13 @@ import itertools
 import numpy as np
 
 from benchmarks import common
-from benchmarks.card import Card, Filtering, Time
+from benchmarks.card import Card, Filtering, MidStack, Time
 from culens.engine.cuda.driver import open_device
 from culens.filters import Convolve, Median
 from culens.filters.framework import Traits
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import built_in_filters
-from culens.samples import FLOAT32, UINT16
+from culens.samples import UINT16
 from culens.stack import Step, step_text
 
 _MOST_COMBINED = 6  # filters with more parameters cost the same at any values
@@ -72,7 +72,7 @@ def main() -> None:
     pixels, device = common.noisy_photograph(options.photo), open_device()
     with device.current():
         card = Card(device)
-        both = Filtering(card, pixels), Filtering(card, pixels, FLOAT32)
+        both = Filtering(card, pixels), MidStack(card, pixels)
         swept = [sweeps(kind, both[0].traits, options.positions) for kind in kinds]
         stacks = {f: (Step(f),) for lists in swept for filters in lists for f in filters}
         for ours in both:

@@ -73,3 +73,62 @@ KERNEL box_by_running_sums(const Arguments arguments) {
     }
   }
 }
+
+// The same for opaque bytes, in whole numbers and several rows at a time. A column's sum fits in
+// 16 bits, so a word holds two.
+KERNEL box_of_bytes(const Arguments arguments) {
+  constexpr int threads = Arguments::threads, rows = Arguments::run_height;
+  // By a column's place in its run first, so that neighbouring threads use neighbouring banks.
+  __shared__ unsigned sums[3 * rows][4 * threads];
+  const auto& source = arguments.source;
+  const int radius = arguments.radius, top = block_row(arguments) * arguments.rows;
+  const int x = blockIdx.x * arguments.columns + threadIdx.x * 4, last = source.height - 1;
+  const bool has_results = threadIdx.x * 4 < arguments.columns && x < source.width;
+  auto load = [&](int y, unsigned (&run)[4]) { source.load_words(x - arguments.margin, clamp(y, 0, last), run); };
+  auto slot = [&](int offset) { return offset % 4 * threads + offset / 4 + threadIdx.x; };
+
+  unsigned red_blue[4] = {}, green[4] = {};
+  auto add = [&](const unsigned (&run)[4], int sign) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) red_blue[i] += sign * (run[i] & 0x00ff00ffu), green[i] += sign * (run[i] & 0xff00u);
+  };
+  unsigned entering[rows][4], leaving[rows][4];
+#pragma unroll 8
+  for (int y = top - radius - 1; y < top + radius; ++y) load(y, entering[0]), add(entering[0], 1);
+  auto ask_for = [&](int y) {
+#pragma unroll
+    for (int row = 0; row < rows; ++row) load(y + row + radius, entering[row]), load(y + row - radius - 1, leaving[row]);
+  };
+  ask_for(top);
+
+  for (int y = top; y < min(top + arguments.rows, source.height); y += rows) {
+    unsigned own[3 * rows][4], before[3 * rows];
+#pragma unroll
+    for (int row = 0; row < rows; ++row) {
+      add(leaving[row], -1), add(entering[row], 1);
+#pragma unroll
+      for (int i = 0; i < 12; ++i) {
+        const unsigned column = i < 4 ? red_blue[i % 4] & 65535 : i < 8 ? green[i % 4] >> 8 : red_blue[i % 4] >> 16;
+        unsigned& sum = before[3 * row + i / 4];
+        own[3 * row + i / 4][i % 4] = sum = i % 4 ? sum + column : column;
+      }
+    }
+    ask_for(y + rows);
+    sum_before<threads>(before);
+#pragma unroll
+    for (int i = 0; i < 12 * rows; ++i) sums[i / 4][slot(i % 4)] = before[i / 4] + own[i / 4][i % 4];
+    __syncthreads();
+#pragma unroll
+    for (int row = 0; row < rows; ++row) {
+      if (!has_results || y + row > last) continue;
+      float4 run[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int first = slot(arguments.margin + i - radius - 1), end = slot(arguments.margin + i + radius);
+        auto mean = [&](int c) { return int(sums[3 * row + c][end] - sums[3 * row + c][first]) * arguments.unit; };
+        run[i] = {mean(0), mean(1), mean(2), 1.0f};
+      }
+      arguments.target.store_run(x, y + row, run);
+    }
+  }
+}

@@ -5,13 +5,16 @@ import numpy as np
 
 from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.algorithms.separable import separable_on_cuda
-from culens.filters.framework.arguments import Picture, constant, type_name
+from culens.filters.framework.arguments import Picture, Surface, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
+_OF_BYTES = kernel(__file__, "box_of_bytes", block=(256, 1), run=(4, 2))
+_RADII_OF_BYTES = range(3, 129)
+_LEAST_ROWS = 24
 _LARGEST_DIRECT_RADIUS = 10
 _BAND = 2**22  # OpenCV sums in doubles
 
@@ -21,16 +24,19 @@ def box_on_cuda(
 ) -> None:
     """An alpha-weighted mean. `precise` is for means that will be subtracted from each other."""
     side = 2 * radius + 1
-    if radius <= _LARGEST_DIRECT_RADIUS:
+    is_bytes = isinstance(source, Surface) and source.has_bytes and source.channels == 3
+    is_whole = is_bytes and radius in _RADII_OF_BYTES
+    if radius <= _LARGEST_DIRECT_RADIUS and not is_whole:
         separable_on_cuda(gpu, source, target, np.full(side, 1 / side, np.float32))
         return
+    sliding = _OF_BYTES if is_whole else _RUNNING
     # Multiples of four keep the reads aligned.
     margin = (radius + 4) // 4 * 4
-    columns = (_RUNNING.block[0] * _RUNNING.run[0] - margin - radius) // 8 * 8
+    columns = (sliding.block[0] * sliding.run[0] - margin - radius) // 8 * 8
     # A block first sums a whole window's rows, so it should go on for a fair part of that.
-    rows = max(24, radius // 2)
+    rows = max(_LEAST_ROWS, radius // 8 * 4)
     gpu.launch(
-        _RUNNING,
+        sliding,
         source.size,
         tile=(columns, rows),
         source=source,
@@ -39,6 +45,7 @@ def box_on_cuda(
         margin=margin,
         columns=columns,
         rows=rows,
+        unit=1 / (255 * side**2),
         guarded=constant(traits.depth == FLOAT32),
         Sum=type_name("double" if precise else "float"),
     )

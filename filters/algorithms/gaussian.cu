@@ -18,8 +18,7 @@ KERNEL reduce(const Arguments arguments) {
   const int left = blockIdx.x * columns, top = block_row(arguments) * rows;
 
   float4 column[rows] = {};
-#pragma unroll
-  for (int step = 1; step < (rows + 3) * factor; ++step) {
+  unrolled<1, (rows + 3) * factor>([&](auto step) {
     const float4 pixel = sample_weighted(arguments.source, (left - 4) * factor + threadIdx.x,
                                          (top - 4) * factor + step);
 #pragma unroll
@@ -27,7 +26,7 @@ KERNEL reduce(const Arguments arguments) {
       const int tap = step - row * factor;
       if (tap > 0 && tap < 4 * factor) column[row] = multiply_add(pixel, weight(tap), column[row]);
     }
-  }
+  });
 #pragma unroll
   for (int i = 0; i < rows * channels; ++i)
     sums[i / rows][i % rows][slot(threadIdx.x)] = channel(column[i % rows], i / rows);
@@ -47,33 +46,50 @@ KERNEL reduce(const Arguments arguments) {
   }
 }
 
-// A thread walks down one column, with the four reduced rows around it in registers.
+// A thread walks down its columns, with the four reduced rows around it in registers.
 KERNEL enlarge(const Arguments arguments) {
-  constexpr int factor = Arguments::factor, cells = Arguments::run_height / factor;
+  constexpr int factor = Arguments::factor, length = Arguments::run_width, reach = 4 + (length - 1) / factor;
   const int2 start = thread_position(arguments);
   if (start.x >= arguments.target.width) return;
-  float across[4];
+  // The spline, for one of the four reduced pixels around a pixel.
+  auto weight = [](int phase, int tap) {
+    const float after = phase * (1.0f / factor), share = tap % 2 ? after : 1.0f - after;
+    return tap % 3 ? fmaf(share * share, fmaf(share, 0.5f, -1.0f), 2.0f / 3) : share * share * (share * (1.0f / 6));
+  };
+  float across[length][4];
 #pragma unroll
-  for (int i = 0; i < 4; ++i) across[i] = spline(start.x % factor * (1.0f / factor) + 1 - i);
+  for (int i = 0; i < 4 * length; ++i) across[i / 4][i % 4] = weight(unsigned(start.x + i / 4) % factor, i % 4);
 
-  float4 rows[cells + 3];
+  float4 rows[4][length] = {};
+  auto take_row = [&](int y) {
+    float4 samples[reach];
 #pragma unroll
-  for (int row = 0; row < cells + 3; ++row) {
-    const int y = min(start.y / factor + 1 + row, arguments.source.height - 1);
-    const float4* samples = arguments.source.at(start.x / factor + 1, y);
-    rows[row] = {};
+    for (int i = 0; i < reach; ++i) samples[i] = sample(arguments.source, unsigned(start.x) / factor + 1 + i, y);
 #pragma unroll
-    for (int i = 0; i < 4; ++i)
-      rows[row] = multiply_add(arguments.source.unpack(__ldg(samples + i)), across[i], rows[row]);
-    if (row < 3) continue;
+    for (int i = 0; i < length; ++i) {
+      rows[0][i] = rows[1][i], rows[1][i] = rows[2][i], rows[2][i] = rows[3][i];
+      rows[3][i] = samples[i / factor] * across[i][0];
 #pragma unroll
+      for (int tap = 1; tap < 4; ++tap) rows[3][i] = multiply_add(samples[i / factor + tap], across[i][tap], rows[3][i]);
+    }
+  };
+#pragma unroll
+  for (int row = 1; row < 4; ++row) take_row(start.y / factor + row);
+#pragma unroll 1
+  for (int top = start.y; top < start.y + Arguments::run_height; top += factor) {
+    take_row(unsigned(top) / factor + 4);
+#pragma unroll 2
     for (int phase = 0; phase < factor; ++phase) {
-      float4 sum = {};
+      if (top + phase >= arguments.target.height) return;
+      float4 run[length];
 #pragma unroll
-      for (int i = 0; i < 4; ++i)
-        sum = multiply_add(rows[row - 3 + i], spline(float(phase) / factor + 1 - i), sum);
-      const int target_y = start.y + (row - 3) * factor + phase;
-      if (target_y < arguments.target.height) store_weighted(arguments.target, start.x, target_y, sum);
+      for (int i = 0; i < length; ++i) {
+        run[i] = rows[0][i] * weight(phase, 0);
+#pragma unroll
+        for (int tap = 1; tap < 4; ++tap) run[i] = multiply_add(rows[tap][i], weight(phase, tap), run[i]);
+        run[i] = from_weighted(arguments.target, run[i]);
+      }
+      arguments.target.store_run(start.x, top + phase, run);
     }
   }
 }

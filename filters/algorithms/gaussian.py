@@ -20,6 +20,7 @@ from culens.samples import FLOAT32, UINT8, Array
 
 _REDUCE = kernel(__file__, "reduce", block=(256, 1), run=(1, 8))
 _ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))
+_ENLARGE_RUNS = kernel(__file__, "enlarge", block=(64, 1), run=(4, 16))
 _WIDEST_DIRECT_ON_CUDA = 4
 _WIDEST_DIRECT_ON_CPU = 8
 _LARGEST_FACTOR = 8
@@ -56,7 +57,8 @@ def gaussian_on_cuda(
     # Each of the two B-splines has a variance of a third of a reduced pixel.
     remaining = math.sqrt((sigma / factor) ** 2 - 2 / 3)
     gaussian_on_cuda(gpu, small, blurred, remaining, traits._replace(depth=FLOAT32))
-    gpu.launch(_ENLARGE, target.size, source=blurred, target=target, factor=constant(factor))
+    enlarge = _ENLARGE_RUNS if target.is_narrow else _ENLARGE
+    gpu.launch(enlarge, target.size, source=blurred, target=target, factor=constant(factor))
 
 
 def gaussian_reach(sigma: float, traits: Traits) -> int | None:

@@ -1,7 +1,13 @@
-// Colours at the source's depth, as unsigned words that order as the values do. Integer channels
-// sit two to a word, so one instruction compares both.
+// Colours at the source's depth, as unsigned words that order as the values do. Where the card can
+// compare both halves of a word at once, integer channels sit two to a word.
 #pragma once
 #include "framework/pixels.cuh"
+
+#ifdef __CUDA_ARCH__
+#define ARCHITECTURE __CUDA_ARCH__
+#else
+#define ARCHITECTURE 900
+#endif
 
 DEVICE unsigned ordered_bits(float value) {
   const unsigned bits = __float_as_uint(value);
@@ -11,34 +17,81 @@ DEVICE float from_ordered_bits(unsigned bits) {
   return __uint_as_float(bits >> 31 ? bits & 0x7fffffffu : ~bits);
 }
 
-struct PairOrder {
-  static constexpr int count = 2;
-  static DEVICE unsigned lesser(unsigned a, unsigned b) { return __vminu2(a, b); }
-  static DEVICE unsigned greater(unsigned a, unsigned b) { return __vmaxu2(a, b); }
-};
+// `sum` plus the sizes of the four differences of two words' bytes: one instruction.
+DEVICE unsigned sum_of_differences(unsigned a, unsigned b, unsigned sum) {
+#ifdef __CUDA_ARCH__
+  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return __dp4a(__vabsdiffu4(a, b), 0x01010101u, sum);
+#endif
+}
+
+// A byte in half a word is also a tiny half-precision float, and sums of those are exact.
+#ifdef __CUDA_ARCH__
+#define ON_HALVES(name, instruction, emulated)                              \
+  DEVICE unsigned name(unsigned a, unsigned b) {                            \
+    asm(instruction ".f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));       \
+    return a;                                                               \
+  }
+#else
+#define ON_HALVES(name, instruction, emulated) \
+  DEVICE unsigned name(unsigned a, unsigned b) { return emulated; }
+#endif
+ON_HALVES(halves_sum, "add", a + b)
+ON_HALVES(halves_difference, "sub", a - b)
+ON_HALVES(halves_excess, "sub.sat", a - __vminu2(a, b))
+ON_HALVES(halves_lesser, "min", __vminu2(a, b))
+ON_HALVES(halves_greater, "max", __vmaxu2(a, b))
+#undef ON_HALVES
 
 template <typename Depth>
 struct Ranks;
 
 template <>
-struct Ranks<uchar4> : PairOrder {
-  unsigned words[2];
-  // The byte that counts is the high one of each half, so the low one needs no clearing.
-  static DEVICE Ranks of(unsigned pixel) { return {{}, {pixel, pixel << 8}}; }
-  DEVICE unsigned stored() const { return __byte_perm(words[0], words[1], 0x3715); }
+struct Ranks<uchar4> {
+  static constexpr bool has_halves = true;
+  static constexpr int count = 2;
+  unsigned words[count];
+
+  // One instruction from sm_80 on, and two before that.
+  static DEVICE unsigned lesser(unsigned a, unsigned b) {
+    if constexpr (ARCHITECTURE >= 900) return __vminu2(a, b);
+    else if constexpr (ARCHITECTURE >= 800) return halves_lesser(a, b);
+    else return halves_difference(a, halves_excess(a, b));
+  }
+  static DEVICE unsigned greater(unsigned a, unsigned b) {
+    if constexpr (ARCHITECTURE >= 900) return __vmaxu2(a, b);
+    else if constexpr (ARCHITECTURE >= 800) return halves_greater(a, b);
+    else return halves_sum(b, halves_excess(a, b));
+  }
+  static DEVICE Ranks of(unsigned pixel) { return {{pixel & 0x00ff00ffu, __byte_perm(pixel, 0, 0x4441)}}; }
+  DEVICE unsigned stored() const { return words[0] + words[1] * 256; }
 };
 
 template <>
-struct Ranks<ushort4> : PairOrder {
-  unsigned words[2];
-  static DEVICE Ranks of(uint2 pixel) { return {{}, {pixel.x, pixel.y}}; }
-  DEVICE uint2 stored() const { return {words[0], words[1]}; }
+struct Ranks<ushort4> {
+  // Before sm_90 no instruction compares two 16-bit integers.
+  static constexpr bool is_paired = ARCHITECTURE >= 900, has_halves = false;
+  static constexpr int count = is_paired ? 2 : 3;
+  unsigned words[count];
+
+  static DEVICE unsigned lesser(unsigned a, unsigned b) { return is_paired ? __vminu2(a, b) : min(a, b); }
+  static DEVICE unsigned greater(unsigned a, unsigned b) { return is_paired ? __vmaxu2(a, b) : max(a, b); }
+  static DEVICE Ranks of(uint2 pixel) {
+    Ranks ranks = {{is_paired ? pixel.x : pixel.x & 65535, pixel.y & 65535}};
+    if (!is_paired) ranks.words[count - 1] = pixel.x >> 16;
+    return ranks;
+  }
+  DEVICE uint2 stored() const { return {is_paired ? words[0] : words[0] | words[count - 1] << 16, words[1]}; }
 };
 
 template <>
 struct Ranks<float4> {
+  static constexpr bool has_halves = false;
   static constexpr int count = 3;
-  unsigned words[3];
+  unsigned words[count];
+
   static DEVICE unsigned lesser(unsigned a, unsigned b) { return min(a, b); }
   static DEVICE unsigned greater(unsigned a, unsigned b) { return max(a, b); }
   static DEVICE Ranks of(float4 pixel) {
@@ -49,37 +102,41 @@ struct Ranks<float4> {
   }
 };
 
-// Whether a picture's words are opaque pixels of this depth, and so need no conversion.
-template <typename Picture, typename Depth>
-constexpr bool holds = false;
-template <typename Depth, bool Raw>
-constexpr bool holds<Pixels<Depth, 3, Raw>, Depth> = Pixels<Depth, 3, Raw>::finite;
+template <typename Depth, typename Source>
+DEVICE typename Format<Depth>::Word read_at_depth(const Source& source, int x, int y) {
+  if constexpr (holds<Source, Depth>) return source.read(x, y);
+  // Rounding to an integer already makes a value finite.
+  else if constexpr (sizeof(Depth) < sizeof(float4)) return Format<Depth>::pack(source.load(x, y));
+  else return made_finite<Source>(source.load(x, y));
+}
 
 template <typename Depth, typename Source>
 DEVICE typename Format<Depth>::Word sample_at_depth(const Source& source, int x, int y) {
-  x = clamp(x, 0, source.width - 1), y = clamp(y, 0, source.height - 1);
-  if constexpr (holds<Source, Depth>) return __ldg(source.at(x, y));
-  // Rounding to an integer already makes a value finite.
-  else if constexpr (sizeof(Depth) < sizeof(float4)) return Format<Depth>::pack(source.load(x, y));
-  else return Format<Depth>::pack(sample(source, x, y));
+  return read_at_depth<Depth>(source, clamp(x, 0, source.width - 1), clamp(y, 0, source.height - 1));
 }
 
-template <typename Depth, typename Source>
-DEVICE Ranks<Depth> sample_ranks(const Source& source, int x, int y) {
-  return Ranks<Depth>::of(sample_at_depth<Depth>(source, x, y));
-}
-
-template <typename Target, typename Depth, int Length>
-DEVICE void store_ranks(const Target& target, int x, int y, const Ranks<Depth> (&ranks)[Length]) {
-  if constexpr (holds<Target, Depth> && sizeof(Depth) < sizeof(float4)) {
-    typename Target::Word words[Length];
+template <typename Depth, typename Source, int Length>
+DEVICE void sample_run_at_depth(const Source& source, int x, int y, typename Format<Depth>::Word (&run)[Length]) {
+  if constexpr (holds<Source, Depth>) {
+    source.load_words(x, clamp(y, 0, source.height - 1), run);
+  } else {
+    float4 pixels[Length];
+    sample_run(source, x, y, pixels);
 #pragma unroll
-    for (int i = 0; i < Length; ++i) words[i] = Format<Depth>::opaque(ranks[i].stored());
-    target.store_words(x, y, words);
+    for (int i = 0; i < Length; ++i) run[i] = Format<Depth>::pack(pixels[i]);
+  }
+}
+
+template <typename Depth, typename Target, int Length>
+DEVICE void store_at_depth(const Target& target, int x, int y, typename Format<Depth>::Word (&run)[Length]) {
+  if constexpr (holds<Target, Depth> && sizeof(Depth) < sizeof(float4)) {
+#pragma unroll
+    for (int i = 0; i < Length; ++i) run[i] = Target::pixel_bytes == 3 ? run[i] : Format<Depth>::opaque(run[i]);
+    target.store_words(x, y, run);
   } else {
     float4 pixels[Length];
 #pragma unroll
-    for (int i = 0; i < Length; ++i) pixels[i] = Format<Depth>::unpack(ranks[i].stored());
+    for (int i = 0; i < Length; ++i) pixels[i] = Format<Depth>::unpack(run[i]);
     target.store_run(x, y, pixels);
   }
 }

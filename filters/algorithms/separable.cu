@@ -6,31 +6,61 @@ DEVICE void unrolled_unless_quick(const Body& body) {
   else unrolled<First, End>(body);
 }
 
-// Each thread sums down one column in registers. The block then sums along the rows, four
-// neighbouring results to a thread, from shared memory.
-KERNEL separable(const Arguments arguments) {
+// Both call `finish(row, sum)` for each of the thread's rows, with the weighted sum down its column.
+template <typename Arguments, typename Finish>
+DEVICE void sum_down_floats(const Arguments& arguments, int x, int top, Finish finish) {
+  using Source = decltype(arguments.source);
   constexpr int radius = Arguments::radius, rows = Arguments::run_height;
-  constexpr int channels = decltype(arguments.source)::channels;
-  __shared__ float4 sums[channels][rows][Arguments::threads / 4];
-  const int left = blockIdx.x * Arguments::columns, top = block_row(arguments) * rows;
-  auto tap = [&](int offset) { return arguments.taps[offset < 0 ? -offset : offset]; };
-
   float4 column[rows];
   unrolled_unless_quick<-radius, rows + radius>([&](auto source_row) {
-    const float4 pixel = sample_weighted(arguments.source, left - radius + threadIdx.x, top + source_row);
+    const float4 pixel = weighted<Source>(made_finite<Source>(arguments.source.load(x, row_from(arguments.source, top, source_row))));
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       const int offset = source_row - row;
-      if (offset == -radius) column[row] = pixel * tap(offset);
-      if (offset > -radius && offset <= radius)
-        column[row] = multiply_add(pixel, tap(offset), column[row]);
-      if (offset == radius) {
-#pragma unroll
-        for (int c = 0; c < channels; ++c)
-          reinterpret_cast<float*>(sums[c][row])[threadIdx.x] = channel(column[row], c);
-      }
+      if (offset < -radius || offset > radius) continue;
+      const float tap = arguments.taps[offset < 0 ? -offset : offset];
+      column[row] = offset == -radius ? pixel * tap : multiply_add(pixel, tap, column[row]);
+      if (offset == radius) finish(row, column[row]);
     }
   });
+}
+
+// One instruction weighs two rows of bytes by two whole taps. The sums stay below integer_bias.
+template <typename Arguments, typename Finish>
+DEVICE void sum_down_bytes(const Arguments& arguments, int x, int top, Finish finish) {
+  constexpr int radius = Arguments::radius, rows = Arguments::run_height;
+  uint3 column[rows];
+  unrolled_unless_quick<0, rows / 2 + radius>([&](auto pair) {
+    const unsigned upper = arguments.source.read(x, row_from(arguments.source, top, 2 * pair - radius));
+    const unsigned lower = arguments.source.read(x, row_from(arguments.source, top, 2 * pair - radius + 1));
+    const unsigned red_green = __byte_perm(upper, lower, 0x5140), blue = __byte_perm(upper, lower, 0x6262);
+#pragma unroll
+    for (int row = 0; row < rows; ++row) {
+      const int second = 2 * pair + 1 - row;
+      if (second < 0 || second > 2 * radius + 1) continue;
+      const unsigned taps = arguments.pairs[second];
+      const uint3 sum = second < 2 ? uint3{integer_bias_bits, integer_bias_bits, integer_bias_bits} : column[row];
+      column[row] = {__dp2a_lo(taps, red_green, sum.x), __dp2a_hi(taps, red_green, sum.y), __dp2a_lo(taps, blue, sum.z)};
+      auto value = [&](unsigned bits) { return fmaf(__uint_as_float(bits), arguments.unit, -integer_bias * arguments.unit); };
+      if (second >= 2 * radius) finish(row, float4{value(column[row].x), value(column[row].y), value(column[row].z), 1.0f});
+    }
+  });
+}
+
+// Each thread sums down one column in registers. The block then sums along the rows, four
+// neighbouring results to a thread, from shared memory.
+KERNEL separable(const Arguments arguments) {
+  using Source = decltype(arguments.source);
+  constexpr int radius = Arguments::radius, rows = Arguments::run_height, channels = Source::channels;
+  __shared__ float4 sums[channels][rows][Arguments::threads / 4];
+  const int x = clamp(blockIdx.x * Arguments::columns - radius + threadIdx.x, 0, arguments.source.width - 1);
+  auto tap = [&](int offset) { return arguments.taps[offset < 0 ? -offset : offset]; };
+  auto keep = [&](int row, float4 sum) {
+#pragma unroll
+    for (int c = 0; c < channels; ++c) reinterpret_cast<float*>(sums[c][row])[threadIdx.x] = channel(sum, c);
+  };
+  if constexpr (holds<Source, uchar4>) sum_down_bytes(arguments, x, block_row(arguments) * rows, keep);
+  else sum_down_floats(arguments, x, block_row(arguments) * rows, keep);
 
   auto sum_run = [&](int row, int run, float4 (&results)[channels]) {
 #pragma unroll

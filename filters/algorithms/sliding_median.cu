@@ -1,37 +1,70 @@
 #include "algorithms/ranks.cuh"
+#include "algorithms/scan.cuh"
 
-// Slides a thread's window down a plane of bytes, starting with its top left at `corner`. For each
-// row it reports the median's byte, and the median's rank among the window's copies of that byte.
-template <typename Report>
-DEVICE void slide(const unsigned char* corner, int pitch, int radius, int rows, Report report) {
-  // A column for each thread, so no two share a bank. A word counts bytes b and b + 128.
-  __shared__ unsigned counts[128][32];
-  const int side = 2 * radius + 1, middle = side * side / 2;
-  auto word = [&](int byte) { return &counts[byte & 127][threadIdx.x]; };
-  auto count = [&](int byte) { return int(byte < 128 ? *word(byte) & 65535 : *word(byte) >> 16); };
-  for (int byte = 0; byte < 128; ++byte) *word(byte) = 0;
+// Each thread's count of each byte. A lane has its own bank, and a warp its own bits of the words.
+template <int Threads>
+struct Histogram {
+  static constexpr int bits = 32 * 32 / Threads;
+  char* column;
+  unsigned shift;
 
-  int median = 0, below = 0;
-  // An atomic add needs no wait for the count, which a plain one would read first.
-  auto change = [&](int byte, int by) {
-    atomicAdd(word(byte), byte < 128 ? by : by * 65536);
-    if (byte < median) below += by;
-  };
-  const unsigned char* entering = corner;
-  for (int row = 0; row < side; ++row, entering += pitch) {
-#pragma unroll 8
-    for (int i = 0; i < side; ++i) change(__ldg(entering + i), 1);
+  DEVICE Histogram() : shift(threadIdx.x / 32 * bits) {
+    __shared__ unsigned counts[256 * 32];
+    for (int i = threadIdx.x; i < 256 * 32; i += Threads) counts[i] = 0;
+    __syncthreads();
+    column = reinterpret_cast<char*>(counts + threadIdx.x % 32);
   }
-  for (int row = 0;; corner += pitch, entering += pitch) {
-    while (below > middle) below -= count(--median);
-    while (below + count(median) <= middle) below += count(median++);
-    report(row, median, middle - below);
-    if (++row == rows) return;
-#pragma unroll 8
-    for (int i = 0; i < side; ++i) {
-      change(__ldg(entering + i), 1);
-      change(__ldg(corner + i), -1);
+  // For one of a word's bytes. An atomic add needs no wait for the count, unlike a plain one.
+  DEVICE void change(unsigned bytes, int index, unsigned by) const {
+    atomicAdd(reinterpret_cast<unsigned*>(column + __dp4a(bytes, 128u << 8 * index, 0u)), by << shift);
+  }
+  DEVICE int operator[](int byte) const {
+    return atomicAdd(reinterpret_cast<unsigned*>(column + 128 * byte), 0u) >> shift & (1 << bits) - 1;
+  }
+};
+
+// Slides a thread's window down a plane of bytes, starting in its first row and at `column`. For
+// each row it reports the median's byte, and the median's rank among the window's copies of that
+// byte. Rows are whole words, and one word past the window is read.
+template <int Threads, typename Report>
+DEVICE void slide(const Histogram<Threads>& counts, const unsigned char* plane, int pitch, int column, int radius,
+                  int rows, Report report) {
+  const int side = 2 * radius + 1, middle = side * side / 2, whole_words = side / 4;
+  const unsigned* leaving = reinterpret_cast<const unsigned*>(plane) + column / 4;
+  const unsigned* entering = leaving;
+  const unsigned aligning = 0x3210 + 0x1111 * (column % 4), unused = radius % 2 ? 0xff000000u : 0xffffff00u;
+  int median = 0, below = 0;
+
+  // A byte below the median is one nearer to the level under it, and any other is one further.
+  auto change_row = [&](const unsigned* words, int by) {
+    const unsigned level = max(median, 1) * 0x01010101u;
+    unsigned from_level = 4 * whole_words + 4, from_under = 0, held = __ldg(words), next = __ldg(words + 1);
+    auto measure = [&](unsigned bytes) {
+      from_level = sum_of_differences(bytes, level, from_level);
+      from_under = sum_of_differences(bytes, level - 0x01010101u, from_under);
+    };
+#pragma unroll 4
+    for (int word = 0; word < whole_words; ++word) {
+      const unsigned bytes = __byte_perm(held, next, aligning);
+      held = next, next = __ldg(words + word + 2);
+      measure(bytes);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) counts.change(bytes, i, by);
     }
+    const unsigned bytes = __byte_perm(held, next, aligning) | unused;
+    measure(bytes);
+    counts.change(bytes, 0, by);
+    if (radius % 2) counts.change(bytes, 1, by), counts.change(bytes, 2, by);
+    if (median) below += by * int((from_level - from_under) / 2);
+  };
+
+  for (int row = 1 - side; row < rows; ++row, entering += pitch / 4) {
+    if (row > 0) change_row(leaving, -1), leaving += pitch / 4;
+    change_row(entering, 1);
+    if (row < 0) continue;
+    while (below > middle) below -= counts[--median];
+    for (int own; below + (own = counts[median]) <= middle; ++median) below += own;
+    report(row, median, middle - below);
   }
 }
 
@@ -43,116 +76,152 @@ DEVICE void store_channel(const Target& target, int x, int y, int colour, Elemen
   if (Colours == 1) pixel[1] = pixel[2] = value;
 }
 
+// The planes have a border of `margin`, which is the radius rounded up to whole runs.
 KERNEL split_bytes(const Arguments arguments) {
   const auto [x, top] = thread_position(arguments);
 #pragma unroll
   for (int y = top; y < top + Arguments::run_height; ++y) {
     if (!inside(arguments, x, y)) return;
-    const unsigned pixel = sample_at_depth<uchar4>(arguments.source, x - arguments.radius, y - arguments.radius);
+    unsigned run[4];
+    sample_run_at_depth<uchar4>(arguments.source, x - arguments.margin, y - arguments.radius, run);
 #pragma unroll
-    for (int c = 0; c < Arguments::colours; ++c)
-      arguments.planes[((long long)c * arguments.height + y) * arguments.width + x] = pixel >> 8 * c;
+    for (int c = 0; c < Arguments::colours; ++c) {
+      const unsigned bytes = __byte_perm(__byte_perm(run[0], run[1], 0x40 + 0x11 * c), __byte_perm(run[2], run[3], 0x40 + 0x11 * c), 0x5410);
+      *reinterpret_cast<unsigned*>(arguments.planes + ((long long)c * arguments.height + y) * arguments.width + x) = bytes;
+    }
   }
 }
 
 KERNEL slide_bytes(const Arguments arguments) {
-  const int colour = blockIdx.x % Arguments::colours, x = blockIdx.x / Arguments::colours * 32 + threadIdx.x;
-  const int top = block_row(arguments) * arguments.rows;
+  const Histogram<Arguments::threads> counts;
+  const int colour = blockIdx.x % Arguments::colours, top = block_row(arguments) * arguments.rows;
+  const int x = blockIdx.x / Arguments::colours * Arguments::threads + threadIdx.x;
   if (x >= arguments.target.width) return;
-  slide(arguments.planes + ((long long)colour * arguments.height + top) * arguments.width + x,
-        arguments.width, arguments.radius, min(arguments.rows, arguments.target.height - top),
+  slide(counts, arguments.planes + ((long long)colour * arguments.height + top) * arguments.width, arguments.width,
+        x + arguments.margin - arguments.radius, arguments.radius, min(arguments.rows, arguments.target.height - top),
         [&](int row, unsigned char byte, int) {
           store_channel<Arguments::colours>(arguments.target, x, top + row, colour, byte);
         });
 }
 
-// A key is a value above its row and column in the tile. A row of blocks serves one plane.
-using Key = unsigned long long;
+// A place is a row above a column, in one colour of one tile. A row of blocks serves such a plane.
+using Place = unsigned short;
 constexpr int tile_side = 256, tile_area = tile_side * tile_side;
 
+template <typename Arguments>
 struct Plane {
+  static constexpr int digits = sizeof(typename Arguments::Depth) / 4;
+  const Arguments& arguments;
   int left, top, colour;  // where its results go
+  unsigned char* bytes;   // the high byte of each place's rank, and after those each digit of its value
+  Place* places;          // in the order of their values, and after those a spare set
 
-  template <typename Arguments>
-  DEVICE Plane(const Arguments& arguments) {
+  DEVICE Plane(const Arguments& arguments) : arguments(arguments) {
     const int plane = arguments.first + blockIdx.y, tile = plane / Arguments::colours;
     const int step = tile_side - 2 * arguments.radius;
     left = tile % arguments.across * step, top = tile / arguments.across * step;
     colour = plane % Arguments::colours;
+    bytes = arguments.bytes + blockIdx.y * (1 + digits) * tile_area;
+    places = arguments.places + blockIdx.y * 2 * tile_area;
+  }
+
+  DEVICE unsigned value(int place) const {
+    const float4 pixel = sample(arguments.source, left + place % tile_side - arguments.radius, top + place / tile_side - arguments.radius);
+    const float own = colour == 0 ? pixel.x : colour == 1 ? pixel.y : pixel.z;
+    return digits == 4 ? ordered_bits(own) : to_level<65535>(own);
   }
 };
 
-KERNEL load_keys(const Arguments arguments) {
-  const Plane plane(arguments);
-  const int place = blockIdx.x * tile_side + threadIdx.x;
-  float4 pixel = sample(arguments.source, plane.left + threadIdx.x - arguments.radius,
-                        plane.top + blockIdx.x - arguments.radius);
-  const float value = plane.colour == 0 ? pixel.x : plane.colour == 1 ? pixel.y : pixel.z;
-  const Key rank = sizeof(typename Arguments::Depth) == sizeof(float4) ? ordered_bits(value) : to_level<65535>(value);
-  arguments.keys[blockIdx.y * tile_area + place] = rank << 32 | place;
-}
-
-// One comparison of a bitonic sort. `base` is where `keys` starts in its plane.
-DEVICE void order_pair(Key* keys, int base, int pair, int length, int distance) {
-  const int low = 2 * pair - (pair & (distance - 1));
-  const Key first = keys[low], second = keys[low + distance];
-  if ((first > second) == !((base + low) & length)) keys[low] = second, keys[low + distance] = first;
-}
-
-// The comparisons whose pairs lie within one block's stretch.
-KERNEL sort_near(const Arguments arguments) {
-  constexpr int count = Arguments::threads * Arguments::run_width;
-  __shared__ Key keys[count];
-  const int base = blockIdx.x * count;
-  Key* stretch = arguments.keys + blockIdx.y * tile_area + base;
-  for (int i = threadIdx.x; i < count; i += Arguments::threads) keys[i] = stretch[i];
-  for (int length = arguments.shortest; length <= arguments.longest; length *= 2) {
-    for (int distance = min(length, count) / 2; distance > 0; distance /= 2) {
-      __syncthreads();
+// A radix sort of one plane by one block, from the lowest digit up. Each warp deals out its own stretch.
+KERNEL sort_places(const Arguments arguments) {
+  constexpr int warps = Arguments::threads / 32, stretch = tile_area / warps, at_once = 8;
+  __shared__ unsigned starts[warps][256];
+  const Plane<Arguments> plane(arguments);
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+#pragma unroll 4
+  for (int place = threadIdx.x; place < tile_area; place += Arguments::threads) {
+    const unsigned value = plane.value(place);
 #pragma unroll
-      for (int i = 0; i < Arguments::run_width / 2; ++i)
-        order_pair(keys, base, i * Arguments::threads + threadIdx.x, length, distance);
-    }
+    for (int digit = 0; digit < plane.digits; ++digit) plane.bytes[(1 + digit) * tile_area + place] = value >> 8 * digit;
   }
-  __syncthreads();
-  for (int i = threadIdx.x; i < count; i += Arguments::threads) stretch[i] = keys[i];
-}
 
-KERNEL sort_far(const Arguments arguments) {
-  order_pair(arguments.keys + blockIdx.y * tile_area, 0, blockIdx.x * Arguments::threads + threadIdx.x,
-             arguments.length, arguments.distance);
-}
-
-KERNEL rank_bytes(const Arguments arguments) {
-  const int start = blockIdx.y * tile_area, byte = blockIdx.x;
-  arguments.planes[start + arguments.keys[start + byte * 256 + threadIdx.x] % tile_area] = byte;
+#pragma unroll 1
+  for (int digit = 0; digit < plane.digits; ++digit) {
+    const unsigned char* digits = plane.bytes + (1 + digit) * tile_area;
+    const Place* given = plane.places + digit % 2 * tile_area;
+    Place* sorted = plane.places + (1 - digit % 2) * tile_area;
+    auto in_order = [&](auto visit) {
+      for (int first = warp * stretch + lane; first < (warp + 1) * stretch; first += 32 * at_once) {
+        unsigned places[at_once], bytes[at_once];
+#pragma unroll
+        for (int i = 0; i < at_once; ++i) places[i] = digit ? given[first + 32 * i] : first + 32 * i;
+#pragma unroll
+        for (int i = 0; i < at_once; ++i) bytes[i] = digits[places[i]];
+#pragma unroll
+        for (int i = 0; i < at_once; ++i) visit(places[i], bytes[i]);
+      }
+    };
+    __syncthreads();
+    for (int byte = lane; byte < 256; byte += 32) starts[warp][byte] = 0;
+    __syncwarp();
+    in_order([&](unsigned, unsigned byte) { atomicAdd(&starts[warp][byte], 1u); });
+    __syncthreads();
+    unsigned before[1] = {};
+    for (int i = 0; i < warps && threadIdx.x < 256; ++i) before[0] += starts[i][threadIdx.x];
+    sum_before<Arguments::threads>(before);
+    for (int i = 0; i < warps && threadIdx.x < 256; ++i) {
+      const unsigned count = starts[i][threadIdx.x];
+      starts[i][threadIdx.x] = before[0], before[0] += count;
+    }
+    __syncthreads();
+    in_order([&](unsigned place, unsigned byte) {
+      unsigned alike = ~0u, start = 0;
+#pragma unroll
+      for (int bit = 1; bit < 256; bit *= 2) alike &= __ballot_sync(~0u, byte & bit) ^ (byte & bit ? 0 : ~0u);
+      const int earlier = __popc(alike & (1u << lane) - 1);
+      if (!earlier) start = atomicAdd(&starts[warp][byte], __popc(alike));
+      const unsigned rank = __shfl_sync(~0u, start, __ffs(alike) - 1) + earlier;
+      sorted[rank] = place;
+      if (digit == plane.digits - 1) plane.bytes[place] = rank >> 8;
+    });
+  }
 }
 
 KERNEL slide_ranks(const Arguments arguments) {
-  const Plane plane(arguments);
-  const int radius = arguments.radius, step = tile_side - 2 * radius, start = blockIdx.y * tile_area;
-  const int column = blockIdx.x * 32 + threadIdx.x, x = plane.left + column;
+  const Histogram<Arguments::threads> counts;
+  const Plane<Arguments> plane(arguments);
+  const int radius = arguments.radius, step = tile_side - 2 * radius;
+  const int column = blockIdx.x * Arguments::threads + threadIdx.x, x = plane.left + column;
   if (column >= step || x >= arguments.target.width) return;
-  slide(arguments.planes + start + column, tile_side, radius, min(step, arguments.target.height - plane.top),
-        [&](int row, int byte, int rank) {
-          const Key* candidate = arguments.keys + start + byte * 256;
-          auto in_window = [&](unsigned place) {
-            return (place & 255) - column <= 2u * radius && (place >> 8 & 255) - row <= 2u * radius;
-          };
-          // Eight at a time, so that the reads overlap.
-          for (;; candidate += 8) {
-            int held = 0;
+  slide(counts, plane.bytes, tile_side, column, radius, min(step, arguments.target.height - plane.top), [&](int row, int byte, int rank) {
+    const unsigned centre = ((row + radius) * tile_side + column + radius) * 0x00010001u;
+    // Of four places, a byte each, whose top bit says that it lies in the window.
+    auto in_window = [&](unsigned first, unsigned second) {
+      auto far = [&](unsigned pair) {
+        const unsigned apart = __vabsdiffu4(pair, centre);
+        return (apart & 0x7f7f7f7fu) + (127 - radius) * 0x01010101u | apart;
+      };
+      return ~(__byte_perm(far(first), far(second), 0x6420) | __byte_perm(far(first), far(second), 0x7531)) & 0x80808080u;
+    };
+    const Place* candidates = plane.places + byte * 256;
+    unsigned held;
+    // A bit for each of 32 places: bit 8 * i + j stands for place 4 * j + i.
+    for (;; candidates += 32, rank -= __popc(held)) {
+      held = 0;
 #pragma unroll
-            for (int i = 0; i < 8; ++i) held += in_window(__ldg(candidate + i));
-            if (held > rank) break;
-            rank -= held;
-          }
-          while ((rank -= in_window(__ldg(candidate))) >= 0) ++candidate;
-          const unsigned value = __ldg(candidate) >> 32;
-          auto store = [&](auto element) {
-            store_channel<Arguments::colours>(arguments.target, x, plane.top + row, plane.colour, element);
-          };
-          if constexpr (sizeof(typename Arguments::Depth) == sizeof(float4)) store(from_ordered_bits(value));
-          else store((unsigned short)value);
-        });
+      for (int i = 0; i < 4; ++i) {
+        const uint4 eight = __ldg(reinterpret_cast<const uint4*>(candidates) + i);
+        held |= in_window(eight.x, eight.y) >> 7 - 2 * i | in_window(eight.z, eight.w) >> 6 - 2 * i;
+      }
+      if (__popc(held) > rank) break;
+    }
+    for (; __popc(held & 0x01010101u) <= rank; held >>= 1, candidates += 4) rank -= __popc(held & 0x01010101u);
+    for (; (rank -= held & 1) >= 0; held >>= 8) ++candidates;
+    const unsigned value = plane.value(__ldg(candidates));
+    auto store = [&](auto element) {
+      store_channel<Arguments::colours>(arguments.target, x, plane.top + row, plane.colour, element);
+    };
+    if constexpr (Plane<Arguments>::digits == 4) store(from_ordered_bits(value));
+    else store((unsigned short)value);
+  });
 }

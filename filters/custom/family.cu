@@ -7,7 +7,7 @@ KERNEL run_custom(const Arguments arguments) {
   const bool is_inside = x < arguments.columns && y < arguments.rows;
   if (!is_inside && !Arguments::calls_all) return;
   const auto& source = arguments.source;
-  const custom::Image image(source.words, sizeof *source.words, source.channels == 4, source.width, source.height,
+  const custom::Image image(source.words, source.pixel_bytes, source.channels == 4, source.width, source.height,
                             arguments.time, arguments.frame);
   if constexpr (Arguments::is_last) {
     const float4 pixel = custom::filter(image, x, y);

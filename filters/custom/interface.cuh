@@ -46,9 +46,16 @@ class Image {
 
   // Red, green, blue and straight alpha over 0…1. Positions outside repeat the edge.
   float4 operator()(int x, int y) const {
-    const long long index = (long long)min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1);
+    x = min(max(x, 0), width - 1), y = min(max(y, 0), height - 1);
+    const long long index = (long long)y * width + x;
     float4 pixel;
-    if (pixel_bytes == 4) {
+    if (pixel_bytes == 3) {
+      const unsigned char* stored = static_cast<const unsigned char*>(words) + 3 * index;
+      pixel = make_float4(__ldg(stored), __ldg(stored + 1), __ldg(stored + 2), 0.0f) * (1.0f / 255);
+    } else if (pixel_bytes == 12) {
+      const float* red = static_cast<const float*>(words) + ((long long)y * ((width + 31) / 32) + x / 32) * 96 + x % 32;
+      pixel = {finite(__ldg(red)), finite(__ldg(red + 32)), finite(__ldg(red + 64)), 1.0f};
+    } else if (pixel_bytes == 4) {
       const uchar4 stored = __ldg(static_cast<const uchar4*>(words) + index);
       pixel = make_float4(stored.x, stored.y, stored.z, stored.w) * (1.0f / 255);
     } else if (pixel_bytes == 8) {

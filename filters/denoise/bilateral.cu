@@ -5,18 +5,7 @@ DEVICE constexpr int whole_root(int square) {
   return (square >= 1) + (square >= 4) + (square >= 9) + (square >= 16);
 }
 
-// The sum of the differences of two pixels' bytes, plus integer_bias: one instruction.
-DEVICE float biased_distance(unsigned a, unsigned b) {
-  unsigned sum = integer_bias_bits;
-#ifdef __CUDA_ARCH__
-  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-#else
-  for (int shift = 0; shift < 32; shift += 8) sum += abs(int(a >> shift & 255) - int(b >> shift & 255));
-#endif
-  return __uint_as_float(sum);
-}
-
-// A thread filters four pixels of a column, so that each read from shared memory serves four taps.
+// A thread filters several pixels of a column, so that each read from shared memory serves as many taps.
 // Where the block's neighbourhood does not fit, it is loaded in several slices of columns.
 KERNEL bilateral(const Arguments arguments) {
   constexpr int rows = Arguments::run_height, fixed = Arguments::fixed_radius;
@@ -46,32 +35,44 @@ KERNEL bilateral(const Arguments arguments) {
   };
   const float per_level = arguments.scale * (1.0f / 255), bias = -integer_bias * per_level;
   auto distance_of = [&](float4 a, float4 b) {
-    if (packed) return fmaf(biased_distance(__float_as_uint(a.w), __float_as_uint(b.w)), per_level, bias);
+    const unsigned levels = sum_of_differences(__float_as_uint(a.w), __float_as_uint(b.w), integer_bias_bits);
+    if (packed) return fmaf(__uint_as_float(levels), per_level, bias);
     return fabsf(a.x - b.x) + fabsf(a.y - b.y) + fabsf(a.z - b.z);
   };
 
   float4 centre[rows], sum[rows] = {};
   float total[rows] = {};
 #pragma unroll
-  for (int row = 0; row < rows; ++row) centre[row] = scaled(position.x, position.y + row);
+  for (int row = 0; row < rows * !fixed; ++row) centre[row] = scaled(position.x, position.y + row);
 
   auto add_column = [&](const float4* column, int dx, auto reach) {
+    // The window's rows take turns in these, so no value has to move.
     float4 window[rows];
+    column -= reach * pitch;
 #pragma unroll
-    for (int row = 1; row < rows; ++row) window[row] = column[(row - 1 - reach) * pitch];
+    for (int row = 0; row < rows - 1; ++row, column += pitch) window[row] = *column;
+    const float aside = dx * dx * arguments.falloff;
     float dy = -reach;
-#pragma unroll(fixed ? 2 * fixed + 1 : rows)
-    for (int step = -reach; step <= reach; ++step, dy += 1.0f) {
-#pragma unroll
-      for (int row = 0; row < rows - 1; ++row) window[row] = window[row + 1];
-      window[rows - 1] = column[(step + rows - 1) * pitch];
-      const float nearness = fmaf(dy, dy, dx * dx) * arguments.falloff;
+    auto add_step = [&](int turn) {
+      window[(turn + rows - 1) % rows] = *column;
+      const float nearness = fmaf(dy * dy, arguments.falloff, aside);
+      column += pitch, dy += 1.0f;
 #pragma unroll
       for (int row = 0; row < rows; ++row) {
-        const float distance = distance_of(window[row], centre[row]);
+        const float4 other = window[(turn + row) % rows];
+        const float distance = distance_of(other, centre[row]);
         const float weight = fast_exp2(fmaf(-distance, distance, nearness));
-        sum[row] = multiply_add(window[row], weight, sum[row]);
+        sum[row] = multiply_add(other, weight, sum[row]);
         total[row] += weight;
+      }
+    };
+#pragma unroll(fixed ? 2 * fixed + 1 : 1)
+    for (int left_over = 2 * reach;; left_over -= rows) {
+#pragma unroll
+      for (int turn = 0; turn < rows; turn += 2) {
+        add_step(turn);
+        if (turn == left_over) return;
+        add_step(turn + 1);
       }
     }
   };
@@ -87,6 +88,8 @@ KERNEL bilateral(const Arguments arguments) {
     __syncthreads();
     const float4* own = tile + (threadIdx.y * rows + radius) * pitch + threadIdx.x;
     if constexpr (fixed > 0) {
+#pragma unroll
+      for (int row = 0; row < rows; ++row) centre[row] = own[row * pitch + fixed];
       unrolled<-fixed, fixed + 1>([&](auto dx) {
         add_column(own + dx + fixed, dx, Index<whole_root(fixed * fixed - decltype(dx){} * decltype(dx){})>{});
       });

@@ -15,6 +15,7 @@ from culens.filters.framework import (
     integer,
     number,
 )
+from culens.filters.framework.arguments import RGB_FLOATS
 
 # Below this, the rounding of long float sums is no longer small beside epsilon.
 _LEAST_FLOAT_EPSILON = 1e-3
@@ -47,9 +48,9 @@ class Guided(AveragingFilter):
         means = gpu.scratch(size, source.channels)
         # Slopes lie in 0…1, where 16 bits are plenty.
         slopes = gpu.scratch(size, source.channels, "ushort4")
-        if isinstance(target, Surface) and target.stored == "float4":
+        if isinstance(target, Surface) and target.stored in ("float4", RGB_FLOATS):
             # Each is read only for its own pixel's result, so it can wait in that pixel's place.
-            mean_slopes = Surface(target.address, size, "float4", source.channels, raw=True)
+            mean_slopes = Surface(target.address, size, target.stored, source.channels, raw=True)
         else:
             mean_slopes = gpu.scratch(size, source.channels, "ushort4")
         to_slopes = Adapter("Slopes", file, size, means=means, epsilon=self.epsilon, target=slopes)

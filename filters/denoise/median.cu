@@ -15,13 +15,27 @@ struct Sorted {
   }
 };
 
+// Comparing runs at half rate, so some bytes are ordered by arithmetic, on units that would idle.
+template <typename Order>
+DEVICE void order_pair(unsigned a, unsigned b, bool by_arithmetic, unsigned* ordered) {
+  if (by_arithmetic && Order::has_halves) {
+    const unsigned excess = halves_excess(a, b);
+    ordered[0] = halves_difference(a, excess), ordered[1] = halves_sum(b, excess);
+  } else {
+    ordered[0] = Order::lesser(a, b), ordered[1] = Order::greater(a, b);
+  }
+}
+
 // Batcher's odd-even merge.
 template <typename Order, int A, int B>
 DEVICE Sorted<A + B> merged(const Sorted<A>& a, const Sorted<B>& b) {
   if constexpr (A == 0) return b;
   else if constexpr (B == 0) return a;
-  else if constexpr (A + B == 2) return {{Order::lesser(a.at[0], b.at[0]), Order::greater(a.at[0], b.at[0])}};
-  else {
+  else if constexpr (A + B == 2) {
+    Sorted<2> result;
+    order_pair<Order>(a.at[0], b.at[0], true, result.at);
+    return result;
+  } else {
     constexpr int odds = A / 2 + B / 2, evens = A + B - odds;
     const auto even = merged<Order>(a.template part<0, A - A / 2, 2>(), b.template part<0, B - B / 2, 2>());
     const auto odd = merged<Order>(a.template part<1, A / 2, 2>(), b.template part<1, B / 2, 2>());
@@ -29,10 +43,7 @@ DEVICE Sorted<A + B> merged(const Sorted<A>& a, const Sorted<B>& b) {
     result.at[0] = even.at[0];
     result.at[A + B - 1] = evens == odds ? odd.at[odds - 1] : even.at[evens - 1];
 #pragma unroll
-    for (int i = 0; i < (A + B - 1) / 2; ++i) {
-      result.at[2 * i + 1] = Order::lesser(odd.at[i], even.at[i + 1]);
-      result.at[2 * i + 2] = Order::greater(odd.at[i], even.at[i + 1]);
-    }
+    for (int i = 0; i < (A + B - 1) / 2; ++i) order_pair<Order>(odd.at[i], even.at[i + 1], false, result.at + 2 * i + 1);
     return result;
   }
 }
@@ -61,66 +72,95 @@ DEVICE void select_medians(const Sorted<Size>& common, const Sorted<Side>* rows,
   }
 }
 
+// The medians of `Rows` windows one below the other, the first with its top left at `corner`.
+template <typename Order, int Radius, int Pitch, int Rows>
+DEVICE void column_of_medians(const unsigned* corner, unsigned (&medians)[Rows]) {
+  constexpr int side = 2 * Radius + 1, middle = side * side / 2, group = Radius < 2 ? Radius + 1 : 4;
+#if QUICK_BUILD
+  // The networks take over a second to compile, so this sorts the lesser half by insertion.
+  for (int row = 0; row < Rows; ++row) {
+    unsigned least[middle + 1];
+    unrolled<0, middle + 1>([&](int rank) { least[rank] = Order::has_halves ? 0x00ff00ffu : ~0u; });
+    for (int i = 0; i < side * side; ++i) {
+      unsigned value = corner[(row + i / side) * Pitch + i % side];
+      unrolled<0, middle + 1>([&](int rank) {
+        const unsigned held = least[rank];
+        least[rank] = Order::lesser(held, value), value = Order::greater(held, value);
+      });
+    }
+    medians[row] = least[middle];
+  }
+#else
+  Sorted<side> sorted[Rows + 2 * Radius];
+#pragma unroll
+  for (int row = 0; row < Rows + 2 * Radius; ++row) {
+    Sorted<1> values[side];
+#pragma unroll
+    for (int i = 0; i < side; ++i) values[i].at[0] = corner[row * Pitch + i];
+    sorted[row] = all_merged<Order, side>(values);
+  }
+#pragma unroll
+  for (int row = 0; row < Rows; row += group)
+    select_medians<Order, group, middle>(all_merged<Order, side - group + 1>(sorted + row + group - 1), sorted + row, medians + row);
+#endif
+}
+
+// A cell of the tile holds two pixels that lie 32 apart. Where ranks take one word and a half,
+// the two share their last word.
 KERNEL median_by_network(const Arguments arguments) {
   using Depth = typename Arguments::Depth;
   using Order = Ranks<Depth>;
-  constexpr int radius = Arguments::radius, side = 2 * radius + 1, rows = Arguments::run_height;
-  constexpr int group = radius < 2 ? radius + 1 : rows;
-  constexpr int width = Arguments::block_width + 2 * radius;
-  constexpr int height = Arguments::block_height * rows + 2 * radius;
-  __shared__ unsigned tile[Order::count][height * width];
-  const int left = blockIdx.x * Arguments::block_width - radius;
-  const int top = block_row(arguments) * Arguments::block_height * rows - radius;
+  using Word = typename Format<Depth>::Word;
+  constexpr int radius = Arguments::radius, rows = Arguments::run_height, tall = Arguments::block_height * rows;
+  constexpr bool shares = Order::count == 2;
+  constexpr int planes = 2 * Order::count - shares, margin = 4, pitch = 32 + 2 * margin;
+  constexpr int cells = (tall + 2 * radius) * pitch, length = Arguments::narrow ? 4 : 1;
+  alignas(16) __shared__ unsigned tile[planes][cells];
+  const int left = blockIdx.x * 64, top = block_row(arguments) * tall, thread = threadIdx.y * 32 + threadIdx.x;
 
 #pragma unroll
-  for (int start = 0; start < width * height; start += Arguments::threads) {
-    const int i = min(start + threadIdx.y * Arguments::block_width + threadIdx.x, width * height);
-    const Order ranks = sample_ranks<Depth>(arguments.source, left + i % width, top + i / width);
+  for (int start = 0; start < cells; start += 4 * Arguments::threads) {
+    const int cell = start + 4 * thread;
+    if (cell >= cells) break;
+    Word runs[2][4];
 #pragma unroll
-    for (int word = 0; word < Order::count; ++word)
-      if (i < width * height) tile[word][i] = ranks.words[word];
+    for (int half = 0; half < 2; ++half)
+      sample_run_at_depth<Depth>(arguments.source, left - margin + cell % pitch + 32 * half, top - radius + cell / pitch, runs[half]);
+#pragma unroll
+    for (int plane = 0; plane < planes; ++plane) {
+      auto word = [&](int i) {
+        const unsigned own = Order::of(runs[plane % 2][i]).words[plane / 2];
+        return shares && plane == 2 ? own + Order::of(runs[1][i]).words[1] * 65536 : own;
+      };
+      *reinterpret_cast<uint4*>(tile[plane] + cell) = {word(0), word(1), word(2), word(3)};
+    }
   }
   __syncthreads();
 
-  Order results[rows][1];
-#pragma unroll
-  for (int word = 0; word < Order::count; ++word) {
-#if QUICK_BUILD
-    // The networks take over a second to compile, so this sorts the lesser half by insertion.
-    for (int row = 0; row < rows; ++row) {
-      unsigned least[side * side / 2 + 1];
-      unrolled<0, side * side / 2 + 1>([&](int rank) { least[rank] = ~0u; });
-      for (int i = 0; i < side * side; ++i) {
-        unsigned value = tile[word][(threadIdx.y * rows + row + i / side) * width + threadIdx.x + i % side];
-        unrolled<0, side * side / 2 + 1>([&](int rank) {
-          const unsigned held = least[rank];
-          least[rank] = Order::lesser(held, value), value = Order::greater(held, value);
-        });
-      }
-      results[row][0].words[word] = least[side * side / 2];
-    }
-#else
-    Sorted<side> sorted[rows + 2 * radius];
-#pragma unroll
-    for (int row = 0; row < rows + 2 * radius; ++row) {
-      Sorted<1> values[side];
-#pragma unroll
-      for (int i = 0; i < side; ++i)
-        values[i].at[0] = tile[word][(threadIdx.y * rows + row) * width + threadIdx.x + i];
-      sorted[row] = all_merged<Order, side>(values);
-    }
+#pragma unroll 1
+  for (int plane = 0; plane < planes; ++plane) {
     unsigned medians[rows];
+    column_of_medians<Order, radius, pitch>(tile[plane] + threadIdx.y * rows * pitch + threadIdx.x + margin - radius, medians);
+    __syncthreads();
 #pragma unroll
-    for (int row = 0; row < rows; row += group)
-      select_medians<Order, group, side * side / 2>(
-          all_merged<Order, side - group + 1>(sorted + row + group - 1), sorted + row, medians + row);
-#pragma unroll
-    for (int row = 0; row < rows; ++row) results[row][0].words[word] = medians[row];
-#endif
+    for (int row = 0; row < rows; ++row) tile[plane][(threadIdx.y * rows + row) * 32 + threadIdx.x] = medians[row];
   }
+  __syncthreads();
 
-  const auto [x, y] = thread_position(arguments);
+  for (int cell = thread * length; cell < tall * 32; cell += Arguments::threads * length) {
+    Word runs[2][length];
 #pragma unroll
-  for (int row = 0; row < rows; ++row)
-    if (inside(arguments.target, x, y + row)) store_ranks(arguments.target, x, y + row, results[row]);
+    for (int i = 0; i < 2 * length; ++i) {
+      const int half = i / length, own = cell + i % length;
+      Order ranks;
+#pragma unroll
+      for (int word = 0; word < Order::count; ++word)
+        ranks.words[word] = shares && word ? tile[2][own] >> 16 * half & 65535 : tile[2 * word + half][own];
+      runs[half][i % length] = ranks.stored();
+    }
+#pragma unroll
+    for (int half = 0; half < 2; ++half)
+      if (const int x = left + cell % 32 + 32 * half, y = top + cell / 32; inside(arguments.target, x, y))
+        store_at_depth<Depth>(arguments.target, x, y, runs[half]);
+  }
 }

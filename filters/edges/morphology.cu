@@ -40,10 +40,11 @@ KERNEL extreme_of_square(const Arguments arguments) {
   __shared__ uint4 columns[words][rows][Arguments::threads / 4];
   const int left = blockIdx.x * Arguments::columns, top = block_row(arguments) * rows;
 
+  const int x = clamp(left - radius + threadIdx.x, 0, arguments.source.width - 1);
   unsigned values[words][rows + 2 * radius];
 #pragma unroll
   for (int row = 0; row < rows + 2 * radius; ++row) {
-    const auto ranks = sample_ranks<Depth>(arguments.source, left - radius + threadIdx.x, top - radius + row);
+    const auto ranks = Ranks<Depth>::of(read_at_depth<Depth>(arguments.source, x, row_from(arguments.source, top, row - radius)));
 #pragma unroll
     for (int word = 0; word < words; ++word) values[word][row] = ranks.words[word];
   }
@@ -70,37 +71,57 @@ KERNEL extreme_of_square(const Arguments arguments) {
     }
   };
   along_rows<unsigned>(arguments, columns, pick_run, [&](int x, int y, const auto& found) {
-    Ranks<Depth> results[length_of<decltype(found)>];
+    typename Format<Depth>::Word run[length_of<decltype(found)>];
 #pragma unroll
-    for (int i = 0; i < length_of<decltype(found)> * words; ++i)
-      results[i / words].words[i % words] = found[i / words][i % words];
-    store_ranks(arguments.target, x, y, results);
+    for (int i = 0; i < length_of<decltype(found)>; ++i) {
+      Ranks<Depth> ranks;
+#pragma unroll
+      for (int word = 0; word < words; ++word) ranks.words[word] = found[i][word];
+      run[i] = ranks.stored();
+    }
+    store_at_depth<Depth>(arguments.target, x, y, run);
   });
 }
 
-// Widens the squares along one axis: extremes may overlap, so a tap for each square's width will do.
-KERNEL extreme_of_taps(const Arguments arguments) {
+// Extremes down the columns, written transposed, so that a second pass serves the rows. A thread's
+// windows are taller than its 32 rows, so they all share their middle.
+KERNEL extreme_of_columns(const Arguments arguments) {
   using Depth = typename Arguments::Depth;
-  constexpr int rows = Arguments::run_height;
-  const int2 here = thread_position(arguments);
-  if (here.x >= arguments.target.width) return;
-  auto tap = [&](int row, int offset) {
-    return sample_ranks<Depth>(arguments.source, here.x + !Arguments::down * offset,
-                               here.y + row + Arguments::down * offset);
+  using Word = typename Format<Depth>::Word;
+  constexpr int rows = 32, length = Arguments::narrow ? 4 : 1;
+  __shared__ Word tiles[Arguments::block_height][32][rows + 1];
+  auto& tile = tiles[threadIdx.y];
+  const auto& source = arguments.source;
+  const int radius = arguments.radius, left = blockIdx.x * 32, top = thread_position(arguments).y;
+  if (top >= source.height) return;
+  const int x = min(left + int(threadIdx.x), source.width - 1), last = source.height - 1;
+  auto read = [&](int y) { return Ranks<Depth>::of(read_at_depth<Depth>(source, x, y)); };
+  auto joined = [](Ranks<Depth> a, const Ranks<Depth>& b) {
+#pragma unroll
+    for (int word = 0; word < Ranks<Depth>::count; ++word) a.words[word] = pick<Arguments>(a.words[word], b.words[word]);
+    return a;
   };
-  Ranks<Depth> results[rows][1];
+
+  const int first_shared = clamp(top + rows - 1 - radius, 0, last), last_shared = min(top + radius, last);
+  Ranks<Depth> above[rows], below = read(last_shared);
+#pragma unroll 8
+  for (int y = first_shared; y < last_shared; ++y) below = joined(below, read(y));
+  above[rows - 1] = below;
 #pragma unroll
-  for (int row = 0; row < rows; ++row) results[row][0] = tap(row, arguments.reach);
-  for (int offset = -arguments.reach; offset < arguments.reach; offset += arguments.spacing) {
+  for (int row = rows - 2; row >= 0; --row) above[row] = joined(above[row + 1], read(clamp(top + row - radius, 0, last)));
 #pragma unroll
-    for (int row = 0; row < rows; ++row) {
-      const auto ranks = tap(row, offset);
-#pragma unroll
-      for (int word = 0; word < Ranks<Depth>::count; ++word)
-        results[row][0].words[word] = pick<Arguments>(results[row][0].words[word], ranks.words[word]);
-    }
+  for (int row = 0; row < rows; ++row) {
+    if (row) below = joined(below, read(min(last_shared + row, last)));
+    tile[threadIdx.x][row] = joined(above[row], below).stored();
   }
+  __syncwarp();
+
+#pragma unroll 4
+  for (int item = threadIdx.x * length; item < 32 * rows; item += 32 * length) {
+    Word run[length];
 #pragma unroll
-  for (int row = 0; row < rows; ++row)
-    if (here.y + row < arguments.target.height) store_ranks(arguments.target, here.x, here.y + row, results[row]);
+    for (int i = 0; i < length; ++i) run[i] = tile[item / rows][item % rows + i];
+    if (inside(arguments.target, top + item % rows, left + item / rows))
+      store_at_depth<Depth>(arguments.target, top + item % rows, left + item / rows, run);
+  }
 }

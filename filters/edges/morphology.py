@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -21,8 +22,9 @@ from culens.filters.framework import (
 from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 
 _DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))
-_SPARSE = kernel(__file__, "extreme_of_taps", block=(128, 1), run=(1, 8))
-_LARGEST_DENSE_RADIUS = 12
+_COLUMNS = kernel(__file__, "extreme_of_columns", block=(32, 4), run=(1, 32))
+_FLOAT_COLUMNS = replace(_COLUMNS, block=(32, 2))  # four warps' tiles would not fit
+_LARGEST_DENSE_RADIUS = 15
 _LARGEST_OPENCV_RADIUS = 24
 
 
@@ -68,36 +70,35 @@ class Morphology(RankFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         depth = PIXEL_TYPES[traits.depth]
         colour, target = colour_only(source), keeping_alpha(target, source)
-        is_sparse = self.radius > _LARGEST_DENSE_RADIUS
-        between = [gpu.scratch(source.size, 3, depth) for _ in range(2 * is_sparse)]
+        is_wide = self.radius > _LARGEST_DENSE_RADIUS
+        transposed = gpu.scratch(source.size[::-1], 3, depth) if is_wide else None
 
         def extreme(source: Picture, target: Picture, least: bool) -> None:
             common: dict[str, Any] = {"least": constant(least), "Depth": type_name(depth)}
-            dense = min(self.radius, _LARGEST_DENSE_RADIUS)
-            columns = (_DENSE.block[0] - 2 * dense) // 8 * 8
-            squares = between[0] if is_sparse else target
+            if transposed:
+                for given, wanted in (source, transposed), (transposed, target):
+                    gpu.launch(
+                        _FLOAT_COLUMNS if depth == "float4" else _COLUMNS,
+                        given.size,
+                        source=given,
+                        target=wanted,
+                        narrow=constant(wanted.is_narrow),
+                        radius=self.radius,
+                        **common,
+                    )
+                return
+            columns = (_DENSE.block[0] - 2 * self.radius) // 8 * 8
             gpu.launch(
                 _DENSE,
                 source.size,
                 tile=(columns, _DENSE.run[1]),
                 source=source,
-                target=squares,
-                narrow=constant(squares.is_narrow),
-                radius=constant(dense),
+                target=target,
+                narrow=constant(target.is_narrow),
+                radius=constant(self.radius),
                 columns=constant(columns),
                 **common,
             )
-            if is_sparse:
-                common |= {"reach": self.radius - dense, "spacing": 2 * dense + 1}
-                for down, (given, wanted) in enumerate([between, (between[1], target)]):
-                    gpu.launch(
-                        _SPARSE,
-                        source.size,
-                        source=given,
-                        target=wanted,
-                        down=constant(down),
-                        **common,
-                    )
 
         if self.operation in ("erode", "dilate"):
             extreme(colour, target, self._erodes_first)

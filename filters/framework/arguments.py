@@ -18,6 +18,10 @@ PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "f
 PLANE_TYPES: dict[DType, str] = {UINT16: "unsigned short", FLOAT32: "float"}
 BYTES_OF = {"uchar4": 4, "ushort4": 8, "float4": 16, "float": 4, "int": 4, "unsigned": 4}
 BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8, "int2": 8}
+# For opaque pictures; see storage.cuh.
+RGB_BYTES, RGB_FLOATS = "RgbBytes", "RgbFloats"
+BYTES_OF |= {RGB_BYTES: 3, RGB_FLOATS: 12}
+_FLOAT_GROUP = 32
 
 _INT = struct.Struct("<i4x").pack
 _FLOAT = struct.Struct("<f4x").pack
@@ -57,6 +61,16 @@ def plain(type_name: str, packed: bytes) -> Argument:
     return Argument(f"alignas(8) {type_name} {{}}", packed + bytes(-len(packed) % 8))
 
 
+def byte_count_of(size: tuple[int, int], stored: str) -> int:
+    padding = -size[0] % _FLOAT_GROUP if stored == RGB_FLOATS else 0
+    return (size[0] + padding) * size[1] * BYTES_OF[stored]
+
+
+def floats_for(channels: int) -> str:
+    """The smallest stored type for float pixels that only kernels read."""
+    return {1: "float", 3: RGB_FLOATS}.get(channels, "float4")
+
+
 class Buffer(Argument):
     """A pointer to device memory."""
 
@@ -83,7 +97,7 @@ class Picture(Argument):
     __slots__ = ("height", "is_narrow", "width")
     width: int
     height: int
-    # Four pixels are one 16-byte access. Wider ones coalesce best one to a thread.
+    # Runs of four pixels coalesce. Wider ones do so only one to a thread.
     is_narrow: bool
 
     @property
@@ -107,11 +121,15 @@ class Surface(Picture):
         self.packed = _SURFACE(address, *size)
         self.width, self.height = size
         self.address, self.stored, self.channels = address, stored, channels
-        self.is_narrow = BYTES_OF[stored] <= 4
+        self.is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
 
     @property
     def byte_count(self) -> int:
-        return self.width * self.height * BYTES_OF[self.stored]
+        return byte_count_of(self.size, self.stored)
+
+    @property
+    def has_bytes(self) -> bool:
+        return self.stored in ("uchar4", RGB_BYTES)
 
 
 class Adapter(Picture):

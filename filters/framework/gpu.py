@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from culens.filters.framework.arguments import BYTES_OF, Buffer, Members, Surface, pack
+from culens.filters.framework.arguments import (
+    BYTES_OF,
+    Buffer,
+    Members,
+    Surface,
+    byte_count_of,
+    pack,
+)
 from culens.samples import Array
 
 Pair = tuple[int, int]
@@ -62,8 +69,7 @@ class Gpu(ABC):
 
     def scratch(self, size: Pair, channels: int, stored: str = "", raw: bool = True) -> Surface:
         stored = stored or ("float" if channels == 1 else "float4")
-        address = self._reserve(size[0] * size[1] * BYTES_OF[stored])
-        return Surface(address, size, stored, channels, raw)
+        return Surface(self._reserve(byte_count_of(size, stored)), size, stored, channels, raw)
 
     def buffer(self, element: str, count: int, zeroed: bool = False) -> Buffer:
         address = self._reserve(count * BYTES_OF[element])

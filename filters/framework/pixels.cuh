@@ -3,7 +3,7 @@
 // A source has width, height, channels, raw and load(x, y). A target has width, height, raw and
 // either store and store_run, or finish(x, y, value) and an inner target.
 #pragma once
-#include "framework/vectors.cuh"
+#include "framework/storage.cuh"
 
 #define KERNEL template <typename Arguments> __global__ void __launch_bounds__(Arguments::threads)
 
@@ -22,89 +22,18 @@ DEVICE bool inside(const Picture& picture, int x, int y) {
   return x < picture.width && y < picture.height;
 }
 
-// Adding 2^23 puts an integer into a float's low bits: quicker than the conversion instructions.
-constexpr float integer_bias = 8388608.0f;
-constexpr unsigned integer_bias_bits = 0x4b000000u;
-
-template <int Largest>
-DEVICE float from_biased(unsigned bits) {
-  return fmaf(__uint_as_float(bits), 1.0f / Largest, -integer_bias * (1.0f / Largest));
+// The row `offset` below one that is inside. For a constant offset only one end needs a check.
+template <typename Picture>
+DEVICE int row_from(const Picture& picture, int y, int offset) {
+  return offset < 0 ? max(y + offset, 0) : min(y + offset, picture.height - 1);
 }
-template <int Largest>
-DEVICE unsigned to_biased(float value) {
-  return __float_as_uint(__saturatef(value) * Largest + integer_bias);
-}
-// The nearest of the levels 0 to Largest.
-template <int Largest>
-DEVICE int to_level(float value) { return to_biased<Largest>(value) & Largest; }
-
-template <typename Stored>
-struct Format;
-
-template <>
-struct Format<uchar4> {
-  using Word = unsigned;
-  static DEVICE Word opaque(Word word) { return word | 0xff000000u; }
-  static DEVICE float4 unpack(Word word) {
-    auto byte = [=](int index) {
-      return from_biased<255>(__byte_perm(word, integer_bias_bits, 0x7440 + index));
-    };
-    return {byte(0), byte(1), byte(2), byte(3)};
-  }
-  static DEVICE Word pack(float4 pixel) {
-    return __byte_perm(__byte_perm(to_biased<255>(pixel.x), to_biased<255>(pixel.y), 0x40),
-                       __byte_perm(to_biased<255>(pixel.z), to_biased<255>(pixel.w), 0x40), 0x5410);
-  }
-};
-
-template <>
-struct Format<ushort4> {
-  using Word = uint2;
-  static DEVICE Word opaque(Word word) { return {word.x, word.y | 0xffff0000u}; }
-  static DEVICE float4 unpack(Word word) {
-    auto half = [](unsigned pair, int selector) {
-      return from_biased<65535>(__byte_perm(pair, integer_bias_bits, selector));
-    };
-    return {half(word.x, 0x7410), half(word.x, 0x7432), half(word.y, 0x7410), half(word.y, 0x7432)};
-  }
-  static DEVICE Word pack(float4 pixel) {
-    return {__byte_perm(to_biased<65535>(pixel.x), to_biased<65535>(pixel.y), 0x5410),
-            __byte_perm(to_biased<65535>(pixel.z), to_biased<65535>(pixel.w), 0x5410)};
-  }
-};
-
-template <>
-struct Format<float4> {
-  using Word = float4;
-  static DEVICE float4 unpack(Word word) { return word; }
-  static DEVICE Word pack(float4 pixel) { return pixel; }
-};
-
-template <>
-struct Format<float> {
-  using Word = float;
-  static DEVICE float4 unpack(Word word) { return {word, word, word, 1.0f}; }
-  static DEVICE Word pack(float4 pixel) { return pixel.x; }
-};
-
-template <>
-struct Format<unsigned short> {
-  using Word = unsigned short;
-  static DEVICE float4 unpack(Word word) { return Format<float>::unpack(from_biased<65535>(word | integer_bias_bits)); }
-  static DEVICE Word pack(float4 pixel) { return Word(to_biased<65535>(pixel.x)); }
-};
 
 template <typename Stored, int Channels, bool Raw>
-struct Pixels {
+struct Pixels : Storage<Stored> {
   using Word = typename Format<Stored>::Word;
   static constexpr int channels = Channels;
   static constexpr bool raw = Raw;
-  static constexpr bool finite = Raw || sizeof(Stored) < sizeof(float4);
-
-  Word* words;
-  int width, height;
-
-  DEVICE Word* at(int x, int y) const { return words + ((long long)y * width + x); }
+  static constexpr bool finite = Raw || sizeof(Word) < sizeof(float4);
 
   // A constant alpha lets the compiler drop all work on it.
   static DEVICE float4 completed(float4 pixel) {
@@ -113,51 +42,26 @@ struct Pixels {
   static DEVICE float4 unpack(Word word) { return completed(Format<Stored>::unpack(word)); }
   static DEVICE Word pack(float4 pixel) { return Format<Stored>::pack(completed(pixel)); }
 
-  DEVICE float4 load(int x, int y) const { return unpack(__ldg(at(x, y))); }
-  DEVICE void store(int x, int y, float4 pixel) const { *at(x, y) = pack(pixel); }
+  DEVICE float4 load(int x, int y) const { return unpack(this->read(x, y)); }
+  DEVICE void store(int x, int y, float4 pixel) const { this->write(x, y, pack(pixel)); }
 
   // A run starts at a multiple of its length. Columns outside repeat the edge.
   template <int Length>
   DEVICE void load_words(int x, int y, Word (&run)[Length]) const {
-    if constexpr (sizeof run == sizeof(uint4) && Length > 1) {
-      if (width % Length == 0 && unsigned(x) < unsigned(width)) {
-        const uint4 whole = __ldg(reinterpret_cast<const uint4*>(at(x, y)));
-        memcpy(run, &whole, sizeof whole);
-        return;
-      }
-    } else if constexpr (sizeof run == sizeof(uint2) && Length == 4) {
-      if (width % Length == 0 && unsigned(x) < unsigned(width)) {
-        const uint2 whole = __ldg(reinterpret_cast<const uint2*>(at(x, y)));
-        memcpy(run, &whole, sizeof whole);
-        return;
-      }
-    }
+    if constexpr (Length == 4)
+      if (this->has_run(x)) return this->read_run(x, y, run);
 #pragma unroll
-    for (int i = 0; i < Length; ++i) run[i] = __ldg(at(clamp(x + i, 0, width - 1), y));
+    for (int i = 0; i < Length; ++i) run[i] = this->read(clamp(x + i, 0, this->width - 1), y);
   }
 
   // Columns past the right edge are dropped.
   template <int Length>
   DEVICE void store_words(int x, int y, const Word (&run)[Length]) const {
-    if constexpr (sizeof run == sizeof(uint4) && Length > 1) {
-      if (width % Length == 0) {
-        uint4 whole;
-        memcpy(&whole, run, sizeof whole);
-        // A plain assignment gets merged with the loop below, into four narrow stores.
-        __stwb(reinterpret_cast<uint4*>(at(x, y)), whole);
-        return;
-      }
-    } else if constexpr (sizeof run == sizeof(uint2) && Length == 4) {
-      if (width % Length == 0) {
-        uint2 whole;
-        memcpy(&whole, run, sizeof whole);
-        __stwb(reinterpret_cast<uint2*>(at(x, y)), whole);
-        return;
-      }
-    }
+    if constexpr (Length == 4)
+      if (this->has_run(x)) return this->write_run(x, y, run);
 #pragma unroll
     for (int i = 0; i < Length; ++i)
-      if (i == 0 || x + i < width) at(x, y)[i] = run[i];
+      if (i == 0 || x + i < this->width) this->write(x + i, y, run[i]);
   }
 
   template <int Length>
@@ -168,6 +72,14 @@ struct Pixels {
     store_words(x, y, run);
   }
 };
+
+// Whether a picture's words are opaque pixels of this depth, and so need no conversion.
+template <typename Picture, typename Depth>
+constexpr bool holds = false;
+template <typename Depth, bool Raw>
+constexpr bool holds<Pixels<Depth, 3, Raw>, Depth> = Pixels<Depth, 3, Raw>::finite;
+template <bool Raw>
+constexpr bool holds<Pixels<RgbBytes, 3, Raw>, uchar4> = true;
 
 // The base of a source that derives working values from another picture. It defines load.
 template <typename Members, int Channels>

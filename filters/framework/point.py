@@ -65,7 +65,7 @@ class PointStep(NamedTuple):
 
 
 def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[PointStep]) -> None:
-    tabled = _leading_per_channel(steps) if source.stored == "uchar4" else 0
+    tabled = _leading_per_channel(steps) if source.has_bytes else 0
     maps = [
         Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
         for point, _, traits in steps

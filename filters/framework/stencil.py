@@ -22,5 +22,5 @@ class StencilFilter(AreaFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())
-        shape = _BYTES if source.is_narrow and target.is_narrow else _WIDE
+        shape = _BYTES if source.has_bytes and target.is_narrow else _WIDE
         gpu.launch(shape, source.size, source=source, target=target, stencil=stencil)

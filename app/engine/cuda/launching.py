@@ -8,13 +8,20 @@ from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Load, Node, Points
 from culens.filters.custom.functions import PythonFilter
-from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, PLANE_TYPES, Picture, Surface
+from culens.filters.framework.arguments import (
+    PIXEL_TYPES,
+    PLANE_TYPES,
+    Picture,
+    Surface,
+    byte_count_of,
+    floats_for,
+)
 from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, DType
+from culens.samples import DType
 
 # Their kernels round by where a block starts, so a region would differ from a cached whole,
 # and an export from the screen.
@@ -54,10 +61,9 @@ def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -
     if node.is_mask:
         stored, channels = PLANE_TYPES[traits.depth], 1
     else:
-        stored = PIXEL_TYPES[traits.depth if node.is_load else FLOAT32]
         channels = traits.device_channels
-    address = take(traits.width * traits.height * BYTES_OF[stored])
-    return Surface(address, traits.size, stored, channels)
+        stored = PIXEL_TYPES[traits.depth] if node.is_load else floats_for(channels)
+    return Surface(take(byte_count_of(traits.size, stored)), traits.size, stored, channels)
 
 
 def stand_in(traits: Traits, dtype: DType) -> Surface:

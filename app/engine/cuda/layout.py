@@ -1,4 +1,4 @@
-"""Moves pixels between arrays of any layout and the four-channel surfaces that kernels use."""
+"""Moves pixels between arrays of any layout and the surfaces that kernels use."""
 
 import struct
 
@@ -7,12 +7,19 @@ import numpy as np
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.queue import Queue
 from culens.engine.sinks import Strided
-from culens.filters.framework.arguments import PIXEL_TYPES, Record, Surface, constant, plain
+from culens.filters.framework.arguments import (
+    PIXEL_TYPES,
+    RGB_BYTES,
+    Record,
+    Surface,
+    constant,
+    plain,
+)
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.image import DevicePixels
 from culens.placement import Picks, Placement
-from culens.samples import NATIVE_TYPES, Array, DType, full_range
+from culens.samples import NATIVE_TYPES, UINT8, Array, DType, full_range
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
@@ -31,10 +38,13 @@ class CardPixels(DevicePixels):
 def as_surface(array: Strided) -> Surface | None:
     """The same memory, if kernels can use it as it is."""
     height, width, count = array.shape
-    is_packed = count == 4 and array.strides == (width * 4, 4, 1) and not array.bgr
-    if not is_packed or array.dtype not in NATIVE_TYPES or array.address % 16:
+    if array.strides != (width * count, count, 1) or array.bgr or array.address % 16:
         return None
-    return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
+    if count == 4 and array.dtype in NATIVE_TYPES:
+        return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
+    if count == 3 and array.dtype == UINT8 and width % 4 == 0:
+        return Surface(array.address, (width, height), RGB_BYTES, 3)
+    return None
 
 
 def surface_of(queue: Queue, array: Strided, traits: Traits) -> Surface:
@@ -110,11 +120,12 @@ def read_region(
     queue: Queue, surface: Surface, traits: Traits, x: int, y: int, width: int, height: int
 ) -> Array:
     """(height, width, channels) from a surface of the traits' depth."""
-    depth, pitch = traits.depth, surface.width * 4
-    address = surface.address + (y * pitch + x * 4) * depth.itemsize
+    depth, count = traits.depth, 3 if surface.stored == RGB_BYTES else 4
+    pitch = surface.width * count
+    address = surface.address + (y * pitch + x * count) * depth.itemsize
     queue.arena.start_step()
-    copy = queue.scratch((width, height), 4, surface.stored)
-    gather(queue, Strided(address, (height, width, 4), (pitch, 4, 1), depth), copy)
+    copy = queue.scratch((width, height), 4, PIXEL_TYPES[depth])
+    gather(queue, Strided(address, (height, width, count), (pitch, count, 1), depth), copy)
     pixels = np.empty((height, width, 4), depth)
     queue.device.download(pixels, copy.address, queue.stream)
     return pixels[..., [0, 1, 2][: traits.colours] + [3] * traits.alpha]

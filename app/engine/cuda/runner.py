@@ -11,12 +11,17 @@ from culens.engine.cuda.clock import Clock
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.node import Node, Plan
+from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.samples import NATIVE_TYPES, UINT8, Array, DType
+
+
+def _is_cheap(node: Node) -> bool:
+    """Point steps on the source take one quick pass, so their result is not worth its memory."""
+    return isinstance(node.operation, Points) and node.inputs[0].is_load
 
 
 class Runner:
@@ -33,7 +38,7 @@ class Runner:
             return self._draw(plan, sink, keep)
         if isinstance(sink, HostArray):
             return host_output(plan, sink, functools.partial(self._download, plan))
-        self._scatter(plan, sink)
+        self.write(plan, sink)
         self.queue.stream.synchronize()
         return Output(plan)
 
@@ -69,6 +74,9 @@ class Runner:
             self.cache.make_room(surface_for(node).byte_count, order[position:])
             result = surface_for(node, self.queue.pool.take)
             self._store(node.key, result, functools.partial(self._run, node), node)
+            for each in filter(_is_cheap, node.inputs):
+                if all(each not in later.inputs for later in order[position + 1 :]):
+                    self.cache.drop(each.key)
         self._run(order[-1], target)
 
     def _run(self, node: Node, target: Picture) -> None:
@@ -124,7 +132,8 @@ class Runner:
     def _download(self, plan: Plan, dtype: DType) -> Array:
         return layout.download(self.queue, self.full_surface(plan, dtype), plan[-1].traits, dtype)
 
-    def _scatter(self, plan: Plan, sink: Strided) -> None:
+    def write(self, plan: Plan, sink: Strided) -> None:
+        """The work is only enqueued on return."""
         pixels: object = image_of(plan[0]).pixels
         assert isinstance(pixels, layout.CardPixels)
         if sink.dtype not in NATIVE_TYPES and (picks := picks_of(plan)):

@@ -30,7 +30,7 @@ DEVICE float in_range(const Part& part, float3 colour) {
 
 template <typename Stored, typename Target, int Length>
 DEVICE void read_plane(const Part& part, const Target& target, int x, int y, float (&values)[Length]) {
-  const Pixels<Stored, 1, true> plane = {static_cast<Stored*>(part.plane), target.width, target.height};
+  const Pixels<Stored, 1, true> plane = {{static_cast<Stored*>(part.plane), target.width, target.height}};
   Stored words[Length];
   plane.load_words(x, y, words);
 #pragma unroll

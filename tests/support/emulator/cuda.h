@@ -27,6 +27,7 @@ extern "C" {
 extern uint3 threadIdx, blockIdx, blockDim, gridDim;
 void __syncthreads();
 unsigned long long exchange_in_warp(unsigned long long value, int lane);
+unsigned vote_in_warp(bool vote);
 void check_access(const void* address, unsigned long size);
 int run_grid(void (*thread)(const void*), const void* arguments, const unsigned* shape);
 
@@ -56,6 +57,7 @@ inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float value) { return value > 0.0f ? (value < 1.0f ? value : 1.0f) : 0.0f; }
 inline float __uint_as_float(unsigned bits) { return same_bits<float>(bits); }
 inline unsigned __float_as_uint(float value) { return same_bits<unsigned>(value); }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned short half_bits(float value) { return same_bits<unsigned short>(_Float16(value)); }
 inline float half_value(unsigned short bits) { return same_bits<_Float16>(bits); }
@@ -80,6 +82,20 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
 inline unsigned __vminu2(unsigned a, unsigned b) {
   return min(a >> 16, b >> 16) << 16 | min(a & 65535, b & 65535);
 }
+inline unsigned byte_of(unsigned word, int index) { return word >> 8 * index & 255; }
+inline unsigned __vabsdiffu4(unsigned a, unsigned b) {
+  unsigned result = 0;
+  for (int i = 0; i < 4; ++i) result |= unsigned(abs(int(byte_of(a, i) - byte_of(b, i)))) << 8 * i;
+  return result;
+}
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+  for (int i = 0; i < 4; ++i) sum += byte_of(a, i) * byte_of(b, i);
+  return sum;
+}
+inline unsigned __dp2a_lo(unsigned halves, unsigned bytes, unsigned sum) {
+  return sum + (halves & 65535) * byte_of(bytes, 0) + (halves >> 16) * byte_of(bytes, 1);
+}
+inline unsigned __dp2a_hi(unsigned halves, unsigned bytes, unsigned sum) { return __dp2a_lo(halves, bytes >> 16, sum); }
 inline unsigned __vmaxu2(unsigned a, unsigned b) { return ~__vminu2(~a, ~b); }
 
 // Threads take turns, so a plain update is atomic.
@@ -116,6 +132,7 @@ template <typename Value>
 Value __shfl_sync(unsigned, Value value, int lane) {
   return same_bits<Value>(exchange_in_warp(same_bits<unsigned long long>(value), lane % 32));
 }
+inline unsigned __ballot_sync(unsigned, bool vote) { return vote_in_warp(vote); }
 inline void __syncwarp() { __shfl_sync(~0u, 0, 0); }
 template <typename Value>
 Value __shfl_up_sync(unsigned mask, Value value, int by) {

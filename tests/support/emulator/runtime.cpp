@@ -84,6 +84,14 @@ unsigned long long exchange_in_warp(unsigned long long value, int lane) {
   return slots[running / 32 * 32 + lane];
 }
 
+unsigned vote_in_warp(bool vote) {
+  static unsigned votes[2][most_threads / 32];
+  unsigned& bits = votes[fibres[running].shuffles++ % 2][running / 32];
+  bits = bits & ~(1u << running % 32) | unsigned(vote) << running % 32;
+  pause_thread(at_shuffle);
+  return bits;
+}
+
 void set_ranges(const Range* given, int count) {
   for (range_count = 0; range_count < count; ++range_count) ranges[range_count] = given[range_count];
   last_range = ranges;
