@@ -1,6 +1,6 @@
-"""`culens apply` against a plain OpenCV loop, on JPEGs of 12 MP with a blur and an unsharp mask.
+"""`culens apply` against an OpenCV loop on all cores, on JPEGs of 12 MP with the five steps.
 
-    python benchmarks/batch.py [--engine cuda|cpu] [--rounds N] [--photo FILE] [--output FOLDER]
+    python -m benchmarks.batch [--engine cuda|cpu] [--count N] [--rounds N] [--photo FILE]
 
 Each side runs as its own process, start-up included, on the same files and at quality 95.
 """
@@ -21,15 +21,11 @@ import cv2
 import numpy as np
 import psutil
 
+from benchmarks.cases import FIVE_STEPS
+
 _SIZE = (4000, 3000)
-_STEPS = ["-f", "gaussian_blur:sigma=2", "-f", "unsharp_mask:sigma=1.5,amount=1"]
-_LOOP = """
-import pathlib, sys, cv2
-for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
-    soft = cv2.GaussianBlur(cv2.imread(str(path)), (0, 0), 2)
-    sharp = cv2.addWeighted(soft, 2, cv2.GaussianBlur(soft, (0, 0), 1.5), -1, 0)
-    cv2.imwrite(f"{sys.argv[2]}/{path.name}", sharp)
-"""
+_STEPS = [f"--filter={step}" for step in FIVE_STEPS]
+_LOOP = Path(__file__).with_name("opencv_loop.py")
 
 
 def photograph(seed: int) -> bytes:
@@ -79,7 +75,7 @@ def compare(root: Path, engine: str, rounds: int) -> dict[str, Any]:
         for folder in (theirs, ours):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-        loops.append(measure("OpenCV loop", "-c", _LOOP, sources, theirs))
+        loops.append(measure("OpenCV loop", _LOOP, sources, theirs))
         batches.append(measure(f"culens {engine}", *apply, sources, "-o", ours))
     loop, batch = (median(run["seconds"] for run in runs) for runs in (loops, batches))
     error = cv2.absdiff(*(cv2.imread(str(folder / "0.jpg")) for folder in (theirs, ours))).mean()
@@ -90,7 +86,7 @@ def compare(root: Path, engine: str, rounds: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", default="cuda", choices=["cuda", "cpu"])
-    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=1, help="the two sides take turns")
     parser.add_argument("--photo", type=Path, help="scaled to 12 MP; by default generated pictures")
     parser.add_argument("--output", type=Path, help="a folder for batch-ENGINE.json")
@@ -102,7 +98,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         (sources := Path(root, "sources")).mkdir()
         for number in range(options.count):
-            (sources / f"{number}.jpg").write_bytes(pictures[number % len(pictures)])
+            if number < len(pictures):
+                (sources / f"{number}.jpg").write_bytes(pictures[number])
+            else:
+                (sources / f"{number}.jpg").hardlink_to(sources / f"{number % len(pictures)}.jpg")
         result = compare(Path(root), options.engine, options.rounds)
     if options.output:
         options.output.mkdir(parents=True, exist_ok=True)

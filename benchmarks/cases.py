@@ -10,7 +10,13 @@ from culens.samples import Array
 
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
 SIGMA_COLOR = 0.1
-FIVE_STEPS = "exposure:stops=0.5", "bilateral:radius=3", "unsharp_mask:sigma=3", "curves", "vignette"
+FIVE_STEPS = (
+    "exposure:stops=0.5",
+    "bilateral:radius=3",
+    "unsharp_mask:sigma=3",
+    "curves",
+    "vignette",
+)
 _POINTS = (
     "exposure:stops=0.5",
     "brightness_contrast:brightness=0.02,contrast=0.1",

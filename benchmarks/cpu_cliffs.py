@@ -14,8 +14,8 @@ from scipy import ndimage
 
 import culens
 from benchmarks import common
+from benchmarks.cases import FIVE_STEPS
 from benchmarks.sliders import sweeps
-from benchmarks.window import STACK
 from culens.engine.native import traits_of
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import built_in_filters
@@ -25,7 +25,13 @@ from culens.stack import Step, step_text
 _SEARCHED, _TIMED = (480, 270), (1920, 1080)
 _FINALISTS = 2
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
-_GROWING = STACK, ("median:radius=25",), ("resize:scale=0.1",), ("guided",), ("local_contrast",)
+_GROWING = (
+    FIVE_STEPS,
+    ("median:radius=25",),
+    ("resize:scale=0.1",),
+    ("guided",),
+    ("local_contrast",),
+)
 
 
 def _gaussian(pixels: Array, filter: Filter) -> Array:

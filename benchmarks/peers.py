@@ -111,7 +111,9 @@ def main() -> None:
     if ratios := [row["× NPP"] for row in rows if "NPP" in row]:
         mean = statistics.geometric_mean(ratios)
         print(f"Geometric mean over {len(ratios)} NPP cases: {mean:.2f}×; least {min(ratios):.2f}×")
-    common.save(options.output, "peers", {"card": device.name, "copy": copy, "five": five, "rows": rows})
+    common.save(
+        options.output, "peers", {"card": device.name, "copy": copy, "five": five, "rows": rows}
+    )
     draw_chart(rows, title, options.output / "peers.png")
 
 

@@ -19,9 +19,9 @@ from av.codec.hwaccel import HWAccel
 from PySide6.QtCore import Qt, QTimer
 
 from benchmarks.bare_qt import BareWindow
+from benchmarks.cases import FIVE_STEPS
 from benchmarks.common import SIZE, Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import bare_drag, run_until, slider_drag
-from benchmarks.window import STACK
 from culens import heap
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
@@ -36,7 +36,6 @@ from tests.support.canvas import steps
 from tests.support.window import User
 
 PARTS = "playing", "filtering", "export", "memory"
-_FIVE_STEPS = "exposure:stops=0.5", *STACK[1:]
 _WINDOWS = (1280, 720), (1920, 1080)
 _MOUSE_MILLISECONDS = 8
 _BITS_A_PIXEL = 0.1  # 50 Mbit/s at 3840×2160 and 60 frames a second
@@ -86,7 +85,7 @@ def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
     with bare_drag(BareWindow(size)) as drag:
         bare = float(np.median(drag.timed_moves(30), axis=0)[2])
     is_dragged, shown, lateness, swaps = engine == "cuda", set(), [], []
-    with window_on(film, engine, size, *(STACK if is_dragged else _FIVE_STEPS[:1])) as user:
+    with window_on(film, engine, size, *(FIVE_STEPS if is_dragged else FIVE_STEPS[:1])) as user:
         playback, mouse = user.session.playback, QTimer(timerType=Qt.TimerType.PreciseTimer)
 
         def on_swapped() -> None:
@@ -124,7 +123,7 @@ def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
 
 def filtering(film: Path, engine: Engine) -> Row:
     """Frames a second into a screen's buffer. The two take turns, and each one's best counts."""
-    device, stack, bare, own = open_device(), steps(*_FIVE_STEPS), [], []
+    device, stack, bare, own = open_device(), steps(*FIVE_STEPS), [], []
     settings = {"primary_ctx": "0", "current_ctx": "1"}
     with device.current():
         screen = Screen(device.allocate(SIZE[0] * SIZE[1] * 4), SIZE, on_device=True)
@@ -187,7 +186,7 @@ def export(film: Path, engine: str) -> Iterator[Row]:
 
 def memory(film: Path, engine: str) -> Row:
     """In MB. The window plays at four times the speed."""
-    with window_on(film, engine, (1280, 720), _FIVE_STEPS[0]) as user:
+    with window_on(film, engine, (1280, 720), FIVE_STEPS[0]) as user:
         user.canvas.drawn.connect(user.frames.clear)
         (playback := user.session.playback).play(4)
         run_until(lambda: not playback.is_playing, patience=600)

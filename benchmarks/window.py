@@ -23,6 +23,7 @@ from PySide6.QtWidgets import QApplication
 import culens
 from benchmarks.bare_qt import BareWindow
 from benchmarks.card import Card, Filtering
+from benchmarks.cases import FIVE_STEPS
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import PATIENCE_SECONDS, Drag, bare_drag, run_until, slider_drag
 from culens import heap
@@ -39,7 +40,6 @@ from culens.ui.scopes.plot import ScopePlot
 from tests.support.canvas import steps
 from tests.support.window import User
 
-STACK = "exposure", "bilateral:radius=3", "unsharp_mask:sigma=3", "curves", "vignette"
 SIZES = (3840, 2160), (6000, 4000)
 PARTS = "slider", "release", "scopes", "previews", "start"
 _WINDOW = 1920, 1080
@@ -52,7 +52,10 @@ _STRIPE = 255, 0, 255
 
 @contextlib.contextmanager
 def window_on(
-    pixels: Array, route: Route, size: tuple[int, int] = _WINDOW, stack: tuple[str, ...] = STACK
+    pixels: Array,
+    route: Route,
+    size: tuple[int, int] = _WINDOW,
+    stack: tuple[str, ...] = FIVE_STEPS,
 ) -> Iterator[User]:
     refusal = mock.patch.object(Registration, "__init__", side_effect=CudaError("switched off"))
     with refusal if route is Route.HOST_COPY else contextlib.nullcontext():
@@ -76,7 +79,7 @@ def kernel_milliseconds(pixels: Array) -> float:
     """The window's own figure also has the time in which the card waits for Python."""
     with (device := open_device()).current():
         card = Card(device)
-        timed = card.time(Filtering(card, pixels).work(steps("exposure:stops=1", *STACK[1:])))
+        timed = card.time(Filtering(card, pixels).work(steps(*FIVE_STEPS)))
         card.queue.free_all()
     return timed.kernels
 
@@ -122,7 +125,7 @@ def releases(pixels: Array, route: Route) -> Iterator[Row]:
 
     with window_on(pixels, route) as user:
         for index, name in (0, "stops"), (1, "sigma_color"), (2, "sigma"), (4, "amount"):
-            yield measure(f"{STACK[index]} {name}", partial(slider_drag, user, index, name))
+            yield measure(f"{FIVE_STEPS[index]} {name}", partial(slider_drag, user, index, name))
     yield measure("bare Qt", lambda: bare_drag(BareWindow(_WINDOW)))
 
 

@@ -5,6 +5,8 @@ import json
 
 from culens.cli.options import JsonOption
 
+_NAMES = {"cuda": "cuda12 or cuda13", "jpeg": "jpeg12 or jpeg13"}
+
 
 def doctor(as_json: JsonOption = False) -> None:
     """Try a kernel and OpenGL, list the extras, and name the remedy for each failure."""
@@ -16,7 +18,7 @@ def doctor(as_json: JsonOption = False) -> None:
         return
     extras = findings["extras"]
     findings["extras"] = ", ".join(name for name in extras if extras[name])
-    if missing := [name.replace("cuda", "cuda12 or cuda13") for name in extras if not extras[name]]:
+    if missing := [_NAMES.get(name, name) for name in extras if not extras[name]]:
         findings["missing"] = (
             f'{", ".join(missing)}; add one as in: pip install ".[{missing[-1].split()[0]}]"'
         )

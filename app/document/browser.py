@@ -19,10 +19,10 @@ from culens.files.video_kinds import is_named_video
 from culens.image import Image
 from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource
-from culens.render.sources import FileSource, Source
+from culens.render.sources import Draft, FileSource, Source
 from culens.stack import Stack
 
-_Found = tuple[FileSource | VideoSource, Image]
+_Found = tuple[FileSource | VideoSource | Draft, Image]
 
 
 class _Loaded:
@@ -34,7 +34,8 @@ class _Loaded:
         self.edits: Saved | None = None
         self.problem = ""  # with the edits if there is an image, else with the file
         try:
-            self.found = cache.read(path, raw="preview" if is_named_raw(path) else None)
+            raw: Raw = "preview" if is_named_raw(path) else None
+            self.found = cache.draft(path) or cache.read(path, raw=raw)
             self.edits = or_developed(read_saved(path), path)
             if is_named_raw(path) and cache.holds(path, raw := raw_of(pinned or self.edits.stack)):
                 self.found = cache.read(path, raw=raw)
@@ -58,6 +59,7 @@ class Browser:
         self._request = 0
         self._is_listing = self._lists_again = False
         self._developing: object = None
+        self._is_drafting = False
         self._deleted: set[Path] = set()  # by this window
         document.editor.changed.connect(self._follow_stack)
 
@@ -240,6 +242,9 @@ class Browser:
         """Call it once the image is on screen, so that nothing competes with getting it there."""
         for path in self.playlist.nearby()[1:]:
             self._preload(path, raw="preview" if is_named_raw(path) else None)
+        if self.playlist.paths and not self._is_drafting:
+            self._is_drafting = True
+            self._document.tasks.run("preload", self._cache.start_drafting)
 
     def _preload(self, path: Path, frame: int = 0, raw: Raw = None) -> None:
         def work() -> None:
@@ -249,11 +254,11 @@ class Browser:
         self._document.tasks.run("preload", work)
 
     def _follow_stack(self) -> None:
-        """Reads a raw file anew where the stack takes it in another way than it was read."""
+        """Reads a draft's file, and a raw file that the stack takes in another way."""
         document, stack = self._document, self._document.editor.stack
         path, image = document.path, document.image
         wanted = (
-            (path, image, raw_of(stack))
+            (path, image, None if isinstance(document.source, Draft) else raw_of(stack))
             if path and image and not is_read_for(image, stack)
             else None
         )
@@ -296,7 +301,7 @@ class Browser:
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))
 
-    def _update(self, source: FileSource | VideoSource, image: Image) -> None:
+    def _update(self, source: FileSource | VideoSource | Draft, image: Image) -> None:
         is_new, self._stamp = self._stamp != source.stamp, source.stamp
         self._document.seek(source, image._metadata.frame)
         if is_new:

@@ -1,15 +1,19 @@
 """Decoded images, kept so that stepping and playing need not wait for the disk."""
 
+import contextlib
 import threading
 from collections.abc import Collection
 from pathlib import Path
 
+from culens.engine.cuda.jpeg import JpegDecoder
+from culens.errors import CulensError
 from culens.files.metadata.record import Raw
+from culens.files.reading import read_draft
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.image import Image
 from culens.render.films import VideoSource
-from culens.render.sources import FileSource
+from culens.render.sources import Draft, FileSource
 
 MOST_BYTES = 768 * 2**20
 
@@ -21,6 +25,18 @@ class ImageCache:
         self._engine = engine
         self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
+        self._on_card: JpegDecoder | None = None
+
+    def start_drafting(self) -> None:
+        """It takes seconds, and does nothing without a card and the extra."""
+        if self._engine != "cpu":
+            with contextlib.suppress(ImportError, RuntimeError, CulensError):
+                self._on_card = JpegDecoder()
+
+    def draft(self, path: Path) -> tuple[Draft, Image] | None:
+        """Where that is quicker than `read`."""
+        image = self._on_card and not self.holds(path, None) and read_draft(path, self._on_card)
+        return (Draft(image), image) if image else None
 
     def holds(self, path: Path, raw: Raw) -> bool:
         source, held = self._entries.get((path, raw, None), (None, ()))

@@ -42,7 +42,7 @@ class Output:
 
 
 class FullResult(ABC):
-    """A result at full depth, for probes. It is valid until its evaluator's next `retain`."""
+    """A result at full depth, for probes. It is valid until its evaluator's next call."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.traits = plan, plan[-1].traits
@@ -94,11 +94,12 @@ class Evaluator(ABC):
     def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
         """Fills the sink, or raises CulensError or CancelledError.
 
-        With `keep`, the same pass also makes what `full_result` gives.
+        With `keep`, the same pass also makes what `full_results` gives.
         """
 
     @abstractmethod
-    def full_result(self, plan: Plan) -> FullResult: ...
+    def full_results(self, plans: Sequence[Plan]) -> list[FullResult]:
+        """In one call, because making room for one could free another."""
 
     def prepare(self, stack: Stack, traits: Traits, shown: ValueRange, keep: bool) -> None:  # noqa: B027
         """Starts, in the background, whatever a drag of this stack's controls would wait for."""

@@ -106,10 +106,11 @@ class CpuEvaluator(Evaluator):
         _present(pixels, traits, sink.display_range, sink.host_array())
         return Output(plan, tuple(timings), has_loaded=is_new)
 
-    def full_result(self, plan: Plan) -> FullResult:
-        if (key := full_key(plan[-1])) not in self._cache.values:
-            self._compute(plan, (0, 1))
-        return HostResult(plan, self._cache.values[key])
+    def full_results(self, plans: Sequence[Plan]) -> list[FullResult]:
+        for plan in plans:
+            if full_key(plan[-1]) not in self._cache.values:
+                self._compute(plan, (0, 1))
+        return [HostResult(plan, self._cache.values[full_key(plan[-1])]) for plan in plans]
 
     def close(self) -> None:
         self._cache.clear()

@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from culens.engine.masks.graph import mask_coordinates
+from culens.engine.masks.graph import ImageReader, mask_coordinates
 from culens.engine.masks.stage import Stage
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.filter import Filter
@@ -15,6 +15,7 @@ from culens.filters.framework.point import PointStep
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.placement import Box, Placement, Region
+from culens.stack import Stack
 
 # A region's corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
 _REGION_GRID = 64
@@ -25,6 +26,9 @@ _LARGEST_REGION = 0.5  # of the picture; a larger one saves less than its copies
 
 class Load(NamedTuple):
     image: Image | None  # None in a plan that is only rehearsed
+    # What the plan was made of, where it can be made again for a tile.
+    stack: Stack | None = None
+    read: ImageReader | None = None
 
 
 class Points(NamedTuple):

@@ -68,7 +68,8 @@ class _Planner:
         self.traits, self._image = traits, image
         self.nodes: dict[Key, Node] = {}
         self._stack, self._read = stack, read
-        self._picture = self.add(Node(Load(image), (), traits, _key(image, traits)))
+        load = Load(image, stack if shown is None else None, read)
+        self._picture = self.add(Node(load, (), traits, _key(image, traits)))
         self._points: dict[int, PointStep] = {}  # the run that follows `_picture`
         users = [at for at, step in enumerate(stack) if step.mask and (step.enabled or at == shown)]
         self._owners = {at: mask_owner(stack, at) for at in users}

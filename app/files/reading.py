@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
@@ -125,6 +125,16 @@ def read_frames(
                 yield _image(decoded, frame, origin)
 
 
+def read_draft(path: Path, on_card: Callable[[bytes, int], Any]) -> Image | None:
+    """A JPEG as the card decodes it, to show while it is read. None for any other file."""
+    with reading(path), _opened(path) as file:
+        if not re.match(_SIGNATURES["jpeg"], file.read(3)):
+            return None
+        file.seek(0)
+        decoded = import_module("culens.files.decoders.jpeg").decode_draft(file, on_card)
+        return decoded and _image(decoded, 0, Origin(path.absolute(), stamp_of(file.fileno())))
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turns any error into a FileError that names the file and the cause."""
@@ -199,10 +209,12 @@ def _reason(error: Exception) -> str:
 
 
 def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
-    pixels = upright(decoded.pixels, decoded.orientation)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
+    pixels = decoded.pixels
+    if not decoded.is_draft:
+        pixels = upright(pixels, decoded.orientation)
+        if pixels.ndim == 3 and pixels.shape[2] == 1:
+            pixels = pixels[..., 0]
+        pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
     profile, encoding = None, SRGB
     if decoded.profile:
         from culens.files import profiles

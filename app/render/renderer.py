@@ -74,7 +74,7 @@ class Renderer:
             drawn = result.outputs.get(slot) if isinstance(slot, int) else None
             frame = pane.source.frame(result.request.time)
             plans.append(drawn.plan if drawn else self._plan(slot, pane, frame))
-        return [self.evaluator.full_result(nodes) for nodes in plans]
+        return self.evaluator.full_results(plans)
 
     def _paint(self, result: Result, pane: Pane, painting: Painting, sink: Sink) -> Output:
         assert isinstance(sink, Screen)

@@ -1,13 +1,8 @@
 // Colours at the source's depth, as unsigned words that order as the values do. Where the card can
 // compare both halves of a word at once, integer channels sit two to a word.
 #pragma once
+#include "algorithms/bytes.cuh"
 #include "framework/pixels.cuh"
-
-#ifdef __CUDA_ARCH__
-#define ARCHITECTURE __CUDA_ARCH__
-#else
-#define ARCHITECTURE 900
-#endif
 
 DEVICE unsigned ordered_bits(float value) {
   const unsigned bits = __float_as_uint(value);
@@ -16,34 +11,6 @@ DEVICE unsigned ordered_bits(float value) {
 DEVICE float from_ordered_bits(unsigned bits) {
   return __uint_as_float(bits >> 31 ? bits & 0x7fffffffu : ~bits);
 }
-
-// `sum` plus the sizes of the four differences of two words' bytes: one instruction.
-DEVICE unsigned sum_of_differences(unsigned a, unsigned b, unsigned sum) {
-#ifdef __CUDA_ARCH__
-  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-  return sum;
-#else
-  return __dp4a(__vabsdiffu4(a, b), 0x01010101u, sum);
-#endif
-}
-
-// A byte in half a word is also a tiny half-precision float, and sums of those are exact.
-#ifdef __CUDA_ARCH__
-#define ON_HALVES(name, instruction, emulated)                              \
-  DEVICE unsigned name(unsigned a, unsigned b) {                            \
-    asm(instruction ".f16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b));       \
-    return a;                                                               \
-  }
-#else
-#define ON_HALVES(name, instruction, emulated) \
-  DEVICE unsigned name(unsigned a, unsigned b) { return emulated; }
-#endif
-ON_HALVES(halves_sum, "add", a + b)
-ON_HALVES(halves_difference, "sub", a - b)
-ON_HALVES(halves_excess, "sub.sat", a - __vminu2(a, b))
-ON_HALVES(halves_lesser, "min", __vminu2(a, b))
-ON_HALVES(halves_greater, "max", __vmaxu2(a, b))
-#undef ON_HALVES
 
 template <typename Depth>
 struct Ranks;
@@ -54,14 +21,14 @@ struct Ranks<uchar4> {
   static constexpr int count = 2;
   unsigned words[count];
 
-  // One instruction from sm_80 on, and two before that.
+  // One instruction from sm_80 on, and two on sm_70 and sm_75.
   static DEVICE unsigned lesser(unsigned a, unsigned b) {
-    if constexpr (ARCHITECTURE >= 900) return __vminu2(a, b);
+    if constexpr (ARCHITECTURE >= 900 || !has_quick_halves) return __vminu2(a, b);
     else if constexpr (ARCHITECTURE >= 800) return halves_lesser(a, b);
     else return halves_difference(a, halves_excess(a, b));
   }
   static DEVICE unsigned greater(unsigned a, unsigned b) {
-    if constexpr (ARCHITECTURE >= 900) return __vmaxu2(a, b);
+    if constexpr (ARCHITECTURE >= 900 || !has_quick_halves) return __vmaxu2(a, b);
     else if constexpr (ARCHITECTURE >= 800) return halves_greater(a, b);
     else return halves_sum(b, halves_excess(a, b));
   }

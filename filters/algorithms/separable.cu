@@ -1,3 +1,4 @@
+#include "algorithms/bytes.cuh"
 #include "algorithms/rows.cuh"
 
 template <int First, int End, typename Body>
@@ -40,7 +41,8 @@ DEVICE void sum_down_bytes(const Arguments& arguments, int x, int top, Finish fi
       if (second < 0 || second > 2 * radius + 1) continue;
       const unsigned taps = arguments.pairs[second];
       const uint3 sum = second < 2 ? uint3{integer_bias_bits, integer_bias_bits, integer_bias_bits} : column[row];
-      column[row] = {__dp2a_lo(taps, red_green, sum.x), __dp2a_hi(taps, red_green, sum.y), __dp2a_lo(taps, blue, sum.z)};
+      column[row] = {weighted_pair(taps, red_green, false, sum.x), weighted_pair(taps, red_green, true, sum.y),
+                     weighted_pair(taps, blue, false, sum.z)};
       auto value = [&](unsigned bits) { return fmaf(__uint_as_float(bits), arguments.unit, -integer_bias * arguments.unit); };
       if (second >= 2 * radius) finish(row, float4{value(column[row].x), value(column[row].y), value(column[row].z), 1.0f});
     }

@@ -16,7 +16,7 @@ struct Histogram {
   }
   // For one of a word's bytes. An atomic add needs no wait for the count, unlike a plain one.
   DEVICE void change(unsigned bytes, int index, unsigned by) const {
-    atomicAdd(reinterpret_cast<unsigned*>(column + __dp4a(bytes, 128u << 8 * index, 0u)), by << shift);
+    atomicAdd(reinterpret_cast<unsigned*>(column + scaled_byte(bytes, index, 128)), by << shift);
   }
   DEVICE int operator[](int byte) const {
     return atomicAdd(reinterpret_cast<unsigned*>(column + 128 * byte), 0u) >> shift & (1 << bits) - 1;

@@ -18,7 +18,7 @@ struct Sorted {
 // Comparing runs at half rate, so some bytes are ordered by arithmetic, on units that would idle.
 template <typename Order>
 DEVICE void order_pair(unsigned a, unsigned b, bool by_arithmetic, unsigned* ordered) {
-  if (by_arithmetic && Order::has_halves) {
+  if (by_arithmetic && Order::has_halves && has_quick_halves) {
     const unsigned excess = halves_excess(a, b);
     ordered[0] = halves_difference(a, excess), ordered[1] = halves_sum(b, excess);
   } else {

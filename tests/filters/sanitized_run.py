@@ -20,11 +20,13 @@ from culens.engine.plan import plan
 from culens.engine.sinks import HostArray, Screen
 from culens.files.decoders.cicp import PQ, light_table
 from culens.filters.framework import Traits
+from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.samples import UINT8
-from culens.stack import Step
+from culens.stack import Step, parse_step
 from culens.yuv import BT_709, Plane, Yuv, to_rgb
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
+from tests.filters.test_layouts_and_cards import EDGE_READERS
 from tests.masks.examples import every_stage
 
 
@@ -47,6 +49,23 @@ def video_frames():
     return frame, frame._replace(orientation=7, light=light_table(PQ))
 
 
+def run_between_compact_surfaces(queue):
+    """From packed RGB to the floats of mid-stack, and back."""
+    pixels = picture("uint8", 3, (132, 45))
+    traits, steps = (
+        native.traits_of(Image(pixels)),
+        [*map(parse_step, EDGE_READERS), Step("invert")],
+    )
+    packed, floats = (
+        queue.scratch(traits.size, 3, each, False) for each in (RGB_BYTES, RGB_FLOATS)
+    )
+    queue.device.upload(packed.address, pixels, queue.stream)
+    for step in steps:
+        for source, target in (packed, floats), (floats, packed):
+            run_node(queue, plan((step,), traits)[-1], [source], target)
+    return 2 * len(steps)
+
+
 def main():
     device, count = open_device(), 0
     with device.current():
@@ -55,6 +74,7 @@ def main():
             size = (21, 37) if frame.orientation > 4 else (37, 21)
             traits = Traits(*size, 3, False, frame.depth, SRGB)
             convert(queue, frame, queue.image(traits, frame.depth))
+        count += run_between_compact_surfaces(queue)
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)
             traits = native.traits_of(Image(pixels))

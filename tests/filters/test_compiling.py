@@ -9,7 +9,7 @@ import pytest
 
 from culens.encoding import SRGB
 from culens.engine import light
-from culens.engine.cuda import compiler, layout, resident
+from culens.engine.cuda import compiler, layout, resident, tiled
 from culens.engine.cuda.functions import function_on_cuda
 from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.program import INCLUDE_FOLDER
@@ -24,7 +24,7 @@ from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
 from culens.masks import BLEND_MODES
-from culens.placement import Placement
+from culens.placement import Placement, Region
 from culens.samples import FLOAT32, UINT8
 from culens.stack import Step
 from tests.filters.grid import by_name, settings
@@ -107,6 +107,7 @@ def test_the_engine_s_own_kernels_compile():
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
-    assert len(need.variants) == 16
+    tiled.Part([], *[Region(0, 0, 9, 9)] * 2).paste(need, floats, shown)
+    assert len(need.variants) == 17
     for variant in need.variants:
         assert_compiles(variant)

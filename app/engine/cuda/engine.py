@@ -10,7 +10,7 @@ from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.evaluator import CudaEvaluator
 from culens.engine.cuda.queue import Queue
-from culens.engine.cuda.result import DeviceResult
+from culens.engine.cuda.result import results_of
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.sinks import Sink
@@ -26,14 +26,11 @@ class CudaEngine(Engine):
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
         with shared_runner(self.device) as runner:
-            return runner.fill(plan, sink)
+            return runner.making_do([plan], lambda: runner.fill(plan, sink))
 
     def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
         with shared_runner(self.device) as runner:
-            queue = runner.queue
-            return question(
-                [DeviceResult(each, queue, runner.full_surface(each)) for each in plans]
-            )
+            return runner.making_do(plans, lambda: question(results_of(runner, plans)))
 
     def evaluator(self) -> Evaluator:
         return CudaEvaluator(self.device)
@@ -51,7 +48,7 @@ class SharedEngine(CudaEngine):
         self.queue, self._runner = runner.queue, runner
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
-        output = self._runner.fill(plan, sink)
+        output = self._runner.making_do([plan], lambda: self._runner.fill(plan, sink))
         self._runner.cache.clear()
         return output
 

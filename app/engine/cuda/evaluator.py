@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from itertools import chain
 
-from culens.engine.base import Evaluator, FullResult, Output
+from culens.engine.base import Evaluator, FullResult, Output, Value
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda.device import Device
-from culens.engine.cuda.preparation import Preparation, variants_of
+from culens.engine.cuda.preparation import Preparation, Shown, variants_of
 from culens.engine.cuda.queue import Queue
-from culens.engine.cuda.result import DeviceResult
+from culens.engine.cuda.result import results_of
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.sinks import Screen, Sink
@@ -18,7 +18,6 @@ from culens.filters.framework.traits import Traits
 from culens.samples import ValueRange
 from culens.stack import Stack
 
-Value = TypeVar("Value")
 _MOST_LEAN_FRAMES = 256
 
 
@@ -41,16 +40,15 @@ class CudaEvaluator(Evaluator):
         self._queue.start_frame()
         kernels = self._device.counts["kernels"]
         shown = (sink.display_range, keep) if isinstance(sink, Screen) else None
-        output = self._attempt(plan, shown, lambda: self._runner.fill(plan, sink, keep))
+        output = self._attempt([plan], shown, lambda: self._runner.fill(plan, sink, keep))
         # Only a frame that used the whole cache shows that the memory is back.
         if not self._lean_frames and len(output.timings) >= sum(bool(n.indices) for n in plan):
             self._last_lean_frames = 0
         output.has_compiled = self._device.counts["kernels"] != kernels
         return output
 
-    def full_result(self, plan: Plan) -> FullResult:
-        surface = self._attempt(plan, None, lambda: self._runner.full_surface(plan))
-        return DeviceResult(plan, self._queue, surface)
+    def full_results(self, plans: Sequence[Plan]) -> list[FullResult]:
+        return self._attempt(plans, None, lambda: results_of(self._runner, plans))
 
     def prepare(self, stack: Stack, traits: Traits, shown: ValueRange, keep: bool) -> None:
         self._preparation.start(stack, traits, (shown, keep))
@@ -63,14 +61,15 @@ class CudaEvaluator(Evaluator):
         self._free_all()
 
     def _attempt(
-        self, plan: Plan, shown: tuple[ValueRange, bool] | None, work: Callable[[], Value]
+        self, plans: Sequence[Plan], shown: Shown | None, work: Callable[[], Value]
     ) -> Value:
         cache = self._runner.cache
 
         def compile_all() -> None:
             # A kernel that does not compile raises at its own launch, which knows its filter.
             with contextlib.suppress(CulensError):
-                self._queue.library.hurry(variants_of(cache.pending(plan), shown))
+                needed = (variants_of(cache.pending(plan), shown) for plan in plans)
+                self._queue.library.hurry(chain.from_iterable(needed))
 
         self._queue.before_compiling = compile_all
         cache.budget = 0 if self._lean_frames else BUDGET_BYTES
@@ -85,9 +84,12 @@ class CudaEvaluator(Evaluator):
             self._last_lean_frames = min(2 * self._last_lean_frames or 1, _MOST_LEAN_FRAMES)
             self._lean_frames, cache.budget = self._last_lean_frames, 0
             with self._device.current():
-                self._runner.load(plan[0])
-                self._queue.arena.close()  # the upload may have needed more of it than any step
-                return work()
+                try:
+                    self._runner.load(plans[0][0])
+                    self._queue.arena.close()  # the upload may have needed more than any step
+                    return work()
+                except NotEnoughMemoryError as error:
+                    return self._runner.in_tiles(plans, work, error)
         except NotEnoughMemoryError:
             self._free_all()
             raise

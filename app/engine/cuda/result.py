@@ -1,13 +1,14 @@
 """A result at full depth on the card."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from culens.engine.base import FullResult
 from culens.engine.cuda import layout
 from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.scopes import vertices_on_cuda
 from culens.engine.cuda.screen import halve_frame
 from culens.engine.measuring import on_cuda
@@ -19,6 +20,10 @@ from culens.filters.framework.arguments import Surface
 from culens.filters.framework.traits import Traits
 from culens.placement import Region
 from culens.samples import Array, ValueRange
+
+
+def results_of(runner: Runner, plans: Sequence[Plan]) -> list[FullResult]:
+    return [DeviceResult(each, runner.queue, runner.full_surface(each)) for each in plans]
 
 
 class DeviceResult(FullResult):

@@ -1,22 +1,27 @@
 """Runs plans on the card, into each kind of sink."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
 
 from culens.engine import native
-from culens.engine.base import Output, Timing, host_output, image_of
+from culens.engine.base import Output, Timing, Value, host_output, image_of
 from culens.engine.cache import Cache, full_key
 from culens.engine.cuda import layout
 from culens.engine.cuda.clock import Clock
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.cuda.tiled import Part, parts_of, sides_to_try
 from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
+from culens.errors import NotEnoughMemoryError
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.samples import NATIVE_TYPES, UINT8, Array, DType
+from culens.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
 
 
 def _is_cheap(node: Node) -> bool:
@@ -31,6 +36,28 @@ class Runner:
         self.queue = queue
         self.cache: Cache[Surface] = Cache(queue.release, budget=0)
         self._clock = Clock(queue)
+        self._tile_side = 0
+
+    def making_do(self, plans: Sequence[Plan], work: Callable[[], Value]) -> Value:
+        """Does the work on these plans, in ever smaller tiles for as long as they do not fit."""
+        try:
+            return work()
+        except NotEnoughMemoryError as error:
+            return self.in_tiles(plans, work, error)
+
+    def in_tiles(
+        self, plans: Sequence[Plan], work: Callable[[], Value], error: NotEnoughMemoryError
+    ) -> Value:
+        """Raises the error of the whole where tiles do not help."""
+        for self._tile_side in sides_to_try(plans):
+            try:
+                self.cache.clear()
+                self.queue.free_all()
+                with contextlib.suppress(NotEnoughMemoryError):
+                    return work()
+            finally:
+                self._tile_side = 0
+        raise error
 
     def fill(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
         """The work is finished on return."""
@@ -65,6 +92,9 @@ class Runner:
 
     def run(self, plan: Plan, target: Picture) -> None:
         """The last node writes to `target`, and the others to the cache."""
+        if self._tile_side:
+            self._each_tile(plan, FLOAT32, lambda part, own: part.paste(self.queue, own, target))
+            return
         for node in plan:
             if node.is_load:
                 self.load(node)
@@ -78,6 +108,16 @@ class Runner:
                 if all(each not in later.inputs for later in order[position + 1 :]):
                     self.cache.drop(each.key)
         self._run(order[-1], target)
+
+    def _each_tile(self, plan: Plan, dtype: DType, take: Callable[[Part, Surface], None]) -> None:
+        inner = Runner(self.queue)
+        try:
+            for part in parts_of(plan, self._tile_side, self.queue.device):
+                stop_if_cancelled()
+                inner.cache.retain([part.plan])  # so a mask's file is loaded once
+                take(part, inner.full_surface(part.plan, dtype))
+        finally:
+            inner.cache.clear()
 
     def _run(self, node: Node, target: Picture) -> None:
         self.queue.arena.start_step()
@@ -101,8 +141,8 @@ class Runner:
 
     def _draw(self, plan: Plan, sink: Screen, keep: bool) -> Output:
         queue, last, traits = self.queue, plan[-1], plan[-1].traits
-        is_new = plan[0].key not in self.cache.values
-        self.load(plan[0])
+        if is_new := plan[0].key not in self.cache.values and not self._tile_side:
+            self.load(plan[0])
         if sink.on_device:
             screen = Surface(sink.address, sink.size, "uchar4", traits.device_channels)
         else:
@@ -130,7 +170,18 @@ class Runner:
         return Output(plan, tuple(map(Timing._make, self._clock.stop())), has_loaded=is_new)
 
     def _download(self, plan: Plan, dtype: DType) -> Array:
-        return layout.download(self.queue, self.full_surface(plan, dtype), plan[-1].traits, dtype)
+        traits = plan[-1].traits
+        if not self._tile_side:
+            return layout.download(self.queue, self.full_surface(plan, dtype), traits, dtype)
+        pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
+
+        def take(part: Part, result: Surface) -> None:
+            (x, y, width, height), (left, top, *_) = part.kept, part.place
+            own = layout.download(self.queue, result, part.plan[-1].traits, dtype)
+            pixels[top : top + height, left : left + width] = own[y : y + height, x : x + width]
+
+        self._each_tile(plan, dtype, take)
+        return pixels
 
     def write(self, plan: Plan, sink: Strided) -> None:
         """The work is only enqueued on return."""

@@ -26,7 +26,8 @@ from culens.ui.canvas.route import Route
 
 _PROBE_SECONDS = 60
 _OFFLOAD = "__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia"
-_EXTRAS = {"cuda": "pycuda", "dask": "dask", "heif": "pillow_heif", "raw": "rawpy", "video": "av"}
+_EXTRAS = {"cuda": "pycuda", "dask": "dask", "heif": "pillow_heif", "jpeg": "nvidia.nvimgcodec"}
+_EXTRAS |= {"raw": "rawpy", "video": "av"}
 _KERNEL_REMEDY = (
     "Install the driver anew, and the extra that suits it: cuda13 from driver 580, or else cuda12. "
     "Until then, pass --engine cpu."
@@ -62,7 +63,7 @@ def diagnose() -> Diagnosis:
     except CudaError as error:
         cuda_problem = str(error)
 
-    found.extras = {extra: bool(find_spec(module)) for extra, module in _EXTRAS.items()}
+    found.extras = {extra: _is_installed(module) for extra, module in _EXTRAS.items()}
 
     opengl = _try_opengl()
     found.gl_renderer, found.gl_version = opengl.get("renderer"), opengl.get("version")
@@ -87,6 +88,11 @@ def diagnose() -> Diagnosis:
     else:
         found.route = Route.ZERO_COPY
     return found
+
+
+def _is_installed(module: str) -> bool:
+    package = module.partition(".")[0]
+    return bool(find_spec(package) and find_spec(module))
 
 
 def sharing_remedy(renderer: str) -> str:
