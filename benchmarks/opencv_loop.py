@@ -10,12 +10,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 
 _RAMP = np.arange(256) / 255
 _LIGHT = np.where(_RAMP <= 0.04045, _RAMP / 12.92, ((_RAMP + 0.055) / 1.055) ** 2.4) * 2**0.5
 _EXPOSED = np.where(_LIGHT <= 0.0031308, _LIGHT * 12.92, 1.055 * _LIGHT ** (1 / 2.4) - 0.055)
 _EXPOSURE = np.rint(_EXPOSED.clip(0, 1) * 255).astype(np.uint8)
-_CURVE = np.arange(256, dtype=np.uint8)  # the default curve, which costs what any other does
+_CURVED = PchipInterpolator([0, 0.25, 0.75, 1], [0, 0.2, 0.8, 1])(_RAMP)
+_CURVE = np.rint(_CURVED * 255).astype(np.uint8)
 
 
 @functools.cache
