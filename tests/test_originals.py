@@ -14,7 +14,7 @@ from culens.document.storage.edits import digest_of, load_edits, retiring, save_
 from culens.errors import FileError
 from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
-from tests.support.platforms import DATA_HOME, needs_posix
+from tests.support.platforms import DATA_HOME, long, needs_posix
 
 IN_PLACE = ("in", "-o", "in", "--overwrite")
 # For each number read, a process ends as a kill would end it, at that change to a name on the disk.
@@ -63,7 +63,9 @@ def pixels_of(path):
     return culens.read(path).pixels
 
 
-@pytest.mark.parametrize("words", [["--edits"], ["-f", "invert"], ["--edits", "-f", "invert"]])
+@pytest.mark.parametrize(
+    "words", [*long(["--edits"], ["-f", "invert"]), ["--edits", "-f", "invert"]]
+)
 def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, killed, tmp_path, words):
     expected = noise()[:, ::-1] if "--edits" in words else noise()
     expected = ~expected if "invert" in words else expected

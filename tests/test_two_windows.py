@@ -19,6 +19,7 @@ from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.filters import BrightnessContrast
 from culens.stack import Step
+from tests.support.platforms import long
 
 REPLACE = ExportOptions(overwrite=True)
 UNIT = 1 / 65535
@@ -214,7 +215,7 @@ class World:
         self.check()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(3, 6), *long(0, 1, 2, *range(6, 12))])
 def test_the_disk_holds_what_the_model_says(tmp_path, monkeypatch, seed):
     world = World(tmp_path, seed, monkeypatch)
     try:

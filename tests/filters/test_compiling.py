@@ -30,6 +30,7 @@ from culens.stack import Step
 from tests.filters.grid import by_name, settings
 from tests.filters.sanitized_run import video_frames
 from tests.masks.examples import every_stage
+from tests.support.platforms import CACHE_FOLDER
 
 FILTERS = by_name()
 
@@ -53,7 +54,13 @@ def assert_compiles(variant):
     # The two builds differ only in how hard they optimise, so each card gets one of them.
     builds = {min(architectures): False, max(architectures): not variant.kernel.heavy}
     for architecture, quick in builds.items():
-        assert compiler.compile_cubin(variant.program(quick), architecture).code[:4] == b"\x7fELF"
+        program = variant.program(quick)
+        # Named by the program's text and headers, the card, NVRTC's version and its options.
+        passed = CACHE_FOLDER / "compiled" / compiler.cache_path(program, architecture).name
+        if not passed.exists():
+            assert compiler.compile_cubin(program, architecture).code[:4] == b"\x7fELF"
+            passed.parent.mkdir(parents=True, exist_ok=True)
+            passed.touch()
 
 
 @pytest.mark.parametrize("name", FILTERS)

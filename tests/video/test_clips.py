@@ -12,6 +12,7 @@ import pytest
 import culens
 from culens.render.films import VideoSource
 from culens.samples import to_unit
+from tests.support.platforms import long
 
 CLIPS = Path(os.environ.get("CULENS_CLIPS", "absent"))
 _LISTING = CLIPS / "expected.json"
@@ -65,7 +66,7 @@ def test_reading_one_frame_finds_it(name):
         check(culens.read(CLIPS / name, frame=int(number)), number, EXPECTED[name])
 
 
-@pytest.mark.parametrize("name", FILMS)
+@pytest.mark.parametrize("name", [*FILMS[::3], *long(*FILMS[1::3], *FILMS[2::3])])
 def test_a_clip_comes_through_an_export(name, command):
     expected = EXPECTED[name]
     # H.264 holds neither alpha nor the thin lines of colour in 4:4:4.

@@ -14,6 +14,7 @@ from culens.assets import SAMPLE
 from culens.document.storage.edits import load_edits, save_edits
 from culens.files.sidecars import rating_of
 from tests.support.canvas import noise, steps
+from tests.support.platforms import long
 from tests.support.shoot import exiftool, photograph
 from tests.support.window import wait
 from tests.window.test_exporting import pick
@@ -197,9 +198,10 @@ def test_a_recipe_is_saved_and_a_bad_name_keeps_the_dialog_open(user, shoot):
     assert culens.read(shoot[0].parent / "edited" / "n6.jpg").pixels.shape == (16, 24, 3)
 
 
-def test_200_photographs_are_culled_edited_and_delivered(start, tmp_path):
+@pytest.mark.parametrize("count", [26, *long(200)])
+def test_photographs_are_culled_edited_and_delivered(start, tmp_path, count):
     (folder := tmp_path / "shoot").mkdir()
-    sample, paths = culens.read(SAMPLE).pixels, [folder / f"IMG_{n:03}.jpg" for n in range(200)]
+    sample, paths = culens.read(SAMPLE).pixels, [folder / f"IMG_{n:03}.jpg" for n in range(count)]
     keepers, rejects = paths[::25], paths[3::10]
     for number, path in enumerate(paths):
         part = sample[number * 3 : number * 3 + 1000, number * 4 : number * 4 + 1500]

@@ -15,9 +15,10 @@ import numpy as np
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.errors import CompileError, CudaError, NotEnoughMemoryError
+from tests.support.platforms import CACHE_FOLDER
 
 HERE = Path(__file__).parent
-BUILD_FOLDER = HERE.parents[2] / ".pytest_cache" / "kernels"
+BUILD_FOLDER = CACHE_FOLDER / "emulated"
 FLAGS = ["-std=c++17", "-shared", "-fPIC", "-w", "-pipe", "-fno-strict-aliasing"]
 FLAGS += ["-ffp-contract=off", "-fcf-protection=none", "-fno-gnu-unique", "-fno-exceptions"]
 # The process has loaded all that a kernel calls, and linking is a fifth of a build.
@@ -29,8 +30,14 @@ GUARD_BYTES = 256
 _one_grid_at_a_time = threading.RLock()
 
 
+@functools.cache
+def _target():
+    """The compiler and the processor, since a home folder can serve several machines."""
+    return subprocess.check_output(["g++", "-march=native", "-Q", "--help=target", "--version"])
+
+
 def _build(text, key, *flags):
-    library = BUILD_FOLDER / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.so"
+    library = BUILD_FOLDER / f"{hashlib.sha256(_target() + key.encode()).hexdigest()[:32]}.so"
     if not library.exists():
         BUILD_FOLDER.mkdir(parents=True, exist_ok=True)
         part = library.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
@@ -45,7 +52,7 @@ def _build(text, key, *flags):
 @functools.cache
 def _runtime():
     text = (HERE / "runtime.cpp").read_text()
-    return ctypes.CDLL(_build(text, text, "-O2", "-U_FORTIFY_SOURCE"), ctypes.RTLD_GLOBAL)
+    return ctypes.CDLL(_build(text, text, "-O3", "-U_FORTIFY_SOURCE"), ctypes.RTLD_GLOBAL)
 
 
 class _Stream:
@@ -128,10 +135,8 @@ class EmulatedDevice(Device):
                 runtime.set_ranges(ctypes.c_void_p(ranges.ctypes.data), len(ranges))
                 fault = entry(packed, (ctypes.c_uint * 4)(*grid, *block))
                 assert not fault, f"{program.entry}: {FAULTS[fault]}"
-                for address, (memory, size) in self.blocks.items():
-                    start = address - memory.ctypes.data
-                    guards = np.concatenate([memory[:start], memory[start + size :]])
-                    assert (guards == POISON).all(), f"{program.entry}: a write out of bounds"
+                is_guarded = runtime.are_guarded(len(self.blocks), GUARD_BYTES, POISON) & 1
+                assert is_guarded, f"{program.entry}: a write out of bounds"
 
         return launch
 

@@ -75,22 +75,20 @@ void __stwb(Value* address, Value value) {
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   const unsigned long long bytes = (unsigned long long)high << 32 | low;
-  unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= (bytes >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
-  return result;
+  auto picked = [=](int i) { return unsigned(bytes >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i; };
+  return picked(0) | picked(1) | picked(2) | picked(3);
 }
 inline unsigned __vminu2(unsigned a, unsigned b) {
   return min(a >> 16, b >> 16) << 16 | min(a & 65535, b & 65535);
 }
 inline unsigned byte_of(unsigned word, int index) { return word >> 8 * index & 255; }
 inline unsigned __vabsdiffu4(unsigned a, unsigned b) {
-  unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= unsigned(abs(int(byte_of(a, i) - byte_of(b, i)))) << 8 * i;
-  return result;
+  auto apart = [=](int i) { return unsigned(abs(int(byte_of(a, i) - byte_of(b, i)))) << 8 * i; };
+  return apart(0) | apart(1) | apart(2) | apart(3);
 }
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
-  for (int i = 0; i < 4; ++i) sum += byte_of(a, i) * byte_of(b, i);
-  return sum;
+  auto product = [=](int i) { return byte_of(a, i) * byte_of(b, i); };
+  return sum + product(0) + product(1) + product(2) + product(3);
 }
 inline unsigned __dp2a_lo(unsigned halves, unsigned bytes, unsigned sum) {
   return sum + (halves & 65535) * byte_of(bytes, 0) + (halves >> 16) * byte_of(bytes, 1);

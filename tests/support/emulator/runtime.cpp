@@ -97,6 +97,14 @@ void set_ranges(const Range* given, int count) {
   last_range = ranges;
 }
 
+// Whether the bytes on both sides of each of the first ranges still hold this value.
+bool are_guarded(int count, int guard_bytes, char poison) {
+  char changed = 0;
+  for (const Range* range = ranges; range < ranges + count; ++range)
+    for (int i = 0; i < guard_bytes; ++i) changed |= range->start[i - guard_bytes] ^ poison | range->end[i] ^ poison;
+  return !changed;
+}
+
 // Ends a thread that would fault on a card.
 void check_access(const char* address, unsigned long size) {
   auto holds = [=](const Range* range) { return address >= range->start && address + size <= range->end; };
