@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from culens.engine.cuda.jpeg import JpegDecoder
-from culens.errors import CulensError
+from culens.errors import CulensError, FileError
 from culens.files.metadata.record import Raw
 from culens.files.reading import read_draft
 from culens.files.stamps import stamp_of
@@ -34,9 +34,12 @@ class ImageCache:
                 self._on_card = JpegDecoder()
 
     def draft(self, path: Path) -> tuple[Draft, Image] | None:
-        """Where that is quicker than `read`."""
-        image = self._on_card and not self.holds(path, None) and read_draft(path, self._on_card)
-        return (Draft(image), image) if image else None
+        """Where that is quicker than `read`. What goes wrong is left for that to name."""
+        with contextlib.suppress(FileError):
+            if self._on_card and not self.holds(path, None):
+                image = read_draft(path, self._on_card)
+                return (Draft(image), image) if image else None
+        return None
 
     def holds(self, path: Path, raw: Raw) -> bool:
         source, held = self._entries.get((path, raw, None), (None, ()))

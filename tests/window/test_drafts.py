@@ -11,6 +11,8 @@ from PIL import Image as Pillow
 
 import culens
 from culens.document.image_cache import ImageCache
+from culens.engine.cuda.engine import CudaEngine
+from culens.errors import NotEnoughMemoryError
 from culens.files.decoders import jpeg
 from culens.files.options import ExportOptions
 from tests.filters.pictures import picture
@@ -59,6 +61,16 @@ def test_other_files_and_those_at_hand_get_none(codec, tmp_path, photos):
     assert cache.draft(whole)
     cache.read(whole)
     assert [cache.draft(path) for path in (whole, cut, grey, photos[0])] == [None] * 4
+
+
+def test_a_full_card_leaves_the_file_to_the_host(codec, card, tmp_path, monkeypatch):
+    def refuse(byte_count):
+        raise NotEnoughMemoryError("the card is full")
+
+    (cache := ImageCache("cuda")).start_drafting()
+    CudaEngine(card).free_memory()
+    monkeypatch.setattr(card, "allocate", refuse)
+    assert cache.draft(save_jpeg(tmp_path / "a.jpg")) is None
 
 
 def test_an_export_never_takes_the_draft(codec, start, photos, tmp_path, monkeypatch):

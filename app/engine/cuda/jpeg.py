@@ -1,6 +1,5 @@
 """Decodes JPEGs on the card by nvImageCodec, a few levels off what the host's decoder gives."""
 
-import contextlib
 import threading
 from importlib import import_module
 
@@ -10,7 +9,6 @@ from culens.engine.cuda.arrays import view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.resident import ResidentPixels
 from culens.engine.sinks import Strided
-from culens.errors import CulensError
 from culens.filters.framework.traits import Traits
 from culens.samples import UINT8
 
@@ -29,20 +27,18 @@ class JpegDecoder:
             self._decoder = codec.Decoder(self._device.ordinal, 1, backends, ":fancy_upsampling=1")
 
     def __call__(self, stream: bytes, orientation: int) -> ResidentPixels | None:
-        """Upright RGB. None where it fails, since the host's decoder then names the cause."""
-        with self._lock, contextlib.suppress(RuntimeError, CulensError):
-            with self._device.current():
-                decoded = self._decoder.decode(stream, params=self._settings)
-            if decoded is None:
-                return None
-            with shared_queue(self._device) as queue:
-                array = _upright(view_of(decoded, queue).items("hwc", False)[0], orientation)
-                height, width, _ = array.shape
-                pixels = ResidentPixels(queue, Traits(width, height, 3, False, UINT8, SRGB), UINT8)
-                layout.gather(queue, array, pixels.surface)
-                queue.stream.synchronize()
-            return pixels
-        return None
+        """Upright RGB, or None for a file that it cannot decode."""
+        with self._lock, self._device.current():
+            decoded = self._decoder.decode(stream, params=self._settings)
+        if decoded is None:
+            return None
+        with shared_queue(self._device) as queue:
+            array = _upright(view_of(decoded, queue).items("hwc", False)[0], orientation)
+            height, width, _ = array.shape
+            pixels = ResidentPixels(queue, Traits(width, height, 3, False, UINT8, SRGB), UINT8)
+            layout.gather(queue, array, pixels.surface)
+            queue.stream.synchronize()
+        return pixels
 
 
 def _upright(array: Strided, orientation: int) -> Strided:
