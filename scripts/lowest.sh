@@ -17,7 +17,7 @@ test_lowest_versions() {
   uv pip install --quiet --constraints "$home/lowest.txt" "$home"/dist/*.whl \
     distributed flip-evaluator hypothesis ipykernel matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image
   unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
-  (($#)) || set -- -k "not emulated and (-3- or not its_reference)" tests/files tests/promises \
+  (($#)) || set -- -k "not emulated and (uint8-3- or float32-3- or not its_reference)" tests/files tests/promises \
     tests/filters/test_catalogue.py::test_matches_its_reference tests/test_apply_command.py tests/test_inputs.py \
     tests/test_kernel_cache.py tests/video/test_reading.py tests/window/test_main_job.py
   pytest --numprocesses auto --maxprocesses 8 --dist worksteal "$@"

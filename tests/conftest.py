@@ -21,6 +21,7 @@ pytest_plugins = ["tests.support.command"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+_SLOW_WHEN_EMULATED = "deconvolve", "denoise", "nl_means"
 open_real_device = driver.open_device
 
 
@@ -41,7 +42,15 @@ def pytest_configure(config):
         QApplication.setDesktopSettingsAware(False)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:
+        # Their shuffles make these crawl on the test-only device. The reference's test stays.
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        is_slow = given.get("engine") == "emulated" and given.get("name") in _SLOW_WHEN_EMULATED
+        if is_slow and item.originalname != "test_matches_its_reference":
+            item.add_marker(pytest.mark.long)
+
     # After a fault the driver can stall in any process, and a window suffers most from that.
     def turn(item):
         is_fatal = item.get_closest_marker("fatal") is not None

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import culens.filters
+from tests.support.platforms import CACHE_FOLDER
 
 ROOT = Path(__file__).parents[1]
 SCRIPT = ROOT / "tests/typed_script.py"
@@ -20,7 +21,7 @@ def test_a_user_s_script_passes_strictly_except_where_it_is_wrong(checker, tmp_p
     (tmp_path / "pyrightconfig.json").write_text(json.dumps({"typeCheckingMode": "strict"}))
     options = {
         # With the project's settings its cache serves. They are --strict.
-        "mypy": ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache"],
+        "mypy": ["--config-file", ROOT / "pyproject.toml", "--cache-dir", CACHE_FOLDER / "mypy"],
         "pyright": ["--pythonpath", sys.executable],
     }
     done = subprocess.run(

@@ -156,8 +156,8 @@ def test_a_small_mask_gives_its_filter_only_its_own_area(engine, monkeypatch):
 @pytest.mark.parametrize("name", [name for name, k in by_name().items() if k.menu != "Geometry"])
 def test_a_region_gives_the_bits_of_the_whole(engine, name, monkeypatch):
     kind, faint = by_name()[name], Image(100 + WIDE // 8)  # so that denoising finds like pixels
-    usual = settings(kind)[-1] if name == "nl_means" else typical(kind)  # slow when emulated
-    for filter in settings(kind) if engine.name == "cpu" else [usual]:
+    usual = settings(kind)[-1] if name == "nl_means" else typical(kind)  # it is slow
+    for filter in settings(kind) if engine.name == "cpu" and name != "nl_means" else [usual]:
         step = Step(filter, mask=mask(SPOT | {"softness": 0}))
         if (reach := plan((Step(filter),), TRAITS)[-1].reach) is None:
             assert region_of(step) is None

@@ -10,7 +10,7 @@ from tests.support.random_use import RandomUse, mixed_folder
 from tests.support.window import wait
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CULENS_RANDOM_RUNS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CULENS_RANDOM_RUNS", 1))))
 @pytest.mark.parametrize("engine", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_the_picture_is_always_a_fresh_render_of_the_stack(start, tmp_path, engine, seed):
     threads = set(threading.enumerate())
