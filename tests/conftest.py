@@ -12,6 +12,7 @@ from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.errors import CudaError
 from culens.filters.custom import functions
+from culens.render.previews import PreviewPolicy
 from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice
 from tests.support.platforms import DATA_HOME
@@ -118,6 +119,12 @@ def _use(device, monkeypatch):
             raise CudaError(device.lost)
         return device
 
+    def scale(policy, *details):
+        """This device is slow enough to get previews, but only on a busy machine."""
+        return 1.0 if policy._on_card else preview_scale(policy, *details)
+
+    preview_scale = PreviewPolicy.scale
+    monkeypatch.setattr(PreviewPolicy, "scale", scale)
     monkeypatch.setattr(driver, "open_device", open_device)
     return device
 
