@@ -41,7 +41,7 @@ need_environment() {
   if [[ -n $cuda ]]; then
     need_system_packages "$compiler_package"
     if "$root/scripts/install_pycuda.sh" "$venv/bin/python" "$cuda"; then
-      extras+=,cuda$cuda,jpeg$cuda
+      extras+=,cuda$cuda
     else
       echo "PyCUDA did not build, so culens runs on its CPU engine this time." >&2
       state=incomplete
