@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from culens.filters.framework.traits import Traits
+from culens.placement import Region
 from culens.samples import Array, DType, ValueRange
 
 
@@ -51,6 +52,11 @@ class Strided(NamedTuple):
     dtype: DType
     bgr: bool = False
     overlaps_source: bool = False
+
+    def part(self, region: Region) -> "Strided":
+        x, y, width, height = region
+        start = self.address + (y * self.strides[0] + x * self.strides[1]) * self.dtype.itemsize
+        return self._replace(address=start, shape=(height, width, self.shape[2]))
 
 
 Sink = Screen | HostArray | Strided

@@ -68,7 +68,7 @@ def byte_count_of(size: tuple[int, int], stored: str) -> int:
 
 def floats_for(channels: int) -> str:
     """The smallest stored type for float pixels that only kernels read."""
-    return {1: "float", 3: RGB_FLOATS}.get(channels, "float4")
+    return RGB_FLOATS if channels == 3 else "float4"
 
 
 class Buffer(Argument):

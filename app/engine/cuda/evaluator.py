@@ -68,7 +68,8 @@ class CudaEvaluator(Evaluator):
         def compile_all() -> None:
             # A kernel that does not compile raises at its own launch, which knows its filter.
             with contextlib.suppress(CulensError):
-                needed = (variants_of(cache.pending(plan), shown) for plan in plans)
+                due = (plan for plan in plans if shown or not self._runner.has_full(plan))
+                needed = (variants_of(cache.pending(plan), shown) for plan in due)
                 self._queue.library.hurry(chain.from_iterable(needed))
 
         self._queue.before_compiling = compile_all

@@ -18,7 +18,7 @@ from culens.filters.framework.arguments import (
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.image import DevicePixels
-from culens.placement import Picks, Placement
+from culens.placement import Picks, Placement, Region
 from culens.samples import NATIVE_TYPES, UINT8, Array, DType, full_range
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
@@ -120,12 +120,11 @@ def read_region(
     queue: Queue, surface: Surface, traits: Traits, x: int, y: int, width: int, height: int
 ) -> Array:
     """(height, width, channels) from a surface of the traits' depth."""
-    depth, count = traits.depth, 3 if surface.stored == RGB_BYTES else 4
-    pitch = surface.width * count
-    address = surface.address + (y * pitch + x * count) * depth.itemsize
+    depth, stored = traits.depth, traits._replace(colours=3, alpha=surface.stored != RGB_BYTES)
+    whole = contiguous(surface.address, stored, depth)
     queue.arena.start_step()
     copy = queue.scratch((width, height), 4, PIXEL_TYPES[depth])
-    gather(queue, Strided(address, (height, width, count), (pitch, count, 1), depth), copy)
+    gather(queue, whole.part(Region(x, y, width, height)), copy)
     pixels = np.empty((height, width, 4), depth)
     queue.device.download(pixels, copy.address, queue.stream)
     return pixels[..., [0, 1, 2][: traits.colours] + [3] * traits.alpha]

@@ -69,6 +69,10 @@ class Runner:
         self.queue.stream.synchronize()
         return Output(plan)
 
+    def has_full(self, plan: Plan) -> bool:
+        """Whether `full_surface` would run no step."""
+        return plan[-1].is_copy or full_key(plan[-1]) in self.cache.values
+
     def full_surface(self, plan: Plan, dtype: DType | None = None) -> Surface:
         """The result, by default at the source's depth. It is left in the cache."""
         last = plan[-1]

@@ -67,8 +67,6 @@ def _cut(pixels: Any, region: Region, device: Device) -> Any:
     x, y, width, height = region
     if not (isinstance(pixels, CardPixels) and pixels.device is device):
         return pixels[y : y + height, x : x + width]
-    part, array = copy.copy(pixels), pixels.array
-    start = array.address + (y * array.strides[0] + x * array.strides[1]) * array.dtype.itemsize
-    part.array = array._replace(address=start, shape=(height, width, array.shape[2]))
-    part.shape = height, width, pixels.shape[2]
+    part = copy.copy(pixels)
+    part.array, part.shape = pixels.array.part(region), (height, width, pixels.shape[2])
     return part
