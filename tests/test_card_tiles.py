@@ -6,7 +6,10 @@ import pytest
 
 import culens
 from culens import Image, Step
+from culens.engine.cuda import layout
 from culens.engine.cuda.engine import CudaEngine
+from culens.engine.native import traits_of
+from culens.engine.plan import plan
 from culens.errors import NotEnoughMemoryError
 from culens.placement import Region
 from culens.render.probes import Values
@@ -69,6 +72,34 @@ def test_the_screen_and_the_inspector_show_the_same(device, cap):
     assert np.array_equal(screen.pixels, as_rgba(wanted))
     assert np.array_equal(reading.result, wanted[250:260, 250:270])
     assert np.array_equal(reading.source, PHOTO[:, ::-1][250:260, 250:270])
+
+
+def test_a_drag_in_tiles_seldom_tries_the_whole_again(device, cap, monkeypatch):
+    image, screen = Image(PHOTO), Screen(CudaEngine(device))
+    stacks = [(*steps(f"sobel:gain={gain}"), *STACK[1:]) for gain in range(1, 4)]
+    wanted, tries = culens.apply(PHOTO, *stacks[-1], engine="cuda"), []
+    upload, shapes = layout.upload, []
+    monkeypatch.setattr(
+        layout, "upload", lambda *given: (shapes.append(given[1].shape), upload(*given))[1]
+    )
+    cap(30 * PHOTO[..., 0].size)
+    for stack in stacks:
+        shapes.clear()
+        screen.only_draw(stack, image)
+        tries.append(PHOTO.shape in shapes)
+    screen.renderer.close()
+    assert tries == [True, True, False]
+    assert np.array_equal(screen.pixels, as_rgba(wanted))
+
+
+def test_making_room_for_a_second_result_spares_the_first(device, cap):
+    images, stack = (Image(PHOTO), Image(PHOTO // 2)), STACK[:3]
+    wanted = culens.compare(*(culens.apply(each, *stack, engine="cuda") for each in images)).mae
+    refused, evaluator = cap(36 * PHOTO[..., 0].size), CudaEngine(device).evaluator()
+    first, second = evaluator.full_results([plan(stack, traits_of(each), each) for each in images])
+    assert second.differences(first).mae == pytest.approx(wanted)
+    evaluator.close()
+    assert refused
 
 
 def test_a_step_that_needs_the_whole_picture_still_runs_out(cap):

@@ -1,7 +1,7 @@
 """The window's CUDA evaluator: it caches, compiles in a hurry, and makes do on a full card."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import chain
 
 from culens.engine.base import Evaluator, FullResult, Output, Value
@@ -31,6 +31,8 @@ class CudaEvaluator(Evaluator):
         self._arena_bytes: int | None = None
         # After a failed allocation, so many frames cache only the dragged step's input.
         self._lean_frames = self._last_lean_frames = 0
+        # The source and the length of the last plan that needed tiles, and the error of its whole.
+        self._tiled: dict[Hashable, NotEnoughMemoryError] = {}
 
     def retain(self, plans: Sequence[Plan]) -> None:
         self._runner.cache.retain(plans)
@@ -74,7 +76,11 @@ class CudaEvaluator(Evaluator):
 
         self._queue.before_compiling = compile_all
         cache.budget = 0 if self._lean_frames else BUDGET_BYTES
+        outline = plans[0][0].key, len(plans[0])
         try:
+            if shown and self._lean_frames and outline in self._tiled:
+                with contextlib.suppress(NotEnoughMemoryError), self._device.current():
+                    return self._runner.in_tiles(plans, work, self._tiled[outline])
             try:
                 with self._device.current():
                     self._reserve_prepared_memory()
@@ -90,6 +96,7 @@ class CudaEvaluator(Evaluator):
                     self._queue.arena.close()  # the upload may have needed more than any step
                     return work()
                 except NotEnoughMemoryError as error:
+                    self._tiled = {outline: NotEnoughMemoryError(*error.args)}
                     return self._runner.in_tiles(plans, work, error)
         except NotEnoughMemoryError:
             self._free_all()
