@@ -4,6 +4,7 @@ import io
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -108,3 +109,41 @@ def test_standard_input_to_standard_output(tmp_path):
         b"",
         b"culens: cannot read standard input: the file is empty" + os.linesep.encode(),
     )
+
+
+@pytest.fixture
+def piping(command, tmp_path, monkeypatch):
+    """Runs a command with this file as its standard input."""
+    monkeypatch.chdir(tmp_path)
+    culens.write("a.png", noise())
+    culens.write("b.png", noise() // 2)
+
+    def run(name, *words):
+        with Path(name).open() as file:
+            monkeypatch.setattr(sys, "stdin", file)
+            return command(*words)
+
+    return run
+
+
+def test_compare_and_info_read_standard_input(piping, command):
+    for before, after in (["compare", "a.png"], []), (["compare"], ["a.png"]), (["info"], []):
+        wanted = command(*before, "b.png", *after, "--json")[1]
+        assert piping("b.png", *before, "-", *after, "--json")[:2] == (0, wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "status", "message"),
+    [
+        ("b.png", ["compare", "a.png", "-", "--require", "psnr>99"], 1, "standard input: psnr is"),
+        ("b.png", ["compare", "-", "-"], 2, "give - once"),
+        ("b.png", ["compare", "-", "."], 2, "a folder and standard input is not"),
+        ("b.png", ["compare", "a.png", "-", "--show"], 2, "not standard input"),
+        ("b.png", ["info", "./-"], 1, "cannot read -: No such file"),
+        (__file__, ["info", "-"], 1, "cannot read standard input"),
+    ],
+    ids=["failed", "twice", "folder", "show", "file", "text"],
+)
+def test_messages_name_standard_input(piping, name, words, status, message):
+    ended, _, errors = piping(name, *words)
+    assert (ended, message in errors) == (status, True)

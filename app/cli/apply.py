@@ -3,15 +3,13 @@
 import enum
 import logging
 import re
-import tempfile
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
-from culens.cli.streams import DASH, Streams
+from culens.cli.streams import DASH, streams_for
 from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.errors import FileError, UsageError
@@ -116,8 +114,6 @@ def apply(
         raise UsageError("--overwrite and --skip-existing contradict each other")
     if as_json and output == DASH:
         raise UsageError("--json and -o - would both write to standard output")
-    if paths.count(DASH) > 1:
-        raise UsageError("standard input holds one picture, so give - once")
     options = ExportOptions(
         format=format,
         codec=codec,
@@ -141,13 +137,8 @@ def apply(
     template = None if name is None else Template(name)
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
-    with (
-        tempfile.TemporaryDirectory(prefix="culens-")
-        if DASH in (*paths, output)
-        else nullcontext("") as folder
-    ):
-        reporter = Reporter(streams := Streams(Path(folder)), as_json)
-        inputs = [streams.take_input() if name == DASH else Path(name) for name in paths]
+    with streams_for(*paths, output) as streams:
+        reporter, inputs = Reporter(streams, as_json), streams.inputs(*paths)
         sources = batching.find_sources(inputs, recursive, videos, Path(output), reporter)
         sources = sources if rating is None else batching.rated(sources, rating, reporter)
         items = batching.items_of(inputs, sources, output, options, template, streams)

@@ -13,6 +13,7 @@ import typer
 from culens import comparing
 from culens.cli.options import EngineChoice, EngineOption, JsonOption, say
 from culens.cli.requirements import Requirement, requirements_in
+from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
 from culens.errors import CulensError, UsageError
@@ -28,10 +29,10 @@ from culens.samples import UINT8, from_unit
 
 
 def compare(
-    reference: Annotated[
-        Path, typer.Argument(metavar="A", readable=False, help="The reference: a file or a folder.")
+    first: Annotated[str, typer.Argument(metavar="A", help="The reference: a file or a folder.")],
+    second: Annotated[
+        str, typer.Argument(metavar="B", help="What is judged. One may be - for standard input.")
     ],
-    test: Annotated[Path, typer.Argument(metavar="B", readable=False, help="What is judged.")],
     as_json: JsonOption = False,
     map: Annotated[
         Path | None,
@@ -46,24 +47,28 @@ def compare(
 ) -> None:
     """Score a picture against a reference, or two folders file by file."""
     requirements = [each for text in require or () for each in requirements_in(text)]
-    folders = [path for path in (reference, test) if os.path.isdir(path)]  # noqa: PTH112, never raises
     problems: list[str] = []
-    if len(folders) == 1:
-        other = test if folders == [reference] else reference
-        raise UsageError(f"{folders[0]} is a folder and {other} is not; give two of one kind")
-    if folders:
-        if show:
-            raise UsageError("--show takes two files, not folders")
-        if map and any(is_same_file(map, folder) for folder in folders):
-            raise UsageError(f"the maps need a folder of their own, not {map}")
-        records = _of_folders(reference, test, map, requirements, engine, problems)
-        print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
-    else:
-        scores = _of_files(reference, test, map, requirements, engine, problems)
-        lines = (f"{name:<6}{_text(name, score)}" for name, score in scores.items())
-        print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
+    with streams_for(first, second) as streams:
+        reference, test = streams.inputs(first, second)
+        folders = [path for path in (reference, test) if os.path.isdir(path)]  # noqa: PTH112, never raises
+        if len(folders) == 1:
+            other = test if folders == [reference] else reference
+            raise UsageError(f"{folders[0]} is a folder and {other} is not; give two of one kind")
+        if folders:
+            if show:
+                raise UsageError("--show takes two files, not folders")
+            if map and any(is_same_file(map, folder) for folder in folders):
+                raise UsageError(f"the maps need a folder of their own, not {map}")
+            records = _of_folders(reference, test, map, requirements, engine, problems)
+            print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
+        else:
+            if show and DASH in (first, second):
+                raise UsageError("--show takes two files, not standard input")
+            scores = _of_files(reference, test, map, requirements, engine, problems)
+            lines = (f"{name:<6}{_text(name, score)}" for name, score in scores.items())
+            print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
     for problem in problems:
-        say(problem)
+        say(streams.plain(problem))
     if show:
         view([str(test)], engine=engine, reference=reference)
     if problems:
@@ -86,7 +91,7 @@ def _of_files(
             raise UsageError(f"the map would replace {map}, which is being compared")
     pair = read(reference), read(test)
     if any(each._metadata.frame_count > 1 for each in pair):
-        say(f"only the first frames of {reference} and {test} are compared")
+        say(f"only the first frames of {reference.name} and {test.name} are compared")
     comparison = comparing.compare(*pair, engine=engine)
     scores = {name: getattr(comparison, name) for name in comparing.METRICS}
     if math.isnan(scores["mae"]):

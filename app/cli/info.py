@@ -7,19 +7,21 @@ from typing import Annotated
 import typer
 
 from culens.cli.options import JsonOption
+from culens.cli.streams import DASH, streams_for
 from culens.engine.native import traits_of
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import read
 
 
 def info(
-    file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="An image file.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")],
     as_json: JsonOption = False,
 ) -> None:
     """Describe a file: its size, channels, type, frames and layers."""
     from culens.document.facts import facts_of
 
-    image = read(file)
+    with streams_for(file) as streams:
+        image = read(*streams.inputs(file))
     traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
     if as_json:
         described = {
@@ -35,7 +37,9 @@ def info(
         }
         print(json.dumps(described, indent=2))
         return
-    facts = facts_of(image, file) | {"Layers": ", ".join(metadata.layers)}
+    facts = facts_of(image, None if file == DASH else Path(file)) | {
+        "Layers": ", ".join(metadata.layers)
+    }
     for name, text in facts.items():
         if text:  # a file's own text must not steer the terminal
             print(f"{name:<16}{''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)}")

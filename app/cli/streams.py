@@ -2,9 +2,12 @@
 
 import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from culens.errors import FileError, UsageError
+from culens.errors import CulensError, FileError, UsageError
 from culens.files.formats import FORMATS, PNG
 from culens.files.reading import read
 from culens.files.video_kinds import is_video
@@ -17,7 +20,12 @@ class Streams:
         self._folder = folder
         self._names: dict[Path, str] = {}
 
-    def take_input(self) -> Path:
+    def inputs(self, *names: str) -> list[Path]:
+        if names.count(DASH) > 1:
+            raise UsageError("standard input holds one picture, so give - once")
+        return [self._take_input() if name == DASH else Path(name) for name in names]
+
+    def _take_input(self) -> Path:
         """Named stdin, with the suffix of its format."""
         if sys.stdin.isatty():
             raise UsageError("- reads a picture from standard input, but that is a terminal")
@@ -27,7 +35,7 @@ class Streams:
             shutil.copyfileobj(sys.stdin.buffer, file)
         try:
             name = read(path)._metadata.file_format
-        except FileError:  # the batch reads it again, and reports that
+        except FileError:  # the command reads it again, and reports that
             return path
         own = next((each for each in FORMATS if each.name == name), PNG)
         path = path.rename(path.with_suffix(".mp4" if is_video(path) else own.suffixes[0]))
@@ -57,3 +65,15 @@ class Streams:
         for path, name in self._names.items():
             message = message.replace(str(path), name).replace(f"{path.name}:", f"{name}:")
         return message
+
+
+@contextmanager
+def streams_for(*names: str) -> Iterator[Streams]:
+    has_dash = DASH in names
+    with tempfile.TemporaryDirectory(prefix="culens-") if has_dash else nullcontext("") as folder:
+        streams = Streams(Path(folder))
+        try:
+            yield streams
+        except CulensError as error:
+            error.args = (streams.plain(str(error)),)
+            raise
