@@ -169,6 +169,7 @@ def check_batch(
         raise UsageError(
             f'in the layout "{layout}" an image has the shape {_SHAPES[layout]}, not {shape}'
             + f"; that would fit {fitting}" * bool(fitting)
+            + ", which is empty" * (0 in shape)
         )
     if dtype.kind not in "buif":
         raise UsageError(f"pixels must be real numbers (bool, integers or floats), not {dtype}")

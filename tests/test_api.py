@@ -54,7 +54,7 @@ def test_an_image_s_range_maps_there_and_back(engine):
         (np.zeros((2, 9, 9, 3)), {}, r'not \(2, 9, 9, 3\); that would fit layout="nhwc"'),
         (np.zeros((9, 9)), {"layout": "nchw"}, r"\(count, 1 to 4, height, width\), not \(9, 9\)"),
         (np.zeros((3, 9, 9)), {}, 'layout="chw"'),
-        (np.zeros((0, 9)), {}, "has the shape"),
+        (np.zeros((0, 9)), {}, r"has the shape .* not \(0, 9\), which is empty"),
         (np.zeros((9, 9), complex), {}, "real numbers"),
         (np.broadcast_to(0, (30000, 30000)), {}, "limit of 500 MP"),
         (np.zeros((9, 9)), {"engine": "gpu"}, "one of auto, cuda, cpu"),

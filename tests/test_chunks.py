@@ -137,3 +137,9 @@ def test_the_example_maps_a_preset_over_files(tmp_path):
     )
     assert "b.png: the file is empty" in done.stdout, done.stderr
     assert np.array_equal(culens.read(tmp_path / "out/a.png"), 255 - PHOTO)
+
+
+def test_other_calls_ask_for_it_to_be_computed():
+    lazy = dask.array.zeros((9, 9, 3))
+    with pytest.raises(UsageError, match=r"a Dask array; call its compute\(\)"):
+        culens.compare(lazy, lazy)

@@ -36,6 +36,8 @@ def take(value: Any, raw: Literal["linear"] | None = None) -> Given:
         return Given(read(value, raw=raw))
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(value, pillow.Image):
         return _from_pillow(value, pillow)
+    if (dask := sys.modules.get("dask.array")) and isinstance(value, dask.Array):
+        raise UsageError("only culens.apply takes a Dask array; call its compute() first")
     if not (hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")):
         raise UsageError(
             "an image is a path, a culens.Image, a PIL image, or an array on the host or the card "
