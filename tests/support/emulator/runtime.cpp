@@ -26,7 +26,9 @@ Fault fault;
 void (*body)(const void*);
 const void* body_arguments;
 
-struct Range { const char *start, *end; } ranges[4096], *last_range;
+struct Range { const char *start, *end; } ranges[4096];
+// The range that each page was last found in, since a kernel goes back and forth between several.
+short guesses[1024];
 int range_count;
 
 // The built-in jumps skip the system call that swapcontext makes. Without noipa, callers would
@@ -94,7 +96,7 @@ unsigned vote_in_warp(bool vote) {
 
 void set_ranges(const Range* given, int count) {
   for (range_count = 0; range_count < count; ++range_count) ranges[range_count] = given[range_count];
-  last_range = ranges;
+  for (short& guess : guesses) guess = 0;
 }
 
 // Whether the bytes on both sides of each of the first ranges still hold this value.
@@ -107,10 +109,11 @@ bool are_guarded(int count, int guard_bytes, char poison) {
 
 // Ends a thread that would fault on a card.
 void check_access(const char* address, unsigned long size) {
-  auto holds = [=](const Range* range) { return address >= range->start && address + size <= range->end; };
-  for (int i = 0; i < range_count && !holds(last_range); ++i) last_range = ranges + i;
-  if (holds(last_range) && (unsigned long)address % size == 0) return;
-  fault = holds(last_range) ? misaligned : out_of_bounds;
+  auto holds = [=](int i) { return address >= ranges[i].start && address + size <= ranges[i].end; };
+  short& guess = guesses[(unsigned long)address / 4096 % 1024];
+  for (int i = 0; i < range_count && !holds(guess); ++i) guess = i;
+  if (holds(guess) && !((unsigned long)address & size - 1)) return;
+  fault = holds(guess) ? misaligned : out_of_bounds;
   fibres[running].started = false;
   pause_thread(finished);
 }
