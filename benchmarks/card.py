@@ -13,6 +13,7 @@ from culens.engine.cuda import layout
 from culens.engine.cuda.arrays import borrowed_image
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.launching import run_node, stand_in
+from culens.engine.cuda.memory import Pool
 from culens.engine.cuda.queue import Queue, Rehearsal
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
@@ -43,6 +44,8 @@ class Card:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.queue = Queue(device)
+        # Apart from the queue's, which would take back a source that a step has read in place.
+        self._copies = Pool(device)
         self._events = device.new_event(), device.new_event()
 
     def time(self, work: Work, repeats: int = 11) -> Time:
@@ -68,10 +71,14 @@ class Card:
         return Time(statistics.median(kernels), statistics.median(wholes) * 1000)
 
     def copies(self, array: Array, count: int = BUFFERS) -> list[int]:
-        addresses = [self.queue.pool.take(array.nbytes) for _ in range(count)]
+        addresses = [self._copies.take(array.nbytes) for _ in range(count)]
         for address in addresses:
             self.device.upload(address, array, self.queue.stream)
         return addresses
+
+    def free_all(self) -> None:
+        self.queue.free_all()
+        self._copies.close()
 
     def read(self, address: int, like: Array) -> Array:
         array = np.empty_like(like)

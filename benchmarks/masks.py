@@ -89,7 +89,7 @@ def kernels(device: Device, pixels: Array, step: Step) -> tuple[float, float]:
             runner.run(*run)
         cached = card.time(lambda index: runner.run(*runs[index])).kernels
         computed = card.time(Filtering(card, pixels).work((step,))).kernels
-        card.queue.free_all()
+        card.free_all()
     return cached, computed
 
 

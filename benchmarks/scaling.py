@@ -50,7 +50,7 @@ def call_overhead(device: Device, pixels: Array) -> list[common.Row]:
         with device.current():
             card = Card(device)
             kernels = card.time(Filtering(card, padded).work((parse_step(step),))).kernels
-            card.queue.free_all()
+            card.free_all()
 
         def on_next(step: str = step) -> None:
             arrays.append(arrays.pop(0))

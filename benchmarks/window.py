@@ -80,7 +80,7 @@ def kernel_milliseconds(pixels: Array) -> float:
     with (device := open_device()).current():
         card = Card(device)
         timed = card.time(Filtering(card, pixels).work(steps(*FIVE_STEPS)))
-        card.queue.free_all()
+        card.free_all()
     return timed.kernels
 
 
