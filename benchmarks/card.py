@@ -109,8 +109,7 @@ class Filtering:
         for target in self._targets:
             pool.give_back(target.address)
         pool.start_frame()
-        # Room for float4, which serves in mid-stack too.
-        addresses = (pool.take(traits.width * traits.height * 16) for _ in plans)
+        addresses = (pool.take(self._stand_in(traits).byte_count) for _ in plans)
         self._targets = [layout.contiguous(at, traits, self._dtype) for at in addresses]
 
         def work(run: int) -> None:
