@@ -1,6 +1,7 @@
 """A private display for each test process, so that real pointer events never cross."""
 
 import os
+import select
 import subprocess
 import tempfile
 import time
@@ -28,6 +29,7 @@ def start_xvfb():
     command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", f"{_WIDTH}x{_HEIGHT}x24"]
     _start_for_life([*command, "-nolisten", "tcp", "-noreset"], pass_fds=[writable])
     os.close(writable)
+    assert select.select([readable], [], [], 30)[0], "Xvfb did not start"
     with os.fdopen(readable) as answer:
         os.environ["DISPLAY"] = f":{answer.readline().strip()}"
     os.environ["QT_QPA_PLATFORM"] = "xcb"
