@@ -110,9 +110,8 @@ struct Finisher : Members {
 // Starts to fetch a masked target's mask, so that the stores need not each wait for it.
 template <typename Target>
 DEVICE auto prefetch_mask(const Target& target, int x, int y, int) -> decltype(void(target.mask)) {
-#ifdef __CUDA_ARCH__
-  if (Target::is_masked && inside(target.mask, x, y)) asm volatile("prefetch.global.L1 [%0];" ::"l"(target.mask.at(x, y)));
-#endif
+  if constexpr (Target::is_masked)
+    if (inside(target.mask, x, y)) prefetch(target.mask.at(x, y));
 }
 template <typename Target>
 DEVICE void prefetch_mask(const Target&, int, int, long) {}

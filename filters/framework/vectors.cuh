@@ -106,3 +106,9 @@ DEVICE float fast_reciprocal(float value) {
 #endif
 }
 DEVICE float fast_pow(float base, float exponent) { return fast_exp2(fast_log2(base) * exponent); }
+
+DEVICE void prefetch(const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}

@@ -8,9 +8,10 @@ import pytest
 import culens
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.library import Library
-from culens.stack import parse_step
-from tests.filters.grid import by_name, settings
+from culens.stack import Step, parse_step
+from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
+from tests.masks.examples import RADIAL
 from tests.support.device_arrays import OnCard, from_card
 
 ON_BYTES = ["gaussian_blur", "box_blur", "median:radius=2", "median:radius=5", "morphology"]
@@ -37,6 +38,26 @@ def test_packed_rgb_is_read_and_written_in_place(device, text):
 def test_every_setting_takes_packed_rgb(device, name):
     for filter in settings(by_name()[name]):
         assert_packed_agrees(device, filter, [(1100, 141)])
+
+
+_MIXED = [name for name, kind in by_name().items() if kind.group != "Geometry"]
+
+
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [
+        *(pytest.param("gpu", name, marks=pytest.mark.gpu) for name in _MIXED),
+        *(pytest.param("emulated", n, marks=[pytest.mark.long] * (n != "clahe")) for n in _MIXED),
+    ],
+    indirect=["device"],
+)
+def test_a_step_is_mixed_between_the_floats_of_mid_stack(device, name):
+    filter, mask = typical(by_name()[name]), {"parts": [RADIAL]}
+    for step in Step(filter, opacity=0.9), Step(filter, mask=mask):
+        stack = "box_blur:radius=1", step, "box_blur:radius=1"
+        found, wanted = (culens.apply(picture(), *stack, engine=each) for each in ("cuda", "cpu"))
+        # A threshold can fall the other way for single pixels.
+        assert (np.abs(found.astype(int) - wanted) > 1).mean() < 0.01
 
 
 @pytest.mark.parametrize(
