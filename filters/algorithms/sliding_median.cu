@@ -1,25 +1,24 @@
 #include "algorithms/ranks.cuh"
 #include "algorithms/scan.cuh"
 
-// Each thread's count of each byte. A lane has its own bank, and a warp its own bits of the words.
+// Each thread's count of each byte. A lane has its own bank, and a word counts neighbouring bytes.
 template <int Threads>
 struct Histogram {
-  static constexpr int bits = 32 * 32 / Threads;
+  static constexpr unsigned per_word = Threads / 32, bits = 32 / per_word, words = 256 / per_word;
   char* column;
-  unsigned shift;
 
-  DEVICE Histogram() : shift(threadIdx.x / 32 * bits) {
-    __shared__ unsigned counts[256 * 32];
-    for (int i = threadIdx.x; i < 256 * 32; i += Threads) counts[i] = 0;
-    __syncthreads();
-    column = reinterpret_cast<char*>(counts + threadIdx.x % 32);
+  DEVICE Histogram() {
+    __shared__ unsigned counts[per_word][words][32];
+    for (int i = 0; i < words; ++i) counts[threadIdx.x / 32][i][threadIdx.x % 32] = 0;
+    column = reinterpret_cast<char*>(counts[threadIdx.x / 32][0] + threadIdx.x % 32);
   }
   // For one of a word's bytes. An atomic add needs no wait for the count, unlike a plain one.
   DEVICE void change(unsigned bytes, int index, unsigned by) const {
-    atomicAdd(reinterpret_cast<unsigned*>(column + scaled_byte(bytes, index, 128)), by << shift);
+    const unsigned offset = scaled_byte(bytes & (256 - per_word) * 0x01010101u, index, 128 / per_word);
+    atomicAdd(reinterpret_cast<unsigned*>(column + offset), by << (scaled_byte(bytes, index, bits) & 31));
   }
-  DEVICE int operator[](int byte) const {
-    return atomicAdd(reinterpret_cast<unsigned*>(column + 128 * byte), 0u) >> shift & (1 << bits) - 1;
+  DEVICE int operator[](unsigned byte) const {
+    return *reinterpret_cast<const unsigned*>(column + byte / per_word * 128) >> (byte * bits & 31) & (1 << bits) - 1;
   }
 };
 

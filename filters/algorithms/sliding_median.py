@@ -30,7 +30,7 @@ def sliding_median_on_cuda(gpu: Gpu, source: Surface, radius: int, traits: Trait
 
 @functools.cache
 def _sliding(name: str, is_small: bool) -> Kernel:
-    """A block's warps share the bits of each count's word."""
+    """Smaller counts leave room for more warps."""
     return kernel(__file__, name, block=(128 if is_small else 64, 1), heavy=True)
 
 
