@@ -30,7 +30,7 @@ def run(script, folder):
 
 
 def keep(name, pixels):
-    if folder := os.environ.get("OUT"):
+    if folder := os.environ.get("CULENS_SCREENSHOTS"):
         culens.write(Path(folder, f"{name}.png"), pixels, overwrite=True)
 
 

@@ -205,7 +205,7 @@ class User:
         xdotool("mousemove", round(place.x()), round(place.y()))
 
     def screenshot(self, name):
-        if folder := os.environ.get("OUT"):
+        if folder := os.environ.get("CULENS_SCREENSHOTS"):
             end = time.monotonic() + 0.3
             wait(lambda: time.monotonic() > end)
             shot = self.window.screen().grabWindow(0, *self.window.geometry().getRect())

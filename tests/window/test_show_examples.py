@@ -14,7 +14,7 @@ from tests.support.window import shows_newest, wait
 
 
 def photograph(widget, name):
-    if folder := os.environ.get("OUT"):
+    if folder := os.environ.get("CULENS_SCREENSHOTS"):
         QTest.qWait(300)
         shot = widget.screen().grabWindow(0, *widget.geometry().getRect())
         assert shot.save(str(Path(folder) / f"{name}.png"))
