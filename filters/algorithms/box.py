@@ -12,8 +12,8 @@ from culens.filters.framework.traits import Traits
 from culens.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
-_OF_BYTES = kernel(__file__, "box_of_bytes", block=(256, 1), run=(4, 2))
-_RADII_OF_BYTES = range(3, 129)
+_OF_BYTES = kernel(__file__, "box_of_bytes", block=(128, 1), run=(4, 4))
+_RADII_OF_BYTES = range(7, 129)
 _LEAST_ROWS = 24
 _LARGEST_DIRECT_RADIUS = 10
 _BAND = 2**22  # OpenCV sums in doubles

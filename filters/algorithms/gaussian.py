@@ -23,7 +23,7 @@ _ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))
 _ENLARGE_RUNS = kernel(__file__, "enlarge", block=(64, 1), run=(4, 16))
 _WIDEST_DIRECT_ON_CUDA = 4
 _WIDEST_DIRECT_ON_CPU = 8
-_LARGEST_FACTOR = 8
+_LARGEST_FACTOR = 16
 
 
 @functools.lru_cache(maxsize=64)

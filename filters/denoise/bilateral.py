@@ -21,8 +21,8 @@ from culens.filters.framework import (
 from culens.filters.framework.strips import in_strips
 from culens.samples import UINT8, to_unit
 
-_UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 4))
-_ANY_RADIUS = kernel(__file__, "bilateral", block=(32, 4), run=(1, 8), heavy=True)
+_UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 6))
+_ANY_RADIUS = kernel(__file__, "bilateral", block=(32, 4), run=(1, 6), heavy=True)
 _LARGEST_UNROLLED_RADIUS = 4
 _LOG2_E = 1 / math.log(2)
 

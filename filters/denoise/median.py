@@ -19,7 +19,7 @@ from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 from culens.filters.framework.point import copy_on_cuda
 from culens.samples import UINT8
 
-_NETWORK = kernel(__file__, "median_by_network", block=(32, 8), run=(2, 4))
+_NETWORK = kernel(__file__, "median_by_network", block=(32, 4), run=(2, 8))
 _LARGEST_NETWORK_RADIUS = 3
 _LARGEST_DEEP_OPENCV_RADIUS = 2
 

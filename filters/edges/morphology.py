@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -22,8 +21,7 @@ from culens.filters.framework import (
 from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 
 _DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))
-_COLUMNS = kernel(__file__, "extreme_of_columns", block=(32, 4), run=(1, 32))
-_FLOAT_COLUMNS = replace(_COLUMNS, block=(32, 2))  # four warps' tiles would not fit
+_COLUMNS = kernel(__file__, "extreme_of_columns", block=(32, 2), run=(1, 32))
 _LARGEST_DENSE_RADIUS = 15
 _LARGEST_OPENCV_RADIUS = 24
 
@@ -78,7 +76,7 @@ class Morphology(RankFilter):
             if transposed:
                 for given, wanted in (source, transposed), (transposed, target):
                     gpu.launch(
-                        _FLOAT_COLUMNS if depth == "float4" else _COLUMNS,
+                        _COLUMNS,
                         given.size,
                         source=given,
                         target=wanted,
