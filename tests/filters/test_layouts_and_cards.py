@@ -8,6 +8,7 @@ import pytest
 import culens
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.library import Library
+from culens.filters.framework import GeometryFilter
 from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
@@ -40,7 +41,7 @@ def test_every_setting_takes_packed_rgb(device, name):
         assert_packed_agrees(device, filter, [(1100, 141)])
 
 
-_MIXED = [name for name, kind in by_name().items() if kind.group != "Geometry"]
+_MIXED = [name for name, kind in by_name().items() if not issubclass(kind, GeometryFilter)]
 
 
 @pytest.mark.parametrize(
