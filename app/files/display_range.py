@@ -38,6 +38,6 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
         hidden = high < (1 / 4 if is_grey else 1 / 16)
     else:
         # Sharpening overshoots, and that is still a picture in 0…1.
-        outside = np.mean((sample < -0.1) | (sample > 1.1))
+        outside = float(np.mean((sample < -0.1) | (sample > 1.1)))
         hidden = high < 1 / 16 or outside > 0.1 or high > 8
     return (low, high) if hidden and low < high else None

@@ -1,7 +1,7 @@
 """Callers' host arrays, in their layouts and orders of channels, as images."""
 
 import functools
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -18,9 +18,7 @@ def check_layout(layout: Layout, order: Order) -> None:
     check_choice("order", order, ("rgb", "bgr"))
 
 
-def as_images(
-    given: object, layout: Layout, order: Order, library: Library = "numpy"
-) -> list[Image]:
+def as_images(given: Any, layout: Layout, order: Order, library: Library = "numpy") -> list[Image]:
     """An Image, a host array or each item of a batch, sharing its memory where it can."""
     if isinstance(given, Image):
         if (layout, order) != ("hwc", "rgb"):
@@ -30,7 +28,7 @@ def as_images(
             )
         return [given]
     try:
-        pixels = np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)  # type: ignore[arg-type]
+        pixels = np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)
     except (BufferError, RuntimeError, TypeError, AttributeError) as error:
         raise UsageError(f"this {type(given).__name__} cannot be used: {error}") from error
     check_batch(pixels.shape, pixels.dtype, layout)

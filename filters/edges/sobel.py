@@ -16,7 +16,7 @@ class Sobel(StencilFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def strip(rows: Array) -> Array:
-            across = cv2.Sobel(rows, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
+            across: Array = cv2.Sobel(rows, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
             down = cv2.Sobel(rows, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_REPLICATE)
             # cv2.magnitude rounds by where its arrays happen to lie in memory.
             np.square(across, out=across)

@@ -148,7 +148,7 @@ def _rows_first(size: tuple[int, int], new_size: tuple[int, int]) -> bool:
 
 def _cubic(distance: Array) -> Array:
     far = np.where(distance < 2, -0.5 * (distance - 1) * (distance - 2) ** 2, 0)
-    return np.where(distance < 1, (1.5 * distance - 2.5) * distance**2 + 1, far)
+    return np.asarray(np.where(distance < 1, (1.5 * distance - 2.5) * distance**2 + 1, far))
 
 
 _SHAPES: list[Callable[[Array], Array]] = [

@@ -8,7 +8,7 @@ import pytest
 import culens
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.library import Library
-from culens.filters.framework import GeometryFilter
+from culens.filters.framework.geometry import GeometryFilter
 from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture

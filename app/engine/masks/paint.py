@@ -88,7 +88,7 @@ class Paint(Stage):
             window = tuple(map(slice, lows[index, ::-1], highs[index, ::-1]))
             first, chord = ends[0, index], ends[1, index] - ends[0, index]
             aside, below = x[window] - first[0], y[window] - first[1]
-            toward = chord / max(chord[0] ** 2 + chord[1] ** 2, 1e-30)
+            toward = chord / max(float(chord[0] ** 2 + chord[1] ** 2), 1e-30)
             along = (aside * toward[0] + below * toward[1]).clip(0, 1)
             aside -= along * chord[0]
             below -= along * chord[1]
