@@ -1,10 +1,10 @@
 template <typename Members>
 struct Sobel : Members {
-  DEVICE float operator()(const float (&around)[3][3]) const {
-    // Written as smoothed rows and columns, which neighbouring pixels of a thread share.
-    auto row = [&](int y) { return fmaf(around[y][1], 2.0f, around[y][0] + around[y][2]); };
-    auto column = [&](int x) { return fmaf(around[1][x], 2.0f, around[0][x] + around[2][x]); };
-    const float across = column(2) - column(0), down = row(2) - row(0);
-    return fast_sqrt(fmaf(across, across, down * down)) * (0.25f * this->gain);
+  DEVICE float operator()(const float (&around)[3][3], float unit = 1.0f) const {
+    // Written as differences, which neighbouring pixels of a thread share.
+    auto row = [&](int y) { return around[y][2] - around[y][0]; };
+    auto column = [&](int x) { return around[2][x] - around[0][x]; };
+    const float across = fmaf(row(1), 2.0f, row(0) + row(2)), down = fmaf(column(1), 2.0f, column(0) + column(2));
+    return fast_sqrt(fmaf(across, across, down * down)) * (0.25f * unit * this->gain);
   }
 };

@@ -13,6 +13,7 @@ class Sobel(StencilFilter):
 
     takes_bytes = True
     example = {"gain": 4}
+    _subtracts_first = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def strip(rows: Array) -> Array:

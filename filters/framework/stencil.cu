@@ -16,9 +16,14 @@ KERNEL map_stencil(const Arguments arguments) {
     sides[row][0] = source.read(max(x - 1, 0), y);
     sides[row][1] = source.read(min(x + columns, source.width - 1), y);
   }
-  auto pixel = [&](int row, int i) {
-    const auto word = i == 0 ? sides[row][0] : i > columns ? sides[row][1] : runs[row][i - 1];
-    return made_finite<Source>(Source::unpack(word));
+  auto word = [&](int row, int i) { return i == 0 ? sides[row][0] : i > columns ? sides[row][1] : runs[row][i - 1]; };
+  auto pixel = [&](int row, int i) { return made_finite<Source>(Source::unpack(word(row, i))); };
+  auto value = [&](int row, int i, int c) {
+    if constexpr (Arguments::in_levels) return __uint_as_float(biased_byte(word(row, i), c));
+    else {
+      float4 own = pixel(row, i);
+      return channel(own, c);
+    }
   };
 
 #pragma unroll
@@ -31,11 +36,9 @@ KERNEL map_stencil(const Arguments arguments) {
       for (int c = 0; c < 3; ++c) {
         float around[3][3];
 #pragma unroll
-        for (int k = 0; k < 9; ++k) {
-          float4 neighbour = pixel(row + k / 3, i + k % 3);
-          around[k / 3][k % 3] = channel(neighbour, c);
-        }
-        channel(run[i], c) = arguments.stencil(around);
+        for (int k = 0; k < 9; ++k) around[k / 3][k % 3] = value(row + k / 3, i + k % 3, c);
+        if constexpr (Arguments::in_levels) channel(run[i], c) = arguments.stencil(around, 1.0f / 255);
+        else channel(run[i], c) = arguments.stencil(around);
       }
     }
     if (top + row < arguments.target.height) arguments.target.store_run(x, top + row, run);

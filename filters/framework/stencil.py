@@ -3,7 +3,7 @@
 from typing import Any
 
 from culens.filters.framework.area import AreaFilter
-from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 
@@ -14,6 +14,9 @@ _WIDE = kernel(__file__, "map_stencil", block=(32, 4), run=(1, 8))
 class StencilFilter(AreaFilter):
     """Defines `cpu`, and in its .cu file a struct that maps one channel's `float[3][3]`."""
 
+    # Such a struct may get bytes as their levels plus a bias, and then the size of a level.
+    _subtracts_first = False
+
     def members(self) -> dict[str, Any]:
         return self.values()
 
@@ -23,4 +26,7 @@ class StencilFilter(AreaFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())
         shape = _BYTES if source.has_bytes and target.is_narrow else _WIDE
-        gpu.launch(shape, source.size, source=source, target=target, stencil=stencil)
+        in_levels = constant(self._subtracts_first and source.has_bytes)
+        gpu.launch(
+            shape, source.size, source=source, target=target, stencil=stencil, in_levels=in_levels
+        )

@@ -7,6 +7,9 @@
 constexpr float integer_bias = 8388608.0f;
 constexpr unsigned integer_bias_bits = 0x4b000000u;
 
+// With the bias as the second word, the compiler would load the selector anew for each use.
+DEVICE unsigned biased_byte(unsigned word, int index) { return __byte_perm(integer_bias_bits, word, 0x3004 + index); }
+
 template <int Largest>
 DEVICE float from_biased(unsigned bits) {
   return fmaf(__uint_as_float(bits), 1.0f / Largest, -integer_bias * (1.0f / Largest));
@@ -27,9 +30,7 @@ struct Format<uchar4> {
   using Word = unsigned;
   static DEVICE Word opaque(Word word) { return word | 0xff000000u; }
   static DEVICE float4 unpack(Word word) {
-    auto byte = [=](int index) {
-      return from_biased<255>(__byte_perm(word, integer_bias_bits, 0x7440 + index));
-    };
+    auto byte = [=](int index) { return from_biased<255>(biased_byte(word, index)); };
     return {byte(0), byte(1), byte(2), byte(3)};
   }
   static DEVICE Word pack(float4 pixel) {
