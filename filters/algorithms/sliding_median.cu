@@ -23,8 +23,8 @@ struct Histogram {
 };
 
 // Slides a thread's window down a plane of bytes, starting in its first row and at `column`. For
-// each row it reports the median's byte, and the median's rank among the window's copies of that
-// byte. Rows are whole words, and one word past the window is read.
+// each row it reports the median's byte, the median's rank among the window's copies of that byte,
+// and their count. Rows are whole words, and one word past the window is read.
 template <int Threads, typename Report>
 DEVICE void slide(const Histogram<Threads>& counts, const unsigned char* plane, int pitch, int column, int radius,
                   int rows, Report report) {
@@ -62,8 +62,9 @@ DEVICE void slide(const Histogram<Threads>& counts, const unsigned char* plane, 
     change_row(entering, 1);
     if (row < 0) continue;
     while (below > middle) below -= counts[--median];
-    for (int own; below + (own = counts[median]) <= middle; ++median) below += own;
-    report(row, median, middle - below);
+    int own;
+    for (; below + (own = counts[median]) <= middle; ++median) below += own;
+    report(row, median, middle - below, own);
   }
 }
 
@@ -98,7 +99,7 @@ KERNEL slide_bytes(const Arguments arguments) {
   if (x >= arguments.target.width) return;
   slide(counts, arguments.planes + ((long long)colour * arguments.height + top) * arguments.width, arguments.width,
         x + arguments.margin - arguments.radius, arguments.radius, min(arguments.rows, arguments.target.height - top),
-        [&](int row, unsigned char byte, int) {
+        [&](int row, unsigned char byte, int, int) {
           store_channel<Arguments::colours>(arguments.target, x, top + row, colour, byte);
         });
 }
@@ -131,58 +132,76 @@ struct Plane {
   }
 };
 
-// A radix sort of one plane by one block, from the lowest digit up. Each warp deals out its own stretch.
+// How many copies of a lane's byte its warp has met before. `counts` keeps track of them.
+DEVICE unsigned earlier_copies(unsigned byte, unsigned (&counts)[256]) {
+  unsigned alike = ~0u, start = 0;
+#pragma unroll
+  for (int bit = 1; bit < 256; bit *= 2) alike &= __ballot_sync(~0u, byte & bit) ^ (byte & bit ? 0 : ~0u);
+  const int earlier = __popc(alike & (1u << threadIdx.x % 32) - 1);
+  if (!earlier) start = atomicAdd(counts + byte, __popc(alike));
+  return __shfl_sync(~0u, start, __ffs(alike) - 1) + earlier;
+}
+
+// A radix sort of one plane by one block, from the lowest digit up. Each chunk is first put in order
+// in shared memory, because scattered writes are slow.
 KERNEL sort_places(const Arguments arguments) {
-  constexpr int warps = Arguments::threads / 32, stretch = tile_area / warps, at_once = 8;
-  __shared__ unsigned starts[warps][256];
+  constexpr int threads = Arguments::threads, warps = threads / 32, at_once = 8, digits = Plane<Arguments>::digits;
+  __shared__ unsigned totals[digits][256], counts[warps][256], chunk[threads * at_once], moves[256];
   const Plane<Arguments> plane(arguments);
-  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
+  const bool has_byte = thread < 256;
+  for (int i = thread; i < digits * 256; i += threads) totals[i / 256][i % 256] = 0;
+  __syncthreads();
 #pragma unroll 4
-  for (int place = threadIdx.x; place < tile_area; place += Arguments::threads) {
+  for (int place = thread; place < tile_area; place += threads) {
     const unsigned value = plane.value(place);
 #pragma unroll
-    for (int digit = 0; digit < plane.digits; ++digit) plane.bytes[(1 + digit) * tile_area + place] = value >> 8 * digit;
+    for (int digit = 0; digit < digits; ++digit) {
+      const unsigned char byte = plane.bytes[(1 + digit) * tile_area + place] = value >> 8 * digit;
+      atomicAdd(&totals[digit][byte], 1u);
+    }
   }
 
 #pragma unroll 1
-  for (int digit = 0; digit < plane.digits; ++digit) {
-    const unsigned char* digits = plane.bytes + (1 + digit) * tile_area;
+  for (int digit = 0; digit < digits; ++digit) {
+    const unsigned char* bytes = plane.bytes + (1 + digit) * tile_area;
     const Place* given = plane.places + digit % 2 * tile_area;
     Place* sorted = plane.places + (1 - digit % 2) * tile_area;
-    auto in_order = [&](auto visit) {
-      for (int first = warp * stretch + lane; first < (warp + 1) * stretch; first += 32 * at_once) {
-        unsigned places[at_once], bytes[at_once];
+    __syncthreads();
+    unsigned next[1] = {has_byte ? totals[digit][thread] : 0};
+    sum_before<threads>(next);
+    for (int first = warp * 32 * at_once + lane; first < tile_area; first += threads * at_once) {
+      unsigned items[at_once], earlier[at_once];  // an item is a byte above its place
 #pragma unroll
-        for (int i = 0; i < at_once; ++i) places[i] = digit ? given[first + 32 * i] : first + 32 * i;
+      for (int i = 0; i < at_once; ++i) items[i] = digit ? given[first + 32 * i] : first + 32 * i;
 #pragma unroll
-        for (int i = 0; i < at_once; ++i) bytes[i] = digits[places[i]];
+      for (int i = 0; i < at_once; ++i) items[i] |= bytes[items[i]] << 16;
 #pragma unroll
-        for (int i = 0; i < at_once; ++i) visit(places[i], bytes[i]);
+      for (int i = 0; i < 8; ++i) counts[warp][32 * i + lane] = 0;
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < at_once; ++i) earlier[i] = earlier_copies(items[i] >> 16, counts[warp]);
+      __syncthreads();
+
+      unsigned start[1] = {};
+      for (int i = 0; i < warps && has_byte; ++i) start[0] += counts[i][thread];
+      sum_before<threads>(start);
+      if (has_byte) moves[thread] = next[0] - start[0];
+      for (int i = 0; i < warps && has_byte; ++i) {
+        const unsigned count = counts[i][thread];
+        counts[i][thread] = start[0], start[0] += count, next[0] += count;
       }
-    };
-    __syncthreads();
-    for (int byte = lane; byte < 256; byte += 32) starts[warp][byte] = 0;
-    __syncwarp();
-    in_order([&](unsigned, unsigned byte) { atomicAdd(&starts[warp][byte], 1u); });
-    __syncthreads();
-    unsigned before[1] = {};
-    for (int i = 0; i < warps && threadIdx.x < 256; ++i) before[0] += starts[i][threadIdx.x];
-    sum_before<Arguments::threads>(before);
-    for (int i = 0; i < warps && threadIdx.x < 256; ++i) {
-      const unsigned count = starts[i][threadIdx.x];
-      starts[i][threadIdx.x] = before[0], before[0] += count;
-    }
-    __syncthreads();
-    in_order([&](unsigned place, unsigned byte) {
-      unsigned alike = ~0u, start = 0;
+      __syncthreads();
 #pragma unroll
-      for (int bit = 1; bit < 256; bit *= 2) alike &= __ballot_sync(~0u, byte & bit) ^ (byte & bit ? 0 : ~0u);
-      const int earlier = __popc(alike & (1u << lane) - 1);
-      if (!earlier) start = atomicAdd(&starts[warp][byte], __popc(alike));
-      const unsigned rank = __shfl_sync(~0u, start, __ffs(alike) - 1) + earlier;
-      sorted[rank] = place;
-      if (digit == plane.digits - 1) plane.bytes[place] = rank >> 8;
-    });
+      for (int i = 0; i < at_once; ++i) chunk[counts[warp][items[i] >> 16] + earlier[i]] = items[i];
+      __syncthreads();
+#pragma unroll
+      for (int i = 0; i < at_once; ++i) {
+        const unsigned slot = i * threads + thread, item = chunk[slot], rank = moves[item >> 16] + slot;
+        sorted[rank] = item;
+        if (digit == digits - 1) plane.bytes[Place(item)] = rank >> 8;
+      }
+    }
   }
 }
 
@@ -192,7 +211,7 @@ KERNEL slide_ranks(const Arguments arguments) {
   const int radius = arguments.radius, step = tile_side - 2 * radius;
   const int column = blockIdx.x * Arguments::threads + threadIdx.x, x = plane.left + column;
   if (column >= step || x >= arguments.target.width) return;
-  slide(counts, plane.bytes, tile_side, column, radius, min(step, arguments.target.height - plane.top), [&](int row, int byte, int rank) {
+  slide(counts, plane.bytes, tile_side, column, radius, min(step, arguments.target.height - plane.top), [&](int row, int byte, int rank, int count) {
     const unsigned centre = ((row + radius) * tile_side + column + radius) * 0x00010001u;
     // Of four places, a byte each, whose top bit says that it lies in the window.
     auto in_window = [&](unsigned first, unsigned second) {
@@ -202,10 +221,13 @@ KERNEL slide_ranks(const Arguments arguments) {
       };
       return ~(__byte_perm(far(first), far(second), 0x6420) | __byte_perm(far(first), far(second), 0x7531)) & 0x80808080u;
     };
-    const Place* candidates = plane.places + byte * 256;
+    // The search starts at the nearer end.
+    const bool is_backward = 2 * rank >= count;
+    const Place* candidates = plane.places + byte * 256 + 224 * is_backward;
+    if (is_backward) rank = count - 1 - rank;
     unsigned held;
     // A bit for each of 32 places: bit 8 * i + j stands for place 4 * j + i.
-    for (;; candidates += 32, rank -= __popc(held)) {
+    for (;; candidates += is_backward ? -32 : 32, rank -= __popc(held)) {
       held = 0;
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
@@ -214,6 +236,7 @@ KERNEL slide_ranks(const Arguments arguments) {
       }
       if (__popc(held) > rank) break;
     }
+    if (is_backward) rank = __popc(held) - 1 - rank;
     for (; __popc(held & 0x01010101u) <= rank; held >>= 1, candidates += 4) rank -= __popc(held & 0x01010101u);
     for (; (rank -= held & 1) >= 0; held >>= 8) ++candidates;
     const unsigned value = plane.value(__ldg(candidates));

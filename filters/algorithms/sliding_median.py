@@ -13,7 +13,7 @@ from culens.filters.framework.traits import Traits
 from culens.samples import UINT8
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(4, 4))
-_SORT = kernel(__file__, "sort_places", block=(1024, 1), heavy=True)
+_SORT = kernel(__file__, "sort_places", block=(512, 1), heavy=True)
 _TILE = 256
 _PLANES_AT_ONCE = 264  # up to 160 MB, and enough columns to fill a large card
 _LARGEST_RADIUS_COUNTED_IN_BYTES = 7
