@@ -24,6 +24,13 @@ _LEAST_HUGE = 1e30
 LEAST_FILL = 999  # no smaller size is such a value
 
 
+def clamped(values: Array, low: float, high: float, out: Array | None = None) -> Array:
+    """Unlike `clip`, it turns NaN into `low`."""
+    raised = np.fmax(values, low, out=out)
+    result: Array = np.fmin(raised, high, out=out)
+    return result
+
+
 def is_no_data(values: Array) -> Array:
     """Of floats. NaN and infinity are not meant: filters have a rule of their own for them."""
     with np.errstate(over="ignore"):
@@ -69,5 +76,5 @@ def from_unit(values: Floats, dtype: DTypeLike, value_range: ValueRange | None =
         else:
             scaled = values * np.float64(high - low) + low
         smallest, largest = full_range(dtype)
-        np.fmin(np.fmax(scaled, smallest, out=scaled), math.nextafter(largest, 0), out=scaled)
+        clamped(scaled, smallest, math.nextafter(largest, 0), out=scaled)
         return np.rint(scaled, out=scaled).astype(dtype)

@@ -146,8 +146,10 @@ def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) ->
         colour = (to_unit(rows[..., : traits.colours]) - low) * np.float32(1 / (high - low))
         if traits.emits_light:
             # The screen cannot add light, so it gets as much alpha as carries it.
-            light = colour * np.where(rows[..., -1:] == 0, 1, rows[..., -1:])
-            rows = np.fmax(rows[..., -1:], light.max(axis=2, keepdims=True).clip(None, 1))
+            alpha = rows[..., -1:]
+            weight = np.where(alpha == 0, 1, alpha)
+            light = colour * weight
+            rows = np.fmax(alpha, light.max(axis=2, keepdims=True).clip(None, 1))
             colour = light / np.fmax(rows, channels.LEAST_ALPHA)
         colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
         return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)

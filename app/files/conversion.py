@@ -14,7 +14,17 @@ from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.image import Image, encoding_of
-from culens.samples import FLOAT32, UINT8, UINT16, Array, DType, from_unit, full_range, to_unit
+from culens.samples import (
+    FLOAT32,
+    UINT8,
+    UINT16,
+    Array,
+    DType,
+    clamped,
+    from_unit,
+    full_range,
+    to_unit,
+)
 
 _TYPES = {8: UINT8, 16: UINT16, 32: FLOAT32}
 _BAND_PIXELS = 2**18
@@ -140,7 +150,7 @@ def _converted(values: Floats, conversion: Conversion) -> tuple[Floats, bool]:
         half_level = 0.5 / full_range(conversion.dtype)[1]
         clipped = bool(((colours < -half_level) | (colours > 1 + half_level)).any())
         # Before any conversion, as on the screen.
-        np.fmin(np.fmax(values, 0, out=values), 1, out=values)
+        clamped(values, 0, 1, out=values)
     if conversion.encode_light:
         colours[:] = SRGB.encode(colours)
     if conversion.convert_from:

@@ -175,5 +175,7 @@ def to_xyz(chromaticities: tuple[float, ...]) -> Array:
     """The matrix from linear RGB of the given red, green, blue and white to XYZ."""
     x, y = np.reshape(chromaticities, (4, 2)).T
     points = np.array([x, y, 1 - x - y])
-    matrix: Array = points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3] / y[3])
+    primaries, white = points[:, :3], points[:, 3] / y[3]
+    shares = np.linalg.solve(primaries, white)
+    matrix: Array = primaries * shares
     return matrix

@@ -7,7 +7,7 @@ import numpy as np
 
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.gpu import Gpu
-from culens.samples import Array
+from culens.samples import Array, clamped
 
 NAMES = ("viridis", "magma", "inferno", "plasma", "cividis", "turbo", "coolwarm")
 # Moreland's diverging map at 33 even steps. OpenCV has the others.
@@ -36,7 +36,7 @@ def table_of(name: str) -> Array:
 
 def colours_at(name: str, shares: Array) -> Array:
     """With a last axis for the colours. NaN counts as 0."""
-    place, table = np.fmin(np.fmax(shares, 0), 1) * 255, table_of(name)
+    place, table = clamped(shares, 0, 1) * 255, table_of(name)
     below = np.minimum(place, 254).astype(np.uint8)
     return np.asarray(
         table.take(below, axis=0)

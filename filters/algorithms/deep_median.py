@@ -50,7 +50,8 @@ def _median(tile: Array, radius: int) -> Array:
     inside &= _within(columns, side, own, np.arange(found.shape[1]))
     lower = _count_lower(buckets, found, side)
     position = _set_bit(inside.reshape(-1, 4), (side * side // 2 - lower).ravel())
-    return np.asarray(flat[places[256 * own + position.reshape(own.shape)]])
+    ranks = 256 * own + position.reshape(own.shape)
+    return np.asarray(flat.take(places.take(ranks)))
 
 
 def _order_of(values: Array) -> Array:

@@ -22,7 +22,9 @@ def sampled(
     for row, down in _taps(y, interpolation):
         for column, across in columns:
             tap = sampled(floats, column, row, cv2.INTER_NEAREST, border)
-            total += tap * (across * down)[..., None]
+            weight = across * down
+            tap = tap * weight[..., None]
+            total += tap
     return from_unit(total, values.dtype)
 
 

@@ -1,8 +1,7 @@
 """The steps with which an export shrinks a picture in linear light."""
 
-import numpy as np
-
 from culens.filters.framework import Array, Floats, PointFilter, Site, switch
+from culens.samples import clamped
 
 
 class ToLight(PointFilter):
@@ -13,7 +12,7 @@ class ToLight(PointFilter):
     per_channel = True
 
     def cpu(self, colour: Floats, site: Site) -> Array:
-        return site.encoding.decode(np.fmin(np.fmax(colour, 0), 1) if self.clips else colour)
+        return site.encoding.decode(clamped(colour, 0, 1) if self.clips else colour)
 
 
 class FromLight(PointFilter):

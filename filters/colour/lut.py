@@ -9,6 +9,7 @@ from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Record, Site, Traits, number
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.parameters import path
+from culens.samples import clamped
 
 
 class Lut(PointFilter):
@@ -55,7 +56,7 @@ class Lut(PointFilter):
 
 
 def _cells(colour: Floats, table: Table) -> tuple[Array, Floats]:
-    position = np.fmin(np.fmax((colour - table.low) * table.scale, 0), table.size - 1)
+    position = clamped((colour - table.low) * table.scale, 0, table.size - 1)
     cell = np.minimum(np.floor(position), table.size - 2)
     return cell.astype(np.intp), position - cell
 

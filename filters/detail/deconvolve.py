@@ -67,7 +67,8 @@ class Deconvolve(CompositeFilter):
         for _ in range(self.iterations):
             stop_if_cancelled()
             ratio = cv2.sepFilter2D(guess, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
-            np.divide(seen, np.maximum(ratio, _LEAST_BLUR, out=ratio), out=ratio)
+            np.maximum(ratio, _LEAST_BLUR, out=ratio)
+            np.divide(seen, ratio, out=ratio)
             guess *= cv2.sepFilter2D(ratio, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         return guess
 

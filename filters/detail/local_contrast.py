@@ -57,7 +57,8 @@ class LocalContrast(CompositeFilter):
         return np.asarray(colour + change[..., None])
 
     def _remapped(self, difference: Array) -> Array:
-        near = np.exp(np.maximum(difference * difference * (-0.5 / _DETAIL_SIGMA**2), -60))
+        exponent = difference * difference * (-0.5 / _DETAIL_SIGMA**2)
+        near = np.exp(np.maximum(exponent, -60))
         in_shadow, in_highlight = np.array(self._far_gains, np.float32)
         far = np.where(difference > 0, in_shadow, in_highlight)
         return np.asarray(difference * (1 + far + (self.detail - far) * near))

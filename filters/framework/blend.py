@@ -35,9 +35,8 @@ def _with_luminosity(colour: Array, model: Array) -> Array:
     """Where that leaves 0…1, the colour moves towards its grey until it fits."""
     wanted, offsets = _luminosity(model), colour - _luminosity(colour)
     low, high = _ends(offsets)
-    room = np.minimum(
-        wanted / np.maximum(-low, _LEAST_SPREAD), (1 - wanted) / np.maximum(high, _LEAST_SPREAD)
-    )
+    down, up = np.maximum(-low, _LEAST_SPREAD), np.maximum(high, _LEAST_SPREAD)
+    room = np.minimum(wanted / down, (1 - wanted) / up)
     return np.asarray(wanted + offsets * room.clip(0, 1))
 
 

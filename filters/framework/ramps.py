@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from culens.samples import Array
+from culens.samples import Array, clamped
 
 
 def eased(ramp: Array) -> Array:
     """Smoothstep, with NaN as 0."""
-    ramp = np.fmin(np.fmax(ramp, 0), 1)
+    ramp = clamped(ramp, 0, 1)
     return np.asarray(ramp * ramp * (3 - 2 * ramp))

@@ -4,6 +4,7 @@ import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, number
+from culens.samples import clamped
 
 _OPERATORS = ("reinhard", "filmic", "sigmoid")
 _MIDDLE_GREY = 0.18
@@ -37,7 +38,7 @@ class ToneMap(PointFilter):
         return self.operator != "sigmoid"
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
-        light = np.fmin(np.fmax(site.encoding.decode(colour), 0), 1e9)
+        light = clamped(site.encoding.decode(colour), 0, 1e9)
         if self.operator == "sigmoid":
             return site.encoding.encode(self._sigmoid(light))
         if self.operator == "reinhard":

@@ -92,7 +92,8 @@ class Paint(Stage):
             along = (aside * toward[0] + below * toward[1]).clip(0, 1)
             aside -= along * chord[0]
             below -= along * chord[1]
-            np.minimum(nearest[window], aside * aside + below * below, out=nearest[window])
+            own, square = nearest[window], aside * aside + below * below
+            np.minimum(own, square, out=own)
         values = plane[top:bottom, left:right]
         amount = flow * eased((edge - np.sqrt(nearest)) * scale)
         values += amount * ((not stroke.erase) - values)

@@ -21,7 +21,7 @@ from culens.filters.algorithms.colour_maps import colours_at
 from culens.filters.framework import channels
 from culens.filters.framework.strips import fill_rows, in_strips, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import LEAST_FILL, UINT8, Array, from_unit, is_no_data, to_unit
+from culens.samples import LEAST_FILL, UINT8, Array, clamped, from_unit, is_no_data, to_unit
 
 
 def differences(pair: Pair, reference: Array, test: Array) -> Differences:
@@ -139,7 +139,7 @@ def _ssim(reference: Array, test: Array) -> Array:
 
 
 def _light(values: Array, pair: Pair) -> Array:
-    colour = np.fmin(np.fmax(channels.as_rgb(values[..., : pair.colours]), 0), 1)
+    colour = clamped(channels.as_rgb(values[..., : pair.colours]), 0, 1)
     return colour if pair.is_linear else SRGB.decode(colour)
 
 

@@ -33,10 +33,9 @@ def _header(raster: Raster) -> dict[str, Any]:
     for key, text in metadata.text:
         header[key] = f"{header[key]}\n{text}" if key in header else text
     header |= extras.attributes if extras else {}
-    for key, start, size in (
-        ("displayWindow", corner, np.maximum(window[1] - window[0], 1)),
-        ("dataWindow", corner - window[0], np.array([width, height])),
-    ):
+    shown, own = np.maximum(window[1] - window[0], 1), np.array([width, height])
+    origin = corner - window[0]
+    for key, start, size in ("displayWindow", corner, shown), ("dataWindow", origin, own):
         header[key] = start.astype(np.int32), (start + size - 1).astype(np.int32)
     header |= {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
     header |= {"pixelAspectRatio": float(metadata.pixel_aspect)}

@@ -83,12 +83,12 @@ def pixels_of(frame: Any, orientation: int) -> Array:
         if any(c.is_alpha for c in format.components)
         else len(format.components)
     )
-    pixels = np.array(frame.to_ndarray(format=names[count - 1][is_deep]))
+    pixels: Array = np.array(frame.to_ndarray(format=names[count - 1][is_deep]))
     if light is not None:
         pixels = (
-            light[pixels]
+            light.take(pixels)
             if count < 4
-            else np.dstack([light[pixels[..., :3]], pixels[..., 3] / np.float32(65535)])
+            else np.dstack([light.take(pixels[..., :3]), pixels[..., 3] / np.float32(65535)])
         )
     return upright(pixels, orientation)
 

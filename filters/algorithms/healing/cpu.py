@@ -43,7 +43,9 @@ class _Overlaid:
         return values
 
     def tiles(self, numbers: Array) -> Array:
-        return np.asarray(self._tiles[self._slots[numbers]])
+        slots = self._slots[numbers]
+        tiles: Array = self._tiles[slots]
+        return tiles
 
     def write(self, numbers: Array, tiles: Array) -> None:
         self._tiles[self._slots[numbers]] = tiles
@@ -77,7 +79,8 @@ def heal_on_cpu(pixels: Array, patches: tuple[Patch, ...], traits: Traits, round
         if patch.heals:
             above = above + _membrane(patch, _differences(picture, patch, traits))
         # A patch that is less opaque than the spot has that much less to give.
-        share = np.minimum(above_alpha / np.maximum(below_alpha, channels.LEAST_ALPHA), 1)
+        share = above_alpha / np.maximum(below_alpha, channels.LEAST_ALPHA)
+        share = np.minimum(share, 1)
         weight = patch.footprint.coverage[..., None] * share
         is_changed = weight > 0
         weight = np.where(is_missing, np.float32(1), weight)

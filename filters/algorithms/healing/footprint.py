@@ -72,7 +72,9 @@ def distance_to_segment(x: Array, y: Array, start: Point | Array, end: Point | A
     if np.any(square := across * across + down * down):
         along = ((x * across + y * down) / np.maximum(square, 1e-30)).clip(0, 1)
         x, y = x - along * across, y - along * down
-    return np.asarray(np.sqrt(x * x + y * y))
+    square = x * x + y * y
+    distance: Array = np.sqrt(square)
+    return distance
 
 
 def _grouped(rim: Array, cell: Array) -> tuple[Array, Array, Array]:
@@ -124,7 +126,8 @@ def _distances(
             )
 
     for _, _, box, away in segments():
-        np.minimum(nearest[box], away, out=nearest[box])
+        own = nearest[box]
+        np.minimum(own, away, out=own)
     is_near = nearest <= reach
     corners = (np.argwhere(is_near)[:, ::-1] + origin) * TILE
     numbers = is_near.cumsum().reshape(is_near.shape) - 1
@@ -135,5 +138,6 @@ def _distances(
             some = tiles[at : at + _TILES_AT_ONCE]
             x = corners[some, 0, None, None] + _WITH_NEIGHBOURS
             y = corners[some, 1, None, None] + _WITH_NEIGHBOURS[:, None]
-            distances[some] = np.minimum(distances[some], distance(x, y, first, last))
+            so_far, away = distances[some], distance(x, y, first, last)
+            distances[some] = np.minimum(so_far, away)
     return corners, distances
