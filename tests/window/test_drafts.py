@@ -81,7 +81,8 @@ def test_an_export_never_takes_the_draft(codec, start, photos, tmp_path, monkeyp
     user.session.browser.open([path])
     wait(lambda: user.document.path == path and user.canvas.pipeline.image is user.document.image)
     wanted, shown = 255 - culens.read(path).pixels, user.canvas.texture_pixels()[..., :3]
-    assert 0 < np.abs(shown.astype(int) - wanted).max() <= MOST_LEVELS
+    assert user.document.image._metadata.is_draft
+    assert np.abs(shown.astype(int) - wanted).max() <= MOST_LEVELS
     user.session.exporter.export(target := tmp_path / "out.png", ExportOptions())
     wait(target.exists)
     may_read.set()

@@ -3,6 +3,9 @@
 import threading
 from importlib import import_module
 
+import cv2
+import numpy as np
+
 from culens.encoding import SRGB
 from culens.engine.cuda import driver, layout
 from culens.engine.cuda.arrays import view_of
@@ -25,6 +28,8 @@ class JpegDecoder:
         with self._device.current():
             backends = [codec.Backend(kind) for kind in kinds]
             self._decoder = codec.Decoder(self._device.ordinal, 1, backends, ":fancy_upsampling=1")
+        # Its first picture takes a second, which no file should wait for.
+        self(cv2.imencode(".jpg", np.zeros((256, 256, 3), UINT8))[1].tobytes(), 1)
 
     def __call__(self, stream: bytes, orientation: int) -> ResidentPixels | None:
         """Upright RGB, or None for a file that it cannot decode."""
