@@ -85,11 +85,9 @@ def pixels_of(frame: Any, orientation: int) -> Array:
     )
     pixels: Array = np.array(frame.to_ndarray(format=names[count - 1][is_deep]))
     if light is not None:
-        pixels = (
-            light.take(pixels)
-            if count < 4
-            else np.dstack([light.take(pixels[..., :3]), pixels[..., 3] / np.float32(65535)])
-        )
+        colour = pixels if count < 4 else pixels[..., :3]
+        colour = light[colour]
+        pixels = colour if count < 4 else np.dstack([colour, pixels[..., 3] / np.float32(65535)])
     return upright(pixels, orientation)
 
 
