@@ -73,7 +73,7 @@ def test_a_full_card_leaves_the_file_to_the_host(codec, card, tmp_path, monkeypa
     assert cache.draft(save_jpeg(tmp_path / "a.jpg")) is None
 
 
-def test_an_export_never_takes_the_draft(codec, start, photos, tmp_path, monkeypatch):
+def test_an_export_never_takes_the_draft(codec, card, start, photos, tmp_path, monkeypatch):
     user, path = start(photos[0], engine="cuda", stack=["invert"]), save_jpeg(tmp_path / "a.jpg")
     wait(lambda: user.session.browser._cache._on_card)
     read, may_read = ImageCache.read, threading.Event()
@@ -82,7 +82,8 @@ def test_an_export_never_takes_the_draft(codec, start, photos, tmp_path, monkeyp
     wait(lambda: user.document.path == path and user.canvas.pipeline.image is user.document.image)
     wanted, shown = 255 - culens.read(path).pixels, user.canvas.texture_pixels()[..., :3]
     assert user.document.image._metadata.is_draft
-    assert np.abs(shown.astype(int) - wanted).max() <= MOST_LEVELS
+    least = card.name == "Emulated card"  # nvImageCodec can hit the exact pixels
+    assert least <= np.abs(shown.astype(int) - wanted).max() <= MOST_LEVELS
     user.session.exporter.export(target := tmp_path / "out.png", ExportOptions())
     wait(target.exists)
     may_read.set()
