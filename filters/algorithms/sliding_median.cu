@@ -113,6 +113,7 @@ struct Plane {
   static constexpr int digits = sizeof(typename Arguments::Depth) / 4;
   const Arguments& arguments;
   int left, top, colour;  // where its results go
+  int columns, rows;      // how many there are
   unsigned char* bytes;   // the high byte of each place's rank, and after those each digit of its value
   Place* places;          // in the order of their values, and after those a spare set
 
@@ -120,10 +121,14 @@ struct Plane {
     const int plane = arguments.first + blockIdx.y, tile = plane / Arguments::colours;
     const int step = tile_side - 2 * arguments.radius;
     left = tile % arguments.across * step, top = tile / arguments.across * step;
+    columns = min(step, arguments.source.width - left), rows = min(step, arguments.source.height - top);
     colour = plane % Arguments::colours;
     bytes = arguments.bytes + blockIdx.y * (1 + digits) * tile_area;
     places = arguments.places + blockIdx.y * 2 * tile_area;
   }
+
+  // Once the places are sorted, the spare set is free for these.
+  DEVICE unsigned short& search(int row, int column) const { return places[tile_area + row * tile_side + column]; }
 
   DEVICE unsigned value(int place) const {
     const float4 pixel = sample(arguments.source, left + place % tile_side - arguments.radius, top + place / tile_side - arguments.radius);
@@ -205,45 +210,57 @@ KERNEL sort_places(const Arguments arguments) {
   }
 }
 
+// For each result, where to search among the ranks: their high byte, above a bit for starting at
+// the far end, above how many of the window's places to pass. The search starts at the nearer end.
 KERNEL slide_ranks(const Arguments arguments) {
   const Histogram<Arguments::threads> counts;
   const Plane<Arguments> plane(arguments);
-  const int radius = arguments.radius, step = tile_side - 2 * radius;
-  const int column = blockIdx.x * Arguments::threads + threadIdx.x, x = plane.left + column;
-  if (column >= step || x >= arguments.target.width) return;
-  slide(counts, plane.bytes, tile_side, column, radius, min(step, arguments.target.height - plane.top), [&](int row, int byte, int rank, int count) {
-    const unsigned centre = ((row + radius) * tile_side + column + radius) * 0x00010001u;
-    // Of four places, a byte each, whose top bit says that it lies in the window.
-    auto in_window = [&](unsigned first, unsigned second) {
-      auto far = [&](unsigned pair) {
-        const unsigned apart = __vabsdiffu4(pair, centre);
-        return (apart & 0x7f7f7f7fu) + (127 - radius) * 0x01010101u | apart;
-      };
-      return ~(__byte_perm(far(first), far(second), 0x6420) | __byte_perm(far(first), far(second), 0x7531)) & 0x80808080u;
-    };
-    // The search starts at the nearer end.
-    const bool is_backward = 2 * rank >= count;
-    const Place* candidates = plane.places + byte * 256 + 224 * is_backward;
-    if (is_backward) rank = count - 1 - rank;
-    unsigned held;
-    // A bit for each of 32 places: bit 8 * i + j stands for place 4 * j + i.
-    for (;; candidates += is_backward ? -32 : 32, rank -= __popc(held)) {
-      held = 0;
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const uint4 eight = __ldg(reinterpret_cast<const uint4*>(candidates) + i);
-        held |= in_window(eight.x, eight.y) >> 7 - 2 * i | in_window(eight.z, eight.w) >> 6 - 2 * i;
-      }
-      if (__popc(held) > rank) break;
-    }
-    if (is_backward) rank = __popc(held) - 1 - rank;
-    for (; __popc(held & 0x01010101u) <= rank; held >>= 1, candidates += 4) rank -= __popc(held & 0x01010101u);
-    for (; (rank -= held & 1) >= 0; held >>= 8) ++candidates;
-    const unsigned value = plane.value(__ldg(candidates));
-    auto store = [&](auto element) {
-      store_channel<Arguments::colours>(arguments.target, x, plane.top + row, plane.colour, element);
-    };
-    if constexpr (Plane<Arguments>::digits == 4) store(from_ordered_bits(value));
-    else store((unsigned short)value);
+  const int column = blockIdx.x * Arguments::threads + threadIdx.x;
+  if (column >= plane.columns) return;
+  slide(counts, plane.bytes, tile_side, column, arguments.radius, plane.rows, [&](int row, int byte, int rank, int count) {
+    plane.search(row, column) = byte << 8 | (2 * rank >= count ? 128 + count - 1 - rank : rank);
   });
+}
+
+// Apart from the sliding, whose histograms leave room for too few warps to hide these loads.
+// A block takes a square of results, which have most of their candidates in common.
+KERNEL find_medians(const Arguments arguments) {
+  constexpr int side = Arguments::side;
+  const Plane<Arguments> plane(arguments);
+  const int column = blockIdx.x % arguments.squares * side + threadIdx.x % side;
+  const int row = blockIdx.x / arguments.squares * side + threadIdx.x / side;
+  if (column >= plane.columns || row >= plane.rows) return;
+  const int radius = arguments.radius, search = plane.search(row, column);
+  const unsigned centre = ((row + radius) * tile_side + column + radius) * 0x00010001u;
+  // Of four places, a byte each, whose top bit says that it lies in the window.
+  auto in_window = [&](unsigned first, unsigned second) {
+    auto far = [&](unsigned pair) {
+      const unsigned apart = __vabsdiffu4(pair, centre);
+      return (apart & 0x7f7f7f7fu) + (127 - radius) * 0x01010101u | apart;
+    };
+    return ~(__byte_perm(far(first), far(second), 0x6420) | __byte_perm(far(first), far(second), 0x7531)) & 0x80808080u;
+  };
+  const bool is_backward = search & 128;
+  const Place* candidates = plane.places + (search & 0xff00) + 224 * is_backward;
+  int rank = search & 127;
+  unsigned held;
+  // A bit for each of 32 places: bit 8 * i + j stands for place 4 * j + i.
+  for (;; candidates += is_backward ? -32 : 32, rank -= __popc(held)) {
+    held = 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const uint4 eight = __ldg(reinterpret_cast<const uint4*>(candidates) + i);
+      held |= in_window(eight.x, eight.y) >> 7 - 2 * i | in_window(eight.z, eight.w) >> 6 - 2 * i;
+    }
+    if (__popc(held) > rank) break;
+  }
+  if (is_backward) rank = __popc(held) - 1 - rank;
+  for (; __popc(held & 0x01010101u) <= rank; held >>= 1, candidates += 4) rank -= __popc(held & 0x01010101u);
+  for (; (rank -= held & 1) >= 0; held >>= 8) ++candidates;
+  const unsigned value = plane.value(__ldg(candidates));
+  auto store = [&](auto element) {
+    store_channel<Arguments::colours>(arguments.target, plane.left + column, plane.top + row, plane.colour, element);
+  };
+  if constexpr (Plane<Arguments>::digits == 4) store(from_ordered_bits(value));
+  else store((unsigned short)value);
 }

@@ -14,6 +14,8 @@ from culens.samples import UINT8
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(4, 4))
 _SORT = kernel(__file__, "sort_places", block=(512, 1), heavy=True)
+_SQUARE = 16
+_FIND = kernel(__file__, "find_medians", block=(_SQUARE**2, 1), heavy=True)
 _TILE = 256
 _PLANES_AT_ONCE = 264  # up to 160 MB, and enough columns to fill a large card
 _LARGEST_RADIUS_COUNTED_IN_BYTES = 7
@@ -68,7 +70,10 @@ def _on_ranks(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours:
         "Depth": type_name(medians.stored),
     }
     slide = _sliding("slide_ranks", radius <= _LARGEST_RADIUS_COUNTED_IN_BYTES)
+    squares = -(-step // _SQUARE)
+    finding: dict[str, Any] = {"target": medians, "squares": squares, "side": constant(_SQUARE)}
     for first in range(0, total, _PLANES_AT_ONCE):
         count = min(_PLANES_AT_ONCE, total - first)
         gpu.launch(_SORT, (1, count), first=first, **common)
-        gpu.launch(slide, (step, count), first=first, target=medians, **common)
+        gpu.launch(slide, (step, count), first=first, **common)
+        gpu.launch(_FIND, (squares**2, count), (1, 1), first=first, **finding, **common)

@@ -7,6 +7,7 @@ import pytest
 
 from culens import Image
 from culens.engine.cpu import CpuEngine
+from culens.engine.cuda.engine import CudaEngine
 from culens.filters.framework import AveragingFilter, CompositeFilter
 from culens.filters.framework.placed import PlacedFilter
 from culens.stack import Step, parse_step
@@ -122,6 +123,13 @@ def test_the_card_agrees_with_the_cpu_over_many_blocks_and_in_mid_stack(name, en
             source, first = (pixels, [before] * 2) if is_placed else (pixels[:, ::-1], [before])
             result = run(engine, source, *first, filter, after)[::-1, ::-1]
             assert_near(result, expected, filter, depth, engine)
+
+
+def test_a_deep_median_joins_its_tiles_and_batches(device, monkeypatch):
+    monkeypatch.setattr("culens.filters.algorithms.sliding_median._PLANES_AT_ONCE", 3)
+    pixels, filter = picture("uint16", 1, (190, 170)), FILTERS["median"](radius=50)
+    pixels[:, :90] = 40000  # there a window holds every place of the median's byte
+    assert np.array_equal(run(CudaEngine(device), pixels, filter), run(CpuEngine(), pixels, filter))
 
 
 @each_filter
