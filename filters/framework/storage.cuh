@@ -45,9 +45,9 @@ struct Format<ushort4> {
   static DEVICE Word opaque(Word word) { return {word.x, word.y | 0xffff0000u}; }
   static DEVICE float4 unpack(Word word) {
     auto half = [](unsigned pair, int selector) {
-      return from_biased<65535>(__byte_perm(pair, integer_bias_bits, selector));
+      return from_biased<65535>(__byte_perm(integer_bias_bits, pair, selector));
     };
-    return {half(word.x, 0x7410), half(word.x, 0x7432), half(word.y, 0x7410), half(word.y, 0x7432)};
+    return {half(word.x, 0x3054), half(word.x, 0x3076), half(word.y, 0x3054), half(word.y, 0x3076)};
   }
   static DEVICE Word pack(float4 pixel) {
     return {__byte_perm(to_biased<65535>(pixel.x), to_biased<65535>(pixel.y), 0x5410),
