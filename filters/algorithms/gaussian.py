@@ -12,7 +12,7 @@ import numpy as np
 
 from culens.encoding import Floats
 from culens.filters.algorithms.separable import separable_on_cuda
-from culens.filters.framework.arguments import RGB_FLOATS, Picture, constant
+from culens.filters.framework.arguments import Picture, constant, floats_for
 from culens.filters.framework.channels import converted, padded, with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
@@ -50,10 +50,10 @@ def gaussian_on_cuda(
     factor = min(2 ** int(math.log2(sigma / 2)), _LARGEST_FACTOR)
     # Two samples beyond each border equal the edge, so that repeating them stays exact.
     width, height = (-(-(side - 1) // factor) + 5 for side in source.size)
-    # Those of half the size set how much working memory a slider needs.
     channels = traits.device_channels
-    stored = RGB_FLOATS if factor == 2 and channels == 3 else ""
-    small, blurred = (gpu.scratch((width, height), channels, stored) for _ in range(2))
+    small, blurred = (
+        gpu.scratch((width, height), channels, floats_for(channels)) for _ in range(2)
+    )
     tile = (_REDUCE.block[0] // factor - 3, _REDUCE.run[1])
     gpu.launch(_REDUCE, small.size, tile, source=source, target=small, factor=constant(factor))
     # Each of the two B-splines has a variance of a third of a reduced pixel.
