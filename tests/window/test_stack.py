@@ -11,6 +11,7 @@ from culens.filters.framework.registry import all_filters
 from culens.filters.tone.exposure import Exposure
 from culens.stack import Step
 from culens.ui.menus import filters as filters_menu
+from culens.ui.stack.title import Title
 from tests.support.canvas import gate
 from tests.support.window import wait
 
@@ -150,9 +151,24 @@ def test_a_long_wait_for_a_filter_is_shown(user):
 
 def test_cards_show_the_time_of_their_step(start, photos):
     user = start(photos[0], stack=("median", "sobel"))
-    wait(lambda: all(card.time.text().endswith(" ms") for card in user.cards))
+    wait(lambda: all(card.title.time.endswith(" ms") for card in user.cards))
     user.click(user.cards[0].enabled)
-    assert user.cards[0].time.text() == ""
+    assert user.cards[0].title.time == ""
+
+
+def test_a_time_is_drawn_only_where_the_name_leaves_room(user):
+    (title := Title()).set_text("Hue and Saturation")
+    name_width = title.fontMetrics().horizontalAdvance(title.text())
+
+    def drawn(width, time):
+        title.resize(width, 20)
+        title.set_time(time)
+        return title.grab().toImage()
+
+    assert drawn(2 * name_width, "1.5 ms") != drawn(2 * name_width, "")
+    assert drawn(name_width + 10, "1.5 ms") == drawn(name_width + 10, "")
+    title.set_time("1.5 ms")
+    assert title.accessibleDescription() == "Hue and Saturation 1.5 ms"
 
 
 def test_a_drag_writes_nothing_and_builds_nothing_until_it_ends(start, photos, monkeypatch):

@@ -179,7 +179,7 @@ def test_a_step_quicker_than_loading_its_kernel_shows_no_time(
     late = SimpleNamespace(record=lambda stream: None, time_till=lambda later: 0.0)
     monkeypatch.setattr(emulated_device, "new_event", lambda: late)
     user = start(photos[0], engine="cuda", stack=["invert"])
-    wait(lambda: user.cards[0].time.text() == user.window.status.time.text() == "0.00 ms")
+    wait(lambda: user.cards[0].title.time == user.window.status.time.text() == "0.00 ms")
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0.00 ms"), (0.0042, "4.2 ms"), (2, "2.0 s")])

@@ -32,8 +32,9 @@ from culens.ui.stack.local.section import MaskSection
 from culens.ui.stack.matrix_editor import MatrixEditor
 from culens.ui.stack.mixer import MixerControl
 from culens.ui.stack.straightening import CornerControl, StraightenControl
+from culens.ui.stack.title import Title
 from culens.ui.stack.tools import CropControl, GreyPicker, ToolControl
-from culens.ui.text import Readout, label, tooltip
+from culens.ui.text import label, tooltip
 
 _LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it."
@@ -95,7 +96,7 @@ class Card(QFrame):
         if self.masking:
             self.masking.show_step(step)
         if not step.enabled:
-            self.time.set_text("")
+            self.title.set_time("")
         for control in self.controls.values():
             control.show_step(step)
 
@@ -151,20 +152,16 @@ class Card(QFrame):
         self.enabled.setToolTip("Turn the step on or off")
         self.enabled.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
-        self.title = Readout("Filter", dim=False)
+        self.title = Title()
         self.title.setToolTip(tooltip(self.step.filter.help) + tooltip(_HANDLING))
         self.title.setCursor(Qt.CursorShape.OpenHandCursor)
-        font = self.title.font()
-        font.setBold(True)
-        self.title.setFont(font)
-        self.time = Readout("Time", "0.00 ms", right=True)
         self.more = tool_button("More", "more", self._open_menu)
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
         self.mask_button = MaskButton(self.link, self._canvas.pipeline)
         self.mask_button.toggled.connect(self._show_masking)
         if isinstance(self.step.filter, GeometryFilter | Placeholder | LinearRaw):
             self.mask_button.hide()
-        parts = self.enabled, self.title, self.time, self.mask_button, self.more, self.remove
+        parts = self.enabled, self.title, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
 
     def _fill_body(self, canvas: Canvas) -> None:

@@ -114,7 +114,7 @@ class Cards(QScrollArea):
         times, self._times = self._times, {}
         for card, seconds in times.items():
             if card.link.index is not None and card.step.enabled:
-                card.time.set_text("fused" if seconds is None else duration(seconds))
+                card.title.set_time("fused" if seconds is None else duration(seconds))
 
     def _match_stack(self) -> None:
         """Cards outlive changes, and so keep the focus, the mouse and their folding."""
