@@ -39,6 +39,14 @@ def wait(condition):
         time.sleep(0.001)
 
 
+def photograph(window, name):
+    if folder := os.environ.get("CULENS_SCREENSHOTS"):
+        end = time.monotonic() + 0.3
+        wait(lambda: time.monotonic() > end)
+        shot = window.screen().grabWindow(0, *window.geometry().getRect())
+        assert shot.save(str(Path(folder) / f"{name}.png"))
+
+
 class User:
     _has_had_a_key = None
 
@@ -205,11 +213,7 @@ class User:
         xdotool("mousemove", round(place.x()), round(place.y()))
 
     def screenshot(self, name):
-        if folder := os.environ.get("CULENS_SCREENSHOTS"):
-            end = time.monotonic() + 0.3
-            wait(lambda: time.monotonic() > end)
-            shot = self.window.screen().grabWindow(0, *self.window.geometry().getRect())
-            assert shot.save(str(Path(folder) / f"{name}.png"))
+        photograph(self.window, name)
 
 
 def shows_newest(handle):

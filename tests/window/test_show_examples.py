@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -10,14 +7,7 @@ import culens
 from culens.assets import SAMPLE
 from examples.embedded import Defocus
 from tests.support.canvas import as_rgba
-from tests.support.window import shows_newest, wait
-
-
-def photograph(widget, name):
-    if folder := os.environ.get("CULENS_SCREENSHOTS"):
-        QTest.qWait(300)
-        shot = widget.screen().grabWindow(0, *widget.geometry().getRect())
-        assert shot.save(str(Path(folder) / f"{name}.png"))
+from tests.support.window import photograph, shows_newest, wait
 
 
 @pytest.mark.parametrize("route", ["CPU", pytest.param("zero copy", marks=pytest.mark.gpu)])
