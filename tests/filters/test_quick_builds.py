@@ -1,4 +1,4 @@
-"""A hurried kernel gets a quick build, which draws the same bits and later gives way."""
+"""A hurried kernel gets a quick build, which draws the same bits. Builds give way to others."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +83,32 @@ def test_a_quick_build_serves_until_the_optimised_one_is_asked_for(library, vari
     library.get_all([variant])
     library.hurry([variant])
     assert not library.get(variant).quick
+
+
+def test_the_variant_longest_unwanted_gives_way(library, variant, monkeypatch):
+    monkeypatch.setattr("culens.engine.cuda.library._MOST_LOADED", 2)
+    first, second, third = (variant._replace(byte_count=count) for count in (8, 16, 24))
+    for each in first, second, first, third:
+        library.get(each)
+    assert [library.has(each) for each in (first, second, third)] == [True, False, True]
+
+
+def test_kernels_that_give_way_are_unloaded_and_come_back(device, monkeypatch):
+    def rendered():
+        stack = tuple(map(parse_step, ("sobel", "gaussian_blur:sigma=9", "median:radius=1")))
+        return render_still(CudaEngine(device), Image(picture()), stack, "uint8").pixels
+
+    wanted = rendered()
+    monkeypatch.setattr("culens.engine.cuda.library._MOST_LOADED", 1)
+    with shared_queue(device) as queue:
+        monkeypatch.setattr(queue, "library", Library(device))
+    loads, held = [], []
+    for _ in range(3):
+        assert np.array_equal(rendered(), wanted)
+        loads.append(device.counts["kernels"])
+        held.append(len(getattr(device, "_functions", ())))
+    assert loads[0] < loads[1] < loads[2]
+    assert held[2] <= held[0]
 
 
 def test_without_a_hurry_the_build_is_optimised(library, variant):

@@ -52,7 +52,7 @@ class Device(ABC):
 
     @abstractmethod
     def load(self, program: Program) -> Launcher:
-        """Compiles and loads. Safe on any thread."""
+        """Compiles and loads, for as long as the launcher is held. Safe on any thread."""
 
     @abstractmethod
     def allocate(self, byte_count: int) -> int: ...

@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -71,6 +72,8 @@ class _Card(Device):
         # PyCUDA frees an object when it is collected, which fails on a thread without the context
         # and prints a warning once that is lost. So these are held, and dropped on purpose.
         self._allocations: dict[int, Any] = {}
+        self._functions: dict[object, Any] = {}  # each holds its module
+        self._unwanted: list[object] = []
         self._held: list[Any] = []
         atexit.register(self._abandon)
 
@@ -99,16 +102,18 @@ class _Card(Device):
 
     def load(self, program: Program) -> Launcher:
         cubin = compiler.cached_cubin(program, self.architecture)
+        key = object()
         with self.current():
+            self._unload_unwanted()
             module = self._cuda.module_from_buffer(cubin.code)
-            function = module.get_function(cubin.symbol)
-        self._held.append(module)
+            self._functions[key] = module.get_function(cubin.symbol)
         self.counts["kernels"] += 1
 
         def launch(grid: Pair, block: Pair, stream: Stream, packed: bytes) -> None:
             # What PyCUDA's prepared calls end in. They would only pack the bytes a second time.
-            function._launch_kernel(grid, (*block, 1), packed, 0, stream)
+            self._functions[key]._launch_kernel(grid, (*block, 1), packed, 0, stream)
 
+        weakref.finalize(launch, self._unwanted.append, key)
         return launch
 
     def allocate(self, byte_count: int) -> int:
@@ -158,6 +163,13 @@ class _Card(Device):
     def synchronize(self) -> None:
         self._cuda.Context.synchronize()
 
+    def _unload_unwanted(self) -> None:
+        with suppress(IndexError):  # none is left
+            while True:
+                key = self._unwanted.pop()
+                self.synchronize()  # its last launch may still run
+                del self._functions[key]
+
     def _failure(self, error: Exception) -> CudaError:
         """PyCUDA's errors carry no number, but a fatal one makes every later call fail too."""
         try:
@@ -168,4 +180,5 @@ class _Card(Device):
 
     def _abandon(self) -> None:
         """The driver frees it all with the process, and more quietly than PyCUDA would."""
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object([self._context, self._allocations, self._held]))
+        held = self._context, self._allocations, self._functions, self._held
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
