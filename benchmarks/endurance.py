@@ -68,7 +68,9 @@ def memory_at_rest(user: User, engine: str) -> Row:
         user.settle()
         user.editor.set_stack(steps("exposure", "gaussian_blur"), "Rest")
         user.settle()
+    # Working memory takes its new size at the first frame after a stack has been prepared.
     user.canvas.pipeline.wait_until_prepared()
+    user.editor.set_values(0, stops=1)
     QTest.qWait(_IDLE_MILLISECONDS)
     user.settle()
     # The checks render as an export does, which gives its memory back when it ends.
@@ -99,7 +101,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--engine", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--actions", type=int, default=10_000)
-    # A kernel stays loaded once it is used, and new ones are still met well after 2,000 actions.
+    # Caches, such as that of loaded kernels, must first fill.
     parser.add_argument("--warm-up", type=int, default=10_000)
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720), help="of the images")
     parser.add_argument("--seed", type=int, default=0)

@@ -128,6 +128,22 @@ def test_the_next_image_gives_back_what_a_longer_stack_held(emulated_device):
     assert blocks_after(long, short) == blocks_after(short)
 
 
+def test_a_step_that_came_and_went_gives_back_its_working_memory(emulated_device):
+    screen, light, heavy = Screen(CudaEngine(emulated_device)), steps("sobel"), steps("clahe")
+    deep = Image(IMAGE.pixels.astype(np.uint16) * 257)
+
+    def held_after_light():
+        screen.prepare(light)
+        screen.only_draw(light, deep)
+        return sum(size for _, size in emulated_device.blocks.values())
+
+    before = held_after_light()
+    screen.only_draw(heavy, deep)
+    screen.prepare(heavy)
+    assert held_after_light() < 2 * before
+    screen.renderer.close()
+
+
 def test_a_run_of_images_through_one_stack_allocates_once(emulated_device):
     screen, stack = Screen(CudaEngine(emulated_device)), steps("flip", "invert", "flip")
     screen.only_draw(stack)

@@ -29,6 +29,7 @@ class CudaEvaluator(Evaluator):
         self._device, self._runner = device, Runner(self._queue)
         self._preparation = Preparation(self._queue.library)
         self._arena_bytes: int | None = None
+        self._arena_subject: object = None
         # After a failed allocation, so many frames cache only the dragged step's input.
         self._lean_frames = self._last_lean_frames = 0
         # The source and the length of the last plan that needed tiles, and the error of its whole.
@@ -53,6 +54,9 @@ class CudaEvaluator(Evaluator):
         return self._attempt(plans, None, lambda: results_of(self._runner, plans))
 
     def prepare(self, stack: Stack, traits: Traits, shown: ValueRange, keep: bool) -> None:
+        # A frame that came before its preparation may have grown the arena past `_arena_bytes`.
+        if (subject := (traits, [type(step.filter) for step in stack])) != self._arena_subject:
+            self._arena_subject, self._arena_bytes = subject, None
         self._preparation.start(stack, traits, (shown, keep))
 
     def wait_until_prepared(self) -> None:
