@@ -8,7 +8,7 @@ import pytest
 
 import culens
 from culens.files.video import writing
-from tests.files.pictures import difference, gradient, moving_frames, save, save_frames
+from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
 from tests.support.films import (
     beep_in,
@@ -62,6 +62,15 @@ def test_alpha_is_kept_where_the_codec_holds_it(tmp_path, name, codec):
     culens.write_video(tmp_path / name, [picture := gradient(4)], codec=codec)
     alpha = culens.read(tmp_path / name).pixels[..., 3]
     assert difference(alpha / (np.iinfo(alpha.dtype).max / 255), picture[..., 3]) <= 4
+
+
+@pytest.mark.parametrize(("codec", "channels"), [("h264", 3), ("prores", 3), ("prores", 4)])
+def test_the_strips_of_a_frame_join(tmp_path, monkeypatch, codec, channels):
+    picture = noise(channels, np.uint8, (151, 47))
+    culens.write_video(tmp_path / "strips.mov", [picture], codec=codec)
+    monkeypatch.setattr(writing, "_STRIP_ROWS", 1000)
+    culens.write_video(tmp_path / "whole.mov", [picture], codec=codec)
+    assert np.array_equal(*(culens.read(tmp_path / name) for name in ("strips.mov", "whole.mov")))
 
 
 def test_what_a_codec_cannot_hold_is_said(tmp_path):

@@ -25,7 +25,7 @@ from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.video.sound import Carrier, Span
 from culens.filters.framework.channels import as_rgb
-from culens.filters.framework.strips import in_strips
+from culens.filters.framework.strips import in_parallel, in_strips
 from culens.image import Image, encoding_of
 from culens.samples import UINT16, Array, from_unit, full_range
 
@@ -33,6 +33,7 @@ os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings oth
 
 _BT_709, _UNSPECIFIED, _LIMITED_RANGE = 1, 2, 1
 _FINE_BASE = Fraction(1, 120_000)  # it divides the frames of every usual rate
+_STRIP_ROWS = 64  # even, so that no row of chroma lies in two strips
 # A phone's tags have names of their own.
 _MUXING = {muxer: {"movflags": "use_metadata_tags"} for muxer in ("mp4", "mov")}
 _FILE_TAGS = "encoder", "major_brand", "minor_version", "compatible_brands", "duration"
@@ -242,9 +243,15 @@ class _Encoder:
                 samples, ((0, context.height - height), (0, context.width - width), (0, 0)), "edge"
             )
         frame = av.VideoFrame(context.width, context.height, self._format)
-        planes = yuv.planes_of(samples, self._matrix, self._bits, self._subsampling)
-        for own, values in zip(frame.planes, planes, strict=True):
-            np.frombuffer(own, values.dtype).reshape(own.height, -1)[:, : own.width] = values
+
+        def fill(top: int) -> None:
+            strip = samples[top : top + _STRIP_ROWS]
+            planes = yuv.planes_of(strip, self._matrix, self._bits, self._subsampling)
+            for own, values in zip(frame.planes, planes, strict=True):
+                rows = np.frombuffer(own, values.dtype).reshape(own.height, -1)
+                rows[top * own.height // frame.height :][: len(values), : own.width] = values
+
+        in_parallel(fill, range(0, frame.height, _STRIP_ROWS))
         for name in "colorspace", "color_range", "color_primaries", "color_trc":
             setattr(frame, name, getattr(context, name))
         return frame
