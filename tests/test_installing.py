@@ -11,6 +11,7 @@ import pytest
 
 import culens
 from tests.files.pictures import noise, save
+from tests.support.display import wait_for_window
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
@@ -59,7 +60,7 @@ def test_the_wheel_is_whole_and_works_in_a_fresh_environment(tmp_path, monkeypat
     assert np.array_equal(culens.read("out.png").pixels, ~noise())
     with subprocess.Popen([command, photo], stderr=subprocess.PIPE, text=True) as viewer:
         try:
-            output_of("xdotool", "search", "--sync", "--onlyvisible", "--name", photo, timeout=60)
+            wait_for_window(photo)
         finally:
             viewer.terminate()
             assert "Traceback" not in viewer.stderr.read()

@@ -14,6 +14,15 @@ def xdotool(*words):
     subprocess.run(["xdotool", *map(str, words)], check=True)
 
 
+def wait_for_window(title):
+    """Not by `--sync`, which gives up if any window goes away during a search, as Qt's do."""
+    search = ["xdotool", "search", "--onlyvisible", "--name", title]
+    deadline = time.monotonic() + 60
+    while subprocess.run(search, capture_output=True).returncode:
+        assert time.monotonic() < deadline, f"no window is named {title}"
+        time.sleep(0.1)
+
+
 def _start_for_life(command, **settings):
     # It must outlast Qt's last call, which comes after atexit, so it ends when this pipe does.
     lifeline, _held_until_exit = os.pipe()
