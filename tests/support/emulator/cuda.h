@@ -35,7 +35,7 @@ void* memcpy(void*, const void*, unsigned long);
 float sqrtf(float), expf(float), exp2f(float), logf(float), log2f(float), sinf(float), cosf(float);
 float tanf(float), tanhf(float), fabsf(float), floorf(float), ceilf(float), rintf(float);
 float powf(float, float), atan2f(float, float), hypotf(float, float), fmodf(float, float);
-float fminf(float, float), fmaxf(float, float), copysignf(float, float), fmaf(float, float, float);
+float copysignf(float, float), fmaf(float, float, float);
 double rint(double), floor(double), ceil(double), fabs(double), fmin(double, double), fmax(double, double);
 }
 
@@ -49,6 +49,9 @@ To same_bits(From from) {
 template <typename A, typename B> auto min(A a, B b) { return a < b ? a : b; }
 template <typename A, typename B> auto max(A a, B b) { return a < b ? b : a; }
 inline int abs(int value) { return value < 0 ? -value : value; }
+// Inline, because calls of the library's took an eighth of the kernels' time. A NaN loses.
+inline float fminf(float a, float b) { return a < b || b != b ? a : b; }
+inline float fmaxf(float a, float b) { return a > b || b != b ? a : b; }
 inline float rsqrtf(float value) { return 1.0f / sqrtf(value); }
 inline float sinpif(float value) { return __builtin_sin(value * 3.141592653589793); }
 inline float __sinf(float value) { return sinf(value); }
