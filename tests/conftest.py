@@ -48,8 +48,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         # Their shuffles make these crawl on the test-only device. The reference's test stays.
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        is_slow = given.get("engine") == "emulated" and given.get("name") in _SLOW_WHEN_EMULATED
-        if is_slow and item.originalname != "test_matches_its_reference":
+        is_slow = item.get_closest_marker("long_when_emulated") or (
+            given.get("name") in _SLOW_WHEN_EMULATED
+            and item.originalname != "test_matches_its_reference"
+        )
+        if is_slow and given.get("engine") == "emulated":
             item.add_marker(pytest.mark.long)
 
     # After a fault the driver can stall in any process, and a window suffers most from that.

@@ -106,6 +106,7 @@ def test_a_luminance_curve_scales_colours(engine):
     assert np.allclose(result * luma(PHOTOGRAPH), PHOTOGRAPH * luma(result), atol=1e-6)
 
 
+@pytest.mark.long_when_emulated
 def test_dehaze_lifts_a_known_veil(engine):
     clean = skimage.data.astronaut()[::3, ::3] / 255
     passed = np.linspace(0.4, 0.8, len(clean))[:, None, None]
@@ -137,7 +138,9 @@ def test_a_grade_tints_by_zone_and_keeps_lightness(engine):
     assert abs(tints[0, ::2]).max() < 0.005 < 0.02 < abs(tints[0, 1::2]).min()
 
 
-@pytest.mark.parametrize("sigma", [10 / 255, 25 / 255])
+@pytest.mark.parametrize(
+    "sigma", [10 / 255, pytest.param(25 / 255, marks=pytest.mark.long_when_emulated)]
+)
 def test_denoise_estimates_the_noise_that_it_would_be_told(engine, sigma):
     noisy = PHOTOGRAPH + RANDOM(0).normal(0, sigma, PHOTOGRAPH.shape)
     told, estimated = (decibels(run(engine, noisy, f"denoise:strength={s}")) for s in (sigma, 0))

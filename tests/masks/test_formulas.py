@@ -297,7 +297,9 @@ def test_a_device_array_is_a_mask_for_an_image_on_either_side(device, is_boolean
         culens.apply(pixels, step, engine="cpu")
 
 
-@pytest.mark.parametrize("size", [(1, 1), (1, 9), (40_000, 1)])
+@pytest.mark.parametrize(
+    "size", [(1, 1), (1, 9), pytest.param((40_000, 1), marks=pytest.mark.long_when_emulated)]
+)
 def test_the_thinnest_pictures(engine, size):
     given = mask({"kind": "brush", "strokes": [{"points": [[0, 0]], "radius": 9}]}, feather=0.001)
     pixels, owner = colours(*size) / 2, whiten(given | {"refine": {}}, enabled=False)
