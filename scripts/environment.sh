@@ -50,6 +50,8 @@ need_environment() {
   if [[ ${1:-} == test ]]; then
     options=(--group test)
     [[ $extras == *cuda* ]] || options+=(--group compiler)
+    # For mypy alone, which takes four times as long over the stubs of NumPy 2.6.
+    uv pip install --quiet --python "$venv/bin/python" --target "$venv/stubs" 'numpy<2.6'
   fi
   (cd "$root" && rm -rf culens.egg-info && uv pip install --quiet --python "$venv/bin/python" \
     --reinstall-package culens --config-settings-package culens:editable_mode=strict \
