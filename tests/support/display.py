@@ -4,8 +4,9 @@ import os
 import select
 import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+from tests.support.polling import poll
 
 _WIDTH, _HEIGHT = 2560, 1440
 
@@ -17,10 +18,8 @@ def xdotool(*words):
 def wait_for_window(title):
     """Not by `--sync`, which gives up if any window goes away during a search, as Qt's do."""
     search = ["xdotool", "search", "--onlyvisible", "--name", title]
-    deadline = time.monotonic() + 60
-    while subprocess.run(search, capture_output=True).returncode:
-        assert time.monotonic() < deadline, f"no window is named {title}"
-        time.sleep(0.1)
+    failure = f"no window is named {title}"
+    poll(lambda: subprocess.run(search, capture_output=True).returncode == 0, failure, seconds=60)
 
 
 def _start_for_life(command, **settings):
@@ -52,8 +51,5 @@ def start_weston():
     options = ["--use-pixman", f"--width={_WIDTH}", f"--height={_HEIGHT}", "--idle-time=0"]
     options += ["--socket=wayland", f"--config={folder}/weston.ini"]
     _start_for_life(["weston", "--backend=x11-backend.so", *options])
-    deadline = time.monotonic() + 20
-    while not (folder / "wayland").exists():
-        assert time.monotonic() < deadline, "Weston did not start"
-        time.sleep(0.05)
+    poll((folder / "wayland").exists, "Weston did not start", seconds=20, pause=0.05)
     os.environ.update(WAYLAND_DISPLAY="wayland", QT_QPA_PLATFORM="wayland")

@@ -16,6 +16,7 @@ from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
 from tests.support.display import xdotool
+from tests.support.polling import poll
 from tests.support.rendering import render_still
 from tests.support.wayland import hold_a_real_key, on_wayland, switch_to
 
@@ -30,13 +31,12 @@ def spin():
 
 def wait(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
+
+    def after_events():
         spin()
-        if found := condition():
-            return found
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.001)
+        return condition()
+
+    return poll(after_events, "the condition never came true", _PATIENCE_SECONDS, pause=0.001)
 
 
 def photograph(window, name):

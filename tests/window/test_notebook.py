@@ -4,11 +4,12 @@ import base64
 import contextlib
 import io
 import os
-import time
 
 import numpy as np
 import PIL.Image
 from jupyter_client.manager import start_new_kernel
+
+from tests.support.polling import poll
 
 START = "import culens, numpy as np; pixels = np.full((20, 30, 3), 40, np.uint8)"
 
@@ -63,8 +64,9 @@ def test_the_window_lives_between_cells():
             "editor = handle._window.session.document.editor\n"
             "QTimer.singleShot(200, lambda: editor.add(culens.filters.Invert()))"
         )
-        deadline = time.monotonic() + 60
-        while run("int(handle.result()[0, 0, 0])") != [{"text/plain": "215"}]:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        poll(
+            lambda: run("int(handle.result()[0, 0, 0])") == [{"text/plain": "215"}],
+            "the timer's step never reached the result",
+            seconds=60,
+        )
         run("assert handle.is_open; handle.close()")
