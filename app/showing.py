@@ -45,12 +45,13 @@ def show(
 
         return Inline(source, stack, engine)
 
+    from culens.ui.application import run_between_cells
     from culens.ui.handle import Handle
 
     is_named = title == "Array" and isinstance(image, str | os.PathLike)
     handle = Handle(source, stack, engine, Path(image).name if is_named else str(title))
     if shell and not shell.active_eventloop:
-        shell.enable_gui("qt")
+        run_between_cells(shell)
     if block or (block is None and not shell):
         handle.wait()
     return handle

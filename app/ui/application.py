@@ -3,8 +3,9 @@
 import ctypes
 import os
 import sys
+from typing import Any
 
-from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+from PySide6.QtCore import QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from culens.errors import CulensError
@@ -13,6 +14,7 @@ from culens.ui.theme import apply_theme
 
 _CURSOR_LIBRARY = "libxcb-cursor.so.0"
 _WITHOUT = "`culens apply` works without one"
+_KERNEL_TURN_MILLISECONDS = 50
 
 
 def application() -> QApplication:
@@ -27,6 +29,17 @@ def application() -> QApplication:
     created.setDesktopFileName("culens")
     apply_theme(created)
     return created
+
+
+def run_between_cells(shell: Any) -> None:
+    """Has IPython run Qt's events while it waits for input."""
+    shell.enable_gui("qt")
+    # ipykernel leaves this loop only when it sees a message arrive. Without turns of its own, a
+    # cell that awaits would hang, and so would one that arrives just as the loop is entered.
+    if loop := getattr(application(), "qt_event_loop", None):
+        timer = QTimer(loop)
+        timer.timeout.connect(loop.quit)
+        timer.start(_KERNEL_TURN_MILLISECONDS)
 
 
 def _check_linux_display() -> None:

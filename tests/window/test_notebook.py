@@ -69,4 +69,7 @@ def test_the_window_lives_between_cells():
             "the timer's step never reached the result",
             seconds=60,
         )
+        # And the kernel's asyncio loop must get its turn too, even with no window left.
+        run("import asyncio; await asyncio.sleep(0.05)")
         run("assert handle.is_open; handle.close()")
+        run("await asyncio.sleep(0.05)")
