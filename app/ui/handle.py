@@ -2,8 +2,11 @@
 
 import atexit
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -104,8 +107,28 @@ class Handle(Showing):
         waker, deadline = QTimer(), time.monotonic() + seconds
         waker.start(_WAKE_MILLISECONDS)
         while self._is_open and not done() and time.monotonic() < deadline:
-            self._application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-            self._application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            self._handle_events(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         waker.stop()
-        self._application.processEvents()
-        self._application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        self._handle_events(QEventLoop.ProcessEventsFlag.AllEvents)
+
+    def _handle_events(self, flag: QEventLoop.ProcessEventsFlag) -> None:
+        with _interrupt_held_back():
+            self._application.processEvents(flag)
+            self._application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@contextmanager
+def _interrupt_held_back() -> Iterator[None]:
+    """Qt drops what a slot raises, so Ctrl+C must wait until Qt has returned."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[tuple[Any, ...]] = []
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])

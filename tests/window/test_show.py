@@ -1,6 +1,7 @@
 """`culens.show` and `culens.qt.Viewer`."""
 
 import importlib
+import signal
 import subprocess
 import sys
 import threading
@@ -153,6 +154,23 @@ def test_a_float_range_is_fitted_and_the_values_stay_true(card, show, on_card, t
     assert [reading.source.item(), reading.result.item()] == pytest.approx([30, 30], abs=1e-4)
     exported = render_still(canvas.engine, handle._window.session.document.image, ()).pixels
     assert np.allclose(exported[5].ravel(), field[5].clip(0, 100), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "attend",
+    [lambda handle: handle.wait(), lambda handle: handle.update(noise(8, 8))],
+    ids=["wait", "update"],
+)
+def test_ctrl_c_reaches_the_program_even_if_it_comes_during_a_slot(show, attend, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    handle = show(noise(8, 8))
+    QTimer.singleShot(0, lambda: signal.raise_signal(signal.SIGINT))
+    QTimer.singleShot(10_000, handle._window, handle._window.leave)
+    with pytest.raises(KeyboardInterrupt):
+        attend(handle)
+    assert handle.is_open
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_it_blocks_in_a_script_and_not_in_ipython(themed, monkeypatch):
