@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -109,6 +110,14 @@ def _collect_as_the_viewer_does(request):
     request.getfixturevalue("qapp")
     with collecting_on_this_thread():
         yield
+
+
+@pytest.fixture
+def interruptible():
+    """Ctrl+C raises, even in a run that was started in the background and so ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @functools.cache

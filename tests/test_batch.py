@@ -113,9 +113,9 @@ def test_files_overlap_as_far_as_the_memory_allows(jobs, monkeypatch, budget, at
 
 
 @needs_posix
-def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_path):
+def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_path, interruptible):
     culens.write(source := tmp_path / "a.png", np.zeros((2, 2), np.uint8))
-    cancel, before = threading.Event(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    cancel = threading.Event()
 
     def interrupted(path):
         time.sleep(0.05)
@@ -126,5 +126,4 @@ def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_pat
     items = items_for([source], tmp_path / "out")
     with pytest.raises(KeyboardInterrupt):
         run_batch(CpuEngine(), items, interrupted, ExportOptions(), cancel=cancel)
-    signal.signal(signal.SIGINT, before)
     assert not items[0].target.exists()

@@ -161,9 +161,7 @@ def test_a_float_range_is_fitted_and_the_values_stay_true(card, show, on_card, t
     [lambda handle: handle.wait(), lambda handle: handle.update(noise(8, 8))],
     ids=["wait", "update"],
 )
-def test_ctrl_c_reaches_the_program_even_if_it_comes_during_a_slot(show, attend, request):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_reaches_the_program_even_if_it_comes_during_a_slot(show, attend, interruptible):
     handle = show(noise(8, 8))
     QTimer.singleShot(0, lambda: signal.raise_signal(signal.SIGINT))
     QTimer.singleShot(10_000, handle._window, handle._window.leave)
