@@ -2,7 +2,7 @@
 
 import enum
 import logging
-import re
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +11,8 @@ import typer
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.cli.streams import DASH, streams_for
 from culens.document.naming import Template
-from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
-from culens.errors import FileError, UsageError
-from culens.files.options import ExportOptions
-from culens.files.video_kinds import is_named_video
-from culens.render.mask_images import file_image
-from culens.stack import Stack, mask_files
+from culens.errors import UsageError
+from culens.files.options import ExportOptions, rate_in, seconds_in
 
 
 class RawChoice(enum.StrEnum):
@@ -106,20 +102,22 @@ def apply(
     ] = False,
 ) -> None:
     """Filter files and folders, without a window."""
+    started = time.time()
     # Loaded here, so that the viewer and --help start without them.
     from culens.cli import batching
     from culens.cli.reporting import Reporter
+    from culens.document import batch_plan
 
-    if overwrite and skip_existing:
-        raise UsageError("--overwrite and --skip-existing contradict each other")
+    if not output:
+        raise UsageError("-o needs a file, a folder, or - for standard output")
     if as_json and output == DASH:
         raise UsageError("--json and -o - would both write to standard output")
     options = ExportOptions(
         format=format,
         codec=codec,
-        start=_seconds("--start", start),
-        end=_seconds("--end", end),
-        fps=_rate(fps),
+        start=seconds_in("--start", start),
+        end=seconds_in("--end", end),
+        fps=rate_in(fps),
         depth=depth,
         quality=quality,
         srgb=srgb,
@@ -127,25 +125,32 @@ def apply(
         strip_location=strip_location,
         long_edge=long_edge,
         overwrite=overwrite,
+        skip_existing=skip_existing,
         frame=frame,
         layer=layer,
     )
-    stack = stack_from(preset, steps)
-    # It goes last, so that messages number the steps as they were given.
-    stack = only_filters(stack) + ((LINEAR_RAW,) if raw or raw_of(stack) else ())
-    _check_mask_files(stack)
+    stack = batch_plan.shared_stack(stack_from(preset, steps), bool(raw))
     template = None if name is None else Template(name)
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
     with streams_for(*paths, output) as streams:
         reporter, inputs = Reporter(streams, as_json), streams.inputs(*paths)
-        sources = batching.find_sources(inputs, recursive, videos, Path(output), reporter)
-        sources = sources if rating is None else batching.rated(sources, rating, reporter)
-        items = batching.items_of(inputs, sources, output, options, template, streams)
-        if codec and items and not any(is_named_video(item.target) for item in items):
-            raise UsageError("--codec is for videos, such as -o out.mp4")
-        due = batching.without_existing(items, reporter) if skip_existing else items
-        reports = batching.run(due, stack, edits, engine, options, reporter) if due else []
+        found = batch_plan.find_sources(
+            inputs, Path(output), reporter.fail, recursive=recursive, videos=videos
+        )
+        sources = batch_plan.rated(found, rating, reporter.fail, reporter.skip)
+        if found and not sources:
+            reporter.say(f"no file is rated {rating} or more")
+        if output == DASH:
+            items = batching.piped_items(inputs, sources, options, bool(template), streams)
+        else:
+            items = batch_plan.items_of(inputs, sources, output, options, template)
+        batch_plan.check_codec(items, options)
+        files, reports = [file for file, _ in found], []
+        if items:
+            reports = batching.run(
+                items, stack, edits, engine, options, reporter, found=files, started=started
+            )
         written = [report.item.target for report in reports if report.is_written]
         if written and output == DASH:
             streams.give_output(written[0])
@@ -156,36 +161,3 @@ def apply(
         reporter.say(error)
     if reporter.errors:
         raise typer.Exit(1)
-
-
-def _seconds(option: str, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not (
-        found := re.fullmatch(r"((?:\d{1,9}:){0,2})(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?", text.strip())
-    ):
-        raise UsageError(
-            f"{option} takes seconds, as in 12.5, or a time such as 1:02:03, not {text!r:.40}"
-        )
-    parts = [found[2].replace(",", "."), *found[1].split(":")[-2::-1]]
-    return sum(float(part) * 60.0**place for place, part in enumerate(parts))
-
-
-def _rate(text: str | None) -> float | None:
-    try:
-        above, _, below = (text or "").replace(",", ".").partition("/")
-        return None if text is None else float(above) / float(below or 1)
-    except (ValueError, ZeroDivisionError):
-        raise UsageError(
-            f"--fps takes a number such as 25 or 30000/1001, not {text!r:.40}"
-        ) from None
-
-
-def _check_mask_files(stack: Stack) -> None:
-    """So that a missing or broken one is said once, before any work."""
-    for number, step in enumerate(stack, 1):
-        for name in mask_files(step) if step.enabled else ():
-            try:
-                file_image(name)
-            except FileError as error:
-                raise UsageError(f"step {number}: {step.filter.name}: {error}") from None

@@ -10,7 +10,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from culens.cli.options import say
 from culens.cli.streams import Streams
-from culens.document.batch import ItemReport
+from culens.document.batch import UNEDITED, ItemReport
 
 _MOST_NAMES = 3
 
@@ -36,10 +36,14 @@ class Reporter:
         self.errors.append(message)
         self.record(path, None, "failed", [message])
 
-    def note(self, report: ItemReport, *further: str) -> None:
+    def skip(self, path: Path, message: str) -> None:
+        self.record(path, None, "skipped", [message])
+
+    def note(self, report: ItemReport) -> None:
         self.errors += [report.error] if report.error else []
         status = "failed" if report.error else "written" if report.is_written else "skipped"
-        messages = [report.error, report.warning, *report.losses, report.left_alone, *further]
+        messages = [report.error, report.warning, *report.losses, report.left_alone]
+        messages.append(UNEDITED * report.is_unedited)
         self.record(report.item.source, report.item.target, status, [*filter(None, messages)])
 
     def record(self, source: Path, target: Path | None, status: str, messages: list[str]) -> None:
@@ -58,13 +62,15 @@ class Reporter:
             self.say(f"{', '.join(names[:_MOST_NAMES])}{more}: {message}")
 
     def say_losses(self, reports: list[ItemReport], is_named: bool) -> None:
+        # Such an image would otherwise pass as done.
+        self.say_of([each.item.source.name for each in reports if each.is_unedited], UNEDITED)
         targets = defaultdict(list)
         for report in reports:
             item = report.item
             is_numbered = (
                 item.target.stem.removesuffix(".%04d") != item.source.stem and not is_named
             )
-            if len(reports) > 1 and not report.error and is_numbered:
+            if len(reports) > 1 and report.is_written and is_numbered:
                 self.say(f"{item.source} became {item.target}, because another input has its name")
             if report.warning:
                 self.say(f"{item.source}: {report.warning}")

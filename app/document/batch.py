@@ -1,6 +1,7 @@
 """Exporting many files, with decoding, filtering and encoding overlapped."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -13,9 +14,10 @@ import cv2
 
 from culens.document.batch_items import BatchItem
 from culens.document.export import export_image
-from culens.document.filming import export_film, film_source
+from culens.document.filming import NothingToDoError, export_film, film_source
+from culens.document.storage import exports
 from culens.document.storage.linear_raw import raw_of, read_for
-from culens.document.storage.originals import Journal
+from culens.document.storage.originals import Journal, check_not_among_inputs, folders_of
 from culens.engine.base import Engine
 from culens.errors import CulensError, FileError
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
@@ -29,7 +31,8 @@ from culens.stack import Stack
 
 # The sum over all images being exported. A larger image is exported alone.
 _MOST_PIXELS_AT_ONCE = 128_000_000
-DONE_BEFORE = "Left alone, because an unfinished run has already applied these steps."
+DONE_BEFORE = "Left alone, because another run has already applied these steps."
+EXISTS = "Skipped, because it exists."
 UNEDITED = "There are no saved edits."
 
 
@@ -39,7 +42,8 @@ class ItemReport:
     losses: tuple[str, ...] = ()
     error: str | None = None  # names the file
     warning: str = ""  # about a damaged input
-    left_alone: str = ""  # why an original needed no replacing
+    left_alone: str = ""  # why the target needed no writing
+    is_unedited: bool = False  # its saved edits were asked for, and it has none
 
     @property
     def is_written(self) -> bool:
@@ -56,6 +60,8 @@ def run_batch(
     on_report: Callable[[ItemReport], None] | None = None,
     on_frame: Callable[[BatchItem, int, int], None] | None = None,
     cancel: threading.Event | None = None,
+    inputs: Sequence[Path] = (),
+    started: float | None = None,
 ) -> list[ItemReport]:
     """Exports the items, making their folders, and returns their reports in the same order.
 
@@ -63,6 +69,7 @@ def run_batch(
     A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
     `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
+    `inputs` may also name files that got no item. `started` is when the user asked for the batch.
     """
     for folder in (folders := {item.target.parent for item in items}):
         try:
@@ -74,21 +81,29 @@ def run_batch(
         clear_temporaries(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
     in_place = {item for item in items if item.is_in_place}
-    journal = Journal(shared, options) if in_place else None
+    journal = Journal(shared, options, started or time.time()) if in_place else None
     only_edits = stack_for and options == ExportOptions(overwrite=True)
+    inputs = [*inputs, *(file for item in items for file in item.frames or [item.source])]
+    input_folders = folders_of(inputs) if options.overwrite else set()
+
+    def own_stack(item: BatchItem) -> Stack:
+        return stack_for(item.source) if stack_for else ()
+
+    def is_done(item: BatchItem) -> bool:
+        return bool(journal and item in in_place and journal.has_replaced(item.source))
 
     def do_film(item: BatchItem) -> ItemReport:
-        stack = (stack_for(item.source) if stack_for else ()) + shared
+        own = own_stack(item)
         is_cancelled.set(stop.is_set)
         with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
             progress = partial(on_frame, item) if on_frame else lambda done, total: None
-            return ItemReport(
-                item, export_film(engine, source, stack, item.target, options, progress)
-            )
+            try:
+                losses = export_film(engine, source, own + shared, item.target, options, progress)
+            except NothingToDoError:
+                return ItemReport(item, left_alone=EXISTS)
+        return ItemReport(item, losses, is_unedited=bool(stack_for and not own))
 
-    def do(item: BatchItem) -> ItemReport:
-        if _is_film(item, options):
-            return do_film(item)
+    def do_picture(item: BatchItem) -> ItemReport:
         options.format_for(item.target)
         if stamp_of(item.source):  # for a missing source, reading gives the better message
             check_target(item.target, overwrite=options.overwrite)
@@ -96,22 +111,38 @@ def run_batch(
             # The pixels are read before the saved edit. If another program applies the edit in
             # between, the file's stamp has changed, and the export refuses to replace it.
             # A raw file is never replaced, and its edit says how to read it.
-            own = stack_for(item.source) if stack_for and is_named_raw(item.source) else ()
+            own = own_stack(item) if is_named_raw(item.source) else ()
             image = read(
                 item.source, frame=options.frame or 0, raw=raw_of(own + shared), layer=options.layer
             )
-            is_done = item in in_place and journal and journal.has_replaced(item.source)
-            stack = (stack_for(item.source) if stack_for else ()) + (() if is_done else shared)
+            was_done, own = is_done(item), own_stack(item)
+            stack = own + (() if was_done else shared)
             image = read_for(image, stack)
             has_steps = any(step.enabled for step in stack)
-            if item in in_place and (is_done or only_edits) and not has_steps:
-                return ItemReport(item, left_alone=DONE_BEFORE if is_done else UNEDITED)
+            if item in in_place and (was_done or only_edits) and not has_steps:
+                return ItemReport(item, left_alone=DONE_BEFORE if was_done else UNEDITED)
             if stop.is_set():
                 raise CancelledError
             is_cancelled.set(stop.is_set)
             own_journal = journal if item in in_place else None
-            losses = export_image(engine, image, stack, item.target, options, own_journal)
-            return ItemReport(item, losses, warning=image._metadata.warning)
+            try:
+                losses = export_image(engine, image, stack, item.target, options, own_journal)
+            except FileError:
+                origin = image._metadata.origin
+                if origin and origin.stamp != stamp_of(item.source) and is_done(item):
+                    return ItemReport(item, left_alone=DONE_BEFORE)  # by a run beside this one
+                raise
+            is_unedited = bool(stack_for and not own)
+            return ItemReport(item, losses, None, image._metadata.warning, is_unedited=is_unedited)
+
+    def do(item: BatchItem) -> ItemReport:
+        if options.skip_existing and _is_there(item, options):
+            return ItemReport(item, left_alone=EXISTS)
+        # A name that the user typed is a request, except for the other half of a camera's pair.
+        is_asked_for = item.is_typed and item.target.stem.casefold() != item.source.stem.casefold()
+        if not (is_asked_for or item in in_place) and stamp_of(item.source):
+            check_not_among_inputs(item.target, input_folders)
+        return do_film(item) if _is_film(item, options) else do_picture(item)
 
     def attempt(item: BatchItem) -> ItemReport | None:
         try:
@@ -153,6 +184,16 @@ def _as_ended(futures: Sequence[Future[ItemReport | None]]) -> Iterator[Future[I
             continue
         left -= 1
         yield future
+
+
+def _is_there(item: BatchItem, options: ExportOptions) -> bool:
+    """A name that a mere count or date has made could be any input's."""
+    if item.is_in_place and stamp_of(item.source):
+        return True
+    trusts_name = item.is_typed or item.source.stem in item.target.stem
+    return exports.is_exported(
+        item.target, item.source, options.frame or 0, trusts_name=trusts_name
+    )
 
 
 def _is_film(item: BatchItem, options: ExportOptions) -> bool:

@@ -24,6 +24,7 @@ class BatchItem:
     source: Path
     target: Path
     frames: tuple[Path, ...] = ()  # of a sequence, which begins with the source
+    is_typed: bool = False  # the user gave the target's own name
 
     @property
     def is_in_place(self) -> bool:

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from culens.document.export import export_image, shrinking
+from culens.document.film_files import NumberedFiles, check_film_targets
+from culens.document.storage import exports
 from culens.engine.base import Engine
-from culens.errors import FileError, UsageError
+from culens.errors import UsageError
 from culens.files import sequences, video_kinds
-from culens.files.atomic import atomic_write, cannot_write, check_target
+from culens.files.atomic import atomic_write
 from culens.files.exporting import Rendered, encode
 from culens.files.formats import GIF, MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import needing_extras
-from culens.files.stamps import is_same_file
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.image import Image
 from culens.render.ahead import ahead
@@ -31,6 +32,10 @@ Progress = Callable[[int, int], object]  # frames done, and all
 _SLACK_SECONDS = 6e-4  # containers round times to milliseconds, and so do people
 _FASTEST_GIF = 50
 _MOST_FRAMES = 10_000_000
+
+
+class NothingToDoError(Exception):
+    """A run that resumes has found every one of its numbered files."""
 
 
 class Cut(NamedTuple):
@@ -60,34 +65,29 @@ def export_film(
     originals = (
         source.paths if isinstance(source, SequenceSource) else [getattr(source, "path", Path())]
     )
-    is_video, is_sequence = video_kinds.is_named_video(path), sequences.is_pattern(path)
+    is_video = video_kinds.is_named_video(path)
+    is_sequence = not is_video and sequences.is_pattern(path, originals[0])
     cut = _cut_of(
         source, options, is_gif=not is_video and not is_sequence and options.format_for(path) is GIF
     )
-    count = len(cut.indices)
-    targets = (
-        [sequences.name_in(path, n + 1) for n in range(count)]
-        if is_sequence and not is_video
-        else [path]
-    )
-    if targets != [path]:
-        _make_folder(path.parent)
-    for target in targets:
-        check_target(target, overwrite=options.overwrite)
-    taken = {each.resolve() for each in originals}
-    for target in (
-        each for each in targets if each.resolve() in taken or is_same_file(each, originals[0])
-    ):
-        raise FileError(f"{target} is not replaced, because the film is read from it")
+    count, indices = len(cut.indices), cut.indices
+    if is_sequence:
+        files = NumberedFiles(path, originals, indices, options)
+        if not (indices := [*files.due.values()]):
+            raise NothingToDoError
+        if isinstance(source, SequenceSource):
+            source.frame(cut.indices[0])  # its display range holds for all, also on resuming
+    else:
+        check_film_targets([path], originals, options.overwrite)
 
     def rendered() -> Iterator[Image]:
-        for frame in source.in_order(cut.indices):
+        for frame in source.in_order(indices):
             stop_if_cancelled()
             steps = stack + shrinking(frame, stack, options.long_edge, frame.pixels.dtype)
             yield render_image(engine, Still(frame), steps)
 
     def counted(frames: Iterator[Image]) -> Iterator[Image]:
-        for done, frame in enumerate(frames, 1):
+        for done, frame in enumerate(frames, count - len(indices) + 1):
             yield frame
             progress(done, count)
 
@@ -98,12 +98,16 @@ def export_film(
             losses += _write_video(path, frames, source, cut, options, engine.name == "cuda")
         elif is_sequence:
             plain = replace(options, long_edge=None)
-            for frame, target in zip(frames, targets, strict=True):
-                still = replace(frame._metadata, frame=0, frame_count=1, frame_seconds=None)
+            for frame, (target, index) in zip(frames, files.due.items(), strict=True):
+                still = replace(frame._metadata, frame=index, frame_count=1, frame_seconds=None)
                 losses += export_image(engine, replace(frame, _metadata=still), (), target, plain)
                 losses = [*dict.fromkeys(losses)]
         else:
             losses += _write_animation(path, frames, cut, options)
+    if is_sequence:
+        files.remove_stale()
+    else:
+        exports.note_film(path, originals[0])
     return tuple(dict.fromkeys(losses))
 
 
@@ -193,10 +197,3 @@ def _write_animation(
     with atomic_write(path, overwrite=options.overwrite) as file:
         file.write(content)
     return losses
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(folder, error) from error

@@ -1,13 +1,22 @@
 """The choices of an export."""
 
+import math
 import numbers
+import re
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from culens.errors import UsageError
 from culens.files.formats import Format, format_for
 from culens.files.video_kinds import find_codec
 from culens.image import MOST_PIXELS
+
+_KINDS = {
+    **dict.fromkeys(["format", "layer"], (str, "text")),
+    **dict.fromkeys(["long_edge", "frame"], (numbers.Integral, "a whole number")),
+    **dict.fromkeys(["start", "end"], (numbers.Real, "a number of seconds")),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +31,7 @@ class ExportOptions:
     strip_location: bool = False
     long_edge: int | None = None  # shrinks to it
     overwrite: bool = False
+    skip_existing: bool = False
     frame: int | None = None  # the one to write alone
     layer: str | None = None  # likewise
     as_displayed: bool = False  # through the image's display range
@@ -31,6 +41,12 @@ class ExportOptions:
     fps: float | None = None
 
     def __post_init__(self) -> None:
+        if self.overwrite and self.skip_existing:
+            raise UsageError("--overwrite and --skip-existing contradict each other")
+        for name, (kind, noun) in _KINDS.items():
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, kind) or isinstance(value, bool)):
+                raise UsageError(f"{name} must be {noun}, not {value!r:.40}")
         if self.depth not in (None, 8, 16, 32):
             raise UsageError(f"the depth must be 8, 16 or 32, not {self.depth!r}")
         if self.quality is not None and self.quality not in range(1, 101):
@@ -45,8 +61,10 @@ class ExportOptions:
             isinstance(self.fps, numbers.Real) and 1e-3 <= self.fps <= 1000
         ):
             raise UsageError(f"fps must be a number from 0.001 to 1000, not {self.fps!r:.40}")
-        if self.end is not None and self.end <= (self.start or 0):
-            raise UsageError(f"the end, {self.end:g} s, must come after the start")
+        if self.start is not None and not 0 <= self.start < math.inf:
+            raise UsageError(f"the start must be 0 seconds or later, not {self.start}")
+        if self.end is not None and not self.end > (self.start or 0):
+            raise UsageError(f"the end, {float(self.end):g} s, must come after the start")
         if self.codec is not None:
             find_codec(self.codec)
 
@@ -61,3 +79,26 @@ class ExportOptions:
             depths = " or ".join(map(str, found.depths))
             raise UsageError(f"{found.name} is written at depth {depths}, not {self.depth}")
         return found
+
+
+def seconds_in(option: str, text: str | float | None) -> float | None:
+    if not isinstance(text, str):
+        return text
+    if not (
+        found := re.fullmatch(r"((?:\d{1,9}:){0,2})(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?", text.strip())
+    ):
+        raise UsageError(
+            f"{option} takes seconds, as in 12.5, or a time such as 1:02:03, not {text!r:.40}"
+        )
+    parts = [found[2].replace(",", "."), *found[1].split(":")[-2::-1]]
+    return sum(float(part) * 60.0**place for place, part in enumerate(parts))
+
+
+def rate_in(text: str | float | Fraction | None) -> float | None:
+    try:
+        above, _, below = str(text).replace(",", ".").partition("/")
+        return None if text is None else float(above) / float(below or 1)
+    except (ValueError, ZeroDivisionError):
+        raise UsageError(
+            f"--fps takes a number such as 25 or 30000/1001, not {text!r:.40}"
+        ) from None

@@ -2,6 +2,7 @@
 
 1. An original is replaced only on request, only once, and only by a file that holds all of it.
    Every export of the command and the window ends in `store`, which holds to that.
+   Beside the inputs, nothing else is replaced but an earlier export.
 2. A saved edit changes only when its user changes that picture's edit, or when it has gone into
    the file. `EditKeeper` saves nothing else, and `edits.save_edits` merges what two windows save.
 """
@@ -9,11 +10,11 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from culens.document.storage import edits
+from culens.document.storage import edits, exports
 from culens.document.storage.presets import record_of
 from culens.errors import FileError
 from culens.files.atomic import atomic_write
@@ -27,49 +28,20 @@ from culens.stack import Stack
 
 
 class Journal:
-    """The originals that a batch has replaced, kept until a batch with the same steps completes.
+    """The originals that batches with the same steps have replaced, so that none is done twice.
 
-    Running an interrupted batch again skips them. A journal that cannot be written is no error.
+    A batch counts if it was interrupted, or if it was still running when this one was `started`.
     """
 
-    def __init__(self, shared: Stack, options: ExportOptions) -> None:
-        steps = [record_of(step) for step in shared if step.enabled]
-        key = hashlib.sha256(json.dumps(steps or repr(options)).encode()).hexdigest()[:32]
-        self._path = edits.data_folder() / "unfinished" / key
-        self._entries = self._read()
+    def __init__(self, shared: Stack, options: ExportOptions, started: float) -> None:
+        records = [record_of(step) for step in shared if step.enabled]
+        self.steps, self._started = json.dumps(records or repr(options)), started
 
     def has_replaced(self, path: Path) -> bool:
-        """Whether the file still has the content that an unfinished batch gave it."""
-        digests = self._entries.get(edits.edits_path(path).stem)
-        return digests is not None and edits.digest_of(path) in digests
-
-    def add(self, path: Path, digest: str) -> None:
-        with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a", encoding="ascii") as file:
-                # The newline comes first, in case a killed process left half a line.
-                file.write(f"\n{edits.edits_path(path).stem} {digest}")
-                file.flush()
-                os.fsync(file.fileno())
+        return exports.was_replaced(path, self.steps, self._started)
 
     def finish(self, paths: Iterable[Path]) -> None:
-        own = {edits.edits_path(path).stem for path in paths}
-        with suppress(OSError, FileError), edits.locked():
-            others = {name: each for name, each in self._read().items() if name not in own}
-            if not others:
-                self._path.unlink(missing_ok=True)
-                return
-            with atomic_write(self._path) as file:
-                for name, digests in others.items():
-                    file.writelines(f"\n{name} {digest}".encode() for digest in digests)
-
-    def _read(self) -> dict[str, set[str]]:
-        entries: dict[str, set[str]] = {}
-        with suppress(OSError):
-            for line in filter(None, self._path.read_text("ascii", "replace").splitlines()):
-                name, _, digest = line.partition(" ")
-                entries.setdefault(name, set()).add(digest)
-        return entries
+        exports.note_end(paths, self.steps)
 
 
 def is_original(image: Image, path: Path) -> bool:
@@ -97,6 +69,26 @@ def check_replaceable(image: Image, path: Path, losses: Iterable[str], frames: i
         )
 
 
+def check_not_among_inputs(path: Path, folders: set[tuple[int, int]]) -> None:
+    """Raises FileError for a file in one of `folders_of` the inputs that is no earlier export."""
+    if os.path.isfile(path) and folders & folders_of([path]) and not exports.is_export(path):  # noqa: PTH113, never raises
+        raise FileError(
+            f"{path} is not replaced, because it lies in an input's folder and is no earlier "
+            "export; choose another name or folder"
+        )
+
+
+def folders_of(paths: Collection[Path]) -> set[tuple[int, int]]:
+    """As device and inode, since a folder has many names. A link also lies where its file does."""
+    folders = {path.parent for path in paths}
+    folders |= {Path(os.path.realpath(path)).parent for path in paths if os.path.islink(path)}  # noqa: PTH114, never raises
+    found = set()
+    for folder in folders:
+        with suppress(OSError, ValueError):
+            found.add(((status := folder.stat()).st_dev, status.st_ino))
+    return found
+
+
 def store(
     path: Path,
     content: memoryview,
@@ -112,14 +104,18 @@ def store(
 
     @contextmanager
     def replacing() -> Iterator[None]:
-        digest = hashlib.sha256(content).hexdigest()
         with edits.locked():
             check_replaceable(image, path, losses, frames)
             with edits.retiring(path, applied, digest):
-                if journal:
-                    journal.add(path, digest)
+                exports.note_original(path, digest, journal.steps if journal else None)
                 yield
 
+    digest, origin = hashlib.sha256(content).hexdigest(), image._metadata.origin
     around = replacing() if is_original(image, path) else None
     with atomic_write(path, overwrite=overwrite, around=around) as file:
         file.write(content)
+        if origin and not around:
+            # Before the file has its name, so that a kill leaves no unknown export.
+            file.flush()
+            frame = image._metadata.frame if frames == 1 else 0
+            exports.note_export(path, digest, stamp_of(file.fileno()), origin, frame)
