@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from culens.errors import UsageError
-from culens.filters.framework.parameters import number, switch
+from culens.filters.framework.parameters import finite_number, number, switch
 from culens.masks.parts import FARTHEST, LEAST_RADIUS, Checked, Part, Point, checked_numbers
 from culens.placement import Box
 
@@ -58,9 +58,11 @@ class Stroke(Checked):
         try:
             check_size(1, len(self.points))
             points = np.asarray(self.points)
+            if points.dtype.kind == "U":  # some are in quotes
+                points = np.vectorize(finite_number)(np.array(self.points, object))
         except UsageError:
             raise
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             points = np.empty(0)
         is_pairs = points.dtype.kind in "iuf" and points.shape[1:] == (2,) and len(points)
         if not is_pairs or not np.abs(points).max() <= FARTHEST:

@@ -3,13 +3,13 @@
 import dataclasses
 import functools
 import math
-import numbers
 import os
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 from culens.errors import UsageError
-from culens.filters.framework.parameters import Parameter, choice, number, switch
+from culens.filters.framework.parameters import Parameter, choice, finite_number, number, switch
 
 Point = tuple[float, float]
 
@@ -149,13 +149,9 @@ def checked_value(parameter: Parameter, value: Any) -> Any:
 def checked_numbers(
     name: str, values: Any, count: int, low: float = -FARTHEST, high: float = FARTHEST
 ) -> tuple[Any, ...]:
-    def fits(value: Any) -> bool:
-        is_number = isinstance(value, float | numbers.Real) and not isinstance(value, bool)
-        return is_number and low <= value <= high
-
-    try:
-        if len(values) == count and all(map(fits, values)):
-            return tuple(map(float, values))
-    except TypeError:
-        pass
+    with suppress(TypeError, ValueError, OverflowError):
+        if len(values) == count and not isinstance(values, str):
+            numbers = tuple(map(finite_number, values))
+            if all(low <= number <= high for number in numbers):
+                return numbers
     raise UsageError(f"{name} must be {count} numbers from {low:g} to {high:g}, not {values!r:.80}")

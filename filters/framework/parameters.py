@@ -129,7 +129,7 @@ class Parameter:
                 return os.fsdecode(value)
         if isinstance(value, str):
             value = [row.split() for row in value.split(";") if row.strip()]
-        rows = tuple(tuple(_finite(entry) for entry in row) for row in value)
+        rows = tuple(tuple(finite_number(entry) for entry in row) for row in value)
         if any(isinstance(row, str) for row in value) or not self.fits(rows):
             raise ValueError
         return rows
@@ -137,13 +137,14 @@ class Parameter:
     def _number(self, value: Any) -> float:
         assert self.minimum is not None
         assert self.maximum is not None
-        number = _finite(value)
+        number = finite_number(value)
         if not self.minimum <= number <= self.maximum or (self.kind == "int" and number % 1):
             raise ValueError
         return int(number) if self.kind == "int" else number
 
 
-def _finite(value: Any) -> float:
+def finite_number(value: Any) -> float:
+    """From text too."""
     if isinstance(value, bool) or not isinstance(value, float | int | str | numbers.Real):
         raise TypeError
     # Text pasted from a document carries the typographic minus.
@@ -157,7 +158,7 @@ def _colour(value: Any) -> str:
     """From hexadecimal digits, or from red, green and blue over 0…1."""
     if isinstance(value, str) and (found := _DIGITS.fullmatch(value.strip().lower())):
         return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
-    shares = [_finite(each) for each in (value.split() if isinstance(value, str) else value)]
+    shares = [finite_number(each) for each in (value.split() if isinstance(value, str) else value)]
     if len(shares) != 3 or not 0 <= min(shares) <= max(shares) <= 1:
         raise ValueError
     return "#" + bytes(round(share * 255) for share in shares).hex()

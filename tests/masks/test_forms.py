@@ -36,6 +36,13 @@ def test_a_step_reads_back_from_its_text_its_record_and_a_pickle(given, blend):
     assert ("mask" in record, "blend" in record) == (given is not None, blend != "normal")
 
 
+@pytest.mark.parametrize("parsers", [{"parse_float": str}, {"parse_float": str, "parse_int": str}])
+def test_numbers_may_be_in_quotes(parsers):
+    step = Step("exposure", mask=WHOLE)
+    assert Step("exposure", mask=json.loads(json.dumps(WHOLE), **parsers)) == step
+    assert parse_step(json.dumps(json.loads(step_text(step), **parsers))) == step
+
+
 def test_text_and_keywords():
     wanted = Step(
         Exposure(stops=1), opacity=0.5, blend="soft_light", mask=Mask((FilePart("a,1.png"),))
@@ -78,6 +85,10 @@ def stroke(**values):
         (mask(LINEAR | {"to": [0, float("nan")]}), "to must be 2 numbers"),
         (mask(LINEAR | {"op": "or"}), "op must be one of add, subtract, intersect"),
         (mask(RADIAL | {"radii": [0, 1]}), "radii must be 2 numbers"),
+        (mask(RADIAL | {"radii": "12"}), "radii must be 2 numbers"),
+        (mask(RADIAL | {"radii": ["1", "wide"]}), "radii must be 2 numbers"),
+        (stroke(points=[["0", "nan"]]), "points must be"),
+        (stroke(points=["01"]), "points must be"),
         (mask(RADIAL | {"radii": 1}), "radii must be 2 numbers"),
         (mask(RANGE | {"stops": [0, 0.6, 0.5, 1]}), "stops must be in rising order"),
         (mask(RANGE | {"channel": "red"}), "channel must be one of"),
