@@ -143,3 +143,10 @@ def test_other_calls_ask_for_it_to_be_computed():
     lazy = dask.array.zeros((9, 9, 3))
     with pytest.raises(UsageError, match=r"a Dask array; call its compute\(\)"):
         culens.compare(lazy, lazy)
+
+
+@pytest.mark.parametrize("step", [Step("invert", mask={"parts": PARTS}), "median", "flip"])
+def test_empty_chunks_are_passed_over(step):
+    chunks = (0, 2, 0), (0, 20, 0, 30), (25, 0, 35, 0), (3, 0)
+    batch = np.stack([PHOTO[:50, :60], PHOTO[50:100, :60]])
+    assert off_by(batch, step, chunks=chunks, layout="nhwc") == 0

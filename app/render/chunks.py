@@ -37,7 +37,8 @@ def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: 
     batch = (
         batch[..., None] if is_flat else batch.transpose(0, 2, 3, 1) if "chw" in layout else batch
     )
-    result = _render(batch.rechunk({3: -1}), stack, engine, order)
+    filled = [tuple(filter(None, sizes)) for sizes in batch.chunks[:3]]  # no empty chunks
+    result = _render(batch.rechunk((*filled, -1)), stack, engine, order)
     if is_flat and result.shape[3] == 1:
         result = result[..., 0]
     elif "chw" in layout:
