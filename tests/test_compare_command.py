@@ -1,6 +1,7 @@
 """`culens compare` and `culens info`."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +64,34 @@ def test_the_map_is_written_but_never_over_an_input(compare):
     assert np.array_equal(
         culens.read("map.exr").pixels, culens.compare("a.png", "b.png", engine="cpu").map("flip")
     )
-    assert compare("a.png", "b.png", "--map", "./b.png")[0] == 2
+    assert compare("a.png", "b.png", "--map", "./b.png", "--overwrite")[0] == 2
     assert np.array_equal(culens.read("b.png").pixels, CLEAN + 1)
+
+
+@pytest.mark.parametrize(
+    ("pair", "map", "name"),
+    [(("a.png", "b.png"), "c.png", "c.png"), (("old", "new"), ".", "1.png.png")],
+)
+def test_a_map_replaces_a_file_only_when_asked(compare, pair, map, name):
+    for folder in "old", "new":
+        Path(folder).mkdir()
+        culens.write(f"{folder}/1.png", CLEAN)
+    culens.write(name, CLEAN)
+    status, _, messages = compare(*pair, "--map", map)
+    assert (status, "pass --overwrite" in messages) == (1, True)
+    assert np.array_equal(culens.read(name).pixels, CLEAN)
+    assert compare(*pair, "--map", map, "--overwrite")[0] == 0
+    assert not np.array_equal(culens.read(name).pixels, CLEAN)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+def test_a_map_never_replaces_another_pairs_picture(compare):
+    Path("in").mkdir()
+    culens.write("in/1.png", CLEAN)
+    culens.write("1.png.png", CLEAN)
+    Path("in/2.png").symlink_to("../1.png.png")
+    assert compare("in", "in", "--map", ".", "--overwrite")[0] == 2
+    assert np.array_equal(culens.read("1.png.png").pixels, CLEAN)
 
 
 def test_folders_are_paired_by_name(compare):

@@ -38,6 +38,7 @@ def compare(
         Path | None,
         typer.Option(metavar="FILE", help="Write the FLIP map. For folders, name a folder."),
     ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing maps.")] = False,
     require: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help='Exit with 1 unless this holds, as in "psnr>40".'),
@@ -59,12 +60,12 @@ def compare(
                 raise UsageError("--show takes two files, not folders")
             if map and any(is_same_file(map, folder) for folder in folders):
                 raise UsageError(f"the maps need a folder of their own, not {map}")
-            records = _of_folders(reference, test, map, requirements, engine, problems)
+            records = _of_folders(reference, test, map, overwrite, requirements, engine, problems)
             print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
         else:
             if show and DASH in (first, second):
                 raise UsageError("--show takes two files, not standard input")
-            scores = _of_files(reference, test, map, requirements, engine, problems)
+            scores = _of_files(reference, test, map, overwrite, requirements, engine, problems)
             lines = (f"{name:<6}{_text(name, score)}" for name, score in scores.items())
             print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
     for problem in problems:
@@ -79,6 +80,7 @@ def _of_files(
     reference: Path,
     test: Path,
     map: Path | None,
+    overwrite: bool,
     requirements: list[Requirement],
     engine: Any,
     problems: list[str],
@@ -86,9 +88,9 @@ def _of_files(
     """Scores as JSON can hold them."""
     if map:
         format_for(map)
-        check_target(map, overwrite=True)
         if is_same_file(map, reference) or is_same_file(map, test):
-            raise UsageError(f"the map would replace {map}, which is being compared")
+            raise _replaces_input(map)
+        check_target(map, overwrite=overwrite)
     pair = read(reference), read(test)
     if any(each._metadata.frame_count > 1 for each in pair):
         say(f"only the first frames of {reference.name} and {test.name} are compared")
@@ -102,7 +104,7 @@ def _of_files(
         if not each.is_met_by(comparison)
     ]
     if map:
-        write(map, _map_image(comparison.map("flip"), map), overwrite=True)
+        write(map, _map_image(comparison.map("flip"), map), overwrite=overwrite)
     return {
         name: score
         if math.isfinite(score)
@@ -111,6 +113,10 @@ def _of_files(
         else str(score)
         for name, score in scores.items()
     }
+
+
+def _replaces_input(map: Path) -> UsageError:
+    return UsageError(f"the map would replace {map}, which is being compared")
 
 
 def _map_image(errors: Any, path: Path) -> Image:
@@ -126,6 +132,7 @@ def _of_folders(
     references: Path,
     tests: Path,
     maps: Path | None,
+    overwrite: bool,
     requirements: list[Requirement],
     engine: str,
     problems: list[str],
@@ -134,6 +141,12 @@ def _of_folders(
     if not pairs:
         problems.append(f"the folders {references} and {tests} hold no images")
     if maps:
+        # The inputs may be links into the maps' folder, or the reverse.
+        inputs = {os.path.realpath(references / first) for first, _ in pairs}
+        inputs |= {os.path.realpath(tests / second) for _, second in pairs}
+        for map in (maps / f"{second}.png" for first, second in pairs if first and second):
+            if os.path.realpath(map) in inputs:
+                raise _replaces_input(map)
         try:
             maps.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -146,8 +159,8 @@ def _of_folders(
         record |= {"test": str(test) if second else None}
         if first and second:
             try:
-                map = maps and maps / f"{second}.png"
-                record |= _of_files(reference, test, map, requirements, engine, own)
+                path = maps and maps / f"{second}.png"
+                record |= _of_files(reference, test, path, overwrite, requirements, engine, own)
             except CulensError as error:
                 own.append(f"{second}: {error}")
         else:
