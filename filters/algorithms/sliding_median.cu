@@ -118,13 +118,13 @@ struct Plane {
   Place* places;          // in the order of their values, and after those a spare set
 
   DEVICE Plane(const Arguments& arguments) : arguments(arguments) {
-    const int plane = arguments.first + blockIdx.y, tile = plane / Arguments::colours;
+    const int plane = arguments.first + block_row(arguments), tile = plane / Arguments::colours;
     const int step = tile_side - 2 * arguments.radius;
     left = tile % arguments.across * step, top = tile / arguments.across * step;
     columns = min(step, arguments.source.width - left), rows = min(step, arguments.source.height - top);
     colour = plane % Arguments::colours;
-    bytes = arguments.bytes + blockIdx.y * (1 + digits) * tile_area;
-    places = arguments.places + blockIdx.y * 2 * tile_area;
+    bytes = arguments.bytes + block_row(arguments) * (1 + digits) * tile_area;
+    places = arguments.places + block_row(arguments) * 2 * tile_area;
   }
 
   // Once the places are sorted, the spare set is free for these.

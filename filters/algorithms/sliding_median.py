@@ -18,6 +18,7 @@ _SQUARE = 16
 _FIND = kernel(__file__, "find_medians", block=(_SQUARE**2, 1), heavy=True)
 _TILE = 256
 _PLANES_AT_ONCE = 264  # up to 160 MB, and enough columns to fill a large card
+_PLANE_COST = 1000 * _TILE**2  # in each of the three kernels
 _LARGEST_RADIUS_COUNTED_IN_BYTES = 7
 _LEAST_ROWS = 96
 
@@ -74,6 +75,9 @@ def _on_ranks(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours:
     finding: dict[str, Any] = {"target": medians, "squares": squares, "side": constant(_SQUARE)}
     for first in range(0, total, _PLANES_AT_ONCE):
         count = min(_PLANES_AT_ONCE, total - first)
-        gpu.launch(_SORT, (1, count), first=first, **common)
-        gpu.launch(slide, (step, count), first=first, **common)
-        gpu.launch(_FIND, (squares**2, count), (1, 1), first=first, **finding, **common)
+        common["first"] = first
+        gpu.launch(_SORT, (1, count), None, _PLANE_COST, **common)
+        gpu.launch(slide, (step, count), None, _PLANE_COST / step, **common)
+        gpu.launch(
+            _FIND, (squares**2, count), (1, 1), _PLANE_COST / squares**2, **finding, **common
+        )

@@ -42,7 +42,7 @@ class LensBlur(AveragingFilter):
         gpu.launch(
             _BY_CHORDS,
             source.size,
-            cost=60 * self.radius,
+            cost=90 * self.radius,
             source=source,
             target=target,
             radius=self.radius,

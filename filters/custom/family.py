@@ -27,7 +27,7 @@ PREFIX = "custom."
 _FILE = Path(__file__).with_suffix(".cu")
 _FILLINGS = {"choice": "{0}._index = {1}", "colour": "{0} = {{{1}[0], {1}[1], {1}[2]}}"}
 _DIAGNOSTIC = re.compile(r"^(\w+)\.cu(?::|\()(\d+)[\d:)]*: (?:\w+ )?error(?: #\S+)?: (.*)", re.M)
-# Its real cost is unknown. This makes bands of a million pixels.
+# Its real cost is unknown. Under a watchdog this makes bands of a million pixels.
 _ASSUMED_COST = 2e5
 
 

@@ -108,6 +108,7 @@ class Deconvolve(CompositeFilter):
             _ITERATE,
             (seen.width, bands * (seen.height // height)),
             tile=(128 - 2 * margin, 1),
+            cost=400 * rows,
             seen=seen,
             guess=guess,
             better=better,

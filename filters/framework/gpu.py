@@ -18,8 +18,9 @@ from culens.samples import Array
 
 Pair = tuple[int, int]
 _MOST_BLOCK_ROWS = 65535
-# About a quarter of a second on a slow card. Windows resets a card whose launch takes 2 s.
+# About half a second on a slow card. A display's watchdog resets a card that is busy for 2 s.
 _MOST_OPERATIONS = 2e11
+_USUAL_COST = 2000  # as much as any kernel takes that does not state its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Gpu(ABC):
     """Memory from here lasts until the step ends."""
 
     multiprocessors = 1
+    _operations = 0.0  # since the last wait
+
+    @property
+    def has_watchdog(self) -> bool:
+        return False
 
     def launch(
         self,
@@ -52,19 +58,24 @@ class Gpu(ABC):
         size: Pair,
         /,
         tile: Pair | None = None,
-        cost: float = 1,
+        cost: float = _USUAL_COST,
         **arguments: Any,
     ) -> None:
         """Covers `size` with blocks of `tile` each. `cost` is roughly the operations a pixel.
 
-        Tall or heavy work goes out in bands, which block_row() in the kernel accounts for.
+        Tall work goes out in bands, and so does heavy work under a watchdog. block_row() in the
+        kernel accounts for them.
         """
         tile = tile or (kernel.block[0] * kernel.run[0], kernel.block[1] * kernel.run[1])
         columns, rows = -(-size[0] // tile[0]), -(-size[1] // tile[1])
-        band = max(1, min(_MOST_BLOCK_ROWS, int(_MOST_OPERATIONS / (cost * size[0] * tile[1]))))
+        band, row_cost = _MOST_BLOCK_ROWS, cost * size[0] * tile[1]
+        if self.has_watchdog:
+            band = max(1, min(band, int(_MOST_OPERATIONS / row_cost)))
         members, packed = pack(arguments)
         for first in range(0, rows, band):
             grid = (columns, min(band, rows - first))
+            if self.has_watchdog:
+                self._pace(row_cost * grid[1])
             self._enqueue(kernel, members, grid, first.to_bytes(8, "little") + packed)
 
     def scratch(self, size: Pair, channels: int, stored: str = "", raw: bool = True) -> Surface:
@@ -86,6 +97,16 @@ class Gpu(ABC):
     def answering_for(self, name: str) -> AbstractContextManager[None]:
         """Around untrusted launches, so that a fault is put down to the filter of that name."""
         return nullcontext()
+
+    def _pace(self, operations: float) -> None:
+        """Windows hands queued launches to the card as one batch, which its watchdog times."""
+        self._operations += operations
+        if self._operations > _MOST_OPERATIONS:
+            self._wait()
+            self._operations = operations
+
+    def _wait(self) -> None:  # noqa: B027
+        """Until all launches so far have run."""
 
     @abstractmethod
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None: ...

@@ -36,6 +36,7 @@ class Device(ABC):
     ordinal: int
     architecture: int
     multiprocessors: int
+    has_watchdog = False  # the driver ends long launches, as it does for a card with a display
     lost: str | None = None  # set once the context has ended for good
     culprit: str | None = None  # the custom filter that ended it
 

@@ -66,6 +66,7 @@ class _Card(Device):
         self.name, self.ordinal, self.architecture = card.name(), ordinal, major * 10 + minor
         compiler.check_architecture(self.architecture)
         self._cuda, self.multiprocessors = cuda, card.multiprocessor_count
+        self.has_watchdog = bool(card.get_attribute(cuda.device_attribute.KERNEL_EXEC_TIMEOUT))
         # PyTorch and CuPy use the primary context too, so their pointers are valid in it.
         self._context = card.retain_primary_context()
         self._thread = threading.local()

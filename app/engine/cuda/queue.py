@@ -30,12 +30,17 @@ class Queue(Gpu):
         self._tables: dict[int, tuple[Array, int]] = {}
         self._idle_tables: dict[int, tuple[Array, int]] = {}
 
+    @property
+    def has_watchdog(self) -> bool:
+        return self.device.has_watchdog
+
     def start_frame(self) -> None:
         """Lets go of the tables that the last frame did not read."""
         for _, address in self._idle_tables.values():
             self.pool.give_back(address)
         self._tables, self._idle_tables = {}, self._tables
         self.pool.start_frame()
+        self._operations = 0
 
     def image(self, traits: Traits, dtype: DType) -> Surface:
         """From the pool; give it back with `release`."""
@@ -86,6 +91,9 @@ class Queue(Gpu):
         launch = self.library.get(variant)
         self.loading_seconds += time.perf_counter() - start
         launch(grid, kernel.block, self.stream, packed)
+
+    def _wait(self) -> None:
+        self.stream.synchronize()
 
     def _reserve(self, byte_count: int) -> int:
         return self.arena.take(byte_count)

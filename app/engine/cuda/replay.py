@@ -79,6 +79,9 @@ class Recording(Queue):
         places = [(8 * at, *found) for at, word in words if (found := _origin_of(word))]
         self._work.append(functools.partial(_launch, launch, grid, kernel.block, packed, places))
 
+    def _wait(self) -> None:
+        self._work.append(lambda queue, _: queue._wait())
+
     def _clear(self, address: int, byte_count: int) -> None:
         offset = address - _WORKING
         self._work.append(lambda queue, starts: queue._clear(starts[2] + offset, byte_count))
