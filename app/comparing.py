@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -17,6 +18,7 @@ from culens.engine.base import Engine, FullResult
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda import arrays
 from culens.engine.cuda.engine import CudaEngine, shared_queue
+from culens.engine.cuda.layout import CardPixels
 from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
 from culens.engine.plan import plan
 from culens.engine.sinks import Memory
@@ -25,7 +27,7 @@ from culens.image import Image, Layout
 from culens.render.arrays import Order, as_images, check_choice, check_layout
 from culens.render.inputs import Given, take
 from culens.render.sources import FileSource, Source, Still
-from culens.samples import FLOAT32
+from culens.samples import COUNT_RANGE, FLOAT32, holds_counts, to_unit
 
 Value = TypeVar("Value")
 METRICS = ("psnr", "ssim", "flip", "mae", "rmse", "max")
@@ -118,7 +120,9 @@ class Comparison:
     def _ask(
         self, ask: Callable[[FullResult, FullResult], Value], frames: tuple[Image, Image]
     ) -> Value:
-        plans = [plan((), native.traits_of(frame), frame) for frame in frames]
+        is_counted = any(map(_is_counted, frames))
+        pictures = [_as_counts(frame) if is_counted else frame for frame in frames]
+        plans = [plan((), native.traits_of(each), each) for each in pictures]
         answer = self._engine.ask(plans, lambda results: ask(*results))
         tell_notice(self._engine)
         return answer
@@ -166,3 +170,18 @@ def compare(
 
 def _score(name: Map, reference: FullResult, test: FullResult) -> float:
     return test.score(reference, name)
+
+
+def _is_counted(image: Image) -> bool:
+    return holds_counts(image.pixels.dtype) and not image.value_range
+
+
+def _as_counts(image: Image) -> Image:
+    """So that the same labels are equal in any two types."""
+    if image.value_range or _is_counted(image):
+        return image
+    pixels: object = image.pixels
+    if isinstance(pixels, CardPixels):
+        image = arrays.borrowed_image(pixels.device, pixels.array._replace(is_counted=True), pixels)
+        return replace(image, value_range=COUNT_RANGE)
+    return replace(image, pixels=to_unit(image.pixels, COUNT_RANGE))

@@ -18,6 +18,11 @@ UINT16: DType = np.dtype(np.uint16)
 FLOAT32: DType = np.dtype(np.float32)
 NATIVE_TYPES = (UINT8, UINT16, FLOAT32)
 
+# Nobody scales a picture to int32, int64 or uint64. They hold counts and labels, which float32
+# would round away over the type's range. A power of two divides them exactly, and this one makes
+# them behave as they do in uint16.
+COUNT_RANGE = 0.0, 2.0**16
+
 # What instruments and maps write where they have no value. no_data.cuh has the same.
 _FILL_VALUES = np.array([-999, -9999, -32767, -32768, -99999, 1e20], np.float32)
 _LEAST_HUGE = 1e30
@@ -43,6 +48,17 @@ def is_no_data(values: Array) -> Array:
 @functools.cache
 def full_range(dtype: DType) -> ValueRange:
     """The values that mean black and white in a type, unless an image says otherwise."""
+    return COUNT_RANGE if holds_counts(dtype) else type_limits(dtype)
+
+
+@functools.cache
+def holds_counts(dtype: DType) -> bool:
+    return dtype.name in ("int32", "int64", "uint64")
+
+
+@functools.cache
+def type_limits(dtype: DType) -> ValueRange:
+    """The least and the greatest integer of a type. Other types give 0 and 1."""
     if dtype.kind in "bf":
         return 0.0, 1.0
     limits = np.iinfo(dtype.name)
@@ -74,7 +90,8 @@ def from_unit(values: Floats, dtype: DTypeLike, value_range: ValueRange | None =
         if low == 0 and dtype.itemsize <= 2:
             scaled = values * np.float32(high)
         else:
-            scaled = values * np.float64(high - low) + low
-        smallest, largest = full_range(dtype)
+            scaled = np.multiply(values, high - low, dtype=np.float64) + low
+            scaled[np.isnan(scaled)] = low
+        smallest, largest = type_limits(dtype)
         clamped(scaled, smallest, math.nextafter(largest, 0), out=scaled)
         return np.rint(scaled, out=scaled).astype(dtype)

@@ -8,7 +8,15 @@ from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
 from culens.image import Image, encoding_of, range_of
-from culens.samples import FLOAT32, NATIVE_TYPES, Array, from_unit, full_range, to_unit
+from culens.samples import (
+    FLOAT32,
+    NATIVE_TYPES,
+    Array,
+    from_unit,
+    full_range,
+    holds_counts,
+    to_unit,
+)
 
 
 def is_native(image: Image) -> bool:
@@ -21,7 +29,8 @@ def traits_of(image: Image) -> Traits:
     colours, alpha = 1 if count < 3 else 3, count % 2 == 0
     metadata = image._metadata
     rest = alpha and metadata.emits_light, metadata.window, metadata.library
-    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest)
+    is_counted = holds_counts(image.pixels.dtype)
+    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest, is_counted)
 
 
 def native_pixels(image: Image) -> Array:

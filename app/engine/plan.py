@@ -146,8 +146,8 @@ class _Planner:
             operation = Points((PointStep(filter, Mix(1.0), self.traits),))
         key = _key(below.key, filter, filter.revision())
         self._picture = above = self.add(Node(operation, (below,), result, key, (index,)))
-        if masks or (step.opacity, step.blend) != Mix(1.0):
-            mix = Mix(step.opacity, step.blend)
+        if masks or (step.opacity, step.blend) != (1, "normal"):
+            mix = Mix(step.opacity, step.blend, result.holds_counts)
             key = _key(key, mix, *[mask.key for mask in masks])
             self._picture = self.add(Node(mix, (below, *masks, above), result, key))
         if self._owners and (own := placement_of(filter, self.traits)):

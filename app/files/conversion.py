@@ -15,6 +15,7 @@ from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.image import Image, encoding_of
 from culens.samples import (
+    COUNT_RANGE,
     FLOAT32,
     UINT8,
     UINT16,
@@ -23,6 +24,7 @@ from culens.samples import (
     clamped,
     from_unit,
     full_range,
+    holds_counts,
     to_unit,
 )
 
@@ -128,6 +130,8 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     height, width, channels = pixels.shape
     samples = np.empty((height, width, channels - conversion.flatten), conversion.dtype)
     rows = max(1, _BAND_PIXELS // width)
+    keeps_counts = holds_counts(conversion.source_type) and not image.value_range
+    written_range = COUNT_RANGE if keeps_counts and conversion.dtype == UINT16 else None
 
     def convert_band(top: int) -> bool:
         band = pixels[top : top + rows]
@@ -136,7 +140,7 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
             colour_of(values)[:] = to_unit(colour_of(band), image.value_range)
         with np.errstate(all="ignore"):
             values, clipped = _converted(values, conversion)
-        samples[top : top + rows] = from_unit(values, conversion.dtype)
+        samples[top : top + rows] = from_unit(values, conversion.dtype, written_range)
         return clipped
 
     # Bands keep the floats small, and lcms is slow enough to be worth every core.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from culens.files.channels import colour_of
-from culens.samples import Array, ValueRange, full_range, is_no_data
+from culens.samples import Array, ValueRange, full_range, holds_counts, is_no_data, type_limits
 
 _SAMPLED_PIXELS = 1_000_000
 
@@ -18,6 +18,8 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
     step = math.ceil(math.sqrt(colour.shape[0] * colour.shape[1] / _SAMPLED_PIXELS))
     sample = colour[::step, ::step].astype(np.float64)
     sample = sample[np.isfinite(sample) & ~is_no_data(sample)]
+    if pixels.dtype.kind in "iu" and pixels.itemsize > 2:  # their limits mark dead pixels
+        sample = sample[~np.isin(sample, [end for end in type_limits(pixels.dtype) if end])]
     if sample.size == 0:
         return None
     black, white = full_range(pixels.dtype)
@@ -25,13 +27,18 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
     # Hot pixels and fill values must not decide, unless they are all that there is to see.
     if low == high or high - low > (most - least) / 8:
         low, high = least, most
+    is_counted = holds_counts(pixels.dtype)
+    if low == high and is_counted:
+        low, high = min(low, 0), max(high, 0)
     if low == high:
         return None
     low, high = ((value - black) / (white - black) for value in (low, high))
     if linear:
         return (0.0, high) if low >= 1 or 0 < high < 1 / 1000 else None
     is_grey = colour.shape[2] == 1
-    if pixels.dtype.kind == "i":
+    if is_counted:
+        hidden = high - low < 1 / 4 or least < black or most > white
+    elif pixels.dtype.kind == "i":
         hidden = high - low < 1 / 4
     elif pixels.dtype.kind == "u":
         # 14 bits in 16 for instruments; colour has to be darker than any night photograph.

@@ -9,13 +9,14 @@ import numpy as np
 
 from culens.engine.cuda.arrays import on_card
 from culens.engine.cuda.layout import CardPixels
-from culens.engine.cuda.resident import resident_images
+from culens.engine.cuda.resident import ResidentPixels, resident_images
+from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata
 from culens.image import Image, Layout
 from culens.render.arrays import Order, as_images, check_layout, in_layout
 from culens.render.inputs import Given, take
 from culens.render.sources import Source
-from culens.samples import LEAST_FILL, Array, ValueRange, is_no_data
+from culens.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
 
 # Sharpening overshoots, and that is still a picture in 0…1.
 _OVERSHOOT = 0.25
@@ -25,7 +26,7 @@ _DARKEST_WHITE = 1 / 16
 class LiveSource(Source):
     """Holds a copy of the newest array.
 
-    Floats are fitted by all the arrays so far, so that a running simulation does not flicker.
+    Its range spans all the arrays so far, so that a running simulation does not flicker.
     """
 
     is_live = True
@@ -37,6 +38,7 @@ class LiveSource(Source):
         self.arrived: Callable[[], object] = lambda: None
         self._layout, self._order, self._raw = layout, order, raw
         self._low = self._high = np.nan
+        self._shown = np.inf, -np.inf
         # The index of the newest array's first frame, its frames, and what kind it was.
         self._newest: tuple[int, list[Image], Given] = 0, [], Given(None)
         self._start, self._is_announced = time.monotonic(), False
@@ -51,7 +53,10 @@ class LiveSource(Source):
         seconds = time.monotonic() - self._start if count else 0.0
         for index, image in enumerate(images):
             metadata = replace(
-                image._metadata, library=given.library, time=image._metadata.time or seconds
+                image._metadata,
+                library=given.library,
+                time=image._metadata.time or seconds,
+                display_range=image._metadata.display_range or self._range_to_show(image),
             )
             if len(images) > 1:
                 axes = (("N", len(images)),)
@@ -97,6 +102,17 @@ class LiveSource(Source):
         return [
             replace(each, pixels=each.pixels.copy(), value_range=value_range) for each in images
         ]
+
+    def _range_to_show(self, image: Image) -> ValueRange | None:
+        """For signed and wide integers, which seldom fill their range."""
+        pixels: Array | ResidentPixels = image.pixels
+        if pixels.dtype.kind not in "iu" or pixels.dtype in NATIVE_TYPES or image.value_range:
+            return None
+        sample = pixels.ends() if isinstance(pixels, ResidentPixels) else pixels
+        if not (found := find_display_range(sample, linear=image.linear)):
+            return None
+        self._shown = min(self._shown[0], found[0]), max(self._shown[1], found[1])
+        return self._shown
 
     def _fit(self, low: float, high: float) -> ValueRange | None:
         low, high = float(np.fmin(self._low, low)), float(np.fmax(self._high, high))

@@ -4,7 +4,9 @@
 template <typename Members>
 struct Mix : Members {
   DEVICE float3 operator()(float3 below, float3 above, float weight = 1.0f) const {
-    return ::mix(below, blending::blended<Members::blend>(below, above), this->opacity * weight);
+    const float3 result = blending::blended<Members::blend>(below, above);
+    const float share = this->opacity * weight;
+    return Members::is_exact && share == 1.0f ? result : ::mix(below, result, share);
   }
 
   // Each colour counts by its alpha, so that a hidden one stays hidden.

@@ -20,10 +20,13 @@ _FILE = Path(__file__).with_suffix(".cu")
 class Mix(NamedTuple):
     opacity: float
     blend: str = "normal"
+    # At full weight it takes the result itself. The difference of two counts can need a 25th bit.
+    is_exact: bool = False
 
     def colours(self, below: Floats, above: Floats, weight: Array | int = 1) -> Floats:
-        change = blended(self.blend, below, above) - below
-        return np.asarray(below + change * (np.float32(self.opacity) * weight))
+        result, share = blended(self.blend, below, above), np.float32(self.opacity) * weight
+        mixed = np.asarray(below + (result - below) * share)
+        return np.where(share == 1, result, mixed) if self.is_exact else mixed
 
     def on_cpu(
         self, below: Array, above: Array, traits: Traits, mask: Array | None, dtype: DType
@@ -58,7 +61,8 @@ class Mix(NamedTuple):
     @functools.lru_cache(maxsize=64)  # noqa: B019, a Mix holds nothing large
     def record(self) -> Record:
         blend = constant(BLEND_MODES.index(self.blend))
-        return Record("Mix", _FILE, opacity=self.opacity, blend=blend)
+        is_exact = constant(self.is_exact)
+        return Record("Mix", _FILE, opacity=self.opacity, blend=blend, is_exact=is_exact)
 
     def on_cuda(self, below: Surface, target: Picture, mask: Surface | None) -> Picture:
         """A target that mixes whatever a kernel stores in it with the pixel below."""

@@ -17,6 +17,7 @@ class Traits(NamedTuple):
     emits_light: bool = False  # colour counts even where alpha is 0; see light.py
     window: Window | None = None  # where these pixels are only a tile
     library: Library = "numpy"  # whose arrays a Python filter gets
+    holds_counts: bool = False  # the source's type does; see samples.py
 
     @property
     def size(self) -> tuple[int, int]:

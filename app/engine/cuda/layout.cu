@@ -27,7 +27,7 @@ template <typename Element>
 struct Layout {
   Element* elements;
   long long row_stride, column_stride, channel_stride;
-  double low, high;
+  double low, high, least, most;  // black and white, and the limits of the type
 };
 
 template <typename Members>
@@ -54,8 +54,11 @@ struct StridedArray : Members {
     const double low = this->layout.low, high = this->layout.high;
     if constexpr (Members::is_float) stored = value;
     else if constexpr (Members::is_native) stored = to_level<sizeof stored == 1 ? 255 : 65535>(value);
-    // The largest 64-bit integer rounds up as a double, hence the step back from it.
-    else stored = rint(fmin(__saturatef(value) * (high - low) + low, high * (1.0 - 1.2e-16)));
+    else {
+      const double scaled = value == value ? value * (high - low) + low : low;
+      // The largest 64-bit integer rounds up as a double, hence the step back from it.
+      stored = rint(fmin(fmax(scaled, this->layout.least), this->layout.most * (1.0 - 1.2e-16)));
+    }
   }
 };
 

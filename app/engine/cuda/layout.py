@@ -19,7 +19,7 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.image import DevicePixels
 from culens.placement import Picks, Placement, Region
-from culens.samples import NATIVE_TYPES, UINT8, Array, DType, full_range
+from culens.samples import COUNT_RANGE, NATIVE_TYPES, UINT8, Array, DType, full_range, type_limits
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
@@ -39,6 +39,8 @@ def as_surface(array: Strided) -> Surface | None:
     """The same memory, if kernels can use it as it is."""
     height, width, count = array.shape
     if array.strides != (width * count, count, 1) or array.bgr or array.address % 16:
+        return None
+    if array.is_counted:
         return None
     if count == 4 and array.dtype in NATIVE_TYPES:
         return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
@@ -142,15 +144,15 @@ def _record(array: Strided) -> Record:
         element = _FLOATS[dtype.itemsize]
     else:
         element = f"{'signed' if dtype.kind == 'i' else 'unsigned'} {_INTEGERS[dtype.itemsize]}"
-    low, high = full_range(dtype)
+    ends = *(COUNT_RANGE if array.is_counted else full_range(dtype)), *type_limits(dtype)
     return Record(
         "StridedArray",
         _GATHER.file,
         layout=plain(
-            f"Layout<{element}>", struct.pack("<Q3q2d", array.address, *array.strides, low, high)
+            f"Layout<{element}>", struct.pack("<Q3q4d", array.address, *array.strides, *ends)
         ),
         channels=constant(array.shape[2]),
-        is_float=constant(dtype.kind == "f"),
-        is_native=constant(dtype in NATIVE_TYPES),
+        is_float=constant(dtype.kind == "f" and not array.is_counted),
+        is_native=constant(dtype in NATIVE_TYPES and not array.is_counted),
         bgr=array.bgr,
     )

@@ -165,7 +165,7 @@ def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
         unmixed = replace(node, operation=operation._replace(mix=None), inputs=node.inputs[:1])
         yield rehearse(unmixed)
         yield _rehearse(unmixed, shown)
-        mix = operation.mix or Mix(0.5)
+        mix = operation.mix or Mix(0.5, is_exact=node.traits.holds_counts)
         yield _rehearse(replace(node, operation=mix, inputs=(*node.inputs, unmixed)), shown)
 
 

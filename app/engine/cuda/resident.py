@@ -15,7 +15,7 @@ from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.traits import Traits
 from culens.image import Image, Layout
-from culens.samples import Array, ValueRange
+from culens.samples import Array, ValueRange, from_unit
 
 _FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
 _STRETCH = kernel(__file__, "stretch")
@@ -51,6 +51,11 @@ class ResidentPixels(layout.CardPixels):
         pixels = pixels[:: rows.step, :: columns.step]
         like = Image(np.empty((1, 1), self.dtype), value_range=self.value_range)
         return native.in_own_values(pixels, like)
+
+    def ends(self) -> Array:
+        """The least and the greatest value, as a picture of two pixels."""
+        with shared_queue(self.device) as queue:
+            return from_unit(np.array([_range_of(queue, self.surface)], np.float32), self.dtype)
 
 
 def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Image]:

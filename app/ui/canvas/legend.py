@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from culens.filters.algorithms.colour_maps import table_of
 from culens.samples import UINT8, from_unit
+from culens.ui.canvas.values import value_text
 
 _WIDTH, _HEIGHT, _PADDING = 220, 10, 8
 _ABOVE_LABELS = 44
@@ -24,4 +25,4 @@ def paint_legend(painter: QPainter, room: QRectF, colours: str, ends: tuple[floa
     painter.setPen(QColor(235, 235, 235))
     sides = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
     for side, value in zip(sides, (ends[0], sum(ends) / 2, ends[1]), strict=True):
-        painter.drawText(numbers, side, f"{value:.5g}")
+        painter.drawText(numbers, side, value_text(value, 5))

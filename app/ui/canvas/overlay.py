@@ -14,7 +14,7 @@ from culens.samples import Array, to_unit
 from culens.ui.canvas.legend import paint_legend
 from culens.ui.canvas.look import MAP_STYLES, Channel, Comparison, MaskView
 from culens.ui.canvas.tool import Tool
-from culens.ui.canvas.values import channel_values
+from culens.ui.canvas.values import channel_values, value_text
 from culens.ui.canvas.viewport import Viewport
 from culens.ui.names import printable
 
@@ -66,7 +66,9 @@ class Overlay:
                 "No step has a mask" if masked is None else f"Mask of {stack[masked].filter.label}"
             )
         if stretched := canvas.display_range:
-            modes.append("Display range {:.4g} to {:.4g}".format(*stretched))
+            black, white = canvas.units()
+            low, high = (value_text(black + end * (white - black), 4) for end in stretched)
+            modes.append(f"Display range {low} to {high}")
         labels[_BOTTOM | _LEFT] = " · ".join(modes)
         labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
         if canvas.image and FileMetadata.of(canvas.image._metadata).raw == "preview":

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLabel, QLineEdit, QToolButton, QWidget
 
 from culens.image import range_of
 from culens.samples import ValueRange
+from culens.ui.canvas.values import figures_for
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row
 
@@ -43,7 +44,7 @@ class DisplayRangeBoxes(QWidget):
             self._units = (low, high), automatic = units
             for box, share in zip((self.black, self.white), automatic, strict=True):
                 value = float(low + share * (high - low))
-                box.setPlaceholderText(self._locale().toString(value, "g", 6))
+                box.setPlaceholderText(self._locale().toString(value, "g", figures_for(value, 6)))
             if is_of_other_type:
                 self._clear()
 

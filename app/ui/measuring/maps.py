@@ -9,6 +9,7 @@ from culens.filters.algorithms.colour_maps import NAMES
 from culens.filters.colour.colormap import Colormap
 from culens.filters.framework.parameters import Parameter
 from culens.ui.canvas.look import MAP_STYLES
+from culens.ui.canvas.values import value_text
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row
 from culens.ui.number_box import NumberBox
@@ -74,7 +75,7 @@ class MapSection(QWidget):
     def _show_ends(self) -> None:
         if self._canvas.look.map == "values":
             for box, value in zip(self.ends, self._canvas.legend_ends(), strict=True):
-                box.show_value(float(f"{value:.6g}"))
+                box.show_value(float(value_text(value, 6)))
 
     def _step_gain(self, direction: int) -> None:
         gain = self._canvas.look.gain * 2**direction

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from culens.render.measuring import Table
+from culens.ui.canvas.values import value_text
 from culens.ui.theme import DIM, TEXT, WELL
 
 _INKS = {"R": "#f0706a", "G": "#6fcf7a", "B": "#6aa8f7", "Y": TEXT.name(), "A": DIM.name()}
@@ -37,8 +38,8 @@ class ProfilePlot(QWidget):
         room, line = QRectF(self.rect()).adjusted(6, 3, -6, -3), self.fontMetrics().height()
         area, side = room.adjusted(0, line + 2, 0, -line - 2), Qt.AlignmentFlag
         painter.setPen(DIM)
-        painter.drawText(room, side.AlignTop | side.AlignLeft, f"{high:.6g}")
-        painter.drawText(room, side.AlignBottom | side.AlignLeft, f"{low:.6g}")
+        painter.drawText(room, side.AlignTop | side.AlignLeft, value_text(high, 6))
+        painter.drawText(room, side.AlignBottom | side.AlignLeft, value_text(low, 6))
         painter.drawText(room, side.AlignBottom | side.AlignRight, f"{distances[-1]:.0f} px")
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         across = area.left() + distances / (distances[-1] or 1) * area.width()

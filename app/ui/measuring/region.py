@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
 
 from culens.document.notices import Notifier
 from culens.render.measuring import Profile, Selection, Statistics, Table
+from culens.ui.canvas.values import value_text
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row
 from culens.ui.measuring.plot import ProfilePlot
@@ -91,7 +92,7 @@ class RegionSection(QWidget):
         for index, cells in enumerate(self._cells):
             values = table.rows[index] if index < len(table.rows) else [""] * len(cells)
             for cell, value in zip(cells, values, strict=True):
-                cell.set_text(f"{value:.5g}" if isinstance(value, float) else str(value))
+                cell.set_text(value_text(value, 5) if isinstance(value, float) else str(value))
                 cell.setVisible(index < len(table.rows))
 
     def _copy(self) -> None:
