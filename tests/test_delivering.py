@@ -182,3 +182,35 @@ def test_recipes_are_kept_and_an_unreadable_file_is_left_alone():
         with pytest.raises(FileError, match="left as it is"):
             save_recipe("c", recipe)
         assert recipes_path().read_text() == text
+
+
+def typed_recipe(keys, beside=""):
+    recipes_path().parent.mkdir(parents=True, exist_ok=True)
+    recipes_path().write_text(f'{{"version": 1, {beside} "recipes": {{"mine": {{{keys}}}}}}}')
+
+
+def test_a_recipes_keys_may_be_typed_as_the_commands_options():
+    typed_recipe('"strip-location": true, "Long Edge": 900')
+    save_recipe("other", Recipe())
+    assert load_recipes()["mine"] == Recipe(strip_location=True, long_edge=900)
+
+
+@pytest.mark.parametrize(
+    ("keys", "beside", "cause"),
+    [
+        ('"strip_locaton": true', "", "'strip_locaton'; did you mean strip_location"),
+        ('"strip_location": false, "strip-location": true', "", "'strip_location' is given twice"),
+        ('"strip": true, "strip": false', "", "'strip' is given twice"),
+        ("", '"strip": true,', "'strip' is neither"),
+        ('"strip": "no"', "", 'strip cannot be "no"'),
+        ('"quality": true', "", "quality cannot be true"),
+        ('"format": "jpge"', "", "'jpge' names no format"),
+        ('"format": "jpg", "depth": 16', "", "depth 8, not 16"),
+        ('"depth": 16', "", "depth needs a format"),
+        ('"name": "{stme}"', "", "no field {stme}"),
+    ],
+)
+def test_nothing_in_a_recipe_is_ignored(keys, beside, cause):
+    typed_recipe(keys, beside)
+    with pytest.raises(FileError, match=cause):
+        load_recipes()

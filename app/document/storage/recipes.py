@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from culens.document.naming import Template
 from culens.document.storage.edits import data_folder, locked
 from culens.errors import FileError, UsageError
 from culens.files.atomic import atomic_write
 from culens.files.options import ExportOptions
+from culens.filters.framework.names import canonical, suggestion
 
 _VERSION = 1
 
@@ -27,9 +29,17 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if not isinstance(value := getattr(self, field.name), field.type):  # type: ignore[arg-type]
-                raise UsageError(f"{field.name} cannot be {value!r:.40}")
-        ExportOptions(**{k: v for k, v in asdict(self).items() if k not in ("folder", "name")})
+            value = getattr(self, field.name)
+            is_switch = field.type is bool  # to isinstance, true is a number
+            if not isinstance(value, field.type) or isinstance(value, bool) != is_switch:  # type: ignore[arg-type]
+                raise UsageError(f"{field.name} cannot be {json.dumps(value):.40}")
+        chosen = {k: v for k, v in asdict(self).items() if k not in ("folder", "name")}
+        options = ExportOptions(**chosen)
+        if self.format is not None:
+            options.format_for(Path())
+        elif self.depth:
+            raise UsageError("a depth needs a format")
+        Template(self.name)
 
 
 BUILT_IN = {
@@ -47,13 +57,30 @@ def recipes_path() -> Path:
 
 def load_recipes() -> dict[str, Recipe]:
     """The user's own. Raises FileError."""
-    known, recipes = {field.name for field in fields(Recipe)}, {}
+    recipes = {}
     for name, record in _records().items():
         try:
-            recipes[name] = Recipe(**{key: record[key] for key in record.keys() & known})
+            recipes[name] = _recipe_of(record)
         except UsageError as error:
             raise FileError(f"{recipes_path()}: the recipe {name!r:.80}: {error}") from None
     return recipes
+
+
+def _recipe_of(record: dict[str, Any]) -> Recipe:
+    known = {canonical(field.name): field.name for field in fields(Recipe)}
+    for key in (key for key in record if canonical(key) not in known):
+        hint = suggestion(key, known.values()) or f"; choose from {', '.join(known.values())}"
+        raise UsageError(f"there is no key {key!r:.80}{hint}")
+    return Recipe(**_unique([(known[canonical(key)], value) for key, value in record.items()]))
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that is given twice, one value would be ignored."""
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if entries.setdefault(key, value) != value:
+            raise UsageError(f"{key!r:.80} is given twice, with different values")
+    return entries
 
 
 def save_recipe(name: str, recipe: Recipe | None) -> None:
@@ -70,12 +97,14 @@ def save_recipe(name: str, recipe: Recipe | None) -> None:
 
 def _records() -> dict[str, Any]:
     try:
-        match json.loads((path := recipes_path()).read_bytes()):
-            case {"version": 1, "recipes": dict(records)} if all(
-                isinstance(each, dict) for each in records.values()
-            ):
-                return records
-        cause = f"it is not a list of recipes of version {_VERSION}"
+        match json.loads((path := recipes_path()).read_bytes(), object_pairs_hook=_unique):
+            case {"version": 1, "recipes": dict(records), **others}:
+                strays = [*others, *(k for k, v in records.items() if not isinstance(v, dict))]
+                if not strays:
+                    return records
+                cause = f"{strays[0]!r:.80} is neither a recipe nor inside one"
+            case _:
+                cause = f"it is not a list of recipes of version {_VERSION}"
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:
