@@ -18,7 +18,7 @@ from tests.support.command import COMMAND
 
 @pytest.fixture
 def apply(command):
-    for name in "a.png", "x/a.png", "x/y/b.png", ".hidden/c.png":
+    for name in "a.png", "x/a.png", "x/y/b.png", ".hidden/c.png", "x/.culens/d.png":
         Path("in", name).parent.mkdir(parents=True, exist_ok=True)
         culens.write(Path("in", name), noise())
 
@@ -147,3 +147,38 @@ def test_compare_and_info_read_standard_input(piping, command):
 def test_messages_name_standard_input(piping, name, words, status, message):
     ended, _, errors = piping(name, *words)
     assert (ended, message in errors) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("$culens info a.png --json >/dev/full", "write to standard output: No space left"),
+        ("$culens apply a.png -o - >&-", "write to standard output: it is closed"),
+        ("$culens filters >&$broken", "write to standard output: Broken pipe"),
+        ("$culens info - <&-", "read standard input: it is closed"),
+        ("ulimit -f 1; $culens info - <a.png", "keep standard input in the temporary folder"),
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_stream_that_fails_gets_one_sentence(tmp_path, line, message):
+    culens.write(tmp_path / "a.png", noise(size=(200, 200)))
+    reader, writer = os.pipe()
+    os.close(reader)
+    names = {"culens": f"{sys.executable} -m culens", "broken": str(writer)}
+    done = subprocess.run(
+        ["bash", "-c", line],
+        env=os.environ | names,
+        cwd=tmp_path,
+        pass_fds=[writer],
+        capture_output=True,
+        text=True,
+    )
+    os.close(writer)
+    (said,) = done.stderr.splitlines()
+    assert (done.returncode, said.startswith(f"culens: cannot {message}")) == (1, True), said
+
+
+def test_without_standard_error_no_message_goes_into_the_output(piping, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert piping("a.png", "info", "absent.png")[:2] == (1, "")
+    sys.stderr.close()

@@ -151,12 +151,10 @@ def apply(
             reports = batching.run(
                 items, stack, edits, engine, options, reporter, found=files, started=started
             )
-        written = [report.item.target for report in reports if report.is_written]
-        if written and output == DASH:
-            streams.give_output(written[0])
     reporter.say_losses(reports, is_named=template is not None)
     if len(items) > 1:
-        reporter.say(f"wrote {len(written)} of {len(items)} files to {output}")
+        written = sum(report.is_written for report in reports)
+        reporter.say(f"wrote {written} of {len(items)} files to {output}")
     for error in reporter.errors:
         reporter.say(error)
     if reporter.errors:

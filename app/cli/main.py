@@ -5,6 +5,7 @@ import os
 import sys
 from itertools import pairwise
 
+from culens.cli.stdio import checked_output, standard_streams
 from culens.cli.viewer import view
 from culens.errors import CulensError, UsageError
 
@@ -14,17 +15,23 @@ _TAKE_TEXT = ("-f", "--filter", "--name", "--layer", "--require")
 
 def main() -> None:
     words = expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]
-    try:
-        if _are_paths(words):
-            # A file manager passes only paths, and typer takes longer to load than a photograph.
-            view(words)
-        else:
-            from culens.cli.commands import commands
+    with standard_streams():
+        try:
+            with checked_output():
+                _run(words)
+        except (CulensError, OSError) as error:
+            print(f"culens: {error}", file=sys.stderr)
+            sys.exit(2 if isinstance(error, UsageError) else 1)
 
-            commands(words, "culens", windows_expand_args=False)
-    except CulensError as error:
-        print(f"culens: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+def _run(words: list[str]) -> None:
+    if _are_paths(words):
+        # A file manager passes only paths, and typer takes longer to load than a photograph.
+        view(words)
+    else:
+        from culens.cli.commands import commands
+
+        commands(words, "culens", windows_expand_args=False)
 
 
 def expanded(words: list[str]) -> list[str]:

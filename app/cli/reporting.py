@@ -40,6 +40,8 @@ class Reporter:
         self.record(path, None, "skipped", [message])
 
     def note(self, report: ItemReport) -> None:
+        if report.is_written:
+            self._streams.give_if_output(report.item.target)
         self.errors += [report.error] if report.error else []
         status = "failed" if report.error else "written" if report.is_written else "skipped"
         messages = [report.error, report.warning, *report.losses, report.left_alone]

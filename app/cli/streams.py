@@ -1,5 +1,7 @@
 """Standard input and output as files, since decoders seek and an export is written whole."""
 
+import errno
+import os
 import shutil
 import sys
 import tempfile
@@ -7,12 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from culens.cli.stdio import reason_of
 from culens.errors import CulensError, FileError, UsageError
+from culens.files.atomic import cannot_write
 from culens.files.formats import FORMATS, PNG
 from culens.files.reading import read
 from culens.files.video_kinds import is_video
 
 DASH = "-"
+_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 
 class Streams:
@@ -31,8 +36,11 @@ class Streams:
             raise UsageError("- reads a picture from standard input, but that is a terminal")
         path = self._folder / "stdin"
         self._names[path] = "standard input"
-        with path.open("wb") as file:
-            shutil.copyfileobj(sys.stdin.buffer, file)
+        try:
+            with path.open("wb") as file:
+                file.writelines(iter(_read_input, b""))
+        except OSError as error:
+            raise cannot_write(path, error) from None
         try:
             name = read(path)._metadata.file_format
         except FileError:  # the command reads it again, and reports that
@@ -49,13 +57,11 @@ class Streams:
         self._names[path] = "standard output"
         return path
 
-    def give_output(self, path: Path) -> None:
-        try:
+    def give_if_output(self, path: Path) -> None:
+        if path in self._names:
             with path.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
             sys.stdout.buffer.flush()
-        except OSError as error:
-            raise FileError(f"cannot write to standard output: {error.strerror}") from None
 
     def name_of(self, path: Path) -> str:
         return DASH if path in self._names else str(path)
@@ -63,14 +69,27 @@ class Streams:
     def plain(self, message: str) -> str:
         """Without the names of the temporary files."""
         for path, name in self._names.items():
+            kept = f"cannot keep {name} in the temporary folder {self._folder.parent}"
+            if message.startswith(f"cannot write {path}: ") and message.endswith(_NO_ROOM):
+                message = message.replace(f"cannot write {path}", kept)
             message = message.replace(str(path), name).replace(f"{path.name}:", f"{name}:")
         return message
 
 
+def _read_input() -> bytes:
+    try:
+        return sys.stdin.buffer.read(2**20)
+    except OSError as error:
+        raise FileError(f"cannot read standard input: {reason_of(error)}") from None
+
+
 @contextmanager
 def streams_for(*names: str) -> Iterator[Streams]:
-    has_dash = DASH in names
-    with tempfile.TemporaryDirectory(prefix="culens-") if has_dash else nullcontext("") as folder:
+    try:
+        held = tempfile.TemporaryDirectory(prefix="culens-") if DASH in names else nullcontext("")
+    except OSError as error:
+        raise FileError(f"cannot make a temporary folder for -: {error.strerror}") from None
+    with held as folder:
         streams = Streams(Path(folder))
         try:
             yield streams
