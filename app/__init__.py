@@ -3,6 +3,7 @@
 from culens.api import apply
 from culens.comparing import compare
 from culens.errors import CulensError
+from culens.exporting import export
 from culens.files.reading import read
 from culens.files.writing import write
 from culens.filters.custom.functions import python_filter
@@ -18,6 +19,7 @@ __all__ = [
     "Step",
     "apply",
     "compare",
+    "export",
     "frames",
     "python_filter",
     "read",

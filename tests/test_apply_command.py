@@ -9,6 +9,7 @@ from culens.document.storage.edits import save_edits
 from culens.stack import parse_step
 from tests.files.pictures import moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
+from tests.support.films import make_video, numbered, numbers_in
 from tests.support.platforms import needs_posix
 
 
@@ -132,3 +133,24 @@ def test_a_damaged_file_and_a_link_that_leads_nowhere_are_named(run, tmp_path):
             "culens: cannot read in/c.png: it is a link to gone.png, which leads nowhere",
         ],
     )
+
+
+def test_a_film_holds_only_the_pictures_that_are_named(run, tmp_path):
+    for number in range(1, 4):
+        save(tmp_path / f"in/IMG_{number}.png", numbered(number))
+    assert run("in/IMG_2.png", "-o", "a.mp4") == (0, [])
+    assert numbers_in("a.mp4") == [2]
+
+
+@pytest.mark.parametrize("stem", ["take #2", "C#", "50%done", "a.##", "b_%04d"])
+def test_a_real_name_is_no_pattern(run, tmp_path, stem):
+    (folder := tmp_path / "day ##.%d.x").mkdir()
+    make_video(folder / f"{stem}.mp4", 2)
+    for kind in "gif", "png":
+        assert run(folder, "--videos", "-o", "out ##.d/", "--format", kind) == (0, [])
+    assert run(folder / f"{stem}.mp4", "-o", f"out ##.d/{stem}-small.gif") == (0, [])
+    assert {each.name for each in (tmp_path / "out ##.d").iterdir()} == {
+        stem + end for end in (".gif", "-small.gif", ".0001.png", ".0002.png")
+    }
+    assert run(f"out ##.d/{stem}.%04d.png", "-o", "take #3.gif") == (0, [])
+    assert culens.read("take #3.gif")._metadata.frame_count == 2

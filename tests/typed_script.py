@@ -26,6 +26,7 @@ def main() -> None:
     assert_type(culens.apply(PIL.Image.new("L", (1, 1)), steps), PIL.Image.Image)
     culens.write("b.png", culens.apply(np.asarray(image)[None], "invert", layout="nhwc")[0])
     assert_type(culens.compare(image, "b.png").psnr, float)
+    assert_type(culens.export(Path("a.mp4"), "b.mp4", steps, "sobel", end=2), tuple[str, ...])
     handle = culens.show(image, block=False)
     handle.steps = ["median", *handle.steps]
     culens.write_preset("a.json", handle.steps)
@@ -33,6 +34,7 @@ def main() -> None:
 
     GaussianBlur(sigam=2)  # wrong
     GaussianBlur(sigma="wide")  # wrong
+    culens.export("a.png", "b.png", long_egde=9)  # wrong
     boost(gian=2)  # wrong
     culens.show(image, engine="gpu")  # wrong
     culens.filters.GausianBlur()  # wrong
