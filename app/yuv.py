@@ -1,10 +1,12 @@
 """A video frame as its decoder leaves it, and the arithmetic between that and RGB."""
 
+import functools
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from culens.placement import Region
 from culens.samples import FLOAT32, UINT8, UINT16, Array, DType, full_range
 
 BT_709, BT_601, BT_2020 = 1, 6, 9  # matrices, as ITU-T H.273 numbers them
@@ -24,6 +26,28 @@ class Plane(NamedTuple):
     array: Array | None = None  # of whole rows; None on the card
 
 
+class Crop(NamedTuple):
+    """The pixels to leave off each edge of the stored picture."""
+
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+
+    def region_in(self, width: int, height: int) -> Region:
+        """The whole, if nothing would be left."""
+        left, top, right, bottom = self
+        region = Region(left, top, width - left - right, height - top - bottom)
+        return region if min(region[2:]) > 0 else Region(0, 0, width, height)
+
+    def of(self, pixels: Array) -> Array:
+        x, y, width, height = self.region_in(pixels.shape[1], len(pixels))
+        return pixels[y : y + height, x : x + width]
+
+
+NO_CROP = Crop()
+
+
 class Yuv(NamedTuple):
     """It is valid while `owner` lives. Chroma counts as lying in the middle of its pixels."""
 
@@ -34,6 +58,20 @@ class Yuv(NamedTuple):
     light: Array | None  # for HDR, by 16-bit level
     orientation: int  # as in EXIF
     owner: object
+    crop: Crop = NO_CROP
+    brightest: int = 65535  # luma above this is super-white
+
+    @property
+    def region(self) -> Region:
+        return self.crop.region_in(*self.planes[0][2:4])
+
+    @property
+    def cell(self) -> int:
+        """A frame has super-whites if they fill the diagonal of a square with this side.
+
+        Compression overshoots at the edges in most 8-bit video, which is not worth floats.
+        """
+        return 4 if self.dtype == UINT8 else 1
 
     @property
     def depth(self) -> DType:
@@ -44,6 +82,23 @@ class Yuv(NamedTuple):
     def subsampling(self) -> tuple[int, int]:
         luma, chroma = self.planes[:2]
         return round(luma.width / chroma.width + 0.1), round(luma.height / chroma.height + 0.1)
+
+    def has_superwhites(self) -> bool:
+        """On the host."""
+        luma, cell = self.planes[0], self.cell
+        assert luma.array is not None
+        samples = self.crop.of(luma.array[:, : luma.width])
+        if samples[::cell].max() <= self.brightest:
+            return False
+        rows, columns = (side - side % cell for side in samples.shape)
+        diagonal = (samples[at:rows:cell, at:columns:cell] for at in range(cell))
+        return bool(functools.reduce(np.minimum, diagonal).max(initial=0) > self.brightest)
+
+    def excess(self) -> Array:
+        """What `rgb` clips off above white."""
+        excess = self._replace(matrix=self.matrix - (0, 0, 0, 1)).rgb()
+        excess[..., 3:] = 0
+        return excess
 
     def rgb(self) -> Array:
         """On the host, and not yet upright."""
@@ -67,7 +122,7 @@ class Yuv(NamedTuple):
             pixels = np.dstack(
                 [pixels, (alpha if white == 1 else np.rint(alpha)).astype(self.depth)]
             )
-        return pixels
+        return self.crop.of(pixels)
 
 
 def matrix_code(tagged: int, height: int) -> int:

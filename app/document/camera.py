@@ -26,6 +26,7 @@ from culens.stack import Stack
 
 _WAITING_FRAMES = 8  # a slower encoder drops frames, and the others keep their times
 _USUAL_RATE = 30
+_BEYOND_ANY_SIDE = 10_000  # the driver takes the nearest size that it has
 _TOPIC = "camera"
 
 Shot = tuple[Image, Stack, float]
@@ -60,7 +61,7 @@ class Camera:
         self._thread.start()
 
     def record(self, path: Path) -> None:
-        """Until `stop_recording`. The file appears then."""
+        """Until `stop_recording`. The file plays at any moment."""
         document, shots = self._document, queue.SimpleQueue[Shot | None]()
         self._shots = shots
         self.changed.emit()
@@ -93,6 +94,10 @@ class Camera:
     def _capture(self, source: LiveSource, number: int) -> None:
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4.11 has it at the top
         capture = cv2.VideoCapture(number)
+        # Unasked, OpenCV takes 640×480. Uncompressed, a large picture comes a few times a second.
+        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, _BEYOND_ANY_SIDE)
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, _BEYOND_ANY_SIDE)
         while source is self._source and (found := capture.read())[0]:
             source.push(found[1])
             if (shots := self._shots) and shots.qsize() < _WAITING_FRAMES:
@@ -126,7 +131,8 @@ class Camera:
 
     def _write(self, path: Path, shots: "queue.SimpleQueue[Shot | None]") -> list[str]:
         with needing_extras():
-            from culens.files.video.writing import Pace, Shown, write_clip
+            from culens.files.video.encoder import Pace, Shown
+            from culens.files.video.writing import write_clip
         engine, notes = open_engine(self._engine), list[str]()
 
         def shown() -> Iterator[Shown]:
@@ -143,10 +149,9 @@ class Camera:
                 yield Shown(result, moment - start, moment - start + 1 / _USUAL_RATE)
 
         pace = Pace.of(_USUAL_RATE, is_constant=False)
-        return [
-            *write_clip(path, shown(), pace, ExportOptions(), has_card=engine.name == "cuda"),
-            *notes,
-        ]
+        has_card = engine.name == "cuda"
+        losses = write_clip(path, shown(), pace, ExportOptions(), has_card=has_card, is_live=True)
+        return [*losses, *notes]
 
 
 def name_for_now(folder: Path, suffix: str) -> Path:

@@ -12,6 +12,8 @@ from culens.document.export import export_image, shrinking
 from culens.document.film_files import NumberedFiles, check_film_targets
 from culens.document.storage import exports
 from culens.engine.base import Engine
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
 from culens.errors import UsageError
 from culens.files import sequences, video_kinds
 from culens.files.atomic import atomic_write
@@ -20,10 +22,11 @@ from culens.files.formats import GIF, MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import needing_extras
+from culens.files.video.record import RESIZED, fitted, left_out
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.image import Image
 from culens.render.ahead import ahead
-from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource
+from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, squaring
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Source, Still
 from culens.stack import Stack
@@ -63,7 +66,9 @@ def export_film(
 ) -> tuple[str, ...]:
     """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
     originals = (
-        source.paths if isinstance(source, SequenceSource) else [getattr(source, "path", Path())]
+        source.frame_paths
+        if isinstance(source, SequenceSource)
+        else [getattr(source, "path", Path())]
     )
     is_video = video_kinds.is_named_video(path)
     is_sequence = not is_video and sequences.is_pattern(path, originals[0])
@@ -83,7 +88,11 @@ def export_film(
     def rendered() -> Iterator[Image]:
         for frame in source.in_order(indices):
             stop_if_cancelled()
-            steps = stack + shrinking(frame, stack, options.long_edge, frame.pixels.dtype)
+            steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
+            steps += shrinking(frame, steps, options.long_edge, frame.pixels.dtype)
+            if is_video:  # a picture that is too large for the encoder is not worth rendering
+                size = result_traits(steps, traits_of(frame)).size
+                video_kinds.codec_for(path, options.codec, _is_hdr(frame), size)
             yield render_image(engine, Still(frame), steps)
 
     def counted(frames: Iterator[Image]) -> Iterator[Image]:
@@ -95,7 +104,7 @@ def export_film(
     with closing(ahead(rendered())) as results:
         frames = counted(results)
         if is_video:
-            losses += _write_video(path, frames, source, cut, options, engine.name == "cuda")
+            losses += _write_video(path, frames, source, stack, cut, options, engine.name == "cuda")
         elif is_sequence:
             plain = replace(options, long_edge=None)
             for frame, (target, index) in zip(frames, files.due.items(), strict=True):
@@ -104,6 +113,8 @@ def export_film(
                 losses = [*dict.fromkeys(losses)]
         else:
             losses += _write_animation(path, frames, cut, options)
+    if isinstance(source, VideoSource) and source.is_resized:
+        losses.append(RESIZED)
     if is_sequence:
         files.remove_stale()
     else:
@@ -142,22 +153,34 @@ def _notes(source: Source, cut: Cut, options: ExportOptions, is_video: bool) -> 
     if isinstance(source, VideoSource):
         if source.clip.index.is_cut:
             yield f"The video is cut off, and only its first {len(source)} frames are whole."
-        if source.clip.has_sound and not is_video:
-            yield MinorLoss("The sound is left out, since only a video holds it.")
+        if not is_video:
+            metadata = source.clip.metadata_of(None)
+            names = *metadata.tracks, *metadata.uncarried
+            yield from left_out(names, ", since the export is not a video")
+    elif isinstance(source, SequenceSource):
+        paths = source.frame_paths[cut.indices[0] : cut.indices[-1] + 1]
+        if missing := len(paths) - len({*paths}):
+            yield MinorLoss(f"The numbers skip {missing}, and the frame before each gap is held.")
+
+
+def _is_hdr(frame: Image) -> bool:
+    return frame.linear and bool(FileMetadata.of(frame._metadata).colour_codes)
 
 
 def _write_video(
     path: Path,
     frames: Iterator[Image],
     source: Source,
+    stack: Stack,
     cut: Cut,
     options: ExportOptions,
     has_card: bool,
 ) -> tuple[str, ...]:
     with needing_extras():
-        from culens.files.video.sound import Span
-        from culens.files.video.writing import Pace, Shown, write_clip
-    pace, sound = (
+        from culens.files.video.carrying import Span
+        from culens.files.video.encoder import Pace, Shown
+        from culens.files.video.writing import write_clip
+    pace, span = (
         Pace.of(cut.rate or len(cut.indices) / cut.times[-1], is_constant=bool(cut.rate)),
         None,
     )
@@ -167,16 +190,20 @@ def _write_video(
         start = float(index.stamps[0] * index.base) + cut.start
         # Sound that outlasts the last frame stays, unless an end was asked for.
         is_to_end = cut.indices[-1] == len(source) - 1 or options.end is None
-        sound = Span(source.path, start, math.inf if is_to_end else start + cut.times[-1])
+        end = math.inf if is_to_end else start + cut.times[-1]
+        is_changed = any(step.enabled for step in stack) or cut.start > 0 or not is_to_end
+        span = Span(source.path, start, end, cut.start, is_changed)
     shown = (Shown(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
-    return write_clip(path, shown, pace, options, sound, has_card)
+    return write_clip(path, shown, pace, options, span, has_card)
 
 
 def _write_animation(
     path: Path, frames: Iterator[Image], cut: Cut, options: ExportOptions
 ) -> tuple[str, ...]:
     def timed() -> Iterator[Rendered]:
-        for at, frame in enumerate(frames):
+        size = None
+        for at, given in enumerate(frames):
+            frame = fitted(given, size := size or traits_of(given).size)
             seconds, metadata = cut.times[at + 1] - cut.times[at], FileMetadata.of(frame._metadata)
             metadata = replace(
                 metadata,

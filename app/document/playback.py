@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from culens.document.document import Document
 from culens.document.events import Event
+from culens.files.video.record import bytes_held
 from culens.image import Image
 from culens.render.films import SequenceSource, VideoSource
 from culens.render.sources import Source
@@ -167,7 +168,7 @@ class Playback:
     def _capacity(self) -> int:
         frame = self._document.image
         fitting = max(
-            _HELD_BYTES // ((frame.pixels.nbytes if frame else 1) * (1 + bool(self.companion))), 3
+            _HELD_BYTES // ((bytes_held(frame) if frame else 1) * (1 + bool(self.companion))), 3
         )
         return min(fitting, 4 * _VIDEO_AHEAD) if isinstance(self.source, VideoSource) else fitting
 

@@ -40,8 +40,11 @@ class Speaker:
             self.close()
             try:
                 self._device = wanted and self._open(wanted)
-            except Exception as error:  # each system has its own
-                self._document.say(f"There is no sound: {error}", "sound")
+            except ImportError:
+                self._document.say('Sound needs an extra: pip install "culens[video]"', "sound")
+            except Exception:  # each system has its own, and they are numbers
+                message = "There is no sound, because no sound server or output device answers."
+                self._document.say(message, "sound")
 
     def _open(self, source: VideoSource) -> Any:
         import miniaudio

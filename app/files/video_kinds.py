@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from culens.errors import UsageError
+from culens.files.atomic import cannot_write
 from culens.filters.framework.names import canonical
 
 _NAMES = "3gp avi flv ivf m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
@@ -26,14 +27,19 @@ DEMUXERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mxf,yuv4mpegpipe,ivf,wav,mp
 class Codec(NamedTuple):
     label: str
     encoder: str
+    matroska_id: str
+    sides: tuple[int, int, int]  # the least, the most across and the most down
     nvenc: str = ""
     worst: int = 0  # the largest CRF; 0 where there is none
     holds_alpha: bool = False
 
 
-H264, HEVC = Codec("H.264", "libx264", "h264_nvenc", 51), Codec("HEVC", "libx265", "hevc_nvenc", 51)
-AV1, VP9 = Codec("AV1", "libsvtav1", "av1_nvenc", 63), Codec("VP9", "libvpx-vp9", "", 63, True)
-PRORES, FFV1 = Codec("ProRes", "prores_ks", "", 0, True), Codec("FFV1", "ffv1", "", 0, True)
+H264 = Codec("H.264", "libx264", "V_MPEG4/ISO/AVC", (1, 16384, 16384), "h264_nvenc", 51)
+HEVC = Codec("HEVC", "libx265", "V_MPEGH/ISO/HEVC", (16, 65534, 65534), "hevc_nvenc", 51)
+AV1 = Codec("AV1", "libsvtav1", "V_AV1", (4, 16384, 8704), "av1_nvenc", 63)
+VP9 = Codec("VP9", "libvpx-vp9", "V_VP9", (1, 65534, 65534), "", 63, True)
+PRORES = Codec("ProRes", "prores_ks", "V_PRORES", (1, 65534, 65534), holds_alpha=True)
+FFV1 = Codec("FFV1", "ffv1", "V_FFV1", (1, 65534, 65534), holds_alpha=True)
 CODECS = {"h264": H264, "hevc": HEVC, "av1": AV1, "vp9": VP9, "prores": PRORES, "ffv1": FFV1}
 DEFAULT_QUALITY = 80
 
@@ -42,21 +48,38 @@ class Container(NamedTuple):
     muxer: str
     codecs: tuple[Codec, ...]  # the first is the usual one
     sounds: tuple[str, ...] | None  # what players expect in it; None for anything
-    sound_encoder: str = "aac"
+    sound_encoders: tuple[str, ...]  # the first that takes the channels is used
+    subtitles: tuple[str, ...]  # other text is converted to the first
 
 
+_PCM = tuple(f"pcm_{kind}{end}" for kind in ("s16", "s24", "s32", "f32") for end in ("le", "be"))
 _MP4 = Container(
-    "mp4", (H264, HEVC, AV1, VP9), ("aac", "mp3", "ac3", "eac3", "opus", "alac", "flac")
+    "mp4",
+    (H264, HEVC, AV1, VP9),
+    ("aac", "mp3", "ac3", "eac3", "opus", "alac", "flac"),
+    ("aac", "flac", "pcm_s24le"),
+    ("mov_text", "dvd_subtitle"),
 )
 CONTAINERS = {
     ".mp4": _MP4,
     ".m4v": _MP4,
     ".mov": Container(
-        "mov", (H264, HEVC, PRORES), ("aac", "mp3", "ac3", "alac", "pcm_s16le", "pcm_s24le")
+        "mov",
+        (H264, HEVC, PRORES),
+        ("aac", "mp3", "ac3", "alac", *_PCM),
+        ("aac", "pcm_s24le"),
+        ("mov_text",),
     ),
-    ".mkv": Container("matroska", (H264, HEVC, AV1, VP9, PRORES, FFV1), None),
-    ".webm": Container("webm", (VP9, AV1), ("opus", "vorbis"), "libopus"),
+    ".mkv": Container(
+        "matroska",
+        (H264, HEVC, AV1, VP9, PRORES, FFV1),
+        None,
+        ("flac", "pcm_s24le"),
+        ("subrip", "ass", "webvtt", "hdmv_pgs_subtitle", "dvd_subtitle", "dvb_subtitle"),
+    ),
+    ".webm": Container("webm", (VP9, AV1), ("opus", "vorbis"), ("libopus",), ("webvtt",)),
 }
+_MOST_PADDED_PIXELS = 2**28  # of any frame in FFmpeg, with 128 added to each side
 
 
 def is_named_video(path: Path) -> bool:
@@ -89,3 +112,19 @@ def container_for(path: Path, codec: str | None) -> Container:
         others = " or ".join(suffix for suffix, each in CONTAINERS.items() if chosen in each.codecs)
         raise UsageError(f"{path.suffix} cannot hold {chosen.label}; use {others}")
     return container
+
+
+def codec_for(path: Path, name: str | None, is_hdr: bool, size: tuple[int, int]) -> Codec:
+    """Refuses a size that its encoder does not take."""
+    codecs = container_for(path, name).codecs
+    codec = find_codec(name) if name else HEVC if is_hdr and HEVC in codecs else codecs[0]
+    (least, across, down), (width, height) = codec.sides, size
+    if min(side + side % 2 for side in size) < least:
+        limit = f"at least {least}×{least} pixels"
+    elif width > across or height > down:
+        limit = f"at most {across}×{down} pixels"
+    elif (width + 128) * (height + 128) >= _MOST_PADDED_PIXELS:
+        limit = "at most about 260 MP"
+    else:
+        return codec
+    raise cannot_write(path, f"the {codec.label} encoder takes {limit}, not {width}×{height}")

@@ -1,29 +1,46 @@
 """Sources whose frames lie in time: videos, and numbered files."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame
+from culens.engine.native import traits_of
+from culens.engine.plan import result_coordinates, result_traits
 from culens.errors import CudaError, NotEnoughMemoryError
+from culens.files.formats import EXR, Format
 from culens.files.reading import read_frames, reading
 from culens.files.stamps import stamp_of
-from culens.image import Image
+from culens.files.video.record import VideoMetadata, bytes_held, fitted
+from culens.filters.geometry.resize import Resize
+from culens.image import Image, believable_aspect
+from culens.placement import Size
 from culens.render.ahead import ahead
 from culens.render.sources import Source
 from culens.samples import ValueRange
+from culens.stack import Stack, Step
 
 SEQUENCE_RATE = 24
+_NUMBERED = re.compile(r"(.*?)([0-9]+)(\.[^.]+)", re.DOTALL)
+_LONGEST_STRIDE, _SPARSEST = 4, 100  # in frames to a file
 # Of the frames that decoding passes on its way to an earlier one, for the next steps back.
 _PASSED_BYTES = 512 * 2**20
 
 
 class VideoSource(Source):
-    """With a card its frames are decoded there if NVDEC can, and lie there as RGB in any case."""
+    """With a card its frames are decoded there if NVDEC can, and lie there as RGB in any case.
+
+    All have the size of the first, so that a crop or a mask stays in its place.
+    """
+
+    _size: Size | None = None
+    is_resized = False  # whether a frame that was read had another size
 
     def __init__(self, path: Path, engine: str = "cpu") -> None:
         """Raises FileError. Its first frame is at hand without reading the whole file."""
@@ -50,7 +67,8 @@ class VideoSource(Source):
         first = self.frame(0)
         with reading(self.path):
             # It stays the same object, since it is the same picture on the screen.
-            vars(first)["_metadata"] = self.clip.metadata_of(0)
+            superwhites = getattr(first._metadata, "superwhites", None)
+            vars(first)["_metadata"] = replace(self.clip.metadata_of(0), superwhites=superwhites)
         return first
 
     def in_order(self, indices: Sequence[int]) -> Iterator[Image]:
@@ -78,7 +96,7 @@ class VideoSource(Source):
                 decoder = 0, self.clip.frames(index)
             self._passed = [] if is_back else self._passed[-1:]
             for number, frame in decoder[1]:
-                fitting = _PASSED_BYTES // (frame.width * frame.height * 4 * self._item_bytes)
+                fitting = _PASSED_BYTES // self._frame_bytes
                 if number == index or (is_back and number > index - fitting):
                     image = self._held.get(number) or self._image(number, frame)
                     self._passed.append(self._held.setdefault(number, image))
@@ -90,15 +108,19 @@ class VideoSource(Source):
     def _image(self, number: int | None, frame: Any) -> Image:
         from culens.files.video.pictures import as_yuv
 
-        pixels = None
-        if self._device and (planes := as_yuv(frame, self.clip.orientation)):
+        on_card = None
+        if self._device and (planes := as_yuv(frame, self.clip.orientation, self.clip.crop)):
             try:
-                pixels = resident_frame(self._device, planes)
+                on_card = resident_frame(self._device, planes)
             except (CudaError, NotEnoughMemoryError):
-                if frame.format.name == "cuda":
+                if planes.planes[0].array is None:
                     raise
-        image = self.clip.image(number, frame, pixels)
-        self._item_bytes = image.pixels.dtype.itemsize
+        image = self.clip.image(number, frame, on_card)
+        height, width = image.pixels.shape[:2]
+        self._size = self._size or (width, height)
+        self.is_resized |= self._size != (width, height)
+        image = fitted(image, self._size)
+        self._frame_bytes = bytes_held(image)
         return image
 
 
@@ -106,20 +128,45 @@ class SequenceSource(Source):
     def __init__(self, paths: Sequence[Path], rate: float = SEQUENCE_RATE) -> None:
         super().__init__((tuple(paths), rate))
         self.paths, self._rate = paths, rate
+        self.frame_paths = with_gaps_held(paths)
         self._ranges: list[ValueRange | None] = []
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.frame_paths)
 
     def times(self) -> Sequence[float]:
         return [index / self._rate for index in range(len(self) + 1)]
 
     def _read(self, index: int) -> Image:
-        image = next(read_frames(self.paths[index]))
+        image = next(read_frames(self.frame_paths[index]))
         # One display range for all frames, so that they do not flicker.
         self._ranges = self._ranges or [image._metadata.display_range]
         metadata = replace(image._metadata, time=index / self._rate, display_range=self._ranges[0])
         return replace(image, _metadata=metadata)
+
+
+def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:
+    """The step that gives a video's frame square pixels, since viewers ignore a still's aspect."""
+    metadata = frame._metadata
+    if metadata.pixel_aspect == 1 or not isinstance(metadata, VideoMetadata) or file_format is EXR:
+        return ()
+    traits = traits_of(frame)
+    across, down = result_coordinates(stack, traits).pixel_sides(metadata.pixel_aspect, 1)
+    (width, height), aspect = result_traits(stack, traits).size, believable_aspect(across / down)
+    size = round(width * max(aspect, 1)), round(height / min(aspect, 1))
+    return (Step(Resize(width=size[0], height=size[1])),) * (aspect != 1)
+
+
+def with_gaps_held(paths: Sequence[Path]) -> list[Path]:
+    """The file to show in each frame. Where a number is missing, the one before stays."""
+    names = [_NUMBERED.fullmatch(str(path)) for path in paths]
+    if len({name and (name[1], name[3]) for name in names}) > 1:
+        return [*paths]
+    gaps = [int(b[2]) - int(a[2]) for a, b in pairwise(names) if a and b]
+    # Dates, and the steps of a simulation, do not count frames.
+    if not gaps or not 0 < min(gaps) <= _LONGEST_STRIDE or sum(gaps) > _SPARSEST * len(paths):
+        return [*paths]
+    return [path for path, gap in zip(paths, [*gaps, 1], strict=True) for _ in range(gap)]
 
 
 def _device_for(engine: str) -> Device | None:

@@ -15,6 +15,7 @@ from culens.engine.measuring.questions import Painting
 from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan
 from culens.engine.sinks import HostArray, Screen, Sink
+from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.render.mask_images import MaskImages
@@ -33,6 +34,7 @@ class Renderer:
         # The last plan of each pane, of its preview and of each kind of probe, with its frame.
         self._plans: dict[Hashable, tuple[Image, Plan]] = {}
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
+        self._unclipped: dict[Image, Image] = {}
         self._mask_images = MaskImages()
 
     def render(self, result: Result, sinks: Sinks) -> None:
@@ -41,7 +43,9 @@ class Renderer:
         frames = [pane.source.frame(index_of_frame) for pane in panes]
         frames += [pane.reference.source.frame(index_of_frame) for pane in panes if pane.reference]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
-        self._reduced = {key: small for key, small in self._reduced.items() if key[0] in frames}
+        self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
+        images = [*frames, *self._unclipped.values()]
+        self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
         inputs = {probe: probe.inputs(panes, index_of_frame) for probe in probes}
         # These come first, so that they are answered even where a step fails.
         for probe in [probe for probe in probes if not inputs[probe]]:
@@ -60,7 +64,7 @@ class Renderer:
             result.answers[probe] = probe.answer(full, panes[0], sinks.probes.get(probe))
 
     def close(self) -> None:
-        self._plans, self._reduced = {}, {}
+        self._plans, self._reduced, self._unclipped = {}, {}, {}
         if self.evaluator:
             self.evaluator.close()
 
@@ -85,8 +89,10 @@ class Renderer:
     def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
         """It takes the place of the slot's last plan in the cache."""
         image = frame
+        if superwhites_of(frame) is not None and any(step.enabled for step in pane.stack):
+            image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)
         if pane.scale < 1:
-            if (key := (frame, pane.scale, pane.is_sampled)) not in self._reduced:
+            if (key := (image, pane.scale, pane.is_sampled)) not in self._reduced:
                 self._reduced[key] = _reduced_image(*key)
             image = self._reduced[key]
         stack, traits = scaled_stack(pane.stack, pane.scale), native.traits_of(image)
@@ -118,6 +124,8 @@ def render_image(
     engine: Engine, source: Source, stack: Stack, dtype: DTypeLike | None = None, time: int = 0
 ) -> Image:
     """In the source's own type and range, or else over a native `dtype`'s range."""
+    if dtype is None and superwhites_of(frame := source.frame(time)) is not None:
+        dtype = frame.pixels.dtype
     image = render_once(engine, source, stack, HostArray(dtype), time).image
     assert image
     return image

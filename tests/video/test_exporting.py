@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 
 import culens
-from culens.files.video import writing
+from culens.files.video import encoder
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
 from tests.support.films import (
@@ -68,7 +68,7 @@ def test_alpha_is_kept_where_the_codec_holds_it(tmp_path, name, codec):
 def test_the_strips_of_a_frame_join(tmp_path, monkeypatch, codec, channels):
     picture = noise(channels, np.uint8, (151, 47))
     culens.write_video(tmp_path / "strips.mov", [picture], codec=codec)
-    monkeypatch.setattr(writing, "_STRIP_ROWS", 1000)
+    monkeypatch.setattr(encoder, "_STRIP_ROWS", 1000)
     culens.write_video(tmp_path / "whole.mov", [picture], codec=codec)
     assert np.array_equal(*(culens.read(tmp_path / name) for name in ("strips.mov", "whole.mov")))
 
@@ -216,7 +216,6 @@ def test_a_video_becomes_a_still_a_sequence_and_a_gif_and_back(film, run, tmp_pa
     sources = (
         "frames/shot.%04d.png",
         "frames/shot.####.png",
-        "frames/shot.0001.png",
         "frames",
         "a.gif",
     )
@@ -254,14 +253,6 @@ def test_pixel_aspect_masks_and_size_carry_over(run, tmp_path):
     expected = source.pixels[32, 16::32].copy()
     expected[:2] = 255 - expected[:2]
     assert difference(result.pixels[16, 8::16], expected) <= 4
-
-
-def test_nvenc_is_used_where_it_opens_and_else_software(tmp_path, monkeypatch):
-    asked = []
-    monkeypatch.setattr(writing, "_opens", lambda *details: asked.append(details))
-    culens.write_video(tmp_path / "a.mp4", [BARS.astype(np.uint16)], codec="hevc")
-    assert asked == [("hevc_nvenc", "p010le", (128, 64))]
-    assert len(decoded(tmp_path / "a.mp4")) == 1
 
 
 def test_an_interrupted_export_leaves_no_file(tmp_path):

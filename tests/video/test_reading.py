@@ -193,8 +193,8 @@ def test_the_card_converts_a_frame_as_the_host_does(device, format, orientation,
     colours = np.random.default_rng(1).integers(0, 256, (21, 37, 4), np.uint8)
     frame = av.VideoFrame.from_ndarray(colours, "rgba").reformat(format=format)
     frame.color_trc = transfer
-    on_card = np.asarray(resident_frame(device, as_yuv(frame, orientation)))
-    on_host = pixels_of(frame, orientation)
+    on_card = np.asarray(resident_frame(device, as_yuv(frame, orientation))[0])
+    on_host = pixels_of(frame, orientation)[0]
     assert (on_card.dtype, on_card.shape) == (on_host.dtype, on_host.shape)
     if transfer == 1:  # the host rounds the enlarged chroma to the samples' own levels
         assert difference(on_card, on_host) <= (2 if on_host.itemsize == 1 else 128)

@@ -277,7 +277,10 @@ class Device:
     """In place of cv2.VideoCapture."""
 
     def __init__(self):
-        self.frames = queue.SimpleQueue()
+        self.frames, self.settings = queue.SimpleQueue(), {}
+
+    def set(self, name, value):
+        self.settings[name] = value
 
     def read(self):
         frame = self.frames.get(timeout=60)
@@ -301,6 +304,8 @@ def test_a_camera_is_filtered_snapped_recorded_and_unplugged(start, tmp_path, mo
     user.session.camera.open(2)
     film(1, 2)
     assert (asked, user.document.title) == ([2], "Camera 2")
+    assert device.settings[cv2.CAP_PROP_FRAME_WIDTH] > 7680
+    assert device.settings[cv2.CAP_PROP_FRAME_HEIGHT] > 4320
     user.screenshot("camera")
     user.press("Ctrl+T")
     assert number_in(culens.read(wait(lambda: [*tmp_path.glob("camera*.png")])[0])) == 253

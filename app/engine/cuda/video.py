@@ -7,30 +7,39 @@ import numpy as np
 from culens.encoding import SRGB
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
+from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.resident import ResidentPixels
 from culens.filters.framework.arguments import Buffer, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
+from culens.samples import FLOAT32, DType
 from culens.yuv import Plane, Yuv
 
 _CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
 
 
-def resident_frame(device: Device, frame: Yuv) -> ResidentPixels:
-    """The frame may go once this returns."""
-    size = frame.planes[0][2:4][:: -1 if frame.orientation > 4 else 1]
-    traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, frame.depth, SRGB)
+def resident_frame(device: Device, frame: Yuv) -> tuple[ResidentPixels, ResidentPixels | None]:
+    """The pixels, and the same as floats if they have super-whites. The frame may go after this."""
+    size = frame.region[2:][:: -1 if frame.orientation > 4 else 1]
+    has_superwhites = np.empty(1, np.uint32)
+
+    def converted(queue: Queue, depth: DType) -> ResidentPixels:
+        traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, depth, SRGB)
+        pixels = ResidentPixels(queue, traits, depth)
+        queue.arena.start_step()
+        flag = convert(queue, frame, pixels.surface)
+        device.download(has_superwhites, flag.address, queue.stream)  # it waits for the kernel
+        return pixels
+
     with shared_queue(device) as queue:
         if frame.planes[0].array is None:
             device.synchronize()  # FFmpeg copies NVDEC's output on a stream of its own
-        pixels = ResidentPixels(queue, traits, frame.depth)
-        queue.arena.start_step()
-        convert(queue, frame, pixels.surface)
-        queue.stream.synchronize()
-    return pixels
+        pixels = converted(queue, frame.depth)
+        return pixels, converted(queue, FLOAT32) if has_superwhites[0] else None
 
 
-def convert(gpu: Gpu, frame: Yuv, target: Surface) -> None:
+def convert(gpu: Gpu, frame: Yuv, target: Surface) -> Buffer:
+    """Returns a flag that is set if the frame has super-whites."""
     element = "unsigned char" if frame.dtype.itemsize == 1 else "unsigned short"
 
     def record(plane: Plane) -> Record:
@@ -43,6 +52,7 @@ def convert(gpu: Gpu, frame: Yuv, target: Surface) -> None:
         return Record("VideoPlane", _CONVERT.file, samples=samples, **sizes)
 
     luma, blue, red, *alpha = map(record, frame.planes)
+    flag, (left, top, columns, rows) = gpu.buffer("unsigned", 1, zeroed=True), frame.region
     gpu.launch(
         _CONVERT,
         target.size,
@@ -56,4 +66,12 @@ def convert(gpu: Gpu, frame: Yuv, target: Surface) -> None:
         matrix=frame.matrix,
         light=Buffer("const float", 0) if frame.light is None else gpu.table("float", frame.light),
         orientation=frame.orientation,
+        left=left,
+        top=top,
+        columns=columns,
+        rows=rows,
+        cell=frame.cell,
+        brightest=float(frame.brightest),
+        has_superwhites=flag,
     )
+    return flag

@@ -14,11 +14,11 @@ from av.codec.hwaccel import HWAccel
 from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, check_frame, check_size
 from culens.files.stamps import stamp_of
-from culens.files.video import pictures
+from culens.files.video import contents, pictures, side_data
 from culens.files.video.index import Index, index_of
 from culens.files.video.opening import open_container, picture_stream
-from culens.image import Image, Metadata, Origin
-from culens.samples import Array
+from culens.files.video.record import VideoMetadata, with_superwhites
+from culens.image import Image, Origin
 
 _NVDEC_CODECS = ("h264", "hevc", "vp9", "vp8", "mpeg2video", "mpeg4", "vc1")
 _ALPHA_DECODERS = {"vp9": "libvpx-vp9", "vp8": "libvpx"}  # FFmpeg's own drop the alpha
@@ -31,12 +31,19 @@ class Clip:
     """Use it on one thread at a time. It decodes its first frame at once, and its index later."""
 
     _container: Any = None
+    _stream: Any = None
+    _decoder: Any = None
 
     def __init__(
         self, path: Path, card: Callable[[], AbstractContextManager[None]] | None = None
     ) -> None:
         """`card` makes the context current in which NVDEC is to decode."""
         self.origin, self._card = Origin(path.absolute(), stamp_of(path)), card
+        self._opened = contextlib.ExitStack()
+        with contextlib.closing(self):  # Windows locks an open file, and most are never played
+            self._describe()
+
+    def _describe(self) -> None:
         try:
             self.first = next(self._start(), None)
         except (av.FFmpegError, RuntimeError):
@@ -48,12 +55,16 @@ class Clip:
             self.first = next(self._start(), None)
         if self.first is None:
             raise FileError("the video is damaged or cut off before its first frame")
-        self.orientation = pictures.orientation_of(self.first)
+        self.orientation = side_data.orientation_of(self.first)
+        self.crop = side_data.crop_of(self._stream)
         self.has_sound = bool(self._container.streams.audio)
         rate = float(self._stream.guessed_rate or 25)
         seconds = (self._container.duration or 0) / av.time_base
         self._metadata = replace(
-            pictures.described(self.first, self._stream, self.orientation),
+            pictures.described(self.first, self._stream, self.orientation, self.crop),
+            sounds=contents.sounds_in(self._container),
+            tracks=tuple(contents.carried_in(self._container)),
+            uncarried=contents.uncarried_in(self.first, self._stream),
             origin=self.origin,
             decoder="NVDEC" if self._card else "software decoding",
             frame_count=max(self._stream.frames or round(seconds * rate), 2),
@@ -95,21 +106,23 @@ class Clip:
             last, frame = frame, next(decoded, None)
         yield from ((number, last) for number in range(due, len(self)))
 
-    def image(self, number: int | None, frame: Frame, pixels: Any = None) -> Image:
+    def image(
+        self, number: int | None, frame: Frame, on_card: tuple[Any, Any] | None = None
+    ) -> Image:
         """Without a number it is the first frame, described by the header's guesses."""
-        own: Array = pictures.pixels_of(frame, self.orientation) if pixels is None else pixels
-        return Image(own, linear=own.dtype.kind == "f", _metadata=self.metadata_of(number))
+        pixels, superwhites = on_card or pictures.pixels_of(frame, self.orientation, self.crop)
+        image = Image(pixels, linear=pixels.dtype.kind == "f", _metadata=self.metadata_of(number))
+        return with_superwhites(image, superwhites)
 
     def images(self, first: int) -> Iterator[Image]:
         return (self.image(at, frame) for at, frame in self.frames(first) if at >= first)
 
     def close(self) -> None:
         """It may still be read afterwards."""
-        if container := self._container:
-            self._container = None
-            container.close()
+        self._container = self._stream = self._decoder = None
+        self._opened.close()
 
-    def metadata_of(self, number: int | None) -> Metadata:
+    def metadata_of(self, number: int | None) -> VideoMetadata:
         if number is None:
             return self._metadata
         times, count = self.index.times, len(self)
@@ -129,7 +142,7 @@ class Clip:
         self.close()
         if stamp_of(self.origin.path) != self.origin.stamp:
             raise FileError("it has changed since it was read")
-        self._container = open_container(self.origin.path)
+        self._container = self._opened.enter_context(open_container(self.origin.path))
         stream = picture_stream(self._container)
         context, tags = stream.codec_context, {k.lower(): v for k, v in stream.metadata.items()}
         check_size(context.width, context.height)
@@ -143,7 +156,9 @@ class Clip:
                 "cuda", allow_software_fallback=False, is_hw_owned=True, options=options
             )
             with self._card():
-                self._container = open_container(self.origin.path, nvdec)
+                self._container = self._opened.enter_context(
+                    open_container(self.origin.path, nvdec)
+                )
         self._stream = picture_stream(self._container)
         self._decoder = (
             av.CodecContext.create(_ALPHA_DECODERS[name], "r")

@@ -1,6 +1,9 @@
 """Opens a video so that FFmpeg sees that one file and nothing else."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import av
@@ -12,23 +15,30 @@ from culens.files.video_kinds import DEMUXERS
 _LENIENT = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
-def open_container(path: Path, hwaccel: Any = None) -> Any:
+@contextmanager
+def open_container(path: Path, hwaccel: Any = None) -> Iterator[Any]:
     """FFmpeg gets an open file in place of a name, and no protocol to open another with."""
     options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "none"}
-    file = path.open("rb")
-    try:
-        return av.open(_Nameless(file), "r", container_options=options, hwaccel=hwaccel, **_LENIENT)
-    except BaseException as error:
-        file.close()
-        if isinstance(error, av.InvalidDataError | EOFError):
+    with path.open("rb") as file:
+        # FFmpeg guesses formats from a name too.
+        nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+        try:
+            container = av.open(
+                nameless, "r", container_options=options, hwaccel=hwaccel, **_LENIENT
+            )
+        except (av.InvalidDataError, EOFError):
             raise FileError("the video is damaged, or cut off before its index") from None
-        raise
+        with container:
+            yield container
+
+
+def is_cover(stream: Any) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
 
 
 def picture_stream(container: Any) -> Any:
-    cover = av.stream.Disposition.attached_pic
     for stream in container.streams.video:
-        if not stream.disposition & cover:
+        if not is_cover(stream):
             if stream.codec_context is None:
                 raise FileError("its video codec is not supported")
             return stream
@@ -37,13 +47,3 @@ def picture_stream(container: Any) -> Any:
         if container.streams.audio
         else "it holds no picture"
     )
-
-
-class _Nameless:
-    """FFmpeg guesses formats from a name too. The file closes with the container."""
-
-    def __init__(self, file: Any) -> None:
-        self.read, self.seek, self.tell, self._file = file.read, file.seek, file.tell, file
-
-    def __del__(self) -> None:
-        self._file.close()

@@ -12,68 +12,75 @@ from culens.files import profiles
 from culens.files.channels import upright
 from culens.files.decoders import cicp
 from culens.files.decoders.decoded import Decoded
-from culens.files.metadata.record import FileMetadata
+from culens.files.video import side_data
+from culens.files.video.record import VideoMetadata
 from culens.image import believable_aspect
 from culens.samples import UINT8, UINT16, Array
 
-_PLANAR = re.compile(r"yuv[aj]?4\d\dp(\d+(msb)?le)?|nv12|p01[026]le")
-# By the signs of the display matrix's first four numbers.
-_ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
-_ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+_SEMI_PLANAR = re.compile(r"nv(12|16|24)|p[024]1[026]le")  # as NVDEC gives them
+_PLANAR = re.compile(rf"yuv[aj]?4\d\dp(\d+(msb)?le)?|{_SEMI_PLANAR.pattern}")
 _FULL_RANGE = 2
+_BRIGHTEST = 236  # of 8 bits: white, and a level for rounding
+_HLG_REACH = 1.125  # cameras record its signal up to 1.09
 _WIDE_PRIMARIES = (cicp.BT_2020, cicp.DCI_P3, cicp.DISPLAY_P3)
 
 
-def orientation_of(frame: Any) -> int:
-    if (data := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return 1
-    numbers = np.frombuffer(data, np.int32)[[0, 1, 3, 4]]
-    return _ORIENTATIONS.get(tuple(np.rint(numbers / (np.abs(numbers).max() or 1)).tolist()), 1)
-
-
-def described(frame: Any, stream: Any, orientation: int) -> FileMetadata:
+def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> VideoMetadata:
     aspect = believable_aspect(float(stream.sample_aspect_ratio or 1))
     # Players show the primaries of standard definition as sRGB's.
     primaries = frame.color_primaries if frame.color_primaries in _WIDE_PRIMARIES else None
     transfer = frame.color_trc if frame.color_trc in (cicp.PQ, cicp.HLG) else None
     profile = cicp.interpret(Decoded(np.zeros((1, 1, 3), UINT8)), primaries, transfer).profile
-    return FileMetadata(
-        file_format=f"{stream.codec_context.codec.canonical_name.upper()} video",
+    codec = stream.codec_context.codec.canonical_name
+    return VideoMetadata(
+        file_format=f"{codec.upper()} video",
+        codec=codec,
+        bits=_format_of(frame).components[0].bits,
         profile=profile,
         encoding=profiles.encoding_for(profile) if profile else SRGB,
         pixel_aspect=1 / aspect if orientation > 4 else aspect,
         colour_codes=(frame.color_primaries, frame.color_trc),
+        levels=side_data.levels_of(frame),
+        view=side_data.view_of(frame, crop.region_in(frame.width, frame.height)[2:]),
     )
 
 
-def as_yuv(frame: Any, orientation: int) -> yuv.Yuv | None:
+def as_yuv(frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP) -> yuv.Yuv | None:
     """None for a frame of RGB, grey or a palette."""
-    is_on_card = frame.format.name == "cuda"
-    format = frame.sw_format if is_on_card else frame.format
+    format = _format_of(frame)
     is_full = frame.color_range == _FULL_RANGE or format.name.startswith("yuvj")
     bits, code = format.components[0].bits, yuv.matrix_code(frame.colorspace, frame.height)
+    transfer = frame.color_trc
     if not _PLANAR.fullmatch(format.name):
         if format.is_rgb or format.has_palette or len(format.components) < 3:
             return None
         bits = 8 if bits == 8 else 16
+        # This also takes a frame off the card.
         frame = frame.reformat(format="yuv444p" if bits == 8 else "yuv444p16le")
         format = frame.format
     dtype = UINT8 if bits == 8 else UINT16
-    shift = 16 - bits if format.name.startswith("p01") or "msb" in format.name else 0
-    planes = [_plane(each, dtype, is_on_card) for each in frame.planes]
+    shift = 16 - bits if format.name.startswith("p") or "msb" in format.name else 0
+    planes = [_plane(each, dtype, frame.format.name == "cuda") for each in frame.planes]
     if len(planes) == 2:
         both = planes.pop()._replace(step=2)
         later = None if both.array is None else both.array[:, 1:]
         planes += both, both._replace(address=both.address + dtype.itemsize, array=later)
-    matrix, light = _matrix(code, bits, is_full, shift), cicp.light_table(frame.color_trc)
-    return yuv.Yuv(tuple(planes), dtype, 2**bits - 1, matrix, light, orientation, frame)
+    matrix, light = _matrix(code, bits, is_full, shift), cicp.light_table(transfer)
+    if transfer == cicp.HLG:
+        matrix, light = matrix / _HLG_REACH, _hlg_table()
+    found = yuv.Yuv(tuple(planes), dtype, 2**bits - 1, matrix, light, orientation, frame, crop)
+    has_headroom = not is_full and light is None
+    return found._replace(brightest=_BRIGHTEST << bits - 8 + shift) if has_headroom else found
 
 
-def pixels_of(frame: Any, orientation: int) -> Array:
-    """Upright, on the host."""
-    if planes := as_yuv(frame, orientation):
-        return upright(planes.rgb(), orientation)
-    format, light = frame.format, cicp.light_table(frame.color_trc)
+def pixels_of(
+    frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP
+) -> tuple[Array, Array | None]:
+    """Upright, on the host, and any super-whites."""
+    if planes := as_yuv(frame, orientation, crop):
+        excess = upright(planes.excess(), orientation) if planes.has_superwhites() else None
+        return np.ascontiguousarray(upright(planes.rgb(), orientation)), excess
+    format, light = _format_of(frame), cicp.light_table(frame.color_trc)
     is_deep = format.components[0].bits > 8 or light is not None
     names = [("gray", "gray16le"), *[("rgb24", "rgb48le")] * 2, ("rgba", "rgba64le")]
     count = (
@@ -88,7 +95,11 @@ def pixels_of(frame: Any, orientation: int) -> Array:
         colour = pixels if count < 4 else pixels[..., :3]
         colour = light[colour]
         pixels = colour if count < 4 else np.dstack([colour, pixels[..., 3] / np.float32(65535)])
-    return upright(pixels, orientation)
+    return np.ascontiguousarray(upright(crop.of(pixels), orientation)), None
+
+
+def _format_of(frame: Any) -> Any:
+    return frame.sw_format if frame.format.name == "cuda" else frame.format
 
 
 def _plane(plane: Any, dtype: Any, is_on_card: bool) -> yuv.Plane:
@@ -97,6 +108,14 @@ def _plane(plane: Any, dtype: Any, is_on_card: bool) -> yuv.Plane:
         None if is_on_card else np.frombuffer(plane, dtype, pitch * plane.height).reshape(-1, pitch)
     )
     return yuv.Plane(plane.buffer_ptr, pitch, plane.width, plane.height, 1, rows)
+
+
+@functools.cache
+def _hlg_table() -> Array:
+    """By 16-bit level of the signal over `_HLG_REACH`."""
+    light = np.linspace(0, 3, 2**16) ** 2
+    signal = np.linspace(0, _HLG_REACH, 2**16)
+    return np.asarray(np.interp(signal, cicp.signal_of(light, cicp.HLG), light), np.float32)
 
 
 @functools.cache

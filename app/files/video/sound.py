@@ -1,9 +1,10 @@
-"""A video's sound: as samples to play, and as streams to carry into an export."""
+"""A video's sound: as samples to play, and as a track of an export."""
 
 import contextlib
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
 import numpy as np
@@ -14,23 +15,19 @@ from culens.files.video_kinds import Container
 from culens.samples import Array
 
 RATE = 48_000
-_LEAD_SECONDS = 0.5  # a seek can land late, and a decoder needs some packets to settle
+LEAD_SECONDS = 0.5  # a seek can land late, and a decoder needs some packets to settle
 _PRIMING_SECONDS = 0.1
-
-
-class Span(NamedTuple):
-    """Of a file's own clock, in seconds."""
-
-    path: Path
-    start: float
-    end: float
+# Given other channels, these codecs would take one for the subwoofer's and cut off its treble.
+_AAC_LAYOUTS = "mono", "stereo", "3.0", "4.0", "5.0", "5.1", "7.1"
+_OPUS_LAYOUTS = "mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"
 
 
 class Samples:
     """Stereo floats of the first sound stream, with silence where it has none."""
 
     def __init__(self, path: Path) -> None:
-        self._container = open_container(path)
+        self._opened = contextlib.ExitStack()
+        self._container = self._opened.enter_context(open_container(path))
         self.seek(0)
 
     def seek(self, seconds: float) -> None:
@@ -47,12 +44,12 @@ class Samples:
         return block
 
     def close(self) -> None:
-        self._container.close()
+        self._opened.close()
 
     def _decoded(self, seconds: float) -> Iterator[Array]:
         resampler, lead = av.AudioResampler("flt", "stereo", RATE), None
         with contextlib.suppress(av.FFmpegError, ValueError):
-            self._container.seek(round(max(seconds - _LEAD_SECONDS, 0) * av.time_base))
+            self._container.seek(round(max(seconds - LEAD_SECONDS, 0) * av.time_base))
             for frame in self._container.decode(audio=0):
                 if lead is None:
                     lead = round((seconds - (frame.time or 0)) * RATE)
@@ -62,86 +59,88 @@ class Samples:
                     lead -= each.samples
 
 
-class Carrier:
-    """Copies each sound stream where the container takes it, and else encodes it."""
+class Track:
+    """Copies a sound stream where the container takes it, and else encodes all its channels."""
 
-    def __init__(self, span: Span, output: Any, kind: Container, losses: list[str]) -> None:
-        self._span, self._output, self._input = span, output, open_container(span.path)
-        self._streams: dict[Any, tuple[Any, bool]] = {}  # with whether it is copied
-        for stream in self._input.streams.audio:
-            if not stream.codec_context:
-                losses.append("A sound stream in an unknown codec is left out.")
-                continue
-            name = stream.codec_context.codec.canonical_name
-            known = {*output.supported_codecs, "mp3", "opus", "vorbis"}  # it lists decoders' names
-            if is_copied := name in known.intersection(kind.sounds or known):
-                own = output.add_stream_from_template(stream, opaque=True)
-            else:
-                layout = {1: "mono", 6: "5.1"}.get(
-                    stream.codec_context.layout.nb_channels, "stereo"
-                )
-                own = output.add_stream(kind.sound_encoder, RATE, layout=layout)
-                own.codec_context.bit_rate = 96_000 * own.codec_context.layout.nb_channels
-                new = kind.sound_encoder.removeprefix("lib")
-                losses.append(
-                    MinorLoss(f"The sound is encoded as {new}, since {kind.muxer} takes no {name}.")
-                )
-            own.metadata.update({k: v for k, v in stream.metadata.items() if k == "language"})
-            self._streams[stream] = own, is_copied
-        if self._input.streams.subtitles:
-            losses.append("The subtitles are left out.")
-        if self._input.chapters():
-            losses.append(MinorLoss("The chapters are left out."))
-        self.tags: dict[str, str] = dict(self._input.metadata)
-        self._packets = self._demuxed()
-
-    def carry_until(self, seconds: float) -> None:
-        """Of the export's clock. Frames and sound must reach the muxer side by side."""
-        for time in self._packets:
-            if time >= seconds:
-                return
-
-    def close(self) -> None:
-        self._input.close()
-
-    def _demuxed(self) -> Iterator[float]:
-        _, start, end = self._span
-        last: dict[Any, int] = {}
-        for packet in self._readable():
-            (own, is_copied), base = self._streams[packet.stream], packet.time_base
-            time = float(packet.pts * base)
-            # A packet before 0 is the codec's own delay, which players skip.
-            is_priming = -_PRIMING_SECONDS < time - start < 0 and time < 0
-            if time >= end + _LEAD_SECONDS:
-                break
-            if not (start - 1e-3 <= time < end or is_priming) or packet.pts <= last.get(
-                own, -(2**63)
-            ):
-                continue
-            last[own], shift = packet.pts, round(start / base)
-            if is_copied:
-                packet.pts = packet.dts = packet.pts - shift
-                packet.stream = own
-                self._output.mux(packet)
-            else:
-                for frame in self._frames_in(packet):
-                    frame.pts = max((frame.pts or 0) - shift, 0)
-                    self._output.mux(own.encode(frame))
-            yield time - start
-        for own, is_copied in self._streams.values():
-            self._output.mux([] if is_copied else own.encode(None))
-
-    def _readable(self) -> Iterator[Any]:
-        with contextlib.suppress(av.FFmpegError):  # a file that is cut off
-            packets = self._input.demux(*self._streams) if self._streams else ()
-            yield from (
-                each
-                for each in packets
-                if each.size and each.pts is not None and not each.is_corrupt
+    def __init__(
+        self,
+        stream: Any,
+        output: Any,
+        kind: Container,
+        span: tuple[float, float],
+        losses: list[str],
+    ) -> None:
+        self._output, self._span, self._losses, self._last = output, span, losses, -(2**63)
+        self._resampler: tuple[object, Any] = None, None  # with the kind of frame that it takes
+        decoder = stream.codec_context
+        name = decoder.codec.canonical_name
+        known = {*output.supported_codecs, "mp3", "opus", "vorbis", "dts"}  # it has decoders' names
+        self._is_copied = name in known.intersection(kind.sounds or known)
+        if self._is_copied:
+            self.own = output.add_stream_from_template(stream, opaque=True)
+            return
+        count = decoder.layout.nb_channels
+        layout = {1: "mono", 2: "stereo"}.get(count) or decoder.layout.name
+        layout = layout.removesuffix("(side)")  # most encoders know these as the back channels
+        encoder = next(each for each in kind.sound_encoders if _takes(each, layout))
+        is_lossy, settings = encoder in ("aac", "libopus"), {}
+        if encoder == "libopus" and layout not in _OPUS_LAYOUTS:
+            settings["mapping_family"] = "255"
+            losses.append(
+                f"The sound keeps its {count} channels, but opus cannot say where they lie."
             )
+        rate = RATE if is_lossy else decoder.sample_rate
+        self.own = output.add_stream(encoder, rate, settings, layout=layout)
+        if is_lossy:
+            self.own.codec_context.bit_rate = 96_000 * count
+        else:
+            self.own.codec_context.format = "s32"
+        new = encoder.removeprefix("lib")
+        losses.append(
+            MinorLoss(f"The sound is encoded as {new}, since {kind.muxer} takes no {name}.")
+        )
 
-    @staticmethod
-    def _frames_in(packet: Any) -> list[Any]:
-        with contextlib.suppress(av.InvalidDataError):
-            return list(packet.decode())
-        return []
+    def add(self, packet: Any) -> None:
+        (start, end), base = self._span, packet.time_base
+        time = float(packet.pts * base)
+        # A packet before 0 is the codec's own delay, which players skip.
+        is_priming = -_PRIMING_SECONDS < time - start < 0 and time < 0
+        if not (start - 1e-3 <= time < end or is_priming) or packet.pts <= self._last:
+            return
+        self._last = packet.pts
+        if self._is_copied:
+            packet.pts = packet.dts = packet.pts - round(start / base)
+            packet.stream = self.own
+            self._output.mux(packet)
+            return
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            return
+        for frame in frames:
+            frame.pts = max(round(((frame.time or 0) - start) * frame.sample_rate), 0)
+            frame.time_base = Fraction(1, frame.sample_rate)
+            for each in self._resampled(frame):
+                self._output.mux(self.own.encode(each))
+
+    def drain(self) -> None:
+        if resampler := self._resampler[1]:
+            for each in (*resampler.resample(None), None):
+                self._output.mux(self.own.encode(each))
+
+    def _resampled(self, frame: Any) -> Any:
+        """A broadcast changes its channels from one programme to the next."""
+        own = self.own.codec_context
+        if (kind := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._resampler[
+            0
+        ]:
+            self._resampler = kind, av.AudioResampler(own.format, own.layout, own.sample_rate)
+            if frame.layout.nb_channels > own.layout.nb_channels:
+                self._losses.append("The sound gains channels midway, which are mixed down.")
+        return self._resampler[1].resample(frame)
+
+
+def _takes(encoder: str, layout: str) -> bool:
+    if encoder == "aac":
+        return layout in _AAC_LAYOUTS
+    return encoder != "flac" or av.AudioLayout(layout).nb_channels <= 8

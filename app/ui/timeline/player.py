@@ -66,7 +66,8 @@ class Player(QObject):
         elif (path := session.document.path) and len(
             paths := numbered_like(path, [*session.browser.playlist.listed])
         ) > 1:
-            self._playback.play_sequence(SequenceSource(paths), paths.index(path))
+            source = SequenceSource(paths)
+            self._playback.play_sequence(source, source.frame_paths.index(path))
         else:
             session.document.say("No other file here is numbered like this one.", "playing")
             self.play.setChecked(False)
