@@ -25,7 +25,8 @@ class Mix(NamedTuple):
 
     def colours(self, below: Floats, above: Floats, weight: Array | int = 1) -> Floats:
         result, share = blended(self.blend, below, above), np.float32(self.opacity) * weight
-        mixed = np.asarray(below + (result - below) * share)
+        change = result - below
+        mixed = np.asarray(below + change * share)
         return np.where(share == 1, result, mixed) if self.is_exact else mixed
 
     def on_cpu(
