@@ -1,7 +1,7 @@
 """Rendering a stack into a file."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +9,11 @@ from culens.document.storage import originals
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_traits
-from culens.errors import FileError
 from culens.files.atomic import check_target
 from culens.files.conversion import plan_conversion
 from culens.files.exporting import Rendered, encode, frames_written
-from culens.files.metadata import xmp
-from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.files.sidecars import sidecar_rating
+from culens.files.reading import is_as_read
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.geometry.resize import Resize
@@ -48,10 +45,6 @@ def export_image(
     shown = range_shown(image, stack) if options.as_displayed else None
     origin = metadata.origin if count > 1 else None
     source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
-    rating = None
-    if metadata.origin and "xmp" in file_format.tags and not originals.is_original(image, path):
-        with suppress(FileError):
-            rating = sidecar_rating(metadata.origin.path)
 
     def rendered(index: int) -> Rendered:
         stop_if_cancelled()
@@ -63,13 +56,11 @@ def export_image(
             depth = None if conversion.keeps_values and not shown else FLOAT32
             if any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
-        if rating is not None:
-            frame = _rated(frame, rating)
         if shown:
             black, white = range_of(frame)
             low, high = (black + share * (white - black) for share in shown)
             frame = replace(frame, value_range=(low, high))
-        return Rendered(frame, source_type)
+        return Rendered(frame, source_type, is_as_read(frame))
 
     with closing(source):
         results = map(rendered, range(count))
@@ -96,16 +87,6 @@ def shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType)
     if range_shown(image, stack):  # measurements have no transfer curve
         return (resize,)
     return Step(ToLight(clips=written.kind != "f")), resize, Step(FromLight())
-
-
-def _rated(image: Image, rating: int) -> Image:
-    """The export has no sidecar, so it holds the rating itself."""
-    metadata = FileMetadata.of(image._metadata)
-    with suppress(ValueError):
-        return replace(
-            image, _metadata=replace(metadata, xmp=xmp.with_rating(metadata.xmp, rating))
-        )
-    return image
 
 
 def _rounding(image: Image, stack: Stack) -> Iterator[str]:

@@ -17,7 +17,8 @@ from culens.files.formats import Format
 from culens.files.losses import assess
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.files.stamps import stamp_of
+from culens.files.sidecar_tags import sidecar_packet, with_sidecar
+from culens.files.stamps import is_same_file, stamp_of
 from culens.image import Image, Metadata
 from culens.samples import DType, full_range
 
@@ -27,6 +28,7 @@ _PAGE_SECONDS = 0.1
 class Rendered(NamedTuple):
     image: Image
     source_type: DType  # of the pixels before filtering; `image` may hold them as unrounded floats
+    is_as_read: bool = False  # known to have the pixels of its file
 
 
 class _UnlikeFramesError(CulensError):
@@ -52,10 +54,13 @@ def encode(
     """
     file_format = options.format_for(path)
     count = 1 if later is None else first.image._metadata.frame_count
-    losses: list[str] = []
+    origin = first.image._metadata.origin
+    # A file that is replaced still has its sidecars beside it.
+    has_sidecars = origin and not options.strip and not is_same_file(origin.path, path)
+    packet, losses = sidecar_packet(origin.path) if origin and has_sidecars else (None, [])
 
     def raster_of(frame: Rendered) -> Raster:
-        image = frame.image
+        image = with_sidecar(frame.image, packet) if packet and frame is first else frame.image
         if not file_format.holds_size(*image.pixels.shape[1::-1]):
             raise cannot_write(path, f"{file_format.name} holds at most {file_format.size_limit}")
         conversion = plan_conversion(image, frame.source_type, file_format, options)
@@ -69,6 +74,7 @@ def encode(
             clipped=clipped,
             see_through=see_through,
             is_first=frame is first,
+            is_as_read=frame.is_as_read,
         )
         losses.extend(lost)
         seconds = metadata.stored_seconds if metadata.file_format == file_format.name else None

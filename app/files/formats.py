@@ -1,11 +1,10 @@
 """The formats that culens writes, and what each can hold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
 from culens.errors import UsageError
-from culens.samples import DType
 
 Block = Literal["exif", "xmp", "iptc"]
 _ALL_TAGS: tuple[Block, ...] = get_args(Block)
@@ -30,7 +29,7 @@ class Format:
     tags: tuple[Block, ...] = ("exif", "xmp")  # the metadata blocks that it can store
     text: Literal["", "comments", "any"] = ""  # text that it stores; other text goes into XMP
     scale: Literal["", "aspect", "resolution", "both"] = "both"  # what it stores without EXIF
-    frames: Literal["", "pages", "untimed", "timed"] = ""
+    frames: Literal["", "pages", "timed"] = ""
     longest_side: int = 2**31 - 1
     most_pixels: int | None = None
 
@@ -47,12 +46,6 @@ class Format:
     def size_limit(self) -> str:
         area = f" and {self.most_pixels // 10**6} MP" if self.most_pixels else ""
         return f"{self.longest_side:,} pixels a side{area}"
-
-    def at_depth(self, dtype: DType) -> "Format":
-        """What it holds for this sample type. The writer of 12-bit AVIF takes no tags or timing."""
-        if self is AVIF and dtype.itemsize > 1:
-            return replace(self, name="12-bit AVIF", tags=(), frames="untimed")
-        return self
 
     def holds_size(self, width: int, height: int) -> bool:
         area = width * height
@@ -91,7 +84,7 @@ JPEG_XL = Format(
     default_quality=100,
     holds_profile=False,
     scale="",
-    frames="untimed",
+    frames="timed",
 )
 BMP = Format("BMP", (".bmp",), (8,), holds_profile=False, tags=(), scale="resolution")
 EXR = Format("EXR", (".exr",), (32,), holds_profile=False, tags=(), text="any", frames="pages")

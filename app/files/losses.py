@@ -1,6 +1,7 @@
 """Sentences on what an export loses. They suit both the dialog before it and the report after."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from culens.files.channels import colour_count
 from culens.files.conversion import Conversion, plan_conversion
 from culens.files.display_range import find_display_range
 from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
-from culens.files.metadata.record import FileMetadata
-from culens.files.metadata.updating import updated
+from culens.files.metadata.record import RAW, FileMetadata
+from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
 from culens.image import Image
 from culens.samples import DType, from_unit
@@ -37,12 +38,25 @@ def assess(
     clipped: bool,
     see_through: bool = True,
     is_first: bool = True,
+    is_as_read: bool = False,
 ) -> tuple[FileMetadata, list[str]]:
     """The metadata to write with one of `count` frames, and what the frame loses."""
-    held = conversion.file_format.at_depth(conversion.dtype)
+    held = conversion.file_format
     losses = list(_pixel_losses(image, conversion, see_through, clipped))
+    own = FileMetadata.of(image._metadata)
+    is_part = count < own.frame_count or own.layer is not None or own.file_format == RAW
+    if not is_first:
+        later = replace(own, extras=own.extras and own.extras.of_later_frame())
+        if held.frames != "pages":  # an animation has the tags of its first frame
+            later = replace(stripped(later), unread_tags=own.unread_tags)
+        image = replace(image, _metadata=later)
     metadata, left_out = updated(
-        image, held, conversion.options, conversion.profile, is_linear=conversion.linear
+        image,
+        held,
+        conversion.options,
+        conversion.profile,
+        is_linear=conversion.linear,
+        is_whole=is_as_read and not (is_part or (conversion.flatten and see_through)),
     )
     losses += left_out
     if is_first:  # these are said once for a file
@@ -58,7 +72,7 @@ def _frame_losses(
     if count < metadata.frame_count and options.frame is None and not metadata.decoder:
         yield f"Only frame {metadata.frame + 1} of {metadata.frame_count} is written."
     elif count > 1 and is_timed and held.frames != "timed":
-        yield f"The frames lose their durations, which are not written to {held.name}."
+        yield f"The frames lose their durations, which {held.name} cannot hold."
     elif count > 1 and not is_timed and held.frames != "pages":
         yield MinorLoss(f"The {count} pages become the frames of an animation.")
 

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import struct
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
@@ -61,6 +62,7 @@ _EXTRAS = {
     "rawpy": ("camera raw", "raw"),
     "av": ("video", "video"),
 }
+_AS_READ: weakref.WeakSet[Image] = weakref.WeakSet()
 
 
 def read(
@@ -94,6 +96,11 @@ def read(
 def warn_of(path: object, image: Image) -> None:
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
+
+
+def is_as_read(image: Image) -> bool:
+    """False for whatever was made from an image that was read, though it has the same metadata."""
+    return image in _AS_READ
 
 
 def is_named_raw(path: Path) -> bool:
@@ -205,13 +212,14 @@ def _reason(error: Exception) -> str:
             return f"it is of a kind that is not supported ({detail})"
     # These errors' texts describe Python's internals, and would tell a user nothing of the file.
     is_noise = isinstance(error, struct.error | LookupError) or "cannot identify" in detail
+    is_noise |= detail.startswith("b'")  # LibRaw's
     return "the file is damaged or cut off" + (f" ({detail})" if detail and not is_noise else "")
 
 
 def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
-    pixels = decoded.pixels
+    pixels, turn = decoded.pixels, 1 if decoded.is_upright else decoded.orientation
     if not decoded.is_draft:
-        pixels = upright(pixels, decoded.orientation)
+        pixels = upright(pixels, turn)
         if pixels.ndim == 3 and pixels.shape[2] == 1:
             pixels = pixels[..., 0]
         pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
@@ -231,7 +239,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     if resolution and not all(1e-9 < dots < 1e12 for dots in resolution):
         resolution = None
     aspect = believable_aspect(resolution[1] / resolution[0] if resolution else aspect)
-    if decoded.orientation in (5, 6, 7, 8):
+    if turn in (5, 6, 7, 8):
         resolution, aspect = resolution and resolution[::-1], 1 / aspect
     metadata = replace(
         FileMetadata(
@@ -248,5 +256,8 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         pixel_aspect=aspect,
         display_range=None if is_photograph else find_display_range(pixels, linear=linear),
         frame=frame,
+        orientation=decoded.orientation if decoded.is_upright or turn in range(1, 9) else 1,
+        upright_size=(pixels.shape[1], pixels.shape[0]),
     )
-    return Image(pixels, linear=linear, _metadata=metadata)
+    _AS_READ.add(image := Image(pixels, linear=linear, _metadata=metadata))
+    return image

@@ -2,21 +2,26 @@
 
 import importlib.util
 import struct
+import subprocess
 import sys
 import zlib
 
 import numpy as np
 import PIL.Image
 import pytest
+import tifffile
 from PIL.ExifTags import GPS, IFD, Base
 
 import culens
 from culens.document.export import export_image
 from culens.engine.cpu import CpuEngine
+from culens.files.metadata.xmp_nodes import RDF
 from culens.files.options import ExportOptions
+from culens.files.profiles import SRGB_CHROMATICITIES, to_xyz
 from culens.files.reading import read_frames
 from culens.samples import from_unit
 from culens.stack import parse_step
+from tests.support.shoot import exiftool
 
 # Colorants under D50, as profiles hold them.
 SRGB_PRIMARIES = [
@@ -168,3 +173,35 @@ def frames_of(path):
 def difference(first, second):
     assert np.shape(first) == np.shape(second)
     return np.abs(np.asarray(first, float) - second).max()
+
+
+def tagged(path, *settings):
+    """Writes tags with ExifTool."""
+    subprocess.run(["exiftool", "-q", "-overwrite_original", *settings, path], check=True)
+    return path
+
+
+def tags_of(path):
+    """As ExifTool reads them, without their groups."""
+    return {name.rpartition(":")[2]: value for name, value in exiftool(path)[0].items()}
+
+
+def xmp_packet(attributes="", elements="", **namespaces):
+    declared = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in namespaces.items())
+    return (
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}" {declared}>'
+        f"<rdf:Description {attributes}>{elements}</rdf:Description></rdf:RDF></x:xmpmeta>"
+    ).encode()
+
+
+def save_dng(path, levels, *tags):
+    """A sensor that is full at 1000: one colour, or three with the primaries of sRGB."""
+    tags = [(50706, "B", 4, (1, 4, 0, 0)), (50708, "s", 0, "Box"), (50717, "H", 1, 1000), *tags]
+    if levels.ndim == 3:
+        to_camera = np.rint(1e4 * np.linalg.inv(to_xyz(SRGB_CHROMATICITIES))).astype(int).ravel()
+        tags += [(50721, "2i", 9, [n for each in to_camera.tolist() for n in (each, 10_000)])]
+    kind = "rgb" if levels.ndim == 3 else "minisblack"
+    tifffile.imwrite(path, levels.astype("u2"), photometric=kind, extratags=tags, metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.LINEAR_RAW)
+    return path

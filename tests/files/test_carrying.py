@@ -12,20 +12,27 @@ from PIL.ExifTags import IFD, Base
 
 import culens
 from culens.assets import SAMPLE
-from culens.files.metadata import exif
+from culens.files.metadata import exif, xmp
 from tests.files.pictures import (
     camera_exif,
     exported,
+    frames_of,
     gradient,
+    moving_frames,
     needs,
     needs_codecs,
     noise,
     png_chunk,
     save,
+    save_frames,
     skip_unless_writable,
+    tagged,
+    tags_of,
     with_chunks,
     with_segment,
+    xmp_packet,
 )
+from tests.support.platforms import needs_posix
 
 WITH_METADATA = ["jpg", "png", "tif", "webp", "avif", "jxl"]
 NOTE_OFFSET, SECRET, THUMBNAIL = 300, b"lens serial 12345678", b"\xff\xd8the uncropped picture"
@@ -146,7 +153,11 @@ def test_a_format_without_room_names_each_thing(captioned):
     assert all(name in loss for name in ("EXIF", "XMP", "IPTC", "text"))
     path, losses = exported(captioned, "b.gif")
     assert "EXIF" in losses[0]
-    assert texts_of(culens.read(path)._metadata.xmp)["Rating"] == ["3"]
+    texts = texts_of(culens.read(path)._metadata.xmp)
+    assert (texts["Rating"], texts["Make"]) == (["3"], ["Pinhole"])
+    skip_unless_writable("exr")
+    text = dict(culens.read(exported(captioned, "b.exr")[0])._metadata.text)
+    assert (text["comments"], text["cameraMake"]) == ("Kai & Zoë", "Pinhole")
 
 
 def test_png_text_is_kept_also_across_formats(tmp_path):
@@ -156,7 +167,7 @@ def test_png_text_is_kept_also_across_formats(tmp_path):
     text.add_itxt("Title", "港", "ja", "題")
     text.add(b"prVt", b"a program's own")
     source = save(tmp_path / "a.png", gradient(), pnginfo=text)
-    path, losses = exported(source, "b.png", "invert")
+    path, losses = exported(source, "b.png")
     assert (culens.read(path)._metadata.text, losses) == (culens.read(source)._metadata.text, ())
     assert png_chunk(b"prVt", b"a program's own") in path.read_bytes()
     assert "Title\0\0\0ja\0題\0港".encode() in path.read_bytes()
@@ -166,7 +177,8 @@ def test_png_text_is_kept_also_across_formats(tmp_path):
     assert (texts["description"], texts["title"]) == (["café <b>"], ["港"])
     assert texts["Text"][0].startswith("parameters: seed 7\nseed")
     assert "prVt" in loss
-    assert "the text" in exported(source, "b.jpg")[1][0], "it is too long for a JPEG"
+    path, _ = exported(exported(source, "b.jpg")[0], "c.webp")
+    assert texts_of(PIL.Image.open(path).info["xmp"])["Text"] == texts["Text"]
 
 
 def test_xmp_that_cannot_be_parsed_is_handed_on(tmp_path):
@@ -359,3 +371,75 @@ def test_data_that_only_the_display_range_showed_is_said_and_can_be_had(tmp_path
         assert not any("display range" in loss for loss in losses)
         assert np.abs(culens.read(path).pixels[0] - np.linspace(0, 255, 64)).max() <= 1
     assert exported(source, "e.png")[1] == (), "16 bits keep every value"
+
+
+@needs_posix
+@pytest.mark.parametrize("name", ["a.xmp", "a.tif.xmp"])
+def test_a_sidecars_words_win_over_the_files_own(tmp_path, name):
+    own = "-Copyright=Old", "-IPTC:CopyrightNotice=Old", "-XMP:Rights=Old", "-XMP:Title=Pier"
+    source = tagged(save(tmp_path / "a.tif", gradient()), *own)
+    rights = "<d:rights><rdf:Alt><rdf:li xml:lang='x-default'>Zoë</rdf:li></rdf:Alt></d:rights>"
+    spaces = {"d": "http://purl.org/dc/elements/1.1/", "a": "http://ns.adobe.com/xap/1.0/"}
+    spaces |= {"darktable": "http://darktable.sf.net/"}
+    sidecar = xmp_packet('a:Rating="2" darktable:history_end="4"', rights, **spaces)
+    (tmp_path / name).write_bytes(sidecar)
+    assert exported(source, "a.jpg")[1] == ()
+    culens.write(tmp_path / "a.png", culens.apply(source, "flip", engine="cpu"))
+    for path in tmp_path / "a.jpg", tmp_path / "a.png":
+        tags = tags_of(path)
+        assert [tags[key] for key in ("Rights", "Copyright", "Title")] == ["Zoë", "Zoë", "Pier"]
+        assert (tags["Rating"], tags.keys() & {"CopyrightNotice", "History_end"}) == (2, set())
+    assert "Zoë".encode() not in exported(source, "b.jpg", strip=True)[0].read_bytes()
+    (tmp_path / name).write_bytes(sidecar[:-5])
+    assert name in exported(source, "c.jpg")[1][0]
+
+
+def test_rating_keeps_line_breaks_and_tabs():
+    packet = xmp_packet('n:Note="a&#xA;b&#x9;c&#xD;&quot;"', "<n:Text>d&#xD;e</n:Text>", n="urn:n")
+    texts = texts_of(xmp.with_rating(packet, 3))
+    assert (texts["Note"], texts["Text"]) == (['a\nb\tc\r"'], ["d\re"])
+
+
+def test_xmp_in_utf_16_is_brought_up_to_date(tmp_path):
+    source = save(tmp_path / "a.jpg", gradient(), xmp=XMP.decode().encode("utf-16-be"))
+    assert texts_of(culens.read(exported(source, "b.png")[0])._metadata.xmp)["Orientation"] == ["1"]
+
+
+@needs_posix
+def test_xmp_that_outgrows_a_jpegs_segment_is_extended(tmp_path):
+    words = "a long story " * 12_000
+    packet = xmp_packet(f'n:Story="{words}." n:Mood="calm"', n="urn:n")
+    path, losses = exported(save(tmp_path / "a.webp", gradient(), xmp=packet), "b.jpg")
+    tags = tags_of(path)
+    assert (f"{len(words) + 1} bytes" in tags["Story"], tags["Mood"], losses) == (True, "calm", ())
+
+
+@needs_posix
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_deep_avif_has_its_tags(tmp_path, channels):
+    source = tmp_path / "a.png"
+    culens.write(source, pixels := gradient(channels, np.uint16))
+    path, _ = exported(tagged(source, "-EXIF:Copyright=Ada", "-XMP:Title=Pier"), "b.avif")
+    tags, image = tags_of(path), culens.read(path)
+    assert (tags["Copyright"], tags["Title"], tags.get("Warning")) == ("Ada", "Pier", None)
+    assert b"Ada" in image._metadata.exif
+    assert image.pixels == pytest.approx(pixels, abs=1000)
+
+
+@pytest.mark.parametrize(("suffix", "depth"), [("jxl", 8), ("avif", 16)])
+def test_an_animation_keeps_its_durations_and_tags(tmp_path, suffix, depth):
+    skip_unless_writable(suffix)
+    settings = {"duration": [40, 1250, 333, 70], "lossless": True, "loop": 3, "xmp": XMP}
+    source = save_frames(tmp_path / "a.webp", moving_frames(4, 4), **settings)
+    path, losses = exported(source, f"b.{suffix}", depth=depth)
+    frames = [frame._metadata for frame in frames_of(path)]
+    assert [frame.frame_seconds for frame in frames] == pytest.approx([0.04, 1.25, 0.333, 0.07])
+    assert texts_of(frames[0].xmp)["Rating"] == ["3"]
+    assert not any("duration" in loss for loss in losses)
+    assert suffix == "avif" or frames[0].plays == 3
+
+
+def test_a_real_jpeg_xl_animation_has_its_durations(corpus):
+    skip_unless_writable("jxl")
+    frames = frames_of(corpus / "jxl/cropped_traffic_light.jxl")
+    assert [frame._metadata.frame_seconds for frame in frames] == [3, 1, 3, 1]

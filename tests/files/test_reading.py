@@ -266,6 +266,7 @@ def test_common_files_need_no_large_library(tmp_path):
 import sys
 sys.modules.update(dict.fromkeys(["imagecodecs", "OpenEXR", "pillow_heif", "rawpy"]))
 import culens
+from culens.files.decoders.jpeg_xl_header import codestream_of
 assert not {{"PIL", "imageio", "tifffile"}} & set(sys.modules)
 from culens.files.colour import display_table
 for suffix in (".jpg", ".png", ".tif"):
@@ -275,3 +276,28 @@ for suffix in (".jpg", ".png", ".tif"):
     assert image._metadata.exif and display_table(image) is not None
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "pick"),
+    [
+        ((20, 30, 8), (("C", 8),), np.s_[..., 5]),
+        ((130, 140, 31), (("C", 31),), np.s_[..., 5]),
+        ((2, 20, 30, 5), (("T", 2), ("C", 5)), np.s_[1, ..., 0]),
+        ((8, 20, 30), (), 5),
+        ((100, 64, 48), (), 5),
+    ],
+)
+def test_an_array_has_channels_to_choose_from_or_is_a_stack(tmp_path, shape, axes, pick):
+    np.save(tmp_path / "a.npy", array := noise(1, size=shape))
+    image = culens.read(tmp_path / "a.npy", frame=5)
+    assert image._metadata.axes == axes
+    assert np.array_equal(image.pixels, array[pick])
+
+
+def test_a_jpeg_xl_with_a_black_plate_is_refused_by_name(tmp_path):
+    # The header's fields, each with its lowest bit first: 8 by 8, 8 bits, one channel of kind 4.
+    bits = "1 00000 100  0 0 0 00 1 10  0 01 0100".replace(" ", "")
+    (tmp_path / "a.jxl").write_bytes(b"\xff\x0a" + int(bits[::-1], 2).to_bytes(16, "little"))
+    with pytest.raises(culens.CulensError, match="CMYK JPEG XL"):
+        culens.read(tmp_path / "a.jxl")

@@ -20,6 +20,7 @@ from tests.files.pictures import (
     P3,
     camera_exif,
     difference,
+    exported,
     gradient,
     needs,
     needs_codecs,
@@ -178,9 +179,8 @@ def test_accents_in_exif_survive(tmp_path, suffix):
 def test_exif_too_large_for_jpeg_loses_only_the_makers_notes(tmp_path):
     tags = camera_exif()
     tags[IFD.Exif][Base.MakerNote] = bytes(70_000)
-    image = culens.read(save(tmp_path / "a.png", gradient(), exif=tags))
-    (loss,) = culens.write(tmp_path / "a.jpg", image)
-    assert "maker's notes" in loss
+    (loss,) = exported(save(tmp_path / "a.png", gradient(), exif=tags), "a.jpg")[1]
+    assert "maker's notes are too large" in loss
     assert b"Pinhole" in (tmp_path / "a.jpg").read_bytes()
 
 

@@ -32,6 +32,16 @@ def boxes(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
         yield name, max(0, start - file.tell())
 
 
+def inner(content: bytes) -> list[tuple[bytes, bytes]]:
+    """The name and content of each box in it."""
+    file = io.BytesIO(content)
+    return [(name, file.read(length)) for name, length in boxes(file)]
+
+
+def packed(name: bytes, content: bytes) -> bytes:
+    return struct.pack(">I4s", 8 + len(content), name) + content
+
+
 def largest_picture(file: BinaryIO) -> tuple[int, int]:
     """The greatest width and height that an AVIF or HEIF file declares, else zeros."""
     extents = re.findall(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", _meta(file), re.DOTALL)
@@ -47,9 +57,9 @@ def unread_items(file: BinaryIO) -> tuple[str, ...]:
 
 def main_properties(file: BinaryIO) -> dict[bytes, bytes]:
     """The properties of an AVIF or HEIF file's primary item, by name."""
-    meta = dict(_inner(_meta(file)[4:]))
-    groups = dict(_inner(meta.get(b"iprp", b"")))
-    properties, links = _inner(groups.get(b"ipco", b"")), io.BytesIO(groups.get(b"ipma", bytes(8)))
+    meta = dict(inner(_meta(file)[4:]))
+    groups = dict(inner(meta.get(b"iprp", b"")))
+    properties, links = inner(groups.get(b"ipco", b"")), io.BytesIO(groups.get(b"ipma", bytes(8)))
     version, is_wide, count = struct.unpack(">B2x?I", links.read(8))
     for _ in range(min(count, _MOST_META_BYTES)):
         item, size = int.from_bytes(links.read(4 if version else 2)), 1 + is_wide
@@ -64,8 +74,3 @@ def main_properties(file: BinaryIO) -> dict[bytes, bytes]:
 def _meta(file: BinaryIO) -> bytes:
     lengths = (length for name, length in boxes(file) if name == b"meta")
     return file.read(min(next(lengths, 0), _MOST_META_BYTES))
-
-
-def _inner(content: bytes) -> list[tuple[bytes, bytes]]:
-    file = io.BytesIO(content)
-    return [(name, file.read(length)) for name, length in boxes(file)]

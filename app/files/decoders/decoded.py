@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import accumulate
 
 from culens.errors import FileError
+from culens.files.metadata.record import RAW as RAW
 from culens.files.metadata.record import FileMetadata
 from culens.image import MOST_PIXELS
 from culens.samples import Array
@@ -13,7 +14,6 @@ from culens.samples import Array
 CUT_OFF = "the file is cut off"
 CMYK = "the CMYK inks, which become sRGB"
 GAIN_MAP = "the HDR gain map"
-RAW = "Camera raw"
 NO_IMAGE = "it is not an image in a format that culens reads"
 TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
 
@@ -29,7 +29,7 @@ class Decoded(FileMetadata):
 
     pixels: Array
     _: KW_ONLY
-    orientation: int = 1  # as in EXIF
+    is_upright: bool = False  # its library has applied the orientation
     linear: bool = False
 
     def timed(self, seconds: float | None, starts: tuple[float, ...], frame: int) -> "Decoded":

@@ -17,7 +17,8 @@ from culens.files.decoders.decoded import (
     check_size,
     starts_of,
 )
-from culens.files.decoders.jpeg_xl_header import read_header
+from culens.files.decoders.jpeg_xl_frames import durations
+from culens.files.decoders.jpeg_xl_header import codestream_of, read_header
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
@@ -27,8 +28,8 @@ _METADATA_BOXES = (b"Exif", b"xml ", b"jhgm")
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
-    width, height, premultiplied = read_header(file)
-    check_size(width, height)
+    own = read_header(file)
+    check_size(*own.size)
     if not hasattr(codecs(), "jpegxl_info"):
         raise FileError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
     file.seek(0)
@@ -50,7 +51,8 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     is_display_p3 = (header["primaries"], header["whitepoint"]) == (cicp.DCI_P3, _D65)
     primaries = cicp.DISPLAY_P3 if is_display_p3 else header["primaries"]
     is_animation = header["animation"] and count > 1
-    starts = starts_of([None] * count)
+    seconds = durations(codestream_of(data), count) if is_animation and not is_cut else []
+    starts = starts_of(seconds or [None] * count)
     for frame in range(first, count):
         pixels = codecs().jpegxl_decode(data, index=frame, **settings)
         if header["planar"]:
@@ -59,20 +61,23 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         unread = {
             GAIN_MAP: b"jhgm" in named,
             "the further channels": len(header["extrachannels"]) > has_alpha(pixels),
-            "the frames' durations": is_animation,  # imagecodecs does not tell them
+            "the frames' durations": is_animation and not seconds,
         }
-        # libjxl has already turned the pixels upright.
         decoded = Decoded(
-            unpremultiply(pixels) if premultiplied and has_alpha(pixels) else pixels,
+            unpremultiply(pixels) if own.is_premultiplied and has_alpha(pixels) else pixels,
             file_format="JPEG XL",
+            orientation=header["orientation"],
+            is_upright=True,
             profile=header["iccprofile"],
             exif=block,
             xmp=named.get(b"xml "),
             resolution=exif.resolution(block),
             unread_parts=tuple(name for name, is_there in unread.items() if is_there),
             frame_count=count,
+            plays=own.animation.plays if own.animation else 0,
         )
-        decoded = decoded.timed(None, starts, frame) if is_animation else decoded
+        if is_animation:
+            decoded = decoded.timed(seconds[frame] if seconds else None, starts, frame)
         decoded = cicp.interpret(decoded, primaries, header["transfer"])
         yield decoded.cut_short() if is_cut else decoded
 

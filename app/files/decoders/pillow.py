@@ -13,7 +13,7 @@ from PIL.ImageFile import ImageFile
 from culens.files.colour import cmyk_to_srgb
 from culens.files.decoders.decoded import CMYK, Decoded, check_size
 from culens.files.metadata import exif
-from culens.files.metadata.photoshop import decoded_text
+from culens.files.metadata.telltales import decoded_text
 from culens.samples import Array
 
 

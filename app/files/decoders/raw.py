@@ -1,8 +1,7 @@
-"""Camera raw files, developed with the camera's white balance."""
+"""Camera raw files, developed with the camera's white balance, or else for daylight."""
 
 import contextlib
 import io
-import re
 from typing import BinaryIO
 
 import numpy as np
@@ -11,12 +10,10 @@ import rawpy
 from culens.errors import FileError
 from culens.files.decoders import jpeg
 from culens.files.decoders.decoded import RAW, Decoded, check_size
-from culens.files.metadata import exif, jpeg_segments
+from culens.files.metadata import raw_tags
 from culens.files.metadata.record import Raw
 from culens.samples import Array
 
-_XMP = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
-_HEADER_BYTES = 2**20
 _ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flips, as EXIF's
 
 
@@ -24,60 +21,51 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
     """By default to 16-bit sRGB, brightened until 1% of it clips."""
     data = file.read()
     file.seek(0)
-    block, unread = exif.from_tiff(data)
-    lacks_tags = not exif.has_camera_tags(block)
     with rawpy.RawPy() as opened:
         try:
             opened.open_buffer(file)
             check_size(opened.sizes.raw_width, opened.sizes.raw_height)
-            embedded = _embedded(opened) if raw == "preview" or lacks_tags else None
-            preview = _preview(embedded, enough_side) if raw == "preview" else None
-            # LibRaw turns only what it develops upright.
-            orientation = 1 if preview is None else _ORIENTATIONS.get(opened.sizes.flip, 1)
+            orientation = _ORIENTATIONS.get(opened.sizes.flip, 1)
+            preview = _preview(_embedded(opened), enough_side) if raw == "preview" else None
             is_halved = raw == "preview" or bool(enough_side)
             pixels = _developed(opened, raw, is_halved) if preview is None else preview
+            # To tell its tags LibRaw unpacks the whole file, which a preview cannot wait for.
+            fields = raw_tags.read_metadata(data, opened if preview is None else None)
         except rawpy.LibRawFileUnsupportedError:
             raise FileError(
                 "LibRaw does not know this camera or compression, or the file is damaged"
             ) from None
-    if lacks_tags and isinstance(embedded, bytes):
-        # Fujifilm and Panasonic keep the EXIF in the embedded JPEG.
-        segments = jpeg_segments.segments_of(embedded)
-        block = next((each.content for each in segments if each.is_of(jpeg_segments.EXIF)), block)
     return Decoded(
         pixels,
         orientation=orientation,
+        is_upright=preview is None,  # LibRaw turns only what it develops
         linear=raw == "linear",
         file_format=RAW,
         raw=raw,
         reduction=0.5 if is_halved else 1,
-        exif=block,
-        xmp=found[0] if (found := _XMP.search(data, 0, _HEADER_BYTES)) else None,
-        unread_tags=unread if block else ("the camera's EXIF data",),
+        **fields,
     )
 
 
 def _developed(opened: rawpy.RawPy, raw: Raw, is_halved: bool) -> Array:
     opened.unpack()
+    # Asked for a white balance that the camera did not record, LibRaw takes the scene for grey.
+    has_balance = min(opened.camera_whitebalance[:3]) > 0
+    settings = {"use_camera_wb": has_balance, "output_bps": 16, "half_size": is_halved}
     if raw != "linear":
-        return np.asarray(
-            opened.postprocess(
-                use_camera_wb=True, output_bps=16, gamma=(2.4, 12.92), half_size=is_halved
-            )
-        )
+        return np.asarray(opened.postprocess(gamma=(2.4, 12.92), **settings))
+    is_grey = opened.num_colors == 1
     pixels = opened.postprocess(
-        use_camera_wb=True,
-        output_bps=16,
         gamma=(1, 1),
-        half_size=is_halved,
         no_auto_bright=True,
         adjust_maximum_thr=0,
-        highlight_mode=rawpy.HighlightMode.Blend,
+        # Blending leaves a sensor of one colour black.
+        highlight_mode=rawpy.HighlightMode.Clip if is_grey else rawpy.HighlightMode.Blend,
+        **settings,
     )
     # LibRaw darkens until the most amplified channel fits. Here the sensor's white is 1 again.
-    gains = opened.camera_whitebalance[:3]
-    gains = gains if min(gains) > 0 else opened.daylight_whitebalance[:3]
-    headroom = max(gains) / min(gains) if min(gains) > 0 and pixels.shape[2] > 1 else 1
+    gains = (opened.camera_whitebalance if has_balance else opened.daylight_whitebalance)[:3]
+    headroom = max(gains) / min(gains) if min(gains) > 0 and not is_grey else 1
     return np.asarray(pixels * np.float32(headroom / 65535))
 
 

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import numpy as np
 import PIL.Image
 
+from culens.files.encoders.avif_boxes import completed
 from culens.files.encoders.raster import Raster
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
@@ -40,6 +41,5 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         from_unit(to_unit(np.atleast_3d(each.pixels)), np.uint16, (0, 4095)) for each in frames
     ]
     samples = np.stack(stack) if len(stack) > 1 else stack[0]
-    file.write(
-        codecs().avif_encode(samples, raster.quality, speed=_SPEED, bitspersample=12, **settings)
-    )
+    data = codecs().avif_encode(samples, raster.quality, speed=_SPEED, bitspersample=12, **settings)
+    file.write(completed(data, metadata.exif, metadata.xmp, [each.seconds for each in frames]))

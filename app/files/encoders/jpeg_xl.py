@@ -1,6 +1,5 @@
 """JPEG XL. Quality 100 is lossless."""
 
-import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -9,6 +8,9 @@ import numpy as np
 
 from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp
+from culens.files.decoders.boxes import inner, packed
+from culens.files.decoders.jpeg_xl_frames import timed
+from culens.files.decoders.jpeg_xl_header import codestream_of
 from culens.files.encoders.raster import Raster
 from culens.files.libraries import codecs
 
@@ -17,8 +19,8 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     if not hasattr(codecs(), "jpegxl_info"):
         raise OSError("JPEG XL needs Python 3.12 or newer, with the latest imagecodecs")
     lossless, metadata, pixels = raster.quality == 100, raster.metadata, raster.pixels
-    if raster.count > 1:
-        pixels = np.stack([np.atleast_3d(frame.pixels) for frame in (raster, *later)])
+    if len(frames := [raster, *later]) > 1:
+        pixels = np.stack([np.atleast_3d(frame.pixels) for frame in frames])
     primaries = cicp.primaries_naming(metadata.profile, linear=raster.linear)
     container = codecs().jpegxl_encode(
         pixels,
@@ -33,11 +35,10 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         usecontainer=True,
         numthreads=cv2.getNumberOfCPUs(),
     )
-    # Boxes may follow the signature and the file type in any order.
-    start = 12 + int.from_bytes(container[12:16])
-    file.write(container[:start])
-    if metadata.exif:
-        file.write(struct.pack(">I4sI", 12 + len(metadata.exif), b"Exif", 0) + metadata.exif)
-    if metadata.xmp:
-        file.write(struct.pack(">I4s", 8 + len(metadata.xmp), b"xml ") + metadata.xmp)
-    file.write(memoryview(container)[start:])
+    codestream = codestream_of(container)
+    if len(frames) > 1:
+        codestream = timed(codestream, [frame.seconds for frame in frames], metadata.plays)
+    boxes = [box for box in inner(container) if box[0] not in (b"jxlc", b"jxlp")]
+    boxes += [(b"Exif", bytes(4) + metadata.exif)] if metadata.exif else []
+    boxes += [(b"xml ", metadata.xmp)] if metadata.xmp else []
+    file.writelines(packed(*box) for box in [*boxes, (b"jxlc", codestream)])

@@ -7,12 +7,13 @@ from mmap import mmap
 from typing import Any
 
 import PIL.Image
-from PIL.ExifTags import Base, Interop
+from PIL.ExifTags import TAGS, Base, Interop
 
 from culens.files.formats import MinorLoss
-from culens.files.metadata import ifd
+from culens.files.metadata import ifd, maker_notes
 from culens.files.metadata.ifd import EXIF, GPS, INTEROP, MAKER_NOTE, Directory, Entry, Reader
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import RAW, FileMetadata
+from culens.files.metadata.telltales import MOST_OPAQUE_BYTES, Unwanted, decoded_text
 from culens.image import Image
 
 PREFIX = b"Exif\0\0"
@@ -22,12 +23,24 @@ DESCRIPTIVE_TAGS = frozenset(
     | {Base.DateTime, Base.Artist, Base.HostComputer, Base.Copyright, Base.Rating}
     | {Base.RatingPercent, *range(Base.XPTitle, Base.XPSubject + 1)}
 )
+IN_XMP = {
+    "dc:rights": Base.Copyright,
+    "dc:creator": Base.Artist,
+    "dc:description": Base.ImageDescription,
+    "tiff:Make": Base.Make,
+    "tiff:Model": Base.Model,
+    "exif:DateTimeOriginal": Base.DateTimeOriginal,
+}
 UNITS_PER_INCH = {2: 1, 3: 2.54}
 _DAMAGED = MinorLoss("The EXIF data is damaged and is left out.")
 _ERRORS = ValueError, OverflowError, struct.error
-# These notes count their offsets from their own start, so they may move. Most others may not.
-_MOVABLE_NOTES = (b"Nikon\0\2", b"OLYMPUS\0", b"OM SYSTEM", b"FUJIFILM", b"Apple iOS", b"PENTAX \0")
 _FARTHEST_NOTE = 2**20
+_NOTES = "the maker's notes"
+_WIDE_TEXT = range(Base.XPTitle, Base.XPSubject + 1)
+# Tags that point to pictures, or hold whole blocks that belong elsewhere in a file.
+_FOREIGN = {Base.StripOffsets, Base.StripByteCounts, Base.JpegIFOffset, Base.JpegIFByteCount}
+_FOREIGN |= {Base.TileOffsets, Base.TileByteCounts, Base.SubIFDs, Base.DNGPrivateData}
+_FOREIGN |= {Base.XMLPacket, Base.IPTCNAA, Base.ImageResources}
 
 
 def read(data: bytes | None) -> tuple[Directory, bytes]:
@@ -86,10 +99,6 @@ def says_adobe_rgb(data: bytes | None) -> bool:
     return is_uncalibrated and camera[INTEROP].value(Interop.InteropIndex).startswith(b"R03")
 
 
-def has_camera_tags(data: bytes | None) -> bool:
-    return bool(read(data)[0][EXIF])
-
-
 def drop_fixed_note(tags: Directory) -> bool:
     """Removes a maker's note that must keep its offset, and says whether there was one."""
     note = tags[EXIF].entries.get(MAKER_NOTE)
@@ -99,14 +108,93 @@ def drop_fixed_note(tags: Directory) -> bool:
 def without_orientation(data: bytes | None) -> bytes | None:
     tags, fixed = read(data)
     tags.entries.pop(Base.Orientation, None)
-    return PREFIX + ifd.block_of(tags, fixed) if tags else None
+    return _block(tags, fixed)
 
 
-def without_location(data: bytes | None) -> bytes | None:
-    """A damaged block is handed on, and left out by `for_export`."""
+def accounted_for(data: bytes | None) -> tuple[bytes | None, list[str]]:
+    """Without tags and bytes that could be a picture, and the names of those that were no preview.
+
+    Here and below a damaged block is handed on, to be left out by `for_export`.
+    """
+    (tags, fixed), names = read(data), list[str]()
+    if not tags:
+        return data, names
+    for directory in tags.nested():
+        for tag, entry in list(directory.entries.items()):
+            is_note = tag == MAKER_NOTE and directory is tags[EXIF]
+            is_text = entry.is_legible or tag == Base.UserComment or tag in _WIDE_TEXT
+            is_known = tag in TAGS or directory is tags[GPS]
+            is_small = is_known and len(entry.value) <= MOST_OPAQUE_BYTES and tag != MAKER_NOTE
+            if tag in _FOREIGN or not (is_note or is_text or is_small):
+                del directory.entries[tag]
+                is_padding = not entry.value[2:].strip(b"\0")
+                names += [f"the EXIF tag {tag}"] * (tag not in _FOREIGN and not is_padding)
+    if MAKER_NOTE in tags[EXIF].entries:
+        try:
+            fixed = _clean_note(tags, fixed, lambda field, value: False)
+        except ValueError:
+            del tags[EXIF].entries[MAKER_NOTE]
+            return _block(tags), [*names, _NOTES]
+    return _block(tags, fixed), names
+
+
+def without(data: bytes | None, is_unwanted: Unwanted, *, in_note: bool = True) -> bytes | None:
     tags, fixed = read(data)
-    if tags.inner.pop(GPS, None) is None:
+    if not tags:
         return data
+    for directory in tags.nested():
+        for tag, entry in list(directory.entries.items()):
+            value, codec = entry.value, "utf-16-le"
+            if is_wide := tag == Base.UserComment and value.startswith(b"UNICODE\0"):
+                value = value[8:]
+                codec = "utf-16-be" if value[::2].count(0) > value[1::2].count(0) else codec
+            if is_wide or tag in _WIDE_TEXT:
+                value = value.decode(codec, "replace").encode()
+            if tag != MAKER_NOTE and is_unwanted(TAGS.get(tag, f"the EXIF tag {tag}"), value):
+                del directory.entries[tag]
+    with contextlib.suppress(ValueError):
+        fixed = _clean_note(tags, fixed, is_unwanted) if in_note else fixed
+    return _block(tags, fixed)
+
+
+def without_location(data: bytes | None) -> tuple[bytes | None, list[str]]:
+    """Without the GPS tags and an unknown maker's note, and the name of that."""
+    tags, fixed = read(data)
+    if not tags:
+        return data, []
+    tags.inner.pop(GPS, None)
+    note = tags[EXIF].value(MAKER_NOTE)
+    if not note or maker_notes.maker_of(note, tags.value(Base.Make)):
+        return _block(tags, fixed), []
+    del tags[EXIF].entries[MAKER_NOTE]
+    return _block(tags), [_NOTES]
+
+
+def texts_of(data: bytes | None) -> dict[str, str]:
+    """Those of `IN_XMP` that it has, by their names there."""
+    tags = read(data)[0]
+    values = {name: tags.value(tag) or tags[EXIF].value(tag) for name, tag in IN_XMP.items()}
+    return {name: text for name, value in values.items() if (text := decoded_text(value).strip())}
+
+
+def with_texts(data: bytes | None, texts: dict[str, str]) -> bytes | None:
+    """Replaces the main directory's tags that it has, by their names in XMP."""
+    tags, fixed = read(data)
+    for name in (replaced := [name for name in texts if IN_XMP.get(name) in tags.entries]):
+        tags.entries[IN_XMP[name]] = ifd.text(texts[name])
+    return _block(tags, fixed) if replaced else data
+
+
+def _clean_note(tags: Directory, fixed: bytes, is_unwanted: Unwanted) -> bytes:
+    """Returns what remains of `fixed`. Raises ValueError unless there is a note to understand."""
+    camera = tags[EXIF].entries
+    if not (note := camera.get(MAKER_NOTE)) or not note.offset:
+        raise ValueError("no note")
+    camera[MAKER_NOTE], kept = maker_notes.without(note, fixed, tags.value(Base.Make), is_unwanted)
+    return kept
+
+
+def _block(tags: Directory, fixed: bytes = b"") -> bytes | None:
     return PREFIX + ifd.block_of(tags, fixed) if tags else None
 
 
@@ -124,13 +212,13 @@ def from_tiff(
         return None, ()
     camera, fixed, unread = tags[EXIF].entries, b"", False
     if note := camera.get(MAKER_NOTE):
-        if note.value.startswith(_MOVABLE_NOTES):
+        if note.value.startswith(maker_notes.MOVABLE):
             camera[MAKER_NOTE] = note._replace(offset=0)
         elif unread := note.offset > _FARTHEST_NOTE:
             del camera[MAKER_NOTE]
         else:
             fixed = bytes(note.offset) + note.value
-    return PREFIX + ifd.block_of(tags, fixed) if tags else None, ("the maker's notes",) * unread
+    return _block(tags, fixed), (_NOTES,) * unread
 
 
 def for_export(
@@ -140,6 +228,10 @@ def for_export(
     tags, fixed = read(metadata.exif)
     loss = _DAMAGED if metadata.exif and not tags else None
     camera = tags[EXIF]
+    if metadata.file_format == RAW and is_srgb:  # it has no profile that would say so
+        camera.put(Base.ColorSpace, ifd.SHORT, 1)
+        camera.entries.setdefault(Base.ExifVersion, Entry(ifd.UNDEFINED, b"0232"))
+        tags.inner[EXIF] = camera
     if Base.Orientation in tags.entries:
         tags.put(Base.Orientation, ifd.SHORT, 1)
     if metadata.resolution and not loss:
@@ -204,4 +296,7 @@ def camera_facts(image: Image) -> dict[str, str]:
     for name, (tag, worded) in _FACTS.items():
         with contextlib.suppress(KeyError, AttributeError, TypeError, ValueError, ArithmeticError):
             facts[name] = worded(tags[tag])
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        lengths = dict.fromkeys(f"{float(each):.4g}" for each in tags[Base.LensSpecification][:2])
+        facts |= {} if facts.get("Lens") or "0" in lengths else {"Lens": f"{'–'.join(lengths)} mm"}
     return facts | ({"Location": "Recorded in the file"} if GPS in tags else {})

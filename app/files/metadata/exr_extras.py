@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from culens.files.metadata.record import Extras
+from culens.files.metadata.telltales import Unwanted
 from culens.placement import Placement
 from culens.samples import Array
 
 _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
-_MOST_NAMED = 6
+_OPAQUE_TYPES = ("Bytes", "OpaqueAttribute", "PreviewImage")
+_MOST_NAMED, _MOST_NUMBERS = 6, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +32,23 @@ class ExrExtras(Extras):
     def stripped(self) -> "ExrExtras":
         return replace(self, attributes={k: v for k, v in self.attributes.items() if k == "name"})
 
-    def without_location(self) -> "ExrExtras":
-        placing = "latitude", "longitude", "altitude"
-        return replace(
-            self, attributes={k: v for k, v in self.attributes.items() if k not in placing}
-        )
+    def accounted_for(self) -> "tuple[ExrExtras, list[str]]":
+        opaque = [
+            name
+            for name, value in self.attributes.items()
+            if type(value).__name__ in _OPAQUE_TYPES or np.size(value) > _MOST_NUMBERS
+        ]
+        return self.without(lambda name, _: name in opaque), [
+            f"the EXR attribute {n}" for n in opaque
+        ]
+
+    def without(self, is_unwanted: Unwanted) -> "ExrExtras":
+        def text(value: Any) -> bytes:
+            items = value if isinstance(value, list) else []
+            return "\n".join(each for each in items if isinstance(each, str)).encode()
+
+        kept = {k: v for k, v in self.attributes.items() if not is_unwanted(k, text(v))}
+        return replace(self, attributes=kept)
 
     def moved(self, placement: Placement) -> "tuple[ExrExtras, list[str]]":
         if placement.is_one_to_one or not self.others:

@@ -4,18 +4,26 @@ Values stay the bytes that they were, so a tag that nobody knows comes through u
 """
 
 import io
+import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from mmap import mmap
 from typing import BinaryIO, NamedTuple
 
-BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, UTF8 = 1, 2, 3, 4, 5, 7, 129
 EXIF, GPS, INTEROP, MAKER_NOTE = 0x8769, 0x8825, 0xA005, 0x927C
 _CODES = dict(enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f", "d", "I"], 1))
 _CODES |= {16: "Q", 17: "q", 18: "Q", 129: "B"}
 _INNER = {0: (EXIF, GPS), EXIF: (INTEROP,)}
+
+
+def size_of(kind: int) -> int:
+    """Of one value. Raises ValueError for an unknown kind."""
+    if kind not in _CODES:
+        raise ValueError("an unknown kind of value")
+    return struct.calcsize("<" + _CODES[kind])
 
 
 class Entry(NamedTuple):
@@ -25,7 +33,18 @@ class Entry(NamedTuple):
 
     @property
     def length(self) -> int:
-        return len(self.value) // struct.calcsize("<" + _CODES[self.kind])
+        return len(self.value) // size_of(self.kind)
+
+    @property
+    def is_legible(self) -> bool:
+        """Whether it is text or a few numbers, which cannot be a picture whatever the tag means."""
+        if self.kind in (ASCII, UTF8):
+            return not re.search(rb"[\x01-\x08\x0e-\x1a]", self.value)
+        return self.length <= (4 if self.kind in (BYTE, UNDEFINED) else 16)
+
+
+def text(value: str) -> Entry:
+    return Entry(ASCII, value.encode() + b"\0")
 
 
 @dataclass
@@ -41,6 +60,12 @@ class Directory:
         """An inner directory. Changes to one that is absent go nowhere."""
         return self.inner.get(tag, Directory(self.order))
 
+    def nested(self) -> Iterator["Directory"]:
+        """Itself and all that are in it."""
+        yield self
+        for each in self.inner.values():
+            yield from each.nested()
+
     def value(self, tag: int) -> bytes:
         return self.entries[tag].value if tag in self.entries else b""
 
@@ -50,13 +75,16 @@ class Directory:
         first, *rest = struct.unpack_from(self.order + _CODES[entry.kind], entry.value)
         return float(first / rest[0] if rest and rest[0] else first * (not rest))
 
-    def put(self, tag: int, kind: int, number: float) -> None:
+    def put(self, tag: int, kind: int, *numbers: float) -> None:
         if kind == RATIONAL:
-            ratio = Fraction(number).limit_denominator(max(1, int(2**31 / max(number, 1))))
-            numbers = min(ratio.numerator, 2**32 - 1), ratio.denominator
-            self.entries[tag] = Entry(kind, struct.pack(self.order + "II", *numbers))
+            ratios = (
+                Fraction(n).limit_denominator(max(1, int(2**31 / max(n, 1)))) for n in numbers
+            )
+            pairs = ((min(ratio.numerator, 2**32 - 1), ratio.denominator) for ratio in ratios)
+            value = b"".join(struct.pack(self.order + "II", *pair) for pair in pairs)
         else:
-            self.entries[tag] = Entry(kind, struct.pack(self.order + _CODES[kind], number))
+            value = struct.pack(self.order + _CODES[kind] * len(numbers), *numbers)
+        self.entries[tag] = Entry(kind, value)
 
 
 class Reader:
@@ -84,7 +112,7 @@ class Reader:
         for tag, kind, count, value in row.iter_unpack(data[first:end]):
             if kind not in _CODES or not is_wanted(tag):
                 continue
-            size, (offset,) = count * struct.calcsize("<" + _CODES[kind]), word.unpack(value)
+            size, (offset,) = count * size_of(kind), word.unpack(value)
             if size <= word.size:
                 found.entries[tag] = Entry(kind, value[:size])
             elif offset + size <= len(data):

@@ -1,6 +1,7 @@
 """The segments of a JPEG file's header, and the metadata in them."""
 
 import functools
+import itertools
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,12 +15,13 @@ import numpy as np
 from culens.files.libraries import codecs
 from culens.files.metadata import exif, photoshop
 from culens.files.metadata.record import Extras, FileMetadata
-from culens.files.metadata.xmp import LOCATION_IN_BYTES
+from culens.files.metadata.telltales import decoded_text
+from culens.files.metadata.xmp import digest_of
 from culens.samples import Array
 
 FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 SCAN, QUANTISATION, COMMENT = 0xDA, 0xDB, 0xFE
-_PART_BYTES = 65_500
+_PART_BYTES = 65_400
 
 
 class Kind(NamedTuple):
@@ -43,6 +45,7 @@ class Kind(NamedTuple):
 JFIF = Kind(0xE0, b"JFIF\0")
 EXIF = Kind(0xE1, b"Exif\0\0")
 XMP = Kind(0xE1, b"http://ns.adobe.com/xap/1.0/\0")
+_EXTENDED_XMP = Kind(0xE1, b"http://ns.adobe.com/xmp/extension/\0")
 PROFILE = Kind(0xE2, b"ICC_PROFILE\0")
 PICTURES = Kind(0xE2, b"MPF\0")
 PHOTOSHOP = Kind(0xED, b"Photoshop 3.0\0")
@@ -50,7 +53,7 @@ ADOBE = Kind(0xEE, b"Adobe")
 _CREDENTIALS = Kind(0xEB, b"JP")  # signed for the old pixels
 # Thumbnails and previews, and what describes a gain map.
 _STALE = (Kind(0xE0, b"JFXX"), Kind(0xE2, b"FPXR"), Kind(0xE2, b"urn:iso:std:iso:ts:21496"))
-_READ = (JFIF, EXIF, XMP, PROFILE, PICTURES, PHOTOSHOP, ADOBE)
+_READ = (JFIF, EXIF, XMP, _EXTENDED_XMP, PROFILE, PICTURES, PHOTOSHOP, ADOBE)
 
 
 class Segment(NamedTuple):
@@ -72,16 +75,7 @@ class JpegExtras(Extras):
     segments: tuple[Segment, ...]
 
     def names(self) -> Iterator[str]:
-        for marker, content, _ in self.segments:
-            is_xmp = content.startswith(b"http://ns.adobe.com/xmp/extension/")
-            yield "the extended XMP" if is_xmp else f"the JPEG segment APP{marker - 0xE0}"
-
-    def without_location(self) -> "JpegExtras":
-        """Extended XMP is cut into segments and signed, so it stays or goes as a whole."""
-        is_placed = LOCATION_IN_BYTES.search(b"".join(each.content for each in self.segments))
-        return JpegExtras(
-            tuple(each for each in self.segments if not (is_placed and each.marker == 0xE1))
-        )
+        return (f"the JPEG segment APP{each.marker - 0xE0}" for each in self.segments)
 
 
 def segments_of(data: bytes | mmap) -> Iterator[Segment]:
@@ -111,12 +105,13 @@ def read_metadata(segments: list[Segment]) -> dict[str, Any]:
     others = [each for each in segments if each.marker >> 4 == 0xE]
     others = [each for each in others if not each.is_of(*_READ, *_STALE, _CREDENTIALS)]
     resolution, aspect = _scale(next(iter(JFIF.contents(segments)), b""), block)
-    comments = map(photoshop.decoded_text, Kind(COMMENT).contents(segments))
+    comments = map(decoded_text, Kind(COMMENT).contents(segments))
     return {
         "orientation": exif.orientation(block),
         "profile": profile,
         "exif": block and exif.PREFIX + block,
         "xmp": next(iter(XMP.contents(segments)), None),
+        "extended_xmp": _extended_xmp(segments),
         "iptc": resources.get(photoshop.IPTC),
         "photoshop": rest,
         "text": tuple(("Comment", comment) for comment in comments),
@@ -126,6 +121,12 @@ def read_metadata(segments: list[Segment]) -> dict[str, Any]:
         "pixel_aspect": aspect,
         "quality": _quality_of(segments),
     }
+
+
+def _extended_xmp(segments: list[Segment]) -> tuple[bytes, ...]:
+    """Each part begins with the digest and the length of the whole, and its own offset."""
+    wholes = itertools.groupby(sorted(_EXTENDED_XMP.contents(segments)), lambda part: part[:32])
+    return tuple(b"".join(part[40:] for part in parts) for _, parts in wholes)
 
 
 def _scale(header: bytes, block: bytes | None) -> tuple[tuple[float, float] | None, float]:
@@ -149,6 +150,10 @@ def metadata_segments(metadata: FileMetadata) -> Iterator[bytes]:
         yield EXIF.packed(metadata.exif)
     if metadata.xmp:
         yield XMP.packed(metadata.xmp)
+    for whole in metadata.extended_xmp:
+        start = digest_of(whole).encode() + len(whole).to_bytes(4)
+        for number, part in enumerate(_parts(whole)):
+            yield _EXTENDED_XMP.packed(start + (number * _PART_BYTES).to_bytes(4) + part)
     for number, part in enumerate(parts := _parts(metadata.profile or b""), 1):
         yield PROFILE.packed(bytes([number, len(parts)]) + part)
     resources = photoshop.joined(metadata.iptc, metadata.photoshop)

@@ -4,11 +4,16 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
+from culens.files.metadata.telltales import Unwanted, decoded_text
 from culens.files.metadata.xmp import Property
 
 RESOLUTION, IPTC, PROFILE, EXIF, XMP = 0x03ED, 0x0404, 0x040F, 0x0422, 0x0424
 _THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 3000)
+_OWN = (*range(1000, 1100), 3000, 8000, 10000)  # Photoshop's settings; others are from plug-ins
+_WORDS = (0x03F0, 0x040B)  # a caption and a web address
+_STALE = (0x0423, 0x0425)  # more EXIF, and a digest of the IPTC
+_MOST_SETTING_BYTES = 128
 # IPTC's fields, and their equals in XMP by the IPTC Photo Metadata Standard.
 _FIELDS = {
     5: ("dc:title", "Alt"),
@@ -33,6 +38,10 @@ _FIELDS = {
     120: ("dc:description", "Alt"),
     122: ("photoshop:CaptionWriter", ""),
 }
+XMP_NAMES = tuple(name for name, _ in _FIELDS.values())
+_NAMES = {number: name for number, (name, _) in _FIELDS.items()}
+_NAMES |= {26: "ContentLocationCode", 27: "ContentLocationName"}
+_PREVIEWS = (125, 200, 201, 202)
 _VERSION, _DATE, _TIME = 0, 55, 60
 
 
@@ -58,12 +67,32 @@ def has_paths(resources: bytes | None) -> bool:
     return any(number in _PATHS for number, _, _ in _resources(resources or b""))
 
 
+def accounted_for(resources: bytes | None) -> tuple[bytes | None, list[str]]:
+    """Only paths, words and small settings, and the names of the unknown resources."""
+    kept, names = b"", []
+    for number, content, whole in _resources(resources or b""):
+        is_setting = number in _OWN and number not in _STALE and len(content) <= _MOST_SETTING_BYTES
+        if is_setting or number in _PATHS or number in _WORDS:
+            kept += whole
+        elif number not in _OWN:
+            names.append(f"the Photoshop resource {number}")
+    return kept or None, names
+
+
+def without(resources: bytes | None, is_unwanted: Unwanted) -> bytes | None:
+    kept = (
+        whole
+        for number, content, whole in _resources(resources or b"")
+        if not is_unwanted(f"the Photoshop resource {number}", content)
+    )
+    return b"".join(kept) or None
+
+
 def iptc_as_xmp(iptc: bytes) -> tuple[list[Property], bool]:
     """The fields that have an equivalent in XMP, and whether every field has one."""
     fields, offset, encoding = defaultdict(list), 0, None
-    while iptc[offset : offset + 1] == b"\x1c" and offset + 5 <= len(iptc):
-        record, number, size = struct.unpack_from(">BBH", iptc, offset + 1)
-        content = iptc[offset + 5 : (offset := offset + 5 + size)]
+    for record, number, content, whole in _datasets(iptc):
+        offset += len(whole)
         if (record, number, content) == (1, 90, b"\x1b%G"):
             encoding = "utf-8"
         elif record == 2 and number != _VERSION:
@@ -81,12 +110,35 @@ def iptc_as_xmp(iptc: bytes) -> tuple[list[Property], bool]:
     return properties, fields.keys() <= _FIELDS.keys() and not iptc[offset:].strip(b"\0")
 
 
-def decoded_text(content: bytes, encoding: str | None = None) -> str:
-    """Comments and IPTC seldom name their encoding: new ones are UTF-8, and old ones Latin-1."""
-    try:
-        return content.decode("utf-8", "replace" if encoding else "strict").rstrip("\0")
-    except UnicodeDecodeError:
-        return content.decode("latin-1").rstrip("\0")
+def text_only(iptc: bytes | None) -> bytes | None:
+    """Without previews, attached objects and bytes that are no field."""
+    kept = (
+        whole
+        for record, number, _, whole in _datasets(iptc or b"")
+        if record == 1 or (record == 2 and number not in _PREVIEWS)
+    )
+    return b"".join(kept) or None
+
+
+def iptc_without(iptc: bytes | None, is_unwanted: Unwanted) -> bytes | None:
+    """The fields are named as in XMP."""
+    datasets = list(_datasets(iptc or b""))
+    kept = [
+        whole
+        for record, number, content, whole in datasets
+        if not is_unwanted(_NAMES.get(number * (record == 2), f"IPTC {record}:{number}"), content)
+    ]
+    return iptc if len(kept) == len(datasets) else b"".join(kept) or None
+
+
+def _datasets(iptc: bytes) -> Iterator[tuple[int, int, bytes, bytes]]:
+    """Each one's record, its number, its content, and the whole of it."""
+    offset = 0
+    while iptc[offset : offset + 1] == b"\x1c" and offset + 5 <= len(iptc):
+        (record, number, size), start = struct.unpack_from(">BBH", iptc, offset + 1), offset + 5
+        if size & 0x8000:  # it is the length of the size
+            size = int.from_bytes(iptc[start : (start := start + (size & 0x7FFF))])
+        yield record, number, iptc[start : start + size], iptc[offset : (offset := start + size)]
 
 
 def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:

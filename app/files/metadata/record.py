@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from culens.files.metadata.telltales import Unwanted
 from culens.image import Metadata
-from culens.placement import Placement
+from culens.placement import Placement, Size
 
+RAW = "Camera raw"  # as a file's format
 Text = tuple[tuple[str, str], ...]  # keys may repeat
 # How a camera's raw file is read, where not as a finished picture. `preview` is its embedded one.
 Raw = Literal["linear", "preview"] | None
@@ -24,7 +26,19 @@ class Extras(ABC):
         """What an export with `--strip` still needs."""
         return None
 
+    def of_later_frame(self) -> "Extras":
+        """Without what a file holds only once."""
+        return self
+
+    def accounted_for(self) -> "tuple[Extras | None, list[str]]":
+        """The parts that are known to hold no picture, and the names of the others."""
+        return None, list(self.names())
+
+    def without(self, is_unwanted: Unwanted) -> "Extras":
+        return self
+
     def without_location(self) -> "Extras":
+        """Without the parts that are a position though their names do not say so."""
         return self
 
     def moved(self, placement: Placement) -> "tuple[Extras, list[str]]":
@@ -36,6 +50,7 @@ class Extras(ABC):
 class FileMetadata(Metadata):
     exif: bytes | None = None
     xmp: bytes | None = None
+    extended_xmp: tuple[bytes, ...] = ()  # what a JPEG's one segment had no room for
     iptc: bytes | None = None
     photoshop: bytes | None = None  # its image resources, other than the three above
     text: Text = ()
@@ -43,6 +58,11 @@ class FileMetadata(Metadata):
     # Names of what the file holds and culens does not read: parts of the picture, and tags.
     unread_parts: tuple[str, ...] = ()
     unread_tags: tuple[str, ...] = ()
+
+    # How the stored pixels were turned upright, as in EXIF or 0 if unknown, and their size then.
+    orientation: int = 1
+    upright_size: Size | None = None
+    stored_type: str = ""  # NumPy's name, where the file's type is not that of the pixels
 
     raw: Raw = None
     is_draft: bool = False  # decoded on the card, to be shown until the exact pixels are read

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from mmap import mmap
 from typing import Any, BinaryIO
@@ -27,10 +27,11 @@ from culens.files.metadata.ifd import (
     write_directory,
 )
 from culens.files.metadata.record import Extras, FileMetadata
+from culens.files.metadata.telltales import Unwanted
 from culens.placement import Placement
 from culens.samples import Array
 
-_GEO_TAGS = frozenset({33550, 33922, 34264, 34735, 34736, 34737, 50844})
+_GEO_TAGS = frozenset({33550, 33920, 33922, 34264, 34735, 34736, 34737, 50844})
 _IMAGEJ_TAGS = frozenset({50838, 50839})  # look-up tables, labels and selections
 _GEO_NAME = "the georeferencing"
 _XMP, _IPTC, _PHOTOSHOP, _LAYERS = 700, 33723, 34377, 37724
@@ -45,6 +46,8 @@ _MICRONS = dict.fromkeys(["um", "µm", "μm", r"\u00B5m", "micron", "microns"], 
 _MICRONS |= {"Å": 1e-4, "pm": 1e-6, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "meter": 1e6}
 _MICRONS |= {"km": 1e9, "inch": 25400.0, "in": 25400.0}
 _IMAGEJ_LAYOUT = ("images", "channels", "slices", "frames", "hyperstack", "mode", "loop")
+# An element with nothing but text in it: its name, its key if it is a pair, and that text.
+_OME_TEXT = re.compile(r'<([\w:]+)(?: K="([^"]*)")?[^<>]*>([^<]+)</\1>')
 _OME_TYPES = {"f4": "float", "f8": "double"}
 
 
@@ -141,8 +144,39 @@ class TiffExtras(Extras):
             return self, []
         return self.without_location(), [_GEO_NAME]
 
+    def of_later_frame(self) -> "TiffExtras":
+        return replace(self, description="")
+
+    def accounted_for(self) -> "tuple[TiffExtras, list[str]]":
+        known = _GEO_TAGS | _IMAGEJ_TAGS
+        opaque = [t for t, each in self.tags.entries.items() if not (t in known or each.is_legible)]
+        return self._without_tags(opaque), [f"the TIFF tag {tag}" for tag in opaque]
+
+    def without(self, is_unwanted: Unwanted) -> "TiffExtras":
+        entries = self.tags.entries.items()
+        gone = {tag for tag, each in entries if is_unwanted(f"the TIFF tag {tag}", each.value)}
+        # One of ImageJ's tags has the lengths of the parts in the other.
+        kept = self._without_tags(gone | _IMAGEJ_TAGS if gone & _IMAGEJ_TAGS else gone)
+        text = self.description
+        if self.imagej:
+            pairs = (
+                pair for pair in self.imagej.items() if not is_unwanted(pair[0], pair[1].encode())
+            )
+            text = "".join(f"{key}={value}\n" for key, value in pairs)
+        elif self.shaped:
+            items = self.shaped.items()
+            text = json.dumps({k: v for k, v in items if not is_unwanted(k, str(v).encode())})
+        elif self.is_ome:
+            for found in _OME_TEXT.finditer(self.description):
+                if is_unwanted(found[2] or found[1], found[3].encode()):
+                    text = text.replace(found[0], "")
+        return replace(kept, description=text)
+
     def without_location(self) -> "TiffExtras":
-        entries = {tag: each for tag, each in self.tags.entries.items() if tag not in _GEO_TAGS}
+        return self._without_tags(_GEO_TAGS)
+
+    def _without_tags(self, unwanted: Collection[int]) -> "TiffExtras":
+        entries = {tag: each for tag, each in self.tags.entries.items() if tag not in unwanted}
         return replace(self, tags=replace(self.tags, entries=entries))
 
     def names(self) -> Iterator[str]:

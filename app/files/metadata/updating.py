@@ -1,16 +1,21 @@
 """Brings a file's metadata up to date for an export, and says what has to be left out."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from culens.files import profiles
-from culens.files.formats import BMP, EXR, JPEG, PNG, Format
-from culens.files.metadata import exif, jpeg_segments, photoshop, xmp
-from culens.files.metadata.record import FileMetadata
+from culens.files.formats import BMP, EXR, JPEG, PNG, Format, MinorLoss
+from culens.files.metadata import exif, jpeg_segments, photoshop, removing, xmp
+from culens.files.metadata.record import RAW, FileMetadata
+from culens.files.metadata.xmp_nodes import EMPTY
 from culens.files.options import ExportOptions
 from culens.image import Image
 
 _FINEST_BMP = 5e7  # dots per inch
+_IN_EXR = {"dc:rights": "owner", "dc:description": "comments", "exif:DateTimeOriginal": "capDate"}
+_IN_EXR |= {"tiff:Make": "cameraMake", "tiff:Model": "cameraModel"}
+_GIVES_AWAY = "it may show what an edit removes"
 
 
 def updated(
@@ -20,18 +25,26 @@ def updated(
     profile: bytes | None,
     *,
     is_linear: bool,
+    is_whole: bool,
 ) -> tuple[FileMetadata, list[str]]:
     """Metadata that is true of the exported pixels and that the format holds, and the losses.
 
-    `profile` and `is_linear` describe the pixels as they are written.
+    `profile` and `is_linear` describe the pixels as they are written. `is_whole` says that they
+    show all that the file did, so that a picture in the metadata gives nothing away.
     """
     metadata, size = FileMetadata.of(image._metadata), image.pixels.shape[1::-1]
     is_srgb = not is_linear and profiles.is_srgb(profile)
-    update = _Update(_stripped(metadata) if options.strip else metadata, file_format)
+    update = _Update(stripped(metadata) if options.strip else metadata, file_format)
+    update.gather_xmp()
+    # A preview has tags of its own, and unknown bytes can be a position too.
+    if options.strip_location or not is_whole:
+        update.drop_pictures("it may tell the location" if is_whole else _GIVES_AWAY)
     if options.strip_location:
         update.drop_location()
+    update.metadata = removing.with_regions_moved(update.metadata, size)
+    update.move_credits()
     update.fit_scale(is_stripped=options.strip)
-    update.fit_exif(size, is_srgb)
+    update.fit_exif(size, is_srgb, is_stripped=options.strip)
     update.fit_descriptions(size, is_srgb)
     update.fit_extras()
     keeps_quality = options.quality is None and metadata.file_format == file_format.name
@@ -49,10 +62,10 @@ def updated(
     ]
 
 
-def _stripped(metadata: FileMetadata) -> FileMetadata:
+def stripped(metadata: FileMetadata) -> FileMetadata:
     extras = metadata.extras and metadata.extras.stripped()
     blocks = dict.fromkeys(("exif", "xmp", "iptc", "photoshop", "resolution"))
-    return replace(metadata, text=(), extras=extras, unread_tags=(), **blocks)  # type: ignore[arg-type]
+    return replace(metadata, text=(), extended_xmp=(), extras=extras, unread_tags=(), **blocks)  # type: ignore[arg-type]
 
 
 def _left_out(reason: str, names: Iterable[str]) -> Iterator[str]:
@@ -64,19 +77,50 @@ class _Update:
     def __init__(self, metadata: FileMetadata, file_format: Format) -> None:
         self.metadata, self._format = metadata, file_format
         self.losses: list[str] = []
+        self._from_exif: list[xmp.Property] = []
         self.unheld: list[str] = []  # names of what the format has no place for
 
-    def drop_location(self) -> None:
+    def gather_xmp(self) -> None:
+        """Into one packet, without what is true of no export."""
         metadata, packet = self.metadata, self.metadata.xmp
-        if packet and xmp.LOCATION_IN_BYTES.search(packet.replace(b"\0", b"")):
+        for extension in metadata.extended_xmp:
             try:
-                packet = xmp.without_location(packet)
-            except (ValueError, RecursionError):
-                packet = None
-                self.losses += _left_out("it is damaged and holds a position", ["the XMP data"])
-        extras = metadata.extras and metadata.extras.without_location()
-        block = exif.without_location(metadata.exif)
-        self.metadata = replace(metadata, exif=block, xmp=packet, extras=extras)
+                packet = xmp.merged(extension, packet or EMPTY)
+            except ValueError:
+                self.losses += _left_out("it is damaged", ["the extended XMP"])
+        if packet and metadata.file_format != RAW and xmp.has_pending_settings(packet):
+            self._note("they would be applied to the export", ["Lightroom's settings"])
+        self.metadata = replace(metadata, xmp=packet and xmp.without_stale(packet), extended_xmp=())
+
+    def drop_pictures(self, reason: str) -> None:
+        self.metadata, names = removing.without_pictures(self.metadata)
+        # A depth map is part of the photograph, so the original is not replaced without it.
+        self.losses += _left_out(reason, (name for name in names if name == removing.DEPTH_MAP))
+        self._note(reason, (name for name in names if name != removing.DEPTH_MAP))
+
+    def drop_location(self) -> None:
+        self.metadata, names = removing.without_location(self.metadata)
+        self._note("it may tell the location", names)
+
+    def _note(self, reason: str, names: Iterable[str]) -> None:
+        self.losses += map(MinorLoss, _left_out(reason, names))
+
+    def move_credits(self) -> None:
+        """GIF and EXR hold no EXIF, but have other places for the owner, caption and date."""
+        metadata, held = self.metadata, self._format
+        if "exif" in held.tags:
+            return
+        texts = exif.texts_of(metadata.exif)
+        self._from_exif = [xmp.property_of(*pair) for pair in texts.items()]
+        if held is EXR:
+            from_iptc = photoshop.iptc_as_xmp(metadata.iptc or b"")[0]
+            texts |= {each.name: each.values[0] for each in from_iptc}
+            with contextlib.suppress(ValueError):
+                texts |= xmp.values_of(metadata.xmp or EMPTY, ["dc:rights", "dc:description"])
+            own = dict(metadata.text)
+            added = ((key, texts[name]) for name, key in _IN_EXR.items() if texts.get(name))
+            text = (*metadata.text, *(pair for pair in added if pair[0] not in own))
+            self.metadata = replace(metadata, text=text)
 
     def fit_scale(self, *, is_stripped: bool) -> None:
         metadata, held = self.metadata, self._format
@@ -91,15 +135,15 @@ class _Update:
         if metadata.display_window and held is not EXR:
             self.unheld.append("the display window")
 
-    def fit_exif(self, size: tuple[int, int], is_srgb: bool) -> None:
+    def fit_exif(self, size: tuple[int, int], is_srgb: bool, *, is_stripped: bool) -> None:
         metadata, held, block = self.metadata, self._format, None
         dots = metadata.resolution or ()
         # JFIF holds whole dots per inch. The margin allows for PNG's rounding to dots per metre.
         is_whole = all(each < 2**16 and abs(each - round(each)) < 0.02 for each in dots)
         needs_exif = dots and (not held.scale or (held is JPEG and not is_whole))
-        if metadata.exif and "exif" not in held.tags:
-            self.unheld.append("the EXIF data")
-        elif metadata.exif or needs_exif:
+        if "exif" not in held.tags:
+            self.unheld += ["the EXIF data"] * bool(metadata.exif)
+        elif metadata.exif or needs_exif or (metadata.file_format == RAW and not is_stripped):
             most = jpeg_segments.EXIF.capacity if held is JPEG else None
             block, loss = exif.for_export(metadata, size, is_srgb=is_srgb, most_bytes=most)
             self.losses += [loss] if loss else []
@@ -120,11 +164,19 @@ class _Update:
         added, is_all = photoshop.iptc_as_xmp((moves_iptc and metadata.iptc) or b"")
         packet, took = None, False
         if "xmp" in held.tags:
-            packet, took = xmp.for_export(metadata, size, is_srgb=is_srgb, added=added, text=text)
-        if packet and held is JPEG and len(packet) > jpeg_segments.XMP.capacity:
+            packet, took = xmp.for_export(
+                metadata, size, is_srgb=is_srgb, added=added + self._from_exif, text=text
+            )
+        extended: tuple[bytes, ...] = ()
+        most = jpeg_segments.XMP.capacity
+        if packet and held is JPEG and len(packet) > most:
             packet = xmp.without_padding(packet)
-            if len(packet) > jpeg_segments.XMP.capacity:
-                packet, took = None, False
+            if len(packet) > most:
+                try:
+                    packet, extension = xmp.split(packet, most)
+                    extended = (extension,)
+                except ValueError:
+                    packet, took = None, False
         unheld = {
             "the XMP data": metadata.xmp and not packet,
             "the IPTC data": metadata.iptc and not holds_iptc and not took,
@@ -133,7 +185,7 @@ class _Update:
             "Photoshop's paths": not holds_iptc and photoshop.has_paths(metadata.photoshop),
         }
         self.unheld += [name for name, is_lost in unheld.items() if is_lost]
-        self.metadata = replace(metadata, xmp=packet, text=kept)
+        self.metadata = replace(metadata, xmp=packet, extended_xmp=extended, text=kept)
 
     def fit_extras(self) -> None:
         metadata, extras = self.metadata, self.metadata.extras

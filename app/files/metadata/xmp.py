@@ -1,18 +1,17 @@
-"""XMP packets. One that cannot be parsed is handed on as it is."""
+"""XMP packets. One that cannot be parsed is handed on as it is, or left out as a whole."""
 
-import codecs
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 from xml.dom import minidom
-from xml.parsers.expat import ExpatError
 
+from culens.files.metadata import xmp_nodes as nodes
 from culens.files.metadata.record import FileMetadata, Text
+from culens.files.metadata.telltales import Unwanted
+from culens.files.metadata.xmp_nodes import EMPTY, RDF, Node, packet_of, parsed, properties
 
 RATING = "xmp:Rating"
-_LOCATION = r"(?i)\bgps|latitude|longt?itude|altitude"
-LOCATION_IN_BYTES = re.compile(_LOCATION.encode())
-_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
@@ -20,17 +19,18 @@ _NAMESPACES = {
     "exif": "http://ns.adobe.com/exif/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
     "culens": "urn:culens:xmp:1.0/",
 }
-# These show the unfiltered picture, or point to parts of the file that an export does not have.
+# These show the unfiltered picture, point to parts of the file that an export does not have, or
+# are settings that a raw developer would apply to the export a second time.
 _STALE = re.compile(
-    r"http://ns\.adobe\.com/(xap/1\.0/Thumbnails|hdr-gain-map/)"
+    r"http://ns\.adobe\.com/(xap/1\.0/(Thumbnails|PageInfo)|hdr-gain-map/|xmp/note/HasExtendedXMP"
+    r"|camera-raw-|photoshop/1\.0/(SidecarForExtension|EmbeddedXMPDigest))"
     r"|http://ns\.google\.com/photos/1\.0/(container/|camera/(MotionPhoto|MicroVideo))"
+    r"|http://darktable\.sf\.net/(?!colorlabels)"
 )
-_EMPTY = (
-    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
-    f'<rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta><?xpacket end="w"?>'
-).encode()
+_SIDE_PICTURES = re.compile(r"http://ns\.google\.com/photos/(1\.0/(image|depthmap|focus)|dd)/")
 _NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 # PNG's keywords that have an equal in XMP.
 _KEYWORDS = {
@@ -64,42 +64,53 @@ def for_export(
     if not (metadata.xmp or added or text):
         return None, True
     try:
-        document, root = _parsed(metadata.xmp or _EMPTY)
-        before, nodes = document.toxml(), dict(_properties(root))
-    except (ValueError, RecursionError):
+        document, root = parsed(metadata.xmp or EMPTY)
+    except ValueError:
         return metadata.xmp, not (added or text)
+    before, known = packet_of(document), dict(properties(root))
     for name, value in _facts(metadata, size, is_srgb).items():
-        if (node := nodes.get(_expanded(name))) is not None:
-            _set(node, value)
-    for name, node in nodes.items():
-        if _STALE.match(name):
-            _remove(node)
-    new = {each.name: each for each in added if _expanded(each.name) not in nodes}
+        if (node := known.get(_expanded(name))) is not None:
+            nodes.put(node, value)
+    # Of two with one name the first counts.
+    new = {each.name: each for each in reversed(added) if _expanded(each.name) not in known}
     others = []
     for key, value in text:
         name, container = _KEYWORDS.get(key, ("", ""))
-        if name and name not in new and _expanded(name) not in nodes:
+        if name and name not in new and _expanded(name) not in known:
             new[name] = Property(name, container, [value])
         else:
             others.append(f"{key}: {value}")
-    if (earlier := nodes.get(_expanded("culens:Text"))) and others:
-        assert isinstance(earlier, minidom.Element)
-        others[:0] = map(_text_of, earlier.getElementsByTagNameNS(_RDF, "li"))
-        _remove(earlier)
+    if (earlier := known.get(_expanded("culens:Text"))) and others:
+        others[:0] = _texts(earlier)
+        nodes.remove(earlier)
     _add(document, root, [*new.values(), *[Property("culens:Text", "Bag", others)] * bool(others)])
-    if document.toxml() == before:
-        return metadata.xmp, True
-    return _packet_of(document), True
+    after = packet_of(document)
+    return metadata.xmp if after == before else after, True
 
 
 def values_of(packet: bytes, names: Sequence[str]) -> dict[str, str]:
     """Those of the plain properties that it has. Raises ValueError."""
-    nodes = dict(_properties(_parsed(packet)[1]))
-    found = {name: nodes[_expanded(name)] for name in names if _expanded(name) in nodes}
-    return {
-        name: node.value if isinstance(node, minidom.Attr) else _text_of(node)
-        for name, node in found.items()
-    }
+    return {name: "".join(texts[:1]) for name, texts in lists_of(packet, names).items()}
+
+
+def lists_of(packet: bytes, names: Sequence[str]) -> dict[str, list[str]]:
+    """The items of those of the properties that it has. Raises ValueError."""
+    known = dict(properties(parsed(packet)[1]))
+    return {name: _texts(known[_expanded(name)]) for name in names if _expanded(name) in known}
+
+
+def name_for(keyword: str) -> str:
+    """Of the property that equals a keyword of PNG's, else empty."""
+    return _KEYWORDS.get(keyword, ("", ""))[0]
+
+
+def property_of(name: str, text: str) -> Property:
+    """From an EXIF tag's text."""
+    container = next((kind for each, kind in _KEYWORDS.values() if each == name), "")
+    is_date = name == "exif:DateTimeOriginal"
+    return Property(
+        name, container, [text.replace(":", "-", 2).replace(" ", "T") if is_date else text]
+    )
 
 
 def as_rating(value: str | float | None) -> int | None:
@@ -111,36 +122,119 @@ def as_rating(value: str | float | None) -> int | None:
 
 def with_rating(packet: bytes | None, rating: int) -> bytes:
     """With all else as it was. Raises ValueError."""
-    document, root = _parsed(_EMPTY if packet is None else packet)
-    nodes = [node for name, node in _properties(root) if name == _expanded(RATING)]
-    for node in nodes:
-        _set(node, str(rating))
-    _add(document, root, [] if nodes else [Property(RATING, "", [str(rating)])])
-    return _packet_of(document)
+    document, root = parsed(EMPTY if packet is None else packet)
+    found = [node for name, node in properties(root) if name == _expanded(RATING)]
+    for node in found:
+        nodes.put(node, str(rating))
+    _add(document, root, [] if found else [Property(RATING, "", [str(rating)])])
+    return packet_of(document)
 
 
-def without_location(packet: bytes) -> bytes:
-    """Drops coordinates at any depth and of any maker. Raises ValueError."""
-    document, _ = _parsed(packet)
-    for element in document.getElementsByTagName("*"):
-        for node in (element, *element.attributes.values()):
-            is_place = node.prefix != "xmlns" and re.search(_LOCATION, node.localName or "")
-            if is_place and isinstance(node, minidom.Element | minidom.Attr):
-                _remove(node)
-    return _packet_of(document)
+def merged(packet: bytes | None, over: bytes) -> bytes:
+    """With the properties of `over` in place of its own. Raises ValueError."""
+    (document, root), other = parsed(packet or EMPTY), parsed(over)[1]
+    replaced, about = dict(properties(other)), _about(root)
+    for name, node in list(properties(root)):
+        if name in replaced:
+            nodes.remove(node)
+    around = [each for each in (other, other.parentNode) if isinstance(each, minidom.Element)]
+    for description in nodes.children(other):
+        copy = root.appendChild(document.importNode(description, True))
+        for name, value in (pair for each in around for pair in each.attributes.items()):
+            if name.startswith("xmlns") and not copy.hasAttribute(name):
+                copy.setAttribute(name, value)
+        if subject := copy.getAttributeNodeNS(RDF, "about"):
+            subject.value = about
+    return packet_of(document)
 
 
-def _parsed(packet: bytes) -> tuple[minidom.Document, minidom.Element]:
-    is_wide = packet.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def split(packet: bytes, most_bytes: int) -> tuple[bytes, bytes]:
+    """A packet of no more than that size, and its largest properties as an extension to it.
+
+    Raises ValueError.
+    """
+    document, root = parsed(packet)
+    sizes = {name: len(nodes.written(node).encode()) for name, node in properties(root)}
+    excess, moved = len(packet_of(document)) + 512 - most_bytes, set()
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        if excess > 0:
+            excess -= sizes[name]
+            moved.add(name)
+    if excess > 0:
+        raise ValueError("too large without any property")
+    rest = _without_properties(packet, lambda name: name not in moved)
+    rest = re.sub(rb"<\?xpacket.*?\?>", b"", rest)
+    document, root = parsed(_without_properties(packet, moved.__contains__))
+    _add(document, root, [Property("xmpNote:HasExtendedXMP", "", [digest_of(rest)])])
+    return packet_of(document), rest
+
+
+def digest_of(extension: bytes) -> str:
+    return hashlib.md5(extension, usedforsecurity=False).hexdigest().upper()
+
+
+def has_pending_settings(packet: bytes) -> bool:
+    """Whether it holds an edit of Lightroom's that is not in the pixels yet."""
+    has_settings = re.search(rb":HasSettings\W+True|:AlreadyApplied", packet)
+    return bool(has_settings and not re.search(rb":AlreadyApplied\W+True", packet))
+
+
+def without_stale(packet: bytes) -> bytes:
+    return _without_properties(packet, _STALE.match)
+
+
+def without_side_pictures(packet: bytes) -> bytes:
+    """Phones keep a depth map there, and the picture as it was before they blurred it."""
+    return _without_properties(packet, _SIDE_PICTURES.match)
+
+
+def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
+    """Without those properties, fields and items, at any depth, and without comments."""
+
+    def is_emptied(node: Node, field: str) -> bool:
+        field = field if node.namespaceURI == RDF else node.nodeName
+        if is_unwanted(field, nodes.text_of(node).strip().encode()):
+            return True
+        inner = nodes.members(node) if isinstance(node, minidom.Element) else []
+        gone = [each for each in inner if is_emptied(each, field)]
+        for each in gone:
+            nodes.remove(each)
+        return bool(inner) and len(gone) == len(inner)
+
     try:
-        document = minidom.parseString(packet if is_wide else packet.strip(b"\0 \t\r\n"))
-        return document, document.getElementsByTagNameNS(_RDF, "RDF")[0]
-    except (ExpatError, LookupError, RecursionError) as error:
-        raise ValueError(error) from None
+        document, root = parsed(packet)
+    except ValueError:
+        text = packet.replace(b"\0", b"")
+        is_suspect = re.search(rb"[\x01-\x08]", text) or is_unwanted("", text)
+        return None if is_suspect else packet
+    before = packet_of(document)
+    for _, node in list(properties(root)):
+        if is_emptied(node, ""):
+            nodes.remove(node)
+    parents: list[Any] = [document, *document.getElementsByTagName("*")]
+    for parent in parents:
+        for comment in [each for each in parent.childNodes if isinstance(each, minidom.Comment)]:
+            parent.removeChild(comment)
+    return _if_changed(document, before) or packet
 
 
-def _packet_of(document: minidom.Document) -> bytes:
-    return "".join(node.toxml() for node in document.childNodes).encode()
+def _without_properties(packet: bytes, is_unwanted: Callable[[str], object]) -> bytes:
+    try:
+        document, root = parsed(packet)
+    except ValueError:
+        return packet
+    before = packet_of(document)
+    for name, node in list(properties(root)):
+        if is_unwanted(name):
+            nodes.remove(node)
+    return _if_changed(document, before) or packet
+
+
+def _if_changed(document: minidom.Document, before: bytes) -> bytes | None:
+    if packet_of(document) == before:
+        return None
+    nodes.drop_unused_namespaces(document)
+    return packet_of(document)
 
 
 def without_padding(packet: bytes) -> bytes:
@@ -164,48 +258,26 @@ def _expanded(name: str) -> str:
     return _NAMESPACES[prefix] + local
 
 
-def _properties(root: minidom.Element) -> Iterator[tuple[str, minidom.Element | minidom.Attr]]:
-    """By namespace and name, since the prefixes are the writer's choice."""
-    for description in root.childNodes:
-        if isinstance(description, minidom.Element):
-            for node in (*description.attributes.values(), *description.childNodes):
-                if isinstance(node, minidom.Element | minidom.Attr):
-                    yield f"{node.namespaceURI}{node.localName}", node
+def _texts(node: Node) -> list[str]:
+    items = nodes.items_of(node) if isinstance(node, minidom.Element) else []
+    return [nodes.text_of(each) for each in items] or [nodes.text_of(node)]
 
 
-def _text_of(element: minidom.Element) -> str:
-    return "".join(node.data for node in element.childNodes if isinstance(node, minidom.Text))
+def _about(root: minidom.Element) -> str:
+    """All descriptions of a packet must be about the same thing."""
+    return next((each.getAttributeNS(RDF, "about") for each in nodes.children(root)), "")
 
 
-def _set(node: minidom.Element | minidom.Attr, value: str) -> None:
-    if isinstance(node, minidom.Attr):
-        node.value = value
-    elif isinstance(node.firstChild, minidom.Text):
-        node.firstChild.data = value
-    elif node.ownerDocument and not node.childNodes:
-        node.appendChild(node.ownerDocument.createTextNode(value))
-
-
-def _remove(node: minidom.Element | minidom.Attr) -> None:
-    if isinstance(node, minidom.Attr):
-        assert node.ownerElement
-        node.ownerElement.removeAttribute(node.name)
-    elif isinstance(node.parentNode, minidom.Element):
-        node.parentNode.removeChild(node)
-
-
-def _add(document: minidom.Document, root: minidom.Element, properties: list[Property]) -> None:
+def _add(document: minidom.Document, root: minidom.Element, added: list[Property]) -> None:
     def child(parent: minidom.Element, name: str) -> minidom.Element:
         return parent.appendChild(document.createElement(name))
 
-    if not properties:
+    if not added:
         return
-    # All descriptions of a packet must be about the same thing.
-    known = root.getElementsByTagNameNS(_RDF, "Description")
-    description = child(root, "rdf:Description")
-    description.setAttribute("xmlns:rdf", _RDF)
-    description.setAttribute("rdf:about", known[0].getAttributeNS(_RDF, "about") if known else "")
-    for name, container, values in properties:
+    about, description = _about(root), child(root, "rdf:Description")
+    description.setAttribute("xmlns:rdf", RDF)
+    description.setAttribute("rdf:about", about)
+    for name, container, values in added:
         prefix = name.partition(":")[0]
         description.setAttribute(f"xmlns:{prefix}", _NAMESPACES[prefix])
         element = child(description, name)

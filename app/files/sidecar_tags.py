@@ -1,0 +1,58 @@
+"""An export has no sidecar, so it holds what the sidecars of its picture say."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+
+from culens.errors import FileError
+from culens.files import sidecars
+from culens.files.metadata import exif, photoshop, xmp
+from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.removing import DAMAGED_XMP
+from culens.files.reading import RAW_SUFFIXES
+from culens.files.stamps import stamp_of
+from culens.image import Image
+
+
+def sidecar_packet(path: Path) -> tuple[bytes | None, list[str]]:
+    """What its sidecars say, where the newer wins, and a sentence on an unreadable one."""
+    packet, losses = None, []
+    for sidecar in _sidecars_of(path):
+        try:
+            packet = xmp.merged(packet, sidecar.read_bytes())
+        except (OSError, ValueError):
+            losses.append(f"Left out, because it cannot be read: the sidecar {sidecar.name}.")
+    with contextlib.suppress(FileError):
+        if (rating := sidecars.sidecar_rating(path)) is not None:
+            packet = xmp.with_rating(packet, rating)
+    return packet, losses
+
+
+def with_sidecar(image: Image, packet: bytes) -> Image:
+    """Programs differ in which tags they read first, so none may contradict the sidecar."""
+    metadata = FileMetadata.of(image._metadata)
+    try:
+        merged = xmp.merged(metadata.xmp, packet)
+    except ValueError:
+        merged = packet
+        metadata = replace(metadata, unread_tags=(*metadata.unread_tags, DAMAGED_XMP))
+    said = xmp.lists_of(packet, photoshop.XMP_NAMES)
+    # A language's alternatives begin with the default, and only authors are several.
+    texts = {name: "; ".join(v if name == "dc:creator" else v[:1]) for name, v in said.items()}
+    metadata = replace(
+        metadata,
+        xmp=merged,
+        exif=exif.with_texts(metadata.exif, texts),
+        iptc=photoshop.iptc_without(metadata.iptc, lambda name, _: name in said),
+        text=tuple((key, texts.get(xmp.name_for(key), text)) for key, text in metadata.text),
+    )
+    return replace(image, _metadata=metadata)
+
+
+def _sidecars_of(path: Path) -> list[Path]:
+    """Oldest first. `a.xmp` still counts once an export `a.jpg` lies beside `a.tif`."""
+    found, stem = set(sidecars.own_sidecars(path)), path.with_suffix("")
+    raws = (f"{stem}{form}" for each in RAW_SUFFIXES for form in (each, each.upper()))
+    if (short := sidecars.own_sidecars(stem)[:1]) and not any(Path(raw).exists() for raw in raws):
+        found |= {each for each in short if each.stem == stem.name}
+    return sorted(found, key=lambda each: (stamp_of(each) or (0,))[0])
