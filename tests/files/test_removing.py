@@ -209,6 +209,7 @@ def test_how_text_tells_a_location():
     fields = "SubjectLocation", "Opacity", "AuthorsPosition", "a:Statement", "Translation"
     assert [field for field in fields if tells(field, b"1")] == []
     texts = "+51.3172-001.5931/", "51° 19' N", "51.3 N 1.5 W", '{"lat": 5}', "geo:lon=1", "ely"
+    texts += "-0.1807, -78.4678", "geolocation: x"
     assert [text for text in texts if not tells("Comment", text.encode())] == []
     texts = "Lovely at f/2.8, 1/250 s", "0.2500, 0.7500", "Steps: 20, Size: 512x512", "v1.2.3"
     assert [text for text in texts if tells("Comment", text.encode())] == []

@@ -26,7 +26,7 @@ def read_metadata(data: bytes, developed: Any) -> dict[str, Any]:
     main = Directory()
     with contextlib.suppress(ValueError, OverflowError, struct.error):
         if data[4:12] == b"ftypcrx ":
-            tags, unread = _from_cr3(data[:_HEADER_BYTES]), ("the maker's notes",)
+            tags, fixed = _from_cr3(data[:_HEADER_BYTES])
         elif data[6:14] == b"HEAPCCDR":
             tags = _from_crw(data)
         elif data.startswith((b"FUJIFILM", b"IIU\0")):
@@ -56,19 +56,21 @@ def _of_preview(data: bytes) -> bytes | None:
     return next((each.content for each in segments), None)
 
 
-def _from_cr3(start: bytes) -> Directory:
-    """Each directory is a TIFF of its own, in a box."""
+def _from_cr3(start: bytes) -> tuple[Directory, bytes]:
+    """Each directory is a TIFF of its own, in a box. The maker's note keeps its place in that."""
 
-    def directory(name: bytes) -> Directory:
+    def box(name: bytes) -> bytes:
         at = start.find(name)
-        return exif.read(start[at + 4 :][: int.from_bytes(start[at - 4 : at])] * (at > 0))[0]
+        return start[at + 4 : at - 4 + int.from_bytes(start[at - 4 : at])] if at > 0 else b""
 
-    tags = directory(b"CMT1")
+    tags, camera, position = (exif.read(box(name))[0] for name in (b"CMT1", b"CMT2", b"CMT4"))
     tags.entries = {tag: each for tag, each in tags.entries.items() if tag in exif.DESCRIPTIVE_TAGS}
-    tags.inner = {EXIF: directory(b"CMT2")}
-    if len((position := directory(b"CMT4")).entries) > 1:  # it always has its version
+    tags.inner = {EXIF: camera}
+    if len(position.entries) > 1:  # it always has its version
         tags.inner[GPS] = position
-    return tags
+    if note := box(b"CMT3")[8:]:
+        camera.entries[ifd.MAKER_NOTE] = ifd.Entry(ifd.UNDEFINED, note, 8)
+    return tags, note and bytes(8) + note
 
 
 def _from_crw(data: bytes) -> Directory:

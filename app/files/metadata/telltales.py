@@ -26,13 +26,14 @@ _POSITION = re.compile(
     r"|^(elevation|coordinates)$|\btarget alt$"
 )
 _PLACE = re.compile(
-    r"country|\b(sub)?location(?<!subject location)(?<!focus location)|landmark|^state$"
-    r"|\b(city|town|village|province|county|district|locality|places?|street|adr|postal|postcode)\b"
+    r"country|\b(sub|geo)?location(?<!subject location)(?<!focus location)|landmark|^state$"
+    r"|\b(city|town|village|province|county|district|locality|places?|placename|street|adr|postal|postcode)\b"
     r"|world region|(?<!mail )(?<!mac )(?<!ip )\baddress"
 )
 _LABEL = re.compile(r"\b([A-Za-z][\w-]{2,40})[\"']?\s?[:=>]")
 _COORDINATES = re.compile(
     r"(?<![\w.])[1-9]\d?\.\d{3,}°?\s*[,;/ ]\s*[-+]?\d{1,3}\.\d{3}"  # 48.8584, 2.2945
+    r"|(?<![\w.])0\.\d{3,}°?\s*[,;/ ]\s*[-+]?[1-9]\d{0,2}\.\d{3}"  # near the equator
     r"|[-+]\d{2,6}\.\d+[-+]\d{3,7}\.\d"  # ISO 6709
     r"|\d\s?(°|º|deg)\s?\d+(\.\d+)?\s?['\u2032’]"  # degrees and minutes
     r"|\d[.,]\d+\s?°?\s?[NS]\b.{0,24}\d\s?°?\s?[EW]\b"

@@ -208,7 +208,9 @@ def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
         is_suspect = re.search(rb"[\x01-\x08]", text) or is_unwanted("", text)
         return None if is_suspect else packet
     before = packet_of(document)
-    for _, node in list(properties(root)):
+    wrapper = root.parentNode
+    beside = nodes.children(wrapper) if isinstance(wrapper, minidom.Element) else []
+    for node in [*(node for _, node in properties(root)), *(n for n in beside if n is not root)]:
         if is_emptied(node, ""):
             nodes.remove(node)
     parents: list[Any] = [document, *document.getElementsByTagName("*")]
