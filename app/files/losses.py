@@ -21,13 +21,19 @@ _SAMPLED_SIDE = 500
 
 
 def foreseen_losses(
-    image: Image, file_format: Format, options: ExportOptions, count: int = 1
+    image: Image,
+    file_format: Format,
+    options: ExportOptions,
+    count: int = 1,
+    *,
+    has_steps: bool = True,
 ) -> tuple[str, ...]:
     """What an export of so many frames may lose, without running the stack."""
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
     is_wide = image.linear or image._metadata.display_range is not None
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    return tuple(assess(image, conversion, count, clipped=clipped)[1])
+    is_as_read = not (has_steps or options.long_edge)
+    return tuple(assess(image, conversion, count, clipped=clipped, is_as_read=is_as_read)[1])
 
 
 def assess(

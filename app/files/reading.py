@@ -23,6 +23,7 @@ from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.image import Image, Origin, believable_aspect
+from culens.samples import Array
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (
@@ -62,7 +63,7 @@ _EXTRAS = {
     "rawpy": ("camera raw", "raw"),
     "av": ("video", "video"),
 }
-_AS_READ: weakref.WeakSet[Image] = weakref.WeakSet()
+_AS_READ: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()  # by id
 
 
 def read(
@@ -99,8 +100,8 @@ def warn_of(path: object, image: Image) -> None:
 
 
 def is_as_read(image: Image) -> bool:
-    """False for whatever was made from an image that was read, though it has the same metadata."""
-    return image in _AS_READ
+    """Whether it has the very array that was decoded. A step's result has only the metadata."""
+    return _AS_READ.get(id(image.pixels)) is image.pixels
 
 
 def is_named_raw(path: Path) -> bool:
@@ -259,5 +260,6 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         orientation=decoded.orientation if decoded.is_upright or turn in range(1, 9) else 1,
         upright_size=(pixels.shape[1], pixels.shape[0]),
     )
-    _AS_READ.add(image := Image(pixels, linear=linear, _metadata=metadata))
-    return image
+    if not decoded.is_draft:
+        _AS_READ[id(pixels)] = pixels
+    return Image(pixels, linear=linear, _metadata=metadata)

@@ -14,7 +14,10 @@ from PIL.ExifTags import IFD, Base
 
 import culens
 from culens.errors import FileError
+from culens.files import formats
+from culens.files.losses import foreseen_losses
 from culens.files.metadata import telltales
+from culens.files.options import ExportOptions
 from tests.files.pictures import (
     exported,
     gradient,
@@ -135,6 +138,8 @@ def test_whatever_may_have_changed_counts_as_changed(stuffed):
     assert "APP7" in loss
     copy, losses = exported(stuffed, "e.jpg")
     assert (b"Phone\0" + BARE in copy.read_bytes(), losses) == (True, ())
+    assert foreseen_losses(image, formats.JPEG, ExportOptions()) == (loss,)
+    assert foreseen_losses(image, formats.JPEG, ExportOptions(), has_steps=False) == ()
     exported(stuffed, stuffed.name, "pixelate", overwrite=True)
     assert holds(stuffed, BARE) == []
 
