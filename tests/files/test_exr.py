@@ -142,11 +142,3 @@ def test_luminance_and_subsampled_chroma(tmp_path):
     expected = np.broadcast_to(brightness[:, None] * colour, (height, width, 3))
     assert np.allclose(culens.read(tmp_path / "a.exr").pixels, expected, rtol=4e-3)
     assert opened(exported(tmp_path / "a.exr", "b.exr")[0])[1].keys() == {*"RGB"}
-
-
-def test_the_stored_type_is_known_though_the_pixels_are_wider(tmp_path):
-    OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Y": np.ones((4, 4), "f2")}).write(
-        str(tmp_path / "a.exr")
-    )
-    image = culens.read(tmp_path / "a.exr")
-    assert (image.pixels.dtype, image._metadata.stored_type) == (np.float32, "float16")

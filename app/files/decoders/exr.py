@@ -60,7 +60,7 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
     points = header.pop("chromaticities", None)
     points = points and tuple(points)
     names = list(chosen or main_channels(planes))
-    layer, stored_type = names[0][:-1], part.channels[names[0]].pixels.dtype.name
+    layer = names[0][:-1]
     if names[0] == layer + "Y" and {layer + "RY", layer + "BY"} <= planes.keys():
         planes |= _from_luminance_and_chroma(planes, layer, points)
         names[:1] = (layer + colour for colour in "RGB")
@@ -75,7 +75,6 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
     return Decoded(
         unpremultiply(pixels) if has_alpha(pixels) else pixels,
         file_format="EXR",
-        stored_type=stored_type,
         linear=True,
         profile=profiles.described(points, gamma=1.0) if points else None,
         chromaticities=points,

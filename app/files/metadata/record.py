@@ -62,7 +62,6 @@ class FileMetadata(Metadata):
     # How the stored pixels were turned upright, as in EXIF or 0 if unknown, and their size then.
     orientation: int = 1
     upright_size: Size | None = None
-    stored_type: str = ""  # NumPy's name, where the file's type is not that of the pixels
 
     raw: Raw = None
     is_draft: bool = False  # decoded on the card, to be shown until the exact pixels are read
