@@ -10,10 +10,14 @@ from typing import Any
 from culens.api import EngineChoice, raw_for
 from culens.engine.choice import ENGINES, open_engine
 from culens.errors import UsageError
+from culens.files.folders import sequence_named
+from culens.files.video_kinds import is_video
 from culens.image import Layout
 from culens.render.arrays import Order, check_choice
+from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource
 from culens.render.showing import Showing
+from culens.render.sources import FileSource, Source
 from culens.stack import AnyStep, as_stack
 
 
@@ -28,6 +32,8 @@ def show(
 ) -> Showing:
     """Opens the window on a path, an Image, a PIL image, or a host or device array.
 
+    A video, an animation and a name such as ``shot.%04d.exr`` play.
+
     It returns when the window closes, except in IPython or with ``block=False``. The handle has
     the `steps` and the `result()`, and its ``update(array)`` shows new pixels through them.
     """
@@ -38,7 +44,14 @@ def show(
     if engine == "cuda":
         open_engine(engine)
     source = LiveSource(layout, order, raw_for(stack))
-    source.push(image)
+    film = _film_named(Path(image), engine) if isinstance(image, str | os.PathLike) else None
+    source.push(film.frame(0) if isinstance(film, SequenceSource) else image)
+    if (
+        isinstance(image, str | os.PathLike)
+        and not film
+        and source.frame(0)._metadata.frame_seconds
+    ):
+        film = FileSource(Path(image))
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not _has_display():
         from culens.notebook import Inline
@@ -49,12 +62,18 @@ def show(
     from culens.ui.handle import Handle
 
     is_named = title == "Array" and isinstance(image, str | os.PathLike)
-    handle = Handle(source, stack, engine, Path(image).name if is_named else str(title))
+    handle = Handle(source, stack, engine, Path(image).name if is_named else str(title), film)
     if shell and not shell.active_eventloop:
         run_between_cells(shell)
     if block or (block is None and not shell):
         handle.wait()
     return handle
+
+
+def _film_named(path: Path, engine: str) -> Source | None:
+    if paths := sequence_named(path):
+        return SequenceSource(paths)
+    return VideoSource(path, engine) if is_video(path) else None
 
 
 def _has_display() -> bool:

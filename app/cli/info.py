@@ -17,11 +17,13 @@ def info(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Describe a file: its size, channels, type, frames and layers."""
-    from culens.document.facts import facts_of
+    """Describe a file: its size, channels, depth, frames, layers, length and sound."""
+    from culens.document.facts import facts_of, timing_of
+    from culens.files.video.record import VideoMetadata
 
     with streams_for(file) as streams:
         image = read(*streams.inputs(file))
+        facts = facts_of(image, None if file == DASH else Path(file))
     traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
     if as_json:
         described = {
@@ -30,16 +32,20 @@ def info(
             "height": traits.height,
             "channels": traits.channels,
             "dtype": image.pixels.dtype.name,
+            "depth": facts["Depth"],
             "linear": traits.encoding.is_linear,
             "frames": metadata.frame_count,
             "axes": dict(metadata.axes),
             "layers": metadata.layers,
         }
+        if timing := timing_of(image):
+            described |= {"fps": timing[0], "duration": timing[1]}
+        if isinstance(metadata, VideoMetadata):
+            sounds = [each._asdict() for each in metadata.sounds]
+            described |= {"codec": metadata.codec, "sound": sounds}
         print(json.dumps(described, indent=2))
         return
-    facts = facts_of(image, None if file == DASH else Path(file)) | {
-        "Layers": ", ".join(metadata.layers)
-    }
+    facts["Layers"] = ", ".join(metadata.layers)
     for name, text in facts.items():
         if text:  # a file's own text must not steer the terminal
             print(f"{name:<16}{''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)}")

@@ -12,7 +12,7 @@ from culens.document.events import Event
 from culens.files.video.record import bytes_held
 from culens.image import Image
 from culens.render.films import SequenceSource, VideoSource
-from culens.render.sources import Source
+from culens.render.sources import FileSource, Source
 
 _HELD_BYTES = 768 * 2**20
 _VIDEO_AHEAD = 6  # more would only delay the next seek; other frames fill the cache
@@ -99,6 +99,13 @@ class Playback:
         now = time.monotonic()
         self.clock = self.clock._replace(position=self.clock.at(now), since=now, loops=loops)
         self.changed.emit()
+
+    def release(self) -> None:
+        """Pauses, and closes the film's file, which Windows cannot move while it is open."""
+        self.play(0)
+        self._wanted, self._target = (), None
+        for source in filter(None, (self.source, self.companion)):
+            source.close()
 
     def set_companion(self, source: Source | None) -> None:
         self.companion, self._held = source, {}
@@ -231,8 +238,9 @@ class Playback:
         self.clock = self.clock._replace(rate=0)
         document.settled.emit(_TOPIC)
         self.changed.emit()
-        is_timed = document.image and document.image._metadata.frame_seconds and document.path
-        if is_timed or isinstance(source, SequenceSource):
+        is_timed = document.image and document.image._metadata.frame_seconds
+        is_file = isinstance(source, VideoSource | FileSource)
+        if (is_timed and is_file) or isinstance(source, SequenceSource):
             document.tasks.run(
                 "frames", partial(_timing_of, source), partial(self._start, source), self._fail
             )
@@ -244,8 +252,8 @@ class Playback:
         self.first, self.last = 0, len(self.times) - 2
         if counted and counted._metadata.warning:
             document.complain(f"{document.title}: {counted._metadata.warning}.", "damage")
-        # A video waits, since it has sound.
-        self.play(0 if counted else self.speed)
+        # A video that was browsed to waits, since it has sound.
+        self.play(0 if counted and document.path else self.speed)
 
 
 def _timing_of(source: Source) -> tuple[Sequence[float], Image | None]:

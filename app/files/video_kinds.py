@@ -117,7 +117,9 @@ def container_for(path: Path, codec: str | None) -> Container:
 def codec_for(path: Path, name: str | None, is_hdr: bool, size: tuple[int, int]) -> Codec:
     """Refuses a size that its encoder does not take."""
     codecs = container_for(path, name).codecs
-    codec = find_codec(name) if name else HEVC if is_hdr and HEVC in codecs else codecs[0]
+    usual = (HEVC if HEVC in codecs else AV1) if is_hdr else codecs[0]
+    if (codec := find_codec(name) if name else usual) is VP9 and is_hdr:
+        raise cannot_write(path, "the VP9 encoder has 8 bits, too few for HDR; choose av1")
     (least, across, down), (width, height) = codec.sides, size
     if min(side + side % 2 for side in size) < least:
         limit = f"at least {least}×{least} pixels"

@@ -14,9 +14,12 @@ from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer
 
 from culens.document.session import Session
 from culens.document.storage.presets import MOST_STEPS
+from culens.engine.choice import open_engine
 from culens.errors import UsageError
 from culens.render.live import LiveSource
+from culens.render.renderer import render_image
 from culens.render.showing import Showing
+from culens.render.sources import Source
 from culens.stack import Stack
 from culens.ui.application import application
 from culens.ui.window import Window
@@ -30,11 +33,15 @@ _WAKE_MILLISECONDS = 50
 
 
 class Handle(Showing):
-    def __init__(self, source: LiveSource, stack: Stack, engine: str, title: str) -> None:
+    def __init__(
+        self, source: LiveSource, stack: Stack, engine: str, title: str, film: Source | None = None
+    ) -> None:
+        """A `film` plays until the first update."""
         super().__init__(source, engine)
         self._application, self._last_stack = application(), stack
         session = Session(engine, stack)
-        session.browser.show(source, title)
+        self._film, self._document = film, session.document
+        session.browser.show(film or source, title)
         self._window = window = Window(session)
         source.arrived = partial(session.document.tasks.post, self._show_newest)
         source.take()
@@ -43,14 +50,19 @@ class Handle(Showing):
         # Also keeps the window alive where the caller drops the handle.
         atexit.register(self.close)
         window.show()
-        self._run_until(lambda: window.is_idle, _OPENING_SECONDS)
+        self._run_until(lambda: window.is_idle or session.playback.is_playing, _OPENING_SECONDS)
 
     def update(self, array: Any) -> None:
         if self._is_open:
-            start = time.monotonic()
+            start, self._film = time.monotonic(), None
             self._source.push(array)
             if QThread.currentThread() is self._application.thread():
                 self._attend(is_after_pause=start - self._returned_at > _PAUSE_SECONDS)
+
+    def result(self) -> Any:
+        if not (film := self._film):
+            return super().result()
+        return render_image(open_engine(self._engine), film, self.steps, time=self._document.time)
 
     def wait(self) -> None:
         self._run_until(lambda: False, math.inf, nested=True)
@@ -96,6 +108,8 @@ class Handle(Showing):
 
     def _on_closed(self) -> None:
         self._last_stack, self._is_open = self._stack(), False
+        if self._film:
+            self._film.close()
         self._window.deleteLater()
         atexit.unregister(self.close)
 

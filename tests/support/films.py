@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import psutil
 
 _BITS = 8
 
@@ -23,7 +24,10 @@ def number_in(pixels):
 
 
 def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **settings):
-    """At 25 a second, or at `starts` in milliseconds. The sound is silent but for 0.4 to 0.6 s."""
+    """At 25 a second, or at `starts` in milliseconds. The sound is silent but for 0.4 to 0.6 s.
+
+    Each of `more` adds something to the output, and may return a function that fills it.
+    """
     frames = [*map(numbered, range(frames))] if isinstance(frames, int) else frames
     starts = starts or range(0, 40 * len(frames), 40)
     with av.open(str(path), "w", options=settings.pop("muxing", {})) as output:
@@ -32,6 +36,7 @@ def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **s
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         base = Fraction(1, 25 if path.suffix == ".avi" else 1000)
         stream.time_base = stream.codec_context.time_base = base
+        fillers = [add(output) for add in settings.pop("more", ())]
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         audio = sound and output.add_stream(sound, 48_000, layout="mono")
@@ -40,6 +45,8 @@ def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **s
             frame.pts, frame.time_base = round(start / 1000 / base), base
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
+        for fill in filter(None, fillers):
+            fill()
         if audio:
             times = np.arange(48 * (starts[-1] + 40)) / 48_000
             wave = np.float32(np.sin(times * 2 * np.pi * 440) * (abs(times - 0.5) < 0.1) / 2)
@@ -47,6 +54,29 @@ def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **s
             frame.sample_rate, frame.pts = 48_000, 0
             output.mux(audio.encode(frame) + audio.encode(None))
     return path
+
+
+def box(kind, content):
+    return (len(content) + 8).to_bytes(4) + kind + content
+
+
+def add_box(path, extra):
+    """To the description of the H.264 track in an MP4 whose index lies at its end."""
+    data = bytearray(path.read_bytes())
+    at = data.rindex(b"moov")
+    for kind in b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1":
+        start = (at := data.index(kind, at)) - 4
+        size = int.from_bytes(data[start:at])
+        data[start:at] = (size + len(extra)).to_bytes(4)
+    data[start + size : start + size] = extra
+    path.write_bytes(data)
+    return path
+
+
+def is_open(path):
+    return any(
+        path.samefile(each.path) for each in psutil.Process().open_files() if path.name in each.path
+    )
 
 
 def decoded(path):
@@ -72,3 +102,18 @@ def beep_in(path):
                     codec = container.streams.audio[0].codec_context.codec.canonical_name
                     return each.time + loud[0] / 48_000, codec
     return None
+
+
+def grey_video(path, bits, levels, transfer=1):
+    """Lossless, with a frame for each array of luma."""
+    format, dtype = ("yuv420p", np.uint8) if bits == 8 else ("yuv420p10le", np.uint16)
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream("ffv1", 25, width=16, height=16, pix_fmt=format)
+        stream.codec_context.color_trc = transfer
+        for luma in levels:
+            frame = av.VideoFrame(16, 16, format)
+            for plane, level in zip(frame.planes, (luma, *[2 ** (bits - 1)] * 2), strict=True):
+                np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width] = level
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return path

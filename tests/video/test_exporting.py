@@ -1,5 +1,8 @@
+import errno
+import io
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -7,7 +10,9 @@ import PIL.Image
 import pytest
 
 import culens
+from culens.files.options import ExportOptions
 from culens.files.video import encoder
+from culens.files.video.writing import write_clip
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
 from tests.support.films import (
@@ -187,6 +192,168 @@ def test_tags_are_kept_unless_stripped(run, tmp_path, suffix):
         with av.open(f"b.{suffix}") as container:
             found = {name.lower(): text for name, text in container.metadata.items()}
         assert {name: found[name] for name in tags if name in found} == {n: tags[n] for n in kept}
+
+
+def test_deep_pictures_go_into_vp9_at_8_bits(tmp_path):
+    assert "8 bits" in culens.write_video(tmp_path / "a.webm", [BARS * np.uint16(257)])[0]
+    assert difference(culens.read(tmp_path / "a.webm").pixels[32, 16::32], COLOURS) <= 4
+
+
+@pytest.mark.parametrize(
+    ("codec", "size", "limit"),
+    [
+        ("hevc", "width=16,height=12", "HEVC encoder takes at least 16×16 pixels, not 16×12"),
+        ("av1", "width=2,height=2", "at least 4×4"),
+        ("h264", "width=20000,height=15000", "H.264 encoder takes at most 16384×16384"),
+        ("av1", "width=64,height=9000", "at most 16384×8704"),
+        ("ffv1", "width=20000,height=15000", "260 MP"),
+    ],
+)
+def test_an_encoders_limit_is_named_before_rendering(film, run, monkeypatch, codec, size, limit):
+    monkeypatch.setattr("culens.document.filming.render_image", None)
+    status, [line] = run(film, "-o", "a.mkv", "--codec", codec, "-f", f"resize:{size}")
+    assert (status, limit in line) == (1, True)
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    """Files that are created hold 30 kB."""
+
+    class Small(io.FileIO):
+        def write(self, data):
+            if self.tell() >= 30_000:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data[: 30_000 - self.tell()])
+
+    def limited(path, mode="r", buffering=-1, *others, **settings):
+        if mode != "xb":
+            return unlimited(path, mode, buffering, *others, **settings)
+        return io.BufferedWriter(Small(path, "x")) if buffering else Small(path, "x")
+
+    unlimited = Path.open
+    monkeypatch.setattr(Path, "open", limited)
+
+
+def grainy(count):
+    grain = np.random.default_rng(0).integers(0, 30, (count, 48, 64, 1), np.uint8)
+    return [numbered(number) + each for number, each in enumerate(grain)]
+
+
+@pytest.mark.parametrize("name", ["b.mkv", "b.mp4", "b.webm"])
+def test_a_full_disk_gives_one_sentence(run, tmp_path, full_disk, name):
+    make_video(tmp_path / "a.mp4", grainy(150))
+    said = run("a.mp4", "-o", name, "--quality", 100)
+    assert said == (1, [f"culens: cannot write {name}: No space left on device"])
+    assert {each.name for each in tmp_path.iterdir()} == {"a.mp4", "in"}
+
+
+def test_a_recording_plays_at_any_moment_and_after_the_disk_has_filled(tmp_path, full_disk):
+    def shots():
+        for number, frame in enumerate(grainy(200)):
+            if number == 15:
+                (tmp_path / "killed.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
+            yield encoder.Shown(culens.Image(frame), number / 30, (number + 1) / 30)
+
+    pace = encoder.Pace.of(30, is_constant=False)
+    with pytest.raises(culens.CulensError, match=r"No space left.*until then is kept"):
+        write_clip(tmp_path / "a.mp4", shots(), pace, ExportOptions(), is_live=True)
+    for name, least in ("killed.mp4", 12), ("a.mp4", 24):
+        numbers = [*map(number_in, culens.frames(tmp_path / name))]
+        assert numbers[:least] == [*range(least)]
+
+
+@pytest.fixture
+def nvenc(monkeypatch):
+    """x265 stands in for NVENC. The list gets the settings of each session."""
+    sessions, real = [], encoder.Encoder._open
+
+    def stand_in(self, output, name, is_live):
+        if name == "hevc_nvenc":
+            sessions.append(self._settings(name, is_live))
+        real(self, output, "libx265" if name == "hevc_nvenc" else name, is_live)
+
+    monkeypatch.setattr(encoder.Encoder, "_open", stand_in)
+    return sessions
+
+
+def test_only_two_films_at_once_are_on_nvenc(tmp_path, nvenc):
+    def frames(further):
+        yield BARS
+        yield BARS
+        if further:
+            culens.write_video(tmp_path / f"{further}.mp4", frames(further - 1), codec="hevc")
+
+    culens.write_video(tmp_path / "a.mp4", frames(3), codec="hevc")
+    assert (len(nvenc), len(decoded(tmp_path / "1.mp4"))) == (2, 2)
+    culens.write_video(
+        tmp_path / "b.mp4", [np.zeros((1080, 1920, 3), np.uint8)], fps=60, codec="hevc"
+    )
+    assert (nvenc[2]["maxrate"], nvenc[2]["tier"]) == (str(1920 * 1080 * 60), "1")
+
+
+def test_software_takes_over_where_nvenc_does_not_open(tmp_path, monkeypatch):
+    asked, real = [], encoder.Encoder._settings
+
+    def refused(self, name, is_live):
+        asked.append(name)
+        return real(self, name, is_live) | ({"preset": "none such"} if "nvenc" in name else {})
+
+    monkeypatch.setattr(encoder.Encoder, "_settings", refused)
+    for name in "abc":
+        culens.write_video(tmp_path / f"{name}.mp4", map(numbered, range(3)))
+    assert (asked, numbers_in(tmp_path / "c.mp4")) == (["h264_nvenc", "libx264"] * 3, [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("numbers", "shown"),
+    [((8, 9, 12, 13), [8, 9, 9, 9, 12, 13]), ((0, 100, 200), [0, 100, 200])],
+    ids=["frames", "steps"],
+)
+def test_a_gap_in_the_numbers_holds_the_frame_before(run, tmp_path, numbers, shown):
+    for number in numbers:
+        save(tmp_path / f"shot.{number:04}.png", numbered(number))
+    assert run("shot.%04d.png", "-o", "a.mp4")[0] == 0
+    assert numbers_in("a.mp4") == [*map(number_in, culens.frames("shot.%04d.png"))] == shown
+
+
+def test_frames_of_another_size_are_fitted_to_the_first(run, tmp_path):
+    with av.open(str(tmp_path / "a.webm"), "w") as output:
+        stream = output.add_stream("libvpx", 25, width=64, height=48)
+        for number, size in enumerate([(48, 64), (96, 128), (96, 64)]):
+            make_video(tmp_path / "part.webm", [numbered(255, size)], codec="libvpx")
+            with av.open("part.webm") as part:
+                packet = next(part.demux())
+            packet.stream, packet.pts, packet.dts = stream, 40 * number, 40 * number
+            output.mux(packet)
+    assert "size changes" in run("a.webm", "-o", "a.mp4")[1][0]
+    assert "size changes" in culens.write_video("b.mp4", culens.frames("a.webm"))[0]
+    for name in "a.mp4", "b.mp4":
+        assert numbers_in(name) == [255, 255, 0b00111100]
+    assert run("a.webm", "-o", "a.gif")[0] == 0
+    assert {each.pixels.shape[:2] for each in culens.frames("a.gif")} == {(48, 64)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "size"),
+    [((), (96, 48)), (("-f", "rotate:degrees=90"), (48, 96)), (("--long-edge", 80), (80, 40))],
+)
+def test_stills_and_animations_from_a_video_get_square_pixels(run, tmp_path, arguments, size):
+    make_video(tmp_path / "a.mp4", 2, sample_aspect_ratio=Fraction(3, 2))
+    for target, name in ("a.gif", "a.gif"), ("b.%d.jpg", "b.2.jpg"):
+        assert run("a.mp4", "-o", target, *arguments)[0] == 0
+        with PIL.Image.open(name) as picture:
+            assert picture.size == size
+        assert culens.read(name)._metadata.pixel_aspect == 1
+
+
+def test_info_tells_what_a_video_holds(command, tmp_path):
+    make_video(tmp_path / "a.mkv", sound="flac", pix_fmt="yuv420p10le")
+    words = " ".join(command("info", "a.mkv")[1].split())
+    assert "Depth 10-bit" in words
+    assert "Frame rate 25 fps Length 1.2 s Sound FLAC, 1 channel, 48 kHz" in words
+    sound = [{"codec": "flac", "channels": 1, "rate": 48_000}]
+    wanted = {"depth": "10-bit", "fps": 25, "duration": 1.2, "codec": "h264", "sound": sound}
+    assert json.loads(command("info", "a.mkv", "--json")[1]).items() >= wanted.items()
 
 
 def test_comparing_videos_says_what_it_scores(film, command):

@@ -1,8 +1,10 @@
 import logging
 import socket
+import struct
 import sys
 from contextlib import closing
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -13,11 +15,16 @@ from hypothesis import strategies as st
 import culens
 from culens import yuv
 from culens.files.video.pictures import as_yuv
+from culens.files.video.record import bytes_held
 from culens.files.video_kinds import is_video
 from culens.render.films import VideoSource
+from culens.render.renderer import render_image
+from culens.render.sources import Still
 from culens.render.thumbnails import file_thumbnail
-from tests.files.pictures import difference, moving_frames, save, save_frames
-from tests.support.films import make_video, number_in, numbered
+from culens.samples import to_unit
+from culens.stack import as_stack
+from tests.files.pictures import difference, gradient, moving_frames, save, save_frames
+from tests.support.films import add_box, box, grey_video, is_open, make_video, number_in, numbered
 
 
 @pytest.fixture(scope="module")
@@ -200,3 +207,104 @@ def test_the_card_converts_a_frame_as_the_host_does(device, format, orientation,
         assert difference(on_card, on_host) <= (2 if on_host.itemsize == 1 else 128)
     else:
         assert on_card == pytest.approx(on_host, rel=0.04, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    "format",
+    ["nv12", "nv16", "nv24", "p010le", "p012le", "p210le", "p216le", "p410le", "p416le", "yuv444p"],
+)
+def test_nvdecs_formats_stay_on_the_card(device, format):
+    from culens.engine.cuda.video import resident_frame
+
+    colours = np.broadcast_to(np.uint8([[200, 30, 40], [40, 50, 220]]).repeat(16, 0), (8, 32, 3))
+    frame = av.VideoFrame.from_ndarray(colours.copy(), "rgb24").reformat(format=format)
+    stand_in = OnNvdec(frame, device)
+    planes = as_yuv(stand_in, 1)
+    assert {each.address & ~3 for each in planes.planes} == {*stand_in.addresses}
+    pixels = np.asarray(resident_frame(device, planes)[0])
+    assert difference(to_unit(pixels[4, 4::16]) * 255, colours[4, 4::16]) <= 2
+
+
+@pytest.mark.parametrize("format", ["yuyv422", "nv21", "bgr0", "gray"])
+def test_any_other_format_on_the_card_comes_through_the_host(device, format):
+    from culens.files.video.pictures import pixels_of
+
+    frame = av.VideoFrame.from_ndarray(numbered(77), "rgb24").reformat(format=format)
+    planes = as_yuv(stand_in := OnNvdec(frame, device), 1)
+    assert not planes or all(each.array is not None for each in planes.planes)
+    assert number_in(np.atleast_3d(pixels_of(stand_in, 1)[0])) == 77
+
+
+class OnNvdec:
+    """A frame as PyAV hands it over from the card. Converting it brings it to the host."""
+
+    format = SimpleNamespace(name="cuda")
+
+    def __init__(self, frame, device):
+        self._frame, self.sw_format, self.planes, self.addresses = frame, frame.format, [], []
+        with device.current():
+            stream = device.new_stream()
+            for plane in frame.planes:
+                self.addresses.append(address := device.allocate(plane.buffer_size))
+                device.upload(address, np.frombuffer(plane, np.uint8), stream)
+                sizes = {name: getattr(plane, name) for name in ("width", "height", "line_size")}
+                self.planes.append(SimpleNamespace(buffer_ptr=address, **sizes))
+            stream.synchronize()
+
+    def __getattr__(self, name):
+        return getattr(self._frame, name)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_the_containers_crop_is_honoured(engine, tmp_path, turned):
+    path = make_video(tmp_path / "a.mp4", [gradient(3, np.uint8, (48, 64))], more=[turn] * turned)
+    whole = culens.read(path).pixels
+    add_box(path, box(b"clap", struct.pack(">8i", 40, 1, 30, 1, 5, 1, -4, 1)))
+    wanted = np.rot90(np.rot90(whole, -turned)[5:35, 17:57], turned)
+    assert np.array_equal(culens.read(path).pixels, wanted)
+    with closing(VideoSource(path, engine.name)) as source:
+        assert difference(np.asarray(source.frame(0)), wanted) <= 2
+
+
+def turn(output):
+    output.streams[0].set_display_rotation(90)
+
+
+@pytest.mark.parametrize(("bits", "luma"), [(10, 1000), (8, 250)])
+def test_steps_get_what_lies_above_white(engine, tmp_path, bits, luma):
+    path, stack = grey_video(tmp_path / "a.mkv", bits, [100, luma]), as_stack(["exposure:stops=-1"])
+    light = ((234 / 219 + 0.055) / 1.055) ** 2.4
+    wanted = 1.055 * (light / 2) ** (1 / 2.4) - 0.055
+    with closing(VideoSource(path, engine.name)) as source:
+        for own, time in (source, 1), (Still(culens.read(path, frame=1)), 0):
+            result, plain = (render_image(engine, own, each, time=time) for each in (stack, ()))
+            assert result.pixels.dtype == plain.pixels.dtype == f"uint{8 if bits == 8 else 16}"
+            assert to_unit(result.pixels) == pytest.approx(wanted, abs=1 / 255)
+            assert to_unit(plain.pixels).min() == 1
+
+
+def test_super_whites_do_not_show_through_what_a_program_has_drawn(tmp_path):
+    frame = culens.read(grey_video(tmp_path / "a.mkv", 10, [1000]))
+    frame.pixels[:8] = 0
+    assert not culens.apply(frame, "exposure:stops=-1", engine="cpu").pixels[:8].any()
+
+
+def test_overshoot_at_edges_costs_8_bit_video_nothing(engine, tmp_path):
+    luma = np.full((16, 16), 235)
+    luma[4:6], luma[:, 8:10] = 250, 250
+    with closing(VideoSource(grey_video(tmp_path / "a.mkv", 8, [luma]), engine.name)) as source:
+        assert bytes_held(source.frame(0)) == source.frame(0).pixels.nbytes
+
+
+def test_hlg_keeps_what_lies_above_its_peak(tmp_path):
+    light = culens.read(grey_video(tmp_path / "a.mkv", 10, [1000], transfer=18)).pixels
+    scene = (np.exp((936 / 876 - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    assert light == pytest.approx(scene / 0.26496256, rel=1e-3)
+
+
+def test_a_video_is_open_only_while_it_is_decoded(film):
+    source = VideoSource(film)
+    assert (len(source), is_open(film)) == (60, False)
+    assert (number_in(source.frame(5)), is_open(film)) == (5, True)
+    source.close()
+    assert not is_open(film)

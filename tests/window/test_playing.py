@@ -19,7 +19,15 @@ from culens.ui.export.film import FilmDialog
 from culens.ui.timeline import bar
 from tests.files.pictures import save, save_frames
 from tests.support.custom import save_filter
-from tests.support.films import beep_in, make_video, number_in, numbered, numbers_in
+from tests.support.films import (
+    beep_in,
+    grey_video,
+    is_open,
+    make_video,
+    number_in,
+    numbered,
+    numbers_in,
+)
 from tests.support.window import wait
 
 
@@ -161,6 +169,67 @@ def test_the_in_and_out_points_bound_playing_and_the_export(start, film, clock, 
     user.answer("Replace")
     wait(lambda: "is not replaced" in user.banner)
     assert len(numbers_in(film)) == 50
+
+
+def test_export_video_can_leave_out_the_location(start, tmp_path):
+    tags = {"title": "Tower", "location": "+48.8577+002.2950/"}
+    user = start(make_video(tmp_path / "film.mkv", 3, tags=tags))
+    user.press("Ctrl+Alt+E")
+    QTest.keyClick(user.dialog(FilmDialog).strip_location, " ")
+    user.screenshot("location")
+    user.answer("Export")
+    wait(lambda: "Exported film-edited.mp4" in user.banner)
+    data = (tmp_path / "film-edited.mp4").read_bytes()
+    assert (b"Tower" in data, b"48.8577" in data) == (True, False)
+
+
+def test_a_released_video_is_closed_and_plays_again(start, film):
+    user = start(film)
+    user.press("Space")
+    wait(lambda: user.document.time > 2)
+    user.session.playback.release()
+    assert not is_open(film)
+    user.session.playback.go_to(40)
+    assert seen(user) == 40
+
+
+def test_without_a_sound_server_the_film_plays_and_says_so(start, film, monkeypatch):
+    import miniaudio
+
+    def refuse(*arguments):
+        raise miniaudio.MiniaudioError("failed to init device", -401)
+
+    monkeypatch.setattr(miniaudio, "PlaybackDevice", refuse)
+    user = start(film)
+    user.press("Space")
+    wait(lambda: "no sound server or output device answers." in user.banner)
+    wait(lambda: user.document.time > 2)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.gif", "a.%d.png"])
+def test_show_plays_a_film(themed, qtbot, clock, tmp_path, name):
+    frames = [*map(numbered, range(5))]
+    make_video(tmp_path / "a.mp4", frames)
+    save_frames(tmp_path / "a.gif", frames, duration=40)
+    for number, frame in enumerate(frames):
+        save(tmp_path / f"a.{number}.png", frame)
+    handle = culens.show(tmp_path / name, "invert", engine="cpu", block=False)
+    with contextlib.closing(handle):
+        clock.now = 0.13
+        wait(lambda: number_in(handle._window.canvas.texture_pixels()) == 255 - 3)
+        assert number_in(handle.result()) == 255 - 3
+        handle.update(numbered(9))
+        wait(lambda: number_in(handle._window.canvas.texture_pixels()) == 255 - 9)
+        assert not handle._window.session.playback.is_playing
+    assert number_in(handle.result()) == 255 - 9
+
+
+def test_the_window_recovers_super_whites_as_the_export_does(start, tmp_path):
+    path = grey_video(tmp_path / "a.mkv", 10, [1000, 940])
+    user = start(path, stack=["exposure:stops=-1"])
+    assert user.pixels()[8, 8, 0] == 201
+    user.press(".")
+    wait(lambda: user.pixels()[8, 8, 0] == 188)
 
 
 def test_a_cancelled_export_leaves_no_file(start, film, tmp_path):

@@ -69,6 +69,8 @@ class Clip:
             decoder="NVDEC" if self._card else "software decoding",
             frame_count=max(self._stream.frames or round(seconds * rate), 2),
             frame_seconds=1 / rate,
+            rate=rate,
+            seconds=seconds,
         )
 
     @property
@@ -126,10 +128,13 @@ class Clip:
         if number is None:
             return self._metadata
         times, count = self.index.times, len(self)
+        is_steady = abs(times[-1] * self._metadata.rate - count) < 0.5
         return replace(
             self._metadata,
             frame=number,
             frame_count=count,
+            rate=self._metadata.rate if is_steady else count / times[-1],
+            seconds=times[-1],
             time=times[number],
             frame_seconds=times[number + 1] - times[number],
             warning=f"{CUT_OFF}, and only its first {count} frames are whole" * self.index.is_cut,

@@ -91,19 +91,16 @@ class Encoder:
         self._curve, self._keeps_colours = transfer if is_hdr else None, codes is not None
         height, width = image.pixels.shape[:2]
         self._codec = codec = video_kinds.codec_for(path, options.codec, is_hdr, (width, height))
+        # All players of H.264 take 8 bits, and PyAV's VP9 encoder has no more.
         is_deep = image.pixels.dtype.itemsize > 1 and codec is not video_kinds.H264
-        is_deep = (
+        is_deep = codec is not video_kinds.VP9 and (
             is_hdr
             or codec is video_kinds.PRORES
             or (options.depth > 8 if options.depth else is_deep)
         )
-        if image.pixels.dtype.itemsize > 1 and not (is_deep or options.depth):
-            losses.append(
-                "The depth is reduced to 8 bits, which all players of H.264 take; HEVC holds 10."
-            )
+        if image.pixels.dtype.itemsize > 1 and not is_deep and options.depth != 8:
+            losses.append(f"The depth is reduced to 8 bits in {codec.label}; HEVC and AV1 hold 10.")
         self._alpha = has_alpha(image.pixels) and codec.holds_alpha and kind.muxer != "mp4"
-        is_deep &= not (self._alpha and codec is video_kinds.VP9 and not is_hdr)
-        self._alpha &= not (is_deep and codec is video_kinds.VP9)
         self._held = Format(codec.label, (), (8, 16), holds_alpha=self._alpha, holds_profile=False)
         self._options = ExportOptions(depth=16 if is_deep else 8)
         self._is_rgb, self._bits = codec is video_kinds.FFV1, 10 if is_deep else 8

@@ -49,6 +49,8 @@ class Superwhites(NamedTuple):
 class VideoMetadata(FileMetadata):
     codec: str = ""
     bits: int = 8
+    rate: float = 0.0  # frames a second, on the whole
+    seconds: float = 0.0
     sounds: tuple[Sound, ...] = ()
     levels: Levels = field(default_factory=Levels)
     view: View | None = None

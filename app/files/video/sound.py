@@ -9,6 +9,7 @@ from typing import Any
 import av
 import numpy as np
 
+from culens.errors import UsageError
 from culens.files.formats import MinorLoss
 from culens.files.video.opening import open_container
 from culens.files.video_kinds import Container
@@ -17,9 +18,13 @@ from culens.samples import Array
 RATE = 48_000
 LEAD_SECONDS = 0.5  # a seek can land late, and a decoder needs some packets to settle
 _PRIMING_SECONDS = 0.1
-# Given other channels, these codecs would take one for the subwoofer's and cut off its treble.
-_AAC_LAYOUTS = "mono", "stereo", "3.0", "4.0", "5.0", "5.1", "7.1"
-_OPUS_LAYOUTS = "mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"
+_PLACES = 18  # for loudspeakers, that FFmpeg numbers without a gap
+# What each codec can mark. Told a wrong layout, a lossy one cuts the treble off one channel.
+_LAYOUTS = {
+    "aac": ["mono", "stereo", "3.0", "4.0", "5.0", "5.1", "7.1"],
+    "libopus": ["mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"],
+}
+_LAYOUTS["flac"] = _LAYOUTS["libopus"]
 
 
 class Samples:
@@ -83,19 +88,21 @@ class Track:
         layout = {1: "mono", 2: "stereo"}.get(count) or decoder.layout.name
         layout = layout.removesuffix("(side)")  # most encoders know these as the back channels
         encoder = next(each for each in kind.sound_encoders if _takes(each, layout))
-        is_lossy, settings = encoder in ("aac", "libopus"), {}
-        if encoder == "libopus" and layout not in _OPUS_LAYOUTS:
-            settings["mapping_family"] = "255"
+        is_lossy, new = encoder in ("aac", "libopus"), encoder.removeprefix("lib")
+        is_odd = layout not in _LAYOUTS.get(encoder, [layout])
+        if is_odd and not layout.endswith("channels"):
             losses.append(
-                f"The sound keeps its {count} channels, but opus cannot say where they lie."
+                f"The sound keeps its {count} channels, but {new} cannot mark them {layout}."
             )
+        settings = {"mapping_family": "255"} if is_odd and encoder == "libopus" else {}
+        if encoder.startswith("pcm") and kind.muxer == "mp4" and layout.endswith("channels"):
+            layout = _placed(count)
         rate = RATE if is_lossy else decoder.sample_rate
         self.own = output.add_stream(encoder, rate, settings, layout=layout)
         if is_lossy:
             self.own.codec_context.bit_rate = 96_000 * count
         else:
             self.own.codec_context.format = "s32"
-        new = encoder.removeprefix("lib")
         losses.append(
             MinorLoss(f"The sound is encoded as {new}, since {kind.muxer} takes no {name}.")
         )
@@ -131,6 +138,8 @@ class Track:
     def _resampled(self, frame: Any) -> Any:
         """A broadcast changes its channels from one programme to the next."""
         own = self.own.codec_context
+        if frame.layout.name == f"{own.layout.nb_channels} channels" != own.layout.name:
+            frame = _relabelled(frame, own.layout)
         if (kind := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._resampler[
             0
         ]:
@@ -140,7 +149,26 @@ class Track:
         return self._resampler[1].resample(frame)
 
 
+def _relabelled(frame: Any, layout: Any) -> Any:
+    """The resampler cannot give places to channels that have none."""
+    own = av.AudioFrame(frame.format.name, layout, frame.samples)
+    own.sample_rate, own.pts, own.time_base = frame.sample_rate, frame.pts, frame.time_base
+    for plane, given in zip(own.planes, frame.planes, strict=True):
+        size = min(plane.buffer_size, given.buffer_size)  # their padding differs
+        memoryview(plane)[:size] = memoryview(given)[:size]
+    return own
+
+
+def _placed(count: int) -> str:
+    """An MP4 gives each uncompressed channel a place."""
+    with contextlib.suppress(ValueError):
+        return str(av.AudioLayout(f"{count}c").name)
+    if count > _PLACES:
+        raise UsageError(f"an MP4 cannot hold these {count} channels of sound; use .mov or .mkv")
+    return hex(2**count - 1)
+
+
 def _takes(encoder: str, layout: str) -> bool:
     if encoder == "aac":
-        return layout in _AAC_LAYOUTS
+        return layout in _LAYOUTS["aac"]
     return encoder != "flac" or av.AudioLayout(layout).nb_channels <= 8

@@ -18,7 +18,7 @@ _PLACE_NAME = re.compile(
 )
 _POSITION = re.compile(
     r"""[+-]\d+\.\d+[+-]\d+\.\d | [+-]\d{2,6}[+-]\d{3,7}\S*/  # ISO 6709
-    | (?<![\d:.])\d{1,3}\.\d{3,} [°\sNSEW]* [,;/\s] [\sNSEW+-]* \d{1,3}\.\d{3}
+    | (?<![\d.])(?<!\d:)\d{1,3}\.\d{3,} [°\sNSEW]* [,;/\s] [\sNSEW+-]* \d{1,3}\.\d{3}
     | \d[°\s]*[NS] [,;/\s]+ \d[\d.]*[°\s]*[EW]\b
     | \d\s*(°|deg)\s*\d[\d.]*\s*['\u2032]
     | \b(gps|lat|latitude|lon|lng|longt?itude) \W{0,4} [NSEW]?\d+[.,]\d
@@ -28,6 +28,12 @@ _POSITION = re.compile(
 )
 _PICTURE_NAME = re.compile(r"picture|cover_?art|artwork|thumbnail|preview", re.IGNORECASE)
 _PICTURE = re.compile(r"/9j/|iVBORw0KGgo|[A-Za-z0-9+/]{200}")  # JPEG, PNG or anything in Base64
+# ISO 639 has two codes for these, and FFmpeg writes only one of them into a MOV.
+_SYNONYMS = (
+    "deu:ger fre:fra nld:dut swe:sve ell:gre isl:ice zho:chi fas:per cze:ces slo:slk rum:ron "
+    "sqi:alb mkd:mac cym:wel eus:baq hye:arm kat:geo msa:may mya:bur bod:tib"
+)
+_QUICKTIME_LANGUAGES = dict(each.split(":") for each in _SYNONYMS.split())
 _TIMECODE = re.compile(r"(\d+):(\d\d):(\d\d)([:;.,])(\d+)")
 
 
@@ -55,6 +61,8 @@ class Keeping(NamedTuple):
         own.metadata.update(self.of(tags | ({"title": title} if title else {})))
         if "title" in own.metadata and own.container.format.name in ("mp4", "mov"):
             own.metadata["handler_name"] = own.metadata["title"]  # which most players show
+        if own.container.format.name == "mov" and (language := own.metadata.get("language")):
+            own.metadata["language"] = _QUICKTIME_LANGUAGES.get(language, language)
         own.disposition = stream.disposition & ~type(stream.disposition).multilayer
 
 

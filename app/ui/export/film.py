@@ -72,6 +72,8 @@ class FilmDialog(QDialog):
         self.long_edge.setSpecialValueText("As the film")
         self.only_range = QCheckBox("&Only from {} to {}".format(*map(clock_time, self._span)))
         self.only_range.setChecked(True)
+        self.strip_location = QCheckBox("Leave out the &location")
+        self.strip = QCheckBox("Leave out the &metadata")
         self.note = label(wrap=True)
         self.note.setObjectName("problem")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -85,6 +87,8 @@ class FilmDialog(QDialog):
         form.addRow("Frames a &second", self.fps)
         form.addRow("Long &edge", self.long_edge)
         form.addRow("", self.only_range)
+        form.addRow("", self.strip_location)
+        form.addRow("", self.strip)
         form.setRowVisible(self.only_range, self._span != (0, playback.times[-1]))
         column(form, self.note, buttons, parent=self, margins=(16, 16, 16, 12))
         self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
@@ -134,6 +138,8 @@ class FilmDialog(QDialog):
             quality=self.quality.value(),
             fps=self.fps.value() or None,
             long_edge=self.long_edge.value() or None,
+            strip=self.strip.isChecked(),
+            strip_location=self.strip_location.isChecked(),
             start=start,
             end=end,
             overwrite=overwrite,
