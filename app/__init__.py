@@ -3,12 +3,11 @@
 from culens.api import apply
 from culens.comparing import compare
 from culens.errors import CulensError
-from culens.exporting import export
+from culens.exporting import export, write
 from culens.files.reading import read
-from culens.files.writing import write
 from culens.filters.custom.functions import python_filter
 from culens.image import Image
-from culens.presets import read_preset, write_preset
+from culens.presets import read_edit, read_preset, write_edit, write_preset
 from culens.showing import show
 from culens.stack import Step
 from culens.videos import frames, write_video
@@ -23,9 +22,11 @@ __all__ = [
     "frames",
     "python_filter",
     "read",
+    "read_edit",
     "read_preset",
     "show",
     "write",
+    "write_edit",
     "write_preset",
     "write_video",
 ]

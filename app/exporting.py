@@ -1,4 +1,4 @@
-"""`culens.export`."""
+"""`culens.export` and `culens.write`."""
 
 import logging
 import os
@@ -11,9 +11,12 @@ from typing import Literal, NoReturn
 from culens.api import EngineChoice, tell_notice
 from culens.engine.choice import ENGINES, open_engine
 from culens.errors import FileError, UsageError
+from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions, rate_in, seconds_in
+from culens.image import Image
 from culens.presets import read_preset
 from culens.render.arrays import check_choice
+from culens.samples import Array
 from culens.stack import AnyStep, as_stack
 
 _log = logging.getLogger("culens")
@@ -104,6 +107,39 @@ def export(
     for message in filter(None, (report.warning, report.left_alone, UNEDITED * report.is_unedited)):
         _warn(paths[0], message)
     return report.losses
+
+
+def write(
+    path: str | os.PathLike[str],
+    image: Image | Array,
+    *,
+    format: str | None = None,
+    depth: int | None = None,
+    quality: int | None = None,
+    srgb: bool = False,
+    strip: bool = False,
+    overwrite: bool = False,
+) -> tuple[str, ...]:
+    """Writes an `Image` or an array, atomically. Returns a sentence on each thing that was lost.
+
+    The suffix decides the format unless `format` names one. `depth` is 8, 16 or 32 (float), by
+    default the image's own where the format holds it. `quality` is 1 to 100, for lossy formats.
+    `srgb` converts the colours to sRGB, and `strip` drops the metadata.
+    """
+    # Loaded here, so that `import culens` stays light.
+    from culens.document.encoding import Rendered, encode
+
+    options = ExportOptions(
+        format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite
+    )
+    if not isinstance(image, Image):
+        image = Image(image)
+    options.format_for(target := Path(path))
+    check_target(target, overwrite=overwrite)
+    content, losses = encode(target, Rendered(image, image.pixels.dtype), options)
+    with atomic_write(target, overwrite=overwrite) as file:
+        file.write(content)
+    return losses
 
 
 def _text(name: str, value: object) -> str:

@@ -1,11 +1,12 @@
-"""`culens.read_preset` and `culens.write_preset`."""
+"""Presets and saved edits, for Python programs."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from culens.errors import FileError, UsageError
-from culens.stack import AnyStep, Step, as_stack
+from culens.files.reading import opened, reading
+from culens.stack import AnyStep, Stack, Step, as_stack
 
 
 def read_preset(path: str | os.PathLike[str]) -> tuple[Step, ...]:
@@ -20,10 +21,7 @@ def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep
     from culens.document.storage import presets
 
     target = _checked(path)
-    is_several = isinstance(steps, Iterable) and not isinstance(steps, str | dict)
-    stack = as_stack([*steps] if is_several else [steps])  # type: ignore[misc]
-    if len(stack) > presets.MOST_STEPS:
-        raise UsageError(f"a preset holds at most {presets.MOST_STEPS} steps, not {len(stack)}")
+    stack = _stored(steps)
     if os.path.isfile(target) and target.stat().st_size:  # noqa: PTH113, never raises
         try:
             presets.read_records(target)
@@ -34,7 +32,37 @@ def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep
     presets.save_preset(target, stack)
 
 
+def read_edit(path: str | os.PathLike[str]) -> tuple[Step, ...]:
+    """The steps that are saved for a picture. Raises CulensError unless every one can run."""
+    from culens.document.storage import edits
+
+    return edits.load_edits(_picture(path))
+
+
+def write_edit(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
+    """Replaces a picture's saved edit, also in a window that shows it. No steps remove it."""
+    from culens.document.storage import edits
+
+    edits.save_edits(_picture(path), _stored(steps))
+
+
+def _stored(steps: AnyStep | Iterable[AnyStep]) -> Stack:
+    from culens.document.storage import presets
+
+    is_several = isinstance(steps, Iterable) and not isinstance(steps, str | dict)
+    stack = as_stack([*steps] if is_several else [steps])  # type: ignore[misc]
+    if len(stack) > presets.MOST_STEPS:
+        raise UsageError(f"a preset holds at most {presets.MOST_STEPS} steps, not {len(stack)}")
+    presets.check_storable(stack)
+    return stack
+
+
+def _picture(path: object) -> Path:
+    with reading(file := _checked(path)), opened(file):
+        return file
+
+
 def _checked(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"a preset's path is text or a Path, not {type(path).__name__}")
+        raise UsageError(f"a path is text or a Path, not {type(path).__name__}")
     return Path(path)

@@ -1,6 +1,4 @@
-"""The options of `culens apply` that deliver a shoot, and edits that follow their files."""
-
-import shutil
+"""The options of `culens apply` that deliver a shoot."""
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ import culens
 from culens.cli.commands import commands
 from culens.document.export import export_image
 from culens.document.pasting import pasted
-from culens.document.storage.edits import load_edits, save_edits
 from culens.document.storage.recipes import Recipe, load_recipes, recipes_path, save_recipe
 from culens.errors import FileError
 from culens.files.options import ExportOptions
@@ -127,40 +124,6 @@ def test_a_long_edge_shrinks_in_linear_light_after_the_steps_and_never_enlarges(
     assert np.abs(small[2:-2, 2:-2] - 187.5).max() < 1
 
 
-def test_an_edit_follows_its_file_but_not_a_copy(shoot, tmp_path):
-    save_edits(shoot[0], steps("sepia"))
-    copy = shutil.copy(shoot[0], tmp_path / "copy.jpg")
-    assert load_edits(copy) == ()
-    copy.unlink()
-    moved = shutil.move(shoot[0], tmp_path / "moved.jpg", copy_function=shutil.copy)
-    assert load_edits(moved) == steps("sepia")
-    save_edits(moved, steps("invert"))
-    assert load_edits(moved.rename(shoot[0])) == steps("invert")
-    save_edits(shoot[0], ())
-    assert load_edits(shoot[0].rename(moved)) == ()
-
-
-@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 0, 2)])
-def test_edits_follow_files_that_take_each_other_s_names(shoot, order):
-    stacks = [steps("sepia"), steps("invert"), ()]
-    for path, stack in zip(shoot, stacks, strict=True):
-        save_edits(path, stack)
-    waiting = [path.rename(path.with_suffix(".old")) for path in shoot]
-    for at, path in enumerate(shoot):
-        waiting[at - 1].rename(path)
-    assert [load_edits(shoot[at]) for at in order] == [stacks[at - 1] for at in order]
-
-
-def test_a_file_that_is_changed_keeps_its_edit_and_a_new_one_of_a_left_name_has_none(
-    shoot, tmp_path
-):
-    save_edits(shoot[0], steps("sepia"))
-    shutil.copy(shoot[0], shoot[0].with_stem("backup"))
-    photograph(shoot[0], noise(20, 20).pixels)
-    assert load_edits(shoot[0]) == load_edits(shoot[0].rename(tmp_path / "a.jpg")) == steps("sepia")
-    assert load_edits(photograph(shoot[0], noise(30, 20).pixels)) == ()
-
-
 def test_pasting_leaves_out_crops_and_spots_unless_they_are_chosen():
     copied = (
         *steps("heal", "exposure:stops=1"),
@@ -169,9 +132,13 @@ def test_pasting_leaves_out_crops_and_spots_unless_they_are_chosen():
         *steps("crop:x=9"),
     )
     own = steps("exposure:stops=-1", "median", "rotate", "crop:x=3")
-    assert pasted(own, copied) == (*copied[1:3], Step("grain", mask=mask(LINEAR)), *own[2:])
-    assert pasted(own, copied, [1, 4]) == (copied[1], *own[1:3], copied[4])
-    assert pasted(steps("sepia"), copied, [1]) == (copied[1], *steps("sepia"))
+    assert pasted(own, copied, None, None) == (
+        *copied[1:3],
+        Step("grain", mask=mask(LINEAR)),
+        *own[2:],
+    )
+    assert pasted(own, copied, [1, 4], None) == (copied[1], *own[1:3], copied[4])
+    assert pasted(steps("sepia"), copied, [1], None) == (copied[1], *steps("sepia"))
 
 
 def test_recipes_are_kept_and_an_unreadable_file_is_left_alone():

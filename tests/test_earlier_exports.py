@@ -13,7 +13,7 @@ from culens.document.batch import run_batch
 from culens.document.batch_items import items_for
 from culens.document.export import export_image
 from culens.document.storage import exports, originals
-from culens.document.storage.edits import data_folder
+from culens.document.storage.user_data import data_folder
 from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.files.sidecars import set_rating

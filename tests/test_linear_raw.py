@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import culens
 from culens.cli.commands import commands
 from culens.document.command import apply_command
-from culens.document.storage.edits import edits_path, load_edits, read_saved, save_edits
+from culens.document.storage.edits import edits_file, load_edits, read_saved, save_edits
 from culens.document.storage.linear_raw import LINEAR_RAW
 from culens.document.storage.presets import load_preset, save_preset
 from culens.errors import UsageError
@@ -85,7 +85,7 @@ def test_the_flag_a_preset_an_edit_and_the_copied_command_agree(raw, tmp_path):
     wanted = 2 * culens.read(raw, raw="linear").pixels
     save_preset(preset := tmp_path / "p.json", stack)
     save_edits(raw, stack)
-    for stored in preset, edits_path(raw):
+    for stored in preset, edits_file(raw):
         content = json.loads(stored.read_text())
         assert (content["version"], content["source"]) == (2, {"raw": "linear"})
         assert len(content["steps"]) == 1

@@ -10,8 +10,9 @@ import pytest
 
 import culens
 from culens.document.storage import originals
-from culens.document.storage.edits import digest_of, load_edits, retiring, save_edits
-from culens.errors import FileError
+from culens.document.storage.edits import load_edits, retiring, save_edits
+from culens.document.storage.user_data import file_digest
+from culens.files import atomic
 from culens.stack import parse_step, step_text
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
 from tests.support.platforms import DATA_HOME, long, needs_posix
@@ -74,11 +75,12 @@ def test_a_kill_at_any_moment_and_a_rerun_apply_each_step_once(run, killed, tmp_
         for path in paths:
             edit(save(path, noise()), "flip")
         status = killed(moment)
+        atomic._clear_temporaries_once.cache_clear()  # as in the new process that a rerun is
         assert (status, run(*IN_PLACE, *words)[0] if status else 0) in ((9, 0), (0, 0))
         for path in paths:
             assert np.array_equal(pixels_of(path), expected), moment
             assert saved(path) == ([] if "--edits" in words else ["flip:axis=horizontal"])
-        assert sorted((tmp_path / "in").iterdir()) == paths, "no draft is left"
+        assert not [*(tmp_path / "in").rglob("*.part")], "no draft is left"
         if not status:
             break
         moment += 1
@@ -193,13 +195,11 @@ def test_an_original_that_changes_during_the_work_stays(run, tmp_path, monkeypat
 def test_replacing_needs_no_data_folder(run, tmp_path, monkeypatch):
     monkeypatch.setenv(DATA_HOME, str(tmp_path / "in/a.png/data"))
     assert run(*IN_PLACE, "-f", "invert") == (0, [])
-    with pytest.raises(FileError):
-        edit(tmp_path / "in/a.png", "flip")
+    edit(tmp_path / "in/a.png", "flip")
+    assert saved(tmp_path / "in/a.png") == ["flip:axis=horizontal"]
 
 
 def test_the_next_run_clears_drafts_that_no_one_is_writing(run, tmp_path):
-    from culens.files.atomic import atomic_write
-
     (out := tmp_path / "out").mkdir()
     (out / ".culens-0123456789ab.part").touch()
     (stale := out / ".culens-00000000-1-ab.part").touch()
@@ -207,7 +207,7 @@ def test_the_next_run_clears_drafts_that_no_one_is_writing(run, tmp_path):
     kept = [out / ".culens-00000000-1-cd.part", out / "notes.part"]
     for path in kept:
         path.touch()
-    with atomic_write(out / "live.txt") as file:
+    with atomic.atomic_write(out / "live.txt") as file:
         assert run("in", "-o", "out")[0] == 0
         file.write(b"whole")
     assert set(out.iterdir()) == {*kept, out / "a.png", out / "live.txt"}
@@ -217,7 +217,7 @@ def test_a_twin_does_not_take_the_edit_of_a_file_that_was_replaced_just_before_a
     edited, twin = (save(tmp_path / name, noise()) for name in ("a.png", "b.png"))
     save_edits(edited, stack := (parse_step("invert"),))
     result = save(tmp_path / "result.png", ~noise())
-    (unfinished := retiring(edited, stack, digest_of(result))).__enter__()
+    (unfinished := retiring(edited, stack, file_digest(result))).__enter__()
     result.replace(edited)
     assert (load_edits(twin), load_edits(edited)) == ((), ())
     unfinished.__exit__(None, None, None)

@@ -1,18 +1,16 @@
-"""Presets and saved edits. What version 1 wrote must load for ever."""
+"""Presets. What version 1 wrote must load for ever."""
 
-import hashlib
 import json
-import os
 
 import pytest
 
-from culens.document.history import MOST_UNDOS, History
+from culens.document.editor import Editor
+from culens.document.history import MOST_UNDOS
+from culens.document.notices import Notifier
 from culens.document.search import search_filters
-from culens.document.storage.edits import edits_path, load_edits, save_edits
 from culens.document.storage.presets import load_preset, read_preset, save_preset
 from culens.errors import UsageError
 from culens.stack import parse_step
-from tests.support.platforms import DATA_HOME
 
 VERSION_1 = """{
   "version": 1,
@@ -43,22 +41,6 @@ def test_a_version_1_preset_is_read_and_written(file):
     assert load_preset(file) == STACK
     save_preset(file, STACK)
     assert json.loads(file.read_text()) == json.loads(VERSION_1)
-
-
-def test_a_version_1_saved_edit_keeps_its_place_and_form(tmp_path, monkeypatch):
-    monkeypatch.setenv(DATA_HOME, str(tmp_path))
-    image = tmp_path.resolve() / "Zoë.jpg"
-    name = hashlib.sha256(os.fsencode(os.path.normcase(image))).hexdigest()[:32]
-    stored = tmp_path / "culens" / "edits" / f"{name}.json"
-    content = json.loads(VERSION_1) | {"image": str(image)}
-    stored.parent.mkdir(parents=True)
-    stored.write_text(json.dumps(content))
-    assert load_edits(image) == STACK
-    save_edits(image, ())
-    assert not stored.exists()
-    save_edits(image, STACK)
-    assert edits_path(image) == stored
-    assert json.loads(stored.read_bytes()) == content
 
 
 @pytest.mark.parametrize(
@@ -107,12 +89,12 @@ def test_a_file_in_a_preset_is_found_beside_it(file):
 
 
 def test_undo_reaches_back_as_far_as_its_limit():
-    history = History()
-    for radius in range(1, MOST_UNDOS + 11):
-        history.push((parse_step(f"box_blur:radius={radius}"),), "Change")
-    while history.undo_label:
-        history.undo()
-    assert history.stack[0].filter.radius == 10
+    editor = Editor(Notifier(), ())
+    for number in range(1, MOST_UNDOS + 11):
+        editor.set_stack((parse_step(f"grain:seed={number}"),), "Change")
+    while editor.history.undo_label:
+        editor.undo()
+    assert editor.stack[0].filter.seed == 10
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """Random editing, pinning, exporting and interrupting in two windows, against a plain model.
 
+Meanwhile other programs rename, swap, copy and retag the pictures and their folder.
 Every step adds its own amount to all pixels, so a file's level tells which steps are in it.
 """
 
 import random
+import shutil
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +18,12 @@ from culens.document.batch import run_batch
 from culens.document.batch_items import items_for
 from culens.document.session import Session
 from culens.document.storage import edits
+from culens.document.storage.sidecars import rating_of
 from culens.engine.cpu import CpuEngine
 from culens.files.options import ExportOptions
 from culens.filters import BrightnessContrast
 from culens.stack import Step
+from tests.files.pictures import png_chunk, with_chunks
 from tests.support.platforms import long
 
 REPLACE = ExportOptions(overwrite=True)
@@ -29,6 +34,13 @@ def amounts(stack):
     return [round(step.filter.brightness / UNIT) for step in stack]
 
 
+def retag(path):
+    """As ExifTool does: into a new file, which then takes the name."""
+    tagged = shutil.copy(path, path.with_suffix(".new"))
+    with_chunks(tagged, png_chunk(b"tEXt", b"Author\0Someone"))
+    tagged.replace(path)
+
+
 class Killed(BaseException):
     pass
 
@@ -36,12 +48,12 @@ class Killed(BaseException):
 class Window:
     """A session, with what the model knows of it."""
 
-    def __init__(self, paths):
+    def __init__(self, folder):
         self.session = Session("cpu")
         self.document, self.browser = self.session.document, self.session.browser
         self.seen = {}  # by path, the saved amounts when the window last took them up
         self.is_lent = self.is_stale = False  # stale: its picture has been replaced since
-        self.browser.open(paths)
+        self.browser.open([folder])
         self.settle()
 
     @property
@@ -62,24 +74,33 @@ class Window:
 
 class World:
     def __init__(self, folder, seed, monkeypatch):
-        self.random, self.monkeypatch, self.folder = random.Random(seed), monkeypatch, folder
+        self.random, self.monkeypatch = random.Random(seed), monkeypatch
+        (folder := folder / "shoot").mkdir()
         self.paths = [folder / f"{name}.png" for name in "abc"]
-        for path in self.paths:
-            culens.write(path, np.zeros((2, 2), np.uint16))
-        self.levels = dict.fromkeys(self.paths, 0)
+        # The first two are twins, and the second row tells them from the third.
+        self.marks = dict(zip(self.paths, (0, 0, 20_000), strict=True))
+        for path, mark in self.marks.items():
+            culens.write(path, np.array([[0, 0], [mark, mark]], np.uint16))
+        self.levels, self.ratings = dict.fromkeys(self.paths, 0), dict.fromkeys(self.paths, 0)
         self.saved = {path: set() for path in self.paths}
         self.fresh = iter(range(1, 1000))
         self.windows = [self.opened(), self.opened()]
 
+    @property
+    def folder(self):
+        return self.paths[0].parent
+
     def opened(self):
-        window = Window(self.paths)
+        window = Window(self.folder)
         window.seen[window.path] = set(self.saved[window.path])
         return window
 
     def check(self):
         for path in self.paths:
-            assert culens.read(path).pixels.tolist() == [[self.levels[path]] * 2] * 2
-            assert sorted(amounts(edits.load_edits(path))) == sorted(self.saved[path])
+            level = self.levels[path]
+            assert culens.read(path).pixels[:, 0].tolist() == [level, level + self.marks[path]]
+            assert sorted(amounts(culens.read_edit(path))) == sorted(self.saved[path])
+            assert rating_of(path) == self.ratings[path]
 
     def took_up(self, window):
         window.settle()
@@ -198,6 +219,73 @@ class World:
         window.session.close()
         self.windows[self.windows.index(window)] = self.opened()
 
+    def rate(self, window):
+        before, self.ratings[window.path] = self.ratings[window.path], self.random.randrange(-1, 6)
+        window.session.culling.rate([window.path], self.ratings[window.path])
+        if self.random.random() < 0.3:
+            window.document.editor.undo()
+            self.ratings[window.path] = before
+
+    @contextmanager
+    def moved(self, window, names):
+        """That window may change its picture's edit before it has noticed."""
+        for each in self.windows:
+            self.notice(each)
+        shown = [names.get(each.path, each.path) for each in self.windows]
+        yield
+        print("moved", {old.name: new.name for old, new in names.items()})
+        self.paths = [names.get(path, path) for path in self.paths]
+        known = self.marks, self.levels, self.ratings, self.saved, self.order
+        for values in (*known, *(each.seen for each in self.windows)):
+            renamed = {names.get(path, path): value for path, value in values.items()}
+            values.clear()
+            values.update(renamed)
+        if self.random.random() < 0.5 and not window.is_lent:
+            window.document.editor.add(
+                BrightnessContrast(brightness=(amount := next(self.fresh)) * UNIT)
+            )
+            self.saved[path := shown[self.windows.index(window)]].add(amount)
+            self.order[path].append(amount)
+            window.settle()
+        for each in self.windows:
+            self.notice(each)
+        assert [each.path for each in self.windows] == shown
+        assert all({*each.browser.playlist.paths} == {*self.paths} for each in self.windows)
+
+    def rename(self, window):
+        old, new = self.random.choice(self.paths), self.folder / f"{next(self.fresh)}.png"
+        with self.moved(window, {old: new}):
+            old.rename(new)
+            # Only its file tells one twin from the other, and retagging makes a new one.
+            if self.marks[old] and self.random.random() < 0.5:
+                retag(new)
+
+    def swap(self, window):
+        first, second = self.random.sample(self.paths, 2)
+        with self.moved(window, {first: second, second: first}):
+            waiting = first.rename(first.with_suffix(".old"))
+            second.rename(first)
+            waiting.rename(second)
+
+    def retag(self, window):
+        if self.marks[path := self.random.choice(self.paths)]:
+            with self.moved(window, {}):
+                retag(path)
+
+    def rename_folder(self, window):
+        new = self.folder.with_name(f"shoot {next(self.fresh)}")
+        with self.moved(window, {path: new / path.name for path in self.paths}):
+            self.folder.rename(new)
+
+    def copy_folder(self, window):
+        """The copy has the third's edit and rating even if that was renamed since it was saved."""
+        copy = shutil.copytree(self.folder, self.folder.with_name("copy"))
+        (path,) = (path for path in self.paths if self.marks[path])
+        assert set(amounts(culens.read_edit(copy / path.name))) == self.saved[path]
+        assert rating_of(copy / path.name) == self.ratings[path]
+        culens.write_edit(copy / path.name, "invert")
+        shutil.rmtree(copy)
+
     def act(self):
         weights = {self.add: 8, self.remove: 2, self.browse: 5, self.pin: 2, self.notice: 2}
         weights |= {
@@ -206,6 +294,8 @@ class World:
             self.killed_command: 1,
             self.restart: 1,
         }
+        weights |= {self.rate: 3, self.rename: 3, self.swap: 2, self.retag: 1}
+        weights |= {self.rename_folder: 1, self.copy_folder: 1}
         (action,) = self.random.choices(list(weights), list(weights.values()))
         self.order = {path: amounts(edits.load_edits(path)) for path in self.paths}
         window = self.random.choice(self.windows)
@@ -219,7 +309,7 @@ class World:
 def test_the_disk_holds_what_the_model_says(tmp_path, monkeypatch, seed):
     world = World(tmp_path, seed, monkeypatch)
     try:
-        for _ in range(80):
+        for _ in range(110):
             world.act()
     finally:
         for window in world.windows:

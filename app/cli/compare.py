@@ -17,12 +17,12 @@ from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
 from culens.errors import CulensError, UsageError
+from culens.exporting import write
 from culens.files.atomic import cannot_write, check_target
 from culens.files.folders import image_names_in, natural_order
 from culens.files.formats import EXR, format_for
 from culens.files.reading import read
 from culens.files.stamps import is_same_file
-from culens.files.writing import write
 from culens.filters.algorithms.colour_maps import colours_at
 from culens.image import Image
 from culens.samples import UINT8, from_unit

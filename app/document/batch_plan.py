@@ -9,13 +9,13 @@ from pathlib import Path
 from culens.document.batch_items import BatchItem, is_video_format, items_for, named_items
 from culens.document.naming import Template
 from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
+from culens.document.storage.sidecars import rating_of
 from culens.errors import FileError, UsageError
 from culens.files import sequences, video_kinds
 from culens.files.folders import images_in, sequence_named, subfolders_of
 from culens.files.formats import AVIF, GIF, WEBP
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
-from culens.files.sidecars import rating_of
 from culens.files.stamps import is_same_file, stamp_of
 from culens.render.mask_images import file_image
 from culens.stack import Stack, mask_files

@@ -9,8 +9,9 @@ from culens.document.document import Document
 from culens.document.events import Event
 from culens.document.image_cache import ImageCache
 from culens.document.playlist import Playlist, playlist_around, playlist_for
-from culens.document.storage.edits import Saved, read_saved
+from culens.document.storage.edits import Saved, migrate, read_saved
 from culens.document.storage.linear_raw import is_read_for, raw_of
+from culens.document.storage.pictures import Picture
 from culens.errors import FileError
 from culens.files.metadata.record import Raw
 from culens.files.reading import is_named_raw
@@ -22,6 +23,7 @@ from culens.render.live import LiveSource
 from culens.render.sources import Draft, FileSource, Source
 from culens.stack import Stack
 
+_AT_ONCE = 20
 _Found = tuple[FileSource | VideoSource | Draft, Image]
 
 
@@ -29,14 +31,14 @@ class _Loaded:
     """The playlist's current file and its saved edit, as far as they can be read."""
 
     def __init__(self, playlist: Playlist, path: Path, cache: ImageCache, pinned: Stack) -> None:
-        self.playlist, self.path = playlist, path
+        self.playlist, self.path, self.picture = playlist, path, Picture(path)
         self.found: _Found | None = None
         self.edits: Saved | None = None
         self.problem = ""  # with the edits if there is an image, else with the file
         try:
             raw: Raw = "preview" if is_named_raw(path) else None
             self.found = cache.draft(path) or cache.read(path, raw=raw)
-            self.edits = or_developed(read_saved(path), path)
+            self.edits = or_developed(read_saved(self.picture), path)
             if is_named_raw(path) and cache.holds(path, raw := raw_of(pinned or self.edits.stack)):
                 self.found = cache.read(path, raw=raw)
         except FileError as error:
@@ -61,6 +63,8 @@ class Browser:
         self._developing: object = None
         self._is_drafting = False
         self._deleted: set[Path] = set()  # by this window
+        self._frame_asked = 0, 0  # by which request, and the frame
+        document.renamed.connect(self._follow_name)
         document.editor.changed.connect(self._follow_stack)
 
     def open(self, paths: Sequence[Path]) -> None:
@@ -79,6 +83,13 @@ class Browser:
         self._document.show(source, title)
         self._warn_of(source.frame(0))
         self.changed.emit()
+
+    def turn_to(self, path: Path) -> None:
+        """Keeps the order and the filters, if they show that picture."""
+        if path in self.playlist.paths:
+            self.go_to(self.playlist.paths.index(path))
+        else:
+            self.open([path])
 
     def step(self, offset: int) -> None:
         if len(self.playlist.paths) > 1:
@@ -122,7 +133,11 @@ class Browser:
         """Steps through the frames or pages of the open file, wrapping around."""
         image, path = self._document.image, self._document.path
         if image and (count := image._metadata.frame_count) > 1 and not self.is_loading:
-            self.go_to_frame(frame := (image._metadata.frame + offset) % count)
+            # Keys can come faster than pages are read.
+            request, frame = self._frame_asked
+            is_under_way = path and request == self._request
+            frame = ((frame if is_under_way else image._metadata.frame) + offset) % count
+            self.go_to_frame(frame)
             if path:
                 self._preload(path, (frame + offset) % count)
 
@@ -136,6 +151,9 @@ class Browser:
 
     def refresh(self, *, with_folder: bool = True) -> None:
         """Follows the disk: the open file may have changed or gone, and others come or gone."""
+        self._document.edits.reload(partial(self._refresh, with_folder))
+
+    def _refresh(self, with_folder: bool) -> None:
         if (path := self._document.path) is None:
             return
         if with_folder:
@@ -161,6 +179,32 @@ class Browser:
                 self._reread(path, 0 if is_sequence else self._document.time, layer, or_first=True)
 
         self._document.tasks.run("open", partial(stamp_of, path), seen)
+
+    def _follow_name(self, old: Path) -> None:
+        """Another program has renamed or moved the open file, or its folder."""
+        playlist, new = self.playlist, self._document.path
+        assert new
+        is_whole = playlist.folder and not stamp_of(playlist.folder)
+
+        def followed(path: Path) -> Path:
+            if is_whole:
+                return new.with_name(path.name) if path != old else new
+            return {old: new, new: old}.get(path, path)
+
+        if old.parent != new.parent and playlist.folder and not is_whole:
+            self.playlist = Playlist((new,), folder=new.parent)
+        else:
+            paths, listed = (
+                tuple(map(followed, each)) for each in (playlist.paths, playlist.listed)
+            )
+            unarranged = None if playlist.unarranged is None else listed
+            self.playlist = Playlist(
+                paths, playlist.position, playlist.folder and new.parent, unarranged
+            )
+        self._stamp = (0, 0, 0)  # so that it is read again, from where it is now
+        self._document.settled.emit("file")
+        self.changed.emit()
+        self.refresh()
 
     def _list_folder(self) -> None:
         """One listing at a time, however often a busy folder asks."""
@@ -191,6 +235,7 @@ class Browser:
         )
 
     def _load(self, find: Callable[[], Playlist], *, stepped: bool) -> None:
+        self._document.editor.end_drag()
         request = self._request = self._request + 1
         pinned = self._document.pinned
 
@@ -228,15 +273,24 @@ class Browser:
             source, image = loaded.found
             self._stamp, self.stepped = source.stamp, stepped
             document.settled.emit("file")
-            document.show(source, loaded.path.name, loaded.path, loaded.edits)
+            document.show(source, loaded.path.name, loaded.picture, loaded.edits)
             if loaded.problem:
                 document.complain(f"{loaded.problem}. That file is kept.", "file")
             self._warn_of(image)
             if not stepped:
                 self.opened.emit(loaded.path)
+                self._migrate(self.playlist.listed)
             self._cache.keep_only(self.playlist.nearby())
         self._follow_stack()
         self.changed.emit()
+
+    def _migrate(self, paths: Sequence[Path]) -> None:
+        """A few at a time, so that quitting need not wait for a whole shoot."""
+        if paths:
+            work, rest = partial(migrate, paths[:_AT_ONCE]), paths[_AT_ONCE:]
+            self._document.tasks.run(
+                "preload", work, lambda is_due: self._migrate(rest if is_due else ())
+            )
 
     def preload_neighbours(self) -> None:
         """Call it once the image is on screen, so that nothing competes with getting it there."""
@@ -283,6 +337,7 @@ class Browser:
 
     def _reread(self, path: Path, frame: int, layer: str | None, *, or_first: bool = False) -> None:
         request = self._request = self._request + 1
+        self._frame_asked = request, frame
         raw = source.raw if isinstance(source := self._document.source, FileSource) else None
 
         def work() -> _Found | None:
@@ -297,6 +352,7 @@ class Browser:
 
         def done(found: _Found | None) -> None:
             if found and request == self._request:
+                self._frame_asked = 0, 0
                 self._update(*found)
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))

@@ -1,24 +1,28 @@
 """Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
-from weakref import WeakKeyDictionary
+from typing import Any, Protocol, TypeVar
 
 from culens.document.browser import Browser
 from culens.document.develop import or_developed
 from culens.document.document import Document
+from culens.document.edit_keeper import FileEdit
 from culens.document.events import Event
-from culens.document.history import MOST_UNDOS, History
+from culens.document.history import Change, Replacement, StackChange
 from culens.document.pasting import pasted
 from culens.document.shoot import Shoot
-from culens.document.storage.edits import Saved, read_saved, save_edits
+from culens.document.storage.edits import Saved, read_saved, save_edits, save_rating
+from culens.document.storage.entries import entry_of
+from culens.document.storage.pictures import Picture
 from culens.errors import FileError
 from culens.stack import Stack
 
+Value = TypeVar("Value")
 Done = dict[Path, Any]  # for each picture that was changed, what it takes to change it back
+_TOPIC = "culling"
 
 
 class Trash(Protocol):
@@ -30,98 +34,87 @@ class Trash(Protocol):
 
 
 @dataclass(eq=False)
-class _Change:
-    """`apply` and `revert` work on one picture, in the background."""
+class _FileChange(Change):
+    """`make` and `revert` work on one picture, in the background."""
 
     label: str
     paths: Sequence[Path]
-    apply: Callable[[Path], Any]
-    revert: Callable[[Path, Any], object]
-    ended: Callable[[Done, bool], object]  # with whether it was applied, and not reverted
-    done: Done
+    make: Callable[[Picture], Any]
+    revert: Callable[[Callable[[], Picture], Any], object]  # it is given a way to find the picture
+    ended: Callable[[Done, bool], object]  # with whether it was made, and not reverted
+    run: Callable[["_FileChange", bool], None]
+    shown: dict[Path, FileEdit]  # the open picture, which may have left its path unnoticed
+    pictures: dict[Path, Picture] = field(default_factory=dict)
+    done: Done = field(default_factory=dict)
+
+    def apply(self, is_forward: bool) -> None:
+        self.run(self, is_forward)
+
+    def apply_to(self, path: Path, is_forward: bool) -> tuple[Path, Any]:
+        """The picture that had that path at first. Gives its present path."""
+        if is_forward:
+            outcome = self.done[path] = self.make(self._find(path))
+        else:
+            self.revert(partial(self._find, path), self.done[path])
+            outcome = self.done.pop(path)
+        return self.pictures[path].path, outcome
+
+    def _find(self, path: Path) -> Picture:
+        if path not in self.pictures:
+            if edit := self.shown.get(path):
+                edit.follow(is_shown=True)
+            self.pictures[path] = edit.picture if edit else Picture(path)
+        elif found := self.pictures[path].find():
+            self.pictures[path] = found
+        else:
+            raise FileError(f"{self.pictures[path].path} is no longer there")
+        return self.pictures[path]
 
 
 class Culling:
-    """Undo takes back the later of a change made here and one to the open picture's stack."""
-
     def __init__(self, document: Document, browser: Browser, shoot: Shoot) -> None:
-        self.changed: Event[[]] = Event()  # what undo, redo or paste would do
+        self.changed: Event[[]] = Event()  # what paste would do
         self.edited: Event[[Collection[Path]]] = Event()  # their saved edits have changed
         self.copied: Stack | None = None
         self._document, self._browser, self._shoot = document, browser, shoot
-        self._past: list[_Change] = []
-        self._undone: list[_Change] = []
-        self._later_edits: WeakKeyDictionary[History, int] = WeakKeyDictionary()
-        self._step = 1  # what the next commit adds to those
-        document.editor.committed.connect(self._on_committed)
-
-    @property
-    def undo_label(self) -> str | None:
-        history = self._document.editor.history
-        return (
-            self._past[-1].label
-            if self._past and not self._later_edits.get(history)
-            else history.undo_label
-        )
-
-    @property
-    def redo_label(self) -> str | None:
-        return self._undone[-1].label if self._undone else self._document.editor.history.redo_label
-
-    def undo(self) -> None:
-        editor = self._document.editor
-        editor.end_drag()
-        if self._past and not self._later_edits.get(editor.history):
-            self._undone.append(change := self._past.pop())
-            self._run(change, is_forward=False)
-            self._document.say(f"Undone: {change.label}.", "culling")
-        else:
-            self._step = -1
-            editor.undo()
-            self._step = 1
-
-    def redo(self) -> None:
-        if self._undone:
-            self._past.append(change := self._undone.pop())
-            self._run(change, is_forward=True)
-        else:
-            self._document.editor.redo()
+        self._history = document.editor.history
+        self._history.applied.connect(self._show_applied)
+        document.edits.saved.connect(lambda path: self._note_edited([path]))
 
     def rate(self, paths: Sequence[Path], rating: int) -> None:
-        from culens.files.sidecars import rating_of, set_rating  # not before the first picture
+        from culens.document.storage.sidecars import rating_of  # not before the first picture
 
-        def apply(path: Path) -> int:
-            before = rating_of(path)
-            set_rating(path, rating)
+        def make(picture: Picture) -> int:
+            before = rating_of(picture.path)
+            save_rating(picture, rating)
             return before
 
         def ended(done: Done, is_forward: bool) -> None:
-            self._shoot.confirm(dict.fromkeys(paths, rating) if is_forward else done, done)
+            self._shoot.confirm(
+                dict.fromkeys([*paths, *done], rating) if is_forward else done, done
+            )
 
         self._shoot.foresee(dict.fromkeys(paths, rating))
-        self._start(
-            f"{'Reject' if rating < 0 else 'Rate'} {_counted(paths)}",
-            paths,
-            apply,
-            set_rating,
-            ended,
-        )
+        label = f"{'Reject' if rating < 0 else 'Rate'} {_counted(paths)}"
+        self._start(label, paths, make, lambda find, before: save_rating(find(), before), ended)
 
     def delete(self, paths: Sequence[Path], trash: Trash) -> None:
         """Their saved edits stay, for the day that they come back."""
-        from culens.files.sidecars import own_sidecars
+        from culens.document.storage import sidecars
 
-        def apply(path: Path) -> dict[Path, Path]:
+        def make(picture: Picture) -> dict[Path, Path]:
             places: dict[Path, Path] = {}
+            if source := self._document.source if self._document.path == picture.path else None:
+                source.close()  # Windows moves no file that is open
             try:
-                for each in path, *own_sidecars(path):
+                for each in picture.path, *sidecars.own_sidecars(picture, entry_of(picture, True)):
                     places[each] = trash.put(each)
             except FileError:
-                revert(path, places)
+                revert(None, places)
                 raise
             return places
 
-        def revert(path: Path, places: dict[Path, Path]) -> None:
+        def revert(find: object, places: dict[Path, Path]) -> None:
             for each, trashed in places.items():
                 trash.take_back(trashed, each)
 
@@ -132,11 +125,11 @@ class Culling:
                 self._browser.take_in(list(done), listed)
             if done and is_forward:
                 self._document.say(
-                    f"Moved {_counted(list(done))} to the trash. Undo brings it back.", "culling"
+                    f"Moved {_counted(list(done))} to the trash. Undo brings it back.", _TOPIC
                 )
 
         listed = self._browser.playlist.listed
-        self._start(f"Delete {_counted(paths)}", paths, apply, revert, ended)
+        self._start(f"Delete {_counted(paths)}", paths, make, revert, ended)
 
     def copy(self, path: Path | None) -> None:
         """None is an image without a file."""
@@ -144,102 +137,126 @@ class Culling:
 
         def keep(stack: Stack) -> None:
             self.copied = stack
-            document.say(f"Copied the edit: {len(stack)} step{'s' * (len(stack) != 1)}.", "culling")
+            document.say(f"Copied the edit: {len(stack)} step{'s' * (len(stack) != 1)}.", _TOPIC)
             self.changed.emit()
 
         if path in (None, document.path):
             keep(document.editor.stack)
         elif path:
-            failed = partial(document.complain, topic="culling")
+            failed = partial(document.complain, topic=_TOPIC)
             document.tasks.run(
                 "store", lambda: or_developed(read_saved(path), path).stack, keep, failed
             )
 
     def paste(self, paths: Sequence[Path], chosen: Collection[int] | None = None) -> None:
         """Without paths it goes onto the open image, which has no file."""
-        editor, copied = self._document.editor, self.copied or ()
+        document, editor, copied = self._document, self._document.editor, self.copied or ()
         editor.end_drag()
         if not paths:
-            editor.set_stack(pasted(editor.stack, copied, chosen), "Paste the Edit")
+            editor.set_stack(pasted(editor.stack, copied, chosen, None), "Paste the Edit")
             return
+        change = StackChange(f"Paste onto {_counted(paths)}", {}, editor.put)
+        others = [path for path in paths if path != document.path]
+        if len(others) < len(paths):  # at once, and over a pinned stack
+            document.pin.take_back()
+            stack = pasted(editor.edit.stack, copied, chosen, document.path)
+            change.stacks[editor.edit] = Replacement(editor.edit.stack, stack)
+        self._history.push(change)
+        change.apply(is_forward=True)
 
-        def apply(path: Path) -> tuple[Saved, Saved]:
-            before = read_saved(path)
-            stack = pasted(or_developed(before, path).stack, copied, chosen)
-            return before, save_edits(path, stack, before.records)
+        def paste_onto(path: Path) -> tuple[Picture, Stack, Saved]:
+            before = or_developed(read_saved(picture := Picture(path)), path)
+            stack = pasted(before.stack, copied, chosen, path)
+            return picture, before.stack, save_edits(picture, stack, before.records)
 
-        def revert(path: Path, change: tuple[Saved, Saved]) -> None:
-            save_edits(path, change[0].stack, change[1].records)
+        def finished(done: list[tuple[Picture, Stack, Saved]]) -> None:
+            for picture, before, saved in done:
+                edit = document.edits.keep(picture, saved)
+                change.stacks[edit] = Replacement(before, saved.stack)
+                if self._history.is_undone(change):
+                    editor.put(edit, before)
+            self._note_edited(others)
+            if not change.stacks:
+                self._history.forget(change)
+            elif len(change.stacks) > 1 and not self._history.is_undone(change):
+                document.say(f"Pasted the edit onto {len(change.stacks):,} pictures.", _TOPIC)
 
-        def ended(done: Done, is_forward: bool) -> None:
-            self._shoot.forget(done)
-            self.edited.emit(done)
-            if is_forward and len(done) > 1:
-                self._document.say(f"Pasted the edit onto {_counted(list(done))}.", "culling")
-
-        self._start(f"Paste onto {_counted(paths)}", paths, apply, revert, ended)
+        self._for_each(lambda: others, paste_onto, finished)
 
     def _start(
         self,
         label: str,
         paths: Sequence[Path],
-        apply: Callable[[Path], Any],
-        revert: Callable[[Path, Any], object],
+        make: Callable[[Picture], Any],
+        revert: Callable[[Callable[[], Picture], Any], object],
         ended: Callable[[Done, bool], object],
     ) -> None:
         if paths:
-            self._past = [
-                *self._past[1 - MOST_UNDOS :],
-                _Change(label, paths, apply, revert, ended, {}),
-            ]
-            self._undone = []
-            self._later_edits.clear()
-            self._run(self._past[-1], is_forward=True)
+            self._document.editor.end_drag()
+            shown = {edit.path: edit} if (edit := self._document.edits.shown) else {}
+            change = _FileChange(label, paths, make, revert, ended, self._run, shown)
+            self._history.push(change)
+            change.apply(is_forward=True)
 
-    def _run(self, change: _Change, is_forward: bool) -> None:
-        """A picture that fails stops nothing."""
+    def _run(self, change: _FileChange, is_forward: bool) -> None:
+        def finished(done: list[tuple[Path, Any]]) -> None:
+            if is_forward and not done:
+                self._history.forget(change)
+            change.ended(dict(done), is_forward)
+
+        self._for_each(
+            lambda: change.paths if is_forward else [*change.done],
+            partial(change.apply_to, is_forward=is_forward),
+            finished,
+        )
+
+    def _for_each(
+        self,
+        paths: Callable[[], Sequence[Path]],
+        work: Callable[[Path], Value],
+        finished: Callable[[list[Value]], object],
+    ) -> None:
+        """In the background, where `paths` is asked too. A picture that fails stops nothing."""
         document = self._document
 
-        def work() -> tuple[Done, list[str]]:
-            done, errors = {}, []
-            for path in change.paths if is_forward else list(change.done):
+        def work_on_all() -> tuple[list[Value], list[str]]:
+            done, errors = [], []
+            for path in paths():
                 try:
-                    if is_forward:
-                        done[path] = change.done[path] = change.apply(path)
-                    else:
-                        change.revert(path, change.done[path])
-                        done[path] = change.done.pop(path)
+                    done.append(work(path))
                 except FileError as error:
                     errors.append(str(error))
             return done, errors
 
-        def finished(outcome: tuple[Done, list[str]]) -> None:
+        def report(outcome: tuple[list[Value], list[str]]) -> None:
             done, errors = outcome
-            if is_forward and not done and change in self._past:
-                self._past.remove(change)
-            change.ended(done, is_forward)
+            finished(done)
             if errors:
                 more = f"\nand {len(errors) - 1} more" * (len(errors) > 1)
-                document.complain(errors[0] + more, "culling")
-            self.changed.emit()
+                document.complain(errors[0] + more, _TOPIC)
 
-        document.settled.emit("culling")
-        with document.edits.changing(change.paths, change.label):
-            document.tasks.run("store", work, finished, lambda message: finished(({}, [message])))
-        self.changed.emit()
+        document.settled.emit(_TOPIC)
+        document.tasks.run("store", work_on_all, report, lambda message: report(([], [message])))
 
-    def _on_committed(self) -> None:
-        history, document = self._document.editor.history, self._document
-        self._later_edits[history] = max(self._later_edits.get(history, 0) + self._step, 0)
-        self._undone = []
-        self.changed.emit()
-        if path := document.path:
+    def _show_applied(self, change: Change, is_forward: bool) -> None:
+        """Undo and redo never change a picture unseen: they name it, or turn to it."""
+        document = self._document
+        edits = [*change.stacks] if isinstance(change, StackChange) else []
+        if edits == [document.editor.edit]:
+            return
+        document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", _TOPIC)
+        # A pinned stack would hide what has changed.
+        if len(edits) == 1 and isinstance(edit := edits[0], FileEdit) and not document.pin.is_on:
 
-            def saved(_: None) -> None:
-                self._shoot.forget([path])
-                self.edited.emit([path])
+            def turn(is_there: bool) -> None:
+                if is_there and edit is not document.editor.edit:
+                    self._browser.turn_to(edit.path)
 
-            document.tasks.run("store", lambda: None, saved)
+            document.tasks.run("store", lambda: edit.picture.is_in_place, turn)
+
+    def _note_edited(self, paths: Collection[Path]) -> None:
+        self._shoot.forget(paths)
+        self.edited.emit(paths)
 
 
 def _counted(paths: Sequence[Path]) -> str:

@@ -1,11 +1,14 @@
 """The steps with which a photograph is usually developed, and the order that suits them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from culens.document.storage.edits import Saved, load_edits
-from culens.document.storage.linear_raw import LINEAR_RAW, raw_of
+from culens.document.storage.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.files.reading import is_named_raw
 from culens.stack import Stack, Step
+
+_HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 
 
 def usual_steps(is_raw: bool) -> Stack:
@@ -64,6 +67,37 @@ def development_of(stack: Stack) -> Stack:
     """The steps that take a linear raw file to a picture, on which a preset's look can build."""
     ends = [at for at, step in enumerate(stack) if step.filter.name == "tone_map"]
     return stack[: ends[0] + 1] if raw_of(stack) and ends else ()
+
+
+def look_for(path: Path | None, steps: Stack, whole: Stack) -> Stack:
+    """Those steps of a whole edit, without what only develops a raw file where that is none.
+
+    A camera has already sharpened its JPEG, brightened it and mapped its tones.
+    """
+    if not raw_of(whole) or (path and is_named_raw(path)):
+        return steps
+    steps = only_filters(steps)
+    if path and path.suffix.lower() in _HOLD_LIGHT:
+        return steps
+    usual = {step.filter.name: step for step in usual_steps(is_raw=True)}
+    development = development_of(whole)
+    exposure = (
+        development[at] if (at := index_of(development, type(usual["exposure"].filter))) else None
+    )
+    look = []
+    for step in steps:
+        if step == exposure:
+            stops = step.filter.values()["stops"] - usual["exposure"].filter.values()["stops"]
+            (limits,) = step.filter.parameters
+            step = replace(
+                step, filter=step.filter.changed(stops=max(round(stops, 6), limits.minimum or 0))
+            )
+        elif step == usual["deconvolve"]:
+            step = replace(step, enabled=False)
+        elif (step,) == development[-1:]:
+            continue
+        look.append(step)
+    return tuple(look)
 
 
 def or_developed(saved: Saved, path: Path) -> Saved:

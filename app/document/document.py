@@ -10,6 +10,7 @@ from culens.document.events import Event
 from culens.document.notices import Notifier
 from culens.document.pin import Pin
 from culens.document.storage.edits import Saved
+from culens.document.storage.pictures import Picture
 from culens.document.tasks import Tasks
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
@@ -29,6 +30,7 @@ class Document(Notifier):
         super().__init__()
         self.image_changed: Event[[]] = Event()
         self.turned: Event[[]] = Event()  # to another image, after `image_changed`
+        self.renamed: Event[[Path]] = Event()  # `path` and `title` have changed from this path
         self.tasks = Tasks()
         self.editor = Editor(self, stack)
         self.pin = Pin(self.editor, self)
@@ -38,6 +40,7 @@ class Document(Notifier):
         self.image: Image | None = None  # that frame
         self.path: Path | None = None
         self.title = ""
+        self.edits.moved.connect(self._follow_file)
 
     @property
     def is_preview(self) -> bool:
@@ -50,14 +53,14 @@ class Document(Notifier):
         return self.editor.stack if self.pin.is_on or self.image is None else ()
 
     def show(
-        self, source: Source, title: str, path: Path | None = None, saved: Saved | None = None
+        self, source: Source, title: str, picture: Picture | None = None, saved: Saved | None = None
     ) -> None:
         """Turns to another image, which need not have a file. Its first frame must be at hand."""
         self.editor.end_drag()
         pinned = self.pinned
         self.source, self.time, self.image = source, 0, source.frame(0)
-        self.title, self.path = title, path
-        self.edits.turn_to(path, saved, pinned)
+        self.title, self.path = title, picture.path if picture else None
+        self.edits.turn_to(picture, saved, pinned)
         self.image_changed.emit()
         self.editor.changed.emit()
         self.turned.emit()
@@ -82,3 +85,7 @@ class Document(Notifier):
         self.editor.changed.disconnect_all()
         self.editor.end_drag()
         self.tasks.close()
+
+    def _follow_file(self, old: Path, new: Path) -> None:
+        self.path, self.title = new, new.name
+        self.renamed.emit(old)

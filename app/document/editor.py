@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from culens.document.events import Event
-from culens.document.history import History
+from culens.document.history import Edit, History, Replacement, StackChange
 from culens.document.notices import Notifier
 from culens.document.storage.linear_raw import in_order
 from culens.document.storage.placeholder import Placeholder, label_of, problems_of
@@ -17,20 +17,22 @@ from culens.stack import Stack, Step, mask_owner
 
 
 class Editor:
-    """Between `begin_drag` and `end_drag`, changes are shown and become one step of undo."""
+    """Between `begin_drag` and `finish_drag`, changes are shown and become one step of undo."""
 
     def __init__(self, notifier: Notifier, stack: Stack) -> None:
         self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging` has changed
         self.committed: Event[[]] = Event()  # the user has changed the stack, so it needs saving
+        self.put_elsewhere: Event[[Edit]] = Event()  # likewise, of a picture that is not shown
+        self.drag_ending: Event[[]] = Event()  # whatever holds the mouse must let go
         self.added: Event[[int]] = Event()
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was
         self.refused.connect(lambda reason: notifier.say(reason, "editing"))
-        self.history, self.stack = History(stack), stack
+        self.history, self.edit, self.stack = History(), Edit(stack), stack
         self.dragging = False
         self._notifier = notifier
         self._preview: Stack | None = None
         self._drag_label = ""
-        self._last_drag: Stack | None = None
+        self._last_drag: StackChange | None = None
 
     @property
     def shown(self) -> Stack:
@@ -45,10 +47,27 @@ class Editor:
     def preview_added(self, added: Filter | None) -> None:
         self.preview(None if added is None else (*self.stack, Step(added)))
 
-    def adopt(self, history: History) -> None:
+    def adopt(self, edit: Edit) -> None:
         """Turns to another image's stack. The caller emits `changed`."""
-        self.history, self.stack = history, history.stack
+        self.edit, self.stack = edit, edit.stack
         self.dragging, self._preview, self._last_drag = False, None, None
+
+    def record(self, edit: Edit, stack: Stack, label: str) -> StackChange | None:
+        """Sets an edit's stack as one step of undo, and tells nobody. None if it is the same."""
+        if stack == edit.stack:
+            return None
+        change = StackChange(label, {edit: Replacement(edit.stack, stack)}, self.put)
+        edit.stack = stack
+        self.history.push(change)
+        return change
+
+    def put(self, edit: Edit, stack: Stack) -> None:
+        """Sets any picture's stack, for a change that is in the history."""
+        edit.stack = stack
+        if edit is self.edit:
+            self._commit(touched=True)
+        else:
+            self.put_elsewhere.emit(edit)
 
     def set_stack(self, stack: Stack, label: str) -> None:
         if len(stack) > MOST_STEPS:
@@ -57,12 +76,15 @@ class Editor:
             self.stack, self._drag_label = stack, label
             self.changed.emit()
         else:
-            self.history.push(stack, label)
+            self.record(self.edit, stack, label)
             self._commit()
 
     def rewrite(self, change: Callable[[Step], Step]) -> None:
         """Replaces steps in the stack and all through its history. Undo does not take it back."""
-        self.history.rewrite(change)
+        for each in self.history.stack_changes():
+            for edit, stacks in each.stacks.items():
+                each.stacks[edit] = Replacement(*(tuple(map(change, stack)) for stack in stacks))
+        self.edit.stack = tuple(map(change, self.edit.stack))
         if (stack := tuple(map(change, self.stack))) != self.stack:
             self.stack, self._preview = stack, None
             self.changed.emit()
@@ -77,29 +99,33 @@ class Editor:
     def begin_drag(self) -> None:
         self.dragging, self._last_drag = True, None
 
-    def end_drag(self) -> None:
+    def finish_drag(self) -> None:
+        """For the control that is dragged."""
         if self.dragging:
             self.dragging = False
-            moved = self.stack != self.history.stack
-            self.history.push(self.stack, self._drag_label)
-            self._commit(touched=moved)
-            self._last_drag = self.stack if moved else None
+            change = self.record(self.edit, self.stack, self._drag_label)
+            self._commit(touched=bool(change))
+            self._last_drag = change
+
+    def end_drag(self) -> None:
+        """Before anything else happens. The mouse then moves nothing until it is pressed again."""
+        self.drag_ending.emit()
+        self.finish_drag()
 
     def resume_drag(self) -> None:
         """Continues the drag that has just ended, as the second click of a double click does."""
-        if self._last_drag is self.stack:
-            self.history.forget_last()
+        if self._last_drag and self._last_drag is self.history.last:
+            self.edit.stack = self._last_drag.stacks[self.edit].before
+            self.history.forget(self._last_drag)
         self.begin_drag()
 
     def undo(self) -> None:
         self.end_drag()
         self.history.undo()
-        self._commit()
 
     def redo(self) -> None:
         self.end_drag()
         self.history.redo()
-        self._commit()
 
     def add(self, added: Filter) -> None:
         self._restructure((*self.stack, Step(added)), f"Add {added.label}")
@@ -163,8 +189,8 @@ class Editor:
         return stack
 
     def _commit(self, touched: bool = False) -> None:
-        touched = touched or self.stack != self.history.stack
-        self.stack, self._preview, self._last_drag = self.history.stack, None, None
+        touched = touched or self.stack != self.edit.stack
+        self.stack, self._preview, self._last_drag = self.edit.stack, None, None
         self.changed.emit()
         if touched:
             self.committed.emit()

@@ -5,13 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from culens.document.encoding import Rendered, encode, frames_written
 from culens.document.storage import originals
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_traits
 from culens.files.atomic import check_target
 from culens.files.conversion import plan_conversion
-from culens.files.exporting import Rendered, encode, frames_written
 from culens.files.options import ExportOptions
 from culens.files.reading import is_as_read
 from culens.filters.algorithms.shrinking import FromLight, ToLight
@@ -92,6 +92,7 @@ def shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType)
 def _rounding(image: Image, stack: Stack) -> Iterator[str]:
     dtype = image.pixels.dtype
     is_wide = dtype.kind in "iu" and dtype.itemsize > 2 and not image.value_range
+    is_wide = is_wide and max(-int(image.pixels.min()), int(image.pixels.max())) >= 2**24
     if is_wide and picks_of(plan(stack, native.traits_of(image))) is None:
         yield (
             f"Filters keep 24 bits of these {8 * dtype.itemsize}-bit integers. Only crops, flips, "

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from culens.document.encoding import Rendered, encode
 from culens.document.export import export_image, shrinking
 from culens.document.film_files import NumberedFiles, check_film_targets
 from culens.document.storage import exports
@@ -17,7 +18,6 @@ from culens.engine.plan import result_traits
 from culens.errors import UsageError
 from culens.files import sequences, video_kinds
 from culens.files.atomic import atomic_write
-from culens.files.exporting import Rendered, encode
 from culens.files.formats import GIF, MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions

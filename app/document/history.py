@@ -1,48 +1,100 @@
-"""Undo and redo, as a list of stacks."""
+"""One window's undo and redo: of edits, pastes, ratings and deletions, in the order they came."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from culens.stack import Stack, Step
+from culens.document.events import Event
+from culens.stack import Stack
 
-MOST_UNDOS = 200
+MOST_UNDOS = 500
+
+
+@dataclass(eq=False)
+class Edit:
+    """One picture's stack, without any drag that is under way."""
+
+    stack: Stack = ()
+
+
+class Change(ABC):
+    label: str
+
+    @abstractmethod
+    def apply(self, is_forward: bool) -> None: ...
+
+
+class Replacement(NamedTuple):
+    before: Stack
+    after: Stack
+
+
+@dataclass(eq=False)
+class StackChange(Change):
+    label: str
+    stacks: dict[Edit, Replacement]
+    put: Callable[[Edit, Stack], None]
+
+    def apply(self, is_forward: bool) -> None:
+        for edit, (before, after) in self.stacks.items():
+            self.put(edit, after if is_forward else before)
 
 
 class History:
-    def __init__(self, stack: Stack = ()) -> None:
-        self._entries: list[tuple[Stack, str]] = [(stack, "")]
-        self._position = 0
+    def __init__(self) -> None:
+        self.changed: Event[[]] = Event()
+        self.applied: Event[[Change, bool]] = Event()  # by undo or redo, with whether it was redo
+        self._past: list[Change] = []
+        self._undone: list[Change] = []
 
     @property
-    def stack(self) -> Stack:
-        return self._entries[self._position][0]
+    def last(self) -> Change | None:
+        """What undo would take back."""
+        return self._past[-1] if self._past else None
 
     @property
     def undo_label(self) -> str | None:
-        """What undo would take back, if anything."""
-        return self._entries[self._position][1] if self._position else None
+        return self._past[-1].label if self._past else None
 
     @property
     def redo_label(self) -> str | None:
-        later = self._entries[self._position + 1 :]
-        return later[0][1] if later else None
+        return self._undone[-1].label if self._undone else None
 
-    def push(self, stack: Stack, label: str) -> None:
-        if stack != self.stack:
-            self._entries = [*self._entries[: self._position + 1][-MOST_UNDOS:], (stack, label)]
-            self._position = len(self._entries) - 1
+    def push(self, change: Change) -> None:
+        """Of a change that has been made."""
+        self._past, self._undone = [*self._past[1 - MOST_UNDOS :], change], []
+        self.changed.emit()
 
-    def undo(self) -> None:
-        self._position = max(self._position - 1, 0)
+    def undo(self, change: Change | None = None) -> None:
+        """The last, or else one that no later change builds on."""
+        if change := change or self.last:
+            self._past.remove(change)
+            self._undone.append(change)
+            self._apply(change, is_forward=False)
 
     def redo(self) -> None:
-        self._position = min(self._position + 1, len(self._entries) - 1)
+        if self._undone:
+            self._past.append(change := self._undone.pop())
+            self._apply(change, is_forward=True)
 
-    def steps(self) -> set[Step]:
-        return {step for stack, _ in self._entries for step in stack}
+    def is_undone(self, change: Change) -> bool:
+        return change in self._undone
 
-    def rewrite(self, change: Callable[[Step], Step]) -> None:
-        self._entries = [(tuple(map(change, stack)), label) for stack, label in self._entries]
+    def forget(self, change: Change) -> None:
+        for changes in self._past, self._undone:
+            changes[:] = [each for each in changes if each is not change]
+        self.changed.emit()
 
-    def forget_last(self) -> None:
-        self.undo()
-        del self._entries[self._position + 1 :]
+    def forget_edit(self, edit: Edit) -> None:
+        for change in [*self.stack_changes()]:
+            if change.stacks.pop(edit, None) and not change.stacks:
+                self.forget(change)
+
+    def stack_changes(self) -> Iterator[StackChange]:
+        return (each for each in (*self._past, *self._undone) if isinstance(each, StackChange))
+
+    def _apply(self, change: Change, is_forward: bool) -> None:
+        change.apply(is_forward)
+        self.changed.emit()
+        self.applied.emit(change, is_forward)

@@ -1,17 +1,20 @@
 """Messages for the user."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from culens.document.events import Event
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Plain text for the user. An error stays until it is dismissed or its topic is settled."""
+    """Plain text for the user. An error or an offer stays until it is dismissed or settled."""
 
     text: str
     is_error: bool = False
     topic: str = ""
+    button: str = ""
+    accept: Callable[[], object] | None = field(default=None, compare=False)
 
 
 class Notifier:
@@ -23,6 +26,9 @@ class Notifier:
 
     def say(self, text: str, topic: str = "") -> None:
         self.noticed.emit(Notice(text, topic=topic))
+
+    def offer(self, text: str, topic: str, button: str, accept: Callable[[], object]) -> None:
+        self.noticed.emit(Notice(text, topic=topic, button=button, accept=accept))
 
     def complain(self, text: str, topic: str = "") -> None:
         self.noticed.emit(Notice(text, is_error=True, topic=topic))

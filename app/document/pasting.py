@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
-from culens.document.develop import index_of, usual_order, with_steps
+from culens.document.develop import index_of, look_for, usual_order, with_steps
 from culens.document.preset_library import with_preset
 from culens.document.storage.linear_raw import in_order
 from culens.filters.framework.geometry import GeometryFilter
@@ -16,12 +17,13 @@ def usually_pasted(copied: Stack) -> list[int]:
     return [at for at, step in enumerate(copied) if step.filter.name not in _OF_ONE_PICTURE]
 
 
-def pasted(own: Stack, copied: Stack, chosen: Collection[int] | None = None) -> Stack:
+def pasted(own: Stack, copied: Stack, chosen: Collection[int] | None, path: Path | None) -> Stack:
     """Chosen steps replace those of the same filter. Without a choice the whole edit is replaced.
 
     A picture keeps its own healing and Geometry steps, unless a pasted step is of that filter.
     """
     steps = _taken(copied, usually_pasted(copied) if chosen is None else chosen)
+    steps = look_for(path, steps, copied)
     kinds = {type(step.filter) for step in steps}
     if chosen is None:
         others = tuple(step for step in own if type(step.filter) not in kinds)
@@ -29,7 +31,7 @@ def pasted(own: Stack, copied: Stack, chosen: Collection[int] | None = None) -> 
             step for step in _taken(others, range(len(others))) if step.filter.name == "heal"
         )
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
-        return in_order(healing + with_preset(own, steps) + moving)
+        return in_order(healing + with_preset(own, steps, path) + moving)
     for kind in dict.fromkeys(type(step.filter) for step in steps):
         new = tuple(step for step in steps if type(step.filter) is kind)
         places = [at for at, step in enumerate(own) if type(step.filter) is kind]

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from culens.assets import FOLDER
-from culens.document.develop import development_of
+from culens.document.develop import development_of, look_for
 from culens.document.document import Document
-from culens.document.storage.edits import data_folder
 from culens.document.storage.linear_raw import raw_of
 from culens.document.storage.presets import read_preset, save_preset
+from culens.document.storage.user_data import data_folder
 from culens.files.folders import natural_order
 from culens.stack import Stack
 
@@ -29,8 +29,9 @@ def user_presets() -> dict[str, Path]:
     return {path.stem: path for path in _presets_in(user_folder())}
 
 
-def with_preset(stack: Stack, preset: Stack) -> Stack:
+def with_preset(stack: Stack, preset: Stack, path: Path | None) -> Stack:
     """A preset replaces the stack, but for what a linear raw file needs to be a picture."""
+    preset = look_for(path, preset, preset)
     return preset if raw_of(preset) else development_of(stack) + preset
 
 
@@ -38,7 +39,9 @@ def apply_preset(document: Document, path: Path) -> None:
     def loaded(stack: Stack) -> None:
         document.settled.emit("preset")
         document.editor.end_drag()
-        document.editor.set_stack(with_preset(document.editor.stack, stack), "Apply Preset")
+        document.editor.set_stack(
+            with_preset(document.editor.stack, stack, document.path), "Apply Preset"
+        )
         document.editor.report_placeholders()
 
     failed = partial(document.complain, topic="preset")

@@ -129,12 +129,16 @@ class Shoot:
         self.changed.emit()
 
 
-def _read(path: Path) -> Facts:
-    from culens.files.sidecars import sidecar_rating  # not before the first picture
+def read_rating(path: Path) -> int:
+    from culens.document.storage.sidecars import rating_of  # not before the first picture
     from culens.files.summary import summary_of
 
-    rating, taken = summary_of(path)
     with suppress(FileError):  # rating the picture says what is wrong
-        own = sidecar_rating(path)
-        rating = rating if own is None else own
-    return Facts(rating, taken, has_edits(path))
+        return rating_of(path)
+    return summary_of(path).rating
+
+
+def _read(path: Path) -> Facts:
+    from culens.files.summary import summary_of
+
+    return Facts(read_rating(path), summary_of(path).taken, has_edits(path))

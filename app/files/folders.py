@@ -3,12 +3,15 @@
 import functools
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from culens.errors import FileError
 from culens.files import sequences
 from culens.files.reading import SUFFIXES
 from culens.files.video_kinds import VIDEO_SUFFIXES, is_video
+
+_IS_WINDOWS = os.name == "nt"
 
 
 def images_in(folder: Path, with_videos: bool = False) -> list[Path]:
@@ -24,6 +27,13 @@ def sequence_named(path: Path) -> list[Path]:
     if not sequences.is_pattern(path) or os.path.lexists(path):
         return []
     return sequences.files_of(path, images_in(path.parent))
+
+
+def is_writable_folder(folder: Path) -> bool:
+    """Windows calls every customised folder read-only, Pictures too, so its mode says nothing."""
+    with suppress(OSError, ValueError):
+        return _IS_WINDOWS or bool(folder.stat().st_mode & 0o222 and os.access(folder, os.W_OK))
+    return False
 
 
 def subfolders_of(folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
 from culens.image import Image
-from culens.samples import DType, from_unit
+from culens.samples import DType, from_unit, holds_counts
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
 _SAMPLED_SIDE = 500
@@ -101,7 +101,11 @@ def _pixel_losses(
         )
     elif options.depth is None and not np.can_cast(_unsigned(source), _unsigned(target)):
         yield f"The depth is reduced from {_depth(source)} to {_depth(target)}."
-    if source.kind == "i" and target.kind != "i" and not image.value_range:
+    if (
+        source.kind == "i"
+        and target.kind != "i"
+        and not (image.value_range or holds_counts(source))
+    ):
         yield asked("Signed values are shifted, so that the lowest possible one is black.")
     if conversion.convert_from and options.strip and not options.srgb:
         yield MinorLoss("The colours are converted to sRGB, because the profile is stripped.")
@@ -118,7 +122,7 @@ def _pixel_losses(
     if file_format is WEBP and colour_count(pixels) == 1:
         yield MinorLoss("WebP holds no grey images, so this one is written as RGB.")
     # A filter's overshoot is clipped in every integer image, so only other values are reported.
-    if clipped and (source.kind == "f" or image.value_range):
+    if clipped and (source.kind == "f" or image.value_range or holds_counts(source)):
         yield asked(CLIPPED)
 
 

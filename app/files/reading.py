@@ -125,7 +125,7 @@ def read_frames(
                 # A thumbnail does not wait for the index, which means reading the whole file.
                 yield from [clip.image(None, clip.first)] if enough_side else clip.images(first)
             return
-        with _opened(path) as file:
+        with opened(path) as file:
             origin = Origin(path.absolute(), stamp_of(file.fileno()))
             for frame, decoded in enumerate(_decode(file, first, enough_side, raw, layer), first):
                 if decoded.frame_seconds:
@@ -135,7 +135,7 @@ def read_frames(
 
 def read_draft(path: Path, on_card: Callable[[bytes, int], Any]) -> Image | None:
     """A JPEG as the card decodes it, to show while it is read. None for any other file."""
-    with reading(path), _opened(path) as file:
+    with reading(path), opened(path) as file:
         if not re.match(_SIGNATURES["jpeg"], file.read(3)):
             return None
         file.seek(0)
@@ -160,7 +160,7 @@ def needing_extras() -> Iterator[None]:
         raise FileError(_reason(error)) from error
 
 
-def _opened(path: Path) -> BinaryIO:
+def opened(path: Path) -> BinaryIO:
     if "\0" in str(path):
         raise FileError("a file's name cannot hold a null character")
     if path.is_symlink() and not path.exists():

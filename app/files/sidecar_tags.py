@@ -5,25 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from culens.errors import FileError
-from culens.files import sidecars
 from culens.files.metadata import exif, photoshop, xmp
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.removing import DAMAGED_XMP
-from culens.files.reading import RAW_SUFFIXES
-from culens.files.stamps import stamp_of
+from culens.files.sidecars import rating_in
 from culens.image import Image
 
 
-def sidecar_packet(path: Path) -> tuple[bytes | None, list[str]]:
-    """What its sidecars say, where the newer wins, and a sentence on an unreadable one."""
+def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:
+    """What they say, where the first wins, and a sentence on an unreadable one."""
     packet, losses = None, []
-    for sidecar in _sidecars_of(path):
+    for sidecar in reversed(sidecars):
         try:
             packet = xmp.merged(packet, sidecar.read_bytes())
         except (OSError, ValueError):
             losses.append(f"Left out, because it cannot be read: the sidecar {sidecar.name}.")
     with contextlib.suppress(FileError):
-        if (rating := sidecars.sidecar_rating(path)) is not None:
+        if (rating := rating_in(sidecars)) is not None:
             packet = xmp.with_rating(packet, rating)
     return packet, losses
 
@@ -47,12 +45,3 @@ def with_sidecar(image: Image, packet: bytes) -> Image:
         text=tuple((key, texts.get(xmp.name_for(key), text)) for key, text in metadata.text),
     )
     return replace(image, _metadata=metadata)
-
-
-def _sidecars_of(path: Path) -> list[Path]:
-    """Oldest first. `a.xmp` still counts once an export `a.jpg` lies beside `a.tif`."""
-    found, stem = set(sidecars.own_sidecars(path)), path.with_suffix("")
-    raws = (f"{stem}{form}" for each in RAW_SUFFIXES for form in (each, each.upper()))
-    if (short := sidecars.own_sidecars(stem)[:1]) and not any(Path(raw).exists() for raw in raws):
-        found |= {each for each in short if each.stem == stem.name}
-    return sorted(found, key=lambda each: (stamp_of(each) or (0,))[0])

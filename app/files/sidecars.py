@@ -5,34 +5,42 @@ darktable and digiKam name a sidecar IMG_1.CR2.xmp, and Lightroom IMG_1.xmp.
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from culens.errors import FileError
 from culens.files.atomic import atomic_write, check_target
+from culens.files.folders import is_writable_folder
 from culens.files.metadata import xmp
 from culens.files.reading import RAW_SUFFIXES, SUFFIXES, is_named_raw
 from culens.files.stamps import stamp_of
-from culens.files.summary import summary_of
 
 REJECTED = -1
 _MOST_BYTES = 16_000_000
+_ITS_SUFFIX = "photoshop:SidecarForExtension"  # as Lightroom writes it
 
 
-def rating_of(path: Path) -> int:
-    """−1 to 5. A sidecar wins over the file. Raises FileError for a sidecar that cannot be read."""
-    rating = sidecar_rating(path)
-    return summary_of(path).rating if rating is None else rating
+def sidecars_read(path: Path) -> list[Path]:
+    """Those that are named after the picture. The one that counts most comes first."""
+    own = own_sidecars(path)
+    shared = [each for each in _existing(path.with_suffix("")) if each not in own]
+    return newest_first(own) + (shared if shared and not _is_a_raw_files(path) else [])
 
 
-def sidecar_rating(path: Path) -> int | None:
-    """Of two sidecars the newer counts, since programs differ in which they keep up."""
-    found, short = _existing(path), _existing(path.with_suffix(""))
-    if short and path.suffix:
-        if not _is_shared(path):
-            found = sorted(found + short, key=lambda each: -(stamp_of(each) or (0,))[0])
-        elif not _has_sibling(path, RAW_SUFFIXES):
-            found += short
-    for sidecar in found:
+def own_sidecars(path: Path) -> list[Path]:
+    """Those that exist and belong to no other image."""
+    short = _existing(path.with_suffix("")) if path.suffix else []
+    return _existing(path) + (short if short and not _is_shared(path) else [])
+
+
+def newest_first(sidecars: list[Path]) -> list[Path]:
+    """Programs differ in which they keep up."""
+    return sorted(sidecars, key=lambda each: -(stamp_of(each) or (0,))[0])
+
+
+def rating_in(sidecars: list[Path]) -> int | None:
+    """The first that they hold, from −1 to 5. Raises FileError for one that cannot be read."""
+    for sidecar in sidecars:
         try:
             text = xmp.values_of(_content(sidecar), [xmp.RATING]).get(xmp.RATING)
         except ValueError:
@@ -42,21 +50,18 @@ def sidecar_rating(path: Path) -> int | None:
     return None
 
 
-def own_sidecars(path: Path) -> list[Path]:
-    """Those that exist and belong to no other image."""
-    short = _existing(path.with_suffix("")) if path.suffix else []
-    return _existing(path) + (short if short and not _is_shared(path) else [])
+def check_folder(path: Path) -> None:
+    if not stamp_of(path.parent):
+        raise FileError(f"cannot rate {path.name}: its folder is gone")
+    if not is_writable_folder(path.parent):
+        raise FileError(
+            f"cannot rate {path.name}: the folder {path.parent} is read-only, "
+            "and ratings are kept beside the pictures"
+        )
 
 
 def set_rating(path: Path, rating: int) -> None:
     """Writes each of its sidecars, or else none. Raises FileError."""
-    if not (folder := stamp_of(path.parent) and path.parent):
-        raise FileError(f"cannot rate {path.name}: its folder is gone")
-    if not (folder.stat().st_mode & 0o222 and os.access(folder, os.W_OK)):
-        raise FileError(
-            f"cannot rate {path.name}: the folder {folder} is read-only, "
-            "and ratings are kept beside the pictures"
-        )
     contents: dict[Path, bytes] = {}
     for sidecar in own_sidecars(path):
         check_target(sidecar, overwrite=True)
@@ -80,12 +85,26 @@ def _existing(stem: Path) -> list[Path]:
 
 def _is_shared(path: Path) -> bool:
     """Whether the short name is not this file's alone. Beside a JPEG it is the raw file's."""
-    return _has_sibling(path, RAW_SUFFIXES if is_named_raw(path) else SUFFIXES)
+    return _is_a_raw_files(path) or (not is_named_raw(path) and _has_sibling(path, SUFFIXES))
 
 
-def _has_sibling(path: Path, suffixes: Iterable[str]) -> bool:
+def _is_a_raw_files(path: Path) -> bool:
+    """Whether the short name is another raw file's, which may have been deleted since."""
+    if is_named_raw(path):
+        return _has_sibling(path, RAW_SUFFIXES)
+    if _has_sibling(path, RAW_SUFFIXES) or _has_sibling(path, RAW_SUFFIXES, ".xmp"):
+        return True
+    for sidecar in _existing(path.with_suffix("")):
+        with suppress(FileError, ValueError):
+            suffix = xmp.values_of(_content(sidecar), [_ITS_SUFFIX]).get(_ITS_SUFFIX, "")
+            return f".{suffix.lower()}" in RAW_SUFFIXES
+    return False
+
+
+def _has_sibling(path: Path, suffixes: Iterable[str], end: str = "") -> bool:
     stem, others = path.with_suffix(""), (each for each in suffixes if each != path.suffix.lower())
-    return any(os.path.exists(f"{stem}{form}") for each in others for form in (each, each.upper()))  # noqa: PTH110
+    names = (f"{stem}{form}{end}" for each in others for form in (each, each.upper()))
+    return any(map(os.path.exists, names))
 
 
 def _content(sidecar: Path) -> bytes:

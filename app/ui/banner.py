@@ -1,7 +1,7 @@
 """Notices, laid over the picture so that it does not move."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from culens.document.document import Document
 from culens.document.notices import Notice
@@ -26,14 +26,18 @@ class Message(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         close = tool_button("Dismiss", "close", lambda: banner.dismiss(self))
-        row(self.label, close, parent=self, stretch=self.label, margins=(12, 6, 6, 6))
-        if not notice.is_error:
+        self.button = QPushButton(notice.button, self)
+        self.button.setVisible(bool(notice.accept))
+        self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.button.clicked.connect(lambda: notice.accept and notice.accept())
+        row(self.label, self.button, close, parent=self, stretch=self.label, margins=(12, 6, 6, 6))
+        if not (notice.is_error or notice.accept):
             reading_milliseconds = 3000 + 45 * len(notice.text)
             QTimer.singleShot(reading_milliseconds, self, lambda: banner.dismiss(self))
 
     def fit_width(self, most: int) -> None:
         text = self.label.fontMetrics().size(0, self.label.text()).width()
-        width = min(text + 64, most)
+        width = min(text + 64 + self.button.sizeHint().width() * bool(self.notice.accept), most)
         self.resize(width, self.heightForWidth(width))
 
 

@@ -1,6 +1,7 @@
 """The panels around the picture."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShowEvent
@@ -51,6 +52,23 @@ class Dock(QDockWidget):
         super().showEvent(event)
 
 
+def _share_height(window: QMainWindow, opened: Dock, is_open: bool) -> None:
+    """Qt gives a panel that opens beside others only its least height."""
+
+    def share() -> None:
+        side = [
+            each
+            for each in window.findChildren(Dock)
+            if each.isVisible() and not each.isFloating()
+            if window.dockWidgetArea(each) == window.dockWidgetArea(opened)
+        ]
+        heights = [each.sizeHint().height() for each in side]
+        window.resizeDocks(side, heights, Qt.Orientation.Vertical)
+
+    if is_open and window.isVisible():
+        QTimer.singleShot(0, opened, share)
+
+
 class Docks:
     def __init__(
         self, window: QMainWindow, session: Session, canvas: Canvas, stack: StackPanel
@@ -87,6 +105,7 @@ class Docks:
         for dock in (self.measure, self.inspector, self.information):
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
+            dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
         self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
         session.document.editor.added.connect(lambda index: self.stack.show())
 

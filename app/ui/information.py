@@ -28,7 +28,9 @@ class InformationPanel(QTreeWidget):
         self._refresh()
 
     def sizeHint(self) -> QSize:
-        return QSize(34 * self.fontMetrics().horizontalAdvance("0"), 500)
+        return QSize(
+            34 * self.fontMetrics().horizontalAdvance("0"), 14 * self.fontMetrics().lineSpacing()
+        )
 
     def _refresh(self) -> None:
         image, path = self._document.image, self._document.path

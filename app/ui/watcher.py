@@ -1,9 +1,10 @@
 """Follows the open file, its folder, its saved edit and the files that steps read."""
 
+import os
 from pathlib import Path
 
 from culens.document.session import Session
-from culens.document.storage.edits import edits_path
+from culens.document.storage.entries import stores_of
 from culens.document.storage.placeholder import Placeholder
 from culens.files.stamps import Stamp, stamp_of
 from culens.masks import FilePart, Mask
@@ -23,11 +24,10 @@ class FileWatcher:
 
     def _image_files(self) -> list[Path]:
         path = self._document.path
-        return [path, path.parent, edits_path(path)] if path else []
+        return [path, path.parent, *stores_of(Path(os.path.realpath(path)).parent)] if path else []
 
     def _on_image_files(self, changed: set[Path]) -> None:
         if path := self._document.path:
-            self._document.edits.reload()
             self._browser.refresh(with_folder=path.parent in changed)
             if changed & {path, path.parent}:
                 self._library.refresh()

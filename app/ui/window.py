@@ -12,6 +12,7 @@ from culens.ui.actions import actions_in
 from culens.ui.canvas.look import Comparison
 from culens.ui.custom.actions import CustomFilterActions
 from culens.ui.docks import Docks
+from culens.ui.drag_ender import DragEnder
 from culens.ui.file_dialogs import confirm
 from culens.ui.library.library import Library
 from culens.ui.mailbox import Mailbox
@@ -93,6 +94,8 @@ class Window(QMainWindow):
         self._restore_layout()
         self._show_title()
         document.turned.connect(self._show_title)
+        document.renamed.connect(lambda _: self._show_title())
+        DragEnder(self, document.editor, canvas)
         FileWatcher(session, canvas, self.library)
         Mailbox(document.tasks, self)
         canvas.setFocus()

@@ -4,8 +4,11 @@ from datetime import datetime
 import pytest
 
 import culens
+from culens.document.storage.edits import save_rating
+from culens.document.storage.pictures import Picture
+from culens.document.storage.sidecars import rating_of
 from culens.errors import FileError
-from culens.files.sidecars import own_sidecars, rating_of, set_rating
+from culens.files.sidecars import own_sidecars, set_rating
 from culens.files.summary import summary_of
 from tests.files.pictures import skip_unless_writable
 from tests.support.platforms import needs_posix
@@ -102,6 +105,6 @@ def test_a_read_only_folder_is_named(photo):
     photo.parent.chmod(0o555)
     try:
         with pytest.raises(FileError, match=r"cannot rate IMG 1\.jpg: the folder .* is read-only"):
-            set_rating(photo, 1)
+            save_rating(Picture(photo), 1)
     finally:
         photo.parent.chmod(0o755)

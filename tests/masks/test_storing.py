@@ -20,6 +20,7 @@ from culens.filters import Sepia
 from culens.masks import Brush, Mask, Stroke
 from culens.masks.brush import MOST_POINTS
 from culens.stack import step_record
+from tests.files.pictures import noise, save
 from tests.masks.examples import BRUSH, LINEAR, RADIAL, RANGE, colours, mask
 
 STACK = (
@@ -77,7 +78,7 @@ def test_an_array_is_not_stored(file):
 
 
 def test_an_edit_whose_mask_file_is_missing_keeps_its_steps_and_says_so(tmp_path, sky):
-    image, own = tmp_path / "photo.png", Step("invert", mask=sky)
+    image, own = save(tmp_path / "photo.png", noise()), Step("invert", mask=sky)
     stack = (STACK[0], own, STACK[1], *STACK)
     save_edits(image, stack)
     sky.rename(away := sky.with_name("away.png"))
@@ -103,7 +104,7 @@ def test_a_wrong_mask_is_kept_and_written_back_whole(file):
 
 
 def test_two_windows_changes_to_one_mask_are_merged(tmp_path):
-    image, (step, shared) = tmp_path / "photo.png", STACK
+    image, (step, shared) = save(tmp_path / "photo.png", noise()), STACK
 
     def merged(theirs, ours):
         base = save_edits(image, STACK).records

@@ -17,6 +17,7 @@ from tests.support.window import spin, wait
 
 _MOST_STEPS = 5
 _LOOKING_KEYS = (*"SYDJRCZE+-HPITMWUN", "Shift+D", "Ctrl+P")
+_INTERRUPTING_KEYS = ("Ctrl+Z", "Ctrl+Shift+Z", "Esc", "Ctrl+Backspace", "Ctrl+P", "3")
 _PLAYING_KEYS = ("Space", "Space", *"JKL,.[]")
 
 
@@ -37,6 +38,7 @@ class RandomUse:
         self.switches = 0
         self._weights = {
             self.nudge: 46,
+            self.interrupt: 5,
             self.drag: 14,
             self.undo: 10,
             self.add: 5,
@@ -102,6 +104,25 @@ class RandomUse:
                 return
             QTest.mouseMove(slider, points[2])
             QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=points[-1])
+
+    def interrupt(self):
+        """Presses a key in the middle of a drag, on a slider or with a tool."""
+        user, key = self.user, self.random.choice(_INTERRUPTING_KEYS)
+        control = None if user.canvas.tool else self._control(NumberControl)
+        widget = control.slider if control and control.parameter.name != "scale" else user.canvas
+        start, middle, end = (
+            QPoint(self.random.randrange(widget.width()), self.random.randrange(widget.height()))
+            for _ in range(3)
+        )
+        widget.setFocus()
+        QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=start)
+        QTest.mouseMove(widget, middle)
+        user.press(key)
+        assert not user.editor.dragging
+        if isValid(widget):
+            QTest.mouseMove(widget, end)
+            assert not user.editor.dragging
+            QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=end)
 
     def undo(self):
         menu = self.user.window.edit_menu

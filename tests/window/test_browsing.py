@@ -93,7 +93,7 @@ def test_edits_come_back_and_the_original_is_untouched(start, photos):
     first.leave()
     assert start(photos[0]).sees("exposure:stops=0.7")
     assert photos[0].read_bytes() == before
-    assert sorted(photos[0].parent.iterdir()) == sorted(photos)
+    assert {*photos[0].parent.iterdir()} == {*photos, photos[0].with_name(".culens")}
 
 
 @pytest.mark.parametrize("position", [0, 2])

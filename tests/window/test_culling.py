@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QInputDialog
 import culens
 from culens.assets import SAMPLE
 from culens.document.storage.edits import load_edits, save_edits
-from culens.files.sidecars import rating_of
+from culens.document.storage.sidecars import rating_of
 from tests.support.canvas import noise, steps
 from tests.support.platforms import long
 from tests.support.shoot import exiftool, photograph

@@ -111,14 +111,15 @@ def test_a_folder_is_exported_with_the_stack_or_with_each_images_own_edits(user,
     (photos[0].parent / "torn.png").write_bytes(b"\x89PNG")
     wait(lambda: len(user.session.browser.playlist.paths) == 4)
     user.choose("Filters", "Colour", "Invert")
-    user.press("Ctrl+Shift+E", "Return")
+    user.press("Ctrl+Shift+E")
+    pick(user, user.dialog().edits, "The current stack, on all of them")
+    user.answer("Export")
     user.settle()
     assert all(np.array_equal(pixels_of(folder / at.name), 255 - pixels_of(at)) for at in photos)
     assert "Exported 3 of 4" in user.banner
     assert "torn.png" in user.banner
 
     user.press("Ctrl+Shift+E")
-    pick(user, user.dialog().edits, "Each image's own edits")
     user.answer("Export")
     assert "3 of the 4 files already exist" in user.dialog(QMessageBox).text()
     user.answer("Replace")

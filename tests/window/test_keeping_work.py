@@ -13,7 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 import culens
-from culens.document.storage.edits import edits_path, load_edits, save_edits
+from culens.document.storage.edits import edits_file, load_edits, save_edits
 from culens.files.options import ExportOptions
 from culens.stack import step_text
 from culens.ui import exchange
@@ -77,7 +77,7 @@ def test_a_window_does_not_apply_what_another_has_just_written_into_the_file(sta
 def test_browsing_pinning_and_saving_a_kernel_write_no_edit(start, photos):
     save_filter("shift")
     save_edits(photos[1], steps("sobel"))
-    before = edits_path(photos[1]).read_bytes()
+    before = edits_file(photos[1]).read_bytes()
     user = start(photos[0], stack=["shift", "invert"])
     user.press("Right")
     user.settle()
@@ -89,8 +89,8 @@ def test_browsing_pinning_and_saving_a_kernel_write_no_edit(start, photos):
         user.settle()
     assert (user.document.path, user.stack) == (photos[2], [])
     user.leave()
-    assert list(edits_path(photos[1]).parent.iterdir()) == [edits_path(photos[1])]
-    assert edits_path(photos[1]).read_bytes() == before
+    assert list(edits_file(photos[1]).parent.iterdir()) == [edits_file(photos[1])]
+    assert edits_file(photos[1]).read_bytes() == before
 
 
 def test_changing_a_pinned_stack_says_that_it_replaces_the_images_own(start, photos):

@@ -16,7 +16,8 @@ import culens
 from culens.assets import SAMPLE
 from culens.cli.commands import commands
 from culens.cli.main import COMMAND_NAMES
-from culens.document.storage.edits import edits_path, load_edits, save_edits
+from culens.document.storage.edits import edits_file, load_edits, save_edits
+from culens.document.storage.user_data import data_folder
 from culens.errors import CulensError, UsageError
 from culens.ui import application
 from tests.support.canvas import steps
@@ -84,7 +85,7 @@ def test_a_kill_during_a_save_leaves_the_edits_before_it(photos, tmp_path, start
 
 def test_damaged_edits_are_named_and_set_aside(photos, start):
     save_edits(photos[0], steps("invert"))
-    stored = edits_path(photos[0])
+    stored = edits_file(photos[0])
     damaged = stored.read_bytes()[:40]
     stored.write_bytes(damaged)
     user = start(photos[0])
@@ -97,9 +98,9 @@ def test_damaged_edits_are_named_and_set_aside(photos, start):
 
 
 def test_edits_that_cannot_be_saved_stay_on_screen_with_the_remedy(photos, start):
-    folder = edits_path(photos[0]).parent
-    folder.parent.mkdir(parents=True)
-    folder.write_text("a file in the folder's place")
+    data_folder().mkdir(parents=True)
+    for folder in photos[0].with_name(".culens"), data_folder() / "folders":
+        folder.write_text("a file in the folder's place")
     user = start(photos[0])
     user.choose("Filters", "Colour", "Invert")
     assert np.array_equal(user.pixels()[..., :3], 255 - culens.read(photos[0]).pixels)

@@ -1,202 +1,237 @@
-"""Each image's saved edits: a preset in the user's data folder, named after the image's path.
+"""Each picture's saved edit, which any number of windows and commands may use at once.
 
-Any number of windows and commands may use them at once. originals.py has the rules.
+An edit belongs to a picture's content: entries.py finds it. originals.py has the rules.
 """
 
-import hashlib
-import json
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_data_path
-
-from culens.document.storage.identities import RETIRING, Identity
+from culens.document.storage import migration
+from culens.document.storage.entries import (
+    Entry,
+    entries_like,
+    entry_of,
+    remove_entry,
+    set_aside,
+    write_entry,
+)
 from culens.document.storage.merging import Records, merged
+from culens.document.storage.pictures import Picture, renamed_in
 from culens.document.storage.presets import (
     MOST_STEPS,
     anchored,
-    read_records,
     records_of,
     runnable,
-    save_records,
     stack_of,
+    with_record_files,
 )
+from culens.document.storage.user_data import locked
 from culens.errors import FileError, UsageError
-from culens.files.atomic import atomic_write, cannot_write
+from culens.files.stamps import is_same_file
 from culens.stack import Stack
-
-_in_this_process = threading.Lock()
 
 
 class Saved(NamedTuple):
-    records: Records  # as they stand in the file
+    records: Records  # as `saved_form` gives them
     stack: Stack  # with a placeholder for each step that cannot run
 
 
-def data_folder() -> Path:
-    return user_data_path("culens", appauthor=False)
+def saved_form(stack: Stack) -> Records:
+    """Its records as they read back: with the real folder of each file."""
+
+    def real(name: str) -> str:
+        return str(Path(os.path.realpath(Path(name).parent), Path(name).name))
+
+    return [with_record_files(record, real) for record in records_of(stack)]
 
 
-def edits_path(image_path: Path) -> Path:
-    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(image_path))))
-    return data_folder() / "edits" / f"{name.hexdigest()[:32]}.json"
+def read_saved(picture: Picture | Path) -> Saved:
+    """Empty for a picture without an edit. Raises FileError where it cannot be read."""
+    picture = _picture(picture)
+    return _saved(_records(picture, _entry(picture)))
 
 
-def read_saved(image_path: Path) -> Saved:
-    """Empty for an image without edits. Raises FileError where they cannot be read."""
-    _follow(image_path)
-    if os.path.exists(_note_path(image_path)):  # noqa: PTH110, never raises
-        with locked():
-            _finish_retiring(image_path)
-    return _saved(image_path, _records(image_path))
+def has_edits(path: Path) -> bool:
+    entry = _entry(Picture(path), is_quick=True)
+    return entry.has_steps if entry else bool(migration.earlier_edit(Picture(path)))
 
 
-def has_edits(image_path: Path) -> bool:
-    _follow(image_path)
-    return os.path.exists(edits_path(image_path))  # noqa: PTH110, never raises
-
-
-def load_edits(image_path: Path) -> Stack:
+def load_edits(path: Path) -> Stack:
     """Raises FileError unless every step can run."""
     try:
-        return runnable(read_saved(image_path).stack, edits_path(image_path))
+        return runnable(read_saved(path).stack, path)
     except UsageError as error:
-        raise _unreadable(image_path, error) from None
+        raise FileError(f"cannot use the saved edits of {error}") from None
 
 
-def save_edits(image_path: Path, stack: Stack, base: Records | None = None) -> Saved:
+def edits_file(path: Path) -> Path | None:
+    entry = entry_of(Picture(path), is_quick=True)
+    return entry.file if entry else None
+
+
+def former_edit(picture: Picture) -> Stack:
+    """The edit of another picture that had this name, unless that has only been renamed."""
+    entries = [
+        entry
+        for entry in entries_like(picture.place)
+        if entry.path.name == picture.place.name and entry.has_steps
+        if not entry.is_of(picture)
+        and renamed_in(entry.folder, entry.stamp) in (None, picture.place)
+    ]
+    former = max(entries, key=lambda entry: entry.saved, default=None)
+    with suppress(UsageError):
+        if found := former or migration.earlier_edit_at(picture.place):
+            return _saved(found.records(picture)).stack
+    return ()
+
+
+def save_edits(picture: Picture | Path, stack: Stack, base: Records | None = None) -> Saved:
     """Returns what is saved now. Raises FileError.
 
     `base` is the saved edit that the stack started from. Others' changes since then are merged in.
     """
-    records = records_of(stack)
+    picture, records = _picture(picture), saved_form(stack)
+    picture.read_checksums()  # a large file must not hold up the others
     with locked():
-        _finish_retiring(image_path)
+        entry = _entry(picture)
         try:
-            current = _records(image_path)
+            current = _records(picture, entry)
         except FileError:
-            _set_aside(edits_path(image_path))  # a newer release may have written it
-            current, base = [], None
+            if entry:
+                set_aside(entry)  # a newer release may have written it
+            entry, current, base = None, [], None
         result = records if base is None else merged(base, records, current)
         if len(result) > MOST_STEPS:
             raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
-        if result != current:
-            _write(image_path, result)
+        if result != current or (entry and not is_same_file(entry.path, picture.place)):
+            _store(picture, result, entry)
     if result == records:  # reading a long brush back would hold up the next stroke
         return Saved(result, tuple(anchored(step, Path()) for step in stack))
-    return _saved(image_path, result)
+    return _saved(result)
+
+
+def save_rating(picture: Picture, rating: int) -> None:
+    """Into its sidecars, which its entry then knows. Raises FileError."""
+    from culens.document.storage import sidecars  # slow to load, and starting does without it
+    from culens.files.sidecars import check_folder, set_rating
+
+    check_folder(picture.path)
+    picture.read_checksums()
+    with locked():
+        sidecars.gather(picture, entry := _entry(picture))
+        sidecars.make_room(picture, entry)
+        set_rating(picture.path, rating)
+        with suppress(FileError):  # the rating then stays with the name
+            _store(picture, _records(picture, entry), entry, has_rated=True)
+
+
+def carry_over(old: Picture, new: Picture, keeps_old: bool) -> None:
+    """Gives a rewritten file the edit that it had, unless it is a picture with one of its own."""
+    new.read_checksums()
+    with locked():
+        entry, own = entry_of(old), _entry(new)
+        if not (entry and _is_own(entry, old)):
+            return
+        if not own or (own.lineage == entry.lineage and own.saved < entry.saved):
+            _store(new, _records(old, entry), entry, keeps_earlier=keeps_old)
+
+
+def migrate(paths: Iterable[Path]) -> bool:
+    """Brings earlier releases' edits into these pictures' folders. False if none saved any."""
+    if not migration.has_earlier_edits():
+        return False
+    for picture in map(Picture, paths):
+        if migration.earlier_edit_at(picture.place):
+            _entry(picture, is_quick=True)
+    return True
 
 
 @contextmanager
-def retiring(image_path: Path, applied: Stack, digest: str) -> Iterator[None]:
-    """Wraps the replacing of an image by the result of `applied`, whose SHA-256 is `digest`.
+def retiring(path: Path, applied: Stack, digest: str) -> Iterator[None]:
+    """Wraps the replacing of a picture by the result of `applied`, whose SHA-256 is `digest`.
 
-    The saved edit is removed if `applied` begins with it. A note is written first, so that the next
-    reader of the edit can finish the removal if this process is killed. Call it while `locked`.
+    The saved edit is removed if `applied` begins with it, and else goes to the new content. The
+    entry says so beforehand, in case this process is killed. Call it while `locked`.
     """
-    _finish_retiring(image_path)
-    saved = Saved([], ())
+    picture, saved = Picture(path), None
     with suppress(FileError):  # what cannot be read has not been applied
-        saved = _saved(image_path, _records(image_path))
-    steps = records_of(saved.stack)
-    if steps and steps == records_of(applied[: len(steps)]):
-        unused = [each for each, step in zip(*saved, strict=True) if not step.enabled]
-        with atomic_write(_note_path(image_path)) as file:
-            file.write(json.dumps([digest, saved.records, unused]).encode())
-    # Before and after, so that the new content is never taken for another picture.
-    Identity(image_path, edits_path(image_path)).settle()
+        if entry := _entry(picture):
+            saved = _saved(_records(picture, entry))
+    if saved is None:
+        yield
+        return
+    left = saved.records
+    if (steps := saved_form(saved.stack)) == saved_form(applied[: len(steps)]):
+        left = [each for each, step in zip(*saved, strict=True) if not step.enabled]
+    _store(picture, saved.records, entry, replacing=(digest, left))
     try:
         yield
     finally:
-        Identity(image_path, edits_path(image_path)).settle()
-        with suppress(FileError):  # the note stays for the next try
-            _finish_retiring(image_path)
+        with suppress(FileError):  # the entry is right as it stands
+            if entry := entry_of(picture := Picture(path)):
+                _store(picture, _records(picture, entry), entry)
 
 
-@contextmanager
-def locked() -> Iterator[None]:
-    """Keeps other threads and processes from the saved edits. Hold it only for small writes."""
-    from filelock import FileLock  # slow to load, and starting does without it
-
-    with _in_this_process, ExitStack() as held:
-        # Where no lock can be made, no edit can be saved either, and that write says so.
-        with suppress(OSError):
-            data_folder().mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(data_folder() / "edits.lock"))
-        yield
+def _picture(given: Picture | Path) -> Picture:
+    return given if isinstance(given, Picture) else Picture(given)
 
 
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _entry(picture: Picture, is_quick: bool = False) -> Entry | None:
+    """It first finishes what an earlier release or a killed export has left."""
+    entry = entry_of(picture, is_quick)
+    if not (entry.is_replaced(picture) if entry else migration.earlier_edit(picture)):
+        return entry
+    picture.read_checksums()
+    with locked(), suppress(FileError, UsageError):  # it is then read as it is
+        if (entry := entry_of(picture)) and entry.is_replaced(picture):
+            _store(picture, entry.records(picture), entry)
+        elif not entry and (earlier := migration.earlier_edit(picture)):
+            _store(picture, earlier.records(picture), None)
+            earlier.retire()
+    return entry_of(picture)
 
 
-def _follow(image_path: Path) -> None:
-    """Brings the edit of a file that was renamed or moved. A note of retiring comes first."""
-    edit = edits_path(image_path)
-    if os.path.isdir(edit.parent) and not Identity(image_path, edit).is_settled:  # noqa: PTH112
-        with locked(), suppress(FileError):
-            _finish_retiring(image_path)
-            if not (identity := Identity(image_path, edit)).is_settled:
-                identity.follow()
-
-
-def _note_path(image_path: Path) -> Path:
-    return edits_path(image_path).with_suffix(RETIRING)
-
-
-def _finish_retiring(image_path: Path) -> None:
-    if not os.path.exists(note := _note_path(image_path)):  # noqa: PTH110, never raises
-        return
+def _records(picture: Picture, entry: Entry | None) -> Records:
     try:
-        digest, applied, unused = json.loads(note.read_bytes())
-        if digest_of(image_path) == digest:
-            _write(image_path, merged(applied, _records(image_path), unused))
-        note.unlink()
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or f"{note} is damaged"
-        raise FileError(f"cannot tell whether {image_path} holds its edits: {cause}") from error
-
-
-def _records(image_path: Path) -> Records:
-    path = edits_path(image_path)
-    try:
-        return read_records(path)
+        found = entry or migration.earlier_edit(picture)
+        return found.records(picture) if found else []
     except UsageError as error:
-        if not os.path.exists(path):  # noqa: PTH110, never raises
-            return []
-        raise _unreadable(image_path, error) from None
+        raise FileError(f"cannot use the saved edits of {picture.path}: {error}") from None
 
 
-def _saved(image_path: Path, records: Records) -> Saved:
-    return Saved(records, stack_of(records, edits_path(image_path).parent))
+def _saved(records: Records) -> Saved:
+    return Saved(records, stack_of(records, Path()))
 
 
-def _write(image_path: Path, records: Records) -> None:
-    path = edits_path(image_path)
-    try:
-        if records:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            save_records(path, records, image=str(image_path))
-        else:
-            path.unlink(missing_ok=True)
-    except OSError as error:
-        raise cannot_write(path, error) from error
-    Identity(image_path, path).settle()
+def _is_own(entry: Entry, picture: Picture) -> bool:
+    """As opposed to one that the picture has only because it is a copy."""
+    return entry.stamp == picture.stamp or is_same_file(entry.path, picture.place)
 
 
-def _set_aside(path: Path) -> None:
-    names = (path.with_suffix(f".unreadable-{number}") for number in count(1))
-    try:
-        path.rename(next(name for name in names if not name.exists()))
-    except OSError as error:
-        raise cannot_write(path, error) from error
+def _store(
+    picture: Picture,
+    records: Records,
+    earlier: Entry | None,
+    *,
+    replacing: tuple[str, Records] | None = None,
+    keeps_earlier: bool = False,
+    has_rated: bool = False,
+) -> None:
+    from culens.document.storage import sidecars
 
-
-def _unreadable(image_path: Path, error: Exception) -> FileError:
-    return FileError(f"cannot use the saved edits of {image_path}: {error}")
+    if picture.is_in_place:
+        with suppress(FileError):  # the edit matters more
+            sidecars.gather(picture, earlier)
+    known = sidecars.checksums(picture, earlier, are_own=has_rated)
+    entry = write_entry(picture, records, earlier, known, replacing)
+    # A copy takes nothing from its original, which may be in the trash or on an absent disk.
+    is_outdated = earlier and earlier.file != entry.file and _is_own(earlier, picture)
+    if earlier and is_outdated and not (keeps_earlier or earlier.has_parked):
+        remove_entry(earlier)
+    if not (records or known or replacing):
+        remove_entry(entry)
+        if entry_of(picture) or migration.earlier_edit(picture):  # which would come back
+            write_entry(picture, [], entry, {})

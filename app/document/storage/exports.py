@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from culens.document.storage.edits import data_folder, digest_of
+from culens.document.storage.user_data import data_folder, file_digest
 from culens.errors import FileError
 from culens.files.reading import reading
 from culens.files.stamps import Stamp, stamp_of
@@ -52,7 +52,7 @@ def note_export(path: Path, digest: str, stamp: Stamp, origin: Origin, frame: in
 
 def note_film(path: Path, source: Path) -> None:
     with suppress(OSError):
-        note_export(path, digest_of(path), stamp_of(path), Origin(source, stamp_of(source)))
+        note_export(path, file_digest(path), stamp_of(path), Origin(source, stamp_of(source)))
 
 
 def note_original(path: Path, digest: str, steps: str | None = None) -> None:
@@ -63,7 +63,7 @@ def note_original(path: Path, digest: str, steps: str | None = None) -> None:
 def is_export(path: Path) -> bool:
     """Whether the file is just as culens exported it."""
     with suppress(OSError):
-        rows = _rows("content", _key(digest_of(path))) if path.is_file() else []
+        rows = _rows("content", _key(file_digest(path))) if path.is_file() else []
         here = [row for row in rows if row["place"] == _place(path)]
         return bool(rows) and all(row["source"] for row in here[:1] or rows)
     return False
@@ -81,7 +81,7 @@ def is_exported(path: Path, source: Path, frame: int = 0, *, trusts_name: bool =
         return True
     with reading(path):
         # An export that was retouched since still stands for its source.
-        rows = _rows("content", _key(digest_of(path))) or here[:1]
+        rows = _rows("content", _key(file_digest(path))) or here[:1]
     with reading(source):
         is_own = _key(_source_digest(source, stamp), frame) in (row["source"] for row in rows)
     if is_own or (trusts_name and not rows):
@@ -102,7 +102,7 @@ def was_replaced(path: Path, steps: str, since: float) -> bool:
         if row["steps"] == _key(steps) and (not row["ended"] or since < row["ended"] <= time.time())
     ]
     with suppress(OSError):
-        return bool(contents) and _key(digest_of(path)) in contents
+        return bool(contents) and _key(file_digest(path)) in contents
     return False
 
 
@@ -171,7 +171,7 @@ def _drop_if_damaged(path: Path, error: Exception) -> None:
 def _source_digest(path: Path, stamp: Hashable) -> str:
     """`stamp` renews the cache, which serves a film's frames."""
     if (size := path.stat().st_size) <= _SAMPLES * _SAMPLE_BYTES:
-        return digest_of(path)
+        return file_digest(path)
     digest = hashlib.sha256(b"%d" % size)
     with path.open("rb") as file:
         for number in range(_SAMPLES):

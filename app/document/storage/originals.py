@@ -16,6 +16,7 @@ from pathlib import Path
 
 from culens.document.storage import edits, exports
 from culens.document.storage.presets import record_of
+from culens.document.storage.user_data import locked
 from culens.errors import FileError
 from culens.files.atomic import atomic_write
 from culens.files.decoders.decoded import RAW
@@ -104,7 +105,7 @@ def store(
 
     @contextmanager
     def replacing() -> Iterator[None]:
-        with edits.locked():
+        with locked():
             check_replaceable(image, path, losses, frames)
             with edits.retiring(path, applied, digest):
                 exports.note_original(path, digest, journal.steps if journal else None)

@@ -5,6 +5,8 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ from culens.document.storage.placeholder import (
 from culens.errors import FileError, UsageError
 from culens.files.atomic import atomic_write
 from culens.filters.framework.names import canonical
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.framework.registry import built_in_filters, find_filter
 from culens.masks import ABOVE, ArrayPart, FilePart, Mask
 from culens.masks.records import CANNOT_STORE
 from culens.stack import Stack, Step, mask_files, step_record
@@ -74,9 +76,14 @@ def stack_of(records: list[Any], folder: Path) -> Stack:
 
 
 def read_records(path: Path) -> list[Any]:
+    return read_content(path)[0]
+
+
+def read_content(path: Path) -> tuple[list[Any], dict[str, Any]]:
+    """The steps' records, and all of the file's keys."""
     try:
         with path.open("rb") as file:
-            return _records(file.read(MOST_BYTES + 1))
+            return _content(file.read(MOST_BYTES + 1))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except json.JSONDecodeError as error:
@@ -89,14 +96,18 @@ def read_records(path: Path) -> list[Any]:
 
 
 def save_preset(path: Path, stack: Stack) -> None:
+    check_storable(stack)
+    save_records(path, records_of(stack))
+
+
+def check_storable(stack: Stack) -> None:
     for number, step in enumerate(stack, 1):
         parts = step.mask.parts if isinstance(step.mask, Mask) else ()
         if any(isinstance(part, ArrayPart) for part in parts):
             raise FileError(f"step {number}: {step.filter.name}: mask: {CANNOT_STORE}")
-    save_records(path, records_of(stack))
 
 
-def save_records(path: Path, records: list[Any], **notes: str) -> None:
+def save_records(path: Path, records: list[Any], **notes: Any) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
     version = max(map(_version_of, records), default=1)
     steps = [record for record in records if record != RECORD]
@@ -158,7 +169,7 @@ def _compact(value: Any, indent: str = "\n") -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _records(content: bytes) -> list[Any]:
+def _content(content: bytes) -> tuple[list[Any], dict[str, Any]]:
     if len(content) > MOST_BYTES:
         raise UsageError(_TOO_LARGE)
     text = content.decode(json.detect_encoding(content))
@@ -181,7 +192,7 @@ def _records(content: bytes) -> list[Any]:
         raise UsageError('a preset looks like {"version": 1, "steps": [{"filter": "median"}]}')
     if len(steps) > MOST_STEPS:
         raise UsageError(f"a preset holds at most {MOST_STEPS} steps")
-    return source_records(entries.get("source")) + steps
+    return source_records(entries.get("source")) + steps, entries
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -193,20 +204,48 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def anchored(step: Step, folder: Path) -> Step:
     """Makes the step's file names absolute, so that it means the same from anywhere."""
-    if isinstance(step.filter, Placeholder):
-        return step
 
     def absolute(name: str) -> str:
         return str((folder / Path(os.path.expanduser(name))).absolute())  # noqa: PTH111, never raises
 
+    return step if isinstance(step.filter, Placeholder) else with_files(step, absolute)
+
+
+def with_files(step: Step, change: Callable[[str], str]) -> Step:
+    """With `change` applied to the name of each file that it reads."""
+    if isinstance(step.filter, Placeholder):
+        return placeholder(with_record_files(step.filter.record, change), step.filter.reason)
     if isinstance(mask := step.mask, Mask):
         for index, part in enumerate(mask.parts):
             if isinstance(part, FilePart):
-                mask = mask.with_part(index, dataclasses.replace(part, file=absolute(part.file)))
+                mask = mask.with_part(index, dataclasses.replace(part, file=change(part.file)))
         step = dataclasses.replace(step, mask=mask)
     files = {
-        parameter.name: absolute(name)
+        parameter.name: change(name)
         for parameter in step.filter.parameters
         if parameter.kind == "path" and (name := getattr(step.filter, parameter.name))
     }
     return dataclasses.replace(step, filter=step.filter.changed(**files)) if files else step
+
+
+def with_record_files(record: Any, change: Callable[[str], str]) -> Any:
+    """Likewise for a record, which need not be able to run."""
+
+    def changed(values: Any, *keys: str) -> Any:
+        names = {key: values.get(key) for key in keys if isinstance(values, dict)}
+        files = {key: change(name) for key, name in names.items() if name and isinstance(name, str)}
+        return values | files if files else values
+
+    match record:
+        case {"mask": {"parts": list(parts)} as mask}:
+            record = record | {"mask": mask | {"parts": [changed(each, "file") for each in parts]}}
+    match record:
+        case {"filter": str(name), "parameters": dict(values)}:
+            with suppress(UsageError):
+                files = (
+                    each.name
+                    for each in find_filter(name, values).parameters
+                    if each.kind == "path"
+                )
+                record = record | {"parameters": changed(values, *files)}
+    return record

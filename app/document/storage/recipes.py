@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from culens.document.naming import Template
-from culens.document.storage.edits import data_folder, locked
+from culens.document.storage.user_data import data_folder, locked
 from culens.errors import FileError, UsageError
 from culens.files.atomic import atomic_write
 from culens.files.options import ExportOptions

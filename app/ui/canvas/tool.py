@@ -37,6 +37,9 @@ class Tool:
         """The steps that the canvas shows meanwhile."""
         return stack[: self.index]
 
+    def interrupt(self) -> None:
+        """Before a drag is cut short. One that acts only when it is finished gives up here."""
+
     def cancel(self) -> None:
         pass
 

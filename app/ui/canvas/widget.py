@@ -72,10 +72,16 @@ class Canvas(Viewport):
 
         self.start_tool(PickTool(self, index, on_picked))
 
+    def let_go(self) -> None:
+        """Ends a tool's drag where it stands."""
+        if self.tool:
+            self.tool.interrupt()
+            self._pointer.let_go()
+
     def cancel_tool(self) -> None:
         """Takes back what it has done, and ends it."""
+        self.let_go()
         if self.tool:
-            self._pointer.let_go()
             self.tool.cancel()
         self.end_tool()
 
@@ -119,8 +125,10 @@ class Canvas(Viewport):
 
     def event(self, event: QEvent) -> bool:
         is_offer = event.type() == QEvent.Type.ShortcutOverride
-        if is_offer and self.tool and claims(event, (Qt.Key.Key_Space, *self.tool.keys)):
-            return True
+        if is_offer and self.tool and isinstance(event, QKeyEvent):
+            is_command = event.modifiers() == Qt.KeyboardModifier.ControlModifier
+            if not is_command and claims(event, (Qt.Key.Key_Space, *self.tool.keys)):
+                return True
         return super().event(event)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:

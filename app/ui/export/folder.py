@@ -3,18 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from shiboken6 import isValid
 
 from culens.document.batch_items import BatchItem, items_for, named_items
 from culens.document.naming import Template
 from culens.document.session import Session
-from culens.document.shoot import Arrangement
+from culens.document.shoot import read_rating
 from culens.document.storage.recipes import Recipe
 from culens.errors import UsageError
 from culens.files.formats import find_format
+from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
 from culens.ui.export.form import ExportForm
 from culens.ui.export.recipes import RecipeRow
@@ -32,13 +35,9 @@ class FolderDialog(ExportForm):
             parent, session, settings, "Export Folder", "To folder", session.document.image
         )
         self.edits = QComboBox()
-        self.edits.addItems(["The current stack", "Each image's own edits"])
-        is_own = (
-            len(selected) > 1
-            or not session.document.editor.stack
-            or session.shoot.arrangement != Arrangement()
-        )
-        self.edits.setCurrentIndex(int(is_own))
+        self.edits.addItems(["Each image's own edits", "The current stack, on all of them"])
+        document = session.document
+        self.edits.setCurrentIndex(int(document.pin.is_on and bool(document.editor.stack)))
         shown, selected = (
             [path for path in paths if not is_named_video(path)]
             for paths in (session.browser.playlist.paths, selected)
@@ -52,6 +51,15 @@ class FolderDialog(ExportForm):
         )
         self.pictures.setCurrentIndex(len(self._choices) - 1 if len(selected) > 1 else 0)
         self.pictures.currentIndexChanged.connect(self.show_note)
+        self.with_rejected = QCheckBox("Include re&jected pictures")
+        self.with_rejected.setChecked(session.shoot.arrangement.ratings[1] < 0)
+        self.with_rejected.toggled.connect(self.show_note)
+        # In the lane that writes ratings, so that it sees the last of them.
+        self._rejected = document.tasks.run(
+            "store",
+            partial(_rejected_among, shown),
+            lambda _: self.show_note() if isValid(self) else None,
+        )
         self.names = QLineEdit(placeholderText="{stem}")
         self.names.setToolTip(
             tooltip("With {stem}, {number} and {date}, as in trip_{number:03}_{stem}")
@@ -59,11 +67,11 @@ class FolderDialog(ExportForm):
         self.names.textChanged.connect(self.show_note)
         self.recipes = RecipeRow(self._recipe, self._show_recipe, self.complain)
         self.form.insertRow(0, "&Recipe", self.recipes)
-        for line, (text, widget) in enumerate(
-            (("&Names", self.names), ("&Pictures", self.pictures), ("&Apply", self.edits)), 2
-        ):
+        rows = {"&Names": self.names, "&Pictures": self.pictures, "": self.with_rejected}
+        rows |= {"&Apply": self.edits}
+        for line, (text, widget) in enumerate(rows.items(), 2):
             self.form.insertRow(line, text, widget)
-        for first, second in pairwise((self.browse_button, self.names, self.pictures, self.edits)):
+        for first, second in pairwise((self.browse_button, *rows.values())):
             self.setTabOrder(first, second)
         self.format.insertItem(0, "As each original")
         self.format.setCurrentIndex(0)
@@ -77,8 +85,12 @@ class FolderDialog(ExportForm):
         choose(self, title, self.home, Mode.Directory, lambda to: self.show_path(to[0]))
 
     def notes(self) -> list[str]:
-        sources = self._choices[self.pictures.currentIndex()]
+        if not self._rejected.done():
+            return ["Reading the ratings…"]
+        sources = self._sources()
         notes = [f"{len(sources)} image{'s' * (len(sources) != 1)} will be exported."]
+        if count := len(self._choices[self.pictures.currentIndex()]) - len(sources):
+            notes[0] += f" {count} rejected stay{'s' * (count == 1)} out."
         try:
             if self.names.text().strip() and sources:
                 notes[0] += f" The first is {printable(self._items(sources[:1])[0].target.name)}."
@@ -89,9 +101,10 @@ class FolderDialog(ExportForm):
         return notes
 
     def export(self) -> None:
-        items = self._items(self._choices[self.pictures.currentIndex()])
-        if not items:
+        if not self._choices[self.pictures.currentIndex()]:
             raise UsageError("there are only videos here; File > Export Video writes one")
+        if not (items := self._items(self._sources())):
+            raise UsageError("all of these pictures are rejected, and so stay out")
         taken = [item for item in items if os.path.lexists(item.target)]
         if not taken:
             self._write(items, overwrite=False)
@@ -100,6 +113,12 @@ class FolderDialog(ExportForm):
         if any(item.is_in_place for item in taken):
             question += " They include the originals, and this cannot be undone."
         confirm(self, question, "Replace", lambda: self._write(items, overwrite=True))
+
+    def _sources(self) -> list[Path]:
+        left_out = set() if self.with_rejected.isChecked() else self._rejected.result()
+        return [
+            path for path in self._choices[self.pictures.currentIndex()] if path not in left_out
+        ]
 
     def _items(self, sources: Sequence[Path]) -> list[BatchItem]:
         folder, format = self.typed_path(), self.options().format
@@ -130,8 +149,12 @@ class FolderDialog(ExportForm):
             getattr(self, name).setChecked(getattr(recipe, name))
 
     def _write(self, items: Sequence[BatchItem], *, overwrite: bool) -> None:
-        own_edits = self.edits.currentIndex() == 1
+        own_edits = self.edits.currentIndex() == 0
         self.session.exporter.export_all(
             items, self.options(overwrite=overwrite), own_edits=own_edits
         )
         self.accept()
+
+
+def _rejected_among(paths: Sequence[Path]) -> set[Path]:
+    return {path for path in paths if read_rating(path) == REJECTED}

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from culens.document.encoding import frames_written
 from culens.document.session import Session
 from culens.errors import CulensError
-from culens.files.exporting import frames_written
 from culens.files.formats import FORMATS, Format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
@@ -126,9 +126,9 @@ class ExportForm(QDialog):
         image, chosen, options = self.image, self.chosen_format(), self.options()
         if not (image and chosen):
             return ()
-        return foreseen_losses(
-            image, chosen, options, frames_written(image._metadata, chosen, options)
-        )
+        count = frames_written(image._metadata, chosen, options)
+        has_steps = any(step.enabled for step in self.session.document.editor.stack)
+        return foreseen_losses(image, chosen, options, count, has_steps=has_steps)
 
     def options(self, *, overwrite: bool = False) -> ExportOptions:
         return ExportOptions(

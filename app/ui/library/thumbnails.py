@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
 from culens.document.session import Session
-from culens.document.storage.edits import edits_path, read_saved
+from culens.document.storage.edits import edits_file, read_saved
 from culens.document.storage.linear_raw import raw_of
 from culens.document.tasks import THUMBNAILS_AT_ONCE
 from culens.errors import FileError
@@ -95,7 +95,7 @@ def _cost(entry: _Entry | None) -> int:
 
 
 def _stamps(path: Path) -> Hashable:
-    return stamp_of(path), stamp_of(edits_path(path))
+    return stamp_of(path), (file := edits_file(path)) and stamp_of(file)
 
 
 def _read(path: Path, side: int) -> tuple[QImage | None, Hashable]:

@@ -21,10 +21,8 @@ class EditMenu(QMenu):
         self._session, self._is_playing = session, is_playing
         document = self._document = session.document
         editor = document.editor
-        self.undo = add_action(self, "&Undo", session.culling.undo, Key.Undo, icon="undo")
-        self.redo = add_action(
-            self, "&Redo", session.culling.redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo"
-        )
+        self.undo = add_action(self, "&Undo", editor.undo, Key.Undo, icon="undo")
+        self.redo = add_action(self, "&Redo", editor.redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo")
         self.addSeparator()
         add_action(self, "&Copy Image", lambda: session.exporter.copy(self._offer), Key.Copy)
         add_action(self, "Copy as Co&mmand", self._copy_command, "Ctrl+Shift+C")
@@ -34,7 +32,7 @@ class EditMenu(QMenu):
         self.pin.setToolTip("Pin the stack, so that it stays on for the next images")
         self.remove_all = add_action(self, "Remove &All Steps", editor.clear, "Ctrl+Backspace")
         editor.changed.connect(self._enable)
-        session.culling.changed.connect(self._enable)
+        editor.history.changed.connect(self._enable)
         document.pin.changed.connect(self._enable)
         self.aboutToShow.connect(self._name_history)
         self.aboutToHide.connect(self._name_plainly)
@@ -43,13 +41,13 @@ class EditMenu(QMenu):
     def _enable(self) -> None:
         editor = self._document.editor
         if not editor.dragging:
-            self.undo.setEnabled(self._session.culling.undo_label is not None)
-            self.redo.setEnabled(self._session.culling.redo_label is not None)
+            self.undo.setEnabled(editor.history.undo_label is not None)
+            self.redo.setEnabled(editor.history.redo_label is not None)
             self.remove_all.setEnabled(bool(editor.stack))
             self.pin.setChecked(self._document.pin.is_on)
 
     def _name_history(self) -> None:
-        history = self._session.culling
+        history = self._document.editor.history
         self.undo.setText(f"&Undo {menu_text(history.undo_label or '')}".strip())
         self.redo.setText(f"&Redo {menu_text(history.redo_label or '')}".strip())
 

@@ -71,7 +71,9 @@ class PresetsMenu(QMenu):
 
             if image is None or listing != self._listing or not is_reducible(image):
                 return None
-            return thumbnail(image, library.with_preset(stack, read_preset(path)), 2 * _SIDE)
+            return thumbnail(
+                image, library.with_preset(stack, read_preset(path), self._document.path), 2 * _SIDE
+            )
 
         def done(pixels: Array | None) -> None:
             if pixels is not None and isValid(action):

@@ -132,12 +132,22 @@ class Card(QFrame):
                 self.carried.emit(place, False)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        was_carried, self._is_carried, self._grip = self._is_carried, False, None
-        self.unsetCursor()
+        was_held, was_carried = self._grip is not None, self._is_carried
+        self.let_go()
         if was_carried:
             self.carried.emit(event.globalPosition().toPoint(), True)
-        elif event.button() == Qt.MouseButton.LeftButton and event.position().y() < self._top():
+        elif (
+            was_held
+            and event.button() == Qt.MouseButton.LeftButton
+            and event.position().y() < self._top()
+        ):
             self.toggle_fold()
+
+    def let_go(self) -> None:
+        """Leaves it where it was."""
+        if self._grip is not None:
+            self._is_carried, self._grip = False, None
+            self.unsetCursor()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._open_menu(event.globalPos())

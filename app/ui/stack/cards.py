@@ -57,6 +57,7 @@ class Cards(QScrollArea):
         self._late.timeout.connect(self._show_values)
         self._throttle = Throttle(self, self._show_times)
         self._editor.changed.connect(self._on_changed)
+        self._editor.drag_ending.connect(self._let_go)
         self._editor.added.connect(self._reveal)
         self._editor.refused.connect(lambda reason: self._on_changed())
         document.image_changed.connect(self._on_image_changed)
@@ -68,6 +69,11 @@ class Cards(QScrollArea):
     def start_tool(self, index: int) -> None:
         self._scroll_soon(self.cards[index])
         self.cards[index].start_tool()
+
+    def _let_go(self) -> None:
+        self._marker.hide()
+        for card in self.cards:
+            card.let_go()
 
     def _on_changed(self) -> None:
         if not self._editor.dragging:

@@ -33,7 +33,7 @@ class StepLink:
             self.set(**values)
 
     def release(self) -> None:
-        self.editor.end_drag()
+        self.editor.finish_drag()
 
     def refuse(self, reason: str) -> None:
         self.editor.refused.emit(reason)

@@ -35,8 +35,13 @@ class StraightenTool(_InputTool):
     def press(self, position: QPointF) -> None:
         self._ends = (self.point_at(position),) * 2
 
+    def interrupt(self) -> None:
+        self._ends = None
+        self.canvas.update()
+
     def drag(self, position: QPointF, finished: bool) -> None:
-        assert self._ends
+        if not self._ends:
+            return
         start, end = self._ends = self._ends[0], self.point_at(position)
         self.canvas.update()
         if finished:
@@ -105,7 +110,8 @@ class CornerTool(_InputTool):
         self.paint_handles(painter, self.corners())
 
     def _filter(self) -> Perspective:
-        filter = self.link.editor.stack[self.index].filter
+        steps = self.link.editor.stack[self.index : self.index + 1]
+        filter = steps[0].filter if steps else None
         return filter if isinstance(filter, Perspective) else Perspective()
 
     def _size(self) -> tuple[int, int]:

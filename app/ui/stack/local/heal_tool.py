@@ -92,6 +92,10 @@ class HealTool(LocalTool):
         else:
             self._line = [point]
 
+    def interrupt(self) -> None:
+        self._line = []
+        self.canvas.update()
+
     def drag(self, position: QPointF, finished: bool) -> None:
         point = self.point_at(position)
         if self._grip and self.chosen:

@@ -26,8 +26,13 @@ class RangeTool(PartTool[Range]):
     def press(self, position: QPointF) -> None:
         self._corners = (self.point_at(position),) * 2
 
+    def interrupt(self) -> None:
+        self._corners = None
+        self.canvas.update()
+
     def drag(self, position: QPointF, finished: bool) -> None:
-        assert self._corners
+        if not self._corners:
+            return
         self._corners = self._corners[0], self.point_at(position)
         if finished:
             corners = (QPointF(*self.image_point(self.position_of(at))) for at in self._corners)

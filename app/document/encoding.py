@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from culens.document.storage.sidecars import sidecars_of
 from culens.errors import CulensError
 from culens.files.atomic import cannot_write
 from culens.files.conversion import convert, plan_conversion
@@ -57,7 +58,9 @@ def encode(
     origin = first.image._metadata.origin
     # A file that is replaced still has its sidecars beside it.
     has_sidecars = origin and not options.strip and not is_same_file(origin.path, path)
-    packet, losses = sidecar_packet(origin.path) if origin and has_sidecars else (None, [])
+    packet, losses = (
+        sidecar_packet(sidecars_of(origin.path)) if origin and has_sidecars else (None, [])
+    )
 
     def raster_of(frame: Rendered) -> Raster:
         image = with_sidecar(frame.image, packet) if packet and frame is first else frame.image
