@@ -14,6 +14,7 @@ from culens.document.storage.entries import (
     Entry,
     entries_like,
     entry_of,
+    has_rival,
     remove_entry,
     set_aside,
     write_entry,
@@ -231,7 +232,7 @@ def _store(
     is_outdated = earlier and earlier.file != entry.file and _is_own(earlier, picture)
     if earlier and is_outdated and not (keeps_earlier or earlier.has_parked):
         remove_entry(earlier)
-    if not (records or known or replacing):
+    # An empty one stays only to keep another from coming back.
+    is_empty = not (records or known or replacing)
+    if is_empty and not (has_rival(picture, entry) or migration.earlier_edit(picture)):
         remove_entry(entry)
-        if entry_of(picture) or migration.earlier_edit(picture):  # which would come back
-            write_entry(picture, [], entry, {})

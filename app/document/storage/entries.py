@@ -158,11 +158,7 @@ def _best_entry(picture: Picture, is_quick: bool) -> Entry | None:
                 return entry
             if entry.stamp == picture.stamp:
                 entry.is_of(picture, is_quick=True)  # which may spare reading the file
-    free = [
-        entry
-        for entry in _entries_by_key(picture)
-        if entry.is_of(picture, is_quick) and not entry.is_taken(picture)
-    ]
+    free = _free_entries(picture, is_quick)
     if same_file := [entry for entry in free if entry.stamp == picture.stamp]:
         return max(same_file, key=lambda entry: entry.saved)
 
@@ -172,6 +168,20 @@ def _best_entry(picture: Picture, is_quick: bool) -> Entry | None:
     lineage = max(free, key=likeness).lineage if free else ""
     later = (entry for entry in free if entry.lineage == lineage)
     return max(later, key=lambda entry: entry.saved, default=None)
+
+
+def has_rival(picture: Picture, entry: Entry) -> bool:
+    """Whether the picture would get steps or sidecars from another entry, without this one."""
+    others = (each for each in _free_entries(picture, False) if each.file != entry.file)
+    return any(each.has_steps or each.sidecars for each in others)
+
+
+def _free_entries(picture: Picture, is_quick: bool) -> list[Entry]:
+    return [
+        entry
+        for entry in _entries_by_key(picture)
+        if entry.is_of(picture, is_quick) and not entry.is_taken(picture)
+    ]
 
 
 def entries_like(place: Path) -> list[Entry]:
