@@ -10,14 +10,14 @@ from typing import Any
 
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
-from culens.engine.cuda.video import resident_frame
+from culens.engine.cuda.video import resident_frame, restored
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates, result_traits
 from culens.errors import CudaError, NotEnoughMemoryError
 from culens.files.formats import EXR, Format
 from culens.files.reading import read_frames, reading
 from culens.files.stamps import stamp_of
-from culens.files.video.record import VideoMetadata, bytes_held, fitted
+from culens.files.video.record import Superwhites, VideoMetadata, bytes_held, fitted, superwhites_of
 from culens.filters.geometry.resize import Resize
 from culens.image import Image, believable_aspect
 from culens.placement import Size
@@ -67,7 +67,7 @@ class VideoSource(Source):
         first = self.frame(0)
         with reading(self.path):
             # It stays the same object, since it is the same picture on the screen.
-            superwhites = getattr(first._metadata, "superwhites", None)
+            superwhites = superwhites_of(first)
             vars(first)["_metadata"] = replace(self.clip.metadata_of(0), superwhites=superwhites)
         return first
 
@@ -111,7 +111,8 @@ class VideoSource(Source):
         on_card = None
         if self._device and (planes := as_yuv(frame, self.clip.orientation, self.clip.crop)):
             try:
-                on_card = resident_frame(self._device, planes)
+                pixels, has_superwhites = resident_frame(self._device, planes)
+                on_card = pixels, Superwhites(pixels, planes, restored) if has_superwhites else None
             except (CudaError, NotEnoughMemoryError):
                 if planes.planes[0].array is None:
                     raise

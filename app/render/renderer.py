@@ -16,6 +16,8 @@ from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan
 from culens.engine.sinks import HostArray, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
+from culens.filters.algorithms.shrinking import FromLight, ToLight
+from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.traits import Traits
 from culens.image import Image
 from culens.render.mask_images import MaskImages
@@ -89,7 +91,7 @@ class Renderer:
     def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
         """It takes the place of the slot's last plan in the cache."""
         image = frame
-        if superwhites_of(frame) is not None and any(step.enabled for step in pane.stack):
+        if superwhites_of(frame) and _changes_values(pane.stack):
             image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)
         if pane.scale < 1:
             if (key := (image, pane.scale, pane.is_sampled)) not in self._reduced:
@@ -124,7 +126,7 @@ def render_image(
     engine: Engine, source: Source, stack: Stack, dtype: DTypeLike | None = None, time: int = 0
 ) -> Image:
     """In the source's own type and range, or else over a native `dtype`'s range."""
-    if dtype is None and superwhites_of(frame := source.frame(time)) is not None:
+    if dtype is None and superwhites_of(frame := source.frame(time)):
         dtype = frame.pixels.dtype
     image = render_once(engine, source, stack, HostArray(dtype), time).image
     assert image
@@ -147,6 +149,12 @@ def scaled_stack(stack: Stack, scale: float) -> Stack:
     if scale == 1:
         return stack
     return tuple(dataclasses.replace(step, filter=step.filter.scaled(scale)) for step in stack)
+
+
+def _changes_values(stack: Stack) -> bool:
+    """Cropping, turning and shrinking a frame bring back no highlights, so they need no floats."""
+    moving = GeometryFilter | ToLight | FromLight
+    return any(step.enabled and not isinstance(step.filter, moving) for step in stack)
 
 
 def _reduced_image(image: Image, scale: float, is_sampled: bool) -> Image:

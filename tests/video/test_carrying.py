@@ -120,6 +120,12 @@ def test_subtitles_and_chapters_follow_a_cut(run, tmp_path, suffix):
             assert container.streams.subtitles[0].language == "fra"
 
 
+def test_a_late_first_chapter_keeps_its_time_in_an_mp4(run, tmp_path):
+    make_video(tmp_path / "a.mkv", more=[chapters(CHAPTERS[2:])])
+    assert run("a.mkv", "-o", "b.mp4") == (0, [])
+    assert chapters_in("b.mp4") == [(0, 600, "Start"), (600, 1200, "Two")]
+
+
 @pytest.mark.parametrize(
     ("layout", "suffix"),
     [
@@ -223,15 +229,17 @@ def test_hdr10_levels_are_kept(run, hdr10, suffix, codec):
 
 def test_a_sphere_and_its_eyes_are_kept_or_named(run, tmp_path):
     pose = box(b"prhd", struct.pack(">4x3i", 30 << 16, -10 << 16, 0))
-    sphere = box(b"sv3d", box(b"svhd", bytes(5)) + box(b"proj", pose + box(b"equi", bytes(20))))
-    add_box(make_video(tmp_path / "a.mp4", 2), box(b"st3d", b"\0\0\0\0\1") + sphere)
+    projection, eyes = box(b"proj", pose + box(b"equi", bytes(20))), box(b"st3d", b"\0\0\0\0\1")
+    sphere = box(b"sv3d", box(b"svhd", bytes(5)) + projection)
+    add_box(make_video(tmp_path / "a.mp4", 2), eyes + sphere)
     wanted = side_data_of("a.mp4", "SPHERICAL", "STEREO3D")
     for name in "b.mp4", "b.mkv", "b.webm":
         assert run("a.mp4", "-o", name, "-f", "invert", "--long-edge", 32) == (0, [])
-        found = side_data_of(name, "SPHERICAL", "STEREO3D")
-        assert (found[0][:4], found[1][:8]) == (wanted[0][:4], wanted[1][:8])
-        # Of an MP4 with Apple's boxes too, FFmpeg reads only those, which have no pose.
-        assert pose in (tmp_path / name).read_bytes() if "mp4" in name else found[0] == wanted[0]
+        if name == "b.mp4":  # FFmpeg adds Apple's boxes, and then reads only those
+            assert all(each in (tmp_path / name).read_bytes() for each in (projection, eyes))
+        else:
+            found = side_data_of(name, "SPHERICAL", "STEREO3D")
+            assert (found[0], found[1][:8]) == (wanted[0], wanted[1][:8])
     for name, step in ("c.mov", "invert"), ("c.mp4", "crop:width=32,height=32"):
         assert "spherical projection and the stereo" in run("a.mp4", "-o", name, "-f", step)[1][0]
         assert side_data_of(name, "SPHERICAL", "STEREO3D") == [None, None]
@@ -268,7 +276,7 @@ def test_the_location_goes_wherever_it_lies(run, tmp_path, flag):
     telemetry = [(0, 40, "ISO 100"), (40, 80, "[latitude: 48.8577] secret")]
     more = [
         subtitles(telemetry),
-        subtitles([(0, 40, "Turn on the GPS at 10.30")]),
+        subtitles([(0, 20, "Turn on the GPS"), (20, 40, "To Secret!"), (40, 80, "At 10.30")]),
         chapters([(0, 40, PARIS), (40, 80, "Two")], place="secret"),
         tones("mono", title="48.8577 N, 2.2950 E", note=PARIS),
         attachment("route.gpx", "application/gpx+xml", b"secret"),
@@ -279,7 +287,7 @@ def test_the_location_goes_wherever_it_lies(run, tmp_path, flag):
     assert (everything.count(b"secret"), everything.count(b"48.8577")) == (7, 5)
     assert b"secret" not in stripped
     assert b"48.8577" not in stripped
-    assert cues_in("b.mkv") == [(0, 40, "Turn on the GPS at 10.30")]
+    assert cues_in("b.mkv") == [(0, 20, "Turn on the GPS"), (40, 80, "At 10.30")]
     assert (b"Tower" in stripped, b"Two" in stripped) == (flag != "--strip",) * 2
 
 
@@ -295,9 +303,12 @@ def test_the_location_goes_wherever_it_lies(run, tmp_path, flag):
         "$GPRMC,1235",
     ],
 )
-def test_a_position_is_known_in_its_usual_forms(text):
-    assert tags.has_position(f"at {text}")
-    assert not tags.has_position("2024-05-01T10:00:00.000+0200, f/2.8, 29.97 fps, 00:01.500 2.000")
+def test_a_position_is_known_in_its_usual_forms(run, tmp_path, text):
+    harmless = "2024-05-01T10:00:00.000+0200, f/2.8, 29.97 fps"
+    make_video(tmp_path / "a.mkv", 1, tags={"A": f"at {text}", "B": harmless, "©XYZ": "here"})
+    assert run("a.mkv", "-o", "b.mkv", "--strip-location") == (0, [])
+    with av.open("b.mkv") as container:
+        assert {*container.metadata} - {"ENCODER"} == {"B"}
 
 
 def test_fonts_stay_and_covers_go_once_the_picture_changes(run, tmp_path):
@@ -307,12 +318,14 @@ def test_fonts_stay_and_covers_go_once_the_picture_changes(run, tmp_path):
         attachment("still.bin", "application/octet-stream", b"whole frame"),
         attachment("face.otf", "font/otf", b"OTTO glyphs"),
     ]
-    make_video(tmp_path / "a.mkv", [numbered(1)] * 3, tags={"COVERART": "/9j/original"}, more=more)
+    make_video(
+        tmp_path / "a.mkv", [numbered(1)] * 3, tags={"COVERART": "/9j/4AAoriginal"}, more=more
+    )
     for arguments in (), ("-f", "pixelate"), ("--start", 0.04):
         status, lines = run("a.mkv", "-o", "b.mkv", "--overwrite", *arguments)
         data = (tmp_path / "b.mkv").read_bytes()
         assert (status, len(lines), b"OTTO glyphs" in data) == (0, 2 * bool(arguments), True)
-        assert {each in data for each in (picture, b"whole frame", b"/9j/original")} == {
+        assert {each in data for each in (picture, b"whole frame", b"4AAoriginal")} == {
             not arguments
         }
     make_video(tmp_path / "c.mkv", 2, tags={"title": "Tower"}, more=more[:1])

@@ -1,4 +1,5 @@
 import logging
+import pickle
 import socket
 import struct
 import sys
@@ -283,10 +284,11 @@ def test_steps_get_what_lies_above_white(engine, tmp_path, bits, luma):
             assert to_unit(plain.pixels).min() == 1
 
 
-def test_super_whites_do_not_show_through_what_a_program_has_drawn(tmp_path):
+def test_super_whites_survive_pickling_but_not_drawing(tmp_path):
     frame = culens.read(grey_video(tmp_path / "a.mkv", 10, [1000]))
     frame.pixels[:8] = 0
-    assert not culens.apply(frame, "exposure:stops=-1", engine="cpu").pixels[:8].any()
+    result = culens.apply(pickle.loads(pickle.dumps(frame)), "exposure:stops=-1", engine="cpu")
+    assert (result.pixels[:8].max(), result.pixels[8:].min() // 257) == (0, 200)
 
 
 def test_overshoot_at_edges_costs_8_bit_video_nothing(engine, tmp_path):

@@ -7,35 +7,35 @@ import numpy as np
 from culens.encoding import SRGB
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
-from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.resident import ResidentPixels
 from culens.filters.framework.arguments import Buffer, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, DType
+from culens.samples import FLOAT32
 from culens.yuv import Plane, Yuv
 
 _CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
 
 
-def resident_frame(device: Device, frame: Yuv) -> tuple[ResidentPixels, ResidentPixels | None]:
-    """The pixels, and the same as floats if they have super-whites. The frame may go after this."""
+def resident_frame(
+    device: Device, frame: Yuv, as_floats: bool = False
+) -> tuple[ResidentPixels, bool]:
+    """With whether it has super-whites, which only floats keep. The frame may go after this."""
     size = frame.region[2:][:: -1 if frame.orientation > 4 else 1]
-    has_superwhites = np.empty(1, np.uint32)
-
-    def converted(queue: Queue, depth: DType) -> ResidentPixels:
-        traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, depth, SRGB)
+    depth, has_superwhites = FLOAT32 if as_floats else frame.depth, np.empty(1, np.uint32)
+    traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, depth, SRGB)
+    with shared_queue(device) as queue:
+        if frame.planes[0].array is None:
+            device.synchronize()  # FFmpeg copies NVDEC's output on a stream of its own
         pixels = ResidentPixels(queue, traits, depth)
         queue.arena.start_step()
         flag = convert(queue, frame, pixels.surface)
         device.download(has_superwhites, flag.address, queue.stream)  # it waits for the kernel
-        return pixels
+    return pixels, bool(has_superwhites[0])
 
-    with shared_queue(device) as queue:
-        if frame.planes[0].array is None:
-            device.synchronize()  # FFmpeg copies NVDEC's output on a stream of its own
-        pixels = converted(queue, frame.depth)
-        return pixels, converted(queue, FLOAT32) if has_superwhites[0] else None
+
+def restored(pixels: ResidentPixels, frame: Yuv) -> ResidentPixels:
+    return resident_frame(pixels.device, frame, as_floats=True)[0]
 
 
 def convert(gpu: Gpu, frame: Yuv, target: Surface) -> Buffer:

@@ -18,6 +18,7 @@ from culens.files.video.sound import LEAD_SECONDS, Track
 from culens.files.video.subtitles import add_subtitles
 from culens.files.video_kinds import Container
 
+_SLACK_SECONDS, _LATE_SECONDS = 1e-3, 0.1
 _FONTS = b"\0\1\0\0", b"OTTO", b"true", b"ttcf", b"wOFF", b"wOF2"
 _COVERS = {"mjpeg": ("cover.jpg", "image/jpeg"), "png": ("cover.png", "image/png")}
 # FFmpeg gives an MP4 either these and a cover, or tags of any name.
@@ -50,9 +51,7 @@ class Carrier:
         """The output has its picture track, and no other yet."""
         self._span, self._output, self._kind, self._losses = span, output, kind, losses
         self._input = source = opened.enter_context(open_container(span.path))
-        self._keeping = keeping = tags.Keeping(
-            not options.strip, not (options.strip or options.strip_location), not span.is_changed
-        )
+        self._keeping = keeping = tags.Keeping(source, options, span.is_changed)
         output.metadata.update(keeping.of(source.metadata))
         keeping.describe(output.streams[0], picture_stream(source))
         self._tracks: dict[Any, Track] = {}
@@ -65,7 +64,7 @@ class Carrier:
         cues = self._add_subtitles(opened)
         if keeping.tags:
             self._add_timecode()
-            output.set_chapters([*self._chapters()])
+            self._add_chapters()
         covers = [*self._add_attachments()]
         self._times = heapq.merge(self._sounded(), self._muxed([*covers, *cues]))
 
@@ -112,29 +111,32 @@ class Carrier:
             moved = tags.timecode_after(timecode, self._span.skipped, rate, new_rate)
             self._output.metadata["timecode"] = moved
 
-    def _chapters(self) -> Iterator[dict[str, Any]]:
+    def _add_chapters(self) -> None:
         _, start, end, *_ = self._span
+        kept = []
         for number, chapter in enumerate(self._input.chapters(), 1):
-            first, last = (
-                round(
-                    1000 * (min(max(float(chapter[at] * chapter["time_base"]), start), end) - start)
-                )
-                for at in ("start", "end")
-            )
-            if first < last or (first == last and 0 < first < 1000 * (end - start) - 1):
+            first, last = (float(chapter[at] * chapter["time_base"]) for at in ("start", "end"))
+            if first < end - _SLACK_SECONDS and (first >= start or last > start + _SLACK_SECONDS):
                 # MP4 leaves out a chapter without a title.
                 own = {"title": f"Chapter {number}"} | self._keeping.of(chapter["metadata"])
-                times = {"start": first, "end": last, "time_base": Fraction(1, 1000)}
-                yield {"id": number, "metadata": own, **times}
+                kept.append((max(first, start), min(last, end), own))
+        # There the first also starts with the film, whatever it says.
+        if kept and kept[0][0] > start + _LATE_SECONDS and self._kind.muxer in ("mp4", "mov"):
+            kept.insert(0, (start, kept[0][0], {"title": "Start"}))
+        self._output.set_chapters(
+            [
+                {"id": number, "metadata": own, "time_base": Fraction(1, 1000)}
+                | {"start": round(1000 * (first - start)), "end": round(1000 * (last - start))}
+                for number, (first, last, own) in enumerate(kept, 1)
+            ]
+        )
 
     def _add_attachments(self) -> Iterator[Any]:
         """Yields the packets that they need."""
         keeping, is_matroska = self._keeping, self._kind.muxer == "matroska"
-        # Any file but a font may show the original, or say where it was filmed.
-        may_travel = keeping.pictures and keeping.location
         for stream in self._input.streams.attachments:
             name = stream.metadata.get("filename", "").encode(errors="replace").decode()
-            if is_matroska and (may_travel or stream.data.startswith(_FONTS)):
+            if is_matroska and (keeping.embedded or stream.data.startswith(_FONTS)):
                 mimetype = stream.mimetype or "application/octet-stream"
                 self._output.add_attachment(name or "attachment", mimetype, stream.data)
             elif keeping.tags:
@@ -147,10 +149,10 @@ class Carrier:
             for packet in islice(source.demux(*covers), len(covers)):
                 stream = packet.stream
                 usual = _COVERS.get(stream.codec_context and stream.codec_context.name)
-                if usual and may_travel and is_matroska:
+                if usual and keeping.embedded and is_matroska:
                     name = keeping.of(stream.metadata).get("filename", usual[0])
                     self._output.add_attachment(name, usual[1], bytes(packet))
-                elif usual and may_travel and is_plain and self._kind.muxer == "mp4":
+                elif usual and keeping.embedded and is_plain and self._kind.muxer == "mp4":
                     self._output.container_options.pop("movflags", None)
                     own = packet.stream = self._output.add_stream_from_template(stream, opaque=True)
                     own.disposition, packet.pts, packet.dts = stream.disposition, 0, 0

@@ -17,7 +17,7 @@ from culens.files.stamps import stamp_of
 from culens.files.video import contents, pictures, side_data
 from culens.files.video.index import Index, index_of
 from culens.files.video.opening import open_container, picture_stream
-from culens.files.video.record import VideoMetadata, with_superwhites
+from culens.files.video.record import Superwhites, VideoMetadata
 from culens.image import Image, Origin
 
 _NVDEC_CODECS = ("h264", "hevc", "vp9", "vp8", "mpeg2video", "mpeg4", "vc1")
@@ -109,12 +109,15 @@ class Clip:
         yield from ((number, last) for number in range(due, len(self)))
 
     def image(
-        self, number: int | None, frame: Frame, on_card: tuple[Any, Any] | None = None
+        self,
+        number: int | None,
+        frame: Frame,
+        on_card: tuple[Any, Superwhites | None] | None = None,
     ) -> Image:
         """Without a number it is the first frame, described by the header's guesses."""
         pixels, superwhites = on_card or pictures.pixels_of(frame, self.orientation, self.crop)
-        image = Image(pixels, linear=pixels.dtype.kind == "f", _metadata=self.metadata_of(number))
-        return with_superwhites(image, superwhites)
+        metadata = replace(self.metadata_of(number), superwhites=superwhites)
+        return Image(pixels, linear=pixels.dtype.kind == "f", _metadata=metadata)
 
     def images(self, first: int) -> Iterator[Image]:
         return (self.image(at, frame) for at, frame in self.frames(first) if at >= first)

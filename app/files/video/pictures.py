@@ -13,14 +13,15 @@ from culens.files.channels import upright
 from culens.files.decoders import cicp
 from culens.files.decoders.decoded import Decoded
 from culens.files.video import side_data
-from culens.files.video.record import VideoMetadata
+from culens.files.video.record import Superwhites, VideoMetadata, restored
 from culens.image import believable_aspect
 from culens.samples import UINT8, UINT16, Array
 
 _SEMI_PLANAR = re.compile(r"nv(12|16|24)|p[024]1[026]le")  # as NVDEC gives them
 _PLANAR = re.compile(rf"yuv[aj]?4\d\dp(\d+(msb)?le)?|{_SEMI_PLANAR.pattern}")
 _FULL_RANGE = 2
-_BRIGHTEST = 236  # of 8 bits: white, and a level for rounding
+# In levels of 8 bits, where white is 235. In 8-bit video plain white is that noisy.
+_BRIGHTEST, _BRIGHTEST_DEEP = 241, 236
 _HLG_REACH = 1.125  # cameras record its signal up to 1.09
 _WIDE_PRIMARIES = (cicp.BT_2020, cicp.DCI_P3, cicp.DISPLAY_P3)
 
@@ -70,16 +71,19 @@ def as_yuv(frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP) -> yuv.Yu
         matrix, light = matrix / _HLG_REACH, _hlg_table()
     found = yuv.Yuv(tuple(planes), dtype, 2**bits - 1, matrix, light, orientation, frame, crop)
     has_headroom = not is_full and light is None
-    return found._replace(brightest=_BRIGHTEST << bits - 8 + shift) if has_headroom else found
+    brightest = _BRIGHTEST if bits == 8 else _BRIGHTEST_DEEP << bits - 8 + shift
+    return found._replace(brightest=brightest) if has_headroom else found
 
 
 def pixels_of(
     frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP
-) -> tuple[Array, Array | None]:
+) -> tuple[Array, Superwhites | None]:
     """Upright, on the host, and any super-whites."""
     if planes := as_yuv(frame, orientation, crop):
-        excess = upright(planes.excess(), orientation) if planes.has_superwhites() else None
-        return np.ascontiguousarray(upright(planes.rgb(), orientation)), excess
+        rgb = np.ascontiguousarray(upright(planes.rgb(), orientation))
+        # Its arrays keep the frame alive, and unlike the frame they can be pickled.
+        superwhites = Superwhites(rgb, planes._replace(owner=None), restored)
+        return rgb, superwhites if planes.has_superwhites() else None
     format, light = _format_of(frame), cicp.light_table(frame.color_trc)
     is_deep = format.components[0].bits > 8 or light is not None
     names = [("gray", "gray16le"), *[("rgb24", "rgb48le")] * 2, ("rgba", "rgba64le")]

@@ -1,17 +1,19 @@
 """What is known of a video's frame besides its pixels. This module needs no PyAV."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from culens.files.channels import upright
 from culens.files.formats import MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.image import Image
 from culens.placement import Size
-from culens.samples import Array, full_range, to_unit
+from culens.samples import Array, full_range
+from culens.yuv import Yuv
 
 RESIZED = MinorLoss("The size changes midway, so frames are scaled to that of the first.")
 
@@ -42,7 +44,8 @@ class Superwhites(NamedTuple):
     """What a frame has above white. Its own pixels are clipped there, as in any player."""
 
     pixels: Any  # that these belong to
-    values: Any  # integers to add to the pixels, or else the whole frame as floats
+    planes: Yuv
+    restore: Callable[[Any, Yuv], Any]  # makes unclipped floats of those two
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,32 +70,29 @@ def left_out(names: Iterable[str], reason: str) -> Iterator[str]:
         yield MinorLoss(f"{listed[0].upper()}{listed[1:]} {verb} left out{reason}.")
 
 
-def superwhites_of(image: Image) -> Any:
-    found = getattr(image._metadata, "superwhites", None)
-    return found.values if found and found.pixels is image.pixels else None
-
-
-def with_superwhites(image: Image, values: Any) -> Image:
-    metadata = image._metadata
-    if values is None or not isinstance(metadata, VideoMetadata):
-        return image
-    superwhites = Superwhites(image.pixels, values)
-    return replace(image, _metadata=replace(metadata, superwhites=superwhites))
+def superwhites_of(image: Image) -> Superwhites | None:
+    found: Superwhites | None = getattr(image._metadata, "superwhites", None)
+    return found if found and found.pixels is image.pixels else None
 
 
 def unclipped(image: Image) -> Image:
     """What steps start from: floats, if the image has values above white."""
-    if (values := superwhites_of(image)) is None:
-        return image
-    if values.dtype.kind != "f":
-        # Only where the pixels are still white, since a program may have drawn on them.
-        excess = values * (image.pixels == full_range(values.dtype)[1])
-        values = to_unit(image.pixels) + to_unit(excess)
-    return replace(image, pixels=values)
+    found = superwhites_of(image)
+    return replace(image, pixels=found.restore(found.pixels, found.planes)) if found else image
+
+
+def restored(pixels: Array, planes: Yuv) -> Array:
+    """On the host. Only pixels that are still white gain, since a program may have drawn there."""
+    white = full_range(pixels.dtype)[1]
+    excess = upright(planes.excess(), planes.orientation) * (pixels == white)
+    floats: Array = cv2.add(pixels, excess, dtype=cv2.CV_32F)
+    return np.divide(floats, np.float32(white), out=floats)
 
 
 def bytes_held(image: Image) -> int:
-    return image.pixels.nbytes + getattr(superwhites_of(image), "nbytes", 0)
+    planes = found.planes.planes if (found := superwhites_of(image)) else ()
+    samples = sum(plane.width * plane.height for plane in planes)
+    return image.pixels.nbytes + samples * image.pixels.dtype.itemsize
 
 
 def fitted(image: Image, size: Size) -> Image:
@@ -117,6 +117,8 @@ def fitted(image: Image, size: Size) -> Image:
         result[top : top + inner[1], left : left + inner[0]] = np.atleast_3d(scaled)
         return result
 
-    values = superwhites_of(image)
-    result = replace(image, pixels=fit(image.pixels))
-    return with_superwhites(result, None if values is None else fit(values))
+    pixels, metadata = fit(image.pixels), image._metadata
+    if isinstance(metadata, VideoMetadata) and (found := superwhites_of(image)):
+        own = Superwhites(pixels, found.planes, lambda *_: fit(unclipped(image).pixels))
+        metadata = replace(metadata, superwhites=own)
+    return replace(image, pixels=pixels, _metadata=metadata)

@@ -1,9 +1,9 @@
 """Reads and writes what FFmpeg calls side data: crops, HDR10 levels, spheres and stereo."""
 
+import contextlib
 import io
 import re
 import struct
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +30,7 @@ _UNCARRIED = {
 _EQUIRECTANGULAR, _CUBEMAP = 1, 2
 _PROJECTIONS = {0: _EQUIRECTANGULAR, 1: _CUBEMAP, 2: _EQUIRECTANGULAR}
 _STEREO_MODES = {(1, 0): 1, (2, 1): 2, (2, 0): 3, (1, 1): 11}
-_logging = threading.Lock()
+_SEGMENT, _TRACKS, _TRACK, _VIDEO = 0x18538067, 0x1654AE6B, 0xAE, 0xE0
 
 
 def orientation_of(frame: Any) -> int:
@@ -103,9 +103,9 @@ def put_into(stream: Any, codec: Codec, levels: Levels, view: View | None) -> No
     if not video:
         return
     track = _element(0xD7, 1) + _element(0x83, 1) + _element(0x86, codec.matroska_id.encode())
-    track += _element(0xE0, _element(0xB0, 16) + _element(0xBA, 16) + video)
-    segment = _element(0x1654AE6B, _element(0xAE, track)) + _element(0x1F43B675, _element(0xE7, 0))
-    header = _element(0x1A45DFA3, _element(0x4282, b"matroska")) + _element(0x18538067, segment)
+    track += _element(_VIDEO, _element(0xB0, 16) + _element(0xBA, 16) + video)
+    segment = _element(_TRACKS, _element(_TRACK, track)) + _element(0x1F43B675, _element(0xE7, 0))
+    header = _element(0x1A45DFA3, _element(0x4282, b"matroska")) + _element(_SEGMENT, segment)
     with av.open(io.BytesIO(header), "r", "matroska") as described:
         BitStreamFilterContext("null", described.streams[0], stream)
 
@@ -134,16 +134,27 @@ def _of_frame(frame: Any, kind: str) -> bytes:
 def _of_stream(stream: Any) -> dict[str, bytes]:
     if hasattr(stream.codec_context, "coded_side_data"):
         return dict(stream.codec_context.coded_side_data)
-    # Python 3.11's PyAV tells of it only in its description of the file, and only while it logs.
-    with _logging:
-        level = av.logging.get_level()
-        av.logging.set_level(av.logging.INFO)
-        try:
-            text = stream.container.dumps_format()
-        finally:
-            av.logging.set_level(level)
-    own = text.partition(f"Stream #0:{stream.index}")[2].partition("Stream #")[0]
-    found = {"dovi_conf": b""} if re.search(r"^ +DOVI configuration", own, re.MULTILINE) else {}
-    if crop := re.search(r"^ +Frame Cropping: (\d+)/(\d+)/(\d+)/(\d+)", own, re.MULTILINE | re.I):
-        found["frame_cropping"] = struct.pack("<4I", *map(int, crop.group(3, 4, 1, 2)))
-    return found
+    # Python 3.11's PyAV cannot read it, but copies it into a Matroska header.
+    header = io.BytesIO()
+    with contextlib.suppress(av.FFmpegError, ValueError), av.open(header, "w", "matroska") as copy:
+        copy.add_stream_from_template(stream, opaque=True)
+        copy.start_encoding()
+    track = _elements_in(header.getvalue(), _SEGMENT, _TRACKS, _TRACK)
+    video = _elements_in(track.get(_VIDEO, b""))
+    edges = (int.from_bytes(video.get(number, b"")) for number in (0x54BB, 0x54AA, 0x54CC, 0x54DD))
+    found = {"frame_cropping": struct.pack("<4I", *edges)}
+    return found | ({"dovi_conf": b""} if re.search(b"dv[cvw]C", track.get(0x41E4, b"")) else {})
+
+
+def _elements_in(data: bytes, *path: int) -> dict[int, bytes]:
+    """Of EBML, inside the elements with those numbers."""
+    file, found = io.BytesIO(data), {}
+
+    def field() -> bytes:
+        first = file.read(1)
+        return first and first + file.read(8 - first[0].bit_length())
+
+    while number := field():
+        size = field()
+        found[int.from_bytes(number)] = file.read(int.from_bytes(size) % 2 ** (7 * len(size)))
+    return _elements_in(found.get(path[0], b""), *path[1:]) if path else found

@@ -38,10 +38,10 @@ def add_subtitles(
     if not (name in kind.subtitles or is_text):
         losses.append(f"The subtitles are left out, since {kind.muxer} takes no {name or 'such'}.")
         return []
-    texts = (bytes(each).decode(errors="replace") for each in packets if is_text)
-    if not keeping.location and any(map(tags.has_position, texts)):
-        losses.append(MinorLoss("The subtitles that give positions are left out."))
-        return []
+    allowed = [each for each in packets if not is_text or keeping.allows("", bytes(each))]
+    if len(allowed) < len(packets):
+        losses.append(MinorLoss("The subtitles that tell the location are left out."))
+        packets = allowed if 2 * len(allowed) > len(packets) else []  # the rest of a drone's log
     if not (cues := [*_cut(packets, *span)]):
         return []
     if name in kind.subtitles:

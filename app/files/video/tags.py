@@ -1,7 +1,10 @@
 """Which tags of a video, its tracks and its chapters go into an export."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
+
+from culens.files.metadata import telltales
+from culens.files.options import ExportOptions
 
 # These describe the old file or its coding.
 _OUTDATED = re.compile(
@@ -10,24 +13,9 @@ _OUTDATED = re.compile(
     re.IGNORECASE,
 )
 _USUAL_HANDLER = re.compile(r"handler|^core media|^iso media|^gopro (av|h\.|aac)", re.IGNORECASE)
-_PLACE_NAME = re.compile(
-    r"location|gps|gnss|latitude|longt?itude|altitude|coordinate|6709|geo(?!m)|address|landmark|"
-    r"\b(lat|lon|lng|xyz|loci|place|venue|street|city|town|state|province|region|country|position)"
-    r"(s|name|code)?\b",
-    re.IGNORECASE,
-)
-_POSITION = re.compile(
-    r"""[+-]\d+\.\d+[+-]\d+\.\d | [+-]\d{2,6}[+-]\d{3,7}\S*/  # ISO 6709
-    | (?<![\d.])(?<!\d:)\d{1,3}\.\d{3,} [°\sNSEW]* [,;/\s] [\sNSEW+-]* \d{1,3}\.\d{3}
-    | \d[°\s]*[NS] [,;/\s]+ \d[\d.]*[°\s]*[EW]\b
-    | \d\s*(°|deg)\s*\d[\d.]*\s*['\u2032]
-    | \b(gps|lat|latitude|lon|lng|longt?itude) \W{0,4} [NSEW]?\d+[.,]\d
-    | gps_?(lat|lon) | \w:(city|location\w*)\b  # in XMP
-    | \$G[A-Z](RMC|GGA|GLL)  # NMEA""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PICTURE_NAME = re.compile(r"picture|cover_?art|artwork|thumbnail|preview", re.IGNORECASE)
-_PICTURE = re.compile(r"/9j/|iVBORw0KGgo|[A-Za-z0-9+/]{200}")  # JPEG, PNG or anything in Base64
+# What videos have besides the names and forms that pictures have too.
+_PLACE_NAME = re.compile(r"xyz|6709|gnss|(?<![a-z])(loci|position|region|venue)\b", re.IGNORECASE)
+_WHOLE_ISO_6709 = re.compile(r"[+-]\d{2,6}[+-]\d{3,7}\S*/")
 # ISO 639 has two codes for these, and FFmpeg writes only one of them into a MOV.
 _SYNONYMS = (
     "deu:ger fre:fra nld:dut swe:sve ell:gre isl:ice zho:chi fas:per cze:ces slo:slk rum:ron "
@@ -37,21 +25,42 @@ _QUICKTIME_LANGUAGES = dict(each.split(":") for each in _SYNONYMS.split())
 _TIMECODE = re.compile(r"(\d+):(\d\d):(\d\d)([:;.,])(\d+)")
 
 
-class Keeping(NamedTuple):
+class Keeping:
     """What may travel from a video into its export."""
 
-    tags: bool
-    location: bool
-    pictures: bool  # of the original, which would show what an edit has removed
+    def __init__(self, source: Any, options: ExportOptions, is_changed: bool) -> None:
+        self.tags, self.location = not options.strip, not (options.strip or options.strip_location)
+        # Pictures and unknown data may show what an edit has removed, or say where it was filmed.
+        self.embedded = self.location and not is_changed
+        every = [each.metadata for each in (source, *source.streams)]
+        self._tells_location = telltales.tells_location(
+            place.strip()
+            for tags in every + [chapter["metadata"] for chapter in source.chapters()]
+            for name, text in tags.items()
+            if telltales.is_for_place_name(name)
+            for place in re.split("[,;]", text)
+        )
+
+    def allows(self, name: str, text: bytes) -> bool:
+        """As far as the location goes."""
+        return self.location or not (
+            self._tells_location(name, text)
+            or _PLACE_NAME.search(name)
+            or _WHOLE_ISO_6709.search(text.decode(errors="replace"))
+        )
 
     def of(self, tags: dict[str, str]) -> dict[str, str]:
+        texts = {name: text.encode(errors="replace") for name, text in tags.items()}
         return {
-            _valid(name): _valid(text)
-            for name, text in tags.items()
-            if (self.tags or name == "language")
-            and not _OUTDATED.fullmatch(name)
-            and (self.location or not _is_place(name, text))
-            and ((self.pictures and self.location) or not _is_picture(name, text))
+            name.encode(errors="replace").decode(): text.decode()
+            for name, text in texts.items()
+            if name == "language"
+            or (
+                self.tags
+                and not _OUTDATED.fullmatch(name)
+                and self.allows(name, text)
+                and (self.embedded or not telltales.holds_picture(text))
+            )
         }
 
     def describe(self, own: Any, stream: Any) -> None:
@@ -71,10 +80,6 @@ def name_of(tags: dict[str, str]) -> str:
     found = {name.lower(): text.strip() for name, text in tags.items()}
     handler = found.get("handler_name", "")
     return found.get("title") or found.get("name") or handler * (not _USUAL_HANDLER.search(handler))
-
-
-def has_position(text: str) -> bool:
-    return bool(_POSITION.search(text))
 
 
 def timecode_in(container: Any) -> str:
@@ -102,16 +107,3 @@ def timecode_after(timecode: str, seconds: float, rate: float, new_rate: float) 
     frame = max(frame * new // old, skipped * (second % 60 == 0 and second % 600 != 0))
     clock = f"{second // 3600 % 24:02}:{second // 60 % 60:02}:{second % 60:02}"
     return f"{clock}{';' if skipped else ':'}{frame:02}"
-
-
-def _is_place(name: str, text: str) -> bool:
-    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
-    return bool(_PLACE_NAME.search(words)) or has_position(text)
-
-
-def _is_picture(name: str, text: str) -> bool:
-    return bool(_PICTURE_NAME.search(name) or _PICTURE.search(text))
-
-
-def _valid(text: str) -> str:
-    return text.encode(errors="replace").decode()
