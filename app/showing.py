@@ -44,14 +44,11 @@ def show(
     if engine == "cuda":
         open_engine(engine)
     source = LiveSource(layout, order, raw_for(stack))
-    film = _film_named(Path(image), engine) if isinstance(image, str | os.PathLike) else None
+    path = Path(image) if isinstance(image, str | os.PathLike) else None
+    film = _film_named(path, engine) if path else None
     source.push(film.frame(0) if isinstance(film, SequenceSource) else image)
-    if (
-        isinstance(image, str | os.PathLike)
-        and not film
-        and source.frame(0)._metadata.frame_seconds
-    ):
-        film = FileSource(Path(image))
+    if path and not film and source.frame(0)._metadata.frame_seconds:
+        film = FileSource(path)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not _has_display():
         from culens.notebook import Inline
@@ -61,8 +58,8 @@ def show(
     from culens.ui.application import run_between_cells
     from culens.ui.handle import Handle
 
-    is_named = title == "Array" and isinstance(image, str | os.PathLike)
-    handle = Handle(source, stack, engine, Path(image).name if is_named else str(title), film)
+    name = path.name if path and title == "Array" else str(title)
+    handle = Handle(source, stack, engine, name, film)
     if shell and not shell.active_eventloop:
         run_between_cells(shell)
     if block or (block is None and not shell):

@@ -56,11 +56,11 @@ class Carrier:
         keeping.describe(output.streams[0], picture_stream(source))
         self._tracks: dict[Any, Track] = {}
         for stream in source.streams.audio:
-            if stream.codec_context:
+            if stream.codec_context and stream.codec_context.layout.nb_channels:
                 self._tracks[stream] = Track(stream, output, kind, span[1:3], losses)
                 keeping.describe(self._tracks[stream].own, stream)
             else:
-                losses.append("A sound stream in an unknown codec is left out.")
+                losses.append("A sound track that is empty or in an unknown codec is left out.")
         cues = self._add_subtitles(opened)
         if keeping.tags:
             self._add_timecode()

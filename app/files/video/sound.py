@@ -140,9 +140,8 @@ class Track:
         own = self.own.codec_context
         if frame.layout.name == f"{own.layout.nb_channels} channels" != own.layout.name:
             frame = _relabelled(frame, own.layout)
-        if (kind := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._resampler[
-            0
-        ]:
+        kind = frame.format.name, frame.layout.name, frame.sample_rate
+        if kind != self._resampler[0]:
             self._resampler = kind, av.AudioResampler(own.format, own.layout, own.sample_rate)
             if frame.layout.nb_channels > own.layout.nb_channels:
                 self._losses.append("The sound gains channels midway, which are mixed down.")

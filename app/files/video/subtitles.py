@@ -36,7 +36,9 @@ def add_subtitles(
     decoder = stream.codec_context
     name, is_text = (decoder.codec.canonical_name, decoder.codec.text_sub) if decoder else ("", 0)
     if not (name in kind.subtitles or is_text):
-        losses.append(f"The subtitles are left out, since {kind.muxer} takes no {name or 'such'}.")
+        losses.append(
+            f"The subtitles are left out, since {kind.muxer} takes no {name or 'such codec'}."
+        )
         return []
     allowed = [each for each in packets if not is_text or keeping.allows("", bytes(each))]
     if len(allowed) < len(packets):
