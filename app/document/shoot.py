@@ -1,7 +1,6 @@
 """The ratings, dates and edits of the open pictures, and the order and choice that they give."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +9,7 @@ from typing import Literal, NamedTuple
 from culens.document.browser import Browser
 from culens.document.document import Document
 from culens.document.events import Event
-from culens.document.storage.edits import has_edits
-from culens.errors import FileError
+from culens.document.storage.edits import rating_and_edited
 
 _AT_ONCE = 200
 
@@ -129,16 +127,8 @@ class Shoot:
         self.changed.emit()
 
 
-def read_rating(path: Path) -> int:
-    from culens.document.storage.sidecars import rating_of  # not before the first picture
-    from culens.files.summary import summary_of
-
-    with suppress(FileError):  # rating the picture says what is wrong
-        return rating_of(path)
-    return summary_of(path).rating
-
-
 def _read(path: Path) -> Facts:
-    from culens.files.summary import summary_of
+    from culens.files.summary import summary_of  # not before the first picture
 
-    return Facts(read_rating(path), summary_of(path).taken, has_edits(path))
+    rating, is_edited = rating_and_edited(path)
+    return Facts(rating, summary_of(path).taken, is_edited)

@@ -55,9 +55,16 @@ def read_saved(picture: Picture | Path) -> Saved:
     return _saved(_records(picture, _entry(picture)))
 
 
-def has_edits(path: Path) -> bool:
-    entry = _entry(Picture(path), is_quick=True)
-    return entry.has_steps if entry else bool(migration.earlier_edit(Picture(path)))
+def rating_and_edited(path: Path) -> tuple[int, bool]:
+    """For a grid, so it reads little and looks up once. A broken sidecar counts as none."""
+    from culens.document.storage.sidecars import rating_with
+    from culens.files.summary import summary_of
+
+    entry = _entry(picture := Picture(path), is_quick=True)
+    is_edited = bool(entry and entry.has_steps)
+    with suppress(FileError):  # rating the picture says what is wrong
+        return rating_with(picture, entry), is_edited
+    return summary_of(path).rating, is_edited
 
 
 def load_edits(path: Path) -> Stack:

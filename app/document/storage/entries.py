@@ -269,13 +269,15 @@ def set_aside(entry: Entry) -> None:
 
 def _entries_by_key(picture: Picture) -> Iterator[Entry]:
     """Without any entry that could be its, the picture's file is not read."""
-    folders = [picture.place.parent, picture.place.parent.parent]
-    if stamp_of(data_folder() / "contents"):
-        for folder in _indexed(picture.key):
-            folders += [folder] if stamp_of(folder) else [folder, *folders_near(folder)]
-    for folder in dict.fromkeys(Path(os.path.realpath(each)) for each in folders):
-        if any(map(_listing, stores_of(folder))):
-            yield from _entries(folder, picture.key)
+    own = picture.place.parent
+    folders, has_index = [own, own.parent], stamp_of(data_folder() / "contents")
+    if not (has_index or any(stamp_of(each / HIDDEN) for each in folders)):
+        return
+    for folder in set(_indexed(picture.key)) - {own}:
+        near = [folder] if stamp_of(folder) else [folder, *folders_near(folder)]
+        folders += [Path(os.path.realpath(each)) for each in near]
+    for folder in dict.fromkeys(folders):
+        yield from _entries(folder, picture.key)
 
 
 def _entries(folder: Path, stem_or_key: str) -> list[Entry]:
@@ -285,12 +287,18 @@ def _entries(folder: Path, stem_or_key: str) -> list[Entry]:
 
 @until_changed(32)
 def _listing(store: Path) -> dict[str, list[_Listed]]:
+    with suppress(OSError, ValueError):
+        return _indexed_files(tuple(os.listdir(store)))  # noqa: PTH208, Paths are slow
+    return {}
+
+
+@functools.lru_cache(8)
+def _indexed_files(files: tuple[str, ...]) -> dict[str, list[_Listed]]:
     """Each entry under its picture's stem and under its key."""
     found = defaultdict(list)
-    with suppress(OSError, ValueError):
-        for listed in filter(None, map(_parsed, os.listdir(store))):  # noqa: PTH208, Paths are slow
-            found[_stem(listed.name)].append(listed)
-            found[listed.key].append(listed)
+    for listed in filter(None, map(_parsed, files)):
+        found[_stem(listed.name)].append(listed)
+        found[listed.key].append(listed)
     return found
 
 

@@ -16,14 +16,22 @@ from culens.files.summary import summary_of
 
 def rating_of(path: Path) -> int:
     """−1 to 5. A sidecar wins over the file. Raises FileError for a sidecar that cannot be read."""
-    rating = sidecars.rating_in(sidecars_of(path))
-    return summary_of(path).rating if rating is None else rating
+    return rating_with(picture := Picture(path), entry_of(picture, is_quick=True))
+
+
+def rating_with(picture: Picture, entry: Entry | None) -> int:
+    rating = sidecars.rating_in(_sidecars(picture, entry))
+    return summary_of(picture.path).rating if rating is None else rating
 
 
 def sidecars_of(path: Path) -> list[Path]:
     """The one that counts most comes first."""
-    entry = entry_of(picture := Picture(path), is_quick=True)
-    return _beside(picture, entry, sidecars.sidecars_read(path)) or _left_behind(picture, entry)
+    return _sidecars(picture := Picture(path), entry_of(picture, is_quick=True))
+
+
+def _sidecars(picture: Picture, entry: Entry | None) -> list[Path]:
+    named = sidecars.sidecars_read(picture.path)
+    return _beside(picture, entry, named) or _left_behind(picture, entry)
 
 
 def own_sidecars(picture: Picture, entry: Entry | None) -> list[Path]:

@@ -13,7 +13,7 @@ from shiboken6 import isValid
 from culens.document.batch_items import BatchItem, items_for, named_items
 from culens.document.naming import Template
 from culens.document.session import Session
-from culens.document.shoot import read_rating
+from culens.document.storage.edits import rating_and_edited
 from culens.document.storage.recipes import Recipe
 from culens.errors import UsageError
 from culens.files.formats import find_format
@@ -157,4 +157,4 @@ class FolderDialog(ExportForm):
 
 
 def _rejected_among(paths: Sequence[Path]) -> set[Path]:
-    return {path for path in paths if read_rating(path) == REJECTED}
+    return {path for path in paths if rating_and_edited(path)[0] == REJECTED}

@@ -62,10 +62,10 @@ class Palette(QWidget):
             self.list.addItem(kind.label)
         self.list.setCurrentRow(0 if query.strip() else -1)
         self.list.blockSignals(False)
-        self._highlight(self.list.currentRow())
         if not self.is_open:
             self.is_open = True
             self.toggled.emit(True)
+        self._highlight(self.list.currentRow())
 
     def dismiss(self) -> None:
         if self.is_open:
@@ -95,7 +95,8 @@ class Palette(QWidget):
     def _highlight(self, row: int) -> None:
         kind = self._kinds.get(row)
         self.help.setText(kind.help if kind else "" if self._kinds else "No filter matches.")
-        self._editor.preview_added(kind() if kind else None)
+        # A late event from the pointer must not bring the preview back.
+        self._editor.preview_added(kind() if kind and self.is_open else None)
 
     def _on_entered(self, item: QListWidgetItem) -> None:
         if self.list.row(item) in self._kinds:
