@@ -13,6 +13,7 @@ from culens.document.edit_keeper import FileEdit
 from culens.document.events import Event
 from culens.document.history import Change, Replacement, StackChange
 from culens.document.pasting import pasted
+from culens.document.playback import Playback
 from culens.document.shoot import Shoot
 from culens.document.storage.edits import Saved, read_saved, save_edits, save_rating
 from culens.document.storage.entries import entry_of
@@ -72,11 +73,14 @@ class _FileChange(Change):
 
 
 class Culling:
-    def __init__(self, document: Document, browser: Browser, shoot: Shoot) -> None:
+    def __init__(
+        self, document: Document, browser: Browser, shoot: Shoot, playback: Playback
+    ) -> None:
         self.changed: Event[[]] = Event()  # what paste would do
         self.edited: Event[[Collection[Path]]] = Event()  # their saved edits have changed
         self.copied: Stack | None = None
         self._document, self._browser, self._shoot = document, browser, shoot
+        self._playback = playback
         self._history = document.editor.history
         self._history.applied.connect(self._show_applied)
         document.edits.saved.connect(lambda path: self._note_edited([path]))
@@ -104,8 +108,6 @@ class Culling:
 
         def make(picture: Picture) -> dict[Path, Path]:
             places: dict[Path, Path] = {}
-            if source := self._document.source if self._document.path == picture.path else None:
-                source.close()  # Windows moves no file that is open
             try:
                 for each in picture.path, *sidecars.own_sidecars(picture, entry_of(picture, True)):
                     places[each] = trash.put(each)
@@ -128,6 +130,8 @@ class Culling:
                     f"Moved {_counted(list(done))} to the trash. Undo brings it back.", _TOPIC
                 )
 
+        if self._document.path in paths:
+            self._playback.release()
         listed = self._browser.playlist.listed
         self._start(f"Delete {_counted(paths)}", paths, make, revert, ended)
 

@@ -18,6 +18,7 @@ from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.geometry.resize import Resize
 from culens.image import Image, range_of
+from culens.render.films import squaring
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
 from culens.samples import FLOAT32, DType
@@ -49,9 +50,10 @@ def export_image(
     def rendered(index: int) -> Rendered:
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
-        if options.long_edge or any(step.enabled for step in stack):
+        steps = stack + squaring(frame, stack, file_format)
+        if options.long_edge or any(step.enabled for step in steps):
             conversion = plan_conversion(frame, source_type, file_format, options)
-            steps = stack + shrinking(frame, stack, options.long_edge, conversion.dtype)
+            steps += shrinking(frame, steps, options.long_edge, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
             depth = None if conversion.keeps_values and not shown else FLOAT32
             if any(step.enabled for step in steps):

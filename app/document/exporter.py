@@ -117,6 +117,7 @@ class Exporter:
         document, cancel = self._document, self._cancel
         document.editor.end_drag()
         shown, path, stack = document.source, document.path, document.editor.stack
+        path = path or getattr(shown, "path", None)  # a film in `show` is no document's file
         paths = shown.paths if isinstance(shown, SequenceSource) else [path] if path else []
         reported = [0.0]
 

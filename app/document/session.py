@@ -28,7 +28,7 @@ class Session:
         self.speaker = Speaker(self.document, self.playback)
         self.camera = Camera(self.document, self.browser, engine)
         self.shoot = Shoot(self.document, self.browser)
-        self.culling = Culling(self.document, self.browser, self.shoot)
+        self.culling = Culling(self.document, self.browser, self.shoot, self.playback)
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
         self.references = References(self.document, self.exporter, self.playback, engine)

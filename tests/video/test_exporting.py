@@ -339,8 +339,9 @@ def test_frames_of_another_size_are_fitted_to_the_first(run, tmp_path):
 )
 def test_stills_and_animations_from_a_video_get_square_pixels(run, tmp_path, arguments, size):
     make_video(tmp_path / "a.mp4", 2, sample_aspect_ratio=Fraction(3, 2))
-    for target, name in ("a.gif", "a.gif"), ("b.%d.jpg", "b.2.jpg"):
-        assert run("a.mp4", "-o", target, *arguments)[0] == 0
+    for target in ["a.gif"], ["b.%d.jpg"], ["c.png", "--frame", 1]:
+        assert run("a.mp4", "-o", *target, *arguments)[0] == 0
+        name = target[0].replace("%d", "2")
         with PIL.Image.open(name) as picture:
             assert picture.size == size
         assert culens.read(name)._metadata.pixel_aspect == 1

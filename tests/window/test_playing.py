@@ -15,6 +15,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.document import playback, speaker
 from culens.engine.cuda.layout import CardPixels
+from culens.files.options import ExportOptions
 from culens.ui.export.film import FilmDialog
 from culens.ui.timeline import bar
 from tests.files.pictures import save, save_frames
@@ -218,6 +219,10 @@ def test_show_plays_a_film(themed, qtbot, clock, tmp_path, name):
         clock.now = 0.13
         wait(lambda: number_in(handle._window.canvas.texture_pixels()) == 255 - 3)
         assert number_in(handle.result()) == 255 - 3
+        session = handle._window.session
+        session.exporter.export_film(tmp_path / "out.mp4", ExportOptions())
+        wait(lambda: not session.exporter.is_busy)
+        assert numbers_in(tmp_path / "out.mp4") == [255 - number for number in range(5)]
         handle.update(numbered(9))
         wait(lambda: number_in(handle._window.canvas.texture_pixels()) == 255 - 9)
         assert not handle._window.session.playback.is_playing

@@ -22,6 +22,7 @@ from culens.errors import CulensError
 from culens.files import sequences, video_kinds
 from culens.files.atomic import check_target
 from culens.files.options import ExportOptions
+from culens.render.films import SequenceSource
 from culens.ui.export.form import typed_path
 from culens.ui.file_dialogs import Mode, choose, confirm, folder_near
 from culens.ui.layouts import column, row
@@ -81,6 +82,9 @@ class FilmDialog(QDialog):
         buttons.accepted.connect(self._try_export)
         buttons.rejected.connect(self.reject)
         form = QFormLayout()
+        if isinstance(film := session.document.source, SequenceSource):
+            names = f"{len(film.paths):,} files, {film.paths[0].name} to {film.paths[-1].name}"
+            form.addRow("From", label(printable(names), wrap=True))
         form.addRow("File", row(self.target, browse, stretch=self.target))
         form.addRow("&Format", self.format)
         form.addRow("&Quality", self.quality)
@@ -105,6 +109,7 @@ class FilmDialog(QDialog):
 
     def _try_export(self) -> None:
         path, (codec, _) = self._path(), _FORMATS[self.format.currentText()]
+        source = self._session.document.path
         try:
             if video_kinds.is_named_video(path):
                 # A typed suffix that the chosen codec does not suit brings its own.
@@ -115,7 +120,7 @@ class FilmDialog(QDialog):
                 codec = codec if suits else None
             else:
                 ExportOptions().format_for(path)
-            first = sequences.name_in(path, 1) if sequences.is_pattern(path) else path
+            first = sequences.name_in(path, 1) if sequences.is_pattern(path, source) else path
             if first == path:
                 check_target(path, overwrite=True)
         except CulensError as error:
