@@ -1,16 +1,16 @@
 """An image viewer whose CUDA filters follow the slider at full resolution."""
 
-from culens.api import apply
-from culens.comparing import compare
-from culens.errors import CulensError
-from culens.exporting import export, write
+from culens.api.applying import apply
+from culens.api.comparing import compare
+from culens.api.presets import read_edit, read_preset, write_edit, write_preset
+from culens.api.showing import show
+from culens.api.videos import frames, write_video
+from culens.api.writing import export, write
+from culens.edit.step import Step
 from culens.files.reading import read
 from culens.filters.custom.functions import python_filter
-from culens.image import Image
-from culens.presets import read_edit, read_preset, write_edit, write_preset
-from culens.showing import show
-from culens.stack import Step
-from culens.videos import frames, write_video
+from culens.model.errors import CulensError
+from culens.model.image import Image
 
 __all__ = [
     "CulensError",

@@ -6,12 +6,12 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from culens.api import EngineChoice
+from culens.api.applying import EngineChoice
+from culens.edit.step import AnyStep, Stack, as_stack
 from culens.engine.choice import ENGINES
-from culens.image import Layout
+from culens.model.image import Layout
 from culens.render.arrays import Order, check_choice
 from culens.render.live import LiveSource
-from culens.stack import AnyStep, Stack, as_stack
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column
 

@@ -15,7 +15,7 @@ from PySide6.QtCore import QTimer
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import longest_stall
-from culens.samples import Array
+from culens.model.samples import Array
 from culens.ui.application import application
 from tests.support.canvas import steps
 from tests.support.window import User

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from culens import Image
+from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.arrays import borrowed_image
@@ -22,8 +23,7 @@ from culens.engine.sinks import Strided
 from culens.filters.framework import Surface, Traits, kernel
 from culens.filters.framework.arguments import floats_for
 from culens.filters.framework.point import copy_on_cuda
-from culens.samples import Array
-from culens.stack import Stack
+from culens.model.samples import Array
 
 BUFFERS = 6
 _SPIN = kernel(__file__, "spin", block=(1, 1))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
 SIGMA_COLOR = 0.1

@@ -13,7 +13,7 @@ import numpy as np
 
 import culens
 from culens.assets import SAMPLE
-from culens.samples import Array
+from culens.model.samples import Array
 
 SIZE = 3840, 2160
 Row = dict[str, Any]

@@ -10,7 +10,7 @@ import numpy as np
 import culens
 from benchmarks import common
 from benchmarks.cases import CASES, with_opencv
-from culens.samples import Array
+from culens.model.samples import Array
 
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
 _RAMP = np.arange(256) / 255

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.card import BUFFERS, Card, Work
 from benchmarks.cases import Case
-from culens.samples import Array
+from culens.model.samples import Array
 
 _LARGEST_MEDIAN_RADIUS = 2  # above it CuPy compiles for long
 

@@ -12,7 +12,7 @@ from skimage.restoration import denoise_nl_means
 
 import culens
 from benchmarks import common
-from culens.samples import Array
+from culens.model.samples import Array
 
 _PHOTOGRAPHS = "astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry"
 _SHARES = 0.6, 0.8, 1, 1.2, 1.4  # of σ, as a strength

@@ -2,10 +2,10 @@
 
 from benchmarks import common
 from benchmarks.card import Card, Filtering
-from culens.encoding import SRGB
+from culens.edit.step import parse_step
 from culens.engine.cuda.driver import open_device
-from culens.samples import to_unit
-from culens.stack import parse_step
+from culens.model.colour import SRGB
+from culens.model.samples import to_unit
 
 _CASES = {
     "exposure, color_mixer, color_grade and sigmoid": (

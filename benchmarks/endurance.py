@@ -15,7 +15,7 @@ from PySide6.QtTest import QTest
 from scipy.stats import theilslopes
 
 from benchmarks.common import Row, parser_for, print_table, save
-from culens import heap
+from culens.engine import heap
 from culens.engine.cuda import driver
 from culens.filters.framework.registry import find_filter
 from culens.ui.application import application

@@ -11,10 +11,10 @@ from PySide6.QtCore import QTimer
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import longest_stall
 from benchmarks.window import window_on
-from culens import heap
+from culens.edit.step import Step, parse_step, step_text
+from culens.engine import heap
 from culens.engine.choice import open_engine
 from culens.filters.framework.filter import Filter
-from culens.stack import Step, parse_step, step_text
 from culens.ui.application import application
 from culens.ui.canvas.route import FrameReport, Route
 from tests.filters.grid import by_name, typical

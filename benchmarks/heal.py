@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks import common
 from culens import Image
+from culens.edit.step import Step
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
@@ -18,8 +19,7 @@ from culens.filters.detail.heal import Heal
 from culens.filters.framework import Surface, Traits
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.spots import Spot
-from culens.samples import FLOAT32
-from culens.stack import Step
+from culens.model.samples import FLOAT32
 
 _REPEATS = 21
 

@@ -11,6 +11,8 @@ import numpy as np
 from benchmarks import common
 from benchmarks.card import BUFFERS, Card, Filtering
 from culens import Image, Step
+from culens.edit.masks import Brush, Linear, Mask, Radial, Range, Refine, Stroke
+from culens.edit.step import Stack
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
@@ -20,13 +22,11 @@ from culens.engine.cuda.runner import Runner
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
-from culens.errors import UsageError
-from culens.masks import Brush, Linear, Mask, Radial, Range, Refine, Stroke
+from culens.model.errors import UsageError
+from culens.model.samples import UINT8, Array
 from culens.render.renderer import Renderer
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Still
-from culens.samples import UINT8, Array
-from culens.stack import Stack
 
 _WARM_UP_MOVES = 4
 _SKY = Linear((0.5, 0.1), (0.5, 0.35))

@@ -14,7 +14,7 @@ from culens.engine.cuda.result import DeviceResult
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Map, Pair
 from culens.engine.plan import plan
-from culens.samples import Array, to_unit
+from culens.model.samples import Array, to_unit
 
 _SCORES: dict[str, Map] = {"PSNR": "absolute", "SSIM": "ssim", "FLIP": "flip"}
 

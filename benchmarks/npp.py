@@ -10,7 +10,7 @@ from cuda.pathfinder import load_nvidia_dynamic_lib
 
 from benchmarks.card import Card, Work
 from benchmarks.cases import SIGMA_COLOR, Case
-from culens.samples import Array
+from culens.model.samples import Array
 
 _REPLICATE = 2
 _LARGEST_SQUARE_RADIUS = 12  # above it one square pass is far the slower

@@ -12,8 +12,8 @@ from OpenGL import GL
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import longest_stall, run_until
-from culens import heap
 from culens.assets import SAMPLE
+from culens.engine import heap
 from culens.ui.application import application
 from tests.support.window import User
 

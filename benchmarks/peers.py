@@ -12,9 +12,9 @@ from benchmarks.card import Card, Filtering
 from benchmarks.cases import CASES, FIVE_STEPS, Case, with_opencv
 from benchmarks.cupy_peer import Cupy
 from benchmarks.npp import Npp
+from culens.edit.step import parse_step
 from culens.engine.cuda.driver import open_device
-from culens.samples import Array
-from culens.stack import parse_step
+from culens.model.samples import Array
 
 # Peers cut off instead of rounding, some of them after each of two passes.
 _PEER_MEAN_ERROR = 1.5

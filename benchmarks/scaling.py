@@ -9,17 +9,17 @@ import culens
 from benchmarks import common
 from benchmarks.card import BUFFERS, Card, Filtering
 from benchmarks.cases import FIVE_STEPS
+from culens.edit.step import Step, parse_step
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.levels import levels_of
 from culens.engine.native import traits_of
 from culens.engine.sinks import Screen
+from culens.model.samples import Array
 from culens.render.renderer import Renderer
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Still
-from culens.samples import Array
-from culens.stack import Step, parse_step
 
 TEN_STEPS = (
     "exposure:stops=0.3",

@@ -11,9 +11,9 @@ from PySide6.QtCore import QEventLoop, QTimer
 
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
-from culens import heap
-from culens.document.shoot import Arrangement
-from culens.document.storage.edits import save_edits
+from culens.engine import heap
+from culens.library.edits import save_edits
+from culens.session.shoot import Arrangement
 from culens.ui.application import application
 from tests.support.canvas import steps
 from tests.support.display import start_xvfb

@@ -6,13 +6,13 @@ import numpy as np
 
 from benchmarks import common
 from benchmarks.card import Card, Filtering, MidStack, Time
+from culens.edit.step import Step, step_text
 from culens.engine.cuda.driver import open_device
 from culens.filters import Convolve, Median
 from culens.filters.framework import Traits
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import built_in_filters
-from culens.samples import UINT16
-from culens.stack import Step, step_text
+from culens.model.samples import UINT16
 
 _MOST_COMBINED = 6  # filters with more parameters cost the same at any values
 

@@ -22,7 +22,7 @@ from benchmarks.bare_qt import BareWindow
 from benchmarks.cases import FIVE_STEPS
 from benchmarks.common import SIZE, Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import bare_drag, run_until, slider_drag
-from culens import heap
+from culens.engine import heap
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.engine.cuda.driver import open_device

@@ -26,14 +26,14 @@ from benchmarks.card import Card, Filtering
 from benchmarks.cases import FIVE_STEPS
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
 from benchmarks.dragging import PATIENCE_SECONDS, Drag, bare_drag, run_until, slider_drag
-from culens import heap
+from culens.engine import heap
 from culens.engine.choice import open_engine
 from culens.engine.cuda.driver import open_device
 from culens.engine.scopes import Scope
-from culens.errors import CudaError
 from culens.interop.registration import Registration
+from culens.model.errors import CudaError
+from culens.model.samples import Array
 from culens.render.sources import Still
-from culens.samples import Array
 from culens.ui.application import application
 from culens.ui.canvas.route import Route
 from culens.ui.scopes.plot import ScopePlot

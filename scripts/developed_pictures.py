@@ -8,10 +8,10 @@ import numpy as np
 
 import culens
 from culens.assets import SAMPLE
-from culens.document.develop import usual_steps
+from culens.edit.step import Step
+from culens.library.develop import usual_steps
+from culens.model.samples import Array
 from culens.render.thumbnails import thumbnail
-from culens.samples import Array
-from culens.stack import Step
 from tests.support.raw_files import backlit, write_dng
 
 DOCS = Path(__file__).parent.parent / "docs"

@@ -12,7 +12,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.registry import built_in_filters, find_filter
-from culens.samples import Array
+from culens.model.samples import Array
 
 DOCS = Path(__file__).parent.parent / "docs"
 _TILE = 360, 240

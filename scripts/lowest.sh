@@ -18,7 +18,7 @@ test_lowest_versions() {
     distributed flip-evaluator hypothesis ipykernel matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image
   unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
   (($#)) || set -- -k "not emulated and (uint8-3- or float32-3- or not its_reference)" tests/files tests/promises \
-    tests/filters/test_catalogue.py::test_matches_its_reference tests/test_apply_command.py tests/test_inputs.py \
-    tests/test_kernel_cache.py tests/video/test_reading.py tests/window/test_main_job.py
+    tests/filters/test_catalogue.py::test_matches_its_reference tests/cli/test_apply_command.py tests/api/test_inputs.py \
+    tests/engine/test_kernel_cache.py tests/files/video/test_reading.py tests/ui/window/test_main_job.py
   pytest --numprocesses auto --maxprocesses 8 --dist worksteal "$@"
 }

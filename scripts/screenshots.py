@@ -16,9 +16,9 @@ from PySide6.QtTest import QTest
 
 import culens
 from culens.assets import SAMPLE
-from culens.document.session import Session
+from culens.edit.step import Step
 from culens.filters.detail.heal import Heal
-from culens.stack import Step
+from culens.session.session import Session
 from culens.ui.application import application
 from culens.ui.canvas.look import Comparison
 from culens.ui.stack.local.heal import HealControl

@@ -21,7 +21,7 @@ test_under_wine() {
   export WINEPATH="Z:$python;Z:$python/Library/bin"
   # The emulator of a card is built for Linux.
   (($#)) || set -- -k "not emulated" tests/files \
-    tests/test_{api,apply_command,batch,compare_command,delivering,inputs,originals,pipelines,presets,windows}.py
+    tests/{cli,exporting,library} tests/api/test_{api,inputs}.py tests/test_windows.py
   # Only Windows' own pip makes the launchers.
   xvfb-run --auto-servernum --server-args="-screen 0 2560x1440x24" sh -c '
     python=$1 wheel=$2; shift 2

@@ -11,8 +11,8 @@ from hypothesis import settings
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
-from culens.errors import CudaError
 from culens.filters.custom import functions
+from culens.model.errors import CudaError
 from culens.render.previews import PreviewPolicy
 from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice

@@ -15,12 +15,12 @@ import pytest
 
 import culens
 from culens.cli.main import expanded
-from culens.document.command import apply_command
+from culens.edit.step import parse_step
 from culens.engine.cuda import driver
-from culens.errors import FileError, NotEnoughMemoryError
+from culens.exporting.command import apply_command
 from culens.files import atomic
 from culens.files.mapping import mapped
-from culens.stack import parse_step
+from culens.model.errors import FileError, NotEnoughMemoryError
 from tests.files.pictures import noise, save, skip_unless_writable
 
 on_windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")

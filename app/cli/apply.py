@@ -10,9 +10,9 @@ import typer
 
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.cli.streams import DASH, streams_for
-from culens.document.naming import Template
-from culens.errors import UsageError
+from culens.exporting.naming import Template
 from culens.files.options import ExportOptions, rate_in, seconds_in
+from culens.model.errors import UsageError
 
 
 class RawChoice(enum.StrEnum):
@@ -106,7 +106,7 @@ def apply(
     # Loaded here, so that the viewer and --help start without them.
     from culens.cli import batching
     from culens.cli.reporting import Reporter
-    from culens.document import batch_plan
+    from culens.exporting import batch_plan
 
     if not output:
         raise UsageError("-o needs a file, a folder, or - for standard output")

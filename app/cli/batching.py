@@ -7,18 +7,18 @@ from typing import Any
 import cv2
 import typer
 
-from culens import heap
 from culens.cli.reporting import Reporter
 from culens.cli.streams import DASH, Streams
-from culens.document.batch import ItemReport, run_batch
-from culens.document.batch_items import BatchItem, items_for
-from culens.document.batch_plan import Sources, for_video
-from culens.document.storage.edits import load_edits
+from culens.edit.step import Stack
+from culens.engine import heap
 from culens.engine.choice import open_engine
-from culens.errors import UsageError
+from culens.exporting.batch import ItemReport, run_batch
+from culens.exporting.batch_items import BatchItem, items_for
+from culens.exporting.batch_plan import Sources, for_video
 from culens.files import sequences
 from culens.files.options import ExportOptions
-from culens.stack import Stack
+from culens.library.edits import load_edits
+from culens.model.errors import UsageError
 
 _KEPT_HEAP_BYTES = 256 * 2**20
 

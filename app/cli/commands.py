@@ -13,7 +13,7 @@ from culens.cli.filters import filters
 from culens.cli.info import info
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
 from culens.cli.viewer import view
-from culens.errors import UsageError
+from culens.model.errors import UsageError
 
 
 class _ViewerOrCommand(TyperGroup):

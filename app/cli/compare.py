@@ -10,22 +10,22 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from culens import comparing
+from culens.api import comparing
+from culens.api.writing import write
 from culens.cli.options import EngineChoice, EngineOption, JsonOption, say
 from culens.cli.requirements import Requirement, requirements_in
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
-from culens.errors import CulensError, UsageError
-from culens.exporting import write
 from culens.files.atomic import cannot_write, check_target
 from culens.files.folders import image_names_in, natural_order
 from culens.files.formats import EXR, format_for
 from culens.files.reading import read
 from culens.files.stamps import is_same_file
 from culens.filters.algorithms.colour_maps import colours_at
-from culens.image import Image
-from culens.samples import UINT8, from_unit
+from culens.model.errors import CulensError, UsageError
+from culens.model.image import Image
+from culens.model.samples import UINT8, from_unit
 
 
 def compare(

@@ -18,8 +18,8 @@ def info(
     as_json: JsonOption = False,
 ) -> None:
     """Describe a file: its size, channels, depth, frames, layers, length and sound."""
-    from culens.document.facts import facts_of, timing_of
     from culens.files.video.record import VideoMetadata
+    from culens.session.facts import facts_of, timing_of
 
     with streams_for(file) as streams:
         image = read(*streams.inputs(file))

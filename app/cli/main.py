@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from culens.cli.stdio import checked_output, standard_streams
 from culens.cli.viewer import view
-from culens.errors import CulensError, UsageError
+from culens.model.errors import CulensError, UsageError
 
 COMMAND_NAMES = ("apply", "compare", "info", "filters", "doctor")
 _TAKE_TEXT = ("-f", "--filter", "--name", "--layer", "--require")

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from culens.document.storage.presets import load_preset
+from culens.edit.step import Stack, parse_step
 from culens.filters.framework.registry import all_filters
-from culens.stack import Stack, parse_step
+from culens.library.presets import load_preset
 
 
 class EngineChoice(enum.StrEnum):

@@ -10,7 +10,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from culens.cli.options import say
 from culens.cli.streams import Streams
-from culens.document.batch import UNEDITED, ItemReport
+from culens.exporting.batch import UNEDITED, ItemReport
 
 _MOST_NAMES = 3
 

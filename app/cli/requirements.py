@@ -4,8 +4,8 @@ import operator
 import re
 from typing import NamedTuple
 
-from culens.comparing import METRICS, Comparison
-from culens.errors import UsageError
+from culens.api.comparing import METRICS, Comparison
+from culens.model.errors import UsageError
 
 _RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "=": operator.eq}
 _RELATIONS |= {">": operator.gt, "<": operator.lt, "≥": operator.ge, "≤": operator.le}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 
 
 class _Output:

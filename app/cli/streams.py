@@ -10,11 +10,11 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from culens.cli.stdio import reason_of
-from culens.errors import CulensError, FileError, UsageError
 from culens.files.atomic import cannot_write
 from culens.files.formats import FORMATS, PNG
 from culens.files.reading import read
 from culens.files.video_kinds import is_video
+from culens.model.errors import CulensError, FileError, UsageError
 
 DASH = "-"
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))

@@ -5,9 +5,9 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from culens import heap
 from culens.assets import SAMPLE
-from culens.stack import Stack
+from culens.edit.step import Stack
+from culens.engine import heap
 
 
 def view(
@@ -18,7 +18,7 @@ def view(
     camera: int | None = None,
 ) -> None:
     """Returns when the window has closed."""
-    from culens.document.session import Session
+    from culens.session.session import Session
 
     heap.keep_little()
     # Starting makes many lasting objects and little garbage, so collecting only costs time.

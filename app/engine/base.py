@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.measuring.questions import Differences, Map, Painting, Survey
 from culens.engine.node import Load, Node, Plan
@@ -15,10 +16,9 @@ from culens.engine.scopes import Scope
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
-from culens.image import Image, Metadata
-from culens.placement import Placement, Region
-from culens.samples import Array, DType, ValueRange
-from culens.stack import Stack
+from culens.model.image import Image, Metadata
+from culens.model.placement import Placement, Region
+from culens.model.samples import Array, DType, ValueRange
 
 Value = TypeVar("Value")
 

@@ -8,8 +8,8 @@ from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.node import Apply, Plan
 from culens.engine.sinks import Sink
-from culens.errors import CudaError, NotEnoughMemoryError
 from culens.filters.custom.family import CustomFilter
+from culens.model.errors import CudaError, NotEnoughMemoryError
 
 ENGINES = ("auto", "cuda", "cpu")
 

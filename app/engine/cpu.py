@@ -7,7 +7,6 @@ from functools import partial
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.engine import native
 from culens.engine.base import (
     Engine,
@@ -29,8 +28,9 @@ from culens.engine.sinks import HostArray, Memory, Screen, Sink, is_shown_as_sto
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.placement import Region
-from culens.samples import FLOAT32, UINT8, Array, ValueRange, from_unit, to_unit
+from culens.model.colour import SRGB
+from culens.model.placement import Region
+from culens.model.samples import FLOAT32, UINT8, Array, ValueRange, from_unit, to_unit
 
 
 class CpuEngine(Engine):

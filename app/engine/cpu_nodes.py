@@ -12,13 +12,13 @@ from culens.engine.base import image_of
 from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Node, Plan, Points, pending
-from culens.errors import NotEnoughMemoryError
 from culens.filters.framework import channels
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, UINT8, Array, DType
+from culens.model.errors import NotEnoughMemoryError
+from culens.model.samples import FLOAT32, UINT8, Array, DType
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
 _VECTOR_PIXELS = 64  # of one byte each

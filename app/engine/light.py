@@ -13,7 +13,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import Array
+from culens.model.samples import Array
 
 _PREMULTIPLY = kernel(__file__, "premultiply")
 _DIVIDE = kernel(__file__, "divide_by_alpha")

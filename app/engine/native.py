@@ -7,8 +7,8 @@ import numpy as np
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.image import Image, encoding_of, range_of
-from culens.samples import (
+from culens.model.image import Image, encoding_of, range_of
+from culens.model.samples import (
     FLOAT32,
     NATIVE_TYPES,
     Array,

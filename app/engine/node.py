@@ -5,6 +5,7 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from culens.edit.step import Stack
 from culens.engine.masks.graph import ImageReader, mask_coordinates
 from culens.engine.masks.stage import Stage
 from culens.filters.framework.area import AreaFilter
@@ -13,9 +14,8 @@ from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointStep
 from culens.filters.framework.traits import Traits
-from culens.image import Image
-from culens.placement import Box, Placement, Region
-from culens.stack import Stack
+from culens.model.image import Image
+from culens.model.placement import Box, Placement, Region
 
 # A region's corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
 _REGION_GRID = 64

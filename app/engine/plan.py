@@ -3,13 +3,14 @@
 from collections.abc import Hashable
 from weakref import WeakValueDictionary
 
+from culens.edit.masks import ArrayPart, FilePart, Mask
+from culens.edit.step import Stack, Step, mask_owner
 from culens.engine import native
 from culens.engine.masks.graph import ImageReader, WholeFile, add_mask, mask_coordinates
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Key, Load, Node, Plan, Points
-from culens.errors import CulensError, FilterError
 from culens.filters.custom.family import CustomFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
@@ -17,11 +18,10 @@ from culens.filters.framework.mix import Mix
 from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
-from culens.image import MOST_PIXELS, Image
-from culens.masks import ArrayPart, FilePart, Mask
-from culens.placement import Picks, Placement, Size
-from culens.samples import UINT8, UINT16
-from culens.stack import Stack, Step, mask_owner
+from culens.model.errors import CulensError, FilterError
+from culens.model.image import MOST_PIXELS, Image
+from culens.model.placement import Picks, Placement, Size
+from culens.model.samples import UINT8, UINT16
 
 # A kernel's arguments must fit in 4 KB.
 _MOST_FUSED = 16

@@ -10,12 +10,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB, Floats
 from culens.engine.sinks import is_shown_as_stored
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8, Array, ValueRange, from_unit, to_unit
+from culens.model.colour import SRGB, Floats
+from culens.model.samples import UINT8, Array, ValueRange, from_unit, to_unit
 
 # The histogram counts every pixel. The others take this many samples across and down.
 LATTICE = 512

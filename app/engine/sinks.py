@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from culens.filters.framework.traits import Traits
-from culens.placement import Region
-from culens.samples import Array, DType, ValueRange
+from culens.model.placement import Region
+from culens.model.samples import Array, DType, ValueRange
 
 
 class Memory(NamedTuple):

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from culens.edit.masks import Mask
+from culens.edit.step import Stack, Step
 from culens.engine.masks.snap import Snap
-from culens.errors import UsageError
 from culens.filters.framework.geometry import Move, MovingFilter, placement_of
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.traits import Traits
-from culens.image import Window
-from culens.masks import Mask
-from culens.placement import Placement, Region
-from culens.stack import Stack, Step
+from culens.model.errors import UsageError
+from culens.model.image import Window
+from culens.model.placement import Placement, Region
 
 # Corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
 _GRID = 64

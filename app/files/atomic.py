@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import BinaryIO
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 
 # A temporary file's name holds its machine and process, so that a dead process's can be removed.
 _TEMPORARY = re.compile(r"\.culens-(?:([0-9a-f]{8})-(\d+)-)?[0-9a-f]+\.part")

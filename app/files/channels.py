@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 
 def colour_count(pixels: Array) -> int:

@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from culens.encoding import Floats
-from culens.errors import FileError
 from culens.files import profiles
 from culens.files.libraries import codecs
-from culens.image import Image, encoding_of
-from culens.samples import Array, DType, from_unit, to_unit
+from culens.model.colour import Floats
+from culens.model.errors import FileError
+from culens.model.image import Image, encoding_of
+from culens.model.samples import Array, DType, from_unit, to_unit
 
 # Every third 8-bit level, so that lcms is asked about the table's nodes exactly.
 _NODES = np.arange(0, 256, 3, dtype=np.uint8)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB, Floats
 from culens.files import colour, profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
 from culens.files.decoders import cicp
 from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.image import Image, encoding_of
-from culens.samples import (
+from culens.model.colour import SRGB, Floats
+from culens.model.image import Image, encoding_of
+from culens.model.samples import (
     COUNT_RANGE,
     FLOAT32,
     UINT8,

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from culens.files.libraries import codecs
 from culens.files.metadata.record import FileMetadata
 from culens.files.video.record import VideoMetadata
-from culens.image import Image
+from culens.model.image import Image
 
 _HEADER_BYTES = 2**20
 _PALETTE = 3  # in PNG and TIFF, whose colours have 8 and 16 bits

@@ -5,7 +5,14 @@ import math
 import numpy as np
 
 from culens.files.channels import colour_of
-from culens.samples import Array, ValueRange, full_range, holds_counts, is_no_data, type_limits
+from culens.model.samples import (
+    Array,
+    ValueRange,
+    full_range,
+    holds_counts,
+    is_no_data,
+    type_limits,
+)
 
 _SAMPLED_PIXELS = 1_000_000
 

@@ -6,10 +6,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from culens.errors import FileError
 from culens.files import sequences
 from culens.files.reading import SUFFIXES
 from culens.files.video_kinds import VIDEO_SUFFIXES, is_video
+from culens.model.errors import FileError
 
 _IS_WINDOWS = os.name == "nt"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from culens.errors import UsageError
+from culens.model.errors import UsageError
 
 Block = Literal["exif", "xmp", "iptc"]
 _ALL_TAGS: tuple[Block, ...] = get_args(Block)

@@ -4,7 +4,7 @@ import functools
 from importlib import import_module
 from typing import Any
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 
 
 def codecs() -> Any:

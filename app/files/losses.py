@@ -13,8 +13,8 @@ from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
-from culens.image import Image
-from culens.samples import DType, from_unit, holds_counts
+from culens.model.image import Image
+from culens.model.samples import DType, from_unit, holds_counts
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
 _SAMPLED_SIDE = 500

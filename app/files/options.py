@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from culens.errors import UsageError
 from culens.files.formats import Format, format_for
 from culens.files.video_kinds import find_codec
-from culens.image import MOST_PIXELS
+from culens.model.errors import UsageError
+from culens.model.image import MOST_PIXELS
 
 _KINDS = {
     **dict.fromkeys(["format", "layer"], (str, "text")),

@@ -9,9 +9,9 @@ import numpy as np
 import PIL.Image
 from PIL import ImageCms
 
-from culens.encoding import SRGB, Encoding, Floats
 from culens.files.libraries import codecs
-from culens.samples import Array, ValueRange, from_unit, to_unit
+from culens.model.colour import SRGB, Encoding, Floats
+from culens.model.samples import Array, ValueRange, from_unit, to_unit
 
 _MODES = {b"GRAY": "L", b"RGB ": "RGB", b"CMYK": "CMYK"}
 _LEVELS = np.arange(256, dtype=np.uint8)

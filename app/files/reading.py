@@ -14,16 +14,16 @@ from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
-from culens.encoding import SRGB
-from culens.errors import CulensError, FileError, UsageError
 from culens.files.channels import upright
 from culens.files.decoders.decoded import RAW, Decoded, check_frame
 from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
-from culens.image import Image, Origin, believable_aspect
-from culens.samples import Array
+from culens.model.colour import SRGB
+from culens.model.errors import CulensError, FileError, UsageError
+from culens.model.image import Image, Origin, believable_aspect
+from culens.model.samples import Array
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (

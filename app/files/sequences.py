@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\.[^.]+)", re.DOTALL)
 # A lone # or %d is common in names, as in "take #2" or "50%discount", so it must stand apart.

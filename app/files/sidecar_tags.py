@@ -4,12 +4,12 @@ import contextlib
 from dataclasses import replace
 from pathlib import Path
 
-from culens.errors import FileError
 from culens.files.metadata import exif, photoshop, xmp
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.removing import DAMAGED_XMP
 from culens.files.sidecars import rating_in
-from culens.image import Image
+from culens.model.errors import FileError
+from culens.model.image import Image
 
 
 def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from culens.errors import FileError
 from culens.files.atomic import atomic_write, check_target
 from culens.files.folders import is_writable_folder
 from culens.files.metadata import xmp
 from culens.files.reading import RAW_SUFFIXES, SUFFIXES, is_named_raw
 from culens.files.stamps import stamp_of
+from culens.model.errors import FileError
 
 REJECTED = -1
 _MOST_BYTES = 16_000_000

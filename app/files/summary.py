@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from PIL.ExifTags import Base
 
-from culens.errors import FileError
 from culens.files.mapping import mapped
 from culens.files.metadata import exif, jpeg_segments, png_chunks, xmp
 from culens.files.metadata.ifd import EXIF, Reader
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import read_frames
 from culens.files.stamps import Stamp, stamp_of
+from culens.model.errors import FileError
 
 _TIFF_XMP = 700
 _DATES = "exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate"

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from culens.errors import UsageError
 from culens.files.atomic import cannot_write
 from culens.filters.framework.names import canonical
+from culens.model.errors import UsageError
 
 _NAMES = "3gp avi flv ivf m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
 VIDEO_SUFFIXES = frozenset(f".{name}" for name in _NAMES.split())

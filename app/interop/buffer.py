@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from culens.engine.sinks import Memory
-from culens.errors import UsageError
 from culens.interop.lending import LendableBuffer
 from culens.interop.mapping import Mode, Shared
 from culens.interop.registration import Access
-from culens.samples import Array
+from culens.model.errors import UsageError
+from culens.model.samples import Array
 
 _MOST_BYTES = 2**40
 

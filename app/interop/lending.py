@@ -8,9 +8,9 @@ from OpenGL import GL
 from OpenGL.error import GLError
 
 from culens.engine.cuda.device import Device
-from culens.errors import CudaError, NotEnoughMemoryError
 from culens.interop.registration import Access, Registration
-from culens.samples import Array
+from culens.model.errors import CudaError, NotEnoughMemoryError
+from culens.model.samples import Array
 
 # Nothing draws from this binding point, so using it disturbs no one.
 _TARGET = GL.GL_COPY_WRITE_BUFFER

@@ -12,9 +12,9 @@ from OpenGL import GL
 from culens.engine.cuda import driver
 from culens.engine.cuda.arrays import Exported
 from culens.engine.cuda.device import Device, Stream
-from culens.errors import CudaError, UsageError
 from culens.interop.registration import card_of_opengl
-from culens.samples import DType
+from culens.model.errors import CudaError, UsageError
+from culens.model.samples import DType
 
 Mode = Literal["r", "w", "rw"]
 

@@ -9,7 +9,7 @@ import enum
 from typing import Any, Self
 
 from culens.engine.cuda.device import Device
-from culens.errors import CudaError
+from culens.model.errors import CudaError
 
 _MOST_CARDS = 16
 _CAUSES = {

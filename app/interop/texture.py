@@ -6,11 +6,11 @@ from typing import Literal
 
 from OpenGL import GL
 
-from culens.errors import CudaError, UsageError
 from culens.interop.buffer import SharedBuffer
 from culens.interop.mapping import Mode, Shared
 from culens.interop.registration import Registration
 from culens.interop.texture_format import bound, format_of, transferring
+from culens.model.errors import CudaError, UsageError
 
 # PyOpenGL refuses the integer 0 as an offset into a buffer.
 _START = ctypes.c_void_p(0)

@@ -8,8 +8,8 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
-from culens.errors import UsageError
-from culens.samples import DType
+from culens.model.errors import UsageError
+from culens.model.samples import DType
 
 _SIZES = tuple(getattr(GL, f"GL_TEXTURE_{name}_SIZE") for name in ("RED", "GREEN", "BLUE", "ALPHA"))
 _LAYOUTS = (GL.GL_RED, GL.GL_RG, GL.GL_RGB, GL.GL_RGBA)

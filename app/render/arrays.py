@@ -5,9 +5,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from culens.errors import UsageError
-from culens.image import Image, Layout, Library, Metadata, check_batch
-from culens.samples import Array
+from culens.model.errors import UsageError
+from culens.model.image import Image, Layout, Library, Metadata, check_batch
+from culens.model.samples import Array
 
 Order = Literal["rgb", "bgr"]
 _LAYOUTS = get_args(Layout)

@@ -10,17 +10,17 @@ import dask.array
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
+from culens.edit.step import Stack
 from culens.engine.choice import open_engine
 from culens.engine.native import traits_of
 from culens.engine.tiles import Tile, Tiling
-from culens.errors import UsageError
-from culens.image import Image, Layout, Metadata, check_batch
-from culens.placement import Region
+from culens.model.errors import UsageError
+from culens.model.image import Image, Layout, Metadata, check_batch
+from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.render.arrays import Order, reordered
 from culens.render.renderer import render_image
 from culens.render.sources import Still
-from culens.samples import Array
-from culens.stack import Stack
 
 
 def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: Order) -> Any:

@@ -3,6 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
+from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.cuda import replay
 from culens.engine.cuda.arrays import (
@@ -18,12 +19,11 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import SharedEngine, shared_runner
 from culens.engine.cuda.runner import Runner
 from culens.engine.plan import result_traits
-from culens.errors import UsageError
-from culens.image import Layout, Library
+from culens.model.errors import UsageError
+from culens.model.image import Layout, Library
 from culens.render.arrays import metadata_for
 from culens.render.renderer import render_once
 from culens.render.sources import Still
-from culens.stack import Stack
 
 _ALIGNMENT = 16  # decides whether kernels read an array where it lies
 

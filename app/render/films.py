@@ -8,23 +8,23 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from culens.edit.step import Stack, Step
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame, restored
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates, result_traits
-from culens.errors import CudaError, NotEnoughMemoryError
 from culens.files.formats import EXR, Format
 from culens.files.reading import read_frames, reading
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, VideoMetadata, bytes_held, fitted, superwhites_of
 from culens.filters.geometry.resize import Resize
-from culens.image import Image, believable_aspect
-from culens.placement import Size
+from culens.model.errors import CudaError, NotEnoughMemoryError
+from culens.model.image import Image, believable_aspect
+from culens.model.placement import Size
+from culens.model.samples import ValueRange
 from culens.render.ahead import ahead
 from culens.render.sources import Source
-from culens.samples import ValueRange
-from culens.stack import Stack, Step
 
 SEQUENCE_RATE = 24
 _NUMBERED = re.compile(r"(.*?)([0-9]+)(\.[^.]+)", re.DOTALL)

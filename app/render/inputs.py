@@ -11,10 +11,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from culens.engine.cuda.arrays import is_device_array
-from culens.errors import UsageError
 from culens.files.reading import read
-from culens.image import Image, Library, Metadata
-from culens.samples import UINT8, from_unit, to_unit
+from culens.model.errors import UsageError
+from culens.model.image import Image, Library, Metadata
+from culens.model.samples import UINT8, from_unit, to_unit
 
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "F")
 

@@ -12,11 +12,11 @@ from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.resident import ResidentPixels, resident_images
 from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata
-from culens.image import Image, Layout
+from culens.model.image import Image, Layout
+from culens.model.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
 from culens.render.arrays import Order, as_images, check_layout, in_layout
 from culens.render.inputs import Given, take
 from culens.render.sources import Source
-from culens.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
 
 # Sharpening overshoots, and that is still a picture in 0…1.
 _OVERSHOOT = 0.25

@@ -9,19 +9,19 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from culens.edit.masks import ArrayPart, FilePart
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.masks.graph import WholeFile
-from culens.errors import CulensError, FileError, UsageError
 from culens.files.reading import read
 from culens.files.stamps import stamp_of
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
-from culens.image import Image
-from culens.masks import ArrayPart, FilePart
+from culens.model.errors import CulensError, FileError, UsageError
+from culens.model.image import Image
+from culens.model.samples import UINT16, Array, DType, from_unit, full_range
 from culens.render.arrays import as_images
-from culens.samples import UINT16, Array, DType, from_unit, full_range
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
 _files: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()

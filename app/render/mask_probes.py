@@ -8,11 +8,11 @@ import numpy as np
 from culens.engine.base import FullResult
 from culens.engine.cpu import reduced
 from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
-from culens.placement import Region
+from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.render.probes import sampled
 from culens.render.renderer import scaled_traits
 from culens.render.request import Pane, Probe
-from culens.samples import Array
 
 _BINS = 256
 _MOST_SAMPLED_SIDE = 1024

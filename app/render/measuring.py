@@ -9,9 +9,9 @@ import numpy as np
 
 from culens.engine.base import FullResult
 from culens.engine.measuring.questions import Survey
-from culens.placement import Region
+from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.render.request import Pane, Probe
-from culens.samples import Array
 
 Pixel = tuple[int, int]
 CHANNEL_NAMES = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}

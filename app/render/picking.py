@@ -10,7 +10,7 @@ from culens.engine.base import FullResult
 from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
 from culens.filters.algorithms.healing.search import find_offset, search_margin
 from culens.filters.framework.spots import Spot
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.render.request import Pane, Probe
 
 Stops = tuple[float, float, float, float]

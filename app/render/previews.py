@@ -4,10 +4,10 @@ import bisect
 import math
 from collections.abc import Hashable
 
+from culens.edit.step import Stack
 from culens.engine.base import Output
-from culens.image import Image
+from culens.model.image import Image
 from culens.render.renderer import is_reducible
-from culens.stack import Stack
 
 SLOW_SECONDS = 0.05
 # A preview aims at this, which leaves time to show it within a fifteenth of a second.

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from culens.encoding import SRGB, Floats
 from culens.engine.base import FullResult, image_of
 from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.engine.sinks import Memory
-from culens.errors import CulensError
 from culens.files.colour import display_table
 from culens.filters.framework.channels import as_rgb
-from culens.image import Image, range_of
-from culens.placement import Region
+from culens.model.colour import SRGB, Floats
+from culens.model.errors import CulensError
+from culens.model.image import Image, range_of
+from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.render.renderer import is_reducible
 from culens.render.request import Pane, Probe
-from culens.samples import Array
 
 _SAMPLE_SIDE = 400
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from culens.edit.step import Stack
 from culens.engine.base import FullResult
 from culens.filters.framework import channels
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.render.probes import sampled
 from culens.render.request import Pane, Probe
-from culens.stack import Stack
 
 # All in stops from white.
 _MIDDLE, _DARKEST, _OPEN_SHADOW, _DEEP_BLACK = -2.7, -12, -4.6, -6.5

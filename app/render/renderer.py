@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
+from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
 from culens.engine.cpu import reduced
@@ -19,11 +20,10 @@ from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.traits import Traits
-from culens.image import Image
+from culens.model.image import Image
 from culens.render.mask_images import MaskImages
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Source
-from culens.stack import Stack
 
 
 class Renderer:

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from culens.edit.step import Stack
 from culens.engine.base import FullResult, Output
 from culens.engine.measuring.questions import Painting
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Memory, Sink
-from culens.errors import CulensError
 from culens.filters.framework.geometry import GeometryFilter
+from culens.model.errors import CulensError
+from culens.model.samples import ValueRange
 from culens.render.sources import Source
-from culens.samples import ValueRange
-from culens.stack import Stack
 
 MASK, PAINTED = -1, -2
 

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from culens.edit.step import AnyStep, Stack, Step, as_stack
 from culens.engine.choice import open_engine
 from culens.render.live import LiveSource
 from culens.render.renderer import render_image
 from culens.render.sources import Still
-from culens.stack import AnyStep, Stack, Step, as_stack
 
 
 class Showing(ABC):

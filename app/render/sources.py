@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import cast
 from weakref import WeakValueDictionary
 
-from culens.errors import FileError
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
 from culens.files.stamps import Stamp, stamp_of
-from culens.image import Image
+from culens.model.errors import FileError
+from culens.model.image import Image
 
 
 class Source(ABC):

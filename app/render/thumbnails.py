@@ -9,22 +9,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from culens.edit.step import Stack, range_shown
 from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import HostArray
-from culens.errors import CulensError
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
-from culens.image import Image
+from culens.model.errors import CulensError
+from culens.model.image import Image
+from culens.model.samples import FLOAT32, Array, to_unit
 from culens.render.films import VideoSource
 from culens.render.renderer import Renderer, scaled_stack
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import FileSource, Source, Still
-from culens.samples import FLOAT32, Array, to_unit
-from culens.stack import Stack, range_shown
 
 # Enough against aliasing, and it keeps the floats of a huge image small.
 _SAMPLES_A_SIDE = 3

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from culens.errors import CulensError
+from culens.model.errors import CulensError
 from culens.ui.canvas.surface import configure_opengl
 from culens.ui.theme import apply_theme
 

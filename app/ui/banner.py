@@ -3,8 +3,8 @@
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from culens.document.document import Document
-from culens.document.notices import Notice
+from culens.session.document import Document
+from culens.session.notices import Notice
 from culens.ui.actions import tool_button
 from culens.ui.layouts import row
 from culens.ui.text import label, sentence

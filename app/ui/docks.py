@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import configure_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row

@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QColorSpace, QImage
 
-from culens.document.preset_library import apply_preset
-from culens.document.session import Session
-from culens.image import Image
+from culens.model.image import Image
+from culens.model.samples import Array, full_range
 from culens.render.sources import Still
-from culens.samples import Array, full_range
+from culens.session.preset_library import apply_preset
+from culens.session.session import Session
 from culens.ui.names import path_of
 
 _FORMATS = {

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
-from culens.document.session import Session
 from culens.files.metadata.record import FileMetadata
+from culens.session.session import Session
 from culens.ui.layouts import row
 from culens.ui.names import printable
 from culens.ui.text import Readout, label

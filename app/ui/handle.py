@@ -12,15 +12,15 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer
 
-from culens.document.session import Session
-from culens.document.storage.presets import MOST_STEPS
+from culens.edit.step import Stack
 from culens.engine.choice import open_engine
-from culens.errors import UsageError
+from culens.library.presets import MOST_STEPS
+from culens.model.errors import UsageError
 from culens.render.live import LiveSource
 from culens.render.renderer import render_image
 from culens.render.showing import Showing
 from culens.render.sources import Source
-from culens.stack import Stack
+from culens.session.session import Session
 from culens.ui.application import application
 from culens.ui.window import Window
 

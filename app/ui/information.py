@@ -4,8 +4,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
-from culens.document.document import Document
-from culens.document.facts import facts_of
+from culens.session.document import Document
+from culens.session.facts import facts_of
 from culens.ui.names import printable
 from culens.ui.text import tooltip
 from culens.ui.theme import DIM

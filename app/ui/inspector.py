@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QGridLayout, QLabel
 
-from culens.placement import Region
+from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.render.probes import Reading, Values
-from culens.samples import Array
 from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.range_boxes import DisplayRangeBoxes
 from culens.ui.canvas.values import channel_values

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from culens.document.tasks import Tasks
+from culens.session.tasks import Tasks
 
 
 class Mailbox(QObject):

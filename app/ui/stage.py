@@ -5,10 +5,10 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from culens import heap
-from culens.document.session import Session
+from culens.engine import heap
 from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.registry import built_in_filters
+from culens.session.session import Session
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
 from culens.ui.custom.fallback import CustomFilterFallback

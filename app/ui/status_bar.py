@@ -5,8 +5,8 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from culens.document.session import Session
 from culens.files.metadata.record import FileMetadata
+from culens.session.session import Session
 from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas

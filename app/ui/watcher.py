@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from culens.document.session import Session
-from culens.document.storage.entries import stores_of
-from culens.document.storage.placeholder import Placeholder
+from culens.edit.masks import FilePart, Mask
 from culens.files.stamps import Stamp, stamp_of
-from culens.masks import FilePart, Mask
+from culens.library.entries import stores_of
+from culens.library.placeholder import Placeholder
+from culens.session.session import Session
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.library import Library
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui import exchange
 from culens.ui.actions import actions_in
 from culens.ui.canvas.look import Comparison

@@ -9,7 +9,7 @@ from culens.filters.framework.arguments import Picture, Surface, constant, type_
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, Array
+from culens.model.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
 _OF_BYTES = kernel(__file__, "box_of_bytes", block=(128, 1), run=(4, 4))

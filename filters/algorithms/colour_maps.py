@@ -7,7 +7,7 @@ import numpy as np
 
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.gpu import Gpu
-from culens.samples import Array, clamped
+from culens.model.samples import Array, clamped
 
 NAMES = ("viridis", "magma", "inferno", "plasma", "cividis", "turbo", "coolwarm")
 # Moreland's diverging map at 33 even steps. OpenCV has the others.

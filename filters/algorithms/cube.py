@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from culens.encoding import Floats
-from culens.errors import FileError
 from culens.filters.framework.names import suggestion
+from culens.model.colour import Floats
+from culens.model.errors import FileError
 
 MOST_BYTES = 768 * 2**20
 _LARGEST_SIZE = {"LUT_1D_SIZE": 65536, "LUT_3D_SIZE": 256}

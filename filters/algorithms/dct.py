@@ -14,7 +14,7 @@ import numpy as np
 from culens.filters.framework.arguments import Buffer, Picture, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows
-from culens.samples import Array
+from culens.model.samples import Array
 
 _SHRINK = kernel(__file__, "shrink_patches", block=(16, 16), heavy=True)
 _COUNT = kernel(__file__, "count_noise", block=(16, 8))

@@ -10,7 +10,7 @@ import numpy as np
 
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import fill_rows, stop_if_cancelled
-from culens.samples import Array
+from culens.model.samples import Array
 
 _STEP = 156  # with the largest radius a tile then has 256 buckets
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")

@@ -10,13 +10,13 @@ import math
 import cv2
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, constant, floats_for
 from culens.filters.framework.channels import converted, padded, with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, UINT8, Array
+from culens.model.colour import Floats
+from culens.model.samples import FLOAT32, UINT8, Array
 
 _REDUCE = kernel(__file__, "reduce", block=(256, 1), run=(1, 8))
 _ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.algorithms.adapters import keeping_no_data
 from culens.filters.framework import channels
 from culens.filters.framework.area import AreaFilter
@@ -13,7 +12,8 @@ from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
 from culens.filters.framework.point import map_on_cuda
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8, UINT16, Array, from_unit, to_unit
+from culens.model.colour import Floats
+from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
-from culens.samples import Array
+from culens.model.samples import Array
 
 # From the planes of some whole rows, those of their neighbours, and the squared distance.
 Weigh = Callable[[Array, Array, int], Array]

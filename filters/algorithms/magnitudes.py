@@ -8,7 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 LARGEST_SQUARE = 1e30  # as in pixels.cuh; a window full of these still has a finite sum
 _LEAST_EXPONENT = -60

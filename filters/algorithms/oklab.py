@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 _LARGEST = 1e15  # squares and cubes on the way back are still finite
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework.channels import with_channel_axis
-from culens.samples import Array, from_unit, to_unit
+from culens.model.samples import Array, from_unit, to_unit
 
 # OpenCV 4, the last for NumPy 1, rounds each position to a 32nd of a pixel.
 ROUNDS_POSITIONS = cv2.getVersionMajor() < 5

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.framework.arguments import Argument, Picture, constant
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.model.colour import Floats
 
 _SEPARABLE = kernel(__file__, "separable", block=(128, 1), run=(1, 16))
 # Taps are unrolled, so each radius is a kernel. Zeros pad the radii between these.

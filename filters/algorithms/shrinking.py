@@ -1,7 +1,7 @@
 """The steps with which an export shrinks a picture in linear light."""
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, switch
-from culens.samples import clamped
+from culens.model.samples import clamped
 
 
 class ToLight(PointFilter):

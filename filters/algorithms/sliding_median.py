@@ -10,7 +10,7 @@ from typing import Any
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface, constant, type_name
 from culens.filters.framework.gpu import Gpu, Kernel, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(4, 4))
 _SORT = kernel(__file__, "sort_places", block=(512, 1), heavy=True)

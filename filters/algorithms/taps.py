@@ -7,7 +7,7 @@ from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.framework.arguments import Picture
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.samples import Array
+from culens.model.samples import Array
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4), heavy=True)
 _LEAST_TRANSFORMED = 50  # from so many weights on, OpenCV may use a Fourier transform

@@ -14,9 +14,9 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows
 from culens.filters.framework.traits import Traits
-from culens.placement import Placement, Size
-from culens.samples import Array
-from culens.warp import Warp
+from culens.model.placement import Placement, Size
+from culens.model.samples import Array
+from culens.model.warp import Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", block=(16, 8))
 _TILE = 64, 1024  # remap refuses sides above 32766

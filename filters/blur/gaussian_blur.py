@@ -14,7 +14,7 @@ from culens.filters.framework import (
     Traits,
     number,
 )
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 
 class GaussianBlur(AveragingFilter):

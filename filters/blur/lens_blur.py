@@ -13,7 +13,7 @@ from culens.filters.framework import (
     integer,
     kernel,
 )
-from culens.samples import FLOAT32
+from culens.model.samples import FLOAT32
 
 _BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16), heavy=True)
 _LARGEST_DIRECT_RADIUS = 2

@@ -1,6 +1,5 @@
 from typing import Any
 
-from culens.encoding import SRGB
 from culens.filters.algorithms.colour_maps import NAMES, colours_at, table_on_cuda
 from culens.filters.framework import (
     Array,
@@ -13,6 +12,7 @@ from culens.filters.framework import (
     choice,
     number,
 )
+from culens.model.colour import SRGB
 
 
 class Colormap(PointFilter):

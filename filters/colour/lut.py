@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Record, Site, Traits, number
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.parameters import path
-from culens.samples import clamped
+from culens.model.colour import SRGB
+from culens.model.samples import clamped
 
 
 class Lut(PointFilter):

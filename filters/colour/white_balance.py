@@ -3,8 +3,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from culens.encoding import Encoding
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.model.colour import Encoding
 
 _NEUTRAL_KELVIN = 6500
 _COOLEST, _WARMEST = 2000, 25000

@@ -11,16 +11,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from culens.encoding import SRGB
-from culens.errors import CompileError, FilterError
 from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, constant
 from culens.filters.framework.arguments import BYTES_OF, Buffer, plain
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Kernel
 from culens.filters.framework.parameters import Parameter, declared
-from culens.image import Image, Metadata
-from culens.samples import to_unit
+from culens.model.colour import SRGB
+from culens.model.errors import CompileError, FilterError
+from culens.model.image import Image, Metadata
+from culens.model.samples import to_unit
 
 # Keeps stored stacks whole when a later release adds a filter of the same name.
 PREFIX = "custom."

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from culens.errors import UsageError
 from culens.filters.custom.declaration import DeclarationError
 from culens.filters.custom.family import CustomFilter, filter_class, name_of
+from culens.model.errors import UsageError
 
 MOST_CHARACTERS = 200_000
 

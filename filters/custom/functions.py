@@ -11,15 +11,15 @@ from typing import Any, ClassVar, Concatenate, ParamSpec, overload
 
 import numpy as np
 
-from culens.errors import FilterError, UsageError
 from culens.filters.custom.declaration import check_name
 from culens.filters.framework import channels
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical
 from culens.filters.framework.parameters import Parameter, declared
 from culens.filters.framework.traits import Traits
-from culens.image import Library
-from culens.samples import Array, to_unit
+from culens.model.errors import FilterError, UsageError
+from culens.model.image import Library
+from culens.model.samples import Array, to_unit
 
 Values = ParamSpec("Values")
 PREFIX = "python."

@@ -19,7 +19,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.strips import in_strips
-from culens.samples import UINT8, to_unit
+from culens.model.samples import UINT8, to_unit
 
 _UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 6))
 _ANY_RADIUS = kernel(__file__, "bilateral", block=(32, 4), run=(1, 6), heavy=True)

@@ -17,7 +17,7 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.arguments import PIXEL_TYPES, type_name
 from culens.filters.framework.point import copy_on_cuda
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 _NETWORK = kernel(__file__, "median_by_network", block=(32, 4), run=(2, 8))
 _LARGEST_NETWORK_RADIUS = 3

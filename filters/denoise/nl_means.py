@@ -20,7 +20,7 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_strips
-from culens.samples import FLOAT32, UINT8
+from culens.model.samples import FLOAT32, UINT8
 
 _PAD = kernel(__file__, "pad")
 _NL_MEANS = kernel(__file__, "nl_means", block=(32, 4), run=(1, 8), heavy=True)

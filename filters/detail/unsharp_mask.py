@@ -14,7 +14,7 @@ from culens.filters.framework import (
     channels,
     number,
 )
-from culens.samples import FLOAT32, UINT8
+from culens.model.samples import FLOAT32, UINT8
 
 
 class UnsharpMask(CompositeFilter):

@@ -17,7 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.strips import in_strips
-from culens.samples import to_unit
+from culens.model.samples import to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges")
 _JOIN_RIDGES = kernel(__file__, "join_ridges")

@@ -5,7 +5,7 @@ import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu
 from culens.filters.framework import Array, StencilFilter, Traits, number
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 _SLOPE_ACROSS = np.outer([1, 2, 1], [-1, 0, 1]) / 8
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, StencilFilter, Traits, number
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 
 class Laplacian(StencilFilter):

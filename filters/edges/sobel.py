@@ -3,7 +3,7 @@ import numpy as np
 
 from culens.filters.framework import Array, StencilFilter, Traits, number
 from culens.filters.framework.strips import in_strips
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 
 class Sobel(StencilFilter):

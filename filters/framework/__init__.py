@@ -1,6 +1,5 @@
 """What declares a filter: its families, its parameters, and what the engines offer it."""
 
-from culens.encoding import Floats
 from culens.filters.framework.area import AreaFilter, AveragingFilter, CompositeFilter, RankFilter
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
@@ -9,7 +8,8 @@ from culens.filters.framework.point import PointFilter
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.stencil import StencilFilter
 from culens.filters.framework.traits import Traits
-from culens.samples import Array
+from culens.model.colour import Floats
+from culens.model.samples import Array
 
 __all__ = [
     "PIXELS",

@@ -5,7 +5,7 @@ from typing import ClassVar
 from culens.filters.framework import channels
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.traits import Traits
-from culens.samples import Array
+from culens.model.samples import Array
 
 
 class AreaFilter(Filter):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.samples import FLOAT32, UINT8, UINT16, DType
+from culens.model.samples import FLOAT32, UINT8, UINT16, DType
 
 PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "float4"}
 PLANE_TYPES: dict[DType, str] = {UINT16: "unsigned short", FLOAT32: "float"}

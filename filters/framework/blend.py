@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 _LEAST_SPREAD = 1e-6  # a smaller difference between channels is a grey's rounding noise
 _LUMINOSITY = np.array([0.3, 0.59, 0.11], np.float32)

@@ -3,10 +3,19 @@
 import cv2
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, LEAST_FILL, UINT8, Array, DType, from_unit, is_no_data, to_unit
+from culens.model.colour import Floats
+from culens.model.samples import (
+    FLOAT32,
+    LEAST_FILL,
+    UINT8,
+    Array,
+    DType,
+    from_unit,
+    is_no_data,
+    to_unit,
+)
 
 LEAST_ALPHA = 1e-6  # as in pixels.cuh
 _LARGEST_SUM = 2**31 // 256  # unlike a maximum, a sum never overlooks NaN

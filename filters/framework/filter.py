@@ -7,13 +7,13 @@ from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, dataclass_transform
 
-from culens.errors import UsageError
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import PIXELS, Parameter
 from culens.filters.framework.traits import Traits
-from culens.samples import Array
+from culens.model.errors import UsageError
+from culens.model.samples import Array
 
 _SWEEP_POSITIONS = 96
 

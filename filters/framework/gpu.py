@@ -14,7 +14,7 @@ from culens.filters.framework.arguments import (
     byte_count_of,
     pack,
 )
-from culens.samples import Array
+from culens.model.samples import Array
 
 Pair = tuple[int, int]
 _MOST_BLOCK_ROWS = 65535

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.blend import BLEND_MODES, blended
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import Array, DType, to_unit
+from culens.model.colour import Floats
+from culens.model.samples import Array, DType, to_unit
 
 _FILE = Path(__file__).with_suffix(".cu")
 

@@ -1,7 +1,7 @@
 """Filters whose parameters are positions on the picture, in mask coordinates."""
 
 from culens.filters.framework.filter import Filter
-from culens.placement import Placement
+from culens.model.placement import Placement
 
 
 class PlacedFilter(Filter):

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 import cv2
 import numpy as np
 
-from culens.encoding import Floats
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Argument, Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter
@@ -16,7 +15,8 @@ from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
+from culens.model.colour import Floats
+from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
 _BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
 _WIDE = kernel(__file__, "map_points", block=(64, 4), run=(1, 4))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from culens.samples import Array, clamped
+from culens.model.samples import Array, clamped
 
 
 def eased(ramp: Array) -> Array:

@@ -6,12 +6,12 @@ import importlib
 import pkgutil
 from collections.abc import Iterable
 
-from culens.errors import UsageError
 from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
 from culens.filters.custom.folders import custom_files, load_filter, own_folder
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical, suggestion
+from culens.model.errors import UsageError
 
 MENUS = ("Tone", "Colour", "Blur", "Denoise", "Detail", "Edges", "Stylize", "Geometry")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from culens.encoding import Encoding, Floats
 from culens.filters.framework.arguments import Argument, plain
 from culens.filters.framework.traits import Traits
+from culens.model.colour import Encoding, Floats
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 Part = TypeVar("Part")
 _STRIP_PIXELS = 32768

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from culens.encoding import Encoding
-from culens.image import Library, Window
-from culens.samples import UINT8, DType
+from culens.model.colour import Encoding
+from culens.model.image import Library, Window
+from culens.model.samples import UINT8, DType
 
 
 class Traits(NamedTuple):

@@ -1,7 +1,7 @@
-from culens.errors import FilterError
 from culens.filters.framework import PIXELS, Traits, integer
 from culens.filters.framework.geometry import Move, MovingFilter
-from culens.image import MOST_PIXELS
+from culens.model.errors import FilterError
+from culens.model.image import MOST_PIXELS
 
 
 class Crop(MovingFilter):

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from culens.errors import UsageError
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -22,8 +21,9 @@ from culens.filters.framework import (
 from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.strips import in_parallel, in_strips
-from culens.image import MOST_PIXELS
-from culens.placement import Placement
+from culens.model.errors import UsageError
+from culens.model.image import MOST_PIXELS
+from culens.model.placement import Placement
 
 _ACROSS = kernel(__file__, "resample", block=(32, 8), run=(1, 4))
 _DOWN = kernel(__file__, "resample", block=(32, 8), run=(4, 1))

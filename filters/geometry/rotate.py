@@ -17,7 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.geometry import GeometryFilter, Move, warp_on_cuda
-from culens.placement import Placement
+from culens.model.placement import Placement
 
 
 class Rotate(AveragingFilter, GeometryFilter):

@@ -10,7 +10,7 @@ from culens.filters.algorithms.histogram import (
 )
 from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
 from culens.filters.framework.arguments import Buffer
-from culens.samples import FLOAT32, to_unit
+from culens.model.samples import FLOAT32, to_unit
 
 _FIND = table_kernel(__file__, "find_percentiles")
 

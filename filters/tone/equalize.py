@@ -13,7 +13,7 @@ from culens.filters.algorithms.histogram import (
     with_luma,
 )
 from culens.filters.framework import Array, Gpu, Surface, Traits
-from culens.samples import UINT8
+from culens.model.samples import UINT8
 
 _TABULATE = table_kernel(__file__, "tabulate_equalized")
 

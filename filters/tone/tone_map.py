@@ -4,7 +4,7 @@ import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, number
-from culens.samples import clamped
+from culens.model.samples import clamped
 
 _OPERATORS = ("reinhard", "filmic", "sigmoid")
 _MIDDLE_GREY = 0.18

@@ -13,14 +13,14 @@ import tifffile
 from PIL.ExifTags import GPS, IFD, Base
 
 import culens
-from culens.document.export import export_image
+from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
+from culens.exporting.stills import export_image
 from culens.files.metadata.xmp_nodes import RDF
 from culens.files.options import ExportOptions
 from culens.files.profiles import SRGB_CHROMATICITIES, to_xyz
 from culens.files.reading import read_frames
-from culens.samples import from_unit
-from culens.stack import parse_step
+from culens.model.samples import from_unit
 from tests.support.shoot import exiftool
 
 # Colorants under D50, as profiles hold them.

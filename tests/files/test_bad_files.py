@@ -12,8 +12,8 @@ import pytest
 import tifffile
 
 import culens
-from culens.errors import FileError
 from culens.files.formats import find_format
+from culens.model.errors import FileError
 from tests.files.pictures import noise, save, skip_unless_writable
 
 

@@ -5,8 +5,8 @@ from PIL.ExifTags import IFD, Base
 from scipy.ndimage import map_coordinates
 
 import culens
-from culens.encoding import SRGB
 from culens.files.colour import display_table
+from culens.model.colour import SRGB
 from tests.files.pictures import (
     P3,
     P3_PRIMARIES,

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 import culens
 from culens.files.channels import colour_of, has_alpha
-from culens.samples import to_unit
+from culens.model.samples import to_unit
 
 _LISTING = Path(os.environ.get("CULENS_CORPUS", "absent")) / "expected.json"
 EXPECTED = json.loads(_LISTING.read_text("utf-8")) if _LISTING.exists() else {}

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import culens
-from culens.errors import FileError
+from culens.model.errors import FileError
 from tests.support.layered import VALUES, save_layered
 
 

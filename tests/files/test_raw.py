@@ -9,10 +9,10 @@ import pytest
 from PIL.ExifTags import IFD, Base
 
 import culens
-from culens.errors import FileError
 from culens.files.decoders.boxes import packed
 from culens.files.metadata import exif, raw_tags
 from culens.files.metadata.record import FileMetadata
+from culens.model.errors import FileError
 from tests.files.pictures import exported, needs, save_dng, xmp_packet
 
 needs_rawpy = needs("rawpy")

@@ -13,11 +13,11 @@ from PIL import PngImagePlugin
 from PIL.ExifTags import IFD, Base
 
 import culens
-from culens.errors import FileError
 from culens.files import formats
 from culens.files.losses import foreseen_losses
 from culens.files.metadata import telltales
 from culens.files.options import ExportOptions
+from culens.model.errors import FileError
 from tests.files.pictures import (
     exported,
     gradient,

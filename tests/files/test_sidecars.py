@@ -4,12 +4,12 @@ from datetime import datetime
 import pytest
 
 import culens
-from culens.document.storage.edits import save_rating
-from culens.document.storage.pictures import Picture
-from culens.document.storage.sidecars import rating_of
-from culens.errors import FileError
 from culens.files.sidecars import own_sidecars, set_rating
 from culens.files.summary import summary_of
+from culens.library.edits import save_rating
+from culens.library.pictures import Picture
+from culens.library.sidecars import rating_of
+from culens.model.errors import FileError
 from tests.files.pictures import skip_unless_writable
 from tests.support.platforms import needs_posix
 from tests.support.shoot import exiftool, packet, photograph

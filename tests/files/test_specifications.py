@@ -12,8 +12,8 @@ import pytest
 import tifffile
 
 import culens
-from culens.errors import FileError
 from culens.files.folders import images_in
+from culens.model.errors import FileError
 from tests.files.pictures import (
     P3,
     camera_exif,

@@ -9,13 +9,13 @@ import tifffile
 from PIL.ExifTags import GPS, IFD, Base
 
 import culens
-from culens.errors import FileError, UsageError
 from culens.files.formats import format_for
 from culens.files.losses import foreseen_losses
 from culens.files.metadata import exif
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.image import Metadata
+from culens.model.errors import FileError, UsageError
+from culens.model.image import Metadata
 from tests.files.pictures import (
     P3,
     camera_exif,

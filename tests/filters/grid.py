@@ -2,8 +2,8 @@
 
 import json
 
+from culens.edit.step import parse_step
 from culens.filters.framework.registry import built_in_filters
-from culens.stack import parse_step
 
 # Both sides of each point at which an engine changes its algorithm, and telling combinations.
 _SPECIAL = {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from culens import Image
-from culens.encoding import SRGB
+from culens.edit.step import Step, parse_step
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
@@ -21,13 +21,13 @@ from culens.engine.sinks import HostArray, Screen
 from culens.files.decoders.cicp import PQ, light_table
 from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
-from culens.samples import UINT8
-from culens.stack import Step, parse_step
-from culens.yuv import BT_709, Plane, Yuv, to_rgb
+from culens.model.colour import SRGB
+from culens.model.samples import UINT8
+from culens.model.yuv import BT_709, Plane, Yuv, to_rgb
+from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
 from tests.filters.test_layouts_and_cards import EDGE_READERS
-from tests.masks.examples import every_stage
 
 
 class ExactQueue(Queue):

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from culens.encoding import SRGB
+from culens.edit.masks import BLEND_MODES
+from culens.edit.step import Step
 from culens.engine import light
 from culens.engine.cuda import compiler, layout, resident, tiled
 from culens.engine.cuda.functions import function_on_cuda
@@ -23,13 +24,12 @@ from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
-from culens.masks import BLEND_MODES
-from culens.placement import Placement, Region
-from culens.samples import FLOAT32, UINT8
-from culens.stack import Step
+from culens.model.colour import SRGB
+from culens.model.placement import Placement, Region
+from culens.model.samples import FLOAT32, UINT8
+from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings
 from tests.filters.sanitized_run import video_frames
-from tests.masks.examples import every_stage
 from tests.support.platforms import CACHE_FOLDER
 
 FILTERS = by_name()

@@ -5,9 +5,9 @@ import pytest
 
 import culens
 from culens import Image
-from culens.errors import FileError
+from culens.edit.step import Step
 from culens.filters import Lut
-from culens.stack import Step
+from culens.model.errors import FileError
 from tests.filters.pictures import picture
 from tests.support.rendering import render_still
 

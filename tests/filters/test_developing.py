@@ -7,9 +7,9 @@ import skimage.data
 from skimage.metrics import peak_signal_noise_ratio
 
 from culens import Image
-from culens.errors import UsageError
+from culens.edit.step import parse_step
 from culens.filters.colour.color_mixer import BANDS
-from culens.stack import parse_step
+from culens.model.errors import UsageError
 from tests.filters.pictures import picture
 from tests.filters.references.maths import decode, encode, gaussian, light_of, luma, oklab
 from tests.support.canvas import steps

@@ -6,14 +6,14 @@ import pytest
 
 from culens import Image
 from culens.assets import SAMPLE
+from culens.edit.step import Step, parse_step
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.launching import rehearse
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.filters import Heal
-from culens.image import Metadata
-from culens.stack import Step, parse_step
+from culens.model.image import Metadata
 from tests.filters.grid import settings
 from tests.filters.pictures import picture, unit
 from tests.filters.references import healing

@@ -5,9 +5,9 @@ import pytest
 from scipy import ndimage
 
 from culens import Image
-from culens.encoding import SRGB
+from culens.edit.step import as_step
 from culens.filters import WhiteBalance
-from culens.stack import as_step
+from culens.model.colour import SRGB
 from tests.filters.pictures import picture, unit
 from tests.support.rendering import render_still
 

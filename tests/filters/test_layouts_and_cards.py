@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import culens
+from culens.edit.step import Step, parse_step
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.library import Library
 from culens.filters.framework.geometry import GeometryFilter
-from culens.stack import Step, parse_step
+from tests.edit.masks.examples import RADIAL
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
-from tests.masks.examples import RADIAL
 from tests.support.device_arrays import OnCard, from_card
 
 ON_BYTES = ["gaussian_blur", "box_blur", "median:radius=2", "median:radius=5", "morphology"]

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from culens import Image
+from culens.edit.step import Step, parse_step
 from culens.engine.cuda.engine import CudaEngine, shared_queue
 from culens.engine.cuda.library import Library
-from culens.stack import Step, parse_step
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
 from tests.filters.test_compiling import variants_of

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import culens
-from culens.errors import UsageError
+from culens.edit.step import Step, parse_step, step_from_record, step_record, step_text
 from culens.filters import Heal
 from culens.filters.algorithms.healing.search import find_offset, search_margin
 from culens.filters.framework.spots import MOST_POINTS, MOST_SPOTS, Spot
-from culens.stack import Step, parse_step, step_from_record, step_record, step_text
+from culens.model.errors import UsageError
 
 DISC = {"centre": [0.1 + 0.2, 1 / 3], "radius": 0.01, "from": [0.5, -0.25]}
 STROKE = {"points": [[0, 0], [0.1, 0.3], [0.4, 0.1]], "radius": 1e-5, "from": [1, 1]}

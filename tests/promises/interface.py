@@ -9,8 +9,8 @@ from PySide6.QtCore import Signal
 import culens
 import culens.interop
 import culens.qt
+from culens.api.comparing import Comparison
 from culens.cli.commands import commands
-from culens.comparing import Comparison
 from culens.filters.framework.registry import built_in_filters
 from culens.ui.handle import Handle
 

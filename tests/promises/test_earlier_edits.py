@@ -9,9 +9,9 @@ import pytest
 
 import culens
 from culens import Step, read_edit, write_edit
-from culens.document.storage.edits import former_edit, migrate
-from culens.document.storage.pictures import Picture
-from culens.document.storage.user_data import data_folder
+from culens.library.edits import former_edit, migrate
+from culens.library.pictures import Picture
+from culens.library.user_data import data_folder
 from tests.support.canvas import noise, steps
 from tests.support.platforms import DATA_HOME
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import culens
-from culens.document.storage.linear_raw import raw_of
-from culens.document.storage.presets import load_preset
-from culens.document.storage.recipes import load_recipes, recipes_path
+from culens.exporting.recipes import load_recipes, recipes_path
 from culens.filters.framework.registry import find_filter
+from culens.library.linear_raw import raw_of
+from culens.library.presets import load_preset
 from tests.filters.pictures import picture
 from tests.promises.interface import PINNED, facts
 from tests.support.custom import save_filter, shifted

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from culens import Image
+from culens.edit.step import Step
 from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
-from culens.stack import Step
 from tests.filters.grid import by_name, settings
 from tests.support.canvas import noise, steps
 from tests.support.rendering import render_still

@@ -11,8 +11,8 @@ import pytest
 
 from culens.engine.cpu import CpuEngine
 from culens.engine.sinks import Screen
-from culens.errors import FilterError
-from culens.placement import Region
+from culens.model.errors import FilterError
+from culens.model.placement import Region
 from culens.render.renderer import Renderer
 from culens.render.request import Pane, Probe, Request, Sinks
 from culens.render.schedule import Schedule
@@ -71,7 +71,7 @@ def client(engine):
 def test_it_loads_no_toolkit_and_no_document():
     script = """import sys
 from culens.render import live, probes, schedule, worker
-print([name for name in sys.modules if name.startswith(("PySide", "OpenGL", "culens.document"))])"""
+print([name for name in sys.modules if name.startswith(("PySide", "OpenGL", "culens.session"))])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 

@@ -11,11 +11,11 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent
 from PySide6.QtWidgets import QApplication
 
+from culens.edit.step import Step, parse_step
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.image import Image
+from culens.model.image import Image
 from culens.render.sources import Still
-from culens.stack import Step, parse_step
 from tests.support.rendering import render_still
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from shiboken6 import isValid
 
 import culens
-from culens.errors import CulensError
+from culens.model.errors import CulensError
 from culens.ui.stack.controls import ChoiceControl, NumberControl
 from tests.support.canvas import noise
 from tests.support.films import make_video

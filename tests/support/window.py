@@ -10,8 +10,8 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton, QScrollArea
 
-from culens.document.session import Session
-from culens.stack import step_text
+from culens.edit.step import step_text
+from culens.session.session import Session
 from culens.ui.actions import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps

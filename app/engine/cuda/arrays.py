@@ -13,9 +13,9 @@ from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.queue import Queue
 from culens.engine.sinks import Strided
-from culens.errors import UsageError
-from culens.image import Image, Layout, Metadata, check_batch
-from culens.samples import Array, DType
+from culens.model.errors import UsageError
+from culens.model.image import Image, Layout, Metadata, check_batch
+from culens.model.samples import Array, DType
 
 STAYS_ON_CARD = 'a device array stays on the card, so it cannot use engine="cpu"'
 _PLAIN = Metadata()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from culens.engine.cuda.program import Program, headers
-from culens.errors import CompileError, CudaError
+from culens.model.errors import CompileError, CudaError
 
 _OPTIONS = (
     "--std=c++17",

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from culens.engine.cuda.program import Program
 from culens.filters.framework.gpu import Pair
-from culens.samples import Array
+from culens.model.samples import Array
 
 
 class Stream(Protocol):

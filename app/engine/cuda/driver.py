@@ -14,9 +14,9 @@ from typing import Any
 from culens.engine.cuda import compiler
 from culens.engine.cuda.device import Device, Launcher, Stream, TimingEvent
 from culens.engine.cuda.program import Program
-from culens.errors import CudaError, NotEnoughMemoryError
 from culens.filters.framework.gpu import Pair
-from culens.samples import Array
+from culens.model.errors import CudaError, NotEnoughMemoryError
+from culens.model.samples import Array
 
 _NON_BLOCKING_STREAM = 1
 _opening = threading.Lock()

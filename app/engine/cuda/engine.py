@@ -14,7 +14,7 @@ from culens.engine.cuda.result import results_of
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.sinks import Sink
-from culens.errors import CulensError
+from culens.model.errors import CulensError
 
 
 class CudaEngine(Engine):

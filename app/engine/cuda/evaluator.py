@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Hashable, Sequence
 from itertools import chain
 
+from culens.edit.step import Stack
 from culens.engine.base import Evaluator, FullResult, Output, Value
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda.device import Device
@@ -13,10 +14,9 @@ from culens.engine.cuda.result import results_of
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.sinks import Screen, Sink
-from culens.errors import CulensError, NotEnoughMemoryError
 from culens.filters.framework.traits import Traits
-from culens.samples import ValueRange
-from culens.stack import Stack
+from culens.model.errors import CulensError, NotEnoughMemoryError
+from culens.model.samples import ValueRange
 
 _MOST_LEAN_FRAMES = 256
 

@@ -6,14 +6,14 @@ from importlib import import_module
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.engine.cuda import driver, layout
 from culens.engine.cuda.arrays import view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.resident import ResidentPixels
 from culens.engine.sinks import Strided
 from culens.filters.framework.traits import Traits
-from culens.samples import UINT8
+from culens.model.colour import SRGB
+from culens.model.samples import UINT8
 
 
 class JpegDecoder:

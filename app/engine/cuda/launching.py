@@ -21,7 +21,7 @@ from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
-from culens.samples import DType
+from culens.model.samples import DType
 
 # Their kernels round by where a block starts, so a region would differ from a cached whole,
 # and an export from the screen.

@@ -17,9 +17,17 @@ from culens.filters.framework.arguments import (
 )
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.image import DevicePixels
-from culens.placement import Picks, Placement, Region
-from culens.samples import COUNT_RANGE, NATIVE_TYPES, UINT8, Array, DType, full_range, type_limits
+from culens.model.image import DevicePixels
+from culens.model.placement import Picks, Placement, Region
+from culens.model.samples import (
+    COUNT_RANGE,
+    NATIVE_TYPES,
+    UINT8,
+    Array,
+    DType,
+    full_range,
+    type_limits,
+)
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))

@@ -1,7 +1,7 @@
 """Card memory that is reused from frame to frame. All of it serves one stream, in order."""
 
 from culens.engine.cuda.device import Device
-from culens.errors import NotEnoughMemoryError
+from culens.model.errors import NotEnoughMemoryError
 
 _ALIGNMENT = 256
 _LEAST_ARENA_BYTES = 2**20

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
-from culens import heap
+from culens.edit.step import Stack
+from culens.engine import heap
 from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import AT_ONCE, Library, Variant
 from culens.engine.cuda.queue import Rehearsal
@@ -19,12 +20,11 @@ from culens.engine.masks.resample import Resample
 from culens.engine.node import Apply, Node, Points, pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
-from culens.errors import CulensError
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.traits import Traits
-from culens.placement import Placement, Region
-from culens.samples import UINT8, ValueRange
-from culens.stack import Stack
+from culens.model.errors import CulensError
+from culens.model.placement import Placement, Region
+from culens.model.samples import UINT8, ValueRange
 
 # The screen's display range, and whether the result is also kept at full depth.
 Shown = tuple[ValueRange, bool]

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import Arena, Pool, Results, aligned
-from culens.errors import CudaError
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Buffer, Members, Surface
 from culens.filters.framework.gpu import Gpu, Kernel, Pair
 from culens.filters.framework.traits import Traits
-from culens.samples import Array, DType
+from culens.model.errors import CudaError
+from culens.model.samples import Array, DType
 
 
 class Queue(Gpu):

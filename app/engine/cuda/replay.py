@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from culens.edit.step import Stack
 from culens.engine.cuda.device import Device, Launcher
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import aligned
@@ -18,8 +19,7 @@ from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import Buffer, Members
 from culens.filters.framework.gpu import Gpu, Kernel, Pair
 from culens.filters.framework.registry import built_in_filters
-from culens.samples import Array
-from culens.stack import Stack
+from culens.model.samples import Array
 
 # While recording, these stand for the starts of the source, the target and the working memory.
 # No argument has such upper bits: as a float they are NaN, and as an integer past every limit.

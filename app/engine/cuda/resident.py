@@ -14,8 +14,8 @@ from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.traits import Traits
-from culens.image import Image, Layout
-from culens.samples import Array, ValueRange, from_unit
+from culens.model.image import Image, Layout
+from culens.model.samples import Array, ValueRange, from_unit
 
 _FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
 _STRETCH = kernel(__file__, "stretch")

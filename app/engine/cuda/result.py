@@ -18,8 +18,8 @@ from culens.engine.scopes import Scope
 from culens.engine.sinks import Memory, Screen
 from culens.filters.framework.arguments import Surface
 from culens.filters.framework.traits import Traits
-from culens.placement import Region
-from culens.samples import Array, ValueRange
+from culens.model.placement import Region
+from culens.model.samples import Array, ValueRange
 
 
 def results_of(runner: Runner, plans: Sequence[Plan]) -> list[FullResult]:

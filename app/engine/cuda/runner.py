@@ -18,10 +18,10 @@ from culens.engine.cuda.tiled import Part, parts_of, sides_to_try
 from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
-from culens.errors import NotEnoughMemoryError
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
+from culens.model.errors import NotEnoughMemoryError
+from culens.model.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
 
 
 def _is_cheap(node: Node) -> bool:

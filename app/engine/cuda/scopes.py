@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.engine.cuda.queue import Queue
 from culens.engine.scopes import HISTOGRAM_REACH, LATTICE, Scope
 from culens.engine.sinks import Memory
@@ -12,7 +11,8 @@ from culens.filters.framework.arguments import Buffer, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.samples import ValueRange
+from culens.model.colour import SRGB
+from culens.model.samples import ValueRange
 
 _COUNT_LEVELS = kernel(__file__, "count_levels", run=(8, 8))
 _COUNT_LATTICE = kernel(__file__, "count_lattice")

@@ -1,13 +1,13 @@
 """The kernels that turn a stack's result into the window's frame."""
 
-from culens.encoding import SRGB
 from culens.engine.levels import levels_of
 from culens.engine.sinks import Screen, is_shown_as_stored
 from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.samples import ValueRange
+from culens.model.colour import SRGB
+from culens.model.samples import ValueRange
 
 _REDUCE = kernel(__file__, "reduce_to_screen")
 _HALVE = kernel(__file__, "halve_frame")

@@ -12,10 +12,10 @@ from culens.engine.cuda.layout import CardPixels
 from culens.engine.node import Load, Plan
 from culens.engine.plan import plan
 from culens.engine.tiles import Tiling
-from culens.errors import UsageError
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.placement import Region
+from culens.model.errors import UsageError
+from culens.model.placement import Region
 
 _PASTE = kernel(__file__, "paste_tile")
 # A card with no room for the last would be slower than the CPU.

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.resident import ResidentPixels
 from culens.filters.framework.arguments import Buffer, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
-from culens.samples import FLOAT32
-from culens.yuv import Plane, Yuv
+from culens.model.colour import SRGB
+from culens.model.samples import FLOAT32
+from culens.model.yuv import Plane, Yuv
 
 _CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from culens.encoding import SRGB, Encoding
+from culens.edit.masks import Brush, Linear, Part, Point, Radial, Range
 from culens.engine.masks.oklch import CHANNELS, oklch
 from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.framework.arguments import Picture, Surface, constant
@@ -17,9 +17,9 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
-from culens.masks import Brush, Linear, Part, Point, Radial, Range
-from culens.placement import Box, Placement
-from culens.samples import Array, from_unit, to_unit
+from culens.model.colour import SRGB, Encoding
+from culens.model.placement import Box, Placement
+from culens.model.samples import Array, from_unit, to_unit
 
 _COMBINE = kernel(__file__, "combine_parts", block=(64, 4), run=(4, 1))
 # These follow combine.cu.

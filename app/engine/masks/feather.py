@@ -17,8 +17,8 @@ from culens.engine.masks.stage import Stage, grown
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.placement import Box
-from culens.samples import FLOAT32, Array
+from culens.model.placement import Box
+from culens.model.samples import FLOAT32, Array
 
 _BLUR = kernel(__file__, "blur_plane", block=(64, 4))
 _WIDEST_DIRECT = 4

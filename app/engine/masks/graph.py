@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
+from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
 from culens.engine.masks.combine import Combine
 from culens.engine.masks.feather import Feather
 from culens.engine.masks.paint import Paint
@@ -11,9 +12,8 @@ from culens.engine.masks.resample import Resample
 from culens.engine.masks.snap import Snap
 from culens.engine.masks.stage import Stage
 from culens.filters.framework.traits import Traits
-from culens.image import Image
-from culens.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
-from culens.placement import Placement, Size
+from culens.model.image import Image
+from culens.model.placement import Placement, Size
 
 Node = TypeVar("Node")
 # Gives a grey image. Raises CulensError.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from culens.encoding import Encoding, Floats
 from culens.filters.algorithms.oklab import to_oklab
 from culens.filters.framework import channels
-from culens.samples import Array
+from culens.model.colour import Encoding, Floats
+from culens.model.samples import Array
 
 CHANNELS = ("lightness", "chroma", "hue")
 SPANS = {"lightness": 1.0, "chroma": 0.4, "hue": 360.0}  # each starts at 0

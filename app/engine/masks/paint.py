@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from culens.edit.masks import Stroke
 from culens.engine.masks.stage import Stage, overlap, steepness
 from culens.filters.framework.arguments import Buffer, Picture, Surface
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import in_parallel
-from culens.masks import Stroke
-from culens.placement import Box, Placement
-from culens.samples import FLOAT32, Array
+from culens.model.placement import Box, Placement
+from culens.model.samples import FLOAT32, Array
 
 _PAINT = kernel(__file__, "paint_strokes", block=(32, 8), run=(1, 4))
 _SLACK = 2e-7  # of a position as float32

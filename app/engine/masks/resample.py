@@ -14,9 +14,9 @@ from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows, strip_rows
-from culens.image import Image
-from culens.placement import Box, Placement
-from culens.samples import Array, from_unit
+from culens.model.image import Image
+from culens.model.placement import Box, Placement
+from culens.model.samples import Array, from_unit
 
 _RESAMPLE = kernel(__file__, "resample_plane", block=(64, 4))
 _boxes: WeakKeyDictionary[Image, Box | None] = WeakKeyDictionary()

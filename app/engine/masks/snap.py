@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB
+from culens.edit.masks import Refine
 from culens.engine.masks.stage import Stage, grown
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, in_strips, strip_rows
-from culens.masks import Refine
-from culens.placement import Box
-from culens.samples import FLOAT32, Array, from_unit
+from culens.model.colour import SRGB
+from culens.model.placement import Box
+from culens.model.samples import FLOAT32, Array, from_unit
 
 _REDUCE = kernel(__file__, "reduce_guide")
 _FIT = kernel(__file__, "fit_guide")

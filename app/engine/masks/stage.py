@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from culens.encoding import SRGB
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.traits import Traits
-from culens.placement import Box, Size
-from culens.samples import UINT16, Array, DType
+from culens.model.colour import SRGB
+from culens.model.placement import Box, Size
+from culens.model.samples import UINT16, Array, DType
 
 # Makes a ramp of no width a step. Its edge moves outwards by a slack, to cover rounding.
 STEEPEST = 1e30

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from culens.encoding import SRGB
 from culens.engine.measuring import taps
 from culens.engine.measuring.questions import (
     INFINITY_COLOUR,
@@ -21,7 +20,8 @@ from culens.filters.algorithms.colour_maps import colours_at
 from culens.filters.framework import channels
 from culens.filters.framework.strips import fill_rows, in_strips, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.samples import LEAST_FILL, UINT8, Array, clamped, from_unit, is_no_data, to_unit
+from culens.model.colour import SRGB
+from culens.model.samples import LEAST_FILL, UINT8, Array, clamped, from_unit, is_no_data, to_unit
 
 
 def differences(pair: Pair, reference: Array, test: Array) -> Differences:

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from culens.encoding import SRGB
 from culens.engine.measuring import taps
 from culens.engine.measuring.questions import MAPS, Map, Painting, Pair
 from culens.filters.algorithms.colour_maps import table_on_cuda
@@ -11,6 +10,7 @@ from culens.filters.framework.arguments import Adapter, Buffer, Picture, Surface
 from culens.filters.framework.gpu import Gpu, Kernel, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
+from culens.model.colour import SRGB
 
 _DIFFER = kernel(__file__, "differ", block=(32, 8), run=(4, 8))
 _SSIM = kernel(__file__, "structural_similarity", block=(32, 8), run=(1, 4))

@@ -3,9 +3,9 @@
 import math
 from typing import Literal, NamedTuple, get_args
 
-from culens.errors import UsageError
 from culens.filters.framework.traits import Traits
-from culens.samples import Array, ValueRange
+from culens.model.errors import UsageError
+from culens.model.samples import Array, ValueRange
 
 Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip"]
 MAPS: tuple[Map, ...] = get_args(Map)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from culens.samples import Array
+from culens.model.samples import Array
 
 SSIM_RADIUS, FLIP_RADIUS = 5, 10
 _PIXELS_A_DEGREE = 67

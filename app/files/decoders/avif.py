@@ -11,14 +11,14 @@ from typing import BinaryIO
 import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import cicp, pillow
 from culens.files.decoders.boxes import largest_picture, main_properties, unread_items
 from culens.files.decoders.decoded import Decoded, check_frame, check_size, starts_of
 from culens.files.decoders.scaling import fill_range
 from culens.files.formats import AVIF
 from culens.files.libraries import codecs
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:

@@ -8,7 +8,7 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count, colour_of
 from culens.files.decoders.decoded import Decoded
-from culens.samples import Array, full_range, to_unit
+from culens.model.samples import Array, full_range, to_unit
 
 BT_2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
 _SMPTE_C = (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290)

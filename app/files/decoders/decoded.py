@@ -5,11 +5,11 @@ from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import accumulate
 
-from culens.errors import FileError
 from culens.files.metadata.record import RAW as RAW
 from culens.files.metadata.record import FileMetadata
-from culens.image import MOST_PIXELS
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.image import MOST_PIXELS
+from culens.model.samples import Array
 
 CUT_OFF = "the file is cut off"
 CMYK = "the CMYK inks, which become sRGB"

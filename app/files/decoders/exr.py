@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 import OpenEXR
 
-from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
@@ -18,7 +17,8 @@ from culens.files.decoders.exr_layers import find_layer, is_alpha, layers_of, ma
 from culens.files.decoders.scaling import unpremultiply
 from culens.files.mapping import mapped
 from culens.files.metadata.exr_extras import ExrExtras
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 # Attributes that say how the pixels are stored or where they lie, and the unfiltered preview.
 _STORAGE = {"channels", "chunkCount", "compression", "dataWindow", "displayWindow", "lineOrder"}

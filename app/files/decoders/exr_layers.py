@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 
 Layer = tuple[int, tuple[str, ...]]  # its part, and its channels in the order of a pixel
 

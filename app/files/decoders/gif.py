@@ -8,10 +8,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL.GifImagePlugin import GifImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.metadata.telltales import decoded_text
+from culens.model.errors import FileError
 
 _EXTENSION, _PICTURE, _TRAILER = 0x21, 0x2C, 0x3B
 _CONTROL, _COMMENT, _APPLICATION = 0xF9, 0xFE, 0xFF

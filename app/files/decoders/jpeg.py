@@ -10,7 +10,6 @@ from typing import Any, BinaryIO
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CMYK, CUT_OFF, GAIN_MAP, Decoded, check_frame, check_size
 from culens.files.decoders.scaling import fill_range
@@ -18,7 +17,8 @@ from culens.files.libraries import codecs
 from culens.files.metadata import jpeg_segments as jpeg
 from culens.files.metadata.ifd import Reader
 from culens.files.metadata.jpeg_segments import Segment
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 _MOST_HEADER_BYTES = 64 * 2**20
 _LEAST_DRAFT_PIXELS = 4_000_000  # the host decodes fewer before anyone has waited

@@ -6,12 +6,12 @@ from typing import BinaryIO
 
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.boxes import boxes
 from culens.files.decoders.decoded import CUT_OFF, Decoded
 from culens.files.decoders.scaling import fill_range
 from culens.files.libraries import codecs
+from culens.model.errors import FileError
 
 _IDENTIFIERS = {
     b"JpgTiffExif->JP2": "exif",

@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.errors import FileError
 from culens.files.channels import has_alpha
 from culens.files.decoders import cicp
 from culens.files.decoders.boxes import boxes
@@ -22,6 +21,7 @@ from culens.files.decoders.jpeg_xl_header import codestream_of, read_header
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
+from culens.model.errors import FileError
 
 _SRGB_CURVE, _D65 = 13, 1
 _METADATA_BOXES = (b"Exif", b"xml ", b"jhgm")

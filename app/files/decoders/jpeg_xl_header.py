@@ -6,9 +6,9 @@ The fields are those of SizeHeader and ImageMetadata in ISO/IEC 18181-1.
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
-from culens.errors import FileError
 from culens.files.decoders.boxes import boxes, inner
 from culens.files.decoders.decoded import CUT_OFF
+from culens.model.errors import FileError
 
 _CODESTREAM = b"\xff\x0a"
 _HEADER_BYTES = 2**16

@@ -8,9 +8,9 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 _USUAL_BANDS = 16
 

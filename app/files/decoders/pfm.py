@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_size
+from culens.model.errors import FileError
 
 _GAP = rb"(?:\s|#[^\n]*\n)+"
 _HEADER = re.compile(rb"P([Ff])%b(\d+)%b(\d+)%b(\S+)[ \t\r]*\n" % (_GAP, _GAP, _GAP))

@@ -14,7 +14,7 @@ from culens.files.colour import cmyk_to_srgb
 from culens.files.decoders.decoded import CMYK, Decoded, check_size
 from culens.files.metadata import exif
 from culens.files.metadata.telltales import decoded_text
-from culens.samples import Array
+from culens.model.samples import Array
 
 
 def open_header(file: BinaryIO, plugin: type[ImageFile]) -> ImageFile:

@@ -13,7 +13,6 @@ from typing import BinaryIO
 import numpy as np
 from PIL.PngImagePlugin import PngImageFile
 
-from culens.errors import FileError
 from culens.files import profiles
 from culens.files.channels import colour_count, has_alpha
 from culens.files.decoders import cicp, pillow
@@ -21,7 +20,8 @@ from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_s
 from culens.files.libraries import codecs
 from culens.files.metadata import png_chunks
 from culens.files.metadata.png_chunks import Chunk, Named
-from culens.samples import Array, from_unit, to_unit
+from culens.model.errors import FileError
+from culens.model.samples import Array, from_unit, to_unit
 
 _GREY = 0
 _CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from PIL.PpmImagePlugin import PpmImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import CUT_OFF, Decoded
 from culens.files.decoders.scaling import stretch
+from culens.model.errors import FileError
 
 
 def decode_still(file: BinaryIO) -> Decoded:

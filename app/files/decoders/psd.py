@@ -6,12 +6,12 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.errors import FileError
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_size
 from culens.files.libraries import codecs
 from culens.files.metadata import photoshop
-from culens.samples import Array, from_unit, to_unit
+from culens.model.errors import FileError
+from culens.model.samples import Array, from_unit, to_unit
 
 _BITMAP, _GREY, _INDEXED, _RGB, _CMYK, _DUOTONE, _LAB = 0, 1, 2, 3, 4, 8, 9
 _COLOUR_COUNTS = {_BITMAP: 1, _GREY: 1, _INDEXED: 1, _RGB: 3, _CMYK: 4, _DUOTONE: 1, _LAB: 3}

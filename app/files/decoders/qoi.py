@@ -3,9 +3,9 @@
 import struct
 from typing import BinaryIO
 
-from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_size
 from culens.files.libraries import codecs
+from culens.model.errors import FileError
 
 _END = bytes(7) + b"\1"
 

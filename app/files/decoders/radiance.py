@@ -5,10 +5,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.errors import FileError
 from culens.files import profiles
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_size
 from culens.files.libraries import codecs
+from culens.model.errors import FileError
 
 _SCAN_ORDERS = [b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y"]
 _NUMBER = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"

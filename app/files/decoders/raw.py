@@ -7,12 +7,12 @@ from typing import BinaryIO
 import numpy as np
 import rawpy
 
-from culens.errors import FileError
 from culens.files.decoders import jpeg
 from culens.files.decoders.decoded import RAW, Decoded, check_size
 from culens.files.metadata import raw_tags
 from culens.files.metadata.record import Raw
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 _ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flips, as EXIF's
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from culens.samples import Array, from_unit, to_unit
+from culens.model.samples import Array, from_unit, to_unit
 
 
 def fill_range(pixels: Array, bits: int) -> Array:

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 from PIL.TgaImagePlugin import TgaImageFile
 
-from culens.errors import FileError
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import NO_IMAGE, Decoded, check_frame
+from culens.model.errors import FileError
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:

@@ -11,7 +11,6 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from culens.errors import FileError
 from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, check_size
 from culens.files.decoders.scaling import fill_range, unpremultiply
@@ -20,7 +19,8 @@ from culens.files.libraries import require
 from culens.files.mapping import mapped
 from culens.files.metadata.record import Raw
 from culens.files.metadata.tiff_tags import read_metadata, stack_of
-from culens.samples import Array, to_unit
+from culens.model.errors import FileError
+from culens.model.samples import Array, to_unit
 
 # tifffile logs every odd tag, and without a handler that would reach the terminal.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

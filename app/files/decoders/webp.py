@@ -9,11 +9,11 @@ import numpy as np
 import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.libraries import codecs
 from culens.files.metadata import exif, riff_chunks
-from culens.samples import Array
+from culens.model.errors import FileError
+from culens.model.samples import Array
 
 _PICTURES = (b"VP8 ", b"VP8L", b"ANMF")
 _FRAME_HEADER_BYTES = 16

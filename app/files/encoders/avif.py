@@ -10,7 +10,7 @@ from culens.files.encoders.avif_boxes import completed
 from culens.files.encoders.raster import Raster
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
-from culens.samples import from_unit, to_unit
+from culens.model.samples import from_unit, to_unit
 
 _SPEED = 8
 

@@ -9,7 +9,7 @@ import OpenEXR
 from culens.files.channels import colour_count, has_alpha
 from culens.files.encoders.raster import Raster
 from culens.files.metadata.exr_extras import ExrExtras
-from culens.samples import Array
+from culens.model.samples import Array
 
 _SHARED = ("displayWindow", "pixelAspectRatio")  # all parts of a file must agree on these
 

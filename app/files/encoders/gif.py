@@ -14,7 +14,7 @@ from culens.files.encoders.raster import Raster, changes
 from culens.files.formats import MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.channels import as_rgb
-from culens.samples import Array
+from culens.model.samples import Array
 
 _KEEP, _CLEAR = 1, 2  # what becomes of a frame before the next
 _TRANSPARENT = 255

@@ -11,7 +11,7 @@ import numpy as np
 from culens.files.encoders.raster import Raster, bare, changes
 from culens.files.libraries import codecs
 from culens.files.metadata.png_chunks import SIGNATURE, Chunk, chunks_of, metadata_chunks
-from culens.samples import Array
+from culens.model.samples import Array
 
 # Higher levels take several times as long on a photograph, to save a few percent.
 _LEVEL = 3

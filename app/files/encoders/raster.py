@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from culens.files.metadata.record import FileMetadata
-from culens.samples import Array
+from culens.model.samples import Array
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from culens.files.encoders.raster import Raster
 from culens.files.metadata import exif
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.tiff_tags import TiffExtras, append_directories, extra_tags
-from culens.placement import Placement
-from culens.samples import Array
+from culens.model.placement import Placement
+from culens.model.samples import Array
 
 _MOST_CLASSIC_BYTES = 2**32 - 2**26
 

@@ -14,7 +14,7 @@ from culens.files.metadata import ifd, maker_notes
 from culens.files.metadata.ifd import EXIF, GPS, INTEROP, MAKER_NOTE, Directory, Entry, Reader
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.telltales import MOST_OPAQUE_BYTES, Unwanted, decoded_text
-from culens.image import Image
+from culens.model.image import Image
 
 PREFIX = b"Exif\0\0"
 # The tags of a TIFF's main directory that tell of the picture, not of how it is stored.

@@ -8,8 +8,8 @@ import numpy as np
 
 from culens.files.metadata.record import Extras
 from culens.files.metadata.telltales import Unwanted
-from culens.placement import Placement
-from culens.samples import Array
+from culens.model.placement import Placement
+from culens.model.samples import Array
 
 _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
 _OPAQUE_TYPES = ("Bytes", "OpaqueAttribute", "PreviewImage")

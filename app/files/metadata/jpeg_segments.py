@@ -17,7 +17,7 @@ from culens.files.metadata import exif, photoshop
 from culens.files.metadata.record import Extras, FileMetadata
 from culens.files.metadata.telltales import decoded_text
 from culens.files.metadata.xmp import digest_of
-from culens.samples import Array
+from culens.model.samples import Array
 
 FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 SCAN, QUANTISATION, COMMENT = 0xDA, 0xDB, 0xFE

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from culens.files.metadata.telltales import Unwanted
-from culens.image import Metadata
-from culens.placement import Placement, Size
+from culens.model.image import Metadata
+from culens.model.placement import Placement, Size
 
 RAW = "Camera raw"  # as a file's format
 Text = tuple[tuple[str, str], ...]  # keys may repeat

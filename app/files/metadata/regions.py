@@ -6,7 +6,7 @@ from xml.dom import minidom
 
 from culens.files.metadata import xmp_nodes as nodes
 from culens.files.metadata.record import FileMetadata
-from culens.placement import Box, Placement, Size
+from culens.model.placement import Box, Placement, Size
 
 _Move = Callable[[Box], Box | None]  # in shares of the sides
 _MWG = "http://www.metadataworkinggroup.com/schemas/regions/Regions"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from culens.files.metadata import exif, maker_notes, photoshop, regions, telltales, xmp
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.telltales import Unwanted, holds_picture
-from culens.placement import Size
+from culens.model.placement import Size
 
 DEPTH_MAP = "the pictures in the XMP, such as a depth map"
 DAMAGED_XMP = "the damaged XMP data"

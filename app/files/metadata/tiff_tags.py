@@ -28,8 +28,8 @@ from culens.files.metadata.ifd import (
 )
 from culens.files.metadata.record import Extras, FileMetadata
 from culens.files.metadata.telltales import Unwanted
-from culens.placement import Placement
-from culens.samples import Array
+from culens.model.placement import Placement
+from culens.model.samples import Array
 
 _GEO_TAGS = frozenset({33550, 33920, 33922, 34264, 34735, 34736, 34737, 50844})
 _IMAGEJ_TAGS = frozenset({50838, 50839})  # look-up tables, labels and selections

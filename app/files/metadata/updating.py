@@ -10,7 +10,7 @@ from culens.files.metadata import exif, jpeg_segments, photoshop, removing, xmp
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.xmp_nodes import EMPTY
 from culens.files.options import ExportOptions
-from culens.image import Image
+from culens.model.image import Image
 
 _FINEST_BMP = 5e7  # dots per inch
 _IN_EXR = {"dc:rights": "owner", "dc:description": "comments", "exif:DateTimeOriginal": "capDate"}

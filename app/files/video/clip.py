@@ -11,14 +11,14 @@ from typing import Any
 import av
 from av.codec.hwaccel import HWAccel
 
-from culens.errors import FileError
 from culens.files.decoders.decoded import CUT_OFF, check_frame, check_size
 from culens.files.stamps import stamp_of
 from culens.files.video import contents, pictures, side_data
 from culens.files.video.index import Index, index_of
 from culens.files.video.opening import open_container, picture_stream
 from culens.files.video.record import Superwhites, VideoMetadata
-from culens.image import Image, Origin
+from culens.model.errors import FileError
+from culens.model.image import Image, Origin
 
 _NVDEC_CODECS = ("h264", "hevc", "vp9", "vp8", "mpeg2video", "mpeg4", "vc1")
 _ALPHA_DECODERS = {"vp9": "libvpx-vp9", "vp8": "libvpx"}  # FFmpeg's own drop the alpha

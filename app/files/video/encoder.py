@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from culens import yuv
 from culens.files import video_kinds
 from culens.files.channels import has_alpha
 from culens.files.conversion import convert, plan_conversion
@@ -25,9 +24,10 @@ from culens.files.video import side_data
 from culens.files.video.record import Levels, VideoMetadata, View, left_out
 from culens.filters.framework.channels import as_rgb
 from culens.filters.framework.strips import in_parallel, in_strips
-from culens.image import Image, encoding_of
-from culens.placement import Placement
-from culens.samples import UINT16, Array, from_unit, full_range
+from culens.model import yuv
+from culens.model.image import Image, encoding_of
+from culens.model.placement import Placement
+from culens.model.samples import UINT16, Array, from_unit, full_range
 
 os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings otherwise
 

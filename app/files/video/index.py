@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import av
 
-from culens.errors import FileError
 from culens.files.video.opening import open_container, picture_stream
+from culens.model.errors import FileError
 
 _MOST_MISSING_SECONDS = 0.25
 _USUAL_RATE = 25

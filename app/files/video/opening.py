@@ -8,8 +8,8 @@ from typing import Any
 
 import av
 
-from culens.errors import FileError
 from culens.files.video_kinds import DEMUXERS
+from culens.model.errors import FileError
 
 # Python 3.11's PyAV refuses a file whose tags are not UTF-8 unless told this.
 _LENIENT = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from culens import yuv
-from culens.encoding import SRGB
 from culens.files import profiles
 from culens.files.channels import upright
 from culens.files.decoders import cicp
 from culens.files.decoders.decoded import Decoded
 from culens.files.video import side_data
 from culens.files.video.record import Superwhites, VideoMetadata, restored
-from culens.image import believable_aspect
-from culens.samples import UINT8, UINT16, Array
+from culens.model import yuv
+from culens.model.colour import SRGB
+from culens.model.image import believable_aspect
+from culens.model.samples import UINT8, UINT16, Array
 
 _SEMI_PLANAR = re.compile(r"nv(12|16|24)|p[024]1[026]le")  # as NVDEC gives them
 _PLANAR = re.compile(rf"yuv[aj]?4\d\dp(\d+(msb)?le)?|{_SEMI_PLANAR.pattern}")

@@ -10,10 +10,10 @@ import numpy as np
 from culens.files.channels import upright
 from culens.files.formats import MinorLoss
 from culens.files.metadata.record import FileMetadata
-from culens.image import Image
-from culens.placement import Size
-from culens.samples import Array, full_range
-from culens.yuv import Yuv
+from culens.model.image import Image
+from culens.model.placement import Size
+from culens.model.samples import Array, full_range
+from culens.model.yuv import Yuv
 
 RESIZED = MinorLoss("The size changes midway, so frames are scaled to that of the first.")
 

@@ -13,8 +13,8 @@ from av.bitstream import BitStreamFilterContext
 
 from culens.files.video.record import Levels, View
 from culens.files.video_kinds import Codec
-from culens.placement import Size
-from culens.yuv import NO_CROP, Crop
+from culens.model.placement import Size
+from culens.model.yuv import NO_CROP, Crop
 
 # By the signs of the display matrix's first four numbers.
 _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}

@@ -9,11 +9,11 @@ from typing import Any
 import av
 import numpy as np
 
-from culens.errors import UsageError
 from culens.files.formats import MinorLoss
 from culens.files.video.opening import open_container
 from culens.files.video_kinds import Container
-from culens.samples import Array
+from culens.model.errors import UsageError
+from culens.model.samples import Array
 
 RATE = 48_000
 LEAD_SECONDS = 0.5  # a seek can land late, and a decoder needs some packets to settle

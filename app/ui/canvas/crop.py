@@ -5,11 +5,11 @@ from collections.abc import Callable
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.plan import result_traits
-from culens.errors import CulensError
-from culens.placement import Region
-from culens.stack import Stack
+from culens.model.errors import CulensError
+from culens.model.placement import Region
 from culens.ui.canvas.crop_shape import Handle, moved, resized, with_aspect
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import Point

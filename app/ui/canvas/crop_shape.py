@@ -2,7 +2,7 @@
 
 import math
 
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.ui.canvas.view import Point
 
 # For each axis, the side that is held: -1 for left or top, 1 for right or bottom, 0 for neither.

@@ -11,17 +11,17 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from culens.edit.step import Step
 from culens.engine.cuda import compiler, driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.launching import rehearse
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
-from culens.errors import CudaError, CulensError
-from culens.image import Image
+from culens.model.errors import CudaError, CulensError
+from culens.model.image import Image
 from culens.render.renderer import render_image
 from culens.render.sources import Still
-from culens.stack import Step
 from culens.ui.canvas.route import Route
 
 _PROBE_SECONDS = 60

@@ -7,7 +7,7 @@ from OpenGL import GL
 
 from culens.engine.levels import level_for
 from culens.engine.measuring.questions import Painting
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.textures import PaneTexture, Size, Texture

@@ -10,8 +10,8 @@ from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.native import traits_of
-from culens.errors import CudaError, NotEnoughMemoryError
 from culens.interop import registration
+from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.render.renderer import Renderer
 from culens.render.request import Request, Result
 from culens.render.worker import Worker

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from OpenGL import GL
 
-from culens.encoding import Floats
 from culens.engine.cuda.device import Device
 from culens.engine.levels import level_for
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Screen
+from culens.model.colour import Floats
 from culens.render.renderer import scaled_stack, scaled_traits
 from culens.render.request import MASK, PAINTED, Pane, Probe, Request
 from culens.ui.canvas.shaders import Shaders

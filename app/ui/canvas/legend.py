@@ -5,7 +5,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from culens.filters.algorithms.colour_maps import table_of
-from culens.samples import UINT8, from_unit
+from culens.model.samples import UINT8, from_unit
 from culens.ui.canvas.values import value_text
 
 _WIDTH, _HEIGHT, _PADDING = 220, 10, 8

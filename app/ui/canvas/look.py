@@ -4,9 +4,9 @@ import enum
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from culens.edit.step import Stack, mask_owner
 from culens.engine.measuring.questions import Map, Painting
-from culens.samples import ValueRange
-from culens.stack import Stack, mask_owner
+from culens.model.samples import ValueRange
 
 
 class Comparison(enum.Enum):

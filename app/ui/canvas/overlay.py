@@ -7,10 +7,10 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from culens.files.metadata.record import FileMetadata
-from culens.image import range_of
-from culens.placement import Box, Region
+from culens.model.image import range_of
+from culens.model.placement import Box, Region
+from culens.model.samples import Array, to_unit
 from culens.render.probes import Reading, Values
-from culens.samples import Array, to_unit
 from culens.ui.canvas.legend import paint_legend
 from culens.ui.canvas.look import MAP_STYLES, Channel, Comparison, MaskView
 from culens.ui.canvas.tool import Tool

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtCore import QPointF
 
-from culens.image import range_of
-from culens.placement import Region
+from culens.model.image import range_of
+from culens.model.placement import Region
+from culens.model.samples import to_unit
 from culens.render.probes import Reading, Values
-from culens.samples import to_unit
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.viewport import Viewport
 

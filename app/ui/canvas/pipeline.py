@@ -15,14 +15,14 @@ from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
 from culens.engine.base import Engine, Evaluator
 from culens.engine.native import traits_of
-from culens.errors import CulensError, FilterError, UsageError
-from culens.image import Image
+from culens.model.errors import CulensError, FilterError, UsageError
+from culens.model.image import Image
+from culens.model.samples import ValueRange
 from culens.render.probes import ColourTable
 from culens.render.renderer import Renderer
 from culens.render.request import MASK, PAINTED, Probe, Request, Result, Sinks
 from culens.render.schedule import Schedule
 from culens.render.worker import Worker
-from culens.samples import ValueRange
 from culens.ui.canvas.engines import Engines
 from culens.ui.canvas.graphics import ORIGINAL, Graphics
 from culens.ui.canvas.route import FrameReport, Route, report_of

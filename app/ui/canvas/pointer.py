@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.ui.canvas.look import Comparison
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.viewport import Viewport

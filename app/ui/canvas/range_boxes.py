@@ -5,8 +5,8 @@ import math
 from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QLabel, QLineEdit, QToolButton, QWidget
 
-from culens.image import range_of
-from culens.samples import ValueRange
+from culens.model.image import range_of
+from culens.model.samples import ValueRange
 from culens.ui.canvas.values import figures_for
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import row

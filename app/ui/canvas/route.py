@@ -6,8 +6,8 @@ from typing import NamedTuple
 from culens.engine.base import Engine, Timing
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.image import Image
-from culens.placement import Box
+from culens.model.image import Image
+from culens.model.placement import Box
 from culens.render.request import Result
 from culens.ui.canvas.textures import PaneTexture
 

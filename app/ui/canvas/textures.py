@@ -11,7 +11,7 @@ from culens.engine.levels import levels_of
 from culens.engine.sinks import Screen
 from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
-from culens.samples import Array, ValueRange
+from culens.model.samples import Array, ValueRange
 from culens.ui.canvas.shaders import Shaders
 
 Size = tuple[int, int]

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from culens.stack import Stack
+from culens.edit.step import Stack
 from culens.ui.canvas.view import Point
 from culens.ui.canvas.viewport import Viewport
 

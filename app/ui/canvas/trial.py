@@ -8,9 +8,9 @@ from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext
 
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
-from culens.errors import CudaError
 from culens.interop.lending import LendableBuffer
 from culens.interop.registration import Access, card_of_opengl
+from culens.model.errors import CudaError
 from culens.ui.canvas.surface import configure_opengl, context_problem, surface_format
 
 

@@ -2,7 +2,7 @@
 
 import bisect
 
-from culens.placement import Box, Region
+from culens.model.placement import Box, Region
 
 Point = tuple[float, float]
 MOST_ZOOM = 256.0

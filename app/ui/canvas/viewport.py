@@ -8,15 +8,15 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QWidget
 
+from culens.edit.step import Stack, range_shown
 from culens.engine.base import Engine
 from culens.engine.measuring.questions import Painting, Survey
-from culens.image import Image, range_of
+from culens.model.image import Image, range_of
+from culens.model.samples import Array, ValueRange
 from culens.render.measuring import Surveying
 from culens.render.probes import ColourTable
 from culens.render.request import Pane, Reference, Request
 from culens.render.sources import Source
-from culens.samples import Array, ValueRange
-from culens.stack import Stack, range_shown
 from culens.ui.canvas import drawing
 from culens.ui.canvas.look import MAP_STYLES, Comparison, Look, MaskView, Shown
 from culens.ui.canvas.pipeline import Pipeline

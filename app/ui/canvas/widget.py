@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from culens.edit.step import Stack
 from culens.render.sources import Source
-from culens.stack import Stack
 from culens.ui.actions import claims
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.overlay import Overlay

@@ -12,12 +12,12 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from culens.assets import FOLDER
-from culens.document.custom import CustomFilters
-from culens.document.session import Session
-from culens.errors import CulensError
 from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
 from culens.filters.custom.folders import custom_files, folders, own_folder
+from culens.model.errors import CulensError
+from culens.session.custom import CustomFilters
+from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.docks import Dock
 from culens.ui.text import menu_text

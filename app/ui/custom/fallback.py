@@ -1,10 +1,10 @@
 """Leaves custom filters out of the picture without CUDA, and switches off one that crashes."""
 
-from culens.document.custom import without_custom
-from culens.document.document import Document
+from culens.edit.step import Stack
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import CudaEngine
-from culens.stack import Stack
+from culens.session.custom import without_custom
+from culens.session.document import Document
 from culens.ui.canvas.widget import Canvas
 
 _TOPIC = "needs CUDA"

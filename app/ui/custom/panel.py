@@ -7,12 +7,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from culens.document.custom import CustomFilters
-from culens.document.document import Document
-from culens.errors import CulensError
 from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
 from culens.filters.custom.folders import custom_files, load_filter, read_text
+from culens.model.errors import CulensError
+from culens.session.custom import CustomFilters
+from culens.session.document import Document
 from culens.ui.custom.code_edit import CodeEdit
 from culens.ui.layouts import column, row
 from culens.ui.text import label, tooltip

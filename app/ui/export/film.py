@@ -17,12 +17,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from culens.document.session import Session
-from culens.errors import CulensError
 from culens.files import sequences, video_kinds
 from culens.files.atomic import check_target
 from culens.files.options import ExportOptions
+from culens.model.errors import CulensError
 from culens.render.films import SequenceSource
+from culens.session.session import Session
 from culens.ui.export.form import typed_path
 from culens.ui.file_dialogs import Mode, choose, confirm, folder_near
 from culens.ui.layouts import column, row

@@ -10,15 +10,15 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 from shiboken6 import isValid
 
-from culens.document.batch_items import BatchItem, items_for, named_items
-from culens.document.naming import Template
-from culens.document.session import Session
-from culens.document.storage.edits import rating_and_edited
-from culens.document.storage.recipes import Recipe
-from culens.errors import UsageError
+from culens.exporting.batch_items import BatchItem, items_for, named_items
+from culens.exporting.naming import Template
+from culens.exporting.recipes import Recipe
 from culens.files.formats import find_format
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
+from culens.library.edits import rating_and_edited
+from culens.model.errors import UsageError
+from culens.session.session import Session
 from culens.ui.export.form import ExportForm
 from culens.ui.export.recipes import RecipeRow
 from culens.ui.file_dialogs import Mode, choose, confirm

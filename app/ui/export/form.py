@@ -16,13 +16,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from culens.document.encoding import frames_written
-from culens.document.session import Session
-from culens.errors import CulensError
+from culens.exporting.encoding import frames_written
 from culens.files.formats import FORMATS, Format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
-from culens.image import Image
+from culens.model.errors import CulensError
+from culens.model.image import Image
+from culens.session.session import Session
 from culens.ui.file_dialogs import folder_near
 from culens.ui.layouts import column, row
 from culens.ui.names import path_shown_as, printable

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from culens.document.command import edited_name
-from culens.document.session import Session
-from culens.document.storage.originals import is_original
+from culens.edit.step import range_shown
+from culens.exporting.command import edited_name
+from culens.exporting.originals import is_original
 from culens.files.atomic import check_target
 from culens.files.formats import find_format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
-from culens.image import Metadata
-from culens.samples import ValueRange
-from culens.stack import range_shown
+from culens.model.image import Metadata
+from culens.model.samples import ValueRange
+from culens.session.session import Session
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
 from culens.ui.settings import Settings

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QInputDialog, QPushButton, QWidget
 
-from culens.document.storage.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
-from culens.errors import CulensError
+from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
+from culens.model.errors import CulensError
 from culens.ui.layouts import row
 from culens.ui.names import printable
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import configure_action
 from culens.ui.library.pictures import Pictures
 from culens.ui.library.thumbnails import Thumbnails

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QListView, QSlider, QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import claims
 from culens.ui.layouts import column, row
 from culens.ui.library.pictures import Pictures, rating_text

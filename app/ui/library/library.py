@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
 from culens.assets import SAMPLE
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import configure_action
 from culens.ui.library.filmstrip import Filmstrip
 from culens.ui.library.thumbnails import Thumbnails

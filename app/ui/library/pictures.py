@@ -25,8 +25,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from culens.document.session import Session
-from culens.document.shoot import Facts
+from culens.session.session import Session
+from culens.session.shoot import Facts
 from culens.ui.library.thumbnails import Thumbnails
 from culens.ui.names import printable
 from culens.ui.text import tooltip

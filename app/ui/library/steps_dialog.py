@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
 
-from culens.document.pasting import usually_pasted
-from culens.document.storage.placeholder import label_of
-from culens.stack import Stack
+from culens.edit.step import Stack
+from culens.library.placeholder import label_of
+from culens.session.pasting import usually_pasted
 from culens.ui.layouts import column
 from culens.ui.names import printable
 from culens.ui.text import label

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
-from culens.document.session import Session
-from culens.document.storage.edits import edits_file, read_saved
-from culens.document.storage.linear_raw import raw_of
-from culens.document.tasks import THUMBNAILS_AT_ONCE
-from culens.errors import FileError
+from culens.edit.step import Stack
 from culens.files.stamps import stamp_of
-from culens.stack import Stack
+from culens.library.edits import edits_file, read_saved
+from culens.library.linear_raw import raw_of
+from culens.model.errors import FileError
+from culens.session.session import Session
+from culens.session.tasks import THUMBNAILS_AT_ONCE
 from culens.ui.exchange import as_qimage
 
 _SIDES = 192, 256, 384, 768

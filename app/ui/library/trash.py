@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QFile
 
-from culens.errors import FileError
+from culens.model.errors import FileError
 from culens.ui.names import printable
 
 

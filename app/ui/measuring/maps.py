@@ -4,10 +4,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QPushButton, QToolButton, QWidget
 
-from culens.document.editor import Editor
 from culens.filters.algorithms.colour_maps import NAMES
 from culens.filters.colour.colormap import Colormap
 from culens.filters.framework.parameters import Parameter
+from culens.session.editor import Editor
 from culens.ui.canvas.look import MAP_STYLES
 from culens.ui.canvas.values import value_text
 from culens.ui.canvas.widget import Canvas

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.file_dialogs import IMAGE_FILES, Mode, choose, folder_near
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from culens.edit.step import Stack
 from culens.render.measuring import Pixel, Profile, Selection
-from culens.stack import Stack
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.viewport import Viewport
 

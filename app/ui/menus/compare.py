@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.measuring.reference import choose_reference

@@ -6,10 +6,10 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.document.command import apply_command
-from culens.document.session import Session
+from culens.exporting.command import apply_command
 from culens.files.metadata.record import FileMetadata
-from culens.samples import Array
+from culens.model.samples import Array
+from culens.session.session import Session
 from culens.ui import exchange
 from culens.ui.actions import Key, add_action, add_toggle
 from culens.ui.text import menu_text

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.assets import SAMPLE
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import Key, add_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import IMAGE_FILES, Mode, choose, folder_near

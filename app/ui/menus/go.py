@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.document.session import Session
 from culens.files.metadata.record import FileMetadata
+from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.timeline.player import Player

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.document.document import Document
-from culens.errors import FileError
 from culens.files import profiles
+from culens.model.errors import FileError
+from culens.session.document import Document
 from culens.ui.actions import add_toggle
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.library import Library

@@ -10,11 +10,11 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 from shiboken6 import isValid
 
-from culens.document import preset_library as library
-from culens.document.document import Document
-from culens.document.storage.presets import read_preset
+from culens.library.presets import read_preset
+from culens.model.samples import Array
 from culens.render.renderer import is_reducible
-from culens.samples import Array
+from culens.session import preset_library as library
+from culens.session.document import Document
 from culens.ui.actions import add_action
 from culens.ui.exchange import as_qimage
 from culens.ui.file_dialogs import Mode, choose

@@ -3,7 +3,7 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from culens.document.session import Session
+from culens.session.session import Session
 from culens.ui.actions import add_action, configure_action
 from culens.ui.canvas.actions import ViewActions
 from culens.ui.canvas.widget import Canvas

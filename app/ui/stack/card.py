@@ -6,9 +6,7 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, QWidget
 
-from culens.document.document import Document
-from culens.document.storage.linear_raw import LinearRaw
-from culens.document.storage.placeholder import Placeholder, label_of
+from culens.edit.step import BLEND, OPACITY, Step
 from culens.filters.colour.color_mixer import ColorMixer
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.filters.detail.heal import Heal
@@ -18,7 +16,9 @@ from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
 from culens.filters.geometry.perspective import Perspective
 from culens.filters.geometry.rotate import Rotate
-from culens.stack import BLEND, OPACITY, Step
+from culens.library.linear_raw import LinearRaw
+from culens.library.placeholder import Placeholder, label_of
+from culens.session.document import Document
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row

@@ -8,8 +8,8 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from culens.document.document import Document
-from culens.stack import Step
+from culens.edit.step import Step
+from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from culens.edit.step import OPACITY, Step
 from culens.filters.framework.parameters import Parameter
-from culens.stack import OPACITY, Step
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.link import Control, StepLink

@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 
+from culens.edit.step import Step
 from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
+from culens.model.samples import Array
 from culens.render.probes import StepHistogram
-from culens.samples import Array
-from culens.stack import Step
 from culens.ui.actions import claims
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.stack.controls import ParameterControl

@@ -5,14 +5,14 @@ from dataclasses import replace
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
-from culens.document import develop
-from culens.document.document import Document
+from culens.edit.step import Stack, Step
 from culens.files.decoders.decoded import RAW
 from culens.filters.geometry.rotate import Rotate
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone import Tone
+from culens.library import develop
 from culens.render.proposal import ToneProposal
-from culens.stack import Stack, Step
+from culens.session.document import Document
 from culens.ui.actions import configure_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards

@@ -6,10 +6,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from culens.document.document import Document
-from culens.errors import UsageError
+from culens.edit.step import Step
 from culens.filters.framework.traits import Traits
-from culens.stack import Step
+from culens.model.errors import UsageError
+from culens.session.document import Document
 
 
 class StepLink:

@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QScrollArea, QWidget
 
+from culens.edit.step import Step
 from culens.filters.framework.parameters import Parameter, Rows
-from culens.stack import Step
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.controls import ChoiceBox, ParameterControl
 from culens.ui.stack.link import StepLink

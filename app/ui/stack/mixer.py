@@ -6,10 +6,10 @@ from collections.abc import Callable
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QStackedLayout, QTabBar, QWidget
 
+from culens.edit.step import Stack
 from culens.filters.colour.color_mixer import ASPECTS, BANDS, ColorMixer, band_of
-from culens.placement import Region
+from culens.model.placement import Region
 from culens.render.picking import PickedRange, Stops
-from culens.stack import Stack
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column

@@ -4,9 +4,9 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from culens.document.editor import Editor
-from culens.document.search import search_filters
 from culens.filters.framework.filter import Filter
+from culens.session.editor import Editor
+from culens.session.search import search_filters
 from culens.ui.layouts import column
 from culens.ui.text import label
 from culens.ui.theme import icon

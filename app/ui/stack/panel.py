@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedLayout, QToolButton, QWidget
 
-from culens.document.document import Document
+from culens.session.document import Document
 from culens.ui.actions import plain_name, tool_button
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row

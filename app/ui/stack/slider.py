@@ -18,9 +18,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSlider
 
-from culens.encoding import SRGB
 from culens.filters.algorithms.oklab import from_oklab
 from culens.filters.framework.parameters import Parameter, Rows
+from culens.model.colour import SRGB
 from culens.ui.actions import claims
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT

@@ -7,10 +7,10 @@ import math
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from culens.errors import UsageError
+from culens.edit.step import Stack
 from culens.filters.geometry.perspective import Perspective
-from culens.placement import Placement
-from culens.stack import Stack
+from culens.model.errors import UsageError
+from culens.model.placement import Placement
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, line_through

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QComboBox, QPushButton
 
+from culens.edit.step import Step
 from culens.filters.colour.white_balance import WhiteBalance
-from culens.stack import Step
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.widget import Canvas

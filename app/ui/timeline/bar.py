@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QMenu, QToolButton, QWidget
 
-from culens.document.camera import name_for_now
-from culens.document.session import Session
 from culens.files.options import ExportOptions
 from culens.render.films import VideoSource
+from culens.session.camera import name_for_now
+from culens.session.session import Session
 from culens.ui.actions import add_action, add_toggle
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import folder_near

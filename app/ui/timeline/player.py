@@ -7,10 +7,10 @@ from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from culens.document.session import Session
 from culens.files.reading import is_named_raw
 from culens.files.sequences import numbered_like
 from culens.render.films import SequenceSource
+from culens.session.session import Session
 from culens.ui import theme
 from culens.ui.actions import add_action, add_toggle
 from culens.ui.canvas.widget import Canvas

@@ -7,10 +7,10 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from culens.document.session import Session
+from culens.model.samples import Array
 from culens.render.sources import Source
 from culens.render.thumbnails import film_thumbnails
-from culens.samples import Array
+from culens.session.session import Session
 from culens.ui.exchange import as_qimage
 from culens.ui.theme import ACCENT, TEXT, WELL
 

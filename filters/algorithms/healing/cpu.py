@@ -8,7 +8,7 @@ from culens.filters.algorithms.healing.footprint import TILE, lengths_of, pixels
 from culens.filters.algorithms.healing.patches import NEAR, Patch, tile_at, tile_count
 from culens.filters.framework import Array, Traits, channels
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
-from culens.samples import FLOAT32, LEAST_FILL, is_no_data, to_unit
+from culens.model.samples import FLOAT32, LEAST_FILL, is_no_data, to_unit
 
 _LEAST_WEIGHT = 1e-20  # as in cuda.cu
 _TILES_AT_ONCE = 64

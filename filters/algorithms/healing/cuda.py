@@ -10,7 +10,7 @@ from culens.filters.algorithms.healing.footprint import TILE
 from culens.filters.algorithms.healing.patches import NEAR, Patch, tile_count
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, kernel
 from culens.filters.framework.point import copy_on_cuda
-from culens.placement import Size
+from culens.model.placement import Size
 
 _COMPARE = kernel(__file__, "compare_rims")
 _HEAL = kernel(__file__, "heal_tiles", block=(TILE, TILE))

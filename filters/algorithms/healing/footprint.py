@@ -8,8 +8,8 @@ import numpy as np
 
 from culens.filters.framework.spots import Point
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.placement import Placement, Size
-from culens.samples import Array
+from culens.model.placement import Placement, Size
+from culens.model.samples import Array
 
 TILE = 16  # as in cuda.cu
 _GROUP_SIDE = 8

@@ -9,8 +9,8 @@ import numpy as np
 
 from culens.filters.algorithms.healing.footprint import TILE, Footprint, footprint_of
 from culens.filters.framework.spots import Spot
-from culens.placement import Placement, Size
-from culens.samples import Array
+from culens.model.placement import Placement, Size
+from culens.model.samples import Array
 
 # Within this many pixels of a tile's middle, a group of the rim counts pixel by pixel.
 NEAR = 64.0

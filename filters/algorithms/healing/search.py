@@ -7,7 +7,7 @@ import numpy as np
 
 from culens.filters.algorithms.healing.footprint import distance_to_segment
 from culens.filters.framework.spots import Spot
-from culens.samples import Array, is_no_data, to_unit
+from culens.model.samples import Array, is_no_data, to_unit
 
 # In radii.
 _RING = 1.4  # what should match lies between the spot's edge and here

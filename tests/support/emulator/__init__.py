@@ -14,7 +14,7 @@ import numpy as np
 
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.program import INCLUDE_FOLDER
-from culens.errors import CompileError, CudaError, NotEnoughMemoryError
+from culens.model.errors import CompileError, CudaError, NotEnoughMemoryError
 from tests.support.platforms import CACHE_FOLDER
 
 HERE = Path(__file__).parent

@@ -5,8 +5,8 @@ from dataclasses import replace
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
-from culens.errors import UsageError
-from culens.masks import Brush, Stroke, thinned
+from culens.edit.masks import Brush, Stroke, thinned
+from culens.model.errors import UsageError
 from culens.ui.stack.local.part_tool import PartTool
 from culens.ui.stack.local.tip import TIP_KEYS, Tip, tips
 from culens.ui.stack.local.tool import stored

@@ -5,9 +5,9 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QIcon, QImage, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QToolButton
 
+from culens.edit.step import Step
+from culens.model.samples import Array
 from culens.render.mask_probes import MaskThumbnail
-from culens.samples import Array
-from culens.stack import Step
 from culens.ui import theme
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.stack.link import StepLink

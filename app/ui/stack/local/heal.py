@@ -1,7 +1,7 @@
 """The controls of a Heal card."""
 
+from culens.edit.step import Step
 from culens.filters.detail.heal import Heal
-from culens.stack import Step
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column
 from culens.ui.stack.controls import control_for

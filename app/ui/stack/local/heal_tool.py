@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter, QPainterPath, QPainterPathStroker, QTransform
 
+from culens.edit.masks import thinned
+from culens.edit.step import Stack
 from culens.filters.detail.heal import Heal
 from culens.filters.framework.spots import Spot
-from culens.masks import thinned
 from culens.render.picking import PatchFor
-from culens.stack import Stack
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.tip import TIP_KEYS, Tip, tips

@@ -2,9 +2,9 @@
 
 from typing import Generic, TypeVar
 
-from culens.errors import UsageError
-from culens.masks import ABOVE, Mask, Part
-from culens.stack import Stack
+from culens.edit.masks import ABOVE, Mask, Part
+from culens.edit.step import Stack
+from culens.model.errors import UsageError
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.tool import LocalTool

@@ -15,10 +15,10 @@ from PySide6.QtGui import (
     QPen,
 )
 
+from culens.edit.step import Step
 from culens.engine.masks.oklch import SPANS
+from culens.model.samples import Array
 from culens.render.mask_probes import RangeHistogram
-from culens.samples import Array
-from culens.stack import Step
 from culens.ui.actions import claims
 from culens.ui.stack.link import Control
 from culens.ui.stack.local.range_tool import RangeTool

@@ -6,8 +6,8 @@ from dataclasses import replace
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from culens.masks import Range
-from culens.placement import Region
+from culens.edit.masks import Range
+from culens.model.placement import Region
 from culens.render.picking import PickedRange
 from culens.ui.stack.local.part_tool import PartTool
 from culens.ui.stack.local.tool import line_through

@@ -8,8 +8,8 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QToolButton, QWidget
 
-from culens.masks import ABOVE, FilePart, Mask, Part, Range, Refine
-from culens.stack import BLEND, Step
+from culens.edit.masks import ABOVE, FilePart, Mask, Part, Range, Refine
+from culens.edit.step import BLEND, Step
 from culens.ui.actions import tool_button
 from culens.ui.canvas.look import MaskView
 from culens.ui.canvas.widget import Canvas

@@ -8,8 +8,8 @@ from dataclasses import replace
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter, QTransform
 
-from culens.errors import UsageError
-from culens.masks import Linear, Radial
+from culens.edit.masks import Linear, Radial
+from culens.model.errors import UsageError
 from culens.ui.stack.local.part_tool import Kind, PartTool
 from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, circle, line_through, stored
 

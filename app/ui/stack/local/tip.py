@@ -6,8 +6,8 @@ from typing import Self
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 
+from culens.edit.masks.parts import Checked
 from culens.filters.framework.parameters import choice, number, switch
-from culens.masks.parts import Checked
 from culens.ui.stack.local.tool import LocalTool, circle
 
 _GROWTH = {Qt.Key.Key_BracketLeft: 1 / 1.2, Qt.Key.Key_BracketRight: 1.2}

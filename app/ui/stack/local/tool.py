@@ -6,12 +6,12 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
+from culens.edit.masks import Point
+from culens.edit.step import Stack
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
-from culens.errors import CulensError
-from culens.masks import Point
-from culens.placement import Placement
-from culens.stack import Stack
+from culens.model.errors import CulensError
+from culens.model.placement import Placement
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink

@@ -1,0 +1,1 @@
+"""What `import culens` offers, short of the values."""

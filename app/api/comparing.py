@@ -1,0 +1,187 @@
+"""`culens.compare`."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+import numpy as np
+
+from culens.api.applying import EngineChoice, tell_notice
+from culens.engine import native
+from culens.engine.base import Engine, FullResult
+from culens.engine.choice import ENGINES, open_engine
+from culens.engine.cuda import arrays
+from culens.engine.cuda.engine import CudaEngine, shared_queue
+from culens.engine.cuda.layout import CardPixels
+from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
+from culens.engine.plan import plan
+from culens.engine.sinks import Memory
+from culens.model.errors import UsageError
+from culens.model.image import Image, Layout
+from culens.model.samples import COUNT_RANGE, FLOAT32, holds_counts, to_unit
+from culens.render.arrays import Order, as_images, check_choice, check_layout
+from culens.render.inputs import Given, take
+from culens.render.sources import FileSource, Source, Still
+
+Value = TypeVar("Value")
+METRICS = ("psnr", "ssim", "flip", "mae", "rmse", "max")
+
+
+class Comparison:
+    """Each score is computed when it is first asked for, over all frames of two files.
+
+    All of them are NaN if either picture holds NaN or infinity.
+    """
+
+    def __init__(self, engine: Engine, reference: Source, test: Source, on_device: bool) -> None:
+        self._engine, self._sources, self._on_device = engine, (reference, test), on_device
+        self._first = reference.frame(0), test.frame(0)
+        Pair(native.traits_of(self._first[0]), native.traits_of(self._first[1])).checked()
+        if len(reference) != len(test):
+            raise UsageError(
+                f"the reference has {len(reference)} frames and the test has {len(test)}; "
+                "they must have as many"
+            )
+
+    @property
+    def psnr(self) -> float:
+        """In dB, and infinite for equal pictures."""
+        return self._differences.psnr
+
+    @property
+    def ssim(self) -> float:
+        return self._ssim
+
+    @property
+    def flip(self) -> float:
+        """The mean of LDR FLIP at 67 pixels a degree."""
+        return self._flip
+
+    @property
+    def mae(self) -> float:
+        return self._differences.mae
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(self._differences.mse)
+
+    @property
+    def max(self) -> float:
+        return self._differences.largest
+
+    def map(self, name: Map) -> Any:
+        """The first frame's errors as float32 (height, width), on the card if an input is there."""
+        typed = name.strip().lower() if isinstance(name, str) else name
+        check_choice("a map's name", typed, MAPS)
+        shape, byte_count = self._first[0].pixels.shape[:2], 0
+        errors: Any
+        if self._on_device and isinstance(self._engine, CudaEngine):
+            with shared_queue(self._engine.device) as queue:
+                errors = arrays.DeviceArray(queue, shape, FLOAT32)
+            address = errors.__cuda_array_interface__["data"][0]
+        else:
+            errors = np.empty(shape, FLOAT32)
+            address, byte_count = errors.ctypes.data, errors.nbytes
+        target, kind = Memory(address, byte_count, self._on_device), MAPS[MAPS.index(typed)]
+        self._ask(lambda reference, test: test.write_map(reference, kind, target), self._first)
+        return errors
+
+    def __repr__(self) -> str:
+        return "<culens comparison of {1}×{0}>".format(*self._first[0].pixels.shape)
+
+    @cached_property
+    def _differences(self) -> Differences:
+        frames = np.array(
+            [*self._of_each_frame(lambda reference, test: test.differences(reference))]
+        )
+        mae, mse = frames[:, :2].mean(axis=0).tolist()
+        return Differences(mae, mse, float(frames[:, 2].max()))
+
+    @cached_property
+    def _ssim(self) -> float:
+        return fmean(self._of_each_frame(partial(_score, "ssim")))
+
+    @cached_property
+    def _flip(self) -> float:
+        return fmean(self._of_each_frame(partial(_score, "flip")))
+
+    def _of_each_frame(self, ask: Callable[[FullResult, FullResult], Value]) -> Iterator[Value]:
+        with ExitStack() as held:
+            reference, test = (held.enter_context(closing(each)) for each in self._sources)
+            for index in range(len(test)):
+                yield self._ask(ask, (reference.frame(index), test.frame(index)))
+
+    def _ask(
+        self, ask: Callable[[FullResult, FullResult], Value], frames: tuple[Image, Image]
+    ) -> Value:
+        is_counted = any(map(_is_counted, frames))
+        pictures = [_as_counts(frame) if is_counted else frame for frame in frames]
+        plans = [plan((), native.traits_of(each), each) for each in pictures]
+        answer = self._engine.ask(plans, lambda results: ask(*results))
+        tell_notice(self._engine)
+        return answer
+
+
+def compare(
+    reference: Any,
+    test: Any,
+    *,
+    engine: EngineChoice = "auto",
+    layout: Layout = "hwc",
+    order: Order = "rgb",
+) -> Comparison:
+    """How far `test` is from `reference`. Each is a path, an Image, a PIL image or an array.
+
+    Errors are shares of the full range. Arrays are not copied, so leave them as they are until
+    you have the scores.
+    """
+    check_choice("engine", engine, ENGINES)
+    check_choice("layout", layout, ("hwc", "chw"))
+    check_layout(layout, order)
+    inputs = take(reference), take(test)
+    devices = {arrays.device_of(each.pixels) for each in inputs if each.is_on_device}
+    if len(devices) > 1:
+        raise UsageError("the reference and the test are on different cards")
+    if (device := next(iter(devices), None)) and engine == "cpu":
+        raise UsageError(arrays.STAYS_ON_CARD)
+
+    def source_of(named: Any, given: Given) -> Source:
+        if isinstance(named, str | os.PathLike):
+            return FileSource(Path(named), given.pixels, stays_open=True)
+        if isinstance(given.pixels, Image):
+            return Still(given.pixels)
+        if not (device and given.is_on_device):
+            return Still(as_images(given.pixels, layout, order)[0])
+        with shared_queue(device) as queue:
+            view = arrays.view_of(given.pixels, queue)
+        return Still(arrays.borrowed_image(device, view.items(layout, order == "bgr")[0], view))
+
+    chosen = CudaEngine(device) if device else open_engine(engine)
+    return Comparison(
+        chosen, source_of(reference, inputs[0]), source_of(test, inputs[1]), device is not None
+    )
+
+
+def _score(name: Map, reference: FullResult, test: FullResult) -> float:
+    return test.score(reference, name)
+
+
+def _is_counted(image: Image) -> bool:
+    return holds_counts(image.pixels.dtype) and not image.value_range
+
+
+def _as_counts(image: Image) -> Image:
+    """So that the same labels are equal in any two types."""
+    if image.value_range or _is_counted(image):
+        return image
+    pixels: object = image.pixels
+    if isinstance(pixels, CardPixels):
+        image = arrays.borrowed_image(pixels.device, pixels.array._replace(is_counted=True), pixels)
+        return replace(image, value_range=COUNT_RANGE)
+    return replace(image, pixels=to_unit(image.pixels, COUNT_RANGE))

@@ -1,1 +1,0 @@
-"""The open image and its edits, free of any toolkit."""

@@ -1,0 +1,1 @@
+"""Steps, masks and edits as frozen values."""

@@ -1,0 +1,212 @@
+"""Steps and stacks, and the two forms in which people write them: text and JSON."""
+
+import functools
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from culens.edit.masks import ABOVE, BLEND_MODES, Above, FilePart, Mask, as_mask, mask_record
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.geometry import GeometryFilter
+from culens.filters.framework.names import canonical, suggestion
+from culens.filters.framework.parameters import Parameter
+from culens.filters.framework.registry import find_filter
+from culens.model.errors import UsageError
+from culens.model.image import Image
+from culens.model.samples import ValueRange
+
+OPACITY = Parameter("float", 1.0, "How much of the step's result is used.", "opacity", 0, 1)
+ENABLED = Parameter("bool", True, "Whether the step runs.", "enabled")
+BLEND = Parameter(
+    "choice", "normal", "How the result joins the input.", "blend", choices=BLEND_MODES
+)
+_RESERVED = ("opacity", "enabled", "blend", "mask")
+_RECORD_KEYS = ("filter", "parameters", *_RESERVED)
+# A custom filter may have a parameter called mask, so in text the later keys start with @.
+_TEXT_KEYS = {"opacity": "opacity", "enabled": "enabled", "@blend": "blend", "@mask": "mask"}
+# Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
+_NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
+
+
+@dataclass(frozen=True, init=False)
+class Step:
+    """A filter, or its text, and how its result joins its input.
+
+    `mask` is a dict as in a preset, "above", a file's path, or a host or device array of the
+    source's height and width. Keywords that are left at their defaults yield to the text.
+    """
+
+    filter: Filter
+    opacity: float
+    enabled: bool
+    blend: str
+    mask: Mask | Above | None
+
+    def __init__(
+        self,
+        filter: Filter | str,
+        *,
+        opacity: float = 1,
+        enabled: bool = True,
+        blend: str = "normal",
+        mask: Any = None,
+    ) -> None:
+        written = None if isinstance(filter, Filter) else as_step(filter)
+        filter = written.filter if written else filter
+        assert isinstance(filter, Filter)
+        values = vars(self)
+        try:
+            for parameter, given in (OPACITY, opacity), (ENABLED, enabled), (BLEND, blend):
+                value = values[parameter.name] = parameter.checked(given)
+                if written and value == parameter.default:
+                    values[parameter.name] = getattr(written, parameter.name)
+            values.update(filter=filter, mask=as_mask(mask) or (written and written.mask))
+        except ValueError as error:
+            raise UsageError(f"{filter.name}: {error}") from None
+        if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
+            raise UsageError(f"{filter.name}: a Geometry step takes neither mask nor blend mode")
+
+
+Stack = tuple[Step, ...]
+AnyStep = str | Filter | Step | Callable[[], Filter] | Mapping[str, Any]
+
+
+def mask_owner(stack: Stack, index: int) -> int | None:
+    """The index of the step whose mask this one uses. None without a mask, or with none above."""
+    if stack[index].mask is None:
+        return None
+    return next((at for at in range(index, -1, -1) if isinstance(stack[at].mask, Mask)), None)
+
+
+def range_shown(image: Image, stack: Stack) -> ValueRange | None:
+    """The image's display range, unless a step has made its values into a picture."""
+    is_set = any(step.enabled and step.filter._sets_range for step in stack)
+    return None if is_set else image._metadata.display_range
+
+
+def mask_files(step: Step) -> list[str]:
+    parts = step.mask.parts if isinstance(step.mask, Mask) else ()
+    return [part.file for part in parts if isinstance(part, FilePart)]
+
+
+def as_stack(values: Iterable[object]) -> Stack:
+    """Whatever `culens.apply` accepts as steps, where a list of them counts as its entries."""
+    lists = (value if isinstance(value, list | tuple) else (value,) for value in values)
+    return tuple(as_step(value) for each in lists for value in each)
+
+
+def as_step(value: object) -> Step:
+    match value:
+        case str():
+            return parse_step(value)
+        case Filter():
+            return Step(value)
+        case type() if issubclass(value, Filter):
+            return Step(value())
+        case Step():
+            return value
+        case Mapping():
+            return step_from_record(value)
+    raise UsageError(
+        f"a step is text such as 'gaussian_blur:sigma=3' or a filter such as "
+        f"GaussianBlur(sigma=3), not {value!r:.80}"
+    )
+
+
+def parse_step(text: str) -> Step:
+    """Reads `name`, `name:key=value,key=value` or a preset's step in JSON."""
+    if text.lstrip().startswith("{"):
+        try:
+            return step_from_record(json.loads(text))
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise UsageError(f"the step {text!r:.80} is not valid JSON: {error}") from None
+    name, _, listed = text.partition(":")
+    keys = (pair.partition("=")[0] for pair in _NEXT_PAIR.split(listed))
+    return _parse_values(find_filter(name, keys), listed)  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)
+def _parse_values(kind: type[Filter], listed: str) -> Step:
+    values: dict[str, str] = {}
+    for pair in filter(None, map(str.strip, _NEXT_PAIR.split(listed.strip().rstrip(",")))):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            example = kind.parameters[0].name if kind.parameters else "opacity"
+            raise UsageError(f"{kind.name}: write {pair!r:.80} as key=value, such as {example}=…")
+        if canonical(key) in _TEXT_KEYS:
+            key = canonical(key)
+        elif key.startswith("@"):
+            raise UsageError(f"{kind.name}: there is no key {key!r:.80}, only @blend and @mask")
+        if key in values:
+            raise UsageError(f"{kind.name}: {key} is given twice")
+        values[key] = value
+    own = {canonical(parameter.name) for parameter in kind.parameters}
+    for key in {"blend", "mask"} & {*map(canonical, values)} - own:
+        raise UsageError(f"{kind.name} has no parameter {key!r}; did you mean @{key}?")
+    reserved: dict[str, Any] = {
+        name: values.pop(key) for key, name in _TEXT_KEYS.items() if key in values
+    }
+    return Step(kind.from_values(values), **reserved)
+
+
+def step_from_record(record: object) -> Step:
+    """Reads a step of a preset."""
+    if not isinstance(record, Mapping):
+        raise UsageError(f'a step looks like {{"filter": "median"}}, not {record!r:.80}')
+    entries = {canonical(str(key)): value for key, value in record.items()}
+    for key in entries.keys() - _RECORD_KEYS:
+        hint = suggestion(key, _RECORD_KEYS) or '; a filter\'s own values go under "parameters"'
+        raise UsageError(f"a step has no key {key!r:.80}{hint}")
+    if not isinstance(entries.get("filter"), str):
+        raise UsageError('a step needs a "filter" that names it')
+    values = entries.get("parameters") or {}
+    kind = find_filter(entries["filter"], values if isinstance(values, Mapping) else ())
+    if not isinstance(values, Mapping):
+        raise UsageError(f'{kind.name}: "parameters" must map names to values')
+    reserved = {key: entries[key] for key in _RESERVED if key in entries}
+    return Step(kind.from_values(values), **reserved)
+
+
+def step_record(step: Step) -> dict[str, Any]:
+    """A step of a preset, with every parameter written, and the keys of version 2 where used."""
+    record = {
+        "filter": step.filter.name,
+        "parameters": _written_values(step.filter),
+        "enabled": step.enabled,
+        "opacity": step.opacity,
+    }
+    if step.blend != BLEND.default:
+        record["blend"] = step.blend
+    if step.mask:
+        record["mask"] = mask_record(step.mask)
+    return record
+
+
+def _written_values(filter: Filter) -> dict[str, Any]:
+    """A parameter that an older release lacks is left out at its default."""
+    values = filter.values()
+    for parameter in filter.parameters:
+        if parameter.is_later and values[parameter.name] == parameter.default:
+            del values[parameter.name]
+    return values
+
+
+def step_text(step: Step) -> str:
+    """The form for a command line, which `parse_step` reads back exactly."""
+    has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
+    if has_path or isinstance(step.mask, Mask):
+        return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
+    written = _written_values(step.filter)
+    values = [
+        (each, getattr(step.filter, each.field))
+        for each in step.filter.parameters
+        if each.name in written
+    ]
+    reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
+    values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
+    pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]
+    pairs += [f"@blend={step.blend}"] if step.blend != BLEND.default else []
+    pairs += [f"@mask={ABOVE}"] if step.mask else []
+    return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name

@@ -1,0 +1,1 @@
+"""Pictures, films and batches going out."""

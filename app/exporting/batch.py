@@ -1,0 +1,242 @@
+"""Exporting many files, with decoding, filtering and encoding overlapped."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import cv2
+
+from culens.edit.step import Stack
+from culens.engine.base import Engine
+from culens.exporting import record as exports
+from culens.exporting.batch_items import BatchItem
+from culens.exporting.films import NothingToDoError, export_film, film_source
+from culens.exporting.originals import Journal, check_not_among_inputs, folders_of
+from culens.exporting.stills import export_image
+from culens.files.atomic import cannot_write, check_target, clear_temporaries
+from culens.files.decoders.decoded import before_decoding
+from culens.files.options import ExportOptions
+from culens.files.reading import is_named_raw, read
+from culens.files.stamps import stamp_of
+from culens.files.video_kinds import is_named_video, is_video
+from culens.filters.framework.strips import is_cancelled
+from culens.library.linear_raw import raw_of, read_for
+from culens.model.errors import CulensError, FileError
+
+# The sum over all images being exported. A larger image is exported alone.
+_MOST_PIXELS_AT_ONCE = 128_000_000
+DONE_BEFORE = "Left alone, because another run has already applied these steps."
+EXISTS = "Skipped, because it exists."
+UNEDITED = "There are no saved edits."
+
+
+@dataclass(frozen=True)
+class ItemReport:
+    item: BatchItem
+    losses: tuple[str, ...] = ()
+    error: str | None = None  # names the file
+    warning: str = ""  # about a damaged input
+    left_alone: str = ""  # why the target needed no writing
+    is_unedited: bool = False  # its saved edits were asked for, and it has none
+
+    @property
+    def is_written(self) -> bool:
+        return not (self.error or self.left_alone)
+
+
+def run_batch(
+    engine: Engine,
+    items: Sequence[BatchItem],
+    stack_for: Callable[[Path], Stack] | None,
+    options: ExportOptions,
+    *,
+    shared: Stack = (),
+    on_report: Callable[[ItemReport], None] | None = None,
+    on_frame: Callable[[BatchItem, int, int], None] | None = None,
+    cancel: threading.Event | None = None,
+    inputs: Sequence[Path] = (),
+    started: float | None = None,
+) -> list[ItemReport]:
+    """Exports the items, making their folders, and returns their reports in the same order.
+
+    Each file gets its own steps from `stack_for`, and then the `shared` ones.
+    A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
+    `on_frame` on others with a film's frames done and in all. Once
+    `cancel` is set, every file is either finished or left untouched and without a report.
+    `inputs` may also name files that got no item. `started` is when the user asked for the batch.
+    """
+    for folder in (folders := {item.target.parent for item in items}):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            reason = f"{folder} is not a folder" if isinstance(error, FileExistsError) else error
+            if len(folders) == 1:  # of several, each file reports its own
+                raise cannot_write(folder, reason) from error
+        clear_temporaries(folder)
+    stop, budget = cancel or threading.Event(), _PixelBudget()
+    in_place = {item for item in items if item.is_in_place}
+    journal = Journal(shared, options, started or time.time()) if in_place else None
+    only_edits = stack_for and options == ExportOptions(overwrite=True)
+    inputs = [*inputs, *(file for item in items for file in item.frames or [item.source])]
+    input_folders = folders_of(inputs) if options.overwrite else set()
+
+    def own_stack(item: BatchItem) -> Stack:
+        return stack_for(item.source) if stack_for else ()
+
+    def is_done(item: BatchItem) -> bool:
+        return bool(journal and item in in_place and journal.has_replaced(item.source))
+
+    def do_film(item: BatchItem) -> ItemReport:
+        own = own_stack(item)
+        is_cancelled.set(stop.is_set)
+        with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
+            progress = partial(on_frame, item) if on_frame else lambda done, total: None
+            try:
+                losses = export_film(engine, source, own + shared, item.target, options, progress)
+            except NothingToDoError:
+                return ItemReport(item, left_alone=EXISTS)
+        return ItemReport(item, losses, is_unedited=bool(stack_for and not own))
+
+    def do_picture(item: BatchItem) -> ItemReport:
+        options.format_for(item.target)
+        if stamp_of(item.source):  # for a missing source, reading gives the better message
+            check_target(item.target, overwrite=options.overwrite)
+        with budget.share():
+            # The pixels are read before the saved edit. If another program applies the edit in
+            # between, the file's stamp has changed, and the export refuses to replace it.
+            # A raw file is never replaced, and its edit says how to read it.
+            own = own_stack(item) if is_named_raw(item.source) else ()
+            image = read(
+                item.source, frame=options.frame or 0, raw=raw_of(own + shared), layer=options.layer
+            )
+            was_done, own = is_done(item), own_stack(item)
+            stack = own + (() if was_done else shared)
+            image = read_for(image, stack)
+            has_steps = any(step.enabled for step in stack)
+            if item in in_place and (was_done or only_edits) and not has_steps:
+                return ItemReport(item, left_alone=DONE_BEFORE if was_done else UNEDITED)
+            if stop.is_set():
+                raise CancelledError
+            is_cancelled.set(stop.is_set)
+            own_journal = journal if item in in_place else None
+            try:
+                losses = export_image(engine, image, stack, item.target, options, own_journal)
+            except FileError:
+                origin = image._metadata.origin
+                if origin and origin.stamp != stamp_of(item.source) and is_done(item):
+                    return ItemReport(item, left_alone=DONE_BEFORE)  # by a run beside this one
+                raise
+            is_unedited = bool(stack_for and not own)
+            return ItemReport(item, losses, None, image._metadata.warning, is_unedited=is_unedited)
+
+    def do(item: BatchItem) -> ItemReport:
+        if options.skip_existing and _is_there(item, options):
+            return ItemReport(item, left_alone=EXISTS)
+        # A name that the user typed is a request, except for the other half of a camera's pair.
+        is_asked_for = item.is_typed and item.target.stem.casefold() != item.source.stem.casefold()
+        if not (is_asked_for or item in in_place) and stamp_of(item.source):
+            check_not_among_inputs(item.target, input_folders)
+        return do_film(item) if _is_film(item, options) else do_picture(item)
+
+    def attempt(item: BatchItem) -> ItemReport | None:
+        try:
+            return None if stop.is_set() else do(item)
+        except CancelledError:
+            return None
+        except Exception as error:
+            return ItemReport(item, error=_message(item, error))
+
+    reports: dict[BatchItem, ItemReport] = {}
+    # Each thread takes a file all the way. More threads than cores are slower.
+    with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
+        try:
+            # In-place items go last, since another item may read their file through a link.
+            for turn in ([item for item in items if (item in in_place) == last] for last in (0, 1)):
+                futures = [pool.submit(attempt, item) for item in turn]
+                for future in _as_ended(futures):
+                    if report := future.result():
+                        reports[report.item] = report
+                        if on_report:
+                            on_report(report)
+        except BaseException:  # above all Ctrl+C
+            stop.set()
+            raise
+    if journal and all(item in reports and not reports[item].error for item in items):
+        journal.finish(item.source for item in in_place)
+    return [reports[item] for item in items if item in reports]
+
+
+def _as_ended(futures: Sequence[Future[ItemReport | None]]) -> Iterator[Future[ItemReport | None]]:
+    """It wakes now and then, because Ctrl+C does not always end a wait, and on Windows never."""
+    ended, left = SimpleQueue[Future[ItemReport | None]](), len(futures)
+    for future in futures:
+        future.add_done_callback(ended.put)
+    while left:
+        try:
+            future = ended.get(timeout=0.1)
+        except Empty:
+            continue
+        left -= 1
+        yield future
+
+
+def _is_there(item: BatchItem, options: ExportOptions) -> bool:
+    """A name that a mere count or date has made could be any input's."""
+    if item.is_in_place and stamp_of(item.source):
+        return True
+    trusts_name = item.is_typed or item.source.stem in item.target.stem
+    return exports.is_exported(
+        item.target, item.source, options.frame or 0, trusts_name=trusts_name
+    )
+
+
+def _is_film(item: BatchItem, options: ExportOptions) -> bool:
+    if item.frames or is_named_video(item.target):
+        return True
+    if options.frame is not None:
+        return False
+    if options.is_timed and stamp_of(item.source):
+        return read(item.source)._metadata.frame_seconds is not None
+    return is_video(item.source)
+
+
+def _message(item: BatchItem, error: Exception) -> str:
+    if isinstance(error, FileError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"{item.source}: there is not enough memory"
+    return f"{item.source}: {error if isinstance(error, CulensError) else repr(error)}"
+
+
+class _PixelBudget:
+    def __init__(self) -> None:
+        self._held: dict[int, int] = {}  # by thread
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def share(self) -> Iterator[None]:
+        """Within this block, a file waits after its header until its pixels fit."""
+        token = before_decoding.set(self._take)
+        try:
+            yield
+        finally:
+            before_decoding.reset(token)
+            with self._changed:
+                self._held.pop(threading.get_ident(), None)
+                self._changed.notify_all()
+
+    def _take(self, pixels: int) -> None:
+        with self._changed:
+            # A decoder may ask again, and must not wait while it holds a share.
+            self._held.pop(threading.get_ident(), None)
+            self._changed.notify_all()
+            self._changed.wait_for(
+                lambda: not self._held or sum(self._held.values()) + pixels <= _MOST_PIXELS_AT_ONCE
+            )
+            self._held[threading.get_ident()] = pixels

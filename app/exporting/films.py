@@ -1,0 +1,226 @@
+"""Rendering a stack over a film: into a video, an animation or numbered files."""
+
+import bisect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from culens.edit.step import Stack
+from culens.engine.base import Engine
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
+from culens.exporting import record as exports
+from culens.exporting.encoding import Rendered, encode
+from culens.exporting.film_files import NumberedFiles, check_film_targets
+from culens.exporting.stills import export_image, shrinking
+from culens.files import sequences, video_kinds
+from culens.files.atomic import atomic_write
+from culens.files.formats import GIF, MinorLoss
+from culens.files.metadata.record import FileMetadata
+from culens.files.options import ExportOptions
+from culens.files.reading import needing_extras
+from culens.files.video.record import RESIZED, fitted, left_out
+from culens.filters.framework.strips import stop_if_cancelled
+from culens.model.errors import UsageError
+from culens.model.image import Image
+from culens.render.ahead import ahead
+from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, squaring
+from culens.render.renderer import render_image
+from culens.render.sources import FileSource, Source, Still
+
+Progress = Callable[[int, int], object]  # frames done, and all
+_SLACK_SECONDS = 6e-4  # containers round times to milliseconds, and so do people
+_FASTEST_GIF = 50
+_MOST_FRAMES = 10_000_000
+
+
+class NothingToDoError(Exception):
+    """A run that resumes has found every one of its numbered files."""
+
+
+class Cut(NamedTuple):
+    indices: Sequence[int]  # of the source's frame, for each of the export's
+    times: Sequence[float]  # when each starts there, and then the end
+    start: float  # on the source's clock
+    rate: float | None  # where it is constant
+
+
+def film_source(paths: Sequence[Path], engine: str, fps: float | None) -> Source:
+    if len(paths) == 1 and video_kinds.is_video(paths[0]):
+        return VideoSource(paths[0], engine)
+    if len(paths) == 1 and len(source := FileSource(paths[0], stays_open=True)) > 1:
+        return source
+    return SequenceSource(paths, fps or SEQUENCE_RATE)
+
+
+def export_film(
+    engine: Engine,
+    source: Source,
+    stack: Stack,
+    path: Path,
+    options: ExportOptions,
+    progress: Progress = lambda done, total: None,
+) -> tuple[str, ...]:
+    """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
+    originals = (
+        source.frame_paths
+        if isinstance(source, SequenceSource)
+        else [getattr(source, "path", Path())]
+    )
+    is_video = video_kinds.is_named_video(path)
+    is_sequence = not is_video and sequences.is_pattern(path, originals[0])
+    cut = _cut_of(
+        source, options, is_gif=not is_video and not is_sequence and options.format_for(path) is GIF
+    )
+    count, indices = len(cut.indices), cut.indices
+    if is_sequence:
+        files = NumberedFiles(path, originals, indices, options)
+        if not (indices := [*files.due.values()]):
+            raise NothingToDoError
+        if isinstance(source, SequenceSource):
+            source.frame(cut.indices[0])  # its display range holds for all, also on resuming
+    else:
+        check_film_targets([path], originals, options.overwrite)
+
+    def rendered() -> Iterator[Image]:
+        for frame in source.in_order(indices):
+            stop_if_cancelled()
+            steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
+            steps += shrinking(frame, steps, options.long_edge, frame.pixels.dtype)
+            if is_video:  # a picture that is too large for the encoder is not worth rendering
+                size = result_traits(steps, traits_of(frame)).size
+                video_kinds.codec_for(path, options.codec, _is_hdr(frame), size)
+            yield render_image(engine, Still(frame), steps)
+
+    def counted(frames: Iterator[Image]) -> Iterator[Image]:
+        for done, frame in enumerate(frames, count - len(indices) + 1):
+            yield frame
+            progress(done, count)
+
+    losses = list(_notes(source, cut, options, is_video))
+    with closing(ahead(rendered())) as results:
+        frames = counted(results)
+        if is_video:
+            losses += _write_video(path, frames, source, stack, cut, options, engine.name == "cuda")
+        elif is_sequence:
+            plain = replace(options, long_edge=None)
+            for frame, (target, index) in zip(frames, files.due.items(), strict=True):
+                still = replace(frame._metadata, frame=index, frame_count=1, frame_seconds=None)
+                losses += export_image(engine, replace(frame, _metadata=still), (), target, plain)
+                losses = [*dict.fromkeys(losses)]
+        else:
+            losses += _write_animation(path, frames, cut, options)
+    if isinstance(source, VideoSource) and source.is_resized:
+        losses.append(RESIZED)
+    if is_sequence:
+        files.remove_stale()
+    else:
+        exports.note_film(path, originals[0])
+    return tuple(dict.fromkeys(losses))
+
+
+def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
+    count, rate = len(source), options.fps
+    times = source.times() or [index / (rate or SEQUENCE_RATE) for index in range(count + 1)]
+    first, last = (
+        min(bisect.bisect_left(times, seconds - _SLACK_SECONDS), count)
+        for seconds in (options.start or 0, math.inf if options.end is None else options.end)
+    )
+    if first >= last:
+        raise UsageError(
+            f"no frame starts between the start and the end; the film lasts {times[-1]:.3f} s"
+        )
+    start, length = times[first], times[last] - times[first]
+    if is_gif and (rate or (last - first) / length) > _FASTEST_GIF:
+        rate = _FASTEST_GIF
+    if not rate:
+        return Cut(
+            range(first, last), [time - start for time in times[first : last + 1]], start, None
+        )
+    if length * rate > _MOST_FRAMES:
+        raise UsageError(f"{length * rate:.0f} frames are past the limit of {_MOST_FRAMES:,}")
+    ticks = [index / rate for index in range(max(round(length * rate), 1) + 1)]
+    shown = [bisect.bisect_right(times, start + tick + _SLACK_SECONDS) - 1 for tick in ticks[:-1]]
+    return Cut([min(index, last - 1) for index in shown], ticks, start, rate)
+
+
+def _notes(source: Source, cut: Cut, options: ExportOptions, is_video: bool) -> Iterator[str]:
+    if cut.rate and cut.rate != options.fps:
+        yield MinorLoss(f"GIF shows at most {_FASTEST_GIF} frames a second, so some are left out.")
+    if isinstance(source, VideoSource):
+        if source.clip.index.is_cut:
+            yield f"The video is cut off, and only its first {len(source)} frames are whole."
+        if not is_video:
+            metadata = source.clip.metadata_of(None)
+            names = *metadata.tracks, *metadata.uncarried
+            yield from left_out(names, ", since the export is not a video")
+    elif isinstance(source, SequenceSource):
+        paths = source.frame_paths[cut.indices[0] : cut.indices[-1] + 1]
+        if missing := len(paths) - len({*paths}):
+            yield MinorLoss(f"The numbers skip {missing}, and the frame before each gap is held.")
+
+
+def _is_hdr(frame: Image) -> bool:
+    return frame.linear and bool(FileMetadata.of(frame._metadata).colour_codes)
+
+
+def _write_video(
+    path: Path,
+    frames: Iterator[Image],
+    source: Source,
+    stack: Stack,
+    cut: Cut,
+    options: ExportOptions,
+    has_card: bool,
+) -> tuple[str, ...]:
+    with needing_extras():
+        from culens.files.video.carrying import Span
+        from culens.files.video.encoder import Pace, Shown
+        from culens.files.video.writing import write_clip
+    pace, span = (
+        Pace.of(cut.rate or len(cut.indices) / cut.times[-1], is_constant=bool(cut.rate)),
+        None,
+    )
+    if isinstance(source, VideoSource):
+        index = source.clip.index
+        pace = pace if cut.rate else pace._replace(base=index.base)
+        start = float(index.stamps[0] * index.base) + cut.start
+        # Sound that outlasts the last frame stays, unless an end was asked for.
+        is_to_end = cut.indices[-1] == len(source) - 1 or options.end is None
+        end = math.inf if is_to_end else start + cut.times[-1]
+        is_changed = any(step.enabled for step in stack) or cut.start > 0 or not is_to_end
+        span = Span(source.path, start, end, cut.start, is_changed)
+    shown = (Shown(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
+    return write_clip(path, shown, pace, options, span, has_card)
+
+
+def _write_animation(
+    path: Path, frames: Iterator[Image], cut: Cut, options: ExportOptions
+) -> tuple[str, ...]:
+    def timed() -> Iterator[Rendered]:
+        size = None
+        for at, given in enumerate(frames):
+            frame = fitted(given, size := size or traits_of(given).size)
+            seconds, metadata = cut.times[at + 1] - cut.times[at], FileMetadata.of(frame._metadata)
+            metadata = replace(
+                metadata,
+                frame=at,
+                frame_count=len(cut.indices),
+                frame_seconds=seconds,
+                stored_seconds=None,
+                colour_codes=None,
+            )
+            yield Rendered(replace(frame, _metadata=metadata), frame.pixels.dtype)
+
+    if (kind := options.format_for(path)).frames != "timed":
+        raise UsageError(
+            f"{kind.name} holds no film; name the frames as in {path.stem}.%04d{path.suffix}, "
+            "or pick one with --frame"
+        )
+    content, losses = encode(path, next(results := timed()), options, results)
+    with atomic_write(path, overwrite=options.overwrite) as file:
+        file.write(content)
+    return losses

@@ -1,0 +1,112 @@
+"""The steps with which a photograph is usually developed, and the order that suits them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from culens.edit.step import Stack, Step
+from culens.files.reading import is_named_raw
+from culens.library.edits import Saved, load_edits
+from culens.library.linear_raw import LINEAR_RAW, only_filters, raw_of
+
+_HOLD_LIGHT = ".exr", ".hdr", ".pfm"
+
+
+def usual_steps(is_raw: bool) -> Stack:
+    """Noise and softness come first, so that the sliders below do not run them again."""
+    # Not before the first picture, since they are slow to load.
+    from culens.filters import (
+        ColorGrade,
+        ColorMixer,
+        Deconvolve,
+        Denoise,
+        Exposure,
+        Tone,
+        ToneMap,
+        WhiteBalance,
+    )
+
+    return (
+        *([LINEAR_RAW] if is_raw else []),
+        Step(Denoise(color=0.3, detail=0.25), enabled=False),
+        Step(Deconvolve(sigma=0.7, iterations=5), enabled=is_raw),
+        Step(WhiteBalance()),
+        # A camera puts middle grey some 3.7 stops below its sensor's white.
+        Step(Exposure(stops=1.2 if is_raw else 0)),
+        Step(Tone()),
+        *([Step(ToneMap(operator="sigmoid", contrast=1.4))] if is_raw else []),
+        Step(ColorMixer()),
+        Step(ColorGrade()),
+    )
+
+
+def usual_order() -> list[type]:
+    return [type(step.filter) for step in usual_steps(is_raw=True)]
+
+
+def with_steps(stack: Stack, wanted: Stack) -> Stack:
+    """Adds those that the stack lacks, each after the last step that usually comes before it."""
+    order = usual_order()
+    for step in wanted:
+        if index_of(stack, type(step.filter)) is None:
+            earlier = order[: order.index(type(step.filter))]
+            at = max(
+                (index + 1 for kind in earlier if (index := index_of(stack, kind)) is not None),
+                default=0,
+            )
+            stack = (*stack[:at], step, *stack[at:])
+    return stack
+
+
+def index_of(stack: Stack, kind: type) -> int | None:
+    """Of the first such step that applies to the whole picture."""
+    found = (at for at, step in enumerate(stack) if type(step.filter) is kind and not step.mask)
+    return next(found, None)
+
+
+def development_of(stack: Stack) -> Stack:
+    """The steps that take a linear raw file to a picture, on which a preset's look can build."""
+    ends = [at for at, step in enumerate(stack) if step.filter.name == "tone_map"]
+    return stack[: ends[0] + 1] if raw_of(stack) and ends else ()
+
+
+def look_for(path: Path | None, steps: Stack, whole: Stack) -> Stack:
+    """Those steps of a whole edit, without what only develops a raw file where that is none.
+
+    A camera has already sharpened its JPEG, brightened it and mapped its tones.
+    """
+    if not raw_of(whole) or (path and is_named_raw(path)):
+        return steps
+    steps = only_filters(steps)
+    if path and path.suffix.lower() in _HOLD_LIGHT:
+        return steps
+    usual = {step.filter.name: step for step in usual_steps(is_raw=True)}
+    development = development_of(whole)
+    exposure = (
+        development[at] if (at := index_of(development, type(usual["exposure"].filter))) else None
+    )
+    look = []
+    for step in steps:
+        if step == exposure:
+            stops = step.filter.values()["stops"] - usual["exposure"].filter.values()["stops"]
+            (limits,) = step.filter.parameters
+            step = replace(
+                step, filter=step.filter.changed(stops=max(round(stops, 6), limits.minimum or 0))
+            )
+        elif step == usual["deconvolve"]:
+            step = replace(step, enabled=False)
+        elif (step,) == development[-1:]:
+            continue
+        look.append(step)
+    return tuple(look)
+
+
+def or_developed(saved: Saved, path: Path) -> Saved:
+    """In the window a raw file without an edit has the usual steps."""
+    return (
+        Saved([], usual_steps(is_raw=True)) if is_named_raw(path) and not saved.records else saved
+    )
+
+
+def edits_as_shown(path: Path) -> Stack:
+    """Raises FileError unless every step can run."""
+    return load_edits(path) or or_developed(Saved([], ()), path).stack

@@ -1,0 +1,245 @@
+"""Each picture's saved edit, which any number of windows and commands may use at once.
+
+An edit belongs to a picture's content: entries.py finds it. originals.py has the rules.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from culens.edit.step import Stack
+from culens.files.stamps import is_same_file
+from culens.library import migration
+from culens.library.entries import (
+    Entry,
+    entries_like,
+    entry_of,
+    has_rival,
+    remove_entry,
+    set_aside,
+    write_entry,
+)
+from culens.library.merging import Records, merged
+from culens.library.pictures import Picture, renamed_in
+from culens.library.presets import (
+    MOST_STEPS,
+    anchored,
+    records_of,
+    runnable,
+    stack_of,
+    with_record_files,
+)
+from culens.library.user_data import locked
+from culens.model.errors import FileError, UsageError
+
+
+class Saved(NamedTuple):
+    records: Records  # as `saved_form` gives them
+    stack: Stack  # with a placeholder for each step that cannot run
+
+
+def saved_form(stack: Stack) -> Records:
+    """Its records as they read back: with the real folder of each file."""
+
+    def real(name: str) -> str:
+        return str(Path(os.path.realpath(Path(name).parent), Path(name).name))
+
+    return [with_record_files(record, real) for record in records_of(stack)]
+
+
+def read_saved(picture: Picture | Path) -> Saved:
+    """Empty for a picture without an edit. Raises FileError where it cannot be read."""
+    picture = _picture(picture)
+    return _saved(_records(picture, _entry(picture)))
+
+
+def rating_and_edited(path: Path) -> tuple[int, bool]:
+    """For a grid, so it reads little and looks up once. A broken sidecar counts as none."""
+    from culens.files.summary import summary_of
+    from culens.library.sidecars import rating_with
+
+    entry = _entry(picture := Picture(path), is_quick=True)
+    is_edited = bool(entry and entry.has_steps)
+    with suppress(FileError):  # rating the picture says what is wrong
+        return rating_with(picture, entry), is_edited
+    return summary_of(path).rating, is_edited
+
+
+def load_edits(path: Path) -> Stack:
+    """Raises FileError unless every step can run."""
+    try:
+        return runnable(read_saved(path).stack, path)
+    except UsageError as error:
+        raise FileError(f"cannot use the saved edits of {error}") from None
+
+
+def edits_file(path: Path) -> Path | None:
+    entry = entry_of(Picture(path), is_quick=True)
+    return entry.file if entry else None
+
+
+def former_edit(picture: Picture) -> Stack:
+    """The edit of another picture that had this name, unless that has only been renamed."""
+    entries = [
+        entry
+        for entry in entries_like(picture.place)
+        if entry.path.name == picture.place.name and entry.has_steps
+        if not entry.is_of(picture)
+        and renamed_in(entry.folder, entry.stamp) in (None, picture.place)
+    ]
+    former = max(entries, key=lambda entry: entry.saved, default=None)
+    with suppress(UsageError):
+        if found := former or migration.earlier_edit_at(picture.place):
+            return _saved(found.records(picture)).stack
+    return ()
+
+
+def save_edits(picture: Picture | Path, stack: Stack, base: Records | None = None) -> Saved:
+    """Returns what is saved now. Raises FileError.
+
+    `base` is the saved edit that the stack started from. Others' changes since then are merged in.
+    """
+    picture, records = _picture(picture), saved_form(stack)
+    picture.read_checksums()  # a large file must not hold up the others
+    with locked():
+        entry = _entry(picture)
+        try:
+            current = _records(picture, entry)
+        except FileError:
+            if entry:
+                set_aside(entry)  # a newer release may have written it
+            entry, current, base = None, [], None
+        result = records if base is None else merged(base, records, current)
+        if len(result) > MOST_STEPS:
+            raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
+        if result != current or (entry and not is_same_file(entry.path, picture.place)):
+            _store(picture, result, entry)
+    if result == records:  # reading a long brush back would hold up the next stroke
+        return Saved(result, tuple(anchored(step, Path()) for step in stack))
+    return _saved(result)
+
+
+def save_rating(picture: Picture, rating: int) -> None:
+    """Into its sidecars, which its entry then knows. Raises FileError."""
+    from culens.files.sidecars import check_folder, set_rating
+    from culens.library import sidecars  # slow to load, and starting does without it
+
+    check_folder(picture.path)
+    picture.read_checksums()
+    with locked():
+        sidecars.gather(picture, entry := _entry(picture))
+        sidecars.make_room(picture, entry)
+        set_rating(picture.path, rating)
+        with suppress(FileError):  # the rating then stays with the name
+            _store(picture, _records(picture, entry), entry, has_rated=True)
+
+
+def carry_over(old: Picture, new: Picture, keeps_old: bool) -> None:
+    """Gives a rewritten file the edit that it had, unless it is a picture with one of its own."""
+    new.read_checksums()
+    with locked():
+        entry, own = entry_of(old), _entry(new)
+        if not (entry and _is_own(entry, old)):
+            return
+        if not own or (own.lineage == entry.lineage and own.saved < entry.saved):
+            _store(new, _records(old, entry), entry, keeps_earlier=keeps_old)
+
+
+def migrate(paths: Iterable[Path]) -> bool:
+    """Brings earlier releases' edits into these pictures' folders. False if none saved any."""
+    if not migration.has_earlier_edits():
+        return False
+    for picture in map(Picture, paths):
+        if migration.earlier_edit_at(picture.place):
+            _entry(picture, is_quick=True)
+    return True
+
+
+@contextmanager
+def retiring(path: Path, applied: Stack, digest: str) -> Iterator[None]:
+    """Wraps the replacing of a picture by the result of `applied`, whose SHA-256 is `digest`.
+
+    The saved edit is removed if `applied` begins with it, and else goes to the new content. The
+    entry says so beforehand, in case this process is killed. Call it while `locked`.
+    """
+    picture, saved = Picture(path), None
+    with suppress(FileError):  # what cannot be read has not been applied
+        if entry := _entry(picture):
+            saved = _saved(_records(picture, entry))
+    if saved is None:
+        yield
+        return
+    left = saved.records
+    if (steps := saved_form(saved.stack)) == saved_form(applied[: len(steps)]):
+        left = [each for each, step in zip(*saved, strict=True) if not step.enabled]
+    _store(picture, saved.records, entry, replacing=(digest, left))
+    try:
+        yield
+    finally:
+        with suppress(FileError):  # the entry is right as it stands
+            if entry := entry_of(picture := Picture(path)):
+                _store(picture, _records(picture, entry), entry)
+
+
+def _picture(given: Picture | Path) -> Picture:
+    return given if isinstance(given, Picture) else Picture(given)
+
+
+def _entry(picture: Picture, is_quick: bool = False) -> Entry | None:
+    """It first finishes what an earlier release or a killed export has left."""
+    entry = entry_of(picture, is_quick)
+    if not (entry.is_replaced(picture) if entry else migration.earlier_edit(picture)):
+        return entry
+    picture.read_checksums()
+    with locked(), suppress(FileError, UsageError):  # it is then read as it is
+        if (entry := entry_of(picture)) and entry.is_replaced(picture):
+            _store(picture, entry.records(picture), entry)
+        elif not entry and (earlier := migration.earlier_edit(picture)):
+            _store(picture, earlier.records(picture), None)
+            earlier.retire()
+    return entry_of(picture)
+
+
+def _records(picture: Picture, entry: Entry | None) -> Records:
+    try:
+        found = entry or migration.earlier_edit(picture)
+        return found.records(picture) if found else []
+    except UsageError as error:
+        raise FileError(f"cannot use the saved edits of {picture.path}: {error}") from None
+
+
+def _saved(records: Records) -> Saved:
+    return Saved(records, stack_of(records, Path()))
+
+
+def _is_own(entry: Entry, picture: Picture) -> bool:
+    """As opposed to one that the picture has only because it is a copy."""
+    return entry.stamp == picture.stamp or is_same_file(entry.path, picture.place)
+
+
+def _store(
+    picture: Picture,
+    records: Records,
+    earlier: Entry | None,
+    *,
+    replacing: tuple[str, Records] | None = None,
+    keeps_earlier: bool = False,
+    has_rated: bool = False,
+) -> None:
+    from culens.library import sidecars
+
+    if picture.is_in_place:
+        with suppress(FileError):  # the edit matters more
+            sidecars.gather(picture, earlier)
+    known = sidecars.checksums(picture, earlier, are_own=has_rated)
+    entry = write_entry(picture, records, earlier, known, replacing)
+    # A copy takes nothing from its original, which may be in the trash or on an absent disk.
+    is_outdated = earlier and earlier.file != entry.file and _is_own(earlier, picture)
+    if earlier and is_outdated and not (keeps_earlier or earlier.has_parked):
+        remove_entry(earlier)
+    # An empty one stays only to keep another from coming back.
+    is_empty = not (records or known or replacing)
+    if is_empty and not (has_rival(picture, entry) or migration.earlier_edit(picture)):
+        remove_entry(entry)

@@ -1,0 +1,1 @@
+"""Pictures, colour and geometry as frozen values. It knows no filter."""

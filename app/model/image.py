@@ -1,0 +1,204 @@
+"""An image: its pixels, and what they mean."""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from culens.model.colour import SRGB, Encoding
+from culens.model.errors import UsageError
+from culens.model.placement import Box, Placement
+from culens.model.samples import Array, DType, ValueRange, full_range
+
+MOST_PIXELS = 500_000_000
+Layout = Literal["hwc", "chw", "nhwc", "nchw"]
+Library = Literal["numpy", "cupy", "torch", "torch on the host"]
+
+_SHAPES = {
+    "hwc": "(height, width) or (height, width, 1 to 4)",
+    "chw": "(height, width) or (1 to 4, height, width)",
+    "nhwc": "(count, height, width) or (count, height, width, 1 to 4)",
+    "nchw": "(count, height, width) or (count, 1 to 4, height, width)",
+}
+
+
+class Window(NamedTuple):
+    """Where a tile lies in its picture, and that picture's size."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+class Origin(NamedTuple):
+    """The file that pixels were read from, as it was then."""
+
+    path: Path
+    stamp: Hashable  # differs once the file has changed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """What is known of an image besides its pixels. Filters change it only through `moved`.
+
+    An image from a file has a subclass with the file's tags, which only `culens.files` looks into.
+    Change one with `dataclasses.replace`, which keeps them.
+    """
+
+    file_format: str = ""
+    origin: Origin | None = None
+    warning: str = ""  # what is wrong with a file that opened all the same
+
+    encoding: Encoding = SRGB
+    profile: bytes | None = None  # ICC; None means sRGB
+    emits_light: bool = False  # some colour lies where alpha is 0, and adds to what is behind
+    # The part of 0…1 to stretch over the screen, for data that would look blank.
+    display_range: ValueRange | None = None
+
+    resolution: tuple[float, float] | None = None  # dots per inch
+    is_measured: bool = False  # the resolution is an instrument's scale, not a size for printing
+    pixel_aspect: float = 1.0  # a pixel's width over its height
+    display_window: Box | None = None  # an EXR's frame, counted from the first pixel
+    placement: Placement | None = None  # in the file's pixels, once a step has moved them
+
+    quality: int | None = None  # that a lossy format was written with
+
+    frame: int = 0
+    frame_count: int = 1
+    frame_seconds: float | None = None  # set for animations, not for pages
+    time: float = 0.0  # in seconds, from the start of an animation or of a live source
+
+    window: Window | None = None  # of a tile
+    library: Library = "numpy"  # of the array that the pixels came in
+
+    def moved(self, step: Placement) -> "Metadata":
+        """For the result of a step that moves or resamples the pixels."""
+        width, height = step.pixel_sides(self.pixel_aspect, 1)
+        resolution = self.resolution
+        if resolution:
+            across, down = step.pixel_sides(1 / resolution[0], 1 / resolution[1])
+            resolution = 1 / across, 1 / down
+        if self.pixel_aspect == 1 and not self.is_measured:
+            # A photograph is stretched on purpose, and a pixel aspect would undo that.
+            if resolution and not math.isclose(width, height):
+                resolution = (math.sqrt(resolution[0] * resolution[1]),) * 2
+            width = height
+        return replace(
+            self,
+            resolution=resolution,
+            pixel_aspect=believable_aspect(width / height),
+            display_window=self.display_window and step.box_in_result(self.display_window),
+            placement=self.placement.then(step) if self.placement else step,
+        )
+
+
+def believable_aspect(aspect: float) -> float:
+    """1 for what differs from it by a file's rounding alone, and for what no device makes."""
+    return aspect if 1 / 100 <= aspect <= 100 and abs(aspect - 1) > 0.005 else 1.0
+
+
+class DevicePixels(ABC):
+    """Stands in for (height, width, channels) that are not on the host, until they are read."""
+
+    ndim = 3
+    shape: tuple[int, int, int]
+    dtype: DType
+
+    @abstractmethod
+    def __getitem__(self, window: tuple[slice, slice]) -> Array: ...
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        return self[:, :]
+
+    @property
+    def nbytes(self) -> int:
+        """On the card, where every pixel has four channels."""
+        return self.shape[0] * self.shape[1] * 4 * self.dtype.itemsize
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Pixels shaped (height, width) or (height, width, 1 to 4), with straight alpha last.
+
+    Values count as sRGB over their type's range, floats as 0 to 1. `linear` says that they are
+    proportional to light, and `value_range` names the values that mean black and white.
+    """
+
+    pixels: Array = field(repr=False)
+    _: KW_ONLY
+    linear: bool = False
+    value_range: ValueRange | None = None
+    _metadata: Metadata = field(default=Metadata(), repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.pixels, np.ndarray | DevicePixels):
+            raise UsageError(f"an Image holds a NumPy array, not {type(self.pixels).__name__}")
+        check_batch(self.pixels.shape, self.pixels.dtype)
+        if self.value_range is not None:
+            object.__setattr__(self, "value_range", _checked_range(self.value_range))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is None:  # which NumPy 1 does not take
+            return np.asarray(self.pixels, dtype)
+        return np.array(self.pixels, dtype, copy=copy)
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks."""
+        png: bytes = import_module("culens.api.notebook").png_of(self)
+        return png
+
+
+@functools.lru_cache(maxsize=64)
+def check_batch(
+    shape: tuple[int, ...], dtype: DType, layout: Layout = "hwc", is_limited: bool = True
+) -> None:
+    """Refuses an array that is no image, or no batch of them, in that layout."""
+    if not (size := _size_in(shape, layout)):
+        fitting = " or ".join(
+            f'layout="{other}"'
+            for other in _SHAPES
+            if len(other) == len(shape) and _size_in(shape, other)
+        )
+        raise UsageError(
+            f'in the layout "{layout}" an image has the shape {_SHAPES[layout]}, not {shape}'
+            + f"; that would fit {fitting}" * bool(fitting)
+            + ", which is empty" * (0 in shape)
+        )
+    if dtype.kind not in "buif":
+        raise UsageError(f"pixels must be real numbers (bool, integers or floats), not {dtype}")
+    if is_limited and math.prod(size) > MOST_PIXELS:
+        raise UsageError(f"{size[1]}×{size[0]} is past the limit of {MOST_PIXELS // 10**6} MP")
+
+
+def _size_in(shape: tuple[int, ...], layout: str) -> tuple[int, ...]:
+    """Height and width. Empty for a shape that does not fit."""
+    item = shape[layout.startswith("n") :]
+    item = (*item[1:], item[0]) if "chw" in layout and len(item) == 3 else item
+    return item[:2] if all(shape) and len(item) in (2, 3) and item[2:] <= (4,) else ()
+
+
+def encoding_of(image: Image) -> Encoding:
+    encoding = image._metadata.encoding
+    return encoding.linearised() if image.linear else encoding
+
+
+def range_of(image: Image) -> ValueRange:
+    """The range of the colour channels. Alpha always spans its type's range."""
+    return image.value_range or full_range(image.pixels.dtype)
+
+
+def _checked_range(value_range: Any) -> ValueRange:
+    try:
+        low, high = (float(value) for value in value_range)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise UsageError(f"value_range must be two rising finite numbers, not {value_range!r}")
+    return low, high

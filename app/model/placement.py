@@ -1,0 +1,163 @@
+"""Where a result's pixels lie in the picture that they came from."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from culens.model.samples import Array
+from culens.model.warp import Warp
+
+Size = tuple[int, int]
+Box = tuple[float, float, float, float]  # left, top, right and bottom edge
+_FAR = 1e7
+
+
+class Region(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def within(self, size: Size) -> "Region | None":
+        left, top = max(self.x, 0), max(self.y, 0)
+        right, bottom = min(self.x + self.width, size[0]), min(self.y + self.height, size[1])
+        inside = left < right and top < bottom
+        return Region(left, top, right - left, bottom - top) if inside else None
+
+
+class Picks(NamedTuple):
+    """The source's row for each row of a result, and its column for each column."""
+
+    rows: Array
+    columns: Array
+    transposed: bool  # the source is transposed first
+
+    def then(self, later: "Picks") -> "Picks":
+        rows, columns = (self.columns, self.rows) if later.transposed else self[:2]
+        return Picks(rows[later.rows], columns[later.columns], self.transposed != later.transposed)
+
+    def of(self, pixels: Array) -> Array:
+        source = pixels.swapaxes(0, 1) if self.transposed else pixels
+        return np.ascontiguousarray(source[np.ix_(self.rows, self.columns)])
+
+
+class Placement(NamedTuple):
+    """The map from a result to its source. A pixel spans x to x + 1 and y to y + 1.
+
+    It is the warps in order, which keep the result's size, and then an affine map. That map alone
+    serves where lengths need only be about right.
+    """
+
+    start: tuple[float, float] = (0, 0)
+    across: tuple[float, float] = (1, 0)
+    down: tuple[float, float] = (0, 1)
+    warps: tuple[Warp, ...] = ()
+
+    @classmethod
+    def of_centres(cls, matrix: Array) -> "Placement":
+        """From a 2×3 matrix that counts from the centre of the first pixel."""
+        across, down, start = np.asarray(matrix, float).T
+        start = start + (1 - across - down) / 2
+        return cls(_pair(start), _pair(across), _pair(down))
+
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether it is made of crops, flips and right angles alone."""
+        return not self.warps and sorted(map(abs, self.across + self.down)) == [0, 0, 1, 1]
+
+    @property
+    def affine(self) -> "Placement":
+        return self._replace(warps=())
+
+    @property
+    def vectors(self) -> Array:
+        """The affine map's start, across and down, as rows."""
+        return np.array([self.start, self.across, self.down], float)
+
+    def then(self, later: "Placement") -> "Placement":
+        turn = np.array([self.across, self.down], float)
+        start, across, down = map(_pair, later.vectors @ turn + [self.start, (0, 0), (0, 0)])
+        if not self.warps:
+            return Placement(start, across, down, later.warps)
+        affine = np.vstack([later.vectors[[1, 2, 0]].T, (0, 0, 1)])
+        own = tuple(warp.seen_through(affine) for warp in self.warps)
+        return Placement(start, across, down, later.warps + own)
+
+    def pixel_sides(self, width: float, height: float) -> tuple[float, float]:
+        """Of a result's pixel, where a source's pixel has these."""
+        across, down = (math.hypot(x * width, y * height) for x, y in (self.across, self.down))
+        return across, down
+
+    def unwarped(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Where the affine map takes over. Positions are numbers, or arrays that broadcast."""
+        for warp in self.warps:
+            x, y = warp.back(x, y)
+        return x, y
+
+    def in_source(self, x: Any, y: Any) -> tuple[Any, Any]:
+        (left, top), (a, b), (c, d), _ = self
+        x, y = self.unwarped(x, y)
+        return left + x * a + y * c, top + x * b + y * d
+
+    def in_result(self, point: tuple[Any, Any]) -> tuple[Any, Any]:
+        (left, top), (a, b), (c, d), _ = self
+        x, y, area = point[0] - left, point[1] - top, a * d - b * c
+        x, y = (x * d - y * c) / area, (y * a - x * b) / area
+        for warp in reversed(self.warps):
+            x, y = warp.forth(x, y)
+        return x, y
+
+    def near(self, point: tuple[float, float]) -> "Placement":
+        """The affine map that equals this one around a point of the source."""
+        if not self.warps:
+            return self
+        x, y = self.in_result(point)
+        here, *beside = np.transpose(
+            self.in_source(x + np.array([0, 1, 0]), y + np.array([0, 0, 1]))
+        )
+        across, down = beside - here
+        if not abs(across[0] * down[1] - across[1] * down[0]) > 0:  # beyond a horizon
+            return self.affine
+        return Placement(_pair(here - x * across - y * down), _pair(across), _pair(down))
+
+    def scaled(self, across: float, down: float) -> "Placement":
+        """The same map to a source whose pixels are so many times as dense."""
+        start, first, second = ((x * across, y * down) for x, y in self[:3])
+        return Placement(start, first, second, self.warps)
+
+    def box_in_result(self, box: Box) -> Box:
+        if self.warps:
+            left, top, right, bottom = self.boxes_in_result(np.array(box)).tolist()
+            return left, top, right, bottom
+        corners = [self.in_result((x, y)) for x in box[::2] for y in box[1::2]]
+        across, down = zip(*corners, strict=True)
+        return min(across), min(down), max(across), max(down)
+
+    def boxes_in_result(self, boxes: Array) -> Array:
+        """Of boxes along the last axis."""
+        is_bent = any(warp.bend for warp in self.warps)
+        shares = np.linspace(0, 1, 5 if is_bent else 2)
+        x, y = (boxes[..., [i]] * (1 - shares) + boxes[..., [i + 2]] * shares for i in (0, 1))
+        points = np.stack(self.in_result((x[..., None], y[..., None, :])), axis=-1)
+        lows, highs = points.min(axis=(-3, -2)), points.max(axis=(-3, -2))
+        # A bent side bulges between the points that were mapped.
+        bulge = 0.05 * is_bent * (highs - lows)
+        mapped = np.concatenate([lows - bulge, highs + bulge], axis=-1)
+        crosses_horizon = np.abs(mapped).max(axis=-1, keepdims=True) > _FAR
+        return np.where(crosses_horizon, (-_FAR, -_FAR, _FAR, _FAR), mapped)
+
+    def picks(self, size: Size) -> Picks:
+        """The pixels under a result's centres. Its sides must be parallel to the source's."""
+        transposed = not self.across[0]
+        starts = self.start[::-1] if transposed else self.start
+        columns, rows = (
+            # A centre that falls on an edge must not fall short of it by rounding.
+            np.floor(start + (np.arange(count) + 0.5) * sum(step) + 1e-9).astype(np.int32)
+            for start, count, step in zip(starts, size, (self.across, self.down), strict=True)
+        )
+        return Picks(rows, columns, transposed)
+
+
+def _pair(values: Array) -> tuple[float, float]:
+    return float(values[0]), float(values[1])

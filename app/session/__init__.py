@@ -1,0 +1,1 @@
+"""What is open in one window, without a toolkit."""

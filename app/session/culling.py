@@ -1,0 +1,267 @@
+"""Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from culens.edit.step import Stack
+from culens.library.develop import or_developed
+from culens.library.edits import Saved, read_saved, save_edits, save_rating
+from culens.library.entries import entry_of
+from culens.library.pictures import Picture
+from culens.model.errors import FileError
+from culens.session.browser import Browser
+from culens.session.document import Document
+from culens.session.edit_keeper import FileEdit
+from culens.session.events import Event
+from culens.session.history import Change, Replacement, StackChange
+from culens.session.pasting import pasted
+from culens.session.playback import Playback
+from culens.session.shoot import Shoot
+
+Value = TypeVar("Value")
+Done = dict[Path, Any]  # for each picture that was changed, what it takes to change it back
+_TOPIC = "culling"
+
+
+class Trash(Protocol):
+    """Both raise FileError."""
+
+    def put(self, path: Path) -> Path: ...
+
+    def take_back(self, trashed: Path, path: Path) -> None: ...
+
+
+@dataclass(eq=False)
+class _FileChange(Change):
+    """`make` and `revert` work on one picture, in the background."""
+
+    label: str
+    paths: Sequence[Path]
+    make: Callable[[Picture], Any]
+    revert: Callable[[Callable[[], Picture], Any], object]  # it is given a way to find the picture
+    ended: Callable[[Done, bool], object]  # with whether it was made, and not reverted
+    run: Callable[["_FileChange", bool], None]
+    shown: dict[Path, FileEdit]  # the open picture, which may have left its path unnoticed
+    pictures: dict[Path, Picture] = field(default_factory=dict)
+    done: Done = field(default_factory=dict)
+
+    def apply(self, is_forward: bool) -> None:
+        self.run(self, is_forward)
+
+    def apply_to(self, path: Path, is_forward: bool) -> tuple[Path, Any]:
+        """The picture that had that path at first. Gives its present path."""
+        if is_forward:
+            outcome = self.done[path] = self.make(self._find(path))
+        else:
+            self.revert(partial(self._find, path), self.done[path])
+            outcome = self.done.pop(path)
+        return self.pictures[path].path, outcome
+
+    def _find(self, path: Path) -> Picture:
+        if path not in self.pictures:
+            if edit := self.shown.get(path):
+                edit.follow(is_shown=True)
+            self.pictures[path] = edit.picture if edit else Picture(path)
+        elif found := self.pictures[path].find():
+            self.pictures[path] = found
+        else:
+            raise FileError(f"{self.pictures[path].path} is no longer there")
+        return self.pictures[path]
+
+
+class Culling:
+    def __init__(
+        self, document: Document, browser: Browser, shoot: Shoot, playback: Playback
+    ) -> None:
+        self.changed: Event[[]] = Event()  # what paste would do
+        self.edited: Event[[Collection[Path]]] = Event()  # their saved edits have changed
+        self.copied: Stack | None = None
+        self._document, self._browser, self._shoot = document, browser, shoot
+        self._playback = playback
+        self._history = document.editor.history
+        self._history.applied.connect(self._show_applied)
+        document.edits.saved.connect(lambda path: self._note_edited([path]))
+
+    def rate(self, paths: Sequence[Path], rating: int) -> None:
+        from culens.library.sidecars import rating_of  # not before the first picture
+
+        def make(picture: Picture) -> int:
+            before = rating_of(picture.path)
+            save_rating(picture, rating)
+            return before
+
+        def ended(done: Done, is_forward: bool) -> None:
+            self._shoot.confirm(
+                dict.fromkeys([*paths, *done], rating) if is_forward else done, done
+            )
+
+        self._shoot.foresee(dict.fromkeys(paths, rating))
+        label = f"{'Reject' if rating < 0 else 'Rate'} {_counted(paths)}"
+        self._start(label, paths, make, lambda find, before: save_rating(find(), before), ended)
+
+    def delete(self, paths: Sequence[Path], trash: Trash) -> None:
+        """Their saved edits stay, for the day that they come back."""
+        from culens.library import sidecars
+
+        def make(picture: Picture) -> dict[Path, Path]:
+            places: dict[Path, Path] = {}
+            try:
+                for each in picture.path, *sidecars.own_sidecars(picture, entry_of(picture, True)):
+                    places[each] = trash.put(each)
+            except FileError:
+                revert(None, places)
+                raise
+            return places
+
+        def revert(find: object, places: dict[Path, Path]) -> None:
+            for each, trashed in places.items():
+                trash.take_back(trashed, each)
+
+        def ended(done: Done, is_forward: bool) -> None:
+            if is_forward:
+                self._browser.leave_out(done)
+            else:
+                self._browser.take_in(list(done), listed)
+            if done and is_forward:
+                self._document.say(
+                    f"Moved {_counted(list(done))} to the trash. Undo brings it back.", _TOPIC
+                )
+
+        if self._document.path in paths:
+            self._playback.release()
+        listed = self._browser.playlist.listed
+        self._start(f"Delete {_counted(paths)}", paths, make, revert, ended)
+
+    def copy(self, path: Path | None) -> None:
+        """None is an image without a file."""
+        document = self._document
+
+        def keep(stack: Stack) -> None:
+            self.copied = stack
+            document.say(f"Copied the edit: {len(stack)} step{'s' * (len(stack) != 1)}.", _TOPIC)
+            self.changed.emit()
+
+        if path in (None, document.path):
+            keep(document.editor.stack)
+        elif path:
+            failed = partial(document.complain, topic=_TOPIC)
+            document.tasks.run(
+                "store", lambda: or_developed(read_saved(path), path).stack, keep, failed
+            )
+
+    def paste(self, paths: Sequence[Path], chosen: Collection[int] | None = None) -> None:
+        """Without paths it goes onto the open image, which has no file."""
+        document, editor, copied = self._document, self._document.editor, self.copied or ()
+        editor.end_drag()
+        if not paths:
+            editor.set_stack(pasted(editor.stack, copied, chosen, None), "Paste the Edit")
+            return
+        change = StackChange(f"Paste onto {_counted(paths)}", {}, editor.put)
+        others = [path for path in paths if path != document.path]
+        if len(others) < len(paths):  # at once, and over a pinned stack
+            document.pin.take_back()
+            stack = pasted(editor.edit.stack, copied, chosen, document.path)
+            change.stacks[editor.edit] = Replacement(editor.edit.stack, stack)
+        self._history.push(change)
+        change.apply(is_forward=True)
+
+        def paste_onto(path: Path) -> tuple[Picture, Stack, Saved]:
+            before = or_developed(read_saved(picture := Picture(path)), path)
+            stack = pasted(before.stack, copied, chosen, path)
+            return picture, before.stack, save_edits(picture, stack, before.records)
+
+        def finished(done: list[tuple[Picture, Stack, Saved]]) -> None:
+            for picture, before, saved in done:
+                edit = document.edits.keep(picture, saved)
+                change.stacks[edit] = Replacement(before, saved.stack)
+                if self._history.is_undone(change):
+                    editor.put(edit, before)
+            self._note_edited(others)
+            if not change.stacks:
+                self._history.forget(change)
+            elif len(change.stacks) > 1 and not self._history.is_undone(change):
+                document.say(f"Pasted the edit onto {len(change.stacks):,} pictures.", _TOPIC)
+
+        self._for_each(lambda: others, paste_onto, finished)
+
+    def _start(
+        self,
+        label: str,
+        paths: Sequence[Path],
+        make: Callable[[Picture], Any],
+        revert: Callable[[Callable[[], Picture], Any], object],
+        ended: Callable[[Done, bool], object],
+    ) -> None:
+        if paths:
+            self._document.editor.end_drag()
+            shown = {edit.path: edit} if (edit := self._document.edits.shown) else {}
+            change = _FileChange(label, paths, make, revert, ended, self._run, shown)
+            self._history.push(change)
+            change.apply(is_forward=True)
+
+    def _run(self, change: _FileChange, is_forward: bool) -> None:
+        def finished(done: list[tuple[Path, Any]]) -> None:
+            if is_forward and not done:
+                self._history.forget(change)
+            change.ended(dict(done), is_forward)
+
+        self._for_each(
+            lambda: change.paths if is_forward else [*change.done],
+            partial(change.apply_to, is_forward=is_forward),
+            finished,
+        )
+
+    def _for_each(
+        self,
+        paths: Callable[[], Sequence[Path]],
+        work: Callable[[Path], Value],
+        finished: Callable[[list[Value]], object],
+    ) -> None:
+        """In the background, where `paths` is asked too. A picture that fails stops nothing."""
+        document = self._document
+
+        def work_on_all() -> tuple[list[Value], list[str]]:
+            done, errors = [], []
+            for path in paths():
+                try:
+                    done.append(work(path))
+                except FileError as error:
+                    errors.append(str(error))
+            return done, errors
+
+        def report(outcome: tuple[list[Value], list[str]]) -> None:
+            done, errors = outcome
+            finished(done)
+            if errors:
+                more = f"\nand {len(errors) - 1} more" * (len(errors) > 1)
+                document.complain(errors[0] + more, _TOPIC)
+
+        document.settled.emit(_TOPIC)
+        document.tasks.run("store", work_on_all, report, lambda message: report(([], [message])))
+
+    def _show_applied(self, change: Change, is_forward: bool) -> None:
+        """Undo and redo never change a picture unseen: they name it, or turn to it."""
+        document = self._document
+        edits = [*change.stacks] if isinstance(change, StackChange) else []
+        if edits == [document.editor.edit]:
+            return
+        document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", _TOPIC)
+        # A pinned stack would hide what has changed.
+        if len(edits) == 1 and isinstance(edit := edits[0], FileEdit) and not document.pin.is_on:
+
+            def turn(is_there: bool) -> None:
+                if is_there and edit is not document.editor.edit:
+                    self._browser.turn_to(edit.path)
+
+            document.tasks.run("store", lambda: edit.picture.is_in_place, turn)
+
+    def _note_edited(self, paths: Collection[Path]) -> None:
+        self._shoot.forget(paths)
+        self.edited.emit(paths)
+
+
+def _counted(paths: Sequence[Path]) -> str:
+    return paths[0].name if len(paths) == 1 else f"{len(paths):,} pictures"

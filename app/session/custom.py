@@ -1,0 +1,103 @@
+"""Keeps a document's custom filters in step with their files."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from culens.edit.step import Stack, Step
+from culens.engine.cuda import driver
+from culens.engine.cuda.launching import rehearse, stand_in
+from culens.engine.cuda.library import library_of
+from culens.engine.native import traits_of
+from culens.engine.plan import plan
+from culens.filters.custom.family import CustomFilter, carried_over, compile_problem, path_of
+from culens.filters.custom.folders import custom_files, load_filter
+from culens.filters.framework.traits import Traits
+from culens.library.placeholder import Placeholder, step_or_placeholder
+from culens.model.errors import CompileError, CudaError, UsageError
+from culens.model.samples import UINT8
+from culens.session.document import Document
+from culens.session.events import Event
+
+_TOPIC = "custom"
+
+
+class CustomFilters:
+    """A new version takes the place of the old one only once it has compiled."""
+
+    def __init__(self, document: Document, compiles: bool) -> None:
+        self.checked: Event[[Path, str]] = Event()  # a file and its error, which may be empty
+        self.watched: set[Path] = set()  # checked even where no step uses them
+        self._document, self._compiles = document, compiles
+
+    def refresh(self) -> None:
+        """Reloads the filters in use, and retries the steps whose file was missing."""
+        steps = self._document.edits.all_steps()
+        used = {path_of(type(s.filter)) for s in steps if isinstance(s.filter, CustomFilter)}
+        for path in set(custom_files().values()) & (used | self.watched):
+            self.check(path)
+        if any(isinstance(step.filter, Placeholder) for step in steps):
+            self._document.edits.rewrite_steps(_retried)
+
+    def check(self, path: Path, then: Callable[[type[CustomFilter]], object] | None = None) -> None:
+        def succeeded(kind: type[CustomFilter]) -> None:
+            self.replace(path, kind)
+            self._document.settled.emit(f"{_TOPIC} {path}")
+            self.checked.emit(path, "")
+            if then:
+                then(kind)
+
+        def failed(problem: str) -> None:
+            self.checked.emit(path, problem)
+            self._document.complain(problem.partition("\n")[0], f"{_TOPIC} {path}")
+
+        image = self._document.image
+        traits = traits_of(image) if image and self._compiles else None
+        self._document.tasks.run("compile", partial(_compiled, path, traits), succeeded, failed)
+
+    def replace(self, path: Path, kind: type[CustomFilter]) -> None:
+        """Puts `kind` into every step from that file, also those that undo would bring back."""
+
+        def upgraded(step: Step) -> Step:
+            old = step.filter
+            if (
+                isinstance(old, CustomFilter)
+                and path_of(type(old)) == path
+                and type(old) is not kind
+            ):
+                return dataclasses.replace(step, filter=carried_over(old, kind))
+            return step
+
+        self._document.edits.rewrite_steps(upgraded)
+
+
+def without_custom(stack: Stack, name: str | None = None) -> Stack:
+    """With the custom filters switched off, or only the one of that name."""
+    return tuple(
+        dataclasses.replace(step, enabled=False)
+        if step.enabled
+        and isinstance(step.filter, CustomFilter)
+        and name in (None, step.filter.name)
+        else step
+        for step in stack
+    )
+
+
+def _retried(step: Step) -> Step:
+    """A stored step may have been waiting for its file."""
+    return step_or_placeholder(step.filter.record) if isinstance(step.filter, Placeholder) else step
+
+
+def _compiled(path: Path, traits: Traits | None) -> type[CustomFilter]:
+    kind = load_filter(path)
+    if traits:
+        need = rehearse(plan((Step(kind()),), traits)[-1], stand_in(traits, UINT8))
+        # Without CUDA nothing can be compiled, and a notice says so when the step is drawn.
+        with contextlib.suppress(CudaError):
+            try:
+                library_of(driver.open_device()).get_all(need.variants)
+            except CompileError as error:
+                raise UsageError(f"{path.name}: {compile_problem(error)}") from None
+    return kind

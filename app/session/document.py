@@ -1,0 +1,91 @@
+"""The open image and its stack."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from culens.edit.step import Stack
+from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
+from culens.files.metadata.record import FileMetadata
+from culens.filters.framework.traits import Traits
+from culens.library.edits import Saved
+from culens.library.pictures import Picture
+from culens.model.errors import CulensError
+from culens.model.image import Image
+from culens.render.sources import Source
+from culens.session.edit_keeper import EditKeeper
+from culens.session.editor import Editor
+from culens.session.events import Event
+from culens.session.notices import Notifier
+from culens.session.pin import Pin
+from culens.session.tasks import Tasks
+
+
+class Document(Notifier):
+    """Use it from one thread. Files are read and written in the background, by `tasks`."""
+
+    def __init__(self, stack: Stack = ()) -> None:
+        """A given stack starts pinned."""
+        super().__init__()
+        self.image_changed: Event[[]] = Event()
+        self.turned: Event[[]] = Event()  # to another image, after `image_changed`
+        self.renamed: Event[[Path]] = Event()  # `path` and `title` have changed from this path
+        self.tasks = Tasks()
+        self.editor = Editor(self, stack)
+        self.pin = Pin(self.editor, self)
+        self.edits = EditKeeper(self.editor, self.pin, self.tasks, self)
+        self.source: Source | None = None
+        self.time = 0  # the index of the source's frame that is shown
+        self.image: Image | None = None  # that frame
+        self.path: Path | None = None
+        self.title = ""
+        self.edits.moved.connect(self._follow_file)
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether the image is a raw file's embedded one, to which the stack does not apply."""
+        return bool(self.image and FileMetadata.of(self.image._metadata).raw == "preview")
+
+    @property
+    def pinned(self) -> Stack:
+        """What the next image will show in place of its own edit."""
+        return self.editor.stack if self.pin.is_on or self.image is None else ()
+
+    def show(
+        self, source: Source, title: str, picture: Picture | None = None, saved: Saved | None = None
+    ) -> None:
+        """Turns to another image, which need not have a file. Its first frame must be at hand."""
+        self.editor.end_drag()
+        pinned = self.pinned
+        self.source, self.time, self.image = source, 0, source.frame(0)
+        self.title, self.path = title, picture.path if picture else None
+        self.edits.turn_to(picture, saved, pinned)
+        self.image_changed.emit()
+        self.editor.changed.emit()
+        self.turned.emit()
+        self.editor.report_placeholders()
+
+    def seek(self, source: Source, time: int) -> None:
+        """Shows another frame, and keeps the stack. `source` differs if the file was reloaded."""
+        self.source, self.time, self.image = source, time, source.frame(time)
+        self.image_changed.emit()
+
+    def entering_traits(self) -> Iterator[Traits]:
+        """The traits of each step's input and then of the result, as far as the steps can run."""
+        if self.image is None:
+            return
+        yield (traits := traits_of(self.image))
+        with contextlib.suppress(CulensError):
+            for step in self.editor.stack:
+                yield (traits := result_traits((step,), traits))
+
+    def close(self) -> None:
+        """Returns when all edits and exports are on the disk."""
+        self.editor.changed.disconnect_all()
+        self.editor.end_drag()
+        self.tasks.close()
+
+    def _follow_file(self, old: Path, new: Path) -> None:
+        self.path, self.title = new, new.name
+        self.renamed.emit(old)

@@ -1,0 +1,199 @@
+"""Every change that a user can make to the stack."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from culens.edit.masks import ABOVE
+from culens.edit.step import Stack, Step, mask_owner
+from culens.filters.framework.filter import Filter
+from culens.library.linear_raw import in_order
+from culens.library.placeholder import Placeholder, label_of, problems_of
+from culens.library.presets import MOST_STEPS
+from culens.model.errors import UsageError
+from culens.session.events import Event
+from culens.session.history import Edit, History, Replacement, StackChange
+from culens.session.notices import Notifier
+
+
+class Editor:
+    """Between `begin_drag` and `finish_drag`, changes are shown and become one step of undo."""
+
+    def __init__(self, notifier: Notifier, stack: Stack) -> None:
+        self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging` has changed
+        self.committed: Event[[]] = Event()  # the user has changed the stack, so it needs saving
+        self.put_elsewhere: Event[[Edit]] = Event()  # likewise, of a picture that is not shown
+        self.drag_ending: Event[[]] = Event()  # whatever holds the mouse must let go
+        self.added: Event[[int]] = Event()
+        self.refused: Event[[str]] = Event()  # why a change left the stack as it was
+        self.refused.connect(lambda reason: notifier.say(reason, "editing"))
+        self.history, self.edit, self.stack = History(), Edit(stack), stack
+        self.dragging = False
+        self._notifier = notifier
+        self._preview: Stack | None = None
+        self._drag_label = ""
+        self._last_drag: StackChange | None = None
+
+    @property
+    def shown(self) -> Stack:
+        return self.stack if self._preview is None else self._preview
+
+    def preview(self, stack: Stack | None) -> None:
+        """Shows a stack without making it the document's, until None or the next change."""
+        if stack != self._preview:
+            self._preview = stack
+            self.changed.emit()
+
+    def preview_added(self, added: Filter | None) -> None:
+        self.preview(None if added is None else (*self.stack, Step(added)))
+
+    def adopt(self, edit: Edit) -> None:
+        """Turns to another image's stack. The caller emits `changed`."""
+        self.edit, self.stack = edit, edit.stack
+        self.dragging, self._preview, self._last_drag = False, None, None
+
+    def record(self, edit: Edit, stack: Stack, label: str) -> StackChange | None:
+        """Sets an edit's stack as one step of undo, and tells nobody. None if it is the same."""
+        if stack == edit.stack:
+            return None
+        change = StackChange(label, {edit: Replacement(edit.stack, stack)}, self.put)
+        edit.stack = stack
+        self.history.push(change)
+        return change
+
+    def put(self, edit: Edit, stack: Stack) -> None:
+        """Sets any picture's stack, for a change that is in the history."""
+        edit.stack = stack
+        if edit is self.edit:
+            self._commit(touched=True)
+        else:
+            self.put_elsewhere.emit(edit)
+
+    def set_stack(self, stack: Stack, label: str) -> None:
+        if len(stack) > MOST_STEPS:
+            self.refused.emit(f"A stack holds at most {MOST_STEPS} steps.")
+        elif self.dragging:
+            self.stack, self._drag_label = stack, label
+            self.changed.emit()
+        else:
+            self.record(self.edit, stack, label)
+            self._commit()
+
+    def rewrite(self, change: Callable[[Step], Step]) -> None:
+        """Replaces steps in the stack and all through its history. Undo does not take it back."""
+        for each in self.history.stack_changes():
+            for edit, stacks in each.stacks.items():
+                each.stacks[edit] = Replacement(*(tuple(map(change, stack)) for stack in stacks))
+        self.edit.stack = tuple(map(change, self.edit.stack))
+        if (stack := tuple(map(change, self.stack))) != self.stack:
+            self.stack, self._preview = stack, None
+            self.changed.emit()
+
+    def report_placeholders(self) -> None:
+        if problems := problems_of(self.stack):
+            text = f"Kept in the stack, but left out of the picture: {problems[0]}"
+            self._notifier.complain(text, "steps")
+        else:
+            self._notifier.settled.emit("steps")
+
+    def begin_drag(self) -> None:
+        self.dragging, self._last_drag = True, None
+
+    def finish_drag(self) -> None:
+        """For the control that is dragged."""
+        if self.dragging:
+            self.dragging = False
+            change = self.record(self.edit, self.stack, self._drag_label)
+            self._commit(touched=bool(change))
+            self._last_drag = change
+
+    def end_drag(self) -> None:
+        """Before anything else happens. The mouse then moves nothing until it is pressed again."""
+        self.drag_ending.emit()
+        self.finish_drag()
+
+    def resume_drag(self) -> None:
+        """Continues the drag that has just ended, as the second click of a double click does."""
+        if self._last_drag and self._last_drag is self.history.last:
+            self.edit.stack = self._last_drag.stacks[self.edit].before
+            self.history.forget(self._last_drag)
+        self.begin_drag()
+
+    def undo(self) -> None:
+        self.end_drag()
+        self.history.undo()
+
+    def redo(self) -> None:
+        self.end_drag()
+        self.history.redo()
+
+    def add(self, added: Filter) -> None:
+        self._restructure((*self.stack, Step(added)), f"Add {added.label}")
+        self.added.emit(len(self.stack) - 1)
+
+    def duplicate(self, index: int) -> None:
+        step = self.stack[index]
+        stack = (*self.stack[: index + 1], dataclasses.replace(step), *self.stack[index + 1 :])
+        self._restructure(stack, f"Duplicate {label_of(step)}")
+        self.added.emit(index + 1)
+
+    def remove(self, index: int) -> None:
+        stack = self.stack[:index] + self.stack[index + 1 :]
+        self._restructure(stack, f"Remove {label_of(self.stack[index])}")
+
+    def move(self, index: int, to: int) -> None:
+        steps = list(self.stack)
+        steps.insert(max(to, 0), steps.pop(index))
+        self._restructure(tuple(steps), f"Move {label_of(self.stack[index])}")
+
+    def clear(self) -> None:
+        self._restructure((), "Remove All Steps")
+
+    def reset(self, index: int) -> None:
+        self._replace(index, Step(type(self.stack[index].filter)()), "Reset")
+
+    def set_values(self, index: int, /, **values: Any) -> None:
+        """Sets parameters of the step's filter, or its `opacity` or `enabled`."""
+        step = self.stack[index]
+        own = {key: values.pop(key) for key in ("opacity", "enabled") if key in values}
+        try:
+            changed = step.filter.changed(**values) if values else step.filter
+            step = dataclasses.replace(step, filter=changed, **own)
+        except UsageError as error:
+            self.refused.emit(str(error))
+        self._replace(index, step, "Change")
+
+    def set_mix(self, index: int, /, **values: Any) -> None:
+        """Sets `mask` or `blend`, which a custom filter may also have as parameters."""
+        verb = "Change the Mask of" if "mask" in values else "Change"
+        self._replace(index, dataclasses.replace(self.stack[index], **values), verb)
+
+    def _replace(self, index: int, step: Step, verb: str) -> None:
+        old = self.stack[index]
+        if step != old and not isinstance(old.filter, Placeholder):
+            stack = (*self.stack[:index], step, *self.stack[index + 1 :])
+            self.set_stack(self._with_masks_handed_down(stack), f"{verb} {step.filter.label}")
+
+    def _restructure(self, stack: Stack, label: str) -> None:
+        self.end_drag()
+        self.set_stack(in_order(self._with_masks_handed_down(stack)), label)
+
+    def _with_masks_handed_down(self, stack: Stack) -> Stack:
+        """The first step that is left with no mask above keeps the one that it shared."""
+        for index, step in enumerate(stack):
+            if step.mask == ABOVE and mask_owner(stack, index) is None:
+                was_at = next((at for at, old in enumerate(self.stack) if old is step), None)
+                if was_at is not None and (owner := mask_owner(self.stack, was_at)) is not None:
+                    heir = dataclasses.replace(step, mask=self.stack[owner].mask)
+                    return (*stack[:index], heir, *stack[index + 1 :])
+        return stack
+
+    def _commit(self, touched: bool = False) -> None:
+        touched = touched or self.stack != self.edit.stack
+        self.stack, self._preview, self._last_drag = self.edit.stack, None, None
+        self.changed.emit()
+        if touched:
+            self.committed.emit()
+            if not problems_of(self.stack):
+                self._notifier.settled.emit("steps")
+            self._notifier.settled.emit("editing")

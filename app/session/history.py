@@ -1,0 +1,100 @@
+"""One window's undo and redo: of edits, pastes, ratings and deletions, in the order they came."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from culens.edit.step import Stack
+from culens.session.events import Event
+
+MOST_UNDOS = 500
+
+
+@dataclass(eq=False)
+class Edit:
+    """One picture's stack, without any drag that is under way."""
+
+    stack: Stack = ()
+
+
+class Change(ABC):
+    label: str
+
+    @abstractmethod
+    def apply(self, is_forward: bool) -> None: ...
+
+
+class Replacement(NamedTuple):
+    before: Stack
+    after: Stack
+
+
+@dataclass(eq=False)
+class StackChange(Change):
+    label: str
+    stacks: dict[Edit, Replacement]
+    put: Callable[[Edit, Stack], None]
+
+    def apply(self, is_forward: bool) -> None:
+        for edit, (before, after) in self.stacks.items():
+            self.put(edit, after if is_forward else before)
+
+
+class History:
+    def __init__(self) -> None:
+        self.changed: Event[[]] = Event()
+        self.applied: Event[[Change, bool]] = Event()  # by undo or redo, with whether it was redo
+        self._past: list[Change] = []
+        self._undone: list[Change] = []
+
+    @property
+    def last(self) -> Change | None:
+        """What undo would take back."""
+        return self._past[-1] if self._past else None
+
+    @property
+    def undo_label(self) -> str | None:
+        return self._past[-1].label if self._past else None
+
+    @property
+    def redo_label(self) -> str | None:
+        return self._undone[-1].label if self._undone else None
+
+    def push(self, change: Change) -> None:
+        """Of a change that has been made."""
+        self._past, self._undone = [*self._past[1 - MOST_UNDOS :], change], []
+        self.changed.emit()
+
+    def undo(self, change: Change | None = None) -> None:
+        """The last, or else one that no later change builds on."""
+        if change := change or self.last:
+            self._past.remove(change)
+            self._undone.append(change)
+            self._apply(change, is_forward=False)
+
+    def redo(self) -> None:
+        if self._undone:
+            self._past.append(change := self._undone.pop())
+            self._apply(change, is_forward=True)
+
+    def is_undone(self, change: Change) -> bool:
+        return change in self._undone
+
+    def forget(self, change: Change) -> None:
+        for changes in self._past, self._undone:
+            changes[:] = [each for each in changes if each is not change]
+        self.changed.emit()
+
+    def forget_edit(self, edit: Edit) -> None:
+        for change in [*self.stack_changes()]:
+            if change.stacks.pop(edit, None) and not change.stacks:
+                self.forget(change)
+
+    def stack_changes(self) -> Iterator[StackChange]:
+        return (each for each in (*self._past, *self._undone) if isinstance(each, StackChange))
+
+    def _apply(self, change: Change, is_forward: bool) -> None:
+        change.apply(is_forward)
+        self.changed.emit()
+        self.applied.emit(change, is_forward)

@@ -1,0 +1,61 @@
+"""The built-in presets and the user's own, and moving a stack between one and the document."""
+
+from functools import partial
+from pathlib import Path
+
+from culens.assets import FOLDER
+from culens.edit.step import Stack
+from culens.files.folders import natural_order
+from culens.library.develop import development_of, look_for
+from culens.library.linear_raw import raw_of
+from culens.library.presets import read_preset, save_preset
+from culens.library.user_data import data_folder
+from culens.session.document import Document
+
+# Newer looks have taken their place. Scripts may name their files, so those never change.
+_CLASSIC = ("black_and_white", "clean_and_sharp", "lift_shadows", "vivid", "warm_film")
+
+
+def user_folder() -> Path:
+    return data_folder() / "presets"
+
+
+def built_in_presets(classic: bool = False) -> dict[str, Path]:
+    paths = [path for path in _presets_in(FOLDER / "presets") if (path.stem in _CLASSIC) == classic]
+    return {path.stem.replace("_", " ").capitalize(): path for path in paths}
+
+
+def user_presets() -> dict[str, Path]:
+    return {path.stem: path for path in _presets_in(user_folder())}
+
+
+def with_preset(stack: Stack, preset: Stack, path: Path | None) -> Stack:
+    """A preset replaces the stack, but for what a linear raw file needs to be a picture."""
+    preset = look_for(path, preset, preset)
+    return preset if raw_of(preset) else development_of(stack) + preset
+
+
+def apply_preset(document: Document, path: Path) -> None:
+    def loaded(stack: Stack) -> None:
+        document.settled.emit("preset")
+        document.editor.end_drag()
+        document.editor.set_stack(
+            with_preset(document.editor.stack, stack, document.path), "Apply Preset"
+        )
+        document.editor.report_placeholders()
+
+    failed = partial(document.complain, topic="preset")
+    document.tasks.run("store", partial(read_preset, path), loaded, failed)
+
+
+def save_as_preset(document: Document, path: Path) -> None:
+    document.tasks.run(
+        "store",
+        partial(save_preset, path, document.editor.stack),
+        lambda _: document.say(f"Saved the preset {path.stem}.", "preset"),
+        partial(document.complain, topic="preset"),
+    )
+
+
+def _presets_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.[jJ][sS][oO][nN]"), key=lambda path: natural_order(path.name))

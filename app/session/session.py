@@ -1,0 +1,48 @@
+"""All of the model that one window shows."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from culens.edit.step import Stack
+from culens.engine.base import Engine
+from culens.engine.choice import open_engine
+from culens.session.browser import Browser
+from culens.session.camera import Camera
+from culens.session.culling import Culling
+from culens.session.document import Document
+from culens.session.exporter import Exporter
+from culens.session.playback import Playback
+from culens.session.poller import Poller
+from culens.session.references import References
+from culens.session.shoot import Shoot
+from culens.session.speaker import Speaker
+
+
+class Session:
+    """It needs no window, so a file can be decoding while the toolkit is still being imported."""
+
+    def __init__(self, engine: str = "auto", stack: Stack = ()) -> None:
+        self.engine = engine
+        self.document = Document(stack)
+        self.browser = Browser(self.document, engine)
+        self.playback = Playback(self.document)
+        self.speaker = Speaker(self.document, self.playback)
+        self.camera = Camera(self.document, self.browser, engine)
+        self.shoot = Shoot(self.document, self.browser)
+        self.culling = Culling(self.document, self.browser, self.shoot, self.playback)
+        self.poller = Poller(self.document.tasks)
+        self.exporter = Exporter(self.document, self.browser, engine)
+        self.references = References(self.document, self.exporter, self.playback, engine)
+
+    def start_engine(self) -> Future[Engine]:
+        """CUDA takes up to seconds to start, which can pass while the window is built."""
+        pool = ThreadPoolExecutor(1, "culens-engine")
+        started = pool.submit(open_engine, self.engine)
+        pool.shutdown(wait=False)
+        return started
+
+    def close(self) -> None:
+        self.poller.close()
+        self.speaker.close()
+        self.camera.close()
+        self.exporter.cancel()
+        self.document.close()

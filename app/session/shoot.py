@@ -1,0 +1,134 @@
+"""The ratings, dates and edits of the open pictures, and the order and choice that they give."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from culens.library.edits import rating_and_edited
+from culens.session.browser import Browser
+from culens.session.document import Document
+from culens.session.events import Event
+
+_AT_ONCE = 200
+
+
+class Facts(NamedTuple):
+    rating: int
+    taken: datetime
+    is_edited: bool
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    order: Literal["name", "date", "rating"] = "name"
+    ratings: tuple[int, int] = (-1, 5)  # the lowest and the highest that are shown
+    edited: bool | None = None
+
+    def of(self, paths: Iterable[Path], facts: dict[Path, Facts]) -> tuple[Path, ...]:
+        low, high = self.ratings
+        shown = [
+            path
+            for path in paths
+            if low <= facts[path].rating <= high and self.edited in (None, facts[path].is_edited)
+        ]
+        if self.order != "name":
+            shown.sort(
+                key=lambda path: facts[path].taken if self.order == "date" else -facts[path].rating
+            )
+        return tuple(shown)
+
+
+class Shoot:
+    """Nothing is read until it is looked at, or until an arrangement needs all of it."""
+
+    def __init__(self, document: Document, browser: Browser) -> None:
+        self.changed: Event[[]] = Event()  # facts have come or changed
+        self.arranged: Event[[]] = Event()  # `arrangement` has changed
+        self.arrangement = Arrangement()
+        self._document, self._browser = document, browser
+        self._facts: dict[Path, Facts] = {}
+        self._fresh: set[Path] = set()  # read or being read since the last change
+        self._wanted: dict[Path, None] = {}
+        self._unsaved: dict[Path, int] = {}  # ratings that are on their way to the disk
+        self._listed: tuple[Path, ...] = ()
+        self._is_reading = False
+        browser.changed.connect(self._on_browsed)
+        browser.opened.connect(lambda _: self.arrange(Arrangement(self.arrangement.order)))
+
+    def facts(self, path: Path) -> Facts | None:
+        """The last that are known. `changed` follows when newer ones have been read."""
+        if path not in self._fresh:
+            self._want([path])
+        known = self._facts.get(path)
+        return (
+            known._replace(rating=self._unsaved[path]) if known and path in self._unsaved else known
+        )
+
+    def arrange(self, arrangement: Arrangement) -> None:
+        self.arrangement = arrangement
+        self.arranged.emit()
+        self._rearrange()
+
+    def forget(self, paths: Iterable[Path] | None = None) -> None:
+        """These may have changed on the disk, or by default any."""
+        self._fresh = set() if paths is None else self._fresh - set(paths)
+        self._rearrange()
+        self.changed.emit()
+
+    def foresee(self, ratings: dict[Path, int]) -> None:
+        """Shows ratings at once, until `confirm`."""
+        self._unsaved |= ratings
+        self.changed.emit()
+
+    def confirm(self, ratings: dict[Path, int], written: Iterable[Path]) -> None:
+        for path in set(written) & self._facts.keys():
+            self._facts[path] = self._facts[path]._replace(rating=ratings[path])
+        self._unsaved = {
+            path: each for path, each in self._unsaved.items() if ratings.get(path) != each
+        }
+        self.forget(ratings)
+
+    def _on_browsed(self) -> None:
+        if self._browser.playlist.listed is not self._listed:
+            self._rearrange()
+
+    def _rearrange(self) -> None:
+        if (listed := self._browser.playlist.listed) is not self._listed:
+            self._listed, present = listed, set(listed) if self._facts else ()
+            self._facts = {path: each for path, each in self._facts.items() if path in present}
+            self._fresh.intersection_update(present)
+            self._wanted = {}
+        if self.arrangement == Arrangement():
+            self._browser.rearrange(self._listed)
+        elif unknown := [path for path in self._listed if path not in self._fresh]:
+            self._want(unknown)
+        elif not self._is_reading:
+            self._browser.rearrange(self.arrangement.of(self._listed, self._facts))
+
+    def _want(self, paths: Iterable[Path]) -> None:
+        self._wanted |= dict.fromkeys(paths)
+        if self._is_reading or not self._wanted:
+            return
+        # The last first, since those are what a scrolling grid shows now.
+        batch = [self._wanted.popitem()[0] for _ in range(min(_AT_ONCE, len(self._wanted)))]
+        self._is_reading = True
+        self._fresh.update(batch)
+        self._document.tasks.run("facts", lambda: {path: _read(path) for path in batch}, self._take)
+
+    def _take(self, facts: dict[Path, Facts]) -> None:
+        self._is_reading = False
+        self._facts |= facts
+        if self._wanted:
+            self._want(())
+        elif self.arrangement != Arrangement():
+            self._rearrange()
+        self.changed.emit()
+
+
+def _read(path: Path) -> Facts:
+    from culens.files.summary import summary_of  # not before the first picture
+
+    rating, is_edited = rating_and_edited(path)
+    return Facts(rating, summary_of(path).taken, is_edited)

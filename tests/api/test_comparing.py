@@ -1,0 +1,167 @@
+"""`culens.compare` beside scikit-image and NVIDIA's FLIP."""
+
+import math
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+
+import culens
+from culens.api.comparing import METRICS
+from culens.assets import SAMPLE
+from culens.model.errors import UsageError
+from tests.files.pictures import srgb_light
+from tests.filters.pictures import unit
+from tests.support.device_arrays import OnCard, from_card
+
+PHOTO = cv2.resize(culens.read(SAMPLE).pixels, (101, 70), interpolation=cv2.INTER_AREA)
+
+
+def at_depth(values, depth):
+    white = 1 if depth == "float32" else np.iinfo(depth).max
+    return (values.clip(0, 1) * white + 0.5 * (white > 1)).astype(depth)
+
+
+def spoilt(values, how):
+    noise = np.random.default_rng(1).normal(size=values.shape)
+    if how == "blurred":
+        return cv2.GaussianBlur(values, (0, 0), 1.5).reshape(values.shape)
+    return 1 - values if how == "inverted" else values + noise * {"faint": 2e-3, "noisy": 0.1}[how]
+
+
+def ssim_of(reference, test):
+    options = {"gaussian_weights": True, "use_sample_covariance": False, "full": True}
+    return structural_similarity(
+        unit(reference), unit(test), data_range=1, channel_axis=2, **options
+    )
+
+
+def flip_of(reference, test):
+    import flip_evaluator
+
+    colours = (np.broadcast_to(unit(each), (*each.shape[:2], 3)) for each in (reference, test))
+    pictures = (np.ascontiguousarray(each, np.float32) for each in colours)
+    errors, mean, _ = flip_evaluator.evaluate(
+        *pictures, "LDR", applyMagma=False, parameters={"ppd": 67}
+    )
+    return mean, errors[..., 0]
+
+
+def assert_as_the_peers(found, reference, test):
+    errors = np.abs(unit(test) - unit(reference))
+    wanted = peak_signal_noise_ratio(unit(reference), unit(test), data_range=1)
+    assert found.psnr == pytest.approx(wanted, abs=1e-4)
+    assert (found.mae, found.max) == pytest.approx((errors.mean(), errors.max()), rel=1e-5)
+    assert found.rmse == pytest.approx(np.sqrt(np.square(errors).mean()), rel=1e-5)
+    mean, errors = ssim_of(reference, test)
+    assert found.ssim == pytest.approx(mean, abs=1e-5)
+    assert np.abs(found.map("ssim") - errors.mean(axis=2)).max() < 2e-4
+    if reference.shape[2] != 4:
+        mean, errors = flip_of(reference, test)
+        assert found.flip == pytest.approx(mean, abs=1e-4)
+        assert np.abs(found.map("flip") - errors).max() < 2e-3
+
+
+@pytest.mark.parametrize(
+    ("depth", "channels", "how"),
+    [
+        *[("uint8", 3, how) for how in ("faint", "noisy", "blurred", "inverted")],
+        ("uint16", 1, "faint"),
+        ("float32", 4, "noisy"),
+    ],
+)
+def test_scores_and_maps_equal_the_peers(engine, depth, channels, how):
+    values = unit(np.dstack([PHOTO, PHOTO[::-1]])[..., :channels])
+    reference, test = at_depth(values, depth), at_depth(spoilt(values, how), depth)
+    assert_as_the_peers(culens.compare(reference, test, engine=engine.name), reference, test)
+
+
+def test_a_picture_of_several_strips_and_bands(engine):
+    values = unit(
+        cv2.resize(PHOTO, (40, 600) if engine.description == "Emulated card" else (700, 1100))
+    )
+    reference, test = at_depth(values, "uint8"), at_depth(spoilt(values, "noisy"), "uint8")
+    assert_as_the_peers(culens.compare(reference, test, engine=engine.name), reference, test)
+
+
+def test_the_plain_maps(engine):
+    found = culens.compare(PHOTO, PHOTO[::-1], engine=engine.name)
+    signed = unit(PHOTO[::-1]) - unit(PHOTO)
+    wanted = {"signed": signed, "absolute": abs(signed), "squared": signed**2}
+    for name, errors in (wanted | {"relative": abs(signed) / (unit(PHOTO) + 0.01)}).items():
+        assert found.map(name).dtype == np.float32
+        assert np.allclose(found.map(name), errors.mean(axis=2), rtol=1e-5, atol=1e-7)
+    with pytest.raises(UsageError, match="absolute, signed, squared, relative, ssim, flip"):
+        found.map("psnr")
+
+
+def test_one_picture_in_any_form_equals_itself(engine):
+    grey, opaque = PHOTO[..., 1], np.dstack([PHOTO, np.full(PHOTO.shape[:2], 255, np.uint8)])
+    for pair in (
+        (PHOTO, PHOTO.astype(np.uint16) * 257),
+        (PHOTO, opaque),
+        (np.dstack([grey] * 3), grey),
+    ):
+        found = culens.compare(*pair, engine=engine.name)
+        assert (found.psnr, found.max) == (math.inf, 0)
+    found = culens.compare(PHOTO, PHOTO, engine=engine.name)
+    assert (found.ssim, found.flip) == (1, 0)
+    light = culens.Image(srgb_light(unit(PHOTO)).astype(np.float32), linear=True)
+    assert culens.compare(light, PHOTO, engine=engine.name).max < 1e-5
+    opaque[0, 0] = 0
+    found = culens.compare(PHOTO, opaque, engine=engine.name)
+    assert found.max == pytest.approx(1 - PHOTO[0, 0].min() / 255)
+
+
+def test_one_level_of_16_bits_counts_exactly(engine):
+    reference = np.full((20, 20), 60001, np.uint16)
+    found = culens.compare(reference, reference + np.eye(20, dtype=np.uint16), engine=engine.name)
+    assert found.psnr == pytest.approx(10 * math.log10(65535**2 * 20), abs=1e-5)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_what_is_not_finite_gives_no_score(engine, bad):
+    clean = unit(np.dstack([PHOTO, PHOTO])[:20, :20, :4]).astype(np.float32)
+    for channel in 1, 3:
+        other = clean.copy()
+        other[0, 19, channel] = bad
+        for pair in (clean, other), (other, clean), (other, other):
+            found = culens.compare(*pair, engine=engine.name)
+            assert np.isnan([getattr(found, name) for name in METRICS]).all()
+
+
+def test_pictures_smaller_than_the_windows(engine):
+    for height, width in (1, 1), (3, 40), (11, 11):
+        reference, test = PHOTO[:height, :width], PHOTO[-height:, -width:]
+        found = culens.compare(reference, test, engine=engine.name)
+        assert found.flip == pytest.approx(flip_of(reference, test)[0], abs=1e-4)
+        assert -1 < found.ssim < 1
+
+
+def test_device_arrays_stay_on_the_card(device):
+    planes = [each.transpose(2, 0, 1) for each in (PHOTO, PHOTO[::-1])]
+    found = culens.compare(OnCard(device, planes[0]), planes[1], layout="chw")
+    wanted = culens.compare(PHOTO, PHOTO[::-1], engine="cpu")
+    before = device.counts["downloaded"]
+    assert found.psnr == pytest.approx(wanted.psnr)
+    errors = found.map("signed")
+    assert 0 < device.counts["downloaded"] - before < 100
+    assert np.allclose(from_card(device, errors), wanted.map("signed"), atol=1e-6)
+
+
+def test_files_count_with_all_their_frames(tmp_path):
+    pages = np.stack([PHOTO[..., 0]] * 2)
+    tifffile.imwrite(tmp_path / "a.tif", pages)
+    pages[1] ^= 1
+    tifffile.imwrite(tmp_path / "b.tif", pages)
+    found = culens.compare(tmp_path / "a.tif", str(tmp_path / "b.tif"))
+    assert (found.mae, found.max) == pytest.approx((0.5 / 255, 1 / 255))
+    with pytest.raises(UsageError, match="has 2 frames and the test has 1"):
+        culens.compare(tmp_path / "a.tif", pages[0])
+
+
+def test_other_sizes_are_refused_at_once():
+    with pytest.raises(UsageError, match="101×70 and the test is 100×70"):
+        culens.compare(PHOTO, PHOTO[:, 1:])

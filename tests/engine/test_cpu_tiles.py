@@ -1,0 +1,103 @@
+from concurrent.futures import CancelledError
+from contextvars import copy_context
+from itertools import count as counter
+
+import numpy as np
+import pytest
+
+import culens
+from culens.edit.step import parse_step
+from culens.engine import cpu_nodes
+from culens.engine.cpu import CpuEngine
+from culens.filters.framework.channels import converted, converted_at_once
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.registry import all_filters
+from culens.filters.framework.strips import fill_rows, is_cancelled
+from culens.model.samples import FLOAT32, UINT8, from_unit
+from tests.files.pictures import noise
+from tests.filters.pictures import picture, unit
+from tests.filters.references import REFERENCES
+from tests.filters.tolerances import assert_near
+from tests.support.rendering import render_still
+
+STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count):
+    pixels = noise(channels, dtype, (650, 2101))
+    in_tiles = culens.apply(pixels, *STEPS[:count], engine="cpu")
+    for kind in all_filters():
+        monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
+    assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS[:count], engine="cpu"))
+
+
+@pytest.mark.parametrize("width", [1, 64, 65, 1024, 1088, 1089, 2200])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels, width):
+    image, stack = culens.Image(noise(channels, np.uint8, (9, width))), (*map(parse_step, STEPS),)
+    in_tiles = render_still(CpuEngine(), image, stack, FLOAT32).pixels
+    for kind in all_filters():
+        monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
+    assert np.array_equal(in_tiles, render_still(CpuEngine(), image, stack, FLOAT32).pixels)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "bilateral:radius=3",
+        "nl_means:patch_radius=2,search_radius=2",
+        "median:radius=4",
+        "resize:scale=0.3",
+    ],
+)
+def test_tiles_join_as_the_reference_has_it(step):
+    pixels, filter = picture("float32", 4, (530, 170)), parse_step(step).filter
+    pixels[..., :3] -= 0.3
+    pixels[:, :170, 0] = 0.25
+    result = culens.apply(pixels, filter, engine="cpu")
+    expected = REFERENCES[filter.name](unit(pixels), filter, "float32")
+    assert_near(result, expected, filter, "float32", CpuEngine())
+
+
+def test_the_memory_that_a_resize_asks_for_follows_its_result(monkeypatch):
+    pixels = noise(3, np.uint8, (500, 500))
+    monkeypatch.setattr(cpu_nodes, "_ALWAYS_FITS_BYTES", 0)
+    monkeypatch.setattr(cpu_nodes, "_free_bytes", lambda: pixels.nbytes)
+    assert culens.apply(pixels, "resize:scale=0.1", engine="cpu").shape == (50, 50, 3)
+    with pytest.raises(culens.CulensError, match="this stack needs about"):
+        culens.apply(pixels, "resize:scale=0.5", engine="cpu")
+
+
+def test_floats_become_the_same_bytes_either_way():
+    ties = np.arange(-4, 520, dtype=np.float32) / 510
+    extremes = np.float32([np.nan, np.inf, -np.inf, 3e38, -3e38])
+    row = np.hstack([extremes, ties, np.nextafter(ties, 2), np.nextafter(ties, -2), extremes])
+    values = row.reshape(1, -1, 1)
+    assert np.array_equal(converted(values, UINT8), from_unit(values, UINT8))
+
+
+@pytest.mark.parametrize("step", ["nl_means", "bilateral"])
+def test_a_slow_strip_can_be_cancelled_midway(step):
+    asked, context = counter(), copy_context()
+    context.run(is_cancelled.set, lambda: next(asked) > 10)
+    with pytest.raises(CancelledError):
+        context.run(culens.apply, noise(4, np.float32), step, engine="cpu")
+
+
+def test_workers_see_the_callers_cancellation():
+    def never():
+        return False
+
+    context = copy_context()
+    context.run(is_cancelled.set, never)
+    assert context.run(fill_rows, 9, 1, lambda *_: np.array([is_cancelled.get() is never])).all()
+
+
+@pytest.mark.parametrize("repeats", [1, 41])
+def test_any_float_becomes_the_right_byte(repeats):
+    values = np.tile(np.float32([np.nan, np.inf, -np.inf, 1e20, -1e20, -0.5, 0.2, 1.5]), repeats)
+    result = converted_at_once(values.reshape(1, -1, 1), UINT8)
+    assert result.ravel().tolist() == [0, 255, 0, 255, 0, 0, 51, 255] * repeats

@@ -1,0 +1,131 @@
+"""Raw files in linear light: read, stored in a preset or an edit, and from the command line."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import culens
+from culens.cli.commands import commands
+from culens.exporting.command import apply_command
+from culens.files.reading import read_frames
+from culens.library.edits import edits_file, load_edits, read_saved, save_edits
+from culens.library.linear_raw import LINEAR_RAW
+from culens.library.presets import load_preset, save_preset
+from culens.model.errors import UsageError
+from tests.support.canvas import noise, steps
+from tests.support.raw_files import write_dng
+
+pytest.importorskip("rawpy")
+
+PATCHES = [(0.02, 0.02, 0.02), (0.18, 0.18, 0.18), (0.4, 0.2, 0.1), (1.5, 0.7, 0.3)]
+LIGHT = np.repeat([PATCHES], 32, axis=1).repeat(64, axis=0)
+
+
+@pytest.fixture
+def raw(tmp_path):
+    return write_dng(tmp_path / "shot.dng", LIGHT)
+
+
+def run(*words):
+    return CliRunner().invoke(commands, ["apply", *map(str, words), "--engine", "cpu"])
+
+
+def developed(raw, *words):
+    result = run(raw, "-o", raw.with_name("out.tif"), "--overwrite", *words)
+    assert result.exit_code == 0, result.output
+    return culens.read(raw.with_name("out.tif")).pixels
+
+
+def test_linear_is_the_sensor_s_light_unclipped_and_unbrightened(raw, tmp_path):
+    image = culens.read(raw, raw="linear")
+    assert (image.linear, image.pixels.dtype) == (True, np.float32)
+    assert np.allclose(image.pixels[32, 16:96:32], PATCHES[:3], atol=1e-3)
+    assert image.pixels[32, 112, 0] > 1
+    darker = culens.read(write_dng(tmp_path / "darker.dng", LIGHT / 8), raw="linear")
+    assert np.allclose(darker.pixels[32, 16::32] * 8, PATCHES, atol=4e-3)
+    assert culens.read(raw).pixels.dtype == np.uint16
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "none", None])
+def test_a_preview_is_upright(tmp_path, kind):
+    path = write_dng(tmp_path / "a.dng", LIGHT, preview=kind, orientation=6)
+    preview = next(read_frames(path, raw="preview")).pixels
+    assert preview.shape == (64, 32, 3)
+    assert preview.dtype == (np.uint8 if kind else np.uint16)
+    assert preview[0].mean() < preview[-1].mean() / 2
+
+
+def test_a_large_uncompressed_preview_is_read_whole(tmp_path):
+    path = write_dng(tmp_path / "a.dng", LIGHT.repeat(16, 0).repeat(16, 1))
+    for _ in range(3):
+        assert next(read_frames(path, raw="preview")).pixels[-1, 0].tolist() == [56] * 3
+
+
+def test_a_file_that_is_not_raw_is_read_as_ever(tmp_path):
+    for name in "a.png", "a.tif":
+        culens.write(path := tmp_path / name, noise(20, 10))
+        assert np.array_equal(culens.read(path, raw="linear").pixels, noise(20, 10).pixels)
+        assert np.array_equal(developed(path, "--raw", "linear"), noise(20, 10).pixels)
+
+
+def test_another_way_is_refused_by_name(raw, tmp_path):
+    with pytest.raises(UsageError, match='raw must be "linear" or None'):
+        culens.read(raw, raw="preview")
+    (preset := tmp_path / "p.json").write_text('{"source": {"raw": "log"}, "steps": []}')
+    with pytest.raises(UsageError, match='"raw" in "source" must be "linear"'):
+        load_preset(preset)
+    assert run(raw, "-o", tmp_path / "a.png", "--raw", "log").exit_code == 2
+
+
+def test_the_flag_a_preset_an_edit_and_the_copied_command_agree(raw, tmp_path):
+    stack = (LINEAR_RAW, *steps("exposure:stops=1"))
+    wanted = 2 * culens.read(raw, raw="linear").pixels
+    save_preset(preset := tmp_path / "p.json", stack)
+    save_edits(raw, stack)
+    for stored in preset, edits_file(raw):
+        content = json.loads(stored.read_text())
+        assert (content["version"], content["source"]) == (2, {"raw": "linear"})
+        assert len(content["steps"]) == 1
+    assert load_preset(preset) == load_edits(raw) == stack
+    for words in ["--preset", preset], ["--edits"], shlex.split(apply_command(stack, raw))[5:]:
+        assert np.array_equal(developed(raw, *words), wanted)
+
+
+def test_an_edit_without_the_key_looks_as_before(raw):
+    assert np.array_equal(developed(raw, "--edits"), culens.read(raw).pixels)
+    save_edits(raw, steps("invert"))
+    assert np.array_equal(developed(raw, "--edits"), 65535 - culens.read(raw).pixels)
+
+
+def test_a_source_that_is_only_a_note_is_ignored(tmp_path):
+    (preset := tmp_path / "p.json").write_text('{"version": 1, "source": "a friend", "steps": []}')
+    assert load_preset(preset) == ()
+
+
+def test_two_windows_keep_the_key_and_each_other_s_steps(raw):
+    base = save_edits(raw, steps("sepia")).records
+    save_edits(raw, (LINEAR_RAW, *steps("sepia")), base)
+    save_edits(raw, steps("invert", "sepia"), base)
+    assert read_saved(raw).stack == (LINEAR_RAW, *steps("invert", "sepia"))
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("tone_map", 1),
+        ("curves:channel=red", 1),
+        ("tone_map:operator=sigmoid", 2),
+        ("tone_map:contrast=2", 2),
+        ("curves:channel=luminance", 2),
+        ("tone", 2),
+        ("perspective", 2),
+    ],
+)
+def test_only_what_the_first_readers_lack_needs_version_2(tmp_path, text, version):
+    save_preset(preset := tmp_path / "p.json", steps(text))
+    assert json.loads(preset.read_text())["version"] == version
+    assert version == 2 or "contrast" not in preset.read_text()
+    assert load_preset(preset) == steps(text)

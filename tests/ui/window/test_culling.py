@@ -1,0 +1,237 @@
+"""A shoot is culled in the grid, given one edit and delivered."""
+
+import os
+from pathlib import Path
+
+import cv2
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QInputDialog
+
+import culens
+from culens.assets import SAMPLE
+from culens.library.edits import load_edits, save_edits
+from culens.library.sidecars import rating_of
+from tests.support.canvas import noise, steps
+from tests.support.platforms import long
+from tests.support.shoot import exiftool, photograph
+from tests.support.window import wait
+from tests.ui.window.test_exporting import pick
+
+CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+
+@pytest.fixture
+def shoot(tmp_path):
+    (folder := tmp_path / "shoot").mkdir()
+    return [
+        photograph(
+            folder / f"IMG_{n}.jpg", noise(48, 32, seed=n).pixels, f"2026:05:0{9 - n} 09:30:00"
+        )
+        for n in range(6)
+    ]
+
+
+@pytest.fixture
+def user(start, shoot):
+    return start(shoot[0])
+
+
+def grid(user):
+    if not user.window.library.toggle.isChecked():
+        user.press("E")
+    return user.window.library.grid
+
+
+def click_cell(user, row, keys=Qt.KeyboardModifier.NoModifier, act=QTest.mouseClick):
+    view = grid(user).view
+    user.mouse(act, view.viewport(), view.visualRect(view.model().index(row)).center(), keys=keys)
+    user.settle()
+
+
+def arrange(user, name, text):
+    box = grid(user).boxes[name]
+    box.setCurrentText(text)
+    box.activated.emit(box.currentIndex())
+    user.settle()
+
+
+def shown(user):
+    user.settle()
+    assert grid(user).view.paths == user.session.browser.playlist.paths
+    return [int(path.stem[4:]) for path in grid(user).view.paths]
+
+
+def test_keys_rate_the_picture_or_the_selection_and_undo_takes_it_back(user, shoot):
+    user.press("3", "Right", "X")
+    user.settle()
+    wait(lambda: user.window.status.image.text().endswith("Rejected"))
+    click_cell(user, 2)
+    click_cell(user, 4, SHIFT)
+    click_cell(user, 3, CTRL)
+    user.press("5")
+    user.settle()
+    assert [*map(rating_of, shoot)] == [3, -1, 5, 0, 5, 0]
+    user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Shift+Z")
+    user.settle()
+    assert [*map(rating_of, shoot)] == [3, -1, 0, 0, 0, 0]
+    click_cell(user, 5, act=QTest.mouseDClick)
+    assert (user.canvas.isVisible(), user.document.path) == (True, shoot[5])
+
+
+def test_the_order_and_the_filters_hold_in_the_grid_and_for_stepping(user, shoot):
+    user.press("2", "Right", "X", "Right", "4", "End", "2")
+    save_edits(shoot[5], steps("sepia"))
+    arrange(user, "order", "By date taken")
+    assert shown(user) == [5, 4, 3, 2, 1, 0]
+    arrange(user, "order", "By rating")
+    assert shown(user) == [2, 0, 5, 3, 4, 1]
+    arrange(user, "ratings", "★★ or more")
+    assert (shown(user), grid(user).count.text()) == ([2, 0, 5], "3 of 6 pictures")
+    user.press("Return", "Right")
+    user.settle()
+    assert user.document.path == shoot[2]
+    user.press("0")
+    user.settle()
+    assert (user.document.path, shown(user)) == (shoot[0], [0, 5])
+    photograph(shoot[0].with_name("IMG_7.jpg"), rating=5)
+    wait(lambda: shown(user) == [7, 0, 5])
+    arrange(user, "ratings", "Rejected")
+    arrange(user, "edited", "Edited")
+    assert shown(user) == []
+    user.press("3", "Del", "Right")
+    user.session.browser.open([shoot[3]])
+    assert (len(shown(user)), user.document.path) == (7, shoot[3])
+
+
+def test_delete_takes_a_picture_with_its_sidecars_to_the_trash_until_undo(user, shoot):
+    trash = Path(os.environ["XDG_DATA_HOME"], "Trash")
+    user.press("Right", "4")
+    user.settle()
+    user.choose("Filters", "Colour", "Sepia")
+    user.cards[0].controls["opacity"].slider.setFocus()
+    user.press("Del")
+    user.settle()
+    assert shoot[1].exists()
+    user.press("Esc", "Del")
+    user.settle()
+    assert sorted(each.name for each in (trash / "files").iterdir()) == [
+        "IMG_1.jpg",
+        "IMG_1.jpg.xmp",
+    ]
+    assert (user.document.path, shown(user)) == (shoot[2], [0, 2, 3, 4, 5])
+    user.press("Ctrl+A", "Del")
+    assert shown(user) == []
+    user.press("Ctrl+Z", "Ctrl+Z")
+    assert shown(user) == [0, 1, 2, 3, 4, 5]
+    assert (rating_of(shoot[1]), [*trash.rglob("IMG*")]) == (4, [])
+    assert user.editor.stack == steps("sepia")
+
+
+def test_an_edit_is_pasted_onto_a_selection_as_one_step_and_shows_in_small(user, shoot):
+    user.editor.set_stack(steps("invert", "median", "crop:x=8"), "Test")
+    save_edits(shoot[2], steps("sobel"))
+    user.press("Ctrl+Alt+C")
+    click_cell(user, 2)
+    click_cell(user, 1, CTRL)
+    thumbnails = user.window.library.thumbnails
+    user.press("Ctrl+Alt+V")
+    user.settle()
+    assert (
+        load_edits(shoot[1])
+        == load_edits(shoot[2])
+        == user.editor.stack
+        == steps("invert", "median")
+    )
+    assert user.banner == "Pasted the edit onto 2 pictures."
+    wanted = tuple(culens.apply(culens.read(shoot[2]).pixels, "invert", "median")[7, 5])
+    wait(
+        lambda: (
+            (it := thumbnails.get(shoot[2]))
+            and it.toImage().pixelColor(5, 7).getRgb()[:3] == wanted
+        )
+    )
+    user.press("Ctrl+Z")
+    user.settle()
+    assert (load_edits(shoot[1]), load_edits(shoot[2]), user.editor.stack) == (
+        (),
+        steps("sobel"),
+        (),
+    )
+
+    user.press("Ctrl+Shift+V")
+    for row, state in enumerate(
+        (Qt.CheckState.Unchecked, Qt.CheckState.Checked, Qt.CheckState.Checked)
+    ):
+        user.dialog().steps.item(row).setCheckState(state)
+    user.answer("Paste")
+    user.settle()
+    assert load_edits(shoot[2]) == steps("sobel", "median", "crop:x=8")
+
+
+def test_a_broken_sidecar_is_named_and_its_rating_not_shown(user, shoot):
+    shoot[0].with_suffix(".xmp").write_text("<")
+    user.press("4")
+    user.settle()
+    assert "IMG_0.xmp is not valid XMP" in user.banner
+    assert wait(lambda: user.session.shoot.facts(shoot[0])).rating == 0
+
+
+def test_a_recipe_is_saved_and_a_bad_name_keeps_the_dialog_open(user, shoot):
+    user.press("Ctrl+Shift+E")
+    dialog = user.dialog()
+    dialog.names.setText("{day}")
+    user.answer("Export")
+    assert "no field {day}" in dialog.note.text()
+    dialog.names.setText("n{number}")
+    dialog.long_edge.setValue(24)
+    user.answer("Save…")
+    user.dialog(QInputDialog)
+    user.type("Tiny")
+    user.press("Return")
+    user.answer("Cancel")
+    user.press("Ctrl+Shift+E")
+    pick(user, user.dialog().recipes.box, "Tiny")
+    user.answer("Export")
+    user.settle()
+    assert culens.read(shoot[0].parent / "edited" / "n6.jpg").pixels.shape == (16, 24, 3)
+
+
+@pytest.mark.parametrize("count", [26, *long(200)])
+def test_photographs_are_culled_edited_and_delivered(start, tmp_path, count):
+    (folder := tmp_path / "shoot").mkdir()
+    sample, paths = culens.read(SAMPLE).pixels, [folder / f"IMG_{n:03}.jpg" for n in range(count)]
+    keepers, rejects = paths[::25], paths[3::10]
+    for number, path in enumerate(paths):
+        part = sample[number * 3 : number * 3 + 1000, number * 4 : number * 4 + 1500]
+        photograph(path, cv2.resize(part, (2400, 1600) if path in keepers else (150, 100)))
+    user = start(paths[0], size=(800, 600))
+    user.choose("Filters", "Colour", "Sepia")
+    user.press("Ctrl+Alt+C", "E")
+    for path in paths:
+        user.press("4" if path in keepers else "X" if path in rejects else "1", "Right")
+    arrange(user, "ratings", "★★★ or more")
+    user.press("Ctrl+A", "Ctrl+Alt+V", "Ctrl+Shift+E")
+    pick(user, user.dialog().recipes.box, "Web, 2048 pixels")
+    user.screenshot("delivering")
+    user.answer("Export")
+    user.settle()
+    arrange(user, "ratings", "Any rating")
+    user.press("Home")
+    user.screenshot("grid")
+
+    sidecars = exiftool(*(f"{path}.xmp" for path in paths))
+    wanted = [4 if path in keepers else -1 if path in rejects else 1 for path in paths]
+    assert [each["XMP-xmp:Rating"] for each in sidecars] == wanted
+    delivered = sorted((folder / "web").iterdir())
+    assert [path.name for path in delivered] == [path.name for path in keepers]
+    for tags in exiftool(*delivered):
+        assert (tags["File:ImageWidth"], tags["XMP-xmp:Rating"], tags["IFD0:Model"]) == (
+            2048,
+            4,
+            "Test camera",
+        )
+        assert not any("GPS" in name for name in tags)
+    red, green, blue = culens.read(delivered[-1]).pixels[:99].mean(axis=(0, 1))
+    assert red > green > blue
