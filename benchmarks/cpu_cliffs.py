@@ -19,7 +19,7 @@ from benchmarks.sliders import sweeps
 from culens.edit.step import Step, step_text
 from culens.engine.native import traits_of
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.model.samples import Array
 
 _SEARCHED, _TIMED = (480, 270), (1920, 1080)

@@ -17,7 +17,7 @@ from scipy.stats import theilslopes
 from benchmarks.common import Row, parser_for, print_table, save
 from culens.engine import heap
 from culens.engine.cuda import driver
-from culens.filters.framework.registry import find_filter
+from culens.filters.registry import find_filter
 from culens.ui.application import application
 from culens.ui.canvas.look import Look
 from tests.support.canvas import steps

@@ -11,7 +11,7 @@ from culens.engine.cuda.driver import open_device
 from culens.filters import Convolve, Median
 from culens.filters.framework import Traits
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.model.samples import UINT16
 
 _MOST_COMBINED = 6  # filters with more parameters cost the same at any values

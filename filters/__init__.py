@@ -59,7 +59,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
 
 def _classes() -> dict[str, Any]:
     # Imported late, because every filter module imports this package first.
-    from culens.filters.framework.registry import built_in_filters
+    from culens.filters.registry import built_in_filters
 
     return {kind.__name__: kind for kind in built_in_filters()}
 

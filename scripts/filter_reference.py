@@ -11,7 +11,7 @@ import numpy as np
 import culens
 from culens.assets import SAMPLE
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import built_in_filters, find_filter
+from culens.filters.registry import built_in_filters, find_filter
 from culens.model.samples import Array
 
 DOCS = Path(__file__).parent.parent / "docs"

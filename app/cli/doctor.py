@@ -5,7 +5,7 @@ import json
 
 from culens.cli.options import JsonOption
 
-_NAMES = {"cuda": "cuda12 or cuda13", "jpeg": "jpeg12 or jpeg13"}
+_NAMES = {"cuda": "cuda12 or cuda13"}
 
 
 def doctor(as_json: JsonOption = False) -> None:

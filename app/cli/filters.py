@@ -9,7 +9,7 @@ from rich.text import Text
 
 from culens.cli.options import JsonOption
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import all_filters
+from culens.filters.registry import all_filters
 
 
 def filters(as_json: JsonOption = False) -> None:

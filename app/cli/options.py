@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from culens.edit.step import Stack, parse_step
-from culens.filters.framework.registry import all_filters
+from culens.filters.registry import all_filters
 from culens.library.presets import load_preset
 
 

@@ -12,7 +12,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import Parameter
-from culens.filters.framework.registry import find_filter
+from culens.filters.registry import find_filter
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.model.samples import ValueRange

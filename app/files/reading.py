@@ -5,7 +5,7 @@ import os
 import re
 import struct
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
@@ -133,16 +133,6 @@ def read_frames(
                 yield _image(decoded, frame, origin)
 
 
-def read_draft(path: Path, on_card: Callable[[bytes, int], Any]) -> Image | None:
-    """A JPEG as the card decodes it, to show while it is read. None for any other file."""
-    with reading(path), opened(path) as file:
-        if not re.match(_SIGNATURES["jpeg"], file.read(3)):
-            return None
-        file.seek(0)
-        decoded = import_module("culens.files.decoders.jpeg").decode_draft(file, on_card)
-        return decoded and _image(decoded, 0, Origin(path.absolute(), stamp_of(file.fileno())))
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turns any error into a FileError that names the file and the cause."""
@@ -218,12 +208,11 @@ def _reason(error: Exception) -> str:
 
 
 def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
-    pixels, turn = decoded.pixels, 1 if decoded.is_upright else decoded.orientation
-    if not decoded.is_draft:
-        pixels = upright(pixels, turn)
-        if pixels.ndim == 3 and pixels.shape[2] == 1:
-            pixels = pixels[..., 0]
-        pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
+    turn = 1 if decoded.is_upright else decoded.orientation
+    pixels = upright(decoded.pixels, turn)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
     profile, encoding = None, SRGB
     if decoded.profile:
         from culens.files import profiles
@@ -260,6 +249,5 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         orientation=decoded.orientation if decoded.is_upright or turn in range(1, 9) else 1,
         upright_size=(pixels.shape[1], pixels.shape[0]),
     )
-    if not decoded.is_draft:
-        _AS_READ[id(pixels)] = pixels
+    _AS_READ[id(pixels)] = pixels
     return Image(pixels, linear=linear, _metadata=metadata)

@@ -48,11 +48,11 @@ def source_records(source: Any) -> list[Any]:
 
 def is_read_for(image: Image, stack: Stack) -> bool:
     metadata = FileMetadata.of(image._metadata)
-    return not metadata.is_draft and (metadata.file_format != RAW or metadata.raw == raw_of(stack))
+    return metadata.file_format != RAW or metadata.raw == raw_of(stack)
 
 
 def read_for(image: Image, stack: Stack) -> Image:
-    """The image as this stack takes it, which for a raw file or a draft means reading again."""
+    """The image as this stack takes it, which for a raw file means reading again."""
     origin = image._metadata.origin
     return (
         image if is_read_for(image, stack) or not origin else read(origin.path, raw=raw_of(stack))

@@ -15,7 +15,7 @@ from culens.edit.masks.records import CANNOT_STORE
 from culens.edit.step import Stack, Step, mask_files, step_record
 from culens.files.atomic import atomic_write
 from culens.filters.framework.names import canonical
-from culens.filters.framework.registry import built_in_filters, find_filter
+from culens.filters.registry import built_in_filters, find_filter
 from culens.library.linear_raw import (
     LINEAR_RAW,
     RECORD,

@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
-from typing import cast
 from weakref import WeakValueDictionary
 
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import read_frames
-from culens.files.stamps import Stamp, stamp_of
+from culens.files.stamps import stamp_of
 from culens.model.errors import FileError
 from culens.model.image import Image
 
@@ -78,15 +77,6 @@ class Still(Source):
 
     def _read(self, index: int) -> Image:
         return self._image
-
-
-class Draft(Still):
-    """Stands in for a FileSource whose picture is still being read."""
-
-    def __init__(self, image: Image) -> None:
-        super().__init__(image)
-        assert image._metadata.origin
-        self.stamp = cast(Stamp, image._metadata.origin.stamp)
 
 
 class FileSource(Source):

@@ -17,14 +17,14 @@ from culens.model.errors import FileError
 from culens.model.image import Image
 from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource
-from culens.render.sources import Draft, FileSource, Source
+from culens.render.sources import FileSource, Source
 from culens.session.document import Document
 from culens.session.events import Event
 from culens.session.image_cache import ImageCache
 from culens.session.playlist import Playlist, playlist_around, playlist_for
 
 _AT_ONCE = 20
-_Found = tuple[FileSource | VideoSource | Draft, Image]
+_Found = tuple[FileSource | VideoSource, Image]
 
 
 class _Loaded:
@@ -37,7 +37,7 @@ class _Loaded:
         self.problem = ""  # with the edits if there is an image, else with the file
         try:
             raw: Raw = "preview" if is_named_raw(path) else None
-            self.found = cache.draft(path) or cache.read(path, raw=raw)
+            self.found = cache.read(path, raw=raw)
             self.edits = or_developed(read_saved(self.picture), path)
             if is_named_raw(path) and cache.holds(path, raw := raw_of(pinned or self.edits.stack)):
                 self.found = cache.read(path, raw=raw)
@@ -61,7 +61,6 @@ class Browser:
         self._request = 0
         self._is_listing = self._lists_again = False
         self._developing: object = None
-        self._is_drafting = False
         self._deleted: set[Path] = set()  # by this window
         self._frame_asked = 0, 0  # by which request, and the frame
         document.renamed.connect(self._follow_name)
@@ -296,9 +295,6 @@ class Browser:
         """Call it once the image is on screen, so that nothing competes with getting it there."""
         for path in self.playlist.nearby()[1:]:
             self._preload(path, raw="preview" if is_named_raw(path) else None)
-        if self.playlist.paths and not self._is_drafting:
-            self._is_drafting = True
-            self._document.tasks.run("preload", self._cache.start_drafting)
 
     def _preload(self, path: Path, frame: int = 0, raw: Raw = None) -> None:
         def work() -> None:
@@ -308,11 +304,11 @@ class Browser:
         self._document.tasks.run("preload", work)
 
     def _follow_stack(self) -> None:
-        """Reads a draft's file, and a raw file that the stack takes in another way."""
+        """Reads a raw file that the stack takes in another way."""
         document, stack = self._document, self._document.editor.stack
         path, image = document.path, document.image
         wanted = (
-            (path, image, None if isinstance(document.source, Draft) else raw_of(stack))
+            (path, image, raw_of(stack))
             if path and image and not is_read_for(image, stack)
             else None
         )
@@ -357,7 +353,7 @@ class Browser:
 
         self._document.tasks.run("open", work, done, partial(self._complain, request))
 
-    def _update(self, source: FileSource | VideoSource | Draft, image: Image) -> None:
+    def _update(self, source: FileSource | VideoSource, image: Image) -> None:
         is_new, self._stamp = self._stamp != source.stamp, source.stamp
         self._document.seek(source, image._metadata.frame)
         if is_new:

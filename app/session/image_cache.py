@@ -1,19 +1,15 @@
 """Decoded images, kept so that stepping and playing need not wait for the disk."""
 
-import contextlib
 import threading
 from collections.abc import Collection
 from pathlib import Path
 
-from culens.engine.cuda.jpeg import JpegDecoder
 from culens.files.metadata.record import Raw
-from culens.files.reading import read_draft
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
-from culens.model.errors import CulensError, FileError
 from culens.model.image import Image
 from culens.render.films import VideoSource
-from culens.render.sources import Draft, FileSource
+from culens.render.sources import FileSource
 
 MOST_BYTES = 768 * 2**20
 
@@ -25,21 +21,6 @@ class ImageCache:
         self._engine = engine
         self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
-        self._on_card: JpegDecoder | None = None
-
-    def start_drafting(self) -> None:
-        """It takes seconds, and does nothing without a card and the extra."""
-        if self._engine != "cpu":
-            with contextlib.suppress(ImportError, RuntimeError, CulensError):
-                self._on_card = JpegDecoder()
-
-    def draft(self, path: Path) -> tuple[Draft, Image] | None:
-        """Where that is quicker than `read`. What goes wrong is left for that to name."""
-        with contextlib.suppress(FileError):
-            if self._on_card and not self.holds(path, None):
-                image = read_draft(path, self._on_card)
-                return (Draft(image), image) if image else None
-        return None
 
     def holds(self, path: Path, raw: Raw) -> bool:
         source, held = self._entries.get((path, raw, None), (None, ()))

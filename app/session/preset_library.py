@@ -12,16 +12,13 @@ from culens.library.presets import read_preset, save_preset
 from culens.library.user_data import data_folder
 from culens.session.document import Document
 
-# Newer looks have taken their place. Scripts may name their files, so those never change.
-_CLASSIC = ("black_and_white", "clean_and_sharp", "lift_shadows", "vivid", "warm_film")
-
 
 def user_folder() -> Path:
     return data_folder() / "presets"
 
 
-def built_in_presets(classic: bool = False) -> dict[str, Path]:
-    paths = [path for path in _presets_in(FOLDER / "presets") if (path.stem in _CLASSIC) == classic]
+def built_in_presets() -> dict[str, Path]:
+    paths = _presets_in(FOLDER / "presets")
     return {path.stem.replace("_", " ").capitalize(): path for path in paths}
 
 

@@ -4,7 +4,7 @@ import difflib
 
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical
-from culens.filters.framework.registry import all_filters
+from culens.filters.registry import all_filters
 
 # What people call a filter whose name and help do not say it.
 _OTHER_NAMES = {

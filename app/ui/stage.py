@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from culens.engine import heap
 from culens.files.metadata.record import FileMetadata
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.session.session import Session
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from culens.edit.step import Step, parse_step, step_from_record, step_record, step_text
 from culens.filters import GaussianBlur, Lut
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.model.errors import UsageError
 
 

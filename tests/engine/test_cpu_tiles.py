@@ -11,8 +11,8 @@ from culens.engine import cpu_nodes
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework.channels import converted, converted_at_once
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import all_filters
 from culens.filters.framework.strips import fill_rows, is_cancelled
+from culens.filters.registry import all_filters
 from culens.model.samples import FLOAT32, UINT8, from_unit
 from tests.files.pictures import noise
 from tests.filters.pictures import picture, unit

@@ -3,7 +3,7 @@
 import json
 
 from culens.edit.step import parse_step
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 
 # Both sides of each point at which an engine changes its algorithm, and telling combinations.
 _SPECIAL = {

@@ -15,7 +15,7 @@ from culens.engine.cuda.queue import Queue
 from culens.engine.plan import plan
 from culens.filters.custom.family import compile_problem
 from culens.filters.framework import Traits, gpu
-from culens.filters.framework.registry import all_filters, built_in_filters, find_filter
+from culens.filters.registry import all_filters, built_in_filters, find_filter
 from culens.library.presets import load_preset, save_preset
 from culens.model.colour import SRGB
 from culens.model.errors import CompileError, FilterError, UsageError

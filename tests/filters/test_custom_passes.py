@@ -12,7 +12,7 @@ import culens
 from culens.assets import FOLDER
 from culens.edit.step import parse_step, step_text
 from culens.filters.custom.family import carried_over, compile_problem
-from culens.filters.framework.registry import find_filter
+from culens.filters.registry import find_filter
 from culens.model.errors import CompileError, CulensError, UsageError
 from tests.filters.pictures import picture, unit
 from tests.filters.test_custom_filters import with_nvrtc

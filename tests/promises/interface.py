@@ -11,7 +11,7 @@ import culens.interop
 import culens.qt
 from culens.api.comparing import Comparison
 from culens.cli.commands import commands
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.ui.handle import Handle
 
 PINNED = Path(__file__).with_suffix(".txt")

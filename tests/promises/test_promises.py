@@ -10,7 +10,7 @@ import pytest
 
 import culens
 from culens.exporting.recipes import load_recipes, recipes_path
-from culens.filters.framework.registry import find_filter
+from culens.filters.registry import find_filter
 from culens.library.linear_raw import raw_of
 from culens.library.presets import load_preset
 from tests.filters.pictures import picture

@@ -18,7 +18,7 @@ from culens.engine.cuda.memory import aligned
 from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import Buffer, Members
 from culens.filters.framework.gpu import Gpu, Kernel, Pair
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from culens.model.samples import Array
 
 # While recording, these stand for the starts of the source, the target and the working memory.

@@ -3,9 +3,9 @@
 import io
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
@@ -21,7 +21,6 @@ from culens.model.errors import FileError
 from culens.model.samples import Array
 
 _MOST_HEADER_BYTES = 64 * 2**20
-_LEAST_DRAFT_PIXELS = 4_000_000  # the host decodes fewer before anyone has waited
 _END = b"\xff\xd9"
 _BASELINES = (0xC0, 0xC1)
 _SPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
@@ -57,20 +56,6 @@ def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterat
         unread_parts = decoded.unread_parts + unread
         decoded = replace(decoded, frame_count=1 + len(views), unread_parts=unread_parts)
         yield decoded.cut_short("picture") if is_cut else decoded
-
-
-def decode_draft(file: BinaryIO, on_card: Callable[[bytes, int], Any]) -> Decoded | None:
-    """Of a large and ordinary file. `on_card` gets it with its orientation, and gives pixels."""
-    main = _Jpeg(data := file.read(_MOST_HEADER_BYTES))
-    check_size(*main.size)
-    is_large = main.size[0] * main.size[1] >= _LEAST_DRAFT_PIXELS
-    has_end = data.rfind(_END, main.segments[-1].offset) >= 0
-    if not (is_large and has_end and (main.bits, main.channels) == (8, 3)):
-        return None
-    fields = jpeg.read_metadata(main.segments)
-    if (pixels := on_card(data, fields["orientation"])) is None:
-        return None
-    return Decoded(pixels, file_format="JPEG", is_draft=True, **fields)
 
 
 def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:

@@ -64,7 +64,6 @@ class FileMetadata(Metadata):
     upright_size: Size | None = None
 
     raw: Raw = None
-    is_draft: bool = False  # decoded on the card, to be shown until the exact pixels are read
     layers: tuple[str, ...] = ()  # of an EXR file, starting with the one that is read by default
     layer: str | None = None  # where one was asked for, and read without the others
     axes: tuple[tuple[str, int], ...] = ()  # of a stack's frames, as Z, T and C, slowest first

@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.registry import all_filters
+from culens.filters.registry import all_filters
 from culens.session.editor import Editor
 from culens.ui.actions import add_action
 from culens.ui.text import menu_text, tooltip

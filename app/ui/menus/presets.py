@@ -32,34 +32,22 @@ class PresetsMenu(QMenu):
         self.save = add_action(self, "&Save Preset…", self._save, "Ctrl+Alt+S")
         load = partial(self._choose, "Load Preset", Mode.ExistingFile, library.apply_preset)
         add_action(self, "&Load Preset…", load, "Ctrl+Alt+O")
-        self._classic = QMenu("&Classic", self)
         self._fixed = len(self.actions())
         self._listing = 0
         self.aboutToShow.connect(self._list)
-        self._classic.aboutToShow.connect(self._list_classic)
 
     def _list(self) -> None:
         for action in self.actions()[self._fixed :]:
             self.removeAction(action)
-            if action is not self._classic.menuAction():
-                action.deleteLater()
+            action.deleteLater()
         self._listing += 1
-        self.addSeparator()
-        self._add_entries(self, library.built_in_presets())
-        self.addMenu(self._classic)
-        self.addSeparator()
-        self._add_entries(self, library.user_presets())
-
-    def _list_classic(self) -> None:
-        self._classic.clear()
-        self._add_entries(self._classic, library.built_in_presets(classic=True))
-
-    def _add_entries(self, menu: QMenu, presets: dict[str, Path]) -> None:
-        for name, path in presets.items():
-            apply = partial(library.apply_preset, self._document, path)
-            action = add_action(menu, menu_text(name), apply)
-            action.setIcon(_framed(None))
-            self._render(path, action)
+        for presets in library.built_in_presets(), library.user_presets():
+            self.addSeparator()
+            for name, path in presets.items():
+                apply = partial(library.apply_preset, self._document, path)
+                action = add_action(self, menu_text(name), apply)
+                action.setIcon(_framed(None))
+                self._render(path, action)
 
     def _render(self, path: Path, action: QAction) -> None:
         """A preset that cannot run on the CPU keeps an empty frame."""

@@ -63,7 +63,7 @@ def test_extras_are_listed_with_the_way_to_add_one(monkeypatch):
     monkeypatch.setattr(diagnosis, "find_spec", {"av", "dask", "pycuda"}.__contains__)
     assert doctor().splitlines()[-2:] == [
         "Extras       cuda, dask, video",
-        'Missing      heif, jpeg12 or jpeg13, raw; add one as in: pip install ".[raw]"',
+        'Missing      heif, raw; add one as in: pip install ".[raw]"',
     ]
 
 

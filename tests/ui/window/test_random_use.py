@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from culens.filters.framework.registry import built_in_filters
+from culens.filters.registry import built_in_filters
 from tests.support.random_use import RandomUse, mixed_folder
 from tests.support.window import wait
 

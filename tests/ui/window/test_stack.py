@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from culens.edit.step import Step
 from culens.filters.framework import number
-from culens.filters.framework.registry import all_filters
+from culens.filters.registry import all_filters
 from culens.filters.tone.exposure import Exposure
 from culens.library.edits import save_edits
 from culens.ui.menus import filters as filters_menu
