@@ -13,6 +13,7 @@ from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.filters.registry import find_filter
+from culens.model.colour import SOURCE, SPACES
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.model.samples import ValueRange
@@ -22,10 +23,11 @@ ENABLED = Parameter("bool", True, "Whether the step runs.", "enabled")
 BLEND = Parameter(
     "choice", "normal", "How the result joins the input.", "blend", choices=BLEND_MODES
 )
-_RESERVED = ("opacity", "enabled", "blend", "mask")
+SPACE = Parameter("choice", SOURCE, "What the filter's numbers mean.", "space", choices=SPACES)
+_RESERVED = ("opacity", "enabled", "blend", "mask", "space")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
-_TEXT_KEYS = {"opacity": "opacity", "enabled": "enabled", "@blend": "blend", "@mask": "mask"}
+_TEXT_KEYS = {key if key in ("opacity", "enabled") else f"@{key}": key for key in _RESERVED}
 # Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
 _NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
 
@@ -35,7 +37,8 @@ class Step:
     """A filter, or its text, and how its result joins its input.
 
     `mask` is a dict as in a preset, "above", a file's path, or a host or device array of the
-    source's height and width. Keywords that are left at their defaults yield to the text.
+    source's height and width. `space` is "light", "display" or "source", by default the one that
+    the filter is defined on. Keywords that are left at their defaults yield to the text.
     """
 
     filter: Filter
@@ -43,6 +46,7 @@ class Step:
     enabled: bool
     blend: str
     mask: Mask | Above | None
+    space: str
 
     def __init__(
         self,
@@ -52,6 +56,7 @@ class Step:
         enabled: bool = True,
         blend: str = "normal",
         mask: Any = None,
+        space: str | None = None,
     ) -> None:
         written = None if isinstance(filter, Filter) else as_step(filter)
         filter = written.filter if written else filter
@@ -63,6 +68,8 @@ class Step:
                 if written and value == parameter.default:
                     values[parameter.name] = getattr(written, parameter.name)
             values.update(filter=filter, mask=as_mask(mask) or (written and written.mask))
+            usual = written.space if written else filter._space
+            values["space"] = usual if space is None else SPACE.checked(space)
         except ValueError as error:
             raise UsageError(f"{filter.name}: {error}") from None
         if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
@@ -138,12 +145,14 @@ def _parse_values(kind: type[Filter], listed: str) -> Step:
         if canonical(key) in _TEXT_KEYS:
             key = canonical(key)
         elif key.startswith("@"):
-            raise UsageError(f"{kind.name}: there is no key {key!r:.80}, only @blend and @mask")
+            raise UsageError(
+                f"{kind.name}: there is no key {key!r:.80}, only @blend, @mask and @space"
+            )
         if key in values:
             raise UsageError(f"{kind.name}: {key} is given twice")
         values[key] = value
     own = {canonical(parameter.name) for parameter in kind.parameters}
-    for key in {"blend", "mask"} & {*map(canonical, values)} - own:
+    for key in {"blend", "mask", "space"} & {*map(canonical, values)} - own:
         raise UsageError(f"{kind.name} has no parameter {key!r}; did you mean @{key}?")
     reserved: dict[str, Any] = {
         name: values.pop(key) for key, name in _TEXT_KEYS.items() if key in values
@@ -176,6 +185,7 @@ def step_record(step: Step) -> dict[str, Any]:
         "parameters": _written_values(step.filter),
         "enabled": step.enabled,
         "opacity": step.opacity,
+        "space": step.space,
     }
     if step.blend != BLEND.default:
         record["blend"] = step.blend
@@ -208,5 +218,6 @@ def step_text(step: Step) -> str:
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]
     pairs += [f"@blend={step.blend}"] if step.blend != BLEND.default else []
+    pairs += [f"@space={step.space}"] if step.space != step.filter._space else []
     pairs += [f"@mask={ABOVE}"] if step.mask else []
     return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name

@@ -91,7 +91,13 @@ def encoding_for(profile: bytes | None) -> Encoding:
         return curve
     weights = colorants @ _D65_LUMINANCE
     red, green, blue = (weights / weights.sum()).tolist()
-    return replace(curve, luminance=(red, green, blue))
+    curve = replace(curve, luminance=(red, green, blue))
+    if has_srgb_primaries(profile):
+        return curve
+    primaries = colorants @ np.linalg.inv(np.asarray(_colorants(built_in("sRGB"))))
+    # A profile's numbers are rounded, and greys must stay grey.
+    first, second, third = map(tuple, (primaries / primaries.sum(axis=0)).tolist())
+    return replace(curve, primaries=(first, second, third))
 
 
 def _fitted_curve(shown: Array) -> Encoding:

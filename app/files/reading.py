@@ -236,7 +236,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
             **{field.name: getattr(decoded, field.name) for field in fields(FileMetadata)}
         ),
         origin=origin,
-        encoding=encoding,
+        encoding=replace(encoding, signal=decoded.encoding.signal),
         profile=profile,
         exif=decoded.exif or None,
         xmp=decoded.xmp or None,

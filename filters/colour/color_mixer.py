@@ -5,6 +5,7 @@ import numpy as np
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
 from culens.filters.framework.parameters import hues
+from culens.model.colour import LIGHT
 
 # The Oklch hue of each name's pure sRGB colour.
 BANDS = {"red": 29, "orange": 53, "yellow": 110, "green": 142}
@@ -79,6 +80,7 @@ class ColorMixer(PointFilter):
     example = {"blue_lightness": -0.6, "blue_saturation": 0.4, "orange_hue": -15}
     _preset_version = 2
     _works_in_light = _is_long = True
+    _space = LIGHT
 
     @property
     def _is_neutral(self) -> bool:

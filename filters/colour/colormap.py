@@ -12,7 +12,7 @@ from culens.filters.framework import (
     choice,
     number,
 )
-from culens.model.colour import SRGB
+from culens.model.colour import DISPLAY, SRGB
 
 
 class Colormap(PointFilter):
@@ -26,6 +26,7 @@ class Colormap(PointFilter):
     adds_colour = True
     _preset_version = 2
     _sets_range = True
+    _space = DISPLAY
 
     def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:
         vars(self).update(_colours=name, low=low, high=high)

@@ -2,10 +2,13 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.model.colour import DISPLAY
 
 
 class Grayscale(PointFilter):
     """Replaces each colour by its luminance, with the weights of the image's own primaries."""
+
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.luma(colour)

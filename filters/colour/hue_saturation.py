@@ -2,6 +2,7 @@ import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, number
 from culens.filters.framework.parameters import hues
+from culens.model.colour import DISPLAY
 
 
 class HueSaturation(PointFilter):
@@ -21,6 +22,7 @@ class HueSaturation(PointFilter):
 
     label = "Hue and Saturation"
     example = {"hue": -40, "vibrance": 0.6}
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         if colour.shape[2] == 1:

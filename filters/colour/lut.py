@@ -8,7 +8,7 @@ from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Record, Site, Traits, number
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.parameters import path
-from culens.model.colour import SRGB
+from culens.model.colour import DISPLAY, SRGB
 from culens.model.samples import clamped
 
 
@@ -22,6 +22,7 @@ class Lut(PointFilter):
 
     label = "Look-up Table"
     adds_colour = True
+    _space = DISPLAY
 
     def revision(self) -> Cube:
         return read_cube(os.fspath(self.file)) if self.file else _teal_and_orange()

@@ -12,6 +12,7 @@ from culens.filters.algorithms.histogram import (
     table_kernel,
 )
 from culens.filters.framework import Array, Gpu, Surface, Traits
+from culens.model.colour import DISPLAY
 
 _CHOOSE = table_kernel(__file__, "choose_level")
 
@@ -20,6 +21,7 @@ class Otsu(WholeImageFilter):
     """Thresholds at the luminance that best parts the image into dark and light."""
 
     label = "Otsu Threshold"
+    _space = DISPLAY
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         levels = luma_levels(colour, traits)

@@ -1,6 +1,7 @@
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, integer
+from culens.model.colour import DISPLAY
 
 
 class Posterize(PointFilter):
@@ -9,6 +10,7 @@ class Posterize(PointFilter):
     levels: int = integer(6, 2, 256, "How many levels a channel keeps.", curve="log")
 
     per_channel = True
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return np.asarray(np.rint(np.clip(colour, 0, 1) * (self.levels - 1)) / (self.levels - 1))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.model.colour import DISPLAY
 
 _SEPIA = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
 
@@ -14,6 +15,7 @@ class Sepia(PointFilter):
     amount: float = number(1, 0, 1, "0 leaves the image as it is.")
 
     adds_colour = True
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return cv2.transform(colour, self._matrix)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.model.colour import DISPLAY
 
 # Keeps a pixel that is at the level on the dark side, however its luminance was rounded.
 _ROUNDING = 1e-6
@@ -10,6 +11,8 @@ class Threshold(PointFilter):
     """Makes a pixel white where its luminance is above a level, and black elsewhere."""
 
     level: float = number(0.5, 0, 1, "The brightest luminance that becomes black.")
+
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return site.encoding.luma(colour) > self.level + _ROUNDING

@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
-from culens.model.colour import Encoding
+from culens.model.colour import LIGHT, Encoding
 
 _NEUTRAL_KELVIN = 6500
 _COOLEST, _WARMEST = 2000, 25000
@@ -37,6 +37,7 @@ class WhiteBalance(PointFilter):
     adds_colour = True
     example = {"temperature": 4300}
     _works_in_light = True
+    _space = LIGHT
 
     @classmethod
     def neutralising(cls, colour: Sequence[float], encoding: Encoding) -> Self:

@@ -12,6 +12,7 @@ from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import PIXELS, Parameter
 from culens.filters.framework.traits import Traits
+from culens.model.colour import SOURCE
 from culens.model.errors import UsageError
 from culens.model.samples import Array
 
@@ -61,6 +62,8 @@ class Filter(_Declaration):
     cpu_images: ClassVar[int] = 4
     # The first version of the preset format whose readers know this filter.
     _preset_version: ClassVar[int] = 1
+    # What a step gives it, unless the step names another space.
+    _space: ClassVar[str] = SOURCE
     # Its result spans 0…1 whatever its input spans, so a display range no longer applies.
     _sets_range: ClassVar[bool] = False
 

@@ -13,6 +13,7 @@ from culens.filters.framework import (
     integer,
     number,
 )
+from culens.model.colour import DISPLAY
 
 
 class Grain(PointFilter):
@@ -25,6 +26,7 @@ class Grain(PointFilter):
     seed: int = integer(0, 0, 2**31 - 1, "Chooses the pattern.", slider=(0, 100))
 
     example = {"amount": 0.08}
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         x, y = site.x[0, :, 0] * np.float32(1 / self.size), site.y[:, 0] * np.float32(1 / self.size)

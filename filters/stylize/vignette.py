@@ -1,6 +1,7 @@
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, number
+from culens.model.colour import DISPLAY
 
 
 class Vignette(PointFilter):
@@ -11,6 +12,7 @@ class Vignette(PointFilter):
     softness: float = number(0.6, 0.01, 1, "How much further it reaches its full strength.")
 
     example = {"amount": 0.8}
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         across = (2 * site.x + 1) / site.traits.whole.width - 1

@@ -10,6 +10,7 @@ from culens.filters.algorithms.histogram import (
 )
 from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
 from culens.filters.framework.arguments import Buffer
+from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, to_unit
 
 _FIND = table_kernel(__file__, "find_percentiles")
@@ -26,6 +27,7 @@ class AutoLevels(WholeImageFilter):
     )
 
     example = {"clip": 4}
+    _space = DISPLAY
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         counted = channels.at_source_depth(colour, traits)

@@ -1,4 +1,5 @@
 from culens.filters.framework import Array, Floats, PointFilter, Site, number
+from culens.model.colour import DISPLAY
 
 
 class BrightnessContrast(PointFilter):
@@ -10,6 +11,7 @@ class BrightnessContrast(PointFilter):
     label = "Brightness and Contrast"
     per_channel = True
     example = {"brightness": 0.08, "contrast": 0.3}
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return (colour - 0.5) * 4**self.contrast + (0.5 + self.brightness)

@@ -13,6 +13,7 @@ from culens.filters.algorithms.histogram import (
     with_luma,
 )
 from culens.filters.framework import Array, Gpu, Surface, Traits, integer, number
+from culens.model.colour import DISPLAY
 
 _TABULATE = table_kernel(__file__, "tabulate_tile")
 
@@ -29,6 +30,7 @@ class Clahe(WholeImageFilter):
     tiles: int = integer(8, 1, 32, "How many regions there are along each side.")
 
     label = "CLAHE"
+    _space = DISPLAY
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         levels = luma_levels(colour, traits)

@@ -6,6 +6,7 @@ import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice
 from culens.filters.framework.parameters import Rows, table
+from culens.model.colour import DISPLAY
 
 _CHANNELS = ("rgb", "red", "green", "blue", "luminance")
 
@@ -35,6 +36,7 @@ class Curves(PointFilter):
 
     per_channel = True
     example = {"points": "0 0.05; 0.25 0.16; 0.6 0.75; 1 1"}
+    _space = DISPLAY
 
     @property
     def _is_per_channel(self) -> bool:

@@ -20,6 +20,7 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.model.colour import DISPLAY
 
 _REDUCE = kernel(__file__, "reduce_scene", block=(32, 4))
 _ERODE = kernel(__file__, "erode_scene")
@@ -45,6 +46,7 @@ class Dehaze(CompositeFilter):
     cpu_images = 3
     example = {"amount": 0.6}
     _preset_version = 2
+    _space = DISPLAY
 
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
         return super().sweep(traits, positions)

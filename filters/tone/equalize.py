@@ -13,6 +13,7 @@ from culens.filters.algorithms.histogram import (
     with_luma,
 )
 from culens.filters.framework import Array, Gpu, Surface, Traits
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8
 
 _TABULATE = table_kernel(__file__, "tabulate_equalized")
@@ -20,6 +21,8 @@ _TABULATE = table_kernel(__file__, "tabulate_equalized")
 
 class Equalize(WholeImageFilter):
     """Spreads the luminance so that every level is equally common."""
+
+    _space = DISPLAY
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         levels = luma_levels(colour, traits)

@@ -1,4 +1,5 @@
 from culens.filters.framework import Floats, PointFilter, Site, number
+from culens.model.colour import LIGHT
 
 
 class Exposure(PointFilter):
@@ -9,6 +10,7 @@ class Exposure(PointFilter):
     per_channel = True
     example = {"stops": 1.2}
     _works_in_light = True
+    _space = LIGHT
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * 2**self.stops)

@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.model.colour import DISPLAY
 
 # A high gamma would lift the rounding error of a pixel at `black` to a visible grey.
 _ROUNDING = 2.5e-7
@@ -17,6 +18,7 @@ class Levels(PointFilter):
 
     per_channel = True
     example = {"black": 0.1, "white": 0.85, "gamma": 1.3}
+    _space = DISPLAY
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         above = colour - self.black

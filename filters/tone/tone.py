@@ -19,6 +19,7 @@ from culens.filters.framework import (
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.model.colour import LIGHT
 
 _GATHER = kernel(__file__, "gather_tones", block=(32, 4))
 _SPREAD = kernel(__file__, "spread_tones", block=(64, 1))
@@ -47,6 +48,7 @@ class Tone(CompositeFilter):
     cpu_images = 3
     example = {"highlights": -0.5, "shadows": 0.8, "whites": 0.2, "blacks": -0.2}
     _preset_version = 2
+    _space = LIGHT
 
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
         return super().sweep(traits, positions)

@@ -4,6 +4,7 @@ import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, number
+from culens.model.colour import LIGHT
 from culens.model.samples import clamped
 
 _OPERATORS = ("reinhard", "filmic", "sigmoid")
@@ -32,6 +33,7 @@ class ToneMap(PointFilter):
 
     per_channel = True
     _works_in_light = _is_long = True
+    _space = LIGHT
 
     @property
     def _is_per_channel(self) -> bool:

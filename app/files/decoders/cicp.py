@@ -8,6 +8,7 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count, colour_of
 from culens.files.decoders.decoded import Decoded
+from culens.model.colour import Encoding
 from culens.model.samples import Array, full_range, to_unit
 
 BT_2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
@@ -53,7 +54,8 @@ def interpret(
     is_grey = colour_count(pixels) == 1 and not points
     is_plain = not points and gamma in (None, 1) and span == (0, 1)
     profile = None if is_plain else profiles.described(points, gamma, span, is_grey=is_grey)
-    return replace(decoded, pixels=pixels, linear=linear, profile=profile)
+    encoding = Encoding(signal="pq" if transfer == PQ else "hlg" if is_hdr else None)
+    return replace(decoded, pixels=pixels, linear=linear, profile=profile, encoding=encoding)
 
 
 def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:

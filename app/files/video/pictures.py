@@ -2,6 +2,7 @@
 
 import functools
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from culens.files.decoders.decoded import Decoded
 from culens.files.video import side_data
 from culens.files.video.record import Superwhites, VideoMetadata, restored
 from culens.model import yuv
-from culens.model.colour import SRGB
 from culens.model.image import believable_aspect
 from culens.model.samples import UINT8, UINT16, Array
 
@@ -31,14 +31,14 @@ def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> Vide
     # Players show the primaries of standard definition as sRGB's.
     primaries = frame.color_primaries if frame.color_primaries in _WIDE_PRIMARIES else None
     transfer = frame.color_trc if frame.color_trc in (cicp.PQ, cicp.HLG) else None
-    profile = cicp.interpret(Decoded(np.zeros((1, 1, 3), UINT8)), primaries, transfer).profile
+    named = cicp.interpret(Decoded(np.zeros((1, 1, 3), UINT8)), primaries, transfer)
     codec = stream.codec_context.codec.canonical_name
     return VideoMetadata(
         file_format=f"{codec.upper()} video",
         codec=codec,
         bits=_format_of(frame).components[0].bits,
-        profile=profile,
-        encoding=profiles.encoding_for(profile) if profile else SRGB,
+        profile=named.profile,
+        encoding=replace(profiles.encoding_for(named.profile), signal=named.encoding.signal),
         pixel_aspect=1 / aspect if orientation > 4 else aspect,
         colour_codes=(frame.color_primaries, frame.color_trc),
         levels=side_data.levels_of(frame),
