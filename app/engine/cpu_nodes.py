@@ -18,6 +18,7 @@ from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.filters.framework.traits import Traits
 from culens.model.errors import NotEnoughMemoryError
+from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, DType
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
@@ -46,7 +47,13 @@ def run_once(plan: Plan, dtype: DType) -> Array:
 def _tile_reach(node: Node) -> int | None:
     """Only of a filter without a mask that gives a tile the very bits that it gives the whole."""
     if isinstance(node.operation, Apply) and len(node.inputs) == 1:
-        return node.operation.filter.cpu_reach(node.traits)
+        needs = node.operation.filter._input_region(Region(0, 0, 1, 1), node.traits)
+        if (
+            needs
+            and needs.grid == 1
+            and node.operation.filter.name in ("gaussian_blur", "unsharp_mask")
+        ):
+            return node.reach
     return None
 
 

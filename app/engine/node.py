@@ -75,7 +75,9 @@ class Node:
         """How far around a pixel it reads its inputs. None where any pixel can count."""
         if isinstance(self.operation, Apply):
             filter = self.operation.filter
-            return filter._reach(self.inputs[0].traits) if isinstance(filter, AreaFilter) else None
+            needs = filter._input_region(Region(0, 0, 1, 1), self.inputs[0].traits)
+            is_local = needs and isinstance(filter, AreaFilter) and _REGION_GRID % needs.grid == 0
+            return needs.region.width + needs.region.x - 1 if needs and is_local else None
         return None if self.is_mask else 0
 
     @property

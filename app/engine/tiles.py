@@ -8,8 +8,10 @@ import numpy as np
 from culens.edit.masks import Mask
 from culens.edit.step import Stack, Step
 from culens.engine.masks.snap import Snap
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.geometry import Move, MovingFilter, placement_of
 from culens.filters.framework.parameters import Rows, table
+from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.traits import Traits
 from culens.model.errors import UsageError
 from culens.model.image import Window
@@ -87,10 +89,13 @@ class Tiling:
         if placement := step.enabled and placement_of(filter, traits):
             self._stretches.append(_Stretch(placement, self.traits))
             return placement.is_one_to_one and step.opacity == 1
-        needs = filter._tile_needs(traits, self._long_edge) if step.enabled else (0, 1)
+        if isinstance(filter, PlacedFilter):
+            filter = filter._placed(Placement().scaled(1 / self._long_edge, 1 / self._long_edge))
+        pixel = Region(0, 0, 1, 1)
+        needs = filter._input_region(pixel, traits) if step.enabled else Needs(pixel)
         if needs is None:
             return False
-        reach, grid = needs
+        reach, grid = needs.region.x + needs.region.width - 1, needs.grid
         if isinstance(mask := step.mask, Mask):
             reach += math.ceil(_FEATHER_SIGMAS * mask.feather * self._long_edge)
             if mask.refine:

@@ -25,6 +25,16 @@ class Region(NamedTuple):
         inside = left < right and top < bottom
         return Region(left, top, right - left, bottom - top) if inside else None
 
+    def grown(self, margin: int) -> "Region":
+        x, y, width, height = self
+        return Region(x - margin, y - margin, width + 2 * margin, height + 2 * margin)
+
+    def aligned(self, across: int, down: int) -> "Region":
+        """Grown to whole cells of a grid."""
+        x, y, width, height = self
+        right, bottom = x + width + -(x + width) % across, y + height + -(y + height) % down
+        return Region(x - x % across, y - y % down, right - x + x % across, bottom - y + y % down)
+
 
 class Picks(NamedTuple):
     """The source's row for each row of a result, and its column for each column."""

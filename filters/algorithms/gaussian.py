@@ -13,16 +13,18 @@ import numpy as np
 from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, constant, floats_for
 from culens.filters.framework.channels import converted, padded, with_channel_axis
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.model.colour import Floats
+from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array
 
 _REDUCE = kernel(__file__, "reduce", block=(256, 1), run=(1, 8))
 _ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))
 _ENLARGE_RUNS = kernel(__file__, "enlarge", block=(64, 1), run=(4, 16))
 _WIDEST_DIRECT_ON_CUDA = 4
-_WIDEST_DIRECT_ON_CPU = 8
+WIDEST_DIRECT_ON_CPU = 8
 _LARGEST_FACTOR = 16
 
 
@@ -63,9 +65,12 @@ def gaussian_on_cuda(
     gpu.launch(enlarge, target.size, source=blurred, target=target, factor=constant(factor))
 
 
-def gaussian_reach(sigma: float, traits: Traits) -> int | None:
-    direct = sigma <= _WIDEST_DIRECT_ON_CPU
-    return len(gaussian_taps(sigma, _is_coarse(traits))) // 2 if direct else None
+def gaussian_needs(region: Region, sigma: float, traits: Traits) -> Needs:
+    if sigma <= _WIDEST_DIRECT_ON_CUDA:
+        return Needs(region.grown(len(gaussian_taps(sigma, _is_coarse(traits))) // 2))
+    # Neither engine reduces by more. The B-splines read a few reduced pixels beyond the taps.
+    factor = 2 ** int(math.log2(sigma / 2))
+    return Needs(region.grown(math.ceil(4 * sigma) + 6 * factor), factor)
 
 
 def gaussian_of_bytes(pixels: Array, sigma: float, traits: Traits) -> Array:
@@ -78,7 +83,7 @@ def gaussian_of_bytes(pixels: Array, sigma: float, traits: Traits) -> Array:
 
 def gaussian_on_cpu(values: Array, sigma: float, traits: Traits) -> Array:
     """Takes floats, or bytes for a result that may be rounded."""
-    if sigma <= _WIDEST_DIRECT_ON_CPU:
+    if sigma <= WIDEST_DIRECT_ON_CPU:
         taps = gaussian_taps(sigma, _is_coarse(traits))
         # GaussianBlur rounds its taps for bytes, and is then up to 6 levels off.
         blurred = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)

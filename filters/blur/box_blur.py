@@ -4,7 +4,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     integer,
@@ -23,8 +25,8 @@ class BoxBlur(AveragingFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return box_on_cpu(values, self.radius)
 
-    def _reach(self, traits: Traits) -> int:
-        return self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         box_on_cuda(gpu, source, target, self.radius, traits)

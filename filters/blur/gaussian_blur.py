@@ -1,15 +1,18 @@
 from culens.filters.algorithms.gaussian import (
+    WIDEST_DIRECT_ON_CPU,
+    gaussian_needs,
     gaussian_of_bytes,
     gaussian_on_cpu,
     gaussian_on_cuda,
-    gaussian_reach,
 )
 from culens.filters.framework import (
     PIXELS,
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     number,
@@ -25,7 +28,7 @@ class GaussianBlur(AveragingFilter):
     takes_bytes = True
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
-        is_direct = gaussian_reach(self.sigma, traits) is not None
+        is_direct = self.sigma <= WIDEST_DIRECT_ON_CPU
         if is_direct and pixels.dtype == UINT8 and not (rounded or traits.alpha):
             return gaussian_of_bytes(pixels, self.sigma, traits)
         return super().on_cpu(pixels, traits, rounded)
@@ -33,11 +36,8 @@ class GaussianBlur(AveragingFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return gaussian_on_cpu(values, self.sigma, traits)
 
-    def cpu_reach(self, traits: Traits) -> int | None:
-        return gaussian_reach(self.sigma, traits)
-
-    def _reach(self, traits: Traits) -> int:
-        return round(5 * self.sigma) + 1  # a wide one also reads around its reduced pixels
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return gaussian_needs(region, self.sigma, traits)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gaussian_on_cuda(gpu, source, target, self.sigma, traits)

@@ -6,7 +6,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     constant,
@@ -30,8 +32,8 @@ class LensBlur(AveragingFilter):
         disc = self._disc()
         return correlate_on_cpu(values, disc / disc.sum())
 
-    def _reach(self, traits: Traits) -> int:
-        return self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         disc = self._disc()

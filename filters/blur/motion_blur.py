@@ -8,7 +8,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     number,
@@ -28,8 +30,8 @@ class MotionBlur(AveragingFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._line())
 
-    def _reach(self, traits: Traits) -> int:
-        return math.ceil(self.length / 2) + 1
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(math.ceil(self.length / 2) + 1))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         correlate_on_cuda(gpu, source, target, self._line())

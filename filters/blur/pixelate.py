@@ -6,7 +6,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     integer,
@@ -24,8 +26,8 @@ class Pixelate(AveragingFilter):
 
     takes_bytes = True
 
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
-        return self.size, self.size
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.aligned(self.size, self.size), self.size)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         starts = [np.arange(0, side, self.size) for side in values.shape[:2]]

@@ -10,7 +10,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     constant,
@@ -75,8 +77,8 @@ class Bilateral(AveragingFilter):
 
         return weighted_means(values, self.radius, True, weigh)
 
-    def _reach(self, traits: Traits) -> int:
-        return self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gpu.launch(

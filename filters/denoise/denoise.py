@@ -10,7 +10,9 @@ from culens.filters.framework import (
     Array,
     CompositeFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     channels,
@@ -51,9 +53,9 @@ class Denoise(CompositeFilter):
     def sweep(self, traits: Traits, positions: int = 2) -> Iterator[Self]:
         return super().sweep(traits, positions)
 
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
         """Each scale has two passes of 8×8 patches. The estimate is of the whole picture."""
-        return (18 * 2 ** (_SCALES - 1), 2**_SCALES) if self.strength else None
+        return Needs(region.grown(18 * 2 ** (_SCALES - 1)), 2**_SCALES) if self.strength else None
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)

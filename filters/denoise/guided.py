@@ -9,7 +9,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     integer,
@@ -40,8 +42,8 @@ class Guided(AveragingFilter):
         offset = box_on_cpu(np.where(is_edge, 0, mean - slope * mean), self.radius)
         return np.asarray(box_on_cpu(slope, self.radius) * values + offset)
 
-    def _reach(self, traits: Traits) -> int:
-        return 2 * self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(2 * self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON

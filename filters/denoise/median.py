@@ -7,8 +7,10 @@ from culens.filters.framework import (
     PIXELS,
     Array,
     Gpu,
+    Needs,
     Picture,
     RankFilter,
+    Region,
     Surface,
     Traits,
     constant,
@@ -38,8 +40,8 @@ class Median(RankFilter):
             return cv2.medianBlur(values, 2 * self.radius + 1)
         return deep_median(values, self.radius)
 
-    def _reach(self, traits: Traits) -> int:
-        return self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         colour, target = colour_only(source), keeping_alpha(target, source)

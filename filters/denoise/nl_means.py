@@ -10,7 +10,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     constant,
@@ -65,8 +67,8 @@ class NlMeans(AveragingFilter):
 
         return weighted_means(values, self.search_radius, False, weigh, self.patch_radius)
 
-    def _reach(self, traits: Traits) -> int:
-        return self._margin
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(self._margin))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         (lanes, warps), rows = _NL_MEANS.block, _NL_MEANS.run[1]

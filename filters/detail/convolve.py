@@ -7,7 +7,9 @@ from culens.filters.framework import (
     AreaFilter,
     Array,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     channels,
@@ -59,8 +61,8 @@ class Convolve(AreaFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._weights(), self.offset)
 
-    def _reach(self, traits: Traits) -> int:
-        return max(len(self.matrix), len(self.matrix[0])) // 2
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(max(len(self.matrix), len(self.matrix[0])) // 2))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         weights = self._weights()

@@ -13,7 +13,9 @@ from culens.filters.framework import (
     Array,
     CompositeFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     channels,
@@ -72,8 +74,8 @@ class Deconvolve(CompositeFilter):
             guess *= cv2.sepFilter2D(ratio, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         return guess
 
-    def _reach(self, traits: Traits) -> int:
-        return (len(gaussian_taps(self.sigma)) - 1) * self.iterations
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown((len(gaussian_taps(self.sigma)) - 1) * self.iterations))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         # The planes lie one below the other.

@@ -8,7 +8,7 @@ import numpy as np
 from culens.filters.algorithms.healing.cpu import heal_on_cpu
 from culens.filters.algorithms.healing.cuda import heal_on_cuda
 from culens.filters.algorithms.healing.patches import Patch, patches_of
-from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework import Array, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.placed import PlacedFilter
@@ -51,16 +51,6 @@ class Heal(PlacedFilter):
     def scaled(self, factor: float) -> Self:
         return self
 
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
-        """A spot reads its patch and its rim, where an earlier spot may have been."""
-        spans = (
-            math.dist(spot.centre, spot.source)
-            + 2 * spot.radius
-            + np.ptp(spot.points, axis=0).max()
-            for spot in self.spots
-        )
-        return sum(math.ceil(span * long_edge) + 4 for span in spans), 1
-
     def _placed(self, coordinates: Placement) -> Filter:
         warps = packed(coordinates.warps).tolist()
         return _PlacedHeal(spots=tuple(self.spots), coordinates=coordinates[:3], warps=warps)
@@ -80,6 +70,19 @@ class _PlacedHeal(Filter):
         first_pixel = tuple(start + (across + down) / 2)
         spot = Spot((first_pixel,), min(np.hypot(*across), np.hypot(*down)) / 2, first_pixel)
         yield dataclasses.replace(self, spots=(spot,))
+
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        """A spot reads its patch and its rim, where an earlier spot may have been."""
+        if self.warps:
+            return None
+        pixel = min(math.hypot(*step) for step in self.coordinates[1:])
+        spans = (
+            math.dist(spot.centre, spot.source)
+            + 2 * spot.radius
+            + np.ptp(spot.points, axis=0).max()
+            for spot in self.spots
+        )
+        return Needs(region.grown(sum(math.ceil(span / pixel) + 4 for span in spans)))
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         return heal_on_cpu(pixels, self._patches(traits), traits, rounded)

@@ -1,14 +1,16 @@
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.gaussian import gaussian_on_cpu, gaussian_on_cuda, gaussian_reach
+from culens.filters.algorithms.gaussian import gaussian_needs, gaussian_on_cpu, gaussian_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Adapter,
     Array,
     CompositeFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     channels,
@@ -49,11 +51,8 @@ class UnsharpMask(CompositeFilter):
         share = np.clip((np.abs(difference) - self.threshold) * self._steepness, 0, 1)
         return np.asarray(colour + difference * share * self.amount)
 
-    def cpu_reach(self, traits: Traits) -> int | None:
-        return gaussian_reach(self.sigma, traits)
-
-    def _reach(self, traits: Traits) -> int:
-        return round(5 * self.sigma) + 1  # a wide one also reads around its reduced pixels
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return gaussian_needs(region, self.sigma, traits)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         sharpened = Adapter(

@@ -9,8 +9,10 @@ from culens.filters.framework import (
     Adapter,
     Array,
     Gpu,
+    Needs,
     Picture,
     RankFilter,
+    Region,
     Surface,
     Traits,
     choice,
@@ -62,8 +64,8 @@ class Morphology(RankFilter):
         second = extreme(first, least=not self._erodes_first)
         return cv2.subtract(values, second) if self.operation == "top_hat" else second
 
-    def _reach(self, traits: Traits) -> int:
-        return 2 * self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(2 * self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         depth = PIXEL_TYPES[traits.depth]

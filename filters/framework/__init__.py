@@ -2,6 +2,7 @@
 
 from culens.filters.framework.area import AreaFilter, AveragingFilter, CompositeFilter, RankFilter
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.parameters import PIXELS, choice, integer, number, switch
 from culens.filters.framework.point import PointFilter
@@ -9,6 +10,7 @@ from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.stencil import StencilFilter
 from culens.filters.framework.traits import Traits
 from culens.model.colour import Floats
+from culens.model.placement import Region
 from culens.model.samples import Array
 
 __all__ = [
@@ -20,10 +22,12 @@ __all__ = [
     "CompositeFilter",
     "Floats",
     "Gpu",
+    "Needs",
     "Picture",
     "PointFilter",
     "RankFilter",
     "Record",
+    "Region",
     "Site",
     "StencilFilter",
     "Surface",

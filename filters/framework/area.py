@@ -23,13 +23,6 @@ class AreaFilter(Filter):
             return self._filtered(pixels, traits)
         return self._with_alpha(pixels, traits)
 
-    def _reach(self, traits: Traits) -> int | None:
-        """How far away a pixel of the input can still matter. None where there is no bound."""
-        return None
-
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
-        return None if (reach := self._reach(traits)) is None else (reach, 1)
-
     def _filtered(self, values: Array, traits: Traits) -> Array:
         return channels.with_channel_axis(self.cpu(values, traits))
 

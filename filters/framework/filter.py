@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu
@@ -14,9 +14,17 @@ from culens.filters.framework.parameters import PIXELS, Parameter
 from culens.filters.framework.traits import Traits
 from culens.model.colour import SOURCE
 from culens.model.errors import UsageError
+from culens.model.placement import Region
 from culens.model.samples import Array
 
 _SWEEP_POSITIONS = 96
+
+
+class Needs(NamedTuple):
+    """The part of its input that a part of a result depends on."""
+
+    region: Region  # it may pass the picture's edges
+    grid: int = 1  # a tile's corners must lie on multiples of this
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -124,12 +132,11 @@ class Filter(_Declaration):
         """How many float pixels the CPU implementation holds at once, beyond its input."""
         return max(each.width * each.height for each in (given, made)) * (self.cpu_images - 1)
 
-    def cpu_reach(self, traits: Traits) -> int | None:
-        """How far around a pixel `on_cpu` reads, if it treats any tile of the image alike."""
-        return None
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        """What it needs to give this region the very bits that it has in the whole result.
 
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
-        """The margin around a tile and the grid of its corners. None if it needs the whole."""
+        None if it needs the whole picture. In a tile, `traits.window` says where the pixels lie.
+        """
         return None
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:

@@ -9,13 +9,14 @@ import numpy as np
 
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Argument, Picture, Record, Surface, constant
-from culens.filters.framework.filter import Filter
+from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
 from culens.model.colour import Floats
+from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
 _BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
@@ -42,8 +43,8 @@ class PointFilter(Filter):
         """Whether it is skipped, and so keeps every bit."""
         return False
 
-    def _tile_needs(self, traits: Traits, long_edge: int) -> tuple[int, int] | None:
-        return 0, 1
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        return Needs(region)
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         """Maps grey or RGB values. A single channel returned for RGB means grey."""

@@ -4,8 +4,10 @@ from typing import Any
 
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.arguments import Picture, Record, Surface, constant
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
+from culens.model.placement import Region
 
 _BYTES = kernel(__file__, "map_stencil", block=(32, 4), run=(4, 4))
 _WIDE = kernel(__file__, "map_stencil", block=(32, 4), run=(1, 8))
@@ -20,8 +22,8 @@ class StencilFilter(AreaFilter):
     def members(self) -> dict[str, Any]:
         return self.values()
 
-    def _reach(self, traits: Traits) -> int:
-        return 1
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(1))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())

@@ -8,7 +8,9 @@ from culens.filters.framework import (
     Array,
     AveragingFilter,
     Gpu,
+    Needs,
     Picture,
+    Region,
     Surface,
     Traits,
     canvas,
@@ -52,8 +54,8 @@ class Kuwahara(AveragingFilter):
         )
         return np.asarray(mixed / sum(weights))
 
-    def _reach(self, traits: Traits) -> int:
-        return 2 * self.radius
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region.grown(2 * self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         means, squares = gpu.scratch(source.size, source.channels), gpu.scratch(source.size, 1)

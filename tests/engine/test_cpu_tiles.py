@@ -30,7 +30,7 @@ def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count)
     pixels = noise(channels, dtype, (650, 2101))
     in_tiles = culens.apply(pixels, *STEPS[:count], engine="cpu")
     for kind in all_filters():
-        monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
+        monkeypatch.setattr(kind, "_input_region", Filter._input_region)
     assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS[:count], engine="cpu"))
 
 
@@ -40,7 +40,7 @@ def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels,
     image, stack = culens.Image(noise(channels, np.uint8, (9, width))), (*map(parse_step, STEPS),)
     in_tiles = render_still(CpuEngine(), image, stack, FLOAT32).pixels
     for kind in all_filters():
-        monkeypatch.setattr(kind, "cpu_reach", Filter.cpu_reach)
+        monkeypatch.setattr(kind, "_input_region", Filter._input_region)
     assert np.array_equal(in_tiles, render_still(CpuEngine(), image, stack, FLOAT32).pixels)
 
 

@@ -19,7 +19,7 @@ from tests.support.custom import save_filter, shifted
 
 CUSTOM = Path(__file__).with_name("version_1.cu").read_text("utf-8")
 # A further public attribute of Filter would refuse stored filters with a parameter of that name.
-RESERVED = {"adds_colour", "changed", "changes_size", "cpu_images", "cpu_reach", "cuda_file"}
+RESERVED = {"adds_colour", "changed", "changes_size", "cpu_images", "cuda_file"}
 RESERVED |= {"example", "from_values", "help", "label", "menu", "name", "on_cpu", "on_cuda"}
 RESERVED |= {"parameters", "result_traits", "revision", "scaled", "sweep", "values"}
 
