@@ -1,6 +1,6 @@
 """Runs nodes on the CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby, product
 
@@ -13,6 +13,7 @@ from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Node, Plan, Points, pending
 from culens.filters.framework import channels
+from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
@@ -94,8 +95,10 @@ def run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
             return channels.converted(operation.on_cpu(inputs), dtype or operation.depth)
     pixels, mask = inputs[0], inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
     if isinstance(operation, Apply):
-        apply = _apply_in_region if operation.region else _apply
-        return apply(operation, pixels, mask, node.inputs[0].traits, traits, dtype)
+        given = node.inputs[0].traits
+        if operation.region:
+            return _apply_in_region(operation, pixels, mask, given, traits, dtype)
+        return _apply(operation, pixels, mask, given, traits, dtype, inputs)
     if node.is_copy:
         return channels.converted(pixels, dtype or pixels.dtype)
     dtype = dtype or FLOAT32
@@ -111,14 +114,23 @@ def run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
 
 
 def _apply(
-    step: Apply, pixels: Array, mask: Array | None, given: Traits, made: Traits, dtype: DType | None
+    step: Apply,
+    pixels: Array,
+    mask: Array | None,
+    given: Traits,
+    made: Traits,
+    dtype: DType | None,
+    inputs: Sequence[Array] = (),
 ) -> Array:
     stop_if_cancelled()
     is_bytes = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
     needed = step.filter._cpu_pixels(given, made) * made.channels * FLOAT32.itemsize
     with _memory_for(needed), np.errstate(all="ignore"):
         rounded = is_bytes and not (step.mix or given.alpha)
-        result = filter_on_cpu(step.filter, pixels, given, rounded)
+        if step.context and isinstance(step.filter, MultiInputFilter):
+            result = step.filter._cpu(pixels, given, step.named(inputs), step.context)
+        else:
+            result = filter_on_cpu(step.filter, pixels, given, rounded)
         if step.mix:
             return step.mix.on_cpu(pixels, result, made, mask, dtype or FLOAT32)
         return channels.converted(np.ascontiguousarray(result), dtype or result.dtype)

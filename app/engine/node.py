@@ -1,9 +1,9 @@
 """The nodes of a plan, and the order in which they run."""
 
 import math
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from culens.edit.step import Stack
 from culens.engine.masks.graph import ImageReader, mask_coordinates
@@ -11,12 +11,14 @@ from culens.engine.masks.stage import Stage
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import placement_of
+from culens.filters.framework.inputs import Context
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointStep
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image
 from culens.model.placement import Box, Placement, Region
 
+Value = TypeVar("Value")
 # A region's corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
 _REGION_GRID = 64
 # Beyond the reach: a thread that slides a sum along its run carries rounding from the run's start.
@@ -42,6 +44,12 @@ class Apply(NamedTuple):
     filter: Filter
     mix: Mix | None = None  # as for Points
     region: Region | None = None  # all that the filter must see, where the Mix's mask is small
+    context: Context | None = None  # for a MultiInputFilter
+
+    def named(self, inputs: Sequence[Value]) -> dict[str, Value]:
+        """Of the values of its node's inputs, those that the filter has declared."""
+        declared = self.context.inputs if self.context else ()
+        return {name: inputs[at - len(declared)] for at, (name, _) in enumerate(declared)}
 
 
 class Key:
@@ -53,6 +61,7 @@ class Node:
     operation: Load | Points | Apply | Mix | Stage
     # A Mix has the step's input, its mask if it has one, and its filter's result.
     # A filter with a fused Mix has the same without the last.
+    # The inputs that a filter declares come after all these.
     inputs: tuple["Node", ...]
     traits: Traits  # of the result
     key: Key
@@ -85,7 +94,8 @@ class Node:
         """The map from a picture back to the source."""
         node, whole = self, Placement()
         while node.inputs:
-            operation, node = node.operation, node.inputs[-1]
+            operation = node.operation
+            node = node.inputs[-1 if isinstance(operation, Mix) else 0]
             if isinstance(operation, Apply) and (
                 own := placement_of(operation.filter, node.traits)
             ):
@@ -130,6 +140,7 @@ def _fused(node: Node, mix: Mix) -> Node:
     assert isinstance(operation, Apply | Points)
     if isinstance(operation, Apply) and len(inputs) > 1 and (reach := above.reach) is not None:
         operation = operation._replace(region=_region(inputs[1], reach))
+    inputs += above.inputs[1:]
     return Node(operation._replace(mix=mix), inputs, node.traits, node.key, above.indices)
 
 

@@ -6,20 +6,21 @@ from weakref import WeakValueDictionary
 from culens.edit.masks import ArrayPart, FilePart, Mask
 from culens.edit.step import Stack, Step, mask_owner
 from culens.engine import native
-from culens.engine.masks.graph import ImageReader, WholeFile, add_mask, mask_coordinates
+from culens.engine.masks.graph import ImageReader, add_mask, mask_coordinates
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Key, Load, Node, Plan, Points
-from culens.filters.custom.family import CustomFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
+from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
+from culens.filters.geometry.resize import Resize
 from culens.model.errors import CulensError, FilterError
-from culens.model.image import MOST_PIXELS, Image
+from culens.model.image import MOST_PIXELS, Image, Metadata
 from culens.model.placement import Picks, Placement, Size
 from culens.model.samples import UINT8, UINT16
 
@@ -65,9 +66,10 @@ class _Planner:
         shown: int | None = None,
     ) -> None:
         self.source_size, self.placement = traits.whole[2:], Placement(traits.whole[:2])
-        self.traits, self._image = traits, image
+        self.traits = traits
         self.nodes: dict[Key, Node] = {}
         self._stack, self._read = stack, read
+        self._frame = image._metadata if image else Metadata()
         load = Load(image, stack if shown is None else None, read)
         self._picture = self.add(Node(load, (), traits, _key(image, traits)))
         self._points: dict[int, PointStep] = {}  # the run that follows `_picture`
@@ -111,7 +113,7 @@ class _Planner:
         return self.add(Node(stage, inputs, stage.traits, key))
 
     def load(self, part: FilePart | ArrayPart) -> tuple[Node, Size, Image | None]:
-        image = self._read(part) if self._read else None
+        image = self._read(part, self._frame) if self._read else None
         traits = native.traits_of(image) if image else self.traits._replace(colours=1, alpha=False)
         traits = traits if image else traits._replace(depth=UINT16)
         return self.add(Node(Load(image), (), traits, _key(image, traits))), traits.size, image
@@ -139,20 +141,50 @@ class _Planner:
             masks = [self.stage(Resample(result.size, since), plane) if is_moved else plane]
         if isinstance(filter, PlacedFilter):
             filter = filter._placed(below.coordinates)
-        if isinstance(filter, CustomFilter) and self._image and (read := self._read):
-            filter = filter._supplied(self._image._metadata, lambda name: read(WholeFile(name)))
         operation: Apply | Points = Apply(filter)
+        key, blend, others = _key(below.key, filter, filter.revision()), step.blend, {}
+        if isinstance(filter, MultiInputFilter):
+            own_blend, blend = (blend, "normal") if filter._blends_itself else ("normal", blend)
+            declared = filter._inputs(self.traits).items()
+            others = {name: self._input(index, each, below) for name, each in declared}
+            named = tuple((name, node.traits) for name, node in others.items())
+            context = Context(named, self._frame.time, self._frame.frame, own_blend)
+            operation = Apply(filter, context=context)
+            key = _key(key, context, *[node.key for node in others.values()])
         if isinstance(filter, PointFilter):
             operation = Points((PointStep(filter, Mix(1.0), self.traits),))
-        key = _key(below.key, filter, filter.revision())
-        self._picture = above = self.add(Node(operation, (below,), result, key, (index,)))
-        if masks or (step.opacity, step.blend) != (1, "normal"):
-            mix = Mix(step.opacity, step.blend, result.holds_counts)
+        inputs = below, *others.values()
+        self._picture = above = self.add(Node(operation, inputs, result, key, (index,)))
+        if masks or (step.opacity, blend) != (1, "normal"):
+            mix = Mix(step.opacity, blend, result.holds_counts)
             key = _key(key, mix, *[mask.key for mask in masks])
             self._picture = self.add(Node(mix, (below, *masks, above), result, key))
         if self._owners and (own := placement_of(filter, self.traits)):
             self.placement = self.placement.then(own)
             self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
+
+    def _input(self, index: int, wanted: Input, below: Node) -> Node:
+        """A whole picture, also for a tile. In a rehearsal the step's own stands in for it."""
+        node, stretch = below, 1.0
+        if self._read and (wanted.file or wanted.offset):
+            try:
+                image = self._read(wanted, self._frame)
+            except CulensError as error:
+                raise type(error)(f"{self._name(index)}: {error}") from None
+            steps = () if wanted.file else self._stack[:index]
+            other = _Planner(steps, native.traits_of(image), image, self._read)
+            other.add_steps(len(steps))
+            node = other.picture()
+            self.nodes |= other.nodes | self.nodes
+            aspect = image._metadata.moved(node.placement).pixel_aspect
+            stretch = self._frame.moved(below.placement).pixel_aspect / aspect
+        if wanted.width:
+            height = max(1, round(wanted.width * stretch * node.traits.height / node.traits.width))
+            if (wanted.width, height) != node.traits.size:
+                resize = Resize(width=wanted.width, height=height)
+                traits, key = _result_of(Step(resize), node.traits), _key(node.key, resize, None)
+                node = self.add(Node(Apply(resize), (node,), traits, key))
+        return node
 
     def _name(self, index: int) -> str:
         return f"step {index + 1}: {self._stack[index].filter.name}"

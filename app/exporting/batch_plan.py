@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from culens.edit.step import Stack, mask_files
+from culens.edit.step import Stack
 from culens.exporting.batch_items import BatchItem, is_video_format, items_for, named_items
 from culens.exporting.naming import Template
 from culens.files import sequences, video_kinds
@@ -18,7 +18,8 @@ from culens.files.stamps import is_same_file, stamp_of
 from culens.library.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.library.sidecars import rating_of
 from culens.model.errors import FileError, UsageError
-from culens.render.mask_images import file_image
+from culens.model.image import Metadata
+from culens.render.step_inputs import check_inputs
 
 Sources = list[tuple[Path, Path]]  # each file, and its subfolder of the output
 Tell = Callable[[Path, str], object]  # of an input that gets no item, and why
@@ -28,15 +29,10 @@ def shared_stack(stack: Stack, is_raw_linear: bool) -> Stack:
     """The steps for every file. A missing or broken LUT or mask is said once, before any work."""
     # The raw step goes last, so that messages number the steps as they were given.
     stack = only_filters(stack) + ((LINEAR_RAW,) if is_raw_linear or raw_of(stack) else ())
-    for number, step in enumerate(stack, 1):
-        if not step.enabled:
-            continue
-        step.filter.revision()
-        for name in mask_files(step):
-            try:
-                file_image(name)
-            except FileError as error:
-                raise UsageError(f"step {number}: {step.filter.name}: {error}") from None
+    for step in stack:
+        if step.enabled:
+            step.filter.revision()
+    check_inputs(stack, Metadata())
     return stack
 
 

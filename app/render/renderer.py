@@ -3,11 +3,11 @@
 import dataclasses
 import time
 from collections.abc import Hashable, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from culens.edit.masks import ArrayPart, FilePart
 from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
@@ -19,11 +19,12 @@ from culens.engine.sinks import HostArray, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.geometry import GeometryFilter
+from culens.filters.framework.inputs import Input
 from culens.filters.framework.traits import Traits
-from culens.model.image import Image
-from culens.render.mask_images import MaskImages
+from culens.model.image import Image, Metadata
 from culens.render.request import Pane, Request, Result, Sinks
 from culens.render.sources import Source
+from culens.render.step_inputs import StepInputs
 
 
 class Renderer:
@@ -37,7 +38,7 @@ class Renderer:
         self._plans: dict[Hashable, tuple[Image, Plan]] = {}
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
         self._unclipped: dict[Image, Image] = {}
-        self._mask_images = MaskImages()
+        self._inputs = StepInputs()
 
     def render(self, result: Result, sinks: Sinks) -> None:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
@@ -90,15 +91,14 @@ class Renderer:
 
     def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
         """It takes the place of the slot's last plan in the cache."""
-        image = frame
-        if superwhites_of(frame) and _changes_values(pane.stack):
-            image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)
-        if pane.scale < 1:
-            if (key := (image, pane.scale, pane.is_sampled)) not in self._reduced:
-                self._reduced[key] = _reduced_image(*key)
-            image = self._reduced[key]
+
+        def read(part: FilePart | ArrayPart | Input, at: Metadata) -> Image:
+            found = self._inputs.read(part, at, frame, on_card=self.engine.name == "cuda")
+            is_neighbour = isinstance(part, Input) and not part.file
+            return self._prepared(found, pane) if is_neighbour else found
+
+        image = self._prepared(frame, pane)
         stack, traits = scaled_stack(pane.stack, pane.scale), native.traits_of(image)
-        read = partial(self._mask_images.read, frame=frame, on_card=self.engine.name == "cuda")
         if pane.mask is None:
             nodes = plan(stack, traits, image, read)
         else:
@@ -107,6 +107,17 @@ class Renderer:
             self._plans[slot, pane.scale < 1] = frame, nodes
             self.evaluator.retain([each for _, each in self._plans.values()])
         return nodes
+
+    def _prepared(self, frame: Image, pane: Pane) -> Image:
+        """What the steps start from."""
+        image = frame
+        if superwhites_of(frame) and _changes_values(pane.stack):
+            image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)
+        if pane.scale < 1:
+            if (key := (image, pane.scale, pane.is_sampled)) not in self._reduced:
+                self._reduced[key] = _reduced_image(*key)
+            image = self._reduced[key]
+        return image
 
     def _evaluate(self, nodes: Plan, sink: Sink, keep: bool) -> Output:
         start, cached = time.perf_counter(), self.evaluator

@@ -1,25 +1,23 @@
 """Makes a filter class of a custom filter's text."""
 
-import copy
 import functools
-import os
 import re
 import struct
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, constant
-from culens.filters.framework.arguments import BYTES_OF, Buffer, plain
+from culens.filters.framework.arguments import BYTES_OF, Argument, Buffer, plain
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Kernel
+from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import Parameter, declared
 from culens.model.colour import SRGB
 from culens.model.errors import CompileError, FilterError
-from culens.model.image import Image, Metadata
 from culens.model.samples import to_unit
 
 # Keeps stored stacks whole when a later release adds a filter of the same name.
@@ -31,34 +29,40 @@ _DIAGNOSTIC = re.compile(r"^(\w+)\.cu(?::|\()(\d+)[\d:)]*: (?:\w+ )?error(?: #\S
 _ASSUMED_COST = 2e5
 
 
-class CustomFilter(Filter):
+class CustomFilter(MultiInputFilter):
     """Runs on CUDA only."""
 
     _path: ClassVar[Path]
     _declaration: ClassVar[Declaration]
     _kernels: ClassVar[tuple[Kernel, ...]]  # one a pass
-    # Only a copy from `_supplied` has its own.
-    _frame: ClassVar[Metadata] = Metadata()
-    _pictures: ClassVar[Mapping[str, Array]] = {}
 
     adds_colour = True
 
-    def revision(self) -> Hashable:
-        try:
-            found = map(os.stat, self._files().values())
-            return tuple((each.st_ino, each.st_size, each.st_mtime_ns) for each in found)
-        except OSError as error:
-            raise FilterError(
-                f"{self.name}: cannot read {error.filename}: {error.strerror}"
-            ) from None
+    def _inputs(self, traits: Traits) -> Mapping[str, Input]:
+        names = (each.name for each in self.parameters if each.kind == "path")
+        return {name: Input(file) for name in names if (file := getattr(self, name))}
 
-    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+    def _cpu(
+        self, pixels: Array, traits: Traits, inputs: Mapping[str, Array], context: Context
+    ) -> Array:
         raise FilterError(f"{self.name} is a CUDA kernel, which the CPU engine cannot run")
 
-    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        arguments: dict[str, Any] = {"time": self._frame.time, "frame": self._frame.frame}
+    def _cuda(
+        self,
+        gpu: Gpu,
+        source: Surface,
+        target: Picture,
+        traits: Traits,
+        inputs: Mapping[str, Surface],
+        context: Context,
+    ) -> None:
+        arguments: dict[str, Any] = {"time": context.time, "frame": context.frame}
         for index, parameter in enumerate(self.parameters):
-            arguments[f"value{index}"] = self._argument(parameter, gpu, source, traits)
+            arguments[f"value{index}"] = (
+                _image(inputs.get(parameter.name, source), context)
+                if parameter.kind == "path"
+                else self._argument(parameter, traits)
+            )
         for index, (_, element, count) in enumerate(self._declaration.buffers):
             byte_count = (count or source.width * source.height) * ELEMENT_BYTES[element]
             address = gpu.buffer("unsigned char", byte_count, zeroed=True).address
@@ -88,37 +92,20 @@ class CustomFilter(Filter):
         except CompileError as error:
             raise FilterError(f"{self._path.name}: {compile_problem(error)}") from None
 
-    def _supplied(self, frame: Metadata, read: Callable[[str], Image]) -> Self:
-        """An equal filter that knows its frame, and has the pictures that it names."""
-        pictures = {key: read(name).pixels for key, name in self._files().items()}
-        vars(supplied := copy.copy(self)).update(_frame=frame, _pictures=pictures)
-        return supplied
-
-    def _files(self) -> dict[str, str]:
-        names = (each.name for each in self.parameters if each.kind == "path")
-        return {name: file for name in names if (file := getattr(self, name))}
-
-    def _argument(self, parameter: Parameter, gpu: Gpu, source: Surface, traits: Traits) -> Any:
+    def _argument(self, parameter: Parameter, traits: Traits) -> Any:
         value = getattr(self, parameter.name)
         if parameter.kind == "choice":
             return parameter.choices.index(value)
         if parameter.kind == "colour":
             colour = to_unit(np.frombuffer(bytes.fromhex(value[1:]), np.uint8))
             return SRGB.decode(colour) if traits.encoding.is_linear else colour
-        if parameter.kind != "path":
-            return value
-        own = source.address, BYTES_OF[source.stored], traits.alpha, *source.size
-        if (pixels := self._pictures.get(parameter.name)) is not None:
-            own = (
-                gpu.table("void", pixels).address,
-                pixels[0, 0].nbytes,
-                True,
-                len(pixels[0]),
-                len(pixels),
-            )
-        return plain(
-            "custom::Image", struct.pack("<Qi?3xiifi", *own, self._frame.time, self._frame.frame)
-        )
+        return value
+
+
+def _image(surface: Surface, context: Context) -> Argument:
+    """The Image of interface.cuh."""
+    pixels = surface.address, BYTES_OF[surface.stored], surface.channels == 4, *surface.size
+    return plain("custom::Image", struct.pack("<Qi?3xiifi", *pixels, context.time, context.frame))
 
 
 def path_of(kind: type[CustomFilter]) -> Path:

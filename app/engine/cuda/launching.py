@@ -18,6 +18,7 @@ from culens.filters.framework.arguments import (
 )
 from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
@@ -43,6 +44,8 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
         points_on_cuda(gpu, source, target, operation.steps)
     elif isinstance(operation.filter, PythonFilter):
         function_on_cuda(operation.filter, gpu, source, target, traits)
+    elif operation.context and isinstance(filter := operation.filter, MultiInputFilter):
+        filter._cuda(gpu, source, target, traits, operation.named(inputs), operation.context)
     elif operation.region and operation.filter.name not in _WITH_RUNNING_SUMS:
         x, y, width, height = operation.region
         part = gpu.scratch((width, height), source.channels, source.stored, raw=False)

@@ -162,7 +162,8 @@ def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
             yield from _at_any_size(node, shown)
         elif not operation.mix:
             return
-        unmixed = replace(node, operation=operation._replace(mix=None), inputs=node.inputs[:1])
+        pictures = tuple(each for each in node.inputs if not each.is_mask)
+        unmixed = replace(node, operation=operation._replace(mix=None), inputs=pictures)
         yield rehearse(unmixed)
         yield _rehearse(unmixed, shown)
         mix = operation.mix or Mix(0.5, is_exact=node.traits.holds_counts)

@@ -11,18 +11,15 @@ from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.snap import Snap
 from culens.engine.masks.stage import Stage
+from culens.filters.framework.inputs import Input
 from culens.filters.framework.traits import Traits
-from culens.model.image import Image
+from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
 
 Node = TypeVar("Node")
-# Gives a grey image. Raises CulensError.
-ImageReader = Callable[[FilePart | ArrayPart], Image]
+# Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
+ImageReader = Callable[[FilePart | ArrayPart | Input, Metadata], Image]
 _ANY_PLANE = FilePart("plane")
-
-
-class WholeFile(FilePart):
-    """Asks the reader for a custom filter's second picture, as RGBA of a native type."""
 
 
 class Graph(Protocol[Node]):

@@ -1,0 +1,184 @@
+"""Reads what steps name besides their picture: masks, other files, and other frames."""
+
+import bisect
+import collections
+import contextlib
+import functools
+import re
+import threading
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from culens.edit.masks import ArrayPart, FilePart
+from culens.edit.step import Stack, mask_files
+from culens.engine import native
+from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
+from culens.engine.cuda.engine import shared_queue
+from culens.files.folders import sequence_named
+from culens.files.reading import read
+from culens.files.sequences import is_pattern
+from culens.files.stamps import stamp_of
+from culens.files.video_kinds import is_video
+from culens.filters.framework import channels
+from culens.filters.framework.inputs import Input, MultiInputFilter
+from culens.filters.framework.strips import in_strips
+from culens.model.errors import CulensError, FileError, UsageError
+from culens.model.image import Image, Metadata
+from culens.model.samples import UINT16, Array, DType, from_unit
+from culens.render.arrays import as_images
+from culens.render.films import SEQUENCE_RATE, VideoSource, with_gaps_held
+from culens.render.sources import FileSource, Source
+
+# A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
+_images: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()
+_recent: collections.deque[Image] = collections.deque(maxlen=4)
+_MOST_OPEN_FILMS = 16
+_NUMBER = re.compile(r"[0-9]+(?=\.[^.]+$)")
+
+
+class _Open(threading.local):
+    """Each thread has its own decoders, or an export and the player would seek by turns."""
+
+    def __init__(self) -> None:
+        self.films: dict[Hashable, Source] = {}
+
+
+_open = _Open()
+
+
+class StepInputs:
+    """A renderer's own, because an array may change between two calls of `culens.apply`."""
+
+    def __init__(self) -> None:
+        self._arrays: WeakValueDictionary[ArrayPart, Image] = WeakValueDictionary()
+
+    def read(
+        self, part: FilePart | ArrayPart | Input, at: Metadata, frame: Image, on_card: bool
+    ) -> Image:
+        """`at` describes the frame that it is for, which is `frame` or a neighbour of that."""
+        if isinstance(part, Input) and part.file:
+            return _picture(part, at)
+        if isinstance(part, Input):
+            film = at.origin if at.frame_seconds else None
+            return _picture(part._replace(file=str(film.path)), at) if film else frame
+        if isinstance(part, FilePart):
+            return _mask(part.file, at)
+        if is_device_array(part.array) and not on_card:
+            raise UsageError("the mask is a device array, which the CPU engine cannot read")
+        if not (image := self._arrays.get(part)):
+            image = self._arrays[part] = _array_image(part.array, frame)
+        _check(image.pixels.shape, image.pixels.dtype, frame)
+        return image
+
+
+def check_inputs(stack: Stack, at: Metadata) -> None:
+    """Raises UsageError unless each file that the steps name has a picture for that frame."""
+    for number, step in enumerate(stack, 1):
+        filter = step.filter
+        try:
+            for name in mask_files(step) if step.enabled else ():
+                _mask(name, at)
+            for each in filter.parameters if isinstance(filter, MultiInputFilter) else ():
+                if step.enabled and each.kind == "path" and (name := filter.values()[each.name]):
+                    _picture(Input(name), at)
+        except FileError as error:
+            raise UsageError(f"step {number}: {filter.name}: {error}") from None
+
+
+def _mask(name: str, at: Metadata) -> Image:
+    try:
+        return _picture(Input(name), at, as_mask=True)
+    except CulensError as error:
+        raise FileError(f"mask: {error}") from None
+
+
+def _picture(wanted: Input, at: Metadata, as_mask: bool = False) -> Image:
+    """The same object for as long as it is in use, so that its node keeps its key."""
+
+    def kept(key: Hashable, given: Image) -> Image:
+        _images[key] = image = _grey(given) if as_mask else given
+        _recent.append(image)
+        return image
+
+    path = Path(wanted.file)
+    if is_pattern(path):
+        # Numbered files have no rate of their own, so they go frame for frame.
+        files, number = _files_of(path, stamp_of(path.parent)), _number_of(at)
+        if number >= len(files):
+            raise FileError(f"{path} ends after {len(files)} frames, before the film does")
+        path = files[min(max(number + wanted.offset, 0), len(files) - 1)]
+    file, films = (path.absolute(), stamp_of(path)), _open.films
+    if image := _images.get((file, as_mask)):
+        return image
+    if not (film := films.pop(file, None)):
+        metadata = (first := read(path))._metadata
+        if not metadata.frame_seconds or metadata.frame_count == 1:
+            return kept((file, as_mask), first)
+        film = VideoSource(file[0]) if is_video(path) else FileSource(file[0], first)
+    films[file] = film
+    if len(films) > _MOST_OPEN_FILMS:
+        del films[next(iter(films))]
+    index = min(max(_index_in(film, path, at) + wanted.offset, 0), len(film) - 1)
+    key = file, as_mask, index
+    return _images.get(key) or kept(key, film.frame(index))
+
+
+def _index_in(film: Source, path: Path, at: Metadata) -> int:
+    """Of what shows when that frame starts. The last one may stay for one frame more."""
+    times, start = film.times(), at.time or at.frame / SEQUENCE_RATE
+    usual = times[-1] / len(film)
+    # Files round their times, a GIF to hundredths, so a frame can seem to start a little late.
+    moment = start + min(usual, at.frame_seconds or usual) / 4
+    if moment > times[-1] + usual:
+        raise FileError(f"{path} ends at {times[-1]:.3f} s, before the film does")
+    return min(bisect.bisect_right(times, moment), len(film)) - 1
+
+
+def _number_of(at: Metadata) -> int:
+    """Of a frame in its film, or of a numbered file among its like."""
+    if at.origin and at.frame_count == 1 and _NUMBER.search((path := at.origin.path).name):
+        pattern = path.with_name(_NUMBER.sub("%d", path.name))
+        with contextlib.suppress(FileError, ValueError):  # it is no longer there
+            return _files_of(pattern, stamp_of(path.parent)).index(path)
+    return at.frame
+
+
+@functools.lru_cache(maxsize=_MOST_OPEN_FILMS)
+def _files_of(pattern: Path, folder_stamp: Hashable) -> list[Path]:
+    return with_gaps_held(sequence_named(pattern))
+
+
+def _grey(given: Image) -> Image:
+    """Luminance times alpha."""
+    traits = native.traits_of(given)
+
+    def strip(rows: Array) -> Array:
+        values = channels.finite(rows).clip(0, 1)
+        luminance = traits.encoding.luma(values[..., : traits.colours])
+        return from_unit(luminance * values[..., -1:] if traits.alpha else luminance, UINT16)
+
+    return Image(in_strips(strip, native.native_pixels(given)))
+
+
+def _array_image(array: Any, frame: Image) -> Image:
+    if not is_device_array(array):
+        if isinstance(array, np.ndarray):
+            _check(array.shape, array.dtype, frame)
+        return as_images(array, "hwc", "rgb")[0]
+    with shared_queue(device_of(array)) as queue:
+        view = view_of(array, queue)
+        queue.stream.synchronize()  # a window reads it on another stream
+    _check(view.shape, view.dtype, frame)
+    return borrowed_image(queue.device, view.items("hwc", False)[0], view)
+
+
+def _check(shape: tuple[int, ...], dtype: DType, frame: Image) -> None:
+    if shape not in (wanted := native.traits_of(frame).whole[:1:-1], (*wanted, 1)):
+        raise UsageError(f"the mask must have the image's height and width, {wanted}, not {shape}")
+    # Over the range of a signed or wide integer, 0 and 1 would be the same grey.
+    if dtype.kind not in "bf" and (dtype.kind != "u" or dtype.itemsize > 2):
+        raise UsageError(f"the mask must hold bool, uint8, uint16 or floats, not {dtype}")

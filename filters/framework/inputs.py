@@ -1,0 +1,55 @@
+"""Filters that read other pictures besides their own, or need to know its time."""
+
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.traits import Traits
+from culens.model.samples import Array
+
+
+class Input(NamedTuple):
+    """A file's picture. Of a film it is the frame that goes with the step's own picture."""
+
+    file: str = ""  # without one, the step's own film after the steps above
+    offset: int = 0  # in frames from there, up to the film's first or last
+    width: int = 0  # to resize it to, so that it keeps its shape on the step's picture
+
+
+class Context(NamedTuple):
+    """What the planner knows of one run."""
+
+    inputs: tuple[tuple[str, Traits], ...] = ()  # by name, in the order of the node's last inputs
+    time: float = 0.0
+    frame: int = 0
+    blend: str = "normal"  # for a filter that `_blends_itself`
+
+
+class MultiInputFilter(Filter):
+    """Defines `_inputs`, `_cpu` and `_cuda`. Each input is a node, cached like any other."""
+
+    # The step's blend mode applies between its inputs, and not between its input and its result.
+    _blends_itself: ClassVar[bool] = False
+
+    def _inputs(self, traits: Traits) -> Mapping[str, Input]:
+        raise NotImplementedError
+
+    def _cpu(
+        self, pixels: Array, traits: Traits, inputs: Mapping[str, Array], context: Context
+    ) -> Array:
+        """As `on_cpu`. The inputs too may have any native type."""
+        raise NotImplementedError
+
+    def _cuda(
+        self,
+        gpu: Gpu,
+        source: Surface,
+        target: Picture,
+        traits: Traits,
+        inputs: Mapping[str, Surface],
+        context: Context,
+    ) -> None:
+        """As `on_cuda`."""
+        raise NotImplementedError
