@@ -26,6 +26,7 @@ from culens.render.arrays import (
     check_choice,
     check_layout,
     in_layout,
+    stacked,
 )
 from culens.render.device_calls import Call, render_on_device
 from culens.render.inputs import Given, take
@@ -147,11 +148,11 @@ def _on_host(
     results = [render_image(chosen, Still(image), stack) for image in images]
     tell_notice(chosen)
     items = [in_layout(result.pixels, layout, order) for result in results]
-    pixels = np.stack(items) if layout.startswith("n") else items[0]
+    pixels = stacked(items) if layout.startswith("n") else items[0]
     if out is not None:
         check_out(written.shape, written.dtype, pixels.shape, pixels.dtype)
         written[...] = pixels
-    pixels = np.ascontiguousarray(pixels) if out is None else written
+    pixels = np.require(pixels, requirements="C") if out is None else written
     if isinstance(given.pixels, Image):
         return dataclasses.replace(results[0], pixels=pixels)
     return pixels if out is None else out

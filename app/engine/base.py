@@ -17,6 +17,7 @@ from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image, Metadata
+from culens.model.missing import declares_missing, masked_like
 from culens.model.placement import Placement, Region
 from culens.model.samples import Array, DType, ValueRange
 
@@ -150,14 +151,14 @@ def host_output(plan: Plan, sink: HostArray, compute: Callable[[DType], Array]) 
     if not is_own:
         pixels = compute(np.dtype(sink.dtype))
     elif plan[-1].is_copy:
-        pixels = with_channel_axis(np.array(image.pixels))
+        pixels = with_channel_axis(np.array(image.pixels, subok=declares_missing(image)))
     elif (exact := _copied_pixels(plan, Region(0, 0, *plan[-1].traits.size))) is not None:
         pixels = exact
     else:
         pixels = native.in_own_values(compute(plan[0].traits.depth), image)
     if isinstance(image.pixels, np.ndarray) and np.may_share_memory(pixels, image.pixels):
         pixels = pixels.copy()
-    return Output(plan, image=native.with_pixels(image, np.ascontiguousarray(pixels)))
+    return Output(plan, image=native.with_pixels(image, np.require(pixels, requirements="C")))
 
 
 def _copied_pixels(plan: Plan, region: Region) -> Array | None:
@@ -168,4 +169,7 @@ def _copied_pixels(plan: Plan, region: Region) -> Array | None:
     if (picks := picks_of(plan)) is None:
         return None
     part = picks._replace(rows=picks.rows[y : y + height], columns=picks.columns[x : x + width])
-    return with_channel_axis(part.of(image.pixels))
+    pixels = with_channel_axis(part.of(np.asarray(image.pixels)))
+    if isinstance(own := image.pixels, np.ma.MaskedArray):
+        return masked_like(own, pixels, with_channel_axis(part.of(np.ma.getmaskarray(own))))
+    return pixels

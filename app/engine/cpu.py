@@ -138,6 +138,8 @@ class CpuEvaluator(Evaluator):
 
 
 def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) -> None:
+    if traits.data_channel:
+        pixels, traits = channels.colour_of(pixels, traits), traits._replace(data_channel=False)
     if pixels.shape[:2] != screen.shape[:2]:
         pixels = reduced(pixels, traits, (screen.shape[1], screen.shape[0]))
 
@@ -164,7 +166,17 @@ def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) ->
 
 
 def reduced(pixels: Array, traits: Traits, size: tuple[int, int]) -> Array:
-    """Area means of native pixels, in their own type."""
+    """Area means of native pixels, in their own type. Missing is what is mostly missing."""
+    if traits.missing and not (is_valid := np.isfinite(pixels)).all():
+        whole = traits._replace(missing="")
+        share = reduced(is_valid.astype(FLOAT32), whole._replace(alpha=False), size)
+        sums = reduced(np.where(is_valid, pixels, 0), whole, size)
+        weights = share.copy()
+        if traits.alpha:  # which has weighted the colour's sums
+            marks = np.dstack([is_valid[..., :-1], np.where(is_valid, pixels, 0)[..., -1:]])
+            weights[..., :-1] = reduced(marks, whole, size)[..., :-1]
+        means = sums / np.maximum(weights, np.float32(channels.LEAST_ALPHA))
+        return np.where(share < 0.5, np.float32(traits.missing), means)
     plain = not traits.alpha and pixels.dtype != FLOAT32
     values = pixels if plain else channels.weighted(channels.finite(pixels), traits)
     small = channels.with_channel_axis(cv2.resize(values, size, interpolation=cv2.INTER_AREA))

@@ -1,8 +1,10 @@
-"""Filters on pictures that have light where alpha is 0, as an EXR's flames and glows do.
+"""Runs a filter, around missing values and light where alpha is 0, as in an EXR's flames.
 
 Weighting by alpha would put that light out. So a filter gets the premultiplied values, which the
 file holds, and its result is divided again wherever it has any alpha.
 """
+
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +14,10 @@ from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.missing import around_missing_on_cpu, around_missing_on_cuda
+from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.traits import Traits
+from culens.model.placement import Placement
 from culens.model.samples import Array
 
 _PREMULTIPLY = kernel(__file__, "premultiply")
@@ -20,24 +25,39 @@ _DIVIDE = kernel(__file__, "divide_by_alpha")
 
 
 def filter_on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool) -> Array:
-    if not _would_put_out(filter, traits):
-        return filter.on_cpu(pixels, traits, rounded)
-    assert isinstance(filter, AveragingFilter | CompositeFilter)
-    values = channels.finite(pixels)
-    alpha = values[..., -1:]
-    light = values[..., :-1] * np.where(alpha == 0, 1, alpha)
-    if isinstance(filter, AveragingFilter):
-        result = filter.cpu(np.concatenate([light, alpha], axis=2), traits)
-        light, alpha = result[..., :-1], result[..., -1:]
-    else:
-        light = channels.with_channel_axis(filter.cpu(light, traits._replace(alpha=False)))
-    is_seen = np.abs(alpha) > channels.LEAST_ALPHA
-    return np.concatenate([light / np.where(is_seen, alpha, 1), alpha * is_seen], axis=2)
+    if traits.missing and _changes_nothing(filter, traits):
+        return pixels
+    if traits.missing and not _only_moves(filter, traits):
+        return around_missing_on_cpu(partial(_on_cpu, filter), filter, pixels, traits)
+    return _on_cpu(filter, pixels, traits, rounded)
 
 
 def filter_on_cuda(
     filter: Filter, gpu: Gpu, source: Surface, target: Picture, traits: Traits
 ) -> None:
+    if traits.missing and _changes_nothing(filter, traits):
+        copy_on_cuda(gpu, source, target)
+    elif traits.missing and not _only_moves(filter, traits):
+        around_missing_on_cuda(partial(_on_cuda, filter, gpu), filter, gpu, source, target, traits)
+    else:
+        _on_cuda(filter, gpu, source, target, traits)
+
+
+def _on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool = False) -> Array:
+    if not _would_put_out(filter, traits):
+        return filter.on_cpu(pixels, traits, rounded)
+    assert isinstance(filter, AveragingFilter | CompositeFilter)
+    values = channels.finite(pixels)
+    light, alpha = channels.light_of(values), values[..., -1:]
+    if isinstance(filter, AveragingFilter):
+        result = filter.cpu(np.concatenate([light, alpha], axis=2), traits)
+        light, alpha = result[..., :-1], result[..., -1:]
+    else:
+        light = channels.with_channel_axis(filter.cpu(light, traits._replace(alpha=False)))
+    return channels.of_light(light, alpha)
+
+
+def _on_cuda(filter: Filter, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
     if not _would_put_out(filter, traits):
         filter.on_cuda(gpu, source, target, traits)
         return
@@ -58,6 +78,14 @@ def filter_on_cuda(
 
 def _would_put_out(filter: Filter, traits: Traits) -> bool:
     weights = isinstance(filter, AveragingFilter | CompositeFilter)
-    if not (traits.emits_light and weights):
-        return False
-    return not ((placement := placement_of(filter, traits)) and placement.is_one_to_one)
+    return traits.emits_light and weights and not _only_moves(filter, traits)
+
+
+def _changes_nothing(filter: Filter, traits: Traits) -> bool:
+    """As resizing to the same size, which would still read its input as finite."""
+    is_unmoved = placement_of(filter, traits) == Placement()
+    return is_unmoved and filter.result_traits(traits).size == traits.size
+
+
+def _only_moves(filter: Filter, traits: Traits) -> bool:
+    return bool((placement := placement_of(filter, traits)) and placement.is_one_to_one)

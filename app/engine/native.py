@@ -1,13 +1,16 @@
 """Moves an Image to and from what engines work on: (height, width, channels) of a native type."""
 
 import dataclasses
+import math
 
+import cv2
 import numpy as np
 
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image, encoding_of, range_of
+from culens.model.missing import declared_missing, declares_missing, marked
 from culens.model.samples import (
     FLOAT32,
     NATIVE_TYPES,
@@ -20,29 +23,61 @@ from culens.model.samples import (
 
 
 def is_native(image: Image) -> bool:
-    return image.pixels.dtype in NATIVE_TYPES and range_of(image) == full_range(image.pixels.dtype)
+    dtype = image.pixels.dtype
+    is_whole = dtype in NATIVE_TYPES and range_of(image) == full_range(dtype)
+    return is_whole and not declares_missing(image)
 
 
 def traits_of(image: Image) -> Traits:
     height, width, count = with_channel_axis(image.pixels).shape
     depth = image.pixels.dtype if is_native(image) else FLOAT32
-    colours, alpha = 1 if count < 3 else 3, count % 2 == 0
+    colours, alpha = 1 if count < 3 else 3, image.alpha and count % 2 == 0
     metadata = image._metadata
     rest = alpha and metadata.emits_light, metadata.window, metadata.library
-    is_counted = holds_counts(image.pixels.dtype)
-    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest, is_counted)
+    meaning = holds_counts(image.pixels.dtype), _missing_in(image), count > colours + alpha
+    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest, *meaning)
+
+
+def _missing_in(image: Image) -> str:
+    """Floats on the host are searched once. Whoever brings them to the card declares NaN."""
+    pixels = image.pixels
+    if image._metadata.no_data is not None or isinstance(pixels, np.ma.MaskedArray):
+        return "nan"
+    if pixels.dtype.kind != "f" or not isinstance(pixels, np.ndarray):
+        return ""
+    if (found := vars(image).get("_missing")) is None:
+        found = ""
+        if not _is_finite(pixels):
+            # An overflowed highlight must stay bright when it is resampled.
+            found = "inf" if pixels.min() > -np.inf else "nan"
+        vars(image)["_missing"] = found
+    return str(found)
+
+
+def _is_finite(pixels: Array) -> bool:
+    if pixels.dtype == FLOAT32 and pixels.flags.c_contiguous:
+        # A sum is several times quicker, and only overflow can mislead it.
+        sums = in_strips(
+            lambda rows: np.full((len(rows), 1, 1), cv2.norm(rows, cv2.NORM_L1)), pixels
+        )
+        if math.isfinite(sums.sum()):
+            return True
+    return bool(np.isfinite(pixels).all())
 
 
 def native_pixels(image: Image) -> Array:
     """Contiguous, and possibly the image's own array."""
-    pixels = with_channel_axis(np.asarray(image.pixels))
+    pixels = with_channel_axis(np.asanyarray(image.pixels))
     if is_native(image):
         return np.ascontiguousarray(pixels)
 
     def strip(rows: Array) -> Array:
-        values = to_unit(rows, range_of(image))
-        if image.value_range and rows.shape[2] % 2 == 0:
-            values = np.concatenate([values[..., :-1], to_unit(rows[..., -1:])], axis=2)
+        own = np.asarray(rows)
+        values = to_unit(own, range_of(image))
+        if image.value_range and image.alpha and rows.shape[2] % 2 == 0:
+            values = np.concatenate([values[..., :-1], to_unit(own[..., -1:])], axis=2)
+        if declares_missing(image):
+            values = np.where(declared_missing(rows, image), np.float32(np.nan), values)
         return values
 
     return np.ascontiguousarray(in_strips(strip, pixels))
@@ -55,17 +90,23 @@ def in_own_values(pixels: Array, image: Image) -> Array:
 
     def strip(rows: Array) -> Array:
         values = from_unit(to_unit(rows), image.pixels.dtype, range_of(image))
-        if image.value_range and rows.shape[2] % 2 == 0:
+        if image.value_range and image.alpha and rows.shape[2] % 2 == 0:
             alpha = from_unit(to_unit(rows[..., -1:]), image.pixels.dtype)
             values = np.concatenate([values[..., :-1], alpha], axis=2)
         return values
 
-    return in_strips(strip, pixels)
+    own = in_strips(strip, pixels)
+    return marked(np.array(own), np.isnan(pixels), image) if declares_missing(image) else own
 
 
 def with_pixels(image: Image, pixels: Array) -> Image:
     """Hands the image's description on to a result, and keeps grey two-dimensional if it was."""
     if image.pixels.ndim == 2 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]
-    value_range = image.value_range if pixels.dtype == image.pixels.dtype else None
-    return dataclasses.replace(image, pixels=pixels, value_range=value_range)
+    if pixels.dtype == image.pixels.dtype:
+        return dataclasses.replace(image, pixels=pixels)
+    metadata = image._metadata
+    if metadata.no_data is not None:
+        no_data = math.nan if pixels.dtype.kind == "f" else None
+        metadata = dataclasses.replace(metadata, no_data=no_data)
+    return dataclasses.replace(image, pixels=pixels, value_range=None, _metadata=metadata)

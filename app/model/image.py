@@ -59,6 +59,7 @@ class Metadata:
     encoding: Encoding = SRGB
     profile: bytes | None = None  # ICC; None means sRGB
     emits_light: bool = False  # some colour lies where alpha is 0, and adds to what is behind
+    no_data: float | None = None  # the value that a file declares to mean that there is none
     # The part of 0…1 to stretch over the screen, for data that would look blank.
     display_range: ValueRange | None = None
 
@@ -129,12 +130,14 @@ class Image:
 
     Values count as sRGB over their type's range, floats as 0 to 1. `linear` says that they are
     proportional to light, and `value_range` names the values that mean black and white.
+    With `alpha=False` a second or fourth channel is data, and is treated as a colour is.
     """
 
     pixels: Array = field(repr=False)
     _: KW_ONLY
     linear: bool = False
     value_range: ValueRange | None = None
+    alpha: bool = True
     _metadata: Metadata = field(default=Metadata(), repr=False)
 
     def __post_init__(self) -> None:
@@ -187,6 +190,11 @@ def _size_in(shape: tuple[int, ...], layout: str) -> tuple[int, ...]:
 def encoding_of(image: Image) -> Encoding:
     encoding = image._metadata.encoding
     return encoding.linearised() if image.linear else encoding
+
+
+def has_data_channel(image: Image) -> bool:
+    """Whether a second or fourth channel is there, and is not alpha."""
+    return not image.alpha and image.pixels.shape[2:] in ((2,), (4,))
 
 
 def range_of(image: Image) -> ValueRange:

@@ -1,6 +1,7 @@
 """Callers' host arrays, in their layouts and orders of channels, as images."""
 
 import functools
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -26,9 +27,10 @@ def as_images(given: Any, layout: Layout, order: Order, library: Library = "nump
                 f'layout="{layout}" and order="{order}" are for arrays; '
                 "an Image, a file and a PIL image are always hwc and rgb"
             )
-        return [given]
+        return [replace(given)]  # its pixels may have changed since they were last searched
     try:
         pixels = np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)
+        pixels = given if isinstance(given, np.ma.MaskedArray) else pixels
     except (BufferError, RuntimeError, TypeError, AttributeError) as error:
         raise UsageError(f"this {type(given).__name__} cannot be used: {error}") from error
     check_batch(pixels.shape, pixels.dtype, layout)
@@ -37,6 +39,11 @@ def as_images(given: Any, layout: Layout, order: Order, library: Library = "nump
         item.transpose(1, 2, 0) if "chw" in layout and item.ndim == 3 else item for item in items
     )
     return [Image(reordered(item, order), _metadata=metadata_for(library)) for item in turned]
+
+
+def stacked(items: list[Array]) -> Array:
+    """As a batch, which is masked if they are."""
+    return np.ma.stack(items) if isinstance(items[0], np.ma.MaskedArray) else np.stack(items)
 
 
 def in_layout(pixels: Array, layout: Layout, order: Order) -> Array:

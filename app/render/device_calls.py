@@ -1,6 +1,8 @@
 """Runs a stack from a caller's device array into another."""
 
 import functools
+import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from culens.edit.step import Stack
@@ -17,8 +19,11 @@ from culens.engine.cuda.arrays import (
 )
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import SharedEngine, shared_runner
+from culens.engine.cuda.layout import has_missing
 from culens.engine.cuda.runner import Runner
 from culens.engine.plan import result_traits
+from culens.filters.framework.geometry import MovingFilter
+from culens.filters.framework.point import PointFilter
 from culens.model.errors import UsageError
 from culens.model.image import Layout, Library
 from culens.render.arrays import metadata_for
@@ -26,6 +31,7 @@ from culens.render.renderer import render_once
 from culens.render.sources import Still
 
 _ALIGNMENT = 16  # decides whether kernels read an array where it lies
+_MOST_UNSEARCHED = 2**18  # samples; up to here more launches take less time than a read-back
 
 
 class Call(NamedTuple):
@@ -33,12 +39,17 @@ class Call(NamedTuple):
     layout: Layout
     bgr: bool
     library: Library
+    allows_missing: bool = False
 
 
 def render_on_device(array: Any, call: Call, out: Any) -> Any:
     """Returns `out`, or else a new array. The work is finished by then."""
     with shared_runner(device := device_of(array)) as runner:
         given = view_of(array, queue := runner.queue)
+        if given.dtype.kind == "f":
+            is_searched = math.prod(given.shape) > _MOST_UNSEARCHED and not _is_local(call.stack)
+            allows = not is_searched or has_missing(queue, given.items(call.layout, call.bgr))
+            call = call._replace(allows_missing=allows)
         is_small = replay.is_recordable(call.stack, given.shape)
         source = ArrayView(replay.SOURCE + given.address % _ALIGNMENT, *given[1:4], None)
         shape = (_known_shape if is_small else _shape_of)(device, source, call)
@@ -62,6 +73,11 @@ def render_on_device(array: Any, call: Call, out: Any) -> Any:
             queue, given.address & -_ALIGNMENT, wanted.address & -_ALIGNMENT
         )
     return out
+
+
+def _is_local(stack: Stack) -> bool:
+    """Such steps keep missing values in the pass that they make anyway."""
+    return all(isinstance(step.filter, PointFilter | MovingFilter) for step in stack)
 
 
 def _shape_of(device: Device, given: ArrayView, call: Call) -> tuple[int, ...]:
@@ -92,6 +108,7 @@ def _render(
     runner: Runner, given: ArrayView, wanted: ArrayView, overlaps: bool, call: Call
 ) -> None:
     engine, metadata = SharedEngine(runner), metadata_for(call.library)
+    metadata = replace(metadata, no_data=math.nan) if call.allows_missing else metadata
     for source, sink in zip(
         *(each.items(call.layout, call.bgr) for each in (given, wanted)), strict=True
     ):

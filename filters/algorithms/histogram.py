@@ -27,6 +27,8 @@ class WholeImageFilter(AreaFilter):
     struct of the class's name that maps a colour.
     """
 
+    _missing = "mark"
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = channels.colour_of(pixels, traits)
         visible = pixels[..., -1] > 0 if traits.alpha else None

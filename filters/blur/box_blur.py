@@ -21,6 +21,7 @@ class BoxBlur(AveragingFilter):
     )
 
     takes_bytes = True
+    _missing = "average"
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return box_on_cpu(values, self.radius)

@@ -26,6 +26,7 @@ class GaussianBlur(AveragingFilter):
     sigma: float = number(3, 0, 250, "The standard deviation.", unit=PIXELS, curve=3)
 
     takes_bytes = True
+    _missing = "average"
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         is_direct = self.sigma <= WIDEST_DIRECT_ON_CPU

@@ -27,6 +27,7 @@ class LensBlur(AveragingFilter):
     radius: int = integer(8, 0, 100, "The disc's radius.", unit=PIXELS, curve=2)
 
     takes_bytes = True
+    _missing = "average"
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         disc = self._disc()

@@ -26,6 +26,7 @@ class MotionBlur(AveragingFilter):
     )
 
     takes_bytes = True
+    _missing = "average"
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._line())

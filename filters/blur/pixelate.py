@@ -26,6 +26,8 @@ class Pixelate(AveragingFilter):
 
     takes_bytes = True
 
+    _missing = "average"
+
     def _input_region(self, region: Region, traits: Traits) -> Needs:
         return Needs(region.aligned(self.size, self.size), self.size)
 

@@ -62,6 +62,7 @@ class _PlacedHeal(Filter):
     warps: Rows = table("matrix", (), "What comes before that map.", "warps", lambda _: True)
 
     name = "heal"
+    _missing = "mark"
     cpu_images = 3
 
     def sweep(self, traits: Traits, positions: int = 1) -> Iterator[Self]:

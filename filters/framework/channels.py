@@ -102,6 +102,17 @@ def unweighted(values: Floats, traits: Traits) -> Floats:
     return result
 
 
+def light_of(values: Floats) -> Floats:
+    """What pixels add to those behind them, in a picture where colour counts even without alpha."""
+    alpha = values[..., -1:]
+    return np.asarray(values[..., :-1] * np.where(alpha == 0, 1, alpha))
+
+
+def of_light(light: Array, alpha: Array) -> Floats:
+    is_seen = np.abs(alpha) > LEAST_ALPHA
+    return np.concatenate([light / np.where(is_seen, alpha, 1), alpha * is_seen], axis=2)
+
+
 def padded(pixels: Array, margin: int) -> Array:
     wider = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     return with_channel_axis(wider)

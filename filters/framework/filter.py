@@ -72,6 +72,10 @@ class Filter(_Declaration):
     _preset_version: ClassVar[int] = 1
     # What a step gives it, unless the step names another space.
     _space: ClassVar[str] = SOURCE
+    # What it gets for a missing value; see missing.py. "nearest" is the nearest valid one. Linear
+    # filters, which "average" in place or "resample", get 0 and are renormalised. One that leaves
+    # no-data values out by itself gets such a "mark".
+    _missing: ClassVar[str] = "nearest"
     # Its result spans 0…1 whatever its input spans, so a display range no longer applies.
     _sets_range: ClassVar[bool] = False
 

@@ -56,6 +56,8 @@ class Move(NamedTuple):
 class GeometryFilter(Filter):
     """Changes where things lie. Its methods are private, since filters gain no public names."""
 
+    _missing = "resample"
+
     def _placement(self, traits: Traits) -> Placement:
         raise NotImplementedError
 

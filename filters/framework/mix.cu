@@ -13,6 +13,8 @@ struct Mix : Members {
   template <int Channels>
   DEVICE float4 of_pixels(float4 below, float4 above, float mask) const {
     const float alpha = Channels < 4 ? 1.0f : ::mix(below.w, above.w, this->opacity * mask);
+    if constexpr (Members::emits_light && Channels == 4)
+      return of_light((*this)(light_of(below), light_of(above), mask), alpha);
     const float weight = Channels == 4 && alpha > 0.0f ? above.w / alpha : 1.0f;
     return with_alpha((*this)(colour_of(below), colour_of(above), mask * weight), alpha);
   }
@@ -28,7 +30,15 @@ struct Mixed : Members {
 
   DEVICE float4 joined(float4 given, float4 pixel, float amount) const {
     const float4 above = made_finite<Mixed>(Below::completed(pixel));
-    const float4 result = this->mix.template of_pixels<channels>(made_finite<Below>(given), above, amount);
+    float4 result = this->mix.template of_pixels<channels>(made_finite<Below>(given), above, amount);
+    if constexpr (decltype(Members::mix)::has_missing) {
+      pixel = Below::completed(pixel);
+#pragma unroll
+      for (int c = 0; c < 4; ++c) {
+        if (!is_finite(channel(pixel, c))) channel(result, c) = channel(pixel, c);
+        if (!is_finite(channel(given, c))) channel(result, c) = channel(given, c);
+      }
+    }
     return amount > 0.0f ? result : given;
   }
 

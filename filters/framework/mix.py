@@ -22,6 +22,12 @@ class Mix(NamedTuple):
     blend: str = "normal"
     # At full weight it takes the result itself. The difference of two counts can need a 25th bit.
     is_exact: bool = False
+    emits_light: bool = False
+    has_missing: bool = False  # what is missing in either picture is missing in their mix
+
+    @classmethod
+    def of(cls, opacity: float, blend: str, traits: Traits) -> "Mix":
+        return cls(opacity, blend, traits.holds_counts, traits.emits_light, bool(traits.missing))
 
     def colours(self, below: Floats, above: Floats, weight: Array | int = 1) -> Floats:
         result, share = blended(self.blend, below, above), np.float32(self.opacity) * weight
@@ -41,16 +47,19 @@ class Mix(NamedTuple):
                 return self.colours(start, end, amount)
             # Each colour counts by its alpha, so that a hidden one stays hidden.
             alpha = Mix(self.opacity).colours(start[..., -1:], end[..., -1:], amount)
+            if self.emits_light:
+                light = self.colours(channels.light_of(start), channels.light_of(end), amount)
+                return channels.of_light(light, alpha)
             weight = amount * np.where(alpha > 0, end[..., -1:] / alpha, 1)
             return np.dstack([self.colours(start[..., :-1], end[..., :-1], weight), alpha])
 
         def strip(rows: slice) -> Array:
-            if mask is None:
-                return mixed(rows, 1)
-            if not mask[rows].any():
+            if mask is not None and not mask[rows].any():
                 return below[rows]
-            result = mixed(rows, to_unit(mask[rows]))
-            if below.dtype.kind == "f":  # arithmetic would lose NaN, infinity and a zero's sign
+            result = mixed(rows, 1 if mask is None else to_unit(mask[rows]))
+            for each in (above[rows], below[rows]) if self.has_missing else ():
+                np.copyto(result, each, where=~np.isfinite(each))
+            if mask is not None and below.dtype.kind == "f":  # arithmetic would lose a zero's sign
                 np.copyto(result, below[rows], where=mask[rows] == 0)
             return result
 
@@ -62,8 +71,8 @@ class Mix(NamedTuple):
     @functools.lru_cache(maxsize=64)  # noqa: B019, a Mix holds nothing large
     def record(self) -> Record:
         blend = constant(BLEND_MODES.index(self.blend))
-        is_exact = constant(self.is_exact)
-        return Record("Mix", _FILE, opacity=self.opacity, blend=blend, is_exact=is_exact)
+        switches = {name: constant(getattr(self, name)) for name in self._fields[2:]}
+        return Record("Mix", _FILE, opacity=self.opacity, blend=blend, **switches)
 
     def on_cuda(self, below: Surface, target: Picture, mask: Surface | None) -> Picture:
         """A target that mixes whatever a kernel stores in it with the pixel below."""

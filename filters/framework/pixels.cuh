@@ -116,10 +116,10 @@ DEVICE auto prefetch_mask(const Target& target, int x, int y, int) -> decltype(v
 template <typename Target>
 DEVICE void prefetch_mask(const Target&, int, int, long) {}
 
-// NaN and minus infinity count as 0, and infinity as 1.
-DEVICE float made_finite(float value) {
-  return fabsf(value) <= 3.4028235e38f ? value : __saturatef(value);
-}
+DEVICE bool is_finite(float value) { return fabsf(value) <= 3.4028235e38f; }
+
+// For what overflows between steps. NaN and minus infinity count as 0, and infinity as 1.
+DEVICE float made_finite(float value) { return is_finite(value) ? value : __saturatef(value); }
 template <typename Source>
 DEVICE float4 made_finite(float4 pixel) {
   if constexpr (Source::finite) return pixel;
@@ -141,6 +141,14 @@ constexpr float least_alpha = 1e-6f;
 DEVICE float4 unweighted(float4 pixel) {
   const float scale = fabsf(pixel.w) > least_alpha ? __fdividef(1.0f, pixel.w) : 0.0f;
   return with_alpha(colour_of(pixel) * scale, pixel.w);
+}
+
+// What a pixel adds to those behind it, in a picture where colour counts even without alpha.
+DEVICE float3 light_of(float4 pixel) { return colour_of(pixel) * (pixel.w == 0.0f ? 1.0f : pixel.w); }
+
+DEVICE float4 of_light(float3 light, float alpha) {
+  const bool seen = fabsf(alpha) > least_alpha;
+  return with_alpha(light * (seen ? 1.0f / alpha : 1.0f), seen ? alpha : 0.0f);
 }
 
 // An average of weighted pixels, in the form that the target holds.

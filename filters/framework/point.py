@@ -11,6 +11,7 @@ from culens.filters.framework import channels
 from culens.filters.framework.arguments import Argument, Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.missing import keeping_missing, with_missing_of
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
@@ -79,6 +80,8 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         (maps[at], mixes[at], canvas(step.traits, at in passing.values(), at in passing))
         for at, step in enumerate(steps)
     ]
+    if running and (traits := steps[0].traits).missing:
+        target = keeping_missing(target, source, traits, _mixes([steps[at] for at in running]))
     is_long = any(step.filter._is_long for step in steps[tabled:])
     _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]), is_long)
 
@@ -135,9 +138,17 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
         rows = pixels[top:bottom]
         values = to_unit(rows) if table is None else _look_up(rows, table)
         colour = _mapped(values[..., :colours], steps[tabled:], top)
-        return from_unit(channels.with_alpha_of(values, colour, traits), dtype)
+        result = channels.with_alpha_of(values, colour, traits)
+        if traits.missing:
+            result = with_missing_of(values, result, traits, _mixes(steps))
+        return from_unit(result, dtype)
 
     return fill_rows(traits.height, strip_rows(traits.width), strip)
+
+
+def _mixes(steps: Sequence[PointStep]) -> bool:
+    """Whether one channel's result may depend on another channel."""
+    return _leading_per_channel(steps) < len(steps)
 
 
 def _leading_per_channel(steps: Sequence[PointStep]) -> int:

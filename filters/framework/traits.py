@@ -18,6 +18,9 @@ class Traits(NamedTuple):
     window: Window | None = None  # where these pixels are only a tile
     library: Library = "numpy"  # whose arrays a Python filter gets
     holds_counts: bool = False  # the source's type does; see samples.py
+    # Empty where every value is finite. Else "nan" or "inf", which a new missing value gets.
+    missing: str = ""
+    data_channel: bool = False  # in the place of alpha; see data_channel.py
 
     @property
     def size(self) -> tuple[int, int]:
@@ -29,11 +32,11 @@ class Traits(NamedTuple):
 
     @property
     def channels(self) -> int:
-        return self.colours + self.alpha
+        return self.colours + self.alpha + self.data_channel
 
     @property
     def device_channels(self) -> int:
-        return 3 + self.alpha
+        return 3 + self.alpha + self.data_channel
 
     @property
     def levels(self) -> int:

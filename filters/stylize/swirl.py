@@ -25,6 +25,7 @@ class Swirl(AveragingFilter):
     radius: float = number(1, 0.01, 1, "How far it reaches. 1 touches the nearer sides.")
 
     takes_bytes = True
+    _missing = "resample"
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         # Only the columns and rows near the circle change, and remap refuses sides above 32766.

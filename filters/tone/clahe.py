@@ -30,6 +30,7 @@ class Clahe(WholeImageFilter):
     tiles: int = integer(8, 1, 32, "How many regions there are along each side.")
 
     label = "CLAHE"
+    _missing = "nearest"  # a mark would count as black
     _space = DISPLAY
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:

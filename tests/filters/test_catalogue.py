@@ -144,20 +144,6 @@ def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
         assert np.array_equal(result[..., 3], pixels[..., 3])
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in FILTERS if not hasattr(FILTERS[name], "per_channel")]
-)
-def test_values_that_are_not_finite_count_as_black_and_white(name, engine):
-    filter, clean = typical(FILTERS[name]), picture("float32", 4)
-    clean[20, 30, :3] = clean[21, 31, :3] = 0, 0, 1
-    spoilt = clean.copy()
-    spoilt[20, 30, :3] = spoilt[21, 31, :3] = np.nan, -np.inf, np.inf
-    result = run(engine, spoilt, filter)
-    if name in ("flip", "crop", "heal"):
-        result = np.nan_to_num(result, nan=0, neginf=0, posinf=1)
-    assert np.allclose(result, run(engine, clean, filter), rtol=1e-6, atol=0)
-
-
 @pytest.mark.parametrize("text", ["invert", "gaussian_blur", "sepia", "median", "flip"])
 def test_opacity_blends_a_step_with_its_input(engine, text):
     pixels, filter = picture("uint8", 3), parse_step(text).filter

@@ -78,6 +78,20 @@ KERNEL gather(const Arguments arguments) {
     if (inside(arguments.target, x, top + row)) arguments.target.store(x, top + row, pixels[row]);
 }
 
+// `found` starts at zero.
+KERNEL find_missing(const Arguments arguments) {
+  const auto [x, top] = thread_position(arguments);
+  unsigned found = 0;
+#pragma unroll
+  for (int y = top; y < top + Arguments::run_height; ++y) {
+    if (!inside(arguments, x, y)) break;
+#pragma unroll
+    for (int index = 0; index < decltype(arguments.array)::channels; ++index)
+      found |= !is_finite(arguments.array.read(x, y, index));
+  }
+  if (found) *arguments.found = 1;
+}
+
 KERNEL scatter(const Arguments arguments) {
   using Array = decltype(arguments.array);
   const auto [x, top] = thread_position(arguments);

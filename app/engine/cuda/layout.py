@@ -1,6 +1,8 @@
 """Moves pixels between arrays of any layout and the surfaces that kernels use."""
 
 import struct
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +33,7 @@ from culens.model.samples import (
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
+_FIND_MISSING = kernel(__file__, "find_missing", block=(64, 4), run=(1, 4))
 _COPY = kernel(__file__, "copy_picked")
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _FLOATS = {2: "Half", 4: "float", 8: "double"}
@@ -76,6 +79,18 @@ def gather(gpu: Gpu, array: Strided, target: Surface) -> None:
 
 def scatter(gpu: Gpu, source: Surface, array: Strided) -> None:
     gpu.launch(_SCATTER, source.size, source=source, array=_record(array))
+
+
+def has_missing(queue: Queue, arrays: Sequence[Strided]) -> bool:
+    """Whether any value is NaN or infinite. It waits for the card."""
+    queue.arena.start_step()
+    found, answer = queue.buffer("unsigned", 1, zeroed=True), np.empty(1, np.uint32)
+    for array in arrays:
+        height, width, _ = array.shape
+        size: dict[str, Any] = {"width": width, "height": height}
+        queue.launch(_FIND_MISSING, (width, height), array=_record(array), found=found, **size)
+    queue.device.download(answer, found.address, queue.stream)
+    return bool(answer[0])
 
 
 def copy_picked(gpu: Gpu, source: Strided, picks: Picks, target: Strided) -> None:
@@ -130,14 +145,15 @@ def read_region(
     queue: Queue, surface: Surface, traits: Traits, x: int, y: int, width: int, height: int
 ) -> Array:
     """(height, width, channels) from a surface of the traits' depth."""
-    depth, stored = traits.depth, traits._replace(colours=3, alpha=surface.stored != RGB_BYTES)
+    depth = traits.depth
+    stored = traits._replace(colours=3, alpha=surface.stored != RGB_BYTES, data_channel=False)
     whole = contiguous(surface.address, stored, depth)
     queue.arena.start_step()
     copy = queue.scratch((width, height), 4, PIXEL_TYPES[depth])
     gather(queue, whole.part(Region(x, y, width, height)), copy)
     pixels = np.empty((height, width, 4), depth)
     queue.device.download(pixels, copy.address, queue.stream)
-    return pixels[..., [0, 1, 2][: traits.colours] + [3] * traits.alpha]
+    return pixels[..., [0, 1, 2][: traits.colours] + [3] * (traits.device_channels - 3)]
 
 
 def _staging(queue: Queue, pixels: Array) -> int:
