@@ -6,6 +6,7 @@ from culens.api.presets import read_edit, read_preset, write_edit, write_preset
 from culens.api.showing import show
 from culens.api.videos import frames, write_video
 from culens.api.writing import export, write
+from culens.edit.edit import SourceSettings
 from culens.edit.step import Step
 from culens.files.reading import read
 from culens.filters.custom.functions import python_filter
@@ -15,6 +16,7 @@ from culens.model.image import Image
 __all__ = [
     "CulensError",
     "Image",
+    "SourceSettings",
     "Step",
     "apply",
     "compare",

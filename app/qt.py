@@ -7,7 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from culens.api.applying import EngineChoice
-from culens.edit.step import AnyStep, Stack, as_stack
+from culens.edit.edit import AnyStep, as_edit
+from culens.edit.step import Stack
 from culens.engine.choice import ENGINES
 from culens.model.image import Layout
 from culens.render.arrays import Order, check_choice
@@ -49,7 +50,7 @@ class Viewer(QWidget):
         self._source.push(image)
 
     def set_steps(self, *steps: AnyStep | Sequence[AnyStep]) -> None:
-        self._stack = as_stack(steps)
+        self._stack = as_edit(steps).steps
         self._show()
 
     def fit(self) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 
 import culens
 from benchmarks.common import Row, noisy_photograph, parser_for, print_table, save
+from culens.edit.edit import Edit
 from culens.engine import heap
 from culens.library.edits import save_edits
 from culens.session.shoot import Arrangement
@@ -71,7 +72,7 @@ def stepping(photo: Path, folder: Path, engine: str) -> Row:
     culens.write(first := folder / "0.jpg", noisy_photograph(photo, (6000, 4000)))
     for number in range(1, 9):
         (path := folder / f"{number}.jpg").hardlink_to(first)
-        save_edits(path, steps(*_EDIT, f"vignette:amount=0.{number}"))
+        save_edits(path, Edit(steps(*_EDIT, f"vignette:amount=0.{number}")))
     user, times = User(first, engine=engine, size=(1920, 1080)), []
     for _ in range(8):
         pause(0.2)

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib
 import pkgutil
-from collections.abc import Iterable
 
 from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
@@ -42,17 +41,9 @@ def all_filters() -> tuple[type[Filter], ...]:
     return (*built_in_filters(), *custom, *functions.defined.values())
 
 
-def find_filter(name: str, keys: Iterable[object] = ()) -> type[Filter]:
-    """`keys` are the parameters that a step gives.
-
-    A custom filter keeps its bare name when a later release adds a built-in of that name. Stored
-    steps give every parameter, and by that still mean the built-in.
-    """
-    kind = _built_in_by_name().get(canonical(name))
-    if kind and (
-        kind._preset_version == 1
-        or {canonical(each.name) for each in kind.parameters} <= {canonical(str(k)) for k in keys}
-    ):
+def find_filter(name: str) -> type[Filter]:
+    """A custom or Python filter needs its prefix only where a built-in has the same name."""
+    if kind := _built_in_by_name().get(canonical(name)):
         return kind
     files = custom_files()
     for custom, path in files.items():
@@ -61,8 +52,8 @@ def find_filter(name: str, keys: Iterable[object] = ()) -> type[Filter]:
     own = functions.defined.get(canonical(name)) or functions.defined.get(
         canonical(functions.PREFIX + name)
     )
-    if found := kind or own:
-        return found
+    if own:
+        return own
     hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
     if canonical(name).startswith(PREFIX):
         hint = f"; its .cu file belongs in {own_folder()}"

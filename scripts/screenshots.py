@@ -16,6 +16,7 @@ from PySide6.QtTest import QTest
 
 import culens
 from culens.assets import SAMPLE
+from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.filters.detail.heal import Heal
 from culens.session.session import Session
@@ -81,7 +82,7 @@ def arrange(window: Window, scene: str) -> None:
         paths, culling = window.session.browser.playlist.paths, window.session.culling
         for rating, rated in (4, paths[1::5]), (2, paths[::7]), (-1, paths[3::6]):
             culling.rate(rated, rating)
-        culling.copied = _STACKS["mixing"]
+        culling.copied = Edit(_STACKS["mixing"])
         culling.paste(paths[1::5])
         settle(window)
         window.session.document.settled.emit("culling")
@@ -136,7 +137,7 @@ def film_in(folder: Path) -> Path:
 def take(path: Path) -> None:
     application()
     scene = path.stem.partition("@")[0]
-    session = Session("auto", ())
+    session = Session("auto", Edit())
     if scene == "grid":
         session.browser.open([shoot_in(Path(os.environ["XDG_DATA_HOME"]))])
     elif scene == "comparing":

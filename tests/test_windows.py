@@ -15,6 +15,7 @@ import pytest
 
 import culens
 from culens.cli.main import expanded
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.engine.cuda import driver
 from culens.exporting.command import apply_command
@@ -112,7 +113,7 @@ def test_a_copied_command_runs_in_the_command_prompt(tmp_path, monkeypatch, name
         "filter": "invert",
         "mask": {"parts": [{"kind": "file", "file": str(mask)}], "feather": 0.01},
     }
-    command = apply_command((parse_step(json.dumps(step)),), save(Path(name), noise()))
+    command = apply_command(Edit((parse_step(json.dumps(step)),)), save(Path(name), noise()))
     assert '{""filter' in command
     scripts = {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
     subprocess.run(command, shell=True, check=True, env=os.environ | scripts)

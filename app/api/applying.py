@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from culens.edit.step import AnyStep, Stack, as_stack
+from culens.edit.edit import AnyStep, as_edit
+from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda.arrays import (
@@ -84,7 +85,8 @@ def apply(
     ``Median()``, or a `Step`. The result has the input's type, `layout` and `order`, and is
     written to `out` if that is given.
     """
-    stack = as_stack(steps)
+    edit = as_edit(steps)
+    stack = edit.steps
     check_choice("engine", engine, ENGINES)
     check_layout(layout, order)
     if (dask := sys.modules.get("dask.array")) and isinstance(image, dask.Array):
@@ -94,7 +96,7 @@ def apply(
             raise UsageError("a Dask array's result is lazy, so it takes no out; use its store")
         return render_lazily(image, stack, engine, layout, order)
 
-    given = take(image, raw_for(stack) if isinstance(image, str | os.PathLike) else None)
+    given = take(image, edit.source.raw if isinstance(image, str | os.PathLike) else None)
     run = _on_device if given.is_on_device else _on_host
     if not given.restore:
         return run(given, stack, engine, layout, order, out)
@@ -108,13 +110,6 @@ def apply(
     check_out(tuple(out.shape), out.dtype, tuple(result.shape), result.dtype)
     out[...] = result
     return out
-
-
-def raw_for(stack: Stack) -> Literal["linear"] | None:
-    """How a preset's steps want a camera's raw file to be read."""
-    from culens.library.linear_raw import raw_of  # so that `import culens` stays light
-
-    return raw_of(stack)
 
 
 def tell_notice(engine: Engine) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.edit.step import Stack, range_shown
+from culens.edit.edit import Edit
+from culens.edit.step import range_shown
 from culens.engine.choice import open_engine
 from culens.model.image import Image
 from culens.render.live import LiveSource
@@ -28,9 +29,9 @@ def png_of(image: Image) -> bytes:
 class Inline(Showing):
     """Stands in for the window where a kernel has no display. The cell's output follows it."""
 
-    def __init__(self, source: LiveSource, stack: Stack, engine: str) -> None:
+    def __init__(self, source: LiveSource, edit: Edit, engine: str) -> None:
         super().__init__(source, engine)
-        self._steps = stack
+        self._shown = edit
         self._display = import_module("IPython.display")
         self._output = self._display.display(self._picture(), display_id=True)
 
@@ -45,17 +46,17 @@ class Inline(Showing):
     def close(self) -> None:
         self._is_open = False
 
-    def _stack(self) -> Stack:
-        return self._steps
+    def _edit(self) -> Edit:
+        return self._shown
 
-    def _set_stack(self, stack: Stack) -> None:
-        self._steps = stack
+    def _set_edit(self, edit: Edit) -> None:
+        self._shown = edit
         if self._is_open:
             self._output.update(self._picture())
 
     def _picture(self) -> Any:
         image = self._source.frame(self._source.take())
-        result = render_image(open_engine(self._engine), Still(image), self._steps)
-        metadata = replace(result._metadata, display_range=range_shown(image, self._steps))
+        result = render_image(open_engine(self._engine), Still(image), self._shown.steps)
+        metadata = replace(result._metadata, display_range=range_shown(image, self._shown.steps))
         shown = replace(result, pixels=np.asarray(result.pixels), _metadata=metadata)
         return self._display.Image(png_of(shown), format="png")

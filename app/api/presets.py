@@ -4,39 +4,39 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from culens.edit.step import AnyStep, Stack, Step, as_stack
+from culens.edit.edit import AnyStep, Edit, FlatEdit, as_edit
 from culens.files.reading import opened, reading
 from culens.model.errors import FileError, UsageError
 
 
-def read_preset(path: str | os.PathLike[str]) -> tuple[Step, ...]:
-    """Its steps, for `apply` and `show`. Raises CulensError unless every one of them can run."""
+def read_preset(path: str | os.PathLike[str]) -> FlatEdit:
+    """Its steps, after any `SourceSettings`. Raises CulensError unless every step can run."""
     from culens.library import presets  # so that `import culens` stays light
 
-    return presets.load_preset(_checked(path))
+    return presets.load_preset(_checked(path)).flat()
 
 
 def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
     """Writes atomically. It replaces an earlier preset, but no other kind of file."""
-    from culens.library import presets
+    from culens.library import presets, records
 
     target = _checked(path)
-    stack = _stored(steps)
+    edit = _stored(steps)
     if os.path.isfile(target) and target.stat().st_size:  # noqa: PTH113, never raises
         try:
-            presets.read_records(target)
+            records.read_content(target)
         except UsageError as error:
             raise FileError(
                 f"{target} is not replaced, because it is no preset ({error})"
             ) from None
-    presets.save_preset(target, stack)
+    presets.save_preset(target, edit)
 
 
-def read_edit(path: str | os.PathLike[str]) -> tuple[Step, ...]:
+def read_edit(path: str | os.PathLike[str]) -> FlatEdit:
     """The steps that are saved for a picture. Raises CulensError unless every one can run."""
     from culens.library import edits
 
-    return edits.load_edits(_picture(path))
+    return edits.load_edits(_picture(path)).flat()
 
 
 def write_edit(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
@@ -46,15 +46,17 @@ def write_edit(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep])
     edits.save_edits(_picture(path), _stored(steps))
 
 
-def _stored(steps: AnyStep | Iterable[AnyStep]) -> Stack:
-    from culens.library import presets
+def _stored(steps: AnyStep | Iterable[AnyStep]) -> Edit:
+    from culens.library import presets, records
 
     is_several = isinstance(steps, Iterable) and not isinstance(steps, str | dict)
-    stack = as_stack([*steps] if is_several else [steps])  # type: ignore[misc]
-    if len(stack) > presets.MOST_STEPS:
-        raise UsageError(f"a preset holds at most {presets.MOST_STEPS} steps, not {len(stack)}")
-    presets.check_storable(stack)
-    return stack
+    edit = as_edit([*steps] if is_several else [steps])  # type: ignore[misc]
+    if len(edit.steps) > records.MOST_STEPS:
+        raise UsageError(
+            f"a preset holds at most {records.MOST_STEPS} steps, not {len(edit.steps)}"
+        )
+    presets.check_storable(edit.steps)
+    return edit
 
 
 def _picture(path: object) -> Path:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from culens.api.applying import EngineChoice, raw_for
-from culens.edit.step import AnyStep, as_stack
+from culens.api.applying import EngineChoice
+from culens.edit.edit import AnyStep, as_edit
 from culens.engine.choice import ENGINES, open_engine
 from culens.files.folders import sequence_named
 from culens.files.video_kinds import is_video
@@ -37,13 +37,13 @@ def show(
     It returns when the window closes, except in IPython or with ``block=False``. The handle has
     the `steps` and the `result()`, and its ``update(array)`` shows new pixels through them.
     """
-    stack = as_stack(steps)
+    edit = as_edit(steps)
     check_choice("engine", engine, ENGINES)
     if threading.current_thread() is not threading.main_thread():
         raise UsageError("call show on the main thread; its handle's update works on any")
     if engine == "cuda":
         open_engine(engine)
-    source = LiveSource(layout, order, raw_for(stack))
+    source = LiveSource(layout, order, edit.source.raw)
     path = Path(image) if isinstance(image, str | os.PathLike) else None
     film = _film_named(path, engine) if path else None
     source.push(film.frame(0) if isinstance(film, SequenceSource) else image)
@@ -53,13 +53,13 @@ def show(
     if hasattr(shell, "kernel") and not _has_display():
         from culens.api.notebook import Inline
 
-        return Inline(source, stack, engine)
+        return Inline(source, edit, engine)
 
     from culens.ui.application import run_between_cells
     from culens.ui.handle import Handle
 
     name = path.name if path and title == "Array" else str(title)
-    handle = Handle(source, stack, engine, name, film)
+    handle = Handle(source, edit, engine, name, film)
     if shell and not shell.active_eventloop:
         run_between_cells(shell)
     if block or (block is None and not shell):

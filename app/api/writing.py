@@ -10,7 +10,7 @@ from typing import Literal, NoReturn
 
 from culens.api.applying import EngineChoice, tell_notice
 from culens.api.presets import read_preset
-from culens.edit.step import AnyStep, as_stack
+from culens.edit.edit import AnyStep, Edit, SourceSettings, as_edit
 from culens.engine.choice import ENGINES, open_engine
 from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions, rate_in, seconds_in
@@ -62,8 +62,7 @@ def export(
 
     paths, output = [Path(_text("source", source))], _text("target", target)
     check_choice("engine", engine, ENGINES)
-    if raw not in (None, "linear"):
-        raise UsageError(f'raw must be "linear" or None, not {raw!r:.40}')
+    settings = SourceSettings(raw=raw)
     if rating not in (None, *range(-1, 6)):
         raise UsageError(f"the rating must be a whole number, -1 to 5, not {rating!r:.40}")
     options = ExportOptions(
@@ -83,8 +82,8 @@ def export(
         end=seconds_in("end", end),
         fps=rate_in(fps),
     )
-    stack = (() if preset is None else read_preset(preset)) + as_stack(steps)
-    stack = batch_plan.shared_stack(stack, bool(raw))
+    edit = as_edit([() if preset is None else read_preset(preset), *steps]) + Edit(source=settings)
+    batch_plan.check_files(edit.steps)
     template = None if name is None else Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)
     sources = batch_plan.rated(found, rating, _fail, _warn)
@@ -98,7 +97,7 @@ def export(
         items,
         load_edits if edits else None,
         options,
-        shared=stack,
+        shared=edit,
         started=started,
     )
     if report.error:

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.streams import DASH, streams_for
+from culens.edit.edit import Edit, SourceSettings
 from culens.exporting.naming import Template
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.model.errors import UsageError
@@ -129,7 +130,8 @@ def apply(
         frame=frame,
         layer=layer,
     )
-    stack = batch_plan.shared_stack(stack_from(preset, steps), bool(raw))
+    edit = edit_from(preset, steps) + Edit(source=SourceSettings(raw="linear" if raw else None))
+    batch_plan.check_files(edit.steps)
     template = None if name is None else Template(name)
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
@@ -149,7 +151,7 @@ def apply(
         files, reports = [file for file, _ in found], []
         if items:
             reports = batching.run(
-                items, stack, edits, engine, options, reporter, found=files, started=started
+                items, edit, edits, engine, options, reporter, found=files, started=started
             )
     reporter.say_losses(reports, is_named=template is not None)
     if len(items) > 1:

@@ -9,7 +9,7 @@ import typer
 
 from culens.cli.reporting import Reporter
 from culens.cli.streams import DASH, Streams
-from culens.edit.step import Stack
+from culens.edit.edit import Edit
 from culens.engine import heap
 from culens.engine.choice import open_engine
 from culens.exporting.batch import ItemReport, run_batch
@@ -38,7 +38,7 @@ def piped_items(
 
 def run(
     items: list[BatchItem],
-    stack: Stack,
+    shared: Edit,
     edits: bool,
     choice: str,
     options: ExportOptions,
@@ -79,7 +79,7 @@ def run(
                 items,
                 load_edits if edits else None,
                 options,
-                shared=stack,
+                shared=shared,
                 on_report=on_report,
                 on_frame=on_frame,
                 inputs=found,

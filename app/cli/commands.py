@@ -11,7 +11,7 @@ from culens.cli.compare import compare
 from culens.cli.doctor import doctor
 from culens.cli.filters import filters
 from culens.cli.info import info
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, stack_from
+from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.viewer import view
 from culens.model.errors import UsageError
 
@@ -56,7 +56,7 @@ def _viewer(
     if camera and not re.fullmatch(r"\d{0,3}", number := " ".join(context.args)):
         raise UsageError(f"--camera takes a camera's number, such as 1, not {number!r:.80}")
     view(
-        context.args, stack_from(preset, steps), engine, camera=int(number or 0) if camera else None
+        context.args, edit_from(preset, steps), engine, camera=int(number or 0) if camera else None
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from culens.edit.step import Stack, parse_step
+from culens.edit.edit import NO_EDIT, Edit, as_edit
 from culens.filters.registry import all_filters
 from culens.library.presets import load_preset
 
@@ -47,9 +47,9 @@ def say(message: str) -> None:
     print(f"culens: {message}", file=sys.stderr)
 
 
-def stack_from(preset: Path | None, steps: list[str] | None) -> Stack:
-    stack = (*(load_preset(preset) if preset else ()), *map(parse_step, steps or ()))
-    for step in stack:
+def edit_from(preset: Path | None, steps: list[str] | None) -> Edit:
+    edit = (load_preset(preset) if preset else NO_EDIT) + as_edit(steps or ())
+    for step in edit.steps:
         if step.enabled:
             step.filter.revision()  # a missing or broken LUT is said once, before any work
-    return stack
+    return edit

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from culens.assets import SAMPLE
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT, Edit
 from culens.engine import heap
 
 
 def view(
     names: Sequence[str],
-    stack: Stack = (),
+    edit: Edit = NO_EDIT,
     engine: str = "auto",
     reference: Path | None = None,
     camera: int | None = None,
@@ -23,7 +23,7 @@ def view(
     heap.keep_little()
     # Starting makes many lasting objects and little garbage, so collecting only costs time.
     gc.disable()
-    session = Session(engine, stack)
+    session = Session(engine, edit)
     try:
         started = session.start_engine()
         if camera is not None:

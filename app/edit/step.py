@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,7 +77,6 @@ class Step:
 
 
 Stack = tuple[Step, ...]
-AnyStep = str | Filter | Step | Callable[[], Filter] | Mapping[str, Any]
 
 
 def mask_owner(stack: Stack, index: int) -> int | None:
@@ -96,12 +95,6 @@ def range_shown(image: Image, stack: Stack) -> ValueRange | None:
 def mask_files(step: Step) -> list[str]:
     parts = step.mask.parts if isinstance(step.mask, Mask) else ()
     return [part.file for part in parts if isinstance(part, FilePart)]
-
-
-def as_stack(values: Iterable[object]) -> Stack:
-    """Whatever `culens.apply` accepts as steps, where a list of them counts as its entries."""
-    lists = (value if isinstance(value, list | tuple) else (value,) for value in values)
-    return tuple(as_step(value) for each in lists for value in each)
 
 
 def as_step(value: object) -> Step:
@@ -130,8 +123,7 @@ def parse_step(text: str) -> Step:
         except (json.JSONDecodeError, RecursionError) as error:
             raise UsageError(f"the step {text!r:.80} is not valid JSON: {error}") from None
     name, _, listed = text.partition(":")
-    keys = (pair.partition("=")[0] for pair in _NEXT_PAIR.split(listed))
-    return _parse_values(find_filter(name, keys), listed)  # type: ignore[arg-type]
+    return _parse_values(find_filter(name), listed)  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=256)
@@ -171,7 +163,7 @@ def step_from_record(record: object) -> Step:
     if not isinstance(entries.get("filter"), str):
         raise UsageError('a step needs a "filter" that names it')
     values = entries.get("parameters") or {}
-    kind = find_filter(entries["filter"], values if isinstance(values, Mapping) else ())
+    kind = find_filter(entries["filter"])
     if not isinstance(values, Mapping):
         raise UsageError(f'{kind.name}: "parameters" must map names to values')
     reserved = {key: entries[key] for key in _RESERVED if key in entries}
@@ -179,10 +171,10 @@ def step_from_record(record: object) -> Step:
 
 
 def step_record(step: Step) -> dict[str, Any]:
-    """A step of a preset, with every parameter written, and the keys of version 2 where used."""
+    """A step of a preset, with every parameter written."""
     record = {
         "filter": step.filter.name,
-        "parameters": _written_values(step.filter),
+        "parameters": step.filter.values(),
         "enabled": step.enabled,
         "opacity": step.opacity,
         "space": step.space,
@@ -194,26 +186,12 @@ def step_record(step: Step) -> dict[str, Any]:
     return record
 
 
-def _written_values(filter: Filter) -> dict[str, Any]:
-    """A parameter that an older release lacks is left out at its default."""
-    values = filter.values()
-    for parameter in filter.parameters:
-        if parameter.is_later and values[parameter.name] == parameter.default:
-            del values[parameter.name]
-    return values
-
-
 def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
     has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
     if has_path or isinstance(step.mask, Mask):
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
-    written = _written_values(step.filter)
-    values = [
-        (each, getattr(step.filter, each.field))
-        for each in step.filter.parameters
-        if each.name in written
-    ]
+    values = [(each, getattr(step.filter, each.field)) for each in step.filter.parameters]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
     values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]

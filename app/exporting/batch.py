@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 import cv2
 
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT, Edit
 from culens.engine.base import Engine
 from culens.exporting import record as exports
 from culens.exporting.batch_items import BatchItem
@@ -22,11 +22,10 @@ from culens.exporting.stills import export_image
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.decoders.decoded import before_decoding
 from culens.files.options import ExportOptions
-from culens.files.reading import is_named_raw, read
+from culens.files.reading import is_named_raw, read, read_as
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_named_video, is_video
 from culens.filters.framework.strips import is_cancelled
-from culens.library.linear_raw import raw_of, read_for
 from culens.model.errors import CulensError, FileError
 
 # The sum over all images being exported. A larger image is exported alone.
@@ -53,10 +52,10 @@ class ItemReport:
 def run_batch(
     engine: Engine,
     items: Sequence[BatchItem],
-    stack_for: Callable[[Path], Stack] | None,
+    edit_for: Callable[[Path], Edit] | None,
     options: ExportOptions,
     *,
-    shared: Stack = (),
+    shared: Edit = NO_EDIT,
     on_report: Callable[[ItemReport], None] | None = None,
     on_frame: Callable[[BatchItem, int, int], None] | None = None,
     cancel: threading.Event | None = None,
@@ -65,7 +64,7 @@ def run_batch(
 ) -> list[ItemReport]:
     """Exports the items, making their folders, and returns their reports in the same order.
 
-    Each file gets its own steps from `stack_for`, and then the `shared` ones.
+    Each file gets its own edit from `edit_for`, and then the `shared` one.
     A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
     `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
@@ -81,27 +80,28 @@ def run_batch(
         clear_temporaries(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
     in_place = {item for item in items if item.is_in_place}
-    journal = Journal(shared, options, started or time.time()) if in_place else None
-    only_edits = stack_for and options == ExportOptions(overwrite=True)
+    journal = Journal(shared.steps, options, started or time.time()) if in_place else None
+    only_edits = edit_for and options == ExportOptions(overwrite=True)
     inputs = [*inputs, *(file for item in items for file in item.frames or [item.source])]
     input_folders = folders_of(inputs) if options.overwrite else set()
 
-    def own_stack(item: BatchItem) -> Stack:
-        return stack_for(item.source) if stack_for else ()
+    def own_edit(item: BatchItem) -> Edit:
+        return edit_for(item.source) if edit_for else NO_EDIT
 
     def is_done(item: BatchItem) -> bool:
         return bool(journal and item in in_place and journal.has_replaced(item.source))
 
     def do_film(item: BatchItem) -> ItemReport:
-        own = own_stack(item)
+        own = own_edit(item)
+        stack = (own + shared).steps
         is_cancelled.set(stop.is_set)
         with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
             progress = partial(on_frame, item) if on_frame else lambda done, total: None
             try:
-                losses = export_film(engine, source, own + shared, item.target, options, progress)
+                losses = export_film(engine, source, stack, item.target, options, progress)
             except NothingToDoError:
                 return ItemReport(item, left_alone=EXISTS)
-        return ItemReport(item, losses, is_unedited=bool(stack_for and not own))
+        return ItemReport(item, losses, is_unedited=bool(edit_for and not own))
 
     def do_picture(item: BatchItem) -> ItemReport:
         options.format_for(item.target)
@@ -111,13 +111,12 @@ def run_batch(
             # The pixels are read before the saved edit. If another program applies the edit in
             # between, the file's stamp has changed, and the export refuses to replace it.
             # A raw file is never replaced, and its edit says how to read it.
-            own = own_stack(item) if is_named_raw(item.source) else ()
-            image = read(
-                item.source, frame=options.frame or 0, raw=raw_of(own + shared), layer=options.layer
-            )
-            was_done, own = is_done(item), own_stack(item)
-            stack = own + (() if was_done else shared)
-            image = read_for(image, stack)
+            own = own_edit(item) if is_named_raw(item.source) else NO_EDIT
+            raw = (own + shared).source.raw
+            image = read(item.source, frame=options.frame or 0, raw=raw, layer=options.layer)
+            was_done, own = is_done(item), own_edit(item)
+            edit = own if was_done else own + shared
+            image, stack = read_as(image, edit.source.raw), edit.steps
             has_steps = any(step.enabled for step in stack)
             if item in in_place and (was_done or only_edits) and not has_steps:
                 return ItemReport(item, left_alone=DONE_BEFORE if was_done else UNEDITED)
@@ -132,7 +131,7 @@ def run_batch(
                 if origin and origin.stamp != stamp_of(item.source) and is_done(item):
                     return ItemReport(item, left_alone=DONE_BEFORE)  # by a run beside this one
                 raise
-            is_unedited = bool(stack_for and not own)
+            is_unedited = bool(edit_for and not own)
             return ItemReport(item, losses, None, image._metadata.warning, is_unedited=is_unedited)
 
     def do(item: BatchItem) -> ItemReport:

@@ -15,7 +15,6 @@ from culens.files.formats import AVIF, GIF, WEBP
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
 from culens.files.stamps import is_same_file, stamp_of
-from culens.library.linear_raw import LINEAR_RAW, only_filters, raw_of
 from culens.library.sidecars import rating_of
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Metadata
@@ -25,15 +24,12 @@ Sources = list[tuple[Path, Path]]  # each file, and its subfolder of the output
 Tell = Callable[[Path, str], object]  # of an input that gets no item, and why
 
 
-def shared_stack(stack: Stack, is_raw_linear: bool) -> Stack:
-    """The steps for every file. A missing or broken LUT or mask is said once, before any work."""
-    # The raw step goes last, so that messages number the steps as they were given.
-    stack = only_filters(stack) + ((LINEAR_RAW,) if is_raw_linear or raw_of(stack) else ())
+def check_files(stack: Stack) -> None:
+    """A missing or broken LUT or mask is said once, before any work."""
     for step in stack:
         if step.enabled:
             step.filter.revision()
     check_inputs(stack, Metadata())
-    return stack
 
 
 def find_sources(

@@ -1,4 +1,4 @@
-"""A stack as the `culens apply` command that gives the same pixels."""
+"""An edit as the `culens apply` command that gives the same pixels."""
 
 import json
 import os
@@ -6,16 +6,16 @@ import re
 import shlex
 from pathlib import Path
 
-from culens.edit.step import Stack, Step, step_text
+from culens.edit.edit import Edit
+from culens.edit.step import Step, step_text
 from culens.files.formats import GIF, find_format
 from culens.files.video_kinds import is_named_video
-from culens.library.linear_raw import only_filters, raw_of
 from culens.library.placeholder import Placeholder
 from culens.library.presets import anchored
 
 
 def apply_command(
-    stack: Stack, source: Path | None, frame: int | None = None, layer: str | None = None
+    edit: Edit, source: Path | None, frame: int | None = None, layer: str | None = None
 ) -> str:
     """Quoted for the platform's shell. An image without a file is called input.png."""
     source = source or Path("input.png")
@@ -24,8 +24,8 @@ def apply_command(
     words = ["culens", "apply", str(source), "-o", str(target)]
     words += [] if frame is None else ["--frame", str(frame)]
     words += [] if layer is None else ["--layer", layer]
-    words += ["--raw", raw] if (raw := raw_of(stack)) else []
-    for step in only_filters(stack):
+    words += ["--raw", edit.source.raw] if edit.source.raw else []
+    for step in edit.steps:
         words += ["-f", _text(step)]
     return " ".join(map(_quoted_for_windows if os.name == "nt" else _quoted, words))
 

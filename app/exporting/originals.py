@@ -108,7 +108,7 @@ def store(
     def replacing() -> Iterator[None]:
         with locked():
             check_replaceable(image, path, losses, frames)
-            with edits.retiring(path, applied, digest):
+            with edits.replacing_picture(path, applied, digest):
                 exports.note_original(path, digest, journal.steps if journal else None)
                 yield
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from culens.edit.edit import NO_EDIT, Edit, SourceSettings
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw
 from culens.library.edits import Saved, load_edits
-from culens.library.linear_raw import LINEAR_RAW, only_filters, raw_of
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 
@@ -26,7 +26,6 @@ def usual_steps(is_raw: bool) -> Stack:
     )
 
     return (
-        *([LINEAR_RAW] if is_raw else []),
         Step(Denoise(color=0.3, detail=0.25), enabled=False),
         Step(Deconvolve(sigma=0.7, iterations=5), enabled=is_raw),
         Step(WhiteBalance()),
@@ -37,6 +36,10 @@ def usual_steps(is_raw: bool) -> Stack:
         Step(ColorMixer()),
         Step(ColorGrade()),
     )
+
+
+def usual_edit(is_raw: bool) -> Edit:
+    return Edit(usual_steps(is_raw), SourceSettings(raw="linear" if is_raw else None))
 
 
 def usual_order() -> list[type]:
@@ -63,50 +66,46 @@ def index_of(stack: Stack, kind: type) -> int | None:
     return next(found, None)
 
 
-def development_of(stack: Stack) -> Stack:
-    """The steps that take a linear raw file to a picture, on which a preset's look can build."""
-    ends = [at for at, step in enumerate(stack) if step.filter.name == "tone_map"]
-    return stack[: ends[0] + 1] if raw_of(stack) and ends else ()
+def development_of(edit: Edit) -> Edit:
+    """What takes a linear raw file to a picture, on which a preset's look can build."""
+    ends = [at for at, step in enumerate(edit.steps) if step.filter.name == "tone_map"]
+    return edit.with_steps(edit.steps[: ends[0] + 1]) if edit.source.raw and ends else NO_EDIT
 
 
-def look_for(path: Path | None, steps: Stack, whole: Stack) -> Stack:
-    """Those steps of a whole edit, without what only develops a raw file where that is none.
+def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
+    """That part of a whole edit, without what only develops a raw file where that is none.
 
     A camera has already sharpened its JPEG, brightened it and mapped its tones.
     """
-    if not raw_of(whole) or (path and is_named_raw(path)):
-        return steps
-    steps = only_filters(steps)
+    if not whole.source.raw or (path and is_named_raw(path)):
+        return part
     if path and path.suffix.lower() in _HOLD_LIGHT:
-        return steps
+        return Edit(part.steps)
     usual = {step.filter.name: step for step in usual_steps(is_raw=True)}
-    development = development_of(whole)
-    exposure = (
-        development[at] if (at := index_of(development, type(usual["exposure"].filter))) else None
-    )
+    development = development_of(whole).steps
+    at = index_of(development, type(usual["exposure"].filter))
+    exposure = None if at is None else development[at]
     look = []
-    for step in steps:
+    for step in part.steps:
         if step == exposure:
             stops = step.filter.values()["stops"] - usual["exposure"].filter.values()["stops"]
             (limits,) = step.filter.parameters
             step = replace(
                 step, filter=step.filter.changed(stops=max(round(stops, 6), limits.minimum or 0))
             )
-        elif step == usual["deconvolve"]:
+        elif replace(step, space=step.filter._space) == usual["deconvolve"]:
             step = replace(step, enabled=False)
         elif (step,) == development[-1:]:
             continue
         look.append(step)
-    return tuple(look)
+    return Edit(tuple(look))
 
 
-def or_developed(saved: Saved, path: Path) -> Saved:
-    """In the window a raw file without an edit has the usual steps."""
-    return (
-        Saved([], usual_steps(is_raw=True)) if is_named_raw(path) and not saved.records else saved
-    )
+def with_default_edit(saved: Saved, path: Path) -> Saved:
+    """In the window a raw file without an edit has the usual one."""
+    return Saved(edit=usual_edit(is_raw=True)) if is_named_raw(path) and not saved.record else saved
 
 
-def edits_as_shown(path: Path) -> Stack:
+def edits_as_shown(path: Path) -> Edit:
     """Raises FileError unless every step can run."""
-    return load_edits(path) or or_developed(Saved([], ()), path).stack
+    return load_edits(path) or with_default_edit(Saved(), path).edit

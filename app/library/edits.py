@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.step import Stack
 from culens.files.stamps import is_same_file
 from culens.library import migration
@@ -21,38 +22,32 @@ from culens.library.entries import (
     set_aside,
     write_entry,
 )
-from culens.library.merging import Records, merged
+from culens.library.merging import merged
 from culens.library.pictures import Picture, renamed_in
-from culens.library.presets import (
-    MOST_STEPS,
-    anchored,
-    records_of,
-    runnable,
-    stack_of,
-    with_record_files,
-)
+from culens.library.presets import anchored, edit_of, edit_record, runnable
+from culens.library.records import MOST_STEPS, EditRecord
 from culens.library.user_data import locked
 from culens.model.errors import FileError, UsageError
 
 
 class Saved(NamedTuple):
-    records: Records  # as `saved_form` gives them
-    stack: Stack  # with a placeholder for each step that cannot run
+    record: EditRecord = EditRecord()  # as `saved_form` gives it
+    edit: Edit = NO_EDIT  # with a placeholder for each step that cannot run
 
 
-def saved_form(stack: Stack) -> Records:
-    """Its records as they read back: with the real folder of each file."""
+def saved_form(edit: Edit) -> EditRecord:
+    """Its record as it reads back: with the real folder of each file."""
 
     def real(name: str) -> str:
         return str(Path(os.path.realpath(Path(name).parent), Path(name).name))
 
-    return [with_record_files(record, real) for record in records_of(stack)]
+    return edit_record(edit).with_files(real)
 
 
 def read_saved(picture: Picture | Path) -> Saved:
     """Empty for a picture without an edit. Raises FileError where it cannot be read."""
     picture = _picture(picture)
-    return _saved(_records(picture, _entry(picture)))
+    return _saved(_record(picture, _entry(picture)))
 
 
 def rating_and_edited(path: Path) -> tuple[int, bool]:
@@ -61,16 +56,16 @@ def rating_and_edited(path: Path) -> tuple[int, bool]:
     from culens.library.sidecars import rating_with
 
     entry = _entry(picture := Picture(path), is_quick=True)
-    is_edited = bool(entry and entry.has_steps)
+    is_edited = bool(entry and entry.has_edit)
     with suppress(FileError):  # rating the picture says what is wrong
         return rating_with(picture, entry), is_edited
     return summary_of(path).rating, is_edited
 
 
-def load_edits(path: Path) -> Stack:
+def load_edits(path: Path) -> Edit:
     """Raises FileError unless every step can run."""
     try:
-        return runnable(read_saved(path).stack, path)
+        return runnable(read_saved(path).edit, path)
     except UsageError as error:
         raise FileError(f"cannot use the saved edits of {error}") from None
 
@@ -80,44 +75,44 @@ def edits_file(path: Path) -> Path | None:
     return entry.file if entry else None
 
 
-def former_edit(picture: Picture) -> Stack:
+def former_edit(picture: Picture) -> Edit:
     """The edit of another picture that had this name, unless that has only been renamed."""
     entries = [
         entry
         for entry in entries_like(picture.place)
-        if entry.path.name == picture.place.name and entry.has_steps
+        if entry.path.name == picture.place.name and entry.has_edit
         if not entry.is_of(picture)
         and renamed_in(entry.folder, entry.stamp) in (None, picture.place)
     ]
     former = max(entries, key=lambda entry: entry.saved, default=None)
     with suppress(UsageError):
         if found := former or migration.earlier_edit_at(picture.place):
-            return _saved(found.records(picture)).stack
-    return ()
+            return _saved(found.record(picture)).edit
+    return NO_EDIT
 
 
-def save_edits(picture: Picture | Path, stack: Stack, base: Records | None = None) -> Saved:
+def save_edits(picture: Picture | Path, edit: Edit, base: EditRecord | None = None) -> Saved:
     """Returns what is saved now. Raises FileError.
 
-    `base` is the saved edit that the stack started from. Others' changes since then are merged in.
+    `base` is the saved edit that this one started from. Others' changes since then are merged in.
     """
-    picture, records = _picture(picture), saved_form(stack)
+    picture, record = _picture(picture), saved_form(edit)
     picture.read_checksums()  # a large file must not hold up the others
     with locked():
         entry = _entry(picture)
         try:
-            current = _records(picture, entry)
+            current = _record(picture, entry)
         except FileError:
             if entry:
                 set_aside(entry)  # a newer release may have written it
-            entry, current, base = None, [], None
-        result = records if base is None else merged(base, records, current)
-        if len(result) > MOST_STEPS:
+            entry, current, base = None, EditRecord(), None
+        result = record if base is None else merged(base, record, current)
+        if len(result.steps) > MOST_STEPS:
             raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
         if result != current or (entry and not is_same_file(entry.path, picture.place)):
             _store(picture, result, entry)
-    if result == records:  # reading a long brush back would hold up the next stroke
-        return Saved(result, tuple(anchored(step, Path()) for step in stack))
+    if result == record:  # reading a long brush back would hold up the next stroke
+        return Saved(result, edit.mapped(lambda step: anchored(step, Path())))
     return _saved(result)
 
 
@@ -133,7 +128,7 @@ def save_rating(picture: Picture, rating: int) -> None:
         sidecars.make_room(picture, entry)
         set_rating(picture.path, rating)
         with suppress(FileError):  # the rating then stays with the name
-            _store(picture, _records(picture, entry), entry, has_rated=True)
+            _store(picture, _record(picture, entry), entry, has_rated=True)
 
 
 def carry_over(old: Picture, new: Picture, keeps_old: bool) -> None:
@@ -144,7 +139,7 @@ def carry_over(old: Picture, new: Picture, keeps_old: bool) -> None:
         if not (entry and _is_own(entry, old)):
             return
         if not own or (own.lineage == entry.lineage and own.saved < entry.saved):
-            _store(new, _records(old, entry), entry, keeps_earlier=keeps_old)
+            _store(new, _record(old, entry), entry, keeps_earlier=keeps_old)
 
 
 def migrate(paths: Iterable[Path]) -> bool:
@@ -158,7 +153,7 @@ def migrate(paths: Iterable[Path]) -> bool:
 
 
 @contextmanager
-def retiring(path: Path, applied: Stack, digest: str) -> Iterator[None]:
+def replacing_picture(path: Path, applied: Stack, digest: str) -> Iterator[None]:
     """Wraps the replacing of a picture by the result of `applied`, whose SHA-256 is `digest`.
 
     The saved edit is removed if `applied` begins with it, and else goes to the new content. The
@@ -167,20 +162,21 @@ def retiring(path: Path, applied: Stack, digest: str) -> Iterator[None]:
     picture, saved = Picture(path), None
     with suppress(FileError):  # what cannot be read has not been applied
         if entry := _entry(picture):
-            saved = _saved(_records(picture, entry))
+            saved = _saved(_record(picture, entry))
     if saved is None:
         yield
         return
-    left = saved.records
-    if (steps := saved_form(saved.stack)) == saved_form(applied[: len(steps)]):
-        left = [each for each, step in zip(*saved, strict=True) if not step.enabled]
-    _store(picture, saved.records, entry, replacing=(digest, left))
+    left, steps = saved.record, saved.edit.steps
+    if saved_form(Edit(steps)) == saved_form(Edit(applied[: len(steps)])):
+        pairs = zip(left.steps, steps, strict=True)
+        left = EditRecord([record for record, step in pairs if not step.enabled])
+    _store(picture, saved.record, entry, replacing=(digest, left))
     try:
         yield
     finally:
         with suppress(FileError):  # the entry is right as it stands
             if entry := entry_of(picture := Picture(path)):
-                _store(picture, _records(picture, entry), entry)
+                _store(picture, _record(picture, entry), entry)
 
 
 def _picture(given: Picture | Path) -> Picture:
@@ -195,23 +191,23 @@ def _entry(picture: Picture, is_quick: bool = False) -> Entry | None:
     picture.read_checksums()
     with locked(), suppress(FileError, UsageError):  # it is then read as it is
         if (entry := entry_of(picture)) and entry.is_replaced(picture):
-            _store(picture, entry.records(picture), entry)
+            _store(picture, entry.record(picture), entry)
         elif not entry and (earlier := migration.earlier_edit(picture)):
-            _store(picture, earlier.records(picture), None)
-            earlier.retire()
+            _store(picture, earlier.record(picture), None)
+            earlier.mark_migrated()
     return entry_of(picture)
 
 
-def _records(picture: Picture, entry: Entry | None) -> Records:
+def _record(picture: Picture, entry: Entry | None) -> EditRecord:
     try:
         found = entry or migration.earlier_edit(picture)
-        return found.records(picture) if found else []
+        return found.record(picture) if found else EditRecord()
     except UsageError as error:
         raise FileError(f"cannot use the saved edits of {picture.path}: {error}") from None
 
 
-def _saved(records: Records) -> Saved:
-    return Saved(records, stack_of(records, Path()))
+def _saved(record: EditRecord) -> Saved:
+    return Saved(record, edit_of(record, Path()))
 
 
 def _is_own(entry: Entry, picture: Picture) -> bool:
@@ -221,10 +217,10 @@ def _is_own(entry: Entry, picture: Picture) -> bool:
 
 def _store(
     picture: Picture,
-    records: Records,
+    record: EditRecord,
     earlier: Entry | None,
     *,
-    replacing: tuple[str, Records] | None = None,
+    replacing: tuple[str, EditRecord] | None = None,
     keeps_earlier: bool = False,
     has_rated: bool = False,
 ) -> None:
@@ -234,12 +230,12 @@ def _store(
         with suppress(FileError):  # the edit matters more
             sidecars.gather(picture, earlier)
     known = sidecars.checksums(picture, earlier, are_own=has_rated)
-    entry = write_entry(picture, records, earlier, known, replacing)
+    entry = write_entry(picture, record, earlier, known, replacing)
     # A copy takes nothing from its original, which may be in the trash or on an absent disk.
     is_outdated = earlier and earlier.file != entry.file and _is_own(earlier, picture)
     if earlier and is_outdated and not (keeps_earlier or earlier.has_parked):
         remove_entry(earlier)
     # An empty one stays only to keep another from coming back.
-    is_empty = not (records or known or replacing)
+    is_empty = not (record or known or replacing)
     if is_empty and not (has_rival(picture, entry) or migration.earlier_edit(picture)):
         remove_entry(entry)

@@ -19,12 +19,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from culens.assets import SAMPLE
+from culens.edit.edit import SourceSettings
 from culens.files.atomic import cannot_write, clear_temporaries
 from culens.files.folders import is_writable_folder
 from culens.files.stamps import Stamp, is_same_file, stamp_of
-from culens.library.merging import Records
+from culens.library.migration import upgraded
 from culens.library.pictures import Picture, folders_near, renamed_in, until_changed
-from culens.library.presets import read_content, save_records, with_record_files
+from culens.library.records import EditRecord, read_content, write_record
 from culens.library.user_data import data_folder, file_digest
 from culens.model.errors import FileError, UsageError
 
@@ -48,7 +49,7 @@ class Entry:
     def __init__(self, folder: Path, store: Path, listed: _Listed) -> None:
         self.folder, self.file = folder, store / listed.file  # the picture's folder; this entry
         _, self._name, self.key, self.digest, self.lineage = listed
-        self._content: tuple[Records | UsageError, dict[str, Any]] | None = None
+        self._content: dict[str, Any] | UsageError | None = None
 
     @property
     def path(self) -> Path:
@@ -69,15 +70,17 @@ class Entry:
         return self._fact("sidecars", {})  # type: ignore[no-any-return]
 
     @property
-    def has_steps(self) -> bool:
-        return bool(self._read()[0])
+    def has_edit(self) -> bool:
+        content = self._read()
+        return isinstance(content, UsageError) or bool(content["steps"] or content["source"])
 
-    def records(self, picture: Picture) -> Records:
+    def record(self, picture: Picture) -> EditRecord:
         """With absolute names of files. Raises UsageError."""
-        if isinstance(records := self._read()[0], UsageError):
-            raise records
+        if isinstance(content := self._read(), UsageError):
+            raise content
         if self.is_replaced(picture):
-            records = self._fact("replacing", {}).get("steps", [])
+            left = self._fact("replacing", {}).get("steps", [])
+            content = content | {"steps": left, "source": SourceSettings()}
 
         def found(name: str) -> str:
             places = self.file.parent / name, picture.place.parent / HIDDEN / name
@@ -85,7 +88,7 @@ class Entry:
             names.append(os.path.expanduser(str(self._fact("outside", {}).get(name, ""))))  # noqa: PTH111
             return next((each for each in names if os.path.exists(each)), names[0])  # noqa: PTH110
 
-        return [with_record_files(record, found) for record in records]
+        return upgraded(content, picture.path).with_files(found)
 
     def is_replaced(self, picture: Picture) -> bool:
         """Whether that file is an export which took the picture's place just before a kill."""
@@ -126,19 +129,16 @@ class Entry:
         return any(stamp_of(self.parked(is_short)) for is_short in (False, True))
 
     def _fact(self, name: str, default: Any) -> Any:
-        value = self._read()[1].get(name)
+        facts = content.get("picture") if isinstance(content := self._read(), dict) else None
+        value = facts.get(name) if isinstance(facts, dict) else None
         return value if isinstance(value, type(default)) else default
 
-    def _read(self) -> tuple[Records | UsageError, dict[str, Any]]:
+    def _read(self) -> dict[str, Any] | UsageError:
         if self._content is None:
             try:
-                records, notes = read_content(self.file)
-                self._content = (
-                    records,
-                    facts if isinstance(facts := notes.get("picture"), dict) else {},
-                )
+                self._content = read_content(self.file)
             except UsageError as error:
-                self._content = error, {}
+                self._content = error
         return self._content
 
 
@@ -173,7 +173,7 @@ def _best_entry(picture: Picture, is_quick: bool) -> Entry | None:
 def has_rival(picture: Picture, entry: Entry) -> bool:
     """Whether the picture would get steps or sidecars from another entry, without this one."""
     others = (each for each in _free_entries(picture, False) if each.file != entry.file)
-    return any(each.has_steps or each.sidecars for each in others)
+    return any(each.has_edit or each.sidecars for each in others)
 
 
 def _free_entries(picture: Picture, is_quick: bool) -> list[Entry]:
@@ -196,10 +196,10 @@ def stores_of(folder: Path) -> tuple[Path, Path]:
 
 def write_entry(
     picture: Picture,
-    records: Records,
+    record: EditRecord,
     earlier: Entry | None,
     sidecars: dict[str, str],
-    replacing: tuple[str, Records] | None = None,
+    replacing: tuple[str, EditRecord] | None = None,
 ) -> Entry:
     """`earlier` is the entry that it carries on. Call it while `locked`. Raises FileError."""
     if not (picture.key and picture.digest):
@@ -223,13 +223,13 @@ def write_entry(
                     return relative
             return name
 
-        steps = [with_record_files(record, stored) for record in records]
+        relative = record.with_files(stored)
         more: dict[str, Any] = {"outside": outside} if outside else {}
         if replacing:
-            left = [with_record_files(record, stored) for record in replacing[1]]
+            left = replacing[1].with_files(stored).steps
             more["replacing"] = {"sha256": replacing[0], "steps": left}
         _make(store, is_hidden=store == own)
-        save_records(store / file, steps, picture=facts | more)
+        write_record(store / file, relative, picture=facts | more)
         return Entry(
             place.parent, store, _Listed(file, place.name, picture.key, picture.digest, lineage)
         )

@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
-from culens.edit.masks import ABOVE
-from culens.filters.framework.names import canonical
+from culens.library.records import EditRecord, has_own_mask
 
-Records = list[Any]
 _ABSENT = object()
 
 
@@ -16,8 +14,14 @@ class _ConflictError(Exception):
     pass
 
 
-def merged(base: Records, ours: Records, theirs: Records) -> Records:
-    """A three-way merge: `base` with the changes of both sides.
+def merged(base: EditRecord, ours: EditRecord, theirs: EditRecord) -> EditRecord:
+    """A three-way merge: `base` with the changes of both sides."""
+    source = theirs.source if ours.source == base.source else ours.source
+    return EditRecord(_merged_steps(base.steps, ours.steps, theirs.steps), source)
+
+
+def _merged_steps(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
+    """Keeps all work.
 
     A step that one removed and the other changed stays. Where both set one value differently ours
     counts, and their step stays beside it switched off, so that neither is lost.
@@ -40,16 +44,7 @@ def merged(base: Records, ours: Records, theirs: Records) -> Records:
     return result
 
 
-def entries_of(record: Any) -> dict[str, Any]:
-    """By their canonical keys. A record that is no dict has none."""
-    return {canonical(key): record[key] for key in record} if isinstance(record, dict) else {}
-
-
-def has_own_mask(record: Any) -> bool:
-    return entries_of(record).get("mask") not in (None, ABOVE)
-
-
-def _identified(steps: Records, base: Records) -> dict[Hashable, Any]:
+def _identified(steps: list[Any], base: list[Any]) -> dict[Hashable, Any]:
     """The steps in order, keyed by the index in `base` of an equal step, else of their filter."""
     places: dict[int, int] = {}
     for likeness in (_whole, _filter_of):

@@ -1,7 +1,9 @@
-"""The saved edits of earlier releases, which lie in the data folder.
+"""What earlier releases stored: versions 1 and 2 of presets, and edits in the data folder.
 
-`edits/NAME.json` is a preset, where NAME is a checksum of the picture's real path. Beside it,
-`NAME.retiring` tells of an export that was about to replace the picture. In `identities/`,
+No other module knows those forms.
+
+There, `edits/NAME.json` is a preset, where NAME is a checksum of the picture's real path. Beside
+it, `NAME.retiring` tells of an export that was about to replace the picture. In `identities/`,
 `paths/NAME` holds a checksum of the picture's whole file, and `contents/CHECKSUM/NAME` its inode
 and path. `contents/CHECKSUM/NAME.json` is its edit, once another picture has taken that path.
 """
@@ -11,14 +13,87 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from culens.library.merging import Records, merged
-from culens.library.pictures import Picture, moved_along
-from culens.library.presets import read_records, with_record_files
+from culens.edit.edit import SourceSettings
+from culens.files.reading import is_named_raw, read_frames
+from culens.filters.custom import functions
+from culens.filters.custom.family import PREFIX
+from culens.filters.custom.folders import custom_files
+from culens.filters.framework.names import canonical
+from culens.filters.registry import find_filter
+from culens.library.merging import merged
+from culens.library.pictures import Picture, moved_along, until_changed
+from culens.library.records import VERSION, EditRecord, entries_of, read_content
 from culens.library.user_data import data_folder, file_digest
+from culens.model.colour import SOURCE, SRGB
+from culens.model.errors import FileError, UsageError
 
 _SAMPLE_BYTES = 2**16
+# Built-ins that came after custom filters did. Before version 3, those kept such a name.
+_LATER_FILTERS = (
+    "color_grade color_mixer colormap deconvolve dehaze denoise heal lens_correction overlay "
+    "perspective tone"
+)
+_LATER_NAMES = {*map(canonical, _LATER_FILTERS.split())}
+
+
+def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord:
+    """What `read_content` gave, in the newest version.
+
+    A preset's steps get their filters' spaces. The saved edit of a `picture` was tuned by eye, so
+    its steps keep the picture's own numbers wherever another space would change the look.
+    """
+    steps, source = content["steps"], content["source"]
+    if content["version"] < VERSION:
+        # Steps that were to remain after an export had the source settings among them.
+        steps = [_with_prefix(step) for step in steps if step != {"source": {"raw": "linear"}}]
+        if picture:
+            steps = [_with_space(step, picture, source) for step in steps]
+    return EditRecord(steps, source)
+
+
+def _with_prefix(step: Any) -> Any:
+    """A bare name meant the user's filter, unless the step gave all of the built-in's values."""
+    entries = entries_of(step)
+    if (name := canonical(str(entries.get("filter")))) not in _LATER_NAMES:
+        return step
+    own = {*map(canonical, custom_files()), *functions.defined}
+    names = (prefix + name for prefix in (PREFIX, functions.PREFIX))
+    if not (full_name := next((each for each in names if canonical(each) in own), None)):
+        return step
+    given, built_in = set(entries_of(entries.get("parameters"))), _parameter_names(name)
+    with suppress(UsageError):  # a custom filter whose file is broken is still the one meant
+        if built_in <= given or (given <= built_in and not given <= _parameter_names(full_name)):
+            return step
+    return entries | {"filter": full_name}
+
+
+def _parameter_names(filter_name: str) -> set[str]:
+    return {canonical(each.name) for each in find_filter(filter_name).parameters}
+
+
+def _with_space(step: Any, picture: Path, source: SourceSettings) -> Any:
+    try:
+        space = find_filter(str(entries_of(step).get("filter")))._space
+    except UsageError:
+        return step
+    if space != SOURCE and not _is_ordinary(picture, source):
+        space = SOURCE
+    return {"space": space} | step
+
+
+def _is_ordinary(picture: Path, source: SourceSettings) -> bool:
+    """Whether every filter's own space keeps the look. LibRaw's finished picture is sRGB."""
+    return not source.raw if is_named_raw(picture) else _is_srgb(picture)
+
+
+@until_changed(2**12)
+def _is_srgb(picture: Path) -> bool:
+    with suppress(FileError):
+        image = next(read_frames(picture, enough_side=1, raw="linear"))
+        return not image.linear and image._metadata.encoding == SRGB
+    return False
 
 
 class EarlierEdit(NamedTuple):
@@ -26,15 +101,16 @@ class EarlierEdit(NamedTuple):
     path: Path  # of the picture, when it was saved
     is_only_heir: bool  # whether no other file can be that picture
 
-    def records(self, picture: Picture) -> Records:
+    def record(self, picture: Picture) -> EditRecord:
         """Raises UsageError."""
-        records = read_records(self.file)
+        content = read_content(self.file)
         if note := _note_for(self.file, picture.path):
-            records = merged(note[0], records, note[1])
+            applied, unused = map(EditRecord, note)
+            content["steps"] = merged(applied, EditRecord(content["steps"]), unused).steps
         found = moved_along(self.path.parent, picture.place.parent)
-        return [with_record_files(record, found) for record in records]
+        return upgraded(content, picture.path).with_files(found)
 
-    def retire(self) -> None:
+    def mark_migrated(self) -> None:
         """It is kept under another name, so that nothing is lost if the new one is."""
         if self.is_only_heir:
             with suppress(OSError):
@@ -87,7 +163,7 @@ def _recorded(edit: Path) -> str:
     return ""
 
 
-def _note_for(edit: Path, path: Path) -> tuple[Records, Records] | None:
+def _note_for(edit: Path, path: Path) -> tuple[list[Any], list[Any]] | None:
     """The steps that went into the file at that path, and those of them that were switched off."""
     with suppress(OSError, ValueError):
         digest, applied, unused = json.loads(edit.with_suffix(".retiring").read_bytes())

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from culens.edit.step import AnyStep, Stack, Step, as_stack
+from culens.edit.edit import AnyStep, Edit, FlatEdit, as_edit
 from culens.engine.choice import open_engine
 from culens.render.live import LiveSource
 from culens.render.renderer import render_image
@@ -22,17 +22,17 @@ class Showing(ABC):
         return self._is_open
 
     @property
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> FlatEdit:
         """The stack as it is now, or as it was when the window closed."""
-        return self._stack()
+        return self._edit().flat()
 
     @steps.setter
     def steps(self, steps: AnyStep | Sequence[AnyStep]) -> None:
-        self._set_stack(as_stack([steps]))
+        self._set_edit(as_edit([steps]))
 
     def result(self) -> Any:
         """The newest image through `steps`, of the kind, type and layout that it was given in."""
-        engine, stack = open_engine(self._engine), self.steps
+        engine, stack = open_engine(self._engine), self._edit().steps
         return self._source.as_given(lambda image: render_image(engine, Still(image), stack))
 
     @abstractmethod
@@ -50,7 +50,7 @@ class Showing(ABC):
     def close(self) -> None: ...
 
     @abstractmethod
-    def _stack(self) -> Stack: ...
+    def _edit(self) -> Edit: ...
 
     @abstractmethod
-    def _set_stack(self, stack: Stack) -> None: ...
+    def _set_edit(self, edit: Edit) -> None: ...

@@ -4,14 +4,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from culens.edit.step import Stack
+from culens.edit.edit import Edit
 from culens.files.metadata.record import Raw
-from culens.files.reading import is_named_raw
+from culens.files.reading import is_named_raw, is_read_as
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video
-from culens.library.develop import or_developed
+from culens.library.develop import with_default_edit
 from culens.library.edits import Saved, migrate, read_saved
-from culens.library.linear_raw import is_read_for, raw_of
 from culens.library.pictures import Picture
 from culens.model.errors import FileError
 from culens.model.image import Image
@@ -30,7 +29,7 @@ _Found = tuple[FileSource | VideoSource, Image]
 class _Loaded:
     """The playlist's current file and its saved edit, as far as they can be read."""
 
-    def __init__(self, playlist: Playlist, path: Path, cache: ImageCache, pinned: Stack) -> None:
+    def __init__(self, playlist: Playlist, path: Path, cache: ImageCache, pinned: Edit) -> None:
         self.playlist, self.path, self.picture = playlist, path, Picture(path)
         self.found: _Found | None = None
         self.edits: Saved | None = None
@@ -38,8 +37,10 @@ class _Loaded:
         try:
             raw: Raw = "preview" if is_named_raw(path) else None
             self.found = cache.read(path, raw=raw)
-            self.edits = or_developed(read_saved(self.picture), path)
-            if is_named_raw(path) and cache.holds(path, raw := raw_of(pinned or self.edits.stack)):
+            self.edits = with_default_edit(read_saved(self.picture), path)
+            if is_named_raw(path) and cache.holds(
+                path, raw := (pinned or self.edits.edit).source.raw
+            ):
                 self.found = cache.read(path, raw=raw)
         except FileError as error:
             self.problem = str(error)
@@ -305,13 +306,9 @@ class Browser:
 
     def _follow_stack(self) -> None:
         """Reads a raw file that the stack takes in another way."""
-        document, stack = self._document, self._document.editor.stack
+        document, raw = self._document, self._document.editor.edit.source.raw
         path, image = document.path, document.image
-        wanted = (
-            (path, image, raw_of(stack))
-            if path and image and not is_read_for(image, stack)
-            else None
-        )
+        wanted = (path, image, raw) if path and image and not is_read_as(image, raw) else None
         if wanted == self._developing:
             return
         self._developing = wanted

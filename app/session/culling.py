@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from culens.edit.step import Stack
-from culens.library.develop import or_developed
+from culens.edit.edit import NO_EDIT, Edit
+from culens.library.develop import with_default_edit
 from culens.library.edits import Saved, read_saved, save_edits, save_rating
 from culens.library.entries import entry_of
 from culens.library.pictures import Picture
 from culens.model.errors import FileError
 from culens.session.browser import Browser
 from culens.session.document import Document
-from culens.session.edit_keeper import FileEdit
+from culens.session.edit_keeper import FileEditHolder
 from culens.session.events import Event
-from culens.session.history import Change, Replacement, StackChange
-from culens.session.pasting import pasted
+from culens.session.history import Change, EditChange, Replacement
+from culens.session.pasting import Choice, pasted
 from culens.session.playback import Playback
 from culens.session.shoot import Shoot
 
@@ -44,7 +44,7 @@ class _FileChange(Change):
     revert: Callable[[Callable[[], Picture], Any], object]  # it is given a way to find the picture
     ended: Callable[[Done, bool], object]  # with whether it was made, and not reverted
     run: Callable[["_FileChange", bool], None]
-    shown: dict[Path, FileEdit]  # the open picture, which may have left its path unnoticed
+    shown: dict[Path, FileEditHolder]  # the open picture, which may have left its path unnoticed
     pictures: dict[Path, Picture] = field(default_factory=dict)
     done: Done = field(default_factory=dict)
 
@@ -62,9 +62,9 @@ class _FileChange(Change):
 
     def _find(self, path: Path) -> Picture:
         if path not in self.pictures:
-            if edit := self.shown.get(path):
-                edit.follow(is_shown=True)
-            self.pictures[path] = edit.picture if edit else Picture(path)
+            if holder := self.shown.get(path):
+                holder.follow(is_shown=True)
+            self.pictures[path] = holder.picture if holder else Picture(path)
         elif found := self.pictures[path].find():
             self.pictures[path] = found
         else:
@@ -78,7 +78,7 @@ class Culling:
     ) -> None:
         self.changed: Event[[]] = Event()  # what paste would do
         self.edited: Event[[Collection[Path]]] = Event()  # their saved edits have changed
-        self.copied: Stack | None = None
+        self.copied: Edit | None = None
         self._document, self._browser, self._shoot = document, browser, shoot
         self._playback = playback
         self._history = document.editor.history
@@ -139,51 +139,51 @@ class Culling:
         """None is an image without a file."""
         document = self._document
 
-        def keep(stack: Stack) -> None:
-            self.copied = stack
-            document.say(f"Copied the edit: {len(stack)} step{'s' * (len(stack) != 1)}.", _TOPIC)
+        def keep(edit: Edit) -> None:
+            self.copied, count = edit, len(edit.steps)
+            document.say(f"Copied the edit: {count} step{'s' * (count != 1)}.", _TOPIC)
             self.changed.emit()
 
         if path in (None, document.path):
-            keep(document.editor.stack)
+            keep(document.editor.edit)
         elif path:
             failed = partial(document.complain, topic=_TOPIC)
             document.tasks.run(
-                "store", lambda: or_developed(read_saved(path), path).stack, keep, failed
+                "store", lambda: with_default_edit(read_saved(path), path).edit, keep, failed
             )
 
-    def paste(self, paths: Sequence[Path], chosen: Collection[int] | None = None) -> None:
+    def paste(self, paths: Sequence[Path], choice: Choice | None = None) -> None:
         """Without paths it goes onto the open image, which has no file."""
-        document, editor, copied = self._document, self._document.editor, self.copied or ()
+        document, editor, copied = self._document, self._document.editor, self.copied or NO_EDIT
         editor.end_drag()
         if not paths:
-            editor.set_stack(pasted(editor.stack, copied, chosen, None), "Paste the Edit")
+            editor.set_edit(pasted(editor.edit, copied, choice, None), "Paste the Edit")
             return
-        change = StackChange(f"Paste onto {_counted(paths)}", {}, editor.put)
+        change = EditChange(f"Paste onto {_counted(paths)}", {}, editor.put)
         others = [path for path in paths if path != document.path]
         if len(others) < len(paths):  # at once, and over a pinned stack
             document.pin.take_back()
-            stack = pasted(editor.edit.stack, copied, chosen, document.path)
-            change.stacks[editor.edit] = Replacement(editor.edit.stack, stack)
+            edit = pasted(editor.holder.edit, copied, choice, document.path)
+            change.replacements[editor.holder] = Replacement(editor.holder.edit, edit)
         self._history.push(change)
         change.apply(is_forward=True)
 
-        def paste_onto(path: Path) -> tuple[Picture, Stack, Saved]:
-            before = or_developed(read_saved(picture := Picture(path)), path)
-            stack = pasted(before.stack, copied, chosen, path)
-            return picture, before.stack, save_edits(picture, stack, before.records)
+        def paste_onto(path: Path) -> tuple[Picture, Edit, Saved]:
+            before = with_default_edit(read_saved(picture := Picture(path)), path)
+            edit = pasted(before.edit, copied, choice, path)
+            return picture, before.edit, save_edits(picture, edit, before.record)
 
-        def finished(done: list[tuple[Picture, Stack, Saved]]) -> None:
+        def finished(done: list[tuple[Picture, Edit, Saved]]) -> None:
             for picture, before, saved in done:
-                edit = document.edits.keep(picture, saved)
-                change.stacks[edit] = Replacement(before, saved.stack)
+                holder = document.edits.keep(picture, saved)
+                change.replacements[holder] = Replacement(before, saved.edit)
                 if self._history.is_undone(change):
-                    editor.put(edit, before)
+                    editor.put(holder, before)
             self._note_edited(others)
-            if not change.stacks:
+            if not change.replacements:
                 self._history.forget(change)
-            elif len(change.stacks) > 1 and not self._history.is_undone(change):
-                document.say(f"Pasted the edit onto {len(change.stacks):,} pictures.", _TOPIC)
+            elif len(change.replacements) > 1 and not self._history.is_undone(change):
+                document.say(f"Pasted the edit onto {len(change.replacements):,} pictures.", _TOPIC)
 
         self._for_each(lambda: others, paste_onto, finished)
 
@@ -197,7 +197,7 @@ class Culling:
     ) -> None:
         if paths:
             self._document.editor.end_drag()
-            shown = {edit.path: edit} if (edit := self._document.edits.shown) else {}
+            shown = {holder.path: holder} if (holder := self._document.edits.shown) else {}
             change = _FileChange(label, paths, make, revert, ended, self._run, shown)
             self._history.push(change)
             change.apply(is_forward=True)
@@ -245,18 +245,22 @@ class Culling:
     def _show_applied(self, change: Change, is_forward: bool) -> None:
         """Undo and redo never change a picture unseen: they name it, or turn to it."""
         document = self._document
-        edits = [*change.stacks] if isinstance(change, StackChange) else []
-        if edits == [document.editor.edit]:
+        holders = [*change.replacements] if isinstance(change, EditChange) else []
+        if holders == [document.editor.holder]:
             return
         document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", _TOPIC)
         # A pinned stack would hide what has changed.
-        if len(edits) == 1 and isinstance(edit := edits[0], FileEdit) and not document.pin.is_on:
+        if (
+            len(holders) == 1
+            and isinstance(holder := holders[0], FileEditHolder)
+            and not document.pin.is_on
+        ):
 
             def turn(is_there: bool) -> None:
-                if is_there and edit is not document.editor.edit:
-                    self._browser.turn_to(edit.path)
+                if is_there and holder is not document.editor.holder:
+                    self._browser.turn_to(holder.path)
 
-            document.tasks.run("store", lambda: edit.picture.is_in_place, turn)
+            document.tasks.run("store", lambda: holder.picture.is_in_place, turn)
 
     def _note_edited(self, paths: Collection[Path]) -> None:
         self._shoot.forget(paths)

@@ -1,12 +1,13 @@
-"""The open image and its stack."""
+"""The open image and its edit."""
 
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT, Edit
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
+from culens.files.decoders.decoded import RAW
 from culens.files.metadata.record import FileMetadata
 from culens.filters.framework.traits import Traits
 from culens.library.edits import Saved
@@ -25,14 +26,14 @@ from culens.session.tasks import Tasks
 class Document(Notifier):
     """Use it from one thread. Files are read and written in the background, by `tasks`."""
 
-    def __init__(self, stack: Stack = ()) -> None:
-        """A given stack starts pinned."""
+    def __init__(self, edit: Edit = NO_EDIT) -> None:
+        """A given edit starts pinned."""
         super().__init__()
         self.image_changed: Event[[]] = Event()
         self.turned: Event[[]] = Event()  # to another image, after `image_changed`
         self.renamed: Event[[Path]] = Event()  # `path` and `title` have changed from this path
         self.tasks = Tasks()
-        self.editor = Editor(self, stack)
+        self.editor = Editor(self, edit)
         self.pin = Pin(self.editor, self)
         self.edits = EditKeeper(self.editor, self.pin, self.tasks, self)
         self.source: Source | None = None
@@ -43,14 +44,18 @@ class Document(Notifier):
         self.edits.moved.connect(self._follow_file)
 
     @property
+    def is_raw_file(self) -> bool:
+        return bool(self.path and self.image and self.image._metadata.file_format == RAW)
+
+    @property
     def is_preview(self) -> bool:
         """Whether the image is a raw file's embedded one, to which the stack does not apply."""
         return bool(self.image and FileMetadata.of(self.image._metadata).raw == "preview")
 
     @property
-    def pinned(self) -> Stack:
+    def pinned(self) -> Edit:
         """What the next image will show in place of its own edit."""
-        return self.editor.stack if self.pin.is_on or self.image is None else ()
+        return self.editor.edit if self.pin.is_on or self.image is None else NO_EDIT
 
     def show(
         self, source: Source, title: str, picture: Picture | None = None, saved: Saved | None = None

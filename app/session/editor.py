@@ -1,38 +1,45 @@
-"""Every change that a user can make to the stack."""
+"""Every change that a user can make to the edit."""
 
 import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from culens.edit.edit import NO_EDIT, Edit, SourceSettings
 from culens.edit.masks import ABOVE
 from culens.edit.step import Stack, Step, mask_owner
 from culens.filters.framework.filter import Filter
-from culens.library.linear_raw import in_order
 from culens.library.placeholder import Placeholder, label_of, problems_of
-from culens.library.presets import MOST_STEPS
+from culens.library.records import MOST_STEPS
 from culens.model.errors import UsageError
 from culens.session.events import Event
-from culens.session.history import Edit, History, Replacement, StackChange
+from culens.session.history import EditChange, EditHolder, History, Replacement
 from culens.session.notices import Notifier
 
 
 class Editor:
     """Between `begin_drag` and `finish_drag`, changes are shown and become one step of undo."""
 
-    def __init__(self, notifier: Notifier, stack: Stack) -> None:
-        self.changed: Event[[]] = Event()  # `stack`, `shown` or `dragging` has changed
-        self.committed: Event[[]] = Event()  # the user has changed the stack, so it needs saving
-        self.put_elsewhere: Event[[Edit]] = Event()  # likewise, of a picture that is not shown
+    def __init__(self, notifier: Notifier, edit: Edit) -> None:
+        self.changed: Event[[]] = Event()  # `edit`, `shown` or `dragging` has changed
+        self.committed: Event[[]] = Event()  # the user has changed the edit, so it needs saving
+        self.put_elsewhere: Event[[EditHolder]] = (
+            Event()
+        )  # likewise, of a picture that is not shown
         self.drag_ending: Event[[]] = Event()  # whatever holds the mouse must let go
         self.added: Event[[int]] = Event()
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was
         self.refused.connect(lambda reason: notifier.say(reason, "editing"))
-        self.history, self.edit, self.stack = History(), Edit(stack), stack
+        self.history, self.holder = History(), EditHolder(edit)
+        self.edit = edit  # the holder's, with any drag that is under way
         self.dragging = False
         self._notifier = notifier
         self._preview: Stack | None = None
         self._drag_label = ""
-        self._last_drag: StackChange | None = None
+        self._last_drag: EditChange | None = None
+
+    @property
+    def stack(self) -> Stack:
+        return self.edit.steps
 
     @property
     def shown(self) -> Stack:
@@ -47,46 +54,53 @@ class Editor:
     def preview_added(self, added: Filter | None) -> None:
         self.preview(None if added is None else (*self.stack, Step(added)))
 
-    def adopt(self, edit: Edit) -> None:
-        """Turns to another image's stack. The caller emits `changed`."""
-        self.edit, self.stack = edit, edit.stack
+    def adopt(self, holder: EditHolder) -> None:
+        """Turns to another image's edit. The caller emits `changed`."""
+        self.holder, self.edit = holder, holder.edit
         self.dragging, self._preview, self._last_drag = False, None, None
 
-    def record(self, edit: Edit, stack: Stack, label: str) -> StackChange | None:
-        """Sets an edit's stack as one step of undo, and tells nobody. None if it is the same."""
-        if stack == edit.stack:
+    def record(self, holder: EditHolder, edit: Edit, label: str) -> EditChange | None:
+        """Sets a picture's edit as one step of undo, and tells nobody. None if it is the same."""
+        if edit == holder.edit:
             return None
-        change = StackChange(label, {edit: Replacement(edit.stack, stack)}, self.put)
-        edit.stack = stack
+        change = EditChange(label, {holder: Replacement(holder.edit, edit)}, self.put)
+        holder.edit = edit
         self.history.push(change)
         return change
 
-    def put(self, edit: Edit, stack: Stack) -> None:
-        """Sets any picture's stack, for a change that is in the history."""
-        edit.stack = stack
-        if edit is self.edit:
+    def put(self, holder: EditHolder, edit: Edit) -> None:
+        """Sets any picture's edit, for a change that is in the history."""
+        holder.edit = edit
+        if holder is self.holder:
             self._commit(touched=True)
         else:
-            self.put_elsewhere.emit(edit)
+            self.put_elsewhere.emit(holder)
 
-    def set_stack(self, stack: Stack, label: str) -> None:
-        if len(stack) > MOST_STEPS:
+    def set_edit(self, edit: Edit, label: str) -> None:
+        if len(edit.steps) > MOST_STEPS:
             self.refused.emit(f"A stack holds at most {MOST_STEPS} steps.")
         elif self.dragging:
-            self.stack, self._drag_label = stack, label
+            self.edit, self._drag_label = edit, label
             self.changed.emit()
         else:
-            self.record(self.edit, stack, label)
+            self.record(self.holder, edit, label)
             self._commit()
+
+    def set_stack(self, stack: Stack, label: str) -> None:
+        self.set_edit(Edit(stack, self.edit.source), label)
+
+    def set_source(self, source: SourceSettings) -> None:
+        self.end_drag()
+        self.set_edit(Edit(self.stack, source), "Change How the File Is Read")
 
     def rewrite(self, change: Callable[[Step], Step]) -> None:
         """Replaces steps in the stack and all through its history. Undo does not take it back."""
-        for each in self.history.stack_changes():
-            for edit, stacks in each.stacks.items():
-                each.stacks[edit] = Replacement(*(tuple(map(change, stack)) for stack in stacks))
-        self.edit.stack = tuple(map(change, self.edit.stack))
-        if (stack := tuple(map(change, self.stack))) != self.stack:
-            self.stack, self._preview = stack, None
+        for each in self.history.edit_changes():
+            for holder, edits in each.replacements.items():
+                each.replacements[holder] = Replacement(*(edit.mapped(change) for edit in edits))
+        self.holder.edit = self.holder.edit.mapped(change)
+        if (edit := self.edit.mapped(change)) != self.edit:
+            self.edit, self._preview = edit, None
             self.changed.emit()
 
     def report_placeholders(self) -> None:
@@ -103,7 +117,7 @@ class Editor:
         """For the control that is dragged."""
         if self.dragging:
             self.dragging = False
-            change = self.record(self.edit, self.stack, self._drag_label)
+            change = self.record(self.holder, self.edit, self._drag_label)
             self._commit(touched=bool(change))
             self._last_drag = change
 
@@ -115,7 +129,7 @@ class Editor:
     def resume_drag(self) -> None:
         """Continues the drag that has just ended, as the second click of a double click does."""
         if self._last_drag and self._last_drag is self.history.last:
-            self.edit.stack = self._last_drag.stacks[self.edit].before
+            self.holder.edit = self._last_drag.replacements[self.holder].before
             self.history.forget(self._last_drag)
         self.begin_drag()
 
@@ -147,7 +161,8 @@ class Editor:
         self._restructure(tuple(steps), f"Move {label_of(self.stack[index])}")
 
     def clear(self) -> None:
-        self._restructure((), "Remove All Steps")
+        self.end_drag()
+        self.set_edit(NO_EDIT, "Remove All Steps")
 
     def reset(self, index: int) -> None:
         self._replace(index, Step(type(self.stack[index].filter)()), "Reset")
@@ -176,7 +191,7 @@ class Editor:
 
     def _restructure(self, stack: Stack, label: str) -> None:
         self.end_drag()
-        self.set_stack(in_order(self._with_masks_handed_down(stack)), label)
+        self.set_stack(self._with_masks_handed_down(stack), label)
 
     def _with_masks_handed_down(self, stack: Stack) -> Stack:
         """The first step that is left with no mask above keeps the one that it shared."""
@@ -189,8 +204,8 @@ class Editor:
         return stack
 
     def _commit(self, touched: bool = False) -> None:
-        touched = touched or self.stack != self.edit.stack
-        self.stack, self._preview, self._last_drag = self.edit.stack, None, None
+        touched = touched or self.edit != self.holder.edit
+        self.edit, self._preview, self._last_drag = self.holder.edit, None, None
         self.changed.emit()
         if touched:
             self.committed.emit()

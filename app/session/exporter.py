@@ -9,6 +9,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from culens.edit.edit import NO_EDIT
 from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
@@ -20,10 +21,10 @@ from culens.exporting.stills import export_image
 from culens.files.atomic import clear_temporaries
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.options import ExportOptions
+from culens.files.reading import read_as
 from culens.files.stamps import is_same_file
 from culens.filters.framework.strips import is_cancelled
 from culens.library.develop import edits_as_shown
-from culens.library.linear_raw import read_for
 from culens.library.placeholder import problems_of
 from culens.model.errors import FileError
 from culens.model.image import Image
@@ -54,7 +55,8 @@ class Exporter:
         """`seen` is the image when the dialog opened, since an animation may have played on."""
         document = self._document
         document.editor.end_drag()
-        image, source, stack = seen or document.image, document.path, document.editor.stack
+        image, source = seen or document.image, document.path
+        stack, raw = document.editor.stack, document.editor.edit.source.raw
         if image is None:
             return
         is_own = source and is_original(image, target) and is_same_file(source, target)
@@ -68,7 +70,7 @@ class Exporter:
                 )
             clear_temporaries(target.parent)
             return export_image(
-                engine, read_for(image, stack) if source else image, stack, target, options
+                engine, read_as(image, raw) if source else image, stack, target, options
             )
 
         def done(losses: tuple[str, ...]) -> None:
@@ -86,28 +88,28 @@ class Exporter:
         self, items: Sequence[BatchItem], options: ExportOptions, *, own_edits: bool
     ) -> None:
         """With the current stack, or with each image's saved edits."""
-        document, stack = self._document, self._document.editor.stack
+        document, edit = self._document, self._document.editor.edit
         document.editor.end_drag()
         cancel, stored = self._cancel, document.tasks.run("store", lambda: None)
-        stack_for, shared = (edits_as_shown, ()) if own_edits else (None, stack)
+        edit_for, shared = (edits_as_shown, NO_EDIT) if own_edits else (None, edit)
         ended: list[ItemReport] = []
 
         def on_report(report: ItemReport) -> None:
             ended.append(report)
             if report.is_written and report.item.is_in_place:
-                document.tasks.post(partial(self._on_replaced, report.item.source, shared))
+                document.tasks.post(partial(self._on_replaced, report.item.source, shared.steps))
             document.tasks.post(partial(self.progressed.emit, len(ended), len(items)))
 
         def work(engine: Engine) -> list[ItemReport]:
             stored.result()  # the edits that are still on their way to the disk
             return run_batch(
-                engine, items, stack_for, options, shared=shared, on_report=on_report, cancel=cancel
+                engine, items, edit_for, options, shared=shared, on_report=on_report, cancel=cancel
             )
 
         def done(reports: list[ItemReport]) -> None:
             self.is_busy = False
             self.progressed.emit(len(items), len(items))
-            self._summarise(items, reports, _left_out(shared))
+            self._summarise(items, reports, _left_out(shared.steps))
 
         self.is_busy = True
         self.progressed.emit(0, len(items))
@@ -170,10 +172,11 @@ class Exporter:
     def _with_shown(
         self, work: Callable[[Engine, Image, Stack], Value], done: Callable[[Value], object]
     ) -> None:
-        shown, path, stack = self._document.image, self._document.path, self._document.editor.stack
+        shown, path, edit = self._document.image, self._document.path, self._document.editor.edit
+        stack, raw = edit.steps, edit.source.raw
         if shown:
             self._run(
-                lambda engine: work(engine, read_for(shown, stack) if path else shown, stack),
+                lambda engine: work(engine, read_as(shown, raw) if path else shown, stack),
                 done,
                 self._failed,
             )

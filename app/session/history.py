@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT, Edit
 from culens.session.events import Event
 
 MOST_UNDOS = 500
 
 
 @dataclass(eq=False)
-class Edit:
-    """One picture's stack, without any drag that is under way."""
+class EditHolder:
+    """Holds one picture's present edit, without any drag that is under way."""
 
-    stack: Stack = ()
+    edit: Edit = NO_EDIT
 
 
 class Change(ABC):
@@ -26,19 +26,19 @@ class Change(ABC):
 
 
 class Replacement(NamedTuple):
-    before: Stack
-    after: Stack
+    before: Edit
+    after: Edit
 
 
 @dataclass(eq=False)
-class StackChange(Change):
+class EditChange(Change):
     label: str
-    stacks: dict[Edit, Replacement]
-    put: Callable[[Edit, Stack], None]
+    replacements: dict[EditHolder, Replacement]
+    put: Callable[[EditHolder, Edit], None]
 
     def apply(self, is_forward: bool) -> None:
-        for edit, (before, after) in self.stacks.items():
-            self.put(edit, after if is_forward else before)
+        for holder, (before, after) in self.replacements.items():
+            self.put(holder, after if is_forward else before)
 
 
 class History:
@@ -86,13 +86,13 @@ class History:
             changes[:] = [each for each in changes if each is not change]
         self.changed.emit()
 
-    def forget_edit(self, edit: Edit) -> None:
-        for change in [*self.stack_changes()]:
-            if change.stacks.pop(edit, None) and not change.stacks:
+    def forget_holder(self, holder: EditHolder) -> None:
+        for change in [*self.edit_changes()]:
+            if change.replacements.pop(holder, None) and not change.replacements:
                 self.forget(change)
 
-    def stack_changes(self) -> Iterator[StackChange]:
-        return (each for each in (*self._past, *self._undone) if isinstance(each, StackChange))
+    def edit_changes(self) -> Iterator[EditChange]:
+        return (each for each in (*self._past, *self._undone) if isinstance(each, EditChange))
 
     def _apply(self, change: Change, is_forward: bool) -> None:
         change.apply(is_forward)

@@ -1,13 +1,12 @@
-"""The built-in presets and the user's own, and moving a stack between one and the document."""
+"""The built-in presets and the user's own, and moving an edit between one and the document."""
 
 from functools import partial
 from pathlib import Path
 
 from culens.assets import FOLDER
-from culens.edit.step import Stack
+from culens.edit.edit import Edit
 from culens.files.folders import natural_order
 from culens.library.develop import development_of, look_for
-from culens.library.linear_raw import raw_of
 from culens.library.presets import read_preset, save_preset
 from culens.library.user_data import data_folder
 from culens.session.document import Document
@@ -26,18 +25,18 @@ def user_presets() -> dict[str, Path]:
     return {path.stem: path for path in _presets_in(user_folder())}
 
 
-def with_preset(stack: Stack, preset: Stack, path: Path | None) -> Stack:
-    """A preset replaces the stack, but for what a linear raw file needs to be a picture."""
+def with_preset(own: Edit, preset: Edit, path: Path | None) -> Edit:
+    """A preset replaces the edit, but for what a linear raw file needs to be a picture."""
     preset = look_for(path, preset, preset)
-    return preset if raw_of(preset) else development_of(stack) + preset
+    return preset if preset.source else development_of(own) + preset
 
 
 def apply_preset(document: Document, path: Path) -> None:
-    def loaded(stack: Stack) -> None:
+    def loaded(preset: Edit) -> None:
         document.settled.emit("preset")
         document.editor.end_drag()
-        document.editor.set_stack(
-            with_preset(document.editor.stack, stack, document.path), "Apply Preset"
+        document.editor.set_edit(
+            with_preset(document.editor.edit, preset, document.path), "Apply Preset"
         )
         document.editor.report_placeholders()
 
@@ -48,7 +47,7 @@ def apply_preset(document: Document, path: Path) -> None:
 def save_as_preset(document: Document, path: Path) -> None:
     document.tasks.run(
         "store",
-        partial(save_preset, path, document.editor.stack),
+        partial(save_preset, path, document.editor.edit),
         lambda _: document.say(f"Saved the preset {path.stem}.", "preset"),
         partial(document.complain, topic="preset"),
     )

@@ -8,7 +8,6 @@ from culens.engine.plan import result_traits
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import read
 from culens.files.video_kinds import is_video
-from culens.library.linear_raw import raw_of
 from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.render.films import VideoSource
@@ -89,7 +88,7 @@ class References:
         """The frame or layer that is shown, where that file has the same, and else its first."""
         document, request = self._document, self._next_request()
         self._place = frame, count, layer = self._shown_place()
-        raw = raw_of(document.editor.stack)
+        raw = document.editor.edit.source.raw
 
         def work() -> Image:
             first = read(path, raw=raw)

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT, Edit
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.session.browser import Browser
@@ -20,9 +20,9 @@ from culens.session.speaker import Speaker
 class Session:
     """It needs no window, so a file can be decoding while the toolkit is still being imported."""
 
-    def __init__(self, engine: str = "auto", stack: Stack = ()) -> None:
+    def __init__(self, engine: str = "auto", edit: Edit = NO_EDIT) -> None:
         self.engine = engine
-        self.document = Document(stack)
+        self.document = Document(edit)
         self.browser = Browser(self.document, engine)
         self.playback = Playback(self.document)
         self.speaker = Speaker(self.document, self.playback)

@@ -12,9 +12,9 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer
 
-from culens.edit.step import Stack
+from culens.edit.edit import Edit
 from culens.engine.choice import open_engine
-from culens.library.presets import MOST_STEPS
+from culens.library.records import MOST_STEPS
 from culens.model.errors import UsageError
 from culens.render.live import LiveSource
 from culens.render.renderer import render_image
@@ -34,12 +34,12 @@ _WAKE_MILLISECONDS = 50
 
 class Handle(Showing):
     def __init__(
-        self, source: LiveSource, stack: Stack, engine: str, title: str, film: Source | None = None
+        self, source: LiveSource, edit: Edit, engine: str, title: str, film: Source | None = None
     ) -> None:
         """A `film` plays until the first update."""
         super().__init__(source, engine)
-        self._application, self._last_stack = application(), stack
-        session = Session(engine, stack)
+        self._application, self._last_edit = application(), edit
+        session = Session(engine, edit)
         self._film, self._document = film, session.document
         session.browser.show(film or source, title)
         self._window = window = Window(session)
@@ -62,7 +62,9 @@ class Handle(Showing):
     def result(self) -> Any:
         if not (film := self._film):
             return super().result()
-        return render_image(open_engine(self._engine), film, self.steps, time=self._document.time)
+        return render_image(
+            open_engine(self._engine), film, self._edit().steps, time=self._document.time
+        )
 
     def wait(self) -> None:
         self._run_until(lambda: False, math.inf, nested=True)
@@ -72,19 +74,19 @@ class Handle(Showing):
             self._window.leave()
             self._application.sendPostedEvents(self._window, QEvent.Type.DeferredDelete)
 
-    def _stack(self) -> Stack:
-        return self._window.session.document.editor.stack if self._is_open else self._last_stack
+    def _edit(self) -> Edit:
+        return self._window.session.document.editor.edit if self._is_open else self._last_edit
 
-    def _set_stack(self, stack: Stack) -> None:
+    def _set_edit(self, edit: Edit) -> None:
         if QThread.currentThread() is not self._application.thread():
             raise UsageError("set steps on the main thread; only update works on any")
-        if len(stack) > MOST_STEPS:
-            raise UsageError(f"a stack holds at most {MOST_STEPS} steps, not {len(stack)}")
-        self._last_stack = stack
+        if len(edit.steps) > MOST_STEPS:
+            raise UsageError(f"a stack holds at most {MOST_STEPS} steps, not {len(edit.steps)}")
+        self._last_edit = edit
         if self._is_open:
             editor = self._window.session.document.editor
             editor.end_drag()
-            editor.set_stack(stack, "Set Steps")
+            editor.set_edit(edit, "Set Steps")
             self._attend(is_after_pause=True)
 
     def _show_newest(self) -> None:
@@ -107,7 +109,7 @@ class Handle(Showing):
         self._credit -= self._returned_at - start
 
     def _on_closed(self) -> None:
-        self._last_stack, self._is_open = self._stack(), False
+        self._last_edit, self._is_open = self._edit(), False
         if self._film:
             self._film.close()
         self._window.deleteLater()

@@ -26,7 +26,6 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
     """Bicubic. Defines `_warp`, which is None where nothing moves."""
 
     takes_bytes = True
-    _preset_version = 2
 
     def _warp(self, traits: Traits) -> Warp | None:
         raise NotImplementedError

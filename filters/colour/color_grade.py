@@ -38,7 +38,6 @@ class ColorGrade(PointFilter):
     label = "Colour Grade"
     adds_colour = True
     example = {"shadows_amount": 0.5, "midtones_amount": 0.1, "highlights_amount": 0.4}
-    _preset_version = 2
     _works_in_light = _is_long = True
     _space = LIGHT
 

@@ -78,7 +78,6 @@ class ColorMixer(PointFilter):
 
     label = "Colour Mixer"
     example = {"blue_lightness": -0.6, "blue_saturation": 0.4, "orange_hue": -15}
-    _preset_version = 2
     _works_in_light = _is_long = True
     _space = LIGHT
 

@@ -45,7 +45,6 @@ class Denoise(CompositeFilter):
 
     cpu_images = 5
     example = {"strength": 0.05, "color": 0.5, "detail": 0.1}
-    _preset_version = 2
 
     def scaled(self, factor: float) -> Self:
         return self.changed(strength=self.strength * factor)

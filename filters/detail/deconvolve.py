@@ -44,7 +44,6 @@ class Deconvolve(CompositeFilter):
 
     cpu_images = 5
     example = {"sigma": 1.2, "iterations": 12}
-    _preset_version = 2
 
     def sweep(self, traits: Traits, positions: int = 32) -> Iterator[Self]:
         """One iteration launches every kernel that more would."""

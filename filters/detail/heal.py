@@ -1,7 +1,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,7 +33,6 @@ class Heal(PlacedFilter):
 
     spots: Sequence[Any] = spot_list("What to cover, and with what. They apply in order.")
 
-    _preset_version: ClassVar[int] = 2
     example = {
         "spots": [
             {"centre": [0.517, 0.12], "radius": 0.033, "from": [0.62, 0.12]},

@@ -68,8 +68,6 @@ class Filter(_Declaration):
     changes_size: ClassVar[bool] = False
     # How many float images the CPU implementation holds at once, its input and result included.
     cpu_images: ClassVar[int] = 4
-    # The first version of the preset format whose readers know this filter.
-    _preset_version: ClassVar[int] = 1
     # What a step gives it, unless the step names another space.
     _space: ClassVar[str] = SOURCE
     # What it gets for a missing value; see missing.py. "nearest" is the nearest valid one. Linear

@@ -39,9 +39,6 @@ class Parameter:
     colours: Rows = ()  # along the slider, in Oklch
     form: str = ""  # what a table must look like, in words
     fits: Callable[[Rows], bool] = bool
-    # Readers of version 1 of the preset format know neither such a parameter nor such choices.
-    is_later: bool = False
-    later_choices: tuple[str, ...] = ()
     field: str = ""  # the filter's attribute that holds its value
 
     @property

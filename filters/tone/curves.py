@@ -31,7 +31,6 @@ class Curves(PointFilter):
         "rgb",
         _CHANNELS,
         "The channel that the curve changes. luminance scales the colours, so hues stay.",
-        later_choices=("luminance",),
     )
 
     per_channel = True

@@ -45,7 +45,6 @@ class Dehaze(CompositeFilter):
 
     cpu_images = 3
     example = {"amount": 0.6}
-    _preset_version = 2
     _space = DISPLAY
 
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:

@@ -47,7 +47,6 @@ class Tone(CompositeFilter):
 
     cpu_images = 3
     example = {"highlights": -0.5, "shadows": 0.8, "whites": 0.2, "blacks": -0.2}
-    _preset_version = 2
     _space = LIGHT
 
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:

@@ -20,7 +20,6 @@ class ToneMap(PointFilter):
         _OPERATORS,
         "reinhard is L / (1 + L), and filmic is Narkowicz's fit to the ACES curve; both work "
         "channel by channel. sigmoid keeps middle grey and hues, and fades highlights to white.",
-        later_choices=("sigmoid",),
     )
     contrast: float = number(
         1.5,
@@ -28,7 +27,6 @@ class ToneMap(PointFilter):
         4,
         "The sigmoid's slope in the shadows, in stops a stop.",
         slider=(1, 2.5),
-        is_later=True,
     )
 
     per_channel = True

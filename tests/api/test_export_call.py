@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.library.edits import save_edits
 from tests.files.pictures import noise, save
@@ -13,7 +14,7 @@ from tests.support.films import beep_in, make_video, numbers_in
 
 
 def test_a_picture_is_what_the_command_writes(run):
-    save_edits(save(Path("b.png"), noise(4)), (parse_step("sobel"),))
+    save_edits(save(Path("b.png"), noise(4)), Edit((parse_step("sobel"),)))
     culens.write_preset("p.json", "median")
     options = {"preset": "p.json", "edits": True, "long_edge": 20, "quality": 50, "engine": "cpu"}
     (loss,) = culens.export(Path("b.png"), "new/b.jpg", "invert", **options)

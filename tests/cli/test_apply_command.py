@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.library.edits import save_edits
 from tests.files.pictures import moving_frames, noise, save, save_frames
@@ -43,7 +44,7 @@ def test_one_file_into_a_new_folder(run, tmp_path, output):
 
 def test_edits_are_each_images_own_and_come_first(run, tmp_path):
     save(tmp_path / "in/b.png", noise())
-    save_edits(tmp_path / "in/a.png", (parse_step("sobel"),))
+    save_edits(tmp_path / "in/a.png", Edit((parse_step("sobel"),)))
     status, lines = run("in", "-o", "out", "--edits", "-f", "invert")
     assert (status, lines[0]) == (0, "culens: b.png: There are no saved edits.")
     assert np.array_equal(culens.read("out/a.png").pixels, culens.apply(noise(), "sobel", "invert"))
@@ -105,7 +106,7 @@ def test_ctrl_c_leaves_no_partial_file(tmp_path):
 def test_edits_that_replace_their_original_do_not_apply_twice(run, tmp_path):
     (tmp_path / "in").mkdir(exist_ok=True)
     culens.write(path := tmp_path / "in/own.png", np.full((4, 4), 10, np.uint8))
-    save_edits(path, (parse_step("invert"),))
+    save_edits(path, Edit((parse_step("invert"),)))
     for _ in range(2):
         assert run("in/own.png", "-o", "in/own.png", "--edits", "--overwrite")[0] == 0
         assert (culens.read(path).pixels == 245).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import culens
-from culens.edit.step import as_stack
+from culens.edit.edit import as_edit
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Queue, Rehearsal
 from culens.engine.plan import plan
@@ -43,7 +43,7 @@ class Watched(Rehearsal):
 
 def batches_of(step, size, depth):
     watched = Watched()
-    for node in plan(as_stack([step]), Traits(*size, 3, False, depth, SRGB))[1:]:
+    for node in plan(as_edit([step]).steps, Traits(*size, 3, False, depth, SRGB))[1:]:
         run_node(watched, node, [*map(surface_for, node.inputs)], surface_for(node))
     return watched.batches
 

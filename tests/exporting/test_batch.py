@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
 from culens.exporting import batch
@@ -61,31 +62,31 @@ def test_each_file_gets_its_stack_and_a_bad_one_stops_nothing(engine, jobs):
     jobs[3].source.write_text("no image")
     reported = []
 
-    def stack_for(path):
-        return INVERT if int(path.stem) % 2 else ()
+    def edit_for(path):
+        return Edit(INVERT if int(path.stem) % 2 else ())
 
-    outcomes = run_batch(engine, jobs, stack_for, ExportOptions(), on_report=reported.append)
+    outcomes = run_batch(engine, jobs, edit_for, ExportOptions(), on_report=reported.append)
     assert [outcome.item for outcome in outcomes] == jobs
     assert sorted(reported, key=outcomes.index) == outcomes
     assert str(jobs[3].source) in outcomes.pop(3).error
     for outcome in outcomes:
         pixels = culens.read(outcome.item.source).pixels
-        expected = ~pixels if stack_for(outcome.item.source) else pixels
+        expected = ~pixels if edit_for(outcome.item.source) else pixels
         assert np.array_equal(culens.read(outcome.item.target).pixels, expected)
 
 
 def test_cancelling_leaves_only_finished_files(jobs):
     cancel = threading.Event()
 
-    def stack_for(path):
+    def edit_for(path):
         if int(path.stem) > 0:
             cancel.wait(30)
-        return BLUR
+        return Edit(BLUR)
 
     outcomes = run_batch(
         CpuEngine(),
         jobs,
-        stack_for,
+        edit_for,
         ExportOptions(),
         on_report=lambda _: cancel.set(),
         cancel=cancel,
@@ -108,7 +109,7 @@ def test_files_overlap_as_far_as_the_memory_allows(jobs, monkeypatch, budget, at
         return ()
 
     monkeypatch.setattr(batch, "export_image", export)
-    run_batch(CpuEngine(), jobs, lambda path: (), ExportOptions())
+    run_batch(CpuEngine(), jobs, lambda path: Edit(), ExportOptions())
     assert (len(counts), max(counts)) == (len(jobs), at_once)
 
 
@@ -121,7 +122,7 @@ def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_pat
         time.sleep(0.05)
         signal.pthread_kill(threading.get_ident(), signal.SIGINT)
         cancel.wait(10)
-        return ()
+        return Edit()
 
     items = items_for([source], tmp_path / "out")
     with pytest.raises(KeyboardInterrupt):

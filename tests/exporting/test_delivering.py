@@ -6,13 +6,14 @@ from typer.testing import CliRunner
 
 import culens
 from culens.cli.commands import commands
+from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.exporting.recipes import Recipe, load_recipes, recipes_path, save_recipe
 from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
 from culens.files.sidecars import set_rating
 from culens.model.errors import FileError
-from culens.session.pasting import pasted
+from culens.session.pasting import Choice, pasted
 from tests.edit.masks.examples import LINEAR, mask
 from tests.support.canvas import noise, steps
 from tests.support.platforms import needs_posix
@@ -132,13 +133,20 @@ def test_pasting_leaves_out_crops_and_spots_unless_they_are_chosen():
         *steps("crop:x=9"),
     )
     own = steps("exposure:stops=-1", "median", "rotate", "crop:x=3")
-    assert pasted(own, copied, None, None) == (
+    assert pasted(Edit(own), Edit(copied), None, None).steps == (
         *copied[1:3],
         Step("grain", mask=mask(LINEAR)),
         *own[2:],
     )
-    assert pasted(own, copied, [1, 4], None) == (copied[1], *own[1:3], copied[4])
-    assert pasted(steps("sepia"), copied, [1], None) == (copied[1], *steps("sepia"))
+    assert pasted(Edit(own), Edit(copied), Choice([1, 4]), None).steps == (
+        copied[1],
+        *own[1:3],
+        copied[4],
+    )
+    assert pasted(Edit(steps("sepia")), Edit(copied), Choice([1]), None).steps == (
+        copied[1],
+        *steps("sepia"),
+    )
 
 
 def test_recipes_are_kept_and_an_unreadable_file_is_left_alone():

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
 from culens.exporting import batch, originals
@@ -107,7 +108,7 @@ def test_a_run_beside_an_equal_one_filters_nothing_twice(run, monkeypatch, momen
     def overtaken(*arguments, **details):
         monkeypatch.setattr(module, moment, call)
         items = items_for([Path("in/a.png")], Path("in"))
-        assert run_batch(CpuEngine(), items, None, REPLACE, shared=stack)[0].is_written
+        assert run_batch(CpuEngine(), items, None, REPLACE, shared=Edit(stack))[0].is_written
         return call(*arguments, **details)
 
     monkeypatch.setattr(module, moment, overtaken)

@@ -9,10 +9,11 @@ import PIL.Image
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step, step_text
 from culens.exporting import originals
 from culens.files import atomic
-from culens.library.edits import load_edits, retiring, save_edits
+from culens.library.edits import load_edits, replacing_picture, save_edits
 from culens.library.user_data import file_digest
 from tests.files.pictures import frames_of, moving_frames, noise, save, save_frames
 from tests.support.platforms import DATA_HOME, long, needs_posix
@@ -53,11 +54,11 @@ def killed(run, words):
 
 
 def edit(path, *texts):
-    save_edits(path, tuple(map(parse_step, texts)))
+    save_edits(path, Edit(tuple(map(parse_step, texts))))
 
 
 def saved(path):
-    return [step_text(step) for step in load_edits(path)]
+    return [step_text(step) for step in load_edits(path).steps]
 
 
 def pixels_of(path):
@@ -215,9 +216,9 @@ def test_the_next_run_clears_drafts_that_no_one_is_writing(run, tmp_path):
 
 def test_a_twin_does_not_take_the_edit_of_a_file_that_was_replaced_just_before_a_kill(tmp_path):
     edited, twin = (save(tmp_path / name, noise()) for name in ("a.png", "b.png"))
-    save_edits(edited, stack := (parse_step("invert"),))
+    save_edits(edited, Edit(stack := (parse_step("invert"),)))
     result = save(tmp_path / "result.png", ~noise())
-    (unfinished := retiring(edited, stack, file_digest(result))).__enter__()
+    (unfinished := replacing_picture(edited, stack, file_digest(result))).__enter__()
     result.replace(edited)
-    assert (load_edits(twin), load_edits(edited)) == ((), ())
+    assert (load_edits(twin).steps, load_edits(edited).steps) == ((), ())
     unfinished.__exit__(None, None, None)

@@ -8,6 +8,7 @@ import pytest
 
 import culens
 from culens.assets import FOLDER
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step, step_from_record, step_record, step_text
 from culens.engine.cuda import compiler
 from culens.engine.cuda.launching import rehearse, stand_in
@@ -142,11 +143,11 @@ def test_a_user_s_own_helpers_and_constants_compile():
 def test_a_preset_holds_the_name_and_no_code(tmp_path):
     save_filter("median")
     stack = (parse_step("custom.median:shift=5"), parse_step("median"))
-    save_preset(path := tmp_path / "preset.json", stack)
+    save_preset(path := tmp_path / "preset.json", Edit(stack))
     names = [step["filter"] for step in json.loads(path.read_text())["steps"]]
     assert names == ["custom.median", "median"]
     assert "float4" not in path.read_text()
-    assert load_preset(path) == stack
+    assert load_preset(path).steps == stack
 
 
 def test_code_loads_only_from_the_user_s_folders(tmp_path, monkeypatch):
@@ -182,11 +183,9 @@ def test_on_the_command_line_a_wild_pointer_is_one_line_that_names_it(tmp_path, 
         assert "custom.wild" in ran.stderr
 
 
-def test_a_later_built_in_leaves_a_custom_filter_its_bare_name():
+def test_a_built_in_s_name_means_the_built_in():
     built_in = parse_step("heal")
     save_filter("heal")
-    save_filter("median")
-    for text in "heal", "heal:shift=3", '{"filter": "heal", "parameters": {"shift": 3}}':
-        assert parse_step(text).filter.name == "custom.heal"
-    assert parse_step("median").filter.name == "median"
+    assert parse_step("heal") == built_in
+    assert parse_step("custom.heal:shift=3").filter.name == "custom.heal"
     assert parse_step(step_text(built_in)) == step_from_record(step_record(built_in)) == built_in

@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 import culens
 from culens.cli.commands import commands
+from culens.edit.edit import Edit
 from culens.exporting.command import apply_command
 from culens.files.reading import read_frames
 from culens.library.edits import edits_file, load_edits, read_saved, save_edits
-from culens.library.linear_raw import LINEAR_RAW
 from culens.library.presets import load_preset, save_preset
 from culens.model.errors import UsageError
 from tests.support.canvas import noise, steps
@@ -20,6 +20,7 @@ from tests.support.raw_files import write_dng
 
 pytest.importorskip("rawpy")
 
+LINEAR = culens.SourceSettings(raw="linear")
 PATCHES = [(0.02, 0.02, 0.02), (0.18, 0.18, 0.18), (0.4, 0.2, 0.1), (1.5, 0.7, 0.3)]
 LIGHT = np.repeat([PATCHES], 32, axis=1).repeat(64, axis=0)
 
@@ -81,51 +82,51 @@ def test_another_way_is_refused_by_name(raw, tmp_path):
 
 
 def test_the_flag_a_preset_an_edit_and_the_copied_command_agree(raw, tmp_path):
-    stack = (LINEAR_RAW, *steps("exposure:stops=1"))
+    edit = Edit(steps("exposure:stops=1"), LINEAR)
     wanted = 2 * culens.read(raw, raw="linear").pixels
-    save_preset(preset := tmp_path / "p.json", stack)
-    save_edits(raw, stack)
+    save_preset(preset := tmp_path / "p.json", edit)
+    save_edits(raw, edit)
     for stored in preset, edits_file(raw):
         content = json.loads(stored.read_text())
-        assert (content["version"], content["source"]) == (2, {"raw": "linear"})
+        assert (content["version"], content["source"]) == (3, {"raw": "linear"})
         assert len(content["steps"]) == 1
-    assert load_preset(preset) == load_edits(raw) == stack
-    for words in ["--preset", preset], ["--edits"], shlex.split(apply_command(stack, raw))[5:]:
+    assert load_preset(preset) == load_edits(raw) == edit
+    for words in (
+        ["--preset", preset],
+        ["--edits"],
+        shlex.split(apply_command(edit, raw))[5:],
+    ):
         assert np.array_equal(developed(raw, *words), wanted)
 
 
 def test_an_edit_without_the_key_looks_as_before(raw):
     assert np.array_equal(developed(raw, "--edits"), culens.read(raw).pixels)
-    save_edits(raw, steps("invert"))
+    save_edits(raw, Edit(steps("invert")))
     assert np.array_equal(developed(raw, "--edits"), 65535 - culens.read(raw).pixels)
 
 
 def test_a_source_that_is_only_a_note_is_ignored(tmp_path):
     (preset := tmp_path / "p.json").write_text('{"version": 1, "source": "a friend", "steps": []}')
-    assert load_preset(preset) == ()
+    assert load_preset(preset).steps == ()
 
 
 def test_two_windows_keep_the_key_and_each_other_s_steps(raw):
-    base = save_edits(raw, steps("sepia")).records
-    save_edits(raw, (LINEAR_RAW, *steps("sepia")), base)
-    save_edits(raw, steps("invert", "sepia"), base)
-    assert read_saved(raw).stack == (LINEAR_RAW, *steps("invert", "sepia"))
+    base = save_edits(raw, Edit(steps("sepia"))).record
+    save_edits(raw, Edit(steps("sepia"), LINEAR), base)
+    save_edits(raw, Edit(steps("invert", "sepia")), base)
+    assert read_saved(raw).edit == Edit(steps("invert", "sepia"), LINEAR)
 
 
-@pytest.mark.parametrize(
-    ("text", "version"),
-    [
-        ("tone_map", 1),
-        ("curves:channel=red", 1),
-        ("tone_map:operator=sigmoid", 2),
-        ("tone_map:contrast=2", 2),
-        ("curves:channel=luminance", 2),
-        ("tone", 2),
-        ("perspective", 2),
-    ],
-)
-def test_only_what_the_first_readers_lack_needs_version_2(tmp_path, text, version):
-    save_preset(preset := tmp_path / "p.json", steps(text))
-    assert json.loads(preset.read_text())["version"] == version
-    assert version == 2 or "contrast" not in preset.read_text()
-    assert load_preset(preset) == steps(text)
+@pytest.mark.parametrize("texts", [(), ("exposure:stops=1",)])
+def test_every_way_to_pass_a_preset_on_keeps_the_linear_light(raw, tmp_path, texts):
+    culens.write_preset(preset := tmp_path / "p.json", [LINEAR, *texts])
+    read, wanted = culens.read_preset(preset), culens.read(raw, raw="linear").pixels
+    wanted = wanted * 2 ** len(texts)
+    assert read == (LINEAR, *steps(*texts))
+    culens.write_preset(copy := tmp_path / "q.json", read)
+    culens.write_edit(raw, read)
+    joined = [*read, "flip", "flip"]
+    for given in [read], read, joined, [culens.read_preset(copy)], [culens.read_edit(raw)]:
+        assert np.array_equal(culens.apply(raw, *given, engine="cpu").pixels, wanted)
+    culens.export(raw, tmp_path / "out.tif", *read, engine="cpu")
+    assert np.array_equal(culens.read(tmp_path / "out.tif").pixels, wanted)

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from culens.library.merging import merged
+from culens.library import merging
+from culens.library.records import EditRecord
+
+
+def merged(*sides):
+    return merging.merged(*map(EditRecord, sides)).steps
 
 
 def steps(text):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from culens.edit.edit import Edit
 from culens.edit.step import parse_step
 from culens.library.presets import load_preset, read_preset, save_preset
 from culens.model.errors import UsageError
@@ -38,8 +39,8 @@ def file(tmp_path):
 
 def test_a_version_1_preset_is_read_and_written(file):
     file.write_text(VERSION_1)
-    assert load_preset(file) == STACK
-    save_preset(file, STACK)
+    assert load_preset(file).steps == STACK
+    save_preset(file, Edit(STACK))
     assert json.loads(file.read_text()) == json.loads(VERSION_1)
 
 
@@ -55,13 +56,13 @@ def test_a_version_1_preset_is_read_and_written(file):
 )
 def test_a_preset_edited_by_hand_means_the_same(file, content):
     file.write_bytes(content)
-    assert load_preset(file) == STACK
+    assert load_preset(file).steps == STACK
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 3', "version 3.*newer culens"),
+        ('"version": 1', '"version": 4', "version 4.*newer culens"),
         ('"median"', '"medain"', "step 1.*did you mean median"),
         (": 3", ": 99", "radius must be a whole number from 0 to 50"),
         ("0.5},", "0.5}", "line 5, column 5"),
@@ -79,13 +80,13 @@ def test_a_preset_that_cannot_run_is_refused_with_the_cause(file, old, new, caus
 def test_a_step_that_cannot_run_is_written_back_whole(file):
     content = VERSION_1.replace('"median"', '"from_the_future"')
     file.write_text(content)
-    save_preset(file, read_preset(file))
+    save_preset(file, Edit(read_preset(file).steps))
     assert json.loads(file.read_text()) == json.loads(content)
 
 
 def test_a_file_in_a_preset_is_found_beside_it(file):
     file.write_text('{"steps": [{"filter": "lut", "parameters": {"file": "look.cube"}}]}')
-    assert load_preset(file)[0].filter.file == str(file.with_name("look.cube"))
+    assert load_preset(file).steps[0].filter.file == str(file.with_name("look.cube"))
 
 
 def test_undo_reaches_back_as_far_as_its_limit():

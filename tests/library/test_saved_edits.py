@@ -118,7 +118,7 @@ def test_a_picture_that_differs_in_one_pixel_does_not_get_the_edit(shoot):
     before, pixels[700, 3] = path.stat(), 1
     np.save(path, pixels)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert (read_edit(path), former_edit(Picture(path))) == ((), SEPIA)
+    assert (read_edit(path), former_edit(Picture(path)).steps) == ((), SEPIA)
 
 
 def renamed(path):
@@ -217,7 +217,7 @@ def test_swapped_pictures_keep_their_own(shoot, seed, with_sidecars):
     if with_sidecars:
         swap(shoot / "a.jpg.xmp", shoot / "b.jpg.xmp")
     assert [work_on(first), work_on(second)] == [(INVERT, 5), (SEPIA, 1)]
-    assert former_edit(Picture(first)) == ()
+    assert former_edit(Picture(first)).steps == ()
     save_rating(Picture(first), 3)
     assert [work_on(first), work_on(second)] == [(INVERT, 3), (SEPIA, 1)]
 
@@ -235,7 +235,7 @@ def test_a_new_picture_takes_nothing_of_the_one_that_had_its_name(shoot, tmp_pat
     path = picture(shoot / "a.jpg", stack=SEPIA, rating=-1)
     trashed = path.rename(tmp_path / "trashed")
     assert work_on(picture(path, seed=1)) == ((), 0)
-    assert former_edit(Picture(path)) == SEPIA
+    assert former_edit(Picture(path)).steps == SEPIA
     write_edit(path, INVERT)
     save_rating(Picture(path), 2)
     culens.export(path, tmp_path / "new.jpg", engine="cpu")

@@ -83,7 +83,7 @@ def test_one_that_was_set_aside_for_a_picture_which_had_left_its_name(photo):
 def test_other_pixels_under_its_name_are_only_offered_it(photo):
     saved_by_a_release(photo)
     culens.write(photo, noise(48, 32, seed=1), overwrite=True)
-    assert (read_edit(photo), former_edit(Picture(photo))) == ((), STACK)
+    assert (read_edit(photo), former_edit(Picture(photo)).steps) == ((), STACK)
 
 
 def test_one_that_went_into_its_file_just_before_a_kill_is_not_applied_again(photo):

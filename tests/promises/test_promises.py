@@ -11,7 +11,6 @@ import pytest
 import culens
 from culens.exporting.recipes import load_recipes, recipes_path
 from culens.filters.registry import find_filter
-from culens.library.linear_raw import raw_of
 from culens.library.presets import load_preset
 from tests.filters.pictures import picture
 from tests.promises.interface import PINNED, facts
@@ -48,7 +47,7 @@ def test_a_version_2_custom_filter_gives_its_pixels(device):
 
 
 def test_a_version_2_preset_gives_its_pixels(engine):
-    stack = load_preset(Path(__file__).with_name("version_2.json"))
+    stack = load_preset(Path(__file__).with_name("version_2.json")).steps
     x, y = np.meshgrid(np.arange(1, 9) / 9, np.arange(1, 5) / 5)
     pixels = np.dstack([x, y, 1 - x * y]).astype(np.float32)
     wanted = np.loadtxt(Path(__file__).with_name("version_2.txt")).reshape(pixels.shape)
@@ -65,7 +64,7 @@ def test_version_1_recipes_open_whole():
 def test_a_preset_keeps_reading_raw_files_as_linear_light(tmp_path):
     path = tmp_path / "linear.json"
     path.write_text('{"version": 2, "source": {"raw": "linear"}, "steps": []}')
-    assert raw_of(load_preset(path)) == "linear"
+    assert culens.read_preset(path) == (culens.SourceSettings(raw="linear"),)
 
 
 @pytest.mark.parametrize(

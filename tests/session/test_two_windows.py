@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.engine.cpu import CpuEngine
 from culens.exporting.batch import run_batch
@@ -206,10 +207,10 @@ class World:
         with self.monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
             patch.setattr(Path, "replace", mortal(Path.replace))
             patch.setattr(Path, "unlink", mortal(Path.unlink))
-            run_batch(CpuEngine(), jobs, edits.load_edits, REPLACE, shared=shared)
+            run_batch(CpuEngine(), jobs, edits.load_edits, REPLACE, shared=Edit(shared))
             raise Killed
         if left[0] < 0:
-            outcomes = run_batch(CpuEngine(), jobs, edits.load_edits, REPLACE, shared=shared)
+            outcomes = run_batch(CpuEngine(), jobs, edits.load_edits, REPLACE, shared=Edit(shared))
             assert not any(outcome.error for outcome in outcomes)
         for path in self.paths:
             if steps := self.order[path] + amounts(shared):
@@ -297,7 +298,7 @@ class World:
         weights |= {self.rate: 3, self.rename: 3, self.swap: 2, self.retag: 1}
         weights |= {self.rename_folder: 1, self.copy_folder: 1}
         (action,) = self.random.choices(list(weights), list(weights.values()))
-        self.order = {path: amounts(edits.load_edits(path)) for path in self.paths}
+        self.order = {path: amounts(edits.load_edits(path).steps) for path in self.paths}
         window = self.random.choice(self.windows)
         print(action.__name__, self.windows.index(window), window.path.name, window.shown)
         action(window)

@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton, QScrollArea
 
+from culens.edit.edit import Edit
 from culens.edit.step import step_text
 from culens.session.session import Session
 from culens.ui.actions import menu_of, plain_name
@@ -51,7 +52,7 @@ class User:
     _has_had_a_key = None
 
     def __init__(self, *paths, stack=(), engine="cpu", size=(1000, 700)):
-        self.session = Session(engine, steps(*stack))
+        self.session = Session(engine, Edit(steps(*stack)))
         self.document, self.editor = self.session.document, self.session.document.editor
         self.notices, self.frames = [], []
         self.document.noticed.connect(self.notices.append)

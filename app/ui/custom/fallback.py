@@ -41,6 +41,7 @@ class CustomFilterFallback:
             editor = self._document.editor
             editor.end_drag()
             self._document.pin.amend(
-                without_custom(editor.stack, self._device.culprit), "Switch Off"
+                editor.edit.with_steps(without_custom(editor.stack, self._device.culprit)),
+                "Switch Off",
             )
             self._document.complain(f"{self._device.lost}. The step is switched off.", "engine")

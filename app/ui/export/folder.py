@@ -37,7 +37,7 @@ class FolderDialog(ExportForm):
         self.edits = QComboBox()
         self.edits.addItems(["Each image's own edits", "The current stack, on all of them"])
         document = session.document
-        self.edits.setCurrentIndex(int(document.pin.is_on and bool(document.editor.stack)))
+        self.edits.setCurrentIndex(int(document.pin.is_on and bool(document.editor.edit)))
         shown, selected = (
             [path for path in paths if not is_named_video(path)]
             for paths in (session.browser.playlist.paths, selected)

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
-from culens.edit.step import Stack
+from culens.edit.edit import NO_EDIT
 from culens.files.stamps import stamp_of
 from culens.library.edits import edits_file, read_saved
-from culens.library.linear_raw import raw_of
 from culens.model.errors import FileError
 from culens.session.session import Session
 from culens.session.tasks import THUMBNAILS_AT_ONCE
@@ -102,11 +101,10 @@ def _read(path: Path, side: int) -> tuple[QImage | None, Hashable]:
     from culens.render.thumbnails import file_thumbnail  # not before the first picture
 
     stamps = _stamps(path)
-    stack: Stack = ()
+    edit = NO_EDIT
     with suppress(FileError):
-        stack = read_saved(path).stack
+        edit = read_saved(path).edit
     with suppress(Exception):  # opening the picture says what is wrong
-        return as_qimage(
-            file_thumbnail(path, side, stack, raw_of(stack) if stack else "preview")
-        ), stamps
+        pixels = file_thumbnail(path, side, edit.steps, edit.source.raw if edit else "preview")
+        return as_qimage(pixels), stamps
     return None, stamps

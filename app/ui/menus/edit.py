@@ -43,7 +43,7 @@ class EditMenu(QMenu):
         if not editor.dragging:
             self.undo.setEnabled(editor.history.undo_label is not None)
             self.redo.setEnabled(editor.history.redo_label is not None)
-            self.remove_all.setEnabled(bool(editor.stack))
+            self.remove_all.setEnabled(bool(editor.edit))
             self.pin.setChecked(self._document.pin.is_on)
 
     def _name_history(self) -> None:
@@ -65,7 +65,7 @@ class EditMenu(QMenu):
             is_whole = self._is_playing() or FileMetadata.of(document.image._metadata).decoder
             frame = None if is_whole else document.image._metadata.frame
         layer = FileMetadata.of(document.image._metadata).layer if document.image else None
-        command = apply_command(document.editor.stack, document.path, frame, layer)
+        command = apply_command(document.editor.edit, document.path, frame, layer)
         QGuiApplication.clipboard().setText(command)
         self._document.say("Copied the culens apply command for this stack.", "clipboard")
 

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
+from culens.edit.edit import NO_EDIT
 from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
@@ -66,4 +67,4 @@ class PictureMenu(QMenu):
         from culens.ui.library.steps_dialog import StepsDialog
 
         paste = partial(self._culling.paste, self._library.selected())
-        StepsDialog(self._window, self._culling.copied or (), paste).open()
+        StepsDialog(self._window, self._culling.copied or NO_EDIT, paste).open()

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QWidget
 from shiboken6 import isValid
 
+from culens.edit.edit import NO_EDIT
 from culens.library.presets import read_preset
 from culens.model.samples import Array
 from culens.render.renderer import is_reducible
@@ -52,16 +53,15 @@ class PresetsMenu(QMenu):
     def _render(self, path: Path, action: QAction) -> None:
         """A preset that cannot run on the CPU keeps an empty frame."""
         image, listing = self._document.image, self._listing
-        stack = () if self._document.is_preview else self._document.editor.stack
+        own = NO_EDIT if self._document.is_preview else self._document.editor.edit
 
         def work() -> Array | None:
             from culens.render.thumbnails import thumbnail
 
             if image is None or listing != self._listing or not is_reducible(image):
                 return None
-            return thumbnail(
-                image, library.with_preset(stack, read_preset(path), self._document.path), 2 * _SIDE
-            )
+            edit = library.with_preset(own, read_preset(path), self._document.path)
+            return thumbnail(image, edit.steps, 2 * _SIDE)
 
         def done(pixels: Array | None) -> None:
             if pixels is not None and isValid(action):
@@ -70,7 +70,7 @@ class PresetsMenu(QMenu):
         self._document.tasks.run("thumbnails", work, done)
 
     def _save(self) -> None:
-        if self._document.editor.stack:
+        if self._document.editor.edit:
             self._choose("Save Preset", Mode.AnyFile, library.save_as_preset)
         else:
             self._document.say("Add a filter first: a preset holds the stack.", "preset")

@@ -16,7 +16,6 @@ from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
 from culens.filters.geometry.perspective import Perspective
 from culens.filters.geometry.rotate import Rotate
-from culens.library.linear_raw import LinearRaw
 from culens.library.placeholder import Placeholder, label_of
 from culens.session.document import Document
 from culens.ui.actions import add_action, tool_button
@@ -169,7 +168,7 @@ class Card(QFrame):
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
         self.mask_button = MaskButton(self.link, self._canvas.pipeline)
         self.mask_button.toggled.connect(self._show_masking)
-        if isinstance(self.step.filter, GeometryFilter | Placeholder | LinearRaw):
+        if isinstance(self.step.filter, GeometryFilter | Placeholder):
             self.mask_button.hide()
         parts = self.enabled, self.title, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
@@ -180,10 +179,6 @@ class Card(QFrame):
         if isinstance(chosen, Placeholder):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
-            return
-        if isinstance(chosen, LinearRaw):
-            self.enabled.hide()
-            layout.addWidget(label(chosen.help, dim=True, wrap=True))
             return
         inner: dict[str, Control] = {}
         if make_tool := _TOOLS.get(type(chosen)):

@@ -5,8 +5,8 @@ from dataclasses import replace
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
+from culens.edit.edit import Edit
 from culens.edit.step import Stack, Step
-from culens.files.decoders.decoded import RAW
 from culens.filters.geometry.rotate import Rotate
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone import Tone
@@ -37,9 +37,9 @@ class DevelopActions(QObject):
             action.setEnabled(self._document.image is not None and not self._document.is_preview)
 
     def _develop(self) -> None:
-        image = self._document.image
-        is_raw = bool(self._document.path and image and image._metadata.file_format == RAW)
-        self._set(develop.with_steps(self._editor.stack, develop.usual_steps(is_raw)), "Develop")
+        usual, own = develop.usual_edit(self._document.is_raw_file), self._editor.edit
+        stack = develop.with_steps(own.steps, usual.steps)
+        self._set(Edit(stack, own.source or usual.source), "Develop")
 
     def _with_both(self) -> tuple[Stack, int, int]:
         stack = develop.with_steps(self._editor.stack, (Step(Exposure()), Step(Tone())))
@@ -59,7 +59,7 @@ class DevelopActions(QObject):
                 replace(step, filter=made[at], enabled=True) if at in made else step
                 for at, step in enumerate(stack)
             )
-            self._set(tuple(steps), "Auto")
+            self._set(self._editor.edit.with_steps(steps), "Auto")
 
     def _straighten(self) -> None:
         if (index := develop.index_of(self._editor.stack, Rotate)) is None:
@@ -67,6 +67,6 @@ class DevelopActions(QObject):
             index = len(self._editor.stack) - 1
         self._cards.start_tool(index)
 
-    def _set(self, stack: Stack, label: str) -> None:
+    def _set(self, edit: Edit, label: str) -> None:
         self._editor.end_drag()
-        self._editor.set_stack(stack, label)
+        self._editor.set_edit(edit, label)

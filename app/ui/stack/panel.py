@@ -2,8 +2,9 @@
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QSizePolicy, QStackedLayout, QToolButton, QWidget
 
+from culens.edit.edit import SourceSettings
 from culens.session.document import Document
 from culens.ui.actions import plain_name, tool_button
 from culens.ui.canvas.widget import Canvas
@@ -11,12 +12,18 @@ from culens.ui.layouts import column, row
 from culens.ui.stack.cards import Cards
 from culens.ui.stack.develop import DevelopActions
 from culens.ui.stack.palette import Palette
+from culens.ui.text import tooltip
+
+_LINEAR_HELP = (
+    "Reads a camera's raw file as the light that fell on its sensor, with nothing clipped. "
+    "Without it, the steps start from a finished picture."
+)
 
 
 class StackPanel(QWidget):
     def __init__(self, document: Document, canvas: Canvas, presets: QMenu, pin: QAction) -> None:
         super().__init__()
-        self._canvas = canvas
+        self._document, self._canvas = document, canvas
         self.column = Cards(document, canvas)
         self.search = Palette(document.editor)
         self.search.toggled.connect(self._turn_page)
@@ -30,8 +37,14 @@ class StackPanel(QWidget):
         self.developing = DevelopActions(document, canvas, self.column).all
         self.buttons = {plain_name(action): _button_for(action) for action in self.developing}
         quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
-        document.image_changed.connect(lambda: self.setDisabled(document.is_preview))
-        column(top, quick, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
+        self.linear = QCheckBox("Raw file in linear light")
+        self.linear.setToolTip(tooltip(_LINEAR_HELP))
+        self.linear.clicked.connect(self._set_linear)
+        source = row(self.linear, margins=(14, 0, 8, 0))
+        column(top, quick, source, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
+        document.image_changed.connect(self._show_source)
+        document.editor.changed.connect(self._show_source)
+        self._show_source()
         self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
 
     def start_search(self) -> None:
@@ -41,6 +54,16 @@ class StackPanel(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 420)
+
+    def _show_source(self) -> None:
+        document = self._document
+        is_linear = bool(document.editor.edit.source.raw)
+        self.setDisabled(document.is_preview)
+        self.linear.setChecked(is_linear)
+        self.linear.setVisible(is_linear or document.is_raw_file)
+
+    def _set_linear(self, is_linear: bool) -> None:
+        self._document.editor.set_source(SourceSettings(raw="linear" if is_linear else None))
 
     def _turn_page(self, searching: bool) -> None:
         if not searching and self.search.box.hasFocus():

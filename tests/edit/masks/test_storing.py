@@ -10,15 +10,14 @@ import pytest
 
 import culens
 from culens import Image, Step
+from culens.edit.edit import Edit
 from culens.edit.masks import Brush, Mask, Stroke
 from culens.edit.masks.brush import MOST_POINTS
-from culens.edit.step import step_record
 from culens.exporting.command import apply_command
-from culens.filters import Sepia
-from culens.library import presets
+from culens.library import records
 from culens.library.edits import load_edits, read_saved, save_edits
 from culens.library.placeholder import problems_of
-from culens.library.presets import load_preset, read_preset, records_of, save_preset
+from culens.library.presets import edit_record, load_preset, read_preset, save_preset
 from culens.model.errors import FileError
 from tests.edit.masks.examples import BRUSH, LINEAR, RADIAL, RANGE, colours, mask
 from tests.files.pictures import noise, save
@@ -40,47 +39,41 @@ def sky(tmp_path):
     return path
 
 
-def test_only_what_needs_version_2_is_written_as_that(file, monkeypatch):
-    plain = (Step("curves"), Step("sepia"))
-    save_preset(file, plain)
-    steps = [*map(step_record, plain)]
-    assert [*steps[0]] == ["filter", "parameters", "enabled", "opacity"]
-    assert file.read_text() == json.dumps({"version": 1, "steps": steps}, indent=2) + "\n"
-    for stack in STACK, (Step("sepia", blend="hue"),), plain:
-        monkeypatch.setattr(Sepia, "_preset_version", 2 if stack is plain else 1)
-        save_preset(file, stack)
-        assert json.loads(file.read_text()) == {"version": 2, "steps": records_of(stack)}
-        assert load_preset(file) == stack
-        file.write_text(file.read_text().replace('"version": 2', '"version": 1'))
-        assert load_preset(file) == stack
+def test_masks_and_blend_modes_come_back_from_any_version(file):
+    save_preset(file, Edit(STACK))
+    content = json.loads(file.read_text())
+    assert content == {"version": 3, "steps": edit_record(Edit(STACK)).steps}
+    for version in 1, 2, 3:
+        file.write_text(json.dumps(content | {"version": version}))
+        assert load_preset(file).steps == STACK
 
 
 def test_the_longest_brush_fits_a_preset_and_none_is_written_that_cannot_be_read(file, monkeypatch):
     points = np.random.default_rng(0).uniform(0, 1, (MOST_POINTS // 100, 100, 2)).round(6)
     stack = (Step("sepia", mask=Mask((Brush([Stroke(each, 0.01) for each in points]),))),)
-    save_preset(file, stack)
+    save_preset(file, Edit(stack))
     assert file.stat().st_size < 23 * MOST_POINTS
-    monkeypatch.setattr(presets, "MOST_BYTES", file.stat().st_size)
+    monkeypatch.setattr(records, "MOST_BYTES", file.stat().st_size)
     with pytest.raises(FileError, match="holds at most"):
-        save_preset(file, (*stack, *STACK))
-    assert load_preset(file) == stack
+        save_preset(file, Edit((*stack, *STACK)))
+    assert load_preset(file).steps == stack
 
 
 def test_a_mask_file_counts_from_the_preset_s_folder(file, sky):
     given = mask({"kind": "file", "file": "sky.png"})
     file.write_text(json.dumps({"steps": [{"filter": "sepia", "mask": given}]}))
-    assert load_preset(file) == (Step("sepia", mask=sky),)
+    assert load_preset(file).steps == (Step("sepia", mask=sky),)
 
 
 def test_an_array_is_not_stored(file):
     with pytest.raises(FileError, match="step 1: sepia: mask: an array cannot be stored"):
-        save_preset(file, (Step("sepia", mask=np.ones((2, 2))),))
+        save_preset(file, Edit((Step("sepia", mask=np.ones((2, 2))),)))
 
 
 def test_an_edit_whose_mask_file_is_missing_keeps_its_steps_and_says_so(tmp_path, sky):
     image, own = save(tmp_path / "photo.png", noise()), Step("invert", mask=sky)
     stack = (STACK[0], own, STACK[1], *STACK)
-    save_edits(image, stack)
+    save_edits(image, Edit(stack))
     sky.rename(away := sky.with_name("away.png"))
     saved = read_saved(image)
     assert problems_of(saved.stack) == [
@@ -89,27 +82,27 @@ def test_an_edit_whose_mask_file_is_missing_keeps_its_steps_and_says_so(tmp_path
     ]
     with pytest.raises(FileError, match="step 2: invert: the mask file"):
         load_edits(image)
-    save_edits(image, (*saved.stack, Step("flip")), saved.records)
+    save_edits(image, Edit((*saved.stack, Step("flip"))), saved.records)
     away.rename(sky)
-    assert load_edits(image) == (*stack, Step("flip"))
+    assert load_edits(image).steps == (*stack, Step("flip"))
 
 
 def test_a_wrong_mask_is_kept_and_written_back_whole(file):
     steps = [{"filter": "sepia", "mask": mask({"kind": "depth", "stops": [1, 2]})}]
     file.write_text(json.dumps({"steps": steps}))
-    stack = read_preset(file)
+    stack = read_preset(file).steps
     assert problems_of(stack)[0].startswith("step 1: sepia: mask: part 1: kind")
-    save_preset(file, stack)
-    assert json.loads(file.read_text()) == {"version": 2, "steps": steps}
+    save_preset(file, Edit(stack))
+    assert json.loads(file.read_text()) == {"version": 3, "steps": steps}
 
 
 def test_two_windows_changes_to_one_mask_are_merged(tmp_path):
     image, (step, shared) = save(tmp_path / "photo.png", noise()), STACK
 
     def merged(theirs, ours):
-        base = save_edits(image, STACK).records
-        save_edits(image, (theirs, shared), base)
-        return save_edits(image, (ours, shared), base).stack
+        base = save_edits(image, Edit(STACK)).record
+        save_edits(image, Edit((theirs, shared)), base)
+        return save_edits(image, Edit((ours, shared)), base).edit.steps
 
     def changed(**values):
         return replace(step, mask=replace(step.mask, **values))
@@ -123,9 +116,9 @@ def test_two_windows_changes_to_one_mask_are_merged(tmp_path):
 def test_the_copied_command_and_saved_edits_give_the_pixels_of_python(run, sky):
     stack = (*STACK, Step("invert", mask="sky.png"))
     wanted = culens.apply(culens.read("in/a.png"), *stack, engine="cpu").pixels
-    command = apply_command(stack, Path("in/a.png"))
+    command = apply_command(Edit(stack), Path("in/a.png"))
     assert str(sky) in command
-    save_edits(Path("in/a.png"), STACK)
+    save_edits(Path("in/a.png"), Edit(STACK))
     assert run(*shlex.split(command)[2:]) == (0, [])
     assert run("in/a.png", "-o", "b.png", "--edits", "-f", "invert:@mask=sky.png") == (0, [])
     for name in "in/a-edited.png", "b.png":

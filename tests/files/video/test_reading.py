@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import culens
-from culens.edit.step import as_stack
+from culens.edit.edit import as_edit
 from culens.files.video.pictures import as_yuv
 from culens.files.video.record import bytes_held
 from culens.files.video_kinds import is_video
@@ -273,7 +273,10 @@ def turn(output):
 
 @pytest.mark.parametrize(("bits", "luma"), [(10, 1000), (8, 250)])
 def test_steps_get_what_lies_above_white(engine, tmp_path, bits, luma):
-    path, stack = grey_video(tmp_path / "a.mkv", bits, [100, luma]), as_stack(["exposure:stops=-1"])
+    path, stack = (
+        grey_video(tmp_path / "a.mkv", bits, [100, luma]),
+        as_edit(["exposure:stops=-1"]).steps,
+    )
     light = ((234 / 219 + 0.055) / 1.055) ** 2.4
     wanted = 1.055 * (light / 2) ** (1 / 2.4) - 0.055
     with closing(VideoSource(path, engine.name)) as source:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QInputDialog
 
 import culens
 from culens.assets import SAMPLE
+from culens.edit.edit import Edit
 from culens.library.edits import load_edits, save_edits
 from culens.library.sidecars import rating_of
 from tests.support.canvas import noise, steps
@@ -82,7 +83,7 @@ def test_keys_rate_the_picture_or_the_selection_and_undo_takes_it_back(user, sho
 
 def test_the_order_and_the_filters_hold_in_the_grid_and_for_stepping(user, shoot):
     user.press("2", "Right", "X", "Right", "4", "End", "2")
-    save_edits(shoot[5], steps("sepia"))
+    save_edits(shoot[5], Edit(steps("sepia")))
     arrange(user, "order", "By date taken")
     assert shown(user) == [5, 4, 3, 2, 1, 0]
     arrange(user, "order", "By rating")
@@ -131,7 +132,7 @@ def test_delete_takes_a_picture_with_its_sidecars_to_the_trash_until_undo(user, 
 
 def test_an_edit_is_pasted_onto_a_selection_as_one_step_and_shows_in_small(user, shoot):
     user.editor.set_stack(steps("invert", "median", "crop:x=8"), "Test")
-    save_edits(shoot[2], steps("sobel"))
+    save_edits(shoot[2], Edit(steps("sobel")))
     user.press("Ctrl+Alt+C")
     click_cell(user, 2)
     click_cell(user, 1, CTRL)
@@ -139,8 +140,8 @@ def test_an_edit_is_pasted_onto_a_selection_as_one_step_and_shows_in_small(user,
     user.press("Ctrl+Alt+V")
     user.settle()
     assert (
-        load_edits(shoot[1])
-        == load_edits(shoot[2])
+        load_edits(shoot[1]).steps
+        == load_edits(shoot[2]).steps
         == user.editor.stack
         == steps("invert", "median")
     )
@@ -154,7 +155,7 @@ def test_an_edit_is_pasted_onto_a_selection_as_one_step_and_shows_in_small(user,
     )
     user.press("Ctrl+Z")
     user.settle()
-    assert (load_edits(shoot[1]), load_edits(shoot[2]), user.editor.stack) == (
+    assert (load_edits(shoot[1]).steps, load_edits(shoot[2]).steps, user.editor.stack) == (
         (),
         steps("sobel"),
         (),
@@ -167,7 +168,7 @@ def test_an_edit_is_pasted_onto_a_selection_as_one_step_and_shows_in_small(user,
         user.dialog().steps.item(row).setCheckState(state)
     user.answer("Paste")
     user.settle()
-    assert load_edits(shoot[2]) == steps("sobel", "median", "crop:x=8")
+    assert load_edits(shoot[2]).steps == steps("sobel", "median", "crop:x=8")
 
 
 def test_a_broken_sidecar_is_named_and_its_rating_not_shown(user, shoot):

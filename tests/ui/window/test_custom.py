@@ -74,7 +74,7 @@ def test_a_new_filter_is_edited_broken_mended_and_renamed(card, start, photos):
     user.enter(panel.name, "Nudge")
     user.settle()
     assert [path.name for path in own_folder().iterdir()] == ["Nudge.cu"]
-    assert load_edits(photos[0])[0].filter.name == "custom.nudge"
+    assert load_edits(photos[0]).steps[0].filter.name == "custom.nudge"
     user.choose("Edit", "Undo Change My Filter")
     assert shows_shift(user, 9), "undo takes back values, not code"
 

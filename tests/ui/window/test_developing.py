@@ -1,6 +1,7 @@
 """A photograph is developed in the window."""
 
 import os
+import shutil
 import threading
 
 import cv2
@@ -11,12 +12,12 @@ from PySide6.QtTest import QTest
 
 import culens
 from culens.assets import SAMPLE
+from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.files.decoders import raw as raw_decoder
 from culens.filters import Denoise, Exposure, Tone
 from culens.library.develop import index_of, usual_steps
 from culens.library.edits import load_edits, save_edits
-from culens.library.linear_raw import LINEAR_RAW
 from culens.ui.actions import plain_name
 from tests.support.canvas import steps
 from tests.support.masking import add_part, stroke
@@ -64,20 +65,47 @@ def test_a_raw_file_shows_its_preview_and_then_opens_developed(start, raw, monke
     may_go_on.set()
     assert user.pixels().shape == (200, 300, 4)
     assert (user.document.image.linear, user.window.stack.isEnabled()) == (True, True)
-    assert (user.editor.stack, load_edits(raw)) == (usual_steps(is_raw=True), ())
+    assert (user.editor.stack, load_edits(raw).steps) == (usual_steps(is_raw=True), ())
 
 
 def test_an_earlier_edit_keeps_its_look_until_develop_and_undo_brings_it_back(start, raw):
-    save_edits(raw, steps("flip"))
+    save_edits(raw, Edit(steps("flip")))
     user = start(raw)
     before = user.pixels()
     assert np.abs(before[:, ::-1, :3] - culens.read(raw).pixels / 257).max() < 0.51
     user.click(user.window.stack.buttons["Develop"])
     user.settle()
     assert user.document.image.linear
-    assert load_edits(raw) == (*usual_steps(is_raw=True), *steps("flip"))
+    assert load_edits(raw).steps == (*usual_steps(is_raw=True), *steps("flip"))
     user.press("Ctrl+Z")
     assert np.array_equal(user.pixels(), before)
+
+
+def test_linear_light_is_switched_undone_pinned_and_pasted(start, raw, photos):
+    shutil.copy(raw, other := raw.with_name("z.dng"))
+    save_edits(other, Edit(steps("flip")))
+    user = start(raw, other)
+    box, linear = user.window.stack.linear, user.pixels()
+    user.screenshot("raw-linear")
+    user.click(box)
+    user.settle()
+    assert (user.document.image.linear, load_edits(raw)) == (False, Edit(usual_steps(True)))
+    user.press("Ctrl+Z")
+    assert np.array_equal(user.pixels(), linear)
+    user.session.culling.copy(raw)
+    for key, is_linear in (
+        ("Ctrl+P", True),
+        ("Right", True),
+        ("Ctrl+P", False),
+        ("Ctrl+Alt+V", True),
+    ):
+        user.press(key)
+        user.settle()
+        assert box.isChecked() == user.document.image.linear == is_linear
+    assert load_edits(other).source.raw == "linear"
+    user.session.browser.open(photos[:1])
+    user.settle()
+    assert not box.isVisible()
 
 
 def test_develop_adds_only_what_is_missing_in_the_usual_order(user):
@@ -101,7 +129,7 @@ def test_a_preset_shows_in_small_and_builds_on_a_raw_file_s_development(start, r
     assert grey < 3 < 40 < coloured
     user.choose("Silver", within=menu)
     user.settle()
-    assert user.editor.stack[:7] == usual_steps(is_raw=True)[:7]
+    assert user.editor.stack[:6] == usual_steps(is_raw=True)[:6]
     assert np.ptp(user.pixels()[..., :3], axis=2).max() <= 1
 
 
@@ -181,7 +209,7 @@ def test_a_backlit_raw_file_is_developed_and_exported_as_shown(start, tmp_path, 
     assert (shown.min(axis=2) > 250).mean() < 0.001
     user.screenshot(f"raw-developed-{engine}")
     assert np.abs(exported(user) / 257 - shown).max() < 0.51
-    assert load_edits(raw)[0] == LINEAR_RAW
+    assert load_edits(raw).source.raw == "linear"
     assert {frame.route for frame in user.frames} == {route}
 
 

@@ -80,7 +80,7 @@ def test_a_file_is_replaced_only_on_a_yes_and_the_open_one_loses_its_stack(user,
     assert np.array_equal(user.pixels()[..., :3], 255 - before)
     assert np.array_equal(pixels_of(photos[0]), 255 - before)
     assert user.stack == []
-    assert load_edits(photos[0]) == ()
+    assert load_edits(photos[0]).steps == ()
     assert "its stack was cleared" in user.banner
 
 
@@ -91,7 +91,7 @@ def test_quitting_while_the_original_is_replaced_does_not_apply_the_edits_twice(
     user.session.exporter.export(photos[0], ExportOptions(overwrite=True))
     user.leave()
     assert np.array_equal(pixels_of(photos[0]), 255 - before)
-    assert load_edits(photos[0]) == ()
+    assert load_edits(photos[0]).steps == ()
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_saved_preset_appears_in_the_menu(start, photos):
     user = start(photos[0], stack=stack)
     user.choose("Presets", "Save Preset")
     user.name_file("Night & day")
-    assert json.loads((user_folder() / "Night & day.json").read_text())["version"] == 1
+    assert json.loads((user_folder() / "Night & day.json").read_text())["version"] == 3
     user.press("Ctrl+Backspace")
     user.choose("Presets", "Night & day")
     assert user.sees(*stack)

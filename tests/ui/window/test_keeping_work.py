@@ -13,6 +13,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 import culens
+from culens.edit.edit import Edit
 from culens.edit.step import step_text
 from culens.files.options import ExportOptions
 from culens.library.edits import edits_file, load_edits, save_edits
@@ -24,12 +25,12 @@ from tests.support.window import wait
 
 
 def saved(path):
-    return [step_text(step) for step in load_edits(path)]
+    return [step_text(step) for step in load_edits(path).steps]
 
 
 def test_a_folder_exported_in_place_keeps_the_edits_that_were_not_applied(start, photos):
     before = [culens.read(path).pixels for path in photos]
-    save_edits(photos[1], steps("sobel"))
+    save_edits(photos[1], Edit(steps("sobel")))
     user = start(photos[0])
     user.choose("Filters", "Colour", "Invert")
     user.press("Ctrl+P", "Ctrl+Shift+E")
@@ -63,7 +64,7 @@ def test_two_windows_on_one_picture_both_notice_and_lose_nothing(start, photos):
 
 def test_a_window_does_not_apply_what_another_has_just_written_into_the_file(start, photos):
     before = culens.read(photos[0]).pixels
-    save_edits(photos[0], steps("invert"))
+    save_edits(photos[0], Edit(steps("invert")))
     first, second = start(photos[0]), start(photos[0])
     for user in first, second:
         user.session.exporter.export(photos[0], ExportOptions(overwrite=True))
@@ -76,7 +77,7 @@ def test_a_window_does_not_apply_what_another_has_just_written_into_the_file(sta
 
 def test_browsing_pinning_and_saving_a_kernel_write_no_edit(start, photos):
     save_filter("shift")
-    save_edits(photos[1], steps("sobel"))
+    save_edits(photos[1], Edit(steps("sobel")))
     before = edits_file(photos[1]).read_bytes()
     user = start(photos[0], stack=["shift", "invert"])
     user.press("Right")
@@ -94,7 +95,7 @@ def test_browsing_pinning_and_saving_a_kernel_write_no_edit(start, photos):
 
 
 def test_changing_a_pinned_stack_says_that_it_replaces_the_images_own(start, photos):
-    save_edits(photos[0], steps("sobel"))
+    save_edits(photos[0], Edit(steps("sobel")))
     user = start(photos[0], stack=["exposure"])
     user.slide(0, "stops", 1)
     assert "replaced the image's own edits" in user.banner
@@ -105,7 +106,7 @@ def test_changing_a_pinned_stack_says_that_it_replaces_the_images_own(start, pho
 
 @pytest.mark.parametrize("by", ["mouse", "key", "curve", "crop"])
 def test_a_drag_that_loses_the_focus_ends_and_saving_goes_on(start, photos, by):
-    save_edits(photos[0], before := steps("exposure", "curves", "crop"))
+    save_edits(photos[0], Edit(before := steps("exposure", "curves", "crop")))
     user = start(photos[0])
     slider, curve = user.cards[0].controls["stops"].slider, user.cards[1].controls["points"]
     if by == "mouse":
@@ -122,7 +123,7 @@ def test_a_drag_that_loses_the_focus_ends_and_saving_goes_on(start, photos, by):
     user.window.stack.search.box.setFocus()
     user.settle()
     assert not user.editor.dragging
-    assert load_edits(photos[0]) == user.editor.stack != before
+    assert load_edits(photos[0]).steps == user.editor.stack != before
     user.mouse(QTest.mouseRelease, user.canvas)
 
 

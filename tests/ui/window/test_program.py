@@ -16,6 +16,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.cli.commands import commands
 from culens.cli.main import COMMAND_NAMES
+from culens.edit.edit import Edit
 from culens.library.edits import edits_file, load_edits, save_edits
 from culens.library.user_data import data_folder
 from culens.model.errors import CulensError, UsageError
@@ -84,7 +85,7 @@ def test_a_kill_during_a_save_leaves_the_edits_before_it(photos, tmp_path, start
 
 
 def test_damaged_edits_are_named_and_set_aside(photos, start):
-    save_edits(photos[0], steps("invert"))
+    save_edits(photos[0], Edit(steps("invert")))
     stored = edits_file(photos[0])
     damaged = stored.read_bytes()[:40]
     stored.write_bytes(damaged)
@@ -93,7 +94,7 @@ def test_damaged_edits_are_named_and_set_aside(photos, start):
     assert user.sees()
     user.choose("Filters", "Edges", "Sobel")
     user.settle()
-    assert load_edits(photos[0]) == steps("sobel")
+    assert load_edits(photos[0]).steps == steps("sobel")
     assert stored.with_suffix(".unreadable-1").read_bytes() == damaged
 
 

@@ -12,6 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
 import culens
+from culens.edit.edit import Edit
 from culens.library.edits import load_edits, save_edits
 from culens.model.image import Metadata
 from culens.render.sources import Still
@@ -109,7 +110,7 @@ def test_the_filmstrips_current_picture_stands_out_whatever_its_colour(start, ph
 
 @pytest.mark.parametrize("keys", [[], ["S"]])
 def test_a_picture_that_fails_to_draw_is_not_mistaken_for_the_last(start, photos, keys):
-    save_edits(photos[1], steps("crop:x=500"))
+    save_edits(photos[1], Edit(steps("crop:x=500")))
     user = start(photos[0])
     user.press(*keys)
     user.settle()
@@ -124,7 +125,7 @@ def test_a_picture_that_fails_to_draw_is_not_mistaken_for_the_last(start, photos
 
 @pytest.mark.parametrize("release", [True, False])
 def test_esc_cancels_a_crop(start, photos, release):
-    save_edits(photos[0], before := steps("crop:x=4,y=4,width=80,height=50"))
+    save_edits(photos[0], Edit(before := steps("crop:x=4,y=4,width=80,height=50")))
     user = start(photos[0])
     user.click(user.cards[0].controls["tool"].button)
     user.settle()
@@ -138,7 +139,11 @@ def test_esc_cancels_a_crop(start, photos, release):
     user.press("Esc")
     user.mouse(QTest.mouseRelease, user.canvas)
     user.settle()
-    assert (user.canvas.tool, user.editor.stack, load_edits(photos[0])) == (None, before, before)
+    assert (user.canvas.tool, user.editor.stack, load_edits(photos[0]).steps) == (
+        None,
+        before,
+        before,
+    )
 
 
 def test_only_the_curves_in_sight_are_counted(start, photos):

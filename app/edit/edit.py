@@ -1,0 +1,68 @@
+"""An edit: how a picture's file is read, and the steps that follow."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from culens.edit.step import Stack, Step, as_step
+from culens.filters.framework.filter import Filter
+from culens.model.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceSettings:
+    """How a file is read. `raw="linear"` reads a camera's raw file as light, as in `read`.
+
+    It may stand among the steps of any call that takes them.
+    """
+
+    raw: Literal["linear"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.raw not in (None, "linear"):
+            raise UsageError(f'raw must be "linear" or None, not {self.raw!r:.40}')
+
+    def __bool__(self) -> bool:
+        return self.raw is not None
+
+
+AnyStep = str | Filter | Step | SourceSettings | Callable[[], Filter] | Mapping[str, Any]
+# Any SourceSettings and then the steps. `Any` spares programs a check before each step's use.
+FlatEdit = tuple[Step | Any, ...]
+
+
+@dataclass(frozen=True)
+class Edit:
+    steps: Stack = ()
+    source: SourceSettings = SourceSettings()
+
+    def __bool__(self) -> bool:
+        return bool(self.steps or self.source)
+
+    def __add__(self, later: "Edit") -> "Edit":
+        return Edit(self.steps + later.steps, later.source or self.source)
+
+    def with_steps(self, steps: Iterable[Step]) -> "Edit":
+        return replace(self, steps=tuple(steps))
+
+    def mapped(self, change: Callable[[Step], Step]) -> "Edit":
+        return self.with_steps(map(change, self.steps))
+
+    def flat(self) -> FlatEdit:
+        """For Python programs, which unpack, slice and join it without losing the settings."""
+        return (self.source, *self.steps) if self.source else self.steps
+
+
+NO_EDIT = Edit()
+
+
+def as_edit(values: Iterable[object]) -> Edit:
+    """Whatever `culens.apply` accepts as steps, where a list of them counts as its entries."""
+    steps, source = [], NO_EDIT.source
+    for value in values:
+        for each in value if isinstance(value, list | tuple) else (value,):
+            if isinstance(each, SourceSettings):
+                source = each
+            else:
+                steps.append(as_step(each))
+    return Edit(tuple(steps), source)
