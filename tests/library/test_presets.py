@@ -37,11 +37,13 @@ def file(tmp_path):
     return tmp_path / "preset.json"
 
 
-def test_a_version_1_preset_is_read_and_written(file):
+def test_a_version_1_preset_is_read_and_written_as_version_3(file):
     file.write_text(VERSION_1)
     assert load_preset(file).steps == STACK
     save_preset(file, Edit(STACK))
-    assert json.loads(file.read_text()) == json.loads(VERSION_1)
+    first, second = json.loads(VERSION_1)["steps"]
+    steps = [first | {"space": "source"}, second | {"space": "display"}]
+    assert json.loads(file.read_text()) == {"version": 3, "steps": steps}
 
 
 @pytest.mark.parametrize(
@@ -80,8 +82,8 @@ def test_a_preset_that_cannot_run_is_refused_with_the_cause(file, old, new, caus
 def test_a_step_that_cannot_run_is_written_back_whole(file):
     content = VERSION_1.replace('"median"', '"from_the_future"')
     file.write_text(content)
-    save_preset(file, Edit(read_preset(file).steps))
-    assert json.loads(file.read_text()) == json.loads(content)
+    save_preset(file, read_preset(file))
+    assert json.loads(file.read_text())["steps"][0] == json.loads(content)["steps"][0]
 
 
 def test_a_file_in_a_preset_is_found_beside_it(file):
@@ -90,7 +92,7 @@ def test_a_file_in_a_preset_is_found_beside_it(file):
 
 
 def test_undo_reaches_back_as_far_as_its_limit():
-    editor = Editor(Notifier(), ())
+    editor = Editor(Notifier(), Edit())
     for number in range(1, MOST_UNDOS + 11):
         editor.set_stack((parse_step(f"grain:seed={number}"),), "Change")
     while editor.history.undo_label:

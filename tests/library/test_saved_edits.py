@@ -302,9 +302,10 @@ def test_the_sample_and_the_longest_name_keep_their_edits(shoot):
 
 def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     raw = [*usual_steps(is_raw=True), *SEPIA]
-    raw[4] = Step("exposure:stops=1.7")
-    on_jpeg = pasted((), tuple(raw), None, shoot / "a.jpg")
+    raw[3] = Step("exposure:stops=1.7")
+    copied = Edit(tuple(raw), culens.SourceSettings(raw="linear"))
+    on_jpeg = pasted(Edit(), copied, None, shoot / "a.jpg")
     wanted = [*usual_steps(is_raw=False), *SEPIA]
     wanted[3] = Step("exposure:stops=0.5")
-    assert on_jpeg == tuple(wanted)
-    assert pasted((), tuple(raw), None, shoot / "a.dng") == tuple(raw)
+    assert on_jpeg == Edit(tuple(wanted))
+    assert pasted(Edit(), copied, None, shoot / "a.dng") == copied

@@ -76,13 +76,13 @@ def test_an_edit_whose_mask_file_is_missing_keeps_its_steps_and_says_so(tmp_path
     save_edits(image, Edit(stack))
     sky.rename(away := sky.with_name("away.png"))
     saved = read_saved(image)
-    assert problems_of(saved.stack) == [
+    assert problems_of(saved.edit.steps) == [
         f"step 2: invert: the mask file {sky} is missing",
         "step 3: sepia: the step whose mask it shares cannot run",
     ]
     with pytest.raises(FileError, match="step 2: invert: the mask file"):
         load_edits(image)
-    save_edits(image, Edit((*saved.stack, Step("flip"))), saved.records)
+    save_edits(image, Edit((*saved.edit.steps, Step("flip"))), saved.record)
     away.rename(sky)
     assert load_edits(image).steps == (*stack, Step("flip"))
 
