@@ -9,6 +9,7 @@ import pytest
 import culens
 from culens import Step, read_edit, write_edit
 from culens.assets import SAMPLE
+from culens.edit.edit import Edit
 from culens.files import folders
 from culens.files.content import content_digest, content_key
 from culens.library.develop import usual_steps
