@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from culens.edit.edit import Edit
-from culens.edit.step import range_shown
 from culens.engine.choice import open_engine
 from culens.model.image import Image
 from culens.render.live import LiveSource
@@ -57,6 +56,5 @@ class Inline(Showing):
     def _picture(self) -> Any:
         image = self._source.frame(self._source.take())
         result = render_image(open_engine(self._engine), Still(image), self._shown.steps)
-        metadata = replace(result._metadata, display_range=range_shown(image, self._shown.steps))
-        shown = replace(result, pixels=np.asarray(result.pixels), _metadata=metadata)
+        shown = replace(result, pixels=np.asarray(result.pixels))
         return self._display.Image(png_of(shown), format="png")

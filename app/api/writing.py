@@ -14,6 +14,7 @@ from culens.edit.edit import AnyStep, Edit, SourceSettings, as_edit
 from culens.engine.choice import ENGINES, open_engine
 from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions, rate_in, seconds_in
+from culens.files.reading import without_stale_range
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Image
 from culens.model.samples import Array
@@ -123,7 +124,7 @@ def write(
 
     The suffix decides the format unless `format` names one. `depth` is 8, 16 or 32 (float), by
     default the image's own where the format holds it. `quality` is 1 to 100, for lossy formats.
-    `srgb` converts the colours to sRGB, and `strip` drops the metadata.
+    `srgb` converts the colours to sRGB and tone maps HDR, and `strip` drops the metadata.
     """
     # Loaded here, so that `import culens` stays light.
     from culens.exporting.encoding import Rendered, encode
@@ -135,6 +136,7 @@ def write(
         image = Image(image)
     options.format_for(target := Path(path))
     check_target(target, overwrite=overwrite)
+    image = without_stale_range(image)
     content, losses = encode(target, Rendered(image, image.pixels.dtype), options)
     with atomic_write(target, overwrite=overwrite) as file:
         file.write(content)

@@ -61,7 +61,7 @@ def apply(
     layer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this layer or part of an EXR file.")
     ] = None,
-    srgb: Annotated[bool, typer.Option("--srgb", help="Convert the colours to sRGB.")] = False,
+    srgb: Annotated[bool, typer.Option("--srgb", help="Convert to sRGB; tone map HDR.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
     strip_location: Annotated[
         bool, typer.Option("--strip-location", help="Drop the position, and keep other metadata.")

@@ -79,6 +79,11 @@ class Step:
 Stack = tuple[Step, ...]
 
 
+# Filters whose results end at white, and those with which a user spreads a measurement up to it.
+_SET_WHITE = ["tone_map", "auto_levels", "colormap", "threshold", "otsu", "canny"]
+_STRETCH = ["levels", "equalize", "clahe"]
+
+
 def mask_owner(stack: Stack, index: int) -> int | None:
     """The index of the step whose mask this one uses. None without a mask, or with none above."""
     if stack[index].mask is None:
@@ -87,9 +92,14 @@ def mask_owner(stack: Stack, index: int) -> int | None:
 
 
 def range_shown(image: Image, stack: Stack) -> ValueRange | None:
-    """The image's display range, unless a step has made its values into a picture."""
-    is_set = any(step.enabled and step.filter._sets_range for step in stack)
-    return None if is_set else image._metadata.display_range
+    """The image's display range, unless a step has brought its values into 0…1 itself."""
+    if not (shown := image._metadata.display_range):
+        return None
+    steps, setters = [step for step in stack if step.enabled], _SET_WHITE + _STRETCH
+    if image._metadata.encoding.signal:  # what a step leaves of HDR still needs its tone map
+        whole = (s for s in steps if (s.mask, s.opacity, s.blend) == (None, 1, BLEND.default))
+        steps, setters = [*whole], _SET_WHITE
+    return None if any(step.filter.name in setters for step in steps) else shown
 
 
 def mask_files(step: Step) -> list[str]:

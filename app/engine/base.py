@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from culens.edit.step import Stack
+from culens.edit.step import Stack, range_shown
 from culens.engine import native
 from culens.engine.measuring.questions import Differences, Map, Painting, Survey
 from culens.engine.node import Load, Node, Plan
@@ -140,7 +140,11 @@ def image_of(node: Node) -> Image:
 
 
 def result_metadata(plan: Plan) -> Metadata:
-    metadata, placement = image_of(plan[0])._metadata, plan[-1].placement
+    image, load = image_of(plan[0]), plan[0].operation
+    metadata, placement = image._metadata, plan[-1].placement
+    assert isinstance(load, Load)
+    if metadata.display_range:
+        metadata = replace(metadata, display_range=range_shown(image, load.stack or ()))
     return metadata if placement == Placement() else metadata.moved(placement)
 
 

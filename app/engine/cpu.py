@@ -28,7 +28,7 @@ from culens.engine.sinks import HostArray, Memory, Screen, Sink, is_shown_as_sto
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.model.colour import SRGB
+from culens.model.display import displayed, screen_curve
 from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, ValueRange, from_unit, to_unit
 
@@ -144,8 +144,7 @@ def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) ->
         pixels = reduced(pixels, traits, (screen.shape[1], screen.shape[0]))
 
     def strip(rows: Array) -> Array:
-        low, high = shown
-        colour = (to_unit(rows[..., : traits.colours]) - low) * np.float32(1 / (high - low))
+        colour = displayed(to_unit(rows[..., : traits.colours]), traits.encoding, shown)
         if traits.emits_light:
             # The screen cannot add light, so it gets as much alpha as carries it.
             alpha = rows[..., -1:]
@@ -153,7 +152,7 @@ def _present(pixels: Array, traits: Traits, shown: ValueRange, screen: Array) ->
             light = colour * weight
             rows = np.fmax(alpha, light.max(axis=2, keepdims=True).clip(None, 1))
             colour = light / np.fmax(rows, channels.LEAST_ALPHA)
-        colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
+        colour = screen_curve(traits.encoding).encode(colour)
         return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
 
     plain = is_shown_as_stored(traits, shown)

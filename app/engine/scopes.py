@@ -14,7 +14,8 @@ from culens.engine.sinks import is_shown_as_stored
 from culens.filters.framework import channels
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import Traits
-from culens.model.colour import SRGB, Floats
+from culens.model.colour import Floats
+from culens.model.display import displayed, screen_curve
 from culens.model.samples import UINT8, Array, ValueRange, from_unit, to_unit
 
 # The histogram counts every pixel. The others take this many samples across and down.
@@ -123,9 +124,8 @@ def _levels(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
         return channels.converted(pixels, UINT8)
 
     def strip(rows: Array) -> Array:
-        colour = to_unit(rows[..., : traits.colours])
-        colour = to_unit(colour, shown)
-        colour = SRGB.encode(colour) if traits.encoding.is_linear else colour
+        colour = displayed(to_unit(rows[..., : traits.colours]), traits.encoding, shown)
+        colour = screen_curve(traits.encoding).encode(colour)
         return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
 
     return in_strips(strip, pixels)

@@ -29,7 +29,7 @@ class Screen(NamedTuple):
     size: tuple[int, int]
     on_device: bool
     halvings: int = 0  # so many further levels are wanted, on the device only
-    display_range: ValueRange = (0.0, 1.0)  # stretched to 0…1 before linear data is sRGB-encoded
+    display_range: ValueRange = (0.0, 1.0)  # see model/display.py
 
     def host_array(self) -> Array:
         width, height = self.size

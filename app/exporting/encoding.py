@@ -86,6 +86,7 @@ def encode(
             metadata,
             quality=int(options.quality or metadata.quality or file_format.default_quality or 100),
             linear=conversion.linear,
+            codes=conversion.codes,
             count=count,
             seconds=metadata.frame_seconds or _PAGE_SECONDS if seconds is None else seconds,
         )

@@ -18,6 +18,7 @@ from culens.exporting.film_files import NumberedFiles, check_film_targets
 from culens.exporting.stills import export_image, shrinking
 from culens.files import sequences, video_kinds
 from culens.files.atomic import atomic_write
+from culens.files.conversion import is_hdr
 from culens.files.formats import GIF, MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
@@ -76,12 +77,12 @@ def export_film(
         source, options, is_gif=not is_video and not is_sequence and options.format_for(path) is GIF
     )
     count, indices = len(cut.indices), cut.indices
+    if isinstance(source, SequenceSource):
+        source.frame(0)  # it settles the display range, whichever part is exported
     if is_sequence:
         files = NumberedFiles(path, originals, indices, options)
         if not (indices := [*files.due.values()]):
             raise NothingToDoError
-        if isinstance(source, SequenceSource):
-            source.frame(cut.indices[0])  # its display range holds for all, also on resuming
     else:
         check_film_targets([path], originals, options.overwrite)
 
@@ -89,10 +90,11 @@ def export_film(
         for frame in source.in_order(indices):
             stop_if_cancelled()
             steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
-            steps += shrinking(frame, steps, options.long_edge, frame.pixels.dtype)
+            steps += shrinking(frame, steps, options, frame.pixels.dtype)
             if is_video:  # a picture that is too large for the encoder is not worth rendering
                 size = result_traits(steps, traits_of(frame)).size
-                video_kinds.codec_for(path, options.codec, _is_hdr(frame), size)
+                stays_hdr = is_hdr(frame) and options.allows_hdr
+                video_kinds.codec_for(path, options.codec, stays_hdr, size)
             yield render_image(engine, Still(frame), steps)
 
     def counted(frames: Iterator[Image]) -> Iterator[Image]:
@@ -163,10 +165,6 @@ def _notes(source: Source, cut: Cut, options: ExportOptions, is_video: bool) -> 
             yield MinorLoss(f"The numbers skip {missing}, and the frame before each gap is held.")
 
 
-def _is_hdr(frame: Image) -> bool:
-    return frame.linear and bool(FileMetadata.of(frame._metadata).colour_codes)
-
-
 def _write_video(
     path: Path,
     frames: Iterator[Image],
@@ -211,7 +209,6 @@ def _write_animation(
                 frame_count=len(cut.indices),
                 frame_seconds=seconds,
                 stored_seconds=None,
-                colour_codes=None,
             )
             yield Rendered(replace(frame, _metadata=metadata), frame.pixels.dtype)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from culens.edit.step import Stack, Step, range_shown
@@ -18,7 +17,7 @@ from culens.files.reading import is_as_read
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.geometry.resize import Resize
-from culens.model.image import Image, range_of
+from culens.model.image import Image
 from culens.model.samples import FLOAT32, DType
 from culens.render.films import squaring
 from culens.render.renderer import render_image
@@ -42,8 +41,6 @@ def export_image(
     count = frames_written(metadata, file_format, options)
     if originals.is_original(image, path):
         originals.check_replaceable(image, path, (), count)  # early; `store` knows the losses
-    # One range for all frames, so that they stay comparable.
-    shown = range_shown(image, stack) if options.as_displayed else None
     origin = metadata.origin if count > 1 else None
     source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
 
@@ -53,15 +50,11 @@ def export_image(
         steps = stack + squaring(frame, stack, file_format)
         if options.long_edge or any(step.enabled for step in steps):
             conversion = plan_conversion(frame, source_type, file_format, options)
-            steps += shrinking(frame, steps, options.long_edge, conversion.dtype)
+            steps += shrinking(frame, steps, options, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
-            depth = None if conversion.keeps_values and not shown else FLOAT32
+            depth = None if conversion.keeps_values else FLOAT32
             if any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
-        if shown:
-            black, white = range_of(frame)
-            low, high = (black + share * (white - black) for share in shown)
-            frame = replace(frame, value_range=(low, high))
         return Rendered(frame, source_type, is_as_read(frame))
 
     with closing(source):
@@ -81,14 +74,16 @@ def export_image(
     return losses
 
 
-def shrinking(image: Image, stack: Stack, long_edge: int | None, written: DType) -> Stack:
+def shrinking(image: Image, stack: Stack, options: ExportOptions, written: DType) -> Stack:
+    long_edge = options.long_edge
     if not long_edge or max(result_traits(stack, native.traits_of(image)).size) <= long_edge:
         return ()
     # Lanczos would draw dark rings round bright edges in linear light.
     resize = Step(Resize(long_edge=long_edge, method="bicubic"))
-    if range_shown(image, stack):  # measurements have no transfer curve
+    if range_shown(image, stack):  # measurements have no transfer curve, and HDR is light
         return (resize,)
-    return Step(ToLight(clips=written.kind != "f")), resize, Step(FromLight())
+    clips = written.kind != "f" and not options.display_range
+    return Step(ToLight(clips=clips)), resize, Step(FromLight())
 
 
 def _rounding(image: Image, stack: Stack) -> Iterator[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from culens.files import profiles
 from culens.files.libraries import codecs
 from culens.model.colour import Floats
+from culens.model.display import is_tone_mapped
 from culens.model.errors import FileError
 from culens.model.image import Image, encoding_of
 from culens.model.samples import Array, DType, from_unit, to_unit
@@ -19,14 +20,15 @@ def display_table(image: Image, monitor_profile: bytes | None = None) -> Floats 
     """The 3D table from the texture's colours to the monitor's, indexed [blue, green, red].
 
     None where no conversion is needed.
-    The texture holds the image's own values. Linear ones it holds encoded with the sRGB curve.
+    The texture holds the image's own values. Linear ones it holds encoded with the sRGB curve,
+    and tone mapped ones as sRGB.
     Equal tables are the same read-only object, so a caller can skip uploading one again.
     """
     if monitor_profile is not None and profiles.mode_of(monitor_profile) != "RGB":
         raise FileError("the monitor profile is not an ICC profile for RGB")
     profile = image._metadata.profile
     if encoding_of(image).is_linear:
-        usual = profiles.has_srgb_primaries(profile)
+        usual = is_tone_mapped(encoding_of(image)) or profiles.has_srgb_primaries(profile)
         profile = None if usual else profiles.with_curve(profile, linear=False)
     if profiles.is_srgb(profile):
         profile = None

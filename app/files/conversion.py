@@ -1,7 +1,7 @@
 """Turning an image's pixels into the samples and colours that a format can hold."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,7 +12,8 @@ from culens.files.decoders import cicp
 from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.model.colour import SRGB, Floats
+from culens.model.colour import SRGB, Encoding, Floats
+from culens.model.display import displayed, is_tone_mapped
 from culens.model.image import Image, encoding_of
 from culens.model.samples import (
     COUNT_RANGE,
@@ -21,6 +22,7 @@ from culens.model.samples import (
     UINT16,
     Array,
     DType,
+    ValueRange,
     clamped,
     from_unit,
     full_range,
@@ -40,17 +42,24 @@ class Conversion:
     options: ExportOptions
     source_type: DType
     dtype: DType
-    encode_light: bool  # with the sRGB curve
-    convert_from: bytes | None  # a profile, to sRGB's primaries
-    decode_to_light: bool
     flatten: bool
-    linear: bool  # whether the file's samples are linear light
-    profile: bytes | None  # to embed
+    shown: ValueRange | None = None  # a display range to apply, which for HDR is the tone map
+    codes: tuple[int, int] | None = None  # primaries and curve, where the file gets an HDR signal
+    encode_light: bool = False  # with the sRGB curve
+    convert_from: bytes | None = None  # a profile, to sRGB's primaries
+    decode_to_light: bool = False
+    linear: bool = False  # whether the file's samples are linear light
+    profile: bytes | None = None  # to embed
 
     @property
     def keeps_values(self) -> bool:
         changes = (self.encode_light, self.convert_from, self.decode_to_light, self.flatten)
-        return self.dtype == self.source_type and not any(changes)
+        return self.dtype == self.source_type and not any((*changes, self.shown))
+
+
+def is_hdr(image: Image) -> bool:
+    """Whether it came as PQ or HLG, and no step has brought it into a screen's range."""
+    return is_tone_mapped(encoding_of(image)) and image._metadata.display_range is not None
 
 
 def plan_conversion(
@@ -59,6 +68,17 @@ def plan_conversion(
     """`source_type` is the type that the pixels had before any filter rendered them as floats."""
     metadata = FileMetadata.of(image._metadata)
     dtype = _sample_type(source_type, file_format, options.depth)
+    flatten = has_alpha(image.pixels) and not file_format.holds_alpha
+    plain = Conversion(file_format, options, source_type, dtype, flatten)
+    shown = options.display_range or metadata.display_range
+    if is_hdr(image) and _holds_signal(file_format, options, metadata.colour_codes):
+        return replace(plain, dtype=UINT16, codes=metadata.colour_codes)
+    if shown and is_tone_mapped(encoding_of(image)):
+        if dtype.kind != "f" or (options.srgb and file_format.holds_hdr and not options.depth):
+            dtype = UINT16 if dtype.kind == "f" else dtype
+            return replace(plain, dtype=dtype, shown=shown, encode_light=True)
+    elif shown and not _holds_numbers(plain, metadata):
+        plain = replace(plain, shown=shown)
     profile, was_linear = metadata.profile, encoding_of(image).is_linear
     holds_profile = file_format.holds_profile or (
         # JPEG XL's encoder embeds no profile, but has codes for BT.2020 and Display P3.
@@ -94,23 +114,37 @@ def plan_conversion(
     elif linear and profile is None:
         # Without it the file would be taken for sRGB, so even --strip leaves it in.
         profile = profiles.with_curve(None, linear=True, grey=grey)
-    return Conversion(
-        file_format,
-        options,
-        source_type,
-        dtype,
+    return replace(
+        plain,
         encode_light=was_linear and not linear,
         convert_from=convert_from,
         decode_to_light=linear and not was_linear,
-        flatten=has_alpha(image.pixels) and not file_format.holds_alpha,
         linear=linear,
         profile=profile,
     )
 
 
-def plan_8_bit_srgb(image: Image) -> Conversion:
+def plan_8_bit_srgb(image: Image, display_range: ValueRange | None = None) -> Conversion:
     """For pixels that go to a thumbnail or the clipboard."""
-    return plan_conversion(image, image.pixels.dtype, PNG, ExportOptions(depth=8, srgb=True))
+    options = ExportOptions(depth=8, srgb=True, display_range=display_range)
+    return plan_conversion(image, image.pixels.dtype, PNG, options)
+
+
+def _holds_signal(held: Format, options: ExportOptions, codes: tuple[int, int] | None) -> bool:
+    if not (codes and held.holds_hdr) or not options.allows_hdr or options.depth == 32:
+        return False
+    return held is not JPEG_XL or codes[0] in (cicp.BT_709, cicp.BT_2020, cicp.DISPLAY_P3)
+
+
+def _holds_numbers(conversion: Conversion, metadata: FileMetadata) -> bool:
+    """Whether the file is deep enough for the values themselves, in place of their look."""
+    if conversion.dtype.kind == "f" or conversion.dtype.itemsize == 1:
+        return conversion.dtype.kind == "f"
+    held = conversion.file_format
+    if held.default_quality not in (None, 100):  # AVIF has 12 bits, and video 10
+        return metadata.file_format == held.name
+    low, high = metadata.display_range or (0, 1)
+    return conversion.source_type.kind != "f" or 0 <= low < high <= 1
 
 
 def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> DType:
@@ -139,7 +173,7 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
         if image.value_range:
             colour_of(values)[:] = to_unit(colour_of(band), image.value_range)
         with np.errstate(all="ignore"):
-            values, clipped = _converted(values, conversion)
+            values, clipped = _converted(values, encoding_of(image), conversion)
         samples[top : top + rows] = from_unit(values, conversion.dtype, written_range)
         return clipped
 
@@ -148,8 +182,20 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
         return samples, any(list(pool.map(convert_band, range(0, height, rows))))
 
 
-def _converted(values: Floats, conversion: Conversion) -> tuple[Floats, bool]:
+def _converted(values: Floats, encoding: Encoding, conversion: Conversion) -> tuple[Floats, bool]:
     colours, clipped = colour_of(values), False
+    if conversion.shown:
+        colours[:] = displayed(colours, encoding, conversion.shown)
+    if conversion.codes:
+        clipped = bool((colours > cicp.brightest(conversion.codes[1]) * 1.001).any())
+        if conversion.flatten:  # over the white of paper, not of the signal
+            colours[:] = colours * values[..., -1:] + (1 - values[..., -1:])
+        # In float32, PQ is off by a level of 16 bits.
+        is_exact = conversion.file_format.default_quality in (None, 100)
+        colours[:] = cicp.signal_of(
+            colours.astype(float if is_exact else FLOAT32), conversion.codes[1]
+        )
+        return colours if conversion.flatten else values, clipped
     if conversion.dtype.kind != "f":
         half_level = 0.5 / full_range(conversion.dtype)[1]
         clipped = bool(((colours < -half_level) | (colours > 1 + half_level)).any())

@@ -1,10 +1,14 @@
 """Finding the values to show, for data that would look blank or blown over its type's range."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from culens.files.channels import colour_of
+from culens.model.errors import FileError
+from culens.model.image import Image
 from culens.model.samples import (
     Array,
     ValueRange,
@@ -15,15 +19,16 @@ from culens.model.samples import (
 )
 
 _SAMPLED_PIXELS = 1_000_000
+# Of a file's frames, so many are read for their common range.
+_MOST_FRAMES, _MOST_READ_PIXELS = 64, 32_000_000
 
 
 def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | None:
     """The part of 0…1 (or beyond it) that the data fills, or None if it is visible as it is."""
     if pixels.dtype in (np.uint8, np.bool_):
         return None
-    colour = colour_of(pixels)
-    step = math.ceil(math.sqrt(colour.shape[0] * colour.shape[1] / _SAMPLED_PIXELS))
-    sample = colour[::step, ::step].astype(np.float64)
+    colour = _sampled(pixels, _SAMPLED_PIXELS)
+    sample = colour.astype(np.float64)
     sample = sample[np.isfinite(sample) & ~is_no_data(sample)]
     if pixels.dtype.kind in "iu" and pixels.itemsize > 2:  # their limits mark dead pixels
         sample = sample[~np.isin(sample, [end for end in type_limits(pixels.dtype) if end])]
@@ -55,3 +60,25 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
         outside = float(np.mean((sample < -0.1) | (sample > 1.1)))
         hidden = high < 1 / 16 or outside > 0.1 or high > 8
     return (low, high) if hidden and low < high else None
+
+
+def common_range(like: Image, count: int, read: Callable[[int], Image]) -> ValueRange | None:
+    """One for all the frames of that kind, so that they stay comparable and do not flicker."""
+    fitting = _MOST_READ_PIXELS // math.prod(like.pixels.shape[:2])
+    wanted, samples = min(count, _MOST_FRAMES, max(fitting, 3)), []
+    for index in np.linspace(0, count - 1, wanted).round().astype(int).tolist():
+        with suppress(FileError):  # it is reported when that frame is asked for
+            if kind_of(frame := read(index)) == kind_of(like):
+                sample = _sampled(frame.pixels, _SAMPLED_PIXELS // wanted)
+                samples.append(np.array(sample).reshape(-1, 1, sample.shape[2]))
+    pixels = np.concatenate(samples) if samples else like.pixels
+    return find_display_range(pixels, linear=like.linear)
+
+
+def kind_of(image: Image) -> tuple[object, ...]:
+    return image.pixels.dtype, image.pixels.shape[2:], image.linear
+
+
+def _sampled(pixels: Array, most: int) -> Array:
+    step = math.ceil(math.sqrt(pixels.shape[0] * pixels.shape[1] / most))
+    return colour_of(pixels)[::step, ::step]

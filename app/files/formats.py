@@ -26,6 +26,7 @@ class Format:
     default_quality: int | None = None  # None where there is no quality to choose
     holds_alpha: bool = True
     holds_profile: bool = True
+    holds_hdr: bool = False  # as a PQ or HLG signal, at depth 16
     tags: tuple[Block, ...] = ("exif", "xmp")  # the metadata blocks that it can store
     text: Literal["", "comments", "any"] = ""  # text that it stores; other text goes into XMP
     scale: Literal["", "aspect", "resolution", "both"] = "both"  # what it stores without EXIF
@@ -52,7 +53,7 @@ class Format:
         return max(width, height) <= self.longest_side and area <= (self.most_pixels or area)
 
 
-PNG = Format("PNG", (".png",), (8, 16), tags=_ALL_TAGS, text="any", frames="timed")
+PNG = Format("PNG", (".png",), (8, 16), holds_hdr=True, tags=_ALL_TAGS, text="any", frames="timed")
 JPEG = Format(
     "JPEG",
     (".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -72,6 +73,7 @@ AVIF = Format(
     (".avif",),
     (8, 16),
     default_quality=85,
+    holds_hdr=True,
     scale="",
     frames="timed",
     longest_side=32_768,
@@ -82,6 +84,7 @@ JPEG_XL = Format(
     (".jxl",),
     (8, 16, 32),
     default_quality=100,
+    holds_hdr=True,
     holds_profile=False,
     scale="",
     frames="timed",

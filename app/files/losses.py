@@ -7,17 +7,15 @@ import numpy as np
 
 from culens.files import profiles
 from culens.files.channels import colour_count
-from culens.files.conversion import Conversion, plan_conversion
-from culens.files.display_range import find_display_range
+from culens.files.conversion import Conversion, is_hdr, plan_conversion
 from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
-from culens.model.image import Image
-from culens.model.samples import DType, from_unit, holds_counts
+from culens.model.image import Image, range_of
+from culens.model.samples import UINT16, DType, holds_counts
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
-_SAMPLED_SIDE = 500
 
 
 def foreseen_losses(
@@ -30,7 +28,7 @@ def foreseen_losses(
 ) -> tuple[str, ...]:
     """What an export of so many frames may lose, without running the stack."""
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
-    is_wide = image.linear or image._metadata.display_range is not None
+    is_wide = image.linear and not (conversion.shown or conversion.codes)
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
     is_as_read = not (has_steps or options.long_edge)
     return tuple(assess(image, conversion, count, clipped=clipped, is_as_read=is_as_read)[1])
@@ -67,7 +65,6 @@ def assess(
     losses += left_out
     if is_first:  # these are said once for a file
         losses += _frame_losses(metadata, held, conversion.options, count)
-        losses += _hidden_by_range(image, conversion)
     return metadata, losses
 
 
@@ -89,7 +86,10 @@ def _pixel_losses(
     file_format, options = conversion.file_format, conversion.options
     metadata, pixels, name = image._metadata, image.pixels, file_format.name
     source, target = conversion.source_type, conversion.dtype
-    asked = MinorLoss if options.depth or options.as_displayed else str
+    asked = MinorLoss if options.depth else str
+    yield from range_losses(image, conversion)
+    if metadata.encoding.signal:  # its file held integers, whatever they became on reading
+        source = min(target, UINT16, key=lambda each: each.itemsize)
     if conversion.flatten and see_through:
         yield f"{name} holds no alpha, so the image is laid over white."
     if metadata.emits_light and file_format is not EXR:
@@ -104,7 +104,7 @@ def _pixel_losses(
     if (
         source.kind == "i"
         and target.kind != "i"
-        and not (image.value_range or holds_counts(source))
+        and not (image.value_range or conversion.shown or holds_counts(source))
     ):
         yield asked("Signed values are shifted, so that the lowest possible one is black.")
     if conversion.convert_from and options.strip and not options.srgb:
@@ -122,30 +122,23 @@ def _pixel_losses(
     if file_format is WEBP and colour_count(pixels) == 1:
         yield MinorLoss("WebP holds no grey images, so this one is written as RGB.")
     # A filter's overshoot is clipped in every integer image, so only other values are reported.
-    if clipped and (source.kind == "f" or image.value_range or holds_counts(source)):
+    is_wide = conversion.source_type.kind == "f" or image.value_range or holds_counts(source)
+    if clipped and is_wide and not conversion.shown:
         yield asked(CLIPPED)
 
 
-def _hidden_by_range(image: Image, conversion: Conversion) -> Iterator[str]:
-    """For data that only the display range made visible, and that the file has too few bits for."""
-    source, target = conversion.source_type, conversion.dtype
-    is_coarser = target.kind != "f" and (source.kind == "f" or target.itemsize < source.itemsize)
-    is_coarser |= conversion.file_format is AVIF
-    if not (is_coarser and image._metadata.display_range) or conversion.options.as_displayed:
+def range_losses(image: Image, conversion: Conversion) -> Iterator[str]:
+    """Says that a file holds the look of the values, and not the values."""
+    if not conversion.shown:
         return
-    step = max(1, max(image.pixels.shape) // _SAMPLED_SIDE)
-    sample = image.pixels[::step, ::step]
-    # The stack may have spread the values already.
-    sample = sample if sample.dtype == source else from_unit(sample, source)
-    if (shown := find_display_range(sample, linear=image.linear)) is None:
-        return
-    fits_levels = 0 <= shown[0] < shown[1] <= 1
-    remedy = "levels:black={:.6g},white={:.6g}".format(*shown) if fits_levels else "auto_levels"
-    look = "nearly black" if shown[1] < 0.3 else "flat or blown"
-    yield MinorLoss(
-        f"The picture will look {look}, because the window's display range is not applied. "
-        f"To export through it, choose that in the dialog or add the step {remedy}."
-    )
+    options, (black, white) = conversion.options, range_of(image)
+    if is_hdr(image):
+        yield (MinorLoss if options.depth or options.srgb else str)(
+            "The HDR is tone mapped to sRGB, as in the window."
+        )
+    else:
+        low, high = (black + share * (white - black) for share in conversion.shown)
+        yield f"The display range is applied, so {low:.6g} becomes black and {high:.6g} white."
 
 
 def _unsigned(dtype: DType) -> DType:

@@ -11,6 +11,7 @@ from culens.files.formats import Format, format_for
 from culens.files.video_kinds import find_codec
 from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
+from culens.model.samples import ValueRange
 
 _KINDS = {
     **dict.fromkeys(["format", "layer"], (str, "text")),
@@ -34,7 +35,7 @@ class ExportOptions:
     skip_existing: bool = False
     frame: int | None = None  # the one to write alone
     layer: str | None = None  # likewise
-    as_displayed: bool = False  # through the image's display range
+    display_range: ValueRange | None = None  # chosen in the window, in place of the image's
     codec: str | None = None
     start: float | None = None  # in seconds
     end: float | None = None
@@ -71,6 +72,10 @@ class ExportOptions:
     @property
     def is_timed(self) -> bool:
         return (self.start, self.end, self.fps) != (None, None, None)
+
+    @property
+    def allows_hdr(self) -> bool:
+        return not self.srgb and self.depth != 8
 
     def format_for(self, path: Path) -> Format:
         """The format to write there. Refuses a depth that it cannot hold."""

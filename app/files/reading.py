@@ -16,14 +16,15 @@ import numpy as np
 
 from culens.files.channels import upright
 from culens.files.decoders.decoded import RAW, Decoded, check_frame
-from culens.files.display_range import find_display_range
+from culens.files.display_range import common_range, find_display_range, kind_of
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.model.colour import SRGB
+from culens.model.display import is_tone_mapped
 from culens.model.errors import CulensError, FileError, UsageError
-from culens.model.image import Image, Origin, believable_aspect
-from culens.model.samples import Array
+from culens.model.image import Image, Origin, believable_aspect, encoding_of
+from culens.model.samples import Array, ValueRange
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (
@@ -64,6 +65,7 @@ _EXTRAS = {
     "av": ("video", "video"),
 }
 _AS_READ: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()  # by id
+_FILE_RANGES: dict[object, ValueRange | None] = {}  # of files with several frames
 
 
 def read(
@@ -116,6 +118,17 @@ def read_as(image: Image, raw: Literal["linear"] | None) -> Image:
     return image if is_read_as(image, raw) or not origin else read(origin.path, raw=raw)
 
 
+def without_stale_range(image: Image) -> Image:
+    """A program may have put values that are visible as they are under a file's description."""
+    metadata, pixels = image._metadata, image.pixels
+    if not metadata.display_range or is_as_read(image) or is_tone_mapped(encoding_of(image)):
+        return image
+    is_blank = pixels.dtype != np.uint8 and pixels.min() == pixels.max()
+    if is_blank or find_display_range(pixels, linear=image.linear):
+        return image
+    return replace(image, _metadata=replace(metadata, display_range=None))
+
+
 def is_named_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
 
@@ -142,7 +155,34 @@ def read_frames(
             for frame, decoded in enumerate(_decode(file, first, enough_side, raw, layer), first):
                 if decoded.frame_seconds:
                     file.close()  # an animation plays for long, and Windows locks an open file
-                yield _image(decoded, frame, origin)
+                image = _image(decoded, frame, origin)
+                yield _with_range(image, raw, layer) if may_be_measurement(image) else image
+
+
+def may_be_measurement(image: Image) -> bool:
+    """Whether its display range depends on its values."""
+    metadata = image._metadata
+    is_photograph = (metadata.profile and not image.linear) or metadata.file_format == RAW
+    return not (is_photograph or metadata.encoding.signal or image.pixels.dtype == np.uint8)
+
+
+def _with_range(image: Image, raw: Raw, layer: str | None) -> Image:
+    """With the display range of its whole file."""
+    metadata = image._metadata
+    origin = metadata.origin
+    assert origin
+
+    def read(frame: int) -> Image:
+        with reading(origin.path), opened(origin.path) as file:
+            return _image(next(_decode(file, frame, None, raw, layer)), frame, origin)
+
+    if metadata.frame_count == 1:
+        shown = find_display_range(image.pixels, linear=image.linear)
+    elif (key := (origin, layer, *kind_of(image))) in _FILE_RANGES:
+        shown = _FILE_RANGES[key]
+    else:
+        shown = _FILE_RANGES[key] = common_range(image, metadata.frame_count, read)
+    return replace(image, _metadata=replace(metadata, display_range=shown))
 
 
 @contextmanager
@@ -236,7 +276,6 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
             warning = "its colour profile is damaged, so it is taken for sRGB"
             decoded = decoded.warned(warning, is_whole=True)
     linear = decoded.linear or encoding.is_linear
-    is_photograph = (profile and not linear) or decoded.file_format == RAW
     resolution, aspect = decoded.resolution, decoded.pixel_aspect
     if resolution and not all(1e-9 < dots < 1e12 for dots in resolution):
         resolution = None
@@ -256,7 +295,6 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         resolution=resolution,
         is_measured=decoded.is_measured or min(resolution or [0]) > _FINEST_PRINTING,
         pixel_aspect=aspect,
-        display_range=None if is_photograph else find_display_range(pixels, linear=linear),
         frame=frame,
         orientation=decoded.orientation if decoded.is_upright or turn in range(1, 9) else 1,
         upright_size=(pixels.shape[1], pixels.shape[0]),

@@ -32,12 +32,15 @@ class Codec(NamedTuple):
     nvenc: str = ""
     worst: int = 0  # the largest CRF; 0 where there is none
     holds_alpha: bool = False
+    holds_hdr: bool = True
 
 
-H264 = Codec("H.264", "libx264", "V_MPEG4/ISO/AVC", (1, 16384, 16384), "h264_nvenc", 51)
+H264 = Codec(
+    "H.264", "libx264", "V_MPEG4/ISO/AVC", (1, 16384, 16384), "h264_nvenc", 51, holds_hdr=False
+)
 HEVC = Codec("HEVC", "libx265", "V_MPEGH/ISO/HEVC", (16, 65534, 65534), "hevc_nvenc", 51)
 AV1 = Codec("AV1", "libsvtav1", "V_AV1", (4, 16384, 8704), "av1_nvenc", 63)
-VP9 = Codec("VP9", "libvpx-vp9", "V_VP9", (1, 65534, 65534), "", 63, True)
+VP9 = Codec("VP9", "libvpx-vp9", "V_VP9", (1, 65534, 65534), "", 63, True, holds_hdr=False)
 PRORES = Codec("ProRes", "prores_ks", "V_PRORES", (1, 65534, 65534), holds_alpha=True)
 FFV1 = Codec("FFV1", "ffv1", "V_FFV1", (1, 65534, 65534), holds_alpha=True)
 CODECS = {"h264": H264, "hevc": HEVC, "av1": AV1, "vp9": VP9, "prores": PRORES, "ffv1": FFV1}
@@ -118,8 +121,7 @@ def codec_for(path: Path, name: str | None, is_hdr: bool, size: tuple[int, int])
     """Refuses a size that its encoder does not take."""
     codecs = container_for(path, name).codecs
     usual = (HEVC if HEVC in codecs else AV1) if is_hdr else codecs[0]
-    if (codec := find_codec(name) if name else usual) is VP9 and is_hdr:
-        raise cannot_write(path, "the VP9 encoder has 8 bits, too few for HDR; choose av1")
+    codec = find_codec(name) if name else usual
     (least, across, down), (width, height) = codec.sides, size
     if min(side + side % 2 for side in size) < least:
         limit = f"at least {least}×{least} pixels"

@@ -14,8 +14,9 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame, restored
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates, result_traits
+from culens.files.display_range import common_range
 from culens.files.formats import EXR, Format
-from culens.files.reading import read_frames, reading
+from culens.files.reading import may_be_measurement, read_frames, reading
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, VideoMetadata, bytes_held, fitted, superwhites_of
 from culens.filters.geometry.resize import Resize
@@ -139,11 +140,19 @@ class SequenceSource(Source):
         return [index / self._rate for index in range(len(self) + 1)]
 
     def _read(self, index: int) -> Image:
-        image = next(read_frames(self.frame_paths[index]))
+        image = self._file(index)
         # One display range for all frames, so that they do not flicker.
-        self._ranges = self._ranges or [image._metadata.display_range]
+        if not self._ranges:
+            shown = image._metadata.display_range
+            # Light that is visible as it is needs no look at further files, which are large.
+            if may_be_measurement(image) and (shown or not image.linear):
+                shown = common_range(image, len(self), self._file)
+            self._ranges = [shown]
         metadata = replace(image._metadata, time=index / self._rate, display_range=self._ranges[0])
         return replace(image, _metadata=metadata)
+
+    def _file(self, index: int) -> Image:
+        return next(read_frames(self.frame_paths[index]))
 
 
 def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:

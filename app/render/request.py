@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from culens.edit.step import Stack
 from culens.engine.base import FullResult, Output
-from culens.engine.measuring.questions import Painting
+from culens.engine.measuring.questions import Painting, is_counted
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Memory, Sink
 from culens.filters.framework.geometry import GeometryFilter
 from culens.model.errors import CulensError
+from culens.model.image import Image, range_of
 from culens.model.samples import ValueRange
 from culens.render.sources import Source
 
@@ -35,6 +36,7 @@ class Pane(NamedTuple):
     mask: int | None = None  # the index of a step, whose mask it shows in place of the result
     reference: Reference | None = None
     painting: Painting | None = None  # what it shows in place of the result
+    compared_range: ValueRange = (0.0, 1.0)  # the display range of its reference or original
 
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""
@@ -44,7 +46,7 @@ class Pane(NamedTuple):
 
     def compared(self) -> "Pane":
         """The reference if there is one, and else the original."""
-        original = self.original()
+        original = self.original()._replace(display_range=self.compared_range)
         if not (reference := self.reference):
             return original
         return original._replace(
@@ -56,16 +58,30 @@ class Pane(NamedTuple):
         if reference is None:
             return self
         with suppress(CulensError):  # drawing reports a step that cannot run
-            own, other = (traits_of(each.frame(time)) for each in (self.source, reference.source))
+            frames = self.source.frame(time), reference.source.frame(time)
+            own, other = map(traits_of, frames)
+            pane = self._replace(compared_range=_range_beside(*frames, self.compared_range))
             if reference.is_unmoved and own.size == other.size:
-                return self._replace(reference=reference)
+                return pane._replace(reference=reference)
             if result_traits(self.stack, own).size == other.size:
-                return self._replace(reference=reference._replace(is_unmoved=False))
+                return pane._replace(reference=reference._replace(is_unmoved=False))
         return self
 
     def mask_of(self, index: int) -> "Pane":
         """That step's mask, as an opaque grey picture that lines up with the result."""
         return self.original(index + 1)._replace(display_range=(0.0, 1.0), mask=index)
+
+
+def _range_beside(image: Image, reference: Image, shown: ValueRange) -> ValueRange:
+    """The reference's display range: the image's, where their numbers mean the same."""
+    if any(map(is_counted, (image, reference))):
+        (black, white), (start, end) = range_of(image), range_of(reference)
+        low, high = ((black + share * (white - black) - start) / (end - start) for share in shown)
+        return low, high
+    is_chosen = shown != (image._metadata.display_range or (0, 1))
+    kinds = [(each.pixels.dtype, each._metadata.encoding.signal) for each in (image, reference)]
+    is_alike = kinds[0] == kinds[1] and not kinds[0][1]
+    return shown if is_chosen or is_alike else reference._metadata.display_range or (0.0, 1.0)
 
 
 class Probe(ABC):

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from culens.edit.step import Stack, range_shown
+from culens.edit.step import Stack
 from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
@@ -20,7 +20,7 @@ from culens.files.reading import read_frames
 from culens.filters.framework.channels import as_rgb
 from culens.model.errors import CulensError
 from culens.model.image import Image
-from culens.model.samples import FLOAT32, Array, to_unit
+from culens.model.samples import FLOAT32, Array
 from culens.render.films import VideoSource
 from culens.render.renderer import Renderer, scaled_stack
 from culens.render.request import Pane, Request, Result, Sinks
@@ -77,9 +77,8 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
         result = Result(Request((pane,)))
         Renderer(CpuEngine(), caches=False).render(result, Sinks({0: HostArray(FLOAT32)}))
         small = result.outputs[0].image or small
-    shown = replace(small, pixels=to_unit(small.pixels), value_range=range_shown(image, stack))
-    pixels, _ = convert(shown, plan_8_bit_srgb(shown))
-    height, width = pixels.shape[0], pixels.shape[1] * shown._metadata.pixel_aspect
+    pixels, _ = convert(small, plan_8_bit_srgb(small))
+    height, width = pixels.shape[0], pixels.shape[1] * small._metadata.pixel_aspect
     scale = min(1, longest_side / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
     fitted = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

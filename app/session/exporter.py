@@ -28,7 +28,7 @@ from culens.library.develop import edits_as_shown
 from culens.library.placeholder import problems_of
 from culens.model.errors import FileError
 from culens.model.image import Image
-from culens.model.samples import FLOAT32, Array
+from culens.model.samples import FLOAT32, Array, ValueRange
 from culens.render.films import SequenceSource
 from culens.render.renderer import render_image
 from culens.render.sources import Still
@@ -49,6 +49,8 @@ class Exporter:
         self._document, self._browser = document, browser
         self._engine = engine
         self._cancel = threading.Event()
+        # The display range that the user has chosen, which the window tells.
+        self.chosen_range: Callable[[], ValueRange | None] = lambda: None
         self.is_busy = False  # with a folder or a film
 
     def export(self, target: Path, options: ExportOptions, seen: Image | None = None) -> None:
@@ -150,11 +152,12 @@ class Exporter:
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
+        chosen = self.chosen_range()
 
         def work(engine: Engine, image: Image, stack: Stack) -> Array:
-            conversion = plan_8_bit_srgb(image)
-            depth = None if conversion.keeps_values else FLOAT32
-            return convert(render_image(engine, Still(image), stack, depth), conversion)[0]
+            depth = None if plan_8_bit_srgb(image, chosen).keeps_values else FLOAT32
+            result = render_image(engine, Still(image), stack, depth)
+            return convert(result, plan_8_bit_srgb(result, chosen))[0]
 
         self._with_shown(work, done)
 

@@ -357,18 +357,15 @@ def test_a_raw_file_from_a_camera_set_to_adobe_rgb(corpus, tmp_path):
     assert (metadata.profile, exif.says_adobe_rgb(metadata.exif)) == (None, False)
 
 
-def test_data_that_only_the_display_range_showed_is_said_and_can_be_had(tmp_path):
-    tifffile.imwrite(source := tmp_path / "a.tif", gradient(1, np.uint16) // 16)
-    dark, losses = exported(source, "b.jpg", "median")
-    assert "nearly black" in losses[-1]
-    assert culens.read(dark).pixels.max() < 16
-    offered = losses[-1].split()[-1].removesuffix(".")
-    for name, steps, options in (
-        ("c.png", [offered], {}),
-        ("d.png", ["median"], {"as_displayed": True}),
+def test_the_display_range_goes_into_8_bits_unless_a_step_spreads_the_data(tmp_path):
+    tifffile.imwrite(source := tmp_path / "a.tif", np.uint16([np.arange(64) * 65] * 8))
+    for name, step in (
+        ("b.png", "median"),
+        ("c.png", "levels:white=0.0625"),
+        ("d.png", "auto_levels"),
     ):
-        path, losses = exported(source, name, *steps, depth=8, **options)
-        assert not any("display range" in loss for loss in losses)
+        path, losses = exported(source, name, step, depth=8)
+        assert any("becomes black" in loss for loss in losses) == (step == "median")
         assert np.abs(culens.read(path).pixels[0] - np.linspace(0, 255, 64)).max() <= 1
     assert exported(source, "e.png")[1] == (), "16 bits keep every value"
 

@@ -12,7 +12,7 @@ struct Levels {
 template <typename Arguments>
 DEVICE Levels displayed_levels(const Arguments& arguments, int x, int y) {
   const float4 pixel = arguments.source.load(x, y);
-  const float3 shown = arguments.canvas.encode((colour_of(pixel) - arguments.low) * arguments.scale);
+  const float3 shown = arguments.display.canvas.encode(arguments.display.displayed(colour_of(pixel)));
   return {to_level<255>(shown.x), to_level<255>(shown.y), to_level<255>(shown.z),
           to_level<255>(pixel.w) > 0};
 }

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.screen import display_of
 from culens.engine.scopes import HISTOGRAM_REACH, LATTICE, Scope
 from culens.engine.sinks import Memory
 from culens.filters.framework.arguments import Buffer, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.model.colour import SRGB
 from culens.model.samples import ValueRange
 
 _COUNT_LEVELS = kernel(__file__, "count_levels", run=(8, 8))
@@ -38,16 +37,9 @@ def vertices_on_cuda(
 def launch_scope(
     gpu: Gpu, scope: Scope, source: Surface, traits: Traits, shown: ValueRange, vertices: Buffer
 ) -> None:
-    low, high = shown
-    encoding = SRGB if traits.encoding.is_linear else SRGB.linearised()
     counts = gpu.buffer("unsigned", scope.bin_count, zeroed=True)
-    counting: dict[str, Any] = {
-        "source": source,
-        "counts": counts,
-        "low": float(low),
-        "scale": 1 / (high - low),
-        "canvas": canvas(traits._replace(encoding=encoding)),
-    }
+    counting: dict[str, Any] = {"source": source, "counts": counts}
+    counting["display"] = display_of(traits, shown)
     if scope is Scope.HISTOGRAM:
         gpu.launch(_COUNT_LEVELS, source.size, **counting)
         share = 1 / (source.width * source.height)

@@ -1,5 +1,23 @@
 #include "framework/pixels.cuh"
 
+// As in model/display.py.
+template <typename Members>
+struct Display : Members {
+  DEVICE float3 displayed(float3 colour) const {
+    colour = (colour - this->low) * this->scale;
+    if constexpr (Members::is_tone_mapped) {
+      const float3 own = each(colour, [](float value) { return fminf(fmaxf(value, 0.0f), 1e9f); });
+      auto row = [&](int i) { return fmaxf(dot(own, as_colour(this->to_srgb + 3 * i)), 0.0f); };
+      const float3 light = {row(0), row(1), row(2)};
+      const float top = fmaxf(largest(light), this->knee), stops = fast_log2(top / this->knee);
+      const float level = fminf(fast_exp2(stops / (1.0f + this->bend * stops)) * this->knee, 1.0f);
+      const float kept = 1.0f / (1.0f + this->fading * (top - level));
+      colour = light * (level / top * kept) + level * (1.0f - kept);
+    }
+    return colour;
+  }
+};
+
 // Writes the frame's bytes and, in the same pass, the result at full depth.
 template <typename Members>
 struct Screen : Members {
@@ -7,14 +25,14 @@ struct Screen : Members {
   static constexpr bool raw = false;
 
   DEVICE float4 shown(float4 pixel) const {
-    float3 colour = (colour_of(pixel) - this->low) * this->scale;
+    float3 colour = this->display.displayed(colour_of(pixel));
     if constexpr (Members::emits_light) {
       // The screen cannot add light, so it gets as much alpha as carries it.
       const float3 light = colour * (pixel.w == 0.0f ? 1.0f : pixel.w);
       pixel.w = fmaxf(pixel.w, fminf(fmaxf(light.x, fmaxf(light.y, light.z)), 1.0f));
       colour = light * (1.0f / fmaxf(pixel.w, least_alpha));
     }
-    return with_alpha(this->canvas.encode(colour), pixel.w);
+    return with_alpha(this->display.canvas.encode(colour), pixel.w);
   }
 
   DEVICE void store(int x, int y, float4 pixel) const {

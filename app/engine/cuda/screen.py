@@ -1,16 +1,36 @@
 """The kernels that turn a stack's result into the window's frame."""
 
+import functools
+from typing import Any
+
 from culens.engine.levels import levels_of
 from culens.engine.sinks import Screen, is_shown_as_stored
-from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.model.colour import SRGB
+from culens.model import display
 from culens.model.samples import ValueRange
 
 _REDUCE = kernel(__file__, "reduce_to_screen")
 _HALVE = kernel(__file__, "halve_frame")
+
+
+@functools.lru_cache(maxsize=16)
+def display_of(traits: Traits, shown: ValueRange) -> Record:
+    encoding = traits.encoding
+    scale, bend = display.scale_and_bend(encoding, shown)
+    tone_map: dict[str, Any] = {"bend": bend, "knee": display.KNEE, "fading": display.FADING}
+    tone_map["to_srgb"] = encoding.to_srgb()
+    return Record(
+        "Display",
+        _REDUCE.file,
+        low=float(shown[0]),
+        scale=scale,
+        canvas=canvas(traits._replace(encoding=display.screen_curve(encoding))),
+        is_tone_mapped=constant(is_tone_mapped := display.is_tone_mapped(encoding)),
+        **(tone_map if is_tone_mapped else {}),
+    )
 
 
 def screen_target(
@@ -19,8 +39,6 @@ def screen_target(
     """For most images the frame itself, so the window runs the very kernels of an export."""
     if kept is None and is_shown_as_stored(traits, display_range):
         return frame
-    low, high = display_range
-    shown = SRGB if traits.encoding.is_linear else SRGB.linearised()
     return Adapter(
         "Screen",
         _REDUCE.file,
@@ -29,9 +47,7 @@ def screen_target(
         kept=kept or frame,
         keeps=constant(kept is not None),
         emits_light=constant(traits.emits_light),
-        low=float(low),
-        scale=1 / (high - low),
-        canvas=canvas(traits._replace(encoding=shown)),
+        display=display_of(traits, display_range),
     )
 
 

@@ -5,12 +5,17 @@ from typing import Literal, NamedTuple, get_args
 
 from culens.filters.framework.traits import Traits
 from culens.model.errors import UsageError
-from culens.model.samples import Array, ValueRange
+from culens.model.image import Image
+from culens.model.samples import Array, ValueRange, holds_counts
 
 Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip"]
 MAPS: tuple[Map, ...] = get_args(Map)
 RELATIVE_FLOOR = 0.01  # keeps the relative error of black finite
 NAN_COLOUR, INFINITY_COLOUR = (255, 0, 255), (0, 255, 255)
+
+
+def is_counted(image: Image) -> bool:
+    return holds_counts(image.pixels.dtype) and not image.value_range
 
 
 class Pair(NamedTuple):

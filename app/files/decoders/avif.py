@@ -57,7 +57,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         )
         if count > 1:
             decoded = decoded.timed(header.info["duration"] / 1000, starts, frame)
-        yield cicp.interpret(decoded, *struct.unpack(">HH", codes[1])) if codes else decoded
+        if codes:
+            nits = cicp.declared_peak(
+                properties.get(b"clli", b"")[:2], properties.get(b"mdcv", b"")
+            )
+            decoded = cicp.interpret(decoded, *struct.unpack(">HH", codes[1]), peak_nits=nits)
+        yield decoded
 
 
 def _durations(boxes: bytes, count: int) -> list[float | None]:

@@ -9,9 +9,9 @@ from culens.files import profiles
 from culens.files.channels import colour_count, colour_of
 from culens.files.decoders.decoded import Decoded
 from culens.model.colour import Encoding
-from culens.model.samples import Array, full_range, to_unit
+from culens.model.samples import UINT16, Array, from_unit, full_range, to_unit
 
-BT_2020, DCI_P3, DISPLAY_P3 = 9, 11, 12
+BT_709, BT_2020, DCI_P3, DISPLAY_P3 = 1, 9, 11, 12
 _SMPTE_C = (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290)
 _PRIMARIES = {
     4: (0.67, 0.33, 0.21, 0.71, 0.14, 0.08, 0.310, 0.316),
@@ -25,7 +25,7 @@ _PRIMARIES = {
 LINEAR, PQ, HLG = 8, 16, 18
 _GAMMAS = {4: 2.2, 5: 2.8, LINEAR: 1.0, 17: 2.6}
 _LIKE_SRGB = (1, 6, 13, 14, 15)  # as browsers show a still picture with a video's curve
-_WHITE_NITS = 203  # ITU-R BT.2408
+WHITE_NITS, PQ_NITS = 203, 10_000  # white as in ITU-R BT.2408, and the top of the signal
 
 
 def is_known(primaries: int, transfer: int) -> bool:
@@ -33,22 +33,34 @@ def is_known(primaries: int, transfer: int) -> bool:
 
 
 def interpret(
-    decoded: Decoded, primaries: int | None, transfer: int | None, *, is_narrow: bool = False
+    decoded: Decoded,
+    primaries: int | None,
+    transfer: int | None,
+    *,
+    is_narrow: bool = False,
+    peak_nits: float = 0,
 ) -> Decoded:
-    """Turns PQ and HLG into linear light with white at 1, and other codes into a profile."""
-    is_hdr = transfer in (PQ, HLG)
+    """Turns PQ and HLG into linear light with white at 1, and other codes into a profile.
+
+    `peak_nits` is the brightest that the file declares, if it does.
+    """
+    table = light_table(transfer)
+    is_hdr = table is not None
     if decoded.profile and not is_hdr:
         return decoded
     pixels, span = decoded.pixels, (0.0, 1.0)
     if is_narrow:
         level = 256 ** (pixels.itemsize - 1) / full_range(pixels.dtype)[1]
         span = 16 * level, 235 * level
-    if is_hdr:
+    if transfer and table is not None:
         pixels = np.array(to_unit(pixels))
         colour = colour_of(pixels)
-        signal = to_unit(colour, span).clip(0, 1)
-        colour[:] = (_pq_light if transfer == PQ else _hlg_light)(signal)
-        span = 0.0, 1.0
+        colour[:] = table[from_unit(to_unit(colour, span), UINT16)]
+        span, peak = (0.0, 1.0), brightest(transfer)
+        if transfer == PQ and peak_nits:  # HLG is relative, and has one peak on every display
+            peak = min(max(peak_nits / WHITE_NITS, 1), peak)
+        codes = primaries if primaries in _PRIMARIES else BT_709, transfer
+        decoded = replace(decoded, display_range=(0.0, peak), colour_codes=codes)
     gamma = 1.0 if is_hdr else _GAMMAS.get(transfer or 0)
     points, linear = _PRIMARIES.get(primaries or 0), gamma == 1 and span == (0, 1)
     is_grey = colour_count(pixels) == 1 and not points
@@ -56,6 +68,18 @@ def interpret(
     profile = None if is_plain else profiles.described(points, gamma, span, is_grey=is_grey)
     encoding = Encoding(signal="pq" if transfer == PQ else "hlg" if is_hdr else None)
     return replace(decoded, pixels=pixels, linear=linear, profile=profile, encoding=encoding)
+
+
+def declared_peak(
+    most_light: bytes | memoryview, mastering: bytes | memoryview, units: int = 1
+) -> float:
+    """In nits, from MaxCLL in so many units a nit, or else from the mastering display's record."""
+    return int.from_bytes(most_light) / units or int.from_bytes(mastering[16:20]) / 10_000
+
+
+def brightest(transfer: int) -> float:
+    """The light at the top of a PQ or HLG signal."""
+    return PQ_NITS / WHITE_NITS if transfer == PQ else 1 / 0.26496256
 
 
 def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
@@ -68,7 +92,7 @@ def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
 
 
 @functools.cache
-def light_table(transfer: int) -> Array | None:
+def light_table(transfer: int | None) -> Array | None:
     """For PQ and HLG, by 16-bit level."""
     if transfer not in (PQ, HLG):
         return None
@@ -83,7 +107,7 @@ def signal_of(light: Array, transfer: int) -> Array:
     """The inverse of those two curves."""
     light = np.fmax(light, 0)
     if transfer == PQ:
-        root = np.minimum(light * (_WHITE_NITS / 10_000), 1) ** (1305 / 8192)
+        root = np.minimum(light * (WHITE_NITS / PQ_NITS), 1) ** (1305 / 8192)
         return np.asarray(
             ((107 / 128 + 2413 / 128 * root) / (1 + 2392 / 128 * root)) ** (2523 / 32)
         )
@@ -96,7 +120,7 @@ def _pq_light(signal: Array) -> Array:
     """SMPTE ST 2084."""
     root = signal ** (32 / 2523)
     share = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
-    light: Array = share ** (8192 / 1305) * (10_000 / _WHITE_NITS)
+    light: Array = share ** (8192 / 1305) * (PQ_NITS / WHITE_NITS)
     return light
 
 

@@ -16,8 +16,9 @@ from culens.files.metadata import exif
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     check_size(*largest_picture(file))
     unread = unread_items(file)
-    turns = main_properties(file)
-    is_turned = b"imir" in turns or any(turns.get(b"irot", b""))
+    properties = main_properties(file)
+    is_turned = b"imir" in properties or any(properties.get(b"irot", b""))
+    nits = cicp.declared_peak(properties.get(b"clli", b"")[:2], properties.get(b"mdcv", b""))
     file.seek(0)
     container = pillow_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     pictures: list[Any] = sorted(container, key=lambda picture: not picture.info["primary"])
@@ -38,6 +39,5 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             frame_count=len(pictures),
         )
         codes = picture.info.get("nclx_profile", {})
-        yield cicp.interpret(
-            decoded, codes.get("color_primaries"), codes.get("transfer_characteristics")
-        )
+        primaries, transfer = codes.get("color_primaries"), codes.get("transfer_characteristics")
+        yield cicp.interpret(decoded, primaries, transfer, peak_nits=nits)

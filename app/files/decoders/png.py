@@ -142,7 +142,9 @@ def _coloured(decoded: Decoded, named: Named) -> Decoded:
     """By the first of cICP, iCCP, sRGB, and gAMA with cHRM that can be used."""
     codes = named.get(b"cICP", b"")
     if len(codes) == 4 and cicp.is_known(codes[0], codes[1]):
-        return cicp.interpret(replace(decoded, profile=None), *codes[:2], is_narrow=not codes[3])
+        nits = cicp.declared_peak(named.get(b"cLLI", b"")[:4], named.get(b"mDCV", b""), 10_000)
+        plain = replace(decoded, profile=None)
+        return cicp.interpret(plain, *codes[:2], is_narrow=not codes[3], peak_nits=nits)
     if b"sRGB" in named or profiles.mode_of(decoded.profile) in ("L", "RGB"):
         return decoded
     encoding = int.from_bytes(named.get(b"gAMA", b"")) / 1e5

@@ -36,10 +36,13 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         return
     if metadata.profile and not hasattr(codecs(), "avif_info"):
         raise OSError("12-bit AVIF with a profile needs Python 3.12 or newer; choose depth 8")
-    settings = {"iccprofile": metadata.profile} if metadata.profile else {}
+    settings: dict[str, object] = {"iccprofile": metadata.profile} if metadata.profile else {}
+    if raster.codes:
+        settings = {"primaries": raster.codes[0], "transfer": raster.codes[1]}
     stack = [
         from_unit(to_unit(np.atleast_3d(each.pixels)), np.uint16, (0, 4095)) for each in frames
     ]
     samples = np.stack(stack) if len(stack) > 1 else stack[0]
     data = codecs().avif_encode(samples, raster.quality, speed=_SPEED, bitspersample=12, **settings)
-    file.write(completed(data, metadata.exif, metadata.xmp, [each.seconds for each in frames]))
+    seconds = [each.seconds for each in frames]
+    file.write(completed(data, metadata.exif, metadata.xmp, seconds, raster.peak_nits))

@@ -1,4 +1,4 @@
-"""Adds tags and durations to a deep AVIF, since its library takes neither.
+"""Adds tags, durations and the peak to a deep AVIF, since its library takes none.
 
 The layouts are those that libavif writes: 16-bit numbers of items, 32-bit offsets, 64-bit times.
 """
@@ -21,7 +21,7 @@ class _Item(NamedTuple):
 
 
 def completed(
-    data: bytes, exif: bytes | None, xmp: bytes | None, seconds: Sequence[float]
+    data: bytes, exif: bytes | None, xmp: bytes | None, seconds: Sequence[float], peak_nits: int
 ) -> bytes:
     *header, (_, samples) = inner(data)
     items, tags = [], b""
@@ -37,7 +37,8 @@ def completed(
 
     def written(start: int) -> bytes:
         """`start` is where the tags will lie, with the samples after them."""
-        writer = _Writer(items, ticks, start, start + len(tags) - (len(data) - len(samples)))
+        shift = start + len(tags) - (len(data) - len(samples))
+        writer = _Writer(items, ticks, start, shift, peak_nits)
         return b"".join(itertools.starmap(writer.box, header))
 
     return written(len(written(len(data))) + 8) + packed(b"mdat", tags + samples)
@@ -48,6 +49,7 @@ class _Writer(NamedTuple):
     ticks: list[int]
     start: int
     shift: int  # of the samples
+    peak_nits: int
 
     def box(self, name: bytes, content: bytes) -> bytes:
         if name in _CONTAINERS:
@@ -85,4 +87,16 @@ class _Writer(NamedTuple):
         boxes[b"iloc"] = struct.pack(">4xBxH", 0x44, len(places)) + b"".join(rows)
         boxes[b"iinf"] = struct.pack(">4xH", len(places)) + infos
         boxes |= {b"iref": bytes(4) + links} if links else {}
+        if self.peak_nits and b"iprp" in boxes:
+            boxes[b"iprp"] = _with_property(
+                boxes[b"iprp"], packed(b"clli", struct.pack(">HH", self.peak_nits, 0))
+            )
         return content[:4] + b"".join(itertools.starmap(packed, boxes.items()))
+
+
+def _with_property(content: bytes, box: bytes) -> bytes:
+    """Gives it to the first item, which is the picture."""
+    (_, properties), (_, links) = inner(content)
+    count, number = links[10], len([*inner(properties)]) + 1
+    links = links[:10] + bytes([count + 1, *links[11:][:count], number]) + links[11 + count :]
+    return packed(b"ipco", properties + box) + packed(b"ipma", links)

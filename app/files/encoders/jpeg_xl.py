@@ -22,6 +22,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     if len(frames := [raster, *later]) > 1:
         pixels = np.stack([np.atleast_3d(frame.pixels) for frame in frames])
     primaries = cicp.primaries_naming(metadata.profile, linear=raster.linear)
+    primaries, transfer = raster.codes or (primaries, "LINEAR" if raster.linear else "SRGB")
     container = codecs().jpegxl_encode(
         pixels,
         None if lossless else raster.quality,
@@ -31,7 +32,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         planar=False,
         # JPEG XL has one code for P3, and its white is D65 by default.
         primaries=cicp.DCI_P3 if primaries == cicp.DISPLAY_P3 else primaries,
-        transfer="LINEAR" if raster.linear else "SRGB",
+        transfer=transfer,
         usecontainer=True,
         numthreads=cv2.getNumberOfCPUs(),
     )

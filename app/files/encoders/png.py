@@ -29,6 +29,10 @@ def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
         header, *rest = chunks_of(_still(pixels))
         if frame is raster:
             yield header
+            if raster.codes:
+                yield Chunk(b"cICP", bytes([*raster.codes, 0, 1]))  # RGB of full range
+            if nits := raster.peak_nits:
+                yield Chunk(b"cLLI", struct.pack(">II", nits * 10_000, 0))
             yield from metadata_chunks(raster.metadata)
         if raster.count > 1:
             if frame is raster:

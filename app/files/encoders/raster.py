@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from culens.files.decoders import cicp
 from culens.files.metadata.record import FileMetadata
 from culens.model.samples import Array
 
@@ -19,8 +20,16 @@ class Raster:
     metadata: FileMetadata
     quality: int
     linear: bool
+    codes: tuple[int, int] | None  # of H.273's primaries and curve, for an HDR signal
     count: int  # of the frames in the whole file
     seconds: float  # how long an animation shows it
+
+    @property
+    def peak_nits(self) -> int:
+        """To declare, so that the file is tone mapped as its source was. 0 for none."""
+        shown = self.metadata.display_range
+        is_pq = self.codes and self.codes[1] == cicp.PQ
+        return round(shown[1] * cicp.WHITE_NITS) % cicp.PQ_NITS if shown and is_pq else 0
 
 
 def bare(pixels: Array, suffix: str, **settings: Any) -> bytes:

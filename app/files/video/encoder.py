@@ -5,6 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,20 +15,22 @@ import numpy as np
 
 from culens.files import video_kinds
 from culens.files.channels import has_alpha
-from culens.files.conversion import convert, plan_conversion
+from culens.files.conversion import convert, is_hdr, plan_conversion
 from culens.files.decoders import cicp
 from culens.files.formats import Format, MinorLoss
-from culens.files.losses import CLIPPED
+from culens.files.losses import CLIPPED, range_losses
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
+from culens.files.reading import without_stale_range
 from culens.files.video import side_data
 from culens.files.video.record import Levels, VideoMetadata, View, left_out
 from culens.filters.framework.channels import as_rgb
-from culens.filters.framework.strips import in_parallel, in_strips
+from culens.filters.framework.strips import in_parallel
 from culens.model import yuv
-from culens.model.image import Image, encoding_of
+from culens.model.errors import UsageError
+from culens.model.image import Image
 from culens.model.placement import Placement
-from culens.model.samples import UINT16, Array, from_unit, full_range
+from culens.model.samples import Array, full_range
 
 os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings otherwise
 
@@ -81,28 +84,38 @@ class Encoder:
         self._kind, self._pace, self._losses = kind, pace, losses
         self._durations: dict[int, int] = {}
         self._last, self._count = -1, 0
+        height, width = image.pixels.shape[:2]
+        stays_hdr = is_hdr(image) and options.allows_hdr
+        self._codec = codec = video_kinds.codec_for(path, options.codec, stays_hdr, (width, height))
+        stays_hdr &= codec.holds_hdr
         codes = None if options.srgb else FileMetadata.of(image._metadata).colour_codes
+        if image._metadata.encoding.signal and not stays_hdr:
+            codes = None
         primaries, transfer = (
             _BT_709 if each == _UNSPECIFIED else each for each in codes or (_BT_709,) * 2
         )
-        is_hdr = transfer in (cicp.PQ, cicp.HLG) and encoding_of(image).is_linear
-        if transfer in (cicp.PQ, cicp.HLG) and not is_hdr:
-            codes, primaries, transfer = None, _BT_709, _BT_709
-        self._curve, self._keeps_colours = transfer if is_hdr else None, codes is not None
-        height, width = image.pixels.shape[:2]
-        self._codec = codec = video_kinds.codec_for(path, options.codec, is_hdr, (width, height))
+        self._shown = without_stale_range(image)._metadata.display_range  # for all frames
+        self._keeps_colours = codes is not None and not stays_hdr
         # All players of H.264 take 8 bits, and PyAV's VP9 encoder has no more.
         is_deep = image.pixels.dtype.itemsize > 1 and codec is not video_kinds.H264
         is_deep = codec is not video_kinds.VP9 and (
-            is_hdr
+            stays_hdr
             or codec is video_kinds.PRORES
             or (options.depth > 8 if options.depth else is_deep)
         )
         if image.pixels.dtype.itemsize > 1 and not is_deep and options.depth != 8:
             losses.append(f"The depth is reduced to 8 bits in {codec.label}; HEVC and AV1 hold 10.")
         self._alpha = has_alpha(image.pixels) and codec.holds_alpha and kind.muxer != "mp4"
-        self._held = Format(codec.label, (), (8, 16), holds_alpha=self._alpha, holds_profile=False)
-        self._options = ExportOptions(depth=16 if is_deep else 8)
+        self._held = Format(
+            codec.label,
+            (),
+            (8, 16),
+            default_quality=None if codec is video_kinds.FFV1 else video_kinds.DEFAULT_QUALITY,
+            holds_alpha=self._alpha,
+            holds_profile=False,
+            holds_hdr=stays_hdr,
+        )
+        self._options = replace(options, depth=16 if is_deep else 8)
         self._is_rgb, self._bits = codec is video_kinds.FFV1, 10 if is_deep else 8
         self._matrix = yuv.BT_2020 if primaries == cicp.BT_2020 else yuv.BT_709
         self._subsampling = (
@@ -127,7 +140,7 @@ class Encoder:
         self._quality = options.quality or video_kinds.DEFAULT_QUALITY
         self._aspect = Fraction(image._metadata.pixel_aspect).limit_denominator(1000)
         video = image._metadata if isinstance(image._metadata, VideoMetadata) else VideoMetadata()
-        self._levels = video.levels if is_hdr else Levels()
+        self._levels = video.levels if stays_hdr else Levels()
         self._view = video.view and _view_kept(video.view, image, kind, losses)
         losses += left_out(video.uncarried, "")
 
@@ -216,25 +229,21 @@ class Encoder:
     def _samples_of(self, image: Image) -> Array:
         """RGB, with alpha if the stream has it."""
         pixels = as_rgb(np.atleast_3d(image.pixels))
-        if curve := self._curve:
-            signal = in_strips(
-                lambda rows: from_unit(cicp.signal_of(rows, curve), UINT16), pixels[..., :3]
-            )
-            pixels = (
-                np.dstack([signal, from_unit(pixels[..., 3:], UINT16)])
-                if pixels.shape[2] == 4
-                else signal
-            )
+        if self._keeps_colours:
             image = Image(pixels)
-        elif self._keeps_colours:
-            image = Image(pixels)
+        elif self._held.holds_hdr and not is_hdr(image):
+            raise UsageError("the first frame is HDR and a later one is not")
+        metadata = replace(image._metadata, display_range=self._shown)
+        image = replace(image, _metadata=metadata)
         conversion = plan_conversion(image, image.pixels.dtype, self._held, self._options)
         samples, is_clipped = convert(image, conversion)
         if conversion.flatten and pixels[..., 3].min() < full_range(pixels.dtype)[1]:
             self._losses.append(f"{self._held.name} holds no alpha here, so it is laid over white.")
         if conversion.convert_from:
             self._losses.append(MinorLoss("The colours are converted to BT.709."))
-        self._losses[:] = dict.fromkeys([*self._losses, *[CLIPPED] * is_clipped])
+        self._losses += range_losses(image, conversion)
+        self._losses += [CLIPPED] * (is_clipped and not (conversion.shown or conversion.codes))
+        self._losses[:] = dict.fromkeys(self._losses)
         samples = as_rgb(samples)
         if self._alpha and samples.shape[2] == 3:
             samples = np.dstack(

@@ -31,7 +31,8 @@ def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> Vide
     # Players show the primaries of standard definition as sRGB's.
     primaries = frame.color_primaries if frame.color_primaries in _WIDE_PRIMARIES else None
     transfer = frame.color_trc if frame.color_trc in (cicp.PQ, cicp.HLG) else None
-    named = cicp.interpret(Decoded(np.zeros((1, 1, 3), UINT8)), primaries, transfer)
+    levels, black = side_data.levels_of(frame), Decoded(np.zeros((1, 1, 3), UINT8))
+    named = cicp.interpret(black, primaries, transfer, peak_nits=levels.peak_nits)
     codec = stream.codec_context.codec.canonical_name
     return VideoMetadata(
         file_format=f"{codec.upper()} video",
@@ -40,8 +41,9 @@ def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> Vide
         profile=named.profile,
         encoding=replace(profiles.encoding_for(named.profile), signal=named.encoding.signal),
         pixel_aspect=1 / aspect if orientation > 4 else aspect,
-        colour_codes=(frame.color_primaries, frame.color_trc),
-        levels=side_data.levels_of(frame),
+        display_range=named.display_range,
+        colour_codes=named.colour_codes or (frame.color_primaries, frame.color_trc),
+        levels=levels,
         view=side_data.view_of(frame, crop.region_in(frame.width, frame.height)[2:]),
     )
 

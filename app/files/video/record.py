@@ -25,6 +25,11 @@ class Levels(NamedTuple):
     luminance: tuple[float, ...] = ()  # its most and its least, in nits
     light: tuple[int, ...] = ()  # MaxCLL and MaxFALL
 
+    @property
+    def peak_nits(self) -> float:
+        """Of the content, or else of the display that it was made on. 0 if neither is known."""
+        return next(filter(None, (*self.light[:1], *self.luminance[:1])), 0)
+
 
 class View(NamedTuple):
     """How a player unfolds a spherical or stereo picture."""

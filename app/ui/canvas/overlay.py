@@ -7,7 +7,8 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from culens.files.metadata.record import FileMetadata
-from culens.model.image import range_of
+from culens.model.display import displayed
+from culens.model.image import encoding_of, range_of
 from culens.model.placement import Box, Region
 from culens.model.samples import Array, to_unit
 from culens.render.probes import Reading, Values
@@ -151,7 +152,8 @@ class Overlay:
         if not (canvas.image and canvas.pane):
             return
         colour = values[..., : 1 if values.shape[2] < 3 else 3]
-        shown = to_unit(to_unit(colour, range_of(canvas.image)), canvas.pane.display_range)
+        unit = to_unit(colour, range_of(canvas.image))
+        shown = displayed(unit, encoding_of(canvas.image), canvas.pane.display_range)
         is_light = canvas.image._metadata.encoding.luma(np.nan_to_num(shown))[..., 0] > 0.5
         corner = canvas.to_widget((region.x, region.y), pane)
         side = canvas.to_widget((region.x + 1, region.y + 1), pane) - corner

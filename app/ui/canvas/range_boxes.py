@@ -18,7 +18,7 @@ class DisplayRangeBoxes(QWidget):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
         self._canvas = canvas
-        self.setToolTip("The values that are shown as black and white. Exports are not affected.")
+        self.setToolTip("The values that are shown as black and white. 8-bit exports get them too.")
         self.black, self.white = QLineEdit(), QLineEdit()
         self.reset = QToolButton()
         self.reset.setText("Auto")

@@ -73,7 +73,9 @@ class Viewport(QOpenGLWidget):
         if (image := source.frame(time)) is not self.image:
             self.image, self._colours = image, (ColourTable.of(image, self._monitor_profile),)
         shown = self.display_range or range_shown(image, stack) or (0.0, 1.0)
-        self.pane = Pane(source, stack, shown).against(self._reference, time)
+        original = self.display_range or image._metadata.display_range or (0.0, 1.0)
+        pane = Pane(source, stack, shown, compared_range=original)
+        self.pane = pane.against(self._reference, time)
         self._time, self._is_dragging = time, dragging
         panes = [self.pane, self.pane.compared()] if self.look.needs_original else [self.pane]
         if painting := self.painting():

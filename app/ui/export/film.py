@@ -17,8 +17,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from culens.edit.step import range_shown
 from culens.files import sequences, video_kinds
 from culens.files.atomic import check_target
+from culens.files.conversion import is_hdr
 from culens.files.options import ExportOptions
 from culens.model.errors import CulensError
 from culens.render.films import SequenceSource
@@ -60,11 +62,11 @@ class FilmDialog(QDialog):
         )
         self.format = QComboBox()
         self.format.addItems([*_FORMATS])
-        self.format.setCurrentText(
-            "H.264"
-            if session.document.image is None or not session.document.image.linear
-            else "HEVC"
-        )
+        image, stack = session.document.image, session.document.editor.stack
+        has_hdr = bool(image and is_hdr(image) and range_shown(image, stack))
+        self.format.setCurrentText("HEVC" if has_hdr else "H.264")
+        self.sdr = QCheckBox("S&DR, tone mapped as in the window")
+        self.sdr.setToolTip("H.264, VP9 and GIF are always SDR.")
         self.format.activated.connect(self._follow_format)
         self.quality = QSpinBox(minimum=1, maximum=100, value=video_kinds.DEFAULT_QUALITY)
         self.fps = QDoubleSpinBox(decimals=3, maximum=1000)
@@ -90,6 +92,8 @@ class FilmDialog(QDialog):
         form.addRow("&Quality", self.quality)
         form.addRow("Frames a &second", self.fps)
         form.addRow("Long &edge", self.long_edge)
+        form.addRow("", self.sdr)
+        form.setRowVisible(self.sdr, has_hdr)
         form.addRow("", self.only_range)
         form.addRow("", self.strip_location)
         form.addRow("", self.strip)
@@ -143,6 +147,8 @@ class FilmDialog(QDialog):
             quality=self.quality.value(),
             fps=self.fps.value() or None,
             long_edge=self.long_edge.value() or None,
+            srgb=self.sdr.isChecked(),
+            display_range=self._session.exporter.chosen_range(),
             strip=self.strip.isChecked(),
             strip_location=self.strip_location.isChecked(),
             start=start,

@@ -1,6 +1,7 @@
 """What both export dialogs ask: where to, format, depth, quality and metadata."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from culens.edit.step import range_shown
 from culens.exporting.encoding import frames_written
 from culens.files.formats import FORMATS, Format
 from culens.files.losses import foreseen_losses
@@ -69,8 +71,6 @@ class ExportForm(QDialog):
         self.strip_location = QCheckBox("Leave out the &location")
         self.srgb = QCheckBox("&Convert the colours to sRGB")
         self.strip = QCheckBox("Leave out the &metadata")
-        self.as_displayed = QCheckBox("Export through the display &range")
-        self.as_displayed.setToolTip("Stretches the values as the window shows them.")
         self.note = label(dim=True, wrap=True)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.note.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
@@ -90,8 +90,6 @@ class ExportForm(QDialog):
         self.form.addRow("", self.srgb)
         self.form.addRow("", self.strip_location)
         self.form.addRow("", self.strip)
-        self.form.addRow("", self.as_displayed)
-        self.form.setRowVisible(self.as_displayed, bool(image and image._metadata.display_range))
         column(
             self.form, self.note, buttons, parent=self, stretch=self.note, margins=(16, 16, 16, 12)
         )
@@ -99,7 +97,7 @@ class ExportForm(QDialog):
 
         self.format.currentIndexChanged.connect(self.follow_format)
         self.bits.currentIndexChanged.connect(self.show_note)
-        for box in (self.srgb, self.strip, self.as_displayed):
+        for box in (self.srgb, self.strip):
             box.toggled.connect(self.show_note)
 
     def browse(self) -> None:
@@ -127,7 +125,9 @@ class ExportForm(QDialog):
         if not (image and chosen):
             return ()
         count = frames_written(image._metadata, chosen, options)
-        has_steps = any(step.enabled for step in self.session.document.editor.stack)
+        stack = self.session.document.editor.stack
+        metadata = replace(image._metadata, display_range=range_shown(image, stack))
+        image, has_steps = replace(image, _metadata=metadata), any(step.enabled for step in stack)
         return foreseen_losses(image, chosen, options, count, has_steps=has_steps)
 
     def options(self, *, overwrite: bool = False) -> ExportOptions:
@@ -139,7 +139,7 @@ class ExportForm(QDialog):
             strip=self.strip.isChecked(),
             strip_location=self.strip_location.isChecked(),
             long_edge=self.long_edge.value() or None,
-            as_displayed=self.as_displayed.isChecked(),
+            display_range=self.session.exporter.chosen_range(),
             overwrite=overwrite,
         )
 

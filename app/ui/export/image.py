@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from culens.edit.step import range_shown
 from culens.exporting.command import edited_name
 from culens.exporting.originals import is_original
 from culens.files.atomic import check_target
@@ -15,7 +14,6 @@ from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
 from culens.model.image import Metadata
-from culens.model.samples import ValueRange
 from culens.session.session import Session
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose, confirm
@@ -25,14 +23,8 @@ from culens.ui.settings import Settings
 class SaveDialog(ExportForm):
     """The name's suffix and the format follow each other."""
 
-    def __init__(
-        self, parent: QWidget, session: Session, settings: Settings, shown: ValueRange | None
-    ) -> None:
-        """`shown` is a display range that the user has chosen."""
+    def __init__(self, parent: QWidget, session: Session, settings: Settings) -> None:
         image = session.document.image
-        if image:
-            shown = shown or range_shown(image, session.document.editor.stack)
-            image = replace(image, _metadata=replace(image._metadata, display_range=shown))
         super().__init__(parent, session, settings, "Save As", "File", image)
         metadata = image._metadata if image else Metadata()
         self.one_frame = QCheckBox(f"&Only this {'frame' if metadata.frame_seconds else 'page'}")

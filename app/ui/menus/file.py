@@ -26,7 +26,8 @@ class FileMenu(QMenu):
     ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._settings = window, session, settings
-        self._canvas, self._selected = canvas, selected
+        self._selected = selected
+        session.exporter.chosen_range = lambda: canvas.display_range
         self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
         open_folder = partial(self._choose, "Open Folder", Mode.Directory)
         add_action(self, "Open &Folder…", open_folder, "Ctrl+Shift+O")
@@ -80,8 +81,7 @@ class FileMenu(QMenu):
     def _save_as(self) -> None:
         from culens.ui.export.image import SaveDialog
 
-        shown = self._canvas.display_range
-        SaveDialog(self._window, self._session, self._settings, shown).open()
+        SaveDialog(self._window, self._session, self._settings).open()
 
     def _export_film(self) -> None:
         from culens.ui.export.film import FilmDialog

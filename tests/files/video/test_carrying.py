@@ -209,7 +209,6 @@ def hdr10(tmp_path_factory):
     ("suffix", "codec"),
     [
         ("mp4", "hevc"),
-        ("mp4", "h264"),
         ("mkv", "av1"),
         ("webm", None),
         ("mov", "prores"),

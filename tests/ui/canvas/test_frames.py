@@ -5,11 +5,14 @@ import dataclasses
 import numpy as np
 import pytest
 
+import culens
 from culens.model.image import Image, Metadata
 from culens.render.sources import Still
 from culens.ui.canvas import graphics
 from culens.ui.canvas.route import Route
-from tests.support.canvas import as_rgba, gate, noise, steps
+from tests.files.pictures import difference, exported
+from tests.support.canvas import as_rgba, gate, noise, shown_at, steps
+from tests.support.hdr import save_hdr
 
 STACK = steps("exposure:stops=0.5", "gaussian_blur:sigma=1", "invert")
 
@@ -38,6 +41,16 @@ def test_the_display_range_applies_before_rounding(routed):
     routed.canvas.set_display_range((0, 1))
     routed.wait()
     assert routed.canvas.texture_pixels()[1, -1, 0] == 4
+
+
+def test_the_texture_of_hdr_equals_its_8_bit_export(routed, tmp_path):
+    source = save_hdr(tmp_path / "a.png")
+    for stack in [], ["exposure:stops=1", "gaussian_blur:sigma=1"]:
+        routed.show(culens.read(source), steps(*stack))
+        path, _ = exported(source, "b.png", *stack, depth=8, overwrite=True)
+        wanted = as_rgba(culens.read(path).pixels)
+        assert difference(routed.canvas.texture_pixels(), wanted) <= 1
+        assert np.abs(shown_at(routed.canvas, 50, 12) - wanted[12, 50, :3]).max() <= 1
 
 
 def test_a_result_past_the_texture_limit_is_reduced_and_labelled(routed):

@@ -174,16 +174,14 @@ def test_pages_are_saved_whole_or_alone_and_the_command_names_the_page(start, tm
     assert ("is not replaced" in user.banner, len(frames_of(tmp_path / "a.tif"))) == (True, 4)
 
 
-def test_the_dialog_offers_the_display_range(start, tmp_path):
+def test_a_chosen_display_range_is_exported(start, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", gradient(1, np.uint16) // 16)
     user = start(tmp_path / "a.tif")
     user.canvas.set_display_range((0, 1 / 32))
     user.press("Ctrl+S")
     dialog = user.dialog()
     dialog.target.setText("b.bmp")
-    assert "nearly black" in dialog.note.text()
-    user.click(dialog.as_displayed, QPoint(6, 8))
-    assert "nearly black" not in dialog.note.text()
+    assert "0 becomes black and 2047.97 white" in dialog.note.text()
     user.screenshot("display-range")
     user.answer("Save")
     assert (
