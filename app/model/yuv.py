@@ -48,6 +48,14 @@ class Crop(NamedTuple):
 NO_CROP = Crop()
 
 
+class Fields(NamedTuple):
+    """What deinterlacing a frame takes besides its own planes."""
+
+    before: tuple[Plane, ...]  # empty for a film's first frame
+    after: tuple[Plane, ...]  # and for its last
+    is_top_first: bool
+
+
 class Yuv(NamedTuple):
     """It is valid while `owner` lives. Chroma counts as lying in the middle of its pixels."""
 
@@ -60,6 +68,8 @@ class Yuv(NamedTuple):
     owner: object
     crop: Crop = NO_CROP
     brightest: int = 65535  # luma above this is super-white
+    shift: int = 0  # unused low bits of a sample
+    fields: Fields | None = None  # where the card is still to deinterlace it
 
     @property
     def region(self) -> Region:

@@ -107,10 +107,10 @@ class VideoSource(Source):
         return self._passed[-1]
 
     def _image(self, number: int | None, frame: Any) -> Image:
-        from culens.files.video.pictures import as_yuv
+        from culens.files.video.pictures import for_card
 
         on_card = None
-        if self._device and (planes := as_yuv(frame, self.clip.orientation, self.clip.crop)):
+        if self._device and (planes := for_card(frame, self.clip.orientation, self.clip.crop)):
             try:
                 pixels, has_superwhites = resident_frame(self._device, planes)
                 on_card = pixels, Superwhites(pixels, planes, restored) if has_superwhites else None

@@ -23,7 +23,7 @@ from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.model.colour import SRGB
 from culens.model.samples import UINT8
-from culens.model.yuv import BT_709, Plane, Yuv, to_rgb
+from culens.model.yuv import BT_709, Fields, Plane, Yuv, to_rgb
 from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
@@ -40,13 +40,15 @@ class ExactQueue(Queue):
 
 
 def video_frames():
-    """With chroma of half the size, turned, and as HDR."""
+    """With chroma of half the size, and also turned, interlaced and as HDR."""
     luma, chroma = np.zeros((21, 37), np.uint16), np.zeros((11, 19), np.uint16)
     planes = tuple(
         Plane(0, each.shape[1], *each.shape[::-1], array=each) for each in (luma, chroma, chroma)
     )
     frame = Yuv(planes, luma.dtype, 1023, to_rgb(BT_709, 10, False), None, 1, None)
-    return frame, frame._replace(orientation=7, light=light_table(PQ))
+    return frame, frame._replace(
+        orientation=7, light=light_table(PQ), fields=Fields(planes, planes, True)
+    )
 
 
 def run_between_compact_surfaces(queue):

@@ -115,6 +115,6 @@ def test_the_engine_s_own_kernels_compile():
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
     tiled.Part([], *[Region(0, 0, 9, 9)] * 2).paste(need, floats, shown)
-    assert len(need.variants) == 17
+    assert len(need.variants) == 18
     for variant in need.variants:
         assert_compiles(variant)

@@ -1,4 +1,4 @@
-// As Yuv.rgb, and upright.
+// From a video frame's planes to RGB.
 #include "framework/pixels.cuh"
 
 template <typename Members>
@@ -14,6 +14,7 @@ struct VideoPlane : Members {
   }
 };
 
+// As Yuv.rgb, and upright.
 KERNEL convert_yuv(const Arguments arguments) {
   const int2 position = thread_position(arguments);
   if (!inside(arguments.target, position.x, position.y)) return;
@@ -35,4 +36,45 @@ KERNEL convert_yuv(const Arguments arguments) {
     return arguments.light ? __ldg(arguments.light + to_level<65535>(value)) : fmaxf(value, 0.0f);
   };
   arguments.target.store(position.x, position.y, {primary(0), primary(1), primary(2), arguments.alpha.at(x, y) * arguments.per_level});
+}
+
+// Bob Weaver deinterlacing, for one plane. The first field's rows stay. A row between them is
+// interpolated by the filters of the BBC's Weston 3 Field deinterlacer (PH-2071), and then kept as
+// near to its own mean over time as the motion around it allows, as in yadif.
+KERNEL deinterlace(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  const auto& now = arguments.now;
+  if (!inside(now, x, y)) return;
+  // A row outside gives way to the first field's nearest on the other side.
+  auto at = [&, x = x, y = y](const auto& plane, int down) {
+    const int row = y + down < 0 ? y + 1 : y + down >= now.height ? y - 1 : y + down;
+    return int(plane.at(x, row)) >> arguments.shift;
+  };
+  // The second fields of the frame before and of this one lie on either side of the first, in time.
+  auto twice_mean = [&](int down) { return at(arguments.before, down) + at(now, down); };
+  const int above = at(now, -1), below = at(now, 1), near = above + below, far = at(now, -3) + at(now, 3);
+  int value = (5077 * near - 981 * far) >> 13;
+  if ((y & 1) == arguments.first_row) {
+    value = at(now, 0);
+  } else if (arguments.has_before) {
+    auto change_in = [&](const auto& plane) { return (abs(at(plane, -1) - above) + abs(at(plane, 1) - below)) >> 1; };
+    const int mean = twice_mean(0) >> 1, change = abs(at(arguments.before, 0) - at(now, 0));
+    const int from_edge = min(y, now.height - 1 - y);
+    int motion = max(change >> 1, max(change_in(arguments.before), change_in(arguments.after)));
+    if (motion && from_edge >= 2) {
+      // A mean that stands out from both its neighbours, as the means beyond do, is a comb's tooth.
+      const int up = (twice_mean(-2) >> 1) - above, down = (twice_mean(2) >> 1) - below;
+      const int over = min(min(mean - above, mean - below), max(up, down));
+      const int under = min(min(above - mean, below - mean), -min(up, down));
+      motion = max(motion, max(over, under));
+    }
+    if (from_edge < 4) {
+      value = near >> 1;
+    } else if (abs(above - below) > change) {
+      const int detail = 5570 * twice_mean(0) - 3801 * (twice_mean(-2) + twice_mean(2)) + 1016 * (twice_mean(-4) + twice_mean(4));
+      value = ((detail >> 2) + 4309 * near - 213 * far) >> 13;
+    }
+    value = clamp(value, mean - motion, mean + motion);
+  }
+  arguments.target[(long long)y * now.width + x] = clamp(value, 0, arguments.white) << arguments.shift;
 }

@@ -15,6 +15,7 @@ from culens.model.samples import FLOAT32
 from culens.model.yuv import Plane, Yuv
 
 _CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
+_DEINTERLACE = kernel(__file__, "deinterlace", block=(64, 4))
 
 
 def resident_frame(
@@ -51,7 +52,25 @@ def convert(gpu: Gpu, frame: Yuv, target: Surface) -> Buffer:
         sizes: dict[str, Any] = dict(zip(plane._fields[1:5], plane[1:5], strict=True))
         return Record("VideoPlane", _CONVERT.file, samples=samples, **sizes)
 
-    luma, blue, red, *alpha = map(record, frame.planes)
+    def progressive(index: int, plane: Plane) -> Record:
+        if not (fields := frame.fields):
+            return record(plane)
+        now, whole = record(plane), gpu.buffer(element, plane.width * plane.height)
+        gpu.launch(
+            _DEINTERLACE,
+            (plane.width, plane.height),
+            now=now,
+            before=record(fields.before[index]) if fields.before else now,
+            after=record(fields.after[index]) if fields.after else now,
+            target=whole,
+            has_before=bool(fields.before),
+            first_row=not fields.is_top_first,
+            shift=frame.shift,
+            white=frame.white,
+        )
+        return record(Plane(whole.address, plane.width, plane.width, plane.height))
+
+    luma, blue, red, *alpha = (progressive(*each) for each in enumerate(frame.planes))
     flag, (left, top, columns, rows) = gpu.buffer("unsigned", 1, zeroed=True), frame.region
     gpu.launch(
         _CONVERT,

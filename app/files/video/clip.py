@@ -14,6 +14,7 @@ from av.codec.hwaccel import HWAccel
 from culens.files.decoders.decoded import CUT_OFF, check_frame, check_size
 from culens.files.stamps import stamp_of
 from culens.files.video import contents, pictures, side_data
+from culens.files.video.deinterlacing import Frame, Stored, deinterlaced
 from culens.files.video.index import Index, index_of
 from culens.files.video.opening import open_container, picture_stream
 from culens.files.video.record import Superwhites, VideoMetadata
@@ -23,8 +24,6 @@ from culens.model.image import Image, Origin
 _NVDEC_CODECS = ("h264", "hevc", "vp9", "vp8", "mpeg2video", "mpeg4", "vc1")
 _ALPHA_DECODERS = {"vp9": "libvpx-vp9", "vp8": "libvpx"}  # FFmpeg's own drop the alpha
 _IDENTITY_MATRIX = 0
-
-Frame = Any  # PyAV's
 
 
 class Clip:
@@ -45,26 +44,26 @@ class Clip:
 
     def _describe(self) -> None:
         try:
-            self.first = next(self._start(), None)
+            first = next(self._start(), None)
         except (av.FFmpegError, RuntimeError):
             if not self._card:
                 raise
-            self.first = None
-        if self._card and (self.first is None or self.first.colorspace == _IDENTITY_MATRIX):
+            first = None
+        if self._card and (first is None or first.colorspace == _IDENTITY_MATRIX):
             self._card = None
-            self.first = next(self._start(), None)
-        if self.first is None:
+            first = next(self._start(), None)
+        if first is None:
             raise FileError("the video is damaged or cut off before its first frame")
-        self.orientation = side_data.orientation_of(self.first)
+        self.first, self.orientation = Stored(first), side_data.orientation_of(first)
         self.crop = side_data.crop_of(self._stream)
         self.has_sound = bool(self._container.streams.audio)
         rate = float(self._stream.guessed_rate or 25)
         seconds = (self._container.duration or 0) / av.time_base
         self._metadata = replace(
-            pictures.described(self.first, self._stream, self.orientation, self.crop),
+            pictures.described(first, self._stream, self.orientation, self.crop),
             sounds=contents.sounds_in(self._container),
             tracks=tuple(contents.carried_in(self._container)),
-            uncarried=contents.uncarried_in(self.first, self._stream),
+            uncarried=contents.uncarried_in(first, self._stream),
             origin=self.origin,
             decoder="NVDEC" if self._card else "software decoding",
             frame_count=max(self._stream.frames or round(seconds * rate), 2),
@@ -88,9 +87,24 @@ class Clip:
         ]
         return bisect.bisect_left(stamps, key.stamp)
 
-    def frames(self, first: int) -> Iterator[tuple[int, Frame]]:
-        """Numbered, from `first` or earlier to the end. A damaged frame is a neighbour's copy."""
+    def frames(self, first: int, lead: int = 0) -> Iterator[tuple[int, Stored]]:
+        """Numbered, from `first` or earlier to the end. Decoding starts `lead` frames earlier."""
         check_frame(first, len(self))
+        decoded, before, after = self._decoded(first - lead), None, None
+        while own := after or next(decoded, None):
+            number, stored, after = own[0], Stored(own[1]), None
+            if not stored.is_interlaced:
+                yield number, stored
+            elif before or not number:
+                after = next(decoded, None)
+                yield number, stored.between(before, after and after[1])
+            elif number == first:  # a keyframe, whose neighbour lies in the group before
+                yield from self.frames(first, lead=1)
+                return
+            before = stored.frame
+
+    def _decoded(self, first: int) -> Iterator[tuple[int, Frame]]:
+        """A damaged frame is a neighbour's copy."""
         stamps, _, keys, *_ = self.index
         place, back = bisect.bisect_right(keys, stamps[first], key=lambda each: each.stamp) - 1, 1
         while True:
@@ -100,7 +114,7 @@ class Clip:
             if due <= first or place <= 0:
                 break
             place, back = place - back, 2 * back  # the container's seek went too far
-        due, last = min(due, first), frame or self.first
+        due, last = min(due, first), frame or self.first.frame
         while frame:
             for number in range(due, min(self._number_of(frame, due) + 1, len(self))):
                 yield number, frame
@@ -111,11 +125,13 @@ class Clip:
     def image(
         self,
         number: int | None,
-        frame: Frame,
+        stored: Stored,
         on_card: tuple[Any, Superwhites | None] | None = None,
     ) -> Image:
         """Without a number it is the first frame, described by the header's guesses."""
-        pixels, superwhites = on_card or pictures.pixels_of(frame, self.orientation, self.crop)
+        pixels, superwhites = on_card or pictures.pixels_of(
+            deinterlaced(stored), self.orientation, self.crop
+        )
         metadata = replace(self.metadata_of(number), superwhites=superwhites)
         return Image(pixels, linear=pixels.dtype.kind == "f", _metadata=metadata)
 

@@ -12,6 +12,7 @@ from culens.files.channels import upright
 from culens.files.decoders import cicp
 from culens.files.decoders.decoded import Decoded
 from culens.files.video import side_data
+from culens.files.video.deinterlacing import Stored, is_top_first
 from culens.files.video.record import Superwhites, VideoMetadata, restored
 from culens.model import yuv
 from culens.model.image import believable_aspect
@@ -74,7 +75,18 @@ def as_yuv(frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP) -> yuv.Yu
     found = yuv.Yuv(tuple(planes), dtype, 2**bits - 1, matrix, light, orientation, frame, crop)
     has_headroom = not is_full and light is None
     brightest = _BRIGHTEST if bits == 8 else _BRIGHTEST_DEEP << bits - 8 + shift
-    return found._replace(brightest=brightest) if has_headroom else found
+    return found._replace(brightest=brightest if has_headroom else found.brightest, shift=shift)
+
+
+def for_card(stored: Stored, orientation: int, crop: yuv.Crop) -> yuv.Yuv | None:
+    """As `as_yuv`, with what a kernel needs to deinterlace it."""
+    own = as_yuv(stored.frame, orientation, crop)
+    if not (own and stored.is_interlaced):
+        return own
+    others = [each and as_yuv(each, orientation) for each in (stored.before, stored.after)]
+    before, after = (each.planes if each else () for each in others)
+    fields = yuv.Fields(before, after, is_top_first(stored.frame))
+    return own._replace(fields=fields, owner=(own, others))
 
 
 def pixels_of(

@@ -96,6 +96,8 @@ def restored(pixels: Array, planes: Yuv) -> Array:
 
 def bytes_held(image: Image) -> int:
     planes = found.planes.planes if (found := superwhites_of(image)) else ()
+    if found and (fields := found.planes.fields):
+        planes += fields.before + fields.after
     samples = sum(plane.width * plane.height for plane in planes)
     return image.pixels.nbytes + samples * image.pixels.dtype.itemsize
 

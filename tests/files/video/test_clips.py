@@ -21,6 +21,12 @@ EXPECTED = {name: each for name, each in _ALL.items() if (CLIPS / name).exists()
 FILMS = [name for name, each in EXPECTED.items() if "refuse" not in each]
 
 
+@pytest.fixture(autouse=True)
+def _as_stored(monkeypatch):
+    """The expected values are those of both fields together."""
+    monkeypatch.setattr("culens.files.video.deinterlacing.Stored.is_interlaced", False)
+
+
 def grid_of(image):
     pixels = np.asarray(image)
     grid = np.zeros((4, 4, pixels.shape[2]))
