@@ -106,16 +106,11 @@ def is_as_read(image: Image) -> bool:
     return _AS_READ.get(id(image.pixels)) is image.pixels
 
 
-def is_read_as(image: Image, raw: Raw) -> bool:
-    """Only a camera's raw file can be read in another way."""
-    metadata = FileMetadata.of(image._metadata)
-    return metadata.file_format != RAW or metadata.raw == raw
-
-
 def read_as(image: Image, raw: Literal["linear"] | None) -> Image:
-    """The image itself, or its raw file read again."""
-    origin = image._metadata.origin
-    return image if is_read_as(image, raw) or not origin else read(origin.path, raw=raw)
+    """The image itself, unless it is of a camera's raw file that was read in another way."""
+    metadata = FileMetadata.of(image._metadata)
+    is_other = metadata.file_format == RAW and metadata.raw != raw
+    return read(metadata.origin.path, raw=raw) if is_other and metadata.origin else image
 
 
 def without_stale_range(image: Image) -> Image:

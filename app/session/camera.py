@@ -40,7 +40,7 @@ class Camera:
         self._shots: queue.SimpleQueue[Shot | None] | None = None
         self._thread: threading.Thread | None = None
         self._is_shown = False
-        document.turned.connect(self._follow_document)
+        document.image_changed.connect(self._follow_document)
 
     @property
     def is_on(self) -> bool:

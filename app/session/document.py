@@ -30,7 +30,6 @@ class Document(Notifier):
         """A given edit starts pinned."""
         super().__init__()
         self.image_changed: Event[[]] = Event()
-        self.turned: Event[[]] = Event()  # to another image, after `image_changed`
         self.renamed: Event[[Path]] = Event()  # `path` and `title` have changed from this path
         self.tasks = Tasks()
         self.editor = Editor(self, edit)
@@ -41,6 +40,8 @@ class Document(Notifier):
         self.image: Image | None = None  # that frame
         self.path: Path | None = None
         self.title = ""
+        self.opened_count = 0  # tells another picture from another frame of the same one
+        self.is_neighbour = False  # whether it was reached by stepping from the last one
         self.edits.moved.connect(self._follow_file)
 
     @property
@@ -58,17 +59,23 @@ class Document(Notifier):
         return self.editor.edit if self.pin.is_on or self.image is None else NO_EDIT
 
     def show(
-        self, source: Source, title: str, picture: Picture | None = None, saved: Saved | None = None
+        self,
+        source: Source,
+        title: str,
+        picture: Picture | None = None,
+        saved: Saved | None = None,
+        is_neighbour: bool = False,
     ) -> None:
         """Turns to another image, which need not have a file. Its first frame must be at hand."""
         self.editor.end_drag()
         pinned = self.pinned
         self.source, self.time, self.image = source, 0, source.frame(0)
         self.title, self.path = title, picture.path if picture else None
+        self.opened_count, self.is_neighbour = self.opened_count + 1, is_neighbour
         self.edits.turn_to(picture, saved, pinned)
+        # All is set by now, so listeners may hear of the two in any order.
         self.image_changed.emit()
         self.editor.changed.emit()
-        self.turned.emit()
         self.editor.report_placeholders()
 
     def seek(self, source: Source, time: int) -> None:

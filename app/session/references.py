@@ -35,10 +35,9 @@ class References:
         self._path: Path | None = None
         self._place: object = None  # the frame and layer that were last asked of that file
         self._request = 0
-        self._misfit = ""
-        document.image_changed.connect(self._follow_frame)
-        for event in document.turned, document.editor.committed:
-            event.connect(self._check_size)
+        self._misfit, self._opened_count = "", document.opened_count
+        document.image_changed.connect(self._follow_image)
+        document.editor.committed.connect(self._check_size)
 
     def choose(self, path: Path) -> None:
         """A video plays alongside the open film, frame for frame."""
@@ -80,9 +79,12 @@ class References:
         metadata = FileMetadata.of(image._metadata) if image else FileMetadata()
         return metadata.frame, metadata.frame_count, metadata.layer
 
-    def _follow_frame(self) -> None:
+    def _follow_image(self) -> None:
         if self._path and not self._playback.times and self._shown_place() != self._place:
             self._read(self._path, is_new=False)
+        if self._opened_count != self._document.opened_count:
+            self._opened_count = self._document.opened_count
+            self._check_size()
 
     def _read(self, path: Path, *, is_new: bool) -> None:
         """The frame or layer that is shown, where that file has the same, and else its first."""

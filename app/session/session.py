@@ -10,6 +10,7 @@ from culens.session.camera import Camera
 from culens.session.culling import Culling
 from culens.session.document import Document
 from culens.session.exporter import Exporter
+from culens.session.loader import Loader
 from culens.session.playback import Playback
 from culens.session.poller import Poller
 from culens.session.references import References
@@ -23,7 +24,8 @@ class Session:
     def __init__(self, engine: str = "auto", edit: Edit = NO_EDIT) -> None:
         self.engine = engine
         self.document = Document(edit)
-        self.browser = Browser(self.document, engine)
+        self.loader = Loader(self.document, engine)
+        self.browser = Browser(self.document, self.loader)
         self.playback = Playback(self.document)
         self.speaker = Speaker(self.document, self.playback)
         self.camera = Camera(self.document, self.browser, engine)

@@ -27,7 +27,7 @@ class FrameBar(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._document, self._browser = session.document, session.browser
+        self._document, self._loader = session.document, session.loader
         self._metadata = FileMetadata()
         self.layers = QComboBox()
         self.layers.setAccessibleName("Layer")
@@ -80,9 +80,9 @@ class FrameBar(QWidget):
 
     def _choose_layer(self, index: int) -> None:
         # The first comes with the whole file, so that an export keeps the others.
-        self._browser.go_to_frame(0, self._metadata.layers[index] if index else None)
+        self._loader.go_to_frame(0, self._metadata.layers[index] if index else None)
 
     def _choose_frame(self) -> None:
         sizes = dict(self._metadata.axes)
         place = [self.axes[name].slider.value() for name in sizes]
-        self._browser.go_to_frame(int(np.ravel_multi_index(place, [*sizes.values()])))
+        self._loader.go_to_frame(int(np.ravel_multi_index(place, [*sizes.values()])))

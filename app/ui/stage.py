@@ -27,6 +27,7 @@ class Stage(QWidget):
         self._browser, self._playback = session.browser, session.playback
         self._is_new, self._shows_bare, self._is_arriving = True, False, False
         self._drawn_path: Path | None = None
+        self._opened_count = document.opened_count
         self.canvas = canvas = Canvas(session.engine)
         self._pages = QStackedLayout(front := QWidget())
         self._pages.addWidget(canvas)
@@ -40,7 +41,6 @@ class Stage(QWidget):
         document.editor.changed.connect(self._on_edited)
         session.playback.changed.connect(self._follow_playing)
         document.image_changed.connect(self._show)
-        document.turned.connect(self._turn)
         session.references.changed.connect(lambda: canvas.set_reference(session.references.current))
         canvas.drawn.connect(self._on_drawn)
         canvas.failed.connect(self._on_failed)
@@ -67,7 +67,7 @@ class Stage(QWidget):
             self.canvas.set_look(is_playing=self._playback.is_playing)
 
     def _on_edited(self) -> None:
-        # A drag rides on a quick film's next frame, since a picture between would delay that.
+        # During fast playback, apply slider changes with the next frame, so as not to delay it.
         if not (self._document.editor.dragging and self._playback.is_quick):
             self._show()
 
@@ -83,17 +83,16 @@ class Stage(QWidget):
             # So is stepping through a folder, until the picture is there.
             self._is_arriving = (
                 bool(editor.stack)
-                and self._browser.stepped
+                and self._document.is_neighbour
                 and self._document.path != self._drawn_path
             )
             is_moving |= self._is_arriving
             stack = () if self._document.is_preview else self._fallback.runnable(editor.shown)
             self.canvas.set_content(source, stack, is_moving, self._document.time)
-
-    def _turn(self) -> None:
-        self._is_new = True
-        if not self._browser.stepped:
-            self.canvas.fit()
+        if self._opened_count != self._document.opened_count:
+            self._is_new, self._opened_count = True, self._document.opened_count
+            if not self._document.is_neighbour:
+                self.canvas.fit()
 
     def _on_failed(self, text: str) -> None:
         """The last picture stays only if it is of this image. Otherwise the bare image is shown."""

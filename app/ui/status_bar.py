@@ -84,7 +84,7 @@ class StatusBar(QStatusBar):
 
     def _image_parts(self) -> list[str]:
         document, playlist = self._session.document, self._session.browser.playlist
-        if self._session.browser.is_loading:
+        if self._session.loader.is_opening:
             return ["Opening…"]
         parts = [document.title]
         if self._report:

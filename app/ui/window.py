@@ -93,7 +93,7 @@ class Window(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self._restore_layout()
         self._show_title()
-        document.turned.connect(self._show_title)
+        document.image_changed.connect(self._show_title)
         document.renamed.connect(lambda _: self._show_title())
         DragEnder(self, document.editor, canvas)
         FileWatcher(session, canvas, self.library)
@@ -143,7 +143,7 @@ class Window(QMainWindow):
                 self.session.references.choose(waiting.pop())
 
         waiting = [reference]
-        self.session.document.turned.connect(choose)
+        self.session.document.image_changed.connect(choose)
         choose()
         self.canvas.set_look(comparison=Comparison.SPLIT)
         self.docks.measure.show()

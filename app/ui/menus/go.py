@@ -29,14 +29,14 @@ class GoMenu(QMenu):
         self.player = Player(self, session, canvas)
         session.playback.changed.connect(self._enable)
         session.browser.changed.connect(self._enable)
-        session.browser.reloaded.connect(self._enable)
+        session.loader.reloaded.connect(self._enable)
         self._enable()
 
     def _step_frame(self, offset: int) -> None:
         if self._session.playback.times:
             self._session.playback.step(offset)
         else:
-            self._session.browser.step_frame(offset)
+            self._session.loader.step_frame(offset)
 
     def _enable(self) -> None:
         image = self._session.document.image

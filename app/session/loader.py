@@ -1,0 +1,192 @@
+"""Reads files for the document: a request goes out, and the newest one's response is shown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from culens.edit.edit import Edit
+from culens.files.metadata.record import FileMetadata, Raw
+from culens.files.reading import is_named_raw
+from culens.files.stamps import Stamp
+from culens.files.video_kinds import is_named_video
+from culens.library.develop import with_default_edit
+from culens.library.edits import Saved, read_saved
+from culens.library.pictures import Picture
+from culens.model.errors import FileError
+from culens.model.image import Image
+from culens.render.films import SequenceSource, VideoSource
+from culens.render.live import LiveSource
+from culens.render.sources import FileSource, Source
+from culens.session.document import Document
+from culens.session.events import Event
+from culens.session.image_cache import ImageCache
+from culens.session.playlist import Playlist
+from culens.session.tasks import Lane, Value
+
+_Found = tuple[FileSource | VideoSource, Image]
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    is_opening: bool = False  # another picture, as opposed to more of the open one
+    frame: int = 0
+    raw: Raw = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A playlist's current file and its saved edit, as far as they could be read."""
+
+    playlist: Playlist | None = None
+    picture: Picture | None = None
+    found: _Found | None = None
+    saved: Saved | None = None
+    problem: str = ""  # with the saved edit if there is an image, else with the file
+
+
+class Loader:
+    """A request that fails leaves the image on screen."""
+
+    def __init__(self, document: Document, engine: str) -> None:
+        self.reloaded: Event[[]] = Event()  # after the open file changed on the disk
+        self.cache = ImageCache(engine)
+        self.stamp: Stamp = None  # of the open file when it was read, and None once it has gone
+        self._document = document
+        self._request: _Request | None = None  # the newest, until its response is shown
+        document.editor.changed.connect(self._match_source_settings)
+
+    @property
+    def is_opening(self) -> bool:
+        return bool(self._request and self._request.is_opening)
+
+    def open(self, find: Callable[[], Playlist], done: Callable[[Opened], object]) -> None:
+        """`find` runs in the background too. `done` passes the response on to `show`."""
+        self._document.editor.end_drag()
+        work = partial(self._open, find, self._document.pinned)
+        self._send(
+            _Request(is_opening=True), "open", work, done, lambda text: done(Opened(problem=text))
+        )
+
+    def show(self, opened: Opened, is_neighbour: bool) -> None:
+        document, self._request = self._document, None
+        if opened.found and opened.picture:
+            source, image = opened.found
+            self.stamp = source.stamp
+            document.settled.emit("file")
+            document.show(
+                source, opened.picture.path.name, opened.picture, opened.saved, is_neighbour
+            )
+            if opened.problem:
+                document.complain(f"{opened.problem}. That file is kept.", "file")
+            self._warn_of(image)
+        else:
+            document.complain(opened.problem, "file")
+        self._match_source_settings()
+
+    def show_unsaved(self, source: Source, title: str) -> None:
+        """Shows an image that has no file."""
+        self._request = None
+        self.cache.keep_only(())
+        self._document.settled.emit("file")
+        self._document.show(source, title)
+        self._warn_of(source.frame(0))
+
+    def step_frame(self, offset: int) -> None:
+        """Steps through the frames or pages of the open file, wrapping around."""
+        document, image = self._document, self._document.image
+        if image and (count := image._metadata.frame_count) > 1 and not self.is_opening:
+            # Keys can come faster than pages are read.
+            frame = ((self._request or image._metadata).frame + offset) % count
+            self.go_to_frame(frame)
+            if (path := document.path) and not is_named_video(path):
+                ahead = partial(self.cache.read, path, (frame + offset) % count)
+                document.tasks.run("preload", lambda: path == document.path and ahead())
+
+    def go_to_frame(self, frame: int, layer: str | None = None) -> None:
+        """Of the open file or one of its layers, or of a live batch."""
+        document = self._document
+        if isinstance(document.source, LiveSource):
+            document.seek(document.source, document.source.take(frame))
+        else:
+            self._read(frame, layer)
+
+    def reload(self) -> None:
+        """Of a file that has changed on the disk."""
+        source = self._document.source
+        frame = 0 if isinstance(source, SequenceSource) else self._document.time
+        self._read(frame, source.layer if isinstance(source, FileSource) else None, or_first=True)
+
+    def _open(self, find: Callable[[], Playlist], pinned: Edit) -> Opened:
+        playlist = find()
+        path = playlist.current
+        assert path
+        picture, found = Picture(path), None
+        try:
+            found = self.cache.read(path, raw="preview" if is_named_raw(path) else None)
+            saved = with_default_edit(read_saved(picture), path)
+            if is_named_raw(path) and self.cache.holds(
+                path, raw := (pinned or saved.edit).source.raw
+            ):
+                found = self.cache.read(path, raw=raw)
+        except FileError as error:
+            return Opened(playlist, picture, found, problem=str(error))
+        return Opened(playlist, picture, found, saved)
+
+    def _match_source_settings(self) -> None:
+        """A raw file opens as its preview, and is then read in the way that its edit says."""
+        document = self._document
+        if document.image and document.is_raw_file:
+            newest = self._request or FileMetadata.of(document.image._metadata)
+            if newest.raw != document.editor.edit.source.raw:
+                self._read(0, None)
+
+    def _read(self, frame: int, layer: str | None, *, or_first: bool = False) -> None:
+        document, path = self._document, self._document.path
+        if self.is_opening or not path:
+            return
+        raw = document.editor.edit.source.raw if document.is_raw_file else None
+
+        def work() -> _Found:
+            try:
+                return self.cache.read(path, frame, raw, layer)
+            except FileError:
+                if not (or_first and (frame or layer)):
+                    raise
+                return self.cache.read(path)  # the new file may have fewer frames or layers
+
+        # Developing is slow, and must not hold up the next picture's preview.
+        lane: Lane = "develop" if document.is_raw_file else "open"
+        failed = partial(document.complain, topic="file")
+        self._send(_Request(frame=frame, raw=raw), lane, work, self._update, failed)
+
+    def _send(
+        self,
+        request: _Request,
+        lane: Lane,
+        work: Callable[[], Value],
+        done: Callable[[Value], object],
+        failed: Callable[[str], object],
+    ) -> None:
+        """A request that a newer one has replaced is neither begun nor answered."""
+        self._request = request
+        self._document.tasks.run(
+            lane,
+            lambda: work() if request is self._request else None,
+            lambda response: response and request is self._request and done(response),
+            lambda message: request is self._request and failed(message),
+        )
+
+    def _update(self, found: _Found) -> None:
+        source, image = found
+        is_new, self.stamp, self._request = self.stamp != source.stamp, source.stamp, None
+        self._document.seek(source, image._metadata.frame)
+        if is_new:
+            self._document.settled.emit("file")
+            self._warn_of(image)
+            self.reloaded.emit()
+            self._match_source_settings()
+
+    def _warn_of(self, image: Image) -> None:
+        self._document.settled.emit("damage")
+        if warning := image._metadata.warning:
+            self._document.complain(f"{self._document.title}: {warning}.", "damage")
