@@ -189,3 +189,14 @@ def test_a_built_in_s_name_means_the_built_in():
     assert parse_step("heal") == built_in
     assert parse_step("custom.heal:shift=3").filter.name == "custom.heal"
     assert parse_step(step_text(built_in)) == step_from_record(step_record(built_in)) == built_in
+
+
+def test_no_further_parameter_name_is_reserved():
+    """A further public attribute would refuse stored filters with a parameter of that name."""
+    save_filter("own")
+    reserved = (
+        "adds_colour changed changes_size cpu_images cuda_file example from_values help "
+        "label menu name on_cpu on_cuda parameters result_traits revision scaled sweep values"
+    )
+    taken = {name for name in dir(find_filter("own")) if not name.startswith("_")}
+    assert taken - {"shift", "gain", "dark"} <= set(reserved.split())

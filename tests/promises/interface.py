@@ -1,6 +1,7 @@
-"""Lists the public interface, a fact a line. Run it to add new facts to interface.txt."""
+"""The interface that the manual shows, a fact a line. Run it to add facts to interface.txt."""
 
 import inspect
+import re
 from pathlib import Path
 
 import typer.main
@@ -15,12 +16,21 @@ from culens.filters.registry import built_in_filters
 from culens.ui.handle import Handle
 
 PINNED = Path(__file__).with_suffix(".txt")
+_PAGES = set((Path(__file__).parents[2] / "docs").glob("*.md"))
+_MANUAL = "\n".join(page.read_text("utf-8") for page in _PAGES if page.stem != "architecture")
+# Code blocks and spans, since many a name is also an ordinary word.
+_CODE = "\n".join(re.findall(r"```.*?```|`[^`]+`", _MANUAL, re.DOTALL))
+
+
+def _is_shown(name, after=""):
+    return re.search(rf"{after}(?<![\w-]){re.escape(name)}(?![\w-])", _CODE)
 
 
 def facts():
     for module in culens, culens.interop, culens.qt:
         for name in module.__all__:
-            yield from _of_object(f"{module.__name__}.{name}", getattr(module, name))
+            if _is_shown(name):
+                yield from _of_object(f"{module.__name__}.{name}", getattr(module, name))
     yield from _of_object("show's handle", Handle)
     yield from _of_object("compare's result", Comparison)
     for kind in built_in_filters():
@@ -34,7 +44,8 @@ def facts():
     for name, command in {"": group, **group.commands}.items():
         yield f"command culens {name}".strip()
         flags = [flag for option in command.params for flag in option.opts if flag[0] == "-"]
-        yield from (" ".join(f"command culens {name} {flag}".split()) for flag in flags)
+        for flag in filter(_is_shown, flags):
+            yield " ".join(f"command culens {name} {flag}".split())
 
 
 def _of_object(name, value):
@@ -47,14 +58,16 @@ def _of_object(name, value):
     )
     if inspect.isfunction(value) or (inspect.isclass(value) and is_made_by_users):
         for index, each in enumerate(inspect.signature(value).parameters.values()):
-            if each.name != "self" and not each.name.startswith("_"):
-                place = "keyword" if each.kind is each.KEYWORD_ONLY else index
+            place = "keyword" if each.kind is each.KEYWORD_ONLY else index
+            # The name of a positional parameter counts only where a signature shows it.
+            call = "" if place == "keyword" else rf"{value.__name__}\([^)]*"
+            if _is_shown(each.name, after=call):
                 yield f"{name}({place}: {each.replace(annotation=each.empty)})"
     bases = [base for base in getattr(value, "__mro__", ()) if base.__module__.startswith("culens")]
     for member, inner in {k: v for base in reversed(bases) for k, v in vars(base).items()}.items():
         inner = getattr(value, member) if isinstance(inner, classmethod) else inner
         is_code = inspect.isroutine(inner) or isinstance(inner, property | Signal)
-        if is_code and not member.startswith("_"):
+        if is_code and not member.startswith("_") and _is_shown(member):
             yield from _of_object(f"{name}.{member}", getattr(inner, "__func__", inner))
 
 

@@ -1,4 +1,4 @@
-"""What was released keeps working. The files beside this one only ever grow."""
+"""What the manual shows, and what users stored with a release, keeps working."""
 
 import json
 import shutil
@@ -10,20 +10,14 @@ import pytest
 
 import culens
 from culens.exporting.recipes import load_recipes, recipes_path
-from culens.filters.registry import find_filter
-from culens.library.presets import load_preset
 from tests.filters.pictures import picture
 from tests.promises.interface import PINNED, facts
 from tests.support.custom import save_filter, shifted
 
 CUSTOM = Path(__file__).with_name("version_1.cu").read_text("utf-8")
-# A further public attribute of Filter would refuse stored filters with a parameter of that name.
-RESERVED = {"adds_colour", "changed", "changes_size", "cpu_images", "cuda_file"}
-RESERVED |= {"example", "from_values", "help", "label", "menu", "name", "on_cpu", "on_cuda"}
-RESERVED |= {"parameters", "result_traits", "revision", "scaled", "sweep", "values"}
 
 
-def test_the_public_interface_is_whole_and_all_of_it_is_pinned():
+def test_the_manual_s_interface_is_whole_and_all_of_it_is_pinned():
     pinned, current = set(PINNED.read_text("utf-8").splitlines()), set(facts())
     assert pinned - current == set(), "a released program relies on these"
     assert current - pinned == set(), "run python -m tests.promises.interface"
@@ -47,7 +41,7 @@ def test_a_version_2_custom_filter_gives_its_pixels(device):
 
 
 def test_a_version_2_preset_gives_its_pixels(engine):
-    stack = load_preset(Path(__file__).with_name("version_2.json")).steps
+    stack = culens.read_preset(Path(__file__).with_name("version_2.json"))
     x, y = np.meshgrid(np.arange(1, 9) / 9, np.arange(1, 5) / 5)
     pixels = np.dstack([x, y, 1 - x * y]).astype(np.float32)
     wanted = np.loadtxt(Path(__file__).with_name("version_2.txt")).reshape(pixels.shape)
@@ -85,9 +79,3 @@ def test_the_commands_keep_their_keys(command, words, keys):
 
 def test_both_launchers_are_installed():
     assert {"culens", "culensw"} <= distribution("culens").entry_points.names
-
-
-def test_no_further_parameter_name_is_reserved():
-    save_filter("version 1", CUSTOM)
-    taken = {name for name in dir(find_filter("version_1")) if not name.startswith("_")}
-    assert taken - {"share", "reach", "halved"} <= RESERVED

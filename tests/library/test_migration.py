@@ -1,4 +1,4 @@
-"""The saved edits of earlier releases, laid out as those wrote them."""
+"""Edits in the data folder, laid out as earlier releases wrote them."""
 
 import hashlib
 import json
