@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -18,13 +17,12 @@ from culens.engine.base import Engine, FullResult
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda import arrays
 from culens.engine.cuda.engine import CudaEngine, shared_queue
-from culens.engine.cuda.layout import CardPixels
 from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
 from culens.engine.plan import plan
 from culens.engine.sinks import Memory
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
-from culens.model.samples import COUNT_RANGE, FLOAT32, holds_counts, to_unit
+from culens.model.samples import FLOAT32
 from culens.render.arrays import Order, as_images, check_choice, check_layout
 from culens.render.inputs import Given, take
 from culens.render.sources import FileSource, Source, Still
@@ -60,7 +58,7 @@ class Comparison:
 
     @property
     def flip(self) -> float:
-        """The mean of LDR FLIP at 67 pixels a degree."""
+        """The mean of FLIP at 67 pixels a degree: HDR FLIP where light exceeds 1."""
         return self._flip
 
     @property
@@ -120,9 +118,7 @@ class Comparison:
     def _ask(
         self, ask: Callable[[FullResult, FullResult], Value], frames: tuple[Image, Image]
     ) -> Value:
-        is_counted = any(map(_is_counted, frames))
-        pictures = [_as_counts(frame) if is_counted else frame for frame in frames]
-        plans = [plan((), native.traits_of(each), each) for each in pictures]
+        plans = [plan((), native.traits_of(each), each) for each in frames]
         answer = self._engine.ask(plans, lambda results: ask(*results))
         tell_notice(self._engine)
         return answer
@@ -138,8 +134,8 @@ def compare(
 ) -> Comparison:
     """How far `test` is from `reference`. Each is a path, an Image, a PIL image or an array.
 
-    Errors are shares of the full range. Arrays are not copied, so leave them as they are until
-    you have the scores.
+    Errors are shares of the full range, and two colour spaces meet in sRGB. Arrays are not copied,
+    so leave them as they are until you have the scores.
     """
     check_choice("engine", engine, ENGINES)
     check_choice("layout", layout, ("hwc", "chw"))
@@ -170,18 +166,3 @@ def compare(
 
 def _score(name: Map, reference: FullResult, test: FullResult) -> float:
     return test.score(reference, name)
-
-
-def _is_counted(image: Image) -> bool:
-    return holds_counts(image.pixels.dtype) and not image.value_range
-
-
-def _as_counts(image: Image) -> Image:
-    """So that the same labels are equal in any two types."""
-    if image.value_range or _is_counted(image):
-        return image
-    pixels: object = image.pixels
-    if isinstance(pixels, CardPixels):
-        image = arrays.borrowed_image(pixels.device, pixels.array._replace(is_counted=True), pixels)
-        return replace(image, value_range=COUNT_RANGE)
-    return replace(image, pixels=to_unit(image.pixels, COUNT_RANGE))

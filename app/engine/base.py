@@ -9,7 +9,7 @@ import numpy as np
 
 from culens.edit.step import Stack, range_shown
 from culens.engine import native
-from culens.engine.measuring.questions import Differences, Map, Painting, Survey
+from culens.engine.measuring.questions import Counts, Differences, Map, Painting, Pair, Survey
 from culens.engine.node import Load, Node, Plan
 from culens.engine.plan import picks_of
 from culens.engine.scopes import Scope
@@ -53,6 +53,11 @@ class FullResult(ABC):
         exact = _copied_pixels(self.plan, region)
         image = image_of(self.plan[0])
         return native.in_own_values(self.read_native(region), image) if exact is None else exact
+
+    def pair_with(self, reference: "FullResult", channel: int = -1) -> Pair:
+        images = image_of(reference.plan[0]), image_of(self.plan[0])
+        counts = Counts.of(*images), Counts.of(*images[::-1])
+        return Pair(reference.traits, self.traits, channel, counts).checked()
 
     @abstractmethod
     def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:

@@ -87,8 +87,7 @@ class HostResult(FullResult):
 
     def _beside(self, reference: FullResult, channel: int = -1) -> tuple[Pair, Array, Array]:
         assert isinstance(reference, HostResult)
-        pair = Pair(reference.traits, self.traits, channel).checked()
-        return pair, reference._pixels, self._pixels
+        return self.pair_with(reference, channel), reference._pixels, self._pixels
 
 
 class CpuEvaluator(Evaluator):

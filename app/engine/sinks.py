@@ -52,7 +52,6 @@ class Strided(NamedTuple):
     dtype: DType
     bgr: bool = False
     overlaps_source: bool = False
-    is_counted: bool = False  # it is read over the range of counts, whatever its type
 
     def part(self, region: Region) -> "Strided":
         x, y, width, height = region

@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     region: Region  # the part of the one asked for that lies inside the result
     result: Array
     source: Array  # or the reference
-    difference: Array | None  # in the result's units, where the two have one curve
+    difference: Array | None  # in the result's units, where the two have one colour space
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,12 @@ class Values(Probe):
         if not region:
             return None
         result, source = (each.read(region) for each in results)
-        if len({each.traits.encoding.is_linear for each in results}) > 1:
+        pair = results[0].pair_with(results[1])
+        if pair.is_converted(pair.reference) or pair.is_converted(pair.test):
             return Reading(region, result, source, None)
         (low, high), (black, white) = (range_of(image_of(each.plan[0])) for each in results)
         values = [as_rgb(each).astype(float) for each in (result, source)]
-        if (low, high) != (black, white):
+        if (low, high) != (black, white) and not any(pair.counts):
             values[1] = (values[1] - black) * (high - low) / (white - black) + low
         shared = min(each.shape[2] for each in values)
         with np.errstate(invalid="ignore"):

@@ -12,7 +12,7 @@ import culens
 from culens.api.comparing import METRICS
 from culens.assets import SAMPLE
 from culens.model.errors import UsageError
-from tests.files.pictures import srgb_light
+from tests.files.pictures import P3_PRIMARIES, icc_profile, p3_as_srgb, save, srgb_light
 from tests.filters.pictures import unit
 from tests.support.device_arrays import OnCard, from_card
 
@@ -113,6 +113,44 @@ def test_one_picture_in_any_form_equals_itself(engine):
     opaque[0, 0] = 0
     found = culens.compare(PHOTO, opaque, engine=engine.name)
     assert found.max == pytest.approx(1 - PHOTO[0, 0].min() / 255)
+
+
+def test_profiles_meet_in_one_colour_space(engine, tmp_path):
+    def found(*pair):
+        return culens.compare(*pair, engine=engine.name)
+
+    wide = save(tmp_path / "a.png", PHOTO, icc_profile=icc_profile(srgb_light, P3_PRIMARIES))
+    pale = save(
+        tmp_path / "b.png", PHOTO // 2 + 64, icc_profile=icc_profile(srgb_light, P3_PRIMARIES)
+    )
+    same = found(pale, p3_as_srgb(unit(PHOTO // 2 + 64)).astype(np.float32))
+    assert same.psnr > 60
+    assert same.flip < 0.005
+    assert found(wide, PHOTO).psnr < 45
+    assert found(wide, pale).psnr == found(PHOTO, PHOTO // 2 + 64).psnr
+    # Clipped to sRGB, both would be the same red.
+    red = np.full((16, 16, 3), (255, 0, 0), np.uint8)
+    save(wide, red, icc_profile=icc_profile(srgb_light, P3_PRIMARIES))
+    assert 0.2 < found(wide, red).flip <= 1
+    grey = save(tmp_path / "c.png", PHOTO[..., 1], icc_profile=icc_profile(1.8))
+    light = culens.Image(np.float32(unit(PHOTO[..., 1]) ** 1.8), linear=True)
+    assert found(grey, light).max < 2e-3
+
+
+@pytest.mark.parametrize(("gain", "ceiling"), [(40, 1), (1, 40)])
+def test_hdr_flip_equals_the_peers(engine, gain, ceiling):
+    import flip_evaluator
+
+    reference = np.float32(srgb_light(unit(PHOTO[:41, :51])) ** 2 * gain)
+    test = np.float32(spoilt(reference * ceiling, "blurred").clip(0, ceiling))
+    errors, mean, used = flip_evaluator.evaluate(
+        reference, test, "HDR", applyMagma=False, parameters={"ppd": 67}
+    )
+    assert used["numExposures"] > 2
+    pictures = (culens.Image(each, linear=True) for each in (reference, test))
+    found = culens.compare(*pictures, engine=engine.name)
+    assert found.flip == pytest.approx(mean, abs=1e-4)
+    assert np.abs(found.map("flip") - errors[..., 0]).max() < 2e-3
 
 
 def test_one_level_of_16_bits_counts_exactly(engine):

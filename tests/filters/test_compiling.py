@@ -2,6 +2,7 @@
 
 import functools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_targ
 from culens.engine.cuda.video import convert
 from culens.engine.masks import stage
 from culens.engine.measuring import on_cuda
-from culens.engine.measuring.questions import Painting, Pair
+from culens.engine.measuring.questions import Counts, Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
@@ -110,11 +111,17 @@ def test_the_engine_s_own_kernels_compile():
     plane, pair = need.scratch(traits.size, 1), Pair(traits, traits)
     for name in "absolute", "ssim", "flip":
         on_cuda.compare(need, pair, floats, floats, name, plane)
+    wide = replace(SRGB.linearised(), primaries=((2, 0, 0), (0, 1, 0), (0, 0, 1)), signal="pq")
+    hdr = traits._replace(encoding=wide)
+    pair = Pair(traits, hdr, counts=(Counts(0.0, 255.0, True), None), exposures=(1.0, 2.0))
+    on_cuda.survey_light(need, pair, floats, floats)
+    on_cuda.compare(need, pair, floats, floats, "flip")
+    reduce_to_screen(need, floats, screen_target(stand_in(traits, UINT8), hdr, (0, 5), None))
     on_cuda.survey(need, floats, traits)
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
     tiled.Part([], *[Region(0, 0, 9, 9)] * 2).paste(need, floats, shown)
-    assert len(need.variants) == 18
+    assert len(need.variants) == 22
     for variant in need.variants:
         assert_compiles(variant)

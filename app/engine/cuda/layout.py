@@ -22,7 +22,6 @@ from culens.filters.framework.traits import Traits
 from culens.model.image import DevicePixels
 from culens.model.placement import Picks, Placement, Region
 from culens.model.samples import (
-    COUNT_RANGE,
     NATIVE_TYPES,
     UINT8,
     Array,
@@ -50,8 +49,6 @@ def as_surface(array: Strided) -> Surface | None:
     """The same memory, if kernels can use it as it is."""
     height, width, count = array.shape
     if array.strides != (width * count, count, 1) or array.bgr or array.address % 16:
-        return None
-    if array.is_counted:
         return None
     if count == 4 and array.dtype in NATIVE_TYPES:
         return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
@@ -168,7 +165,7 @@ def _record(array: Strided) -> Record:
         element = _FLOATS[dtype.itemsize]
     else:
         element = f"{'signed' if dtype.kind == 'i' else 'unsigned'} {_INTEGERS[dtype.itemsize]}"
-    ends = *(COUNT_RANGE if array.is_counted else full_range(dtype)), *type_limits(dtype)
+    ends = *full_range(dtype), *type_limits(dtype)
     return Record(
         "StridedArray",
         _GATHER.file,
@@ -176,7 +173,7 @@ def _record(array: Strided) -> Record:
             f"Layout<{element}>", struct.pack("<Q3q4d", array.address, *array.strides, *ends)
         ),
         channels=constant(array.shape[2]),
-        is_float=constant(dtype.kind == "f" and not array.is_counted),
-        is_native=constant(dtype in NATIVE_TYPES and not array.is_counted),
+        is_float=constant(dtype.kind == "f"),
+        is_native=constant(dtype in NATIVE_TYPES),
         bgr=array.bgr,
     )

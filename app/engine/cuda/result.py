@@ -12,7 +12,7 @@ from culens.engine.cuda.runner import Runner
 from culens.engine.cuda.scopes import vertices_on_cuda
 from culens.engine.cuda.screen import halve_frame
 from culens.engine.measuring import on_cuda
-from culens.engine.measuring.questions import Differences, Map, Painting, Pair, Survey
+from culens.engine.measuring.questions import Differences, Map, Painting, Survey
 from culens.engine.node import Plan
 from culens.engine.scopes import Scope
 from culens.engine.sinks import Memory, Screen
@@ -42,7 +42,7 @@ class DeviceResult(FullResult):
     def differences(self, reference: FullResult) -> Differences:
         with self._working():
             sums = self._read(self._compare(reference, "absolute"))
-        return Differences.of(sums, Pair(reference.traits, self.traits))
+        return Differences.of(sums, self.pair_with(reference))
 
     def score(self, reference: FullResult, name: Map) -> float:
         with self._working():
@@ -91,11 +91,15 @@ class DeviceResult(FullResult):
         self, reference: FullResult, name: Map, plane: Surface | None = None, channel: int = -1
     ) -> on_cuda.Sums:
         assert isinstance(reference, DeviceResult)
-        pair = Pair(reference.traits, self.traits, channel).checked()
-        return on_cuda.compare(self._queue, pair, reference._surface, self._surface, name, plane)
+        pair, surfaces = self.pair_with(reference, channel), (reference._surface, self._surface)
+        if name == "flip" and any(pair.may_be_hdr):
+            sums, luminances = on_cuda.survey_light(self._queue, pair, *surfaces)
+            brightest, most = self._read(sums)[:, 2:].max(axis=0)
+            pair = pair.exposed(brightest, most, self._read(luminances, 1))
+        return on_cuda.compare(self._queue, pair, *surfaces, name, plane)
 
-    def _read(self, sums: on_cuda.Sums) -> Array:
-        rows = np.empty((sums[1], 4), np.float32)
+    def _read(self, sums: on_cuda.Sums, width: int = 4) -> Array:
+        rows = np.empty((sums[1], width), np.float32)
         self._queue.device.download(rows, sums[0].address, self._queue.stream)
         return rows.astype(float)
 

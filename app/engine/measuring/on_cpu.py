@@ -1,12 +1,14 @@
 """Measuring on the CPU. on_cuda.cu is the same on the card."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import cv2
 import numpy as np
 
 from culens.engine.measuring import taps
 from culens.engine.measuring.questions import (
+    COUNT,
     INFINITY_COLOUR,
     NAN_COLOUR,
     RELATIVE_FLOOR,
@@ -43,12 +45,17 @@ def score(errors: Array, name: Map) -> float:
 
 def error_map(pair: Pair, reference: Array, test: Array, name: Map) -> Array:
     reach = {"ssim": taps.SSIM_RADIUS, "flip": taps.FLIP_RADIUS}.get(name, 0)
+    if name == "flip" and any(pair.may_be_hdr):
+        pair = _exposed(pair, reference, test)
 
     def strip(top: int, bottom: int) -> Array:
         rows = np.s_[max(0, top - reach) : bottom + reach]
         first, second = _aligned(pair, reference[rows], test[rows])
         if name == "flip":
-            errors = _flip(*(_light(each, pair) for each in (first, second)))
+            lights = _light(first, pair), _light(second, pair)
+            errors: Array = reduce(
+                np.maximum, (_flip(*each, pair) for each in _exposures(lights, pair))
+            )
             errors[~np.isfinite((second - first).sum(axis=2))] = np.nan
         else:
             each = _ssim(first, second) if name == "ssim" else _plain(pair, first, second, name)
@@ -92,11 +99,18 @@ def paint(plane: Array, painting: Painting, screen: Array) -> None:
 
 
 def _aligned(pair: Pair, *both: Array) -> Iterator[Array]:
-    for pixels, traits in zip(both, (pair.reference, pair.test), strict=True):
+    for pixels, traits, counts in zip(both, (pair.reference, pair.test), pair.counts, strict=True):
         unit = to_unit(pixels)
+        if counts:
+            unit = unit * np.float32(counts.span) + np.float32(counts.low)
+            unit = (np.rint(unit) if counts.is_whole else unit) * np.float32(COUNT)
         colour = unit[..., : traits.colours]
-        alpha = unit[..., -1:] if traits.alpha else np.ones_like(unit[..., :1])
-        colour = SRGB.encode(colour) if pair.is_encoded_first(traits) else colour
+        alpha = unit[..., -1:] if traits.channels % 2 == 0 else np.ones_like(unit[..., :1])
+        if pair.is_converted(traits):
+            colour = traits.encoding.decode(colour)
+            if pair.changes_primaries and traits.colours == 3:
+                colour = np.asarray(cv2.transform(colour, pair.matrix_of(traits)), np.float32)
+            colour = pair.curve.encode(colour)
         colour = colour * alpha + (1 - alpha) if pair.is_flattened(traits) else colour
         if pair.channel >= 0:
             yield alpha if pair.channel == 3 else channels.as_rgb(colour)[..., pair.channel, None]
@@ -139,20 +153,47 @@ def _ssim(reference: Array, test: Array) -> Array:
 
 
 def _light(values: Array, pair: Pair) -> Array:
-    colour = clamped(channels.as_rgb(values[..., : pair.colours]), 0, 1)
-    return colour if pair.is_linear else SRGB.decode(colour)
+    return pair.curve.decode(channels.as_rgb(values[..., : pair.colours]))
 
 
-def _flip(reference: Array, test: Array) -> Array:
-    (lab, features), (other_lab, other_features) = _seen(reference), _seen(test)
+def _exposed(pair: Pair, reference: Array, test: Array) -> Pair:
+    def strip(top: int, bottom: int) -> Array:
+        lights = [
+            _light(each, pair) for each in _aligned(pair, reference[top:bottom], test[top:bottom])
+        ]
+        wide = (each for each, counts in zip(lights, pair.may_be_hdr, strict=True) if counts)
+        brightest = np.fmax.reduce([plane for each in wide for plane in cv2.split(each)])
+        return np.dstack([brightest, SRGB.luma(lights[0])])
+
+    planes = fill_rows(pair.test.height, strip_rows(pair.test.width), strip)
+    brightest, most = (float(np.fmax.reduce(each, None)) for each in cv2.split(planes))
+    return pair.exposed(brightest, most, planes[:: pair.stride, :: pair.stride, 1])
+
+
+def _exposures(lights: tuple[Array, Array], pair: Pair) -> Iterator[tuple[Array, Array]]:
+    """The pairs of LDR pictures, of whose errors the largest counts."""
+
+    def seen(light: Array, exposure: float) -> Array:
+        if exposure:  # Narkowicz's fit to the ACES curve
+            x = clamped(light * np.float32(0.6 * exposure), 0, 1e9)
+            light = x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14)
+        return clamped(light, *pair.gamut)
+
+    for exposure in pair.exposures or [0.0]:
+        yield seen(lights[0], exposure), seen(lights[1], exposure)
+
+
+def _flip(reference: Array, test: Array, pair: Pair) -> Array:
+    (lab, features), (other_lab, other_features) = _seen(reference, pair), _seen(test, pair)
     lightness, a, b = cv2.split(lab - other_lab)
     share = (np.abs(lightness) + np.hypot(a, b)) ** 0.7 / taps.LARGEST_COLOUR_ERROR
     colour = np.where(share < 0.4, share * (0.95 / 0.4), 0.95 + (share - 0.4) * (0.05 / 0.6))
+    colour = np.minimum(colour, 1) if pair.gamut != (0, 1) else colour
     feature = np.sqrt(np.abs(features - other_features).max(axis=0) * 0.5**0.5)
     return np.asarray(colour ** (1 - feature))
 
 
-def _seen(light: Array) -> tuple[Array, Array]:
+def _seen(light: Array, pair: Pair) -> tuple[Array, Array]:
     """Lab as the eye blurs it, with Hunt's effect, and the strength of edges and of points."""
 
     def filtered(plane: Array, across: Array, down: Array) -> Array:
@@ -164,7 +205,7 @@ def _seen(light: Array) -> tuple[Array, Array]:
         for plane, own in zip(planes, taps.SENSITIVITY_TAPS.T, strict=True)
     ]
     xyz = cv2.transform(
-        cv2.transform(cv2.merge(blurred), taps.FROM_OPPONENTS).clip(0, 1), taps.TO_XYZ
+        cv2.transform(cv2.merge(blurred), taps.FROM_OPPONENTS).clip(*pair.gamut), taps.TO_XYZ
     )
     x, y, z = cv2.split(np.where(xyz > (6 / 29) ** 3, np.cbrt(xyz), xyz * (29**2 / 108) + 4 / 29))
     lightness = 116 * y - 16

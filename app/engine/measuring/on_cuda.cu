@@ -5,8 +5,20 @@
 template <typename Members>
 struct Aligned : Members {
   DEVICE float4 load(int x, int y) const {
-    const float4 pixel = this->source.load(x, y);
-    float3 colour = this->encodes ? this->canvas.encode(colour_of(pixel)) : colour_of(pixel);
+    float4 pixel = this->source.load(x, y);
+    if constexpr (Members::recounts) {
+      auto counted = [&](float share) {
+        const float number = share * this->span + this->low;
+        return (this->is_whole ? rintf(number) : number) * this->count;
+      };
+      pixel = with_alpha(each(colour_of(pixel), counted), this->has_last ? counted(pixel.w) : pixel.w);
+    }
+    float3 colour = colour_of(pixel);
+    if constexpr (Members::converts) {
+      const float3 light = this->own.decode(colour);
+      auto row = [&](int i) { return dot(light, as_colour(this->matrix + 3 * i)); };
+      colour = this->canvas.encode({row(0), row(1), row(2)});
+    }
     if (this->flattens) colour = colour * pixel.w + (1.0f - pixel.w);
     if (this->only < 0) return with_alpha(colour, pixel.w);
     const float alone = this->only == 0 ? colour.x : this->only == 1 ? colour.y : this->only == 2 ? colour.z : pixel.w;
@@ -132,14 +144,38 @@ DEVICE float4 products_added(float4 a, float4 b, float4 c) {
   return {fmaf(a.x, b.x, c.x), fmaf(a.y, b.y, c.y), fmaf(a.z, b.z, c.z), fmaf(a.w, b.w, c.w)};
 }
 
+// As Pair.gamut says.
+template <typename Arguments>
+DEVICE float in_gamut(float value) { return Arguments::is_wide ? fminf(fmaxf(value, -1.0f), 2.0f) : __saturatef(value); }
+
+KERNEL survey_light(const Arguments arguments) {
+  float4 sums = {};
+  for_own_pixels(arguments, arguments.test, [&](int x, int y) {
+    auto light = [&](const auto& picture) { return picture.canvas.decode(colour_of(picture.load(x, y))); };
+    const float3 reference = light(arguments.reference);
+    const float luminance = dot(reference, float3{0.2126f, 0.7152f, 0.0722f});
+    if (arguments.of_reference) sums.z = fmaxf(sums.z, largest(reference));
+    if (arguments.of_test) sums.z = fmaxf(sums.z, largest(light(arguments.test)));
+    sums.w = fmaxf(sums.w, luminance);
+    const int stride = arguments.stride;
+    if (x % stride == 0 && y % stride == 0) arguments.luminances[y / stride * arguments.columns + x / stride] = luminance;
+  });
+  leave_sums(arguments, sums);
+}
+
 // Each row gives four lines: of each picture its blurred opponent planes, and its features.
 KERNEL flip_rows(const Arguments arguments) {
   __shared__ float4 line[2][Arguments::threads + 2 * flip_radius];
   const int width = arguments.test.width, left = blockIdx.x * Arguments::threads;
   const int y = clamp(arguments.top + block_row(arguments) - flip_radius, 0, arguments.test.height - 1);
   auto opponents = [&](float4 pixel) {
-    float3 light = saturated(colour_of(pixel));
-    if (!arguments.is_linear) light = arguments.test.canvas.decode(light);
+    const float3 light = each(arguments.test.canvas.decode(colour_of(pixel)), [&](float value) {
+      if constexpr (Arguments::is_hdr) {
+        const float x = fminf(fmaxf(value * (0.6f * arguments.exposure), 0.0f), 1e9f);
+        value = x * (2.51f * x + 0.03f) / (x * (2.43f * x + 0.59f) + 0.14f);
+      }
+      return in_gamut<Arguments>(value);
+    });
     auto row = [&](int i) { return fused_dot(light, as_colour(arguments.to_opponents + 3 * i)); };
     return float4{row(0), row(1), row(2), row(3)};
   };
@@ -185,7 +221,7 @@ KERNEL flip_columns(const Arguments arguments) {
       }
       auto primary = [&](int i) {
         const float4 terms = blurred * quad(arguments.from_opponents + 4 * i);
-        return __saturatef(terms.x + terms.y + terms.z + terms.w);
+        return in_gamut<Arguments>(terms.x + terms.y + terms.z + terms.w);
       };
       const float3 light = {primary(0), primary(1), primary(2)};
       auto root = [&](int i) {
@@ -198,9 +234,11 @@ KERNEL flip_columns(const Arguments arguments) {
     }
     const float3 apart = lab[0] - lab[1];
     const float share = fast_pow(fabsf(apart.x) + fast_sqrt(apart.y * apart.y + apart.z * apart.z), 0.7f) / arguments.largest;
-    const float colour = share < 0.4f ? share * (0.95f / 0.4f) : 0.95f + (share - 0.4f) * (0.05f / 0.6f);
+    float colour = share < 0.4f ? share * (0.95f / 0.4f) : 0.95f + (share - 0.4f) * (0.05f / 0.6f);
+    if constexpr (Arguments::is_wide) colour = fminf(colour, 1.0f);
     const float feature = fmaxf(fabsf(strengths[0].x - strengths[1].x), fabsf(strengths[0].y - strengths[1].y));
     error = colour > 0.0f ? fast_pow(colour, 1.0f - fast_sqrt(feature * 0.7071067812f)) : 0.0f;
+    if (Arguments::is_hdr && arguments.is_later) error = fmaxf(error, arguments.plane[(long long)y * width + x]);
     // This is NaN where either picture is not finite, and otherwise 0.
     const float4 unknown = (arguments.test.load(x, y) - arguments.reference.load(x, y)) * 0.0f;
     error += unknown.x + unknown.y + unknown.z + unknown.w;

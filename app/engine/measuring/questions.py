@@ -3,27 +3,52 @@
 import math
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from culens.filters.framework.traits import Traits
+from culens.model.colour import SRGB, Encoding
 from culens.model.errors import UsageError
-from culens.model.image import Image
-from culens.model.samples import Array, ValueRange, holds_counts
+from culens.model.image import Image, range_of
+from culens.model.samples import COUNT_RANGE, Array, ValueRange, holds_counts
 
 Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip"]
 MAPS: tuple[Map, ...] = get_args(Map)
 RELATIVE_FLOOR = 0.01  # keeps the relative error of black finite
 NAN_COLOUR, INFINITY_COLOUR = (255, 0, 255), (0, 255, 255)
+COUNT = 1 / COUNT_RANGE[1]
+_WHITE = 1.001  # with room for the rounding of a half float or a PQ signal
+_NEARLY_WHITE = 2.118872  # the light that HDR FLIP's tone map takes to 0.85
+_DARKEST = 2.0**-23
+_MEDIAN_PIXELS = 2**20
 
 
 def is_counted(image: Image) -> bool:
     return holds_counts(image.pixels.dtype) and not image.value_range
 
 
+class Counts(NamedTuple):
+    """Takes shares of another type's range back to its numbers, which then count as labels do."""
+
+    low: float
+    span: float
+    is_whole: bool
+
+    @classmethod
+    def of(cls, image: Image, other: Image) -> "Counts | None":
+        if not is_counted(other) or is_counted(image) or image.value_range:
+            return None
+        low, high = range_of(image)
+        return cls(low, high - low, image.pixels.dtype.kind != "f")
+
+
 class Pair(NamedTuple):
-    """How two results are brought to the same channels and curve."""
+    """How two results are brought to the same range, channels and colour space."""
 
     reference: Traits
     test: Traits
     channel: int = -1  # of red, green, blue and alpha, where only that one counts
+    counts: tuple[Counts | None, Counts | None] = None, None
+    exposures: tuple[float, ...] = ()  # the factors of HDR FLIP; none for LDR FLIP
 
     def checked(self) -> "Pair":
         if self.reference.size != self.test.size:
@@ -39,26 +64,88 @@ class Pair(NamedTuple):
 
     @property
     def has_alpha(self) -> bool:
-        return self.reference.alpha and self.test.alpha and self.channel < 0
+        """Or data in its place."""
+        is_in_both = all(each.alpha or each.data_channel for each in (self.reference, self.test))
+        return is_in_both and self.channel < 0
 
     @property
     def is_linear(self) -> bool:
         return self.reference.encoding.is_linear and self.test.encoding.is_linear
 
     @property
+    def changes_primaries(self) -> bool:
+        first, second = self.reference.encoding, self.test.encoding
+        if first.primaries == second.primaries or self.reference.colours + self.test.colours == 2:
+            return False
+        # Two profiles of one colour space differ by their rounding.
+        return not np.allclose(first.to_srgb(), second.to_srgb(), rtol=0, atol=2e-3)
+
+    @property
+    def gamut(self) -> ValueRange:
+        """What FLIP clips light to. A wider space's colours lie outside sRGB's 0…1."""
+        return (-1.0, 2.0) if self.changes_primaries and not self.exposures else (0.0, 1.0)
+
+    @property
     def levels(self) -> int:
         """Errors between integers are whole numbers of these, which undoes float32's rounding."""
         sides = self.reference, self.test
-        is_whole = all(each.depth.kind == "u" and not self.is_encoded_first(each) for each in sides)
+        is_whole = all(each.depth.kind == "u" and not self.is_converted(each) for each in sides)
         return 65535 * is_whole
 
-    def is_encoded_first(self, traits: Traits) -> bool:
-        """Linear light meets another picture as sRGB values."""
-        return traits.encoding.is_linear and not self.is_linear
+    @property
+    def curve(self) -> Encoding:
+        """Of the values that are converted."""
+        return SRGB.linearised() if self.is_linear else SRGB
+
+    def is_converted(self, traits: Traits) -> bool:
+        """Pictures in two colour spaces meet in sRGB, unclipped, and as light if both are."""
+        if self.changes_primaries and traits.encoding.primaries:
+            return True
+        curves = [_curve_of(each.encoding) for each in (self.reference, self.test)]
+        is_alike = curves[0] == curves[1] and not self.changes_primaries
+        return not is_alike and _curve_of(traits.encoding) != _curve_of(self.curve)
+
+    def matrix_of(self, traits: Traits) -> Array:
+        return traits.encoding.to_srgb() if self.changes_primaries else np.eye(3)
+
+    @property
+    def may_be_hdr(self) -> tuple[bool, bool]:
+        """For the reference and the test."""
+        first, second = (
+            each.encoding.is_linear and each.depth.kind == "f" and self.channel < 3
+            for each in (self.reference, self.test)
+        )
+        return first, second
+
+    @property
+    def stride(self) -> int:
+        """Between the pixels that give the median of the light."""
+        return math.ceil(math.sqrt(math.prod(self.test.size) / _MEDIAN_PIXELS))
+
+    def exposed(self, brightest: float, most: float, luminances: Array) -> "Pair":
+        """For HDR FLIP, if the `brightest` value exceeds white. The others are the reference's Y.
+
+        As NVIDIA's: a stop apart, from where the `most` is just not white to where the median is.
+        """
+        if not _WHITE < brightest < math.inf:
+            return self
+        middle = np.partition(np.nan_to_num(luminances), luminances.size // 2, None)
+        ends = (max(float(each), _DARKEST) for each in (most, middle[middle.size // 2]))
+        start, stop = (math.log2(_NEARLY_WHITE / min(each, 1e30)) for each in ends)
+        stops = np.linspace(start, stop, max(2, math.ceil(stop - start)))
+        return self._replace(exposures=tuple(np.exp2(stops).tolist()))
 
     def is_flattened(self, traits: Traits) -> bool:
         """Alpha meets a picture without any by being laid over white, as in an export."""
-        return traits.alpha and self.reference.alpha != self.test.alpha and self.channel < 3
+        return (
+            traits.alpha
+            and self.reference.channels % 2 != self.test.channels % 2
+            and self.channel < 3
+        )
+
+
+def _curve_of(encoding: Encoding) -> tuple[float, ...]:
+    return encoding.gamma, encoding.scale, encoding.offset, encoding.slope, encoding.knee
 
 
 class Differences(NamedTuple):

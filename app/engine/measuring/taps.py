@@ -1,4 +1,4 @@
-"""The constants of SSIM (Wang and others, 2004) and LDR FLIP (Andersson and others, 2020)."""
+"""The constants of SSIM (Wang and others, 2004) and FLIP (Andersson and others, 2020)."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.assets import SAMPLE
-from culens.render.measuring import Profile, Statistics
+from culens.render.measuring import Profile, Scoring, Statistics
 from tests.support.canvas import noise, shown_at, steps
 from tests.support.layered import VALUES, save_layered
 from tests.support.window import wait
@@ -222,3 +222,16 @@ def test_the_command_s_show_opens_on_a_split(start, photos):
     user.window.compare_with(photos[1])
     user.settle()
     assert seen_at(user, 10, 30).tolist() == culens.read(photos[1]).pixels[30, 10].tolist()
+
+
+def test_labels_of_another_type_are_compared_and_shown_as_the_same_numbers(start, tmp_path):
+    labels = np.random.default_rng(0).integers(0, 200, (40, 60))
+    tifffile.imwrite(tmp_path / "a.tif", labels.astype(np.int32))
+    tifffile.imwrite(tmp_path / "b.tif", (labels + np.eye(40, 60)).astype(np.uint8))
+    user, scores = start(tmp_path / "a.tif"), []
+    own = seen_at(user, 9, 3)
+    choose_file(user, tmp_path / "b.tif")
+    user.canvas.pipeline.watch(lambda found: scores.append(found), Scoring())
+    user.canvas.set_look(original=True)
+    assert np.abs(seen_at(user, 9, 3) - own).max() <= 1
+    assert scores[-1].psnr == pytest.approx(10 * np.log10(65536**2 * 60))
