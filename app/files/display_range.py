@@ -65,14 +65,23 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
 def common_range(like: Image, count: int, read: Callable[[int], Image]) -> ValueRange | None:
     """One for all the frames of that kind, so that they stay comparable and do not flicker."""
     fitting = _MOST_READ_PIXELS // math.prod(like.pixels.shape[:2])
-    wanted, samples = min(count, _MOST_FRAMES, max(fitting, 3)), []
+    wanted, samples = min(count, _MOST_FRAMES, max(fitting, 3)), list[Array]()
     for index in np.linspace(0, count - 1, wanted).round().astype(int).tolist():
         with suppress(FileError):  # it is reported when that frame is asked for
             if kind_of(frame := read(index)) == kind_of(like):
                 sample = _sampled(frame.pixels, _SAMPLED_PIXELS // wanted)
+                if not samples and _is_picture(sample, like.linear):
+                    return None  # which spares an ordinary film the reading
                 samples.append(np.array(sample).reshape(-1, 1, sample.shape[2]))
     pixels = np.concatenate(samples) if samples else like.pixels
     return find_display_range(pixels, linear=like.linear)
+
+
+def _is_picture(sample: Array, linear: bool) -> bool:
+    """Whether it is visible as it is, and no further frame can change that."""
+    is_bounded = linear or sample.dtype == np.uint16
+    is_blank = sample.min() == sample.max()
+    return is_bounded and not is_blank and find_display_range(sample, linear=linear) is None
 
 
 def kind_of(image: Image) -> tuple[object, ...]:

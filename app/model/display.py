@@ -1,6 +1,7 @@
 """How a display range fits colours to a screen or a shallow file. screen.cu has the same."""
 
 import math
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -46,8 +47,10 @@ def _tone_mapped(light: Floats, encoding: Encoding, bend: float) -> Floats:
     light = clamped(light, 0, _BRIGHTEST)
     if light.shape[2] == 3:
         light = np.maximum(cv2.transform(light, encoding.to_srgb()), 0)
-    top = np.maximum.reduce([*cv2.split(light)], initial=KNEE)[..., None]
+    planes = cv2.split(light)  # NumPy is slow along so short an axis
+    top = np.maximum(reduce(np.maximum, planes), KNEE)
     stops = np.log2(top * np.float32(1 / KNEE))
     level = np.minimum(np.exp2(stops / (1 + bend * stops)) * KNEE, 1)
     kept = 1 / (1 + FADING * (top - level))
-    return np.asarray(light * (level / top * kept) + level * (1 - kept), np.float32)
+    gain, white = level / top * kept, level * (1 - kept)
+    return np.dstack([plane * gain + white for plane in planes])

@@ -144,9 +144,10 @@ class SequenceSource(Source):
         # One display range for all frames, so that they do not flicker.
         if not self._ranges:
             shown = image._metadata.display_range
-            # Light that is visible as it is needs no look at further files, which are large.
-            if may_be_measurement(image) and (shown or not image.linear):
-                shown = common_range(image, len(self), self._file)
+            if may_be_measurement(image):
+                shown = common_range(
+                    image, len(self), lambda at: image if at == index else self._file(at)
+                )
             self._ranges = [shown]
         metadata = replace(image._metadata, time=index / self._rate, display_range=self._ranges[0])
         return replace(image, _metadata=metadata)

@@ -103,23 +103,23 @@ class StepHistogram(Probe):
 
 
 @dataclass(frozen=True)
-class ColourTable(Probe):
-    """The table from an image's colours to the monitor's, or the reason why there is none."""
+class ColourTables(Probe):
+    """The table from each image's colours to the monitor's, or the reason why there are none."""
 
-    image: Image = field(compare=False)
-    colours: object  # all of the image that the table depends on
+    images: Sequence[Image] = field(compare=False)
+    colours: object  # all of the images that the tables depend on
     monitor_profile: bytes | None
 
     @classmethod
-    def of(cls, image: Image, monitor_profile: bytes | None) -> "ColourTable":
-        colours = image._metadata.profile, image._metadata.encoding, image.linear
-        return cls(image, colours, monitor_profile)
+    def of(cls, images: Sequence[Image], monitor_profile: bytes | None) -> "ColourTables":
+        colours = [(i._metadata.profile, i._metadata.encoding, i.linear) for i in images]
+        return cls(images, tuple(colours), monitor_profile)
 
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
         return ()
 
-    def answer(self, *_: object) -> Floats | CulensError | None:
+    def answer(self, *_: object) -> list[Floats | None] | CulensError:
         try:
-            return display_table(self.image, self.monitor_profile)
+            return [display_table(image, self.monitor_profile) for image in self.images]
         except CulensError as error:
             return error

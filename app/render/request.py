@@ -78,10 +78,11 @@ def _range_beside(image: Image, reference: Image, shown: ValueRange) -> ValueRan
         (black, white), (start, end) = range_of(image), range_of(reference)
         low, high = ((black + share * (white - black) - start) / (end - start) for share in shown)
         return low, high
-    is_chosen = shown != (image._metadata.display_range or (0, 1))
-    kinds = [(each.pixels.dtype, each._metadata.encoding.signal) for each in (image, reference)]
-    is_alike = kinds[0] == kinds[1] and not kinds[0][1]
-    return shown if is_chosen or is_alike else reference._metadata.display_range or (0.0, 1.0)
+    own, other = image._metadata.display_range, reference._metadata.display_range
+    is_chosen = shown != (own or (0, 1))
+    is_hdr = image._metadata.encoding.signal or reference._metadata.encoding.signal
+    is_alike = own and other and image.pixels.dtype == reference.pixels.dtype and not is_hdr
+    return shown if is_chosen or is_alike else other or (0.0, 1.0)
 
 
 class Probe(ABC):

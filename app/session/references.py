@@ -125,9 +125,6 @@ class References:
         if is_new:
             self._misfit = ""
             document.settled.emit(_TOPIC)
-            if document.image and image._metadata.encoding != document.image._metadata.encoding:
-                text = f"{name} has another colour profile. Its values are compared as they are."
-                document.say(text, _TOPIC)
         self.changed.emit()
 
     def _misfit_of(self, reference: Reference) -> str:

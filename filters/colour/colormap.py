@@ -24,7 +24,6 @@ class Colormap(PointFilter):
     high: float = number(1, -1e30, 1e30, "The value at the map's end.", slider=(0, 1))
 
     adds_colour = True
-    _sets_range = True
     _space = DISPLAY
 
     def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:

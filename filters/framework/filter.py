@@ -74,8 +74,6 @@ class Filter(_Declaration):
     # filters, which "average" in place or "resample", get 0 and are renormalised. One that leaves
     # no-data values out by itself gets such a "mark".
     _missing: ClassVar[str] = "nearest"
-    # Its result spans 0…1 whatever its input spans, so a display range no longer applies.
-    _sets_range: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:

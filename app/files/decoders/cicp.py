@@ -57,7 +57,7 @@ def interpret(
         colour = colour_of(pixels)
         colour[:] = table[from_unit(to_unit(colour, span), UINT16)]
         span, peak = (0.0, 1.0), brightest(transfer)
-        if transfer == PQ and peak_nits:  # HLG is relative, and has one peak on every display
+        if transfer == PQ and peak_nits > 0:  # HLG is relative, and has one peak on every display
             peak = min(max(peak_nits / WHITE_NITS, 1), peak)
         codes = primaries if primaries in _PRIMARIES else BT_709, transfer
         decoded = replace(decoded, display_range=(0.0, peak), colour_codes=codes)

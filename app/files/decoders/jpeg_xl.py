@@ -78,7 +78,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         )
         if is_animation:
             decoded = decoded.timed(seconds[frame] if seconds else None, starts, frame)
-        decoded = cicp.interpret(decoded, primaries, header["transfer"])
+        decoded = cicp.interpret(decoded, primaries, header["transfer"], peak_nits=own.peak_nits)
         yield decoded.cut_short() if is_cut else decoded
 
 

@@ -3,6 +3,7 @@
 The fields are those of SizeHeader and ImageMetadata in ISO/IEC 18181-1.
 """
 
+import struct
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
@@ -57,6 +58,7 @@ class Header:
     extra_channels: int = 0
     is_premultiplied: bool = False
     is_xyb: bool = True
+    peak_nits: float = 0  # its intensity target, where it names one
     length: int = 0  # in bytes. A profile, rare settings or a preview can lie before the frames.
 
 
@@ -80,15 +82,19 @@ def codestream_of(data: bytes) -> bytes:
 def header_of(codestream: bytes) -> Header:
     bits = Bits(codestream, 8 * len(_CODESTREAM))
     header = Header(_size(bits))
+    has_extras = False
     if not bits.take():  # else all is as by default
-        header.animation = _extra_fields(bits) if bits.take() else None
+        header.animation = _extra_fields(bits) if (has_extras := bool(bits.take())) else None
         _skip_depth(bits)
         bits.take()  # whether 16-bit buffers suffice
         header.extra_channels = bits.number(0, 0, 4, 12, offsets=(0, 1, 2, 1))
         alphas = [_is_premultiplied(bits) for _ in range(header.extra_channels)]
         header.is_premultiplied, header.is_xyb = any(alphas[:1]), bool(bits.take())
-    if header.animation:
+    if has_extras:
         _skip_colours(bits)
+        if not bits.take():  # tone mapping
+            (header.peak_nits,) = struct.unpack("<e", bits.take(49).to_bytes(7, "little")[:2])
+        bits.take(3)  # no extensions, and the usual transform
         header.length = -(-bits.position // 8)
     return header
 
@@ -149,8 +155,6 @@ def _skip_colours(bits: Bits) -> None:
             if space != _XYB:  # a gamma, or a curve's name
                 _ = bits.take(24) if bits.take() else bits.choice()
             bits.choice()  # rendering intent
-    bits.take(49 * (not bits.take()))  # tone mapping
-    bits.take(3)  # no extensions, and the usual transform
 
 
 def _skip_depth(bits: Bits) -> None:

@@ -10,6 +10,7 @@ from culens.files.encoders.avif_boxes import completed
 from culens.files.encoders.raster import Raster
 from culens.files.libraries import codecs
 from culens.files.metadata import exif
+from culens.model import yuv
 from culens.model.samples import from_unit, to_unit
 
 _SPEED = 8
@@ -39,6 +40,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     settings: dict[str, object] = {"iccprofile": metadata.profile} if metadata.profile else {}
     if raster.codes:
         settings = {"primaries": raster.codes[0], "transfer": raster.codes[1]}
+        settings |= {"matrix": yuv.BT_2020} if raster.quality < 100 else {}  # else it stays RGB
     stack = [
         from_unit(to_unit(np.atleast_3d(each.pixels)), np.uint16, (0, 4095)) for each in frames
     ]

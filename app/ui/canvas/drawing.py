@@ -50,6 +50,7 @@ def draw(
     result = original = _sampled(graphics.result, graphics, view, area)
     if look.is_playing and graphics.is_software:  # four taps would cost it frames
         result = original = result._replace(spacing=0.0)
+    own = result
     if graphics.original and look.needs_original:
         original = _sampled(graphics.original, graphics, view, area)
     mask = None
@@ -71,7 +72,8 @@ def draw(
         visible = placed._replace(x=placed.x - left).within((right - left, height))
         x, y, columns, rows = visible or Region(0, 0, 0, 0)
         GL.glScissor(left + x, height - y - rows, columns, rows)
-        _draw_quad(graphics, shown, shown is mapped, placed, view, look, height, ratio)
+        table = None if shown is mapped else int(shown is not own)
+        _draw_quad(graphics, shown, table, placed, view, look, height, ratio)
         if marks and masked and not look.original:
             _draw_over(graphics, marks, placed, height, painted=True)
         if mask and masked:
@@ -96,18 +98,18 @@ def draw(
 def _draw_quad(
     graphics: Graphics,
     shown: _Sampled,
-    is_map: bool,
+    table: int | None,  # the index of its colour table; None for a map
     area: Region,
     view: View,
     look: Look,
     height: int,
     ratio: float,
 ) -> None:
-    channel, clipping = (Channel.ALL, False) if is_map else (look.channel, look.clipping)
-    converted = not is_map and channel is Channel.ALL and graphics.table is not None
+    channel, clipping = (Channel.ALL, False) if table is None else (look.channel, look.clipping)
+    converted = table is not None and channel is Channel.ALL and graphics.tables[table] is not None
     if converted:
         GL.glActiveTexture(GL.GL_TEXTURE2)
-        GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_texture)
+        GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_textures[table or 0])
         GL.glActiveTexture(GL.GL_TEXTURE0)
     shown.texture.bind()
     grid = look.pixel_values and view.zoom >= _GRID_ZOOM

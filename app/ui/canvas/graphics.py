@@ -35,8 +35,8 @@ class Graphics:
         self.mask: PaneTexture | None = None
         self.painted: PaneTexture | None = None
         self.is_map = False  # that texture hides the result, where marks would only lie over it
-        self.table: Floats | None = None
-        self.table_texture = int(GL.glGenTextures(1))
+        self.tables: list[Floats | None] = [None, None]  # for the result and the original
+        self.table_textures = [int(each) for each in GL.glGenTextures(2)]
 
     def lend(
         self, request: Request, index: int, zoom: float, device: Device | None, stream: int
@@ -80,9 +80,9 @@ class Graphics:
             texture.delete()
         return texture is not None
 
-    def set_table(self, table: Floats | None) -> None:
-        if table is not None and table is not self.table:
-            GL.glBindTexture(GL.GL_TEXTURE_3D, self.table_texture)
+    def set_table(self, index: int, table: Floats | None) -> None:
+        if table is not None and table is not self.tables[index]:
+            GL.glBindTexture(GL.GL_TEXTURE_3D, self.table_textures[index])
             for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
                 GL.glTexParameteri(GL.GL_TEXTURE_3D, name, GL.GL_LINEAR)
             for name in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
@@ -91,7 +91,7 @@ class Graphics:
             GL.glTexImage3D(
                 GL.GL_TEXTURE_3D, 0, GL.GL_RGB16, *sides, 0, GL.GL_RGB, GL.GL_FLOAT, table
             )
-        self.table = table
+        self.tables[index] = table
 
     def delete(self) -> None:
         for texture in self.textures.values():
@@ -99,7 +99,7 @@ class Graphics:
         for buffers in self.buffers.values():
             buffers.delete_buffer()
         self.shaders.delete()
-        GL.glDeleteTextures(1, [self.table_texture])
+        GL.glDeleteTextures(2, self.table_textures)
 
     def _within_limit(self, size: Size) -> Size:
         longest = max(size)

@@ -18,7 +18,7 @@ from culens.engine.native import traits_of
 from culens.model.errors import CulensError, FilterError, UsageError
 from culens.model.image import Image
 from culens.model.samples import ValueRange
-from culens.render.probes import ColourTable
+from culens.render.probes import ColourTables
 from culens.render.renderer import Renderer
 from culens.render.request import MASK, PAINTED, Probe, Request, Result, Sinks
 from culens.render.schedule import Schedule
@@ -66,7 +66,7 @@ class Pipeline(QObject):
         self._is_dragging = self._is_closed = False
         self._context_address = 0
         self._make_current: Callable[[], None] = lambda: None
-        self._table: Any = None
+        self._tables: Any = ()
         self._prepared: object = None
         self._told_reason: str | None = None
         self._held = contextlib.ExitStack()
@@ -235,7 +235,7 @@ class Pipeline(QObject):
             for reader, probe in running.readers.items():
                 if reader in self._readers and probe in result.request.probes:
                     reader(result.answers.get(probe))
-        if result.outputs or any(isinstance(probe, ColourTable) for probe in result.answers):
+        if result.outputs or any(isinstance(probe, ColourTables) for probe in result.answers):
             self.picture_changed.emit(report)
         if report:
             self._announce(report)
@@ -253,8 +253,8 @@ class Pipeline(QObject):
             graphics.show(slot, result.request.panes[index], has_alpha)
             self.painted_ends = result.outputs[index].ends or self.painted_ends
         for probe, answer in result.answers.items():
-            if isinstance(probe, ColourTable):
-                self._table = None if isinstance(answer, CulensError) else answer
+            if isinstance(probe, ColourTables):
+                self._tables = (None, None) if isinstance(answer, CulensError) else answer
                 if isinstance(answer, CulensError):
                     self.notice.emit(f"Colours are shown unconverted: {answer}")
             elif probe.byte_count:
@@ -262,7 +262,8 @@ class Pipeline(QObject):
         self.image = frame if result.outputs else self.image
         # The last picture keeps its own colours while another image fails to draw.
         if frame is self.image:
-            graphics.set_table(self._table)
+            for index, table in enumerate(self._tables):
+                graphics.set_table(index, table)
         if 0 in result.outputs and graphics.result and self.engines.current:
             return report_of(result, frame, self.engines.current.engine, graphics.result)
         return None

@@ -14,7 +14,7 @@ from culens.engine.measuring.questions import Painting, Survey
 from culens.model.image import Image, range_of
 from culens.model.samples import Array, ValueRange
 from culens.render.measuring import Surveying
-from culens.render.probes import ColourTable
+from culens.render.probes import ColourTables
 from culens.render.request import Pane, Reference, Request
 from culens.render.sources import Source
 from culens.ui.canvas import drawing
@@ -52,7 +52,6 @@ class Viewport(QOpenGLWidget):
         self._reference: Reference | None = None
         self._time, self._is_dragging = 0, False
         self._monitor_profile: bytes | None = None
-        self._colours: tuple[ColourTable, ...] = ()
         self._problem: str | None = None
         self._shape: object = None  # of the result that the view was told of
         self.pipeline.drawn.connect(self.drawn)
@@ -70,8 +69,7 @@ class Viewport(QOpenGLWidget):
         self, source: Source, stack: Stack, dragging: bool = False, time: int = 0
     ) -> None:
         """The source must have that frame at hand."""
-        if (image := source.frame(time)) is not self.image:
-            self.image, self._colours = image, (ColourTable.of(image, self._monitor_profile),)
+        self.image = image = source.frame(time)
         shown = self.display_range or range_shown(image, stack) or (0.0, 1.0)
         original = self.display_range or image._metadata.display_range or (0.0, 1.0)
         pane = Pane(source, stack, shown, compared_range=original)
@@ -82,7 +80,9 @@ class Viewport(QOpenGLWidget):
             panes.append(self.pane._replace(painting=painting))
         if (masked := self.look.masked_step(stack)) is not None:
             panes.append(self.pane.mask_of(masked))
-        self.pipeline.submit(Request(tuple(panes), time, self._colours), dragging)
+        other = self.pane.reference.source.frame(time) if self.pane.reference else image
+        colours = ColourTables.of((image, other), self._monitor_profile)
+        self.pipeline.submit(Request(tuple(panes), time, (colours,)), dragging)
 
     def show_stack(self, stack: Stack) -> None:
         if self.pane:
@@ -123,7 +123,6 @@ class Viewport(QOpenGLWidget):
 
     def set_monitor_profile(self, profile: bytes | None) -> None:
         self._monitor_profile = profile
-        self._colours = (ColourTable.of(self.image, profile),) if self.image else ()
         self._submit_again()
 
     def set_look(self, **changes: Any) -> None:

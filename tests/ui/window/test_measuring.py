@@ -15,7 +15,9 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.assets import SAMPLE
 from culens.render.measuring import Profile, Scoring, Statistics
+from tests.files.pictures import P3_PRIMARIES, icc_profile, p3_as_srgb, save, srgb_light
 from tests.support.canvas import noise, shown_at, steps
+from tests.support.hdr import save_hdr
 from tests.support.layered import VALUES, save_layered
 from tests.support.window import wait
 
@@ -235,3 +237,14 @@ def test_labels_of_another_type_are_compared_and_shown_as_the_same_numbers(start
     user.canvas.set_look(original=True)
     assert np.abs(seen_at(user, 9, 3) - own).max() <= 1
     assert scores[-1].psnr == pytest.approx(10 * np.log10(65536**2 * 60))
+
+
+def test_a_reference_is_shown_in_its_own_colours(start, tmp_path):
+    colour = np.full((24, 64, 3), (200, 70, 40), np.uint8)
+    wide = save(tmp_path / "b.png", colour, icc_profile=icc_profile(srgb_light, P3_PRIMARIES))
+    user = start(save_hdr(tmp_path / "a.png"))
+    own = seen_at(user, 50, 12)
+    choose_file(user, wide)
+    user.press("S")
+    assert seen_at(user, 5, 12) == pytest.approx(p3_as_srgb(colour[0, 0] / 255) * 255, abs=1.5)
+    assert seen_at(user, 50, 12).tolist() == own.tolist()
