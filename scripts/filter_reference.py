@@ -39,9 +39,11 @@ as `GaussianBlur(sigma=3)`.
 - Values are the image's own, with its range mapped to 0…1. Between steps they are float32 and
   unclipped, and they are rounded once, at the end. Median, morphology and histogram filters first
   round to the source's depth.
-- Borders repeat the edge pixel. Filters that read neighbours take NaN and −∞ as 0, and +∞ as 1.
-- A no-data value (±1e30 and beyond, 1e20, −999, −9999, −32767, −32768 or −99999) changes nothing
-  outside a filter's reach. Filters whose reach is the whole picture leave it out, and in place.
+- Borders repeat the edge pixel.
+- [Missing values](python.md#missing-values) stay missing, and never reach valid ones.
+- A no-data value that no file declares (±1e30 and beyond, 1e20, −999, −9999, −32767, −32768 or
+  −99999) changes nothing outside a filter's reach. Filters whose reach is the whole picture leave
+  it out, and in place.
 - An EXR's light where alpha is 0 goes through the filters as light.
 - Filters that average or resample weight colour by alpha and filter alpha too. The others leave it.
 - A filter that adds colour turns grey into RGB. A step that changes the size needs opacity 1.

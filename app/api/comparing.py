@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -20,9 +21,11 @@ from culens.engine.cuda.engine import CudaEngine, shared_queue
 from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
 from culens.engine.plan import plan
 from culens.engine.sinks import Memory
+from culens.filters.framework.missing import nearest_valid
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
-from culens.model.samples import FLOAT32
+from culens.model.missing import declared_missing, declares_missing
+from culens.model.samples import FLOAT32, Array
 from culens.render.arrays import Order, as_images, check_choice, check_layout
 from culens.render.inputs import Given, take
 from culens.render.sources import FileSource, Source, Still
@@ -95,9 +98,7 @@ class Comparison:
 
     @cached_property
     def _differences(self) -> Differences:
-        frames = np.array(
-            [*self._of_each_frame(lambda reference, test: test.differences(reference))]
-        )
+        frames = np.array([*self._of_each_frame(_differences)])
         mae, mse = frames[:, :2].mean(axis=0).tolist()
         return Differences(mae, mse, float(frames[:, 2].max()))
 
@@ -109,11 +110,14 @@ class Comparison:
     def _flip(self) -> float:
         return fmean(self._of_each_frame(partial(_score, "flip")))
 
-    def _of_each_frame(self, ask: Callable[[FullResult, FullResult], Value]) -> Iterator[Value]:
+    def _of_each_frame(
+        self, ask: Callable[[Array | None, FullResult, FullResult], Value]
+    ) -> Iterator[Value]:
         with ExitStack() as held:
             reference, test = (held.enter_context(closing(each)) for each in self._sources)
             for index in range(len(test)):
-                yield self._ask(ask, (reference.frame(index), test.frame(index)))
+                valid, frames = _without_missing(reference.frame(index), test.frame(index))
+                yield self._ask(partial(ask, valid), frames)
 
     def _ask(
         self, ask: Callable[[FullResult, FullResult], Value], frames: tuple[Image, Image]
@@ -164,5 +168,34 @@ def compare(
     )
 
 
-def _score(name: Map, reference: FullResult, test: FullResult) -> float:
-    return test.score(reference, name)
+def _without_missing(reference: Image, test: Image) -> tuple[Array | None, tuple[Image, Image]]:
+    """Where both declare the same pixels missing: the others, and the two with those filled in."""
+    if not (declares_missing(reference) and declares_missing(test)):
+        return None, (reference, test)
+    valid, other = (
+        ~declared_missing(np.atleast_3d(each.pixels), each).any(axis=2)
+        for each in (reference, test)
+    )
+    if not (valid.any() and np.array_equal(valid, other)):
+        return None, (reference, test)
+    places = np.divmod(
+        nearest_valid(np.arange(valid.size).reshape(valid.shape), valid), valid.shape[1]
+    )
+    first, second = (replace(each, pixels=each.pixels[places]) for each in (reference, test))
+    return valid, (first, second)
+
+
+def _score(name: Map, valid: Array | None, reference: FullResult, test: FullResult) -> float:
+    if valid is None:
+        return test.score(reference, name)
+    errors = np.empty(valid.shape, FLOAT32)
+    test.write_map(reference, name, Memory(errors.ctypes.data, errors.nbytes, False))
+    return float(errors[valid].mean(dtype=float))
+
+
+def _differences(valid: Array | None, reference: FullResult, test: FullResult) -> Differences:
+    found = test.differences(reference)
+    if valid is None:
+        return found
+    mae, mse = _score("absolute", valid, reference, test), _score("squared", valid, reference, test)
+    return Differences(mae, mse, found.largest)

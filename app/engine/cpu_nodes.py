@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby, product
 
 import cv2
@@ -9,11 +10,13 @@ import numpy as np
 
 from culens.engine import native
 from culens.engine.base import image_of
+from culens.engine.data_channel import apart_on_cpu
 from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Node, Plan, Points, pending
 from culens.filters.framework import channels
 from culens.filters.framework.inputs import MultiInputFilter
+from culens.filters.framework.missing import around_missing_on_cpu
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
@@ -93,6 +96,8 @@ def run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
         stop_if_cancelled()
         with _memory_for(float_bytes(traits)):
             return channels.converted(operation.on_cpu(inputs), dtype or operation.depth)
+    if traits.data_channel:
+        return apart_on_cpu(run_node, node, inputs, dtype)
     pixels, mask = inputs[0], inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
     if isinstance(operation, Apply):
         given = node.inputs[0].traits
@@ -128,7 +133,8 @@ def _apply(
     with _memory_for(needed), np.errstate(all="ignore"):
         rounded = is_bytes and not (step.mix or given.alpha)
         if step.context and isinstance(step.filter, MultiInputFilter):
-            result = step.filter._cpu(pixels, given, step.named(inputs), step.context)
+            run = partial(step.filter._cpu, inputs=step.named(inputs), context=step.context)
+            result = around_missing_on_cpu(run, step.filter, pixels, given)
         else:
             result = filter_on_cpu(step.filter, pixels, given, rounded)
         if step.mix:

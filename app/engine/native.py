@@ -55,14 +55,9 @@ def _missing_in(image: Image) -> str:
 
 
 def _is_finite(pixels: Array) -> bool:
-    if pixels.dtype == FLOAT32 and pixels.flags.c_contiguous:
-        # A sum is several times quicker, and only overflow can mislead it.
-        sums = in_strips(
-            lambda rows: np.full((len(rows), 1, 1), cv2.norm(rows, cv2.NORM_L1)), pixels
-        )
-        if math.isfinite(sums.sum()):
-            return True
-    return bool(np.isfinite(pixels).all())
+    # A sum is quicker and needs no memory, but it can overflow.
+    is_plain = pixels.dtype == FLOAT32 and pixels.flags.c_contiguous
+    return bool((is_plain and np.isfinite(cv2.sumElems(pixels)).all()) or np.isfinite(pixels).all())
 
 
 def native_pixels(image: Image) -> Array:

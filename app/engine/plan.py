@@ -156,7 +156,7 @@ class _Planner:
         inputs = below, *others.values()
         self._picture = above = self.add(Node(operation, inputs, result, key, (index,)))
         if masks or (step.opacity, blend) != (1, "normal"):
-            mix = Mix(step.opacity, blend, result.holds_counts)
+            mix = Mix.of(step.opacity, blend, result)
             key = _key(key, mix, *[mask.key for mask in masks])
             self._picture = self.add(Node(mix, (below, *masks, above), result, key))
         if self._owners and (own := placement_of(filter, self.traits)):

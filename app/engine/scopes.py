@@ -45,6 +45,7 @@ class Scope(enum.Enum):
 
 def histogram(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     """Counts shaped (3, 256)."""
+    pixels, traits = _counted(pixels, traits)
     levels = _levels(pixels, traits, shown)
     counts = np.zeros((traits.colours, 256), np.int64)
     # OpenCV counts in float32, which is exact up to 2^24.
@@ -103,7 +104,8 @@ def _centres(count: int) -> Array:
 def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     steps = np.arange(LATTICE)
     down, across = ((2 * steps + 1) * side // (2 * LATTICE) for side in pixels.shape[:2])
-    levels = _levels(pixels.take(down, axis=0).take(across, axis=1), traits, shown)
+    pixels, traits = _counted(pixels.take(down, axis=0).take(across, axis=1), traits)
+    levels = _levels(pixels, traits, shown)
     red, green, blue = (levels[..., i % traits.colours].astype(np.int32) for i in range(3))
     if scope is Scope.WAVEFORM:
         column = steps * 256 // LATTICE
@@ -117,6 +119,15 @@ def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, shown: ValueRan
         bins = [((blue >> 3) * 32 + (green >> 3)) * 32 + (red >> 3)]
     counted = np.stack(bins)[:, levels[..., -1] > 0] if traits.alpha else np.stack(bins)
     return np.bincount(counted.ravel(), minlength=scope.bin_count)
+
+
+def _counted(pixels: Array, traits: Traits) -> tuple[Array, Traits]:
+    """Without a data channel, and with missing colours hidden."""
+    if not (traits.missing or traits.data_channel):
+        return pixels, traits
+    colour = to_unit(pixels[..., : traits.colours])
+    alpha = np.isfinite(colour).all(axis=2) * (pixels[..., -1] if traits.alpha else np.float32(1))
+    return np.dstack([colour, alpha]), traits._replace(alpha=True, data_channel=False)
 
 
 def _levels(pixels: Array, traits: Traits, shown: ValueRange) -> Array:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from culens.files.encoders.raster import Raster
 from culens.files.formats import Format
 from culens.files.losses import assess
 from culens.files.metadata.record import FileMetadata
+from culens.files.no_data import with_no_data
 from culens.files.options import ExportOptions
 from culens.files.sidecar_tags import sidecar_packet, with_sidecar
 from culens.files.stamps import is_same_file, stamp_of
@@ -68,6 +70,7 @@ def encode(
             raise cannot_write(path, f"{file_format.name} holds at most {file_format.size_limit}")
         conversion = plan_conversion(image, frame.source_type, file_format, options)
         samples, clipped = convert(image, conversion)
+        samples, no_data = with_no_data(samples, image, file_format)
         opaque = full_range(image.pixels.dtype)[1] * (1 - 1e-5)
         see_through = conversion.flatten and bool(image.pixels[..., -1].min() < opaque)
         metadata, lost = assess(
@@ -83,11 +86,12 @@ def encode(
         seconds = metadata.stored_seconds if metadata.file_format == file_format.name else None
         return Raster(
             np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples),
-            metadata,
+            replace(metadata, no_data=no_data),
             quality=int(options.quality or metadata.quality or file_format.default_quality or 100),
             linear=conversion.linear,
             codes=conversion.codes,
             count=count,
+            alpha=image.alpha,
             seconds=metadata.frame_seconds or _PAGE_SECONDS if seconds is None else seconds,
         )
 

@@ -14,7 +14,8 @@ from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.model.colour import SRGB, Encoding, Floats
 from culens.model.display import displayed, is_tone_mapped
-from culens.model.image import Image, encoding_of
+from culens.model.image import Image, encoding_of, has_data_channel
+from culens.model.missing import declared_missing, declares_missing
 from culens.model.samples import (
     COUNT_RANGE,
     FLOAT32,
@@ -68,7 +69,7 @@ def plan_conversion(
     """`source_type` is the type that the pixels had before any filter rendered them as floats."""
     metadata = FileMetadata.of(image._metadata)
     dtype = _sample_type(source_type, file_format, options.depth)
-    flatten = has_alpha(image.pixels) and not file_format.holds_alpha
+    flatten = image.alpha and has_alpha(image.pixels) and not file_format.holds_alpha
     plain = Conversion(file_format, options, source_type, dtype, flatten)
     shown = options.display_range or metadata.display_range
     if is_hdr(image) and _holds_signal(file_format, options, metadata.colour_codes):
@@ -159,6 +160,8 @@ def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> 
 def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     """The samples for the file, and whether values beyond black or white were clipped."""
     pixels = np.atleast_3d(image.pixels)
+    if has_data_channel(image):
+        return _convert_with_data(image, conversion)
     if conversion.keeps_values and pixels.dtype == conversion.dtype and not image.value_range:
         return pixels, False
     height, width, channels = pixels.shape
@@ -168,10 +171,12 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     written_range = COUNT_RANGE if keeps_counts and conversion.dtype == UINT16 else None
 
     def convert_band(top: int) -> bool:
-        band = pixels[top : top + rows]
+        band = np.asarray(own := pixels[top : top + rows])
         values = np.array(to_unit(band))
         if image.value_range:
             colour_of(values)[:] = to_unit(colour_of(band), image.value_range)
+        if declares_missing(image):
+            values[declared_missing(own, image)] = np.nan
         with np.errstate(all="ignore"):
             values, clipped = _converted(values, encoding_of(image), conversion)
         samples[top : top + rows] = from_unit(values, conversion.dtype, written_range)
@@ -180,6 +185,20 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     # Bands keep the floats small, and lcms is slow enough to be worth every core.
     with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
         return samples, any(list(pool.map(convert_band, range(0, height, rows))))
+
+
+def keeps_data_channel(file_format: Format) -> bool:
+    return file_format in (TIFF, EXR)
+
+
+def _convert_with_data(image: Image, conversion: Conversion) -> tuple[Array, bool]:
+    """A data channel changes its type with the colours, but it has no curve and no primaries."""
+    colours, clipped = convert(replace(image, pixels=image.pixels[..., :-1]), conversion)
+    if not keeps_data_channel(conversion.file_format):
+        return colours, clipped
+    plain = replace(conversion, encode_light=False, convert_from=None, decode_to_light=False)
+    last, is_last_clipped = convert(replace(image, pixels=image.pixels[..., -1:]), plain)
+    return np.concatenate([colours, last], axis=2), clipped or is_last_clipped
 
 
 def _converted(values: Floats, encoding: Encoding, conversion: Conversion) -> tuple[Floats, bool]:

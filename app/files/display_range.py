@@ -9,6 +9,7 @@ import numpy as np
 from culens.files.channels import colour_of
 from culens.model.errors import FileError
 from culens.model.image import Image
+from culens.model.missing import declared_missing, declares_missing
 from culens.model.samples import (
     Array,
     ValueRange,
@@ -69,7 +70,7 @@ def common_range(like: Image, count: int, read: Callable[[int], Image]) -> Value
     for index in np.linspace(0, count - 1, wanted).round().astype(int).tolist():
         with suppress(FileError):  # it is reported when that frame is asked for
             if kind_of(frame := read(index)) == kind_of(like):
-                sample = _sampled(frame.pixels, _SAMPLED_PIXELS // wanted)
+                sample = valid_sample(frame, _SAMPLED_PIXELS // wanted)
                 if not samples and _is_picture(sample, like.linear):
                     return None  # which spares an ordinary film the reading
                 samples.append(np.array(sample).reshape(-1, 1, sample.shape[2]))
@@ -86,6 +87,15 @@ def _is_picture(sample: Array, linear: bool) -> bool:
 
 def kind_of(image: Image) -> tuple[object, ...]:
     return image.pixels.dtype, image.pixels.shape[2:], image.linear
+
+
+def valid_sample(image: Image, most: int = _SAMPLED_PIXELS) -> Array:
+    """About so many of its colours, less those that it declares missing."""
+    sample = _sampled(image.pixels, most)
+    if not declares_missing(image):
+        return sample
+    is_valid = ~declared_missing(sample, image).any(axis=2)
+    return np.asarray(sample)[is_valid][:, None] if is_valid.any() else np.zeros_like(sample)
 
 
 def _sampled(pixels: Array, most: int) -> Array:

@@ -7,12 +7,12 @@ import numpy as np
 
 from culens.files import profiles
 from culens.files.channels import colour_count
-from culens.files.conversion import Conversion, is_hdr, plan_conversion
+from culens.files.conversion import Conversion, is_hdr, keeps_data_channel, plan_conversion
 from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
-from culens.model.image import Image, range_of
+from culens.model.image import Image, has_data_channel, range_of
 from culens.model.samples import UINT16, DType, holds_counts
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
@@ -92,6 +92,8 @@ def _pixel_losses(
         source = min(target, UINT16, key=lambda each: each.itemsize)
     if conversion.flatten and see_through:
         yield f"{name} holds no alpha, so the image is laid over white."
+    if has_data_channel(image) and not keeps_data_channel(file_format):
+        yield f"The last channel is data, which {name} cannot hold, so it is left out."
     if metadata.emits_light and file_format is not EXR:
         yield "The light where alpha is 0 is hidden; only EXR adds it to what lies behind."
     if file_format is AVIF and target.itemsize > 1:

@@ -16,7 +16,7 @@ import numpy as np
 
 from culens.files.channels import upright
 from culens.files.decoders.decoded import RAW, Decoded, check_frame
-from culens.files.display_range import common_range, find_display_range, kind_of
+from culens.files.display_range import common_range, find_display_range, kind_of, valid_sample
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
@@ -24,6 +24,7 @@ from culens.model.colour import SRGB
 from culens.model.display import is_tone_mapped
 from culens.model.errors import CulensError, FileError, UsageError
 from culens.model.image import Image, Origin, believable_aspect, encoding_of
+from culens.model.missing import last_is_data
 from culens.model.samples import Array, ValueRange
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
@@ -119,7 +120,7 @@ def without_stale_range(image: Image) -> Image:
     if not metadata.display_range or is_as_read(image) or is_tone_mapped(encoding_of(image)):
         return image
     is_blank = pixels.dtype != np.uint8 and pixels.min() == pixels.max()
-    if is_blank or find_display_range(pixels, linear=image.linear):
+    if is_blank or find_display_range(valid_sample(image), linear=image.linear):
         return image
     return replace(image, _metadata=replace(metadata, display_range=None))
 
@@ -172,7 +173,7 @@ def _with_range(image: Image, raw: Raw, layer: str | None) -> Image:
             return _image(next(_decode(file, frame, None, raw, layer)), frame, origin)
 
     if metadata.frame_count == 1:
-        shown = find_display_range(image.pixels, linear=image.linear)
+        shown = find_display_range(valid_sample(image), linear=image.linear)
     elif (key := (origin, layer, *kind_of(image))) in _FILE_RANGES:
         shown = _FILE_RANGES[key]
     else:
@@ -295,4 +296,5 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         upright_size=(pixels.shape[1], pixels.shape[0]),
     )
     _AS_READ[id(pixels)] = pixels
-    return Image(pixels, linear=linear, _metadata=metadata)
+    alpha = decoded.alpha and not last_is_data(pixels, decoded.file_format != "NumPy")
+    return Image(pixels, linear=linear, alpha=alpha, _metadata=metadata)

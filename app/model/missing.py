@@ -25,34 +25,46 @@ def declared_missing(pixels: Array, image: Image) -> Array:
     found, no_data = np.ma.getmaskarray(pixels), image._metadata.no_data
     if no_data is None:
         return found
-    is_equal = np.asarray(pixels) == pixels.dtype.type(no_data)
-    colours = pixels.shape[2] - (image.alpha and pixels.shape[2] % 2 == 0)
-    is_equal[..., colours:] = False
-    if _marks_whole_pixels(pixels):
-        is_equal &= is_equal[..., :3].all(axis=2, keepdims=True)
-    return np.asarray(found | is_equal)
+    return np.asarray(found | _equal_to(np.asarray(pixels), no_data, image.alpha))
+
+
+def _equal_to(pixels: Array, no_data: float, alpha: bool) -> Array:
+    is_equal: Array = pixels == pixels.dtype.type(no_data)
+    if alpha and pixels.shape[2] % 2 == 0:
+        is_equal[..., -1] = False
+    if pixels.dtype.kind == "u" and pixels.shape[2] >= 3:
+        # In a photograph that declares 0, pure red is a colour.
+        is_equal[..., :3] = is_equal[..., :3].all(axis=2, keepdims=True)
+    return is_equal
+
+
+def mark(pixels: Array, is_missing: Array, no_data: float, alpha: bool) -> None:
+    """In place. A valid integer that has come to equal `no_data` moves by one, to stay valid."""
+    if pixels.dtype.kind in "iu":
+        beside = int(no_data) + (1 if no_data < type_limits(pixels.dtype)[1] else -1)
+        pixels[_equal_to(pixels, no_data, alpha)] = beside
+    pixels[is_missing] = no_data
 
 
 def marked(pixels: Array, is_missing: Array, image: Image) -> Array:
     """New (height, width, channels), with missing values marked as the image marks them."""
     if (no_data := image._metadata.no_data) is not None:
-        if pixels.dtype.kind in "iu":
-            # A valid value that has come to equal it would go missing, so it moves by one.
-            beside = no_data + (1 if no_data < type_limits(pixels.dtype)[1] else -1)
-            pixels[declared_missing(pixels, image)] = beside
-        pixels[is_missing] = no_data
+        mark(pixels, is_missing, no_data, image.alpha)
     if isinstance(own := image.pixels, np.ma.MaskedArray):
         return masked_like(own, pixels, is_missing)
     return pixels
 
 
+def with_nan(pixels: Array, image: Image) -> Array:
+    """Some of an image's pixels in their own units, as floats if some are declared missing."""
+    if not declares_missing(image):
+        return pixels
+    pixels = np.atleast_3d(pixels)
+    return np.where(declared_missing(pixels, image), np.nan, np.asarray(pixels))
+
+
 def masked_like(own: "np.ma.MaskedArray[Any, Any]", pixels: Array, mask: Array) -> Array:
     return np.ma.MaskedArray(pixels, mask, fill_value=own.fill_value)
-
-
-def _marks_whole_pixels(pixels: Array) -> bool:
-    """In a photograph that declares 0, pure red is a colour."""
-    return pixels.dtype.kind == "u" and pixels.shape[2] >= 3
 
 
 def last_is_data(pixels: Array, is_named_alpha: bool = False) -> bool:

@@ -10,11 +10,13 @@ import numpy as np
 from culens.engine.cuda.arrays import on_card
 from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.resident import ResidentPixels, resident_images
+from culens.files.channels import has_alpha
 from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata
 from culens.model.image import Image, Layout
+from culens.model.missing import last_is_data
 from culens.model.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
-from culens.render.arrays import Order, as_images, check_layout, in_layout
+from culens.render.arrays import Order, as_images, check_layout, in_layout, stacked
 from culens.render.inputs import Given, take
 from culens.render.sources import Source
 
@@ -82,7 +84,7 @@ class LiveSource(Source):
         if given.pixels:
             return given.restored(results[0])
         items = [in_layout(result.pixels, self._layout, self._order) for result in results]
-        pixels = np.ascontiguousarray(items if self._layout.startswith("n") else items[0])
+        pixels = np.require(stacked(items) if self._layout.startswith("n") else items[0], None, "C")
         own: object = images[0].pixels
         return given.restored(
             on_card(own.device, pixels) if isinstance(own, CardPixels) else pixels
@@ -96,9 +98,11 @@ class LiveSource(Source):
         if given.is_on_device:
             return resident_images(given.pixels, self._layout, self._order == "bgr", self._fit)
         images = as_images(given.pixels, self._layout, self._order)
+        if any(last_is_data(each.pixels) for each in images if not each._metadata.origin):
+            images = [replace(each, alpha=False) for each in images]
         value_range = images[0].value_range
         if images[0].pixels.dtype.kind == "f" and not isinstance(given.pixels, Image):
-            value_range = [self._fit(*_ends_of(image.pixels)) for image in images][-1]
+            value_range = [self._fit(*_ends_of(image)) for image in images][-1]
         return [
             replace(each, pixels=each.pixels.copy(), value_range=value_range) for each in images
         ]
@@ -121,8 +125,9 @@ class LiveSource(Source):
         return (low, high) if high - low > 1e-30 and not is_picture else None
 
 
-def _ends_of(pixels: Array) -> ValueRange:
-    colour = pixels[..., :-1] if pixels.ndim == 3 and pixels.shape[2] % 2 == 0 else pixels
+def _ends_of(image: Image) -> ValueRange:
+    pixels = np.ma.filled(image.pixels, np.nan)
+    colour = pixels[..., :-1] if image.alpha and has_alpha(pixels) else pixels
     finite = np.isfinite(colour)
     if (np.abs(colour) >= np.float32(LEAST_FILL)).any():
         finite &= ~is_no_data(colour)

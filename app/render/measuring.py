@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from culens.engine.base import FullResult
+from culens.engine.base import FullResult, image_of
 from culens.engine.measuring.questions import Survey
+from culens.model.missing import with_nan
 from culens.model.placement import Region
 from culens.model.samples import Array
 from culens.render.request import Pane, Probe
@@ -78,7 +79,9 @@ class Selection(_Exact):
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Table | None:
         region = self.region.within(results[0].traits.size) if results else None
-        return region and self._table(results[0].read(region), region)
+        if not region:
+            return None
+        return self._table(with_nan(results[0].read(region), image_of(results[0].plan[0])), region)
 
     def _table(self, pixels: Array, region: Region) -> Table:
         raise NotImplementedError

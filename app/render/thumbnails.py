@@ -71,8 +71,8 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)
     scale = min(1, longest_side / min(kept, max(traits.size)))
     step = max(1, int(1 / scale / _SAMPLES_A_SIDE))
-    small = replace(image, pixels=np.ascontiguousarray(image.pixels[::step, ::step]))
-    if any(each.enabled for each in stack):
+    small = replace(image, pixels=np.require(image.pixels[::step, ::step], requirements="C"))
+    if traits.missing or any(each.enabled for each in stack):
         pane = Pane(Still(small), scaled_stack(stack, 1 / step), scale=min(1, scale * step))
         result = Result(Request((pane,)))
         Renderer(CpuEngine(), caches=False).render(result, Sinks({0: HostArray(FLOAT32)}))

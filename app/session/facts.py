@@ -37,13 +37,14 @@ def _file_facts(path: Path) -> dict[str, str]:
 
 def _pixel_facts(image: Image) -> dict[str, str]:
     traits, metadata = traits_of(image), image._metadata
+    channels = ("Grey", "Grey and alpha", "RGB", "RGBA")[traits.colours + traits.alpha - 1]
     megapixels = traits.width * traits.height / 1e6
     dots = dict.fromkeys(f"{side:.4g}" for side in metadata.resolution or ())
     sides = dict.fromkeys(f"{25400 / side:.4g}" for side in metadata.resolution or ())
     return {
         "Format": metadata.file_format,
         "Size": f"{traits.width}×{traits.height}" + f", {megapixels:.1f} MP" * (megapixels >= 0.1),
-        "Channels": ("Grey", "Grey and alpha", "RGB", "RGBA")[traits.channels - 1],
+        "Channels": channels + " and data" * traits.data_channel,
         "Depth": stored_depth(image),
         "Colour": _profile_name(metadata.profile) + ", linear" * traits.encoding.is_linear,
         "Range": "{:.6g} to {:.6g}".format(*image.value_range) if image.value_range else "",

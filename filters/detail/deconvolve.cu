@@ -1,6 +1,6 @@
 #include "framework/planes.cuh"
 
-constexpr float least_blur = 1e-6f, least_restored_alpha = 1e-3f;
+constexpr float least_blur = 1e-15f, least_restored_alpha = 1e-3f;
 
 DEVICE float bounded(float value) { return fminf(fmaxf(value, 0.0f), 1e20f); }
 

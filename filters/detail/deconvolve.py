@@ -33,7 +33,7 @@ _ITERATE = kernel(__file__, "iterate", block=(32, 1), heavy=True)
 _FUSED_RADII = (2, 4, 6)
 _RESIDENT_WARPS = {2: 20, 4: 16, 6: 12}  # by radius: so many fit a multiprocessor's registers
 _LEAST_ROWS, _MOST_ROWS = 24, 128
-_LEAST_BLUR, _LARGEST, _LEAST_ALPHA = 1e-6, 1e20, 1e-3  # as in deconvolve.cu
+_LEAST_BLUR, _LARGEST, _LEAST_ALPHA = 1e-15, 1e20, 1e-3  # as in deconvolve.cu
 
 
 class Deconvolve(CompositeFilter):

@@ -77,7 +77,7 @@ struct Restoring : Members {
     }
     if constexpr (!moves) {
       float4 given = this->source.load(x, y);
-      const bool is_whole = is_finite(given.x) && is_finite(given.y) && is_finite(given.z);
+      const bool is_whole = is_finite(colour_of(given));
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
         float& value = channel(pixel, c);

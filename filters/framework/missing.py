@@ -58,12 +58,12 @@ def around_missing_on_cpu(
     run: Callable[[Array, Traits], Array], filter: Filter, pixels: Array, traits: Traits
 ) -> Array:
     """`run` is the filter."""
-    if (is_valid := np.isfinite(pixels)).all():
+    if not traits.missing or (is_valid := np.isfinite(pixels)).all():
         return run(pixels, traits)
     method, colours = _Method.of(filter, traits), traits.colours
     filled = np.where(is_valid, pixels, np.float32(_MARK * (method.name == "mark")))
     for channel in range(0 if method.fills_colour else colours, traits.channels):
-        filled[..., channel] = _nearest_valid(pixels[..., channel], is_valid[..., channel])
+        filled[..., channel] = nearest_valid(pixels[..., channel], is_valid[..., channel])
     result = np.array(to_unit(run(filled, traits)))
     if method.has_shares:
         marks = np.array(filled) if method.zeroes else np.ones_like(filled)
@@ -95,7 +95,7 @@ def with_missing_of(given: Array, result: Array, traits: Traits, mixes: bool = F
     return result
 
 
-def _nearest_valid(plane: Array, is_valid: Array) -> Array:
+def nearest_valid(plane: Array, is_valid: Array) -> Array:
     """By steps along rows and columns. Of equally near ones it takes the upper, then the left."""
     if is_valid.all() or not is_valid.any():
         return np.where(is_valid, plane, 0)
@@ -124,6 +124,9 @@ def around_missing_on_cuda(
     traits: Traits,
 ) -> None:
     """`run` is the filter."""
+    if not traits.missing:
+        run(source, target, traits)
+        return
     method, radius = _Method.of(filter, traits), _search_radius(filter, traits)
     offsets = filled = marks = gpu.scratch(source.size, source.channels, raw=False)
     if searches := method.fills_colour or traits.alpha:

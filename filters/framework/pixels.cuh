@@ -117,6 +117,7 @@ template <typename Target>
 DEVICE void prefetch_mask(const Target&, int, int, long) {}
 
 DEVICE bool is_finite(float value) { return fabsf(value) <= 3.4028235e38f; }
+DEVICE bool is_finite(float3 colour) { return is_finite(colour.x) && is_finite(colour.y) && is_finite(colour.z); }
 
 // For what overflows between steps. NaN and minus infinity count as 0, and infinity as 1.
 DEVICE float made_finite(float value) { return is_finite(value) ? value : __saturatef(value); }

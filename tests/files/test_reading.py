@@ -137,7 +137,7 @@ def test_a_tiff_that_declares_12_bits_fills_the_range(tmp_path):
     [
         ([0], {"photometric": "miniswhite"}, 255),
         ([50, 0, 100, 100], {"photometric": "rgb", "extrasamples": [1]}, [128, 0, 255, 100]),
-        ([50, 0, 100, 100], {"photometric": "rgb", "extrasamples": [0]}, [50, 0, 100]),
+        ([50, 0, 100, 100], {"photometric": "rgb", "extrasamples": [0]}, [50, 0, 100, 100]),
         ([255, 0, 0, 0], {"photometric": "separated"}, [0, 255, 255]),
         ([76, 85, 255], {"photometric": "ycbcr", "subsampling": (1, 1)}, [254, 0, 0]),
         pytest.param([255, 0, 0], {"photometric": "cielab"}, [255] * 3, marks=needs_codecs),

@@ -101,7 +101,7 @@ def main():
                 result = Runner(queue).fill(nodes, HostArray()).image
                 assert np.isfinite(result.pixels).all()
             frame = queue.image(traits._replace(width=31, height=13), UINT8)
-            reduce_to_screen(queue, source, screen_target(frame, traits, (0.1, 0.9), None))
+            reduce_to_screen(queue, source, screen_target(frame, traits, (0.1, 0.9), None), traits)
             plane = queue.scratch(size, 1)
             for name in "relative", "ssim", "flip":
                 on_cuda.compare(queue, Pair(traits, traits), source, source, name, plane)

@@ -103,7 +103,7 @@ def test_the_engine_s_own_kernels_compile():
     layout.gather(need, array, floats)
     layout.scatter(need, floats, array)
     shown = screen_target(stand_in(traits, UINT8), traits, (0, 2), floats)
-    reduce_to_screen(need, floats, shown)
+    reduce_to_screen(need, floats, shown, traits)
     need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
     need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
     halve_frame(need, Screen(0, (64, 48), on_device=True, halvings=3))

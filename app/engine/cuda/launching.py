@@ -1,9 +1,11 @@
 """Runs a node as kernels."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from culens.engine.cuda.functions import function_on_cuda
 from culens.engine.cuda.queue import Rehearsal
+from culens.engine.data_channel import apart_on_cuda
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Load, Node, Points
@@ -19,6 +21,7 @@ from culens.filters.framework.arguments import (
 from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.inputs import MultiInputFilter
+from culens.filters.framework.missing import around_missing_on_cuda
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
@@ -34,6 +37,9 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
         operation.on_cuda(gpu, inputs, target)
         return
     assert not isinstance(operation, Load)
+    if node.traits.data_channel:
+        apart_on_cuda(run_node, gpu, node, inputs, target)
+        return
     source, traits = inputs[0], node.inputs[0].traits
     if mix := operation if isinstance(operation, Mix) else operation.mix:
         mask = inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
@@ -43,9 +49,11 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     elif isinstance(operation, Points):
         points_on_cuda(gpu, source, target, operation.steps)
     elif isinstance(operation.filter, PythonFilter):
-        function_on_cuda(operation.filter, gpu, source, target, traits)
+        call = partial(function_on_cuda, operation.filter, gpu)
+        around_missing_on_cuda(call, operation.filter, gpu, source, target, traits)
     elif operation.context and isinstance(filter := operation.filter, MultiInputFilter):
-        filter._cuda(gpu, source, target, traits, operation.named(inputs), operation.context)
+        run = partial(filter._cuda, gpu, inputs=operation.named(inputs), context=operation.context)
+        around_missing_on_cuda(run, filter, gpu, source, target, traits)
     elif operation.region and operation.filter.name not in _WITH_RUNNING_SUMS:
         x, y, width, height = operation.region
         part = gpu.scratch((width, height), source.channels, source.stored, raw=False)

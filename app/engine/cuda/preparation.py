@@ -166,7 +166,7 @@ def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
         unmixed = replace(node, operation=operation._replace(mix=None), inputs=pictures)
         yield rehearse(unmixed)
         yield _rehearse(unmixed, shown)
-        mix = operation.mix or Mix(0.5, is_exact=node.traits.holds_counts)
+        mix = operation.mix or Mix.of(0.5, "normal", node.traits)
         yield _rehearse(replace(node, operation=mix, inputs=(*node.inputs, unmixed)), shown)
 
 

@@ -1,8 +1,9 @@
 """Images whose pixels are a private copy on the card, for showing device arrays."""
 
+import math
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from culens.engine.cuda.queue import Queue
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.traits import Traits
-from culens.model.image import Image, Layout
+from culens.model.image import Image, Layout, Metadata
+from culens.model.missing import ALPHA_ROUNDING
 from culens.model.samples import Array, ValueRange, from_unit
 
 _FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
@@ -22,6 +24,14 @@ _STRETCH = kernel(__file__, "stretch")
 
 # From the least and greatest finite value to the range that means black and white.
 Fit = Callable[[float, float], ValueRange | None]
+
+
+class _Survey(NamedTuple):
+    """The ranges are NaN where no value is finite."""
+
+    colour: ValueRange
+    last: ValueRange
+    has_missing: bool
 
 
 class ResidentPixels(layout.CardPixels):
@@ -37,6 +47,7 @@ class ResidentPixels(layout.CardPixels):
         )
         self.shape, self.dtype = (traits.height, traits.width, traits.channels), dtype
         self.value_range: ValueRange | None = None
+        self.has_alpha = True
 
     def __getitem__(self, window: tuple[slice, slice]) -> Array:
         rows, columns = (
@@ -49,13 +60,16 @@ class ResidentPixels(layout.CardPixels):
             else:
                 pixels = layout.read_region(queue, self.surface, self._traits, *region)
         pixels = pixels[:: rows.step, :: columns.step]
-        like = Image(np.empty((1, 1), self.dtype), value_range=self.value_range)
+        like = Image(
+            np.empty((1, 1), self.dtype), value_range=self.value_range, alpha=self.has_alpha
+        )
         return native.in_own_values(pixels, like)
 
     def ends(self) -> Array:
         """The least and the greatest value, as a picture of two pixels."""
         with shared_queue(self.device) as queue:
-            return from_unit(np.array([_range_of(queue, self.surface)], np.float32), self.dtype)
+            ends = _survey(queue, self.surface).colour
+        return from_unit(np.array([ends], np.float32), self.dtype)
 
 
 def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Image]:
@@ -66,23 +80,26 @@ def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Imag
             traits = native.traits_of(borrowed_image(queue.device, item))
             copies.append(ResidentPixels(queue, traits, given.dtype))
             layout.gather(queue, item, copies[-1].surface)
-        is_float = given.dtype.kind == "f"
-        fitted = [fit(*_range_of(queue, each.surface)) for each in copies][-1] if is_float else None
+        surveys = [_survey(queue, each.surface) for each in copies if given.dtype.kind == "f"]
+        alpha = not any(max(-each.last[0], each.last[1] - 1) > ALPHA_ROUNDING for each in surveys)
+        ranges = [each.colour for each in surveys] + [each.last for each in surveys if not alpha]
+        fitted = [None, *(fit(*each) for each in ranges)][-1]
         for each in copies if fitted else ():
             assert fitted
-            each.value_range, (low, high) = fitted, fitted
+            each.value_range, each.has_alpha, (low, high) = fitted, alpha, fitted
+            surface, scale = each.surface, 1 / (high - low)
             queue.launch(
-                _STRETCH, each.surface.size, pixels=each.surface, low=low, scale=1 / (high - low)
+                _STRETCH, surface.size, pixels=surface, low=low, scale=scale, has_alpha=int(alpha)
             )
         queue.stream.synchronize()
-    return [Image(each, value_range=fitted) for each in copies]  # type: ignore[arg-type]
+    metadata = Metadata(no_data=math.nan if any(each.has_missing for each in surveys) else None)
+    return [Image(each, value_range=fitted, alpha=alpha, _metadata=metadata) for each in copies]  # type: ignore[arg-type]
 
 
-def _range_of(queue: Queue, surface: Surface) -> ValueRange:
-    """NaN where no value is finite."""
+def _survey(queue: Queue, surface: Surface) -> _Survey:
     queue.arena.start_step()
-    ends, bits = queue.buffer("unsigned", 2, zeroed=True), np.empty(2, np.uint32)
+    ends, bits = queue.buffer("unsigned", 5, zeroed=True), np.empty(5, np.uint32)
     queue.launch(_FIND_RANGE, surface.size, source=surface, ends=ends)
     queue.device.download(bits, ends.address, queue.stream)
-    negated, greatest = np.where(bits >> 31, bits & 0x7FFFFFFF, ~bits).view(np.float32).tolist()
-    return -negated, greatest
+    found = np.where(bits >> 31, bits & 0x7FFFFFFF, ~bits).view(np.float32).tolist()
+    return _Survey((-found[0], found[1]), (-found[2], found[3]), bool(bits[4]))

@@ -155,7 +155,7 @@ class Runner:
         target = functools.partial(screen_target, screen, traits, sink.display_range)
         self._clock.start()
         if sink.size != traits.size:
-            reduce_to_screen(queue, self.full_surface(plan), target(None))
+            reduce_to_screen(queue, self.full_surface(plan), target(None), traits)
         elif keep and not last.is_copy:
             self.cache.drop(full_key(last))
             full = queue.image(traits, traits.depth)

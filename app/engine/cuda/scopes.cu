@@ -14,7 +14,7 @@ DEVICE Levels displayed_levels(const Arguments& arguments, int x, int y) {
   const float4 pixel = arguments.source.load(x, y);
   const float3 shown = arguments.display.canvas.encode(arguments.display.displayed(colour_of(pixel)));
   return {to_level<255>(shown.x), to_level<255>(shown.y), to_level<255>(shown.z),
-          to_level<255>(pixel.w) > 0};
+          to_level<255>(pixel.w) > 0 && (!Arguments::has_missing || is_finite(colour_of(pixel)))};
 }
 
 // A block counts its tile in shared memory, so that few additions reach the global bins.

@@ -8,6 +8,7 @@ from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import display_of
 from culens.engine.scopes import HISTOGRAM_REACH, LATTICE, Scope
 from culens.engine.sinks import Memory
+from culens.filters.algorithms.adapters import colour_only
 from culens.filters.framework.arguments import Buffer, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
@@ -37,8 +38,10 @@ def vertices_on_cuda(
 def launch_scope(
     gpu: Gpu, scope: Scope, source: Surface, traits: Traits, shown: ValueRange, vertices: Buffer
 ) -> None:
+    source = colour_only(source) if traits.data_channel else source
     counts = gpu.buffer("unsigned", scope.bin_count, zeroed=True)
     counting: dict[str, Any] = {"source": source, "counts": counts}
+    counting["has_missing"] = constant(bool(traits.missing))
     counting["display"] = display_of(traits, shown)
     if scope is Scope.HISTOGRAM:
         gpu.launch(_COUNT_LEVELS, source.size, **counting)

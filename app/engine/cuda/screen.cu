@@ -60,14 +60,20 @@ KERNEL reduce_to_screen(const Arguments arguments) {
   const long long left = (long long)x * source.width, right = left + source.width;
   const long long top = (long long)y * source.height, bottom = top + source.height;
   float4 sum = {};
+  float valid = 0.0f;
   for (long long row = top / target.height; row * target.height < bottom; ++row) {
     const float tall = min(bottom, (row + 1) * target.height) - max(top, row * target.height);
     for (long long column = left / target.width; column * target.width < right; ++column) {
       const float wide = min(right, (column + 1) * target.width) - max(left, column * target.width);
+      if (Arguments::has_missing && !is_finite(colour_of(source.load(column, row)))) continue;
       sum = multiply_add(sample_weighted(source, column, row), tall * wide, sum);
+      valid += tall * wide;
     }
   }
-  store_weighted(target, x, y, sum * (1.0f / source.width / source.height));
+  const float scale = 1.0f / source.width / source.height;
+  if (!Arguments::has_missing) store_weighted(target, x, y, sum * scale);
+  else if (valid * scale >= 0.5f) store_weighted(target, x, y, sum * (1.0f / valid));
+  else target.store(x, y, with_alpha(grey(arguments.missing), 1.0f));
 }
 
 // The weights of shaders/halved.frag, which serves the other routes.

@@ -5,6 +5,7 @@ from typing import Any
 
 from culens.engine.levels import levels_of
 from culens.engine.sinks import Screen, is_shown_as_stored
+from culens.filters.algorithms.adapters import colour_only
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
@@ -37,6 +38,7 @@ def screen_target(
     frame: Surface, traits: Traits, display_range: ValueRange, kept: Surface | None
 ) -> Picture:
     """For most images the frame itself, so the window runs the very kernels of an export."""
+    frame = colour_only(frame) if traits.data_channel else frame
     if kept is None and is_shown_as_stored(traits, display_range):
         return frame
     return Adapter(
@@ -51,8 +53,15 @@ def screen_target(
     )
 
 
-def reduce_to_screen(gpu: Gpu, source: Surface, target: Picture) -> None:
-    gpu.launch(_REDUCE, target.size, source=source, target=target)
+def reduce_to_screen(gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+    gpu.launch(
+        _REDUCE,
+        target.size,
+        source=colour_only(source) if traits.data_channel else source,
+        target=target,
+        has_missing=constant(bool(traits.missing)),
+        missing=float(traits.missing or 0),
+    )
 
 
 def halve_frame(gpu: Gpu, frame: Screen) -> None:

@@ -31,6 +31,7 @@ class Decoded(FileMetadata):
     _: KW_ONLY
     is_upright: bool = False  # its library has applied the orientation
     linear: bool = False
+    alpha: bool = True  # as an Image's
 
     def timed(self, seconds: float | None, starts: tuple[float, ...], frame: int) -> "Decoded":
         """As a frame of an animation."""

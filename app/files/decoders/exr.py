@@ -13,11 +13,12 @@ import OpenEXR
 from culens.files import profiles
 from culens.files.channels import has_alpha
 from culens.files.decoders.decoded import CUT_OFF, Decoded, check_frame, check_size
-from culens.files.decoders.exr_layers import find_layer, is_alpha, layers_of, main_channels
+from culens.files.decoders.exr_layers import find_layer, is_alpha, is_data, layers_of, main_channels
 from culens.files.decoders.scaling import unpremultiply
 from culens.files.mapping import mapped
 from culens.files.metadata.exr_extras import ExrExtras
 from culens.model.errors import FileError
+from culens.model.missing import last_is_data
 from culens.model.samples import Array
 
 # Attributes that say how the pixels are stored or where they lie, and the unfiltered preview.
@@ -65,20 +66,25 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
         planes |= _from_luminance_and_chroma(planes, layer, points)
         names[:1] = (layer + colour for colour in "RGB")
     stored = [planes.pop(name) for name in names]
-    if len(stored) == 2 and not is_alpha(names[1]):  # a vector, such as U and V
+    if len(stored) == 2 and not (
+        is_alpha(names[1]) or is_data(names[1])
+    ):  # a vector, such as U and V
         stored.append(np.zeros_like(stored[0]))
     pixels = np.stack(stored, axis=2, dtype=np.float32, casting="unsafe")
     is_rounded = any(each.dtype.kind == "u" and each.max() > 2**24 for each in stored)
     text = {key: value for key, value in header.items() if isinstance(value, str) and key != "name"}
     aspect, density = header.pop("pixelAspectRatio", 1.0), header.pop("xDensity", None)
     left, top, right, bottom = np.ravel(display - data[0] + [[0], [1]]).tolist()
+    alpha = has_alpha(pixels) and is_alpha(names[-1])
+    alpha = alpha and not last_is_data(pixels, is_named_alpha=True)
     return Decoded(
-        unpremultiply(pixels) if has_alpha(pixels) else pixels,
+        unpremultiply(pixels) if alpha else pixels,
+        alpha=alpha or not has_alpha(pixels),
         file_format="EXR",
         linear=True,
         profile=profiles.described(points, gamma=1.0) if points else None,
         chromaticities=points,
-        emits_light=has_alpha(pixels) and bool(pixels[pixels[..., -1] == 0].any()),
+        emits_light=alpha and bool(pixels[pixels[..., -1] == 0].any()),
         text=tuple(text.items()),
         extras=ExrExtras(
             shown=tuple(names),

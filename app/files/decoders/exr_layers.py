@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from culens.files.metadata.exr_extras import DATA_CHANNEL
 from culens.model.errors import FileError
 
 Layer = tuple[int, tuple[str, ...]]  # its part, and its channels in the order of a pixel
@@ -14,6 +15,10 @@ def is_alpha(name: str) -> bool:
     return _suffix(name).upper() in ("A", "ALPHA")
 
 
+def is_data(name: str) -> bool:
+    return _suffix(name).lower() == DATA_CHANNEL
+
+
 def main_channels(names: Collection[str]) -> list[str]:
     """The main layer's colour and alpha, else the first channel."""
     layers = {_prefix(name) for name in names}
@@ -21,7 +26,8 @@ def main_channels(names: Collection[str]) -> list[str]:
     for layer in sorted(layers, key=lambda layer: (layer != "", "Combined" not in layer, layer)):
         for colours in ("RGB", "Y"):
             if all(layer + colour in names for colour in colours):
-                return [layer + channel for channel in colours + "A" if layer + channel in names]
+                last = [each for each in ("A", DATA_CHANNEL) if layer + each in names][:1]
+                return [layer + channel for channel in (*colours, *last)]
     return [min(names)]
 
 
@@ -63,7 +69,7 @@ def _groups(names: Collection[str]) -> dict[str, tuple[str, ...]]:
         if keys == ["Y"]:  # luminance and chroma are read as one
             own = {key: name for key, name in own.items() if key not in ("RY", "BY")}
         if len(keys) != 2:
-            keys += [key for key in own if keys and is_alpha(key)][:1]
+            keys += [key for key in own if keys and (is_alpha(key) or is_data(key))][:1]
         keys = keys or [*own] * (len(own) == 1)
         if together := tuple(own.pop(key) for key in keys):
             groups[prefix[:-1] or "".join(together)] = together

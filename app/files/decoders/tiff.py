@@ -1,6 +1,7 @@
 """TIFF. Its pages are frames."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -18,9 +19,10 @@ from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
 from culens.files.libraries import require
 from culens.files.mapping import mapped
 from culens.files.metadata.record import Raw
-from culens.files.metadata.tiff_tags import read_metadata, stack_of
+from culens.files.metadata.tiff_tags import NO_DATA, read_metadata, stack_of
 from culens.model.errors import FileError
-from culens.model.samples import Array, to_unit
+from culens.model.missing import last_is_data
+from culens.model.samples import Array, to_unit, type_limits
 
 # tifffile logs every odd tag, and without a handler that would reach the terminal.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -34,6 +36,7 @@ _COLOUR_COUNTS = {
     PHOTOMETRIC.CIELAB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_PLAIN_MODELS = PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB
 
 
 def decode(
@@ -62,10 +65,11 @@ def decode(
             extras = replace(stack, bands=band_count(page), is_planar=page.planarconfig == 2)
             fields = read_metadata(tiff.pages[number].aspage(), page, extras, data)
             count, alpha = _colour_and_alpha(page)
-            has_more = extras.bands == 1 and page.samplesperpixel > count + bool(alpha)
+            has_more = extras.bands == 1 and page.samplesperpixel > count + (alpha is not None)
             fields["unread_parts"] += ("the further channels",) * has_more
             fields["unread_parts"] += (CMYK,) * (page.photometric == PHOTOMETRIC.SEPARATED)
             fields["unread_parts"] += ("the transparency mask",) * has_masks
+            fields |= {"no_data": _no_data(page), "alpha": alpha != EXTRASAMPLE.UNSPECIFIED}
             for place in group:
                 pixels = _pixels(stored[:, place.depth], page, place.band)
                 decoded = Decoded(
@@ -82,7 +86,7 @@ def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
 
 
 def _colour_and_alpha(page: Any) -> tuple[int, EXTRASAMPLE | None]:
-    """How many samples are colour, and the kind of the alpha that follows them."""
+    """How many samples are colour, and the kind of the last channel that follows them."""
     if page.photometric not in _COLOUR_COUNTS:
         name = getattr(page.photometric, "name", page.photometric)
         raise FileError(f"TIFF with the colour model {name} is not supported")
@@ -90,7 +94,29 @@ def _colour_and_alpha(page: Any) -> tuple[int, EXTRASAMPLE | None]:
     # Old writers leave the fourth sample of RGB unexplained, and mean alpha.
     extra = (page.extrasamples or [EXTRASAMPLE.UNASSALPHA if count == 3 else None])[0]
     is_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-    return count, extra if is_alpha and page.samplesperpixel > count else None
+    is_data = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4
+    return count, extra if (is_alpha or is_data) and page.samplesperpixel > count else None
+
+
+def _no_data(page: Any) -> float | None:
+    """GDAL's value, as it comes out of `_pixels`. None where no sample can have it."""
+    if page.photometric not in _PLAIN_MODELS:
+        return None
+    try:
+        value = float(str(page.tags.valueof(NO_DATA)).replace(",", "."))
+    except ValueError:
+        return None
+    if page.dtype.kind == "f" and math.isfinite(value):
+        # Writers round the extremes when they print them.
+        limit = float(np.finfo(page.dtype).max)
+        value = math.copysign(limit, value) if abs(abs(value) / limit - 1) < 1e-5 else value
+    elif page.dtype.kind != "f":
+        low, high = type_limits(page.dtype)
+        if not (value.is_integer() and low <= value <= min(high, 2**53)):
+            return None
+    with np.errstate(over="ignore"):
+        stored = np.full((1, 1, 1, page.samplesperpixel), value, page.dtype)
+    return float(_pixels(stored, page, 0)[0, 0, 0])
 
 
 def _stored(page: Any, shift: int) -> Array:
@@ -120,7 +146,7 @@ def _pixels(stored: Array, page: Any, band: int) -> Array:
     if extra is None:
         return _grey_or_rgb(samples[..., band : band + count], page)
     samples = samples[..., : count + 1]
-    if extra == EXTRASAMPLE.ASSOCALPHA:
+    if extra == EXTRASAMPLE.ASSOCALPHA and not last_is_data(samples, is_named_alpha=True):
         samples = unpremultiply(samples)
     return np.dstack([_grey_or_rgb(samples[..., :count], page), samples[..., count]])
 

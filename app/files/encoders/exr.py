@@ -8,7 +8,8 @@ import OpenEXR
 
 from culens.files.channels import colour_count, has_alpha
 from culens.files.encoders.raster import Raster
-from culens.files.metadata.exr_extras import ExrExtras
+from culens.files.metadata.exr_extras import DATA_CHANNEL, ExrExtras
+from culens.model.missing import last_is_data
 from culens.model.samples import Array
 
 _SHARED = ("displayWindow", "pixelAspectRatio")  # all parts of a file must agree on these
@@ -47,7 +48,7 @@ def _header(raster: Raster) -> dict[str, Any]:
 def _channels(raster: Raster) -> dict[str, Array]:
     metadata = raster.metadata
     planes = np.moveaxis(np.atleast_3d(raster.pixels), 2, 0).copy()
-    if has_alpha(raster.pixels):
+    if has_alpha(raster.pixels) and raster.alpha:
         # EXR's colours are premultiplied.
         colours, alpha = planes[:-1], planes[-1]
         with np.errstate(all="ignore"):
@@ -56,10 +57,14 @@ def _channels(raster: Raster) -> dict[str, Array]:
             )
             if metadata.file_format == "EXR":
                 _restore_halves(colours)
-    names: Any = "YA" if colour_count(raster.pixels) == 1 else "RGBA"
+    names: Any = [*("Y" if colour_count(raster.pixels) == 1 else "RGB")]
+    names.append("A" if raster.alpha else DATA_CHANNEL)
     others = {}
     if isinstance(extras := metadata.extras, ExrExtras):
-        names = extras.shown if len(extras.shown) == len(planes) else names
+        # A channel keeps its name only if it will be read as what it is.
+        is_data = extras.shown[-1].endswith(DATA_CHANNEL) or last_is_data(raster.pixels, True)
+        fits = len(extras.shown) == len(planes) and (raster.alpha or is_data)
+        names = extras.shown if fits else names
         picks = metadata.placement and metadata.placement.picks(raster.pixels.shape[1::-1])
         others = {name: picks.of(each) if picks else each for name, each in extras.others.items()}
     return others | dict(zip(names, planes, strict=False))

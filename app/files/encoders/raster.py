@@ -23,6 +23,7 @@ class Raster:
     codes: tuple[int, int] | None  # of H.273's primaries and curve, for an HDR signal
     count: int  # of the frames in the whole file
     seconds: float  # how long an animation shows it
+    alpha: bool = True  # as an Image's
 
     @property
     def peak_nits(self) -> int:

@@ -67,10 +67,11 @@ def _page(frame: Raster, later: Iterator[Raster]) -> tuple[Array, dict[str, Any]
             "planarconfig": "separate" if extras.is_planar else "contig",
             "extrasamples": ["unspecified"] * (len(bands) - 1),
         }
+    last = "unassalpha" if frame.alpha else "unspecified"
     return pixels, {
         "photometric": "minisblack" if colour_count(pixels) == 1 else "rgb",
         "planarconfig": "contig" if pixels.ndim == 3 else None,
-        "extrasamples": ["unassalpha"] if has_alpha(pixels) else None,
+        "extrasamples": [last] if has_alpha(pixels) else None,
     }
 
 

@@ -15,6 +15,8 @@ _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
 _OPAQUE_TYPES = ("Bytes", "OpaqueAttribute", "PreviewImage")
 _MOST_NAMED, _MOST_NUMBERS = 6, 256
 
+DATA_CHANNEL = "data"  # the name of a last channel that is not alpha
+
 
 @dataclass(frozen=True, eq=False)
 class ExrExtras(Extras):

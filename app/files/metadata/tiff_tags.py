@@ -24,6 +24,7 @@ from culens.files.metadata.ifd import (
     Directory,
     Entry,
     Reader,
+    text,
     write_directory,
 )
 from culens.files.metadata.record import Extras, FileMetadata
@@ -35,6 +36,7 @@ _GEO_TAGS = frozenset({33550, 33920, 33922, 34264, 34735, 34736, 34737, 50844})
 _IMAGEJ_TAGS = frozenset({50838, 50839})  # look-up tables, labels and selections
 _GEO_NAME = "the georeferencing"
 _XMP, _IPTC, _PHOTOSHOP, _LAYERS = 700, 33723, 34377, 37724
+NO_DATA = 42113  # GDAL's, as text
 _FIRST_PRIVATE_TAG = 32768
 # Private tags that are read in another way, or that describe how the pixels are stored.
 _HANDLED = {_XMP, _IPTC, _PHOTOSHOP, _LAYERS, EXIF, GPS, 34675, *range(32995, 32999), 50674}
@@ -289,6 +291,8 @@ def extra_tags(
     entries = {tag: entry for tag, entry in tags.entries.items() if tag in wanted}
     private = TiffExtras.of(metadata).tags.entries.items()
     entries |= {tag: entry for tag, entry in private if is_whole or tag not in _IMAGEJ_TAGS}
+    if metadata.no_data is not None:
+        entries[NO_DATA] = text(f"{metadata.no_data:.17g}")
     entries[_XMP] = Entry(BYTE, metadata.xmp or b"")
     entries[_IPTC] = Entry(UNDEFINED, metadata.iptc or b"")
     entries[_PHOTOSHOP] = Entry(BYTE, photoshop.joined(None, metadata.photoshop))

@@ -105,7 +105,8 @@ class Encoder:
         )
         if image.pixels.dtype.itemsize > 1 and not is_deep and options.depth != 8:
             losses.append(f"The depth is reduced to 8 bits in {codec.label}; HEVC and AV1 hold 10.")
-        self._alpha = has_alpha(image.pixels) and codec.holds_alpha and kind.muxer != "mp4"
+        has_matte = image.alpha and has_alpha(image.pixels)
+        self._alpha = has_matte and codec.holds_alpha and kind.muxer != "mp4"
         self._held = Format(
             codec.label,
             (),
@@ -230,7 +231,7 @@ class Encoder:
         """RGB, with alpha if the stream has it."""
         pixels = as_rgb(np.atleast_3d(image.pixels))
         if self._keeps_colours:
-            image = Image(pixels)
+            image = Image(pixels, alpha=image.alpha)
         elif self._held.holds_hdr and not is_hdr(image):
             raise UsageError("the first frame is HDR and a later one is not")
         metadata = replace(image._metadata, display_range=self._shown)

@@ -70,7 +70,7 @@ def deconvolve(values, alpha, filter):
     guess = seen = np.dstack([values * alpha, alpha])
     for _ in range(filter.iterations):
         guess = guess * gaussian(
-            seen / np.maximum(gaussian(guess, filter.sigma), 1e-6), filter.sigma
+            seen / np.maximum(gaussian(guess, filter.sigma), 1e-15), filter.sigma
         )
     if (alpha == 1).all():
         return guess[..., :-1]
