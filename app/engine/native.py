@@ -35,7 +35,10 @@ def traits_of(image: Image) -> Traits:
     metadata = image._metadata
     rest = alpha and metadata.emits_light, metadata.window, metadata.library
     meaning = holds_counts(image.pixels.dtype), _missing_in(image), count > colours + alpha
-    return Traits(width, height, colours, alpha, depth, encoding_of(image), *rest, *meaning)
+    # The display range of HDR is that of its tone map.
+    is_data = meaning[0] or bool(metadata.display_range and not metadata.encoding.signal)
+    known = *rest, *meaning, is_data, depth == FLOAT32
+    return Traits(width, height, colours, alpha, depth, encoding_of(image), *known)
 
 
 def _missing_in(image: Image) -> str:

@@ -120,15 +120,18 @@ def pending(
 ) -> list[Node]:
     """What must run once the images are loaded, in order. The last node always does.
 
-    A Mix fuses with its filter, unless that filter's own result is `cached` or `wanted`.
+    A Mix fuses with its filter, unless that filter's own result is `cached` or `wanted`,
+    or the filter reads a conversion of the Mix's input.
     """
     order: list[Node] = []
     needed = {nodes[-1].key}
     for node in reversed(nodes):
         if node.key in needed and not node.is_load and not (order and node.key in cached):
             if isinstance(node.operation, Mix):
-                key = node.inputs[-1].key
-                node = node if key in cached or key in wanted else _fused(node, node.operation)
+                above = node.inputs[-1]
+                is_apart = above.key in cached or above.key in wanted
+                if not is_apart and above.inputs[0] is node.inputs[0]:
+                    node = _fused(node, node.operation)
             order.append(node)
             needed.update([each.key for each in node.inputs])
     return order[::-1]

@@ -5,12 +5,13 @@ from weakref import WeakValueDictionary
 
 from culens.edit.masks import ArrayPart, FilePart, Mask
 from culens.edit.step import Stack, Step, mask_owner
-from culens.engine import native
+from culens.engine import native, spaces
 from culens.engine.masks.graph import ImageReader, add_mask, mask_coordinates
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Key, Load, Node, Plan, Points
+from culens.engine.spaces import Working
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
@@ -19,6 +20,7 @@ from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.filters.geometry.resize import Resize
+from culens.model.colour import SRGB
 from culens.model.errors import CulensError, FilterError
 from culens.model.image import MOST_PIXELS, Image, Metadata
 from culens.model.placement import Picks, Placement, Size
@@ -26,6 +28,7 @@ from culens.model.samples import UINT8, UINT16
 
 # A kernel's arguments must fit in 4 KB.
 _MOST_FUSED = 16
+_MOST_CONVERTED = 7  # each may lie between two conversions
 _EVERYWHERE = Mask(invert=True)
 
 _keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
@@ -49,7 +52,7 @@ def mask_plan(stack: Stack, index: int, traits: Traits, image: Image, read: Imag
     """
     planner = _Planner(stack, traits, image, read, shown=index)
     planner.add_steps(index + 1)
-    plane, since = planner.mask_of(index) or (add_mask(planner, _EVERYWHERE), Placement())
+    plane, since = planner.mask_of(index) or (add_mask(planner, _EVERYWHERE, SRGB), Placement())
     later, result = _placement_of(stack[index + 1 :], planner.traits)
     stage = Resample(result.size, since.then(later))
     last = Node(stage, (plane,), stage.traits._replace(depth=UINT8), _key(stage, plane.key, UINT8))
@@ -72,7 +75,9 @@ class _Planner:
         self._frame = image._metadata if image else Metadata()
         load = Load(image, stack if shown is None else None, read)
         self._picture = self.add(Node(load, (), traits, _key(image, traits)))
-        self._points: dict[int, PointStep] = {}  # the run that follows `_picture`
+        self._held: Working = None  # the encoding of `_picture`
+        self._points: dict[int, tuple[Working, PointStep]] = {}  # the run that follows it
+        self._has_converted = False
         users = [at for at, step in enumerate(stack) if step.mask and (step.enabled or at == shown)]
         self._owners = {at: mask_owner(stack, at) for at in users}
         # By the index of its step: a mask, and where the picture so far lies in it.
@@ -86,11 +91,16 @@ class _Planner:
             is_plain = isinstance(filter, PointFilter) and not step.mask and step.blend == "normal"
             if is_plain and (step.enabled or not _reads_a_file(filter)):
                 assert isinstance(filter, PointFilter)
-                if len(self._points) == _MOST_FUSED:
+                encoding_for = (
+                    spaces.mixing_encoding if step.opacity < 1 else spaces.working_encoding
+                )
+                working = encoding_for(step, self.traits)
+                self._has_converted |= working is not None
+                if len(self._points) >= (_MOST_CONVERTED if self._has_converted else _MOST_FUSED):
                     self.picture()
                 # A step that is off stays in its run, so that switching it compiles nothing.
                 mix = Mix(step.opacity * step.enabled)
-                self._points[index] = PointStep(filter, mix, self.traits)
+                self._points[index] = working, PointStep(filter, mix, self._seen(step, working))
             elif step.enabled:
                 self._add_step(index, step, result)
             self.traits = result
@@ -98,13 +108,21 @@ class _Planner:
     def add(self, node: Node) -> Node:
         return self.nodes.setdefault(node.key, node)
 
-    def picture(self) -> Node:
-        """The result so far, which ends a run of point filters."""
+    def picture(self, wanted: Working = None) -> Node:
+        """The result so far, by default in its own encoding. This ends a run of point filters."""
         points, self._points = self._points, {}
-        if running := [self._stack[index] for index in points if self._stack[index].enabled]:
-            key = _key(self._picture.key, *[(step, step.filter.revision()) for step in running])
-            steps = Points(tuple(points.values()))
-            self._picture = self.add(Node(steps, (self._picture,), self.traits, key, tuple(points)))
+        running = [self._stack[index] for index in points if self._stack[index].enabled]
+        if running or wanted != self._held:
+            parts = [(step, step.filter.revision()) for step in running]
+            steps = spaces.with_conversions([*points.values()], self._held, wanted, self.traits)
+            traits, key = (
+                spaces.traits_in(wanted, self.traits),
+                _key(self._picture.key, wanted, *parts),
+            )
+            self._picture = self.add(
+                Node(Points(steps), (self._picture,), traits, key, tuple(points))
+            )
+            self._held = wanted
         return self._picture
 
     def stage(self, stage: Stage, *inputs: Node) -> Node:
@@ -127,13 +145,23 @@ class _Planner:
 
     def _add_own_mask(self, index: int, step: Step) -> None:
         assert isinstance(step.mask, Mask)
+        encoding = spaces.encoding_seen(step, self.traits)
         try:
-            self._masks[index] = add_mask(self, step.mask), Placement()
+            self._masks[index] = add_mask(self, step.mask, encoding), Placement()
         except CulensError as error:
             raise type(error)(f"{self._name(index)}: {error}") from None
 
     def _add_step(self, index: int, step: Step, result: Traits) -> None:
-        filter, below = step.filter, self.picture()
+        filter, blend, own_blend = step.filter, step.blend, "normal"
+        if isinstance(filter, MultiInputFilter) and filter._blends_itself:
+            blend, own_blend = own_blend, blend
+        is_mixed = bool(step.mask) or (step.opacity, blend) != (1, "normal")
+        working = spaces.working_encoding(step, self.traits)
+        if filter._is_neutral and not isinstance(filter, PointFilter):
+            working = None
+        # What a mask leaves out is never converted, and so keeps every bit.
+        below = self.picture(None if is_mixed else working)
+        given = below if isinstance(filter, PointFilter) else self.picture(working)
         masks = []
         if found := self.mask_of(index):
             plane, since = found
@@ -142,21 +170,25 @@ class _Planner:
         if isinstance(filter, PlacedFilter):
             filter = filter._placed(below.coordinates)
         operation: Apply | Points = Apply(filter)
-        key, blend, others = _key(below.key, filter, filter.revision()), step.blend, {}
+        key, others = _key(given.key, filter, filter.revision()), {}
         if isinstance(filter, MultiInputFilter):
-            own_blend, blend = (blend, "normal") if filter._blends_itself else ("normal", blend)
             declared = filter._inputs(self.traits).items()
-            others = {name: self._input(index, each, below) for name, each in declared}
+            others = {name: self._input(index, each, given) for name, each in declared}
             named = tuple((name, node.traits) for name, node in others.items())
             context = Context(named, self._frame.time, self._frame.frame, own_blend)
             operation = Apply(filter, context=context)
             key = _key(key, context, *[node.key for node in others.values()])
         if isinstance(filter, PointFilter):
-            operation = Points((PointStep(filter, Mix(1.0), self.traits),))
-        inputs = below, *others.values()
-        self._picture = above = self.add(Node(operation, inputs, result, key, (index,)))
-        if masks or (step.opacity, blend) != (1, "normal"):
+            point = PointStep(filter, Mix(1.0), self._seen(step, working))
+            # The mix converts the result back, unless it must first weight it by alpha.
+            run, working = [(working, point)], None if result.emits_light else working
+            operation = Points(spaces.with_conversions(run, None, working, result))
+            key = _key(key, step.space)
+        inputs, made = (given, *others.values()), spaces.traits_in(working, result)
+        self._picture = above = self.add(Node(operation, inputs, made, key, (index,)))
+        if is_mixed:
             mix = Mix.of(step.opacity, blend, result)
+            mix, self._held = spaces.mix_of(mix, step, working, result), None
             key = _key(key, mix, *[mask.key for mask in masks])
             self._picture = self.add(Node(mix, (below, *masks, above), result, key))
         if self._owners and (own := placement_of(filter, self.traits)):
@@ -185,6 +217,12 @@ class _Planner:
                 traits, key = _result_of(Step(resize), node.traits), _key(node.key, resize, None)
                 node = self.add(Node(Apply(resize), (node,), traits, key))
         return node
+
+    def _seen(self, step: Step, working: Working) -> Traits:
+        """What a point filter knows of its input."""
+        if working is None and self.traits.overshoots and spaces.is_bare(step):
+            return self.traits._replace(overshoots=False)
+        return spaces.traits_in(working, self.traits)
 
     def _name(self, index: int) -> str:
         return f"step {index + 1}: {self._stack[index].filter.name}"
@@ -244,4 +282,10 @@ def _result_of(step: Step, traits: Traits) -> Traits:
             raise FilterError(
                 f"{name}: opacity must be 1, because the step changes the size to {size}"
             )
+    # A point step that is off counts too, so that switching it compiles nothing.
+    is_counted = step.enabled or isinstance(step.filter, PointFilter)
+    if is_counted and not result.overshoots:
+        is_converted = spaces.mixing_encoding(step, traits) is not None
+        if is_converted or not step.filter._keeps_range:
+            return result._replace(overshoots=True)
     return result

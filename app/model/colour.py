@@ -1,5 +1,6 @@
 """How an image's values relate to light."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,6 +12,9 @@ Triple = tuple[float, float, float]
 
 # What a step's filter gets: linear light, values under sRGB's curve, or the picture's own numbers.
 SPACES = LIGHT, DISPLAY, SOURCE = "light", "display", "source"
+_WHITE_NITS = 203  # ITU-R BT.2408
+_MOST_LIGHT = 1e37  # a matrix would turn infinity into NaN
+_MOST_SIGNAL = 1.5  # PQ has a pole near 2
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Encoding:
     primaries: tuple[Triple, Triple, Triple] | None = None
     # The HDR curve of the file's own values, which became linear light on reading.
     signal: Literal["pq", "hlg"] | None = None
+    # The colours came from wider primaries, so a negative value is a colour and not noise.
+    is_extended: bool = False
 
     @property
     def is_linear(self) -> bool:
@@ -39,6 +45,20 @@ class Encoding:
     def linearised(self) -> "Encoding":
         """The same primaries without a curve."""
         return replace(self, gamma=1.0, scale=1.0, offset=0.0, slope=1.0, knee=0.0)
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019, an Encoding holds nothing large
+    def _with_curve_of(self, other: "Encoding") -> "Encoding":
+        curve = {
+            name: getattr(other, name) for name in ("gamma", "scale", "offset", "slope", "knee")
+        }
+        if self.primaries:
+            curve |= {"primaries": None, "luminance": other.luminance, "is_extended": True}
+        return replace(self, **curve)
+
+    def in_space(self, space: str) -> "Encoding":
+        """Light or display values in sRGB's primaries. Itself where it is that already."""
+        wanted = self._with_curve_of(_LINEAR if space == LIGHT else SRGB)
+        return self if space == SOURCE or wanted == self else wanted
 
     def to_srgb(self) -> NDArray[np.float64]:
         """The matrix that takes a column of linear light to sRGB's primaries."""
@@ -72,3 +92,56 @@ class Encoding:
 
 
 SRGB = Encoding()
+_LINEAR = SRGB.linearised()
+
+
+@dataclass(frozen=True)
+class Signal(Encoding):
+    """Values under the curve that `signal` names, with white at 203 nits."""
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    def decode(self, values: Floats) -> Floats:
+        size = np.minimum(np.abs(values), _MOST_SIGNAL)
+        if self.signal == "pq":  # SMPTE ST 2084
+            root = size ** (32 / 2523)
+            share = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
+            light = share ** (8192 / 1305) * (10_000 / _WHITE_NITS)
+        else:  # the scene light of ITU-R BT.2100, in which white has the signal 0.75
+            high = (np.exp((size - 0.55991073) / 0.17883277) + 0.28466892) / 12
+            light = np.where(size <= 0.5, size**2 / 3, high) / 0.26496256
+        decoded: Floats = np.copysign(light, values)
+        return decoded
+
+    def encode(self, light: Floats) -> Floats:
+        if self.signal == "pq":
+            root = (np.abs(light) * (_WHITE_NITS / 10_000)) ** (1305 / 8192)
+            values = ((107 / 128 + 2413 / 128 * root) / (1 + 2392 / 128 * root)) ** (2523 / 32)
+        else:
+            scene = np.abs(light) * 0.26496256
+            high = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+            values = np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
+        encoded: Floats = np.copysign(values, light)
+        return encoded
+
+
+@functools.lru_cache(maxsize=64)
+def matrix_between(source: Encoding, target: Encoding) -> Floats:
+    """For a column of linear light."""
+    return np.linalg.solve(target.to_srgb(), source.to_srgb()).astype(np.float32)
+
+
+def converted(colour: Floats, source: Encoding, target: Encoding) -> Floats:
+    """Grey or RGB values as the same light in another encoding. Nothing is clipped."""
+    if source == target:
+        return colour
+    light = source.decode(colour)
+    if source.primaries != target.primaries and colour.shape[-1] == 3:
+        light = light.clip(-_MOST_LIGHT, _MOST_LIGHT)
+        # Not by a matrix product, whose rounding depends on where in the array a pixel lies.
+        red, green, blue = np.moveaxis(light, -1, 0)
+        rows = matrix_between(source, target)
+        light = np.stack([red * a + green * b + blue * c for a, b, c in rows], axis=-1)
+    return target.encode(light)

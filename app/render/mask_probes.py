@@ -8,6 +8,7 @@ import numpy as np
 from culens.engine.base import FullResult
 from culens.engine.cpu import reduced
 from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
+from culens.engine.spaces import encoding_seen
 from culens.model.placement import Region
 from culens.model.samples import Array
 from culens.render.probes import sampled
@@ -48,10 +49,10 @@ class RangeHistogram(Probe):
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
         return (sampled(Pane(panes[0].source, panes[0].stack[: self.index]), time),)
 
-    def answer(self, results: Sequence[FullResult], *_: object) -> Array:
+    def answer(self, results: Sequence[FullResult], pane: Pane, *_: object) -> Array:
         traits = results[0].traits
         stride = max(traits.size) // _MOST_SAMPLED_SIDE + 1
         pixels = results[0].read_native(Region(0, 0, *traits.size))[::stride, ::stride]
-        levels = oklch(np.ascontiguousarray(pixels), traits.encoding)
+        levels = oklch(np.ascontiguousarray(pixels), encoding_seen(pane.stack[self.index], traits))
         levels, span = levels[..., CHANNELS.index(self.channel)], SPANS[self.channel]
         return np.histogram(levels[~np.isnan(levels)].clip(0, span), _BINS, (0, span))[0]

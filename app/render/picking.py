@@ -8,6 +8,7 @@ import numpy as np
 
 from culens.engine.base import FullResult
 from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
+from culens.engine.spaces import encoding_seen
 from culens.filters.algorithms.healing.search import find_offset, search_margin
 from culens.filters.framework.spots import Spot
 from culens.model.placement import Region
@@ -32,13 +33,15 @@ class PickedRange(Probe):
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
         return (panes[0].original(self.index)._replace(scale=1.0),)
 
-    def answer(self, results: Sequence[FullResult], *_: object) -> Stops | str | None:
+    def answer(self, results: Sequence[FullResult], pane: Pane, *_: object) -> Stops | str | None:
         traits = results[0].traits
         if not (region := self.region.within(traits.size)):
             return None
         stride = math.ceil(max(region[2:]) / _MOST_SAMPLES_A_SIDE)
         pixels = results[0].read_native(region)[::stride, ::stride]
-        values = oklch(pixels, traits.encoding)[..., CHANNELS.index(self.channel)]
+        values = oklch(pixels, encoding_seen(pane.stack[self.index], traits))[
+            ..., CHANNELS.index(self.channel)
+        ]
         if not (values := values[np.isfinite(values)]).size:
             return "That is grey, and so has no hue."
         margin, fade = _MARGINS[self.channel]

@@ -8,6 +8,14 @@ struct Luma : Derived<Members, 1> {
 };
 
 template <typename Members>
+struct Rounded : Derived<Members, 3> {
+  DEVICE float4 load(int x, int y) const {
+    const float3 colour = colour_of(made_finite<decltype(Members::source)>(this->source.load(x, y)));
+    return with_alpha(each(colour, [&](float value) { return rintf(value * this->white) * this->level; }), 1.0f);
+  }
+};
+
+template <typename Members>
 struct Squares : Derived<Members, decltype(Members::source)::channels> {
   DEVICE float4 load(int x, int y) const {
     const float4 pixel = sample_weighted(this->source, x, y);

@@ -5,6 +5,7 @@ from pathlib import Path
 from culens.filters.framework.arguments import Adapter, Picture, Surface
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
+from culens.model.samples import FLOAT32, full_range
 
 _FILE = Path(__file__).with_suffix(".cu")
 
@@ -12,6 +13,15 @@ _FILE = Path(__file__).with_suffix(".cu")
 def colour_only(source: Surface) -> Surface:
     """The same pixels, read as if they were opaque."""
     return Surface(source.address, source.size, source.stored, 3)
+
+
+def ranked(source: Surface, traits: Traits) -> tuple[Picture, Traits]:
+    """What a rank filter reads, and at which depth. The source's own type would clip."""
+    if traits.depth == FLOAT32 or not traits.overshoots:
+        return colour_only(source), traits
+    white = full_range(traits.depth)[1]
+    levels = {"source": colour_only(source), "white": white, "level": 1 / white}
+    return Adapter("Rounded", _FILE, source.size, **levels), traits._replace(depth=FLOAT32)
 
 
 def luma_of(source: Surface, traits: Traits) -> Picture:

@@ -105,8 +105,9 @@ def luma_levels(colour: Array, traits: Traits) -> Array:
 
 
 def with_luma(colour: Array, levels: Array, traits: Traits) -> Array:
-    """Shifts each colour so that its Y is the given level."""
-    if traits.colours == 1:
+    """Shifts each colour so that its Y is the given level, plus what it had beyond 0…1."""
+    if traits.colours == 1 and not traits.overshoots:
         return levels
     luma = levels[..., None] * np.float32(1 / (traits.levels - 1))
-    return np.asarray(colour - traits.encoding.luma(colour) + luma, np.float32)
+    own = traits.encoding.luma(colour)
+    return np.asarray(colour - (own.clip(0, 1) if traits.overshoots else own) + luma, np.float32)

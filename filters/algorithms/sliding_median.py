@@ -7,7 +7,14 @@ bytes then slide like bytes, and the median is among the 256 values that share t
 import functools
 from typing import Any
 
-from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface, constant, type_name
+from culens.filters.framework.arguments import (
+    BYTES_OF,
+    PIXEL_TYPES,
+    Picture,
+    Surface,
+    constant,
+    type_name,
+)
 from culens.filters.framework.gpu import Gpu, Kernel, kernel
 from culens.filters.framework.traits import Traits
 from culens.model.samples import UINT8
@@ -23,7 +30,7 @@ _LARGEST_RADIUS_COUNTED_IN_BYTES = 7
 _LEAST_ROWS = 96
 
 
-def sliding_median_on_cuda(gpu: Gpu, source: Surface, radius: int, traits: Traits) -> Surface:
+def sliding_median_on_cuda(gpu: Gpu, source: Picture, radius: int, traits: Traits) -> Surface:
     """The medians of an opaque source, at the depth of `traits`."""
     medians = gpu.scratch(source.size, 3, PIXEL_TYPES[traits.depth])
     slide = _on_bytes if traits.depth == UINT8 else _on_ranks
@@ -37,7 +44,7 @@ def _sliding(name: str, is_small: bool) -> Kernel:
     return kernel(__file__, name, block=(128 if is_small else 64, 1), heavy=True)
 
 
-def _on_bytes(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours: int) -> None:
+def _on_bytes(gpu: Gpu, source: Picture, medians: Surface, radius: int, colours: int) -> None:
     margin = -(-radius // 4) * 4
     width, height = (source.width + 2 * margin + 7) // 4 * 4, source.height + 2 * radius
     common: dict[str, Any] = {
@@ -56,7 +63,7 @@ def _on_bytes(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours:
     gpu.launch(slide, size, tile, 100 * radius, target=medians, rows=rows, **common)
 
 
-def _on_ranks(gpu: Gpu, source: Surface, medians: Surface, radius: int, colours: int) -> None:
+def _on_ranks(gpu: Gpu, source: Picture, medians: Surface, radius: int, colours: int) -> None:
     step, digits = _TILE - 2 * radius, BYTES_OF[medians.stored] // 4
     across, down = (-(-side // step) for side in source.size)
     total = across * down * colours

@@ -22,6 +22,7 @@ class BoxBlur(AveragingFilter):
 
     takes_bytes = True
     _missing = "average"
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return box_on_cpu(values, self.radius)

@@ -27,6 +27,7 @@ class GaussianBlur(AveragingFilter):
 
     takes_bytes = True
     _missing = "average"
+    _keeps_range = True
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         is_direct = self.sigma <= WIDEST_DIRECT_ON_CPU

@@ -28,6 +28,7 @@ class LensBlur(AveragingFilter):
 
     takes_bytes = True
     _missing = "average"
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         disc = self._disc()

@@ -27,6 +27,7 @@ class MotionBlur(AveragingFilter):
 
     takes_bytes = True
     _missing = "average"
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._line())

@@ -25,6 +25,7 @@ class Pixelate(AveragingFilter):
     size: int = integer(16, 1, 1000, "A block's side.", unit=PIXELS, slider=(1, 250), curve=2)
 
     takes_bytes = True
+    _keeps_range = True
 
     _missing = "average"
 

@@ -8,7 +8,7 @@ from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
 from culens.filters.framework.parameters import hues
 from culens.filters.framework.ramps import eased
-from culens.model.colour import LIGHT
+from culens.model.colour import DISPLAY
 
 ZONES = ("shadows", "midtones", "highlights")
 _MOST_CHROMA = 0.13
@@ -39,7 +39,7 @@ class ColorGrade(PointFilter):
     adds_colour = True
     example = {"shadows_amount": 0.5, "midtones_amount": 0.1, "highlights_amount": 0.4}
     _works_in_light = _is_long = True
-    _space = LIGHT
+    _space = DISPLAY
 
     @property
     def _is_neutral(self) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
 from culens.filters.framework.parameters import hues
-from culens.model.colour import LIGHT
+from culens.model.colour import DISPLAY
 
 # The Oklch hue of each name's pure sRGB colour.
 BANDS = {"red": 29, "orange": 53, "yellow": 110, "green": 142}
@@ -79,7 +79,7 @@ class ColorMixer(PointFilter):
     label = "Colour Mixer"
     example = {"blue_lightness": -0.6, "blue_saturation": 0.4, "orange_hue": -15}
     _works_in_light = _is_long = True
-    _space = LIGHT
+    _space = DISPLAY
 
     @property
     def _is_neutral(self) -> bool:

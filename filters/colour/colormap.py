@@ -12,7 +12,7 @@ from culens.filters.framework import (
     choice,
     number,
 )
-from culens.model.colour import DISPLAY, SRGB
+from culens.model.colour import DISPLAY, LIGHT, SRGB, Encoding
 
 
 class Colormap(PointFilter):
@@ -29,6 +29,14 @@ class Colormap(PointFilter):
     def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:
         vars(self).update(_colours=name, low=low, high=high)
         self.__post_init__()
+
+    def _encoding_in(self, space: str, traits: Traits) -> Encoding:
+        """A single channel of linear values is a measurement, such as depth."""
+        is_measured = traits.colours == 1 and traits.encoding.is_linear
+        return super()._encoding_in(LIGHT if is_measured else space, traits)
+
+    def result_traits(self, traits: Traits) -> Traits:
+        return traits._replace(colours=3, is_data=False)
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         value = site.encoding.luma(colour[..., : site.traits.colours])[..., 0]

@@ -9,6 +9,7 @@ class Grayscale(PointFilter):
     """Replaces each colour by its luminance, with the weights of the image's own primaries."""
 
     _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.luma(colour)

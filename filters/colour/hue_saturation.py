@@ -24,6 +24,10 @@ class HueSaturation(PointFilter):
     example = {"hue": -40, "vibrance": 0.6}
     _space = DISPLAY
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not any(self.values().values())
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         if colour.shape[2] == 1:
             return colour

@@ -9,6 +9,7 @@ class Invert(PointFilter):
 
     per_channel = True
     _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return 1 - colour

@@ -36,10 +36,19 @@ struct CubeTable : Members {
 
 template <typename Members>
 struct Lut : Members {
+  DEVICE float3 looked_up(float3 colour) const {
+    if (this->curves.size) colour = this->curves.along_curves(colour);
+    return this->lattice.size ? this->lattice.by_tetrahedra(colour) : colour;
+  }
+
   DEVICE float3 operator()(float3 colour, const Site&) const {
-    float3 result = colour;
-    if (this->curves.size) result = this->curves.along_curves(result);
-    if (this->lattice.size) result = this->lattice.by_tetrahedra(result);
+    float3 result = looked_up(colour);
+    if constexpr (Members::overshoots) {
+      // As in lut.py.
+      const float3 edge = each(colour, [&](float value) { return fminf(fmaxf(value, this->domain[0]), this->domain[1]); });
+      const float beyond = largest(each(colour - edge, [](float value) { return fabsf(value); })) * 2.0f;
+      if (beyond > 0.0f) result = multiply_add(result - looked_up(edge - (colour - edge) * (1.0f / beyond)), beyond, result);
+    }
     return this->amount < 1.0f ? mix(colour, result, this->amount) : result;
   }
 };

@@ -5,11 +5,23 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Record, Site, Traits, number
+from culens.filters.framework import (
+    Array,
+    Floats,
+    Gpu,
+    PointFilter,
+    Record,
+    Site,
+    Traits,
+    constant,
+    number,
+)
 from culens.filters.framework.arguments import Buffer
 from culens.filters.framework.parameters import path
-from culens.model.colour import DISPLAY, SRGB
+from culens.model.colour import DISPLAY, SRGB, Encoding, Signal
 from culens.model.samples import clamped
+
+_INWARD = 0.5  # as in lut.cu
 
 
 class Lut(PointFilter):
@@ -27,14 +39,27 @@ class Lut(PointFilter):
     def revision(self) -> Cube:
         return read_cube(os.fspath(self.file)) if self.file else _teal_and_orange()
 
+    def _encoding_in(self, space: str, traits: Traits) -> Encoding:
+        """A file that is made for HDR expects the signal, as FFmpeg gives it."""
+        own = traits.encoding
+        if self.file and space == DISPLAY and own.signal and not traits.is_tone_mapped:
+            return Signal(**vars(own))
+        return super()._encoding_in(space, traits)
+
+    @property
+    def _is_neutral(self) -> bool:
+        return not self.amount or _is_identity(self.revision())
+
     def cpu(self, colour: Floats, site: Site) -> Array:
-        cube, result = self.revision(), colour
-        if cube.curves:
-            cell, within = _cells(result, cube.curves)
-            below, above = (cube.curves.entries[cell + step, range(3)] for step in (0, 1))
-            result = below + (above - below) * within
-        if cube.lattice:
-            result = _by_tetrahedra(result, cube.lattice)
+        cube = self.revision()
+        result = _looked_up(colour, cube)
+        if site.traits.overshoots:
+            # Past its edge the table goes on along the line through a point further in.
+            edge = colour.clip(*_domain(cube))
+            beyond = np.abs(colour - edge).max(axis=2, keepdims=True) / _INWARD
+            if (out := beyond[..., 0] > 0).any():
+                inner = edge[out] - (colour[out] - edge[out]) / beyond[out]
+                result[out] += (result[out] - _looked_up(inner[None], cube)[0]) * beyond[out]
         return result if self.amount == 1 else colour + (result - colour) * self.amount
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
@@ -53,7 +78,39 @@ class Lut(PointFilter):
             "curves": on_card(cube.curves),
             "lattice": on_card(cube.lattice),
             "amount": self.amount,
+            "domain": _domain(cube),
+            "overshoots": constant(traits.overshoots),
         }
+
+
+def _looked_up(colour: Floats, cube: Cube) -> Floats:
+    if cube.curves:
+        cell, within = _cells(colour, cube.curves)
+        below, above = (cube.curves.entries[cell + step, range(3)] for step in (0, 1))
+        colour = below + (above - below) * within
+    return _by_tetrahedra(colour, cube.lattice) if cube.lattice else colour
+
+
+@functools.lru_cache(maxsize=8)
+def _domain(cube: Cube) -> tuple[float, float]:
+    """The values that the table is made for, which take in 0…1."""
+    table = cube.curves or cube.lattice
+    assert table
+    high = table.low + (table.size - 1) / table.scale
+    return min(float(table.low.min()), 0.0), max(float(high.max()), 1.0)
+
+
+@functools.lru_cache(maxsize=8)
+def _is_identity(cube: Cube) -> bool:
+    """As far as six decimals tell."""
+    for table, axes in (cube.curves, 1), (cube.lattice, 3):
+        if table:
+            nodes = np.indices((table.size,) * axes, np.uint16)[::-1].reshape(axes, -1).T
+            colours = nodes / table.scale + table.low
+            is_short = colours[0].max() > 0 or colours[-1].min() < 1 - 1e-6
+            if is_short or np.abs(table.entries[:, :3] - colours).max() > 1e-6:
+                return False
+    return True
 
 
 def _cells(colour: Floats, table: Table) -> tuple[Array, Floats]:

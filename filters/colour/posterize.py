@@ -11,6 +11,7 @@ class Posterize(PointFilter):
 
     per_channel = True
     _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return np.asarray(np.rint(np.clip(colour, 0, 1) * (self.levels - 1)) / (self.levels - 1))

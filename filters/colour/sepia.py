@@ -17,6 +17,10 @@ class Sepia(PointFilter):
     adds_colour = True
     _space = DISPLAY
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not self.amount
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         return cv2.transform(colour, self._matrix)
 

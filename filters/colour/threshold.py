@@ -13,6 +13,7 @@ class Threshold(PointFilter):
     level: float = number(0.5, 0, 1, "The brightest luminance that becomes black.")
 
     _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return site.encoding.luma(colour) > self.level + _ROUNDING

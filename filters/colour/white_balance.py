@@ -4,7 +4,7 @@ from typing import Any, Self
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
-from culens.model.colour import LIGHT, Encoding
+from culens.model.colour import LIGHT, Encoding, converted
 
 _NEUTRAL_KELVIN = 6500
 _COOLEST, _WARMEST = 2000, 25000
@@ -42,10 +42,15 @@ class WhiteBalance(PointFilter):
     @classmethod
     def neutralising(cls, colour: Sequence[float], encoding: Encoding) -> Self:
         """The balance that makes an RGB colour grey, or comes as near as its range allows."""
-        light = np.log(np.fmax(encoding.decode(np.array(colour, np.float32)), 1e-6))
+        light = converted(np.array(colour, np.float32), encoding, encoding.in_space(LIGHT))
+        light = np.log(np.fmax(light, 1e-6))
         shift, tint, _ = np.linalg.solve(np.stack([_WIEN_KELVIN, _TINT, np.ones(3)], 1), -light)
         per_kelvin = np.clip(1 / _NEUTRAL_KELVIN + shift, 1 / _WARMEST, 1 / _COOLEST)
         return cls(temperature=round(1 / per_kelvin), tint=round(float(np.clip(tint, -1, 1)), 3))
+
+    @property
+    def _is_neutral(self) -> bool:
+        return self.temperature == _NEUTRAL_KELVIN and not self.tint
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * self._gains(site.encoding))

@@ -16,7 +16,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import Parameter, declared
-from culens.model.colour import SRGB
+from culens.model.colour import SRGB, converted
 from culens.model.errors import CompileError, FilterError
 from culens.model.samples import to_unit
 
@@ -98,7 +98,7 @@ class CustomFilter(MultiInputFilter):
             return parameter.choices.index(value)
         if parameter.kind == "colour":
             colour = to_unit(np.frombuffer(bytes.fromhex(value[1:]), np.uint8))
-            return SRGB.decode(colour) if traits.encoding.is_linear else colour
+            return converted(colour, SRGB, traits.encoding)
         return value
 
 

@@ -21,6 +21,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.strips import in_strips
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, to_unit
 
 _UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 6))
@@ -44,6 +45,8 @@ class Bilateral(AveragingFilter):
 
     takes_bytes = True
     example = {"radius": 10, "sigma_color": 0.25}
+    _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         if traits.alpha:

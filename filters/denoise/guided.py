@@ -18,6 +18,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.arguments import RGB_FLOATS
+from culens.model.colour import DISPLAY
 
 # Below this, the rounding of long float sums is no longer small beside epsilon.
 _LEAST_FLOAT_EPSILON = 1e-3
@@ -31,6 +32,7 @@ class Guided(AveragingFilter):
     epsilon: float = number(0.004, 1e-6, 1, "Variance below this is smoothed away.", curve="log")
 
     cpu_images = 7
+    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         mean = box_on_cpu(values, self.radius)

@@ -1,6 +1,7 @@
 import cv2
+import numpy as np
 
-from culens.filters.algorithms.adapters import colour_only, keeping_alpha
+from culens.filters.algorithms.adapters import keeping_alpha, ranked
 from culens.filters.algorithms.deep_median import deep_median
 from culens.filters.algorithms.sliding_median import sliding_median_on_cuda
 from culens.filters.framework import (
@@ -24,6 +25,7 @@ from culens.model.samples import UINT8
 _NETWORK = kernel(__file__, "median_by_network", block=(32, 4), run=(2, 8))
 _LARGEST_NETWORK_RADIUS = 3
 _LARGEST_DEEP_OPENCV_RADIUS = 2
+_MOST_LAYERS = 8
 
 
 class Median(RankFilter):
@@ -34,17 +36,28 @@ class Median(RankFilter):
     )
 
     example = {"radius": 6}
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         if values.dtype == UINT8 or self.radius <= _LARGEST_DEEP_OPENCV_RADIUS:
             return cv2.medianBlur(values, 2 * self.radius + 1)
+        if traits.depth == UINT8 and np.ptp(values) <= _MOST_LAYERS:
+            return self._in_layers(np.rint(values * 255))
         return deep_median(values, self.radius)
+
+    def _in_layers(self, levels: Array) -> Array:
+        """Cut into layers of 255, values have the sum of their layers' medians. Bytes are quick."""
+        total = np.full_like(levels, least := levels.min())
+        for floor in np.arange(least, levels.max(), 255, dtype=np.float32):
+            layer = (levels - floor).clip(0, 255).astype(UINT8)
+            total += cv2.medianBlur(layer, 2 * self.radius + 1).reshape(total.shape)
+        return total * np.float32(1 / 255)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
         return Needs(region.grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        colour, target = colour_only(source), keeping_alpha(target, source)
+        (colour, traits), target = ranked(source, traits), keeping_alpha(target, source)
         if self.radius > _LARGEST_NETWORK_RADIUS:
             copy_on_cuda(gpu, sliding_median_on_cuda(gpu, colour, self.radius, traits), target)
             return

@@ -22,6 +22,7 @@ from culens.filters.framework import (
 )
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_strips
+from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, UINT8
 
 _PAD = kernel(__file__, "pad")
@@ -40,6 +41,8 @@ class NlMeans(AveragingFilter):
 
     label = "Non-local Means"
     takes_bytes = True
+    _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         if values.dtype != UINT8:

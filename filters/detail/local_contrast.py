@@ -14,7 +14,9 @@ from culens.filters.framework import (
     kernel,
     number,
 )
+from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import stop_if_cancelled
+from culens.model.colour import DISPLAY
 
 _HALVE = kernel(__file__, "halve")
 _COLLAPSE = kernel(__file__, "collapse")
@@ -34,9 +36,16 @@ class LocalContrast(CompositeFilter):
 
     cpu_images = 6
     example = {"detail": 1, "shadows": 0.4}
+    _space = DISPLAY
+
+    @property
+    def _is_neutral(self) -> bool:
+        return not any(self.values().values())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour = values[..., : traits.colours]
+        if self._is_neutral:
+            return colour
         visible = channels.weighted(values, traits)[..., : traits.colours]
         luma = np.ascontiguousarray(traits.encoding.luma(visible)[..., 0])
         if (missing := channels.missing(values, traits)) is not None:
@@ -69,6 +78,9 @@ class LocalContrast(CompositeFilter):
         return -_MOST_COMPRESSION * self.shadows, _MOST_COMPRESSION * self.highlights
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        if self._is_neutral:
+            copy_on_cuda(gpu, source, target)
+            return
         file, luma = self.cuda_file, luma_of(source, traits)
         if traits.depth.kind == "f":
             luma = self._filled_on_cuda(gpu, source, luma)

@@ -16,6 +16,7 @@ from culens.filters.framework import (
     channels,
     number,
 )
+from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, UINT8
 
 
@@ -35,6 +36,11 @@ class UnsharpMask(CompositeFilter):
 
     takes_bytes = True
     example = {"amount": 2}
+    _space = DISPLAY
+
+    @property
+    def _is_neutral(self) -> bool:
+        return not self.amount
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         # A blur rounded to bytes is off by half a level, which `amount` multiplies.

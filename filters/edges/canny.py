@@ -17,6 +17,7 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.strips import in_strips
+from culens.model.colour import DISPLAY
 from culens.model.samples import to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges")
@@ -32,6 +33,7 @@ class Canny(AreaFilter):
     high: float = number(0.25, 0, 6, "The gradient that starts one.", slider=(0, 1), curve=2)
 
     takes_bytes = True
+    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         taps = gaussian_taps(self.sigma)

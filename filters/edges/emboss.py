@@ -5,6 +5,7 @@ import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu
 from culens.filters.framework import Array, StencilFilter, Traits, number
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8
 
 _SLOPE_ACROSS = np.outer([1, 2, 1], [-1, 0, 1]) / 8
@@ -24,6 +25,7 @@ class Emboss(StencilFilter):
     depth: float = number(4, 0, 100, "Multiplies the slopes.", slider=(0, 20), curve=2)
 
     takes_bytes = True
+    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._weights(), 127.5 if values.dtype == UINT8 else 0.5)

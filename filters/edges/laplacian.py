@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, StencilFilter, Traits, number
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8
 
 
@@ -11,6 +12,7 @@ class Laplacian(StencilFilter):
     gain: float = number(4, 0, 100, "Multiplies the result.", slider=(0, 20), curve=2)
 
     takes_bytes = True
+    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         depth = cv2.CV_16S if values.dtype == UINT8 else cv2.CV_32F

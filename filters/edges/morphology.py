@@ -3,7 +3,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.adapters import colour_only, keeping_alpha
+from culens.filters.algorithms.adapters import keeping_alpha, ranked
 from culens.filters.framework import (
     PIXELS,
     Adapter,
@@ -41,6 +41,8 @@ class Morphology(RankFilter):
         3, 0, 250, "The square's side is twice this and one.", unit=PIXELS, curve=2
     )
 
+    _keeps_range = True
+
     def cpu(self, values: Array, traits: Traits) -> Array:
         def extreme(values: Array, least: bool) -> Array:
             pick, reached = (
@@ -68,8 +70,8 @@ class Morphology(RankFilter):
         return Needs(region.grown(2 * self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        (colour, traits), target = ranked(source, traits), keeping_alpha(target, source)
         depth = PIXEL_TYPES[traits.depth]
-        colour, target = colour_only(source), keeping_alpha(target, source)
         is_wide = self.radius > _LARGEST_DENSE_RADIUS
         transposed = gpu.scratch(source.size[::-1], 3, depth) if is_wide else None
 

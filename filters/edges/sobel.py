@@ -3,6 +3,7 @@ import numpy as np
 
 from culens.filters.framework import Array, StencilFilter, Traits, number
 from culens.filters.framework.strips import in_strips
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8
 
 
@@ -14,6 +15,7 @@ class Sobel(StencilFilter):
     takes_bytes = True
     example = {"gain": 4}
     _subtracts_first = True
+    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def strip(rows: Array) -> Array:

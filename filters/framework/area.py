@@ -2,10 +2,12 @@
 
 from typing import ClassVar
 
+import numpy as np
+
 from culens.filters.framework import channels
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.traits import Traits
-from culens.model.samples import Array
+from culens.model.samples import FLOAT32, Array, full_range
 
 
 class AreaFilter(Filter):
@@ -40,10 +42,18 @@ class AveragingFilter(AreaFilter):
 
 
 class RankFilter(AreaFilter):
-    """Picks among values. `cpu` gets colour rounded to the source's depth."""
+    """Picks among values. `cpu` gets colour rounded to the source's levels.
+
+    That is in the source's type, or in floats where values have left 0…1.
+    """
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
-        colour = channels.at_source_depth(channels.colour_of(pixels, traits), traits)
+        colour, white = channels.colour_of(pixels, traits), full_range(traits.depth)[1]
+        has_levels = traits.overshoots and colour.dtype == FLOAT32 != traits.depth
+        if has_levels and max(-colour.min(), colour.max() - 1) * white >= 0.5:
+            colour = np.rint(channels.finite(colour) * np.float32(white)) * np.float32(1 / white)
+        else:
+            colour = channels.at_source_depth(colour, traits)
         return channels.with_alpha_of(pixels, self._filtered(colour, traits), traits)
 
 

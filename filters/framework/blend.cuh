@@ -6,17 +6,17 @@ namespace blending {
 
 enum Mode { normal, multiply, screen, overlay, darken, lighten, soft_light, difference, hue, saturation, color, luminosity };
 
-constexpr float least_spread = 1e-6f;
+constexpr float least_spread = 1e-6f, headroom = 16.0f;
 
 DEVICE float lowest(float3 colour) { return fminf(colour.x, fminf(colour.y, colour.z)); }
 DEVICE float highest(float3 colour) { return fmaxf(colour.x, fmaxf(colour.y, colour.z)); }
 DEVICE float luminosity_of(float3 colour) { return dot(colour, {0.3f, 0.59f, 0.11f}); }
 
-DEVICE float3 with_luminosity(float3 colour, float3 model) {
+DEVICE float3 with_luminosity(float3 colour, float3 model, float floor, float ceiling) {
   const float wanted = luminosity_of(model);
   const float3 offsets = colour - luminosity_of(colour);
-  const float room = fminf(__fdividef(wanted, fmaxf(-lowest(offsets), least_spread)),
-                           __fdividef(1.0f - wanted, fmaxf(highest(offsets), least_spread)));
+  const float room = fminf(__fdividef(wanted - floor, fmaxf(-lowest(offsets), least_spread)),
+                           __fdividef(ceiling - wanted, fmaxf(highest(offsets), least_spread)));
   return offsets * __saturatef(room) + wanted;
 }
 
@@ -41,16 +41,25 @@ DEVICE float of_channel(float below, float above) {
   else return above;
 }
 
-template <int Chosen>
+template <int Chosen, bool Overshoots>
 DEVICE float3 blended(float3 below, float3 above) {
-  if constexpr (Chosen == screen || Chosen == overlay || Chosen == soft_light || Chosen >= hue)
-    below = saturated(below), above = saturated(above);
-  if constexpr (Chosen == hue) return with_luminosity(with_saturation(above, below), below);
-  else if constexpr (Chosen == saturation) return with_luminosity(with_saturation(below, above), below);
-  else if constexpr (Chosen == color) return with_luminosity(above, below);
-  else if constexpr (Chosen == luminosity) return with_luminosity(below, above);
-  else return {of_channel<Chosen>(below.x, above.x), of_channel<Chosen>(below.y, above.y),
-               of_channel<Chosen>(below.z, above.z)};
+  const float3 excess = Overshoots ? below - saturated(below) : float3{};
+  if constexpr (Chosen < hue) {
+    constexpr bool is_bounded = Chosen == screen || Chosen == overlay || Chosen == soft_light;
+    if constexpr (is_bounded) below = saturated(below), above = saturated(above);
+    const float3 result = {of_channel<Chosen>(below.x, above.x), of_channel<Chosen>(below.y, above.y),
+                           of_channel<Chosen>(below.z, above.z)};
+    return is_bounded && Overshoots ? result + excess : result;
+  } else {
+    const float floor = headroom * fminf(lowest(excess), 0.0f), ceiling = headroom * fmaxf(highest(excess), 0.0f) + 1.0f;
+    const float3 bounded = Overshoots ? each(above, [=](float value) { return fminf(fmaxf(value, floor), ceiling); }) : saturated(above);
+    if constexpr (!Overshoots) below = saturated(below);
+    if constexpr (Chosen == hue) return with_luminosity(with_saturation(bounded, below), below, floor, ceiling);
+    if constexpr (Chosen == saturation) return with_luminosity(with_saturation(below, bounded), below, floor, ceiling);
+    if constexpr (Chosen == color) return with_luminosity(bounded, below, floor, ceiling);
+    const float3 result = with_luminosity(below, bounded, floor, ceiling), lost = above - bounded;
+    return Overshoots ? result + (fmaxf(lowest(lost), 0.0f) + fminf(highest(lost), 0.0f)) : result;
+  }
 }
 
 }  // namespace blending

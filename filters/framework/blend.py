@@ -8,6 +8,10 @@ from culens.model.samples import Array
 
 _LEAST_SPREAD = 1e-6  # a smaller difference between channels is a grey's rounding noise
 _LUMINOSITY = np.array([0.3, 0.59, 0.11], np.float32)
+# How much faster than a colour beyond 0…1 the bounds recede. A jump would draw a contour.
+_HEADROOM = 16
+
+Bound = Array | int
 
 
 def _overlay(below: Array, above: Array) -> Array:
@@ -31,12 +35,12 @@ def _luminosity(colour: Array) -> Array:
     return np.asarray(sum(colour[..., i : i + 1] * _LUMINOSITY[i] for i in range(3)))
 
 
-def _with_luminosity(colour: Array, model: Array) -> Array:
-    """Where that leaves 0…1, the colour moves towards its grey until it fits."""
+def _with_luminosity(colour: Array, model: Array, floor: Bound, ceiling: Bound) -> Array:
+    """Where that leaves the bounds, the colour moves towards its grey until it fits."""
     wanted, offsets = _luminosity(model), colour - _luminosity(colour)
     low, high = _ends(offsets)
     down, up = np.maximum(-low, _LEAST_SPREAD), np.maximum(high, _LEAST_SPREAD)
-    room = np.minimum(wanted / down, (1 - wanted) / up)
+    room = np.minimum((wanted - floor) / down, (ceiling - wanted) / up)
     return np.asarray(wanted + offsets * room.clip(0, 1))
 
 
@@ -56,17 +60,36 @@ _MODES: dict[str, Callable[[Array, Array], Array]] = {
     "lighten": np.maximum,
     "soft_light": _soft_light,
     "difference": lambda below, above: np.abs(below - above),
-    "hue": lambda below, above: _with_luminosity(_with_saturation(above, below), below),
-    "saturation": lambda below, above: _with_luminosity(_with_saturation(below, above), below),
-    "color": lambda below, above: _with_luminosity(above, below),
-    "luminosity": _with_luminosity,
 }
-BLEND_MODES = tuple(_MODES)
+# These give a colour, and another whose luminosity it gets.
+_COLOUR_MODES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
+    "hue": lambda below, above: (_with_saturation(above, below), below),
+    "saturation": lambda below, above: (_with_saturation(below, above), below),
+    "color": lambda below, above: (above, below),
+    "luminosity": lambda below, above: (below, above),
+}
+BLEND_MODES = (*_MODES, *_COLOUR_MODES)
 _UNBOUNDED = ("normal", "multiply", "darken", "lighten", "difference")
 
 
-def blended(mode: str, below: Array, above: Array) -> Array:
-    """Of grey or RGB floats. The modes that have a meaning only within 0…1 clip both to that."""
-    if mode not in _UNBOUNDED:
-        below, above = below.clip(0, 1), above.clip(0, 1)
-    return _MODES[mode](below, above)
+def blended(mode: str, below: Array, above: Array, overshoots: bool = False) -> Array:
+    """Of grey or RGB floats. Most modes are defined within 0…1 only, and clip both to that.
+
+    With `overshoots` they keep what `below` has beyond it.
+    """
+    if mode in _UNBOUNDED:
+        return _MODES[mode](below, above)
+    inside = below.clip(0, 1)
+    if mode in _MODES:
+        result = _MODES[mode](inside, above.clip(0, 1))
+        return result + (below - inside) if overshoots else result
+    if not overshoots:
+        return _with_luminosity(*_COLOUR_MODES[mode](inside, above.clip(0, 1)), 0, 1)
+    floor, ceiling = _ends((below - inside) * _HEADROOM)
+    floor, ceiling = np.minimum(floor, 0), np.maximum(ceiling, 0) + 1
+    bounded = above.clip(floor, ceiling)
+    result = _with_luminosity(*_COLOUR_MODES[mode](below, bounded), floor, ceiling)
+    if mode == "luminosity":  # what every channel has lost is light, and no colour
+        least, most = _ends(above - bounded)
+        result += np.maximum(least, 0) + np.minimum(most, 0)
+    return result

@@ -12,7 +12,7 @@ from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.parameters import PIXELS, Parameter
 from culens.filters.framework.traits import Traits
-from culens.model.colour import SOURCE
+from culens.model.colour import LIGHT, SOURCE, Encoding
 from culens.model.errors import UsageError
 from culens.model.placement import Region
 from culens.model.samples import Array
@@ -74,6 +74,12 @@ class Filter(_Declaration):
     # filters, which "average" in place or "resample", get 0 and are renormalised. One that leaves
     # no-data values out by itself gets such a "mark".
     _missing: ClassVar[str] = "nearest"
+    # It decodes first and encodes last, so it takes values under any curve.
+    _works_in_light: ClassVar[bool] = False
+    # It gives the same light in any primaries.
+    _ignores_primaries: ClassVar[bool] = False
+    # Values within 0…1 stay there.
+    _keeps_range: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:
@@ -127,6 +133,18 @@ class Filter(_Declaration):
 
     def result_traits(self, traits: Traits) -> Traits:
         return traits._replace(colours=3) if self.adds_colour else traits
+
+    @property
+    def _is_neutral(self) -> bool:
+        """Whether these values change nothing, so that it needs no conversion."""
+        return False
+
+    def _encoding_in(self, space: str, traits: Traits) -> Encoding:
+        """What it takes in the space `light` or `display`."""
+        own = traits.encoding
+        if not self._works_in_light:
+            return own.in_space(space)
+        return own if self._ignores_primaries or not own.primaries else own.in_space(LIGHT)
 
     def _cpu_pixels(self, given: Traits, made: Traits) -> int:
         """How many float pixels the CPU implementation holds at once, beyond its input."""

@@ -4,7 +4,14 @@
 template <typename Members>
 struct Mix : Members {
   DEVICE float3 operator()(float3 below, float3 above, float weight = 1.0f) const {
-    const float3 result = blending::blended<Members::blend>(below, above);
+    if constexpr (Members::converts) {
+      const float3 start = this->from_input(below), mixed = joined(start, this->from_result(above), weight);
+      return mixed.x == start.x && mixed.y == start.y && mixed.z == start.z ? below : this->to_input(mixed);
+    } else return joined(below, above, weight);
+  }
+
+  DEVICE float3 joined(float3 below, float3 above, float weight) const {
+    const float3 result = blending::blended<Members::blend, Members::overshoots>(below, above);
     const float share = this->opacity * weight;
     return Members::is_exact && share == 1.0f ? result : ::mix(below, result, share);
   }

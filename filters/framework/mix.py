@@ -2,16 +2,17 @@
 
 import functools
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.blend import BLEND_MODES, blended
+from culens.filters.framework.conversion import conversion
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
-from culens.model.colour import Floats
+from culens.model.colour import Encoding, Floats, converted
 from culens.model.samples import Array, DType, to_unit
 
 _FILE = Path(__file__).with_suffix(".cu")
@@ -24,13 +25,26 @@ class Mix(NamedTuple):
     is_exact: bool = False
     emits_light: bool = False
     has_missing: bool = False  # what is missing in either picture is missing in their mix
+    overshoots: bool = False  # a blend mode keeps what lies beyond 0…1
+    # Those of the input and the mix, of the filter's result, and in which the two are joined.
+    encodings: tuple[Encoding, Encoding, Encoding] | None = None
 
     @classmethod
     def of(cls, opacity: float, blend: str, traits: Traits) -> "Mix":
         return cls(opacity, blend, traits.holds_counts, traits.emits_light, bool(traits.missing))
 
     def colours(self, below: Floats, above: Floats, weight: Array | int = 1) -> Floats:
-        result, share = blended(self.blend, below, above), np.float32(self.opacity) * weight
+        if not self.encodings:
+            return self._joined(below, above, weight)
+        own, made, mixing = self.encodings
+        start = converted(below, own, mixing)
+        mixed = self._joined(start, converted(above, made, mixing), weight)
+        is_same = (mixed == start).all(axis=-1, keepdims=True)  # converting back would round
+        return np.where(is_same, below, converted(mixed, mixing, own))
+
+    def _joined(self, below: Floats, above: Floats, weight: Array | int) -> Floats:
+        result = blended(self.blend, below, above, self.overshoots)
+        share = np.float32(self.opacity) * weight
         change = result - below
         mixed = np.asarray(below + change * share)
         return np.where(share == 1, result, mixed) if self.is_exact else mixed
@@ -71,8 +85,18 @@ class Mix(NamedTuple):
     @functools.lru_cache(maxsize=64)  # noqa: B019, a Mix holds nothing large
     def record(self) -> Record:
         blend = constant(BLEND_MODES.index(self.blend))
-        switches = {name: constant(getattr(self, name)) for name in self._fields[2:]}
-        return Record("Mix", _FILE, opacity=self.opacity, blend=blend, **switches)
+        members: dict[str, Any] = {
+            name: constant(getattr(self, name)) for name in self._fields[2:-1]
+        }
+        members["converts"] = constant(bool(self.encodings))
+        if self.encodings:
+            own, made, mixing = self.encodings
+            members["from_input"], members["to_input"] = (
+                conversion(own, mixing),
+                conversion(mixing, own),
+            )
+            members["from_result"] = conversion(made, mixing)
+        return Record("Mix", _FILE, opacity=self.opacity, blend=blend, **members)
 
     def on_cuda(self, below: Surface, target: Picture, mask: Surface | None) -> Picture:
         """A target that mixes whatever a kernel stores in it with the pixel below."""

@@ -30,19 +30,12 @@ class PointFilter(Filter):
 
     # Each channel's result depends on that channel alone, so a table can stand in for the filter.
     per_channel: ClassVar[bool] = False
-    # It decodes first and encodes last, so on the card it can pass light to a like neighbour.
-    _works_in_light: ClassVar[bool] = False
     # Its code is long, and sixteen unrolled copies would overflow the card's instruction cache.
     _is_long: ClassVar[bool] = False
 
     @property
     def _is_per_channel(self) -> bool:
         return self.per_channel
-
-    @property
-    def _is_neutral(self) -> bool:
-        """Whether it is skipped, and so keeps every bit."""
-        return False
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
         return Needs(region)
@@ -65,6 +58,11 @@ class PointStep(NamedTuple):
     mix: Mix  # of opacity 0 for a step that is switched off
     traits: Traits
 
+    @property
+    def runs(self) -> bool:
+        """A step that does not keeps every bit."""
+        return self.mix.opacity > 0 and not self.filter._is_neutral
+
 
 def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[PointStep]) -> None:
     tabled = _leading_per_channel(steps) if source.has_bytes else 0
@@ -72,7 +70,8 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
         for point, _, traits in steps
     ]
-    mixes = [Mix(0.0) if step.filter._is_neutral else step.mix for step in steps]
+    mixes = [step.mix if step.runs else Mix(0.0) for step in steps]
+    # Of two neighbours that decode first and encode last, one passes light to the other.
     running = [at for at, mix in enumerate(mixes) if mix.opacity]
     in_light = {at for at in running if steps[at].filter._works_in_light and mixes[at].opacity == 1}
     passing = {first: next for first, next in pairwise(running) if {first, next} <= in_light}
@@ -120,7 +119,7 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
     """`traits` are those of the result."""
     if traits.colours == 3:
         pixels = channels.as_rgb(pixels)
-    steps = [step for step in steps if step.mix.opacity > 0 and not step.filter._is_neutral]
+    steps = [step for step in steps if step.runs]
     if not steps:
         return channels.converted(pixels, dtype)
     colours = pixels.shape[2] - traits.alpha

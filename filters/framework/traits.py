@@ -21,6 +21,9 @@ class Traits(NamedTuple):
     # Empty where every value is finite. Else "nan" or "inf", which a new missing value gets.
     missing: str = ""
     data_channel: bool = False  # in the place of alpha; see data_channel.py
+    is_data: bool = False  # measurements and no picture, so no step converts them
+    overshoots: bool = False  # values may lie outside 0…1; otherwise no kernel allows for that
+    is_tone_mapped: bool = False  # by a step, so it is no longer HDR
 
     @property
     def size(self) -> tuple[int, int]:

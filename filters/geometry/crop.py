@@ -14,6 +14,7 @@ class Crop(MovingFilter):
 
     changes_size = True
     example = {"x": 300, "y": 100, "width": 500, "height": 500}
+    _keeps_range = True
 
     def result_traits(self, traits: Traits) -> Traits:
         width, height = (

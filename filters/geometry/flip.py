@@ -9,6 +9,8 @@ class Flip(MovingFilter):
         "horizontal", ("horizontal", "vertical", "both"), "horizontal swaps left and right."
     )
 
+    _keeps_range = True
+
     def move(self, traits: Traits) -> Move:
         across, down = self.axis != "vertical", self.axis != "horizontal"
         start = across * (traits.width - 1), down * (traits.height - 1)

@@ -28,6 +28,10 @@ class Grain(PointFilter):
     example = {"amount": 0.08}
     _space = DISPLAY
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not self.amount
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         x, y = site.x[0, :, 0] * np.float32(1 / self.size), site.y[:, 0] * np.float32(1 / self.size)
         columns, rows = x.astype(np.uint32), y[:, 0].astype(np.uint32)

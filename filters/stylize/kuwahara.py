@@ -18,6 +18,7 @@ from culens.filters.framework import (
     integer,
     kernel,
 )
+from culens.model.colour import DISPLAY
 
 _CHOOSE = kernel(__file__, "choose_quadrants")
 # Quadrants whose variances are closer than this share the pixel, so that noise does not flicker.
@@ -30,6 +31,8 @@ class Kuwahara(AveragingFilter):
     radius: int = integer(4, 1, 50, "The radius of each of the four squares.", unit=PIXELS, curve=2)
 
     cpu_images = 7
+    _space = DISPLAY
+    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def quadrants(plane: Array) -> list[Array]:

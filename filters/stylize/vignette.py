@@ -14,6 +14,10 @@ class Vignette(PointFilter):
     example = {"amount": 0.8}
     _space = DISPLAY
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not self.amount
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         across = (2 * site.x + 1) / site.traits.whole.width - 1
         down = (2 * site.y + 1) / site.traits.whole.height - 1

@@ -28,6 +28,7 @@ class AutoLevels(WholeImageFilter):
 
     example = {"clip": 4}
     _space = DISPLAY
+    _keeps_range = True
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         counted = channels.at_source_depth(colour, traits)

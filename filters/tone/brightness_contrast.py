@@ -13,5 +13,9 @@ class BrightnessContrast(PointFilter):
     example = {"brightness": 0.08, "contrast": 0.3}
     _space = DISPLAY
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not any(self.values().values())
+
     def cpu(self, colour: Floats, site: Site) -> Array:
         return (colour - 0.5) * 4**self.contrast + (0.5 + self.brightness)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, constant
 from culens.filters.framework.parameters import Rows, table
 from culens.model.colour import DISPLAY
 
@@ -18,7 +18,7 @@ def _is_curve(points: Rows) -> bool:
 
 
 class Curves(PointFilter):
-    """Maps values through a smooth curve that never overshoots its points and ends flat."""
+    """Maps values through a smooth curve that never overshoots its points."""
 
     points: Rows = table(
         "points",
@@ -41,12 +41,21 @@ class Curves(PointFilter):
     def _is_per_channel(self) -> bool:
         return self.channel != "luminance"
 
+    @property
+    def _is_neutral(self) -> bool:
+        return all(x == y for x, y in self.points) and self._rise == 1
+
     def result_traits(self, traits: Traits) -> Traits:
         return traits if self.channel in ("rgb", "luminance") else traits._replace(colours=3)
 
-    def curve(self, values: Floats) -> Floats:
+    @property
+    def _rise(self) -> float:
+        """From end to end. It is the slope beyond 0…1."""
+        return self.points[-1][1] - self.points[0][1]
+
+    def curve(self, given: Floats, overshoots: bool = False) -> Floats:
         starts, cubics = _pieces(self.points)
-        values = np.clip(values, starts[0], starts[-1])
+        values = np.clip(given, starts[0], starts[-1])
         piece = np.zeros(values.shape, np.uint8)
         for start in starts[1:-1]:
             piece += values >= start
@@ -54,18 +63,22 @@ class Curves(PointFilter):
         result: Floats = cubics[:, 3].take(piece)
         for power in (2, 1, 0):
             result = result * offset + cubics[:, power].take(piece)
+        if overshoots:
+            result += (given - given.clip(0, 1)) * self._rise
         return result
 
     def cpu(self, colour: Floats, site: Site) -> Array:
+        overshoots = site.traits.overshoots
         if self.channel == "rgb":
-            return self.curve(colour)
+            return self.curve(colour, overshoots)
         if self.channel == "luminance":
-            wanted = self.curve(luma := site.encoding.luma(colour))
+            wanted = self.curve(luma := site.encoding.luma(colour), overshoots)
             # A raised black is added as grey, because scaling would magnify the darkest noise.
             lift = np.minimum(self.points[0][1], wanted) * (1 - 10 * luma).clip(0, 1)
-            return np.where(luma > 1e-9, colour * ((wanted - lift) / luma) + lift, wanted)
+            dark = wanted + (colour - luma) if overshoots else wanted
+            return np.where(luma > 1e-9, colour * ((wanted - lift) / luma) + lift, dark)
         index, result = _CHANNELS.index(self.channel) - 1, colour.copy()
-        result[..., index] = self.curve(colour[..., index])
+        result[..., index] = self.curve(colour[..., index], overshoots)
         return result
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
@@ -75,6 +88,8 @@ class Curves(PointFilter):
             "cubics": gpu.table("float4", cubics),
             "pieces": len(cubics),
             "channel": _CHANNELS.index(self.channel),
+            "rise": self._rise,
+            "overshoots": constant(traits.overshoots),
         }
 
 

@@ -50,9 +50,13 @@ class Dehaze(CompositeFilter):
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
         return super().sweep(traits, positions)
 
+    @property
+    def _is_neutral(self) -> bool:
+        return not any(self.values().values())
+
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour, factor = values[..., : traits.colours], _factor(traits)
-        if not self.amount:
+        if self._is_neutral:
             return colour
 
         def visible(rows: slice) -> Array:
@@ -91,7 +95,7 @@ class Dehaze(CompositeFilter):
         return fill_rows(traits.height, strip_rows(traits.width), lifted)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        if not self.amount:
+        if self._is_neutral:
             copy_on_cuda(gpu, source, target)
             return
         factor = _factor(traits)

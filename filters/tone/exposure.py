@@ -9,8 +9,12 @@ class Exposure(PointFilter):
 
     per_channel = True
     example = {"stops": 1.2}
-    _works_in_light = True
+    _works_in_light = _ignores_primaries = True
     _space = LIGHT
+
+    @property
+    def _is_neutral(self) -> bool:
+        return not any(self.values().values())
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * 2**self.stops)

@@ -1,8 +1,9 @@
+import math
 from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, constant, number
 from culens.model.colour import DISPLAY
 
 # A high gamma would lift the rounding error of a pixel at `black` to a visible grey.
@@ -19,15 +20,28 @@ class Levels(PointFilter):
     per_channel = True
     example = {"black": 0.1, "white": 0.85, "gamma": 1.3}
     _space = DISPLAY
+    _keeps_range = True
+
+    @property
+    def _is_neutral(self) -> bool:
+        return (self.black, self.white, self.gamma) == (0, 1, 1)
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         above = colour - self.black
         above[np.abs(above) <= self.black * _ROUNDING] = 0
-        return np.asarray(np.clip(above * self._scale, 0, 1) ** (1 / self.gamma))
+        result = np.asarray(np.clip(above * self._scale, 0, 1) ** (1 / self.gamma))
+        if site.traits.overshoots:
+            result += (colour - colour.clip(0, 1)) * math.copysign(1, self._scale)
+        return result
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
-        slack = self.black * _ROUNDING
-        return {"black": self.black, "slack": slack, "scale": self._scale, "power": 1 / self.gamma}
+        return {
+            "black": self.black,
+            "slack": self.black * _ROUNDING,
+            "scale": self._scale,
+            "power": 1 / self.gamma,
+            "overshoots": constant(traits.overshoots),
+        }
 
     @property
     def _scale(self) -> float:

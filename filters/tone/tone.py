@@ -48,6 +48,7 @@ class Tone(CompositeFilter):
     cpu_images = 3
     example = {"highlights": -0.5, "shadows": 0.8, "whites": 0.2, "blacks": -0.2}
     _space = LIGHT
+    _works_in_light = _ignores_primaries = True
 
     def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
         return super().sweep(traits, positions)

@@ -19,10 +19,16 @@ struct ToneMap : Members {
   }
 
   DEVICE float3 operator()(float3 colour, const Site& site) const {
-    const float3 light = each(site.decode(colour), [](float value) { return fminf(fmaxf(value, 0.0f), 1e9f); });
-    return site.encode(this->kind == sigmoid ? through_sigmoid(light) : each(light, [&](float value) {
+    const float3 given = site.decode(colour);
+    const float3 light = each(given, [](float value) { return fminf(fmaxf(value, 0.0f), 1e9f); });
+    float3 result = this->kind == sigmoid ? through_sigmoid(light) : each(light, [&](float value) {
       if (this->kind == reinhard) return value / (1.0f + value);
       return fminf(value * (2.51f * value + 0.03f) / (value * (2.43f * value + 0.59f) + 0.14f), 1.0f);
-    }));
+    });
+    if constexpr (Members::is_extended) {
+      const float3 outside = saturated(given * (-1.0f / fmaxf(largest(light), 1e-9f)));
+      result = result - outside * (grey(1.0f) - result) * largest(result);
+    }
+    return site.encode(result);
   }
 };

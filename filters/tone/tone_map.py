@@ -3,7 +3,17 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, number
+from culens.filters.framework import (
+    Array,
+    Floats,
+    Gpu,
+    PointFilter,
+    Site,
+    Traits,
+    choice,
+    constant,
+    number,
+)
 from culens.model.colour import LIGHT
 from culens.model.samples import clamped
 
@@ -37,17 +47,32 @@ class ToneMap(PointFilter):
     def _is_per_channel(self) -> bool:
         return self.operator != "sigmoid"
 
+    def result_traits(self, traits: Traits) -> Traits:
+        return traits._replace(is_tone_mapped=True) if traits.encoding.signal else traits
+
     def cpu(self, colour: Floats, site: Site) -> Floats:
-        light = clamped(site.encoding.decode(colour), 0, 1e9)
+        given = site.encoding.decode(colour)
+        light = clamped(given, 0, 1e9)
         if self.operator == "sigmoid":
-            return site.encoding.encode(self._sigmoid(light))
-        if self.operator == "reinhard":
-            return site.encoding.encode(light / (1 + light))
-        curve = light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14)
-        return site.encoding.encode(np.minimum(curve, 1))
+            result = self._sigmoid(light)
+        elif self.operator == "reinhard":
+            result = light / (1 + light)
+        else:
+            curve = light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14)
+            result = np.minimum(curve, 1)
+        if site.encoding.is_extended and colour.shape[2] == 3:
+            # What lies outside sRGB follows the largest channel, and fades with it to white.
+            top = np.maximum(_of_channels(np.maximum, light), _FAINTEST)
+            outside = clamped(given / top, -1, 0)
+            result = result + outside * _of_channels(np.maximum, result) * (1 - result)
+        return site.encoding.encode(result)
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
-        return {"kind": _OPERATORS.index(self.operator), "contrast": self.contrast}
+        return {
+            "kind": _OPERATORS.index(self.operator),
+            "contrast": self.contrast,
+            "is_extended": constant(traits.encoding.is_extended),
+        }
 
     def _odds(self, light: Array) -> Array:
         """Of black against white, so the curve is 1 / (1 + odds)."""

@@ -50,7 +50,7 @@ KERNEL combine_parts(const Arguments arguments) {
 #pragma unroll
     for (int i = 0; i < length; ++i) {
       const float3 bounded = each(colour_of(pixels[i]), [](float value) { return fminf(fmaxf(value, -1e6f), 1e6f); });
-      colours[i] = oklch(arguments.canvas.decode(bounded), arguments.reads_hue);
+      colours[i] = oklch(arguments.to_light(bounded), arguments.reads_hue);
     }
   }
 

@@ -12,12 +12,12 @@ from culens.edit.masks import Brush, Linear, Part, Point, Radial, Range
 from culens.engine.masks.oklch import CHANNELS, oklch
 from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.conversion import conversion
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
-from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
-from culens.model.colour import SRGB, Encoding
+from culens.model.colour import LIGHT, SRGB, Encoding
 from culens.model.placement import Box, Placement
 from culens.model.samples import Array, from_unit, to_unit
 
@@ -91,7 +91,7 @@ class Combine(Stage):
             invert=self.invert,
             reads_picture=constant(self.encoding is not None),
             picture=inputs[-1] if self.encoding else target,
-            canvas=canvas(self.traits._replace(encoding=self.encoding or SRGB)),
+            to_light=conversion(encoding := self.encoding or SRGB, encoding.in_space(LIGHT)),
             reads_hue=any(isinstance(p, Range) and p.channel == "hue" for p in self.parts),
         )
 

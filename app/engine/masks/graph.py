@@ -13,6 +13,7 @@ from culens.engine.masks.snap import Snap
 from culens.engine.masks.stage import Stage
 from culens.filters.framework.inputs import Input
 from culens.filters.framework.traits import Traits
+from culens.model.colour import Encoding
 from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
 
@@ -34,9 +35,9 @@ class Graph(Protocol[Node]):
     def load(self, part: FilePart | ArrayPart) -> tuple[Node, Size, Image | None]: ...
 
 
-def add_mask(graph: Graph[Node], mask: Mask) -> Node:
+def add_mask(graph: Graph[Node], mask: Mask, encoding: Encoding) -> Node:
     """Only a mask that reads the picture depends on it, so other drags leave it in the cache."""
-    size, encoding = graph.traits.size, graph.traits.encoding
+    size = graph.traits.size
     coordinates = mask_coordinates(graph.placement, graph.source_size)
     inputs = [plane for part in mask.parts for plane in _plane_of(graph, part, coordinates)]
     has_range = any(isinstance(part, Range) for part in mask.parts)

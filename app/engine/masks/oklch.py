@@ -4,7 +4,7 @@ import numpy as np
 
 from culens.filters.algorithms.oklab import to_oklab
 from culens.filters.framework import channels
-from culens.model.colour import Encoding, Floats
+from culens.model.colour import LIGHT, Encoding, Floats, converted
 from culens.model.samples import Array
 
 CHANNELS = ("lightness", "chroma", "hue")
@@ -15,9 +15,10 @@ _LARGEST_VALUE = 1e6  # its light is still finite
 
 
 def oklch(pixels: Array, encoding: Encoding) -> Floats:
-    """Of native pixels, with the primaries taken as sRGB's. A grey's hue is NaN."""
+    """Of native pixels. A grey's hue is NaN."""
     values = channels.finite(channels.as_rgb(pixels))[..., :3].clip(-_LARGEST_VALUE, _LARGEST_VALUE)
-    lightness, a, b = to_oklab(encoding.decode(values)).transpose(2, 0, 1)
+    light = converted(values, encoding, encoding.in_space(LIGHT))
+    lightness, a, b = to_oklab(light).transpose(2, 0, 1)
     chroma = np.sqrt(a * a + b * b)
     is_grey, hue = chroma < _LEAST_CHROMA * np.maximum(lightness, 1), np.degrees(np.arctan2(b, a))
     hue = np.where(is_grey, np.nan, np.where(hue < 0, hue + 360, hue))

@@ -133,7 +133,7 @@ def test_refine_at_a_reduced_size_snaps_to_an_edge_at_full_size(engine):
 
 @pytest.mark.parametrize("mode", [*reference.SEPARABLE, *reference.NON_SEPARABLE])
 def test_blend_modes(engine, mode):
-    pixels = colours(48, 30) * 1.4 - 0.2
+    pixels = (colours(48, 30) * 1.4 - 0.2).clip(0, 1)
     pixels[:4] = pixels[:4, :, :1]
     pixels[4, :4] = [[0, 0, 0], [1, 1, 1], [1, 0, 0], [0.5, 0.25, 0.5]]
     other, given = "convolve:matrix=0 0 0; 0 0 0; 0 0 1", mask(LINEAR)
