@@ -130,8 +130,9 @@ def apply(
         frame=frame,
         layer=layer,
     )
-    edit = edit_from(preset, steps) + Edit(source=SourceSettings(raw="linear" if raw else None))
-    batch_plan.check_files(edit.steps)
+    edit = edit_from(preset, None) + Edit(source=SourceSettings(raw="linear" if raw else None))
+    added = edit_from(None, steps).steps
+    batch_plan.check_files(edit.steps + added)
     template = None if name is None else Template(name)
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
@@ -151,7 +152,7 @@ def apply(
         files, reports = [file for file, _ in found], []
         if items:
             reports = batching.run(
-                items, edit, edits, engine, options, reporter, found=files, started=started
+                items, edit, added, edits, engine, options, reporter, found=files, started=started
             )
     reporter.say_losses(reports, is_named=template is not None)
     if len(items) > 1:

@@ -10,6 +10,7 @@ import typer
 from culens.cli.reporting import Reporter
 from culens.cli.streams import DASH, Streams
 from culens.edit.edit import Edit
+from culens.edit.step import Stack
 from culens.engine import heap
 from culens.engine.choice import open_engine
 from culens.exporting.batch import ItemReport, run_batch
@@ -39,6 +40,7 @@ def piped_items(
 def run(
     items: list[BatchItem],
     shared: Edit,
+    added: Stack,
     edits: bool,
     choice: str,
     options: ExportOptions,
@@ -80,6 +82,7 @@ def run(
                 load_edits if edits else None,
                 options,
                 shared=shared,
+                added=added,
                 on_report=on_report,
                 on_frame=on_frame,
                 inputs=found,

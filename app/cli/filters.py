@@ -17,12 +17,12 @@ def filters(as_json: JsonOption = False) -> None:
     if as_json:
         print(json.dumps([_described(kind) for kind in all_filters()], indent=2))
         return
-    table = Table("Menu", "Filter", "Parameter", "Default", "Legal values", box=None)
-    for column in table.columns[:3]:
+    table = Table("Menu", "Filter", "Space", "Parameter", "Default", "Legal values", box=None)
+    for column in table.columns[:4]:
         column.no_wrap = True
     menu = ""
     for kind in all_filters():
-        start = [kind.menu if kind.menu != menu else "", kind.name]
+        start = [kind.menu if kind.menu != menu else "", kind.name, kind._space]
         rows = [
             [
                 parameter.name,
@@ -33,7 +33,7 @@ def filters(as_json: JsonOption = False) -> None:
         ]
         for row in rows or [[]]:
             table.add_row(*map(Text, start + row))
-            start, menu = ["", ""], kind.menu
+            start, menu = ["", "", ""], kind.menu
     Console().print(table)
 
 
@@ -50,4 +50,4 @@ def _described(kind: type[Filter]) -> dict[str, Any]:
         }
         for parameter in kind.parameters
     ]
-    return {"name": kind.name, "menu": kind.menu, "parameters": parameters}
+    return {"name": kind.name, "menu": kind.menu, "space": kind._space, "parameters": parameters}

@@ -33,7 +33,7 @@ StepsOption = Annotated[
     ),
 ]
 PresetOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A preset, whose steps run before any -f.")
+    Path | None, typer.Option(metavar="FILE", help="A preset, to which each -f adds a step.")
 ]
 EngineOption = Annotated[
     EngineChoice, typer.Option(help="auto falls back to the CPU and says so; cuda fails instead.")
@@ -48,7 +48,7 @@ def say(message: str) -> None:
 
 
 def edit_from(preset: Path | None, steps: list[str] | None) -> Edit:
-    edit = (load_preset(preset) if preset else NO_EDIT) + as_edit(steps or ())
+    edit = (load_preset(preset) if preset else NO_EDIT).with_added(as_edit(steps or ()).steps)
     for step in edit.steps:
         if step.enabled:
             step.filter.revision()  # a missing or broken LUT is said once, before any work

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from culens.edit.step import Stack, Step, as_step
+from culens.edit.step import Stack, Step, as_step, mask_owner
 from culens.filters.framework.filter import Filter
+from culens.model.colour import LIGHT
 from culens.model.errors import UsageError
 
 
@@ -45,6 +46,14 @@ class Edit:
     def with_steps(self, steps: Iterable[Step]) -> "Edit":
         return replace(self, steps=tuple(steps))
 
+    def with_added(self, added: Stack) -> "Edit":
+        """Puts each new step where it belongs, but never above one that was added before it."""
+        steps, at = self.steps, -1
+        for step in added:
+            at = place_for(step, steps, at + 1)
+            steps = (*steps[:at], step, *steps[at:])
+        return self.with_steps(steps)
+
     def mapped(self, change: Callable[[Step], Step]) -> "Edit":
         return self.with_steps(map(change, self.steps))
 
@@ -54,6 +63,25 @@ class Edit:
 
 
 NO_EDIT = Edit()
+
+
+def place_for(step: Step, stack: Stack, earliest: int = 0) -> int:
+    """Where a new step belongs: last, or above the tone map if it works on light.
+
+    Below a tone map the highlights that it could bring back are gone.
+    """
+    maps = [at for at, each in enumerate(stack) if each.filter.name == "tone_map"]
+    if step.space == LIGHT and step.filter.name != "tone_map" and maps:
+        for at in range(maps[0], earliest - 1, -1):
+            if _masks((*stack[:at], step, *stack[at:])) == _masks((*stack, step)):
+                return at
+    return len(stack)
+
+
+def _masks(stack: Stack) -> dict[int, object]:
+    """The mask that each step uses, which may be that of one above it."""
+    owners = ((step, mask_owner(stack, at)) for at, step in enumerate(stack))
+    return {id(step): stack[owner].mask for step, owner in owners if owner is not None}
 
 
 def as_edit(values: Iterable[object]) -> Edit:

@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 import cv2
 
 from culens.edit.edit import NO_EDIT, Edit
+from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.exporting import record as exports
 from culens.exporting.batch_items import BatchItem
@@ -56,6 +57,7 @@ def run_batch(
     options: ExportOptions,
     *,
     shared: Edit = NO_EDIT,
+    added: Stack = (),
     on_report: Callable[[ItemReport], None] | None = None,
     on_frame: Callable[[BatchItem, int, int], None] | None = None,
     cancel: threading.Event | None = None,
@@ -64,7 +66,7 @@ def run_batch(
 ) -> list[ItemReport]:
     """Exports the items, making their folders, and returns their reports in the same order.
 
-    Each file gets its own edit from `edit_for`, and then the `shared` one.
+    Each file gets its own edit from `edit_for`, then the `shared` one, and the `added` steps.
     A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
     `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
@@ -80,7 +82,7 @@ def run_batch(
         clear_temporaries(folder)
     stop, budget = cancel or threading.Event(), _PixelBudget()
     in_place = {item for item in items if item.is_in_place}
-    journal = Journal(shared.steps, options, started or time.time()) if in_place else None
+    journal = Journal(shared.steps + added, options, started or time.time()) if in_place else None
     only_edits = edit_for and options == ExportOptions(overwrite=True)
     inputs = [*inputs, *(file for item in items for file in item.frames or [item.source])]
     input_folders = folders_of(inputs) if options.overwrite else set()
@@ -93,7 +95,7 @@ def run_batch(
 
     def do_film(item: BatchItem) -> ItemReport:
         own = own_edit(item)
-        stack = (own + shared).steps
+        stack = (own + shared).with_added(added).steps
         is_cancelled.set(stop.is_set)
         with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
             progress = partial(on_frame, item) if on_frame else lambda done, total: None
@@ -115,7 +117,7 @@ def run_batch(
             raw = (own + shared).source.raw
             image = read(item.source, frame=options.frame or 0, raw=raw, layer=options.layer)
             was_done, own = is_done(item), own_edit(item)
-            edit = own if was_done else own + shared
+            edit = own if was_done else (own + shared).with_added(added)
             image, stack = read_as(image, edit.source.raw), edit.steps
             has_steps = any(step.enabled for step in stack)
             if item in in_place and (was_done or only_edits) and not has_steps:

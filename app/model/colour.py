@@ -12,7 +12,8 @@ Triple = tuple[float, float, float]
 
 # What a step's filter gets: linear light, values under sRGB's curve, or the picture's own numbers.
 SPACES = LIGHT, DISPLAY, SOURCE = "light", "display", "source"
-_WHITE_NITS = 203  # ITU-R BT.2408
+WHITE_NITS, PQ_NITS = 203, 10_000  # white as in ITU-R BT.2408, and the top of the signal
+HLG_WHITE = 0.26496256  # the scene light of the signal 0.75
 _MOST_LIGHT = 1e37  # a matrix would turn infinity into NaN
 _MOST_SIGNAL = 1.5  # PQ has a pole near 2
 
@@ -108,19 +109,19 @@ class Signal(Encoding):
         if self.signal == "pq":  # SMPTE ST 2084
             root = size ** (32 / 2523)
             share = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
-            light = share ** (8192 / 1305) * (10_000 / _WHITE_NITS)
-        else:  # the scene light of ITU-R BT.2100, in which white has the signal 0.75
+            light = share ** (8192 / 1305) * (PQ_NITS / WHITE_NITS)
+        else:  # the scene light of ITU-R BT.2100
             high = (np.exp((size - 0.55991073) / 0.17883277) + 0.28466892) / 12
-            light = np.where(size <= 0.5, size**2 / 3, high) / 0.26496256
+            light = np.where(size <= 0.5, size**2 / 3, high) / HLG_WHITE
         decoded: Floats = np.copysign(light, values)
         return decoded
 
     def encode(self, light: Floats) -> Floats:
         if self.signal == "pq":
-            root = (np.abs(light) * (_WHITE_NITS / 10_000)) ** (1305 / 8192)
+            root = (np.abs(light) * (WHITE_NITS / PQ_NITS)) ** (1305 / 8192)
             values = ((107 / 128 + 2413 / 128 * root) / (1 + 2392 / 128 * root)) ** (2523 / 32)
         else:
-            scene = np.abs(light) * 0.26496256
+            scene = np.abs(light) * HLG_WHITE
             high = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
             values = np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
         encoded: Floats = np.copysign(values, light)

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from culens.edit.edit import NO_EDIT, Edit, SourceSettings
+from culens.edit.edit import NO_EDIT, Edit, SourceSettings, place_for
 from culens.edit.masks import ABOVE
 from culens.edit.step import Stack, Step, mask_owner
 from culens.filters.framework.filter import Filter
@@ -52,7 +52,7 @@ class Editor:
             self.changed.emit()
 
     def preview_added(self, added: Filter | None) -> None:
-        self.preview(None if added is None else (*self.stack, Step(added)))
+        self.preview(None if added is None else self.edit.with_added((Step(added),)).steps)
 
     def adopt(self, holder: EditHolder) -> None:
         """Turns to another image's edit. The caller emits `changed`."""
@@ -141,9 +141,10 @@ class Editor:
         self.end_drag()
         self.history.redo()
 
-    def add(self, added: Filter) -> None:
-        self._restructure((*self.stack, Step(added)), f"Add {added.label}")
-        self.added.emit(len(self.stack) - 1)
+    def add(self, added: Filter, space: str | None = None) -> None:
+        at = place_for(step := Step(added, space=space), self.stack)
+        self._restructure((*self.stack[:at], step, *self.stack[at:]), f"Add {added.label}")
+        self.added.emit(at)
 
     def duplicate(self, index: int) -> None:
         step = self.stack[index]
@@ -179,7 +180,7 @@ class Editor:
         self._replace(index, step, "Change")
 
     def set_mix(self, index: int, /, **values: Any) -> None:
-        """Sets `mask` or `blend`, which a custom filter may also have as parameters."""
+        """Sets `mask`, `blend` or `space`, which a custom filter may also have as parameters."""
         verb = "Change the Mask of" if "mask" in values else "Change"
         self._replace(index, dataclasses.replace(self.stack[index], **values), verb)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from culens.edit.edit import Edit, SourceSettings
+from culens.edit.edit import Edit, SourceSettings, place_for
 from culens.edit.step import Stack, Step, mask_owner
 from culens.filters.framework.geometry import GeometryFilter
 from culens.library.develop import index_of, look_for, usual_order, with_steps
@@ -63,4 +63,4 @@ def _taken(stack: Stack, indices: Collection[int]) -> Stack:
 def _place_for(step: Step, stack: Stack) -> int:
     if (kind := type(step.filter)) in usual_order():
         return index_of(with_steps(stack, (replace(step, mask=None),)), kind) or 0
-    return len(stack)
+    return place_for(step, stack)

@@ -6,7 +6,7 @@ from culens.model.colour import DISPLAY
 
 
 class Grayscale(PointFilter):
-    """Replaces each colour by its luminance, with the weights of the image's own primaries."""
+    """Replaces each colour by its luminance."""
 
     _space = DISPLAY
     _keeps_range = True

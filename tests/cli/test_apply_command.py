@@ -155,3 +155,15 @@ def test_a_real_name_is_no_pattern(run, tmp_path, stem):
     }
     assert run(f"out ##.d/{stem}.%04d.png", "-o", "take #3.gif") == (0, [])
     assert culens.read("take #3.gif")._metadata.frame_count == 2
+
+
+@pytest.mark.parametrize("start", [["--edits"], ["--preset", "p.json"]])
+def test_an_added_exposure_brings_back_what_the_tone_map_would_lose(run, tmp_path, start):
+    steps = "exposure:stops=3", "tone_map"
+    save_edits(tmp_path / "in/a.png", Edit(tuple(map(parse_step, steps))))
+    culens.save_preset(tmp_path / "p.json", steps)
+    assert run("in/a.png", "-o", "out.png", *start, "-f", "exposure:stops=-3") == (0, [])
+    assert (
+        np.abs(culens.read("out.png").pixels - culens.apply(noise(), "tone_map").astype(int)).max()
+        <= 1
+    )

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFormLayout, QPushButton, QToolButton, QWidget
 from culens.filters.algorithms.colour_maps import NAMES
 from culens.filters.colour.colormap import Colormap
 from culens.filters.framework.parameters import Parameter
+from culens.model.colour import SOURCE
 from culens.session.editor import Editor
 from culens.ui.canvas.look import MAP_STYLES
 from culens.ui.canvas.values import value_text
@@ -94,4 +95,4 @@ class MapSection(QWidget):
         look = self._canvas.look
         low, high = look.ends or self._canvas.pipeline.painted_ends
         self._canvas.show_map(None)
-        self._editor.add(Colormap(name=look.colours, low=low, high=high))
+        self._editor.add(Colormap(name=look.colours, low=low, high=high), SOURCE)

@@ -1,5 +1,6 @@
 """One step of the stack."""
 
+import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
@@ -17,6 +18,7 @@ from culens.filters.geometry.crop import Crop
 from culens.filters.geometry.perspective import Perspective
 from culens.filters.geometry.rotate import Rotate
 from culens.library.placeholder import Placeholder, label_of
+from culens.model.colour import DISPLAY, LIGHT, SOURCE
 from culens.session.document import Document
 from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
@@ -37,6 +39,7 @@ from culens.ui.text import label, tooltip
 
 _LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it."
+_SPACES = {LIGHT: "Linear &Light", DISPLAY: "&Display Values", SOURCE: "&Source Values"}
 _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "float": controls.NumberControl,
     "int": controls.NumberControl,
@@ -222,5 +225,12 @@ class Card(QFrame):
             ("&Remove", editor.remove, True),
         ):
             add_action(menu, text, self._acting(call)).setEnabled(is_possible)
+        if self.controls:
+            spaces = menu.addMenu("Works &On")
+            for space, text in _SPACES.items():
+                choose = self._acting(functools.partial(editor.set_mix, space=space))
+                action = add_action(spaces, text, choose)
+                action.setCheckable(True)
+                action.setChecked(space == self.step.space)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(place or self.more.mapToGlobal(self.more.rect().bottomLeft()))

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QComboBox, QPushButton
 
 from culens.edit.step import Step
+from culens.engine.spaces import encoding_seen
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
@@ -102,4 +103,5 @@ class GreyPicker(ToolControl):
 
     def _on_picked(self, index: int, colour: tuple[float, ...]) -> None:
         if index == self.link.index and self.link.traits:
-            self.link.set(**WhiteBalance.neutralising(colour, self.link.traits.encoding).values())
+            encoding = encoding_seen(self.link.editor.stack[index], self.link.traits)
+            self.link.set(**WhiteBalance.neutralising(colour, encoding).values())

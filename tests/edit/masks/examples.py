@@ -49,7 +49,7 @@ def colours(width=93, height=61, channels=3, dtype=np.float32, seed=1):
 
 
 def whiten(given, **options):
-    return culens.Step("curves:points=0 1; 1 1", mask=given, **options)
+    return culens.Step("curves:points=0 1; 1 1", mask=given, space="source", **options)
 
 
 def values_of(engine, given, pixels, *before):

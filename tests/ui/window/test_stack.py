@@ -193,3 +193,16 @@ def test_a_step_that_fails_says_so_until_it_is_mended(start, photos):
     user.enter(user.cards[0].controls["x"].box, 10)
     assert user.sees("crop:x=10")
     assert user.banner == ""
+
+
+def test_a_step_on_light_goes_above_the_tone_map_and_its_menu_chooses_its_space(start, photos):
+    user = start(photos[0], stack=("invert", "tone_map"))
+    user.press("/")
+    user.type("exposure")
+    assert [step.filter.name for step in user.editor.shown] == ["invert", "exposure", "tone_map"]
+    user.press("Return")
+    assert user.stack[1] == "exposure:stops=0"
+    user.click(user.cards[0].more)
+    user.choose("Works On", "Linear Light", within=wait(QApplication.activePopupWidget))
+    assert user.stack[0] == "invert:@space=light"
+    assert user.sees("invert:@space=light", "tone_map")
