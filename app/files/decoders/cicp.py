@@ -8,8 +8,8 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count, colour_of
 from culens.files.decoders.decoded import Decoded
-from culens.model.colour import Encoding
-from culens.model.samples import UINT16, Array, from_unit, full_range, to_unit
+from culens.model.colour import HLG_WHITE, PQ_NITS, WHITE_NITS, Encoding, Signal
+from culens.model.samples import UINT16, Array, clamped, from_unit, full_range, to_unit
 
 BT_709, BT_2020, DCI_P3, DISPLAY_P3 = 1, 9, 11, 12
 _SMPTE_C = (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290)
@@ -25,7 +25,7 @@ _PRIMARIES = {
 LINEAR, PQ, HLG = 8, 16, 18
 _GAMMAS = {4: 2.2, 5: 2.8, LINEAR: 1.0, 17: 2.6}
 _LIKE_SRGB = (1, 6, 13, 14, 15)  # as browsers show a still picture with a video's curve
-WHITE_NITS, PQ_NITS = 203, 10_000  # white as in ITU-R BT.2408, and the top of the signal
+_SIGNALS = {PQ: Signal(signal="pq"), HLG: Signal(signal="hlg")}
 
 
 def is_known(primaries: int, transfer: int) -> bool:
@@ -79,7 +79,7 @@ def declared_peak(
 
 def brightest(transfer: int) -> float:
     """The light at the top of a PQ or HLG signal."""
-    return PQ_NITS / WHITE_NITS if transfer == PQ else 1 / 0.26496256
+    return PQ_NITS / WHITE_NITS if transfer == PQ else 1 / HLG_WHITE
 
 
 def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
@@ -94,38 +94,15 @@ def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
 @functools.cache
 def light_table(transfer: int | None) -> Array | None:
     """For PQ and HLG, by 16-bit level."""
-    if transfer not in (PQ, HLG):
+    if transfer not in _SIGNALS:
         return None
-    table = (_pq_light if transfer == PQ else _hlg_light)(np.linspace(0, 1, 65536)).astype(
-        np.float32
-    )
+    levels: Array = np.linspace(0, 1, 65536)
+    table = _SIGNALS[transfer].decode(levels).astype(np.float32)
     table.flags.writeable = False
     return table
 
 
 def signal_of(light: Array, transfer: int) -> Array:
     """The inverse of those two curves."""
-    light = np.fmax(light, 0)
-    if transfer == PQ:
-        root = np.minimum(light * (WHITE_NITS / PQ_NITS), 1) ** (1305 / 8192)
-        return np.asarray(
-            ((107 / 128 + 2413 / 128 * root) / (1 + 2392 / 128 * root)) ** (2523 / 32)
-        )
-    scene = light * 0.26496256
-    high = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
-    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), high)
-
-
-def _pq_light(signal: Array) -> Array:
-    """SMPTE ST 2084."""
-    root = signal ** (32 / 2523)
-    share = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
-    light: Array = share ** (8192 / 1305) * (PQ_NITS / WHITE_NITS)
-    return light
-
-
-def _hlg_light(signal: Array) -> Array:
-    """The scene light of ITU-R BT.2100, in which white has the signal 0.75."""
-    high = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-    light: Array = np.where(signal <= 0.5, signal**2 / 3, high) / 0.26496256
-    return light
+    light = clamped(light, 0, brightest(PQ) if transfer == PQ else np.inf)
+    return _SIGNALS[transfer].encode(light)

@@ -9,6 +9,7 @@ import numpy as np
 
 from culens.files.decoders import cicp
 from culens.files.metadata.record import FileMetadata
+from culens.model.colour import PQ_NITS, WHITE_NITS
 from culens.model.samples import Array
 
 
@@ -30,7 +31,7 @@ class Raster:
         """To declare, so that the file is tone mapped as its source was. 0 for none."""
         shown = self.metadata.display_range
         is_pq = self.codes and self.codes[1] == cicp.PQ
-        return round(shown[1] * cicp.WHITE_NITS) % cicp.PQ_NITS if shown and is_pq else 0
+        return round(shown[1] * WHITE_NITS) % PQ_NITS if shown and is_pq else 0
 
 
 def bare(pixels: Array, suffix: str, **settings: Any) -> bytes:
