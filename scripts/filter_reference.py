@@ -36,9 +36,9 @@ A step is `name` or `name:key=value,key=value`. Every step also takes `opacity` 
 blends it with its input, and `enabled`. In Python each filter is a class of `culens.filters`, such
 as `GaussianBlur(sigma=3)`.
 
-- Values are the image's own, with its range mapped to 0…1. Between steps they are float32 and
-  unclipped, and they are rounded once, at the end. Median, morphology and histogram filters first
-  round to the source's depth.
+- Each filter gets the values of its [space](spaces.md), with black at 0 and white at 1. Between
+  steps they are float32 and unclipped, and they are rounded once, at the end. Median, morphology
+  and histogram filters first round to the source's levels.
 - Borders repeat the edge pixel.
 - [Missing values](python.md#missing-values) stay missing, and never reach valid ones.
 - A no-data value that no file declares (±1e30 and beyond, 1e20, −999, −9999, −32767, −32768 or
@@ -63,6 +63,7 @@ def page() -> str:
 
 def _section(kind: type[Filter]) -> str:
     lines = [f"### `{kind.name}`", "", inspect.cleandoc(kind.__doc__ or ""), ""]
+    lines += [f"Space: `{kind._space}`.", ""]
     if kind.parameters:
         lines += ["| Parameter | Default | Legal values | Meaning |", "| --- | --- | --- | --- |"]
         for each in kind.parameters:

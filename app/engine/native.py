@@ -34,10 +34,11 @@ def traits_of(image: Image) -> Traits:
     colours, alpha = 1 if count < 3 else 3, image.alpha and count % 2 == 0
     metadata = image._metadata
     rest = alpha and metadata.emits_light, metadata.window, metadata.library
-    meaning = holds_counts(image.pixels.dtype), _missing_in(image), count > colours + alpha
+    is_counted, has_data = holds_counts(image.pixels.dtype), count > colours + alpha
     # The display range of HDR is that of its tone map.
-    is_data = meaning[0] or bool(metadata.display_range and not metadata.encoding.signal)
-    known = *rest, *meaning, is_data, depth == FLOAT32
+    is_stretched = bool(metadata.display_range) and not metadata.encoding.signal
+    is_data = is_counted or has_data or is_stretched
+    known = *rest, is_counted, _missing_in(image), has_data, is_data, depth == FLOAT32
     return Traits(width, height, colours, alpha, depth, encoding_of(image), *known)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import culens
 from culens.edit.edit import Edit
-from culens.edit.step import parse_step
+from culens.edit.step import parse_step, step_record
 from culens.library.edits import save_edits
 from tests.files.pictures import moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
@@ -159,9 +159,11 @@ def test_a_real_name_is_no_pattern(run, tmp_path, stem):
 
 @pytest.mark.parametrize("start", [["--edits"], ["--preset", "p.json"]])
 def test_an_added_exposure_brings_back_what_the_tone_map_would_lose(run, tmp_path, start):
-    steps = "exposure:stops=3", "tone_map"
-    save_edits(tmp_path / "in/a.png", Edit(tuple(map(parse_step, steps))))
-    culens.save_preset(tmp_path / "p.json", steps)
+    stack = parse_step("exposure:stops=3"), parse_step("tone_map")
+    save_edits(tmp_path / "in/a.png", Edit(stack))
+    (tmp_path / "p.json").write_text(
+        json.dumps({"version": 3, "steps": [*map(step_record, stack)]})
+    )
     assert run("in/a.png", "-o", "out.png", *start, "-f", "exposure:stops=-3") == (0, [])
     assert (
         np.abs(culens.read("out.png").pixels - culens.apply(noise(), "tone_map").astype(int)).max()

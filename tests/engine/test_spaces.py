@@ -36,12 +36,18 @@ BEYOND = BEYOND[None].repeat(16, axis=0).repeat(16, axis=1)
 MIDDLES = np.s_[8, 8::16]
 HALF = {"parts": [{"kind": "linear", "from": [0.3, 0], "to": [0.6, 0]}]}
 REDS = {"parts": [{"kind": "range", "channel": "hue", "stops": [0, 30, 70, 110]}]}
-NEUTRAL = """brightness_contrast exposure levels white_balance hue_saturation color_mixer color_grade
+_NEUTRAL = """
+brightness_contrast exposure levels white_balance hue_saturation color_mixer color_grade
 tone dehaze sepia:amount=0 grain:amount=0 vignette:amount=0 lut:amount=0 unsharp_mask:amount=0
 local_contrast:detail=0 median:radius=0 morphology:radius=0 gaussian_blur:sigma=0 box_blur:radius=0
 lens_blur:radius=0 rotate:degrees=0 crop resize perspective lens_correction
-swirl:angle=0 heal""".split()
-NEUTRAL += ["curves:points=0 0; 1 1", "curves:points=0 0; 0.4 0.4; 1 1,channel=luminance"]
+swirl:angle=0 heal
+"""
+NEUTRAL = [
+    *_NEUTRAL.split(),
+    "curves:points=0 0; 1 1",
+    "curves:points=0 0; 0.4 0.4; 1 1,channel=luminance",
+]
 # Their purpose is a result within 0…1, or one that is no picture of the same light.
 BOUNDED = "tone_map auto_levels posterize threshold otsu colormap canny sobel laplacian emboss"
 
