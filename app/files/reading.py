@@ -1,5 +1,6 @@
 """Reading an image file of any supported format."""
 
+import functools
 import logging
 import os
 import re
@@ -66,7 +67,6 @@ _EXTRAS = {
     "av": ("video", "video"),
 }
 _AS_READ: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()  # by id
-_FILE_RANGES: dict[object, ValueRange | None] = {}  # of files with several frames
 
 
 def read(
@@ -162,6 +162,12 @@ def may_be_measurement(image: Image) -> bool:
     return not (is_photograph or metadata.encoding.signal or image.pixels.dtype == np.uint8)
 
 
+@functools.lru_cache(maxsize=16)
+def _ranges_in(origin: Origin, layer: str | None) -> dict[object, ValueRange | None]:
+    """Those found so far, for each kind of frame that the file has."""
+    return {}
+
+
 def _with_range(image: Image, raw: Raw, layer: str | None) -> Image:
     """With the display range of its whole file."""
     metadata = image._metadata
@@ -174,10 +180,10 @@ def _with_range(image: Image, raw: Raw, layer: str | None) -> Image:
 
     if metadata.frame_count == 1:
         shown = find_display_range(valid_sample(image), linear=image.linear)
-    elif (key := (origin, layer, *kind_of(image))) in _FILE_RANGES:
-        shown = _FILE_RANGES[key]
+    elif (kind := kind_of(image)) in (known := _ranges_in(origin, layer)):
+        shown = known[kind]
     else:
-        shown = _FILE_RANGES[key] = common_range(image, metadata.frame_count, read)
+        shown = known[kind] = common_range(image, metadata.frame_count, read)
     return replace(image, _metadata=replace(metadata, display_range=shown))
 
 

@@ -29,6 +29,7 @@ from tests.support.films import (
     numbered,
     numbers_in,
 )
+from tests.support.hdr import save_hdr
 from tests.support.window import wait
 
 
@@ -170,6 +171,18 @@ def test_the_in_and_out_points_bound_playing_and_the_export(start, film, clock, 
     user.answer("Replace")
     wait(lambda: "is not replaced" in user.banner)
     assert len(numbers_in(film)) == 50
+
+
+def test_export_video_offers_the_sdr_that_the_window_shows(start, tmp_path):
+    frames = [culens.read(save_hdr(tmp_path / "a.png"))] * 2
+    culens.write_video(tmp_path / "film.mkv", frames, codec="ffv1")
+    user = start(tmp_path / "film.mkv")
+    user.press("Ctrl+Alt+E")
+    QTest.keyClick(user.dialog(FilmDialog).sdr, " ")
+    user.answer("Export")
+    wait(lambda: "Exported film-edited.mp4" in user.banner)
+    greys = culens.read(tmp_path / "film-edited.mp4").pixels[:4] / 257
+    assert np.abs(greys - user.pixels()[:4, :, :3]).max() <= 4
 
 
 def test_export_video_can_leave_out_the_location(start, tmp_path):
