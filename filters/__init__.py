@@ -43,6 +43,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.geometry.rotate import Rotate as Rotate
     from culens.filters.stylize.grain import Grain as Grain
     from culens.filters.stylize.kuwahara import Kuwahara as Kuwahara
+    from culens.filters.stylize.overlay import Overlay as Overlay
     from culens.filters.stylize.swirl import Swirl as Swirl
     from culens.filters.stylize.vignette import Vignette as Vignette
     from culens.filters.tone.auto_levels import AutoLevels as AutoLevels

@@ -20,6 +20,7 @@ PHOTO = cv2.resize(culens.read(SAMPLE).pixels, (460, 330), interpolation=cv2.INT
 PHOTO ^= np.random.default_rng(0).integers(0, 16, PHOTO.shape, np.uint8)
 WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "lens_correction", "local_contrast"}
 WHOLE |= {"otsu", "perspective", "resize", "rotate", "swirl", "tone"}
+WHOLE |= {"overlay"}  # without a file, where it lays the picture on itself
 # Their sums run along a tile or are taken by FFT, so they round by where it starts.
 ROUNDING = {"box_blur": 2e-6, "guided": 1e-5, "lens_blur": 2e-6, "motion_blur": 2e-6, "heal": 1e-5}
 ROUNDING |= {"color_grade": 1e-6, "color_mixer": 1e-6}  # OpenCV rounds the end of a row otherwise

@@ -90,7 +90,11 @@ def test_a_step_that_cannot_run_leaves_the_renderer_usable(screen):
     assert screen.pixels.shape == (52, 135, 4)
 
 
-@pytest.mark.parametrize("name", [name for name, kind in by_name().items() if kind.parameters])
+# An overlay's size is a node of its own, which a drag replaces.
+_DRAGGED = [name for name, kind in by_name().items() if kind.parameters and name != "overlay"]
+
+
+@pytest.mark.parametrize("name", _DRAGGED)
 def test_a_prepared_drag_compiles_and_allocates_nothing(device, name, monkeypatch):
     if device.name == "Emulated card":
         device = type(device)()

@@ -97,7 +97,7 @@ def main():
                 image = Image(picture(depth, channels, (width, size[1])))
                 plane = Image(image.pixels[..., 0])
                 stack, own = every_stage(plane.pixels), native.traits_of(image)
-                nodes = plan(stack, own, image, lambda part, plane=plane: plane)
+                nodes = plan(stack, own, image, lambda *_, plane=plane: plane)
                 result = Runner(queue).fill(nodes, HostArray()).image
                 assert np.isfinite(result.pixels).all()
             frame = queue.image(traits._replace(width=31, height=13), UINT8)

@@ -76,7 +76,7 @@ def picture_for(name, depth, count, size=SIZE):
 
 
 def test_every_filter_has_a_reference_and_a_tolerance():
-    assert len(FILTERS) == 52
+    assert len(FILTERS) == 53
     assert FILTERS.keys() == REFERENCES.keys() == ARITHMETIC.keys()
 
 
@@ -136,11 +136,11 @@ def test_a_deep_median_joins_its_tiles_and_batches(device, monkeypatch):
 def test_hidden_colour_stays_hidden_and_alpha_follows_the_family(name, engine):
     filter, pixels = typical(FILTERS[name]), picture("float32", 4)
     result = run(engine, pixels, filter)
-    if isinstance(filter, AveragingFilter | CompositeFilter) or name == "heal":
+    if isinstance(filter, AveragingFilter | CompositeFilter) or name in ("heal", "overlay"):
         other = pixels.copy()
         other[pixels[..., 3] == 0, :3] = 50
         assert np.array_equal(premultiplied(run(engine, other, filter)), premultiplied(result))
-    if not isinstance(filter, AveragingFilter) and filter.menu != "Geometry":
+    if not isinstance(filter, AveragingFilter) and filter.menu != "Geometry" and name != "overlay":
         assert np.array_equal(result[..., 3], pixels[..., 3])
 
 

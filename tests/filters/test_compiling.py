@@ -43,7 +43,7 @@ def variants_of(kind):
         traits = Traits(640, 480, 3, alpha, depth, SRGB, emits_light=alpha)
         for filter in settings(kind):
             step = Step(filter, opacity=0.5 if kind.name == "flip" else 1)
-            (node,) = pending(plan((step,), traits))
+            node = pending(plan((step,), traits))[-1]
             for variant in rehearse(node, stand_in(node.traits, depth)).variants:
                 found.setdefault(variant.kernel.name, variant)
     return found

@@ -16,7 +16,7 @@ IMAGE = noise(90, 70, dtype=np.float32)
 TRAITS = traits_of(IMAGE)
 UNBOUNDED = {"auto_levels", "canny", "clahe", "equalize", "local_contrast", "otsu"}
 UNBOUNDED |= {"dehaze", "denoise", "lens_correction", "perspective", "tone"}
-UNBOUNDED |= {"crop", "flip", "heal", "pixelate", "resize", "rotate", "swirl"}
+UNBOUNDED |= {"crop", "flip", "heal", "overlay", "pixelate", "resize", "rotate", "swirl"}
 
 
 def keys(*texts, image=IMAGE):

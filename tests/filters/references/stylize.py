@@ -1,10 +1,12 @@
 """The Stylize menu."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 
-from tests.filters.references.families import averaging, colour_of, on_colour
+from tests.filters.pictures import has_alpha, premultiplied, straight
+from tests.filters.references.families import REFERENCES, averaging, colour_of, on_colour, reference
 from tests.filters.references.maths import bicubic, box, centre, from_centre, luma, shifted
 
 
@@ -62,3 +64,25 @@ def swirl(values, filter, depth):
     places, reach = from_centre(*shape), filter.radius * min(shape) / 2
     turn = math.radians(filter.angle) * np.interp(np.abs(places), (0, reach), (1, 0)) ** 2
     return bicubic(values, places / np.exp(1j * turn) + centre(*shape))
+
+
+@reference
+def overlay(values, filter, depth):
+    """Of the picture on itself, in premultiplied terms."""
+    height, width = values.shape[:2]
+    values = values if values.shape[2] > 2 else values[..., [0, 0, 0, 1][: values.shape[2] + 2]]
+    wide = max(1, round(filter.size * width))
+    tall, margin = max(1, round(wide * height / width)), round(filter.margin * width)
+    size = SimpleNamespace(width=wide, height=tall, long_edge=0, method="lanczos")
+    top = values if wide == width else REFERENCES["resize"](values, size, depth)
+    cover = top[..., 3:].clip(0, 1) if has_alpha(values) else np.ones((tall, wide, 1))
+
+    def places(side, own, first, last):
+        start = (side - own) // 2
+        start = margin if first in filter.anchor else start
+        return np.arange(side) - (side - own - margin if last in filter.anchor else start)
+
+    rows, columns = places(height, tall, "top", "bottom"), places(width, wide, "left", "right")
+    layer = np.dstack([top[..., :3] * cover, cover])[rows % tall][:, columns % wide]
+    layer *= np.outer((rows >= 0) & (rows < tall), (columns >= 0) & (columns < wide))[..., None]
+    return straight(layer[..., : values.shape[2]] + premultiplied(values) * (1 - layer[..., 3:]))
