@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -31,10 +32,14 @@ def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"frames takes the name of a file, not {type(path).__name__}")
-    for file in with_gaps_held(sequence_named(Path(path))) or [Path(path)]:
+    for index, file in enumerate(with_gaps_held(sequence_named(Path(path))) or [Path(path)]):
         for number, image in enumerate(read_frames(file)):
             if not number:
                 warn_of(file, image)
+            if index:
+                image = replace(
+                    image, _metadata=replace(image._metadata, time=index / SEQUENCE_RATE)
+                )
             yield image
 
 

@@ -26,11 +26,12 @@ from culens.files.reading import needing_extras
 from culens.files.video.record import RESIZED, fitted, left_out
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import UsageError
-from culens.model.image import Image
+from culens.model.image import Image, Metadata
 from culens.render.ahead import ahead
 from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, squaring
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Source, Still
+from culens.render.step_inputs import check_inputs
 
 Progress = Callable[[int, int], object]  # frames done, and all
 _SLACK_SECONDS = 6e-4  # containers round times to milliseconds, and so do people
@@ -85,6 +86,9 @@ def export_film(
             raise NothingToDoError
     else:
         check_film_targets([path], originals, options.overwrite)
+    # A matte that ends too early is refused before any frame is written.
+    last, times = cut.indices[-1], source.times()
+    check_inputs(stack, Metadata(frame=last, time=times[last] if times else 0))
 
     def rendered() -> Iterator[Image]:
         for frame in source.in_order(indices):

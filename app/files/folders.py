@@ -29,6 +29,15 @@ def sequence_named(path: Path) -> list[Path]:
     return sequences.files_of(path, images_in(path.parent))
 
 
+def name_for_film(path: Path, frame_count: int) -> Path:
+    """The name of its whole sequence, if that is as long as a film. Otherwise its own."""
+    with suppress(FileError):
+        if (pattern := sequences.pattern_of(path)) and frame_count > 2:
+            # A video's header can be off by a frame.
+            return pattern if abs(len(sequence_named(pattern)) - frame_count) <= 1 else path
+    return path
+
+
 def is_writable_folder(folder: Path) -> bool:
     """Windows calls every customised folder read-only, Pictures too, so its mode says nothing."""
     with suppress(OSError, ValueError):

@@ -22,6 +22,12 @@ def numbered_like(path: Path, among: list[Path]) -> list[Path]:
     return [*_matching(own[1], own[3], path.parent, among)] if own else []
 
 
+def pattern_of(path: Path) -> Path | None:
+    """The name that stands for all the files that are numbered like it."""
+    own = _NUMBERED.fullmatch(path.name)
+    return path.with_name(f"{own[1]}%d{own[3]}") if own else None
+
+
 def is_pattern(path: Path, source: Path | None = None) -> bool:
     """A real file's name is none, and neither is the part that a name takes from its `source`."""
     name = path.name

@@ -4,7 +4,6 @@ import bisect
 import collections
 import contextlib
 import functools
-import re
 import threading
 from collections.abc import Hashable
 from pathlib import Path
@@ -20,7 +19,7 @@ from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array
 from culens.engine.cuda.engine import shared_queue
 from culens.files.folders import sequence_named
 from culens.files.reading import read
-from culens.files.sequences import is_pattern
+from culens.files.sequences import is_pattern, pattern_of
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.filters.framework import channels
@@ -37,7 +36,6 @@ from culens.render.sources import FileSource, Source
 _images: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()
 _recent: collections.deque[Image] = collections.deque(maxlen=4)
 _MOST_OPEN_FILMS = 16
-_NUMBER = re.compile(r"[0-9]+(?=\.[^.]+$)")
 
 
 class _Open(threading.local):
@@ -140,8 +138,7 @@ def _index_in(film: Source, path: Path, at: Metadata) -> int:
 
 def _number_of(at: Metadata) -> int:
     """Of a frame in its film, or of a numbered file among its like."""
-    if at.origin and at.frame_count == 1 and _NUMBER.search((path := at.origin.path).name):
-        pattern = path.with_name(_NUMBER.sub("%d", path.name))
+    if at.origin and at.frame_count == 1 and (pattern := pattern_of(path := at.origin.path)):
         with contextlib.suppress(FileError, ValueError):  # it is no longer there
             return _files_of(pattern, stamp_of(path.parent)).index(path)
     return at.frame

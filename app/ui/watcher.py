@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from culens.edit.masks import FilePart, Mask
+from culens.files.sequences import is_pattern
 from culens.files.stamps import Stamp, stamp_of
 from culens.library.entries import stores_of
 from culens.library.placeholder import Placeholder
@@ -46,6 +47,7 @@ class FileWatcher:
         masks = (step.mask for step in editor.stack if isinstance(step.mask, Mask))
         parts = (part for mask in masks for part in mask.parts)
         files |= {Path(part.file) for part in parts if isinstance(part, FilePart)}
+        files = {path.parent if is_pattern(path) else path for path in files}
         if files != self._step_files.keys():
             self._step_files = {path: stamp_of(path) for path in files}
 

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.step import OPACITY, Step
+from culens.files.folders import name_for_film
 from culens.filters.framework.parameters import Parameter
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.number_box import NumberBox
@@ -166,7 +167,16 @@ class PathControl(ParameterControl):
 
     def _choose(self) -> None:
         start = folder_near(Path(self._name) if self._name else self.link.document.path)
-        choose(self, "Choose a File", start, Mode.ExistingFile, lambda paths: self.set(paths[0]))
+        choose(self, "Choose a File", start, Mode.ExistingFile, self._on_chosen)
+
+    def _on_chosen(self, paths: list[Path]) -> None:
+        self.set(moving(paths[0], self.link))
+
+
+def moving(path: Path, link: StepLink) -> Path:
+    """A dialog picks one file, which for a film stands for all that are numbered like it."""
+    image = link.document.image
+    return name_for_film(path, image._metadata.frame_count if image else 1)
 
 
 def control_for(parameter: Parameter, link: StepLink) -> ParameterControl:

@@ -15,7 +15,7 @@ from culens.ui.canvas.look import MaskView
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.layouts import column, row
-from culens.ui.stack.controls import control_for
+from culens.ui.stack.controls import control_for, moving
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.part_tool import PartTool, own_mask, set_mask
 from culens.ui.stack.local.parts import KINDS, PartRow, controls_of
@@ -178,12 +178,12 @@ class MaskSection(Control):
 
     def _choose_file(self, position: int | None = None) -> None:
         def chosen(paths: list[Path]) -> None:
-            parts = own_mask(self._link).parts
+            parts, name = own_mask(self._link).parts, str(moving(paths[0], self._link))
             old = parts[position] if position is not None and position < len(parts) else None
             if isinstance(old, FilePart):
-                self._put(parts.index(old), replace(old, file=str(paths[0])))
+                self._put(parts.index(old), replace(old, file=name))
             else:
-                self._put(len(parts), FilePart(str(paths[0])))
+                self._put(len(parts), FilePart(name))
 
         self._canvas.end_tool()
         start = folder_near(self._link.document.path)
