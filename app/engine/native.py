@@ -14,6 +14,7 @@ from culens.model.missing import declared_missing, declares_missing, marked
 from culens.model.samples import (
     FLOAT32,
     NATIVE_TYPES,
+    UINT8,
     Array,
     from_unit,
     full_range,
@@ -39,7 +40,10 @@ def traits_of(image: Image) -> Traits:
     is_stretched = bool(metadata.display_range) and not metadata.encoding.signal
     is_data = is_counted or has_data or is_stretched
     known = *rest, is_counted, _missing_in(image), has_data, is_data, depth == FLOAT32
-    return Traits(width, height, colours, alpha, depth, encoding_of(image), *known)
+    holds_bytes = declares_missing(image) and image.pixels.dtype == UINT8 and not image.value_range
+    return Traits(
+        width, height, colours, alpha, depth, encoding_of(image), *known, holds_bytes=holds_bytes
+    )
 
 
 def _missing_in(image: Image) -> str:

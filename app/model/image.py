@@ -14,7 +14,7 @@ import numpy as np
 from culens.model.colour import SRGB, Encoding
 from culens.model.errors import UsageError
 from culens.model.placement import Box, Placement
-from culens.model.samples import Array, DType, ValueRange, full_range
+from culens.model.samples import Array, DType, ValueRange, can_hold, full_range
 
 MOST_PIXELS = 500_000_000
 Layout = Literal["hwc", "chw", "nhwc", "nchw"]
@@ -146,6 +146,10 @@ class Image:
         check_batch(self.pixels.shape, self.pixels.dtype)
         if self.value_range is not None:
             object.__setattr__(self, "value_range", _checked_range(self.value_range))
+        no_data = self._metadata.no_data
+        if no_data is not None and not can_hold(self.pixels.dtype, no_data):
+            # A program has put pixels of another type under a file's description.
+            object.__setattr__(self, "_metadata", replace(self._metadata, no_data=None))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is None:  # which NumPy 1 does not take

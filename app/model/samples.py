@@ -65,6 +65,12 @@ def type_limits(dtype: DType) -> ValueRange:
     return float(limits.min), float(limits.max)
 
 
+def can_hold(dtype: DType, value: float) -> bool:
+    """Floats hold any value, if only roughly. Past 2^53 a float no longer names one integer."""
+    low, high = type_limits(dtype)
+    return dtype.kind == "f" or (value % 1 == 0 and low <= value <= min(high, 2**53))
+
+
 def to_unit(pixels: Array, value_range: ValueRange | None = None) -> Floats:
     """Samples as float32, with their range mapped to 0…1. May return its input."""
     low, high = value_range or full_range(pixels.dtype)

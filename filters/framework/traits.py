@@ -24,6 +24,7 @@ class Traits(NamedTuple):
     is_data: bool = False  # measurements and no picture, so no step converts them
     overshoots: bool = False  # values may lie outside 0…1; otherwise no kernel allows for that
     is_tone_mapped: bool = False  # by a step, so it is no longer HDR
+    holds_bytes: bool = False  # the source's type does, though missing values made it floats
 
     @property
     def size(self) -> tuple[int, int]:
@@ -44,4 +45,4 @@ class Traits(NamedTuple):
     @property
     def levels(self) -> int:
         """How many bins a histogram of this image has."""
-        return 256 if self.depth == UINT8 else 65536
+        return 256 if self.depth == UINT8 or self.holds_bytes else 65536

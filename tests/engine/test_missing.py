@@ -115,6 +115,17 @@ def test_a_masked_array_comes_back_masked(text, dtype):
     assert np.abs(result - 100.0).max() < 1e-3
 
 
+def test_bytes_with_a_mask_have_the_histogram_of_bytes():
+    pixels = noise(1, np.uint8, SIZE) // 3
+    results = [culens.apply(each, "clahe", engine="cpu") for each in (pixels, np.ma.array(pixels))]
+    assert np.array_equal(*results)
+
+
+def test_a_declared_value_goes_where_the_pixels_cannot_have_it():
+    image = culens.Image(np.zeros(SIZE, "u1"), _metadata=Metadata(no_data=-9999.0))
+    assert (run(CpuEngine(), image, "invert") == 255).all()
+
+
 def test_a_valid_value_never_becomes_the_declared_one():
     image = culens.Image(holed(np.full(SIZE, 255, "u1"), 0), _metadata=Metadata(no_data=0))
     assert np.array_equal(run(CpuEngine(), image, "invert"), ~HOLES)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from culens.edit.masks import BLEND_MODES
-from culens.edit.step import Step
+from culens.edit.step import Step, parse_step
 from culens.engine import light
 from culens.engine.cuda import compiler, layout, resident, tiled
 from culens.engine.cuda.functions import function_on_cuda
@@ -70,10 +70,25 @@ def test_compiles_for_an_old_card_and_a_new_one(name):
         assert_compiles(variant)
 
 
+def variants_around_filters():
+    """Of each way to treat missing values, with alpha and with data in its place."""
+    variants, traits = {}, Traits(640, 480, 3, True, FLOAT32, SRGB, missing="nan")
+    for text in "box_blur:opacity=0.5", "sobel", "rotate:degrees=5", "otsu", "sepia":
+        own = traits._replace(alpha=False, data_channel=True) if text == "sobel" else traits
+        variants |= rehearse(pending(plan((parse_step(text),), own))[-1]).variants
+    return variants
+
+
+def test_the_kernels_around_filters_compile():
+    for variant in variants_around_filters():
+        assert_compiles(variant)
+
+
 def test_the_settings_reach_every_kernel():
-    paths = [*INCLUDE_FOLDER.rglob("*.cu"), Path(light.__file__).with_suffix(".cu")]
+    paths = [*INCLUDE_FOLDER.rglob("*.cu"), *Path(light.__file__).parent.glob("*.cu")]
     sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
+    launched |= {variant.kernel.name for variant in variants_around_filters()}
     assert launched | {"run_custom"} == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
 
 
@@ -102,26 +117,28 @@ def test_the_engine_s_own_kernels_compile():
     floats, array = stand_in(traits, FLOAT32), layout.contiguous(0, traits, np.dtype("f2"))
     layout.gather(need, array, floats)
     layout.scatter(need, floats, array)
+    search = {"array": layout._record(array), "found": need.buffer("unsigned", 1)}
+    need.launch(layout._FIND_MISSING, traits.size, width=64, height=48, **search)
     shown = screen_target(stand_in(traits, UINT8), traits, (0, 2), floats)
     reduce_to_screen(need, floats, shown, traits)
-    need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 2))
-    need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0)
+    need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 5))
+    need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0, has_alpha=1)
     halve_frame(need, Screen(0, (64, 48), on_device=True, halvings=3))
     layout.copy_picked(need, array, Placement().picks(traits.size), array)
     plane, pair = need.scratch(traits.size, 1), Pair(traits, traits)
     for name in "absolute", "ssim", "flip":
         on_cuda.compare(need, pair, floats, floats, name, plane)
     wide = replace(SRGB.linearised(), primaries=((2, 0, 0), (0, 1, 0), (0, 0, 1)), signal="pq")
-    hdr = traits._replace(encoding=wide)
+    hdr = traits._replace(encoding=wide, missing="nan")
     pair = Pair(traits, hdr, counts=(Counts(0.0, 255.0, True), None), exposures=(1.0, 2.0))
     on_cuda.survey_light(need, pair, floats, floats)
     on_cuda.compare(need, pair, floats, floats, "flip")
-    reduce_to_screen(need, floats, screen_target(stand_in(traits, UINT8), hdr, (0, 5), None))
+    reduce_to_screen(need, floats, screen_target(stand_in(traits, UINT8), hdr, (0, 5), None), hdr)
     on_cuda.survey(need, floats, traits)
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
     tiled.Part([], *[Region(0, 0, 9, 9)] * 2).paste(need, floats, shown)
-    assert len(need.variants) == 22
+    assert len(need.variants) == 23
     for variant in need.variants:
         assert_compiles(variant)

@@ -22,7 +22,7 @@ from culens.files.metadata.record import Raw
 from culens.files.metadata.tiff_tags import NO_DATA, read_metadata, stack_of
 from culens.model.errors import FileError
 from culens.model.missing import last_is_data
-from culens.model.samples import Array, to_unit, type_limits
+from culens.model.samples import Array, can_hold, to_unit
 
 # tifffile logs every odd tag, and without a handler that would reach the terminal.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -110,10 +110,8 @@ def _no_data(page: Any) -> float | None:
         # Writers round the extremes when they print them.
         limit = float(np.finfo(page.dtype).max)
         value = math.copysign(limit, value) if abs(abs(value) / limit - 1) < 1e-5 else value
-    elif page.dtype.kind != "f":
-        low, high = type_limits(page.dtype)
-        if not (value.is_integer() and low <= value <= min(high, 2**53)):
-            return None
+    elif not can_hold(page.dtype, value):
+        return None
     with np.errstate(over="ignore"):
         stored = np.full((1, 1, 1, page.samplesperpixel), value, page.dtype)
     return float(_pixels(stored, page, 0)[0, 0, 0])
