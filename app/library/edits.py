@@ -17,7 +17,7 @@ from culens.library.entries import (
     Entry,
     entries_like,
     entry_of,
-    has_rival,
+    has_other_entry,
     remove_entry,
     set_aside,
     write_entry,
@@ -138,7 +138,7 @@ def carry_over(old: Picture, new: Picture, keeps_old: bool) -> None:
         entry, own = entry_of(old), _entry(new)
         if not (entry and _is_own(entry, old)):
             return
-        if not own or (own.lineage == entry.lineage and own.saved < entry.saved):
+        if not own or (own.edit_id == entry.edit_id and own.saved < entry.saved):
             _store(new, _record(old, entry), entry, keeps_earlier=keeps_old)
 
 
@@ -237,5 +237,5 @@ def _store(
         remove_entry(earlier)
     # An empty one stays only to keep another from coming back.
     is_empty = not (record or known or replacing)
-    if is_empty and not (has_rival(picture, entry) or migration.earlier_edit(picture)):
+    if is_empty and not (has_other_entry(picture, entry) or migration.earlier_edit(picture)):
         remove_entry(entry)

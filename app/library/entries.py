@@ -24,7 +24,7 @@ from culens.files.atomic import cannot_write, clear_temporaries
 from culens.files.folders import is_writable_folder
 from culens.files.stamps import Stamp, is_same_file, stamp_of
 from culens.library.migration import upgraded
-from culens.library.pictures import Picture, folders_near, renamed_in, until_changed
+from culens.library.pictures import Picture, cached_until_changed, folders_near, renamed_in
 from culens.library.records import EditRecord, read_content, write_record
 from culens.library.user_data import data_folder, file_digest
 from culens.model.errors import FileError, UsageError
@@ -40,7 +40,7 @@ class _Listed(NamedTuple):
     name: str  # of the picture
     key: str
     digest: str
-    lineage: str  # stays the same while the edit follows its picture
+    edit_id: str  # stays the same while the edit follows its picture
 
 
 class Entry:
@@ -48,7 +48,7 @@ class Entry:
 
     def __init__(self, folder: Path, store: Path, listed: _Listed) -> None:
         self.folder, self.file = folder, store / listed.file  # the picture's folder; this entry
-        _, self._name, self.key, self.digest, self.lineage = listed
+        _, self._name, self.key, self.digest, self.edit_id = listed
         self._content: dict[str, Any] | UsageError | None = None
 
     @property
@@ -100,7 +100,10 @@ class Entry:
     def is_of(self, picture: Picture, is_quick: bool = False) -> bool:
         """`is_quick` trusts the name, the size and the first bytes, and so reads no more."""
         stamp = self.stamp
-        if picture.mark and (picture.stamp, picture.mark) == (stamp, self._fact("changed", 0)):
+        if picture.change_time and (picture.stamp, picture.change_time) == (
+            stamp,
+            self._fact("changed", 0),
+        ):
             picture.known_key, picture.known_digest = self.key, self.digest
         if picture.key != self.key:
             return False
@@ -165,12 +168,12 @@ def _best_entry(picture: Picture, is_quick: bool) -> Entry | None:
     def likeness(entry: Entry) -> tuple[bool, bool, int]:
         return is_same_file(entry.path, place), entry.path.name == place.name, entry.saved
 
-    lineage = max(free, key=likeness).lineage if free else ""
-    later = (entry for entry in free if entry.lineage == lineage)
+    edit_id = max(free, key=likeness).edit_id if free else ""
+    later = (entry for entry in free if entry.edit_id == edit_id)
     return max(later, key=lambda entry: entry.saved, default=None)
 
 
-def has_rival(picture: Picture, entry: Entry) -> bool:
+def has_other_entry(picture: Picture, entry: Entry) -> bool:
     """Whether the picture would get steps or sidecars from another entry, without this one."""
     others = (each for each in _free_entries(picture, False) if each.file != entry.file)
     return any(each.has_edit or each.sidecars for each in others)
@@ -204,9 +207,13 @@ def write_entry(
     """`earlier` is the entry that it carries on. Call it while `locked`. Raises FileError."""
     if not (picture.key and picture.digest):
         raise FileError(f"cannot read {picture.path}: it is no longer there")
-    place, lineage = picture.place, earlier.lineage if earlier else secrets.token_hex(3)
-    file = f"{_short(place.name)}.{picture.key}-{picture.digest}-{lineage}.json"
-    facts: dict[str, Any] = {"name": place.name, "stamp": picture.stamp, "changed": picture.mark}
+    place, edit_id = picture.place, earlier.edit_id if earlier else secrets.token_hex(3)
+    file = f"{_short(place.name)}.{picture.key}-{picture.digest}-{edit_id}.json"
+    facts: dict[str, Any] = {
+        "name": place.name,
+        "stamp": picture.stamp,
+        "changed": picture.change_time,
+    }
     facts |= {"saved": max(time.time_ns(), earlier.saved + 1 if earlier else 0)}
     facts |= {"sidecars": sidecars} if sidecars else {}
     own, spare = stores_of(place.parent)
@@ -231,7 +238,7 @@ def write_entry(
         _make(store, is_hidden=store == own)
         write_record(store / file, relative, picture=facts | more)
         return Entry(
-            place.parent, store, _Listed(file, place.name, picture.key, picture.digest, lineage)
+            place.parent, store, _Listed(file, place.name, picture.key, picture.digest, edit_id)
         )
 
     # The sample is part of the installation.
@@ -285,7 +292,7 @@ def _entries(folder: Path, stem_or_key: str) -> list[Entry]:
     return [Entry(folder, at, each) for at in stores for each in _listing(at).get(stem_or_key, ())]
 
 
-@until_changed(32)
+@cached_until_changed(32)
 def _listing(store: Path) -> dict[str, list[_Listed]]:
     with suppress(OSError, ValueError):
         return _indexed_files(tuple(os.listdir(store)))  # noqa: PTH208, Paths are slow

@@ -11,6 +11,7 @@ and path. `contents/CHECKSUM/NAME.json` is its edit, once another picture has ta
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from culens.filters.custom.folders import custom_files
 from culens.filters.framework.names import canonical
 from culens.filters.registry import find_filter
 from culens.library.merging import merged
-from culens.library.pictures import Picture, moved_along, until_changed
+from culens.library.pictures import Picture, cached_until_changed, moved_along
 from culens.library.records import VERSION, EditRecord, entries_of, read_content
 from culens.library.user_data import data_folder, file_digest
 from culens.model.colour import SOURCE, SRGB
@@ -36,6 +37,8 @@ _LATER_FILTERS = (
     "perspective tone"
 )
 _LATER_NAMES = {*map(canonical, _LATER_FILTERS.split())}
+# Like blend modes, these clipped what an earlier step had taken beyond black or white.
+_CLIPPING = ("clahe", "curves", "equalize", "levels", "lut")
 
 
 def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord:
@@ -49,7 +52,7 @@ def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord
         # Steps that were to remain after an export had the source settings among them.
         steps = [_with_prefix(step) for step in steps if step != {"source": {"raw": "linear"}}]
         if picture:
-            steps = [_with_space(step, picture, source) for step in steps]
+            steps = [*_with_spaces(steps, picture, source)]
     return EditRecord(steps, source)
 
 
@@ -73,33 +76,40 @@ def _parameter_names(filter_name: str) -> set[str]:
     return {canonical(each.name) for each in find_filter(filter_name).parameters}
 
 
-def _with_space(step: Any, picture: Path, source: SourceSettings) -> Any:
-    try:
-        space = find_filter(str(entries_of(step).get("filter")))._space
-    except UsageError:
-        return step
-    if space != SOURCE and not _is_ordinary(picture, source):
-        space = SOURCE
-    return {"space": space} | step
+def _with_spaces(steps: list[Any], picture: Path, source: SourceSettings) -> Iterator[Any]:
+    overshoots = False
+    for step in steps:
+        entries = entries_of(step)
+        try:
+            kind = find_filter(str(entries.get("filter")))
+        except UsageError:  # a custom filter that is missing now, and has the space source anyway
+            overshoots = True
+            yield step
+            continue
+        clipped = overshoots and (kind.name in _CLIPPING or "blend" in entries)
+        is_alike = kind._space == SOURCE or (not clipped and _is_ordinary(picture, source))
+        overshoots |= not kind._keeps_range or "blend" in entries
+        yield {"space": kind._space if is_alike else SOURCE} | step
 
 
 def _is_ordinary(picture: Path, source: SourceSettings) -> bool:
-    """Whether every filter's own space keeps the look. LibRaw's finished picture is sRGB."""
+    """Whether it is sRGB from black to white, as LibRaw's finished picture is."""
     return not source.raw if is_named_raw(picture) else _is_srgb(picture)
 
 
-@until_changed(2**12)
+@cached_until_changed(2**12)
 def _is_srgb(picture: Path) -> bool:
     with suppress(FileError):
         image = next(read_frames(picture, enough_side=1, raw="linear"))
-        return not image.linear and image._metadata.encoding == SRGB
+        is_integer = image.pixels.dtype.kind != "f"  # floats may pass white
+        return is_integer and not image.linear and image._metadata.encoding == SRGB
     return False
 
 
 class EarlierEdit(NamedTuple):
     file: Path
     path: Path  # of the picture, when it was saved
-    is_only_heir: bool  # whether no other file can be that picture
+    is_only_match: bool  # whether no other file can be that picture
 
     def record(self, picture: Picture) -> EditRecord:
         """Raises UsageError."""
@@ -112,7 +122,7 @@ class EarlierEdit(NamedTuple):
 
     def mark_migrated(self) -> None:
         """It is kept under another name, so that nothing is lost if the new one is."""
-        if self.is_only_heir:
+        if self.is_only_match:
             with suppress(OSError):
                 self.file.replace(self.file.with_suffix(".migrated"))
 

@@ -20,7 +20,7 @@ _TICK_NANOSECONDS = 20_000_000
 _COARSEST_TICK_NANOSECONDS = 2_000_000_000
 
 
-def mark_of(path: Path) -> int:
+def change_time_of(path: Path) -> int:
     """When anything about the file last changed. 0 while it could change without this changing."""
     with suppress(OSError, ValueError):
         status = path.stat()
@@ -30,26 +30,26 @@ def mark_of(path: Path) -> int:
     return 0
 
 
-def until_changed(most: int) -> Callable[[Callable[[Path], Value]], Callable[[Path], Value]]:
+def cached_until_changed(most: int) -> Callable[[Callable[[Path], Value]], Callable[[Path], Value]]:
     """Keeps a function's results for that many files or folders, each until it changes."""
 
     def decorate(read: Callable[[Path], Value]) -> Callable[[Path], Value]:
         kept = functools.lru_cache(most)(lambda path, *state: read(path))
         return lambda path: (
-            kept(path, mark, stamp_of(path)) if (mark := mark_of(path)) else read(path)
+            kept(path, mark, stamp_of(path)) if (mark := change_time_of(path)) else read(path)
         )
 
     return decorate
 
 
-_key_of, _digest_of = map(until_changed(2**15), (content_key, content_digest))
+_key_of, _digest_of = map(cached_until_changed(2**15), (content_key, content_digest))
 
 
 class Picture:
     """What a file held when this was made. Its checksums are read when they are first needed."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.stamp, self.mark = path, stamp_of(path), mark_of(path)
+        self.path, self.stamp, self.change_time = path, stamp_of(path), change_time_of(path)
         self.seen = time.time_ns()
         self.known_key = self.known_digest = ""
 
@@ -147,7 +147,7 @@ def _subfolders(folder: Path) -> list[Path]:
     return []
 
 
-@until_changed(8)
+@cached_until_changed(8)
 def _names_by_inode(folder: Path) -> dict[int, str]:
     """A backup such as a.jpg~ is no picture, and is left out."""
     with suppress(OSError, FileError):

@@ -53,12 +53,12 @@ def gather(picture: Picture, entry: Entry | None) -> None:
         return
     make_room(picture, entry)
     # A copy in another folder takes nothing from its original.
-    is_heir = entry.stamp == picture.stamp or entry.folder == picture.place.parent
+    is_owner = entry.stamp == picture.stamp or entry.folder == picture.place.parent
     for sidecar in left:
         is_short = sidecar == entry.parked(True) or sidecar.stem == entry.path.stem
         target = Path(f"{picture.path.with_suffix('') if is_short else picture.path}.xmp")
         if not os.path.lexists(target):
-            _move(sidecar, target, is_copy=not is_heir)
+            _move(sidecar, target, is_copy=not is_owner)
 
 
 def make_room(picture: Picture, entry: Entry | None) -> None:
@@ -76,7 +76,7 @@ def _other_owner(sidecar: Path, picture: Picture, entry: Entry | None) -> Entry 
     others = [
         each
         for each in entries_like(picture.place)
-        if sidecar.name in each.sidecars and not (entry and each.lineage == entry.lineage)
+        if sidecar.name in each.sidecars and not (entry and each.edit_id == entry.edit_id)
     ]
     if not others or (checksum := _checksum(sidecar)) in (entry.sidecars.values() if entry else ()):
         return None

@@ -104,8 +104,10 @@ class EditKeeper:
             self._tasks.run("store", partial(known.move_to, picture))
             self._follow_path(known, picture.path)
         if holder:
-            self._run(holder, partial(self._take_up, holder, pinned=pinned))
-            self._tasks.run("store", partial(self._examine, holder), partial(self._offer, holder))
+            self._run(holder, partial(self._apply_saved, holder, pinned=pinned))
+            self._tasks.run(
+                "store", partial(self._find_former, holder), partial(self._offer, holder)
+            )
 
     def known(self, picture: Picture) -> FileEditHolder | None:
         """The edit of that picture, if it is open or was changed in this window."""
@@ -139,7 +141,7 @@ class EditKeeper:
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
         """Follows the open picture, and takes up what others have made of its saved edit."""
         if holder := self._open:
-            self._run(holder, partial(self._take_up, holder))
+            self._run(holder, partial(self._apply_saved, holder))
         self._tasks.run("store", lambda: None, lambda _: then())
 
     def save(self) -> None:
@@ -237,7 +239,7 @@ class EditKeeper:
 
         def done(saved: Saved | None) -> None:
             self._notifier.settled.emit("saving")
-            self._take_up(holder, saved)
+            self._apply_saved(holder, saved)
             self.saved.emit(holder.path)
 
         def failed(message: str) -> None:
@@ -249,7 +251,7 @@ class EditKeeper:
         holder.requested = record
         self._run(holder, done, write, failed)
 
-    def _examine(self, holder: FileEditHolder) -> Edit:
+    def _find_former(self, holder: FileEditHolder) -> Edit:
         """Its checksums are read now, since by the first change the file may have gone."""
         if holder is not self._open:
             return NO_EDIT
@@ -272,7 +274,9 @@ class EditKeeper:
                 accept,
             )
 
-    def _take_up(self, holder: FileEditHolder, saved: Saved | None, pinned: Edit = NO_EDIT) -> None:
+    def _apply_saved(
+        self, holder: FileEditHolder, saved: Saved | None, pinned: Edit = NO_EDIT
+    ) -> None:
         is_open = holder is self._open
         if saved is None or (is_open and self._editor.dragging):  # the drag's own save will merge
             return

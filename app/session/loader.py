@@ -1,14 +1,16 @@
 """Reads files for the document: a request goes out, and the newest one's response is shown."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from culens.edit.edit import Edit
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import is_named_raw
-from culens.files.stamps import Stamp
-from culens.files.video_kinds import is_named_video
+from culens.files.stamps import Stamp, stamp_of
+from culens.files.video_kinds import is_named_video, is_video
 from culens.library.develop import with_default_edit
 from culens.library.edits import Saved, read_saved
 from culens.library.pictures import Picture
@@ -19,10 +21,10 @@ from culens.render.live import LiveSource
 from culens.render.sources import FileSource, Source
 from culens.session.document import Document
 from culens.session.events import Event
-from culens.session.image_cache import ImageCache
 from culens.session.playlist import Playlist
 from culens.session.tasks import Lane, Value
 
+_MOST_CACHED_BYTES = 768 * 2**20
 _Found = tuple[FileSource | VideoSource, Image]
 
 
@@ -42,6 +44,39 @@ class Opened:
     found: _Found | None = None
     saved: Saved | None = None
     problem: str = ""  # with the saved edit if there is an image, else with the file
+
+
+class ImageCache:
+    """Keeps frames alive, which their sources hold weakly. Safe to use from any thread."""
+
+    def __init__(self, engine: str) -> None:
+        self._engine = engine
+        self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
+        self._lock = threading.Lock()
+
+    def holds(self, path: Path, raw: Raw) -> bool:
+        source, held = self._entries.get((path, raw, None), (None, ()))
+        return bool(source and held and source.stamp == stamp_of(path))
+
+    def read(self, path: Path, index: int = 0, raw: Raw = None, layer: str | None = None) -> _Found:
+        if is_video(path):  # it holds a decoder, and playing has a cache of its own
+            return (video := VideoSource(path, self._engine)), video.frame(index)
+        stamp, key = stamp_of(path), (path, raw, layer)
+        with self._lock:
+            if key not in self._entries or self._entries[key][0].stamp != stamp:
+                self._entries[key] = FileSource(path, raw=raw, layer=layer), set()
+            source, held = self._entries[key]
+        image = source.frame(index)
+        with self._lock:
+            used = sum(each.pixels.nbytes for _, kept in self._entries.values() for each in kept)
+            # A full cache evicts nothing: a loop over more frames than fit would then never hit.
+            if used + image.pixels.nbytes <= _MOST_CACHED_BYTES:
+                held.add(image)
+        return source, image
+
+    def keep_only(self, paths: Collection[Path]) -> None:
+        with self._lock:
+            self._entries = {key: entry for key, entry in self._entries.items() if key[0] in paths}
 
 
 class Loader:

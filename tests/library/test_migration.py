@@ -1,20 +1,26 @@
-"""Edits in the data folder, laid out as earlier releases wrote them."""
+"""Presets and edits as earlier releases wrote them."""
 
 import hashlib
 import json
 import os
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import culens
 from culens import Step, read_edit, write_edit
-from culens.library.edits import former_edit, migrate
+from culens.library.edits import edits_file, former_edit, migrate
 from culens.library.pictures import Picture
 from culens.library.user_data import data_folder
+from culens.session.preset_library import built_in_presets
 from tests.support.canvas import noise, steps
+from tests.support.custom import save_filter
 from tests.support.platforms import DATA_HOME
 
+# Pictures, their edits in version 2, and every other pixel that those gave in the release.
+RELEASED = Path(__file__).with_name("edits_2")
 MEDIAN = {"filter": "median", "parameters": {"radius": 3}, "enabled": True, "opacity": 0.5}
 SEPIA = {"filter": "sepia", "parameters": {}, "enabled": False, "opacity": 1.0}
 STACK = steps("median:radius=3,opacity=0.5", "sepia:enabled=false")
@@ -100,3 +106,59 @@ def test_a_damaged_one_is_named_and_kept(photo):
         read_edit(photo)
     write_edit(photo, STACK)
     assert (read_edit(photo), edit.read_text()) == (STACK, "{")
+
+
+@pytest.mark.parametrize("is_in_data_folder", [False, True])
+@pytest.mark.parametrize("name", ["linear.dng", "light.exr", "wide.png", "srgb.png"])
+def test_a_saved_edit_keeps_its_look(tmp_path, name, is_in_data_folder):
+    if name.endswith(".dng"):
+        pytest.importorskip("rawpy")
+    path = Path(shutil.copy(RELEASED / name, tmp_path.resolve()))
+    if is_in_data_folder:
+        file = saved_by_a_release(path)
+    else:
+        write_edit(path, "invert")
+        file = edits_file(path)
+    old = json.loads((RELEASED / f"{name}.json").read_bytes())
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | old))
+    with np.load(RELEASED / "pixels.npz") as stored:
+        wanted = stored[name]
+
+    def error_of(edit):
+        pixels = culens.apply(path, edit, engine="cpu").pixels[::2, ::2]
+        return np.abs(pixels.astype(float) - wanted).max()
+
+    most = 1 if wanted.dtype == np.uint8 else 2e-4
+    assert error_of(read_edit(path)) <= most
+    write_edit(path, [*read_edit(path), "flip", "flip"])
+    assert json.loads(edits_file(path).read_bytes())["version"] == 3
+    assert error_of(read_edit(path)) <= most
+    assert error_of(culens.read_preset(RELEASED / f"{name}.json")) > most, "it has the defaults"
+
+
+def test_on_an_ordinary_picture_only_a_step_that_clipped_keeps_the_source_space(photo):
+    names = "levels", "exposure", "sepia", "curves"
+    saved_by_a_release(photo, [{"filter": name} for name in names])
+    assert read_edit(photo) == steps(*names[:3], "curves:@space=source")
+
+
+@pytest.mark.parametrize(
+    ("version", "values", "meant"),
+    [
+        (1, {}, "custom.dehaze"),
+        (2, {"shift": 3}, "custom.dehaze"),
+        (2, Step("dehaze").filter.values(), "dehaze"),
+        (3, {}, "dehaze"),
+    ],
+)
+def test_a_bare_name_means_the_filter_that_it_meant_then(tmp_path, version, values, meant):
+    save_filter("dehaze")
+    content = {"version": version, "steps": [{"filter": "dehaze", "parameters": values}]}
+    (preset := tmp_path / "p.json").write_text(json.dumps(content))
+    assert culens.read_preset(preset)[0].filter.name == meant
+
+
+def test_a_user_s_filter_changes_no_built_in_preset():
+    before = [*map(culens.read_preset, built_in_presets().values())]
+    save_filter("tone")
+    assert [*map(culens.read_preset, built_in_presets().values())] == before

@@ -17,7 +17,7 @@ from culens.library.edits import edits_file, former_edit, save_rating
 from culens.library.pictures import Picture
 from culens.library.sidecars import rating_of
 from culens.library.user_data import data_folder
-from culens.session.pasting import pasted
+from culens.session.pasting import Choice, pasted
 from tests.files.pictures import skip_unless_writable, tagged, tags_of
 from tests.support.canvas import noise, steps
 from tests.support.films import make_video
@@ -310,3 +310,6 @@ def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     wanted[3] = Step("exposure:stops=0.5")
     assert on_jpeg == Edit(tuple(wanted))
     assert pasted(Edit(), copied, None, shoot / "a.dng") == copied
+    for has_source in False, True:
+        part = pasted(Edit(), copied, Choice([3], has_source), shoot / "a.dng")
+        assert (part.steps, bool(part.source)) == ((raw[3],), has_source)

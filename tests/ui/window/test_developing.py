@@ -108,6 +108,14 @@ def test_linear_light_is_switched_undone_pinned_and_pasted(start, raw, photos):
     assert not box.isVisible()
 
 
+def test_show_hands_the_linear_light_on_with_its_steps(raw):
+    handle = culens.show(raw, culens.SourceSettings(raw="linear"), "exposure", block=False)
+    handle.steps = [*handle.steps, "flip"]
+    handle.close()
+    assert handle.result().linear
+    assert np.array_equal(culens.apply(raw, *handle.steps).pixels, handle.result().pixels)
+
+
 def test_develop_adds_only_what_is_missing_in_the_usual_order(user):
     user.editor.set_stack(steps("exposure:stops=1", "sepia"), "Test")
     for _ in range(2):
