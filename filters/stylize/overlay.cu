@@ -16,7 +16,7 @@ KERNEL lay_over(const Arguments arguments) {
       auto primary = [&](int index) { return dot(light, as_colour(arguments.matrix + 3 * index)); };
       colour = arguments.canvas.encode({primary(0), primary(1), primary(2)});
     }
-    colour = mix(colour, blending::blended<Arguments::blend>(colour_of(start), colour), start.w);
+    colour = mix(colour, blending::blended<Arguments::blend, Arguments::overshoots>(colour_of(start), colour), start.w);
     // A missing value hides nothing.
     if (alpha > 0.0f && is_finite(above.x + above.y + above.z + above.w))
       below = with_alpha(colour_of(start) * (1.0f - alpha / both) + colour * (alpha / both), both);

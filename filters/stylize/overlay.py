@@ -88,7 +88,8 @@ class Overlay(MultiInputFilter):
             start = channels.finite(below)
             behind = start[..., 3:] if traits.alpha else np.float32(1)
             both = alpha + behind * (1 - alpha)
-            colour = colour + (blended(context.blend, start[..., :3], colour) - colour) * behind
+            mixed = blended(context.blend, start[..., :3], colour, traits.overshoots)
+            colour = colour + (mixed - colour) * behind
             colour = start[..., :3] * (1 - alpha / both) + colour * (alpha / both)
             # A missing value hides nothing.
             shows = (alpha > 0) & np.isfinite(above).all(axis=2, keepdims=True)
@@ -123,6 +124,7 @@ class Overlay(MultiInputFilter):
             canvas=canvas(traits),
             matrix=_matrix(own, traits),
             blend=constant(BLEND_MODES.index(context.blend)),
+            overshoots=constant(traits.overshoots),
         )
 
     def _corner(self, traits: Traits, own: Traits) -> tuple[int, int]:
