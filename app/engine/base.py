@@ -149,7 +149,7 @@ def result_metadata(plan: Plan) -> Metadata:
     metadata, placement = image._metadata, plan[-1].placement
     assert isinstance(load, Load)
     if metadata.display_range:
-        metadata = replace(metadata, display_range=range_shown(image, load.stack or ()))
+        metadata = replace(metadata, display_range=range_shown(image, load.stack))
     return metadata if placement == Placement() else metadata.moved(placement)
 
 

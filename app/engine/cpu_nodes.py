@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import groupby, product
+from math import prod
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from culens.engine.data_channel import apart_on_cpu
 from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Node, Plan, Points, pending
+from culens.engine.tiles import extents, tile_of
 from culens.filters.framework import channels
 from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.framework.missing import around_missing_on_cpu
@@ -22,71 +23,49 @@ from culens.filters.framework.point import points_on_cpu
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.filters.framework.traits import Traits
 from culens.model.errors import NotEnoughMemoryError
-from culens.model.placement import Region
+from culens.model.placement import Region, grid_of
 from culens.model.samples import FLOAT32, UINT8, Array, DType
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
-_VECTOR_PIXELS = 64  # of one byte each
-_TILE_MARGINS = 32  # a tile is this many margins wide
+_TILE = 2048, 512
+_MOST_OVERLAP = 1.15  # a tile with its margins, over the tile
 
 
 def run_once(plan: Plan, dtype: DType) -> Array:
-    """Without a cache, so each result goes once its last reader has run."""
+    """Without a cache. In tiles, the floats between steps stay in the processor's own."""
+    if not _gains_by_tiles(plan):
+        return _run_whole(plan, dtype)
+    traits = plan[-1].traits
+
+    def fill(place: Region) -> None:
+        tile = tile_of(plan, place)
+        result[place.slices] = _run_whole(tile.plan, dtype)[tile.kept.slices]
+
+    with _memory_for(float_bytes(traits) // FLOAT32.itemsize * dtype.itemsize):
+        result = np.empty((traits.height, traits.width, traits.channels), dtype)
+    in_parallel(fill, grid_of(traits.size, _TILE))
+    return result
+
+
+def _gains_by_tiles(plan: Plan) -> bool:
+    """Where two filters of neighbours need little margin, and each core gets a few tiles."""
+    places = grid_of(plan[-1].traits.size, _TILE)
+    if sum(node.can_run_in_region for node in plan) < 2 or len(places) < cv2.getNumberOfCPUs():
+        return False
+    found = extents(plan, places[len(places) // 2])
+    return max(each.width * each.height for each in found.values()) <= _MOST_OVERLAP * prod(_TILE)
+
+
+def _run_whole(plan: Plan, dtype: DType) -> Array:
+    """Each result goes once its last reader has run."""
     order = pending(plan)
     values = {node.key: native.native_pixels(image_of(node)) for node in plan if node.is_load}
     last_readers = {each.key: node for node in order for each in node.inputs}
-    for fits_tiles, group in groupby(order, lambda node: _tile_reach(node) is not None):
-        nodes = list(group)
-        for run in [nodes] if fits_tiles else [[node] for node in nodes]:
-            wanted = dtype if run[-1] is order[-1] else None
-            inputs = [values[each.key] for each in run[0].inputs]
-            values = {key: values[key] for key in values if last_readers.get(key) not in run}
-            if len(run) > 1:
-                values[run[-1].key] = _run_in_tiles(run, inputs[0], wanted or FLOAT32)
-            else:
-                values[run[-1].key] = run_node(run[0], inputs, wanted)
+    for node in order:
+        inputs = [values[each.key] for each in node.inputs]
+        values = {key: values[key] for key in values if last_readers.get(key) is not node}
+        values[node.key] = run_node(node, inputs, dtype if node is order[-1] else None)
     return values[order[-1].key]
-
-
-def _tile_reach(node: Node) -> int | None:
-    """Only of a filter without a mask that gives a tile the very bits that it gives the whole."""
-    if isinstance(node.operation, Apply) and len(node.inputs) == 1:
-        needs = node.operation.filter._input_region(Region(0, 0, 1, 1), node.traits)
-        if (
-            needs
-            and needs.grid == 1
-            and node.operation.filter.name in ("gaussian_blur", "unsharp_mask")
-        ):
-            return node.reach
-    return None
-
-
-def _run_in_tiles(nodes: list[Node], pixels: Array, dtype: DType) -> Array:
-    """The floats between the nodes then stay in the processor's cache, and need little memory."""
-    reaches = [node.reach or 0 for node in nodes]
-    # Tiles span whole vectors, so that OpenCV rounds each column as it would in one piece.
-    aside = (2 * sum(reaches) // _VECTOR_PIXELS + 1) * _VECTOR_PIXELS // 2
-    columns, rows = _TILE_MARGINS * aside, _TILE_MARGINS * aside // 2
-    lefts = range(0, max(1, pixels.shape[1] - 2 * aside), columns)
-
-    def fill(corner: tuple[int, int]) -> None:
-        top, left = corner
-        tile, start = pixels[:, left : left + columns + 2 * aside], 0
-        for index, node in enumerate(nodes):
-            margin = sum(reaches[index:])
-            first = max(0, top - margin)
-            tile, start = tile[first - start : top + rows + margin - start], first
-            traits = node.traits._replace(width=tile.shape[1], height=len(tile))
-            assert isinstance(node.operation, Apply)
-            tile = _apply(node.operation, tile, None, traits, traits, None)
-        own = slice(aside if left else 0, None if left == lefts[-1] else -aside)
-        finished = channels.converted_at_once(tile[top - start :][:rows, own], dtype)
-        result[top : top + rows, left : left + tile.shape[1]][:, own] = finished
-
-    with _memory_for(pixels.size * dtype.itemsize):
-        result = np.empty(pixels.shape, dtype)
-        in_parallel(fill, list(product(range(0, len(pixels), rows), lefts)))
-    return result
 
 
 def run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
@@ -147,12 +126,9 @@ def _apply_in_region(
 ) -> Array:
     assert step.region
     assert mask is not None
-    (x, y, width, height), dtype = step.region, dtype or FLOAT32
-    window = np.s_[y : y + height, x : x + width]
-    sized = (traits._replace(width=width, height=height) for traits in (given, made))
-    part = _apply(
-        step, np.ascontiguousarray(pixels[window]), mask[window], next(sized), next(sized), dtype
-    )
+    window, dtype = step.region.slices, dtype or FLOAT32
+    given, own = given.in_tile(step.region), made.in_tile(step.region)
+    part = _apply(step, np.ascontiguousarray(pixels[window]), mask[window], given, own, dtype)
     with _memory_for(float_bytes(made)):
         result = channels.converted(channels.as_rgb(pixels) if made.colours == 3 else pixels, dtype)
         result = pixels.copy() if result is pixels else np.ascontiguousarray(result)

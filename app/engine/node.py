@@ -6,31 +6,28 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from culens.edit.step import Stack
-from culens.engine.masks.graph import ImageReader, mask_coordinates
+from culens.engine.masks.graph import mask_coordinates
 from culens.engine.masks.stage import Stage
+from culens.filters.framework import missing
 from culens.filters.framework.area import AreaFilter
-from culens.filters.framework.filter import Filter
+from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.inputs import Context
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointStep
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image
-from culens.model.placement import Box, Placement, Region
+from culens.model.placement import Box, Placement, Region, Size
 
 Value = TypeVar("Value")
-# A region's corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
-_REGION_GRID = 64
-# Beyond the reach: a thread that slides a sum along its run carries rounding from the run's start.
-_REGION_SLACK = 16
+# Tiles span whole vectors, so that OpenCV and kernels round each column as in the whole.
+_VECTOR_PIXELS = 64
 _LARGEST_REGION = 0.5  # of the picture; a larger one saves less than its copies cost
 
 
 class Load(NamedTuple):
     image: Image | None  # None in a plan that is only rehearsed
-    # What the plan was made of, where it can be made again for a tile.
-    stack: Stack | None = None
-    read: ImageReader | None = None
+    stack: Stack = ()  # what the plan was made of
 
 
 class Points(NamedTuple):
@@ -80,14 +77,18 @@ class Node:
         return isinstance(self.operation, Stage)
 
     @property
-    def reach(self) -> int | None:
-        """How far around a pixel it reads its inputs. None where any pixel can count."""
-        if isinstance(self.operation, Apply):
-            filter = self.operation.filter
-            needs = filter._input_region(Region(0, 0, 1, 1), self.inputs[0].traits)
-            is_local = needs and isinstance(filter, AreaFilter) and _REGION_GRID % needs.grid == 0
-            return needs.region.width + needs.region.x - 1 if needs and is_local else None
-        return None if self.is_mask else 0
+    def can_run_in_region(self) -> bool:
+        """Whether a small mask may spare it the rest of the picture."""
+        is_area = isinstance(self.operation, Apply) and isinstance(
+            self.operation.filter, AreaFilter
+        )
+        return is_area and not self.traits.window and bool(self.input_region(Region(0, 0, 1, 1)))
+
+    def input_region(self, region: Region) -> Needs | None:
+        """What a region of its result depends on. None if that is the whole picture."""
+        if isinstance(operation := self.operation, Apply):
+            return missing.input_region(operation.filter, region, self.inputs[0].traits)
+        return operation.input_region(region) if isinstance(operation, Stage) else Needs(region)
 
     @property
     def placement(self) -> Placement:
@@ -108,8 +109,7 @@ class Node:
         source = self
         while source.inputs:
             source = source.inputs[0]
-        whole = source.traits.whole
-        return mask_coordinates(Placement(whole[:2]).then(self.placement), whole[2:])
+        return mask_coordinates(self.placement, source.traits.size)
 
 
 Plan = list[Node]  # the source is first, inputs come before their readers, and the result is last
@@ -121,7 +121,7 @@ def pending(
     """What must run once the images are loaded, in order. The last node always does.
 
     A Mix fuses with its filter, unless that filter's own result is `cached` or `wanted`,
-    or the filter reads a conversion of the Mix's input.
+    or the filter reads other than the Mix's input: a conversion, or a tile with a margin.
     """
     order: list[Node] = []
     needed = {nodes[-1].key}
@@ -137,22 +137,32 @@ def pending(
     return order[::-1]
 
 
+def extent_of(needs: Needs, size: Size) -> Region:
+    """The tile to run on, in a picture of this size."""
+    # OpenCV takes another way for a sliver at the right edge.
+    wide = needs.region._replace(x=min(needs.region.x, size[0] - _VECTOR_PIXELS))
+    tile = needs.region.union(wide).aligned(math.lcm(needs.grid, _VECTOR_PIXELS), needs.grid)
+    return tile.within(size) or Region(0, 0, 1, 1)
+
+
 def _fused(node: Node, mix: Mix) -> Node:
     inputs, above = node.inputs[:-1], node.inputs[-1]
     operation = above.operation
     assert isinstance(operation, Apply | Points)
-    if isinstance(operation, Apply) and len(inputs) > 1 and (reach := above.reach) is not None:
-        operation = operation._replace(region=_region(inputs[1], reach))
+    if isinstance(operation, Apply) and len(inputs) > 1:
+        operation = operation._replace(region=_region(above, inputs[1]))
     inputs += above.inputs[1:]
     return Node(operation._replace(mix=mix), inputs, node.traits, node.key, above.indices)
 
 
-def _region(mask: Node, reach: int) -> Region | None:
-    """Around all that a filter of this reach needs for the mask's area. None if that is large."""
-    box, size, margin = _box(mask) or (0, 0, 0, 0), mask.traits.size, reach + _REGION_SLACK
-    left, top = (math.floor((side - margin) / _REGION_GRID) * _REGION_GRID for side in box[:2])
-    right, bottom = (math.ceil((side + margin) / _REGION_GRID) * _REGION_GRID for side in box[2:])
-    region = Region(left, top, right - left, bottom - top).within(size)
+def _region(step: Node, mask: Node) -> Region | None:
+    """All that a filter needs for its mask's area. None if that is large."""
+    if not step.can_run_in_region:
+        return None
+    box, size = _box(mask) or (0, 0, 0, 0), mask.traits.size
+    left, top, right, bottom = *map(math.floor, box[:2]), *map(math.ceil, box[2:])
+    needs = step.input_region(Region(left, top, right - left, bottom - top))
+    region = needs and extent_of(needs, size)
     is_small = region and region.width * region.height <= _LARGEST_REGION * math.prod(size)
     return region if is_small else None
 

@@ -68,12 +68,12 @@ class _Planner:
         read: ImageReader | None,
         shown: int | None = None,
     ) -> None:
-        self.source_size, self.placement = traits.whole[2:], Placement(traits.whole[:2])
+        self.source_size, self.placement = traits.size, Placement()
         self.traits = traits
         self.nodes: dict[Key, Node] = {}
         self._stack, self._read = stack, read
         self._frame = image._metadata if image else Metadata()
-        load = Load(image, stack if shown is None else None, read)
+        load = Load(image, stack if shown is None else ())
         self._picture = self.add(Node(load, (), traits, _key(image, traits)))
         self._held: Working = None  # the encoding of `_picture`
         self._points: dict[int, tuple[Working, PointStep]] = {}  # the run that follows it

@@ -1,123 +1,155 @@
-"""Cuts a stack's work into tiles that join without seams."""
+"""Turns a plan into the plan of one region of its result, which gets the same bits."""
 
-import math
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.edit.masks import Mask
-from culens.edit.step import Stack, Step
-from culens.engine.masks.snap import Snap
-from culens.filters.framework.filter import Needs
+from culens.engine.base import image_of
+from culens.engine.masks.paint import Paint
+from culens.engine.masks.resample import Resample
+from culens.engine.masks.stage import Stage
+from culens.engine.node import Apply, Key, Load, Node, Plan, Points, extent_of
 from culens.filters.framework.geometry import Move, MovingFilter, placement_of
 from culens.filters.framework.parameters import Rows, table
-from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.traits import Traits
-from culens.model.errors import UsageError
-from culens.model.image import Window
 from culens.model.placement import Placement, Region
-
-# Corners lie on this grid, so that vectors and reduced pixels fall as in the whole.
-_GRID = 64
-_SLACK = 16  # a thread that slides a sum along its run carries rounding from the run's start
-_FEATHER_SIGMAS = 7
 
 
 class _Moved(MovingFilter):
     """A crop, a flip or a right angle, from one tile to the next."""
 
-    steps: Rows = table("matrix", (), "Those of a Move.", "vectors", bool)
-    place: Rows = table("matrix", (), "The result's size, and its Window.", "pairs", bool)
+    steps: Rows = table("matrix", (), "Those of a Move, then the result's size.", "pairs", bool)
 
     def result_traits(self, traits: Traits) -> Traits:
-        width, height, *window = (int(number) for row in self.place for number in row)
-        return traits._replace(width=width, height=height, window=Window(*window))
+        width, height = map(int, self.steps[-1])
+        return traits._replace(width=width, height=height)
 
     def move(self, traits: Traits) -> Move:
-        return Move(*((int(x), int(y)) for x, y in self.steps))
-
-
-class _Stretch(NamedTuple):
-    """The steps from one that moves pixels up to the next."""
-
-    placement: Placement  # of its picture in that of the one before
-    traits: Traits
-    steps: Stack = ()
-    margin: int = 0
-    grid: int = 1
+        return Move(*((int(x), int(y)) for x, y in self.steps[:-1]))
 
 
 class Tile(NamedTuple):
-    source: Region  # all that the stack must see
-    window: Window  # for the source's metadata
-    stack: Stack
-    kept: Region  # of that stack's result
+    plan: Plan
+    kept: Region  # of that plan's result, whose margin is of no use
 
 
-class Tiling:
-    def __init__(self, stack: Stack, traits: Traits) -> None:
-        """Raises UsageError for a step that needs the whole picture."""
-        self._stretches = [_Stretch(Placement(), traits)]
-        self._long_edge = max(traits.size)
-        self.traits = traits  # of the result
-        for number, step in enumerate(stack, 1):
-            if not self._add(step):
-                raise UsageError(
-                    f"step {number}: {step.filter.name} needs the whole picture at once, "
-                    "so it cannot run in chunks"
-                )
-
-    def tile(self, wanted: Region) -> Tile:
-        """For a region of the result."""
-        regions, needed = [], wanted
-        for stretch in reversed(self._stretches):
-            regions.append(needed := _grown(needed, stretch))
-            needed = _in_source(needed, stretch.placement)
-        stack, before = self._stretches[0].steps, regions[-1]
-        for stretch, own in zip(self._stretches[1:], regions[-2::-1], strict=True):
-            x, y = map(math.floor, stretch.placement.in_source(own.x + 0.5, own.y + 0.5))
-            steps = (x - before.x, y - before.y), *np.rint(stretch.placement[1:3]).tolist()
-            moved = _Moved(steps=steps, place=(own[2:], own[:2], stretch.traits.size))
-            stack, before = (*stack, Step(moved), *stretch.steps), own
-        window = Window(*regions[-1][:2], *self._stretches[0].traits.size)
-        kept = wanted._replace(x=wanted.x - before.x, y=wanted.y - before.y)
-        return Tile(regions[-1], window, stack, kept)
-
-    def _add(self, step: Step) -> bool:
-        last, filter, traits = self._stretches[-1], step.filter, self.traits
-        self.traits = filter.result_traits(traits) if step.enabled else traits
-        if placement := step.enabled and placement_of(filter, traits):
-            self._stretches.append(_Stretch(placement, self.traits))
-            return placement.is_one_to_one and step.opacity == 1
-        if isinstance(filter, PlacedFilter):
-            filter = filter._placed(Placement().scaled(1 / self._long_edge, 1 / self._long_edge))
-        pixel = Region(0, 0, 1, 1)
-        needs = filter._input_region(pixel, traits) if step.enabled else Needs(pixel)
-        if needs is None:
-            return False
-        reach, grid = needs.region.x + needs.region.width - 1, needs.grid
-        if isinstance(mask := step.mask, Mask):
-            reach += math.ceil(_FEATHER_SIGMAS * mask.feather * self._long_edge)
-            if mask.refine:
-                snap = Snap(traits.size, mask.refine, self._long_edge, False)
-                reach, grid = reach + snap.reach, math.lcm(grid, snap.factor)
-        if reach:
-            last = last._replace(
-                margin=last.margin + reach + _SLACK, grid=math.lcm(last.grid, grid, _GRID)
-            )
-        self._stretches[-1] = last._replace(steps=(*last.steps, step))
-        return True
+def needing_the_whole(plan: Plan) -> Node | None:
+    """The first step for which tiles save nothing."""
+    from_source = {plan[0].key}
+    for node in plan:
+        if any(each.key in from_source for each in node.inputs):
+            if not node.input_region(Region(0, 0, 1, 1)):
+                return node
+            from_source.add(node.key)
+    return None
 
 
-def _grown(region: Region, stretch: _Stretch) -> Region:
-    (x, y, width, height), margin, grid = region, stretch.margin, stretch.grid
-    left, top = ((side - margin) // grid * grid for side in (x, y))
-    right, bottom = (-(-(side + margin) // grid) * grid for side in (x + width, y + height))
-    return Region(left, top, right - left, bottom - top).within(stretch.traits.size) or region
+def extents(plan: Plan, region: Region) -> dict[Key, Region]:
+    """Where each node must run for a region of the result. A source's is all that is read of it."""
+    # What must be right, and what must merely exist. Grids would add up if these were one.
+    exact, found = {plan[-1].key: region}, {plan[-1].key: region}
+    for node in reversed(plan):
+        if node.key not in found or node.is_load:
+            continue
+        needs = node.input_region(exact[node.key])
+        if not needs:
+            found[node.key] = _whole(node)
+        else:
+            around = found[node.key] if _placement(node) else needs.region.union(found[node.key])
+            found[node.key] = extent_of(needs._replace(region=around), node.traits.size)
+        for index, (each, read) in enumerate(_reads(node, found[node.key])):
+            is_asked = not index or _lines_up(node)
+            right = (needs and is_asked and needs.region.within(each.traits.size)) or read
+            exact[each.key] = right.union(exact.get(each.key, right))
+            found[each.key] = read.union(found.get(each.key, read))
+    return found
 
 
-def _in_source(region: Region, placement: Placement) -> Region:
-    x, y, width, height = region
-    corners = np.rint(placement.in_source(np.array([x, x + width]), np.array([y, y + height])))
-    (left, right), (top, bottom) = np.sort(corners).astype(int).tolist()
-    return Region(left, top, right - left, bottom - top)
+def tile_of(
+    plan: Plan,
+    region: Region,
+    cut: Callable[[Any, Region], Any] = lambda pixels, r: pixels[r.slices],
+) -> Tile:
+    """`cut` gives a region of a source's pixels."""
+    found, nodes = extents(plan, region), dict[Key, Node]()
+
+    @functools.cache
+    def part(node: Node, extent: Region) -> Node:
+        # A cut in mid-plan would change the type that these two are stored in.
+        if extent != found[node.key] and not isinstance(node.operation, Load | Paint):
+            made = _cut(part(node, found[node.key]), found[node.key], extent)
+        else:
+            reads = _reads(node, extent)
+            inputs = tuple(part(each, read) for each, read in reads)
+            if extent == _whole(node) and inputs == node.inputs:
+                made = node
+            elif isinstance(load := node.operation, Load):
+                image = image_of(node)
+                held = Region(*image._metadata.window or (0, 0, 0, 0))  # Dask holds only a chunk
+                image = replace(image, pixels=cut(image.pixels, extent.relative_to(held)))
+                made = Node(load._replace(image=image), (), node.traits.in_tile(extent), Key())
+            else:
+                operation = _in_tile(node, extent, reads[0][1] if reads else extent)
+                made = Node(operation, inputs, node.traits.in_tile(extent), Key(), node.indices)
+        return nodes.setdefault(made.key, made)
+
+    # In order, so that the recursion stays shallow however long the stack is.
+    for node in plan:
+        if node.key in found and (node is plan[0] or not node.is_load):
+            part(node, found[node.key])
+    return Tile([*nodes.values()], region.relative_to(found[plan[-1].key]))
+
+
+def _whole(node: Node) -> Region:
+    return Region(0, 0, *node.traits.size)
+
+
+def _placement(node: Node) -> Placement | None:
+    """Of a node that moves pixels, in its first input."""
+    if isinstance(operation := node.operation, Apply):
+        return placement_of(operation.filter, node.inputs[0].traits)
+    return operation.placement if isinstance(operation, Resample) else None
+
+
+def _lines_up(node: Node) -> bool:
+    """Whether it reads all its inputs at one place. A filter may read a further one anywhere."""
+    return not isinstance(node.operation, Apply)
+
+
+def _reads(node: Node, extent: Region) -> list[tuple[Node, Region]]:
+    """Each input, with the region that the node gets of it."""
+    if _placement(node):
+        needs, given = node.input_region(extent), node.inputs[0]
+        extent = (needs and needs.region.within(given.traits.size)) or _whole(given)
+    return [
+        (each, _whole(each) if index and not _lines_up(node) else extent)
+        for index, each in enumerate(node.inputs)
+    ]
+
+
+def _in_tile(node: Node, extent: Region, read: Region) -> Any:
+    """The node's operation, from `read` of its input to `extent` of its result."""
+    operation = node.operation
+    if isinstance(operation, Stage):
+        return operation.in_tile(extent, read)
+    if isinstance(operation, Points):
+        steps = (step._replace(traits=step.traits.in_tile(extent)) for step in operation.steps)
+        return operation._replace(steps=tuple(steps))
+    if placement := _placement(node):
+        return _move(placement, extent, read)
+    return operation
+
+
+def _move(placement: Placement, extent: Region, read: Region) -> Apply:
+    start = np.floor(placement.in_source(extent.x + 0.5, extent.y + 0.5)) - read[:2]
+    return Apply(_Moved(steps=np.rint([start, *placement[1:3], extent[2:]]).tolist()))
+
+
+def _cut(node: Node, held: Region, extent: Region) -> Node:
+    if node.is_mask:
+        stage = Resample(extent[2:], Placement(extent.relative_to(held)[:2]))
+        return Node(stage, (node,), stage.traits, Key())
+    return Node(_move(Placement(), extent, held), (node,), node.traits.in_tile(extent), Key())

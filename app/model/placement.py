@@ -25,6 +25,18 @@ class Region(NamedTuple):
         inside = left < right and top < bottom
         return Region(left, top, right - left, bottom - top) if inside else None
 
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return np.s_[self.y : self.y + self.height, self.x : self.x + self.width]
+
+    def relative_to(self, other: "Region") -> "Region":
+        return self._replace(x=self.x - other.x, y=self.y - other.y)
+
+    def union(self, other: "Region") -> "Region":
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        right = max(self.x + self.width, other.x + other.width)
+        return Region(x, y, right - x, max(self.y + self.height, other.y + other.height) - y)
+
     def grown(self, margin: int) -> "Region":
         x, y, width, height = self
         return Region(x - margin, y - margin, width + 2 * margin, height + 2 * margin)
@@ -34,6 +46,12 @@ class Region(NamedTuple):
         x, y, width, height = self
         right, bottom = x + width + -(x + width) % across, y + height + -(y + height) % down
         return Region(x - x % across, y - y % down, right - x + x % across, bottom - y + y % down)
+
+
+def grid_of(size: Size, cell: Size, origin: tuple[int, int] = (0, 0)) -> list[Region]:
+    """The cells of a grid, cut to a picture whose corner lies at `origin` in it."""
+    lefts, tops = (range(-(origin[i] % cell[i]), size[i], cell[i]) for i in (0, 1))
+    return [*filter(None, (Region(x, y, *cell).within(size) for y in tops for x in lefts))]
 
 
 class Picks(NamedTuple):
@@ -135,6 +153,17 @@ class Placement(NamedTuple):
         """The same map to a source whose pixels are so many times as dense."""
         start, first, second = ((x * across, y * down) for x, y in self[:3])
         return Placement(start, first, second, self.warps)
+
+    def region_in_source(self, region: Region) -> Region:
+        """For a map that is one to one."""
+        x, y, width, height = region
+        corners = np.rint(self.in_source(np.array([x, x + width]), np.array([y, y + height])))
+        (left, right), (top, bottom) = np.sort(corners).astype(int).tolist()
+        return Region(left, top, right - left, bottom - top)
+
+    def in_tile(self, tile: Region) -> "Placement":
+        """The map from a region of the result. A shift as a warp of its own changes no rounding."""
+        return self._replace(warps=(Warp((1, 0, tile.x, 0, 1, tile.y, 0, 0, 1)), *self.warps))
 
     def box_in_result(self, box: Box) -> Box:
         if self.warps:

@@ -13,14 +13,16 @@ from dask.highlevelgraph import HighLevelGraph
 from culens.edit.step import Stack
 from culens.engine.choice import open_engine
 from culens.engine.native import traits_of
-from culens.engine.tiles import Tile, Tiling
+from culens.engine.node import Plan
+from culens.engine.plan import plan
+from culens.engine.sinks import HostArray
+from culens.engine.tiles import extents, needing_the_whole, tile_of
 from culens.model.errors import UsageError
-from culens.model.image import Image, Layout, Metadata, check_batch
+from culens.model.image import Image, Layout, Metadata, Window, check_batch
 from culens.model.placement import Region
 from culens.model.samples import Array
 from culens.render.arrays import Order, reordered
-from culens.render.renderer import render_image
-from culens.render.sources import Still
+from culens.render.step_inputs import StepInputs
 
 
 def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: Order) -> Any:
@@ -48,11 +50,16 @@ def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: 
 
 def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
     _, height, width, count = batch.shape
-    traits = traits_of(Image(np.empty((1, 1, count), batch.dtype)))._replace(
-        width=width, height=height
-    )
-    tiling, name = Tiling(stack, traits), f"culens-{uuid.uuid4().hex}"
-    chunks, size = batch.chunks[1:3], tiling.traits.size[::-1]
+    # Any chunk of floats may turn out to have missing values, which need a wider margin.
+    sample = np.full((1, 1, count), np.nan if batch.dtype.kind == "f" else 0, batch.dtype)
+    nodes = _plan(stack, sample, Window(0, 0, width, height), engine)
+    name = f"culens-{uuid.uuid4().hex}"
+    if node := needing_the_whole(nodes):
+        raise UsageError(
+            f"step {node.indices[0] + 1}: {stack[node.indices[0]].filter.name} needs the whole "
+            "picture at once, so it cannot run in chunks"
+        )
+    chunks, size = batch.chunks[1:3], nodes[-1].traits.size[::-1]
     if size != (height, width):
         chunks = dask.array.core.normalize_chunks(batch.chunksize[1:3], size)
     rows, columns = ([*pairwise(accumulate(each, initial=0))] for each in chunks)
@@ -61,8 +68,9 @@ def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
     for (row, (top, bottom)), (column, (left, right)) in product(
         enumerate(rows), enumerate(columns)
     ):
-        tile = tiling.tile(Region(left, top, right - left, bottom - top))
-        x, y, wide, tall = tile.source
+        place = Region(left, top, right - left, bottom - top)
+        x, y, wide, tall = extents(nodes, place)[nodes[0].key]
+        run = partial(_run, stack, place, Window(x, y, width, height), engine, order)
         for item in range(batch.numblocks[0]):
             # Cutting is a task of its own, so that only a neighbour's margin waits in memory.
             pieces: list[list[Any]] = []
@@ -73,9 +81,9 @@ def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
                     cut = partial(_cut, own_rows, own_columns)
                     tasks[key] = cut, (batch.name, item, down, across, 0)
                     pieces[-1].append(key)
-            tasks[name, item, row, column, 0] = partial(_run, tile, engine, order), pieces
+            tasks[name, item, row, column, 0] = run, pieces
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=[batch])
-    shape = batch.chunks[0], *chunks, (tiling.traits.channels,)
+    shape = batch.chunks[0], *chunks, (nodes[-1].traits.channels,)
     return dask.array.Array(graph, name, shape, meta=np.empty((0,) * 4, batch.dtype))
 
 
@@ -90,12 +98,23 @@ def _cut(rows: slice, columns: slice, chunk: Array) -> Array:
     return piece if piece.size == chunk.size else piece.copy()  # a view would keep all of it
 
 
-def _run(tile: Tile, engine: str, order: Order, pieces: list[list[Array]]) -> Array:
+def _run(
+    stack: Stack, place: Region, window: Window, name: str, order: Order, pieces: list[list[Array]]
+) -> Array:
     batch = np.concatenate([np.concatenate(row, axis=2) for row in pieces], axis=1)
-    (x, y, width, height), metadata = tile.kept, Metadata(window=tile.window)
     results = []
     for pixels in batch:
-        source = Still(Image(reordered(pixels, order), _metadata=metadata))
-        result = render_image(open_engine(engine), source, tile.stack).pixels
-        results.append(reordered(result[y : y + height, x : x + width], order))
+        tile = tile_of(_plan(stack, reordered(pixels, order), window, name), place)
+        result = open_engine(name).evaluate(tile.plan, HostArray(None)).image
+        assert result
+        results.append(reordered(result.pixels[tile.kept.slices], order))
     return np.stack(results)
+
+
+def _plan(stack: Stack, pixels: Array, window: Window, engine: str) -> Plan:
+    """For the whole picture, of which only these pixels are at hand."""
+    image = Image(pixels, _metadata=Metadata(window=window))
+    traits = traits_of(image)._replace(width=window.width, height=window.height, window=None)
+    return plan(
+        stack, traits, image, partial(StepInputs().read, frame=image, on_card=engine != "cpu")
+    )

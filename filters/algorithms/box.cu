@@ -12,9 +12,10 @@ KERNEL box_by_running_sums(const Arguments arguments) {
   Sums sums = {cells};
   // A power of two, which changes no digit and keeps a window of the largest floats finite.
   constexpr float unit = guarded ? 1.0f / (1 << 20) : 1.0f;
-  const int radius = arguments.radius, left = blockIdx.x * arguments.columns;
-  const int top = block_row(arguments) * arguments.rows;
-  const int bottom = min(top + arguments.rows, arguments.target.height);
+  const int radius = arguments.radius, left = arguments.first_column + blockIdx.x * arguments.columns;
+  // In a tile, the first blocks start outside.
+  const int start = arguments.first_row + block_row(arguments) * arguments.rows;
+  const int top = max(start, 0), bottom = min(start + arguments.rows, arguments.target.height);
   const int x = left - arguments.margin + threadIdx.x * run;
   const bool needed = x < arguments.target.width + radius;
   const Sum per_area = Sum(1) / ((2 * radius + 1) * (2 * radius + 1)) / unit;
@@ -48,7 +49,7 @@ KERNEL box_by_running_sums(const Arguments arguments) {
 #pragma unroll
     for (int i = 0; i < run; ++i) {
       const int column = i * threads + threadIdx.x, centre = column + arguments.margin;
-      if (column >= arguments.columns || left + column >= arguments.target.width) continue;
+      if (column >= arguments.columns || unsigned(left + column) >= unsigned(arguments.target.width)) continue;
       float4 mean = {};
 #pragma unroll
       for (int c = 0; c < channels; ++c)

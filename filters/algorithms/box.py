@@ -1,4 +1,8 @@
-"""Means over a square, at a cost that does not grow with its area."""
+"""Means over a square, at a cost that does not grow with its area.
+
+Running sums round by where they start. So both engines run them in blocks that count from the
+whole picture's corner, and a tile holds whole blocks.
+"""
 
 import cv2
 import numpy as np
@@ -7,8 +11,10 @@ from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, Surface, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.gpu import Gpu, Kernel, kernel
+from culens.filters.framework.strips import in_blocks
 from culens.filters.framework.traits import Traits
+from culens.model.placement import Region, Size
 from culens.model.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
@@ -17,6 +23,15 @@ _RADII_OF_BYTES = range(7, 129)
 _LEAST_ROWS = 24
 _LARGEST_DIRECT_RADIUS = 10
 _BAND = 2**22  # OpenCV sums in doubles
+
+
+def box_input(region: Region, radius: int) -> Region:
+    """All that the means of a region depend on."""
+    on_cpu = region.aligned(*_block_on_cpu(radius)).grown(radius)
+    if radius <= _LARGEST_DIRECT_RADIUS:
+        return on_cpu
+    _, columns, rows = _block_on_cuda(_RUNNING, radius)
+    return on_cpu.union(region.aligned(columns, rows).grown(radius + 8))
 
 
 def box_on_cuda(
@@ -30,15 +45,15 @@ def box_on_cuda(
         separable_on_cuda(gpu, source, target, np.full(side, 1 / side, np.float32))
         return
     sliding = _OF_BYTES if is_whole else _RUNNING
-    # Multiples of four keep the reads aligned.
-    margin = (radius + 4) // 4 * 4
-    columns = (sliding.block[0] * sliding.run[0] - margin - radius) // 8 * 8
-    # A block first sums a whole window's rows, so it should go on for a fair part of that.
-    rows = max(_LEAST_ROWS, radius // 8 * 4)
+    margin, columns, rows = _block_on_cuda(sliding, radius)
+    # Whole numbers do not round.
+    left, top = (0, 0) if is_whole else (traits.whole.left % columns, traits.whole.top % rows)
     gpu.launch(
         sliding,
-        source.size,
+        (source.width + left, source.height + top),
         tile=(columns, rows),
+        first_column=-left,
+        first_row=-top,
         source=source,
         target=target,
         radius=radius,
@@ -51,10 +66,30 @@ def box_on_cuda(
     )
 
 
-def box_on_cpu(values: Array, radius: int) -> Array:
+def box_on_cpu(values: Array, radius: int, origin: tuple[int, int] = (0, 0)) -> Array:
+    """`origin` is that of a tile."""
     side = 2 * radius + 1
 
     def mean(part: Array) -> Array:
         return with_channel_axis(cv2.blur(part, (side, side), borderType=cv2.BORDER_REPLICATE))
 
-    return in_bands(mean, lambda marks: mean(marks) * side**2, values, _BAND)
+    def filled(part: Array, own: Region) -> Array:
+        return in_bands(mean, lambda marks: mean(marks) * side**2, part, _BAND)[own.slices]
+
+    if values.dtype.kind != "f":
+        return mean(values)
+    return in_blocks(filled, with_channel_axis(values), origin, _block_on_cpu(radius), radius)
+
+
+def _block_on_cuda(sliding: Kernel, radius: int) -> tuple[int, int, int]:
+    """Its margin on the left, its columns and its rows."""
+    # Multiples of four keep the reads aligned.
+    margin = (radius + 4) // 4 * 4
+    columns = (sliding.block[0] * sliding.run[0] - margin - radius) // 8 * 8
+    # A block first sums a whole window's rows, so it should go on for a fair part of that.
+    return margin, columns, max(_LEAST_ROWS, radius // 8 * 4)
+
+
+def _block_on_cpu(radius: int) -> Size:
+    """Large enough that the margins, which are summed twice, cost little."""
+    return max(512, 24 * radius), max(128, 24 * radius)

@@ -3,6 +3,7 @@
 Running sums and Fourier transforms spread a value's rounding error far beyond a filter's reach.
 """
 
+import math
 from collections.abc import Callable
 
 import cv2
@@ -40,7 +41,9 @@ def in_bands(
     """
     if values.dtype.kind != "f" or not ratio < (peak := cv2.norm(values, cv2.NORM_INF)) < np.inf:
         return weighted_sum(values)
-    is_large, scale = np.abs(values) > max(peak / ratio, ratio), np.float32(peak)
+    # The bands do not follow the peak, which is another in a tile.
+    scale = np.float32(ratio ** (math.ceil(math.log2(peak) / math.log2(ratio)) - 1))
+    is_large = np.abs(values) > scale
     large = weighted_sum(np.where(is_large, values / scale, 0)) * scale
     rest = in_bands(weighted_sum, count, np.where(is_large, 0, values), ratio)
-    return np.asarray(rest + np.where(count(is_large.astype(np.float32)) > 0.5, large, 0))
+    return np.where(count(is_large.astype(np.float32)) > 0.5, rest + large, rest)

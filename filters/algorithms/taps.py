@@ -6,11 +6,15 @@ import numpy as np
 from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.framework.arguments import Picture
 from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.traits import Traits
+from culens.model.placement import Region, Size
 from culens.model.samples import Array
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4), heavy=True)
-_LEAST_TRANSFORMED = 50  # from so many weights on, OpenCV may use a Fourier transform
+# From so many weights on, OpenCV uses a Fourier transform. 3 stands for SSE3.
+_LEAST_TRANSFORMED = 130 if cv2.checkHardwareSupport(3) else 50
 _BAND = 2**8
 
 
@@ -32,13 +36,35 @@ def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array
     )
 
 
-def correlate_on_cpu(values: Array, weights: Array, offset: float = 0) -> Array:
+def correlation_needs(region: Region, weights: Array) -> Needs:
+    if weights.size >= _LEAST_TRANSFORMED:
+        region = region.aligned(*_block(weights))
+    return Needs(region.grown(max(weights.shape) // 2))
+
+
+def correlate_on_cpu(values: Array, weights: Array, traits: Traits, offset: float = 0) -> Array:
     def correlated(part: Array, taps: Array = weights, delta: float = 0) -> Array:
         result = cv2.filter2D(part, -1, taps, delta=delta, borderType=cv2.BORDER_REPLICATE)
         return with_channel_axis(result)
 
-    if values.dtype.kind != "f" or weights.size < _LEAST_TRANSFORMED:
+    if weights.size < _LEAST_TRANSFORMED:
         return correlated(values, weights, offset)
+    # A transform rounds by all that its block holds, so a tile's blocks must be the whole's.
+    left, top = np.mod(traits.whole[:2], _block(weights)).tolist()
+    if left or top:
+        values = cv2.copyMakeBorder(values, top, 0, left, 0, cv2.BORDER_REPLICATE)
+    if values.dtype.kind != "f":
+        return correlated(values, weights, offset)[top:, left:]
     pattern = (weights != 0).astype(np.float32)
+    values = with_channel_axis(values)
     result = in_bands(correlated, lambda marks: correlated(marks, pattern), values, _BAND)
-    return result + np.float32(offset) if offset else result
+    return (result + np.float32(offset) if offset else result)[top:, left:]
+
+
+def _block(weights: Array) -> Size:
+    """What OpenCV fills by one transform."""
+    height, width = (
+        cv2.getOptimalDFTSize(max(round(4.5 * side) + side - 1, 256)) - side + 1
+        for side in weights.shape
+    )
+    return width, height

@@ -19,7 +19,7 @@ from culens.model.samples import Array
 from culens.model.warp import Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", block=(16, 8))
-_TILE = 64, 1024  # remap refuses sides above 32766
+REMAPPED_TILE = 64, 1024  # remap refuses sides above 32766
 
 
 class WarpingFilter(AveragingFilter, GeometryFilter):
@@ -83,7 +83,7 @@ def remapped(
     border: int = cv2.BORDER_REPLICATE,
 ) -> Array:
     def tile(top: int, bottom: int, left: int) -> Array:
-        columns = np.arange(left, min(left + _TILE[1], size[0])) + 0.5
+        columns = np.arange(left, min(left + REMAPPED_TILE[1], size[0])) + 0.5
         places = placement.in_source(columns, np.arange(top, bottom)[:, None] + 0.5)
         window, maps = [], []
         for place, side in zip(places, values.shape[1::-1], strict=True):
@@ -94,6 +94,6 @@ def remapped(
         return sampled(values[window[1], window[0]], maps[0], maps[1], interpolation, border)
 
     def strip(top: int, bottom: int) -> Array:
-        return np.hstack([tile(top, bottom, left) for left in range(0, size[0], _TILE[1])])
+        return np.hstack([tile(top, bottom, left) for left in range(0, size[0], REMAPPED_TILE[1])])
 
-    return fill_rows(size[1], _TILE[0], strip)
+    return fill_rows(size[1], REMAPPED_TILE[0], strip)

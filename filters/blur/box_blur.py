@@ -1,4 +1,4 @@
-from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
+from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -25,10 +25,10 @@ class BoxBlur(AveragingFilter):
     _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return box_on_cpu(values, self.radius)
+        return box_on_cpu(values, self.radius, traits.whole[:2])
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(self.radius))
+        return Needs(box_input(region, self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         box_on_cuda(gpu, source, target, self.radius, traits)

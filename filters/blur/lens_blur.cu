@@ -3,6 +3,7 @@
 
 // A disc is a stack of chords, and a chord's sum is the difference of two running sums. Each
 // source row is summed once for all the block's rows. The table of lengths is padded with zeros.
+// Sums round by where a block starts, so a tile's blocks start where the whole picture's do.
 KERNEL disc_by_chords(const Arguments arguments) {
   constexpr int threads = Arguments::threads, rows = Arguments::run_height, run = 2;
   constexpr int channels = decltype(arguments.source)::channels;
@@ -10,8 +11,9 @@ KERNEL disc_by_chords(const Arguments arguments) {
   alignas(16) __shared__ float cells[channels][Sums::size];
   Sums sums = {cells};
   const int radius = arguments.radius, centre = threadIdx.x + radius + 1;
-  const int2 position = thread_position(arguments);
-  const int first_column = blockIdx.x * threads - radius - 1 + threadIdx.x * run;
+  const int left = arguments.first_column + blockIdx.x * threads;
+  const int2 position = {left + int(threadIdx.x), thread_position(arguments).y};
+  const int first_column = left - radius - 1 + threadIdx.x * run;
 
   float4 totals[rows] = {}, pixels[run];
   auto fetch = [&](int offset) {
@@ -37,6 +39,6 @@ KERNEL disc_by_chords(const Arguments arguments) {
   }
 #pragma unroll
   for (int row = 0; row < rows; ++row)
-    if (inside(arguments.target, position.x, position.y + row))
+    if (unsigned(position.x) < unsigned(arguments.target.width) && position.y + row < arguments.target.height)
       store_weighted(arguments.target, position.x, position.y + row, totals[row] * arguments.per_area);
 }

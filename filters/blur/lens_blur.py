@@ -1,6 +1,6 @@
 import numpy as np
 
-from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -17,7 +17,8 @@ from culens.filters.framework import (
 )
 from culens.model.samples import FLOAT32
 
-_BY_CHORDS = kernel(__file__, "disc_by_chords", block=(256, 1), run=(1, 16), heavy=True)
+_COLUMNS = 256
+_BY_CHORDS = kernel(__file__, "disc_by_chords", block=(_COLUMNS, 1), run=(1, 16), heavy=True)
 _LARGEST_DIRECT_RADIUS = 2
 
 
@@ -32,10 +33,17 @@ class LensBlur(AveragingFilter):
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         disc = self._disc()
-        return correlate_on_cpu(values, disc / disc.sum())
+        return correlate_on_cpu(values, disc / disc.sum(), traits)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(self.radius))
+        needs = correlation_needs(region, self._disc())
+        if self.radius <= _LARGEST_DIRECT_RADIUS:
+            return needs
+        # A block sums along twice its own width, from just beyond its first disc.
+        x, y, width, height = region.aligned(_COLUMNS, 1).grown(self.radius)
+        return Needs(
+            needs.region.union(Region(x - 1, y, width - 2 * self.radius + _COLUMNS, height))
+        )
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         disc = self._disc()
@@ -43,13 +51,15 @@ class LensBlur(AveragingFilter):
             correlate_on_cuda(gpu, source, target, disc / disc.sum())
             return
         chords = np.pad(disc.sum(axis=1, dtype=np.int32), _BY_CHORDS.run[1])
+        skipped = traits.whole.left % _COLUMNS
         gpu.launch(
             _BY_CHORDS,
-            source.size,
+            (source.width + skipped, source.height),
             cost=90 * self.radius,
             source=source,
             target=target,
             radius=self.radius,
+            first_column=-skipped,
             chords=gpu.table("int", chords),
             guarded=constant(traits.depth == FLOAT32),
             per_area=1 / int(chords.sum()),

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 
-from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -30,10 +30,10 @@ class MotionBlur(AveragingFilter):
     _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return correlate_on_cpu(values, self._line())
+        return correlate_on_cpu(values, self._line(), traits)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(math.ceil(self.length / 2) + 1))
+        return correlation_needs(region, self._line())
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         correlate_on_cuda(gpu, source, target, self._line())

@@ -20,7 +20,7 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.strips import in_strips
+from culens.filters.framework.strips import in_blocks
 from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, to_unit
 
@@ -53,7 +53,16 @@ class Bilateral(AveragingFilter):
             return self._summed(values, traits.colours)
         if values.dtype == UINT8 and self.radius <= _LARGEST_UNROLLED_RADIUS:
             return self._opaque(values)  # too quick to need cancelling
-        return in_strips(self._opaque, values, self.radius)
+
+        def filled(part: Array, own: Region) -> Array:
+            return self._opaque(part)[own.slices]
+
+        # The range of a block's values decides how it is filtered.
+        return in_blocks(filled, values, traits.whole[:2], self._block, self.radius)
+
+    @property
+    def _block(self) -> tuple[int, int]:
+        return max(512, 32 * self.radius), max(128, 32 * self.radius)
 
     def _opaque(self, values: Array) -> Array:
         # With Intel's IPP, OpenCV rounds grey bytes down at these radii.
@@ -81,7 +90,7 @@ class Bilateral(AveragingFilter):
         return weighted_means(values, self.radius, True, weigh)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(self.radius))
+        return Needs(region.aligned(*self._block).grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gpu.launch(

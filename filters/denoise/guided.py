@@ -1,7 +1,9 @@
+from functools import partial
+
 import numpy as np
 
 from culens.filters.algorithms.adapters import squares_of
-from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
+from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
 from culens.filters.algorithms.magnitudes import squares
 from culens.filters.framework import (
     PIXELS,
@@ -35,17 +37,18 @@ class Guided(AveragingFilter):
     _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        mean = box_on_cpu(values, self.radius)
-        mean_square = box_on_cpu(squares(values), self.radius)
+        box = partial(box_on_cpu, radius=self.radius, origin=traits.whole[:2])
+        mean = box(values)
+        mean_square = box(squares(values))
         # Beside a value whose square overflows the line is the identity, so each pixel stays.
         is_edge = mean_square > _OVERFLOWING
         variance = np.maximum(mean_square - mean * mean, 0)
         slope = np.where(is_edge, 1, variance / (variance + self.epsilon))
-        offset = box_on_cpu(np.where(is_edge, 0, mean - slope * mean), self.radius)
-        return np.asarray(box_on_cpu(slope, self.radius) * values + offset)
+        offset = box(np.where(is_edge, 0, mean - slope * mean))
+        return np.asarray(box(slope) * values + offset)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(2 * self.radius))
+        return Needs(box_input(box_input(region, self.radius), self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         file, size, precise = self.cuda_file, source.size, self.epsilon < _LEAST_FLOAT_EPSILON

@@ -71,7 +71,8 @@ class NlMeans(AveragingFilter):
         return weighted_means(values, self.search_radius, False, weigh, self.patch_radius)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(self._margin))
+        rows = _NL_MEANS.run[1]  # a thread slides its sums down so many
+        return Needs(region.aligned(1, rows).grown(self._margin), rows)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         (lanes, warps), rows = _NL_MEANS.block, _NL_MEANS.run[1]

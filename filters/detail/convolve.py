@@ -1,7 +1,7 @@
 import numpy as np
 
 from culens.filters.algorithms.adapters import colour_only, keeping_alpha
-from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda
+from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
 from culens.filters.framework import (
     Adapter,
     AreaFilter,
@@ -50,19 +50,19 @@ class Convolve(AreaFilter):
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         weights = self._weights()
         if rounded:
-            return correlate_on_cpu(pixels, weights, self.offset * 255)
+            return correlate_on_cpu(pixels, weights, traits, self.offset * 255)
         if not (traits.alpha and _is_average(weights)):
             return super().on_cpu(pixels, traits, rounded)
         values = channels.weighted(channels.finite(pixels), traits)
-        result = channels.unweighted(correlate_on_cpu(values, weights), traits)
+        result = channels.unweighted(correlate_on_cpu(values, weights, traits), traits)
         result[..., :-1] += self.offset
         return result
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return correlate_on_cpu(values, self._weights(), self.offset)
+        return correlate_on_cpu(values, self._weights(), traits, self.offset)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(max(len(self.matrix), len(self.matrix[0])) // 2))
+        return correlation_needs(region, self._weights())
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         weights = self._weights()

@@ -7,6 +7,7 @@ import numpy as np
 
 from culens.filters.algorithms.healing.cpu import heal_on_cpu
 from culens.filters.algorithms.healing.cuda import heal_on_cuda
+from culens.filters.algorithms.healing.footprint import TILE
 from culens.filters.algorithms.healing.patches import Patch, patches_of
 from culens.filters.framework import Array, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.filter import Filter
@@ -82,7 +83,7 @@ class _PlacedHeal(Filter):
             + np.ptp(spot.points, axis=0).max()
             for spot in self.spots
         )
-        return Needs(region.grown(sum(math.ceil(span / pixel) + 4 for span in spans)))
+        return Needs(region.grown(sum(math.ceil(span / pixel) + 4 for span in spans)), TILE)
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         return heal_on_cpu(pixels, self._patches(traits), traits, rounded)
@@ -92,4 +93,7 @@ class _PlacedHeal(Filter):
 
     def _patches(self, traits: Traits) -> tuple[Patch, ...]:
         warps = tuple(Warp(tuple(row[:9]), row[9], tuple(row[10:])) for row in self.warps)
-        return patches_of(self.spots, Placement._make((*self.coordinates, warps)), traits.size)
+        coordinates = Placement._make((*self.coordinates, warps))
+        if traits.window:
+            coordinates = coordinates.then(Placement(traits.window[:2]))
+        return patches_of(self.spots, coordinates, traits.size)

@@ -28,7 +28,8 @@ class Emboss(StencilFilter):
     _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return correlate_on_cpu(values, self._weights(), 127.5 if values.dtype == UINT8 else 0.5)
+        grey = 127.5 if values.dtype == UINT8 else 0.5
+        return correlate_on_cpu(values, self._weights(), traits, grey)
 
     def members(self) -> dict[str, Any]:
         return {"weights": self._weights()}

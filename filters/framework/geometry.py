@@ -8,10 +8,10 @@ import numpy as np
 
 from culens.filters.framework.arguments import Buffer, Picture, Record, Surface
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.filter import Filter
+from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
-from culens.model.placement import Placement
+from culens.model.placement import Placement, Region
 from culens.model.samples import Array
 from culens.model.warp import Warp, packed
 
@@ -64,6 +64,11 @@ class GeometryFilter(Filter):
     def _copies_pixels(self, traits: Traits) -> bool:
         """Whether each pixel of the result is one of the input's."""
         return self._placement(traits).is_one_to_one
+
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        placement = self._placement(traits)
+        is_move = placement.is_one_to_one and self._copies_pixels(traits)
+        return Needs(placement.region_in_source(region)) if is_move else None
 
 
 def placement_of(filter: Filter, traits: Traits) -> Placement | None:

@@ -51,7 +51,8 @@ def input_region(filter: Filter, region: Region, traits: Traits) -> Needs | None
 def _search_radius(filter: Filter, traits: Traits) -> int:
     """A missing pixel that counts has a valid one within the filter's reach along both axes."""
     needs = filter._input_region(Region(0, 0, 1, 1), traits)
-    return needs.region.width + needs.region.height if needs else max(traits.size)
+    # Only upwards is that the reach, since some filters ask for whole blocks.
+    return 2 * max(-needs.region.y, needs.grid) + 2 if needs else max(traits.size)
 
 
 def around_missing_on_cpu(

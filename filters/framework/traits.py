@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from culens.model.colour import Encoding
 from culens.model.image import Library, Window
+from culens.model.placement import Region
 from culens.model.samples import UINT8, DType
 
 
@@ -33,6 +34,11 @@ class Traits(NamedTuple):
     @property
     def whole(self) -> Window:
         return self.window or Window(0, 0, self.width, self.height)
+
+    def in_tile(self, tile: Region) -> "Traits":
+        """Of a region of the whole picture."""
+        window = Window(tile.x, tile.y, *self.whole[2:])
+        return self._replace(width=tile.width, height=tile.height, window=window)
 
     @property
     def channels(self) -> int:

@@ -1,8 +1,10 @@
+from functools import partial
+
 import numpy as np
 
 from culens.filters.algorithms import magnitudes
 from culens.filters.algorithms.adapters import luma_of, squares_of
-from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
+from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
 from culens.filters.framework import (
     PIXELS,
     Array,
@@ -43,9 +45,10 @@ class Kuwahara(AveragingFilter):
                 for x in (0, far)
             ]
 
-        means = box_on_cpu(values, self.radius)
+        box = partial(box_on_cpu, radius=self.radius, origin=traits.whole[:2])
+        means = box(values)
         luma, mean_luma = (traits.encoding.luma(v[..., : traits.colours]) for v in (values, means))
-        variance = np.abs(box_on_cpu(magnitudes.squares(luma), self.radius) - mean_luma * mean_luma)
+        variance = np.abs(box(magnitudes.squares(luma)) - mean_luma * mean_luma)
         # Where squares overflow it is the size of the difference that tells, whatever its sign.
         variance = np.fmin(variance, np.float32(magnitudes.LARGEST_SQUARE))
         unrest = quadrants(variance + _EVEN_VARIANCE)
@@ -58,7 +61,7 @@ class Kuwahara(AveragingFilter):
         return np.asarray(mixed / sum(weights))
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return Needs(region.grown(2 * self.radius))
+        return Needs(box_input(region.grown(self.radius), self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         means, squares = gpu.scratch(source.size, source.channels), gpu.scratch(source.size, 1)

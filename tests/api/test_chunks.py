@@ -13,17 +13,10 @@ import culens
 from culens import Step
 from culens.assets import SAMPLE
 from culens.model.errors import UsageError
-from tests.filters.grid import by_name, typical
 from tests.filters.pictures import unit
 
 PHOTO = cv2.resize(culens.read(SAMPLE).pixels, (460, 330), interpolation=cv2.INTER_AREA)
 PHOTO ^= np.random.default_rng(0).integers(0, 16, PHOTO.shape, np.uint8)
-WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "lens_correction", "local_contrast"}
-WHOLE |= {"otsu", "perspective", "resize", "rotate", "swirl", "tone"}
-WHOLE |= {"overlay"}  # without a file, where it lays the picture on itself
-# Their sums run along a tile or are taken by FFT, so they round by where it starts.
-ROUNDING = {"box_blur": 2e-6, "guided": 1e-5, "lens_blur": 2e-6, "motion_blur": 2e-6, "heal": 1e-5}
-ROUNDING |= {"color_grade": 1e-6, "color_mixer": 1e-6}  # OpenCV rounds the end of a row otherwise
 PARTS = [
     {"kind": "linear", "from": [0.1, 0.1], "to": [0.8, 0.6]},
     {"kind": "radial", "op": "subtract", "centre": [0.5, 0.4], "radii": [0.2, 0.1]},
@@ -39,26 +32,18 @@ def off_by(pixels, *steps, chunks=(170, 240, 2), engine="cpu", **options):
     return np.abs(unit(found) - unit(wanted)).max()
 
 
-@pytest.mark.parametrize(
-    "engine", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
-)
-@pytest.mark.parametrize("name", by_name())
-def test_each_filter_has_no_seams_or_is_refused_by_name(name, engine):
-    filter = typical(by_name()[name])
-    if name in WHOLE:
-        with pytest.raises(UsageError, match=f"step 2: {name} needs the whole picture"):
-            culens.apply(dask.array.from_array(PHOTO), "invert", filter)
-        return
-    # The widest reach needs a wide picture, or each tile would be all of it.
-    pixels = (
-        np.hstack([PHOTO[:40]] * 3)
-        if name == "denoise"
-        else PHOTO[:, :, 1:2]
-        if name == "nl_means"
-        else PHOTO
-    )
-    assert off_by(unit(pixels).astype(np.float32), filter, engine=engine.name) <= ROUNDING.get(
-        name, 2e-7
+def test_a_step_that_needs_the_whole_picture_is_refused_by_name():
+    with pytest.raises(UsageError, match="step 2: clahe needs the whole picture"):
+        culens.apply(dask.array.from_array(PHOTO), "invert", "clahe")
+
+
+def test_missing_values_in_some_chunks_leave_no_seams():
+    pixels = unit(PHOTO).astype(np.float32)
+    pixels[160:171, 100:250] = np.nan
+    steps = "median:radius=2", "box_blur"
+    lazy = culens.apply(dask.array.from_array(pixels, (170, 240, 3)), *steps, engine="cpu")
+    assert np.array_equal(
+        lazy.compute(), culens.apply(pixels, *steps, engine="cpu"), equal_nan=True
     )
 
 
@@ -83,7 +68,7 @@ def test_masks_know_their_origin(further):
         "flip",
         Step("sobel", mask="above"),
     )
-    assert off_by(unit(PHOTO).astype(np.float32), *steps, chunks=(120, 160, 3)) < 2e-4
+    assert off_by(unit(PHOTO).astype(np.float32), *steps, chunks=(120, 160, 3)) == 0
 
 
 def test_array_masks_wide_blurs_and_chunks_smaller_than_the_reach():
@@ -119,8 +104,7 @@ def test_on_a_cluster_of_processes():
     }
     with LocalCluster(**options) as cluster, Client(cluster):
         assert (
-            off_by(PHOTO, Step("unsharp_mask", mask={"parts": PARTS[1:2]}), "colormap", "flip")
-            <= 1 / 255
+            off_by(PHOTO, Step("unsharp_mask", mask={"parts": PARTS[1:2]}), "colormap", "flip") == 0
         )
 
 

@@ -20,7 +20,7 @@ from tests.support.device_arrays import OnCard, from_card
 
 PHOTO = picture(size=(1200, 270))
 GRADIENT = {"parts": [{"kind": "linear", "from": [0.1, 0.1], "to": [0.8, 0.5]}]}
-STACK = (*steps("sobel", "flip", "box_blur:radius=1"), Step("vignette", mask=GRADIENT))
+STACK = (*steps("sobel", "flip", "gaussian_blur:sigma=0.4"), Step("vignette", mask=GRADIENT))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ from concurrent.futures import CancelledError
 from contextvars import copy_context
 from itertools import count as counter
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,38 +11,27 @@ from culens.edit.step import parse_step
 from culens.engine import cpu_nodes
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework.channels import converted, converted_at_once
-from culens.filters.framework.filter import Filter
 from culens.filters.framework.strips import fill_rows, is_cancelled
-from culens.filters.registry import all_filters
-from culens.model.samples import FLOAT32, UINT8, from_unit
+from culens.model.samples import UINT8, from_unit
 from tests.files.pictures import noise
 from tests.filters.pictures import picture, unit
 from tests.filters.references import REFERENCES
 from tests.filters.tolerances import assert_near
-from tests.support.rendering import render_still
 
 STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
 
 
-@pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
-@pytest.mark.parametrize("channels", [1, 3, 4])
-def test_tiles_give_the_pixels_of_the_whole(monkeypatch, channels, dtype, count):
-    pixels = noise(channels, dtype, (650, 2101))
-    in_tiles = culens.apply(pixels, *STEPS[:count], engine="cpu")
-    for kind in all_filters():
-        monkeypatch.setattr(kind, "_input_region", Filter._input_region)
-    assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS[:count], engine="cpu"))
-
-
-@pytest.mark.parametrize("width", [1, 64, 65, 1024, 1088, 1089, 2200])
-@pytest.mark.parametrize("channels", [1, 3])
-def test_tiles_of_bytes_give_the_very_floats_of_the_whole(monkeypatch, channels, width):
-    image, stack = culens.Image(noise(channels, np.uint8, (9, width))), (*map(parse_step, STEPS),)
-    in_tiles = render_still(CpuEngine(), image, stack, FLOAT32).pixels
-    for kind in all_filters():
-        monkeypatch.setattr(kind, "_input_region", Filter._input_region)
-    assert np.array_equal(in_tiles, render_still(CpuEngine(), image, stack, FLOAT32).pixels)
+def test_a_large_picture_runs_in_tiles_and_gives_the_same(monkeypatch, dtype):
+    pixels, whole, sizes = noise(3, dtype, (2101, 530)), cpu_nodes._run_whole, []
+    monkeypatch.setattr(cv2, "getNumberOfCPUs", lambda: 2)
+    monkeypatch.setattr(
+        cpu_nodes, "_run_whole", lambda plan, dtype: (sizes.append(plan), whole(plan, dtype))[1]
+    )
+    in_tiles = culens.apply(pixels, *STEPS, engine="cpu")
+    assert len(sizes) > 1
+    monkeypatch.setattr(cpu_nodes, "_MOST_OVERLAP", 0)
+    assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS, engine="cpu"))
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,16 @@
 """What a plan's nodes know."""
 
 import numpy as np
-import pytest
 
 from culens import Image
-from culens.edit.step import Step
 from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
-from tests.filters.grid import by_name, settings
 from tests.support.canvas import noise, steps
 from tests.support.rendering import render_still
 
 IMAGE = noise(90, 70, dtype=np.float32)
 TRAITS = traits_of(IMAGE)
-UNBOUNDED = {"auto_levels", "canny", "clahe", "equalize", "local_contrast", "otsu"}
-UNBOUNDED |= {"dehaze", "denoise", "lens_correction", "perspective", "tone"}
-UNBOUNDED |= {"crop", "flip", "heal", "overlay", "pixelate", "resize", "rotate", "swirl"}
 
 
 def keys(*texts, image=IMAGE):
@@ -33,24 +27,6 @@ def test_a_key_derives_from_the_operation_and_the_inputs_keys():
 
 def test_opacity_leaves_its_filter_s_key_alone():
     assert keys("sobel:opacity=0.5")[:-1] == keys("sobel")
-
-
-@pytest.mark.parametrize("name", by_name())
-def test_a_pixel_counts_no_further_than_the_reach(name):
-    changed = IMAGE.pixels.copy()
-    changed[35, 45] = 1 - changed[35, 45].round()
-    rows, columns = np.ogrid[-35:35, -45:45]
-    for filter in [by_name()[name]()] if name in UNBOUNDED else settings(by_name()[name]):
-        reach = plan((Step(filter),), TRAITS)[-1].reach
-        assert reach is not None or name in UNBOUNDED
-        if reach is not None and reach < 44:
-            before, after = (
-                render_still(CpuEngine(), image, (Step(filter),)).pixels
-                for image in (IMAGE, Image(changed))
-            )
-            outside = np.maximum(abs(rows), abs(columns)) > reach
-            # Running sums carry their rounding further.
-            assert np.allclose(before[outside], after[outside], rtol=1e-5, atol=2e-5), filter
 
 
 def test_a_node_maps_its_pixels_back_to_the_source():

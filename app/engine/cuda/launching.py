@@ -27,10 +27,6 @@ from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.model.samples import DType
 
-# Their kernels round by where a block starts, so a region would differ from a cached whole,
-# and an export from the screen.
-_WITH_RUNNING_SUMS = ("box_blur", "guided", "lens_blur")
-
 
 def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -> None:
     if isinstance(operation := node.operation, Stage):
@@ -54,12 +50,12 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     elif operation.context and isinstance(filter := operation.filter, MultiInputFilter):
         run = partial(filter._cuda, gpu, inputs=operation.named(inputs), context=operation.context)
         around_missing_on_cuda(run, filter, gpu, source, target, traits)
-    elif operation.region and operation.filter.name not in _WITH_RUNNING_SUMS:
+    elif operation.region:
         x, y, width, height = operation.region
         part = gpu.scratch((width, height), source.channels, source.stored, raw=False)
         result = gpu.scratch(part.size, source.channels, raw=False)
         Move((x, y)).on_cuda(gpu, source, part)
-        traits = traits._replace(width=width, height=height)
+        traits = traits.in_tile(operation.region)
         filter_on_cuda(operation.filter, gpu, part, result, traits)
         Move((-x, -y)).on_cuda(gpu, partial_result(result), target)
     else:

@@ -147,7 +147,7 @@ def _in_region(node: Node, region: Region | None) -> Node:
 def _at_any_size(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
     """A filter with a reach runs in a region while its mask is small."""
     yield _rehearse(node, shown)
-    if len(node.inputs) > 1 and node.reach is not None:
+    if len(node.inputs) > 1 and node.can_run_in_region:
         width, height = node.traits.size
         yield _rehearse(_in_region(node, Region(0, 0, width, -(-height // 2))), shown)
 

@@ -2,25 +2,26 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
 from culens.engine import native
 from culens.engine.base import Output, Timing, Value, host_output, image_of
 from culens.engine.cache import Cache, full_key
-from culens.engine.cuda import layout
+from culens.engine.cuda import layout, tiled
 from culens.engine.cuda.clock import Clock
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
-from culens.engine.cuda.tiled import Part, parts_of, sides_to_try
 from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
+from culens.engine.tiles import Tile, tile_of
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import NotEnoughMemoryError
+from culens.model.placement import Region, grid_of
 from culens.model.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
 
 
@@ -49,7 +50,7 @@ class Runner:
         self, plans: Sequence[Plan], work: Callable[[], Value], error: NotEnoughMemoryError
     ) -> Value:
         """Raises the error of the whole where tiles do not help."""
-        for self._tile_side in sides_to_try(plans):
+        for self._tile_side in tiled.sides_to_try(plans):
             try:
                 self.cache.clear()
                 self.queue.free_all()
@@ -97,7 +98,8 @@ class Runner:
     def run(self, plan: Plan, target: Picture) -> None:
         """The last node writes to `target`, and the others to the cache."""
         if self._tile_side:
-            self._each_tile(plan, FLOAT32, lambda part, own: part.paste(self.queue, own, target))
+            for place, tile, result in self._tiles(plan, FLOAT32):
+                tiled.paste(self.queue, result, tile.kept, target, place)
             return
         for node in plan:
             if node.is_load:
@@ -113,13 +115,15 @@ class Runner:
                     self.cache.drop(each.key)
         self._run(order[-1], target)
 
-    def _each_tile(self, plan: Plan, dtype: DType, take: Callable[[Part, Surface], None]) -> None:
-        inner = Runner(self.queue)
+    def _tiles(self, plan: Plan, dtype: DType) -> Iterator[tuple[Region, Tile, Surface]]:
+        """Each result lasts until the next."""
+        inner, cut = Runner(self.queue), functools.partial(tiled.cut, self.queue.device)
         try:
-            for part in parts_of(plan, self._tile_side, self.queue.device):
+            for place in grid_of(plan[-1].traits.size, (self._tile_side,) * 2):
                 stop_if_cancelled()
-                inner.cache.retain([part.plan])  # so a mask's file is loaded once
-                take(part, inner.full_surface(part.plan, dtype))
+                tile = tile_of(plan, place, cut)
+                inner.cache.retain([tile.plan])  # so a mask's file is loaded once
+                yield place, tile, inner.full_surface(tile.plan, dtype)
         finally:
             inner.cache.clear()
 
@@ -178,13 +182,9 @@ class Runner:
         if not self._tile_side:
             return layout.download(self.queue, self.full_surface(plan, dtype), traits, dtype)
         pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
-
-        def take(part: Part, result: Surface) -> None:
-            (x, y, width, height), (left, top, *_) = part.kept, part.place
-            own = layout.download(self.queue, result, part.plan[-1].traits, dtype)
-            pixels[top : top + height, left : left + width] = own[y : y + height, x : x + width]
-
-        self._each_tile(plan, dtype, take)
+        for place, tile, result in self._tiles(plan, dtype):
+            own = layout.download(self.queue, result, tile.plan[-1].traits, dtype)
+            pixels[place.slices] = own[tile.kept.slices]
         return pixels
 
     def write(self, plan: Plan, sink: Strided) -> None:

@@ -3,8 +3,9 @@
 import math
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.colour import LIGHT, SRGB, Encoding
-from culens.model.placement import Box, Placement
+from culens.model.placement import Box, Placement, Region
 from culens.model.samples import Array, from_unit, to_unit
 
 _COMBINE = kernel(__file__, "combine_parts", block=(64, 4), run=(4, 1))
@@ -48,6 +49,9 @@ class Combine(Stage):
             if part.op != "subtract":
                 box = union((box, own)) if part.op == "add" else overlap(box, own)
         return self.whole if self.invert else overlap(box, self.whole)
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        return replace(self, size=extent[2:], coordinates=self.coordinates.in_tile(extent))
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
         columns = np.arange(self.size[0]) + 0.5

@@ -7,8 +7,8 @@ only every so many samples kept between them.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -16,8 +16,9 @@ import numpy as np
 from culens.engine.masks.stage import Stage, grown
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.model.placement import Box
+from culens.model.placement import Box, Region
 from culens.model.samples import FLOAT32, Array
 
 _BLUR = kernel(__file__, "blur_plane", block=(64, 4))
@@ -34,6 +35,9 @@ class _Pass(NamedTuple):
     start: float
     stride: float
     sigma: float
+    # In a tile the result and the input start at these samples of the whole.
+    first: int = 0
+    skipped: int = 0
 
     @property
     def radius(self) -> int:
@@ -48,12 +52,12 @@ class _Pass(NamedTuple):
         from scipy.sparse import csr_array  # slow to load
 
         plane = plane if self.is_vertical else plane.T
-        centres = self.start + np.arange(self.length)[:, None] * self.stride
+        centres = self.start + (self.first + np.arange(self.length)[:, None]) * self.stride
         places = np.rint(centres).astype(int) + offsets
         weights = np.exp(-0.5 * ((places - centres) / self.sigma) ** 2)
         weights = (weights / weights.sum(axis=1, keepdims=True)).astype(FLOAT32)
         starts = np.arange(self.length + 1) * len(offsets)
-        entries = weights.ravel(), places.clip(0, len(plane) - 1).ravel(), starts
+        entries = weights.ravel(), (places - self.skipped).clip(0, len(plane) - 1).ravel(), starts
         result = csr_array(entries, (self.length, len(plane))) @ plane
         return np.ascontiguousarray(result if self.is_vertical else result.T)
 
@@ -61,9 +65,17 @@ class _Pass(NamedTuple):
 @dataclass(frozen=True)
 class Feather(Stage):
     sigmas: tuple[float, float]  # in pixels, across and down
+    origin: tuple[int, int] = (0, 0)  # of a tile
 
     def box(self, inputs: Sequence[Box | None]) -> Box | None:
         return grown(inputs[0], *(_VISIBLE_SIGMAS * sigma + 1 for sigma in self.sigmas))
+
+    def input_region(self, region: Region) -> Needs:
+        """Each of a wide blur's two passes reads 4σ/√2 and a little more."""
+        return Needs(region.grown(math.ceil(7 * max(self.sigmas)) + 2))
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        return replace(self, size=extent[2:], origin=extent[:2])
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
         plane = channels.converted(inputs[0], FLOAT32)[..., 0]
@@ -85,6 +97,8 @@ class Feather(Stage):
                 is_vertical=each.is_vertical,
                 start=each.start,
                 stride=each.stride,
+                first=each.first,
+                skipped=each.skipped,
                 radius=each.radius,
                 falloff=-0.5 * math.log2(math.e) / each.sigma**2,
             )
@@ -104,8 +118,10 @@ class Feather(Stage):
         sigma /= math.sqrt(2)
         stride = float(math.floor(sigma))
         margin = math.ceil(4 * sigma / stride) + 1
-        kept = math.ceil(length / stride) + 2 * margin
+        origin = self.origin[is_vertical]
+        first, rest = divmod(origin, int(stride))
+        kept = math.ceil((rest + length) / stride) + 2 * margin
         return [
-            _Pass(is_vertical, kept, -margin * stride, stride, sigma),
-            _Pass(is_vertical, length, float(margin), 1 / stride, sigma / stride),
+            _Pass(is_vertical, kept, -margin * stride, stride, sigma, first, origin),
+            _Pass(is_vertical, length, float(margin), 1 / stride, sigma / stride, origin, first),
         ]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import in_parallel
-from culens.model.placement import Box, Placement
+from culens.model.placement import Box, Placement, Region
 from culens.model.samples import FLOAT32, Array
 
 _PAINT = kernel(__file__, "paint_strokes", block=(32, 8), run=(1, 4))
@@ -33,6 +34,9 @@ class Paint(Stage):
 
     def __hash__(self) -> int:
         return hash((self.size, len(self.strokes), self.strokes[-1:]))
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        return replace(self, size=extent[2:], coordinates=self.coordinates.in_tile(extent))
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
         width, height = self.size

@@ -1,24 +1,28 @@
 """Lays a plane or a mask's image over a picture."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
 from culens.engine.masks.stage import Stage, grown, overlap
-from culens.filters.algorithms.warping import remapped
+from culens.filters.algorithms.warping import REMAPPED_TILE, remapped
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.image import Image
-from culens.model.placement import Box, Placement
+from culens.model.placement import Box, Placement, Region
 from culens.model.samples import Array, from_unit
 
 _RESAMPLE = kernel(__file__, "resample_plane", block=(64, 4))
+_ALL = Region(0, 0, 2**31, 2**31)
 _boxes: WeakKeyDictionary[Image, Box | None] = WeakKeyDictionary()
 
 
@@ -40,6 +44,19 @@ class Resample(Stage):
             return self.whole
         box = grown(box, 1, 1)
         return overlap(box and self.placement.box_in_result(box), self.whole)
+
+    def input_region(self, region: Region) -> Needs:
+        if self.placement.is_one_to_one:
+            return Needs(self.placement.region_in_source(region))
+        return Needs(_ALL, math.lcm(*REMAPPED_TILE))  # positions round by where those start
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        placement = self.placement.in_tile(extent)
+        if self.placement.is_one_to_one:
+            placement = Placement((-read.x, -read.y)).then(
+                self.placement.then(Placement(extent[:2]))
+            )
+        return replace(self, size=extent[2:], placement=placement, image=None)
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
         height, width, _ = inputs[0].shape

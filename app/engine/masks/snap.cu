@@ -68,8 +68,10 @@ KERNEL average_fits(const Arguments arguments) {
 KERNEL apply_fits(const Arguments arguments) {
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;
-  const float4 fit = bilinear((x + 0.5f) * arguments.scale, (y + 0.5f) * arguments.scale,
-                              [&](int column, int row) { return sample(arguments.fits, column, row); });
+  // Positions count in the whole picture, so that they round alike in a tile.
+  const float across = (arguments.left + x + 0.5f) * arguments.scale - arguments.skipped_columns;
+  const float down = (arguments.top + y + 0.5f) * arguments.scale - arguments.skipped_rows;
+  const float4 fit = bilinear(across, down, [&](int column, int row) { return sample(arguments.fits, column, row); });
   const float value = dot(colour_of(fit), arguments.guide(x, y)) + fit.w;
   arguments.target.store(x, y, opaque_grey((value - 0.5f) * arguments.contrast + 0.5f));
 }

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -11,11 +12,12 @@ from culens.edit.masks import Refine
 from culens.engine.masks.stage import Stage, grown
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, in_strips, strip_rows
 from culens.model.colour import SRGB
-from culens.model.placement import Box
+from culens.model.placement import Box, Region
 from culens.model.samples import FLOAT32, Array, from_unit
 
 _REDUCE = kernel(__file__, "reduce_guide")
@@ -33,6 +35,7 @@ class Snap(Stage):
     refine: Refine
     long_edge: float  # the source's, in this picture's pixels
     is_linear: bool  # such a picture guides as the screen shows it
+    origin: tuple[int, int] = (0, 0)  # of a tile
 
     @property
     def factor(self) -> int:
@@ -54,6 +57,12 @@ class Snap(Stage):
 
     def box(self, inputs: Sequence[Box | None]) -> Box | None:
         return self.whole if self.refine.contrast < 1 else grown(inputs[0], self.reach, self.reach)
+
+    def input_region(self, region: Region) -> Needs:
+        return Needs(region.grown(self.reach), self.factor)
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        return replace(self, size=extent[2:], origin=extent[:2])
 
     def on_cpu(self, inputs: Sequence[Array]) -> Array:
         factor, (width, height) = self.factor, self.size
@@ -88,7 +97,7 @@ class Snap(Stage):
         epsilon, contrast = self.refine.epsilon, self.refine.contrast
         gpu.launch(_FIT, size, source=small, target=fits, radius=radius, epsilon=epsilon)
         gpu.launch(_AVERAGE, size, source=fits, target=small, radius=radius)
-        scale = 1 / factor
+        scale, (left, top) = 1 / factor, self.origin
         gpu.launch(
             _APPLY,
             self.size,
@@ -96,6 +105,10 @@ class Snap(Stage):
             fits=small,
             target=target,
             scale=scale,
+            left=left,
+            top=top,
+            skipped_columns=left // factor,
+            skipped_rows=top // factor,
             contrast=contrast,
         )
 

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.traits import Traits
 from culens.model.colour import SRGB
-from culens.model.placement import Box, Size
+from culens.model.placement import Box, Region, Size
 from culens.model.samples import UINT16, Array, DType
 
 # Makes a ramp of no width a step. Its edge moves outwards by a slack, to cover rounding.
@@ -36,6 +37,14 @@ class Stage(ABC):
     def box(self, inputs: Sequence[Box | None]) -> Box | None:
         """In pixels, around all that is not 0, given the same of its inputs. None if all is."""
         return self.whole
+
+    def input_region(self, region: Region) -> Needs:
+        """As a filter's, for all its inputs."""
+        return Needs(region)
+
+    def in_tile(self, extent: Region, read: Region) -> Self:
+        """The stage that makes `extent` of the plane from `read` of its inputs."""
+        return replace(self, size=extent[2:])
 
     @abstractmethod
     def on_cpu(self, inputs: Sequence[Array]) -> Array: ...

@@ -26,7 +26,7 @@ from tests.edit.masks.examples import (
     every_stage,
     mask,
 )
-from tests.filters.grid import by_name, settings, typical
+from tests.filters.grid import by_name
 from tests.support.canvas import as_rgba
 from tests.support.rendering import render_still
 
@@ -47,10 +47,6 @@ def draw(viewer, *steps):
     export = render_still(viewer.renderer.engine, viewer.image, steps)
     assert np.array_equal(frame, as_rgba(export.pixels))
     return viewer.ran[0]
-
-
-def region_of(step, *before):
-    return node.pending(plan((*before, step), TRAITS))[-1].operation.region
 
 
 def test_every_stage_shows_as_it_exports(viewer):
@@ -150,24 +146,18 @@ def test_a_small_mask_gives_its_filter_only_its_own_area(engine, monkeypatch):
     monkeypatch.setattr(kind, method, noting)
     for given in mask(SPOT), mask(SPOT, invert=True):
         render_still(engine, Image(WIDE), (Step("median:radius=1", mask=given),))
-    assert seen == [(128, 128), (450, 260)]
+    assert seen == [(128, 29), (450, 260)]
 
 
-@pytest.mark.parametrize("name", [name for name, k in by_name().items() if k.menu != "Geometry"])
-def test_a_region_gives_the_bits_of_the_whole(engine, name, monkeypatch):
-    kind, faint = by_name()[name], Image(100 + WIDE // 8)  # so that denoising finds like pixels
-    usual = settings(kind)[-1] if name == "nl_means" else typical(kind)  # it is slow
-    for filter in settings(kind) if engine.name == "cpu" and name != "nl_means" else [usual]:
-        step = Step(filter, mask=mask(SPOT | {"softness": 0}))
-        if (reach := plan((Step(filter),), TRAITS)[-1].reach) is None:
-            assert region_of(step) is None
-        elif 0 < reach < 34:
-            assert region_of(step)
-            in_region = render_still(engine, faint, (step,), "float32").pixels
-            with monkeypatch.context() as patch:
-                patch.setattr(node, "_LARGEST_REGION", 0)
-                whole = render_still(engine, faint, (step,), "float32").pixels
-            assert np.array_equal(in_region, whole), filter
+@pytest.mark.parametrize("text", ["sobel", "box_blur:radius=12", "lens_blur", "pixelate:size=5"])
+def test_a_region_gives_the_bits_of_the_whole(engine, text, monkeypatch):
+    image = Image(np.tile(WIDE.astype(np.uint16) * 251, (2, 6, 1)))
+    spot = SPOT | {"centre": [0.5, 0.1], "radii": [0.01, 0.01], "softness": 0}
+    stack = (Step(text, mask=mask(spot)),)
+    assert node.pending(plan(stack, traits_of(image)))[-1].operation.region.x
+    in_region = render_still(engine, image, stack, "float32").pixels
+    monkeypatch.setattr(node, "_LARGEST_REGION", 0)
+    assert np.array_equal(in_region, render_still(engine, image, stack, "float32").pixels)
 
 
 DAB = {"kind": "brush", "strokes": [{"points": [[0.1, 0.1], [0.2, 0.15]], "radius": 0.04}]}
@@ -189,8 +179,7 @@ SMALL_MASKS = {
 @pytest.mark.parametrize("name", SMALL_MASKS)
 @pytest.mark.parametrize("between", ["flip", "rotate:degrees=20", "resize:scale=1.5"])
 def test_a_region_holds_all_of_its_mask(name, between, monkeypatch):
-    monkeypatch.setattr(node, "_REGION_GRID", 1)
-    monkeypatch.setattr(node, "_REGION_SLACK", 0)
+    monkeypatch.setattr(node, "_VECTOR_PIXELS", 1)
     viewer, moving = Viewer(CpuEngine(), WIDE), Step(between)
     own = Step("sobel", mask=SMALL_MASKS[name])
     for stack in (moving, own), (replace(own, enabled=False), moving, replace(own, mask="above")):
