@@ -52,7 +52,7 @@ class Dragging:
         self._traits = traits_of(self._image)
         # In a window, optimised builds soon replace the quick ones. Here they are the only ones.
         library = library_of(device)
-        library.hurry = library.get_all
+        library.load_fastest_build = library.get_all
 
     def time(self, stack_at: Callable[[int], Stack]) -> Frame:
         renderer, source = Renderer(CudaEngine(self._device)), Still(self._image)

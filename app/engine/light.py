@@ -44,7 +44,7 @@ def filter_on_cuda(
 
 
 def _on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool = False) -> Array:
-    if not _would_put_out(filter, traits):
+    if not _needs_premultiplying(filter, traits):
         return filter.on_cpu(pixels, traits, rounded)
     assert isinstance(filter, AveragingFilter | CompositeFilter)
     values = channels.finite(pixels)
@@ -58,7 +58,7 @@ def _on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool = False
 
 
 def _on_cuda(filter: Filter, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-    if not _would_put_out(filter, traits):
+    if not _needs_premultiplying(filter, traits):
         filter.on_cuda(gpu, source, target, traits)
         return
     # Raw surfaces are not weighted on their way in and out.
@@ -76,7 +76,7 @@ def _on_cuda(filter: Filter, gpu: Gpu, source: Surface, target: Picture, traits:
     )
 
 
-def _would_put_out(filter: Filter, traits: Traits) -> bool:
+def _needs_premultiplying(filter: Filter, traits: Traits) -> bool:
     weights = isinstance(filter, AveragingFilter | CompositeFilter)
     return traits.emits_light and weights and not _only_moves(filter, traits)
 

@@ -70,7 +70,7 @@ class CustomFilter(MultiInputFilter):
         # Code that asks for its place in the grid counts on there being only one.
         cost = 1 if re.search(r"blockIdx|gridDim", self._declaration.code) else _ASSUMED_COST
         try:
-            with gpu.answering_for(self.name):
+            with gpu.attributing_faults_to(self.name):
                 for index, own in enumerate(self._declaration.passes):
                     size, is_last = own.over or source.size, index == len(self._kernels) - 1
                     arguments |= {"columns": size[0], "rows": size[1], "pass": constant(index)}

@@ -6,7 +6,7 @@ arguments that it packs, so the two cannot disagree. Every member is aligned to 
 
 import functools
 import struct
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +71,13 @@ def floats_for(channels: int) -> str:
     return RGB_FLOATS if channels == 3 else "float4"
 
 
-class Buffer(Argument):
+class Pointing(Argument):
+    """Its first eight bytes are an address."""
+
+    __slots__ = ()
+
+
+class Buffer(Pointing):
     """A pointer to device memory."""
 
     __slots__ = ("address",)
@@ -84,11 +90,12 @@ class Buffer(Argument):
 class Record(Argument):
     """An instance of `template <typename Members> struct Template : Members`, from a file."""
 
-    __slots__ = ()
+    __slots__ = ("members",)
 
     def __init__(self, template: str, file: Path, /, **members: Any) -> None:
         declared, packed = pack(members)
         super().__init__(RecordType(template, file, declared), packed or bytes(8))
+        self.members = members
 
 
 class Picture(Argument):
@@ -105,7 +112,7 @@ class Picture(Argument):
         return self.width, self.height
 
 
-class Surface(Picture):
+class Surface(Picture, Pointing):
     """Pixels in device memory, row after row, at an address that is a multiple of 16.
 
     A raw surface holds a filter's working values: they are neither checked for NaN nor weighted
@@ -135,7 +142,7 @@ class Surface(Picture):
 class Adapter(Picture):
     """A Record that changes values while a kernel reads or writes them, which saves a pass."""
 
-    __slots__ = ()
+    __slots__ = ("members",)
 
     def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
         self.width, self.height = size
@@ -144,6 +151,7 @@ class Adapter(Picture):
         )
         record = Record(template, file, width=self.width, height=self.height, **members)
         super().__init__(record.declaration, record.packed)
+        self.members = record.members
 
 
 def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:
@@ -164,3 +172,13 @@ def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:
             members.append((name, f"alignas(8) float {{}}[{floats.size}]"))
             packed += floats.tobytes() + bytes(floats.size % 2 * 4)
     return tuple(members), packed
+
+
+def pointers_in(values: Mapping[str, Any], start: int = 0) -> Iterator[int]:
+    """Where `pack` puts addresses, in bytes from `start`."""
+    for name, value in values.items():
+        if isinstance(value, Pointing):
+            yield start
+        elif isinstance(value, Record | Adapter):
+            yield from pointers_in(value.members, start)
+        start += len(pack({name: value})[1])

@@ -20,7 +20,7 @@ Pair = tuple[int, int]
 _MOST_BLOCK_ROWS = 65535
 # About half a second on a slow card. A display's watchdog resets a card that is busy for 2 s.
 _MOST_OPERATIONS = 2e11
-_USUAL_COST = 2000  # as much as any kernel takes that does not state its own
+USUAL_COST = 2000  # as much as any kernel takes that does not state its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Gpu(ABC):
         size: Pair,
         /,
         tile: Pair | None = None,
-        cost: float = _USUAL_COST,
+        cost: float = USUAL_COST,
         **arguments: Any,
     ) -> None:
         """Covers `size` with blocks of `tile` each. `cost` is roughly the operations a pixel.
@@ -94,7 +94,7 @@ class Gpu(ABC):
         self._upload(address, values)
         return Buffer(f"const {element}", address)
 
-    def answering_for(self, name: str) -> AbstractContextManager[None]:
+    def attributing_faults_to(self, name: str) -> AbstractContextManager[None]:
         """Around untrusted launches, so that a fault is put down to the filter of that name."""
         return nullcontext()
 

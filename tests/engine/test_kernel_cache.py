@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from culens.engine.cuda import compiler
-from culens.engine.cuda.program import Program
+from culens.engine.cuda.compiler import Program
 from culens.model.errors import CudaError
 
 PROGRAM = Program("template <int N> __global__ void put(int* to) { *to = N; }", "put<1>")

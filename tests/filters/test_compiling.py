@@ -11,10 +11,10 @@ import pytest
 from culens.edit.masks import BLEND_MODES
 from culens.edit.step import Step, parse_step
 from culens.engine import light
-from culens.engine.cuda import compiler, layout, resident, tiled
+from culens.engine.cuda import compiler, layout, resident
+from culens.engine.cuda.compiler import INCLUDE_FOLDER
 from culens.engine.cuda.functions import function_on_cuda
 from culens.engine.cuda.launching import rehearse, stand_in
-from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.video import convert
@@ -138,7 +138,7 @@ def test_the_engine_s_own_kernels_compile():
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
-    tiled.Part([], *[Region(0, 0, 9, 9)] * 2).paste(need, floats, shown)
+    layout.paste(need, floats, Region(0, 0, 9, 9), shown, Region(0, 0, 9, 9))
     assert len(need.variants) == 23
     for variant in need.variants:
         assert_compiles(variant)

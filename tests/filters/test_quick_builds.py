@@ -1,4 +1,4 @@
-"""A hurried kernel gets a quick build, which draws the same bits. Builds give way to others."""
+"""A fastest kernel gets a quick build, which draws the same bits. Builds give way to others."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -24,15 +24,15 @@ def assert_builds_agree(device, monkeypatch, filters, pixels, dtype):
         engine, image = CudaEngine(device), Image(pixels)
         return [render_still(engine, image, (Step(filter),), dtype).pixels for filter in filters]
 
-    def get_in_a_hurry(variant):
-        hurried.hurry([variant])
-        assert hurried.has(variant, optimised=True) == variant.kernel.heavy
-        return hurried.get(variant)
+    def get_fastest(variant):
+        fastest.load_fastest_build([variant])
+        assert fastest.has(variant, optimised=True) == variant.kernel.heavy
+        return fastest.get(variant)
 
-    optimised, hurried = rendered(), Library(device)
+    optimised, fastest = rendered(), Library(device)
     monkeypatch.setattr(device, "is_cached", lambda program: False)
     with shared_queue(device) as queue:
-        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_in_a_hurry, has=hurried.has))
+        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_fastest, has=fastest.has))
     for filter, quick, wanted in zip(filters, rendered(), optimised, strict=True):
         differing = np.count_nonzero(quick.view(np.uint8) != wanted.view(np.uint8))
         assert not differing, f"{filter}: by up to {np.abs(quick.astype(float) - wanted).max()}"
@@ -77,11 +77,11 @@ def variant():
 
 
 def test_a_quick_build_serves_until_the_optimised_one_is_asked_for(library, variant):
-    library.hurry([variant])
+    library.load_fastest_build([variant])
     assert library.has(variant)
     assert library.get(variant).quick
     library.get_all([variant])
-    library.hurry([variant])
+    library.load_fastest_build([variant])
     assert not library.get(variant).quick
 
 
@@ -111,13 +111,13 @@ def test_kernels_that_give_way_are_unloaded_and_come_back(device, monkeypatch):
     assert held[2] <= held[0]
 
 
-def test_without_a_hurry_the_build_is_optimised(library, variant):
+def test_outside_a_frame_the_build_is_optimised(library, variant):
     assert not library.get(variant).quick
 
 
-def test_a_hurry_takes_what_is_on_disk(library, variant, emulated_device):
+def test_the_fastest_build_is_the_one_on_disk(library, variant, emulated_device):
     emulated_device.caches_everything = True
-    library.hurry([variant])
+    library.load_fastest_build([variant])
     assert library.has(variant, optimised=True)
 
 
@@ -125,25 +125,25 @@ def test_a_hurry_takes_what_is_on_disk(library, variant, emulated_device):
     ("name", "kernel"), [("nl_means", "nl_means"), ("lens_blur", "disc_by_chords")]
 )
 def test_a_kernel_that_can_run_for_long_gets_no_quick_build(library, name, kernel):
-    library.hurry([heavy := variants_of(FILTERS[name])[kernel]])
+    library.load_fastest_build([heavy := variants_of(FILTERS[name])[kernel]])
     assert not library.get(heavy).quick
 
 
-def test_a_hurry_does_not_wait_for_the_optimised_build(library, variant, emulated_device):
-    started, hurried = threading.Event(), threading.Event()
+def test_the_fastest_build_does_not_wait_for_the_optimised_build(library, variant, emulated_device):
+    started, fastest = threading.Event(), threading.Event()
 
     def load(program):
         if not program.quick:
             started.set()
-            assert hurried.wait(60)
+            assert fastest.wait(60)
         return program
 
     emulated_device.load = load
     with ThreadPoolExecutor(1) as background:
         upgrade = background.submit(library.get_all, [variant])
         assert started.wait(60)
-        library.hurry([variant])
+        library.load_fastest_build([variant])
         assert library.get(variant).quick
-        hurried.set()
+        fastest.set()
         upgrade.result()
     assert not library.get(variant).quick

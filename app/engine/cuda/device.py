@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from culens.engine.cuda.program import Program
+from culens.engine.cuda.compiler import Program
 from culens.filters.framework.gpu import Pair
 from culens.model.samples import Array
 

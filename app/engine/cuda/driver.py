@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from culens.engine.cuda import compiler
+from culens.engine.cuda.compiler import Program
 from culens.engine.cuda.device import Device, Launcher, Stream, TimingEvent
-from culens.engine.cuda.program import Program
 from culens.filters.framework.gpu import Pair
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.samples import Array

@@ -26,11 +26,11 @@ class CudaEngine(Engine):
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
         with shared_runner(self.device) as runner:
-            return runner.making_do([plan], lambda: runner.fill(plan, sink))
+            return runner.run_or_tile([plan], lambda: runner.fill(plan, sink))
 
     def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
         with shared_runner(self.device) as runner:
-            return runner.making_do(plans, lambda: question(results_of(runner, plans)))
+            return runner.run_or_tile(plans, lambda: question(results_of(runner, plans)))
 
     def evaluator(self) -> Evaluator:
         return CudaEvaluator(self.device)
@@ -48,7 +48,7 @@ class SharedEngine(CudaEngine):
         self.queue, self._runner = runner.queue, runner
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
-        output = self._runner.making_do([plan], lambda: self._runner.fill(plan, sink))
+        output = self._runner.run_or_tile([plan], lambda: self._runner.fill(plan, sink))
         self._runner.cache.clear()
         return output
 

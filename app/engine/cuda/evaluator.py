@@ -1,4 +1,4 @@
-"""The window's CUDA evaluator: it caches, compiles in a hurry, and makes do on a full card."""
+"""The window's CUDA evaluator: it caches, takes quick builds, and uses less on a full card."""
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
@@ -76,7 +76,7 @@ class CudaEvaluator(Evaluator):
             with contextlib.suppress(CulensError):
                 due = (plan for plan in plans if shown or not self._runner.has_full(plan))
                 needed = (variants_of(cache.pending(plan), shown) for plan in due)
-                self._queue.library.hurry(chain.from_iterable(needed))
+                self._queue.library.load_fastest_build(chain.from_iterable(needed))
 
         self._queue.before_compiling = compile_all
         cache.budget = 0 if self._lean_frames else BUDGET_BYTES

@@ -113,3 +113,9 @@ KERNEL copy_picked(const Arguments arguments) {
   for (int index = 0; index < decltype(arguments.source)::channels; ++index)
     arguments.target.element(x, y, index) = arguments.source.element(arguments.columns[x], arguments.rows[y], index);
 }
+
+KERNEL paste_tile(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (inside(arguments, x, y))
+    arguments.target.store(arguments.left + x, arguments.top + y, arguments.source.load(arguments.x + x, arguments.y + y));
+}

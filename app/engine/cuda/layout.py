@@ -1,5 +1,6 @@
 """Moves pixels between arrays of any layout and the surfaces that kernels use."""
 
+import copy
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +13,11 @@ from culens.engine.sinks import Strided
 from culens.filters.framework.arguments import (
     PIXEL_TYPES,
     RGB_BYTES,
+    Picture,
+    Pointing,
     Record,
     Surface,
     constant,
-    plain,
 )
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
@@ -33,6 +35,7 @@ from culens.model.samples import (
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
 _FIND_MISSING = kernel(__file__, "find_missing", block=(64, 4), run=(1, 4))
+_PASTE = kernel(__file__, "paste_tile")
 _COPY = kernel(__file__, "copy_picked")
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _FLOATS = {2: "Half", 4: "float", 8: "double"}
@@ -115,6 +118,20 @@ def copy_picked(gpu: Gpu, source: Strided, picks: Picks, target: Strided) -> Non
     )
 
 
+def paste(gpu: Gpu, source: Surface, kept: Region, target: Picture, place: Region) -> None:
+    sides: dict[str, Any] = kept._asdict() | {"left": place.x, "top": place.y}
+    gpu.launch(_PASTE, kept[2:], source=source, target=target, **sides)
+
+
+def cut(device: Device, pixels: Any, region: Region) -> Any:
+    """Pixels on this card stay where they lie."""
+    if not (isinstance(pixels, CardPixels) and pixels.device is device):
+        return pixels[region.slices]
+    part = copy.copy(pixels)
+    part.array, part.shape = pixels.array.part(region), (*region[:1:-1], pixels.shape[2])
+    return part
+
+
 def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
     """Widens to four channels on the card, which is quicker and sends fewer bytes."""
     surface = queue.image(traits, pixels.dtype)
@@ -166,12 +183,11 @@ def _record(array: Strided) -> Record:
     else:
         element = f"{'signed' if dtype.kind == 'i' else 'unsigned'} {_INTEGERS[dtype.itemsize]}"
     ends = *full_range(dtype), *type_limits(dtype)
+    layout = struct.pack("<Q3q4d", array.address, *array.strides, *ends)
     return Record(
         "StridedArray",
         _GATHER.file,
-        layout=plain(
-            f"Layout<{element}>", struct.pack("<Q3q4d", array.address, *array.strides, *ends)
-        ),
+        layout=Pointing(f"alignas(8) Layout<{element}> {{}}", layout),
         channels=constant(array.shape[2]),
         is_float=constant(dtype.kind == "f"),
         is_native=constant(dtype in NATIVE_TYPES),

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import cv2
 
+from culens.engine.cuda.compiler import Program, write_program
 from culens.engine.cuda.device import Device, Launcher
-from culens.engine.cuda.program import Program, write_program
 from culens.filters.framework.arguments import Members
 from culens.filters.framework.gpu import Kernel
 
@@ -63,13 +63,13 @@ class Library:
             with ThreadPoolExecutor(AT_ONCE, "culens-compile") as compilers:
                 list(compilers.map(self._load, missing))
 
-    def hurry(self, variants: Iterable[Variant]) -> None:
+    def load_fastest_build(self, variants: Iterable[Variant]) -> None:
         """Loads whichever build of each comes soonest."""
         if missing := [variant for variant in dict.fromkeys(variants) if not self.has(variant)]:
-            with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-hurry") as compilers:
-                list(compilers.map(self._load_soonest, missing))
+            with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-build") as compilers:
+                list(compilers.map(self._load_fastest, missing))
 
-    def _load_soonest(self, variant: Variant) -> None:
+    def _load_fastest(self, variant: Variant) -> None:
         self._load(variant, not (variant.kernel.heavy or self._device.is_cached(variant.program())))
 
     def _find(self, variant: Variant, quick: bool) -> Launcher | None:

@@ -1,10 +1,11 @@
 """The two things that filters launch on: a stream, and a rehearsal that only takes notes."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from culens.engine.cuda.device import Device
+from culens.engine.cuda.device import Device, TimingEvent
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import Arena, Pool, Results, aligned
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Buffer, Members, Surface
@@ -12,6 +13,8 @@ from culens.filters.framework.gpu import Gpu, Kernel, Pair
 from culens.filters.framework.traits import Traits
 from culens.model.errors import CudaError
 from culens.model.samples import Array, DType
+
+Indices = tuple[int, ...]
 
 
 class Queue(Gpu):
@@ -62,7 +65,7 @@ class Queue(Gpu):
         return Buffer(f"const {element}", known[1])
 
     @contextmanager
-    def answering_for(self, name: str) -> Iterator[None]:
+    def attributing_faults_to(self, name: str) -> Iterator[None]:
         try:
             with self.device.current():
                 yield
@@ -103,6 +106,36 @@ class Queue(Gpu):
 
     def _upload(self, address: int, values: Array) -> None:
         self.device.upload(address, values, self.stream)
+
+
+class Clock:
+    """Times a frame's nodes on the card."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._events: list[TimingEvent] = []
+        self._laps: list[tuple[Indices, TimingEvent, float]] | None = None
+
+    def start(self) -> None:
+        self._laps = []
+        self.lap(())
+
+    def lap(self, indices: Indices) -> None:
+        """Ends the lap of these steps. It does nothing unless the clock has been started."""
+        if self._laps is not None:
+            if len(self._events) == len(self._laps):
+                self._events.append(self._queue.device.new_event())
+            event = self._events[len(self._laps)]
+            event.record(self._queue.stream)
+            self._laps.append((indices, event, self._queue.loading_seconds))
+
+    def stop(self) -> list[tuple[Indices, float]]:
+        """Each lap's seconds, without compiling. The stream must have finished."""
+        laps, self._laps = self._laps or [], None
+        return [
+            (indices, max(start.time_till(end) / 1000 - (loaded - loading), 0.0))
+            for (_, start, loading), (indices, end, loaded) in itertools.pairwise(laps)
+        ]
 
 
 class Rehearsal(Gpu):

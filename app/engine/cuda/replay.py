@@ -1,6 +1,7 @@
 """Makes a small call on a device array cheap: its launches are recorded once, and then replayed.
 
 Planning and packing take several times as long as the kernels of a small image.
+A CUDA graph would not spare that, since its arguments change with the arrays.
 """
 
 import functools
@@ -12,19 +13,18 @@ from typing import Any
 import numpy as np
 
 from culens.edit.step import Stack
-from culens.engine.cuda.device import Device, Launcher
+from culens.engine.cuda.device import Device
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.memory import aligned
 from culens.engine.cuda.queue import Queue
-from culens.filters.framework.arguments import Buffer, Members
-from culens.filters.framework.gpu import Gpu, Kernel, Pair
+from culens.filters.framework.arguments import Buffer, Members, pointers_in
+from culens.filters.framework.gpu import USUAL_COST, Gpu, Kernel, Pair
 from culens.filters.registry import built_in_filters
 from culens.model.samples import Array
 
-# While recording, these stand for the starts of the source, the target and the working memory.
-# No argument has such upper bits: as a float they are NaN, and as an integer past every limit.
-_FIRST_TAG, _TAG_SHIFT = 0x7FF4, 48
-SOURCE, TARGET, _WORKING = ((_FIRST_TAG + index << _TAG_SHIFT) + 2**47 for index in range(3))
+# While recording, the source, the target and the working memory each lie amid a span of their own.
+_SPAN = 2**48
+SOURCE, TARGET, _WORKING = _STAND_INS = [index * _SPAN + _SPAN // 2 for index in (1, 2, 3)]
 _WORD = struct.Struct("<Q")
 # A recording reuses no working memory, so it is kept to calls that need little.
 _MOST_SAMPLES, _MOST_STEPS = 2**22, 12
@@ -51,6 +51,7 @@ class Recording(Queue):
         self.device, self.library, self.loading_seconds = device, library_of(device), 0.0
         self.pool = self.arena = self.stream = self  # type: ignore[assignment]
         self.multiprocessors, self._byte_count = device.multiprocessors, 0
+        self._pointers: list[int] = []  # in the arguments of the launch at hand
         self._work: list[Callable[[Queue, Starts], object]] = []
 
     def replay(self, queue: Queue, source: int, target: int) -> None:
@@ -73,11 +74,30 @@ class Recording(Queue):
     def table(self, element: str, values: Array) -> Buffer:
         return Gpu.table(self, element, values)
 
+    def launch(
+        self,
+        kernel: Kernel,
+        size: Pair,
+        /,
+        tile: Pair | None = None,
+        cost: float = USUAL_COST,
+        **arguments: Any,
+    ) -> None:
+        self._pointers = [*pointers_in(arguments, start=8)]  # the first block row comes first
+        super().launch(kernel, size, tile, cost, **arguments)
+
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
         launch = self.library.get(Variant(kernel, members, len(packed)))
-        words = enumerate(word for (word,) in _WORD.iter_unpack(packed))
-        places = [(8 * at, *found) for at, word in words if (found := _origin_of(word))]
-        self._work.append(functools.partial(_launch, launch, grid, kernel.block, packed, places))
+        addresses = {at: _WORD.unpack_from(packed, at)[0] for at in self._pointers}
+        places = [(at, *_origin_of(address)) for at, address in addresses.items() if address]
+
+        def work(queue: Queue, starts: Starts) -> None:
+            arguments = bytearray(packed)
+            for at, index, offset in places:
+                _WORD.pack_into(arguments, at, starts[index] + offset)
+            launch(grid, kernel.block, queue.stream, bytes(arguments))
+
+        self._work.append(work)
 
     def _wait(self) -> None:
         self._work.append(lambda queue, _: queue._wait())
@@ -91,22 +111,7 @@ class Recording(Queue):
         self._work.append(lambda queue, starts: queue._upload(starts[2] + offset, kept))
 
 
-def _origin_of(word: int) -> tuple[int, int] | None:
-    """Which of the three an address belongs to, and how far it lies from that one's start."""
-    index = (word >> _TAG_SHIFT) - _FIRST_TAG
-    return (index, word - (SOURCE, TARGET, _WORKING)[index]) if 0 <= index < 3 else None
-
-
-def _launch(
-    launch: Launcher,
-    grid: Pair,
-    block: Pair,
-    packed: bytes,
-    places: list[tuple[int, int, int]],
-    queue: Queue,
-    starts: Starts,
-) -> None:
-    arguments = bytearray(packed)
-    for place, index, offset in places:
-        _WORD.pack_into(arguments, place, starts[index] + offset)
-    launch(grid, block, queue.stream, bytes(arguments))
+def _origin_of(address: int) -> tuple[int, int]:
+    """Which of the three it belongs to, and how far it lies from that one's start."""
+    index = address // _SPAN - 1
+    return index, address - _STAND_INS[index]

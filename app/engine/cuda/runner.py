@@ -9,20 +9,22 @@ import numpy as np
 from culens.engine import native
 from culens.engine.base import Output, Timing, Value, host_output, image_of
 from culens.engine.cache import Cache, full_key
-from culens.engine.cuda import layout, tiled
-from culens.engine.cuda.clock import Clock
+from culens.engine.cuda import layout
 from culens.engine.cuda.launching import run_node, surface_for
-from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.queue import Clock, Queue
 from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
-from culens.engine.tiles import Tile, tile_of
+from culens.engine.tiles import Tile, needing_the_whole, tile_of
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import NotEnoughMemoryError
 from culens.model.placement import Region, grid_of
 from culens.model.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
+
+# A card with no room for the last would be slower than the CPU.
+_TILE_SIDES = 4096, 2048, 1024, 512, 256
 
 
 def _is_cheap(node: Node) -> bool:
@@ -39,7 +41,7 @@ class Runner:
         self._clock = Clock(queue)
         self._tile_side = 0
 
-    def making_do(self, plans: Sequence[Plan], work: Callable[[], Value]) -> Value:
+    def run_or_tile(self, plans: Sequence[Plan], work: Callable[[], Value]) -> Value:
         """Does the work on these plans, in ever smaller tiles for as long as they do not fit."""
         try:
             return work()
@@ -50,7 +52,10 @@ class Runner:
         self, plans: Sequence[Plan], work: Callable[[], Value], error: NotEnoughMemoryError
     ) -> Value:
         """Raises the error of the whole where tiles do not help."""
-        for self._tile_side in tiled.sides_to_try(plans):
+        if any(map(needing_the_whole, plans)):
+            raise error
+        longest = max(max(plan[0].traits.size) for plan in plans)
+        for self._tile_side in [side for side in _TILE_SIDES if side < longest]:
             try:
                 self.cache.clear()
                 self.queue.free_all()
@@ -99,7 +104,7 @@ class Runner:
         """The last node writes to `target`, and the others to the cache."""
         if self._tile_side:
             for place, tile, result in self._tiles(plan, FLOAT32):
-                tiled.paste(self.queue, result, tile.kept, target, place)
+                layout.paste(self.queue, result, tile.kept, target, place)
             return
         for node in plan:
             if node.is_load:
@@ -117,7 +122,7 @@ class Runner:
 
     def _tiles(self, plan: Plan, dtype: DType) -> Iterator[tuple[Region, Tile, Surface]]:
         """Each result lasts until the next."""
-        inner, cut = Runner(self.queue), functools.partial(tiled.cut, self.queue.device)
+        inner, cut = Runner(self.queue), functools.partial(layout.cut, self.queue.device)
         try:
             for place in grid_of(plan[-1].traits.size, (self._tile_side,) * 2):
                 stop_if_cancelled()

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
+from culens.engine.cuda.compiler import INCLUDE_FOLDER
 from culens.engine.cuda.device import Device
-from culens.engine.cuda.program import INCLUDE_FOLDER
 from culens.model.errors import CompileError, CudaError, NotEnoughMemoryError
 from tests.support.platforms import CACHE_FOLDER
 
@@ -79,7 +79,7 @@ class EmulatedDevice(Device):
     multiprocessors = 2
     # Spares building the many variants that are prepared and never run.
     builds_on_first_launch = True
-    # Spares building each kernel twice. Without it, a hurried kernel gets its quick build.
+    # Spares building each kernel twice. Without it, a frame gets quick builds.
     caches_everything = True
 
     def __init__(self, capacity=2**33):
