@@ -21,7 +21,7 @@ from culens.model.errors import UsageError
 from culens.model.image import Image, Layout, Metadata, Window, check_batch
 from culens.model.placement import Region
 from culens.model.samples import Array
-from culens.render.arrays import Order, reordered
+from culens.render.arrays import Order, reordered, stacked
 from culens.render.step_inputs import StepInputs
 
 
@@ -50,8 +50,8 @@ def render_lazily(array: Any, stack: Stack, engine: str, layout: Layout, order: 
 
 def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
     _, height, width, count = batch.shape
-    # Any chunk of floats may turn out to have missing values, which need a wider margin.
-    sample = np.full((1, 1, count), np.nan if batch.dtype.kind == "f" else 0, batch.dtype)
+    # Any chunk may turn out to have NaN or a mask, and missing values need a wider margin.
+    sample = np.ma.zeros((1, 1, count), batch.dtype)
     nodes = _plan(stack, sample, Window(0, 0, width, height), engine)
     name = f"culens-{uuid.uuid4().hex}"
     if node := needing_the_whole(nodes):
@@ -84,7 +84,7 @@ def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
             tasks[name, item, row, column, 0] = run, pieces
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=[batch])
     shape = batch.chunks[0], *chunks, (nodes[-1].traits.channels,)
-    return dask.array.Array(graph, name, shape, meta=np.empty((0,) * 4, batch.dtype))
+    return dask.array.Array(graph, name, shape, meta=batch._meta)
 
 
 def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, slice]]:
@@ -101,14 +101,16 @@ def _cut(rows: slice, columns: slice, chunk: Array) -> Array:
 def _run(
     stack: Stack, place: Region, window: Window, name: str, order: Order, pieces: list[list[Array]]
 ) -> Array:
-    batch = np.concatenate([np.concatenate(row, axis=2) for row in pieces], axis=1)
+    is_masked = any(isinstance(piece, np.ma.MaskedArray) for row in pieces for piece in row)
+    join = np.ma.concatenate if is_masked else np.concatenate
+    batch = join([join(row, axis=2) for row in pieces], axis=1)
     results = []
     for pixels in batch:
         tile = tile_of(_plan(stack, reordered(pixels, order), window, name), place)
         result = open_engine(name).evaluate(tile.plan, HostArray(None)).image
         assert result
         results.append(reordered(result.pixels[tile.kept.slices], order))
-    return np.stack(results)
+    return stacked(results)
 
 
 def _plan(stack: Stack, pixels: Array, window: Window, engine: str) -> Plan:

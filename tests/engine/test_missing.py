@@ -151,7 +151,7 @@ def test_chunks_with_and_without_holes_join(text):
     array = pytest.importorskip("dask.array")
     pixels = noise(1, np.float32, (70, 300))
     pixels[20:60, 60:130] = np.nan
-    given = np.ma.masked_invalid(pixels)
+    given = np.ma.MaskedArray(np.nan_to_num(pixels, nan=7), np.isnan(pixels))
     for each in pixels, given:
         result = culens.apply(
             array.from_array(each, 64, asarray=False), text, engine="cpu"
