@@ -11,11 +11,7 @@ KERNEL lay_over(const Arguments arguments) {
     const float4 above = arguments.over.load(column, row), start = made_finite<decltype(arguments.source)>(below);
     const float alpha = Arguments::has_alpha ? __saturatef(above.w) : 1.0f, both = alpha + start.w * (1.0f - alpha);
     float3 colour = colour_of(above);
-    if constexpr (Arguments::converts) {
-      const float3 light = arguments.own.decode(colour);
-      auto primary = [&](int index) { return dot(light, as_colour(arguments.matrix + 3 * index)); };
-      colour = arguments.canvas.encode({primary(0), primary(1), primary(2)});
-    }
+    if constexpr (Arguments::converts) colour = arguments.convert(colour);
     colour = mix(colour, blending::blended<Arguments::blend, Arguments::overshoots>(colour_of(start), colour), start.w);
     // A missing value hides nothing.
     if (alpha > 0.0f && is_finite(above.x + above.y + above.z + above.w))

@@ -11,7 +11,6 @@ from culens.filters.framework import (
     Region,
     Surface,
     Traits,
-    canvas,
     channels,
     choice,
     constant,
@@ -19,9 +18,11 @@ from culens.filters.framework import (
     number,
 )
 from culens.filters.framework.blend import BLEND_MODES, blended
+from culens.filters.framework.conversion import conversion
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import path
 from culens.filters.framework.strips import in_parallel, strip_rows
+from culens.model.colour import converted
 from culens.model.samples import FLOAT32, to_unit
 
 _LAY_OVER = kernel(__file__, "lay_over", block=(64, 4))
@@ -82,9 +83,7 @@ class Overlay(MultiInputFilter):
                 above[..., :3],
                 above[..., 3:].clip(0, 1) if own.alpha else np.float32(1),
             )
-            if own.encoding != traits.encoding:
-                light = own.encoding.decode(colour) @ _matrix(own, traits).T
-                colour = traits.encoding.encode(light)
+            colour = converted(colour, own.encoding, traits.encoding)
             start = channels.finite(below)
             behind = start[..., 3:] if traits.alpha else np.float32(1)
             both = alpha + behind * (1 - alpha)
@@ -120,9 +119,7 @@ class Overlay(MultiInputFilter):
             top=top,
             has_alpha=constant(own.alpha),
             converts=constant(own.encoding != traits.encoding),
-            own=canvas(own),
-            canvas=canvas(traits),
-            matrix=_matrix(own, traits),
+            convert=conversion(own.encoding, traits.encoding),
             blend=constant(BLEND_MODES.index(context.blend)),
             overshoots=constant(traits.overshoots),
         )
@@ -136,8 +133,3 @@ class Overlay(MultiInputFilter):
             return (margin, room // 2, room - margin)[place]
 
         return start(column, width - own.width) - left, start(row, height - own.height) - top
-
-
-def _matrix(own: Traits, picture: Traits) -> Array:
-    """From the one's primaries to the other's."""
-    return np.linalg.solve(picture.encoding.to_srgb(), own.encoding.to_srgb()).astype(FLOAT32)

@@ -45,9 +45,10 @@ def cap(device, monkeypatch):
     CudaEngine(device).free_memory()
 
 
-def test_a_host_array_stays_off_the_cpu_and_gives_the_same(cap, caplog):
+def test_a_host_array_stays_off_the_cpu_and_gives_the_same(cap, caplog, tmp_path):
     mask = np.random.default_rng(0).integers(0, 256, PHOTO.shape[:2], np.uint8)
-    stack = (*STACK, Step("invert", mask=mask), "crop:x=7,y=3")
+    culens.write(logo := tmp_path / "logo.png", picture("uint8", 4))
+    stack = (*STACK, Step("invert", mask=mask), "crop:x=7,y=3", f"overlay:file={logo},size=0.2")
     wanted, refused = culens.apply(PHOTO, *stack, engine="cuda"), cap(27 * PHOTO[..., 0].size)
     assert np.array_equal(culens.apply(PHOTO, *stack), wanted)
     assert refused
