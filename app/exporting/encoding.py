@@ -15,7 +15,6 @@ from culens.files.conversion import convert, plan_conversion
 from culens.files.encoders.raster import Raster
 from culens.files.formats import Format
 from culens.files.losses import assess
-from culens.files.metadata.record import FileMetadata
 from culens.files.no_data import with_no_data
 from culens.files.options import ExportOptions
 from culens.files.sidecar_tags import sidecar_packet, with_sidecar
@@ -40,9 +39,7 @@ class _UnlikeFramesError(CulensError):
 
 def frames_written(metadata: Metadata, file_format: Format, options: ExportOptions) -> int:
     """How many frames an export writes. All of them only if the image's file is unchanged."""
-    takes_all = (
-        file_format.frames and options.frame is None and not FileMetadata.of(metadata).decoder
-    )
+    takes_all = file_format.frames and options.frame is None and not metadata.is_video
     is_there = metadata.origin and stamp_of(metadata.origin.path) == metadata.origin.stamp
     return metadata.frame_count if takes_all and is_there else 1
 

@@ -72,7 +72,7 @@ def _frame_losses(
     metadata: FileMetadata, held: Format, options: ExportOptions, count: int
 ) -> Iterator[str]:
     is_timed = metadata.frame_seconds is not None
-    if count < metadata.frame_count and options.frame is None and not metadata.decoder:
+    if count < metadata.frame_count and options.frame is None and not metadata.is_video:
         yield f"Only frame {metadata.frame + 1} of {metadata.frame_count} is written."
     elif count > 1 and is_timed and held.frames != "timed":
         yield f"The frames lose their durations, which {held.name} cannot hold."

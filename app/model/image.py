@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Metadata:
     An image from a file has a subclass with the file's tags, which only `culens.files` looks into.
     Change one with `dataclasses.replace`, which keeps them.
     """
+
+    is_video: ClassVar[bool] = False
 
     file_format: str = ""
     origin: Origin | None = None

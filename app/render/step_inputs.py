@@ -21,7 +21,6 @@ from culens.files.folders import sequence_named
 from culens.files.reading import read
 from culens.files.sequences import is_pattern, pattern_of
 from culens.files.stamps import stamp_of
-from culens.files.video_kinds import is_video
 from culens.filters.framework import channels
 from culens.filters.framework.inputs import Input, MultiInputFilter
 from culens.filters.framework.strips import in_strips
@@ -116,7 +115,7 @@ def _picture(wanted: Input, at: Metadata, as_mask: bool = False) -> Image:
         metadata = (first := read(path))._metadata
         if not metadata.frame_seconds or metadata.frame_count == 1:
             return kept((file, as_mask), first)
-        film = VideoSource(file[0]) if is_video(path) else FileSource(file[0], first)
+        film = VideoSource(file[0]) if metadata.is_video else FileSource(file[0], first)
     films[file] = film
     if len(films) > _MOST_OPEN_FILMS:
         del films[next(iter(films))]

@@ -6,7 +6,6 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from culens.engine import heap
-from culens.files.metadata.record import FileMetadata
 from culens.filters.registry import built_in_filters
 from culens.session.session import Session
 from culens.ui.banner import Banner
@@ -76,8 +75,7 @@ class Stage(QWidget):
         self._shows_bare = False
         if source and self._document.image:
             image = self._document.image
-            is_video = FileMetadata.of(image._metadata).decoder
-            self.canvas.find_marks(image.pixels.dtype.kind == "f" and not is_video)
+            self.canvas.find_marks(image.pixels.dtype.kind == "f" and not image._metadata.is_video)
             # Moving through a list of filters is like a drag: a slow one may be reduced at first.
             is_moving = editor.dragging or editor.shown is not editor.stack
             # So is stepping through a folder, until the picture is there.

@@ -5,7 +5,7 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from culens.files.metadata.record import FileMetadata
+from culens.files.video.record import VideoMetadata
 from culens.session.session import Session
 from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
@@ -99,8 +99,8 @@ class StatusBar(QStatusBar):
             parts.append(f"frame {document.time + 1} of {len(playback.times) - 1}")
         elif metadata and metadata.frame_count > 1 and metadata.frame_seconds is None:
             parts.append(f"page {metadata.frame + 1} of {metadata.frame_count}")
-        if metadata and (decoder := FileMetadata.of(metadata).decoder):
-            parts.append(decoder)
+        if isinstance(metadata, VideoMetadata):
+            parts.append(metadata.decoder)
         if (rate := playback.clock.rate) not in (0, 1):
             parts.append(f"{abs(rate):g}×{' backwards' * (rate < 0)}")
         parts += [f"{playback.dropped} dropped"] * bool(playback.dropped)

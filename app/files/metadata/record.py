@@ -72,7 +72,6 @@ class FileMetadata(Metadata):
     subsampling: tuple[int, int] | None = None  # a JPEG's pixels to a sample of colour
     stored_seconds: float | None = None  # `frame_seconds` before browsers' rule for short delays
     starts: tuple[float, ...] = ()  # of an animation's frames, in seconds, and then its end
-    decoder: str = ""  # set for a video
     colour_codes: tuple[int, int] | None = None  # a video's primaries and curve, as in H.273
     plays: int = 0  # how often an animation runs; 0 is for ever
 

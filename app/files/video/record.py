@@ -55,6 +55,9 @@ class Superwhites(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class VideoMetadata(FileMetadata):
+    is_video = True
+
+    decoder: str = ""  # NVDEC or software, in words
     codec: str = ""
     bits: int = 8
     rate: float = 0.0  # frames a second, on the whole

@@ -10,7 +10,6 @@ from culens.exporting.command import edited_name
 from culens.exporting.originals import is_original
 from culens.files.atomic import check_target
 from culens.files.formats import find_format
-from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
 from culens.model.image import Metadata
@@ -29,9 +28,7 @@ class SaveDialog(ExportForm):
         metadata = image._metadata if image else Metadata()
         self.one_frame = QCheckBox(f"&Only this {'frame' if metadata.frame_seconds else 'page'}")
         self.form.insertRow(self.form.rowCount() - 1, "", self.one_frame)
-        self.form.setRowVisible(
-            self.one_frame, metadata.frame_count > 1 and not FileMetadata.of(metadata).decoder
-        )
+        self.form.setRowVisible(self.one_frame, metadata.frame_count > 1 and not metadata.is_video)
         self.setTabOrder(self.strip, self.one_frame)
         self.one_frame.toggled.connect(self.show_note)
         suggested = self.home / edited_name(session.document.path or Path("image.png")).name

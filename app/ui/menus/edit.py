@@ -62,7 +62,7 @@ class EditMenu(QMenu):
     def _copy_command(self) -> None:
         document, frame = self._document, None
         if document.image and document.path and document.image._metadata.frame_count > 1:
-            is_whole = self._is_playing() or FileMetadata.of(document.image._metadata).decoder
+            is_whole = self._is_playing() or document.image._metadata.is_video
             frame = None if is_whole else document.image._metadata.frame
         layer = FileMetadata.of(document.image._metadata).layer if document.image else None
         command = apply_command(document.editor.edit, document.path, frame, layer)

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from culens.files.metadata.record import FileMetadata
 from culens.session.session import Session
 from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
@@ -43,9 +42,5 @@ class GoMenu(QMenu):
         for action in self._among_images:
             action.setEnabled(len(self._session.browser.playlist.paths) > 1)
         for action in self._among_frames:
-            is_paged = (
-                image
-                and image._metadata.frame_count > 1
-                and not FileMetadata.of(image._metadata).decoder
-            )
+            is_paged = image and image._metadata.frame_count > 1 and not image._metadata.is_video
             action.setEnabled(bool(is_paged or self._session.playback.times))
