@@ -17,12 +17,14 @@ def filters(as_json: JsonOption = False) -> None:
     if as_json:
         print(json.dumps([_described(kind) for kind in all_filters()], indent=2))
         return
-    table = Table("Menu", "Filter", "Space", "Parameter", "Default", "Legal values", box=None)
-    for column in table.columns[:4]:
+    table = Table("Filter", "Space", "Parameter", "Default", "Legal values", box=None)
+    for column in table.columns[:3]:
         column.no_wrap = True
     menu = ""
     for kind in all_filters():
-        start = [kind.menu if kind.menu != menu else "", kind.name, kind._space]
+        if kind.menu != menu:
+            table.add_row(Text((menu := kind.menu).upper(), "bold"))
+        start = [kind.name, kind._space]
         rows = [
             [
                 parameter.name,
@@ -33,7 +35,7 @@ def filters(as_json: JsonOption = False) -> None:
         ]
         for row in rows or [[]]:
             table.add_row(*map(Text, start + row))
-            start, menu = ["", "", ""], kind.menu
+            start = ["", ""]
     Console().print(table)
 
 

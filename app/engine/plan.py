@@ -12,6 +12,7 @@ from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Apply, Key, Load, Node, Plan, Points
 from culens.engine.spaces import Working
+from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
@@ -91,10 +92,9 @@ class _Planner:
             is_plain = isinstance(filter, PointFilter) and not step.mask and step.blend == "normal"
             if is_plain and (step.enabled or not _reads_a_file(filter)):
                 assert isinstance(filter, PointFilter)
-                encoding_for = (
-                    spaces.mixing_encoding if step.opacity < 1 else spaces.working_encoding
-                )
-                working = encoding_for(step, self.traits)
+                working = spaces.working_encoding(step, self.traits)
+                if step.opacity < 1:
+                    working = spaces.mixing_encoding(step, self.traits)
                 self._has_converted |= working is not None
                 if len(self._points) >= (_MOST_CONVERTED if self._has_converted else _MOST_FUSED):
                     self.picture()
@@ -110,19 +110,16 @@ class _Planner:
 
     def picture(self, wanted: Working = None) -> Node:
         """The result so far, by default in its own encoding. This ends a run of point filters."""
+        if not self._points and wanted is self._held:
+            return self._picture
         points, self._points = self._points, {}
         running = [self._stack[index] for index in points if self._stack[index].enabled]
         if running or wanted != self._held:
             parts = [(step, step.filter.revision()) for step in running]
             steps = spaces.with_conversions([*points.values()], self._held, wanted, self.traits)
-            traits, key = (
-                spaces.traits_in(wanted, self.traits),
-                _key(self._picture.key, wanted, *parts),
-            )
-            self._picture = self.add(
-                Node(Points(steps), (self._picture,), traits, key, tuple(points))
-            )
-            self._held = wanted
+            traits, below = spaces.traits_in(wanted, self.traits), self._picture
+            key, self._held = _key(below.key, wanted, *parts), wanted
+            self._picture = self.add(Node(Points(steps), (below,), traits, key, tuple(points)))
         return self._picture
 
     def stage(self, stage: Stage, *inputs: Node) -> Node:
@@ -157,11 +154,18 @@ class _Planner:
             blend, own_blend = own_blend, blend
         is_mixed = bool(step.mask) or (step.opacity, blend) != (1, "normal")
         working = spaces.working_encoding(step, self.traits)
-        if filter._is_neutral and not isinstance(filter, PointFilter):
+        if working and filter._is_neutral and not isinstance(filter, PointFilter):
             working = None
         # What a mask leaves out is never converted, and so keeps every bit.
         below = self.picture(None if is_mixed else working)
         given = below if isinstance(filter, PointFilter) else self.picture(working)
+        if (
+            isinstance(filter, WholeImageFilter)
+            and given.traits.overshoots
+            and spaces.is_bare(step)
+        ):
+            bounded = given.traits._replace(overshoots=False)
+            given = self.add(Node(Points(()), (given,), bounded, _key(given.key, bounded)))
         masks = []
         if found := self.mask_of(index):
             plane, since = found
@@ -284,8 +288,7 @@ def _result_of(step: Step, traits: Traits) -> Traits:
             )
     # A point step that is off counts too, so that switching it compiles nothing.
     is_counted = step.enabled or isinstance(step.filter, PointFilter)
-    if is_counted and not result.overshoots:
-        is_converted = spaces.mixing_encoding(step, traits) is not None
-        if is_converted or not step.filter._keeps_range:
-            return result._replace(overshoots=True)
-    return result
+    if result.overshoots or not is_counted:
+        return result
+    stays = step.filter._keeps_range and not spaces.mixing_encoding(step, traits)
+    return result if stays else result._replace(overshoots=True)

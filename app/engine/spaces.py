@@ -48,12 +48,14 @@ class Convert(PointFilter):
 def working_encoding(step: Step, traits: Traits) -> Working:
     """What the step's filter gets."""
     own = traits.encoding
-    if step.space == SOURCE or traits.is_data or (own is SRGB and step.space == DISPLAY):
+    if step.space == SOURCE or traits.is_data:
+        return None
+    if own.is_srgb and (step.space == DISPLAY or step.filter._works_in_light):
         return None
     if traits.emits_light and step.space == DISPLAY and not isinstance(step.filter, PointFilter):
         return None  # only light can be weighted by alpha and keep what has none
     wanted = step.filter._encoding_in(step.space, traits)
-    return None if wanted is own or wanted == own else wanted
+    return None if wanted == own else wanted
 
 
 def mixing_encoding(step: Step, traits: Traits) -> Working:
@@ -63,8 +65,7 @@ def mixing_encoding(step: Step, traits: Traits) -> Working:
     """
     if not step.filter._works_in_light or step.space == SOURCE or traits.is_data:
         return working_encoding(step, traits)
-    shown = traits.encoding.in_space(DISPLAY)
-    return None if shown is traits.encoding else shown
+    return None if traits.encoding.is_srgb else traits.encoding.in_space(DISPLAY)
 
 
 def mix_of(mix: Mix, step: Step, working: Working, result: Traits) -> Mix:
@@ -106,6 +107,8 @@ def with_conversions(
     Steps that are off or neutral keep every bit, because the conversions for them are off too.
     Those stay in the run, so that the first move of a slider compiles nothing.
     """
+    if not (given or wanted or any(working for working, _ in run)):
+        return tuple([step for _, step in run])
     groups = [(key, [step for _, step in own]) for key, own in groupby(run, lambda each: each[0])]
     steps: list[PointStep] = []
     planned = held = given

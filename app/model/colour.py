@@ -47,19 +47,18 @@ class Encoding:
         """The same primaries without a curve."""
         return replace(self, gamma=1.0, scale=1.0, offset=0.0, slope=1.0, knee=0.0)
 
-    @functools.lru_cache(maxsize=64)  # noqa: B019, an Encoding holds nothing large
-    def _with_curve_of(self, other: "Encoding") -> "Encoding":
-        curve = {
-            name: getattr(other, name) for name in ("gamma", "scale", "offset", "slope", "knee")
-        }
-        if self.primaries:
-            curve |= {"primaries": None, "luminance": other.luminance, "is_extended": True}
-        return replace(self, **curve)
+    @functools.cached_property
+    def is_srgb(self) -> bool:
+        return self.in_space(DISPLAY) == self
 
+    @functools.lru_cache(maxsize=64)  # noqa: B019, an Encoding holds nothing large
     def in_space(self, space: str) -> "Encoding":
-        """Light or display values in sRGB's primaries. Itself where it is that already."""
-        wanted = self._with_curve_of(_LINEAR if space == LIGHT else SRGB)
-        return self if space == SOURCE or wanted == self else wanted
+        """Linear light or display values, in sRGB's primaries."""
+        wanted = replace(
+            SRGB, signal=self.signal, is_extended=self.is_extended or bool(self.primaries)
+        )
+        wanted = wanted if self.primaries else replace(wanted, luminance=self.luminance)
+        return wanted.linearised() if space == LIGHT else wanted
 
     def to_srgb(self) -> NDArray[np.float64]:
         """The matrix that takes a column of linear light to sRGB's primaries."""
@@ -93,7 +92,6 @@ class Encoding:
 
 
 SRGB = Encoding()
-_LINEAR = SRGB.linearised()
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class WholeImageFilter(AreaFilter):
         raise NotImplementedError
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        members = self.measure(gpu, source, traits)
+        members = self.measure(gpu, source, traits) | {"overshoots": constant(traits.overshoots)}
         map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
         map_on_cuda(gpu, source, keeping_no_data(target, source, traits), map, traits)
 

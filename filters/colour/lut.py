@@ -43,7 +43,7 @@ class Lut(PointFilter):
         """A file that is made for HDR expects the signal, as FFmpeg gives it."""
         own = traits.encoding
         if self.file and space == DISPLAY and own.signal and not traits.is_tone_mapped:
-            return Signal(**vars(own))
+            return Signal(primaries=own.primaries, signal=own.signal)
         return super()._encoding_in(space, traits)
 
     @property

@@ -91,10 +91,8 @@ class Mix(NamedTuple):
         members["converts"] = constant(bool(self.encodings))
         if self.encodings:
             own, made, mixing = self.encodings
-            members["from_input"], members["to_input"] = (
-                conversion(own, mixing),
-                conversion(mixing, own),
-            )
+            members["from_input"] = conversion(own, mixing)
+            members["to_input"] = conversion(mixing, own)
             members["from_result"] = conversion(made, mixing)
         return Record("Mix", _FILE, opacity=self.opacity, blend=blend, **members)
 

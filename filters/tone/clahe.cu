@@ -30,6 +30,6 @@ struct Clahe : Members {
       return float(__ldg(this->tables + tile * Members::levels + to_level<white>(luma)));
     };
     auto from_row = [&](int row) { return mix(from_tile(left, row), from_tile(left + 1, row), x - left); };
-    return colour - __saturatef(luma) + rintf(mix(from_row(top), from_row(top + 1), y - top)) * (1.0f / white);
+    return colour - (Members::overshoots ? __saturatef(luma) : luma) + rintf(mix(from_row(top), from_row(top + 1), y - top)) * (1.0f / white);
   }
 };

@@ -24,6 +24,6 @@ struct Equalize : Members {
   DEVICE float3 operator()(float3 colour, const Site& site) const {
     constexpr int white = Members::levels - 1;
     const float luma = site.luma(colour = finite_colour(colour));
-    return colour - __saturatef(luma) + __ldg(this->table + to_level<white>(luma)) * (1.0f / white);
+    return colour - (Members::overshoots ? __saturatef(luma) : luma) + __ldg(this->table + to_level<white>(luma)) * (1.0f / white);
   }
 };

@@ -135,6 +135,7 @@ def test_source_and_data_get_the_numbers_as_they_are(engine):
     assert run(engine, measured, "invert") == pytest.approx(0.75)
     assert run(engine, encoded(light, PQ), "invert:@space=source") == pytest.approx(0.75)
     assert run(engine, light * 8, "levels:gamma=2,@space=source") == pytest.approx(1)
+    assert run(engine, BEYOND, "equalize:@space=source")[MIDDLES][5] == pytest.approx(1, abs=1e-5)
     hue = run(
         engine,
         encoded(PHOTOGRAPH, replace(SRGB, primaries=WIDE.primaries)),
