@@ -1,8 +1,8 @@
 """Björn Ottosson's Oklab, with the primaries taken as sRGB's. oklab.cuh is the same on the card."""
 
-import cv2
 import numpy as np
 
+from culens.filters.framework.channels import transformed
 from culens.model.samples import Array
 
 _LARGEST = 1e15  # squares and cubes on the way back are still finite
@@ -26,10 +26,10 @@ _FROM_CONES, _FROM_LAB = np.linalg.inv(_TO_CONES), np.linalg.inv(_TO_LAB)
 
 def to_oklab(light: Array) -> Array:
     """Of (height, width, 3) in linear light."""
-    cones = cv2.transform(light, _TO_CONES).clip(-_LARGEST, _LARGEST)
-    return cv2.transform(np.cbrt(cones), _TO_LAB)
+    cones = transformed(light, _TO_CONES).clip(-_LARGEST, _LARGEST)
+    return transformed(np.cbrt(cones), _TO_LAB)
 
 
 def from_oklab(lab: Array) -> Array:
-    roots = cv2.transform(lab, _FROM_LAB)
-    return cv2.transform(roots * roots * roots, _FROM_CONES)
+    roots = transformed(lab, _FROM_LAB)
+    return transformed(roots * roots * roots, _FROM_CONES)

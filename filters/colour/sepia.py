@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.filters.framework.channels import transformed
 from culens.model.colour import DISPLAY
 
 _SEPIA = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
@@ -22,7 +23,7 @@ class Sepia(PointFilter):
         return not self.amount
 
     def cpu(self, colour: Floats, site: Site) -> Array:
-        return cv2.transform(colour, self._matrix)
+        return transformed(colour, self._matrix)
 
     def cpu_bytes(self, pixels: Array, traits: Traits) -> Array:
         return cv2.transform(pixels, self._matrix)

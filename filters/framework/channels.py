@@ -116,3 +116,13 @@ def of_light(light: Array, alpha: Array) -> Floats:
 def padded(pixels: Array, margin: int) -> Array:
     wider = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     return with_channel_axis(wider)
+
+
+def transformed(colours: Array, matrix: Array) -> Array:
+    """Three channels times a matrix, rounded alike wherever a pixel lies."""
+    result = cv2.transform(colours := np.ascontiguousarray(colours), matrix)
+    # OpenCV takes another way for the pixels after its last whole vector.
+    last = colours.reshape(1, -1, 3)[:, -64:]
+    again = cv2.transform(cv2.copyMakeBorder(last, 0, 0, 0, 64, cv2.BORDER_CONSTANT), matrix)
+    result.reshape(1, -1, 3)[:, -64:] = again[:, :-64]
+    return result

@@ -1,14 +1,18 @@
 """A region of a plan gets the bits that it has in the whole result."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
+import culens
 from culens import Image, Step
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
 from culens.engine.tiles import needing_the_whole, tile_of
 from culens.model.placement import Region
+from culens.render.step_inputs import StepInputs
 from tests.filters.grid import by_name, typical
 from tests.support.canvas import steps
 
@@ -63,16 +67,18 @@ def picture(width, height, dtype, channels):
     return values.astype(dtype)
 
 
-def assert_same_bits(engine, pixels, stack, read=None):
-    image = Image(pixels)
+def assert_same_bits(engine, pixels, stack, **options):
+    image = Image(pixels, **options)
+    read = partial(StepInputs().read, frame=image, on_card=engine.name == "cuda")
     nodes = plan(stack, traits_of(image), image, read)
     width, height = nodes[-1].traits.size
     inner = Region(width * 4 // 7, height // 2 + 1, width // 9, height // 6)
     corner = Region(width - 9, height - 5, 9, 5)
+    rows = [Region(0, 0, width - 1, height - 7)] * (engine.name == "cpu" and width < 400)
     # As floats, where no rounding hides a difference, and in the way that an export takes.
     for dtype in {np.float32, pixels.dtype.type} if engine.name == "cpu" else [np.float32]:
         whole = engine.evaluate(nodes, HostArray(dtype)).image.pixels
-        for region in inner, corner:
+        for region in *rows, inner, corner:
             tile = tile_of(nodes, region)
             part = engine.evaluate(tile.plan, HostArray(dtype)).image.pixels
             same = part[tile.kept.slices].tobytes() == whole[region.slices].tobytes()
@@ -114,3 +120,12 @@ def test_masks_blends_and_moves_keep_their_places(engine, further):
     stack += *steps("flip", "vignette"), Step("box_blur:radius=1", mask="above", blend="screen")
     stack += steps("grain")
     assert_same_bits(engine, picture(701, 301, *KINDS[0]), stack)
+
+
+def test_files_missing_values_and_conversions_need_nothing_more(engine, tmp_path):
+    culens.write(file := tmp_path / "other.png", picture(191, 77, np.uint8, 4))
+    pixels = picture(331, 141, np.float32, 3)
+    pixels[66:80, 180:200] = np.nan
+    stack = steps("median:radius=2", f"overlay:file={file},size=0.5", "unsharp_mask", "sepia")
+    stack += (Step("invert", mask={"parts": [{"kind": "file", "file": str(file)}]}),)
+    assert_same_bits(engine, pixels, stack, linear=True)
