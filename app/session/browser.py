@@ -108,7 +108,8 @@ class Browser:
             elif stamp != self._loader.stamp:
                 self._loader.reload()
 
-        self._document.tasks.run("open", partial(stamp_of, path), seen)
+        # In the lane that deletes, so that this window's own deletion is known by then.
+        self._document.tasks.run("store", partial(stamp_of, path), seen)
 
     def _follow_name(self, old: Path) -> None:
         """Another program has renamed or moved the open file, or its folder."""
