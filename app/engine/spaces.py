@@ -30,6 +30,7 @@ class Convert(PointFilter):
     target: Encoding = declared(_ENCODING)
 
     cuda_file = conversion.FILE
+    _is_long = True
 
     def __post_init__(self) -> None:
         """Nobody types these values, so they need no check."""

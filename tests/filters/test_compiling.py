@@ -112,6 +112,16 @@ def test_each_blend_mode_compiles(mode):
     assert_compiles(variant)
 
 
+def test_conversions_and_what_lies_beyond_white_compile(tmp_path):
+    (cube := tmp_path / "a.cube").write_text("LUT_1D_SIZE 2\n0 0 0\n0.5 0.5 0.5")
+    wide = replace(SRGB.linearised(), primaries=((1.2, 0, 0), (-0.2, 1, 0), (0, 0, 1)), signal="pq")
+    steps = f"lut:file={cube}", "median:radius=1", "tone_map", "tone:@blend=luminosity"
+    stack = tuple(map(parse_step, steps))
+    for node in pending(plan(stack, Traits(640, 480, 3, False, UINT8, wide))):
+        for variant in rehearse(node).variants:
+            assert_compiles(variant)
+
+
 def test_the_engine_s_own_kernels_compile():
     need, traits = Rehearsal(), Traits(64, 48, 3, True, FLOAT32, SRGB)
     floats, array = stand_in(traits, FLOAT32), layout.contiguous(0, traits, np.dtype("f2"))
