@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QBoxLayout, QLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLayout, QWidget
 
 
 def _box(
@@ -27,3 +27,15 @@ def _box(
 
 row = partial(_box, QBoxLayout.Direction.LeftToRight)
 column = partial(_box, QBoxLayout.Direction.TopToBottom)
+
+
+def discard(widget: QWidget) -> None:
+    """Deletes it later, since one of its children may be the caller."""
+    widget.hide()
+    # Qt's style sheets cache rules for a combo box's popup, and forget them only for an ordinary
+    # child. Each would leave 320 bytes behind.
+    for box in widget.findChildren(QComboBox):
+        if (popup := box.view().parentWidget()) and popup.parentWidget() is box:
+            popup.setParent(widget)
+            popup.style().polish(popup)
+    widget.deleteLater()

@@ -108,18 +108,23 @@ class RandomUse:
     def interrupt(self):
         """Presses a key in the middle of a drag, on a slider or with a tool."""
         user, key = self.user, self.random.choice(_INTERRUPTING_KEYS)
+        user.front()
         control = None if user.canvas.tool else self._control(NumberControl)
-        widget = control.slider if control and control.parameter.name != "scale" else user.canvas
+        is_usable = control and control.parameter.name != "scale"
+        is_usable = is_usable and not control.slider.visibleRegion().isEmpty()
+        widget = control.slider if is_usable else user.canvas
         start, middle, end = (
             QPoint(self.random.randrange(widget.width()), self.random.randrange(widget.height()))
             for _ in range(3)
         )
+        if not (widget.isVisible() and widget.window() is user.window):
+            return
         widget.setFocus()
         QTest.mousePress(widget, Qt.MouseButton.LeftButton, pos=start)
         QTest.mouseMove(widget, middle)
         user.press(key)
         assert not user.editor.dragging
-        if isValid(widget):
+        if isValid(widget) and widget.isVisible():
             QTest.mouseMove(widget, end)
             assert not user.editor.dragging
             QTest.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=end)

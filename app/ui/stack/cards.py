@@ -1,6 +1,7 @@
 """The column of cards, kept in step with the stack."""
 
 import itertools
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -12,7 +13,7 @@ from culens.edit.step import Step
 from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column
+from culens.ui.layouts import column, discard
 from culens.ui.stack.link import StepLink
 from culens.ui.text import duration, label
 from culens.ui.throttle import Throttle
@@ -171,8 +172,7 @@ class Cards(QScrollArea):
             if card.isAncestorOf(self.window().focusWidget() or self):
                 self._canvas.setFocus()
             self._column.removeWidget(card)
-            card.hide()
-            card.deleteLater()
+            discard(card)
         self._column.setEnabled(False)  # or each card that is shown lays out all the others
         for index, card in enumerate(self.cards):
             if self._column.indexOf(card) != index:
@@ -190,12 +190,7 @@ class Cards(QScrollArea):
         self._scroll_soon(cast("Card", self.sender()))
 
     def _order_tabs(self) -> None:
-        parts = [part for card in self.cards for part in card.findChildren(QWidget)]
-        stops = [
-            part
-            for part in parts
-            if part.focusPolicy() & Qt.FocusPolicy.TabFocus and part.window() is self.window()
-        ]
+        stops = [stop for card in self.cards for stop in _tab_stops(card)]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)
 
@@ -226,3 +221,11 @@ class Cards(QScrollArea):
         self._marker.setGeometry(8, top, self._sheet.width() - 16, 2)
         self._marker.raise_()
         self.ensureVisible(0, y, 0, 24)
+
+
+def _tab_stops(widget: QWidget) -> Iterator[QWidget]:
+    """Level by level, or PySide would keep a wrapper of each deleted grandchild with the card."""
+    for child in widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        if not child.isWindow():
+            yield from [child] if child.focusPolicy() & Qt.FocusPolicy.TabFocus else []
+            yield from _tab_stops(child)

@@ -14,7 +14,7 @@ from culens.ui.actions import tool_button
 from culens.ui.canvas.look import MaskView
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose, folder_near
-from culens.ui.layouts import column, row
+from culens.ui.layouts import column, discard, row
 from culens.ui.stack.controls import control_for, moving
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.part_tool import PartTool, own_mask, set_mask
@@ -119,7 +119,7 @@ class MaskSection(Control):
 
     def _match_rows(self, count: int) -> None:
         while len(self.rows) > count:
-            _discard(self.rows.pop())
+            discard(self.rows.pop())
         while (at := len(self.rows)) < count:
             link = ValueLink(self._link, partial(self._part_at, at), partial(self._put, at))
             self.rows.append(PartRow(link, partial(self._choose, at), partial(self._remove, at)))
@@ -173,7 +173,7 @@ class MaskSection(Control):
         if self.tool:
             self.tool = None
             while self.tool_controls:
-                _discard(self.tool_controls.popitem()[1])
+                discard(self.tool_controls.popitem()[1])
             self._refresh()
 
     def _choose_file(self, position: int | None = None) -> None:
@@ -196,8 +196,3 @@ class MaskSection(Control):
     def _toggle_overlay(self) -> None:
         view = MaskView.OVERLAY if self.overlay.isChecked() else MaskView.NONE
         self._canvas.set_look(mask=view, mask_step=self._link.index)
-
-
-def _discard(widget: QWidget) -> None:
-    widget.hide()
-    widget.deleteLater()
