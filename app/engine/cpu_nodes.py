@@ -27,8 +27,8 @@ from culens.model.placement import Region, grid_of
 from culens.model.samples import FLOAT32, UINT8, Array, DType
 
 _ALWAYS_FITS_BYTES = 256 * 2**20
-_TILE = 2048, 512
-_MOST_OVERLAP = 1.15  # a tile with its margins, over the tile
+_TILE = 2048, 256
+_MOST_OVERLAP = 1.25  # a tile with its margins, over the tile
 
 
 def run_once(plan: Plan, dtype: DType) -> Array:

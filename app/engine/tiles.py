@@ -71,7 +71,7 @@ def extents(plan: Plan, region: Region) -> dict[Key, Region]:
 def tile_of(
     plan: Plan,
     region: Region,
-    cut: Callable[[Any, Region], Any] = lambda pixels, r: pixels[r.slices],
+    cut: Callable[[Any, Region], Any] = lambda pixels, region: pixels[region.slices],
 ) -> Tile:
     """`cut` gives a region of a source's pixels."""
     found, nodes = extents(plan, region), dict[Key, Node]()

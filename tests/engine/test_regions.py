@@ -99,7 +99,7 @@ def test_each_filter_gives_a_tile_the_bits_of_the_whole(engine, name):
     size = (2203, 75) if name in WIDE else (331, 141)
     for at, step in enumerate(settings):
         # The emulator compiles each type anew, so there they take turns.
-        is_emulated = "mulat" in engine.description
+        is_emulated = engine.description.startswith("Emulated")
         for kind in [KINDS[(len(name) + at) % 3]] if is_emulated else KINDS:
             assert_same_bits(engine, picture(*size, *kind), (step,))
 
