@@ -142,7 +142,7 @@ class _Planner:
 
     def _add_own_mask(self, index: int, step: Step) -> None:
         assert isinstance(step.mask, Mask)
-        encoding = spaces.encoding_seen(step, self.traits)
+        encoding = spaces.encoding_seen(self._stack, index, self.traits)
         try:
             self._masks[index] = add_mask(self, step.mask, encoding), Placement()
         except CulensError as error:

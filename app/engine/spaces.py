@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from culens.edit.step import Step
+from culens.edit.step import Stack, Step
 from culens.filters.framework import conversion
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.mix import Mix
@@ -87,9 +87,12 @@ def is_bare(step: Step) -> bool:
     return step.space == SOURCE != step.filter._space
 
 
-def encoding_seen(step: Step, traits: Traits) -> Encoding:
-    """What the step's range masks and pickers take the picture's encoding to be."""
-    return replace(traits.encoding, primaries=None) if is_bare(step) else traits.encoding
+def encoding_seen(stack: Stack, index: int, traits: Traits) -> Encoding:
+    """What a step's range masks and pickers take the picture's encoding to be."""
+    # A probe can outlast its step.
+    if index < len(stack) and is_bare(stack[index]):
+        return replace(traits.encoding, primaries=None)
+    return traits.encoding
 
 
 def traits_in(working: Working, traits: Traits) -> Traits:

@@ -53,6 +53,6 @@ class RangeHistogram(Probe):
         traits = results[0].traits
         stride = max(traits.size) // _MOST_SAMPLED_SIDE + 1
         pixels = results[0].read_native(Region(0, 0, *traits.size))[::stride, ::stride]
-        levels = oklch(np.ascontiguousarray(pixels), encoding_seen(pane.stack[self.index], traits))
+        levels = oklch(np.ascontiguousarray(pixels), encoding_seen(pane.stack, self.index, traits))
         levels, span = levels[..., CHANNELS.index(self.channel)], SPANS[self.channel]
         return np.histogram(levels[~np.isnan(levels)].clip(0, span), _BINS, (0, span))[0]

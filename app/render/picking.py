@@ -39,7 +39,7 @@ class PickedRange(Probe):
             return None
         stride = math.ceil(max(region[2:]) / _MOST_SAMPLES_A_SIDE)
         pixels = results[0].read_native(region)[::stride, ::stride]
-        values = oklch(pixels, encoding_seen(pane.stack[self.index], traits))[
+        values = oklch(pixels, encoding_seen(pane.stack, self.index, traits))[
             ..., CHANNELS.index(self.channel)
         ]
         if not (values := values[np.isfinite(values)]).size:

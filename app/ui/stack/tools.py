@@ -103,5 +103,5 @@ class GreyPicker(ToolControl):
 
     def _on_picked(self, index: int, colour: tuple[float, ...]) -> None:
         if index == self.link.index and self.link.traits:
-            encoding = encoding_seen(self.link.editor.stack[index], self.link.traits)
+            encoding = encoding_seen(self.link.editor.stack, index, self.link.traits)
             self.link.set(**WhiteBalance.neutralising(colour, encoding).values())
