@@ -22,15 +22,16 @@ from culens.engine.cuda.arrays import (
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
 from culens.render.arrays import (
+    Given,
     Order,
     as_images,
     check_choice,
     check_layout,
     in_layout,
     stacked,
+    take,
 )
 from culens.render.device_calls import Call, render_on_device
-from culens.render.inputs import Given, take
 from culens.render.renderer import render_image
 from culens.render.sources import Still
 

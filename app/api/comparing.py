@@ -26,8 +26,7 @@ from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
 from culens.model.missing import declared_missing, declares_missing
 from culens.model.samples import FLOAT32, Array
-from culens.render.arrays import Order, as_images, check_choice, check_layout
-from culens.render.inputs import Given, take
+from culens.render.arrays import Given, Order, as_images, check_choice, check_layout, take
 from culens.render.sources import FileSource, Source, Still
 
 Value = TypeVar("Value")

@@ -1,24 +1,31 @@
-"""`culens.show`."""
+"""`culens.show`, and pictures inside a notebook."""
 
 import os
 import sys
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
+
 from culens.api.applying import EngineChoice
-from culens.edit.edit import AnyStep, as_edit
+from culens.edit.edit import AnyStep, Edit, as_edit
 from culens.engine.choice import ENGINES, open_engine
 from culens.files.folders import sequence_named
 from culens.files.video_kinds import is_video
 from culens.model.errors import UsageError
-from culens.model.image import Layout
+from culens.model.image import Image, Layout
 from culens.render.arrays import Order, check_choice
 from culens.render.films import SequenceSource, VideoSource
-from culens.render.live import LiveSource
-from culens.render.showing import Showing
-from culens.render.sources import FileSource, Source
+from culens.render.live import LiveSource, Showing
+from culens.render.renderer import render_image
+from culens.render.sources import FileSource, Source, Still
+
+_LONGEST_SIDE = 1600
 
 
 def show(
@@ -51,8 +58,6 @@ def show(
         film = FileSource(path)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not _has_display():
-        from culens.api.notebook import Inline
-
         return Inline(source, edit, engine)
 
     from culens.ui.application import run_between_cells
@@ -76,3 +81,50 @@ def _film_named(path: Path, engine: str) -> Source | None:
 def _has_display() -> bool:
     names = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
     return sys.platform != "linux" or any(map(os.environ.get, names))
+
+
+def png_of(image: Image) -> bytes:
+    """As the window shows it, and no larger than a notebook has use for."""
+    from culens.render.thumbnails import thumbnail  # so that `import culens` stays light
+
+    pixels = thumbnail(image, (), _LONGEST_SIDE)
+    return cv2.imencode(".png", pixels[..., [2, 1, 0, 3][: pixels.shape[2]]])[1].tobytes()
+
+
+# Notebooks show an Image by this method, which needs more than the model knows.
+Image._repr_png_ = png_of  # type: ignore[attr-defined]
+
+
+class Inline(Showing):
+    """Stands in for the window where a kernel has no display. The cell's output follows it."""
+
+    def __init__(self, source: LiveSource, edit: Edit, engine: str) -> None:
+        super().__init__(source, engine)
+        self._shown = edit
+        self._display = import_module("IPython.display")
+        self._output = self._display.display(self._picture(), display_id=True)
+
+    def update(self, array: Any) -> None:
+        if self._is_open:
+            self._source.push(array)
+            self._output.update(self._picture())
+
+    def wait(self) -> None:
+        """No one could close it."""
+
+    def close(self) -> None:
+        self._is_open = False
+
+    def _edit(self) -> Edit:
+        return self._shown
+
+    def _set_edit(self, edit: Edit) -> None:
+        self._shown = edit
+        if self._is_open:
+            self._output.update(self._picture())
+
+    def _picture(self) -> Any:
+        image = self._source.frame(self._source.take())
+        result = render_image(open_engine(self._engine), Still(image), self._shown.steps)
+        shown = replace(result, pixels=np.asarray(result.pixels))
+        return self._display.Image(png_of(shown), format="png")

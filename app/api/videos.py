@@ -19,9 +19,8 @@ from culens.files.video.record import left_out
 from culens.files.video_kinds import container_for
 from culens.model.errors import UsageError
 from culens.model.image import Image
-from culens.render.arrays import as_images
+from culens.render.arrays import as_images, take
 from culens.render.films import SEQUENCE_RATE, with_gaps_held
-from culens.render.inputs import take
 
 
 def frames(path: str | os.PathLike[str]) -> Iterator[Image]:

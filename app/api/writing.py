@@ -58,7 +58,6 @@ def export(
     # Loaded here, so that `import culens` stays light.
     from culens.exporting import batch_plan
     from culens.exporting.batch import UNEDITED, run_batch
-    from culens.exporting.naming import Template
     from culens.library.edits import load_edits
 
     paths, output = [Path(_text("source", source))], _text("target", target)
@@ -85,7 +84,7 @@ def export(
     )
     edit = as_edit([() if preset is None else read_preset(preset), *steps]) + Edit(source=settings)
     batch_plan.check_files(edit.steps)
-    template = None if name is None else Template(_text("name", name))
+    template = None if name is None else batch_plan.Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)
     sources = batch_plan.rated(found, rating, _fail, _warn)
     if not (items := batch_plan.items_of(paths, sources, output, options, template)):
@@ -127,7 +126,7 @@ def write(
     `srgb` converts the colours to sRGB and tone maps HDR, and `strip` drops the metadata.
     """
     # Loaded here, so that `import culens` stays light.
-    from culens.exporting.encoding import Rendered, encode
+    from culens.exporting.stills import Rendered, encode
 
     options = ExportOptions(
         format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite

@@ -11,7 +11,6 @@ import typer
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.streams import DASH, streams_for
 from culens.edit.edit import Edit, SourceSettings
-from culens.exporting.naming import Template
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.model.errors import UsageError
 
@@ -106,7 +105,6 @@ def apply(
     started = time.time()
     # Loaded here, so that the viewer and --help start without them.
     from culens.cli import batching
-    from culens.cli.reporting import Reporter
     from culens.exporting import batch_plan
 
     if not output:
@@ -133,11 +131,11 @@ def apply(
     edit = edit_from(preset, None) + Edit(source=SourceSettings(raw="linear" if raw else None))
     added = edit_from(None, steps).steps
     batch_plan.check_files(edit.steps + added)
-    template = None if name is None else Template(name)
+    template = None if name is None else batch_plan.Template(name)
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
     with streams_for(*paths, output) as streams:
-        reporter, inputs = Reporter(streams, as_json), streams.inputs(*paths)
+        reporter, inputs = batching.Reporter(streams, as_json), streams.inputs(*paths)
         found = batch_plan.find_sources(
             inputs, Path(output), reporter.fail, recursive=recursive, videos=videos
         )

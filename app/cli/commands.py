@@ -8,9 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from culens.cli.apply import apply
 from culens.cli.compare import compare
-from culens.cli.doctor import doctor
-from culens.cli.filters import filters
-from culens.cli.info import info
+from culens.cli.describing import doctor, filters, info
 from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.viewer import view
 from culens.model.errors import UsageError

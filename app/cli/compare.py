@@ -2,18 +2,20 @@
 
 import json
 import math
+import operator
 import os
+import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
 
 from culens.api import comparing
+from culens.api.comparing import METRICS, Comparison
 from culens.api.writing import write
 from culens.cli.options import EngineChoice, EngineOption, JsonOption, say
-from culens.cli.requirements import Requirement, requirements_in
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
@@ -26,6 +28,41 @@ from culens.filters.algorithms.colour_maps import colours_at
 from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
 from culens.model.samples import UINT8, from_unit
+
+_RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "=": operator.eq}
+_RELATIONS |= {">": operator.gt, "<": operator.lt, "≥": operator.ge, "≤": operator.le}
+_NUMBER = r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf)"
+_FORM = re.compile(rf"(\w++)\s*+({'|'.join(_RELATIONS)})\s*+({_NUMBER})\s*+(?:db)?")
+
+
+class Requirement(NamedTuple):
+    metric: str
+    relation: str
+    bound: float
+
+    def __str__(self) -> str:
+        return f"{self.metric}{self.relation}{self.bound:.10g}"
+
+    def is_met_by(self, comparison: Comparison) -> bool:
+        """NaN meets none."""
+        return bool(_RELATIONS[self.relation](getattr(comparison, self.metric), self.bound))
+
+
+def requirements_in(text: str) -> list[Requirement]:
+    """Several are parted by commas or by `and`."""
+    requirements = []
+    for part in re.split(r",|\band\b", text.lower()):
+        if not (found := _FORM.fullmatch(part.strip())):
+            raise UsageError(
+                f'a requirement looks like "psnr>40" or "ssim>=0.98", not {text!r:.80}; '
+                f"the metrics are {', '.join(METRICS)}"
+            )
+        if found[1] not in METRICS:
+            raise UsageError(
+                f"there is no metric {found[1]!r:.80}; the metrics are {', '.join(METRICS)}"
+            )
+        requirements.append(Requirement(found[1], found[2], float(found[3])))
+    return requirements
 
 
 def compare(

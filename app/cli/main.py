@@ -5,7 +5,7 @@ import os
 import sys
 from itertools import pairwise
 
-from culens.cli.stdio import checked_output, standard_streams
+from culens.cli.streams import checked_output, standard_streams
 from culens.cli.viewer import view
 from culens.model.errors import CulensError, UsageError
 

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from culens.edit.masks import ABOVE, BLEND_MODES, Above, FilePart, Mask, as_mask, mask_record
+from culens.edit.mask_records import as_mask, mask_record
+from culens.edit.masks import ABOVE, Above, FilePart, Mask
+from culens.filters.framework.blend import BLEND_MODES
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.names import canonical, suggestion

@@ -15,10 +15,9 @@ import cv2
 from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.step import Stack
 from culens.engine.base import Engine
-from culens.exporting import record as exports
-from culens.exporting.batch_items import BatchItem
+from culens.exporting.batch_plan import BatchItem
 from culens.exporting.films import NothingToDoError, export_film, film_source
-from culens.exporting.originals import Journal, check_not_among_inputs, folders_of
+from culens.exporting.originals import Journal, check_not_among_inputs, folders_of, is_exported
 from culens.exporting.stills import export_image
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.decoders.decoded import before_decoding
@@ -192,9 +191,7 @@ def _is_there(item: BatchItem, options: ExportOptions) -> bool:
     if item.is_in_place and stamp_of(item.source):
         return True
     trusts_name = item.is_typed or item.source.stem in item.target.stem
-    return exports.is_exported(
-        item.target, item.source, options.frame or 0, trusts_name=trusts_name
-    )
+    return is_exported(item.target, item.source, options.frame or 0, trusts_name=trusts_name)
 
 
 def _is_film(item: BatchItem, options: ExportOptions) -> bool:

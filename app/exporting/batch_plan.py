@@ -1,27 +1,180 @@
-"""What `culens apply` and `culens.export` decide first: the steps, the files and their targets."""
+"""Which files a batch reads, and which file each of them is written to."""
 
 import os
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
 from pathlib import Path
+from string import Formatter
 
 from culens.edit.step import Stack
-from culens.exporting.batch_items import BatchItem, is_video_format, items_for, named_items
-from culens.exporting.naming import Template
-from culens.files import sequences, video_kinds
+from culens.files import sequences
 from culens.files.folders import images_in, sequence_named, subfolders_of
-from culens.files.formats import AVIF, GIF, WEBP
+from culens.files.formats import AVIF, GIF, WEBP, find_format, format_for
 from culens.files.options import ExportOptions
-from culens.files.reading import SUFFIXES
+from culens.files.reading import RAW_SUFFIXES, SUFFIXES
 from culens.files.stamps import is_same_file, stamp_of
+from culens.files.summary import summary_of
+from culens.files.video_kinds import (
+    CONTAINERS,
+    VIDEO_SUFFIXES,
+    container_for,
+    is_named_video,
+    is_video,
+)
 from culens.library.sidecars import rating_of
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Metadata
 from culens.render.step_inputs import check_inputs
 
+_FIELDS = "stem", "number", "date"
+_CHOICES = "choose from {stem}, {number} and {date}"
+# For inputs in a format that is only read. All others become PNG.
+_SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
+_LONGEST_NAME = 255  # bytes, on most file systems
 Sources = list[tuple[Path, Path]]  # each file, and its subfolder of the output
 Tell = Callable[[Path, str], object]  # of an input that gets no item, and why
+
+
+class Template:
+    """Such as trip_{number:03}_{stem}. Fields are looked up by name, and reach nothing else."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            self._parts = list(Formatter().parse(text))
+        except ValueError as error:
+            raise UsageError(
+                f"the name {text!r:.80} has a stray brace ({error}); {_CHOICES}"
+            ) from None
+        for _, field, specification, conversion in self._parts:
+            if field is not None and (field not in _FIELDS or conversion):
+                written = field + (f"!{conversion}" if conversion else "")
+                raise UsageError(f"the name has no field {{{written:.80}}}; {_CHOICES}")
+            if re.search(r"[{}]|[1-9]\d{3}", specification or ""):
+                raise UsageError(f"the name cannot format {{{field}}} as {specification!r:.80}")
+        self._filled({"stem": "a", "number": 1, "date": datetime(2000, 1, 1)})
+
+    def name_for(self, source: Path, number: int) -> str:
+        has_date = any(field == "date" for _, field, _, _ in self._parts)
+        date = summary_of(source).taken if has_date else None
+        return self._filled({"stem": source.stem, "number": number, "date": date})
+
+    def _filled(self, values: dict[str, object]) -> str:
+        name = ""
+        for literal, field, specification, _ in self._parts:
+            usual = "%Y-%m-%d" if field == "date" else ""
+            try:
+                name += literal + (format(values[field], specification or usual) if field else "")
+            except (ValueError, OverflowError) as error:
+                raise UsageError(
+                    f"the name cannot format {{{field}}} as {specification!r:.80}: {error}"
+                ) from None
+        return name
+
+
+@dataclass(frozen=True)
+class BatchItem:
+    source: Path
+    target: Path
+    frames: tuple[Path, ...] = ()  # of a sequence, which begins with the source
+    is_typed: bool = False  # the user gave the target's own name
+
+    @property
+    def is_in_place(self) -> bool:
+        return is_same_file(self.source, self.target)
+
+
+def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) -> list[BatchItem]:
+    """Names each output after its input's stem, in the given format or else the input's own.
+
+    Where that name belongs to another input or to its output, a number is added to it.
+    """
+    if format:
+        _check_format(Path(), format)
+    # An input that is named twice is done once.
+    by_place = {(os.path.realpath(source.parent), source.name): source for source in sources}
+    here = os.path.realpath(folder)
+    inputs_here = {_key(name): path for (parent, name), path in by_place.items() if parent == here}
+    wanted = {source: source.stem + _suffix(source, format) for source in by_place.values()}
+    owners = {_key(name): source for source, name in reversed(wanted.items())} | inputs_here
+    real = {source: os.path.realpath(source) for source in wanted}
+    real_inputs, items = set(real.values()), {}
+
+    def is_free(name: str, source: Path) -> bool:
+        # Through a link a name can lead to another input, too.
+        is_input = (target := os.path.realpath(folder / name)) in real_inputs
+        return owners.setdefault(_key(name), source) == source and (
+            not is_input or target == real[source]
+        )
+
+    for source, name in wanted.items():
+        numbered = (f"{source.stem}-{number}{Path(name).suffix}" for number in count(2))
+        while not is_free(name, source):
+            name = next(numbered)
+        # A file and a link to it are written once, under the file's own name.
+        key = real[source], os.path.realpath(folder / name)
+        if key not in items or not os.path.islink(folder / name):  # noqa: PTH114, never raises
+            items[key] = BatchItem(source, folder / name)
+    return list(items.values())
+
+
+def named_items(
+    sources: Sequence[Path], folder: Path, format: str | None, template: Template, first: int = 1
+) -> list[BatchItem]:
+    """Raises UsageError for a name that leaves the folder, or that is another file's."""
+    typed = Path(template.text).suffix if find_format(Path(template.text).suffix) else ""
+    if format or typed:
+        _check_format(Path(f"name{typed}"), format)
+    unique = {(os.path.realpath(source.parent), source.name): source for source in sources}
+    owners = {_key(os.path.realpath(source)): source for source in unique.values()}
+    inside, items = Path(os.path.realpath(folder)), []
+    for number, source in enumerate(unique.values(), first):
+        stem = template.name_for(source, number).removesuffix(typed)
+        name = stem + (typed or _suffix(source, format))
+        if (
+            "\0" in name
+            or not stem.rpartition("/")[2]
+            or len(os.fsencode(Path(name).name)) > _LONGEST_NAME
+        ):
+            raise UsageError(f"the name {stem!r:.80} for {source.name} is no name of a file")
+        place = Path(os.path.realpath(folder / name))
+        if not place.is_relative_to(inside) or Path(name).anchor or ".." in Path(name).parts:
+            raise UsageError(
+                f"the name {name!r:.80} leaves the folder {folder}; it may only name subfolders"
+            )
+        if (other := owners.setdefault(_key(str(place)), source)) != source:
+            raise UsageError(
+                f"{other.name} and {source.name} would share the name {name}; "
+                "put {number} or {stem} in the name, or choose another folder"
+            )
+        items.append(BatchItem(source, folder / name))
+    return items
+
+
+def _check_format(path: Path, format: str | None) -> None:
+    if not is_video_format(format):
+        format_for(path, format)
+
+
+def is_video_format(format: str | None) -> bool:
+    return f".{(format or '').lower().removeprefix('.')}" in CONTAINERS
+
+
+def _suffix(source: Path, format: str | None) -> str:
+    suffix = "." + (format or source.suffix).lower().removeprefix(".")
+    if suffix in VIDEO_SUFFIXES:
+        return suffix if suffix in CONTAINERS else ".mp4"
+    return suffix if find_format(suffix) else _SUBSTITUTES.get(suffix, ".png")
+
+
+def _key(name: str) -> str:
+    """Equal for names that some file systems take for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def check_files(stack: Stack) -> None:
@@ -99,21 +252,21 @@ def items_of(
 
 
 def check_codec(items: list[BatchItem], options: ExportOptions) -> None:
-    if options.codec and items and not any(video_kinds.is_named_video(e.target) for e in items):
+    if options.codec and items and not any(is_named_video(e.target) for e in items):
         raise UsageError("--codec is for videos, such as -o out.mp4")
 
 
 def _is_one_film(
     paths: list[Path], files: list[Path], target: Path, options: ExportOptions
 ) -> bool:
-    if video_kinds.is_named_video(target):
-        video_kinds.container_for(target, options.codec)
+    if is_named_video(target):
+        container_for(target, options.codec)
         if options.frame is not None:
             raise UsageError("--frame picks a still picture; --start and --end cut a video")
-        if len(files) > 1 and any(map(video_kinds.is_named_video, files)):
+        if len(files) > 1 and any(map(is_named_video, files)):
             raise UsageError(f"several videos need a folder after -o, not {target}")
         return True
-    is_one_video = len(files) == 1 and video_kinds.is_video(files[0])
+    is_one_video = len(files) == 1 and is_video(files[0])
     is_pattern = len(paths) == 1 and sequences.is_pattern(paths[0])
     if not target.suffix or options.frame is not None or not (is_one_video or is_pattern):
         return False
@@ -129,21 +282,13 @@ def _is_one_film(
 def for_video(item: BatchItem, options: ExportOptions) -> BatchItem:
     """In a folder, a video keeps its kind, or else becomes numbered files."""
     target = item.target
-    if not video_kinds.is_named_video(item.source):
+    if not is_named_video(item.source):
         # A video's format is not meant for the pictures beside it.
         own = items_for([item.source], target.parent)[0].target.suffix
-        return (
-            replace(item, target=target.with_suffix(own))
-            if video_kinds.is_named_video(target)
-            else item
-        )
+        return replace(item, target=target.with_suffix(own)) if is_named_video(target) else item
     if options.frame is not None:
-        return (
-            replace(item, target=target.with_suffix(".png"))
-            if video_kinds.is_named_video(target)
-            else item
-        )
-    if video_kinds.is_named_video(target) or options.format_for(target) in (GIF, WEBP, AVIF):
+        return replace(item, target=target.with_suffix(".png")) if is_named_video(target) else item
+    if is_named_video(target) or options.format_for(target) in (GIF, WEBP, AVIF):
         return item
     return replace(item, target=target.with_name(f"{target.stem}.%04d{target.suffix}"))
 

@@ -10,8 +10,7 @@ from culens.edit.edit import Edit
 from culens.edit.step import Step, step_text
 from culens.files.formats import GIF, find_format
 from culens.files.video_kinds import is_named_video
-from culens.library.placeholder import Placeholder
-from culens.library.presets import anchored
+from culens.library.presets import Placeholder, anchored
 
 
 def apply_command(

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,23 +12,28 @@ from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.exporting import record as exports
-from culens.exporting.encoding import Rendered, encode
-from culens.exporting.film_files import NumberedFiles, check_film_targets
-from culens.exporting.stills import export_image, shrinking
+from culens.exporting.originals import (
+    check_not_among_inputs,
+    folders_of,
+    is_export,
+    is_exported,
+    note_film,
+)
+from culens.exporting.stills import Rendered, encode, export_image, shrinking
 from culens.files import sequences, video_kinds
-from culens.files.atomic import atomic_write
+from culens.files.atomic import atomic_write, cannot_write, check_target
 from culens.files.conversion import is_hdr
+from culens.files.folders import sequence_named
 from culens.files.formats import GIF, MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import needing_extras
+from culens.files.stamps import is_same_file, stamp_of
 from culens.files.video.record import RESIZED, fitted, left_out
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.model.errors import UsageError
+from culens.model.errors import FileError, UsageError
 from culens.model.image import Image, Metadata
-from culens.render.ahead import ahead
-from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, squaring
+from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, ahead, squaring
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Source, Still
 from culens.render.step_inputs import check_inputs
@@ -124,7 +129,7 @@ def export_film(
     if is_sequence:
         files.remove_stale()
     else:
-        exports.note_film(path, originals[0])
+        note_film(path, originals[0])
     return tuple(dict.fromkeys(losses))
 
 
@@ -225,3 +230,65 @@ def _write_animation(
     with atomic_write(path, overwrite=options.overwrite) as file:
         file.write(content)
     return losses
+
+
+def check_film_targets(targets: list[Path], sources: Sequence[Path], overwrite: bool) -> None:
+    for target in targets:
+        check_target(target, overwrite=overwrite)
+    taken = {each.resolve() for each in sources}
+    for target in targets:
+        if target.resolve() in taken or is_same_file(target, sources[0]):
+            raise FileError(f"{target} is not replaced, because the film is read from it")
+
+
+class NumberedFiles:
+    """Checks all of a pattern's files before any is written. Raises FileError."""
+
+    def __init__(
+        self, pattern: Path, sources: Sequence[Path], indices: Sequence[int], options: ExportOptions
+    ) -> None:
+        """`sources` is one file, or one for each frame. `indices` are the frames to write."""
+        try:
+            pattern.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise cannot_write(pattern.parent, error) from error
+        wanted = {sequences.name_in(pattern, n): index for n, index in enumerate(indices, 1)}
+        self.due = {
+            target: index
+            for target, index in wanted.items()
+            if not options.skip_existing
+            or not is_exported(target, sources[min(index, len(sources) - 1)], index)
+        }
+        check_film_targets([*self.due], sources, options.overwrite)
+        folders = folders_of(sources)
+        for target in self.due:
+            check_not_among_inputs(target, folders)
+        # Whatever else matches the pattern would be played as a part of the new film.
+        self._stale = {each: stamp_of(each) for each in _existing(pattern) if each not in wanted}
+        for file in self._stale:
+            if not is_export(file):
+                raise FileError(
+                    f"{file} is no earlier export, and would count as a frame of {pattern.name}; "
+                    "choose another name or folder"
+                )
+            if not options.overwrite:
+                raise FileError(
+                    f"{file} is left from an earlier export, and would count as a frame of "
+                    f"{pattern.name}; to remove it, pass --overwrite (Python: overwrite=True)"
+                )
+        check_film_targets([*self._stale], sources, overwrite=True)
+
+    def remove_stale(self) -> None:
+        """Once the new frames are written."""
+        for file in (each for each, stamp in self._stale.items() if stamp_of(each) == stamp):
+            try:
+                file.unlink(missing_ok=True)
+            except OSError as error:
+                raise FileError(f"cannot remove {file}: {error.strerror}") from error
+
+
+def _existing(pattern: Path) -> list[Path]:
+    """Only those with the pattern's own padding."""
+    with suppress(FileError):
+        return [each for each in sequence_named(pattern) if sequences.is_name_in(pattern, each)]
+    return []

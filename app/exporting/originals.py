@@ -5,28 +5,54 @@
    Beside the inputs, nothing else is replaced but an earlier export.
 2. A saved edit changes only when its user changes that picture's edit, or when it has gone into
    the file. `EditKeeper` saves nothing else, and `edits.save_edits` merges what two windows save.
+
+A database in the data folder, which holds digests only, tells an earlier export from anything else.
+It knows a file by its content, so an export may be moved, and one that has been changed no longer
+counts. A record that cannot be kept is no error: an unknown file is treated as the user's own.
 """
 
+import functools
 import hashlib
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from culens.edit.step import Stack
-from culens.exporting import record as exports
 from culens.files.atomic import atomic_write
 from culens.files.decoders.decoded import RAW
 from culens.files.formats import MinorLoss
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
-from culens.files.stamps import is_same_file, stamp_of
+from culens.files.reading import reading
+from culens.files.stamps import Stamp, is_same_file, stamp_of
 from culens.library import edits
 from culens.library.presets import record_of
-from culens.library.user_data import locked
+from culens.library.user_data import data_folder, file_digest, locked
 from culens.model.errors import FileError
-from culens.model.image import Image
+from culens.model.image import Image, Origin
+
+_MOST_ROWS = 200_000
+# A longer source is known by samples, so that cutting a short piece from a film stays quick.
+_SAMPLES, _SAMPLE_BYTES = 512, 2**17
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (
+    place BLOB,  -- of its path
+    content BLOB,
+    source BLOB,  -- of the input's content and frame; null for an original
+    stamps BLOB,  -- of both files then, which spares reading them
+    steps BLOB,  -- of the batch that replaced an original
+    ended REAL  -- when such a batch completed
+);
+CREATE INDEX IF NOT EXISTS by_place ON files (place);
+CREATE INDEX IF NOT EXISTS by_content ON files (content);
+"""
+_in_this_process = threading.Lock()  # SQLite itself would wait by sleeping
 
 
 class Journal:
@@ -40,10 +66,10 @@ class Journal:
         self.steps, self._started = json.dumps(records or repr(options)), started
 
     def has_replaced(self, path: Path) -> bool:
-        return exports.was_replaced(path, self.steps, self._started)
+        return was_replaced(path, self.steps, self._started)
 
     def finish(self, paths: Iterable[Path]) -> None:
-        exports.note_end(paths, self.steps)
+        note_end(paths, self.steps)
 
 
 def is_original(image: Image, path: Path) -> bool:
@@ -73,7 +99,7 @@ def check_replaceable(image: Image, path: Path, losses: Iterable[str], frames: i
 
 def check_not_among_inputs(path: Path, folders: set[tuple[int, int]]) -> None:
     """Raises FileError for a file in one of `folders_of` the inputs that is no earlier export."""
-    if os.path.isfile(path) and folders & folders_of([path]) and not exports.is_export(path):  # noqa: PTH113, never raises
+    if os.path.isfile(path) and folders & folders_of([path]) and not is_export(path):  # noqa: PTH113, never raises
         raise FileError(
             f"{path} is not replaced, because it lies in an input's folder and is no earlier "
             "export; choose another name or folder"
@@ -109,7 +135,7 @@ def store(
         with locked():
             check_replaceable(image, path, losses, frames)
             with edits.replacing_picture(path, applied, digest):
-                exports.note_original(path, digest, journal.steps if journal else None)
+                note_original(path, digest, journal.steps if journal else None)
                 yield
 
     digest, origin = hashlib.sha256(content).hexdigest(), image._metadata.origin
@@ -120,4 +146,152 @@ def store(
             # Before the file has its name, so that a kill leaves no unknown export.
             file.flush()
             frame = image._metadata.frame if frames == 1 else 0
-            exports.note_export(path, digest, stamp_of(file.fileno()), origin, frame)
+            note_export(path, digest, stamp_of(file.fileno()), origin, frame)
+
+
+def note_export(path: Path, digest: str, stamp: Stamp, origin: Origin, frame: int = 0) -> None:
+    """`digest` and `stamp` are the export's. It need not have its name yet."""
+    source = ""
+    with suppress(OSError):
+        source = _source_digest(*origin) if stamp_of(origin.path) == origin.stamp else ""
+    if source == digest:  # or the original would pass for its own export
+        note_original(origin.path, digest)
+    _add(path, digest, _key(source, frame), _key(stamp, origin.stamp, frame), None)
+
+
+def note_film(path: Path, source: Path) -> None:
+    with suppress(OSError):
+        note_export(path, file_digest(path), stamp_of(path), Origin(source, stamp_of(source)))
+
+
+def note_original(path: Path, digest: str, steps: str | None = None) -> None:
+    """A result that replaces its original is the only copy, and so never counts as an export."""
+    _add(path, digest, None, None, _key(steps) if steps else None)
+
+
+def is_export(path: Path) -> bool:
+    """Whether the file is just as culens exported it."""
+    with suppress(OSError):
+        rows = _rows("content", _key(file_digest(path))) if path.is_file() else []
+        here = [row for row in rows if row["place"] == _place(path)]
+        return bool(rows) and all(row["source"] for row in here[:1] or rows)
+    return False
+
+
+def is_exported(path: Path, source: Path, frame: int = 0, *, trusts_name: bool = False) -> bool:
+    """Whether a run that resumes can skip this output. Raises FileError if another file is there.
+
+    With `trusts_name`, a file of which nothing is known counts as that source's.
+    """
+    if not os.path.isfile(path):  # noqa: PTH113, never raises
+        return False
+    here, stamp = _rows("place", _place(path)), stamp_of(source)
+    if any(row["stamps"] == _key(stamp_of(path), stamp, frame) for row in here):
+        return True
+    with reading(path):
+        # An export that was retouched since still stands for its source.
+        rows = _rows("content", _key(file_digest(path))) or here[:1]
+    with reading(source):
+        is_own = _key(_source_digest(source, stamp), frame) in (row["source"] for row in rows)
+    if is_own or (trusts_name and not rows):
+        return True
+    cause = "was not written from {} as it is now" if rows else "is no known export of {}"
+    raise FileError(
+        f"{path} already exists, but {cause.format(source)}; choose another name or folder, "
+        "or pass --overwrite in place of --skip-existing"
+    )
+
+
+def was_replaced(path: Path, steps: str, since: float) -> bool:
+    """Whether the file is as a batch of these steps left it, which had not ended by `since`."""
+    rows = _rows("place", _place(path))
+    contents = [
+        row["content"]
+        for row in rows
+        if row["steps"] == _key(steps) and (not row["ended"] or since < row["ended"] <= time.time())
+    ]
+    with suppress(OSError):
+        return bool(contents) and _key(file_digest(path)) in contents
+    return False
+
+
+def note_end(paths: Iterable[Path], steps: str) -> None:
+    with _database(is_durable=True) as database:
+        database.executemany(
+            "UPDATE files SET ended = ? WHERE place = ? AND steps = ? AND ended IS NULL",
+            [(time.time(), _place(path), _key(steps)) for path in paths],
+        )
+
+
+def _add(
+    path: Path, digest: str, source: bytes | None, stamps: bytes | None, steps: bytes | None
+) -> None:
+    row = _place(path), _key(digest), source, stamps, steps
+    # Only a batch in place must outlast a power cut, since its steps would run twice.
+    with _database(is_durable=bool(steps)) as database:
+        added = database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, NULL)", row)
+        database.execute("DELETE FROM files WHERE rowid <= ? - ?", (added.lastrowid, _MOST_ROWS))
+
+
+def _rows(column: str, key: bytes) -> list[Any]:
+    """Newest first."""
+    with _database() as database:
+        query = f"SELECT * FROM files WHERE {column} = ? ORDER BY rowid DESC"
+        return database.execute(query, (key,)).fetchall()
+    return []
+
+
+@contextmanager
+def _database(is_durable: bool = False) -> Iterator[sqlite3.Connection]:
+    """One transaction, whose failure is passed over. A damaged record starts afresh."""
+    path = data_folder() / "exports.sqlite"
+    with _in_this_process:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            database = _opened(path, is_durable)
+        except (OSError, sqlite3.Error) as error:
+            _drop_if_damaged(path, error)
+            database = _opened(":memory:", is_durable)
+        try:
+            with closing(database), database:
+                yield database
+        except sqlite3.Error as error:
+            _drop_if_damaged(path, error)
+
+
+def _opened(path: Path | str, is_durable: bool) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=30)
+    database.row_factory = sqlite3.Row
+    try:
+        database.executescript(f"PRAGMA synchronous = {'FULL' if is_durable else 'OFF'};{_SCHEMA}")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+def _drop_if_damaged(path: Path, error: Exception) -> None:
+    if type(error) is sqlite3.DatabaseError:  # a full disk or a lock raises a subclass
+        with suppress(OSError):
+            path.unlink()
+
+
+@functools.lru_cache(maxsize=16)
+def _source_digest(path: Path, stamp: Hashable) -> str:
+    """`stamp` renews the cache, which serves a film's frames."""
+    if (size := path.stat().st_size) <= _SAMPLES * _SAMPLE_BYTES:
+        return file_digest(path)
+    digest = hashlib.sha256(b"%d" % size)
+    with path.open("rb") as file:
+        for number in range(_SAMPLES):
+            file.seek(number * (size - _SAMPLE_BYTES) // (_SAMPLES - 1))
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def _place(path: Path) -> bytes:
+    return _key(os.path.normcase(os.path.realpath(path)))
+
+
+def _key(*parts: object) -> bytes:
+    return hashlib.sha256(ascii(parts).encode()).digest()[:16]

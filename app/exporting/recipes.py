@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from culens.exporting.naming import Template
+from culens.exporting.batch_plan import Template
 from culens.files.atomic import atomic_write
 from culens.files.options import ExportOptions
 from culens.filters.framework.names import canonical, suggestion

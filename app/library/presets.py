@@ -3,21 +3,17 @@
 import dataclasses
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from culens.edit.edit import Edit
+from culens.edit.mask_records import CANNOT_STORE
 from culens.edit.masks import ABOVE, ArrayPart, FilePart, Mask
-from culens.edit.masks.records import CANNOT_STORE
-from culens.edit.step import Stack, Step, mask_files, step_record
+from culens.edit.step import Stack, Step, mask_files, step_from_record, step_record
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.parameters import path
 from culens.library.migration import upgraded
-from culens.library.placeholder import (
-    Placeholder,
-    placeholder,
-    problems_of,
-    step_or_placeholder,
-)
 from culens.library.records import (
     EditRecord,
     has_own_mask,
@@ -26,6 +22,44 @@ from culens.library.records import (
     write_record,
 )
 from culens.model.errors import FileError, UsageError
+
+
+class Placeholder(Filter):
+    """A stored step that cannot run here, kept so that it is written back whole. Always off."""
+
+    text: str = path("The step as it was stored, in JSON.")
+    reason: str = path("Why it cannot run.")
+
+    @property
+    def record(self) -> Any:
+        return json.loads(self.text)
+
+
+def step_or_placeholder(record: object) -> Step:
+    try:
+        return step_from_record(record)
+    except UsageError as error:
+        return placeholder(record, str(error))
+
+
+def placeholder(record: object, reason: str) -> Step:
+    text = json.dumps(record, ensure_ascii=False)
+    return Step(Placeholder(text=text, reason=reason), enabled=False)
+
+
+def label_of(step: Step) -> str:
+    if not isinstance(step.filter, Placeholder):
+        return step.filter.label
+    record = step.filter.record
+    return str(record.get("filter", "Step") if isinstance(record, Mapping) else record)[:80]
+
+
+def problems_of(stack: tuple[Step, ...]) -> list[str]:
+    return [
+        f"step {number}: {step.filter.reason}"
+        for number, step in enumerate(stack, 1)
+        if isinstance(step.filter, Placeholder)
+    ]
 
 
 def load_preset(path: Path) -> Edit:

@@ -5,7 +5,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -157,11 +156,6 @@ class Image:
         if copy is None:  # which NumPy 1 does not take
             return np.asarray(self.pixels, dtype)
         return np.array(self.pixels, dtype, copy=copy)
-
-    def _repr_png_(self) -> bytes:
-        """For notebooks."""
-        png: bytes = import_module("culens.api.notebook").png_of(self)
-        return png
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,12 +1,15 @@
 """Sources whose frames lie in time: videos, and numbered files."""
 
 import contextlib
+import contextvars
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from culens.edit.step import Stack, Step
 from culens.engine.cuda import driver
@@ -24,7 +27,6 @@ from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.image import Image, believable_aspect
 from culens.model.placement import Size
 from culens.model.samples import ValueRange
-from culens.render.ahead import ahead
 from culens.render.sources import Source
 
 SEQUENCE_RATE = 24
@@ -32,6 +34,9 @@ _NUMBERED = re.compile(r"(.*?)([0-9]+)(\.[^.]+)", re.DOTALL)
 _LONGEST_STRIDE, _SPARSEST = 4, 100  # in frames to a file
 # Of the frames that decoding passes on its way to an earlier one, for the next steps back.
 _PASSED_BYTES = 512 * 2**20
+Item = TypeVar("Item")
+_DEPTH = 3
+_END: Any = object()
 
 
 class VideoSource(Source):
@@ -184,3 +189,20 @@ def _device_for(engine: str) -> Device | None:
     with contextlib.suppress(CudaError):
         return None if engine == "cpu" else driver.open_device()
     return None
+
+
+def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """The same items, made a few in advance on another thread. Close it to end that thread."""
+    context, pool = contextvars.copy_context(), ThreadPoolExecutor(1, "culens-ahead")
+
+    def make() -> Item:
+        return context.run(lambda: next(items, _END))
+
+    try:
+        coming = deque(pool.submit(make) for _ in range(_DEPTH))
+        while (item := coming.popleft().result()) is not _END:
+            coming.append(pool.submit(make))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+        getattr(items, "close", lambda: None)()

@@ -1,12 +1,15 @@
-"""The arrays that a running program wants shown."""
+"""The arrays that a running program wants shown, and its handle on them."""
 
 import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from culens.edit.edit import AnyStep, Edit, FlatEdit, as_edit
+from culens.engine.choice import open_engine
 from culens.engine.cuda.arrays import on_card
 from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.resident import ResidentPixels, resident_images
@@ -16,9 +19,9 @@ from culens.files.metadata.record import FileMetadata
 from culens.model.image import Image, Layout
 from culens.model.missing import last_is_data
 from culens.model.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
-from culens.render.arrays import Order, as_images, check_layout, in_layout, stacked
-from culens.render.inputs import Given, take
-from culens.render.sources import Source
+from culens.render.arrays import Given, Order, as_images, check_layout, in_layout, stacked, take
+from culens.render.renderer import render_image
+from culens.render.sources import Source, Still
 
 # Sharpening overshoots, and that is still a picture in 0…1.
 _OVERSHOOT = 0.25
@@ -135,3 +138,48 @@ def _ends_of(image: Image) -> ValueRange:
         pick.reduce(colour, None, initial=np.nan, where=finite) for pick in (np.fmin, np.fmax)
     )
     return float(low), float(high)
+
+
+class Showing(ABC):
+    """What `culens.show` returns. Only `update` and `is_open` are for other threads."""
+
+    def __init__(self, source: LiveSource, engine: str) -> None:
+        self._source, self._engine, self._is_open = source, engine, True
+
+    @property
+    def is_open(self) -> bool:
+        return self._is_open
+
+    @property
+    def steps(self) -> FlatEdit:
+        """The stack as it is now, or as it was when the window closed."""
+        return self._edit().flat()
+
+    @steps.setter
+    def steps(self, steps: AnyStep | Sequence[AnyStep]) -> None:
+        self._set_edit(as_edit([steps]))
+
+    def result(self) -> Any:
+        """The newest image through `steps`, of the kind, type and layout that it was given in."""
+        engine, stack = open_engine(self._engine), self._edit().steps
+        return self._source.as_given(lambda image: render_image(engine, Still(image), stack))
+
+    @abstractmethod
+    def update(self, array: Any) -> None:
+        """Shows a copy of the array, which may change once this returns. Keeps the window alive.
+
+        It does nothing after the window has closed.
+        """
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Returns when the window has closed."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _edit(self) -> Edit: ...
+
+    @abstractmethod
+    def _set_edit(self, edit: Edit) -> None: ...

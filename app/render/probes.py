@@ -7,20 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from culens.edit.step import Stack
 from culens.engine.base import FullResult, image_of
+from culens.engine.measuring.questions import Survey
 from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.engine.sinks import Memory
 from culens.files.colour import display_table
+from culens.filters.framework import channels
 from culens.filters.framework.channels import as_rgb
 from culens.model.colour import SRGB, Floats
 from culens.model.errors import CulensError
 from culens.model.image import Image, range_of
+from culens.model.missing import with_nan
 from culens.model.placement import Region
 from culens.model.samples import Array
 from culens.render.renderer import is_reducible
 from culens.render.request import Pane, Probe
 
 _SAMPLE_SIDE = 400
+Pixel = tuple[int, int]
+CHANNEL_NAMES = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
+# The host takes longer over more than these than a frame may, so they wait for the drag's end.
+MOST_LIVE_PIXELS = 300_000
+# All in stops from white.
+_MIDDLE, _DARKEST, _OPEN_SHADOW, _DEEP_BLACK = -2.7, -12, -4.6, -6.5
+_BRIGHTEST = {False: 0, True: 1.2}  # a tone map has room above white
+_RECOVERED = {False: 0.4, True: 1.3}  # what Tone's highlights can take back
+_MAPPED_LIFT = 0.5  # the sigmoid darkens what lies below middle grey
 
 
 def sampled(pane: Pane, time: int) -> Pane:
@@ -123,3 +136,146 @@ class ColourTables(Probe):
             return [display_table(image, self.monitor_profile) for image in self.images]
         except CulensError as error:
             return error
+
+
+class Scores(NamedTuple):
+    psnr: float
+    ssim: float
+    flip: float
+
+
+class Table(NamedTuple):
+    headings: tuple[str, ...]
+    rows: list[list[str | float]]
+
+
+@dataclass(frozen=True)
+class _Exact(Probe):
+    """Answers None for a preview, whose values are not the true ones."""
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        return (panes[0],) if panes[0].scale == 1 else ()
+
+
+@dataclass(frozen=True)
+class Scoring(Probe):
+    is_lazy: bool = False
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        return (panes[0], panes[0].compared()) if panes[0].scale == 1 else ()
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> Scores | None:
+        if not results:
+            return None
+        test, reference = results
+        psnr = test.differences(reference).psnr
+        return Scores(psnr, test.score(reference, "ssim"), test.score(reference, "flip"))
+
+
+@dataclass(frozen=True)
+class Surveying(_Exact):
+    is_lazy: bool = True
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> Survey | None:
+        return results[0].survey() if results else None
+
+
+@dataclass(frozen=True)
+class Selection(_Exact):
+    """From one pixel to another, both included. Values are in the image's own units."""
+
+    start: Pixel
+    end: Pixel
+
+    def __post_init__(self) -> None:
+        vars(self)["is_lazy"] = self.region.width * self.region.height > MOST_LIVE_PIXELS
+
+    @property
+    def region(self) -> Region:
+        (left, right), (top, bottom) = map(sorted, zip(self.start, self.end, strict=True))
+        return Region(left, top, right - left + 1, bottom - top + 1)
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> Table | None:
+        region = self.region.within(results[0].traits.size) if results else None
+        if not region:
+            return None
+        return self._table(with_nan(results[0].read(region), image_of(results[0].plan[0])), region)
+
+    def _table(self, pixels: Array, region: Region) -> Table:
+        raise NotImplementedError
+
+
+class Statistics(Selection):
+    """Of the finite values in a rectangle. The deviation divides by their count."""
+
+    def _table(self, pixels: Array, region: Region) -> Table:
+        rows: list[list[str | float]] = []
+        for index, name in enumerate(CHANNEL_NAMES[pixels.shape[2]]):
+            values = (plane := pixels[..., index])[np.isfinite(plane)]
+            values = values.view(np.uint8) if values.dtype == bool else values
+            found = [math.nan] * 4
+            if values.size:
+                numbers = (
+                    values.mean(dtype=float),
+                    values.std(dtype=float),
+                    values.min(),
+                    values.max(),
+                )
+                found = [number.item() for number in numbers]
+            rows.append([name, values.size, *found])
+        return Table(("channel", "count", "mean", "deviation", "minimum", "maximum"), rows)
+
+
+class Profile(Selection):
+    """The pixels nearest to a line, one for each step along its longer side."""
+
+    def _table(self, pixels: Array, region: Region) -> Table:
+        count = max(self.region[2:])
+        places = np.rint(np.linspace(self.start, self.end, count)).astype(int)
+        distances = np.linspace(0, math.dist(self.start, self.end), count)
+        x, y = (places - region[:2]).T
+        is_inside = (np.minimum(x, y) >= 0) & (x < region.width) & (y < region.height)
+        values = pixels[y[is_inside], x[is_inside]]
+        columns = distances[is_inside].round(3), places[is_inside], values * 1
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return Table(
+            ("distance", "x", "y", *CHANNEL_NAMES[pixels.shape[2]]),
+            [[distance, *place, *pixel] for distance, place, pixel in rows],
+        )
+
+
+@dataclass(frozen=True)
+class ToneProposal(Probe):
+    """Answers `stops` for Exposure, and the values of a Tone step that follows it."""
+
+    before: Stack
+    is_tone_mapped: bool
+
+    is_lazy = True
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        return (sampled(Pane(panes[0].source, self.before), time),)
+
+    def answer(self, results: Sequence[FullResult], *_: object) -> dict[str, float]:
+        traits = results[0].traits
+        values = channels.finite(results[0].read_native(Region(0, 0, *traits.size)))
+        light = traits.encoding.decode(values[..., : traits.colours])
+        levels = np.dstack([traits.encoding.luma(light), light.max(axis=2)])
+        if traits.alpha and (visible := values[..., -1] > 0).any():
+            levels = levels[visible]
+        luminance, top = np.log2(levels.clip(2.0**_DARKEST, 2.0**-_DARKEST)).reshape(-1, 2).T
+        black, dark, *middle = np.percentile(luminance, [1, 20, 30, 45, 60])
+        headroom = _BRIGHTEST[self.is_tone_mapped] - np.percentile(top, 99)
+        # Only part of the way, so that a night stays a night and snow stays white.
+        wanted = _MIDDLE + _MAPPED_LIFT * self.is_tone_mapped - np.mean(middle)
+        wanted *= 0.75 if wanted > 0 or self.is_tone_mapped else 0.3
+        shift = np.clip(min(wanted, headroom + _RECOVERED[self.is_tone_mapped]), -3, 4)
+        excess, shadows = shift - headroom, np.clip((_OPEN_SHADOW - dark - shift) / 3, 0, 0.7)
+        proposal = {
+            "stops": shift,
+            "highlights": -np.clip(excess / (1.7 if self.is_tone_mapped else 0.8), 0, 0.8),
+            "shadows": shadows,
+            "whites": np.clip(-excess / 2, 0, 0.4),
+            "blacks": -np.clip((black + shift + 2 * shadows - _DEEP_BLACK) / 3, 0, 0.6),
+        }
+        return {name: round(float(value), 2) + 0.0 for name, value in proposal.items()}

@@ -7,9 +7,9 @@ import traceback
 from collections.abc import Callable
 
 from culens.filters.framework.strips import is_cancelled
-from culens.render.previews import SLOW_SECONDS
 from culens.render.renderer import Renderer
 from culens.render.request import Request, Result, Sinks
+from culens.render.schedule import SLOW_SECONDS
 
 
 class Worker:

@@ -11,8 +11,7 @@ from culens.library.edits import migrate
 from culens.render.sources import Source
 from culens.session.document import Document
 from culens.session.events import Event
-from culens.session.loader import Loader, Opened
-from culens.session.playlist import Playlist, playlist_around, playlist_for
+from culens.session.loader import Loader, Opened, Playlist, playlist_around, playlist_for
 
 _AT_ONCE = 20
 

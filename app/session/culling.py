@@ -17,8 +17,8 @@ from culens.session.document import Document
 from culens.session.edit_keeper import FileEditHolder
 from culens.session.events import Event
 from culens.session.history import Change, EditChange, Replacement
-from culens.session.pasting import Choice, pasted
 from culens.session.playback import Playback
+from culens.session.presets import Choice, pasted
 from culens.session.shoot import Shoot
 
 Value = TypeVar("Value")

@@ -15,7 +15,7 @@ from culens.engine.plan import plan
 from culens.filters.custom.family import CustomFilter, carried_over, compile_problem, path_of
 from culens.filters.custom.folders import custom_files, load_filter
 from culens.filters.framework.traits import Traits
-from culens.library.placeholder import Placeholder, step_or_placeholder
+from culens.library.presets import Placeholder, step_or_placeholder
 from culens.model.errors import CompileError, CudaError, UsageError
 from culens.model.samples import UINT8
 from culens.session.document import Document

@@ -16,10 +16,8 @@ from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.render.sources import Source
 from culens.session.edit_keeper import EditKeeper
-from culens.session.editor import Editor
-from culens.session.events import Event
-from culens.session.notices import Notifier
-from culens.session.pin import Pin
+from culens.session.editor import Editor, Pin
+from culens.session.events import Event, Notifier
 from culens.session.tasks import Tasks
 
 

@@ -25,11 +25,9 @@ from culens.library.pictures import Picture, moved_along
 from culens.library.presets import with_files
 from culens.library.records import EditRecord
 from culens.model.errors import FileError
-from culens.session.editor import Editor
-from culens.session.events import Event
+from culens.session.editor import Editor, Pin
+from culens.session.events import Event, Notifier
 from culens.session.history import EditHolder
-from culens.session.notices import Notifier
-from culens.session.pin import Pin
 from culens.session.tasks import Tasks
 
 _OFFER = "former edit"

@@ -14,7 +14,7 @@ from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.exporting.batch import ItemReport, run_batch
-from culens.exporting.batch_items import BatchItem
+from culens.exporting.batch_plan import BatchItem
 from culens.exporting.films import export_film, film_source
 from culens.exporting.originals import is_original
 from culens.exporting.stills import export_image
@@ -25,7 +25,7 @@ from culens.files.reading import read_as
 from culens.files.stamps import is_same_file
 from culens.filters.framework.strips import is_cancelled
 from culens.library.develop import edits_as_shown
-from culens.library.placeholder import problems_of
+from culens.library.presets import problems_of
 from culens.model.errors import FileError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array, ValueRange

@@ -11,11 +11,10 @@ from culens.session.culling import Culling
 from culens.session.document import Document
 from culens.session.exporter import Exporter
 from culens.session.loader import Loader
-from culens.session.playback import Playback
-from culens.session.poller import Poller
+from culens.session.playback import Playback, Speaker
 from culens.session.references import References
 from culens.session.shoot import Shoot
-from culens.session.speaker import Speaker
+from culens.session.tasks import Poller
 
 
 class Session:

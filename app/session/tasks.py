@@ -1,12 +1,15 @@
 """Work in the background whose results come back on the document's thread."""
 
-import functools
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, TypeVar, get_args
 
+from culens.files.stamps import stamp_of
 from culens.model.errors import CulensError
 
 Value = TypeVar("Value")
@@ -31,6 +34,8 @@ _THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {
     "thumbnails": THUMBNAILS_AT_ONCE,
 }
 _FINISHED_ON_CLOSE = ("store", "export", "record")
+_INTERVAL_SECONDS = 0.1
+_POLLS_FOR_A_BUSY_FOLDER = 10
 
 
 class Tasks:
@@ -69,7 +74,7 @@ class Tasks:
 
         self._under_way += 1
         future = self._lanes[lane].submit(work)
-        future.add_done_callback(lambda ended: self.post(functools.partial(finish, ended)))
+        future.add_done_callback(lambda ended: self.post(partial(finish, ended)))
         return future
 
     def post(self, call: Callable[[], object]) -> None:
@@ -96,3 +101,67 @@ def message_of(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory; close other programs and try again"
     return f"something unexpected went wrong: {error!r}"
+
+
+class _Watch:
+    def __init__(self, paths: Callable[[], Iterable[Path]]) -> None:
+        self._paths = paths
+        self._reported = self._seen = {path: stamp_of(path) for path in paths()}
+        self._polls = 0
+
+    def changes(self) -> set[Path]:
+        """Changed paths, once stable for two polls. An unstable folder counts every second."""
+        now, self._polls = {path: stamp_of(path) for path in self._paths()}, self._polls + 1
+        is_overdue = self._polls % _POLLS_FOR_A_BUSY_FOLDER == 0
+        changed = {
+            path
+            for path, stamp in now.items()
+            if self._reported.get(path, ()) != stamp
+            and (self._seen.get(path, ()) == stamp or (is_overdue and os.path.isdir(path)))  # noqa: PTH112
+        }
+        self._reported = {path: self._reported[path] for path in now.keys() & self._reported.keys()}
+        self._reported |= {path: now[path] for path in changed}
+        self._seen = now
+        return changed
+
+
+class Poller:
+    """Notices changes on the disk by polling.
+
+    The system's own notifications stop when a file or folder is replaced, do not come from network
+    drives, and flood the window when another program fills a folder. Qt cannot even ask for them
+    about a name that is not Unicode.
+    """
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._watches: tuple[tuple[_Watch, Callable[[set[Path]], object]], ...] = ()
+        self._closed = threading.Event()
+
+    def watch(
+        self, paths: Callable[[], Iterable[Path]], changed: Callable[[set[Path]], object]
+    ) -> None:
+        """`paths` is called on the poller's thread, and `changed` on the document's.
+
+        A path that joins later counts as changed, since it may have changed before its first poll.
+        """
+        if not self._watches:
+            threading.Thread(target=self._run, name="culens-poller", daemon=True).start()
+        self._watches += ((_Watch(paths), changed),)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watches = ()
+
+    def _run(self) -> None:
+        while not self._closed.wait(_INTERVAL_SECONDS):
+            self._poll()
+
+    def _poll(self) -> None:
+        for watch, changed in self._watches:
+            try:
+                paths = watch.changes()
+            except OSError:  # a folder went while it was listed
+                continue
+            if paths:
+                self._tasks.post(partial(changed, paths))

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from culens.session.document import Document
-from culens.session.notices import Notice
+from culens.session.events import Notice
 from culens.ui.actions import tool_button
 from culens.ui.layouts import row
 from culens.ui.text import label, sentence

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColorSpace, QImage
 from culens.model.image import Image
 from culens.model.samples import Array, full_range
 from culens.render.sources import Still
-from culens.session.preset_library import apply_preset
+from culens.session.presets import apply_preset
 from culens.session.session import Session
 from culens.ui.names import path_of
 

@@ -16,9 +16,8 @@ from culens.edit.edit import Edit
 from culens.engine.choice import open_engine
 from culens.library.records import MOST_STEPS
 from culens.model.errors import UsageError
-from culens.render.live import LiveSource
+from culens.render.live import LiveSource, Showing
 from culens.render.renderer import render_image
-from culens.render.showing import Showing
 from culens.render.sources import Source
 from culens.session.session import Session
 from culens.ui.application import application

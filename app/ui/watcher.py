@@ -7,7 +7,7 @@ from culens.edit.masks import FilePart, Mask
 from culens.files.sequences import is_pattern
 from culens.files.stamps import Stamp, stamp_of
 from culens.library.entries import stores_of
-from culens.library.placeholder import Placeholder
+from culens.library.presets import Placeholder
 from culens.session.session import Session
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.library import Library

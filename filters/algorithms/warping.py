@@ -14,9 +14,8 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows
 from culens.filters.framework.traits import Traits
-from culens.model.placement import Placement, Size
+from culens.model.placement import Placement, Size, Warp
 from culens.model.samples import Array
-from culens.model.warp import Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", block=(16, 8))
 REMAPPED_TILE = 64, 1024  # remap refuses sides above 32766

@@ -14,8 +14,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.spots import Spot, spot_list
-from culens.model.placement import Placement
-from culens.model.warp import Warp, packed
+from culens.model.placement import Placement, Warp, packed
 
 
 class Heal(PlacedFilter):

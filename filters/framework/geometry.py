@@ -11,9 +11,8 @@ from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
-from culens.model.placement import Placement, Region
+from culens.model.placement import Placement, Region, Warp, packed
 from culens.model.samples import Array
-from culens.model.warp import Warp, packed
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
 # A narrow block reads few rows of the source at any angle.

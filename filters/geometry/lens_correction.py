@@ -2,7 +2,7 @@ import math
 
 from culens.filters.algorithms.warping import WarpingFilter
 from culens.filters.framework import Traits, number
-from culens.model.warp import Warp
+from culens.model.placement import Warp
 
 _MOST_BEND = 0.25  # at a third the corners would fold back
 

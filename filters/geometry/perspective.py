@@ -3,7 +3,7 @@ import numpy as np
 from culens.filters.algorithms.warping import WarpingFilter
 from culens.filters.framework import Traits
 from culens.filters.framework.parameters import Rows, table
-from culens.model.warp import Warp, flat
+from culens.model.placement import Warp, flat
 
 _WHOLE = (0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)
 _LEAST_TURN = 1e-4

@@ -11,7 +11,7 @@ from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
 from culens.exporting import batch
 from culens.exporting.batch import run_batch
-from culens.exporting.batch_items import items_for
+from culens.exporting.batch_plan import items_for
 from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
 from tests.files.pictures import difference, noise, save

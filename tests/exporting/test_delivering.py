@@ -13,7 +13,7 @@ from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
 from culens.files.sidecars import set_rating
 from culens.model.errors import FileError
-from culens.session.pasting import Choice, pasted
+from culens.session.presets import Choice, pasted
 from tests.edit.masks.examples import LINEAR, mask
 from tests.support.canvas import noise, steps
 from tests.support.platforms import needs_posix

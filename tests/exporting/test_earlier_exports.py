@@ -13,9 +13,8 @@ from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
 from culens.exporting import batch, originals
 from culens.exporting import films as filming
-from culens.exporting import record as exports
 from culens.exporting.batch import run_batch
-from culens.exporting.batch_items import items_for
+from culens.exporting.batch_plan import items_for
 from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
 from culens.files.sidecars import set_rating
@@ -96,7 +95,7 @@ def test_an_original_never_passes_for_an_export_of_equal_content(run):
     for name in "a.png", "b.png":
         export, original = Path("first", name), Path("in", name)
         assert export.read_bytes() == original.read_bytes()
-        assert (exports.is_export(export), exports.is_export(original)) == (True, False)
+        assert (originals.is_export(export), originals.is_export(original)) == (True, False)
 
 
 @pytest.mark.parametrize("moment", ["read", "store"])
@@ -193,10 +192,10 @@ def test_a_films_export_counts_too(run, film):
 
 
 def test_the_record_is_bounded_holds_no_names_and_recovers_from_damage(run, monkeypatch):
-    monkeypatch.setattr(exports, "_MOST_ROWS", 2)
+    monkeypatch.setattr(originals, "_MOST_ROWS", 2)
     data_folder().mkdir(parents=True)
-    (record := data_folder() / "exports.sqlite").write_bytes(b"rubbish" * 999)
+    (record := data_folder() / "originals.sqlite").write_bytes(b"rubbish" * 999)
     for level in range(4):
         assert run(grey("secret.png", level), "-o", f"{level}.bmp") == (0, [])
-    assert [exports.is_export(Path(f"{n}.bmp")) for n in range(4)] == [False, False, True, True]
+    assert [originals.is_export(Path(f"{n}.bmp")) for n in range(4)] == [False, False, True, True]
     assert b"secret" not in record.read_bytes()

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from culens.edit.masks import BLEND_MODES
 from culens.edit.step import Step, parse_step
 from culens.engine import light
 from culens.engine.cuda import compiler, layout, resident
@@ -25,6 +24,7 @@ from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
+from culens.filters.framework.blend import BLEND_MODES
 from culens.model.colour import SRGB
 from culens.model.placement import Placement, Region
 from culens.model.samples import FLOAT32, UINT8

@@ -14,7 +14,7 @@ from culens import Step, read_edit, write_edit
 from culens.library.edits import edits_file, former_edit, migrate
 from culens.library.pictures import Picture
 from culens.library.user_data import data_folder
-from culens.session.preset_library import built_in_presets
+from culens.session.presets import built_in_presets
 from tests.support.canvas import noise, steps
 from tests.support.custom import save_filter
 from tests.support.platforms import DATA_HOME

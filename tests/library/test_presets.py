@@ -9,8 +9,8 @@ from culens.edit.step import parse_step
 from culens.library.presets import load_preset, read_preset, save_preset
 from culens.model.errors import UsageError
 from culens.session.editor import Editor
+from culens.session.events import Notifier
 from culens.session.history import MOST_UNDOS
-from culens.session.notices import Notifier
 from culens.session.search import search_filters
 
 VERSION_1 = """{

@@ -17,7 +17,7 @@ from culens.library.edits import edits_file, former_edit, save_rating
 from culens.library.pictures import Picture
 from culens.library.sidecars import rating_of
 from culens.library.user_data import data_folder
-from culens.session.pasting import Choice, pasted
+from culens.session.presets import Choice, pasted
 from tests.files.pictures import skip_unless_writable, tagged, tags_of
 from tests.support.canvas import noise, steps
 from tests.support.films import make_video

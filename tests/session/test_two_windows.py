@@ -18,7 +18,7 @@ from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.engine.cpu import CpuEngine
 from culens.exporting.batch import run_batch
-from culens.exporting.batch_items import items_for
+from culens.exporting.batch_plan import items_for
 from culens.files.options import ExportOptions
 from culens.filters import BrightnessContrast
 from culens.library import edits

@@ -1,7 +1,7 @@
 """Pixel values as text."""
 
 from culens.model.samples import Array
-from culens.render.measuring import CHANNEL_NAMES
+from culens.render.probes import CHANNEL_NAMES
 
 _MOST_WHOLE_DIGITS = 8  # enough for every integer that float32 holds exactly
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 from shiboken6 import isValid
 
-from culens.exporting.batch_items import BatchItem, items_for, named_items
-from culens.exporting.naming import Template
+from culens.exporting.batch_plan import BatchItem, Template, items_for, named_items
 from culens.exporting.recipes import Recipe
 from culens.files.formats import find_format
 from culens.files.sidecars import REJECTED

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.step import range_shown
-from culens.exporting.encoding import frames_written
+from culens.exporting.stills import frames_written
 from culens.files.formats import FORMATS, Format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.edit import Edit
-from culens.library.placeholder import label_of
-from culens.session.pasting import Choice, usually_pasted
+from culens.library.presets import label_of
+from culens.session.presets import Choice, usually_pasted
 from culens.ui.layouts import column
 from culens.ui.names import printable
 from culens.ui.text import label

@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QScrollArea, QWidget
 
-from culens.render.measuring import MOST_LIVE_PIXELS, Scores, Scoring
+from culens.render.probes import MOST_LIVE_PIXELS, Scores, Scoring
 from culens.session.session import Session
 from culens.ui.canvas.probe_panel import ProbePanel
 from culens.ui.canvas.widget import Canvas

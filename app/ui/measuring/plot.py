@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from culens.render.measuring import Table
+from culens.render.probes import Table
 from culens.ui.canvas.values import value_text
 from culens.ui.theme import DIM, TEXT, WELL
 

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
 
-from culens.render.measuring import Profile, Selection, Statistics, Table
-from culens.session.notices import Notifier
+from culens.render.probes import Profile, Selection, Statistics, Table
+from culens.session.events import Notifier
 from culens.ui.canvas.values import value_text
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column, row

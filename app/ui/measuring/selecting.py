@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from culens.edit.step import Stack
-from culens.render.measuring import Pixel, Profile, Selection
+from culens.render.probes import Pixel, Profile, Selection
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.viewport import Viewport
 

@@ -14,7 +14,7 @@ from culens.edit.edit import NO_EDIT
 from culens.library.presets import read_preset
 from culens.model.samples import Array
 from culens.render.renderer import is_reducible
-from culens.session import preset_library as library
+from culens.session import presets as library
 from culens.session.document import Document
 from culens.ui.actions import add_action
 from culens.ui.exchange import as_qimage

@@ -17,7 +17,7 @@ from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
 from culens.filters.geometry.perspective import Perspective
 from culens.filters.geometry.rotate import Rotate
-from culens.library.placeholder import Placeholder, label_of
+from culens.library.presets import Placeholder, label_of
 from culens.model.colour import DISPLAY, LIGHT, SOURCE
 from culens.session.document import Document
 from culens.ui.actions import add_action, tool_button

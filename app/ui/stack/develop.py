@@ -11,7 +11,7 @@ from culens.filters.geometry.rotate import Rotate
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone import Tone
 from culens.library import develop
-from culens.render.proposal import ToneProposal
+from culens.render.probes import ToneProposal
 from culens.session.document import Document
 from culens.ui.actions import configure_action
 from culens.ui.canvas.widget import Canvas

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedLayout, QTabBar, QWidget
 from culens.edit.step import Stack
 from culens.filters.colour.color_mixer import ASPECTS, BANDS, ColorMixer, band_of
 from culens.model.placement import Region
-from culens.render.picking import PickedRange, Stops
+from culens.render.mask_probes import PickedRange, Stops
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.layouts import column

@@ -8,8 +8,7 @@ from culens import Step
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
 from culens.model.placement import Region
-from culens.render.mask_probes import MaskThumbnail, RangeHistogram
-from culens.render.picking import PickedRange
+from culens.render.mask_probes import MaskThumbnail, PickedRange, RangeHistogram
 from tests.edit.masks import reference
 from tests.edit.masks.examples import BRUSH, LINEAR, RANGE, Viewer, colours, mask
 

@@ -11,13 +11,11 @@ import pytest
 import culens
 from culens import Image, Step
 from culens.edit.edit import Edit
-from culens.edit.masks import Brush, Mask, Stroke
-from culens.edit.masks.brush import MOST_POINTS
+from culens.edit.masks import MOST_POINTS, Brush, Mask, Stroke
 from culens.exporting.command import apply_command
 from culens.library import records
 from culens.library.edits import load_edits, read_saved, save_edits
-from culens.library.placeholder import problems_of
-from culens.library.presets import edit_record, load_preset, read_preset, save_preset
+from culens.library.presets import edit_record, load_preset, problems_of, read_preset, save_preset
 from culens.model.errors import FileError
 from tests.edit.masks.examples import BRUSH, LINEAR, RADIAL, RANGE, colours, mask
 from tests.files.pictures import noise, save

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import culens
-from culens.render.measuring import Statistics
+from culens.render.probes import Statistics
 from tests.support.device_arrays import OnCard, from_card
 from tests.support.window import shows_newest, wait
 from tests.ui.window.test_measuring import measuring

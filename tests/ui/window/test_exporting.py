@@ -15,7 +15,7 @@ from culens.cli.commands import commands
 from culens.exporting import batch
 from culens.files.options import ExportOptions
 from culens.library.edits import load_edits
-from culens.session.preset_library import built_in_presets, user_folder
+from culens.session.presets import built_in_presets, user_folder
 from tests.support.canvas import noise
 from tests.support.window import wait
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.assets import SAMPLE
-from culens.render.measuring import Profile, Scoring, Statistics
+from culens.render.probes import Profile, Scoring, Statistics
 from tests.files.pictures import P3_PRIMARIES, icc_profile, p3_as_srgb, save, srgb_light
 from tests.support.canvas import noise, shown_at, steps
 from tests.support.hdr import save_hdr

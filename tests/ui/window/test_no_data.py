@@ -3,7 +3,7 @@
 import numpy as np
 import tifffile
 
-from culens.render.measuring import Statistics
+from culens.render.probes import Statistics
 from tests.support.window import wait
 
 

@@ -15,7 +15,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.engine.cuda.layout import CardPixels
 from culens.files.options import ExportOptions
-from culens.session import playback, speaker
+from culens.session import playback
 from culens.ui.export.film import FilmDialog
 from culens.ui.timeline import bar
 from tests.files.pictures import save, save_frames
@@ -44,8 +44,7 @@ class Clock:
 def clock(monkeypatch):
     """Time that moves only when the test says so."""
     clock = Clock()
-    for module in playback, speaker:
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(playback, "time", clock)
     return clock
 
 

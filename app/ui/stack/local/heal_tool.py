@@ -10,7 +10,7 @@ from culens.edit.masks import thinned
 from culens.edit.step import Stack
 from culens.filters.detail.heal import Heal
 from culens.filters.framework.spots import Spot
-from culens.render.picking import PatchFor
+from culens.render.mask_probes import PatchFor
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.tip import TIP_KEYS, Tip, tips

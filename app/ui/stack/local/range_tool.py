@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 
 from culens.edit.masks import Range
 from culens.model.placement import Region
-from culens.render.picking import PickedRange
+from culens.render.mask_probes import PickedRange
 from culens.ui.stack.local.part_tool import PartTool
 from culens.ui.stack.local.tool import line_through
 

@@ -6,7 +6,7 @@ from typing import Self
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter
 
-from culens.edit.masks.parts import Checked
+from culens.edit.masks import Checked
 from culens.filters.framework.parameters import choice, number, switch
 from culens.ui.stack.local.tool import LocalTool, circle
 

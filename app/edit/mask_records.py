@@ -6,9 +6,23 @@ import os
 from collections.abc import Callable, Mapping, Sized
 from typing import Any, TypeVar
 
-from culens.edit.masks.brush import Brush, Stroke, check_size
-from culens.edit.masks.mask import ABOVE, Above, Mask, Refine, check_part_count
-from culens.edit.masks.parts import ArrayPart, Checked, FilePart, Linear, Part, Radial, Range
+from culens.edit.masks import (
+    ABOVE,
+    Above,
+    ArrayPart,
+    Brush,
+    Checked,
+    FilePart,
+    Linear,
+    Mask,
+    Part,
+    Radial,
+    Range,
+    Refine,
+    Stroke,
+    check_part_count,
+    check_size,
+)
 from culens.filters.framework.names import canonical, suggestion
 from culens.model.errors import UsageError
 
