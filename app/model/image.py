@@ -153,8 +153,6 @@ class Image:
             object.__setattr__(self, "_metadata", replace(self._metadata, no_data=None))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is None:  # which NumPy 1 does not take
-            return np.asarray(self.pixels, dtype)
         return np.array(self.pixels, dtype, copy=copy)
 
 

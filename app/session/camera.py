@@ -92,7 +92,7 @@ class Camera:
             self._thread.join(1)  # a process that exits inside OpenCV's read can crash
 
     def _capture(self, source: LiveSource, number: int) -> None:
-        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # silent; OpenCV 4.11 has it at the top
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         capture = cv2.VideoCapture(number)
         # Unasked, OpenCV takes 640×480. Uncompressed, a large picture comes a few times a second.
         capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

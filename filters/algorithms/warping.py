@@ -6,9 +6,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.sampling import sampled
 from culens.filters.framework.area import AveragingFilter
 from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.geometry import GeometryFilter, warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.point import copy_on_cuda
@@ -90,7 +90,8 @@ def remapped(
             start = min(max(int(place.min()) - 1, 0), side - 1)
             window.append(slice(start, max(int(place.max()) + 3, start + 1)))
             maps.append((place - start).astype(np.float32))
-        return sampled(values[window[1], window[0]], maps[0], maps[1], interpolation, border)
+        part = values[window[1], window[0]]
+        return with_channel_axis(cv2.remap(part, maps[0], maps[1], interpolation, None, border))
 
     def strip(top: int, bottom: int) -> Array:
         return np.hstack([tile(top, bottom, left) for left in range(0, size[0], REMAPPED_TILE[1])])

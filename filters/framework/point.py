@@ -173,8 +173,6 @@ def _table(steps: Sequence[PointStep], dtype: DType, colours: int, alpha: bool) 
 
 
 def _look_up(pixels: Array, table: Array) -> Array:
-    if pixels.dtype != UINT8 and cv2.getVersionMajor() < 5:  # it has tables for bytes only
-        return np.asarray(table[0, pixels, np.arange(pixels.shape[2])])
     if (table == table[..., :1]).all():
         table = table[..., 0]  # OpenCV is quicker with one table for all channels
     return channels.with_channel_axis(cv2.LUT(pixels, np.ascontiguousarray(table)))

@@ -3,8 +3,6 @@ import math
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.sampling import ROUNDS_POSITIONS
-from culens.filters.algorithms.warping import remapped
 from culens.filters.framework import (
     Array,
     AveragingFilter,
@@ -55,8 +53,6 @@ class Rotate(AveragingFilter, GeometryFilter):
     def cpu(self, values: Array, traits: Traits) -> Array:
         size = self.result_traits(traits).size
         border = cv2.BORDER_CONSTANT if self.fit == "expand" else cv2.BORDER_REPLICATE
-        if ROUNDS_POSITIONS:
-            return remapped(values, self._placement(traits), size, cv2.INTER_CUBIC, border)
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(values, self._to_source(traits), size, flags=flags, borderMode=border)
 

@@ -3,7 +3,6 @@ import math
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.sampling import sampled
 from culens.filters.framework import (
     Array,
     AveragingFilter,
@@ -14,6 +13,7 @@ from culens.filters.framework import (
     Traits,
     number,
 )
+from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.geometry import warp_on_cuda
 from culens.filters.framework.strips import fill_rows, strip_rows
 
@@ -41,7 +41,8 @@ class Swirl(AveragingFilter):
             turn = np.maximum(1 - np.hypot(x, y) / reach, 0) ** 2 * math.radians(self.angle)
             cosine, sine = np.cos(turn), np.sin(turn)
             maps = x * cosine + y * sine + centre_x, y * cosine - x * sine + centre_y
-            return sampled(middle, *maps, cv2.INTER_CUBIC)
+            turned = cv2.remap(middle, *maps, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+            return with_channel_axis(turned)
 
         result = values.copy()
         result[window] = fill_rows(len(middle), strip_rows(len(x)), strip)

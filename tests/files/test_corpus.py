@@ -19,10 +19,6 @@ from culens.model.samples import to_unit
 _LISTING = Path(os.environ.get("CULENS_CORPUS", "absent")) / "expected.json"
 EXPECTED = json.loads(_LISTING.read_text("utf-8")) if _LISTING.exists() else {}
 NEEDS = {
-    "g4_orientation": ("imagecodecs", "2026.3"),
-    "g4-multi": ("imagecodecs", "2026.3"),
-    "hopper_g4": ("imagecodecs", "2026.3"),
-    "rgb32bf": ("imagecodecs", "2026.3"),
     "pal4rle": ("pillow", "13.0"),
 }
 

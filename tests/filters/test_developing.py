@@ -168,7 +168,6 @@ def test_the_noise_of_linear_light_is_taken_to_grow_with_it(engine):
         assert errors[side].std() < (noisy - light)[side].std() / 5
 
 
-@pytest.mark.skipif(cv2.getVersionMajor() < 5, reason="OpenCV 4 rounds its positions")
 def test_perspective_agrees_with_opencv(engine):
     corners = np.float32([(0.1, 0.05), (0.85, 0.1), (0.95, 0.9), (0.05, 0.97)])
     whole = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)])

@@ -3,11 +3,13 @@
 import struct
 from typing import BinaryIO
 
+import PIL
 from PIL.BmpImagePlugin import BmpImageFile, DibImageFile
 
 from culens.files.decoders import pillow
 from culens.files.decoders.decoded import Decoded, check_size
-from culens.files.libraries import codecs, require
+from culens.files.libraries import codecs
+from culens.model.errors import FileError
 
 _RLE4 = 2
 
@@ -20,12 +22,12 @@ def decode_still(file: BinaryIO) -> Decoded:
         if is_bare or "bitfields" not in str(error):
             raise
         # Pillow knows only the usual orders of channels.
-        require("imagecodecs", (2026, 3), "BMP with this order of channels")
         file.seek(18)
         width, height = struct.unpack("<ii", file.read(8))
         check_size(width, abs(height))
         file.seek(0)
         return Decoded(codecs().bmp_decode(file.read()), file_format="BMP")
-    if header.info["compression"] == _RLE4:  # Pillow 12 loses its place after a run of odd length
-        require("pillow", (13, 0), "compressed 4-bit BMP")
+    # Pillow 12 loses its place after a run of odd length.
+    if header.info["compression"] == _RLE4 and PIL.__version__.startswith("12."):
+        raise FileError("compressed 4-bit BMP needs pillow 13.0 or newer")
     return pillow.describe(header, pillow.read_pixels(file, header), str(header.format))

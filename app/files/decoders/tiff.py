@@ -16,7 +16,6 @@ from culens.files.colour import cmyk_to_srgb, lab_to_srgb
 from culens.files.decoders.decoded import CMYK, CUT_OFF, Decoded, check_frame, check_size
 from culens.files.decoders.scaling import fill_range, unpremultiply
 from culens.files.decoders.tiff_pages import band_count, pages_of, picture_at
-from culens.files.libraries import require
 from culens.files.mapping import mapped
 from culens.files.metadata.record import Raw
 from culens.files.metadata.tiff_tags import NO_DATA, read_metadata, stack_of
@@ -121,8 +120,6 @@ def _stored(page: Any, shift: int) -> Array:
     """The axes are separate planes, depth, height, width and interleaved samples."""
     check_size(page.imagewidth, page.imagelength * page.imagedepth)
     _colour_and_alpha(page)
-    if page.compression in (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4):
-        require("imagecodecs", (2026, 3), "fax TIFF")
     if page.compression not in tifffile.TIFF.DECOMPRESSORS:
         name = getattr(page.compression, "name", page.compression)
         raise FileError(f"TIFF with the compression {name} is not supported")
