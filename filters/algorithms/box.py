@@ -4,6 +4,8 @@ Running sums round by where they start. So both engines run them in blocks that 
 whole picture's corner, and a tile holds whole blocks.
 """
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -12,9 +14,9 @@ from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, Surface, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, Kernel, kernel
-from culens.filters.framework.strips import in_blocks
+from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.framework.traits import Traits
-from culens.model.placement import Region, Size
+from culens.model.placement import Region, Size, grid_of
 from culens.model.samples import FLOAT32, Array
 
 _RUNNING = kernel(__file__, "box_by_running_sums", block=(256, 1), run=(4, 1))
@@ -68,17 +70,26 @@ def box_on_cuda(
 
 def box_on_cpu(values: Array, radius: int, origin: tuple[int, int] = (0, 0)) -> Array:
     """`origin` is that of a tile."""
-    side = 2 * radius + 1
-
-    def mean(part: Array) -> Array:
-        return with_channel_axis(cv2.blur(part, (side, side), borderType=cv2.BORDER_REPLICATE))
-
-    def filled(part: Array, own: Region) -> Array:
-        return in_bands(mean, lambda marks: mean(marks) * side**2, part, _BAND)[own.slices]
-
+    side, values = 2 * radius + 1, with_channel_axis(values)
+    blur = partial(cv2.blur, ksize=(side, side), borderType=cv2.BORDER_REPLICATE)
     if values.dtype.kind != "f":
-        return mean(values)
-    return in_blocks(filled, with_channel_axis(values), origin, _block_on_cpu(radius), radius)
+        return with_channel_axis(blur(values))
+    size = values.shape[1::-1]
+
+    def mean(whole: Array) -> Array:
+        result = np.empty(whole.shape, whole.dtype)
+        for own in grid_of(size, _block_on_cpu(radius), origin):
+            stop_if_cancelled()
+            seen = own.grown(radius).within(size) or own
+            # Writing in place saves a copy. The margins cover earlier blocks, which are put back.
+            out = result[seen.slices]
+            above, left = out[: own.y - seen.y], out[:, : own.x - seen.x]
+            kept = above.copy(), left.copy()
+            blur(whole[seen.slices], dst=out)
+            above[:], left[:] = kept
+        return result
+
+    return in_bands(mean, lambda marks: mean(marks) * side**2, values, _BAND)
 
 
 def _block_on_cuda(sliding: Kernel, radius: int) -> tuple[int, int, int]:

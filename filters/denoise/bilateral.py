@@ -20,8 +20,9 @@ from culens.filters.framework import (
     kernel,
     number,
 )
-from culens.filters.framework.strips import in_blocks
+from culens.filters.framework.strips import in_parallel
 from culens.model.colour import DISPLAY
+from culens.model.placement import grid_of
 from culens.model.samples import UINT8, to_unit
 
 _UNROLLED = kernel(__file__, "bilateral", block=(32, 8), run=(1, 6))
@@ -53,12 +54,15 @@ class Bilateral(AveragingFilter):
             return self._summed(values, traits.colours)
         if values.dtype == UINT8 and self.radius <= _LARGEST_UNROLLED_RADIUS:
             return self._opaque(values)  # too quick to need cancelling
+        result = np.empty_like(values)
 
-        def filled(part: Array, own: Region) -> Array:
-            return self._opaque(part)[own.slices]
+        def fill(own: Region) -> None:
+            seen = own.grown(self.radius).within(traits.size) or own
+            result[own.slices] = self._opaque(values[seen.slices])[own.relative_to(seen).slices]
 
-        # The range of a block's values decides how it is filtered.
-        return in_blocks(filled, values, traits.whole[:2], self._block, self.radius)
+        # The range of a block's values decides how it is filtered, so tiles keep these blocks.
+        in_parallel(fill, grid_of(traits.size, self._block, traits.whole[:2]))
+        return result
 
     @property
     def _block(self) -> tuple[int, int]:

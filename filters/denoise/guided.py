@@ -42,10 +42,14 @@ class Guided(AveragingFilter):
         mean_square = box(squares(values))
         # Beside a value whose square overflows the line is the identity, so each pixel stays.
         is_edge = mean_square > _OVERFLOWING
-        variance = np.maximum(mean_square - mean * mean, 0)
-        slope = np.where(is_edge, 1, variance / (variance + self.epsilon))
-        offset = box(np.where(is_edge, 0, mean - slope * mean))
-        return np.asarray(box(slope) * values + offset)
+        # In place, since new arrays would cost as much as the means.
+        variance, spare = mean_square, mean * mean
+        np.maximum(np.subtract(variance, spare, out=variance), 0, out=variance)
+        slope = np.divide(variance, np.add(variance, self.epsilon, out=spare), out=variance)
+        offset = np.subtract(mean, np.multiply(slope, mean, out=spare), out=mean)
+        if is_edge.any():
+            slope[is_edge], offset[is_edge] = 1, 0
+        return np.asarray(box(slope) * values + box(offset))
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
         return Needs(box_input(box_input(region, self.radius), self.radius))

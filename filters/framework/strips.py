@@ -10,7 +10,6 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from culens.model.placement import Region, Size, grid_of
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
@@ -79,24 +78,3 @@ def in_strips(function: Callable[[Array], Array], pixels: Array, reach: int = 0)
         return function(pixels[start : bottom + reach])[top - start : bottom - start]
 
     return fill_rows(len(pixels), strip_rows(pixels.shape[1], reach), strip)
-
-
-def in_blocks(
-    function: Callable[[Array, Region], Array],
-    pixels: Array,
-    origin: tuple[int, int],
-    block: Size,
-    reach: int,
-) -> Array:
-    """For a function whose rounding depends on all that it sees. It fills a region of its part.
-
-    The blocks count from the whole picture's corner, so a tile at `origin` has the same ones.
-    """
-    size, result = pixels.shape[1::-1], np.empty_like(pixels)
-
-    def fill(own: Region) -> None:
-        seen = own.grown(reach).within(size) or own
-        result[own.slices] = function(pixels[seen.slices], own.relative_to(seen))
-
-    in_parallel(fill, grid_of(size, block, origin))
-    return result
