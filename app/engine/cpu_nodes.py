@@ -80,6 +80,8 @@ def run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
     pixels, mask = inputs[0], inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
     if isinstance(operation, Apply):
         given = node.inputs[0].traits
+        if node.inputs[0].is_load and native.is_searched(image_of(node.inputs[0])):
+            given = given._replace(is_searched=True)
         if operation.region:
             return _apply_in_region(operation, pixels, mask, given, traits, dtype)
         return _apply(operation, pixels, mask, given, traits, dtype, inputs)

@@ -3,12 +3,11 @@
 import dataclasses
 import math
 
-import cv2
 import numpy as np
 
-from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.channels import missing_in, with_channel_axis
 from culens.filters.framework.strips import in_strips
-from culens.filters.framework.traits import Traits
+from culens.filters.framework.traits import UNSEARCHED, Traits
 from culens.model.image import Image, encoding_of, range_of
 from culens.model.missing import declared_missing, declares_missing, marked
 from culens.model.samples import (
@@ -29,7 +28,7 @@ def is_native(image: Image) -> bool:
     return is_whole and not declares_missing(image)
 
 
-def traits_of(image: Image) -> Traits:
+def traits_of(image: Image, searches: bool = True) -> Traits:
     height, width, count = with_channel_axis(image.pixels).shape
     depth = image.pixels.dtype if is_native(image) else FLOAT32
     colours, alpha = 1 if count < 3 else 3, image.alpha and count % 2 == 0
@@ -39,33 +38,30 @@ def traits_of(image: Image) -> Traits:
     # The display range of HDR is that of its tone map.
     is_stretched = bool(metadata.display_range) and not metadata.encoding.signal
     is_data = is_counted or has_data or is_stretched
-    known = *rest, is_counted, _missing_in(image), has_data, is_data, depth == FLOAT32
+    known = *rest, is_counted, _missing_in(image, searches), has_data, is_data, depth == FLOAT32
     holds_bytes = declares_missing(image) and image.pixels.dtype == UINT8 and not image.value_range
     return Traits(
         width, height, colours, alpha, depth, encoding_of(image), *known, holds_bytes=holds_bytes
     )
 
 
-def _missing_in(image: Image) -> str:
+def _missing_in(image: Image, searches: bool) -> str:
     """Floats on the host are searched once. Whoever brings them to the card declares NaN."""
     pixels = image.pixels
     if image._metadata.no_data is not None or isinstance(pixels, np.ma.MaskedArray):
         return "nan"
     if pixels.dtype.kind != "f" or not isinstance(pixels, np.ndarray):
         return ""
-    if (found := vars(image).get("_missing")) is None:
-        found = ""
-        if not _is_finite(pixels):
-            # An overflowed highlight must stay bright when it is resampled.
-            found = "inf" if pixels.min() > -np.inf else "nan"
-        vars(image)["_missing"] = found
-    return str(found)
+    if not searches and is_native(image):
+        return UNSEARCHED
+    if "_missing" not in vars(image):
+        vars(image)["_missing"] = missing_in(pixels)
+    return str(vars(image)["_missing"])
 
 
-def _is_finite(pixels: Array) -> bool:
-    # A sum is quicker and needs no memory, but it can overflow.
-    is_plain = pixels.dtype == FLOAT32 and pixels.flags.c_contiguous
-    return bool((is_plain and np.isfinite(cv2.sumElems(pixels)).all()) or np.isfinite(pixels).all())
+def is_searched(image: Image) -> bool:
+    """Whether its native pixels have been found finite."""
+    return vars(image).get("_missing") == "" and is_native(image)
 
 
 def native_pixels(image: Image) -> Array:

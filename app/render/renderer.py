@@ -18,8 +18,9 @@ from culens.engine.plan import mask_plan, plan
 from culens.engine.sinks import HostArray, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
-from culens.filters.framework.geometry import GeometryFilter
+from culens.filters.framework.geometry import GeometryFilter, only_moves
 from culens.filters.framework.inputs import Input
+from culens.filters.framework.point import PointFilter
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image, Metadata
 from culens.render.request import Pane, Request, Result, Sinks
@@ -98,7 +99,9 @@ class Renderer:
             return self._prepared(found, pane) if is_neighbour else found
 
         image = self._prepared(frame, pane)
-        stack, traits = scaled_stack(pane.stack, pane.scale), native.traits_of(image)
+        stack = scaled_stack(pane.stack, pane.scale)
+        is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
+        traits = native.traits_of(image, searches=not (is_once_on_cpu and _needs_no_search(stack)))
         if pane.mask is None:
             nodes = plan(stack, traits, image, read)
         else:
@@ -160,6 +163,14 @@ def scaled_stack(stack: Stack, scale: float) -> Stack:
     if scale == 1:
         return stack
     return tuple(dataclasses.replace(step, filter=step.filter.scaled(scale)) for step in stack)
+
+
+def _needs_no_search(stack: Stack) -> bool:
+    """Point steps find missing values as they go, and moving pixels keeps them anyway."""
+    if any(step.mask or (step.opacity, step.blend) != (1, "normal") for step in stack):
+        return False
+    filters = [step.filter for step in stack]
+    return all(isinstance(each, PointFilter) for each in filters) or all(map(only_moves, filters))
 
 
 def _changes_values(stack: Stack) -> bool:

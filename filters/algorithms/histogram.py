@@ -36,7 +36,7 @@ class WholeImageFilter(AreaFilter):
             visible = ~missing if visible is None else visible & ~missing
         # Grey bytes are their own levels, and what OpenCV is quickest with.
         if not (rounded and traits.colours == 1):
-            colour = channels.finite(colour)
+            colour = channels.finite(colour, traits.is_searched)
         result = channels.with_channel_axis(self.mapped(colour, visible, traits))
         if missing is not None:
             result = np.where(missing[..., None], colour, to_unit(result))

@@ -53,7 +53,7 @@ class Convolve(AreaFilter):
             return correlate_on_cpu(pixels, weights, traits, self.offset * 255)
         if not (traits.alpha and _is_average(weights)):
             return super().on_cpu(pixels, traits, rounded)
-        values = channels.weighted(channels.finite(pixels), traits)
+        values = channels.weighted(channels.finite(pixels, traits.is_searched), traits)
         result = channels.unweighted(correlate_on_cpu(values, weights, traits), traits)
         result[..., :-1] += self.offset
         return result

@@ -29,15 +29,15 @@ class AreaFilter(Filter):
         return channels.with_channel_axis(self.cpu(values, traits))
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
-        colour = self._filtered(channels.finite(channels.colour_of(pixels, traits)), traits)
-        return channels.with_alpha_of(pixels, colour, traits)
+        colour = channels.finite(channels.colour_of(pixels, traits), traits.is_searched)
+        return channels.with_alpha_of(pixels, self._filtered(colour, traits), traits)
 
 
 class AveragingFilter(AreaFilter):
     """Averages colour weighted by alpha, and alpha too. `cpu` gets both, with alpha last."""
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
-        values = channels.weighted(channels.finite(pixels), traits)
+        values = channels.weighted(channels.finite(pixels, traits.is_searched), traits)
         return channels.unweighted(self._filtered(values, traits), traits)
 
 
@@ -65,5 +65,5 @@ class CompositeFilter(AreaFilter):
     """
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
-        colour = self._filtered(channels.finite(pixels), traits)
+        colour = self._filtered(channels.finite(pixels, traits.is_searched), traits)
         return channels.with_alpha_of(pixels, colour, traits)

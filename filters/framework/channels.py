@@ -1,5 +1,7 @@
 """Alpha, grey and non-finite values on the CPU. Arrays are (height, width, channels)."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -47,9 +49,24 @@ def _as_bytes(values: Floats) -> Array:
     return cv2.addWeighted(flat, 255, flat, 0, 0, dtype=cv2.CV_8U).reshape(values.shape)
 
 
-def finite(pixels: Array) -> Floats:
+def is_finite(pixels: Array) -> bool:
+    # A sum is quicker and needs no memory, but it can overflow.
+    is_plain = pixels.dtype == FLOAT32 and pixels.flags.c_contiguous
+    return bool(
+        (is_plain and math.isfinite(sum(cv2.sumElems(pixels)))) or np.isfinite(pixels).all()
+    )
+
+
+def missing_in(pixels: Array) -> str:
+    """As `Traits.missing`. An overflowed highlight must stay bright when it is resampled."""
+    if is_finite(pixels):
+        return ""
+    return "inf" if pixels.min() > -np.inf else "nan"
+
+
+def finite(pixels: Array, is_searched: bool = False) -> Floats:
     """Values 0…1 as filters that read neighbours take them."""
-    if pixels.dtype.kind != "f" or np.isfinite(cv2.sumElems(pixels)).all():
+    if is_searched or pixels.dtype.kind != "f" or np.isfinite(cv2.sumElems(pixels)).all():
         return to_unit(pixels)
     cleaned: Floats = np.nan_to_num(pixels, nan=0, posinf=1, neginf=0)
     return cleaned
@@ -64,7 +81,11 @@ def missing(pixels: Array, traits: Traits) -> Array | None:
 
 
 def at_source_depth(pixels: Array, traits: Traits) -> Array:
-    return finite(pixels) if traits.depth.kind == "f" else converted(pixels, traits.depth)
+    return (
+        finite(pixels, traits.is_searched)
+        if traits.depth.kind == "f"
+        else converted(pixels, traits.depth)
+    )
 
 
 def colour_of(pixels: Array, traits: Traits) -> Array:

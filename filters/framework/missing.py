@@ -81,18 +81,16 @@ def around_missing_on_cpu(
     return np.where(result == _MARK, kept, result) if method.name == "mark" else kept
 
 
-def with_missing_of(given: Array, result: Array, traits: Traits, mixes: bool = False) -> Array:
-    """Where a filter `mixes` channels, one missing colour makes all three missing."""
+def with_missing_of(given: Array, result: Array, traits: Traits, fill: str = "") -> Array:
+    """For a filter that mixes channels, one missing colour makes the other two this `fill`."""
     if given.shape[2] < result.shape[2]:
         given = given[..., [0, 0, 0, 1][: result.shape[2]]]
     is_valid = np.isfinite(given)
-    if is_valid.all():
-        return result
     result = np.where(is_valid, result, given)
-    if mixes:
+    if fill:
         colours = given.shape[2] - traits.alpha
         is_own = is_valid[..., :colours]
-        result[..., :colours][is_own & ~is_own.all(axis=2, keepdims=True)] = float(traits.missing)
+        result[..., :colours][is_own & ~is_own.all(axis=2, keepdims=True)] = float(fill)
     return result
 
 

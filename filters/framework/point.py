@@ -1,5 +1,6 @@
 """Point filters: each pixel's colour from that pixel alone. Neighbours in a stack fuse."""
 
+import functools
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
@@ -15,7 +16,7 @@ from culens.filters.framework.missing import keeping_missing, with_missing_of
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
-from culens.filters.framework.traits import Traits
+from culens.filters.framework.traits import UNSEARCHED, Traits
 from culens.model.colour import Floats
 from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
@@ -133,13 +134,17 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
     if table is not None and tabled == len(steps):
         return _look_up(pixels, from_unit(table, dtype))
 
+    @functools.cache
+    def fill() -> str:
+        return channels.missing_in(pixels) if traits.missing == UNSEARCHED else traits.missing
+
     def strip(top: int, bottom: int) -> Array:
         rows = pixels[top:bottom]
         values = to_unit(rows) if table is None else _look_up(rows, table)
         colour = _mapped(values[..., :colours], steps[tabled:], top)
         result = channels.with_alpha_of(values, colour, traits)
-        if traits.missing:
-            result = with_missing_of(values, result, traits, _mixes(steps))
+        if traits.missing and not channels.is_finite(values):
+            result = with_missing_of(values, result, traits, fill() if _mixes(steps) else "")
         return from_unit(result, dtype)
 
     return fill_rows(traits.height, strip_rows(traits.width), strip)

@@ -7,6 +7,9 @@ from culens.model.image import Library, Window
 from culens.model.placement import Region
 from culens.model.samples import UINT8, DType
 
+# Stands in `Traits.missing` on the CPU, where the steps find missing values as they go.
+UNSEARCHED = "unsearched"
+
 
 class Traits(NamedTuple):
     width: int
@@ -26,6 +29,9 @@ class Traits(NamedTuple):
     overshoots: bool = False  # values may lie outside 0…1; otherwise no kernel allows for that
     is_tone_mapped: bool = False  # by a step, so it is no longer HDR
     holds_bytes: bool = False  # the source's type does, though missing values made it floats
+    is_searched: bool = (
+        False  # these very pixels are known to be finite; set for one step on the CPU
+    )
 
     @property
     def size(self) -> tuple[int, int]:

@@ -91,7 +91,9 @@ class Resize(AveragingFilter, GeometryFilter):
         return self._resized(values, traits, lambda part: part)
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
-        result = self._resized(pixels, traits, lambda part: weighted(finite(part), traits))
+        result = self._resized(
+            pixels, traits, lambda part: weighted(finite(part, traits.is_searched), traits)
+        )
         return unweighted(result, traits)
 
     def _resized(self, pixels: Array, traits: Traits, as_floats: Callable[[Array], Array]) -> Array:

@@ -1,5 +1,6 @@
 """Missing values stay missing and reach no valid one, and a last channel can be data."""
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -33,6 +34,23 @@ def holed(pixels, value=np.nan):
     pixels = pixels.copy()
     pixels[HOLES] = value
     return pixels
+
+
+@pytest.mark.parametrize("step", ["invert", "flip", "rotate:degrees=90", "sobel", "box_blur"])
+def test_the_cpu_searches_a_whole_picture_at_most_once(step, monkeypatch):
+    pixels, sum_of, searched = np.zeros((300, 200, 3), np.float32), cv2.sumElems, []
+    monkeypatch.setattr(cv2, "sumElems", lambda part: searched.append(part.size) or sum_of(part))
+    culens.apply(pixels, step, engine="cpu")
+    assert searched.count(pixels.size) == (step in ("sobel", "box_blur"))
+
+
+@pytest.mark.parametrize("far_away", [0.5, np.nan])
+def test_point_steps_without_a_search_fill_as_the_whole_picture_asks(far_away):
+    pixels = np.full((300, 200, 3), 0.5, np.float32)
+    pixels[0, 0, 0], pixels[-1, -1, 0] = np.inf, far_away
+    result = culens.apply(pixels, "sepia", engine="cpu")
+    fill = np.nan if np.isnan(far_away) else np.inf
+    np.testing.assert_array_equal(result[0, 0], [np.inf, fill, fill])
 
 
 def catalogue():
