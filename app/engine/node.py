@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from culens.edit.step import Stack
-from culens.engine.masks.graph import mask_coordinates
 from culens.engine.masks.stage import Stage
 from culens.filters.framework import missing
 from culens.filters.framework.area import AreaFilter
@@ -49,13 +48,16 @@ class Apply(NamedTuple):
         return {name: inputs[at - len(declared)] for at, (name, _) in enumerate(declared)}
 
 
+Operation = Load | Points | Apply | Mix | Stage
+
+
 class Key:
     """Nodes with equal operations and input keys share one, and so give equal pixels."""
 
 
 @dataclass(eq=False, slots=True)
 class Node:
-    operation: Load | Points | Apply | Mix | Stage
+    operation: Operation
     # A Mix has the step's input, its mask if it has one, and its filter's result.
     # A filter with a fused Mix has the same without the last.
     # The inputs that a filter declares come after all these.
@@ -171,3 +173,9 @@ def _box(node: Node) -> Box | None:
     if isinstance(node.operation, Stage):
         return node.operation.box([_box(each) for each in node.inputs])
     return 0, 0, *node.traits.size
+
+
+def mask_coordinates(placement: Placement, source_size: Size) -> Placement:
+    """From a map to the source's pixels, the map to those over its long edge."""
+    unit = 1 / max(source_size)
+    return placement.scaled(unit, unit)

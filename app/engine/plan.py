@@ -1,19 +1,22 @@
 """Turns a stack into the graph of nodes that both engines evaluate."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from weakref import WeakValueDictionary
 
-from culens.edit.masks import ArrayPart, FilePart, Mask
+from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
 from culens.edit.step import Stack, Step, mask_owner
 from culens.engine import native, spaces
-from culens.engine.masks.graph import ImageReader, add_mask, mask_coordinates
+from culens.engine.masks.combine import Combine, has_plane, inversion
+from culens.engine.masks.feather import Feather
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
+from culens.engine.masks.snap import Snap
 from culens.engine.masks.stage import Stage
-from culens.engine.node import Apply, Key, Load, Node, Plan, Points
+from culens.engine.node import Apply, Key, Load, Node, Operation, Plan, Points, mask_coordinates
 from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
-from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.mix import Mix
@@ -21,7 +24,7 @@ from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.filters.geometry.resize import Resize
-from culens.model.colour import SRGB
+from culens.model.colour import SRGB, Encoding
 from culens.model.errors import CulensError, FilterError
 from culens.model.image import MOST_PIXELS, Image, Metadata
 from culens.model.placement import Picks, Placement, Size
@@ -30,8 +33,10 @@ from culens.model.samples import UINT8, UINT16
 # A kernel's arguments must fit in 4 KB.
 _MOST_FUSED = 16
 _MOST_CONVERTED = 7  # each may lie between two conversions
-_EVERYWHERE = Mask(invert=True)
+_EVERYWHERE, _UNMOVED, _WHOLE, _COPY = Mask(invert=True), Placement(), Mix(1.0), Points(())
 
+# Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
+ImageReader = Callable[[FilePart | ArrayPart | Input, Metadata], Image]
 _keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
 
 
@@ -42,7 +47,7 @@ def plan(
     planner = _Planner(stack, traits, image, read)
     planner.add_steps(len(stack))
     if (last := planner.picture()).is_load:
-        planner.add(Node(Points(()), (last,), traits, _key(last.key)))
+        planner.add(_COPY, (last,), traits, (last.key,))
     return [*planner.nodes.values()]
 
 
@@ -53,11 +58,11 @@ def mask_plan(stack: Stack, index: int, traits: Traits, image: Image, read: Imag
     """
     planner = _Planner(stack, traits, image, read, shown=index)
     planner.add_steps(index + 1)
-    plane, since = planner.mask_of(index) or (add_mask(planner, _EVERYWHERE, SRGB), Placement())
+    plane, since = planner.mask_of(index) or (planner.add_mask(_EVERYWHERE, SRGB), _UNMOVED)
     later, result = _placement_of(stack[index + 1 :], planner.traits)
     stage = Resample(result.size, since.then(later))
-    last = Node(stage, (plane,), stage.traits._replace(depth=UINT8), _key(stage, plane.key, UINT8))
-    return [*planner.nodes.values(), last]
+    planner.add(stage, (plane,), stage.traits._replace(depth=UINT8), (stage, plane.key, UINT8))
+    return [*planner.nodes.values()]
 
 
 class _Planner:
@@ -69,144 +74,147 @@ class _Planner:
         read: ImageReader | None,
         shown: int | None = None,
     ) -> None:
-        self.source_size, self.placement = traits.size, Placement()
-        self.traits = traits
+        self.traits = traits  # of the picture so far
         self.nodes: dict[Key, Node] = {}
         self._stack, self._read = stack, read
         self._frame = image._metadata if image else Metadata()
         load = Load(image, stack if shown is None else ())
-        self._picture = self.add(Node(load, (), traits, _key(image, traits)))
+        self._source = self._picture = self.add(load, (), traits, (image, traits))
+        self._placement = _UNMOVED  # of the picture so far in the source, kept only for masks
         self._held: Working = None  # the encoding of `_picture`
-        self._points: dict[int, tuple[Working, PointStep]] = {}  # the run that follows it
-        self._has_converted = False
-        users = [at for at, step in enumerate(stack) if step.mask and (step.enabled or at == shown)]
-        self._owners = {at: mask_owner(stack, at) for at in users}
+        self._points: dict[int, PointStep] = {}  # the run that follows it, by index
+        self._workings: list[Working] = []  # of those steps
+        self._most_fused = _MOST_FUSED
+        self._owners = {
+            index: mask_owner(stack, index)
+            for index, step in enumerate(stack)
+            if step.mask and (step.enabled or index == shown)
+        }
         # By the index of its step: a mask, and where the picture so far lies in it.
         self._masks: dict[int | None, tuple[Node, Placement]] = {}
 
+    def add(
+        self,
+        operation: Operation,
+        inputs: tuple[Node, ...],
+        traits: Traits,
+        identity: Hashable,
+        indices: tuple[int, ...] = (),
+    ) -> Node:
+        """Its key is interned, so that comparing two costs the same however long the stack is."""
+        key = _keys.setdefault(identity, Key())
+        return self.nodes.setdefault(key, Node(operation, inputs, traits, key, indices))
+
     def add_steps(self, count: int) -> None:
         for index, step in enumerate(self._stack[:count]):
-            if index in self._owners.values():
-                self._add_own_mask(index, step)
+            if step.mask and index in self._owners.values():
+                assert isinstance(step.mask, Mask)
+                encoding = spaces.encoding_seen(self._stack, index, self.traits)
+                with self._naming_step(index):
+                    self._masks[index] = self.add_mask(step.mask, encoding), _UNMOVED
             filter, result = step.filter, _result_of(step, self.traits)
-            is_plain = isinstance(filter, PointFilter) and not step.mask and step.blend == "normal"
-            if is_plain and (step.enabled or not _reads_a_file(filter)):
-                assert isinstance(filter, PointFilter)
-                working = spaces.working_encoding(step, self.traits)
-                if step.opacity < 1:
-                    working = spaces.mixing_encoding(step, self.traits)
-                self._has_converted |= working is not None
-                if len(self._points) >= (_MOST_CONVERTED if self._has_converted else _MOST_FUSED):
-                    self.picture()
+            is_plain = not step.mask and step.blend == "normal"
+            if is_plain and isinstance(filter, PointFilter):
                 # A step that is off stays in its run, so that switching it compiles nothing.
-                mix = Mix(step.opacity * step.enabled)
-                self._points[index] = working, PointStep(filter, mix, self._seen(step, working))
+                if step.enabled or all(each.kind != "path" for each in filter.parameters):
+                    self._extend_run(index, step, filter)
             elif step.enabled:
                 self._add_step(index, step, result)
             self.traits = result
 
-    def add(self, node: Node) -> Node:
-        return self.nodes.setdefault(node.key, node)
-
     def picture(self, wanted: Working = None) -> Node:
         """The result so far, by default in its own encoding. This ends a run of point filters."""
-        if not self._points and wanted is self._held:
-            return self._picture
-        points, self._points = self._points, {}
-        running = [self._stack[index] for index in points if self._stack[index].enabled]
+        points, workings, below = self._points, self._workings, self._picture
+        if not points and wanted is self._held:
+            return below
+        self._points, self._workings, running = {}, [], []
+        for index in points:
+            if (step := self._stack[index]).enabled:
+                running.append((step, step.filter.revision()))
         if running or wanted != self._held:
-            parts = [(step, step.filter.revision()) for step in running]
-            steps = spaces.with_conversions([*points.values()], self._held, wanted, self.traits)
-            traits, below = spaces.traits_in(wanted, self.traits), self._picture
-            key, self._held = _key(below.key, wanted, *parts), wanted
-            self._picture = self.add(Node(Points(steps), (below,), traits, key, tuple(points)))
+            steps, traits = tuple(points.values()), self.traits
+            if wanted or self._held or any(workings):
+                steps = spaces.with_conversions(steps, workings, self._held, wanted, traits)
+                traits, self._held = spaces.traits_in(wanted, traits), wanted
+            identity = below.key, wanted, *running
+            self._picture = self.add(Points(steps), (below,), traits, identity, tuple(points))
         return self._picture
 
-    def stage(self, stage: Stage, *inputs: Node) -> Node:
-        # What one frame has painted is then the next stroke's input.
-        key = _key(stage) if isinstance(stage, Paint) else _key(stage, *[i.key for i in inputs])
-        return self.add(Node(stage, inputs, stage.traits, key))
-
-    def load(self, part: FilePart | ArrayPart) -> tuple[Node, Size, Image | None]:
-        image = self._read(part, self._frame) if self._read else None
-        traits = native.traits_of(image) if image else self.traits._replace(colours=1, alpha=False)
-        traits = traits if image else traits._replace(depth=UINT16)
-        return self.add(Node(Load(image), (), traits, _key(image, traits))), traits.size, image
-
-    def mask_of(self, index: int) -> tuple[Node, Placement] | None:
-        if index in self._owners and self._owners[index] is None:
-            raise FilterError(
-                f'{self._name(index)}: its mask is "above", but no step above has one'
-            )
-        return self._masks.get(self._owners.get(index))
-
-    def _add_own_mask(self, index: int, step: Step) -> None:
-        assert isinstance(step.mask, Mask)
-        encoding = spaces.encoding_seen(self._stack, index, self.traits)
-        try:
-            self._masks[index] = add_mask(self, step.mask, encoding), Placement()
-        except CulensError as error:
-            raise type(error)(f"{self._name(index)}: {error}") from None
+    def _extend_run(self, index: int, step: Step, filter: PointFilter) -> None:
+        is_whole = step.opacity == 1
+        working = (spaces.working_encoding if is_whole else spaces.mixing_encoding)(
+            step, self.traits
+        )
+        if working:
+            self._most_fused = _MOST_CONVERTED
+        if len(self._points) >= self._most_fused:
+            self.picture()
+        mix = _WHOLE if is_whole and step.enabled else Mix(step.opacity * step.enabled)
+        self._points[index] = PointStep(filter, mix, spaces.traits_seen(step, working, self.traits))
+        self._workings.append(working)
 
     def _add_step(self, index: int, step: Step, result: Traits) -> None:
-        filter, blend, own_blend = step.filter, step.blend, "normal"
-        if isinstance(filter, MultiInputFilter) and filter._blends_itself:
-            blend, own_blend = own_blend, blend
-        is_mixed = bool(step.mask) or (step.opacity, blend) != (1, "normal")
-        working = spaces.working_encoding(step, self.traits)
-        if working and filter._is_neutral and not isinstance(filter, PointFilter):
-            working = None
+        filter, working = step.filter, spaces.working_encoding(step, self.traits)
+        blends_itself = isinstance(filter, MultiInputFilter) and filter._blends_itself
+        blend = "normal" if blends_itself else step.blend
+        is_mixed = step.mask or step.opacity < 1 or blend != "normal"
+        converts = working and not isinstance(filter, PointFilter)
+        if converts and filter._is_neutral:
+            working = converts = None
         # What a mask leaves out is never converted, and so keeps every bit.
         below = self.picture(None if is_mixed else working)
-        given = below if isinstance(filter, PointFilter) else self.picture(working)
+        given = self.picture(working) if converts else below
+        masks = self._lined_up_mask(index, result.size) if step.mask else ()
+        if isinstance(filter, PointFilter):
+            point = PointStep(filter, _WHOLE, spaces.traits_seen(step, working, self.traits))
+            # The mix converts the result back, unless it must first weight it by alpha.
+            run, working = [working], None if result.emits_light else working
+            points = Points(spaces.with_conversions([point], run, None, working, result))
+            identity = given.key, filter, filter.revision(), step.space
+            above = self.add(
+                points, (given,), spaces.traits_in(working, result), identity, (index,)
+            )
+        else:
+            above = self._apply(index, step, given, spaces.traits_in(working, result))
+        self._picture = above
+        if is_mixed:
+            mix, self._held = spaces.mix_of(step, blend, working, result), None
+            keys = [mask.key for mask in masks]
+            self._picture = self.add(mix, (below, *masks, above), result, (above.key, mix, *keys))
+        if self._owners and (own := placement_of(filter, self.traits)):
+            self._placement = self._placement.then(own)
+            self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
+
+    def _apply(self, index: int, step: Step, given: Node, made: Traits) -> Node:
+        filter = step.filter
         if (
-            isinstance(filter, WholeImageFilter)
-            and given.traits.overshoots
+            given.traits.overshoots
+            and isinstance(filter, WholeImageFilter)
             and spaces.is_bare(step)
         ):
+            # Such a filter gets the traits of its input's node.
             bounded = given.traits._replace(overshoots=False)
-            given = self.add(Node(Points(()), (given,), bounded, _key(given.key, bounded)))
-        masks = []
-        if found := self.mask_of(index):
-            plane, since = found
-            is_moved = since != Placement() or plane.traits.size != result.size
-            masks = [self.stage(Resample(result.size, since), plane) if is_moved else plane]
+            given = self.add(_COPY, (given,), bounded, (given.key, bounded))
         if isinstance(filter, PlacedFilter):
-            filter = filter._placed(below.coordinates)
-        operation: Apply | Points = Apply(filter)
-        key, others = _key(given.key, filter, filter.revision()), {}
-        if isinstance(filter, MultiInputFilter):
-            declared = filter._inputs(self.traits).items()
-            others = {name: self._input(index, each, given) for name, each in declared}
-            named = tuple((name, node.traits) for name, node in others.items())
-            context = Context(named, self._frame.time, self._frame.frame, own_blend)
-            operation = Apply(filter, context=context)
-            key = _key(key, context, *[node.key for node in others.values()])
-        if isinstance(filter, PointFilter):
-            point = PointStep(filter, Mix(1.0), self._seen(step, working))
-            # The mix converts the result back, unless it must first weight it by alpha.
-            run, working = [(working, point)], None if result.emits_light else working
-            operation = Points(spaces.with_conversions(run, None, working, result))
-            key = _key(key, step.space)
-        inputs, made = (given, *others.values()), spaces.traits_in(working, result)
-        self._picture = above = self.add(Node(operation, inputs, made, key, (index,)))
-        if is_mixed:
-            mix = Mix.of(step.opacity, blend, result)
-            mix, self._held = spaces.mix_of(mix, step, working, result), None
-            key = _key(key, mix, *[mask.key for mask in masks])
-            self._picture = self.add(Node(mix, (below, *masks, above), result, key))
-        if self._owners and (own := placement_of(filter, self.traits)):
-            self.placement = self.placement.then(own)
-            self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
+            filter = filter._placed(given.coordinates)
+        identity = given.key, filter, filter.revision()
+        if not isinstance(filter, MultiInputFilter):
+            return self.add(Apply(filter), (given,), made, identity, (index,))
+        declared = filter._inputs(self.traits).items()
+        others = {name: self._input(index, each, given) for name, each in declared}
+        named = tuple((name, node.traits) for name, node in others.items())
+        blend = step.blend if filter._blends_itself else "normal"
+        context = Context(named, self._frame.time, self._frame.frame, blend)
+        inputs, keys = (given, *others.values()), [node.key for node in others.values()]
+        operation = Apply(filter, context=context)
+        return self.add(operation, inputs, made, (identity, context, *keys), (index,))
 
     def _input(self, index: int, wanted: Input, below: Node) -> Node:
         """A whole picture, also for a tile. In a rehearsal the step's own stands in for it."""
         node, stretch = below, 1.0
         if self._read and (wanted.file or wanted.offset):
-            try:
+            with self._naming_step(index):
                 image = self._read(wanted, self._frame)
-            except CulensError as error:
-                raise type(error)(f"{self._name(index)}: {error}") from None
             steps = () if wanted.file else self._stack[:index]
             other = _Planner(steps, native.traits_of(image), image, self._read)
             other.add_steps(len(steps))
@@ -218,18 +226,72 @@ class _Planner:
             height = max(1, round(wanted.width * stretch * node.traits.height / node.traits.width))
             if (wanted.width, height) != node.traits.size:
                 resize = Resize(width=wanted.width, height=height)
-                traits, key = _result_of(Step(resize), node.traits), _key(node.key, resize, None)
-                node = self.add(Node(Apply(resize), (node,), traits, key))
+                traits = _result_of(Step(resize), node.traits)
+                node = self.add(Apply(resize), (node,), traits, (node.key, resize, None))
         return node
 
-    def _seen(self, step: Step, working: Working) -> Traits:
-        """What a point filter knows of its input."""
-        if working is None and self.traits.overshoots and spaces.is_bare(step):
-            return self.traits._replace(overshoots=False)
-        return spaces.traits_in(working, self.traits)
+    def mask_of(self, index: int) -> tuple[Node, Placement] | None:
+        if index in self._owners and self._owners[index] is None:
+            with self._naming_step(index):
+                raise FilterError('its mask is "above", but no step above has one')
+        return self._masks.get(self._owners.get(index))
 
-    def _name(self, index: int) -> str:
-        return f"step {index + 1}: {self._stack[index].filter.name}"
+    def _lined_up_mask(self, index: int, size: Size) -> tuple[Node]:
+        found = self.mask_of(index)
+        assert found
+        plane, since = found
+        is_moved = since != _UNMOVED or plane.traits.size != size
+        return (self._stage(Resample(size, since), plane) if is_moved else plane,)
+
+    def add_mask(self, mask: Mask, encoding: Encoding) -> Node:
+        """Only a mask that reads the picture depends on it, so other drags leave it cached."""
+        size = self.traits.size
+        coordinates = mask_coordinates(self._placement, self._source.traits.size)
+        inputs = [self._plane_of(part, coordinates) for part in mask.parts if has_plane(part)]
+        if has_range := any(isinstance(part, Range) for part in mask.parts):
+            inputs.append(self.picture())
+        is_softened = bool(mask.refine or mask.feather)
+        inverts = mask.invert and not is_softened
+        combine = Combine(size, coordinates, mask.parts, inverts, encoding if has_range else None)
+        node = self._stage(combine, *inputs)
+        if not is_softened:
+            return node
+        across, down = coordinates.pixel_sides(1, 1)
+        if mask.refine:
+            snap = Snap(size, mask.refine, 1 / math.sqrt(across * down), encoding.is_linear)
+            node = self._stage(snap, node, self.picture())
+        if mask.feather:
+            node = self._stage(Feather(size, (mask.feather / across, mask.feather / down)), node)
+        return self._stage(inversion(size), node) if mask.invert else node
+
+    def _plane_of(self, part: Part, coordinates: Placement) -> Node:
+        size, source = self.traits.size, self._source.traits
+        if isinstance(part, Brush):
+            earlier = part.strokes[:-1]
+            before = [self._stage(Paint(size, coordinates, earlier))] if earlier else []
+            return self._stage(Paint(size, coordinates, part.strokes, len(earlier)), *before)
+        assert isinstance(part, FilePart | ArrayPart)
+        image = self._read(part, self._frame) if self._read else None
+        stand_in = self.traits._replace(colours=1, alpha=False, depth=UINT16)
+        traits = native.traits_of(image) if image else stand_in
+        node = self.add(Load(image), (), traits, (image, traits))
+        placement = self._placement.scaled(
+            traits.width / source.width, traits.height / source.height
+        )
+        return self._stage(Resample(size, placement, image), node)
+
+    def _stage(self, stage: Stage, *inputs: Node) -> Node:
+        # What one frame has painted is then the next stroke's input.
+        keys = [] if isinstance(stage, Paint) else [each.key for each in inputs]
+        return self.add(stage, inputs, stage.traits, (stage, *keys))
+
+    @contextmanager
+    def _naming_step(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except CulensError as error:
+            name = self._stack[index].filter.name
+            raise type(error)(f"step {index + 1}: {name}: {error}") from None
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:
@@ -267,15 +329,6 @@ def picks_of(nodes: Plan) -> Picks | None:
     return picks
 
 
-def _key(*parts: Hashable) -> Key:
-    """Interned, so that comparing two costs the same however long the stack is."""
-    return _keys.setdefault(parts, Key())
-
-
-def _reads_a_file(filter: Filter) -> bool:
-    return any(parameter.kind == "path" for parameter in filter.parameters)
-
-
 def _result_of(step: Step, traits: Traits) -> Traits:
     result = step.filter.result_traits(traits) if step.enabled else traits
     if result is not traits and result.size != traits.size:
@@ -287,8 +340,7 @@ def _result_of(step: Step, traits: Traits) -> Traits:
                 f"{name}: opacity must be 1, because the step changes the size to {size}"
             )
     # A point step that is off counts too, so that switching it compiles nothing.
-    is_counted = step.enabled or isinstance(step.filter, PointFilter)
-    if result.overshoots or not is_counted:
+    if result.overshoots or not (step.enabled or isinstance(step.filter, PointFilter)):
         return result
     stays = step.filter._keeps_range and not spaces.mixing_encoding(step, traits)
     return result if stays else result._replace(overshoots=True)

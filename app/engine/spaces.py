@@ -69,8 +69,9 @@ def mixing_encoding(step: Step, traits: Traits) -> Working:
     return None if traits.encoding.is_srgb else traits.encoding.in_space(DISPLAY)
 
 
-def mix_of(mix: Mix, step: Step, working: Working, result: Traits) -> Mix:
+def mix_of(step: Step, blend: str, working: Working, result: Traits) -> Mix:
     """The step's mix, for a filter's result in `working`."""
+    mix = Mix.of(step.opacity, blend, result)
     own, mixing = result.encoding, None if result.emits_light else mixing_encoding(step, result)
     if working or mixing:
         mix = mix._replace(encodings=(own, working or own, mixing or own))
@@ -103,17 +104,27 @@ def traits_in(working: Working, traits: Traits) -> Traits:
     return traits._replace(encoding=working, depth=depth, overshoots=True)
 
 
+def traits_seen(step: Step, working: Working, traits: Traits) -> Traits:
+    """What a point filter knows of its input."""
+    if working:
+        return traits_in(working, traits)
+    return traits._replace(overshoots=False) if traits.overshoots and is_bare(step) else traits
+
+
 def with_conversions(
-    run: Sequence[tuple[Working, PointStep]], given: Working, wanted: Working, result: Traits
+    run: Sequence[PointStep],
+    workings: list[Working],
+    given: Working,
+    wanted: Working,
+    result: Traits,
 ) -> tuple[PointStep, ...]:
     """A run of point steps from one encoding to another. `result` has the picture's own.
 
     Steps that are off or neutral keep every bit, because the conversions for them are off too.
     Those stay in the run, so that the first move of a slider compiles nothing.
     """
-    if not (given or wanted or any(working for working, _ in run)):
-        return tuple([step for _, step in run])
-    groups = [(key, [step for _, step in own]) for key, own in groupby(run, lambda each: each[0])]
+    pairs = groupby(zip(workings, run, strict=True), lambda each: each[0])
+    groups = [(working, [step for _, step in own]) for working, own in pairs]
     steps: list[PointStep] = []
     planned = held = given
     for working, group in [*groups, (wanted, [])]:

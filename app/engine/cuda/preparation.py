@@ -12,9 +12,8 @@ from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import AT_ONCE, Library, Variant
 from culens.engine.cuda.queue import Rehearsal
 from culens.engine.cuda.screen import halve_frame, screen_target
-from culens.engine.masks.combine import Combine
+from culens.engine.masks.combine import Combine, inversion
 from culens.engine.masks.feather import Feather
-from culens.engine.masks.graph import inversion
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.node import Apply, Node, Points, pending

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from culens.edit.masks import Brush, Linear, Part, Point, Radial, Range
+from culens.edit.masks import Brush, FilePart, Linear, Part, Point, Radial, Range
 from culens.engine.masks.oklch import CHANNELS, oklch
 from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.framework.arguments import Picture, Surface, constant
@@ -19,7 +19,7 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.colour import LIGHT, SRGB, Encoding
-from culens.model.placement import Box, Placement, Region
+from culens.model.placement import Box, Placement, Region, Size
 from culens.model.samples import Array, from_unit, to_unit
 
 _COMBINE = kernel(__file__, "combine_parts", block=(64, 4), run=(4, 1))
@@ -156,6 +156,10 @@ class Combine(Stage):
                 )
                 points.append((x, y))
         return union((*point, *point) for point in points)
+
+
+def inversion(size: Size) -> Combine:
+    return Combine(size, Placement(), (FilePart("any plane"),), invert=True)
 
 
 def has_plane(part: Part) -> bool:
