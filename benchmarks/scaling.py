@@ -13,9 +13,8 @@ from culens.edit.step import Step, parse_step
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.engine import CudaEngine
-from culens.engine.levels import levels_of
 from culens.engine.native import traits_of
-from culens.engine.sinks import Screen
+from culens.engine.sinks import Screen, levels_of
 from culens.model.samples import Array
 from culens.render.renderer import Renderer
 from culens.render.request import Pane, Request, Result, Sinks

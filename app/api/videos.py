@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from culens.engine.cuda.resident import resident_images
+from culens.engine.cuda.arrays import resident_images
 from culens.files.atomic import check_target
 from culens.files.folders import sequence_named
 from culens.files.options import ExportOptions

@@ -16,7 +16,7 @@ from culens.engine.scopes import Scope
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
-from culens.model.image import Image, Metadata
+from culens.model.image import Image
 from culens.model.missing import declares_missing, masked_like
 from culens.model.placement import Placement, Region
 from culens.model.samples import Array, DType, ValueRange
@@ -144,18 +144,16 @@ def image_of(node: Node) -> Image:
     return node.operation.image
 
 
-def result_metadata(plan: Plan) -> Metadata:
-    image, load = image_of(plan[0]), plan[0].operation
-    metadata, placement = image._metadata, plan[-1].placement
-    assert isinstance(load, Load)
-    if metadata.display_range:
-        metadata = replace(metadata, display_range=range_shown(image, load.stack))
-    return metadata if placement == Placement() else metadata.moved(placement)
-
-
 def host_output(plan: Plan, sink: HostArray, compute: Callable[[DType], Array]) -> Output:
     """`compute` gives the result in a native type."""
-    image = replace(image_of(plan[0]), _metadata=result_metadata(plan))
+    image, load = image_of(plan[0]), plan[0].operation
+    assert isinstance(load, Load)
+    metadata, placement = image._metadata, plan[-1].placement
+    if metadata.display_range:
+        metadata = replace(metadata, display_range=range_shown(image, load.stack))
+    image = replace(
+        image, _metadata=metadata if placement == Placement() else metadata.moved(placement)
+    )
     is_own = sink.dtype is None or np.dtype(sink.dtype) == image.pixels.dtype
     if not is_own:
         pixels = compute(np.dtype(sink.dtype))

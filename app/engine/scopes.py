@@ -1,4 +1,4 @@
-"""What the scopes count, and their vertices as the CPU computes them.
+"""What the scopes count, and their vertices on the CPU and on the card.
 
 A scope counts the displayed 8-bit levels of the pixels that are not fully transparent into a grid
 of bins. A vertex is four floats: a bin's centre in the unit cube, and its share of the samples.
@@ -10,18 +10,22 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.engine.sinks import is_shown_as_stored
-from culens.filters.framework import channels
-from culens.filters.framework.strips import in_strips
+from culens.engine.screen import display_of, displayed_bytes
+from culens.filters.algorithms.adapters import colour_only
+from culens.filters.framework.arguments import Buffer, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.model.colour import Floats
-from culens.model.display import displayed, screen_curve
-from culens.model.samples import UINT8, Array, ValueRange, from_unit, to_unit
+from culens.model.samples import Array, ValueRange, to_unit
 
 # The histogram counts every pixel. The others take this many samples across and down.
 LATTICE = 512
 HISTOGRAM_REACH = 5
 VERTEX_BYTES = 16
+_COUNT_LEVELS = kernel(__file__, "count_levels", run=(8, 8))
+_COUNT_LATTICE = kernel(__file__, "count_lattice")
+_HISTOGRAM_VERTICES = kernel(__file__, "histogram_vertices", block=(256, 1))
+_BIN_VERTICES = kernel(__file__, "bin_vertices", block=(256, 1))
 
 
 class Scope(enum.Enum):
@@ -45,14 +49,13 @@ class Scope(enum.Enum):
 
 def histogram(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     """Counts shaped (3, 256)."""
-    pixels, traits = _counted(pixels, traits)
-    levels = _levels(pixels, traits, shown)
+    levels, alpha = _levels(pixels, traits, shown)
     counts = np.zeros((traits.colours, 256), np.int64)
     # OpenCV counts in float32, which is exact up to 2^24.
     rows = max(1, 2**24 // traits.width)
     for top in range(0, len(levels), rows):
         band = levels[top : top + rows]
-        mask = np.ascontiguousarray(band[..., -1]) if traits.alpha else None
+        mask = None if alpha is None else np.ascontiguousarray(alpha[top : top + rows])
         for channel in range(traits.colours):
             counts[channel] += (
                 cv2.calcHist([band], [channel], mask, [256], [0, 256]).ravel().astype(int)
@@ -104,8 +107,7 @@ def _centres(count: int) -> Array:
 def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, shown: ValueRange) -> Array:
     steps = np.arange(LATTICE)
     down, across = ((2 * steps + 1) * side // (2 * LATTICE) for side in pixels.shape[:2])
-    pixels, traits = _counted(pixels.take(down, axis=0).take(across, axis=1), traits)
-    levels = _levels(pixels, traits, shown)
+    levels, alpha = _levels(pixels.take(down, axis=0).take(across, axis=1), traits, shown)
     red, green, blue = (levels[..., i % traits.colours].astype(np.int32) for i in range(3))
     if scope is Scope.WAVEFORM:
         column = steps * 256 // LATTICE
@@ -117,26 +119,40 @@ def _lattice_counts(scope: Scope, pixels: Array, traits: Traits, shown: ValueRan
         bins = [redness * 256 + blueness]
     else:
         bins = [((blue >> 3) * 32 + (green >> 3)) * 32 + (red >> 3)]
-    counted = np.stack(bins)[:, levels[..., -1] > 0] if traits.alpha else np.stack(bins)
+    counted = np.stack(bins) if alpha is None else np.stack(bins)[:, alpha > 0]
     return np.bincount(counted.ravel(), minlength=scope.bin_count)
 
 
-def _counted(pixels: Array, traits: Traits) -> tuple[Array, Traits]:
-    """Without a data channel, and with missing colours hidden."""
-    if not (traits.missing or traits.data_channel):
-        return pixels, traits
-    colour = to_unit(pixels[..., : traits.colours])
-    alpha = np.isfinite(colour).all(axis=2) * (pixels[..., -1] if traits.alpha else np.float32(1))
-    return np.dstack([colour, alpha]), traits._replace(alpha=True, data_channel=False)
+def _levels(pixels: Array, traits: Traits, shown: ValueRange) -> tuple[Array, Array | None]:
+    """The displayed levels, and those of alpha, which is 0 where a colour is missing."""
+    if traits.missing or traits.data_channel:
+        colour = to_unit(pixels[..., : traits.colours])
+        alpha = pixels[..., -1] if traits.alpha else np.float32(1)
+        pixels = np.dstack([colour, np.isfinite(colour).all(axis=2) * alpha])
+        traits = traits._replace(alpha=True)
+    levels = displayed_bytes(pixels, traits._replace(emits_light=False), shown)
+    return levels, levels[..., -1] if traits.alpha else None
 
 
-def _levels(pixels: Array, traits: Traits, shown: ValueRange) -> Array:
-    if is_shown_as_stored(traits, shown):
-        return channels.converted(pixels, UINT8)
-
-    def strip(rows: Array) -> Array:
-        colour = displayed(to_unit(rows[..., : traits.colours]), traits.encoding, shown)
-        colour = screen_curve(traits.encoding).encode(colour)
-        return from_unit(channels.with_alpha_of(rows, colour, traits), UINT8)
-
-    return in_strips(strip, pixels)
+def vertices_on_cuda(
+    gpu: Gpu, scope: Scope, source: Surface, traits: Traits, shown: ValueRange, vertices: Buffer
+) -> None:
+    source = colour_only(source) if traits.data_channel else source
+    counts = gpu.buffer("unsigned", scope.bin_count, zeroed=True)
+    counting: dict[str, Any] = {"source": source, "counts": counts}
+    counting |= {
+        "has_missing": constant(bool(traits.missing)),
+        "display": display_of(traits, shown),
+    }
+    own: dict[str, Any] = {"counts": counts, "vertices": vertices}
+    if scope is Scope.HISTOGRAM:
+        gpu.launch(_COUNT_LEVELS, source.size, **counting)
+        share, reach = 1 / (source.width * source.height), constant(HISTOGRAM_REACH)
+        gpu.launch(_HISTOGRAM_VERTICES, (256, 1), **own, share=share, reach=reach)
+    else:
+        kind = [Scope.WAVEFORM, Scope.VECTORSCOPE, Scope.CLOUD].index(scope)  # as in scopes.cu
+        gpu.launch(
+            _COUNT_LATTICE, (LATTICE,) * 2, scope=kind, lattice=constant(LATTICE), **counting
+        )
+        grid: dict[str, Any] = dict(zip(("columns", "rows", "layers"), scope.value, strict=True))
+        gpu.launch(_BIN_VERTICES, (scope.bin_count, 1), **own, share=1 / LATTICE**2, **grid)

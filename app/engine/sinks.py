@@ -1,14 +1,17 @@
 """Where a result goes. This is all that differs between the screen, an export and `apply`."""
 
 import ctypes
+import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from culens.filters.framework.traits import Traits
 from culens.model.placement import Region
 from culens.model.samples import Array, DType, ValueRange
+
+_ALIGNMENT = 16
 
 
 class Memory(NamedTuple):
@@ -31,10 +34,12 @@ class Screen(NamedTuple):
     halvings: int = 0  # so many further levels are wanted, on the device only
     display_range: ValueRange = (0.0, 1.0)  # see model/display.py
 
+    @property
+    def memory(self) -> Memory:
+        return Memory(self.address, math.prod(self.size) * 4, self.on_device)
+
     def host_array(self) -> Array:
-        width, height = self.size
-        memory = Memory(self.address, width * height * 4, self.on_device)
-        return memory.host_array(np.uint8).reshape(height, width, 4)
+        return self.memory.host_array(np.uint8).reshape(self.size[1], self.size[0], 4)
 
 
 class HostArray(NamedTuple):
@@ -62,5 +67,27 @@ class Strided(NamedTuple):
 Sink = Screen | HostArray | Strided
 
 
-def is_shown_as_stored(traits: Traits, display_range: ValueRange) -> bool:
-    return display_range == (0, 1) and not (traits.encoding.is_linear or traits.emits_light)
+class Level(NamedTuple):
+    """A screen's frame, or a halving that follows it in memory, with colour weighted by alpha."""
+
+    size: tuple[int, int]
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.size[0] * self.size[1] * 4
+
+
+@functools.lru_cache(maxsize=8)
+def levels_of(size: tuple[int, int]) -> tuple[Level, ...]:
+    """Down to one pixel. Each has half the sides of the one before, rounded up."""
+    levels = [Level(size, 0)]
+    while size != (1, 1):
+        size = (size[0] + 1) // 2, (size[1] + 1) // 2
+        levels.append(Level(size, -(-levels[-1].end // _ALIGNMENT) * _ALIGNMENT))
+    return tuple(levels)
+
+
+def level_for(texels: float) -> int:
+    """The one that is 1.2 to 2.4 times finer than a screen with so many texels to its pixel."""
+    return max(0, math.floor(math.log2(texels / 1.2)))

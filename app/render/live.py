@@ -10,9 +10,8 @@ import numpy as np
 
 from culens.edit.edit import AnyStep, Edit, FlatEdit, as_edit
 from culens.engine.choice import open_engine
-from culens.engine.cuda.arrays import on_card
+from culens.engine.cuda.arrays import ResidentPixels, on_card, resident_images
 from culens.engine.cuda.layout import CardPixels
-from culens.engine.cuda.resident import ResidentPixels, resident_images
 from culens.files.channels import has_alpha
 from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata

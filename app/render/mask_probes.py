@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from culens.engine.base import FullResult
-from culens.engine.cpu import reduced
-from culens.engine.masks.oklch import CHANNELS, SPANS, oklch
+from culens.engine.masks.combine import CHANNELS, SPANS, oklch
+from culens.engine.screen import reduced
 from culens.engine.spaces import encoding_seen
 from culens.filters.algorithms.healing.search import find_offset, search_margin
 from culens.filters.framework.spots import Spot

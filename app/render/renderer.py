@@ -11,10 +11,10 @@ from culens.edit.masks import ArrayPart, FilePart
 from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
-from culens.engine.cpu import reduced
 from culens.engine.measuring.questions import Painting
 from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan
+from culens.engine.screen import reduced
 from culens.engine.sinks import HostArray, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight

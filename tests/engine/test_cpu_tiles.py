@@ -8,7 +8,7 @@ import pytest
 
 import culens
 from culens.edit.step import parse_step
-from culens.engine import cpu_nodes
+from culens.engine import cpu
 from culens.engine.cpu import CpuEngine
 from culens.filters.framework.channels import converted, converted_at_once
 from culens.filters.framework.strips import fill_rows, is_cancelled
@@ -23,14 +23,14 @@ STEPS = ["gaussian_blur:sigma=2", "unsharp_mask:amount=3,opacity=0.7", "invert"]
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 def test_a_large_picture_runs_in_tiles_and_gives_the_same(monkeypatch, dtype):
-    pixels, whole, sizes = noise(3, dtype, (2101, 530)), cpu_nodes._run_whole, []
+    pixels, whole, sizes = noise(3, dtype, (2101, 530)), cpu._run_whole, []
     monkeypatch.setattr(cv2, "getNumberOfCPUs", lambda: 2)
     monkeypatch.setattr(
-        cpu_nodes, "_run_whole", lambda plan, dtype: (sizes.append(plan), whole(plan, dtype))[1]
+        cpu, "_run_whole", lambda plan, dtype: (sizes.append(plan), whole(plan, dtype))[1]
     )
     in_tiles = culens.apply(pixels, *STEPS, engine="cpu")
     assert len(sizes) > 1
-    monkeypatch.setattr(cpu_nodes, "_MOST_OVERLAP", 0)
+    monkeypatch.setattr(cpu, "_MOST_OVERLAP", 0)
     assert np.array_equal(in_tiles, culens.apply(pixels, *STEPS, engine="cpu"))
 
 
@@ -54,8 +54,8 @@ def test_tiles_join_as_the_reference_has_it(step):
 
 def test_the_memory_that_a_resize_asks_for_follows_its_result(monkeypatch):
     pixels = noise(3, np.uint8, (500, 500))
-    monkeypatch.setattr(cpu_nodes, "_ALWAYS_FITS_BYTES", 0)
-    monkeypatch.setattr(cpu_nodes, "_free_bytes", lambda: pixels.nbytes)
+    monkeypatch.setattr(cpu, "_ALWAYS_FITS_BYTES", 0)
+    monkeypatch.setattr(cpu, "_free_bytes", lambda: pixels.nbytes)
     assert culens.apply(pixels, "resize:scale=0.1", engine="cpu").shape == (50, 50, 3)
     with pytest.raises(culens.CulensError, match="this stack needs about"):
         culens.apply(pixels, "resize:scale=0.5", engine="cpu")

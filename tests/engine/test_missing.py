@@ -7,8 +7,9 @@ from scipy import ndimage
 
 import culens
 from culens.edit.step import Step, parse_step
-from culens.engine.cpu import CpuEngine, reduced
+from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
+from culens.engine.screen import reduced
 from culens.model.image import Metadata
 from culens.render.live import LiveSource
 from tests.files.pictures import difference, noise

@@ -135,13 +135,22 @@ def test_source_and_data_get_the_numbers_as_they_are(engine):
     assert run(engine, measured, "invert") == pytest.approx(0.75)
     assert run(engine, encoded(light, PQ), "invert:@space=source") == pytest.approx(0.75)
     assert run(engine, light * 8, "levels:gamma=2,@space=source") == pytest.approx(1)
-    assert run(engine, BEYOND, "equalize:@space=source")[MIDDLES][5] == pytest.approx(1, abs=1e-5)
     hue = run(
         engine,
         encoded(PHOTOGRAPH, replace(SRGB, primaries=WIDE.primaries)),
         bare := Step("invert", space="source", mask=REDS),
     )
     np.testing.assert_array_equal(hue, run(engine, PHOTOGRAPH, bare))
+
+
+@pytest.mark.parametrize("name", ["clahe", "equalize"])
+def test_histogram_steps_in_source_count_what_is_past_white_as_white(engine, name):
+    greys, bare = PHOTOGRAPH[..., 1:2].repeat(3, axis=2) * 2, Step(name, space="source")
+    wanted = run(engine, greys.clip(0, 1), name)
+    np.testing.assert_allclose(run(engine, greys, bare), wanted, atol=1e-6)
+    half = run(engine, greys, Step(bare.filter, space="source", opacity=0.5))
+    np.testing.assert_allclose(half, (greys + wanted) / 2, atol=1e-6)
+    assert run(engine, greys, name).max() > 1.2
 
 
 def test_conversions_are_fused_and_only_where_needed():

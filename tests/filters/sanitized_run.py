@@ -10,14 +10,13 @@ from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
-from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.video import convert
-from culens.engine.levels import levels_of
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
-from culens.engine.sinks import HostArray, Screen
+from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
+from culens.engine.sinks import HostArray, Screen, levels_of
 from culens.files.decoders.cicp import PQ, light_table
 from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS

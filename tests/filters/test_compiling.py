@@ -10,18 +10,17 @@ import pytest
 
 from culens.edit.step import Step, parse_step
 from culens.engine import light
-from culens.engine.cuda import compiler, layout, resident
+from culens.engine.cuda import arrays, compiler, layout
 from culens.engine.cuda.compiler import INCLUDE_FOLDER
-from culens.engine.cuda.functions import function_on_cuda
-from culens.engine.cuda.launching import rehearse, stand_in
+from culens.engine.cuda.launching import function_on_cuda, rehearse, stand_in
 from culens.engine.cuda.queue import Rehearsal
-from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.cuda.video import convert
 from culens.engine.masks import stage
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Counts, Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
+from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
 from culens.filters.framework.blend import BLEND_MODES
@@ -131,8 +130,8 @@ def test_the_engine_s_own_kernels_compile():
     need.launch(layout._FIND_MISSING, traits.size, width=64, height=48, **search)
     shown = screen_target(stand_in(traits, UINT8), traits, (0, 2), floats)
     reduce_to_screen(need, floats, shown, traits)
-    need.launch(resident._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 5))
-    need.launch(resident._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0, has_alpha=1)
+    need.launch(arrays._FIND_RANGE, traits.size, source=floats, ends=need.buffer("unsigned", 5))
+    need.launch(arrays._STRETCH, traits.size, pixels=floats, low=0.0, scale=1.0, has_alpha=1)
     halve_frame(need, Screen(0, (64, 48), on_device=True, halvings=3))
     layout.copy_picked(need, array, Placement().picks(traits.size), array)
     plane, pair = need.scratch(traits.size, 1), Pair(traits, traits)

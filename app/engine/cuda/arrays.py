@@ -1,26 +1,38 @@
-"""Other libraries' device arrays in, and culens's own out. Nothing here touches the host."""
+"""Device arrays: other libraries' in, culens's own out, and private copies of them to show."""
 
 import functools
 import math
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.engine.cuda import driver
+from culens.engine import native
+from culens.engine.cuda import driver, layout
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.layout import CardPixels
 from culens.engine.cuda.queue import Queue
 from culens.engine.sinks import Strided
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Surface
+from culens.filters.framework.gpu import kernel
+from culens.filters.framework.traits import Traits
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout, Metadata, check_batch
-from culens.model.samples import Array, DType
+from culens.model.missing import ALPHA_ROUNDING
+from culens.model.placement import Region
+from culens.model.samples import Array, DType, ValueRange, from_unit
 
 STAYS_ON_CARD = 'a device array stays on the card, so it cannot use engine="cpu"'
 _PLAIN = Metadata()
 _DLPACK_CUDA = 2
 _DLPACK_MANAGED = 13
+_FIND_RANGE = kernel(__file__, "find_range", run=(1, 32))
+_STRETCH = kernel(__file__, "stretch")
+
+# From the least and greatest finite value to the range that means black and white.
+Fit = Callable[[float, float], ValueRange | None]
 
 
 class ArrayView(NamedTuple):
@@ -145,20 +157,11 @@ def view_of(array: Any, queue: Queue) -> ArrayView:
     )
 
 
-class _Borrowed(CardPixels):
-    def __init__(self, device: Device, array: Strided, owner: object) -> None:
-        self.device, self.array, self._owner = device, array, owner
-        self.shape, self.dtype = array.shape, array.dtype
-
-    def __getitem__(self, window: tuple[slice, slice]) -> Array:
-        raise UsageError("a device array stays on the card")
-
-
 def borrowed_image(
     device: Device, array: Strided, owner: object = None, metadata: Metadata = _PLAIN
 ) -> Image:
     """Over the caller's memory, without a copy."""
-    return Image(_Borrowed(device, array, owner), _metadata=metadata)  # type: ignore[arg-type]
+    return Image(CardPixels(device, array, owner), _metadata=metadata)  # type: ignore[arg-type]
 
 
 def on_card(device: Device, pixels: Array) -> DeviceArray:
@@ -177,3 +180,82 @@ def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own
 @functools.lru_cache(maxsize=16)
 def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class _Survey(NamedTuple):
+    """The ranges are NaN where no value is finite."""
+
+    colour: ValueRange
+    last: ValueRange
+    has_missing: bool
+
+
+class ResidentPixels(layout.CardPixels):
+    def __init__(self, queue: Queue, traits: Traits, dtype: np.dtype[Any]) -> None:
+        stored = PIXEL_TYPES[traits.depth]
+        byte_count = traits.width * traits.height * BYTES_OF[stored]
+        address = queue.results.take(byte_count)
+        weakref.finalize(self, queue.results.give_back, address, byte_count, True)
+        self.surface = Surface(address, traits.size, stored, traits.device_channels)
+        self._traits, rgba = traits, traits._replace(colours=3, alpha=True)
+        super().__init__(queue.device, layout.contiguous(address, rgba, traits.depth))
+        self.shape, self.dtype = (traits.height, traits.width, traits.channels), dtype
+        self.value_range: ValueRange | None = None
+        self.has_alpha = True
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        rows, columns = (
+            range(*part.indices(side)) for part, side in zip(window, self.shape, strict=False)
+        )
+        region = Region(
+            columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+        )
+        with shared_queue(self.device) as queue:
+            if region == (0, 0, *self.surface.size):
+                pixels = layout.download(queue, self.surface, self._traits, self._traits.depth)
+            else:
+                pixels = layout.read_region(queue, self.surface, self._traits, region)
+        pixels = pixels[:: rows.step, :: columns.step]
+        like = Image(
+            np.empty((1, 1), self.dtype), value_range=self.value_range, alpha=self.has_alpha
+        )
+        return native.in_own_values(pixels, like)
+
+    def ends(self) -> Array:
+        """The least and the greatest value, as a picture of two pixels."""
+        with shared_queue(self.device) as queue:
+            ends = _survey(queue, self.surface).colour
+        return from_unit(np.array([ends], np.float32), self.dtype)
+
+
+def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Image]:
+    """The array may change once this returns."""
+    with shared_queue(device_of(array)) as queue:
+        given, copies = view_of(array, queue), []
+        for item in given.items(order, bgr):
+            traits = native.traits_of(borrowed_image(queue.device, item))
+            copies.append(ResidentPixels(queue, traits, given.dtype))
+            layout.gather(queue, item, copies[-1].surface)
+        surveys = [_survey(queue, each.surface) for each in copies if given.dtype.kind == "f"]
+        alpha = not any(max(-each.last[0], each.last[1] - 1) > ALPHA_ROUNDING for each in surveys)
+        ranges = [each.colour for each in surveys] + [each.last for each in surveys if not alpha]
+        fitted = [None, *(fit(*each) for each in ranges)][-1]
+        if fitted:
+            low, scale, has_alpha = fitted[0], 1 / (fitted[1] - fitted[0]), int(alpha)
+            for each in copies:
+                each.value_range, each.has_alpha, own = fitted, alpha, each.surface
+                queue.launch(
+                    _STRETCH, own.size, pixels=own, low=low, scale=scale, has_alpha=has_alpha
+                )
+        queue.stream.synchronize()
+    metadata = Metadata(no_data=math.nan if any(each.has_missing for each in surveys) else None)
+    return [Image(each, value_range=fitted, alpha=alpha, _metadata=metadata) for each in copies]  # type: ignore[arg-type]
+
+
+def _survey(queue: Queue, surface: Surface) -> _Survey:
+    queue.arena.start_step()
+    ends = queue.buffer("unsigned", 5, zeroed=True)
+    queue.launch(_FIND_RANGE, surface.size, source=surface, ends=ends)
+    bits = queue.read(ends.address, 5, np.uint32)
+    found = np.where(bits >> 31, bits & 0x7FFFFFFF, ~bits).view(np.float32).tolist()
+    return _Survey((-found[0], found[1]), (-found[2], found[3]), bool(bits[4]))

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
+from types import SimpleNamespace
 
-from culens.engine.cuda.functions import function_on_cuda
-from culens.engine.cuda.queue import Rehearsal
+import numpy as np
+
+from culens.engine.cuda.queue import Queue, Rehearsal
 from culens.engine.data_channel import apart_on_cuda
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
@@ -16,16 +19,20 @@ from culens.filters.framework.arguments import (
     Picture,
     Surface,
     byte_count_of,
+    constant,
     floats_for,
 )
 from culens.filters.framework.geometry import Move
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.framework.missing import around_missing_on_cuda
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
 from culens.model.samples import DType
+
+_HAND_OUT = kernel(__file__, "hand_out_colour", block=(64, 4))
+_TAKE_BACK = kernel(__file__, "take_back_colour", block=(64, 4))
 
 
 def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -> None:
@@ -83,3 +90,35 @@ def rehearse(node: Node, target: Picture | None = None) -> Rehearsal:
     inputs = [surface_for(each) for each in node.inputs]
     run_node(rehearsal := Rehearsal(), node, inputs, target or surface_for(node))
     return rehearsal
+
+
+def function_on_cuda(
+    filter: PythonFilter, gpu: Gpu, source: Surface, target: Picture, traits: Traits
+) -> None:
+    """Runs a Python filter between two kernels. A CuPy or PyTorch function stays on the card."""
+    values = gpu.buffer("float", traits.width * traits.height * traits.colours)
+    colours = constant(traits.colours)
+    gpu.launch(_HAND_OUT, source.size, source=source, values=values, colours=colours)
+    if isinstance(gpu, Queue):  # a rehearsal calls nothing
+        _call(filter, gpu, values.address, traits)
+    gpu.launch(
+        _TAKE_BACK, source.size, source=source, values=values, colours=colours, target=target
+    )
+
+
+def _call(filter: PythonFilter, queue: Queue, address: int, traits: Traits) -> None:
+    shape, library = (traits.height, traits.width, traits.colours), filter._library(traits)
+    if library not in ("cupy", "torch"):
+        colour = queue.read(address, shape, np.float32)
+        queue.device.upload(address, filter._on_host(colour, traits), queue.stream)
+        return
+    interface = {"shape": shape, "typestr": "<f4", "data": (address, False), "version": 2}
+    queue.stream.synchronize()
+    with filter._answering():
+        module = import_module(library)
+        place = {"device": f"cuda:{queue.device.ordinal}"} if library == "torch" else {}
+        values = module.asarray(SimpleNamespace(__cuda_array_interface__=interface), **place)
+        # The function gets a copy, since it may keep what it gets.
+        result = filter._call(values.clone() if place else values.copy(), traits)
+        values[...] = module.asarray(result, **place)
+    queue.device.synchronize()

@@ -21,16 +21,10 @@ from culens.filters.framework.arguments import (
 )
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
+from culens.model.errors import UsageError
 from culens.model.image import DevicePixels
 from culens.model.placement import Picks, Placement, Region
-from culens.model.samples import (
-    NATIVE_TYPES,
-    UINT8,
-    Array,
-    DType,
-    full_range,
-    type_limits,
-)
+from culens.model.samples import NATIVE_TYPES, UINT8, Array, DType, full_range, type_limits
 
 _GATHER = kernel(__file__, "gather", block=(64, 4), run=(1, 4))
 _SCATTER = kernel(__file__, "scatter", block=(64, 4), run=(1, 4))
@@ -44,8 +38,12 @@ _FLOATS = {2: "Half", 4: "float", 8: "double"}
 class CardPixels(DevicePixels):
     """An image's pixels that the engine of the same card reads where they lie."""
 
-    device: Device
-    array: Strided
+    def __init__(self, device: Device, array: Strided, owner: object = None) -> None:
+        self.device, self.array, self._owner = device, array, owner
+        self.shape, self.dtype = array.shape, array.dtype
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        raise UsageError("a device array stays on the card")
 
 
 def as_surface(array: Strided) -> Surface | None:
@@ -84,22 +82,20 @@ def scatter(gpu: Gpu, source: Surface, array: Strided) -> None:
 def has_missing(queue: Queue, arrays: Sequence[Strided]) -> bool:
     """Whether any value is NaN or infinite. It waits for the card."""
     queue.arena.start_step()
-    found, answer = queue.buffer("unsigned", 1, zeroed=True), np.empty(1, np.uint32)
+    found = queue.buffer("unsigned", 1, zeroed=True)
     for array in arrays:
         height, width, _ = array.shape
         size: dict[str, Any] = {"width": width, "height": height}
         queue.launch(_FIND_MISSING, (width, height), array=_record(array), found=found, **size)
-    queue.device.download(answer, found.address, queue.stream)
-    return bool(answer[0])
+    return bool(queue.read(found.address, 1, np.uint32)[0])
 
 
 def copy_picked(gpu: Gpu, source: Strided, picks: Picks, target: Strided) -> None:
     """Bit for bit, whatever the type."""
     height, width, count = target.shape
     if target.overlaps_source:
-        address = gpu.buffer(
-            "unsigned char", height * width * count * target.dtype.itemsize
-        ).address
+        byte_count = height * width * count * target.dtype.itemsize
+        address = gpu.buffer("unsigned char", byte_count).address
         between = Strided(address, target.shape, (width * count, count, 1), target.dtype)
         copy_picked(gpu, source, picks, between)
         source, picks = between, Placement().picks((width, height))
@@ -138,42 +134,34 @@ def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
     if traits.channels == 4:
         queue.device.upload(surface.address, pixels, queue.stream)
     else:
-        staging = _staging(queue, pixels)
-        queue.device.upload(staging, pixels, queue.stream)
-        gather(queue, contiguous(staging, traits, pixels.dtype), surface)
+        staging = _staging(queue, traits, pixels.dtype)
+        queue.device.upload(staging.address, pixels, queue.stream)
+        gather(queue, staging, surface)
     return surface
 
 
 def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType) -> Array:
-    pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
     if traits.channels == 4:
-        queue.device.download(pixels, surface.address, queue.stream)
-    else:
-        staging = _staging(queue, pixels)
-        scatter(queue, surface, contiguous(staging, traits, dtype))
-        queue.device.download(pixels, staging, queue.stream)
-    return pixels
+        return queue.read(surface.address, (traits.height, traits.width, 4), dtype)
+    scatter(queue, surface, staging := _staging(queue, traits, dtype))
+    return queue.read(staging.address, staging.shape, dtype)
 
 
-def read_region(
-    queue: Queue, surface: Surface, traits: Traits, x: int, y: int, width: int, height: int
-) -> Array:
+def read_region(queue: Queue, surface: Surface, traits: Traits, region: Region) -> Array:
     """(height, width, channels) from a surface of the traits' depth."""
-    depth = traits.depth
     stored = traits._replace(colours=3, alpha=surface.stored != RGB_BYTES, data_channel=False)
-    whole = contiguous(surface.address, stored, depth)
     queue.arena.start_step()
-    copy = queue.scratch((width, height), 4, PIXEL_TYPES[depth])
-    gather(queue, whole.part(Region(x, y, width, height)), copy)
-    pixels = np.empty((height, width, 4), depth)
-    queue.device.download(pixels, copy.address, queue.stream)
+    copy = queue.scratch(region[2:], 4, PIXEL_TYPES[traits.depth])
+    gather(queue, contiguous(surface.address, stored, traits.depth).part(region), copy)
+    pixels = queue.read(copy.address, (region.height, region.width, 4), traits.depth)
     return pixels[..., [0, 1, 2][: traits.colours] + [3] * (traits.device_channels - 3)]
 
 
-def _staging(queue: Queue, pixels: Array) -> int:
+def _staging(queue: Queue, traits: Traits, dtype: DType) -> Strided:
     """From the steps' working memory, which is idle before and after them."""
     queue.arena.start_step()
-    return queue.arena.take(pixels.nbytes)
+    byte_count = traits.width * traits.height * traits.channels * dtype.itemsize
+    return contiguous(queue.arena.take(byte_count), traits, dtype)
 
 
 def _record(array: Strided) -> Record:

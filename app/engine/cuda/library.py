@@ -98,6 +98,4 @@ class Library:
                 del self._loaded[oldest]
 
 
-@functools.cache
-def library_of(device: Device) -> Library:
-    return Library(device)
+library_of = functools.cache(Library)

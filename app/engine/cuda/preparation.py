@@ -11,13 +11,13 @@ from culens.engine import heap
 from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import AT_ONCE, Library, Variant
 from culens.engine.cuda.queue import Rehearsal
-from culens.engine.cuda.screen import halve_frame, screen_target
 from culens.engine.masks.combine import Combine, inversion
 from culens.engine.masks.feather import Feather
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.node import Apply, Node, Points, pending
 from culens.engine.plan import plan
+from culens.engine.screen import halve_frame, screen_target
 from culens.engine.sinks import Screen
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.traits import Traits

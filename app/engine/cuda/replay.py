@@ -15,8 +15,7 @@ import numpy as np
 from culens.edit.step import Stack
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.library import Variant, library_of
-from culens.engine.cuda.memory import aligned
-from culens.engine.cuda.queue import Queue
+from culens.engine.cuda.queue import Queue, aligned
 from culens.filters.framework.arguments import Buffer, Members, pointers_in
 from culens.filters.framework.gpu import USUAL_COST, Gpu, Kernel, Pair
 from culens.filters.registry import built_in_filters

@@ -9,14 +9,13 @@ from culens.engine.base import FullResult
 from culens.engine.cuda import layout
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
-from culens.engine.cuda.scopes import vertices_on_cuda
-from culens.engine.cuda.screen import halve_frame
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Differences, Map, Painting, Survey
 from culens.engine.node import Plan
-from culens.engine.scopes import Scope
+from culens.engine.scopes import Scope, vertices_on_cuda
+from culens.engine.screen import halve_frame
 from culens.engine.sinks import Memory, Screen
-from culens.filters.framework.arguments import Surface
+from culens.filters.framework.arguments import Buffer, Surface
 from culens.filters.framework.traits import Traits
 from culens.model.placement import Region
 from culens.model.samples import Array, ValueRange
@@ -32,12 +31,13 @@ class DeviceResult(FullResult):
         self._queue, self._surface = queue, surface
 
     def write_scope(self, scope: Scope, traits: Traits, shown: ValueRange, target: Memory) -> None:
-        with self._queue.device.current():
-            vertices_on_cuda(self._queue, scope, self._surface, traits, shown, target)
+        with self._writing(target) as address:
+            vertices = Buffer("float4", address)
+            vertices_on_cuda(self._queue, scope, self._surface, traits, shown, vertices)
 
     def read_native(self, region: Region) -> Array:
         with self._queue.device.current():
-            return layout.read_region(self._queue, self._surface, self.traits, *region)
+            return layout.read_region(self._queue, self._surface, self.traits, region)
 
     def differences(self, reference: FullResult) -> Differences:
         with self._working():
@@ -50,20 +50,16 @@ class DeviceResult(FullResult):
         return float(total / count)
 
     def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
-        with self._working() as queue:
-            size = self.traits.size
-            own = Surface(target.address, size, "float", 1, raw=True)
-            plane = own if target.on_device else queue.scratch(size, 1)
-            self._compare(reference, name, plane)
-            if not target.on_device:
-                queue.device.download(target.host_array(np.float32), plane.address, queue.stream)
+        with self._writing(target) as address:
+            self._compare(reference, name, Surface(address, self.traits.size, "float", 1, raw=True))
 
     def survey(self) -> Survey:
         with self._working() as queue:
             return self._survey_of(on_cuda.survey(queue, self._surface, self.traits))
 
     def paint(self, reference: FullResult | None, painting: Painting, sink: Screen) -> ValueRange:
-        with self._working() as queue:
+        queue = self._queue
+        with self._writing(sink.memory) as address:
             plane, ends = queue.scratch(self.traits.size, 1), painting.ends
             if reference and painting.error:
                 self._compare(reference, painting.error, plane, painting.channel)
@@ -71,13 +67,10 @@ class DeviceResult(FullResult):
                 sums = on_cuda.survey(queue, self._surface, self.traits, plane)
                 ends = ends or self._survey_of(sums).ends
             assert ends
-            own = Surface(sink.address, sink.size, "uchar4", 4, raw=True)
-            screen = own if sink.on_device else queue.scratch(sink.size, 4, "uchar4")
+            screen = Surface(address, sink.size, "uchar4", 4, raw=True)
             on_cuda.paint(queue, plane, painting._replace(ends=ends), screen)
             if sink.on_device:
                 halve_frame(queue, sink)
-            else:
-                queue.device.download(sink.host_array(), screen.address, queue.stream)
         return ends
 
     @contextlib.contextmanager
@@ -86,6 +79,15 @@ class DeviceResult(FullResult):
             self._queue.arena.start_step()
             yield self._queue
             self._queue.stream.synchronize()
+
+    @contextlib.contextmanager
+    def _writing(self, target: Memory) -> Iterator[int]:
+        """Gives the address at which kernels fill the target, even one on the host."""
+        with self._working() as queue:
+            address = target.address if target.on_device else queue.arena.take(target.byte_count)
+            yield address
+            if not target.on_device:
+                queue.device.download(target.host_array(np.uint8), address, queue.stream)
 
     def _compare(
         self, reference: FullResult, name: Map, plane: Surface | None = None, channel: int = -1
@@ -99,9 +101,7 @@ class DeviceResult(FullResult):
         return on_cuda.compare(self._queue, pair, *surfaces, name, plane)
 
     def _read(self, sums: on_cuda.Sums, width: int = 4) -> Array:
-        rows = np.empty((sums[1], width), np.float32)
-        self._queue.device.download(rows, sums[0].address, self._queue.stream)
-        return rows.astype(float)
+        return self._queue.read(sums[0].address, (sums[1], width), np.float32).astype(float)
 
     def _survey_of(self, sums: on_cuda.Sums) -> Survey:
         rows = self._read(sums)

@@ -12,9 +12,9 @@ from culens.engine.cache import Cache, full_key
 from culens.engine.cuda import layout
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Clock, Queue
-from culens.engine.cuda.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
+from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
 from culens.engine.tiles import Tile, needing_the_whole, tile_of
 from culens.filters.framework.arguments import Picture, Surface

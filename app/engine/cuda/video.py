@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from culens.engine.cuda.arrays import ResidentPixels
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import shared_queue
-from culens.engine.cuda.resident import ResidentPixels
 from culens.filters.framework.arguments import Buffer, Record, Surface
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
@@ -23,7 +23,7 @@ def resident_frame(
 ) -> tuple[ResidentPixels, bool]:
     """With whether it has super-whites, which only floats keep. The frame may go after this."""
     size = frame.region[2:][:: -1 if frame.orientation > 4 else 1]
-    depth, has_superwhites = FLOAT32 if as_floats else frame.depth, np.empty(1, np.uint32)
+    depth = FLOAT32 if as_floats else frame.depth
     traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, depth, SRGB)
     with shared_queue(device) as queue:
         if frame.planes[0].array is None:
@@ -31,8 +31,7 @@ def resident_frame(
         pixels = ResidentPixels(queue, traits, depth)
         queue.arena.start_step()
         flag = convert(queue, frame, pixels.surface)
-        device.download(has_superwhites, flag.address, queue.stream)  # it waits for the kernel
-    return pixels, bool(has_superwhites[0])
+        return pixels, bool(queue.read(flag.address, 1, np.uint32)[0])
 
 
 def restored(pixels: ResidentPixels, frame: Yuv) -> ResidentPixels:

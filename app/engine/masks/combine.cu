@@ -11,7 +11,7 @@ struct Part {
   void* plane;
 };
 
-// As in oklch.py, but a grey's hue lies beyond all stops.
+// As in combine.py, but a grey's hue lies beyond all stops.
 DEVICE float3 oklch(float3 light, bool reads_hue) {
   const auto [lightness, a, b] = to_oklab(light);
   const float chroma = fast_sqrt(a * a + b * b);

@@ -10,15 +10,16 @@ from typing import Self
 import numpy as np
 
 from culens.edit.masks import Brush, FilePart, Linear, Part, Point, Radial, Range
-from culens.engine.masks.oklch import CHANNELS, oklch
 from culens.engine.masks.stage import Stage, overlap, steepness, union
+from culens.filters.algorithms.oklab import to_oklab
+from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.conversion import conversion
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import fill_rows, strip_rows
-from culens.model.colour import LIGHT, SRGB, Encoding
+from culens.model.colour import LIGHT, SRGB, Encoding, Floats, converted
 from culens.model.placement import Box, Placement, Region, Size
 from culens.model.samples import Array, from_unit, to_unit
 
@@ -30,6 +31,11 @@ _NARROW_PLANE = 4
 _OPS = ("add", "subtract", "intersect")
 _SLACK = 1e-6
 _HUE_SLACK = 1e-4
+CHANNELS = ("lightness", "chroma", "hue")
+SPANS = {"lightness": 1.0, "chroma": 0.4, "hue": 360.0}  # each starts at 0
+# Above a grey's rounding noise, and a tenth of the faintest 8-bit tint. Above white it grows.
+_LEAST_CHROMA = 1e-4
+_LARGEST_VALUE = 1e6  # its light is still finite
 
 
 @dataclass(frozen=True)
@@ -182,3 +188,14 @@ def _value(part: Part, numbers: Array, x: Array, y: Array, colours: Array) -> Ar
         return eased(1 - along)
     aside = x * numbers[4] + y * numbers[5]
     return eased((numbers[6] - np.sqrt(along * along + aside * aside)) * numbers[7])
+
+
+def oklch(pixels: Array, encoding: Encoding) -> Floats:
+    """Oklab's lightness, chroma and hue, of native pixels. A grey's hue is NaN."""
+    values = channels.finite(channels.as_rgb(pixels))[..., :3].clip(-_LARGEST_VALUE, _LARGEST_VALUE)
+    light = converted(values, encoding, encoding.in_space(LIGHT))
+    lightness, a, b = to_oklab(light).transpose(2, 0, 1)
+    chroma = np.sqrt(a * a + b * b)
+    is_grey, hue = chroma < _LEAST_CHROMA * np.maximum(lightness, 1), np.degrees(np.arctan2(b, a))
+    hue = np.where(is_grey, np.nan, np.where(hue < 0, hue + 360, hue))
+    return np.dstack([lightness.clip(0, 1), np.where(is_grey, 0, chroma), hue])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from culens.filters.framework.arguments import Picture, Surface
@@ -42,9 +42,9 @@ class Stage(ABC):
         """As a filter's, for all its inputs."""
         return Needs(region)
 
+    @abstractmethod
     def in_tile(self, extent: Region, read: Region) -> Self:
         """The stage that makes `extent` of the plane from `read` of its inputs."""
-        return replace(self, size=extent[2:])
 
     @abstractmethod
     def on_cpu(self, inputs: Sequence[Array]) -> Array: ...

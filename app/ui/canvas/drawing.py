@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from OpenGL import GL
 
-from culens.engine.levels import level_for
 from culens.engine.measuring.questions import Painting
+from culens.engine.sinks import level_for
 from culens.model.placement import Region
 from culens.ui.canvas.graphics import Graphics
 from culens.ui.canvas.look import Channel, Comparison, Look, MaskView

@@ -5,10 +5,9 @@ from collections import defaultdict
 from OpenGL import GL
 
 from culens.engine.cuda.device import Device
-from culens.engine.levels import level_for
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.engine.sinks import Screen
+from culens.engine.sinks import Screen, level_for
 from culens.model.colour import Floats
 from culens.render.renderer import scaled_stack, scaled_traits
 from culens.render.request import MASK, PAINTED, Pane, Probe, Request

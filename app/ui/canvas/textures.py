@@ -7,8 +7,7 @@ from OpenGL import GL
 from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
 from culens.engine.cuda.device import Device
-from culens.engine.levels import levels_of
-from culens.engine.sinks import Screen
+from culens.engine.sinks import Screen, levels_of
 from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
 from culens.model.samples import Array, ValueRange

@@ -9,7 +9,7 @@ from culens import Image, Step
 from culens.edit.masks import Brush, Mask, Stroke
 from culens.engine import node
 from culens.engine.cpu import CpuEngine
-from culens.engine.cuda import evaluator
+from culens.engine.cuda import engine as cuda_engine
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.masks.paint import Paint
 from culens.engine.native import traits_of
@@ -74,7 +74,7 @@ def test_a_drag_of_a_filter_leaves_masks_alone_unless_they_read_the_picture(view
 
 def test_pictures_that_overflow_the_cache_do_not_push_masks_out(viewer, monkeypatch):
     budget = 3 * WIDE.size // 3 * 16
-    monkeypatch.setattr(evaluator, "BUDGET_BYTES", budget)
+    monkeypatch.setattr(cuda_engine, "BUDGET_BYTES", budget)
     if viewer.renderer.engine.name == "cpu":
         viewer.renderer.evaluator._cache.budget = budget
     for stops in 1, 2:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from culens.engine.levels import levels_of
+from culens.engine.sinks import levels_of
 from culens.render.sources import Still
 from culens.ui.canvas.textures import Texture
 from tests.support.canvas import as_rgba, noise, steps

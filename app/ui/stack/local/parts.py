@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from culens.edit.masks import Brush, FilePart, Linear, Part, Radial, Range
-from culens.engine.masks.oklch import SPANS
+from culens.engine.masks.combine import SPANS
 from culens.ui import theme
 from culens.ui.actions import tool_button
 from culens.ui.layouts import row

@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 )
 
 from culens.edit.step import Step
-from culens.engine.masks.oklch import SPANS
+from culens.engine.masks.combine import SPANS
 from culens.model.samples import Array
 from culens.render.mask_probes import RangeHistogram
 from culens.ui.actions import claims
