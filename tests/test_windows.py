@@ -20,7 +20,7 @@ from culens.edit.step import parse_step
 from culens.engine.cuda import driver
 from culens.exporting.command import apply_command
 from culens.files import atomic
-from culens.files.mapping import mapped
+from culens.files.codecs.decoding import mapped
 from culens.model.errors import FileError, NotEnoughMemoryError
 from tests.files.pictures import noise, save, skip_unless_writable
 

@@ -64,8 +64,7 @@ def write_video(
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
         raise UsageError(f"an array of shape {tuple(shape)} is one picture; put it in a list")
     with needing_extras():
-        from culens.files.video.encoder import Pace, Shown
-        from culens.files.video.writing import write_clip
+        from culens.files.video.writing import Pace, Shown, write_clip
 
     tracks: dict[str, None] = {}  # of the videos that the frames came from
 

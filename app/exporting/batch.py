@@ -20,7 +20,7 @@ from culens.exporting.films import NothingToDoError, export_film, film_source
 from culens.exporting.originals import Journal, check_not_among_inputs, folders_of, is_exported
 from culens.exporting.stills import export_image
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
-from culens.files.decoders.decoded import before_decoding
+from culens.files.codecs.decoding import before_decoding
 from culens.files.options import ExportOptions
 from culens.files.reading import is_named_raw, read, read_as
 from culens.files.stamps import stamp_of

@@ -184,9 +184,8 @@ def _write_video(
     has_card: bool,
 ) -> tuple[str, ...]:
     with needing_extras():
-        from culens.files.video.carrying import Span
-        from culens.files.video.encoder import Pace, Shown
-        from culens.files.video.writing import write_clip
+        from culens.files.video.remuxing import Span
+        from culens.files.video.writing import Pace, Shown, write_clip
     pace, span = (
         Pace.of(cut.rate or len(cut.indices) / cut.times[-1], is_constant=bool(cut.rate)),
         None,

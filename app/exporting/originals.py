@@ -25,9 +25,8 @@ from typing import Any
 
 from culens.edit.step import Stack
 from culens.files.atomic import atomic_write
-from culens.files.decoders.decoded import RAW
 from culens.files.formats import MinorLoss
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import reading
 from culens.files.stamps import Stamp, is_same_file, stamp_of

@@ -17,14 +17,13 @@ from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_traits
 from culens.exporting import originals
 from culens.files.atomic import cannot_write, check_target
-from culens.files.conversion import convert, plan_conversion
-from culens.files.encoders.raster import Raster
+from culens.files.codecs.raster import Raster
+from culens.files.conversion import convert, plan_conversion, with_no_data
 from culens.files.formats import Format
 from culens.files.losses import assess
-from culens.files.no_data import with_no_data
 from culens.files.options import ExportOptions
 from culens.files.reading import is_as_read
-from culens.files.sidecar_tags import sidecar_packet, with_sidecar
+from culens.files.sidecars import sidecar_packet, with_sidecar
 from culens.files.stamps import is_same_file, stamp_of
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
@@ -181,7 +180,7 @@ def encode(
     content = io.BytesIO()
     try:
         raster, others = raster_of(first), map(raster_of, later or ())
-        encoder = import_module(f"culens.files.encoders.{file_format.encoder}")
+        encoder = import_module(f"culens.files.codecs.{file_format.encoder}")
         frames = others if file_format.frames == "pages" else _alike(raster, others)
         losses += encoder.encode(content, raster, frames) or ()
     except _UnlikeFramesError:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from culens.files.decoders.boxes import boxes
+from culens.files.codecs.boxes import boxes
 from culens.files.reading import is_named_raw
 from culens.files.video_kinds import is_video
 
@@ -251,7 +251,7 @@ def _commented(file: BinaryIO, path: Path) -> Blocks:
 
 
 def _video(path: Path) -> Blocks:
-    from culens.files.video.opening import open_container, picture_stream
+    from culens.files.video.container import open_container, picture_stream
 
     with open_container(path) as container:
         size = 0

@@ -1,21 +1,22 @@
 """Turning an image's pixels into the samples and colours that a format can hold."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from culens.files import colour, profiles
+from culens.files import profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
-from culens.files.decoders import cicp
+from culens.files.codecs import cicp
 from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.model.colour import SRGB, Encoding, Floats
 from culens.model.display import displayed, is_tone_mapped
 from culens.model.image import Image, encoding_of, has_data_channel
-from culens.model.missing import declared_missing, declares_missing
+from culens.model.missing import declared_missing, declares_missing, mark
 from culens.model.samples import (
     COUNT_RANGE,
     FLOAT32,
@@ -29,6 +30,7 @@ from culens.model.samples import (
     full_range,
     holds_counts,
     to_unit,
+    type_limits,
 )
 
 _TYPES = {8: UINT8, 16: UINT16, 32: FLOAT32}
@@ -211,9 +213,8 @@ def _converted(values: Floats, encoding: Encoding, conversion: Conversion) -> tu
             colours[:] = colours * values[..., -1:] + (1 - values[..., -1:])
         # In float32, PQ is off by a level of 16 bits.
         is_exact = conversion.file_format.default_quality in (None, 100)
-        colours[:] = cicp.signal_of(
-            colours.astype(float if is_exact else FLOAT32), conversion.codes[1]
-        )
+        light = colours.astype(float if is_exact else FLOAT32)
+        colours[:] = cicp.signal_of(light, conversion.codes[1])
         return colours if conversion.flatten else values, clipped
     if conversion.dtype.kind != "f":
         half_level = 0.5 / full_range(conversion.dtype)[1]
@@ -223,10 +224,40 @@ def _converted(values: Floats, encoding: Encoding, conversion: Conversion) -> tu
     if conversion.encode_light:
         colours[:] = SRGB.encode(colours)
     if conversion.convert_from:
-        colours[:] = colour.convert(colours, conversion.convert_from, linear=conversion.linear)
+        colours[:] = profiles.convert_floats(
+            colours, conversion.convert_from, linear=conversion.linear
+        )
     elif conversion.decode_to_light:
         colours[:] = SRGB.decode(colours)
     if conversion.flatten:
         alpha = values[..., -1:]
         values = colours.clip(0, 1) * alpha + (1 - alpha)
     return values, clipped
+
+
+def with_no_data(samples: Array, image: Image, file_format: Format) -> tuple[Array, float | None]:
+    """An image's converted samples with its missing values marked, and the value that marks them.
+
+    That is the image's own, where the type is the same. Only TIFF can declare one.
+    """
+    pixels, no_data = np.atleast_3d(image.pixels), image._metadata.no_data
+    is_float = samples.dtype.kind == "f"
+    has_nan = pixels.dtype.kind == "f" and file_format is TIFF and not is_float
+    if no_data is None and not (np.ma.is_masked(pixels) or (has_nan and np.isnan(pixels).any())):
+        return np.asarray(samples), None
+    is_missing = declared_missing(pixels, image) | np.isnan(np.asarray(pixels))
+    samples, is_missing = np.array(samples), is_missing[..., : samples.shape[2]]
+    if no_data is None or samples.dtype != pixels.dtype or image.value_range:
+        no_data = math.nan if is_float else _unused_end(samples, is_missing)
+    if file_format is TIFF:
+        mark(samples, is_missing, no_data, image.alpha)
+    elif is_float:
+        samples[is_missing] = np.nan
+    return samples, no_data
+
+
+def _unused_end(samples: Array, is_missing: Array) -> float:
+    """The type's least value, unless that is in use and the greatest is not."""
+    low, high = type_limits(samples.dtype)
+    valid = samples[~is_missing]
+    return high if (valid == low).any() and not (valid == high).any() and high < 2**53 else low

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,25 +48,19 @@ def is_writable_folder(folder: Path) -> bool:
 
 def subfolders_of(folder: Path) -> list[Path]:
     """Without hidden ones, and without links, which could lead in a circle."""
-    try:
-        with os.scandir(folder) as entries:
-            names = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
-    except OSError as error:
-        raise FileError(f"cannot read {folder}: {error.strerror}") from error
-    return [
-        folder / name
-        for name in sorted(names, key=lambda name: natural_order(f"{name}."))
-        if name[0] != "."
-    ]
+    names = _names_in(folder, lambda entry: entry.is_dir(follow_symlinks=False))
+    return [folder / name for name in sorted(names, key=lambda name: natural_order(f"{name}."))]
 
 
 def image_names_in(folder: Path, with_videos: bool = False) -> list[str]:
+    return sorted(_names_in(folder, lambda entry: _is_image(entry, with_videos)), key=natural_order)
+
+
+def _names_in(folder: Path, is_wanted: Callable[[os.DirEntry[str]], bool]) -> list[str]:
+    """Without hidden ones."""
     try:
         with os.scandir(folder) as entries:
-            return sorted(
-                (entry.name for entry in entries if _is_image(entry, with_videos)),
-                key=natural_order,
-            )
+            return [each.name for each in entries if each.name[0] != "." and is_wanted(each)]
     except OSError as error:
         raise FileError(f"cannot read {folder}: {error.strerror}") from error
 
@@ -79,9 +74,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 def _is_image(entry: os.DirEntry[str], or_video: bool) -> bool:
     suffix = entry.name[entry.name.rfind(".") :].lower()
-    if entry.name.startswith(".") or not (
-        suffix in SUFFIXES or (or_video and suffix in VIDEO_SUFFIXES)
-    ):
+    if not (suffix in SUFFIXES or (or_video and suffix in VIDEO_SUFFIXES)):
         return False
     if suffix in (".ts", ".mts"):  # TypeScript has these too
         return is_video(Path(entry))

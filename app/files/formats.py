@@ -36,7 +36,7 @@ class Format:
 
     @property
     def encoder(self) -> str:
-        """Its module in `culens.files.encoders`."""
+        """Its module in `culens.files.codecs`."""
         return self.name.lower().replace(" ", "_")
 
     @property

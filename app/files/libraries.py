@@ -4,5 +4,5 @@ from importlib import import_module
 from typing import Any
 
 
-def codecs() -> Any:
+def imagecodecs() -> Any:
     return import_module("imagecodecs")

@@ -103,22 +103,17 @@ def _pixel_losses(
         )
     elif options.depth is None and not np.can_cast(_unsigned(source), _unsigned(target)):
         yield f"The depth is reduced from {_depth(source)} to {_depth(target)}."
-    if (
-        source.kind == "i"
-        and target.kind != "i"
-        and not (image.value_range or conversion.shown or holds_counts(source))
-    ):
+    is_rescaled = image.value_range or conversion.shown or holds_counts(source)
+    if source.kind == "i" and target.kind != "i" and not is_rescaled:
         yield asked("Signed values are shifted, so that the lowest possible one is black.")
-    if conversion.convert_from and options.strip and not options.srgb:
-        yield MinorLoss("The colours are converted to sRGB, because the profile is stripped.")
-    elif (
-        not options.srgb
-        and profiles.mode_of(conversion.convert_from) == "L"
-        and colour_count(pixels) > 1
-    ):
-        yield MinorLoss("The colours are converted to sRGB, because the profile is for grey alone.")
-    elif conversion.convert_from and not options.srgb:
-        yield f"The colours are converted to sRGB, because {name} cannot carry this profile."
+    if conversion.convert_from and not options.srgb:
+        converted = "The colours are converted to sRGB, because"
+        if options.strip:
+            yield MinorLoss(f"{converted} the profile is stripped.")
+        elif profiles.mode_of(conversion.convert_from) == "L" and colour_count(pixels) > 1:
+            yield MinorLoss(f"{converted} the profile is for grey alone.")
+        else:
+            yield f"{converted} {name} cannot carry this profile."
     if conversion.decode_to_light:
         yield f"The values are converted to linear light, which is what {name} holds."
     if file_format is WEBP and colour_count(pixels) == 1:
@@ -135,9 +130,8 @@ def range_losses(image: Image, conversion: Conversion) -> Iterator[str]:
         return
     options, (black, white) = conversion.options, range_of(image)
     if is_hdr(image):
-        yield (MinorLoss if options.depth or options.srgb else str)(
-            "The HDR is tone mapped to sRGB, as in the window."
-        )
+        asked = MinorLoss if options.depth or options.srgb else str
+        yield asked("The HDR is tone mapped to sRGB, as in the window.")
     else:
         low, high = (black + share * (white - black) for share in conversion.shown)
         yield f"The display range is applied, so {low:.6g} becomes black and {high:.6g} white."

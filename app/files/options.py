@@ -13,6 +13,7 @@ from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
 from culens.model.samples import ValueRange
 
+_TIME = re.compile(r"((?:\d{1,9}:){0,2})(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?")
 _KINDS = {
     **dict.fromkeys(["format", "layer"], (str, "text")),
     **dict.fromkeys(["long_edge", "frame"], (numbers.Integral, "a whole number")),
@@ -58,9 +59,8 @@ class ExportOptions:
             )
         if self.frame is not None and self.frame < 0:
             raise UsageError(f"frames are numbered from 0, so there is no frame {self.frame}")
-        if self.fps is not None and not (
-            isinstance(self.fps, numbers.Real) and 1e-3 <= self.fps <= 1000
-        ):
+        is_rate = isinstance(self.fps, numbers.Real) and 1e-3 <= self.fps <= 1000
+        if self.fps is not None and not is_rate:
             raise UsageError(f"fps must be a number from 0.001 to 1000, not {self.fps!r:.40}")
         if self.start is not None and not 0 <= self.start < math.inf:
             raise UsageError(f"the start must be 0 seconds or later, not {self.start}")
@@ -89,9 +89,7 @@ class ExportOptions:
 def seconds_in(option: str, text: str | float | None) -> float | None:
     if not isinstance(text, str):
         return text
-    if not (
-        found := re.fullmatch(r"((?:\d{1,9}:){0,2})(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?", text.strip())
-    ):
+    if not (found := _TIME.fullmatch(text.strip())):
         raise UsageError(
             f"{option} takes seconds, as in 12.5, or a time such as 1:02:03, not {text!r:.40}"
         )

@@ -1,4 +1,4 @@
-"""What an ICC profile means, and profiles for colours that a file names in another way."""
+"""ICC profiles: what one means, making one, and converting colours between them."""
 
 import io
 from dataclasses import replace
@@ -9,9 +9,12 @@ import numpy as np
 import PIL.Image
 from PIL import ImageCms
 
-from culens.files.libraries import codecs
+from culens.files.libraries import imagecodecs
 from culens.model.colour import SRGB, Encoding, Floats
-from culens.model.samples import Array, ValueRange, from_unit, to_unit
+from culens.model.display import is_tone_mapped
+from culens.model.errors import FileError
+from culens.model.image import Image, encoding_of
+from culens.model.samples import Array, DType, ValueRange, from_unit, to_unit
 
 _MODES = {b"GRAY": "L", b"RGB ": "RGB", b"CMYK": "CMYK"}
 _LEVELS = np.arange(256, dtype=np.uint8)
@@ -19,6 +22,8 @@ _D50 = (0.3457, 0.3585)
 SRGB_CHROMATICITIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
 # Y under D65 of a colour whose XYZ is given under D50, as in a profile (Bradford's method).
 _D65_LUMINANCE = (-0.0282895, 1.0099416, 0.0210077)
+# Every third 8-bit level, so that lcms is asked about the table's nodes exactly.
+_NODES = np.arange(0, 256, 3, dtype=np.uint8)
 
 
 @cache
@@ -156,9 +161,11 @@ def described(
         light = values**gamma if gamma else SRGB.decode(values)
         curve = {"transferfunction": from_unit(light, np.uint16)}
     if is_grey:
-        return bytes(codecs().cms_profile("gray", whitepoint=_D50, **curve))
+        return bytes(imagecodecs().cms_profile("gray", whitepoint=_D50, **curve))
     points = chromaticities or SRGB_CHROMATICITIES
-    return bytes(codecs().cms_profile("rgb", whitepoint=points[6:], primaries=points[:6], **curve))
+    return bytes(
+        imagecodecs().cms_profile("rgb", whitepoint=points[6:], primaries=points[:6], **curve)
+    )
 
 
 @lru_cache(maxsize=32)
@@ -185,3 +192,69 @@ def to_xyz(chromaticities: tuple[float, ...]) -> Array:
     shares = np.linalg.solve(primaries, white)
     matrix: Array = primaries * shares
     return matrix
+
+
+def display_table(image: Image, monitor_profile: bytes | None = None) -> Floats | None:
+    """The 3D table from the texture's colours to the monitor's, indexed [blue, green, red].
+
+    None where no conversion is needed.
+    The texture holds the image's own values. Linear ones it holds encoded with the sRGB curve,
+    and tone mapped ones as sRGB.
+    Equal tables are the same read-only object, so a caller can skip uploading one again.
+    """
+    if monitor_profile is not None and mode_of(monitor_profile) != "RGB":
+        raise FileError("the monitor profile is not an ICC profile for RGB")
+    profile = image._metadata.profile
+    if encoding_of(image).is_linear:
+        usual = is_tone_mapped(encoding_of(image)) or has_srgb_primaries(profile)
+        profile = None if usual else with_curve(profile, linear=False)
+    if is_srgb(profile):
+        profile = None
+    if profile == monitor_profile or (profile is None and is_srgb(monitor_profile)):
+        return None
+    return _display_table(profile or built_in("sRGB"), monitor_profile)
+
+
+@lru_cache(maxsize=4)
+def _display_table(profile: bytes, monitor_profile: bytes | None) -> Floats:
+    nodes = _NODES
+    if mode_of(profile) == "L":
+        # A filter may have added colour, so the curve applies to each channel.
+        nodes, profile = grey_curve(profile)[nodes], built_in("sRGB")
+    shown = convert_bytes(colour_cube(nodes), profile, monitor_profile)
+    table = to_unit(shown).reshape(len(nodes), len(nodes), len(nodes), 3)
+    table.flags.writeable = False
+    return table
+
+
+def convert_floats(colour: Floats, source: bytes, *, linear: bool = False) -> Floats:
+    """Grey or RGB values as sRGB, or as linear light in its primaries. Nothing is clipped."""
+    target = with_curve(None, linear=True) if linear else built_in("sRGB")
+    if mode_of(source) == "L":
+        column = _convert_deep(colour.reshape(-1, 1), source, target, "gray")
+        return column[..., 1].reshape(colour.shape)
+    if colour.shape[2] == 1:
+        return _convert_deep(colour.repeat(3, axis=2), source, target, "rgb")[..., 1:2]
+    return _convert_deep(colour, source, target, "rgb")
+
+
+def cmyk_to_srgb(inks: Array, profile: bytes | None) -> Array:
+    if profile is None or mode_of(profile) != "CMYK":
+        paper = 1 - to_unit(inks)
+        return from_unit(paper[..., :3] * paper[..., 3:], inks.dtype)
+    if inks.dtype == np.uint8:
+        return convert_bytes(inks, profile)
+    deep = from_unit(to_unit(inks), np.uint16)
+    srgb = _convert_deep(deep, profile, built_in("sRGB"), "cmyk")
+    return from_unit(to_unit(srgb), inks.dtype)
+
+
+def lab_to_srgb(lab: Array, dtype: DType) -> Array:
+    source, target = built_in("LAB"), built_in("sRGB")
+    return from_unit(_convert_deep(lab.astype(np.float32), source, target, "lab"), dtype)
+
+
+def _convert_deep(values: Array, source: bytes, target: bytes, model: str) -> Array:
+    settings = {"colorspace": model, "outcolorspace": "rgb", "planar": False}
+    values = np.ascontiguousarray(values)
+    return np.asarray(imagecodecs().cms_transform(values, source, target, **settings))

@@ -16,9 +16,9 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from culens.files.channels import upright
-from culens.files.decoders.decoded import RAW, Decoded, check_frame
+from culens.files.codecs.decoding import Decoded, check_frame
 from culens.files.display_range import common_range, find_display_range, kind_of, valid_sample
-from culens.files.metadata.record import FileMetadata, Raw
+from culens.files.metadata.record import RAW, FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.model.colour import SRGB
@@ -36,29 +36,30 @@ _OTHER_NAMES = (
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
 SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()}
 
-# How files begin, by decoder. The first match counts.
+_RAW_START = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx"
+# How files begin, by module, or by the function for a single picture. The first match counts.
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
-    "raw": rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx",
+    "raw.decode_still": _RAW_START,
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "avif": rb"....ftyp(....){0,8}avi[fs]",
     "heif": rb"....ftyp(hei[cmsx]|hev[cmsx]|m[is]f1)",
     "jpeg_xl": rb"\xff\x0a|\0\0\0\x0cJXL ",
-    "jpeg_2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
+    "stills.decode_jpeg_2000": rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ",
     "exr": rb"v/1\x01",
-    "radiance": rb"#\?(RADIANCE|RGBE)",
-    "pnm": rb"P[1-6]\s",
-    "bmp": rb"BM.{12}[\x0c-\x7c]\0\0\0|\x0c\0\0\0....\x01\0|[(48@l|]\0\0\0.{8}\x01\0",
+    "stills.decode_radiance": rb"#\?(RADIANCE|RGBE)",
+    "stills.decode_pnm": rb"P[1-6]\s",
+    "bmp.decode_still": rb"BM.{12}[\x0c-\x7c]\0\0\0|\x0c\0\0\0....\x01\0|[(48@l|]\0\0\0.{8}\x01\0",
     "npy": rb"\x93NUMPY",
     "gif": rb"GIF8",
     "webp": rb"RIFF....WEBP",
-    "ico": rb"\0\0\x01\0",
-    "dds": rb"DDS ",
-    "psd": rb"8BPS",
-    "qoi": rb"qoif",
-    "pfm": rb"P[Ff]\s",
-    "tga": rb"",
+    "stills.decode_ico": rb"\0\0\x01\0",
+    "stills.decode_dds": rb"DDS ",
+    "psd.decode_still": rb"8BPS",
+    "stills.decode_qoi": rb"qoif",
+    "stills.decode_pfm": rb"P[Ff]\s",
+    "stills.decode_tga": rb"",
 }
 _FINEST_PRINTING = 10_000  # dots per inch
 _EXTRAS = {
@@ -220,9 +221,10 @@ def _decode(
     start = file.read(64)
     if not start:
         raise FileError("the file is empty")
-    name = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
+    found = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
+    name, _, still = found.partition(".")
     file.seek(0)
-    decoder = import_module(f"culens.files.decoders.{name}")
+    decoder = import_module(f"culens.files.codecs.{name}")
     settings: dict[str, Any] = {"raw": raw} if name in ("raw", "tiff") else {}
     if name in ("jpeg", "raw", "tiff"):
         settings["enough_side"] = enough_side
@@ -230,9 +232,10 @@ def _decode(
         if name != "exr":
             raise FileError(f"it has no layer {layer!r:.80}; only EXR files have layers")
         settings["layer"] = layer
-    if hasattr(decoder, "decode_still"):
+    if still:
+        decoded = getattr(decoder, still)(file, **settings)
         check_frame(first, 1)
-        yield decoder.decode_still(file, **settings)
+        yield decoded
     else:
         yield from decoder.decode(file, first, **settings)
 
@@ -284,10 +287,9 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     aspect = believable_aspect(resolution[1] / resolution[0] if resolution else aspect)
     if turn in (5, 6, 7, 8):
         resolution, aspect = resolution and resolution[::-1], 1 / aspect
+    stored = {field.name: getattr(decoded, field.name) for field in fields(FileMetadata)}
     metadata = replace(
-        FileMetadata(
-            **{field.name: getattr(decoded, field.name) for field in fields(FileMetadata)}
-        ),
+        FileMetadata(**stored),
         origin=origin,
         encoding=replace(encoding, signal=decoded.encoding.signal),
         profile=profile,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from PIL.ExifTags import Base
 
-from culens.files.mapping import mapped
+from culens.files.codecs.decoding import mapped
 from culens.files.metadata import exif, jpeg_segments, png_chunks, xmp
 from culens.files.metadata.ifd import EXIF, Reader
 from culens.files.metadata.record import FileMetadata
@@ -58,18 +58,15 @@ def _tags(path: Path) -> tuple[bytes | None, bytes | None]:
     with path.open("rb") as file, mapped(file) as data:
         if data[:2] == b"\xff\xd8":
             segments = list(jpeg_segments.segments_of(data))
-            kinds = jpeg_segments.EXIF, jpeg_segments.XMP
-            block, packet = (next(iter(kind.contents(segments)), None) for kind in kinds)
-            return block, packet
+            return jpeg_segments.EXIF.first(segments), jpeg_segments.XMP.first(segments)
         if data[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             reader = Reader(data)
             packet = reader.directory(reader.first, _TIFF_XMP.__eq__).value(_TIFF_XMP)
             return exif.from_tiff(data)[0], packet
         if data[:4] == png_chunks.SIGNATURE[:4]:
             chunks = list(png_chunks.chunks_of(data[:]))
-            fields, _ = png_chunks.read_metadata(
-                chunks, {name: content for name, content, _ in chunks}
-            )
+            named = {name: content for name, content, _ in chunks}
+            fields, _ = png_chunks.read_metadata(chunks, named)
             return fields["exif"], fields.get("xmp")
     metadata = FileMetadata.of(next(read_frames(path, 0, 1, "preview"))._metadata)
     return metadata.exif, metadata.xmp

@@ -12,7 +12,7 @@ from culens.engine.base import FullResult, image_of
 from culens.engine.measuring.questions import Survey
 from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.engine.sinks import Memory
-from culens.files.colour import display_table
+from culens.files.profiles import display_table
 from culens.filters.framework import channels
 from culens.filters.framework.channels import as_rgb
 from culens.model.colour import SRGB, Floats

@@ -131,8 +131,7 @@ class Camera:
 
     def _write(self, path: Path, shots: "queue.SimpleQueue[Shot | None]") -> list[str]:
         with needing_extras():
-            from culens.files.video.encoder import Pace, Shown
-            from culens.files.video.writing import write_clip
+            from culens.files.video.writing import Pace, Shown, write_clip
         engine, notes = open_engine(self._engine), list[str]()
 
         def shown() -> Iterator[Shown]:

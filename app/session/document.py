@@ -7,8 +7,7 @@ from pathlib import Path
 from culens.edit.edit import NO_EDIT, Edit
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.files.decoders.decoded import RAW
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import RAW, FileMetadata
 from culens.filters.framework.traits import Traits
 from culens.library.edits import Saved
 from culens.library.pictures import Picture

@@ -8,9 +8,8 @@ from pathlib import Path
 from PIL import ImageCms
 
 from culens.engine.native import traits_of
-from culens.files.depths import stored_depth
 from culens.files.metadata.exif import camera_facts
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import FileMetadata, stored_depth
 from culens.files.video.record import VideoMetadata
 from culens.model.image import Image
 from culens.model.placement import Box

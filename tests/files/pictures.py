@@ -16,7 +16,7 @@ import culens
 from culens.edit.step import parse_step
 from culens.engine.cpu import CpuEngine
 from culens.exporting.stills import export_image
-from culens.files.metadata.xmp_nodes import RDF
+from culens.files.metadata.xmp import RDF
 from culens.files.options import ExportOptions
 from culens.files.profiles import SRGB_CHROMATICITIES, to_xyz
 from culens.files.reading import read_frames

@@ -172,6 +172,6 @@ def test_avif_names_its_lower_limit(tmp_path):
 )
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch, start, library, extra):
     monkeypatch.setitem(sys.modules, library, None)
-    monkeypatch.delitem(sys.modules, f"culens.files.decoders.{extra}", raising=False)
+    monkeypatch.delitem(sys.modules, f"culens.files.codecs.{extra}", raising=False)
     (path := tmp_path / "photo").write_bytes(start + bytes(100))
     assert f'pip install "culens[{extra}]"' in refusal(path)

@@ -5,7 +5,7 @@ from PIL.ExifTags import IFD, Base
 from scipy.ndimage import map_coordinates
 
 import culens
-from culens.files.colour import display_table
+from culens.files.profiles import display_table
 from culens.model.colour import SRGB
 from tests.files.pictures import (
     P3,

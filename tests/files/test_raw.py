@@ -9,8 +9,9 @@ import pytest
 from PIL.ExifTags import IFD, Base
 
 import culens
-from culens.files.decoders.boxes import packed
-from culens.files.metadata import exif, raw_tags
+from culens.files.codecs import raw
+from culens.files.codecs.boxes import packed
+from culens.files.metadata import exif
 from culens.files.metadata.record import FileMetadata
 from culens.model.errors import FileError
 from tests.files.pictures import exported, needs, save_dng, xmp_packet
@@ -84,7 +85,7 @@ def test_each_makers_tags_are_found_and_libraw_fills_the_gaps(kind):
         other=SimpleNamespace(**shot, timestamp=None, artist=""),
         lens=SimpleNamespace(model="", min_focal=24, max_focal=70),
     )
-    metadata = FileMetadata(**raw_tags.read_metadata(FILES[kind], developed))
+    metadata = FileMetadata(**raw.read_metadata(FILES[kind], developed))
     facts = exif.camera_facts(culens.Image(np.zeros((1, 1)), _metadata=metadata))
     names = "Taken", "Camera", "Lens", "Exposure", "ISO"
     wanted = ["2004-03-02 10:20:30", "Box", "24–70 mm", "1/250 s", "200"]

@@ -266,9 +266,9 @@ def test_common_files_need_no_large_library(tmp_path):
 import sys
 sys.modules.update(dict.fromkeys(["imagecodecs", "OpenEXR", "pillow_heif", "rawpy"]))
 import culens
-from culens.files.decoders.jpeg_xl_header import codestream_of
+from culens.files.codecs.jpeg_xl_headers import codestream_of
 assert not {{"PIL", "imageio", "tifffile"}} & set(sys.modules)
-from culens.files.colour import display_table
+from culens.files.profiles import display_table
 for suffix in (".jpg", ".png", ".tif"):
     path = {str(source)!r} + suffix
     culens.write(path, culens.read({str(source)!r}))

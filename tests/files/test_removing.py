@@ -15,7 +15,7 @@ from PIL.ExifTags import IFD, Base
 import culens
 from culens.files import formats
 from culens.files.losses import foreseen_losses
-from culens.files.metadata import telltales
+from culens.files.metadata import privacy
 from culens.files.options import ExportOptions
 from culens.model.errors import FileError
 from tests.files.pictures import (
@@ -208,7 +208,7 @@ def test_an_unknown_makers_note_may_be_a_position(tmp_path):
 
 
 def test_how_text_tells_a_location():
-    tells = telltales.tells_location(["Ely"])
+    tells = privacy.tells_location(["Ely"])
     fields = "exif:GPSAltitude", "d:LRFTargetLon", "City", "a:ProvinceState", "x:Sublocation"
     assert [field for field in fields if not tells(field, b"1")] == []
     fields = "SubjectLocation", "Opacity", "AuthorsPosition", "a:Statement", "Translation"

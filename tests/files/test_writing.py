@@ -158,7 +158,7 @@ def test_jpeg_xl_keeps_exif(tmp_path, photo):
 
 
 def test_big_tiff_keeps_exif(tmp_path, photo, monkeypatch):
-    monkeypatch.setattr("culens.files.encoders.tiff._MOST_CLASSIC_BYTES", 0)
+    monkeypatch.setattr("culens.files.codecs.tiff._MOST_CLASSIC_BYTES", 0)
     culens.write(tmp_path / "a.tif", photo)
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
         assert tiff.is_bigtiff

@@ -17,7 +17,7 @@ from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, levels_of
-from culens.files.decoders.cicp import PQ, light_table
+from culens.files.codecs.cicp import PQ, light_table
 from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.model.colour import SRGB

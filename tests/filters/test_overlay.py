@@ -10,8 +10,8 @@ import pytest
 import culens
 from culens import Image, Step
 from culens.files import profiles
-from culens.files.decoders.cicp import DISPLAY_P3, interpret
-from culens.files.decoders.decoded import Decoded
+from culens.files.codecs.cicp import DISPLAY_P3, interpret
+from culens.files.codecs.decoding import Decoded
 from culens.filters import Overlay
 from culens.model.colour import SRGB
 from culens.model.errors import CulensError

@@ -12,8 +12,8 @@ from PIL.ExifTags import TAGS, Base, Interop
 from culens.files.formats import MinorLoss
 from culens.files.metadata import ifd, maker_notes
 from culens.files.metadata.ifd import EXIF, GPS, INTEROP, MAKER_NOTE, Directory, Entry, Reader
-from culens.files.metadata.record import RAW, FileMetadata
-from culens.files.metadata.telltales import MOST_OPAQUE_BYTES, Unwanted, decoded_text
+from culens.files.metadata.privacy import MOST_OPAQUE_BYTES, Unwanted, decoded_text
+from culens.files.metadata.record import RAW, FileMetadata, names_where
 from culens.model.image import Image
 
 PREFIX = b"Exif\0\0"
@@ -111,7 +111,7 @@ def without_orientation(data: bytes | None) -> bytes | None:
     return _block(tags, fixed)
 
 
-def accounted_for(data: bytes | None) -> tuple[bytes | None, list[str]]:
+def without_opaque(data: bytes | None) -> tuple[bytes | None, list[str]]:
     """Without tags and bytes that could be a picture, and the names of those that were no preview.
 
     Here and below a damaged block is handed on, to be left out by `for_export`.
@@ -128,7 +128,8 @@ def accounted_for(data: bytes | None) -> tuple[bytes | None, list[str]]:
             if tag in _FOREIGN or not (is_note or is_text or is_small):
                 del directory.entries[tag]
                 is_padding = not entry.value[2:].strip(b"\0")
-                names += [f"the EXIF tag {tag}"] * (tag not in _FOREIGN and not is_padding)
+                if tag not in _FOREIGN and not is_padding:
+                    names.append(f"the EXIF tag {tag}")
     if MAKER_NOTE in tags[EXIF].entries:
         try:
             fixed = _clean_note(tags, fixed, lambda field, value: False)
@@ -218,7 +219,7 @@ def from_tiff(
             del camera[MAKER_NOTE]
         else:
             fixed = bytes(note.offset) + note.value
-    return _block(tags, fixed), (_NOTES,) * unread
+    return _block(tags, fixed), names_where({_NOTES: unread})
 
 
 def for_export(

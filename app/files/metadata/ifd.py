@@ -3,6 +3,7 @@
 Values stay the bytes that they were, so a tag that nobody knows comes through unchanged.
 """
 
+import contextlib
 import io
 import re
 import struct
@@ -73,7 +74,7 @@ class Directory:
         if not (entry := self.entries.get(tag)) or not entry.length:
             return None
         first, *rest = struct.unpack_from(self.order + _CODES[entry.kind], entry.value)
-        return float(first / rest[0] if rest and rest[0] else first * (not rest))
+        return float(first) if not rest else first / rest[0] if rest[0] else 0.0
 
     def put(self, tag: int, kind: int, *numbers: float) -> None:
         if kind == RATIONAL:
@@ -122,10 +123,8 @@ class Reader:
             place = found.number(tag)
             del found.entries[tag]
             if place and tag in _INNER.get(parent, ()) and 0 < place < len(data) - 8:
-                try:
+                with contextlib.suppress(ValueError):
                     found.inner[tag] = self.directory(int(place), parent=tag)
-                except ValueError:
-                    continue
         self.spans.append(slice(start, end + word.size))
         self.following = word.unpack(data[end : end + word.size].ljust(word.size, b"\0"))[0]
         return found

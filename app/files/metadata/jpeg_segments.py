@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from culens.files.libraries import codecs
+from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif, photoshop
-from culens.files.metadata.record import Extras, FileMetadata
-from culens.files.metadata.telltales import decoded_text
+from culens.files.metadata.privacy import decoded_text
+from culens.files.metadata.record import Extras, FileMetadata, names_where
 from culens.files.metadata.xmp import digest_of
 from culens.model.samples import Array
 
@@ -36,6 +36,9 @@ class Kind(NamedTuple):
 
     def contents(self, segments: list["Segment"]) -> list[bytes]:
         return [each.content[len(self.name) :] for each in segments if each.is_of(self)]
+
+    def first(self, segments: list["Segment"]) -> bytes | None:
+        return next(iter(self.contents(segments)), None)
 
     def packed(self, content: bytes) -> bytes:
         size = len(self.name) + len(content) + 2
@@ -62,9 +65,7 @@ class Segment(NamedTuple):
     offset: int  # of its marker
 
     def is_of(self, *kinds: Kind) -> bool:
-        return any(
-            self.marker == marker and self.content.startswith(name) for marker, name in kinds
-        )
+        return any(self.marker == k.marker and self.content.startswith(k.name) for k in kinds)
 
     def packed(self) -> bytes:
         return Kind(self.marker).packed(self.content)
@@ -97,26 +98,26 @@ def segments_of(data: bytes | mmap) -> Iterator[Segment]:
 
 def read_metadata(segments: list[Segment]) -> dict[str, Any]:
     """Fields for a decoder's result."""
-    block = next(iter(EXIF.contents(segments)), None)
+    block = EXIF.first(segments)
     profile = b"".join(part[2:] for part in sorted(PROFILE.contents(segments))) or None
     if not profile and exif.says_adobe_rgb(block):
-        profile = bytes(codecs().cms_profile("adobergb"))
+        profile = bytes(imagecodecs().cms_profile("adobergb"))
     resources, rest = photoshop.split(b"".join(PHOTOSHOP.contents(segments)))
     others = [each for each in segments if each.marker >> 4 == 0xE]
     others = [each for each in others if not each.is_of(*_READ, *_STALE, _CREDENTIALS)]
-    resolution, aspect = _scale(next(iter(JFIF.contents(segments)), b""), block)
+    resolution, aspect = _scale(JFIF.first(segments) or b"", block)
     comments = map(decoded_text, Kind(COMMENT).contents(segments))
     return {
         "orientation": exif.orientation(block),
         "profile": profile,
         "exif": block and exif.PREFIX + block,
-        "xmp": next(iter(XMP.contents(segments)), None),
+        "xmp": XMP.first(segments),
         "extended_xmp": _extended_xmp(segments),
         "iptc": resources.get(photoshop.IPTC),
         "photoshop": rest,
         "text": tuple(("Comment", comment) for comment in comments),
         "extras": JpegExtras(tuple(others)),
-        "unread_tags": ("the content credentials",) * bool(_CREDENTIALS.contents(segments)),
+        "unread_tags": names_where({"the content credentials": _CREDENTIALS.contents(segments)}),
         "resolution": resolution,
         "pixel_aspect": aspect,
         "quality": _quality_of(segments),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from culens.files.metadata.ifd import LONG, Entry, size_of
-from culens.files.metadata.telltales import MOST_OPAQUE_BYTES, Unwanted, holds_picture
+from culens.files.metadata.privacy import MOST_OPAQUE_BYTES, Unwanted, holds_picture
 
 # These count their offsets from their own start, so they may move. Most others may not.
 MOVABLE = (b"Nikon\0\2", b"OLYMPUS\0", b"OM SYSTEM", b"FUJIFILM", b"Apple iOS", b"PENTAX \0")

@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
-from culens.files.metadata.telltales import Unwanted, decoded_text
+from culens.files.metadata.privacy import Unwanted, decoded_text
 from culens.files.metadata.xmp import Property
 
 RESOLUTION, IPTC, PROFILE, EXIF, XMP = 0x03ED, 0x0404, 0x040F, 0x0422, 0x0424
@@ -67,7 +67,7 @@ def has_paths(resources: bytes | None) -> bool:
     return any(number in _PATHS for number, _, _ in _resources(resources or b""))
 
 
-def accounted_for(resources: bytes | None) -> tuple[bytes | None, list[str]]:
+def without_opaque(resources: bytes | None) -> tuple[bytes | None, list[str]]:
     """Only paths, words and small settings, and the names of the unknown resources."""
     kept, names = b"", []
     for number, content, whole in _resources(resources or b""):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from culens.files.metadata.telltales import Unwanted
-from culens.model.image import Metadata
+from culens.files.metadata.privacy import Unwanted
+from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
 
 RAW = "Camera raw"  # as a file's format
@@ -30,7 +30,7 @@ class Extras(ABC):
         """Without what a file holds only once."""
         return self
 
-    def accounted_for(self) -> "tuple[Extras | None, list[str]]":
+    def without_opaque(self) -> "tuple[Extras | None, list[str]]":
         """The parts that are known to hold no picture, and the names of the others."""
         return None, list(self.names())
 
@@ -63,6 +63,7 @@ class FileMetadata(Metadata):
     orientation: int = 1
     upright_size: Size | None = None
 
+    depth: str = ""  # as `depth_name` gives it, where samples may be decoded to a wider type
     raw: Raw = None
     layers: tuple[str, ...] = ()  # of an EXR file, starting with the one that is read by default
     layer: str | None = None  # where one was asked for, and read without the others
@@ -79,3 +80,19 @@ class FileMetadata(Metadata):
     def of(cls, metadata: Metadata) -> "FileMetadata":
         """An image that came from no file has no tags."""
         return metadata if isinstance(metadata, cls) else cls(**vars(metadata))
+
+
+def depth_name(bits: int, kind: str = "u") -> str:
+    """Such as "16-bit float". `kind` is NumPy's."""
+    return f"{bits}-bit" + {"f": " float", "i": " signed"}.get(kind, "")
+
+
+def stored_depth(image: Image) -> str:
+    dtype = image.pixels.dtype
+    bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
+    return FileMetadata.of(image._metadata).depth or depth_name(bits, dtype.kind)
+
+
+def names_where(conditions: dict[str, object]) -> tuple[str, ...]:
+    """The names whose condition holds."""
+    return tuple(name for name, holds in conditions.items() if holds)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from xml.dom import minidom
 
-from culens.files.metadata import xmp_nodes as nodes
+from culens.files.metadata import xmp
 from culens.files.metadata.record import FileMetadata
 from culens.model.placement import Box, Placement, Size
 
@@ -18,28 +18,28 @@ MENTION = re.compile(r"(?<!World)Region|Face|SubjectArea|SubjectLocation")
 
 def moved(packet: bytes, metadata: FileMetadata, size: Size) -> bytes:
     """With each region where its pixels went. One that cannot follow goes. Raises ValueError."""
-    document, root = nodes.parsed(packet)
+    document, root = xmp.parsed(packet)
     move, stored = _mover(metadata, size), metadata.upright_size or size
     stored = stored[::-1] if metadata.orientation > 4 else stored
     followers = {_MWG: _move_mwg, _MICROSOFT: _move_microsoft, _IPTC: _move_iptc}
-    for name, node in list(nodes.properties(root)):
+    for name, node in list(xmp.properties(root)):
         if name not in followers or not isinstance(node, minidom.Element):
-            if MENTION.search(node.localName or "") and _NUMBER.search(nodes.written(node)):
-                nodes.remove(node)
+            if MENTION.search(node.localName or "") and _NUMBER.search(xmp.written(node)):
+                xmp.remove(node)
             continue
         is_known = metadata.orientation in range(1, 9) and _resized(node, stored, size)
-        items, stays = nodes.items_of(node), False
+        items, stays = xmp.items_of(node), False
         for item in items:
             try:
                 follows = is_known and followers[name](item, move)
             except (KeyError, ValueError):
                 follows = False
             if not follows:
-                nodes.remove(item)
+                xmp.remove(item)
             stays |= follows
         if not stays:
-            nodes.remove(node)
-    return nodes.packet_of(document)
+            xmp.remove(node)
+    return xmp.packet_of(document)
 
 
 def _mover(metadata: FileMetadata, size: Size) -> _Move:
@@ -62,9 +62,9 @@ def _mover(metadata: FileMetadata, size: Size) -> _Move:
 def _resized(regions: minidom.Element, stored: Size, size: Size) -> bool:
     """Updates the size that MWG's regions name. False if it was of another shape than the file."""
     for listed in regions.getElementsByTagNameNS("*", "AppliedToDimensions"):
-        fields = nodes.fields_of(listed)
+        fields = xmp.fields_of(listed)
         try:
-            width, height = (float(nodes.text_of(fields[key])) for key in "wh")
+            width, height = (float(xmp.text_of(fields[key])) for key in "wh")
         except (KeyError, ValueError):
             return False
         if not abs(width * stored[1] - height * stored[0]) < 0.02 * width * stored[1]:
@@ -74,11 +74,11 @@ def _resized(regions: minidom.Element, stored: Size, size: Size) -> bool:
 
 
 def _move_mwg(region: minidom.Element, move: _Move) -> bool:
-    area = nodes.fields_of(nodes.fields_of(region)["Area"])
-    if "d" in area or ("unit" in area and nodes.text_of(area["unit"]) != "normalized"):
+    area = xmp.fields_of(xmp.fields_of(region)["Area"])
+    if "d" in area or ("unit" in area and xmp.text_of(area["unit"]) != "normalized"):
         return False
-    x, y = (float(nodes.text_of(area[key])) for key in "xy")
-    width, height = (float(nodes.text_of(area[key])) if key in area else 0 for key in "wh")
+    x, y = (float(xmp.text_of(area[key])) for key in "xy")
+    width, height = (float(xmp.text_of(area[key])) if key in area else 0 for key in "wh")
     if box := move((x - width / 2, y - height / 2, x + width / 2, y + height / 2)):
         left, top, width, height = _sized(box)
         _put(area, {"x": left + width / 2, "y": top + height / 2, "w": width, "h": height})
@@ -86,18 +86,18 @@ def _move_mwg(region: minidom.Element, move: _Move) -> bool:
 
 
 def _move_microsoft(region: minidom.Element, move: _Move) -> bool:
-    node = nodes.fields_of(region)["Rectangle"]
-    left, top, width, height = map(float, nodes.text_of(node).split(","))
+    node = xmp.fields_of(region)["Rectangle"]
+    left, top, width, height = map(float, xmp.text_of(node).split(","))
     if box := move((left, top, left + width, top + height)):
-        nodes.put(node, ", ".join(f"{share:.6f}" for share in _sized(box)))
+        xmp.put(node, ", ".join(f"{share:.6f}" for share in _sized(box)))
     return bool(box)
 
 
 def _move_iptc(region: minidom.Element, move: _Move) -> bool:
-    fields = nodes.fields_of(nodes.fields_of(region)["RegionBoundary"])
+    fields = xmp.fields_of(xmp.fields_of(region)["RegionBoundary"])
     keys = "rbX", "rbY", "rbW", "rbH"
-    left, top, width, height = (float(nodes.text_of(fields[key])) for key in keys)
-    is_relative = nodes.text_of(fields["rbUnit"]) == "relative"
+    left, top, width, height = (float(xmp.text_of(fields[key])) for key in keys)
+    is_relative = xmp.text_of(fields["rbUnit"]) == "relative"
     if box := is_relative and move((left, top, left + width, top + height)):
         _put(fields, dict(zip(keys, _sized(box), strict=True)))
     return bool(box)
@@ -107,6 +107,6 @@ def _sized(box: Box) -> Box:
     return box[0], box[1], box[2] - box[0], box[3] - box[1]
 
 
-def _put(fields: dict[str, nodes.Node], numbers: dict[str, float]) -> None:
+def _put(fields: dict[str, xmp.Node], numbers: dict[str, float]) -> None:
     for key in fields.keys() & numbers.keys():
-        nodes.put(fields[key], f"{numbers[key]:.6f}".rstrip("0").rstrip("."))
+        xmp.put(fields[key], f"{numbers[key]:.6f}".rstrip("0").rstrip("."))

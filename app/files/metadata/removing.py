@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from culens.files.metadata import exif, maker_notes, photoshop, regions, telltales, xmp
-from culens.files.metadata.record import FileMetadata
-from culens.files.metadata.telltales import Unwanted, holds_picture
+from culens.files.metadata import exif, maker_notes, photoshop, privacy, regions, xmp
+from culens.files.metadata.privacy import Unwanted, holds_picture
+from culens.files.metadata.record import FileMetadata, names_where
 from culens.model.placement import Size
 
 DEPTH_MAP = "the pictures in the XMP, such as a depth map"
@@ -16,12 +16,12 @@ def without_pictures(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
 
     Previews are not named, since they hold nothing that the picture lacks.
     """
-    block, names = exif.accounted_for(metadata.exif)
-    resources, unknown = photoshop.accounted_for(metadata.photoshop)
-    extras, others = metadata.extras.accounted_for() if metadata.extras else (None, [])
+    block, names = exif.without_opaque(metadata.exif)
+    resources, unknown = photoshop.without_opaque(metadata.photoshop)
+    extras, others = metadata.extras.without_opaque() if metadata.extras else (None, [])
     names += unknown + others
     packet = metadata.xmp and xmp.without_side_pictures(metadata.xmp)
-    names += [DEPTH_MAP] * (packet != metadata.xmp)
+    names += names_where({DEPTH_MAP: packet != metadata.xmp})
 
     def is_picture(field: str, value: bytes) -> bool:
         # ImageMagick copies whole blocks and the maker's note into a PNG's text.
@@ -32,7 +32,7 @@ def without_pictures(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
 
     metadata = replace(metadata, exif=block, xmp=packet, photoshop=resources, extras=extras)
     result = _without(replace(metadata, iptc=photoshop.text_only(metadata.iptc)), is_picture)
-    return result, names + [DAMAGED_XMP] * bool(packet and not result.xmp)
+    return result, [*names, *names_where({DAMAGED_XMP: packet and not result.xmp})]
 
 
 def without_location(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
@@ -43,22 +43,22 @@ def without_location(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
     places, names = set(), []
 
     def collect(field: str, value: bytes) -> bool:
-        if telltales.is_for_place_name(field):
-            places.add(telltales.decoded_text(value).strip())
+        if privacy.is_for_place_name(field):
+            places.add(privacy.decoded_text(value).strip())
         return False
 
     _without(metadata, collect)
-    tells = telltales.tells_location(places)
+    tells = privacy.tells_location(places)
 
     def is_location(field: str, value: bytes) -> bool:
-        if (found := tells(field, value)) and field and not telltales.is_for_location(field):
+        if (found := tells(field, value)) and field and not privacy.is_for_location(field):
             names.append(f"text in {field:.40}")
         return found
 
     block, others = exif.without_location(metadata.exif)
     extras = metadata.extras and metadata.extras.without_location()
     result = _without(replace(metadata, exif=block, extras=extras), is_location)
-    return result, [*names, *others, *[DAMAGED_XMP] * bool(metadata.xmp and not result.xmp)]
+    return result, [*names, *others, *names_where({DAMAGED_XMP: metadata.xmp and not result.xmp})]
 
 
 def with_regions_moved(metadata: FileMetadata, size: Size) -> FileMetadata:
@@ -86,9 +86,7 @@ def with_regions_moved(metadata: FileMetadata, size: Size) -> FileMetadata:
 
 
 def _without(metadata: FileMetadata, is_unwanted: Unwanted) -> FileMetadata:
-    text = (
-        pair for pair in metadata.text if not is_unwanted(pair[0], pair[1].encode(errors="replace"))
-    )
+    text = ((k, v) for k, v in metadata.text if not is_unwanted(k, v.encode(errors="replace")))
     return replace(
         metadata,
         exif=exif.without(metadata.exif, is_unwanted),

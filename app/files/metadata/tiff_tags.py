@@ -15,20 +15,10 @@ from typing import Any, BinaryIO
 import tifffile
 from PIL.ExifTags import Base
 
-from culens.files.metadata import exif, photoshop
-from culens.files.metadata.ifd import (
-    BYTE,
-    EXIF,
-    GPS,
-    UNDEFINED,
-    Directory,
-    Entry,
-    Reader,
-    text,
-    write_directory,
-)
-from culens.files.metadata.record import Extras, FileMetadata
-from culens.files.metadata.telltales import Unwanted
+from culens.files.metadata import exif, ifd, photoshop
+from culens.files.metadata.ifd import EXIF, GPS, Directory, Entry, Reader
+from culens.files.metadata.privacy import Unwanted
+from culens.files.metadata.record import Extras, FileMetadata, names_where
 from culens.model.placement import Placement
 from culens.model.samples import Array
 
@@ -124,9 +114,8 @@ class TiffExtras(Extras):
             texts = {axis: self.imagej.get(key, "") for axis, key in keys.items()}
             texts["Z"] = texts["Z"] if any(texts.values()) else self.imagej.get("images", "")
         sizes = {axis: int(text) for axis, text in texts.items() if text.isdecimal()}
-        if self.is_ome and (
-            samples := re.search(r'SamplesPerPixel="([1-9]\d*)"', self.description)
-        ):
+        samples = re.search(r'SamplesPerPixel="([1-9]\d*)"', self.description)
+        if self.is_ome and samples:
             sizes["C"] = sizes.get("C", 1) // int(samples[1])
         if self.bands > 1 and sizes.pop("C", 1) == 1:
             sizes["C"] = self.bands
@@ -149,7 +138,7 @@ class TiffExtras(Extras):
     def of_later_frame(self) -> "TiffExtras":
         return replace(self, description="")
 
-    def accounted_for(self) -> "tuple[TiffExtras, list[str]]":
+    def without_opaque(self) -> "tuple[TiffExtras, list[str]]":
         known = _GEO_TAGS | _IMAGEJ_TAGS
         opaque = [t for t, each in self.tags.entries.items() if not (t in known or each.is_legible)]
         return self._without_tags(opaque), [f"the TIFF tag {tag}" for tag in opaque]
@@ -161,10 +150,8 @@ class TiffExtras(Extras):
         kept = self._without_tags(gone | _IMAGEJ_TAGS if gone & _IMAGEJ_TAGS else gone)
         text = self.description
         if self.imagej:
-            pairs = (
-                pair for pair in self.imagej.items() if not is_unwanted(pair[0], pair[1].encode())
-            )
-            text = "".join(f"{key}={value}\n" for key, value in pairs)
+            pairs = self.imagej.items()
+            text = "".join(f"{k}={v}\n" for k, v in pairs if not is_unwanted(k, v.encode()))
         elif self.shaped:
             items = self.shaped.items()
             text = json.dumps({k: v for k, v in items if not is_unwanted(k, str(v).encode())})
@@ -275,7 +262,7 @@ def read_metadata(listed: Any, page: Any, stack: TiffExtras, data: mmap) -> dict
         "iptc": resources.get(photoshop.IPTC) or tags.value(_IPTC),
         "photoshop": rest,
         "extras": replace(stack, tags=Directory(tags.order, kept)),
-        "unread_parts": ("the layers",) * (_LAYERS in tags.entries),
+        "unread_parts": names_where({"the layers": _LAYERS in tags.entries}),
         "unread_tags": unread_tags + tuple(f"the TIFF tag {tag}" for tag in pointing),
         "resolution": stack.resolution or ((across * unit, down * unit) if unit else None),
         "is_measured": bool(stack.scale or stack.resolution),
@@ -292,10 +279,10 @@ def extra_tags(
     private = TiffExtras.of(metadata).tags.entries.items()
     entries |= {tag: entry for tag, entry in private if is_whole or tag not in _IMAGEJ_TAGS}
     if metadata.no_data is not None:
-        entries[NO_DATA] = text(f"{metadata.no_data:.17g}")
-    entries[_XMP] = Entry(BYTE, metadata.xmp or b"")
-    entries[_IPTC] = Entry(UNDEFINED, metadata.iptc or b"")
-    entries[_PHOTOSHOP] = Entry(BYTE, photoshop.joined(None, metadata.photoshop))
+        entries[NO_DATA] = ifd.text(f"{metadata.no_data:.17g}")
+    entries[_XMP] = Entry(ifd.BYTE, metadata.xmp or b"")
+    entries[_IPTC] = Entry(ifd.UNDEFINED, metadata.iptc or b"")
+    entries[_PHOTOSHOP] = Entry(ifd.BYTE, photoshop.joined(None, metadata.photoshop))
     listed = [(tag, each.kind, each.length, each.value, True) for tag, each in entries.items()]
     # tifffile refuses to write pointers to EXIF, so a neighbouring code holds each one's place.
     return [each for each in listed if each[2]] + [(tag - 1, "I", 1, 0, True) for tag in tags.inner]
@@ -320,6 +307,6 @@ def append_directories(
         ]
     layout, kind = ("HHQQ", 16) if is_big else ("HHII", 4)
     for offset, tag, directory in pointers:
-        start = write_directory(file, directory, place, is_big)
+        start = ifd.write_directory(file, directory, place, is_big)
         file.seek(offset)
         file.write(struct.pack(order + layout, tag, kind, 1, start))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from culens.files import profiles
 from culens.files.formats import BMP, EXR, JPEG, PNG, Format, MinorLoss
 from culens.files.metadata import exif, jpeg_segments, photoshop, removing, xmp
-from culens.files.metadata.record import RAW, FileMetadata
-from culens.files.metadata.xmp_nodes import EMPTY
+from culens.files.metadata.record import RAW, FileMetadata, names_where
+from culens.files.metadata.xmp import EMPTY
 from culens.files.options import ExportOptions
 from culens.model.image import Image
 
@@ -142,7 +142,7 @@ class _Update:
         is_whole = all(each < 2**16 and abs(each - round(each)) < 0.02 for each in dots)
         needs_exif = dots and (not held.scale or (held is JPEG and not is_whole))
         if "exif" not in held.tags:
-            self.unheld += ["the EXIF data"] * bool(metadata.exif)
+            self.unheld += names_where({"the EXIF data": metadata.exif})
         elif metadata.exif or needs_exif or (metadata.file_format == RAW and not is_stripped):
             most = jpeg_segments.EXIF.capacity if held is JPEG else None
             block, loss = exif.for_export(metadata, size, is_srgb=is_srgb, most_bytes=most)
@@ -184,7 +184,7 @@ class _Update:
             "the text": text and not took,
             "Photoshop's paths": not holds_iptc and photoshop.has_paths(metadata.photoshop),
         }
-        self.unheld += [name for name, is_lost in unheld.items() if is_lost]
+        self.unheld += names_where(unheld)
         self.metadata = replace(metadata, xmp=packet, extended_xmp=extended, text=kept)
 
     def fit_extras(self) -> None:

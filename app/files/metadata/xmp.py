@@ -1,15 +1,15 @@
 """XMP packets. One that cannot be parsed is handed on as it is, or left out as a whole."""
 
+import codecs
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from xml.dom import minidom
+from xml.parsers.expat import ExpatError
 
-from culens.files.metadata import xmp_nodes as nodes
+from culens.files.metadata.privacy import Unwanted
 from culens.files.metadata.record import FileMetadata, Text
-from culens.files.metadata.telltales import Unwanted
-from culens.files.metadata.xmp_nodes import EMPTY, RDF, Node, packet_of, parsed, properties
 
 RATING = "xmp:Rating"
 _NAMESPACES = {
@@ -41,6 +41,17 @@ _KEYWORDS = {
     "Comment": ("exif:UserComment", "Alt"),
     "Software": ("xmp:CreatorTool", ""),
 }
+# A property or a field is an element or an attribute, as writers like.
+Node = minidom.Element | minidom.Attr
+RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+EMPTY = (
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    f'<rdf:RDF xmlns:rdf="{RDF}"/></x:xmpmeta><?xpacket end="w"?>'
+).encode()
+# A reader takes a bare line break or tab in an attribute for a space, and minidom writes them so.
+_IN_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#xD;"})
+_IN_ATTRIBUTE = _IN_TEXT | str.maketrans({'"': "&quot;", "\n": "&#xA;", "\t": "&#x9;"})
+_DEEPEST = 100
 
 
 class Property(NamedTuple):
@@ -70,7 +81,7 @@ def for_export(
     before, known = packet_of(document), dict(properties(root))
     for name, value in _facts(metadata, size, is_srgb).items():
         if (node := known.get(_expanded(name))) is not None:
-            nodes.put(node, value)
+            put(node, value)
     # Of two with one name the first counts.
     new = {each.name: each for each in reversed(added) if _expanded(each.name) not in known}
     others = []
@@ -82,8 +93,10 @@ def for_export(
             others.append(f"{key}: {value}")
     if (earlier := known.get(_expanded("culens:Text"))) and others:
         others[:0] = _texts(earlier)
-        nodes.remove(earlier)
-    _add(document, root, [*new.values(), *[Property("culens:Text", "Bag", others)] * bool(others)])
+        remove(earlier)
+    if others:
+        new["culens:Text"] = Property("culens:Text", "Bag", others)
+    _add(document, root, [*new.values()])
     after = packet_of(document)
     return metadata.xmp if after == before else after, True
 
@@ -107,10 +120,9 @@ def name_for(keyword: str) -> str:
 def property_of(name: str, text: str) -> Property:
     """From an EXIF tag's text."""
     container = next((kind for each, kind in _KEYWORDS.values() if each == name), "")
-    is_date = name == "exif:DateTimeOriginal"
-    return Property(
-        name, container, [text.replace(":", "-", 2).replace(" ", "T") if is_date else text]
-    )
+    if name == "exif:DateTimeOriginal":
+        text = text.replace(":", "-", 2).replace(" ", "T")
+    return Property(name, container, [text])
 
 
 def as_rating(value: str | float | None) -> int | None:
@@ -125,7 +137,7 @@ def with_rating(packet: bytes | None, rating: int) -> bytes:
     document, root = parsed(EMPTY if packet is None else packet)
     found = [node for name, node in properties(root) if name == _expanded(RATING)]
     for node in found:
-        nodes.put(node, str(rating))
+        put(node, str(rating))
     _add(document, root, [] if found else [Property(RATING, "", [str(rating)])])
     return packet_of(document)
 
@@ -136,9 +148,9 @@ def merged(packet: bytes | None, over: bytes) -> bytes:
     replaced, about = dict(properties(other)), _about(root)
     for name, node in list(properties(root)):
         if name in replaced:
-            nodes.remove(node)
+            remove(node)
     around = [each for each in (other, other.parentNode) if isinstance(each, minidom.Element)]
-    for description in nodes.children(other):
+    for description in children(other):
         copy = root.appendChild(document.importNode(description, True))
         for name, value in (pair for each in around for pair in each.attributes.items()):
             if name.startswith("xmlns") and not copy.hasAttribute(name):
@@ -154,7 +166,7 @@ def split(packet: bytes, most_bytes: int) -> tuple[bytes, bytes]:
     Raises ValueError.
     """
     document, root = parsed(packet)
-    sizes = {name: len(nodes.written(node).encode()) for name, node in properties(root)}
+    sizes = {name: len(written(node).encode()) for name, node in properties(root)}
     excess, moved = len(packet_of(document)) + 512 - most_bytes, set()
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
         if excess > 0:
@@ -193,12 +205,12 @@ def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
 
     def is_emptied(node: Node, field: str) -> bool:
         field = field if node.namespaceURI == RDF else node.nodeName
-        if is_unwanted(field, nodes.text_of(node).strip().encode()):
+        if is_unwanted(field, text_of(node).strip().encode()):
             return True
-        inner = nodes.members(node) if isinstance(node, minidom.Element) else []
+        inner = members(node) if isinstance(node, minidom.Element) else []
         gone = [each for each in inner if is_emptied(each, field)]
         for each in gone:
-            nodes.remove(each)
+            remove(each)
         return bool(inner) and len(gone) == len(inner)
 
     try:
@@ -209,10 +221,10 @@ def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
         return None if is_suspect else packet
     before = packet_of(document)
     wrapper = root.parentNode
-    beside = nodes.children(wrapper) if isinstance(wrapper, minidom.Element) else []
+    beside = children(wrapper) if isinstance(wrapper, minidom.Element) else []
     for node in [*(node for _, node in properties(root)), *(n for n in beside if n is not root)]:
         if is_emptied(node, ""):
-            nodes.remove(node)
+            remove(node)
     parents: list[Any] = [document, *document.getElementsByTagName("*")]
     for parent in parents:
         for comment in [each for each in parent.childNodes if isinstance(each, minidom.Comment)]:
@@ -228,14 +240,14 @@ def _without_properties(packet: bytes, is_unwanted: Callable[[str], object]) -> 
     before = packet_of(document)
     for name, node in list(properties(root)):
         if is_unwanted(name):
-            nodes.remove(node)
+            remove(node)
     return _if_changed(document, before) or packet
 
 
 def _if_changed(document: minidom.Document, before: bytes) -> bytes | None:
     if packet_of(document) == before:
         return None
-    nodes.drop_unused_namespaces(document)
+    drop_unused_namespaces(document)
     return packet_of(document)
 
 
@@ -261,13 +273,13 @@ def _expanded(name: str) -> str:
 
 
 def _texts(node: Node) -> list[str]:
-    items = nodes.items_of(node) if isinstance(node, minidom.Element) else []
-    return [nodes.text_of(each) for each in items] or [nodes.text_of(node)]
+    items = items_of(node) if isinstance(node, minidom.Element) else []
+    return [text_of(each) for each in items] or [text_of(node)]
 
 
 def _about(root: minidom.Element) -> str:
     """All descriptions of a packet must be about the same thing."""
-    return next((each.getAttributeNS(RDF, "about") for each in nodes.children(root)), "")
+    return next((each.getAttributeNS(RDF, "about") for each in children(root)), "")
 
 
 def _add(document: minidom.Document, root: minidom.Element, added: list[Property]) -> None:
@@ -289,3 +301,110 @@ def _add(document: minidom.Document, root: minidom.Element, added: list[Property
             item.appendChild(document.createTextNode(_NOT_XML.sub("", value)))
             if container == "Alt":
                 item.setAttribute("xml:lang", "x-default")
+
+
+def parsed(packet: bytes) -> tuple[minidom.Document, minidom.Element]:
+    """The document and its `rdf:RDF`. Raises ValueError."""
+    is_wide = packet.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<\0"))
+    try:
+        document = minidom.parseString(packet if is_wide else packet.strip(b"\0 \t\r\n"))
+        root = document.getElementsByTagNameNS(RDF, "RDF")[0]
+    except (ExpatError, LookupError, RecursionError) as error:
+        raise ValueError(error) from None
+    level = [root]
+    for _ in range(_DEEPEST):
+        if not (level := [child for each in level for child in children(each)]):
+            return document, root
+    raise ValueError("nested too deeply")
+
+
+def packet_of(document: minidom.Document) -> bytes:
+    return "".join(map(written, document.childNodes)).encode()
+
+
+def written(node: minidom.Node | minidom.Attr) -> str:
+    if isinstance(node, minidom.Attr):
+        return f' {node.name}="{node.value.translate(_IN_ATTRIBUTE)}"'
+    if isinstance(node, minidom.Text):
+        return node.data.translate(_IN_TEXT)
+    if not isinstance(node, minidom.Element):
+        return node.toxml()
+    start = node.tagName + "".join(map(written, node.attributes.values()))
+    content = "".join(map(written, node.childNodes))
+    return f"<{start}>{content}</{node.tagName}>" if content else f"<{start}/>"
+
+
+def children(element: minidom.Element) -> list[minidom.Element]:
+    return [node for node in element.childNodes if isinstance(node, minidom.Element)]
+
+
+def members(element: minidom.Element) -> list[Node]:
+    """Its attributes and children, without those that are only syntax."""
+    attributes = [
+        each
+        for each in element.attributes.values()
+        if each.prefix not in ("xmlns", "xml", None)
+        and (each.namespaceURI != RDF or each.localName in ("resource", "value"))
+    ]
+    return [*attributes, *children(element)]
+
+
+def name_of(node: Node) -> str:
+    """Its namespace and name, since the prefixes are the writer's choice."""
+    return f"{node.namespaceURI}{node.localName}"
+
+
+def properties(root: minidom.Element) -> Iterator[tuple[str, Node]]:
+    return ((name_of(node), node) for each in children(root) for node in members(each))
+
+
+def fields_of(structure: Node) -> dict[str, Node]:
+    """By their names without a prefix."""
+    fields: dict[str, Node] = {}
+    for node in members(structure) if isinstance(structure, minidom.Element) else ():
+        is_wrapper = name_of(node) == RDF + "Description"
+        fields |= fields_of(node) if is_wrapper else {node.localName or "": node}
+    return fields
+
+
+def items_of(element: minidom.Element) -> list[minidom.Element]:
+    """Of the lists in it, without the items of their own lists."""
+    return [
+        item
+        for child in children(element)
+        for item in ([child] if name_of(child) == RDF + "li" else items_of(child))
+    ]
+
+
+def text_of(node: Node) -> str:
+    if isinstance(node, minidom.Attr):
+        return node.value
+    return "".join(each.data for each in node.childNodes if isinstance(each, minidom.Text))
+
+
+def put(node: Node, value: str) -> None:
+    if isinstance(node, minidom.Attr):
+        node.value = value
+    elif isinstance(node.firstChild, minidom.Text):
+        node.firstChild.data = value
+    elif node.ownerDocument and not node.childNodes:
+        node.appendChild(node.ownerDocument.createTextNode(value))
+
+
+def remove(node: Node) -> None:
+    if isinstance(node, minidom.Attr):
+        assert node.ownerElement
+        node.ownerElement.removeAttribute(node.name)
+    elif isinstance(node.parentNode, minidom.Element):
+        node.parentNode.removeChild(node)
+
+
+def drop_unused_namespaces(document: minidom.Document) -> None:
+    """Some programs take the mere mention of a namespace for its properties."""
+    elements = document.getElementsByTagName("*")
+    attributes = [each for element in elements for each in element.attributes.values()]
+    names = [each.tagName for each in elements] + [each.name for each in attributes]
+    used = {name.partition(":")[0] for name in names}
+    for attribute in attributes:
+        if attribute.name.startswith("xmlns:") and attribute.name[6:] not in used:
+            remove(attribute)

@@ -11,13 +11,13 @@ from typing import Any
 import av
 from av.codec.hwaccel import HWAccel
 
-from culens.files.decoders.decoded import CUT_OFF, check_frame, check_size
+from culens.files.codecs.decoding import CUT_OFF, check_frame, check_size
+from culens.files.metadata.record import names_where
 from culens.files.stamps import stamp_of
-from culens.files.video import contents, pictures, side_data
-from culens.files.video.deinterlacing import Frame, Stored, deinterlaced
-from culens.files.video.index import Index, index_of
-from culens.files.video.opening import open_container, picture_stream
-from culens.files.video.record import Superwhites, VideoMetadata
+from culens.files.video import pictures, side_data, tags
+from culens.files.video.container import Index, index_of, is_cover, open_container, picture_stream
+from culens.files.video.pictures import Frame, Stored, deinterlaced
+from culens.files.video.record import Sound, Superwhites, VideoMetadata
 from culens.model.errors import FileError
 from culens.model.image import Image, Origin
 
@@ -61,9 +61,9 @@ class Clip:
         seconds = (self._container.duration or 0) / av.time_base
         self._metadata = replace(
             pictures.described(first, self._stream, self.orientation, self.crop),
-            sounds=contents.sounds_in(self._container),
-            tracks=tuple(contents.carried_in(self._container)),
-            uncarried=contents.uncarried_in(first, self._stream),
+            sounds=_sounds_in(self._container),
+            tracks=_carried_in(self._container),
+            uncarried=_uncarried_in(first, self._stream),
             origin=self.origin,
             decoder="NVDEC" if self._card else "software decoding",
             frame_count=max(self._stream.frames or round(seconds * rate), 2),
@@ -81,11 +81,8 @@ class Clip:
 
     def key_before(self, number: int) -> int:
         """The number of the frame that decoding this one must start from."""
-        stamps, _, keys, *_ = self.index
-        key = keys[
-            max(bisect.bisect_right(keys, stamps[number], key=lambda each: each.stamp) - 1, 0)
-        ]
-        return bisect.bisect_left(stamps, key.stamp)
+        index = self.index
+        return bisect.bisect_left(index.stamps, index.keys[max(index.key_place(number), 0)].stamp)
 
     def frames(self, first: int, lead: int = 0) -> Iterator[tuple[int, Stored]]:
         """Numbered, from `first` or earlier to the end. Decoding starts `lead` frames earlier."""
@@ -105,8 +102,7 @@ class Clip:
 
     def _decoded(self, first: int) -> Iterator[tuple[int, Frame]]:
         """A damaged frame is a neighbour's copy."""
-        stamps, _, keys, *_ = self.index
-        place, back = bisect.bisect_right(keys, stamps[first], key=lambda each: each.stamp) - 1, 1
+        keys, place, back = self.index.keys, self.index.key_place(first), 1
         while True:
             decoded = self._start(keys[place].seek if place > 0 else None)
             frame = next(decoded, None)
@@ -147,6 +143,7 @@ class Clip:
         if number is None:
             return self._metadata
         times, count = self.index.times, len(self)
+        cut_off = f"{CUT_OFF}, and only its first {count} frames are whole"
         is_steady = abs(times[-1] * self._metadata.rate - count) < 0.5
         return replace(
             self._metadata,
@@ -156,7 +153,7 @@ class Clip:
             seconds=times[-1],
             time=times[number],
             frame_seconds=times[number + 1] - times[number],
-            warning=f"{CUT_OFF}, and only its first {count} frames are whole" * self.index.is_cut,
+            warning=cut_off if self.index.is_cut else "",
         )
 
     def _number_of(self, frame: Frame, due: int) -> int:
@@ -164,9 +161,10 @@ class Clip:
 
     def _open(self) -> None:
         self.close()
-        if stamp_of(self.origin.path) != self.origin.stamp:
+        path, stamp = self.origin
+        if stamp_of(path) != stamp:
             raise FileError("it has changed since it was read")
-        self._container = self._opened.enter_context(open_container(self.origin.path))
+        self._container = self._opened.enter_context(open_container(path))
         stream = picture_stream(self._container)
         context, tags = stream.codec_context, {k.lower(): v for k, v in stream.metadata.items()}
         check_size(context.width, context.height)
@@ -180,15 +178,11 @@ class Clip:
                 "cuda", allow_software_fallback=False, is_hw_owned=True, options=options
             )
             with self._card():
-                self._container = self._opened.enter_context(
-                    open_container(self.origin.path, nvdec)
-                )
+                self._container = self._opened.enter_context(open_container(path, nvdec))
         self._stream = picture_stream(self._container)
-        self._decoder = (
-            av.CodecContext.create(_ALPHA_DECODERS[name], "r")
-            if has_alpha
-            else self._stream.codec_context
-        )
+        self._decoder = self._stream.codec_context
+        if has_alpha:
+            self._decoder = av.CodecContext.create(_ALPHA_DECODERS[name], "r")
         if not self._card:
             self._decoder.thread_type = "AUTO"
 
@@ -224,3 +218,41 @@ class Clip:
         with contextlib.suppress(av.FFmpegError):  # a file that is cut off
             yield from (packet for packet in self._container.demux(self._stream) if packet.size)
         yield None
+
+
+def _sounds_in(container: Any) -> tuple[Sound, ...]:
+    return tuple(
+        Sound(own.codec.canonical_name, own.layout.nb_channels, own.sample_rate)
+        if (own := stream.codec_context)
+        else Sound("unknown", 0, 0)
+        for stream in container.streams.audio
+    )
+
+
+def _carried_in(container: Any) -> tuple[str, ...]:
+    """What an export as a video keeps."""
+    found = {
+        "the sound": container.streams.audio,
+        "the subtitles": container.streams.subtitles,
+        "the chapters": container.chapters(),
+        "the timecode": tags.timecode_in(container),
+    }
+    return names_where(found)
+
+
+def _uncarried_in(frame: Any, picture: Any) -> tuple[str, ...]:
+    """What no export keeps."""
+    container, names = picture.container, [*side_data.uncarried_in(frame, picture)]
+    if picture.disposition & av.stream.Disposition.multilayer:
+        names.append("the second view")
+    if any(each is not picture and not is_cover(each) for each in container.streams.video):
+        names.append("the other picture tracks")
+    chapters = len(container.chapters())
+    for stream in container.streams.data:
+        # QuickTime keeps the timecode and the chapters in tracks.
+        is_timecode = "timecode" in stream.metadata and stream.frames <= 1
+        is_chapters = chapters and stream.name == "bin_data" and stream.frames == chapters
+        if not (is_timecode or is_chapters):
+            label = tags.name_of(stream.metadata)
+            names.append(f"the data track {label!r:.60}" if label else "a data track")
+    return tuple(dict.fromkeys(names))

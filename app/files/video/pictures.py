@@ -1,23 +1,29 @@
 """From PyAV's frames to pixels and their description."""
 
+import contextlib
 import functools
 import re
 from dataclasses import replace
-from typing import Any
+from fractions import Fraction
+from typing import Any, NamedTuple
 
+import av
+import av.filter
 import numpy as np
 
 from culens.files import profiles
 from culens.files.channels import upright
-from culens.files.decoders import cicp
-from culens.files.decoders.decoded import Decoded
+from culens.files.codecs import cicp
+from culens.files.codecs.decoding import Decoded
+from culens.files.metadata.record import depth_name
 from culens.files.video import side_data
-from culens.files.video.deinterlacing import Stored, is_top_first
 from culens.files.video.record import Superwhites, VideoMetadata, restored
 from culens.model import yuv
 from culens.model.image import believable_aspect
 from culens.model.samples import UINT8, UINT16, Array
 
+Frame = Any  # PyAV's
+_LEAST_SIDE = 16  # bwdif refuses a plane of fewer than 4 rows
 _SEMI_PLANAR = re.compile(r"nv(12|16|24)|p[024]1[026]le")  # as NVDEC gives them
 _PLANAR = re.compile(rf"yuv[aj]?4\d\dp(\d+(msb)?le)?|{_SEMI_PLANAR.pattern}")
 _FULL_RANGE = 2
@@ -25,6 +31,64 @@ _FULL_RANGE = 2
 _BRIGHTEST, _BRIGHTEST_DEEP = 241, 236
 _HLG_REACH = 1.125  # cameras record its signal up to 1.09
 _WIDE_PRIMARIES = (cicp.BT_2020, cicp.DCI_P3, cicp.DISPLAY_P3)
+
+
+class Stored(NamedTuple):
+    """A frame as it is decoded. An interlaced one has its neighbours, where the film has them."""
+
+    frame: Frame
+    before: Frame | None = None
+    after: Frame | None = None
+
+    @property
+    def is_interlaced(self) -> bool:
+        frame = self.frame
+        return bool(frame.interlaced_frame and min(frame.width, frame.height) >= _LEAST_SIDE)
+
+    def between(self, before: Frame | None, after: Frame | None) -> "Stored":
+        """A neighbour of another size or depth counts as none."""
+        own = _layout_of(self.frame)
+        fitting = (each if each and _layout_of(each) == own else None for each in (before, after))
+        return Stored(self.frame, *fitting)
+
+
+def deinterlaced(stored: Stored) -> Frame:
+    """A whole picture of its first field, by FFmpeg's bwdif on the host.
+
+    Each has a graph of its own, so it does not matter which frame came before.
+    """
+    if not stored.is_interlaced:
+        return stored.frame
+    frame, before, after = stored
+    # The first frame of a graph is interpolated from its own field alone, as a film's is.
+    frames = [before, frame, after or frame] if before else [frame, frame]
+    layout = frame.width, frame.height, frame.format.name
+    return _filtered(frames, layout, "bwdif", "mode=send_frame")[-1]
+
+
+def is_top_first(frame: Frame) -> bool:
+    """PyAV does not tell, but a filter does. It reads no pixels, so they may lie on the card."""
+    test = "eq(interlace_type,TOPFIRST)"
+    return bool(_filtered([frame], (_LEAST_SIDE, _LEAST_SIDE, "gray"), "select", test))
+
+
+def _layout_of(frame: Frame) -> tuple[int, int, str]:
+    return frame.width, frame.height, _format_of(frame).name
+
+
+def _filtered(
+    frames: list[Frame], layout: tuple[int, int, str], name: str, options: str
+) -> list[Frame]:
+    graph, (width, height, format) = av.filter.Graph(), layout
+    graph.threads = 1  # starting more for each frame takes longer than they save
+    source = graph.add_buffer(None, width, height, av.VideoFormat(format), None, Fraction(1))
+    graph.link_nodes(source, graph.add(name, options), graph.add("buffersink")).configure()
+    results = []
+    for frame in frames:
+        graph.vpush(frame)
+        with contextlib.suppress(BlockingIOError):  # it has dropped the frame, or awaits the next
+            results.append(graph.vpull())
+    return results
 
 
 def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> VideoMetadata:
@@ -38,7 +102,7 @@ def described(frame: Any, stream: Any, orientation: int, crop: yuv.Crop) -> Vide
     return VideoMetadata(
         file_format=f"{codec.upper()} video",
         codec=codec,
-        bits=_format_of(frame).components[0].bits,
+        depth=depth_name(_format_of(frame).components[0].bits),
         profile=named.profile,
         encoding=replace(profiles.encoding_for(named.profile), signal=named.encoding.signal),
         pixel_aspect=1 / aspect if orientation > 4 else aspect,
@@ -101,13 +165,8 @@ def pixels_of(
     format, light = _format_of(frame), cicp.light_table(frame.color_trc)
     is_deep = format.components[0].bits > 8 or light is not None
     names = [("gray", "gray16le"), *[("rgb24", "rgb48le")] * 2, ("rgba", "rgba64le")]
-    count = (
-        3
-        if format.has_palette
-        else 4
-        if any(c.is_alpha for c in format.components)
-        else len(format.components)
-    )
+    count = 4 if any(each.is_alpha for each in format.components) else len(format.components)
+    count = 3 if format.has_palette else count
     pixels: Array = np.array(frame.to_ndarray(format=names[count - 1][is_deep]))
     if light is not None:
         colour = pixels if count < 4 else pixels[..., :3]
@@ -122,9 +181,8 @@ def _format_of(frame: Any) -> Any:
 
 def _plane(plane: Any, dtype: Any, is_on_card: bool) -> yuv.Plane:
     pitch = plane.line_size // dtype.itemsize
-    rows = (
-        None if is_on_card else np.frombuffer(plane, dtype, pitch * plane.height).reshape(-1, pitch)
-    )
+    count = pitch * plane.height
+    rows = None if is_on_card else np.frombuffer(plane, dtype, count).reshape(-1, pitch)
     return yuv.Plane(plane.buffer_ptr, pitch, plane.width, plane.height, 1, rows)
 
 

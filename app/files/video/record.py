@@ -59,7 +59,6 @@ class VideoMetadata(FileMetadata):
 
     decoder: str = ""  # NVDEC or software, in words
     codec: str = ""
-    bits: int = 8
     rate: float = 0.0  # frames a second, on the whole
     seconds: float = 0.0
     sounds: tuple[Sound, ...] = ()

@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from culens.files.formats import MinorLoss
-from culens.files.video.opening import open_container
+from culens.files.video.container import open_container
 from culens.files.video_kinds import Container
 from culens.model.errors import UsageError
 from culens.model.samples import Array
@@ -41,9 +41,8 @@ class Samples:
 
     def read(self, count: int) -> Array:
         while len(self._rest) < count:
-            self._rest = np.vstack(
-                [self._rest, next(self._blocks, np.zeros((count, 2), np.float32))]
-            )
+            block = next(self._blocks, np.zeros((count, 2), np.float32))
+            self._rest = np.vstack([self._rest, block])
         block, self._rest = self._rest[:count], self._rest[count:]
         self.position += count / RATE
         return block

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from culens.files.metadata import telltales
+from culens.files.metadata import privacy
 from culens.files.options import ExportOptions
 
 # These describe the old file or its coding.
@@ -25,7 +25,7 @@ _QUICKTIME_LANGUAGES = dict(each.split(":") for each in _SYNONYMS.split())
 _TIMECODE = re.compile(r"(\d+):(\d\d):(\d\d)([:;.,])(\d+)")
 
 
-class Keeping:
+class TagFilter:
     """What may travel from a video into its export."""
 
     def __init__(self, source: Any, options: ExportOptions, is_changed: bool) -> None:
@@ -33,11 +33,11 @@ class Keeping:
         # Pictures and unknown data may show what an edit has removed, or say where it was filmed.
         self.embedded = self.location and not is_changed
         every = [each.metadata for each in (source, *source.streams)]
-        self._tells_location = telltales.tells_location(
+        self._tells_location = privacy.tells_location(
             place.strip()
             for tags in every + [chapter["metadata"] for chapter in source.chapters()]
             for name, text in tags.items()
-            if telltales.is_for_place_name(name)
+            if privacy.is_for_place_name(name)
             for place in re.split("[,;]", text)
         )
 
@@ -59,7 +59,7 @@ class Keeping:
                 self.tags
                 and not _OUTDATED.fullmatch(name)
                 and self.allows(name, text)
-                and (self.embedded or not telltales.holds_picture(text))
+                and (self.embedded or not privacy.holds_picture(text))
             )
         }
 
@@ -79,7 +79,8 @@ def name_of(tags: dict[str, str]) -> str:
     """A track's, which each container calls something else."""
     found = {name.lower(): text.strip() for name, text in tags.items()}
     handler = found.get("handler_name", "")
-    return found.get("title") or found.get("name") or handler * (not _USUAL_HANDLER.search(handler))
+    handler = "" if _USUAL_HANDLER.search(handler) else handler
+    return found.get("title") or found.get("name") or handler
 
 
 def timecode_in(container: Any) -> str:

@@ -11,7 +11,7 @@ import pytest
 
 import culens
 from culens.files.options import ExportOptions
-from culens.files.video import encoder
+from culens.files.video import writing
 from culens.files.video.writing import write_clip
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
@@ -252,9 +252,9 @@ def test_a_recording_plays_at_any_moment_and_after_the_disk_has_filled(tmp_path,
         for number, frame in enumerate(grainy(200)):
             if number == 15:
                 (tmp_path / "killed.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
-            yield encoder.Shown(culens.Image(frame), number / 30, (number + 1) / 30)
+            yield writing.Shown(culens.Image(frame), number / 30, (number + 1) / 30)
 
-    pace = encoder.Pace.of(30, is_constant=False)
+    pace = writing.Pace.of(30, is_constant=False)
     with pytest.raises(culens.CulensError, match=r"No space left.*until then is kept"):
         write_clip(tmp_path / "a.mp4", shots(), pace, ExportOptions(), is_live=True)
     for name, least in ("killed.mp4", 12), ("a.mp4", 24):
@@ -265,14 +265,14 @@ def test_a_recording_plays_at_any_moment_and_after_the_disk_has_filled(tmp_path,
 @pytest.fixture
 def nvenc(monkeypatch):
     """x265 stands in for NVENC. The list gets the settings of each session."""
-    sessions, real = [], encoder.Encoder._open
+    sessions, real = [], writing.Encoder._open
 
     def stand_in(self, output, name, is_live):
         if name == "hevc_nvenc":
             sessions.append(self._settings(name, is_live))
         real(self, output, "libx265" if name == "hevc_nvenc" else name, is_live)
 
-    monkeypatch.setattr(encoder.Encoder, "_open", stand_in)
+    monkeypatch.setattr(writing.Encoder, "_open", stand_in)
     return sessions
 
 
@@ -292,13 +292,13 @@ def test_only_two_films_at_once_are_on_nvenc(tmp_path, nvenc):
 
 
 def test_software_takes_over_where_nvenc_does_not_open(tmp_path, monkeypatch):
-    asked, real = [], encoder.Encoder._settings
+    asked, real = [], writing.Encoder._settings
 
     def refused(self, name, is_live):
         asked.append(name)
         return real(self, name, is_live) | ({"preset": "none such"} if "nvenc" in name else {})
 
-    monkeypatch.setattr(encoder.Encoder, "_settings", refused)
+    monkeypatch.setattr(writing.Encoder, "_settings", refused)
     for name in "abc":
         culens.write_video(tmp_path / f"{name}.mp4", map(numbered, range(3)))
     assert (asked, numbers_in(tmp_path / "c.mp4")) == (["h264_nvenc", "libx264"] * 3, [0, 1, 2])

@@ -9,8 +9,7 @@ import pytest
 
 import culens
 from culens.engine.cuda.video import resident_frame
-from culens.files.video.deinterlacing import Stored, deinterlaced
-from culens.files.video.pictures import for_card, pixels_of
+from culens.files.video.pictures import Stored, deinterlaced, for_card, pixels_of
 from culens.model.samples import to_unit
 from culens.model.yuv import NO_CROP
 from culens.render.films import VideoSource

@@ -14,7 +14,7 @@ import culens
 from culens.assets import SAMPLE
 from culens.edit.edit import Edit
 from culens.edit.step import Step
-from culens.files.decoders import raw as raw_decoder
+from culens.files.codecs import raw as raw_decoder
 from culens.filters import Denoise, Exposure, Tone
 from culens.library.develop import index_of, usual_steps
 from culens.library.edits import load_edits, save_edits
