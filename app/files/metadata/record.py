@@ -1,7 +1,7 @@
 """All that a file says besides its pixels, kept so that an export can say it again."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -93,6 +93,6 @@ def stored_depth(image: Image) -> str:
     return FileMetadata.of(image._metadata).depth or depth_name(bits, dtype.kind)
 
 
-def names_where(conditions: dict[str, object]) -> tuple[str, ...]:
+def names_where(conditions: Mapping[str, object]) -> tuple[str, ...]:
     """The names whose condition holds."""
     return tuple(name for name, holds in conditions.items() if holds)

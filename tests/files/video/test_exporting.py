@@ -73,7 +73,7 @@ def test_alpha_is_kept_where_the_codec_holds_it(tmp_path, name, codec):
 def test_the_strips_of_a_frame_join(tmp_path, monkeypatch, codec, channels):
     picture = noise(channels, np.uint8, (151, 47))
     culens.write_video(tmp_path / "strips.mov", [picture], codec=codec)
-    monkeypatch.setattr(encoder, "_STRIP_ROWS", 1000)
+    monkeypatch.setattr(writing, "_STRIP_ROWS", 1000)
     culens.write_video(tmp_path / "whole.mov", [picture], codec=codec)
     assert np.array_equal(*(culens.read(tmp_path / name) for name in ("strips.mov", "whole.mov")))
 
