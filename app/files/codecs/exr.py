@@ -336,9 +336,9 @@ def _channels(raster: Raster) -> dict[str, Array]:
     others = {}
     if isinstance(extras := metadata.extras, ExrExtras):
         # A channel keeps its name only if it will be read as what it is.
-        is_data = extras.shown[-1].endswith(DATA_CHANNEL) or last_is_data(raster.pixels, True)
-        fits = len(extras.shown) == len(planes) and (raster.alpha or is_data)
-        names = extras.shown if fits else names
+        if len(extras.shown) == len(planes):
+            is_data = extras.shown[-1].endswith(DATA_CHANNEL) or last_is_data(raster.pixels, True)
+            names = extras.shown if raster.alpha or is_data else names
         picks = metadata.placement and metadata.placement.picks(raster.pixels.shape[1::-1])
         others = {name: picks.of(each) if picks else each for name, each in extras.others.items()}
     return others | dict(zip(names, planes, strict=False))
