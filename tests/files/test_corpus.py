@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -68,6 +69,8 @@ def test_file_opens_and_exports_as_expected(corpus, name, tmp_path):
     output = tmp_path / "out.png"
     if name.startswith("pngsuite/"):
         image = culens.Image(image.pixels)  # the expected values are as stored, whatever gAMA says
+    if not image.linear:  # nor do other decoders stretch a measurement
+        image = replace(image, _metadata=replace(image._metadata, display_range=None))
     culens.write(output, image, srgb=True, depth=8)
     if "grid" in expected:
         grid = np.array(expected["grid"])
