@@ -14,7 +14,7 @@ from culens.model.image import Layout
 from culens.render.arrays import Order, check_choice
 from culens.render.live import LiveSource
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column
+from culens.ui.widgets import column
 
 __all__ = ["Viewer"]
 
@@ -41,7 +41,7 @@ class Viewer(QWidget):
         self._stack: Stack = ()
         self._arrived.connect(self._show)
         source.arrived = self._arrived.emit
-        column(self._canvas, parent=self, margins=(0, 0, 0, 0))
+        column(self._canvas, parent=self)
         self._canvas.drawn.connect(self.drawn)
         self._canvas.failed.connect(self.failed)
 

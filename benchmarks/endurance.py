@@ -19,7 +19,7 @@ from culens.engine import heap
 from culens.engine.cuda import driver
 from culens.filters.registry import find_filter
 from culens.ui.application import application
-from culens.ui.canvas.look import Look
+from culens.ui.canvas.view import Look
 from tests.support.canvas import steps
 from tests.support.display import start_xvfb
 from tests.support.random_use import RandomUse, mixed_folder

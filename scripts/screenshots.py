@@ -21,9 +21,8 @@ from culens.edit.step import Step
 from culens.filters.detail.heal import Heal
 from culens.session.session import Session
 from culens.ui.application import application
-from culens.ui.canvas.look import Comparison
-from culens.ui.stack.local.heal import HealControl
-from culens.ui.stack.local.heal_tool import HealTool
+from culens.ui.canvas.view import Comparison
+from culens.ui.stack.local.heal import HealControl, HealTool
 from culens.ui.stack.local.section import MaskSection
 from culens.ui.stack.mixer import MixerControl
 from culens.ui.window import Window

@@ -129,7 +129,7 @@ def test_the_launcher_opens_no_console():
 
 @on_windows
 def test_a_file_goes_to_the_recycle_bin_and_comes_back_or_else_stays(qapp, tmp_path):
-    from culens.ui.library.trash import SystemTrash
+    from culens.ui.menus.picture import SystemTrash
 
     path = save(tmp_path / "写真 ü.png", noise())
     try:

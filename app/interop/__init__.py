@@ -1,7 +1,5 @@
 """OpenGL buffers and textures shared with CUDA. Only the names below are public."""
 
-from culens.interop.buffer import SharedBuffer
-from culens.interop.mapping import MappedArray
-from culens.interop.texture import SharedTexture
+from culens.interop.shared import MappedArray, SharedBuffer, SharedTexture
 
 __all__ = ["MappedArray", "SharedBuffer", "SharedTexture"]

@@ -116,7 +116,9 @@ class LendableBuffer:
 
     def _register(self, device: Device, access: Access) -> None:
         try:
-            self._registration = Registration.of_buffer(device, self.id, access)
+            self._registration = Registration(
+                device, "cuGraphicsGLRegisterBuffer", self.id, int(access)
+            )
         except CudaError as error:
             self.reason = str(error)
             # The host will write it instead, and the usage hint decides where the driver keeps it.

@@ -6,7 +6,7 @@ context that PyCUDA holds. Each needs the OpenGL context current as well.
 
 import contextlib
 import enum
-from typing import Any, Self
+from typing import Any
 
 from culens.engine.cuda.device import Device
 from culens.model.errors import CudaError
@@ -69,14 +69,6 @@ class Registration:
         # One release of the bindings reports success here without having registered.
         if not int(self._resource):
             raise CudaError(f"{function} gave no handle; update cuda-bindings")
-
-    @classmethod
-    def of_buffer(cls, device: Device, buffer: int, access: Access) -> Self:
-        return cls(device, "cuGraphicsGLRegisterBuffer", buffer, int(access))
-
-    @classmethod
-    def of_texture(cls, device: Device, texture: int, target: int) -> Self:
-        return cls(device, "cuGraphicsGLRegisterImage", texture, target, int(Access.READ_WRITE))
 
     def map_buffer(self, byte_count: int, stream: int) -> int:
         """The address, which can differ from one map to the next."""

@@ -5,9 +5,8 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from culens.session.document import Document
 from culens.session.events import Notice
-from culens.ui.actions import tool_button
-from culens.ui.layouts import row
 from culens.ui.text import label, sentence
+from culens.ui.widgets import row, tool_button
 
 _MOST_SHOWN = 3
 _MOST_WIDTH = 640

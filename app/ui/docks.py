@@ -8,11 +8,10 @@ from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from culens.session.session import Session
-from culens.ui.actions import configure_action, tool_button
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import row
 from culens.ui.stack.panel import StackPanel
 from culens.ui.text import label
+from culens.ui.widgets import configure_action, row, tool_button
 
 Area = Qt.DockWidgetArea
 
@@ -93,8 +92,7 @@ class Docks:
 
             return MeasurePanel(session, canvas)
 
-        self._stack_panel = stack
-        self.stack = Dock("Stack", "Ctrl+L", lambda: stack)
+        self._stack_panel, self.stack = stack, Dock("Stack", "Ctrl+L", lambda: stack)
         self.stack.setWidget(stack)
         self.scopes = Dock("Scopes", "H", scopes)
         self.inspector = Dock("Inspector", "P", inspector)

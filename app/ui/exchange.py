@@ -11,7 +11,7 @@ from culens.model.samples import Array, full_range
 from culens.render.sources import Still
 from culens.session.presets import apply_preset
 from culens.session.session import Session
-from culens.ui.names import path_of
+from culens.ui.text import path_of
 
 _FORMATS = {
     1: QImage.Format.Format_Grayscale8,

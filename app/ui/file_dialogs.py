@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from culens.assets import SAMPLE
 from culens.files.reading import SUFFIXES
 from culens.files.video_kinds import VIDEO_SUFFIXES
-from culens.ui.names import path_shown_as, printable
+from culens.session.session import Session
+from culens.ui.text import path_shown_as, printable
 
 Mode = QFileDialog.FileMode
 _PATTERNS = (f"*{each} *{each.upper()}" for each in sorted(SUFFIXES | VIDEO_SUFFIXES))
@@ -26,9 +27,8 @@ def choose(
     suffix: str = "",
 ) -> None:
     """With `Mode.AnyFile` it asks where to save, and confirms replacing only given a `suffix`."""
-    dialog = QFileDialog(
-        parent.window(), title, printable(start), kinds and f"{kinds};;All files (*)"
-    )
+    kinds = kinds and f"{kinds};;All files (*)"
+    dialog = QFileDialog(parent.window(), title, printable(start), kinds)
     dialog.setFileMode(mode)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly, mode is Mode.Directory)
     if mode is Mode.AnyFile:
@@ -53,7 +53,14 @@ def folder_near(image: Path | None) -> Path:
     """The image's folder, or the user's pictures for the sample image and one without a file."""
     if image and image != SAMPLE:
         return image.parent
-    pictures = Path(
-        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.PicturesLocation)
-    )
+    location = QStandardPaths.StandardLocation.PicturesLocation
+    pictures = Path(QStandardPaths.writableLocation(location))
     return pictures if pictures.is_dir() else Path.home()
+
+
+def choose_reference(parent: QWidget, session: Session) -> None:
+    def use(paths: list[Path]) -> None:
+        session.references.choose(paths[0])
+
+    start = folder_near(session.document.path)
+    choose(parent, "Choose the Reference", start, Mode.ExistingFile, use, IMAGE_FILES)

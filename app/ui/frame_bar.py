@@ -1,25 +1,22 @@
 """The choice of an EXR's layer, and the sliders for a stack's Z, T and C or a batch's N."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from culens.files.metadata.record import FileMetadata
 from culens.session.session import Session
-from culens.ui.layouts import row
-from culens.ui.names import printable
-from culens.ui.text import Readout, label
+from culens.ui.text import Readout, label, printable
+from culens.ui.widgets import TAB_FOCUS, named, row
 
 
 class _Axis(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), name, focus=TAB_FOCUS)
         self.slider.setPageStep(1)
-        self.slider.setAccessibleName(name)
-        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.position = Readout(f"Position in {name}", "000 of 000")
-        row(label(name), self.slider, self.position, parent=self, margins=(0, 0, 0, 0))
+        row(label(name), self.slider, self.position, parent=self)
 
 
 class FrameBar(QWidget):
@@ -29,8 +26,7 @@ class FrameBar(QWidget):
         super().__init__()
         self._document, self._loader = session.document, session.loader
         self._metadata = FileMetadata()
-        self.layers = QComboBox()
-        self.layers.setAccessibleName("Layer")
+        self.layers = named(QComboBox(), "Layer")
         self.layers.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.layers.activated.connect(self._choose_layer)
         self._heading = label("Layer", dim=True)
@@ -46,10 +42,7 @@ class FrameBar(QWidget):
 
     def _show(self) -> None:
         image, last = self._document.image, self._metadata
-        metadata = image._metadata if image else None
-        self._metadata = metadata = (
-            metadata if isinstance(metadata, FileMetadata) else FileMetadata()
-        )
+        self._metadata = metadata = FileMetadata.of(image._metadata) if image else FileMetadata()
         # An Image that a program has read comes without its file's other frames and layers.
         has_file = self._document.path is not None
         has_layers = has_file and len(metadata.layers) > 1
@@ -73,10 +66,9 @@ class FrameBar(QWidget):
             if name in sizes:
                 axis.position.set_text(f"{places[name] + 1} of {sizes[name]}")
             if name in sizes and not axis.slider.isSliderDown():
-                axis.slider.blockSignals(True)
-                axis.slider.setMaximum(sizes[name] - 1)
-                axis.slider.setValue(places[name])
-                axis.slider.blockSignals(False)
+                with QSignalBlocker(axis.slider):
+                    axis.slider.setMaximum(sizes[name] - 1)
+                    axis.slider.setValue(places[name])
 
     def _choose_layer(self, index: int) -> None:
         # The first comes with the whole file, so that an export keeps the others.

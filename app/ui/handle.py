@@ -56,7 +56,7 @@ class Handle(Showing):
             start, self._film = time.monotonic(), None
             self._source.push(array)
             if QThread.currentThread() is self._application.thread():
-                self._attend(is_after_pause=start - self._returned_at > _PAUSE_SECONDS)
+                self._run_events(is_after_pause=start - self._returned_at > _PAUSE_SECONDS)
 
     def result(self) -> Any:
         if not (film := self._film):
@@ -86,14 +86,14 @@ class Handle(Showing):
             editor = self._window.session.document.editor
             editor.end_drag()
             editor.set_edit(edit, "Set Steps")
-            self._attend(is_after_pause=True)
+            self._run_events(is_after_pause=True)
 
     def _show_newest(self) -> None:
         document = self._window.session.document
         item = document.image._metadata.frame if document.image else 0
         document.seek(self._source, self._source.take(item))
 
-    def _attend(self, is_after_pause: bool) -> None:
+    def _run_events(self, is_after_pause: bool) -> None:
         """Lets the window handle what has happened, if its share of the time allows."""
         start = time.monotonic()
         self._credit = min(

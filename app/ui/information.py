@@ -6,10 +6,9 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from culens.session.document import Document
 from culens.session.facts import facts_of
-from culens.ui.names import printable
-from culens.ui.text import tooltip
+from culens.ui.text import Throttle, printable, tooltip
 from culens.ui.theme import DIM
-from culens.ui.throttle import Throttle
+from culens.ui.widgets import TAB_FOCUS, named
 
 
 class InformationPanel(QTreeWidget):
@@ -18,9 +17,8 @@ class InformationPanel(QTreeWidget):
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
         self._document = document
-        self.setAccessibleName("File information")
+        named(self, "File information", focus=TAB_FOCUS)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._throttle = Throttle(self, self._refresh)
         document.image_changed.connect(self._throttle.request)
 
@@ -28,9 +26,8 @@ class InformationPanel(QTreeWidget):
         self._refresh()
 
     def sizeHint(self) -> QSize:
-        return QSize(
-            34 * self.fontMetrics().horizontalAdvance("0"), 14 * self.fontMetrics().lineSpacing()
-        )
+        metrics = self.fontMetrics()
+        return QSize(34 * metrics.horizontalAdvance("0"), 14 * metrics.lineSpacing())
 
     def _refresh(self) -> None:
         image, path = self._document.image, self._document.path

@@ -1,18 +1,18 @@
 """The values under the cursor, and the range of values that the screen spans."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QGridLayout, QLabel
+import math
 
+from PySide6.QtCore import QLocale, Qt
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QToolButton, QWidget
+
+from culens.model.image import range_of
 from culens.model.placement import Region
-from culens.model.samples import Array
+from culens.model.samples import Array, ValueRange
 from culens.render.probes import Reading, Values
-from culens.ui.canvas.probe_panel import ProbePanel
-from culens.ui.canvas.range_boxes import DisplayRangeBoxes
-from culens.ui.canvas.values import channel_values
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column
-from culens.ui.text import label
+from culens.ui.text import channel_values, figures_for, label
+from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, named, row
 
 _COLUMNS = ("Source", "Result", "Difference")
 _CHANNELS = "RGBA"
@@ -25,8 +25,7 @@ class InspectorPanel(ProbePanel):
         super().__init__()
         self._canvas = canvas
         self._pixel: tuple[int, int] | None = None
-        self.position = QLabel()
-        self.position.setAccessibleName("Position")
+        self.position = named(QLabel(), "Position")
         self.range = DisplayRangeBoxes(canvas)
         self._headings = [label(name, dim=True) for name in _CHANNELS]
         self._cells = {row: [_cell(f"{row} {name}") for name in _CHANNELS] for row in _COLUMNS}
@@ -44,7 +43,7 @@ class InspectorPanel(ProbePanel):
             table.setColumnStretch(place, 1)
             for line, cell in enumerate(cells, 1):
                 table.addWidget(cell, line, place)
-        column(self.position, table, self.range, parent=self).addStretch()
+        column(self.position, table, self.range, parent=self, margins=STYLE_MARGINS).addStretch()
         self._show(None)
         canvas.hovered.connect(self._on_hovered)
 
@@ -86,10 +85,73 @@ def _texts(pixels: Array | None) -> list[str]:
 
 
 def _cell(name: str) -> QLabel:
-    cell = QLabel(alignment=Qt.AlignmentFlag.AlignRight)
-    cell.setAccessibleName(name)
+    cell = named(QLabel(alignment=Qt.AlignmentFlag.AlignRight), name)
     cell.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     # Every float and 32-bit integer fits, so only a longer integer ever widens the dock.
     room = cell.fontMetrics().horizontalAdvance(_WIDEST)
     cell.setMinimumWidth(room)
     return cell
+
+
+class DisplayRangeBoxes(QWidget):
+    """In the image's own units. An empty box leaves its end to the image."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
+        self._canvas = canvas
+        self.setToolTip("The values that are shown as black and white. 8-bit exports get them too.")
+        self.black, self.white = QLineEdit(), QLineEdit()
+        self.reset = QToolButton()
+        self.reset.setText("Auto")
+        row(QLabel("Display"), self.black, self.white, self.reset, parent=self)
+        for box, name in ((self.black, "black"), (self.white, "white")):
+            box.setAccessibleName(f"Value shown as {name}")
+            box.setAlignment(Qt.AlignmentFlag.AlignRight)
+            box.editingFinished.connect(self._apply)
+        self.reset.clicked.connect(self._clear)
+        self._units: tuple[ValueRange, ValueRange] | None = None
+        canvas.drawn.connect(self._follow_image)
+        self._follow_image()
+
+    def _follow_image(self) -> None:
+        image = self._canvas.pipeline.image
+        if image is None:
+            return
+        units = range_of(image), image._metadata.display_range or (0.0, 1.0)
+        if units != self._units:
+            is_of_other_type = self._units and self._units[0] != units[0]
+            self._units = (low, high), automatic = units
+            for box, share in zip((self.black, self.white), automatic, strict=True):
+                value = float(low + share * (high - low))
+                box.setPlaceholderText(self._locale().toString(value, "g", figures_for(value, 6)))
+            if is_of_other_type:
+                self._clear()
+
+    def _apply(self) -> None:
+        if self._units is None:
+            return
+        ((low, high), automatic), ends = self._units, []
+        for box, share in zip((self.black, self.white), automatic, strict=True):
+            ends.append(
+                (self._number(box.text()) - low) / (high - low) if box.text().strip() else share
+            )
+        if not -1e30 < ends[0] < ends[1] < 1e30:
+            self._canvas.notice.emit("The display range needs two numbers, the lower one first.")
+        else:
+            self._canvas.set_display_range(None if tuple(ends) == automatic else (ends[0], ends[1]))
+
+    def _clear(self) -> None:
+        self.black.clear()
+        self.white.clear()
+        self._canvas.set_display_range(None)
+
+    def _number(self, text: str) -> float:
+        """In the user's locale or with a point. NaN for anything else."""
+        readings = (locale.toDouble(text.strip()) for locale in (self._locale(), QLocale.c()))
+        return next((float(value) for value, is_valid in readings if is_valid), math.nan)
+
+    def _locale(self) -> QLocale:
+        """Without groups of digits, so that 0.125 is never read as 125."""
+        locale, options = self.locale(), QLocale.NumberOption
+        locale.setNumberOptions(options.OmitGroupSeparator | options.RejectGroupSeparator)
+        return locale

@@ -5,16 +5,21 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from culens.edit.step import Stack
 from culens.engine import heap
+from culens.engine.cuda.device import Device
+from culens.engine.cuda.engine import CudaEngine
 from culens.filters.registry import built_in_filters
+from culens.session.custom import without_custom
+from culens.session.document import Document
 from culens.session.session import Session
 from culens.ui.banner import Banner
 from culens.ui.canvas.widget import Canvas
-from culens.ui.custom.fallback import CustomFilterFallback
 from culens.ui.frame_bar import FrameBar
-from culens.ui.layouts import column
+from culens.ui.widgets import column
 
 _PAINTING_MILLISECONDS = 50
+_TOPIC = "needs CUDA"
 
 
 class Stage(QWidget):
@@ -30,7 +35,7 @@ class Stage(QWidget):
         self.canvas = canvas = Canvas(session.engine)
         self._pages = QStackedLayout(front := QWidget())
         self._pages.addWidget(canvas)
-        self._column = column(front, parent=self, stretch=front, margins=(0, 0, 0, 0), spacing=0)
+        self._column = column(front, parent=self, stretch=front, spacing=0)
         self.frame_bar = FrameBar(session)
         self.add_below(self.frame_bar)
         self.banner = Banner(document, front)
@@ -59,6 +64,9 @@ class Stage(QWidget):
         page.setFocus()
         for message in self.banner.messages:
             message.raise_()
+
+    def focus_page(self) -> None:
+        (self._pages.currentWidget() or self.canvas).setFocus()
 
     def _follow_playing(self) -> None:
         self._show()
@@ -115,3 +123,42 @@ class Stage(QWidget):
         self._document.tasks.run("preload", built_in_filters)
         self._document.tasks.run("preload", heap.give_back_freed)
         self.shown.emit()
+
+
+class CustomFilterFallback:
+    """Leaves custom filters out of the picture without CUDA, and switches off one that crashes."""
+
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        self._document, self._canvas = document, canvas
+        self._device: Device | None = None
+        self._left_out: list[str] = []
+        canvas.context_lost.connect(lambda _: self._switch_off_culprit())
+
+    def runnable(self, stack: Stack) -> Stack:
+        engine, shown = self._canvas.engine, stack
+        if isinstance(engine, CudaEngine):
+            self._device = engine.device
+        elif engine:
+            shown = without_custom(stack)
+        left_out = [a.filter.name for a, b in zip(stack, shown, strict=True) if a is not b]
+        if left_out != self._left_out:
+            self._left_out = left_out
+            self._document.settled.emit(_TOPIC)
+            if left_out and engine:
+                self._document.complain(
+                    f"Kept in the stack, but left out of the picture: {left_out[0]} needs CUDA. "
+                    f"{engine.notice or 'This window was started with the CPU engine'}.",
+                    _TOPIC,
+                )
+        return shown if left_out else stack
+
+    def _switch_off_culprit(self) -> None:
+        """The change is saved, so that a restart does not run the crashing kernel again."""
+        if self._device and self._device.culprit:
+            editor = self._document.editor
+            editor.end_drag()
+            self._document.pin.amend(
+                editor.edit.with_steps(without_custom(editor.stack, self._device.culprit)),
+                "Switch Off",
+            )
+            self._document.complain(f"{self._device.lost}. The step is switched off.", "engine")

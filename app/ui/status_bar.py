@@ -7,14 +7,13 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from culens.files.video.record import VideoMetadata
 from culens.session.session import Session
-from culens.ui.actions import tool_button
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.pictures import rating_text
-from culens.ui.text import Readout, clock_time, duration, rounded, sentence, tooltip
-from culens.ui.throttle import Throttle
+from culens.ui.text import Readout, Throttle, clock_time, duration, rounded, sentence, tooltip
+from culens.ui.widgets import named, tool_button
 
-_PATIENCE_MILLISECONDS = 500
+_WAIT_MILLISECONDS = 500
 _WAITING = "Filtering…"
 
 
@@ -28,30 +27,22 @@ class StatusBar(QStatusBar):
         self.zoom = Readout("Zoom", "00000%", right=True)
         self.route = Readout("Route", "    zero copy", dim=False, right=True)
         self.time = Readout("Filter time", "  0.00 ms", right=True)
-        self.progress = QProgressBar(textVisible=False)
-        self.progress.setAccessibleName("Export progress")
+        self.progress = named(QProgressBar(textVisible=False), "Export progress")
         self.progress.setFixedWidth(140)
         self.time_left, self._started = Readout("Time left", "000:00 left"), 0.0
         self.cancel = tool_button("Cancel the export", "close", session.exporter.cancel)
         self.setSizeGripEnabled(False)
         self.setContentsMargins(8, 0, 8, 0)
         self.addPermanentWidget(self.image, 1)
-        for widget in (
-            self.progress,
-            self.time_left,
-            self.cancel,
-            self.activity,
-            self.zoom,
-            self.route,
-            self.time,
-        ):
+        export = self.progress, self.time_left, self.cancel
+        for widget in *export, self.activity, self.zoom, self.route, self.time:
             self.addPermanentWidget(widget)
         self._show_progress(0, 0)
 
         self._throttle = Throttle(self, self._refresh)
-        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
-        self._patience.timeout.connect(self._show_wait)
-        session.document.editor.changed.connect(self._patience.start)
+        self._wait_timer = QTimer(self, singleShot=True, interval=_WAIT_MILLISECONDS)
+        self._wait_timer.timeout.connect(self._show_wait)
+        session.document.editor.changed.connect(self._wait_timer.start)
         canvas.drawn.connect(self._on_drawn)
         canvas.zoom_changed.connect(self._show_zoom)
         session.browser.changed.connect(self._refresh)
@@ -80,7 +71,7 @@ class StatusBar(QStatusBar):
     def _show_wait(self) -> None:
         self.activity.set_text("" if self._canvas.is_idle else _WAITING)
         if not self._canvas.is_idle:
-            self._patience.start()
+            self._wait_timer.start()
 
     def _image_parts(self) -> list[str]:
         document, playlist = self._session.document, self._session.browser.playlist
@@ -102,8 +93,9 @@ class StatusBar(QStatusBar):
         if isinstance(metadata, VideoMetadata):
             parts.append(metadata.decoder)
         if (rate := playback.clock.rate) not in (0, 1):
-            parts.append(f"{abs(rate):g}×{' backwards' * (rate < 0)}")
-        parts += [f"{playback.dropped} dropped"] * bool(playback.dropped)
+            parts.append(f"{abs(rate):g}×{' backwards' if rate < 0 else ''}")
+        if playback.dropped:
+            parts.append(f"{playback.dropped} dropped")
         return parts
 
     def _show_zoom(self, zoom: float) -> None:

@@ -1,13 +1,66 @@
-"""Showing text that Qt must never take for markup."""
+"""Names, numbers and labels as they are shown. Qt must never take them for markup."""
 
+import contextlib
 import html
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
-from PySide6.QtCore import QLocale, QSize, Qt
+from PySide6.QtCore import QLocale, QObject, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QLabel, QWidget
 
-from culens.ui.names import printable
+from culens.model.samples import Array
+from culens.render.probes import CHANNEL_NAMES
 from culens.ui.theme import DIM, TEXT
+
+_UNKNOWN = "\ufffd"
+_MOST_WHOLE_DIGITS = 8  # enough for every integer that float32 holds exactly
+_SECONDS = 0.2
+
+
+def printable(text: object) -> str:
+    """With a mark for each byte of a file name that is not Unicode. Qt would drop those."""
+    return re.sub("[\ud800-\udfff]", _UNKNOWN, str(text))
+
+
+def path_shown_as(text: str) -> Path:
+    """The inverse of `printable`, as far as the files and folders exist."""
+    path = Path()
+    for part in Path(text).parts:
+        alike = []
+        with contextlib.suppress(OSError):
+            names = os.listdir(path) if _UNKNOWN in part else ()  # noqa: PTH208
+            alike = [name for name in names if printable(name) == part]
+        path /= alike[0] if len(alike) == 1 else part
+    return path
+
+
+def path_of(url: QUrl) -> Path:
+    if _UNKNOWN not in (name := url.toLocalFile()):
+        return Path(name)
+    encoded = url.path(QUrl.ComponentFormattingOption.FullyEncoded)
+    return Path(os.fsdecode(unquote_to_bytes(encoded)))
+
+
+def figures_for(value: float, digits: int) -> int:
+    """So many, or more if that spells out a count."""
+    whole = len(f"{abs(value):.0f}")
+    return whole if digits < whole <= _MOST_WHOLE_DIGITS else digits
+
+
+def value_text(value: float, digits: int) -> str:
+    return f"{value:.{figures_for(value, digits)}g}"
+
+
+def channel_values(pixel: Array, digits: int) -> dict[str, str]:
+    """By the channel's letter. Integers are written in full, and floats to `digits` figures."""
+    is_float = pixel.dtype.kind == "f"
+    texts = (value_text(float(value), digits) if is_float else str(int(value)) for value in pixel)
+    return dict(zip(CHANNEL_NAMES[len(pixel)], texts, strict=True))
 
 
 def label(text: str = "", *, dim: bool = False, wrap: bool = False) -> QLabel:
@@ -29,6 +82,10 @@ def sentence(text: str) -> str:
     """Errors are worded to follow `culens:`. One that starts with a name keeps its case."""
     is_prose = text.startswith(("cannot ", "there ", "the ", "this ", "a ", "something "))
     return text[:1].upper() + text[1:] if is_prose else text
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
 
 
 def rounded(value: float, decimals: int) -> str:
@@ -79,3 +136,28 @@ class Readout(QWidget):
         with QPainter(self) as painter:
             painter.setPen(self._colour)
             painter.drawText(self.rect(), self._alignment, text)
+
+
+class Throttle(QTimer):
+    """Runs a call five times a second at most, and once more after the last request.
+
+    While requests keep coming, the call runs inside `request`, not from the timer. Each repaint
+    composes the whole window, so a label that changes with a frame is free, and one that changes
+    between two frames delays the second.
+    """
+
+    def __init__(self, parent: QObject, call: Callable[[], object]) -> None:
+        super().__init__(parent, singleShot=True, interval=round(_SECONDS * 1000))
+        self._call, self._due = call, 0.0
+        self.timeout.connect(self._run)
+
+    def request(self) -> None:
+        if time.monotonic() < self._due:
+            self.start()
+        else:
+            self._run()
+
+    def _run(self) -> None:
+        self.stop()
+        self._due = time.monotonic() + _SECONDS
+        self._call()

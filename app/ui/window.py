@@ -1,38 +1,39 @@
-"""The main window, which only puts the parts together."""
+"""The main window, which puts the parts together."""
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QFocusEvent, QKeyEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QSizePolicy, QToolBar, QWidget
 
+from culens.session.editor import Editor
 from culens.session.session import Session
+from culens.session.tasks import Tasks
 from culens.ui import exchange
-from culens.ui.actions import actions_in
-from culens.ui.canvas.look import Comparison
+from culens.ui.canvas.view import Comparison
+from culens.ui.canvas.widget import Canvas
 from culens.ui.custom.actions import CustomFilterActions
 from culens.ui.docks import Docks
-from culens.ui.drag_ender import DragEnder
 from culens.ui.file_dialogs import confirm
 from culens.ui.library.library import Library
-from culens.ui.mailbox import Mailbox
-from culens.ui.menus.compare import CompareMenu
 from culens.ui.menus.edit import EditMenu
 from culens.ui.menus.file import FileMenu
-from culens.ui.menus.filters import FiltersMenu
+from culens.ui.menus.filters import FiltersMenu, PresetsMenu
 from culens.ui.menus.go import GoMenu
 from culens.ui.menus.help import HelpMenu
 from culens.ui.menus.picture import PictureMenu
-from culens.ui.menus.presets import PresetsMenu
-from culens.ui.menus.view import ViewMenu
-from culens.ui.names import printable
+from culens.ui.menus.view import CompareMenu, ViewMenu
 from culens.ui.settings import Settings
 from culens.ui.stack.panel import StackPanel
 from culens.ui.stage import Stage
 from culens.ui.status_bar import StatusBar
-from culens.ui.timeline.bar import CameraBar, Timeline
-from culens.ui.tool_bar import ToolBar
+from culens.ui.text import printable
+from culens.ui.theme import TOOL_ICON_SIZE
+from culens.ui.timeline import CameraBar, Timeline
 from culens.ui.watcher import FileWatcher
+from culens.ui.widgets import actions_in
+
+_HELD_KEYS = Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_Meta
 
 
 class Window(QMainWindow):
@@ -47,15 +48,16 @@ class Window(QMainWindow):
         document, settings = session.document, self.settings
         self.stage = Stage(session)
         self.canvas = canvas = self.stage.canvas
+        session.exporter.chosen_range = lambda: canvas.display_range
         self.library = Library(self.stage, session, settings)
         self.filmstrip = self.library.filmstrip
         self.setCentralWidget(self.stage)
         self.status = StatusBar(session, canvas)
         self.setStatusBar(self.status)
 
-        self.file_menu = FileMenu(self, session, settings, canvas, self.library.selected)
+        self.file_menu = FileMenu(self, session, settings, self.library)
         self.go_menu = GoMenu(self, session, canvas)
-        self.edit_menu = EditMenu(self, session, lambda: session.playback.is_playing)
+        self.edit_menu = EditMenu(self, session)
         self.timeline = Timeline(session, self.go_menu.player, canvas)
         self.camera_bar = CameraBar(session, self.file_menu)
         for bar in self.timeline, self.camera_bar:
@@ -83,11 +85,8 @@ class Window(QMainWindow):
             self.menuBar().addMenu(menu)
             # So that the keys still work in full screen, without the menu bar.
             self.addActions([action for action in actions_in(menu) if action.shortcuts()])
-        self.go_menu.player.borrow_keys(self.actions())
-        self.addActions(self.go_menu.player.shuttles)
-        self.addToolBar(
-            ToolBar(self.file_menu, self.edit_menu, self.view_menu, self.go_menu, toggles)
-        )
+        self.go_menu.player.borrow_keys(self)
+        self._add_tool_bar(toggles)
 
         self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
@@ -153,6 +152,25 @@ class Window(QMainWindow):
         self._is_leaving = True
         self.close()
 
+    def _add_tool_bar(self, toggles: list[QAction]) -> None:
+        bar = QToolBar("Tools", movable=False, iconSize=TOOL_ICON_SIZE)
+        bar.setObjectName("tools")
+        looks = self.view_menu.looks
+        bar.addActions([self.file_menu.open, self.file_menu.save_as])
+        for group in (
+            [self.go_menu.previous, self.go_menu.next],
+            [self.edit_menu.undo, self.edit_menu.redo],
+            [looks.fit, looks.actual_size],
+            [*looks.compare, looks.clipping],
+        ):
+            bar.addSeparator()
+            bar.addActions(group)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.addWidget(gap)
+        bar.addActions(toggles)
+        self.addToolBar(bar)
+
     def _step_back(self) -> None:
         if self.canvas.tool:
             self.canvas.cancel_tool()
@@ -160,11 +178,7 @@ class Window(QMainWindow):
             self.stage.banner.dismiss(self.stage.banner.messages[-1])
         else:
             self.view_menu.full_screen.leave()
-            (
-                self.library.grid
-                if self.library.toggle.isChecked() and self.library.grid
-                else self.canvas
-            ).setFocus()
+            self.stage.focus_page()
 
     def _restore_layout(self) -> None:
         self.resize(self.screen().availableSize() * 0.85)
@@ -180,3 +194,45 @@ class Window(QMainWindow):
         # Qt would take [*] for its mark of unsaved changes.
         title = printable(self.session.document.title).replace("[*]", "[*][*]")
         self.setWindowTitle(f"{title} – culens" if title else "culens")
+
+
+class DragEnder(QObject):
+    """Ends a drag before a key or anything else acts, so that the mouse moves nothing after."""
+
+    def __init__(self, window: QWidget, editor: Editor, canvas: Canvas) -> None:
+        super().__init__(window)
+        self._editor, self._canvas = editor, canvas
+        # A key that the dragged control does not claim is offered to its window, which may float.
+        for each in window, *window.findChildren(QDockWidget):
+            each.installEventFilter(self)
+        editor.drag_ending.connect(self._let_go)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        is_offer = event.type() == QEvent.Type.ShortcutOverride
+        if is_offer and isinstance(event, QKeyEvent) and event.key() not in _HELD_KEYS:
+            self._editor.end_drag()
+        return False
+
+    def _let_go(self) -> None:
+        self._canvas.let_go()
+        # The dragged control has the focus, and lets go when it is told that it has lost it.
+        is_held = self._editor.dragging or QApplication.mouseButtons()
+        if is_held and (control := QApplication.focusWidget()):
+            for kind in QEvent.Type.FocusOut, QEvent.Type.FocusIn:
+                QApplication.sendEvent(control, QFocusEvent(kind))
+
+
+class Mailbox(QObject):
+    """Brings the results of background work onto the GUI thread."""
+
+    _posted = Signal()
+
+    def __init__(self, tasks: Tasks, parent: QObject) -> None:
+        super().__init__(parent)
+        self._tasks = tasks
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        tasks.wake = self._posted.emit
+        tasks.wake()
+
+    def _deliver(self) -> None:
+        self._tasks.deliver()

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton, QSc
 from culens.edit.edit import Edit
 from culens.edit.step import step_text
 from culens.session.session import Session
-from culens.ui.actions import menu_of, plain_name
+from culens.ui.widgets import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
 from tests.support.display import xdotool

@@ -18,6 +18,7 @@ from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.launching import rehearse
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
+from culens.interop.registration import call
 from culens.model.errors import CudaError, CulensError
 from culens.model.image import Image
 from culens.render.renderer import render_image
@@ -48,8 +49,6 @@ class Diagnosis:
 
 
 def diagnose() -> Diagnosis:
-    from culens.interop.registration import call
-
     found, cuda_problem = Diagnosis(), None
     with contextlib.suppress(CudaError):
         found.nvrtc = compiler.nvrtc_version()
@@ -62,7 +61,7 @@ def diagnose() -> Diagnosis:
     except CudaError as error:
         cuda_problem = str(error)
 
-    found.extras = {extra: _is_installed(module) for extra, module in _EXTRAS.items()}
+    found.extras = {extra: bool(find_spec(module)) for extra, module in _EXTRAS.items()}
 
     opengl = _try_opengl()
     found.gl_renderer, found.gl_version = opengl.get("renderer"), opengl.get("version")
@@ -87,11 +86,6 @@ def diagnose() -> Diagnosis:
     else:
         found.route = Route.ZERO_COPY
     return found
-
-
-def _is_installed(module: str) -> bool:
-    package = module.partition(".")[0]
-    return bool(find_spec(package) and find_spec(module))
 
 
 def sharing_remedy(renderer: str) -> str:

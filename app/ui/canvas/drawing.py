@@ -8,10 +8,8 @@ from OpenGL import GL
 from culens.engine.measuring.questions import Painting
 from culens.engine.sinks import level_for
 from culens.model.placement import Region
-from culens.ui.canvas.graphics import Graphics
-from culens.ui.canvas.look import Channel, Comparison, Look, MaskView
-from culens.ui.canvas.textures import PaneTexture, Size, Texture
-from culens.ui.canvas.view import View
+from culens.ui.canvas.graphics import Graphics, PaneTexture, Size, Texture
+from culens.ui.canvas.view import Channel, Comparison, Look, MaskView, View
 
 BACKDROP = (0.11, 0.11, 0.11, 1.0)
 _GRID_ZOOM = 16
@@ -77,9 +75,8 @@ def draw(
         if marks and masked and not look.original:
             _draw_over(graphics, marks, placed, height, painted=True)
         if mask and masked:
-            _draw_over(
-                graphics, mask, placed, height, mask=True, overlay=look.mask is MaskView.OVERLAY
-            )
+            is_overlay = look.mask is MaskView.OVERLAY
+            _draw_over(graphics, mask, placed, height, mask=True, overlay=is_overlay)
 
     if look.comparison is Comparison.SIDE_BY_SIDE:
         half = view.pane[0]

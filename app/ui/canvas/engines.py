@@ -34,8 +34,8 @@ class Engines(QObject):
         self._choice, self._worker = choice, worker
         self._candidate: Renderer | None = None
         self._card_is_chosen = self._told_of_loss = False
-        # The card, and the weights of the request that it failed at.
-        self._resting: tuple[Renderer, tuple[int, int]] | None = None
+        # The card, and the workload of the request that it failed at.
+        self._suspended: tuple[Renderer, tuple[int, int]] | None = None
         self._opened.connect(self._on_opened, Qt.ConnectionType.QueuedConnection)
         worker.call(lambda: self._open(None))
 
@@ -62,7 +62,7 @@ class Engines(QObject):
         if not (card and device and isinstance(result.error, CudaError | NotEnoughMemoryError)):
             return False
         if self._choice == "auto":
-            self._resting = card, _weights(result.request)
+            self._suspended = card, _workload(result.request)
             self._worker.call(card.close)
             self._use(Renderer(CpuEngine(fallback_notice(device.lost or result.error))))
         if device.lost and not self._told_of_loss:
@@ -70,13 +70,13 @@ class Engines(QObject):
             self.context_lost.emit(result.request.panes[0].stack)
         return self._choice == "auto"
 
-    def reconsider(self, wanted: Request) -> None:
+    def retry_card(self, wanted: Request) -> None:
         """The card gets another try at a smaller image or a shorter stack."""
-        if self._resting and self.current:
-            card, failed = self._resting
-            is_lighter = any(map(operator.lt, _weights(wanted), failed))
+        if self._suspended and self.current:
+            card, failed = self._suspended
+            is_lighter = any(map(operator.lt, _workload(wanted), failed))
             if is_lighter and (device := _device_of(card)) and not device.lost:
-                self._resting = None
+                self._suspended = None
                 self._worker.call(self.current.close)
                 self._use(card)
 
@@ -100,9 +100,8 @@ class Engines(QObject):
                     registration.bindings()
         except Exception as error:
             # A card that another program has filled cannot even give a stream.
-            opened = (
-                Renderer(CpuEngine(fallback_notice(error))) if self._choice == "auto" else error
-            )
+            is_auto = self._choice == "auto"
+            opened = Renderer(CpuEngine(fallback_notice(error))) if is_auto else error
         self._opened.emit(opened)
 
     def _on_opened(self, opened: Renderer | Exception) -> None:
@@ -118,7 +117,7 @@ def _device_of(renderer: Renderer | None) -> Device | None:
     return renderer.engine.device if renderer and isinstance(renderer.engine, CudaEngine) else None
 
 
-def _weights(request: Request) -> tuple[int, int]:
+def _workload(request: Request) -> tuple[int, int]:
     """The bytes of a channel of its image, and the number of its steps."""
     pane = request.panes[0]
     traits = traits_of(pane.source.frame(request.time))

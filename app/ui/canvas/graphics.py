@@ -1,22 +1,220 @@
 """All that the canvas holds in one OpenGL context, and the lending of it to the worker."""
 
+import ctypes
 from collections import defaultdict
 
+import numpy as np
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
 from culens.engine.cuda.device import Device
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.engine.sinks import Screen, level_for
+from culens.engine.sinks import Memory, Screen, level_for, levels_of
+from culens.interop.lending import LendableBuffer, graphics_memory
+from culens.interop.registration import Access
 from culens.model.colour import Floats
+from culens.model.samples import Array, ValueRange
 from culens.render.renderer import scaled_stack, scaled_traits
 from culens.render.request import MASK, PAINTED, Pane, Probe, Request
 from culens.ui.canvas.shaders import Shaders
-from culens.ui.canvas.textures import PaneTexture, Size
-from culens.ui.canvas.vertices import ProbeBuffers
 
+Size = tuple[int, int]
 ORIGINAL = 1
 _NAMES = {0: "result", ORIGINAL: "original", MASK: "mask", PAINTED: "painted"}
+
+
+class Texture:
+    """RGBA bytes, top row first."""
+
+    def __init__(self, size: Size, pixels: Array | None = None) -> None:
+        self.size = size
+        self.id = int(GL.glGenTextures(1))
+        self.bind()
+        _interpolate_and_clamp(GL.GL_TEXTURE_2D)
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
+        with graphics_memory(size[0] * size[1] * 4):
+            GL.glTexImage2D(
+                GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *size, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels
+            )
+
+    def bind(self) -> None:
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
+
+    def fill(self, buffer: LendableBuffer, start: int = 0) -> None:
+        self.bind()
+        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, buffer.id)
+        try:
+            # PyOpenGL's own wrapper is made for host arrays, and slow.
+            offset = ctypes.c_void_p(start)
+            glTexSubImage2D(
+                GL.GL_TEXTURE_2D, 0, 0, 0, *self.size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset
+            )
+        finally:
+            # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
+            GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
+        # The copy would not start until the picture is drawn.
+        GL.glFlush()
+
+    def delete(self) -> None:
+        GL.glDeleteTextures(1, [self.id])
+
+
+class PaneTexture:
+    """It keeps the last whole frame while a buffer is lent or takes a new size.
+
+    Zoomed out, CUDA halves the frame and only the level that is shown is uploaded. The frame itself
+    waits in its buffer until a closer look needs it, so two buffers take turns.
+    """
+
+    def __init__(self) -> None:
+        self.buffer: LendableBuffer | None = None
+        self.texture: Texture | None = None
+        self.has_alpha = False
+        self.sink = Screen(0, (0, 0), on_device=False)  # the last that was lent
+        self._stream = 0
+        self._spare: LendableBuffer | None = None
+        self._waiting: LendableBuffer | None = None  # the one whose frame the texture lacks
+        self._levels: dict[int, Texture] = {}
+        self._fresh: set[int] = set()
+
+    def lend(
+        self, size: Size, level: int, shown: ValueRange, device: Device | None, stream: int
+    ) -> Screen:
+        if self._waiting and self._waiting is self.buffer:
+            self.buffer, self._spare = self._spare, self.buffer
+        buffer, byte_count = self.buffer, levels_of(size)[-1 if device else 0].end
+        if buffer is None or buffer.byte_count != byte_count or buffer.device is not device:
+            self.delete_buffer()
+            buffer = LendableBuffer(byte_count, device, Access.WRITE_ONLY, kernels_read=True)
+            self.buffer = buffer
+        address, self._stream = buffer.lend(stream), stream
+        self.sink = Screen(address, size, buffer.on_device, level if buffer.on_device else 0, shown)
+        return self.sink
+
+    def lend_ahead(self) -> None:
+        """Maps the buffer for another frame like the last, which `lend` then finds mapped."""
+        _, size, on_device, level, shown = self.sink
+        if on_device and self.buffer:
+            self.lend(size, level, shown, self.buffer.device, self._stream)
+
+    def take_back(self) -> None:
+        if self.buffer:
+            self.buffer.take_back()
+
+    def upload(self, has_alpha: bool) -> None:
+        """Shows the buffer, which has been filled and taken back."""
+        assert self.buffer
+        size, level = self.sink.size, self.sink.halvings
+        if self.texture is None or self.texture.size != size:
+            replacement = Texture(size)
+            self._delete_textures()
+            self.texture = replacement
+        self.has_alpha, self._waiting, self._fresh = has_alpha, self.buffer, set()
+        if level:
+            self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
+            self._fresh.add(level)
+        else:
+            self._whole()
+        if self._spare and self._spare.byte_count != self.buffer.byte_count:
+            self._delete_spare()
+
+    def level(self, level: int, shaders: Shaders) -> Texture:
+        """Halved `level` times, with colour times alpha so that no hidden colour bleeds.
+
+        glGenerateMipmap would turn fine stripes into bands where a side is odd. This may change
+        the framebuffer and the viewport.
+        """
+        if level == 0 and not self.has_alpha:
+            return self._whole()
+        if level not in self._fresh:
+            source = self.level(level - 1, shaders) if level else self._whole()
+            target = self._level_texture(level)
+            shaders.draw_into(target.id, target.size)
+            source.bind()
+            shaders.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
+            GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+            self._fresh.add(level)
+        return self._levels[level]
+
+    def pixels(self) -> Array:
+        texture = self._whole()
+        pixels = np.empty((*texture.size[::-1], 4), np.uint8)
+        texture.bind()
+        GL.glGetTexImage(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+        return pixels
+
+    def delete_buffer(self) -> None:
+        buffer, self.buffer = self.buffer, None
+        if buffer:
+            if buffer is self._waiting:
+                self._whole()
+            buffer.delete()
+
+    def delete(self) -> None:
+        self._waiting = None
+        self.delete_buffer()
+        self._delete_spare()
+        self._delete_textures()
+
+    def _whole(self) -> Texture:
+        assert self.texture
+        if self._waiting:
+            self.texture.fill(self._waiting)
+        self._waiting = None
+        return self.texture
+
+    def _level_texture(self, level: int) -> Texture:
+        assert self.texture
+        if level not in self._levels:
+            self._levels[level] = Texture(levels_of(self.texture.size)[level].size)
+        return self._levels[level]
+
+    def _delete_spare(self) -> None:
+        spare, self._spare = self._spare, None
+        if spare:
+            spare.delete()
+
+    def _delete_textures(self) -> None:
+        for texture in filter(None, (self.texture, *self._levels.values())):
+            texture.delete()
+        self.texture, self._levels = None, {}
+
+
+class ProbeBuffers:
+    """Such as a scope's vertices. Two take turns: OpenGL cannot draw from the one that is lent."""
+
+    def __init__(self) -> None:
+        self.ready: tuple[Probe, LendableBuffer] | None = None
+        self._spare: LendableBuffer | None = None
+
+    def lend(self, probe: Probe, device: Device | None, stream: int) -> Memory:
+        byte_count, spare = probe.byte_count, self._spare
+        if spare is None or spare.byte_count != byte_count or spare.device is not device:
+            self._delete_spare()
+            spare = self._spare = LendableBuffer(byte_count, device, Access.WRITE_ONLY)
+        return Memory(spare.lend(stream), byte_count, spare.on_device)
+
+    def take_back(self) -> None:
+        if self._spare:
+            self._spare.take_back()
+
+    def present(self, probe: Probe) -> None:
+        assert self._spare
+        self.ready, self._spare = (probe, self._spare), self.ready[1] if self.ready else None
+        # The scope's widget draws in a context of its own.
+        GL.glFlush()
+
+    def delete_buffer(self) -> None:
+        self._delete_spare()
+        if self.ready:
+            self.ready[1].delete()
+        self.ready = None
+
+    def _delete_spare(self) -> None:
+        spare, self._spare = self._spare, None
+        if spare:
+            spare.delete()
 
 
 class Graphics:
@@ -82,10 +280,7 @@ class Graphics:
     def set_table(self, index: int, table: Floats | None) -> None:
         if table is not None and table is not self.tables[index]:
             GL.glBindTexture(GL.GL_TEXTURE_3D, self.table_textures[index])
-            for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
-                GL.glTexParameteri(GL.GL_TEXTURE_3D, name, GL.GL_LINEAR)
-            for name in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
-                GL.glTexParameteri(GL.GL_TEXTURE_3D, name, GL.GL_CLAMP_TO_EDGE)
+            _interpolate_and_clamp(GL.GL_TEXTURE_3D)
             sides = table.shape[:3]
             GL.glTexImage3D(
                 GL.GL_TEXTURE_3D, 0, GL.GL_RGB16, *sides, 0, GL.GL_RGB, GL.GL_FLOAT, table
@@ -106,6 +301,13 @@ class Graphics:
             return size
         width, height = (max(1, round(side * self.largest_side / longest)) for side in size)
         return width, height
+
+
+def _interpolate_and_clamp(target: int) -> None:
+    for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
+        GL.glTexParameteri(target, name, GL.GL_LINEAR)
+    for name in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
+        GL.glTexParameteri(target, name, GL.GL_CLAMP_TO_EDGE)
 
 
 def largest_texture_side() -> int:

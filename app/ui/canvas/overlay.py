@@ -1,23 +1,22 @@
-"""What is painted over the picture: labels, the split's line, pixel values and the tool."""
+"""What is painted over the picture: labels, legend, the split's line, pixel values and the tool."""
 
 import math
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from culens.files.metadata.record import FileMetadata
+from culens.filters.algorithms.colour_maps import table_of
 from culens.model.display import displayed
 from culens.model.image import encoding_of, range_of
 from culens.model.placement import Box, Region
-from culens.model.samples import Array, to_unit
+from culens.model.samples import UINT8, Array, from_unit, to_unit
 from culens.render.probes import Reading, Values
-from culens.ui.canvas.legend import paint_legend
-from culens.ui.canvas.look import MAP_STYLES, Channel, Comparison, MaskView
 from culens.ui.canvas.tool import Tool
-from culens.ui.canvas.values import channel_values, value_text
+from culens.ui.canvas.view import MAP_STYLES, Channel, Comparison, MaskView
 from culens.ui.canvas.viewport import Viewport
-from culens.ui.names import printable
+from culens.ui.text import channel_values, printable, value_text
 
 # In logical pixels: the least side of a pixel that has room for four lines.
 _NUMBERS_SIDE = 56
@@ -26,6 +25,8 @@ _LABELLED_SIDE = 240
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _TOP, _BOTTOM = Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
+_WIDTH, _HEIGHT, _PADDING = 220, 10, 8
+_ABOVE_LABELS = 44
 
 
 class Overlay:
@@ -49,18 +50,21 @@ class Overlay:
         reference = canvas.pane and canvas.pane.reference
         compared = printable(reference.name) if reference else "Original"
         shown = MAP_STYLES[look.map].label if look.map else ""
-        shown += f" ×{look.gain:g}" * (look.shows_errors and look.gain != 1)
+        if look.shows_errors and look.gain != 1:
+            shown += f" ×{look.gain:g}"
         if look.original:
             labels[_TOP | _LEFT] = compared
         elif look.comparison is not Comparison.NONE:
             labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = compared, shown or "Result"
         elif look.shows_errors:
             labels[_TOP | _LEFT] = f"{shown} against {compared if reference else 'the original'}"
-        modes = [f"{look.channel.name.title()} channel"] * (look.channel is not Channel.ALL)
-        if (survey := canvas.survey) and look.marks:
-            modes += [f"{survey.nans:,} NaN in magenta"] * bool(survey.nans)
-            modes += [f"{survey.infinities:,} infinite in cyan"] * bool(survey.infinities)
-        modes += ["Clipping"] * look.clipping
+        survey = canvas.survey if look.marks else None
+        modes = [
+            f"{look.channel.name.title()} channel" if look.channel is not Channel.ALL else "",
+            f"{survey.nans:,} NaN in magenta" if survey and survey.nans else "",
+            f"{survey.infinities:,} infinite in cyan" if survey and survey.infinities else "",
+            "Clipping" if look.clipping else "",
+        ]
         if look.mask is not MaskView.NONE and canvas.pane and not look.original:
             masked = look.masked_step(stack := canvas.pane.stack)
             modes.append(
@@ -70,7 +74,7 @@ class Overlay:
             black, white = canvas.units()
             low, high = (value_text(black + end * (white - black), 4) for end in stretched)
             modes.append(f"Display range {low} to {high}")
-        labels[_BOTTOM | _LEFT] = " · ".join(modes)
+        labels[_BOTTOM | _LEFT] = " · ".join(filter(None, modes))
         labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
         if canvas.image and FileMetadata.of(canvas.image._metadata).raw == "preview":
             labels[_BOTTOM | _RIGHT] = "The camera's preview"
@@ -89,9 +93,7 @@ class Overlay:
             if canvas.look.shows(Comparison.SPLIT):
                 self._paint_split(painter)
             if canvas.look.map and not canvas.look.original:
-                paint_legend(
-                    painter, QRectF(canvas.rect()), canvas.look.colours, canvas.legend_ends()
-                )
+                _paint_legend(painter, canvas)
             if tool:
                 tool.paint(painter)
             for corner, text in labels.items():
@@ -162,3 +164,20 @@ class Overlay:
             text = "\n".join(channel_values(values[row, column], 4).values())
             painter.setPen(QColor("black" if is_light[row, column] else "white"))
             painter.drawText(QRectF(start, start + side), Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _paint_legend(painter: QPainter, canvas: Viewport) -> None:
+    room, colours, ends = QRectF(canvas.rect()), canvas.look.colours, canvas.legend_ends()
+    line = painter.fontMetrics().height()
+    bar = QRectF(0, 0, min(_WIDTH, room.width() - 4 * _PADDING), _HEIGHT)
+    bar.moveTo(room.center().x() - bar.width() / 2, room.bottom() - _ABOVE_LABELS - line - _HEIGHT)
+    numbers = QRectF(bar.left(), bar.bottom() + 2, bar.width(), line)
+    painter.fillRect(
+        (bar | numbers).adjusted(-_PADDING, -_PADDING, _PADDING, 3), QColor(12, 12, 12)
+    )
+    levels = np.ascontiguousarray(from_unit(table_of(colours), UINT8))
+    painter.drawImage(bar, QImage(levels.data, len(levels), 1, QImage.Format.Format_RGB888))
+    painter.setPen(QColor(235, 235, 235))
+    sides = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
+    for side, value in zip(sides, (ends[0], sum(ends) / 2, ends[1]), strict=True):
+        painter.drawText(numbers, side, value_text(value, 5))

@@ -29,7 +29,7 @@ from culens.ui.canvas.route import FrameReport, Route, report_of
 from culens.ui.collector import collecting_on_this_thread
 
 # A slider held still for this long gets the exact result.
-_REST_MILLISECONDS = 400
+_PAUSE_MILLISECONDS = 400
 Reader = Callable[[Any], object]
 
 
@@ -71,12 +71,12 @@ class Pipeline(QObject):
         self._told_reason: str | None = None
         self._held = contextlib.ExitStack()
         self._held.enter_context(collecting_on_this_thread())
-        self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
-        self._rest.timeout.connect(self.advance)
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._pause.timeout.connect(self.advance)
         self._delivered.connect(self._finish, Qt.ConnectionType.QueuedConnection)
         self.engines = Engines(choice, self._worker, self)
         self.engines.started.connect(self.advance)
-        self.engines.changed.connect(self._start_afresh)
+        self.engines.changed.connect(self._reset_schedule)
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.shutdown)
         atexit.register(self.shutdown)
@@ -92,7 +92,7 @@ class Pipeline(QObject):
         if not self._is_closed:
             self.wanted, self._is_dragging = wanted, is_dragging
             if is_dragging:
-                self._rest.start()
+                self._pause.start()
             self.advance()
 
     def watch(self, reader: Reader, probe: Probe | None) -> None:
@@ -119,7 +119,7 @@ class Pipeline(QObject):
         self._context_address = shiboken6.getCppPointer(context)[0]
         context.aboutToBeDestroyed.connect(self._detach, Qt.ConnectionType.DirectConnection)
         if self.engines.current:
-            self._start_afresh(self.engines.current.engine)
+            self._reset_schedule(self.engines.current.engine)
         self.advance()
 
     def context(self) -> QOpenGLContext:
@@ -138,7 +138,7 @@ class Pipeline(QObject):
             self._make_current()
             self.engines.choose_card()
         if self.wanted:
-            self.engines.reconsider(self.wanted)
+            self.engines.retry_card(self.wanted)
         # A slot that was told of another engine may have started a request by now.
         if self.engines.current and self.wanted and not self._running:
             self._start(self.graphics, self.engines.current, self.wanted)
@@ -160,7 +160,7 @@ class Pipeline(QObject):
         if not self._is_closed:
             self._is_closed = True
             atexit.unregister(self.shutdown)
-            self._rest.stop()
+            self._pause.stop()
             self._detach()
             self.engines.close()
             self._worker.stop()
@@ -174,14 +174,16 @@ class Pipeline(QObject):
         is_changed = pane != running.request.panes[0]._replace(scale=1)
         return is_changed or (is_later and not pane.source.is_live)
 
-    def _start_afresh(self, engine: Engine) -> None:
+    def _reset_schedule(self, engine: Engine) -> None:
         self._schedule, self._prepared = Schedule(engine.name), None
 
     def _start(self, graphics: Graphics, renderer: Renderer, wanted: Request) -> None:
         assert renderer.evaluator
-        is_moving = self._is_dragging and self._rest.isActive()
+        is_moving = self._is_dragging and self._pause.isActive()
         wanted = Request(wanted.panes, wanted.time, (*wanted.probes, *self._readers.values()))
-        request, drawn = self._schedule.next(wanted, self._is_dragging, self.zoom * is_moving)
+        request, drawn = self._schedule.next(
+            wanted, self._is_dragging, self.zoom if is_moving else 0
+        )
         if drawn or request.probes:
             frame = wanted.panes[0].source.frame(wanted.time)
             self._running = _Running(request, drawn, frame, dict(self._readers), is_moving)

@@ -9,17 +9,13 @@ from culens.engine.plan import result_traits
 from culens.model.image import Image
 from culens.model.placement import Box
 from culens.render.request import Result
-from culens.ui.canvas.textures import PaneTexture
+from culens.ui.canvas.graphics import PaneTexture
 
 
 class Route(enum.StrEnum):
     ZERO_COPY = "zero copy"
     HOST_COPY = "host copy"
     CPU = "CPU"
-
-    @classmethod
-    def of(cls, on_cuda: bool, on_device: bool) -> "Route":
-        return cls.ZERO_COPY if on_device else cls.HOST_COPY if on_cuda else cls.CPU
 
 
 class FrameReport(NamedTuple):
@@ -39,7 +35,8 @@ class FrameReport(NamedTuple):
 
 def report_of(result: Result, frame: Image, engine: Engine, texture: PaneTexture) -> FrameReport:
     pane, output, sink = result.request.panes[0], result.outputs[0], texture.sink
-    route = Route.of(engine.name == "cuda", sink.on_device)
+    copied = Route.HOST_COPY if engine.name == "cuda" else Route.CPU
+    route = Route.ZERO_COPY if sink.on_device else copied
     reason = texture.buffer.reason if texture.buffer and route is not Route.CPU else engine.notice
     size, label, shape = output.plan[-1].traits.size, "", frame._metadata
     if pane.scale < 1:

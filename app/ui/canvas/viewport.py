@@ -6,7 +6,6 @@ from typing import Any
 from PySide6.QtCore import QEvent, QPointF, QRect, QSize, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
-from PySide6.QtWidgets import QWidget
 
 from culens.edit.step import Stack, range_shown
 from culens.engine.base import Engine
@@ -17,11 +16,10 @@ from culens.render.probes import ColourTables, Surveying
 from culens.render.request import Pane, Reference, Request
 from culens.render.sources import Source
 from culens.ui.canvas import drawing
-from culens.ui.canvas.look import MAP_STYLES, Comparison, Look, MaskView, Shown
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.surface import context_problem, surface_format
-from culens.ui.canvas.view import Point, View
+from culens.ui.canvas.view import MAP_STYLES, Comparison, Look, MaskView, Point, Shown, View
 
 
 class Viewport(QOpenGLWidget):
@@ -35,8 +33,8 @@ class Viewport(QOpenGLWidget):
     zoom_changed = Signal(float)
     look_changed = Signal(object)
 
-    def __init__(self, engine_choice: str = "auto", parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, engine_choice: str) -> None:
+        super().__init__()
         self.setFormat(surface_format())
         self.setUpdateBehavior(QOpenGLWidget.UpdateBehavior.PartialUpdate)
         self.setAccessibleName("Image")
@@ -130,11 +128,6 @@ class Viewport(QOpenGLWidget):
         self._submit_again()
         self.look_changed.emit(self.look)
 
-    def toggle_look(self, field: str, choice: Comparison | MaskView) -> None:
-        self.set_look(
-            **{field: type(choice).NONE if getattr(self.look, field) is choice else choice}
-        )
-
     @property
     def engine(self) -> Engine | None:
         """None until it has started."""
@@ -177,12 +170,8 @@ class Viewport(QOpenGLWidget):
     def actual_size(self) -> None:
         self.zoom_to(1.0)
 
-    def zoom_in(self) -> None:
-        self.view.step_zoom(larger=True)
-        self.view_changed()
-
-    def zoom_out(self) -> None:
-        self.view.step_zoom(larger=False)
+    def step_zoom(self, larger: bool) -> None:
+        self.view.step_zoom(larger)
         self.view_changed()
 
     def view_changed(self) -> None:

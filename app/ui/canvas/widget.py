@@ -1,25 +1,29 @@
 """The canvas: a viewport with the mouse, the tools and what is painted over the picture."""
 
-from PySide6.QtCore import QEvent, Qt, Signal
+import math
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QWidget
 
 from culens.edit.step import Stack
+from culens.model.placement import Region
 from culens.render.sources import Source
-from culens.ui.actions import claims
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.overlay import Overlay
-from culens.ui.canvas.pick import PickTool
-from culens.ui.canvas.pointer import Pointer
-from culens.ui.canvas.tool import Tool
+from culens.ui.canvas.tool import PickTool, Tool
+from culens.ui.canvas.view import Comparison
 from culens.ui.canvas.viewport import Viewport
+from culens.ui.widgets import claims
 
 _ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-_NONE = Qt.KeyboardModifier.NoModifier
 _MODIFIERS = {
     Qt.Key.Key_Alt: Qt.KeyboardModifier.AltModifier,
     Qt.Key.Key_Shift: Qt.KeyboardModifier.ShiftModifier,
 }
+_SPLIT_GRIP = 12
+_NOTCHES_TO_DOUBLE = 3
+_NOTCH = 120
 
 
 class Canvas(Viewport):
@@ -28,17 +32,20 @@ class Canvas(Viewport):
     picked = Signal(int, object)  # the step, and the (red, green, blue) that enters it
     tool_ended = Signal()
 
-    def __init__(self, engine_choice: str = "auto", parent: QWidget | None = None) -> None:
-        super().__init__(engine_choice, parent)
+    def __init__(self, engine_choice: str = "auto") -> None:
+        super().__init__(engine_choice)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.crop_aspect: float | None = None
         self._stack: Stack = ()  # the whole of it, also while a tool shows only its first steps
-        self._pointer, self._overlay = Pointer(self, self.hovered.emit), Overlay(self)
-
-    @property
-    def tool(self) -> Tool | None:
-        return self._pointer.tool
+        self.tool: Tool | None = None
+        self._overlay = Overlay(self)
+        self._pixel: tuple[int, int] | None = None
+        self._pans = False  # the left button does, even in a tool
+        self._position: QPointF | None = None
+        self._button = Qt.MouseButton.NoButton
+        # Takes each position, and whether it is the last.
+        self._drag: Callable[[QPointF, bool], None] | None = None
 
     def set_content(
         self, source: Source, stack: Stack, dragging: bool = False, time: int = 0
@@ -76,7 +83,7 @@ class Canvas(Viewport):
         """Ends a tool's drag where it stands."""
         if self.tool:
             self.tool.interrupt()
-            self._pointer.let_go()
+            self._end_drag()
 
     def cancel_tool(self) -> None:
         """Takes back what it has done, and ends it."""
@@ -87,7 +94,7 @@ class Canvas(Viewport):
 
     def end_tool(self) -> None:
         if self.tool:
-            self._pointer.let_go()
+            self._end_drag()
         if tool := self.tool:  # letting go may have ended it
             tool.close()
             self._set_tool(None)
@@ -96,36 +103,81 @@ class Canvas(Viewport):
     def view_changed(self) -> None:
         super().view_changed()
         self._overlay.follow_view()
-        self._pointer.follow_view()
+        self._follow_pointer()
 
     def paint_over(self) -> None:
         self._overlay.paint(self.tool)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pointer.press(event)
+        if self._drag:
+            return  # a second button
+        position, tool = event.position(), None if self._pans else self.tool
+        left = event.button() == Qt.MouseButton.LeftButton
+        self._position = position
+        self._button = event.button()
+        if left and tool:
+            self._drag, tool.modifiers = tool.drag, event.modifiers()
+            tool.press(position)
+        elif left and not self._pans and self._is_on_split(position):
+            self._drag = self._move_split
+        elif left or self.tool or event.button() == Qt.MouseButton.MiddleButton:
+            self._drag = self._pan
+            if not self.is_fitted:
+                self.setCursor(Qt.CursorShape.ClosedHandCursor)
+        else:
+            event.ignore()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointer.move(event)
+        if self.tool:
+            self.tool.modifiers = event.modifiers()
+        if not event.buttons() & self._button:
+            self._end_drag()
+        if self._drag:
+            self._drag(event.position(), False)
+        self._position = event.position()
+        self._follow_pointer()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._pointer.release(event)
+        if (drag := self._drag) and event.button() == self._button:
+            self._drag = None
+            if self.tool:
+                self.tool.modifiers = event.modifiers()
+            drag(event.position(), True)
+        self._follow_pointer()
+
+    def _end_drag(self) -> None:
+        """Ends a drag whose release will not come, or must no longer count."""
+        drag, self._drag = self._drag, None
+        if drag and self._position is not None:
+            drag(self._position, True)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self._pointer.double_click(event)
+        if self.tool or event.button() != Qt.MouseButton.LeftButton:
+            self.mousePressEvent(event)
+        elif self.is_fitted:
+            self.zoom_to(1.0, self.to_pane(event.position()))
+        else:
+            self.fit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._pointer.wheel(event)
+        if turned := event.angleDelta().y():
+            self._position = event.position()
+            zoom = self.zoom * 2 ** (turned / _NOTCH / _NOTCHES_TO_DOUBLE)
+            # On its way past 100% the wheel stops there.
+            passes = (self.zoom - 1) * (zoom - 1) < 0
+            self.zoom_to(1.0 if passes else zoom, self.to_pane(event.position()))
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._pointer.leave()
+        if not self._drag:
+            self._position = None
+            self._follow_pointer()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
-        self._pointer.pans = False
-        self._pointer.let_go()
+        self._pans = False
+        self._end_drag()
 
     def event(self, event: QEvent) -> bool:
-        is_offer = event.type() == QEvent.Type.ShortcutOverride
-        if is_offer and self.tool and isinstance(event, QKeyEvent):
+        if isinstance(event, QKeyEvent) and self.tool:
             is_command = event.modifiers() == Qt.KeyboardModifier.ControlModifier
             if not is_command and claims(event, (Qt.Key.Key_Space, *self.tool.keys)):
                 return True
@@ -150,12 +202,49 @@ class Canvas(Viewport):
         """Keys that count while they are held."""
         if self.tool and not event.isAutoRepeat():
             if event.key() == Qt.Key.Key_Space:
-                self._pointer.pans = is_down
+                self._pans = is_down
             elif held := _MODIFIERS.get(Qt.Key(event.key())):
-                self.tool.modifiers = (self.tool.modifiers | held) ^ (_NONE if is_down else held)
-            self._pointer.follow_view()
+                before = self.tool.modifiers
+                self.tool.modifiers = before | held if is_down else before & ~held
+            self._follow_pointer()
 
     def _set_tool(self, tool: Tool | None) -> None:
-        self._pointer.tool, self._pointer.pans = tool, False
+        self.tool, self._pans = tool, False
         self.show_stack(tool.shown(self._stack) if tool else self._stack)
         self.view_changed()
+
+    def _follow_pointer(self) -> None:
+        position, pixel = self._position, None
+        if position is not None:
+            x, y = map(math.floor, self.view.to_image(self.to_pane(position)))
+            pixel = (x, y) if Region(x, y, 1, 1).within(self.view.size) else None
+            if not self._drag:
+                self.setCursor(self._cursor_at(position))
+        if self.tool:
+            self.tool.pointer = None if self._pans or self._drag == self._pan else position
+            self.tool.hover()
+        if pixel != self._pixel:
+            self._pixel = pixel
+            self.hovered.emit(pixel)
+
+    def _cursor_at(self, position: QPointF) -> Qt.CursorShape:
+        if self._pans:
+            return Qt.CursorShape.OpenHandCursor
+        if self.tool:
+            return self.tool.cursor(position)
+        on_split = self._is_on_split(position)
+        return Qt.CursorShape.SplitHCursor if on_split else Qt.CursorShape.ArrowCursor
+
+    def _is_on_split(self, position: QPointF) -> bool:
+        distance = abs(position.x() - self.look.split * self.width())
+        return self.look.shows(Comparison.SPLIT) and distance <= _SPLIT_GRIP
+
+    def _move_split(self, position: QPointF, finished: bool) -> None:
+        self.set_look(split=min(max(position.x() / self.width(), 0.0), 1.0))
+
+    def _pan(self, position: QPointF, finished: bool) -> None:
+        if self._position is not None:
+            shift = (position - self._position) * self.devicePixelRatioF()
+            self._position = position
+            self.view.pan(shift.x(), shift.y())
+            self.view_changed()

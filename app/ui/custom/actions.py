@@ -18,9 +18,9 @@ from culens.filters.custom.folders import custom_files, folders, own_folder
 from culens.model.errors import CulensError
 from culens.session.custom import CustomFilters
 from culens.session.session import Session
-from culens.ui.actions import add_action
 from culens.ui.docks import Dock
 from culens.ui.text import menu_text
+from culens.ui.widgets import add_action
 
 if TYPE_CHECKING:
     from culens.ui.custom.panel import KernelPanel

@@ -1,11 +1,23 @@
-"""The docked editor of one custom filter."""
+"""The docked editor of one custom filter, with colours, line numbers and marked lines."""
 
 import re
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+from PySide6.QtCore import QEvent, QPoint, QRegularExpression, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFontDatabase,
+    QHideEvent,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCursor,
+    QTextFormat,
+)
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QPushButton, QTextEdit, QWidget
 
 from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
@@ -13,9 +25,30 @@ from culens.filters.custom.folders import custom_files, load_filter, read_text
 from culens.model.errors import CulensError
 from culens.session.custom import CustomFilters
 from culens.session.document import Document
-from culens.ui.custom.code_edit import CodeEdit
-from culens.ui.layouts import column, row
 from culens.ui.text import label, tooltip
+from culens.ui.theme import ACCENT, DIM
+from culens.ui.widgets import STYLE_MARGINS, column, named, row
+
+_MARK = QColor("#5c2626")
+_INDENT = "  "
+_KEYWORDS = (
+    "auto|block|break|buffer|case|const|constexpr|continue|default|do|else|false|for|if|inline|over|parameter"
+    "|pass|return|static|struct|switch|template|true|typename|using|while|__\\w+__"
+)
+_TYPES = (
+    "Image|bool|char|choice|colou?r|double|(?:float|u?int|uchar)[234]?|long|short|unsigned|void"
+)
+_RULES = [
+    (QRegularExpression(pattern), QColor(colour))
+    for pattern, colour in (
+        (r"\b\w+(?=\s*\()", "#e3d294"),
+        (rf"\b(?:{_KEYWORDS})\b|^\s*#\s*\w+", "#d19fe8"),
+        (rf"\b(?:{_TYPES})\b", ACCENT.name()),
+        (r"(?<![\w.])\.?\d(?:[eE][-+]|[\w.])*", "#a8d79a"),
+    )
+]
+_COMMENT = QRegularExpression(r"//.*|/\*.*?(?:\*/|($))")
+_IN_COMMENT = 1
 
 
 class KernelPanel(QWidget):
@@ -25,15 +58,14 @@ class KernelPanel(QWidget):
         super().__init__(enabled=False)
         self.path: Path | None = None
         self._document, self._filters = document, filters
-        self.name = QLineEdit()
-        self.name.setAccessibleName("Filter name")
+        self.name = named(QLineEdit(), "Filter name")
         self.code = CodeEdit()
         self.status = label("Choose Filters > New Custom Filter.", wrap=True)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.save_button = QPushButton("Save and Run")
         self.save_button.setEnabled(False)
         top = row(self.name, self.save_button, stretch=self.name)
-        column(top, self.code, self.status, parent=self, stretch=self.code)
+        column(top, self.code, self.status, parent=self, stretch=self.code, margins=STYLE_MARGINS)
 
         self.save_button.clicked.connect(self.save)
         self.code.save_asked.connect(self.save)
@@ -110,3 +142,93 @@ class KernelPanel(QWidget):
             return
         if text != self.code.toPlainText():
             self.code.setPlainText(text)
+
+
+class CodeEdit(QPlainTextEdit):
+    save_asked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Kernel source")
+        self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self._highlighter = Highlighter(self.document())
+        self._numbers = _LineNumbers(self)
+        self.setViewportMargins(self._numbers.width(), 0, 0, 0)
+        self.updateRequest.connect(lambda *_: self._numbers.update())
+
+    def mark_lines(self, lines: list[int]) -> None:
+        marks = [QTextEdit.ExtraSelection() for _ in lines]
+        for mark, line in zip(marks, lines, strict=True):
+            block = self.document().findBlockByNumber(min(line, self.blockCount()) - 1)
+            mark.cursor = QTextCursor(block)
+            mark.format.setBackground(_MARK)
+            mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        self.setExtraSelections(marks)
+
+    def event(self, event: QEvent) -> bool:
+        # Claims Ctrl+S and Tab, which would otherwise trigger the window's shortcuts.
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and (event.matches(QKeySequence.StandardKey.Save) or event.key() == Qt.Key.Key_Tab)
+        ):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Save):
+            self.save_asked.emit()
+        elif event.key() == Qt.Key.Key_Tab:
+            self.insertPlainText(_INDENT)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            before = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
+            indent = before.removesuffix(before.lstrip()) + _INDENT * before.endswith("{")
+            self.insertPlainText("\n" + indent)
+            self.ensureCursorVisible()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._numbers.move(self.contentsRect().topLeft())
+        self._numbers.resize(self._numbers.width(), self.viewport().height())
+
+
+class _LineNumbers(QWidget):
+    def __init__(self, edit: CodeEdit) -> None:
+        super().__init__(edit)
+        self._edit = edit
+        self.setFixedWidth(edit.fontMetrics().horizontalAdvance("0000"))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        block = self._edit.cursorForPosition(QPoint()).block()
+        with QPainter(self) as painter:
+            painter.setFont(self._edit.font())
+            painter.setPen(DIM)
+            while block.isValid():
+                line = self._edit.cursorRect(QTextCursor(block))
+                if line.top() > self.height():
+                    break
+                line.setLeft(0)
+                line.setWidth(self.width() - 6)
+                painter.drawText(line, Qt.AlignmentFlag.AlignRight, str(block.blockNumber() + 1))
+                block = block.next()
+
+
+class Highlighter(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        for pattern, colour in _RULES:
+            matches = pattern.globalMatch(text)
+            while matches.hasNext():
+                match = matches.next()
+                self.setFormat(match.capturedStart(), match.capturedLength(), colour)
+        self.setCurrentBlockState(0)
+        opening = "/*" if self.previousBlockState() == _IN_COMMENT else ""
+        comments = _COMMENT.globalMatch(opening + text)
+        while comments.hasNext():
+            match = comments.next()
+            start, end = max(match.capturedStart() - len(opening), 0), match.capturedEnd()
+            self.setFormat(start, end - len(opening) - start, DIM)
+            self.setCurrentBlockState(_IN_COMMENT if match.capturedStart(1) >= 0 else 0)

@@ -1,38 +1,37 @@
-"""Export Folder."""
+"""Export Folder, with its recipes."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QInputDialog, QLineEdit, QPushButton, QWidget
 from shiboken6 import isValid
 
 from culens.exporting.batch_plan import BatchItem, Template, items_for, named_items
-from culens.exporting.recipes import Recipe
+from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
 from culens.files.formats import find_format
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import rating_and_edited
-from culens.model.errors import UsageError
+from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
 from culens.ui.export.form import ExportForm
-from culens.ui.export.recipes import RecipeRow
 from culens.ui.file_dialogs import Mode, choose, confirm
-from culens.ui.names import printable
 from culens.ui.settings import Settings
-from culens.ui.text import sentence, tooltip
+from culens.ui.text import plural, printable, sentence, tooltip
+from culens.ui.widgets import named, row
+
+_NAMES_HELP = "With {stem}, {number} and {date}, as in trip_{number:03}_{stem}"
 
 
 class FolderDialog(ExportForm):
     def __init__(
         self, parent: QWidget, session: Session, settings: Settings, selected: Sequence[Path]
     ) -> None:
-        super().__init__(
-            parent, session, settings, "Export Folder", "To folder", session.document.image
-        )
+        super().__init__(parent, session, settings, "Export Folder", "To folder")
         self.edits = QComboBox()
         self.edits.addItems(["Each image's own edits", "The current stack, on all of them"])
         document = session.document
@@ -43,11 +42,8 @@ class FolderDialog(ExportForm):
         )
         self._choices = [shown, selected] if 0 < len(selected) < len(shown) else [shown]
         self.pictures = QComboBox()
-        self.pictures.addItems(
-            [f"All {len(shown):,} that are shown", f"The {len(selected):,} selected"][
-                : len(self._choices)
-            ]
-        )
+        texts = [f"All {len(shown):,} that are shown", f"The {len(selected):,} selected"]
+        self.pictures.addItems(texts[: len(self._choices)])
         self.pictures.setCurrentIndex(len(self._choices) - 1 if len(selected) > 1 else 0)
         self.pictures.currentIndexChanged.connect(self.show_note)
         self.with_rejected = QCheckBox("Include re&jected pictures")
@@ -60,9 +56,7 @@ class FolderDialog(ExportForm):
             lambda _: self.show_note() if isValid(self) else None,
         )
         self.names = QLineEdit(placeholderText="{stem}")
-        self.names.setToolTip(
-            tooltip("With {stem}, {number} and {date}, as in trip_{number:03}_{stem}")
-        )
+        self.names.setToolTip(tooltip(_NAMES_HELP))
         self.names.textChanged.connect(self.show_note)
         self.recipes = RecipeRow(self._recipe, self._show_recipe, self.complain)
         self.form.insertRow(0, "&Recipe", self.recipes)
@@ -80,16 +74,17 @@ class FolderDialog(ExportForm):
         self.recipes.fill()
 
     def browse(self) -> None:
-        title = "Export to Folder"
-        choose(self, title, self.home, Mode.Directory, lambda to: self.show_path(to[0]))
+        choose(
+            self, "Export to Folder", self.home, Mode.Directory, lambda to: self.show_path(to[0])
+        )
 
     def notes(self) -> list[str]:
         if not self._rejected.done():
             return ["Reading the ratings…"]
         sources = self._sources()
-        notes = [f"{len(sources)} image{'s' * (len(sources) != 1)} will be exported."]
-        if count := len(self._choices[self.pictures.currentIndex()]) - len(sources):
-            notes[0] += f" {count} rejected stay{'s' * (count == 1)} out."
+        notes = [f"{len(sources)} {plural('image', len(sources))} will be exported."]
+        if count := len(self._chosen()) - len(sources):
+            notes[0] += f" {count} rejected {'stays' if count == 1 else 'stay'} out."
         try:
             if self.names.text().strip() and sources:
                 notes[0] += f" The first is {printable(self._items(sources[:1])[0].target.name)}."
@@ -100,7 +95,7 @@ class FolderDialog(ExportForm):
         return notes
 
     def export(self) -> None:
-        if not self._choices[self.pictures.currentIndex()]:
+        if not self._chosen():
             raise UsageError("there are only videos here; File > Export Video writes one")
         if not (items := self._items(self._sources())):
             raise UsageError("all of these pictures are rejected, and so stay out")
@@ -115,9 +110,10 @@ class FolderDialog(ExportForm):
 
     def _sources(self) -> list[Path]:
         left_out = set() if self.with_rejected.isChecked() else self._rejected.result()
-        return [
-            path for path in self._choices[self.pictures.currentIndex()] if path not in left_out
-        ]
+        return [path for path in self._chosen() if path not in left_out]
+
+    def _chosen(self) -> list[Path]:
+        return self._choices[self.pictures.currentIndex()]
 
     def _items(self, sources: Sequence[Path]) -> list[BatchItem]:
         folder, format = self.typed_path(), self.options().format
@@ -129,9 +125,7 @@ class FolderDialog(ExportForm):
         """A folder inside the pictures' own is kept as relative, to suit the next shoot."""
         folder, options = self.typed_path(), vars(self.options())
         folder = folder.relative_to(self.home) if folder.is_relative_to(self.home) else folder
-        shared = {
-            field.name: options[field.name] for field in fields(Recipe) if field.name in options
-        }
+        shared = {each.name: options[each.name] for each in fields(Recipe) if each.name in options}
         return Recipe(folder=str(folder), name=Template(self.names.text().strip()).text, **shared)
 
     def _show_recipe(self, recipe: Recipe) -> None:
@@ -148,12 +142,62 @@ class FolderDialog(ExportForm):
             getattr(self, name).setChecked(getattr(recipe, name))
 
     def _write(self, items: Sequence[BatchItem], *, overwrite: bool) -> None:
-        own_edits = self.edits.currentIndex() == 0
-        self.session.exporter.export_all(
-            items, self.options(overwrite=overwrite), own_edits=own_edits
-        )
+        options, own_edits = self.options(overwrite=overwrite), self.edits.currentIndex() == 0
+        self.session.exporter.export_all(items, options, own_edits=own_edits)
         self.accept()
 
 
 def _rejected_among(paths: Sequence[Path]) -> set[Path]:
     return {path for path in paths if rating_and_edited(path)[0] == REJECTED}
+
+
+class RecipeRow(QWidget):
+    def __init__(
+        self,
+        read: Callable[[], Recipe],
+        show: Callable[[Recipe], None],
+        complain: Callable[[str], None],
+    ) -> None:
+        super().__init__()
+        self._read, self._complain = read, complain
+        self._own: dict[str, Recipe] = {}
+        self.box = named(QComboBox(placeholderText="None"), "Recipe")
+        self.save = QPushButton("&Save…", autoDefault=False)
+        self.remove = QPushButton("Remove", autoDefault=False)
+        row(self.box, self.save, self.remove, parent=self, stretch=self.box)
+        self.setFocusProxy(self.box)
+        self.box.currentIndexChanged.connect(self._enable)
+        self.box.activated.connect(lambda: show((BUILT_IN | self._own)[self.box.currentData()]))
+        self.save.clicked.connect(self._ask_for_name)
+        self.remove.clicked.connect(lambda: self._store(self.box.currentData(), keeps=False))
+
+    def fill(self, chosen: str = "") -> None:
+        try:
+            self._own = load_recipes()
+        except CulensError as error:
+            self._complain(str(error))
+        self.box.clear()
+        for name in BUILT_IN | self._own:
+            self.box.addItem(printable(name), name)
+        self.box.setCurrentIndex(self.box.findData(chosen))
+        self._enable()
+
+    def _enable(self) -> None:
+        self.remove.setEnabled(self.box.currentData() in self._own)
+
+    def _ask_for_name(self) -> None:
+        dialog = QInputDialog(self)
+        dialog.setWindowTitle("Save the Recipe")
+        dialog.setLabelText("Name")
+        dialog.setTextValue(self.box.currentText())
+        dialog.textValueSelected.connect(lambda name: self._store(name.strip(), keeps=True))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _store(self, name: str, keeps: bool) -> None:
+        try:
+            if name:
+                save_recipe(name, self._read() if keeps else None)
+                self.fill(name if keeps else "")
+        except CulensError as error:
+            self._complain(str(error))

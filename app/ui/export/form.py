@@ -1,15 +1,13 @@
-"""What both export dialogs ask: where to, format, depth, quality and metadata."""
+"""What the export dialogs ask, and Save As."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QLineEdit,
     QPushButton,
@@ -18,106 +16,113 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.step import range_shown
+from culens.exporting.command import edited_name
+from culens.exporting.originals import is_original
 from culens.exporting.stills import frames_written
-from culens.files.formats import FORMATS, Format
+from culens.files.atomic import check_target
+from culens.files.formats import FORMATS, Format, find_format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
+from culens.files.reading import SUFFIXES
 from culens.model.errors import CulensError
-from culens.model.image import Image
+from culens.model.image import Metadata
 from culens.session.session import Session
-from culens.ui.file_dialogs import folder_near
-from culens.ui.layouts import column, row
-from culens.ui.names import path_shown_as, printable
+from culens.ui.file_dialogs import Mode, choose, confirm, folder_near
 from culens.ui.settings import Settings
-from culens.ui.text import label, sentence
+from culens.ui.text import label, path_shown_as, printable, sentence
+from culens.ui.widgets import Dialog, named, row
 
 _DEPTHS = {8: "8 bits", 16: "16 bits", 32: "32-bit float"}
 
 
-def typed_path(text: str, source: Path | None) -> Path:
-    """Beside the source. Quotes are stripped, because file managers copy a path with them."""
-    typed: str = os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111
-    if source:
-        typed = typed.replace(printable(source.stem), source.stem)
-    return folder_near(source) / path_shown_as(typed)
+class ExportDialog(Dialog):
+    """Where to, and what to leave out. A subclass adds its rows to `form`, and calls `finish`."""
+
+    def __init__(self, parent: QWidget, session: Session, title: str, place: str) -> None:
+        super().__init__(parent, title)
+        self.session, self.home = session, folder_near(session.document.path)
+        self.target, self.format = named(QLineEdit(), place), QComboBox()
+        self.browse_button = QPushButton("&Browse…", autoDefault=False)
+        self.browse_button.clicked.connect(self.browse)
+        self.strip_location = QCheckBox("Leave out the &location")
+        self.strip = QCheckBox("Leave out the &metadata")
+        self.note = label(dim=True, wrap=True)
+        self.form = QFormLayout()
+        self.form.addRow(place, row(self.target, self.browse_button, stretch=self.target))
+        self.form.addRow("&Format", self.format)
+
+    def finish(self) -> None:
+        self.form.addRow("", self.strip_location)
+        self.form.addRow("", self.strip)
+        verb = self.windowTitle().split()[0]
+        layout = self.lay_out(self.form, self.note, verb=verb, agreed=self._try_export)
+        layout.setStretchFactor(self.note, 1)
+        self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
+
+    def browse(self) -> None:
+        start = self.typed_path()
+        choose(self, self.windowTitle(), start, Mode.AnyFile, lambda to: self.show_path(to[0]))
+
+    def export(self) -> None:
+        """Raises CulensError to keep the dialog open."""
+        raise NotImplementedError
+
+    def typed_path(self) -> Path:
+        """Beside the source. Quotes are stripped, because file managers copy a path with them."""
+        typed: str = os.path.expanduser(self.target.text().strip().strip('"'))  # noqa: PTH111
+        if source := self.session.document.path:
+            typed = typed.replace(printable(source.stem), source.stem)
+        return folder_near(source) / path_shown_as(typed)
+
+    def show_path(self, path: Path) -> None:
+        self.target.setText(printable(path))
+
+    def complain(self, text: str) -> None:
+        self.note.setStyleSheet("color: #f0a584")
+        self.note.setText(printable(sentence(text)))
+
+    def _try_export(self) -> None:
+        try:
+            self.export()
+        except CulensError as error:
+            self.complain(str(error))
 
 
-class ExportForm(QDialog):
+class ExportForm(ExportDialog):
+    """For pictures: also the format, depth, quality and size."""
+
     def __init__(
-        self,
-        parent: QWidget,
-        session: Session,
-        settings: Settings,
-        title: str,
-        place: str,
-        image: Image | None,
+        self, parent: QWidget, session: Session, settings: Settings, title: str, place: str
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.session, self._settings, self.image = session, settings, image
-        self.home = folder_near(session.document.path)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.target = QLineEdit()
-        self.target.setAccessibleName(place)
-        self.browse_button = browse = QPushButton("&Browse…", autoDefault=False)
-        browse.clicked.connect(self.browse)
-        self.format, self.bits = QComboBox(), QComboBox()
+        super().__init__(parent, session, title, place)
+        self._settings, self.image = settings, session.document.image
+        self.bits = QComboBox()
         for each in FORMATS:
             self.format.addItem(each.name, each.suffixes[0])
         self.quality = QSpinBox(minimum=1, maximum=100)
         self.long_edge = QSpinBox(minimum=0, maximum=100_000, singleStep=256, suffix=" px")
         self.long_edge.setSpecialValueText("As the image")
         self.long_edge.setToolTip("Shrinks larger pictures to this, in linear light.")
-        self.strip_location = QCheckBox("Leave out the &location")
         self.srgb = QCheckBox("&Convert the colours to sRGB")
-        self.strip = QCheckBox("Leave out the &metadata")
-        self.note = label(dim=True, wrap=True)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.note.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.go = buttons.addButton(title.split()[0], QDialogButtonBox.ButtonRole.AcceptRole)
-        self.go.setDefault(True)
-        buttons.accepted.connect(self._try_export)
-        buttons.rejected.connect(self.reject)
-
-        self.form = QFormLayout()
         self.form.setHorizontalSpacing(14)
-        self.form.addRow(place, row(self.target, browse, stretch=self.target))
-        self.form.addRow("&Format", self.format)
         self.form.addRow("&Depth", self.bits)
         self.form.addRow("&Quality", self.quality)
         self.form.addRow("Long &edge", self.long_edge)
         self.form.addRow("", self.srgb)
-        self.form.addRow("", self.strip_location)
-        self.form.addRow("", self.strip)
-        column(
-            self.form, self.note, buttons, parent=self, stretch=self.note, margins=(16, 16, 16, 12)
-        )
-        self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
+        self.finish()
 
         self.format.currentIndexChanged.connect(self.follow_format)
         self.bits.currentIndexChanged.connect(self.show_note)
         for box in (self.srgb, self.strip):
             box.toggled.connect(self.show_note)
 
-    def browse(self) -> None:
-        raise NotImplementedError
-
-    def export(self) -> None:
-        """Raises CulensError to keep the dialog open."""
-        raise NotImplementedError
-
     def notes(self) -> list[str]:
-        raise NotImplementedError
+        return list(self.losses())
 
     def chosen_format(self) -> Format | None:
         return next((each for each in FORMATS if each.name == self.format.currentText()), None)
-
-    def typed_path(self) -> Path:
-        return typed_path(self.target.text(), self.session.document.path)
-
-    def show_path(self, path: Path) -> None:
-        self.target.setText(printable(path))
 
     def losses(self) -> tuple[str, ...]:
         """What the open image would lose with the present choices."""
@@ -146,13 +151,12 @@ class ExportForm(QDialog):
     def follow_format(self) -> None:
         chosen = self.chosen_format()
         depths = chosen.depths if chosen else ()
-        self.bits.blockSignals(True)
-        self.bits.clear()
-        self.bits.addItem(_DEPTHS[depths[0]] if len(depths) == 1 else "As the image")
-        for depth in depths if len(depths) > 1 else ():
-            self.bits.addItem(_DEPTHS[depth], depth)
+        with QSignalBlocker(self.bits):
+            self.bits.clear()
+            self.bits.addItem(_DEPTHS[depths[0]] if len(depths) == 1 else "As the image")
+            for depth in depths if len(depths) > 1 else ():
+                self.bits.addItem(_DEPTHS[depth], depth)
         self.bits.setEnabled(len(depths) > 1)
-        self.bits.blockSignals(False)
         self.form.setRowVisible(self.quality, bool(chosen and chosen.has_quality))
         if chosen and chosen.default_quality:
             last = self._settings.text(f"quality/{chosen.encoder}")[:3]
@@ -169,17 +173,58 @@ class ExportForm(QDialog):
         self.note.setStyleSheet("")
         self.note.setText("\n".join(self.notes()))
 
-    def complain(self, text: str) -> None:
-        self.note.setStyleSheet("color: #f0a584")
-        self.note.setText(printable(sentence(text)))
-
     def accept(self) -> None:
         if (chosen := self.chosen_format()) and chosen.has_quality and self.quality.value():
             self._settings.set_text(f"quality/{chosen.encoder}", str(self.quality.value()))
         super().accept()
 
-    def _try_export(self) -> None:
-        try:
-            self.export()
-        except CulensError as error:
-            self.complain(str(error))
+
+class SaveDialog(ExportForm):
+    """The name's suffix and the format follow each other."""
+
+    def __init__(self, parent: QWidget, session: Session, settings: Settings) -> None:
+        super().__init__(parent, session, settings, "Save As", "File")
+        metadata = self.image._metadata if self.image else Metadata()
+        self.one_frame = QCheckBox(f"&Only this {'frame' if metadata.frame_seconds else 'page'}")
+        self.form.insertRow(self.form.rowCount() - 1, "", self.one_frame)
+        self.form.setRowVisible(self.one_frame, metadata.frame_count > 1 and not metadata.is_video)
+        self.setTabOrder(self.strip, self.one_frame)
+        self.one_frame.toggled.connect(self.show_note)
+        suggested = self.home / edited_name(session.document.path or Path("image.png")).name
+        self.target.textChanged.connect(self._follow_name)
+        self.format.activated.connect(lambda: self.show_path(self._with_format()))
+        self.show_path(suggested)
+        self.follow_format()
+        self.target.setSelection(len(str(suggested)) - len(suggested.name), len(suggested.stem))
+
+    def options(self, *, overwrite: bool = False) -> ExportOptions:
+        frame = self.image._metadata.frame if self.image and self.one_frame.isChecked() else None
+        return replace(super().options(overwrite=overwrite), frame=frame)
+
+    def export(self) -> None:
+        typed = self.typed_path()
+        if typed.suffix.lower() in SUFFIXES or os.path.isdir(typed):  # noqa: PTH112, never raises
+            check_target(typed, overwrite=True)
+            ExportOptions().format_for(typed)
+        path = typed if find_format(typed.suffix) else self._with_format()
+        check_target(path, overwrite=True)
+        if not path.exists():
+            self._write(path, overwrite=False)
+            return
+        question = f"{path.name} already exists. Replace it?"
+        if self.image and is_original(self.image, path):
+            question = f"Replace the original, {path.name}, with the result? This cannot be undone."
+        confirm(self, question, "Replace", lambda: self._write(path, overwrite=True))
+
+    def _write(self, path: Path, *, overwrite: bool) -> None:
+        self.session.exporter.export(path, self.options(overwrite=overwrite), self.image)
+        self.accept()
+
+    def _with_format(self) -> Path:
+        path = self.typed_path()
+        stem = path.stem if path.suffix.lower() in SUFFIXES else path.name
+        return path.parent / f"{stem}{self.format.currentData()}"
+
+    def _follow_name(self) -> None:
+        if named := find_format(self.typed_path().suffix):
+            self.format.setCurrentText(named.name)

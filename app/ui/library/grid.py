@@ -7,29 +7,24 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QListView, QSlider, QWidget
 
 from culens.session.session import Session
-from culens.ui.actions import claims
-from culens.ui.layouts import column, row
-from culens.ui.library.pictures import Pictures, rating_text
-from culens.ui.library.thumbnails import Thumbnails
+from culens.ui.library.pictures import Pictures, Thumbnails, rating_text
 from culens.ui.settings import Settings
-from culens.ui.text import Readout
+from culens.ui.text import Readout, plural
+from culens.ui.widgets import TAB_FOCUS, claims, column, named, row
 
 _Key = Qt.Key
-_MOVING_KEYS = (
-    _Key.Key_Left,
-    _Key.Key_Right,
-    _Key.Key_PageUp,
-    _Key.Key_PageDown,
-    _Key.Key_Home,
-    _Key.Key_End,
-)
+_PAGING_KEYS = _Key.Key_PageUp, _Key.Key_PageDown, _Key.Key_Home, _Key.Key_End
+_MOVING_KEYS = _Key.Key_Left, _Key.Key_Right, *_PAGING_KEYS
 _WIDTHS = 110, 200, 480  # least, usual and most
 _CHOICES: dict[str, dict[str, object]] = {
     "order": {"By name": "name", "By date taken": "date", "By rating": "rating"},
     "ratings": {
         "Any rating": (-1, 5),
         "Not rejected": (0, 5),
-        **{rating_text(stars) + " or more" * (stars < 5): (stars, 5) for stars in range(1, 6)},
+        **{
+            rating_text(stars) + (" or more" if stars < 5 else ""): (stars, 5)
+            for stars in range(1, 6)
+        },
         "Unrated": (0, 0),
         "Rejected": (-1, -1),
     },
@@ -84,9 +79,8 @@ class GridView(Pictures):
         """Left and right go on to the next line."""
         actions = QListView.CursorAction
         if step := {actions.MoveLeft: -1, actions.MoveRight: 1}.get(action):
-            return self.model().index(
-                min(max(self.currentIndex().row() + step, 0), len(self.paths) - 1), 0
-            )
+            place = min(max(self.currentIndex().row() + step, 0), len(self.paths) - 1)
+            return self.model().index(place, 0)
         return super().moveCursor(action, modifiers)
 
     def keyboardSearch(self, search: str) -> None:
@@ -108,22 +102,15 @@ class Grid(QWidget):
         self.count = Readout("Count")
         self.widths = QSlider(Qt.Orientation.Horizontal)
         self.widths.setRange(_WIDTHS[0], _WIDTHS[2])
-        self.widths.setAccessibleName("Size of the pictures")
+        named(self.widths, "Size of the pictures", focus=TAB_FOCUS)
         self.widths.setFixedWidth(120)
-        self.widths.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         kept = settings.text("grid width")[:4]
         self.widths.setValue(int(kept) if kept.isdecimal() else _WIDTHS[1])
         self.view.set_width(self.widths.value())
         self.widths.valueChanged.connect(self._resize_cells)
-        bar = row(
-            *self.boxes.values(),
-            self.count,
-            self.widths,
-            stretch=self.count,
-            margins=(8, 6, 12, 2),
-            spacing=8,
-        )
-        column(bar, self.view, parent=self, stretch=self.view, margins=(0, 0, 0, 0), spacing=2)
+        parts = *self.boxes.values(), self.count, self.widths
+        bar = row(*parts, stretch=self.count, margins=(8, 6, 12, 2), spacing=8)
+        column(bar, self.view, parent=self, stretch=self.view, spacing=2)
         self.setFocusProxy(self.view)
         session.browser.changed.connect(self._follow)
         session.shoot.arranged.connect(self._show_arrangement)
@@ -135,9 +122,7 @@ class Grid(QWidget):
         self.view.scrollTo(self.view.currentIndex())
 
     def _box(self, name: str) -> QComboBox:
-        box = QComboBox()
-        box.setAccessibleName(name.title())
-        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        box = named(QComboBox(), name.title(), focus=TAB_FOCUS)
         box.addItems(list(_CHOICES[name]))
         box.setMaxVisibleItems(box.count())
         box.activated.connect(lambda: self._arrange(**{name: _CHOICES[name][box.currentText()]}))
@@ -148,9 +133,8 @@ class Grid(QWidget):
 
     def _show_arrangement(self) -> None:
         for name, box in self.boxes.items():
-            box.setCurrentIndex(
-                list(_CHOICES[name].values()).index(getattr(self._session.shoot.arrangement, name))
-            )
+            value = getattr(self._session.shoot.arrangement, name)
+            box.setCurrentIndex(list(_CHOICES[name].values()).index(value))
 
     def _resize_cells(self, width: int) -> None:
         self.view.set_width(width)
@@ -163,10 +147,10 @@ class Grid(QWidget):
 
     def _show_count(self) -> None:
         playlist = self._session.browser.playlist
-        shown, listed, selected = (
-            len(playlist.paths),
-            len(playlist.listed),
-            len(self.view.selected()),
-        )
-        text = f"{shown:,} of " * (shown != listed) + f"{listed:,} picture{'s' * (listed != 1)}"
-        self.count.set_text(text + f", {selected:,} selected" * (selected > 1))
+        shown, listed = len(playlist.paths), len(playlist.listed)
+        text = f"{listed:,} {plural('picture', listed)}"
+        if shown != listed:
+            text = f"{shown:,} of {text}"
+        if (selected := len(self.view.selected())) > 1:
+            text += f", {selected:,} selected"
+        self.count.set_text(text)

@@ -1,7 +1,5 @@
 """The Edit menu."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QWidget
@@ -11,14 +9,14 @@ from culens.files.metadata.record import FileMetadata
 from culens.model.samples import Array
 from culens.session.session import Session
 from culens.ui import exchange
-from culens.ui.actions import Key, add_action, add_toggle
 from culens.ui.text import menu_text
+from culens.ui.widgets import Key, add_action, add_toggle
 
 
 class EditMenu(QMenu):
-    def __init__(self, window: QWidget, session: Session, is_playing: Callable[[], bool]) -> None:
+    def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__("&Edit", window)
-        self._session, self._is_playing = session, is_playing
+        self._session = session
         document = self._document = session.document
         editor = document.editor
         self.undo = add_action(self, "&Undo", editor.undo, Key.Undo, icon="undo")
@@ -62,7 +60,7 @@ class EditMenu(QMenu):
     def _copy_command(self) -> None:
         document, frame = self._document, None
         if document.image and document.path and document.image._metadata.frame_count > 1:
-            is_whole = self._is_playing() or document.image._metadata.is_video
+            is_whole = self._session.playback.is_playing or document.image._metadata.is_video
             frame = None if is_whole else document.image._metadata.frame
         layer = FileMetadata.of(document.image._metadata).layer if document.image else None
         command = apply_command(document.editor.edit, document.path, frame, layer)

@@ -1,6 +1,5 @@
 """The File menu."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -8,27 +7,22 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.assets import SAMPLE
 from culens.session.session import Session
-from culens.ui.actions import Key, add_action
-from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import IMAGE_FILES, Mode, choose, folder_near
+from culens.ui.library.library import Library
 from culens.ui.settings import Settings
 from culens.ui.text import menu_text
+from culens.ui.widgets import Key, add_action
 
 
 class FileMenu(QMenu):
     def __init__(
-        self,
-        window: QWidget,
-        session: Session,
-        settings: Settings,
-        canvas: Canvas,
-        selected: Callable[[], list[Path]],
+        self, window: QWidget, session: Session, settings: Settings, library: Library
     ) -> None:
         super().__init__("&File", window)
         self._window, self._session, self._settings = window, session, settings
-        self._selected = selected
-        session.exporter.chosen_range = lambda: canvas.display_range
-        self.open = add_action(self, "&Open…", self._open_files, "Ctrl+O", Key.Open, icon="open")
+        self._selected = library.selected
+        open_files = partial(self._choose, "Open", Mode.ExistingFiles, IMAGE_FILES)
+        self.open = add_action(self, "&Open…", open_files, "Ctrl+O", Key.Open, icon="open")
         open_folder = partial(self._choose, "Open Folder", Mode.Directory)
         add_action(self, "Open &Folder…", open_folder, "Ctrl+Shift+O")
         self.recent = self.addMenu("Open &Recent")
@@ -59,9 +53,6 @@ class FileMenu(QMenu):
         start = folder_near(next((path for path in paths if path not in (None, SAMPLE)), None))
         choose(self._window, title, start, mode, self._session.browser.open, kinds)
 
-    def _open_files(self) -> None:
-        self._choose("Open", Mode.ExistingFiles, IMAGE_FILES)
-
     def _remember(self, path: Path) -> None:
         if path != SAMPLE:
             self._settings.set_recent_files([path, *self._settings.recent_files()])
@@ -79,7 +70,7 @@ class FileMenu(QMenu):
         add_action(menu, "&Clear This List", forget).setEnabled(bool(paths))
 
     def _save_as(self) -> None:
-        from culens.ui.export.image import SaveDialog
+        from culens.ui.export.form import SaveDialog
 
         SaveDialog(self._window, self._session, self._settings).open()
 

@@ -1,17 +1,25 @@
 """The Picture menu: rating, carrying edits over and deleting, for the selected pictures."""
 
+import os
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtCore import QFile, Qt
+from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QMenu, QWidget
 
-from culens.edit.edit import NO_EDIT
+from culens.edit.edit import NO_EDIT, Edit
+from culens.library.presets import label_of
+from culens.model.errors import FileError
+from culens.session.presets import Choice, usually_pasted
 from culens.session.session import Session
-from culens.ui.actions import add_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.library.library import Library
 from culens.ui.library.pictures import rating_text
-from culens.ui.library.trash import SystemTrash
+from culens.ui.text import label, plural, printable
+from culens.ui.widgets import Dialog, add_action, named
+
+_STATES = Qt.CheckState.Unchecked, Qt.CheckState.Checked
 
 
 class PictureMenu(QMenu):
@@ -19,11 +27,8 @@ class PictureMenu(QMenu):
         super().__init__("P&icture", window)
         self._window, self._session, self._library, self._canvas = window, session, library, canvas
         self._culling = culling = session.culling
-        names = {
-            0: "&No Rating",
-            **{n: f"&{n} Star{'s' * (n > 1)}" for n in range(1, 6)},
-            -1: "&Reject",
-        }
+        stars = {count: f"&{count} {plural('Star', count)}" for count in range(1, 6)}
+        names = {0: "&No Rating", **stars, -1: "&Reject"}
         self._for_files = [
             add_action(self, name, partial(self._rate, rating), "X" if rating < 0 else str(rating))
             for rating, name in names.items()
@@ -64,7 +69,49 @@ class PictureMenu(QMenu):
             self._culling.delete(self._library.selected(), SystemTrash())
 
     def _choose_steps(self) -> None:
-        from culens.ui.library.steps_dialog import StepsDialog
-
         paste = partial(self._culling.paste, self._library.selected())
         StepsDialog(self._window, self._culling.copied or NO_EDIT, paste).open()
+
+
+class StepsDialog(Dialog):
+    """Asks which steps of a copied edit to paste."""
+
+    def __init__(self, parent: QWidget, copied: Edit, paste: Callable[[Choice], object]) -> None:
+        super().__init__(parent, "Paste Steps")
+        self.steps, usual = named(QListWidget(), "Steps"), usually_pasted(copied.steps)
+        for index, step in enumerate(copied.steps):
+            text = printable(label_of(step)) + (", masked" if step.mask else "")
+            QListWidgetItem(text, self.steps).setCheckState(_STATES[index in usual])
+        self.source = QCheckBox("Raw file in linear light", self)
+        self.source.setChecked(True)
+        self.source.setVisible(bool(copied.source))
+        self.accepted.connect(lambda: paste(Choice(self._chosen(), self.source.isChecked())))
+        note = label("Each replaces the steps of the same filter. The others stay.", dim=True)
+        self.lay_out(note, self.source, self.steps, verb="Paste", agreed=self.accept)
+
+    def _chosen(self) -> list[int]:
+        rows = range(self.steps.count())
+        return [at for at in rows if self.steps.item(at).checkState() == Qt.CheckState.Checked]
+
+
+class SystemTrash:
+    def put(self, path: Path) -> Path:
+        if printable(path) != str(path):
+            raise FileError(f"cannot move {path} to the trash: its name is not valid Unicode")
+        if not (file := QFile(str(path))).moveToTrash():
+            raise FileError(f"cannot move {path} to the trash: {file.errorString()}")
+        return Path(file.fileName())
+
+    def take_back(self, trashed: Path, path: Path) -> None:
+        if os.path.lexists(path):
+            raise FileError(
+                f"{path.name} stays in the trash, because another file has its name now"
+            )
+        try:
+            trashed.rename(path)
+            # The desktop's record of it, by freedesktop.org's specification.
+            (trashed.parent.with_name("info") / f"{trashed.name}.trashinfo").unlink(missing_ok=True)
+        except OSError as error:
+            raise FileError(
+                f"cannot bring {path.name} back from the trash: {error.strerror}"
+            ) from None

@@ -1,20 +1,126 @@
-"""Draws the vertex buffer that the worker has filled for a scope."""
+"""Draws a scope: its graticule, and the vertex buffer that the worker has filled."""
 
 import ctypes
+import itertools
+import math
+from typing import NamedTuple
 
 import numpy as np
 from OpenGL import GL
 from OpenGL.raw.GL.VERSION.GL_2_0 import glVertexAttribPointer
-from PySide6.QtCore import QSize
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from culens.engine.scopes import VERTEX_BYTES, Scope
+from culens.engine.scopes import VERTEX_BYTES, Scope, colour_differences
+from culens.ui.canvas.graphics import Texture
 from culens.ui.canvas.shaders import Shaders
-from culens.ui.canvas.textures import Texture
-from culens.ui.scopes.graticule import BACKDROP, paint_graticule
-from culens.ui.scopes.projection import Orbit, projection_for
 
+Row = tuple[float, float, float, float]
+_PLOT_MARGIN = 8
+BACKDROP = QColor(18, 18, 18)
+_LINE, _TEXT = QColor(52, 52, 52), QColor(140, 140, 140)
+_TARGETS = {
+    "R": (1, 0, 0),
+    "Y": (1, 1, 0),
+    "G": (0, 1, 0),
+    "C": (0, 1, 1),
+    "B": (0, 0, 1),
+    "M": (1, 0, 1),
+}
+# Broadcast scopes mark the colour bars at three quarters of full level.
+_TARGET_LEVEL = 191
+_SKIN_DEGREES = 123
 _CHANNELS = 3
+
+
+class Orbit(NamedTuple):
+    """The view of the colour cloud, in radians: about the grey axis, and towards the viewer."""
+
+    azimuth: float = 0.5
+    elevation: float = 0.25
+
+
+class Projection(NamedTuple):
+    """Each row takes (x, y, z, 1) to logical pixels from the plot's top left."""
+
+    across: Row
+    down: Row
+
+    def of(self, x: float, y: float, z: float = 0.0) -> tuple[float, float]:
+        across, down = np.array(self) @ (x, y, z, 1)
+        return float(across), float(down)
+
+
+def projection_for(scope: Scope, size: tuple[int, int], orbit: Orbit) -> Projection:
+    width, height = (side - 2.0 * _PLOT_MARGIN for side in size)
+    if scope is Scope.CLOUD:
+        return _cube_projection(size, min(width, height) / math.sqrt(3), orbit)
+    if scope is Scope.VECTORSCOPE:
+        width = height = min(width, height)
+    left, bottom = (size[0] - width) / 2, (size[1] + height) / 2
+    return Projection((width, 0.0, 0.0, left), (0.0, -height, 0.0, bottom))
+
+
+def _cube_projection(size: tuple[int, int], side: float, orbit: Orbit) -> Projection:
+    """The RGB cube stands on its black corner."""
+    grey = np.array([1, 1, 1]) / math.sqrt(3)
+    reddish = np.array([2, -1, -1]) / math.sqrt(6)
+    right = reddish * math.cos(orbit.azimuth) + np.cross(grey, reddish) * math.sin(orbit.azimuth)
+    up = grey * math.cos(orbit.elevation) + np.cross(grey, right) * math.sin(orbit.elevation)
+
+    def row(direction: list[float], centre: float) -> Row:
+        x, y, z = direction
+        return x, y, z, centre - (x + y + z) / 2
+
+    return Projection(
+        row((right * side).tolist(), size[0] / 2), row((-up * side).tolist(), size[1] / 2)
+    )
+
+
+def paint_graticule(painter: QPainter, scope: Scope, projection: Projection) -> None:
+    painter.setRenderHint(
+        QPainter.RenderHint.Antialiasing, scope in (Scope.VECTORSCOPE, Scope.CLOUD)
+    )
+    font = painter.font()
+    font.setPixelSize(10)
+    painter.setFont(font)
+    painter.setPen(QPen(_LINE, 1))
+    if scope is Scope.VECTORSCOPE:
+        _paint_wheel(painter, projection)
+    elif scope is Scope.CLOUD:
+        _paint_cube(painter, projection)
+    else:
+        for quarter in (0, 0.25, 0.5, 0.75, 1):
+            upright = scope is Scope.HISTOGRAM
+            ends = [(quarter, end) if upright else (end, quarter) for end in (0, 1)]
+            painter.drawLine(QLineF(*projection.of(*ends[0]), *projection.of(*ends[1])))
+
+
+def _paint_wheel(painter: QPainter, projection: Projection) -> None:
+    centre, radius = QPointF(*projection.of(0.5, 0.5)), projection.across[0] / 2
+    for share in (0.5, 1):
+        painter.drawEllipse(centre, radius * share, radius * share)
+    for degrees in (0, 90, 180, 270, _SKIN_DEGREES):
+        painter.drawLine(QLineF.fromPolar(radius, degrees).translated(centre))
+    painter.setPen(_TEXT)
+    for name, colour in _TARGETS.items():
+        blueness, redness = colour_differences(*(on * _TARGET_LEVEL for on in colour))
+        _label(painter, projection.of((blueness + 0.5) / 256, (redness + 0.5) / 256), name)
+
+
+def _paint_cube(painter: QPainter, projection: Projection) -> None:
+    corners = list(itertools.product((0, 1), repeat=3))
+    for start, end in itertools.combinations(corners, 2):
+        if sum(a != b for a, b in zip(start, end, strict=True)) == 1:
+            painter.drawLine(QLineF(*projection.of(*start), *projection.of(*end)))
+    painter.setPen(_TEXT)
+    for name, corner in _TARGETS.items():
+        _label(painter, projection.of(*(0.5 + (on - 0.5) * 1.12 for on in corner)), name)
+
+
+def _label(painter: QPainter, centre: tuple[float, float], text: str) -> None:
+    box = QRectF(centre[0] - 10, centre[1] - 10, 20, 20)
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class ScopeDrawing:

@@ -20,22 +20,19 @@ from culens.filters.geometry.rotate import Rotate
 from culens.library.presets import Placeholder, label_of
 from culens.model.colour import DISPLAY, LIGHT, SOURCE
 from culens.session.document import Document
-from culens.ui.actions import add_action, tool_button
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column, row
-from culens.ui.names import printable
 from culens.ui.stack import controls
+from culens.ui.stack.controls import MatrixEditor
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.link import Control, StepLink
-from culens.ui.stack.local.button import MaskButton
 from culens.ui.stack.local.heal import HealControl
-from culens.ui.stack.local.section import MaskSection
-from culens.ui.stack.matrix_editor import MatrixEditor
+from culens.ui.stack.local.section import MaskButton, MaskSection
 from culens.ui.stack.mixer import MixerControl
 from culens.ui.stack.straightening import CornerControl, StraightenControl
 from culens.ui.stack.title import Title
 from culens.ui.stack.tools import CropControl, GreyPicker, ToolControl
-from culens.ui.text import label, tooltip
+from culens.ui.text import label, printable, tooltip
+from culens.ui.widgets import add_action, column, row, tool_button
 
 _LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it."

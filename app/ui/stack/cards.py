@@ -13,19 +13,18 @@ from culens.edit.step import Step
 from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column, discard
 from culens.ui.stack.link import StepLink
-from culens.ui.text import duration, label
-from culens.ui.throttle import Throttle
+from culens.ui.text import Throttle, duration, label
+from culens.ui.widgets import NO_FOCUS, column, discard, named
 
 if TYPE_CHECKING:
     from culens.ui.stack.card import Card
 
 _SPACING = 6
 _MOST_UNFOLDED = 4
-_FOLDED_IN_A_CROWD = ("deconvolve", "tone_map", "color_mixer", "color_grade")
+_FOLDED_AMONG_MANY = ("deconvolve", "tone_map", "color_mixer", "color_grade")
 # How long a dragged control waits for its frame, so that the two share one repaint.
-_PATIENCE_MILLISECONDS = 12
+_WAIT_MILLISECONDS = 12
 _HINT = (
     "No filters yet.\n\nPress Develop, search above, or pick one from the Filters or Presets menu."
 )
@@ -38,9 +37,8 @@ class Cards(QScrollArea):
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
         self._has_problem = False
-        self.setAccessibleName("Steps")
+        named(self, "Steps", focus=NO_FOCUS)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._sheet = QWidget()
         self.setWidget(self._sheet)
@@ -54,8 +52,8 @@ class Cards(QScrollArea):
         self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
         self._marker.setBackgroundRole(QPalette.ColorRole.Highlight)
 
-        self._late = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
-        self._late.timeout.connect(self._show_values)
+        self._values_timer = QTimer(self, singleShot=True, interval=_WAIT_MILLISECONDS)
+        self._values_timer.timeout.connect(self._show_values)
         self._throttle = Throttle(self, self._show_times)
         self._editor.changed.connect(self._on_changed)
         self._editor.drag_ending.connect(self._let_go)
@@ -79,17 +77,16 @@ class Cards(QScrollArea):
     def _on_changed(self) -> None:
         if not self._editor.dragging:
             self._match_stack()
-        elif not self._late.isActive():
-            self._late.start()
+        elif not self._values_timer.isActive():
+            self._values_timer.start()
 
     def _on_image_changed(self) -> None:
-        if not self.cards or self.cards[0].link.traits != next(
-            self._document.entering_traits(), None
-        ):
+        entering = self._document.entering_traits
+        if not self.cards or self.cards[0].link.traits != next(entering(), None):
             self._match_stack()
 
     def _on_drawn(self, report: FrameReport) -> None:
-        if self._late.isActive():
+        if self._values_timer.isActive():
             self._show_values()
         for timing in report.timings:
             for index in timing.indices:
@@ -109,13 +106,13 @@ class Cards(QScrollArea):
                 card.show_problem(message)
 
     def _show_values(self) -> None:
-        self._late.stop()
+        self._values_timer.stop()
         for card, step in zip(self.cards, self._editor.stack, strict=False):
             if card.step is not step:
                 if not card.suits(step):
-                    return self._match_stack()
+                    self._match_stack()
+                    return
                 card.show_step(step)
-        return None
 
     def _show_times(self) -> None:
         times, self._times = self._times, {}
@@ -125,7 +122,7 @@ class Cards(QScrollArea):
 
     def _match_stack(self) -> None:
         """Cards outlive changes, and so keep the focus, the mouse and their folding."""
-        self._late.stop()
+        self._values_timer.stop()
         stack, old, spare = self._editor.stack, self.cards, list(self.cards)
 
         def take(step: Step, exactly: bool) -> "Card | None":
@@ -156,7 +153,7 @@ class Cards(QScrollArea):
     def _fold_the_unused(self, new: list["Card"]) -> None:
         """Where many arrive at once, so that the sliders which one reaches for stay in view."""
         for card in new if len(new) > _MOST_UNFOLDED else ():
-            if not card.step.enabled or card.step.filter.name in _FOLDED_IN_A_CROWD:
+            if not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY:
                 card.toggle_fold()
 
     def _new_card(self, step: Step) -> "Card":

@@ -1,5 +1,6 @@
-"""The controls for numbers, switches, choices and files."""
+"""The controls for numbers, switches, choices, colours, files and matrices."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,16 @@ from PySide6.QtWidgets import (
 
 from culens.edit.step import OPACITY, Step
 from culens.files.folders import name_for_film
-from culens.filters.framework.parameters import Parameter
+from culens.filters.framework.parameters import Parameter, Rows
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.slider import Slider
 from culens.ui.text import label, menu_text, tooltip
+from culens.ui.widgets import NO_FOCUS, row, scrolling
+
+_SIDES = range(1, 16)
+_WEIGHT = Parameter("float", 0.0, "", "weight", -1e6, 1e6)
 
 
 class ParameterControl(Control):
@@ -108,8 +113,7 @@ class ChoiceControl(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
         self.box = ChoiceBox()
-        for name in parameter.choices:
-            self.box.addItem(choice_label(name))
+        self.box.addItems([*map(choice_label, parameter.choices)])
         self.box.activated.connect(lambda index: self.set(parameter.choices[index]))
         self.add_labelled(self.box)
 
@@ -170,10 +174,10 @@ class PathControl(ParameterControl):
         choose(self, "Choose a File", start, Mode.ExistingFile, self._on_chosen)
 
     def _on_chosen(self, paths: list[Path]) -> None:
-        self.set(moving(paths[0], self.link))
+        self.set(file_or_sequence(paths[0], self.link))
 
 
-def moving(path: Path, link: StepLink) -> Path:
+def file_or_sequence(path: Path, link: StepLink) -> Path:
     """A dialog picks one file, which for a film stands for all that are numbered like it."""
     image = link.document.image
     return name_for_film(path, image._metadata.frame_count if image else 1)
@@ -184,3 +188,72 @@ def control_for(parameter: Parameter, link: StepLink) -> ParameterControl:
     if parameter.is_numeric:
         return NumberControl(parameter, link, in_one_line=True)
     return (SwitchControl if parameter.kind == "bool" else ChoiceControl)(parameter, link)
+
+
+def resized(rows: Rows, height: int, width: int) -> Rows:
+    """Padded with zeros or cut, around the weight of the pixel itself."""
+    top, left = len(rows) // 2 - height // 2, len(rows[0]) // 2 - width // 2
+    weights = {(y, x): weight for y, row in enumerate(rows) for x, weight in enumerate(row)}
+    return tuple(
+        tuple(weights.get((top + y, left + x), 0.0) for x in range(width)) for y in range(height)
+    )
+
+
+class MatrixEditor(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.cells: dict[tuple[int, int], NumberBox] = {}
+        self._rows: Rows = ((),)
+        self.rows, self.columns = ChoiceBox(), ChoiceBox()
+        sides = row(spacing=6)
+        for name, box in (("Rows", self.rows), ("Columns", self.columns)):
+            box.setAccessibleName(name)
+            box.addItems([str(side) for side in _SIDES])
+            box.activated.connect(self._resize)
+            sides.addWidget(label(name))
+            sides.addWidget(box, 1)
+        self._area = scrolling(QWidget())
+        self._area.setFocusPolicy(NO_FOCUS)
+        self._area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.grid.setSpacing(6)
+        self.grid.addLayout(sides, 0, 0)
+        self.grid.addWidget(self._area, 1, 0)
+
+    def show_step(self, step: Step) -> None:
+        rows, old = self.value_in(step), self._rows
+        if rows != old:
+            self._rows = rows
+            if (len(rows), len(rows[0])) != (len(old), len(old[0])):
+                self._build(len(rows), len(rows[0]))
+            for (y, x), cell in self.cells.items():
+                cell.show_value(rows[y][x])
+
+    def _build(self, height: int, width: int) -> None:
+        self.rows.setCurrentIndex(_SIDES.index(height))
+        self.columns.setCurrentIndex(_SIDES.index(width))
+        sheet = QWidget()
+        layout = QGridLayout(sheet)
+        layout.setContentsMargins(4, 4, 4, 8)
+        layout.setSpacing(2)
+        self.cells = {(y, x): NumberBox(_WEIGHT) for y in range(height) for x in range(width)}
+        for (y, x), cell in self.cells.items():
+            cell.setAccessibleName(f"Row {y + 1}, column {x + 1}")
+            cell.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            cell.setMinimumWidth(36)
+            cell.entered.connect(partial(self._set_weight, y, x))
+            cell.refused.connect(self.link.refuse)
+            layout.addWidget(cell, y, x)
+        if old := self._area.takeWidget():
+            old.setParent(self)
+            old.deleteLater()  # one of its cells may be the caller
+        self._area.setWidget(sheet)
+        self._area.setFixedHeight(sheet.sizeHint().height())
+
+    def _set_weight(self, y: int, x: int, weight: float) -> None:
+        rows = [list(row) for row in self._rows]
+        if y < len(rows) and x < len(rows[0]):
+            rows[y][x] = weight
+            self.set(rows)
+
+    def _resize(self) -> None:
+        self.set(resized(self._rows, int(self.rows.currentText()), int(self.columns.currentText())))

@@ -1,4 +1,6 @@
-"""A curve's points, over the histogram of what enters it."""
+"""Points that are dragged over the histogram of what enters a step, such as a curve's."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, QTimer
@@ -9,11 +11,11 @@ from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
 from culens.model.samples import Array
 from culens.render.probes import StepHistogram
-from culens.ui.actions import claims
 from culens.ui.canvas.pipeline import Pipeline
-from culens.ui.stack.controls import ParameterControl
-from culens.ui.stack.link import StepLink
+from culens.ui.stack.link import Control, StepLink
+from culens.ui.text import tooltip
 from culens.ui.theme import ACCENT, LINE, TEXT, WELL
+from culens.ui.widgets import STRONG_FOCUS, claims, named
 
 _GRIP = 9
 _INSET = 5
@@ -33,19 +35,91 @@ _HELP = (
 )
 
 
-class CurveEditor(ParameterControl):
-    def __init__(self, parameter: Parameter, link: StepLink) -> None:
-        super().__init__(parameter, link)
+class PointEditor(Control):
+    """Space marks the next point, and the arrows in `nudges` move the marked one."""
+
+    nudges: Mapping[Qt.Key, tuple[float, float]] = _NUDGES
+    bottom_inset = _INSET
+
+    def __init__(self, link: StepLink, name: str, help: str, height: int) -> None:
+        super().__init__()
+        self.link = link
         self.histogram: Array | None = None  # heights from 0 to 1
+        self._marked, self._is_held = 0, False
+        named(self, name, tooltip(help), STRONG_FOCUS)
+        self.setFixedHeight(height)
+
+    def corners(self) -> list[QPointF]:
+        raise NotImplementedError
+
+    def nudge(self, across: float, up: float) -> None:
+        raise NotImplementedError
+
+    def place_of(self, x: float, y: float) -> QPointF:
+        area = self._area()
+        return QPointF(area.left() + x * area.width(), area.bottom() - y * area.height())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._is_held = False
+        self.link.release()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        # The release of the button or key will go elsewhere.
+        self._is_held = False
+        self.link.release()
+        super().focusOutEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        return claims(event, (*self.nudges, Qt.Key.Key_Space)) or super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if (key := Qt.Key(event.key())) in self.nudges:
+            self.nudge(*self.nudges[key])
+        elif key == Qt.Key.Key_Space:
+            self._marked = (self._marked + 1) % len(self.corners())
+            self.update()
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if not (event.isAutoRepeat() or self._is_held):
+            self.link.release()
+        event.ignore()
+
+    def _show_histogram(self, counts: Array | None) -> None:
+        # The root keeps one tall peak from flattening the rest.
+        self.histogram = None if counts is None else np.sqrt(counts / max(counts.max(), 1))
+        self.update()
+
+    def _paint_histogram(self, painter: QPainter, colour: str) -> None:
+        if self.histogram is not None:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colour))
+            outline = self._line(self.histogram)
+            painter.drawPolygon([self.place_of(0, 0), *outline, self.place_of(1, 0)])
+
+    def _paint_corners(self, painter: QPainter) -> None:
+        for index, corner in enumerate(self.corners()):
+            painter.setBrush(ACCENT if index == self._marked and self.hasFocus() else WELL)
+            painter.drawEllipse(corner, 4, 4)
+
+    def _line(self, heights: Array) -> list[QPointF]:
+        area = self._area()
+        xs = np.linspace(area.left(), area.right(), len(heights))
+        ys = area.bottom() - heights * area.height()
+        return list(map(QPointF, xs.tolist(), ys.tolist()))
+
+    def _area(self) -> QRectF:
+        return QRectF(self.rect()).adjusted(_INSET, _INSET, -_INSET, -self.bottom_inset)
+
+
+class CurveEditor(PointEditor):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(link, "Curve", _HELP, 190)
         self._counts: Array | None = None
         self._pipeline: Pipeline | None = None
         self._followed: int | None = None
         self._curves = Curves()
-        self._marked, self._is_held = 0, False
-        self.setAccessibleName("Curve")
-        self.setToolTip(f"<p>{_HELP}</p>")
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setFixedHeight(190)
 
     @property
     def points(self) -> Rows:
@@ -64,13 +138,16 @@ class CurveEditor(ParameterControl):
             self._marked = min(self._marked, len(self.points) - 1)
             self.update()
 
-    def place_of(self, x: float, y: float) -> QPointF:
-        area = self._area()
-        return QPointF(area.left() + x * area.width(), area.bottom() - y * area.height())
+    def corners(self) -> list[QPointF]:
+        return [self.place_of(*point) for point in self.points]
+
+    def nudge(self, across: float, up: float) -> None:
+        x, y = self.points[self._marked]
+        self._move(x + across, y + up)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         position = event.position()
-        distances = [QLineF(position, self.place_of(*point)).length() for point in self.points]
+        distances = [QLineF(position, corner).length() for corner in self.corners()]
         is_on_point = min(distances) <= _GRIP
         if is_on_point:
             self._marked = distances.index(min(distances))
@@ -84,49 +161,22 @@ class CurveEditor(ParameterControl):
         if self._is_held:
             self._move(*self._point_at(event.position()))
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._is_held = False
-        self.link.release()
-
-    def focusOutEvent(self, event: QFocusEvent) -> None:
-        # The release of the button or key will go elsewhere.
-        self._is_held = False
-        self.link.release()
-        super().focusOutEvent(event)
-
-    def event(self, event: QEvent) -> bool:
-        return claims(event, (*_NUDGES, Qt.Key.Key_Space)) or super().event(event)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, point = Qt.Key(event.key()), self.points[self._marked]
-        if key in _NUDGES:
-            self._move(point[0] + _NUDGES[key][0], point[1] + _NUDGES[key][1])
-        elif key == Qt.Key.Key_Space:
-            self._marked = (self._marked + 1) % len(self.points)
-            self.update()
-        elif key == Qt.Key.Key_Insert:
+        if key == Qt.Key.Key_Insert:
             beside = self.points[self._marked - 1 if self._marked else 1]
             self._insert((point[0] + beside[0]) / 2, (point[1] + beside[1]) / 2)
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self._remove()
         else:
-            event.ignore()
-
-    def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        if not (event.isAutoRepeat() or self._is_held):
-            self.link.release()
-        event.ignore()
+            super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._followed is None:
             QTimer.singleShot(0, self, self._follow)
         with QPainter(self) as painter:
             painter.fillRect(self._area(), WELL)
-            if self.histogram is not None:
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(QColor("#3a3a3a"))
-                outline = self._line(self.histogram)
-                painter.drawPolygon([self.place_of(0, 0), *outline, self.place_of(1, 0)])
+            self._paint_histogram(painter, "#3a3a3a")
             painter.setPen(LINE)
             for at in (0.25, 0.5, 0.75):
                 painter.drawLine(self.place_of(at, 0), self.place_of(at, 1))
@@ -135,9 +185,7 @@ class CurveEditor(ParameterControl):
             painter.drawLine(self.place_of(0, 0), self.place_of(1, 1))
             painter.setPen(QPen(_COLOURS.get(self._curves.channel, TEXT), 1.5))
             painter.drawPolyline(self._line(self._curves.curve(_INPUTS)))
-            for index, point in enumerate(self.points):
-                painter.setBrush(ACCENT if index == self._marked and self.hasFocus() else WELL)
-                painter.drawEllipse(self.place_of(*point), 4, 4)
+            self._paint_corners(painter)
 
     def _follow(self) -> None:
         """Each histogram reruns the steps before it, so one that is out of sight is not counted."""
@@ -150,19 +198,7 @@ class CurveEditor(ParameterControl):
         if counts is not None:
             self._counts, channel = counts, self._curves.channel
             counts = counts[list(_COLOURS).index(channel)] if channel in _COLOURS else counts.sum(0)
-            # The root keeps one tall peak from flattening the rest.
-            heights = np.sqrt(counts.reshape(-1, 4).sum(1))
-            self.histogram = heights / max(heights.max(), 1)
-            self.update()
-
-    def _line(self, heights: Array) -> list[QPointF]:
-        area = self._area()
-        xs = np.linspace(area.left(), area.right(), len(heights))
-        ys = area.bottom() - heights * area.height()
-        return list(map(QPointF, xs.tolist(), ys.tolist()))
-
-    def _area(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(_INSET, _INSET, -_INSET, -_INSET)
+            self._show_histogram(counts.reshape(-1, 4).sum(1))
 
     def _point_at(self, position: QPointF) -> tuple[float, float]:
         area = self._area()
@@ -186,9 +222,9 @@ class CurveEditor(ParameterControl):
 
     def _remove(self) -> None:
         if len(self.points) > 2:
-            self.set([*self.points[: self._marked], *self.points[self._marked + 1 :]])
+            self.link.set(points=[*self.points[: self._marked], *self.points[self._marked + 1 :]])
 
     def _drag(self, points: Rows) -> None:
         # The next move may come before the step is shown again.
         self._curves = self._curves.changed(points=points)
-        self.link.drag(**{self.parameter.name: points})
+        self.link.drag(points=points)

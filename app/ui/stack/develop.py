@@ -13,9 +13,9 @@ from culens.filters.tone.tone import Tone
 from culens.library import develop
 from culens.render.probes import ToneProposal
 from culens.session.document import Document
-from culens.ui.actions import configure_action
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
+from culens.ui.widgets import configure_action
 
 
 class DevelopActions(QObject):

@@ -12,10 +12,10 @@ from culens.model.placement import Region
 from culens.render.mask_probes import PickedRange, Stops
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column
 from culens.ui.stack.controls import NumberControl
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.tools import ToolControl
+from culens.ui.widgets import TAB_FOCUS, column, named
 
 _REACH = 3  # pixels around the pointer
 _WHOLE_SLIDER = 400  # the length of a drag on the screen
@@ -75,11 +75,12 @@ class BandTool(Tool):
 
 
 class MixerControl(ToolControl):
+    text, icon = "Pick in the Picture", "picker"
+
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Pick in the Picture", "picker", link, canvas)
+        super().__init__(link, canvas)
         self.tabs, pages = QTabBar(drawBase=False, usesScrollButtons=False), QStackedLayout()
-        self.tabs.setAccessibleName("What the sliders change")
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        named(self.tabs, "What the sliders change", focus=TAB_FOCUS)
         parameters = {parameter.name: parameter for parameter in ColorMixer.parameters}
         self.sliders = {
             f"{band}_{aspect}": NumberControl(

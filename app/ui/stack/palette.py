@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QListWidgetI
 from culens.filters.framework.filter import Filter
 from culens.session.editor import Editor
 from culens.session.search import search_filters
-from culens.ui.layouts import column
 from culens.ui.text import label
 from culens.ui.theme import icon
+from culens.ui.widgets import NO_FOCUS, column, named
 
 _MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _OWN_KEYS = (*_MOVING_KEYS, Qt.Key.Key_Escape)
@@ -29,16 +29,13 @@ class Palette(QWidget):
         self.is_open = False
         self._editor = editor
         self._kinds: dict[int, type[Filter]] = {}  # by row
-        self.box = QLineEdit(placeholderText="Add a filter…")
-        self.box.setAccessibleName("Search the filters")
+        self.box = named(QLineEdit(placeholderText="Add a filter…"), "Search the filters")
         self.box.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
         self.box.installEventFilter(self)
         self.box.textEdited.connect(self.open)
         self.box.returnPressed.connect(self._add)
-        self.list = FilterList()
+        self.list = named(FilterList(), "Filters", focus=NO_FOCUS)
         self.list.setMouseTracking(True)
-        self.list.setAccessibleName("Filters")
-        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.itemEntered.connect(self._on_entered)
         self.list.itemClicked.connect(self._on_clicked)
         self.list.currentRowChanged.connect(self._highlight)

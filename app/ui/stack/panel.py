@@ -6,13 +6,12 @@ from PySide6.QtWidgets import QCheckBox, QMenu, QSizePolicy, QStackedLayout, QTo
 
 from culens.edit.edit import SourceSettings
 from culens.session.document import Document
-from culens.ui.actions import plain_name, tool_button
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column, row
 from culens.ui.stack.cards import Cards
 from culens.ui.stack.develop import DevelopActions
 from culens.ui.stack.palette import Palette
 from culens.ui.text import tooltip
+from culens.ui.widgets import column, plain_name, row, tool_button
 
 _LINEAR_HELP = (
     "Reads a camera's raw file as the light that fell on its sensor, with nothing clipped. "
@@ -42,7 +41,7 @@ class StackPanel(QWidget):
         self.linear.clicked.connect(self._set_linear)
         self.linear.setMinimumHeight(2 * self.fontMetrics().height())
         source = row(self.linear, margins=(18, 0, 8, 0))
-        column(top, quick, source, self._pages, parent=self, margins=(0, 0, 0, 0), spacing=0)
+        column(top, quick, source, self._pages, parent=self, spacing=0)
         document.image_changed.connect(self._show_source)
         document.editor.changed.connect(self._show_source)
         self._show_source()

@@ -4,7 +4,7 @@ import functools
 import math
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QSize, Qt
+from PySide6.QtCore import QEvent, QPointF, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
@@ -21,9 +21,9 @@ from PySide6.QtWidgets import QSlider
 from culens.filters.algorithms.oklab import from_oklab
 from culens.filters.framework.parameters import Parameter, Rows
 from culens.model.colour import SRGB
-from culens.ui.actions import claims
 from culens.ui.stack.link import StepLink
 from culens.ui.theme import ACCENT, LINE, TEXT
+from culens.ui.widgets import STRONG_FOCUS, claims, named
 
 _POSITIONS = 10_000
 _KEY_STEPS = 100
@@ -52,16 +52,14 @@ class Slider(QSlider):
         self._grip: tuple[float, float] | None = None  # the pointer's x, and the position there
         self._is_marked = False
         self.setRange(0, _POSITIONS)
-        self.setAccessibleName(parameter.label)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        named(self, parameter.label, focus=STRONG_FOCUS)
         # Only assistive tools set the value; the mouse and the keys go through the link.
         self.valueChanged.connect(lambda value: self._set(self._number_at(value / _POSITIONS)))
 
     def show_value(self, number: float) -> None:
         self._number = number
-        self.blockSignals(True)
-        self.setValue(round(self._position_of(number) * _POSITIONS))
-        self.blockSignals(False)
+        with QSignalBlocker(self):
+            self.setValue(round(self.position * _POSITIONS))
 
     @property
     def position(self) -> float:

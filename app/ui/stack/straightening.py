@@ -13,7 +13,7 @@ from culens.model.errors import UsageError
 from culens.model.placement import Placement
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
-from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, line_through
+from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, SpanTool, line_through
 from culens.ui.stack.tools import ToolControl
 
 _GRID_CELLS = 6
@@ -27,35 +27,20 @@ class _InputTool(LocalTool):
         return Placement()
 
 
-class StraightenTool(_InputTool):
+class StraightenTool(_InputTool, SpanTool):
     hint = "Drag along the horizon, or along something upright · Esc cancels"
 
-    _ends: tuple[complex, complex] | None = None
-
-    def press(self, position: QPointF) -> None:
-        self._ends = (self.point_at(position),) * 2
-
-    def interrupt(self) -> None:
-        self._ends = None
-        self.canvas.update()
-
-    def drag(self, position: QPointF, finished: bool) -> None:
-        if not self._ends:
-            return
-        start, end = self._ends = self._ends[0], self.point_at(position)
-        self.canvas.update()
-        if finished:
-            self._ends = None
-            if self.distance(start, end) >= 2 * LEAST_DRAG:
-                slant = (math.degrees(cmath.phase(end - start)) + 45) % 90 - 45
-                quarters = round(self.link.editor.stack[self.index].filter.values()["degrees"] / 90)
-                degrees = math.remainder(90 * quarters - slant, 360)
-                self.link.set(degrees=round(degrees, 2), fit="crop", enabled=True)
-                self.canvas.end_tool()
+    def finish(self, start: complex, end: complex) -> None:
+        if self.distance(start, end) >= 2 * LEAST_DRAG:
+            slant = (math.degrees(cmath.phase(end - start)) + 45) % 90 - 45
+            quarters = round(self.link.editor.stack[self.index].filter.values()["degrees"] / 90)
+            degrees = math.remainder(90 * quarters - slant, 360)
+            self.link.set(degrees=round(degrees, 2), fit="crop", enabled=True)
+            self.canvas.end_tool()
 
     def paint(self, painter: QPainter) -> None:
-        if self._ends:
-            self.outline(painter, line_through(*self._ends), marked=True)
+        if self.ends:
+            self.outline(painter, line_through(*self.ends), marked=True)
 
 
 class CornerTool(_InputTool):
@@ -119,18 +104,15 @@ class CornerTool(_InputTool):
 
 
 class StraightenControl(ToolControl):
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Straighten", "straighten", link, canvas)
+    text, icon = "Straighten", "straighten"
 
     def start(self, index: int) -> None:
         self.canvas.start_tool(StraightenTool(self.canvas, self.link))
 
 
 class CornerControl(ToolControl):
+    text, icon = "Move the Corners", "perspective"
     begins = True
-
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Move the Corners", "perspective", link, canvas)
 
     def start(self, index: int) -> None:
         self.canvas.start_tool(CornerTool(self.canvas, self.link))

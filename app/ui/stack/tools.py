@@ -8,20 +8,22 @@ from culens.filters.colour.white_balance import WhiteBalance
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.widget import Canvas
-from culens.ui.layouts import column, row
 from culens.ui.stack.link import Control, StepLink
+from culens.ui.widgets import column, row
 
 _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
 
 
 class ToolControl(Control):
+    text: str
+    icon: str
     begins = False  # as soon as its step is added
 
-    def __init__(self, text: str, icon: str, link: StepLink, canvas: Canvas) -> None:
+    def __init__(self, link: StepLink, canvas: Canvas) -> None:
         super().__init__()
         self.link, self.canvas = link, canvas
         self.inner: dict[str, Control] = {}  # the controls of parameters that it lays out itself
-        self.button = QPushButton(theme.icon(icon), text)
+        self.button = QPushButton(theme.icon(self.icon), self.text)
         self.button.setCheckable(True)
         self.button.clicked.connect(self._toggle)
         self.row = row(self.button)
@@ -68,10 +70,11 @@ class AspectBox(QComboBox):
 
 
 class CropControl(ToolControl):
+    text, icon = "Frame", "crop"
     begins = True
 
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Frame", "crop", link, canvas)
+        super().__init__(link, canvas)
         self.aspect = AspectBox(canvas)
         self.aspect.activated.connect(self._ensure_started)
         self.row.addWidget(self.aspect)
@@ -94,8 +97,10 @@ class CropControl(ToolControl):
 
 
 class GreyPicker(ToolControl):
+    text, icon = "Pick a Grey", "picker"
+
     def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__("Pick a Grey", "picker", link, canvas)
+        super().__init__(link, canvas)
         canvas.picked.connect(self._on_picked)
 
     def start(self, index: int) -> None:

@@ -6,9 +6,9 @@ from PySide6.QtCore import QEvent, QLocale, Qt
 from PySide6.QtWidgets import QApplication
 
 from culens.model.image import Image
-from culens.ui.canvas.actions import ViewActions
-from culens.ui.canvas.look import Comparison
+from culens.ui.canvas.view import Comparison
 from culens.ui.inspector import InspectorPanel
+from culens.ui.menus.view import ViewActions
 from tests.support.canvas import drag, hover, noise, screen_of, steps
 from tests.support.rendering import render_still
 
@@ -27,7 +27,10 @@ def press(driver):
     driver.show(IMAGE, INVERT)
 
     def press(key):
-        driver.qtbot.keyClick(canvas, key)
+        # Without Ctrl the digits rate pictures.
+        modifiers = Qt.KeyboardModifier
+        held = modifiers.ControlModifier if key in ("0", "1") else modifiers.NoModifier
+        driver.qtbot.keyClick(canvas, key, held)
 
     press("1")
     return press

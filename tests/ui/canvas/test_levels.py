@@ -5,7 +5,7 @@ import pytest
 
 from culens.engine.sinks import levels_of
 from culens.render.sources import Still
-from culens.ui.canvas.textures import Texture
+from culens.ui.canvas.graphics import Texture
 from tests.support.canvas import as_rgba, noise, steps
 
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from culens.model.image import Image
 from culens.model.placement import Region
 from culens.render.sources import Still
-from culens.ui.canvas.crop_shape import resized
+from culens.ui.canvas.crop import resized
 from culens.ui.stack.tools import AspectBox
 from tests.support.canvas import as_rgba, drag, noise, steps
 

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.ui.canvas.surface import configure_opengl
-from culens.ui.stack.local.tip import tips
+from culens.ui.stack.local.brush import tips
 from culens.ui.theme import apply_theme
 from tests.support.canvas import noise
 from tests.support.interop import EmulatedInterop

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.assets import SAMPLE
-from culens.ui.actions import menu_of, plain_name
+from culens.ui.widgets import menu_of, plain_name
 from tests.support.display import xdotool
 from tests.support.wayland import needs_x11
 from tests.support.window import wait

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 
 import culens
 from culens.edit.step import Step
-from culens.ui.stack.local.tip import tips
+from culens.ui.stack.local.brush import tips
 from tests.edit.masks.examples import LINEAR, mask
 from tests.support.canvas import screen_of, shown_at
 from tests.support.masking import ALT, SHIFT, add_part, masking, parts, place_of, stroke

@@ -16,8 +16,8 @@ from culens.assets import SAMPLE
 from culens.engine.cuda.layout import CardPixels
 from culens.files.options import ExportOptions
 from culens.session import playback
+from culens.ui import timeline
 from culens.ui.export.film import FilmDialog
-from culens.ui.timeline import bar
 from tests.files.pictures import save, save_frames
 from tests.support.custom import save_filter
 from tests.support.films import (
@@ -379,7 +379,7 @@ class Device:
 def test_a_camera_is_filtered_snapped_recorded_and_unplugged(start, tmp_path, monkeypatch):
     device, asked = Device(), []
     monkeypatch.setattr(cv2, "VideoCapture", lambda number: asked.append(number) or device)
-    monkeypatch.setattr(bar, "folder_near", lambda _: tmp_path)
+    monkeypatch.setattr(timeline, "folder_near", lambda _: tmp_path)
     user = start(stack=["invert"])
 
     def film(*numbers):

@@ -1,28 +1,105 @@
 """The part of a card for the step's blend mode and mask."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QToolButton, QWidget
+from PySide6.QtCore import QSize, QTimer, Signal
+from PySide6.QtGui import QIcon, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QCheckBox, QPushButton, QSizePolicy, QToolButton, QWidget
 
-from culens.edit.masks import ABOVE, FilePart, Mask, Part, Range, Refine
+from culens.edit.masks import ABOVE, Brush, FilePart, Linear, Mask, Part, Radial, Range, Refine
 from culens.edit.step import BLEND, Step
-from culens.ui.actions import tool_button
-from culens.ui.canvas.look import MaskView
+from culens.engine.masks.combine import SPANS
+from culens.model.samples import Array
+from culens.render.mask_probes import MaskThumbnail
+from culens.ui import theme
+from culens.ui.canvas.pipeline import Pipeline
+from culens.ui.canvas.view import MaskView
 from culens.ui.canvas.widget import Canvas
+from culens.ui.exchange import as_qimage
 from culens.ui.file_dialogs import Mode, choose, folder_near
-from culens.ui.layouts import column, discard, row
-from culens.ui.stack.controls import control_for, moving
+from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
 from culens.ui.stack.link import Control, StepLink, ValueLink
-from culens.ui.stack.local.part_tool import PartTool, own_mask, set_mask
-from culens.ui.stack.local.parts import KINDS, PartRow, controls_of
-from culens.ui.text import label, tooltip
+from culens.ui.stack.local.brush import BrushTool, Tip
+from culens.ui.stack.local.range import RangeEditor, RangeTool
+from culens.ui.stack.local.shapes import LinearTool, RadialTool
+from culens.ui.stack.local.tool import PartTool, own_mask, set_mask
+from culens.ui.text import label, menu_text, tooltip
+from culens.ui.widgets import TAB_FOCUS, column, discard, named, row, tool_button
 
-_FLUSH = 0, 0, 0, 0
+_FIRST_STOPS = 0.4, 0.6, 1, 1  # as shares of a channel's span
 _REFINING = "Moves the mask's edges onto the picture's."
+_NAME = "Mask and blend mode"
+
+
+class Kind(NamedTuple):
+    label: str
+    tool: type[PartTool[Any]]
+    draft: Part
+
+
+KINDS: dict[type[Part], Kind] = {
+    Linear: Kind("Gradient", LinearTool, Linear((0, 0), (0, 1))),
+    Radial: Kind("Ellipse", RadialTool, Radial((0, 0), (1, 1))),
+    Brush: Kind("Brush", BrushTool, Brush()),
+    Range: Kind("Range", RangeTool, Range("lightness", _FIRST_STOPS)),
+}
+
+
+class PartRow(QWidget):
+    def __init__(
+        self, link: ValueLink, choose: Callable[[], None], remove: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self._shown: object = None
+        self.name = QPushButton(flat=True)
+        self.name.setCheckable(True)
+        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.name.clicked.connect(choose)
+        self.operation = ChoiceControl(Part.parameters()["op"], link).box
+        self.operation.setAccessibleName("How it joins the parts before it")
+        self.invert = tool_button("Invert this part", "invert", checkable=True)
+        self.invert.clicked.connect(lambda is_on: link.set(invert=is_on))
+        self.remove = tool_button("Remove this part", "close", remove)
+        parts = self.name, self.operation, self.invert, self.remove
+        row(*parts, parent=self, stretch=self.name, spacing=2)
+
+    def show_part(self, part: Part, is_chosen: bool) -> None:
+        kind = KINDS.get(type(part))
+        text = (
+            kind.label if kind else Path(part.file).name if isinstance(part, FilePart) else "Array"
+        )
+        self.name.setChecked(is_chosen)
+        if (shown := (text, part.op, part.invert)) != self._shown:
+            self._shown = shown
+            self.name.setText(menu_text(text))
+            self.name.setIcon(theme.icon(part.kind if kind else "open"))
+            self.operation.setCurrentIndex(Part.parameters()["op"].choices.index(part.op))
+            self.invert.setChecked(part.invert)
+
+
+def controls_of(tool: PartTool[Any], step: StepLink) -> dict[str, Control]:
+    if isinstance(tool, BrushTool):
+        link, own = ValueLink(step, lambda: tool.tip, tool.set_tip), Tip.parameters()
+        return {
+            name: control_for(own[name], link) for name in ("size", "softness", "flow", "erase")
+        }
+    if isinstance(tool, RadialTool):
+        link = ValueLink(step, lambda: tool.part, tool.adjust)
+        return {"softness": control_for(Radial.parameters()["softness"], link)}
+    if isinstance(tool, RangeTool):
+
+        def switch_channel(part: Range) -> None:
+            if part.channel != tool.part.channel:
+                a, b, c, d = (round(share * SPANS[part.channel], 3) for share in _FIRST_STOPS)
+                tool.adjust(replace(part, stops=(a, b, c, d)))
+
+        link = ValueLink(step, lambda: tool.part, switch_channel)
+        return {"channel": control_for(Range.CHANNEL, link), "stops": RangeEditor(tool)}
+    return {}
 
 
 class MaskSection(Control):
@@ -46,24 +123,20 @@ class MaskSection(Control):
         self.refine.setToolTip(tooltip(_REFINING))
         self.refine.clicked.connect(lambda is_on: whole.set(refine=Refine() if is_on else None))
 
-        self.add: dict[str, QToolButton] = {
-            kind.draft.kind: tool_button(
-                kind.label, kind.draft.kind, partial(self._add, kind.draft)
-            )
-            for kind in KINDS.values()
+        self.add = {
+            draft.kind: tool_button(name, draft.kind, partial(self._add, draft))
+            for name, _, draft in KINDS.values()
         }
         self.add["file"] = tool_button("From a file", "open", self._choose_file)
-        self.above = tool_button("Share the mask above", "above", self._toggle_above)
-        self.overlay = tool_button("Show the mask (M)", "original", self._toggle_overlay)
-        for button in self.above, self.overlay:
-            button.setCheckable(True)
+        self.above = tool_button("Share the mask above", "above", self._toggle_above, True)
+        self.overlay = tool_button("Show the mask (M)", "original", self._toggle_overlay, True)
         title = label("Mask")
         buttons = row(title, *self.add.values(), self.above, self.overlay, stretch=title, spacing=3)
         self._list, self._details = column(spacing=1), column(spacing=3)
         self._finish = QWidget()
         feather, *refining = (self.controls[name] for name in ("feather", *Refine.parameters()))
         switches = row(self.controls["invert"], self.refine)
-        column(feather, switches, *refining, parent=self._finish, margins=_FLUSH, spacing=3)
+        column(feather, switches, *refining, parent=self._finish, spacing=3)
         parts = self.controls["blend"], buttons, self._list, self._details, self._finish
         column(*parts, parent=self, margins=(0, 4, 0, 0), spacing=4)
 
@@ -137,17 +210,15 @@ class MaskSection(Control):
     def _remove(self, position: int) -> None:
         self._canvas.end_tool()
         mask = own_mask(self._link)
-        set_mask(
-            self._link, replace(mask, parts=mask.parts[:position] + mask.parts[position + 1 :])
-        )
+        parts = mask.parts[:position] + mask.parts[position + 1 :]
+        set_mask(self._link, replace(mask, parts=parts))
 
     def _add(self, draft: Part) -> None:
         self._canvas.end_tool()
         count = len(own_mask(self._link).parts)
         # A range is most often there to narrow what is drawn.
-        self._start(
-            count, replace(draft, op="intersect") if count and isinstance(draft, Range) else draft
-        )
+        narrows = count and isinstance(draft, Range)
+        self._start(count, replace(draft, op="intersect") if narrows else draft)
 
     def _choose(self, position: int) -> None:
         part, was_chosen = self._part_at(position), self.tool and self.tool.position == position
@@ -178,7 +249,7 @@ class MaskSection(Control):
 
     def _choose_file(self, position: int | None = None) -> None:
         def chosen(paths: list[Path]) -> None:
-            parts, name = own_mask(self._link).parts, str(moving(paths[0], self._link))
+            parts, name = own_mask(self._link).parts, str(file_or_sequence(paths[0], self._link))
             old = parts[position] if position is not None and position < len(parts) else None
             if isinstance(old, FilePart):
                 self._put(parts.index(old), replace(old, file=name))
@@ -196,3 +267,47 @@ class MaskSection(Control):
     def _toggle_overlay(self) -> None:
         view = MaskView.OVERLAY if self.overlay.isChecked() else MaskView.NONE
         self._canvas.set_look(mask=view, mask_step=self._link.index)
+
+
+class MaskButton(QToolButton):
+    """It shows the mask in small."""
+
+    def __init__(self, link: StepLink, pipeline: Pipeline) -> None:
+        super().__init__()
+        self.setCheckable(True)
+        self.thumbnail: Array | None = None
+        self._link, self._pipeline = link, pipeline
+        self._has_mask = False
+        self._followed: int | None = None
+        self.setIcon(theme.icon("mask"))
+        self.setIconSize(QSize(24, 16))
+        named(self, _NAME, _NAME, TAB_FOCUS)
+        reader = self._show_thumbnail
+        self.destroyed.connect(lambda: pipeline.watch(reader, None))
+
+    def show_step(self, step: Step) -> None:
+        self._has_mask = step.mask is not None
+        self._follow()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._has_mask and self._followed is None:
+            QTimer.singleShot(0, self, self._follow)
+        super().paintEvent(event)
+
+    def _follow(self) -> None:
+        """A thumbnail that is out of sight is not made."""
+        is_seen = self._has_mask and not self.visibleRegion().isEmpty()
+        if (index := self._link.index if is_seen else None) != self._followed:
+            self._followed = index
+            self._pipeline.watch(
+                self._show_thumbnail, None if index is None else MaskThumbnail(index)
+            )
+        if not self._has_mask and self.thumbnail is not None:
+            self._show_thumbnail(None)
+
+    def _show_thumbnail(self, values: Array | None) -> None:
+        self.thumbnail = values
+        if values is None:
+            self.setIcon(theme.icon("mask"))
+        else:
+            self.setIcon(QIcon(QPixmap.fromImage(as_qimage(values))))

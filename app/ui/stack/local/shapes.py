@@ -10,8 +10,15 @@ from PySide6.QtGui import QPainter, QTransform
 
 from culens.edit.masks import Linear, Radial
 from culens.model.errors import UsageError
-from culens.ui.stack.local.part_tool import Kind, PartTool
-from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, circle, line_through, stored
+from culens.ui.stack.local.tool import (
+    GRIP,
+    LEAST_DRAG,
+    Kind,
+    PartTool,
+    circle,
+    line_through,
+    stored,
+)
 
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 _LEAST_RADIUS = 1e-5

@@ -1,16 +1,17 @@
-"""The base of the tools that work in mask coordinates. A point is a complex number here."""
+"""The bases of the tools that work in mask coordinates. A point is a complex number here."""
 
 from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from culens.edit.masks import Point
+from culens.edit.masks import ABOVE, Mask, Part, Point
 from culens.edit.step import Stack
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
-from culens.model.errors import CulensError
+from culens.model.errors import CulensError, UsageError
 from culens.model.placement import Placement
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
@@ -23,6 +24,7 @@ _LONGEST_PIECE, _MOST_PIECES = 20, 64
 _MARKED = QColor(255, 214, 90)  # the theme's blue would be lost on a sky
 _LONGEST_DASHED = 50_000
 _SAMPLES = (-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)
+Kind = TypeVar("Kind", bound=Part)
 
 
 def stored(point: complex) -> Point:
@@ -128,6 +130,30 @@ class LocalTool(Tool):
             painter.fillRect(square.adjusted(1, 1, -1, -1), QColor("white"))
 
 
+class SpanTool(LocalTool):
+    """Acts once, on the two ends of a finished drag."""
+
+    ends: tuple[complex, complex] | None = None
+
+    def finish(self, start: complex, end: complex) -> None:
+        raise NotImplementedError
+
+    def press(self, position: QPointF) -> None:
+        self.ends = (self.point_at(position),) * 2
+
+    def interrupt(self) -> None:
+        self.ends = None
+        self.canvas.update()
+
+    def drag(self, position: QPointF, finished: bool) -> None:
+        if self.ends:
+            ends = self.ends[0], self.point_at(position)
+            self.ends = None if finished else ends
+            self.canvas.update()
+            if finished:
+                self.finish(*ends)
+
+
 def line_through(*points: complex) -> QPainterPath:
     path = QPainterPath(as_point(points[0]))
     for point in points[1:]:
@@ -140,3 +166,59 @@ def circle(centre: complex, radius: float) -> QPainterPath:
     path = QPainterPath()
     path.addEllipse(QPointF(), 1000, 1000)
     return QTransform(radius / 1000, 0, 0, radius / 1000, centre.real, centre.imag).map(path)
+
+
+def own_mask(link: StepLink) -> Mask:
+    """An empty one, for a step without a mask of its own."""
+    mask = None if link.index is None else link.editor.stack[link.index].mask
+    return mask if isinstance(mask, Mask) else Mask()
+
+
+def set_mask(link: StepLink, mask: Mask) -> None:
+    if link.index is not None:
+        link.editor.set_mix(link.index, mask=mask if mask.parts else None)
+
+
+class PartTool(LocalTool, Generic[Kind]):
+    """A new part is only a draft until it is drawn, so the picture stays as it is till then."""
+
+    def __init__(self, canvas: Canvas, link: StepLink, position: int, draft: Kind) -> None:
+        super().__init__(canvas, link)
+        self.position, self.draft = position, draft
+        self._others = self._other_kinds()
+
+    @property
+    def is_drawn(self) -> bool:
+        return len(own_mask(self.link).parts) > len(self._others)
+
+    @property
+    def part(self) -> Kind:
+        part = own_mask(self.link).parts[self.position] if self.is_drawn else self.draft
+        return part if isinstance(part, type(self.draft)) else self.draft
+
+    def put(self, part: Kind) -> None:
+        try:
+            set_mask(self.link, own_mask(self.link).with_part(self.position, part))
+        except UsageError as error:
+            self.link.refuse(str(error))
+
+    def adjust(self, part: Kind) -> None:
+        """From a control, which does not draw a draft."""
+        if self.is_drawn:
+            self.put(part)
+        else:
+            self.draft = part
+            self.changed()
+
+    def follow(self, stack: Stack) -> bool:
+        """Undo may take the last part back to a draft. Any other change of parts ends the tool."""
+        if not super().follow(stack) or stack[self.index].mask == ABOVE:
+            return False
+        mask = stack[self.index].mask
+        kinds = [type(part) for part in mask.parts] if isinstance(mask, Mask) else []
+        whole = [*self._others[: self.position], type(self.draft), *self._others[self.position :]]
+        return kinds == whole or (kinds == self._others and self.position == len(kinds))
+
+    def _other_kinds(self) -> list[type[Part]]:
+        parts = own_mask(self.link).parts
+        return [type(part) for at, part in enumerate(parts) if at != self.position]

@@ -1,1 +1,0 @@
-"""Playing whatever has frames in time."""
