@@ -19,8 +19,9 @@ from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.plan import plan
 from culens.engine.sinks import Strided
-from culens.filters.framework import Surface, Traits, kernel
-from culens.filters.framework.arguments import floats_for
+from culens.filters.framework import Traits
+from culens.filters.framework.arguments import Surface, floats_for
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.model.samples import Array
 

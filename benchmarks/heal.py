@@ -16,7 +16,8 @@ from culens.engine.cuda.launching import run_node
 from culens.engine.cuda.queue import Queue
 from culens.engine.plan import plan
 from culens.filters.detail.heal import Heal
-from culens.filters.framework import Surface, Traits
+from culens.filters.framework import Traits
+from culens.filters.framework.arguments import Surface
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.spots import Spot
 from culens.model.samples import FLOAT32

@@ -18,9 +18,8 @@ from culens.engine.node import Apply, Key, Load, Node, Operation, Plan, Points, 
 from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.geometry import copies_pixels, placement_of
-from culens.filters.framework.inputs import Context, Input, MultiInputFilter
+from culens.filters.framework.inputs import Context, Input, MultiInputFilter, PlacedFilter
 from culens.filters.framework.mix import Mix
-from culens.filters.framework.placed import PlacedFilter
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
 from culens.filters.geometry.resize import Resize

@@ -39,15 +39,15 @@ def gaussian_taps(sigma: float, for_bytes: bool = False) -> Floats:
     return taps
 
 
-def _is_coarse(traits: Traits) -> bool:
-    return traits.depth == UINT8 and not traits.alpha
+def taps_for(sigma: float, traits: Traits) -> Floats:
+    return gaussian_taps(sigma, traits.depth == UINT8 and not traits.alpha)
 
 
 def gaussian_on_cuda(
     gpu: Gpu, source: Picture, target: Picture, sigma: float, traits: Traits
 ) -> None:
     if sigma <= _WIDEST_DIRECT_ON_CUDA:
-        separable_on_cuda(gpu, source, target, gaussian_taps(sigma, _is_coarse(traits)))
+        separable_on_cuda(gpu, source, target, taps_for(sigma, traits))
         return
     factor = min(2 ** int(math.log2(sigma / 2)), _LARGEST_FACTOR)
     # Two samples beyond each border equal the edge, so that repeating them stays exact.
@@ -67,24 +67,16 @@ def gaussian_on_cuda(
 
 def gaussian_needs(region: Region, sigma: float, traits: Traits) -> Needs:
     if sigma <= _WIDEST_DIRECT_ON_CUDA:
-        return Needs(region.grown(len(gaussian_taps(sigma, _is_coarse(traits))) // 2))
+        return Needs(region.grown(len(taps_for(sigma, traits)) // 2))
     # Neither engine reduces by more. The B-splines read a few reduced pixels beyond the taps.
     factor = 2 ** int(math.log2(sigma / 2))
     return Needs(region.grown(math.ceil(4 * sigma) + 6 * factor), factor)
 
 
-def gaussian_of_bytes(pixels: Array, sigma: float, traits: Traits) -> Array:
-    """Floats from bytes in one pass, which is a third quicker than converting them first."""
-    taps = gaussian_taps(sigma, _is_coarse(traits))
-    return with_channel_axis(
-        cv2.sepFilter2D(pixels, cv2.CV_32F, taps / 255, taps, borderType=cv2.BORDER_REPLICATE)
-    )
-
-
 def gaussian_on_cpu(values: Array, sigma: float, traits: Traits) -> Array:
     """Takes floats, or bytes for a result that may be rounded."""
     if sigma <= WIDEST_DIRECT_ON_CPU:
-        taps = gaussian_taps(sigma, _is_coarse(traits))
+        taps = taps_for(sigma, traits)
         # GaussianBlur rounds its taps for bytes, and is then up to 6 levels off.
         blurred = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
         return with_channel_axis(blurred)

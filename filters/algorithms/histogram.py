@@ -12,7 +12,7 @@ from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
 from culens.filters.framework.point import map_on_cuda
 from culens.filters.framework.site import canvas
 from culens.filters.framework.traits import Traits
-from culens.model.colour import Floats
+from culens.model.colour import DISPLAY, Floats
 from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))
@@ -28,6 +28,7 @@ class WholeImageFilter(AreaFilter):
     """
 
     _missing = "mark"
+    _space = DISPLAY
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = channels.colour_of(pixels, traits)
@@ -91,9 +92,13 @@ def count_bins(
     return counts
 
 
-def luma_binner(traits: Traits, hidden_as_black: bool = False) -> Record:
-    levels, black = constant(traits.levels), constant(hidden_as_black)
-    return Record("LumaBinner", _COUNT.file, canvas=canvas(traits), levels=levels, black=black)
+def count_luma(
+    gpu: Gpu, source: Surface, traits: Traits, tiles: int = 1, tile: Pair | None = None
+) -> Buffer:
+    """In tiles, whose areas must be equal, hidden pixels count as black."""
+    levels, black = constant(traits.levels), constant(tile is not None)
+    binner = Record("LumaBinner", _COUNT.file, canvas=canvas(traits), levels=levels, black=black)
+    return count_bins(gpu, source, binner, traits.levels, tiles, tile)
 
 
 def luma_levels(colour: Array, traits: Traits) -> Array:

@@ -7,12 +7,13 @@ import numpy as np
 
 from culens.filters.framework.channels import padded
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
+from culens.model.placement import Region, grid_of
 from culens.model.samples import Array
 
 # From the planes of some whole rows, those of their neighbours, and the squared distance.
 Weigh = Callable[[Array, Array, int], Array]
 # Larger tiles leave the processor's cache, and with smaller ones threads queue for Python.
-_ROWS, _COLUMNS = 128, 512
+_TILE = 512, 128
 
 
 def weighted_means(
@@ -28,14 +29,11 @@ def weighted_means(
         if (y, x) > (0, 0) and (not is_round or y * y + x * x <= radius**2)
     ]
 
-    def fill(corner: tuple[int, int]) -> None:
-        top, left = corner
-        tile = around[top : top + _ROWS + 2 * margin, left : left + _COLUMNS + 2 * margin]
-        means = _tile_means(tile, margin, patch, offsets, weigh)
-        result[top : top + _ROWS, left : left + _COLUMNS] = means[:, margin:-margin]
+    def fill(own: Region) -> None:
+        tile = around[own.y :, own.x :][: own.height + 2 * margin, : own.width + 2 * margin]
+        result[own.slices] = _tile_means(tile, margin, patch, offsets, weigh)[:, margin:-margin]
 
-    height, width = values.shape[:2]
-    in_parallel(fill, [*product(range(0, height, _ROWS), range(0, width, _COLUMNS))])
+    in_parallel(fill, grid_of(values.shape[1::-1], _TILE))
     return result
 
 

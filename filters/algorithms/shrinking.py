@@ -1,6 +1,8 @@
 """The steps with which an export shrinks a picture in linear light."""
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, switch
+from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.parameters import switch
+from culens.model.colour import SOURCE
 from culens.model.samples import clamped
 
 
@@ -10,6 +12,7 @@ class ToLight(PointFilter):
     clips: bool = switch(False, "First clips to 0…1, as the screen does.")
 
     per_channel = True
+    _space = SOURCE
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return site.encoding.decode(clamped(colour, 0, 1) if self.clips else colour)
@@ -17,6 +20,8 @@ class ToLight(PointFilter):
 
 class FromLight(PointFilter):
     """Applies the image's transfer curve."""
+
+    _space = SOURCE
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return site.encoding.encode(colour)

@@ -1,8 +1,5 @@
 """Filters that resample a picture through a Warp, and keep its size."""
 
-from collections.abc import Iterator
-from typing import Self
-
 import cv2
 import numpy as np
 
@@ -25,6 +22,7 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
     """Bicubic. Defines `_warp`, which is None where nothing moves."""
 
     takes_bytes = True
+    _sweep_positions = 3
 
     def _warp(self, traits: Traits) -> Warp | None:
         raise NotImplementedError
@@ -32,9 +30,6 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
     def _fringes(self) -> tuple[float, float]:
         """How many times as far from the centre red and blue are read as green."""
         return 1, 1
-
-    def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
-        return super().sweep(traits, positions)
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         return super().on_cpu(pixels, traits, rounded) if self._warp(traits) else pixels

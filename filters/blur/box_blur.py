@@ -1,28 +1,16 @@
 from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    integer,
-)
+from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, integer
 
 
-class BoxBlur(AveragingFilter):
+class BoxBlur(BlurFilter):
     """Averages over a square."""
 
     radius: int = integer(
         5, 0, 250, "The square's side is twice this and one.", unit=PIXELS, curve=2
     )
-
-    takes_bytes = True
-    _missing = "average"
-    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return box_on_cpu(values, self.radius, traits.whole[:2])

@@ -1,38 +1,26 @@
-from culens.filters.algorithms.gaussian import (
-    WIDEST_DIRECT_ON_CPU,
-    gaussian_needs,
-    gaussian_of_bytes,
-    gaussian_on_cpu,
-    gaussian_on_cuda,
-)
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    number,
-)
+import cv2
+
+from culens.filters.algorithms import gaussian
+from culens.filters.algorithms.gaussian import gaussian_needs, gaussian_on_cpu, gaussian_on_cuda
+from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, number
 from culens.model.samples import UINT8
 
 
-class GaussianBlur(AveragingFilter):
+class GaussianBlur(BlurFilter):
     """Softens evenly in all directions."""
 
     sigma: float = number(3, 0, 250, "The standard deviation.", unit=PIXELS, curve=3)
 
-    takes_bytes = True
-    _missing = "average"
-    _keeps_range = True
-
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
-        is_direct = self.sigma <= WIDEST_DIRECT_ON_CPU
+        is_direct = self.sigma <= gaussian.WIDEST_DIRECT_ON_CPU
         if is_direct and pixels.dtype == UINT8 and not (rounded or traits.alpha):
-            return gaussian_of_bytes(pixels, self.sigma, traits)
+            # Floats from bytes in one pass, which is a third quicker than converting them first.
+            taps, edge = gaussian.taps_for(self.sigma, traits), cv2.BORDER_REPLICATE
+            blurred = cv2.sepFilter2D(pixels, cv2.CV_32F, taps / 255, taps, borderType=edge)
+            return blurred.reshape(pixels.shape)
         return super().on_cpu(pixels, traits, rounded)
 
     def cpu(self, values: Array, traits: Traits) -> Array:

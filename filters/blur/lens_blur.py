@@ -1,20 +1,10 @@
 import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    constant,
-    integer,
-    kernel,
-)
+from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer
 from culens.model.samples import FLOAT32
 
 _COLUMNS = 256
@@ -22,14 +12,10 @@ _BY_CHORDS = kernel(__file__, "disc_by_chords", block=(_COLUMNS, 1), run=(1, 16)
 _LARGEST_DIRECT_RADIUS = 2
 
 
-class LensBlur(AveragingFilter):
+class LensBlur(BlurFilter):
     """Averages over a disc, as a lens out of focus does."""
 
     radius: int = integer(8, 0, 100, "The disc's radius.", unit=PIXELS, curve=2)
-
-    takes_bytes = True
-    _missing = "average"
-    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         disc = self._disc()

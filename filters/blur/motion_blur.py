@@ -3,31 +3,19 @@ import math
 import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    number,
-)
+from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, number
 
 
-class MotionBlur(AveragingFilter):
+class MotionBlur(BlurFilter):
     """Averages along a line through each pixel, as a moving camera does."""
 
     length: float = number(25, 0, 250, "The line's whole length.", unit=PIXELS, curve=2)
     angle: float = number(
         0, -360, 360, "Anticlockwise from the horizontal.", unit="°", slider=(-90, 90)
     )
-
-    takes_bytes = True
-    _missing = "average"
-    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         return correlate_on_cpu(values, self._line(), traits)

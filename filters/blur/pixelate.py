@@ -1,33 +1,19 @@
 import cv2
 import numpy as np
 
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    integer,
-    kernel,
-)
+from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer
 
 _AVERAGE = kernel(__file__, "average_runs")
 _FILL = kernel(__file__, "fill_blocks", run=(1, 4))
 
 
-class Pixelate(AveragingFilter):
+class Pixelate(BlurFilter):
     """Replaces each block by its mean. Blocks start at the top left, so the last may be cut."""
 
     size: int = integer(16, 1, 1000, "A block's side.", unit=PIXELS, slider=(1, 250), curve=2)
-
-    takes_bytes = True
-    _keeps_range = True
-
-    _missing = "average"
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
         return Needs(region.aligned(self.size, self.size), self.size)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
-from culens.filters.framework.parameters import hues
-from culens.filters.framework.ramps import eased
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.blend import eased
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import hues, number
 
 ZONES = ("shadows", "midtones", "highlights")
 _MOST_CHROMA = 0.13
@@ -39,11 +39,7 @@ class ColorGrade(PointFilter):
     adds_colour = True
     example = {"shadows_amount": 0.5, "midtones_amount": 0.1, "highlights_amount": 0.4}
     _works_in_light = _is_long = True
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not (self.shadows_amount or self.midtones_amount or self.highlights_amount)
+    _neutral = {f"{zone}_amount": 0 for zone in ZONES}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         lab = to_oklab(site.encoding.decode(colour))

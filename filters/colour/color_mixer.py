@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
-from culens.filters.framework.parameters import hues
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import hues, number
 
 # The Oklch hue of each name's pure sRGB colour.
 BANDS = {"red": 29, "orange": 53, "yellow": 110, "green": 142}
@@ -15,34 +15,18 @@ _STOPS = 1.5  # of a lightness of 1, on a vivid colour
 
 
 def _hue(band: str) -> Any:
-    return number(
-        0,
-        -60,
-        60,
-        f"Turns the {band}s towards the next band or the last.",
-        unit="°",
-        colours=hues(BANDS[band] - 60, BANDS[band] + 60),
-    )
+    help = f"Turns the {band}s towards the next band or the last."
+    return number(0, -60, 60, help, unit="°", colours=hues(BANDS[band] - 60, BANDS[band] + 60))
 
 
 def _saturation(band: str) -> Any:
-    return number(
-        0,
-        -1,
-        1,
-        f"Makes the {band}s grey at −1, and doubles their chroma at 1.",
-        colours=((0.72, 0, 0), (0.72, 0.16, BANDS[band])),
-    )
+    help = f"Makes the {band}s grey at −1, and doubles their chroma at 1."
+    return number(0, -1, 1, help, colours=((0.72, 0, 0), (0.72, 0.16, BANDS[band])))
 
 
 def _lightness(band: str) -> Any:
-    return number(
-        0,
-        -1,
-        1,
-        f"Darkens or lightens the {band}s, by up to {_STOPS} stops.",
-        colours=((0.35, 0.08, BANDS[band]), (0.88, 0.08, BANDS[band])),
-    )
+    help = f"Darkens or lightens the {band}s, by up to {_STOPS} stops."
+    return number(0, -1, 1, help, colours=((0.35, 0.08, BANDS[band]), (0.88, 0.08, BANDS[band])))
 
 
 class ColorMixer(PointFilter):
@@ -79,11 +63,7 @@ class ColorMixer(PointFilter):
     label = "Colour Mixer"
     example = {"blue_lightness": -0.6, "blue_saturation": 0.4, "orange_hue": -15}
     _works_in_light = _is_long = True
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
+    _neutral = {f"{band}_{aspect}": 0 for band in BANDS for aspect in ASPECTS}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         if colour.shape[2] == 1:

@@ -1,18 +1,11 @@
 from typing import Any
 
 from culens.filters.algorithms.colour_maps import NAMES, colours_at, table_on_cuda
-from culens.filters.framework import (
-    Array,
-    Floats,
-    Gpu,
-    PointFilter,
-    Site,
-    Traits,
-    canvas,
-    choice,
-    number,
-)
-from culens.model.colour import DISPLAY, LIGHT, SRGB, Encoding
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import choice, number
+from culens.filters.framework.site import canvas
+from culens.model.colour import LIGHT, SRGB, Encoding
 
 
 class Colormap(PointFilter):
@@ -24,7 +17,6 @@ class Colormap(PointFilter):
     high: float = number(1, -1e30, 1e30, "The value at the map's end.", slider=(0, 1))
 
     adds_colour = True
-    _space = DISPLAY
 
     def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:
         vars(self).update(_colours=name, low=low, high=high)

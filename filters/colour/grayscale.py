@@ -2,13 +2,11 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.model.colour import DISPLAY
 
 
 class Grayscale(PointFilter):
     """Replaces each colour by its luminance."""
 
-    _space = DISPLAY
     _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:

@@ -1,8 +1,7 @@
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, number
-from culens.filters.framework.parameters import hues
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.parameters import hues, number
 
 
 class HueSaturation(PointFilter):
@@ -22,11 +21,7 @@ class HueSaturation(PointFilter):
 
     label = "Hue and Saturation"
     example = {"hue": -40, "vibrance": 0.6}
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
+    _neutral = {"hue": 0, "saturation": 0, "vibrance": 0}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         if colour.shape[2] == 1:

@@ -1,14 +1,12 @@
 import cv2
 
 from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.model.colour import DISPLAY
 
 
 class Invert(PointFilter):
     """Makes a negative."""
 
     per_channel = True
-    _space = DISPLAY
     _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:

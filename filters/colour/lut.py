@@ -5,19 +5,10 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
-from culens.filters.framework import (
-    Array,
-    Floats,
-    Gpu,
-    PointFilter,
-    Record,
-    Site,
-    Traits,
-    constant,
-    number,
-)
-from culens.filters.framework.arguments import Buffer
-from culens.filters.framework.parameters import path
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.arguments import Buffer, Record, constant
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number, path
 from culens.model.colour import DISPLAY, SRGB, Encoding, Signal
 from culens.model.samples import clamped
 
@@ -34,7 +25,6 @@ class Lut(PointFilter):
 
     label = "Look-up Table"
     adds_colour = True
-    _space = DISPLAY
 
     def revision(self) -> Cube:
         return read_cube(os.fspath(self.file)) if self.file else _teal_and_orange()

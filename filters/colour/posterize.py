@@ -1,7 +1,7 @@
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, integer
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.parameters import integer
 
 
 class Posterize(PointFilter):
@@ -10,7 +10,6 @@ class Posterize(PointFilter):
     levels: int = integer(6, 2, 256, "How many levels a channel keeps.", curve="log")
 
     per_channel = True
-    _space = DISPLAY
     _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Array:

@@ -3,9 +3,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
 from culens.filters.framework.channels import transformed
-from culens.model.colour import DISPLAY
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number
 
 _SEPIA = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
 
@@ -16,11 +17,7 @@ class Sepia(PointFilter):
     amount: float = number(1, 0, 1, "0 leaves the image as it is.")
 
     adds_colour = True
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not self.amount
+    _neutral = {"amount": 0}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return transformed(colour, self._matrix)

@@ -1,7 +1,8 @@
 from typing import Any
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number
 
 # Keeps a pixel that is at the level on the dark side, however its luminance was rounded.
 _ROUNDING = 1e-6
@@ -12,7 +13,6 @@ class Threshold(PointFilter):
 
     level: float = number(0.5, 0, 1, "The brightest luminance that becomes black.")
 
-    _space = DISPLAY
     _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Array:

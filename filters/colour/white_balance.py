@@ -3,7 +3,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, number
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number
 from culens.model.colour import LIGHT, Encoding, converted
 
 _NEUTRAL_KELVIN = 6500
@@ -37,6 +39,7 @@ class WhiteBalance(PointFilter):
     adds_colour = True
     example = {"temperature": 4300}
     _works_in_light = True
+    _neutral = {"temperature": _NEUTRAL_KELVIN, "tint": 0}
     _space = LIGHT
 
     @classmethod
@@ -47,10 +50,6 @@ class WhiteBalance(PointFilter):
         shift, tint, _ = np.linalg.solve(np.stack([_WIEN_KELVIN, _TINT, np.ones(3)], 1), -light)
         per_kelvin = np.clip(1 / _NEUTRAL_KELVIN + shift, 1 / _WARMEST, 1 / _COOLEST)
         return cls(temperature=round(1 / per_kelvin), tint=round(float(np.clip(tint, -1, 1)), 3))
-
-    @property
-    def _is_neutral(self) -> bool:
-        return self.temperature == _NEUTRAL_KELVIN and not self.tint
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * self._gains(site.encoding))

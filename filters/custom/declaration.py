@@ -125,7 +125,8 @@ def _parameter(statement: str, comment: str, version: int) -> Parameter:
     kind = found[1].replace("color", "colour") if found else ""
     if not found or kind not in _KINDS[version] or (found[3] is None) != (kind == "image"):
         *others, last = _KINDS[version]
-        hint = "; that kind needs #define CULENS_FILTER 2" * (kind in _KINDS[2][len(others) + 1 :])
+        is_newer = kind in _KINDS[2] and kind not in _KINDS[version]
+        hint = "; that kind needs #define CULENS_FILTER 2" if is_newer else ""
         raise ValueError(
             f"a parameter is a {', '.join(others)} or {last} on a line of its own: {_EXAMPLE}{hint}"
         )

@@ -10,10 +10,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
-from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, constant
-from culens.filters.framework.arguments import BYTES_OF, Argument, Buffer, plain
+from culens.filters.framework import Array, Traits
+from culens.filters.framework.arguments import (
+    BYTES_OF,
+    Argument,
+    Buffer,
+    Picture,
+    Surface,
+    constant,
+    plain,
+)
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.gpu import Kernel
+from culens.filters.framework.gpu import Gpu, Kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import Parameter, declared
 from culens.model.colour import SRGB, converted
@@ -74,21 +82,12 @@ class CustomFilter(MultiInputFilter):
                 for index, own in enumerate(self._declaration.passes):
                     size, is_last = own.over or source.size, index == len(self._kernels) - 1
                     arguments |= {"columns": size[0], "rows": size[1], "pass": constant(index)}
-                    arguments |= {
-                        "calls_all": constant(bool(own.block)),
-                        "is_last": constant(is_last),
-                    }
+                    arguments["calls_all"] = constant(bool(own.block))
+                    arguments["is_last"] = constant(is_last)
                     # A pass that writes no result is the same kernel whatever the target.
                     written = target if is_last else source
-                    gpu.launch(
-                        self._kernels[index],
-                        size,
-                        None,
-                        cost,
-                        source=source,
-                        target=written,
-                        **arguments,
-                    )
+                    kernel = self._kernels[index]
+                    gpu.launch(kernel, size, cost=cost, source=source, target=written, **arguments)
         except CompileError as error:
             raise FilterError(f"{self._path.name}: {compile_problem(error)}") from None
 

@@ -44,7 +44,7 @@ class PythonFilter(Filter):
     def _on_host(self, colour: Array, traits: Traits) -> Array:
         """From and to (height, width, colours), through whichever library the function takes."""
         library = self._library(traits).partition(" ")[0]
-        with self._answering():
+        with self._naming_errors():
             result = self._call(import_module(library).asarray(colour), traits)
             result = result.detach().cpu() if hasattr(result, "detach") else result
             colour[...] = result.get() if hasattr(result, "get") else np.asarray(result)
@@ -69,7 +69,7 @@ class PythonFilter(Filter):
         return (result / white if white else result).reshape(*size, -1)
 
     @contextlib.contextmanager
-    def _answering(self) -> Iterator[None]:
+    def _naming_errors(self) -> Iterator[None]:
         try:
             yield
         except FilterError as error:

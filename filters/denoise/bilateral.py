@@ -5,21 +5,10 @@ import numpy as np
 
 from culens.filters.algorithms.likeness import weighted_means
 from culens.filters.algorithms.magnitudes import faded
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    constant,
-    integer,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, AveragingFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer, number
 from culens.filters.framework.strips import in_parallel
 from culens.model.colour import DISPLAY
 from culens.model.placement import grid_of
@@ -97,14 +86,15 @@ class Bilateral(AveragingFilter):
         return Needs(region.aligned(*self._block).grown(self.radius))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        is_unrolled = self.radius <= _LARGEST_UNROLLED_RADIUS
         gpu.launch(
-            _UNROLLED if self.radius <= _LARGEST_UNROLLED_RADIUS else _ANY_RADIUS,
+            _UNROLLED if is_unrolled else _ANY_RADIUS,
             source.size,
             cost=40 * self.radius**2,
             source=source,
             target=target,
             radius=self.radius,
-            fixed_radius=constant(self.radius * (self.radius <= _LARGEST_UNROLLED_RADIUS)),
+            fixed_radius=constant(self.radius if is_unrolled else 0),
             # Scaled so that a squared distance is a weight's exponent. Grey counts three times.
             scale=math.sqrt(_LOG2_E / 2) / self.sigma_color * traits.colours / 3,
             falloff=-2 * _LOG2_E / self.radius**2,

@@ -1,25 +1,13 @@
-from collections.abc import Iterator
 from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from culens.filters.algorithms import dct
-from culens.filters.framework import (
-    Adapter,
-    Array,
-    CompositeFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    channels,
-    constant,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
+from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import number
 from culens.filters.framework.strips import in_strips
 
 _HALVE = kernel(__file__, "halve_scale")
@@ -45,12 +33,10 @@ class Denoise(CompositeFilter):
 
     cpu_images = 5
     example = {"strength": 0.05, "color": 0.5, "detail": 0.1}
+    _sweep_positions = 2
 
     def scaled(self, factor: float) -> Self:
         return self.changed(strength=self.strength * factor)
-
-    def sweep(self, traits: Traits, positions: int = 2) -> Iterator[Self]:
-        return super().sweep(traits, positions)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
         """Each scale has two passes of 8×8 patches. The estimate is of the whole picture."""

@@ -5,21 +5,10 @@ import numpy as np
 from culens.filters.algorithms.adapters import squares_of
 from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
 from culens.filters.algorithms.magnitudes import squares
-from culens.filters.framework import (
-    PIXELS,
-    Adapter,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    integer,
-    number,
-)
-from culens.filters.framework.arguments import RGB_FLOATS
+from culens.filters.framework import Array, AveragingFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import RGB_FLOATS, Adapter, Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, integer, number
 from culens.model.colour import DISPLAY
 
 # Below this, the rounding of long float sums is no longer small beside epsilon.

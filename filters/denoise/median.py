@@ -4,21 +4,10 @@ import numpy as np
 from culens.filters.algorithms.adapters import keeping_alpha, ranked
 from culens.filters.algorithms.deep_median import deep_median
 from culens.filters.algorithms.sliding_median import sliding_median_on_cuda
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    Gpu,
-    Needs,
-    Picture,
-    RankFilter,
-    Region,
-    Surface,
-    Traits,
-    constant,
-    integer,
-    kernel,
-)
-from culens.filters.framework.arguments import PIXEL_TYPES, type_name
+from culens.filters.framework import Array, Needs, RankFilter, Region, Traits
+from culens.filters.framework.arguments import PIXEL_TYPES, Picture, Surface, constant, type_name
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer
 from culens.filters.framework.point import copy_on_cuda
 from culens.model.samples import UINT8
 
@@ -36,7 +25,6 @@ class Median(RankFilter):
     )
 
     example = {"radius": 6}
-    _keeps_range = True
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         if values.dtype == UINT8 or self.radius <= _LARGEST_DEEP_OPENCV_RADIUS:

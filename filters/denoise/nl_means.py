@@ -5,22 +5,11 @@ import numpy as np
 
 from culens.filters.algorithms.likeness import weighted_means
 from culens.filters.algorithms.magnitudes import faded
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    constant,
-    integer,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, AveragingFilter, Needs, Region, Traits
+from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.channels import padded
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer, number
 from culens.filters.framework.strips import in_strips
 from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, UINT8
@@ -53,9 +42,8 @@ class NlMeans(AveragingFilter):
         around = padded(rows, self._margin)
         sides = 2 * self.patch_radius + 1, 2 * self.search_radius + 1
         result = cv2.fastNlMeansDenoising(around, None, 255 * self.strength, *sides)
-        return result.reshape(around.shape)[
-            self._margin : -self._margin, self._margin : -self._margin
-        ]
+        inner = slice(self._margin, -self._margin)
+        return result.reshape(around.shape)[inner, inner]
 
     def _on_floats(self, values: Array, colours: int) -> Array:
         most = np.float32(self._most_square / 3 * colours)

@@ -7,23 +7,10 @@ import numpy as np
 
 from culens.filters.algorithms.gaussian import gaussian_taps
 from culens.filters.algorithms.separable import separable_on_cuda
-from culens.filters.framework import (
-    PIXELS,
-    Adapter,
-    Array,
-    CompositeFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    channels,
-    constant,
-    integer,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
+from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer, number
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 
 _SPLIT = kernel(__file__, "split_planes", block=(64, 4))
@@ -79,7 +66,8 @@ class Deconvolve(CompositeFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         # The planes lie one below the other.
         is_narrow = len(gaussian_taps(self.sigma)) // 2 <= _FUSED_RADII[-1]
-        size = source.width + is_narrow * (-source.width % 4), source.height * traits.channels
+        padding = -source.width % 4 if is_narrow else 0
+        size = source.width + padding, source.height * traits.channels
         seen, *spare = (gpu.scratch(size, 1) for _ in range(3))
         layout: dict[str, Any] = {"source": source, "colours": constant(traits.colours)}
         gpu.launch(_SPLIT, source.size, planes=seen, **layout)

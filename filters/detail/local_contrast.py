@@ -2,18 +2,10 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_no_data, luma_of
-from culens.filters.framework import (
-    Adapter,
-    Array,
-    CompositeFilter,
-    Gpu,
-    Picture,
-    Surface,
-    Traits,
-    channels,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Traits, channels
+from culens.filters.framework.arguments import Adapter, Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import number
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.colour import DISPLAY
@@ -36,11 +28,8 @@ class LocalContrast(CompositeFilter):
 
     cpu_images = 6
     example = {"detail": 1, "shadows": 0.4}
+    _neutral = {"detail": 0, "shadows": 0, "highlights": 0}
     _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour = values[..., : traits.colours]

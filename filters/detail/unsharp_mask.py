@@ -2,20 +2,10 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.gaussian import gaussian_needs, gaussian_on_cpu, gaussian_on_cuda
-from culens.filters.framework import (
-    PIXELS,
-    Adapter,
-    Array,
-    CompositeFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    channels,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
+from culens.filters.framework.arguments import Adapter, Picture, Surface
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, number
 from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, UINT8
 
@@ -36,11 +26,8 @@ class UnsharpMask(CompositeFilter):
 
     takes_bytes = True
     example = {"amount": 2}
+    _neutral = {"amount": 0}
     _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not self.amount
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         # A blur rounded to bytes is off by half a level, which `amount` multiplies.

@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu
-from culens.filters.framework import Array, StencilFilter, Traits, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, StencilFilter, Traits
+from culens.filters.framework.parameters import number
 from culens.model.samples import UINT8
 
 _SLOPE_ACROSS = np.outer([1, 2, 1], [-1, 0, 1]) / 8
@@ -23,9 +23,6 @@ class Emboss(StencilFilter):
         slider=(0, 360),
     )
     depth: float = number(4, 0, 100, "Multiplies the slopes.", slider=(0, 20), curve=2)
-
-    takes_bytes = True
-    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         grey = 127.5 if values.dtype == UINT8 else 0.5

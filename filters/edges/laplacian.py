@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, StencilFilter, Traits, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, StencilFilter, Traits
+from culens.filters.framework.parameters import number
 from culens.model.samples import UINT8
 
 
@@ -10,9 +10,6 @@ class Laplacian(StencilFilter):
     """Shows how far each pixel is from its four neighbours: the size of the second derivative."""
 
     gain: float = number(4, 0, 100, "Multiplies the result.", slider=(0, 20), curve=2)
-
-    takes_bytes = True
-    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         depth = cv2.CV_16S if values.dtype == UINT8 else cv2.CV_32F

@@ -4,23 +4,17 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_alpha, ranked
-from culens.filters.framework import (
-    PIXELS,
+from culens.filters.framework import Array, Needs, RankFilter, Region, Traits
+from culens.filters.framework.arguments import (
+    PIXEL_TYPES,
     Adapter,
-    Array,
-    Gpu,
-    Needs,
     Picture,
-    RankFilter,
-    Region,
     Surface,
-    Traits,
-    choice,
     constant,
-    integer,
-    kernel,
+    type_name,
 )
-from culens.filters.framework.arguments import PIXEL_TYPES, type_name
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, choice, integer
 
 _DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))
 _COLUMNS = kernel(__file__, "extreme_of_columns", block=(32, 2), run=(1, 32))
@@ -41,14 +35,10 @@ class Morphology(RankFilter):
         3, 0, 250, "The square's side is twice this and one.", unit=PIXELS, curve=2
     )
 
-    _keeps_range = True
-
     def cpu(self, values: Array, traits: Traits) -> Array:
         def extreme(values: Array, least: bool) -> Array:
-            pick, reached = (
-                cv2.erode if least else cv2.dilate,
-                min(self.radius, _LARGEST_OPENCV_RADIUS),
-            )
+            pick = cv2.erode if least else cv2.dilate
+            reached = min(self.radius, _LARGEST_OPENCV_RADIUS)
             values = pick(values, np.ones((2 * reached + 1,) * 2, np.uint8))
             # Three taps as far apart as the square so far is wide make it three times as wide.
             while step := min(self.radius - reached, 2 * reached + 1):

@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, StencilFilter, Traits, number
+from culens.filters.framework import Array, StencilFilter, Traits
+from culens.filters.framework.parameters import number
 from culens.filters.framework.strips import in_strips
-from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8
 
 
@@ -12,10 +12,8 @@ class Sobel(StencilFilter):
 
     gain: float = number(1, 0, 100, "Multiplies the result.", slider=(0, 20), curve=2)
 
-    takes_bytes = True
     example = {"gain": 4}
     _subtracts_first = True
-    _space = DISPLAY
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         def strip(rows: Array) -> Array:

@@ -41,11 +41,21 @@ class AveragingFilter(AreaFilter):
         return channels.unweighted(self._filtered(values, traits), traits)
 
 
+class BlurFilter(AveragingFilter):
+    """A mean with fixed weights, none of which is negative."""
+
+    takes_bytes = True
+    _missing = "average"
+    _keeps_range = True
+
+
 class RankFilter(AreaFilter):
     """Picks among values. `cpu` gets colour rounded to the source's levels.
 
     That is in the source's type, or in floats where values have left 0…1.
     """
+
+    _keeps_range = True
 
     def _with_alpha(self, pixels: Array, traits: Traits) -> Array:
         colour, white = channels.colour_of(pixels, traits), full_range(traits.depth)[1]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from culens.model.samples import Array
+from culens.model.samples import Array, clamped
 
 _LEAST_SPREAD = 1e-6  # a smaller difference between channels is a grey's rounding noise
 _LUMINOSITY = np.array([0.3, 0.59, 0.11], np.float32)
@@ -93,3 +93,9 @@ def blended(mode: str, below: Array, above: Array, overshoots: bool = False) -> 
         least, most = _ends(above - bounded)
         result += np.maximum(least, 0) + np.minimum(most, 0)
     return result
+
+
+def eased(ramp: Array) -> Array:
+    """A weight that fades smoothly along a ramp from 0 to 1: smoothstep, with NaN as 0."""
+    ramp = clamped(ramp, 0, 1)
+    return np.asarray(ramp * ramp * (3 - 2 * ramp))

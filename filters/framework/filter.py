@@ -17,8 +17,6 @@ from culens.model.errors import UsageError
 from culens.model.placement import Region
 from culens.model.samples import Array
 
-_SWEEP_POSITIONS = 96
-
 
 class Needs(NamedTuple):
     """The part of its input that a part of a result depends on."""
@@ -80,6 +78,10 @@ class Filter(_Declaration):
     _ignores_primaries: ClassVar[bool] = False
     # Values within 0…1 stay there.
     _keeps_range: ClassVar[bool] = False
+    # With these values it changes nothing.
+    _neutral: ClassVar[Mapping[str, float]] = {}
+    # So many positions of a slider launch every kernel that it can.
+    _sweep_positions: ClassVar[int] = 96
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:
@@ -121,10 +123,10 @@ class Filter(_Declaration):
                 values[parameter.name] = max(whole, parameter.minimum or 0)
         return type(self)(**values)
 
-    def sweep(self, traits: Traits, positions: int = _SWEEP_POSITIONS) -> Iterator[Self]:
+    def sweep(self, traits: Traits, positions: int = 0) -> Iterator[Self]:
         """The filters that moving any one control can give."""
         for parameter in self.parameters:
-            for value in parameter.samples(traits, positions):
+            for value in parameter.samples(traits, positions or self._sweep_positions):
                 yield self.changed(**{parameter.name: value})
 
     def revision(self) -> Hashable:
@@ -137,7 +139,7 @@ class Filter(_Declaration):
     @property
     def _is_neutral(self) -> bool:
         """Whether these values change nothing, so that it needs no conversion."""
-        return False
+        return bool(self._neutral) and self._neutral.items() <= vars(self).items()
 
     def _encoding_in(self, space: str, traits: Traits) -> Encoding:
         """What it takes in the space `light` or `display`."""

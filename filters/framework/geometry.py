@@ -92,6 +92,7 @@ class MovingFilter(GeometryFilter):
     """Moves pixels unchanged. Defines `move`."""
 
     cpu_images = 2
+    _keeps_range = True
 
     def move(self, traits: Traits) -> Move:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Filters that read other pictures besides their own, or need to know its time."""
+"""Filters that the planner gives more than their own picture: others, its time or its place."""
 
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
@@ -7,6 +7,7 @@ from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.traits import Traits
+from culens.model.placement import Placement
 from culens.model.samples import Array
 
 
@@ -52,4 +53,12 @@ class MultiInputFilter(Filter):
         context: Context,
     ) -> None:
         """As `on_cuda`."""
+        raise NotImplementedError
+
+
+class PlacedFilter(Filter):
+    """Its parameters are positions on the picture, in mask coordinates."""
+
+    def _placed(self, coordinates: Placement) -> Filter:
+        """The filter that runs, given the map from its input's pixels to mask coordinates."""
         raise NotImplementedError

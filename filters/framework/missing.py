@@ -62,7 +62,7 @@ def around_missing_on_cpu(
     if not traits.missing or (is_valid := np.isfinite(pixels)).all():
         return run(pixels, traits)
     method, colours = _Method.of(filter, traits), traits.colours
-    filled = np.where(is_valid, pixels, np.float32(_MARK * (method.name == "mark")))
+    filled = np.where(is_valid, pixels, np.float32(_MARK if method.name == "mark" else 0))
     for channel in range(0 if method.fills_colour else colours, traits.channels):
         filled[..., channel] = nearest_valid(pixels[..., channel], is_valid[..., channel])
     result = np.array(to_unit(run(filled, traits)))

@@ -17,7 +17,7 @@ from culens.filters.framework.mix import Mix
 from culens.filters.framework.site import Site, canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import UNSEARCHED, Traits
-from culens.model.colour import Floats
+from culens.model.colour import DISPLAY, Floats
 from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
@@ -33,6 +33,7 @@ class PointFilter(Filter):
     per_channel: ClassVar[bool] = False
     # Its code is long, and sixteen unrolled copies would overflow the card's instruction cache.
     _is_long: ClassVar[bool] = False
+    _space = DISPLAY
 
     @property
     def _is_per_channel(self) -> bool:

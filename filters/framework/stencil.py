@@ -7,6 +7,7 @@ from culens.filters.framework.arguments import Picture, Record, Surface, constan
 from culens.filters.framework.filter import Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
+from culens.model.colour import DISPLAY
 from culens.model.placement import Region
 
 _BYTES = kernel(__file__, "map_stencil", block=(32, 4), run=(4, 4))
@@ -18,6 +19,8 @@ class StencilFilter(AreaFilter):
 
     # Such a struct may get bytes as their levels plus a bias, and then the size of a level.
     _subtracts_first = False
+    takes_bytes = True
+    _space = DISPLAY
 
     def members(self) -> dict[str, Any]:
         return self.values()

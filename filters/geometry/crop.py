@@ -1,5 +1,6 @@
-from culens.filters.framework import PIXELS, Traits, integer
+from culens.filters.framework import Traits
 from culens.filters.framework.geometry import Move, MovingFilter
+from culens.filters.framework.parameters import PIXELS, integer
 from culens.model.errors import FilterError
 from culens.model.image import MOST_PIXELS
 
@@ -14,13 +15,10 @@ class Crop(MovingFilter):
 
     changes_size = True
     example = {"x": 300, "y": 100, "width": 500, "height": 500}
-    _keeps_range = True
 
     def result_traits(self, traits: Traits) -> Traits:
-        width, height = (
-            min(self.width, traits.width - self.x),
-            min(self.height, traits.height - self.y),
-        )
+        width = min(self.width, traits.width - self.x)
+        height = min(self.height, traits.height - self.y)
         if width < 1 or height < 1:
             raise FilterError(
                 f"crop: x={self.x}, y={self.y} is outside the {traits.width}×{traits.height} "

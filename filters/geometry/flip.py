@@ -1,5 +1,6 @@
-from culens.filters.framework import Traits, choice
+from culens.filters.framework import Traits
 from culens.filters.framework.geometry import Move, MovingFilter
+from culens.filters.framework.parameters import choice
 
 
 class Flip(MovingFilter):
@@ -8,8 +9,6 @@ class Flip(MovingFilter):
     axis: str = choice(
         "horizontal", ("horizontal", "vertical", "both"), "horizontal swaps left and right."
     )
-
-    _keeps_range = True
 
     def move(self, traits: Traits) -> Move:
         across, down = self.axis != "vertical", self.axis != "horizontal"

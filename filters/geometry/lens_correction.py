@@ -1,7 +1,8 @@
 import math
 
 from culens.filters.algorithms.warping import WarpingFilter
-from culens.filters.framework import Traits, number
+from culens.filters.framework import Traits
+from culens.filters.framework.parameters import number
 from culens.model.placement import Warp
 
 _MOST_BEND = 0.25  # at a third the corners would fold back

@@ -4,22 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Picture,
-    Surface,
-    Traits,
-    choice,
-    constant,
-    integer,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, AveragingFilter, Traits
+from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, choice, integer, number
 from culens.filters.framework.strips import in_parallel, in_strips
 from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS

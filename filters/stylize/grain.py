@@ -2,18 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    Floats,
-    Gpu,
-    PointFilter,
-    Site,
-    Traits,
-    integer,
-    number,
-)
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import PIXELS, integer, number
 
 
 class Grain(PointFilter):
@@ -26,11 +17,7 @@ class Grain(PointFilter):
     seed: int = integer(0, 0, 2**31 - 1, "Chooses the pattern.", slider=(0, 100))
 
     example = {"amount": 0.08}
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not self.amount
+    _neutral = {"amount": 0}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         x, y = site.x[0, :, 0] * np.float32(1 / self.size), site.y[:, 0] * np.float32(1 / self.size)

@@ -5,21 +5,11 @@ import numpy as np
 from culens.filters.algorithms import magnitudes
 from culens.filters.algorithms.adapters import luma_of, squares_of
 from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
-from culens.filters.framework import (
-    PIXELS,
-    Array,
-    AveragingFilter,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    canvas,
-    channels,
-    integer,
-    kernel,
-)
+from culens.filters.framework import Array, AveragingFilter, Needs, Region, Traits, channels
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import PIXELS, integer
+from culens.filters.framework.site import canvas
 from culens.model.colour import DISPLAY
 
 _CHOOSE = kernel(__file__, "choose_quadrants")

@@ -3,24 +3,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from culens.filters.framework import (
-    Array,
-    Gpu,
-    Needs,
-    Picture,
-    Region,
-    Surface,
-    Traits,
-    channels,
-    choice,
-    constant,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, Needs, Region, Traits, channels
+from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.blend import BLEND_MODES, blended
 from culens.filters.framework.conversion import conversion
+from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
-from culens.filters.framework.parameters import path
+from culens.filters.framework.parameters import choice, number, path
 from culens.filters.framework.strips import in_parallel, strip_rows
 from culens.model.colour import converted
 from culens.model.samples import FLOAT32, to_unit
@@ -56,9 +45,8 @@ class Overlay(MultiInputFilter):
         super().__post_init__()
 
     def _inputs(self, traits: Traits) -> Mapping[str, Input]:
-        return {
-            "top": Input(os.fspath(self.file), width=max(1, round(self.size * traits.whole.width)))
-        }
+        width = max(1, round(self.size * traits.whole.width))
+        return {"top": Input(os.fspath(self.file), width=width)}
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
         return Needs(region) if self.file else None
@@ -72,18 +60,14 @@ class Overlay(MultiInputFilter):
         result = pixels.copy() if result is pixels else result
         if not (covered := Region(left, top, *own.size).within(traits.size)):
             return result
-        x, y, width, height = covered
-        under = result[y : y + height, x : x + width]
+        (x, y, width, height), under = covered, result[covered.slices]
         over, rows = inputs["top"][y - top :, x - left :][:height, :width], strip_rows(width)
 
         def lay(first: int) -> None:
             below = under[first : first + rows]
             above = to_unit(channels.as_rgb(over[first : first + rows]))
-            colour, alpha = (
-                above[..., :3],
-                above[..., 3:].clip(0, 1) if own.alpha else np.float32(1),
-            )
-            colour = converted(colour, own.encoding, traits.encoding)
+            alpha = above[..., 3:].clip(0, 1) if own.alpha else np.float32(1)
+            colour = converted(above[..., :3], own.encoding, traits.encoding)
             start = channels.finite(below)
             behind = start[..., 3:] if traits.alpha else np.float32(1)
             both = alpha + behind * (1 - alpha)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.parameters import number
 
 
 class Vignette(PointFilter):
@@ -12,11 +12,7 @@ class Vignette(PointFilter):
     softness: float = number(0.6, 0.01, 1, "How much further it reaches its full strength.")
 
     example = {"amount": 0.8}
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not self.amount
+    _neutral = {"amount": 0}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         across = (2 * site.x + 1) / site.traits.whole.width - 1

@@ -2,21 +2,17 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.algorithms.histogram import (
-    WholeImageFilter,
-    count_bins,
-    for_each_histogram,
-    table_kernel,
-)
-from culens.filters.framework import Array, Gpu, Record, Surface, Traits, channels, constant, number
-from culens.filters.framework.arguments import Buffer
-from culens.model.colour import DISPLAY
+from culens.filters.algorithms import histogram
+from culens.filters.framework import Array, Traits, channels
+from culens.filters.framework.arguments import Buffer, Record, Surface, constant
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number
 from culens.model.samples import FLOAT32, to_unit
 
-_FIND = table_kernel(__file__, "find_percentiles")
+_FIND = histogram.table_kernel(__file__, "find_percentiles")
 
 
-class AutoLevels(WholeImageFilter):
+class AutoLevels(histogram.WholeImageFilter):
     """Stretches the values between two percentiles over the whole range.
 
     The channels are counted and stretched together, so that colours keep their balance.
@@ -27,7 +23,6 @@ class AutoLevels(WholeImageFilter):
     )
 
     example = {"clip": 4}
-    _space = DISPLAY
     _keeps_range = True
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
@@ -50,7 +45,7 @@ class AutoLevels(WholeImageFilter):
         # For the low end and the high one: the key found so far, and the rank left within it.
         ends = gpu.buffer("unsigned", 4)
         is_float = traits.depth == FLOAT32
-        for low_half in (False, True)[: 1 + is_float]:
+        for low_half in (False, True) if is_float else (False,):
             self._narrow(gpu, source, traits, ends, low_half)
         return {"ends": ends, "is_float": constant(is_float)}
 
@@ -67,8 +62,8 @@ class AutoLevels(WholeImageFilter):
             colours=constant(traits.colours),
             **common,
         )
-        counts = count_bins(gpu, source, binner, traits.levels * (1 + low_half))
-        for_each_histogram(
+        counts = histogram.count_bins(gpu, source, binner, traits.levels * (1 + low_half))
+        histogram.for_each_histogram(
             gpu, _FIND, 2, traits, counts=counts, millionths=self._millionths, **common
         )
 

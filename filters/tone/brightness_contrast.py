@@ -1,5 +1,5 @@
-from culens.filters.framework import Array, Floats, PointFilter, Site, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.parameters import number
 
 
 class BrightnessContrast(PointFilter):
@@ -11,11 +11,7 @@ class BrightnessContrast(PointFilter):
     label = "Brightness and Contrast"
     per_channel = True
     example = {"brightness": 0.08, "contrast": 0.3}
-    _space = DISPLAY
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
+    _neutral = {"brightness": 0, "contrast": 0}
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         return (colour - 0.5) * 4**self.contrast + (0.5 + self.brightness)

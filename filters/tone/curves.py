@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, choice, constant
-from culens.filters.framework.parameters import Rows, table
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.arguments import constant
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import Rows, choice, table
 
 _CHANNELS = ("rgb", "red", "green", "blue", "luminance")
 
@@ -35,7 +36,6 @@ class Curves(PointFilter):
 
     per_channel = True
     example = {"points": "0 0.05; 0.25 0.16; 0.6 0.75; 1 1"}
-    _space = DISPLAY
 
     @property
     def _is_per_channel(self) -> bool:

@@ -1,23 +1,14 @@
 import math
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import cv2
 import numpy as np
 
 from culens.filters.algorithms.box import box_on_cpu, box_on_cuda
-from culens.filters.framework import (
-    Adapter,
-    Array,
-    CompositeFilter,
-    Gpu,
-    Picture,
-    Surface,
-    Traits,
-    channels,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Traits, channels
+from culens.filters.framework.arguments import Adapter, Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import number
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.colour import DISPLAY
@@ -45,14 +36,9 @@ class Dehaze(CompositeFilter):
 
     cpu_images = 3
     example = {"amount": 0.6}
+    _sweep_positions = 3
+    _neutral = {"amount": 0}
     _space = DISPLAY
-
-    def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
-        return super().sweep(traits, positions)
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour, factor = values[..., : traits.colours], _factor(traits)

@@ -1,4 +1,5 @@
-from culens.filters.framework import Floats, PointFilter, Site, number
+from culens.filters.framework import Floats, PointFilter, Site
+from culens.filters.framework.parameters import number
 from culens.model.colour import LIGHT
 
 
@@ -10,11 +11,8 @@ class Exposure(PointFilter):
     per_channel = True
     example = {"stops": 1.2}
     _works_in_light = _ignores_primaries = True
+    _neutral = {"stops": 0}
     _space = LIGHT
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
 
     def cpu(self, colour: Floats, site: Site) -> Floats:
         return site.encoding.encode(site.encoding.decode(colour) * 2**self.stops)

@@ -3,8 +3,10 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, constant, number
-from culens.model.colour import DISPLAY
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.arguments import constant
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import number
 
 # A high gamma would lift the rounding error of a pixel at `black` to a visible grey.
 _ROUNDING = 2.5e-7
@@ -19,12 +21,8 @@ class Levels(PointFilter):
 
     per_channel = True
     example = {"black": 0.1, "white": 0.85, "gamma": 1.3}
-    _space = DISPLAY
+    _neutral = {"black": 0, "white": 1, "gamma": 1}
     _keeps_range = True
-
-    @property
-    def _is_neutral(self) -> bool:
-        return (self.black, self.white, self.gamma) == (0, 1, 1)
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         above = colour - self.black

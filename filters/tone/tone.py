@@ -1,23 +1,16 @@
 import math
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import cv2
 import numpy as np
 
-from culens.filters.framework import (
-    Array,
-    CompositeFilter,
-    Gpu,
-    Picture,
-    Surface,
-    Traits,
-    canvas,
-    kernel,
-    number,
-)
+from culens.filters.framework import Array, CompositeFilter, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.blend import eased
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.parameters import number
 from culens.filters.framework.point import copy_on_cuda
-from culens.filters.framework.ramps import eased
+from culens.filters.framework.site import canvas
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.colour import LIGHT
 
@@ -47,11 +40,10 @@ class Tone(CompositeFilter):
 
     cpu_images = 3
     example = {"highlights": -0.5, "shadows": 0.8, "whites": 0.2, "blacks": -0.2}
+    _sweep_positions = 3
+    _neutral = {"highlights": 0, "shadows": 0, "whites": 0, "blacks": 0}
     _space = LIGHT
     _works_in_light = _ignores_primaries = True
-
-    def sweep(self, traits: Traits, positions: int = 3) -> Iterator[Self]:
-        return super().sweep(traits, positions)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour, cell = values[..., : traits.colours], _cell(traits)
@@ -115,10 +107,6 @@ class Tone(CompositeFilter):
             _SPREAD, (across, down), (1, 1), counts=counts, taps=_PULLS, across=across, **grid
         )
         gpu.launch(_RELIGHT, source.size, target=target, **picture, **grid, **self.values())
-
-    @property
-    def _is_neutral(self) -> bool:
-        return not any(self.values().values())
 
     def _gain(self, own: Array, base: Array) -> Array:
         """In stops. Whites and blacks follow the others, so that together they reverse nothing."""

@@ -3,17 +3,10 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import (
-    Array,
-    Floats,
-    Gpu,
-    PointFilter,
-    Site,
-    Traits,
-    choice,
-    constant,
-    number,
-)
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework.arguments import constant
+from culens.filters.framework.gpu import Gpu
+from culens.filters.framework.parameters import choice, number
 from culens.model.colour import LIGHT
 from culens.model.samples import clamped
 
@@ -32,11 +25,7 @@ class ToneMap(PointFilter):
         "channel by channel. sigmoid keeps middle grey and hues, and fades highlights to white.",
     )
     contrast: float = number(
-        1.5,
-        0.5,
-        4,
-        "The sigmoid's slope in the shadows, in stops a stop.",
-        slider=(1, 2.5),
+        1.5, 0.5, 4, "The sigmoid's slope in the shadows, in stops a stop.", slider=(1, 2.5)
     )
 
     per_channel = True

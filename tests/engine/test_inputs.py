@@ -8,9 +8,8 @@ from culens import Step
 from culens.edit.step import parse_step
 from culens.engine import native
 from culens.engine.plan import plan
-from culens.filters.framework import integer
 from culens.filters.framework.inputs import Input, MultiInputFilter
-from culens.filters.framework.parameters import path
+from culens.filters.framework.parameters import integer, path
 from culens.render.step_inputs import StepInputs
 from tests.support.films import make_video, number_in
 

@@ -10,7 +10,7 @@ from culens.edit.step import Step, parse_step
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.engine import CudaEngine
 from culens.filters.framework import AveragingFilter, CompositeFilter
-from culens.filters.framework.placed import PlacedFilter
+from culens.filters.framework.inputs import PlacedFilter
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import SIZE, picture, premultiplied, unit
 from tests.filters.references import REFERENCES

@@ -114,7 +114,7 @@ def _call(filter: PythonFilter, queue: Queue, address: int, traits: Traits) -> N
         return
     interface = {"shape": shape, "typestr": "<f4", "data": (address, False), "version": 2}
     queue.stream.synchronize()
-    with filter._answering():
+    with filter._naming_errors():
         module = import_module(library)
         place = {"device": f"cuda:{queue.device.ordinal}"} if library == "torch" else {}
         values = module.asarray(SimpleNamespace(__cuda_array_interface__=interface), **place)

@@ -14,10 +14,10 @@ from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.algorithms.oklab import to_oklab
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.blend import eased
 from culens.filters.framework.conversion import conversion
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.colour import LIGHT, SRGB, Encoding, Floats, converted
 from culens.model.placement import Box, Placement, Region, Size

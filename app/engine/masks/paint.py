@@ -10,9 +10,9 @@ import numpy as np
 from culens.edit.masks import Stroke
 from culens.engine.masks.stage import Stage, overlap, steepness
 from culens.filters.framework.arguments import Buffer, Picture, Surface
+from culens.filters.framework.blend import eased
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.ramps import eased
 from culens.filters.framework.strips import in_parallel
 from culens.model.placement import Box, Placement, Region
 from culens.model.samples import FLOAT32, Array

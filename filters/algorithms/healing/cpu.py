@@ -43,9 +43,7 @@ class _Overlaid:
         return values
 
     def tiles(self, numbers: Array) -> Array:
-        slots = self._slots[numbers]
-        tiles: Array = self._tiles[slots]
-        return tiles
+        return np.asarray(self._tiles[self._slots[numbers]])
 
     def write(self, numbers: Array, tiles: Array) -> None:
         self._tiles[self._slots[numbers]] = tiles
@@ -117,11 +115,8 @@ def _membrane(patch: Patch, differences: Array) -> Array:
     if (last := _membranes.get(patch)) and np.array_equal(last[0], differences):
         return last[1]
     footprint = patch.footprint
-    corners, groups, counts = (
-        footprint.corners.astype(np.float32),
-        footprint.groups,
-        footprint.counts,
-    )
+    corners = footprint.corners.astype(np.float32)
+    groups, counts = footprint.groups, footprint.counts
     totals = np.add.reduceat(differences, counts.cumsum() - counts)
     sums = np.empty((len(corners), TILE * TILE, differences.shape[1]), np.float32)
 

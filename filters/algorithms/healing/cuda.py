@@ -8,7 +8,9 @@ import numpy as np
 
 from culens.filters.algorithms.healing.footprint import TILE
 from culens.filters.algorithms.healing.patches import NEAR, Patch, tile_count
-from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, kernel
+from culens.filters.framework import Array, Traits
+from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.model.placement import Size
 

@@ -72,9 +72,7 @@ def distance_to_segment(x: Array, y: Array, start: Point | Array, end: Point | A
     if np.any(square := across * across + down * down):
         along = ((x * across + y * down) / np.maximum(square, 1e-30)).clip(0, 1)
         x, y = x - along * across, y - along * down
-    square = x * x + y * y
-    distance: Array = np.sqrt(square)
-    return distance
+    return np.asarray(np.sqrt(x * x + y * y))
 
 
 def _grouped(rim: Array, cell: Array) -> tuple[Array, Array, Array]:
@@ -118,12 +116,8 @@ def _distances(
             left, top = np.minimum(lows[first], lows[last]) - origin
             right, bottom = np.maximum(highs[first], highs[last]) - origin
             box = np.s_[top:bottom, left:right]
-            yield (
-                first,
-                last,
-                box,
-                distance(middles_x[box[1]], middles_y[box[0], None], first, last),
-            )
+            away = distance(middles_x[box[1]], middles_y[box[0], None], first, last)
+            yield first, last, box, away
 
     for _, _, box, away in segments():
         own = nearest[box]

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from culens.edit.step import Step
-from culens.filters.framework import number
+from culens.filters.framework.parameters import number
 from culens.filters.registry import all_filters
 from culens.filters.tone.exposure import Exposure
 from culens.library.edits import save_edits
