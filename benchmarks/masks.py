@@ -24,8 +24,7 @@ from culens.engine.plan import plan
 from culens.engine.sinks import Screen
 from culens.model.errors import UsageError
 from culens.model.samples import UINT8, Array
-from culens.render.renderer import Renderer
-from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
 from culens.render.sources import Still
 
 _WARM_UP_MOVES = 4

@@ -16,8 +16,7 @@ from culens.engine.cuda.engine import CudaEngine
 from culens.engine.native import traits_of
 from culens.engine.sinks import Screen, levels_of
 from culens.model.samples import Array
-from culens.render.renderer import Renderer
-from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
 from culens.render.sources import Still
 
 TEN_STEPS = (

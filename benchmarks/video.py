@@ -27,10 +27,8 @@ from culens.engine.base import Engine
 from culens.engine.choice import open_engine
 from culens.engine.cuda.driver import open_device
 from culens.engine.sinks import Screen
-from culens.render.films import VideoSource
-from culens.render.renderer import Renderer
-from culens.render.request import Pane, Request, Result, Sinks
-from culens.render.sources import Still
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
+from culens.render.sources import Still, VideoSource
 from culens.ui.application import application
 from tests.support.canvas import steps
 from tests.support.window import User

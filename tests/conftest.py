@@ -13,7 +13,7 @@ from culens.engine.cuda import driver
 from culens.engine.cuda.engine import CudaEngine
 from culens.filters.custom import functions
 from culens.model.errors import CudaError
-from culens.render.schedule import PreviewPolicy
+from culens.render.worker import PreviewPolicy
 from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice
 from tests.support.platforms import DATA_HOME

@@ -14,11 +14,7 @@ from culens.edit.edit import AnyStep, as_edit
 from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
-from culens.engine.cuda.arrays import (
-    STAYS_ON_CARD,
-    check_out,
-    is_device_array,
-)
+from culens.engine.cuda.arrays import STAYS_ON_CARD, check_out, is_device_array
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
 from culens.render.arrays import (

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -54,14 +54,14 @@ class Comparison:
         """In dB, and infinite for equal pictures."""
         return self._differences.psnr
 
-    @property
+    @cached_property
     def ssim(self) -> float:
-        return self._ssim
+        return fmean(self._of_each_frame(partial(_score, "ssim")))
 
-    @property
+    @cached_property
     def flip(self) -> float:
         """The mean of FLIP at 67 pixels a degree: HDR FLIP where light exceeds 1."""
-        return self._flip
+        return fmean(self._of_each_frame(partial(_score, "flip")))
 
     @property
     def mae(self) -> float:
@@ -101,19 +101,10 @@ class Comparison:
         mae, mse = frames[:, :2].mean(axis=0).tolist()
         return Differences(mae, mse, float(frames[:, 2].max()))
 
-    @cached_property
-    def _ssim(self) -> float:
-        return fmean(self._of_each_frame(partial(_score, "ssim")))
-
-    @cached_property
-    def _flip(self) -> float:
-        return fmean(self._of_each_frame(partial(_score, "flip")))
-
     def _of_each_frame(
         self, ask: Callable[[Array | None, FullResult, FullResult], Value]
     ) -> Iterator[Value]:
-        with ExitStack() as held:
-            reference, test = (held.enter_context(closing(each)) for each in self._sources)
+        with closing(self._sources[0]) as reference, closing(self._sources[1]) as test:
             for index in range(len(test)):
                 valid, frames = _without_missing(reference.frame(index), test.frame(index))
                 yield self._ask(partial(ask, valid), frames)
@@ -162,9 +153,8 @@ def compare(
         return Still(arrays.borrowed_image(device, view.items(layout, order == "bgr")[0], view))
 
     chosen = CudaEngine(device) if device else open_engine(engine)
-    return Comparison(
-        chosen, source_of(reference, inputs[0]), source_of(test, inputs[1]), device is not None
-    )
+    sources = source_of(reference, inputs[0]), source_of(test, inputs[1])
+    return Comparison(chosen, *sources, device is not None)
 
 
 def _without_missing(reference: Image, test: Image) -> tuple[Array | None, tuple[Image, Image]]:
@@ -177,9 +167,8 @@ def _without_missing(reference: Image, test: Image) -> tuple[Array | None, tuple
     )
     if not (valid.any() and np.array_equal(valid, other)):
         return None, (reference, test)
-    places = np.divmod(
-        nearest_valid(np.arange(valid.size).reshape(valid.shape), valid), valid.shape[1]
-    )
+    indices = np.arange(valid.size).reshape(valid.shape)
+    places = np.divmod(nearest_valid(indices, valid), valid.shape[1])
     first, second = (replace(each, pixels=each.pixels[places]) for each in (reference, test))
     return valid, (first, second)
 

@@ -20,10 +20,9 @@ from culens.files.video_kinds import is_video
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
 from culens.render.arrays import Order, check_choice
-from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource, Showing
 from culens.render.renderer import render_image
-from culens.render.sources import FileSource, Source, Still
+from culens.render.sources import FileSource, SequenceSource, Source, Still, VideoSource
 
 _LONGEST_SIDE = 1600
 

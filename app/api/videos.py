@@ -20,7 +20,7 @@ from culens.files.video_kinds import container_for
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.render.arrays import as_images, take
-from culens.render.films import SEQUENCE_RATE, with_gaps_held
+from culens.render.sources import SEQUENCE_RATE, with_gaps_held
 
 
 def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
@@ -36,9 +36,8 @@ def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
             if not number:
                 warn_of(file, image)
             if index:
-                image = replace(
-                    image, _metadata=replace(image._metadata, time=index / SEQUENCE_RATE)
-                )
+                timed = replace(image._metadata, time=index / SEQUENCE_RATE)
+                image = replace(image, _metadata=timed)
             yield image
 
 

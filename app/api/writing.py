@@ -92,18 +92,13 @@ def export(
     if not items[0].frames and items[0].source != paths[0]:
         raise UsageError(f"export takes one file or film; call it for each file of {paths[0]}")
     batch_plan.check_codec(items, options)
-    (report,) = run_batch(
-        chosen := open_engine(engine),
-        items,
-        load_edits if edits else None,
-        options,
-        shared=edit,
-        started=started,
-    )
+    chosen, edit_for = open_engine(engine), load_edits if edits else None
+    (report,) = run_batch(chosen, items, edit_for, options, shared=edit, started=started)
     if report.error:
         raise FileError(report.error)
     tell_notice(chosen)
-    for message in filter(None, (report.warning, report.left_alone, UNEDITED * report.is_unedited)):
+    unedited = UNEDITED if report.is_unedited else ""
+    for message in filter(None, (report.warning, report.left_alone, unedited)):
         _warn(paths[0], message)
     return report.losses
 

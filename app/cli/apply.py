@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
+from culens.cli.options import (
+    EngineChoice,
+    EngineOption,
+    PresetOption,
+    StepsOption,
+    edit_from,
+    takes,
+)
 from culens.cli.streams import DASH, streams_for
 from culens.edit.edit import Edit, SourceSettings
 from culens.files.options import ExportOptions, rate_in, seconds_in
@@ -43,23 +50,12 @@ def apply(
     ] = None,
     engine: EngineOption = EngineChoice.AUTO,
     format: Annotated[
-        str | None,
-        typer.Option(
-            metavar="EXT", help="png, jpg, tif, webp, avif, jxl, bmp, gif, exr, or a video's."
-        ),
+        str | None, takes("EXT", "png, jpg, tif, webp, avif, jxl, bmp, gif, exr, or a video's.")
     ] = None,
-    depth: Annotated[
-        int | None, typer.Option(metavar="8|16|32", help="Bits a sample; 32 is float.")
-    ] = None,
-    quality: Annotated[
-        int | None, typer.Option(metavar="N", help="1 to 100, for lossy formats and videos.")
-    ] = None,
-    frame: Annotated[
-        int | None, typer.Option(metavar="N", help="Only this page or frame, counted from 0.")
-    ] = None,
-    layer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this layer or part of an EXR file.")
-    ] = None,
+    depth: Annotated[int | None, takes("8|16|32", "Bits a sample; 32 is float.")] = None,
+    quality: Annotated[int | None, takes("N", "1 to 100, for lossy formats and videos.")] = None,
+    frame: Annotated[int | None, takes("N", "Only this page or frame, counted from 0.")] = None,
+    layer: Annotated[str | None, takes("NAME", "Only this layer or part of an EXR file.")] = None,
     srgb: Annotated[bool, typer.Option("--srgb", help="Convert to sRGB; tone map HDR.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
     strip_location: Annotated[
@@ -69,13 +65,10 @@ def apply(
         int | None, typer.Option(metavar="N", min=-1, max=5, help="Only files rated N or more.")
     ] = None,
     long_edge: Annotated[
-        int | None, typer.Option(metavar="N", help="Shrink to fit, in linear light. Never enlarge.")
+        int | None, takes("N", "Shrink to fit, in linear light. Never enlarge.")
     ] = None,
     name: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TEMPLATE", help="With {stem}, {number} and {date}: trip_{number:03}."
-        ),
+        str | None, takes("TEMPLATE", "With {stem}, {number} and {date}: trip_{number:03}.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
     recursive: Annotated[
@@ -85,18 +78,10 @@ def apply(
         bool, typer.Option("--skip-existing", help="Resume a run: leave the outputs that exist.")
     ] = False,
     videos: Annotated[bool, typer.Option("--videos", help="Take a folder's videos too.")] = False,
-    codec: Annotated[
-        str | None, typer.Option(metavar="NAME", help="h264, hevc, av1, vp9, prores or ffv1.")
-    ] = None,
-    start: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Of a film, as 12.5 or 1:02:03.")
-    ] = None,
-    end: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Frames before this time.")
-    ] = None,
-    fps: Annotated[
-        str | None, typer.Option(metavar="RATE", help="Frames a second, as 25 or 30000/1001.")
-    ] = None,
+    codec: Annotated[str | None, takes("NAME", "h264, hevc, av1, vp9, prores or ffv1.")] = None,
+    start: Annotated[str | None, takes("TIME", "Of a film, as 12.5 or 1:02:03.")] = None,
+    end: Annotated[str | None, takes("TIME", "Frames before this time.")] = None,
+    fps: Annotated[str | None, takes("RATE", "Frames a second, as 25 or 30000/1001.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON for each file.")
     ] = False,

@@ -59,7 +59,7 @@ class Reporter:
         self.errors += [report.error] if report.error else []
         status = "failed" if report.error else "written" if report.is_written else "skipped"
         messages = [report.error, report.warning, *report.losses, report.left_alone]
-        messages.append(UNEDITED * report.is_unedited)
+        messages.append(UNEDITED if report.is_unedited else "")
         self.record(report.item.source, report.item.target, status, [*filter(None, messages)])
 
     def record(self, source: Path, target: Path | None, status: str, messages: list[str]) -> None:
@@ -83,10 +83,8 @@ class Reporter:
         targets = defaultdict(list)
         for report in reports:
             item = report.item
-            is_numbered = (
-                item.target.stem.removesuffix(".%04d") != item.source.stem and not is_named
-            )
-            if len(reports) > 1 and report.is_written and is_numbered:
+            is_renamed = item.target.stem.removesuffix(".%04d") != item.source.stem
+            if len(reports) > 1 and report.is_written and is_renamed and not is_named:
                 self.say(f"{item.source} became {item.target}, because another input has its name")
             if report.warning:
                 self.say(f"{item.source}: {report.warning}")

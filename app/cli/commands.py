@@ -53,9 +53,8 @@ def _viewer(
         return
     if camera and not re.fullmatch(r"\d{0,3}", number := " ".join(context.args)):
         raise UsageError(f"--camera takes a camera's number, such as 1, not {number!r:.80}")
-    view(
-        context.args, edit_from(preset, steps), engine, camera=int(number or 0) if camera else None
-    )
+    edit = edit_from(preset, steps)
+    view(context.args, edit, engine, camera=int(number or 0) if camera else None)
 
 
 commands = typer.Typer(
@@ -65,8 +64,5 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.callback(invoke_without_command=True)(_viewer)
-commands.command()(apply)
-commands.command()(compare)
-commands.command()(info)
-commands.command()(filters)
-commands.command()(doctor)
+for command in apply, compare, info, filters, doctor:
+    commands.command()(command)

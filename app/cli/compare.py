@@ -6,6 +6,8 @@ import operator
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -13,9 +15,9 @@ import numpy as np
 import typer
 
 from culens.api import comparing
-from culens.api.comparing import METRICS, Comparison
+from culens.api.comparing import METRICS
 from culens.api.writing import write
-from culens.cli.options import EngineChoice, EngineOption, JsonOption, say
+from culens.cli.options import EngineChoice, EngineOption, JsonOption, say, takes
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
@@ -29,6 +31,7 @@ from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
 from culens.model.samples import UINT8, from_unit
 
+_Score = Callable[[Path, Path, Path | None, list[str]], dict[str, Any]]
 _RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "=": operator.eq}
 _RELATIONS |= {">": operator.gt, "<": operator.lt, "≥": operator.ge, "≤": operator.le}
 _NUMBER = r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf)"
@@ -42,10 +45,6 @@ class Requirement(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.metric}{self.relation}{self.bound:.10g}"
-
-    def is_met_by(self, comparison: Comparison) -> bool:
-        """NaN meets none."""
-        return bool(_RELATIONS[self.relation](getattr(comparison, self.metric), self.bound))
 
 
 def requirements_in(text: str) -> list[Requirement]:
@@ -72,20 +71,18 @@ def compare(
     ],
     as_json: JsonOption = False,
     map: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the FLIP map. For folders, name a folder."),
+        Path | None, takes("FILE", "Write the FLIP map. For folders, name a folder.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing maps.")] = False,
     require: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help='Exit with 1 unless this holds, as in "psnr>40".'),
+        list[str] | None, takes("TEXT", 'Exit with 1 unless this holds, as in "psnr>40".')
     ] = None,
     show: Annotated[bool, typer.Option("--show", help="Then open both in the window.")] = False,
     engine: EngineOption = EngineChoice.AUTO,
 ) -> None:
     """Score a picture against a reference, or two folders file by file."""
     requirements = [each for text in require or () for each in requirements_in(text)]
-    problems: list[str] = []
+    score, problems = partial(_of_files, requirements, engine, overwrite), list[str]()
     with streams_for(first, second) as streams:
         reference, test = streams.inputs(first, second)
         folders = [path for path in (reference, test) if os.path.isdir(path)]  # noqa: PTH112, never raises
@@ -97,13 +94,13 @@ def compare(
                 raise UsageError("--show takes two files, not folders")
             if map and any(is_same_file(map, folder) for folder in folders):
                 raise UsageError(f"the maps need a folder of their own, not {map}")
-            records = _of_folders(reference, test, map, overwrite, requirements, engine, problems)
+            records = _of_folders(score, reference, test, map, problems)
             print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
         else:
             if show and DASH in (first, second):
                 raise UsageError("--show takes two files, not standard input")
-            scores = _of_files(reference, test, map, overwrite, requirements, engine, problems)
-            lines = (f"{name:<6}{_text(name, score)}" for name, score in scores.items())
+            scores = score(reference, test, map, problems)
+            lines = (f"{name:<6}{_text(name, value)}" for name, value in scores.items())
             print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
     for problem in problems:
         say(streams.plain(problem))
@@ -114,12 +111,12 @@ def compare(
 
 
 def _of_files(
+    requirements: list[Requirement],
+    engine: Any,
+    overwrite: bool,
     reference: Path,
     test: Path,
     map: Path | None,
-    overwrite: bool,
-    requirements: list[Requirement],
-    engine: Any,
     problems: list[str],
 ) -> dict[str, Any]:
     """Scores as JSON can hold them."""
@@ -132,24 +129,18 @@ def _of_files(
     if any(each._metadata.frame_count > 1 for each in pair):
         say(f"only the first frames of {reference.name} and {test.name} are compared")
     comparison = comparing.compare(*pair, engine=engine)
-    scores = {name: getattr(comparison, name) for name in comparing.METRICS}
+    scores = {name: getattr(comparison, name) for name in METRICS}
     if math.isnan(scores["mae"]):
         problems.append(f"{reference} or {test} holds NaN or infinity, so there are no scores")
     problems += [
         f"{test}: {each.metric} is {scores[each.metric]:.6g}, which fails {each}"
         for each in requirements
-        if not each.is_met_by(comparison)
+        if not _RELATIONS[each.relation](scores[each.metric], each.bound)  # NaN meets none
     ]
     if map:
         write(map, _map_image(comparison.map("flip"), map), overwrite=overwrite)
-    return {
-        name: score
-        if math.isfinite(score)
-        else None
-        if name == "psnr" and score > 0
-        else str(score)
-        for name, score in scores.items()
-    }
+    held = {name: score if math.isfinite(score) else str(score) for name, score in scores.items()}
+    return held | {"psnr": None} if scores["psnr"] == math.inf else held
 
 
 def _replaces_input(map: Path) -> UsageError:
@@ -166,13 +157,7 @@ def _map_image(errors: Any, path: Path) -> Image:
 
 
 def _of_folders(
-    references: Path,
-    tests: Path,
-    maps: Path | None,
-    overwrite: bool,
-    requirements: list[Requirement],
-    engine: str,
-    problems: list[str],
+    score: _Score, references: Path, tests: Path, maps: Path | None, problems: list[str]
 ) -> list[dict[str, Any]]:
     pairs = _paired(image_names_in(references), image_names_in(tests))
     if not pairs:
@@ -197,7 +182,7 @@ def _of_folders(
         if first and second:
             try:
                 path = maps and maps / f"{second}.png"
-                record |= _of_files(reference, test, path, overwrite, requirements, engine, own)
+                record |= score(reference, test, path, own)
             except CulensError as error:
                 own.append(f"{second}: {error}")
         else:
@@ -224,9 +209,9 @@ def _paired(references: list[str], tests: list[str]) -> list[tuple[str, str]]:
 
 
 def _table(records: list[dict[str, Any]]) -> list[str]:
-    lines = ["".join(f"{name:<12}" for name in comparing.METRICS) + "name"]
+    lines = ["".join(f"{name:<12}" for name in METRICS) + "name"]
     for record in (each for each in records if "psnr" in each):
-        cells = (f"{_text(name, record[name]):<12}" for name in comparing.METRICS)
+        cells = (f"{_text(name, record[name]):<12}" for name in METRICS)
         lines.append("".join(cells) + os.fsencode(record["name"]).decode(errors="replace"))
     return lines
 

@@ -15,9 +15,11 @@ from culens.cli.streams import DASH, streams_for
 from culens.engine.native import traits_of
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import read
+from culens.files.video.record import VideoMetadata
 from culens.filters.framework.filter import Filter
 from culens.filters.registry import all_filters
 
+_TITLES = {"gpu": "GPU", "nvrtc": "NVRTC", "gl_renderer": "GL renderer", "gl_version": "GL version"}
 _NAMES = {"cuda": "cuda12 or cuda13"}
 
 
@@ -26,7 +28,6 @@ def info(
     as_json: JsonOption = False,
 ) -> None:
     """Describe a file: its size, channels, depth, frames, layers, length and sound."""
-    from culens.files.video.record import VideoMetadata
     from culens.session.facts import facts_of, timing_of
 
     with streams_for(file) as streams:
@@ -73,12 +74,8 @@ def filters(as_json: JsonOption = False) -> None:
             table.add_row(Text((menu := kind.menu).upper(), "bold"))
         start = [kind.name, kind._space]
         rows = [
-            [
-                parameter.name,
-                f"{parameter.text(parameter.default)} {parameter.unit}",
-                parameter.legal,
-            ]
-            for parameter in kind.parameters
+            [each.name, f"{each.text(each.default)} {each.unit}", each.legal]
+            for each in kind.parameters
         ]
         for row in rows or [[]]:
             table.add_row(*map(Text, start + row))
@@ -116,12 +113,6 @@ def doctor(as_json: JsonOption = False) -> None:
         findings["missing"] = (
             f'{", ".join(missing)}; add one as in: pip install ".[{missing[-1].split()[0]}]"'
         )
-    titles = {
-        "gpu": "GPU",
-        "nvrtc": "NVRTC",
-        "gl_renderer": "GL renderer",
-        "gl_version": "GL version",
-    }
     for key, value in findings.items():
         if value or key not in ("reason", "remedy"):
-            print(f"{titles.get(key, key.title()):<13}{value or 'none'}")
+            print(f"{_TITLES.get(key, key.title()):<13}{value or 'none'}")

@@ -3,7 +3,7 @@
 import enum
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,11 @@ class EngineChoice(enum.StrEnum):
     AUTO = "auto"
     CUDA = "cuda"
     CPU = "cpu"
+
+
+def takes(metavar: str, help: str) -> Any:
+    """An option with a value."""
+    return typer.Option(metavar=metavar, help=help)
 
 
 def _filter_names(incomplete: str) -> list[str]:
@@ -32,14 +37,10 @@ StepsOption = Annotated[
         autocompletion=_filter_names,
     ),
 ]
-PresetOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A preset, to which each -f adds a step.")
-]
+PresetOption = Annotated[Path | None, takes("FILE", "A preset, to which each -f adds a step.")]
 EngineOption = Annotated[
     EngineChoice, typer.Option(help="auto falls back to the CPU and says so; cuda fails instead.")
 ]
-
-
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON for programs.")]
 
 

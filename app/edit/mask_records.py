@@ -52,23 +52,19 @@ def as_mask(value: object) -> Mask | Above | None:
     )
 
 
-def mask_record(mask: Mask | Above) -> Any:
-    """With every key written, and with lists for tuples, as it reads back from JSON."""
-    return _record(mask)
-
-
-def _record(value: Any) -> Any:
+def mask_record(value: Any) -> Any:
+    """Of a mask or any piece of one, with every key written, as it reads back from JSON."""
     if isinstance(value, Stroke):
         return value.record
     if isinstance(value, tuple):
-        return [*map(_record, value)]
+        return [*map(mask_record, value)]
     if not isinstance(value, Checked):
         return value
     record = {"kind": value.kind} if isinstance(value, Part) else {}
     if not isinstance(value, ArrayPart):
         kind: type = type(value)
         values = {key: getattr(value, field.name) for key, field in _fields(kind).items()}
-        record |= {key: _record(each) for key, each in values.items() if each is not None}
+        record |= {key: mask_record(each) for key, each in values.items() if each is not None}
     return record
 
 

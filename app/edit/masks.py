@@ -49,12 +49,8 @@ class Checked:
         }
 
     def __post_init__(self) -> None:
-        try:
-            values = {
-                name: each.checked(getattr(self, name)) for name, each in self.parameters().items()
-            }
-        except ValueError as error:
-            raise UsageError(str(error)) from None
+        declared = self.parameters().items()
+        values = {name: checked_value(each, getattr(self, name)) for name, each in declared}
         vars(self).update(values | self._checked())
 
     def _checked(self) -> dict[str, Any]:
@@ -64,9 +60,8 @@ class Checked:
     def _with(self, **values: Any) -> Self:
         """A copy with values that need no check, and without its cached properties."""
         made, fields = object.__new__(type(self)), self.__dataclass_fields__
-        vars(made).update(
-            {key: each for key, each in vars(self).items() if key in fields}, **values
-        )
+        kept = {key: each for key, each in vars(self).items() if key in fields}
+        vars(made).update(kept, **values)
         return made
 
 

@@ -108,9 +108,8 @@ def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) 
     def is_free(name: str, source: Path) -> bool:
         # Through a link a name can lead to another input, too.
         is_input = (target := os.path.realpath(folder / name)) in real_inputs
-        return owners.setdefault(_key(name), source) == source and (
-            not is_input or target == real[source]
-        )
+        is_own = owners.setdefault(_key(name), source) == source
+        return is_own and (not is_input or target == real[source])
 
     for source, name in wanted.items():
         numbered = (f"{source.stem}-{number}{Path(name).suffix}" for number in count(2))
@@ -136,11 +135,8 @@ def named_items(
     for number, source in enumerate(unique.values(), first):
         stem = template.name_for(source, number).removesuffix(typed)
         name = stem + (typed or _suffix(source, format))
-        if (
-            "\0" in name
-            or not stem.rpartition("/")[2]
-            or len(os.fsencode(Path(name).name)) > _LONGEST_NAME
-        ):
+        is_too_long = len(os.fsencode(Path(name).name)) > _LONGEST_NAME
+        if "\0" in name or not stem.rpartition("/")[2] or is_too_long:
             raise UsageError(f"the name {stem!r:.80} for {source.name} is no name of a file")
         place = Path(os.path.realpath(folder / name))
         if not place.is_relative_to(inside) or Path(name).anchor or ".." in Path(name).parts:
@@ -246,9 +242,8 @@ def items_of(
             raise UsageError(f"a folder or several files need a folder after -o, not {output}")
     if options.format and not is_video_format(options.format):
         options.format_for(Path())  # reports a wrong depth once, not for every file
-    return [
-        for_video(item, options) for item in _mirrored(sources, target, options.format, template)
-    ]
+    items = _mirrored(sources, target, options.format, template)
+    return [for_video(item, options) for item in items]
 
 
 def check_codec(items: list[BatchItem], options: ExportOptions) -> None:
@@ -284,13 +279,14 @@ def for_video(item: BatchItem, options: ExportOptions) -> BatchItem:
     target = item.target
     if not is_named_video(item.source):
         # A video's format is not meant for the pictures beside it.
-        own = items_for([item.source], target.parent)[0].target.suffix
-        return replace(item, target=target.with_suffix(own)) if is_named_video(target) else item
-    if options.frame is not None:
-        return replace(item, target=target.with_suffix(".png")) if is_named_video(target) else item
-    if is_named_video(target) or options.format_for(target) in (GIF, WEBP, AVIF):
+        suffix = _suffix(item.source, None) if is_named_video(target) else target.suffix
+    elif options.frame is not None:
+        suffix = ".png" if is_named_video(target) else target.suffix
+    elif is_named_video(target) or options.format_for(target) in (GIF, WEBP, AVIF):
         return item
-    return replace(item, target=target.with_name(f"{target.stem}.%04d{target.suffix}"))
+    else:
+        suffix = f".%04d{target.suffix}"
+    return replace(item, target=target.with_name(target.stem + suffix))
 
 
 def _mirrored(
@@ -300,12 +296,10 @@ def _mirrored(
     for source, subfolder in sources:
         groups[target / subfolder].append(source)
     for folder, files in groups.items():
-        first = len(items) + 1
-        items += (
-            named_items(files, folder, format, template, first)
-            if template
-            else items_for(files, folder, format)
-        )
+        if template:
+            items += named_items(files, folder, format, template, len(items) + 1)
+        else:
+            items += items_for(files, folder, format)
     if len(groups) > 1:
         owners = {os.path.realpath(item.source): item.source for item in items}
         for item in items:

@@ -12,14 +12,8 @@ from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.exporting.originals import (
-    check_not_among_inputs,
-    folders_of,
-    is_export,
-    is_exported,
-    note_film,
-)
-from culens.exporting.stills import Rendered, encode, export_image, shrinking
+from culens.exporting import originals
+from culens.exporting.stills import Rendered, encode, export_image, shrinking, squaring
 from culens.files import sequences, video_kinds
 from culens.files.atomic import atomic_write, cannot_write, check_target
 from culens.files.conversion import is_hdr
@@ -33,9 +27,16 @@ from culens.files.video.record import RESIZED, fitted, left_out
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Image, Metadata
-from culens.render.films import SEQUENCE_RATE, SequenceSource, VideoSource, ahead, squaring
 from culens.render.renderer import render_image
-from culens.render.sources import FileSource, Source, Still
+from culens.render.sources import (
+    SEQUENCE_RATE,
+    FileSource,
+    SequenceSource,
+    Source,
+    Still,
+    VideoSource,
+    ahead,
+)
 from culens.render.step_inputs import check_inputs
 
 Progress = Callable[[int, int], object]  # frames done, and all
@@ -72,25 +73,21 @@ def export_film(
     progress: Progress = lambda done, total: None,
 ) -> tuple[str, ...]:
     """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
-    originals = (
-        source.frame_paths
-        if isinstance(source, SequenceSource)
-        else [getattr(source, "path", Path())]
-    )
+    own = [getattr(source, "path", Path())]
+    inputs = source.frame_paths if isinstance(source, SequenceSource) else own
     is_video = video_kinds.is_named_video(path)
-    is_sequence = not is_video and sequences.is_pattern(path, originals[0])
-    cut = _cut_of(
-        source, options, is_gif=not is_video and not is_sequence and options.format_for(path) is GIF
-    )
+    is_sequence = not is_video and sequences.is_pattern(path, inputs[0])
+    is_gif = not (is_video or is_sequence) and options.format_for(path) is GIF
+    cut = _cut_of(source, options, is_gif)
     count, indices = len(cut.indices), cut.indices
     if isinstance(source, SequenceSource):
         source.frame(0)  # it settles the display range, whichever part is exported
     if is_sequence:
-        files = NumberedFiles(path, originals, indices, options)
+        files = NumberedFiles(path, inputs, indices, options)
         if not (indices := [*files.due.values()]):
             raise NothingToDoError
     else:
-        check_film_targets([path], originals, options.overwrite)
+        check_film_targets([path], inputs, options.overwrite)
     # A matte that ends too early is refused before any frame is written.
     last, times = cut.indices[-1], source.times()
     check_inputs(stack, Metadata(frame=last, time=times[last] if times else 0))
@@ -129,7 +126,7 @@ def export_film(
     if is_sequence:
         files.remove_stale()
     else:
-        note_film(path, originals[0])
+        originals.note_film(path, inputs[0])
     return tuple(dict.fromkeys(losses))
 
 
@@ -148,9 +145,8 @@ def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
     if is_gif and (rate or (last - first) / length) > _FASTEST_GIF:
         rate = _FASTEST_GIF
     if not rate:
-        return Cut(
-            range(first, last), [time - start for time in times[first : last + 1]], start, None
-        )
+        ticks = [time - start for time in times[first : last + 1]]
+        return Cut(range(first, last), ticks, start, None)
     if length * rate > _MOST_FRAMES:
         raise UsageError(f"{length * rate:.0f} frames are past the limit of {_MOST_FRAMES:,}")
     ticks = [index / rate for index in range(max(round(length * rate), 1) + 1)]
@@ -186,10 +182,8 @@ def _write_video(
     with needing_extras():
         from culens.files.video.remuxing import Span
         from culens.files.video.writing import Pace, Shown, write_clip
-    pace, span = (
-        Pace.of(cut.rate or len(cut.indices) / cut.times[-1], is_constant=bool(cut.rate)),
-        None,
-    )
+    rate, span = cut.rate or len(cut.indices) / cut.times[-1], None
+    pace = Pace.of(rate, is_constant=bool(cut.rate))
     if isinstance(source, VideoSource):
         index = source.clip.index
         pace = pace if cut.rate else pace._replace(base=index.base)
@@ -210,14 +204,9 @@ def _write_animation(
         size = None
         for at, given in enumerate(frames):
             frame = fitted(given, size := size or traits_of(given).size)
-            seconds, metadata = cut.times[at + 1] - cut.times[at], FileMetadata.of(frame._metadata)
-            metadata = replace(
-                metadata,
-                frame=at,
-                frame_count=len(cut.indices),
-                frame_seconds=seconds,
-                stored_seconds=None,
-            )
+            seconds, count = cut.times[at + 1] - cut.times[at], len(cut.indices)
+            metadata = replace(FileMetadata.of(frame._metadata), frame=at, frame_count=count)
+            metadata = replace(metadata, frame_seconds=seconds, stored_seconds=None)
             yield Rendered(replace(frame, _metadata=metadata), frame.pixels.dtype)
 
     if (kind := options.format_for(path)).frames != "timed":
@@ -256,16 +245,16 @@ class NumberedFiles:
             target: index
             for target, index in wanted.items()
             if not options.skip_existing
-            or not is_exported(target, sources[min(index, len(sources) - 1)], index)
+            or not originals.is_exported(target, sources[min(index, len(sources) - 1)], index)
         }
         check_film_targets([*self.due], sources, options.overwrite)
-        folders = folders_of(sources)
+        folders = originals.folders_of(sources)
         for target in self.due:
-            check_not_among_inputs(target, folders)
+            originals.check_not_among_inputs(target, folders)
         # Whatever else matches the pattern would be played as a part of the new film.
         self._stale = {each: stamp_of(each) for each in _existing(pattern) if each not in wanted}
         for file in self._stale:
-            if not is_export(file):
+            if not originals.is_export(file):
                 raise FileError(
                     f"{file} is no earlier export, and would count as a frame of {pattern.name}; "
                     "choose another name or folder"

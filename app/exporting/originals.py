@@ -65,10 +65,23 @@ class Journal:
         self.steps, self._started = json.dumps(records or repr(options)), started
 
     def has_replaced(self, path: Path) -> bool:
-        return was_replaced(path, self.steps, self._started)
+        """Whether the file is as such a batch left it."""
+        contents = [
+            row["content"]
+            for row in _rows("place", _place(path))
+            if row["steps"] == _key(self.steps)
+            if not row["ended"] or self._started < row["ended"] <= time.time()
+        ]
+        with suppress(OSError):
+            return bool(contents) and _key(file_digest(path)) in contents
+        return False
 
     def finish(self, paths: Iterable[Path]) -> None:
-        note_end(paths, self.steps)
+        with _database(is_durable=True) as database:
+            database.executemany(
+                "UPDATE files SET ended = ? WHERE place = ? AND steps = ? AND ended IS NULL",
+                [(time.time(), _place(path), _key(self.steps)) for path in paths],
+            )
 
 
 def is_original(image: Image, path: Path) -> bool:
@@ -120,7 +133,6 @@ def store(
     path: Path,
     content: memoryview,
     losses: Iterable[str],
-    *,
     image: Image,
     applied: Stack,
     frames: int,
@@ -199,27 +211,6 @@ def is_exported(path: Path, source: Path, frame: int = 0, *, trusts_name: bool =
         f"{path} already exists, but {cause.format(source)}; choose another name or folder, "
         "or pass --overwrite in place of --skip-existing"
     )
-
-
-def was_replaced(path: Path, steps: str, since: float) -> bool:
-    """Whether the file is as a batch of these steps left it, which had not ended by `since`."""
-    rows = _rows("place", _place(path))
-    contents = [
-        row["content"]
-        for row in rows
-        if row["steps"] == _key(steps) and (not row["ended"] or since < row["ended"] <= time.time())
-    ]
-    with suppress(OSError):
-        return bool(contents) and _key(file_digest(path)) in contents
-    return False
-
-
-def note_end(paths: Iterable[Path], steps: str) -> None:
-    with _database(is_durable=True) as database:
-        database.executemany(
-            "UPDATE files SET ended = ? WHERE place = ? AND steps = ? AND ended IS NULL",
-            [(time.time(), _place(path), _key(steps)) for path in paths],
-        )
 
 
 def _add(

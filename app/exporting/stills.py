@@ -14,25 +14,25 @@ import numpy as np
 from culens.edit.step import Stack, Step, range_shown
 from culens.engine import native
 from culens.engine.base import Engine
-from culens.engine.plan import picks_of, plan, result_traits
+from culens.engine.plan import picks_of, plan, result_coordinates, result_traits
 from culens.exporting import originals
 from culens.files.atomic import cannot_write, check_target
 from culens.files.codecs.raster import Raster
 from culens.files.conversion import convert, plan_conversion, with_no_data
-from culens.files.formats import Format
+from culens.files.formats import EXR, Format
 from culens.files.losses import assess
 from culens.files.options import ExportOptions
 from culens.files.reading import is_as_read
 from culens.files.sidecars import sidecar_packet, with_sidecar
 from culens.files.stamps import is_same_file, stamp_of
+from culens.files.video.record import VideoMetadata
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.geometry.resize import Resize
 from culens.library.sidecars import sidecars_of
 from culens.model.errors import CulensError
-from culens.model.image import Image, Metadata
+from culens.model.image import Image, Metadata, believable_aspect
 from culens.model.samples import FLOAT32, DType, full_range
-from culens.render.films import squaring
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
 
@@ -76,17 +76,20 @@ def export_image(
         results = map(rendered, range(count))
         content, losses = encode(path, next(results), options, results if count > 1 else None)
     losses += tuple(_rounding(image, stack))
-    originals.store(
-        path,
-        content,
-        losses,
-        image=image,
-        applied=stack,
-        frames=count,
-        overwrite=options.overwrite,
-        journal=journal,
-    )
+    originals.store(path, content, losses, image, stack, count, options.overwrite, journal)
     return losses
+
+
+def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:
+    """The step that gives a video's frame square pixels, since viewers ignore a still's aspect."""
+    metadata = frame._metadata
+    if metadata.pixel_aspect == 1 or not isinstance(metadata, VideoMetadata) or file_format is EXR:
+        return ()
+    traits = native.traits_of(frame)
+    across, down = result_coordinates(stack, traits).pixel_sides(metadata.pixel_aspect, 1)
+    (width, height), aspect = result_traits(stack, traits).size, believable_aspect(across / down)
+    size = round(width * max(aspect, 1)), round(height / min(aspect, 1))
+    return () if aspect == 1 else (Step(Resize(width=size[0], height=size[1])),)
 
 
 def shrinking(image: Image, stack: Stack, options: ExportOptions, written: DType) -> Stack:
@@ -142,9 +145,7 @@ def encode(
     origin = first.image._metadata.origin
     # A file that is replaced still has its sidecars beside it.
     has_sidecars = origin and not options.strip and not is_same_file(origin.path, path)
-    packet, losses = (
-        sidecar_packet(sidecars_of(origin.path)) if origin and has_sidecars else (None, [])
-    )
+    packet, losses = sidecar_packet(sidecars_of(origin.path) if origin and has_sidecars else [])
 
     def raster_of(frame: Rendered) -> Raster:
         image = with_sidecar(frame.image, packet) if packet and frame is first else frame.image
@@ -185,9 +186,8 @@ def encode(
         losses += encoder.encode(content, raster, frames) or ()
     except _UnlikeFramesError:
         alone, its_losses = encode(path, first, options)
-        reason = (
-            f"The pages differ in size or kind, which TIFF holds and {file_format.name} cannot."
-        )
+        name = file_format.name
+        reason = f"The pages differ in size or kind, which TIFF holds and {name} cannot."
         return alone, (*its_losses, reason)
     except MemoryError as error:
         raise cannot_write(path, "there is not enough memory") from error

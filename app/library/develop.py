@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from culens import filters
 from culens.edit.edit import NO_EDIT, Edit, SourceSettings
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw
@@ -13,28 +14,17 @@ _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 
 def usual_steps(is_raw: bool) -> Stack:
     """Noise and softness come first, so that the sliders below do not run them again."""
-    # Not before the first picture, since they are slow to load.
-    from culens.filters import (
-        ColorGrade,
-        ColorMixer,
-        Deconvolve,
-        Denoise,
-        Exposure,
-        Tone,
-        ToneMap,
-        WhiteBalance,
-    )
-
+    # Naming one loads all the filters, which is slow, so this is no constant.
     return (
-        Step(Denoise(color=0.3, detail=0.25), enabled=False),
-        Step(Deconvolve(sigma=0.7, iterations=5), enabled=is_raw),
-        Step(WhiteBalance()),
+        Step(filters.Denoise(color=0.3, detail=0.25), enabled=False),
+        Step(filters.Deconvolve(sigma=0.7, iterations=5), enabled=is_raw),
+        Step(filters.WhiteBalance()),
         # A camera puts middle grey some 3.7 stops below its sensor's white.
-        Step(Exposure(stops=1.2 if is_raw else 0)),
-        Step(Tone()),
-        *([Step(ToneMap(operator="sigmoid", contrast=1.4))] if is_raw else []),
-        Step(ColorMixer()),
-        Step(ColorGrade()),
+        Step(filters.Exposure(stops=1.2 if is_raw else 0)),
+        Step(filters.Tone()),
+        *([Step(filters.ToneMap(operator="sigmoid", contrast=1.4))] if is_raw else []),
+        Step(filters.ColorMixer()),
+        Step(filters.ColorGrade()),
     )
 
 
@@ -52,10 +42,8 @@ def with_steps(stack: Stack, wanted: Stack) -> Stack:
     for step in wanted:
         if index_of(stack, type(step.filter)) is None:
             earlier = order[: order.index(type(step.filter))]
-            at = max(
-                (index + 1 for kind in earlier if (index := index_of(stack, kind)) is not None),
-                default=0,
-            )
+            places = (index_of(stack, kind) for kind in earlier)
+            at = max((index + 1 for index in places if index is not None), default=0)
             stack = (*stack[:at], step, *stack[at:])
     return stack
 
@@ -90,9 +78,8 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
         if step == exposure:
             stops = step.filter.values()["stops"] - usual["exposure"].filter.values()["stops"]
             (limits,) = step.filter.parameters
-            step = replace(
-                step, filter=step.filter.changed(stops=max(round(stops, 6), limits.minimum or 0))
-            )
+            stops = max(round(stops, 6), limits.minimum or 0)
+            step = replace(step, filter=step.filter.changed(stops=stops))
         elif replace(step, space=step.filter._space) == usual["deconvolve"]:
             step = replace(step, enabled=False)
         elif (step,) == development[-1:]:

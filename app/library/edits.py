@@ -1,6 +1,6 @@
 """Each picture's saved edit, which any number of windows and commands may use at once.
 
-An edit belongs to a picture's content: entries.py finds it. originals.py has the rules.
+An edit belongs to a picture's content: entries.py finds it. exporting/originals.py has the rules.
 """
 
 import os
@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.step import Stack
+from culens.files.sidecars import check_folder, set_rating
 from culens.files.stamps import is_same_file
-from culens.library import migration
+from culens.files.summary import summary_of
+from culens.library import migration, sidecars
 from culens.library.entries import (
     Entry,
     entries_like,
@@ -52,13 +54,10 @@ def read_saved(picture: Picture | Path) -> Saved:
 
 def rating_and_edited(path: Path) -> tuple[int, bool]:
     """For a grid, so it reads little and looks up once. A broken sidecar counts as none."""
-    from culens.files.summary import summary_of
-    from culens.library.sidecars import rating_with
-
     entry = _entry(picture := Picture(path), is_quick=True)
     is_edited = bool(entry and entry.has_edit)
     with suppress(FileError):  # rating the picture says what is wrong
-        return rating_with(picture, entry), is_edited
+        return sidecars.rating_with(picture, entry), is_edited
     return summary_of(path).rating, is_edited
 
 
@@ -118,9 +117,6 @@ def save_edits(picture: Picture | Path, edit: Edit, base: EditRecord | None = No
 
 def save_rating(picture: Picture, rating: int) -> None:
     """Into its sidecars, which its entry then knows. Raises FileError."""
-    from culens.files.sidecars import check_folder, set_rating
-    from culens.library import sidecars  # slow to load, and starting does without it
-
     check_folder(picture.path)
     picture.read_checksums()
     with locked():
@@ -224,8 +220,6 @@ def _store(
     keeps_earlier: bool = False,
     has_rated: bool = False,
 ) -> None:
-    from culens.library import sidecars
-
     if picture.is_in_place:
         with suppress(FileError):  # the edit matters more
             sidecars.gather(picture, earlier)

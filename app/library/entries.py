@@ -99,11 +99,8 @@ class Entry:
 
     def is_of(self, picture: Picture, is_quick: bool = False) -> bool:
         """`is_quick` trusts the name, the size and the first bytes, and so reads no more."""
-        stamp = self.stamp
-        if picture.change_time and (picture.stamp, picture.change_time) == (
-            stamp,
-            self._fact("changed", 0),
-        ):
+        stamp, changed = self.stamp, self._fact("changed", 0)
+        if changed and (picture.stamp, picture.change_time) == (stamp, changed):
             picture.known_key, picture.known_digest = self.key, self.digest
         if picture.key != self.key:
             return False
@@ -209,12 +206,10 @@ def write_entry(
         raise FileError(f"cannot read {picture.path}: it is no longer there")
     place, edit_id = picture.place, earlier.edit_id if earlier else secrets.token_hex(3)
     file = f"{_short(place.name)}.{picture.key}-{picture.digest}-{edit_id}.json"
-    facts: dict[str, Any] = {
-        "name": place.name,
-        "stamp": picture.stamp,
-        "changed": picture.change_time,
-    }
-    facts |= {"saved": max(time.time_ns(), earlier.saved + 1 if earlier else 0)}
+    listed = _Listed(file, place.name, picture.key, picture.digest, edit_id)
+    facts: dict[str, Any] = {"name": place.name, "stamp": picture.stamp}
+    facts["changed"] = picture.change_time
+    facts["saved"] = max(time.time_ns(), earlier.saved + 1 if earlier else 0)
     facts |= {"sidecars": sidecars} if sidecars else {}
     own, spare = stores_of(place.parent)
 
@@ -237,9 +232,7 @@ def write_entry(
             more["replacing"] = {"sha256": replacing[0], "steps": left}
         _make(store, is_hidden=store == own)
         write_record(store / file, relative, picture=facts | more)
-        return Entry(
-            place.parent, store, _Listed(file, place.name, picture.key, picture.digest, edit_id)
-        )
+        return Entry(place.parent, store, listed)
 
     # The sample is part of the installation.
     is_open = is_writable_folder(place.parent) and place != Path(os.path.realpath(SAMPLE))
@@ -353,7 +346,7 @@ def _indexed(key: str) -> list[Path]:
 def _index(key: str, folder: Path, is_there: bool) -> None:
     """Where this cannot be written, an edit only fails to follow a move to a far folder."""
     if (folder in (folders := _indexed(key))) != is_there:
-        folders = [each for each in folders if each != folder] + [folder] * is_there
+        folders = [*folders, folder] if is_there else [each for each in folders if each != folder]
         with suppress(OSError):
             (file := data_folder() / "contents" / key).parent.mkdir(parents=True, exist_ok=True)
             if folders:

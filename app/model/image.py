@@ -169,8 +169,8 @@ def check_batch(
         )
         raise UsageError(
             f'in the layout "{layout}" an image has the shape {_SHAPES[layout]}, not {shape}'
-            + f"; that would fit {fitting}" * bool(fitting)
-            + ", which is empty" * (0 in shape)
+            + (f"; that would fit {fitting}" if fitting else "")
+            + (", which is empty" if 0 in shape else "")
         )
     if dtype.kind not in "buif":
         raise UsageError(f"pixels must be real numbers (bool, integers or floats), not {dtype}")

@@ -15,9 +15,8 @@ _MOST_RINGING = 0.3  # Lanczos overshoots a corner by a little less
 def declares_missing(image: Image) -> bool:
     """Whether a mask or a number marks missing values, where NaN would mark itself."""
     no_data = image._metadata.no_data
-    return isinstance(image.pixels, np.ma.MaskedArray) or not (
-        no_data is None or math.isnan(no_data)
-    )
+    has_number = no_data is not None and not math.isnan(no_data)
+    return has_number or isinstance(image.pixels, np.ma.MaskedArray)
 
 
 def declared_missing(pixels: Array, image: Image) -> Array:

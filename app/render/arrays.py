@@ -52,20 +52,15 @@ def take(value: Any, raw: Literal["linear"] | None = None) -> Given:
         value = value.detach() if value.requires_grad else value
         if value.dtype is not torch.bfloat16:
             return Given(value, is_on_device, library)
-        return Given(
-            value.float(), is_on_device, library, lambda r: torch.from_dlpack(r).bfloat16()
-        )
+        floats = value.float()
+        return Given(floats, is_on_device, library, lambda r: torch.from_dlpack(r).bfloat16())
     library = "cupy" if is_on_device and (package == "cupy" or _has_cupy()) else "numpy"
     dtype = getattr(value, "dtype", None)
     if getattr(dtype, "kind", "") not in ("V", "E") or getattr(dtype, "name", "") != "bfloat16":
         return Given(value, is_on_device, library)
     space = sys.modules[package] if package in ("cupy", "numpy") else value.__array_namespace__()
-    return Given(
-        value.astype(np.float32),
-        is_on_device,
-        library,
-        lambda r: space.from_dlpack(r).astype(dtype),
-    )
+    floats = value.astype(np.float32)
+    return Given(floats, is_on_device, library, lambda r: space.from_dlpack(r).astype(dtype))
 
 
 @functools.cache

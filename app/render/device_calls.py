@@ -86,11 +86,9 @@ def _shape_of(device: Device, given: ArrayView, call: Call) -> tuple[int, ...]:
     count, shape = given.shape[: call.layout.startswith("n")], result.size[::-1]
     if len(given.shape) - len(count) == 2 and result.channels == 1:
         return *count, *shape
-    return (
-        (*count, result.channels, *shape)
-        if "chw" in call.layout
-        else (*count, *shape, result.channels)
-    )
+    if "chw" in call.layout:
+        return *count, result.channels, *shape
+    return *count, *shape, result.channels
 
 
 _known_shape = functools.lru_cache(maxsize=64)(_shape_of)

@@ -88,9 +88,8 @@ class LiveSource(Source):
         items = [in_layout(result.pixels, self._layout, self._order) for result in results]
         pixels = np.require(stacked(items) if self._layout.startswith("n") else items[0], None, "C")
         own: object = images[0].pixels
-        return given.restored(
-            on_card(own.device, pixels) if isinstance(own, CardPixels) else pixels
-        )
+        result = on_card(own.device, pixels) if isinstance(own, CardPixels) else pixels
+        return given.restored(result)
 
     def _read(self, index: int) -> Image:
         first, images, _ = self._newest

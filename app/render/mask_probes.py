@@ -15,8 +15,7 @@ from culens.filters.framework.spots import Spot
 from culens.model.placement import Region
 from culens.model.samples import Array
 from culens.render.probes import sampled
-from culens.render.renderer import scaled_traits
-from culens.render.request import Pane, Probe
+from culens.render.renderer import Pane, Probe, scaled_traits
 
 _BINS = 256
 _MOST_SAMPLED_SIDE = 1024
@@ -84,9 +83,8 @@ class PickedRange(Probe):
             return None
         stride = math.ceil(max(region[2:]) / _MOST_SAMPLES_A_SIDE)
         pixels = results[0].read_native(region)[::stride, ::stride]
-        values = oklch(pixels, encoding_seen(pane.stack, self.index, traits))[
-            ..., CHANNELS.index(self.channel)
-        ]
+        encoding = encoding_seen(pane.stack, self.index, traits)
+        values = oklch(pixels, encoding)[..., CHANNELS.index(self.channel)]
         if not (values := values[np.isfinite(values)]).size:
             return "That is grey, and so has no hue."
         margin, fade = _MARGINS[self.channel]
@@ -117,10 +115,8 @@ class PatchFor(Probe):
         coordinates = results[0].plan[-1].coordinates
         turn = coordinates.near(self.spot.centre).vectors[1:]
         points = np.transpose(coordinates.in_result(tuple(np.transpose(self.spot.points))))
-        radius, size = (
-            self.spot.radius / math.sqrt(abs(np.linalg.det(turn))),
-            results[0].traits.size,
-        )
+        radius = self.spot.radius / math.sqrt(abs(np.linalg.det(turn)))
+        size = results[0].traits.size
 
         def around(margin: float) -> Region | None:
             first, last = np.floor(points.min(0) - margin), np.ceil(points.max(0) + margin)

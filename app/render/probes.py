@@ -21,8 +21,7 @@ from culens.model.image import Image, range_of
 from culens.model.missing import with_nan
 from culens.model.placement import Region
 from culens.model.samples import Array
-from culens.render.renderer import is_reducible
-from culens.render.request import Pane, Probe
+from culens.render.renderer import Pane, Probe, is_reducible
 
 _SAMPLE_SIDE = 400
 Pixel = tuple[int, int]
@@ -76,9 +75,8 @@ class Values(Probe):
             values[1] = (values[1] - black) * (high - low) / (white - black) + low
         shared = min(each.shape[2] for each in values)
         with np.errstate(invalid="ignore"):
-            return Reading(
-                region, result, source, values[0][..., :shared] - values[1][..., :shared]
-            )
+            difference = values[0][..., :shared] - values[1][..., :shared]
+        return Reading(region, result, source, difference)
 
 
 @dataclass(frozen=True)
@@ -215,13 +213,8 @@ class Statistics(Selection):
             values = values.view(np.uint8) if values.dtype == bool else values
             found = [math.nan] * 4
             if values.size:
-                numbers = (
-                    values.mean(dtype=float),
-                    values.std(dtype=float),
-                    values.min(),
-                    values.max(),
-                )
-                found = [number.item() for number in numbers]
+                mean, deviation = values.mean(dtype=float), values.std(dtype=float)
+                found = [each.item() for each in (mean, deviation, values.min(), values.max())]
             rows.append([name, values.size, *found])
         return Table(("channel", "count", "mean", "deviation", "minimum", "maximum"), rows)
 

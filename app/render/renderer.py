@@ -1,8 +1,11 @@
-"""Turns a request into its result."""
+"""What is asked of a renderer, and how it turns that into a result."""
 
-import dataclasses
 import time
-from collections.abc import Hashable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,21 +14,135 @@ from culens.edit.masks import ArrayPart, FilePart
 from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
-from culens.engine.measuring.questions import Painting
+from culens.engine.measuring.questions import Painting, is_counted
 from culens.engine.node import Plan
-from culens.engine.plan import mask_plan, plan
+from culens.engine.plan import mask_plan, plan, result_traits
 from culens.engine.screen import reduced
-from culens.engine.sinks import HostArray, Screen, Sink
+from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.geometry import GeometryFilter, only_moves
 from culens.filters.framework.inputs import Input
 from culens.filters.framework.point import PointFilter
 from culens.filters.framework.traits import Traits
-from culens.model.image import Image, Metadata
-from culens.render.request import Pane, Request, Result, Sinks
+from culens.model.errors import CulensError
+from culens.model.image import Image, Metadata, range_of
+from culens.model.samples import ValueRange
 from culens.render.sources import Source
 from culens.render.step_inputs import StepInputs
+
+MASK, PAINTED = -1, -2
+
+
+class Reference(NamedTuple):
+    source: Source
+    name: str
+    follows_geometry: bool  # it lines up with the source, so it goes through the Geometry steps
+
+
+class Pane(NamedTuple):
+    source: Source
+    stack: Stack
+    display_range: ValueRange = (0.0, 1.0)
+    scale: float = 1.0  # below 1 the stack runs on a reduced source, as a preview
+    is_sampled: bool = False  # reduced by leaving pixels out, since means would narrow a histogram
+    mask: int | None = None  # the index of a step, whose mask it shows in place of the result
+    reference: Reference | None = None
+    painting: Painting | None = None  # what it shows in place of the result
+    compared_range: ValueRange = (0.0, 1.0)  # the display range of its reference or original
+
+    def original(self, kept: int = 0) -> "Pane":
+        """After the first `kept` steps only those that move pixels, so that it lines up."""
+        moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))
+        stack = (*self.stack[:kept], *(step for step in moving if step.enabled))
+        return self._replace(stack=stack, mask=None, reference=None, painting=None)
+
+    def compared(self) -> "Pane":
+        """The reference if there is one, and else the original."""
+        original = self.original()._replace(display_range=self.compared_range)
+        if not (reference := self.reference):
+            return original
+        stack = original.stack if reference.follows_geometry else ()
+        return original._replace(source=reference.source, stack=stack)
+
+    def against(self, reference: Reference | None, time: int) -> "Pane":
+        """With that reference if it has the size of the source or of the result."""
+        if reference is None:
+            return self
+        with suppress(CulensError):  # drawing reports a step that cannot run
+            frames = self.source.frame(time), reference.source.frame(time)
+            own, other = map(native.traits_of, frames)
+            pane = self._replace(compared_range=_range_beside(*frames, self.compared_range))
+            if reference.follows_geometry and own.size == other.size:
+                return pane._replace(reference=reference)
+            if result_traits(self.stack, own).size == other.size:
+                return pane._replace(reference=reference._replace(follows_geometry=False))
+        return self
+
+    def mask_of(self, index: int) -> "Pane":
+        """That step's mask, as an opaque grey picture that lines up with the result."""
+        return self.original(index + 1)._replace(display_range=(0.0, 1.0), mask=index)
+
+
+def _range_beside(image: Image, reference: Image, shown: ValueRange) -> ValueRange:
+    """The reference's display range: the image's, where their numbers mean the same."""
+    if any(map(is_counted, (image, reference))):
+        (black, white), (start, end) = range_of(image), range_of(reference)
+        low, high = ((black + share * (white - black) - start) / (end - start) for share in shown)
+        return low, high
+    own, other = image._metadata.display_range, reference._metadata.display_range
+    is_chosen = shown != (own or (0, 1))
+    is_hdr = image._metadata.encoding.signal or reference._metadata.encoding.signal
+    is_alike = own and other and image.pixels.dtype == reference.pixels.dtype and not is_hdr
+    return shown if is_chosen or is_alike else other or (0.0, 1.0)
+
+
+class Probe(ABC):
+    """A question about a request's panes. Make it a frozen dataclass: equal ones answer alike."""
+
+    is_lazy: bool = False  # asked only between drags, so that no frame waits for it
+
+    @property
+    def byte_count(self) -> int:
+        """Of the OpenGL buffer that it fills, if it needs one."""
+        return 0
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        """The panes whose results it reads. It is asked again whenever they change."""
+        return (panes[0],)
+
+    @abstractmethod
+    def answer(self, results: Sequence[FullResult], pane: Pane, buffer: Memory | None) -> Any:
+        """On the worker's thread, with a result for each input, and the request's first pane."""
+
+
+class Request(NamedTuple):
+    panes: tuple[Pane, ...]
+    time: int = 0  # the index of each source's frame
+    probes: tuple[Probe, ...] = ()
+
+    def slot(self, index: int) -> int:
+        """A pane's place from request to request. Masks and paintings have their own."""
+        pane = self.panes[index]
+        return PAINTED if pane.painting else index if pane.mask is None else MASK
+
+
+class Sinks(NamedTuple):
+    """Where a request's pixels go. A pane without a sink is only there for the probes."""
+
+    panes: Mapping[int, Sink]  # by index
+    probes: Mapping[Probe, Memory] = {}
+
+
+@dataclass
+class Result:
+    """After an error it holds what was finished by then."""
+
+    request: Request
+    outputs: dict[int, Output] = field(default_factory=dict)  # by the pane's index
+    answers: dict[Probe, Any] = field(default_factory=dict)
+    error: Exception | None = None  # CancelledError where a newer request took over
+    seconds: float = 0.0
 
 
 class Renderer:
@@ -162,7 +279,7 @@ def scaled_traits(traits: Traits, scale: float) -> Traits:
 def scaled_stack(stack: Stack, scale: float) -> Stack:
     if scale == 1:
         return stack
-    return tuple(dataclasses.replace(step, filter=step.filter.scaled(scale)) for step in stack)
+    return tuple(replace(step, filter=step.filter.scaled(scale)) for step in stack)
 
 
 def _needs_no_search(stack: Stack) -> bool:
@@ -182,7 +299,7 @@ def _changes_values(stack: Stack) -> bool:
 def _reduced_image(image: Image, scale: float, is_sampled: bool) -> Image:
     if is_sampled:
         stride = round(1 / scale)
-        return dataclasses.replace(image, pixels=image.pixels[::stride, ::stride])
+        return replace(image, pixels=image.pixels[::stride, ::stride])
     traits = native.traits_of(image)
     pixels = reduced(native.native_pixels(image), traits, scaled_traits(traits, scale).size)
     return native.with_pixels(image, native.in_own_values(pixels, image))

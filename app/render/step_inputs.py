@@ -28,8 +28,7 @@ from culens.model.errors import CulensError, FileError, UsageError
 from culens.model.image import Image, Metadata
 from culens.model.samples import UINT16, Array, DType, from_unit
 from culens.render.arrays import as_images
-from culens.render.films import SEQUENCE_RATE, VideoSource, with_gaps_held
-from culens.render.sources import FileSource, Source
+from culens.render.sources import SEQUENCE_RATE, FileSource, Source, VideoSource, with_gaps_held
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
 _images: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()

@@ -21,10 +21,8 @@ from culens.filters.framework.channels import as_rgb
 from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array
-from culens.render.films import VideoSource
-from culens.render.renderer import Renderer, scaled_stack
-from culens.render.request import Pane, Request, Result, Sinks
-from culens.render.sources import FileSource, Source, Still
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, scaled_stack
+from culens.render.sources import FileSource, Source, Still, VideoSource
 
 # Enough against aliasing, and it keeps the floats of a huge image small.
 _SAMPLES_A_SIDE = 3

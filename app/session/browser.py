@@ -67,20 +67,16 @@ class Browser:
 
     def leave_out(self, gone: Collection[Path]) -> None:
         self._deleted.update(gone)
-        paths, listed = (
-            tuple(path for path in each if path not in gone)
-            for each in (self.playlist.paths, self.playlist.listed)
-        )
-        self.rearrange(paths, listed)
+        paths = tuple(path for path in self.playlist.paths if path not in gone)
+        self.rearrange(paths, tuple(path for path in self.playlist.listed if path not in gone))
 
     def take_in(self, back: Sequence[Path], earlier: Sequence[Path]) -> None:
         """Opens the first. `earlier` is the list that they were left out of."""
         self._deleted.difference_update(back)
         present = {*self.playlist.listed, *back}
         if back and self.playlist.folder in (None, back[0].parent):
-            listed = tuple(
-                dict.fromkeys(path for path in (*earlier, *self.playlist.listed) if path in present)
-            )
+            in_order = dict.fromkeys((*earlier, *self.playlist.listed))
+            listed = tuple(path for path in in_order if path in present)
             self.playlist = Playlist(listed, folder=self.playlist.folder)
             self.go_to(listed.index(back[0]))
 
@@ -124,13 +120,9 @@ class Browser:
         if old.parent != new.parent and playlist.folder and not is_whole:
             self.playlist = Playlist((new,), folder=new.parent)
         else:
-            paths, listed = (
-                tuple(map(followed, each)) for each in (playlist.paths, playlist.listed)
-            )
-            unarranged = None if playlist.unarranged is None else listed
-            self.playlist = Playlist(
-                paths, playlist.position, playlist.folder and new.parent, unarranged
-            )
+            paths, folder = tuple(map(followed, playlist.paths)), playlist.folder and new.parent
+            unarranged = playlist.unarranged and tuple(map(followed, playlist.unarranged))
+            self.playlist = Playlist(paths, playlist.position, folder, unarranged)
         self._loader.stamp = (0, 0, 0)  # so that it is read again, from where it is now
         self._document.settled.emit("file")
         self.changed.emit()
@@ -152,9 +144,8 @@ class Browser:
                     self.rearrange(found.paths, found.paths)
                 else:
                     present = set(found.paths)
-                    self.rearrange(
-                        tuple(path for path in now.paths if path in present), found.paths
-                    )
+                    kept = tuple(path for path in now.paths if path in present)
+                    self.rearrange(kept, found.paths)
             if self._lists_again:
                 self._list_folder()
 

@@ -52,12 +52,10 @@ class Camera:
 
     def open(self, number: int) -> None:
         self._source, self._is_shown = LiveSource("hwc", "bgr"), False
-        self._source.arrived = partial(
-            self._document.tasks.post, partial(self._show, self._source, number)
-        )
-        self._thread = threading.Thread(
-            target=self._capture, args=(self._source, number), daemon=True
-        )
+        show = partial(self._show, self._source, number)
+        self._source.arrived = partial(self._document.tasks.post, show)
+        capture = partial(self._capture, self._source, number)
+        self._thread = threading.Thread(target=capture, daemon=True)
         self._thread.start()
 
     def record(self, path: Path) -> None:
@@ -101,9 +99,8 @@ class Camera:
         while source is self._source and (found := capture.read())[0]:
             source.push(found[1])
             if (shots := self._shots) and shots.qsize() < _WAITING_FRAMES:
-                shots.put(
-                    (source.frame(len(source) - 1), self._document.editor.stack, time.monotonic())
-                )
+                newest = source.frame(len(source) - 1)
+                shots.put((newest, self._document.editor.stack, time.monotonic()))
         capture.release()
         self._document.tasks.post(partial(self._on_ended, source, number))
 
@@ -155,5 +152,5 @@ class Camera:
 
 def name_for_now(folder: Path, suffix: str) -> Path:
     stem = f"{datetime.now():camera-%Y-%m-%d-%H%M%S}"
-    names = (folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
+    names = (folder / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
     return next(name for name in names if not name.exists())

@@ -1,27 +1,27 @@
 """Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from culens.edit.edit import NO_EDIT, Edit
 from culens.library.develop import with_default_edit
 from culens.library.edits import Saved, read_saved, save_edits, save_rating
 from culens.library.entries import entry_of
 from culens.library.pictures import Picture
+from culens.library.sidecars import own_sidecars, rating_of
 from culens.model.errors import FileError
 from culens.session.browser import Browser
 from culens.session.document import Document
 from culens.session.edit_keeper import FileEditHolder
-from culens.session.events import Event
+from culens.session.events import Event, counted
 from culens.session.history import Change, EditChange, Replacement
 from culens.session.playback import Playback
 from culens.session.presets import Choice, pasted
 from culens.session.shoot import Shoot
+from culens.session.tasks import Value
 
-Value = TypeVar("Value")
 Done = dict[Path, Any]  # for each picture that was changed, what it takes to change it back
 _TOPIC = "culling"
 
@@ -34,24 +34,44 @@ class Trash(Protocol):
     def take_back(self, trashed: Path, path: Path) -> None: ...
 
 
-@dataclass(eq=False)
 class _FileChange(Change):
-    """`make` and `revert` work on one picture, in the background."""
+    """`make` and `revert` work on one picture, in the background.
 
-    label: str
-    paths: Sequence[Path]
-    make: Callable[[Picture], Any]
-    revert: Callable[[Callable[[], Picture], Any], object]  # it is given a way to find the picture
-    ended: Callable[[Done, bool], object]  # with whether it was made, and not reverted
-    run: Callable[["_FileChange", bool], None]
-    shown: dict[Path, FileEditHolder]  # the open picture, which may have left its path unnoticed
-    pictures: dict[Path, Picture] = field(default_factory=dict)
-    done: Done = field(default_factory=dict)
+    `revert` is given a way to find the picture, and `ended` whether it was made and not reverted.
+    """
+
+    def __init__(
+        self,
+        document: Document,
+        label: str,
+        paths: Sequence[Path],
+        make: Callable[[Picture], Any],
+        revert: Callable[[Callable[[], Picture], Any], object],
+        ended: Callable[[Done, bool], object],
+    ) -> None:
+        self.document, self.label, self.paths = document, label, paths
+        self.make, self.revert, self.ended = make, revert, ended
+        # The open picture may have left its path unnoticed.
+        self.shown = {holder.path: holder} if (holder := document.edits.shown) else {}
+        self.pictures: dict[Path, Picture] = {}
+        self.done: Done = {}
+
+    def start(self) -> None:
+        if self.paths:
+            self.document.editor.end_drag()
+            self.document.editor.history.push(self)
+            self.apply(is_forward=True)
 
     def apply(self, is_forward: bool) -> None:
-        self.run(self, is_forward)
+        def finished(done: list[tuple[Path, Any]]) -> None:
+            if is_forward and not done:
+                self.document.editor.history.forget(self)
+            self.ended(dict(done), is_forward)
 
-    def apply_to(self, path: Path, is_forward: bool) -> tuple[Path, Any]:
+        work = partial(self._apply_to, is_forward=is_forward)
+        _for_each(self.document, self.paths if is_forward else self.done, work, finished)
+
+    def _apply_to(self, path: Path, is_forward: bool) -> tuple[Path, Any]:
         """The picture that had that path at first. Gives its present path."""
         if is_forward:
             outcome = self.done[path] = self.make(self._find(path))
@@ -86,30 +106,29 @@ class Culling:
         document.edits.saved.connect(lambda path: self._note_edited([path]))
 
     def rate(self, paths: Sequence[Path], rating: int) -> None:
-        from culens.library.sidecars import rating_of  # not before the first picture
-
         def make(picture: Picture) -> int:
             before = rating_of(picture.path)
             save_rating(picture, rating)
             return before
 
-        def ended(done: Done, is_forward: bool) -> None:
-            self._shoot.confirm(
-                dict.fromkeys([*paths, *done], rating) if is_forward else done, done
-            )
+        def revert(find: Callable[[], Picture], before: int) -> None:
+            save_rating(find(), before)
 
-        self._shoot.foresee(dict.fromkeys(paths, rating))
-        label = f"{'Reject' if rating < 0 else 'Rate'} {_counted(paths)}"
-        self._start(label, paths, make, lambda find, before: save_rating(find(), before), ended)
+        def ended(done: Done, is_forward: bool) -> None:
+            ratings = dict.fromkeys([*paths, *done], rating) if is_forward else done
+            self._shoot.confirm(ratings, done)
+
+        self._shoot.show_unsaved(dict.fromkeys(paths, rating))
+        label = f"{'Reject' if rating < 0 else 'Rate'} {_named(paths)}"
+        _FileChange(self._document, label, paths, make, revert, ended).start()
 
     def delete(self, paths: Sequence[Path], trash: Trash) -> None:
         """Their saved edits stay, for the day that they come back."""
-        from culens.library import sidecars
 
         def make(picture: Picture) -> dict[Path, Path]:
             places: dict[Path, Path] = {}
             try:
-                for each in picture.path, *sidecars.own_sidecars(picture, entry_of(picture, True)):
+                for each in picture.path, *own_sidecars(picture, entry_of(picture, True)):
                     places[each] = trash.put(each)
             except FileError:
                 revert(None, places)
@@ -126,22 +145,21 @@ class Culling:
             else:
                 self._browser.take_in(list(done), listed)
             if done and is_forward:
-                self._document.say(
-                    f"Moved {_counted(list(done))} to the trash. Undo brings it back.", _TOPIC
-                )
+                text = f"Moved {_named(list(done))} to the trash. Undo brings it back."
+                self._document.say(text, _TOPIC)
 
         if self._document.path in paths:
             self._playback.release()
         listed = self._browser.playlist.listed
-        self._start(f"Delete {_counted(paths)}", paths, make, revert, ended)
+        _FileChange(self._document, f"Delete {_named(paths)}", paths, make, revert, ended).start()
 
     def copy(self, path: Path | None) -> None:
         """None is an image without a file."""
         document = self._document
 
         def keep(edit: Edit) -> None:
-            self.copied, count = edit, len(edit.steps)
-            document.say(f"Copied the edit: {count} step{'s' * (count != 1)}.", _TOPIC)
+            self.copied = edit
+            document.say(f"Copied the edit: {counted(len(edit.steps), 'step')}.", _TOPIC)
             self.changed.emit()
 
         if path in (None, document.path):
@@ -159,7 +177,7 @@ class Culling:
         if not paths:
             editor.set_edit(pasted(editor.edit, copied, choice, None), "Paste the Edit")
             return
-        change = EditChange(f"Paste onto {_counted(paths)}", {}, editor.put)
+        change = EditChange(f"Paste onto {_named(paths)}", {}, editor.put)
         others = [path for path in paths if path != document.path]
         if len(others) < len(paths):  # at once, and over a pinned stack
             document.pin.take_back()
@@ -185,62 +203,7 @@ class Culling:
             elif len(change.replacements) > 1 and not self._history.is_undone(change):
                 document.say(f"Pasted the edit onto {len(change.replacements):,} pictures.", _TOPIC)
 
-        self._for_each(lambda: others, paste_onto, finished)
-
-    def _start(
-        self,
-        label: str,
-        paths: Sequence[Path],
-        make: Callable[[Picture], Any],
-        revert: Callable[[Callable[[], Picture], Any], object],
-        ended: Callable[[Done, bool], object],
-    ) -> None:
-        if paths:
-            self._document.editor.end_drag()
-            shown = {holder.path: holder} if (holder := self._document.edits.shown) else {}
-            change = _FileChange(label, paths, make, revert, ended, self._run, shown)
-            self._history.push(change)
-            change.apply(is_forward=True)
-
-    def _run(self, change: _FileChange, is_forward: bool) -> None:
-        def finished(done: list[tuple[Path, Any]]) -> None:
-            if is_forward and not done:
-                self._history.forget(change)
-            change.ended(dict(done), is_forward)
-
-        self._for_each(
-            lambda: change.paths if is_forward else [*change.done],
-            partial(change.apply_to, is_forward=is_forward),
-            finished,
-        )
-
-    def _for_each(
-        self,
-        paths: Callable[[], Sequence[Path]],
-        work: Callable[[Path], Value],
-        finished: Callable[[list[Value]], object],
-    ) -> None:
-        """In the background, where `paths` is asked too. A picture that fails stops nothing."""
-        document = self._document
-
-        def work_on_all() -> tuple[list[Value], list[str]]:
-            done, errors = [], []
-            for path in paths():
-                try:
-                    done.append(work(path))
-                except FileError as error:
-                    errors.append(str(error))
-            return done, errors
-
-        def report(outcome: tuple[list[Value], list[str]]) -> None:
-            done, errors = outcome
-            finished(done)
-            if errors:
-                more = f"\nand {len(errors) - 1} more" * (len(errors) > 1)
-                document.complain(errors[0] + more, _TOPIC)
-
-        document.settled.emit(_TOPIC)
-        document.tasks.run("store", work_on_all, report, lambda message: report(([], [message])))
+        _for_each(document, others, paste_onto, finished)
 
     def _show_applied(self, change: Change, is_forward: bool) -> None:
         """Undo and redo never change a picture unseen: they name it, or turn to it."""
@@ -250,11 +213,8 @@ class Culling:
             return
         document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", _TOPIC)
         # A pinned stack would hide what has changed.
-        if (
-            len(holders) == 1
-            and isinstance(holder := holders[0], FileEditHolder)
-            and not document.pin.is_on
-        ):
+        holder = holders[0] if len(holders) == 1 else None
+        if isinstance(holder, FileEditHolder) and not document.pin.is_on:
 
             def turn(is_there: bool) -> None:
                 if is_there and holder is not document.editor.holder:
@@ -267,5 +227,31 @@ class Culling:
         self.edited.emit(paths)
 
 
-def _counted(paths: Sequence[Path]) -> str:
+def _for_each(
+    document: Document,
+    paths: Collection[Path],
+    work: Callable[[Path], Value],
+    finished: Callable[[list[Value]], object],
+) -> None:
+    """In the background, where earlier work may still add paths. A failure stops nothing."""
+    done, errors = list[Value](), list[str]()
+
+    def work_on_all() -> None:
+        for path in [*paths]:
+            try:
+                done.append(work(path))
+            except FileError as error:
+                errors.append(str(error))
+
+    def report(messages: list[str]) -> None:
+        finished(done)
+        if messages:
+            more = f"\nand {len(messages) - 1} more" if len(messages) > 1 else ""
+            document.complain(messages[0] + more, _TOPIC)
+
+    document.settled.emit(_TOPIC)
+    document.tasks.run("store", work_on_all, lambda _: report(errors), lambda text: report([text]))
+
+
+def _named(paths: Sequence[Path]) -> str:
     return paths[0].name if len(paths) == 1 else f"{len(paths):,} pictures"

@@ -42,13 +42,18 @@ class Document(Notifier):
         self.edits.moved.connect(self._follow_file)
 
     @property
+    def metadata(self) -> FileMetadata:
+        """Of the frame that is shown."""
+        return FileMetadata.of(self.image._metadata) if self.image else FileMetadata()
+
+    @property
     def is_raw_file(self) -> bool:
-        return bool(self.path and self.image and self.image._metadata.file_format == RAW)
+        return bool(self.path) and self.metadata.file_format == RAW
 
     @property
     def is_preview(self) -> bool:
         """Whether the image is a raw file's embedded one, to which the stack does not apply."""
-        return bool(self.image and FileMetadata.of(self.image._metadata).raw == "preview")
+        return self.metadata.raw == "preview"
 
     @property
     def pinned(self) -> Edit:

@@ -26,7 +26,7 @@ from culens.library.presets import with_files
 from culens.library.records import EditRecord
 from culens.model.errors import FileError
 from culens.session.editor import Editor, Pin
-from culens.session.events import Event, Notifier
+from culens.session.events import Event, Notifier, counted
 from culens.session.history import EditHolder
 from culens.session.tasks import Tasks
 
@@ -76,26 +76,22 @@ class EditKeeper:
         self.moved: Event[[Path, Path]] = Event()  # the open picture's file, from and to
         self.saved: Event[[Path]] = Event()
         self._editor, self._pin, self._tasks, self._notifier = editor, pin, tasks, notifier
-        self._open: FileEditHolder | None = None  # None for an image without a file
+        self.shown: FileEditHolder | None = None  # None for an image without a file
         # Those changed in this window, which undo may need and whose saving may have failed.
         self._edited: dict[object, list[FileEditHolder]] = {}
         editor.committed.connect(self._on_committed)
         editor.put_elsewhere.connect(self._save)
 
-    @property
-    def shown(self) -> FileEditHolder | None:
-        return self._open
-
     def turn_to(self, picture: Picture | None, saved: Saved | None, pinned: Edit) -> None:
         """Gives the editor that image's edit. The caller emits the editor's `changed`."""
         self._pin.take_back()
-        if not self._open:  # nothing leads back to an image without a file
+        if not self.shown:  # nothing leads back to an image without a file
             self._editor.history.forget_holder(self._editor.holder)
         self._notifier.settled.emit(_OFFER)
         known = holder = self.known(picture) if picture else None
         if picture and not known:
             holder = FileEditHolder(picture, saved or Saved())
-        self._open = holder
+        self.shown = holder
         self._pin.has_file = picture is not None
         self._pin.lend(pinned, holder or EditHolder())
         if known and picture:
@@ -103,54 +99,48 @@ class EditKeeper:
             self._follow_path(known, picture.path)
         if holder:
             self._run(holder, partial(self._apply_saved, holder, pinned=pinned))
-            self._tasks.run(
-                "store", partial(self._find_former, holder), partial(self._offer, holder)
-            )
+            find, offer = partial(self._find_former, holder), partial(self._offer, holder)
+            self._tasks.run("store", find, offer)
 
     def known(self, picture: Picture) -> FileEditHolder | None:
         """The edit of that picture, if it is open or was changed in this window."""
-        places = picture.stamp, picture.path
-        holders = [
-            self._open,
-            *(holder for place in places for holder in self._edited.get(place, ())),
-        ]
+        edited = *self._edited.get(picture.stamp, ()), *self._edited.get(picture.path, ())
         for is_same in Picture.is_same_file, Picture.is_retagged:
-            if found := next(
-                (each for each in holders if each and is_same(each.picture, picture)), None
-            ):
-                return found
+            for holder in self.shown, *edited:
+                if holder and is_same(holder.picture, picture):
+                    return holder
         return None
 
     def keep(self, picture: Picture, saved: Saved) -> FileEditHolder:
         """For a picture whose saved edit this window has just made into that."""
         if holder := self.known(picture):
             self._tasks.run("store", partial(holder.move_to, picture))
-            if holder is self._open:
+            if holder is self.shown:
                 self._editor.end_drag()
-            lent = self._pin.take_back() if holder is self._open else NO_EDIT
+            lent = self._pin.take_back() if holder is self.shown else NO_EDIT
             holder.started += 1  # an earlier read is out of date
             holder.take(saved)
             holder.edit = saved.edit
-            if holder is self._open:
+            if holder is self.shown:
                 self._show(holder, lent)
         self._remember(holder := holder or FileEditHolder(picture, saved))
         return holder
 
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
         """Follows the open picture, and takes up what others have made of its saved edit."""
-        if holder := self._open:
+        if holder := self.shown:
             self._run(holder, partial(self._apply_saved, holder))
         self._tasks.run("store", lambda: None, lambda _: then())
 
     def save(self) -> None:
         """Writes nothing if the stack is saved already, or is a pinned one not yet changed here."""
-        if self._open and not self._pin.loan:
-            self._save(self._open)
+        if self.shown and not self._pin.loan:
+            self._save(self.shown)
 
     def check_saved(self) -> Future[bool] | None:
         """Saves the edit. The future is False if the disk had changes that the stack lacks."""
         self.save()
-        if not (holder := self._open):
+        if not (holder := self.shown):
             return None
         known = holder.taken
 
@@ -163,9 +153,9 @@ class EditKeeper:
 
     def note_replaced(self, path: Path, applied: Stack) -> None:
         """The file now holds a stack's result, so neither undo nor the pin may bring that back."""
-        for holder in (each for each in self._edited.pop(path, ()) if each is not self._open):
+        for holder in (each for each in self._edited.pop(path, ()) if each is not self.shown):
             self._editor.history.forget_holder(holder)
-        if not (shown := self._open) or shown.path != path:
+        if not (shown := self.shown) or shown.path != path:
             return
         self._editor.end_drag()
         self._pin.take_back()
@@ -179,7 +169,7 @@ class EditKeeper:
                 shown.edit = saved.edit
             elif applied and shown.edit.steps == applied:  # the edit could not be saved
                 shown.edit = Edit(tuple(step for step in applied if not step.enabled))
-            if shown is self._open and not self._editor.dragging:
+            if shown is self.shown and not self._editor.dragging:
                 self._show(shown)
 
         self._run(shown, start_afresh)
@@ -193,7 +183,7 @@ class EditKeeper:
 
     def rewrite_steps(self, change: Callable[[Step], Step]) -> None:
         before = self._editor.edit
-        for holder in self._all_edited() - {self._open}:
+        for holder in self._all_edited() - {self.shown}:
             holder.edit = holder.edit.mapped(change)
         self._editor.rewrite(change)
         if self._editor.edit != before:
@@ -211,7 +201,7 @@ class EditKeeper:
 
     def _on_committed(self) -> None:
         loan, self._pin.loan = self._pin.loan, None
-        own = self._open and self._open.requested
+        own = self.shown and self.shown.requested
         if loan and own and own != saved_form(self._editor.edit):
             self._notifier.say(
                 "This stack has replaced the image's own edits. Undo brings them back.", "pinning"
@@ -251,7 +241,7 @@ class EditKeeper:
 
     def _find_former(self, holder: FileEditHolder) -> Edit:
         """Its checksums are read now, since by the first change the file may have gone."""
-        if holder is not self._open:
+        if holder is not self.shown:
             return NO_EDIT
         holder.picture.read_checksums()
         return NO_EDIT if holder.base else former_edit(holder.picture)
@@ -262,11 +252,10 @@ class EditKeeper:
             self._editor.set_edit(former, "Apply the Former Edit")
             self._editor.report_placeholders()
 
-        count = len(former.steps)
-        if former and holder is self._open and not holder.base:
+        if former and holder is self.shown and not holder.base:
             self._notifier.offer(
                 f"Another picture had the name {holder.path.name}, or the file was changed. "
-                f"Its edit, of {count} step{'s' * (count != 1)}, is kept.",
+                f"Its edit, of {counted(len(former.steps), 'step')}, is kept.",
                 _OFFER,
                 "Apply It Here",
                 accept,
@@ -275,7 +264,7 @@ class EditKeeper:
     def _apply_saved(
         self, holder: FileEditHolder, saved: Saved | None, pinned: Edit = NO_EDIT
     ) -> None:
-        is_open = holder is self._open
+        is_open = holder is self.shown
         if saved is None or (is_open and self._editor.dragging):  # the drag's own save will merge
             return
         lent = self._pin.take_back() if is_open else NO_EDIT
@@ -316,7 +305,7 @@ class EditKeeper:
     ) -> None:
         """`done` gets the saved edit if that has changes which this window lacks, else None."""
         number = holder.started = holder.started + 1
-        is_shown = holder is self._open
+        is_shown = holder is self.shown
 
         def work() -> Saved:
             holder.follow(is_shown)
@@ -327,7 +316,7 @@ class EditKeeper:
                 return
             old = holder.path
             self._follow_path(holder, holder.picture.path)
-            if old != holder.path and holder is self._open:
+            if old != holder.path and holder is self.shown:
                 self.moved.emit(old, holder.path)
 
         def finish(saved: Saved) -> None:

@@ -21,9 +21,7 @@ class Editor:
     def __init__(self, notifier: Notifier, edit: Edit) -> None:
         self.changed: Event[[]] = Event()  # `edit`, `shown` or `dragging` has changed
         self.committed: Event[[]] = Event()  # the user has changed the edit, so it needs saving
-        self.put_elsewhere: Event[[EditHolder]] = (
-            Event()
-        )  # likewise, of a picture that is not shown
+        self.put_elsewhere: Event[[EditHolder]] = Event()  # likewise, of a picture not shown
         self.drag_ending: Event[[]] = Event()  # whatever holds the mouse must let go
         self.added: Event[[int]] = Event()
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was

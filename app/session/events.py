@@ -50,3 +50,7 @@ class Notifier:
 
     def complain(self, text: str, topic: str = "") -> None:
         self.noticed.emit(Notice(text, is_error=True, topic=topic))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

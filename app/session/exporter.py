@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from culens.edit.edit import NO_EDIT
 from culens.edit.step import Stack
@@ -29,26 +31,23 @@ from culens.library.presets import problems_of
 from culens.model.errors import FileError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array, ValueRange
-from culens.render.films import SequenceSource
 from culens.render.renderer import render_image
-from culens.render.sources import Still
+from culens.render.sources import SequenceSource, Still
 from culens.session.browser import Browser
 from culens.session.document import Document
 from culens.session.events import Event
 from culens.session.tasks import Value
 
 _MOST_LISTED = 4
+_TOPIC = "export"
 _PROGRESS_SECONDS = 0.2
 
 
 class Exporter:
     def __init__(self, document: Document, browser: Browser, engine: str) -> None:
-        self.progressed: Event[[int, int]] = (
-            Event()
-        )  # files done and total; equal once it has ended
-        self._document, self._browser = document, browser
-        self._engine = engine
-        self._cancel = threading.Event()
+        self.progressed: Event[[int, int]] = Event()  # done and total; equal once it has ended
+        self._document, self._browser, self._engine = document, browser, engine
+        self._cancel, self._failed = threading.Event(), partial(document.complain, topic=_TOPIC)
         # The display range that the user has chosen, which the window tells.
         self.chosen_range: Callable[[], ValueRange | None] = lambda: None
         self.is_busy = False  # with a folder or a film
@@ -71,20 +70,17 @@ class Exporter:
                     f"{target} is not replaced, because its edit was just changed elsewhere"
                 )
             clear_temporaries(target.parent)
-            return export_image(
-                engine, read_as(image, raw) if source else image, stack, target, options
-            )
+            developed = read_as(image, raw) if source else image
+            return export_image(engine, developed, stack, target, options)
 
         def done(losses: tuple[str, ...]) -> None:
             sentences = [f"Exported {target.name}.", *losses, *_left_out(stack)]
             if replaced:
                 self._on_replaced(replaced, stack)
                 sentences.append("The file now holds your edits, so its stack was cleared.")
-            self.progressed.emit(1, 1)
-            document.say(" ".join(sentences), "export")
+            document.say(" ".join(sentences), _TOPIC)
 
-        self.progressed.emit(0, 1)
-        self._run(work, done, self._failed)
+        self._export(work, done, is_long=False)
 
     def export_all(
         self, items: Sequence[BatchItem], options: ExportOptions, *, own_edits: bool
@@ -108,14 +104,7 @@ class Exporter:
                 engine, items, edit_for, options, shared=shared, on_report=on_report, cancel=cancel
             )
 
-        def done(reports: list[ItemReport]) -> None:
-            self.is_busy = False
-            self.progressed.emit(len(items), len(items))
-            self._summarise(items, reports, _left_out(shared.steps))
-
-        self.is_busy = True
-        self.progressed.emit(0, len(items))
-        self._run(work, done, self._failed_while_busy)
+        self._export(work, partial(self._summarise, items, _left_out(shared.steps)), len(items))
 
     def export_film(self, target: Path, options: ExportOptions) -> None:
         document, cancel = self._document, self._cancel
@@ -130,25 +119,16 @@ class Exporter:
                 reported[0] = time.monotonic()
                 document.tasks.post(partial(self.progressed.emit, done, total))
 
-        def work(engine: Engine) -> list[str]:
-            token = is_cancelled.set(cancel.is_set)
+        def work(engine: Engine) -> str:
+            is_cancelled.set(cancel.is_set)
             try:
                 with closing(film_source(paths, engine.name, options.fps)) as source:
                     losses = export_film(engine, source, stack, target, options, progress)
-                return [f"Exported {target.name}.", *losses, *_left_out(stack)]
             except CancelledError:
-                return [f"The export of {target.name} was cancelled."]
-            finally:
-                is_cancelled.reset(token)
+                return f"The export of {target.name} was cancelled."
+            return " ".join([f"Exported {target.name}.", *losses, *_left_out(stack)])
 
-        def done(sentences: list[str]) -> None:
-            self.is_busy = False
-            self.progressed.emit(1, 1)
-            document.say(" ".join(sentences), "export")
-
-        self.is_busy = True
-        self.progressed.emit(0, 2)
-        self._run(work, done, self._failed_while_busy)
+        self._export(work, partial(document.say, topic=_TOPIC), total=2)
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
@@ -176,13 +156,29 @@ class Exporter:
         self, work: Callable[[Engine, Image, Stack], Value], done: Callable[[Value], object]
     ) -> None:
         shown, path, edit = self._document.image, self._document.path, self._document.editor.edit
-        stack, raw = edit.steps, edit.source.raw
+
+        def on_shown(engine: Engine) -> Value:
+            assert shown
+            return work(engine, read_as(shown, edit.source.raw) if path else shown, edit.steps)
+
         if shown:
-            self._run(
-                lambda engine: work(engine, read_as(shown, raw) if path else shown, stack),
-                done,
-                self._failed,
-            )
+            self._run(on_shown, done, self._failed)
+
+    def _export(
+        self,
+        work: Callable[[Engine], Value],
+        done: Callable[[Value], object],
+        total: int = 1,
+        is_long: bool = True,
+    ) -> None:
+        def ended(then: Callable[[Any], object], outcome: object) -> None:
+            self.is_busy &= not is_long
+            self.progressed.emit(total, total)
+            then(outcome)
+
+        self.is_busy |= is_long
+        self.progressed.emit(0, total)
+        self._run(work, partial(ended, done), partial(ended, self._failed))
 
     def _run(
         self,
@@ -193,7 +189,7 @@ class Exporter:
         def with_engine() -> Value:
             engine = open_engine(self._engine)
             try:
-                return work(engine)
+                return copy_context().run(work, engine)  # so that cancelling ends with this work
             finally:
                 engine.free_memory()  # the window needs the card's memory back
 
@@ -204,7 +200,7 @@ class Exporter:
         self._browser.refresh(with_folder=False)
 
     def _summarise(
-        self, items: Sequence[BatchItem], reports: list[ItemReport], notes: list[str]
+        self, items: Sequence[BatchItem], notes: list[str], reports: list[ItemReport]
     ) -> None:
         errors = [report.error for report in reports if report.error]
         count = f"{sum(report.is_written for report in reports)} of {len(items)}"
@@ -220,15 +216,7 @@ class Exporter:
         text = "\n".join([" ".join([*sentences, *notes, *losses]), *errors[:_MOST_LISTED]])
         if len(errors) > _MOST_LISTED:
             text += f"\nand {len(errors) - _MOST_LISTED} more"
-        (self._document.complain if errors else self._document.say)(text, "export")
-
-    def _failed_while_busy(self, message: str) -> None:
-        self.is_busy = False
-        self._failed(message)
-
-    def _failed(self, message: str) -> None:
-        self.progressed.emit(1, 1)
-        self._document.complain(message, "export")
+        (self._document.complain if errors else self._document.say)(text, _TOPIC)
 
 
 def _left_out(stack: Stack) -> list[str]:

@@ -13,6 +13,7 @@ from culens.files.metadata.record import FileMetadata, stored_depth
 from culens.files.video.record import VideoMetadata
 from culens.model.image import Image
 from culens.model.placement import Box
+from culens.session.events import counted
 
 _MOST_CHARACTERS = 200
 
@@ -69,7 +70,7 @@ def _film_facts(image: Image) -> dict[str, str]:
     facts = {"Frame rate": f"{round(timing[0], 3):g} fps", "Length": f"{round(timing[1], 3):g} s"}
     if isinstance(metadata := image._metadata, VideoMetadata):
         sounds = (
-            f"{codec.upper()}, {count} channel{'s' * (count != 1)}, {rate / 1000:g} kHz"
+            f"{codec.upper()}, {counted(count, 'channel')}, {rate / 1000:g} kHz"
             for codec, count, rate in metadata.sounds
         )
         facts["Sound"] = "; ".join(sounds) or "None"

@@ -1,9 +1,8 @@
 """One window's undo and redo: of edits, pastes, ratings and deletions, in the order they came."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from culens.edit.edit import NO_EDIT, Edit
 from culens.session.events import Event
@@ -18,10 +17,9 @@ class EditHolder:
     edit: Edit = NO_EDIT
 
 
-class Change(ABC):
+class Change(Protocol):
     label: str
 
-    @abstractmethod
     def apply(self, is_forward: bool) -> None: ...
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from culens.edit.edit import Edit
 from culens.files.folders import image_names_in, images_in, natural_order
-from culens.files.metadata.record import FileMetadata, Raw
+from culens.files.metadata.record import Raw
 from culens.files.reading import is_named_raw
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video, is_video
@@ -20,9 +20,8 @@ from culens.library.edits import Saved, read_saved
 from culens.library.pictures import Picture
 from culens.model.errors import FileError
 from culens.model.image import Image
-from culens.render.films import SequenceSource, VideoSource
 from culens.render.live import LiveSource
-from culens.render.sources import FileSource, Source
+from culens.render.sources import FileSource, SequenceSource, Source, VideoSource
 from culens.session.document import Document
 from culens.session.events import Event
 from culens.session.tasks import Lane, Value
@@ -165,22 +164,19 @@ class Loader:
         """`find` runs in the background too. `done` passes the response on to `show`."""
         self._document.editor.end_drag()
         work = partial(self._open, find, self._document.pinned)
-        self._send(
-            _Request(is_opening=True), "open", work, done, lambda text: done(Opened(problem=text))
-        )
+        request = _Request(is_opening=True)
+        self._send(request, "open", work, done, lambda text: done(Opened(problem=text)))
 
     def show(self, opened: Opened, is_neighbour: bool) -> None:
         document, self._request = self._document, None
         if opened.found and opened.picture:
-            source, image = opened.found
+            source, picture = opened.found[0], opened.picture
             self.stamp = source.stamp
             document.settled.emit("file")
-            document.show(
-                source, opened.picture.path.name, opened.picture, opened.saved, is_neighbour
-            )
+            document.show(source, picture.path.name, picture, opened.saved, is_neighbour)
             if opened.problem:
                 document.complain(f"{opened.problem}. That file is kept.", "file")
-            self._warn_of(image)
+            self._warn_of_damage()
         else:
             document.complain(opened.problem, "file")
         self._match_source_settings()
@@ -191,14 +187,14 @@ class Loader:
         self.cache.keep_only(())
         self._document.settled.emit("file")
         self._document.show(source, title)
-        self._warn_of(source.frame(0))
+        self._warn_of_damage()
 
     def step_frame(self, offset: int) -> None:
         """Steps through the frames or pages of the open file, wrapping around."""
-        document, image = self._document, self._document.image
-        if image and (count := image._metadata.frame_count) > 1 and not self.is_opening:
+        document = self._document
+        if (count := document.metadata.frame_count) > 1 and not self.is_opening:
             # Keys can come faster than pages are read.
-            frame = ((self._request or image._metadata).frame + offset) % count
+            frame = ((self._request or document.metadata).frame + offset) % count
             self.go_to_frame(frame)
             if (path := document.path) and not is_named_video(path):
                 ahead = partial(self.cache.read, path, (frame + offset) % count)
@@ -226,9 +222,8 @@ class Loader:
         try:
             found = self.cache.read(path, raw="preview" if is_named_raw(path) else None)
             saved = with_default_edit(read_saved(picture), path)
-            if is_named_raw(path) and self.cache.holds(
-                path, raw := (pinned or saved.edit).source.raw
-            ):
+            raw = (pinned or saved.edit).source.raw
+            if is_named_raw(path) and self.cache.holds(path, raw):
                 found = self.cache.read(path, raw=raw)
         except FileError as error:
             return Opened(playlist, picture, found, problem=str(error))
@@ -237,10 +232,9 @@ class Loader:
     def _match_source_settings(self) -> None:
         """A raw file opens as its preview, and is then read in the way that its edit says."""
         document = self._document
-        if document.image and document.is_raw_file:
-            newest = self._request or FileMetadata.of(document.image._metadata)
-            if newest.raw != document.editor.edit.source.raw:
-                self._read(0, None)
+        wanted = document.editor.edit.source.raw
+        if document.is_raw_file and (self._request or document.metadata).raw != wanted:
+            self._read(0, None)
 
     def _read(self, frame: int, layer: str | None, *, or_first: bool = False) -> None:
         document, path = self._document, self._document.path
@@ -284,11 +278,11 @@ class Loader:
         self._document.seek(source, image._metadata.frame)
         if is_new:
             self._document.settled.emit("file")
-            self._warn_of(image)
+            self._warn_of_damage()
             self.reloaded.emit()
             self._match_source_settings()
 
-    def _warn_of(self, image: Image) -> None:
+    def _warn_of_damage(self) -> None:
         self._document.settled.emit("damage")
-        if warning := image._metadata.warning:
+        if warning := self._document.metadata.warning:
             self._document.complain(f"{self._document.title}: {warning}.", "damage")

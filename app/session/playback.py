@@ -11,8 +11,7 @@ import numpy as np
 
 from culens.files.video.record import bytes_held
 from culens.model.image import Image
-from culens.render.films import SequenceSource, VideoSource
-from culens.render.sources import FileSource, Source
+from culens.render.sources import FileSource, SequenceSource, Source, VideoSource
 from culens.session.document import Document
 from culens.session.events import Event
 
@@ -79,7 +78,8 @@ class Playback:
         ends, index = (self.first, self.last), self.position
         if rate and (not ends[0] <= index <= ends[1] or index == ends[rate > 0]):
             index = ends[rate < 0]
-        self.dropped *= self.is_playing or not rate
+        if rate and not self.is_playing:
+            self.dropped = 0
         self._direction = -1 if rate < 0 else 1
         self._target = index if index != self._document.time else None
         self._set_clock(index, rate)
@@ -88,7 +88,8 @@ class Playback:
         """Playing goes on from there."""
         if self.times:
             self._target = min(max(index, 0), len(self.times) - 2)
-            self._set_clock(self._target, self.clock.rate * (self.first <= index <= self.last))
+            is_in_range = self.first <= index <= self.last
+            self._set_clock(self._target, self.clock.rate if is_in_range else 0)
 
     def step(self, offset: int) -> None:
         if self.times:
@@ -146,7 +147,7 @@ class Playback:
         late = (due - shown) * way % count
         can_catch_up = 0 < late <= 1 + _SLACK_SECONDS // self._seconds_of(due)
         # Where decoding lags, the newest frame that it has made is the best there is.
-        choices = chain([1] * can_catch_up, range(late, 0, -1))
+        choices = chain([1] if can_catch_up else [], range(late, 0, -1))
         ready = (steps for steps in choices if self._along(shown, steps) in self._held)
         if is_free and (steps := next(ready, 0)):
             self.dropped += steps - 1
@@ -164,10 +165,8 @@ class Playback:
         return first + (index - first + steps * self._direction) % (last - first + 1)
 
     def _set_clock(self, index: int, rate: float) -> None:
-        span, (start, end) = (
-            (self.times[self.first], self.times[self.last + 1]),
-            self.times[index : index + 2],
-        )
+        span = self.times[self.first], self.times[self.last + 1]
+        start, end = self.times[index : index + 2]
         position = start + (end - start) * (0.999 if rate < 0 else 0.001)
         self.clock = Clock(position, time.monotonic(), rate, span, self.clock.loops)
         self.changed.emit()
@@ -179,34 +178,26 @@ class Playback:
 
     def _capacity(self) -> int:
         frame = self._document.image
-        fitting = max(
-            _HELD_BYTES // ((bytes_held(frame) if frame else 1) * (1 + bool(self.companion))), 3
-        )
+        frame_bytes = (bytes_held(frame) if frame else 1) * (2 if self.companion else 1)
+        fitting = max(_HELD_BYTES // frame_bytes, 3)
         return min(fitting, 4 * _VIDEO_AHEAD) if isinstance(self.source, VideoSource) else fitting
 
     def _want(self, index: int) -> None:
         """Asks for that frame and the next ones. The queue skips those no longer wanted."""
         assert self.source
         capacity, is_video = self._capacity(), isinstance(self.source, VideoSource)
-        count = min(
-            _VIDEO_AHEAD if is_video else capacity * 3 // 4, capacity - 1, len(self.times) - 1
-        )
-        # A jump to a video's other end costs a seek, which only playing is worth.
+        most = _VIDEO_AHEAD if is_video else capacity * 3 // 4
+        count = min(most, capacity - 1, len(self.times) - 1)
         wanted = (self._along(index, steps) for steps in range(count))
-        wanted = (
-            at
-            for at in wanted
-            if self.is_playing or not is_video or (at - index) * self._direction >= 0
-        )
+        # A jump to a video's other end costs a seek, which only playing is worth.
+        if is_video and not self.is_playing:
+            wanted = (at for at in wanted if (at - index) * self._direction >= 0)
         missing = (at for at in wanted if at not in self._held)
         self._wanted = list(islice(missing, _VIDEO_AHEAD))
         for at in (at for at in self._wanted if at not in self._asked):
             self._asked.add(at)
-            sources = self.source, self.companion
-            work, done = (
-                partial(self._read, sources, at),
-                partial(self._take, self.source, at, index),
-            )
+            work = partial(self._read, (self.source, self.companion), at)
+            done = partial(self._take, self.source, at, index)
             self._document.tasks.run("frames", work, done, partial(self._fail, source=self.source))
 
     def _read(self, sources: tuple[Source, Source | None], index: int) -> tuple[Image, ...]:
@@ -243,12 +234,10 @@ class Playback:
         self.clock = self.clock._replace(rate=0)
         document.settled.emit(_TOPIC)
         self.changed.emit()
-        is_timed = document.image and document.image._metadata.frame_seconds
-        is_file = isinstance(source, VideoSource | FileSource)
-        if (is_timed and is_file) or isinstance(source, SequenceSource):
-            document.tasks.run(
-                "frames", partial(_timing_of, source), partial(self._start, source), self._fail
-            )
+        is_timed = isinstance(source, VideoSource | FileSource) and document.metadata.frame_seconds
+        if is_timed or isinstance(source, SequenceSource):
+            work = partial(_timing_of, source)
+            document.tasks.run("frames", work, partial(self._start, source), self._fail)
 
     def _start(self, source: Source, timing: tuple[Sequence[float], Image | None]) -> None:
         if source is not self.source:
@@ -282,9 +271,8 @@ class Speaker:
     def _follow(self) -> None:
         playback, source = self._playback, self._playback.source
         sounds = playback.clock.rate == 1 and not playback.is_muted
-        wanted = (
-            source if sounds and isinstance(source, VideoSource) and source.clip.has_sound else None
-        )
+        video = source if isinstance(source, VideoSource) else None
+        wanted = video if sounds and video and video.clip.has_sound else None
         if wanted is not self._source:
             self._source = wanted
             self.close()

@@ -42,9 +42,8 @@ def apply_preset(document: Document, path: Path) -> None:
     def loaded(preset: Edit) -> None:
         document.settled.emit("preset")
         document.editor.end_drag()
-        document.editor.set_edit(
-            with_preset(document.editor.edit, preset, document.path), "Apply Preset"
-        )
+        edit = with_preset(document.editor.edit, preset, document.path)
+        document.editor.set_edit(edit, "Apply Preset")
         document.editor.report_placeholders()
 
     failed = partial(document.complain, topic="preset")
@@ -85,11 +84,9 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
     kinds = {type(step.filter) for step in steps}
     if choice is None:
         others = tuple(step for step in stack if type(step.filter) not in kinds)
-        healing = tuple(
-            step for step in _taken(others, range(len(others))) if step.filter.name == "heal"
-        )
+        heals = [at for at, step in enumerate(others) if step.filter.name == "heal"]
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
-        return Edit(healing) + with_preset(own, part, path) + Edit(moving)
+        return Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)
     for kind in dict.fromkeys(type(step.filter) for step in steps):
         new = tuple(step for step in steps if type(step.filter) is kind)
         places = [at for at, step in enumerate(stack) if type(step.filter) is kind]

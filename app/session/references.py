@@ -10,9 +10,8 @@ from culens.files.reading import read
 from culens.files.video_kinds import is_video
 from culens.model.errors import CulensError
 from culens.model.image import Image
-from culens.render.films import VideoSource
-from culens.render.request import Pane, Reference
-from culens.render.sources import Source, Still
+from culens.render.renderer import Pane, Reference
+from culens.render.sources import Source, Still, VideoSource
 from culens.session.document import Document
 from culens.session.events import Event
 from culens.session.exporter import Exporter
@@ -59,9 +58,9 @@ class References:
     def take_snapshot(self) -> None:
         document, request = self._document, self._next_request()
         if document.source:
-            is_unmoved = not Pane(document.source, document.editor.stack).original().stack
+            follows_geometry = not Pane(document.source, document.editor.stack).original().stack
             name = f"Snapshot of {document.title}"
-            self._exporter.render(partial(self._take, request, None, name, is_unmoved, True))
+            self._exporter.render(partial(self._take, request, None, name, follows_geometry, True))
 
     def clear(self) -> None:
         self._next_request()
@@ -75,8 +74,7 @@ class References:
         return self._request
 
     def _shown_place(self) -> tuple[int, int, str | None]:
-        image = self._document.image
-        metadata = FileMetadata.of(image._metadata) if image else FileMetadata()
+        metadata = self._document.metadata
         return metadata.frame, metadata.frame_count, metadata.layer
 
     def _follow_image(self) -> None:
@@ -93,12 +91,10 @@ class References:
         raw = document.editor.edit.source.raw
 
         def work() -> Image:
-            first = read(path, raw=raw)
-            if layer in FileMetadata.of(first._metadata).layers:
+            own = FileMetadata.of((first := read(path, raw=raw))._metadata)
+            if layer in own.layers:
                 return read(path, layer=layer)
-            return (
-                read(path, frame=frame) if frame and first._metadata.frame_count == count else first
-            )
+            return read(path, frame=frame) if frame and own.frame_count == count else first
 
         done = partial(self._take, request, path, path.name, True, is_new)
         document.tasks.run("open", work, done, lambda text: document.complain(text, _TOPIC))
@@ -108,14 +104,15 @@ class References:
         request: int,
         path: Path | None,
         name: str,
-        is_unmoved: bool,
+        follows_geometry: bool,
         is_new: bool,
         image: Image,
         film: Source | None = None,
     ) -> None:
         if request != self._request:
             return
-        document, reference = self._document, Reference(film or Still(image), name, is_unmoved)
+        document = self._document
+        reference = Reference(film or Still(image), name, follows_geometry)
         if is_new and (misfit := self._misfit_of(reference)):
             document.complain(f"{misfit}, so it cannot be the reference.", _TOPIC)
             return

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from culens.files.summary import summary_of
 from culens.library.edits import rating_and_edited
 from culens.session.browser import Browser
 from culens.session.document import Document
@@ -33,10 +34,10 @@ class Arrangement:
             for path in paths
             if low <= facts[path].rating <= high and self.edited in (None, facts[path].is_edited)
         ]
-        if self.order != "name":
-            shown.sort(
-                key=lambda path: facts[path].taken if self.order == "date" else -facts[path].rating
-            )
+        if self.order == "date":
+            shown.sort(key=lambda path: facts[path].taken)
+        elif self.order == "rating":
+            shown.sort(key=lambda path: -facts[path].rating)
         return tuple(shown)
 
 
@@ -62,9 +63,7 @@ class Shoot:
         if path not in self._fresh:
             self._want([path])
         known = self._facts.get(path)
-        return (
-            known._replace(rating=self._unsaved[path]) if known and path in self._unsaved else known
-        )
+        return known and known._replace(rating=self._unsaved.get(path, known.rating))
 
     def arrange(self, arrangement: Arrangement) -> None:
         self.arrangement = arrangement
@@ -77,7 +76,7 @@ class Shoot:
         self._rearrange()
         self.changed.emit()
 
-    def foresee(self, ratings: dict[Path, int]) -> None:
+    def show_unsaved(self, ratings: dict[Path, int]) -> None:
         """Shows ratings at once, until `confirm`."""
         self._unsaved |= ratings
         self.changed.emit()
@@ -128,7 +127,5 @@ class Shoot:
 
 
 def _read(path: Path) -> Facts:
-    from culens.files.summary import summary_of  # not before the first picture
-
     rating, is_edited = rating_and_edited(path)
     return Facts(rating, summary_of(path).taken, is_edited)

@@ -29,10 +29,7 @@ Lane = Literal[
 
 THUMBNAILS_AT_ONCE = min(4, os.cpu_count() or 1)
 # A slow image must not hold up the next one. The other lanes keep their order.
-_THREADS: dict[Lane, int] = dict.fromkeys(get_args(Lane), 1) | {
-    "open": 2,
-    "thumbnails": THUMBNAILS_AT_ONCE,
-}
+_THREADS = {"open": 2, "thumbnails": THUMBNAILS_AT_ONCE}
 _FINISHED_ON_CLOSE = ("store", "export", "record")
 _INTERVAL_SECONDS = 0.1
 _POLLS_FOR_A_BUSY_FOLDER = 10
@@ -44,7 +41,8 @@ class Tasks:
     def __init__(self) -> None:
         self.wake: Callable[[], object] = lambda: None  # asks for `deliver`, from any thread
         self._lanes = {
-            lane: ThreadPoolExecutor(count, f"culens-{lane}") for lane, count in _THREADS.items()
+            lane: ThreadPoolExecutor(_THREADS.get(lane, 1), f"culens-{lane}")
+            for lane in get_args(Lane)
         }
         self._mail: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._under_way = 0

@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 
 from culens.files.options import ExportOptions
 from culens.model.samples import Array
-from culens.render.films import VideoSource
-from culens.render.sources import Source
+from culens.render.sources import Source, VideoSource
 from culens.render.thumbnails import film_thumbnails
 from culens.session.camera import name_for_now
 from culens.session.session import Session

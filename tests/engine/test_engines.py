@@ -12,8 +12,7 @@ from culens.engine.sinks import Screen as ScreenSink
 from culens.model.errors import FilterError, NotEnoughMemoryError
 from culens.model.placement import Region
 from culens.render.probes import Values
-from culens.render.renderer import Renderer
-from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
 from culens.render.sources import Still
 from tests.filters.grid import by_name, typical
 from tests.filters.pictures import picture

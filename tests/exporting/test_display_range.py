@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import culens
-from culens.render.films import SequenceSource
+from culens.render.sources import SequenceSource
 from culens.render.thumbnails import thumbnail
 from tests.files.pictures import (
     difference,

@@ -13,11 +13,9 @@ from culens.engine.cpu import CpuEngine
 from culens.engine.sinks import Screen
 from culens.model.errors import FilterError
 from culens.model.placement import Region
-from culens.render.renderer import Renderer
-from culens.render.request import Pane, Probe, Request, Sinks
-from culens.render.schedule import Schedule
+from culens.render.renderer import Pane, Probe, Renderer, Request, Sinks
 from culens.render.sources import Still
-from culens.render.worker import Worker
+from culens.render.worker import Schedule, Worker
 from tests.support.canvas import as_rgba, gate, noise, steps
 from tests.support.rendering import render_still
 
@@ -70,7 +68,7 @@ def client(engine):
 
 def test_it_loads_no_toolkit_and_no_document():
     script = """import sys
-from culens.render import live, probes, schedule, worker
+from culens.render import live, probes, worker
 print([name for name in sys.modules if name.startswith(("PySide", "OpenGL", "culens.session"))])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 

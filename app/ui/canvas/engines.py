@@ -12,8 +12,7 @@ from culens.engine.cuda.engine import CudaEngine
 from culens.engine.native import traits_of
 from culens.interop import registration
 from culens.model.errors import CudaError, NotEnoughMemoryError
-from culens.render.renderer import Renderer
-from culens.render.request import Request, Result
+from culens.render.renderer import Renderer, Request, Result
 from culens.render.worker import Worker
 
 

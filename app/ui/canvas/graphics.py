@@ -15,8 +15,7 @@ from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
 from culens.model.colour import Floats
 from culens.model.samples import Array, ValueRange
-from culens.render.renderer import scaled_stack, scaled_traits
-from culens.render.request import MASK, PAINTED, Pane, Probe, Request
+from culens.render.renderer import MASK, PAINTED, Pane, Probe, Request, scaled_stack, scaled_traits
 from culens.ui.canvas.shaders import Shaders
 
 Size = tuple[int, int]

@@ -19,10 +19,8 @@ from culens.model.errors import CulensError, FilterError, UsageError
 from culens.model.image import Image
 from culens.model.samples import ValueRange
 from culens.render.probes import ColourTables
-from culens.render.renderer import Renderer
-from culens.render.request import MASK, PAINTED, Probe, Request, Result, Sinks
-from culens.render.schedule import Schedule
-from culens.render.worker import Worker
+from culens.render.renderer import MASK, PAINTED, Probe, Renderer, Request, Result, Sinks
+from culens.render.worker import Schedule, Worker
 from culens.ui.canvas.engines import Engines
 from culens.ui.canvas.graphics import ORIGINAL, Graphics
 from culens.ui.canvas.route import FrameReport, Route, report_of

@@ -8,7 +8,7 @@ from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.model.image import Image
 from culens.model.placement import Box
-from culens.render.request import Result
+from culens.render.renderer import Result
 from culens.ui.canvas.graphics import PaneTexture
 
 

@@ -13,7 +13,7 @@ from culens.engine.measuring.questions import Painting, Survey
 from culens.model.image import Image, range_of
 from culens.model.samples import Array, ValueRange
 from culens.render.probes import ColourTables, Surveying
-from culens.render.request import Pane, Reference, Request
+from culens.render.renderer import Pane, Reference, Request
 from culens.render.sources import Source
 from culens.ui.canvas import drawing
 from culens.ui.canvas.pipeline import Pipeline

@@ -10,7 +10,7 @@ from culens.files import sequences, video_kinds
 from culens.files.atomic import check_target
 from culens.files.conversion import is_hdr
 from culens.files.options import ExportOptions
-from culens.render.films import SequenceSource
+from culens.render.sources import SequenceSource
 from culens.session.session import Session
 from culens.ui.export.form import ExportDialog
 from culens.ui.file_dialogs import confirm, folder_near

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from culens.files.reading import is_named_raw
 from culens.files.sequences import numbered_like
-from culens.render.films import SequenceSource
+from culens.render.sources import SequenceSource
 from culens.session.session import Session
 from culens.ui import theme
 from culens.ui.canvas.widget import Canvas

@@ -6,8 +6,15 @@ import culens
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Screen
-from culens.render.renderer import Renderer, scaled_stack, scaled_traits
-from culens.render.request import Pane, Request, Result, Sinks
+from culens.render.renderer import (
+    Pane,
+    Renderer,
+    Request,
+    Result,
+    Sinks,
+    scaled_stack,
+    scaled_traits,
+)
 from culens.render.sources import Still
 
 LINEAR = {"kind": "linear", "from": [0.3, 0.1], "to": [0.55, 0.45]}

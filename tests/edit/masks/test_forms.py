@@ -10,7 +10,8 @@ import pytest
 
 import culens
 from culens import Step
-from culens.edit.masks import Brush, FilePart, Mask, Stroke, brush, thinned
+from culens.edit import masks
+from culens.edit.masks import Brush, FilePart, Mask, Stroke, thinned
 from culens.edit.step import parse_step, step_from_record, step_record, step_text
 from culens.filters import Exposure
 from culens.model.errors import UsageError
@@ -154,7 +155,7 @@ def test_a_brush_that_grew_equals_one_that_was_made_whole(monkeypatch):
     grown, whole = grown.with_point((0.25, 1)), Brush((first, second), op="subtract")
     assert (grown, hash(grown), grown.point_count) == (whole, hash(whole), 4)
     assert (grown.strokes[1].packed, grown.strokes[1].record) == (second.packed, second.record)
-    monkeypatch.setattr(brush, "MOST_POINTS", 4)
+    monkeypatch.setattr(masks, "MOST_POINTS", 4)
     with pytest.raises(UsageError, match="4 points"):
         grown.with_point((0, 0))
 

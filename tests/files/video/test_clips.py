@@ -11,7 +11,7 @@ import pytest
 
 import culens
 from culens.model.samples import to_unit
-from culens.render.films import VideoSource
+from culens.render.sources import VideoSource
 from tests.support.platforms import long
 
 CLIPS = Path(os.environ.get("CULENS_CLIPS", "absent"))

@@ -12,7 +12,7 @@ from culens.engine.cuda.video import resident_frame
 from culens.files.video.pictures import Stored, deinterlaced, for_card, pixels_of
 from culens.model.samples import to_unit
 from culens.model.yuv import NO_CROP
-from culens.render.films import VideoSource
+from culens.render.sources import VideoSource
 from tests.files.video.test_reading import OnNvdec
 from tests.support.films import decoded
 

@@ -20,9 +20,8 @@ from culens.files.video.record import bytes_held
 from culens.files.video_kinds import is_video
 from culens.model import yuv
 from culens.model.samples import to_unit
-from culens.render.films import VideoSource
 from culens.render.renderer import render_image
-from culens.render.sources import Still
+from culens.render.sources import Still, VideoSource
 from culens.render.thumbnails import file_thumbnail
 from tests.files.pictures import difference, gradient, moving_frames, save, save_frames
 from tests.support.films import add_box, box, grey_video, is_open, make_video, number_in, numbered

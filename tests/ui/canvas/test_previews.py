@@ -8,8 +8,8 @@ import pytest
 from culens.engine.base import Output, Timing
 from culens.filters.framework.filter import Filter
 from culens.model.image import Image
-from culens.render.schedule import PreviewPolicy
 from culens.render.sources import Still
+from culens.render.worker import PreviewPolicy
 from tests.support.canvas import noise, screen_of, steps
 
 
