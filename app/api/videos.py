@@ -63,17 +63,17 @@ def write_video(
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4):
         raise UsageError(f"an array of shape {tuple(shape)} is one picture; put it in a list")
     with needing_extras():
-        from culens.files.video.writing import Pace, Shown, write_clip
+        from culens.files.video.writing import FrameRate, TimedFrame, write_clip
 
     tracks: dict[str, None] = {}  # of the videos that the frames came from
 
-    def shown(images: Iterator[Image]) -> Iterator[Shown]:
+    def shown(images: Iterator[Image]) -> Iterator[TimedFrame]:
         start = 0.0
         for image in images:
             if (origin := image._metadata.origin) and is_same_file(origin.path, target):
                 raise UsageError(f"{target} is not replaced, because the frames are read from it")
             tracks.update(dict.fromkeys(getattr(image._metadata, "tracks", ())))
-            yield Shown(image, start, start := start + seconds_of(image))
+            yield TimedFrame(image, start, start := start + seconds_of(image))
 
     def seconds_of(image: Image) -> float:
         return 1 / fps if fps else image._metadata.frame_seconds or 1 / SEQUENCE_RATE
@@ -81,7 +81,7 @@ def write_video(
     images = map(_on_host, frames)
     if (first := next(images, None)) is None:
         raise UsageError("there are no frames to write")
-    pace = Pace.of(1 / seconds_of(first), is_constant=bool(fps))
+    pace = FrameRate.of(1 / seconds_of(first), is_constant=bool(fps))
     losses = write_clip(target, shown(chain([first], images)), pace, options, has_card=True)
     return (*losses, *left_out(tracks, "; culens.export keeps a video's other tracks"))
 

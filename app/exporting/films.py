@@ -181,9 +181,9 @@ def _write_video(
 ) -> tuple[str, ...]:
     with needing_extras():
         from culens.files.video.remuxing import Span
-        from culens.files.video.writing import Pace, Shown, write_clip
+        from culens.files.video.writing import FrameRate, TimedFrame, write_clip
     rate, span = cut.rate or len(cut.indices) / cut.times[-1], None
-    pace = Pace.of(rate, is_constant=bool(cut.rate))
+    pace = FrameRate.of(rate, is_constant=bool(cut.rate))
     if isinstance(source, VideoSource):
         index = source.clip.index
         pace = pace if cut.rate else pace._replace(base=index.base)
@@ -193,7 +193,7 @@ def _write_video(
         end = math.inf if is_to_end else start + cut.times[-1]
         is_changed = any(step.enabled for step in stack) or cut.start > 0 or not is_to_end
         span = Span(source.path, start, end, cut.start, is_changed)
-    shown = (Shown(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
+    shown = (TimedFrame(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
     return write_clip(path, shown, pace, options, span, has_card)
 
 

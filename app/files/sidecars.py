@@ -15,7 +15,6 @@ from culens.files.atomic import atomic_write, check_target
 from culens.files.folders import is_writable_folder
 from culens.files.metadata import exif, photoshop, xmp
 from culens.files.metadata.record import FileMetadata
-from culens.files.metadata.removing import DAMAGED_XMP
 from culens.files.reading import RAW_SUFFIXES, SUFFIXES, is_named_raw
 from culens.files.stamps import stamp_of
 from culens.model.errors import FileError
@@ -77,7 +76,8 @@ def set_rating(path: Path, rating: int) -> None:
             raise _unparsed(sidecar) from None
     if not contents:
         # Lightroom reads sidecars only of raw files, and only under the short name.
-        stems = [path, path.with_suffix("")][: 1 + (is_named_raw(path) and not _is_shared(path))]
+        has_short_name = is_named_raw(path) and not _is_shared(path)
+        stems = [path, path.with_suffix("")] if has_short_name else [path]
         contents = {Path(f"{stem}.xmp"): xmp.with_rating(None, rating) for stem in stems}
     for sidecar, content in contents.items():
         with atomic_write(sidecar) as file:
@@ -149,7 +149,7 @@ def with_sidecar(image: Image, packet: bytes) -> Image:
         merged = xmp.merged(metadata.xmp, packet)
     except ValueError:
         merged = packet
-        metadata = replace(metadata, unread_tags=(*metadata.unread_tags, DAMAGED_XMP))
+        metadata = replace(metadata, unread_tags=(*metadata.unread_tags, xmp.DAMAGED))
     said = xmp.lists_of(packet, photoshop.XMP_NAMES)
     # A language's alternatives begin with the default, and only authors are several.
     texts = {name: "; ".join(v if name == "dc:creator" else v[:1]) for name, v in said.items()}

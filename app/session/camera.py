@@ -128,10 +128,10 @@ class Camera:
 
     def _write(self, path: Path, shots: "queue.SimpleQueue[Shot | None]") -> list[str]:
         with needing_extras():
-            from culens.files.video.writing import Pace, Shown, write_clip
+            from culens.files.video.writing import FrameRate, TimedFrame, write_clip
         engine, notes = open_engine(self._engine), list[str]()
 
-        def shown() -> Iterator[Shown]:
+        def shown() -> Iterator[TimedFrame]:
             start = size = None
             for frame, stack, moment in iter(shots.get, None):
                 try:
@@ -142,9 +142,9 @@ class Camera:
                 except CulensError as error:  # what has been recorded is kept
                     notes.append(f"It ended early: {error}.")
                     return
-                yield Shown(result, moment - start, moment - start + 1 / _USUAL_RATE)
+                yield TimedFrame(result, moment - start, moment - start + 1 / _USUAL_RATE)
 
-        pace = Pace.of(_USUAL_RATE, is_constant=False)
+        pace = FrameRate.of(_USUAL_RATE, is_constant=False)
         has_card = engine.name == "cuda"
         losses = write_clip(path, shown(), pace, ExportOptions(), has_card=has_card, is_live=True)
         return [*losses, *notes]

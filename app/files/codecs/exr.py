@@ -275,7 +275,7 @@ def _groups(names: Collection[str]) -> dict[str, tuple[str, ...]]:
             own = {key: name for key, name in own.items() if key not in ("RY", "BY")}
         if len(keys) != 2:
             keys += [key for key in own if keys and (_is_alpha(key) or _is_data(key))][:1]
-        keys = keys or [*own] * (len(own) == 1)
+        keys = keys or ([*own] if len(own) == 1 else [])
         if together := tuple(own.pop(key) for key in keys):
             groups[prefix[:-1] or "".join(together)] = together
         groups |= {name: (name,) for name in own.values()}

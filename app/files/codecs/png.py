@@ -203,6 +203,5 @@ def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
 def _encoded_still(pixels: Array) -> bytes:
     if pixels.dtype == np.uint8 or pixels.ndim == 2:
         return bare_file(pixels, ".png", compress_level=_LEVEL)
-    return bytes(
-        imagecodecs().png_encode(pixels, level=_LEVEL)
-    )  # imageio cannot write 16-bit colour
+    # imageio cannot write 16-bit colour.
+    return bytes(imagecodecs().png_encode(pixels, level=_LEVEL))

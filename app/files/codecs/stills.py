@@ -22,17 +22,17 @@ from culens.files.metadata.record import depth_name, names_where
 from culens.model.errors import FileError
 
 _CUBE_OR_VOLUME = 0x200 | 0x200000
-_IDENTIFIERS = {
+_JPEG_2000_UUIDS = {
     b"JpgTiffExif->JP2": "exif",
     bytes.fromhex("be7acfcb97a942e89c71999491e3afac"): "xmp",
 }
 _GAP = rb"(?:\s|#[^\n]*\n)+"
-_HEADER = re.compile(rb"P([Ff])%b(\d+)%b(\d+)%b(\S+)[ \t\r]*\n" % (_GAP, _GAP, _GAP))
-_END = bytes(7) + b"\1"
+_PFM_HEADER = re.compile(rb"P([Ff])%b(\d+)%b(\d+)%b(\S+)[ \t\r]*\n" % (_GAP, _GAP, _GAP))
+_QOI_END = bytes(7) + b"\1"
 _SCAN_ORDERS = [b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y"]
 _NUMBER = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 # What Radiance writes where it knows no better. Every viewer shows such a file as sRGB.
-_OWN_PRIMARIES = (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 1 / 3, 1 / 3)
+_RADIANCE_RGB = (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 1 / 3, 1 / 3)
 
 
 def decode_dds(file: BinaryIO) -> Decoded:
@@ -62,7 +62,7 @@ def decode_jpeg_2000(file: BinaryIO) -> Decoded:
     if box := re.search(rb"colr\x02..(....)", data[: size_segment.start()], re.DOTALL):
         header.info["icc_profile"] = data[box.start(1) : box.start(1) + int.from_bytes(box[1])]
     for name, length in boxes(file) if data[4:6] == b"jP" else ():
-        kind = _IDENTIFIERS.get(file.read(16)) if name == b"uuid" else None
+        kind = _JPEG_2000_UUIDS.get(file.read(16)) if name == b"uuid" else None
         if kind:
             header.info[kind] = file.read(length - 16)
     header.info.pop("comment", None)  # the encoder's name
@@ -77,7 +77,7 @@ def decode_jpeg_2000(file: BinaryIO) -> Decoded:
 
 def decode_pfm(file: BinaryIO) -> Decoded:
     """Portable float maps."""
-    if not (header := _HEADER.match(file.read(4096))):
+    if not (header := _PFM_HEADER.match(file.read(4096))):
         raise FileError(CUT_OFF)
     shape = int(header[3]), int(header[2]), 3 if header[1] == b"F" else 1
     check_size(shape[1], shape[0])
@@ -116,7 +116,7 @@ def decode_qoi(file: BinaryIO) -> Decoded:
     check_size(*struct.unpack(">4xII", file.read(12)))
     file.seek(0)
     data = file.read()
-    if _END not in data[14:]:  # the library would repeat the last pixel to the end
+    if _QOI_END not in data[14:]:  # the library would repeat the last pixel to the end
         raise FileError(CUT_OFF)
     return Decoded(imagecodecs().qoi_decode(data), file_format="QOI")
 
@@ -136,7 +136,7 @@ def decode_radiance(file: BinaryIO) -> Decoded:
     if re.search(rb"^FORMAT=\s*32-bit_rle_xyze", header, re.MULTILINE):
         to_rgb = np.linalg.inv(profiles.to_xyz(profiles.SRGB_CHROMATICITIES))
         pixels, points = pixels @ to_rgb.T.astype(np.float32), ()
-    if len(points) < 8 or not all(points[1::2]) or np.allclose(points, _OWN_PRIMARIES, atol=2e-3):
+    if len(points) < 8 or not all(points[1::2]) or np.allclose(points, _RADIANCE_RGB, atol=2e-3):
         points = ()
     orientation = _SCAN_ORDERS.index(line[1] + line[3]) + 1
     # A pixel's height over its width, once it is upright.

@@ -1,4 +1,7 @@
-"""Brings a file's metadata up to date for an export, and says what has to be left out."""
+"""Brings a file's metadata up to date for an export, and says what has to be left out.
+
+That includes whatever would give away what its user has removed.
+"""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -6,16 +9,19 @@ from dataclasses import replace
 
 from culens.files import profiles
 from culens.files.formats import BMP, EXR, JPEG, PNG, Format, MinorLoss
-from culens.files.metadata import exif, jpeg_segments, photoshop, removing, xmp
+from culens.files.metadata import exif, jpeg_segments, maker_notes, photoshop, privacy, regions, xmp
+from culens.files.metadata.privacy import Unwanted, holds_picture
 from culens.files.metadata.record import RAW, FileMetadata, names_where
 from culens.files.metadata.xmp import EMPTY
 from culens.files.options import ExportOptions
 from culens.model.image import Image
+from culens.model.placement import Size
 
 _FINEST_BMP = 5e7  # dots per inch
 _IN_EXR = {"dc:rights": "owner", "dc:description": "comments", "exif:DateTimeOriginal": "capDate"}
 _IN_EXR |= {"tiff:Make": "cameraMake", "tiff:Model": "cameraModel"}
 _GIVES_AWAY = "it may show what an edit removes"
+_DEPTH_MAP = "the pictures in the XMP, such as a depth map"
 
 
 def updated(
@@ -41,7 +47,7 @@ def updated(
         update.drop_pictures("it may tell the location" if is_whole else _GIVES_AWAY)
     if options.strip_location:
         update.drop_location()
-    update.metadata = removing.with_regions_moved(update.metadata, size)
+    update.metadata = _with_regions_moved(update.metadata, size)
     update.move_credits()
     update.fit_scale(is_stripped=options.strip)
     update.fit_exif(size, is_srgb, is_stripped=options.strip)
@@ -93,13 +99,13 @@ class _Update:
         self.metadata = replace(metadata, xmp=packet and xmp.without_stale(packet), extended_xmp=())
 
     def drop_pictures(self, reason: str) -> None:
-        self.metadata, names = removing.without_pictures(self.metadata)
+        self.metadata, names = _without_pictures(self.metadata)
         # A depth map is part of the photograph, so the original is not replaced without it.
-        self.losses += _left_out(reason, (name for name in names if name == removing.DEPTH_MAP))
-        self._note(reason, (name for name in names if name != removing.DEPTH_MAP))
+        self.losses += _left_out(reason, (name for name in names if name == _DEPTH_MAP))
+        self._note(reason, (name for name in names if name != _DEPTH_MAP))
 
     def drop_location(self) -> None:
-        self.metadata, names = removing.without_location(self.metadata)
+        self.metadata, names = _without_location(self.metadata)
         self._note("it may tell the location", names)
 
     def _note(self, reason: str, names: Iterable[str]) -> None:
@@ -196,3 +202,90 @@ class _Update:
             extras, stale = extras.moved(metadata.placement)
             self.losses += _left_out("it no longer fits the picture", stale)
         self.metadata = replace(metadata, extras=extras)
+
+
+def _without_pictures(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
+    """Without embedded pictures and bytes of unknown meaning, and the names of what went.
+
+    Previews are not named, since they hold nothing that the picture lacks.
+    """
+    block, names = exif.without_opaque(metadata.exif)
+    resources, unknown = photoshop.without_opaque(metadata.photoshop)
+    extras, others = metadata.extras.without_opaque() if metadata.extras else (None, [])
+    names += unknown + others
+    packet = metadata.xmp and xmp.without_side_pictures(metadata.xmp)
+    names += names_where({_DEPTH_MAP: packet != metadata.xmp})
+
+    def is_picture(field: str, value: bytes) -> bool:
+        # ImageMagick copies whole blocks and the maker's note into a PNG's text.
+        is_block = field.startswith("Raw profile") or field.endswith("MakerNote")
+        if (found := is_block or holds_picture(value)) and field:
+            names.append(f"the encoded data in {field:.40}")
+        return found
+
+    metadata = replace(metadata, exif=block, xmp=packet, photoshop=resources, extras=extras)
+    result = _without(replace(metadata, iptc=photoshop.text_only(metadata.iptc)), is_picture)
+    return result, [*names, *names_where({xmp.DAMAGED: packet and not result.xmp})]
+
+
+def _without_location(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
+    """Also gives the names of what went only because it might tell the location.
+
+    A place that one field names is also looked for in keywords and other text.
+    """
+    places, names = set(), []
+
+    def collect(field: str, value: bytes) -> bool:
+        if privacy.is_for_place_name(field):
+            places.add(privacy.decoded_text(value).strip())
+        return False
+
+    _without(metadata, collect)
+    tells = privacy.tells_location(places)
+
+    def is_location(field: str, value: bytes) -> bool:
+        if (found := tells(field, value)) and field and not privacy.is_for_location(field):
+            names.append(f"text in {field:.40}")
+        return found
+
+    block, others = exif.without_location(metadata.exif)
+    extras = metadata.extras and metadata.extras.without_location()
+    result = _without(replace(metadata, exif=block, extras=extras), is_location)
+    return result, [*names, *others, *names_where({xmp.DAMAGED: metadata.xmp and not result.xmp})]
+
+
+def _with_regions_moved(metadata: FileMetadata, size: Size) -> FileMetadata:
+    """Faces and other regions follow the pixels, or go."""
+    is_edited = metadata.placement is not None or metadata.upright_size not in (None, size)
+    if not is_edited and metadata.orientation == 1:
+        return metadata
+    packet, unread = metadata.xmp, metadata.unread_tags
+    if packet and regions.MENTION.search(packet.replace(b"\0", b"").decode("latin-1")):
+        try:
+            packet = regions.moved(packet, metadata, size)
+        except ValueError:
+            packet, unread = None, (*unread, xmp.DAMAGED)
+
+    def is_region(field: str, value: bytes = b"") -> bool:
+        return field.rpartition(":")[2] in ("SubjectArea", "SubjectLocation", maker_notes.FACES)
+
+    return replace(
+        metadata,
+        exif=exif.without(metadata.exif, is_region, in_note=is_edited),
+        xmp=packet,
+        text=tuple(pair for pair in metadata.text if not is_region(pair[0])),
+        unread_tags=unread,
+    )
+
+
+def _without(metadata: FileMetadata, is_unwanted: Unwanted) -> FileMetadata:
+    text = ((k, v) for k, v in metadata.text if not is_unwanted(k, v.encode(errors="replace")))
+    return replace(
+        metadata,
+        exif=exif.without(metadata.exif, is_unwanted),
+        xmp=metadata.xmp and xmp.without(metadata.xmp, is_unwanted),
+        iptc=photoshop.iptc_without(metadata.iptc, is_unwanted),
+        photoshop=photoshop.without(metadata.photoshop, is_unwanted),
+        text=tuple(text),
+        extras=metadata.extras and metadata.extras.without(is_unwanted),
+    )

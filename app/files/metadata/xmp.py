@@ -12,6 +12,7 @@ from culens.files.metadata.privacy import Unwanted
 from culens.files.metadata.record import FileMetadata, Text
 
 RATING = "xmp:Rating"
+DAMAGED = "the damaged XMP data"  # as the name of a loss
 _NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "xmp": "http://ns.adobe.com/xap/1.0/",

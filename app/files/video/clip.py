@@ -16,7 +16,7 @@ from culens.files.metadata.record import names_where
 from culens.files.stamps import stamp_of
 from culens.files.video import pictures, side_data, tags
 from culens.files.video.container import Index, index_of, is_cover, open_container, picture_stream
-from culens.files.video.pictures import Frame, Stored, deinterlaced
+from culens.files.video.pictures import DecodedFrame, Frame, deinterlaced
 from culens.files.video.record import Sound, Superwhites, VideoMetadata
 from culens.model.errors import FileError
 from culens.model.image import Image, Origin
@@ -54,7 +54,7 @@ class Clip:
             first = next(self._start(), None)
         if first is None:
             raise FileError("the video is damaged or cut off before its first frame")
-        self.first, self.orientation = Stored(first), side_data.orientation_of(first)
+        self.first, self.orientation = DecodedFrame(first), side_data.orientation_of(first)
         self.crop = side_data.crop_of(self._stream)
         self.has_sound = bool(self._container.streams.audio)
         rate = float(self._stream.guessed_rate or 25)
@@ -84,12 +84,12 @@ class Clip:
         index = self.index
         return bisect.bisect_left(index.stamps, index.keys[max(index.key_place(number), 0)].stamp)
 
-    def frames(self, first: int, lead: int = 0) -> Iterator[tuple[int, Stored]]:
+    def frames(self, first: int, lead: int = 0) -> Iterator[tuple[int, DecodedFrame]]:
         """Numbered, from `first` or earlier to the end. Decoding starts `lead` frames earlier."""
         check_frame(first, len(self))
         decoded, before, after = self._decoded(first - lead), None, None
         while own := after or next(decoded, None):
-            number, stored, after = own[0], Stored(own[1]), None
+            number, stored, after = own[0], DecodedFrame(own[1]), None
             if not stored.is_interlaced:
                 yield number, stored
             elif before or not number:
@@ -121,7 +121,7 @@ class Clip:
     def image(
         self,
         number: int | None,
-        stored: Stored,
+        stored: DecodedFrame,
         on_card: tuple[Any, Superwhites | None] | None = None,
     ) -> Image:
         """Without a number it is the first frame, described by the header's guesses."""

@@ -33,7 +33,7 @@ _HLG_REACH = 1.125  # cameras record its signal up to 1.09
 _WIDE_PRIMARIES = (cicp.BT_2020, cicp.DCI_P3, cicp.DISPLAY_P3)
 
 
-class Stored(NamedTuple):
+class DecodedFrame(NamedTuple):
     """A frame as it is decoded. An interlaced one has its neighbours, where the film has them."""
 
     frame: Frame
@@ -45,14 +45,14 @@ class Stored(NamedTuple):
         frame = self.frame
         return bool(frame.interlaced_frame and min(frame.width, frame.height) >= _LEAST_SIDE)
 
-    def between(self, before: Frame | None, after: Frame | None) -> "Stored":
+    def between(self, before: Frame | None, after: Frame | None) -> "DecodedFrame":
         """A neighbour of another size or depth counts as none."""
         own = _layout_of(self.frame)
         fitting = (each if each and _layout_of(each) == own else None for each in (before, after))
-        return Stored(self.frame, *fitting)
+        return DecodedFrame(self.frame, *fitting)
 
 
-def deinterlaced(stored: Stored) -> Frame:
+def deinterlaced(stored: DecodedFrame) -> Frame:
     """A whole picture of its first field, by FFmpeg's bwdif on the host.
 
     Each has a graph of its own, so it does not matter which frame came before.
@@ -142,7 +142,7 @@ def as_yuv(frame: Any, orientation: int, crop: yuv.Crop = yuv.NO_CROP) -> yuv.Yu
     return found._replace(brightest=brightest if has_headroom else found.brightest, shift=shift)
 
 
-def for_card(stored: Stored, orientation: int, crop: yuv.Crop) -> yuv.Yuv | None:
+def for_card(stored: DecodedFrame, orientation: int, crop: yuv.Crop) -> yuv.Yuv | None:
     """As `as_yuv`, with what a kernel needs to deinterlace it."""
     own = as_yuv(stored.frame, orientation, crop)
     if not (own and stored.is_interlaced):

@@ -98,13 +98,37 @@ class Remuxer:
         found: dict[Any, list[Any]] = {stream: [] for stream in source.streams.subtitles}
         for packet in _readable(source, [*found]):
             found[packet.stream].append(packet)
-        span, tag_filter = self._span[1:3], self._tag_filter
-        cues = []
-        for stream, packets in found.items():
-            cues += _subtitle_track(
-                self._output, self._kind, stream, packets, span, tag_filter, self._losses
-            )
+        cues = [cue for track in found.items() for cue in self._add_subtitle_track(*track)]
         return sorted(cues, key=lambda each: each.pts)
+
+    def _add_subtitle_track(self, stream: Any, packets: list[Any]) -> list[Any]:
+        """Adds a track for the stream if it can, and returns the packets for that track."""
+        decoder, kind, losses = stream.codec_context, self._kind, self._losses
+        name = decoder.codec.canonical_name if decoder else ""
+        is_text = decoder and decoder.codec.text_sub
+        if not (name in kind.subtitles or is_text):
+            codec = name or "such codec"
+            losses.append(f"The subtitles are left out, since {kind.muxer} takes no {codec}.")
+            return []
+        allowed = [p for p in packets if not is_text or self._tag_filter.allows("", bytes(p))]
+        if len(allowed) < len(packets):
+            losses.append(MinorLoss("The subtitles that tell the location are left out."))
+            packets = allowed if 2 * len(allowed) > len(packets) else []  # a drone's log goes
+        if not (cues := [*_cut(packets, self._span.start, self._span.end)]):
+            return []
+        if name in kind.subtitles:
+            own = self._output.add_stream_from_template(stream, opaque=True)
+        else:
+            own = self._output.add_stream(kind.subtitles[0])
+            cues = [*_converted(cues, decoder, own.codec_context)]
+            if name == "ass":
+                losses.append(MinorLoss(f"The subtitles lose the layout that {kind.muxer} lacks."))
+        self._tag_filter.describe(own, stream)
+        for start, end, packet in cues:
+            packet.stream, packet.time_base = own, _MILLISECOND
+            packet.pts = packet.dts = start
+            packet.duration = end - start
+        return [cue.content for cue in cues]
 
     def _add_timecode(self) -> None:
         if timecode := tags.timecode_in(self._input):
@@ -174,44 +198,6 @@ class _Cue(NamedTuple):
     start: int  # in milliseconds of the export
     end: int
     content: Any  # a packet, or a line of ASS
-
-
-def _subtitle_track(
-    output: Any,
-    kind: Container,
-    stream: Any,
-    packets: list[Any],
-    span: tuple[float, float],
-    tag_filter: tags.TagFilter,
-    losses: list[str],
-) -> list[Any]:
-    """Adds a track for the stream if it can, and returns the packets for that track."""
-    decoder = stream.codec_context
-    name, is_text = (decoder.codec.canonical_name, decoder.codec.text_sub) if decoder else ("", 0)
-    if not (name in kind.subtitles or is_text):
-        losses.append(
-            f"The subtitles are left out, since {kind.muxer} takes no {name or 'such codec'}."
-        )
-        return []
-    allowed = [each for each in packets if not is_text or tag_filter.allows("", bytes(each))]
-    if len(allowed) < len(packets):
-        losses.append(MinorLoss("The subtitles that tell the location are left out."))
-        packets = allowed if 2 * len(allowed) > len(packets) else []  # the rest of a drone's log
-    if not (cues := [*_cut(packets, *span)]):
-        return []
-    if name in kind.subtitles:
-        own = output.add_stream_from_template(stream, opaque=True)
-    else:
-        own = output.add_stream(kind.subtitles[0])
-        cues = [*_converted(cues, decoder, own.codec_context)]
-        if name == "ass":
-            losses.append(MinorLoss(f"The subtitles lose the layout that {kind.muxer} lacks."))
-    tag_filter.describe(own, stream)
-    for start, end, packet in cues:
-        packet.stream, packet.time_base = own, _MILLISECOND
-        packet.pts = packet.dts = start
-        packet.duration = end - start
-    return [cue.content for cue in cues]
 
 
 def _cut(packets: list[Any], start: float, end: float) -> Iterator[_Cue]:

@@ -59,18 +59,18 @@ _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "2000
 _FRAGMENTS["flush_packets"] = "1"
 
 
-class Shown(NamedTuple):
+class TimedFrame(NamedTuple):
     image: Image
     start: float  # in seconds
     end: float
 
 
-class Pace(NamedTuple):
+class FrameRate(NamedTuple):
     rate: Fraction  # frames a second, on the whole
     base: Fraction  # every frame starts at a multiple of this
 
     @classmethod
-    def of(cls, rate: float, is_constant: bool) -> "Pace":
+    def of(cls, rate: float, is_constant: bool) -> "FrameRate":
         """29.97 and its like stand for television's exact rates."""
         near = Fraction(round(rate * 1.001) * 1000, 1001)
         is_near = rate % 1 and abs(near - rate) < 0.005
@@ -84,7 +84,7 @@ class Encoder:
         path: Path,
         image: Image,
         kind: Container,
-        pace: Pace,
+        pace: FrameRate,
         options: ExportOptions,
         losses: list[str],
     ) -> None:
@@ -208,7 +208,7 @@ class Encoder:
             own[f"{name.removeprefix('lib')}-params"] = ":".join(parameters)
         return own | ({"tune": "zerolatency"} if is_live else {})
 
-    def add(self, shown: Shown | None) -> None:
+    def add(self, shown: TimedFrame | None) -> None:
         """None drains the encoder."""
         frame = None
         if shown:
@@ -300,8 +300,8 @@ def _view_kept(view: View, image: Image, kind: Container, losses: list[str]) -> 
 
 def write_clip(
     path: Path,
-    frames: Iterable[Shown],
-    pace: Pace,
+    frames: Iterable[TimedFrame],
+    pace: FrameRate,
     options: ExportOptions,
     span: Span | None = None,
     has_card: bool = False,
@@ -342,8 +342,8 @@ def write_clip(
 
 
 def _of_one_size(
-    path: Path, first: Shown, others: Iterator[Shown], losses: list[str]
-) -> Iterator[Shown]:
+    path: Path, first: TimedFrame, others: Iterator[TimedFrame], losses: list[str]
+) -> Iterator[TimedFrame]:
     """A file's frames may change their size. Among a program's arrays that is a mistake."""
     height, width = first.image.pixels.shape[:2]
     for number, frame in enumerate(chain([first], others)):

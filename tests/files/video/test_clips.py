@@ -24,7 +24,7 @@ FILMS = [name for name, each in EXPECTED.items() if "refuse" not in each]
 @pytest.fixture(autouse=True)
 def _as_stored(monkeypatch):
     """The expected values are those of both fields together."""
-    monkeypatch.setattr("culens.files.video.pictures.Stored.is_interlaced", False)
+    monkeypatch.setattr("culens.files.video.pictures.DecodedFrame.is_interlaced", False)
 
 
 def grid_of(image):

@@ -252,9 +252,9 @@ def test_a_recording_plays_at_any_moment_and_after_the_disk_has_filled(tmp_path,
         for number, frame in enumerate(grainy(200)):
             if number == 15:
                 (tmp_path / "killed.mp4").write_bytes((tmp_path / "a.mp4").read_bytes())
-            yield writing.Shown(culens.Image(frame), number / 30, (number + 1) / 30)
+            yield writing.TimedFrame(culens.Image(frame), number / 30, (number + 1) / 30)
 
-    pace = writing.Pace.of(30, is_constant=False)
+    pace = writing.FrameRate.of(30, is_constant=False)
     with pytest.raises(culens.CulensError, match=r"No space left.*until then is kept"):
         write_clip(tmp_path / "a.mp4", shots(), pace, ExportOptions(), is_live=True)
     for name, least in ("killed.mp4", 12), ("a.mp4", 24):

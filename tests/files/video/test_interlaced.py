@@ -9,7 +9,7 @@ import pytest
 
 import culens
 from culens.engine.cuda.video import resident_frame
-from culens.files.video.pictures import Stored, deinterlaced, for_card, pixels_of
+from culens.files.video.pictures import DecodedFrame, deinterlaced, for_card, pixels_of
 from culens.model.samples import to_unit
 from culens.model.yuv import NO_CROP
 from culens.render.sources import VideoSource
@@ -82,7 +82,7 @@ def test_an_export_is_progressive_and_says_so(tmp_path):
 def test_progressive_frames_among_interlaced_ones_stay_as_they_are(tmp_path):
     first, last = decoded(interlaced(tmp_path / "a.mp4"))[:2]
     plain = av.VideoFrame.from_ndarray(scene(0), "rgb24").reformat(format="yuv420p")
-    stored = Stored(plain).between(first, last)
+    stored = DecodedFrame(plain).between(first, last)
     assert deinterlaced(stored) is plain
     assert for_card(stored, 1, NO_CROP).fields is None
 
@@ -93,8 +93,8 @@ def test_nvdecs_frames_are_deinterlaced_on_the_card(device, tmp_path, monkeypatc
     planar = "yuv420p" if format == "nv12" else "yuv420p10le"
     before, own, after = decoded(interlaced(tmp_path / "a.mp4", pix_fmt=planar))[:3]
     on_card = (OnNvdec(each.reformat(format=format), device) for each in (own, before, after))
-    planes = for_card(Stored(*on_card), 1, NO_CROP)
+    planes = for_card(DecodedFrame(*on_card), 1, NO_CROP)
     assert all(each.array is None for each in (*planes.planes, *planes.fields.before))
-    wanted = pixels_of(deinterlaced(Stored(own, before, after)), 1)[0]
+    wanted = pixels_of(deinterlaced(DecodedFrame(own, before, after)), 1)[0]
     result = np.asarray(resident_frame(device, planes)[0])
     assert np.abs(to_unit(result) - to_unit(wanted)).max() <= 2.01 / 255
