@@ -10,7 +10,7 @@ from culens import Image
 from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
-from culens.engine.cuda.result import DeviceResult
+from culens.engine.cuda.engine import DeviceResult
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Map, Pair
 from culens.engine.plan import plan

@@ -54,6 +54,8 @@ Operation = Load | Points | Apply | Mix | Stage
 class Key:
     """Nodes with equal operations and input keys share one, and so give equal pixels."""
 
+    __slots__ = ("__weakref__",)
+
 
 @dataclass(eq=False, slots=True)
 class Node:

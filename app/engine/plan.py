@@ -32,7 +32,8 @@ from culens.model.samples import UINT8, UINT16
 # A kernel's arguments must fit in 4 KB.
 _MOST_FUSED = 16
 _MOST_CONVERTED = 7  # each may lie between two conversions
-_EVERYWHERE, _UNMOVED, _WHOLE, _COPY = Mask(invert=True), Placement(), Mix(1.0), Points(())
+_EVERYWHERE, _UNMOVED, _COPY = Mask(invert=True), Placement(), Points(())
+_WHOLE, _OFF = Mix(1.0), Mix(0.0)
 
 # Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
 ImageReader = Callable[[FilePart | ArrayPart | Input, Metadata], Image]
@@ -82,8 +83,8 @@ class _Planner:
         self._placement = _UNMOVED  # of the picture so far in the source, kept only for masks
         self._held: Working = None  # the encoding of `_picture`
         self._points: dict[int, PointStep] = {}  # the run that follows it, by index
-        self._workings: list[Working] = []  # of those steps
-        self._most_fused = _MOST_FUSED
+        self._running: list[Hashable] = []  # stands for those of its steps that are on
+        self._workings: dict[int, Encoding] = {}  # of all point steps that need a conversion
         self._owners = {
             index: mask_owner(stack, index)
             for index, step in enumerate(stack)
@@ -123,34 +124,33 @@ class _Planner:
 
     def picture(self, wanted: Working = None) -> Node:
         """The result so far, by default in its own encoding. This ends a run of point filters."""
-        points, workings, below = self._points, self._workings, self._picture
-        if not points and wanted is self._held:
-            return below
-        self._points, self._workings, running = {}, [], []
-        for index in points:
-            if (step := self._stack[index]).enabled:
-                running.append((step, step.filter.revision()))
-        if running or wanted != self._held:
-            steps, traits = tuple(points.values()), self.traits
-            if wanted or self._held or any(workings):
+        if not self._points and wanted is self._held:
+            return self._picture
+        if self._running or wanted != self._held:
+            steps, traits, below = tuple(self._points.values()), self.traits, self._picture
+            if wanted or self._held or self._workings:
+                workings = [self._workings.get(index) for index in self._points]
                 steps = spaces.with_conversions(steps, workings, self._held, wanted, traits)
                 traits, self._held = spaces.traits_in(wanted, traits), wanted
-            identity = below.key, wanted, *running
-            self._picture = self.add(Points(steps), (below,), traits, identity, tuple(points))
+            identity, indices = (below.key, wanted, *self._running), tuple(self._points)
+            self._picture = self.add(Points(steps), (below,), traits, identity, indices)
+        self._points, self._running = {}, []
         return self._picture
 
     def _extend_run(self, index: int, step: Step, filter: PointFilter) -> None:
-        is_whole = step.opacity == 1
-        working = (spaces.working_encoding if is_whole else spaces.mixing_encoding)(
-            step, self.traits
-        )
+        traits, opacity = self.traits, step.opacity
+        working = spaces.working_encoding(step, traits)
+        if opacity < 1:
+            working = spaces.mixing_encoding(step, traits)
         if working:
-            self._most_fused = _MOST_CONVERTED
-        if len(self._points) >= self._most_fused:
+            self._workings[index] = working
+        if len(self._points) >= (_MOST_CONVERTED if self._workings else _MOST_FUSED):
             self.picture()
-        mix = _WHOLE if is_whole and step.enabled else Mix(step.opacity * step.enabled)
-        self._points[index] = PointStep(filter, mix, spaces.traits_seen(step, working, self.traits))
-        self._workings.append(working)
+        mix = _OFF
+        if step.enabled:
+            mix = _WHOLE if opacity == 1 else Mix(opacity)
+            self._running += step, filter.revision()
+        self._points[index] = PointStep(filter, mix, spaces.traits_seen(step, working, traits))
 
     def _add_step(self, index: int, step: Step, result: Traits) -> None:
         filter, working = step.filter, spaces.working_encoding(step, self.traits)

@@ -36,7 +36,7 @@ class Tile(NamedTuple):
     kept: Region  # of that plan's result, whose margin is of no use
 
 
-def needing_the_whole(plan: Plan) -> Node | None:
+def first_untileable(plan: Plan) -> Node | None:
     """The first step for which tiles save nothing."""
     from_source = {plan[0].key}
     for node in plan:

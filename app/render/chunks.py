@@ -16,7 +16,7 @@ from culens.engine.native import traits_of
 from culens.engine.node import Plan
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
-from culens.engine.tiles import extents, needing_the_whole, tile_of
+from culens.engine.tiles import extents, first_untileable, tile_of
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout, Metadata, Window, check_batch
 from culens.model.placement import Region
@@ -54,7 +54,7 @@ def _render(batch: Any, stack: Stack, engine: str, order: Order) -> Any:
     sample = np.ma.zeros((1, 1, count), batch.dtype)
     nodes = _plan(stack, sample, Window(0, 0, width, height), engine)
     name = f"culens-{uuid.uuid4().hex}"
-    if node := needing_the_whole(nodes):
+    if node := first_untileable(nodes):
         raise UsageError(
             f"step {node.indices[0] + 1}: {stack[node.indices[0]].filter.name} needs the whole "
             "picture at once, so it cannot run in chunks"

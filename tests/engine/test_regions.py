@@ -10,7 +10,7 @@ from culens import Image, Step
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
-from culens.engine.tiles import needing_the_whole, tile_of
+from culens.engine.tiles import first_untileable, tile_of
 from culens.model.placement import Region
 from culens.render.step_inputs import StepInputs
 from tests.filters.grid import by_name, typical
@@ -89,7 +89,7 @@ def assert_same_bits(engine, pixels, stack, **options):
 @pytest.mark.parametrize("name", by_name())
 def test_each_filter_gives_a_tile_the_bits_of_the_whole(engine, name):
     own = steps(f"{name}:{INSTEAD[name]}")[0] if name in INSTEAD else Step(typical(by_name()[name]))
-    if needing_the_whole(plan((own,), traits_of(Image(picture(99, 99, *KINDS[0]))))):
+    if first_untileable(plan((own,), traits_of(Image(picture(99, 99, *KINDS[0]))))):
         assert name in WHOLE
         settings = []
     else:

@@ -5,8 +5,8 @@ import pytest
 
 import culens
 from culens.edit.edit import as_edit
-from culens.engine.cuda.launching import run_node, surface_for
-from culens.engine.cuda.queue import Queue, Rehearsal
+from culens.engine.cuda.launching import Rehearsal, run_node, surface_for
+from culens.engine.cuda.queue import Queue
 from culens.engine.plan import plan
 from culens.filters.framework import gpu
 from culens.filters.framework.traits import Traits

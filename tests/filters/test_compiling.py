@@ -12,8 +12,7 @@ from culens.edit.step import Step, parse_step
 from culens.engine import light
 from culens.engine.cuda import arrays, compiler, layout
 from culens.engine.cuda.compiler import INCLUDE_FOLDER
-from culens.engine.cuda.launching import function_on_cuda, rehearse, stand_in
-from culens.engine.cuda.queue import Rehearsal
+from culens.engine.cuda.launching import Rehearsal, function_on_cuda, rehearse, stand_in
 from culens.engine.cuda.video import convert
 from culens.engine.masks import stage
 from culens.engine.measuring import on_cuda

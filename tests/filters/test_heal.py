@@ -8,8 +8,7 @@ from culens import Image
 from culens.assets import SAMPLE
 from culens.edit.step import Step, parse_step
 from culens.engine.cpu import CpuEngine
-from culens.engine.cuda.launching import rehearse
-from culens.engine.cuda.queue import Rehearsal
+from culens.engine.cuda.launching import Rehearsal, rehearse
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.filters import Heal

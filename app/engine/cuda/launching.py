@@ -1,4 +1,4 @@
-"""Runs a node as kernels."""
+"""Runs a node as kernels, or only rehearses that."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from culens.engine.cuda.queue import Queue, Rehearsal
+from culens.engine.cuda.library import Variant
+from culens.engine.cuda.queue import Queue, aligned
 from culens.engine.data_channel import apart_on_cuda
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
@@ -16,6 +17,7 @@ from culens.filters.custom.functions import PythonFilter
 from culens.filters.framework.arguments import (
     PIXEL_TYPES,
     PLANE_TYPES,
+    Members,
     Picture,
     Surface,
     byte_count_of,
@@ -23,13 +25,13 @@ from culens.filters.framework.arguments import (
     floats_for,
 )
 from culens.filters.framework.geometry import Move
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
 from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.framework.missing import around_missing_on_cuda
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
-from culens.model.samples import DType
+from culens.model.samples import Array, DType
 
 _HAND_OUT = kernel(__file__, "hand_out_colour", block=(64, 4))
 _TAKE_BACK = kernel(__file__, "take_back_colour", block=(64, 4))
@@ -83,6 +85,27 @@ def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -
 def stand_in(traits: Traits, dtype: DType) -> Surface:
     """A surface without memory, for rehearsals."""
     return Surface(0, traits.size, PIXEL_TYPES[dtype], traits.device_channels)
+
+
+class Rehearsal(Gpu):
+    """Learns which kernels and how much working memory a step would use."""
+
+    def __init__(self) -> None:
+        self.variants: dict[Variant, None] = {}
+        self.byte_count = 0
+
+    def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
+        self.variants[Variant(kernel, members, len(packed))] = None
+
+    def _reserve(self, byte_count: int) -> int:
+        self.byte_count += aligned(byte_count)
+        return 0
+
+    def _clear(self, address: int, byte_count: int) -> None:
+        pass
+
+    def _upload(self, address: int, values: Array) -> None:
+        pass
 
 
 def rehearse(node: Node, target: Picture | None = None) -> Rehearsal:

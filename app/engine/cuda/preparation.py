@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from culens.edit.step import Stack
 from culens.engine import heap
-from culens.engine.cuda.launching import rehearse, stand_in
+from culens.engine.cuda.launching import Rehearsal, rehearse, stand_in
 from culens.engine.cuda.library import AT_ONCE, Library, Variant
-from culens.engine.cuda.queue import Rehearsal
 from culens.engine.masks.combine import Combine, inversion
 from culens.engine.masks.feather import Feather
 from culens.engine.masks.paint import Paint

@@ -251,8 +251,8 @@ class Results:
 
     def take(self, byte_count: int) -> int:
         if self._returned:
-            address, size, is_at_rest = self._returned.pop()
-            if size == byte_count and is_at_rest:
+            address, size, is_idle = self._returned.pop()
+            if size == byte_count and is_idle:
                 return address
             self._device.synchronize()
             self.close()
@@ -261,31 +261,10 @@ class Results:
             self._device.free(address)
         return self._device.allocate(byte_count)
 
-    def give_back(self, address: int, byte_count: int, is_at_rest: bool = False) -> None:
-        """`is_at_rest` says that no work on it can be left on a stream of its last user's."""
-        self._returned.append((address, byte_count, is_at_rest))
+    def give_back(self, address: int, byte_count: int, is_idle: bool = False) -> None:
+        """`is_idle` says that no work on it can be left on a stream of its last user's."""
+        self._returned.append((address, byte_count, is_idle))
 
     def close(self) -> None:
         while self._returned:
             self._device.free(self._returned.pop()[0])
-
-
-class Rehearsal(Gpu):
-    """Learns which kernels and how much working memory a step would use."""
-
-    def __init__(self) -> None:
-        self.variants: dict[Variant, None] = {}
-        self.byte_count = 0
-
-    def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
-        self.variants[Variant(kernel, members, len(packed))] = None
-
-    def _reserve(self, byte_count: int) -> int:
-        self.byte_count += aligned(byte_count)
-        return 0
-
-    def _clear(self, address: int, byte_count: int) -> None:
-        pass
-
-    def _upload(self, address: int, values: Array) -> None:
-        pass

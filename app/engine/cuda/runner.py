@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from culens.engine.node import Node, Plan, Points
 from culens.engine.plan import picks_of
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
-from culens.engine.tiles import Tile, needing_the_whole, tile_of
+from culens.engine.tiles import Tile, first_untileable, tile_of
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import NotEnoughMemoryError
@@ -52,7 +52,7 @@ class Runner:
         self, plans: Sequence[Plan], work: Callable[[], Value], error: NotEnoughMemoryError
     ) -> Value:
         """Raises the error of the whole where tiles do not help."""
-        if any(map(needing_the_whole, plans)):
+        if any(map(first_untileable, plans)):
             raise error
         longest = max(max(plan[0].traits.size) for plan in plans)
         for self._tile_side in [side for side in _TILE_SIDES if side < longest]:
@@ -86,7 +86,7 @@ class Runner:
             return self.load(plan[0])
         if (key := full_key(last)) not in self.cache.values:
             surface = self.queue.image(last.traits, dtype or last.traits.depth)
-            self._store(key, surface, functools.partial(self.run, plan))
+            self.cache.put(key, self._filled(surface, functools.partial(self.run, plan)))
         return self.cache.values[key]
 
     def load(self, node: Node) -> Surface:
@@ -114,7 +114,8 @@ class Runner:
             stop_if_cancelled()
             self.cache.make_room(surface_for(node).byte_count, order[position:])
             result = surface_for(node, self.queue.pool.take)
-            self._store(node.key, result, functools.partial(self._run, node), node)
+            self._filled(result, functools.partial(self._run, node))
+            self.cache.put(node.key, result, result.byte_count, node.is_mask)
             for each in filter(_is_cheap, node.inputs):
                 if all(each not in later.inputs for later in order[position + 1 :]):
                     self.cache.drop(each.key)
@@ -137,20 +138,13 @@ class Runner:
         run_node(self.queue, node, [self.cache.values[each.key] for each in node.inputs], target)
         self._clock.lap(node.indices)
 
-    def _store(
-        self,
-        key: Hashable,
-        surface: Surface,
-        fill: Callable[[Surface], None],
-        node: Node | None = None,
-    ) -> None:
-        """The result of a `node` in the middle of a plan counts against the budget."""
+    def _filled(self, surface: Surface, fill: Callable[[Surface], None]) -> Surface:
         try:
             fill(surface)
         except BaseException:
             self.queue.release(surface)
             raise
-        self.cache.put(key, surface, surface.byte_count if node else 0, bool(node and node.is_mask))
+        return surface
 
     def _draw(self, plan: Plan, sink: Screen, keep: bool) -> Output:
         queue, last, traits = self.queue, plan[-1], plan[-1].traits
@@ -168,7 +162,9 @@ class Runner:
         elif keep and not last.is_copy:
             self.cache.drop(full_key(last))
             full = queue.image(traits, traits.depth)
-            self._store(full_key(last), full, lambda full: self.run(plan, target(full)))
+            self.cache.put(
+                full_key(last), self._filled(full, lambda _: self.run(plan, target(full)))
+            )
         else:
             self.run(plan, target(None))
         if sink.on_device:

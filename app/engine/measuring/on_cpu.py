@@ -39,7 +39,7 @@ def differences(pair: Pair, reference: Array, test: Array) -> Differences:
 
 def score(errors: Array, name: Map) -> float:
     """SSIM leaves out the border that its window overhangs, where anything remains."""
-    edge = taps.SSIM_RADIUS * (name == "ssim" and min(errors.shape) > 2 * taps.SSIM_RADIUS)
+    edge = taps.SSIM_RADIUS if name == "ssim" and min(errors.shape) > 2 * taps.SSIM_RADIUS else 0
     return float(errors[edge : len(errors) - edge, edge : errors.shape[1] - edge].mean(dtype=float))
 
 

@@ -90,7 +90,7 @@ class Pair(NamedTuple):
         """Errors between integers are whole numbers of these, which undoes float32's rounding."""
         sides = self.reference, self.test
         is_whole = all(each.depth.kind == "u" and not self.is_converted(each) for each in sides)
-        return 65535 * is_whole
+        return 65535 if is_whole else 0
 
     @property
     def curve(self) -> Encoding:
