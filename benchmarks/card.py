@@ -13,8 +13,8 @@ from culens.engine import native
 from culens.engine.cuda import layout
 from culens.engine.cuda.arrays import borrowed_image
 from culens.engine.cuda.device import Device
-from culens.engine.cuda.launching import run_node, stand_in
-from culens.engine.cuda.queue import Pool, Queue, Rehearsal
+from culens.engine.cuda.launching import Rehearsal, run_node, stand_in
+from culens.engine.cuda.queue import Pool, Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.node import Plan
 from culens.engine.plan import plan

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from culens.edit.step import Step, parse_step
-from culens.engine import light
+from culens.engine import data_channel, light
 from culens.engine.cuda import arrays, compiler, layout
 from culens.engine.cuda.compiler import INCLUDE_FOLDER
 from culens.engine.cuda.launching import Rehearsal, function_on_cuda, rehearse, stand_in
@@ -19,6 +19,7 @@ from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Counts, Painting, Pair
 from culens.engine.node import pending
 from culens.engine.plan import plan
+from culens.engine.scopes import Scope, vertices_on_cuda
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
@@ -83,7 +84,8 @@ def test_the_kernels_around_filters_compile():
 
 
 def test_the_settings_reach_every_kernel():
-    paths = [*INCLUDE_FOLDER.rglob("*.cu"), *Path(light.__file__).parent.glob("*.cu")]
+    around = (Path(module.__file__).with_suffix(".cu") for module in (light, data_channel))
+    paths = [*INCLUDE_FOLDER.rglob("*.cu"), *around]
     sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
     launched |= {variant.kernel.name for variant in variants_around_filters()}
@@ -147,6 +149,8 @@ def test_the_engine_s_own_kernels_compile():
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
     layout.paste(need, floats, Region(0, 0, 9, 9), shown, Region(0, 0, 9, 9))
-    assert len(need.variants) == 23
+    for scope in Scope.HISTOGRAM, Scope.CLOUD:
+        vertices_on_cuda(need, scope, floats, traits, (0, 1), need.buffer("float4", 1))
+    assert len(need.variants) == 27
     for variant in need.variants:
         assert_compiles(variant)
