@@ -8,8 +8,7 @@ from benchmarks import common
 from benchmarks.card import Card, Filtering, MidStack, Time
 from culens.edit.step import Step, step_text
 from culens.engine.cuda.driver import open_device
-from culens.filters.denoise.median import Median
-from culens.filters.detail.convolve import Convolve
+from culens.filters import Convolve, Median
 from culens.filters.framework import Traits
 from culens.filters.framework.filter import Filter
 from culens.filters.registry import built_in_filters

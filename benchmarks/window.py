@@ -36,7 +36,7 @@ from culens.model.samples import Array
 from culens.render.sources import Still
 from culens.ui.application import application
 from culens.ui.canvas.route import Route
-from culens.ui.scopes.panel import ScopePlot
+from culens.ui.scopes import ScopePlot
 from tests.support.canvas import steps
 from tests.support.window import User
 

@@ -24,7 +24,7 @@ from culens.ui.application import application
 from culens.ui.canvas.view import Comparison
 from culens.ui.stack.local.heal import HealControl, HealTool
 from culens.ui.stack.local.section import MaskSection
-from culens.ui.stack.mixer import MixerControl
+from culens.ui.stack.tools import MixerControl
 from culens.ui.window import Window
 
 _SKY = [

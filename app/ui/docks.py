@@ -73,7 +73,7 @@ class Docks:
         self, window: QMainWindow, session: Session, canvas: Canvas, stack: StackPanel
     ) -> None:
         def scopes() -> QWidget:
-            from culens.ui.scopes.panel import ScopesPanel
+            from culens.ui.scopes import ScopesPanel
 
             return ScopesPanel(canvas)
 
@@ -88,7 +88,7 @@ class Docks:
             return InformationPanel(session.document)
 
         def measure() -> QWidget:
-            from culens.ui.measuring.panel import MeasurePanel
+            from culens.ui.measuring import MeasurePanel
 
             return MeasurePanel(session, canvas)
 

@@ -56,8 +56,9 @@ class FrameBar(QWidget):
             self.layers.clear()
             self.layers.addItems([*map(printable, metadata.layers)])
         # Stepping through an EXR's parts as pages leaves the list.
+        unlisted = -1 if metadata.frame else 0
         self.layers.setCurrentIndex(
-            metadata.layers.index(metadata.layer) if metadata.layer else -bool(metadata.frame)
+            metadata.layers.index(metadata.layer) if metadata.layer else unlisted
         )
         indices = np.unravel_index(metadata.frame, [*sizes.values()]) if sizes else ()
         places = dict(zip(sizes, map(int, indices), strict=True))

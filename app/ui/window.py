@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QSizePolic
 
 from culens.session.editor import Editor
 from culens.session.session import Session
-from culens.session.tasks import Tasks
 from culens.ui import exchange
 from culens.ui.canvas.view import Comparison
 from culens.ui.canvas.widget import Canvas
@@ -40,6 +39,7 @@ class Window(QMainWindow):
     """Closing it closes the session."""
 
     closed = Signal()
+    _posted = Signal()  # brings the results of background work onto the GUI thread
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -96,7 +96,9 @@ class Window(QMainWindow):
         document.renamed.connect(lambda _: self._show_title())
         DragEnder(self, document.editor, canvas)
         FileWatcher(session, canvas, self.library)
-        Mailbox(document.tasks, self)
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        document.tasks.wake = self._posted.emit
+        document.tasks.wake()
         canvas.setFocus()
 
     @property
@@ -151,6 +153,9 @@ class Window(QMainWindow):
         """Closes without asking."""
         self._is_leaving = True
         self.close()
+
+    def _deliver(self) -> None:
+        self.session.document.tasks.deliver()
 
     def _add_tool_bar(self, toggles: list[QAction]) -> None:
         bar = QToolBar("Tools", movable=False, iconSize=TOOL_ICON_SIZE)
@@ -220,19 +225,3 @@ class DragEnder(QObject):
         if is_held and (control := QApplication.focusWidget()):
             for kind in QEvent.Type.FocusOut, QEvent.Type.FocusIn:
                 QApplication.sendEvent(control, QFocusEvent(kind))
-
-
-class Mailbox(QObject):
-    """Brings the results of background work onto the GUI thread."""
-
-    _posted = Signal()
-
-    def __init__(self, tasks: Tasks, parent: QObject) -> None:
-        super().__init__(parent)
-        self._tasks = tasks
-        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        tasks.wake = self._posted.emit
-        tasks.wake()
-
-    def _deliver(self) -> None:
-        self._tasks.deliver()

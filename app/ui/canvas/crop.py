@@ -42,7 +42,7 @@ def resized(
         rooms.append(bounds[axis] if not side else anchor if lead else bounds[axis] - anchor)
         leads.append(lead)
     if aspect:
-        wanted = max(lengths[0] * bool(handle[0]), lengths[1] * aspect * bool(handle[1]))
+        wanted = max(lengths[0] if handle[0] else 0, lengths[1] * aspect if handle[1] else 0)
         width = min(wanted, rooms[0], rooms[1] * aspect)
         size = width, width / aspect
     else:

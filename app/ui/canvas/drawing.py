@@ -126,7 +126,7 @@ def _draw_quad(
         checker_side=float(round(_CHECKER_SIDE * ratio)),
         channel=int(channel),
         clipping=clipping,
-        grid=tuple(float(side * grid) for side in view.size),
+        grid=tuple(float(side) if grid else 0.0 for side in view.size),
     )
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 

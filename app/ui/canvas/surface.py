@@ -30,7 +30,8 @@ def context_problem(context: QOpenGLContext | None) -> str | None:
         version = context.format().majorVersion(), context.format().minorVersion()
         if version >= _VERSION and not context.isOpenGLES():
             return None
-        found = "this display has OpenGL{} {}.{}".format(" ES" * context.isOpenGLES(), *version)
+        kind = " ES" if context.isOpenGLES() else ""
+        found = "this display has OpenGL{} {}.{}".format(kind, *version)
     return (
         f"The viewer needs OpenGL 3.3, and {found}. Install or update the graphics driver "
         "(Mesa will do); `culens apply` works without one."

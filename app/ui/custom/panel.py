@@ -184,7 +184,9 @@ class CodeEdit(QPlainTextEdit):
             self.insertPlainText(_INDENT)
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             before = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
-            indent = before.removesuffix(before.lstrip()) + _INDENT * before.endswith("{")
+            indent = before.removesuffix(before.lstrip()) + (
+                _INDENT if before.endswith("{") else ""
+            )
             self.insertPlainText("\n" + indent)
             self.ensureCursorVisible()
         else:

@@ -27,10 +27,9 @@ from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
-from culens.ui.stack.mixer import MixerControl
 from culens.ui.stack.straightening import CornerControl, StraightenControl
 from culens.ui.stack.title import Title
-from culens.ui.stack.tools import CropControl, GreyPicker, ToolControl
+from culens.ui.stack.tools import CropControl, GreyPicker, MixerControl, ToolControl
 from culens.ui.text import label, printable, tooltip
 from culens.ui.widgets import add_action, column, row, tool_button
 

@@ -18,12 +18,21 @@ class StepLink:
         self.index: int | None = None  # None once the step has left the stack
         self.traits: Traits | None = None  # of the step's input
 
+    @property
+    def step(self) -> Step | None:
+        stack = self.editor.stack
+        return stack[self.index] if self.index is not None and self.index < len(stack) else None
+
     def read(self, step: Step, name: str) -> Any:
         return step.opacity if name == "opacity" else step.filter.values()[name]
 
     def set(self, **values: Any) -> None:
         if self.index is not None:
             self.editor.set_values(self.index, **values)
+
+    def set_mix(self, **values: Any) -> None:
+        if self.index is not None:
+            self.editor.set_mix(self.index, **values)
 
     def drag(self, **values: Any) -> None:
         """Without values it only begins the drag."""

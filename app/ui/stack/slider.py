@@ -89,7 +89,7 @@ class Slider(QSlider):
             x = event.position().x()
             self._link.editor.begin_drag()
             if abs(x - self.x_of(self._number)) <= _RADIUS:
-                self._grip = x, self._position_of(self._number)
+                self._grip = x, self.position
             else:
                 self._grip = x, (x - _INSET) / self._length()
                 self._drag(self._number_at(self._grip[1]))
@@ -161,7 +161,7 @@ class Slider(QSlider):
 
     def _stepped(self, steps: float) -> float:
         pace = min(abs(steps), 1) * 10
-        number = self._number_at(self._position_of(self._number) + steps / _KEY_STEPS, pace)
+        number = self._number_at(self.position + steps / _KEY_STEPS, pace)
         low, high = self._parameter.slider_range(self._link.traits)
         if number == self._number and self._parameter.kind == "int":
             return min(max(number + math.copysign(1, steps), low), high)

@@ -9,8 +9,7 @@ from culens.engine.scopes import Scope, histogram_heights
 from culens.model.image import Image, Metadata
 from culens.render.probes import ScopeVertices, StepHistogram
 from culens.ui.canvas.route import Route
-from culens.ui.scopes.drawing import projection_for
-from culens.ui.scopes.panel import ScopesPanel
+from culens.ui.scopes import ScopesPanel, projection_for
 from tests.support.canvas import drag, noise, screen_of, steps
 
 

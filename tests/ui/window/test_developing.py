@@ -15,9 +15,7 @@ from culens.assets import SAMPLE
 from culens.edit.edit import Edit
 from culens.edit.step import Step
 from culens.files.codecs import raw as raw_decoder
-from culens.filters.denoise.denoise import Denoise
-from culens.filters.tone.exposure import Exposure
-from culens.filters.tone.tone import Tone
+from culens.filters import Denoise, Exposure, Tone
 from culens.library.develop import index_of, usual_steps
 from culens.library.edits import load_edits, save_edits
 from culens.ui.widgets import plain_name

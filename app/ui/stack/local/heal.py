@@ -78,10 +78,8 @@ class HealTool(LocalTool):
     def press_key(self, key: Qt.Key) -> None:
         if key in TIP_KEYS:
             # Sizing the cursor for the next spot must not change the last.
-            is_on_spot = self.pointer is not None and self._spot_at(self.point_at(self.pointer))
-            self.set_tip(
-                self.tip.after_key(key), bool(is_on_spot and is_on_spot[0] == self._chosen)
-            )
+            found = None if self.pointer is None else self._spot_at(self.point_at(self.pointer))
+            self.set_tip(self.tip.after_key(key), bool(found and found[0] == self._chosen))
         elif self.chosen and not self._grip:
             self._put()
             self._chosen = None
@@ -121,11 +119,8 @@ class HealTool(LocalTool):
             self.link.release()
 
     def paint(self, painter: QPainter) -> None:
-        ends = [
-            self.point_at(QPointF(x, y))
-            for x in (0, self.canvas.width())
-            for y in (0, self.canvas.height())
-        ]
+        width, height = self.canvas.width(), self.canvas.height()
+        ends = [self.point_at(QPointF(x, y)) for x in (0, width) for y in (0, height)]
         seen, others = line_through(*ends).controlPointRect(), QPainterPath()
         # With the pointer off the picture, the result can be judged without outlines.
         for each in (*self.spots, *self._waiting) if self.pointer is not None else ():
@@ -218,11 +213,6 @@ class HealControl(ToolControl):
         self.controls = {name: control_for(own[name], tip) for name in ("mode", "size", "softness")}
         self.column.addLayout(column(*self.controls.values(), spacing=3))
 
-    @property
-    def tool(self) -> HealTool | None:
-        tool = self.canvas.tool
-        return tool if isinstance(tool, HealTool) and tool.link is self.link else None
-
     def start(self, index: int) -> None:
         self.canvas.start_tool(tool := HealTool(self.canvas, self.link))
         tool.changed = self._refresh
@@ -235,11 +225,11 @@ class HealControl(ToolControl):
             control.show_step(step)
 
     def _refresh(self) -> None:
-        if self.link.index is not None:
-            self.show_step(self.link.editor.stack[self.link.index])
+        if step := self.link.step:
+            self.show_step(step)
 
     def _set_tip(self, tip: Tip) -> None:
-        if self.tool:
-            self.tool.set_tip(tip)
+        if isinstance(tool := self.canvas.tool, HealTool) and tool.link is self.link:
+            tool.set_tip(tip)
         tips["heal"] = tip
         self._refresh()

@@ -69,9 +69,8 @@ class PartRow(QWidget):
 
     def show_part(self, part: Part, is_chosen: bool) -> None:
         kind = KINDS.get(type(part))
-        text = (
-            kind.label if kind else Path(part.file).name if isinstance(part, FilePart) else "Array"
-        )
+        other = Path(part.file).name if isinstance(part, FilePart) else "Array"
+        text = kind.label if kind else other
         self.name.setChecked(is_chosen)
         if (shown := (text, part.op, part.invert)) != self._shown:
             self._shown = shown
@@ -115,7 +114,7 @@ class MaskSection(Control):
         refine = ValueLink(
             link, lambda: own_mask(link).refine or Refine(), lambda made: whole.set(refine=made)
         )
-        blend = ValueLink(link, self._step, lambda step: self._set_mix(blend=step.blend))
+        blend = ValueLink(link, lambda: link.step, lambda step: link.set_mix(blend=step.blend))
         self.controls: dict[str, Control] = {"blend": control_for(BLEND, blend)}
         self.controls |= {name: control_for(it, whole) for name, it in Mask.parameters().items()}
         self.controls |= {name: control_for(it, refine) for name, it in Refine.parameters().items()}
@@ -169,21 +168,12 @@ class MaskSection(Control):
         can_share = any(isinstance(each.mask, Mask) for each in stack[: self._link.index])
         self.above.setEnabled(can_share or step.mask == ABOVE)
         self.above.setChecked(step.mask == ABOVE)
-        self.overlay.setChecked(
-            look.mask is not MaskView.NONE and look.mask_step == self._link.index
-        )
-
-    def _step(self) -> Step:
-        assert self._link.index is not None
-        return self._link.editor.stack[self._link.index]
+        is_own = look.mask_step == self._link.index
+        self.overlay.setChecked(is_own and look.mask is not MaskView.NONE)
 
     def _refresh(self) -> None:
-        if self._link.index is not None and self._link.index < len(self._link.editor.stack):
-            self.show_step(self._step())
-
-    def _set_mix(self, **values: Any) -> None:
-        if self._link.index is not None:
-            self._link.editor.set_mix(self._link.index, **values)
+        if step := self._link.step:
+            self.show_step(step)
 
     def _parts(self) -> tuple[Part, ...]:
         """With the draft, if there is one."""
@@ -262,7 +252,7 @@ class MaskSection(Control):
 
     def _toggle_above(self) -> None:
         self._canvas.end_tool()
-        self._set_mix(mask=ABOVE if self.above.isChecked() else None)
+        self._link.set_mix(mask=ABOVE if self.above.isChecked() else None)
 
     def _toggle_overlay(self) -> None:
         view = MaskView.OVERLAY if self.overlay.isChecked() else MaskView.NONE
@@ -299,9 +289,8 @@ class MaskButton(QToolButton):
         is_seen = self._has_mask and not self.visibleRegion().isEmpty()
         if (index := self._link.index if is_seen else None) != self._followed:
             self._followed = index
-            self._pipeline.watch(
-                self._show_thumbnail, None if index is None else MaskThumbnail(index)
-            )
+            probe = None if index is None else MaskThumbnail(index)
+            self._pipeline.watch(self._show_thumbnail, probe)
         if not self._has_mask and self.thumbnail is not None:
             self._show_thumbnail(None)
 

@@ -170,13 +170,12 @@ def circle(centre: complex, radius: float) -> QPainterPath:
 
 def own_mask(link: StepLink) -> Mask:
     """An empty one, for a step without a mask of its own."""
-    mask = None if link.index is None else link.editor.stack[link.index].mask
+    mask = link.step.mask if link.step else None
     return mask if isinstance(mask, Mask) else Mask()
 
 
 def set_mask(link: StepLink, mask: Mask) -> None:
-    if link.index is not None:
-        link.editor.set_mix(link.index, mask=mask if mask.parts else None)
+    link.set_mix(mask=mask if mask.parts else None)
 
 
 class PartTool(LocalTool, Generic[Kind]):

@@ -1,1 +1,0 @@
-"""Comparing with a reference, and measuring a result."""

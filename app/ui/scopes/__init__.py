@@ -1,1 +1,0 @@
-"""Histogram, waveform, vectorscope and colour cloud."""
