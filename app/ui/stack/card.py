@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, QWidget
 
 from culens.edit.step import BLEND, OPACITY, Step
@@ -28,10 +28,10 @@ from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
 from culens.ui.stack.straightening import CornerControl, StraightenControl
-from culens.ui.stack.title import Title
 from culens.ui.stack.tools import CropControl, GreyPicker, MixerControl, ToolControl
-from culens.ui.text import label, printable, tooltip
-from culens.ui.widgets import add_action, column, row, tool_button
+from culens.ui.text import Readout, label, printable, tooltip
+from culens.ui.theme import DIM
+from culens.ui.widgets import TAB_FOCUS, add_action, column, named, row, tool_button
 
 _LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it."
@@ -130,15 +130,12 @@ class Card(QFrame):
                 self.carried.emit(place, False)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        was_held, was_carried = self._grip is not None, self._is_carried
+        is_click = self._grip is not None and event.button() == Qt.MouseButton.LeftButton
+        was_carried = self._is_carried
         self.let_go()
         if was_carried:
             self.carried.emit(event.globalPosition().toPoint(), True)
-        elif (
-            was_held
-            and event.button() == Qt.MouseButton.LeftButton
-            and event.position().y() < self._top()
-        ):
+        elif is_click and event.position().y() < self.more.geometry().bottom():
             self.toggle_fold()
 
     def let_go(self) -> None:
@@ -150,15 +147,9 @@ class Card(QFrame):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._open_menu(event.globalPos())
 
-    def _top(self) -> int:
-        return self.more.geometry().bottom()
-
     def _header(self) -> QLayout:
         name = label_of(self.step)
-        self.enabled = QCheckBox()
-        self.enabled.setAccessibleName(f"Enable {name}")
-        self.enabled.setToolTip("Turn the step on or off")
-        self.enabled.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.enabled = named(QCheckBox(), f"Enable {name}", "Turn the step on or off", TAB_FOCUS)
         self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
         self.title = Title()
         self.title.setToolTip(tooltip(self.step.filter.help) + tooltip(_HANDLING))
@@ -208,15 +199,12 @@ class Card(QFrame):
 
     def _open_menu(self, place: QPoint | None = None) -> None:
         editor, menu = self.link.editor, QMenu(self)
+        is_last = self.link.index == len(editor.stack) - 1
         for text, call, is_possible in (
             ("&Duplicate", editor.duplicate, True),
             ("Re&set", editor.reset, bool(self.controls)),
             ("Move &Up", lambda at: editor.move(at, at - 1), self.link.index != 0),
-            (
-                "Move Do&wn",
-                lambda at: editor.move(at, at + 1),
-                self.link.index != len(editor.stack) - 1,
-            ),
+            ("Move Do&wn", lambda at: editor.move(at, at + 1), not is_last),
             ("Un&fold" if self.body.isHidden() else "&Fold", lambda at: self.toggle_fold(), True),
             ("&Remove", editor.remove, True),
         ):
@@ -230,3 +218,30 @@ class Card(QFrame):
                 action.setChecked(space == self.step.space)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(place or self.more.mapToGlobal(self.more.rect().bottomLeft()))
+
+
+class Title(Readout):
+    """The name of a step, and its time, which gives way to a long name."""
+
+    def __init__(self) -> None:
+        super().__init__("Filter", dim=False)
+        self.time = ""
+        (font := self.font()).setBold(True)
+        self.setFont(font)
+
+    def set_time(self, time: str) -> None:
+        if time != self.time:
+            self.time = time
+            self.setAccessibleDescription(f"{self.text()} {time}".strip())
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        room = self.width() - self.fontMetrics().horizontalAdvance(self.text() + " ")
+        with QPainter(self) as painter:
+            (font := self.font()).setBold(False)
+            painter.setFont(font)
+            painter.setPen(DIM)
+            if painter.fontMetrics().horizontalAdvance(self.time) <= room:
+                right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                painter.drawText(self.rect(), right, self.time)

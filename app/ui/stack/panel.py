@@ -1,22 +1,53 @@
-"""The search box, and below it the cards or what the search finds."""
+"""The stack's panel: the search for filters, Develop, Auto and Straighten, and the cards."""
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QMenu, QSizePolicy, QStackedLayout, QToolButton, QWidget
+from dataclasses import replace
 
-from culens.edit.edit import SourceSettings
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
+    QSizePolicy,
+    QStackedLayout,
+    QWidget,
+)
+
+from culens.edit.edit import Edit, SourceSettings
+from culens.edit.step import Stack, Step
+from culens.filters.framework.filter import Filter
+from culens.filters.geometry.rotate import Rotate
+from culens.filters.tone.exposure import Exposure
+from culens.filters.tone.tone import Tone
+from culens.library import develop
+from culens.render.probes import ToneProposal
 from culens.session.document import Document
+from culens.session.editor import Editor
+from culens.session.search import search_filters
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
-from culens.ui.stack.develop import DevelopActions
-from culens.ui.stack.palette import Palette
-from culens.ui.text import tooltip
-from culens.ui.widgets import column, plain_name, row, tool_button
+from culens.ui.text import label, tooltip
+from culens.ui.theme import icon
+from culens.ui.widgets import (
+    NO_FOCUS,
+    button_for,
+    column,
+    configure_action,
+    named,
+    plain_name,
+    row,
+    tool_button,
+)
 
 _LINEAR_HELP = (
     "Reads a camera's raw file as the light that fell on its sensor, with nothing clipped. "
     "Without it, the steps start from a finished picture."
 )
+_MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_OWN_KEYS = (*_MOVING_KEYS, Qt.Key.Key_Escape)
 
 
 class StackPanel(QWidget):
@@ -34,7 +65,10 @@ class StackPanel(QWidget):
         self._pages.addWidget(self.column)
         self._pages.addWidget(self.search)
         self.developing = DevelopActions(document, canvas, self.column).all
-        self.buttons = {plain_name(action): _button_for(action) for action in self.developing}
+        self.buttons = {plain_name(action): button_for(action) for action in self.developing}
+        for button in self.buttons.values():
+            button.setObjectName("developing")
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
         self.linear = QCheckBox("Raw file in linear light")
         self.linear.setToolTip(tooltip(_LINEAR_HELP))
@@ -71,10 +105,152 @@ class StackPanel(QWidget):
         self._pages.setCurrentWidget(self.search if searching else self.column)
 
 
-def _button_for(action: QAction) -> QToolButton:
-    button = QToolButton()
-    button.setObjectName("developing")
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.setDefaultAction(action)
-    button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-    return button
+class FilterList(QListWidget):
+    pass
+
+
+class Palette(QWidget):
+    """Finds a filter and previews it. It is open while `box`, which the panel places, has focus."""
+
+    toggled = Signal(bool)
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self.is_open = False
+        self._editor = editor
+        self._kinds: dict[int, type[Filter]] = {}  # by row
+        self.box = named(QLineEdit(placeholderText="Add a filter…"), "Search the filters")
+        self.box.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.box.installEventFilter(self)
+        self.box.textEdited.connect(self.open)
+        self.box.returnPressed.connect(self._add)
+        self.list = named(FilterList(), "Filters", focus=NO_FOCUS)
+        self.list.setMouseTracking(True)
+        self.list.itemEntered.connect(self._on_entered)
+        self.list.itemClicked.connect(self._on_clicked)
+        self.list.currentRowChanged.connect(self._highlight)
+        self.help = label(dim=True, wrap=True)
+        self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.help.setFixedHeight(4 * self.fontMetrics().lineSpacing())
+        column(self.list, self.help, parent=self, margins=(8, 2, 8, 4))
+
+    def open(self) -> None:
+        query = self.box.text()
+        self.list.blockSignals(True)
+        self.list.clear()
+        self._kinds, menu = {}, None
+        for kind in search_filters(query):
+            if not query.strip() and kind.menu != menu:
+                menu = kind.menu
+                heading = QListWidgetItem(menu.upper())
+                heading.setFlags(Qt.ItemFlag.NoItemFlags)
+                self.list.addItem(heading)
+            self._kinds[self.list.count()] = kind
+            self.list.addItem(kind.label)
+        self.list.setCurrentRow(0 if query.strip() else -1)
+        self.list.blockSignals(False)
+        if not self.is_open:
+            self.is_open = True
+            self.toggled.emit(True)
+        self._highlight(self.list.currentRow())
+
+    def dismiss(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.box.clear()
+            self._editor.preview(None)
+            self.toggled.emit(False)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind == QEvent.Type.MouseButtonPress and not self.is_open:
+            self.open()
+        elif kind == QEvent.Type.FocusOut:
+            self.dismiss()
+        elif isinstance(event, QKeyEvent) and event.key() in _OWN_KEYS:
+            event.accept()
+            if kind == QEvent.Type.KeyPress and event.key() == Qt.Key.Key_Escape:
+                self.dismiss()
+                self.box.clearFocus()
+            elif kind == QEvent.Type.KeyPress and self.is_open:
+                QApplication.sendEvent(self.list, event)
+            elif kind == QEvent.Type.KeyPress:
+                self.open()
+            return True
+        return False
+
+    def _highlight(self, row: int) -> None:
+        kind = self._kinds.get(row)
+        self.help.setText(kind.help if kind else "" if self._kinds else "No filter matches.")
+        # A late event from the pointer must not bring the preview back.
+        self._editor.preview_added(kind() if kind and self.is_open else None)
+
+    def _on_entered(self, item: QListWidgetItem) -> None:
+        if self.list.row(item) in self._kinds:
+            self.list.setCurrentItem(item)
+
+    def _on_clicked(self, item: QListWidgetItem) -> None:
+        if self.list.row(item) in self._kinds:
+            self.list.setCurrentItem(item)
+            self._add()
+
+    def _add(self) -> None:
+        if self.is_open and (kind := self._kinds.get(self.list.currentRow())):
+            self._editor.add(kind())
+            self.dismiss()
+
+
+class DevelopActions(QObject):
+    """Each sets ordinary steps."""
+
+    def __init__(self, document: Document, canvas: Canvas, cards: Cards) -> None:
+        super().__init__(cards)
+        self._document, self._editor = document, document.editor
+        self._canvas, self._cards = canvas, cards
+        self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "Strai&ghten")]
+        calls = self._develop, self._auto, self._straighten
+        for action, call, key in zip(self.all, calls, ("Ctrl+D", "Ctrl+U", "L"), strict=True):
+            configure_action(action, key)
+            action.triggered.connect(call)
+        document.image_changed.connect(self._on_image_changed)
+        self._on_image_changed()
+
+    def _on_image_changed(self) -> None:
+        self._canvas.pipeline.watch(self._propose, None)
+        for action in self.all:
+            action.setEnabled(self._document.image is not None and not self._document.is_preview)
+
+    def _develop(self) -> None:
+        usual, own = develop.usual_edit(self._document.is_raw_file), self._editor.edit
+        stack = develop.with_steps(own.steps, usual.steps)
+        self._set(Edit(stack, own.source or usual.source), "Develop")
+
+    def _with_exposure_and_tone(self) -> tuple[Stack, int, int]:
+        stack = develop.with_steps(self._editor.stack, (Step(Exposure()), Step(Tone())))
+        return stack, develop.index_of(stack, Exposure) or 0, develop.index_of(stack, Tone) or 0
+
+    def _auto(self) -> None:
+        stack, exposure, _ = self._with_exposure_and_tone()
+        is_tone_mapped = any(step.enabled and step.filter.name == "tone_map" for step in stack)
+        self._canvas.pipeline.watch(self._propose, ToneProposal(stack[:exposure], is_tone_mapped))
+
+    def _propose(self, values: dict[str, float] | None) -> None:
+        self._canvas.pipeline.watch(self._propose, None)
+        if values:
+            (stack, exposure, tone), values = self._with_exposure_and_tone(), dict(values)
+            made = {exposure: Exposure(stops=values.pop("stops")), tone: Tone(**values)}
+            steps = (
+                replace(step, filter=made[at], enabled=True) if at in made else step
+                for at, step in enumerate(stack)
+            )
+            self._set(self._editor.edit.with_steps(steps), "Auto")
+
+    def _straighten(self) -> None:
+        if (index := develop.index_of(self._editor.stack, Rotate)) is None:
+            self._editor.add(Rotate(degrees=0, fit="crop"))
+            index = len(self._editor.stack) - 1
+        self._cards.start_tool(index)
+
+    def _set(self, edit: Edit, label: str) -> None:
+        self._editor.end_drag()
+        self._editor.set_edit(edit, label)
