@@ -17,10 +17,10 @@ from culens.model.samples import Array
 from culens.render.probes import sampled
 from culens.render.renderer import Pane, Probe, scaled_traits
 
-_BINS = 256
-_MOST_SAMPLED_SIDE = 1024
 Stops = tuple[float, float, float, float]
 
+_BINS = 256
+_MOST_SAMPLED_SIDE = 1024
 _MOST_SAMPLES_A_SIDE = 256
 # How far a range reaches past what was picked, and how far it then fades.
 _MARGINS = {"lightness": (0.03, 0.1), "chroma": (0.01, 0.03), "hue": (10, 20)}

@@ -43,6 +43,17 @@ def sampled(pane: Pane, time: int) -> Pane:
     return pane._replace(scale=scale, is_sampled=True)
 
 
+class _Exact(Probe):
+    """Answers None for a preview, whose values are not the true ones."""
+
+    compares = False  # whether it also reads the reference or the original
+
+    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
+        if panes[0].scale != 1:
+            return ()
+        return (panes[0], panes[0].compared()) if self.compares else (panes[0],)
+
+
 class Reading(NamedTuple):
     """Values at the image's own depth, shaped (height, width, channels)."""
 
@@ -53,13 +64,11 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Values(Probe):
-    """Answers None outside the result, and for a preview, whose values are not the true ones."""
+class Values(_Exact):
+    """Answers None outside the result."""
 
     region: Region
-
-    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        return (panes[0], panes[0].compared()) if panes[0].scale == 1 else ()
+    compares = True
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Reading | None:
         region = self.region.within(results[0].traits.size) if results else None
@@ -148,19 +157,9 @@ class Table(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Exact(Probe):
-    """Answers None for a preview, whose values are not the true ones."""
-
-    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        return (panes[0],) if panes[0].scale == 1 else ()
-
-
-@dataclass(frozen=True)
-class Scoring(Probe):
+class Scoring(_Exact):
     is_lazy: bool = False
-
-    def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
-        return (panes[0], panes[0].compared()) if panes[0].scale == 1 else ()
+    compares = True
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Scores | None:
         if not results:

@@ -1,8 +1,8 @@
 """Keeps a document's custom filters in step with their files."""
 
 import contextlib
-import dataclasses
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -62,27 +62,18 @@ class CustomFilters:
 
         def upgraded(step: Step) -> Step:
             old = step.filter
-            if (
-                isinstance(old, CustomFilter)
-                and path_of(type(old)) == path
-                and type(old) is not kind
-            ):
-                return dataclasses.replace(step, filter=carried_over(old, kind))
-            return step
+            if not isinstance(old, CustomFilter) or path_of(type(old)) != path or type(old) is kind:
+                return step
+            return replace(step, filter=carried_over(old, kind))
 
         self._document.edits.rewrite_steps(upgraded)
 
 
 def without_custom(stack: Stack, name: str | None = None) -> Stack:
     """With the custom filters switched off, or only the one of that name."""
-    return tuple(
-        dataclasses.replace(step, enabled=False)
-        if step.enabled
-        and isinstance(step.filter, CustomFilter)
-        and name in (None, step.filter.name)
-        else step
-        for step in stack
-    )
+    custom = (step for step in stack if step.enabled and isinstance(step.filter, CustomFilter))
+    off = {step for step in custom if name in (None, step.filter.name)}
+    return tuple(replace(step, enabled=False) if step in off else step for step in stack)
 
 
 def _retried(step: Step) -> Step:

@@ -41,12 +41,13 @@ def _pixel_facts(image: Image) -> dict[str, str]:
     megapixels = traits.width * traits.height / 1e6
     dots = dict.fromkeys(f"{side:.4g}" for side in metadata.resolution or ())
     sides = dict.fromkeys(f"{25400 / side:.4g}" for side in metadata.resolution or ())
+    size, profile = f"{traits.width}×{traits.height}", _profile_name(metadata.profile)
     return {
         "Format": metadata.file_format,
-        "Size": f"{traits.width}×{traits.height}" + f", {megapixels:.1f} MP" * (megapixels >= 0.1),
-        "Channels": channels + " and data" * traits.data_channel,
+        "Size": f"{size}, {megapixels:.1f} MP" if megapixels >= 0.1 else size,
+        "Channels": f"{channels} and data" if traits.data_channel else channels,
         "Depth": stored_depth(image),
-        "Colour": _profile_name(metadata.profile) + ", linear" * traits.encoding.is_linear,
+        "Colour": f"{profile}, linear" if traits.encoding.is_linear else profile,
         "Range": "{:.6g} to {:.6g}".format(*image.value_range) if image.value_range else "",
         "Resolution": "×".join(dots) + " dpi" if dots and not metadata.is_measured else "",
         "Pixel size": "×".join(sides) + " µm" if sides and metadata.is_measured else "",

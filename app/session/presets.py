@@ -98,12 +98,10 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
 
 def _taken(stack: Stack, indices: Collection[int]) -> Stack:
     """A step that shares a mask gets it for its own, since it may land below another."""
+    owners = {at: mask_owner(stack, at) for at in range(len(stack)) if at in indices}
     return tuple(
-        step
-        if (owner := mask_owner(stack, at)) in (None, at)
-        else replace(step, mask=stack[owner or 0].mask)
-        for at, step in enumerate(stack)
-        if at in indices
+        stack[at] if owner is None or owner == at else replace(stack[at], mask=stack[owner].mask)
+        for at, owner in owners.items()
     )
 
 

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -153,13 +154,7 @@ class Poller:
 
     def _run(self) -> None:
         while not self._closed.wait(_INTERVAL_SECONDS):
-            self._poll()
-
-    def _poll(self) -> None:
-        for watch, changed in self._watches:
-            try:
-                paths = watch.changes()
-            except OSError:  # a folder went while it was listed
-                continue
-            if paths:
-                self._tasks.post(partial(changed, paths))
+            for watch, changed in self._watches:
+                with suppress(OSError):  # a folder went while it was listed
+                    if paths := watch.changes():
+                        self._tasks.post(partial(changed, paths))

@@ -1,4 +1,4 @@
-// As in warp.py.
+// As Warp in placement.py.
 
 struct PackedWarp {
   float first[9], bend, last[9];
