@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import Buffer, Record, constant
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number, path
@@ -43,7 +43,7 @@ class Lut(PointFilter):
     def cpu(self, colour: Floats, site: Site) -> Array:
         cube = self.revision()
         result = _looked_up(colour, cube)
-        if site.traits.overshoots:
+        if site.traits.overshoots and not channels.is_within(colour, *_domain(cube)):
             # Past its edge the table goes on along the line through a point further in.
             edge = colour.clip(*_domain(cube))
             beyond = np.abs(colour - edge).max(axis=2, keepdims=True) / _INWARD

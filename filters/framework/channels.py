@@ -72,6 +72,11 @@ def finite(pixels: Array, is_searched: bool = False) -> Floats:
     return cleaned
 
 
+def is_within(values: Array, low: float = 0, high: float = 1) -> bool:
+    """Asking is quicker than the sums for what lies beyond, which most pictures do not need."""
+    return bool(low <= values.min() and values.max() <= high)
+
+
 def missing(pixels: Array, traits: Traits) -> Array | None:
     """Which pixels mark missing data, or None where none does."""
     if traits.depth != FLOAT32 or not (np.abs(pixels) >= LEAST_FILL).any():

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import constant
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import Rows, choice, table
@@ -62,8 +62,9 @@ class Curves(PointFilter):
         offset = values - starts.take(piece)
         result: Floats = cubics[:, 3].take(piece)
         for power in (2, 1, 0):
-            result = result * offset + cubics[:, power].take(piece)
-        if overshoots:
+            result *= offset
+            result += cubics[:, power].take(piece)
+        if overshoots and not channels.is_within(given):
             result += (given - given.clip(0, 1)) * self._rise
         return result
 

@@ -1,9 +1,8 @@
-import math
 from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import constant
 from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number
@@ -27,9 +26,10 @@ class Levels(PointFilter):
     def cpu(self, colour: Floats, site: Site) -> Array:
         above = colour - self.black
         above[np.abs(above) <= self.black * _ROUNDING] = 0
-        result = np.asarray(np.clip(above * self._scale, 0, 1) ** (1 / self.gamma))
-        if site.traits.overshoots:
-            result += (colour - colour.clip(0, 1)) * math.copysign(1, self._scale)
+        above *= self._scale
+        result: Array = above.clip(0, 1, out=above) ** (1 / self.gamma)
+        if site.traits.overshoots and not channels.is_within(colour):
+            result += (colour - colour.clip(0, 1)) * (1 if self._scale > 0 else -1)
         return result
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
