@@ -98,7 +98,9 @@ def _five_points(pixels: Array) -> Array:
     light = np.where(ramp <= 0.04045, ramp / 12.92, ((ramp + 0.055) / 1.055) ** 2.4) * 2**0.5
     ramp = np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
     curve = PchipInterpolator([0, 0.25, 0.75, 1], [0, 0.2, 0.8, 1])
-    table = curve(np.clip((ramp - 0.5) * 4**0.1 + 0.52, 0, 1)).astype(np.float32)
+    ramp = (ramp - 0.5) * 4**0.1 + 0.52
+    # Curves and Levels pass on what lies beyond 0…1.
+    table = (curve(ramp.clip(0, 1)) + ramp - ramp.clip(0, 1)).astype(np.float32)
     sepia = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])
     stretched = np.c_[0.3 * sepia + 0.7 * np.eye(3), [-0.05] * 3] / 0.9
     values = np.clip(cv2.transform(cv2.LUT(pixels, table), stretched), 0, 1)

@@ -24,7 +24,10 @@ def _row(card: Card, clean: Array, noisy: Array) -> common.Row:
     pairs = [
         [layout.upload(queue, each, traits) for each in (clean, noisy)] for _ in range(BUFFERS)
     ]
-    reference, test = (DeviceResult(plan((), traits), queue, each) for each in pairs[0])
+    reference, test = (
+        DeviceResult(plan((), traits, Image(pixels)), queue, each)
+        for pixels, each in zip((clean, noisy), pairs[0], strict=True)
+    )
 
     def launch(name: Map, run: int) -> None:
         queue.arena.start_step()

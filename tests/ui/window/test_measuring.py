@@ -179,7 +179,7 @@ def test_data_gets_marks_and_a_colour_map_that_can_be_exported(start, tmp_path, 
     assert seen_at(user, 10, 12) == colour("viridis", 0.5)
     user.screenshot(f"colour-map-{engine.name}")
     user.click(maps.add)
-    assert user.stack == ["colormap:name=viridis,low=100,high=300"]
+    assert user.stack == ["colormap:name=viridis,low=100,high=300,@space=source"]
     assert seen_at(user, 10, 12) == colour("viridis", 0.5)
     user.press("Ctrl+S")
     user.enter(user.dialog().target, tmp_path / "out.png")

@@ -175,7 +175,7 @@ def test_a_drag_writes_nothing_and_builds_nothing_until_it_ends(start, photos, m
     user, saved = start(photos[0], stack=THREE), []
     monkeypatch.setattr(
         "culens.session.edit_keeper.save_edits",
-        lambda *edit: saved.append((edit[0].path, edit[1])) or save_edits(*edit),
+        lambda *edit: saved.append((edit[0].path, edit[1].steps)) or save_edits(*edit),
     )
     cards = list(user.cards)
     user.slide(0, "stops", 0, -1, -2, release=False)
