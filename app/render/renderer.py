@@ -21,10 +21,11 @@ from culens.engine.screen import reduced
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
-from culens.filters.framework.geometry import GeometryFilter, only_moves
+from culens.filters.framework.geometry import GeometryFilter, MovingFilter
 from culens.filters.framework.inputs import Input
 from culens.filters.framework.point import PointFilter
 from culens.filters.framework.traits import Traits
+from culens.filters.geometry.rotate import Rotate
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, range_of
 from culens.model.samples import ValueRange
@@ -287,7 +288,10 @@ def _needs_no_search(stack: Stack) -> bool:
     if any(step.mask or (step.opacity, step.blend) != (1, "normal") for step in stack):
         return False
     filters = [step.filter for step in stack]
-    return all(isinstance(each, PointFilter) for each in filters) or all(map(only_moves, filters))
+    return all(isinstance(each, PointFilter) for each in filters) or all(
+        isinstance(each, MovingFilter) or (isinstance(each, Rotate) and not each.degrees % 90)
+        for each in filters
+    )
 
 
 def _changes_values(stack: Stack) -> bool:

@@ -69,13 +69,7 @@ def warped(values: Array, warp: Warp, size: Size) -> Array:
     return remapped(values, Placement(warps=(warp,)), size, cv2.INTER_CUBIC)
 
 
-def remapped(
-    values: Array,
-    placement: Placement,
-    size: Size,
-    interpolation: int,
-    border: int = cv2.BORDER_REPLICATE,
-) -> Array:
+def remapped(values: Array, placement: Placement, size: Size, interpolation: int) -> Array:
     def tile(top: int, bottom: int, left: int) -> Array:
         columns = np.arange(left, min(left + REMAPPED_TILE[1], size[0])) + 0.5
         places = placement.in_source(columns, np.arange(top, bottom)[:, None] + 0.5)
@@ -85,8 +79,8 @@ def remapped(
             start = min(max(int(place.min()) - 1, 0), side - 1)
             window.append(slice(start, max(int(place.max()) + 3, start + 1)))
             maps.append((place - start).astype(np.float32))
-        part = values[window[1], window[0]]
-        return with_channel_axis(cv2.remap(part, maps[0], maps[1], interpolation, None, border))
+        part, edge = values[window[1], window[0]], cv2.BORDER_REPLICATE
+        return with_channel_axis(cv2.remap(part, maps[0], maps[1], interpolation, None, edge))
 
     def strip(top: int, bottom: int) -> Array:
         return np.hstack([tile(top, bottom, left) for left in range(0, size[0], REMAPPED_TILE[1])])

@@ -46,9 +46,8 @@ class Denoise(CompositeFilter):
         basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
 
         def seen(rows: Array) -> Array:
-            colour = channels.weighted(rows, traits)[..., : traits.colours].clip(
-                -_LARGEST, _LARGEST
-            )
+            colour = channels.weighted(rows, traits)[..., : traits.colours]
+            colour = colour.clip(-_LARGEST, _LARGEST)
             return np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if roots else colour
 
         def turned(rows: Array, matrix: Array) -> Array:

@@ -7,8 +7,7 @@ import numpy as np
 
 from culens.filters.algorithms.healing.cpu import heal_on_cpu
 from culens.filters.algorithms.healing.cuda import heal_on_cuda
-from culens.filters.algorithms.healing.footprint import TILE
-from culens.filters.algorithms.healing.patches import Patch, patches_of
+from culens.filters.algorithms.healing.patches import TILE, Patch, patches_of
 from culens.filters.framework import Array, Needs, Region, Traits
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.filter import Filter

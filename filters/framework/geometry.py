@@ -57,10 +57,6 @@ class GeometryFilter(Filter):
 
     _missing = "resample"
 
-    @property
-    def _only_moves(self) -> bool:
-        return isinstance(self, MovingFilter)
-
     def _placement(self, traits: Traits) -> Placement:
         raise NotImplementedError
 
@@ -77,11 +73,6 @@ class GeometryFilter(Filter):
 def placement_of(filter: Filter, traits: Traits) -> Placement | None:
     """Of the filter's result in its input, or None for one that moves nothing."""
     return filter._placement(traits) if isinstance(filter, GeometryFilter) else None
-
-
-def only_moves(filter: Filter) -> bool:
-    """Whatever the picture."""
-    return isinstance(filter, GeometryFilter) and filter._only_moves
 
 
 def copies_pixels(filter: Filter, traits: Traits) -> bool:

@@ -25,9 +25,8 @@ class Site:
 
     @property
     def x(self) -> Floats:
-        return np.arange(
-            left := self.traits.whole.left, left + self.traits.width, dtype=np.float32
-        ).reshape(1, -1, 1)
+        left = self.traits.whole.left
+        return np.arange(left, left + self.traits.width, dtype=np.float32).reshape(1, -1, 1)
 
     @property
     def y(self) -> Floats:

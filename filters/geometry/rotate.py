@@ -56,10 +56,6 @@ class Rotate(AveragingFilter, GeometryFilter):
         origin = Record("Affine", self.cuda_file, matrix=self._to_source(traits))
         warp_on_cuda(gpu, source, target, origin, empty_outside=self.fit == "expand")
 
-    @property
-    def _only_moves(self) -> bool:
-        return not self.degrees % 90
-
     def _placement(self, traits: Traits) -> Placement:
         move = self._move(traits)
         return move.placement() if move else Placement.of_centres(self._to_source(traits))
@@ -71,7 +67,7 @@ class Rotate(AveragingFilter, GeometryFilter):
         return np.column_stack([turn, centre - turn @ new_centre])
 
     def _move(self, traits: Traits) -> Move | None:
-        if not self._only_moves:
+        if self.degrees % 90:
             return None
         across, down, start = np.rint(self._to_source(traits)).astype(int).T.tolist()
         return Move(tuple(start), tuple(across), tuple(down))

@@ -14,7 +14,7 @@ _CHANNELS = ("rgb", "red", "green", "blue", "luminance")
 
 def _is_curve(points: Rows) -> bool:
     pairs = all(len(point) == 2 and 0 <= min(point) <= max(point) <= 1 for point in points)
-    rising = all(b[0] - a[0] >= 1e-6 for a, b in itertools.pairwise(points)) if pairs else False
+    rising = pairs and all(b[0] - a[0] >= 1e-6 for a, b in itertools.pairwise(points))
     return rising and 2 <= len(points) <= 32
 
 

@@ -4,8 +4,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from culens.filters.algorithms.healing.footprint import TILE, lengths_of, pixels_of
-from culens.filters.algorithms.healing.patches import NEAR, Patch, tile_at, tile_count
+from culens.filters.algorithms.healing.patches import (
+    NEAR,
+    TILE,
+    Patch,
+    lengths_of,
+    pixels_of,
+    tile_at,
+    tile_count,
+)
 from culens.filters.framework import Array, Traits, channels
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.model.samples import FLOAT32, LEAST_FILL, is_no_data, to_unit

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from culens.filters.algorithms.healing.footprint import TILE
-from culens.filters.algorithms.healing.patches import NEAR, Patch, tile_count
+from culens.filters.algorithms.healing.patches import NEAR, TILE, Patch, tile_count
 from culens.filters.framework import Array, Traits
 from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.gpu import Gpu, kernel

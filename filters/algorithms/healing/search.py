@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from culens.filters.algorithms.healing.footprint import distance_to_segment
+from culens.filters.algorithms.healing.patches import distance_to_segment
 from culens.filters.framework.spots import Spot
 from culens.model.samples import Array, is_no_data, to_unit
 
