@@ -1,5 +1,6 @@
 """The nodes of a plan, and the order in which they run."""
 
+import functools
 import math
 from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
@@ -177,6 +178,7 @@ def _box(node: Node) -> Box | None:
     return 0, 0, *node.traits.size
 
 
+@functools.lru_cache(maxsize=64)
 def mask_coordinates(placement: Placement, source_size: Size) -> Placement:
     """From a map to the source's pixels, the map to those over its long edge."""
     unit = 1 / max(source_size)

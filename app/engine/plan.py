@@ -168,7 +168,10 @@ class _Planner:
             point = PointStep(filter, _WHOLE, spaces.traits_seen(step, working, self.traits))
             # The mix converts the result back, unless it must first weight it by alpha.
             run, working = [working], None if result.emits_light else working
-            points = Points(spaces.with_conversions([point], run, None, working, result))
+            steps = (
+                spaces.with_conversions([point], run, None, working, result) if run[0] else (point,)
+            )
+            points = Points(steps)
             identity = given.key, filter, filter.revision(), step.space
             above = self.add(
                 points, (given,), spaces.traits_in(working, result), identity, (index,)

@@ -50,9 +50,9 @@ def render_on_device(array: Any, call: Call, out: Any) -> Any:
             is_searched = math.prod(given.shape) > _MOST_UNSEARCHED and not _is_local(call.stack)
             allows = not is_searched or has_missing(queue, given.items(call.layout, call.bgr))
             call = call._replace(allows_missing=allows)
-        is_small = replay.is_recordable(call.stack, given.shape)
+        is_plain = replay.is_plain(call.stack)
         source = ArrayView(replay.SOURCE + given.address % _ALIGNMENT, *given[1:4], None)
-        shape = (_known_shape if is_small else _shape_of)(device, source, call)
+        shape = (_known_shape if is_plain else _shape_of)(device, source, call)
         if out is None:
             out, overlaps = DeviceArray(queue, shape, given.dtype), False
             wanted = ArrayView(out._address, shape, packed_strides(shape), given.dtype, None)
@@ -65,7 +65,7 @@ def render_on_device(array: Any, call: Call, out: Any) -> Any:
             raise UsageError(
                 "out may be the batch itself or lie apart from it, but not overlap it otherwise"
             )
-        if not is_small:
+        if not (is_plain and replay.is_small(call.stack, given.shape)):
             _render(runner, given, wanted, overlaps, call)
             return out
         target = ArrayView(replay.TARGET + wanted.address % _ALIGNMENT, *wanted[1:4], None)

@@ -147,11 +147,11 @@ class Adapter(Picture):
     def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
         self.width, self.height = size
         self.is_narrow = all(
-            part.is_narrow for part in members.values() if isinstance(part, Picture)
+            [each.is_narrow for each in members.values() if isinstance(each, Picture)]
         )
-        record = Record(template, file, width=self.width, height=self.height, **members)
-        super().__init__(record.declaration, record.packed)
-        self.members = record.members
+        self.members = {"width": self.width, "height": self.height, **members}
+        declared, self.packed = pack(self.members)
+        self.declaration = RecordType(template, file, declared)
 
 
 def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:

@@ -24,6 +24,7 @@ from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_uni
 _BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
 _WIDE = kernel(__file__, "map_points", block=(64, 4), run=(1, 4))
 _END = Record("End", _BYTES.file)
+_OFF = Mix(0.0)
 
 
 class PointFilter(Filter):
@@ -72,7 +73,7 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
         for point, _, traits in steps
     ]
-    mixes = [step.mix if step.runs else Mix(0.0) for step in steps]
+    mixes = [step.mix if step.runs else _OFF for step in steps]
     # Of two neighbours that decode first and encode last, one passes light to the other.
     running = [at for at, mix in enumerate(mixes) if mix.opacity]
     in_light = {at for at in running if steps[at].filter._works_in_light and mixes[at].opacity == 1}

@@ -101,7 +101,7 @@ def test_a_replay_puts_each_address_of_each_filter_in_place(emulated_device, mon
     monkeypatch.setattr(driver, "open_device", lambda *_: emulated_device)
     given = OnCard(emulated_device, picture(dtype, 3))
     for kind in by_name().values():
-        if replay.is_recordable((culens.Step(typical(kind)),), (1,)):
+        if replay.is_plain((culens.Step(typical(kind)),)):
             culens.apply(given, typical(kind))
     words = np.concatenate(launched).astype(float)
     assert len(launched) > 50

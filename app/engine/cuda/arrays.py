@@ -197,7 +197,7 @@ class ResidentPixels(layout.CardPixels):
         address = queue.results.take(byte_count)
         weakref.finalize(self, queue.results.give_back, address, byte_count, True)
         self.surface = Surface(address, traits.size, stored, traits.device_channels)
-        self._traits, rgba = traits, traits._replace(colours=3, alpha=True)
+        self._traits, rgba = traits, Traits(*traits.size, 3, True, traits.depth, traits.encoding)
         super().__init__(queue.device, layout.contiguous(address, rgba, traits.depth))
         self.shape, self.dtype = (traits.height, traits.width, traits.channels), dtype
         self.value_range: ValueRange | None = None
@@ -248,7 +248,7 @@ def resident_images(array: Any, order: Layout, bgr: bool, fit: Fit) -> list[Imag
                     _STRETCH, own.size, pixels=own, low=low, scale=scale, has_alpha=has_alpha
                 )
         queue.stream.synchronize()
-    metadata = Metadata(no_data=math.nan if any(each.has_missing for each in surveys) else None)
+    metadata = Metadata(no_data=math.nan) if any(each.has_missing for each in surveys) else _PLAIN
     return [Image(each, value_range=fitted, alpha=alpha, _metadata=metadata) for each in copies]  # type: ignore[arg-type]
 
 

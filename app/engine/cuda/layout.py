@@ -1,6 +1,7 @@
 """Moves pixels between arrays of any layout and the surfaces that kernels use."""
 
 import copy
+import functools
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -164,6 +165,7 @@ def _staging(queue: Queue, traits: Traits, dtype: DType) -> Strided:
     return contiguous(queue.arena.take(byte_count), traits, dtype)
 
 
+@functools.lru_cache(maxsize=64)
 def _record(array: Strided) -> Record:
     dtype = array.dtype
     if dtype.kind == "f":

@@ -51,11 +51,11 @@ class Library:
         self._loading = weakref.WeakValueDictionary[tuple[Variant, bool], threading.Lock]()
 
     def has(self, variant: Variant, optimised: bool = False) -> bool:
-        return self._find(variant, not optimised) is not None
+        return self.find(variant, not optimised) is not None
 
     def get(self, variant: Variant) -> Launcher:
         """The build that is loaded, or else the optimised one."""
-        return self._find(variant, quick=True) or self._load(variant)
+        return self.find(variant) or self._load(variant)
 
     def get_all(self, variants: Iterable[Variant]) -> None:
         """Loads the optimised builds, side by side; NVRTC lets go of the interpreter."""
@@ -72,7 +72,7 @@ class Library:
     def _load_fastest(self, variant: Variant) -> None:
         self._load(variant, not (variant.kernel.heavy or self._device.is_cached(variant.program())))
 
-    def _find(self, variant: Variant, quick: bool) -> Launcher | None:
+    def find(self, variant: Variant, quick: bool = True) -> Launcher | None:
         """`quick` says that the quick build will do."""
         if (build := self._loaded.get(variant)) is None or (build.is_quick and not quick):
             return None
@@ -84,7 +84,7 @@ class Library:
         with self._lock:
             loading = self._loading.setdefault((variant, quick), threading.Lock())
         with loading:
-            if not (launch := self._find(variant, quick)):
+            if not (launch := self.find(variant, quick)):
                 launch = self._device.load(variant.program(quick))
                 self._keep(variant, _Build(launch, quick))
         return launch

@@ -97,11 +97,11 @@ class Queue(Gpu):
         self.results.close()
 
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
-        start, variant = time.perf_counter(), Variant(kernel, members, len(packed))
-        if not self.library.has(variant):
+        if not (launch := self.library.find(variant := Variant(kernel, members, len(packed)))):
+            start = time.perf_counter()
             self.before_compiling()
-        launch = self.library.get(variant)
-        self.loading_seconds += time.perf_counter() - start
+            launch = self.library.get(variant)
+            self.loading_seconds += time.perf_counter() - start
         launch(grid, kernel.block, self.stream, packed)
 
     def _wait(self) -> None:

@@ -31,10 +31,13 @@ _MOST_SAMPLES, _MOST_STEPS = 2**22, 12
 Starts = tuple[int, int, int]
 
 
-def is_recordable(stack: Stack, shape: tuple[int, ...]) -> bool:
-    """Only where the steps' values alone decide the launches."""
-    is_small = math.prod(shape) <= _MOST_SAMPLES and len(stack) <= _MOST_STEPS
-    return is_small and all(not step.mask and type(step.filter) in _plain() for step in stack)
+def is_plain(stack: Stack) -> bool:
+    """Whether the steps' values alone decide the launches."""
+    return all(not step.mask and type(step.filter) in _plain() for step in stack)
+
+
+def is_small(stack: Stack, shape: tuple[int, ...]) -> bool:
+    return math.prod(shape) <= _MOST_SAMPLES and len(stack) <= _MOST_STEPS
 
 
 @functools.cache

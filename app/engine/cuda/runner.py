@@ -112,8 +112,7 @@ class Runner:
         order = self.cache.pending(plan)
         for position, node in enumerate(order[:-1]):
             stop_if_cancelled()
-            self.cache.make_room(surface_for(node).byte_count, order[position:])
-            result = surface_for(node, self.queue.pool.take)
+            result = surface_for(node, functools.partial(self._take, order[position:]))
             self._filled(result, functools.partial(self._run, node))
             self.cache.put(node.key, result, result.byte_count, node.is_mask)
             for each in filter(_is_cheap, node.inputs):
@@ -132,6 +131,10 @@ class Runner:
                 yield place, tile, inner.full_surface(tile.plan, dtype)
         finally:
             inner.cache.clear()
+
+    def _take(self, to_run: Sequence[Node], byte_count: int) -> int:
+        self.cache.make_room(byte_count, to_run)
+        return self.queue.pool.take(byte_count)
 
     def _run(self, node: Node, target: Picture) -> None:
         self.queue.arena.start_step()
