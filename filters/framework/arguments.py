@@ -147,7 +147,7 @@ class Adapter(Picture):
     def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
         self.width, self.height = size
         self.is_narrow = all(
-            [each.is_narrow for each in members.values() if isinstance(each, Picture)]
+            each.is_narrow for each in members.values() if isinstance(each, Picture)
         )
         self.members = {"width": self.width, "height": self.height, **members}
         declared, self.packed = pack(self.members)
