@@ -199,3 +199,4 @@ def test_the_screen_itself_follows_a_drag(start, tmp_path):
         wanted = user.pixels()[0, 0, 0]
         assert wanted != 100
         wait(lambda wanted=wanted: on_screen() == wanted)
+    user.mouse(QTest.mouseRelease, user.cards[0].controls["stops"].slider)
