@@ -388,6 +388,7 @@ def bound(texture: int) -> Iterator[None]:
     before = int(GL.glGetIntegerv(GL.GL_TEXTURE_BINDING_2D))
     with suppress(GLError):
         GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+    GL.glGetError()  # where PyOpenGL has not raised it, it would fail the next call
     if GL.glGetIntegerv(GL.GL_TEXTURE_BINDING_2D) != texture:
         raise UsageError(f"texture {texture} is not a GL_TEXTURE_2D")
     try:

@@ -30,7 +30,8 @@ def scale_and_bend(encoding: Encoding, shown: ValueRange) -> tuple[float, float]
 def displayed(colour: Floats, encoding: Encoding, shown: ValueRange) -> Floats:
     """Grey or RGB with the range as 0…1. Light stays light, and HDR gets sRGB's primaries."""
     scale, bend = scale_and_bend(encoding, shown)
-    colour = (colour - np.float32(shown[0])) * np.float32(scale)
+    with np.errstate(over="ignore"):
+        colour = (colour - np.float32(shown[0])) * np.float32(scale)
     return _tone_mapped(colour, encoding, bend) if is_tone_mapped(encoding) else colour
 
 

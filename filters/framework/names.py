@@ -1,10 +1,12 @@
 """Matching names as people type them."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterable
 
 
+@functools.lru_cache(maxsize=1024)
 def canonical(name: str) -> str:
     """A name without its letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_\-–]+", "", name).casefold()

@@ -1,4 +1,4 @@
-"""A fastest kernel gets a quick build, which draws the same bits. Builds give way to others."""
+"""A kernel that a frame waits for gets a quick build, which draws the same bits."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +32,7 @@ def assert_builds_agree(device, monkeypatch, filters, pixels, dtype):
     optimised, fastest = rendered(), Library(device)
     monkeypatch.setattr(device, "is_cached", lambda program: False)
     with shared_queue(device) as queue:
-        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_fastest, has=fastest.has))
+        monkeypatch.setattr(queue, "library", SimpleNamespace(get=get_fastest, find=fastest.find))
     for filter, quick, wanted in zip(filters, rendered(), optimised, strict=True):
         differing = np.count_nonzero(quick.view(np.uint8) != wanted.view(np.uint8))
         assert not differing, f"{filter}: by up to {np.abs(quick.astype(float) - wanted).max()}"
@@ -130,12 +130,12 @@ def test_a_kernel_that_can_run_for_long_gets_no_quick_build(library, name, kerne
 
 
 def test_the_fastest_build_does_not_wait_for_the_optimised_build(library, variant, emulated_device):
-    started, fastest = threading.Event(), threading.Event()
+    started, drawn = threading.Event(), threading.Event()
 
     def load(program):
         if not program.quick:
             started.set()
-            assert fastest.wait(60)
+            assert drawn.wait(60)
         return program
 
     emulated_device.load = load
@@ -144,6 +144,6 @@ def test_the_fastest_build_does_not_wait_for_the_optimised_build(library, varian
         assert started.wait(60)
         library.load_fastest_build([variant])
         assert library.get(variant).quick
-        fastest.set()
+        drawn.set()
         upgrade.result()
     assert not library.get(variant).quick
