@@ -49,11 +49,9 @@ def find_filter(name: str) -> type[Filter]:
     for custom, path in files.items():
         if canonical(custom) in (canonical(name), canonical(PREFIX + name)):
             return load_filter(path)
-    own = functions.defined.get(canonical(name)) or functions.defined.get(
-        canonical(functions.PREFIX + name)
-    )
-    if own:
-        return own
+    for key in canonical(name), canonical(functions.PREFIX + name):
+        if key in functions.defined:
+            return functions.defined[key]
     hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
     if canonical(name).startswith(PREFIX):
         hint = f"; its .cu file belongs in {own_folder()}"

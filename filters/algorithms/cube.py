@@ -85,10 +85,8 @@ def _parsed(content: bytes) -> tuple[dict[str, list[float]], Floats]:
                 expected += _read_keyword(words, header)
             elif len(values) < 3 * expected:
                 values.extend(_numbers(words, 3))
-                if (
-                    len(values) == 3
-                    and (rows := _plain_rows(content, number, expected)) is not None
-                ):
+                rows = _plain_rows(content, number, expected) if len(values) == 3 else None
+                if rows is not None:
                     return header, rows
             elif expected:
                 raise ValueError(f"the size calls for {expected} rows, and this is one more")
@@ -150,10 +148,8 @@ def _tables(header: dict[str, list[float]], rows: Floats) -> list[Table | None]:
         colours, rows = np.split(rows, [size if kind == "1D" else size**3])
         low, high = (np.full(3, end) for end in header.get(f"LUT_{kind}_INPUT_RANGE", (0.0, 1.0)))
         if kind == kinds[0]:
-            low, high = (
-                np.array(header.get("DOMAIN_MIN", low)),
-                np.array(header.get("DOMAIN_MAX", high)),
-            )
+            low = np.array(header.get("DOMAIN_MIN", low))
+            high = np.array(header.get("DOMAIN_MAX", high))
             if "LUT_IN_VIDEO_RANGE" in header:
                 low, high = (low - _VIDEO_BLACK) / _VIDEO_SPAN, (high - _VIDEO_BLACK) / _VIDEO_SPAN
         if kind == kinds[-1] and "LUT_OUT_VIDEO_RANGE" in header:

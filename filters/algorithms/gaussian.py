@@ -11,14 +11,11 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.separable import separable_on_cuda
-from culens.filters.framework.arguments import Picture, constant, floats_for
+from culens.filters.framework import Array, Floats, Gpu, Needs, Picture, Region, Traits
+from culens.filters.framework.arguments import constant, floats_for
 from culens.filters.framework.channels import converted, padded, with_channel_axis
-from culens.filters.framework.filter import Needs
-from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.traits import Traits
-from culens.model.colour import Floats
-from culens.model.placement import Region
-from culens.model.samples import FLOAT32, UINT8, Array
+from culens.filters.framework.gpu import kernel
+from culens.model.samples import FLOAT32, UINT8
 
 _REDUCE = kernel(__file__, "reduce", block=(256, 1), run=(1, 8))
 _ENLARGE = kernel(__file__, "enlarge", block=(128, 1), run=(1, 32))

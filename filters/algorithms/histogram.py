@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_no_data
-from culens.filters.framework import channels
-from culens.filters.framework.area import AreaFilter
-from culens.filters.framework.arguments import Buffer, Picture, Record, Surface, constant
-from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
+from culens.filters.framework import AreaFilter, Floats, Gpu, Picture, Surface, Traits, channels
+from culens.filters.framework.arguments import Buffer, Record, constant
+from culens.filters.framework.gpu import Kernel, Pair, kernel
 from culens.filters.framework.point import map_on_cuda
 from culens.filters.framework.site import canvas
-from culens.filters.framework.traits import Traits
-from culens.model.colour import DISPLAY, Floats
+from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))

@@ -20,6 +20,11 @@ def squares(values: Array) -> Array:
     return np.minimum(squared, np.float32(LARGEST_SQUARE), out=squared)
 
 
+def per_span(span: float) -> float:
+    """The factor that stretches a span of values over 0…1. It is finite even for an empty one."""
+    return 1 / span if abs(span) > 1e-30 else 1e30
+
+
 def faded(exponents: Array) -> Array:
     """Weights of e to these powers, and 0 for the faintest. Denormal ones would be slow."""
     weights: Array = exponents.clip(_LEAST_EXPONENT, 0)

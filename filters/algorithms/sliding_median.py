@@ -7,16 +7,9 @@ bytes then slide like bytes, and the median is among the 256 values that share t
 import functools
 from typing import Any
 
-from culens.filters.framework.arguments import (
-    BYTES_OF,
-    PIXEL_TYPES,
-    Picture,
-    Surface,
-    constant,
-    type_name,
-)
-from culens.filters.framework.gpu import Gpu, Kernel, kernel
-from culens.filters.framework.traits import Traits
+from culens.filters.framework import Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, constant, type_name
+from culens.filters.framework.gpu import Kernel, kernel
 from culens.model.samples import UINT8
 
 _SPLIT = kernel(__file__, "split_bytes", block=(64, 4), run=(4, 4))

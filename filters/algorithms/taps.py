@@ -4,13 +4,10 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.magnitudes import in_bands
-from culens.filters.framework.arguments import Picture
+from culens.filters.framework import Array, Gpu, Needs, Picture, Region, Traits
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.filter import Needs
-from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.traits import Traits
-from culens.model.placement import Region, Size
-from culens.model.samples import Array
+from culens.filters.framework.gpu import kernel
+from culens.model.placement import Size
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4), heavy=True)
 # From so many weights on, OpenCV uses a Fourier transform. 3 stands for SSE3.

@@ -1,7 +1,5 @@
 from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
-from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, BlurFilter, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.parameters import PIXELS, integer
 
 

@@ -1,10 +1,7 @@
 import cv2
 
 from culens.filters.algorithms import gaussian
-from culens.filters.algorithms.gaussian import gaussian_needs, gaussian_on_cpu, gaussian_on_cuda
-from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, BlurFilter, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.parameters import PIXELS, number
 from culens.model.samples import UINT8
 
@@ -24,10 +21,10 @@ class GaussianBlur(BlurFilter):
         return super().on_cpu(pixels, traits, rounded)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return gaussian_on_cpu(values, self.sigma, traits)
+        return gaussian.gaussian_on_cpu(values, self.sigma, traits)
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
-        return gaussian_needs(region, self.sigma, traits)
+        return gaussian.gaussian_needs(region, self.sigma, traits)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        gaussian_on_cuda(gpu, source, target, self.sigma, traits)
+        gaussian.gaussian_on_cuda(gpu, source, target, self.sigma, traits)

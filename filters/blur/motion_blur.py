@@ -3,9 +3,7 @@ import math
 import numpy as np
 
 from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
-from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, BlurFilter, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.parameters import PIXELS, number
 
 

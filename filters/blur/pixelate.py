@@ -1,9 +1,8 @@
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, BlurFilter, Needs, Region, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework import Array, BlurFilter, Gpu, Needs, Picture, Region, Surface, Traits
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import PIXELS, integer
 
 _AVERAGE = kernel(__file__, "average_runs")

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.blend import eased
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import hues, number
 
 ZONES = ("shadows", "midtones", "highlights")

@@ -1,8 +1,8 @@
 from typing import Any
 
 from culens.filters.algorithms.colour_maps import NAMES, colours_at, table_on_cuda
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.filters.framework.gpu import Gpu
+from culens.filters.algorithms.magnitudes import per_span
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.parameters import choice, number
 from culens.filters.framework.site import canvas
 from culens.model.colour import LIGHT, SRGB, Encoding
@@ -32,7 +32,7 @@ class Colormap(PointFilter):
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         value = site.encoding.luma(colour[..., : site.traits.colours])[..., 0]
-        mapped = colours_at(self._colours, (value - self.low) * self._scale)
+        mapped = colours_at(self._colours, (value - self.low) * per_span(self.high - self.low))
         return SRGB.decode(mapped) if site.encoding.is_linear else mapped
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
@@ -41,11 +41,6 @@ class Colormap(PointFilter):
             "is_grey": traits.colours == 1,
             "table": table_on_cuda(gpu, self._colours),
             "low": self.low,
-            "scale": self._scale,
+            "scale": per_span(self.high - self.low),
             "shown": canvas(traits._replace(encoding=shown)),
         }
-
-    @property
-    def _scale(self) -> float:
-        span = self.high - self.low
-        return 1 / span if abs(span) > 1e-30 else 1e30

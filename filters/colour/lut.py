@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.cube import Cube, Table, make_table, read_cube
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import Buffer, Record, constant
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number, path
 from culens.model.colour import DISPLAY, SRGB, Encoding, Signal
 from culens.model.samples import clamped

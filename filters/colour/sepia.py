@@ -3,9 +3,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.channels import transformed
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number
 
 _SEPIA = np.array([[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]])

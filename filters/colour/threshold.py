@@ -1,7 +1,6 @@
 from typing import Any
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.parameters import number
 
 # Keeps a pixel that is at the level on the dark side, however its luminance was rounded.

@@ -3,8 +3,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.parameters import number
 from culens.model.colour import LIGHT, Encoding, converted
 

@@ -33,11 +33,6 @@ _KINDS = {1: ("float", "int", "bool"), 2: ("float", "int", "bool", "choice", "co
 _TYPES = {"colour": "float3", "path": "Image"}
 
 
-class DeclarationError(ValueError):
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"line {line}: {problem}")
-
-
 class Memory(NamedTuple):
     name: str
     element: str
@@ -62,9 +57,9 @@ class Declaration:
 
 
 def read_declaration(text: str, taken: Container[str]) -> Declaration:
-    """`taken` holds the names that a parameter cannot have."""
+    """`taken` holds the names that a parameter cannot have. A ValueError names the line."""
     if "\0" in text:
-        raise DeclarationError(1, "this is not plain text; save the file as UTF-8")
+        raise ValueError("line 1: this is not plain text; save the file as UTF-8")
     lines = text.split("\n")
     code = _COMMENT.sub(lambda found: re.sub(r"\S", " ", found[0]), text).split("\n")
     version = 1 + any(re.match(r"\s*#\s*define\s+CULENS_FILTER\s+2\b", line) for line in code)
@@ -90,9 +85,9 @@ def read_declaration(text: str, taken: Container[str]) -> Declaration:
                 own, code[index] = _pass(found, index + 1, len(passes)), found["rest"]
                 passes, last = (passes, own) if own.name == "filter" else ([*passes, own], last)
         except ValueError as error:
-            raise DeclarationError(index + 1, str(error)) from None
+            raise ValueError(f"line {index + 1}: {error}") from None
     if not re.search(r"\bfilter\s*\(", "\n".join(code)):
-        raise DeclarationError(len(lines), "define float4 filter(Image image, int x, int y)")
+        raise ValueError(f"line {len(lines)}: define float4 filter(Image image, int x, int y)")
     opening = re.match(r"\s*((?://[^\n]*\n)*)", text)
     help = " ".join(re.sub(r"(?m)^/+", "", opening[1] if opening else "").split())
     return Declaration(

@@ -3,25 +3,17 @@
 import functools
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
-from culens.filters.framework import Array, Traits
-from culens.filters.framework.arguments import (
-    BYTES_OF,
-    Argument,
-    Buffer,
-    Picture,
-    Surface,
-    constant,
-    plain,
-)
+from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import BYTES_OF, Argument, Buffer, constant, plain
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.gpu import Gpu, Kernel
+from culens.filters.framework.gpu import Kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import Parameter, declared
 from culens.model.colour import SRGB, converted
@@ -128,32 +120,27 @@ def compile_problem(error: CompileError) -> str:
 
 @functools.lru_cache(maxsize=256)
 def filter_class(path: Path, text: str) -> type[CustomFilter]:
-    """Each text is a class of its own, so no cache can confuse two. Raises DeclarationError."""
-    taken = {*dir(CustomFilter), *dir(Filter.__base__), "image", "filter", "self", "mro"}
-    declaration = read_declaration(text, taken)
-    name = name_of(path)
-    members = {
-        "__module__": __name__,
-        "__annotations__": {parameter.name: Any for parameter in declaration.parameters},
+    """Each text is a class of its own, so no cache can confuse two. Raises ValueError."""
+    declaration = read_declaration(text, {*dir(CustomFilter), "image", "filter", "self", "mro"})
+    prelude = _prelude(declaration)
+    kernels = tuple(
+        Kernel(_FILE, "run_custom", each.block or (32, 8), prelude=prelude, heavy=True)
+        for each in declaration.passes
+    )
+    members = {"_path": path, "_declaration": declaration, "_kernels": kernels}
+    members |= members_for(name_of(path), declaration.help, declaration.parameters)
+    return type("Custom", (CustomFilter,), members)
+
+
+def members_for(name: str, help: str, parameters: Collection[Parameter]) -> dict[str, Any]:
+    """What the class body of a user's filter holds. `name` has its prefix."""
+    return {
+        "__module__": __name__,  # whose folder names the menu
+        "__annotations__": {each.name: Any for each in parameters},
         "name": name,
-        "label": name.removeprefix(PREFIX).replace("_", " ").title(),
-        "menu": "Custom",
-        "help": declaration.help,
-        "_path": path,
-        "_declaration": declaration,
-        "_kernels": tuple(
-            Kernel(
-                _FILE,
-                "run_custom",
-                each.block or (32, 8),
-                prelude=_prelude(declaration),
-                heavy=True,
-            )
-            for each in declaration.passes
-        ),
-    }
-    fields = {parameter.name: declared(parameter) for parameter in declaration.parameters}
-    return type("Custom", (CustomFilter,), members | fields)
+        "label": name.partition(".")[2].replace("_", " ").title(),
+        "help": " ".join(help.split()),
+    } | {each.name: declared(each) for each in parameters}
 
 
 def carried_over(old: Filter, kind: type[CustomFilter]) -> CustomFilter:

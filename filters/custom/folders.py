@@ -5,7 +5,6 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from culens.filters.custom.declaration import DeclarationError
 from culens.filters.custom.family import CustomFilter, filter_class, name_of
 from culens.model.errors import UsageError
 
@@ -44,7 +43,8 @@ def read_text(path: Path) -> str:
 
 def load_filter(path: Path) -> type[CustomFilter]:
     """Raises UsageError. Nothing is compiled yet."""
+    text = read_text(path)
     try:
-        return filter_class(path, read_text(path))
-    except DeclarationError as error:
+        return filter_class(path, text)
+    except ValueError as error:
         raise UsageError(f"{path.name}: {error}") from None

@@ -7,19 +7,20 @@ import numbers
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from traceback import walk_tb
 from typing import Any, ClassVar, Concatenate, ParamSpec, overload
 
 import numpy as np
 
 from culens.filters.custom.declaration import check_name
-from culens.filters.framework import channels
+from culens.filters.custom.family import members_for
+from culens.filters.framework import Array, Traits, channels
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical
-from culens.filters.framework.parameters import Parameter, declared
-from culens.filters.framework.traits import Traits
+from culens.filters.framework.parameters import Parameter
 from culens.model.errors import FilterError, UsageError
 from culens.model.image import Library
-from culens.model.samples import Array, to_unit
+from culens.model.samples import to_unit
 
 Values = ParamSpec("Values")
 PREFIX = "python."
@@ -75,11 +76,9 @@ class PythonFilter(Filter):
         except FilterError as error:
             raise FilterError(f"{self.name}: {error}") from None
         except (Exception, SystemExit) as error:
-            line, trace = "", error.__traceback__
-            while trace:
-                if trace.tb_frame.f_code is getattr(type(self)._function, "__code__", None):
-                    line = f" (line {trace.tb_lineno})"
-                trace = trace.tb_next
+            code = getattr(type(self)._function, "__code__", None)
+            lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_code is code]
+            line = f" (line {lines[-1]})" if lines else ""
             raise FilterError(f"{self.name}: {type(error).__name__}: {error}{line}") from error
 
 
@@ -123,22 +122,14 @@ def _filter_class(function: Any, name: str, ranges: dict[str, Any]) -> type[Pyth
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             raise ValueError(f"{each.name} needs a default in the function's signature")
         if each.name in ranges or isinstance(each.default, bool):
-            check_name(each.name, parameters, {*dir(PythonFilter), *dir(Filter.__base__), "self"})
+            check_name(each.name, parameters, {*dir(PythonFilter), "self"})
             parameters[canonical(each.name)] = _parameter(each, ranges.get(each.name))
     written = str(image.annotation).lower()
     marks = {"cupy": ("cupy", "cp."), "torch": ("tensor",), "numpy": ("ndarray",)}
-    members = {
-        "__module__": __name__,
-        "__annotations__": {each.name: Any for each in parameters.values()},
-        "name": PREFIX + name,
-        "label": name.replace("_", " ").title(),
-        "menu": "Custom",
-        "help": " ".join((function.__doc__ or "").split()),
-        "_function": staticmethod(function),
-        "_annotated": next((key for key in marks if any(m in written for m in marks[key])), None),
-    }
-    fields = {each.name: declared(each) for each in parameters.values()}
-    return type(name, (PythonFilter,), members | fields)
+    members = members_for(PREFIX + name, function.__doc__ or "", parameters.values())
+    library = next((key for key in marks if any(mark in written for mark in marks[key])), None)
+    members |= {"_function": staticmethod(function), "_annotated": library}
+    return type(name, (PythonFilter,), members)
 
 
 def _parameter(own: inspect.Parameter, limits: Any) -> Parameter:

@@ -5,9 +5,8 @@ import numpy as np
 from culens.filters.algorithms.adapters import squares_of
 from culens.filters.algorithms.box import box_input, box_on_cpu, box_on_cuda
 from culens.filters.algorithms.magnitudes import squares
-from culens.filters.framework import Array, AveragingFilter, Needs, Region, Traits
+from culens.filters.framework import Array, AveragingFilter, Gpu, Needs, Region, Traits
 from culens.filters.framework.arguments import RGB_FLOATS, Adapter, Picture, Surface
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import PIXELS, integer, number
 from culens.model.colour import DISPLAY
 

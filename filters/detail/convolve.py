@@ -2,9 +2,8 @@ import numpy as np
 
 from culens.filters.algorithms.adapters import colour_only, keeping_alpha
 from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
-from culens.filters.framework import AreaFilter, Array, Needs, Region, Traits, channels
+from culens.filters.framework import AreaFilter, Array, Gpu, Needs, Region, Traits, channels
 from culens.filters.framework.arguments import Adapter, Picture, Surface
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import Rows, number, switch, table
 
 _LARGEST_SIDE = 15

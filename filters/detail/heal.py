@@ -8,10 +8,8 @@ import numpy as np
 from culens.filters.algorithms.healing.cpu import heal_on_cpu
 from culens.filters.algorithms.healing.cuda import heal_on_cuda
 from culens.filters.algorithms.healing.patches import TILE, Patch, patches_of
-from culens.filters.framework import Array, Needs, Region, Traits
-from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework import Array, Gpu, Needs, Picture, Region, Surface, Traits
 from culens.filters.framework.filter import Filter
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.inputs import PlacedFilter
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.spots import Spot, spot_list

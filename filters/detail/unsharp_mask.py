@@ -2,9 +2,8 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.gaussian import gaussian_needs, gaussian_on_cpu, gaussian_on_cuda
-from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
+from culens.filters.framework import Array, CompositeFilter, Gpu, Needs, Region, Traits, channels
 from culens.filters.framework.arguments import Adapter, Picture, Surface
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import PIXELS, number
 from culens.model.colour import DISPLAY
 from culens.model.samples import FLOAT32, UINT8

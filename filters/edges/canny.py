@@ -5,9 +5,8 @@ from culens.filters.algorithms.adapters import colour_only, keeping_alpha, luma_
 from culens.filters.algorithms.gaussian import gaussian_taps
 from culens.filters.algorithms.separable import LARGEST_RADIUS, separable_on_cuda
 from culens.filters.algorithms.taps import correlate_on_cuda
-from culens.filters.framework import AreaFilter, Array, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework import AreaFilter, Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import PIXELS, number
 from culens.filters.framework.strips import in_strips
 from culens.model.colour import DISPLAY

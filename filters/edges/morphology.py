@@ -1,19 +1,13 @@
+from itertools import pairwise
 from typing import Any
 
 import cv2
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_alpha, ranked
-from culens.filters.framework import Array, Needs, RankFilter, Region, Traits
-from culens.filters.framework.arguments import (
-    PIXEL_TYPES,
-    Adapter,
-    Picture,
-    Surface,
-    constant,
-    type_name,
-)
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework import Array, Gpu, Needs, Picture, RankFilter, Region, Surface, Traits
+from culens.filters.framework.arguments import PIXEL_TYPES, Adapter, constant, type_name
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import PIXELS, choice, integer
 
 _DENSE = kernel(__file__, "extreme_of_square", block=(128, 1), run=(1, 16))
@@ -62,35 +56,19 @@ class Morphology(RankFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         (colour, traits), target = ranked(source, traits), keeping_alpha(target, source)
         depth = PIXEL_TYPES[traits.depth]
-        is_wide = self.radius > _LARGEST_DENSE_RADIUS
-        transposed = gpu.scratch(source.size[::-1], 3, depth) if is_wide else None
+        form: dict[str, Any] = {"Depth": type_name(depth)}
+        if self.radius > _LARGEST_DENSE_RADIUS:  # in two passes, each of which transposes
+            shape, halfway = _COLUMNS, [gpu.scratch(source.size[::-1], 3, depth)]
+            form["radius"] = self.radius
+        else:
+            shape, halfway, columns = _DENSE, [], (_DENSE.block[0] - 2 * self.radius) // 8 * 8
+            form["tile"] = columns, _DENSE.run[1]
+            form |= {"radius": constant(self.radius), "columns": constant(columns)}
 
-        def extreme(source: Picture, target: Picture, least: bool) -> None:
-            common: dict[str, Any] = {"least": constant(least), "Depth": type_name(depth)}
-            if transposed:
-                for given, wanted in (source, transposed), (transposed, target):
-                    gpu.launch(
-                        _COLUMNS,
-                        given.size,
-                        source=given,
-                        target=wanted,
-                        narrow=constant(wanted.is_narrow),
-                        radius=self.radius,
-                        **common,
-                    )
-                return
-            columns = (_DENSE.block[0] - 2 * self.radius) // 8 * 8
-            gpu.launch(
-                _DENSE,
-                source.size,
-                tile=(columns, _DENSE.run[1]),
-                source=source,
-                target=target,
-                narrow=constant(target.is_narrow),
-                radius=constant(self.radius),
-                columns=constant(columns),
-                **common,
-            )
+        def extreme(start: Picture, end: Picture, least: bool) -> None:
+            for given, wanted in pairwise([start, *halfway, end]):
+                form.update(narrow=constant(wanted.is_narrow), least=constant(least))
+                gpu.launch(shape, given.size, source=given, target=wanted, **form)
 
         if self.operation in ("erode", "dilate"):
             extreme(colour, target, self._erodes_first)

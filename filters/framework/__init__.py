@@ -7,7 +7,9 @@ from culens.filters.framework.area import (
     CompositeFilter,
     RankFilter,
 )
+from culens.filters.framework.arguments import Picture, Surface
 from culens.filters.framework.filter import Needs
+from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.point import PointFilter
 from culens.filters.framework.site import Site
 from culens.filters.framework.stencil import StencilFilter
@@ -23,11 +25,14 @@ __all__ = [
     "BlurFilter",
     "CompositeFilter",
     "Floats",
+    "Gpu",
     "Needs",
+    "Picture",
     "PointFilter",
     "RankFilter",
     "Region",
     "Site",
     "StencilFilter",
+    "Surface",
     "Traits",
 ]

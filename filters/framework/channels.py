@@ -86,11 +86,9 @@ def missing(pixels: Array, traits: Traits) -> Array | None:
 
 
 def at_source_depth(pixels: Array, traits: Traits) -> Array:
-    return (
-        finite(pixels, traits.is_searched)
-        if traits.depth.kind == "f"
-        else converted(pixels, traits.depth)
-    )
+    if traits.depth.kind == "f":
+        return finite(pixels, traits.is_searched)
+    return converted(pixels, traits.depth)
 
 
 def colour_of(pixels: Array, traits: Traits) -> Array:

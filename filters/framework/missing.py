@@ -5,6 +5,7 @@ back into its result. Far from any missing value that changes no bit, so tiles s
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,13 @@ class _Method(NamedTuple):
     @property
     def fills_colour(self) -> bool:
         return not self.zeroes and self.name != "mark"
+
+    def constants(self) -> dict[str, Any]:
+        values = self._asdict() | {"name": _METHODS.index(self.name)}
+        return {name: constant(value) for name, value in values.items()}
+
+
+_NEAREST = _Method("nearest", has_shares=False, zeroes=False)
 
 
 def input_region(filter: Filter, region: Region, traits: Traits) -> Needs | None:
@@ -127,51 +135,31 @@ def around_missing_on_cuda(
         run(source, target, traits)
         return
     method, radius = _Method.of(filter, traits), _search_radius(filter, traits)
+    search = partial(gpu.launch, cost=20 * radius, source=source, radius=radius)
     offsets = filled = marks = gpu.scratch(source.size, source.channels, raw=False)
     if searches := method.fills_colour or traits.alpha:
         offsets = gpu.scratch(source.size, 4)
-        gpu.launch(
-            _SEARCH_ROWS,
-            source.size,
-            cost=20 * radius,
-            source=source,
-            target=offsets,
-            radius=radius,
-        )
+        search(_SEARCH_ROWS, source.size, target=offsets)
     if method.has_shares:
         marks = gpu.scratch(source.size, source.channels, raw=False)
-    gpu.launch(
-        _FILL,
-        source.size,
-        cost=20 * radius,
-        source=source,
-        offsets=offsets,
-        target=filled,
-        marks=marks,
-        radius=radius,
-        searches=constant(searches),
-        **_constants(method),
-    )
+    variant: dict[str, Any] = {"searches": constant(searches), **method.constants()}
+    search(_FILL, source.size, offsets=offsets, target=filled, marks=marks, **variant)
     shares = None
     if method.has_shares:
         shares = gpu.scratch(target.size, source.channels, raw=False)
         run(marks, shares, traits._replace(emits_light=False))
-    run(filled, _restoring(target, source, traits, method, shares), traits)
+    run(filled, keeping_missing(target, source, traits, method=method, shares=shares), traits)
 
 
-def keeping_missing(target: Picture, source: Surface, traits: Traits, mixes: bool) -> Picture:
-    """A target that does what `with_missing_of` does."""
-    return _restoring(target, source, traits, _Method("nearest", False, False), None, mixes)
-
-
-def _restoring(
+def keeping_missing(
     target: Picture,
     source: Surface,
     traits: Traits,
-    method: _Method,
-    shares: Surface | None,
     mixes: bool = False,
+    method: _Method = _NEAREST,
+    shares: Surface | None = None,
 ) -> Picture:
+    """A target that does what `with_missing_of` does, and divides by the `shares` of a method."""
     return Adapter(
         "Restoring",
         _FILL.file,
@@ -181,10 +169,5 @@ def _restoring(
         shares=shares or source,
         missing=float(traits.missing),
         mixes=constant(mixes),
-        **_constants(method),
+        **method.constants(),
     )
-
-
-def _constants(method: _Method) -> dict[str, Any]:
-    values = method._asdict() | {"name": _METHODS.index(method.name)}
-    return {name: constant(value) for name, value in values.items()}

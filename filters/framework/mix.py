@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,9 +85,7 @@ class Mix(NamedTuple):
     @functools.lru_cache(maxsize=64)  # noqa: B019, a Mix holds nothing large
     def record(self) -> Record:
         blend = constant(BLEND_MODES.index(self.blend))
-        members: dict[str, Any] = {
-            name: constant(getattr(self, name)) for name in self._fields[2:-1]
-        }
+        members = {name: constant(getattr(self, name)) for name in self._fields[2:-1]}
         members["converts"] = constant(bool(self.encodings))
         if self.encodings:
             own, made, mixing = self.encodings

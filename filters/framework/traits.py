@@ -29,9 +29,8 @@ class Traits(NamedTuple):
     overshoots: bool = False  # values may lie outside 0…1; otherwise no kernel allows for that
     is_tone_mapped: bool = False  # by a step, so it is no longer HDR
     holds_bytes: bool = False  # the source's type does, though missing values made it floats
-    is_searched: bool = (
-        False  # these very pixels are known to be finite; set for one step on the CPU
-    )
+    # These very pixels are known to be finite. It is set for one step on the CPU.
+    is_searched: bool = False
 
     @property
     def size(self) -> tuple[int, int]:

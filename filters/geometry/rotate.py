@@ -3,10 +3,9 @@ import math
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, AveragingFilter, Traits
-from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework import Array, AveragingFilter, Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import Record
 from culens.filters.framework.geometry import GeometryFilter, Move, warp_on_cuda
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import choice, number
 from culens.model.placement import Placement
 

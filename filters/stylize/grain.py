@@ -2,8 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.parameters import PIXELS, integer, number
 
 

@@ -3,11 +3,10 @@ import math
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, AveragingFilter, Traits
-from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework import Array, AveragingFilter, Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import Record
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.geometry import warp_on_cuda
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number
 from culens.filters.framework.strips import fill_rows, strip_rows
 

@@ -3,9 +3,8 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms import histogram
-from culens.filters.framework import Array, Traits, channels
-from culens.filters.framework.arguments import Buffer, Record, Surface, constant
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, Gpu, Surface, Traits, channels
+from culens.filters.framework.arguments import Record, constant
 from culens.filters.framework.parameters import number
 from culens.model.samples import FLOAT32, to_unit
 
@@ -35,37 +34,25 @@ class AutoLevels(histogram.WholeImageFilter):
         if traits.depth == FLOAT32:
             ends = np.partition(values, ranks)[ranks]
         else:
-            ends = np.searchsorted(np.bincount(values).cumsum(), ranks, "right").astype(
-                traits.depth
-            )
+            sums = np.bincount(values).cumsum()
+            ends = np.searchsorted(sums, ranks, "right").astype(traits.depth)
         low, high = to_unit(ends)
         return np.clip((to_unit(colour) - low) / (high - low), 0, 1) if high > low else colour
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         # For the low end and the high one: the key found so far, and the rank left within it.
         ends = gpu.buffer("unsigned", 4)
-        is_float = traits.depth == FLOAT32
-        for low_half in (False, True) if is_float else (False,):
-            self._narrow(gpu, source, traits, ends, low_half)
-        return {"ends": ends, "is_float": constant(is_float)}
-
-    def _narrow(
-        self, gpu: Gpu, source: Surface, traits: Traits, ends: Buffer, low_half: bool
-    ) -> None:
-        """A float's 32 bits are found 16 at a time, so that any range of values is exact."""
-        common: dict[str, Any] = {"ends": ends, "low_half": constant(low_half)}
-        binner = Record(
-            "ValueBinner",
-            self.cuda_file,
-            levels=constant(traits.levels),
-            is_float=constant(traits.depth == FLOAT32),
-            colours=constant(traits.colours),
-            **common,
-        )
-        counts = histogram.count_bins(gpu, source, binner, traits.levels * (1 + low_half))
-        histogram.for_each_histogram(
-            gpu, _FIND, 2, traits, counts=counts, millionths=self._millionths, **common
-        )
+        is_float = constant(traits.depth == FLOAT32)
+        form = {"levels": constant(traits.levels), "colours": constant(traits.colours)}
+        # A float's 32 bits are found 16 at a time, so that any range of values is exact.
+        for low_half in (False, True) if traits.depth == FLOAT32 else (False,):
+            common = {"ends": ends, "low_half": constant(low_half)}
+            binner = Record("ValueBinner", self.cuda_file, is_float=is_float, **form, **common)
+            counts = histogram.count_bins(gpu, source, binner, traits.levels * (1 + low_half))
+            histogram.for_each_histogram(
+                gpu, _FIND, 2, traits, counts=counts, millionths=self._millionths, **common
+            )
+        return {"ends": ends, "is_float": is_float}
 
     @property
     def _millionths(self) -> int:

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import constant
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import Rows, choice, table
 
 _CHANNELS = ("rgb", "red", "green", "blue", "luminance")

@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms import histogram
-from culens.filters.framework import Array, Traits
-from culens.filters.framework.arguments import Surface
-from culens.filters.framework.gpu import Gpu
+from culens.filters.framework import Array, Gpu, Surface, Traits
 from culens.model.samples import UINT8
 
 _TABULATE = histogram.table_kernel(__file__, "tabulate_equalized")

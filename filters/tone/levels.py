@@ -2,9 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits, channels
+from culens.filters.algorithms.magnitudes import per_span
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, channels
 from culens.filters.framework.arguments import constant
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import number
 
 # A high gamma would lift the rounding error of a pixel at `black` to a visible grey.
@@ -26,22 +26,17 @@ class Levels(PointFilter):
     def cpu(self, colour: Floats, site: Site) -> Array:
         above = colour - self.black
         above[np.abs(above) <= self.black * _ROUNDING] = 0
-        above *= self._scale
+        above *= (scale := per_span(self.white - self.black))
         result: Array = above.clip(0, 1, out=above) ** (1 / self.gamma)
         if site.traits.overshoots and not channels.is_within(colour):
-            result += (colour - colour.clip(0, 1)) * (1 if self._scale > 0 else -1)
+            result += (colour - colour.clip(0, 1)) * (1 if scale > 0 else -1)
         return result
 
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
         return {
             "black": self.black,
             "slack": self.black * _ROUNDING,
-            "scale": self._scale,
+            "scale": per_span(self.white - self.black),
             "power": 1 / self.gamma,
             "overshoots": constant(traits.overshoots),
         }
-
-    @property
-    def _scale(self) -> float:
-        span = self.white - self.black
-        return 1 / span if abs(span) > 1e-30 else 1e30

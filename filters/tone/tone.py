@@ -4,10 +4,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, CompositeFilter, Traits
-from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework import Array, CompositeFilter, Gpu, Picture, Surface, Traits
 from culens.filters.framework.blend import eased
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import number
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.site import canvas

@@ -3,9 +3,8 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.oklab import from_oklab, to_oklab
-from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
+from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits
 from culens.filters.framework.arguments import constant
-from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.parameters import choice, number
 from culens.model.colour import LIGHT
 from culens.model.samples import clamped

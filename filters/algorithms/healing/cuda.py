@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from culens.filters.algorithms.healing.patches import NEAR, TILE, Patch, tile_count
-from culens.filters.framework import Array, Traits
-from culens.filters.framework.arguments import Picture, Surface
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.model.placement import Size
 
@@ -19,15 +18,10 @@ _PASTE = kernel(__file__, "paste_tiles", block=(TILE, TILE))
 _OPERATIONS_A_GROUP = 40
 
 
-class _Wave(NamedTuple):
-    tiles: range
-    groups: range
-
-
 class _Layout(NamedTuple):
     """The patches' tables joined, wave after wave."""
 
-    waves: list[_Wave]
+    waves: list[tuple[range, range]]  # the tiles and the groups of each
     tiles: Array
     coverage: Array
     fading: Array
@@ -45,7 +39,7 @@ def heal_on_cuda(
     layout = _layout(patches, source.size)
     picture = gpu.scratch(source.size, source.channels, raw=False)
     tiles = gpu.table("Tile", layout.tiles)
-    healed = gpu.buffer("float4", TILE**2 * max(len(wave.tiles) for wave in layout.waves))
+    healed = gpu.buffer("float4", TILE**2 * max(len(own) for own, _ in layout.waves))
     rims = {
         "picture": picture,
         "heeds_alpha": int(not traits.emits_light),
@@ -57,15 +51,15 @@ def heal_on_cuda(
     groups, coverage = gpu.table("float4", layout.groups), gpu.table("float", layout.coverage)
     fading = gpu.table("float", layout.fading)
     copy_on_cuda(gpu, source, picture)
-    for wave in layout.waves:
-        first, end = wave.groups.start, wave.groups.stop
+    for own_tiles, own_groups in layout.waves:
+        first, end = own_groups.start, own_groups.stop
         gpu.launch(_COMPARE, (32, end - first), None, 1, first_group=first, end_group=end, **rims)
-        size, first = (TILE, TILE * len(wave.tiles)), wave.tiles.start
+        size, first = (TILE, TILE * len(own_tiles)), own_tiles.start
         gpu.launch(
             _HEAL,
             size,
             None,
-            _OPERATIONS_A_GROUP * (len(wave.groups) + 1),
+            _OPERATIONS_A_GROUP * (len(own_groups) + 1),
             tiles=tiles,
             first_tile=first,
             groups=groups,
@@ -112,7 +106,7 @@ def _layout(patches: tuple[Patch, ...], size: Size) -> _Layout:
     bounds = zip(pairwise(first_tiles[firsts]), pairwise(first_groups[firsts]), strict=True)
     no_places = np.empty((0, 4))
     return _Layout(
-        [_Wave(range(*tiles), range(*groups)) for tiles, groups in bounds],
+        [(range(*tiles), range(*groups)) for tiles, groups in bounds],
         _table([np.hstack([corners, of_patches.repeat(tile_counts, axis=0)])], "int32"),
         _table([shape.coverage for shape in shapes], "float32"),
         _table([np.repeat([patch.fading for patch in ordered], tile_counts)], "float32"),
