@@ -20,8 +20,6 @@ from culens.model.image import Image
 from culens.model.samples import Array
 from culens.render.arrays import check_choice
 
-_log = logging.getLogger("culens")
-
 
 def export(
     source: str | os.PathLike[str],
@@ -91,7 +89,6 @@ def export(
         return ()
     if not items[0].frames and items[0].source != paths[0]:
         raise UsageError(f"export takes one file or film; call it for each file of {paths[0]}")
-    batch_plan.check_codec(items, options)
     chosen, edit_for = open_engine(engine), load_edits if edits else None
     (report,) = run_batch(chosen, items, edit_for, options, shared=edit, started=started)
     if report.error:
@@ -149,4 +146,4 @@ def _fail(path: Path, message: str) -> NoReturn:
 
 
 def _warn(path: Path, message: str) -> None:
-    _log.warning("%s: %s", path, message)
+    logging.getLogger("culens").warning("%s: %s", path, message)

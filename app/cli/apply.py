@@ -1,29 +1,18 @@
 """`culens apply`."""
 
-import enum
 import logging
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from culens.cli.options import (
-    EngineChoice,
-    EngineOption,
-    PresetOption,
-    StepsOption,
-    edit_from,
-    takes,
-)
+from culens.cli.options import EngineOption, PresetOption, StepsOption, edit_from, takes
 from culens.cli.streams import DASH, streams_for
 from culens.edit.edit import Edit, SourceSettings
+from culens.engine.choice import open_engine
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.model.errors import UsageError
-
-
-class RawChoice(enum.StrEnum):
-    LINEAR = "linear"
 
 
 def apply(
@@ -46,9 +35,10 @@ def apply(
         bool, typer.Option("--edits", help="Start from each image's saved edits.")
     ] = False,
     raw: Annotated[
-        RawChoice | None, typer.Option(help="Read camera raw files as unclipped linear light.")
+        Literal["linear"] | None,
+        typer.Option(help="Read camera raw files as unclipped linear light."),
     ] = None,
-    engine: EngineOption = EngineChoice.AUTO,
+    engine: EngineOption = "auto",
     format: Annotated[
         str | None, takes("EXT", "png, jpg, tif, webp, avif, jxl, bmp, gif, exr, or a video's.")
     ] = None,
@@ -91,6 +81,8 @@ def apply(
     # Loaded here, so that the viewer and --help start without them.
     from culens.cli import batching
     from culens.exporting import batch_plan
+    from culens.exporting.batch import run_batch
+    from culens.library.edits import load_edits
 
     if not output:
         raise UsageError("-o needs a file, a folder, or - for standard output")
@@ -113,7 +105,7 @@ def apply(
         frame=frame,
         layer=layer,
     )
-    edit = edit_from(preset, None) + Edit(source=SourceSettings(raw="linear" if raw else None))
+    edit = edit_from(preset, None) + Edit(source=SourceSettings(raw=raw))
     added = edit_from(None, steps).steps
     batch_plan.check_files(edit.steps + added)
     template = None if name is None else batch_plan.Template(name)
@@ -131,12 +123,23 @@ def apply(
             items = batching.piped_items(inputs, sources, options, bool(template), streams)
         else:
             items = batch_plan.items_of(inputs, sources, output, options, template)
-        batch_plan.check_codec(items, options)
-        files, reports = [file for file, _ in found], []
+        reports = []
         if items:
-            reports = batching.run(
-                items, edit, added, edits, engine, options, reporter, found=files, started=started
-            )
+            batching.tune_process(len(items))
+            chosen = open_engine(engine)
+            with reporter.showing(chosen, len(items)):
+                reports = run_batch(
+                    chosen,
+                    items,
+                    load_edits if edits else None,
+                    options,
+                    shared=edit,
+                    added=added,
+                    on_report=reporter.note,
+                    on_frame=reporter.note_frame,
+                    inputs=[file for file, _ in found],
+                    started=started,
+                )
     reporter.say_losses(reports, is_named=template is not None)
     if len(items) > 1:
         written = sum(report.is_written for report in reports)

@@ -3,26 +3,23 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import cv2
 import typer
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from culens.cli.options import say
 from culens.cli.streams import DASH, Streams
-from culens.edit.edit import Edit
-from culens.edit.step import Stack
 from culens.engine import heap
-from culens.engine.choice import open_engine
-from culens.exporting.batch import UNEDITED, ItemReport, run_batch
+from culens.engine.base import Engine
+from culens.exporting.batch import UNEDITED, ItemReport
 from culens.exporting.batch_plan import BatchItem, Sources, for_video, items_for
 from culens.files import sequences
 from culens.files.options import ExportOptions
-from culens.library.edits import load_edits
 from culens.model.errors import UsageError
 
 _MOST_NAMES = 3
@@ -33,7 +30,7 @@ class Reporter:
     def __init__(self, streams: Streams, as_json: bool) -> None:
         self.errors: list[str] = []
         self._streams, self._as_json = streams, as_json
-        self.progress = Progress(
+        self._progress = Progress(
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
             console=Console(stderr=True),
@@ -41,6 +38,19 @@ class Reporter:
             redirect_stdout=sys.stdout.isatty(),
             disable=not sys.stderr.isatty(),
         )
+        self._films: dict[BatchItem, TaskID] = {}
+
+    @contextmanager
+    def showing(self, engine: Engine, count: int) -> Iterator[None]:
+        """Progress bars for so many items, around a run that calls `note` and `note_frame`."""
+        self._engine, self._count, self._has_noticed = engine, count, False
+        self._files = self._progress.add_task("Filtering", total=count)
+        try:
+            with self._progress:
+                yield
+        except KeyboardInterrupt:
+            self.say("interrupted; every file that was written is complete")
+            raise typer.Exit(130) from None
 
     def say(self, message: str) -> None:
         say(self._streams.plain(message))
@@ -54,6 +64,7 @@ class Reporter:
         self.record(path, None, "skipped", [message])
 
     def note(self, report: ItemReport) -> None:
+        self._progress.advance(self._files)
         if report.is_written:
             self._streams.give_if_output(report.item.target)
         self.errors += [report.error] if report.error else []
@@ -61,6 +72,16 @@ class Reporter:
         messages = [report.error, report.warning, *report.losses, report.left_alone]
         messages.append(UNEDITED if report.is_unedited else "")
         self.record(report.item.source, report.item.target, status, [*filter(None, messages)])
+        # The engine's notice waits for a success, so that a lone failure prints one line.
+        if self._engine.notice and not self._has_noticed and report.is_written:
+            self._has_noticed = True
+            self.say(self._engine.notice)
+
+    def note_frame(self, item: BatchItem, done: int, total: int) -> None:
+        if item not in self._films:
+            self._films[item] = self._progress.add_task("Frames", total=total)
+            self._progress.update(self._files, visible=self._count > 1)
+        self._progress.update(self._films[item], completed=done, visible=done < total)
 
     def record(self, source: Path, target: Path | None, status: str, messages: list[str]) -> None:
         if self._as_json:
@@ -107,57 +128,9 @@ def piped_items(
     return [BatchItem(each.source, streams.output_for(each.target.suffix)) for each in items]
 
 
-def run(
-    items: list[BatchItem],
-    shared: Edit,
-    added: Stack,
-    edits: bool,
-    choice: str,
-    options: ExportOptions,
-    reporter: Reporter,
-    *,
-    found: Sequence[Path],
-    started: float,
-) -> list[ItemReport]:
-    # These settings hold for the whole process, so `run_batch` must not make them.
-    if len(items) > cv2.getNumberOfCPUs():
+def tune_process(count: int) -> None:
+    """For so many items. It holds for the whole process, so `run_batch` must not do it."""
+    if count > cv2.getNumberOfCPUs():
         # The files keep every core busy, so OpenCV's own threads would only get in their way.
         cv2.setNumThreads(0)
         heap.keep_freed(_KEPT_HEAP_BYTES)
-    engine, noticed = open_engine(choice), False
-    task = reporter.progress.add_task("Filtering", total=len(items))
-
-    def on_report(report: ItemReport) -> None:
-        nonlocal noticed
-        reporter.progress.advance(task)
-        reporter.note(report)
-        # The engine's notice waits for a success, so that a lone failure prints one line.
-        if engine.notice and not noticed and report.is_written:
-            noticed = True
-            reporter.say(engine.notice)
-
-    films: dict[BatchItem, Any] = {}
-
-    def on_frame(item: BatchItem, done: int, total: int) -> None:
-        if item not in films:
-            films[item] = reporter.progress.add_task("Frames", total=total)
-            reporter.progress.update(task, visible=len(items) > 1)
-        reporter.progress.update(films[item], completed=done, visible=done < total)
-
-    try:
-        with reporter.progress:
-            return run_batch(
-                engine,
-                items,
-                load_edits if edits else None,
-                options,
-                shared=shared,
-                added=added,
-                on_report=on_report,
-                on_frame=on_frame,
-                inputs=found,
-                started=started,
-            )
-    except KeyboardInterrupt:
-        reporter.say("interrupted; every file that was written is complete")
-        raise typer.Exit(130) from None

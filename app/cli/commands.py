@@ -9,7 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 from culens.cli.apply import apply
 from culens.cli.compare import compare
 from culens.cli.describing import doctor, filters, info
-from culens.cli.options import EngineChoice, EngineOption, PresetOption, StepsOption, edit_from
+from culens.cli.options import EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.viewer import view
 from culens.model.errors import UsageError
 
@@ -36,7 +36,7 @@ def _viewer(
     context: typer.Context,
     steps: StepsOption = None,
     preset: PresetOption = None,
-    engine: EngineOption = EngineChoice.AUTO,
+    engine: EngineOption = "auto",
     camera: Annotated[
         bool, typer.Option("--camera", help="Filter a live camera. Its number may follow.")
     ] = False,

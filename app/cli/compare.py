@@ -17,7 +17,7 @@ import typer
 from culens.api import comparing
 from culens.api.comparing import METRICS
 from culens.api.writing import write
-from culens.cli.options import EngineChoice, EngineOption, JsonOption, say, takes
+from culens.cli.options import EngineOption, JsonOption, say, takes
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.engine.measuring.questions import NAN_COLOUR
@@ -78,7 +78,7 @@ def compare(
         list[str] | None, takes("TEXT", 'Exit with 1 unless this holds, as in "psnr>40".')
     ] = None,
     show: Annotated[bool, typer.Option("--show", help="Then open both in the window.")] = False,
-    engine: EngineOption = EngineChoice.AUTO,
+    engine: EngineOption = "auto",
 ) -> None:
     """Score a picture against a reference, or two folders file by file."""
     requirements = [each for text in require or () for each in requirements_in(text)]
@@ -181,8 +181,7 @@ def _of_folders(
         record |= {"test": str(test) if second else None}
         if first and second:
             try:
-                path = maps and maps / f"{second}.png"
-                record |= score(reference, test, path, own)
+                record |= score(reference, test, maps and maps / f"{second}.png", own)
             except CulensError as error:
                 own.append(f"{second}: {error}")
         else:

@@ -25,7 +25,9 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> None:
-    if _are_paths(words):
+    has_options = any(word.startswith("-") for word in words)
+    is_command = bool(words) and words[0] in COMMAND_NAMES
+    if not (has_options or is_command or "_CULENS_COMPLETE" in os.environ):
         # A file manager passes only paths, and typer takes longer to load than a photograph.
         view(words)
     else:
@@ -46,9 +48,3 @@ def expanded(words: list[str]) -> list[str]:
                 continue
         found.append(word)
     return found
-
-
-def _are_paths(words: list[str]) -> bool:
-    needs_parser = any(word.startswith("-") for word in words)
-    is_command = bool(words) and words[0] in COMMAND_NAMES
-    return not (needs_parser or is_command or "_CULENS_COMPLETE" in os.environ)

@@ -1,21 +1,15 @@
 """What the commands share."""
 
-import enum
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from culens.api.applying import EngineChoice
 from culens.edit.edit import NO_EDIT, Edit, as_edit
 from culens.filters.registry import all_filters
 from culens.library.presets import load_preset
-
-
-class EngineChoice(enum.StrEnum):
-    AUTO = "auto"
-    CUDA = "cuda"
-    CPU = "cpu"
 
 
 def takes(metavar: str, help: str) -> Any:

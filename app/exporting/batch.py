@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from culens.files.reading import is_named_raw, read, read_as
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_named_video, is_video
 from culens.filters.framework.strips import is_cancelled
-from culens.model.errors import CulensError, FileError
+from culens.model.errors import CulensError, FileError, UsageError
 
 # The sum over all images being exported. A larger image is exported alone.
 _MOST_PIXELS_AT_ONCE = 128_000_000
@@ -57,8 +57,8 @@ def run_batch(
     *,
     shared: Edit = NO_EDIT,
     added: Stack = (),
-    on_report: Callable[[ItemReport], None] | None = None,
-    on_frame: Callable[[BatchItem, int, int], None] | None = None,
+    on_report: Callable[[ItemReport], None] = lambda report: None,
+    on_frame: Callable[[BatchItem, int, int], None] = lambda item, done, total: None,
     cancel: threading.Event | None = None,
     inputs: Sequence[Path] = (),
     started: float | None = None,
@@ -71,6 +71,8 @@ def run_batch(
     `cancel` is set, every file is either finished or left untouched and without a report.
     `inputs` may also name files that got no item. `started` is when the user asked for the batch.
     """
+    if options.codec and not any(is_named_video(item.target) for item in items):
+        raise UsageError("--codec is for videos, such as -o out.mp4")
     for folder in (folders := {item.target.parent for item in items}):
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -97,7 +99,7 @@ def run_batch(
         stack = (own + shared).with_added(added).steps
         is_cancelled.set(stop.is_set)
         with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
-            progress = partial(on_frame, item) if on_frame else lambda done, total: None
+            progress = partial(on_frame, item)
             try:
                 losses = export_film(engine, source, stack, item.target, options, progress)
             except NothingToDoError:
@@ -153,17 +155,18 @@ def run_batch(
             return ItemReport(item, error=_message(item, error))
 
     reports: dict[BatchItem, ItemReport] = {}
+    ended = SimpleQueue[Future[ItemReport | None]]()
     # Each thread takes a file all the way. More threads than cores are slower.
     with ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-batch") as pool:
         try:
             # In-place items go last, since another item may read their file through a link.
             for turn in ([item for item in items if (item in in_place) == last] for last in (0, 1)):
-                futures = [pool.submit(attempt, item) for item in turn]
-                for future in _as_ended(futures):
-                    if report := future.result():
+                for item in turn:
+                    pool.submit(attempt, item).add_done_callback(ended.put)
+                for _ in turn:
+                    if report := _next_ended(ended):
                         reports[report.item] = report
-                        if on_report:
-                            on_report(report)
+                        on_report(report)
         except BaseException:  # above all Ctrl+C
             stop.set()
             raise
@@ -172,18 +175,11 @@ def run_batch(
     return [reports[item] for item in items if item in reports]
 
 
-def _as_ended(futures: Sequence[Future[ItemReport | None]]) -> Iterator[Future[ItemReport | None]]:
+def _next_ended(ended: SimpleQueue[Future[ItemReport | None]]) -> ItemReport | None:
     """It wakes now and then, because Ctrl+C does not always end a wait, and on Windows never."""
-    ended, left = SimpleQueue[Future[ItemReport | None]](), len(futures)
-    for future in futures:
-        future.add_done_callback(ended.put)
-    while left:
-        try:
-            future = ended.get(timeout=0.1)
-        except Empty:
-            continue
-        left -= 1
-        yield future
+    while True:
+        with suppress(Empty):
+            return ended.get(timeout=0.1).result()
 
 
 def _is_there(item: BatchItem, options: ExportOptions) -> bool:

@@ -246,11 +246,6 @@ def items_of(
     return [for_video(item, options) for item in items]
 
 
-def check_codec(items: list[BatchItem], options: ExportOptions) -> None:
-    if options.codec and items and not any(is_named_video(e.target) for e in items):
-        raise UsageError("--codec is for videos, such as -o out.mp4")
-
-
 def _is_one_film(
     paths: list[Path], files: list[Path], target: Path, options: ExportOptions
 ) -> bool:

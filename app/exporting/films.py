@@ -70,7 +70,7 @@ def export_film(
     stack: Stack,
     path: Path,
     options: ExportOptions,
-    progress: Progress = lambda done, total: None,
+    progress: Progress,
 ) -> tuple[str, ...]:
     """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
     own = [getattr(source, "path", Path())]

@@ -5,7 +5,6 @@ docs/presets.md has the format and the rules. Looking an entry up writes nothing
 
 import ctypes
 import functools
-import hashlib
 import os
 import re
 import secrets
@@ -26,7 +25,7 @@ from culens.files.stamps import Stamp, is_same_file, stamp_of
 from culens.library.migration import upgraded
 from culens.library.pictures import Picture, cached_until_changed, folders_near, renamed_in
 from culens.library.records import EditRecord, read_content, write_record
-from culens.library.user_data import data_folder, file_digest
+from culens.library.user_data import data_folder, file_digest, name_digest
 from culens.model.errors import FileError, UsageError
 
 HIDDEN = ".culens"
@@ -191,7 +190,7 @@ def entries_like(place: Path) -> list[Entry]:
 
 def stores_of(folder: Path) -> tuple[Path, Path]:
     """Its own, and the one in the data folder that serves where that cannot be written."""
-    return folder / HIDDEN, data_folder() / "folders" / _hashed(os.path.normcase(folder))
+    return folder / HIDDEN, data_folder() / "folders" / name_digest(os.path.normcase(folder))
 
 
 def write_entry(
@@ -313,11 +312,7 @@ def _stem(name: str) -> str:
 
 
 def _short(name: str) -> str:
-    return name if len(os.fsencode(name)) <= _LONGEST_NAME else _hashed(name)
-
-
-def _hashed(name: str) -> str:
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
+    return name if len(os.fsencode(name)) <= _LONGEST_NAME else name_digest(name)
 
 
 def _from_home(path: Path) -> str:

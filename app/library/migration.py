@@ -26,7 +26,7 @@ from culens.filters.registry import find_filter
 from culens.library.merging import merged
 from culens.library.pictures import Picture, cached_until_changed, moved_along
 from culens.library.records import VERSION, EditRecord, entries_of, read_content
-from culens.library.user_data import data_folder, file_digest
+from culens.library.user_data import data_folder, file_digest, name_digest
 from culens.model.colour import SOURCE, SRGB
 from culens.model.errors import FileError, UsageError
 
@@ -135,8 +135,8 @@ def earlier_edit(picture: Picture) -> EarlierEdit | None:
     """The one that is this picture's, as far as those releases recorded."""
     if not (picture.stamp and has_earlier_edits()):
         return None
-    own, content = _edit_named(_name(picture.place)), _content(picture.path)
-    found = []
+    own = _edit_named(name_digest(os.path.normcase(picture.place)))
+    content, found = _content(picture.path), []
     if own.exists() and (_recorded(own) in ("", content) or _note_for(own, picture.path)):
         found.append(((False, True, True, 0), EarlierEdit(own, picture.place, True)))
     for record in (data_folder() / "identities" / "contents" / content).glob("[0-9a-f]" * 32):
@@ -154,13 +154,9 @@ def earlier_edit(picture: Picture) -> EarlierEdit | None:
 
 def earlier_edit_at(place: Path) -> EarlierEdit | None:
     """The one that was saved under this name, whatever the file held then."""
-    own = _edit_named(_name(place))
+    own = _edit_named(name_digest(os.path.normcase(place)))
     is_due = own.exists() and not _recorded(own).endswith(" passed on")
     return EarlierEdit(own, place, False) if is_due else None
-
-
-def _name(place: Path) -> str:
-    return hashlib.sha256(os.fsencode(os.path.normcase(place))).hexdigest()[:32]
 
 
 def _edit_named(name: str) -> Path:

@@ -1,6 +1,7 @@
 """The user's data folder, and the lock that all changes to stored work take."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -30,6 +31,10 @@ def locked() -> Iterator[None]:
                 data_folder().mkdir(parents=True, exist_ok=True)
                 held.enter_context(FileLock(data_folder() / "edits.lock"))
         yield
+
+
+def name_digest(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str:

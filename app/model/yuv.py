@@ -41,8 +41,7 @@ class Crop(NamedTuple):
         return region if min(region[2:]) > 0 else Region(0, 0, width, height)
 
     def of(self, pixels: Array) -> Array:
-        x, y, width, height = self.region_in(pixels.shape[1], len(pixels))
-        return pixels[y : y + height, x : x + width]
+        return pixels[self.region_in(pixels.shape[1], len(pixels)).slices]
 
 
 NO_CROP = Crop()

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import count
@@ -39,19 +39,18 @@ class Camera:
         self._source: LiveSource | None = None
         self._shots: queue.SimpleQueue[Shot | None] | None = None
         self._thread: threading.Thread | None = None
-        self._is_shown = False
         document.image_changed.connect(self._follow_document)
 
     @property
     def is_on(self) -> bool:
-        return self._source is not None and self._is_shown
+        return self._source is not None and self._document.source is self._source
 
     @property
     def is_recording(self) -> bool:
         return self._shots is not None
 
     def open(self, number: int) -> None:
-        self._source, self._is_shown = LiveSource("hwc", "bgr"), False
+        self._source = LiveSource("hwc", "bgr")
         show = partial(self._show, self._source, number)
         self._source.arrived = partial(self._document.tasks.post, show)
         capture = partial(self._capture, self._source, number)
@@ -64,16 +63,16 @@ class Camera:
         self._shots = shots
         self.changed.emit()
 
-        def ended(message: str, is_error: bool) -> None:
+        def ended(tell: Callable[[str, str], None], message: str) -> None:
             if self._shots is shots:
                 self.stop_recording()
-            (document.complain if is_error else document.say)(message, "export")
+            tell(message, "export")
 
         document.tasks.run(
             "record",
             partial(self._write, path, shots),
-            lambda notes: ended(" ".join([f"Recorded {path}.", *notes]), False),
-            lambda message: ended(message, True),
+            lambda notes: ended(document.say, " ".join([f"Recorded {path}.", *notes])),
+            partial(ended, document.complain),
         )
 
     def stop_recording(self) -> None:
@@ -106,9 +105,8 @@ class Camera:
 
     def _show(self, source: LiveSource, number: int) -> None:
         if source is self._source:
-            if not self._is_shown:
+            if not self.is_on:
                 self._browser.show(source, f"Camera {number}")
-                self._is_shown = True
                 self.changed.emit()
             self._document.seek(source, source.take())
 

@@ -1,6 +1,7 @@
 """Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -34,25 +35,23 @@ class Trash(Protocol):
     def take_back(self, trashed: Path, path: Path) -> None: ...
 
 
+@dataclass(eq=False)
 class _FileChange(Change):
     """`make` and `revert` work on one picture, in the background.
 
     `revert` is given a way to find the picture, and `ended` whether it was made and not reverted.
     """
 
-    def __init__(
-        self,
-        document: Document,
-        label: str,
-        paths: Sequence[Path],
-        make: Callable[[Picture], Any],
-        revert: Callable[[Callable[[], Picture], Any], object],
-        ended: Callable[[Done, bool], object],
-    ) -> None:
-        self.document, self.label, self.paths = document, label, paths
-        self.make, self.revert, self.ended = make, revert, ended
+    document: Document
+    label: str
+    paths: Sequence[Path]
+    make: Callable[[Picture], Any]
+    revert: Callable[[Callable[[], Picture], Any], object]
+    ended: Callable[[Done, bool], object]
+
+    def __post_init__(self) -> None:
         # The open picture may have left its path unnoticed.
-        self.shown = {holder.path: holder} if (holder := document.edits.shown) else {}
+        self.shown = {holder.path: holder} if (holder := self.document.edits.shown) else {}
         self.pictures: dict[Path, Picture] = {}
         self.done: Done = {}
 
