@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from culens.files.codecs.boxes import boxes
+from culens.files.codecs.boxes import boxes, inner
 from culens.files.reading import is_named_raw
 from culens.files.video_kinds import is_video
 
@@ -182,8 +182,7 @@ def _boxed(file: BinaryIO, path: Path) -> Blocks:
 def _heif(file: BinaryIO, path: Path) -> Blocks:
     """The items that are coded pictures. Tags are items in the same box."""
     size = next(size for name, size in boxes(file) if name == b"meta")
-    inner = io.BytesIO(file.read(size)[4:])
-    meta = {name: inner.read(size) for name, size in boxes(inner)}
+    meta = dict(inner(file.read(size)[4:]))
     coded = re.findall(rb"infe\x02...(..)..(?:av01|hvc1|avc1|jpeg)", meta[b"iinf"], re.DOTALL)
     places, items = io.BytesIO(meta[b"iloc"]), {}
 

@@ -189,9 +189,7 @@ def to_xyz(chromaticities: tuple[float, ...]) -> Array:
     x, y = np.reshape(chromaticities, (4, 2)).T
     points = np.array([x, y, 1 - x - y])
     primaries, white = points[:, :3], points[:, 3] / y[3]
-    shares = np.linalg.solve(primaries, white)
-    matrix: Array = primaries * shares
-    return matrix
+    return np.asarray(primaries * np.linalg.solve(primaries, white))
 
 
 def display_table(image: Image, monitor_profile: bytes | None = None) -> Floats | None:

@@ -4,7 +4,6 @@ darktable and digiKam name a sidecar IMG_1.CR2.xmp, and Lightroom IMG_1.xmp. An 
 it holds what the sidecars of its picture say.
 """
 
-import contextlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -136,7 +135,7 @@ def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:
             packet = xmp.merged(packet, sidecar.read_bytes())
         except (OSError, ValueError):
             losses.append(f"Left out, because it cannot be read: the sidecar {sidecar.name}.")
-    with contextlib.suppress(FileError):
+    with suppress(FileError):
         if (rating := rating_in(sidecars)) is not None:
             packet = xmp.with_rating(packet, rating)
     return packet, losses

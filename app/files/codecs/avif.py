@@ -13,9 +13,10 @@ import numpy as np
 import PIL.Image
 from PIL.AvifImagePlugin import AvifImageFile
 
+from culens.files.channels import fill_range
 from culens.files.codecs import cicp, pillow
 from culens.files.codecs.boxes import inner, largest_picture, main_properties, packed, unread_items
-from culens.files.codecs.decoding import Decoded, check_frame, check_size, fill_range, starts_of
+from culens.files.codecs.decoding import Decoded, check_frame, check_size, starts_of
 from culens.files.codecs.raster import Raster
 from culens.files.formats import AVIF
 from culens.files.libraries import imagecodecs
@@ -137,12 +138,6 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     file.write(_with_metadata(data, metadata.exif, metadata.xmp, seconds, raster.peak_nits))
 
 
-class _Item(NamedTuple):
-    kind: bytes  # its type, its name, and its media type if it has one
-    offset: int  # from the start of the tags
-    size: int
-
-
 def _with_metadata(
     data: bytes, exif: bytes | None, xmp: bytes | None, seconds: Sequence[float], peak_nits: int
 ) -> bytes:
@@ -151,14 +146,9 @@ def _with_metadata(
     The layouts are those of libavif: 16-bit numbers of items, 32-bit offsets, 64-bit times.
     """
     *header, (_, samples) = inner(data)
-    items, tags = [], b""
-    for kind, content in (
-        (b"ExifExif\0", exif and bytes(4) + exif),
-        (b"mimeXMP\0application/rdf+xml\0", xmp),
-    ):
-        if content:
-            items.append(_Item(kind, len(tags), len(content)))
-            tags += content
+    blocks = {b"ExifExif\0": exif and bytes(4) + exif, b"mimeXMP\0application/rdf+xml\0": xmp}
+    items = {kind: content for kind, content in blocks.items() if content}
+    tags = b"".join(items.values())
     ends = [round(_TICKS * end) for end in itertools.accumulate(seconds, initial=0.0)]
     ticks = [max(end - start, 1) for start, end in itertools.pairwise(ends)]
 
@@ -172,7 +162,7 @@ def _with_metadata(
 
 
 class _Writer(NamedTuple):
-    items: list[_Item]
+    items: dict[bytes, bytes]  # the tags, by each one's type, name and any media type
     ticks: list[int]
     start: int
     shift: int  # of the samples
@@ -205,9 +195,11 @@ class _Writer(NamedTuple):
         listed = struct.iter_unpack(">H4xII", boxes.get(b"iloc", b"")[8:])
         places = [(number, offset + self.shift, size) for number, offset, size in listed]
         infos, links = boxes.get(b"iinf", b"")[6:], boxes.get(b"iref", b"")[4:]
-        for number, item in enumerate(self.items, len(places) + 1):
-            places.append((number, self.start + item.offset, item.size))
-            infos += packed(b"infe", struct.pack(">B3xH2x", 2, number) + item.kind)
+        offset = self.start
+        for number, (kind, block) in enumerate(self.items.items(), len(places) + 1):
+            places.append((number, offset, len(block)))
+            offset += len(block)
+            infos += packed(b"infe", struct.pack(">B3xH2x", 2, number) + kind)
             if b"pitm" in boxes:
                 links += packed(b"cdsc", struct.pack(">HH", number, 1) + boxes[b"pitm"][4:])
         rows = (struct.pack(">H2xHII", number, 1, *extent) for number, *extent in places)

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from culens.files.codecs.decoding import GAIN_MAP
+from culens.files.metadata.record import GAIN_MAP
 
 _MOST_META_BYTES = 16 * 2**20
 _SERVING_ITEMS = {

@@ -1,4 +1,4 @@
-"""What decoders share: their result, the checks that each makes first, and scaling samples."""
+"""What decoders share: their result, and the checks that each makes first."""
 
 import mmap
 import os
@@ -8,16 +8,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import accumulate
 from typing import BinaryIO
 
-import numpy as np
-
 from culens.files.metadata.record import FileMetadata, names_where
 from culens.model.errors import FileError
 from culens.model.image import MOST_PIXELS
-from culens.model.samples import Array, from_unit, to_unit
+from culens.model.samples import Array
 
 CUT_OFF = "the file is cut off"
-CMYK = "the CMYK inks, which become sRGB"
-GAIN_MAP = "the HDR gain map"
 NO_IMAGE = "it is not an image in a format that culens reads"
 TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
 
@@ -74,26 +70,6 @@ def check_frame(frame: int, count: int) -> None:
     if not 0 <= frame < count:
         others = f"its frames are numbered 0 to {count - 1}" if count > 1 else "it has only frame 0"
         raise FileError(f"it has no frame {frame}; {others}")
-
-
-def fill_range(pixels: Array, bits: int) -> Array:
-    """Scales unsigned samples of fewer bits than their type has to the type's whole range."""
-    if pixels.dtype.kind != "u" or bits >= 8 * pixels.itemsize:
-        return pixels
-    return stretch(pixels, 2**bits - 1)
-
-
-def stretch(pixels: Array, white: int) -> Array:
-    return from_unit(to_unit(pixels, (0, white)), pixels.dtype)
-
-
-def unpremultiply(pixels: Array) -> Array:
-    """Divides colour by alpha. Where alpha is 0 the colour stays: in EXR it is emitted light."""
-    values = np.array(to_unit(pixels))
-    colour, alpha = values[..., :-1], values[..., -1:]
-    with np.errstate(over="ignore", invalid="ignore"):
-        np.divide(colour, alpha, out=colour, where=alpha != 0)
-    return from_unit(values, pixels.dtype)
 
 
 def mapped(file: BinaryIO) -> mmap.mmap:

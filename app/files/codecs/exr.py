@@ -12,15 +12,8 @@ import numpy as np
 import OpenEXR
 
 from culens.files import profiles
-from culens.files.channels import colour_count, has_alpha
-from culens.files.codecs.decoding import (
-    CUT_OFF,
-    Decoded,
-    check_frame,
-    check_size,
-    mapped,
-    unpremultiply,
-)
+from culens.files.channels import colour_count, has_alpha, unpremultiply
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
 from culens.files.metadata.privacy import Unwanted
 from culens.files.metadata.record import Extras, depth_name, names_where

@@ -6,9 +6,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import pillow_heif
 
+from culens.files.channels import fill_range, unpremultiply
 from culens.files.codecs import cicp
 from culens.files.codecs.boxes import largest_picture, main_properties, unread_items
-from culens.files.codecs.decoding import Decoded, check_frame, check_size, fill_range, unpremultiply
+from culens.files.codecs.decoding import Decoded, check_frame, check_size
 from culens.files.metadata import exif
 from culens.files.metadata.record import depth_name
 

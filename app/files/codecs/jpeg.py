@@ -11,21 +11,14 @@ import cv2
 import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
+from culens.files.channels import fill_range
 from culens.files.codecs import pillow
-from culens.files.codecs.decoding import (
-    CMYK,
-    CUT_OFF,
-    GAIN_MAP,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-)
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size
 from culens.files.codecs.raster import Raster
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import jpeg_segments as jpeg
 from culens.files.metadata.ifd import Reader
-from culens.files.metadata.record import depth_name, names_where
+from culens.files.metadata.record import CMYK, GAIN_MAP, depth_name, names_where
 from culens.model.errors import FileError
 from culens.model.samples import Array
 

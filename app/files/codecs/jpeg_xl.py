@@ -6,24 +6,15 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 
-from culens.files.channels import colour_count, has_alpha
+from culens.files.channels import colour_count, fill_range, has_alpha, unpremultiply
 from culens.files.codecs import cicp
 from culens.files.codecs.boxes import boxes, inner, packed
-from culens.files.codecs.decoding import (
-    CUT_OFF,
-    GAIN_MAP,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-    starts_of,
-    unpremultiply,
-)
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.codecs.jpeg_xl_headers import codestream_of, durations, read_header, timed
 from culens.files.codecs.raster import Raster
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif
-from culens.files.metadata.record import depth_name, names_where
+from culens.files.metadata.record import GAIN_MAP, depth_name, names_where
 from culens.model.errors import FileError
 
 _SRGB_CURVE, _D65 = 13, 1

@@ -11,10 +11,10 @@ import numpy as np
 import PIL.Image
 from PIL.ImageFile import ImageFile
 
-from culens.files.codecs.decoding import CMYK, Decoded, check_size
+from culens.files.codecs.decoding import Decoded, check_size
 from culens.files.metadata import exif
 from culens.files.metadata.privacy import decoded_text
-from culens.files.metadata.record import names_where
+from culens.files.metadata.record import CMYK, names_where
 from culens.files.profiles import cmyk_to_srgb
 from culens.model.samples import Array
 

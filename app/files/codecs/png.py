@@ -38,13 +38,13 @@ _LARGEST = 2**16 - 1  # of a delay's numerator and denominator
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     start = file.read(24)
-    if len(start) == 24 and not start.startswith(png_chunks.SIGNATURE):
+    if len(start) == 24 and not start.startswith(SIGNATURE):
         raise FileError("the file was damaged by a transfer that took it for text")
     if start[12:16] == b"CgBI":
         raise FileError("Apple's variant of PNG for iOS apps is not supported")
     check_size(int.from_bytes(start[16:20]), int.from_bytes(start[20:]))
     file.seek(0)
-    chunks = list(png_chunks.chunks_of(file.read()))
+    chunks = list(chunks_of(file.read()))
     damaged = {chunk.name for chunk in chunks if not chunk.is_sound} - {b"IEND"}
     chunks = [chunk for chunk in chunks if chunk.is_sound or chunk.name in _PIXELS]
     named = {chunk.name: chunk.content for chunk in reversed(chunks)}
@@ -105,13 +105,13 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     header = bytes(named[b"IHDR"])
     header = struct.pack(">II", *control[:2]) + header[8:] if control else header
     tables = [Chunk(name, named[name]) for name in (b"PLTE", b"tRNS") if name in named]
-    bare = png_chunks.file_of([Chunk(b"IHDR", header), *tables, Chunk(b"IDAT", b"".join(data))])
+    chunks = [Chunk(b"IHDR", header), *tables, Chunk(b"IDAT", b"".join(data)), Chunk(b"IEND", b"")]
+    bare = b"".join([SIGNATURE, *map(Chunk.packed, chunks)])
     bits, colour_type = header[8:10]
     # Pillow cuts 16-bit colour to 8 bits, and misses the transparent value at other depths than 8.
     needs_libpng = bits != 8 and b"tRNS" in named if colour_type == _GREY else bits == 16
     if needs_libpng:
-        pixels: Array = imagecodecs().png_decode(bare)
-        return pixels
+        return np.asarray(imagecodecs().png_decode(bare))
     # `decode` has reserved memory for the whole canvas, which `open_header` would cut to a frame.
     return pillow.read_pixels(file := io.BytesIO(bare), PngImageFile(file))
 

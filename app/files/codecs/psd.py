@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.files.codecs.decoding import CMYK, CUT_OFF, Decoded, check_size
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_size
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import photoshop
-from culens.files.metadata.record import names_where
+from culens.files.metadata.record import CMYK, names_where
 from culens.files.profiles import cmyk_to_srgb, lab_to_srgb
 from culens.model.errors import FileError
 from culens.model.samples import Array, from_unit, to_unit
@@ -103,8 +103,7 @@ def _without_white_matte(samples: Array) -> Array:
 
 def _grey_or_rgb(colour: Array, mode: int, palette: bytes, profile: bytes | None) -> Array:
     if mode == _INDEXED:
-        looked_up: Array = np.frombuffer(palette, np.uint8).reshape(3, 256).T[colour[..., 0]]
-        return looked_up
+        return np.asarray(np.frombuffer(palette, np.uint8).reshape(3, 256).T[colour[..., 0]])
     if mode == _CMYK:
         return cmyk_to_srgb(np.ascontiguousarray(~colour), profile)
     if mode == _LAB:

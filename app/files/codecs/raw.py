@@ -37,7 +37,7 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
             opened.open_buffer(file)
             check_size(opened.sizes.raw_width, opened.sizes.raw_height)
             orientation = _ORIENTATIONS.get(opened.sizes.flip, 1)
-            preview = _preview(_embedded(opened), enough_side) if raw == "preview" else None
+            preview = _preview(opened, enough_side) if raw == "preview" else None
             is_halved = raw == "preview" or bool(enough_side)
             pixels = _developed(opened, raw, is_halved) if preview is None else preview
             # To tell its tags LibRaw unpacks the whole file, which a preview cannot wait for.
@@ -80,18 +80,12 @@ def _developed(opened: rawpy.RawPy, raw: Raw, is_halved: bool) -> Array:
     return np.asarray(pixels * np.float32(headroom / 65535))
 
 
-def _embedded(opened: rawpy.RawPy) -> bytes | Array | None:
+def _preview(opened: rawpy.RawPy, enough_side: int | None) -> Array | None:
     """Call it once for a file. A second time LibRaw reads memory that it has freed."""
-    with contextlib.suppress(rawpy.LibRawError):
-        preview = opened.extract_thumb().data
-        return preview if isinstance(preview, bytes) else np.array(preview)
-    return None
-
-
-def _preview(embedded: bytes | Array | None, enough_side: int | None) -> Array | None:
-    if not isinstance(embedded, bytes):
-        return embedded
     with contextlib.suppress(Exception):  # a damaged preview must not bar the sensor's data
+        embedded = opened.extract_thumb().data
+        if not isinstance(embedded, bytes):
+            return np.array(embedded)
         return next(jpeg.decode(io.BytesIO(embedded), 0, enough_side)).pixels
     return None
 

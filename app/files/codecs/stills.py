@@ -14,9 +14,10 @@ from PIL.PpmImagePlugin import PpmImageFile
 from PIL.TgaImagePlugin import TgaImageFile
 
 from culens.files import profiles
+from culens.files.channels import fill_range, stretch
 from culens.files.codecs import pillow
 from culens.files.codecs.boxes import boxes
-from culens.files.codecs.decoding import CUT_OFF, NO_IMAGE, Decoded, check_size, fill_range, stretch
+from culens.files.codecs.decoding import CUT_OFF, NO_IMAGE, Decoded, check_size
 from culens.files.libraries import imagecodecs
 from culens.files.metadata.record import depth_name, names_where
 from culens.model.errors import FileError

@@ -13,22 +13,13 @@ from typing import Any, BinaryIO, NamedTuple
 import cv2
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, TiffFile, TiffFileError
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
-from culens.files.channels import colour_count, has_alpha
-from culens.files.codecs.decoding import (
-    CMYK,
-    CUT_OFF,
-    Decoded,
-    check_frame,
-    check_size,
-    fill_range,
-    mapped,
-    unpremultiply,
-)
+from culens.files.channels import colour_count, fill_range, has_alpha, unpremultiply
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
 from culens.files.metadata import exif
-from culens.files.metadata.record import FileMetadata, Raw, depth_name, names_where
+from culens.files.metadata.record import CMYK, FileMetadata, Raw, depth_name, names_where
 from culens.files.metadata.tiff_tags import (
     NO_DATA,
     TiffExtras,
@@ -177,8 +168,7 @@ def _looked_up(indices: Array, palette: Array) -> Array:
         palette = palette.astype(np.uint8)
     elif not (palette % 256).any() or not (palette % 257).any():
         palette = (palette >> 8).astype(np.uint8)
-    colours: Array = palette.T[indices]
-    return colours
+    return np.asarray(palette.T[indices])
 
 
 def _grey_or_rgb(colour: Array, page: Any) -> Array:
@@ -226,7 +216,7 @@ def _pages_of(tiff: TiffFile, stack: TiffExtras) -> tuple[list[Place], bool, boo
         return places, is_cut, False
     pages = {number: _picture_at(tiff, number) for number in range(count)}
     pictures = {at: page for at, page in pages.items() if page.photometric != PHOTOMETRIC.MASK}
-    whole_ones = {at: page for at, page in pictures.items() if not _is_reduced(page)}
+    whole_ones = {at: page for at, page in pictures.items() if not page.is_reduced}
     chosen = whole_ones or pictures or pages
     places = [place for at, page in chosen.items() for place in _places(page, at)]
     return places, is_cut, len(pictures) < len(pages)
@@ -235,7 +225,7 @@ def _pages_of(tiff: TiffFile, stack: TiffExtras) -> tuple[list[Place], bool, boo
 def _picture_at(tiff: TiffFile, number: int) -> Any:
     """The page, or the full picture below it if it is a thumbnail."""
     page: Any = tiff.pages[number].aspage()
-    below = [each.aspage() for each in page.pages or ()] if _is_reduced(page) else []
+    below = [each.aspage() for each in page.pages or ()] if page.is_reduced else []
     return max([page, *below], key=lambda each: each.imagewidth * each.imagelength)
 
 
@@ -248,10 +238,6 @@ def _band_count(page: Any) -> int:
 def _places(page: Any, number: int, shift: int = 0) -> list[Place]:
     depths, bands = range(page.imagedepth), range(_band_count(page))
     return [Place(number, shift, depth, band) for depth in depths for band in bands]
-
-
-def _is_reduced(page: Any) -> bool:
-    return bool(page.subfiletype & FILETYPE.REDUCEDIMAGE)
 
 
 def _is_whole(tiff: TiffFile, number: int) -> bool:

@@ -165,7 +165,8 @@ def without_location(data: bytes | None) -> tuple[bytes | None, list[str]]:
         return data, []
     tags.inner.pop(GPS, None)
     note = tags[EXIF].value(MAKER_NOTE)
-    if not note or maker_notes.maker_of(note, tags.value(Base.Make)):
+    maker, _ = maker_notes.header_of(note, tags.value(Base.Make))
+    if maker or not note:
         return _block(tags, fixed), []
     del tags[EXIF].entries[MAKER_NOTE]
     return _block(tags), [_NOTES]
@@ -200,15 +201,12 @@ def _block(tags: Directory, fixed: bytes = b"") -> bytes | None:
 
 
 def from_tiff(
-    data: bytes | mmap, start: int | None = None, *, has_description: bool = True
+    data: bytes | mmap, start: int | None = None, wanted: frozenset[int] = DESCRIPTIVE_TAGS
 ) -> tuple[bytes | None, tuple[str, ...]]:
     """A block from a TIFF's directory, or a raw file's, and the name of what could not be taken."""
-    wanted = {EXIF, GPS, *DESCRIPTIVE_TAGS} - (
-        set() if has_description else {Base.ImageDescription}
-    )
     try:
         reader = Reader(data)
-        tags = reader.directory(start or reader.first, wanted.__contains__)
+        tags = reader.directory(start or reader.first, {EXIF, GPS, *wanted}.__contains__)
     except _ERRORS:
         return None, ()
     camera, fixed, unread = tags[EXIF].entries, b"", False

@@ -95,8 +95,7 @@ class Reader:
         if data[:2] not in (b"II", b"MM"):
             raise ValueError("no byte order")
         self._data, self.order = data, "<" if data[:2] == b"II" else ">"
-        self._is_big = data[2:4] in (b"+\0", b"\0+")
-        self._count, self._word = _layouts(self.order, self._is_big)
+        self._count, self._word = _layouts(self.order, is_big=data[2:4] in (b"+\0", b"\0+"))
         self.first: int = self._word.unpack_from(data, self._word.size)[0]
         self.spans: list[slice] = []  # the bytes of every directory and value read so far
         self.following = 0  # the directory after the outermost one that was read last

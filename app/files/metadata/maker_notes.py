@@ -71,9 +71,10 @@ class _Row(NamedTuple):
     word: int  # the value, or its offset
 
 
-def maker_of(note: bytes, make: bytes) -> str:
-    """Empty for a maker whose fields are unknown, any of which may then be a position."""
-    return _header(note, make)[0]
+def header_of(note: bytes, make: bytes) -> tuple[str, int]:
+    """Its maker and its length. Without a maker the fields are unknown, and may hold a position."""
+    by_make = next((maker for maker in _FIELDS if maker.encode() in make.lower()), "")
+    return next((each for mark, each in _HEADERS.items() if re.match(mark, note)), (by_make, 0))
 
 
 def without(note: Entry, block: bytes, make: bytes, is_unwanted: Unwanted) -> tuple[Entry, bytes]:
@@ -81,7 +82,7 @@ def without(note: Entry, block: bytes, make: bytes, is_unwanted: Unwanted) -> tu
 
     Raises ValueError for a note that is no directory.
     """
-    maker, header_size = _header(note.value, make)
+    maker, header_size = header_of(note.value, make)
     first = note.offset + header_size
     order = "<" if block[first + 1 : first + 2] < block[first : first + 1] else ">"
     kept = bytearray(len(block))
@@ -123,11 +124,6 @@ def without(note: Entry, block: bytes, make: bytes, is_unwanted: Unwanted) -> tu
     end = min(end, len(kept.rstrip(b"\0")) + MOST_OPAQUE_BYTES)
     cleaned = note._replace(value=bytes(kept[note.offset : end]))
     return cleaned, bytes(kept[:end] + kept[end:].rstrip(b"\0"))
-
-
-def _header(note: bytes, make: bytes) -> tuple[str, int]:
-    by_make = next((maker for maker in _FIELDS if maker.encode() in make.lower()), "")
-    return next((each for mark, each in _HEADERS.items() if re.match(mark, note)), (by_make, 0))
 
 
 def _rows(block: bytes, start: int, order: str) -> Iterator[_Row]:

@@ -3,7 +3,7 @@
 import contextlib
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -58,10 +58,6 @@ def chunks_of(data: bytes) -> Iterator[Chunk]:
         if name == b"IEND":
             return
         offset = end + 4
-
-
-def file_of(chunks: Iterable[Chunk]) -> bytes:
-    return b"".join([SIGNATURE, *map(Chunk.packed, chunks), Chunk(b"IEND", b"").packed()])
 
 
 def _inflated(content: bytes) -> bytes:

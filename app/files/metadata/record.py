@@ -10,6 +10,8 @@ from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
 
 RAW = "Camera raw"  # as a file's format
+CMYK = "the CMYK inks, which become sRGB"  # these two are among `unread_parts`
+GAIN_MAP = "the HDR gain map"
 Text = tuple[tuple[str, str], ...]  # keys may repeat
 # How a camera's raw file is read, where not as a finished picture. `preview` is its embedded one.
 Raw = Literal["linear", "preview"] | None

@@ -8,7 +8,7 @@ from culens.files.metadata import xmp
 from culens.files.metadata.record import FileMetadata
 from culens.model.placement import Box, Placement, Size
 
-_Move = Callable[[Box], Box | None]  # in shares of the sides
+_Move = Callable[[Box], Box | None]  # from edges to a corner and a size, in shares of the sides
 _MWG = "http://www.metadataworkinggroup.com/schemas/regions/Regions"
 _MICROSOFT = "http://ns.microsoft.com/photo/1.2/RegionInfo"
 _IPTC = "http://iptc.org/std/Iptc4xmpExt/2008-02-29/ImageRegion"
@@ -54,7 +54,7 @@ def _mover(metadata: FileMetadata, size: Size) -> _Move:
         if not all(0 <= shares[axis] + shares[axis + 2] <= 2 for axis in (0, 1)):
             return None  # its centre is cut away
         left, top, right, bottom = (min(max(share, 0), 1) for share in shares)
-        return left, top, right, bottom
+        return left, top, right - left, bottom - top
 
     return move
 
@@ -80,7 +80,7 @@ def _move_mwg(region: minidom.Element, move: _Move) -> bool:
     x, y = (float(xmp.text_of(area[key])) for key in "xy")
     width, height = (float(xmp.text_of(area[key])) if key in area else 0 for key in "wh")
     if box := move((x - width / 2, y - height / 2, x + width / 2, y + height / 2)):
-        left, top, width, height = _sized(box)
+        left, top, width, height = box
         _put(area, {"x": left + width / 2, "y": top + height / 2, "w": width, "h": height})
     return bool(box)
 
@@ -89,7 +89,7 @@ def _move_microsoft(region: minidom.Element, move: _Move) -> bool:
     node = xmp.fields_of(region)["Rectangle"]
     left, top, width, height = map(float, xmp.text_of(node).split(","))
     if box := move((left, top, left + width, top + height)):
-        xmp.put(node, ", ".join(f"{share:.6f}" for share in _sized(box)))
+        xmp.put(node, ", ".join(f"{share:.6f}" for share in box))
     return bool(box)
 
 
@@ -99,12 +99,8 @@ def _move_iptc(region: minidom.Element, move: _Move) -> bool:
     left, top, width, height = (float(xmp.text_of(fields[key])) for key in keys)
     is_relative = xmp.text_of(fields["rbUnit"]) == "relative"
     if box := is_relative and move((left, top, left + width, top + height)):
-        _put(fields, dict(zip(keys, _sized(box), strict=True)))
+        _put(fields, dict(zip(keys, box, strict=True)))
     return bool(box)
-
-
-def _sized(box: Box) -> Box:
-    return box[0], box[1], box[2] - box[0], box[3] - box[1]
 
 
 def _put(fields: dict[str, xmp.Node], numbers: dict[str, float]) -> None:

@@ -31,6 +31,7 @@ _FIRST_PRIVATE_TAG = 32768
 # Private tags that are read in another way, or that describe how the pixels are stored.
 _HANDLED = {_XMP, _IPTC, _PHOTOSHOP, _LAYERS, EXIF, GPS, 34675, *range(32995, 32999), 50674}
 _HANDLED |= exif.DESCRIPTIVE_TAGS
+_STACK_TAGS = exif.DESCRIPTIVE_TAGS - {Base.ImageDescription}  # that one holds its axes
 # These point to other places in the file, so a copy would lead nowhere.
 _POINTING = {33628, 33629, 33630, 33631, 34412}
 _POINTER_KINDS = (13, 18)
@@ -107,8 +108,8 @@ class TiffExtras(Extras):
     def axes(self) -> tuple[tuple[str, int], ...]:
         """Slowest first. Empty where they do not account for every frame."""
         if self.is_ome:
-            order = (self._ome_value("DimensionOrder") or "")[:1:-1]
-            texts = {axis: self._ome_value(f"Size{axis}") or "" for axis in order if axis in "ZTC"}
+            order = self._ome_value("DimensionOrder")[:1:-1]
+            texts = {axis: self._ome_value(f"Size{axis}") for axis in order if axis in "ZTC"}
         else:
             keys = {"T": "frames", "Z": "slices", "C": "channels"}
             texts = {axis: self.imagej.get(key, "") for axis, key in keys.items()}
@@ -201,13 +202,13 @@ class TiffExtras(Extras):
         shaped |= {"axes": axes[:outer] + inner} if axes else {}
         return json.dumps(shaped | {"shape": [*shape[:outer], *page.shape]})
 
-    def _ome_value(self, name: str) -> str | None:
+    def _ome_value(self, name: str) -> str:
         found = re.search(rf'<(?:\w+:)?Pixels\b[^>]*?\s{name}="([^"]*)"', self.description)
-        return found[1] if found else None
+        return found[1] if found else ""
 
     def _ome_dots(self, axis: str) -> float | None:
         with contextlib.suppress(ValueError, ZeroDivisionError):
-            size = float(self._ome_value(f"PhysicalSize{axis}") or "")
+            size = float(self._ome_value(f"PhysicalSize{axis}"))
             unit = html.unescape(self._ome_value(f"PhysicalSize{axis}Unit") or "µm")
             return _dots_per_inch(1 / size, unit)
         return None
@@ -222,7 +223,7 @@ class TiffExtras(Extras):
         kind = _OME_TYPES.get(page.dtype.str[1:], page.dtype.name)
         facts: dict[str, object] = {"SizeX": page.shape[1], "SizeY": page.shape[0], "Type": kind}
         with contextlib.suppress(ValueError):
-            sides = (float(self._ome_value(f"PhysicalSize{axis}") or "") for axis in "XY")
+            sides = (float(self._ome_value(f"PhysicalSize{axis}")) for axis in "XY")
             facts["PhysicalSizeX"], facts["PhysicalSizeY"] = placement.pixel_sides(*sides)
         # A plane that names no file is in this one, whatever that is called.
         text = re.sub(r"<((?:\w+:)?UUID)\b[^>]*?(/>|>.*?</\1>)", "", self.description, flags=re.S)
@@ -243,8 +244,8 @@ def read_metadata(listed: Any, page: Any, stack: TiffExtras, data: mmap) -> dict
 
     `listed` has the tags. It is `page` itself, or a thumbnail that has `page` as a subdirectory.
     """
-    has_description = not TiffExtras.is_of_a_stack(listed.description)
-    block, unread_tags = exif.from_tiff(data, listed.offset, has_description=has_description)
+    wanted = _STACK_TAGS if TiffExtras.is_of_a_stack(listed.description) else exif.DESCRIPTIVE_TAGS
+    block, unread_tags = exif.from_tiff(data, listed.offset, wanted)
     tags = Reader(data).directory(
         listed.offset, lambda tag: tag >= _FIRST_PRIVATE_TAG or tag == _XMP
     )
@@ -274,7 +275,7 @@ def extra_tags(
     metadata: FileMetadata, tags: Directory, has_description: bool, is_whole: bool
 ) -> list[Any]:
     """For tifffile to write with a page. `tags` is the page's EXIF."""
-    wanted = exif.DESCRIPTIVE_TAGS - ({Base.ImageDescription} if has_description else set())
+    wanted = _STACK_TAGS if has_description else exif.DESCRIPTIVE_TAGS
     entries = {tag: entry for tag, entry in tags.entries.items() if tag in wanted}
     private = TiffExtras.of(metadata).tags.entries.items()
     entries |= {tag: entry for tag, entry in private if is_whole or tag not in _IMAGEJ_TAGS}
@@ -282,7 +283,7 @@ def extra_tags(
         entries[NO_DATA] = ifd.text(f"{metadata.no_data:.17g}")
     entries[_XMP] = Entry(ifd.BYTE, metadata.xmp or b"")
     entries[_IPTC] = Entry(ifd.UNDEFINED, metadata.iptc or b"")
-    entries[_PHOTOSHOP] = Entry(ifd.BYTE, photoshop.joined(None, metadata.photoshop))
+    entries[_PHOTOSHOP] = Entry(ifd.BYTE, metadata.photoshop or b"")
     listed = [(tag, each.kind, each.length, each.value, True) for tag, each in entries.items()]
     # tifffile refuses to write pointers to EXIF, so a neighbouring code holds each one's place.
     return [each for each in listed if each[2]] + [(tag - 1, "I", 1, 0, True) for tag in tags.inner]

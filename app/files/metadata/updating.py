@@ -96,17 +96,59 @@ class _Update:
                 self.losses += _left_out("it is damaged", ["the extended XMP"])
         if packet and metadata.file_format != RAW and xmp.has_pending_settings(packet):
             self._note("they would be applied to the export", ["Lightroom's settings"])
-        self.metadata = replace(metadata, xmp=packet and xmp.without_stale(packet), extended_xmp=())
+        packet = packet and xmp.without_properties(packet, xmp.STALE.match)
+        self.metadata = replace(metadata, xmp=packet, extended_xmp=())
 
     def drop_pictures(self, reason: str) -> None:
-        self.metadata, names = _without_pictures(self.metadata)
-        # A depth map is part of the photograph, so the original is not replaced without it.
-        self.losses += _left_out(reason, (name for name in names if name == _DEPTH_MAP))
-        self._note(reason, (name for name in names if name != _DEPTH_MAP))
+        """Embedded pictures and bytes of unknown meaning.
+
+        Previews are not named, since they hold nothing that the picture lacks.
+        """
+        metadata = self.metadata
+        block, names = exif.without_opaque(metadata.exif)
+        resources, unknown = photoshop.without_opaque(metadata.photoshop)
+        extras, others = metadata.extras.without_opaque() if metadata.extras else (None, [])
+        names += unknown + others
+        packet = metadata.xmp and xmp.without_properties(metadata.xmp, xmp.SIDE_PICTURES.match)
+        if packet != metadata.xmp:
+            # A depth map is part of the photograph, so the original is not replaced without it.
+            self.losses += _left_out(reason, [_DEPTH_MAP])
+
+        def is_picture(field: str, value: bytes) -> bool:
+            # ImageMagick copies whole blocks and the maker's note into a PNG's text.
+            is_block = field.startswith("Raw profile") or field.endswith("MakerNote")
+            if (found := is_block or holds_picture(value)) and field:
+                names.append(f"the encoded data in {field:.40}")
+            return found
+
+        metadata = replace(metadata, exif=block, xmp=packet, photoshop=resources, extras=extras)
+        metadata = replace(metadata, iptc=photoshop.text_only(metadata.iptc))
+        self.metadata = _without(metadata, is_picture)
+        self._note(reason, [*names, *names_where({xmp.DAMAGED: packet and not self.metadata.xmp})])
 
     def drop_location(self) -> None:
-        self.metadata, names = _without_location(self.metadata)
-        self._note("it may tell the location", names)
+        """A place that one field names is also looked for in keywords and other text."""
+        metadata, places = self.metadata, set()
+        names = []  # of what goes only because it might tell the location
+
+        def collect(field: str, value: bytes) -> bool:
+            if privacy.is_for_place_name(field):
+                places.add(privacy.decoded_text(value).strip())
+            return False
+
+        _without(metadata, collect)
+        tells = privacy.tells_location(places)
+
+        def is_location(field: str, value: bytes) -> bool:
+            if (found := tells(field, value)) and field and not privacy.is_for_location(field):
+                names.append(f"text in {field:.40}")
+            return found
+
+        block, others = exif.without_location(metadata.exif)
+        extras = metadata.extras and metadata.extras.without_location()
+        self.metadata = _without(replace(metadata, exif=block, extras=extras), is_location)
+        damaged = names_where({xmp.DAMAGED: metadata.xmp and not self.metadata.xmp})
+        self._note("it may tell the location", [*names, *others, *damaged])
 
     def _note(self, reason: str, names: Iterable[str]) -> None:
         self.losses += map(MinorLoss, _left_out(reason, names))
@@ -170,9 +212,8 @@ class _Update:
         added, is_all = photoshop.iptc_as_xmp((moves_iptc and metadata.iptc) or b"")
         packet, took = None, False
         if "xmp" in held.tags:
-            packet, took = xmp.for_export(
-                metadata, size, is_srgb=is_srgb, added=added + self._from_exif, text=text
-            )
+            added += self._from_exif
+            packet, took = xmp.for_export(metadata, size, added, text, is_srgb=is_srgb)
         extended: tuple[bytes, ...] = ()
         most = jpeg_segments.XMP.capacity
         if packet and held is JPEG and len(packet) > most:
@@ -202,56 +243,6 @@ class _Update:
             extras, stale = extras.moved(metadata.placement)
             self.losses += _left_out("it no longer fits the picture", stale)
         self.metadata = replace(metadata, extras=extras)
-
-
-def _without_pictures(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
-    """Without embedded pictures and bytes of unknown meaning, and the names of what went.
-
-    Previews are not named, since they hold nothing that the picture lacks.
-    """
-    block, names = exif.without_opaque(metadata.exif)
-    resources, unknown = photoshop.without_opaque(metadata.photoshop)
-    extras, others = metadata.extras.without_opaque() if metadata.extras else (None, [])
-    names += unknown + others
-    packet = metadata.xmp and xmp.without_side_pictures(metadata.xmp)
-    names += names_where({_DEPTH_MAP: packet != metadata.xmp})
-
-    def is_picture(field: str, value: bytes) -> bool:
-        # ImageMagick copies whole blocks and the maker's note into a PNG's text.
-        is_block = field.startswith("Raw profile") or field.endswith("MakerNote")
-        if (found := is_block or holds_picture(value)) and field:
-            names.append(f"the encoded data in {field:.40}")
-        return found
-
-    metadata = replace(metadata, exif=block, xmp=packet, photoshop=resources, extras=extras)
-    result = _without(replace(metadata, iptc=photoshop.text_only(metadata.iptc)), is_picture)
-    return result, [*names, *names_where({xmp.DAMAGED: packet and not result.xmp})]
-
-
-def _without_location(metadata: FileMetadata) -> tuple[FileMetadata, list[str]]:
-    """Also gives the names of what went only because it might tell the location.
-
-    A place that one field names is also looked for in keywords and other text.
-    """
-    places, names = set(), []
-
-    def collect(field: str, value: bytes) -> bool:
-        if privacy.is_for_place_name(field):
-            places.add(privacy.decoded_text(value).strip())
-        return False
-
-    _without(metadata, collect)
-    tells = privacy.tells_location(places)
-
-    def is_location(field: str, value: bytes) -> bool:
-        if (found := tells(field, value)) and field and not privacy.is_for_location(field):
-            names.append(f"text in {field:.40}")
-        return found
-
-    block, others = exif.without_location(metadata.exif)
-    extras = metadata.extras and metadata.extras.without_location()
-    result = _without(replace(metadata, exif=block, extras=extras), is_location)
-    return result, [*names, *others, *names_where({xmp.DAMAGED: metadata.xmp and not result.xmp})]
 
 
 def _with_regions_moved(metadata: FileMetadata, size: Size) -> FileMetadata:

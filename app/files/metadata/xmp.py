@@ -10,6 +10,7 @@ from xml.parsers.expat import ExpatError
 
 from culens.files.metadata.privacy import Unwanted
 from culens.files.metadata.record import FileMetadata, Text
+from culens.model.placement import Size
 
 RATING = "xmp:Rating"
 DAMAGED = "the damaged XMP data"  # as the name of a loss
@@ -25,13 +26,14 @@ _NAMESPACES = {
 }
 # These show the unfiltered picture, point to parts of the file that an export does not have, or
 # are settings that a raw developer would apply to the export a second time.
-_STALE = re.compile(
+STALE = re.compile(
     r"http://ns\.adobe\.com/(xap/1\.0/(Thumbnails|PageInfo)|hdr-gain-map/|xmp/note/HasExtendedXMP"
     r"|camera-raw-|photoshop/1\.0/(SidecarForExtension|EmbeddedXMPDigest))"
     r"|http://ns\.google\.com/photos/1\.0/(container/|camera/(MotionPhoto|MicroVideo))"
     r"|http://darktable\.sf\.net/(?!colorlabels)"
 )
-_SIDE_PICTURES = re.compile(r"http://ns\.google\.com/photos/(1\.0/(image|depthmap|focus)|dd)/")
+# Phones keep a depth map there, and the picture as it was before they blurred it.
+SIDE_PICTURES = re.compile(r"http://ns\.google\.com/photos/(1\.0/(image|depthmap|focus)|dd)/")
 _NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 # PNG's keywords that have an equal in XMP.
 _KEYWORDS = {
@@ -62,12 +64,7 @@ class Property(NamedTuple):
 
 
 def for_export(
-    metadata: FileMetadata,
-    size: tuple[int, int],
-    *,
-    is_srgb: bool,
-    added: Sequence[Property] = (),
-    text: Text = (),
+    metadata: FileMetadata, size: Size, added: Sequence[Property], text: Text, *, is_srgb: bool
 ) -> tuple[bytes | None, bool]:
     """A packet that is true of the exported pixels, and whether it took `added` and `text`.
 
@@ -175,9 +172,9 @@ def split(packet: bytes, most_bytes: int) -> tuple[bytes, bytes]:
             moved.add(name)
     if excess > 0:
         raise ValueError("too large without any property")
-    rest = _without_properties(packet, lambda name: name not in moved)
+    rest = without_properties(packet, lambda name: name not in moved)
     rest = re.sub(rb"<\?xpacket.*?\?>", b"", rest)
-    document, root = parsed(_without_properties(packet, moved.__contains__))
+    document, root = parsed(without_properties(packet, moved.__contains__))
     _add(document, root, [Property("xmpNote:HasExtendedXMP", "", [digest_of(rest)])])
     return packet_of(document), rest
 
@@ -190,15 +187,6 @@ def has_pending_settings(packet: bytes) -> bool:
     """Whether it holds an edit of Lightroom's that is not in the pixels yet."""
     has_settings = re.search(rb":HasSettings\W+True|:AlreadyApplied", packet)
     return bool(has_settings and not re.search(rb":AlreadyApplied\W+True", packet))
-
-
-def without_stale(packet: bytes) -> bytes:
-    return _without_properties(packet, _STALE.match)
-
-
-def without_side_pictures(packet: bytes) -> bytes:
-    """Phones keep a depth map there, and the picture as it was before they blurred it."""
-    return _without_properties(packet, _SIDE_PICTURES.match)
 
 
 def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
@@ -230,25 +218,29 @@ def without(packet: bytes, is_unwanted: Unwanted) -> bytes | None:
     for parent in parents:
         for comment in [each for each in parent.childNodes if isinstance(each, minidom.Comment)]:
             parent.removeChild(comment)
-    return _if_changed(document, before) or packet
+    return packet if packet_of(document) == before else _without_unused_namespaces(document)
 
 
-def _without_properties(packet: bytes, is_unwanted: Callable[[str], object]) -> bytes:
+def without_properties(packet: bytes, is_unwanted: Callable[[str], object]) -> bytes:
     try:
         document, root = parsed(packet)
     except ValueError:
         return packet
-    before = packet_of(document)
-    for name, node in list(properties(root)):
-        if is_unwanted(name):
-            remove(node)
-    return _if_changed(document, before) or packet
+    unwanted = [node for name, node in properties(root) if is_unwanted(name)]
+    for node in unwanted:
+        remove(node)
+    return _without_unused_namespaces(document) if unwanted else packet
 
 
-def _if_changed(document: minidom.Document, before: bytes) -> bytes | None:
-    if packet_of(document) == before:
-        return None
-    drop_unused_namespaces(document)
+def _without_unused_namespaces(document: minidom.Document) -> bytes:
+    """Some programs take the mere mention of a namespace for its properties."""
+    elements = document.getElementsByTagName("*")
+    attributes = [each for element in elements for each in element.attributes.values()]
+    names = [each.tagName for each in elements] + [each.name for each in attributes]
+    used = {name.partition(":")[0] for name in names}
+    for attribute in attributes:
+        if attribute.name.startswith("xmlns:") and attribute.name[6:] not in used:
+            remove(attribute)
     return packet_of(document)
 
 
@@ -256,7 +248,7 @@ def without_padding(packet: bytes) -> bytes:
     return re.sub(rb"\s+(?=<\?xpacket end)", b"", packet)
 
 
-def _facts(metadata: FileMetadata, size: tuple[int, int], is_srgb: bool) -> dict[str, str]:
+def _facts(metadata: FileMetadata, size: Size, is_srgb: bool) -> dict[str, str]:
     width, height = map(str, size)
     facts = {"tiff:Orientation": "1", "tiff:ImageWidth": width, "tiff:ImageLength": height}
     facts |= {"exif:PixelXDimension": width, "exif:PixelYDimension": height}
@@ -398,14 +390,3 @@ def remove(node: Node) -> None:
         node.ownerElement.removeAttribute(node.name)
     elif isinstance(node.parentNode, minidom.Element):
         node.parentNode.removeChild(node)
-
-
-def drop_unused_namespaces(document: minidom.Document) -> None:
-    """Some programs take the mere mention of a namespace for its properties."""
-    elements = document.getElementsByTagName("*")
-    attributes = [each for element in elements for each in element.attributes.values()]
-    names = [each.tagName for each in elements] + [each.name for each in attributes]
-    used = {name.partition(":")[0] for name in names}
-    for attribute in attributes:
-        if attribute.name.startswith("xmlns:") and attribute.name[6:] not in used:
-            remove(attribute)

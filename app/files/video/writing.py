@@ -1,11 +1,10 @@
 """Encodes frames and writes them into a video file."""
 
 import contextlib
-import functools
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
@@ -80,16 +79,12 @@ class FrameRate(NamedTuple):
 
 class Encoder:
     def __init__(
-        self,
-        path: Path,
-        image: Image,
-        kind: Container,
-        pace: FrameRate,
-        options: ExportOptions,
-        losses: list[str],
+        self, path: Path, image: Image, pace: FrameRate, options: ExportOptions, losses: list[str]
     ) -> None:
         """For frames like that image."""
-        self._kind, self._pace, self._losses = kind, pace, losses
+        self._kind = kind = video_kinds.container_for(path, options.codec)
+        self._pace, self._losses = pace, losses
+        self._stream: Any = None
         self._durations: dict[int, int] = {}
         self._last, self._count = -1, 0
         height, width = image.pixels.shape[:2]
@@ -142,30 +137,29 @@ class Encoder:
         losses += left_out(video.uncarried, "")
 
     @contextlib.contextmanager
-    def opened(
-        self, open_output: Callable[[], Any], has_card: bool, is_live: bool
-    ) -> Iterator[Any]:
+    def opened(self, sink: "_Sink", has_card: bool, is_live: bool) -> Iterator[Any]:
         """The output, with this as its first track. It is on NVENC if that opens."""
         with contextlib.ExitStack() as held:
-            self._stream: Any = None
             if has_card and self._codec.nvenc and _nvenc_sessions.acquire(blocking=False):
                 held.callback(_nvenc_sessions.release)
                 # Cards differ in what NVENC takes, some have none, and other programs share it.
                 try:
-                    self._open(output := open_output(), self._codec.nvenc, is_live)
+                    self._open(sink, self._codec.nvenc, is_live)
                 except (av.FFmpegError, ValueError):
                     held.close()
-            if self._stream is None:
-                self._open(output := open_output(), self._codec.encoder, is_live)
+            if not self._stream:
+                self._open(sink, self._codec.encoder, is_live)
             try:
-                with output:
+                with self._stream.container as output:
                     yield output
             finally:
                 self._stream = None  # which ends its session
 
-    def _open(self, output: Any, name: str, is_live: bool) -> None:
+    def _open(self, sink: "_Sink", name: str, is_live: bool) -> None:
         """Nothing is written yet, so an output whose encoder fails can be dropped."""
-        codec, pace = self._codec, self._pace
+        codec, pace, muxer = self._codec, self._pace, self._kind.muxer
+        muxing = _FRAGMENTS if is_live else _MUXING.get(muxer, {})
+        output: Any = av.open(sink, "w", muxer, container_options={**muxing})
         stream = output.add_stream(name, pace.rate, self._settings(name, is_live))
         side_data.put_into(stream, codec, self._levels, self._view)
         context = stream.codec_context
@@ -177,7 +171,7 @@ class Encoder:
         context.color_primaries, context.color_trc = self._codes
         if not self._is_rgb:
             context.colorspace, context.color_range = self._matrix, _LIMITED_RANGE
-        if codec is HEVC and self._kind.muxer != "matroska":
+        if codec is HEVC and muxer != "matroska":
             context.codec_tag = "hvc1"  # Apple's players take no other
         context.open()
         self._stream = stream
@@ -315,18 +309,14 @@ def write_clip(
     if (first := next(frames, None)) is None:
         raise cannot_write(path, "there are no frames")
     losses: list[str] = []
-    muxing = _FRAGMENTS if is_live else _MUXING.get(kind.muxer, {})
-    encoder = Encoder(path, first.image, kind, pace, options, losses)
+    encoder = Encoder(path, first.image, pace, options, losses)
     try:
         with (
             _growing(path) if is_live else atomic_write(path, overwrite=options.overwrite) as file,
             _Sink(file) as sink,
+            encoder.opened(sink, has_card, is_live) as output,
             contextlib.ExitStack() as opened,
         ):
-            start = functools.partial(av.open, sink, "w", kind.muxer)
-            output = opened.enter_context(
-                encoder.opened(lambda: start(container_options={**muxing}), has_card, is_live)
-            )
             remuxer = span and Remuxer(span, output, kind, options, opened, losses)
             for frame in _of_one_size(path, first, frames, losses):
                 encoder.add(frame)
@@ -351,7 +341,7 @@ def _of_one_size(
             if not frame.image._metadata.origin:
                 sizes = f"{shape[1]}×{shape[0]}, and the first is {width}×{height}"
                 raise cannot_write(path, f"frame {number} is {sizes}")
-            losses += [] if RESIZED in losses else [RESIZED]
+            losses.append(RESIZED)
         yield frame._replace(image=fitted(frame.image, (width, height)))
 
 
@@ -376,15 +366,19 @@ class _Sink(contextlib.AbstractContextManager["_Sink"]):
         self._error: OSError | None = None
 
     def write(self, data: bytes) -> None:
-        with self._holding_back():
-            rest = memoryview(data)
+        rest = memoryview(data)
+        try:
             while rest and not self._error:
                 rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            self._error = error
 
     def seek(self, offset: int, whence: int) -> int:
-        with self._holding_back():
+        try:
             return self._file.seek(offset, whence)
-        return offset
+        except OSError as error:
+            self._error = self._error or error
+            return offset
 
     def tell(self) -> int:
         return self._file.tell()
@@ -395,10 +389,3 @@ class _Sink(contextlib.AbstractContextManager["_Sink"]):
 
     def __exit__(self, *details: object) -> None:
         self.check()
-
-    @contextlib.contextmanager
-    def _holding_back(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            self._error = self._error or error

@@ -267,10 +267,10 @@ def nvenc(monkeypatch):
     """x265 stands in for NVENC. The list gets the settings of each session."""
     sessions, real = [], writing.Encoder._open
 
-    def stand_in(self, output, name, is_live):
+    def stand_in(self, sink, name, is_live):
         if name == "hevc_nvenc":
             sessions.append(self._settings(name, is_live))
-        real(self, output, "libx265" if name == "hevc_nvenc" else name, is_live)
+        real(self, sink, "libx265" if name == "hevc_nvenc" else name, is_live)
 
     monkeypatch.setattr(writing.Encoder, "_open", stand_in)
     return sessions
