@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from culens.session.session import Session
@@ -105,11 +105,9 @@ class Docks:
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
             dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
         self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
-        session.document.editor.added.connect(lambda index: self.stack.show())
-
-    def toggles(self) -> list[QAction]:
         docks = self.information, self.inspector, self.measure, self.scopes, self.stack
-        return [dock.toggleViewAction() for dock in docks]
+        self.toggles = [dock.toggleViewAction() for dock in docks]
+        session.document.editor.added.connect(lambda index: self.stack.show())
 
     def search_filters(self) -> None:
         self.stack.show()

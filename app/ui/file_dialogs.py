@@ -22,11 +22,14 @@ def choose(
     title: str,
     start: Path,
     mode: Mode,
-    chosen: Callable[[list[Path]], object],
+    chosen: Callable[..., object],
     kinds: str = "",
     suffix: str = "",
 ) -> None:
-    """With `Mode.AnyFile` it asks where to save, and confirms replacing only given a `suffix`."""
+    """`chosen` gets each path as an argument.
+
+    With `Mode.AnyFile` it asks where to save, and confirms replacing only given a `suffix`.
+    """
     kinds = kinds and f"{kinds};;All files (*)"
     dialog = QFileDialog(parent.window(), title, printable(start), kinds)
     dialog.setFileMode(mode)
@@ -35,7 +38,7 @@ def choose(
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not suffix)
-    dialog.filesSelected.connect(lambda names: chosen([path_shown_as(name) for name in names]))
+    dialog.filesSelected.connect(lambda names: chosen(*map(path_shown_as, names)))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
@@ -59,8 +62,5 @@ def folder_near(image: Path | None) -> Path:
 
 
 def choose_reference(parent: QWidget, session: Session) -> None:
-    def use(paths: list[Path]) -> None:
-        session.references.choose(paths[0])
-
-    start = folder_near(session.document.path)
+    start, use = folder_near(session.document.path), session.references.choose
     choose(parent, "Choose the Reference", start, Mode.ExistingFile, use, IMAGE_FILES)

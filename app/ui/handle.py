@@ -74,7 +74,7 @@ class Handle(Showing):
             self._application.sendPostedEvents(self._window, QEvent.Type.DeferredDelete)
 
     def _edit(self) -> Edit:
-        return self._window.session.document.editor.edit if self._is_open else self._last_edit
+        return self._document.editor.edit if self._is_open else self._last_edit
 
     def _set_edit(self, edit: Edit) -> None:
         if QThread.currentThread() is not self._application.thread():
@@ -83,15 +83,14 @@ class Handle(Showing):
             raise UsageError(f"a stack holds at most {MOST_STEPS} steps, not {len(edit.steps)}")
         self._last_edit = edit
         if self._is_open:
-            editor = self._window.session.document.editor
+            editor = self._document.editor
             editor.end_drag()
             editor.set_edit(edit, "Set Steps")
             self._run_events(is_after_pause=True)
 
     def _show_newest(self) -> None:
-        document = self._window.session.document
-        item = document.image._metadata.frame if document.image else 0
-        document.seek(self._source, self._source.take(item))
+        item = self._document.image._metadata.frame if self._document.image else 0
+        self._document.seek(self._source, self._source.take(item))
 
     def _run_events(self, is_after_pause: bool) -> None:
         """Lets the window handle what has happened, if its share of the time allows."""

@@ -12,7 +12,7 @@ from culens.model.samples import Array, ValueRange
 from culens.render.probes import Reading, Values
 from culens.ui.canvas.widget import Canvas
 from culens.ui.text import channel_values, figures_for, label
-from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, named, row
+from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, named, on_click, row
 
 _COLUMNS = ("Source", "Result", "Difference")
 _CHANNELS = "RGBA"
@@ -88,8 +88,7 @@ def _cell(name: str) -> QLabel:
     cell = named(QLabel(alignment=Qt.AlignmentFlag.AlignRight), name)
     cell.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
     # Every float and 32-bit integer fits, so only a longer integer ever widens the dock.
-    room = cell.fontMetrics().horizontalAdvance(_WIDEST)
-    cell.setMinimumWidth(room)
+    cell.setMinimumWidth(cell.fontMetrics().horizontalAdvance(_WIDEST))
     return cell
 
 
@@ -101,14 +100,13 @@ class DisplayRangeBoxes(QWidget):
         self._canvas = canvas
         self.setToolTip("The values that are shown as black and white. 8-bit exports get them too.")
         self.black, self.white = QLineEdit(), QLineEdit()
-        self.reset = QToolButton()
+        self.reset = on_click(QToolButton(), self._clear)
         self.reset.setText("Auto")
         row(QLabel("Display"), self.black, self.white, self.reset, parent=self)
         for box, name in ((self.black, "black"), (self.white, "white")):
             box.setAccessibleName(f"Value shown as {name}")
             box.setAlignment(Qt.AlignmentFlag.AlignRight)
             box.editingFinished.connect(self._apply)
-        self.reset.clicked.connect(self._clear)
         self._units: tuple[ValueRange, ValueRange] | None = None
         canvas.drawn.connect(self._follow_image)
         self._follow_image()
@@ -130,15 +128,15 @@ class DisplayRangeBoxes(QWidget):
     def _apply(self) -> None:
         if self._units is None:
             return
-        ((low, high), automatic), ends = self._units, []
-        for box, share in zip((self.black, self.white), automatic, strict=True):
-            ends.append(
-                (self._number(box.text()) - low) / (high - low) if box.text().strip() else share
-            )
-        if not -1e30 < ends[0] < ends[1] < 1e30:
+        (low, high), automatic = self._units
+        black, white = (
+            (self._number(box.text()) - low) / (high - low) if box.text().strip() else share
+            for box, share in zip((self.black, self.white), automatic, strict=True)
+        )
+        if not -1e30 < black < white < 1e30:
             self._canvas.notice.emit("The display range needs two numbers, the lower one first.")
         else:
-            self._canvas.set_display_range(None if tuple(ends) == automatic else (ends[0], ends[1]))
+            self._canvas.set_display_range(None if (black, white) == automatic else (black, white))
 
     def _clear(self) -> None:
         self.black.clear()

@@ -31,14 +31,13 @@ from culens.session.events import Notifier
 from culens.session.session import Session
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import MAP_STYLES
-from culens.ui.canvas.viewport import Viewport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import choose_reference
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.controls import ChoiceBox, choice_label
 from culens.ui.text import Readout, label, value_text
 from culens.ui.theme import DIM, TEXT, WELL
-from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, row, scrolling
+from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, on_click, row, scrolling
 
 _SCORES = {"PSNR": "{:.2f} dB", "SSIM": "{:.4f}", "FLIP": "{:.4f}"}
 _LEAST_GAIN, _MOST_GAIN = 1e-6, 1e12
@@ -54,15 +53,13 @@ _FIRST_CHANNEL = 3
 class MeasurePanel(ProbePanel):
     def __init__(self, session: Session, canvas: Canvas) -> None:
         super().__init__()
-        self._canvas, self._references = canvas, session.references
+        self._canvas = canvas
+        self._references = references = session.references
         self.against = Readout("Reference")
-        self.file, self.snapshot, self.original = map(
-            QPushButton, ("File…", "Snapshot", "Original")
-        )
-        self.snapshot.setToolTip("Keeps the present result as the reference")
-        self.file.clicked.connect(lambda: choose_reference(self, session))
-        self.snapshot.clicked.connect(lambda: session.references.take_snapshot())
-        self.original.clicked.connect(lambda: session.references.clear())
+        self.file = on_click(QPushButton("File…"), lambda: choose_reference(self, session))
+        tip = "Keeps the present result as the reference"
+        self.snapshot = on_click(QPushButton("Snapshot"), lambda: references.take_snapshot(), tip)
+        self.original = on_click(QPushButton("Original"), lambda: references.clear())
         self.scores = {name: Readout(name, "00.00 dB", dim=False) for name in _SCORES}
         scores = QGridLayout()
         scores.setVerticalSpacing(0)
@@ -107,11 +104,10 @@ class MapSection(QWidget):
     def __init__(self, canvas: Canvas, editor: Editor) -> None:
         super().__init__()
         self._canvas, self._editor = canvas, editor
-        self.shown, self.colours = ChoiceBox(), ChoiceBox()
-        self.shown.addItems(["Picture", *(style.label for style in MAP_STYLES.values())])
-        self.shown.activated.connect(lambda index: canvas.show_map(_SHOWN[index]))
-        self.colours.addItems([*map(choice_label, _COLOURS)])
-        self.colours.activated.connect(lambda index: canvas.set_look(colours=_COLOURS[index]))
+        labels = "Picture", *(style.label for style in MAP_STYLES.values())
+        self.shown = ChoiceBox(labels, lambda index: canvas.show_map(_SHOWN[index]))
+        colours = map(choice_label, _COLOURS)
+        self.colours = ChoiceBox(colours, lambda index: canvas.set_look(colours=_COLOURS[index]))
         self.gain, self.ends = NumberBox(_GAIN), [*map(NumberBox, _ENDS)]
         self.gain.entered.connect(lambda gain: canvas.set_look(gain=gain))
         self.gain.stepped.connect(self._step_gain)
@@ -125,9 +121,8 @@ class MapSection(QWidget):
         self.automatic.clicked.connect(
             lambda is_on: canvas.set_look(ends=None if is_on else canvas.pipeline.painted_ends)
         )
-        self.add = QPushButton("Add as a Step")
-        self.add.setToolTip("Puts this look into the stack, so that it can be exported")
-        self.add.clicked.connect(self._add)
+        tip = "Puts this look into the stack, so that it can be exported"
+        self.add = on_click(QPushButton("Add as a Step"), self._add, tip)
         self._range = row(*self.ends, self.automatic, spacing=4)
         self._form = form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
@@ -187,8 +182,7 @@ class RegionSection(QWidget):
             button.clicked.connect(partial(self._toggle, kind))
         self.place = Readout("Selection")
         self.plot, self.numbers = ProfilePlot(), QWidget()
-        self.copy = QPushButton("Copy as CSV")
-        self.copy.clicked.connect(self._copy)
+        self.copy = on_click(QPushButton("Copy as CSV"), self._copy)
         grid = QGridLayout(self.numbers)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(2)
@@ -243,7 +237,8 @@ class RegionSection(QWidget):
         for part in self.place, self.plot if is_line else self.numbers, self.copy:
             part.show()
         if is_line:
-            self.plot.show_table(table)
+            self.plot.table = table
+            self.plot.update()
             return
         for index, cells in enumerate(self._cells):
             values = table.rows[index] if index < len(table.rows) else [""] * len(cells)
@@ -252,9 +247,9 @@ class RegionSection(QWidget):
                 cell.setVisible(index < len(table.rows))
 
     def _copy(self) -> None:
-        if self.table:
+        if table := self.table:
             text = io.StringIO()
-            csv.writer(text, lineterminator="\n").writerows([self.table.headings, *self.table.rows])
+            csv.writer(text, lineterminator="\n").writerows([table.headings, *table.rows])
             QGuiApplication.clipboard().setText(text.getvalue())
             self._notifier.say("Copied the numbers as CSV.", "clipboard")
 
@@ -264,17 +259,13 @@ class ProfilePlot(QWidget):
         super().__init__()
         self.setAccessibleName("Profile")
         self.setMinimumHeight(10 * self.fontMetrics().height())
-        self._table: Table | None = None
-
-    def show_table(self, table: Table) -> None:
-        self._table = table
-        self.update()
+        self.table: Table | None = None
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), WELL)
-            if self._table and self._table.rows:
-                self._paint(painter, self._table)
+            if self.table and self.table.rows:
+                self._paint(painter, self.table)
 
     def _paint(self, painter: QPainter, table: Table) -> None:
         columns = np.array(table.rows, float).T
@@ -301,7 +292,7 @@ class SelectionTool(Tool):
     """It belongs to no step, and stays on while sliders move."""
 
     def __init__(
-        self, canvas: Viewport, kind: type[Selection], chosen: Callable[[Selection], None]
+        self, canvas: Canvas, kind: type[Selection], chosen: Callable[[Selection], None]
     ) -> None:
         super().__init__(canvas, 0)
         self.kind, self._chosen = kind, chosen
@@ -311,9 +302,6 @@ class SelectionTool(Tool):
 
     def follow(self, stack: Stack) -> bool:
         return True
-
-    def shown(self, stack: Stack) -> Stack:
-        return stack
 
     def press(self, position: QPointF) -> None:
         self._select(pixel := self._pixel_at(position), pixel)

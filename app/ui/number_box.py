@@ -7,6 +7,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QLineEdit
 
 from culens.filters.framework.parameters import Parameter
+from culens.ui.widgets import claims
 
 _STEPS = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}
 
@@ -62,10 +63,7 @@ class NumberBox(QLineEdit):
             # Once a number is entered, undo is the document's.
             if not self.isModified() and (event.matches(keys.Undo) or event.matches(keys.Redo)):
                 return False
-            if event.key() == Qt.Key.Key_Escape and self.isModified():
-                event.accept()
-                return True
-        return super().event(event)
+        return (self.isModified() and claims(event, (Qt.Key.Key_Escape,))) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _STEPS:

@@ -128,9 +128,8 @@ class Strip(QWidget):
 
     def move_head(self) -> None:
         """Repaints only where the playhead was and is."""
-        if self._playback.times:
-            for x in self._head, self.x_of(self._playback.position):
-                self.update(round(x) - 2, 0, 5, _HEIGHT)
+        for x in self._head, self.x_of(self._playback.position):
+            self.update(round(x) - 2, 0, 5, _HEIGHT)
 
     def x_of(self, index: int) -> float:
         times = self._playback.times

@@ -8,6 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QComboBox,
     QDialog,
@@ -24,6 +25,7 @@ from culens.ui import theme
 
 Key = QKeySequence.StandardKey
 Widget = TypeVar("Widget", bound=QWidget)
+Button = TypeVar("Button", bound=QAbstractButton)
 TAB_FOCUS, STRONG_FOCUS = Qt.FocusPolicy.TabFocus, Qt.FocusPolicy.StrongFocus
 NO_FOCUS = Qt.FocusPolicy.NoFocus
 STYLE_MARGINS = -1, -1, -1, -1
@@ -34,8 +36,7 @@ def add_action(
 ) -> QAction:
     action = menu.addAction(text)
     action.triggered.connect(lambda: call())
-    configure_action(action, *keys, icon=icon)
-    return action
+    return configure_action(action, *keys, icon=icon)
 
 
 def add_toggle(
@@ -46,7 +47,7 @@ def add_toggle(
     return action
 
 
-def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> None:
+def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> QAction:
     """Adds shortcuts, a tooltip and an icon. A standard key brings all of its forms."""
     shortcuts = action.shortcuts()
     for key in keys:
@@ -58,6 +59,7 @@ def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> None:
     if icon:
         action.setIcon(theme.icon(icon))
         action.setIconVisibleInMenu(False)
+    return action
 
 
 def claims(event: QEvent, keys: Container[int]) -> bool:
@@ -99,6 +101,12 @@ def named(widget: Widget, name: str, tip: str = "", focus: Qt.FocusPolicy | None
     if focus is not None:
         widget.setFocusPolicy(focus)
     return widget
+
+
+def on_click(button: Button, call: Callable[..., object], tip: str = "") -> Button:
+    button.clicked.connect(call)
+    button.setToolTip(tip)
+    return button
 
 
 def tool_button(
@@ -194,8 +202,6 @@ class ProbePanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         dock = self.parentWidget()
-        while dock and not isinstance(dock, QDockWidget):
-            dock = dock.parentWidget()
         if isinstance(dock, QDockWidget) and dock is not self._dock:
             self._dock = dock
             dock.visibilityChanged.connect(self._on_dock_visibility)

@@ -69,7 +69,7 @@ class Window(QMainWindow):
             self, document.editor, self.docks.search_filters, self.stack.developing
         )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
-        toggles = [*self.docks.toggles(), self.filmstrip.toggle, self.library.toggle]
+        toggles = [*self.docks.toggles, self.filmstrip.toggle, self.library.toggle]
         self.view_menu = ViewMenu(self, session, canvas, settings, toggles)
         menus = [
             self.file_menu,

@@ -1,7 +1,6 @@
 """Crop handles on the canvas. The rectangle stays inside the image and is never empty."""
 
 import math
-from collections.abc import Callable
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -13,7 +12,7 @@ from culens.model.errors import CulensError
 from culens.model.placement import Region
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import Point
-from culens.ui.canvas.viewport import Viewport
+from culens.ui.canvas.widget import Canvas
 
 # For each axis, the side that is held: -1 for left or top, 1 for right or bottom, 0 for neither.
 Handle = tuple[int, int]
@@ -68,18 +67,12 @@ def _placed(corner: Point, size: Point, bounds: Bounds) -> Region:
 
 class CropTool(Tool):
     hint = "Drag the edges, or draw a new frame · Enter ends · Esc cancels"
+    shows_input = True
+    canvas: Canvas
 
-    def __init__(
-        self,
-        canvas: Viewport,
-        index: int,
-        rectangle: tuple[int, int, int, int],
-        aspect: float | None,
-        changed: Callable[[int, object, bool], None],
-    ) -> None:
+    def __init__(self, canvas: Canvas, index: int, rectangle: Region) -> None:
         super().__init__(canvas, index)
-        self._aspect, self._changed = aspect, changed
-        self._given = self._at_start = Region(*rectangle)
+        self._given = self._at_start = rectangle
         self._grip: tuple[Handle, Region, Point] | None = None
         self._has_moved = False
 
@@ -116,9 +109,8 @@ class CropTool(Tool):
         if self._given != self._at_start:
             self._change(self._at_start, dragging=False)
 
-    def set_aspect(self, aspect: float | None) -> None:
-        self._aspect = aspect
-        if aspect:
+    def take_aspect(self) -> None:
+        if aspect := self.canvas.crop_aspect:
             self._change(with_aspect(self.region, aspect, self.bounds), False)
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
@@ -155,7 +147,7 @@ class CropTool(Tool):
         if handle == _INSIDE:
             region = moved(start, shift, self.bounds)
         else:
-            region = resized(start, handle, shift, self._aspect, self.bounds)
+            region = resized(start, handle, shift, self.canvas.crop_aspect, self.bounds)
         self._change(region, dragging=not finished)
 
     def paint(self, painter: QPainter) -> None:
@@ -180,7 +172,7 @@ class CropTool(Tool):
     def _change(self, region: Region, dragging: bool) -> None:
         self._given = region
         self.canvas.update()
-        self._changed(self.index, tuple(region), dragging)
+        self.canvas.crop_changed.emit(self.index, tuple(region), dragging)
 
     def _frame(self) -> QRectF:
         x, y, width, height = self.region

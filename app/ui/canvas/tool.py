@@ -1,27 +1,18 @@
-"""The tools that hand the mouse on the canvas to a step: their base, and the grey picker."""
+"""The base of the tools that hand the mouse on the canvas to a step."""
 
-import math
-from collections.abc import Callable
-
-import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
 
 from culens.edit.step import Stack
-from culens.model.image import range_of
-from culens.model.placement import Region
-from culens.model.samples import to_unit
-from culens.render.probes import Reading, Values
 from culens.ui.canvas.view import Point
 from culens.ui.canvas.viewport import Viewport
-
-_REACH = 2
 
 
 class Tool:
     """While one is on, the left button is its."""
 
     hint = ""
+    shows_input = False  # of its step, in place of the whole stack
     keys: tuple[Qt.Key, ...] = ()  # which it takes from the window's shortcuts
 
     def __init__(self, canvas: Viewport, index: int) -> None:
@@ -45,7 +36,7 @@ class Tool:
 
     def shown(self, stack: Stack) -> Stack:
         """The steps that the canvas shows meanwhile."""
-        return stack[: self.index]
+        return stack[: self.index] if self.shows_input else stack
 
     def interrupt(self) -> None:
         """Before a drag is cut short. One that acts only when it is finished gives up here."""
@@ -79,30 +70,3 @@ class Tool:
 
     def _kind_in(self, stack: Stack) -> tuple[type, ...]:
         return tuple(type(step.filter) for step in stack[self.index : self.index + 1])
-
-
-class PickTool(Tool):
-    hint = "Click something that should be grey · Esc cancels"
-
-    def __init__(
-        self, canvas: Viewport, index: int, picked: Callable[[tuple[float, ...]], None]
-    ) -> None:
-        super().__init__(canvas, index)
-        self._picked = picked
-
-    def close(self) -> None:
-        self.canvas.pipeline.watch(self._on_read, None)
-
-    def press(self, position: QPointF) -> None:
-        x, y = map(math.floor, self.image_point(position))
-        if Region(x, y, 1, 1).within(self.canvas.view.size):
-            side = 2 * _REACH + 1
-            region = Region(x - _REACH, y - _REACH, side, side)
-            self.canvas.pipeline.watch(self._on_read, Values(region))
-
-    def _on_read(self, reading: Reading | None) -> None:
-        image = self.canvas.pipeline.image
-        if reading and image:
-            colour = reading.result[..., : 1 if reading.result.shape[2] < 3 else 3]
-            mean = np.nan_to_num(to_unit(colour, range_of(image)), posinf=1, neginf=0).mean((0, 1))
-            self._picked(tuple(np.broadcast_to(mean, 3).tolist()))

@@ -9,10 +9,9 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 from culens.edit.step import Stack
 from culens.model.placement import Region
 from culens.render.sources import Source
-from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.overlay import Overlay
-from culens.ui.canvas.tool import PickTool, Tool
-from culens.ui.canvas.view import Comparison
+from culens.ui.canvas.tool import Tool
+from culens.ui.canvas.view import Comparison, Point
 from culens.ui.canvas.viewport import Viewport
 from culens.ui.widgets import claims
 
@@ -36,7 +35,7 @@ class Canvas(Viewport):
         super().__init__(engine_choice)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.crop_aspect: float | None = None
+        self.crop_aspect: float | None = None  # width over height, or None for a free shape
         self._stack: Stack = ()  # the whole of it, also while a tool shows only its first steps
         self.tool: Tool | None = None
         self._overlay = Overlay(self)
@@ -63,21 +62,12 @@ class Canvas(Viewport):
         self._set_tool(tool)
         self.setFocus()
 
-    def start_crop(self, index: int, rectangle: tuple[int, int, int, int]) -> None:
-        self.start_tool(CropTool(self, index, rectangle, self.crop_aspect, self.crop_changed.emit))
-
-    def set_crop_aspect(self, aspect: float | None) -> None:
-        """Width over height, or None for a free shape."""
-        self.crop_aspect = aspect
-        if isinstance(self.tool, CropTool):
-            self.tool.set_aspect(aspect)
-
-    def start_pick(self, index: int) -> None:
-        def on_picked(colour: tuple[float, ...]) -> None:
-            self.picked.emit(index, colour)
-            self.end_tool()
-
-        self.start_tool(PickTool(self, index, on_picked))
+    def toggle_fit(self, anchor: Point | None = None) -> None:
+        """Between fitted and 100%."""
+        if self.is_fitted:
+            self.zoom_to(1.0, anchor)
+        else:
+            self.fit()
 
     def let_go(self) -> None:
         """Ends a tool's drag where it stands."""
@@ -154,10 +144,8 @@ class Canvas(Viewport):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.tool or event.button() != Qt.MouseButton.LeftButton:
             self.mousePressEvent(event)
-        elif self.is_fitted:
-            self.zoom_to(1.0, self.to_pane(event.position()))
         else:
-            self.fit()
+            self.toggle_fit(self.to_pane(event.position()))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if turned := event.angleDelta().y():

@@ -58,7 +58,7 @@ class CustomFilterActions(QObject):
     def _build_panel(self) -> "KernelPanel":
         from culens.ui.custom.panel import KernelPanel
 
-        self._panel = KernelPanel(self._document, self._filters)
+        self._panel = KernelPanel(self._filters)
         return self._panel
 
     def _list(self) -> None:

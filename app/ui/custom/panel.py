@@ -24,10 +24,9 @@ from culens.filters.custom.family import name_of
 from culens.filters.custom.folders import custom_files, load_filter, read_text
 from culens.model.errors import CulensError
 from culens.session.custom import CustomFilters
-from culens.session.document import Document
 from culens.ui.text import label, tooltip
 from culens.ui.theme import ACCENT, DIM
-from culens.ui.widgets import STYLE_MARGINS, column, named, row
+from culens.ui.widgets import STYLE_MARGINS, claims, column, named, on_click, row
 
 _MARK = QColor("#5c2626")
 _INDENT = "  "
@@ -54,20 +53,19 @@ _IN_COMMENT = 1
 class KernelPanel(QWidget):
     """Text is saved when the panel turns to another file or closes, so none is lost."""
 
-    def __init__(self, document: Document, filters: CustomFilters) -> None:
+    def __init__(self, filters: CustomFilters) -> None:
         super().__init__(enabled=False)
         self.path: Path | None = None
-        self._document, self._filters = document, filters
+        self._filters = filters
         self.name = named(QLineEdit(), "Filter name")
         self.code = CodeEdit()
         self.status = label("Choose Filters > New Custom Filter.", wrap=True)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.save_button = QPushButton("Save and Run")
+        self.save_button = on_click(QPushButton("Save and Run"), self.save)
         self.save_button.setEnabled(False)
         top = row(self.name, self.save_button, stretch=self.name)
         column(top, self.code, self.status, parent=self, stretch=self.code, margins=STYLE_MARGINS)
 
-        self.save_button.clicked.connect(self.save)
         self.code.save_asked.connect(self.save)
         self.code.modificationChanged.connect(self.save_button.setEnabled)
         self.name.editingFinished.connect(self._rename)
@@ -168,14 +166,9 @@ class CodeEdit(QPlainTextEdit):
 
     def event(self, event: QEvent) -> bool:
         # Claims Ctrl+S and Tab, which would otherwise trigger the window's shortcuts.
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.ShortcutOverride
-            and (event.matches(QKeySequence.StandardKey.Save) or event.key() == Qt.Key.Key_Tab)
-        ):
-            event.accept()
-            return True
-        return super().event(event)
+        if isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Save):
+            return claims(event, (event.key(),)) or super().event(event)
+        return claims(event, (Qt.Key.Key_Tab,)) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Save):

@@ -13,7 +13,7 @@ from culens.files.options import ExportOptions
 from culens.render.sources import SequenceSource
 from culens.session.session import Session
 from culens.ui.export.form import ExportDialog
-from culens.ui.file_dialogs import confirm, folder_near
+from culens.ui.file_dialogs import folder_near
 from culens.ui.text import clock_time, label
 
 # A codec, and the end of the name that suits it.
@@ -80,13 +80,6 @@ class FilmDialog(ExportDialog):
         first = sequences.name_in(path, 1) if is_pattern else path
         if first == path:
             check_target(path, overwrite=True)
-        if os.path.lexists(first):
-            question = f"{first.name} already exists. Replace it?"
-            confirm(self, question, "Replace", lambda: self._write(path, codec, True))
-        else:
-            self._write(path, codec, False)
-
-    def _write(self, path: Path, codec: str | None, overwrite: bool) -> None:
         start, end = self._span if self.only_range.isChecked() else (None, None)
         options = ExportOptions(
             codec=codec,
@@ -99,7 +92,8 @@ class FilmDialog(ExportDialog):
             strip_location=self.strip_location.isChecked(),
             start=start,
             end=end,
-            overwrite=overwrite,
+            overwrite=os.path.lexists(first),
         )
-        self.session.exporter.export_film(path, options)
-        self.accept()
+        question = f"{first.name} already exists. Replace it?"
+        export = self.session.exporter.export_film
+        self.write(lambda: export(path, options), options.overwrite, question)

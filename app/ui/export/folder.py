@@ -1,7 +1,7 @@
 """Export Folder, with its recipes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
 from itertools import pairwise
@@ -19,10 +19,10 @@ from culens.library.edits import rating_and_edited
 from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
 from culens.ui.export.form import ExportForm
-from culens.ui.file_dialogs import Mode, choose, confirm
+from culens.ui.file_dialogs import Mode, choose
 from culens.ui.settings import Settings
 from culens.ui.text import plural, printable, sentence, tooltip
-from culens.ui.widgets import named, row
+from culens.ui.widgets import named, on_click, row
 
 _NAMES_HELP = "With {stem}, {number} and {date}, as in trip_{number:03}_{stem}"
 
@@ -58,7 +58,7 @@ class FolderDialog(ExportForm):
         self.names = QLineEdit(placeholderText="{stem}")
         self.names.setToolTip(tooltip(_NAMES_HELP))
         self.names.textChanged.connect(self.show_note)
-        self.recipes = RecipeRow(self._recipe, self._show_recipe, self.complain)
+        self.recipes = RecipeRow(self)
         self.form.insertRow(0, "&Recipe", self.recipes)
         rows = {"&Names": self.names, "&Pictures": self.pictures, "": self.with_rejected}
         rows |= {"&Apply": self.edits}
@@ -74,9 +74,7 @@ class FolderDialog(ExportForm):
         self.recipes.fill()
 
     def browse(self) -> None:
-        choose(
-            self, "Export to Folder", self.home, Mode.Directory, lambda to: self.show_path(to[0])
-        )
+        choose(self, "Export to Folder", self.home, Mode.Directory, self.show_path)
 
     def notes(self) -> list[str]:
         if not self._rejected.done():
@@ -100,13 +98,12 @@ class FolderDialog(ExportForm):
         if not (items := self._items(self._sources())):
             raise UsageError("all of these pictures are rejected, and so stay out")
         taken = [item for item in items if os.path.lexists(item.target)]
-        if not taken:
-            self._write(items, overwrite=False)
-            return
         question = f"{len(taken)} of the {len(items)} files already exist there. Replace them?"
         if any(item.is_in_place for item in taken):
             question += " They include the originals, and this cannot be undone."
-        confirm(self, question, "Replace", lambda: self._write(items, overwrite=True))
+        options, own = self.options(overwrite=bool(taken)), self.edits.currentIndex() == 0
+        start = partial(self.session.exporter.export_all, items, options, own_edits=own)
+        self.write(start, options.overwrite, question)
 
     def _sources(self) -> list[Path]:
         left_out = set() if self.with_rejected.isChecked() else self._rejected.result()
@@ -121,14 +118,14 @@ class FolderDialog(ExportForm):
             return named_items(sources, folder, format, Template(text))
         return items_for(sources, folder, format)
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         """A folder inside the pictures' own is kept as relative, to suit the next shoot."""
         folder, options = self.typed_path(), vars(self.options())
         folder = folder.relative_to(self.home) if folder.is_relative_to(self.home) else folder
         shared = {each.name: options[each.name] for each in fields(Recipe) if each.name in options}
         return Recipe(folder=str(folder), name=Template(self.names.text().strip()).text, **shared)
 
-    def _show_recipe(self, recipe: Recipe) -> None:
+    def show_recipe(self, recipe: Recipe) -> None:
         self.show_path(self.home / recipe.folder)
         self.names.setText(recipe.name)
         chosen = find_format(recipe.format or "")
@@ -141,41 +138,30 @@ class FolderDialog(ExportForm):
         for name in "srgb", "strip", "strip_location":
             getattr(self, name).setChecked(getattr(recipe, name))
 
-    def _write(self, items: Sequence[BatchItem], *, overwrite: bool) -> None:
-        options, own_edits = self.options(overwrite=overwrite), self.edits.currentIndex() == 0
-        self.session.exporter.export_all(items, options, own_edits=own_edits)
-        self.accept()
-
 
 def _rejected_among(paths: Sequence[Path]) -> set[Path]:
     return {path for path in paths if rating_and_edited(path)[0] == REJECTED}
 
 
 class RecipeRow(QWidget):
-    def __init__(
-        self,
-        read: Callable[[], Recipe],
-        show: Callable[[Recipe], None],
-        complain: Callable[[str], None],
-    ) -> None:
+    def __init__(self, dialog: FolderDialog) -> None:
         super().__init__()
-        self._read, self._complain = read, complain
+        self._dialog, show = dialog, dialog.show_recipe
         self._own: dict[str, Recipe] = {}
         self.box = named(QComboBox(placeholderText="None"), "Recipe")
-        self.save = QPushButton("&Save…", autoDefault=False)
+        self.save = on_click(QPushButton("&Save…", autoDefault=False), self._ask_for_name)
         self.remove = QPushButton("Remove", autoDefault=False)
         row(self.box, self.save, self.remove, parent=self, stretch=self.box)
         self.setFocusProxy(self.box)
         self.box.currentIndexChanged.connect(self._enable)
         self.box.activated.connect(lambda: show((BUILT_IN | self._own)[self.box.currentData()]))
-        self.save.clicked.connect(self._ask_for_name)
         self.remove.clicked.connect(lambda: self._store(self.box.currentData(), keeps=False))
 
     def fill(self, chosen: str = "") -> None:
         try:
             self._own = load_recipes()
         except CulensError as error:
-            self._complain(str(error))
+            self._dialog.complain(str(error))
         self.box.clear()
         for name in BUILT_IN | self._own:
             self.box.addItem(printable(name), name)
@@ -197,7 +183,7 @@ class RecipeRow(QWidget):
     def _store(self, name: str, keeps: bool) -> None:
         try:
             if name:
-                save_recipe(name, self._read() if keeps else None)
+                save_recipe(name, self._dialog.recipe() if keeps else None)
                 self.fill(name if keeps else "")
         except CulensError as error:
-            self._complain(str(error))
+            self._dialog.complain(str(error))

@@ -1,7 +1,9 @@
 """What the export dialogs ask, and Save As."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -30,7 +32,7 @@ from culens.session.session import Session
 from culens.ui.file_dialogs import Mode, choose, confirm, folder_near
 from culens.ui.settings import Settings
 from culens.ui.text import label, path_shown_as, printable, sentence
-from culens.ui.widgets import Dialog, named, row
+from culens.ui.widgets import Dialog, named, on_click, row
 
 _DEPTHS = {8: "8 bits", 16: "16 bits", 32: "32-bit float"}
 
@@ -42,8 +44,7 @@ class ExportDialog(Dialog):
         super().__init__(parent, title)
         self.session, self.home = session, folder_near(session.document.path)
         self.target, self.format = named(QLineEdit(), place), QComboBox()
-        self.browse_button = QPushButton("&Browse…", autoDefault=False)
-        self.browse_button.clicked.connect(self.browse)
+        self.browse_button = on_click(QPushButton("&Browse…", autoDefault=False), self.browse)
         self.strip_location = QCheckBox("Leave out the &location")
         self.strip = QCheckBox("Leave out the &metadata")
         self.note = label(dim=True, wrap=True)
@@ -60,12 +61,23 @@ class ExportDialog(Dialog):
         self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
 
     def browse(self) -> None:
-        start = self.typed_path()
-        choose(self, self.windowTitle(), start, Mode.AnyFile, lambda to: self.show_path(to[0]))
+        choose(self, self.windowTitle(), self.typed_path(), Mode.AnyFile, self.show_path)
 
     def export(self) -> None:
         """Raises CulensError to keep the dialog open."""
         raise NotImplementedError
+
+    def write(self, start: Callable[[], object], replaces: bool, question: str) -> None:
+        """Starts the export and closes. Asks first if it replaces a file."""
+
+        def agreed() -> None:
+            start()
+            self.accept()
+
+        if replaces:
+            confirm(self, question, "Replace", agreed)
+        else:
+            agreed()
 
     def typed_path(self) -> Path:
         """Beside the source. Quotes are stripped, because file managers copy a path with them."""
@@ -208,17 +220,12 @@ class SaveDialog(ExportForm):
             ExportOptions().format_for(typed)
         path = typed if find_format(typed.suffix) else self._with_format()
         check_target(path, overwrite=True)
-        if not path.exists():
-            self._write(path, overwrite=False)
-            return
         question = f"{path.name} already exists. Replace it?"
         if self.image and is_original(self.image, path):
             question = f"Replace the original, {path.name}, with the result? This cannot be undone."
-        confirm(self, question, "Replace", lambda: self._write(path, overwrite=True))
-
-    def _write(self, path: Path, *, overwrite: bool) -> None:
-        self.session.exporter.export(path, self.options(overwrite=overwrite), self.image)
-        self.accept()
+        options = self.options(overwrite=path.exists())
+        start = partial(self.session.exporter.export, path, options, self.image)
+        self.write(start, options.overwrite, question)
 
     def _with_format(self) -> Path:
         path = self.typed_path()

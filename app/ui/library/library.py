@@ -61,8 +61,7 @@ class Library(QObject):
         self.thumbnails = Thumbnails(session, self)
         self.filmstrip = Filmstrip(stage, session, self.thumbnails, settings)
         self.grid: Grid | None = None  # made when it is first shown
-        self.toggle = QAction("Gri&d", self, checkable=True)
-        configure_action(self.toggle, "E", icon="grid")
+        self.toggle = configure_action(QAction("Gri&d", self, checkable=True), "E", icon="grid")
         self.toggle.toggled.connect(self._show_grid)
         stage.add_below(self.filmstrip)
         stage.shown.connect(self.thumbnails.start)

@@ -222,8 +222,8 @@ class Pictures(QListView):
         self.setItemDelegate(_Cells(self))
         self.setHorizontalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
-        thumbnails.changed.connect(self._repaint)
-        session.shoot.changed.connect(self._repaint)
+        thumbnails.changed.connect(self.viewport().update)
+        session.shoot.changed.connect(self.viewport().update)
 
     def selected(self) -> list[Path]:
         ranges = self.selectionModel().selection().toList()
@@ -233,7 +233,8 @@ class Pictures(QListView):
     def follow(self) -> None:
         playlist, selection = self.session.browser.playlist, self.selectionModel()
         is_new = playlist.paths is not self.paths and playlist.paths != self.paths
-        self.is_following, current = True, self._current_path()
+        current = self.paths[row] if (row := self.currentIndex().row()) >= 0 else None
+        self.is_following = True
         if is_new:
             kept, self.paths = set(self.selected()), playlist.paths
             place = self.verticalScrollBar().value()
@@ -255,9 +256,6 @@ class Pictures(QListView):
                 self.scrollTo(index)
         self.is_following = False
 
-    def _current_path(self) -> Path | None:
-        return self.paths[row] if (row := self.currentIndex().row()) >= 0 else None
-
     def _selection_of(self, paths: set[Path]) -> QItemSelection:
         selection, row = QItemSelection(), 0
         for is_in, run in itertools.groupby(self.paths, paths.__contains__):
@@ -265,6 +263,3 @@ class Pictures(QListView):
             if is_in:
                 selection.select(self._model.index(first), self._model.index(row - 1))
         return selection
-
-    def _repaint(self) -> None:
-        self.viewport().update()

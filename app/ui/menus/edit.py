@@ -33,7 +33,7 @@ class EditMenu(QMenu):
         editor.history.changed.connect(self._enable)
         document.pin.changed.connect(self._enable)
         self.aboutToShow.connect(self._name_history)
-        self.aboutToHide.connect(self._name_plainly)
+        self.aboutToHide.connect(self._name)
         self._enable()
 
     def _enable(self) -> None:
@@ -46,12 +46,11 @@ class EditMenu(QMenu):
 
     def _name_history(self) -> None:
         history = self._document.editor.history
-        self.undo.setText(f"&Undo {menu_text(history.undo_label or '')}".strip())
-        self.redo.setText(f"&Redo {menu_text(history.redo_label or '')}".strip())
+        self._name(history.undo_label, history.redo_label)
 
-    def _name_plainly(self) -> None:
-        self.undo.setText("&Undo")
-        self.redo.setText("&Redo")
+    def _name(self, undone: str | None = None, redone: str | None = None) -> None:
+        self.undo.setText(f"&Undo {menu_text(undone or '')}".strip())
+        self.redo.setText(f"&Redo {menu_text(redone or '')}".strip())
 
     def _offer(self, pixels: Array) -> None:
         QGuiApplication.clipboard().setImage(exchange.as_qimage(pixels))

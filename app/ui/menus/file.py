@@ -49,9 +49,10 @@ class FileMenu(QMenu):
         self.export_folder.setEnabled(bool(session.browser.playlist.paths) and not is_busy)
 
     def _choose(self, title: str, mode: Mode, kinds: str = "") -> None:
+        browser = self._session.browser
         paths = [self._session.document.path, *self._settings.recent_files()]
         start = folder_near(next((path for path in paths if path not in (None, SAMPLE)), None))
-        choose(self._window, title, start, mode, self._session.browser.open, kinds)
+        choose(self._window, title, start, mode, lambda *to: browser.open([*to]), kinds)
 
     def _remember(self, path: Path) -> None:
         if path != SAMPLE:

@@ -124,7 +124,7 @@ class PresetsMenu(QMenu):
         folder, use = library.user_folder(), partial(action, self._document)
         with contextlib.suppress(OSError):  # the dialog then starts elsewhere
             folder.mkdir(parents=True, exist_ok=True)
-        choose(self._window, title, folder, mode, lambda to: use(to[0]), _KINDS, "json")
+        choose(self._window, title, folder, mode, use, _KINDS, "json")
 
 
 def _framed(pixels: Array | None) -> QIcon:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QToolBar, QWidget
 
@@ -14,6 +14,7 @@ from culens.files import profiles
 from culens.model.errors import FileError
 from culens.session.document import Document
 from culens.session.session import Session
+from culens.ui.application import application
 from culens.ui.canvas.view import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose, choose_reference
@@ -35,17 +36,14 @@ class _HeldAction(QAction):
             return super().event(event)
         if not self.isChecked():
             self.trigger()
-        if application := QCoreApplication.instance():
-            # The release goes to whichever widget has the focus.
-            application.installEventFilter(self)
+        application().installEventFilter(self)  # the release goes to whichever has the focus
         return True
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         released = event.type() == QEvent.Type.KeyRelease
         repeats = isinstance(event, QKeyEvent) and event.isAutoRepeat()
         if (released and not repeats) or event.type() == QEvent.Type.WindowDeactivate:
-            if application := QCoreApplication.instance():
-                application.removeEventFilter(self)
+            application().removeEventFilter(self)
             if self.isChecked():
                 self.trigger()
         return False
@@ -97,8 +95,7 @@ class ViewActions(QObject):
         self._show(canvas.look)
 
     def _action(self, text: str, call: Callable[[], None], *keys: str, icon: str = "") -> QAction:
-        action = QAction(text, self)
-        configure_action(action, *keys, icon=icon)
+        action = configure_action(QAction(text, self), *keys, icon=icon)
         action.triggered.connect(lambda: call())
         return action
 
@@ -119,8 +116,7 @@ class ViewActions(QObject):
         return self._checked(action, is_on)
 
     def _choice(self, text: str, key: str, field: str, on: object, icon: str = "") -> QAction:
-        action = QAction(text, self)
-        configure_action(action, key, icon=icon)
+        action = configure_action(QAction(text, self), key, icon=icon)
         return self._switch(action, field, on, False if on is True else getattr(Look(), field))
 
     def _channel(self, channel: Channel) -> QAction:
@@ -154,12 +150,7 @@ class ViewMenu(QMenu):
     ) -> None:
         super().__init__("&View", window)
         self.looks = looks = ViewActions(canvas)
-        add_action(
-            self,
-            "Fit or Actual Si&ze",
-            lambda: canvas.actual_size() if canvas.is_fitted else canvas.fit(),
-            "Z",
-        )
+        add_action(self, "Fit or Actual Si&ze", canvas.toggle_fit, "Z")
         self.addActions(looks.zoom)
         self.addSeparator()
         self.addMenu("&Channel").addActions(looks.channels)
@@ -195,7 +186,7 @@ class MonitorMenu(QMenu):
         self._file = add_toggle(self, "", lambda is_on: self._choose())
         self.aboutToShow.connect(self._mark)
         if name := settings.text(_KEY):
-            self._load([Path(name)])
+            self._load(Path(name))
 
     def _mark(self) -> None:
         self._srgb.setChecked(self._path is None)
@@ -206,11 +197,11 @@ class MonitorMenu(QMenu):
         start, kinds = self._path or Path.home(), "ICC profiles (*.icc *.icm *.ICC *.ICM)"
         choose(self._window, "Monitor Profile", start, Mode.ExistingFile, self._load, kinds)
 
-    def _load(self, paths: list[Path]) -> None:
+    def _load(self, path: Path) -> None:
         self._document.tasks.run(
             "open",
-            lambda: _read_profile(paths[0]),
-            lambda profile: self._use(paths[0], profile),
+            lambda: _read_profile(path),
+            lambda profile: self._use(path, profile),
             lambda message: self._document.complain(
                 f"{message}. Choose another under View > Monitor Profile.", "monitor"
             ),
@@ -247,7 +238,6 @@ class FullScreen(QAction):
     def __init__(self, window: QMainWindow) -> None:
         super().__init__("F&ull Screen", window, checkable=True)
         self._window = window
-        self._before: tuple[QByteArray, Qt.WindowState, list[QWidget]] | None = None
         configure_action(self, "F", "F11", Key.FullScreen)
         self.toggled.connect(lambda is_on: self._enter() if is_on else self._return())
 
@@ -256,8 +246,8 @@ class FullScreen(QAction):
 
     def _enter(self) -> None:
         window = self._window
-        bars: list[QWidget] = [window.menuBar(), window.statusBar()]
-        self._before = window.saveState(), window.windowState(), bars
+        self._docks, self._state = window.saveState(), window.windowState()
+        bars = window.menuBar(), window.statusBar()
         for part in (*bars, *window.findChildren(QToolBar), *window.findChildren(QDockWidget)):
             part.hide()
         for strip in window.findChildren(Filmstrip):
@@ -266,11 +256,10 @@ class FullScreen(QAction):
         _keep_a_border(window)
 
     def _return(self) -> None:
-        if self._before:
-            (docks, state, bars), self._before = self._before, None
-            self._window.setWindowState(state)
-            self._window.restoreState(docks)
-            for bar in bars:
-                bar.show()
-            for strip in self._window.findChildren(Filmstrip):
-                strip.set_suppressed(False)
+        window = self._window
+        window.setWindowState(self._state)
+        window.restoreState(self._docks)
+        window.menuBar().show()
+        window.statusBar().show()
+        for strip in window.findChildren(Filmstrip):
+            strip.set_suppressed(False)

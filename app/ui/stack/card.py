@@ -46,7 +46,7 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "points": CurveEditor,
     "matrix": MatrixEditor,
 }
-_TOOLS: dict[type[Filter], Callable[[StepLink, Canvas], ToolControl]] = {
+_TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl]] = {
     ColorMixer: MixerControl,
     Perspective: CornerControl,
     Rotate: StraightenControl,
@@ -64,10 +64,9 @@ class Card(QFrame):
 
     def __init__(self, step: Step, document: Document, canvas: Canvas) -> None:
         super().__init__()
-        self.step, self.link = step, StepLink(document)
+        self.step, self.link = step, StepLink(document, canvas)
         self.controls: dict[str, Control] = {}
         self.masking: MaskSection | None = None  # made when it is first opened
-        self._canvas = canvas
         self._grip: QPoint | None = None
         self._is_carried = False
         self.setAccessibleName(label_of(step))
@@ -78,7 +77,7 @@ class Card(QFrame):
         column(
             self._header(), self.problem, self.body, parent=self, margins=(10, 5, 6, 5), spacing=2
         )
-        self._fill_body(canvas)
+        self._fill_body()
 
     def suits(self, step: Step) -> bool:
         if isinstance(step.filter, Placeholder):
@@ -156,14 +155,14 @@ class Card(QFrame):
         self.title.setCursor(Qt.CursorShape.OpenHandCursor)
         self.more = tool_button("More", "more", self._open_menu)
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
-        self.mask_button = MaskButton(self.link, self._canvas.pipeline)
+        self.mask_button = MaskButton(self.link)
         self.mask_button.toggled.connect(self._show_masking)
         if isinstance(self.step.filter, GeometryFilter | Placeholder):
             self.mask_button.hide()
         parts = self.enabled, self.title, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
 
-    def _fill_body(self, canvas: Canvas) -> None:
+    def _fill_body(self) -> None:
         chosen = self.step.filter
         layout = self._rows = column(parent=self.body, margins=(0, 2, 4, 2), spacing=3)
         if isinstance(chosen, Placeholder):
@@ -172,7 +171,7 @@ class Card(QFrame):
             return
         inner: dict[str, Control] = {}
         if make_tool := _TOOLS.get(type(chosen)):
-            self.controls["tool"] = tool = make_tool(self.link, canvas)
+            self.controls["tool"] = tool = make_tool(self.link)
             self.controls |= (inner := tool.inner)
         for parameter in (*chosen.parameters, *([] if chosen.changes_size else [OPACITY])):
             # Spots and corners have only their tool.
@@ -180,12 +179,10 @@ class Card(QFrame):
                 self.controls[parameter.name] = make(parameter, self.link)
         for control in (each for name, each in self.controls.items() if name not in inner):
             layout.addWidget(control)
-            if isinstance(control, CurveEditor):
-                control.count_on(canvas.pipeline)
 
     def _show_masking(self, is_open: bool) -> None:
         if self.masking is None:
-            self.masking = MaskSection(self.link, self._canvas)
+            self.masking = MaskSection(self.link)
             self.masking.grown.connect(self.grown)
             self._rows.addWidget(self.masking)
         self.masking.set_open(is_open)

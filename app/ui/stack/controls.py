@@ -1,5 +1,6 @@
 """The controls for numbers, switches, choices, colours, files and matrices."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from culens.ui.number_box import NumberBox
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.slider import Slider
 from culens.ui.text import label, menu_text, tooltip
-from culens.ui.widgets import NO_FOCUS, row, scrolling
+from culens.ui.widgets import NO_FOCUS, on_click, row, scrolling
 
 _SIDES = range(1, 16)
 _WEIGHT = Parameter("float", 0.0, "", "weight", -1e6, 1e6)
@@ -88,8 +89,7 @@ class NumberControl(ParameterControl):
 class SwitchControl(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
-        self.box = QCheckBox(menu_text(parameter.label))
-        self.box.clicked.connect(lambda: self.set(self.box.isChecked()))
+        self.box = on_click(QCheckBox(menu_text(parameter.label)), lambda is_on: self.set(is_on))
         self.grid.addWidget(self.box)
 
     def show_step(self, step: Step) -> None:
@@ -101,9 +101,11 @@ def choice_label(name: str) -> str:
 
 
 class ChoiceBox(QComboBox):
-    def __init__(self) -> None:
+    def __init__(self, texts: Iterable[str], chosen: Callable[..., object]) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.addItems([*texts])
+        self.activated.connect(chosen)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # it scrolls the stack
@@ -112,9 +114,8 @@ class ChoiceBox(QComboBox):
 class ChoiceControl(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
-        self.box = ChoiceBox()
-        self.box.addItems([*map(choice_label, parameter.choices)])
-        self.box.activated.connect(lambda index: self.set(parameter.choices[index]))
+        texts = map(choice_label, parameter.choices)
+        self.box = ChoiceBox(texts, lambda index: self.set(parameter.choices[index]))
         self.add_labelled(self.box)
 
     def show_step(self, step: Step) -> None:
@@ -124,8 +125,7 @@ class ChoiceControl(ParameterControl):
 class ColourControl(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
-        self.button = QPushButton()
-        self.button.clicked.connect(self._choose)
+        self.button = on_click(QPushButton(), self._choose)
         self.add_labelled(self.button)
 
     def show_step(self, step: Step) -> None:
@@ -156,9 +156,8 @@ class PathControl(ParameterControl):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(parameter, link)
         self._name = ""
-        self.button = QPushButton("Choose…")
+        self.button = on_click(QPushButton("Choose…"), self._choose)
         self.button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.button.clicked.connect(self._choose)
         self.add_labelled(self.button)
         self.grid.setColumnStretch(1, 1)
         self.grid.setHorizontalSpacing(12)
@@ -173,8 +172,8 @@ class PathControl(ParameterControl):
         start = folder_near(Path(self._name) if self._name else self.link.document.path)
         choose(self, "Choose a File", start, Mode.ExistingFile, self._on_chosen)
 
-    def _on_chosen(self, paths: list[Path]) -> None:
-        self.set(file_or_sequence(paths[0], self.link))
+    def _on_chosen(self, path: Path) -> None:
+        self.set(file_or_sequence(path, self.link))
 
 
 def file_or_sequence(path: Path, link: StepLink) -> Path:
@@ -204,12 +203,10 @@ class MatrixEditor(ParameterControl):
         super().__init__(parameter, link)
         self.cells: dict[tuple[int, int], NumberBox] = {}
         self._rows: Rows = ((),)
-        self.rows, self.columns = ChoiceBox(), ChoiceBox()
+        self.rows, self.columns = (ChoiceBox(map(str, _SIDES), self._resize) for _ in range(2))
         sides = row(spacing=6)
         for name, box in (("Rows", self.rows), ("Columns", self.columns)):
             box.setAccessibleName(name)
-            box.addItems([str(side) for side in _SIDES])
-            box.activated.connect(self._resize)
             sides.addWidget(label(name))
             sides.addWidget(box, 1)
         self._area = scrolling(QWidget())

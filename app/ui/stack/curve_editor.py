@@ -11,7 +11,6 @@ from culens.filters.framework.parameters import Parameter, Rows
 from culens.filters.tone.curves import Curves
 from culens.model.samples import Array
 from culens.render.probes import StepHistogram
-from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.text import tooltip
 from culens.ui.theme import ACCENT, LINE, TEXT, WELL
@@ -117,17 +116,14 @@ class CurveEditor(PointEditor):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(link, "Curve", _HELP, 190)
         self._counts: Array | None = None
-        self._pipeline: Pipeline | None = None
         self._followed: int | None = None
         self._curves = Curves()
+        pipeline, reader = link.canvas.pipeline, self._show_counts
+        self.destroyed.connect(lambda: pipeline.watch(reader, None))
 
     @property
     def points(self) -> Rows:
         return self._curves.points
-
-    def count_on(self, pipeline: Pipeline) -> None:
-        self._pipeline, reader = pipeline, self._show_counts
-        self.destroyed.connect(lambda: pipeline.watch(reader, None))
 
     def show_step(self, step: Step) -> None:
         self._follow()
@@ -190,9 +186,9 @@ class CurveEditor(PointEditor):
     def _follow(self) -> None:
         """Each histogram reruns the steps before it, so one that is out of sight is not counted."""
         index = None if self.visibleRegion().isEmpty() else self.link.index
-        if self._pipeline and self._followed != index:
-            self._followed = index
-            self._pipeline.watch(self._show_counts, None if index is None else StepHistogram(index))
+        if self._followed != index:
+            self._followed, probe = index, None if index is None else StepHistogram(index)
+            self.link.canvas.pipeline.watch(self._show_counts, probe)
 
     def _show_counts(self, counts: Array | None) -> None:
         if counts is not None:

@@ -1,4 +1,4 @@
-"""How a card's controls reach their step."""
+"""How a card's controls reach their step and the canvas."""
 
 import dataclasses
 from collections.abc import Callable
@@ -10,11 +10,12 @@ from culens.edit.step import Step
 from culens.filters.framework.traits import Traits
 from culens.model.errors import UsageError
 from culens.session.document import Document
+from culens.ui.canvas.widget import Canvas
 
 
 class StepLink:
-    def __init__(self, document: Document) -> None:
-        self.document, self.editor = document, document.editor
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        self.document, self.editor, self.canvas = document, document.editor, canvas
         self.index: int | None = None  # None once the step has left the stack
         self.traits: Traits | None = None  # of the step's input
 
@@ -52,7 +53,7 @@ class ValueLink(StepLink):
     """For the controls of a frozen value inside a step, or of a tool's settings."""
 
     def __init__(self, step: StepLink, get: Callable[[], Any], put: Callable[[Any], None]) -> None:
-        super().__init__(step.document)
+        super().__init__(step.document, step.canvas)
         self._step, self._get, self._put = step, get, put
 
     def read(self, step: Step, name: str) -> Any:
@@ -73,6 +74,11 @@ class ValueLink(StepLink):
 class Control(QWidget):
     """Asks its link for changes, and shows only what the document has accepted."""
 
+    link: StepLink
+
+    def refresh(self) -> None:
+        if step := self.link.step:
+            self.show_step(step)
+
     def show_step(self, step: Step) -> None:
         """Runs on each frame of a drag, so it does nothing where its value is the same."""
-        raise NotImplementedError

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -37,6 +37,7 @@ from culens.ui.widgets import (
     column,
     configure_action,
     named,
+    on_click,
     plain_name,
     row,
     tool_button,
@@ -71,8 +72,7 @@ class StackPanel(QWidget):
             button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
         self.linear = QCheckBox("Raw file in linear light")
-        self.linear.setToolTip(tooltip(_LINEAR_HELP))
-        self.linear.clicked.connect(self._set_linear)
+        on_click(self.linear, self._set_linear, tooltip(_LINEAR_HELP))
         self.linear.setMinimumHeight(2 * self.fontMetrics().height())
         source = row(self.linear, margins=(18, 0, 8, 0))
         column(top, quick, source, self._pages, parent=self, spacing=0)
@@ -136,19 +136,16 @@ class Palette(QWidget):
 
     def open(self) -> None:
         query = self.box.text()
-        self.list.blockSignals(True)
-        self.list.clear()
-        self._kinds, menu = {}, None
-        for kind in search_filters(query):
-            if not query.strip() and kind.menu != menu:
-                menu = kind.menu
-                heading = QListWidgetItem(menu.upper())
-                heading.setFlags(Qt.ItemFlag.NoItemFlags)
-                self.list.addItem(heading)
-            self._kinds[self.list.count()] = kind
-            self.list.addItem(kind.label)
-        self.list.setCurrentRow(0 if query.strip() else -1)
-        self.list.blockSignals(False)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            self._kinds, menu = {}, None
+            for kind in search_filters(query):
+                if not query.strip() and kind.menu != menu:
+                    menu = kind.menu
+                    QListWidgetItem(menu.upper(), self.list).setFlags(Qt.ItemFlag.NoItemFlags)
+                self._kinds[self.list.count()] = kind
+                self.list.addItem(kind.label)
+            self.list.setCurrentRow(0 if query.strip() else -1)
         if not self.is_open:
             self.is_open = True
             self.toggled.emit(True)
@@ -210,8 +207,7 @@ class DevelopActions(QObject):
         self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "Strai&ghten")]
         calls = self._develop, self._auto, self._straighten
         for action, call, key in zip(self.all, calls, ("Ctrl+D", "Ctrl+U", "L"), strict=True):
-            configure_action(action, key)
-            action.triggered.connect(call)
+            configure_action(action, key).triggered.connect(call)
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
 

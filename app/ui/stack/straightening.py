@@ -11,7 +11,6 @@ from culens.edit.step import Stack
 from culens.filters.geometry.perspective import Perspective
 from culens.model.errors import UsageError
 from culens.model.placement import Placement
-from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, SpanTool, line_through
 from culens.ui.stack.tools import ToolControl
@@ -20,8 +19,7 @@ _GRID_CELLS = 6
 
 
 class _InputTool(LocalTool):
-    def shown(self, stack: Stack) -> Stack:
-        return super().shown(stack)[: self.index]
+    shows_input = True
 
     def coordinates(self) -> Placement:
         return Placement()
@@ -48,8 +46,8 @@ class CornerTool(_InputTool):
         "Drag the corners until the grid follows what should be square · Enter ends · Esc cancels"
     )
 
-    def __init__(self, canvas: Canvas, link: StepLink) -> None:
-        super().__init__(canvas, link)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
         self._at_start = self._filter()
         self._grip: tuple[int, complex] | None = None  # a corner, and its offset from the pointer
 
@@ -107,7 +105,7 @@ class StraightenControl(ToolControl):
     text, icon = "Straighten", "straighten"
 
     def start(self, index: int) -> None:
-        self.canvas.start_tool(StraightenTool(self.canvas, self.link))
+        self.canvas.start_tool(StraightenTool(self.link))
 
 
 class CornerControl(ToolControl):
@@ -115,4 +113,4 @@ class CornerControl(ToolControl):
     begins = True
 
     def start(self, index: int) -> None:
-        self.canvas.start_tool(CornerTool(self.canvas, self.link))
+        self.canvas.start_tool(CornerTool(self.link))

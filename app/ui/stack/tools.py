@@ -3,25 +3,28 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QComboBox, QPushButton, QStackedLayout, QTabBar, QWidget
 
-from culens.edit.step import Stack, Step
 from culens.engine.spaces import encoding_seen
 from culens.filters.colour.color_mixer import ASPECTS, BANDS, ColorMixer, band_of
 from culens.filters.colour.white_balance import WhiteBalance
+from culens.model.image import range_of
 from culens.model.placement import Region
+from culens.model.samples import to_unit
 from culens.render.mask_probes import PickedRange, Stops
+from culens.render.probes import Reading, Values
 from culens.ui import theme
 from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.controls import NumberControl
 from culens.ui.stack.link import Control, StepLink
-from culens.ui.widgets import TAB_FOCUS, column, named, row
+from culens.ui.widgets import TAB_FOCUS, column, named, on_click, row
 
 _RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
-_REACH = 3  # pixels around the pointer
+_GREY_REACH, _BAND_REACH = 2, 3  # pixels around the pointer
 _WHOLE_SLIDER = 400  # the length of a drag on the screen
 
 
@@ -30,22 +33,18 @@ class ToolControl(Control):
     icon: str
     begins = False  # as soon as its step is added
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+    def __init__(self, link: StepLink) -> None:
         super().__init__()
-        self.link, self.canvas = link, canvas
+        self.link, self.canvas = link, link.canvas
         self.inner: dict[str, Control] = {}  # the controls of parameters that it lays out itself
-        self.button = QPushButton(theme.icon(self.icon), self.text)
+        self.button = on_click(QPushButton(theme.icon(self.icon), self.text), self._toggle)
         self.button.setCheckable(True)
-        self.button.clicked.connect(self._toggle)
         self.row = row(self.button)
         self.column = column(self.row, parent=self, margins=(0, 0, 0, 2))
-        canvas.tool_ended.connect(self._on_ended)
+        self.canvas.tool_ended.connect(self._on_ended)
 
     def start(self, index: int) -> None:
         raise NotImplementedError
-
-    def show_step(self, step: Step) -> None:
-        pass
 
     def _toggle(self) -> None:
         is_wanted = self.button.isChecked()
@@ -63,8 +62,7 @@ class AspectBox(QComboBox):
         super().__init__()
         self._canvas = canvas
         self.setAccessibleName("Aspect ratio")
-        self.addItem("Free")
-        self.addItem("As the image")
+        self.addItems(["Free", "As the image"])
         for width, height in _RATIOS:
             self.addItem(f"{width}:{height}", width / height)
         if canvas.crop_aspect:
@@ -72,50 +70,80 @@ class AspectBox(QComboBox):
         self.currentIndexChanged.connect(self._choose)
 
     def _choose(self, index: int) -> None:
-        aspect, image = self.currentData(), self._canvas.image
+        aspect, image, tool = self.currentData(), self._canvas.image, self._canvas.tool
         if index == 1 and image:
-            tool = self._canvas.tool
             size = tool.bounds if isinstance(tool, CropTool) else image.pixels.shape[1::-1]
             aspect = size[0] / size[1]
-        self._canvas.set_crop_aspect(aspect)
+        self._canvas.crop_aspect = aspect
+        if isinstance(tool, CropTool):
+            tool.take_aspect()
 
 
 class CropControl(ToolControl):
     text, icon = "Frame", "crop"
     begins = True
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__(link, canvas)
-        self.aspect = AspectBox(canvas)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
+        self.aspect = AspectBox(self.canvas)
         self.aspect.activated.connect(self._ensure_started)
         self.row.addWidget(self.aspect)
-        canvas.crop_changed.connect(self._on_changed)
+        self.canvas.crop_changed.connect(self._on_changed)
 
     def start(self, index: int) -> None:
         values = self.link.editor.stack[index].filter.values()
-        self.canvas.start_crop(index, (values["x"], values["y"], values["width"], values["height"]))
+        rectangle = Region(*(values[name] for name in Region._fields))
+        self.canvas.start_tool(CropTool(self.canvas, index, rectangle))
 
     def _ensure_started(self) -> None:
         if not self.button.isChecked():
             self.button.click()
-            self.canvas.set_crop_aspect(self.canvas.crop_aspect)
+            if isinstance(self.canvas.tool, CropTool):
+                self.canvas.tool.take_aspect()
 
     def _on_changed(self, index: int, rectangle: tuple[int, ...], dragging: bool) -> None:
         if index == self.link.index:
-            self.link.drag(**dict(zip(("x", "y", "width", "height"), rectangle, strict=True)))
+            self.link.drag(**dict(zip(Region._fields, rectangle, strict=True)))
             if not dragging:
                 self.link.release()
+
+
+def _around(point: tuple[float, float], reach: int) -> Region:
+    x, y = map(math.floor, point)
+    return Region(x - reach, y - reach, 2 * reach + 1, 2 * reach + 1)
+
+
+class PickTool(Tool):
+    hint = "Click something that should be grey · Esc cancels"
+    shows_input = True
+    canvas: Canvas
+
+    def close(self) -> None:
+        self.canvas.pipeline.watch(self._on_read, None)
+
+    def press(self, position: QPointF) -> None:
+        point = self.image_point(position)
+        if _around(point, 0).within(self.canvas.view.size):
+            self.canvas.pipeline.watch(self._on_read, Values(_around(point, _GREY_REACH)))
+
+    def _on_read(self, reading: Reading | None) -> None:
+        image = self.canvas.pipeline.image
+        if reading and image:
+            colour = reading.result[..., : 1 if reading.result.shape[2] < 3 else 3]
+            mean = np.nan_to_num(to_unit(colour, range_of(image)), posinf=1, neginf=0).mean((0, 1))
+            self.canvas.picked.emit(self.index, tuple(np.broadcast_to(mean, 3).tolist()))
+            self.canvas.end_tool()
 
 
 class GreyPicker(ToolControl):
     text, icon = "Pick a Grey", "picker"
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__(link, canvas)
-        canvas.picked.connect(self._on_picked)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
+        self.canvas.picked.connect(self._on_picked)
 
     def start(self, index: int) -> None:
-        self.canvas.start_pick(index)
+        self.canvas.start_tool(PickTool(self.canvas, index))
 
     def _on_picked(self, index: int, colour: tuple[float, ...]) -> None:
         if index == self.link.index and self.link.traits:
@@ -132,9 +160,6 @@ class BandTool(Tool):
         self._control_of = control_of
         self._grip: tuple[float, float | None] | None = None  # the pointer's y, and the position
         self._on_read(None)
-
-    def shown(self, stack: Stack) -> Stack:
-        return stack
 
     def close(self) -> None:
         self.canvas.pipeline.watch(self._on_read, None)
@@ -164,8 +189,7 @@ class BandTool(Tool):
                 control.link.release()
 
     def _look_at(self, position: QPointF) -> None:
-        x, y = map(math.floor, self.image_point(position))
-        region = Region(x - _REACH, y - _REACH, 2 * _REACH + 1, 2 * _REACH + 1)
+        region = _around(self.image_point(position), _BAND_REACH)
         self.canvas.pipeline.watch(self._on_read, PickedRange(self.index, region, "hue"))
 
     def _on_read(self, stops: Stops | str | None) -> None:
@@ -181,8 +205,8 @@ class MixerControl(ToolControl):
 
     text, icon = "Pick in the Picture", "picker"
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__(link, canvas)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
         self.tabs, pages = QTabBar(drawBase=False, usesScrollButtons=False), QStackedLayout()
         named(self.tabs, "What the sliders change", focus=TAB_FOCUS)
         parameters = {parameter.name: parameter for parameter in ColorMixer.parameters}

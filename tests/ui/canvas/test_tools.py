@@ -9,8 +9,8 @@ from PySide6.QtCore import QPoint, Qt
 from culens.model.image import Image
 from culens.model.placement import Region
 from culens.render.sources import Still
-from culens.ui.canvas.crop import resized
-from culens.ui.stack.tools import AspectBox
+from culens.ui.canvas.crop import CropTool, resized
+from culens.ui.stack.tools import AspectBox, PickTool
 from tests.support.canvas import as_rgba, drag, noise, steps
 
 # Fitted, it is shown at 200%.
@@ -29,7 +29,7 @@ def crops(driver):
 
     driver.canvas.crop_changed.connect(change)
     change(1, (20, 30, 60, 40), False)
-    driver.canvas.start_crop(*seen.pop()[:2])
+    driver.canvas.start_tool(CropTool(driver.canvas, 1, Region(*seen.pop()[1])))
     driver.wait()
     return seen
 
@@ -86,7 +86,7 @@ def test_the_picker_gives_the_colour_that_enters_the_step(routed):
     pixels = np.zeros((12, 16, 3), np.uint8)
     pixels[:, 8:] = (51, 102, 204)
     routed.show(Image(pixels), steps("invert", "grayscale"))
-    routed.canvas.start_pick(1)
+    routed.canvas.start_tool(PickTool(routed.canvas, 1))
     with routed.qtbot.waitSignal(routed.canvas.picked, timeout=60_000) as picked:
         routed.qtbot.mouseClick(routed.canvas, Qt.MouseButton.LeftButton, pos=QPoint(315, 100))
     assert picked.args == [1, pytest.approx((0.8, 0.6, 0.2))]

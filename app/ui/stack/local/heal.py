@@ -11,7 +11,6 @@ from culens.edit.step import Stack, Step
 from culens.filters.detail.heal import Heal
 from culens.filters.framework.spots import Spot
 from culens.render.mask_probes import PatchFor
-from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.controls import control_for
 from culens.ui.stack.link import StepLink, ValueLink
 from culens.ui.stack.local.brush import TIP_KEYS, Tip, tips
@@ -28,8 +27,8 @@ class HealTool(LocalTool):
     hint = "Click a spot, or drag along a wire · [ and ] change the size · Del removes · Esc ends"
     keys = (*TIP_KEYS, *_REMOVING_KEYS)
 
-    def __init__(self, canvas: Canvas, link: StepLink) -> None:
-        super().__init__(canvas, link)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
         self._chosen: int | None = None
         self._line: list[complex] = []  # of the stroke under way
         self._waiting: list[Spot] = []  # for their patches
@@ -205,8 +204,8 @@ class HealControl(ToolControl):
     text, icon = "Retouch", "heal"
     begins = True
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
-        super().__init__(link, canvas)
+    def __init__(self, link: StepLink) -> None:
+        super().__init__(link)
         self.count = Readout("Spots", "00000 spots", right=True)
         self.row.addWidget(self.count)
         own, tip = Tip.parameters(), ValueLink(link, lambda: tips["heal"], self._set_tip)
@@ -214,9 +213,9 @@ class HealControl(ToolControl):
         self.column.addLayout(column(*self.controls.values(), spacing=3))
 
     def start(self, index: int) -> None:
-        self.canvas.start_tool(tool := HealTool(self.canvas, self.link))
-        tool.changed = self._refresh
-        self._refresh()
+        self.canvas.start_tool(tool := HealTool(self.link))
+        tool.changed = self.refresh
+        self.refresh()
 
     def show_step(self, step: Step) -> None:
         count = len(step.filter.spots) if isinstance(step.filter, Heal) else 0
@@ -224,12 +223,8 @@ class HealControl(ToolControl):
         for control in self.controls.values():
             control.show_step(step)
 
-    def _refresh(self) -> None:
-        if step := self.link.step:
-            self.show_step(step)
-
     def _set_tip(self, tip: Tip) -> None:
         if isinstance(tool := self.canvas.tool, HealTool) and tool.link is self.link:
             tool.set_tip(tip)
         tips["heal"] = tip
-        self._refresh()
+        self.refresh()

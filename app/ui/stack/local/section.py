@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QSize, QTimer, Signal
-from PySide6.QtGui import QIcon, QPaintEvent, QPixmap
+from PySide6.QtGui import QPaintEvent, QPixmap
 from PySide6.QtWidgets import QCheckBox, QPushButton, QSizePolicy, QToolButton, QWidget
 
 from culens.edit.masks import ABOVE, Brush, FilePart, Linear, Mask, Part, Radial, Range, Refine
@@ -16,9 +16,7 @@ from culens.engine.masks.combine import SPANS
 from culens.model.samples import Array
 from culens.render.mask_probes import MaskThumbnail
 from culens.ui import theme
-from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.view import MaskView
-from culens.ui.canvas.widget import Canvas
 from culens.ui.exchange import as_qimage
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
@@ -28,7 +26,7 @@ from culens.ui.stack.local.range import RangeEditor, RangeTool
 from culens.ui.stack.local.shapes import LinearTool, RadialTool
 from culens.ui.stack.local.tool import PartTool, own_mask, set_mask
 from culens.ui.text import label, menu_text, tooltip
-from culens.ui.widgets import TAB_FOCUS, column, discard, named, row, tool_button
+from culens.ui.widgets import TAB_FOCUS, column, discard, named, on_click, row, tool_button
 
 _FIRST_STOPS = 0.4, 0.6, 1, 1  # as shares of a channel's span
 _REFINING = "Moves the mask's edges onto the picture's."
@@ -55,10 +53,9 @@ class PartRow(QWidget):
     ) -> None:
         super().__init__()
         self._shown: object = None
-        self.name = QPushButton(flat=True)
+        self.name = on_click(QPushButton(flat=True), choose)
         self.name.setCheckable(True)
         self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.name.clicked.connect(choose)
         self.operation = ChoiceControl(Part.parameters()["op"], link).box
         self.operation.setAccessibleName("How it joins the parts before it")
         self.invert = tool_button("Invert this part", "invert", checkable=True)
@@ -80,14 +77,14 @@ class PartRow(QWidget):
             self.invert.setChecked(part.invert)
 
 
-def controls_of(tool: PartTool[Any], step: StepLink) -> dict[str, Control]:
+def controls_of(tool: PartTool[Any]) -> dict[str, Control]:
     if isinstance(tool, BrushTool):
-        link, own = ValueLink(step, lambda: tool.tip, tool.set_tip), Tip.parameters()
+        link, own = ValueLink(tool.link, lambda: tool.tip, tool.set_tip), Tip.parameters()
         return {
             name: control_for(own[name], link) for name in ("size", "softness", "flow", "erase")
         }
     if isinstance(tool, RadialTool):
-        link = ValueLink(step, lambda: tool.part, tool.adjust)
+        link = ValueLink(tool.link, lambda: tool.part, tool.adjust)
         return {"softness": control_for(Radial.parameters()["softness"], link)}
     if isinstance(tool, RangeTool):
 
@@ -96,7 +93,7 @@ def controls_of(tool: PartTool[Any], step: StepLink) -> dict[str, Control]:
                 a, b, c, d = (round(share * SPANS[part.channel], 3) for share in _FIRST_STOPS)
                 tool.adjust(replace(part, stops=(a, b, c, d)))
 
-        link = ValueLink(step, lambda: tool.part, switch_channel)
+        link = ValueLink(tool.link, lambda: tool.part, switch_channel)
         return {"channel": control_for(Range.CHANNEL, link), "stops": RangeEditor(tool)}
     return {}
 
@@ -104,12 +101,12 @@ def controls_of(tool: PartTool[Any], step: StepLink) -> dict[str, Control]:
 class MaskSection(Control):
     grown = Signal()
 
-    def __init__(self, link: StepLink, canvas: Canvas) -> None:
+    def __init__(self, link: StepLink) -> None:
         super().__init__()
         self.tool: PartTool[Any] | None = None
         self.rows: list[PartRow] = []
         self.tool_controls: dict[str, Control] = {}
-        self._link, self._canvas = link, canvas
+        self.link, self._canvas = link, link.canvas
         whole = ValueLink(link, partial(own_mask, link), partial(set_mask, link))
         refine = ValueLink(
             link, lambda: own_mask(link).refine or Refine(), lambda made: whole.set(refine=made)
@@ -139,20 +136,20 @@ class MaskSection(Control):
         parts = self.controls["blend"], buttons, self._list, self._details, self._finish
         column(*parts, parent=self, margins=(0, 4, 0, 0), spacing=4)
 
-        canvas.tool_ended.connect(self._on_tool_ended)
-        canvas.look_changed.connect(self._refresh)
+        self._canvas.tool_ended.connect(self._on_tool_ended)
+        self._canvas.look_changed.connect(self.refresh)
 
     def set_open(self, is_open: bool) -> None:
         self.setVisible(is_open)
         if is_open:
-            self._canvas.set_look(mask_step=self._link.index)
+            self._canvas.set_look(mask_step=self.link.index)
         elif self.tool:
             self._canvas.end_tool()
 
     def show_step(self, step: Step) -> None:
-        if self.isHidden() or self._link.index is None:
+        if self.isHidden() or self.link.index is None:
             return
-        mask, parts, look = own_mask(self._link), self._parts(), self._canvas.look
+        mask, parts, look = own_mask(self.link), self._parts(), self._canvas.look
         self._match_rows(len(parts))
         for position, (shown, part) in enumerate(zip(self.rows, parts, strict=True)):
             shown.show_part(part, bool(self.tool and self.tool.position == position))
@@ -164,27 +161,23 @@ class MaskSection(Control):
         self._finish.setVisible(bool(mask.parts))
         for button in self.add.values():
             button.setEnabled(step.mask != ABOVE)
-        stack = self._link.editor.stack
-        can_share = any(isinstance(each.mask, Mask) for each in stack[: self._link.index])
+        stack = self.link.editor.stack
+        can_share = any(isinstance(each.mask, Mask) for each in stack[: self.link.index])
         self.above.setEnabled(can_share or step.mask == ABOVE)
         self.above.setChecked(step.mask == ABOVE)
-        is_own = look.mask_step == self._link.index
+        is_own = look.mask_step == self.link.index
         self.overlay.setChecked(is_own and look.mask is not MaskView.NONE)
-
-    def _refresh(self) -> None:
-        if step := self._link.step:
-            self.show_step(step)
 
     def _parts(self) -> tuple[Part, ...]:
         """With the draft, if there is one."""
-        parts = own_mask(self._link).parts
+        parts = own_mask(self.link).parts
         return (*parts, self.tool.draft) if self.tool and not self.tool.is_drawn else parts
 
     def _match_rows(self, count: int) -> None:
         while len(self.rows) > count:
             discard(self.rows.pop())
         while (at := len(self.rows)) < count:
-            link = ValueLink(self._link, partial(self._part_at, at), partial(self._put, at))
+            link = ValueLink(self.link, partial(self._part_at, at), partial(self._put, at))
             self.rows.append(PartRow(link, partial(self._choose, at), partial(self._remove, at)))
             self._list.addWidget(self.rows[-1])
 
@@ -195,17 +188,17 @@ class MaskSection(Control):
         if self.tool and self.tool.position == position:
             self.tool.adjust(part)
         else:
-            set_mask(self._link, own_mask(self._link).with_part(position, part))
+            set_mask(self.link, own_mask(self.link).with_part(position, part))
 
     def _remove(self, position: int) -> None:
         self._canvas.end_tool()
-        mask = own_mask(self._link)
+        mask = own_mask(self.link)
         parts = mask.parts[:position] + mask.parts[position + 1 :]
-        set_mask(self._link, replace(mask, parts=parts))
+        set_mask(self.link, replace(mask, parts=parts))
 
     def _add(self, draft: Part) -> None:
         self._canvas.end_tool()
-        count = len(own_mask(self._link).parts)
+        count = len(own_mask(self.link).parts)
         # A range is most often there to narrow what is drawn.
         narrows = count and isinstance(draft, Range)
         self._start(count, replace(draft, op="intersect") if narrows else draft)
@@ -217,17 +210,17 @@ class MaskSection(Control):
             self._choose_file(position)
         elif type(part) in KINDS and not was_chosen:
             self._start(position, KINDS[type(part)].draft)
-        self._refresh()
+        self.refresh()
 
     def _start(self, position: int, draft: Part) -> None:
-        if self._link.index is None or self._canvas.image is None:
+        if self.link.index is None or self._canvas.image is None:
             return
-        self.tool = tool = KINDS[type(draft)].tool(self._canvas, self._link, position, draft)
-        tool.changed, self.tool_controls = self._refresh, controls_of(tool, self._link)
+        self.tool = tool = KINDS[type(draft)].tool(self.link, position, draft)
+        tool.changed, self.tool_controls = self.refresh, controls_of(tool)
         for control in self.tool_controls.values():
             self._details.addWidget(control)
         self._canvas.start_tool(tool)
-        self._canvas.set_look(mask_step=self._link.index)
+        self._canvas.set_look(mask_step=self.link.index)
         self.grown.emit()
 
     def _on_tool_ended(self) -> None:
@@ -235,11 +228,11 @@ class MaskSection(Control):
             self.tool = None
             while self.tool_controls:
                 discard(self.tool_controls.popitem()[1])
-            self._refresh()
+            self.refresh()
 
     def _choose_file(self, position: int | None = None) -> None:
-        def chosen(paths: list[Path]) -> None:
-            parts, name = own_mask(self._link).parts, str(file_or_sequence(paths[0], self._link))
+        def chosen(path: Path) -> None:
+            parts, name = own_mask(self.link).parts, str(file_or_sequence(path, self.link))
             old = parts[position] if position is not None and position < len(parts) else None
             if isinstance(old, FilePart):
                 self._put(parts.index(old), replace(old, file=name))
@@ -247,32 +240,32 @@ class MaskSection(Control):
                 self._put(len(parts), FilePart(name))
 
         self._canvas.end_tool()
-        start = folder_near(self._link.document.path)
+        start = folder_near(self.link.document.path)
         choose(self, "Choose a Mask", start, Mode.ExistingFile, chosen)
 
     def _toggle_above(self) -> None:
         self._canvas.end_tool()
-        self._link.set_mix(mask=ABOVE if self.above.isChecked() else None)
+        self.link.set_mix(mask=ABOVE if self.above.isChecked() else None)
 
     def _toggle_overlay(self) -> None:
         view = MaskView.OVERLAY if self.overlay.isChecked() else MaskView.NONE
-        self._canvas.set_look(mask=view, mask_step=self._link.index)
+        self._canvas.set_look(mask=view, mask_step=self.link.index)
 
 
 class MaskButton(QToolButton):
     """It shows the mask in small."""
 
-    def __init__(self, link: StepLink, pipeline: Pipeline) -> None:
+    def __init__(self, link: StepLink) -> None:
         super().__init__()
         self.setCheckable(True)
         self.thumbnail: Array | None = None
-        self._link, self._pipeline = link, pipeline
+        self.link, self._pipeline = link, link.canvas.pipeline
         self._has_mask = False
         self._followed: int | None = None
         self.setIcon(theme.icon("mask"))
         self.setIconSize(QSize(24, 16))
         named(self, _NAME, _NAME, TAB_FOCUS)
-        reader = self._show_thumbnail
+        pipeline, reader = self._pipeline, self._show_thumbnail
         self.destroyed.connect(lambda: pipeline.watch(reader, None))
 
     def show_step(self, step: Step) -> None:
@@ -287,7 +280,7 @@ class MaskButton(QToolButton):
     def _follow(self) -> None:
         """A thumbnail that is out of sight is not made."""
         is_seen = self._has_mask and not self.visibleRegion().isEmpty()
-        if (index := self._link.index if is_seen else None) != self._followed:
+        if (index := self.link.index if is_seen else None) != self._followed:
             self._followed = index
             probe = None if index is None else MaskThumbnail(index)
             self._pipeline.watch(self._show_thumbnail, probe)
@@ -296,7 +289,4 @@ class MaskButton(QToolButton):
 
     def _show_thumbnail(self, values: Array | None) -> None:
         self.thumbnail = values
-        if values is None:
-            self.setIcon(theme.icon("mask"))
-        else:
-            self.setIcon(QIcon(QPixmap.fromImage(as_qimage(values))))
+        self.setIcon(theme.icon("mask") if values is None else QPixmap(as_qimage(values)))

@@ -31,18 +31,14 @@ def stored(point: complex) -> Point:
     return round(point.real, _DECIMALS), round(point.imag, _DECIMALS)
 
 
-def as_point(point: complex) -> QPointF:
-    return QPointF(point.real, point.imag)
-
-
 class LocalTool(Tool):
-    """The canvas goes on showing the whole stack."""
+    """It belongs to a card, and changes its step through the card's link."""
 
     canvas: Canvas
 
-    def __init__(self, canvas: Canvas, link: StepLink) -> None:
+    def __init__(self, link: StepLink) -> None:
         assert link.index is not None
-        super().__init__(canvas, link.index)
+        super().__init__(link.canvas, link.index)
         self.link = link
         self.changed: Callable[[], object] = lambda: None  # what its card shows of it
         self._stack: Stack = ()
@@ -54,7 +50,7 @@ class LocalTool(Tool):
 
     def shown(self, stack: Stack) -> Stack:
         self._stack, self._coordinates = stack, None
-        return stack
+        return super().shown(stack)
 
     def coordinates(self) -> Placement:
         """From the shown result's pixels to mask coordinates."""
@@ -155,9 +151,10 @@ class SpanTool(LocalTool):
 
 
 def line_through(*points: complex) -> QPainterPath:
-    path = QPainterPath(as_point(points[0]))
-    for point in points[1:]:
-        path.lineTo(as_point(point))
+    first, *others = (QPointF(point.real, point.imag) for point in points)
+    path = QPainterPath(first)
+    for point in others:
+        path.lineTo(point)
     return path
 
 
@@ -181,8 +178,8 @@ def set_mask(link: StepLink, mask: Mask) -> None:
 class PartTool(LocalTool, Generic[Kind]):
     """A new part is only a draft until it is drawn, so the picture stays as it is till then."""
 
-    def __init__(self, canvas: Canvas, link: StepLink, position: int, draft: Kind) -> None:
-        super().__init__(canvas, link)
+    def __init__(self, link: StepLink, position: int, draft: Kind) -> None:
+        super().__init__(link)
         self.position, self.draft = position, draft
         self._others = self._other_kinds()
 
