@@ -9,7 +9,7 @@ from culens.filters.framework import Array, AveragingFilter, Needs, Region, Trai
 from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.parameters import PIXELS, integer, number
-from culens.filters.framework.strips import in_parallel
+from culens.filters.framework.strips import in_parallel, in_strips
 from culens.model.colour import DISPLAY
 from culens.model.placement import grid_of
 from culens.model.samples import UINT8, to_unit
@@ -43,13 +43,15 @@ class Bilateral(AveragingFilter):
             return self._summed(values, traits.colours)
         if values.dtype == UINT8 and self.radius <= _LARGEST_UNROLLED_RADIUS:
             return self._opaque(values)  # too quick to need cancelling
+        if values.dtype == UINT8:
+            return in_strips(self._opaque, values, self.radius)
         result = np.empty_like(values)
 
         def fill(own: Region) -> None:
             seen = own.grown(self.radius).within(traits.size) or own
             result[own.slices] = self._opaque(values[seen.slices])[own.relative_to(seen).slices]
 
-        # The range of a block's values decides how it is filtered, so tiles keep these blocks.
+        # The range of a block's floats decides how it is filtered, so tiles keep these blocks.
         in_parallel(fill, grid_of(traits.size, self._block, traits.whole[:2]))
         return result
 
