@@ -54,7 +54,9 @@ class Shoot:
         self._wanted: dict[Path, None] = {}
         self._unsaved: dict[Path, int] = {}  # ratings that are on their way to the disk
         self._listed: tuple[Path, ...] = ()
-        self._is_reading = False
+        # All that an order by date needs, and quicker to read than ratings and edits.
+        self._dates: dict[Path, datetime] = {}
+        self._is_reading = self._is_reading_dates = False
         browser.changed.connect(self._on_browsed)
         browser.opened.connect(lambda _: self.arrange(Arrangement(self.arrangement.order)))
 
@@ -72,7 +74,9 @@ class Shoot:
 
     def forget(self, paths: Iterable[Path] | None = None) -> None:
         """These may have changed on the disk, or by default any."""
-        self._fresh = set() if paths is None else self._fresh - set(paths)
+        changed = {*self._fresh, *self._dates} if paths is None else set(paths)
+        self._fresh -= changed
+        self._dates = {path: date for path, date in self._dates.items() if path not in changed}
         self._rearrange()
         self.changed.emit()
 
@@ -95,16 +99,34 @@ class Shoot:
 
     def _rearrange(self) -> None:
         if (listed := self._browser.playlist.listed) is not self._listed:
-            self._listed, present = listed, set(listed) if self._facts else ()
+            self._listed, present = listed, set(listed) if self._facts or self._dates else ()
+            for path in self._dates.keys() - present:
+                del self._dates[path]
             self._facts = {path: each for path, each in self._facts.items() if path in present}
             self._fresh.intersection_update(present)
             self._wanted = {}
         if self.arrangement == Arrangement():
             self._browser.rearrange(self._listed)
+        elif self.arrangement == Arrangement("date"):
+            self._sort_by_date()
         elif unknown := [path for path in self._listed if path not in self._fresh]:
             self._want(unknown)
         elif not self._is_reading:
             self._browser.rearrange(self.arrangement.of(self._listed, self._facts))
+
+    def _sort_by_date(self) -> None:
+        dates = self._dates  # `forget` replaces it, and so drops what is being read
+
+        def take(found: dict[Path, datetime]) -> None:
+            self._is_reading_dates = False
+            dates.update(found)
+            self._rearrange()
+
+        if not (unknown := [path for path in self._listed if path not in dates]):
+            self._browser.rearrange(tuple(sorted(self._listed, key=dates.__getitem__)))
+        elif not self._is_reading_dates:
+            self._is_reading_dates, batch = True, unknown[: 5 * _AT_ONCE]
+            self._document.tasks.run("facts", lambda: {p: summary_of(p).taken for p in batch}, take)
 
     def _want(self, paths: Iterable[Path]) -> None:
         self._wanted |= dict.fromkeys(paths)

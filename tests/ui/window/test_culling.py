@@ -106,6 +106,13 @@ def test_the_order_and_the_filters_hold_in_the_grid_and_for_stepping(user, shoot
     assert (len(shown(user)), user.document.path) == (7, shoot[3])
 
 
+def test_the_order_by_date_places_a_new_picture_and_drops_a_deleted_one(user, shoot):
+    arrange(user, "order", "By date taken")
+    photograph(shoot[0].with_name("IMG_7.jpg"), taken="2001:01:01 00:00:00")
+    shoot[2].unlink()
+    wait(lambda: shown(user) == [7, 5, 4, 3, 1, 0])
+
+
 def test_delete_takes_a_picture_with_its_sidecars_to_the_trash_until_undo(user, shoot):
     trash = Path(os.environ["XDG_DATA_HOME"], "Trash")
     user.press("Right", "4")
