@@ -80,8 +80,9 @@ def export(
         end=seconds_in("end", end),
         fps=rate_in(fps),
     )
-    edit = as_edit([() if preset is None else read_preset(preset), *steps]) + Edit(source=settings)
-    batch_plan.check_files(edit.steps)
+    edit, added = as_edit([() if preset is None else read_preset(preset)]), as_edit(steps)
+    edit += Edit(source=settings or added.source)
+    batch_plan.check_files(edit.steps + added.steps)
     template = None if name is None else batch_plan.Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)
     sources = batch_plan.rated(found, rating, _fail, _warn)
@@ -90,7 +91,9 @@ def export(
     if not items[0].frames and items[0].source != paths[0]:
         raise UsageError(f"export takes one file or film; call it for each file of {paths[0]}")
     chosen, edit_for = open_engine(engine), load_edits if edits else None
-    (report,) = run_batch(chosen, items, edit_for, options, shared=edit, started=started)
+    (report,) = run_batch(
+        chosen, items, edit_for, options, shared=edit, added=added.steps, started=started
+    )
     if report.error:
         raise FileError(report.error)
     tell_notice(chosen)

@@ -3,6 +3,7 @@
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import culens
@@ -65,3 +66,17 @@ def test_a_bad_call_names_the_cause(run, source, target, options, cause):
     with pytest.raises(culens.CulensError, match=cause):
         culens.export(source, target, **options)
     assert [each.name for each in Path().iterdir()] == ["in"]
+
+
+def test_a_step_on_light_goes_above_a_saved_tone_map_as_in_the_command(tmp_path):
+    light = np.linspace(0, 8, 48, dtype=np.float32).reshape(4, 4, 3)
+    culens.write(source := tmp_path / "a.exr", culens.Image(light, linear=True))
+    culens.write_edit(source, ["tone_map"])
+    culens.export(source, tmp_path / "saved.png", "exposure:stops=-2", edits=True)
+    culens.export(source, tmp_path / "above.png", "exposure:stops=-2", "tone_map")
+    culens.export(source, tmp_path / "below.png", "tone_map", "exposure:stops=-2")
+    saved, above, below = (
+        culens.read(tmp_path / f"{name}.png").pixels for name in ("saved", "above", "below")
+    )
+    assert np.array_equal(saved, above)
+    assert not np.array_equal(saved, below)
