@@ -9,6 +9,7 @@ import enum
 from typing import Any
 
 from culens.engine.cuda.device import Device
+from culens.engine.cuda.driver import bindings, call
 from culens.model.errors import CudaError
 
 _MOST_CARDS = 16
@@ -27,28 +28,6 @@ class Access(enum.IntEnum):
     WRITE_ONLY = 2  # WRITE_DISCARD: the old contents are lost at each map
 
 
-def bindings() -> Any:
-    """NVIDIA's driver bindings, imported on first use because that is slow."""
-    try:
-        from cuda.bindings import driver
-    except ImportError as error:
-        raise CudaError(f"cuda-bindings did not load ({error})") from error
-    return driver
-
-
-def call(name: str, *arguments: Any) -> list[Any]:
-    try:
-        status, *results = getattr(bindings(), name)(*arguments)
-    except (AttributeError, RuntimeError) as error:
-        # Older bindings, or the driver, lack the function.
-        raise CudaError(f"{name} is not available ({error})") from error
-    if status:
-        failure = f"{name} failed with {status.name}"
-        cause = _CAUSES.get(status.name) if "Register" in name else None
-        raise CudaError(f"{cause} ({failure})" if cause else failure)
-    return list(results)
-
-
 def card_of_opengl(device: Device) -> int:
     """The card that draws the current OpenGL context, or else the device's own."""
     with contextlib.suppress(CudaError, AttributeError), device.current():
@@ -65,7 +44,7 @@ class Registration:
     def __init__(self, device: Device, function: str, *arguments: int) -> None:
         self._device = device
         with device.current():
-            (self._resource,) = call(function, *arguments)
+            (self._resource,) = call(function, *arguments, causes=_CAUSES)
         # One release of the bindings reports success here without having registered.
         if not int(self._resource):
             raise CudaError(f"{function} gave no handle; update cuda-bindings")

@@ -32,6 +32,7 @@ HIDDEN = ".culens"
 _NAME = re.compile(r"(.+)\.([0-9a-f]{12})-([0-9a-f]{24})-([0-9a-f]{6})\.json", re.DOTALL)
 _LONGEST_NAME = 190  # bytes, which leaves room for the rest within 255
 _WINDOWS_HIDDEN = 2
+_content_of = cached_until_changed(32)(read_content)  # twins look through each other's entries
 
 
 class _Listed(NamedTuple):
@@ -135,7 +136,7 @@ class Entry:
     def _read(self) -> dict[str, Any] | UsageError:
         if self._content is None:
             try:
-                self._content = read_content(self.file)
+                self._content = _content_of(self.file)
             except UsageError as error:
                 self._content = error
         return self._content

@@ -2,12 +2,13 @@
 
 import functools
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from culens.edit.step import Stack
 from culens.engine import native
-from culens.engine.cuda import replay
+from culens.engine.cuda import graph
 from culens.engine.cuda.arrays import (
     ArrayView,
     DeviceArray,
@@ -22,12 +23,10 @@ from culens.engine.cuda.engine import SharedEngine, shared_runner
 from culens.engine.cuda.layout import has_missing
 from culens.engine.cuda.runner import Runner
 from culens.engine.plan import result_traits
-from culens.filters.framework.geometry import MovingFilter
-from culens.filters.framework.point import PointFilter
-from culens.model.errors import UsageError
+from culens.model.errors import NotEnoughMemoryError, UsageError
 from culens.model.image import Layout, Library
 from culens.render.arrays import metadata_for
-from culens.render.renderer import render_once
+from culens.render.renderer import needs_no_search, render_once
 from culens.render.sources import Still
 
 _ALIGNMENT = 16  # decides whether kernels read an array where it lies
@@ -47,11 +46,11 @@ def render_on_device(array: Any, call: Call, out: Any) -> Any:
     with shared_runner(device := device_of(array)) as runner:
         given = view_of(array, queue := runner.queue)
         if given.dtype.kind == "f":
-            is_searched = math.prod(given.shape) > _MOST_UNSEARCHED and not _is_local(call.stack)
-            allows = not is_searched or has_missing(queue, given.items(call.layout, call.bgr))
+            allows = math.prod(given.shape) <= _MOST_UNSEARCHED or needs_no_search(call.stack)
+            allows = allows or has_missing(queue, given.items(call.layout, call.bgr))
             call = call._replace(allows_missing=allows)
-        is_plain = replay.is_plain(call.stack)
-        source = ArrayView(replay.SOURCE + given.address % _ALIGNMENT, *given[1:4], None)
+        is_plain = graph.is_plain(call.stack)
+        source = ArrayView(graph.SOURCE + given.address % _ALIGNMENT, *given[1:4], None)
         shape = (_known_shape if is_plain else _shape_of)(device, source, call)
         if out is None:
             out, overlaps = DeviceArray(queue, shape, given.dtype), False
@@ -65,19 +64,13 @@ def render_on_device(array: Any, call: Call, out: Any) -> Any:
             raise UsageError(
                 "out may be the batch itself or lie apart from it, but not overlap it otherwise"
             )
-        if not (is_plain and replay.is_small(call.stack, given.shape)):
-            _render(runner, given, wanted, overlaps, call)
-            return out
-        target = ArrayView(replay.TARGET + wanted.address % _ALIGNMENT, *wanted[1:4], None)
-        _recording(device, source, target, overlaps, call).replay(
-            queue, given.address & -_ALIGNMENT, wanted.address & -_ALIGNMENT
-        )
+        target = ArrayView(graph.TARGET + wanted.address % _ALIGNMENT, *wanted[1:4], None)
+        if is_plain and not (made := _recording(device, source, target, overlaps, call)).is_paced:
+            with suppress(NotEnoughMemoryError):
+                made.run(queue, given.address & -_ALIGNMENT, wanted.address & -_ALIGNMENT)
+                return out
+        _render(runner, given, wanted, overlaps, call)
     return out
-
-
-def _is_local(stack: Stack) -> bool:
-    """Such steps keep missing values in the pass that they make anyway."""
-    return all(isinstance(step.filter, PointFilter | MovingFilter) for step in stack)
 
 
 def _shape_of(device: Device, given: ArrayView, call: Call) -> tuple[int, ...]:
@@ -97,8 +90,8 @@ _known_shape = functools.lru_cache(maxsize=64)(_shape_of)
 @functools.lru_cache(maxsize=64)
 def _recording(
     device: Device, source: ArrayView, target: ArrayView, overlaps: bool, call: Call
-) -> replay.Recording:
-    _render(Runner(recording := replay.Recording(device)), source, target, overlaps, call)
+) -> graph.Recording:
+    _render(Runner(recording := graph.Recording(device)), source, target, overlaps, call)
     return recording
 
 

@@ -219,7 +219,7 @@ class Renderer:
         image = self._prepared(frame, pane)
         stack = scaled_stack(pane.stack, pane.scale)
         is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
-        traits = native.traits_of(image, searches=not (is_once_on_cpu and _needs_no_search(stack)))
+        traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None:
             nodes = plan(stack, traits, image, read)
         else:
@@ -283,7 +283,7 @@ def scaled_stack(stack: Stack, scale: float) -> Stack:
     return tuple(replace(step, filter=step.filter.scaled(scale)) for step in stack)
 
 
-def _needs_no_search(stack: Stack) -> bool:
+def needs_no_search(stack: Stack) -> bool:
     """Point steps find missing values as they go, and moving pixels keeps them anyway."""
     if any(step.mask or (step.opacity, step.blend) != (1, "normal") for step in stack):
         return False

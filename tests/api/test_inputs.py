@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 import culens
-from culens.engine.cuda import driver, replay
+from culens.engine.cuda import driver, graph
 from culens.engine.cuda.library import Library
 from culens.filters import GaussianBlur
 from culens.render import device_calls
@@ -78,7 +78,7 @@ def test_a_batch_equals_its_items(device, layout):
 )
 @pytest.mark.parametrize("count", [3, 4])
 def test_a_repeated_call_follows_its_arrays(device, steps, count):
-    """From the second on it is replayed, at other addresses and alignments."""
+    """From the second on its graph is reused, at other addresses and alignments."""
     for turn in range(4):
         pixels = np.roll(picture("uint8", count), turn, axis=1)
         given = OnCard(device, pixels, np.s_[turn % 2 : len(pixels) - 1 + turn % 2])
@@ -89,7 +89,7 @@ def test_a_repeated_call_follows_its_arrays(device, steps, count):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_a_replay_puts_each_address_of_each_filter_in_place(emulated_device, monkeypatch, dtype):
+def test_a_graph_puts_each_address_of_each_filter_in_place(emulated_device, monkeypatch, dtype):
     """An address that the arguments did not name would stay a stand-in, far beyond all memory."""
     launched = []
 
@@ -101,11 +101,11 @@ def test_a_replay_puts_each_address_of_each_filter_in_place(emulated_device, mon
     monkeypatch.setattr(driver, "open_device", lambda *_: emulated_device)
     given = OnCard(emulated_device, picture(dtype, 3))
     for kind in by_name().values():
-        if replay.is_plain((culens.Step(typical(kind)),)):
+        if graph.is_plain((culens.Step(typical(kind)),)):
             culens.apply(given, typical(kind))
     words = np.concatenate(launched).astype(float)
     assert len(launched) > 50
-    for stand_in in replay._STAND_INS:
+    for stand_in in graph._STAND_INS:
         assert not (abs(words - stand_in) < 2**32).any()
 
 

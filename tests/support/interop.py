@@ -11,8 +11,6 @@ from cuda.bindings import driver
 from OpenGL import GL
 from PySide6.QtGui import QOpenGLContext
 
-from culens.interop import registration
-
 OK = driver.CUresult.CUDA_SUCCESS
 TARGET = GL.GL_COPY_READ_BUFFER
 WRITE_DISCARD = 2
@@ -46,7 +44,8 @@ class EmulatedInterop:
         self.resources = {}
 
     def install(self, monkeypatch):
-        monkeypatch.setattr(registration, "bindings", lambda: self)
+        for module in ("interop.registration", "engine.cuda.driver"):
+            monkeypatch.setattr(f"culens.{module}.bindings", lambda: self)
         return self
 
     def __getattr__(self, name):

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from culens.engine.cuda.compiler import Program
 from culens.filters.framework.gpu import Pair
@@ -27,6 +27,17 @@ class TimingEvent(Protocol):
 
 # Takes the grid, the block, the stream and the packed arguments.
 Launcher = Callable[[Pair, Pair, Stream, bytes], None]
+
+
+class Launch(NamedTuple):
+    launcher: Launcher
+    grid: Pair
+    block: Pair
+    packed: bytes
+
+
+# Enqueues launches, one after the other. They are the same kernels each time.
+Graph = Callable[[Sequence[Launch], Stream], None]
 
 
 class Device(ABC):
@@ -77,6 +88,9 @@ class Device(ABC):
 
     @abstractmethod
     def new_stream(self) -> Stream: ...
+
+    @abstractmethod
+    def new_graph(self) -> Graph: ...
 
     @abstractmethod
     def new_event(self) -> TimingEvent: ...

@@ -1,4 +1,4 @@
-"""A real card, through PyCUDA."""
+"""A real card, through PyCUDA and, for what that lacks, NVIDIA's bindings."""
 
 import atexit
 import ctypes
@@ -7,13 +7,13 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from culens.engine.cuda import compiler
 from culens.engine.cuda.compiler import Program
-from culens.engine.cuda.device import Device, Launcher, Stream, TimingEvent
+from culens.engine.cuda.device import Device, Graph, Launch, Launcher, Stream, TimingEvent
 from culens.filters.framework.gpu import Pair
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.samples import Array
@@ -58,6 +58,28 @@ def _open(card: int) -> Device | str:
         return str(error)
 
 
+def bindings() -> Any:
+    """Imported on first use, because that is slow."""
+    try:
+        from cuda.bindings import driver
+    except ImportError as error:
+        raise CudaError(f"cuda-bindings did not load ({error})") from error
+    return driver
+
+
+def call(name: str, *arguments: Any, causes: dict[str, str] | None = None) -> list[Any]:
+    """`causes` explain errors, by their names."""
+    try:
+        status, *results = getattr(bindings(), name)(*arguments)
+    except (AttributeError, RuntimeError) as error:
+        # Older bindings, or the driver, lack the function.
+        raise CudaError(f"{name} is not available ({error})") from error
+    if status:
+        failure, cause = f"{name} failed with {status.name}", (causes or {}).get(status.name)
+        raise CudaError(f"{cause} ({failure})" if cause else failure)
+    return list(results)
+
+
 class _Card(Device):
     def __init__(self, cuda: Any, ordinal: int) -> None:
         super().__init__()
@@ -74,6 +96,8 @@ class _Card(Device):
         # and prints a warning once that is lost. So these are held, and dropped on purpose.
         self._allocations: dict[int, Any] = {}
         self._functions: dict[object, Any] = {}  # each holds its module
+        self._cubins = weakref.WeakKeyDictionary[Launcher, tuple[object, compiler.Cubin]]()
+        self._graph_functions: dict[object, tuple[Any, Any]] = {}  # with their modules
         self._unwanted: list[object] = []
         self._held: list[Any] = []
         atexit.register(self._abandon)
@@ -114,6 +138,7 @@ class _Card(Device):
             # What PyCUDA's prepared calls end in. They would only pack the bytes a second time.
             self._functions[key]._launch_kernel(grid, (*block, 1), packed, 0, stream)
 
+        self._cubins[launch] = key, cubin
         weakref.finalize(launch, self._unwanted.append, key)
         return launch
 
@@ -156,6 +181,18 @@ class _Card(Device):
         self._held.append(stream)
         return stream
 
+    def new_graph(self) -> Graph:
+        return _Graph(self._graph_function)
+
+    def _graph_function(self, launcher: Launcher) -> Any:
+        """PyCUDA does not hand out its functions, so a graph's are loaded a second time."""
+        key, cubin = self._cubins[launcher]
+        if key not in self._graph_functions:
+            (module,) = call("cuModuleLoadData", cubin.code)
+            (function,) = call("cuModuleGetFunction", module, cubin.symbol.encode())
+            self._graph_functions[key] = function, module
+        return self._graph_functions[key][0]
+
     def new_event(self) -> TimingEvent:
         event: TimingEvent = self._cuda.Event()
         self._held.append(event)
@@ -170,6 +207,8 @@ class _Card(Device):
                 key = self._unwanted.pop()
                 self.synchronize()  # its last launch may still run
                 del self._functions[key]
+                if key in self._graph_functions:
+                    call("cuModuleUnload", self._graph_functions.pop(key)[1])
 
     def _failure(self, error: Exception) -> CudaError:
         """PyCUDA's errors carry no number, but a fatal one makes every later call fail too."""
@@ -183,3 +222,39 @@ class _Card(Device):
         """The driver frees it all with the process, and more quietly than PyCUDA would."""
         held = self._context, self._allocations, self._functions, self._held
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
+
+
+class _Graph:
+    """Built at its first run. Later ones update the nodes whose launches differ."""
+
+    def __init__(self, function_of: Callable[[Launcher], Any]) -> None:
+        self._function_of, self._launch = function_of, bindings().cuGraphLaunch
+        self._launches: Sequence[Launch] = ()
+        self._nodes: list[Any] = []
+
+    def __call__(self, launches: Sequence[Launch], stream: Stream) -> None:
+        if not self._launches:
+            self._build(launches)
+        elif launches is not self._launches:
+            for node, launch, last in zip(self._nodes, launches, self._launches, strict=True):
+                if launch != last:
+                    self._with_parameters(launch, "cuGraphExecKernelNodeSetParams", self._own, node)
+        self._launches = launches
+        if status := self._launch(self._own, stream.handle)[0]:
+            raise CudaError(f"cuGraphLaunch failed with {status.name}")
+
+    def _build(self, launches: Sequence[Launch]) -> None:
+        (graph,), self._nodes = call("cuGraphCreate", 0), []
+        weakref.finalize(self, bindings().cuGraphDestroy, graph).atexit = False
+        for launch in launches:
+            after = self._nodes[-1:], min(len(self._nodes), 1)
+            self._nodes += self._with_parameters(launch, "cuGraphAddKernelNode", graph, *after)
+        (self._own,) = call("cuGraphInstantiate", graph, 0)
+        weakref.finalize(self, bindings().cuGraphExecDestroy, self._own).atexit = False
+
+    def _with_parameters(self, launch: Launch, name: str, *arguments: Any) -> list[Any]:
+        node, packed = bindings().CUDA_KERNEL_NODE_PARAMS(), ctypes.c_char_p(launch.packed)
+        node.func, node.kernelParams = self._function_of(launch.launcher), ctypes.addressof(packed)
+        node.gridDimX, node.gridDimY, node.gridDimZ = *launch.grid, 1
+        node.blockDimX, node.blockDimY, node.blockDimZ = *launch.block, 1
+        return call(name, *arguments, node)

@@ -14,11 +14,11 @@ import numpy as np
 from culens.edit.step import Step
 from culens.engine.cuda import compiler, driver
 from culens.engine.cuda.device import Device
+from culens.engine.cuda.driver import call
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.launching import rehearse
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
-from culens.interop.registration import call
 from culens.model.errors import CudaError, CulensError
 from culens.model.image import Image
 from culens.render.renderer import render_image

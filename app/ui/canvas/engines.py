@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from culens.engine.choice import fallback_notice, open_engine
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.device import Device
+from culens.engine.cuda.driver import bindings
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.native import traits_of
 from culens.interop import registration
@@ -96,7 +97,7 @@ class Engines(QObject):
             opened = Renderer(open_engine(self._choice, card))
             if _device_of(opened):
                 with contextlib.suppress(CudaError):
-                    registration.bindings()
+                    bindings()
         except Exception as error:
             # A card that another program has filled cannot even give a stream.
             is_auto = self._choice == "auto"

@@ -179,6 +179,14 @@ class EmulatedDevice(Device):
         self._need_context()
         return _Stream()
 
+    def new_graph(self):
+        def run(launches, stream):
+            self.counts["graphs"] += 1
+            for launcher, grid, block, packed in launches:
+                launcher(grid, block, stream, packed)
+
+        return run
+
     def new_event(self):
         self._need_context()
         return _Event()
