@@ -28,12 +28,12 @@ _CLEAR = kernel(__file__, "clear", block=(256, 1))
 
 def is_plain(stack: Stack) -> bool:
     """Whether the steps' values alone decide the launches."""
-    return all(not step.mask and _is_plain(type(step.filter)) for step in stack)
+    return all(not step.mask and type(step.filter) in _plain() for step in stack)
 
 
-@functools.lru_cache(maxsize=256)
-def _is_plain(kind: Any) -> bool:
-    return kind in built_in_filters() and all(each.kind != "path" for each in kind.parameters)
+@functools.cache
+def _plain() -> set[type]:
+    return {kind for kind in built_in_filters() if all(p.kind != "path" for p in kind.parameters)}
 
 
 class _Span:
