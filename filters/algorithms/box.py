@@ -5,6 +5,7 @@ whole picture's corner, and a tile holds whole blocks.
 """
 
 from functools import partial
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework.arguments import Picture, Surface, constant, type_name
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import Gpu, Kernel, kernel
-from culens.filters.framework.strips import stop_if_cancelled
+from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.filters.framework.traits import Traits
 from culens.model.placement import Region, Size, grid_of
 from culens.model.samples import FLOAT32, Array
@@ -24,11 +25,14 @@ _OF_BYTES = kernel(__file__, "box_of_bytes", block=(128, 1), run=(4, 4))
 _RADII_OF_BYTES = range(7, 129)
 _LEAST_ROWS = 24
 _LARGEST_DIRECT_RADIUS = 10
+_LARGEST_DIRECT_ON_CPU = 5
 _BAND = 2**22  # OpenCV sums in doubles
 
 
 def box_input(region: Region, radius: int) -> Region:
     """All that the means of a region depend on."""
+    if radius <= _LARGEST_DIRECT_ON_CPU:
+        return region.grown(radius)
     on_cpu = region.aligned(*_block_on_cpu(radius)).grown(radius)
     if radius <= _LARGEST_DIRECT_RADIUS:
         return on_cpu
@@ -74,19 +78,30 @@ def box_on_cpu(values: Array, radius: int, origin: tuple[int, int] = (0, 0)) -> 
     blur = partial(cv2.blur, ksize=(side, side), borderType=cv2.BORDER_REPLICATE)
     if values.dtype.kind != "f":
         return with_channel_axis(blur(values))
+    if radius <= _LARGEST_DIRECT_ON_CPU:
+        taps = np.full(side, 1 / side, values.dtype)
+        direct = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
+        return with_channel_axis(direct)
     size = values.shape[1::-1]
+    blocks = grid_of(size, _block_on_cpu(radius), origin)
+    rows = [[*row] for _, row in groupby(blocks, lambda block: block.y)]
 
     def mean(whole: Array) -> Array:
         result = np.empty(whole.shape, whole.dtype)
-        for own in grid_of(size, _block_on_cpu(radius), origin):
-            stop_if_cancelled()
-            seen = own.grown(radius).within(size) or own
-            # Writing in place saves a copy. The margins cover earlier blocks, which are put back.
-            out = result[seen.slices]
-            above, left = out[: own.y - seen.y], out[:, : own.x - seen.x]
-            kept = above.copy(), left.copy()
-            blur(whole[seen.slices], dst=out)
-            above[:], left[:] = kept
+
+        def fill(row: list[Region]) -> None:
+            for own in row:
+                stop_if_cancelled()
+                seen = own.grown(radius).within(size) or own
+                out, (x, y, _, height) = result[seen.slices], own.relative_to(seen)
+                # Writing in place saves a copy. The margins cover other blocks, which are put back.
+                kept = [(part, part.copy()) for part in (out[:y], out[y + height :], out[:, :x])]
+                blur(whole[seen.slices], dst=out)
+                for part, before in kept:
+                    part[:] = before
+
+        for apart in rows[::2], rows[1::2]:
+            in_parallel(fill, apart)
         return result
 
     return in_bands(mean, lambda marks: mean(marks) * side**2, values, _BAND)
@@ -103,4 +118,4 @@ def _block_on_cuda(sliding: Kernel, radius: int) -> tuple[int, int, int]:
 
 def _block_on_cpu(radius: int) -> Size:
     """Large enough that the margins, which are summed twice, cost little."""
-    return max(512, 24 * radius), max(128, 24 * radius)
+    return max(1024, 64 * radius), 256 if radius <= 32 else 32 * radius

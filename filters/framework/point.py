@@ -168,7 +168,7 @@ def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:
         result = point.cpu(seen, Site(traits, top, len(colour))).astype(np.float32, copy=False)
         if mix.opacity < 1:
             result = mix.colours(seen, result)
-        colour = result if result.shape == colour.shape else result.repeat(3, axis=2)
+        colour = result if result.shape == colour.shape else channels.tripled(result)
     return colour
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
-_STRIP_PIXELS = 32768
+_STRIP_PIXELS = 65536
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
 _is_worker: ContextVar[bool] = ContextVar("is_worker", default=False)
@@ -34,18 +34,29 @@ def _workers(process: int) -> ThreadPoolExecutor:
 
 
 def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
-    cancelled = is_cancelled.get()
+    cancelled, threads = is_cancelled.get(), min(cv2.getNumberOfCPUs(), len(parts))
+    # Threads that worked side by side would wait for each other at every new page of memory.
+    apart = -(-len(parts) // max(threads, 1))
+    waiting = [part for first in range(apart) for part in parts[first::apart]]
+    shared = iter(waiting)
 
-    def quietly(part: Part) -> None:
+    def take_parts(_: int) -> None:
         is_cancelled.set(cancelled)  # a worker has a context of its own
-        stop_if_cancelled()
-        with np.errstate(all="ignore"):
-            work(part)
+        try:
+            with np.errstate(all="ignore"):
+                for part in shared:
+                    stop_if_cancelled()
+                    work(part)
+        finally:
+            waiting.clear()
 
     # A worker that waited for other workers could wait for ever.
-    is_alone = _is_worker.get() or len(parts) < 2
-    for _ in map(quietly, parts) if is_alone else _workers(os.getpid()).map(quietly, parts):
-        pass
+    if _is_worker.get() or threads < 2:
+        return take_parts(0)
+    try:
+        [*_workers(os.getpid()).map(take_parts, range(threads))]
+    finally:
+        waiting.clear()  # after Ctrl+C
 
 
 def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Array:

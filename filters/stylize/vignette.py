@@ -1,6 +1,7 @@
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site
+from culens.filters.framework.channels import tripled
 from culens.filters.framework.parameters import number
 
 
@@ -19,4 +20,5 @@ class Vignette(PointFilter):
         down = (2 * site.y + 1) / site.traits.whole.height - 1
         distance = np.sqrt((across * across + down * down) * 0.5)
         way = np.clip((distance - self.radius) / self.softness, 0, 1)
-        return np.asarray(colour * (1 - self.amount * way * way * (3 - 2 * way)))
+        gain = 1 - self.amount * way * way * (3 - 2 * way)
+        return np.asarray(colour * (tripled(gain) if colour.shape[2] == 3 else gain))

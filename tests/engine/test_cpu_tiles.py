@@ -5,6 +5,7 @@ from itertools import count as counter
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import culens
 from culens.edit.step import parse_step
@@ -50,6 +51,14 @@ def test_tiles_join_as_the_reference_has_it(step):
     result = culens.apply(pixels, filter, engine="cpu")
     expected = REFERENCES[filter.name](unit(pixels), filter, "float32")
     assert_near(result, expected, filter, "float32", CpuEngine())
+
+
+def test_the_blocks_of_running_sums_leave_each_other_whole():
+    pixels, filter = noise(3, np.float32, (800, 1100)), parse_step("box_blur:radius=9").filter
+    expected = ndimage.uniform_filter(pixels.astype(float), 19, mode="nearest", axes=(0, 1))
+    assert_near(
+        culens.apply(pixels, filter, engine="cpu"), expected, filter, "float32", CpuEngine()
+    )
 
 
 def test_the_memory_that_a_resize_asks_for_follows_its_result(monkeypatch):

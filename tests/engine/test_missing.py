@@ -39,7 +39,7 @@ def holed(pixels, value=np.nan):
 
 @pytest.mark.parametrize("step", ["invert", "flip", "rotate:degrees=90", "sobel", "box_blur"])
 def test_the_cpu_searches_a_whole_picture_at_most_once(step, monkeypatch):
-    pixels, sum_of, searched = np.zeros((300, 200, 3), np.float32), cv2.sumElems, []
+    pixels, sum_of, searched = np.zeros((400, 200, 3), np.float32), cv2.sumElems, []
     monkeypatch.setattr(cv2, "sumElems", lambda part: searched.append(part.size) or sum_of(part))
     culens.apply(pixels, step, engine="cpu")
     assert searched.count(pixels.size) == (step in ("sobel", "box_blur"))
@@ -47,7 +47,7 @@ def test_the_cpu_searches_a_whole_picture_at_most_once(step, monkeypatch):
 
 @pytest.mark.parametrize("far_away", [0.5, np.nan])
 def test_point_steps_without_a_search_fill_as_the_whole_picture_asks(far_away):
-    pixels = np.full((300, 200, 3), 0.5, np.float32)
+    pixels = np.full((400, 200, 3), 0.5, np.float32)
     pixels[0, 0, 0], pixels[-1, -1, 0] = np.inf, far_away
     result = culens.apply(pixels, "sepia", engine="cpu")
     fill = np.nan if np.isnan(far_away) else np.inf
