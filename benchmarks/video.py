@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -167,10 +168,29 @@ def exported(film: Path, engine: str) -> tuple[float, float]:
     return timed(*command, film, "-o", film.with_name("out.mp4"), "-f", "invert")
 
 
+def bare_encoding(film: Path, count: int) -> float:
+    """Seconds for x264 alone. The film repeats its first second, which is decoded beforehand."""
+    with av.open(str(film)) as source:
+        (own := source.streams.video[0]).thread_type = "AUTO"
+        frames = [*islice(source.decode(own), rate := round(own.average_rate))]
+    start = time.perf_counter()
+    with av.open(str(film.with_name("bare.mp4")), "w") as output:
+        stream = output.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        context = stream.codec_context
+        context.width, context.height = frames[0].width, frames[0].height
+        context.thread_type = "AUTO"
+        for number, frame in zip(range(count), cycle(frames)):
+            frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, rate), 0
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return time.perf_counter() - start
+
+
 def export(film: Path, engine: str) -> Iterator[Row]:
-    """Whole processes. Both invert in RGB, and encode with x264's `veryfast` at CRF 18."""
+    """The programs are whole processes, and invert in RGB. All encode with x264's `veryfast` at CRF 18."""
     with contextlib.closing(VideoSource(film)) as source:
         count = len(source)
+    yield {"program": "x264 alone", "frames a second": count / bare_encoding(film, count)}
     yield {"program": "culens", "frames a second": count / exported(film, engine)[0]}
     if not shutil.which("ffmpeg"):
         print("ffmpeg is skipped, because it is not installed")

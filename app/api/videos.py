@@ -7,9 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from culens.engine.cuda.arrays import resident_images
+from culens.engine.cuda.video import write_planes
 from culens.files.atomic import check_target
 from culens.files.folders import sequence_named
 from culens.files.options import ExportOptions
@@ -78,15 +77,16 @@ def write_video(
     def seconds_of(image: Image) -> float:
         return 1 / fps if fps else image._metadata.frame_seconds or 1 / SEQUENCE_RATE
 
-    images = map(_on_host, frames)
+    images = map(_image_of, frames)
     if (first := next(images, None)) is None:
         raise UsageError("there are no frames to write")
     pace = FrameRate.of(1 / seconds_of(first), is_constant=bool(fps))
-    losses = write_clip(target, shown(chain([first], images)), pace, options, has_card=True)
+    timed = shown(chain([first], images))
+    losses = write_clip(target, timed, pace, options, has_card=True, write_planes=write_planes)
     return (*losses, *left_out(tracks, "; culens.export keeps a video's other tracks"))
 
 
-def _on_host(frame: Any) -> Image:
+def _image_of(frame: Any) -> Image:
     if not (given := take(frame)).is_on_device:
         return as_images(given.pixels, "hwc", "rgb")[0]
-    return Image(np.asarray(resident_images(given.pixels, "hwc", False, lambda *_: None)[0].pixels))
+    return Image(resident_images(given.pixels, "hwc", False, lambda *_: None)[0].pixels)

@@ -144,16 +144,21 @@ def image_of(node: Node) -> Image:
     return node.operation.image
 
 
-def host_output(plan: Plan, sink: HostArray, compute: Callable[[DType], Array]) -> Output:
-    """`compute` gives the result in a native type."""
+def described_as_result(plan: Plan) -> Image:
+    """The source's pixels, with the metadata of the result."""
     image, load = image_of(plan[0]), plan[0].operation
     assert isinstance(load, Load)
     metadata, placement = image._metadata, plan[-1].placement
     if metadata.display_range:
         metadata = replace(metadata, display_range=range_shown(image, load.stack))
-    image = replace(
+    return replace(
         image, _metadata=metadata if placement == Placement() else metadata.moved(placement)
     )
+
+
+def host_output(plan: Plan, sink: HostArray, compute: Callable[[DType], Array]) -> Output:
+    """`compute` gives the result in a native type."""
+    image = described_as_result(plan)
     is_own = sink.dtype is None or np.dtype(sink.dtype) == image.pixels.dtype
     if not is_own:
         pixels = compute(np.dtype(sink.dtype))

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from culens.edit.step import Stack
 from culens.engine.base import Engine
+from culens.engine.cuda.engine import CudaEngine
+from culens.engine.cuda.video import FrameEngine, write_planes
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.exporting import originals
@@ -93,6 +95,7 @@ def export_film(
     check_inputs(stack, Metadata(frame=last, time=times[last] if times else 0))
 
     def rendered() -> Iterator[Image]:
+        own = FrameEngine(engine) if is_video and isinstance(engine, CudaEngine) else engine
         for frame in source.in_order(indices):
             stop_if_cancelled()
             steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
@@ -101,7 +104,7 @@ def export_film(
                 size = result_traits(steps, traits_of(frame)).size
                 stays_hdr = is_hdr(frame) and options.allows_hdr
                 video_kinds.codec_for(path, options.codec, stays_hdr, size)
-            yield render_image(engine, Still(frame), steps)
+            yield render_image(own, Still(frame), steps)
 
     def counted(frames: Iterator[Image]) -> Iterator[Image]:
         for done, frame in enumerate(frames, count - len(indices) + 1):
@@ -194,7 +197,7 @@ def _write_video(
         is_changed = any(step.enabled for step in stack) or cut.start > 0 or not is_to_end
         span = Span(source.path, start, end, cut.start, is_changed)
     shown = (TimedFrame(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
-    return write_clip(path, shown, pace, options, span, has_card)
+    return write_clip(path, shown, pace, options, span, has_card, write_planes=write_planes)
 
 
 def _write_animation(

@@ -6,7 +6,7 @@ from culens.model.samples import Array, from_unit, to_unit
 
 
 def colour_count(pixels: Array) -> int:
-    return 3 if np.atleast_3d(pixels).shape[2] >= 3 else 1
+    return 3 if pixels.shape[2:] >= (3,) else 1
 
 
 def colour_of(pixels: Array) -> Array:

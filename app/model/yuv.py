@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from culens.model.colour import Signal
 from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, UINT16, Array, DType, full_range
 
@@ -134,6 +135,19 @@ class Yuv(NamedTuple):
         return self.crop.of(pixels)
 
 
+class Sampling(NamedTuple):
+    """How an encoder wants its planes, which are of limited range."""
+
+    matrix: int
+    bits: int
+    subsampling: tuple[int, int]
+    signal: Signal | None = None  # the curve that the card puts on linear light first
+
+    @property
+    def dtype(self) -> DType:
+        return UINT8 if self.bits == 8 else UINT16
+
+
 def matrix_code(tagged: int, height: int) -> int:
     """Untagged video is what players take it for."""
     return tagged if tagged in _WEIGHTS else BT_709 if height >= _LEAST_HD_HEIGHT else BT_601
@@ -154,9 +168,10 @@ def to_rgb(code: int, bits: int, is_full: bool) -> Array:
     return np.linalg.inv(np.vstack([from_rgb(code, bits, is_full), (0, 0, 0, 1)]))[:3]
 
 
-def planes_of(pixels: Array, code: int, bits: int, subsampling: tuple[int, int]) -> list[Array]:
-    """Of limited range, from integer RGB or RGBA whose sides the subsampling divides."""
-    dtype, white = UINT8 if bits == 8 else UINT16, full_range(pixels.dtype)[1]
+def planes_of(pixels: Array, sampling: Sampling) -> list[Array]:
+    """From integer RGB or RGBA whose sides the subsampling divides."""
+    code, bits, subsampling, _ = sampling
+    dtype, white = sampling.dtype, full_range(pixels.dtype)[1]
     colour = np.ascontiguousarray(pixels[..., :3], np.promote_types(pixels.dtype, dtype))
     matrix = from_rgb(code, bits) / (white, white, white, 1)
     size = colour.shape[1] // subsampling[0], len(colour) // subsampling[1]

@@ -10,7 +10,7 @@ from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.launching import rehearse, run_node, stand_in
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
-from culens.engine.cuda.video import convert
+from culens.engine.cuda.video import convert, convert_to_yuv
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Painting, Pair
 from culens.engine.node import pending
@@ -22,7 +22,7 @@ from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.model.colour import SRGB
 from culens.model.samples import UINT8
-from culens.model.yuv import BT_709, Fields, Plane, Yuv, to_rgb
+from culens.model.yuv import BT_709, Fields, Plane, Sampling, Yuv, to_rgb
 from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
@@ -74,7 +74,9 @@ def main():
         for frame in video_frames():
             size = (21, 37) if frame.orientation > 4 else (37, 21)
             traits = Traits(*size, 3, False, frame.depth, SRGB)
-            convert(queue, frame, queue.image(traits, frame.depth))
+            convert(queue, frame, pixels := queue.image(traits, frame.depth))
+            planes = [np.empty(np.add(size[::-1], 1) // n, np.uint16) for n in (1, 2, 2, 1)]
+            convert_to_yuv(queue, pixels, Sampling(BT_709, 10, (2, 2)), planes)
         count += run_between_compact_surfaces(queue)
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)

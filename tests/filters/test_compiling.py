@@ -13,7 +13,7 @@ from culens.engine import data_channel, light
 from culens.engine.cuda import arrays, compiler, layout
 from culens.engine.cuda.compiler import INCLUDE_FOLDER
 from culens.engine.cuda.launching import Rehearsal, function_on_cuda, rehearse, stand_in
-from culens.engine.cuda.video import convert
+from culens.engine.cuda.video import convert, convert_to_yuv
 from culens.engine.masks import stage
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Counts, Painting, Pair
@@ -24,9 +24,10 @@ from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
 from culens.filters.framework import Traits
 from culens.filters.framework.blend import BLEND_MODES
-from culens.model.colour import SRGB
+from culens.model.colour import SRGB, Signal
 from culens.model.placement import Placement, Region
 from culens.model.samples import FLOAT32, UINT8
+from culens.model.yuv import BT_2020, Sampling
 from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings
 from tests.filters.sanitized_run import video_frames
@@ -148,9 +149,11 @@ def test_the_engine_s_own_kernels_compile():
     on_cuda.paint(need, plane, Painting("values"), stand_in(traits, UINT8))
     function_on_cuda(None, need, floats, floats, traits)
     convert(need, video_frames()[1], floats)
+    planes = [np.empty((9, 9), np.uint16)] * 4
+    convert_to_yuv(need, floats, Sampling(BT_2020, 10, (2, 2), Signal(signal="pq")), planes)
     layout.paste(need, floats, Region(0, 0, 9, 9), shown, Region(0, 0, 9, 9))
     for scope in Scope.HISTOGRAM, Scope.CLOUD:
         vertices_on_cuda(need, scope, floats, traits, (0, 1), need.buffer("float4", 1))
-    assert len(need.variants) == 27
+    assert len(need.variants) == 28
     for variant in need.variants:
         assert_compiles(variant)

@@ -1,4 +1,4 @@
-// From a video frame's planes to RGB.
+// From a video frame's planes to RGB, and back.
 #include "framework/pixels.cuh"
 
 template <typename Members>
@@ -77,4 +77,30 @@ KERNEL deinterlace(const Arguments arguments) {
     value = clamp(value, mean - motion, mean + motion);
   }
   arguments.target[(long long)y * now.width + x] = clamp(value, 0, arguments.white) << arguments.shift;
+}
+
+// As yuv.planes_of. A thread takes the pixels of one chroma sample, and repeats an odd edge.
+KERNEL convert_to_yuv(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments, x, y)) return;
+  const auto& source = arguments.source;
+  auto sample = [&](int index, float3 colour) {
+    return rintf(fused_dot(colour, as_colour(arguments.matrix + 4 * index)) + arguments.matrix[4 * index + 3]);
+  };
+  float3 sum = {};
+  for (int row = y * Arguments::down; row < (y + 1) * Arguments::down; ++row)
+    for (int column = x * Arguments::across; column < (x + 1) * Arguments::across; ++column) {
+      const float4 pixel = source.load(min(column, source.width - 1), min(row, source.height - 1));
+      // Either HDR curve has reached its top by then, and infinity would become NaN.
+      const float3 light = each(colour_of(pixel), [](float value) { return fminf(fmaxf(value, 0.0f), 100.0f); });
+      const float3 colour = each(arguments.curve(light), [](float value) { return __saturatef(value); });
+      const long long at = (long long)row * arguments.luma_pitch + column;
+      arguments.luma[at] = sample(0, colour);
+      if (Arguments::has_alpha) arguments.alpha[at] = rintf(__saturatef(pixel.w) * arguments.white);
+      sum = sum + colour;
+    }
+  const float3 mean = sum * (1.0f / (Arguments::across * Arguments::down));
+  const long long at = (long long)y * arguments.chroma_pitch + x;
+  arguments.blue[at] = sample(1, mean);
+  arguments.red[at] = sample(2, mean);
 }

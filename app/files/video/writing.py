@@ -4,7 +4,8 @@ import contextlib
 import math
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
@@ -18,7 +19,7 @@ from culens.files import video_kinds
 from culens.files.atomic import atomic_write, cannot_write
 from culens.files.channels import has_alpha
 from culens.files.codecs import cicp
-from culens.files.conversion import convert, is_hdr, plan_conversion
+from culens.files.conversion import Conversion, convert, is_hdr, plan_conversion
 from culens.files.formats import Format, MinorLoss
 from culens.files.losses import CLIPPED, range_losses
 from culens.files.metadata.record import FileMetadata, names_where
@@ -31,10 +32,11 @@ from culens.files.video_kinds import AV1, FFV1, H264, HEVC, PRORES, VP9, Codec, 
 from culens.filters.framework.channels import as_rgb
 from culens.filters.framework.strips import in_parallel
 from culens.model import yuv
+from culens.model.colour import Signal
 from culens.model.errors import UsageError
-from culens.model.image import Image
+from culens.model.image import DevicePixels, Image, has_data_channel
 from culens.model.placement import Placement
-from culens.model.samples import Array, full_range
+from culens.model.samples import FLOAT32, UINT8, UINT16, Array, full_range
 
 os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings otherwise
 
@@ -56,6 +58,9 @@ _MUXING["mov"] = {"movflags": "use_metadata_tags"}
 # Each fifth of a second reaches the file with an index of its own.
 _FRAGMENTS = {"movflags": "empty_moov+default_base_moof", "frag_duration": "200000"}
 _FRAGMENTS["flush_packets"] = "1"
+
+# Fills a frame's planes from pixels that lie on the card.
+PlaneWriter = Callable[[Any, yuv.Sampling, Sequence[Array]], None]
 
 
 class TimedFrame(NamedTuple):
@@ -97,7 +102,9 @@ class Encoder:
         self._keeps_colours = codes is not None and not stays_hdr
         codes = codes or (_BT_709, _BT_709)
         primaries, transfer = (_BT_709 if each == _UNSPECIFIED else each for each in codes)
-        self._shown = without_stale_range(image)._metadata.display_range  # for all frames
+        if shown := image._metadata.display_range:
+            shown = without_stale_range(_on_host(image))._metadata.display_range
+        self._shown = shown  # for all frames
         # All players of H.264 take 8 bits, and PyAV's VP9 encoder has no more.
         is_wide = image.pixels.dtype.itemsize > 1
         is_deep = options.depth > 8 if options.depth else is_wide and codec is not H264
@@ -116,15 +123,17 @@ class Encoder:
             holds_hdr=stays_hdr,
         )
         self._options = replace(options, depth=16 if is_deep else 8)
-        self._is_rgb, self._bits = codec is FFV1, 10 if is_deep else 8
-        self._matrix = yuv.BT_2020 if primaries == cicp.BT_2020 else yuv.BT_709
+        self._is_rgb = codec is FFV1
         sampling = "420" if codec.worst else "444" if self._alpha or self._is_rgb else "422"
-        self._subsampling = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}[sampling]
+        subsampling = {"420": (2, 2), "422": (2, 1), "444": (1, 1)}[sampling]
+        matrix = yuv.BT_2020 if primaries == cicp.BT_2020 else yuv.BT_709
+        signal = Signal(signal=image._metadata.encoding.signal) if stays_hdr else None
+        self._sampling = yuv.Sampling(matrix, 10 if is_deep else 8, subsampling, signal)
         alpha = "a" if self._alpha else ""
         self._format = f"yuv{alpha}{sampling}p{'10le' if is_deep else ''}"
         if self._is_rgb:
             self._format = f"gbr{alpha}p16le" if is_deep else f"bgr{alpha or 0}"
-        size = width + width % self._subsampling[0], height + height % self._subsampling[1]
+        size = width + width % subsampling[0], height + height % subsampling[1]
         if size != (width, height):
             repeated = f"so the edge is repeated to {size[0]}×{size[1]}"
             losses.append(MinorLoss(f"{codec.label} needs even sides, {repeated}."))
@@ -164,13 +173,14 @@ class Encoder:
         side_data.put_into(stream, codec, self._levels, self._view)
         context = stream.codec_context
         (context.width, context.height), context.framerate = self._size, pace.rate
-        context.pix_fmt = "p010le" if name == codec.nvenc and self._bits > 8 else self._format
+        is_deep = self._sampling.bits > 8
+        context.pix_fmt = "p010le" if name == codec.nvenc and is_deep else self._format
         context.time_base = stream.time_base = pace.base
         context.thread_type = "AUTO"
         context.sample_aspect_ratio = self._aspect
         context.color_primaries, context.color_trc = self._codes
         if not self._is_rgb:
-            context.colorspace, context.color_range = self._matrix, _LIMITED_RANGE
+            context.colorspace, context.color_range = self._sampling.matrix, _LIMITED_RANGE
         if codec is HEVC and muxer != "matroska":
             context.codec_tag = "hvc1"  # Apple's players take no other
         context.open()
@@ -202,66 +212,86 @@ class Encoder:
             own[f"{name.removeprefix('lib')}-params"] = ":".join(parameters)
         return own | ({"tune": "zerolatency"} if is_live else {})
 
-    def add(self, shown: TimedFrame | None) -> None:
+    def frame_of(self, shown: TimedFrame, write_planes: PlaneWriter | None) -> Any:
+        """For `encode`, which may be at an earlier frame meanwhile."""
+        image, base = shown.image, self._pace.base
+        if self._keeps_colours:
+            image = Image(image.pixels, alpha=image.alpha)
+        elif self._held.holds_hdr and not is_hdr(image):
+            raise UsageError("the first frame is HDR and a later one is not")
+        image = replace(image, _metadata=replace(image._metadata, display_range=self._shown))
+        conversion = plan_conversion(image, image.pixels.dtype, self._held, self._options)
+        if self._is_rgb:
+            samples = np.ascontiguousarray(self._samples_of(_on_host(image), conversion))
+            names = ("rgb24", "rgba") if samples.itemsize == 1 else ("rgb48le", "rgba64le")
+            frame = av.VideoFrame.from_ndarray(samples, names[samples.shape[2] - 3])
+        else:
+            frame, dtype = av.VideoFrame(*self._size, self._format), self._sampling.dtype
+            planes = [np.frombuffer(own, dtype).reshape(own.height, -1) for own in frame.planes]
+            if write_planes and self._card_converts(image, conversion):
+                write_planes(image.pixels, self._sampling, planes)
+            else:
+                self._fill(planes, self._samples_of(_on_host(image), conversion))
+            for name in "colorspace", "color_range", "color_primaries", "color_trc":
+                setattr(frame, name, getattr(self._stream.codec_context, name))
+        self._last = frame.pts = max(round(shown.start / base), self._last + 1)
+        frame.time_base, self._count = base, self._count + 1
+        self._durations[frame.pts] = max(round(shown.end / base) - frame.pts, 1)
+        return frame
+
+    def encode(self, frame: Any) -> None:
         """None drains the encoder."""
-        frame = None
-        if shown:
-            frame, base = self._frame_of(self._samples_of(shown.image)), self._pace.base
-            self._last = frame.pts = max(round(shown.start / base), self._last + 1)
-            frame.time_base, self._count = base, self._count + 1
-            self._durations[frame.pts] = max(round(shown.end / base) - frame.pts, 1)
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.pop(packet.pts, packet.duration)
-            if not shown and self._count <= 2:  # x265 leaves this unset in so short a film
+            if frame is None and self._count <= 2:  # x265 leaves this unset in so short a film
                 packet.dts = packet.pts
             self._stream.container.mux(packet)
 
-    def _samples_of(self, image: Image) -> Array:
+    def _card_converts(self, image: Image, conversion: Conversion) -> bool:
+        """It changes the depth and puts on an HDR curve, and neither is a loss to report."""
+        pixels: object = image.pixels
+        if not isinstance(pixels, DevicePixels) or image.value_range or has_data_channel(image):
+            return False
+        if signal := self._sampling.signal:
+            is_alike = pixels.dtype == FLOAT32 and image._metadata.encoding.signal == signal.signal
+            return is_alike and bool(conversion.codes) and not conversion.flatten
+        is_plain = replace(conversion, dtype=pixels.dtype).keeps_values
+        return is_plain and pixels.dtype in (UINT8, UINT16)
+
+    def _samples_of(self, image: Image, conversion: Conversion) -> Array:
         """RGB, with alpha if the stream has it."""
-        pixels = as_rgb(np.atleast_3d(image.pixels))
-        if self._keeps_colours:
-            image = Image(pixels, alpha=image.alpha)
-        elif self._held.holds_hdr and not is_hdr(image):
-            raise UsageError("the first frame is HDR and a later one is not")
-        metadata = replace(image._metadata, display_range=self._shown)
-        image = replace(image, _metadata=metadata)
-        conversion = plan_conversion(image, image.pixels.dtype, self._held, self._options)
         samples, is_clipped = convert(image, conversion)
-        if conversion.flatten and pixels[..., 3].min() < full_range(pixels.dtype)[1]:
-            self._losses.append(f"{self._held.name} holds no alpha here, so it is laid over white.")
+        losses, pixels = list[str](), image.pixels
+        if conversion.flatten and pixels[..., -1].min() < full_range(pixels.dtype)[1]:
+            losses.append(f"{self._held.name} holds no alpha here, so it is laid over white.")
         if conversion.convert_from:
-            self._losses.append(MinorLoss("The colours are converted to BT.709."))
-        self._losses += range_losses(image, conversion)
+            losses.append(MinorLoss("The colours are converted to BT.709."))
+        losses += range_losses(image, conversion)
         if is_clipped and not (conversion.shown or conversion.codes):
-            self._losses.append(CLIPPED)
-        self._losses[:] = dict.fromkeys(self._losses)
+            losses.append(CLIPPED)
+        self._losses += [each for each in losses if each not in self._losses]
         samples = as_rgb(samples)
         if self._alpha and samples.shape[2] == 3:
             opaque = np.full_like(samples[..., 0], np.iinfo(samples.dtype).max)
             samples = np.dstack([samples, opaque])
         return samples
 
-    def _frame_of(self, samples: Array) -> Any:
-        context, (height, width, count) = self._stream.codec_context, samples.shape
-        if self._is_rgb:
-            names = ("rgb24", "rgba") if samples.itemsize == 1 else ("rgb48le", "rgba64le")
-            return av.VideoFrame.from_ndarray(np.ascontiguousarray(samples), names[count - 3])
-        if (width, height) != (context.width, context.height):
-            margins = (0, context.height - height), (0, context.width - width), (0, 0)
-            samples = np.pad(samples, margins, "edge")
-        frame = av.VideoFrame(context.width, context.height, self._format)
+    def _fill(self, planes: list[Array], samples: Array) -> None:
+        (height, width, _), size = samples.shape, self._size
+        if (width, height) != size:
+            samples = np.pad(samples, ((0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
 
         def fill(top: int) -> None:
-            strip = samples[top : top + _STRIP_ROWS]
-            planes = yuv.planes_of(strip, self._matrix, self._bits, self._subsampling)
-            for own, values in zip(frame.planes, planes, strict=True):
-                rows = np.frombuffer(own, values.dtype).reshape(own.height, -1)
-                rows[top * own.height // frame.height :][: len(values), : own.width] = values
+            strips = yuv.planes_of(samples[top : top + _STRIP_ROWS], self._sampling)
+            for rows, strip in zip(planes, strips, strict=True):
+                rows[top * len(rows) // size[1] :][: len(strip), : strip.shape[1]] = strip
 
-        in_parallel(fill, range(0, frame.height, _STRIP_ROWS))
-        for name in "colorspace", "color_range", "color_primaries", "color_trc":
-            setattr(frame, name, getattr(context, name))
-        return frame
+        in_parallel(fill, range(0, size[1], _STRIP_ROWS))
+
+
+def _on_host(image: Image) -> Image:
+    pixels: object = image.pixels
+    return replace(image, pixels=np.asarray(pixels)) if isinstance(pixels, DevicePixels) else image
 
 
 def _levels_for(codec: Codec, levels: Levels) -> Iterator[str]:
@@ -300,6 +330,7 @@ def write_clip(
     span: Span | None = None,
     has_card: bool = False,
     is_live: bool = False,
+    write_planes: PlaneWriter | None = None,
 ) -> tuple[str, ...]:
     """Returns a sentence on each thing that was lost.
 
@@ -316,16 +347,24 @@ def write_clip(
             _Sink(file) as sink,
             encoder.opened(sink, has_card, is_live) as output,
             contextlib.ExitStack() as opened,
+            ThreadPoolExecutor(1, "culens-encoder") as beside,
         ):
             remuxer = span and Remuxer(span, output, kind, options, opened, losses)
-            for frame in _of_one_size(path, first, frames, losses):
-                encoder.add(frame)
+
+            def write(frame: Any, end: float) -> None:
+                encoder.encode(frame)
                 if remuxer:
-                    remuxer.mux_until(frame.end)
+                    remuxer.mux_until(end)
                 sink.check()
-            encoder.add(None)
-            if remuxer:
-                remuxer.mux_until(math.inf)
+
+            # One frame is encoded while the next is made and converted.
+            writing = beside.submit(sink.check)
+            for shown in _of_one_size(path, first, frames, losses):
+                frame = encoder.frame_of(shown, write_planes)
+                writing.result()
+                writing = beside.submit(write, frame, shown.end)
+            writing.result()
+            write(None, math.inf)
     except av.FFmpegError as error:
         raise cannot_write(path, f"the encoder failed ({error.strerror})") from error
     return tuple(dict.fromkeys(losses))

@@ -15,9 +15,11 @@ from culens.files.video import writing
 from culens.files.video.writing import write_clip
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
+from tests.support.device_arrays import OnCard
 from tests.support.films import (
     beep_in,
     decoded,
+    grey_video,
     make_video,
     number_in,
     numbered,
@@ -437,3 +439,57 @@ def test_the_card_exports_what_the_host_does(device, film, run, tmp_path):
     assert run(film, "-o", "card.mkv", *steps, "--engine", "cuda") == (0, [])
     host, card = ([*map(np.asarray, culens.frames(name))] for name in ("host.mkv", "card.mkv"))
     assert difference(host, card) <= 1
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """Gets the samples of each frame that reaches an encoder, plane after plane."""
+    frames, encode = [], writing.Encoder.encode
+
+    def note(self, frame):
+        if frame is not None:
+            dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
+            rows = [np.frombuffer(each, dtype).reshape(each.height, -1) for each in frame.planes]
+            own = [each[:, : plane.width] for each, plane in zip(rows, frame.planes, strict=True)]
+            frames.append(np.concatenate(own, axis=None))
+        encode(self, frame)
+
+    monkeypatch.setattr(writing.Encoder, "encode", note)
+    return frames
+
+
+@pytest.mark.parametrize(
+    ("codec", "channels", "dtype"),
+    [
+        ("h264", 3, np.uint8),
+        ("h264", 1, np.uint16),
+        ("prores", 3, np.uint8),
+        ("prores", 4, np.uint16),
+    ],
+)
+def test_the_card_makes_the_hosts_planes(
+    device, encoded, monkeypatch, codec, channels, dtype, tmp_path
+):
+    pixels = noise(channels, dtype, (47, 61))
+    losses = culens.write_video(tmp_path / "host.mov", [pixels], codec=codec)
+    monkeypatch.delattr(writing.Encoder, "_fill")
+    assert culens.write_video(tmp_path / "b.mov", [OnCard(device, pixels)], codec=codec) == losses
+    assert difference(*encoded) <= 1  # the host rounds the mean colour too
+
+
+@pytest.mark.parametrize("transfer", [1, 16, 18], ids=["SDR", "PQ", "HLG"])
+def test_only_the_planes_of_a_film_leave_the_card(
+    device, encoded, monkeypatch, run, tmp_path, transfer
+):
+    grey_video(tmp_path / "a.mkv", 10, [np.arange(64, 832, 3).reshape(16, 16)], transfer)
+    steps = "-f", "white_balance:temperature=4000", "-f", "flip", "--codec", "prores"
+    said = run("a.mkv", "-o", "host.mov", *steps, "--engine", "cpu")
+    monkeypatch.delattr(writing.Encoder, "_fill")
+    assert run("a.mkv", "-o", "card.mov", *steps, "--engine", "cuda") == said
+    assert difference(*encoded) <= 1
+
+
+def test_the_host_converts_what_the_card_does_not(device, tmp_path):
+    losses = culens.write_video(tmp_path / "a.mp4", [OnCard(device, BARS / np.float32(200))])
+    assert losses == culens.write_video(tmp_path / "b.mp4", [BARS / np.float32(200)])
+    assert np.array_equal(*(culens.read(tmp_path / name) for name in ("a.mp4", "b.mp4")))
