@@ -187,7 +187,7 @@ def bare_encoding(film: Path, count: int) -> float:
 
 
 def export(film: Path, engine: str) -> Iterator[Row]:
-    """The programs are whole processes, and invert in RGB. All encode with x264's `veryfast` at CRF 18."""
+    """The programs run as whole processes, and invert. All use x264's `veryfast` at CRF 18."""
     with contextlib.closing(VideoSource(film)) as source:
         count = len(source)
     yield {"program": "x264 alone", "frames a second": count / bare_encoding(film, count)}
