@@ -6,12 +6,12 @@ from culens.api.presets import read_edit, read_preset, write_edit, write_preset
 from culens.api.showing import show
 from culens.api.videos import frames, write_video
 from culens.api.writing import export, write
-from culens.edit.edit import SourceSettings
+from culens.edit.source import SourceSettings
 from culens.edit.step import Step
-from culens.files.reading import read
 from culens.filters.custom.functions import python_filter
 from culens.model.errors import CulensError
 from culens.model.image import Image
+from culens.render.reading import read
 
 __all__ = [
     "CulensError",

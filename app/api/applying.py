@@ -93,7 +93,7 @@ def apply(
             raise UsageError("a Dask array's result is lazy, so it takes no out; use its store")
         return render_lazily(image, stack, engine, layout, order)
 
-    given = take(image, edit.source.raw if isinstance(image, str | os.PathLike) else None)
+    given = take(image, edit.source)
     run = _on_device if given.is_on_device else _on_host
     if not given.restore:
         return run(given, stack, engine, layout, order, out)

@@ -49,7 +49,7 @@ def show(
         raise UsageError("call show on the main thread; its handle's update works on any")
     if engine == "cuda":
         open_engine(engine)
-    source = LiveSource(layout, order, edit.source.raw)
+    source = LiveSource(layout, order, edit.source)
     path = Path(image) if isinstance(image, str | os.PathLike) else None
     film = _film_named(path, engine) if path else None
     source.push(film.frame(0) if isinstance(film, SequenceSource) else image)

@@ -19,6 +19,7 @@ from culens.files.video_kinds import container_for
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.render.arrays import as_images, take
+from culens.render.reading import with_pixels
 from culens.render.sources import SEQUENCE_RATE, with_gaps_held
 
 
@@ -31,7 +32,7 @@ def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"frames takes the name of a file, not {type(path).__name__}")
     for index, file in enumerate(with_gaps_held(sequence_named(Path(path))) or [Path(path)]):
-        for number, image in enumerate(read_frames(file)):
+        for number, image in enumerate(map(with_pixels, read_frames(file))):
             if not number:
                 warn_of(file, image)
             if index:

@@ -10,7 +10,8 @@ from typing import Literal, NoReturn
 
 from culens.api.applying import EngineChoice, tell_notice
 from culens.api.presets import read_preset
-from culens.edit.edit import AnyStep, Edit, SourceSettings, as_edit
+from culens.edit.edit import AnyStep, Edit, as_edit
+from culens.edit.source import SourceSettings, as_settings
 from culens.engine.choice import ENGINES, open_engine
 from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions, rate_in, seconds_in
@@ -27,7 +28,7 @@ def export(
     *steps: AnyStep | Sequence[AnyStep],
     preset: str | os.PathLike[str] | None = None,
     edits: bool = False,
-    raw: Literal["linear"] | None = None,
+    raw: Literal["linear"] | SourceSettings | None = None,
     engine: EngineChoice = "auto",
     format: str | None = None,
     depth: int | None = None,
@@ -60,7 +61,7 @@ def export(
 
     paths, output = [Path(_text("source", source))], _text("target", target)
     check_choice("engine", engine, ENGINES)
-    settings = SourceSettings(raw=raw)
+    settings = as_settings(raw)
     if rating not in (None, *range(-1, 6)):
         raise UsageError(f"the rating must be a whole number, -1 to 5, not {rating!r:.40}")
     options = ExportOptions(
@@ -81,7 +82,7 @@ def export(
         fps=rate_in(fps),
     )
     edit, added = as_edit([() if preset is None else read_preset(preset)]), as_edit(steps)
-    edit += Edit(source=settings or added.source)
+    edit += Edit(source=added.source | settings)
     batch_plan.check_files(edit.steps + added.steps)
     template = None if name is None else batch_plan.Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)

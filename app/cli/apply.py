@@ -3,13 +3,14 @@
 import logging
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from culens.cli.options import EngineOption, PresetOption, StepsOption, edit_from, takes
 from culens.cli.streams import DASH, streams_for
-from culens.edit.edit import Edit, SourceSettings
+from culens.edit.edit import Edit
+from culens.edit.source import as_settings
 from culens.engine.choice import open_engine
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.model.errors import UsageError
@@ -35,8 +36,7 @@ def apply(
         bool, typer.Option("--edits", help="Start from each image's saved edits.")
     ] = False,
     raw: Annotated[
-        Literal["linear"] | None,
-        typer.Option(help="Read camera raw files as unclipped linear light."),
+        str | None, takes("SETTINGS", "For raw files: linear, temperature=5500, or several.")
     ] = None,
     engine: EngineOption = "auto",
     format: Annotated[
@@ -105,7 +105,7 @@ def apply(
         frame=frame,
         layer=layer,
     )
-    edit = edit_from(preset, None) + Edit(source=SourceSettings(raw=raw))
+    edit = edit_from(preset, None) + Edit(source=as_settings(raw))
     added = edit_from(None, steps).steps
     batch_plan.check_files(edit.steps + added)
     template = None if name is None else batch_plan.Template(name)

@@ -24,12 +24,12 @@ from culens.engine.measuring.questions import NAN_COLOUR
 from culens.files.atomic import cannot_write, check_target
 from culens.files.folders import image_names_in, natural_order
 from culens.files.formats import EXR, format_for
-from culens.files.reading import read
 from culens.files.stamps import is_same_file
 from culens.filters.algorithms.colour_maps import colours_at
 from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
 from culens.model.samples import UINT8, from_unit
+from culens.render.reading import read
 
 _Score = Callable[[Path, Path, Path | None, list[str]], dict[str, Any]]
 _RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "=": operator.eq}

@@ -14,10 +14,10 @@ from culens.cli.options import JsonOption
 from culens.cli.streams import DASH, streams_for
 from culens.engine.native import traits_of
 from culens.files.metadata.record import FileMetadata
-from culens.files.reading import read
 from culens.files.video.record import VideoMetadata
 from culens.filters.framework.filter import Filter
 from culens.filters.registry import all_filters
+from culens.render.reading import read_undeveloped
 
 _TITLES = {"gpu": "GPU", "nvrtc": "NVRTC", "gl_renderer": "GL renderer", "gl_version": "GL version"}
 _NAMES = {"cuda": "cuda12 or cuda13"}
@@ -31,7 +31,7 @@ def info(
     from culens.session.facts import facts_of, timing_of
 
     with streams_for(file) as streams:
-        image = read(*streams.inputs(file))
+        image = read_undeveloped(*streams.inputs(file))
         facts = facts_of(image, None if file == DASH else Path(file))
     traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
     if as_json:

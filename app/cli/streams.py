@@ -12,9 +12,9 @@ from typing import Any
 
 from culens.files.atomic import cannot_write
 from culens.files.formats import FORMATS, PNG
-from culens.files.reading import read
 from culens.files.video_kinds import is_video
 from culens.model.errors import CulensError, FileError, UsageError
+from culens.render.reading import read_undeveloped
 
 DASH = "-"
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
@@ -105,7 +105,7 @@ class Streams:
         except OSError as error:
             raise cannot_write(path, error) from None
         try:
-            name = read(path)._metadata.file_format
+            name = read_undeveloped(path)._metadata.file_format
         except FileError:  # the command reads it again, and reports that
             return path
         own = next((each for each in FORMATS if each.name == name), PNG)

@@ -2,30 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.edit.step import Stack, Step, as_step, mask_owner
 from culens.filters.framework.filter import Filter
 from culens.model.colour import LIGHT
-from culens.model.errors import UsageError
-
-
-@dataclass(frozen=True, kw_only=True)
-class SourceSettings:
-    """How a file is read. `raw="linear"` reads a camera's raw file as light, as in `read`.
-
-    It may stand among the steps of any call that takes them.
-    """
-
-    raw: Literal["linear"] | None = None
-
-    def __post_init__(self) -> None:
-        if self.raw not in (None, "linear"):
-            raise UsageError(f'raw must be "linear" or None, not {self.raw!r:.40}')
-
-    def __bool__(self) -> bool:
-        return self.raw is not None
-
 
 AnyStep = str | Filter | Step | SourceSettings | Callable[[], Filter] | Mapping[str, Any]
 # Any SourceSettings and then the steps. `Any` spares programs a check before each step's use.
@@ -35,13 +17,13 @@ FlatEdit = tuple[Step | Any, ...]
 @dataclass(frozen=True)
 class Edit:
     steps: Stack = ()
-    source: SourceSettings = SourceSettings()
+    source: SourceSettings = NO_SETTINGS
 
     def __bool__(self) -> bool:
         return bool(self.steps or self.source)
 
     def __add__(self, later: "Edit") -> "Edit":
-        return Edit(self.steps + later.steps, later.source or self.source)
+        return Edit(self.steps + later.steps, self.source | later.source)
 
     def with_steps(self, steps: Iterable[Step]) -> "Edit":
         return replace(self, steps=tuple(steps))
@@ -90,7 +72,7 @@ def as_edit(values: Iterable[object]) -> Edit:
     for value in values:
         for each in value if isinstance(value, list | tuple) else (value,):
             if isinstance(each, SourceSettings):
-                source = each
+                source |= each
             else:
                 steps.append(as_step(each))
     return Edit(tuple(steps), source)

@@ -31,7 +31,7 @@ _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
 _TEXT_KEYS = {key if key in ("opacity", "enabled") else f"@{key}": key for key in _RESERVED}
 # Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
-_NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
+NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
 
 
 @dataclass(frozen=True, init=False)
@@ -141,7 +141,7 @@ def parse_step(text: str) -> Step:
 @functools.lru_cache(maxsize=256)
 def _parse_values(kind: type[Filter], listed: str) -> Step:
     values: dict[str, str] = {}
-    for pair in filter(None, map(str.strip, _NEXT_PAIR.split(listed.strip().rstrip(",")))):
+    for pair in filter(None, map(str.strip, NEXT_PAIR.split(listed.strip().rstrip(",")))):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not equals:
             example = kind.parameters[0].name if kind.parameters else "opacity"

@@ -22,11 +22,12 @@ from culens.exporting.stills import export_image
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.codecs.decoding import before_decoding
 from culens.files.options import ExportOptions
-from culens.files.reading import is_named_raw, read, read_as
+from culens.files.reading import is_named_raw, read_as
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_named_video, is_video
 from culens.filters.framework.strips import is_cancelled
 from culens.model.errors import CulensError, FileError, UsageError
+from culens.render.reading import read_undeveloped
 
 # The sum over all images being exported. A larger image is exported alone.
 _MOST_PIXELS_AT_ONCE = 128_000_000
@@ -115,11 +116,13 @@ def run_batch(
             # between, the file's stamp has changed, and the export refuses to replace it.
             # A raw file is never replaced, and its edit says how to read it.
             own = own_edit(item) if is_named_raw(item.source) else NO_EDIT
-            raw = (own + shared).source.raw
-            image = read(item.source, frame=options.frame or 0, raw=raw, layer=options.layer)
+            raw = (own + shared).source
+            image = read_undeveloped(
+                item.source, frame=options.frame or 0, raw=raw, layer=options.layer
+            )
             was_done, own = is_done(item), own_edit(item)
             edit = own if was_done else (own + shared).with_added(added)
-            image, stack = read_as(image, edit.source.raw), edit.steps
+            image, stack = read_as(image, edit.source), edit.steps
             has_steps = any(step.enabled for step in stack)
             if item in in_place and (was_done or only_edits) and not has_steps:
                 return ItemReport(item, left_alone=DONE_BEFORE if was_done else UNEDITED)
@@ -196,7 +199,7 @@ def _is_film(item: BatchItem, options: ExportOptions) -> bool:
     if options.frame is not None:
         return False
     if options.is_timed and stamp_of(item.source):
-        return read(item.source)._metadata.frame_seconds is not None
+        return read_undeveloped(item.source)._metadata.frame_seconds is not None
     return is_video(item.source)
 
 

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 from culens.edit.edit import Edit
+from culens.edit.source import settings_text
 from culens.edit.step import Step, step_text
 from culens.files.formats import GIF, find_format
 from culens.files.video_kinds import is_named_video
@@ -23,7 +24,7 @@ def apply_command(
     words = ["culens", "apply", str(source), "-o", str(target)]
     words += [] if frame is None else ["--frame", str(frame)]
     words += [] if layer is None else ["--layer", layer]
-    words += ["--raw", edit.source.raw] if edit.source.raw else []
+    words += ["--raw", settings_text(edit.source)] if edit.source else []
     for step in edit.steps:
         words += ["-f", _text(step)]
     return " ".join(map(_quoted_for_windows if os.name == "nt" else _quoted, words))

@@ -22,7 +22,7 @@ from culens.files.conversion import convert, plan_conversion, with_no_data
 from culens.files.formats import EXR, Format
 from culens.files.losses import assess
 from culens.files.options import ExportOptions
-from culens.files.reading import is_as_read
+from culens.files.reading import is_as_read, sensor_of
 from culens.files.sidecars import sidecar_packet, with_sidecar
 from culens.files.stamps import is_same_file, stamp_of
 from culens.files.video.record import VideoMetadata
@@ -63,12 +63,13 @@ def export_image(
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
         steps = stack + squaring(frame, stack, file_format)
-        if options.long_edge or any(step.enabled for step in steps):
+        is_undeveloped = bool(sensor_of(frame))
+        if is_undeveloped or options.long_edge or any(step.enabled for step in steps):
             conversion = plan_conversion(frame, source_type, file_format, options)
             steps += shrinking(frame, steps, options, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
             depth = None if conversion.keeps_values else FLOAT32
-            if any(step.enabled for step in steps):
+            if is_undeveloped or any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
         return Rendered(frame, source_type, is_as_read(frame))
 

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import os
 import re
 import struct
 import weakref
@@ -11,22 +10,24 @@ from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.channels import upright
-from culens.files.codecs.decoding import Decoded, check_frame
+from culens.files.codecs.decoding import Decoded, SensorPixels, check_frame
 from culens.files.display_range import common_range, find_display_range, kind_of, valid_sample
 from culens.files.metadata.record import RAW, FileMetadata, Raw
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.model.colour import SRGB
 from culens.model.display import is_tone_mapped
-from culens.model.errors import CulensError, FileError, UsageError
+from culens.model.errors import CulensError, FileError
 from culens.model.image import Image, Origin, believable_aspect, encoding_of
 from culens.model.missing import last_is_data
 from culens.model.samples import Array, ValueRange
+from culens.model.sensor import Sensor
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (
@@ -70,34 +71,6 @@ _EXTRAS = {
 _AS_READ: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()  # by id
 
 
-def read(
-    path: str | os.PathLike[str],
-    *,
-    frame: int = 0,
-    raw: Literal["linear"] | None = None,
-    layer: str | None = None,
-) -> Image:
-    """Reads an image: upright, in the file's depth and colour profile, with straight alpha.
-
-    The content decides the format. `frame` picks a page or a film's frame, from 0.
-    `raw="linear"` gives a camera's raw file as unclipped floats in linear light.
-    `layer` picks a layer, a part or a channel of an EXR file by its name.
-    Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
-    is named in a warning to the logger `culens`.
-    """
-    if not isinstance(path, str | os.PathLike):
-        raise UsageError(f"read takes the name of a file, not {type(path).__name__}")
-    if not isinstance(frame, int | np.integer):
-        raise UsageError(f"frame must be a whole number, not {frame!r:.40}")
-    if raw is not None and (not isinstance(raw, str) or raw != "linear"):
-        raise UsageError(f'raw must be "linear" or None, not {raw!r:.40}')
-    if not isinstance(layer, str | None):
-        raise UsageError(f"layer must be a name, not {layer!r:.40}")
-    image = next(read_frames(Path(path), int(frame), raw=raw, layer=layer))
-    warn_of(path, image)
-    return image
-
-
 def warn_of(path: object, image: Image) -> None:
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
@@ -108,11 +81,21 @@ def is_as_read(image: Image) -> bool:
     return _AS_READ.get(id(image.pixels)) is image.pixels
 
 
-def read_as(image: Image, raw: Literal["linear"] | None) -> Image:
-    """The image itself, unless it is of a camera's raw file that was read in another way."""
+def sensor_of(image: Image | None) -> Sensor | None:
+    """Of a raw file that is yet to be developed."""
+    pixels: object = image and image.pixels
+    return pixels.sensor if isinstance(pixels, SensorPixels) else None
+
+
+def read_as(image: Image, settings: SourceSettings) -> Image:
+    """The image itself, unless it is of a camera's raw file that was read with other settings."""
     metadata = FileMetadata.of(image._metadata)
-    is_other = metadata.file_format == RAW and metadata.raw != raw
-    return read(metadata.origin.path, raw=raw) if is_other and metadata.origin else image
+    if metadata.file_format != RAW or metadata.raw == settings or not metadata.origin:
+        return image
+    if settings.developer or not (sensor := sensor_of(image)):
+        return next(read_frames(metadata.origin.path, raw=settings))
+    pixels: Any = SensorPixels(sensor, is_linear := bool(settings.raw))
+    return Image(pixels, linear=is_linear, _metadata=replace(metadata, raw=settings))
 
 
 def without_stale_range(image: Image) -> Image:
@@ -134,12 +117,13 @@ def read_frames(
     path: Path,
     first: int = 0,
     enough_side: int | None = None,
-    raw: Raw = None,
+    raw: Raw = NO_SETTINGS,
     layer: str | None = None,
 ) -> Iterator[Image]:
     """The frames from `first` on, each at the cost of that frame alone. Raises `FileError`.
 
     They are reduced to no less than `enough_side` where this makes decoding faster.
+    A raw file is not developed; see `sensor_of`.
     """
     with reading(path):
         if layer is None and is_video(path):
@@ -267,9 +251,9 @@ def _reason(error: Exception) -> str:
 def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     turn = 1 if decoded.is_upright else decoded.orientation
     pixels = upright(decoded.pixels, turn)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
+    if isinstance(pixels, np.ndarray):
+        pixels = pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+        pixels = np.require(pixels, pixels.dtype.newbyteorder("="), ["C", "W"])
     profile, encoding = None, SRGB
     if decoded.profile:
         from culens.files import profiles

@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from culens import filters
-from culens.edit.edit import NO_EDIT, Edit, SourceSettings
+from culens.edit.edit import NO_EDIT, Edit
+from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw
 from culens.library.edits import Saved, load_edits
+from culens.render.developing import USUAL_EXPOSURE, USUAL_SETTINGS, USUAL_TONE_MAP
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
+_SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
 
 
 def usual_steps(is_raw: bool) -> Stack:
@@ -17,19 +20,18 @@ def usual_steps(is_raw: bool) -> Stack:
     # Naming one loads all the filters, which is slow, so this is no constant.
     return (
         Step(filters.Denoise(color=0.3, detail=0.25), enabled=False),
-        Step(filters.Deconvolve(sigma=0.7, iterations=5), enabled=is_raw),
+        Step(filters.Deconvolve(sigma=0.7, iterations=5), enabled=False),
         Step(filters.WhiteBalance()),
-        # A camera puts middle grey some 3.7 stops below its sensor's white.
-        Step(filters.Exposure(stops=1.2 if is_raw else 0)),
+        USUAL_EXPOSURE if is_raw else Step(filters.Exposure(stops=0)),
         Step(filters.Tone()),
-        *([Step(filters.ToneMap(operator="sigmoid", contrast=1.4))] if is_raw else []),
+        *([USUAL_TONE_MAP] if is_raw else []),
         Step(filters.ColorMixer()),
         Step(filters.ColorGrade()),
     )
 
 
 def usual_edit(is_raw: bool) -> Edit:
-    return Edit(usual_steps(is_raw), SourceSettings(raw="linear" if is_raw else None))
+    return Edit(usual_steps(is_raw), USUAL_SETTINGS if is_raw else NO_SETTINGS)
 
 
 def usual_order() -> list[type]:
@@ -65,22 +67,24 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
 
     A camera has already sharpened its JPEG, brightened it and mapped its tones.
     """
-    if not whole.source.raw or (path and is_named_raw(path)):
+    if path and is_named_raw(path):
         return part
-    if path and path.suffix.lower() in _HOLD_LIGHT:
+    if not whole.source.raw or (path and path.suffix.lower() in _HOLD_LIGHT):
         return Edit(part.steps)
     usual = {step.filter.name: step for step in usual_steps(is_raw=True)}
     development = development_of(whole).steps
     at = index_of(development, type(usual["exposure"].filter))
     exposure = None if at is None else development[at]
+    is_sigmoid = any(step.filter.values().get("operator") == "sigmoid" for step in development)
+    lift = _SIGMOID_STOPS if is_sigmoid else USUAL_EXPOSURE.filter.values()["stops"]
     look = []
     for step in part.steps:
         if step == exposure:
-            stops = step.filter.values()["stops"] - usual["exposure"].filter.values()["stops"]
+            stops = step.filter.values()["stops"] - lift
             (limits,) = step.filter.parameters
             stops = max(round(stops, 6), limits.minimum or 0)
             step = replace(step, filter=step.filter.changed(stops=stops))
-        elif replace(step, space=step.filter._space) == usual["deconvolve"]:
+        elif step.filter == usual["deconvolve"].filter and not whole.source.sharpening:
             step = replace(step, enabled=False)
         elif (step,) == development[-1:]:
             continue

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from culens.assets import SAMPLE
-from culens.edit.edit import SourceSettings
+from culens.edit.source import SourceSettings
 from culens.files.atomic import cannot_write, clear_temporaries
 from culens.files.folders import is_writable_folder
 from culens.files.stamps import Stamp, is_same_file, stamp_of

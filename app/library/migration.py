@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from culens.edit.edit import SourceSettings
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.reading import is_named_raw, read_frames
 from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
@@ -31,6 +31,7 @@ from culens.model.colour import SOURCE, SRGB
 from culens.model.errors import FileError, UsageError
 
 _SAMPLE_BYTES = 2**16
+_BY_LIBRAW = SourceSettings(developer="libraw")
 # Built-ins that came after custom filters did. Before version 3, those kept such a name.
 _LATER_FILTERS = (
     "color_grade color_mixer colormap deconvolve dehaze denoise heal lens_correction overlay "
@@ -45,7 +46,8 @@ def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord
     """What `read_content` gave, in the newest version.
 
     A preset's steps get their filters' spaces. The saved edit of a `picture` was tuned by eye, so
-    its steps keep the picture's own numbers wherever another space would change the look.
+    its steps keep the picture's own numbers wherever another space would change the look. A raw
+    file keeps LibRaw's picture, with its framing, its brightness and its uncorrected lens.
     """
     steps, source = content["steps"], content["source"]
     if content["version"] < VERSION:
@@ -53,6 +55,7 @@ def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord
         steps = [_with_prefix(step) for step in steps if step != {"source": {"raw": "linear"}}]
         if picture:
             steps = [*_with_spaces(steps, picture, source)]
+            source |= _BY_LIBRAW if (steps or source) and is_named_raw(picture) else NO_SETTINGS
     return EditRecord(steps, source)
 
 
@@ -100,7 +103,7 @@ def _is_ordinary(picture: Path, source: SourceSettings) -> bool:
 @cached_until_changed(2**12)
 def _is_srgb(picture: Path) -> bool:
     with suppress(FileError):
-        image = next(read_frames(picture, enough_side=1, raw="linear"))
+        image = next(read_frames(picture, enough_side=1, raw=SourceSettings(raw="linear")))
         is_integer = image.pixels.dtype.kind != "f"  # floats may pass white
         return is_integer and not image.linear and image._metadata.encoding == SRGB
     return False

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from culens.edit.edit import SourceSettings
 from culens.edit.masks import ABOVE
+from culens.edit.source import NO_SETTINGS, SourceSettings, settings_from
 from culens.files.atomic import atomic_write
 from culens.filters.framework.names import canonical
 from culens.filters.registry import find_filter
@@ -66,7 +66,7 @@ def read_content(path: Path) -> dict[str, Any]:
 
 def write_record(path: Path, record: EditRecord, **notes: Any) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
-    source = {"source": vars(record.source)} if record.source else {}
+    source = {"source": record.source.values()} if record.source else {}
     text = _compact({"version": VERSION, **notes, **source, "steps": record.steps})
     # A file name that is not valid Unicode is written as JSON escapes.
     encoded = f"{text}\n".encode(errors="backslashreplace")
@@ -114,12 +114,14 @@ def _content(content: bytes) -> dict[str, Any]:
 
 
 def _source_settings(source: Any) -> SourceSettings:
-    """Anything but an object is someone's note, as other keys are."""
-    if (raw := entries_of(source).get("raw")) is None:
-        return SourceSettings()
-    if canonical(str(raw)) != "linear":
-        raise UsageError(f'"raw" in "source" must be "linear", not {raw!r:.80}')
-    return SourceSettings(raw="linear")
+    """Anything but an object is someone's note, as keys that are no setting are."""
+    known = {*map(canonical, vars(NO_SETTINGS))}
+    try:
+        return settings_from(
+            {key: each for key, each in entries_of(source).items() if key in known}
+        )
+    except UsageError as error:
+        raise UsageError(f'in "source", {error}') from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

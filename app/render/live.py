@@ -4,11 +4,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from culens.edit.edit import AnyStep, Edit, FlatEdit, as_edit
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.engine.choice import open_engine
 from culens.engine.cuda.arrays import ResidentPixels, on_card, resident_images
 from culens.engine.cuda.layout import CardPixels
@@ -19,6 +20,7 @@ from culens.model.image import Image, Layout
 from culens.model.missing import last_is_data
 from culens.model.samples import LEAST_FILL, NATIVE_TYPES, Array, ValueRange, is_no_data
 from culens.render.arrays import Given, Order, as_images, check_layout, in_layout, stacked, take
+from culens.render.reading import with_pixels
 from culens.render.renderer import render_image
 from culens.render.sources import Source, Still
 
@@ -35,7 +37,7 @@ class LiveSource(Source):
 
     is_live = True
 
-    def __init__(self, layout: Layout, order: Order, raw: Literal["linear"] | None = None) -> None:
+    def __init__(self, layout: Layout, order: Order, raw: SourceSettings = NO_SETTINGS) -> None:
         check_layout(layout, order)
         super().__init__(object())
         # Called on the pushing thread, for the first push after each `take`.
@@ -53,6 +55,8 @@ class LiveSource(Source):
     def push(self, array: Any) -> None:
         """From any thread. The array may change once this returns. A batch is so many frames."""
         given = take(array, self._raw)
+        if isinstance(given.pixels, Image):
+            given = given._replace(pixels=with_pixels(given.pixels))
         images, count = self._copies_of(given), len(self)
         seconds = time.monotonic() - self._start if count else 0.0
         for index, image in enumerate(images):

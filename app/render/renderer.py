@@ -19,6 +19,7 @@ from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan, result_traits
 from culens.engine.screen import reduced
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
+from culens.files.reading import sensor_of
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.geometry import GeometryFilter, MovingFilter
@@ -29,6 +30,7 @@ from culens.filters.geometry.rotate import Rotate
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, range_of
 from culens.model.samples import ValueRange
+from culens.render.developing import developed
 from culens.render.sources import Source
 from culens.render.step_inputs import StepInputs
 
@@ -232,6 +234,11 @@ class Renderer:
     def _prepared(self, frame: Image, pane: Pane) -> Image:
         """What the steps start from."""
         image = frame
+        if sensor_of(frame):
+            if (key := (frame, pane.scale, False)) not in self._reduced:
+                size = scaled_traits(native.traits_of(frame), pane.scale).size
+                self._reduced[key] = developed(frame, self.engine, size, stays=True)
+            return self._reduced[key]
         if superwhites_of(frame) and _changes_values(pane.stack):
             image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)
         if pane.scale < 1:
@@ -267,7 +274,7 @@ def render_image(
 
 def is_reducible(image: Image) -> bool:
     """Reducing an image that lives on the card would take it through the host."""
-    return isinstance(image.pixels, np.ndarray)
+    return isinstance(image.pixels, np.ndarray) or bool(sensor_of(image))
 
 
 def scaled_traits(traits: Traits, scale: float) -> Traits:

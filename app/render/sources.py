@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import copy
 import re
 import threading
 from abc import ABC, abstractmethod
@@ -14,12 +15,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame, restored
 from culens.files.display_range import common_range
 from culens.files.metadata.record import FileMetadata, Raw
-from culens.files.reading import may_be_measurement, read_frames, reading
+from culens.files.reading import may_be_measurement, read_as, read_frames, reading
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, bytes_held, fitted, superwhites_of
 from culens.model.errors import CudaError, FileError, NotEnoughMemoryError
@@ -105,12 +107,14 @@ class Still(Source):
 class FileSource(Source):
     """A file's picture, pages or animation. Reading them in order costs one frame each."""
 
+    _kept: Image | None = None
+
     def __init__(
         self,
         path: Path,
         known: Image | None = None,
         stays_open: bool = False,
-        raw: Raw = None,
+        raw: Raw = NO_SETTINGS,
         layer: str | None = None,
     ) -> None:
         """`known` is a frame that has been read. Pages are quicker if the file `stays_open`."""
@@ -130,6 +134,14 @@ class FileSource(Source):
 
     def close(self) -> None:
         self._decoder = None
+
+    def with_settings(self, settings: SourceSettings) -> "FileSource":
+        """Of a raw file whose samples are at hand, which the two then share."""
+        other = copy.copy(self)
+        Source.__init__(other, (self.path, self.stamp, settings, self.layer))
+        other.raw = settings
+        other._kept = other._held[0] = read_as(self.frame(0), settings)
+        return other
 
     def _read(self, index: int) -> Image:
         decoder, self._decoder = self._decoder, None

@@ -18,7 +18,6 @@ from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.files.folders import sequence_named
-from culens.files.reading import read
 from culens.files.sequences import is_pattern, pattern_of
 from culens.files.stamps import stamp_of
 from culens.filters.framework import channels
@@ -28,6 +27,7 @@ from culens.model.errors import CulensError, FileError, UsageError
 from culens.model.image import Image, Metadata
 from culens.model.samples import UINT16, Array, DType, from_unit
 from culens.render.arrays import as_images
+from culens.render.reading import read
 from culens.render.sources import SEQUENCE_RATE, FileSource, Source, VideoSource, with_gaps_held
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.

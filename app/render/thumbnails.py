@@ -16,11 +16,12 @@ from culens.engine.plan import result_traits
 from culens.engine.sinks import HostArray
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.metadata.record import FileMetadata, Raw
-from culens.files.reading import read_frames
+from culens.files.reading import read_frames, sensor_of
 from culens.filters.framework.channels import as_rgb
 from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array
+from culens.render.developing import developed
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, scaled_stack
 from culens.render.sources import FileSource, Source, Still, VideoSource
 
@@ -69,7 +70,11 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)
     scale = min(1, longest_side / min(kept, max(traits.size)))
     step = max(1, int(1 / scale / _SAMPLES_A_SIDE))
-    small = replace(image, pixels=np.require(image.pixels[::step, ::step], requirements="C"))
+    if sensor_of(image):
+        width, height = (-(-side // step) for side in traits.size)
+        small = developed(image, CpuEngine(), (width, height))
+    else:
+        small = replace(image, pixels=np.require(image.pixels[::step, ::step], requirements="C"))
     if traits.missing or any(each.enabled for each in stack):
         pane = Pane(Still(small), scaled_stack(stack, 1 / step), scale=min(1, scale * step))
         result = Result(Request((pane,)))

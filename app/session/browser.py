@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from culens.files.reading import is_named_raw
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import migrate
@@ -188,4 +187,4 @@ class Browser:
 
     def _preload(self, path: Path) -> None:
         if path in self.playlist.nearby() and not is_named_video(path):
-            self._loader.cache.read(path, raw="preview" if is_named_raw(path) else None)
+            self._loader.cache.read(path)

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from culens.edit.edit import NO_EDIT, Edit, SourceSettings, place_for
+from culens.edit.edit import NO_EDIT, Edit, place_for
 from culens.edit.masks import ABOVE
+from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step, mask_owner
 from culens.filters.framework.filter import Filter
 from culens.library.presets import Placeholder, label_of, problems_of

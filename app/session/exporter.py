@@ -57,7 +57,7 @@ class Exporter:
         document = self._document
         document.editor.end_drag()
         image, source = seen or document.image, document.path
-        stack, raw = document.editor.stack, document.editor.edit.source.raw
+        stack, raw = document.editor.stack, document.editor.edit.source
         if image is None:
             return
         is_own = source and is_original(image, target) and is_same_file(source, target)
@@ -159,7 +159,7 @@ class Exporter:
 
         def on_shown(engine: Engine) -> Value:
             assert shown
-            return work(engine, read_as(shown, edit.source.raw) if path else shown, edit.steps)
+            return work(engine, read_as(shown, edit.source) if path else shown, edit.steps)
 
         if shown:
             self._run(on_shown, done, self._failed)

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from culens.edit.edit import Edit
+from culens.edit.source import NO_SETTINGS
 from culens.files.folders import image_names_in, images_in, natural_order
 from culens.files.metadata.record import Raw
-from culens.files.reading import is_named_raw
+from culens.files.reading import is_named_raw, sensor_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video, is_video
 from culens.library.develop import with_default_edit
@@ -98,7 +99,7 @@ def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:
 class _Request:
     is_opening: bool = False  # another picture, as opposed to more of the open one
     frame: int = 0
-    raw: Raw = None
+    raw: Raw = NO_SETTINGS
 
 
 @dataclass(frozen=True)
@@ -121,16 +122,18 @@ class ImageCache:
         self._lock = threading.Lock()
 
     def holds(self, path: Path, raw: Raw) -> bool:
-        source, held = self._entries.get((path, raw, None), (None, ()))
+        source, held = self._entries.get((path, _as_read(raw), None), (None, ()))
         return bool(source and held and source.stamp == stamp_of(path))
 
-    def read(self, path: Path, index: int = 0, raw: Raw = None, layer: str | None = None) -> _Found:
+    def read(
+        self, path: Path, index: int = 0, raw: Raw = NO_SETTINGS, layer: str | None = None
+    ) -> _Found:
         if is_video(path):  # it holds a decoder, and playing has a cache of its own
             return (video := VideoSource(path, self._engine)), video.frame(index)
-        stamp, key = stamp_of(path), (path, raw, layer)
+        stamp, key = stamp_of(path), (path, _as_read(raw), layer)
         with self._lock:
             if key not in self._entries or self._entries[key][0].stamp != stamp:
-                self._entries[key] = FileSource(path, raw=raw, layer=layer), set()
+                self._entries[key] = FileSource(path, raw=key[1], layer=layer), set()
             source, held = self._entries[key]
         image = source.frame(index)
         with self._lock:
@@ -138,11 +141,18 @@ class ImageCache:
             # A full cache evicts nothing: a loop over more frames than fit would then never hit.
             if used + image.pixels.nbytes <= _MOST_CACHED_BYTES:
                 held.add(image)
+        if raw != "preview" and raw != key[1] and sensor_of(image):
+            return (source := source.with_settings(raw)), source.frame(index)
         return source, image
 
     def keep_only(self, paths: Collection[Path]) -> None:
         with self._lock:
             self._entries = {key: entry for key, entry in self._entries.items() if key[0] in paths}
+
+
+def _as_read(raw: Raw) -> Raw:
+    """A sensor's samples are the same whatever the settings."""
+    return raw if raw == "preview" or raw.developer else NO_SETTINGS
 
 
 class Loader:
@@ -220,27 +230,45 @@ class Loader:
         assert path
         picture, found = Picture(path), None
         try:
-            found = self.cache.read(path, raw="preview" if is_named_raw(path) else None)
+            found = self._first_look(path) if is_named_raw(path) else self.cache.read(path)
             saved = with_default_edit(read_saved(picture), path)
-            raw = (pinned or saved.edit).source.raw
+            raw = (pinned or saved.edit).source
             if is_named_raw(path) and self.cache.holds(path, raw):
                 found = self.cache.read(path, raw=raw)
         except FileError as error:
             return Opened(playlist, picture, found, problem=str(error))
         return Opened(playlist, picture, found, saved)
 
+    def _first_look(self, path: Path) -> _Found:
+        """A raw file's embedded preview, unless its samples come first."""
+        if not self.cache.holds(path, NO_SETTINGS):
+            request = self._request
+
+            def unpack() -> None:
+                if self._request is request:
+                    self.cache.read(path)
+
+            self._document.tasks.post(partial(self._document.tasks.run, "develop", unpack))
+            with suppress(FileError):
+                return self.cache.read(path, raw="preview")
+        return self.cache.read(path)
+
     def _match_source_settings(self) -> None:
-        """A raw file opens as its preview, and is then read in the way that its edit says."""
-        document = self._document
-        wanted = document.editor.edit.source.raw
-        if document.is_raw_file and (self._request or document.metadata).raw != wanted:
+        """A raw file may open as its preview, and is then read with its edit's settings."""
+        document, source = self._document, self._document.source
+        wanted = document.editor.edit.source
+        if not document.is_raw_file or (self._request or document.metadata).raw == wanted:
+            return
+        if wanted.developer or self._request or not sensor_of(document.image):
             self._read(0, None)
+        elif isinstance(source, FileSource):
+            document.seek(source.with_settings(wanted), 0)
 
     def _read(self, frame: int, layer: str | None, *, or_first: bool = False) -> None:
         document, path = self._document, self._document.path
         if self.is_opening or not path:
             return
-        raw = document.editor.edit.source.raw if document.is_raw_file else None
+        raw = document.editor.edit.source if document.is_raw_file else NO_SETTINGS
 
         def work() -> _Found:
             try:

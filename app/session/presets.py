@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from culens.assets import FOLDER
-from culens.edit.edit import Edit, SourceSettings, place_for
+from culens.edit.edit import Edit, place_for
+from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step, mask_owner
 from culens.files.folders import natural_order
 from culens.filters.framework.geometry import GeometryFilter

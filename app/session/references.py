@@ -6,10 +6,10 @@ from pathlib import Path
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.files.metadata.record import FileMetadata
-from culens.files.reading import read
 from culens.files.video_kinds import is_video
 from culens.model.errors import CulensError
 from culens.model.image import Image
+from culens.render.reading import read_undeveloped
 from culens.render.renderer import Pane, Reference
 from culens.render.sources import Source, Still, VideoSource
 from culens.session.document import Document
@@ -88,13 +88,15 @@ class References:
         """The frame or layer that is shown, where that file has the same, and else its first."""
         document, request = self._document, self._next_request()
         self._place = frame, count, layer = self._shown_place()
-        raw = document.editor.edit.source.raw
+        raw = document.editor.edit.source
 
         def work() -> Image:
-            own = FileMetadata.of((first := read(path, raw=raw))._metadata)
+            own = FileMetadata.of((first := read_undeveloped(path, raw=raw))._metadata)
             if layer in own.layers:
-                return read(path, layer=layer)
-            return read(path, frame=frame) if frame and own.frame_count == count else first
+                return read_undeveloped(path, layer=layer)
+            return (
+                read_undeveloped(path, frame=frame) if frame and own.frame_count == count else first
+            )
 
         done = partial(self._take, request, path, path.name, True, is_new)
         document.tasks.run("open", work, done, lambda text: document.complain(text, _TOPIC))

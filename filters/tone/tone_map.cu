@@ -2,7 +2,7 @@
 
 template <typename Members>
 struct ToneMap : Members {
-  enum { reinhard, filmic, sigmoid };
+  enum { reinhard, filmic, sigmoid, camera };
 
   // As in tone_map.py.
   DEVICE float3 through_sigmoid(float3 light) const {
@@ -22,6 +22,10 @@ struct ToneMap : Members {
     const float3 given = site.decode(colour);
     const float3 light = each(given, [](float value) { return fminf(fmaxf(value, 0.0f), 1e9f); });
     float3 result = this->kind == sigmoid ? through_sigmoid(light) : each(light, [&](float value) {
+      if (this->kind == camera) {
+        const float steeper = 0.18f * fast_pow(fminf(value * (1 / 0.18f), 1e4f), this->contrast);
+        return fminf(steeper * rsqrtf(fmaf(steeper, steeper, 1 - 0.18f * 0.18f)), 1.0f);
+      }
       if (this->kind == reinhard) return value / (1.0f + value);
       return fminf(value * (2.51f * value + 0.03f) / (value * (2.43f * value + 0.59f) + 0.14f), 1.0f);
     });

@@ -9,7 +9,7 @@ from culens.filters.framework.parameters import choice, number
 from culens.model.colour import LIGHT
 from culens.model.samples import clamped
 
-_OPERATORS = ("reinhard", "filmic", "sigmoid")
+_OPERATORS = ("reinhard", "filmic", "sigmoid", "camera")
 _MIDDLE_GREY = 0.18
 _FAINTEST = 1e-9
 
@@ -21,10 +21,15 @@ class ToneMap(PointFilter):
         "filmic",
         _OPERATORS,
         "reinhard is L / (1 + L), and filmic is Narkowicz's fit to the ACES curve; both work "
-        "channel by channel. sigmoid keeps middle grey and hues, and fades highlights to white.",
+        "channel by channel. sigmoid keeps middle grey and hues, and fades highlights to white. "
+        "camera is like a camera's JPEG: it strengthens colours, and reaches white sooner.",
     )
     contrast: float = number(
-        1.5, 0.5, 4, "The sigmoid's slope in the shadows, in stops a stop.", slider=(1, 2.5)
+        1.5,
+        0.5,
+        4,
+        "The slope of sigmoid and camera in the shadows, in stops a stop.",
+        slider=(1, 2.5),
     )
 
     per_channel = True
@@ -43,6 +48,9 @@ class ToneMap(PointFilter):
         light = clamped(given, 0, 1e9)
         if self.operator == "sigmoid":
             result = self._sigmoid(light)
+        elif self.operator == "camera":
+            steeper = _MIDDLE_GREY * np.minimum(light * (1 / _MIDDLE_GREY), 1e4) ** self.contrast
+            result = steeper / np.sqrt(steeper * steeper + (1 - _MIDDLE_GREY**2))
         elif self.operator == "reinhard":
             result = light / (1 + light)
         else:

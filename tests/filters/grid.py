@@ -13,7 +13,11 @@ _SPECIAL = {
         "points=0 0; 0.1 0.5; 0.15 0.5; 0.6 0.2; 1 1",
         "channel=luminance,points=0 1; 1 0",
     ],
-    "tone_map": ["operator=sigmoid,contrast=0.5", "operator=sigmoid,contrast=4"],
+    "tone_map": [
+        "operator=sigmoid,contrast=0.5",
+        "operator=sigmoid,contrast=4",
+        "operator=camera,contrast=4",
+    ],
     "deconvolve": [f"sigma={sigma},iterations=3" for sigma in (0.6, 1, 1.6, 2.1, 2.2)],
     "perspective": ["corners=-0.2 -0.1; 0.6 0.3; 0.7 0.8; 0.1 1.3", "corners=1 0; 1 1; 0 1; 0 0"],
     "lens_correction": ["distortion=-0.4"],

@@ -3,6 +3,7 @@
 import numpy as np
 
 from culens import Image
+from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Step, parse_step
 from culens.engine import native
 from culens.engine.cuda import layout
@@ -23,10 +24,12 @@ from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.model.colour import SRGB
 from culens.model.samples import UINT8
 from culens.model.yuv import BT_709, Fields, Plane, Sampling, Yuv, to_rgb
+from culens.render.developing import developing_plan
 from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings, typical
 from tests.filters.pictures import picture
 from tests.filters.test_layouts_and_cards import EDGE_READERS
+from tests.support.raw_files import PATTERNS, sensor_seeing
 
 
 class ExactQueue(Queue):
@@ -48,6 +51,13 @@ def video_frames():
     return frame, frame._replace(
         orientation=7, light=light_table(PQ), fields=Fields(planes, planes, True)
     )
+
+
+def raw_plans():
+    """Of a mosaic, of three colours and of grey, with highlights."""
+    light = 3 * picture("uint8", 3, (133, 45)) / 255
+    sensors = (sensor_seeing(light, pattern) for pattern in (PATTERNS[2], (), None))
+    return [developing_plan(sensor, NO_SETTINGS) for sensor in sensors]
 
 
 def run_between_compact_surfaces(queue):
@@ -77,6 +87,8 @@ def main():
             convert(queue, frame, pixels := queue.image(traits, frame.depth))
             planes = [np.empty(np.add(size[::-1], 1) // n, np.uint16) for n in (1, 2, 2, 1)]
             convert_to_yuv(queue, pixels, Sampling(BT_709, 10, (2, 2)), planes)
+        for nodes in raw_plans():
+            Runner(queue).fill(nodes, HostArray())
         count += run_between_compact_surfaces(queue)
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)

@@ -30,7 +30,7 @@ from culens.model.samples import FLOAT32, UINT8
 from culens.model.yuv import BT_2020, Sampling
 from tests.edit.masks.examples import every_stage
 from tests.filters.grid import by_name, settings
-from tests.filters.sanitized_run import video_frames
+from tests.filters.sanitized_run import raw_plans, video_frames
 from tests.support.platforms import CACHE_FOLDER
 
 FILTERS = by_name()
@@ -79,8 +79,16 @@ def variants_around_filters():
     return variants
 
 
-def test_the_kernels_around_filters_compile():
-    for variant in variants_around_filters():
+def variants_for_raw_files():
+    variants = {}
+    for nodes in raw_plans():
+        for node in pending(nodes):
+            variants |= rehearse(node).variants
+    return variants
+
+
+def test_the_kernels_around_filters_and_for_raw_files_compile():
+    for variant in variants_around_filters() | variants_for_raw_files():
         assert_compiles(variant)
 
 
@@ -89,7 +97,9 @@ def test_the_settings_reach_every_kernel():
     paths = [*INCLUDE_FOLDER.rglob("*.cu"), *around]
     sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
-    launched |= {variant.kernel.name for variant in variants_around_filters()}
+    launched |= {
+        variant.kernel.name for variant in variants_around_filters() | variants_for_raw_files()
+    }
     assert launched | {"run_custom"} == set(re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE))
 
 

@@ -15,6 +15,7 @@ from culens.files.reading import read_frames
 from culens.library.edits import edits_file, load_edits, read_saved, save_edits
 from culens.library.presets import load_preset, save_preset
 from culens.model.errors import UsageError
+from culens.render.thumbnails import file_thumbnail
 from tests.support.canvas import noise, steps
 from tests.support.raw_files import write_dng
 
@@ -53,9 +54,8 @@ def test_linear_is_the_sensor_s_light_unclipped_and_unbrightened(raw, tmp_path):
 @pytest.mark.parametrize("kind", ["jpeg", "none", None])
 def test_a_preview_is_upright(tmp_path, kind):
     path = write_dng(tmp_path / "a.dng", LIGHT, preview=kind, orientation=6)
-    preview = next(read_frames(path, raw="preview")).pixels
+    preview = file_thumbnail(path, 64)
     assert preview.shape == (64, 32, 3)
-    assert preview.dtype == (np.uint8 if kind else np.uint16)
     assert preview[0].mean() < preview[-1].mean() / 2
 
 
@@ -76,9 +76,11 @@ def test_another_way_is_refused_by_name(raw, tmp_path):
     with pytest.raises(UsageError, match='raw must be "linear" or None'):
         culens.read(raw, raw="preview")
     (preset := tmp_path / "p.json").write_text('{"source": {"raw": "log"}, "steps": []}')
-    with pytest.raises(UsageError, match='"raw" in "source" must be "linear"'):
+    with pytest.raises(UsageError, match='in "source", raw must be "linear"'):
         load_preset(preset)
-    assert run(raw, "-o", tmp_path / "a.png", "--raw", "log").exit_code == 2
+    for text, cause in ("log", "raw must be"), ("tnit=3", "tint"), ("temperature=9", "from 1700"):
+        error = run(raw, "-o", tmp_path / "a.png", "--raw", text).exception
+        assert (type(error), cause in str(error)) == (UsageError, True)
 
 
 def test_the_flag_a_preset_an_edit_and_the_copied_command_agree(raw, tmp_path):

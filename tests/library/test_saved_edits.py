@@ -303,7 +303,7 @@ def test_the_sample_and_the_longest_name_keep_their_edits(shoot):
 
 def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     raw = [*usual_steps(is_raw=True), *SEPIA]
-    raw[3] = Step("exposure:stops=1.7")
+    raw[3] = Step("exposure:stops=1")
     copied = Edit(tuple(raw), culens.SourceSettings(raw="linear"))
     on_jpeg = pasted(Edit(), copied, None, shoot / "a.jpg")
     wanted = [*usual_steps(is_raw=False), *SEPIA]

@@ -3,11 +3,38 @@
 import numpy as np
 import tifffile
 
+from culens import Image
+from culens.files.codecs.decoding import SensorPixels
+from culens.files.metadata.record import RAW, FileMetadata
+from culens.model.sensor import Sensor
 from tests.filters.references.maths import decode, encode, smoothstep
 
 NEUTRAL = np.array([0.5, 1, 0.625])  # what the sensor makes of white
 _XYZ_TO_SRGB = [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.204, 1.057]]
 _WHITE = 16383
+PATTERNS = (0, 1, 1, 2), (1, 0, 2, 1), (1, 2, 0, 1), (2, 1, 1, 0)
+
+
+def sensor_seeing(light, pattern=PATTERNS[0], electrons=None):
+    """An empty pattern gives three colours at each place, and None a grey sensor."""
+    sensed, blacks = light * NEUTRAL, np.array([512, 500, 520, 530])
+    if pattern:
+        rows, columns = np.indices(light.shape[:2])
+        places = rows % 2 * 2 + columns % 2
+        sensed, black = sensed[rows, columns, np.take(pattern, places)], blacks[places]
+    else:
+        sensed, blacks = (sensed[..., 1], blacks[:1]) if pattern is None else (sensed, blacks[:3])
+        black = blacks
+    if electrons:
+        sensed = np.random.default_rng(0).poisson(sensed * electrons) / electrons
+    samples = np.rint(black + sensed.clip(0, 1) * (_WHITE - black)).astype(np.uint16)
+    levels = {"black": tuple(blacks), "white": (_WHITE,) * len(blacks)}
+    return Sensor(samples, pattern=pattern or (), neutral=tuple(NEUTRAL), **levels)
+
+
+def undeveloped(sensor, settings):
+    metadata, is_linear = FileMetadata(file_format=RAW, raw=settings), bool(settings.raw)
+    return Image(SensorPixels(sensor, is_linear), linear=is_linear, _metadata=metadata)
 
 
 def _rationals(values):

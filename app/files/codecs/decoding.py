@@ -10,8 +10,9 @@ from typing import BinaryIO
 
 from culens.files.metadata.record import FileMetadata, names_where
 from culens.model.errors import FileError
-from culens.model.image import MOST_PIXELS
-from culens.model.samples import Array
+from culens.model.image import MOST_PIXELS, DevicePixels
+from culens.model.samples import FLOAT32, UINT16, Array
+from culens.model.sensor import Sensor
 
 CUT_OFF = "the file is cut off"
 NO_IMAGE = "it is not an image in a format that culens reads"
@@ -21,6 +22,21 @@ TOO_LARGE = f"past the limit of {MOST_PIXELS // 10**6} MP"
 before_decoding: ContextVar[Callable[[int], None]] = ContextVar(
     "before_decoding", default=lambda pixels: None
 )
+
+
+class SensorPixels(DevicePixels):
+    """Stands in for the picture of a raw file, until render/developing.py has made it."""
+
+    def __init__(self, sensor: Sensor, is_linear: bool) -> None:
+        self.sensor, self.dtype = sensor, FLOAT32 if is_linear else UINT16
+        self.shape = sensor.size[1], sensor.size[0], sensor.colours
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        raise TypeError("a raw file has no pixels before it is developed")
+
+    @property
+    def nbytes(self) -> int:
+        return self.sensor.samples.nbytes
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Camera raw files, developed with the camera's white balance, or else for daylight."""
+"""Camera raw files: their sensor's samples, their embedded preview and their tags."""
 
 import contextlib
 import io
@@ -12,15 +12,16 @@ import numpy as np
 import rawpy
 from PIL.ExifTags import Base
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.codecs import jpeg
-from culens.files.codecs.decoding import Decoded, check_size
+from culens.files.codecs.decoding import Decoded, SensorPixels, check_size
+from culens.files.codecs.unpacking import ORIENTATIONS, unpack
 from culens.files.metadata import exif, ifd, jpeg_segments
 from culens.files.metadata.ifd import EXIF, GPS, RATIONAL, Directory, Reader
 from culens.files.metadata.record import RAW, Raw
 from culens.model.errors import FileError
 from culens.model.samples import Array
 
-_ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flips, as EXIF's
 _XMP_PACKET = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 _HEADER_BYTES = 2**20
 _CIFF_NAMES, _CIFF_SETTINGS, _CIFF_TIME = 0x080A, 0x102D, 0x180E
@@ -28,18 +29,24 @@ _FROM_MAIN = {Base.XMLPacket, Base.IPTCNAA, Base.UniqueCameraModel}
 _DATE = "%Y:%m:%d %H:%M:%S"
 
 
-def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None) -> Decoded:
-    """By default to 16-bit sRGB, brightened until 1% of it clips."""
+def decode_still(file: BinaryIO, raw: Raw, enough_side: int | None = None) -> Decoded:
+    """For a thumbnail, the sensor's samples stand in for a preview that the file lacks."""
     data = file.read()
-    file.seek(0)
     with rawpy.RawPy() as opened:
         try:
-            opened.open_buffer(file)
+            opened.open_buffer(io.BytesIO(data))
             check_size(opened.sizes.raw_width, opened.sizes.raw_height)
-            orientation = _ORIENTATIONS.get(opened.sizes.flip, 1)
+            orientation = ORIENTATIONS.get(opened.sizes.flip, 1)
             preview = _preview(opened, enough_side) if raw == "preview" else None
-            is_halved = raw == "preview" or bool(enough_side)
-            pixels = _developed(opened, raw, is_halved) if preview is None else preview
+            if raw == "preview" and preview is None and not enough_side:
+                raise FileError("it has no embedded preview")
+            settings = raw if isinstance(raw, SourceSettings) else NO_SETTINGS
+            is_linear, is_halved = bool(settings.raw), bool(settings.developer and enough_side)
+            pixels: Any = preview
+            if settings.developer:
+                pixels = _by_libraw(opened, is_linear, is_halved)
+            elif preview is None:
+                pixels = SensorPixels(unpack(opened, _is_dng(data)), is_linear)
             # To tell its tags LibRaw unpacks the whole file, which a preview cannot wait for.
             fields = read_metadata(data, opened if preview is None else None)
         except rawpy.LibRawFileUnsupportedError:
@@ -49,21 +56,29 @@ def decode_still(file: BinaryIO, raw: Raw = None, enough_side: int | None = None
     return Decoded(
         pixels,
         orientation=orientation,
-        is_upright=preview is None,  # LibRaw turns only what it develops
-        linear=raw == "linear",
+        is_upright=preview is None,
+        linear=is_linear,
         file_format=RAW,
-        raw=raw,
-        reduction=0.5 if is_halved else 1,
+        raw=settings if preview is None else raw,
+        reduction=0.5 if is_halved or preview is not None else 1,
         **fields,
     )
 
 
-def _developed(opened: rawpy.RawPy, raw: Raw, is_halved: bool) -> Array:
+def _is_dng(data: bytes) -> bool:
+    with contextlib.suppress(ValueError, OverflowError, struct.error):
+        reader = Reader(data)
+        return bool(reader.directory(reader.first, Base.DNGVersion.__eq__).entries)
+    return False
+
+
+def _by_libraw(opened: rawpy.RawPy, is_linear: bool, is_halved: bool) -> Array:
+    """The picture on which earlier releases' saved edits were made."""
     opened.unpack()
     # Asked for a white balance that the camera did not record, LibRaw takes the scene for grey.
     has_balance = min(opened.camera_whitebalance[:3]) > 0
     settings = {"use_camera_wb": has_balance, "output_bps": 16, "half_size": is_halved}
-    if raw != "linear":
+    if not is_linear:
         return np.asarray(opened.postprocess(gamma=(2.4, 12.92), **settings))
     is_grey = opened.num_colors == 1
     pixels = opened.postprocess(

@@ -15,6 +15,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
+from culens.edit.source import NO_SETTINGS
 from culens.files.channels import colour_count, fill_range, has_alpha, unpremultiply
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
@@ -53,7 +54,7 @@ _MOST_CLASSIC_BYTES = 2**32 - 2**26
 
 
 def decode(
-    file: BinaryIO, first: int, raw: Raw = None, enough_side: int | None = None
+    file: BinaryIO, first: int, raw: Raw = NO_SETTINGS, enough_side: int | None = None
 ) -> Iterator[Decoded]:
     with tifffile.TiffFile(file) as tiff, mapped(file) as data:
         if not tiff.pages:

@@ -54,7 +54,7 @@ def _as_recorded(opened: rawpy.RawPy) -> Sensor | None:
         return None
     if samples.shape[:2] != (sizes.height, sizes.width):  # a sensor that lies diagonally
         return None
-    channels, pattern = [0, 1, 2][: opened.num_colors], ()
+    channels, pattern = [0, 1, 2][: opened.num_colors], tuple[int, ...]()
     if samples.ndim == 3:
         samples = samples[..., :3] if opened.num_colors == 3 else samples[..., 0]
     elif opened.num_colors == 3:

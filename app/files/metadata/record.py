@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.metadata.privacy import Unwanted
 from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
@@ -13,8 +14,8 @@ RAW = "Camera raw"  # as a file's format
 CMYK = "the CMYK inks, which become sRGB"  # these two are among `unread_parts`
 GAIN_MAP = "the HDR gain map"
 Text = tuple[tuple[str, str], ...]  # keys may repeat
-# How a camera's raw file is read, where not as a finished picture. `preview` is its embedded one.
-Raw = Literal["linear", "preview"] | None
+# How a camera's raw file is read. `preview` is its embedded picture.
+Raw = SourceSettings | Literal["preview"]
 
 
 class Extras(ABC):
@@ -66,7 +67,7 @@ class FileMetadata(Metadata):
     upright_size: Size | None = None
 
     depth: str = ""  # as `depth_name` gives it, where samples may be decoded to a wider type
-    raw: Raw = None
+    raw: Raw = NO_SETTINGS
     layers: tuple[str, ...] = ()  # of an EXR file, starting with the one that is read by default
     layer: str | None = None  # where one was asked for, and read without the others
     axes: tuple[tuple[str, int], ...] = ()  # of a stack's frames, as Z, T and C, slowest first

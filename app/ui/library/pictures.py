@@ -131,7 +131,7 @@ def _read(path: Path, side: int) -> tuple[QImage | None, Hashable]:
     with suppress(FileError):
         edit = read_saved(path).edit
     with suppress(Exception):  # opening the picture says what is wrong
-        pixels = file_thumbnail(path, side, edit.steps, edit.source.raw if edit else "preview")
+        pixels = file_thumbnail(path, side, edit.steps, edit.source if edit else "preview")
         return as_qimage(pixels), stamps
     return None, stamps
 

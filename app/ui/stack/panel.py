@@ -16,7 +16,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from culens.edit.edit import Edit, SourceSettings
+from culens.edit.edit import Edit
+from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
 from culens.filters.framework.filter import Filter
 from culens.filters.geometry.rotate import Rotate

@@ -111,6 +111,9 @@ def dehaze(values, alpha, filter):
 @on_colour
 def tone_map(values, filter, depth):
     light = decode(values)
+    if filter.operator == "camera":
+        steeper = 0.18 * (light / 0.18) ** filter.contrast
+        return encode(steeper / np.sqrt(steeper**2 + 1 - 0.18**2))
     if filter.operator == "sigmoid":
         return encode(_sigmoid(light, filter.contrast))
     aces = np.polyval([2.51, 0.03, 0], light) / np.polyval([2.43, 0.59, 0.14], light)

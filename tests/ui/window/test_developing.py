@@ -52,9 +52,9 @@ def card_of(user, kind):
 
 
 def test_a_raw_file_shows_its_preview_and_then_opens_developed(start, raw, monkeypatch):
-    may_go_on, develop = threading.Event(), raw_decoder._developed
+    may_go_on, develop = threading.Event(), raw_decoder.unpack
     monkeypatch.setattr(
-        raw_decoder, "_developed", lambda *given: may_go_on.wait(60) and develop(*given)
+        raw_decoder, "unpack", lambda *given: may_go_on.wait(60) and develop(*given)
     )
     user = start()
     user.session.browser.open([raw])
@@ -210,7 +210,7 @@ def test_a_backlit_raw_file_is_developed_and_exported_as_shown(start, tmp_path, 
     user.click(user.window.stack.buttons["Auto"])
     wait(lambda: card_of(user, Tone).step.filter.shadows)
     user.click(card_of(user, Denoise).enabled)
-    assert card_of(user, Exposure).step != Step(Exposure(stops=1.2))
+    assert card_of(user, Exposure).step != Step(Exposure(stops=0.5))
     user.slide(index_of(user.editor.stack, Tone), "shadows", 0.7, 0.9)
     shown = user.pixels()[..., :3]
     assert np.percentile(shown.max(axis=2), 15) > 1.5 * np.percentile(before, 15)

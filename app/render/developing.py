@@ -1,0 +1,105 @@
+"""Develops a raw file's sensor data into the picture that steps start from, on either engine."""
+
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from culens.edit.source import SourceSettings
+from culens.edit.step import Step
+from culens.engine import native
+from culens.engine.base import Engine
+from culens.engine.cpu import CpuEngine
+from culens.engine.cuda.arrays import ResidentPixels
+from culens.engine.cuda.engine import CudaEngine, shared_runner
+from culens.engine.node import Plan
+from culens.engine.plan import plan
+from culens.engine.sinks import HostArray
+from culens.engine.spaces import Convert
+from culens.files.metadata.record import FileMetadata
+from culens.files.reading import sensor_of
+from culens.filters.raw.samples import noise_of, reduced
+from culens.filters.raw.sensor_light import SensorLight
+from culens.filters.raw.sharpen import Sharpen
+from culens.filters.tone.exposure import Exposure
+from culens.filters.tone.tone_map import ToneMap
+from culens.model.colour import SOURCE, SRGB
+from culens.model.errors import NotEnoughMemoryError
+from culens.model.image import Image
+from culens.model.placement import Size
+from culens.model.samples import DType
+from culens.model.sensor import Sensor
+from culens.model.temperature import Light, as_shot, neutral_of
+
+# With these three, linear light becomes the finished picture.
+USUAL_SETTINGS = SourceSettings(raw="linear", sharpening=1.5, baseline_exposure=True)
+USUAL_EXPOSURE = Step(Exposure(stops=0.5))  # a camera puts middle grey 3 stops below its white
+USUAL_TONE_MAP = Step(ToneMap(operator="camera", contrast=1.4))
+
+_NOISE_DEVIATIONS = 4  # weaker detail is not sharpened
+_MOST_PREVIEWS = 3
+_previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
+
+
+def developed(image: Image, engine: Engine, size: Size | None = None, stays: bool = False) -> Image:
+    """The image itself, unless it holds a sensor's samples. A smaller `size` gives a preview.
+
+    If it `stays`, the pixels are left on the engine's card.
+    """
+    if not (sensor := sensor_of(image)):
+        return image
+    settings = FileMetadata.of(image._metadata).raw
+    assert isinstance(settings, SourceSettings)
+    is_whole = size in (None, sensor.size)
+    sensor = _preview_of(sensor, size) if size and not is_whole else sensor
+    nodes = developing_plan(sensor, settings, is_whole)
+    return replace(image, pixels=_evaluated(nodes, engine, image.pixels.dtype, stays))  # type: ignore[arg-type]
+
+
+def light_of(sensor: Sensor, settings: SourceSettings) -> Light:
+    """The light that is to look white."""
+    return as_shot(sensor)._replace(
+        **{name: value for name, value in settings.values().items() if name in Light._fields}
+    )
+
+
+def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = True) -> Plan:
+    is_finished, light = not settings.raw, light_of(sensor, settings)
+    settings = USUAL_SETTINGS | settings if is_finished else settings
+    is_as_shot = settings.temperature is None and settings.tint is None
+    neutral = neutral_of(sensor, None if is_as_shot else light)
+    gain = 2.0**sensor.baseline_exposure if settings.baseline_exposure else 1.0
+    steps = [Step(SensorLight(sensor=sensor, neutral=neutral, kelvin=light.temperature, gain=gain))]
+    # Lens corrections belong here.
+    if settings.sharpening and is_whole:
+        threshold = _NOISE_DEVIATIONS * noise_of(sensor).deviation * gain**0.5
+        steps.append(Step(Sharpen(amount=settings.sharpening, threshold=threshold)))
+    if is_finished:
+        encoding = Step(Convert(source=SRGB.linearised(), target=SRGB), space=SOURCE)
+        steps += USUAL_EXPOSURE, USUAL_TONE_MAP, encoding
+    samples = Image(sensor.samples, linear=True)
+    traits = native.traits_of(samples, searches=False)._replace(missing="")
+    return plan(tuple(steps), traits, samples)
+
+
+def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object:
+    if isinstance(engine, CudaEngine):
+        with suppress(NotEnoughMemoryError), shared_runner(engine.device) as runner:
+            pixels = ResidentPixels(runner.queue, nodes[-1].traits._replace(depth=dtype), dtype)
+            runner.run(nodes, pixels.surface)
+            runner.queue.stream.synchronize()
+            if stays:
+                return pixels
+            own = pixels[:, :]
+            return own[..., 0] if own.shape[2] == 1 else own
+    image = CpuEngine().evaluate(nodes, HostArray(dtype)).image
+    assert image
+    return image.pixels
+
+
+def _preview_of(sensor: Sensor, size: Size) -> Sensor:
+    """Kept, so that dragging the white balance does not read the whole sensor for each frame."""
+    known = _previews.get(sensor, {})
+    if size not in known:
+        known = dict([*known.items(), (size, reduced(sensor, size))][-_MOST_PREVIEWS:])
+        _previews[sensor] = known
+    return known[size]

@@ -1,0 +1,1 @@
+"""What develops a raw file. No menu lists these, since the source settings steer them."""
