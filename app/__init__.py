@@ -1,34 +1,22 @@
 """An image viewer whose CUDA filters follow the slider at full resolution."""
 
-from culens.api.applying import apply
-from culens.api.comparing import compare
-from culens.api.presets import read_edit, read_preset, write_edit, write_preset
-from culens.api.showing import show
-from culens.api.videos import frames, write_video
-from culens.api.writing import export, write
-from culens.edit.source import SourceSettings
-from culens.edit.step import Step
-from culens.filters.custom.functions import python_filter
-from culens.model.errors import CulensError
-from culens.model.image import Image
-from culens.render.reading import read
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "CulensError",
-    "Image",
-    "SourceSettings",
-    "Step",
-    "apply",
-    "compare",
-    "export",
-    "frames",
-    "python_filter",
-    "read",
-    "read_edit",
-    "read_preset",
-    "show",
-    "write",
-    "write_edit",
-    "write_preset",
-    "write_video",
-]
+if TYPE_CHECKING:
+    from culens.api.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """The first use loads them all, so that a command loads only what it needs."""
+        if name == "filters":
+            return import_module("culens.filters")
+        # Qt asks every module for `__wrapped__`, also in the middle of other imports.
+        if name == "__all__" or not name.startswith("_"):
+            public = import_module("culens.api.public")
+            if name in ("__all__", *public.__all__):
+                return globals().setdefault(name, getattr(public, name))
+        raise AttributeError(f"module 'culens' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*{*globals(), *__getattr__("__all__"), "filters"}]

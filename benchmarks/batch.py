@@ -3,6 +3,7 @@
     python -m benchmarks.batch [--engine cuda|cpu] [--count N] [--rounds N] [--photo FILE]
 
 Each side runs as its own process, start-up included, on the same files and at quality 95.
+With `--start` it times single commands on a JPEG of 24 MP instead, beside what they must wait for.
 """
 
 import argparse
@@ -25,15 +26,19 @@ from benchmarks.cases import FIVE_STEPS
 
 _SIZE = (4000, 3000)
 _STEPS = [f"--filter={step}" for step in FIVE_STEPS]
+_CUDA = (
+    "from ctypes import *; cuda = CDLL('libcuda.so.1'); cuda.cuInit(0); "
+    "cuda.cuDevicePrimaryCtxRetain(byref(c_void_p()), 0)"
+)
 _LOOP = Path(__file__).with_name("opencv_loop.py")
 
 
-def photograph(seed: int) -> bytes:
+def photograph(seed: int, size: tuple[int, int] = _SIZE) -> bytes:
     """Noise at several scales, which compresses about as a photograph does."""
     random = np.random.default_rng(seed)
     pixels = np.full((3, 4, 3), 128, np.float32)
     for step, strength in ((250, 40), (50, 20), (10, 12), (2, 6), (1, 2)):
-        width, height = (side // step for side in _SIZE)
+        width, height = (side // step for side in size)
         pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC)
         pixels += strength * random.standard_normal((height, width, 1 + 2 * (step > 10)), "f4")
     return as_jpeg(pixels.clip(0, 255).astype(np.uint8))
@@ -83,6 +88,37 @@ def compare(root: Path, engine: str, rounds: int) -> dict[str, Any]:
     return {"opencv": loops, "culens": batches, "ratio": loop / batch, "mean_difference": error}
 
 
+def starts(root: Path, engine: str, rounds: int) -> dict[str, float]:
+    """Median seconds. The commands take turns, after a round that warms the caches."""
+    (large := root / "large.jpg").write_bytes(photograph(0, (6000, 4000)))
+    (small := root / "small.jpg").write_bytes(photograph(0, (1000, 750)))
+    apply = [
+        "-m",
+        "culens",
+        "apply",
+        "--engine",
+        engine,
+        "--overwrite",
+        large,
+        "-o",
+        root / "a.jpg",
+    ]
+    commands: dict[str, list[Any]] = {
+        "importing NumPy and OpenCV": ["-c", "import numpy, cv2"],
+        "info, 0.75 MP": ["-m", "culens", "info", small],
+        "info, 24 MP": ["-m", "culens", "info", large],
+        "apply invert": [*apply, "--filter=invert"],
+        "apply five steps": [*apply, *_STEPS],
+    } | ({"starting CUDA": ["-c", _CUDA]} if engine == "cuda" else {})
+    times = {name: list[float]() for name in commands}
+    for _ in range(rounds + 1):
+        for name, arguments in commands.items():
+            start = time.perf_counter()
+            subprocess.run([sys.executable, *arguments], stdout=subprocess.DEVNULL, check=True)
+            times[name].append(time.perf_counter() - start)
+    return {name: round(median(each[1:]), 3) for name, each in times.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", default="cuda", choices=["cuda", "cpu"])
@@ -90,7 +126,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=1, help="the two sides take turns")
     parser.add_argument("--photo", type=Path, help="scaled to 12 MP; by default generated pictures")
     parser.add_argument("--output", type=Path, help="a folder for batch-ENGINE.json")
+    parser.add_argument("--start", action="store_true")
     options = parser.parse_args()
+    if options.start:
+        with tempfile.TemporaryDirectory() as root:
+            print(json.dumps(starts(Path(root), options.engine, options.rounds), indent=2))
+        return
     pictures = [scaled(options.photo)] if options.photo else [*map(photograph, range(5))]
     print(
         f"{options.count} JPEGs of {len(pictures[0]) / 1e6:.1f} MB, {cv2.getNumberOfCPUs()} cores"

@@ -172,7 +172,7 @@ def bare_encoding(film: Path, count: int) -> float:
     """Seconds for x264 alone. The film repeats its first second, which is decoded beforehand."""
     with av.open(str(film)) as source:
         (own := source.streams.video[0]).thread_type = "AUTO"
-        frames = [*islice(source.decode(own), rate := round(own.average_rate))]
+        frames = [*islice(source.decode(own), rate := round(float(own.average_rate)))]
     start = time.perf_counter()
     with av.open(str(film.with_name("bare.mp4")), "w") as output:
         stream = output.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})

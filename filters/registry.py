@@ -16,20 +16,26 @@ MENUS = ("Tone", "Colour", "Blur", "Denoise", "Detail", "Edges", "Stylize", "Geo
 
 
 @functools.cache
-def built_in_filters() -> tuple[type[Filter], ...]:
-    """In the order of the menus."""
-    found = []
-    for menu in MENUS:
-        package = importlib.import_module(f"culens.filters.{menu.lower()}")
-        for entry in pkgutil.iter_modules(package.__path__):
-            module = importlib.import_module(f"{package.__name__}.{entry.name}")
-            found.append(getattr(module, entry.name.title().replace("_", "")))
-    return tuple(found)
+def _modules() -> dict[str, str]:
+    """By their filters' canonical names, in the order of the menus."""
+    packages = (importlib.import_module(f"culens.filters.{menu.lower()}") for menu in MENUS)
+    return {
+        canonical(entry.name): f"{package.__name__}.{entry.name}"
+        for package in packages
+        for entry in pkgutil.iter_modules(package.__path__)
+    }
 
 
 @functools.cache
-def _built_in_by_name() -> dict[str, type[Filter]]:
-    return {canonical(kind.name): kind for kind in built_in_filters()}
+def _filter_in(module: str) -> type[Filter]:
+    name = module.rpartition(".")[2].title().replace("_", "")
+    kind: type[Filter] = getattr(importlib.import_module(module), name)
+    return kind
+
+
+def built_in_filters() -> tuple[type[Filter], ...]:
+    """In the order of the menus. This loads them all, which `find_filter` does not."""
+    return tuple(map(_filter_in, _modules().values()))
 
 
 def all_filters() -> tuple[type[Filter], ...]:
@@ -43,8 +49,8 @@ def all_filters() -> tuple[type[Filter], ...]:
 
 def find_filter(name: str) -> type[Filter]:
     """A custom or Python filter needs its prefix only where a built-in has the same name."""
-    if kind := _built_in_by_name().get(canonical(name)):
-        return kind
+    if module := _modules().get(canonical(name)):
+        return _filter_in(module)
     files = custom_files()
     for custom, path in files.items():
         if canonical(custom) in (canonical(name), canonical(PREFIX + name)):

@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import signal
 import sys
@@ -93,6 +94,13 @@ def _private_user_folders(monkeypatch, _homes):
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
     monkeypatch.setenv(DATA_HOME, os.environ["XDG_DATA_HOME"])
+
+
+@pytest.fixture(autouse=True)
+def _no_lasting_garbage():
+    """The command takes all objects so far out of the collector's sight."""
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(autouse=True)

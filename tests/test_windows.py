@@ -81,7 +81,7 @@ def test_a_stale_cuda_path_is_named(tmp_path, monkeypatch):
     for name in "pycuda", "pycuda.driver":
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(driver, "ctypes", types.SimpleNamespace(CDLL=str))
+    monkeypatch.setattr(driver, "driver_library", str)
     assert driver._open.__wrapped__(0).endswith("(no such folder); correct or unset CUDA_PATH")
 
 

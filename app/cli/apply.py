@@ -11,7 +11,7 @@ from culens.cli.options import EngineOption, PresetOption, StepsOption, edit_fro
 from culens.cli.streams import DASH, streams_for
 from culens.edit.edit import Edit
 from culens.edit.source import as_settings
-from culens.engine.choice import open_engine
+from culens.engine.choice import start_engine
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.model.errors import UsageError
 
@@ -126,7 +126,7 @@ def apply(
         reports = []
         if items:
             batching.tune_process(len(items))
-            chosen = open_engine(engine)
+            chosen = start_engine(engine)
             with reporter.showing(chosen, len(items)):
                 reports = run_batch(
                     chosen,

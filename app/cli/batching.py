@@ -4,13 +4,13 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from culens.cli.options import say
 from culens.cli.streams import DASH, Streams
@@ -22,6 +22,9 @@ from culens.files import sequences
 from culens.files.options import ExportOptions
 from culens.model.errors import UsageError
 
+if TYPE_CHECKING:
+    from culens.cli.progress import Bars
+
 _MOST_NAMES = 3
 _KEPT_HEAP_BYTES = 256 * 2**20
 
@@ -30,23 +33,18 @@ class Reporter:
     def __init__(self, streams: Streams, as_json: bool) -> None:
         self.errors: list[str] = []
         self._streams, self._as_json = streams, as_json
-        self._progress = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=sys.stdout.isatty(),
-            disable=not sys.stderr.isatty(),
-        )
-        self._films: dict[BatchItem, TaskID] = {}
+        self._bars: Bars | None = None
 
     @contextmanager
-    def showing(self, engine: Engine, count: int) -> Iterator[None]:
+    def showing(self, engine: Future[Engine], count: int) -> Iterator[None]:
         """Progress bars for so many items, around a run that calls `note` and `note_frame`."""
-        self._engine, self._count, self._has_noticed = engine, count, False
-        self._files = self._progress.add_task("Filtering", total=count)
+        self._engine, self._has_noticed = engine, False
+        if sys.stderr.isatty():
+            from culens.cli import progress
+
+            self._bars = progress.Bars(count)
         try:
-            with self._progress:
+            with self._bars or nullcontext():
                 yield
         except KeyboardInterrupt:
             self.say("interrupted; every file that was written is complete")
@@ -64,7 +62,8 @@ class Reporter:
         self.record(path, None, "skipped", [message])
 
     def note(self, report: ItemReport) -> None:
-        self._progress.advance(self._files)
+        if self._bars:
+            self._bars.note_file()
         if report.is_written:
             self._streams.give_if_output(report.item.target)
         self.errors += [report.error] if report.error else []
@@ -73,15 +72,14 @@ class Reporter:
         messages.append(UNEDITED if report.is_unedited else "")
         self.record(report.item.source, report.item.target, status, [*filter(None, messages)])
         # The engine's notice waits for a success, so that a lone failure prints one line.
-        if self._engine.notice and not self._has_noticed and report.is_written:
+        notice = self._engine.result().notice
+        if notice and not self._has_noticed and report.is_written:
             self._has_noticed = True
-            self.say(self._engine.notice)
+            self.say(notice)
 
     def note_frame(self, item: BatchItem, done: int, total: int) -> None:
-        if item not in self._films:
-            self._films[item] = self._progress.add_task("Frames", total=total)
-            self._progress.update(self._files, visible=self._count > 1)
-        self._progress.update(self._films[item], completed=done, visible=done < total)
+        if self._bars:
+            self._bars.note_frame(item, done, total)
 
     def record(self, source: Path, target: Path | None, status: str, messages: list[str]) -> None:
         if self._as_json:

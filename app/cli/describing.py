@@ -2,22 +2,13 @@
 
 import dataclasses
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from culens.cli.options import JsonOption
-from culens.cli.streams import DASH, streams_for
-from culens.engine.native import traits_of
-from culens.files.metadata.record import FileMetadata
-from culens.files.video.record import VideoMetadata
 from culens.filters.framework.filter import Filter
 from culens.filters.registry import all_filters
-from culens.render.reading import read_undeveloped
 
 _TITLES = {"gpu": "GPU", "nvrtc": "NVRTC", "gl_renderer": "GL renderer", "gl_version": "GL version"}
 _NAMES = {"cuda": "cuda12 or cuda13"}
@@ -28,36 +19,9 @@ def info(
     as_json: JsonOption = False,
 ) -> None:
     """Describe a file: its size, channels, depth, frames, layers, length and sound."""
-    from culens.session.facts import facts_of, timing_of
+    from culens.cli.info import describe
 
-    with streams_for(file) as streams:
-        image = read_undeveloped(*streams.inputs(file))
-        facts = facts_of(image, None if file == DASH else Path(file))
-    traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
-    if as_json:
-        described = {
-            "format": metadata.file_format,
-            "width": traits.width,
-            "height": traits.height,
-            "channels": traits.channels,
-            "dtype": image.pixels.dtype.name,
-            "depth": facts["Depth"],
-            "linear": traits.encoding.is_linear,
-            "frames": metadata.frame_count,
-            "axes": dict(metadata.axes),
-            "layers": metadata.layers,
-        }
-        if timing := timing_of(image):
-            described |= {"fps": timing[0], "duration": timing[1]}
-        if isinstance(metadata, VideoMetadata):
-            sounds = [each._asdict() for each in metadata.sounds]
-            described |= {"codec": metadata.codec, "sound": sounds}
-        print(json.dumps(described, indent=2))
-        return
-    facts["Layers"] = ", ".join(metadata.layers)
-    for name, text in facts.items():
-        if text:  # a file's own text must not steer the terminal
-            print(f"{name:<16}{''.join(c if c.isprintable() else ascii(c)[1:-1] for c in text)}")
+    describe(file, as_json)
 
 
 def filters(as_json: JsonOption = False) -> None:
@@ -65,6 +29,10 @@ def filters(as_json: JsonOption = False) -> None:
     if as_json:
         print(json.dumps([_described(kind) for kind in all_filters()], indent=2))
         return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table("Filter", "Space", "Parameter", "Default", "Legal values", box=None)
     for column in table.columns[:3]:
         column.no_wrap = True

@@ -1,39 +1,66 @@
 """The `culens` command."""
 
+import gc
 import glob
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
-from culens.cli.streams import checked_output, standard_streams
-from culens.cli.viewer import view
+from culens.engine.cuda.starting import start_in_background
 from culens.model.errors import CulensError, UsageError
 
 COMMAND_NAMES = ("apply", "compare", "info", "filters", "doctor")
 _TAKE_TEXT = ("-f", "--filter", "--name", "--layer", "--require")
+_NEED_NO_CARD = {"info", "filters", "cpu", "--engine=cpu", "--help", "--version"}
+_NEED_NO_CARD |= {"--install-completion", "--show-completion"}
 
 
 def main() -> None:
     words = expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:]
+    is_completing = "_CULENS_COMPLETE" in os.environ
+    if not is_completing and _NEED_NO_CARD.isdisjoint(words):
+        start_in_background()
+    with _loading():
+        from culens.cli.streams import checked_output, standard_streams
     with standard_streams():
         try:
             with checked_output():
-                _run(words)
+                _run(words, is_completing)
         except (CulensError, OSError) as error:
             print(f"culens: {error}", file=sys.stderr)
             sys.exit(2 if isinstance(error, UsageError) else 1)
 
 
-def _run(words: list[str]) -> None:
-    has_options = any(word.startswith("-") for word in words)
-    is_command = bool(words) and words[0] in COMMAND_NAMES
-    if not (has_options or is_command or "_CULENS_COMPLETE" in os.environ):
-        # A file manager passes only paths, and typer takes longer to load than a photograph.
+def _run(words: list[str], is_completing: bool) -> None:
+    """Typer takes longer to load than a photograph, so the plainest commands do without it."""
+    options = [word for word in words if word.startswith("-")]
+    names = [word for word in words if word not in options]
+    if not (is_completing or options or (words and words[0] in COMMAND_NAMES)):
+        with _loading():
+            from culens.cli.viewer import view
         view(words)
+    elif words[:1] == ["info"] and len(names) == 2 and options in ([], ["--json"]):
+        with _loading():
+            from culens.cli.info import describe
+        describe(names[1], as_json=bool(options))
+        sys.exit(0)
     else:
-        from culens.cli.commands import commands
-
+        with _loading():
+            from culens.cli.commands import commands
         commands(words, "culens", windows_expand_args=False)
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Importing makes many lasting objects and little garbage, so collecting only costs time."""
+    collects = gc.isenabled()
+    gc.disable()
+    yield
+    gc.freeze()
+    if collects:
+        gc.enable()
 
 
 def expanded(words: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from culens.assets import SAMPLE
 from culens.edit.edit import NO_EDIT, Edit
 from culens.engine import heap
+from culens.engine.choice import start_engine
 
 
 def view(
@@ -25,7 +26,7 @@ def view(
     gc.disable()
     session = Session(engine, edit)
     try:
-        started = session.start_engine()
+        started = start_engine(engine)
         if camera is not None:
             session.camera.open(camera)
         elif names:

@@ -1,6 +1,7 @@
 """Chooses the engine."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from culens.engine.base import Engine, FullResult, Output, Value
 from culens.engine.cpu import CpuEngine
@@ -45,6 +46,14 @@ def open_engine(choice: str = "auto", card: int | None = None) -> Engine:
         return _CudaWithFallback(driver.open_device(card))
     except CudaError as error:
         return CpuEngine(fallback_notice(error))
+
+
+def start_engine(choice: str) -> Future[Engine]:
+    """CUDA takes up to seconds to start, in which a file can be decoded or a window built."""
+    pool = ThreadPoolExecutor(1, "culens-engine")
+    started = pool.submit(open_engine, choice)
+    pool.shutdown(wait=False)
+    return started
 
 
 def fallback_notice(error: object) -> str:

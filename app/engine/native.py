@@ -9,7 +9,7 @@ from culens.filters.framework.channels import missing_in, with_channel_axis
 from culens.filters.framework.strips import in_strips
 from culens.filters.framework.traits import UNSEARCHED, Traits
 from culens.model.image import Image, encoding_of, range_of
-from culens.model.missing import declared_missing, declares_missing, marked
+from culens.model.missing import declared_missing, declares_missing, has_mask, marked
 from culens.model.samples import (
     FLOAT32,
     NATIVE_TYPES,
@@ -48,7 +48,7 @@ def traits_of(image: Image, searches: bool = True) -> Traits:
 def _missing_in(image: Image, searches: bool) -> str:
     """Floats on the host are searched once. Whoever brings them to the card declares NaN."""
     pixels = image.pixels
-    if image._metadata.no_data is not None or isinstance(pixels, np.ma.MaskedArray):
+    if image._metadata.no_data is not None or has_mask(pixels):
         return "nan"
     if pixels.dtype.kind != "f" or not isinstance(pixels, np.ndarray):
         return ""

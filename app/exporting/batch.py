@@ -51,7 +51,7 @@ class ItemReport:
 
 
 def run_batch(
-    engine: Engine,
+    engine: Engine | Future[Engine],
     items: Sequence[BatchItem],
     edit_for: Callable[[Path], Edit] | None,
     options: ExportOptions,
@@ -71,6 +71,7 @@ def run_batch(
     `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
     `inputs` may also name files that got no item. `started` is when the user asked for the batch.
+    Files are read while an engine is still starting.
     """
     if options.codec and not any(is_named_video(item.target) for item in items):
         raise UsageError("--codec is for videos, such as -o out.mp4")
@@ -89,6 +90,9 @@ def run_batch(
     inputs = [*inputs, *(file for item in items for file in item.frames or [item.source])]
     input_folders = folders_of(inputs) if options.overwrite else set()
 
+    def opened() -> Engine:
+        return engine.result() if isinstance(engine, Future) else engine
+
     def own_edit(item: BatchItem) -> Edit:
         return edit_for(item.source) if edit_for else NO_EDIT
 
@@ -99,10 +103,11 @@ def run_batch(
         own = own_edit(item)
         stack = (own + shared).with_added(added).steps
         is_cancelled.set(stop.is_set)
-        with closing(film_source(item.frames or [item.source], engine.name, options.fps)) as source:
+        paths = item.frames or [item.source]
+        with closing(film_source(paths, opened().name, options.fps)) as source:
             progress = partial(on_frame, item)
             try:
-                losses = export_film(engine, source, stack, item.target, options, progress)
+                losses = export_film(opened(), source, stack, item.target, options, progress)
             except NothingToDoError:
                 return ItemReport(item, left_alone=EXISTS)
         return ItemReport(item, losses, is_unedited=bool(edit_for and not own))
@@ -131,7 +136,7 @@ def run_batch(
             is_cancelled.set(stop.is_set)
             own_journal = journal if item in in_place else None
             try:
-                losses = export_image(engine, image, stack, item.target, options, own_journal)
+                losses = export_image(opened(), image, stack, item.target, options, own_journal)
             except FileError:
                 origin = image._metadata.origin
                 if origin and origin.stamp != stamp_of(item.source) and is_done(item):
@@ -168,6 +173,7 @@ def run_batch(
                     pool.submit(attempt, item).add_done_callback(ended.put)
                 for _ in turn:
                     if report := _next_ended(ended):
+                        opened()  # one that failed to start ends the batch with its own error
                         reports[report.item] = report
                         on_report(report)
         except BaseException:  # above all Ctrl+C

@@ -16,7 +16,12 @@ def declares_missing(image: Image) -> bool:
     """Whether a mask or a number marks missing values, where NaN would mark itself."""
     no_data = image._metadata.no_data
     has_number = no_data is not None and not math.isnan(no_data)
-    return has_number or isinstance(image.pixels, np.ma.MaskedArray)
+    return has_number or has_mask(image.pixels)
+
+
+def has_mask(pixels: Array) -> bool:
+    """A plain array spares loading `numpy.ma`."""
+    return type(pixels) is not np.ndarray and isinstance(pixels, np.ma.MaskedArray)
 
 
 def declared_missing(pixels: Array, image: Image) -> Array:

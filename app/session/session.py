@@ -1,10 +1,6 @@
 """All of the model that one window shows."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
-
 from culens.edit.edit import NO_EDIT, Edit
-from culens.engine.base import Engine
-from culens.engine.choice import open_engine
 from culens.session.browser import Browser
 from culens.session.camera import Camera
 from culens.session.culling import Culling
@@ -33,13 +29,6 @@ class Session:
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
         self.references = References(self.document, self.exporter, self.playback, engine)
-
-    def start_engine(self) -> Future[Engine]:
-        """CUDA takes up to seconds to start, which can pass while the window is built."""
-        pool = ThreadPoolExecutor(1, "culens-engine")
-        started = pool.submit(open_engine, self.engine)
-        pool.shutdown(wait=False)
-        return started
 
     def close(self) -> None:
         self.poller.close()

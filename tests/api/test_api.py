@@ -84,5 +84,6 @@ def test_auto_goes_to_the_cpu_when_the_card_is_full(emulated_device, caplog):
 
 
 def test_importing_loads_neither_qt_nor_cuda():
-    script = "import culens, sys; print(*{'PySide6', 'pycuda', 'OpenGL'} & sys.modules.keys())"
+    script = "import sys; from culens import *; "
+    script += "print(*{'PySide6', 'pycuda', 'OpenGL'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"

@@ -4,7 +4,6 @@ import atexit
 import ctypes
 import functools
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +13,7 @@ from typing import Any
 from culens.engine.cuda import compiler
 from culens.engine.cuda.compiler import Program
 from culens.engine.cuda.device import Device, Graph, Launch, Launcher, Stream, TimingEvent
+from culens.engine.cuda.starting import driver_library, start_card
 from culens.filters.framework.gpu import Pair
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.samples import Array
@@ -36,7 +36,7 @@ def open_device(card: int | None = None) -> Device:
 @functools.cache
 def _open(card: int) -> Device | str:
     try:
-        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver_library()
     except OSError:
         return "no NVIDIA driver was found"
     try:
@@ -45,10 +45,9 @@ def _open(card: int) -> Device | str:
         return f"PyCUDA did not load ({error}); install culens with its cuda12 or cuda13 extra"
     except Exception as error:  # on Windows it looks for its libraries under CUDA_PATH
         return f"PyCUDA did not load ({error}); correct or unset CUDA_PATH"
-    # PyCUDA holds the interpreter through these two slow calls, and Qt is loading meanwhile.
-    # It repeats them below, and reports their errors.
-    if library.cuInit(0) == 0:
-        library.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), card)
+    with suppress(CudaError):  # it loads while another thread may be starting the driver
+        compiler.nvrtc_version()
+    start_card(card)
     try:
         cuda.init()
         return _Card(cuda, card)

@@ -34,7 +34,7 @@ STALE = re.compile(
 )
 # Phones keep a depth map there, and the picture as it was before they blurred it.
 SIDE_PICTURES = re.compile(r"http://ns\.google\.com/photos/(1\.0/(image|depthmap|focus)|dd)/")
-_NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # PNG's keywords that have an equal in XMP.
 _KEYWORDS = {
     "Title": ("dc:title", "Alt"),

@@ -1,0 +1,67 @@
+"""What a command loads and starts decides how soon it ends."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from culens.cli import main
+from culens.engine import choice
+from culens.engine.cpu import CpuEngine
+from culens.exporting import batch
+from culens.model.errors import CudaError
+from tests.files.pictures import noise, save
+
+_LISTING = """
+import atexit, sys
+from culens.cli.main import main
+atexit.register(lambda: print(*sys.modules))
+main()
+"""
+_NEVER = "rich scipy PySide6 av imageio imagecodecs tifffile pycuda culens.filters.denoise.denoise"
+
+
+@pytest.mark.parametrize(
+    ("words", "unused"),
+    [
+        ("info a.jpg", "typer pydantic numpy.ma culens.edit.step culens.engine.base"),
+        ("apply a.jpg -o b.jpg -f invert --engine cpu", "culens.session culens.ui"),
+    ],
+)
+def test_a_command_loads_only_what_it_needs(tmp_path, words, unused):
+    save(tmp_path / "a.jpg", noise())
+    command = [sys.executable, "-c", _LISTING, *words.split()]
+    loaded = subprocess.check_output(command, cwd=tmp_path, text=True).split()
+    assert "culens.files.codecs.jpeg" in loaded
+    assert not {*_NEVER.split(), *unused.split()} & {*loaded}
+
+
+@pytest.mark.parametrize(
+    ("words", "starts"),
+    [("apply", True), ("apply --engine cpu", False), ("info a.png", False), ("--help", False)],
+)
+def test_only_a_command_that_may_use_the_card_starts_it(command, monkeypatch, words, starts):
+    started = []
+    monkeypatch.setattr(main, "start_in_background", lambda: started.append(True))
+    command(*words.split())
+    assert bool(started) == starts
+
+
+def test_a_file_is_read_while_the_engine_starts(run, monkeypatch):
+    is_read, read = threading.Event(), batch.read_undeveloped
+    monkeypatch.setattr(
+        batch, "read_undeveloped", lambda *a, **k: (read(*a, **k), is_read.set())[0]
+    )
+    monkeypatch.setattr(choice, "open_engine", lambda _: is_read.wait(20) and CpuEngine())
+    assert run("in/a.png", "-o", "b.png", "-f", "invert") == (0, [])
+
+
+def test_an_engine_that_fails_ends_a_batch_with_one_sentence(run, monkeypatch, tmp_path):
+    def refuse(_):
+        raise CudaError("no card")
+
+    save(tmp_path / "in/b.png", noise())
+    monkeypatch.setattr(choice, "open_engine", refuse)
+    assert run("in", "-o", "out") == (1, ["culens: no card"])
+    assert not [*tmp_path.glob("out/*")]
