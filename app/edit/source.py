@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from culens.edit.step import NEXT_PAIR
-from culens.filters.framework.names import canonical, suggestion
+from culens.filters.framework.names import NEXT_PAIR, canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.model.errors import UsageError
 from culens.model.temperature import COOLEST, MOST_TINT, WARMEST

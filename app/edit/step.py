@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from culens.edit.masks import ABOVE, Above, FilePart, Mask
 from culens.filters.framework.blend import BLEND_MODES
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
-from culens.filters.framework.names import canonical, suggestion
+from culens.filters.framework.names import NEXT_PAIR, canonical, suggestion
 from culens.filters.framework.parameters import Parameter
 from culens.filters.registry import find_filter
 from culens.model.colour import SOURCE, SPACES
@@ -30,8 +29,6 @@ _RESERVED = ("opacity", "enabled", "blend", "mask", "space")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
 _TEXT_KEYS = {key if key in ("opacity", "enabled") else f"@{key}": key for key in _RESERVED}
-# Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
-NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
 
 
 @dataclass(frozen=True, init=False)

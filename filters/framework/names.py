@@ -5,6 +5,9 @@ import functools
 import re
 from collections.abc import Iterable
 
+# Only a comma before the next `key=` parts values, so that a file name or `1,5` stays whole.
+NEXT_PAIR = re.compile(r",(?=\s*+@?[\w\s-]*=)")
+
 
 @functools.lru_cache(maxsize=1024)
 def canonical(name: str) -> str:
