@@ -8,7 +8,7 @@ from culens.engine.native import traits_of
 from culens.files.metadata.record import FileMetadata
 from culens.files.video.record import VideoMetadata
 from culens.render.reading import read_undeveloped
-from culens.session.facts import facts_of, timing_of
+from culens.session.facts import facts_of, light_in, timing_of
 
 
 def describe(file: str, as_json: bool) -> None:
@@ -29,6 +29,8 @@ def describe(file: str, as_json: bool) -> None:
             "axes": dict(metadata.axes),
             "layers": metadata.layers,
         }
+        if light := light_in(image):
+            described |= light._asdict()
         if timing := timing_of(image):
             described |= {"fps": timing[0], "duration": timing[1]}
         if isinstance(metadata, VideoMetadata):

@@ -7,9 +7,10 @@ from culens import filters
 from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
-from culens.files.reading import is_named_raw
+from culens.files.reading import is_named_raw, sensor_of
 from culens.library.edits import Saved, load_edits
-from culens.render.developing import USUAL_EXPOSURE, USUAL_SETTINGS, USUAL_TONE_MAP
+from culens.model.image import Image
+from culens.render.developing import USUAL_EXPOSURE, USUAL_SETTINGS, USUAL_TONE_MAP, light_of
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 _SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
@@ -21,7 +22,7 @@ def usual_steps(is_raw: bool) -> Stack:
     return (
         Step(filters.Denoise(color=0.3, detail=0.25), enabled=False),
         Step(filters.Deconvolve(sigma=0.7, iterations=5), enabled=False),
-        Step(filters.WhiteBalance()),
+        *([] if is_raw else [Step(filters.WhiteBalance())]),
         USUAL_EXPOSURE if is_raw else Step(filters.Exposure(stops=0)),
         Step(filters.Tone()),
         *([USUAL_TONE_MAP] if is_raw else []),
@@ -35,7 +36,9 @@ def usual_edit(is_raw: bool) -> Edit:
 
 
 def usual_order() -> list[type]:
-    return [type(step.filter) for step in usual_steps(is_raw=True)]
+    order: list[type] = [type(step.filter) for step in usual_steps(is_raw=True)]
+    order.insert(order.index(filters.Exposure), filters.WhiteBalance)
+    return order
 
 
 def with_steps(stack: Stack, wanted: Stack) -> Stack:
@@ -95,6 +98,13 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
 def with_default_edit(saved: Saved, path: Path) -> Saved:
     """In the window a raw file without an edit has the usual one."""
     return Saved(edit=usual_edit(is_raw=True)) if is_named_raw(path) and not saved.record else saved
+
+
+def with_own_light(edit: Edit, image: Image | None) -> Edit:
+    """With its white balance as numbers, which then give other frames the same colours."""
+    if edit.source.developer or not (sensor := sensor_of(image)) or sensor.colours == 1:
+        return edit
+    return replace(edit, source=replace(edit.source, **light_of(sensor, edit.source)._asdict()))
 
 
 def edits_as_shown(path: Path) -> Edit:

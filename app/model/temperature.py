@@ -6,6 +6,7 @@ CIE 1960 uv, times 3000, as in DNG converters. Above 0 the light is green and th
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -39,15 +40,27 @@ LIGHTS = {
     "Fluorescent": Light(3800, 21),
     "Flash": Light(5500, 0),
 }
+_as_shot: WeakKeyDictionary[Sensor, Light] = WeakKeyDictionary()
 
 
 def as_shot(sensor: Sensor) -> Light:
     """The light that the camera balanced for, or the nearest within the limits."""
-    neutral, kelvin = neutral_of(sensor, None), 5000.0
-    for _ in range(8):  # the matrix depends on the temperature that it helps to find
-        light = _light_of(np.linalg.solve(_from_xyz(sensor, kelvin), neutral))
-        kelvin = light.temperature
-    return Light(round(kelvin), round(light.tint, 1) + 0.0)
+    if sensor not in _as_shot:
+        _as_shot[sensor] = _light_seen_as(sensor, np.array(neutral_of(sensor, None)))
+    return _as_shot[sensor]
+
+
+def neutralising(sensor: Sensor, light: Light, colour: Sequence[float]) -> Light:
+    """The light that makes grey of what is that colour, in linear sRGB, under this one."""
+    balanced = np.linalg.solve(to_srgb(sensor, light.temperature), colour)
+    return _light_seen_as(sensor, np.maximum(balanced, 1e-6) * neutral_of(sensor, light))
+
+
+def _light_seen_as(sensor: Sensor, neutral: Array) -> Light:
+    kelvin = 5000.0
+    for _ in range(6):  # the matrix depends on the temperature that it helps to find
+        kelvin, tint = _light_of(np.linalg.solve(_from_xyz(sensor, kelvin), neutral))
+    return Light(round(kelvin), round(tint, 1) + 0.0)
 
 
 def neutral_of(sensor: Sensor, light: Light | None) -> Triple:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from culens.edit.edit import NO_EDIT, Edit
-from culens.library.develop import with_default_edit
+from culens.files.reading import is_named_raw, read_frames
+from culens.library.develop import with_default_edit, with_own_light
 from culens.library.edits import Saved, read_saved, save_edits, save_rating
 from culens.library.entries import entry_of
 from culens.library.pictures import Picture
@@ -161,13 +162,16 @@ class Culling:
             document.say(f"Copied the edit: {counted(len(edit.steps), 'step')}.", _TOPIC)
             self.changed.emit()
 
-        if path in (None, document.path):
-            keep(document.editor.edit)
+        def read(path: Path, shown: Edit | None) -> Edit:
+            edit = with_default_edit(read_saved(path), path).edit if shown is None else shown
+            return with_own_light(edit, next(read_frames(path))) if is_named_raw(path) else edit
+
+        shown = document.editor.edit if path in (None, document.path) else None
+        if shown is not None and not document.is_preview:
+            keep(with_own_light(shown, document.image))
         elif path:
             failed = partial(document.complain, topic=_TOPIC)
-            document.tasks.run(
-                "store", lambda: with_default_edit(read_saved(path), path).edit, keep, failed
-            )
+            document.tasks.run("store", partial(read, path, shown), keep, failed)
 
     def paste(self, paths: Sequence[Path], choice: Choice | None = None) -> None:
         """Without paths it goes onto the open image, which has no file."""

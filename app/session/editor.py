@@ -88,8 +88,7 @@ class Editor:
         self.set_edit(Edit(stack, self.edit.source), label)
 
     def set_source(self, source: SourceSettings) -> None:
-        self.end_drag()
-        self.set_edit(Edit(self.stack, source), "Change How the File Is Read")
+        self.set_edit(Edit(self.stack, source), "Change Raw File")
 
     def rewrite(self, change: Callable[[Step], Step]) -> None:
         """Replaces steps in the stack and all through its history. Undo does not take it back."""

@@ -10,9 +10,11 @@ from PIL import ImageCms
 from culens.engine.native import traits_of
 from culens.files.metadata.exif import camera_facts
 from culens.files.metadata.record import FileMetadata, stored_depth
+from culens.files.reading import sensor_of
 from culens.files.video.record import VideoMetadata
 from culens.model.image import Image
 from culens.model.placement import Box
+from culens.model.temperature import Light, as_shot
 from culens.session.events import counted
 
 _MOST_CHARACTERS = 200
@@ -48,6 +50,7 @@ def _pixel_facts(image: Image) -> dict[str, str]:
         "Channels": f"{channels} and data" if traits.data_channel else channels,
         "Depth": stored_depth(image),
         "Colour": f"{profile}, linear" if traits.encoding.is_linear else profile,
+        "White balance": "{} K, tint {:+g}".format(*light) if (light := light_in(image)) else "",
         "Range": "{:.6g} to {:.6g}".format(*image.value_range) if image.value_range else "",
         "Resolution": "×".join(dots) + " dpi" if dots and not metadata.is_measured else "",
         "Pixel size": "×".join(sides) + " µm" if sides and metadata.is_measured else "",
@@ -55,6 +58,12 @@ def _pixel_facts(image: Image) -> dict[str, str]:
         "Display window": _window(metadata.display_window) if metadata.display_window else "",
         "Frames": str(metadata.frame_count) if metadata.frame_count > 1 else "",
     }
+
+
+def light_in(image: Image) -> Light | None:
+    """What a raw file's camera balanced for."""
+    sensor = sensor_of(image)
+    return as_shot(sensor) if sensor and sensor.neutral and sensor.colours == 3 else None
 
 
 def timing_of(image: Image) -> tuple[float, float] | None:

@@ -303,13 +303,14 @@ def test_the_sample_and_the_longest_name_keep_their_edits(shoot):
 
 def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     raw = [*usual_steps(is_raw=True), *SEPIA]
-    raw[3] = Step("exposure:stops=1")
+    raw[2] = Step("exposure:stops=1")
     copied = Edit(tuple(raw), culens.SourceSettings(raw="linear"))
     on_jpeg = pasted(Edit(), copied, None, shoot / "a.jpg")
     wanted = [*usual_steps(is_raw=False), *SEPIA]
     wanted[3] = Step("exposure:stops=0.5")
+    del wanted[2]
     assert on_jpeg == Edit(tuple(wanted))
     assert pasted(Edit(), copied, None, shoot / "a.dng") == copied
     for has_source in False, True:
-        part = pasted(Edit(), copied, Choice([3], has_source), shoot / "a.dng")
-        assert (part.steps, bool(part.source)) == ((raw[3],), has_source)
+        part = pasted(Edit(), copied, Choice([2], has_source), shoot / "a.dng")
+        assert (part.steps, bool(part.source)) == ((raw[2],), has_source)

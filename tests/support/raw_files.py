@@ -41,10 +41,13 @@ def _rationals(values):
     return [part for value in np.ravel(values) for part in (round(value * 10000), 10000)]
 
 
-def write_dng(path, light, electrons=None, preview="none", orientation=1):
+def write_dng(
+    path, light, electrons=None, preview="none", orientation=1, balance=1, crop=None, repeats=1
+):
     """A Bayer sensor whose green is full at a light of 1. With `electrons` there, it has noise.
 
-    `preview` is the compression of the embedded picture, if there is one.
+    `preview` is the compression of the embedded picture, if there is one. `balance` is the colour
+    that the camera took for white.
     """
     sensed = light * NEUTRAL
     mosaic = sensed[..., 1].copy()
@@ -59,9 +62,10 @@ def write_dng(path, light, electrons=None, preview="none", orientation=1):
         (274, "H", 1, orientation),
         (50721, "2i", 9, _rationals(NEUTRAL[:, None] * _XYZ_TO_SRGB)),
         (50778, "H", 1, 21),
-        (50728, "2I", 3, _rationals(NEUTRAL)),
+        (50728, "2I", 3, _rationals(NEUTRAL * balance)),
     ]
     sensor = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "I", 1, _WHITE)]
+    sensor += [(50719, "I", 2, crop[:2]), (50720, "I", 2, crop[2:])] if crop else []
     with tifffile.TiffWriter(path) as file:
         if preview:
             small = np.rint(255 * encode(2 * light[::2, ::2]).clip(0, 1)).astype(np.uint8)
@@ -75,6 +79,7 @@ def write_dng(path, light, electrons=None, preview="none", orientation=1):
                 metadata=None,
             )
         levels = np.rint(mosaic.clip(0, 1) * _WHITE).astype(np.uint16)
+        levels = np.tile(levels, (repeats, repeats))
         tags = sensor if preview else about + sensor
         file.write(levels, photometric="cfa", subfiletype=0, extratags=tags, metadata=None)
     return path

@@ -82,7 +82,7 @@ class StepsDialog(Dialog):
         for index, step in enumerate(copied.steps):
             text = printable(label_of(step)) + (", masked" if step.mask else "")
             QListWidgetItem(text, self.steps).setCheckState(_STATES[index in usual])
-        self.source = QCheckBox("Raw file in linear light", self)
+        self.source = QCheckBox("The raw file's settings, with its white balance", self)
         self.source.setChecked(True)
         self.source.setVisible(bool(copied.source))
         self.accepted.connect(lambda: paste(Choice(self._chosen(), self.source.isChecked())))

@@ -19,6 +19,7 @@ from culens.ui.widgets import NO_FOCUS, column, discard, named
 
 if TYPE_CHECKING:
     from culens.ui.stack.card import Card
+    from culens.ui.stack.raw_card import RawCard
 
 _SPACING = 6
 _MOST_UNFOLDED = 4
@@ -34,6 +35,7 @@ class Cards(QScrollArea):
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__(widgetResizable=True)
         self.cards: list[Card] = []
+        self.raw_card: RawCard | None = None  # made for the first raw file
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
         self._has_problem = False
@@ -45,8 +47,9 @@ class Cards(QScrollArea):
         self._hint = label(_HINT, dim=True, wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._hint.setMargin(24)
-        self._column = column(
-            self._hint, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
+        self._column = column(self._hint, spacing=_SPACING)
+        self._whole = column(
+            self._column, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
         )
         self._column.addStretch()
         self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
@@ -63,7 +66,7 @@ class Cards(QScrollArea):
         canvas.drawn.connect(self._on_drawn)
         canvas.failed.connect(self._show_problem)
         document.settled.connect(self._on_settled)
-        self._match_stack()
+        self._on_image_changed()
 
     def start_tool(self, index: int) -> None:
         self._scroll_soon(self.cards[index])
@@ -81,6 +84,14 @@ class Cards(QScrollArea):
             self._values_timer.start()
 
     def _on_image_changed(self) -> None:
+        if self._document.is_raw_file and not self.raw_card:
+            from culens.ui.stack.raw_card import RawCard
+
+            self.raw_card = RawCard(self._document, self._canvas)
+            self._whole.insertWidget(0, self.raw_card)
+            self._order_tabs()
+        if self.raw_card:
+            self.raw_card.setVisible(self._document.is_raw_file)
         entering = self._document.entering_traits
         if not self.cards or self.cards[0].link.traits != next(entering(), None):
             self._match_stack()
@@ -170,15 +181,15 @@ class Cards(QScrollArea):
                 self._canvas.setFocus()
             self._column.removeWidget(card)
             discard(card)
-        self._column.setEnabled(False)  # or each card that is shown lays out all the others
+        self._whole.setEnabled(False)  # or each card that is shown lays out all the others
         for index, card in enumerate(self.cards):
             if self._column.indexOf(card) != index:
                 self._column.removeWidget(card)
                 self._column.insertWidget(index, card)
                 card.show()
-        self._column.setEnabled(True)
+        self._whole.setEnabled(True)
         self._column.invalidate()
-        self._column.activate()
+        self._whole.activate()
         self._hint.setHidden(bool(self.cards))
         self._order_tabs()
 
@@ -187,7 +198,8 @@ class Cards(QScrollArea):
         self._scroll_soon(cast("Card", self.sender()))
 
     def _order_tabs(self) -> None:
-        stops = [stop for card in self.cards for stop in _tab_stops(card)]
+        cards: list[QWidget | None] = [self.raw_card, *self.cards]
+        stops = [stop for card in cards if card for stop in _tab_stops(card)]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)
 
@@ -202,7 +214,7 @@ class Cards(QScrollArea):
 
     def _scroll_to(self, card: "Card") -> None:
         self._sheet.resize(self._sheet.width(), max(self._sheet.sizeHint().height(), 1))
-        self._column.activate()
+        self._whole.activate()
         self.ensureWidgetVisible(card, 0, _SPACING)
 
     def _carry(self, link: StepLink, pointer: QPoint, dropped: bool) -> None:
@@ -214,7 +226,11 @@ class Cards(QScrollArea):
         if dropped:
             self._editor.move(link.index, gap - (gap > link.index))
             return
-        top = self.cards[gap - 1].geometry().bottom() + _SPACING // 2 if gap else 0
+        top = (
+            self.cards[gap - 1].geometry().bottom() + _SPACING // 2
+            if gap
+            else self.cards[0].y() - 2
+        )
         self._marker.setGeometry(8, top, self._sheet.width() - 16, 2)
         self._marker.raise_()
         self.ensureVisible(0, y, 0, 24)

@@ -76,8 +76,10 @@ class NumberControl(ParameterControl):
             self.grid.addWidget(self.slider, 1, 0, 1, 2)
 
     def show_step(self, step: Step) -> None:
-        value, traits = self.value_in(step), self.link.traits
-        if (value, traits) != self._shown:
+        self.show_value(self.value_in(step))
+
+    def show_value(self, value: float) -> None:
+        if (value, traits := self.link.traits) != self._shown:
             self._shown = value, traits
             self.slider.show_value(value)
             # A side that defaults to the legal maximum means "all of it".

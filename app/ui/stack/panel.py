@@ -6,7 +6,6 @@ from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
-    QCheckBox,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
@@ -17,7 +16,6 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.edit import Edit
-from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
 from culens.filters.framework.filter import Filter
 from culens.filters.geometry.rotate import Rotate
@@ -30,7 +28,7 @@ from culens.session.editor import Editor
 from culens.session.search import search_filters
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
-from culens.ui.text import label, tooltip
+from culens.ui.text import label
 from culens.ui.theme import icon
 from culens.ui.widgets import (
     NO_FOCUS,
@@ -38,16 +36,11 @@ from culens.ui.widgets import (
     column,
     configure_action,
     named,
-    on_click,
     plain_name,
     row,
     tool_button,
 )
 
-_LINEAR_HELP = (
-    "Reads a camera's raw file as the light that fell on its sensor, with nothing clipped. "
-    "Without it, the steps start from a finished picture."
-)
 _MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _OWN_KEYS = (*_MOVING_KEYS, Qt.Key.Key_Escape)
 
@@ -72,14 +65,9 @@ class StackPanel(QWidget):
             button.setObjectName("developing")
             button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
-        self.linear = QCheckBox("Raw file in linear light")
-        on_click(self.linear, self._set_linear, tooltip(_LINEAR_HELP))
-        self.linear.setMinimumHeight(2 * self.fontMetrics().height())
-        source = row(self.linear, margins=(18, 0, 8, 0))
-        column(top, quick, source, self._pages, parent=self, spacing=0)
-        document.image_changed.connect(self._show_source)
-        document.editor.changed.connect(self._show_source)
-        self._show_source()
+        column(top, quick, self._pages, parent=self, spacing=0)
+        document.image_changed.connect(self._on_image_changed)
+        self._on_image_changed()
         self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
 
     def start_search(self) -> None:
@@ -90,15 +78,8 @@ class StackPanel(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 420)
 
-    def _show_source(self) -> None:
-        document = self._document
-        is_linear = bool(document.editor.edit.source.raw)
-        self.setDisabled(document.is_preview)
-        self.linear.setChecked(is_linear)
-        self.linear.setVisible(is_linear or document.is_raw_file)
-
-    def _set_linear(self, is_linear: bool) -> None:
-        self._document.editor.set_source(SourceSettings(raw="linear" if is_linear else None))
+    def _on_image_changed(self) -> None:
+        self.setDisabled(self._document.is_preview)
 
     def _turn_page(self, searching: bool) -> None:
         if not searching and self.search.box.hasFocus():
@@ -220,7 +201,7 @@ class DevelopActions(QObject):
     def _develop(self) -> None:
         usual, own = develop.usual_edit(self._document.is_raw_file), self._editor.edit
         stack = develop.with_steps(own.steps, usual.steps)
-        self._set(Edit(stack, own.source or usual.source), "Develop")
+        self._set(Edit(stack, usual.source | own.source), "Develop")
 
     def _with_exposure_and_tone(self) -> tuple[Stack, int, int]:
         stack = develop.with_steps(self._editor.stack, (Step(Exposure()), Step(Tone())))

@@ -48,7 +48,8 @@ class Slider(QSlider):
     def __init__(self, parameter: Parameter, link: StepLink) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self._parameter, self._link = parameter, link
-        self._number: float = parameter.default
+        self.default: float = parameter.default
+        self._number = self.default
         self._grip: tuple[float, float] | None = None  # the pointer's x, and the position there
         self._is_marked = False
         self.setRange(0, _POSITIONS)
@@ -117,7 +118,7 @@ class Slider(QSlider):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             self._link.editor.resume_drag()
-            self._drag(self._parameter.default)
+            self._drag(self.default)
             self._link.release()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -130,7 +131,7 @@ class Slider(QSlider):
         if event.key() in _KEYS:
             self._drag(self._stepped(_KEYS[Qt.Key(event.key())] * _pace(event)))
         elif event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete):
-            self._set(self._parameter.default)
+            self._set(self.default)
         else:
             event.ignore()
 

@@ -3,10 +3,12 @@
 import os
 import shutil
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+import rawpy
 from PySide6.QtCore import QPointF
 from PySide6.QtTest import QTest
 
@@ -18,7 +20,9 @@ from culens.files.codecs import raw as raw_decoder
 from culens.filters import Denoise, Exposure, Tone
 from culens.library.develop import index_of, usual_steps
 from culens.library.edits import load_edits, save_edits
+from culens.render.developing import USUAL_SETTINGS
 from culens.ui.widgets import plain_name
+from tests.library.test_migration import saved_by_a_release
 from tests.support.canvas import steps
 from tests.support.masking import add_part, stroke
 from tests.support.raw_files import backlit, write_dng
@@ -85,11 +89,14 @@ def test_linear_light_is_switched_undone_pinned_and_pasted(start, raw, photos):
     shutil.copy(raw, other := raw.with_name("z.dng"))
     save_edits(other, Edit(steps("flip")))
     user = start(raw, other)
-    box, linear = user.window.stack.linear, user.pixels()
+    box, linear = user.window.stack.column.raw_card.linear, user.pixels()
     user.screenshot("raw-linear")
     user.click(box)
     user.settle()
-    assert (user.document.image.linear, load_edits(raw)) == (False, Edit(usual_steps(True)))
+    assert (user.document.image.linear, load_edits(raw)) == (
+        False,
+        Edit(usual_steps(True), replace(USUAL_SETTINGS, raw=None)),
+    )
     user.press("Ctrl+Z")
     assert np.array_equal(user.pixels(), linear)
     user.session.culling.copy(raw)
@@ -106,6 +113,81 @@ def test_linear_light_is_switched_undone_pinned_and_pasted(start, raw, photos):
     user.session.browser.open(photos[:1])
     user.settle()
     assert not box.isVisible()
+
+
+def test_the_raw_card_shows_the_light_as_shot_and_changes_it(start, tmp_path):
+    user = start(path := write_dng(tmp_path / "a.dng", photograph() / 700, balance=(1.1, 1, 0.8)))
+    card, before = user.window.stack.column.raw_card, user.pixels()
+    user.screenshot("raw-card")
+    temperature = card.controls["temperature"]
+    assert (card.light.currentText(), temperature.box.text()) == ("As shot", "5449 K")
+    assert np.abs(before[..., :3] - culens.read(path).pixels / 257).max() < 0.51
+
+    def warmth():
+        red, _, blue, _ = user.pixels().mean(axis=(0, 1))
+        return red - blue
+
+    as_shot = warmth()
+    pick(user, card.light, "Shade")
+    assert (temperature.box.text(), warmth() > as_shot + 10) == ("7500 K", True)
+    points = [QPointF(temperature.slider.x_of(kelvin), 8) for kelvin in (7500, 6000, 5000, 4000)]
+    user.drag(temperature.slider, *points)
+    assert (card.light.currentText(), warmth() < as_shot - 10) == ("", True)
+    culens.export(path, tmp_path / "b.png", edits=True, depth=8)
+    assert (
+        np.abs(culens.read(tmp_path / "b.png").pixels - user.pixels()[..., :3].astype(int)).max()
+        <= 1
+    )
+    user.press("Ctrl+Z")
+    assert card.light.currentText() == "Shade"
+    for control in temperature, card.controls["tint"]:
+        user.double_click(control.slider)
+    assert (user.editor.edit.source, card.light.currentText()) == (USUAL_SETTINGS, "As shot")
+    assert np.array_equal(user.pixels(), before)
+
+
+def test_picking_a_grey_sets_the_raw_file_s_light(start, tmp_path):
+    user = start(write_dng(tmp_path / "a.dng", np.full((200, 300, 3), 0.2), balance=(1.3, 1, 0.6)))
+    card = user.window.stack.column.raw_card
+    user.click(card.picker.button)
+    user.settle()
+    user.click(user.canvas)
+    wait(lambda: user.editor.edit.source.temperature)
+    assert user.editor.edit.source.temperature == pytest.approx(6504, abs=15)
+    assert (np.ptp(user.pixels()[..., :3]) <= 1, user.canvas.tool) == (True, None)
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_pasting_matches_frames_that_the_camera_balanced_differently(start, tmp_path, is_open):
+    light = photograph() / 700
+    first = write_dng(tmp_path / "a.dng", light, balance=(1.1, 1, 0.8))
+    second = write_dng(tmp_path / "b.dng", light, balance=(0.9, 1, 1.2))
+    user = start(first, second)
+    wanted = user.pixels().astype(int)
+    for key in ["Ctrl+Alt+C", "Right"] if is_open else ["Right"]:
+        user.press(key)
+    assert np.abs(user.pixels() - wanted).max() > 20
+    if not is_open:
+        user.session.culling.copy(first)
+        user.settle()
+    user.press("Ctrl+Alt+V")
+    assert np.abs(user.pixels() - wanted).max() <= 1
+
+
+def test_a_release_s_edit_keeps_libraw_s_picture_until_it_is_updated(start, tmp_path):
+    path = write_dng(tmp_path / "a.dng", photograph() / 2000, crop=(8, 4, 280, 190))
+    saved_by_a_release(path).write_text('{"version": 2, "steps": [{"filter": "flip"}]}')
+    with rawpy.imread(str(path)) as opened:
+        old = opened.postprocess(gamma=(2.4, 12.92), use_camera_wb=True, output_bps=16)
+    user = start(path)
+    card = user.window.stack.column.raw_card
+    user.screenshot("raw-earlier")
+    assert np.abs(user.pixels()[:, ::-1, :3] - old / 257).max() < 0.51
+    assert not card.light.isVisible()
+    user.click(card.update_button)
+    assert (user.pixels().shape, card.light.isVisible()) == ((190, 280, 4), True)
+    user.press("Ctrl+Z")
+    assert user.pixels().shape == (200, 300, 4)
 
 
 def test_show_hands_the_linear_light_on_with_its_steps(raw):
@@ -137,7 +219,7 @@ def test_a_preset_shows_in_small_and_builds_on_a_raw_file_s_development(start, r
     assert grey < 3 < 40 < coloured
     user.choose("Silver", within=menu)
     user.settle()
-    assert user.editor.stack[:6] == usual_steps(is_raw=True)[:6]
+    assert user.editor.stack[:5] == usual_steps(is_raw=True)[:5]
     assert np.ptp(user.pixels()[..., :3], axis=2).max() <= 1
 
 
