@@ -45,6 +45,9 @@ void main() {
 #ifdef OVERLAY
   shown = vec4(1.0, 0.0, 0.0, 0.5 * pixel.r);
   return;
+#elif defined(CLIPPED)
+  shown = vec4(1.0, 0.0, 0.0, min(4.0 * pixel.r, 1.0));
+  return;
 #elif defined(MASK)
   shown = vec4(pixel.rgb, 1.0);
   return;

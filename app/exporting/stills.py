@@ -69,8 +69,11 @@ def export_image(
             steps += shrinking(frame, steps, options, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
             depth = None if conversion.keeps_values else FLOAT32
-            if is_undeveloped or any(step.enabled for step in steps):
+            if any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
+            elif is_undeveloped:  # a finished picture has nothing to clip, so the engine rounds it
+                depth = conversion.dtype if conversion.only_rounds else None
+                frame = render_image(engine, source, (), depth, index)
         return Rendered(frame, source_type, is_as_read(frame))
 
     with closing(source):

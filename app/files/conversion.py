@@ -55,9 +55,13 @@ class Conversion:
     profile: bytes | None = None  # to embed
 
     @property
-    def keeps_values(self) -> bool:
+    def only_rounds(self) -> bool:
         changes = (self.encode_light, self.convert_from, self.decode_to_light, self.flatten)
-        return self.dtype == self.source_type and not any((*changes, self.shown))
+        return not any((*changes, self.shown))
+
+    @property
+    def keeps_values(self) -> bool:
+        return self.dtype == self.source_type and self.only_rounds
 
 
 def is_hdr(image: Image) -> bool:
@@ -164,7 +168,8 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     pixels = np.atleast_3d(image.pixels)
     if has_data_channel(image):
         return _convert_with_data(image, conversion)
-    if conversion.keeps_values and pixels.dtype == conversion.dtype and not image.value_range:
+    is_rounded = conversion.keeps_values or (conversion.only_rounds and conversion.dtype == UINT8)
+    if is_rounded and pixels.dtype == conversion.dtype and not image.value_range:
         return pixels, False
     height, width, channels = pixels.shape
     samples = np.empty((height, width, channels - conversion.flatten), conversion.dtype)

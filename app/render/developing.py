@@ -17,7 +17,7 @@ from culens.engine.sinks import HostArray
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
-from culens.filters.raw.samples import noise_of, reduced
+from culens.filters.raw.samples import clipped_in, noise_of, reduced
 from culens.filters.raw.sensor_light import SensorLight
 from culens.filters.raw.sharpen import Sharpen
 from culens.filters.tone.exposure import Exposure
@@ -26,7 +26,7 @@ from culens.model.colour import SOURCE, SRGB
 from culens.model.errors import NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.placement import Size
-from culens.model.samples import DType
+from culens.model.samples import UINT8, DType
 from culens.model.sensor import Sensor
 from culens.model.temperature import Light, as_shot, neutral_of
 
@@ -53,6 +53,17 @@ def developed(image: Image, engine: Engine, size: Size | None = None, stays: boo
     sensor = _preview_of(sensor, size) if size and not is_whole else sensor
     nodes = developing_plan(sensor, settings, is_whole)
     return replace(image, pixels=_evaluated(nodes, engine, image.pixels.dtype, stays))  # type: ignore[arg-type]
+
+
+def clipped(image: Image, engine: Engine, size: Size, stays: bool = False) -> Image:
+    """White where the sensor was full in any colour, lined up with the developed picture."""
+    sensor, settings = sensor_of(image), FileMetadata.of(image._metadata).raw
+    assert sensor
+    assert isinstance(settings, SourceSettings)
+    sensor = sensor if size == sensor.size else _preview_of(sensor, size)
+    marks = Image(clipped_in(sensor), linear=True)
+    nodes = plan((), native.traits_of(marks), marks)
+    return Image(_evaluated(nodes, engine, UINT8, stays))  # type: ignore[arg-type]
 
 
 def light_of(sensor: Sensor, settings: SourceSettings) -> Light:

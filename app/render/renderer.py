@@ -30,11 +30,12 @@ from culens.filters.geometry.rotate import Rotate
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, range_of
 from culens.model.samples import ValueRange
-from culens.render.developing import developed
+from culens.render.developing import clipped, developed
 from culens.render.sources import Source
 from culens.render.step_inputs import StepInputs
 
 MASK, PAINTED = -1, -2
+_CLIPPED = -1  # in `Pane.mask`
 
 
 class Reference(NamedTuple):
@@ -85,6 +86,10 @@ class Pane(NamedTuple):
     def mask_of(self, index: int) -> "Pane":
         """That step's mask, as an opaque grey picture that lines up with the result."""
         return self.original(index + 1)._replace(display_range=(0.0, 1.0), mask=index)
+
+    def clipped(self) -> "Pane":
+        """What a raw file's sensor clipped, as a mask."""
+        return self.mask_of(_CLIPPED)
 
 
 def _range_beside(image: Image, reference: Image, shown: ValueRange) -> ValueRange:
@@ -222,7 +227,7 @@ class Renderer:
         stack = scaled_stack(pane.stack, pane.scale)
         is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
-        if pane.mask is None:
+        if pane.mask is None or pane.mask == _CLIPPED:
             nodes = plan(stack, traits, image, read)
         else:
             nodes = mask_plan(stack, pane.mask, traits, image, read)
@@ -235,9 +240,11 @@ class Renderer:
         """What the steps start from."""
         image = frame
         if sensor_of(frame):
-            if (key := (frame, pane.scale, False)) not in self._reduced:
+            if (key := (frame, pane.scale, pane.mask == _CLIPPED)) not in self._reduced:
                 size = scaled_traits(native.traits_of(frame), pane.scale).size
-                self._reduced[key] = developed(frame, self.engine, size, stays=True)
+                self._reduced[key] = (clipped if key[2] else developed)(
+                    frame, self.engine, size, stays=True
+                )
             return self._reduced[key]
         if superwhites_of(frame) and _changes_values(pane.stack):
             image = self._unclipped[frame] = self._unclipped.get(frame) or unclipped(frame)

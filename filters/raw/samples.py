@@ -57,6 +57,16 @@ def reduced(sensor: Sensor, size: Size, samples_a_side: int = 3) -> Sensor:
     return replace(sensor, samples=small, pattern=(), black=(0,) * count, white=(1,) * count)
 
 
+def clipped_in(sensor: Sensor) -> Array:
+    """255 at each pixel that a clipped sample has a part in."""
+    full = np.add(sensor.black, np.subtract(sensor.white, sensor.black) * sensor.saturation)
+    samples, marks = with_channel_axis(sensor.samples), np.zeros(sensor.size[::-1], bool)
+    for at, level in enumerate(full.astype(np.float32)):
+        place = np.s_[at // 2 :: 2, at % 2 :: 2] if sensor.pattern else np.s_[:, :]
+        marks[place] |= samples[place][..., 0 if sensor.pattern else at] >= level
+    return cv2.dilate(marks * np.uint8(255), np.ones((3, 3) if sensor.pattern else (1, 1)))
+
+
 def spread(grid: Array, size: Size, region: Region) -> Array:
     """A region of a grid whose cells divide a picture of that size, interpolated bilinearly."""
     across, down = grid.shape[1] / size[0], grid.shape[0] / size[1]

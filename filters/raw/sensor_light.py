@@ -40,7 +40,9 @@ class SensorLight(Filter):
     cpu_images = 3
 
     def __post_init__(self) -> None:
-        """Nobody types these values, so they need no check."""
+        """Nobody types these values. The analysis comes now, before an engine's lock is taken."""
+        vars(self)["_rim"] = rim_colours(self.sensor, self.neutral)
+        noise_of(self.sensor)
 
     def result_traits(self, traits: Traits) -> Traits:
         return traits._replace(colours=self.sensor.colours, depth=FLOAT32)
@@ -69,7 +71,7 @@ class SensorLight(Filter):
             table = gpu.table("float", np.ascontiguousarray(cells, np.float32))
             return Record("Grid", _PIXELS.file, cells=table, rows=rows, columns=columns, **sides)
 
-        rim = grid(rim_colours(sensor, self.neutral))
+        rim = grid(vars(self)["_rim"])
         shared: dict[str, Any] = {
             "source": source,
             "unit": float(full_range(sensor.samples.dtype)[1]),
@@ -100,7 +102,7 @@ class SensorLight(Filter):
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         sensor, matrix, pedestal = self.sensor, self._matrix(), self._pedestal
-        rim = rim_colours(sensor, self.neutral)
+        rim = vars(self)["_rim"]
         result = np.empty(sensor.samples.shape, np.float32)
 
         def fill(tile: Region) -> None:

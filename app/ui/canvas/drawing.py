@@ -75,8 +75,11 @@ def draw(
         if marks and masked and not look.original:
             _draw_over(graphics, marks, placed, height, painted=True)
         if mask and masked:
-            is_overlay = look.mask is MaskView.OVERLAY
-            _draw_over(graphics, mask, placed, height, mask=True, overlay=is_overlay)
+            kind = {
+                "overlay": look.mask is MaskView.OVERLAY,
+                "clipped": look.mask is MaskView.CLIPPED,
+            }
+            _draw_over(graphics, mask, placed, height, mask=True, **kind)
 
     if look.comparison is Comparison.SIDE_BY_SIDE:
         half = view.pane[0]

@@ -35,6 +35,7 @@ class MaskView(enum.Enum):
     NONE = enum.auto()
     OVERLAY = enum.auto()
     ALONE = enum.auto()
+    CLIPPED = enum.auto()  # what a raw file's sensor clipped
 
 
 Shown = Map | Literal["values"]

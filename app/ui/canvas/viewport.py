@@ -10,6 +10,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from culens.edit.step import Stack, range_shown
 from culens.engine.base import Engine
 from culens.engine.measuring.questions import Painting, Survey
+from culens.files.reading import sensor_of
 from culens.model.image import Image, range_of
 from culens.model.samples import Array, ValueRange
 from culens.render.probes import ColourTables, Surveying
@@ -77,6 +78,8 @@ class Viewport(QOpenGLWidget):
             panes.append(self.pane._replace(painting=painting))
         if (masked := self.look.masked_step(stack)) is not None:
             panes.append(self.pane.mask_of(masked))
+        elif self.shown_look().mask is MaskView.CLIPPED:
+            panes.append(self.pane.clipped())
         other = self.pane.reference.source.frame(time) if self.pane.reference else image
         colours = ColourTables.of((image, other), self._monitor_profile)
         self.pipeline.submit(Request(tuple(panes), time, (colours,)), dragging)
@@ -230,11 +233,12 @@ class Viewport(QOpenGLWidget):
             self._give_up(f"The picture cannot be drawn ({type(error).__name__}: {error})")
 
     def shown_look(self) -> Look:
-        """Without a mask to show, the picture is shown."""
-        if self.look.mask is MaskView.NONE or not self.pane:
-            return self.look
-        has_mask = self.look.masked_step(self.pane.stack) is not None
-        return self.look if has_mask else dataclasses.replace(self.look, mask=MaskView.NONE)
+        """Without a step's mask to show, the clipping warning has its place, or nothing does."""
+        look = self.look
+        if not self.pane or look.masked_step(self.pane.stack) is not None:
+            return look
+        warns = look.clipping and sensor_of(self.image) and not (look.map or look.original)
+        return dataclasses.replace(look, mask=MaskView.CLIPPED if warns else MaskView.NONE)
 
     def paint_over(self) -> None:
         """Whatever a subclass adds to the picture."""

@@ -157,6 +157,26 @@ def test_picking_a_grey_sets_the_raw_file_s_light(start, tmp_path):
     assert (np.ptp(user.pixels()[..., :3]) <= 1, user.canvas.tool) == (True, None)
 
 
+@on_both_engines
+def test_the_clipping_warning_shows_what_the_sensor_clipped(start, tmp_path, engine, route):
+    light = np.full((200, 300, 3), 0.95)
+    light[50:150, 20:100] = 2.5, 0.3, 0.3
+    user = start(write_dng(tmp_path / "a.dng", light), engine=engine)
+    user.editor.set_stack(steps("exposure:stops=-3", "flip"), "Test")
+
+    def warned():
+        user.settle()
+        shot = user.canvas.grabFramebuffer()
+        places = (user.canvas.view.to_pane((x, 100)) for x in (60, 240))
+        return [shot.pixelColor(round(x), round(y)).name() == "#ff0000" for x, y in places]
+
+    user.press("J")
+    assert warned() == [False, True]
+    user.screenshot(f"raw-clipped-{engine}")
+    user.press("J")
+    assert warned() == [False, False]
+
+
 @pytest.mark.parametrize("is_open", [True, False])
 def test_pasting_matches_frames_that_the_camera_balanced_differently(start, tmp_path, is_open):
     light = photograph() / 700
