@@ -147,7 +147,7 @@ def points_on_cpu(pixels: Array, steps: Sequence[PointStep], traits: Traits, dty
         result = channels.with_alpha_of(values, colour, traits)
         if traits.missing and not channels.is_finite(values):
             result = with_missing_of(values, result, traits, fill() if _mixes(steps) else "")
-        return from_unit(result, dtype)
+        return channels.converted_at_once(result, dtype)
 
     return fill_rows(traits.height, strip_rows(traits.width), strip)
 

@@ -1,7 +1,9 @@
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
+import cv2
 import numpy as np
 
 from culens.filters.framework import Array, Floats, Gpu, PointFilter, Site, Traits, channels
@@ -53,16 +55,21 @@ class Curves(PointFilter):
         return self.points[-1][1] - self.points[0][1]
 
     def curve(self, given: Floats, overshoots: bool = False) -> Floats:
-        starts, cubics = _pieces(self.points)
+        starts = _pieces(self.points)[0]
         values = np.clip(given, starts[0], starts[-1])
         piece = np.zeros(values.shape, np.uint8)
         for start in starts[1:-1]:
-            piece += values >= start
-        offset = values - starts.take(piece)
-        result: Floats = cubics[:, 3].take(piece)
-        for power in (2, 1, 0):
+            piece += (values >= start).view(np.uint8)
+        # OpenCV looks up three times as fast as `take`.
+        found: Iterator[Array] = (
+            cv2.LUT(piece.reshape(1, -1), each).reshape(piece.shape)
+            for each in _tables(self.points)
+        )
+        offset = np.subtract(values, next(found), out=values)
+        result: Floats = next(found)
+        for coefficient in found:
             result *= offset
-            result += cubics[:, power].take(piece)
+            result += coefficient
         if overshoots and not channels.is_within(given):
             result += (given - given.clip(0, 1)) * self._rise
         return result
@@ -113,6 +120,13 @@ def _pieces(points: Rows) -> tuple[Floats, Floats]:
     bend = (slopes[:-1] + slopes[1:] - 2 * secants) / widths
     cubics = [y[:-1], slopes[:-1], (secants - slopes[:-1]) / widths - bend, bend / widths]
     return x.astype(np.float32), np.stack(cubics, axis=1).astype(np.float32)
+
+
+@functools.lru_cache(maxsize=16)
+def _tables(points: Rows) -> list[Floats]:
+    """By piece: its start, and its coefficients from the highest power down."""
+    starts, cubics = _pieces(points)
+    return [np.resize(column, 256) for column in (starts, *cubics.T[::-1])]
 
 
 def _end_slope(widths: Array, secants: Array) -> float:
