@@ -10,6 +10,7 @@ from culens.model.samples import Array
 
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
 SIGMA_COLOR = 0.1
+CORNERS = (0.1, 0.02), (0.9, 0.05), (1, 1), (0, 0.95)
 FIVE_STEPS = (
     "exposure:stops=0.5",
     "bilateral:radius=3",
@@ -28,14 +29,15 @@ _POINTS = (
 
 class Case(NamedTuple):
     kind: str
-    size: int = 0  # σ or the radius
+    size: int = 0  # σ, the radius, a percentage or degrees
     target: float | None = None  # how many times faster than NPP
 
     @property
     def label(self) -> str:
         if not self.size:
             return "five tone and colour steps" if self.kind == "points" else self.kind
-        return f"{self.kind} {'σ' if self.kind == 'gaussian_blur' else 'r'} {self.size}"
+        unit = {"gaussian_blur": "σ", "resize": "%", "rotate": "°"}.get(self.kind, "r")
+        return f"{self.kind} {unit} {self.size}"
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -45,8 +47,30 @@ class Case(NamedTuple):
             "bilateral": f"radius={self.size},sigma_color={SIGMA_COLOR}",
             "nl_means": f"strength=0.04,patch_radius=3,search_radius={self.size}",
             "sobel": "gain=1",
-        }.get(self.kind, f"radius={self.size}")
-        return _POINTS if self.kind == "points" else (f"{self.kind}:{values}",)
+            "convolve": "matrix=" + "; ".join(" ".join(map(str, row)) for row in self.weights),
+            "resize": f"scale={self.size / 100},method={self.method}",
+            "rotate": f"degrees={self.size}",
+            "perspective": "corners=" + "; ".join(f"{x} {y}" for x, y in CORNERS),
+            "brightness_contrast": "brightness=0.1,contrast=0.5",
+            "levels": "gamma=2",
+            "hue_saturation": "hue=36",
+            "posterize": "levels=8",
+            "auto_levels": "clip=0",
+            "laplacian": "gain=1",
+            "crop": "x=16,y=16",
+        }.get(self.kind, f"radius={self.size}" if self.size else "")
+        return _POINTS if self.kind == "points" else (f"{self.kind}:{values}".rstrip(":"),)
+
+    @property
+    def method(self) -> str:
+        """Of `resize`."""
+        return "lanczos" if self.size < 100 else "bicubic"
+
+    @property
+    def weights(self) -> Array:
+        """Of `convolve`."""
+        side = 2 * min(self.size, 7) + 1
+        return np.arange(side * side).reshape(side, side) % 5 + 1
 
     def is_met_by(self, result: Array, wanted: Array) -> bool:
         """culens's own tolerances."""

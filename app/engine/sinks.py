@@ -57,6 +57,7 @@ class Strided(NamedTuple):
     dtype: DType
     bgr: bool = False
     overlaps_source: bool = False
+    flag: int = 0  # the address of a word that kernels set if they read a missing value
 
     def part(self, region: Region) -> "Strided":
         x, y, width, height = region

@@ -20,7 +20,8 @@ from culens.engine.cuda.arrays import (
 )
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import SharedEngine, shared_runner
-from culens.engine.cuda.layout import has_missing
+from culens.engine.cuda.layout import as_surface, has_missing
+from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.plan import result_traits
 from culens.model.errors import NotEnoughMemoryError, UsageError
@@ -38,70 +39,107 @@ class Call(NamedTuple):
     layout: Layout
     bgr: bool
     library: Library
+    overlaps: bool = False  # the result goes over the source
     allows_missing: bool = False
+    is_watched: bool = False  # kernels say whether they have read a missing value
+    revisions: tuple[object, ...] = ()  # of the files that the steps read
 
 
 def render_on_device(array: Any, call: Call, out: Any) -> Any:
     """Returns `out`, or else a new array. The work is finished by then."""
     with shared_runner(device := device_of(array)) as runner:
         given = view_of(array, queue := runner.queue)
-        if given.dtype.kind == "f":
-            allows = math.prod(given.shape) <= _MOST_UNSEARCHED or needs_no_search(call.stack)
-            allows = allows or has_missing(queue, given.items(call.layout, call.bgr))
-            call = call._replace(allows_missing=allows)
-        is_plain = graph.is_plain(call.stack)
-        source = ArrayView(graph.SOURCE + given.address % _ALIGNMENT, *given[1:4], None)
-        shape = (_known_shape if is_plain else _shape_of)(device, source, call)
+        is_plain, source = graph.is_plain(call.stack), _stand_in(given, graph.SOURCE, call)
+        shape, is_direct = (_known_outline if is_plain else _outline)(device, source, call)
         if out is None:
-            out, overlaps = DeviceArray(queue, shape, given.dtype), False
+            out = DeviceArray(queue, shape, given.dtype)
             wanted = ArrayView(out._address, shape, packed_strides(shape), given.dtype, None)
         else:
             wanted = view_of(out, queue)
             check_out(wanted.shape, wanted.dtype, shape, given.dtype)
-            overlaps = wanted.overlaps(given)
+            call = call._replace(overlaps=wanted.overlaps(given))
         is_same = (wanted.address, wanted.strides[0]) == (given.address, given.strides[0])
-        if overlaps and call.layout.startswith("n") and not is_same:
+        if call.overlaps and call.layout.startswith("n") and not is_same:
             raise UsageError(
                 "out may be the batch itself or lie apart from it, but not overlap it otherwise"
             )
-        target = ArrayView(graph.TARGET + wanted.address % _ALIGNMENT, *wanted[1:4], None)
-        if is_plain and not (made := _recording(device, source, target, overlaps, call)).is_paced:
-            with suppress(NotEnoughMemoryError):
-                made.run(queue, given.address & -_ALIGNMENT, wanted.address & -_ALIGNMENT)
+        if given.dtype.kind == "f":
+            is_small, is_local = math.prod(shape) <= _MOST_UNSEARCHED, needs_no_search(call.stack)
+            # Most floats are all finite, so the kernels first take them for that.
+            is_tried = is_plain and is_direct and not (call.overlaps or (is_small and is_local))
+            if is_tried and _run_graph(queue, given, wanted, call._replace(is_watched=True)):
                 return out
-        _render(runner, given, wanted, overlaps, call)
+            allows = is_small or is_local or has_missing(queue, given.items(call.layout, call.bgr))
+            call = call._replace(allows_missing=allows)
+        if not (is_plain and _run_graph(queue, given, wanted, call)):
+            _render(runner, given, wanted, call)
     return out
 
 
-def _shape_of(device: Device, given: ArrayView, call: Call) -> tuple[int, ...]:
-    first = borrowed_image(device, given.items(call.layout, call.bgr)[0])
-    result = result_traits(call.stack, native.traits_of(first))
+def _apart(array: ArrayView, call: Call) -> int:
+    return array.strides[0] * array.dtype.itemsize if call.layout.startswith("n") else 0
+
+
+def _stand_in(array: ArrayView, start: int, call: Call) -> ArrayView:
+    """As well aligned as the worst of its pictures."""
+    return ArrayView(start + (array.address | _apart(array, call)) % _ALIGNMENT, *array[1:4], None)
+
+
+def _outline(device: Device, given: ArrayView, call: Call) -> tuple[tuple[int, ...], bool]:
+    """The result's shape, and whether kernels read the source where it lies."""
+    first = given.items(call.layout, call.bgr, most=1)[0]
+    result = result_traits(call.stack, native.traits_of(borrowed_image(device, first)))
     count, shape = given.shape[: call.layout.startswith("n")], result.size[::-1]
-    if len(given.shape) - len(count) == 2 and result.channels == 1:
-        return *count, *shape
-    if "chw" in call.layout:
-        return *count, result.channels, *shape
-    return *count, *shape, result.channels
+    is_flat = len(given.shape) - len(count) == 2 and result.channels == 1
+    channels = () if is_flat else (result.channels,)
+    own = channels + shape if "chw" in call.layout else shape + channels
+    return count + own, as_surface(first) is not None
 
 
-_known_shape = functools.lru_cache(maxsize=64)(_shape_of)
+_known_outline = functools.lru_cache(maxsize=64)(_outline)
+
+
+def _run_graph(queue: Queue, given: ArrayView, wanted: ArrayView, call: Call) -> bool:
+    """Says whether that gave the result. If not, the source is unchanged."""
+    source, target = _stand_in(given, graph.SOURCE, call), _stand_in(wanted, graph.TARGET, call)
+    if any(revisions := tuple(step.filter.revision() for step in call.stack if step.enabled)):
+        call = call._replace(revisions=revisions)
+    if (recording := _recording(queue.device, source, target, call)).is_paced:
+        return False
+    with suppress(NotEnoughMemoryError):
+        recording.run(
+            queue,
+            graph.Pictures(given.address - source.address + graph.SOURCE, _apart(given, call)),
+            graph.Pictures(wanted.address - target.address + graph.TARGET, _apart(wanted, call)),
+            given.shape[0] if call.layout.startswith("n") else 1,
+        )
+        if call.is_watched:
+            return not recording.is_flagged(queue)
+        queue.stream.synchronize()
+        return True
+    return False
 
 
 @functools.lru_cache(maxsize=64)
-def _recording(
-    device: Device, source: ArrayView, target: ArrayView, overlaps: bool, call: Call
-) -> graph.Recording:
-    _render(Runner(recording := graph.Recording(device)), source, target, overlaps, call)
+def _recording(device: Device, source: ArrayView, target: ArrayView, call: Call) -> graph.Recording:
+    recording = graph.Recording(device, call.layout.startswith("n") and source.shape[0] > 1)
+    flag = recording.new_flag() if call.is_watched else 0
+    _render(Runner(recording), source, target, call, 1, flag)
     return recording
 
 
 def _render(
-    runner: Runner, given: ArrayView, wanted: ArrayView, overlaps: bool, call: Call
+    runner: Runner,
+    given: ArrayView,
+    wanted: ArrayView,
+    call: Call,
+    most: int | None = None,
+    flag: int = 0,
 ) -> None:
     engine, metadata = SharedEngine(runner), metadata_for(call.library)
     metadata = replace(metadata, no_data=math.nan) if call.allows_missing else metadata
     for source, sink in zip(
-        *(each.items(call.layout, call.bgr) for each in (given, wanted)), strict=True
+        *(each.items(call.layout, call.bgr, most) for each in (given, wanted)), strict=True
     ):
-        image = borrowed_image(engine.device, source, given, metadata)
-        render_once(engine, Still(image), call.stack, sink._replace(overlaps_source=overlaps))
+        image = borrowed_image(engine.device, source._replace(flag=flag), given, metadata)
+        render_once(engine, Still(image), call.stack, sink._replace(overlaps_source=call.overlaps))

@@ -12,7 +12,9 @@ _FILE = Path(__file__).with_suffix(".cu")
 
 def colour_only(source: Surface) -> Surface:
     """The same pixels, read as if they were opaque."""
-    return Surface(source.address, source.size, source.stored, 3)
+    return Surface(
+        source.address, source.size, source.stored, min(source.channels, 3), flag=source.flag
+    )
 
 
 def ranked(source: Surface, traits: Traits) -> tuple[Picture, Traits]:

@@ -54,7 +54,7 @@ KERNEL box_by_running_sums(const Arguments arguments) {
 #pragma unroll
       for (int c = 0; c < channels; ++c)
         channel(mean, c) = sums.between(c, centre - radius - 1, centre + radius) * per_area;
-      store_weighted(arguments.target, left + column, y, mean);
+      store_weighted(arguments.target, left + column, y, completed<channels>(mean));
     }
     add(entering, 1);
     add(leaving, -1);
@@ -79,8 +79,9 @@ KERNEL box_by_running_sums(const Arguments arguments) {
 // 16 bits, so a word holds two.
 KERNEL box_of_bytes(const Arguments arguments) {
   constexpr int threads = Arguments::threads, rows = Arguments::run_height;
+  constexpr int colours = decltype(arguments.source)::channels;
   // By a column's place in its run first, so that neighbouring threads use neighbouring banks.
-  __shared__ unsigned sums[3 * rows][4 * threads];
+  __shared__ unsigned sums[colours * rows][4 * threads];
   const auto& source = arguments.source;
   const int radius = arguments.radius, top = block_row(arguments) * arguments.rows;
   const int x = blockIdx.x * arguments.columns + threadIdx.x * 4, last = source.height - 1;
@@ -103,21 +104,21 @@ KERNEL box_of_bytes(const Arguments arguments) {
   ask_for(top);
 
   for (int y = top; y < min(top + arguments.rows, source.height); y += rows) {
-    unsigned own[3 * rows][4], before[3 * rows];
+    unsigned own[colours * rows][4], before[colours * rows];
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       add(leaving[row], -1), add(entering[row], 1);
 #pragma unroll
-      for (int i = 0; i < 12; ++i) {
+      for (int i = 0; i < 4 * colours; ++i) {
         const unsigned column = i < 4 ? red_blue[i % 4] & 65535 : i < 8 ? green[i % 4] >> 8 : red_blue[i % 4] >> 16;
-        unsigned& sum = before[3 * row + i / 4];
-        own[3 * row + i / 4][i % 4] = sum = i % 4 ? sum + column : column;
+        unsigned& sum = before[colours * row + i / 4];
+        own[colours * row + i / 4][i % 4] = sum = i % 4 ? sum + column : column;
       }
     }
     ask_for(y + rows);
     sum_before<threads>(before);
 #pragma unroll
-    for (int i = 0; i < 12 * rows; ++i) sums[i / 4][slot(i % 4)] = before[i / 4] + own[i / 4][i % 4];
+    for (int i = 0; i < 4 * colours * rows; ++i) sums[i / 4][slot(i % 4)] = before[i / 4] + own[i / 4][i % 4];
     __syncthreads();
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
@@ -126,8 +127,8 @@ KERNEL box_of_bytes(const Arguments arguments) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const int first = slot(arguments.margin + i - radius - 1), end = slot(arguments.margin + i + radius);
-        auto mean = [&](int c) { return int(sums[3 * row + c][end] - sums[3 * row + c][first]) * arguments.unit; };
-        run[i] = {mean(0), mean(1), mean(2), 1.0f};
+        auto mean = [&](int c) { return int(sums[colours * row + c][end] - sums[colours * row + c][first]) * arguments.unit; };
+        run[i] = {mean(0), mean(1 % colours), mean(2 % colours), 1.0f};
       }
       arguments.target.store_run(x, y + row, run);
     }

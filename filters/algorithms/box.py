@@ -45,7 +45,7 @@ def box_on_cuda(
 ) -> None:
     """An alpha-weighted mean. `precise` is for means that will be subtracted from each other."""
     side = 2 * radius + 1
-    is_bytes = isinstance(source, Surface) and source.has_bytes and source.channels == 3
+    is_bytes = isinstance(source, Surface) and source.has_bytes and source.channels < 4
     is_whole = is_bytes and radius in _RADII_OF_BYTES
     if radius <= _LARGEST_DIRECT_RADIUS and not is_whole:
         separable_on_cuda(gpu, source, target, np.full(side, 1 / side, np.float32))

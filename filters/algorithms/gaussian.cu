@@ -42,7 +42,7 @@ KERNEL reduce(const Arguments arguments) {
       for (int c = 0; c < channels; ++c)
         channel(sum, c) = fmaf(sums[c][row][slot(x * factor + tap)], weight(tap), channel(sum, c));
     }
-    arguments.target.store(left + x, top + row, sum);
+    arguments.target.store(left + x, top + row, completed<channels>(sum));
   }
 }
 

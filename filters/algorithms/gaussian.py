@@ -12,7 +12,7 @@ import numpy as np
 
 from culens.filters.algorithms.separable import separable_on_cuda
 from culens.filters.framework import Array, Floats, Gpu, Needs, Picture, Region, Traits
-from culens.filters.framework.arguments import constant, floats_for
+from culens.filters.framework.arguments import Surface, constant, floats_for
 from culens.filters.framework.channels import converted, padded, with_channel_axis
 from culens.filters.framework.gpu import kernel
 from culens.model.samples import FLOAT32, UINT8
@@ -49,7 +49,7 @@ def gaussian_on_cuda(
     factor = min(2 ** int(math.log2(sigma / 2)), _LARGEST_FACTOR)
     # Two samples beyond each border equal the edge, so that repeating them stays exact.
     width, height = (-(-(side - 1) // factor) + 5 for side in source.size)
-    channels = traits.device_channels
+    channels = 1 if isinstance(source, Surface) and source.channels == 1 else traits.device_channels
     small, blurred = (
         gpu.scratch((width, height), channels, floats_for(channels)) for _ in range(2)
     )

@@ -4,7 +4,8 @@ template <typename Members>
 struct LumaBinner : Members {
   template <typename Count>
   DEVICE void operator()(float4 pixel, Count count) const {
-    if (pixel.w > 0.0f) count(to_level<Members::levels - 1>(this->canvas.luma(colour_of(pixel))));
+    const float luma = Members::is_level ? pixel.x : this->canvas.luma(colour_of(pixel));
+    if (pixel.w > 0.0f) count(to_level<Members::levels - 1>(luma));
     else if (Members::black) count(0);
   }
 };
@@ -24,21 +25,37 @@ KERNEL count_bins(const Arguments arguments) {
   const int thread = threadIdx.y * Arguments::block_width + threadIdx.x;
   const int tile_x = blockIdx.x / arguments.blocks_across;
   const int tile_y = block_row(arguments) / arguments.blocks_down;
-  const int column = blockIdx.x % arguments.blocks_across * Arguments::block_width + threadIdx.x;
+  // Runs start at multiples of four in the picture, so the first may begin before its tile.
+  const int tile_left = tile_x * arguments.tile_width;
+  const int left = tile_left / 4 * 4 + (blockIdx.x % arguments.blocks_across * Arguments::block_width + threadIdx.x) * 4;
   const int top = (block_row(arguments) % arguments.blocks_down * Arguments::block_height + threadIdx.y) * rows;
   unsigned* counts = arguments.counts + (tile_y * arguments.tiles + tile_x) * Arguments::bins;
 
   block_counts[thread] = 0;
   __syncthreads();
-  if (column < arguments.tile_width) {
-    const int x = reflected(tile_x * arguments.tile_width + column, arguments.source.width);
-#pragma unroll 8
-    for (int row = top; row < min(top + rows, arguments.tile_height); ++row) {
-      const int y = reflected(tile_y * arguments.tile_height + row, arguments.source.height);
-      float4 pixel = sample(arguments.source, x, y);
-      if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
-      arguments.binner(pixel,
-                       [&](int bin) { atomicAdd((in_shared ? block_counts : counts) + bin, 1u); });
+  auto count = [&](float4 pixel) {
+    if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
+    arguments.binner(pixel, [&](int bin) { atomicAdd((in_shared ? block_counts : counts) + bin, 1u); });
+  };
+  const auto& source = arguments.source;
+  const int right = tile_left + arguments.tile_width, tile_top = tile_y * arguments.tile_height;
+  const int bottom = min(top + rows, arguments.tile_height);
+  if (left >= tile_left && left + 4 <= min(right, source.width) && tile_top + bottom <= source.height) {
+#pragma unroll 1
+    for (int row = top; row < bottom; row += 4) {
+      float4 runs[4][4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) sample_run(source, left, tile_top + row + i, runs[i]);
+#pragma unroll
+      for (int i = 0; i < 16; ++i)
+        if (row + i / 4 < bottom) count(runs[i / 4][i % 4]);
+    }
+  } else if (left < right) {
+#pragma unroll 4
+    for (int i = 4 * top; i < 4 * bottom; ++i) {
+      const int x = left + i % 4;
+      const float4 pixel = sample(source, reflected(x, source.width), reflected(tile_top + i / 4, source.height));
+      if (x >= tile_left && x < right) count(pixel);
     }
   }
   __syncthreads();

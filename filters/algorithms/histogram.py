@@ -13,7 +13,7 @@ from culens.filters.framework.site import canvas
 from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
-_COUNT = kernel(__file__, "count_bins", block=(128, 2), run=(1, 32))
+_COUNT = kernel(__file__, "count_bins", block=(32, 8), run=(4, 8))
 
 
 class WholeImageFilter(AreaFilter):
@@ -51,7 +51,12 @@ class WholeImageFilter(AreaFilter):
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         members = self.measure(gpu, source, traits) | {"overshoots": constant(traits.overshoots)}
         map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
-        map_on_cuda(gpu, source, keeping_no_data(target, source, traits), map, traits)
+        target = keeping_no_data(target, source, traits)
+        map_on_cuda(gpu, source, target, map, traits, self._is_per_channel(traits))
+
+    def _is_per_channel(self, traits: Traits) -> bool:
+        """Whether a channel's result depends on its value alone."""
+        return traits.colours == 1
 
 
 def table_kernel(module_file: str, name: str) -> Kernel:
@@ -70,8 +75,9 @@ def count_bins(
 ) -> Buffer:
     """One histogram for each of tiles × tiles regions, which may reach past the image."""
     width, height = tile or source.size
-    block_width, block_height = _COUNT.block[0], _COUNT.block[1] * _COUNT.run[1]
-    across, down = -(-width // block_width), -(-height // block_height)
+    block_width, block_height = (a * b for a, b in zip(_COUNT.block, _COUNT.run, strict=True))
+    lead = 3 if tiles > 1 and width % 4 else 0  # of a tile's first run
+    across, down = -(-(width + lead) // block_width), -(-height // block_height)
     counts = gpu.buffer("unsigned", tiles * tiles * bins, zeroed=True)
     gpu.launch(
         _COUNT,
@@ -95,7 +101,9 @@ def count_luma(
 ) -> Buffer:
     """In tiles, whose areas must be equal, hidden pixels count as black."""
     levels, black = constant(traits.levels), constant(tile is not None)
-    binner = Record("LumaBinner", _COUNT.file, canvas=canvas(traits), levels=levels, black=black)
+    is_level = constant(traits.colours == 1 and source.has_bytes)
+    form = {"levels": levels, "black": black, "is_level": is_level}
+    binner = Record("LumaBinner", _COUNT.file, canvas=canvas(traits), **form)
     return count_bins(gpu, source, binner, traits.levels, tiles, tile)
 
 

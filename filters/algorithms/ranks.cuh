@@ -69,6 +69,16 @@ struct Ranks<float4> {
   }
 };
 
+// From the first word alone, or from the lower half of one that holds two channels.
+template <typename Depth>
+DEVICE Ranks<Depth> grey_ranks(unsigned word) {
+  Ranks<Depth> ranks;
+  const unsigned value = Ranks<Depth>::count == 2 ? word & 65535 : word;
+#pragma unroll
+  for (int i = 0; i < Ranks<Depth>::count; ++i) ranks.words[i] = Ranks<Depth>::count == 2 && i == 0 ? value * 65537 : value;
+  return ranks;
+}
+
 template <typename Depth, typename Source>
 DEVICE typename Format<Depth>::Word read_at_depth(const Source& source, int x, int y) {
   if constexpr (holds<Source, Depth>) return source.read(x, y);

@@ -86,7 +86,7 @@ KERNEL separable(const Arguments arguments) {
     for (int i = 0; i < length_of<decltype(values)>; ++i) {
 #pragma unroll
       for (int c = 0; c < channels; ++c) channel(pixels[i], c) = values[i][c];
-      pixels[i] = from_weighted(arguments.target, pixels[i]);
+      pixels[i] = from_weighted(arguments.target, completed<channels>(pixels[i]));
     }
     arguments.target.store_run(x, y, pixels);
   });

@@ -1,15 +1,21 @@
-"""Weighted sums over any pattern of neighbours. Weights of 0 cost nothing."""
+"""Weighted sums over any pattern of neighbours."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 
 from culens.filters.algorithms.magnitudes import in_bands
 from culens.filters.framework import Array, Gpu, Needs, Picture, Region, Traits
+from culens.filters.framework.arguments import constant
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.gpu import kernel
 from culens.model.placement import Size
 
 _CORRELATE = kernel(__file__, "correlate", run=(1, 4), heavy=True)
+_DENSE = kernel(__file__, "correlate_square", block=(32, 4), run=(1, 8))
+_LEAST_LOOPED_RADIUS, _LARGEST_DENSE_RADIUS = 4, 7  # the first as in taps.cu
+_DENSE_GAIN = 6  # how many weights it takes in the time that `correlate` needs for one
 # From so many weights on, OpenCV uses a Fourier transform. 3 stands for SSE3.
 _LEAST_TRANSFORMED = 130 if cv2.checkHardwareSupport(3) else 50
 _BAND = 2**8
@@ -18,6 +24,15 @@ _BAND = 2**8
 def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array) -> None:
     """Weighted by alpha. The weight at (rows // 2, columns // 2) is the pixel's own."""
     rows, columns = np.nonzero(weights)
+    radius = max(max(weights.shape) // 2, 1)
+    if radius <= _LARGEST_DENSE_RADIUS and _DENSE_GAIN * len(rows) >= (2 * radius + 1) ** 2:
+        square = np.pad(weights, [(radius - n // 2, radius - (n - 1) // 2) for n in weights.shape])
+        columns = np.ascontiguousarray(square.T, np.float32)
+        # A loop over an array among the arguments would make each thread of a batch copy them.
+        own = columns if radius < _LEAST_LOOPED_RADIUS else gpu.table("float", columns)
+        dense: dict[str, Any] = {"weights": own, "radius": constant(radius)}
+        gpu.launch(_DENSE, source.size, source=source, target=target, **dense)
+        return
     taps = np.zeros((len(rows) + 1, 4), np.float32)
     taps[:-1, 0] = columns - weights.shape[1] // 2
     taps[:-1, 1] = rows - weights.shape[0] // 2

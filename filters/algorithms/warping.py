@@ -6,13 +6,13 @@ import numpy as np
 from culens.filters.framework import Array, AveragingFilter, Gpu, Picture, Surface, Traits
 from culens.filters.framework.arguments import constant
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.geometry import GeometryFilter, warps_on_cuda
+from culens.filters.framework.geometry import WARP_SHAPE, GeometryFilter, warps_on_cuda
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows
 from culens.model.placement import Placement, Size, Warp
 
-_RESAMPLE = kernel(__file__, "resample_warped", block=(16, 8))
+_RESAMPLE = kernel(__file__, "resample_warped", *WARP_SHAPE)
 REMAPPED_TILE = 64, 1024  # remap refuses sides above 32766
 
 

@@ -40,5 +40,5 @@ KERNEL disc_by_chords(const Arguments arguments) {
 #pragma unroll
   for (int row = 0; row < rows; ++row)
     if (unsigned(position.x) < unsigned(arguments.target.width) && position.y + row < arguments.target.height)
-      store_weighted(arguments.target, position.x, position.y + row, totals[row] * arguments.per_area);
+      store_weighted(arguments.target, position.x, position.y + row, completed<channels>(totals[row] * arguments.per_area));
 }

@@ -11,11 +11,19 @@ import numpy as np
 
 from culens.filters.custom.declaration import ELEMENT_BYTES, Declaration, read_declaration
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits
-from culens.filters.framework.arguments import BYTES_OF, Argument, Buffer, constant, plain
+from culens.filters.framework.arguments import (
+    BYTES_OF,
+    PIXEL_TYPES,
+    Argument,
+    Buffer,
+    constant,
+    plain,
+)
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.gpu import Kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import Parameter, declared
+from culens.filters.framework.point import copy_on_cuda
 from culens.model.colour import SRGB, converted
 from culens.model.errors import CompileError, FilterError
 from culens.model.samples import to_unit
@@ -56,6 +64,10 @@ class CustomFilter(MultiInputFilter):
         inputs: Mapping[str, Surface],
         context: Context,
     ) -> None:
+        if source.is_samples:  # interface.cuh knows only the engine's own stored types
+            given, stored = source, PIXEL_TYPES[traits.depth]
+            source = gpu.scratch(source.size, traits.device_channels, stored, raw=False)
+            copy_on_cuda(gpu, given, source)
         arguments: dict[str, Any] = {"time": context.time, "frame": context.frame}
         for index, parameter in enumerate(self.parameters):
             arguments[f"value{index}"] = (

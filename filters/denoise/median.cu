@@ -106,14 +106,15 @@ DEVICE void column_of_medians(const unsigned* corner, unsigned (&medians)[Rows])
 }
 
 // A cell of the tile holds two pixels that lie 32 apart. Where ranks take one word and a half,
-// the two share their last word.
+// the two share their last word. Grey needs only that word, or else the first of each pixel.
 KERNEL median_by_network(const Arguments arguments) {
   using Depth = typename Arguments::Depth;
   using Order = Ranks<Depth>;
   using Word = typename Format<Depth>::Word;
   constexpr int radius = Arguments::radius, rows = Arguments::run_height, tall = Arguments::block_height * rows;
   constexpr bool shares = Order::count == 2;
-  constexpr int planes = 2 * Order::count - shares, margin = 4, pitch = 32 + 2 * margin;
+  constexpr bool is_grey = decltype(arguments.source)::channels == 1;
+  constexpr int planes = is_grey ? 2 - shares : 2 * Order::count - shares, margin = 4, pitch = 32 + 2 * margin;
   constexpr int cells = (tall + 2 * radius) * pitch, length = Arguments::narrow ? 4 : 1;
   alignas(16) __shared__ unsigned tile[planes][cells];
   const int left = blockIdx.x * 64, top = block_row(arguments) * tall, thread = threadIdx.y * 32 + threadIdx.x;
@@ -130,7 +131,7 @@ KERNEL median_by_network(const Arguments arguments) {
     for (int plane = 0; plane < planes; ++plane) {
       auto word = [&](int i) {
         const unsigned own = Order::of(runs[plane % 2][i]).words[plane / 2];
-        return shares && plane == 2 ? own + Order::of(runs[1][i]).words[1] * 65536 : own;
+        return shares && plane == planes - 1 ? Order::of(runs[0][i]).words[1] + Order::of(runs[1][i]).words[1] * 65536 : own;
       };
       *reinterpret_cast<uint4*>(tile[plane] + cell) = {word(0), word(1), word(2), word(3)};
     }
@@ -152,10 +153,12 @@ KERNEL median_by_network(const Arguments arguments) {
 #pragma unroll
     for (int i = 0; i < 2 * length; ++i) {
       const int half = i / length, own = cell + i % length;
-      Order ranks;
+      auto word_at = [&](int word) {
+        return shares && word ? tile[planes - 1][own] >> 16 * half & 65535 : tile[2 * word + half][own];
+      };
+      Order ranks = grey_ranks<Depth>(word_at(is_grey && shares));
 #pragma unroll
-      for (int word = 0; word < Order::count; ++word)
-        ranks.words[word] = shares && word ? tile[2][own] >> 16 * half & 65535 : tile[2 * word + half][own];
+      for (int word = 0; word < Order::count * !is_grey; ++word) ranks.words[word] = word_at(word);
       runs[half][i % length] = ranks.stored();
     }
 #pragma unroll

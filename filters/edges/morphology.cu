@@ -35,7 +35,9 @@ DEVICE void window_extremes(const unsigned (&values)[Length], unsigned (&extreme
 // Down each thread's column in registers, then along the rows from shared memory.
 KERNEL extreme_of_square(const Arguments arguments) {
   using Depth = typename Arguments::Depth;
-  constexpr int radius = Arguments::radius, rows = Arguments::run_height, words = Ranks<Depth>::count;
+  constexpr int radius = Arguments::radius, rows = Arguments::run_height;
+  constexpr bool is_grey = decltype(arguments.source)::channels == 1;
+  constexpr int words = is_grey ? 1 : Ranks<Depth>::count;
   constexpr int quads = (2 * radius + 7) / 4;
   __shared__ uint4 columns[words][rows][Arguments::threads / 4];
   const int left = blockIdx.x * Arguments::columns, top = block_row(arguments) * rows;
@@ -77,7 +79,7 @@ KERNEL extreme_of_square(const Arguments arguments) {
       Ranks<Depth> ranks;
 #pragma unroll
       for (int word = 0; word < words; ++word) ranks.words[word] = found[i][word];
-      run[i] = ranks.stored();
+      run[i] = (is_grey ? grey_ranks<Depth>(found[i][0]) : ranks).stored();
     }
     store_at_depth<Depth>(arguments.target, x, y, run);
   });
@@ -112,7 +114,8 @@ KERNEL extreme_of_columns(const Arguments arguments) {
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
     if (row) below = joined(below, read(min(last_shared + row, last)));
-    tile[threadIdx.x][row] = joined(above[row], below).stored();
+    const Ranks<Depth> found = joined(above[row], below);
+    tile[threadIdx.x][row] = (decltype(arguments.source)::channels == 1 ? grey_ranks<Depth>(found.words[0]) : found).stored();
   }
   __syncwarp();
 

@@ -55,10 +55,10 @@ class Morphology(RankFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         (colour, traits), target = ranked(source, traits), keeping_alpha(target, source)
-        depth = PIXEL_TYPES[traits.depth]
+        depth, channels = PIXEL_TYPES[traits.depth], min(source.channels, 3)
         form: dict[str, Any] = {"Depth": type_name(depth)}
         if self.radius > _LARGEST_DENSE_RADIUS:  # in two passes, each of which transposes
-            shape, halfway = _COLUMNS, [gpu.scratch(source.size[::-1], 3, depth)]
+            shape, halfway = _COLUMNS, [gpu.scratch(source.size[::-1], channels, depth)]
             form["radius"] = self.radius
         else:
             shape, halfway, columns = _DENSE, [], (_DENSE.block[0] - 2 * self.radius) // 8 * 8
@@ -73,7 +73,7 @@ class Morphology(RankFilter):
         if self.operation in ("erode", "dilate"):
             extreme(colour, target, self._erodes_first)
             return
-        first = gpu.scratch(source.size, 3, depth)
+        first = gpu.scratch(source.size, channels, depth)
         extreme(colour, first, self._erodes_first)
         if self.operation in ("gradient", "top_hat"):
             whole = first if self.operation == "gradient" else colour

@@ -22,6 +22,7 @@ BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8, "
 RGB_BYTES, RGB_FLOATS = "RgbBytes", "RgbFloats"
 BYTES_OF |= {RGB_BYTES: 3, RGB_FLOATS: 12}
 _FLOAT_GROUP = 32
+_SAMPLES = "Samples"
 
 _INT = struct.Struct("<i4x").pack
 _FLOAT = struct.Struct("<f4x").pack
@@ -68,13 +69,29 @@ def byte_count_of(size: tuple[int, int], stored: str) -> int:
 
 def floats_for(channels: int) -> str:
     """The smallest stored type for float pixels that only kernels read."""
-    return RGB_FLOATS if channels == 3 else "float4"
+    return {1: "float", 3: RGB_FLOATS}.get(channels, "float4")
+
+
+@functools.cache
+def samples_for(
+    dtype: DType, count: int, is_planar: bool, is_reversed: bool, has_runs: bool
+) -> str:
+    """The stored type of a caller's array; see arrays.cuh."""
+    stored = (
+        f"{_SAMPLES}<{PIXEL_TYPES[dtype]}, {count}, {is_planar:d}, {is_reversed:d}, {has_runs:d}>"
+    )
+    BYTES_OF[stored] = count * dtype.itemsize
+    return stored
 
 
 class Pointing(Argument):
-    """Its first eight bytes are an address."""
+    """It holds addresses, at these of its bytes."""
 
     __slots__ = ()
+
+    @property
+    def pointers(self) -> tuple[int, ...]:
+        return (0,)
 
 
 class Buffer(Pointing):
@@ -113,30 +130,46 @@ class Picture(Argument):
 
 
 class Surface(Picture, Pointing):
-    """Pixels in device memory, row after row, at an address that is a multiple of 16.
+    """Pixels in device memory, row after row, at an address that suits a run of four.
 
     A raw surface holds a filter's working values: they are neither checked for NaN nor weighted
-    by alpha on their way in and out.
+    by alpha on their way in and out. Reading a missing value sets the word at `flag`, if any.
     """
 
-    __slots__ = ("address", "channels", "stored")
+    __slots__ = ("address", "channels", "flag", "stored")
 
     def __init__(
-        self, address: int, size: tuple[int, int], stored: str, channels: int, raw: bool = False
+        self,
+        address: int,
+        size: tuple[int, int],
+        stored: str,
+        channels: int,
+        raw: bool = False,
+        flag: int = 0,
     ) -> None:
-        self.declaration = f"Pixels<{stored}, {channels}, {int(raw)}> {{}}"
-        self.packed = _SURFACE(address, *size)
+        declared = f"Watched<{stored}>" if flag else stored
+        self.declaration = f"Pixels<{declared}, {channels}, {int(raw)}> {{}}"
+        self.packed = _SURFACE(address, *size) + (_POINTER(flag) if flag else b"")
         self.width, self.height = size
-        self.address, self.stored, self.channels = address, stored, channels
-        self.is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
+        self.address, self.stored, self.channels, self.flag = address, stored, channels, flag
+        is_small = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
+        self.is_narrow = self.width % 4 == 0 if self.is_samples else is_small
+
+    @property
+    def pointers(self) -> tuple[int, ...]:
+        return (0, 16) if self.flag else (0,)
 
     @property
     def byte_count(self) -> int:
         return byte_count_of(self.size, self.stored)
 
     @property
+    def is_samples(self) -> bool:
+        return self.stored.startswith(_SAMPLES)
+
+    @property
     def has_bytes(self) -> bool:
-        return self.stored in ("uchar4", RGB_BYTES)
+        return "uchar4" in self.stored or self.stored == RGB_BYTES
 
 
 class Adapter(Picture):
@@ -178,7 +211,7 @@ def pointers_in(values: Mapping[str, Any], start: int = 0) -> Iterator[int]:
     """Where `pack` puts addresses, in bytes from `start`."""
     for name, value in values.items():
         if isinstance(value, Pointing):
-            yield start
+            yield from (start + each for each in value.pointers)
         elif isinstance(value, Record | Adapter):
             yield from pointers_in(value.members, start)
         start += len(pack({name: value})[1])

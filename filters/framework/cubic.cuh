@@ -1,26 +1,80 @@
 #pragma once
 #include "framework/pixels.cuh"
 
-// Keys' cubic. OpenCV takes -0.75 for its slope at 1, and Pillow -0.5.
-DEVICE float cubic(float offset, float slope) {
-  const float d = fabsf(offset);
-  if (d < 1.0f) return ((slope + 2.0f) * d - (slope + 3.0f)) * d * d + 1.0f;
-  return d < 2.0f ? (((d - 5.0f) * d + 8.0f) * d - 4.0f) * slope : 0.0f;
+// The weights of four neighbours, for a position this far past the second. Keys' cubic, with
+// OpenCV's slope of -0.75 at 1.
+DEVICE float4 cubic_weights(float past) {
+  constexpr float slope = -0.75f;
+  const float rest = 1.0f - past, outer = slope * past * rest;
+  auto inner = [](float d) { return fmaf(fmaf(slope + 2.0f, d, -slope - 3.0f), d * d, 1.0f); };
+  return {outer * rest, inner(past), inner(rest), outer * past};
 }
 
-// As OpenCV's, and weighted by alpha. Whole positions are the pixels' centres.
-template <typename Source>
-DEVICE float4 bicubic(const Source& source, float2 from, bool empty_outside = false) {
-  const int left = int(floorf(from.x)) - 1, top = int(floorf(from.y)) - 1;
-  auto weight = [&](int index, float position, int length) {
-    return empty_outside && unsigned(index) >= unsigned(length) ? 0.0f : cubic(index - position, -0.75f);
-  };
-  float4 sum = {};
+// Whole positions are the pixels' centres. `cell(column, row)` counts from the first of the 4×4.
+template <typename Cells>
+DEVICE float4 cubic_sum(float2 from, const Cells& cell) {
+  float4 across = cubic_weights(from.x - floorf(from.x)), down = cubic_weights(from.y - floorf(from.y)), sum = {};
 #pragma unroll
-  for (int i = 0; i < 16; ++i) {
-    const int column = left + i % 4, row = top + i / 4;
-    const float both = weight(column, from.x, source.width) * weight(row, from.y, source.height);
-    sum = multiply_add(sample_weighted(source, column, row), both, sum);
+  for (int row = 0; row < 4; ++row) {
+    float4 line = cell(0, row) * across.x;
+#pragma unroll
+    for (int column = 1; column < 4; ++column) line = multiply_add(cell(column, row), channel(across, column), line);
+    sum = multiply_add(line, channel(down, row), sum);
   }
   return sum;
+}
+
+template <typename Source>
+DEVICE float4 sample_or_empty(const Source& source, int x, int y, bool empty_outside) {
+  const float4 pixel = sample_weighted(source, x, y);
+  return empty_outside && (unsigned(x) >= unsigned(source.width) || unsigned(y) >= unsigned(source.height)) ? float4{} : pixel;
+}
+
+// Weighted by alpha. Not inlined, since it serves only what a block has not loaded.
+template <typename Source>
+__device__ __noinline__ float4 bicubic(const Source source, float2 from, bool empty_outside) {
+  const int left = int(floorf(from.x)) - 1, top = int(floorf(from.y)) - 1;
+  return cubic_sum(from, [&](int column, int row) { return sample_or_empty(source, left + column, top + row, empty_outside); });
+}
+
+// Stores `pixel_at(x, y, bicubic)` for each of the thread's pixels, where `bicubic` reads the source
+// at a position. The block first loads what lies between its corners' origins, and `Slack` around it.
+template <int Slack, typename Arguments, typename Origin, typename PixelAt>
+DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, bool empty_outside, PixelAt pixel_at) {
+  using Source = decltype(arguments.source);
+  constexpr int side = Arguments::block_width, capacity = 57 * 50;
+  static_assert(side == 32 && side == Arguments::block_height * Arguments::run_height);
+  __shared__ Cell<Source::channels> cells[capacity];
+  const auto& target = arguments.target;
+  const int2 corner = {int(blockIdx.x) * side, block_row(arguments) * side};
+  const float2 own = origin(min(corner.x + int(threadIdx.x % 2) * (side - 1), target.width - 1),
+                            min(corner.y + int(threadIdx.x / 2 % 2) * (side - 1), target.height - 1));
+  float xs[4], ys[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) xs[i] = __shfl_sync(~0u, own.x, i), ys[i] = __shfl_sync(~0u, own.y, i);
+  auto first = [](const float (&at)[4]) { return int(floorf(fminf(fminf(at[0], at[1]), fminf(at[2], at[3])))) - 1 - Slack; };
+  auto end = [](const float (&at)[4]) { return int(floorf(fmaxf(fmaxf(at[0], at[1]), fmaxf(at[2], at[3])))) + 3 + Slack; };
+  const int left = first(xs), top = first(ys), width = clamp(end(xs) - left, 4, 128);
+  // Neighbouring threads should read neighbouring banks, whichever way their row runs in the source.
+  const float dx = xs[1] - xs[0], dy = ys[1] - ys[0];
+  const int shear = fabsf(dy) < 0.6f * fabsf(dx) ? 0 : dx * dy < 0.0f ? 7 : 1, pitch = width + (shear - width & 7);
+  const int height = clamp(end(ys) - top, 4, capacity / pitch);
+
+  const float per_row = 1.0f / width;
+#pragma unroll 4
+  for (int i = threadIdx.y * side + threadIdx.x; i < width * height; i += Arguments::threads) {
+    const int row = (i + 0.5f) * per_row, column = i - row * width;
+    cells[row * pitch + column].set(sample_or_empty(arguments.source, left + column, top + row, empty_outside));
+  }
+  __syncthreads();
+
+  auto read = [&](float2 from) {
+    const int x = int(floorf(from.x)) - 1 - left, y = int(floorf(from.y)) - 1 - top;
+    if (unsigned(x) > unsigned(width - 4) || unsigned(y) > unsigned(height - 4)) return bicubic(arguments.source, from, empty_outside);
+    return cubic_sum(from, [&](int column, int row) { return cells[(y + row) * pitch + x + column].get(); });
+  };
+  const auto [x, first_row] = thread_position(arguments);
+#pragma unroll 1
+  for (int y = first_row; y < first_row + Arguments::run_height && inside(target, x, y); ++y)
+    store_weighted(target, x, y, pixel_at(x, y, read));
 }

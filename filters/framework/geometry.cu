@@ -2,22 +2,23 @@
 #include "framework/pixels.cuh"
 
 KERNEL move(const Arguments arguments) {
-  const auto [x, top] = thread_position(arguments);
-  if (x >= arguments.target.width) return;
-  float4 pixels[Arguments::run_height];
+  constexpr int columns = Arguments::run_width, rows = Arguments::run_height;
+  const auto& target = arguments.target;
+  const auto [left, top] = thread_position(arguments);
+  if (left >= target.width) return;
+  float4 pixels[rows][columns];
 #pragma unroll
-  for (int row = 0; row < Arguments::run_height; ++row) {
-    const int y = min(top + row, arguments.target.height - 1);
-    pixels[row] = arguments.source.load(arguments.start_x + x * arguments.across_x + y * arguments.down_x,
-                                        arguments.start_y + x * arguments.across_y + y * arguments.down_y);
+  for (int i = 0; i < rows * columns; ++i) {
+    const int x = min(left + i % columns, target.width - 1), y = min(top + i / columns, target.height - 1);
+    pixels[i / columns][i % columns] = arguments.source.load(arguments.start_x + x * arguments.across_x + y * arguments.down_x,
+                                                             arguments.start_y + x * arguments.across_y + y * arguments.down_y);
   }
 #pragma unroll
-  for (int row = 0; row < Arguments::run_height; ++row)
-    if (top + row < arguments.target.height) arguments.target.store(x, top + row, pixels[row]);
+  for (int row = 0; row < rows; ++row)
+    if (top + row < target.height) target.store_run(left, top + row, pixels[row]);
 }
 
 KERNEL warp(const Arguments arguments) {
-  const auto [x, y] = thread_position(arguments);
-  if (!inside(arguments.target, x, y)) return;
-  store_weighted(arguments.target, x, y, bicubic(arguments.source, arguments.origin(x, y), arguments.empty_outside));
+  for_warped_pixels<0>(arguments, arguments.origin, arguments.empty_outside,
+                       [&](int x, int y, const auto& bicubic) { return bicubic(arguments.origin(x, y)); });
 }

@@ -15,8 +15,11 @@ from culens.model.placement import Placement, Region, Warp, packed
 from culens.model.samples import Array
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
-# A narrow block reads few rows of the source at any angle.
-_WARP = kernel(__file__, "warp", block=(8, 16))
+_MOVE_RUNS = kernel(__file__, "move", block=(32, 4), run=(4, 4))
+# A narrow block reads few rows of the source.
+_TRANSPOSE_RUNS = kernel(__file__, "move", block=(4, 32), run=(4, 1))
+WARP_SHAPE = (32, 8), (1, 4)  # the block and the run of a kernel that calls for_warped_pixels
+_WARP = kernel(__file__, "warp", *WARP_SHAPE)
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 
 
@@ -49,7 +52,9 @@ class Move(NamedTuple):
             for name, pair in self._asdict().items()
             for axis, value in zip("xy", pair, strict=True)
         }
-        gpu.launch(_MOVE, target.size, source=source, target=target, **steps)
+        runs = _MOVE_RUNS if self.across[0] else _TRANSPOSE_RUNS
+        is_narrow = target.is_narrow and isinstance(source, Surface) and source.has_bytes
+        gpu.launch(runs if is_narrow else _MOVE, target.size, source=source, target=target, **steps)
 
 
 class GeometryFilter(Filter):

@@ -19,7 +19,7 @@ from culens.model.samples import Array
 Pair = tuple[int, int]
 _MOST_BLOCK_ROWS = 65535
 # About half a second on a slow card. A display's watchdog resets a card that is busy for 2 s.
-_MOST_OPERATIONS = 2e11
+MOST_OPERATIONS = 2e11
 USUAL_COST = 2000  # as much as any kernel takes that does not state its own
 
 
@@ -70,7 +70,7 @@ class Gpu(ABC):
         columns, rows = -(-size[0] // tile[0]), -(-size[1] // tile[1])
         band, row_cost = _MOST_BLOCK_ROWS, cost * size[0] * tile[1]
         if self.has_watchdog:
-            band = max(1, min(band, int(_MOST_OPERATIONS / row_cost)))
+            band = max(1, min(band, int(MOST_OPERATIONS / row_cost)))
         members, packed = pack(arguments)
         for first in range(0, rows, band):
             grid = (columns, min(band, rows - first))
@@ -101,7 +101,7 @@ class Gpu(ABC):
     def _pace(self, operations: float) -> None:
         """Windows hands queued launches to the card as one batch, which its watchdog times."""
         self._operations += operations
-        if self._operations > _MOST_OPERATIONS:
+        if self._operations > MOST_OPERATIONS:
             self._wait()
             self._operations = operations
 

@@ -32,14 +32,14 @@ template <typename Members>
 struct Mixed : Members {
   using Below = decltype(Members::below);
   using Mask = decltype(Members::mask);
-  static constexpr int channels = Below::channels;
+  static constexpr int channels = Below::channels < 4 ? 3 : 4;  // a filter may give grey a colour
   static constexpr bool raw = false, finite = false;
 
   DEVICE float4 joined(float4 given, float4 pixel, float amount) const {
-    const float4 above = made_finite<Mixed>(Below::completed(pixel));
+    const float4 above = made_finite<Mixed>(completed<channels>(pixel));
     float4 result = this->mix.template of_pixels<channels>(made_finite<Below>(given), above, amount);
     if constexpr (decltype(Members::mix)::has_missing) {
-      pixel = Below::completed(pixel);
+      pixel = completed<channels>(pixel);
 #pragma unroll
       for (int c = 0; c < 4; ++c) {
         if (!is_finite(channel(pixel, c))) channel(result, c) = channel(pixel, c);

@@ -1,11 +1,16 @@
 // Reading and writing pictures of any stored type as float4, with their range mapped to 0…1.
 //
 // A source has width, height, channels, raw and load(x, y). A target has width, height, raw and
-// either store and store_run, or finish(x, y, value) and an inner target.
+// either store and store_run, or finish(x, y, value) and an inner target. One channel means opaque
+// grey, which is loaded as three equal values.
 #pragma once
-#include "framework/storage.cuh"
+#include "framework/arrays.cuh"
 
+#if BATCH  // see batch.cu
+#define KERNEL template <typename Arguments> DEVICE void
+#else
 #define KERNEL template <typename Arguments> __global__ void __launch_bounds__(Arguments::threads)
+#endif
 
 template <typename Arguments>
 DEVICE int block_row(const Arguments& arguments) { return arguments.first_block_row + blockIdx.y; }
@@ -28,19 +33,35 @@ DEVICE int row_from(const Picture& picture, int y, int offset) {
   return offset < 0 ? max(y + offset, 0) : min(y + offset, picture.height - 1);
 }
 
+// A constant alpha, or equal channels, let the compiler drop all work on them.
+template <int Channels>
+DEVICE float4 completed(float4 pixel) {
+  return Channels == 4 ? pixel : with_alpha(Channels == 1 ? grey(pixel.x) : colour_of(pixel), 1.0f);
+}
+
+// A pixel in shared memory.
+template <int Channels>
+struct Cell {
+  float4 pixel;
+  DEVICE void set(float4 given) { pixel = given; }
+  DEVICE float4 get() const { return completed<Channels>(pixel); }
+};
+template <>
+struct Cell<1> {
+  float value;
+  DEVICE void set(float4 given) { value = given.x; }
+  DEVICE float4 get() const { return completed<1>({value}); }
+};
+
 template <typename Stored, int Channels, bool Raw>
 struct Pixels : Storage<Stored> {
   using Word = typename Format<Stored>::Word;
   static constexpr int channels = Channels;
   static constexpr bool raw = Raw;
-  static constexpr bool finite = Raw || sizeof(Word) < sizeof(float4);
+  static constexpr bool finite = Raw || !(is_same<Word, float> || is_same<Word, float4>);
 
-  // A constant alpha lets the compiler drop all work on it.
-  static DEVICE float4 completed(float4 pixel) {
-    return Channels == 4 ? pixel : with_alpha(colour_of(pixel), 1.0f);
-  }
-  static DEVICE float4 unpack(Word word) { return completed(Format<Stored>::unpack(word)); }
-  static DEVICE Word pack(float4 pixel) { return Format<Stored>::pack(completed(pixel)); }
+  static DEVICE float4 unpack(Word word) { return completed<Channels>(Format<Stored>::unpack(word)); }
+  static DEVICE Word pack(float4 pixel) { return Format<Stored>::pack(completed<Channels>(pixel)); }
 
   DEVICE float4 load(int x, int y) const { return unpack(this->read(x, y)); }
   DEVICE void store(int x, int y, float4 pixel) const { this->write(x, y, pack(pixel)); }
@@ -76,10 +97,14 @@ struct Pixels : Storage<Stored> {
 // Whether a picture's words are opaque pixels of this depth, and so need no conversion.
 template <typename Picture, typename Depth>
 constexpr bool holds = false;
-template <typename Depth, bool Raw>
-constexpr bool holds<Pixels<Depth, 3, Raw>, Depth> = Pixels<Depth, 3, Raw>::finite;
-template <bool Raw>
-constexpr bool holds<Pixels<RgbBytes, 3, Raw>, uchar4> = true;
+template <typename Stored, int Channels, bool Raw, typename Depth>
+constexpr bool holds<Pixels<Stored, Channels, Raw>, Depth> =
+    Channels < 4 && is_same<typename Format<Stored>::Depth, Depth> && Pixels<Stored, Channels, Raw>::finite;
+
+template <typename Picture>
+constexpr bool is_watched = false;
+template <typename Stored, int Channels>
+constexpr bool is_watched<Pixels<Watched<Stored>, Channels, false>> = true;
 
 // The base of a source that derives working values from another picture. It defines load.
 template <typename Members, int Channels>
@@ -116,14 +141,11 @@ DEVICE auto prefetch_mask(const Target& target, int x, int y, int) -> decltype(v
 template <typename Target>
 DEVICE void prefetch_mask(const Target&, int, int, long) {}
 
-DEVICE bool is_finite(float value) { return fabsf(value) <= 3.4028235e38f; }
-DEVICE bool is_finite(float3 colour) { return is_finite(colour.x) && is_finite(colour.y) && is_finite(colour.z); }
-
 // For what overflows between steps. NaN and minus infinity count as 0, and infinity as 1.
 DEVICE float made_finite(float value) { return is_finite(value) ? value : __saturatef(value); }
 template <typename Source>
 DEVICE float4 made_finite(float4 pixel) {
-  if constexpr (Source::finite) return pixel;
+  if constexpr (Source::finite || is_watched<Source>) return pixel;
   else return {made_finite(pixel.x), made_finite(pixel.y), made_finite(pixel.z), made_finite(pixel.w)};
 }
 

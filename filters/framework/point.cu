@@ -1,19 +1,30 @@
 // Any number of point filters in one pass.
 #include "framework/pixels.cuh"
 
+// A chain maps the colours of a run in place, so that it branches once for all of them.
 template <typename Members>
 struct End : Members {
-  DEVICE float3 operator()(float3 colour, int, int) const { return colour; }
+  template <int Length>
+  DEVICE void operator()(float3 (&)[Length], int, int) const {}
 };
 
 template <typename Members>
 struct Link : Members {
-  DEVICE float3 operator()(float3 colour, int x, int y) const {
+  template <int Length>
+  DEVICE void operator()(float3 (&colours)[Length], int x, int y) const {
     if (this->mix.opacity > 0.0f) {
-      const float3 mapped = this->map(colour, Site{this->canvas, this->canvas.left + x, this->canvas.top + y});
-      colour = this->mix.opacity < 1.0f ? this->mix(colour, mapped) : mapped;
+      float3 mapped[Length];
+#pragma unroll
+      for (int i = 0; i < Length; ++i)
+        mapped[i] = this->map(colours[i], Site{this->canvas, this->canvas.left + x + i, this->canvas.top + y});
+      if (this->mix.opacity < 1.0f) {
+#pragma unroll
+        for (int i = 0; i < Length; ++i) mapped[i] = this->mix(colours[i], mapped[i]);
+      }
+#pragma unroll
+      for (int i = 0; i < Length; ++i) colours[i] = mapped[i];
     }
-    return this->rest(colour, x, y);
+    this->rest(colours, x, y);
   }
 };
 
@@ -34,24 +45,27 @@ KERNEL map_points(const Arguments arguments) {
   if constexpr (Arguments::has_table) {
     static_assert(Arguments::threads == 256);
     const int level = threadIdx.y * Arguments::block_width + threadIdx.x;
-    const float3 entry = arguments.tabled(grey(level * (1.0f / 255)), 0, 0);
-    table[0][level] = entry.x, table[1][level] = entry.y, table[2][level] = entry.z;
+    float3 entry[1] = {grey(level * (1.0f / 255))};
+    arguments.tabled(entry, 0, 0);
+    table[0][level] = entry[0].x, table[1][level] = entry[0].y, table[2][level] = entry[0].z;
     __syncthreads();
   }
 
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
     if (!inside(arguments.source, x, top + row)) return;
-    float4 run[columns];
+    float3 colours[columns];
 #pragma unroll
     for (int i = 0; i < columns; ++i) {
       const auto word = words[row][i];
-      const float4 pixel = Source::unpack(word);
-      float3 colour = colour_of(pixel);
+      colours[i] = colour_of(Source::unpack(word));
       if constexpr (Arguments::has_table)
-        colour = {table[0][word & 255], table[1][word >> 8 & 255], table[2][word >> 16 & 255]};
-      run[i] = with_alpha(arguments.rest(colour, x + i, top + row), pixel.w);
+        colours[i] = {table[0][word & 255], table[1][word >> 8 & 255], table[2][word >> 16 & 255]};
     }
+    arguments.rest(colours, x, top + row);
+    float4 run[columns];
+#pragma unroll
+    for (int i = 0; i < columns; ++i) run[i] = with_alpha(colours[i], Source::unpack(words[row][i]).w);
     arguments.target.store_run(x, top + row, run);
   }
 }

@@ -88,9 +88,19 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
     _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]), is_long)
 
 
-def map_on_cuda(gpu: Gpu, source: Surface, target: Picture, map: Record, traits: Traits) -> None:
+def map_on_cuda(
+    gpu: Gpu,
+    source: Surface,
+    target: Picture,
+    map: Record,
+    traits: Traits,
+    per_channel: bool = False,
+) -> None:
     """Runs one struct that maps a colour, as the last pass of a filter of another family."""
-    _launch(gpu, source, target, _END, _chain([(map, Mix(1.0), canvas(traits))]))
+    chain = _chain([(map, Mix(1.0), canvas(traits))])
+    _launch(
+        gpu, source, target, *((chain, _END) if per_channel and source.has_bytes else (_END, chain))
+    )
 
 
 def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:

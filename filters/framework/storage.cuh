@@ -27,6 +27,7 @@ struct Format;
 
 template <>
 struct Format<uchar4> {
+  using Depth = uchar4;
   using Word = unsigned;
   static DEVICE Word opaque(Word word) { return word | 0xff000000u; }
   static DEVICE float4 unpack(Word word) {
@@ -41,6 +42,7 @@ struct Format<uchar4> {
 
 template <>
 struct Format<ushort4> {
+  using Depth = ushort4;
   using Word = uint2;
   static DEVICE Word opaque(Word word) { return {word.x, word.y | 0xffff0000u}; }
   static DEVICE float4 unpack(Word word) {
@@ -57,6 +59,7 @@ struct Format<ushort4> {
 
 template <>
 struct Format<float4> {
+  using Depth = float4;
   using Word = float4;
   static DEVICE float4 unpack(Word word) { return word; }
   static DEVICE Word pack(float4 pixel) { return pixel; }
@@ -64,6 +67,7 @@ struct Format<float4> {
 
 template <>
 struct Format<float> {
+  using Depth = float;
   using Word = float;
   static DEVICE float4 unpack(Word word) { return {word, word, word, 1.0f}; }
   static DEVICE Word pack(float4 pixel) { return pixel.x; }
@@ -71,6 +75,7 @@ struct Format<float> {
 
 template <>
 struct Format<unsigned short> {
+  using Depth = unsigned short;
   using Word = unsigned short;
   static DEVICE float4 unpack(Word word) { return Format<float>::unpack(from_biased<65535>(word | integer_bias_bits)); }
   static DEVICE Word pack(float4 pixel) { return Word(to_biased<65535>(pixel.x)); }

@@ -40,6 +40,9 @@ DEVICE float fused_dot(float3 a, float3 b) { return fmaf(a.x, b.x, fmaf(a.y, b.y
 DEVICE float largest(float3 colour) { return fmaxf(fmaxf(colour.x, colour.y), colour.z); }
 DEVICE float smallest(float3 colour) { return fminf(fminf(colour.x, colour.y), colour.z); }
 
+DEVICE bool is_finite(float value) { return fabsf(value) <= 3.4028235e38f; }
+DEVICE bool is_finite(float3 colour) { return is_finite(colour.x) && is_finite(colour.y) && is_finite(colour.z); }
+
 // Smoothstep.
 DEVICE float eased(float ramp) {
   ramp = __saturatef(ramp);
@@ -55,6 +58,11 @@ DEVICE float3 each(float3 colour, Function function) {
 }
 
 DEVICE float3 saturated(float3 colour) { return each(colour, [](float value) { return __saturatef(value); }); }
+
+template <typename A, typename B>
+constexpr bool is_same = false;
+template <typename A>
+constexpr bool is_same<A, A> = true;
 
 template <int Value>
 struct Index {

@@ -1,3 +1,4 @@
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, Self
@@ -5,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from culens.filters.framework import Array, AveragingFilter, Traits
-from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.arguments import Picture, Record, Surface
 from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.gpu import Gpu, kernel
@@ -15,8 +16,9 @@ from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
 from culens.model.placement import Placement
 
-_ACROSS = kernel(__file__, "resample", block=(32, 8), run=(1, 4))
-_DOWN = kernel(__file__, "resample", block=(32, 8), run=(4, 1))
+_RESAMPLE = kernel(__file__, "resample", block=(256, 1))
+_PICK = kernel(__file__, "pick_nearest", block=(32, 4), run=(4, 4))
+_GROUP, _ROWS = 4, 8  # as in resize.cu
 _COLUMNS = 64
 _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 # The ways to give a size, each with the values that leave it unused.
@@ -112,25 +114,76 @@ class Resize(AveragingFilter, GeometryFilter):
     def _weights(self, length: int, new_length: int) -> Any:
         from scipy.sparse import csr_array
 
-        stretch, support = max(length / new_length, 1), _SUPPORTS[self.method]
-        centres = (np.arange(new_length)[:, None] + 0.5) * length / new_length
-        reach = math.ceil(support * stretch)
-        sources = np.floor(centres).astype(np.intp) + np.arange(-reach, reach + 1)
-        weights = _SHAPES[support](np.abs(sources + 0.5 - centres) / stretch)
-        weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+        sources, weights = _taps(length, new_length, _SUPPORTS[self.method])
         starts = np.arange(new_length + 1) * sources.shape[1]
-        entries = weights.ravel(), np.clip(sources, 0, length - 1).ravel(), starts
+        entries = weights.ravel(), sources.ravel(), starts
         return csr_array(entries, shape=(new_length, length))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        support = constant(_SUPPORTS[self.method])
-        if _rows_first(source.size, target.size):
-            first, second, size = _ACROSS, _DOWN, (target.width, source.height)
-        else:
-            first, second, size = _DOWN, _ACROSS, (source.width, target.height)
-        halfway = gpu.scratch(size, source.channels)
-        gpu.launch(first, size, source=source, target=halfway, support=support)
-        gpu.launch(second, target.size, source=halfway, target=target, support=support)
+        if not (support := _SUPPORTS[self.method]):
+            columns, rows = (
+                gpu.table("int", _windows(*sides, 0, 1)[0])
+                for sides in zip(source.size, target.size, strict=True)
+            )
+            gpu.launch(_PICK, target.size, source=source, target=target, columns=columns, rows=rows)
+            return
+        # The kernel sums down first, which would make a sliver huge before it is narrowed.
+        if source.width * target.height > 4 * max(map(math.prod, (source.size, target.size))):
+            narrowed = gpu.scratch((target.width, source.height), source.channels)
+            _resample(gpu, source, narrowed, support)
+            source = narrowed
+        _resample(gpu, source, target, support)
+
+
+def _resample(gpu: Gpu, source: Surface, target: Picture, support: int) -> None:
+    def windows(length: int, new_length: int) -> Record:
+        starts, weights = _windows(length, new_length, support, _GROUP)
+        tables = {"starts": gpu.table("int", starts), "weights": gpu.table("float4", weights)}
+        return Record("Windows", _RESAMPLE.file, length=weights.shape[1], **tables)
+
+    across, down = map(windows, source.size, target.size)
+    # As many as fit one stretch of the source, or else enough that their overlap costs little.
+    threads, apart = _RESAMPLE.block[0], _GROUP * source.width / target.width
+    fitting = int((threads - 1 - across.members["length"]) / apart) + 1
+    groups = min(max(fitting, 4), threads // _ROWS)
+    gpu.launch(
+        _RESAMPLE,
+        target.size,
+        tile=(_GROUP * groups, _ROWS),
+        source=source,
+        target=target,
+        across=across,
+        down=down,
+        groups=groups,
+    )
+
+
+def _taps(length: int, new_length: int, support: int) -> tuple[Array, Array]:
+    """For each new position, the old ones that it reads and their weights."""
+    stretch = max(length / new_length, 1)
+    centres = (np.arange(new_length)[:, None] + 0.5) * length / new_length
+    reach = math.ceil(support * stretch)
+    sources = np.floor(centres).astype(np.intp) + np.arange(-reach, reach + 1)
+    weights = _SHAPES[support](np.abs(sources + 0.5 - centres) / stretch)
+    weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return sources.clip(0, length - 1), weights
+
+
+@functools.lru_cache(maxsize=16)
+def _windows(length: int, new_length: int, support: int, group: int) -> tuple[Array, Array]:
+    """Where each group of new positions starts to read, and its weights by place and position."""
+    sources, weights = _taps(length, new_length, support)
+    rows, taps = np.nonzero(weights)
+    groups, places = rows // group, sources[rows, taps]
+    firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+    # No window starts before that of an earlier group.
+    starts = np.minimum.accumulate(np.minimum.reduceat(places, firsts)[::-1])[::-1]
+    size = int((places - starts[groups]).max()) + 1
+    starts = np.minimum(starts, length - size).astype(np.int32)
+    cells = (groups * size + places - starts[groups]) * group + rows % group
+    summed = np.bincount(cells, weights[rows, taps], len(starts) * size * group).astype(np.float32)
+    starts.flags.writeable = summed.flags.writeable = False  # so they stay on the card
+    return starts, summed.reshape(-1, size, group)
 
 
 def _rows_first(size: tuple[int, int], new_size: tuple[int, int]) -> bool:

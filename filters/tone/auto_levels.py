@@ -39,6 +39,9 @@ class AutoLevels(histogram.WholeImageFilter):
         low, high = to_unit(ends)
         return np.clip((to_unit(colour) - low) / (high - low), 0, 1) if high > low else colour
 
+    def _is_per_channel(self, traits: Traits) -> bool:
+        return True
+
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         # For the low end and the high one: the key found so far, and the rank left within it.
         ends = gpu.buffer("unsigned", 4)

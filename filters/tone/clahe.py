@@ -30,6 +30,9 @@ class Clahe(histogram.WholeImageFilter):
         levels = levels if visible is None else np.where(visible, levels, 0)
         return histogram.with_luma(colour, equalizer.apply(levels), traits)
 
+    def _is_per_channel(self, traits: Traits) -> bool:
+        return False
+
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         # Unless both sides divide, OpenCV pads both.
         padded = any(side % self.tiles for side in source.size)

@@ -8,11 +8,7 @@ import PIL.Image
 import pytest
 
 import culens
-from culens.engine.cuda import driver, graph
-from culens.engine.cuda.library import Library
 from culens.filters import GaussianBlur
-from culens.render import device_calls
-from tests.filters.grid import by_name, typical
 from tests.filters.pictures import picture
 from tests.support.device_arrays import OnCard, from_card
 
@@ -86,27 +82,6 @@ def test_a_repeated_call_follows_its_arrays(device, steps, count):
         assert np.array_equal(from_card(device, culens.apply(given, steps)), wanted)
         culens.apply(given, steps, out=given)
         assert np.array_equal(from_card(device, given), wanted)
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_a_graph_puts_each_address_of_each_filter_in_place(emulated_device, monkeypatch, dtype):
-    """An address that the arguments did not name would stay a stand-in, far beyond all memory."""
-    launched = []
-
-    def launch(grid, block, stream, packed):
-        launched.append(np.frombuffer(packed, np.uint64))
-
-    monkeypatch.setattr(Library, "get", lambda self, variant: launch)
-    monkeypatch.setattr(device_calls, "_recording", device_calls._recording.__wrapped__)
-    monkeypatch.setattr(driver, "open_device", lambda *_: emulated_device)
-    given = OnCard(emulated_device, picture(dtype, 3))
-    for kind in by_name().values():
-        if graph.is_plain((culens.Step(typical(kind)),)):
-            culens.apply(given, typical(kind))
-    words = np.concatenate(launched).astype(float)
-    assert len(launched) > 50
-    for stand_in in graph._STAND_INS:
-        assert not (abs(words - stand_in) < 2**32).any()
 
 
 @pytest.mark.gpu

@@ -79,7 +79,7 @@ def test_bands_give_the_same_bits_and_only_a_watchdog_gets_them(engine, monkeypa
     batches, enqueue, wait = [[]], Queue._enqueue, Queue._wait
     monkeypatch.setattr(Queue, "_enqueue", lambda *a: (batches[-1].append(a[3][1]), enqueue(*a)))
     monkeypatch.setattr(Queue, "_wait", lambda queue: (batches.append([]), wait(queue)))
-    monkeypatch.setattr(gpu, "_MOST_OPERATIONS", 1)
+    monkeypatch.setattr(gpu, "MOST_OPERATIONS", 1)
     monkeypatch.setattr(device, "has_watchdog", False)
     whole = culens.apply(pixels, step)
     (rows,) = batches

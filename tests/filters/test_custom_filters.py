@@ -47,7 +47,7 @@ def test_runs_with_its_parameters_and_repeats_the_edge(device, depth, count):
 def test_it_goes_out_in_bands_unless_it_reads_the_grid(device, monkeypatch, row, launches):
     monkeypatch.setattr(device, "has_watchdog", True)
     save_filter("shift", SHIFT.replace("x - shift, y", f"x - shift, {row}"))
-    monkeypatch.setattr(gpu, "_MOST_OPERATIONS", 2e5 * 40 * 8)
+    monkeypatch.setattr(gpu, "MOST_OPERATIONS", 2e5 * 40 * 8)
     kernels, enqueue = [], Queue._enqueue
     monkeypatch.setattr(Queue, "_enqueue", lambda *a: (kernels.append(a[1].name), enqueue(*a)))
     pixels = picture("uint8", 3, (40, 24))

@@ -44,7 +44,7 @@ class ArrayView(NamedTuple):
     dtype: DType
     owner: object
 
-    def items(self, layout: Layout, bgr: bool) -> list[Strided]:
+    def items(self, layout: Layout, bgr: bool, most: int | None = None) -> list[Strided]:
         """The image, or each of a batch."""
         check_batch(self.shape, self.dtype, layout)
         is_batch = layout.startswith("n")
@@ -61,7 +61,7 @@ class ArrayView(NamedTuple):
                 self.dtype,
                 bgr,
             )
-            for index in range(self.shape[0] if is_batch else 1)
+            for index in range(self.shape[0] if is_batch else 1)[:most]
         ]
 
     def overlaps(self, other: "ArrayView") -> bool:

@@ -57,8 +57,13 @@ def _headers_digest() -> bytes:
     return hashlib.sha256(b"".join(headers().values())).digest()
 
 
-def write_program(kernel: Kernel, members: Members, byte_count: int, quick: bool) -> Program:
-    files = {kernel.file: None}
+def write_program(
+    kernel: Kernel, members: Members, byte_count: int, moving: tuple[int, ...], quick: bool
+) -> Program:
+    files, entry = {kernel.file: None}, f"{kernel.name}<Launch>"
+    if moving:
+        files[Path(__file__).with_name("batch.cu")] = None
+        entry = f"for_each_picture<Launch, {entry}, {', '.join(map(str, moving))}>"
     structs: list[str] = []
 
     def declare(members: Members) -> str:
@@ -77,7 +82,7 @@ def write_program(kernel: Kernel, members: Members, byte_count: int, quick: bool
     (block_width, block_height), (run_width, run_height) = kernel.block, kernel.run
     sources = "".join(f'#line 1 "{file.name}"\n{file.read_text("utf-8")}\n' for file in files)
     text = (
-        f"#define QUICK_BUILD {quick:d}\n"
+        f"#define QUICK_BUILD {quick:d}\n#define BATCH {bool(moving):d}\n"
         f'{kernel.prelude}#include "framework/pixels.cuh"\n{sources}'
         f'#line 1 "arguments.cu"\n{"".join(structs)}'
         "struct Launch {\n"
@@ -87,7 +92,7 @@ def write_program(kernel: Kernel, members: Members, byte_count: int, quick: bool
         f"  alignas(8) int first_block_row;\n{body}}};\n"
         f'static_assert(sizeof(Launch) == {byte_count}, "packed and declared arguments differ");\n'
     )
-    return Program(text, f"{kernel.name}<Launch>", quick)
+    return Program(text, entry, quick)
 
 
 class Cubin(NamedTuple):

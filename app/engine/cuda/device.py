@@ -25,13 +25,14 @@ class TimingEvent(Protocol):
         """In milliseconds."""
 
 
+Grid = tuple[int, ...]  # a third side counts the pictures of a batch
 # Takes the grid, the block, the stream and the packed arguments.
-Launcher = Callable[[Pair, Pair, Stream, bytes], None]
+Launcher = Callable[[Grid, Pair, Stream, bytes], None]
 
 
 class Launch(NamedTuple):
     launcher: Launcher
-    grid: Pair
+    grid: Grid
     block: Pair
     packed: bytes
 

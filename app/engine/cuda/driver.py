@@ -12,7 +12,7 @@ from typing import Any
 
 from culens.engine.cuda import compiler
 from culens.engine.cuda.compiler import Program
-from culens.engine.cuda.device import Device, Graph, Launch, Launcher, Stream, TimingEvent
+from culens.engine.cuda.device import Device, Graph, Grid, Launch, Launcher, Stream, TimingEvent
 from culens.engine.cuda.starting import driver_library, start_card
 from culens.filters.framework.gpu import Pair
 from culens.model.errors import CudaError, NotEnoughMemoryError
@@ -133,7 +133,7 @@ class _Card(Device):
             self._functions[key] = module.get_function(cubin.symbol)
         self.counts["kernels"] += 1
 
-        def launch(grid: Pair, block: Pair, stream: Stream, packed: bytes) -> None:
+        def launch(grid: Grid, block: Pair, stream: Stream, packed: bytes) -> None:
             # What PyCUDA's prepared calls end in. They would only pack the bytes a second time.
             self._functions[key]._launch_kernel(grid, (*block, 1), packed, 0, stream)
 
@@ -254,6 +254,6 @@ class _Graph:
     def _with_parameters(self, launch: Launch, name: str, *arguments: Any) -> list[Any]:
         node, packed = bindings().CUDA_KERNEL_NODE_PARAMS(), ctypes.c_char_p(launch.packed)
         node.func, node.kernelParams = self._function_of(launch.launcher), ctypes.addressof(packed)
-        node.gridDimX, node.gridDimY, node.gridDimZ = *launch.grid, 1
+        node.gridDimX, node.gridDimY, node.gridDimZ = launch.grid
         node.blockDimX, node.blockDimY, node.blockDimZ = *launch.block, 1
         return call(name, *arguments, node)

@@ -1,39 +1,52 @@
 """Turns a call on device arrays into a CUDA graph, which then serves every call like it.
 
-Planning and packing take longer than most kernels. The graph is built from the launches, since
-capturing a stream fails when another thread synchronises the context.
+Planning and packing take longer than most kernels. The graph is built from the launches for one
+picture, since capturing a stream fails when another thread synchronises the context. In a batch
+each launch covers many pictures.
 """
 
 import functools
 import struct
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from culens.edit.masks import ArrayPart, FilePart, Mask
 from culens.edit.step import Stack
-from culens.engine.cuda.device import Device, Launch
+from culens.engine.cuda.device import Device, Launch, Launcher
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.queue import Pool, Queue, aligned
 from culens.filters.framework.arguments import Buffer, Members, pointers_in
-from culens.filters.framework.gpu import USUAL_COST, Kernel, Pair, kernel
+from culens.filters.framework.gpu import MOST_OPERATIONS, USUAL_COST, Kernel, Pair, kernel
+from culens.filters.framework.inputs import MultiInputFilter
 from culens.filters.registry import built_in_filters
 from culens.model.samples import Array
 
 # While recording, each kind of memory lies amid a span of its own.
 _SPAN = 2**48
-SOURCE, TARGET, *_OWN = _STAND_INS = [index * _SPAN + _SPAN // 2 for index in range(1, 6)]
-_WORD = struct.Struct("<Q")
+SOURCE, TARGET, _IMAGES, _WORKING, _TABLES = _STAND_INS = range(3 * _SPAN // 2, 6 * _SPAN, _SPAN)
+_WORD = struct.Struct("<q")
 _CLEAR = kernel(__file__, "clear", block=(256, 1))
+# A batch goes in parts that stay within a grid's depth, and within this much working memory.
+_MOST_PICTURES, _MOST_BYTES = 65535, 2**29
+
+
+class Pictures(NamedTuple):
+    start: int  # the first one's address, less what the recording's lay past its stand-in
+    apart: int  # in bytes
 
 
 def is_plain(stack: Stack) -> bool:
-    """Whether the steps' values alone decide the launches."""
-    return all(not step.mask and type(step.filter) in _plain() for step in stack)
+    """Whether the steps read no other picture, and run no code of the user's."""
+    masks = (step.mask for step in stack if isinstance(step.mask, Mask))
+    has_pictures = any(isinstance(part, FilePart | ArrayPart) for m in masks for part in m.parts)
+    return not has_pictures and all(type(step.filter) in _plain() for step in stack)
 
 
 @functools.cache
 def _plain() -> set[type]:
-    return {kind for kind in built_in_filters() if all(p.kind != "path" for p in kind.parameters)}
+    return {kind for kind in built_in_filters() if not issubclass(kind, MultiInputFilter)}
 
 
 class _Span:
@@ -56,36 +69,70 @@ class _Span:
 class Recording(Queue):
     """A queue that notes its launches, and where their arguments hold addresses."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, is_batch: bool) -> None:
         self.device, self.library, self.loading_seconds = device, library_of(device), 0.0
         self.multiprocessors, self.is_paced = device.multiprocessors, False
-        images, working, _ = self._spans = [*map(_Span, _OWN)]
+        self._is_batch = is_batch
+        images, working = self._spans = _Span(_IMAGES), _Span(_WORKING)
         self.pool, self.arena, self.stream = Pool(images), working, self  # type: ignore[arg-type, assignment]
-        self._table_bytes = bytearray()
+        self._table_bytes = np.zeros(0, np.uint8)
         self._pointers: list[int] = []  # in the arguments of the launch at hand
-        self._launches: list[tuple[Launch, list[int]]] = []
-        self._placed: tuple[list[int], list[Launch]] = [], []
+        self._launches: list[tuple[Variant, Pair, bytes, list[int]]] = []
+        self._launchers: list[Launcher] = []
+        self._placed: tuple[object, list[Launch]] = None, []
         self._graph = device.new_graph()
 
-    def run(self, queue: Queue, source: int, target: int) -> None:
-        """The two addresses must be aligned as those of the recording were."""
+    def run(self, queue: Queue, source: Pictures, target: Pictures, count: int) -> None:
+        """The work is only enqueued on return."""
+        if not self._launchers:
+            self.library.get_all(variants := [each[0] for each in self._launches])
+            self._launchers = [*map(self.library.get, variants)]
+        images, own = self._spans[0].byte_count, sum(each.byte_count for each in self._spans)
+        allowed = _MOST_BYTES // max(own, 1), int(MOST_OPERATIONS / max(self._operations, 1))
+        at_once = max(1, min(count, _MOST_PICTURES, *allowed))
         queue.arena.start_step()
-        images, working, tables = (each.byte_count for each in self._spans)
-        own = queue.arena.take(images + working + tables)
-        starts = [source, target, own, own + images, own + images + working]
-        if tables:
-            queue._upload(starts[-1], np.frombuffer(self._table_bytes, np.uint8))
-        if starts != self._placed[0]:
-            self._placed = starts, [_placed(*each, starts) for each in self._launches]
-        self._graph(self._placed[1], queue.stream)
-        queue.stream.synchronize()
+        memory, tables = queue.arena.take(own * at_once), self._tables_in(queue)
+        for first in range(0, count, at_once):
+            if first and self.has_watchdog:
+                queue._wait()
+            places = [(start + first * apart, apart) for start, apart in (source, target)]
+            places += (memory, own), (memory + images, own), (tables, 0)
+            if (wanted := (places, min(at_once, count - first))) != self._placed[0]:
+                self._placed = wanted, [*self._place(*wanted)]
+            self._graph(self._placed[1], queue.stream)
+
+    def new_flag(self) -> int:
+        """The address of a word that kernels may set. Call it before any launch."""
+        return self.table("unsigned", np.zeros(1, np.uint32)).address
+
+    def is_flagged(self, queue: Queue) -> bool:
+        """It waits for the last run."""
+        if found := bool(queue.read(address := self._tables_in(queue), 1, np.uint32)[0]):
+            queue._clear(address, 4)
+        return found
+
+    def _tables_in(self, queue: Queue) -> int:
+        return queue.table("char", self._table_bytes).address if len(self._table_bytes) else 0
+
+    def _place(self, places: list[tuple[int, int]], count: int) -> Iterator[Launch]:
+        for launcher, (variant, grid, given, pointers) in zip(
+            self._launchers, self._launches, strict=True
+        ):
+            packed = bytearray(given)
+            for at in pointers:
+                span = (address := _WORD.unpack_from(given, at)[0]) // _SPAN - 1
+                _WORD.pack_into(packed, at, places[span][0] + address - _STAND_INS[span])
+                packed += _WORD.pack(places[span][1]) if at in variant.moving else b""
+            yield Launch(launcher, (*grid, count), variant.kernel.block, bytes(packed))
 
     def synchronize(self) -> None:
         pass
 
     def table(self, element: str, values: Array) -> Buffer:
-        self._table_bytes += values.tobytes().ljust(aligned(values.nbytes), b"\0")
-        return Buffer(f"const {element}", self._spans[-1].take(values.nbytes))
+        start, own = len(self._table_bytes), values.tobytes().ljust(aligned(values.nbytes), b"\0")
+        # Read-only, so that it stays on the card from call to call.
+        self._table_bytes = np.frombuffer(self._table_bytes.tobytes() + own, np.uint8)
+        return Buffer(f"const {element}", _TABLES + start)
 
     def launch(
         self,
@@ -100,8 +147,11 @@ class Recording(Queue):
         super().launch(kernel, size, tile, cost, **arguments)
 
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
-        launcher = self.library.get(Variant(kernel, members, len(packed)))
-        self._launches.append((Launch(launcher, grid, kernel.block, packed), self._pointers))
+        addresses = {at: _WORD.unpack_from(packed, at)[0] for at in self._pointers}
+        pointers = [at for at, address in addresses.items() if address]
+        moving = tuple(at for at in pointers if self._is_batch and addresses[at] < _TABLES)
+        variant = Variant(kernel, members, len(packed), moving)
+        self._launches.append((variant, grid, packed, pointers))
 
     def _wait(self) -> None:
         self.is_paced = True  # a graph cannot pause for a watchdog
@@ -109,12 +159,3 @@ class Recording(Queue):
     def _clear(self, address: int, byte_count: int) -> None:
         count = -(-byte_count // 16)
         self.launch(_CLEAR, (count, 1), cost=1, quads=Buffer("uint4", address), count=count)
-
-
-def _placed(launch: Launch, pointers: list[int], starts: list[int]) -> Launch:
-    packed = bytearray(launch.packed)
-    for at in pointers:
-        if address := _WORD.unpack_from(packed, at)[0]:
-            span = address // _SPAN - 1
-            _WORD.pack_into(packed, at, starts[span] + address - _STAND_INS[span])
-    return Launch(*launch[:3], bytes(packed))

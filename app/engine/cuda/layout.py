@@ -19,6 +19,7 @@ from culens.filters.framework.arguments import (
     Record,
     Surface,
     constant,
+    samples_for,
 )
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
@@ -49,19 +50,29 @@ class CardPixels(DevicePixels):
 
 def as_surface(array: Strided) -> Surface | None:
     """The same memory, if kernels can use it as it is."""
-    height, width, count = array.shape
-    if array.strides != (width * count, count, 1) or array.bgr or array.address % 16:
+    (height, width, count), dtype = array.shape, array.dtype
+    is_packed = array.strides[: 2 + (count > 1)] == (width * count, count, 1)[: 2 + (count > 1)]
+    is_planar = not is_packed and array.strides == (width, 1, width * height)
+    if dtype not in NATIVE_TYPES or not (is_packed or is_planar):
         return None
-    if count == 4 and array.dtype in NATIVE_TYPES:
-        return Surface(array.address, (width, height), PIXEL_TYPES[array.dtype], 4)
-    if count == 3 and array.dtype == UINT8 and width % 4 == 0:
-        return Surface(array.address, (width, height), RGB_BYTES, 3)
-    return None
+    is_reversed, has_runs = array.bgr and count > 2, width % 4 == 0
+    if is_packed and count == 4 and not is_reversed:
+        stored, alignment = PIXEL_TYPES[dtype], 16 if has_runs else 4 * dtype.itemsize
+    elif is_packed and count == 3 and dtype == UINT8 and has_runs and not is_reversed:
+        stored, alignment = RGB_BYTES, 4
+    else:
+        stored = samples_for(dtype, count, is_planar, is_reversed, has_runs)
+        alignment = dtype.itemsize * (4 if has_runs else 1)
+    if array.address % alignment:
+        return None
+    return Surface(
+        array.address, (width, height), stored, count if count % 2 else 4, flag=array.flag
+    )
 
 
 def surface_of(queue: Queue, array: Strided, traits: Traits) -> Surface:
-    """The same memory where that will do, and else a copy from the pool."""
-    if found := as_surface(array):
+    """In a stored type that everything reads: the same memory, or else a copy from the pool."""
+    if (found := as_surface(array)) and not found.is_samples:
         return Surface(found.address, found.size, found.stored, traits.device_channels)
     gather(queue, array, surface := queue.image(traits, traits.depth))
     return surface

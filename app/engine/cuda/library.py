@@ -29,6 +29,7 @@ class Variant(NamedTuple):
     kernel: Kernel
     members: Members
     byte_count: int
+    moving: tuple[int, ...] = ()  # in a batch, where the addresses lie that differ between pictures
 
     def program(self, quick: bool = False) -> Program:
         return write_program(*self, quick)

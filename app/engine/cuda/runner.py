@@ -198,7 +198,10 @@ class Runner:
         if sink.dtype not in NATIVE_TYPES and (picks := picks_of(plan)):
             self.queue.arena.start_step()
             layout.copy_picked(self.queue, pixels.array, picks, sink)
-        elif not sink.overlaps_source and (target := layout.as_surface(sink)):
+            return
+        if source := layout.as_surface(pixels.array):
+            self.cache.put(plan[0].key, source)
+        if not sink.overlaps_source and (target := layout.as_surface(sink)):
             self.run(plan, target)
         else:
             layout.scatter(self.queue, self.full_surface(plan, plan[-1].traits.depth), sink)

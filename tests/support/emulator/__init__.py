@@ -110,7 +110,7 @@ class EmulatedDevice(Device):
         header = (HERE / "cuda.h").read_text()
         text = f"""{header}{program.text}
             extern "C" int launch(const void* packed, const unsigned* shape) {{
-              auto thread = [](const void* given) {{ {program.entry}(*(const Launch*)given); }};
+              auto thread = [](const void* given) {{ call({program.entry}, given); }};
               return run_grid(thread, packed, shape);
             }}"""
         runtime = _runtime()
@@ -126,14 +126,15 @@ class EmulatedDevice(Device):
         def launch(grid, block, stream, packed):
             self._need_context()
             assert 0 < grid[0] < 2**31
-            assert 0 < grid[1] < 2**16
+            assert all(0 < side < 2**16 for side in grid[1:])
+            self.counts["launches"] += 1
             assert len(packed) <= 4096
             entry = library().launch
             with _one_grid_at_a_time:
                 sizes = {address: size for address, (_, size) in self.blocks.items()} | self.lent
                 ranges = np.array([(start, start + size) for start, size in sizes.items()], "u8")
                 runtime.set_ranges(ctypes.c_void_p(ranges.ctypes.data), len(ranges))
-                fault = entry(packed, (ctypes.c_uint * 4)(*grid, *block))
+                fault = entry(packed, (ctypes.c_uint * 5)(*(*grid, 1)[:3], *block))
                 assert not fault, f"{program.entry}: {FAULTS[fault]}"
                 is_guarded = runtime.are_guarded(len(self.blocks), GUARD_BYTES, POISON) & 1
                 assert is_guarded, f"{program.entry}: a write out of bounds"
@@ -181,7 +182,6 @@ class EmulatedDevice(Device):
 
     def new_graph(self):
         def run(launches, stream):
-            self.counts["graphs"] += 1
             for launcher, grid, block, packed in launches:
                 launcher(grid, block, stream, packed)
 

@@ -39,6 +39,9 @@ float copysignf(float, float), fmaf(float, float, float);
 double rint(double), floor(double), ceil(double), fabs(double), fmin(double, double), fmax(double, double);
 }
 
+template <typename Arguments>
+void call(void (*kernel)(Arguments), const void* packed) { kernel(*static_cast<const Arguments*>(packed)); }
+
 template <typename To, typename From>
 To same_bits(From from) {
   To to = {};

@@ -120,10 +120,10 @@ void check_access(const char* address, unsigned long size) {
 
 int run_grid(void (*thread)(const void*), const void* arguments, const unsigned* shape) {
   body = thread, body_arguments = arguments, fault = none;
-  gridDim = {shape[0], shape[1], 1}, blockDim = {shape[2], shape[3], 1};
+  gridDim = {shape[0], shape[1], shape[2]}, blockDim = {shape[3], shape[4], 1};
   const int threads = blockDim.x * blockDim.y;
-  for (unsigned block = 0; block < gridDim.x * gridDim.y && !fault; ++block) {
-    blockIdx = {block % gridDim.x, block / gridDim.x, 0};
+  for (unsigned block = 0; block < gridDim.x * gridDim.y * gridDim.z && !fault; ++block) {
+    blockIdx = {block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y};
     for (int i = 0; i < threads; ++i) fibres[i].state = ready, fibres[i].shuffles = 0;
     for (bool waiting = true; waiting;) {
       waiting = false;
