@@ -2,10 +2,13 @@
 
 import dataclasses
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
+import culens
 from culens.engine.cuda import compiler
 from culens.engine.cuda.compiler import Program
 from culens.model.errors import CudaError
@@ -64,3 +67,16 @@ def test_a_missing_nvrtc_names_the_extra(monkeypatch):
 def test_a_card_that_nvrtc_does_not_know_names_the_remedy(architecture, remedy):
     with pytest.raises(CudaError, match=f"cannot compile for this card.*{remedy}"):
         compiler.check_architecture(architecture)
+
+
+def test_a_first_export_compiles_its_steps_side_by_side(emulated_device, monkeypatch):
+    loaded, launched = {}, set()
+
+    def load(program):
+        loaded[program] = threading.current_thread() is threading.main_thread()
+        return lambda *_: launched.add(program)
+
+    monkeypatch.setattr(emulated_device, "load", load)
+    culens.apply(np.zeros((9, 9, 3), np.uint8), "invert", "bilateral", "sobel", engine="cuda")
+    assert sum(not is_waited_for for is_waited_for in loaded.values()) == 3
+    assert launched == loaded.keys()

@@ -14,15 +14,16 @@ from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda import layout
 from culens.engine.cuda.device import Device
+from culens.engine.cuda.library import library_of
 from culens.engine.cuda.preparation import Preparation, Shown, variants_of
 from culens.engine.cuda.queue import Queue
 from culens.engine.cuda.runner import Runner
 from culens.engine.measuring import on_cuda
 from culens.engine.measuring.questions import Differences, Map, Painting, Survey
-from culens.engine.node import Plan
+from culens.engine.node import Plan, pending
 from culens.engine.scopes import Scope, vertices_on_cuda
 from culens.engine.screen import halve_frame
-from culens.engine.sinks import Memory, Screen, Sink
+from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.filters.framework.arguments import Buffer, Surface
 from culens.filters.framework.traits import Traits
 from culens.model.errors import CulensError, NotEnoughMemoryError
@@ -40,7 +41,7 @@ class CudaEngine(Engine):
         self.description = device.name
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
-        with shared_runner(self.device) as runner:
+        with shared_runner(self.device, plan if isinstance(sink, HostArray) else None) as runner:
             return runner.run_or_tile([plan], lambda: runner.fill(plan, sink))
 
     def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
@@ -69,11 +70,19 @@ class SharedEngine(CudaEngine):
 
 
 @contextlib.contextmanager
-def shared_runner(device: Device) -> Iterator[Runner]:
+def shared_runner(device: Device, plan: Plan | None = None) -> Iterator[Runner]:
     """Lends a runner for work outside the window, with the device current, to one thread at a time.
 
     Work inside that work, such as a Python filter that calls `culens.apply`, gets another.
+    If a kernel is missing, all those of `plan` are compiled side by side.
     """
+
+    def compile_all() -> None:
+        # A kernel that does not compile raises at its own launch, which knows its filter.
+        with contextlib.suppress(CulensError):
+            needed = variants_of(pending(plan), None) if plan else []
+            library_of(device).get_all(dict.fromkeys(needed))
+
     (lock, idle), runner = _idle_runners(device), None
     with lock:
         try:
@@ -81,8 +90,10 @@ def shared_runner(device: Device) -> Iterator[Runner]:
                 runner = idle.pop() if idle else Runner(Queue(device))
                 try:
                     runner.queue.start_frame()
+                    runner.queue.before_compiling = compile_all
                     yield runner
                 finally:
+                    runner.queue.before_compiling = lambda: None
                     idle.append(runner)
                     runner.cache.clear()
         except BaseException:

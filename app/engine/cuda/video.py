@@ -40,7 +40,10 @@ class FrameEngine(CudaEngine):
         image, traits = described_as_result(plan), plan[-1].traits
         if native.is_native(image) and traits.colours == 3 and not traits.data_channel:
             depth = np.dtype(sink.dtype or traits.depth)
-            with suppress(CudaError, NotEnoughMemoryError), shared_runner(self.device) as runner:
+            with (
+                suppress(CudaError, NotEnoughMemoryError),
+                shared_runner(self.device, plan) as runner,
+            ):
                 pixels: Any = ResidentPixels(runner.queue, traits._replace(depth=depth), depth)
                 runner.run(plan, pixels.surface)
                 runner.queue.stream.synchronize()
