@@ -88,7 +88,7 @@ def window(paths: list[Path], engine: str) -> Times:
                 and len(user.frames) > count
                 and pipeline.image is user.document.image
                 and sensor_of(pipeline.image)
-                and user.frames[-1].size == _SIZE
+                and not user.frames[-1].is_preview
             )
         )
         return (time.perf_counter() - start) * 1000
