@@ -31,11 +31,11 @@ from culens.model.sensor import Sensor
 from culens.model.temperature import Light, as_shot, neutral_of
 
 # With these three, linear light becomes the finished picture.
-USUAL_SETTINGS = SourceSettings(raw="linear", sharpening=1.5, baseline_exposure=True)
+USUAL_SETTINGS = SourceSettings(raw="linear", sharpening=2, baseline_exposure=True)
 USUAL_EXPOSURE = Step(Exposure(stops=0.5))  # a camera puts middle grey 3 stops below its white
 USUAL_TONE_MAP = Step(ToneMap(operator="camera", contrast=1.4))
 
-_NOISE_DEVIATIONS = 4  # weaker detail is not sharpened
+_NOISE_DEVIATIONS = 3  # weaker detail is not sharpened
 _MOST_PREVIEWS = 3
 _previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
 

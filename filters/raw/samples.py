@@ -93,7 +93,7 @@ def noise_of(sensor: Sensor) -> Noise:
         runs = bends[:, : bends.shape[1] // _NOISE_RUN * _NOISE_RUN].reshape(-1, _NOISE_RUN)
         powers = np.square(runs).mean(axis=1)
         powers = powers[powers > 0]  # clipped areas have no noise
-        # A second difference has six times the variance, and the lowest fifth has 0.65 of that.
-        deviation = math.sqrt(np.quantile(powers, 0.2) / 6 / 0.65) if powers.size else 0.0
+        # A second difference has six times the variance, and the lowest twentieth has 0.45 of that.
+        deviation = math.sqrt(np.quantile(powers, 0.05) / 6 / 0.45) if powers.size else 0.0
         _noises[sensor] = Noise(deviation, pedestal)
     return _noises[sensor]

@@ -24,8 +24,7 @@ KERNEL sharpen(const Arguments arguments) {
       detail = fmaf(near, -tap(i / 5) * tap(i % 5), detail);
       if (i / 5 % 4 && i % 5 % 4) most = fmaxf(most, near), least = fminf(least, near);
     });
-    const float power = detail * detail;
-    const float sharp = root + detail * power * arguments.amount * fast_reciprocal(power + arguments.least_power);
+    const float sharp = root + detail * __saturatef((most - least) * arguments.per_threshold - 1.0f) * arguments.amount;
     const float gain = mix(fminf(fmaxf(sharp, least), most), sharp, 0.25f) * fast_reciprocal(root);
     arguments.target.store(x, y, with_alpha(colour_of(source.load(x, y)) * (gain * gain), 1.0f));
   }

@@ -16,7 +16,7 @@ class Sharpen(AreaFilter):
     """Sharpens the square root of luminance, so colour fringes get no stronger."""
 
     amount: float = number(1, 0, 10, "How much of the fine detail is added again.")
-    threshold: float = number(0, 0, 1e9, "Weaker detail is taken for noise.")
+    threshold: float = number(0, 0, 1e9, "Neighbours that differ less are taken for noise.")
 
     cpu_images = 2
 
@@ -27,19 +27,19 @@ class Sharpen(AreaFilter):
             luma = cv2.transform(light, luminance) if traits.colours == 3 else light[..., 0]
             root = np.sqrt(np.maximum(luma, 0) + _PEDESTAL)
             detail = root - cv2.sepFilter2D(root, -1, _TAPS, _TAPS)
-            power = detail * detail
-            sharp = root + detail * power * self.amount / (power + self._least_power)
+            least, most = cv2.erode(root, np.ones((3, 3))), cv2.dilate(root, np.ones((3, 3)))
+            share = ((most - least) * self._per_threshold - 1).clip(0, 1)
+            sharp = root + detail * share * self.amount
             # Beyond its neighbours' values a pixel would be a halo.
-            box = np.ones((3, 3))
-            within = np.minimum(np.maximum(sharp, cv2.erode(root, box)), cv2.dilate(root, box))
+            within = np.minimum(np.maximum(sharp, least), most)
             gain = np.square((within + (sharp - within) * _OVERSHOOT) / root)
             return np.asarray(light * cv2.merge([gain] * traits.colours).reshape(light.shape))
 
         return in_strips(strip, values, 2)
 
     @property
-    def _least_power(self) -> float:
-        return self.threshold**2 + 1e-12
+    def _per_threshold(self) -> float:
+        return 1 / max(self.threshold, 1e-6)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         gpu.launch(
@@ -48,6 +48,6 @@ class Sharpen(AreaFilter):
             source=source,
             target=target,
             amount=self.amount,
-            least_power=self._least_power,
+            per_threshold=self._per_threshold,
             luminance=traits.encoding.luminance,
         )
