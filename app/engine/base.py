@@ -3,17 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from culens.edit.step import Stack, range_shown
 from culens.engine import native
+from culens.engine.analyses import Analyses
+from culens.engine.cache import Cache, full_key
 from culens.engine.measuring.questions import Counts, Differences, Map, Painting, Pair, Survey
-from culens.engine.node import Load, Node, Plan
+from culens.engine.node import Load, Plan, image_of
 from culens.engine.plan import picks_of
 from culens.engine.scopes import Scope
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
+from culens.engine.tiles import Tile, tile_of
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.traits import Traits
 from culens.model.image import Image
@@ -40,6 +43,8 @@ class Output:
     has_loaded: bool = False  # the time includes bringing the source to the engine
     ends: ValueRange | None = None  # of a painting's colour map
     has_compiled: bool = False  # the times may include waiting for a kernel
+    # Where only a region was drawn. The sink then starts with the rows of the tile's result.
+    tile: Tile | None = None
 
 
 class FullResult(ABC):
@@ -47,12 +52,21 @@ class FullResult(ABC):
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.traits = plan, plan[-1].traits
+        self._held = Region(0, 0, *self.traits.size)
+
+    def as_part_of(self, plan: Plan) -> Self:
+        """Makes a tile's result answer `read` in the place of the whole."""
+        self._held = Region(*self.traits.whole[:2], *self.traits.size)
+        self.plan, self.traits = plan, plan[-1].traits
+        return self
 
     def read(self, region: Region) -> Array:
         """(height, width, channels) of a region inside it, as an export would hold them."""
         exact = _copied_pixels(self.plan, region)
-        image = image_of(self.plan[0])
-        return native.in_own_values(self.read_native(region), image) if exact is None else exact
+        if exact is not None:
+            return exact
+        pixels = self.read_native(region.relative_to(self._held))
+        return native.in_own_values(pixels, image_of(self.plan[0]))
 
     def pair_with(self, reference: "FullResult", channel: int = -1) -> Pair:
         images = image_of(reference.plan[0]), image_of(self.plan[0])
@@ -92,9 +106,26 @@ class Evaluator(ABC):
 
     stream = 0  # on which to map and unmap the memory that is lent to it
 
-    @abstractmethod
+    _cache: Cache[Any]
+    _analyses: Analyses
+
     def retain(self, plans: Sequence[Plan]) -> None:
         """Frees what belongs to none of these. Call it before one of them is evaluated."""
+        self._cache.retain(plans)
+        self._analyses.retain(plans)
+
+    def has_full_result(self, plan: Plan) -> bool:
+        return full_key(plan[-1]) in self._cache.values
+
+    def tile(self, plan: Plan, region: Region, must_be_exact: bool) -> Tile | None:
+        """For a region of the result, from what is cached. None where that would save nothing."""
+        found = ((node.key, self._analyses.of(node)) for node in plan if node.indices)
+        analyses = {key: kept for key, kept in found if kept and (kept[1] or not must_be_exact)}
+        tile = tile_of(plan, region, self._cut, self._cache.values, analyses)
+        return None if tile.plan[-1] is plan[-1] else tile
+
+    def _cut(self, pixels: Any, region: Region) -> Any:
+        return pixels[region.slices]
 
     @abstractmethod
     def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
@@ -136,12 +167,6 @@ class Engine(ABC):
 
     def free_memory(self) -> None:  # noqa: B027
         """Gives back what `evaluate` holds on to for its next call."""
-
-
-def image_of(node: Node) -> Image:
-    assert isinstance(node.operation, Load)
-    assert node.operation.image
-    return node.operation.image
 
 
 def described_as_result(plan: Plan) -> Image:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from culens.engine import native
+from culens.engine.analyses import Analyses
 from culens.engine.base import (
     Engine,
     Evaluator,
@@ -18,7 +19,6 @@ from culens.engine.base import (
     Timing,
     Value,
     host_output,
-    image_of,
 )
 from culens.engine.cache import BUDGET_BYTES, Cache, full_key
 from culens.engine.data_channel import apart_on_cpu
@@ -26,7 +26,7 @@ from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.measuring import on_cpu
 from culens.engine.measuring.questions import Differences, Map, Painting, Pair, Survey
-from culens.engine.node import Apply, Node, Plan, Points, pending
+from culens.engine.node import Apply, Cut, Node, Plan, Points, image_of, pending
 from culens.engine.scopes import Scope, vertices_on_cpu
 from culens.engine.screen import is_shown_as_stored, present
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
@@ -109,9 +109,7 @@ class HostResult(FullResult):
 class CpuEvaluator(Evaluator):
     def __init__(self) -> None:
         self._cache: Cache[Array] = Cache(lambda _: None, BUDGET_BYTES)
-
-    def retain(self, plans: Sequence[Plan]) -> None:
-        self._cache.retain(plans)
+        self._analyses = Analyses()
 
     def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
         assert isinstance(sink, Screen)
@@ -129,6 +127,7 @@ class CpuEvaluator(Evaluator):
 
     def close(self) -> None:
         self._cache.clear()
+        self._analyses.retain([])
 
     def _compute(self, plan: Plan, shown: ValueRange) -> list[Timing]:
         """Leaves the full result in the cache, since here keeping it costs no time."""
@@ -143,10 +142,12 @@ class CpuEvaluator(Evaluator):
             start, inputs = time.perf_counter(), [cache.values[each.key] for each in node.inputs]
             if node is order[-1]:
                 dtype = UINT8 if is_rounded or node.is_mask else None
-                cache.put(full_key(node), _run_node(node, inputs, dtype))
+                with self._analyses.around(node):
+                    cache.put(full_key(node), _run_node(node, inputs, dtype))
             else:
                 cache.make_room(_byte_count(node.traits), order[position:])
-                pixels = _run_node(node, inputs, None)
+                with self._analyses.around(node):
+                    pixels = _run_node(node, inputs, None)
                 cache.put(node.key, pixels, pixels.nbytes, node.is_mask)
             timings.append(Timing(node.indices, time.perf_counter() - start))
         return timings
@@ -192,6 +193,8 @@ def _run_whole(plan: Plan, dtype: DType) -> Array:
 def _run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
     """Without a `dtype` the result is unrounded, in whichever native type holds it."""
     operation, traits = node.operation, node.traits
+    if isinstance(operation, Cut):
+        return np.ascontiguousarray(inputs[0][operation.region.slices])
     if isinstance(operation, Stage):
         stop_if_cancelled()
         with _memory_for(_byte_count(traits)):

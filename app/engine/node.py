@@ -5,10 +5,12 @@ import math
 from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from culens.edit.step import Stack
 from culens.engine.masks.stage import Stage
 from culens.filters.framework import missing
+from culens.filters.framework.analysis import Analysis
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.geometry import placement_of
@@ -42,6 +44,7 @@ class Apply(NamedTuple):
     mix: Mix | None = None  # as for Points
     region: Region | None = None  # all that the filter must see, where the Mix's mask is small
     context: Context | None = None  # for a MultiInputFilter
+    analysis: Analysis | None = None  # of the whole picture, for a tile
 
     def named(self, inputs: Sequence[Value]) -> dict[str, Value]:
         """Of the values of its node's inputs, those that the filter has declared."""
@@ -49,13 +52,27 @@ class Apply(NamedTuple):
         return {name: inputs[at - len(declared)] for at, (name, _) in enumerate(declared)}
 
 
-Operation = Load | Points | Apply | Mix | Stage
+class Cut(NamedTuple):
+    """A region of its input, in the type that the input is stored in."""
+
+    region: Region
+
+
+Operation = Load | Points | Apply | Mix | Stage | Cut
 
 
 class Key:
     """Nodes with equal operations and input keys share one, and so give equal pixels."""
 
     __slots__ = ("__weakref__",)
+
+
+_keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
+
+
+def key_of(identity: Hashable) -> Key:
+    """It is interned, so that comparing two costs the same however long the stack is."""
+    return _keys.setdefault(identity, Key())
 
 
 @dataclass(eq=False, slots=True)
@@ -79,7 +96,18 @@ class Node:
 
     @property
     def is_mask(self) -> bool:
-        return isinstance(self.operation, Stage)
+        return isinstance(self.uncut.operation, Stage)
+
+    @property
+    def uncut(self) -> "Node":
+        return self.inputs[0] if isinstance(self.operation, Cut) else self
+
+    @property
+    def source(self) -> "Node":
+        node = self
+        while node.inputs:
+            node = node.inputs[0]
+        return node
 
     @property
     def can_run_in_region(self) -> bool:
@@ -89,10 +117,19 @@ class Node:
         )
         return is_area and not self.traits.window and bool(self.input_region(Region(0, 0, 1, 1)))
 
-    def input_region(self, region: Region) -> Needs | None:
+    @property
+    def analysed_values(self) -> Hashable:
+        """Those that its analysis depends on. None unless an analysis lets it run in a tile."""
+        if not (isinstance(self.operation, Apply) and self.operation.filter._has_analysis):
+            return None
+        needs = self.input_region(Region(0, 0, 1, 1), is_analysed=True)
+        return needs.analysis if needs else None
+
+    def input_region(self, region: Region, is_analysed: bool = False) -> Needs | None:
         """What a region of its result depends on. None if that is the whole picture."""
         if isinstance(operation := self.operation, Apply):
-            return missing.input_region(operation.filter, region, self.inputs[0].traits)
+            needs = missing.input_region(operation.filter, region, self.inputs[0].traits)
+            return needs if needs and (is_analysed or needs.analysis is None) else None
         return operation.input_region(region) if isinstance(operation, Stage) else Needs(region)
 
     @property
@@ -111,13 +148,16 @@ class Node:
     @property
     def coordinates(self) -> Placement:
         """The map from a picture to mask coordinates."""
-        source = self
-        while source.inputs:
-            source = source.inputs[0]
-        return mask_coordinates(self.placement, source.traits.size)
+        return mask_coordinates(self.placement, self.source.traits.size)
 
 
 Plan = list[Node]  # the source is first, inputs come before their readers, and the result is last
+
+
+def image_of(node: Node) -> Image:
+    assert isinstance(node.operation, Load)
+    assert node.operation.image
+    return node.operation.image
 
 
 def pending(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from weakref import WeakValueDictionary
 
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
 from culens.edit.step import Stack, Step, mask_owner
@@ -14,7 +13,18 @@ from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.snap import Snap
 from culens.engine.masks.stage import Stage
-from culens.engine.node import Apply, Key, Load, Node, Operation, Plan, Points, mask_coordinates
+from culens.engine.node import (
+    Apply,
+    Cut,
+    Key,
+    Load,
+    Node,
+    Operation,
+    Plan,
+    Points,
+    key_of,
+    mask_coordinates,
+)
 from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.geometry import copies_pixels, placement_of
@@ -37,7 +47,6 @@ _WHOLE, _OFF = Mix(1.0), Mix(0.0)
 
 # Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
 ImageReader = Callable[[FilePart | ArrayPart | Input, Metadata], Image]
-_keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
 
 
 def plan(
@@ -101,8 +110,7 @@ class _Planner:
         identity: Hashable,
         indices: tuple[int, ...] = (),
     ) -> Node:
-        """Its key is interned, so that comparing two costs the same however long the stack is."""
-        key = _keys.setdefault(identity, Key())
+        key = key_of(identity)
         return self.nodes.setdefault(key, Node(operation, inputs, traits, key, indices))
 
     def add_steps(self, count: int) -> None:
@@ -326,6 +334,8 @@ def picks_of(nodes: Plan) -> Picks | None:
         if isinstance(operation, Apply) and copies_pixels(operation.filter, given[0].traits):
             placement = placement_of(operation.filter, given[0].traits) or Placement()
             picks = picks.then(placement.picks(node.traits.size))
+        elif isinstance(operation, Cut):
+            picks = picks.then(Placement(operation.region[:2]).picks(node.traits.size))
         elif not node.is_copy:
             return None
     return picks

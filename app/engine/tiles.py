@@ -1,21 +1,34 @@
 """Turns a plan into the plan of one region of its result, which gets the same bits."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from culens.engine.base import image_of
-from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.stage import Stage
-from culens.engine.node import Apply, Key, Load, Node, Plan, Points, extent_of
+from culens.engine.node import (
+    Apply,
+    Cut,
+    Key,
+    Load,
+    Node,
+    Operation,
+    Plan,
+    Points,
+    extent_of,
+    image_of,
+    key_of,
+)
+from culens.filters.framework.analysis import Analysis
 from culens.filters.framework.geometry import Move, MovingFilter, placement_of
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.traits import Traits
 from culens.model.placement import Placement, Region
+
+Cutter = Callable[[Any, Region], Any]  # gives a region of a source's pixels
 
 
 class _Moved(MovingFilter):
@@ -34,6 +47,13 @@ class _Moved(MovingFilter):
 class Tile(NamedTuple):
     plan: Plan
     kept: Region  # of that plan's result, whose margin is of no use
+    is_exact: bool  # false where a step runs with an analysis of an earlier picture
+
+    @property
+    def place(self) -> Region:
+        """Of the kept part, in the whole result."""
+        left, top, *_ = self.plan[-1].traits.whole
+        return self.kept._replace(x=left + self.kept.x, y=top + self.kept.y)
 
 
 def first_untileable(plan: Plan) -> Node | None:
@@ -49,58 +69,84 @@ def first_untileable(plan: Plan) -> Node | None:
 
 def extents(plan: Plan, region: Region) -> dict[Key, Region]:
     """Where each node must run for a region of the result. A source's is all that is read of it."""
+    return _walk(plan, region, (), ())[0]
+
+
+def _walk(
+    plan: Plan, region: Region, cached: Container[Hashable], analysed: Container[Key]
+) -> tuple[dict[Key, Region], set[Key]]:
+    """The extents, and the nodes that stay as they are."""
     # What must be right, and what must merely exist. Grids would add up if these were one.
-    exact, found = {plan[-1].key: region}, {plan[-1].key: region}
+    exact, found, whole = {plan[-1].key: region}, {plan[-1].key: region}, set[Key]()
     for node in reversed(plan):
-        if node.key not in found or node.is_load:
+        if node.key not in found:
             continue
-        needs = node.input_region(exact[node.key])
+        is_cached, needs = node.key in cached and node is not plan[-1], None
+        if not is_cached and node.key not in whole:
+            needs = node.input_region(exact[node.key], node.key in analysed)
         if not needs:
+            whole.add(node.key)
             found[node.key] = _whole(node)
-        else:
+        elif not node.is_load:
             around = found[node.key] if _placement(node) else needs.region.union(found[node.key])
             found[node.key] = extent_of(needs._replace(region=around), node.traits.size)
-        for index, (each, read) in enumerate(_reads(node, found[node.key])):
-            is_asked = not index or _lines_up(node)
-            right = (needs and is_asked and needs.region.within(each.traits.size)) or read
+        for index, (each, read) in enumerate(() if is_cached else _reads(node, found[node.key])):
+            if not needs or (index and not _lines_up(node)):
+                whole.add(each.key)
+            right = (needs and needs.region.within(each.traits.size)) or read
             exact[each.key] = right.union(exact.get(each.key, right))
             found[each.key] = read.union(found.get(each.key, read))
-    return found
+    return found, whole
 
 
 def tile_of(
     plan: Plan,
     region: Region,
-    cut: Callable[[Any, Region], Any] = lambda pixels, region: pixels[region.slices],
+    cut: Cutter = lambda pixels, region: pixels[region.slices],
+    cached: Container[Hashable] = (),
+    analyses: Mapping[Key, tuple[Analysis, bool]] = {},
 ) -> Tile:
-    """`cut` gives a region of a source's pixels."""
-    found, nodes = extents(plan, region), dict[Key, Node]()
+    """It starts from the whole results that are `cached`.
+
+    Each of the `analyses` lets a node run in the tile, and comes with whether it is exact.
+    """
+    (found, whole), is_exact = _walk(plan, region, cached, analyses), True
+    nodes: dict[Key, Node] = {}
 
     @functools.cache
     def part(node: Node, extent: Region) -> Node:
-        # A cut in mid-plan would change the type that these two are stored in.
-        if extent != found[node.key] and not isinstance(node.operation, Load | Paint):
-            made = _cut(part(node, found[node.key]), found[node.key], extent)
+        nonlocal is_exact
+        operation: Operation
+        inputs: tuple[Node, ...] = ()
+        if extent != (held := found[node.key]):
+            operation, inputs = Cut(extent.relative_to(held)), (part(node, held),)
+        elif node.key in whole:
+            return node
         else:
             reads = _reads(node, extent)
             inputs = tuple(part(each, read) for each, read in reads)
             if extent == _whole(node) and inputs == node.inputs:
-                made = node
-            elif isinstance(load := node.operation, Load):
-                image = image_of(node)
-                held = Region(*image._metadata.window or (0, 0, 0, 0))  # Dask holds only a chunk
-                image = replace(image, pixels=cut(image.pixels, extent.relative_to(held)))
-                made = Node(load._replace(image=image), (), node.traits.in_tile(extent), Key())
-            else:
-                operation = _in_tile(node, extent, reads[0][1] if reads else extent)
-                made = Node(operation, inputs, node.traits.in_tile(extent), Key(), node.indices)
-        return nodes.setdefault(made.key, made)
+                return nodes.setdefault(node.key, node)
+            operation = _in_tile(node, extent, reads[0][1] if reads else extent, cut)
+        analysis, is_current = analyses.get(node.key, (None, True))
+        if analysis and isinstance(operation, Apply):
+            operation, is_exact = operation._replace(analysis=analysis), is_exact and is_current
+        key = key_of((node.key, extent, analysis, *(each.key for each in inputs)))
+        indices = () if isinstance(operation, Cut) else node.indices
+        made = Node(operation, inputs, node.traits.in_tile(extent), key, indices)
+        return nodes.setdefault(key, made)
 
+    # Whole nodes come with all that they are made of, in case the cache loses them.
+    listed = set(whole)
+    for node in reversed(plan):
+        listed.update(each.key for each in node.inputs if node.key in listed)
     # In order, so that the recursion stays shallow however long the stack is.
     for node in plan:
-        if node.key in found and (node is plan[0] or not node.is_load):
+        if node.key in listed:
+            nodes[node.key] = node
+        if node.key in found:
             part(node, found[node.key])
-    return Tile([*nodes.values()], region.relative_to(found[plan[-1].key]))
+    return Tile([*nodes.values()], region.relative_to(found[plan[-1].key]), is_exact)
 
 
 def _whole(node: Node) -> Region:
@@ -130,9 +176,15 @@ def _reads(node: Node, extent: Region) -> list[tuple[Node, Region]]:
     ]
 
 
-def _in_tile(node: Node, extent: Region, read: Region) -> Any:
+def _in_tile(node: Node, extent: Region, read: Region, cut: Cutter) -> Any:
     """The node's operation, from `read` of its input to `extent` of its result."""
     operation = node.operation
+    if isinstance(operation, Load):
+        image = image_of(node)
+        held = Region(*image._metadata.window or (0, 0, 0, 0))  # Dask holds only a chunk
+        return operation._replace(
+            image=replace(image, pixels=cut(image.pixels, extent.relative_to(held)))
+        )
     if isinstance(operation, Stage):
         return operation.in_tile(extent, read)
     if isinstance(operation, Points):
@@ -146,10 +198,3 @@ def _in_tile(node: Node, extent: Region, read: Region) -> Any:
 def _move(placement: Placement, extent: Region, read: Region) -> Apply:
     start = np.floor(placement.in_source(extent.x + 0.5, extent.y + 0.5)) - read[:2]
     return Apply(_Moved(steps=np.rint([start, *placement[1:3], extent[2:]]).tolist()))
-
-
-def _cut(node: Node, held: Region, extent: Region) -> Node:
-    if node.is_mask:
-        stage = Resample(extent[2:], Placement(extent.relative_to(held)[:2]))
-        return Node(stage, (node,), stage.traits, Key())
-    return Node(_move(Placement(), extent, held), (node,), node.traits.in_tile(extent), Key())

@@ -92,6 +92,9 @@ class Region(NamedTuple):
         right = max(self.x + self.width, other.x + other.width)
         return Region(x, y, right - x, max(self.y + self.height, other.y + other.height) - y)
 
+    def covers(self, other: "Region") -> bool:
+        return self.union(other) == self
+
     def grown(self, margin: int) -> "Region":
         x, y, width, height = self
         return Region(x - margin, y - margin, width + 2 * margin, height + 2 * margin)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from culens.edit.step import Stack
-from culens.engine.base import FullResult, image_of
+from culens.engine.base import FullResult
 from culens.engine.measuring.questions import Survey
+from culens.engine.node import image_of
 from culens.engine.scopes import VERTEX_BYTES, Scope
 from culens.engine.sinks import Memory
 from culens.files.profiles import display_table
@@ -70,6 +71,9 @@ class Values(_Exact):
     region: Region
     compares = True
 
+    def region_read(self) -> Region:
+        return self.region
+
     def answer(self, results: Sequence[FullResult], *_: object) -> Reading | None:
         region = self.region.within(results[0].traits.size) if results else None
         if not region:
@@ -95,6 +99,10 @@ class ScopeVertices(Probe):
     @property
     def byte_count(self) -> int:
         return self.scope.vertex_count * VERTEX_BYTES
+
+    def inputs_in_region(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...] | None:
+        sample = sampled(panes[0], time)
+        return (sample,) if sample.scale < 1 else None
 
     def answer(self, results: Sequence[FullResult], pane: Pane, buffer: Memory | None) -> Scope:
         assert buffer
@@ -191,6 +199,9 @@ class Selection(_Exact):
     def region(self) -> Region:
         (left, right), (top, bottom) = map(sorted, zip(self.start, self.end, strict=True))
         return Region(left, top, right - left + 1, bottom - top + 1)
+
+    def region_read(self) -> Region:
+        return self.region
 
     def answer(self, results: Sequence[FullResult], *_: object) -> Table | None:
         region = self.region.within(results[0].traits.size) if results else None

@@ -19,6 +19,7 @@ from culens.engine.node import Plan
 from culens.engine.plan import mask_plan, plan, result_traits
 from culens.engine.screen import reduced
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
+from culens.engine.tiles import Tile
 from culens.files.reading import sensor_of
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
@@ -29,6 +30,7 @@ from culens.filters.framework.traits import Traits
 from culens.filters.geometry.rotate import Rotate
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, range_of
+from culens.model.placement import Region
 from culens.model.samples import ValueRange
 from culens.render.developing import clipped, developed
 from culens.render.sources import Source
@@ -119,6 +121,15 @@ class Probe(ABC):
         """The panes whose results it reads. It is asked again whenever they change."""
         return (panes[0],)
 
+    def region_read(self) -> Region | None:
+        """All that it reads of its inputs, if that is only a region."""
+        return None
+
+    def inputs_in_region(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...] | None:
+        """Its inputs while only a region is drawn. None if it needs the whole frame."""
+        inputs = self.inputs(panes, time)
+        return inputs if panes[0] not in inputs or self.region_read() else None
+
     @abstractmethod
     def answer(self, results: Sequence[FullResult], pane: Pane, buffer: Memory | None) -> Any:
         """On the worker's thread, with a result for each input, and the request's first pane."""
@@ -128,6 +139,12 @@ class Request(NamedTuple):
     panes: tuple[Pane, ...]
     time: int = 0  # the index of each source's frame
     probes: tuple[Probe, ...] = ()
+    region: Region | None = None  # of the result. Panes draw only this, where that saves work.
+    must_be_exact: bool = False  # then no step runs in it with an analysis of an earlier picture
+
+    def inputs_of(self, probe: Probe) -> tuple[Pane, ...]:
+        partial = probe.inputs_in_region(self.panes, self.time) if self.region else None
+        return probe.inputs(self.panes, self.time) if partial is None else partial
 
     def slot(self, index: int) -> int:
         """A pane's place from request to request. Masks and paintings have their own."""
@@ -162,20 +179,22 @@ class Renderer:
         self.evaluator: Evaluator | None = engine.evaluator() if caches else None
         # The last plan of each pane, of its preview and of each kind of probe, with its frame.
         self._plans: dict[Hashable, tuple[Image, Plan]] = {}
+        self._tiles: dict[Hashable, Plan] = {}  # of those that were last asked for a region
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
         self._unclipped: dict[Image, Image] = {}
         self._inputs = StepInputs()
 
     def render(self, result: Result, sinks: Sinks) -> None:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
-        panes, index_of_frame, probes = result.request
+        panes, index_of_frame, probes, region, _ = request = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
         frames += [pane.reference.source.frame(index_of_frame) for pane in panes if pane.reference]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
+        self._tiles = {slot: own for slot, own in self._tiles.items() if slot in self._plans}
         self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
         images = [*frames, *self._unclipped.values()]
         self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
-        inputs = {probe: probe.inputs(panes, index_of_frame) for probe in probes}
+        inputs = {probe: request.inputs_of(probe) for probe in probes}
         # These come first, so that they are answered even where a step fails.
         for probe in [probe for probe in probes if not inputs[probe]]:
             result.answers[probe] = probe.answer((), panes[0], None)
@@ -185,29 +204,50 @@ class Renderer:
             if (pane := panes[index]).painting:
                 result.outputs[index] = self._paint(result, pane, pane.painting, sink)
                 continue
-            is_read = any(pane in read for read in inputs.values()) or (is_painted and not index)
-            nodes = self._plan(index, pane, frames[index])
-            result.outputs[index] = self._evaluate(nodes, sink, is_read)
+            # As for a whole frame, whose kernels have been prepared.
+            is_read = any(pane in probe.inputs(panes, index_of_frame) for probe in inputs)
+            nodes = self._plan(pane, frames[index])
+            size = nodes[-1].traits.size
+            part = region if isinstance(sink, Screen) and sink.size == size else None
+            tile = self._retain(index, pane, request, nodes, part)
+            result.outputs[index] = self._evaluate(
+                nodes, tile, sink, is_read or (is_painted and not index)
+            )
+            if not tile and pane.scale == 1:
+                self._tiles.pop((index, False), None)
         for probe, read in inputs.items():
-            full = self._full_results(result, type(probe), read)
+            full = self._full_results(result, type(probe), read, region and probe.region_read())
             result.answers[probe] = probe.answer(full, panes[0], sinks.probes.get(probe))
 
     def close(self) -> None:
-        self._plans, self._reduced, self._unclipped = {}, {}, {}
+        self._plans, self._reduced, self._unclipped, self._tiles = {}, {}, {}, {}
         if self.evaluator:
             self.evaluator.close()
 
     def _full_results(
-        self, result: Result, reader: Hashable, read: Sequence[Pane]
+        self, result: Result, reader: Hashable, read: Sequence[Pane], region: Region | None = None
     ) -> list[FullResult]:
+        """With a region only that can be read of them, and there are none unless it is exact."""
         assert self.evaluator
-        panes, plans = result.request.panes, []
+        request, panes, found = result.request, result.request.panes, list[Output]()
         for position, pane in enumerate(read):
             slot = panes.index(pane) if pane in panes else (reader, position)
             drawn = result.outputs.get(slot) if isinstance(slot, int) else None
-            frame = pane.source.frame(result.request.time)
-            plans.append(drawn.plan if drawn else self._plan(slot, pane, frame))
-        return self.evaluator.full_results(plans)
+            nodes = drawn.plan if drawn else self._plan(pane, pane.source.frame(request.time))
+            part = region and (region.within(nodes[-1].traits.size) or Region(0, 0, 1, 1))
+            if self.evaluator.has_full_result(nodes):
+                part = drawn = None
+            elif part and request.region and request.region.covers(part):
+                part = request.region  # so that it shares the screen's tile
+            elif part or (drawn and drawn.tile):
+                slot, drawn = (reader, position), None
+            found.append(
+                drawn or Output(nodes, tile=self._retain(slot, pane, request, nodes, part))
+            )
+        if region and any(each.tile and not each.tile.is_exact for each in found):
+            return []
+        full = self.evaluator.full_results([(each.tile or each).plan for each in found])
+        return [own.as_part_of(each.plan) for own, each in zip(full, found, strict=True)]
 
     def _paint(self, result: Result, pane: Pane, painting: Painting, sink: Sink) -> Output:
         assert isinstance(sink, Screen)
@@ -215,9 +255,7 @@ class Renderer:
         own, *others = self._full_results(result, Painting, read)
         return Output(own.plan, ends=own.paint(others[0] if others else None, painting, sink))
 
-    def _plan(self, slot: Hashable, pane: Pane, frame: Image) -> Plan:
-        """It takes the place of the slot's last plan in the cache."""
-
+    def _plan(self, pane: Pane, frame: Image) -> Plan:
         def read(part: FilePart | ArrayPart | Input, at: Metadata) -> Image:
             found = self._inputs.read(part, at, frame, on_card=self.engine.name == "cuda")
             is_neighbour = isinstance(part, Input) and not part.file
@@ -228,13 +266,24 @@ class Renderer:
         is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None or pane.mask == _CLIPPED:
-            nodes = plan(stack, traits, image, read)
-        else:
-            nodes = mask_plan(stack, pane.mask, traits, image, read)
-        if self.evaluator:
-            self._plans[slot, pane.scale < 1] = frame, nodes
-            self.evaluator.retain([each for _, each in self._plans.values()])
-        return nodes
+            return plan(stack, traits, image, read)
+        return mask_plan(stack, pane.mask, traits, image, read)
+
+    def _retain(
+        self, slot: Hashable, pane: Pane, request: Request, nodes: Plan, region: Region | None
+    ) -> Tile | None:
+        """Puts a plan in the place of the slot's last in the cache, with the tile of a region."""
+        if not self.evaluator:
+            return None
+        region, slot = region and region.within(nodes[-1].traits.size), (slot, pane.scale < 1)
+        self._plans[slot] = pane.source.frame(request.time), nodes
+        if tile := region and self.evaluator.tile(nodes, region, request.must_be_exact):
+            self._tiles[slot] = tile.plan
+        elif not request.region and self.engine.name == "cuda":
+            # The card's memory goes to the whole frame. The CPU's is often cancelled for a tile.
+            self._tiles = {}
+        self.evaluator.retain([*(each for _, each in self._plans.values()), *self._tiles.values()])
+        return tile or None
 
     def _prepared(self, frame: Image, pane: Pane) -> Image:
         """What the steps start from."""
@@ -254,10 +303,12 @@ class Renderer:
             image = self._reduced[key]
         return image
 
-    def _evaluate(self, nodes: Plan, sink: Sink, keep: bool) -> Output:
-        start, cached = time.perf_counter(), self.evaluator
-        output = cached.evaluate(nodes, sink, keep) if cached else self.engine.evaluate(nodes, sink)
-        output.seconds = time.perf_counter() - start
+    def _evaluate(self, nodes: Plan, tile: Tile | None, sink: Sink, keep: bool) -> Output:
+        start, cached, run = time.perf_counter(), self.evaluator, tile.plan if tile else nodes
+        if tile and isinstance(sink, Screen):
+            sink = sink._replace(size=run[-1].traits.size, halvings=0)
+        output = cached.evaluate(run, sink, keep) if cached else self.engine.evaluate(run, sink)
+        output.plan, output.tile, output.seconds = nodes, tile, time.perf_counter() - start
         return output
 
 

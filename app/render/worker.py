@@ -13,6 +13,7 @@ from culens.edit.step import Stack
 from culens.engine.base import Output
 from culens.filters.framework.strips import is_cancelled
 from culens.model.image import Image
+from culens.model.placement import Region
 from culens.render.renderer import Pane, Probe, Renderer, Request, Result, Sinks, is_reducible
 
 SLOW_SECONDS = 0.05
@@ -22,6 +23,11 @@ _FIRST_PIXELS = {"cpu": 250_000, "cuda": 2_000_000}
 _LEAST_PIXELS = 10_000
 # Fewer pixels than these are shown only where they would take longer than this.
 _LEGIBLE_PIXELS, _LONGEST_SECONDS = 100_000, 0.15
+# Zoomed in, a reduced preview is a blur, so a region may take longer than any other frame.
+REGION_SECONDS = 0.3
+# A whole frame that takes less is better than a region with an earlier picture's analysis.
+_QUICK_SECONDS = 0.003
+_REGION_GRID = 64, 16
 # Few sizes, because each needs its own reduced image.
 _DIVISORS = (1.5, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 256)
 
@@ -36,18 +42,37 @@ class PreviewPolicy:
         self._samples: dict[Hashable, float] = {}
         self._least_cost = 0.0
         self._exact: tuple[Image, Stack] | None = None
+        self._slow_regions = 0  # in a row
 
     def scale(self, image: Image, stack: Stack, zoom: float) -> float:
         """1 where the exact frame is quick enough. A preview is no finer than the screen."""
         pixels = _pixel_count(image)
-        steps = range(self._first_changed(image, stack), len(stack))
-        keys = [None, *(_key(stack, i) for i in steps if stack[i].enabled)]
-        cost = max(sum(self._costs.get(key, 0.0) for key in keys), self._least_cost)
-        if cost * pixels <= SLOW_SECONDS or pixels < 4 * _LEAST_PIXELS or not is_reducible(image):
+        is_slow = self._cost(image, stack) * pixels > SLOW_SECONDS
+        if not is_slow or pixels < 4 * _LEAST_PIXELS or not is_reducible(image):
             return 1.0
         affordable = bisect.bisect_left(_DIVISORS, math.sqrt(pixels / self._pixels))
         sufficient = bisect.bisect_right(_DIVISORS, 1 / zoom) - 1
         return 1 / _DIVISORS[min(max(affordable, sufficient), len(_DIVISORS) - 1)]
+
+    def is_slow(self, image: Image, stack: Stack) -> bool:
+        """Whether a whole frame may be. On the CPU a step that has not been timed can be."""
+        pixels = _pixel_count(image)
+        may_be = not self._on_card and pixels > _FIRST_PIXELS["cpu"]
+        return may_be or self._cost(image, stack) * pixels > SLOW_SECONDS
+
+    def is_quick(self, image: Image, stack: Stack) -> bool:
+        """Whether all the steps together are known to be."""
+        keys = [_key(stack, index) for index, step in enumerate(stack) if step.enabled]
+        cost = sum(self._samples.get(key, math.inf) for key in keys)
+        return cost * _pixel_count(image) < _QUICK_SECONDS
+
+    def affords(self, image: Image, stack: Stack, region: Region) -> bool:
+        """Whether a drag keeps up with it. As with any frame, a card's must be slow twice."""
+        seconds = self._cost(image, stack) * region.width * region.height
+        return seconds <= REGION_SECONDS and self._slow_regions <= self._on_card
+
+    def note_region(self, is_slow: bool) -> None:
+        self._slow_regions = self._slow_regions + 1 if is_slow else 0
 
     def note_exact(self, image: Image, stack: Stack, output: Output, upload_seconds: float) -> None:
         self._exact, self._least_cost = (image, stack), 0.0
@@ -84,6 +109,12 @@ class PreviewPolicy:
         if output.seconds > 1.4 * _AIM_SECONDS or output.seconds < 0.5 * _AIM_SECONDS:
             self._pixels = fitting
 
+    def _cost(self, image: Image, stack: Stack) -> float:
+        """Of the steps that must run again."""
+        steps = range(self._first_changed(image, stack), len(stack))
+        keys = [None, *(_key(stack, i) for i in steps if stack[i].enabled)]
+        return max(sum(self._costs.get(key, 0.0) for key in keys), self._least_cost)
+
     def _note(self, key: Hashable, cost: float) -> None:
         """A card's frame must be slow twice running: once can be another thread's doing."""
         self._costs[key] = min(cost, self._samples.get(key, 0.0)) if self._on_card else cost
@@ -110,56 +141,100 @@ class Schedule:
     def __init__(self, engine: str) -> None:
         self.previews = PreviewPolicy(engine)
         self._panes: dict[int, tuple[Pane, int]] = {}  # by slot, with the time
+        self._regions: dict[int, Region] = {}  # of those that are drawn only in part
         self._probes: dict[Probe, Hashable] = {}  # with what each read
+        self._has_region_failed = False
 
     @property
-    def shows_preview(self) -> bool:
-        return 0 in self._panes and self._panes[0][0].scale < 1
+    def is_unfinished(self) -> bool:
+        """Whether a preview or only a region is shown."""
+        return bool(self._regions) or (0 in self._panes and self._panes[0][0].scale < 1)
+
+    def shows_region(self, wanted: Request) -> bool:
+        return 0 in self._regions and self._panes[0] == (wanted.panes[0], wanted.time)
+
+    def region_of(self, wanted: Request) -> Region | None:
+        """What to draw first for the visible region. None where whole frames are needed."""
+        panes, time, probes, visible, _ = wanted
+        if not visible or self._has_region_failed or any(pane.painting for pane in panes):
+            return None
+        live = (probe for probe in probes if not probe.is_lazy)
+        follow = all(probe.inputs_in_region(panes, time) is not None for probe in live)
+        return visible.aligned(*_REGION_GRID) if follow else None
 
     def next(
-        self, wanted: Request, is_dragging: bool, preview_zoom: float
+        self, wanted: Request, is_dragging: bool, preview_zoom: float, is_moving: bool = False
     ) -> tuple[Request, list[int]]:
         """The request with only the probes that are due, and the indices of the panes to draw.
 
         Unless `preview_zoom` is 0, a slow first pane is reduced, to no finer than that zoom.
+        The wanted region is all that is visible. The rest waits while something `is_moving`.
         """
-        panes, time, probes = wanted
-        first, last = panes[0], self._panes.get(0)
-        if preview_zoom and last and last == (first._replace(scale=last[0].scale), time):
+        panes, time, probes, visible, _ = wanted
+        first, last, region = panes[0], self._panes.get(0), self.region_of(wanted)
+        image = first.source.frame(time)
+        if not preview_zoom:
+            self.previews.note_region(is_slow=False)  # the next drag tries again
+        elif last and self._shows(0, first._replace(scale=last[0].scale), time, visible):
             first = last[0]
-        elif preview_zoom:
-            scale = self.previews.scale(first.source.frame(time), first.stack, preview_zoom)
-            first = first._replace(scale=scale)
+        elif not (region and self.previews.affords(image, first.stack, region)):
+            first = first._replace(scale=self.previews.scale(image, first.stack, preview_zoom))
         others = panes[1:]
         if first.scale < 1:  # what lies over the preview follows it, and other panes wait
             over = (pane for pane in others if pane.mask is not None or pane.painting)
-            others = tuple(pane._replace(scale=first.scale) for pane in over)
+            others, region = tuple(pane._replace(scale=first.scale) for pane in over), None
         panes = (first, *others)
         slots = [Request(panes).slot(index) for index in range(len(panes))]
-        drawn = [i for i, slot in enumerate(slots) if self._panes.get(slot) != (panes[i], time)]
-        self._panes |= {slots[index]: (panes[index], time) for index in drawn}
+        for slot in self._regions.keys() - slots:
+            self.forget(slot)
+
+        def lacking(part: Region | None) -> list[int]:
+            return [i for i, at in enumerate(slots) if not self._shows(at, panes[i], time, part)]
+
+        drawn = lacking(region and visible)
+        is_first = drawn and (is_moving or self.previews.is_slow(image, first.stack))
+        if not (region and (is_first or (is_moving and self._regions))):
+            region, drawn = None, lacking(None)
+        for index in drawn:
+            self._panes[slots[index]] = panes[index], time
+            self._regions.pop(slots[index], None)
+        is_quick = bool(region) and self.previews.is_quick(image, first.stack)
+        request = Request(panes, time, (), region, is_quick)
 
         self._probes = {probe: self._probes[probe] for probe in probes if probe in self._probes}
         due: list[Probe] = []
         for probe in sorted(dict.fromkeys(probes), key=lambda probe: probe.is_lazy):
             if probe.is_lazy and (is_dragging or drawn or due):
                 break
-            inputs = probe.inputs(panes, time)
-            if self._probes.get(probe) != (subject := inputs and (inputs, time)):
+            if region and probe.inputs_in_region(panes, time) is None:
+                continue
+            inputs = request.inputs_of(probe)
+            # An answer from a region may be missing or sampled, so the whole frame asks again.
+            subject = inputs and (inputs, time, bool(region) and panes[0] in inputs)
+            if self._probes.get(probe) != subject:
                 self._probes[probe] = subject
                 due.append(probe)
-        return Request(panes, time, tuple(due)), drawn
+        return request._replace(probes=tuple(due)), drawn
 
     def note(self, result: Result, drawn: list[int], upload_seconds: float) -> None:
         """Call it for each request that `next` gave."""
         pane, is_cancelled = result.request.panes[0], isinstance(result.error, CancelledError)
-        image = pane.source.frame(result.request.time)
-        if (output := result.outputs.get(0)) and pane.scale < 1:
+        image, region = pane.source.frame(result.request.time), result.request.region
+        for index, each in result.outputs.items():
+            if region and each.tile:
+                self._regions[result.request.slot(index)] = region
+        # A whole frame then follows, which may fit the card in tiles, or else reports the error.
+        self._has_region_failed = bool(region and result.error and not is_cancelled)
+        output = result.outputs.get(0)
+        if region and drawn and not (output and output.has_compiled):
+            self.previews.note_region(result.seconds > REGION_SECONDS)
+        if output and pane.scale < 1:
             self.previews.note_preview(image, pane.scale, output)
-        elif output:
+        elif output and not output.tile:
             self.previews.note_exact(image, pane.stack, output, upload_seconds)
-        elif is_cancelled and 0 in drawn and pane.scale == 1:
+        elif is_cancelled and 0 in drawn and pane.scale == 1 and not output:
             self.previews.note_cancelled(image, result.seconds)
+        is_cancelled |= self._has_region_failed
         # After an error only the pane that raised it has been tried.
         for index in [i for i in drawn if i not in result.outputs][0 if is_cancelled else 1 :]:
             self.forget(result.request.slot(index))
@@ -173,11 +248,18 @@ class Schedule:
         """A pane's slot or a probe, which is then due again."""
         if isinstance(tried, int):
             self._panes.pop(tried, None)
+            self._regions.pop(tried, None)
         else:
             self._probes.pop(tried, None)
 
     def forget_all(self) -> None:
-        self._panes, self._probes = {}, {}
+        self._panes, self._regions, self._probes = {}, {}, {}
+
+    def _shows(self, slot: int, pane: Pane, time: int, part: Region | None) -> bool:
+        """That part of it, or else all."""
+        drawn = self._regions.get(slot)
+        is_covered = not drawn or bool(part and drawn.covers(part))
+        return is_covered and self._panes.get(slot) == (pane, time)
 
 
 class Worker:
@@ -194,11 +276,19 @@ class Worker:
         self._calls.put(function)
 
     def start(
-        self, renderer: Renderer, request: Request, sinks: Sinks, deliver: Callable[[Result], None]
+        self,
+        renderer: Renderer,
+        request: Request,
+        sinks: Sinks,
+        deliver: Callable[[Result], None],
+        patience: float = math.inf,
     ) -> None:
-        """`deliver` is called on the worker's thread, whatever happens."""
+        """`deliver` is called on the worker's thread, whatever happens.
+
+        The request is cancelled after so many seconds of `patience`.
+        """
         self._is_superseded = False
-        self.call(lambda: deliver(self._render(renderer, request, sinks)))
+        self.call(lambda: deliver(self._render(renderer, request, sinks, patience)))
 
     def supersede(self) -> None:
         """Cancels the request under way if it is slow. Under a held key, quick ones keep coming."""
@@ -223,12 +313,14 @@ class Worker:
                 traceback.print_exc()
             del function  # it can hold an image
 
-    def _render(self, renderer: Renderer, request: Request, sinks: Sinks) -> Result:
+    def _render(
+        self, renderer: Renderer, request: Request, sinks: Sinks, patience: float
+    ) -> Result:
         result, start = Result(request), time.perf_counter()
         is_cancelled.set(
             lambda: (
                 self._is_interrupted
-                or (self._is_superseded and time.perf_counter() - start > SLOW_SECONDS)
+                or time.perf_counter() - start > (SLOW_SECONDS if self._is_superseded else patience)
             )
         )
         try:

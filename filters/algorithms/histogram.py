@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_no_data
-from culens.filters.framework import AreaFilter, Floats, Gpu, Picture, Surface, Traits, channels
+from culens.filters.framework import (
+    AreaFilter,
+    Floats,
+    Gpu,
+    Needs,
+    Picture,
+    Region,
+    Surface,
+    Traits,
+    channels,
+)
+from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Buffer, Record, constant
 from culens.filters.framework.gpu import Kernel, Pair, kernel
 from culens.filters.framework.point import map_on_cuda
@@ -27,6 +38,10 @@ class WholeImageFilter(AreaFilter):
 
     _missing = "mark"
     _space = DISPLAY
+    _has_analysis = True
+
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        return Needs(region, analysis=self)
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = channels.colour_of(pixels, traits)
@@ -49,7 +64,8 @@ class WholeImageFilter(AreaFilter):
         raise NotImplementedError
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        members = self.measure(gpu, source, traits) | {"overshoots": constant(traits.overshoots)}
+        measured = analysed(lambda: self.measure(gpu, source, traits), gpu)
+        members = measured | {"overshoots": constant(traits.overshoots)}
         map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
         target = keeping_no_data(target, source, traits)
         map_on_cuda(gpu, source, target, map, traits, self._is_per_channel(traits))

@@ -5,6 +5,7 @@ import numpy as np
 
 from culens.filters.algorithms import dct
 from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
+from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.parameters import number
@@ -34,13 +35,15 @@ class Denoise(CompositeFilter):
     cpu_images = 5
     example = {"strength": 0.05, "color": 0.5, "detail": 0.1}
     _sweep_positions = 2
+    _has_analysis = True
 
     def scaled(self, factor: float) -> Self:
         return self.changed(strength=self.strength * factor)
 
-    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
         """Each scale has two passes of 8×8 patches. The estimate is of the whole picture."""
-        return Needs(region.grown(18 * 2 ** (_SCALES - 1)), 2**_SCALES) if self.strength else None
+        reach = 18 * 2 ** (_SCALES - 1)
+        return Needs(region.grown(reach), 2**_SCALES, None if self.strength else ())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
@@ -56,7 +59,7 @@ class Denoise(CompositeFilter):
             return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
 
         planes = cv2.split(in_strips(lambda rows: turned(seen(rows), basis), values))
-        sigma = max(self.strength or dct.noise_on_cpu(planes[0]), _LEAST_STRENGTH)
+        sigma = max(self.strength or analysed(lambda: dct.noise_on_cpu(planes[0])), _LEAST_STRENGTH)
         changes: list[Array] = [
             self._cleaned(plane, sigma, index, 0) - plane for index, plane in enumerate(planes)
         ]
@@ -81,7 +84,7 @@ class Denoise(CompositeFilter):
         if self.strength:
             sigma = gpu.table("float", np.array([max(self.strength, _LEAST_STRENGTH)], np.float32))
         else:
-            sigma = dct.noise_on_cuda(gpu, noisy)
+            sigma = analysed(lambda: dct.noise_on_cuda(gpu, noisy), gpu)
 
         def halved(whole: Picture) -> Surface:
             half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)

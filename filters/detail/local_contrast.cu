@@ -87,6 +87,16 @@ KERNEL fill(const Arguments arguments) {
   arguments.target.store(x, y, known);
 }
 
+// A tile's smallest level, from the whole picture's. Where nothing has changed it adds two zeros.
+KERNEL carry(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  const int column = arguments.left + x, row = arguments.top + y;
+  const float4 by_picture = arguments.guide.load(x, y) - arguments.kept_guide.load(column, row);
+  const float4 by_values = arguments.with_new_values.load(column, row) - arguments.with_old_values.load(column, row);
+  arguments.target.store(x, y, arguments.kept_result.load(column, row) + by_picture + by_values);
+}
+
 KERNEL collapse(const Arguments arguments) {
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;

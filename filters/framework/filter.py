@@ -23,6 +23,9 @@ class Needs(NamedTuple):
 
     region: Region  # it may pass the picture's edges
     grid: int = 1  # a tile's corners must lie on multiples of this
+    # Unless None, it also needs an analysis of the whole picture, which depends on these of the
+    # filter's values; see analysis.py.
+    analysis: Hashable = None
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -80,6 +83,10 @@ class Filter(_Declaration):
     _keeps_range: ClassVar[bool] = False
     # With these values it changes nothing.
     _neutral: ClassVar[Mapping[str, float]] = {}
+    # Its `Needs` may name an analysis.
+    _has_analysis: ClassVar[bool] = False
+    # In a tile it comes close with an analysis that was made with other values.
+    _adapts_analysis: ClassVar[bool] = False
     # So many positions of a slider launch every kernel that it can.
     _sweep_positions: ClassVar[int] = 96
 

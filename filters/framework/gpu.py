@@ -98,6 +98,10 @@ class Gpu(ABC):
         """Around untrusted launches, so that a fault is put down to the filter of that name."""
         return nullcontext()
 
+    def keeping(self, addresses: list[int]) -> AbstractContextManager[None]:
+        """Memory that is taken inside outlasts the step, and is added to the list."""
+        return nullcontext()
+
     def _pace(self, operations: float) -> None:
         """Windows hands queued launches to the card as one batch, which its watchdog times."""
         self._operations += operations

@@ -51,6 +51,8 @@ _NEAREST = _Method("nearest", has_shares=False, zeroes=False)
 def input_region(filter: Filter, region: Region, traits: Traits) -> Needs | None:
     """The filter's own answer, and the valid pixels that stand in for missing ones there."""
     needs = filter._input_region(region, traits)
+    if needs and traits.missing and needs.analysis is not None:
+        return None  # it measures stand-ins, which may come from any distance
     if needs and traits.missing and (traits.alpha or _Method.of(filter, traits).fills_colour):
         return needs._replace(region=needs.region.grown(_search_radius(filter, traits)))
     return needs
@@ -59,8 +61,10 @@ def input_region(filter: Filter, region: Region, traits: Traits) -> Needs | None
 def _search_radius(filter: Filter, traits: Traits) -> int:
     """A missing pixel that counts has a valid one within the filter's reach along both axes."""
     needs = filter._input_region(Region(0, 0, 1, 1), traits)
+    if not needs or needs.analysis is not None:
+        return max(traits.size)
     # Only upwards is that the reach, since some filters ask for whole blocks.
-    return 2 * max(-needs.region.y, needs.grid) + 2 if needs else max(traits.size)
+    return 2 * max(-needs.region.y, needs.grid) + 2
 
 
 def around_missing_on_cpu(

@@ -4,6 +4,7 @@ import numpy as np
 
 from culens.filters.algorithms import histogram
 from culens.filters.framework import Array, Gpu, Surface, Traits, channels
+from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Record, constant
 from culens.filters.framework.parameters import number
 from culens.model.samples import FLOAT32, to_unit
@@ -25,10 +26,14 @@ class AutoLevels(histogram.WholeImageFilter):
     _keeps_range = True
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
+        low, high = analysed(lambda: self._ends(colour, visible, traits))
+        return np.clip((to_unit(colour) - low) / (high - low), 0, 1) if high > low else colour
+
+    def _ends(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         counted = channels.at_source_depth(colour, traits)
         values = (counted if visible is None else counted[visible]).ravel()
         if not values.size:
-            return colour
+            return np.zeros(2)
         skipped = values.size * self._millionths // 10**6
         ranks = [skipped, values.size - 1 - skipped]
         if traits.depth == FLOAT32:
@@ -36,8 +41,7 @@ class AutoLevels(histogram.WholeImageFilter):
         else:
             sums = np.bincount(values).cumsum()
             ends = np.searchsorted(sums, ranks, "right").astype(traits.depth)
-        low, high = to_unit(ends)
-        return np.clip((to_unit(colour) - low) / (high - low), 0, 1) if high > low else colour
+        return to_unit(ends)
 
     def _is_per_channel(self, traits: Traits) -> bool:
         return True

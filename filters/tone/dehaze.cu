@@ -88,7 +88,7 @@ KERNEL lift_haze(const Arguments arguments) {
   for (int y = top; y < top + Arguments::run_height; ++y) {
     if (!inside(arguments.target, x, y)) return;
     const float4 pixel = sample(arguments.source, x, y);
-    const float4 fit = bilinear((x + 0.5f) * arguments.scale, (y + 0.5f) * arguments.scale,
+    const float4 fit = bilinear((arguments.left + x + 0.5f) * arguments.scale, (arguments.top + y + 0.5f) * arguments.scale,
                                 [&](int column, int row) { return sample(arguments.fits, column, row); });
     const float haze = __saturatef(fmaf(fit.x, guide_of(visible(pixel), inverse_air), fit.y));
     const float passed = fmaxf(1.0f - arguments.share * haze, 0.2f);

@@ -5,6 +5,7 @@ import numpy as np
 
 from culens.filters.algorithms import histogram
 from culens.filters.framework import Array, Gpu, Surface, Traits
+from culens.filters.framework.analysis import analysed_on_demand
 from culens.model.samples import UINT8
 
 _TABULATE = histogram.table_kernel(__file__, "tabulate_equalized")
@@ -15,17 +16,21 @@ class Equalize(histogram.WholeImageFilter):
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         levels = histogram.luma_levels(colour, traits)
-        if visible is None and levels.dtype == UINT8:
-            return histogram.with_luma(colour, cv2.equalizeHist(levels), traits)
-        counted = levels if visible is None else levels[visible]
-        sums = np.bincount(counted.ravel(), minlength=traits.levels).cumsum()
-        darkest = sums[np.argmax(sums > 0)]
-        if darkest < sums[-1]:
-            spread = np.maximum(sums - darkest, 0) * ((traits.levels - 1) / (sums[-1] - darkest))
-            levels = np.rint(spread).astype(levels.dtype)[levels]
-        return histogram.with_luma(colour, levels, traits)
+        table = analysed_on_demand(lambda: _table(levels if visible is None else levels[visible]))
+        is_plain = visible is None and levels.dtype == UINT8 and not traits.window
+        spread = cv2.equalizeHist(levels) if is_plain else table()[levels]
+        return histogram.with_luma(colour, spread, traits)
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         counts = histogram.count_luma(gpu, source, traits)
         histogram.for_each_histogram(gpu, _TABULATE, 1, traits, counts=counts)
         return {"table": counts}
+
+
+def _table(levels: Array) -> Array:
+    """The level that each becomes. That of 8 bits is rounded as OpenCV's."""
+    white, real = np.iinfo(levels.dtype.name).max, np.float32 if levels.dtype == UINT8 else float
+    sums = np.bincount(levels.ravel(), minlength=white + 1).cumsum()
+    above = np.maximum(sums - sums[np.argmax(sums > 0)], 0).astype(real)
+    spread = np.rint(above * (white / above[-1])) if above[-1] else np.arange(white + 1)
+    return np.asarray(spread, levels.dtype)

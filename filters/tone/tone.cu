@@ -66,7 +66,8 @@ KERNEL relight(const Arguments arguments) {
     const float3 light = arguments.canvas.decode(colour_of(pixel));
     const float own = stops_of(arguments.canvas.luma(light)), place = 2.0f * (own - darkest);
     const int level = int(place);
-    const float base = own + bilinear((x + 0.5f) * per_cell, (y + 0.5f) * per_cell, [&](int column, int row) {
+    const float2 centre = {arguments.canvas.left + x + 0.5f, arguments.canvas.top + y + 0.5f};
+    const float base = own + bilinear(centre.x * per_cell, centre.y * per_cell, [&](int column, int row) {
       const int cell = clamp(row, 0, arguments.down - 1) * arguments.across + clamp(column, 0, arguments.across - 1);
       const float* pulls = arguments.pulls + cell * levels + level;
       return mix(__ldg(pulls), __ldg(pulls + 1), place - level);

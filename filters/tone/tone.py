@@ -4,7 +4,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, CompositeFilter, Gpu, Picture, Surface, Traits
+from culens.filters.framework import (
+    Array,
+    CompositeFilter,
+    Gpu,
+    Needs,
+    Picture,
+    Region,
+    Surface,
+    Traits,
+)
+from culens.filters.framework.analysis import analysed
 from culens.filters.framework.blend import eased
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import number
@@ -42,13 +52,16 @@ class Tone(CompositeFilter):
     _sweep_positions = 3
     _neutral = {"highlights": 0, "shadows": 0, "whites": 0, "blacks": 0}
     _space = LIGHT
-    _works_in_light = _ignores_primaries = True
+    _works_in_light = _ignores_primaries = _has_analysis = True
+
+    def _input_region(self, region: Region, traits: Traits) -> Needs:
+        return Needs(region, analysis=None if self._is_neutral else ())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         colour, cell = values[..., : traits.colours], _cell(traits)
         if self._is_neutral:
             return colour
-        columns = np.arange(traits.width)
+        columns, first_row = np.arange(traits.width) + traits.whole.left, traits.whole.top
 
         def stops_in(top: int, bottom: int) -> Array:
             luminance = traits.encoding.luma(traits.encoding.decode(colour[top:bottom]))[..., 0]
@@ -67,12 +80,12 @@ class Tone(CompositeFilter):
             counts += np.bincount(bins + 1, (alpha * share).ravel(), length)
             return counts.reshape(1, -1, _LEVELS)
 
-        pulls = _pulls(fill_rows(math.ceil(traits.height / cell), 1, counted))
+        pulls = analysed(lambda: _pulls(fill_rows(math.ceil(traits.height / cell), 1, counted)))
         across = ((columns + 0.5) / cell - 0.5).clip(0, pulls.shape[1] - 1).astype(np.float32)
         left, right_share = across.astype(int), across % 1
 
         def relit(top: int, bottom: int) -> Array:
-            down = ((np.arange(top, bottom) + 0.5) / cell - 0.5).clip(0, len(pulls) - 1)
+            down = ((np.arange(top, bottom) + first_row + 0.5) / cell - 0.5).clip(0, len(pulls) - 1)
             upper, lower_share = down.astype(int), (down % 1).astype(np.float32)[:, None, None]
             lines = pulls[upper] * (1 - lower_share)
             lines += pulls.take(upper + 1, axis=0, mode="clip") * lower_share
@@ -92,19 +105,21 @@ class Tone(CompositeFilter):
             copy_on_cuda(gpu, source, target)
             return
         cell = _cell(traits)
-        across, down = (math.ceil(side / cell) for side in source.size)
-        counts, pulls = (gpu.buffer("float", across * down * _LEVELS) for _ in range(2))
+        across, down = (math.ceil(side / cell) for side in traits.whole[2:])
+        pulls = analysed(lambda: gpu.buffer("float", across * down * _LEVELS), gpu)
         picture: dict[str, Any] = {
             "source": source,
             "canvas": canvas(traits),
             "cell": cell,
             "across": across,
         }
-        gpu.launch(_GATHER, source.size, (cell, cell), counts=counts, **picture)
         grid: dict[str, Any] = {"pulls": pulls, "down": down}
-        gpu.launch(
-            _SPREAD, (across, down), (1, 1), counts=counts, taps=_PULLS, across=across, **grid
-        )
+        if not traits.window:
+            counts = gpu.buffer("float", across * down * _LEVELS)
+            gpu.launch(_GATHER, source.size, (cell, cell), counts=counts, **picture)
+            gpu.launch(
+                _SPREAD, (across, down), (1, 1), counts=counts, taps=_PULLS, across=across, **grid
+            )
         gpu.launch(_RELIGHT, source.size, target=target, **picture, **grid, **self.values())
 
     def _gain(self, own: Array, base: Array) -> Array:
@@ -118,7 +133,7 @@ class Tone(CompositeFilter):
 
 
 def _cell(traits: Traits) -> int:
-    return max(_LEAST_CELL, math.ceil(max(traits.size) / _CELLS))
+    return max(_LEAST_CELL, math.ceil(max(traits.whole[2:]) / _CELLS))
 
 
 def _pulls(counts: Array) -> Array:

@@ -6,10 +6,12 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from culens.edit.step import Stack
+from culens.engine.analyses import Analyses
 from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda import layout
@@ -121,7 +123,9 @@ class CudaEvaluator(Evaluator):
         with device.current():
             self._queue = Queue(device)
         self.stream = self._queue.stream.handle
-        self._device, self._runner = device, Runner(self._queue)
+        self._analyses = Analyses(self._queue.kept.give_back)
+        self._device, self._runner = device, Runner(self._queue, self._analyses)
+        self._cache = self._runner.cache
         self._preparation = Preparation(self._queue.library)
         self._arena_bytes: int | None = None
         self._arena_subject: object = None
@@ -129,9 +133,6 @@ class CudaEvaluator(Evaluator):
         self._lean_frames = self._last_lean_frames = 0
         # The source and the length of the last plan that needed tiles, and the error of its whole.
         self._tiled: dict[Hashable, NotEnoughMemoryError] = {}
-
-    def retain(self, plans: Sequence[Plan]) -> None:
-        self._runner.cache.retain(plans)
 
     def evaluate(self, plan: Plan, sink: Sink, keep: bool = False) -> Output:
         self._lean_frames = max(self._lean_frames - 1, 0)
@@ -160,6 +161,12 @@ class CudaEvaluator(Evaluator):
     def close(self) -> None:
         self._preparation.stop()
         self._free_all()
+        self._analyses.retain([])
+        with contextlib.suppress(CulensError), self._device.current():
+            self._queue.kept.close()
+
+    def _cut(self, pixels: Any, region: Region) -> Any:
+        return layout.cut(self._device, pixels, region)
 
     def _attempt(
         self, plans: Sequence[Plan], shown: Shown | None, work: Callable[[], Value]
@@ -233,7 +240,8 @@ class DeviceResult(FullResult):
 
     def read_native(self, region: Region) -> Array:
         with self._queue.device.current():
-            return layout.read_region(self._queue, self._surface, self.traits, region)
+            traits = self.traits.in_tile(self._held)
+            return layout.read_region(self._queue, self._surface, traits, region)
 
     def differences(self, reference: FullResult) -> Differences:
         with self._working():

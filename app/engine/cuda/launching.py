@@ -12,7 +12,7 @@ from culens.engine.cuda.queue import Queue, aligned
 from culens.engine.data_channel import apart_on_cuda
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
-from culens.engine.node import Load, Node, Points
+from culens.engine.node import Cut, Load, Node, Points
 from culens.filters.custom.functions import PythonFilter
 from culens.filters.framework.arguments import (
     PIXEL_TYPES,
@@ -40,6 +40,9 @@ _TAKE_BACK = kernel(__file__, "take_back_colour", block=(64, 4))
 def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -> None:
     if isinstance(operation := node.operation, Stage):
         operation.on_cuda(gpu, inputs, target)
+        return
+    if isinstance(operation, Cut):
+        Move(operation.region[:2]).on_cuda(gpu, inputs[0], target)
         return
     assert not isinstance(operation, Load)
     if node.traits.data_channel:
@@ -78,7 +81,7 @@ def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -
         stored, channels = PLANE_TYPES[traits.depth], 1
     else:
         channels = traits.device_channels
-        stored = PIXEL_TYPES[traits.depth] if node.is_load else floats_for(channels)
+        stored = PIXEL_TYPES[traits.depth] if node.uncut.is_load else floats_for(channels)
     return Surface(take(byte_count_of(traits.size, stored)), traits.size, stored, channels)
 
 

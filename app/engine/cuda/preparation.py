@@ -5,6 +5,7 @@ import threading
 from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 
 from culens.edit.step import Stack
 from culens.engine import heap
@@ -14,10 +15,11 @@ from culens.engine.masks.combine import Combine, inversion
 from culens.engine.masks.feather import Feather
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
-from culens.engine.node import Apply, Node, Points, pending
+from culens.engine.node import Apply, Cut, Node, Points, pending
 from culens.engine.plan import plan
 from culens.engine.screen import halve_frame, screen_target
 from culens.engine.sinks import Screen
+from culens.filters.framework.analysis import Analysis, analysing
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.traits import Traits
 from culens.model.errors import CulensError
@@ -122,7 +124,7 @@ def _sweep(node: Node, shown: Shown | None, stop: threading.Event) -> Rehearsal:
     elif isinstance(operation, Points):
         for changed in _with_other_tables(operation):
             whole.variants |= _rehearse(replace(node, operation=changed), shown).variants
-    for need in _for_other_drags(node, shown):
+    for need in chain(_for_other_drags(node, shown), _for_regions(node, shown)):
         whole.variants |= need.variants
     return whole
 
@@ -166,6 +168,22 @@ def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
         yield _rehearse(unmixed, shown)
         mix = operation.mix or Mix.of(0.5, "normal", node.traits)
         yield _rehearse(replace(node, operation=mix, inputs=(*node.inputs, unmixed)), shown)
+
+
+def _for_regions(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
+    """Zoomed in, its inputs are cut, and it may run with an earlier analysis."""
+    for each in node.inputs:
+        yield rehearse(replace(each, operation=Cut(Region(0, 0, 1, 1)), inputs=(each,)))
+    operation = node.operation
+    if isinstance(operation, Apply) and operation.filter._adapts_analysis and node.analysed_values:
+        with analysing(analysis := Analysis(), in_tile=False):
+            rehearse(node)
+        given, *others = node.inputs
+        tile = replace(given, traits=given.traits.in_tile(Region(0, 0, *given.traits.size)))
+        dragged = operation._replace(filter=operation.filter.changed(**operation.filter.example))
+        with analysing(analysis, in_tile=True):
+            need = _rehearse(replace(node, operation=dragged, inputs=(tile, *others)), shown)
+        yield need
 
 
 def _for_mask_tools(mask: Node) -> Iterator[Rehearsal]:

@@ -31,6 +31,8 @@ class Queue(Gpu):
         self.pool = Pool(device)
         self.arena = Arena(device)
         self.results = Results(device)
+        self.kept = Pool(device)  # for analyses, which are small and so outlast `free_all`
+        self._keeping: list[int] | None = None
         self.loading_seconds = 0.0  # spent waiting for kernels to compile, in all
         self.before_compiling: Callable[[], None] = lambda: None
         # By id. Each array is held, so that no other gets its id.
@@ -47,6 +49,7 @@ class Queue(Gpu):
             self.pool.give_back(address)
         self._tables, self._idle_tables = {}, self._tables
         self.pool.start_frame()
+        self.kept.start_frame()
         self._operations = 0
 
     def image(self, traits: Traits, dtype: DType) -> Surface:
@@ -89,6 +92,14 @@ class Queue(Gpu):
             )
             raise CudaError(self.device.lost) from error
 
+    @contextmanager
+    def keeping(self, addresses: list[int]) -> Iterator[None]:
+        self._keeping = addresses
+        try:
+            yield
+        finally:
+            self._keeping = None
+
     def free_all(self) -> None:
         self.stream.synchronize()
         self._tables, self._idle_tables = {}, {}
@@ -108,7 +119,10 @@ class Queue(Gpu):
         self.stream.synchronize()
 
     def _reserve(self, byte_count: int) -> int:
-        return self.arena.take(byte_count)
+        if self._keeping is None:
+            return self.arena.take(byte_count)
+        self._keeping.append(address := self.kept.take(aligned(byte_count)))
+        return address
 
     def _clear(self, address: int, byte_count: int) -> None:
         self.device.clear(address, byte_count, self.stream)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from culens.engine import native
-from culens.engine.base import Output, Timing, Value, host_output, image_of
+from culens.engine.analyses import Analyses
+from culens.engine.base import Output, Timing, Value, host_output
 from culens.engine.cache import Cache, full_key
 from culens.engine.cuda import layout
 from culens.engine.cuda.launching import run_node, surface_for
 from culens.engine.cuda.queue import Clock, Queue
-from culens.engine.node import Node, Plan, Points
+from culens.engine.node import Node, Plan, Points, image_of
 from culens.engine.plan import picks_of
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
@@ -35,8 +36,8 @@ def _is_cheap(node: Node) -> bool:
 class Runner:
     """Use it with the device current."""
 
-    def __init__(self, queue: Queue) -> None:
-        self.queue = queue
+    def __init__(self, queue: Queue, analyses: Analyses | None = None) -> None:
+        self.queue, self._analyses = queue, analyses
         self.cache: Cache[Surface] = Cache(queue.release, budget=0)
         self._clock = Clock(queue)
         self._tile_side = 0
@@ -52,7 +53,7 @@ class Runner:
         self, plans: Sequence[Plan], work: Callable[[], Value], error: NotEnoughMemoryError
     ) -> Value:
         """Raises the error of the whole where tiles do not help."""
-        if any(map(first_untileable, plans)):
+        if any(plan[-1].traits.window or first_untileable(plan) for plan in plans):
             raise error
         longest = max(max(plan[0].traits.size) for plan in plans)
         for self._tile_side in [side for side in _TILE_SIDES if side < longest]:
@@ -138,7 +139,9 @@ class Runner:
 
     def _run(self, node: Node, target: Picture) -> None:
         self.queue.arena.start_step()
-        run_node(self.queue, node, [self.cache.values[each.key] for each in node.inputs], target)
+        inputs = [self.cache.values[each.key] for each in node.inputs]
+        with self._analyses.around(node) if self._analyses else contextlib.nullcontext():
+            run_node(self.queue, node, inputs, target)
         self._clock.lap(node.indices)
 
     def _filled(self, surface: Surface, fill: Callable[[Surface], None]) -> Surface:

@@ -24,6 +24,8 @@ class _Sampled(NamedTuple):
     down: float
     spacing: float
     sharpness: float
+    known: Region | None = None  # on the pane, where the texture has no more of the picture
+    preview: "_Sampled | None" = None  # shown around that
 
 
 def draw(
@@ -67,14 +69,22 @@ def draw(
 
     def show(shown: _Sampled, left: int, right: int, shift: int = 0, masked: bool = True) -> None:
         placed = area._replace(x=area.x + shift)
-        visible = placed._replace(x=placed.x - left).within((right - left, height))
-        x, y, columns, rows = visible or Region(0, 0, 0, 0)
-        GL.glScissor(left + x, height - y - rows, columns, rows)
+
+        def clip(layer: _Sampled) -> None:
+            known = layer.known or area
+            visible = known._replace(x=known.x + shift - left).within((right - left, height))
+            x, y, columns, rows = visible or Region(0, 0, 0, 0)
+            GL.glScissor(left + x, height - y - rows, columns, rows)
+
         table = None if shown is mapped else int(shown is not own)
-        _draw_quad(graphics, shown, table, placed, view, look, height, ratio)
+        for layer in filter(None, (shown.preview, shown)):
+            clip(layer)
+            _draw_quad(graphics, layer, table, placed, view, look, height, ratio)
         if marks and masked and not look.original:
+            clip(marks)
             _draw_over(graphics, marks, placed, height, painted=True)
         if mask and masked:
+            clip(mask)
             kind = {
                 "overlay": look.mask is MaskView.OVERLAY,
                 "clipped": look.mask is MaskView.CLIPPED,
@@ -125,7 +135,7 @@ def _draw_quad(
         table=2,
         area=tuple(map(float, area)),
         canvas_height=float(height),
-        sampling=shown[1:],
+        sampling=shown[1:5],
         checker_side=float(round(_CHECKER_SIDE * ratio)),
         channel=int(channel),
         clipping=clipping,
@@ -137,7 +147,7 @@ def _draw_quad(
 def _draw_over(graphics: Graphics, over: _Sampled, area: Region, height: int, **kind: bool) -> None:
     over.texture.bind()
     graphics.shaders.get("quad.vert", "picture.frag", reduced=over.spacing > 0, **kind).use(
-        picture=0, area=tuple(map(float, area)), canvas_height=float(height), sampling=over[1:]
+        picture=0, area=tuple(map(float, area)), canvas_height=float(height), sampling=over[1:5]
     )
     GL.glEnable(GL.GL_BLEND)
     GL.glBlendFuncSeparate(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ZERO, GL.GL_ONE)
@@ -156,6 +166,17 @@ def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Region)
         side / (halved << level) for side, halved in zip(size, texture.size, strict=True)
     )
     if texels > 1:
-        return _Sampled(texture, across, down, 0.5 * math.sqrt(1 - (2**level / texels) ** 2), 1.0)
-    # A preview's texels are not the image's pixels, so they are blended.
-    return _Sampled(texture, across, down, 0.0, 1 / texels if size == view.size else 1.0)
+        spacing, sharpness = 0.5 * math.sqrt(1 - (2**level / texels) ** 2), 1.0
+    else:  # A preview's texels are not the image's pixels, so they are blended.
+        spacing, sharpness = 0.0, 1 / texels if size == view.size else 1.0
+    sampled = _Sampled(texture, across, down, spacing, sharpness)
+    if picture.has_rest or not picture.region:
+        return sampled
+    x, y, width, height = picture.region
+    left, top, right, bottom = map(
+        round, view.to_pane((x, y)) + view.to_pane((x + width, y + height))
+    )
+    return sampled._replace(
+        known=Region(left, top, right - left, bottom - top),
+        preview=_sampled(picture.preview, graphics, view, area) if picture.preview else None,
+    )

@@ -9,13 +9,16 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
+from culens.engine.base import Output
 from culens.engine.cuda.device import Device
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.engine.sinks import Memory, Screen, level_for, levels_of
+from culens.engine.tiles import Tile
 from culens.interop.lending import LendableBuffer, graphics_memory
 from culens.interop.registration import Access
 from culens.model.colour import Floats
+from culens.model.placement import Region
 from culens.model.samples import Array, ValueRange
 from culens.render.renderer import MASK, PAINTED, Pane, Probe, Request, scaled_stack, scaled_traits
 
@@ -114,16 +117,25 @@ class Texture:
     def bind(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
 
-    def fill(self, buffer: LendableBuffer, start: int = 0) -> None:
+    def fill(
+        self,
+        buffer: LendableBuffer,
+        start: int = 0,
+        place: Region | None = None,
+        row_length: int = 0,
+    ) -> None:
+        """By default all of it, from rows that lie end to end."""
         self.bind()
         GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, buffer.id)
+        if row_length:
+            GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, row_length)
         try:
             # PyOpenGL's own wrapper is made for host arrays, and slow.
-            offset = ctypes.c_void_p(start)
-            glTexSubImage2D(
-                GL.GL_TEXTURE_2D, 0, 0, 0, *self.size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset
-            )
+            offset, box = ctypes.c_void_p(start), place or (0, 0, *self.size)
+            glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *box, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset)
         finally:
+            if row_length:
+                GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, 0)
             # Left bound, it makes QPainter's text vanish and breaks Qt's framebuffer on resize.
             GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
         # The copy would not start until the picture is drawn.
@@ -138,18 +150,23 @@ class PaneTexture:
 
     Zoomed out, CUDA halves the frame and only the level that is shown is uploaded. The frame itself
     waits in its buffer until a closer look needs it, so two buffers take turns.
+    Zoomed in, a frame may bring only a region, and the rest of the texture stays as it was.
     """
 
     def __init__(self) -> None:
         self.buffer: LendableBuffer | None = None
         self.texture: Texture | None = None
         self.has_alpha = False
+        self.region: Region | None = None  # set where the last frame brought only that
+        self.has_rest = False  # around which the texture has the frame that was shown before
+        self.preview: PaneTexture | None = None  # where that was shown before instead
         self.sink = Screen(0, (0, 0), on_device=False)  # the last that was lent
         self._stream = 0
         self._spare: LendableBuffer | None = None
         self._waiting: LendableBuffer | None = None  # the one whose frame the texture lacks
         self._levels: dict[int, Texture] = {}
-        self._fresh: set[int] = set()
+        # The levels that have been made, and what has changed since in the texture.
+        self._changed: dict[int, Region | None] = {}
 
     def lend(
         self, size: Size, level: int, shown: ValueRange, device: Device | None, stream: int
@@ -175,20 +192,28 @@ class PaneTexture:
         if self.buffer:
             self.buffer.take_back()
 
-    def upload(self, has_alpha: bool) -> None:
+    def upload(self, has_alpha: bool, tile: Tile | None) -> None:
         """Shows the buffer, which has been filled and taken back."""
         assert self.buffer
         size, level = self.sink.size, self.sink.halvings
         if self.texture is None or self.texture.size != size:
             replacement = Texture(size)
             self._delete_textures()
-            self.texture = replacement
-        self.has_alpha, self._waiting, self._fresh = has_alpha, self.buffer, set()
-        if level:
-            self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
-            self._fresh.add(level)
+            self.texture, self.has_rest, self._waiting = replacement, False, None
+        if not tile or has_alpha != self.has_alpha:
+            self._changed = {}
+        self.has_alpha, self.region = has_alpha, tile.place if tile else None
+        if tile:
+            width, place = tile.plan[-1].traits.width, tile.place
+            self._whole().fill(self.buffer, 4 * (tile.kept.y * width + tile.kept.x), place, width)
+            self._changed = {at: place.union(was or place) for at, was in self._changed.items()}
         else:
-            self._whole()
+            self._waiting, self.has_rest, self.preview = self.buffer, True, None
+            if level:
+                self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
+                self._changed[level] = None
+            else:
+                self._whole()
         if self._spare and self._spare.byte_count != self.buffer.byte_count:
             self._delete_spare()
 
@@ -198,16 +223,20 @@ class PaneTexture:
         glGenerateMipmap would turn fine stripes into bands where a side is odd. This may change
         the framebuffer and the viewport.
         """
+        assert self.texture
         if level == 0 and not self.has_alpha:
             return self._whole()
-        if level not in self._fresh:
+        if changed := self._changed.get(level, Region(0, 0, *self.texture.size)):
             source = self.level(level - 1, shaders) if level else self._whole()
             target = self._level_texture(level)
             shaders.draw_into(target.id, target.size)
             source.bind()
             shaders.get("quad.vert", "halved.frag" if level else "weighted.frag").use()
+            GL.glEnable(GL.GL_SCISSOR_TEST)
+            GL.glScissor(*Region(*(each >> level for each in changed)).grown(3))
             GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
-            self._fresh.add(level)
+            GL.glDisable(GL.GL_SCISSOR_TEST)
+            self._changed[level] = None
         return self._levels[level]
 
     def pixels(self) -> Array:
@@ -251,7 +280,7 @@ class PaneTexture:
     def _delete_textures(self) -> None:
         for texture in filter(None, (self.texture, *self._levels.values())):
             texture.delete()
-        self.texture, self._levels = None, {}
+        self.texture, self._levels, self._changed = None, {}, {}
 
 
 class ProbeBuffers:
@@ -336,11 +365,14 @@ class Graphics:
                 each.delete_buffer()
             raise
 
-    def show(self, slot: int, pane: Pane, has_alpha: bool) -> None:
-        texture = self.textures[slot, pane.scale < 1]
+    def show(self, slot: int, pane: Pane, output: Output) -> None:
+        texture, before = self.textures[slot, pane.scale < 1], getattr(self, _NAMES[slot])
+        if texture is not before:
+            texture.has_rest, texture.preview = False, before
         if pane.painting:
             self.is_map = pane.painting.shows != "marks"
-        texture.upload(not self.is_map if pane.painting else has_alpha)
+        has_alpha = not self.is_map if pane.painting else output.plan[-1].traits.alpha
+        texture.upload(has_alpha, output.tile)
         setattr(self, _NAMES[slot], texture)
 
     def drop(self, slot: int) -> bool:

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import math
 import time
 import traceback
 from collections.abc import Callable
@@ -15,19 +16,32 @@ from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
 from culens.engine.base import Engine, Evaluator
 from culens.engine.native import traits_of
+from culens.engine.plan import result_traits
 from culens.model.errors import CulensError, FilterError, UsageError
 from culens.model.image import Image
+from culens.model.placement import Region
 from culens.model.samples import ValueRange
 from culens.render.probes import ColourTables
-from culens.render.renderer import MASK, PAINTED, Probe, Renderer, Request, Result, Sinks
-from culens.render.worker import Schedule, Worker
+from culens.render.renderer import (
+    MASK,
+    PAINTED,
+    Probe,
+    Renderer,
+    Request,
+    Result,
+    Sinks,
+    is_reducible,
+)
+from culens.render.worker import REGION_SECONDS, Schedule, Worker
 from culens.ui.canvas.engines import Engines
 from culens.ui.canvas.graphics import ORIGINAL, Graphics
 from culens.ui.canvas.route import FrameReport, Route, report_of
+from culens.ui.canvas.view import View
 from culens.ui.collector import collecting_on_this_thread
 
-# A slider held still for this long gets the exact result.
+# A slider held still for this long gets the whole, exact result.
 _PAUSE_MILLISECONDS = 400
+_LARGEST_REGION = 0.5  # of the picture; a larger one saves less than a second frame costs
 Reader = Callable[[Any], object]
 
 
@@ -37,6 +51,11 @@ class _Running(NamedTuple):
     frame: Image  # held, so that its source gives it without waiting
     readers: dict[Reader, Probe]
     is_dragging: bool
+    is_rest: bool  # of a picture whose visible region is shown
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.request.region and self.request.panes[0].scale == 1
 
 
 class Pipeline(QObject):
@@ -51,10 +70,10 @@ class Pipeline(QObject):
     failed = Signal(str)
     _delivered = Signal(object)
 
-    def __init__(self, choice: str) -> None:
+    def __init__(self, choice: str, view: View) -> None:
         super().__init__(QCoreApplication.instance())
         self.wanted: Request | None = None  # a newer one replaces it
-        self.zoom = 1.0
+        self.zoom, self._view = 1.0, view
         self.graphics: Graphics | None = None
         self.image: Image | None = None  # whose result is shown
         self.painted_ends: ValueRange = (0.0, 1.0)  # of the colour map that is shown
@@ -65,6 +84,7 @@ class Pipeline(QObject):
         self._context_address = 0
         self._make_current: Callable[[], None] = lambda: None
         self._tables: Any = ()
+        self._visible: Region | None = None  # when the last request started, or the view last moved
         self._prepared: object = None
         self._told_reason: str | None = None
         self._held = contextlib.ExitStack()
@@ -84,14 +104,33 @@ class Pipeline(QObject):
         if self._is_closed or self.engines.failure or self.wanted is None:
             return True
         started = self.graphics and self.engines.current
-        return bool(started) and not self._running and not self._schedule.shows_preview
+        return bool(started) and not self._running and not self._schedule.is_unfinished
 
-    def submit(self, wanted: Request, is_dragging: bool) -> None:
+    def submit(self, wanted: Request, is_dragging: bool, is_playing: bool = False) -> None:
         if not self._is_closed:
             self.wanted, self._is_dragging = wanted, is_dragging
-            if is_dragging:
+            if is_dragging or is_playing:
                 self._pause.start()
+            else:
+                self._pause.stop()
             self.advance()
+
+    def follow_view(self) -> None:
+        """While the picture is unfinished, what a pan or a zoom uncovers comes first."""
+        if self.is_idle or not self.wanted:
+            return
+        wanted, running = self._with_view(self.wanted), self._running
+        if wanted.region == self._visible:
+            return
+        self._visible = wanted.region
+        if running and 0 in running.drawn and running.is_whole:
+            # It goes on unless something quicker can show what is missing.
+            can_hurry = self._schedule.region_of(wanted) if wanted.region else running.is_rest
+            if not can_hurry or (running.is_rest and self._is_shown(wanted.region)):
+                return
+            self._worker.supersede()
+        self._pause.start()
+        self.advance()
 
     def watch(self, reader: Reader, probe: Probe | None) -> None:
         """The reader gets the probe's answer now and after each change, or None where it fails."""
@@ -170,24 +209,55 @@ class Pipeline(QObject):
             return False
         pane, is_later = self.wanted.panes[0], self.wanted.time != running.request.time
         is_changed = pane != running.request.panes[0]._replace(scale=1)
-        return is_changed or (is_later and not pane.source.is_live)
+        return is_changed or (is_later and (running.is_rest or not pane.source.is_live))
+
+    def _with_view(self, wanted: Request) -> Request:
+        """With all the probes, and with the visible region where that is small."""
+        pane, visible = wanted.panes[0], None
+        with contextlib.suppress(CulensError):  # the frame will report it
+            if not self._view.is_fitted:
+                size = result_traits(pane.stack, traits_of(pane.source.frame(wanted.time))).size
+                visible = self._view.visible(size)
+                if visible and math.prod(visible[2:]) > _LARGEST_REGION * math.prod(size):
+                    visible = None
+        return wanted._replace(probes=(*wanted.probes, *self._readers.values()), region=visible)
+
+    def _is_shown(self, visible: Region | None) -> bool:
+        region = self.graphics.result.region if self.graphics and self.graphics.result else None
+        return bool(region and visible and region.covers(visible))
 
     def _reset_schedule(self, engine: Engine) -> None:
         self._schedule, self._prepared = Schedule(engine.name), None
 
     def _start(self, graphics: Graphics, renderer: Renderer, wanted: Request) -> None:
         assert renderer.evaluator
-        is_moving = self._is_dragging and self._pause.isActive()
-        wanted = Request(wanted.panes, wanted.time, (*wanted.probes, *self._readers.values()))
+        wanted, is_moving = self._with_view(wanted), self._pause.isActive()
+        is_dragged, self._visible = is_moving and self._is_dragging, wanted.region
+        is_rest = self._schedule.shows_region(wanted)
+        # Where no region will do, a view that moves over an unfinished picture gets a preview too.
+        is_unfinished = (
+            bool(graphics.result and graphics.result.region) or self._schedule.is_unfinished
+        )
+        may_reduce = is_dragged or (is_moving and is_unfinished and not wanted.region)
         request, drawn = self._schedule.next(
-            wanted, self._is_dragging, self.zoom if is_moving else 0
+            wanted, self._is_dragging, self.zoom if may_reduce else 0, is_moving
         )
         if drawn or request.probes:
             frame = wanted.panes[0].source.frame(wanted.time)
-            self._running = _Running(request, drawn, frame, dict(self._readers), is_moving)
+            self._running = _Running(
+                request,
+                drawn,
+                frame,
+                dict(self._readers),
+                is_dragged,
+                is_rest and not request.region,
+            )
+            # A preview takes the place of a region that proves slow. A card cannot be stopped.
+            may_stop = is_dragged and request.region and renderer.engine.name == "cpu"
+            patience = REGION_SECONDS if may_stop and is_reducible(frame) else math.inf
             try:
                 sinks = self._lend(graphics, request, drawn, renderer.evaluator.stream)
-                self._worker.start(renderer, request, sinks, self._delivered.emit)
+                self._worker.start(renderer, request, sinks, self._delivered.emit, patience)
             except Exception as error:
                 # Reported by the usual way, once the caller has returned.
                 self._delivered.emit(Result(request, error=error))
@@ -205,7 +275,7 @@ class Pipeline(QObject):
         )
 
     def _prepare(self, evaluator: Evaluator, wanted: Request) -> None:
-        panes, index, probes = wanted
+        panes, index, probes, *_ = wanted
         is_read = any(pane.painting for pane in panes) or any(
             not probe.is_lazy and panes[0] in probe.inputs(panes, index) for probe in probes
         )
@@ -249,8 +319,7 @@ class Pipeline(QObject):
             if graphics.drop(slot):
                 self._schedule.forget(slot)
         for slot, index in drawn.items():
-            has_alpha = result.outputs[index].plan[-1].traits.alpha
-            graphics.show(slot, result.request.panes[index], has_alpha)
+            graphics.show(slot, result.request.panes[index], result.outputs[index])
             self.painted_ends = result.outputs[index].ends or self.painted_ends
         for probe, answer in result.answers.items():
             if isinstance(probe, ColourTables):
@@ -270,6 +339,8 @@ class Pipeline(QObject):
 
     def _failure_of(self, result: Result, has_drawn: bool) -> str | None:
         error, pane = result.error, result.request.panes[0]
+        if result.request.region and isinstance(error, CulensError):
+            return None  # a whole frame follows
         if error is None or isinstance(error, CancelledError) or self.engines.fall_back(result):
             return None
         # The exact frame runs the same steps as a preview or a probe, and reports their faults.

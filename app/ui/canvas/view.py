@@ -1,7 +1,9 @@
 """Zoom, position and the ways of looking at a result. None of them runs a filter."""
 
 import bisect
+import copy
 import enum
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +14,7 @@ from culens.model.samples import ValueRange
 
 Point = tuple[float, float]
 MOST_ZOOM = 256.0
+_TAPS = 8  # screen pixels beyond the pane, which halving and the shader's taps may read
 _STOPS = tuple(sorted(m * 2.0**power for power in range(-12, 9) for m in (1, 1.5)))
 
 
@@ -145,6 +148,15 @@ class View:
             (point[0] - area.x) * self.size[0] / area.width,
             (point[1] - area.y) * self.size[1] / area.height,
         )
+
+    def visible(self, size: tuple[int, int]) -> Region | None:
+        """What it would show of a result of that size."""
+        view = copy.copy(self)
+        view.take_shape(size, self.stretch[0] / self.stretch[1], self.frame)
+        left, top = map(math.floor, view.to_image((-_TAPS, -_TAPS)))
+        right, bottom = map(math.ceil, view.to_image((self.pane[0] + _TAPS, self.pane[1] + _TAPS)))
+        # An enlarged pixel is blended with its neighbour.
+        return Region(left, top, right - left, bottom - top).grown(1).within(size)
 
     def to_pane(self, point: Point) -> Point:
         area = self.area()

@@ -45,7 +45,7 @@ class Viewport(QOpenGLWidget):
         self.pane: Pane | None = None
         self.display_range: ValueRange | None = None
         self.report: FrameReport | None = None
-        self.pipeline = Pipeline(engine_choice)
+        self.pipeline = Pipeline(engine_choice, self.view)
         self.survey: Survey | None = None  # of a result that holds NaN or infinity
         self._reference: Reference | None = None
         self._time, self._is_dragging = 0, False
@@ -82,7 +82,9 @@ class Viewport(QOpenGLWidget):
             panes.append(self.pane.clipped())
         other = self.pane.reference.source.frame(time) if self.pane.reference else image
         colours = ColourTables.of((image, other), self._monitor_profile)
-        self.pipeline.submit(Request(tuple(panes), time, (colours,)), dragging)
+        self.pipeline.submit(
+            Request(tuple(panes), time, (colours,)), dragging, self.look.is_playing
+        )
 
     def show_stack(self, stack: Stack) -> None:
         if self.pane:
@@ -185,6 +187,7 @@ class Viewport(QOpenGLWidget):
         if self.zoom != self.pipeline.zoom:
             self.pipeline.zoom = self.zoom
             self.zoom_changed.emit(self.zoom)
+        self.pipeline.follow_view()
         self.update()
 
     def device_size(self) -> tuple[int, int]:
