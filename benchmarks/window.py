@@ -1,4 +1,4 @@
-"""The real window: a slider's move and release, the scopes' cost, CPU previews, and the start."""
+"""The real window: a slider, fitted and zoomed in, its release, scopes, previews and the start."""
 
 import contextlib
 import gc
@@ -41,7 +41,10 @@ from tests.support.canvas import steps
 from tests.support.window import User
 
 SIZES = (3840, 2160), (6000, 4000)
-PARTS = "slider", "release", "scopes", "previews", "start"
+PARTS = "slider", "zoomed", "release", "scopes", "previews", "start"
+ZOOMED_SIZE = 9504, 6336
+# All but one of these measure the whole picture or read far around a pixel.
+DEVELOPING = "denoise", "deconvolve", "exposure:stops=0.3", "tone:shadows=0.4", "local_contrast"
 _WINDOW = 1920, 1080
 _MOVES = {Route.ZERO_COPY: 200, Route.HOST_COPY: 30, Route.CPU: 30}
 _ROUNDS = 4
@@ -109,6 +112,33 @@ def slider(pixels: Array, route: Route) -> Row:
     }
     print(*row.values(), file=sys.stderr)
     return row
+
+
+def zoomed(pixels: Array, route: Route, moves: int = 0) -> Iterator[Row]:
+    """At 100%, in milliseconds. *Rest* runs from the release to the whole picture."""
+    moves, drags = moves or _MOVES[route] // 2, [(0, "strength"), (2, "stops"), (4, "detail")]
+    with window_on(pixels, route, stack=DEVELOPING) as user:
+        user.settle()
+        user.canvas.actual_size()
+        for index, name in drags:
+            with slider_drag(user, index, name) as drag:
+                own = drag.timed_moves(moves)
+            released = time.perf_counter()
+            run_until(lambda: user.canvas.is_idle)
+            rest = (time.perf_counter() - released) * 1000
+            with bare_drag(BareWindow(_WINDOW)) as drag:
+                bare = float(np.median(drag.timed_moves(moves), axis=0)[1])
+            kernels, painted, _ = np.median(own, axis=0).tolist()
+            yield size_of(pixels) | {
+                "route": str(user.canvas.report.route),
+                "slider": f"{DEVELOPING[index].partition(':')[0]} {name}",
+                "painted": painted,
+                "p95": float(np.percentile(own, 95, axis=0)[1]),
+                "steps": kernels,
+                "bare Qt": bare,
+                "beyond bare Qt": painted - bare,
+                "rest": rest,
+            }
 
 
 def releases(pixels: Array, route: Route) -> Iterator[Row]:
@@ -226,8 +256,10 @@ def main() -> None:
         Path(home, "start").mkdir()
         application()
         images = [noisy_photograph(options.photo, size) for size in SIZES]
+        large = SIZES[0] if routes[0] is Route.CPU else ZOOMED_SIZE
         parts: dict[str, Callable[[], list[Row]]] = {
             "slider": lambda: [slider(pixels, route) for route in routes for pixels in images],
+            "zoomed": lambda: list(zoomed(noisy_photograph(options.photo, large), routes[0])),
             "release": lambda: list(releases(images[0], routes[0])),
             "scopes": lambda: list(scopes(images[0], routes[0])),
             "previews": lambda: [previews(images[1], window) for window in ((1280, 720), _WINDOW)],

@@ -1,6 +1,7 @@
 """The CUDA engine, with the window's evaluator and its results."""
 
 import contextlib
+import contextvars
 import functools
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -180,7 +181,8 @@ class CudaEvaluator(Evaluator):
                 needed = (variants_of(cache.pending(plan), shown) for plan in due)
                 self._queue.library.load_fastest_build(chain.from_iterable(needed))
 
-        self._queue.before_compiling = compile_all
+        # It runs in the middle of a step, whose analysis its rehearsals must not touch.
+        self._queue.before_compiling = functools.partial(contextvars.Context().run, compile_all)
         cache.budget = 0 if self._lean_frames else BUDGET_BYTES
         outline = plans[0][0].key, len(plans[0])
         try:

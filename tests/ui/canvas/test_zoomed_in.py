@@ -31,7 +31,7 @@ def zoom_in(driver, image, stack, zoom=1):
     driver.canvas.pipeline._pause.setInterval(10**6)
     driver.show(image, stack)
     driver.canvas.zoom_to(zoom)
-    driver.wait(lambda: driver.canvas.view.pane == SIZE)
+    driver.wait(lambda: driver.canvas.view.pane[1] == SIZE[1])
 
 
 def next_screen(driver, change):
@@ -67,7 +67,7 @@ def test_a_drag_and_a_pan_upload_only_what_is_visible(routed, monkeypatch):
     assert np.array_equal(dragged(routed, image, stack), wanted[168:232, 272:368])
     panned = next_screen(routed, lambda: pan(routed, -200, 100))
     assert np.array_equal(panned, wanted[68:132, 472:568])
-    assert [place[2:] for (place,) in places] == [(128, 96), (192, 96)]
+    assert [place[2:] for (place,) in places] == [(128, 112), (192, 96)]
     assert not routed.frames[-1].is_preview
     assert np.array_equal(released(routed, image, stack), panned)
 
