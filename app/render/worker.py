@@ -24,7 +24,7 @@ _LEAST_PIXELS = 10_000
 # Fewer pixels than these are shown only where they would take longer than this.
 _LEGIBLE_PIXELS, _LONGEST_SECONDS = 100_000, 0.15
 # Zoomed in, a reduced preview is a blur, so a region may take longer than any other frame.
-REGION_SECONDS = 0.3
+REGION_SECONDS = 0.5
 # A whole frame that takes less is better than a region with an earlier picture's analysis.
 _QUICK_SECONDS = 0.003
 _REGION_GRID = 64, 16

@@ -130,6 +130,7 @@ class CudaEvaluator(Evaluator):
         self._preparation = Preparation(self._queue.library)
         self._arena_bytes: int | None = None
         self._arena_subject: object = None
+        self._may_analyse = False
         # After a failed allocation, so many frames cache only the dragged step's input.
         self._lean_frames = self._last_lean_frames = 0
         # The source and the length of the last plan that needed tiles, and the error of its whole.
@@ -154,6 +155,7 @@ class CudaEvaluator(Evaluator):
         # A frame that came before its preparation may have grown the arena past `_arena_bytes`.
         if (subject := (traits, [type(step.filter) for step in stack])) != self._arena_subject:
             self._arena_subject, self._arena_bytes = subject, None
+            self._may_analyse = any(step.filter._has_analysis for step in stack)
         self._preparation.start(stack, traits, (shown, keep))
 
     def wait_until_prepared(self) -> None:
@@ -218,6 +220,8 @@ class CudaEvaluator(Evaluator):
             self._arena_bytes = wanted
             with contextlib.suppress(NotEnoughMemoryError):
                 self._queue.arena.resize(wanted)
+                if self._may_analyse:
+                    self._queue.kept.add_spare()
 
     def _free_all(self) -> None:
         self._runner.cache.clear()

@@ -18,7 +18,7 @@ from culens.model.samples import Array, DType
 
 Indices = tuple[int, ...]
 _ALIGNMENT = 256
-_LEAST_ARENA_BYTES = 2**20
+_LEAST_ARENA_BYTES = _LEAST_KEPT_BYTES = 2**20
 
 
 class Queue(Gpu):
@@ -31,8 +31,7 @@ class Queue(Gpu):
         self.pool = Pool(device)
         self.arena = Arena(device)
         self.results = Results(device)
-        self.kept = Pool(device)  # for analyses, which are small and so outlast `free_all`
-        self._keeping: list[int] | None = None
+        self.kept = Kept(device)
         self.loading_seconds = 0.0  # spent waiting for kernels to compile, in all
         self.before_compiling: Callable[[], None] = lambda: None
         # By id. Each array is held, so that no other gets its id.
@@ -94,11 +93,11 @@ class Queue(Gpu):
 
     @contextmanager
     def keeping(self, addresses: list[int]) -> Iterator[None]:
-        self._keeping = addresses
+        self.kept.blocks, self.kept.rest = addresses, range(0)
         try:
             yield
         finally:
-            self._keeping = None
+            self.kept.blocks = None
 
     def free_all(self) -> None:
         self.stream.synchronize()
@@ -119,10 +118,7 @@ class Queue(Gpu):
         self.stream.synchronize()
 
     def _reserve(self, byte_count: int) -> int:
-        if self._keeping is None:
-            return self.arena.take(byte_count)
-        self._keeping.append(address := self.kept.take(aligned(byte_count)))
-        return address
+        return (self.arena.take if self.kept.blocks is None else self.kept.reserve)(byte_count)
 
     def _clear(self, address: int, byte_count: int) -> None:
         self.device.clear(address, byte_count, self.stream)
@@ -214,6 +210,26 @@ class Pool:
             self._idle.remove(address)
             del self._sizes[address]
             self._device.free(address)
+
+
+class Kept(Pool):
+    """For analyses, which are small and so outlast `free_all`."""
+
+    blocks: list[int] | None = None  # of the one that is being made
+    rest = range(0)  # the free addresses in its last block
+
+    def reserve(self, byte_count: int) -> int:
+        """Most analyses fit one block of the least size, so a drag seldom allocates."""
+        assert self.blocks is not None
+        if (byte_count := aligned(byte_count)) > len(self.rest):
+            self.blocks.append(start := self.take(size := max(byte_count, _LEAST_KEPT_BYTES)))
+            self.rest = range(start, start + size)
+        address, self.rest = self.rest.start, self.rest[byte_count:]
+        return address
+
+    def add_spare(self) -> None:
+        """For a step that gains an analysis during a drag."""
+        self.give_back(self.take(_LEAST_KEPT_BYTES))
 
 
 class Arena:

@@ -114,7 +114,9 @@ def test_the_inspector_and_a_scope_follow_a_drag_and_scores_need_whole_frames(dr
     dragged(driver, image, stack := steps("exposure:stops=-1"))
     assert pipeline.graphics.result.region
     for probe, got in [*answers.items()][:2]:
-        assert np.array_equal(got[-1].result, driver.export(image, stack)[probe.region.slices][..., :3])
+        assert np.array_equal(
+            got[-1].result, driver.export(image, stack)[probe.region.slices][..., :3]
+        )
         assert np.array_equal(got[-1].source, image.pixels[probe.region.slices])
     assert scopes == [Scope.HISTOGRAM]
     released(driver, image, stack)
