@@ -183,7 +183,7 @@ def test_a_region_holds_all_of_its_mask(name, between, monkeypatch):
     viewer, moving = Viewer(CpuEngine(), WIDE), Step(between)
     own = Step("sobel", mask=SMALL_MASKS[name])
     for stack in (moving, own), (replace(own, enabled=False), moving, replace(own, mask="above")):
-        nodes = viewer.renderer._plan(0, viewer.pane(*stack), viewer.image)
+        nodes = viewer.renderer._plan(viewer.pane(*stack), viewer.image)
         x, y, width, height = node.pending(nodes)[-1].operation.region
         (shown,) = viewer.draw(viewer.pane(*stack).mask_of(len(stack) - 1))
         shown[y : y + height, x : x + width] = 0
