@@ -24,6 +24,8 @@ _LEAST_ARENA_BYTES = _LEAST_KEPT_BYTES = 2**20
 class Queue(Gpu):
     """A stream and its memory. Use it on one thread at a time, with the device current."""
 
+    _is_keeping = False
+
     def __init__(self, device: Device) -> None:
         self.device, self.multiprocessors = device, device.multiprocessors
         self.library = library_of(device)
@@ -93,11 +95,11 @@ class Queue(Gpu):
 
     @contextmanager
     def keeping(self, addresses: list[int]) -> Iterator[None]:
-        self.kept.blocks, self.kept.rest = addresses, range(0)
+        self.kept.blocks, self.kept.rest, self._is_keeping = addresses, range(0), True
         try:
             yield
         finally:
-            self.kept.blocks = None
+            self._is_keeping = False
 
     def free_all(self) -> None:
         self.stream.synchronize()
@@ -118,7 +120,7 @@ class Queue(Gpu):
         self.stream.synchronize()
 
     def _reserve(self, byte_count: int) -> int:
-        return (self.arena.take if self.kept.blocks is None else self.kept.reserve)(byte_count)
+        return (self.kept.reserve if self._is_keeping else self.arena.take)(byte_count)
 
     def _clear(self, address: int, byte_count: int) -> None:
         self.device.clear(address, byte_count, self.stream)
@@ -215,12 +217,11 @@ class Pool:
 class Kept(Pool):
     """For analyses, which are small and so outlast `free_all`."""
 
-    blocks: list[int] | None = None  # of the one that is being made
+    blocks: list[int]  # of the one that is being made
     rest = range(0)  # the free addresses in its last block
 
     def reserve(self, byte_count: int) -> int:
         """Most analyses fit one block of the least size, so a drag seldom allocates."""
-        assert self.blocks is not None
         if (byte_count := aligned(byte_count)) > len(self.rest):
             self.blocks.append(start := self.take(size := max(byte_count, _LEAST_KEPT_BYTES)))
             self.rest = range(start, start + size)
