@@ -127,6 +127,8 @@ def apply(
         if items:
             batching.tune_process(len(items))
             chosen = start_engine(engine)
+            if engine == "cuda" and not items[0].target.parent.exists():
+                chosen.result()  # a missing card must leave no new folder behind
             with reporter.showing(chosen, len(items)):
                 reports = run_batch(
                     chosen,

@@ -63,5 +63,8 @@ def test_an_engine_that_fails_ends_a_batch_with_one_sentence(run, monkeypatch, t
 
     save(tmp_path / "in/b.png", noise())
     monkeypatch.setattr(choice, "open_engine", refuse)
-    assert run("in", "-o", "out") == (1, ["culens: no card"])
-    assert not [*tmp_path.glob("out/*")]
+    (tmp_path / "old").mkdir()
+    for folder in "old", "new":
+        assert run("in", "-o", folder, "--engine", "cuda") == (1, ["culens: no card"])
+    assert {each.name for each in tmp_path.rglob("*")} == {"in", "a.png", "b.png", "old"}
+    assert not [*tmp_path.glob("old/*")]
