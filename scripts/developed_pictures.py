@@ -16,7 +16,7 @@ from tests.support.raw_files import backlit, write_dng
 
 DOCS = Path(__file__).parent.parent / "docs"
 _SIDE = 636
-_BY_HAND = {"exposure": "exposure:stops=1.9", "tone": "tone:highlights=-0.6,shadows=0.7"}
+_BY_HAND = {"exposure": "exposure:stops=1.4", "tone": "tone:highlights=-0.6,shadows=0.7"}
 
 
 def write_pair(name: str, before: Array, after: Array) -> None:

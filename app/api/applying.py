@@ -28,6 +28,7 @@ from culens.render.arrays import (
     take,
 )
 from culens.render.device_calls import Call, render_on_device
+from culens.render.reading import read_undeveloped
 from culens.render.renderer import render_image
 from culens.render.sources import Still
 
@@ -93,7 +94,9 @@ def apply(
             raise UsageError("a Dask array's result is lazy, so it takes no out; use its store")
         return render_lazily(image, stack, engine, layout, order)
 
-    given = take(image, edit.source)
+    if isinstance(image, str | os.PathLike):
+        image = read_undeveloped(image, raw=edit.source)
+    given = take(image)
     run = _on_device if given.is_on_device else _on_host
     if not given.restore:
         return run(given, stack, engine, layout, order, out)

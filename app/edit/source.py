@@ -113,7 +113,9 @@ def as_settings(given: object) -> SourceSettings:
     if not (isinstance(given, str) and "=" in given):
         return SourceSettings(raw=given)  # type: ignore[arg-type]
     pairs = (pair.partition("=") for pair in NEXT_PAIR.split(given))
-    return settings_from({key if equals else "raw": value or key for key, equals, value in pairs})
+    return settings_from(
+        dict((key, value) if equals else ("raw", key) for key, equals, value in pairs)
+    )
 
 
 def settings_text(settings: SourceSettings) -> str:

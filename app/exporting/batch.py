@@ -101,13 +101,13 @@ def run_batch(
 
     def do_film(item: BatchItem) -> ItemReport:
         own = own_edit(item)
-        stack = (own + shared).with_added(added).steps
+        edit = (own + shared).with_added(added)
         is_cancelled.set(stop.is_set)
         paths = item.frames or [item.source]
-        with closing(film_source(paths, opened().name, options.fps)) as source:
+        with closing(film_source(paths, opened().name, options.fps, edit.source)) as source:
             progress = partial(on_frame, item)
             try:
-                losses = export_film(opened(), source, stack, item.target, options, progress)
+                losses = export_film(opened(), source, edit.steps, item.target, options, progress)
             except NothingToDoError:
                 return ItemReport(item, left_alone=EXISTS)
         return ItemReport(item, losses, is_unedited=bool(edit_for and not own))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.cuda.engine import CudaEngine
@@ -58,12 +59,14 @@ class Cut(NamedTuple):
     rate: float | None  # where it is constant
 
 
-def film_source(paths: Sequence[Path], engine: str, fps: float | None) -> Source:
+def film_source(
+    paths: Sequence[Path], engine: str, fps: float | None, raw: SourceSettings = NO_SETTINGS
+) -> Source:
     if len(paths) == 1 and video_kinds.is_video(paths[0]):
         return VideoSource(paths[0], engine)
     if len(paths) == 1 and len(source := FileSource(paths[0], stays_open=True)) > 1:
         return source
-    return SequenceSource(paths, fps or SEQUENCE_RATE)
+    return SequenceSource(paths, fps or SEQUENCE_RATE, raw)
 
 
 def export_film(

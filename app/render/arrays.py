@@ -15,7 +15,7 @@ from culens.engine.cuda.arrays import is_device_array
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout, Library, Metadata, check_batch
 from culens.model.samples import UINT8, Array, from_unit, to_unit
-from culens.render.reading import read_undeveloped
+from culens.render.reading import read
 
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "F")
 Order = Literal["rgb", "bgr"]
@@ -33,11 +33,10 @@ class Given(NamedTuple):
 
 
 def take(value: Any, raw: SourceSettings = NO_SETTINGS) -> Given:
-    """A raw file is left for a renderer to develop."""
     if isinstance(value, Image):
         return Given(value)
     if isinstance(value, str | os.PathLike):
-        return Given(read_undeveloped(value, raw=raw))
+        return Given(read(value, raw=raw))
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(value, pillow.Image):
         return _from_pillow(value, pillow)
     if (dask := sys.modules.get("dask.array")) and isinstance(value, dask.Array):

@@ -55,7 +55,7 @@ class LiveSource(Source):
     def push(self, array: Any) -> None:
         """From any thread. The array may change once this returns. A batch is so many frames."""
         given = take(array, self._raw)
-        if isinstance(given.pixels, Image):
+        if isinstance(given.pixels, Image):  # as the first frame of numbered raw files is
             given = given._replace(pixels=with_pixels(given.pixels))
         images, count = self._copies_of(given), len(self)
         seconds = time.monotonic() - self._start if count else 0.0

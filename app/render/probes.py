@@ -31,9 +31,9 @@ CHANNEL_NAMES = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
 MOST_LIVE_PIXELS = 300_000
 # All in stops from white.
 _MIDDLE, _DARKEST, _OPEN_SHADOW, _DEEP_BLACK = -2.7, -12, -4.6, -6.5
-_BRIGHTEST = {False: 0, True: 1.2}  # a tone map has room above white
+_BRIGHTEST = {False: 0, True: 0.6}  # a tone map has room above white
 _RECOVERED = {False: 0.4, True: 1.3}  # what Tone's highlights can take back
-_MAPPED_LIFT = 0.5  # the sigmoid darkens what lies below middle grey
+_MAPPED_LIFT = 0.5  # a tone map darkens what lies below middle grey
 
 
 def sampled(pane: Pane, time: int) -> Pane:

@@ -252,9 +252,11 @@ class VideoSource(Source):
 
 
 class SequenceSource(Source):
-    def __init__(self, paths: Sequence[Path], rate: float = SEQUENCE_RATE) -> None:
-        super().__init__((tuple(paths), rate))
-        self.paths, self._rate = paths, rate
+    def __init__(
+        self, paths: Sequence[Path], rate: float = SEQUENCE_RATE, raw: SourceSettings = NO_SETTINGS
+    ) -> None:
+        super().__init__((tuple(paths), rate, raw))
+        self.paths, self._rate, self._raw = paths, rate, raw
         self.frame_paths = with_gaps_held(paths)
         self._ranges: list[ValueRange | None] = []
 
@@ -278,7 +280,7 @@ class SequenceSource(Source):
         return replace(image, _metadata=metadata)
 
     def _file(self, index: int) -> Image:
-        return next(read_frames(self.frame_paths[index]))
+        return next(read_frames(self.frame_paths[index], raw=self._raw))
 
 
 def with_gaps_held(paths: Sequence[Path]) -> list[Path]:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+from culens.edit.source import NO_SETTINGS
+from culens.files.reading import sensor_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import migrate
+from culens.render.developing import developing_plan
 from culens.render.sources import Source
 from culens.session.document import Document
 from culens.session.events import Event
@@ -187,4 +190,6 @@ class Browser:
 
     def _preload(self, path: Path) -> None:
         if path in self.playlist.nearby() and not is_named_video(path):
-            self._loader.cache.read(path)
+            _, image = self._loader.cache.read(path)
+            if sensor := sensor_of(image):
+                developing_plan(sensor, NO_SETTINGS)  # what it analyses is kept with the sensor

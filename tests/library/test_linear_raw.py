@@ -12,10 +12,12 @@ from culens.cli.commands import commands
 from culens.edit.edit import Edit
 from culens.exporting.command import apply_command
 from culens.files.reading import read_frames
+from culens.library.develop import usual_edit
 from culens.library.edits import edits_file, load_edits, read_saved, save_edits
 from culens.library.presets import load_preset, save_preset
 from culens.model.errors import UsageError
 from culens.render.thumbnails import file_thumbnail
+from tests.filters.references.maths import encode
 from tests.support.canvas import noise, steps
 from tests.support.raw_files import write_dng
 
@@ -99,6 +101,35 @@ def test_the_flag_a_preset_an_edit_and_the_copied_command_agree(raw, tmp_path):
         shlex.split(apply_command(edit, raw))[5:],
     ):
         assert np.array_equal(developed(raw, *words), wanted)
+
+
+def test_settings_travel_in_a_preset_an_edit_a_command_and_numbered_files(raw, tmp_path):
+    settings = culens.SourceSettings(temperature=4000.5, tint=-20, sharpening=0, lens="none")
+    wanted = culens.read(raw, raw=settings).pixels
+    assert np.abs(wanted / 257 - culens.read(raw).pixels / 257).max() > 20
+    save_preset(preset := tmp_path / "p.json", edit := Edit(source=settings))
+    save_edits(raw, edit)
+    for words in ["--preset", preset], ["--edits"], shlex.split(apply_command(edit, raw))[5:]:
+        assert np.array_equal(developed(raw, *words), wanted)
+    for number in 1, 2:
+        write_dng(tmp_path / f"in{number}.dng", LIGHT)
+    culens.export(tmp_path / "in%d.dng", tmp_path / "out%d.png", settings, engine="cpu")
+    assert np.array_equal(culens.read(tmp_path / "out2.png").pixels, wanted)
+
+
+def test_the_finished_picture_is_the_window_s_in_every_way_out(raw, tmp_path):
+    finished = culens.read(raw)
+    shown = culens.apply(raw, *usual_edit(is_raw=True).flat(), engine="cpu").pixels
+    assert np.abs(65535 * encode(shown) - finished.pixels).max() < 0.6
+    assert culens.compare(raw, finished).max == 0
+    culens.export(raw, tmp_path / "a.png", depth=8, engine="cpu")
+    assert np.abs(culens.read(tmp_path / "a.png").pixels - finished.pixels / 257).max() <= 0.5
+
+
+def test_info_gives_the_temperature(tmp_path, command):
+    path = write_dng(tmp_path / "a.dng", LIGHT, balance=(1.1, 1, 0.8))
+    described = json.loads(command("info", path, "--json")[1])
+    assert described["temperature"] == pytest.approx(5448, abs=5)  # by McCamy's formula
 
 
 def test_an_edit_without_the_key_looks_as_before(raw):
