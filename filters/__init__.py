@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.denoise.nl_means import NlMeans as NlMeans
     from culens.filters.detail.convolve import Convolve as Convolve
     from culens.filters.detail.deconvolve import Deconvolve as Deconvolve
+    from culens.filters.detail.defringe import Defringe as Defringe
     from culens.filters.detail.heal import Heal as Heal
     from culens.filters.detail.local_contrast import LocalContrast as LocalContrast
     from culens.filters.detail.unsharp_mask import UnsharpMask as UnsharpMask

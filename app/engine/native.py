@@ -40,8 +40,9 @@ def traits_of(image: Image, searches: bool = True) -> Traits:
     is_data = is_counted or has_data or is_stretched
     known = *rest, is_counted, _missing_in(image, searches), has_data, is_data, depth == FLOAT32
     holds_bytes = declares_missing(image) and image.pixels.dtype == UINT8 and not image.value_range
+    encoding, shot = encoding_of(image), metadata.shot
     return Traits(
-        width, height, colours, alpha, depth, encoding_of(image), *known, holds_bytes=holds_bytes
+        width, height, colours, alpha, depth, encoding, *known, holds_bytes=holds_bytes, shot=shot
     )
 
 

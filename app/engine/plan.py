@@ -351,6 +351,8 @@ def _result_of(step: Step, traits: Traits) -> Traits:
             raise FilterError(
                 f"{name}: opacity must be 1, because the step changes the size to {size}"
             )
+    if traits.shot and step.enabled and (own := placement_of(step.filter, traits)):
+        result = result._replace(shot=traits.shot.moved(own, traits.size))
     # A point step that is off counts too, so that switching it compiles nothing.
     if result.overshoots or not (step.enabled or isinstance(step.filter, PointFilter)):
         return result

@@ -19,6 +19,7 @@ from culens.files.channels import upright
 from culens.files.codecs.decoding import Decoded, SensorPixels, check_frame
 from culens.files.display_range import common_range, find_display_range, kind_of, valid_sample
 from culens.files.metadata.record import RAW, FileMetadata, Raw
+from culens.files.metadata.shot import shot_of
 from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.model.colour import SRGB
@@ -278,6 +279,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         encoding=replace(encoding, signal=decoded.encoding.signal),
         profile=profile,
         exif=decoded.exif or None,
+        shot=decoded.shot or (shot_of(decoded.exif) if decoded.exif else None),
         xmp=decoded.xmp or None,
         iptc=decoded.iptc or None,
         resolution=resolution,

@@ -12,6 +12,7 @@ import numpy as np
 
 from culens.model.colour import SRGB, Encoding
 from culens.model.errors import UsageError
+from culens.model.lens import Shot
 from culens.model.placement import Box, Placement
 from culens.model.samples import Array, DType, ValueRange, can_hold, full_range
 
@@ -69,6 +70,7 @@ class Metadata:
     pixel_aspect: float = 1.0  # a pixel's width over its height
     display_window: Box | None = None  # an EXR's frame, counted from the first pixel
     placement: Placement | None = None  # in the file's pixels, once a step has moved them
+    shot: Shot | None = None  # until then, since a lens's profile is of the whole frame
 
     quality: int | None = None  # that a lossy format was written with
 
@@ -98,6 +100,7 @@ class Metadata:
             pixel_aspect=believable_aspect(width / height),
             display_window=self.display_window and step.box_in_result(self.display_window),
             placement=self.placement.then(step) if self.placement else step,
+            shot=None,
         )
 
 

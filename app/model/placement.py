@@ -1,5 +1,6 @@
 """Where a result's pixels lie in the picture that they came from."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,44 +13,85 @@ Matrix = tuple[float, ...]  # 3×3, row after row
 IDENTITY: Matrix = 1, 0, 0, 0, 1, 0, 0, 0, 1
 _LEAST_DEPTH = 1e-6  # what lies at or behind the horizon lands far away, on its own side
 _NEWTON_STEPS = 12
+_TANGENTIAL_STEPS = 4
+_PACKED = 28  # numbers, as in warp.cu
 Size = tuple[int, int]
 Box = tuple[float, float, float, float]  # left, top, right and bottom edge
 _FAR = 1e7
 
 
 class Warp(NamedTuple):
-    """A projective map, then q (1 + bend |q|²), then another. warp.cu is the same on the card."""
+    """A projective map, then a lens's distortion, then another. warp.cu is the same on the card.
+
+    The distortion of q is q (1 + b₁ |q| + b₂ |q|² + …) + t |q|² + 2 q (t · q).
+    """
 
     first: Matrix
-    bend: float = 0
+    bend: tuple[float, ...] = ()  # b₁ and on, at most six
     last: Matrix = IDENTITY
+    tangential: tuple[float, ...] = (0, 0)  # t
 
     def back(self, x: Array, y: Array) -> tuple[Array, Array]:
         """From the result to the input."""
         x, y = _projected(self.first, x, y)
-        scale = 1 + self.bend * (x * x + y * y) if self.bend else 1
-        return _projected(self.last, x * scale, y * scale)
+        if any(self.bend) or any(self.tangential):
+            scale = series(self.bend, np.sqrt(x * x + y * y))
+            across, down = self._sideways(x, y)
+            x, y = x * scale + across, y * scale + down
+        return _projected(self.last, x, y)
 
     def forth(self, x: Array, y: Array) -> tuple[Array, Array]:
-        x, y = _projected(flat(np.linalg.inv(_square(self.last))), x, y)
-        if self.bend:
-            wanted = radius = np.maximum(np.hypot(x, y), 1e-12)
-            # A negative bend folds back beyond this, which is outside the picture.
-            fold = 0.99 / np.sqrt(-3 * self.bend) if self.bend < 0 else np.inf
-            for _ in range(_NEWTON_STEPS):
-                square = self.bend * np.square(radius := np.minimum(radius, fold))
-                radius = radius - (radius * (1 + square) - wanted) / (1 + 3 * square)
-            x, y = x * radius / wanted, y * radius / wanted
+        drawn = x, y = _projected(flat(np.linalg.inv(_square(self.last))), x, y)
+        for _ in range(_TANGENTIAL_STEPS if any(self.tangential) else any(self.bend)):
+            across, down = self._sideways(x, y)
+            x, y = self._unbent(drawn[0] - across, drawn[1] - down)
         return _projected(flat(np.linalg.inv(_square(self.first))), x, y)
+
+    def _sideways(self, x: Array, y: Array) -> tuple[Any, Any]:
+        across, down = self.tangential
+        if not (across or down):
+            return 0, 0
+        square, along = x * x + y * y, 2 * (across * x + down * y)
+        return across * square + x * along, down * square + y * along
+
+    def _unbent(self, x: Array, y: Array) -> tuple[Array, Array]:
+        slope = tuple(power * term for power, term in enumerate(self.bend, 2))
+        wanted = radius = np.maximum(np.hypot(x, y), 1e-12)
+        for _ in range(_NEWTON_STEPS):
+            radius = np.minimum(radius, _fold(slope))
+            radius = radius - (radius * series(self.bend, radius) - wanted) / series(slope, radius)
+        return x * radius / wanted, y * radius / wanted
 
     def seen_through(self, affine: Array) -> "Warp":
         """The same warp in the pixels of a later result, which this 3×3 matrix maps back."""
         first, last = _square(self.first) @ affine, np.linalg.solve(affine, _square(self.last))
-        return Warp(flat(first), self.bend, flat(last))
+        return self._replace(first=flat(first), last=flat(last))
+
+
+def series(terms: Sequence[float], x: Array) -> Any:
+    """1 + terms[0] x + terms[1] x² + …, in the type of x."""
+    total: Any = 0.0
+    for term in reversed(terms):
+        total += term
+        total *= x
+    return total + 1
+
+
+@functools.lru_cache(maxsize=64)
+def _fold(slope: tuple[float, ...]) -> float:
+    """Just short of the radius at which a bend folds back, which is outside the picture."""
+    roots = np.roots([*slope[::-1], 1])
+    return 0.99 * float(min(roots.real[(roots.imag == 0) & (roots.real > 0)], default=np.inf))
 
 
 def packed(warps: Sequence[Warp]) -> Array:
-    return np.array([(*warp.first, warp.bend, *warp.last) for warp in warps], float).reshape(-1, 19)
+    """A row of numbers for each."""
+    rows = [(*w.first, *w.last, *w.tangential, *w.bend, *[0] * _PACKED)[:_PACKED] for w in warps]
+    return np.array(rows, float).reshape(-1, _PACKED)
+
+
+def unpacked(row: Sequence[float]) -> Warp:
+    return Warp(tuple(row[:9]), tuple(row[20:26]), tuple(row[9:18]), tuple(row[18:20]))
 
 
 def flat(matrix: Array) -> Matrix:
@@ -64,6 +106,8 @@ def _projected(matrix: Matrix, x: Array, y: Array) -> tuple[Array, Array]:
     if matrix == IDENTITY:
         return x, y
     a, b, c, d, e, f, g, h, i = matrix
+    if (b, d, g, h, i) == (0, 0, 0, 0, 1):  # rows and columns stay apart, which saves whole passes
+        return a * x + c, e * y + f
     depth = np.maximum(g * x + (h * y + i), _LEAST_DEPTH)
     return (a * x + (b * y + c)) / depth, (d * x + (e * y + f)) / depth
 
@@ -233,7 +277,7 @@ class Placement(NamedTuple):
 
     def boxes_in_result(self, boxes: Array) -> Array:
         """Of boxes along the last axis."""
-        is_bent = any(warp.bend for warp in self.warps)
+        is_bent = any(any(warp.bend) for warp in self.warps)
         shares = np.linspace(0, 1, 5 if is_bent else 2)
         x, y = (boxes[..., [i]] * (1 - shares) + boxes[..., [i + 2]] * shares for i in (0, 1))
         points = np.stack(self.in_result((x[..., None], y[..., None, :])), axis=-1)

@@ -5,9 +5,6 @@ second, which weights as Wiener does. The first lies a pixel off the second, so 
 errors do not follow the same coefficients' noise, which is worth a quarter of a decibel.
 """
 
-import math
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -17,30 +14,29 @@ from culens.filters.framework.strips import fill_rows
 from culens.model.samples import Array
 
 _SHRINK = kernel(__file__, "shrink_patches", block=(16, 16), heavy=True)
-_COUNT = kernel(__file__, "count_noise", block=(16, 8))
-_ESTIMATE = kernel(__file__, "estimate_noise", block=(256, 1))
 _TILE = 26  # of the pixels that a block's 16×16 patches cover fully
 # BLAS rounds the end of a row otherwise, so a tile's rows hold a multiple of 16 patches.
 _CPU_TILE = 96, 2 * 112 - 6
-_BASIS = cv2.dct(np.eye(8), flags=cv2.DCT_ROWS).T.astype(np.float32)
-_MOST_PATCHES_A_SIDE = 256
-# These follow dct.cu.
-_THRESHOLD, _WIENER = 2.85, 0.85
-_BINS, _BINS_A_STOP, _FAINTEST = 256, 12, -18
-_MEASURED = np.isin(np.add.outer(range(8), range(8)), range(3, 9))
-# In pure noise, this share of the patches measures less than this share of σ.
-_QUIET_SHARE, _QUIET_LEVEL = 0.08, 0.832
-_LEAST_SIGMA, _MOST_SIGMA = 1e-6, 0.15
+BASIS = cv2.dct(np.eye(8), flags=cv2.DCT_ROWS).T.astype(np.float32)
+_THRESHOLD, _WIENER = 2.85, 0.85  # as in dct.cu, like the next
+_IS_LOW = np.hypot(*np.indices((8, 8))) < 4
 
 
-def denoised_on_cpu(plane: Array, sigma: float) -> Array:
+def denoised_on_cpu(plane: Array, of_low: float, of_others: float) -> Array:
+    """Takes the σ of the low frequencies, and that of the others."""
+    sigma = np.where(_IS_LOW, of_low, of_others)[..., None, None]
     return _shrunk(plane, _shrunk(plane, None, sigma), sigma)
 
 
 def denoise_on_cuda(
-    gpu: Gpu, source: Picture, target: Picture, sigma: Buffer, scales: tuple[float, ...]
+    gpu: Gpu,
+    source: Picture,
+    target: Picture,
+    sigmas: Buffer,
+    rows: tuple[int, int],
+    scales: tuple[float, ...],
 ) -> None:
-    """`scales` has a factor of σ for each channel."""
+    """Those `rows` of `sigmas` have the two σ of each channel, and `scales` a factor of both."""
     pilot = gpu.scratch(source.size, len(scales))
     for is_second, guide, result in (False, source, pilot), (True, pilot, target):
         gpu.launch(
@@ -53,48 +49,14 @@ def denoise_on_cuda(
             target=result,
             is_second=constant(is_second),
             colours=constant(len(scales)),
-            sigma=sigma,
+            sigmas=sigmas,
+            low_row=rows[0],
+            row=rows[1],
             scales=gpu.table("float", np.array(scales, np.float32)),
         )
 
 
-def noise_on_cpu(plane: Array) -> float:
-    """σ, from the middle frequencies of the quieter patches."""
-    stride = _stride(plane.shape)
-    rows, columns = (
-        np.arange(0, max(side - 7, 1), stride)[:, None] + np.arange(8) for side in plane.shape
-    )
-    patches = plane[rows.clip(0, len(plane) - 1)][..., columns.clip(0, plane.shape[1] - 1)]
-    spectra = _BASIS @ patches.transpose(0, 2, 1, 3) @ _BASIS.T
-    stops = 0.5 * np.log2(np.square(spectra[..., _MEASURED]).mean(axis=2) + 1e-30)
-    bins = ((stops - _FAINTEST) * _BINS_A_STOP).clip(0, _BINS - 1).astype(int)
-    flat, *counts = np.bincount(bins.ravel(), minlength=_BINS)
-    # Clipped areas are flat whatever the noise, but a picture that is mostly flat is a drawing.
-    if flat >= sum(counts):
-        return _LEAST_SIGMA
-    sums = np.cumsum([0, *counts])
-    above = np.searchsorted(sums, rank := _QUIET_SHARE * sums[-1])
-    place = above + (rank - sums[above - 1]) / counts[above - 1]
-    return float(min(2 ** (place / _BINS_A_STOP + _FAINTEST) / _QUIET_LEVEL, _MOST_SIGMA))
-
-
-def noise_on_cuda(gpu: Gpu, source: Picture) -> Buffer:
-    """Of the first channel."""
-    counts, sigma = gpu.buffer("unsigned", _BINS, zeroed=True), gpu.buffer("float", 1)
-    stride = _stride(source.size)
-    across, down = (math.ceil(max(side - 7, 1) / stride) for side in source.size)
-    grid: dict[str, Any] = {"stride": stride, "across": across, "down": down}
-    gpu.launch(_COUNT, (across, down), source=source, counts=counts, **grid)
-    gpu.launch(_ESTIMATE, (1, 1), counts=counts, sigma=sigma)
-    return sigma
-
-
-def _stride(sides: tuple[int, ...]) -> int:
-    """Odd, so that the patches do not all lie on a JPEG's blocks."""
-    return max(7, max(sides) // _MOST_PATCHES_A_SIDE) | 1
-
-
-def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
+def _shrunk(plane: Array, pilot: Array | None, sigma: Array) -> Array:
     shift, (rows, columns) = int(pilot is None), _CPU_TILE
     height, width = (side + shift for side in plane.shape)
     margins = 6 + shift, 6 + height % 2, 6 + shift, 6 + (-6 - width % columns) % 32
@@ -116,11 +78,11 @@ def _shrunk(plane: Array, pilot: Array | None, sigma: float) -> Array:
     return fill_rows(height, rows, strip)[shift:, shift:]
 
 
-def _shrunk_tile(tiles: list[Array], sigma: float) -> Array:
+def _shrunk_tile(tiles: list[Array], sigma: Array) -> Array:
     spectra, *pilot = (_analysed(_analysed(tile, -1), -2) for tile in tiles)
-    gains = (pilot[0] if pilot else spectra) * np.float32(
+    gains = (pilot[0] if pilot else spectra) * (
         1 / (sigma * (_WIENER if pilot else _THRESHOLD))
-    )
+    ).astype(np.float32)
     for _ in range(1 if pilot else 3):
         gains *= gains
     gains += 1
@@ -150,12 +112,12 @@ def _analysed(values: Array, axis: int) -> Array:
     """The DCT along one axis, whose frequencies become a new first axis."""
     count = values.shape[axis] // 2 - 3
     samples = np.stack([_every_other(values, axis, start, count) for start in range(8)])
-    return _product(_BASIS, samples)
+    return _product(BASIS, samples)
 
 
 def _synthesised(spectra: Array, axis: int) -> Array:
     """Undoes `_analysed`, and sums the patches where they overlap."""
-    samples = _product(_BASIS.T, spectra)
+    samples = _product(BASIS.T, spectra)
     shape, count = list(spectra.shape[1:]), spectra.shape[axis]
     shape[axis] = 2 * count + 6
     sums = np.zeros(shape, np.float32)

@@ -6,15 +6,12 @@ KERNEL resample_warped(const Arguments arguments) {
     auto bounded = [](float position, int length) { return fminf(fmaxf(position - 0.5f, -2.0f), length + 1.0f); };
     return {bounded(place.x, source.width), bounded(place.y, source.height)};
   };
-  auto origin = [&](int x, int y) { return centred(arguments.warps(x + 0.5f, y + 0.5f)); };
+  auto origin = [&](int x, int y) { return centred(arguments.green(x + 0.5f, y + 0.5f)); };
   for_warped_pixels<3 * Arguments::has_fringes>(arguments, origin, false, [&](int x, int y, const auto& bicubic) {
-    const float2 from = arguments.warps(x + 0.5f, y + 0.5f);
-    float4 pixel = bicubic(centred(from));
+    float4 pixel = bicubic(origin(x, y));
     if constexpr (Arguments::has_fringes) {
-      auto spread = [&](float scale) {
-        return bicubic(centred({mix(0.5f * source.width, from.x, scale), mix(0.5f * source.height, from.y, scale)}));
-      };
-      pixel.x = spread(arguments.fringes[0]).x, pixel.z = spread(arguments.fringes[1]).z;
+      pixel.x = bicubic(centred(arguments.red(x + 0.5f, y + 0.5f))).x;
+      pixel.z = bicubic(centred(arguments.blue(x + 0.5f, y + 0.5f))).z;
     }
     return pixel;
   });

@@ -1,5 +1,7 @@
 """Filters that resample a picture through a Warp, and keep its size."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -14,71 +16,80 @@ from culens.model.placement import Placement, Size, Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", *WARP_SHAPE)
 REMAPPED_TILE = 64, 1024  # remap refuses sides above 32766
+Warps = tuple[Warp, ...]  # in order from the result to the input
 
 
 class WarpingFilter(AveragingFilter, GeometryFilter):
-    """Bicubic. Defines `_warp`, which is None where nothing moves."""
+    """Bicubic. Defines `_warps`."""
 
     takes_bytes = True
     _sweep_positions = 3
 
-    def _warp(self, traits: Traits) -> Warp | None:
+    def _warps(self, traits: Traits) -> tuple[Warps, ...]:
+        """Of red, green and blue, and empty where nothing moves. Grey and alpha go with green."""
         raise NotImplementedError
 
-    def _fringes(self) -> tuple[float, float]:
-        """How many times as far from the centre red and blue are read as green."""
-        return 1, 1
-
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
-        return super().on_cpu(pixels, traits, rounded) if self._warp(traits) else pixels
+        return super().on_cpu(pixels, traits, rounded) if self._warps(traits)[1] else pixels
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        warp, (width, height) = self._warp(traits), traits.size
-        assert warp
-        result = warped(values, warp, traits.size)
-        for channel, scale in zip((0, 2), self._fringes(), strict=True):
-            if scale != 1 and traits.colours == 3:
-                spread = np.diag([scale, scale, 1.0])
-                spread[:2, 2] = (1 - scale) * width / 2, (1 - scale) * height / 2
-                own = warp._replace(last=tuple((spread @ np.reshape(warp.last, (3, 3))).ravel()))
-                result[..., channel] = warped(values[..., [channel]], own, traits.size)[..., 0]
-        return result
+        red, green, blue = (Placement(warps=each) for each in self._warps(traits))
+        is_one = traits.colours == 1 or red == green == blue
+        placements = [green] if is_one else [red, green, blue, green][: values.shape[2]]
+        return remapped(values, placements, traits.size, cv2.INTER_CUBIC, np.float32)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        if not (warp := self._warp(traits)):
+        self._resample_on_cuda(gpu, source, target, traits)
+
+    def _resample_on_cuda(
+        self, gpu: Gpu, source: Surface, target: Picture, traits: Traits, weights: bool = False
+    ) -> None:
+        """A target that `weights` takes colour times alpha, which a mere copy does not give."""
+        warps = self._warps(traits)
+        if not (warps[1] or weights):
             copy_on_cuda(gpu, source, target)
             return
-        fringes = self._fringes() if traits.colours == 3 else (1, 1)
+        tables = {each: warps_on_cuda(gpu, each) for each in set(warps)}
         gpu.launch(
             _RESAMPLE,
             target.size,
             source=source,
             target=target,
-            warps=warps_on_cuda(gpu, (warp,)),
-            fringes=fringes,
-            has_fringes=constant(fringes != (1, 1)),
+            red=tables[warps[0]],
+            green=tables[warps[1]],
+            blue=tables[warps[2]],
+            has_fringes=constant(traits.colours == 3 and len(tables) > 1),
         )
 
     def _placement(self, traits: Traits) -> Placement:
-        return Placement(warps=(warp,) if (warp := self._warp(traits)) else ())
+        return Placement(warps=self._warps(traits)[1])
 
 
-def warped(values: Array, warp: Warp, size: Size) -> Array:
-    return remapped(values, Placement(warps=(warp,)), size, cv2.INTER_CUBIC)
+def remapped(
+    values: Array,
+    placements: Sequence[Placement],
+    size: Size,
+    interpolation: int,
+    precision: type = float,
+) -> Array:
+    """With one placement for all channels, or one for each."""
+    parts = np.split(values, len(placements), axis=2) if len(placements) > 1 else [values]
 
-
-def remapped(values: Array, placement: Placement, size: Size, interpolation: int) -> Array:
-    def tile(top: int, bottom: int, left: int) -> Array:
-        columns = np.arange(left, min(left + REMAPPED_TILE[1], size[0])) + 0.5
-        places = placement.in_source(columns, np.arange(top, bottom)[:, None] + 0.5)
+    def read(part: Array, places: tuple[Array, Array]) -> Array:
         window, maps = [], []
         for place, side in zip(places, values.shape[1::-1], strict=True):
             place = (place - 0.5).clip(-2, side + 1)
             start = min(max(int(place.min()) - 1, 0), side - 1)
             window.append(slice(start, max(int(place.max()) + 3, start + 1)))
-            maps.append((place - start).astype(np.float32))
-        part, edge = values[window[1], window[0]], cv2.BORDER_REPLICATE
-        return with_channel_axis(cv2.remap(part, maps[0], maps[1], interpolation, None, edge))
+            maps.append((place - start).astype(np.float32, copy=False))
+        part, edge = part[window[1], window[0]], cv2.BORDER_REPLICATE
+        return cv2.remap(part, maps[0], maps[1], interpolation, None, edge)
+
+    def tile(top: int, bottom: int, left: int) -> Array:
+        columns: Array = np.arange(left, min(left + REMAPPED_TILE[1], size[0]), dtype=precision)
+        rows: Array = np.arange(top, bottom, dtype=precision)[:, None]
+        places = (each.in_source(columns + 0.5, rows + 0.5) for each in placements)
+        return with_channel_axis(cv2.merge([*map(read, parts, places)]))
 
     def strip(top: int, bottom: int) -> Array:
         return np.hstack([tile(top, bottom, left) for left in range(0, size[0], REMAPPED_TILE[1])])

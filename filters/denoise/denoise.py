@@ -3,7 +3,7 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from culens.filters.algorithms import dct
+from culens.filters.algorithms import dct, noise
 from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
 from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
@@ -23,7 +23,8 @@ class Denoise(CompositeFilter):
     """Removes noise and keeps detail, by shrinking a sliding DCT at five scales.
 
     Where it estimates the noise of a linear image, such as a raw file, it takes that to grow with
-    the square root of the light, as a sensor's does.
+    the square root of the light, as a sensor's does. The estimate also finds the coarser noise that
+    demosaicing leaves, whereas a given `strength` is that of white noise.
     """
 
     strength: float = number(
@@ -59,9 +60,16 @@ class Denoise(CompositeFilter):
             return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
 
         planes = cv2.split(in_strips(lambda rows: turned(seen(rows), basis), values))
-        sigma = max(self.strength or analysed(lambda: dct.noise_on_cpu(planes[0])), _LEAST_STRENGTH)
+        pyramids: list[list[Array]] = [[plane] for plane in planes]
+        for pyramid in pyramids * (_SCALES - 1):
+            pyramid.append(_halved(pyramid[-1]))
+        if self.strength:
+            sigmas = self._given_sigmas(traits)
+        else:
+            sigmas = analysed(lambda: noise.on_cpu(pyramids))
         changes: list[Array] = [
-            self._cleaned(plane, sigma, index, 0) - plane for index, plane in enumerate(planes)
+            self._cleaned(pyramid, sigmas, index, 0) - pyramid[0]
+            for index, pyramid in enumerate(pyramids)
         ]
         changes[0] *= 1 - self.detail
         change = in_strips(lambda rows: turned(rows, basis.T), np.dstack(changes))
@@ -69,11 +77,12 @@ class Denoise(CompositeFilter):
             change *= change + 2 * in_strips(seen, values)
         return np.asarray(change + values[..., : traits.colours])
 
-    def _cleaned(self, plane: Array, sigma: float, index: int, scale: int) -> Array:
+    def _cleaned(self, pyramid: list[Array], sigmas: Array, index: int, scale: int) -> Array:
         """A coarser scale knows the low frequencies better, so they are taken from there."""
-        fine = dct.denoised_on_cpu(plane, sigma * self._factors(scale)[index])
+        own = sigmas[_rows_for(scale), index] * self._factors(scale)[index]
+        fine = dct.denoised_on_cpu(pyramid[scale], *own)
         if scale < _SCALES - 1:
-            lacking = self._cleaned(_halved(plane), sigma, index, scale + 1) - _halved(fine)
+            lacking = self._cleaned(pyramid, sigmas, index, scale + 1) - _halved(fine)
             fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
         return fine
 
@@ -81,29 +90,36 @@ class Denoise(CompositeFilter):
         file, colours = self.cuda_file, traits.colours
         form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
         noisy = Adapter("Opponents", file, source.size, colours=constant(colours), **form)
-        if self.strength:
-            sigma = gpu.table("float", np.array([max(self.strength, _LEAST_STRENGTH)], np.float32))
-        else:
-            sigma = analysed(lambda: dct.noise_on_cuda(gpu, noisy), gpu)
 
         def halved(whole: Picture) -> Surface:
             half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)
             gpu.launch(_HALVE, half.size, source=whole, target=half)
             return half
 
-        def clean(given: Picture, result: Picture, scale: int) -> None:
+        pyramid: list[Picture] = [noisy]
+        while len(pyramid) < _SCALES:
+            pyramid.append(halved(pyramid[-1]))
+        if self.strength:
+            sigmas = gpu.table("float", self._given_sigmas(traits).astype(np.float32))
+        else:
+            sigmas = analysed(lambda: noise.on_cuda(gpu, pyramid, colours), gpu)
+
+        def clean(result: Picture, scale: int) -> None:
+            given, rows = pyramid[scale], _rows_for(scale)
             fine = gpu.scratch(given.size, colours) if scale < _SCALES - 1 else result
-            dct.denoise_on_cuda(gpu, given, fine, sigma, self._factors(scale)[:colours])
+            dct.denoise_on_cuda(gpu, given, fine, sigmas, rows, self._factors(scale)[:colours])
             if fine is not result:
-                small = halved(given)
-                clean(small, coarse := gpu.scratch(small.size, colours), scale + 1)
+                clean(coarse := gpu.scratch(pyramid[scale + 1].size, colours), scale + 1)
                 parts: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
                 gpu.launch(_MERGE, given.size, target=result, **parts)
 
         restored = Adapter(
             "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
         )
-        clean(noisy, restored, 0)
+        clean(restored, 0)
+
+    def _given_sigmas(self, traits: Traits) -> Array:
+        return np.full((noise.SCALES, traits.colours), max(self.strength, _LEAST_STRENGTH))
 
     def _factors(self, scale: int) -> tuple[float, float, float]:
         """Of σ. Halving the picture halves white noise, but hardly a sensor's blotches."""
@@ -112,6 +128,11 @@ class Denoise(CompositeFilter):
 
     def _takes_roots(self, traits: Traits) -> bool:
         return traits.encoding.is_linear and not self.strength
+
+
+def _rows_for(scale: int) -> tuple[int, int]:
+    """Of the measured noise. A patch's low frequencies are the next scale's middle ones."""
+    return min(scale + 1, noise.SCALES - 1), min(scale, noise.SCALES - 1)
 
 
 def _halved(plane: Array) -> Array:

@@ -13,7 +13,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.inputs import PlacedFilter
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.spots import Spot, spot_list
-from culens.model.placement import Placement, Warp, packed
+from culens.model.placement import Placement, packed, unpacked
 
 
 class Heal(PlacedFilter):
@@ -90,7 +90,7 @@ class _PlacedHeal(Filter):
         heal_on_cuda(gpu, source, target, self._patches(traits), traits)
 
     def _patches(self, traits: Traits) -> tuple[Patch, ...]:
-        warps = tuple(Warp(tuple(row[:9]), row[9], tuple(row[10:])) for row in self.warps)
+        warps = tuple(map(unpacked, self.warps))
         coordinates = Placement._make((*self.coordinates, warps))
         if traits.window:
             coordinates = coordinates.then(Placement(traits.window[:2]))

@@ -13,7 +13,17 @@ from culens.filters.framework.names import canonical, suggestion
 from culens.filters.framework.traits import Traits
 
 Kind = Literal[
-    "float", "int", "bool", "choice", "colour", "path", "points", "corners", "matrix", "spots"
+    "float",
+    "int",
+    "bool",
+    "choice",
+    "colour",
+    "path",
+    "points",
+    "corners",
+    "matrix",
+    "spots",
+    "lens",
 ]
 Rows = Sequence[Sequence[float]]  # held as tuples
 PIXELS = "px"
@@ -60,6 +70,7 @@ class Parameter:
         return {
             "bool": "true or false",
             "path": "a file name",
+            "lens": "none, auto or the name of a lens",
             "colour": "a colour such as #ff8800",
         }.get(self.kind, self.form)
 
@@ -122,6 +133,8 @@ class Parameter:
                 return {canonical(name): name for name in self.choices}[canonical(str(value))]
             case "colour":
                 return _colour(value)
+            case "lens":
+                return str.strip(value)
             case "path":
                 return os.fsdecode(value)
         if isinstance(value, str):
@@ -188,6 +201,10 @@ def choice(default: str, choices: tuple[str, ...], help: str, **details: Any) ->
 
 def path(help: str) -> Any:
     return declared(Parameter("path", "", help))
+
+
+def lens_name(default: str, help: str) -> Any:
+    return declared(Parameter("lens", default, help))
 
 
 def table(kind: Kind, default: Rows, help: str, form: str, fits: Callable[[Rows], bool]) -> Any:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from culens.model.colour import Encoding
 from culens.model.image import Library, Window
+from culens.model.lens import Shot
 from culens.model.placement import Region
 from culens.model.samples import UINT8, DType
 
@@ -31,6 +32,7 @@ class Traits(NamedTuple):
     holds_bytes: bool = False  # the source's type does, though missing values made it floats
     # These very pixels are known to be finite. It is set for one step on the CPU.
     is_searched: bool = False
+    shot: Shot | None = None
 
     @property
     def size(self) -> tuple[int, int]:

@@ -1,20 +1,61 @@
+import functools
 import math
+from contextlib import suppress
+from typing import NamedTuple
 
-from culens.filters.algorithms.warping import WarpingFilter
-from culens.filters.framework import Traits
-from culens.filters.framework.parameters import number
-from culens.model.placement import Warp
+import numpy as np
+from numpy.polynomial.polynomial import polysub
 
+from culens.filters.algorithms import lensfun
+from culens.filters.algorithms.warping import WarpingFilter, Warps
+from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, channels
+from culens.filters.framework.arguments import Adapter
+from culens.filters.framework.geometry import warps_on_cuda
+from culens.filters.framework.names import canonical
+from culens.filters.framework.parameters import lens_name, number, switch
+from culens.filters.framework.site import canvas
+from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.model.errors import FilterError, UsageError
+from culens.model.lens import Distortion, LensProfile, Shot
+from culens.model.placement import Placement, Size, Warp, flat, series
+from culens.model.samples import to_unit
+
+NONE, AUTO = "none", "auto"
 _MOST_BEND = 0.25  # at a third the corners would fold back
+_LEAST_LIGHT = 0.05  # as in lens_correction.cu
+_ZOOMS = np.linspace(0.5, 1.5, 41)
+
+
+class _Shading(NamedTuple):
+    warps: Warps  # from the result to the lens's own coordinates
+    falloff: tuple[float, ...]
 
 
 class LensCorrection(WarpingFilter):
-    """Straightens the lines that a lens has bent, and removes its colour fringes.
+    """Straightens the lines that a lens has bent, and removes its colour fringes and vignetting.
 
-    A pixel at r, in half diagonals from the centre, is read at r (1 − distortion r² / 4). The
-    picture is then enlarged or reduced as far as shows no border, and keeps its size.
+    `lens=auto` takes the profile that a DNG holds, or else finds the picture's lens in Lensfun's
+    database. Where neither has one, only `distortion`, `red` and `blue` act. They add to a profile,
+    in the same resampling: a pixel at r, in half diagonals from the centre, is read at
+    r (1 − distortion r² / 4). The picture is enlarged or reduced as far as shows no border, and
+    keeps its size.
     """
 
+    lens: str = lens_name(NONE, "Whose profile to apply.")
+    undistort: bool = switch(True, "Whether the profile straightens lines.")
+    vignetting: float = number(1, 0, 1, "The share of the profile's vignetting to remove.")
+    focal_length: float = number(
+        0,
+        0,
+        5000,
+        "For the profile. 0 takes the picture's own.",
+        unit="mm",
+        slider=(0, 600),
+        curve=2,
+    )
+    aperture: float = number(
+        0, 0, 128, "The f-number. 0 takes the picture's own.", slider=(0, 22), curve=2
+    )
     distortion: float = number(0, -1, 1, "Above 0 it corrects a barrel, and below a pincushion.")
     red: float = number(
         0, -1, 1, "How much larger the lens drew red than green.", unit="%", slider=(-0.3, 0.3)
@@ -25,15 +66,156 @@ class LensCorrection(WarpingFilter):
 
     example = {"distortion": 0.6, "red": 0.1, "blue": -0.1}
 
-    def _fringes(self) -> tuple[float, float]:
-        return 1 + self.red / 100, 1 + self.blue / 100
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            word = canonical(self.lens)
+            name = word if word in (NONE, AUTO) else lensfun.known_name(self.lens)
+        except UsageError as error:
+            raise UsageError(f"{self.name}: {error}") from None
+        object.__setattr__(self, "lens", name)
 
-    def _warp(self, traits: Traits) -> Warp | None:
-        if not (self.distortion or self.red or self.blue):
+    def _profile(self, shot: Shot) -> LensProfile | None:
+        """Raises UsageError, which says what is lacking."""
+        if self.lens == NONE:
             return None
+        own = shot.profile if self.lens == AUTO else None
+        asked = shot._replace(
+            focal_length=self.focal_length or shot.focal_length,
+            aperture=self.aperture or shot.aperture,
+            frame=None,
+        )
+        if own and shot.is_evenly_lit:
+            return own
+        if not (name := lensfun.lens_of(asked) if self.lens == AUTO else self.lens):
+            return own
+        found = lensfun.profile_of(name, asked)
+        falloff = () if shot.is_evenly_lit else found.falloff
+        return (own or found)._replace(falloff=falloff)
+
+    def _usable_profile(self, traits: Traits) -> LensProfile | None:
+        with suppress(UsageError):
+            return self._profile(traits.shot or Shot())
+        return traits.shot.profile if traits.shot and self.lens == AUTO else None
+
+    def _check(self, traits: Traits) -> None:
+        """A lens that was asked for by name is never left out unsaid."""
+        try:
+            if self.lens != AUTO:
+                self._profile(traits.shot or Shot())
+        except UsageError as error:
+            raise FilterError(f"{self.name}: {error}; set focal_length") from None
+
+    def _warps(self, traits: Traits) -> tuple[Warps, ...]:
+        """The sliders come first, so they act on what the profile has straightened."""
+        profiled: tuple[Warps, ...] = (), (), ()
+        if (profile := self._usable_profile(traits)) and profile.distortions:
+            shot = traits.shot or Shot()
+            # A file's own profile has its maker's framing.
+            fills = not shot.profile or profile.distortions != shot.profile.distortions
+            frame = _frame(traits, profile)
+            profiled = _profiled(profile.distortions, frame, traits.size, self.undistort, fills)
+        return tuple(a + b for a, b in zip(self._by_hand(traits), profiled, strict=True))
+
+    def _by_hand(self, traits: Traits) -> tuple[Warps, ...]:
+        if not (self.distortion or self.red or self.blue):
+            return (), (), ()
         x, y, bend = traits.width / 2, traits.height / 2, -_MOST_BEND * self.distortion
-        unit = math.hypot(x, y)
+        unit, scales = math.hypot(x, y), (1 + self.red / 100, 1, 1 + self.blue / 100)
         # The border comes nearest at a corner, or at the middle of a long side.
-        reach = (1 + max(bend, bend * (min(x, y) / unit) ** 2)) * max(1, *self._fringes())
+        reach = (1 + max(bend, bend * (min(x, y) / unit) ** 2)) * max(scales)
         first = 1 / unit, 0, -x / unit, 0, 1 / unit, -y / unit, 0, 0, 1
-        return Warp(first, bend, (unit / reach, 0, x, 0, unit / reach, y, 0, 0, 1))
+        sizes = (scale * unit / reach for scale in scales)
+        return tuple((Warp(first, (0, bend), (size, 0, x, 0, size, y, 0, 0, 1)),) for size in sizes)
+
+    def _shading(self, traits: Traits) -> _Shading | None:
+        profile = self._usable_profile(traits)
+        if not (profile and profile.falloff and self.vignetting):
+            return None
+        warps = *self._warps(traits)[1], Warp(_frame(traits, profile))
+        return _Shading(warps, profile.falloff)
+
+    def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
+        self._check(traits)
+        if not (shading := self._shading(traits)):
+            return super().on_cpu(pixels, traits, rounded)
+        moved = super().on_cpu(pixels, traits, False)
+        columns, curve = np.arange(traits.width, dtype=np.float32) + 0.5, traits.encoding
+
+        def brightened(top: int, bottom: int) -> Array:
+            rows = np.arange(top, bottom, dtype=np.float32)[:, None] + 0.5
+            x, y = Placement(warps=shading.warps).unwarped(columns, rows)
+            light = np.maximum(series(shading.falloff, x * x + y * y), _LEAST_LIGHT)
+            own = to_unit(moved[top:bottom])
+            colour = curve.decode(own[..., : traits.colours]) * (light**-self.vignetting)[..., None]
+            return channels.with_alpha_of(own, curve.encode(colour), traits)
+
+        return fill_rows(traits.height, strip_rows(traits.width), brightened)
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        self._check(traits)
+        if shading := self._shading(traits):
+            target = Adapter(
+                "Brightened",
+                self.cuda_file,
+                target.size,
+                source=source,
+                target=target,
+                canvas=canvas(traits),
+                warps=warps_on_cuda(gpu, shading.warps),
+                falloff=shading.falloff,
+                share=self.vignetting,
+            )
+        self._resample_on_cuda(gpu, source, target, traits, bool(shading))
+
+
+def _frame(traits: Traits, profile: LensProfile) -> tuple[float, ...]:
+    """The matrix from the step's pixels to half diagonals from the lens's centre."""
+    size, placement = (traits.shot and traits.shot.frame) or (traits.size, Placement())
+    matrix = placement.vectors[[1, 2, 0]].T / (unit := math.hypot(*size) / 2)
+    matrix[:, 2] -= np.divide(size, 2 * unit) + profile.centre
+    return *flat(matrix), 0, 0, 1
+
+
+@functools.lru_cache(maxsize=64)
+def _profiled(
+    distortions: tuple[Distortion, ...],
+    frame: tuple[float, ...],
+    size: Size,
+    undistorts: bool,
+    fills: bool,
+) -> tuple[Warps, ...]:
+    """One that `fills` keeps the centre where it is, and shows as much as has no border."""
+    if not undistorts:  # what is left are the fringes
+        green = polysub(distortions[1].radial, [1])
+        distortions = tuple(Distortion(flat(polysub(each.radial, green))) for each in distortions)
+    to_lens = np.reshape(frame, (3, 3))
+    warps = []
+    for (scale, *bend), tangential in distortions:
+        last = np.linalg.solve(to_lens, np.diag([scale, scale, 1]))
+        warps.append(
+            Warp(
+                frame, flat(np.divide(bend, scale)), flat(last), flat(np.divide(tangential, scale))
+            )
+        )
+    if fills:
+        zoom = _widest_view(warps, size)
+        warps = [warp._replace(first=flat(to_lens @ zoom)) for warp in warps]
+    return tuple((warp,) for warp in warps)
+
+
+def _widest_view(warps: list[Warp], size: Size) -> Array:
+    """As a matrix from the result to the straightened picture."""
+    half = np.divide(size, 2)
+    centre = np.array(warps[1].forth(*half))
+    along, ends = np.linspace(-1, 1, 33), np.ones(33)
+    border = np.hstack([(along, ends), (along, -ends), (ends, along), (-ends, along)]).T * half
+    zooms = _ZOOMS
+    for _ in range(3):  # each round searches between two zooms of the last
+        points = (centre + zooms[:, None, None] * border).T
+        read = np.array([warp.back(*points) for warp in warps]).T
+        fits = (np.abs(read - half[:, None]) <= half[:, None]).all(axis=(1, 2, 3))
+        last = max(int(np.argmin([*fits[:-1], False])) - 1, 0)
+        zooms = np.linspace(zooms[last], zooms[last + 1], len(zooms))
+    (x, y), zoom = centre - zooms[0] * half, zooms[0]
+    return np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]])

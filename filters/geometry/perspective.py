@@ -1,6 +1,6 @@
 import numpy as np
 
-from culens.filters.algorithms.warping import WarpingFilter
+from culens.filters.algorithms.warping import WarpingFilter, Warps
 from culens.filters.framework import Traits
 from culens.filters.framework.parameters import Rows, table
 from culens.model.placement import Warp, flat
@@ -32,9 +32,9 @@ class Perspective(WarpingFilter):
 
     example = {"corners": "0.14 0.02; 0.86 0.06; 1 1; 0 0.95"}
 
-    def _warp(self, traits: Traits) -> Warp | None:
+    def _warps(self, traits: Traits) -> tuple[Warps, ...]:
         if self.corners == _WHOLE:
-            return None
+            return ((),) * 3
         first, second, third, fourth = np.column_stack(
             [np.multiply(self.corners, traits.size), np.ones(4)]
         )
@@ -42,4 +42,4 @@ class Perspective(WarpingFilter):
         across, down, start = np.linalg.solve(np.column_stack([second, fourth, -first]), third)
         origin = start * first
         sides = (across * second - origin) / traits.width, (down * fourth - origin) / traits.height
-        return Warp(flat(np.column_stack([*sides, origin])))
+        return ((Warp(flat(np.column_stack([*sides, origin]))),),) * 3

@@ -19,6 +19,7 @@ _SPECIAL = {
         "operator=camera,contrast=4",
     ],
     "deconvolve": [f"sigma={sigma},iterations=3" for sigma in (0.6, 1, 1.6, 2.1, 2.2)],
+    "defringe": ["radius=2,threshold=0.4", "radius=16"],
     "perspective": ["corners=-0.2 -0.1; 0.6 0.3; 0.7 0.8; 0.1 1.3", "corners=1 0; 1 1; 0 1; 0 0"],
     "lens_correction": ["distortion=-0.4"],
     "clahe": ["tiles=4", "tiles=5,clip_limit=40"],

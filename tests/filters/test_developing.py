@@ -147,6 +147,24 @@ def test_denoise_estimates_the_noise_that_it_would_be_told(engine, sigma):
     assert estimated > told - 0.3 > decibels(noisy) + 5
 
 
+def test_denoise_finds_the_coarse_noise_that_demosaicing_leaves(engine):
+    mosaic = 30000 + RANDOM(0).normal(0, 1500, (128, 128))
+    noisy = cv2.cvtColor(mosaic.astype(np.uint16), cv2.COLOR_BayerRGGB2RGB) / 65535
+    left = run(engine, noisy, "denoise:color=0")
+    assert left.std(axis=(0, 1)).max() < noisy.std() / 5
+
+
+def test_defringe_clears_an_edge_and_spares_purple_things(engine):
+    values = np.full((60, 120, 3), 0.1)
+    values[:, 60:], values[:, 56:60] = 1, (0.45, 0.2, 0.6)
+    values[5:35, 80:110] = 0.5, 0.1, 0.7  # wide, though its edges have contrast
+    values[:, 20:23] = 0.4, 0.1, 0.5  # narrow, but far from such an edge
+    values[45:48, 70:] = 0.1, 0.1, 0.9  # narrow and at an edge, but blue
+    wanted = values.copy()
+    wanted[:, 56:60] = 0.2
+    assert run(engine, values, "defringe") == pytest.approx(wanted, abs=1e-5)
+
+
 def test_denoise_leaves_a_drawing_alone(engine):
     drawing = cv2.circle(np.zeros((90, 90, 3), np.float32), (40, 40), 9, (1, 0.5, 0), 1)
     assert np.abs(run(engine, drawing, "denoise") - drawing).max() < 1e-4

@@ -17,7 +17,7 @@ _ARITHMETIC = {
     4e-7: "clahe curves emboss equalize grayscale lut pixelate sobel",
     8e-7: "tone tone_map white_balance",
     1e-6: "gaussian_blur laplacian local_contrast",
-    2e-6: "convolve dehaze denoise exposure overlay resize unsharp_mask",
+    2e-6: "convolve defringe dehaze denoise exposure overlay resize unsharp_mask",
     3e-6: "hue_saturation levels",
     6e-6: "box_blur lens_blur motion_blur",
     1e-5: "auto_levels deconvolve",

@@ -63,7 +63,7 @@ class Resample(Stage):
         if self.placement == Placement() and (width, height) == self.size:
             return channels.converted(inputs[0], self.depth)
         plane = channels.finite(inputs[0]).clip(0, 1)
-        moved = remapped(plane, self.placement, self.size, cv2.INTER_LINEAR)
+        moved = remapped(plane, [self.placement], self.size, cv2.INTER_LINEAR)
         columns = np.arange(self.size[0]) + 0.5
 
         def strip(top: int, bottom: int) -> Array:

@@ -15,6 +15,7 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
+from culens.filters.geometry.lens_correction import LensCorrection
 from culens.filters.geometry.perspective import Perspective
 from culens.filters.geometry.rotate import Rotate
 from culens.library.presets import Placeholder, label_of
@@ -24,6 +25,7 @@ from culens.ui.canvas.widget import Canvas
 from culens.ui.stack import controls
 from culens.ui.stack.controls import MatrixEditor
 from culens.ui.stack.curve_editor import CurveEditor
+from culens.ui.stack.lens import LensControl
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
@@ -46,12 +48,13 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "points": CurveEditor,
     "matrix": MatrixEditor,
 }
-_TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl]] = {
+_TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl | LensControl]] = {
     ColorMixer: MixerControl,
     Perspective: CornerControl,
     Rotate: StraightenControl,
     Crop: CropControl,
     Heal: HealControl,
+    LensCorrection: LensControl,
     WhiteBalance: GreyPicker,
 }
 

@@ -1,4 +1,4 @@
-"""The stack's panel: the search for filters, Develop, Auto and Straighten, and the cards."""
+"""The stack's panel: the search for filters, the buttons that develop, and the cards."""
 
 from dataclasses import replace
 
@@ -17,7 +17,9 @@ from PySide6.QtWidgets import (
 
 from culens.edit.edit import Edit
 from culens.edit.step import Stack, Step
+from culens.filters.denoise.denoise import Denoise
 from culens.filters.framework.filter import Filter
+from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
 from culens.filters.geometry.rotate import Rotate
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone import Tone
@@ -186,9 +188,10 @@ class DevelopActions(QObject):
         super().__init__(cards)
         self._document, self._editor = document, document.editor
         self._canvas, self._cards = canvas, cards
-        self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "Strai&ghten")]
-        calls = self._develop, self._auto, self._straighten
-        for action, call, key in zip(self.all, calls, ("Ctrl+D", "Ctrl+U", "L"), strict=True):
+        self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "&Lens", "Strai&ghten")]
+        calls = self._develop, self._auto, self._correct_lens, self._straighten
+        keys = "Ctrl+D", "Ctrl+U", "Shift+L", "L"
+        for action, call, key in zip(self.all, calls, keys, strict=True):
             configure_action(action, key).triggered.connect(call)
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
@@ -222,6 +225,17 @@ class DevelopActions(QObject):
                 for at, step in enumerate(stack)
             )
             self._set(self._editor.edit.with_steps(steps), "Auto")
+
+    def _correct_lens(self) -> None:
+        stack = self._editor.stack
+        if (at := develop.index_of(stack, LensCorrection)) is None:
+            at = 1 if develop.index_of(stack, Denoise) == 0 else 0  # resampling smears the noise
+            stack = (*stack[:at], Step(LensCorrection()), *stack[at:])
+        own = stack[at].filter
+        own = own.changed(lens=AUTO) if own.values()["lens"] == NONE else own
+        stack = (*stack[:at], replace(stack[at], filter=own, enabled=True), *stack[at + 1 :])
+        self._set(self._editor.edit.with_steps(stack), "Correct the Lens")
+        self._editor.added.emit(at)
 
     def _straighten(self) -> None:
         if (index := develop.index_of(self._editor.stack, Rotate)) is None:

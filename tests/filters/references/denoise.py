@@ -101,17 +101,18 @@ def _halved(plane):
 
 def _at_scales(plane, sigmas):
     shifted = np.pad(plane, (1, 0), "edge")
-    pilot = _shrunk(shifted, shifted, 2.85 * sigmas[0], 8)[1:, 1:]
-    fine = _shrunk(plane, pilot, 0.85 * sigmas[0], 2)
+    sigma = np.where(np.hypot(*np.indices((8, 8))) < 4, *sigmas[0])
+    pilot = _shrunk(shifted, shifted, 2.85 * sigma, 8)[1:, 1:]
+    fine = _shrunk(plane, pilot, 0.85 * sigma, 2)
     if len(sigmas) == 1:
         return fine
     lacking = _at_scales(_halved(plane), sigmas[1:]) - _halved(fine)
     return fine + enlarged(lacking[..., None], 2, plane.shape)[..., 0]
 
 
-def _noise(plane):
+def _noise(plane, band=range(3, 9)):
     spectra = _spectra(np.pad(plane, [(0, max(8 - side, 0)) for side in plane.shape], "edge"), 7)
-    middle = np.abs(np.add.outer(range(8), range(8)) - 5.5) < 3
+    middle = np.isin(np.add.outer(range(8), range(8)), band)
     levels = np.sqrt((spectra[..., middle] ** 2).mean(axis=2))
     counts, edges = np.histogram(np.log2(levels[levels > 4e-6]), 256, (-18, 256 / 12 - 18))
     if 2 * counts.sum() <= levels.size:
@@ -122,12 +123,28 @@ def _noise(plane):
     return min(2 ** np.interp(0.08 * sums[-1], sums[pair], edges[pair]) / 0.832, 0.15)
 
 
+def _noise_at_scales(planes):
+    """By scale and plane, as the white noise that would be as strong there."""
+    finest = [_noise(plane, range(8, 15)) for plane in planes]
+    coarseness = np.clip((0.6 - min(finest) / max(finest)) / 0.2, 0, 1)
+    found = []
+    for scale in range(3):
+        found.append([_noise(plane) * 2**scale for plane in planes])
+        planes = [_halved(plane) for plane in planes]
+    most = np.array([[1, 2, 2], [1.3, 3, 3], [1.3, 4, 4]])[:, : len(planes)]
+    most = found[0][0] * (1 + coarseness * (most - 1))
+    if len(planes) == 3:
+        most[:, 0] = np.maximum(most[:, 0], 0.8 * np.minimum(found, most)[:, 1:].min(axis=1))
+    return np.clip(found, found[0][0], most)[[0, 1, 2, 2, 2, 2]]
+
+
 @composite
 def denoise(values, alpha, filter):
     # The opponent colours are the DCT across red, green and blue.
     planes = fft.dct(values * alpha, norm="ortho").transpose(2, 0, 1)
-    sigmas = (filter.strength or _noise(planes[0])) / 2.0 ** np.arange(5)
-    changes = [(_at_scales(planes[0], sigmas) - planes[0]) * (1 - filter.detail)]
-    sigmas = sigmas * 2 ** (filter.color * np.arange(1, 6))
-    changes += [_at_scales(plane, sigmas) - plane for plane in planes[1:]]
+    found = np.full((6, 3), filter.strength) if filter.strength else _noise_at_scales(planes)
+    sigmas = np.dstack([found[1:].T, found[:-1].T]) / 2.0 ** np.arange(5)[:, None]
+    changes = [(_at_scales(planes[0], sigmas[0]) - planes[0]) * (1 - filter.detail)]
+    sigmas = sigmas * 2 ** (filter.color * np.arange(1, 6)[:, None])
+    changes += [_at_scales(planes[at], sigmas[at]) - planes[at] for at in range(1, len(planes))]
     return values + fft.idct(np.dstack(changes), norm="ortho")

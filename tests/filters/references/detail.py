@@ -75,3 +75,16 @@ def deconvolve(values, alpha, filter):
     if (alpha == 1).all():
         return guess[..., :-1]
     return (guess[..., :-1] + 1e-3 * values) / (guess[..., -1:] + 1e-3)
+
+
+@composite
+def defringe(values, alpha, filter):
+    if values.shape[2] == 1:
+        return values
+    excess = values - values[..., 1:2]
+    purple = excess[..., ::2].min(axis=2, keepdims=True).clip(0)
+    square = {"size": (2 * filter.radius + 1,) * 2 + (1,), "mode": "nearest"}
+    narrow = ndimage.white_tophat(purple * alpha, **square) / (purple * alpha + 1e-6)
+    contrast = ndimage.morphological_gradient(values[..., 1:2] * alpha, **square)
+    edge = np.clip((contrast - filter.threshold) / max(filter.threshold, 1e-3), 0, 1)
+    return values - filter.amount * edge * narrow * excess.clip(0, 4 * purple)

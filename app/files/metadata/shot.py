@@ -1,0 +1,43 @@
+"""The camera and the lens that an EXIF block names."""
+
+import math
+import struct
+
+from PIL.ExifTags import Base
+
+from culens.files.metadata import exif
+from culens.files.metadata.ifd import EXIF, RATIONAL, Directory
+from culens.model.lens import Shot
+
+
+def shot_of(block: bytes | None) -> Shot | None:
+    tags = exif.read(block)[0]
+    settings = tags[EXIF]
+    focal_length, aperture, equivalent = (
+        number if 0 < (number := settings.number(tag) or 0) < math.inf else 0
+        for tag in (Base.FocalLength, Base.FNumber, Base.FocalLengthIn35mmFilm)
+    )
+    shot = Shot(
+        _text(tags, Base.Make),
+        _text(tags, Base.Model),
+        _text(settings, Base.LensModel) or _specification(settings),
+        focal_length,
+        aperture,
+        focal_length and equivalent / focal_length,
+    )
+    return shot if any(shot) else None
+
+
+def _text(tags: Directory, tag: int) -> str:
+    return tags.value(tag).partition(b"\0")[0].decode(errors="replace").strip()
+
+
+def _specification(settings: Directory) -> str:
+    """Such as "18-55mm f/3.5-5.6", which is all that some cameras say."""
+    entry = settings.entries.get(Base.LensSpecification)
+    if not entry or (entry.kind, entry.length) != (RATIONAL, 4):
+        return ""
+    pairs = struct.iter_unpack(settings.order + "II", entry.value)
+    numbers = [f"{above / below:.4g}" if above and below else "" for above, below in pairs]
+    lengths, apertures = ("-".join(filter(None, dict.fromkeys(numbers[i : i + 2]))) for i in (0, 2))
+    return lengths and f"{lengths}mm" + (apertures and f" f/{apertures}")
