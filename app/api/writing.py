@@ -86,7 +86,7 @@ def export(
     batch_plan.check_files(edit.steps + added.steps)
     template = None if name is None else batch_plan.Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)
-    sources = batch_plan.rated(found, rating, _fail, _warn)
+    sources = batch_plan.chosen(paths, found, rating, _fail, _warn)
     if not (items := batch_plan.items_of(paths, sources, output, options, template)):
         return ()
     if not items[0].frames and items[0].source != paths[0]:

@@ -116,7 +116,7 @@ def apply(
         found = batch_plan.find_sources(
             inputs, Path(output), reporter.fail, recursive=recursive, videos=videos
         )
-        sources = batch_plan.rated(found, rating, reporter.fail, reporter.skip)
+        sources = batch_plan.chosen(inputs, found, rating, reporter.fail, reporter.skip)
         if found and not sources:
             reporter.say(f"no file is rated {rating} or more")
         if output == DASH:

@@ -17,7 +17,7 @@ from culens.cli.streams import DASH, Streams
 from culens.engine import heap
 from culens.engine.base import Engine
 from culens.exporting.batch import UNEDITED, ItemReport
-from culens.exporting.batch_plan import BatchItem, Sources, for_video, items_for
+from culens.exporting.batch_plan import PAIRED, BatchItem, Sources, for_video, items_for
 from culens.files import sequences
 from culens.files.options import ExportOptions
 from culens.model.errors import UsageError
@@ -34,6 +34,7 @@ class Reporter:
         self.errors: list[str] = []
         self._streams, self._as_json = streams, as_json
         self._bars: Bars | None = None
+        self._paired: list[str] = []
 
     @contextmanager
     def showing(self, engine: Future[Engine], count: int) -> Iterator[None]:
@@ -59,6 +60,7 @@ class Reporter:
         self.record(path, None, "failed", [message])
 
     def skip(self, path: Path, message: str) -> None:
+        self._paired += [path.name] if message == PAIRED else []
         self.record(path, None, "skipped", [message])
 
     def note(self, report: ItemReport) -> None:
@@ -99,6 +101,7 @@ class Reporter:
     def say_losses(self, reports: list[ItemReport], is_named: bool) -> None:
         # Such an image would otherwise pass as done.
         self.say_of([each.item.source.name for each in reports if each.is_unedited], UNEDITED)
+        self.say_of(self._paired, PAIRED)
         targets = defaultdict(list)
         for report in reports:
             item = report.item

@@ -17,6 +17,7 @@ from culens.files.folders import images_in, sequence_named, subfolders_of
 from culens.files.formats import AVIF, GIF, WEBP, find_format, format_for
 from culens.files.options import ExportOptions
 from culens.files.reading import RAW_SUFFIXES, SUFFIXES
+from culens.files.sidecars import REJECTED
 from culens.files.stamps import is_same_file, stamp_of
 from culens.files.summary import summary_of
 from culens.files.video_kinds import (
@@ -26,11 +27,13 @@ from culens.files.video_kinds import (
     is_named_video,
     is_video,
 )
+from culens.library.pairs import pairs_among, rating_of_pair
 from culens.library.sidecars import rating_of
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Metadata
 from culens.render.step_inputs import check_inputs
 
+PAIRED = "Left out for the raw file of the same name. To export a JPEG, name it."
 _FIELDS = "stem", "number", "date"
 _CHOICES = "choose from {stem}, {number} and {date}"
 # For inputs in a format that is only read. All others become PNG.
@@ -208,12 +211,27 @@ def find_sources(
     return sources
 
 
-def rated(sources: Sources, least: int | None, fail: Tell, skip: Tell) -> Sources:
-    """A missing file stays, so that it is reported."""
+def chosen(
+    paths: list[Path], sources: Sources, least: int | None, fail: Tell, skip: Tell
+) -> Sources:
+    """Those rated `least` or more. In a folder a raw file also stands for its JPEG.
+
+    A missing file stays, so that it is reported.
+    """
+    named = set(paths)
+    pairs = pairs_among(source for source, _ in sources if source not in named)
+    joint = {raw: rating_of_pair(raw, jpeg) for raw, jpeg in pairs.items()}
+    jpegs = {jpeg for raw, jpeg in pairs.items() if joint[raw] is not None}
     kept = []
     for source, subfolder in sources:
         try:
-            if least is None or not stamp_of(source) or rating_of(source) >= least:
+            if source in jpegs:
+                skip(source, PAIRED)
+            elif (
+                least is None
+                or not stamp_of(source)
+                or max(rating_of(source), joint.get(source) or REJECTED) >= least
+            ):
                 kept.append((source, subfolder))
             else:
                 skip(source, f"It is rated below {least}.")

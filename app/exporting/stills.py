@@ -29,7 +29,7 @@ from culens.files.video.record import VideoMetadata
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.filters.geometry.resize import Resize
-from culens.library.sidecars import sidecars_of
+from culens.library.pairs import sidecars_to_export
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, believable_aspect
 from culens.model.samples import FLOAT32, DType, full_range
@@ -149,7 +149,8 @@ def encode(
     origin = first.image._metadata.origin
     # A file that is replaced still has its sidecars beside it.
     has_sidecars = origin and not options.strip and not is_same_file(origin.path, path)
-    packet, losses = sidecar_packet(sidecars_of(origin.path) if origin and has_sidecars else [])
+    sidecars = sidecars_to_export(origin.path) if origin and has_sidecars else []
+    packet, losses = sidecar_packet(sidecars)
 
     def raster_of(frame: Rendered) -> Raster:
         image = with_sidecar(frame.image, packet) if packet and frame is first else frame.image

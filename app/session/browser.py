@@ -1,6 +1,7 @@
 """Which file the document shows: opening, stepping, and following the folder."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -56,6 +57,12 @@ class Browser:
         if self.playlist.paths:
             playlist = self.playlist = self.playlist.at(position)
             self._load(lambda: playlist, stepped=True)
+
+    def exchange(self, path: Path) -> None:
+        """Opens another of the listed files in the place of the current one."""
+        now, at = self.playlist, self.playlist.position
+        self.playlist = replace(now, paths=(*now.paths[:at], path, *now.paths[at + 1 :]))
+        self.go_to(at)
 
     def rearrange(self, paths: tuple[Path, ...], listed: tuple[Path, ...] | None = None) -> None:
         """Steps through these from now on. If they lack the open image, a neighbour opens."""

@@ -1,6 +1,6 @@
 """Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from culens.files.reading import is_named_raw, read_frames
 from culens.library.develop import with_default_edit, with_own_light
 from culens.library.edits import Saved, read_saved, save_edits, save_rating
 from culens.library.entries import entry_of
+from culens.library.pairs import rating_of_pair
 from culens.library.pictures import Picture
 from culens.library.sidecars import own_sidecars, rating_of
 from culens.model.errors import FileError
@@ -56,10 +57,21 @@ class _FileChange(Change):
         self.pictures: dict[Path, Picture] = {}
         self.done: Done = {}
 
-    def start(self) -> None:
-        if self.paths:
+    def start(self, companions: Mapping[Path, Path]) -> None:
+        """Takes along the other file of each pair, unless the disk now says that they are two."""
+        chosen = self.paths = [*self.paths]
+
+        def take_along() -> None:
+            for path in (given := dict.fromkeys(chosen)):
+                if (other := companions.get(path)) and other not in given:
+                    raw, jpeg = (path, other) if is_named_raw(path) else (other, path)
+                    if rating_of_pair(raw, jpeg) is not None:
+                        chosen.append(other)
+
+        if chosen:
             self.document.editor.end_drag()
             self.document.editor.history.push(self)
+            self.document.tasks.run("store", take_along)
             self.apply(is_forward=True)
 
     def apply(self, is_forward: bool) -> None:
@@ -120,7 +132,7 @@ class Culling:
 
         self._shoot.show_unsaved(dict.fromkeys(paths, rating))
         label = f"{'Reject' if rating < 0 else 'Rate'} {_named(paths)}"
-        _FileChange(self._document, label, paths, make, revert, ended).start()
+        _FileChange(self._document, label, paths, make, revert, ended).start(self._shoot.companions)
 
     def delete(self, paths: Sequence[Path], trash: Trash) -> None:
         """Their saved edits stay, for the day that they come back."""
@@ -145,13 +157,16 @@ class Culling:
             else:
                 self._browser.take_in(list(done), listed)
             if done and is_forward:
-                text = f"Moved {_named(list(done))} to the trash. Undo brings it back."
+                pictures = [*filter(done.__contains__, paths)] or [*done]
+                what = _named(pictures) + (", raw and JPEG," if len(done) > len(pictures) else "")
+                text = f"Moved {what} to the trash. Undo brings it back."
                 self._document.say(text, _TOPIC)
 
         if self._document.path in paths:
             self._playback.release()
         listed = self._browser.playlist.listed
-        _FileChange(self._document, f"Delete {_named(paths)}", paths, make, revert, ended).start()
+        change = _FileChange(self._document, f"Delete {_named(paths)}", paths, make, revert, ended)
+        change.start(self._shoot.companions)
 
     def copy(self, path: Path | None) -> None:
         """None is an image without a file."""

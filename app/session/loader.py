@@ -18,6 +18,7 @@ from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video, is_video
 from culens.library.develop import with_default_edit
 from culens.library.edits import Saved, read_saved
+from culens.library.pairs import pairs_among
 from culens.library.pictures import Picture
 from culens.model.errors import FileError
 from culens.model.image import Image
@@ -78,9 +79,10 @@ def playlist_for(given: Sequence[Path]) -> Playlist:
     ]
     if not found:
         raise FileError(f"there are no images in {', '.join(map(str, paths))}")
+    first = int(found[0] in pairs_among(found[:2]).values())  # a pair opens as its raw file
     if len(paths) == 1:  # hashing thousands of paths is slow
-        return Playlist(tuple(found), folder=paths[0])
-    return Playlist(tuple(dict.fromkeys(found)))
+        return Playlist(tuple(found), first, folder=paths[0])
+    return Playlist(tuple(dict.fromkeys(found)), first)
 
 
 def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from culens.files.summary import summary_of
 from culens.library.edits import rating_and_edited
+from culens.library.pairs import Pairs, joint_rating, pairs_among
 from culens.session.browser import Browser
 from culens.session.document import Document
 from culens.session.events import Event
@@ -42,7 +43,10 @@ class Arrangement:
 
 
 class Shoot:
-    """Nothing is read until it is looked at, or until an arrangement needs all of it."""
+    """Nothing is read until it is looked at, or until an arrangement needs all of it.
+
+    A raw file and its JPEG share a place in the playlist, until their facts tell them apart.
+    """
 
     def __init__(self, document: Document, browser: Browser) -> None:
         self.changed: Event[[]] = Event()  # facts have come or changed
@@ -54,18 +58,34 @@ class Shoot:
         self._wanted: dict[Path, None] = {}
         self._unsaved: dict[Path, int] = {}  # ratings that are on their way to the disk
         self._listed: tuple[Path, ...] = ()
+        self._pairs: Pairs = {}  # by name alone
+        self._chosen_jpegs: set[Path] = set()  # which have their pair's place
+        # For each file that stands for a pair, the other, which is not in the playlist.
+        self.companions: dict[Path, Path] = {}
         # All that an order by date needs, and quicker to read than ratings and edits.
         self._dates: dict[Path, datetime] = {}
         self._is_reading = self._is_reading_dates = False
         browser.changed.connect(self._on_browsed)
-        browser.opened.connect(lambda _: self.arrange(Arrangement(self.arrangement.order)))
+        browser.opened.connect(self._on_opened)
+
+    @property
+    def count(self) -> int:
+        """Of pictures, whatever the arrangement shows."""
+        return len(self._browser.playlist.listed) - len(self.companions)
 
     def facts(self, path: Path) -> Facts | None:
         """The last that are known. `changed` follows when newer ones have been read."""
-        if path not in self._fresh:
-            self._want([path])
-        known = self._facts.get(path)
+        if stale := {path, self.companions.get(path, path)} - self._fresh:
+            self._want(stale)
+        known = self._joint_facts(path)
         return known and known._replace(rating=self._unsaved.get(path, known.rating))
+
+    def switch_file(self) -> None:
+        """From the open raw file to its JPEG, or back."""
+        if (path := self._browser.playlist.current) and (other := self.companions.get(path)):
+            self._chosen_jpegs.discard(path)
+            self._browser.exchange(other)
+            self._rearrange()
 
     def arrange(self, arrangement: Arrangement) -> None:
         self.arrangement = arrangement
@@ -75,6 +95,7 @@ class Shoot:
     def forget(self, paths: Iterable[Path] | None = None) -> None:
         """These may have changed on the disk, or by default any."""
         changed = {*self._fresh, *self._dates} if paths is None else set(paths)
+        changed |= {self.companions[path] for path in changed & self.companions.keys()}
         self._fresh -= changed
         self._dates = {path: date for path, date in self._dates.items() if path not in changed}
         self._rearrange()
@@ -93,6 +114,34 @@ class Shoot:
         }
         self.forget(ratings)
 
+    def _on_opened(self, path: Path) -> None:
+        self._chosen_jpegs.clear()
+        self.arrange(Arrangement(self.arrangement.order))
+
+    def _joint_facts(self, path: Path) -> Facts | None:
+        own, other = self._facts.get(path), self._facts.get(self.companions.get(path, path))
+        if not (own and other) or own is other:
+            return own
+        rating, is_edited = max(own.rating, other.rating), own.is_edited or other.is_edited
+        return Facts(rating, own.taken, is_edited)
+
+    def _pictures(self) -> tuple[Path, ...]:
+        """Renews `companions`, and leaves those out."""
+        self.companions, current = {}, self._browser.playlist.current
+        for raw, jpeg in self._pairs.items():
+            own, other = self._facts.get(raw), self._facts.get(jpeg)
+            if own and other and joint_rating(own.rating, other.rating, other.is_edited) is None:
+                self._chosen_jpegs.discard(jpeg)
+            elif jpeg == current or (jpeg in self._chosen_jpegs and raw != current):
+                self._chosen_jpegs.add(jpeg)
+                self.companions[jpeg] = raw
+            else:
+                self.companions[raw] = jpeg
+        hidden = set(self.companions.values())
+        return (
+            tuple(path for path in self._listed if path not in hidden) if hidden else self._listed
+        )
+
     def _on_browsed(self) -> None:
         if self._browser.playlist.listed is not self._listed:
             self._rearrange()
@@ -104,17 +153,19 @@ class Shoot:
                 del self._dates[path]
             self._facts = {path: each for path, each in self._facts.items() if path in present}
             self._fresh.intersection_update(present)
-            self._wanted = {}
+            self._wanted, self._pairs = {}, pairs_among(listed)
+        pictures = self._pictures()
         if self.arrangement == Arrangement():
-            self._browser.rearrange(self._listed)
+            self._browser.rearrange(pictures)
         elif self.arrangement == Arrangement("date"):
-            self._sort_by_date()
+            self._sort_by_date(pictures)
         elif unknown := [path for path in self._listed if path not in self._fresh]:
             self._want(unknown)
         elif not self._is_reading:
-            self._browser.rearrange(self.arrangement.of(self._listed, self._facts))
+            facts = {path: self._joint_facts(path) or self._facts[path] for path in pictures}
+            self._browser.rearrange(self.arrangement.of(pictures, facts))
 
-    def _sort_by_date(self) -> None:
+    def _sort_by_date(self, pictures: tuple[Path, ...]) -> None:
         dates = self._dates  # `forget` replaces it, and so drops what is being read
 
         def take(found: dict[Path, datetime]) -> None:
@@ -122,8 +173,8 @@ class Shoot:
             dates.update(found)
             self._rearrange()
 
-        if not (unknown := [path for path in self._listed if path not in dates]):
-            self._browser.rearrange(tuple(sorted(self._listed, key=dates.__getitem__)))
+        if not (unknown := [path for path in pictures if path not in dates]):
+            self._browser.rearrange(tuple(sorted(pictures, key=dates.__getitem__)))
         elif not self._is_reading_dates:
             self._is_reading_dates, batch = True, unknown[: 5 * _AT_ONCE]
             self._document.tasks.run("facts", lambda: {p: summary_of(p).taken for p in batch}, take)
@@ -140,10 +191,12 @@ class Shoot:
 
     def _take(self, facts: dict[Path, Facts]) -> None:
         self._is_reading = False
-        self._facts |= facts
+        # A pair that is being rated may be read between its two files.
+        unsaved = {*self._unsaved, *map(self.companions.get, self._unsaved)} & self._facts.keys()
+        self._facts |= {path: each for path, each in facts.items() if path not in unsaved}
         if self._wanted:
             self._want(())
-        elif self.arrangement != Arrangement():
+        elif self.arrangement != Arrangement() or self._pairs:
             self._rearrange()
         self.changed.emit()
 

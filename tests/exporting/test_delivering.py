@@ -17,6 +17,7 @@ from culens.session.presets import Choice, pasted
 from tests.edit.masks.examples import LINEAR, mask
 from tests.support.canvas import noise, steps
 from tests.support.platforms import needs_posix
+from tests.support.raw_files import write_dng
 from tests.support.shoot import exiftool, photograph
 
 
@@ -189,3 +190,14 @@ def test_nothing_in_a_recipe_is_ignored(keys, beside, cause):
     typed_recipe(keys, beside)
     with pytest.raises(FileError, match=cause):
         load_recipes()
+
+
+def test_in_a_folder_a_raw_file_stands_for_its_jpeg(shoot):
+    pytest.importorskip("rawpy")
+    write_dng(shoot[1].with_suffix(".dng"), np.full((32, 48, 3), 0.2))
+    folder, options = shoot[0].parent, ["--format", "png", "--rating", "2", "--engine", "cpu"]
+    for out, inputs, names in ("one", [folder], "b c"), ("two", shoot[1:], "b c"):
+        words = ["apply", *inputs, "-o", folder / out, *options]
+        said = CliRunner().invoke(commands, [*map(str, words)]).output
+        assert ("b.jpg: Left out for the raw file" in said) == (out == "one")
+        assert {path.stem for path in (folder / out).iterdir()} == set(names.split())

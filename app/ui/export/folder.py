@@ -13,9 +13,11 @@ from shiboken6 import isValid
 from culens.exporting.batch_plan import BatchItem, Template, items_for, named_items
 from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
 from culens.files.formats import find_format
+from culens.files.reading import is_named_raw
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import rating_and_edited
+from culens.library.pairs import rating_of_pair
 from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
 from culens.ui.export.form import ExportForm
@@ -50,9 +52,9 @@ class FolderDialog(ExportForm):
         self.with_rejected.setChecked(session.shoot.arrangement.ratings[1] < 0)
         self.with_rejected.toggled.connect(self.show_note)
         # In the lane that writes ratings, so that it sees the last of them.
-        self._rejected = document.tasks.run(
+        self._files = document.tasks.run(
             "store",
-            partial(_rejected_among, shown),
+            partial(_files_for, shown, session.shoot.companions),
             lambda _: self.show_note() if isValid(self) else None,
         )
         self.names = QLineEdit(placeholderText="{stem}")
@@ -77,7 +79,7 @@ class FolderDialog(ExportForm):
         choose(self, "Export to Folder", self.home, Mode.Directory, self.show_path)
 
     def notes(self) -> list[str]:
-        if not self._rejected.done():
+        if not self._files.done():
             return ["Reading the ratings…"]
         sources = self._sources()
         notes = [f"{len(sources)} {plural('image', len(sources))} will be exported."]
@@ -106,11 +108,14 @@ class FolderDialog(ExportForm):
         self.write(start, options.overwrite, question)
 
     def _sources(self) -> list[Path]:
-        left_out = set() if self.with_rejected.isChecked() else self._rejected.result()
-        return [path for path in self._chosen() if path not in left_out]
+        takes_all = self.with_rejected.isChecked()
+        return [path for path, rating in self._chosen() if takes_all or rating != REJECTED]
 
-    def _chosen(self) -> list[Path]:
-        return self._choices[self.pictures.currentIndex()]
+    def _chosen(self) -> list[tuple[Path, int]]:
+        files = self._files.result()
+        return [
+            each for path in self._choices[self.pictures.currentIndex()] for each in files[path]
+        ]
 
     def _items(self, sources: Sequence[Path]) -> list[BatchItem]:
         folder, format = self.typed_path(), self.options().format
@@ -139,8 +144,18 @@ class FolderDialog(ExportForm):
             getattr(self, name).setChecked(getattr(recipe, name))
 
 
-def _rejected_among(paths: Sequence[Path]) -> set[Path]:
-    return {path for path in paths if rating_and_edited(path)[0] == REJECTED}
+def _files_for(
+    paths: Sequence[Path], companions: dict[Path, Path]
+) -> dict[Path, list[tuple[Path, int]]]:
+    """What to export for each, with its rating. The grid may not know yet that a pair is two."""
+    found = {}
+    for path in paths:
+        files = sorted({path, companions.get(path, path)}, key=is_named_raw, reverse=True)
+        if len(files) == 2 and (joint := rating_of_pair(*files)) is not None:
+            found[path] = [(files[0], joint)]
+        else:
+            found[path] = [(each, rating_and_edited(each)[0]) for each in files]
+    return found
 
 
 class RecipeRow(QWidget):

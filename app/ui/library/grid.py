@@ -147,7 +147,7 @@ class Grid(QWidget):
 
     def _show_count(self) -> None:
         playlist = self._session.browser.playlist
-        shown, listed = len(playlist.paths), len(playlist.listed)
+        shown, listed = len(playlist.paths), self._session.shoot.count
         text = f"{listed:,} {plural('picture', listed)}"
         if shown != listed:
             text = f"{shown:,} of {text}"

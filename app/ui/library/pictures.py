@@ -183,19 +183,26 @@ class _Cells(QStyledItemDelegate):
             painter.fillRect(area, WELL)
             painter.setPen(DIM)
             painter.drawText(area, _CENTRE, "" if view.has_names else name)
+        if view.has_names and (other := view.session.shoot.companions.get(path)):
+            text = f"{path.suffix[1:]}+{other.suffix[1:]}".upper()
+            _paint_label(painter, area, Qt.AlignmentFlag.AlignTop, text, TEXT)
         if facts:
             _paint_marks(painter, area, facts)
         painter.restore()
 
 
+def _paint_label(
+    painter: QPainter, area: QRect, edge: Qt.AlignmentFlag, text: str, colour: QColor
+) -> None:
+    box = painter.boundingRect(area.adjusted(3, 0, 0, 0), edge | Qt.AlignmentFlag.AlignLeft, text)
+    painter.fillRect(box.adjusted(-3, 0, 3, 0), QColor(0, 0, 0, 170))
+    painter.setPen(colour)
+    painter.drawText(box, _CENTRE, text)
+
+
 def _paint_marks(painter: QPainter, area: QRect, facts: Facts) -> None:
     if text := rating_text(facts.rating):
-        box = painter.boundingRect(
-            area.adjusted(3, 0, 0, 0), _BOTTOM | Qt.AlignmentFlag.AlignLeft, text
-        )
-        painter.fillRect(box.adjusted(-3, 0, 3, 0), QColor(0, 0, 0, 170))
-        painter.setPen(_STARS if facts.rating > 0 else TEXT)
-        painter.drawText(box, _CENTRE, text)
+        _paint_label(painter, area, _BOTTOM, text, _STARS if facts.rating > 0 else TEXT)
     if facts.is_edited:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(WELL)

@@ -42,6 +42,7 @@ class PictureMenu(QMenu):
             add_action(self, "Paste &Steps…", self._choose_steps, "Ctrl+Shift+V"),
         ]
         self.addSeparator()
+        self._switch = add_action(self, "Raw or &JPEG", session.shoot.switch_file, "Ctrl+J")
         delete = add_action(self, "Move to the &Trash", self._delete, "Del")
         self._for_files.append(delete)
         # In a control the key means something else, and must not cost a picture.
@@ -50,12 +51,14 @@ class PictureMenu(QMenu):
         for action in self._for_files:
             action.setAutoRepeat(False)
         session.browser.changed.connect(self._enable)
+        session.shoot.changed.connect(self._enable)
         culling.changed.connect(self._enable)
         self._enable()
 
     def _enable(self) -> None:
         for action in self._for_files:
             action.setEnabled(self._library.current() is not None)
+        self._switch.setEnabled(self._library.current() in self._session.shoot.companions)
         for action in self._pasting:
             action.setEnabled(self._culling.copied is not None)
 

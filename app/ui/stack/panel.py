@@ -190,9 +190,9 @@ class DevelopActions(QObject):
         self._canvas, self._cards = canvas, cards
         self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "&Lens", "Strai&ghten")]
         calls = self._develop, self._auto, self._correct_lens, self._straighten
-        keys = "Ctrl+D", "Ctrl+U", "Shift+L", "L"
-        for action, call, key in zip(self.all, calls, keys, strict=True):
-            configure_action(action, key).triggered.connect(call)
+        keys = ["Ctrl+D"], ["Ctrl+U"], list[str](), ["L"]
+        for action, call, own in zip(self.all, calls, keys, strict=True):
+            configure_action(action, *own).triggered.connect(call)
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
 
