@@ -38,13 +38,14 @@ SHARPENING = Parameter(
     0,
     4,
 )
+_LENS_WORDS = {"auto": "auto", "none": "none", "off": "none"}
 _PARAMETERS = (
     Parameter("choice", None, "", "raw", choices=("linear",)),
     TEMPERATURE,
     TINT,
     SHARPENING,
     Parameter("bool", None, "", "baseline_exposure"),
-    Parameter("path", None, "", "lens"),
+    Parameter("lens", None, "", "lens"),
     Parameter("choice", None, "", "developer", choices=("libraw",)),
 )
 
@@ -55,7 +56,8 @@ class SourceSettings:
 
     `raw="linear"` gives unclipped light in place of the finished picture. `temperature` and `tint`
     are otherwise as shot. `sharpening` and a DNG's `baseline_exposure` are otherwise only in the
-    finished picture. `lens` is a name or "off". `developer="libraw"` is for older saved edits.
+    finished picture. `lens` is "none" or a name, in place of the lens that the file tells.
+    `developer="libraw"` is for older saved edits.
     """
 
     raw: Literal["linear"] | None = None
@@ -78,6 +80,9 @@ class SourceSettings:
                 raise UsageError(
                     f'{name} must be "{legal}" or None, not {given[name]!r:.40}'
                 ) from None
+        # One spelling for each meaning, so that equal settings compare equal.
+        word = _LENS_WORDS.get(canonical(self.lens or ""), self.lens)
+        object.__setattr__(self, "lens", word)
 
     def __bool__(self) -> bool:
         return bool(self.values())

@@ -26,6 +26,7 @@ from culens.model.colour import SRGB
 from culens.model.display import is_tone_mapped
 from culens.model.errors import CulensError, FileError
 from culens.model.image import Image, Origin, believable_aspect, encoding_of
+from culens.model.lens import Shot
 from culens.model.missing import last_is_data
 from culens.model.samples import Array, ValueRange
 from culens.model.sensor import Sensor
@@ -96,7 +97,17 @@ def read_as(image: Image, settings: SourceSettings) -> Image:
     if settings.developer or not (sensor := sensor_of(image)):
         return next(read_frames(metadata.origin.path, raw=settings))
     pixels: Any = SensorPixels(sensor, is_linear := bool(settings.raw))
-    return Image(pixels, linear=is_linear, _metadata=replace(metadata, raw=settings))
+    metadata = replace(metadata, raw=settings)
+    return Image(
+        pixels, linear=is_linear, _metadata=replace(metadata, shot=_shot(pixels, metadata))
+    )
+
+
+def _shot(pixels: object, metadata: FileMetadata) -> Shot | None:
+    """As the steps see it, which must not correct a raw file's lens a second time."""
+    if isinstance(pixels, SensorPixels) and isinstance(metadata.raw, SourceSettings):
+        return pixels.sensor.shot._replace(is_corrected=metadata.raw.lens != "none")
+    return shot_of(metadata.exif) if metadata.exif else None
 
 
 def without_stale_range(image: Image) -> Image:
@@ -279,7 +290,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         encoding=replace(encoding, signal=decoded.encoding.signal),
         profile=profile,
         exif=decoded.exif or None,
-        shot=decoded.shot or (shot_of(decoded.exif) if decoded.exif else None),
+        shot=_shot(decoded.pixels, decoded),
         xmp=decoded.xmp or None,
         iptc=decoded.iptc or None,
         resolution=resolution,

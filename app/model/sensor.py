@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
 
 from culens.model.colour import Triple
+from culens.model.lens import Shot
 from culens.model.placement import Size
 from culens.model.samples import Array
 
@@ -36,6 +37,7 @@ class Sensor:
     # Gains for red, green and blue that undo the lens's shading, as float32 (rows, columns, 3).
     # The cells divide the picture evenly, and each holds the gain at its centre.
     shading: Array | None = field(default=None, repr=False)
+    shot: Shot = field(default_factory=Shot)
 
     @property
     def size(self) -> Size:

@@ -17,6 +17,7 @@ from culens.engine.sinks import HostArray
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
+from culens.filters.geometry.lens_correction import AUTO, LensCorrection
 from culens.filters.raw.samples import clipped_in, noise_of, reduced
 from culens.filters.raw.sensor_light import SensorLight
 from culens.filters.raw.sharpen import Sharpen
@@ -73,6 +74,11 @@ def light_of(sensor: Sensor, settings: SourceSettings) -> Light:
     )
 
 
+def lens_correction_of(settings: SourceSettings) -> LensCorrection:
+    """Raises UsageError for an unknown lens."""
+    return LensCorrection(lens=settings.lens or AUTO)
+
+
 def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = True) -> Plan:
     is_finished, light = not settings.raw, light_of(sensor, settings)
     settings = USUAL_SETTINGS | settings if is_finished else settings
@@ -80,15 +86,16 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
     neutral = neutral_of(sensor, None if is_as_shot else light)
     gain = 2.0**sensor.baseline_exposure if settings.baseline_exposure else 1.0
     steps = [Step(SensorLight(sensor=sensor, neutral=neutral, kelvin=light.temperature, gain=gain))]
-    # Lens corrections belong here.
+    samples = Image(sensor.samples, linear=True)
+    traits = native.traits_of(samples, searches=False)._replace(missing="", shot=sensor.shot)
+    if not (lens := lens_correction_of(settings))._does_nothing(traits):
+        steps.append(Step(lens))
     if settings.sharpening and is_whole:
         threshold = _NOISE_DEVIATIONS * noise_of(sensor).deviation * gain**0.5
         steps.append(Step(Sharpen(amount=settings.sharpening, threshold=threshold)))
     if is_finished:
         encoding = Step(Convert(source=SRGB.linearised(), target=SRGB), space=SOURCE)
         steps += USUAL_EXPOSURE, USUAL_TONE_MAP, encoding
-    samples = Image(sensor.samples, linear=True)
-    traits = native.traits_of(samples, searches=False)._replace(missing="")
     return plan(tuple(steps), traits, samples)
 
 

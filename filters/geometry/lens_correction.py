@@ -77,7 +77,7 @@ class LensCorrection(WarpingFilter):
 
     def _profile(self, shot: Shot) -> LensProfile | None:
         """Raises UsageError, which says what is lacking."""
-        if self.lens == NONE:
+        if self.lens == NONE or (self.lens == AUTO and shot.is_corrected):
             return None
         own = shot.profile if self.lens == AUTO else None
         asked = shot._replace(
@@ -97,6 +97,10 @@ class LensCorrection(WarpingFilter):
         with suppress(UsageError):
             return self._profile(traits.shot or Shot())
         return traits.shot.profile if traits.shot and self.lens == AUTO else None
+
+    def _does_nothing(self, traits: Traits) -> bool:
+        self._check(traits)
+        return not (self._warps(traits)[1] or self._shading(traits))
 
     def _check(self, traits: Traits) -> None:
         """A lens that was asked for by name is never left out unsaid."""

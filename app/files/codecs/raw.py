@@ -5,6 +5,7 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
@@ -19,7 +20,9 @@ from culens.files.codecs.unpacking import ORIENTATIONS, unpack
 from culens.files.metadata import exif, ifd, jpeg_segments
 from culens.files.metadata.ifd import EXIF, GPS, RATIONAL, Directory, Reader
 from culens.files.metadata.record import RAW, Raw
+from culens.files.metadata.shot import shot_of
 from culens.model.errors import FileError
+from culens.model.lens import Shot
 from culens.model.samples import Array
 
 _XMP_PACKET = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
@@ -46,9 +49,13 @@ def decode_still(file: BinaryIO, raw: Raw, enough_side: int | None = None) -> De
             if settings.developer:
                 pixels = _by_libraw(opened, is_linear, is_halved)
             elif preview is None:
-                pixels = SensorPixels(unpack(opened, _is_dng(data)), is_linear)
+                sensor = unpack(opened, _is_dng(data))
             # To tell its tags LibRaw unpacks the whole file, which a preview cannot wait for.
             fields = read_metadata(data, opened if preview is None else None)
+            if pixels is None:
+                pixels = SensorPixels(
+                    replace(sensor, shot=shot_of(fields["exif"]) or Shot()), is_linear
+                )
         except rawpy.LibRawFileUnsupportedError:
             raise FileError(
                 "LibRaw does not know this camera or compression, or the file is damaged"

@@ -46,6 +46,11 @@ class LensChooser(QWidget):
         self.found.setVisible(correction.lens != NONE)
         self.found.setText(printable(_description(correction, shot or Shot())))
 
+    def show_problem(self, problem: str) -> None:
+        self._shown = None
+        self.found.setText(printable(sentence(problem)))
+        self.found.show()
+
     def _switch(self, is_on: bool) -> None:
         self._choose(self._last if is_on else NONE)
 
@@ -53,11 +58,12 @@ class LensChooser(QWidget):
         try:
             LensDialog(self, self._last, self._choose).open()
         except UsageError as error:
-            self.found.setText(sentence(str(error)))
-            self.found.show()
+            self.show_problem(str(error))
 
 
 def _description(correction: LensCorrection, shot: Shot) -> str:
+    if shot.is_corrected and correction.lens == AUTO:
+        return "The Raw File card already applies it."
     try:
         profile = correction._profile(shot)
     except UsageError as error:

@@ -8,12 +8,15 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QWidget
 from culens.edit.source import SHARPENING, TEMPERATURE, TINT
 from culens.edit.step import Stack
 from culens.files.reading import sensor_of
+from culens.filters.geometry.lens_correction import AUTO
+from culens.model.errors import UsageError
 from culens.model.temperature import LIGHTS, Light, as_shot, neutralising
-from culens.render.developing import USUAL_SETTINGS, light_of
+from culens.render.developing import USUAL_SETTINGS, lens_correction_of, light_of
 from culens.session.document import Document
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.card import Title
 from culens.ui.stack.controls import ChoiceBox, NumberControl
+from culens.ui.stack.lens import LensChooser
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.tools import GreyPicker, PickTool
 from culens.ui.text import label, tooltip
@@ -86,7 +89,8 @@ class RawCard(QFrame):
         self.picker.row.insertWidget(0, self.light)
         temperature, tint, sharpening = self.controls.values()
         column(self.picker, temperature, tint, parent=self._colour, spacing=3)
-        column(self._colour, sharpening, parent=self._settings, spacing=3)
+        self.lens = LensChooser(lambda lens: self._set(lens=None if lens == AUTO else lens))
+        column(self._colour, sharpening, self.lens, parent=self._settings, spacing=3)
         notice = label(_EARLIER, dim=True, wrap=True)
         row(notice, self.update_button, parent=self._earlier, stretch=notice)
         parts = row(title, self.linear, stretch=title), self._earlier, self._settings
@@ -105,6 +109,10 @@ class RawCard(QFrame):
         self._link.traits = next(self._document.entering_traits())
         self.picker.button.setEnabled(bool(source.raw))  # a finished picture's values are no light
         self._colour.setVisible(sensor.colours == 3)
+        try:
+            self.lens.show_lens(lens_correction_of(source), sensor.shot)
+        except UsageError as error:
+            self.lens.show_problem(str(error))
         light, own = light_of(sensor, source), as_shot(sensor)
         names = {each: name for name, each in LIGHTS.items()} | {own: _AS_SHOT}
         self.light.setCurrentIndex(self.light.findText(names.get(light, _CUSTOM)))
