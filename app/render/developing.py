@@ -63,7 +63,8 @@ def clipped(image: Image, engine: Engine, size: Size, stays: bool = False) -> Im
     assert isinstance(settings, SourceSettings)
     sensor = sensor if size == sensor.size else _preview_of(sensor, size)
     marks = Image(clipped_in(sensor), linear=True)
-    nodes = plan((), native.traits_of(marks), marks)
+    lens = Step(lens_correction_of(settings).changed(vignetting=0))
+    nodes = plan((lens,), native.traits_of(marks)._replace(shot=sensor.shot), marks)
     return Image(_evaluated(nodes, engine, UINT8, stays))  # type: ignore[arg-type]
 
 

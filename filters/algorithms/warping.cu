@@ -7,7 +7,7 @@ KERNEL resample_warped(const Arguments arguments) {
     return {bounded(place.x, source.width), bounded(place.y, source.height)};
   };
   auto origin = [&](int x, int y) { return centred(arguments.green(x + 0.5f, y + 0.5f)); };
-  for_warped_pixels<3 * Arguments::has_fringes>(arguments, origin, false, [&](int x, int y, const auto& bicubic) {
+  for_warped_pixels<3 * Arguments::has_fringes, Arguments::is_floored>(arguments, origin, false, [&](int x, int y, const auto& bicubic) {
     float4 pixel = bicubic(origin(x, y));
     if constexpr (Arguments::has_fringes) {
       pixel.x = bicubic(centred(arguments.red(x + 0.5f, y + 0.5f))).x;

@@ -15,6 +15,7 @@ from culens.filters.framework.strips import fill_rows
 from culens.model.placement import Placement, Size, Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", *WARP_SHAPE)
+_FLOORED, _CUBIC_AND_LINEAR = -1, (cv2.INTER_CUBIC, cv2.INTER_LINEAR)
 REMAPPED_TILE = 64, 1024  # remap refuses sides above 32766
 Warps = tuple[Warp, ...]  # in order from the result to the input
 
@@ -29,6 +30,13 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         """Of red, green and blue, and empty where nothing moves. Grey and alpha go with green."""
         raise NotImplementedError
 
+    def _is_floored(self, traits: Traits) -> bool:
+        """Whether to stay near or above the bilinear value.
+
+        In linear light, a cubic would draw a black ring around each highlight.
+        """
+        return False
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         return super().on_cpu(pixels, traits, rounded) if self._warps(traits)[1] else pixels
 
@@ -36,7 +44,8 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         red, green, blue = (Placement(warps=each) for each in self._warps(traits))
         is_one = traits.colours == 1 or red == green == blue
         placements = [green] if is_one else [red, green, blue, green][: values.shape[2]]
-        return remapped(values, placements, traits.size, cv2.INTER_CUBIC, np.float32)
+        method = _FLOORED if self._is_floored(traits) else cv2.INTER_CUBIC
+        return remapped(values, placements, traits.size, method, np.float32)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self._resample_on_cuda(gpu, source, target, traits)
@@ -59,6 +68,7 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
             green=tables[warps[1]],
             blue=tables[warps[2]],
             has_fringes=constant(traits.colours == 3 and len(tables) > 1),
+            is_floored=constant(self._is_floored(traits)),
         )
 
     def _placement(self, traits: Traits) -> Placement:
@@ -83,7 +93,14 @@ def remapped(
             window.append(slice(start, max(int(place.max()) + 3, start + 1)))
             maps.append((place - start).astype(np.float32, copy=False))
         part, edge = part[window[1], window[0]], cv2.BORDER_REPLICATE
-        return cv2.remap(part, maps[0], maps[1], interpolation, None, edge)
+        if interpolation != _FLOORED:
+            return cv2.remap(part, maps[0], maps[1], interpolation, None, edge)
+        part = np.ascontiguousarray(part)
+        cubic, floor = (
+            cv2.remap(part, maps[0], maps[1], each, None, edge) for each in _CUBIC_AND_LINEAR
+        )
+        slack = np.abs(floor) * np.float32(0.15) + np.float32(0.002)  # as in cubic.cuh
+        return np.maximum(cubic, floor - slack)
 
     def tile(top: int, bottom: int, left: int) -> Array:
         columns: Array = np.arange(left, min(left + REMAPPED_TILE[1], size[0]), dtype=precision)

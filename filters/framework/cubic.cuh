@@ -11,7 +11,8 @@ DEVICE float4 cubic_weights(float past) {
 }
 
 // Whole positions are the pixels' centres. `cell(column, row)` counts from the first of the 4×4.
-template <typename Cells>
+// A `Floored` sum stays near or above the bilinear one, as in warping.py.
+template <bool Floored, typename Cells>
 DEVICE float4 cubic_sum(float2 from, const Cells& cell) {
   float4 across = cubic_weights(from.x - floorf(from.x)), down = cubic_weights(from.y - floorf(from.y)), sum = {};
 #pragma unroll
@@ -20,6 +21,13 @@ DEVICE float4 cubic_sum(float2 from, const Cells& cell) {
 #pragma unroll
     for (int column = 1; column < 4; ++column) line = multiply_add(cell(column, row), channel(across, column), line);
     sum = multiply_add(line, channel(down, row), sum);
+  }
+  if constexpr (Floored) {
+    const float right = from.x - floorf(from.x);
+    auto line = [&](int row) { return multiply_add(cell(2, row) - cell(1, row), right, cell(1, row)); };
+    const float4 linear = multiply_add(line(2) - line(1), from.y - floorf(from.y), line(1));
+    auto floored = [](float cubic, float linear) { return fmaxf(cubic, linear - fmaf(fabsf(linear), 0.15f, 0.002f)); };
+    sum = {floored(sum.x, linear.x), floored(sum.y, linear.y), floored(sum.z, linear.z), floored(sum.w, linear.w)};
   }
   return sum;
 }
@@ -31,15 +39,15 @@ DEVICE float4 sample_or_empty(const Source& source, int x, int y, bool empty_out
 }
 
 // Weighted by alpha. Not inlined, since it serves only what a block has not loaded.
-template <typename Source>
+template <bool Floored, typename Source>
 __device__ __noinline__ float4 bicubic(const Source source, float2 from, bool empty_outside) {
   const int left = int(floorf(from.x)) - 1, top = int(floorf(from.y)) - 1;
-  return cubic_sum(from, [&](int column, int row) { return sample_or_empty(source, left + column, top + row, empty_outside); });
+  return cubic_sum<Floored>(from, [&](int column, int row) { return sample_or_empty(source, left + column, top + row, empty_outside); });
 }
 
 // Stores `pixel_at(x, y, bicubic)` for each of the thread's pixels, where `bicubic` reads the source
 // at a position. The block first loads what lies between its corners' origins, and `Slack` around it.
-template <int Slack, typename Arguments, typename Origin, typename PixelAt>
+template <int Slack, bool Floored = false, typename Arguments, typename Origin, typename PixelAt>
 DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, bool empty_outside, PixelAt pixel_at) {
   using Source = decltype(arguments.source);
   constexpr int side = Arguments::block_width, capacity = 57 * 50;
@@ -70,8 +78,8 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
 
   auto read = [&](float2 from) {
     const int x = int(floorf(from.x)) - 1 - left, y = int(floorf(from.y)) - 1 - top;
-    if (unsigned(x) > unsigned(width - 4) || unsigned(y) > unsigned(height - 4)) return bicubic(arguments.source, from, empty_outside);
-    return cubic_sum(from, [&](int column, int row) { return cells[(y + row) * pitch + x + column].get(); });
+    if (unsigned(x) > unsigned(width - 4) || unsigned(y) > unsigned(height - 4)) return bicubic<Floored>(arguments.source, from, empty_outside);
+    return cubic_sum<Floored>(from, [&](int column, int row) { return cells[(y + row) * pitch + x + column].get(); });
   };
   const auto [x, first_row] = thread_position(arguments);
 #pragma unroll 1

@@ -18,7 +18,7 @@ from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.errors import FilterError, UsageError
 from culens.model.lens import Distortion, LensProfile, Shot
 from culens.model.placement import Placement, Size, Warp, flat, series
-from culens.model.samples import to_unit
+from culens.model.samples import FLOAT32, to_unit
 
 NONE, AUTO = "none", "auto"
 _MOST_BEND = 0.25  # at a third the corners would fold back
@@ -120,6 +120,10 @@ class LensCorrection(WarpingFilter):
             frame = _frame(traits, profile)
             profiled = _profiled(profile.distortions, frame, traits.size, self.undistort, fills)
         return tuple(a + b for a, b in zip(self._by_hand(traits), profiled, strict=True))
+
+    def _is_floored(self, traits: Traits) -> bool:
+        """Only with a profile, so that edits without one keep their pixels."""
+        return traits.encoding.is_linear and traits.depth == FLOAT32 and self.lens != NONE
 
     def _by_hand(self, traits: Traits) -> tuple[Warps, ...]:
         if not (self.distortion or self.red or self.blue):

@@ -79,6 +79,12 @@ def test_vignetting_is_removed_in_linear_light(engine, linear):
     assert even[..., 3] == pytest.approx(0.5, abs=1e-5)
 
 
+def test_a_highlight_gets_no_black_ring(engine):
+    light = np.full((*SIZE[::-1], 3), 0.05)
+    light[20:60, 30:90] = 4
+    assert run(engine, light, "lens_correction:lens=auto,vignetting=0").min() > 0.04
+
+
 def test_a_profile_stays_on_the_frame_below_geometry_steps(engine):
     """Whatever is moved first, a straight line of the scene comes out straight."""
     lens = "lens_correction:lens=auto,vignetting=0"
