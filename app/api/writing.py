@@ -132,10 +132,8 @@ def write(
     options.format_for(target := Path(path))
     check_target(target, overwrite=overwrite)
     image = without_stale_range(image)
-    content, losses = encode(target, Rendered(image, image.pixels.dtype), options)
     with atomic_write(target, overwrite=overwrite) as file:
-        file.write(content)
-    return losses
+        return encode(file, target, Rendered(image, image.pixels.dtype), options)
 
 
 def _text(name: str, value: object) -> str:

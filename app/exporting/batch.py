@@ -24,6 +24,7 @@ from culens.files.codecs.decoding import before_decoding
 from culens.files.options import ExportOptions
 from culens.files.reading import is_named_raw, read_as
 from culens.files.stamps import stamp_of
+from culens.files.threads import files_at_once
 from culens.files.video_kinds import is_named_video, is_video
 from culens.filters.framework.strips import is_cancelled
 from culens.model.errors import CulensError, FileError, UsageError
@@ -226,10 +227,12 @@ class _PixelBudget:
     def share(self) -> Iterator[None]:
         """Within this block, a file waits after its header until its pixels fit."""
         token = before_decoding.set(self._take)
+        sharing = files_at_once.set(lambda: len(self._held))
         try:
             yield
         finally:
             before_decoding.reset(token)
+            files_at_once.reset(sharing)
             with self._changed:
                 self._held.pop(threading.get_ident(), None)
                 self._changed.notify_all()

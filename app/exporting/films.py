@@ -220,10 +220,8 @@ def _write_animation(
             f"{kind.name} holds no film; name the frames as in {path.stem}.%04d{path.suffix}, "
             "or pick one with --frame"
         )
-    content, losses = encode(path, next(results := timed()), options, results)
     with atomic_write(path, overwrite=options.overwrite) as file:
-        file.write(content)
-    return losses
+        return encode(file, path, next(results := timed()), options, results)
 
 
 def check_film_targets(targets: list[Path], sources: Sequence[Path], overwrite: bool) -> None:

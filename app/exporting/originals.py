@@ -18,10 +18,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from culens.edit.step import Stack
 from culens.files.atomic import atomic_write
@@ -131,15 +131,17 @@ def folders_of(paths: Collection[Path]) -> set[tuple[int, int]]:
 
 def store(
     path: Path,
-    content: memoryview,
-    losses: Iterable[str],
+    write: Callable[[BinaryIO], tuple[str, ...]],
     image: Image,
     applied: Stack,
     frames: int,
     overwrite: bool,
     journal: Journal | None = None,
-) -> None:
-    """Writes an export. If it replaces the original, the saved edit that it holds is removed."""
+) -> tuple[str, ...]:
+    """Writes an export, and returns the losses that `write` names.
+
+    If it replaces the original, the saved edit that it holds is removed.
+    """
 
     @contextmanager
     def replacing() -> Iterator[None]:
@@ -149,15 +151,17 @@ def store(
                 note_original(path, digest, journal.steps if journal else None)
                 yield
 
-    digest, origin = hashlib.sha256(content).hexdigest(), image._metadata.origin
+    origin = image._metadata.origin
     around = replacing() if is_original(image, path) else None
     with atomic_write(path, overwrite=overwrite, around=around) as file:
-        file.write(content)
+        losses = write(file)
+        file.flush()
+        digest = file_digest(Path(file.name))
         if origin and not around:
             # Before the file has its name, so that a kill leaves no unknown export.
-            file.flush()
             frame = image._metadata.frame if frames == 1 else 0
             note_export(path, digest, stamp_of(file.fileno()), origin, frame)
+    return losses
 
 
 def note_export(path: Path, digest: str, stamp: Stamp, origin: Origin, frame: int = 0) -> None:

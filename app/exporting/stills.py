@@ -1,13 +1,12 @@
 """Rendering a stack into a picture's file, and saying what was lost on the way."""
 
-import io
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -76,12 +75,14 @@ def export_image(
                 frame = render_image(engine, source, (), depth, index)
         return Rendered(frame, source_type, is_as_read(frame))
 
+    def write(file: BinaryIO) -> tuple[str, ...]:
+        with closing(source):  # before it may be replaced
+            results = map(rendered, range(count))
+            losses = encode(file, path, next(results), options, results if count > 1 else None)
+        return (*losses, *_rounding(image, stack))
+
     with closing(source):
-        results = map(rendered, range(count))
-        content, losses = encode(path, next(results), options, results if count > 1 else None)
-    losses += tuple(_rounding(image, stack))
-    originals.store(path, content, losses, image, stack, count, options.overwrite, journal)
-    return losses
+        return originals.store(path, write, image, stack, count, options.overwrite, journal)
 
 
 def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:
@@ -137,12 +138,15 @@ def frames_written(metadata: Metadata, file_format: Format, options: ExportOptio
 
 
 def encode(
-    path: Path, first: Rendered, options: ExportOptions, later: Iterable[Rendered] | None = None
-) -> tuple[memoryview, tuple[str, ...]]:
-    """The content for `path`, and a sentence on each thing that it lacks.
+    file: BinaryIO,
+    path: Path,
+    first: Rendered,
+    options: ExportOptions,
+    later: Iterable[Rendered] | None = None,
+) -> tuple[str, ...]:
+    """Fills the empty file that will become `path`. Returns a sentence on each thing that it lacks.
 
-    It is made in memory, because not every library reports a failing disk. `later` gives all
-    further frames of the image's file.
+    `later` gives all further frames of the image's file.
     """
     file_format = options.format_for(path)
     count = 1 if later is None else first.image._metadata.frame_count
@@ -183,24 +187,23 @@ def encode(
             seconds=metadata.frame_seconds or _PAGE_SECONDS if seconds is None else seconds,
         )
 
-    content = io.BytesIO()
     try:
         raster, others = raster_of(first), map(raster_of, later or ())
         encoder = import_module(f"culens.files.codecs.{file_format.encoder}")
         frames = others if file_format.frames == "pages" else _alike(raster, others)
-        losses += encoder.encode(content, raster, frames) or ()
+        losses += encoder.encode(file, raster, frames) or ()
     except _UnlikeFramesError:
-        alone, its_losses = encode(path, first, options)
+        file.truncate(file.seek(0))
         name = file_format.name
         reason = f"The pages differ in size or kind, which TIFF holds and {name} cannot."
-        return alone, (*its_losses, reason)
+        return (*encode(file, path, first, options), reason)
     except MemoryError as error:
         raise cannot_write(path, "there is not enough memory") from error
     except (CulensError, CancelledError):  # from reading or filtering a later frame
         raise
     except Exception as error:  # each library has its own errors
         raise cannot_write(path, error) from error
-    return memoryview(content.getvalue()), tuple(dict.fromkeys(losses))
+    return tuple(dict.fromkeys(losses))
 
 
 def _alike(first: Raster, later: Iterator[Raster]) -> Iterator[Raster]:

@@ -37,7 +37,7 @@ def atomic_write(
     _clear_temporaries_once(target.parent)
     temporary = target.with_name(f".culens-{_MACHINE}-{os.getpid()}-{secrets.token_hex(6)}.part")
     try:
-        with temporary.open("xb") as file:
+        with temporary.open("x+b") as file:
             # Before any content is in it, in case the old file is private.
             with suppress(OSError):
                 shutil.copymode(target, temporary)

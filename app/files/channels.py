@@ -1,8 +1,13 @@
 """An array's colour and alpha channels, and bringing stored pixels into their usual form."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from culens.model.samples import Array, from_unit, to_unit
+import cv2
+import numpy as np
+from numpy.typing import DTypeLike
+
+from culens.files.threads import filled, in_threads, strips_of
+from culens.model.samples import Array, from_unit, full_range, to_unit
 
 
 def colour_count(pixels: Array) -> int:
@@ -26,27 +31,52 @@ def fill_range(pixels: Array, bits: int) -> Array:
 
 
 def stretch(pixels: Array, white: int) -> Array:
-    return from_unit(to_unit(pixels, (0, white)), pixels.dtype)
+    if white == full_range(pixels.dtype)[1]:
+        return pixels
+
+    def strip(rows: slice) -> Array:
+        return from_unit(to_unit(pixels[rows], (0, white)), pixels.dtype)
+
+    return filled(np.empty(pixels.shape, pixels.dtype), strip)
 
 
 def unpremultiply(pixels: Array) -> Array:
     """Divides colour by alpha. Where alpha is 0 the colour stays: in EXR it is emitted light."""
-    values = np.array(to_unit(pixels))
-    colour, alpha = values[..., :-1], values[..., -1:]
-    with np.errstate(over="ignore", invalid="ignore"):
-        np.divide(colour, alpha, out=colour, where=alpha != 0)
-    return from_unit(values, pixels.dtype)
+
+    def strip(rows: slice) -> Array:
+        values = np.array(to_unit(pixels[rows]))
+        divisor = np.where(values[..., -1] != 0, values[..., -1], 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for channel in range(values.shape[-1] - 1):
+                values[..., channel] /= divisor
+        return from_unit(values, pixels.dtype)
+
+    return filled(np.empty(pixels.shape, pixels.dtype), strip)
+
+
+def interleaved(planes: Sequence[Array] | Array, dtype: DTypeLike | None = None) -> Array:
+    pixels = np.empty((*planes[0].shape, len(planes)), dtype or planes[0].dtype)
+
+    def fill(rows: slice) -> None:
+        for channel, plane in enumerate(planes):
+            pixels[rows, :, channel] = plane[rows]
+
+    list(in_threads(fill, strips_of(pixels)))
+    return pixels
 
 
 def upright(pixels: Array, orientation: int) -> Array:
     """From an orientation as EXIF numbers it."""
     if orientation not in range(2, 9):
         return pixels
-    # A pixel as one item moves several times faster than its samples one by one.
-    samples = np.ascontiguousarray(np.atleast_3d(pixels))
-    items = samples.view(f"V{samples.strides[1]}")
-    if orientation >= 5:
-        items = items.swapaxes(0, 1)
-    down = -1 if orientation in (3, 4, 7, 8) else 1
-    across = -1 if orientation in (2, 3, 6, 7) else 1
-    return items[::down, ::across].copy().view(pixels.dtype)
+    # As bytes, because OpenCV lacks some types.
+    stored = np.ascontiguousarray(np.atleast_3d(pixels)).view(np.uint8)
+    is_turned, is_mirrored = orientation >= 5, orientation in (2, 3, 6, 7)
+    result = np.empty(stored.swapaxes(0, is_turned).shape, np.uint8)
+
+    def strip(rows: slice) -> Array:
+        part = cv2.transpose(stored[:, rows]) if is_turned else stored[rows]
+        return np.atleast_3d(cv2.flip(part, 1) if is_mirrored else part)
+
+    filled(result[::-1] if orientation in (3, 4, 7, 8) else result, strip)
+    return result.view(pixels.dtype)

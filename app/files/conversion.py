@@ -1,10 +1,8 @@
 """Turning an image's pixels into the samples and colours that a format can hold."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from culens.files import profiles
@@ -13,6 +11,7 @@ from culens.files.codecs import cicp
 from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
+from culens.files.threads import in_threads
 from culens.model.colour import SRGB, Encoding, Floats
 from culens.model.display import displayed, is_tone_mapped
 from culens.model.image import Image, encoding_of, has_data_channel
@@ -190,8 +189,7 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
         return clipped
 
     # Bands keep the floats small, and lcms is slow enough to be worth every core.
-    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
-        return samples, any(list(pool.map(convert_band, range(0, height, rows))))
+    return samples, any(list(in_threads(convert_band, range(0, height, rows))))
 
 
 def keeps_data_channel(file_format: Format) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from culens.files.channels import colour_of
+from culens.files.channels import colour_of, interleaved
 from culens.model.errors import FileError
 from culens.model.image import Image
 from culens.model.missing import declared_missing, declares_missing
@@ -16,6 +16,7 @@ from culens.model.samples import (
     full_range,
     holds_counts,
     is_no_data,
+    to_unit,
     type_limits,
 )
 
@@ -29,6 +30,8 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
     if pixels.dtype in (np.uint8, np.bool_):
         return None
     colour = _sampled(pixels, _SAMPLED_PIXELS)
+    if _is_plainly_visible(colour, linear):
+        return None
     sample = colour.astype(np.float64)
     sample = sample[np.isfinite(sample) & ~is_no_data(sample)]
     if pixels.dtype.kind in "iu" and pixels.itemsize > 2:  # their limits mark dead pixels
@@ -61,6 +64,20 @@ def find_display_range(pixels: Array, *, linear: bool = False) -> ValueRange | N
         outside = float(np.mean((sample < -0.1) | (sample > 1.1)))
         hidden = high < 1 / 16 or outside > 0.1 or high > 8
     return (low, high) if hidden and low < high else None
+
+
+def _is_plainly_visible(colour: Array, linear: bool) -> bool:
+    """A quick proof, which holds for most pictures, that the percentiles would give no range."""
+    if colour.dtype == np.uint16 or (linear and colour.dtype.kind == "f"):
+        # It is enough that over a thousandth of the values are well lit.
+        some = to_unit(colour[::16])
+        least = 1 / 500 if linear else 1 / 3.9 if colour.shape[2] == 1 else 1 / 15
+        return bool(np.count_nonzero((some > least) & (some < 0.99)) > 2 + colour.size / 500)
+    if colour.dtype.kind != "f" or not colour.size:
+        return False
+    values = interleaved(np.moveaxis(colour, 2, 0))
+    is_within = float(values.min()) >= -0.1 and float(values.max()) <= 1.1
+    return bool(is_within and np.count_nonzero(values >= 1 / 16) > 2 + colour.size / 500)
 
 
 def common_range(like: Image, count: int, read: Callable[[int], Image]) -> ValueRange | None:

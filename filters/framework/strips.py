@@ -2,8 +2,9 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ import numpy as np
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
+Result = TypeVar("Result")
 _STRIP_PIXELS = 65536
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
@@ -33,6 +35,14 @@ def _workers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-strip", _is_worker.set, (True,))
 
 
+def parallel_map(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
+    # A worker that waited for other workers could wait for ever.
+    if len(parts) > 1 and not _is_worker.get():
+        with suppress(RuntimeError):  # a pool takes no work once the main thread has ended
+            return _workers(os.getpid()).map(work, parts)
+    return map(work, parts)
+
+
 def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
     cancelled, threads = is_cancelled.get(), min(cv2.getNumberOfCPUs(), len(parts))
     # Threads that worked side by side would wait for each other at every new page of memory.
@@ -50,11 +60,8 @@ def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
         finally:
             waiting.clear()
 
-    # A worker that waited for other workers could wait for ever.
-    if _is_worker.get() or threads < 2:
-        return take_parts(0)
     try:
-        [*_workers(os.getpid()).map(take_parts, range(threads))]
+        [*parallel_map(take_parts, range(threads))]
     finally:
         waiting.clear()  # after Ctrl+C
 

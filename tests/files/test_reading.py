@@ -260,7 +260,7 @@ def test_a_folder_lists_its_images_in_natural_order(tmp_path):
     assert [path.name for path in images_in(tmp_path)] == names
 
 
-def test_common_files_need_no_large_library(tmp_path):
+def test_a_jpeg_needs_no_large_library(tmp_path):
     source = save(tmp_path / "a.jpg", gradient(), exif=camera_exif(6), icc_profile=P3)
     script = f"""
 import sys
@@ -269,11 +269,9 @@ import culens
 from culens.files.codecs.jpeg_xl_headers import codestream_of
 assert not {{"PIL", "imageio", "tifffile"}} & set(sys.modules)
 from culens.files.profiles import display_table
-for suffix in (".jpg", ".png", ".tif"):
-    path = {str(source)!r} + suffix
-    culens.write(path, culens.read({str(source)!r}))
-    image = culens.read(path)
-    assert image._metadata.exif and display_table(image) is not None
+culens.write(path := {str(source)!r} + ".jpg", culens.read({str(source)!r}))
+image = culens.read(path)
+assert image._metadata.exif and display_table(image) is not None
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -22,6 +22,7 @@ from culens.files.formats import AVIF
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif
 from culens.files.metadata.record import depth_name
+from culens.files.threads import thread_count
 from culens.model import yuv
 from culens.model.errors import FileError
 from culens.model.samples import UINT16, Array, from_unit, to_unit
@@ -56,7 +57,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     for frame in range(first, count):
         header.seek(frame)
         if bits == 8 or count > 1:
-            pixels = np.array(header)  # also for the frame's duration
+            pixels = pillow.array_of(header)  # also for the frame's duration
         if bits > 8:
             pixels = fill_range(_deep_frame(data, frame, count), bits)
         decoded = replace(
@@ -89,7 +90,9 @@ def _durations(boxes: bytes, count: int) -> list[float | None]:
 def _deep_frame(data: bytes, frame: int, count: int) -> Array:
     # The imagecodecs of Python 3.11 corrupts memory when it is asked for one frame.
     takes_index = count == 1 or hasattr(imagecodecs(), "avif_info")
-    pixels: Array = imagecodecs().avif_decode(data, index=frame if takes_index else None)
+    pixels: Array = imagecodecs().avif_decode(
+        data, index=frame if takes_index else None, numthreads=thread_count()
+    )
     return pixels if takes_index else pixels[frame]
 
 
@@ -132,7 +135,12 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     stack = [from_unit(to_unit(np.atleast_3d(each.pixels)), UINT16, (0, 4095)) for each in frames]
     samples = np.stack(stack) if len(stack) > 1 else stack[0]
     data = imagecodecs().avif_encode(
-        samples, raster.quality, speed=_SPEED, bitspersample=12, **settings
+        samples,
+        raster.quality,
+        speed=_SPEED,
+        bitspersample=12,
+        numthreads=thread_count(),
+        **settings,
     )
     seconds = [each.seconds for each in frames]
     file.write(_with_metadata(data, metadata.exif, metadata.xmp, seconds, raster.peak_nits))

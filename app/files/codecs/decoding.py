@@ -8,7 +8,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import accumulate
 from typing import BinaryIO
 
+import numpy as np
+
 from culens.files.metadata.record import FileMetadata, names_where
+from culens.files.threads import strips_of
 from culens.model.errors import FileError
 from culens.model.image import MOST_PIXELS, DevicePixels
 from culens.model.samples import FLOAT32, UINT16, Array
@@ -86,6 +89,28 @@ def check_frame(frame: int, count: int) -> None:
     if not 0 <= frame < count:
         others = f"its frames are numbered 0 to {count - 1}" if count > 1 else "it has only frame 0"
         raise FileError(f"it has no frame {frame}; {others}")
+
+
+def read_into(file: BinaryIO, values: Array) -> Array:
+    """Fills a contiguous array with the file's next bytes."""
+    if file.readinto(values.data) < values.nbytes:  # type: ignore[attr-defined]
+        raise FileError(CUT_OFF)
+    return values
+
+
+def read_rows(
+    file: BinaryIO,
+    pixels: Array,
+    convert: Callable[[Array], Array],
+    row_bytes: int,
+    is_upward: bool = False,
+) -> Array:
+    """Fills `pixels` with what `convert` makes of the bytes of the file's next rows."""
+    ordered = pixels[::-1] if is_upward else pixels
+    for rows in strips_of(pixels):
+        stored = read_into(file, np.empty((rows.stop - rows.start, row_bytes), np.uint8))
+        ordered[rows] = convert(stored).reshape(ordered[rows].shape)
+    return pixels
 
 
 def mapped(file: BinaryIO) -> mmap.mmap:

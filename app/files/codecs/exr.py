@@ -1,9 +1,12 @@
 """OpenEXR. Its parts are frames. They and the dots in their channels' names make its layers."""
 
+import io
 import mmap
 import struct
+import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
@@ -12,11 +15,12 @@ import numpy as np
 import OpenEXR
 
 from culens.files import profiles
-from culens.files.channels import colour_count, has_alpha, unpremultiply
+from culens.files.channels import colour_count, has_alpha, interleaved, unpremultiply
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
 from culens.files.metadata.privacy import Unwanted
 from culens.files.metadata.record import Extras, depth_name, names_where
+from culens.files.threads import thread_count
 from culens.model.errors import FileError
 from culens.model.missing import last_is_data
 from culens.model.placement import Placement
@@ -25,6 +29,8 @@ from culens.model.samples import Array
 _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
 _OPAQUE_TYPES = ("Bytes", "OpaqueAttribute", "PreviewImage")
 _MOST_NAMED, _MOST_NUMBERS = 6, 256
+_pool_lock = threading.Lock()
+_pool_users: list[int] = []  # for each, the size that the pool had before the first
 
 DATA_CHANNEL = "data"  # the name of a last channel that is not alpha
 # Attributes that say how the pixels are stored or where they lie, and the unfiltered preview.
@@ -95,7 +101,8 @@ def decode(file: BinaryIO, first: int, layer: str | None = None) -> Iterator[Dec
             left, top, right, bottom = struct.unpack("<4i", header[b"dataWindow"])
             check_size(right - left + 1, bottom - top + 1)
         _check_last_chunk(data, end, is_tiled=b"tiles" in headers[-1])
-    parts = OpenEXR.File(file, separate_channels=True).parts
+    with _threads():
+        parts = OpenEXR.File(file, separate_channels=True).parts
     if len(parts) < len(headers):
         raise FileError(CUT_OFF)
     layers = _layers_of([(part.name(), part.channels) for part in parts])
@@ -126,7 +133,7 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
     stored = [planes.pop(name) for name in names]
     if len(stored) == 2 and not (_is_alpha(names[1]) or _is_data(names[1])):
         stored.append(np.zeros_like(stored[0]))  # a vector, such as U and V
-    pixels = np.stack(stored, axis=2, dtype=np.float32, casting="unsafe")
+    pixels = interleaved(stored, np.float32)
     is_rounded = any(each.dtype.kind == "u" and each.max() > 2**24 for each in stored)
     types = {
         part.channels[name].pixels.dtype for name in part.channels.keys() & names or part.channels
@@ -290,7 +297,27 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         if raster.count > 1:
             header.setdefault("name", f"part{number}")
         parts.append(OpenEXR.Part(header, _channels(frame), header.get("name", "")))
-    OpenEXR.File(parts).write(file)
+    # In memory, because the library does not report a failing disk.
+    with _threads():
+        OpenEXR.File(parts).write(content := io.BytesIO())
+    file.write(content.getbuffer())
+
+
+@contextmanager
+def _threads() -> Iterator[None]:
+    """The library has one pool. It lasts only while in use, or a forked child would wait for it."""
+    with _pool_lock:
+        before = _pool_users[0] if _pool_users else OpenEXR.global_thread_count()
+        if not (_pool_users or before) and thread_count() > 1:
+            OpenEXR.set_global_thread_count(cv2.getNumberOfCPUs())
+        _pool_users.append(before)
+    try:
+        yield
+    finally:
+        with _pool_lock:
+            _pool_users.pop()
+            if not _pool_users:
+                OpenEXR.set_global_thread_count(before)
 
 
 def _header(raster: Raster) -> dict[str, Any]:

@@ -11,9 +11,10 @@ import PIL.Image
 from PIL import GifImagePlugin
 from PIL.GifImagePlugin import GifImageFile
 
-from culens.files.channels import colour_of, has_alpha
+from culens.files.channels import has_alpha
 from culens.files.codecs import pillow
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, starts_of
+from culens.files.codecs.palette import TRANSPARENT, indexed_colours
 from culens.files.codecs.raster import Raster, changes
 from culens.files.formats import MinorLoss
 from culens.files.metadata.privacy import decoded_text
@@ -29,7 +30,6 @@ _XMP_START = b"\x0bXMP DataXMP"
 _XMP_END = b"\1" + bytes(range(255, -1, -1)) + b"\0"
 _LOOP_START = b"\x0bNETSCAPE2.0\3\1"
 _KEEP, _CLEAR = 1, 2  # what becomes of a frame before the next
-_TRANSPARENT = 255
 _LEAST_TICKS, _MOST_TICKS = 2, 2**16 - 1  # of 10 ms; browsers take one tick for ten
 _FEWER_COLOURS = MinorLoss("GIF holds 256 colours a frame, so the colours are reduced.")
 _HARD_ALPHA = "GIF holds no partial alpha, so each pixel becomes opaque or transparent."
@@ -62,7 +62,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     for frame in range(first, count):
         header.seek(frame)
         decoded = Decoded(
-            np.array(header.convert(mode)),
+            pillow.array_of(header, mode),
             file_format="GIF",
             xmp=contents.xmp,
             text=tuple(("Comment", comment) for comment in contents.comments),
@@ -136,7 +136,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> list[str]
         if is_animation and ticks < _LEAST_TICKS and frame.metadata.file_format != "GIF":
             ticks = _LEAST_TICKS
             losses.append(_SLOWED)
-        settings = {"transparency": _TRANSPARENT} if see_through else {}
+        settings = {"transparency": TRANSPARENT} if see_through else {}
         if is_animation:
             settings["duration"] = 10 * min(ticks, _MOST_TICKS)
             settings["disposal"] = _CLEAR if see_through else _KEEP
@@ -169,19 +169,7 @@ def _indexed(pixels: Array) -> tuple[PIL.Image.Image, bool]:
     if pixels.ndim == 2:
         indices, palette, is_exact = pixels, np.arange(256).repeat(3), True
     else:
-        seen = pixels[..., -1] >= 128 if has_alpha(pixels) else np.ones(pixels.shape[:2], bool)
-        colours = np.ascontiguousarray(as_rgb(colour_of(pixels))[seen])
-        indices = np.full(seen.shape, _TRANSPARENT, np.uint8)
-        indices[seen], palette, is_exact = _quantised(colours, 256 - has_alpha(pixels))
+        indices, palette, is_exact = indexed_colours(as_rgb(pixels))
     indexed = PIL.Image.fromarray(indices)
     indexed.putpalette(bytes(palette.astype(np.uint8)).ljust(768, b"\0"))
     return indexed, is_exact
-
-
-def _quantised(colours: Array, most: int) -> tuple[Array, Array, bool]:
-    row = PIL.Image.fromarray(colours[None])
-    if row.getcolors(most) is None:
-        reduced = row.quantize(most)
-        return np.asarray(reduced)[0], np.array(reduced.getpalette()), False
-    codes, indices = np.unique(colours @ np.array([1 << 16, 1 << 8, 1]), return_inverse=True)
-    return indices, (codes[:, None] >> [16, 8, 0]).ravel() & 0xFF, True

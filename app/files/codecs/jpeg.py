@@ -1,19 +1,20 @@
 """JPEG, and MPO, whose further views are frames."""
 
+import functools
 import io
+import os
 import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
-import cv2
 import simplejpeg
-from PIL.JpegImagePlugin import JpegImageFile
 
 from culens.files.channels import fill_range
-from culens.files.codecs import pillow
+from culens.files.codecs import jpeg_strips
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.codecs.jpeg_strips import BASELINES, END, START
 from culens.files.codecs.raster import Raster
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import jpeg_segments as jpeg
@@ -23,19 +24,12 @@ from culens.model.errors import FileError
 from culens.model.samples import Array
 
 _MOST_HEADER_BYTES = 64 * 2**20
-_END = b"\xff\xd9"
-_BASELINES = (0xC0, 0xC1)
 _SPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
 _PICTURE_LIST, _PREVIEW_CLASS = 0xB002, 1
 _GAIN_MAP = re.compile(rb"hdrgm:|HDRGainMap|hdrgainmap|urn:iso:std:iso:ts:21496")
 _VIDEO = re.compile(rb"ftyp(mp4|iso|qt)")
 # Up to this quality colour is stored at half size, as cameras and most programs do.
 _MOST_SUBSAMPLED_QUALITY = 95
-_SAMPLINGS = {
-    (1, 1): cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
-    (2, 1): cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422,
-    (1, 2): cv2.IMWRITE_JPEG_SAMPLING_FACTOR_440,
-}
 
 
 class _Jpeg:
@@ -50,10 +44,20 @@ class _Jpeg:
         self.bits, height, width, self.channels = struct.unpack_from(">BHHB", frame.content)
         self.size, self.subsampling = (width, height), divmod(frame.content[7], 16)
 
+    @functools.cached_property
+    def markers(self) -> tuple[Array, Array]:
+        return jpeg_strips.markers_in(self.data, self.segments)
+
+    @property
+    def end(self) -> int | None:
+        """The offset of its end marker."""
+        offsets, codes = self.markers
+        return int(offsets[-1]) if END[1] in codes[-1:] else None
+
 
 def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
     # The header first, so that a file past the limit is never held in memory.
-    main = _Jpeg(file.read(_MOST_HEADER_BYTES))
+    main = _Jpeg(file.read(min(os.fstat(file.fileno()).st_size, _MOST_HEADER_BYTES)))
     check_size(*main.size)
     main.data += file.read()
     views, unread, is_cut = _further_pictures(main)
@@ -71,9 +75,9 @@ def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:
     for start, size, kind in _listed_pictures(main):
         if kind == _PREVIEW_CLASS:
             continue
-        if not (data.startswith(b"\xff\xd8", start) and start + size <= len(data)):
+        if not (data.startswith(START, start) and start + size <= len(data)):
             # Editors drop the pictures and keep the list, so only a partial one counts as damage.
-            is_cut |= data.startswith(b"\xff\xd8", start)
+            is_cut |= data.startswith(START, start)
             continue
         picture = _Jpeg(data[start : start + size])
         if any(_GAIN_MAP.search(segment.content) for segment in picture.segments):
@@ -82,7 +86,7 @@ def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:
             views.append(picture)
         else:
             unread.append("a further picture, such as a depth map")
-    if (end := data.find(_END, main.segments[-1].offset)) >= 0 and _VIDEO.search(data, end):
+    if main.end and _VIDEO.search(data, main.end):
         unread.append("the motion photo's video")
     return views, tuple(unread), is_cut
 
@@ -102,8 +106,9 @@ def _listed_pictures(main: _Jpeg) -> Iterator[tuple[int, int, int]]:
 
 def _decoded(picture: _Jpeg, enough_side: int | None) -> Decoded:
     fields = jpeg.read_metadata(picture.segments)
-    stream, has_end = _bare_stream(picture)
-    pixels, complaint = _pixels(picture, stream, fields["profile"], enough_side)
+    if picture.segments[-1].marker != jpeg.SCAN:
+        raise FileError(CUT_OFF)
+    pixels, complaint = _pixels(picture, fields["profile"], enough_side)
     decoded = Decoded(
         pixels,
         file_format="JPEG",
@@ -113,36 +118,41 @@ def _decoded(picture: _Jpeg, enough_side: int | None) -> Decoded:
         subsampling=picture.subsampling if picture.channels == 3 else None,
         **fields,
     )
-    if has_end or picture.data.endswith(bytes(64)):
+    if picture.end or picture.data.endswith(bytes(64)):
         if complaint:
             return decoded.warned(f"its data is damaged ({complaint})", is_whole=False)
     elif "premature end" in complaint.lower():
         raise FileError(CUT_OFF)
-    if not has_end:
+    if not picture.end:
         # Where there are several scans, or the library cannot check, more may be missing.
-        is_whole = picture.process in _BASELINES and picture.bits == 8 and not complaint
+        is_whole = picture.process in BASELINES and picture.bits == 8 and not complaint
         doubt = "" if is_whole else ", so it may be cut off"
         return decoded.warned(f"its end marker is missing{doubt}", is_whole=is_whole)
     return decoded
 
 
-def _bare_stream(picture: _Jpeg) -> tuple[bytes, bool]:
-    """The stream without metadata, whose faults would hide the pixels', and whether it ended."""
-    *header, scan = picture.segments
-    if scan.marker != jpeg.SCAN:
-        raise FileError(CUT_OFF)
+def _bare_start(picture: _Jpeg) -> bytes:
+    """Only the metadata that a decoder needs, since faults in the rest would hide the pixels'."""
     # The decoder takes the presence of JFIF to mean YCbCr.
-    start = jpeg.JFIF.packed(b"\1\1\0\0\1\0\1\0\0") if jpeg.JFIF.contents(header) else b""
-    parts = [each.packed() for each in header if each.marker < 0xE0 or each.is_of(jpeg.ADOBE)]
-    has_end = picture.data.find(_END, scan.offset) >= 0
+    start = jpeg.JFIF.packed(b"\1\1\0\0\1\0\1\0\0") if jpeg.JFIF.contents(picture.segments) else b""
+    adobe = [each.packed() for each in picture.segments if each.is_of(jpeg.ADOBE)]
+    return b"".join([START, start, *adobe])
+
+
+def _bare_stream(picture: _Jpeg) -> bytes:
+    *header, scan = picture.segments
+    tables = [each.packed() for each in header if each.marker < 0xE0]
     scans = memoryview(picture.data)[scan.offset :]
-    return b"".join([b"\xff\xd8", start, *parts, scans, b"" if has_end else _END]), has_end
+    return b"".join([_bare_start(picture), *tables, scans, b"" if picture.end else END])
 
 
-def _pixels(
-    picture: _Jpeg, stream: bytes, profile: bytes | None, enough_side: int | None
-) -> tuple[Array, str]:
+def _pixels(picture: _Jpeg, profile: bytes | None, enough_side: int | None) -> tuple[Array, str]:
     """The pixels, and libjpeg's warning about the data. Only simplejpeg passes that on."""
+    if picture.bits == 8 and picture.channels in (1, 3) and not enough_side:
+        parts = picture.data, picture.segments, picture.markers, _bare_start(picture)
+        if (whole := jpeg_strips.decoded(*parts)) is not None:
+            return whole, ""
+    stream = _bare_stream(picture)
     if picture.bits != 8:
         return fill_range(imagecodecs().jpeg8_decode(stream), picture.bits), ""
     # libjpeg is quickest at a half, a quarter and an eighth.
@@ -161,6 +171,10 @@ def _pixels(
     if "SOS parameters" in complaint or (pixels is None and "Corrupt" not in complaint):
         complaint = ""
     if pixels is None or picture.channels == 4:
+        from PIL.JpegImagePlugin import JpegImageFile
+
+        from culens.files.codecs import pillow
+
         # Pillow reads unusual subsampling, and knows which CMYK files are inverted.
         header = pillow.open_header(bare := io.BytesIO(stream), JpegImageFile)
         header.info["icc_profile"] = profile
@@ -169,16 +183,7 @@ def _pixels(
 
 
 def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
-    pixels, quality = raster.pixels, raster.quality
-    usual = (1, 1) if quality > _MOST_SUBSAMPLED_QUALITY else (2, 2)
-    sampling = _SAMPLINGS.get(raster.metadata.subsampling or usual)
-    settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
-    settings += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling] if sampling else []
-    # OpenCV encodes twice as fast as imageio.
-    ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    done, encoded = cv2.imencode(".jpg", ordered, settings)
-    if not done:
-        raise OSError("the JPEG encoder failed")
-    header = jpeg.segments_of(encoded[:1024].tobytes())
-    start = next(segment.offset for segment in header if segment.marker == jpeg.QUANTISATION)
-    file.writelines([b"\xff\xd8", *jpeg.metadata_segments(raster.metadata), encoded[start:].data])
+    usual = (1, 1) if raster.quality > _MOST_SUBSAMPLED_QUALITY else (2, 2)
+    file.writelines([START, *jpeg.metadata_segments(raster.metadata)])
+    sampling = raster.metadata.subsampling or usual
+    file.writelines(jpeg_strips.encoded(raster.pixels, raster.quality, sampling))

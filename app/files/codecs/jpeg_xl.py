@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
-import cv2
 import numpy as np
 
 from culens.files.channels import colour_count, fill_range, has_alpha, unpremultiply
@@ -15,6 +14,7 @@ from culens.files.codecs.raster import Raster
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif
 from culens.files.metadata.record import GAIN_MAP, depth_name, names_where
+from culens.files.threads import thread_count
 from culens.model.errors import FileError
 
 _SRGB_CURVE, _D65 = 13, 1
@@ -48,7 +48,9 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     seconds = durations(codestream_of(data), count) if is_animation and not is_cut else []
     starts = starts_of(seconds or [None] * count)
     for frame in range(first, count):
-        pixels = imagecodecs().jpegxl_decode(data, index=frame, **settings)
+        pixels = imagecodecs().jpegxl_decode(
+            data, index=frame, numthreads=thread_count(), **settings
+        )
         if header["planar"]:
             pixels = pixels[0]  # grey, followed by channels that are no colours
         pixels = fill_range(pixels, header["bitspersample"])
@@ -124,7 +126,7 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         primaries=cicp.DCI_P3 if primaries == cicp.DISPLAY_P3 else primaries,
         transfer=transfer,
         usecontainer=True,
-        numthreads=cv2.getNumberOfCPUs(),
+        numthreads=thread_count(),
     )
     codestream = codestream_of(container)
     if len(frames) > 1:

@@ -7,16 +7,27 @@ So a header is read by its plugin's class, which does not check the limit.
 from dataclasses import replace
 from typing import Any, BinaryIO
 
+import cv2
 import numpy as np
 import PIL.Image
 from PIL.ImageFile import ImageFile
 
-from culens.files.codecs.decoding import Decoded, check_size
+from culens.files.codecs.decoding import Decoded, check_size, read_into, read_rows
 from culens.files.metadata import exif
 from culens.files.metadata.privacy import decoded_text
 from culens.files.metadata.record import CMYK, names_where
 from culens.files.profiles import cmyk_to_srgb
+from culens.files.threads import filled
+from culens.model.errors import FileError
 from culens.model.samples import Array
+
+_SWAPS = {
+    "L": None,
+    "RGB": None,
+    "BGR": cv2.COLOR_BGR2RGB,
+    "BGRX": cv2.COLOR_BGRA2RGB,
+    "BGRA": cv2.COLOR_BGRA2RGBA,
+}
 
 
 def open_header(file: BinaryIO, plugin: type[ImageFile]) -> ImageFile:
@@ -28,17 +39,57 @@ def open_header(file: BinaryIO, plugin: type[ImageFile]) -> ImageFile:
 
 def read_pixels(file: BinaryIO, header: ImageFile) -> Array:
     """A still picture as grey or RGB, with alpha where the file declares any."""
+    mode, limit = mode_for(header), PIL.Image.MAX_IMAGE_PIXELS
+    if mode == header.mode and (rows := _uncompressed(file, header)) is not None:
+        return rows
     import imageio.v3
 
-    mode, limit = mode_for(header), PIL.Image.MAX_IMAGE_PIXELS
     # imageio would enforce the limit, and it fails on damaged EXIF.
     if "exif" in header.info or (limit is not None and header.width * header.height > limit):
-        pixels = np.array(header.convert(mode))
+        pixels = array_of(header, mode)
     else:
         file.seek(0)
         changed = None if mode == header.mode else mode
         pixels = imageio.v3.imread(file, plugin="pillow", index=0, mode=changed)
     return cmyk_to_srgb(pixels, header.info.get("icc_profile")) if mode == "CMYK" else pixels
+
+
+def _uncompressed(file: BinaryIO, header: ImageFile) -> Array | None:
+    """Plain rows of 8-bit samples, which Pillow would copy three times. None for other pixels."""
+    if len(header.tile) != 1 or header.format not in ("BMP", "DIB", "PPM", "TGA"):
+        return None
+    codec, _, start, arguments = header.tile[0]
+    if codec != "raw" or getattr(header, "_flip_horizontally", False):
+        return None
+    layout, row_bytes, step = (arguments, 0, 1) if isinstance(arguments, str) else arguments or ()
+    if layout not in _SWAPS or header.mode not in ("L", "RGB", "RGBA"):
+        return None
+    pixels = np.empty((header.height, header.width, len(header.mode)), np.uint8)
+    file.seek(start)
+    if layout == "RGB" and (row_bytes, step) == (0, 1):
+        return read_into(file, pixels)
+    used, swap = header.width * len(layout), _SWAPS[layout]
+
+    def convert(rows: Array) -> Array:
+        samples = rows[:, :used].reshape(len(rows), header.width, -1)
+        return samples if swap is None else cv2.cvtColor(samples, swap)
+
+    try:
+        return read_rows(file, pixels, convert, row_bytes or used, step < 0)
+    except FileError:
+        return None  # some writers leave out the last row's padding
+
+
+def array_of(image: PIL.Image.Image, mode: str | None = None) -> Array:
+    """By strips, since Pillow would convert and copy the whole picture several times."""
+    image.load()
+
+    def strip(rows: slice) -> Array:
+        part = image.crop((0, rows.start, image.width, rows.stop))
+        return np.asarray(part if mode in (None, part.mode) else part.convert(mode))
+
+    first = strip(slice(0, 1))
+    return filled(np.empty((image.height, *first.shape[1:]), first.dtype), strip)
 
 
 def describe(header: ImageFile, pixels: Array, file_format: str, **fields: Any) -> Decoded:

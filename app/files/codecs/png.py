@@ -13,13 +13,20 @@ from fractions import Fraction
 from typing import BinaryIO
 
 import numpy as np
-from PIL.PngImagePlugin import PngImageFile
 
 from culens.files import profiles
 from culens.files.channels import colour_count, has_alpha
-from culens.files.codecs import cicp, pillow
-from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, starts_of
-from culens.files.codecs.raster import Raster, bare_file, changes
+from culens.files.codecs import cicp
+from culens.files.codecs.decoding import (
+    CUT_OFF,
+    Decoded,
+    check_frame,
+    check_size,
+    read_into,
+    starts_of,
+)
+from culens.files.codecs.png_pixels import compressed
+from culens.files.codecs.raster import Raster, changes
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import png_chunks
 from culens.files.metadata.png_chunks import SIGNATURE, Chunk, Named, chunks_of, metadata_chunks
@@ -28,11 +35,10 @@ from culens.model.errors import FileError
 from culens.model.samples import Array, from_unit, to_unit
 
 _GREY, _PALETTE = 0, 3
+_COLOUR_TYPES = {1: _GREY, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next
 _CONTROL = struct.Struct(">4xIIIIHHBB")
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"fcTL", b"fdAT")
-# Higher levels take several times as long on a photograph, to save a few percent.
-_LEVEL = 3
 _LARGEST = 2**16 - 1  # of a delay's numerator and denominator
 
 
@@ -43,8 +49,8 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     if start[12:16] == b"CgBI":
         raise FileError("Apple's variant of PNG for iOS apps is not supported")
     check_size(int.from_bytes(start[16:20]), int.from_bytes(start[20:]))
-    file.seek(0)
-    chunks = list(chunks_of(file.read()))
+    content = np.empty(file.seek(0, io.SEEK_END) - file.seek(0), np.uint8)
+    chunks = list(chunks_of(read_into(file, content).data))
     damaged = {chunk.name for chunk in chunks if not chunk.is_sound} - {b"IEND"}
     chunks = [chunk for chunk in chunks if chunk.is_sound or chunk.name in _PIXELS]
     named = {chunk.name: chunk.content for chunk in reversed(chunks)}
@@ -105,15 +111,26 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     header = bytes(named[b"IHDR"])
     header = struct.pack(">II", *control[:2]) + header[8:] if control else header
     tables = [Chunk(name, named[name]) for name in (b"PLTE", b"tRNS") if name in named]
-    chunks = [Chunk(b"IHDR", header), *tables, Chunk(b"IDAT", b"".join(data)), Chunk(b"IEND", b"")]
-    bare = b"".join([SIGNATURE, *map(Chunk.packed, chunks)])
+    chunks = [Chunk(b"IHDR", header), *tables, *(Chunk(b"IDAT", each) for each in data)]
+    parts = [
+        SIGNATURE,
+        *(part for chunk in [*chunks, Chunk(b"IEND", b"")] for part in chunk.parts()),
+    ]
+    bare = np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
     bits, colour_type = header[8:10]
-    # Pillow cuts 16-bit colour to 8 bits, and misses the transparent value at other depths than 8.
-    needs_libpng = bits != 8 and b"tRNS" in named if colour_type == _GREY else bits == 16
-    if needs_libpng:
+    try:
         return np.asarray(imagecodecs().png_decode(bare))
+    except imagecodecs().PngError:
+        # Pillow forgives more, but it cuts 16-bit colour to 8 bits, and misses the transparent
+        # value at other depths than 8.
+        if bits != 8 and b"tRNS" in named if colour_type == _GREY else bits == 16:
+            raise
+    from PIL.PngImagePlugin import PngImageFile
+
+    from culens.files.codecs import pillow
+
     # `decode` has reserved memory for the whole canvas, which `open_header` would cut to a frame.
-    return pillow.read_pixels(file := io.BytesIO(bare), PngImageFile(file))
+    return pillow.read_pixels(file := io.BytesIO(bare.data), PngImageFile(file))
 
 
 def _composed(named: Named, frames: list[_FrameChunks]) -> Iterator[tuple[Array, float]]:
@@ -171,15 +188,16 @@ def _coloured(decoded: Decoded, named: Named) -> Decoded:
 
 def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     file.write(SIGNATURE)
-    file.writelines(map(Chunk.packed, _chunks(raster, later)))
+    file.writelines(part for chunk in _chunks(raster, later) for part in chunk.parts())
 
 
 def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
     numbers = itertools.count()
     for frame, left, top, pixels in changes(raster, later):
-        header, *rest = chunks_of(_encoded_still(pixels))
         if frame is raster:
-            yield header
+            colour_type = _COLOUR_TYPES[np.atleast_3d(pixels).shape[2]]
+            header = *pixels.shape[1::-1], 8 * pixels.itemsize, colour_type
+            yield Chunk(b"IHDR", struct.pack(">IIBB3x", *header))
             if raster.codes:
                 yield Chunk(b"cICP", bytes([*raster.codes, 0, 1]))  # RGB of full range
             if nits := raster.peak_nits:
@@ -192,16 +210,9 @@ def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
             delay = Fraction(seconds).limit_denominator(int(_LARGEST / max(seconds, 1)))
             control = next(numbers), *pixels.shape[1::-1], left, top, *delay.as_integer_ratio()
             yield Chunk(b"fcTL", struct.pack(">5I2H2x", *control))
-        for chunk in rest:
-            if chunk.name == b"IDAT" and frame is raster:
-                yield chunk
-            elif chunk.name == b"IDAT":
-                yield Chunk(b"fdAT", next(numbers).to_bytes(4) + chunk.content)
+        for data in compressed(pixels):
+            if frame is raster:
+                yield Chunk(b"IDAT", data)
+            else:
+                yield Chunk(b"fdAT", next(numbers).to_bytes(4) + data)
     yield Chunk(b"IEND", b"")
-
-
-def _encoded_still(pixels: Array) -> bytes:
-    if pixels.dtype == np.uint8 or pixels.ndim == 2:
-        return bare_file(pixels, ".png", compress_level=_LEVEL)
-    # imageio cannot write 16-bit colour.
-    return bytes(imagecodecs().png_encode(pixels, level=_LEVEL))

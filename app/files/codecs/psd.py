@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from culens.files.channels import interleaved
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_size
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import photoshop
@@ -46,7 +47,7 @@ def decode_still(file: BinaryIO) -> Decoded:
         CMYK: mode == _CMYK,
     }
     return Decoded(
-        np.dstack([colour, samples[..., count:]]),
+        np.dstack([colour, samples[..., count:]]) if has_alpha else colour,
         file_format="PSD",
         linear=bits == 32,
         profile=known.get(photoshop.PROFILE),
@@ -90,7 +91,7 @@ def _planes(
     planes = np.frombuffer(data[:size], _TYPES[bits]).reshape(wanted, height, -1)
     if bits == 1:
         planes = np.unpackbits(~planes, axis=2, count=width) * np.uint8(255)
-    return np.moveaxis(planes, 0, 2).astype(planes.dtype.newbyteorder("="))
+    return interleaved(planes, planes.dtype.newbyteorder("="))
 
 
 def _without_white_matte(samples: Array) -> Array:

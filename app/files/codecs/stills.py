@@ -1,5 +1,6 @@
 """The simple formats that culens reads as one picture, and does not write."""
 
+import math
 import os
 import re
 import struct
@@ -17,10 +18,19 @@ from culens.files import profiles
 from culens.files.channels import fill_range, stretch
 from culens.files.codecs import pillow
 from culens.files.codecs.boxes import boxes
-from culens.files.codecs.decoding import CUT_OFF, NO_IMAGE, Decoded, check_size
+from culens.files.codecs.decoding import (
+    CUT_OFF,
+    NO_IMAGE,
+    Decoded,
+    check_size,
+    read_into,
+    read_rows,
+)
 from culens.files.libraries import imagecodecs
 from culens.files.metadata.record import depth_name, names_where
+from culens.files.threads import thread_count
 from culens.model.errors import FileError
+from culens.model.samples import Array
 
 _CUBE_OR_VOLUME = 0x200 | 0x200000
 _JPEG_2000_UUIDS = {
@@ -60,7 +70,8 @@ def decode_jpeg_2000(file: BinaryIO) -> Decoded:
     size_segment = re.search(rb"\xff\x4f\xff\x51.{38}(.)", data, re.DOTALL)
     if size_segment is None:
         raise FileError(CUT_OFF)
-    if box := re.search(rb"colr\x02..(....)", data[: size_segment.start()], re.DOTALL):
+    boxed = data[: size_segment.start()]
+    if box := re.search(rb"colr\x02..(....)", boxed, re.DOTALL):
         header.info["icc_profile"] = data[box.start(1) : box.start(1) + int.from_bytes(box[1])]
     for name, length in boxes(file) if data[4:6] == b"jP" else ():
         kind = _JPEG_2000_UUIDS.get(file.read(16)) if name == b"uuid" else None
@@ -68,10 +79,15 @@ def decode_jpeg_2000(file: BinaryIO) -> Decoded:
             header.info[kind] = file.read(length - 16)
     header.info.pop("comment", None)  # the encoder's name
     bits = (size_segment[1][0] & 0x7F) + 1
-    if bits <= 8:
+    # Pillow uses one core, so it gets only palettes, profiles, other colour models and subsampling.
+    is_plain = not re.search(rb"pclr|colr(?!\x01..\0\0\0[\x10\x11])", boxed, re.DOTALL)
+    is_plain &= header.mode != "CMYK" and data.startswith(
+        b"\7\1\1" * len(header.getbands()), size_segment.start(1)
+    )
+    if bits <= 8 and not is_plain:
         pixels = pillow.read_pixels(file, header)
     else:
-        pixels = fill_range(imagecodecs().jpeg2k_decode(data), bits)
+        pixels = fill_range(imagecodecs().jpeg2k_decode(data, numthreads=thread_count()), bits)
     # The stored order of rows is the only one that JPEG 2000 knows.
     return pillow.describe(header, pixels, "JPEG 2000", orientation=1, depth=depth_name(bits))
 
@@ -83,18 +99,16 @@ def decode_pfm(file: BinaryIO) -> Decoded:
     shape = int(header[3]), int(header[2]), 3 if header[1] == b"F" else 1
     check_size(shape[1], shape[0])
     # The scale's sign gives the byte order. Its size is a unit, and the numbers stay as they are.
-    pixels = np.empty(shape, "<f4" if float(header[4]) < 0 else ">f4")
+    pixels, stored = np.empty(shape, np.float32), "<f4" if float(header[4]) < 0 else ">f4"
     file.seek(header.end())
-    if len(data := file.read(pixels.nbytes)) < pixels.nbytes:
-        raise FileError(CUT_OFF)
-    pixels[::-1] = np.frombuffer(data, pixels.dtype).reshape(shape)
+    read_rows(file, pixels, lambda rows: rows.view(stored), pixels[0].nbytes, is_upward=True)
     return Decoded(pixels, file_format="PFM")
 
 
 def decode_pnm(file: BinaryIO) -> Decoded:
     """PBM, PGM and PPM."""
     header = pillow.open_header(file, PpmImageFile)
-    _, _, start, arguments = vars(header)["tile"][0]
+    codec, _, start, arguments = vars(header)["tile"][0]
     white = arguments[-1] if isinstance(arguments, tuple) else 0
     if header.mode == "I" and not white:
         white = 65535
@@ -102,12 +116,18 @@ def decode_pnm(file: BinaryIO) -> Decoded:
     if white <= 255:
         return pillow.describe(header, pillow.read_pixels(file, header), "PNM", depth=depth)
     # Pillow cuts deep colour to 8 bits.
-    samples = header.width * header.height * len(header.getbands())
-    if file.seek(0, os.SEEK_END) < start + 2 * samples - 1:
+    shape = header.height, header.width, len(header.getbands())
+    if file.seek(0, os.SEEK_END) < start + 2 * math.prod(shape) - 1:
         raise FileError(CUT_OFF)
-    file.seek(0)
-    flags = cv2.IMREAD_COLOR_RGB if header.mode == "RGB" else cv2.IMREAD_GRAYSCALE
-    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags | cv2.IMREAD_ANYDEPTH)
+    pixels: Array | None
+    if codec == "ppm_plain":
+        file.seek(0)
+        flags = cv2.IMREAD_COLOR_RGB if header.mode == "RGB" else cv2.IMREAD_GRAYSCALE
+        pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags | cv2.IMREAD_ANYDEPTH)
+    else:
+        file.seek(start)
+        pixels = np.empty(shape, np.uint16)
+        read_rows(file, pixels, lambda rows: rows.view(">u2"), pixels[0].nbytes)
     if pixels is None:
         raise FileError(CUT_OFF)
     return pillow.describe(header, stretch(pixels, white), "PNM", depth=depth)
@@ -117,7 +137,7 @@ def decode_qoi(file: BinaryIO) -> Decoded:
     check_size(*struct.unpack(">4xII", file.read(12)))
     file.seek(0)
     data = file.read()
-    if _QOI_END not in data[14:]:  # the library would repeat the last pixel to the end
+    if data.rfind(_QOI_END, 14) < 0:  # the library would repeat the last pixel to the end
         raise FileError(CUT_OFF)
     return Decoded(imagecodecs().qoi_decode(data), file_format="QOI")
 
@@ -131,8 +151,10 @@ def decode_radiance(file: BinaryIO) -> Decoded:
     check_size(columns, rows)
     # Older releases of imagecodecs know only the usual scan order.
     usual = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (rows, columns)
-    file.seek(line.end())
-    pixels = imagecodecs().rgbe_decode(usual + file.read())
+    data = np.empty(len(usual) + file.seek(0, os.SEEK_END) - file.seek(line.end()), np.uint8)
+    data[: len(usual)] = list(usual)
+    read_into(file, data[len(usual) :])
+    pixels = imagecodecs().rgbe_decode(data)
     points = tuple(_numbers(header, b"PRIMARIES")[-8:])
     if re.search(rb"^FORMAT=\s*32-bit_rle_xyze", header, re.MULTILINE):
         to_rgb = np.linalg.inv(profiles.to_xyz(profiles.SRGB_CHROMATICITIES))

@@ -16,9 +16,10 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
 from culens.edit.source import NO_SETTINGS
-from culens.files.channels import colour_count, fill_range, has_alpha, unpremultiply
+from culens.files.channels import colour_count, fill_range, has_alpha, interleaved, unpremultiply
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
+from culens.files.codecs.tiff_strips import compressed, samples_of
 from culens.files.metadata import exif
 from culens.files.metadata.record import CMYK, FileMetadata, Raw, depth_name, names_where
 from culens.files.metadata.tiff_tags import (
@@ -141,14 +142,14 @@ def _stored(page: Any, shift: int) -> Array:
         name = getattr(page.compression, "name", page.compression)
         raise FileError(f"TIFF with the compression {name} is not supported")
     if not shift:
-        return np.reshape(page.asarray(), page.shaped)
+        return samples_of(page)
     file, dtype = page.parent.filehandle, page.parent.byteorder + page.dtype.char
     file.seek(page.dataoffsets[0] + shift * page.nbytes)
     return np.reshape(file.read_array(dtype, page.size), page.shaped)
 
 
 def _pixels(stored: Array, page: Any, band: int) -> Array:
-    samples = stored[0] if len(stored) == 1 else np.moveaxis(stored[..., 0], 0, 2)
+    samples = stored[0] if len(stored) == 1 else interleaved(stored[..., 0])
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
     if page.photometric == PHOTOMETRIC.PALETTE:
@@ -160,7 +161,8 @@ def _pixels(stored: Array, page: Any, band: int) -> Array:
     samples = samples[..., : count + 1]
     if extra == EXTRASAMPLE.ASSOCALPHA and not last_is_data(samples, is_named_alpha=True):
         samples = unpremultiply(samples)
-    return np.dstack([_grey_or_rgb(samples[..., :count], page), samples[..., count]])
+    colour = _grey_or_rgb(own := samples[..., :count], page)
+    return samples if colour is own else np.dstack([colour, samples[..., count]])
 
 
 def _looked_up(indices: Array, palette: Array) -> Array:
@@ -283,11 +285,10 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> list[str]
                 description = stack.description_of(pixels, frame.metadata.placement, is_whole)
                 if stack.is_ome and not description:
                     losses.append("Left out, because it no longer fits: the OME description.")
+            is_planar = layout["planarconfig"] == "separate"
             writer.write(
-                pixels,
-                compression="zlib",
-                compressionargs={"level": 3},
-                predictor=pixels.dtype.kind != "f" and pixels.itemsize < 8,
+                **compressed(pixels if is_planar else [pixels], order),
+                shape=pixels.shape,
                 iccprofile=frame.metadata.profile,
                 description=description.encode() or None,
                 software=False,

@@ -11,10 +11,12 @@ import PIL.Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from culens.files.channels import has_alpha
+from culens.files.codecs import pillow
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, starts_of
 from culens.files.codecs.raster import Raster, bare_file, changes
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif
+from culens.files.threads import thread_count
 from culens.filters.framework.channels import as_rgb
 from culens.model.errors import FileError
 from culens.model.samples import Array
@@ -26,13 +28,14 @@ _ALPHA, _UNBLENDED = 0x10, b"\2"
 _LONGEST_MILLISECONDS = 2**24 - 1
 Chunk = tuple[bytes, bytes]  # a name and its content
 _HEADER_BYTES = 12
+_METHOD = 4  # libwebp's default effort
 
 
 def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     start = file.read(30)
     check_size(*_size(start))
     size = 8 + int.from_bytes(start[4:8], "little")
-    data = (start + file.read())[:size]
+    data = file.read(min(size, file.seek(0, io.SEEK_END) - file.seek(0)))
     chunks = list(_chunks_of(data))
     pictures = [chunk for chunk in chunks if chunk[0] in _PICTURES]
     if not pictures:
@@ -43,7 +46,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     inner = [chunk for each in animated for chunk in _chunks_of(each, _FRAME_HEADER_BYTES)]
     is_lossy = any(name == b"VP8 " for name, _ in pictures + inner)
     is_cut = len(data) < size
-    frames = _frames(_file_of(chunks) if is_cut else data, range(first, count))
+    frames = _frames(_file_of(chunks) if is_cut else data, range(first, count), b"ANIM" in named)
     durations = [int.from_bytes(content[12:15], "little") / 1000 for _, content in pictures]
     starts = starts_of(durations)
     for frame, pixels in zip(range(first, count), frames, strict=True):
@@ -74,29 +77,27 @@ def _size(start: bytes) -> tuple[int, int]:
     return bits & 0x3FFF, bits >> 16 & 0x3FFF
 
 
-def _frames(data: bytes, numbers: range) -> Iterator[Array]:
+def _frames(data: bytes, numbers: range, is_animation: bool) -> Iterator[Array]:
     header = None
     # This plugin enforces Pillow's size limit. imagecodecs has none, but restarts for each frame.
     with contextlib.suppress(PIL.Image.DecompressionBombError):
-        header = WebPImageFile(io.BytesIO(data))
+        header = WebPImageFile(io.BytesIO(data)) if is_animation else None
     for frame in numbers:
         if header is None:
             yield imagecodecs().webp_decode(data, index=frame)
         else:
             header.seek(frame)
-            yield np.array(header)
+            yield pillow.array_of(header)
 
 
 def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     is_lossless, metadata = raster.quality == 100, raster.metadata
-    # `exact` keeps the colours under transparent pixels.
-    settings = {"lossless": True, "exact": True} if is_lossless else {"quality": raster.quality}
     chunks = [(b"ICCP", metadata.profile)] if metadata.profile else []
     if raster.count > 1:
         chunks.append((b"ANIM", struct.pack("<4xH", min(metadata.plays, 2**16 - 1))))
     # A lossy rectangle would show its edges.
     for frame, left, top, pixels in changes(raster, later, whole=not is_lossless):
-        still = _chunks_of(bare_file(as_rgb(np.atleast_3d(pixels)), ".webp", **settings))
+        still = _chunks_of(_encoded_still(as_rgb(np.atleast_3d(pixels)), raster.quality))
         parts = [chunk for chunk in still if chunk[0] != b"VP8X"]
         if raster.count > 1:
             milliseconds = min(round(1000 * frame.seconds), _LONGEST_MILLISECONDS)
@@ -110,6 +111,14 @@ def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
         header = struct.pack("<I", flags) + _numbers(*_last_pixel(raster.pixels.shape))
         chunks.insert(0, (b"VP8X", header))
     file.write(_file_of(chunks))
+
+
+def _encoded_still(pixels: Array, quality: int) -> bytes:
+    if quality == 100:
+        # `exact` keeps the colours under transparent pixels.
+        return bare_file(pixels, ".webp", lossless=True, exact=True)
+    settings = {"lossless": False, "method": _METHOD, "numthreads": thread_count()}
+    return bytes(imagecodecs().webp_encode(np.ascontiguousarray(pixels), quality, **settings))
 
 
 def _last_pixel(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from zlib_ng.zlib_ng import crc32
+
 from culens.files.metadata import exif, photoshop
 from culens.files.metadata.record import Extras, FileMetadata
 
@@ -25,10 +27,12 @@ class Chunk(NamedTuple):
     content: bytes | memoryview
     is_sound: bool = True  # its checksum is right
 
+    def parts(self) -> tuple[bytes, bytes | memoryview, bytes]:
+        checksum = crc32(self.content, crc32(self.name))
+        return struct.pack(">I4s", len(self.content), self.name), self.content, checksum.to_bytes(4)
+
     def packed(self) -> bytes:
-        checksum = zlib.crc32(self.content, zlib.crc32(self.name))
-        start = struct.pack(">I4s", len(self.content), self.name)
-        return b"".join([start, self.content, checksum.to_bytes(4)])
+        return b"".join(self.parts())
 
 
 class _Translated(str):
@@ -45,7 +49,7 @@ class PngExtras(Extras):
         return (f"the PNG chunk {chunk.name.decode('latin-1')}" for chunk in self.chunks)
 
 
-def chunks_of(data: bytes) -> Iterator[Chunk]:
+def chunks_of(data: bytes | memoryview) -> Iterator[Chunk]:
     """Ends with IEND, or before a chunk that is cut off."""
     offset, view = len(SIGNATURE), memoryview(data)
     while offset + 12 <= len(data):
@@ -53,7 +57,7 @@ def chunks_of(data: bytes) -> Iterator[Chunk]:
         end = offset + 8 + length
         if end + 4 > len(data) or not name.isalpha():
             return
-        is_sound = zlib.crc32(view[offset + 4 : end]) == int.from_bytes(view[end : end + 4])
+        is_sound = crc32(view[offset + 4 : end]) == int.from_bytes(view[end : end + 4])
         yield Chunk(name, view[offset + 8 : end], is_sound)
         if name == b"IEND":
             return

@@ -1,0 +1,116 @@
+"""Filtering and compressing the pixels of a PNG file, in strips that share the cores.
+
+No one method suits all pictures: runs of bytes suit noise, and repeated strings suit graphics.
+So each is tried on a sample of rows. The result does not depend on the number of cores.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from isal import isal_zlib
+from zlib_ng import zlib_ng
+
+from culens.files.threads import in_threads, strips_of
+from culens.model.samples import Array
+
+Compressor = Callable[[], Any]
+
+_NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
+_SAMPLE_PERIOD = 96  # two rows of so many are tried
+_FLAT_RATIO = 6
+_ADLER_MODULUS = 65521
+_ZLIB_HEADER = b"\x78\x5e"
+_RAW = -15  # as a window's bits: without a header or a checksum
+
+
+def _runs() -> Any:
+    return zlib_ng.compressobj(wbits=_RAW, memLevel=9, strategy=zlib_ng.Z_RLE)
+
+
+def _strings() -> Any:
+    return isal_zlib.compressobj(2, wbits=_RAW)
+
+
+def _long_strings() -> Any:
+    """Three times slower than `_strings` on a photograph, but quick on what compresses well."""
+    return zlib_ng.compressobj(2, wbits=_RAW)
+
+
+_METHODS = [
+    *itertools.product((_NONE, _SUB, _UP, _PAETH), [_strings]),
+    *itertools.product((_SUB, _AVERAGE, _PAETH), [_runs]),
+]
+
+
+def compressed(pixels: Array) -> Iterator[bytes]:
+    """The parts of one zlib stream."""
+    kind, compressor = _best_method(pixels)
+    strips = strips_of(pixels)
+
+    def strip(rows: slice) -> tuple[bytes, int, int]:
+        padded = _padded(pixels[max(rows.start - 1, 0) : rows.stop], is_top=not rows.start)
+        data, stream = _filtered(padded, pixels[0, 0].nbytes, kind), compressor()
+        # A flush ends on a whole byte, so the next strip can follow.
+        end = zlib_ng.Z_FINISH if rows is strips[-1] else zlib_ng.Z_SYNC_FLUSH
+        parts = b"" if rows.start else _ZLIB_HEADER, stream.compress(data), stream.flush(end)
+        return b"".join(parts), zlib_ng.adler32(data), len(data)
+
+    low, high = 1, 0  # the halves of the Adler-32 checksum
+    for rows, (data, checksum, size) in zip(strips, in_threads(strip, strips), strict=True):
+        high = (high + (checksum >> 16) + size * (low - 1)) % _ADLER_MODULUS
+        low = (low + (checksum & 0xFFFF) - 1) % _ADLER_MODULUS
+        yield data + (high << 16 | low).to_bytes(4) if rows is strips[-1] else data
+
+
+def _best_method(pixels: Array) -> tuple[int, Compressor]:
+    period = min(_SAMPLE_PERIOD, -(-len(pixels) // 4))
+    numbers = np.arange(period // 2, len(pixels), period)[:, None] + [-1, 0, 1]
+    sample = _padded(pixels[numbers.ravel().clip(0, len(pixels) - 1)]).reshape(*numbers.shape, -1)
+
+    def size(method: tuple[int, Compressor]) -> int:
+        data, stream = _filtered(sample, pixels[0, 0].nbytes, method[0]), method[1]()
+        return len(stream.compress(data)) + len(stream.flush())
+
+    sizes = list(in_threads(size, _METHODS) if sample.size > 2**17 else map(size, _METHODS))
+    kind, compressor = _METHODS[sizes.index(min(sizes))]
+    is_flat = _FLAT_RATIO * min(sizes) < sample[:, 1:].size
+    # Rows of graphics repeat, which so few of them do not show.
+    is_repeating = compressor is _strings or min(sizes[:4]) < 1.25 * min(sizes)
+    return kind, _long_strings if is_flat and is_repeating else compressor
+
+
+def _padded(rows: Array, is_top: bool = False) -> Array:
+    """Their bytes, after the black pixel that filters assume on the left, and above the top."""
+    shape = len(rows) + is_top, rows.shape[1] + 1, *rows.shape[2:]
+    padded = np.empty(shape, rows.dtype.newbyteorder(">"))
+    padded[0], padded[:, 0] = 0, 0
+    padded[is_top:, 1:] = rows
+    return padded.reshape(len(padded), -1).view(np.uint8)
+
+
+def _filtered(padded: Array, step: int, kind: int) -> memoryview:
+    """All rows but the first, as PNG stores them. A pixel has `step` bytes."""
+    own, left = padded[..., 1:, step:], padded[..., 1:, :-step]
+    above, corner = padded[..., :-1, step:], padded[..., :-1, :-step]
+    result = np.empty((*own.shape[:-1], 1 + own.shape[-1]), np.uint8)
+    result[..., 0] = kind
+    if kind == _PAETH:
+        predicted = _paeth(left, above, corner)
+    elif kind == _AVERAGE:
+        predicted = (left & above) + ((left ^ above) >> 1)
+    else:
+        predicted = {_NONE: np.zeros(1, np.uint8), _SUB: left, _UP: above}[kind]
+    np.subtract(own, predicted, out=result[..., 1:])
+    return result.ravel().data
+
+
+def _paeth(left: Array, above: Array, corner: Array) -> Array:
+    """The neighbour that is nearest to left + above − corner, without leaving 8 bits."""
+    low, high = np.minimum(left, above), np.maximum(left, above)
+    nearest: Array = np.minimum(np.maximum(corner, low), high)
+    down, up = np.subtract(nearest, low, out=low), np.subtract(high, nearest, out=high)
+    nearest += up * (down <= up >> 1).view(np.uint8)
+    nearest -= down * (up <= down >> 1).view(np.uint8)
+    return nearest
