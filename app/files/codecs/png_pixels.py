@@ -15,11 +15,12 @@ from zlib_ng import zlib_ng
 from culens.files.threads import in_threads, strips_of
 from culens.model.samples import Array
 
-Compressor = Callable[[], Any]
+Method = tuple[int, Callable[[], Any]]  # a filter, and what makes a compressor
 
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
-_SAMPLE_PERIOD = 96  # two rows of so many are tried
-_FLAT_RATIO = 6
+_SAMPLE_PERIOD = 97  # in rows, and prime so that it does not keep step with a pattern
+_LEAST_SHARED = 2**16  # bytes that are worth a thread
+_FLAT_SHARE = 1 / 6
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x5e"
 _RAW = -15  # as a window's bits: without a header or a checksum
@@ -38,9 +39,10 @@ def _long_strings() -> Any:
     return zlib_ng.compressobj(2, wbits=_RAW)
 
 
-_METHODS = [
-    *itertools.product((_NONE, _SUB, _UP, _PAETH), [_strings]),
-    *itertools.product((_SUB, _AVERAGE, _PAETH), [_runs]),
+# Of equals the first is taken, so those that suit most pictures lead.
+_METHODS: list[Method] = [
+    *itertools.product((_PAETH, _UP, _SUB, _NONE), [_strings]),
+    *itertools.product((_PAETH, _AVERAGE, _SUB), [_runs]),
 ]
 
 
@@ -64,21 +66,30 @@ def compressed(pixels: Array) -> Iterator[bytes]:
         yield data + (high << 16 | low).to_bytes(4) if rows is strips[-1] else data
 
 
-def _best_method(pixels: Array) -> tuple[int, Compressor]:
+def _best_method(pixels: Array) -> Method:
+    shares = _shares(pixels, _METHODS, rows=2)
+    if min(shares.values()) < _FLAT_SHARE:
+        # It takes more rows to show how graphics repeat, and they are quick to try.
+        ranked = sorted(shares, key=shares.__getitem__)
+        runs, strings = (next(k for k, c in ranked if c is each) for each in (_runs, _strings))
+        shares = _shares(pixels, [(runs, _runs), (strings, _long_strings)], rows=6)
+    return min(shares, key=shares.__getitem__)
+
+
+def _shares(pixels: Array, methods: list[Method], rows: int) -> dict[Method, float]:
+    """The share of its size that each method leaves of a sample: so many rows, here and there."""
     period = min(_SAMPLE_PERIOD, -(-len(pixels) // 4))
-    numbers = np.arange(period // 2, len(pixels), period)[:, None] + [-1, 0, 1]
+    numbers = np.arange(period // 2, len(pixels), period)[:, None] + np.arange(
+        -1, min(rows, period)
+    )
     sample = _padded(pixels[numbers.ravel().clip(0, len(pixels) - 1)]).reshape(*numbers.shape, -1)
 
-    def size(method: tuple[int, Compressor]) -> int:
+    def share(method: Method) -> float:
         data, stream = _filtered(sample, pixels[0, 0].nbytes, method[0]), method[1]()
-        return len(stream.compress(data)) + len(stream.flush())
+        return (len(stream.compress(data)) + len(stream.flush())) / len(data)
 
-    sizes = list(in_threads(size, _METHODS) if sample.size > 2**17 else map(size, _METHODS))
-    kind, compressor = _METHODS[sizes.index(min(sizes))]
-    is_flat = _FLAT_RATIO * min(sizes) < sample[:, 1:].size
-    # Rows of graphics repeat, which so few of them do not show.
-    is_repeating = compressor is _strings or min(sizes[:4]) < 1.25 * min(sizes)
-    return kind, _long_strings if is_flat and is_repeating else compressor
+    found = in_threads(share, methods) if sample.size > _LEAST_SHARED else map(share, methods)
+    return dict(zip(methods, found, strict=True))
 
 
 def _padded(rows: Array, is_top: bool = False) -> Array:
