@@ -9,7 +9,7 @@ import tifffile
 from PIL.ExifTags import GPS, IFD, Base
 
 import culens
-from culens.files.formats import format_for
+from culens.files.formats import FORMATS, format_for
 from culens.files.losses import foreseen_losses
 from culens.files.metadata import exif
 from culens.files.metadata.record import FileMetadata
@@ -306,3 +306,17 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     assert str(caught.value) in ("", f"cannot write {target}: No space left on device")
     assert list(tmp_path.iterdir()) == [target]
     assert target.read_text() == "old"
+
+
+@pytest.mark.parametrize("suffix", [each.suffixes[0] for each in FORMATS])
+def test_no_encoder_hides_a_failing_disk(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    pixels = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(FileError, match="File too large"):
+            culens.write(tmp_path / f"a{suffix}", pixels)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())

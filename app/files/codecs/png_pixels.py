@@ -12,7 +12,7 @@ import numpy as np
 from isal import isal_zlib
 from zlib_ng import zlib_ng
 
-from culens.files.threads import in_threads, strips_of
+from culens.files.threads import STRIP_BYTES, in_threads, strips_of
 from culens.model.samples import Array
 
 Method = tuple[int, Callable[[], Any]]  # a filter, and what makes a compressor
@@ -49,7 +49,7 @@ _METHODS: list[Method] = [
 def compressed(pixels: Array) -> Iterator[bytes]:
     """The parts of one zlib stream."""
     kind, compressor = _best_method(pixels)
-    strips = strips_of(pixels)
+    strips = strips_of(pixels, min(max(pixels.nbytes // 16, STRIP_BYTES // 4), STRIP_BYTES))
 
     def strip(rows: slice) -> tuple[bytes, int, int]:
         padded = _padded(pixels[max(rows.start - 1, 0) : rows.stop], is_top=not rows.start)

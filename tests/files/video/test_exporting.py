@@ -228,9 +228,9 @@ def full_disk(monkeypatch):
             return super().write(data[: 30_000 - self.tell()])
 
     def limited(path, mode="r", buffering=-1, *others, **settings):
-        if mode != "xb":
+        if "x" not in mode:
             return unlimited(path, mode, buffering, *others, **settings)
-        return io.BufferedWriter(Small(path, "x")) if buffering else Small(path, "x")
+        return io.BufferedRandom(Small(path, mode)) if buffering else Small(path, mode)
 
     unlimited = Path.open
     monkeypatch.setattr(Path, "open", limited)
