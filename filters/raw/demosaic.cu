@@ -62,15 +62,16 @@ KERNEL demosaic(const Arguments arguments) {
   for (int row = threadIdx.y; row < tile; row += Arguments::block_height) {
     const int x = left + threadIdx.x, y = top + row, at = (margin + row) * side + margin + threadIdx.x;
     if (!inside(arguments.target, x, y)) return;
-    // Bilinear, from the nearest samples of a colour.
-    auto difference = [&](int own_column, int own_row) {
+    auto green_at = [&](int place) { return roots[place] + found[place / 2]; };
+    const float green = (x + y & 1) == parity ? green_at(at) : roots[at];
+    // What green leaves of the nearest samples of a colour is interpolated bilinearly.
+    auto other = [&](int own_column, int own_row) {
       const int across = (x ^ own_column) & 1, down = ((y ^ own_row) & 1) * side;
-      return 0.25f * ((found[(at - down - across) / 2] + found[(at - down + across) / 2]) +
-                      (found[(at + down - across) / 2] + found[(at + down + across) / 2]));
+      auto rest = [&](int place) { return fmaf(green_at(place), -arguments.share, roots[place]); };
+      const float sum = (rest(at - down - across) + rest(at - down + across)) + (rest(at + down - across) + rest(at + down + across));
+      return fmaf(green, arguments.share, 0.25f * sum);
     };
-    const float green = roots[at] + ((x + y & 1) == parity ? found[at / 2] : 0.0f);
-    const float3 colour = {green - difference(arguments.red_column, arguments.red_row), green,
-                           green - difference(~arguments.red_column, ~arguments.red_row)};
+    const float3 colour = {other(arguments.red_column, arguments.red_row), green, other(~arguments.red_column, ~arguments.red_row)};
     const float3 light = each(colour, [](float root) { return fmaxf(root, 0.0f) * root; });
     arguments.target.store(x, y, transformed(light, arguments.matrix));
   }

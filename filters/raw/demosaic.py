@@ -2,6 +2,7 @@
 
 Green less the other colour is estimated along rows and along columns. The four sides of a sample
 then count by how evenly that difference runs there. Red and blue follow from the differences.
+They take only a `share` of green's fine detail, since in a noisy picture much of that is noise.
 """
 
 import cv2
@@ -25,7 +26,7 @@ _FLATTEST = 1.5e-3
 
 
 def demosaic_on_cuda(
-    gpu: Gpu, roots: Surface, target: Picture, pattern: tuple[int, ...], matrix: Array
+    gpu: Gpu, roots: Surface, target: Picture, pattern: tuple[int, ...], share: float, matrix: Array
 ) -> None:
     row, column = PLACES[pattern.index(RED)]
     gpu.launch(
@@ -35,16 +36,17 @@ def demosaic_on_cuda(
         target=target,
         red_row=row,
         red_column=column,
+        share=share,
         matrix=matrix,
     )
 
 
-def demosaic_on_cpu(roots: Array, pattern: tuple[int, ...], matrix: Array) -> Array:
+def demosaic_on_cpu(roots: Array, pattern: tuple[int, ...], share: float, matrix: Array) -> Array:
     """From a mosaic's square roots to its colours, times a matrix whose last column is added."""
     result = np.empty((*roots.shape, 3), np.float32)
 
     def fill(tile: Region) -> None:
-        planes = _interpolated(mirrored(roots, tile, _MARGIN), pattern)
+        planes = _interpolated(mirrored(roots, tile, _MARGIN), pattern, share)
         colours = cv2.merge(
             [np.square(each[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]) for each in planes]
         )
@@ -63,7 +65,9 @@ def mirrored(mosaic: Array, tile: Region, margin: int) -> Array:
     return cv2.copyMakeBorder(mosaic[held.slices], top, bottom, left, right, cv2.BORDER_REFLECT_101)
 
 
-def _interpolated(roots: Array, pattern: tuple[int, ...]) -> tuple[Array, Array, Array]:
+def _interpolated(
+    roots: Array, pattern: tuple[int, ...], share: float
+) -> tuple[Array, Array, Array]:
     sums, weights = np.zeros_like(roots), np.zeros_like(roots)
     for is_upright in False, True:
         turned = np.transpose if is_upright else np.asarray
@@ -86,8 +90,8 @@ def _interpolated(roots: Array, pattern: tuple[int, ...]) -> tuple[Array, Array,
     for colour in RED, BLUE:
         row, column = PLACES[pattern.index(colour)]
         places, sparse = np.s_[row::2, column::2], np.zeros_like(roots)
-        sparse[places] = sums[places]
-        green += sparse
+        green[places] += sums[places]
+        sparse[places] = roots[places] - share * green[places]
         spread.append(cv2.sepFilter2D(sparse, -1, _BILINEAR, _BILINEAR))
-    red, blue = (np.maximum(green - each, 0) for each in spread)
+    red, blue = (np.maximum(cv2.scaleAdd(green, share, each), 0) for each in spread)
     return red, np.maximum(green, 0), blue

@@ -57,6 +57,10 @@ class SensorLight(Filter):
         is_rooted = bool(self.sensor.pattern)
         return noise_of(self.sensor).pedestal * float(self._gains.mean()) if is_rooted else 0.0
 
+    @property
+    def _share(self) -> float:
+        return max(1 - _DISTRUST * noise_of(self.sensor).deviation ** 2, 0.7)
+
     def _matrix(self) -> Array:
         """Its last column takes the pedestal off again."""
         matrix = np.c_[to_srgb(self.sensor, self.kelvin), [-self._pedestal] * 3]
@@ -98,7 +102,7 @@ class SensorLight(Filter):
             **shared,
         )
         if roots:
-            demosaic_on_cuda(gpu, roots, target, sensor.pattern, self._matrix())
+            demosaic_on_cuda(gpu, roots, target, sensor.pattern, self._share, self._matrix())
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         sensor, matrix, pedestal = self.sensor, self._matrix(), self._pedestal
@@ -117,7 +121,7 @@ class SensorLight(Filter):
 
         in_parallel(fill, grid_of(sensor.size, TILE))
         if sensor.pattern:
-            return demosaic_on_cpu(result, sensor.pattern, matrix)
+            return demosaic_on_cpu(result, sensor.pattern, self._share, matrix)
         return with_channel_axis(result)
 
     def _gains_in(self, region: Region) -> Array:
