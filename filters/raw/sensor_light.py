@@ -59,7 +59,8 @@ class SensorLight(Filter):
 
     @property
     def _share(self) -> float:
-        return max(1 - _DISTRUST * noise_of(self.sensor).deviation ** 2, 0.7)
+        """Of green's detail that red and blue take. The numbers were chosen on photographs."""
+        return float(np.interp(noise_of(self.sensor).deviation, (0.025, 0.05), (1, 0.7)))
 
     def _matrix(self) -> Array:
         """Its last column takes the pedestal off again."""
