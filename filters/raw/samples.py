@@ -14,7 +14,8 @@ from culens.model.samples import Array
 from culens.model.sensor import BLUE, RED, Sensor
 
 PLACES = (0, 0), (0, 1), (1, 0), (1, 1)  # row and column, in the order of a pattern
-_NOISE_ROWS, _NOISE_RUN = 48, 24
+_NOISE_ROWS, _NOISE_RUN = 32, 24
+_BENDS = np.outer([1, -2, 1], [1, -2, 1]).ravel() / 6  # noise keeps its variance
 _LEAST_PEDESTAL = 2e-4
 
 
@@ -78,22 +79,30 @@ def spread(grid: Array, size: Size, region: Region) -> Array:
 
 
 def noise_of(sensor: Sensor) -> Noise:
-    """From short runs in a few rows. The smoothest of them hold little but noise."""
     if sensor not in _noises:
-        stride = 2 * max(1, sensor.size[1] // _NOISE_ROWS // 2)
-        if sensor.pattern:
-            green = sensor.pattern[1] % 2
-            levels = levels_of(sensor, sensor.samples[::stride, green::2], green)
-        else:
-            rows = with_channel_axis(sensor.samples)[::stride, ::2]
-            levels = levels_of(sensor, rows)[..., sensor.colours // 2]
-        pedestal = max(-3 * float(np.quantile(levels, 0.001)), _LEAST_PEDESTAL)
-        roots = np.sqrt(np.maximum(levels + pedestal, 0))
-        bends = np.diff(roots, 2)
-        runs = bends[:, : bends.shape[1] // _NOISE_RUN * _NOISE_RUN].reshape(-1, _NOISE_RUN)
-        powers = np.square(runs).mean(axis=1)
-        powers = powers[powers > 0]  # clipped areas have no noise
-        # A second difference has six times the variance, and the lowest twentieth has 0.45 of that.
-        deviation = math.sqrt(np.quantile(powers, 0.05) / 6 / 0.45) if powers.size else 0.0
-        _noises[sensor] = Noise(deviation, pedestal)
+        is_measurable = min(sensor.size) > 2 * _NOISE_RUN + 6
+        _noises[sensor] = _measured(sensor) if is_measurable else Noise(0.0, _LEAST_PEDESTAL)
     return _noises[sensor]
+
+
+def _measured(sensor: Sensor) -> Noise:
+    """From short runs of green in a few rows. The smoothest of them hold little but noise."""
+    (width, height), first = sensor.size, sensor.pattern[1] % 2 if sensor.pattern else 0
+    rows = np.arange(2, height - 2, 2 * max(1, height // _NOISE_ROWS // 2))
+    count = (width - 5) // 2 // _NOISE_RUN * _NOISE_RUN
+
+    def green(down: int, across: int) -> Array:
+        samples = sensor.samples[rows + down, 2 + first + across :: 2][:, :count]
+        if sensor.pattern:
+            return levels_of(sensor, samples, 3 - first if down % 2 else first)
+        return levels_of(sensor, with_channel_axis(samples))[..., sensor.colours // 2]
+
+    # A second difference along both diagonals leaves little of the picture.
+    levels = [green(a + b - 2, a - b) for a, b in np.ndindex(3, 3)]
+    pedestal = max(-3 * float(np.quantile(levels[4], 0.001)), _LEAST_PEDESTAL)
+    roots = np.sqrt(np.maximum(np.array(levels) + pedestal, 0))
+    bends = np.einsum("i,ijk", _BENDS, roots).reshape(-1, _NOISE_RUN)
+    powers = np.square(bends).mean(axis=1)
+    powers = powers[powers > 1e-12]  # clipped areas have no noise
+    # The lowest tenth of the runs has 0.6 of the mean power.
+    return Noise(math.sqrt(np.quantile(powers, 0.1) / 0.6) if powers.size else 0.0, pedestal)

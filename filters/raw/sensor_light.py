@@ -60,7 +60,7 @@ class SensorLight(Filter):
     @property
     def _share(self) -> float:
         """Of green's detail that red and blue take. The numbers were chosen on photographs."""
-        return float(np.interp(noise_of(self.sensor).deviation, (0.025, 0.05), (1, 0.7)))
+        return float(np.interp(noise_of(self.sensor).deviation, (0.012, 0.04), (1, 0.7)))
 
     def _matrix(self) -> Array:
         """Its last column takes the pedestal off again."""
