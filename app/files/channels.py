@@ -34,10 +34,25 @@ def stretch(pixels: Array, white: int) -> Array:
     if white == full_range(pixels.dtype)[1]:
         return pixels
 
-    def strip(rows: slice) -> Array:
-        return from_unit(to_unit(pixels[rows], (0, white)), pixels.dtype)
+    def stretched(values: Array) -> Array:
+        return from_unit(to_unit(values, (0, white)), pixels.dtype)
 
-    return filled(np.empty(pixels.shape, pixels.dtype), strip)
+    if pixels.dtype == np.uint8:
+        return looked_up(pixels, stretched(np.arange(256, dtype=np.uint8)))
+    return filled(np.empty(pixels.shape, pixels.dtype), lambda rows: stretched(pixels[rows]))
+
+
+def looked_up(indices: Array, table: Array) -> Array:
+    """`table[indices]`, for a table of values or of colours."""
+
+    def strip(rows: slice) -> Array:
+        own = indices[rows]
+        if own.dtype != np.uint8 or len(table) != 256:
+            return table.take(own, axis=0)
+        spread = cv2.merge([own] * table[0].size) if table.ndim > 1 else own
+        return cv2.LUT(spread, table[None]).reshape(own.shape + table.shape[1:])
+
+    return filled(np.empty(indices.shape + table.shape[1:], table.dtype), strip)
 
 
 def unpremultiply(pixels: Array) -> Array:

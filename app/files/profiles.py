@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 import PIL.Image
 from PIL import ImageCms
 
 from culens.files.libraries import imagecodecs
+from culens.files.threads import filled
 from culens.model.colour import SRGB, Encoding, Floats
 from culens.model.display import is_tone_mapped
 from culens.model.errors import FileError
@@ -48,8 +50,15 @@ def mode_of(profile: bytes | None) -> str | None:
 def convert_bytes(pixels: Array, source: bytes, target: bytes | None = None) -> Array:
     """8-bit pixels in the source profile as 8-bit RGB in the target profile, by default sRGB."""
     mode = _MODES[source[16:20]]
-    picture = PIL.Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
-    return np.array(_transform(source, target or built_in("sRGB"), mode).apply(picture))
+    transform = _transform(source, target or built_in("sRGB"), mode)
+
+    def strip(rows: slice) -> Array:
+        own = pixels[rows]
+        return np.asarray(
+            transform.apply(PIL.Image.frombytes(mode, own.shape[1::-1], own.tobytes()))
+        )
+
+    return filled(np.empty((*pixels.shape[:2], 3), np.uint8), strip)
 
 
 def _transform(source: bytes, target: bytes, mode: str) -> ImageCms.ImageCmsTransform:
@@ -237,9 +246,12 @@ def convert_floats(colour: Floats, source: bytes, *, linear: bool = False) -> Fl
 
 
 def cmyk_to_srgb(inks: Array, profile: bytes | None) -> Array:
+    def without_profile(rows: slice) -> Array:
+        *colours, black = cv2.split(1 - to_unit(inks[rows]))
+        return from_unit(np.asarray(cv2.merge([each * black for each in colours])), inks.dtype)
+
     if profile is None or mode_of(profile) != "CMYK":
-        paper = 1 - to_unit(inks)
-        return from_unit(paper[..., :3] * paper[..., 3:], inks.dtype)
+        return filled(np.empty((*inks.shape[:2], 3), inks.dtype), without_profile)
     if inks.dtype == np.uint8:
         return convert_bytes(inks, profile)
     deep = from_unit(to_unit(inks), np.uint16)

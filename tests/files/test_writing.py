@@ -311,6 +311,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 @pytest.mark.parametrize("suffix", [each.suffixes[0] for each in FORMATS])
 def test_no_encoder_hides_a_failing_disk(tmp_path, suffix):
     resource = pytest.importorskip("resource")
+    skip_unless_writable(suffix[1:])
     pixels = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))

@@ -5,12 +5,13 @@ import numpy as np
 import PIL.Image
 
 from culens.files.channels import has_alpha
-from culens.files.threads import filled
+from culens.files.threads import filled, in_threads
 from culens.model.samples import Array
 
 TRANSPARENT = 255
 _CLEAR = 2**24  # as the code of a colour, whose bytes are otherwise red, green and blue
-_SAMPLED, _AT_ONCE = 2**14, 2**11  # colours
+_SAMPLED_PIXELS, _SAMPLED_COLOURS = 2**15, 2**12
+_PRODUCT_ROWS = 128  # BLAS would start threads of its own for a larger product
 
 
 def indexed_colours(pixels: Array) -> tuple[Array, Array, bool]:
@@ -55,7 +56,7 @@ def _palette(codes: Array, distinct: Array, most: int) -> Array:
     random = np.random.default_rng(0)
     common, rare = (
         each if each.size <= count else random.choice(each, count)
-        for each, count in ((codes.ravel(), 2 * _SAMPLED), (distinct, _SAMPLED // 4))
+        for each, count in ((codes.ravel(), _SAMPLED_PIXELS), (distinct, _SAMPLED_COLOURS))
     )
     sample = _colours(np.concatenate([common, rare]))
     reduced = PIL.Image.fromarray(np.ascontiguousarray(sample)[None]).quantize(most)
@@ -73,10 +74,11 @@ def _nearest(colours: Array, palette: Array) -> Array:
     # Of the squared distance, only these terms differ within the palette. They are exact as floats.
     entries = palette.astype(np.float32)
     weights = np.vstack([-2 * entries.T, np.square(entries).sum(axis=1)])
-    points = np.ones((len(colours), 4), np.float32)
-    points[:, :3] = colours
+    points = np.ones((-(-len(colours) // _PRODUCT_ROWS), _PRODUCT_ROWS, 4), np.float32)
+    points.reshape(-1, 4)[: len(colours), :3] = colours
 
     def part(start: int) -> Array:
-        return np.asarray((points[start : start + _AT_ONCE] @ weights).argmin(axis=1), np.uint8)
+        return np.asarray((points[start : start + 16] @ weights).argmin(axis=2), np.uint8)
 
-    return np.concatenate(list(map(part, range(0, len(points), _AT_ONCE))))
+    parts = list(in_threads(part, range(0, len(points), 16)))
+    return np.concatenate(parts, axis=None)[: len(colours)]

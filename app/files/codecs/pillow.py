@@ -39,18 +39,10 @@ def open_header(file: BinaryIO, plugin: type[ImageFile]) -> ImageFile:
 
 def read_pixels(file: BinaryIO, header: ImageFile) -> Array:
     """A still picture as grey or RGB, with alpha where the file declares any."""
-    mode, limit = mode_for(header), PIL.Image.MAX_IMAGE_PIXELS
+    mode = mode_for(header)
     if mode == header.mode and (rows := _uncompressed(file, header)) is not None:
         return rows
-    import imageio.v3
-
-    # imageio would enforce the limit, and it fails on damaged EXIF.
-    if "exif" in header.info or (limit is not None and header.width * header.height > limit):
-        pixels = array_of(header, mode)
-    else:
-        file.seek(0)
-        changed = None if mode == header.mode else mode
-        pixels = imageio.v3.imread(file, plugin="pillow", index=0, mode=changed)
+    pixels = array_of(header, mode)
     return cmyk_to_srgb(pixels, header.info.get("icc_profile")) if mode == "CMYK" else pixels
 
 
@@ -85,7 +77,8 @@ def array_of(image: PIL.Image.Image, mode: str | None = None) -> Array:
     image.load()
 
     def strip(rows: slice) -> Array:
-        part = image.crop((0, rows.start, image.width, rows.stop))
+        # As `crop` does, but for its check of the limit.
+        part = image._new(image.im.crop((0, rows.start, image.width, rows.stop)))
         return np.asarray(part if mode in (None, part.mode) else part.convert(mode))
 
     first = strip(slice(0, 1))

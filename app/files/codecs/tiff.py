@@ -16,7 +16,14 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffFileError
 
 from culens.edit.source import NO_SETTINGS
-from culens.files.channels import colour_count, fill_range, has_alpha, interleaved, unpremultiply
+from culens.files.channels import (
+    colour_count,
+    fill_range,
+    has_alpha,
+    interleaved,
+    looked_up,
+    unpremultiply,
+)
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
 from culens.files.codecs.raster import Raster
 from culens.files.codecs.tiff_strips import compressed, samples_of
@@ -153,7 +160,7 @@ def _pixels(stored: Array, page: Any, band: int) -> Array:
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
     if page.photometric == PHOTOMETRIC.PALETTE:
-        return _looked_up(samples[..., 0], page.colormap)
+        return _from_palette(samples[..., 0], page.colormap)
     samples = fill_range(samples, np.max(page.bitspersample).item())
     count, extra = _colour_and_alpha(page)
     if extra is None:
@@ -165,13 +172,13 @@ def _pixels(stored: Array, page: Any, band: int) -> Array:
     return samples if colour is own else np.dstack([colour, samples[..., count]])
 
 
-def _looked_up(indices: Array, palette: Array) -> Array:
+def _from_palette(indices: Array, palette: Array) -> Array:
     # Most palettes are 8-bit colours, stored as they are, shifted or scaled.
     if palette.max() < 256:
         palette = palette.astype(np.uint8)
     elif not (palette % 256).any() or not (palette % 257).any():
         palette = (palette >> 8).astype(np.uint8)
-    return np.asarray(palette.T[indices])
+    return looked_up(indices, np.ascontiguousarray(palette.T))
 
 
 def _grey_or_rgb(colour: Array, page: Any) -> Array:
