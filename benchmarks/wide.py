@@ -139,7 +139,9 @@ def rows_of(form: Form, cases: Sequence[Case], photograph: Array) -> Iterator[co
     for case in cases:
         (card, wall), (copy, _) = best[case, "culens"], best[case, "copy"]
         row = {"case": case.label, **form._asdict(), "culens": card, "copy": copy, "wall": wall}
-        if peers := [(*best[case, name], name) for name in PEERS if (case, name) in best]:
+        if peers := [
+            (*best[case, name], name) for name in PEERS if best.get((case, name), (0,))[0]
+        ]:
             peer, peer_wall, name = min(peers)
             row |= {"peer": name, "its time": peer, "its wall": peer_wall, "×": peer / card}
             row["met"] = peer >= 2 * card or card <= min(peer, 1.5 * copy)

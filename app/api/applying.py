@@ -15,11 +15,13 @@ from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda.arrays import STAYS_ON_CARD, check_out, is_device_array
+from culens.engine.cuda.engine import CudaEngine
 from culens.model.errors import UsageError
 from culens.model.image import Image, Layout
 from culens.render.arrays import (
     Given,
     Order,
+    as_array,
     as_images,
     check_choice,
     check_layout,
@@ -27,7 +29,7 @@ from culens.render.arrays import (
     stacked,
     take,
 )
-from culens.render.device_calls import Call, render_on_device
+from culens.render.device_calls import Call, render_batch, render_on_device
 from culens.render.reading import read_undeveloped
 from culens.render.renderer import render_image
 from culens.render.sources import Still
@@ -139,11 +141,17 @@ def _on_host(
             "out must be a writable NumPy array, as the image is on the host, "
             f"not {type(out).__name__}"
         )
-    images, chosen = as_images(given.pixels, layout, order, given.library), open_engine(engine)
-    results = [render_image(chosen, Still(image), stack) for image in images]
-    tell_notice(chosen)
-    items = [in_layout(result.pixels, layout, order) for result in results]
-    pixels = stacked(items) if layout.startswith("n") else items[0]
+    chosen, is_batch, pixels = open_engine(engine), layout.startswith("n"), None
+    is_bare = not isinstance(given.pixels, Image | np.ma.MaskedArray)
+    if is_batch and is_bare and isinstance(chosen, CudaEngine):
+        call = Call(stack, layout, order == "bgr", given.library)
+        pixels = render_batch(chosen.device, as_array(given.pixels), call)
+    if pixels is None:
+        images = as_images(given.pixels, layout, order, given.library)
+        results = [render_image(chosen, Still(image), stack) for image in images]
+        tell_notice(chosen)
+        items = [in_layout(result.pixels, layout, order) for result in results]
+        pixels = stacked(items) if is_batch else items[0]
     if out is not None:
         check_out(written.shape, written.dtype, pixels.shape, pixels.dtype)
         written[...] = pixels

@@ -106,17 +106,23 @@ def as_images(given: Any, layout: Layout, order: Order, library: Library = "nump
                 "an Image, a file and a PIL image are always hwc and rgb"
             )
         return [replace(given)]  # its pixels may have changed since they were last searched
-    try:
-        pixels = np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)
-        pixels = given if isinstance(given, np.ma.MaskedArray) else pixels
-    except (BufferError, RuntimeError, TypeError, AttributeError) as error:
-        raise UsageError(f"this {type(given).__name__} cannot be used: {error}") from error
+    pixels = as_array(given)
     check_batch(pixels.shape, pixels.dtype, layout)
     items = pixels if layout.startswith("n") else [pixels]
     turned = (
         item.transpose(1, 2, 0) if "chw" in layout and item.ndim == 3 else item for item in items
     )
     return [Image(reordered(item, order), _metadata=metadata_for(library)) for item in turned]
+
+
+def as_array(given: Any) -> Array:
+    """Of any library's host array, sharing its memory."""
+    if isinstance(given, np.ma.MaskedArray):
+        return given
+    try:
+        return np.asarray(given) if hasattr(given, "__array__") else np.from_dlpack(given)
+    except (BufferError, RuntimeError, TypeError, AttributeError) as error:
+        raise UsageError(f"this {type(given).__name__} cannot be used: {error}") from error
 
 
 def stacked(items: list[Array]) -> Array:

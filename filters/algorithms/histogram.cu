@@ -19,9 +19,9 @@ DEVICE int reflected(int position, int length) {
 }
 
 KERNEL count_bins(const Arguments arguments) {
-  constexpr bool in_shared = Arguments::bins == Arguments::threads;
+  constexpr bool in_shared = Arguments::bins <= 2 * Arguments::threads;
   constexpr int rows = Arguments::run_height;
-  __shared__ unsigned block_counts[Arguments::threads];
+  __shared__ unsigned block_counts[2 * Arguments::threads];
   const int thread = threadIdx.y * Arguments::block_width + threadIdx.x;
   const int tile_x = blockIdx.x / arguments.blocks_across;
   const int tile_y = block_row(arguments) / arguments.blocks_down;
@@ -31,7 +31,7 @@ KERNEL count_bins(const Arguments arguments) {
   const int top = (block_row(arguments) % arguments.blocks_down * Arguments::block_height + threadIdx.y) * rows;
   unsigned* counts = arguments.counts + (tile_y * arguments.tiles + tile_x) * Arguments::bins;
 
-  block_counts[thread] = 0;
+  for (int bin = thread; in_shared && bin < Arguments::bins; bin += Arguments::threads) block_counts[bin] = 0;
   __syncthreads();
   auto count = [&](float4 pixel) {
     if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
@@ -59,5 +59,6 @@ KERNEL count_bins(const Arguments arguments) {
     }
   }
   __syncthreads();
-  if (in_shared && block_counts[thread]) atomicAdd(counts + thread, block_counts[thread]);
+  for (int bin = thread; in_shared && bin < Arguments::bins; bin += Arguments::threads)
+    if (block_counts[bin]) atomicAdd(counts + bin, block_counts[bin]);
 }

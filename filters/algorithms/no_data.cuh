@@ -9,5 +9,6 @@ DEVICE bool is_no_data(float value) {
 }
 
 DEVICE bool is_no_data(float4 pixel) {
+  if (fmaxf(fmaxf(fabsf(pixel.x), fabsf(pixel.y)), fabsf(pixel.z)) < 999.0f) return false;
   return is_no_data(pixel.x) || is_no_data(pixel.y) || is_no_data(pixel.z);
 }

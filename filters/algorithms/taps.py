@@ -26,8 +26,7 @@ def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array
     rows, columns = np.nonzero(weights)
     radius = max(max(weights.shape) // 2, 1)
     if radius <= _LARGEST_DENSE_RADIUS and _DENSE_GAIN * len(rows) >= (2 * radius + 1) ** 2:
-        square = np.pad(weights, [(radius - n // 2, radius - (n - 1) // 2) for n in weights.shape])
-        columns = np.ascontiguousarray(square.T, np.float32)
+        columns = np.ascontiguousarray(square_of(weights, radius).T, np.float32)
         # A loop over an array among the arguments would make each thread of a batch copy them.
         own = columns if radius < _LEAST_LOOPED_RADIUS else gpu.table("float", columns)
         dense: dict[str, Any] = {"weights": own, "radius": constant(radius)}
@@ -46,6 +45,11 @@ def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array
         taps=gpu.table("float4", taps),
         count=len(rows),
     )
+
+
+def square_of(weights: Array, radius: int) -> Array:
+    """Padded with zeros, so that the pixel's own weight lies in the middle."""
+    return np.pad(weights, [(radius - n // 2, radius - (n - 1) // 2) for n in weights.shape])
 
 
 def correlation_needs(region: Region, weights: Array) -> Needs:

@@ -1,10 +1,16 @@
 import numpy as np
 
 from culens.filters.algorithms.adapters import colour_only, keeping_alpha
-from culens.filters.algorithms.taps import correlate_on_cpu, correlate_on_cuda, correlation_needs
+from culens.filters.algorithms.taps import (
+    correlate_on_cpu,
+    correlate_on_cuda,
+    correlation_needs,
+    square_of,
+)
 from culens.filters.framework import AreaFilter, Array, Gpu, Needs, Region, Traits, channels
-from culens.filters.framework.arguments import Adapter, Picture, Surface
+from culens.filters.framework.arguments import Adapter, Picture, Record, Surface
 from culens.filters.framework.parameters import Rows, number, switch, table
+from culens.filters.framework.stencil import stencil_on_cuda
 
 _LARGEST_SIDE = 15
 _LARGEST_WEIGHT = 1e6
@@ -54,6 +60,11 @@ class Convolve(AreaFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         weights = self._weights()
+        if max(weights.shape) <= 3 and not (traits.alpha and _is_average(weights)):
+            square = square_of(weights, 1)
+            stencil = Record("Weighing", self.cuda_file, weights=square, offset=self.offset)
+            stencil_on_cuda(gpu, source, target, stencil)
+            return
         if not _is_average(weights):
             source, target = colour_only(source), keeping_alpha(target, source)
         shifted = Adapter("Shifted", self.cuda_file, source.size, target=target, offset=self.offset)

@@ -77,9 +77,8 @@ def samples_for(
     dtype: DType, count: int, is_planar: bool, is_reversed: bool, has_runs: bool
 ) -> str:
     """The stored type of a caller's array; see arrays.cuh."""
-    stored = (
-        f"{_SAMPLES}<{PIXEL_TYPES[dtype]}, {count}, {is_planar:d}, {is_reversed:d}, {has_runs:d}>"
-    )
+    order = f"{str(is_planar).lower()}, {is_reversed:d}, {has_runs:d}"
+    stored = f"{_SAMPLES}<{PIXEL_TYPES[dtype]}, {count}, {order}>"
     BYTES_OF[stored] = count * dtype.itemsize
     return stored
 
@@ -152,8 +151,11 @@ class Surface(Picture, Pointing):
         self.packed = _SURFACE(address, *size) + (_POINTER(flag) if flag else b"")
         self.width, self.height = size
         self.address, self.stored, self.channels, self.flag = address, stored, channels, flag
-        is_small = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
-        self.is_narrow = self.width % 4 == 0 if self.is_samples else is_small
+        if self.is_samples:
+            is_planar = ", true," in stored
+            self.is_narrow = self.width % 4 == 0 and (is_planar or BYTES_OF[stored] <= 8)
+        else:
+            self.is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
 
     @property
     def pointers(self) -> tuple[int, ...]:
@@ -166,6 +168,10 @@ class Surface(Picture, Pointing):
     @property
     def is_samples(self) -> bool:
         return self.stored.startswith(_SAMPLES)
+
+    @property
+    def has_floats(self) -> bool:
+        return "float" in self.stored.lower()
 
     @property
     def has_bytes(self) -> bool:

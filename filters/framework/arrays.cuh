@@ -5,23 +5,34 @@
 // The samples of one pixel, or of a run in one plane, as the words that hold four of them.
 template <typename Depth>
 struct Four;
+// A sample that still lies in its word, so that moving it costs no instruction of its own.
+struct SampleInWord {
+  unsigned word = 0;
+  int byte = 0;
+};
 template <>
 struct Four<uchar4> {
   using Sample = unsigned char;
   using Vector = unsigned;
-  using Value = unsigned;
-  static DEVICE Value at(Vector four, int index) { return __byte_perm(four, 0, 0x4440 + index); }
+  using Value = SampleInWord;
+  static DEVICE Value at(Vector four, int index) { return {four, index}; }
+  static DEVICE Sample sample(Value value) { return value.word >> 8 * value.byte; }
   static DEVICE Vector of(Value a, Value b, Value c, Value d) {
-    return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
+    auto pair = [](Value low, Value high) { return __byte_perm(low.word, high.word, 0x40 + low.byte + 16 * high.byte); };
+    return __byte_perm(pair(a, b), pair(c, d), 0x5410);
   }
 };
 template <>
 struct Four<ushort4> {
   using Sample = unsigned short;
   using Vector = uint2;
-  using Value = unsigned;
-  static DEVICE Value at(Vector four, int index) { return (index < 2 ? four.x : four.y) >> index % 2 * 16 & 65535; }
-  static DEVICE Vector of(Value a, Value b, Value c, Value d) { return {__byte_perm(a, b, 0x5410), __byte_perm(c, d, 0x5410)}; }
+  using Value = SampleInWord;
+  static DEVICE Value at(Vector four, int index) { return {index < 2 ? four.x : four.y, index % 2 * 2}; }
+  static DEVICE Sample sample(Value value) { return value.word >> 8 * value.byte; }
+  static DEVICE Vector of(Value a, Value b, Value c, Value d) {
+    auto pair = [](Value low, Value high) { return __byte_perm(low.word, high.word, 0x5410 + 0x11 * low.byte + 0x1100 * high.byte); };
+    return {pair(a, b), pair(c, d)};
+  }
 };
 template <>
 struct Four<float4> {
@@ -29,6 +40,7 @@ struct Four<float4> {
   using Vector = float4;
   using Value = float;
   static DEVICE Value at(Vector four, int index) { return channel(four, index); }
+  static DEVICE Sample sample(Value value) { return value; }
   static DEVICE Vector of(Value a, Value b, Value c, Value d) { return {a, b, c, d}; }
 };
 
@@ -54,7 +66,7 @@ struct Storage<Samples<Depth, Count, Planar, Reversed, HasRuns>> {
   static DEVICE int channel_at(int place) { return Count == 2 ? 3 * place : Reversed && place < 3 ? 2 - place : place; }
   static DEVICE Word word_of(const Value (&own)[Count]) {
     auto colour = [&](int c) { return own[Count < 3 ? 0 : channel_at(c)]; };
-    if constexpr (Count == 1 && sizeof(Word) == 4) return own[0] * 0x01010101u;
+    if constexpr (Count == 1 && sizeof(Word) == 4) return __byte_perm(own[0].word, 0, 0x1111 * own[0].byte);
     return Quad::of(colour(0), colour(1), colour(2), own[Count % 2 ? 0 : Count - 1]);
   }
 
@@ -69,12 +81,12 @@ struct Storage<Samples<Depth, Count, Planar, Reversed, HasRuns>> {
   DEVICE Word read(int x, int y) const {
     Value own[Count];
 #pragma unroll
-    for (int i = 0; i < Count; ++i) own[i] = __ldg(unit<Sample>(x, y, i));
+    for (int i = 0; i < Count; ++i) own[i] = Value{__ldg(unit<Sample>(x, y, i))};
     return word_of(own);
   }
   DEVICE void write(int x, int y, Word word) const {
 #pragma unroll
-    for (int i = 0; i < Count; ++i) *unit<Sample>(x, y, i) = Quad::at(word, channel_at(i));
+    for (int i = 0; i < Count; ++i) *unit<Sample>(x, y, i) = Quad::sample(Quad::at(word, channel_at(i)));
   }
 
   // Also outside, where it repeats the edge, as for RgbBytes.

@@ -62,17 +62,19 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
   for (int i = 0; i < 4; ++i) xs[i] = __shfl_sync(~0u, own.x, i), ys[i] = __shfl_sync(~0u, own.y, i);
   auto first = [](const float (&at)[4]) { return int(floorf(fminf(fminf(at[0], at[1]), fminf(at[2], at[3])))) - 1 - Slack; };
   auto end = [](const float (&at)[4]) { return int(floorf(fmaxf(fmaxf(at[0], at[1]), fmaxf(at[2], at[3])))) + 3 + Slack; };
-  const int left = first(xs), top = first(ys), width = clamp(end(xs) - left, 4, 128);
+  const int left = first(xs), top = first(ys), width = clamp(end(xs) - left, 4, 64);
   // Neighbouring threads should read neighbouring banks, whichever way their row runs in the source.
   const float dx = xs[1] - xs[0], dy = ys[1] - ys[0];
   const int shear = fabsf(dy) < 0.6f * fabsf(dx) ? 0 : dx * dy < 0.0f ? 7 : 1, pitch = width + (shear - width & 7);
-  const int height = clamp(end(ys) - top, 4, capacity / pitch);
+  const int height = clamp(end(ys) - top, 4, (capacity - 1) * fast_reciprocal(pitch));
 
-  const float per_row = 1.0f / width;
-#pragma unroll 4
-  for (int i = threadIdx.y * side + threadIdx.x; i < width * height; i += Arguments::threads) {
-    const int row = (i + 0.5f) * per_row, column = i - row * width;
-    cells[row * pitch + column].set(sample_or_empty(arguments.source, left + column, top + row, empty_outside));
+  // A thread keeps its column, so most of an address is worked out once.
+  const int thread = threadIdx.y * side + threadIdx.x, rows = (Arguments::threads + 0.5f) * fast_reciprocal(width);
+  const int own_row = (thread + 0.5f) * fast_reciprocal(width), column = thread - own_row * width;
+  if (own_row < rows) {
+#pragma unroll(QUICK_BUILD ? 1 : 4)
+    for (int row = own_row; row < height; row += rows)
+      cells[row * pitch + column].set(sample_or_empty(arguments.source, left + column, top + row, empty_outside));
   }
   __syncthreads();
 

@@ -53,7 +53,7 @@ class Move(NamedTuple):
             for axis, value in zip("xy", pair, strict=True)
         }
         runs = _MOVE_RUNS if self.across[0] else _TRANSPOSE_RUNS
-        is_narrow = target.is_narrow and isinstance(source, Surface) and source.has_bytes
+        is_narrow = target.is_narrow and isinstance(source, Surface) and not source.has_floats
         gpu.launch(runs if is_narrow else _MOVE, target.size, source=source, target=target, **steps)
 
 

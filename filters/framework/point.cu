@@ -9,6 +9,12 @@ struct End : Members {
 };
 
 template <typename Members>
+struct Unmixed : Members {
+  static constexpr float opacity = 1.0f;
+  DEVICE float3 operator()(float3, float3 above) const { return above; }
+};
+
+template <typename Members>
 struct Link : Members {
   template <int Length>
   DEVICE void operator()(float3 (&colours)[Length], int x, int y) const {

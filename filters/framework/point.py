@@ -24,7 +24,7 @@ from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_uni
 _BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
 _WIDE = kernel(__file__, "map_points", block=(64, 4), run=(1, 4))
 _END = Record("End", _BYTES.file)
-_OFF = Mix(0.0)
+_OFF, _WHOLE = Mix(0.0), Record("Unmixed", _BYTES.file)
 
 
 class PointFilter(Filter):
@@ -97,7 +97,7 @@ def map_on_cuda(
     per_channel: bool = False,
 ) -> None:
     """Runs one struct that maps a colour, as the last pass of a filter of another family."""
-    chain = _chain([(map, Mix(1.0), canvas(traits))])
+    chain = Record("Link", _BYTES.file, map=map, mix=_WHOLE, canvas=canvas(traits), rest=_END)
     _launch(
         gpu, source, target, *((chain, _END) if per_channel and source.has_bytes else (_END, chain))
     )

@@ -30,8 +30,12 @@ class StencilFilter(AreaFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         stencil = Record(type(self).__name__, self.cuda_file, **self.members())
-        shape = _BYTES if source.has_bytes and target.is_narrow else _WIDE
-        in_levels = constant(self._subtracts_first and source.has_bytes)
-        gpu.launch(
-            shape, source.size, source=source, target=target, stencil=stencil, in_levels=in_levels
-        )
+        stencil_on_cuda(gpu, source, target, stencil, self._subtracts_first and source.has_bytes)
+
+
+def stencil_on_cuda(
+    gpu: Gpu, source: Surface, target: Picture, stencil: Record, in_levels: bool = False
+) -> None:
+    shape = _BYTES if not source.has_floats and source.is_narrow and target.is_narrow else _WIDE
+    form: dict[str, Any] = {"stencil": stencil, "in_levels": constant(in_levels)}
+    gpu.launch(shape, source.size, source=source, target=target, **form)

@@ -1,7 +1,9 @@
 import numpy as np
 
 from culens.filters.algorithms.warping import WarpingFilter, Warps
-from culens.filters.framework import Traits
+from culens.filters.framework import Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import Record
+from culens.filters.framework.geometry import warp_on_cuda
 from culens.filters.framework.parameters import Rows, table
 from culens.model.placement import Warp, flat
 
@@ -31,6 +33,15 @@ class Perspective(WarpingFilter):
     )
 
     example = {"corners": "0.14 0.02; 0.86 0.06; 1 1; 0 0.95"}
+
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        """A warp without a bend takes a fraction of the general one's arithmetic."""
+        if not (warps := self._warps(traits)[1]):
+            super().on_cuda(gpu, source, target, traits)
+            return
+        sides = {"width": source.width, "height": source.height}
+        origin = Record("Projective", self.cuda_file, matrix=warps[0].first, **sides)
+        warp_on_cuda(gpu, source, target, origin)
 
     def _warps(self, traits: Traits) -> tuple[Warps, ...]:
         if self.corners == _WHOLE:

@@ -1,61 +1,91 @@
 #include "framework/pixels.cuh"
 
 // Four neighbouring results along an axis share one window of the source. `weights` has a quad for
-// each place in it, so each value that is read serves all four.
+// each place in it. A thread takes four lines at once, so whatever it reads serves four sums.
 template <typename Members>
 struct Windows : Members {
   DEVICE int start(int group) const { return __ldg(this->starts + group); }
 
-  // Over the places from `first` up to `end`, as far as they lie in the window.
-  template <typename Read>
-  DEVICE void add(int group, int first, int end, Read read, float4 (&sums)[4]) const {
+  // Over the places from `first` up to `end`, as far as they lie in the window. `read` gives the
+  // lines' values in each channel.
+  template <int Channels, typename Read>
+  DEVICE void add(int group, int first, int end, Read read, float4 (&sums)[4][Channels]) const {
     const int own = start(group);
-    const float4* quads = this->weights + (long long)group * this->length - own;
-#pragma unroll 6
-    for (int place = max(first, own); place < min(end, own + this->length); ++place) {
-      float4 quad = __ldg(quads + place);
-      const float4 pixel = read(place);
+    first = max(first, own), end = min(end, own + this->length);
+    const float4* quads = this->weights + (long long)(first - own) * this->count + group;
+#pragma unroll(QUICK_BUILD ? 1 : 3)
+    for (int place = first; place < end; ++place, quads += this->count) {
+      float4 quad = __ldg(quads), lines[Channels];
+      read(place, lines);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) sums[i] = multiply_add(pixel, channel(quad, i), sums[i]);
+      for (int i = 0; i < 4 * Channels; ++i) sums[i % 4][i / 4] = multiply_add(lines[i / 4], channel(quad, i % 4), sums[i % 4][i / 4]);
     }
   }
 };
 
-// A block makes eight rows. It sums down a stretch of the source's columns into shared memory, and
-// from there along the rows.
+// A block makes four bands of four rows. It sums down a stretch of the source's columns into shared
+// memory, and from there along the rows.
 KERNEL resample(const Arguments arguments) {
-  constexpr int rows = 8, stretch = Arguments::threads;
-  // The odd length puts the rows in different banks.
-  __shared__ Cell<decltype(arguments.source)::channels> cells[rows][stretch + 1];
+  using Source = decltype(arguments.source);
+  constexpr int channels = Source::channels, stretch = Arguments::threads;
+  // A column's four rows. The gaps spread the threads over the banks.
+  __shared__ float4 cells[channels][4][stretch + stretch / 8 + 2];
+  auto slot = [](unsigned column) { return column + column / 8; };
+  const auto& source = arguments.source;
   const auto& across = arguments.across;
   const auto& target = arguments.target;
-  const int top = block_row(arguments) * rows, halves = target.height - top > 4 ? 2 : 1;
-  const int first_group = blockIdx.x * arguments.groups, last_group = min(first_group + arguments.groups - 1, (target.width - 1) / 4);
-  const int row = threadIdx.x % rows, group = first_group + threadIdx.x / rows;
-  const bool has_results = group <= last_group && top + row < target.height;
+  const int first_band = 4 * block_row(arguments), first_group = blockIdx.x * arguments.groups;
+  const int last_group = min(first_group + arguments.groups, across.count) - 1;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, band = threadIdx.x % 4, group = first_group + threadIdx.x / 4;
+  const bool has_results = group <= last_group && first_band + band < arguments.down.count;
+  // Wide pixels coalesce only one to a thread.
+  auto column = [&](int line) { return Arguments::narrow ? 4 * lane + line : lane + 32 * line; };
 
-  float4 results[4] = {};
-  for (int left = across.start(first_group), end = across.start(last_group) + across.length; left < end; left += stretch) {
-    const int columns = min(end - left, stretch);
-    for (int item = threadIdx.x; item < columns * halves; item += Arguments::threads) {
-      const int half = item >= columns, column = item - half * columns;
-      auto read = [&](int y) {
-        using Source = decltype(arguments.source);
-        return weighted<Source>(made_finite<Source>(arguments.source.load(left + column, y)));
-      };
-      float4 sums[4] = {};
-      arguments.down.add(top / 4 + half, 0, arguments.source.height, read, sums);
+  float4 results[4][channels] = {};
+  const int start = across.start(first_group) / 4 * 4, end = across.start(last_group) + across.length;
+  // Where one stretch is enough, the results need no registers during the sums down.
+  for (int left = start; Arguments::fits || left < end; left += stretch) {
+    if (left > start) __syncthreads();
+    if (first_band + warp < arguments.down.count && left + column(0) < end) {
+      auto read = [&](int y, float4 (&lines)[channels]) {
+        typename Source::Word words[4];
+        if constexpr (Arguments::narrow) source.load_words(left + column(0), y, words);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) cells[4 * half + i][column].set(sums[i]);
+        for (int line = 0; line < 4; ++line) {
+          if constexpr (!Arguments::narrow) words[line] = source.read(min(left + column(line), end - 1), y);
+          float4 pixel = weighted<Source>(made_finite<Source>(Source::unpack(words[line])));
+#pragma unroll
+          for (int c = 0; c < channels; ++c) channel(lines[c], line) = channel(pixel, c);
+        }
+      };
+      float4 sums[4][channels] = {};
+      arguments.down.add(first_band + warp, 0, source.height, read, sums);
+#pragma unroll
+      for (int i = 0; i < 4 * channels; ++i) {
+        auto in_row = [&](int row) { return channel(sums[row][i / 4], i % 4); };
+        cells[i / 4][warp][slot(column(i % 4))] = {in_row(0), in_row(1), in_row(2), in_row(3)};
+      }
     }
     __syncthreads();
-    if (has_results) across.add(group, left, left + stretch, [&](int x) { return cells[row][x - left].get(); }, results);
-    if (left + stretch < end) __syncthreads();
+    auto read = [&](int x, float4 (&lines)[channels]) {
+#pragma unroll
+      for (int c = 0; c < channels; ++c) lines[c] = cells[c][band][slot(x - left)];
+    };
+    if (has_results) across.add(group, left, left + stretch, read, results);
+    if (Arguments::fits) break;
   }
   if (!has_results) return;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) results[i] = from_weighted(target, results[i]);
-  target.store_run(4 * group, top + row, results);
+  for (int row = 0; row < 4; ++row) {
+    float4 run[4] = {};
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int c = 0; c < channels; ++c) channel(run[i], c) = channel(results[i][c], row);
+      run[i] = from_weighted(target, completed<channels>(run[i]));
+    }
+    if (const int y = 4 * (first_band + band) + row; y < target.height) target.store_run(4 * group, y, run);
+  }
 }
 
 KERNEL pick_nearest(const Arguments arguments) {

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from culens.filters.framework import Array, AveragingFilter, Traits
-from culens.filters.framework.arguments import Picture, Record, Surface
+from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.gpu import Gpu, kernel
@@ -16,9 +16,9 @@ from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
 from culens.model.placement import Placement
 
-_RESAMPLE = kernel(__file__, "resample", block=(256, 1))
+_RESAMPLE = kernel(__file__, "resample", block=(128, 1))
 _PICK = kernel(__file__, "pick_nearest", block=(32, 4), run=(4, 4))
-_GROUP, _ROWS = 4, 8  # as in resize.cu
+_GROUP, _ROWS = 4, 16  # as in resize.cu
 _COLUMNS = 64
 _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 # The ways to give a size, each with the values that leave it unused.
@@ -136,25 +136,31 @@ class Resize(AveragingFilter, GeometryFilter):
 
 
 def _resample(gpu: Gpu, source: Surface, target: Picture, support: int) -> None:
-    def windows(length: int, new_length: int) -> Record:
-        starts, weights = _windows(length, new_length, support, _GROUP)
+    def record(starts: Array, weights: Array) -> Record:
         tables = {"starts": gpu.table("int", starts), "weights": gpu.table("float4", weights)}
-        return Record("Windows", _RESAMPLE.file, length=weights.shape[1], **tables)
+        return Record("Windows", _RESAMPLE.file, length=len(weights), count=len(starts), **tables)
 
-    across, down = map(windows, source.size, target.size)
+    across, down = (
+        _windows(*sides, support, _GROUP) for sides in zip(source.size, target.size, strict=True)
+    )
     # As many as fit one stretch of the source, or else enough that their overlap costs little.
-    threads, apart = _RESAMPLE.block[0], _GROUP * source.width / target.width
-    fitting = int((threads - 1 - across.members["length"]) / apart) + 1
-    groups = min(max(fitting, 4), threads // _ROWS)
+    threads, starts = _RESAMPLE.block[0], across[0]
+    room = threads - (_GROUP - 1) - len(across[1])
+    following = np.searchsorted(starts, starts + room, "right")
+    counts = (following - np.arange(len(starts)))[following < len(starts)]
+    fitting = int(counts.min(initial=threads)) if room >= 0 else 0
+    groups = min(max(fitting, 4), threads // _GROUP)
     gpu.launch(
         _RESAMPLE,
         target.size,
         tile=(_GROUP * groups, _ROWS),
         source=source,
         target=target,
-        across=across,
-        down=down,
+        across=record(*across),
+        down=record(*down),
+        fits=constant(groups <= fitting),
         groups=groups,
+        narrow=constant(source.is_narrow),
     )
 
 
@@ -171,7 +177,7 @@ def _taps(length: int, new_length: int, support: int) -> tuple[Array, Array]:
 
 @functools.lru_cache(maxsize=16)
 def _windows(length: int, new_length: int, support: int, group: int) -> tuple[Array, Array]:
-    """Where each group of new positions starts to read, and its weights by place and position."""
+    """Where each group of new positions starts to read, and the weights by place and position."""
     sources, weights = _taps(length, new_length, support)
     rows, taps = np.nonzero(weights)
     groups, places = rows // group, sources[rows, taps]
@@ -180,10 +186,10 @@ def _windows(length: int, new_length: int, support: int, group: int) -> tuple[Ar
     starts = np.minimum.accumulate(np.minimum.reduceat(places, firsts)[::-1])[::-1]
     size = int((places - starts[groups]).max()) + 1
     starts = np.minimum(starts, length - size).astype(np.int32)
-    cells = (groups * size + places - starts[groups]) * group + rows % group
+    cells = (places - starts[groups]) * (len(starts) * group) + rows
     summed = np.bincount(cells, weights[rows, taps], len(starts) * size * group).astype(np.float32)
     starts.flags.writeable = summed.flags.writeable = False  # so they stay on the card
-    return starts, summed.reshape(-1, size, group)
+    return starts, summed.reshape(size, -1)
 
 
 def _rows_first(size: tuple[int, int], new_size: tuple[int, int]) -> bool:

@@ -6,10 +6,13 @@ from culens.filters.algorithms import histogram
 from culens.filters.framework import Array, Gpu, Surface, Traits, channels
 from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Record, constant
+from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import number
 from culens.model.samples import FLOAT32, to_unit
 
 _FIND = histogram.table_kernel(__file__, "find_percentiles")
+_EXTREMES = kernel(__file__, "find_extremes", run=(1, 16))
+_EXTREMES_OF_RUNS = kernel(__file__, "find_extremes", run=(4, 8))
 
 
 class AutoLevels(histogram.WholeImageFilter):
@@ -48,18 +51,34 @@ class AutoLevels(histogram.WholeImageFilter):
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         # For the low end and the high one: the key found so far, and the rank left within it.
-        ends = gpu.buffer("unsigned", 4)
-        is_float = constant(traits.depth == FLOAT32)
-        form = {"levels": constant(traits.levels), "colours": constant(traits.colours)}
-        # A float's 32 bits are found 16 at a time, so that any range of values is exact.
-        for low_half in (False, True) if traits.depth == FLOAT32 else (False,):
-            common = {"ends": ends, "low_half": constant(low_half)}
-            binner = Record("ValueBinner", self.cuda_file, is_float=is_float, **form, **common)
-            counts = histogram.count_bins(gpu, source, binner, traits.levels * (1 + low_half))
-            histogram.for_each_histogram(
-                gpu, _FIND, 2, traits, counts=counts, millionths=self._millionths, **common
+        is_float, is_whole = traits.depth == FLOAT32, not self._millionths
+        ends = gpu.buffer("unsigned", 4, zeroed=is_whole)
+        form: dict[str, Any] = {"ends": ends, "is_float": constant(is_float)}
+        levels = constant(traits.levels)
+        if is_whole:
+            extremes = _EXTREMES_OF_RUNS if source.is_narrow else _EXTREMES
+            gpu.launch(extremes, source.size, source=source, levels=levels, **form)
+        # A key is found byte by byte, so any range of values is exact and the bins are few.
+        for byte in range(0 if is_whole else traits.depth.itemsize):
+            first: dict[str, Any] = {"is_first": constant(not byte)}
+            shift, colours = (
+                constant(8 * (traits.depth.itemsize - 1 - byte)),
+                constant(traits.colours),
             )
-        return {"ends": ends, "is_float": is_float}
+            members = form | first | {"levels": levels, "shift": shift, "colours": colours}
+            binner = Record("ValueBinner", self.cuda_file, **members)
+            counts = histogram.count_bins(gpu, source, binner, 512 if byte else 256)
+            histogram.for_each_histogram(
+                gpu,
+                _FIND,
+                2,
+                traits,
+                counts=counts,
+                ends=ends,
+                millionths=self._millionths,
+                **first,
+            )
+        return form | {"is_inverted": constant(is_whole)}
 
     @property
     def _millionths(self) -> int:

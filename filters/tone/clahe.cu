@@ -5,16 +5,17 @@
 KERNEL tabulate_tile(const Arguments arguments) {
   constexpr int levels = Arguments::levels;
   unsigned* counts = arguments.counts + blockIdx.x * levels;
-  auto kept = [&](int bin) { return min(int(counts[bin]), arguments.limit); };
-  const auto sums = sums_over_bins<levels>(kept);
+  auto kept = [&](int, unsigned count) { return min(int(count), arguments.limit); };
+  const auto sums = sums_over_bins<levels>(counts, kept);
   const int excess = arguments.area - sums.total, remainder = excess % levels;
   const int distance = levels / max(remainder, 1);
   const float scale = float(levels - 1) / arguments.area;
   int sum = sums.before;
-  for_own_bins<levels>([&](int bin) {
-    sum += kept(bin);
-    const int shared_out = excess / levels * (bin + 1) + min(bin / distance + 1, remainder);
-    counts[bin] = rintf((sum + shared_out) * scale);
+  // `given` is bin / distance + 1, without dividing for each.
+  int given = (int(threadIdx.x) * (levels / 256) + distance - 1) / distance;
+  for_own_bins<levels, true>(counts, [&](int bin, unsigned& count) {
+    sum += kept(bin, count), given += bin == given * distance;
+    count = rintf((sum + excess / levels * (bin + 1) + min(given, remainder)) * scale);
   });
 }
 

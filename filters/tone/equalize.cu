@@ -4,18 +4,17 @@
 KERNEL tabulate_equalized(const Arguments arguments) {
   constexpr int levels = Arguments::levels;
   __shared__ unsigned darkest;
-  unsigned* counts = arguments.counts;
   if (threadIdx.x == 0) darkest = 0;
-  const auto sums = sums_over_bins<levels>([&](int bin) { return counts[bin]; });
-  unsigned sum = sums.before;
-  for_own_bins<levels>([&](int bin) {
-    if (sum == 0 && counts[bin]) darkest = counts[bin];
-    counts[bin] = sum += counts[bin];
-  });
+  unsigned first = 0;
+  const auto sums = sums_over_bins<levels>(arguments.counts, [&](int, unsigned count) { return first = first ? first : count, count; });
+  if (sums.before == 0 && first) darkest = first;
   __syncthreads();
-  const double scale = (levels - 1.0) / max(sums.total - darkest, 1u);
-  for_own_bins<levels>([&](int bin) {
-    counts[bin] = darkest == sums.total ? bin : rint((max(counts[bin], darkest) - darkest) * scale);
+  const unsigned least = darkest;
+  const double scale = (levels - 1.0) / max(sums.total - least, 1u);
+  unsigned sum = sums.before;
+  for_own_bins<levels, true>(arguments.counts, [&](int bin, unsigned& count) {
+    sum += count;
+    count = least == sums.total ? bin : rint((max(sum, least) - least) * scale);
   });
 }
 

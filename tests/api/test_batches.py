@@ -78,7 +78,9 @@ def test_a_batch_is_one_launch_a_kernel(emulated_device):
         before = emulated_device.counts["launches"]
         culens.apply(given, steps, layout="nhwc")
         launches.append(emulated_device.counts["launches"] - before)
+    culens.apply(batch_of("uint8", 3, "nhwc", 140, 5), steps, layout="nhwc")
     assert launches[0] == launches[1] > 0
+    assert emulated_device.counts["launches"] - before == 2 * launches[1]
     assert_as_on_host(emulated_device, batch_of("uint8", 3, "nhwc", 140, 3), steps)
 
 

@@ -8,11 +8,11 @@ each launch covers many pictures.
 import functools
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from culens.edit.masks import ArrayPart, FilePart, Mask
+from culens.edit.masks import ArrayPart, FilePart, Mask, Part
 from culens.edit.step import Stack
 from culens.engine.cuda.device import Device, Launch, Launcher
 from culens.engine.cuda.library import Variant, library_of
@@ -32,16 +32,21 @@ _CLEAR = kernel(__file__, "clear", block=(256, 1))
 _MOST_PICTURES, _MOST_BYTES = 65535, 2**29
 
 
-class Pictures(NamedTuple):
-    start: int  # the first one's address, less what the recording's lay past its stand-in
-    apart: int  # in bytes
+# Where a batch lies: what takes the place of its stand-in, and the bytes from picture to picture.
+Pictures = tuple[int, int]
 
 
 def is_plain(stack: Stack) -> bool:
     """Whether the steps read no other picture, and run no code of the user's."""
-    masks = (step.mask for step in stack if isinstance(step.mask, Mask))
-    has_pictures = any(isinstance(part, FilePart | ArrayPart) for m in masks for part in m.parts)
-    return not has_pictures and all(type(step.filter) in _plain() for step in stack)
+    for step in stack:
+        parts = step.mask.parts if isinstance(step.mask, Mask) else ()
+        if type(step.filter) not in _plain() or (parts and any(map(_is_picture, parts))):
+            return False
+    return True
+
+
+def _is_picture(part: Part) -> bool:
+    return isinstance(part, FilePart | ArrayPart)
 
 
 @functools.cache
@@ -69,7 +74,7 @@ class _Span:
 class Recording(Queue):
     """A queue that notes its launches, and where their arguments hold addresses."""
 
-    def __init__(self, device: Device, is_batch: bool) -> None:
+    def __init__(self, device: Device, is_batch: bool, has_flag: bool) -> None:
         self.device, self.library, self.loading_seconds = device, library_of(device), 0.0
         self.multiprocessors, self.is_paced = device.multiprocessors, False
         self._is_batch = is_batch
@@ -78,41 +83,44 @@ class Recording(Queue):
         self._table_bytes = np.zeros(0, np.uint8)
         self._pointers: list[int] = []  # in the arguments of the launch at hand
         self._launches: list[tuple[Variant, Pair, bytes, list[int]]] = []
-        self._launchers: list[Launcher] = []
         self._placed: tuple[object, list[Launch]] = None, []
         self._graph = device.new_graph()
+        # The address of a word that kernels set to say that the result is not valid.
+        self.flag = self.table("unsigned", np.zeros(1, np.uint32)).address if has_flag else 0
 
-    def run(self, queue: Queue, source: Pictures, target: Pictures, count: int) -> None:
-        """The work is only enqueued on return."""
-        if not self._launchers:
-            self.library.get_all(variants := [each[0] for each in self._launches])
-            self._launchers = [*map(self.library.get, variants)]
-        images, own = self._spans[0].byte_count, sum(each.byte_count for each in self._spans)
-        allowed = _MOST_BYTES // max(own, 1), int(MOST_OPERATIONS / max(self._operations, 1))
-        at_once = max(1, min(count, _MOST_PICTURES, *allowed))
+    def run(self, queue: Queue, source: Pictures, target: Pictures, count: int) -> bool:
+        """Says whether the flag stayed clear. The work is finished on return."""
+        own, most = self._limits
         queue.arena.start_step()
-        memory, tables = queue.arena.take(own * at_once), self._tables_in(queue)
+        at_once = min(count, most)
+        memory = queue.arena.take(own * at_once) if own else 0
+        tables = queue.table("char", self._table_bytes).address if len(self._table_bytes) else 0
         for first in range(0, count, at_once):
             if first and self.has_watchdog:
                 queue._wait()
-            places = [(start + first * apart, apart) for start, apart in (source, target)]
-            places += (memory, own), (memory + images, own), (tables, 0)
-            if (wanted := (places, min(at_once, count - first))) != self._placed[0]:
-                self._placed = wanted, [*self._place(*wanted)]
+            if (wanted := (source, target, memory, tables, first, count)) != self._placed[0]:
+                places = [(start + first * apart, apart) for start, apart in (source, target)]
+                places += (memory, own), (memory + self._spans[0].byte_count, own), (tables, 0)
+                self._placed = wanted, [*self._place(places, min(at_once, count - first))]
             self._graph(self._placed[1], queue.stream)
+        if not self.flag:
+            queue.stream.synchronize()
+        elif queue.read(tables, 1, np.uint32)[0]:
+            queue._clear(tables, 4)
+            return False
+        return True
 
-    def new_flag(self) -> int:
-        """The address of a word that kernels may set. Call it before any launch."""
-        return self.table("unsigned", np.zeros(1, np.uint32)).address
+    @functools.cached_property
+    def _limits(self) -> tuple[int, int]:
+        """A picture's working memory, and how many pictures may run at once."""
+        own = sum(each.byte_count for each in self._spans)
+        allowed = _MOST_BYTES // max(own, 1), int(MOST_OPERATIONS / max(self._operations, 1))
+        return own, max(1, min(_MOST_PICTURES, *allowed))
 
-    def is_flagged(self, queue: Queue) -> bool:
-        """It waits for the last run."""
-        if found := bool(queue.read(address := self._tables_in(queue), 1, np.uint32)[0]):
-            queue._clear(address, 4)
-        return found
-
-    def _tables_in(self, queue: Queue) -> int:
-        return queue.table("char", self._table_bytes).address if len(self._table_bytes) else 0
+    @functools.cached_property
+    def _launchers(self) -> list[Launcher]:
+        self.library.get_all(variants := [each[0] for each in self._launches])
+        return [*map(self.library.get, variants)]
 
     def _place(self, places: list[tuple[int, int]], count: int) -> Iterator[Launch]:
         for launcher, (variant, grid, given, pointers) in zip(
