@@ -1,12 +1,15 @@
 """The cores that one file gets while it is read or written."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
 import cv2
 
-from culens.filters.framework.strips import parallel_map
+from culens.filters.framework.strips import workers
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
@@ -24,8 +27,22 @@ def thread_count() -> int:
 
 
 def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
-    """The results in order, each as soon as it is there."""
-    return (parallel_map if thread_count() > 1 else map)(work, parts)
+    """The results in order. Filters use the same threads, and neither waits long for the other."""
+    ahead = 2 * thread_count() if thread_count() > 1 else 0
+    futures: dict[int, Future[Result]] = {}
+    try:
+        for number, part in enumerate(parts):
+            for later in range(number + 1, min(number + 1 + ahead, len(parts))):
+                if later not in futures:
+                    with suppress(
+                        RuntimeError
+                    ):  # a pool takes no work once the main thread has ended
+                        futures[later] = workers(os.getpid()).submit(work, parts[later])
+            # A part that no thread has begun is done here.
+            future = futures.pop(number, None)
+            yield work(part) if future is None or future.cancel() else future.result()
+    finally:
+        wait([future for future in futures.values() if not future.cancel()])
 
 
 def strips_of(pixels: Array, byte_count: int = STRIP_BYTES) -> list[slice]:

@@ -2,9 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -14,7 +13,6 @@ import numpy as np
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
-Result = TypeVar("Result")
 _STRIP_PIXELS = 65536
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
@@ -27,20 +25,12 @@ def stop_if_cancelled() -> None:
 
 
 @functools.cache
-def _workers(process: int) -> ThreadPoolExecutor:
+def workers(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits the pool without its threads."""
     # glibc keeps up to twice the largest block that it has seen freed (at most 32 MiB), and hands
     # the rest back. Without this, each strip's arrays are paged in anew, a quarter of the time.
     np.empty(31 * 2**20, np.uint8)
     return ThreadPoolExecutor(cv2.getNumberOfCPUs(), "culens-strip", _is_worker.set, (True,))
-
-
-def parallel_map(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
-    # A worker that waited for other workers could wait for ever.
-    if len(parts) > 1 and not _is_worker.get():
-        with suppress(RuntimeError):  # a pool takes no work once the main thread has ended
-            return _workers(os.getpid()).map(work, parts)
-    return map(work, parts)
 
 
 def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
@@ -60,8 +50,11 @@ def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
         finally:
             waiting.clear()
 
+    # A worker that waited for other workers could wait for ever.
+    if _is_worker.get() or threads < 2:
+        return take_parts(0)
     try:
-        [*parallel_map(take_parts, range(threads))]
+        [*workers(os.getpid()).map(take_parts, range(threads))]
     finally:
         waiting.clear()  # after Ctrl+C
 

@@ -1,7 +1,9 @@
 """Pictures that are large enough to be read and written in strips, on several threads."""
 
+import os
 import subprocess
 import sys
+import threading
 
 import cv2
 import imagecodecs
@@ -14,6 +16,7 @@ import tifffile
 import culens
 from culens.assets import SAMPLE
 from culens.files.codecs import png_pixels
+from culens.filters.framework.strips import workers
 from culens.model.errors import FileError
 
 PHOTOGRAPH = cv2.resize(cv2.imread(str(SAMPLE)), (1203, 1001), interpolation=cv2.INTER_AREA)
@@ -23,6 +26,7 @@ DEEP = cv2.blur(NOISY * np.uint16(257), (2, 2))
 
 @pytest.fixture(autouse=True)
 def _four_cores(monkeypatch):
+    workers(os.getpid())  # or the pool would keep that size
     monkeypatch.setattr(cv2, "getNumberOfCPUs", lambda: 4)
 
 
@@ -134,3 +138,11 @@ threading.Thread(target=lambda: (threading.main_thread().join(), work("late"))).
 """
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, timeout=60)
     assert said.split() == [b"first", b"child", b"late"]
+
+
+def test_a_file_does_not_wait_for_threads_that_a_filter_holds(tmp_path):
+    done = threading.Event()
+    busy = [workers(os.getpid()).submit(done.wait, 20) for _ in range(os.cpu_count() + 4)]
+    culens.write(tmp_path / "a.png", NOISY)
+    done.set()
+    assert all(each.result() for each in busy)
