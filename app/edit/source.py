@@ -45,6 +45,7 @@ _PARAMETERS = (
     TINT,
     SHARPENING,
     Parameter("bool", None, "", "baseline_exposure"),
+    Parameter("bool", None, "", "measure_fringes"),
     Parameter("lens", None, "", "lens"),
     Parameter("choice", None, "", "developer", choices=("libraw",)),
 )
@@ -55,9 +56,8 @@ class SourceSettings:
     """How a camera's raw file is developed. It may stand among the steps of any call.
 
     `raw="linear"` gives unclipped light in place of the finished picture. `temperature` and `tint`
-    are otherwise as shot. `sharpening` and a DNG's `baseline_exposure` are otherwise only in the
-    finished picture. `lens` is "none" or a name, in place of the lens that the file tells.
-    `developer="libraw"` is for older saved edits.
+    are otherwise as shot. `sharpening`, `baseline_exposure` and `measure_fringes` are otherwise
+    only in the finished picture. `lens` is a name or "none". `developer` is for older saved edits.
     """
 
     raw: Literal["linear"] | None = None
@@ -65,6 +65,7 @@ class SourceSettings:
     tint: float | None = None
     sharpening: float | None = None
     baseline_exposure: bool | None = None
+    measure_fringes: bool | None = None
     lens: str | None = None
     developer: Literal["libraw"] | None = None
 

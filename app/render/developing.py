@@ -17,7 +17,8 @@ from culens.engine.sinks import HostArray
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
-from culens.filters.geometry.lens_correction import AUTO, LensCorrection
+from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
+from culens.filters.raw.fringes import fringes_of
 from culens.filters.raw.samples import clipped_in, noise_of, reduced
 from culens.filters.raw.sensor_light import SensorLight
 from culens.filters.raw.sharpen import Sharpen
@@ -26,13 +27,16 @@ from culens.filters.tone.tone_map import ToneMap
 from culens.model.colour import SOURCE, SRGB
 from culens.model.errors import NotEnoughMemoryError
 from culens.model.image import Image
+from culens.model.lens import LensProfile
 from culens.model.placement import Size
 from culens.model.samples import UINT8, DType
 from culens.model.sensor import Sensor
 from culens.model.temperature import Light, as_shot, neutral_of
 
 # With these three, linear light becomes the finished picture.
-USUAL_SETTINGS = SourceSettings(raw="linear", sharpening=2, baseline_exposure=True)
+USUAL_SETTINGS = SourceSettings(
+    raw="linear", sharpening=2, baseline_exposure=True, measure_fringes=True
+)
 USUAL_EXPOSURE = Step(Exposure(stops=0.5))  # a camera puts middle grey 3 stops below its white
 USUAL_TONE_MAP = Step(ToneMap(operator="camera", contrast=1.4))
 
@@ -89,7 +93,14 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
     steps = [Step(SensorLight(sensor=sensor, neutral=neutral, kelvin=light.temperature, gain=gain))]
     samples = Image(sensor.samples, linear=True)
     traits = native.traits_of(samples, searches=False)._replace(missing="", shot=sensor.shot)
-    if not (lens := lens_correction_of(settings))._does_nothing(traits):
+    lens = lens_correction_of(settings)
+    if (
+        settings.measure_fringes
+        and lens.lens != NONE
+        and not _has_fringes(lens._usable_profile(traits))
+    ):
+        lens = lens.changed(**dict(zip(("red", "blue"), fringes_of(sensor), strict=True)))
+    if not lens._does_nothing(traits):
         steps.append(Step(lens))
     if settings.sharpening and is_whole:
         threshold = _NOISE_DEVIATIONS * noise_of(sensor).deviation * gain**0.5
@@ -98,6 +109,12 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
         encoding = Step(Convert(source=SRGB.linearised(), target=SRGB), space=SOURCE)
         steps += USUAL_EXPOSURE, USUAL_TONE_MAP, encoding
     return plan(tuple(steps), traits, samples)
+
+
+def _has_fringes(profile: LensProfile | None) -> bool:
+    """Whether it tells how red and blue differ from green."""
+    sizes = [sum(each.radial) for each in profile.distortions] if profile else []
+    return bool(sizes) and max(sizes) - min(sizes) > 1e-6
 
 
 def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import skimage.data
@@ -10,6 +11,7 @@ from scipy import ndimage
 import culens
 from culens.engine.cpu import CpuEngine
 from culens.filters.raw import sensor_light
+from culens.filters.raw.fringes import fringes_of
 from culens.model.sensor import Calibration, Sensor
 from culens.model.temperature import SRGB_TO_XYZ, as_shot
 from culens.render.developing import developed
@@ -114,6 +116,22 @@ def test_sharpening_steepens_an_edge_and_spares_noise_and_colour(engine):
     assert slopes[1] > 1.3 * slopes[0]
     assert sharp[:, :80].std() < 1.08 * soft[:, :80].std()
     assert np.allclose(sharp / sharp[..., 1:2], soft / soft[..., 1:2], atol=1e-5)
+
+
+def test_fringes_are_measured_and_removed():
+    grey = ndimage.gaussian_filter(np.random.default_rng(0).random((600, 800)), 2.5)
+    grey = 0.3 + 0.05 * (grey - 0.5) / grey.std()
+    zooms = (cv2.getRotationMatrix2D((399.5, 299.5), 0, scale) for scale in (1.002, 1, 0.9985))
+    light = np.dstack([cv2.warpAffine(grey, each, (800, 600), None, 2, 1) for each in zooms])
+    sensor = sensor_seeing(light)
+    assert fringes_of(sensor) == pytest.approx((0.2, -0.15), rel=0.15)
+    assert fringes_of(sensor_seeing(np.dstack([grey] * 3), electrons=2000)) == (0, 0)
+    plain, found, off = (
+        np.ptp(picture_of(CpuEngine(), sensor, **settings), axis=2).mean()
+        for settings in ({}, {"measure_fringes": True}, {"measure_fringes": True, "lens": "none"})
+    )
+    assert found < 0.4 * plain
+    assert off == plain
 
 
 def test_only_the_finished_picture_has_the_file_s_baseline_exposure(engine):
