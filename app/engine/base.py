@@ -56,7 +56,7 @@ class FullResult(ABC):
 
     def as_part_of(self, plan: Plan) -> Self:
         """Makes a tile's result answer `read` in the place of the whole."""
-        self._held = Region(*self.traits.whole[:2], *self.traits.size)
+        self._held = self.traits.extent
         self.plan, self.traits = plan, plan[-1].traits
         return self
 

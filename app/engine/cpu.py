@@ -203,7 +203,7 @@ def _run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
         return apart_on_cpu(_run_node, node, inputs, dtype)
     pixels, mask = inputs[0], inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
     if isinstance(operation, Apply):
-        given = node.inputs[0].traits
+        given = node.given
         if node.inputs[0].is_load and native.is_searched(image_of(node.inputs[0])):
             given = given._replace(is_searched=True)
         if operation.region:

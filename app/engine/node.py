@@ -13,7 +13,7 @@ from culens.filters.framework import missing
 from culens.filters.framework.analysis import Analysis
 from culens.filters.framework.area import AreaFilter
 from culens.filters.framework.filter import Filter, Needs
-from culens.filters.framework.geometry import placement_of
+from culens.filters.framework.geometry import GeometryFilter, placement_of
 from culens.filters.framework.inputs import Context
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointStep
@@ -103,6 +103,18 @@ class Node:
         return self.inputs[0] if isinstance(self.operation, Cut) else self
 
     @property
+    def given(self) -> Traits:
+        """What its filter is told."""
+        traits, operation = self.inputs[0].traits, self.operation
+        if (
+            self.traits.window
+            and isinstance(operation, Apply)
+            and isinstance(operation.filter, GeometryFilter)
+        ):
+            return traits.in_tile(traits.extent)._replace(made=self.traits.extent)
+        return traits
+
+    @property
     def source(self) -> "Node":
         node = self
         while node.inputs:
@@ -112,9 +124,8 @@ class Node:
     @property
     def can_run_in_region(self) -> bool:
         """Whether a small mask may spare it the rest of the picture."""
-        is_area = isinstance(self.operation, Apply) and isinstance(
-            self.operation.filter, AreaFilter
-        )
+        filter = self.operation.filter if isinstance(self.operation, Apply) else None
+        is_area = isinstance(filter, AreaFilter) and not isinstance(filter, GeometryFilter)
         return is_area and not self.traits.window and bool(self.input_region(Region(0, 0, 1, 1)))
 
     @property

@@ -23,7 +23,7 @@ from culens.engine.node import (
     key_of,
 )
 from culens.filters.framework.analysis import Analysis
-from culens.filters.framework.geometry import Move, MovingFilter, placement_of
+from culens.filters.framework.geometry import Move, MovingFilter, copies_pixels, placement_of
 from culens.filters.framework.parameters import Rows, table
 from culens.filters.framework.traits import Traits
 from culens.model.placement import Placement, Region
@@ -190,8 +190,8 @@ def _in_tile(node: Node, extent: Region, read: Region, cut: Cutter) -> Any:
     if isinstance(operation, Points):
         steps = (step._replace(traits=step.traits.in_tile(extent)) for step in operation.steps)
         return operation._replace(steps=tuple(steps))
-    if placement := _placement(node):
-        return _move(placement, extent, read)
+    if isinstance(operation, Apply) and copies_pixels(operation.filter, node.inputs[0].traits):
+        return _move(_placement(node) or Placement(), extent, read)
     return operation
 
 

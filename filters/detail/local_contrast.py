@@ -226,7 +226,7 @@ def _cells(traits: Traits) -> Region | None:
     """Where a tile lies in the kept level."""
     if not traits.window:
         return None
-    return Region(*(-(-each // _CELL) for each in (*traits.window[:2], *traits.size)))
+    return Region(*(-(-each // _CELL) for each in traits.extent))
 
 
 def _filled(luma: Array, is_known: Array, kept: _Coarse[Array], cells: Region | None) -> Array:

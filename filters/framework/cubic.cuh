@@ -32,9 +32,16 @@ DEVICE float4 cubic_sum(float2 from, const Cells& cell) {
   return sum;
 }
 
+// Pixels that lie at `left` and `top` in a picture of that size, and are all that is read of it.
+template <typename Pixels>
+struct PlacedSource {
+  Pixels pixels;
+  int left, top, width, height;
+};
+
 template <typename Source>
 DEVICE float4 sample_or_empty(const Source& source, int x, int y, bool empty_outside) {
-  const float4 pixel = sample_weighted(source, x, y);
+  const float4 pixel = sample_weighted(source.pixels, x - source.left, y - source.top);
   return empty_outside && (unsigned(x) >= unsigned(source.width) || unsigned(y) >= unsigned(source.height)) ? float4{} : pixel;
 }
 
@@ -54,9 +61,10 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
   static_assert(side == 32 && side == Arguments::block_height * Arguments::run_height);
   __shared__ Cell<Source::channels> cells[capacity];
   const auto& target = arguments.target;
+  const PlacedSource<Source> source = {arguments.source, arguments.left, arguments.top, arguments.width, arguments.height};
   const int2 corner = {int(blockIdx.x) * side, block_row(arguments) * side};
-  const float2 own = origin(min(corner.x + int(threadIdx.x % 2) * (side - 1), target.width - 1),
-                            min(corner.y + int(threadIdx.x / 2 % 2) * (side - 1), target.height - 1));
+  const float2 own = origin(arguments.target_left + min(corner.x + int(threadIdx.x % 2) * (side - 1), target.width - 1),
+                            arguments.target_top + min(corner.y + int(threadIdx.x / 2 % 2) * (side - 1), target.height - 1));
   float xs[4], ys[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) xs[i] = __shfl_sync(~0u, own.x, i), ys[i] = __shfl_sync(~0u, own.y, i);
@@ -74,17 +82,17 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
   if (own_row < rows) {
 #pragma unroll(QUICK_BUILD ? 1 : 4)
     for (int row = own_row; row < height; row += rows)
-      cells[row * pitch + column].set(sample_or_empty(arguments.source, left + column, top + row, empty_outside));
+      cells[row * pitch + column].set(sample_or_empty(source, left + column, top + row, empty_outside));
   }
   __syncthreads();
 
   auto read = [&](float2 from) {
     const int x = int(floorf(from.x)) - 1 - left, y = int(floorf(from.y)) - 1 - top;
-    if (unsigned(x) > unsigned(width - 4) || unsigned(y) > unsigned(height - 4)) return bicubic<Floored>(arguments.source, from, empty_outside);
+    if (unsigned(x) > unsigned(width - 4) || unsigned(y) > unsigned(height - 4)) return bicubic<Floored>(source, from, empty_outside);
     return cubic_sum<Floored>(from, [&](int column, int row) { return cells[(y + row) * pitch + x + column].get(); });
   };
   const auto [x, first_row] = thread_position(arguments);
 #pragma unroll 1
   for (int y = first_row; y < first_row + Arguments::run_height && inside(target, x, y); ++y)
-    store_weighted(target, x, y, pixel_at(x, y, read));
+    store_weighted(target, x, y, pixel_at(arguments.target_left + x, arguments.target_top + y, read));
 }

@@ -1,7 +1,8 @@
 """Filters that move pixels, unchanged or by resampling."""
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, Pair, kernel
 from culens.filters.framework.traits import Traits
-from culens.model.placement import Placement, Region, Warp, packed
+from culens.model.placement import Placement, Region, Size, Warp, packed
 from culens.model.samples import Array
 
 _MOVE = kernel(__file__, "move", run=(1, 4))
@@ -70,14 +71,38 @@ class GeometryFilter(Filter):
         return self._placement(traits).is_one_to_one
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
-        placement = self._placement(traits)
-        is_move = placement.is_one_to_one and self._copies_pixels(traits)
-        return Needs(placement.region_in_source(region)) if is_move else None
+        if self._copies_pixels(traits):
+            placement = self._placement(traits)
+            return Needs(placement.region_in_source(region)) if placement.is_one_to_one else None
+        # A stand-in for a missing value may come from any distance.
+        read = None if traits.missing else self._resampled_region(region, traits)
+        return read and Needs(read)
+
+    def _resampled_region(self, region: Region, traits: Traits) -> Region | None:
+        """What it reads for a region. In a tile it must then make `_made` of its result."""
+        return None
+
+    def _made(self, traits: Traits) -> Region:
+        return traits.made or Region(0, 0, *self.result_traits(traits).size)
+
+
+@functools.lru_cache(maxsize=64)
+def bicubic_input(placement: Placement, region: Region, size: Size) -> Region:
+    """What a region of a result reads of a source of that size, whose edge repeats."""
+    x, y, width, height = region
+    shares = np.linspace(0, 1, 17)
+    places = placement.in_source(x + width * shares, y + height * shares[:, None])
+    margin = 4 + (max(width, height) // 128 if placement.warps else 0)  # sides bulge between points
+    (left, right), (top, bottom) = (
+        np.clip([each.min() - margin, each.max() + margin], 0, side - 1).astype(int).tolist()
+        for each, side in zip(places, size, strict=True)
+    )
+    return Region(left, top, right + 1 - left, bottom + 1 - top)
 
 
 def placement_of(filter: Filter, traits: Traits) -> Placement | None:
     """Of the filter's result in its input, or None for one that moves nothing."""
-    return filter._placement(traits) if isinstance(filter, GeometryFilter) else None
+    return filter._placement(traits.untiled) if isinstance(filter, GeometryFilter) else None
 
 
 def copies_pixels(filter: Filter, traits: Traits) -> bool:
@@ -111,10 +136,28 @@ def warps_on_cuda(gpu: Gpu, warps: Sequence[Warp]) -> Record:
     return Record("Warps", _WARP.file.with_name("warp.cu"), numbers=numbers, count=len(warps))
 
 
+def tile_places(traits: Traits) -> dict[str, Any]:
+    """The arguments that tell for_warped_pixels where its source and its target lie."""
+    left, top, width, height = traits.whole
+    x, y, *_ = traits.made or (0, 0)
+    return dict(left=left, top=top, width=width, height=height, target_left=x, target_top=y)
+
+
 def warp_on_cuda(
-    gpu: Gpu, source: Surface, target: Picture, origin: Record, empty_outside: bool = False
+    gpu: Gpu,
+    source: Surface,
+    target: Picture,
+    traits: Traits,
+    origin: Record,
+    empty_outside: bool = False,
 ) -> None:
     """Bicubic, as OpenCV's. `origin` maps a result's position to the source's."""
     gpu.launch(
-        _WARP, target.size, source=source, target=target, origin=origin, empty_outside=empty_outside
+        _WARP,
+        target.size,
+        source=source,
+        target=target,
+        origin=origin,
+        empty_outside=empty_outside,
+        **tile_places(traits),
     )

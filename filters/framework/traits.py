@@ -33,6 +33,8 @@ class Traits(NamedTuple):
     # These very pixels are known to be finite. It is set for one step on the CPU.
     is_searched: bool = False
     shot: Shot | None = None
+    # Set for a filter that resamples a tile: the region of its whole result that it is to make.
+    made: Region | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -41,6 +43,20 @@ class Traits(NamedTuple):
     @property
     def whole(self) -> Window:
         return self.window or Window(0, 0, self.width, self.height)
+
+    @property
+    def untiled(self) -> "Traits":
+        """Of the whole picture."""
+        if not self.window:
+            return self
+        return self._replace(
+            width=self.window.width, height=self.window.height, window=None, made=None
+        )
+
+    @property
+    def extent(self) -> Region:
+        """Where these pixels lie in the whole picture."""
+        return Region(*self.whole[:2], *self.size)
 
     def in_tile(self, tile: Region) -> "Traits":
         """Of a region of the whole picture."""

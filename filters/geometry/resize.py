@@ -1,11 +1,11 @@
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from culens.filters.framework import Array, AveragingFilter, Traits
+from culens.filters.framework import Array, AveragingFilter, Needs, Traits
 from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.channels import finite, unweighted, weighted
 from culens.filters.framework.geometry import GeometryFilter
@@ -14,12 +14,13 @@ from culens.filters.framework.parameters import PIXELS, choice, integer, number
 from culens.filters.framework.strips import in_parallel, in_strips
 from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
-from culens.model.placement import Placement
+from culens.model.placement import Placement, Region, Size
 
 _RESAMPLE = kernel(__file__, "resample", block=(128, 1))
 _PICK = kernel(__file__, "pick_nearest", block=(32, 4), run=(4, 4))
 _GROUP, _ROWS = 4, 16  # as in resize.cu
 _COLUMNS = 64
+Windows = tuple[Array, Array]  # see `_windows`
 _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 # The ways to give a size, each with the values that leave it unused.
 _WAYS: tuple[dict[str, float], ...] = ({"width": 0, "height": 0}, {"long_edge": 0}, {"scale": 1})
@@ -72,6 +73,20 @@ class Resize(AveragingFilter, GeometryFilter):
     def _copies_pixels(self, traits: Traits) -> bool:
         return self.method == "nearest" or super()._copies_pixels(traits)
 
+    def _input_region(self, region: Region, traits: Traits) -> Needs | None:
+        needs = super()._input_region(region, traits)
+        return needs and needs._replace(grid=_GROUP)
+
+    def _resampled_region(self, region: Region, traits: Traits) -> Region | None:
+        """The windows of all the groups that it touches."""
+        if _is_sliver(traits.size, self.result_traits(traits).size):
+            return None
+        (left, right), (top, bottom) = (
+            (int(starts[0]), int(starts[-1]) + len(weights))
+            for starts, weights in self._windows_in(region, traits, traits.extent)
+        )
+        return Region(left, top, right - left, bottom - top)
+
     def _cpu_pixels(self, given: Traits, made: Traits) -> int:
         if given.emits_light:
             return super()._cpu_pixels(given, made)
@@ -90,8 +105,11 @@ class Resize(AveragingFilter, GeometryFilter):
 
     def _resized(self, pixels: Array, traits: Traits, as_floats: Callable[[Array], Array]) -> Array:
         """The source becomes floats a part at a time, so that shrinking needs little memory."""
-        width, height = self.result_traits(traits).size
-        across, down = self._weights(traits.width, width), self._weights(traits.height, height)
+        whole, made = traits.untiled, self._made(traits)
+        size, height = self.result_traits(whole).size, made.height
+        across, down = map(
+            self._weights, whole.size, size, traits.extent.slices[::-1], made.slices[::-1]
+        )
 
         def resampled(rows: Array, weights: Any) -> Array:
             flat = weights @ rows.reshape(len(rows), -1)
@@ -100,7 +118,7 @@ class Resize(AveragingFilter, GeometryFilter):
         def along_rows(rows: Array) -> Array:
             return resampled(rows.transpose(1, 0, 2), across).transpose(1, 0, 2)
 
-        if _rows_first(traits.size, (width, height)):
+        if _rows_first(whole.size, size):
             return resampled(in_strips(lambda rows: along_rows(as_floats(rows)), pixels), down)
         halfway = np.empty((height, *pixels.shape[1:]), np.float32)
 
@@ -111,13 +129,14 @@ class Resize(AveragingFilter, GeometryFilter):
         in_parallel(along_columns, range(0, traits.width, _COLUMNS))
         return in_strips(along_rows, halfway)
 
-    def _weights(self, length: int, new_length: int) -> Any:
+    def _weights(self, length: int, new_length: int, read: slice, made: slice) -> Any:
         from scipy.sparse import csr_array
 
         sources, weights = _taps(length, new_length, _SUPPORTS[self.method])
-        starts = np.arange(new_length + 1) * sources.shape[1]
-        entries = weights.ravel(), sources.ravel(), starts
-        return csr_array(entries, shape=(new_length, length))
+        sources = sources[made].clip(read.start, read.stop - 1) - read.start
+        starts = np.arange(len(sources) + 1) * sources.shape[1]
+        entries = weights[made].ravel(), sources.ravel(), starts
+        return csr_array(entries, shape=(len(sources), read.stop - read.start))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         if not (support := _SUPPORTS[self.method]):
@@ -127,22 +146,38 @@ class Resize(AveragingFilter, GeometryFilter):
             )
             gpu.launch(_PICK, target.size, source=source, target=target, columns=columns, rows=rows)
             return
-        # The kernel sums down first, which would make a sliver huge before it is narrowed.
-        if source.width * target.height > 4 * max(map(math.prod, (source.size, target.size))):
+
+        def windows(given: Picture, made: Picture) -> Iterator[Windows]:
+            return (_windows(*sides, support, _GROUP) for sides in zip(given.size, made.size, strict=True))
+
+        if traits.made:
+            _resample(gpu, source, target, *self._windows_in(traits.made, traits.untiled, traits.extent))
+            return
+        if _is_sliver(source.size, target.size):
             narrowed = gpu.scratch((target.width, source.height), source.channels)
-            _resample(gpu, source, narrowed, support)
+            _resample(gpu, source, narrowed, *windows(source, narrowed))
             source = narrowed
-        _resample(gpu, source, target, support)
+        _resample(gpu, source, target, *windows(source, target))
+
+    def _windows_in(self, made: Region, whole: Traits, read: Region) -> Iterator[Windows]:
+        """Across and down, those for a region of the result, counted from the corner of `read`."""
+        sizes = whole.size, self.result_traits(whole).size
+        for span, first, *sides in zip(made.slices[::-1], read[:2], *sizes, strict=True):
+            starts, weights = _windows(*sides, _SUPPORTS[self.method], _GROUP)
+            start, stop = span.start // _GROUP, -(-span.stop // _GROUP)
+            yield starts[start:stop] - first, weights[:, start * _GROUP : stop * _GROUP].copy()
 
 
-def _resample(gpu: Gpu, source: Surface, target: Picture, support: int) -> None:
+def _is_sliver(size: Size, new_size: Size) -> bool:
+    """The kernel sums down first, which would make a sliver huge before it is narrowed."""
+    return size[0] * new_size[1] > 4 * max(map(math.prod, (size, new_size)))
+
+
+def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down: Windows) -> None:
     def record(starts: Array, weights: Array) -> Record:
         tables = {"starts": gpu.table("int", starts), "weights": gpu.table("float4", weights)}
         return Record("Windows", _RESAMPLE.file, length=len(weights), count=len(starts), **tables)
 
-    across, down = (
-        _windows(*sides, support, _GROUP) for sides in zip(source.size, target.size, strict=True)
-    )
     # As many as fit one stretch of the source, or else enough that their overlap costs little.
     threads, starts = _RESAMPLE.block[0], across[0]
     room = threads - (_GROUP - 1) - len(across[1])
@@ -176,7 +211,7 @@ def _taps(length: int, new_length: int, support: int) -> tuple[Array, Array]:
 
 
 @functools.lru_cache(maxsize=16)
-def _windows(length: int, new_length: int, support: int, group: int) -> tuple[Array, Array]:
+def _windows(length: int, new_length: int, support: int, group: int) -> Windows:
     """Where each group of new positions starts to read, and the weights by place and position."""
     sources, weights = _taps(length, new_length, support)
     rows, taps = np.nonzero(weights)

@@ -5,9 +5,13 @@ import numpy as np
 
 from culens.filters.framework import Array, AveragingFilter, Gpu, Picture, Surface, Traits
 from culens.filters.framework.arguments import Record
-from culens.filters.framework.geometry import GeometryFilter, Move, warp_on_cuda
+from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.geometry import GeometryFilter, Move, bicubic_input, warp_on_cuda
 from culens.filters.framework.parameters import choice, number
-from culens.model.placement import Placement
+from culens.filters.framework.strips import in_parallel
+from culens.model.placement import Placement, Region, grid_of
+
+_CELL = 512, 256
 
 
 class Rotate(AveragingFilter, GeometryFilter):
@@ -43,17 +47,35 @@ class Rotate(AveragingFilter, GeometryFilter):
         return super().on_cpu(pixels, traits, rounded)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        size = self.result_traits(traits).size
+        """In the cells of a fixed grid, since OpenCV rounds positions by where it starts."""
+        whole, made = traits.untiled, self._made(traits)
+        matrix, placement = self._to_source(whole), self._placement(whole)
+        size = self.result_traits(whole).size
         border = cv2.BORDER_CONSTANT if self.fit == "expand" else cv2.BORDER_REPLICATE
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(values, self._to_source(traits), size, flags=flags, borderMode=border)
+        result = np.empty((made.height, made.width, values.shape[2]), values.dtype)
+
+        def fill(part: Region) -> None:
+            place = part._replace(x=made.x + part.x, y=made.y + part.y)
+            cell = place.aligned(*_CELL).within(size) or place
+            read, own = bicubic_input(placement, cell, whole.size), matrix.copy()
+            own[:, 2] += matrix[:, :2] @ cell[:2] - read[:2]
+            given = _repeating_edges(values, read.relative_to(traits.extent))
+            turned = cv2.warpAffine(given, own, cell[2:], flags=flags, borderMode=border)
+            result[part.slices] = with_channel_axis(turned)[place.relative_to(cell).slices]
+
+        in_parallel(fill, grid_of(made[2:], _CELL, made[:2]))
+        return result
+
+    def _resampled_region(self, region: Region, traits: Traits) -> Region:
+        return bicubic_input(self._placement(traits), region, traits.size)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         if move := self._move(traits):
             move.on_cuda(gpu, source, target)
             return
-        origin = Record("Affine", self.cuda_file, matrix=self._to_source(traits))
-        warp_on_cuda(gpu, source, target, origin, empty_outside=self.fit == "expand")
+        origin = Record("Affine", self.cuda_file, matrix=self._to_source(traits.untiled))
+        warp_on_cuda(gpu, source, target, traits, origin, empty_outside=self.fit == "expand")
 
     def _placement(self, traits: Traits) -> Placement:
         move = self._move(traits)
@@ -70,3 +92,11 @@ class Rotate(AveragingFilter, GeometryFilter):
             return None
         across, down, start = np.rint(self._to_source(traits)).astype(int).T.tolist()
         return Move(tuple(start), tuple(across), tuple(down))
+
+
+def _repeating_edges(values: Array, region: Region) -> Array:
+    """A cell may reach beyond a tile."""
+    if region.within((values.shape[1], len(values))) == region:
+        return values[region.slices]
+    rows, columns = (np.arange(each.start, each.stop) for each in region.slices)
+    return values.take(rows, 0, mode="clip").take(columns, 1, mode="clip")

@@ -49,7 +49,7 @@ class Swirl(AveragingFilter):
             reach=self._extent(traits),
             radians=math.radians(self.angle),
         )
-        warp_on_cuda(gpu, source, target, origin)
+        warp_on_cuda(gpu, source, target, traits, origin)
 
     def _extent(self, traits: Traits) -> float:
         return self.radius * min(traits.size) / 2

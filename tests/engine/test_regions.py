@@ -17,7 +17,7 @@ from tests.filters.grid import by_name, typical
 from tests.support.canvas import steps
 
 WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "lens_correction", "local_contrast"}
-WHOLE |= {"otsu", "perspective", "resize", "rotate", "swirl", "tone"}
+WHOLE |= {"otsu", "perspective", "swirl", "tone"}
 WHOLE |= {"overlay"}  # without a file, where it lays the picture on itself
 # Each of these takes another way than the typical setting, on one engine or both.
 FURTHER = {
@@ -32,7 +32,8 @@ FURTHER = {
     "morphology": ["radius=17"],
     "motion_blur": ["angle=33,length=18.5"],
     "pixelate": ["size=3"],
-    "rotate": ["degrees=90"],
+    "resize": ["scale=1.7,method=bicubic", "width=301,height=33"],
+    "rotate": ["degrees=90", "degrees=-131,fit=crop"],
     "unsharp_mask": ["sigma=5"],
 }
 # The usual ones are slow, or read all of a small picture.
@@ -49,6 +50,8 @@ WIDE = {
     "guided",
     "kuwahara",
     "lens_blur",
+    "resize",
+    "rotate",
     "motion_blur",
     "convolve",
 }

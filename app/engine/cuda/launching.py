@@ -48,7 +48,7 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     if node.traits.data_channel:
         apart_on_cuda(run_node, gpu, node, inputs, target)
         return
-    source, traits = inputs[0], node.inputs[0].traits
+    source, traits = inputs[0], node.given
     if mix := operation if isinstance(operation, Mix) else operation.mix:
         mask = inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
         target = mix.on_cuda(source, target, mask)
