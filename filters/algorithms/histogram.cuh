@@ -20,13 +20,19 @@ DEVICE Sums<Value> block_sums(Value own) {
   return {before[0], total};
 }
 
-// Each thread owns a stretch of neighbouring bins. `function(bin, count)` may change the count.
-template <int Levels, bool Changes = false, typename Function>
-DEVICE void for_own_bins(unsigned* counts, Function function) {
+// Each thread owns a stretch of neighbouring bins. `function(bin, count)` may change the count,
+// which then goes to `results`.
+template <int Levels, typename Function>
+DEVICE void for_own_bins(const unsigned* counts, Function function, unsigned* results = nullptr) {
   constexpr int own = Levels / 256;
-  if constexpr (own == 1) return function(int(threadIdx.x), counts[threadIdx.x]);
+  if constexpr (own == 1) {
+    unsigned count = counts[threadIdx.x];
+    function(int(threadIdx.x), count);
+    if (results) results[threadIdx.x] = count;
+    return;
+  }
   // Many at a time, since the threads' reads do not coalesce.
-  uint4* quads = reinterpret_cast<uint4*>(counts + threadIdx.x * own);
+  const uint4* quads = reinterpret_cast<const uint4*>(counts + threadIdx.x * own);
   for (int first = 0; first < own / 4; first += 8) {
     uint4 held[8];
 #pragma unroll
@@ -35,13 +41,13 @@ DEVICE void for_own_bins(unsigned* counts, Function function) {
     for (int i = 0; i < 8; ++i) {
       const int bin = threadIdx.x * own + 4 * (first + i);
       function(bin, held[i].x), function(bin + 1, held[i].y), function(bin + 2, held[i].z), function(bin + 3, held[i].w);
-      if (Changes) quads[first + i] = held[i];
+      if (results) reinterpret_cast<uint4*>(results + threadIdx.x * own)[first + i] = held[i];
     }
   }
 }
 
 template <int Levels, typename Function>
-DEVICE auto sums_over_bins(unsigned* counts, Function value_of) {
+DEVICE auto sums_over_bins(const unsigned* counts, Function value_of) {
   decltype(value_of(0, 0u)) own = 0;
   for_own_bins<Levels>(counts, [&](int bin, unsigned count) { own += value_of(bin, count); });
   return block_sums(own);

@@ -41,7 +41,7 @@ class WholeImageFilter(AreaFilter):
     _has_analysis = True
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
-        return Needs(region, analysis=self)
+        return Needs(region, analysis=())
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = channels.colour_of(pixels, traits)
@@ -64,8 +64,7 @@ class WholeImageFilter(AreaFilter):
         raise NotImplementedError
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        measured = analysed(lambda: self.measure(gpu, source, traits), gpu)
-        members = measured | {"overshoots": constant(traits.overshoots)}
+        members = self.measure(gpu, source, traits) | {"overshoots": constant(traits.overshoots)}
         map = Record(type(self).__name__, self.cuda_file, levels=constant(traits.levels), **members)
         target = keeping_no_data(target, source, traits)
         map_on_cuda(gpu, source, target, map, traits, self._is_per_channel(traits))
@@ -89,7 +88,16 @@ def for_each_histogram(
 def count_bins(
     gpu: Gpu, source: Surface, binner: Record, bins: int, tiles: int = 1, tile: Pair | None = None
 ) -> Buffer:
-    """One histogram for each of tiles × tiles regions, which may reach past the image."""
+    """One histogram for each of tiles × tiles regions, which may reach past the image.
+
+    They are the filter's analysis, so nothing may change them.
+    """
+    return analysed(lambda: _count(gpu, source, binner, bins, tiles, tile), gpu)
+
+
+def _count(
+    gpu: Gpu, source: Surface, binner: Record, bins: int, tiles: int, tile: Pair | None
+) -> Buffer:
     width, height = tile or source.size
     block_width, block_height = (a * b for a, b in zip(_COUNT.block, _COUNT.run, strict=True))
     lead = 3 if tiles > 1 and width % 4 else 0  # of a tile's first run

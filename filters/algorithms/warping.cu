@@ -1,10 +1,9 @@
 #include "framework/cubic.cuh"
 
 KERNEL resample_warped(const Arguments arguments) {
-  const auto& source = arguments.source;
   auto centred = [&](float2 place) -> float2 {
     auto bounded = [](float position, int length) { return fminf(fmaxf(position - 0.5f, -2.0f), length + 1.0f); };
-    return {bounded(place.x, source.width), bounded(place.y, source.height)};
+    return {bounded(place.x, arguments.width), bounded(place.y, arguments.height)};
   };
   auto origin = [&](int x, int y) { return centred(arguments.green(x + 0.5f, y + 0.5f)); };
   for_warped_pixels<3 * Arguments::has_fringes, Arguments::is_floored>(arguments, origin, false, [&](int x, int y, const auto& bicubic) {

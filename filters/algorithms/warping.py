@@ -1,5 +1,6 @@
 """Filters that resample a picture through a Warp, and keep its size."""
 
+import functools
 from collections.abc import Sequence
 
 import cv2
@@ -8,11 +9,17 @@ import numpy as np
 from culens.filters.framework import Array, AveragingFilter, Gpu, Picture, Surface, Traits
 from culens.filters.framework.arguments import constant
 from culens.filters.framework.channels import with_channel_axis
-from culens.filters.framework.geometry import WARP_SHAPE, GeometryFilter, warps_on_cuda
+from culens.filters.framework.geometry import (
+    WARP_SHAPE,
+    GeometryFilter,
+    bicubic_input,
+    tile_places,
+    warps_on_cuda,
+)
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import fill_rows
-from culens.model.placement import Placement, Size, Warp
+from culens.model.placement import Placement, Region, Size, Warp
 
 _RESAMPLE = kernel(__file__, "resample_warped", *WARP_SHAPE)
 _FLOORED, _CUBIC_AND_LINEAR = -1, (cv2.INTER_CUBIC, cv2.INTER_LINEAR)
@@ -38,14 +45,22 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         return False
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
-        return super().on_cpu(pixels, traits, rounded) if self._warps(traits)[1] else pixels
+        if self._warps(traits.untiled)[1]:
+            return super().on_cpu(pixels, traits, rounded)
+        return pixels[traits.made.relative_to(traits.extent).slices] if traits.made else pixels
+
+    def _resampled_region(self, region: Region, traits: Traits) -> Region:
+        placements = (Placement(warps=each) for each in set(self._warps(traits)))
+        reads = (bicubic_input(each, region, traits.size) for each in placements)
+        return functools.reduce(Region.union, reads)
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        red, green, blue = (Placement(warps=each) for each in self._warps(traits))
+        red, green, blue = (Placement(warps=each) for each in self._warps(traits.untiled))
         is_one = traits.colours == 1 or red == green == blue
         placements = [green] if is_one else [red, green, blue, green][: values.shape[2]]
         method = _FLOORED if self._is_floored(traits) else cv2.INTER_CUBIC
-        return remapped(values, placements, traits.size, method, np.float32)
+        made, corner = self._made(traits), traits.whole[:2]
+        return remapped(values, placements, made[2:], method, np.float32, (corner, made[:2]))
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self._resample_on_cuda(gpu, source, target, traits)
@@ -54,7 +69,7 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         self, gpu: Gpu, source: Surface, target: Picture, traits: Traits, weights: bool = False
     ) -> None:
         """A target that `weights` takes colour times alpha, which a mere copy does not give."""
-        warps = self._warps(traits)
+        warps = self._warps(traits.untiled)
         if not (warps[1] or weights):
             copy_on_cuda(gpu, source, target)
             return
@@ -69,6 +84,7 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
             blue=tables[warps[2]],
             has_fringes=constant(traits.colours == 3 and len(tables) > 1),
             is_floored=constant(self._is_floored(traits)),
+            **tile_places(traits),
         )
 
     def _placement(self, traits: Traits) -> Placement:
@@ -81,16 +97,20 @@ def remapped(
     size: Size,
     interpolation: int,
     precision: type = float,
+    corners: tuple[Size, Size] = ((0, 0), (0, 0)),
 ) -> Array:
-    """With one placement for all channels, or one for each."""
+    """With one placement for all channels, or one for each.
+
+    Tiles come with the `corners` of the values and of the result in their whole pictures.
+    """
     parts = np.split(values, len(placements), axis=2) if len(placements) > 1 else [values]
 
     def read(part: Array, places: tuple[Array, Array]) -> Array:
         window, maps = [], []
-        for place, side in zip(places, values.shape[1::-1], strict=True):
-            place = (place - 0.5).clip(-2, side + 1)
-            start = min(max(int(place.min()) - 1, 0), side - 1)
-            window.append(slice(start, max(int(place.max()) + 3, start + 1)))
+        for place, side, first in zip(places, values.shape[1::-1], corners[0], strict=True):
+            place = (place - 0.5).clip(first - 2, first + side + 1)
+            start = min(max(int(place.min()) - 1, first), first + side - 1)
+            window.append(slice(start - first, max(int(place.max()) + 3, start + 1) - first))
             maps.append((place - start).astype(np.float32, copy=False))
         part, edge = part[window[1], window[0]], cv2.BORDER_REPLICATE
         if interpolation != _FLOORED:
@@ -105,7 +125,8 @@ def remapped(
     def tile(top: int, bottom: int, left: int) -> Array:
         columns: Array = np.arange(left, min(left + REMAPPED_TILE[1], size[0]), dtype=precision)
         rows: Array = np.arange(top, bottom, dtype=precision)[:, None]
-        places = (each.in_source(columns + 0.5, rows + 0.5) for each in placements)
+        x, y = corners[1]
+        places = (each.in_source(columns + (x + 0.5), rows + (y + 0.5)) for each in placements)
         return with_channel_axis(cv2.merge([*map(read, parts, places)]))
 
     def strip(top: int, bottom: int) -> Array:

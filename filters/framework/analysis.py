@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 class Analysis:
-    """What a step has measured, once for each time that it ran its filter."""
+    """What a step has measured, in the order of its calls to `analysed`."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []
@@ -35,7 +35,7 @@ def analysing(analysis: Analysis, in_tile: bool) -> Iterator[None]:
 def analysed(measure: Callable[[], Value], gpu: Gpu | None = None) -> Value:
     """What `measure` gives on the whole picture. A tile gets that without the call.
 
-    A filter calls this once a run. All memory that `measure` takes from `gpu` is kept with it.
+    Each run must make the same calls. Memory that `measure` takes from `gpu` is kept too.
     """
     if (current := _current.get()) is None:
         return measure()

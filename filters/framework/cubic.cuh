@@ -54,6 +54,7 @@ __device__ __noinline__ float4 bicubic(const Source source, float2 from, bool em
 
 // Stores `pixel_at(x, y, bicubic)` for each of the thread's pixels, where `bicubic` reads the source
 // at a position. The block first loads what lies between its corners' origins, and `Slack` around it.
+// All positions count in the whole pictures, also in a tile.
 template <int Slack, bool Floored = false, typename Arguments, typename Origin, typename PixelAt>
 DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, bool empty_outside, PixelAt pixel_at) {
   using Source = decltype(arguments.source);

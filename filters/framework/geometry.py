@@ -138,9 +138,8 @@ def warps_on_cuda(gpu: Gpu, warps: Sequence[Warp]) -> Record:
 
 def tile_places(traits: Traits) -> dict[str, Any]:
     """The arguments that tell for_warped_pixels where its source and its target lie."""
-    left, top, width, height = traits.whole
     x, y, *_ = traits.made or (0, 0)
-    return dict(left=left, top=top, width=width, height=height, target_left=x, target_top=y)
+    return traits.whole._asdict() | {"target_left": x, "target_top": y}
 
 
 def warp_on_cuda(

@@ -143,26 +143,30 @@ class LensCorrection(WarpingFilter):
         warps = *self._warps(traits)[1], Warp(_frame(traits, profile))
         return _Shading(warps, profile.falloff)
 
+    def _copies_pixels(self, traits: Traits) -> bool:
+        return super()._copies_pixels(traits) and not self._shading(traits)
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         self._check(traits)
-        if not (shading := self._shading(traits)):
+        if not (shading := self._shading(traits.untiled)):
             return super().on_cpu(pixels, traits, rounded)
         moved = super().on_cpu(pixels, traits, False)
-        columns, curve = np.arange(traits.width, dtype=np.float32) + 0.5, traits.encoding
+        made, curve = self._made(traits), traits.encoding
+        columns = np.arange(made.width, dtype=np.float32) + (made.x + 0.5)
 
         def brightened(top: int, bottom: int) -> Array:
-            rows = np.arange(top, bottom, dtype=np.float32)[:, None] + 0.5
+            rows = np.arange(top, bottom, dtype=np.float32)[:, None] + (made.y + 0.5)
             x, y = Placement(warps=shading.warps).unwarped(columns, rows)
             light = np.maximum(series(shading.falloff, x * x + y * y), _LEAST_LIGHT)
             own = to_unit(moved[top:bottom])
             colour = curve.decode(own[..., : traits.colours]) * (light**-self.vignetting)[..., None]
             return channels.with_alpha_of(own, curve.encode(colour), traits)
 
-        return fill_rows(traits.height, strip_rows(traits.width), brightened)
+        return fill_rows(made.height, strip_rows(made.width), brightened)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self._check(traits)
-        if shading := self._shading(traits):
+        if shading := self._shading(traits.untiled):
             target = Adapter(
                 "Brightened",
                 self.cuda_file,
@@ -173,6 +177,7 @@ class LensCorrection(WarpingFilter):
                 warps=warps_on_cuda(gpu, shading.warps),
                 falloff=shading.falloff,
                 share=self.vignetting,
+                corner=self._made(traits)[:2],
             )
         self._resample_on_cuda(gpu, source, target, traits, bool(shading))
 

@@ -36,12 +36,12 @@ class Perspective(WarpingFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         """A warp without a bend takes a fraction of the general one's arithmetic."""
-        if not (warps := self._warps(traits)[1]):
+        if not (warps := self._warps(traits.untiled)[1]):
             super().on_cuda(gpu, source, target, traits)
             return
-        sides = {"width": source.width, "height": source.height}
+        sides = {"width": traits.whole.width, "height": traits.whole.height}
         origin = Record("Projective", self.cuda_file, matrix=warps[0].first, **sides)
-        warp_on_cuda(gpu, source, target, origin)
+        warp_on_cuda(gpu, source, target, traits, origin)
 
     def _warps(self, traits: Traits) -> tuple[Warps, ...]:
         if self.corners == _WHOLE:

@@ -13,10 +13,10 @@ KERNEL tabulate_tile(const Arguments arguments) {
   int sum = sums.before;
   // `given` is bin / distance + 1, without dividing for each.
   int given = (int(threadIdx.x) * (levels / 256) + distance - 1) / distance;
-  for_own_bins<levels, true>(counts, [&](int bin, unsigned& count) {
+  for_own_bins<levels>(counts, [&](int bin, unsigned& count) {
     sum += kept(bin, count), given += bin == given * distance;
     count = rintf((sum + excess / levels * (bin + 1) + min(given, remainder)) * scale);
-  });
+  }, arguments.tables + blockIdx.x * levels);
 }
 
 template <typename Members>

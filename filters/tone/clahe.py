@@ -1,3 +1,4 @@
+import math
 from typing import Any
 
 import cv2
@@ -28,29 +29,35 @@ class Clahe(histogram.WholeImageFilter):
     _missing = "nearest"  # a mark would count as black
 
     def _input_region(self, region: Region, traits: Traits) -> Needs | None:
-        """Many tables of 16 bits would be no small analysis."""
-        is_small = 4 * self.tiles**2 * traits.levels <= max(traits.width * traits.height, 2**20)
-        return super()._input_region(region, traits) if is_small else None
+        return Needs(region, analysis=self.tiles) if self._is_kept(traits) else None
+
+    def _is_kept(self, traits: Traits) -> bool:
+        """Many histograms of 16 bits would be no small analysis."""
+        return 4 * self.tiles**2 * traits.levels <= max(math.prod(traits.whole[2:]), 2**20)
 
     def mapped(self, colour: Array, visible: Array | None, traits: Traits) -> Array:
         levels = histogram.luma_levels(colour, traits)
         levels = levels if visible is None else np.where(visible, levels, 0)
-        tables = analysed_on_demand(lambda: self._tables(levels, traits))
+        counts = analysed_on_demand(lambda: self._counts(levels, traits))
         if traits.window:
-            return histogram.with_luma(colour, self._looked_up(levels, tables(), traits), traits)
+            tables = self._tables(counts(), traits)
+            return histogram.with_luma(colour, self._looked_up(levels, tables, traits), traits)
         equalizer = cv2.createCLAHE(self.clip_limit, (self.tiles, self.tiles))
         return histogram.with_luma(colour, equalizer.apply(levels), traits)
 
     def _is_per_channel(self, traits: Traits) -> bool:
         return False
 
-    def _tables(self, levels: Array, traits: Traits) -> Array:
-        """OpenCV's own, which it does not hand out. They are made as in clahe.cu."""
-        (width, height), limit = self._tile_and_limit(traits)
+    def _counts(self, levels: Array, traits: Traits) -> Array:
+        width, height = self._tile_and_limit(traits)[0]
         pads = (0, self.tiles * height - traits.height, 0, self.tiles * width - traits.width)
         padded: Array = cv2.copyMakeBorder(levels, *pads, cv2.BORDER_REFLECT_101)
         cells = (padded[cell.slices] for cell in grid_of(padded.shape[::-1], (width, height)))
-        counts = np.array([np.bincount(cell.ravel(), minlength=traits.levels) for cell in cells])
+        return np.array([np.bincount(cell.ravel(), minlength=traits.levels) for cell in cells])
+
+    def _tables(self, counts: Array, traits: Traits) -> Array:
+        """OpenCV's own, which it does not hand out. They are made as in clahe.cu."""
+        (width, height), limit = self._tile_and_limit(traits)
         sums, bins = np.minimum(counts, limit).cumsum(axis=1), np.arange(traits.levels)
         even, remainder = np.divmod(width * height - sums[:, -1:], traits.levels)
         distance = traits.levels // np.maximum(remainder, 1)
@@ -84,11 +91,23 @@ class Clahe(histogram.WholeImageFilter):
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         (width, height), limit = self._tile_and_limit(traits)
         counts = histogram.count_luma(gpu, source, traits, self.tiles, (width, height))
+        tables = (
+            gpu.buffer("unsigned", self.tiles**2 * traits.levels)
+            if self._is_kept(traits)
+            else counts
+        )
         histogram.for_each_histogram(
-            gpu, _TABULATE, self.tiles**2, traits, counts=counts, limit=limit, area=width * height
+            gpu,
+            _TABULATE,
+            self.tiles**2,
+            traits,
+            counts=counts,
+            tables=tables,
+            limit=limit,
+            area=width * height,
         )
         return {
-            "tables": counts,
+            "tables": tables,
             "tiles": self.tiles,
             "per_column": 1 / width,
             "per_row": 1 / height,

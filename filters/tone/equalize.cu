@@ -12,10 +12,10 @@ KERNEL tabulate_equalized(const Arguments arguments) {
   const unsigned least = darkest;
   const double scale = (levels - 1.0) / max(sums.total - least, 1u);
   unsigned sum = sums.before;
-  for_own_bins<levels, true>(arguments.counts, [&](int bin, unsigned& count) {
+  for_own_bins<levels>(arguments.counts, [&](int bin, unsigned& count) {
     sum += count;
     count = least == sums.total ? bin : rint((max(sum, least) - least) * scale);
-  });
+  }, arguments.table);
 }
 
 template <typename Members>

@@ -23,8 +23,9 @@ class Equalize(histogram.WholeImageFilter):
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         counts = histogram.count_luma(gpu, source, traits)
-        histogram.for_each_histogram(gpu, _TABULATE, 1, traits, counts=counts)
-        return {"table": counts}
+        table = gpu.buffer("unsigned", traits.levels)
+        histogram.for_each_histogram(gpu, _TABULATE, 1, traits, counts=counts, table=table)
+        return {"table": table}
 
 
 def _table(levels: Array) -> Array:

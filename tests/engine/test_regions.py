@@ -11,13 +11,15 @@ from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
 from culens.engine.tiles import first_untileable, tile_of
+from culens.model.image import Metadata
+from culens.model.lens import Distortion, LensProfile, Shot
 from culens.model.placement import Region
 from culens.render.step_inputs import StepInputs
 from tests.filters.grid import by_name, typical
 from tests.support.canvas import steps
 
-WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "lens_correction", "local_contrast"}
-WHOLE |= {"otsu", "perspective", "swirl", "tone"}
+WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "local_contrast"}
+WHOLE |= {"otsu", "swirl", "tone"}
 WHOLE |= {"overlay"}  # without a file, where it lays the picture on itself
 # Each of these takes another way than the typical setting, on one engine or both.
 FURTHER = {
@@ -40,6 +42,7 @@ FURTHER = {
 INSTEAD = {
     "deconvolve": "sigma=1,iterations=2",
     "heal": 'spots=[{"centre": [0.6, 0.05], "radius": 0.01, "from": [0.62, 0.06]}]',
+    "resize": "scale=0.31",
     "nl_means": "strength=0.5,patch_radius=2,search_radius=2",
 }
 # Wider than two blocks of running sums, or than a reach of 300.
@@ -51,6 +54,7 @@ WIDE = {
     "kuwahara",
     "lens_blur",
     "resize",
+    "lens_correction",
     "rotate",
     "motion_blur",
     "convolve",
@@ -132,3 +136,12 @@ def test_files_missing_values_and_conversions_need_nothing_more(engine, tmp_path
     stack = steps("median:radius=2", f"overlay:file={file},size=0.5", "unsharp_mask", "sepia")
     stack += (Step("invert", mask={"parts": [{"kind": "file", "file": str(file)}]}),)
     assert_same_bits(engine, pixels, stack, linear=True)
+
+
+@pytest.mark.parametrize("bends", [True, False])
+def test_a_lens_profile_keeps_its_place(engine, bends):
+    distortions = (Distortion((0.98, 0, 0.1)), *[Distortion((1, 0, 0.1))] * 2) * bends
+    shot = Shot(profile=LensProfile("own", distortions, falloff=(-0.5, 0, 0)))
+    stack = steps("crop:x=9", "sobel", "lens_correction:lens=auto")
+    pixels = picture(701, 301, np.float32, 3)
+    assert_same_bits(engine, pixels, stack, linear=True, _metadata=Metadata(shot=shot))

@@ -24,6 +24,7 @@ ANALYSED = [
     "clahe:tiles=2",
     "equalize",
     "auto_levels:clip=4",
+    "auto_levels:clip=0",
     "otsu",
 ]
 
@@ -117,7 +118,10 @@ def test_local_contrast_follows_its_own_sliders_in_a_region(zoomed):
     ("before", "after", "whole"),
     [
         (["tone:shadows=0.1"], ["tone:shadows=0.9"], []),
-        (["auto_levels:clip=1"], ["auto_levels:clip=9"], [0]),
+        (["auto_levels:clip=1"], ["auto_levels:clip=9"], []),
+        (["clahe"], ["clahe:clip_limit=9"], []),
+        (["clahe"], ["clahe:tiles=3"], [0]),
+        (["invert", "rotate:degrees=3"], ["invert:opacity=0.9", "rotate:degrees=4"], []),
         (["flip:enabled=no", "equalize"], ["flip", "equalize"], [0, 1]),
         (["canny"], ["canny"], []),
         (["invert", "canny"], ["invert:opacity=0.9", "canny"], [0, 1]),

@@ -161,7 +161,9 @@ def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Region)
     # To a pixel of the screen.
     texels = max(size) / max(area.width / view.stretch[0], area.height / view.stretch[1])
     level = level_for(texels)  # the shader's taps do the rest
-    texture = picture.level(level, graphics.shaders)
+    visible = view.visible(size) if picture.uploaded and not level else None
+    is_there = picture.uploaded and visible and picture.uploaded.covers(visible)
+    texture = picture.texture if is_there else picture.level(level, graphics.shaders)
     across, down = (
         side / (halved << level) for side, halved in zip(size, texture.size, strict=True)
     )

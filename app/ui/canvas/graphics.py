@@ -150,7 +150,8 @@ class PaneTexture:
 
     Zoomed out, CUDA halves the frame and only the level that is shown is uploaded. The frame itself
     waits in its buffer until a closer look needs it, so two buffers take turns.
-    Zoomed in, a frame may bring only a region, and the rest of the texture stays as it was.
+    Zoomed in, a drag's whole frame waits likewise, except for what is visible. A frame may also
+    bring only a region, and then the rest of the texture stays as it was.
     """
 
     def __init__(self) -> None:
@@ -158,6 +159,7 @@ class PaneTexture:
         self.texture: Texture | None = None
         self.has_alpha = False
         self.region: Region | None = None  # set where the last frame brought only that
+        self.uploaded: Region | None = None  # set where a whole frame waits, except for that
         self.has_rest = False  # around which the texture has the frame that was shown before
         self.preview: PaneTexture | None = None  # where that was shown before instead
         self.sink = Screen(0, (0, 0), on_device=False)  # the last that was lent
@@ -192,7 +194,7 @@ class PaneTexture:
         if self.buffer:
             self.buffer.take_back()
 
-    def upload(self, has_alpha: bool, tile: Tile | None) -> None:
+    def upload(self, has_alpha: bool, tile: Tile | None, visible: Region | None) -> None:
         """Shows the buffer, which has been filled and taken back."""
         assert self.buffer
         size, level = self.sink.size, self.sink.halvings
@@ -203,6 +205,7 @@ class PaneTexture:
         if not tile or has_alpha != self.has_alpha:
             self._changed = {}
         self.has_alpha, self.region = has_alpha, tile.place if tile else None
+        self.uploaded = None
         if tile:
             width, place = tile.plan[-1].traits.width, tile.place
             self._whole().fill(self.buffer, 4 * (tile.kept.y * width + tile.kept.x), place, width)
@@ -212,6 +215,11 @@ class PaneTexture:
             if level:
                 self._level_texture(level).fill(self.buffer, levels_of(size)[level].start)
                 self._changed[level] = None
+            elif visible and self.sink.on_device and not has_alpha:
+                self.texture.fill(
+                    self.buffer, 4 * (visible.y * size[0] + visible.x), visible, size[0]
+                )
+                self.uploaded = visible
             else:
                 self._whole()
         if self._spare and self._spare.byte_count != self.buffer.byte_count:
@@ -365,14 +373,16 @@ class Graphics:
                 each.delete_buffer()
             raise
 
-    def show(self, slot: int, pane: Pane, output: Output) -> None:
+    def show(self, slot: int, pane: Pane, output: Output, visible: Region | None) -> None:
         texture, before = self.textures[slot, pane.scale < 1], getattr(self, _NAMES[slot])
         if texture is not before:
             texture.has_rest, texture.preview = False, before
         if pane.painting:
             self.is_map = pane.painting.shows != "marks"
         has_alpha = not self.is_map if pane.painting else output.plan[-1].traits.alpha
-        texture.upload(has_alpha, output.tile)
+        is_full_size = pane.scale == 1 and texture.sink.size == output.plan[-1].traits.size
+        part = visible.within(texture.sink.size) if visible and is_full_size else None
+        texture.upload(has_alpha, output.tile, part)
         setattr(self, _NAMES[slot], texture)
 
     def drop(self, slot: int) -> bool:

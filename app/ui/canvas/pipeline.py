@@ -318,8 +318,9 @@ class Pipeline(QObject):
         for slot in {ORIGINAL, MASK, PAINTED} - drawn.keys() if frame is not self.image else ():
             if graphics.drop(slot):
                 self._schedule.forget(slot)
+        visible = self._visible if self._pause.isActive() else None
         for slot, index in drawn.items():
-            graphics.show(slot, result.request.panes[index], result.outputs[index])
+            graphics.show(slot, result.request.panes[index], result.outputs[index], visible)
             self.painted_ends = result.outputs[index].ends or self.painted_ends
         for probe, answer in result.answers.items():
             if isinstance(probe, ColourTables):

@@ -72,6 +72,20 @@ def test_a_drag_and_a_pan_upload_only_what_is_visible(routed, monkeypatch):
     assert np.array_equal(released(routed, image, stack), panned)
 
 
+def test_a_whole_frame_waits_on_the_card_until_a_pan_needs_it(
+    sharing_device, open_canvas, monkeypatch
+):
+    driver, image, places, fill = open_canvas("cuda"), noise(640, 400), [], Texture.fill
+    zoom_in(driver, image, steps("swirl"))
+    driver.show(image, steps("swirl:angle=10"))
+    monkeypatch.setattr(Texture, "fill", lambda *all: (places.append(all[3:4]), fill(*all)))
+    wanted = driver.export(image, stack := steps("swirl:angle=20"))[..., :3]
+    assert np.array_equal(dragged(driver, image, stack), wanted[168:232, 272:368])
+    assert places == [(Region(263, 159, 114, 82),)]
+    pan(driver, -200, 100)
+    assert np.array_equal(screen_of(driver.canvas), wanted[68:132, 472:568])
+
+
 @pytest.mark.parametrize(
     ("zoom", "channels", "look"),
     [
