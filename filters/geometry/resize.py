@@ -148,10 +148,15 @@ class Resize(AveragingFilter, GeometryFilter):
             return
 
         def windows(given: Picture, made: Picture) -> Iterator[Windows]:
-            return (_windows(*sides, support, _GROUP) for sides in zip(given.size, made.size, strict=True))
+            return (
+                _windows(*sides, support, _GROUP)
+                for sides in zip(given.size, made.size, strict=True)
+            )
 
         if traits.made:
-            _resample(gpu, source, target, *self._windows_in(traits.made, traits.untiled, traits.extent))
+            _resample(
+                gpu, source, target, *self._windows_in(traits.made, traits.untiled, traits.extent)
+            )
             return
         if _is_sliver(source.size, target.size):
             narrowed = gpu.scratch((target.width, source.height), source.channels)
