@@ -39,12 +39,12 @@ _OTHER_NAMES = (
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
 SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()}
 
-_RAW_START = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx"
+RAW_START = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx"
 # How files begin, by module, or by the function for a single picture. The first match counts.
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
-    "raw.decode_still": _RAW_START,
+    "raw.decode_still": RAW_START,
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "avif": rb"....ftyp(....){0,8}avi[fs]",
     "heif": rb"....ftyp(hei[cmsx]|hev[cmsx]|m[is]f1)",

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from PIL.ExifTags import Base
 
 from culens.files.codecs.decoding import mapped
-from culens.files.metadata import exif, jpeg_segments, png_chunks, xmp
+from culens.files.metadata import exif, jpeg_segments, png_chunks, raw_tags, xmp
 from culens.files.metadata.ifd import EXIF, Reader
 from culens.files.metadata.record import FileMetadata
-from culens.files.reading import read_frames
+from culens.files.reading import RAW_START, read_frames
 from culens.files.stamps import Stamp, stamp_of
 from culens.model.errors import FileError
 
@@ -59,6 +59,9 @@ def _tags(path: Path) -> tuple[bytes | None, bytes | None]:
         if data[:2] == b"\xff\xd8":
             segments = list(jpeg_segments.segments_of(data))
             return jpeg_segments.EXIF.first(segments), jpeg_segments.XMP.first(segments)
+        if re.match(RAW_START, data[:64], re.DOTALL):
+            fields = raw_tags.read_metadata(data, None)
+            return fields["exif"], fields["xmp"]
         if data[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             reader = Reader(data)
             packet = reader.directory(reader.first, _TIFF_XMP.__eq__).value(_TIFF_XMP)

@@ -76,6 +76,11 @@ def neutral_of(sensor: Sensor, light: Light | None) -> Triple:
     return red, green, blue
 
 
+def neutral_for_xy(sensor: Sensor, x: float, y: float) -> Triple:
+    """What the sensor makes of white under light of that chromaticity."""
+    return neutral_of(sensor, _light_of(np.array([x, y, 1 - x - y]) / y))
+
+
 def to_srgb(sensor: Sensor, kelvin: float) -> Array:
     """The matrix from the camera's balanced colours to linear sRGB. It keeps grey."""
 

@@ -9,11 +9,9 @@ import pytest
 from PIL.ExifTags import IFD, Base
 
 import culens
-from culens.files.codecs import raw
 from culens.files.codecs.boxes import packed
-from culens.files.metadata import exif
+from culens.files.metadata import exif, raw_tags
 from culens.files.metadata.record import FileMetadata
-from culens.model.errors import FileError
 from tests.files.pictures import exported, needs, save_dng, xmp_packet
 
 needs_rawpy = needs("rawpy")
@@ -40,13 +38,6 @@ def test_an_export_is_tagged_as_srgb_and_is_not_developed_again(tmp_path):
     assert result.getexif().get_ifd(IFD.Exif)[Base.ColorSpace] == 1
     assert result.getexif()[Base.Model] == "Box"
     assert (b"calm" in result.info["xmp"], b"crs" in result.info["xmp"]) == (True, False)
-
-
-@needs_rawpy
-def test_a_cut_file_gets_a_sentence(tmp_path):
-    (path := tmp_path / "a.cr3").write_bytes(packed(b"ftyp", b"crx \0\0\0\1crx isom") + b"\0\0\1")
-    with pytest.raises(FileError, match=r"a\.cr3: the file is damaged or cut off$"):
-        culens.read(path)
 
 
 def block(tags):
@@ -85,7 +76,7 @@ def test_each_makers_tags_are_found_and_libraw_fills_the_gaps(kind):
         other=SimpleNamespace(**shot, timestamp=None, artist=""),
         lens=SimpleNamespace(model="", min_focal=24, max_focal=70),
     )
-    metadata = FileMetadata(**raw.read_metadata(FILES[kind], developed))
+    metadata = FileMetadata(**raw_tags.read_metadata(FILES[kind], developed))
     facts = exif.camera_facts(culens.Image(np.zeros((1, 1)), _metadata=metadata))
     names = "Taken", "Camera", "Lens", "Exposure", "ISO"
     wanted = ["2004-03-02 10:20:30", "Box", "24–70 mm", "1/250 s", "200"]

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import os
 import re
 import struct
 from collections.abc import Iterator
@@ -57,7 +56,9 @@ class _Jpeg:
 
 def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
     # The header first, so that a file past the limit is never held in memory.
-    main = _Jpeg(file.read(min(os.fstat(file.fileno()).st_size, _MOST_HEADER_BYTES)))
+    size = file.seek(0, io.SEEK_END)  # a raw file's preview has no descriptor
+    file.seek(0)
+    main = _Jpeg(file.read(min(size, _MOST_HEADER_BYTES)))
     check_size(*main.size)
     main.data += file.read()
     views, unread, is_cut = _further_pictures(main)

@@ -105,7 +105,12 @@ def decode(
 def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
     first = tiff.pages.first
     sensor_kinds = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
-    pages = (first, *(first.pages or ()))
+    try:
+        pages = (first, *(first.pages or ()))
+    except tifffile.TiffFileError:  # it is cut off before its samples, and may have its preview
+        if first.is_dng or "Make" in first.tags:
+            return True
+        raise
     return first.is_dng or any(page.keyframe.photometric in sensor_kinds for page in pages)
 
 

@@ -1,5 +1,6 @@
 """From a raw file that LibRaw has opened to its `Sensor`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import rawpy
 
 from culens.files.channels import upright
 from culens.model.colour import Triple
+from culens.model.lens import LensProfile, Point
 from culens.model.placement import Region
 from culens.model.sensor import GREEN, Calibration, Sensor
 from culens.model.temperature import D65_KELVIN, SRGB_TO_XYZ
@@ -16,7 +18,9 @@ ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}  # LibRaw's flip
 _LEAST_SATURATION = 0.75  # of the stated white
 
 
-def unpack(opened: rawpy.RawPy, is_dng: bool) -> Sensor:
+def unpack(
+    opened: rawpy.RawPy, is_dng: bool, described: Callable[[Sensor], Sensor] = lambda it: it
+) -> Sensor:
     orientation = ORIENTATIONS.get(opened.sizes.flip, 1)
     opened.unpack()
     sensor = _as_recorded(opened) or _demosaiced(opened)
@@ -24,16 +28,20 @@ def unpack(opened: rawpy.RawPy, is_dng: bool) -> Sensor:
     left, top = sizes.crop_left_margin - sizes.left_margin, sizes.crop_top_margin - sizes.top_margin
     crop = Region(left, top, sizes.crop_width, sizes.crop_height)
     fits = sensor.size == (sizes.width, sizes.height) and crop.within(sensor.size) == crop
-    sensor = framed(sensor, crop if fits else whole, orientation)
+    sensor = framed(described(sensor), crop if fits else whole, orientation)
     return sensor if is_dng else _with_real_saturation(sensor, opened)
 
 
 def framed(sensor: Sensor, crop: Region, orientation: int) -> Sensor:
-    """Cropped and upright, in memory of its own."""
+    """Cropped and upright, in memory of its own. Its shading and profile are those of the crop."""
     samples = upright(sensor.samples[crop.slices], orientation)
     samples = samples.reshape(*samples.shape[:2], *sensor.samples.shape[2:])
     if not samples.flags.c_contiguous or np.may_share_memory(samples, sensor.samples):
         samples = samples.copy()
+    if sensor.shading is not None:
+        sensor = replace(sensor, shading=np.ascontiguousarray(upright(sensor.shading, orientation)))
+    if profile := sensor.shot.profile:
+        sensor = replace(sensor, shot=sensor.shot._replace(profile=_turned(profile, orientation)))
     if not sensor.pattern:
         return replace(sensor, samples=samples)
     # A small mosaic with the same corners shows where each place of the pattern goes.
@@ -45,6 +53,19 @@ def framed(sensor: Sensor, crop: Region, orientation: int) -> Sensor:
         for name in ("pattern", "black", "white")
     }
     return replace(sensor, samples=samples, **moved)
+
+
+def _turned(profile: LensProfile, orientation: int) -> LensProfile:
+    def turned(vector: Point) -> Point:
+        x, y = vector[::-1] if orientation >= 5 else vector
+        return -x if orientation in (2, 3, 6, 7) else x, -y if orientation in (3, 4, 7, 8) else y
+
+    distortions = (it._replace(tangential=turned(it.tangential)) for it in profile.distortions)
+    return profile._replace(distortions=tuple(distortions), centre=turned(profile.centre))
+
+
+def is_bayer(pattern: tuple[int, ...]) -> bool:
+    return sorted(pattern) == [0, 1, 1, 2] and pattern[0] + pattern[3] == 2
 
 
 def _as_recorded(opened: rawpy.RawPy) -> Sensor | None:
@@ -63,7 +84,7 @@ def _as_recorded(opened: rawpy.RawPy) -> Sensor | None:
         rows, columns = sizes.top_margin + np.arange(2), sizes.left_margin + np.arange(2)
         channels = [opened.raw_color(row, column) for row in rows for column in columns]
         pattern = tuple(GREEN if each == 3 else each for each in channels)
-        if sorted(pattern) != [0, 1, 1, 2] or pattern[0] + pattern[3] != 2:
+        if not is_bayer(pattern):
             return None
     return Sensor(
         samples,

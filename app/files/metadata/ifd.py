@@ -76,6 +76,13 @@ class Directory:
         first, *rest = struct.unpack_from(self.order + _CODES[entry.kind], entry.value)
         return float(first) if not rest else first / rest[0] if rest[0] else 0.0
 
+    def numbers(self, tag: int) -> list[float]:
+        """Of a tag that holds no fractions."""
+        entry = self.entries.get(tag, Entry(BYTE, b""))
+        return [
+            each[0] for each in struct.iter_unpack(self.order + _CODES[entry.kind], entry.value)
+        ]
+
     def put(self, tag: int, kind: int, *numbers: float) -> None:
         if kind == RATIONAL:
             ratios = (

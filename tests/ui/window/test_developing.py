@@ -56,9 +56,9 @@ def card_of(user, kind):
 
 
 def test_a_raw_file_shows_its_preview_and_then_opens_developed(start, raw, monkeypatch):
-    may_go_on, develop = threading.Event(), raw_decoder.unpack
+    may_go_on, develop = threading.Event(), raw_decoder.dng_in
     monkeypatch.setattr(
-        raw_decoder, "unpack", lambda *given: may_go_on.wait(60) and develop(*given)
+        raw_decoder, "dng_in", lambda *given: may_go_on.wait(60) and develop(*given)
     )
     user = start()
     user.session.browser.open([raw])

@@ -1,10 +1,13 @@
 """A picture's lens is found, named and changed."""
 
+import numpy as np
 import pytest
 import skimage.data
 from PySide6.QtCore import QPoint
 
 from tests.support.lenses import with_lens
+from tests.support.raw_files import backlit, write_dng
+from tests.support.window import wait
 
 pytest.importorskip("lensfunpy")
 
@@ -36,3 +39,23 @@ def test_one_click_corrects_a_jpeg_and_its_card_offers_other_lenses(start, tmp_p
     user.click(chooser.box, QPoint(8, 8))
     user.click(user.window.stack.buttons["Lens"])
     assert [step.filter.lens for step in user.editor.stack] == [name]
+
+
+def test_a_raw_files_card_names_its_lens_and_a_cut_one_keeps_its_preview(start, tmp_path):
+    pytest.importorskip("rawpy")
+    path = write_dng(tmp_path / "a.dng", backlit(skimage.data.coffee(), 1), preview="jpeg")
+    user = start(path, size=(1200, 900))
+    plain, chooser = user.pixels(), user.window.stack.column.raw_card.lens
+    assert chooser.found.text() == "The picture names no known lens."
+    choose(user, chooser, "canon 50mm 1.4 usm")
+    assert user.editor.edit.source.lens == "Canon EF 50mm f/1.4 USM"
+    assert chooser.found.text().startswith("Canon EF 50mm f/1.4 USM\nCorrects distortion")
+    assert not np.array_equal(user.pixels(), plain)
+    user.screenshot("raw-lens")
+    user.click(chooser.box, QPoint(8, 8))
+    assert np.array_equal(user.pixels(), plain)
+    (cut := tmp_path / "b.dng").write_bytes(path.read_bytes()[:-5000])
+    user.session.browser.open([cut])
+    wait(lambda: "b.dng: the file is cut off" in user.banner)
+    assert (user.document.path, user.pixels().shape[:2]) == (cut, (200, 300))
+    user.screenshot("cut-raw")
