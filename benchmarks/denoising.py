@@ -1,4 +1,4 @@
-"""How much of Gaussian noise `denoise` and its peers remove from photographs, as PSNR in dB."""
+"""How much noise `denoise` and its peers remove from photographs, as PSNR in dB."""
 
 import itertools
 import statistics
@@ -15,6 +15,7 @@ from benchmarks import common
 from culens.model.samples import Array
 
 _PHOTOGRAPHS = "astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry"
+_NOISES = {"10": 10, "25": 25, "10, in a mosaic": 10}  # σ, in levels
 _SHARES = 0.6, 0.8, 1, 1.2, 1.4  # of σ, as a strength
 
 
@@ -52,19 +53,29 @@ def settings(noisy: Array, sigma: float) -> dict[str, Iterator[Callable[[], Arra
     }
 
 
+def with_noise(clean: Array, noise: str, random: np.random.Generator) -> Array:
+    """Gaussian. In a mosaic it is demosaiced, which makes it coarse."""
+    levels = _NOISES[noise]
+    if "mosaic" not in noise:
+        return cv2.add(clean, random.normal(0, levels, clean.shape), dtype=cv2.CV_8U)
+    mosaic = np.rint(32768 + 64 * random.normal(0, levels, clean.shape[:2])).astype(np.uint16)
+    spread = (cv2.cvtColor(mosaic, cv2.COLOR_BayerRGGB2RGB) - 32768.0) / 64
+    return cv2.add(clean, spread, dtype=cv2.CV_8U)
+
+
 def main() -> None:
     options, random, rows = common.parser_for(__doc__).parse_args(), np.random.default_rng(0), []
-    for levels, name in itertools.product((10, 25), _PHOTOGRAPHS):
+    for noise, name in itertools.product(_NOISES, _PHOTOGRAPHS):
         clean = getattr(skimage.data, name)()
-        noisy = cv2.add(clean, random.normal(0, levels, clean.shape), dtype=cv2.CV_8U)
-        row: common.Row = {"photograph": name, "σ": levels}
-        for method, calls in settings(noisy, levels / 255).items():
+        noisy = with_noise(clean, noise, random)
+        row: common.Row = {"photograph": name, "σ": noise}
+        for method, calls in settings(noisy, _NOISES[noise] / 255).items():
             row[method] = max(cv2.PSNR(clean.astype(float), call().astype(float)) for call in calls)
         rows.append(row)
-    for levels in 10, 25:
-        own = [row for row in rows if row["σ"] == levels]
+    for noise in _NOISES:
+        own = [row for row in rows if row["σ"] == noise]
         means = {key: statistics.mean(row[key] for row in own) for key in list(own[0])[2:]}
-        rows.append({"photograph": "mean", "σ": levels} | means)
+        rows.append({"photograph": "mean", "σ": noise} | means)
     common.print_table(
         [{key: f"{v:.2f}" if isinstance(v, float) else v for key, v in row.items()} for row in rows]
     )

@@ -31,10 +31,8 @@ KERNEL shrink_patches(const Arguments arguments) {
       });
       analyse_patch(patch);
     };
-    auto scale_of = [&](int row) {
-      return 1.0f / (arguments.sigmas[row * colours + c] * __ldg(arguments.scales + c) * (Arguments::is_second ? 0.85f : 2.85f));
-    };
-    const float low_scale = scale_of(arguments.low_row), scale = scale_of(arguments.row);
+    constexpr float strictness = Arguments::is_second ? 0.85f : 2.85f;
+    const float low_scale = 1.0f / (arguments.sigmas(c, true) * strictness), scale = 1.0f / (arguments.sigmas(c, false) * strictness);
     float patch[64], guide[64], kept = 1.0f;
     for (int i = thread; i < side * side; i += threads) flat(sums)[i] = 0.0f;
     spectrum(noisy[c], patch);

@@ -8,7 +8,7 @@ errors do not follow the same coefficients' noise, which is worth a quarter of a
 import cv2
 import numpy as np
 
-from culens.filters.framework.arguments import Buffer, Picture, constant
+from culens.filters.framework.arguments import Picture, Record, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows
 from culens.model.samples import Array
@@ -29,15 +29,10 @@ def denoised_on_cpu(plane: Array, of_low: float, of_others: float) -> Array:
 
 
 def denoise_on_cuda(
-    gpu: Gpu,
-    source: Picture,
-    target: Picture,
-    sigmas: Buffer,
-    rows: tuple[int, int],
-    scales: tuple[float, ...],
+    gpu: Gpu, source: Picture, target: Picture, sigmas: Record, colours: int
 ) -> None:
-    """Those `rows` of `sigmas` have the two σ of each channel, and `scales` a factor of both."""
-    pilot = gpu.scratch(source.size, len(scales))
+    """In the kernel, `sigmas(channel, is_low)` gives a σ."""
+    pilot = gpu.scratch(source.size, colours)
     for is_second, guide, result in (False, source, pilot), (True, pilot, target):
         gpu.launch(
             _SHRINK,
@@ -48,11 +43,8 @@ def denoise_on_cuda(
             pilot=guide,
             target=result,
             is_second=constant(is_second),
-            colours=constant(len(scales)),
+            colours=constant(colours),
             sigmas=sigmas,
-            low_row=rows[0],
-            row=rows[1],
-            scales=gpu.table("float", np.array(scales, np.float32)),
         )
 
 

@@ -32,6 +32,15 @@ struct Restored : Finisher<Members, Restored<Members>> {
   }
 };
 
+template <typename Members>
+struct Sigmas : Members {
+  DEVICE float operator()(int c, bool is_low) const {
+    const float own = this->measured[(is_low ? this->low_row : this->row) * Members::colours + c];
+    const float added = c ? this->measured[0] * this->blotches : 0.0f;
+    return sqrtf(fmaf(own, own, added * added)) * this->share;
+  }
+};
+
 KERNEL halve_scale(const Arguments arguments) {
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;

@@ -1,3 +1,4 @@
+import math
 from typing import Any, Self
 
 import cv2
@@ -6,7 +7,7 @@ import numpy as np
 from culens.filters.algorithms import dct, noise
 from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
 from culens.filters.framework.analysis import analysed
-from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.parameters import number
 from culens.filters.framework.strips import in_strips
@@ -79,7 +80,8 @@ class Denoise(CompositeFilter):
 
     def _cleaned(self, pyramid: list[Array], sigmas: Array, index: int, scale: int) -> Array:
         """A coarser scale knows the low frequencies better, so they are taken from there."""
-        own = sigmas[_rows_for(scale), index] * self._factors(scale)[index]
+        added = sigmas[0, 0] * self._blotches(scale) if index else 0
+        own = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
         fine = dct.denoised_on_cpu(pyramid[scale], *own)
         if scale < _SCALES - 1:
             lacking = self._cleaned(pyramid, sigmas, index, scale + 1) - _halved(fine)
@@ -105,9 +107,19 @@ class Denoise(CompositeFilter):
             sigmas = analysed(lambda: noise.on_cuda(gpu, pyramid, colours), gpu)
 
         def clean(result: Picture, scale: int) -> None:
-            given, rows = pyramid[scale], _rows_for(scale)
+            given, (low_row, row) = pyramid[scale], _rows_for(scale)
             fine = gpu.scratch(given.size, colours) if scale < _SCALES - 1 else result
-            dct.denoise_on_cuda(gpu, given, fine, sigmas, rows, self._factors(scale)[:colours])
+            own = Record(
+                "Sigmas",
+                file,
+                measured=sigmas,
+                colours=constant(colours),
+                low_row=low_row,
+                row=row,
+                blotches=self._blotches(scale),
+                share=0.5**scale,
+            )
+            dct.denoise_on_cuda(gpu, given, fine, own, colours)
             if fine is not result:
                 clean(coarse := gpu.scratch(pyramid[scale + 1].size, colours), scale + 1)
                 parts: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
@@ -121,10 +133,9 @@ class Denoise(CompositeFilter):
     def _given_sigmas(self, traits: Traits) -> Array:
         return np.full((noise.SCALES, traits.colours), max(self.strength, _LEAST_STRENGTH))
 
-    def _factors(self, scale: int) -> tuple[float, float, float]:
-        """Of σ. Halving the picture halves white noise, but hardly a sensor's blotches."""
-        colour = 0.5**scale * 2 ** (self.color * (scale + 1))
-        return 0.5**scale, colour, colour
+    def _blotches(self, scale: int) -> float:
+        """The noise that `color` adds to that of the colours, as a share of the white noise."""
+        return math.sqrt(4 ** (self.color * (scale + 1)) - 1)
 
     def _takes_roots(self, traits: Traits) -> bool:
         return traits.encoding.is_linear and not self.strength

@@ -145,6 +145,9 @@ def denoise(values, alpha, filter):
     found = np.full((6, 3), filter.strength) if filter.strength else _noise_at_scales(planes)
     sigmas = np.dstack([found[1:].T, found[:-1].T]) / 2.0 ** np.arange(5)[:, None]
     changes = [(_at_scales(planes[0], sigmas[0]) - planes[0]) * (1 - filter.detail)]
-    sigmas = sigmas * 2 ** (filter.color * np.arange(1, 6)[:, None])
+    scales = np.arange(5)[:, None]
+    sigmas = np.sqrt(
+        sigmas**2 + found[0, 0] ** 2 * (4 ** (filter.color * (scales + 1)) - 1) / 4**scales
+    )
     changes += [_at_scales(planes[at], sigmas[at]) - planes[at] for at in range(1, len(planes))]
     return values + fft.idct(np.dstack(changes), norm="ortho")
