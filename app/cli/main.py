@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 from culens.engine.cuda.starting import start_in_background
 from culens.model.errors import CulensError, UsageError
@@ -47,9 +48,23 @@ def _run(words: list[str], is_completing: bool) -> None:
         describe(names[1], as_json=bool(options))
         sys.exit(0)
     else:
+        if words[:1] == ["apply"] and "--skip-existing" not in words:
+            _read_lone_input(words)
         with _loading():
             from culens.cli.commands import commands
         commands(words, "culens", windows_expand_args=False)
+
+
+def _read_lone_input(words: list[str]) -> None:
+    """It decodes while the rest is imported. A wrong guess costs only time."""
+    from culens.files.reading import SUFFIXES
+    from culens.render.reading import read_ahead
+
+    outputs = "-o", "--output"
+    paths = [Path(word) for before, word in pairwise(words) if before not in outputs]
+    pictures = [path for path in paths if path.suffix.lower() in SUFFIXES and os.path.isfile(path)]  # noqa: PTH113, never raises
+    if len(pictures) == 1:
+        read_ahead(pictures[0])
 
 
 @contextmanager

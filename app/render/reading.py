@@ -1,15 +1,19 @@
 """`culens.read`, which also develops a camera's raw file."""
 
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from culens.edit.source import SourceSettings, as_settings
+from culens.edit.source import NO_SETTINGS, SourceSettings, as_settings
 from culens.files.reading import read_frames, sensor_of, warn_of
+from culens.files.stamps import Stamp, stamp_of
 from culens.model.errors import UsageError
 from culens.model.image import Image
+
+_ahead: dict[Path, tuple[Stamp, Future[Image]]] = {}
 
 
 def read(
@@ -40,9 +44,21 @@ def read_undeveloped(
         raise UsageError(f"frame must be a whole number, not {frame!r:.40}")
     if not isinstance(layer, str | None):
         raise UsageError(f"layer must be a name, not {layer!r:.40}")
-    image = next(read_frames(Path(path), int(frame), raw=as_settings(raw), layer=layer))
+    file, settings = Path(path), as_settings(raw)
+    stamp, coming = _ahead.pop(file, (None, None))
+    if coming and (stamp, frame, settings, layer) == (stamp_of(file), 0, NO_SETTINGS, None):
+        image = coming.result()
+    else:
+        image = next(read_frames(file, int(frame), raw=settings, layer=layer))
     warn_of(path, image)
     return image
+
+
+def read_ahead(path: Path) -> None:
+    """Starts to decode a file, for the next call that reads it in the usual way."""
+    pool = ThreadPoolExecutor(1, "culens-read")
+    _ahead[path] = stamp_of(path), pool.submit(lambda: next(read_frames(path)))
+    pool.shutdown(wait=False)
 
 
 def with_pixels(image: Image, engine: str = "auto") -> Image:

@@ -4,13 +4,16 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
+import culens
 from culens.cli import main
 from culens.engine import choice
 from culens.engine.cpu import CpuEngine
 from culens.exporting import batch
 from culens.model.errors import CudaError
+from culens.render import reading
 from tests.files.pictures import noise, save
 
 _LISTING = """
@@ -68,3 +71,26 @@ def test_an_engine_that_fails_ends_a_batch_with_one_sentence(run, monkeypatch, t
         assert run("in", "-o", folder, "--engine", "cuda") == (1, ["culens: no card"])
     assert {each.name for each in tmp_path.rglob("*")} == {"in", "a.png", "b.png", "old"}
     assert not [*tmp_path.glob("old/*")]
+
+
+def test_a_lone_input_is_decoded_once_and_ahead(run, monkeypatch):
+    threads, read = [], reading.read_frames
+
+    def noted(*arguments, **options):
+        threads.append(threading.current_thread().name)
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(reading, "read_frames", noted)
+    assert run("-o", "b.png", "-f", "invert", "in/a.png") == (0, [])
+    assert threads == ["culens-read_0"]
+
+
+def test_what_was_read_ahead_serves_no_changed_file_and_no_other_frame(tmp_path):
+    save(path := tmp_path / "a.png", noise())
+    reading.read_ahead(path)
+    with pytest.raises(culens.CulensError, match="no frame 1"):
+        culens.read(path, frame=1)
+    reading.read_ahead(path)
+    reading._ahead[path][1].result()
+    save(path, other := noise(size=(5, 7)))
+    assert np.array_equal(culens.read(path), other)
