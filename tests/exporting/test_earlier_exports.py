@@ -98,10 +98,10 @@ def test_an_original_never_passes_for_an_export_of_equal_content(run):
         assert (originals.is_export(export), originals.is_export(original)) == (True, False)
 
 
-@pytest.mark.parametrize("moment", ["read", "store"])
+@pytest.mark.parametrize("moment", ["read_undeveloped", "store"])
 def test_a_run_beside_an_equal_one_filters_nothing_twice(run, monkeypatch, moment):
     """The other run begins later, and ends just before this one reads or writes."""
-    module = batch if moment == "read" else originals
+    module = batch if moment == "read_undeveloped" else originals
     call, stack = getattr(module, moment), (parse_step("invert"),)
 
     def overtaken(*arguments, **details):
