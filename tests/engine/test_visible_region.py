@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from culens import Image, Step
+from culens.engine.cuda.engine import CudaEngine
+from culens.engine.cuda.layout import CardPixels
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.engine.sinks import Screen
+from culens.engine.sinks import Screen, Strided
 from culens.model.placement import Region
 from culens.render.probes import Values
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
@@ -14,6 +16,7 @@ from culens.render.sources import Still
 from tests.engine.test_regions import KINDS, PARTS
 from tests.filters.pictures import picture
 from tests.support.canvas import as_rgba, steps
+from tests.support.device_arrays import OnCard
 from tests.support.rendering import render_still
 
 SIZE, INNER = (523, 301), Region(301, 170, 90, 50)
@@ -142,3 +145,36 @@ def test_a_drag_in_a_region_reruns_only_its_own_step_and_those_after_it(zoomed):
         pixels = zoomed.draw(image, stack, INNER)
         assert (zoomed.ran, zoomed.whole_steps()) == (ran, [])
         assert np.array_equal(pixels, as_rgba(zoomed.export(image, stack))[INNER.slices])
+
+
+def test_regions_take_no_more_of_the_card_than_whole_frames(device, monkeypatch):
+    held, peaks, image, allocate, free = {}, [], photo(), device.allocate, device.free
+
+    def counted(byte_count):
+        held[address := allocate(byte_count)] = byte_count
+        peaks[-1] = max(peaks[-1], sum(held.values()))
+        return address
+
+    monkeypatch.setattr(device, "allocate", counted)
+    monkeypatch.setattr(device, "free", lambda address: (held.pop(address, 0), free(address)))
+    for region in None, INNER:
+        peaks.append(0)
+        zoomed = Zoomed(CudaEngine(device))
+        for at in range(7):
+            stack = steps(f"exposure:stops=0.{at + 1}", *ANALYSED[:3])
+            zoomed.draw(image, stack, region if at % 3 else None)
+        zoomed.renderer.close()
+        assert not held
+    assert peaks[1] <= peaks[0]
+
+
+def test_a_frame_on_the_card_is_cut_where_it_lies(device):
+    zoomed, pixels, stack = Zoomed(CudaEngine(device)), photo().pixels, steps("box_blur:radius=1")
+    array = OnCard(device, pixels, np.s_[:])
+    strided = Strided(
+        array.__cuda_array_interface__["data"][0], pixels.shape, pixels.strides, pixels.dtype
+    )
+    drawn = zoomed.draw(Image(CardPixels(device, strided, array)), stack, INNER)
+    zoomed.renderer.close()
+    assert zoomed.tile.plan[0].traits.size != SIZE
+    assert np.array_equal(drawn, as_rgba(zoomed.export(Image(pixels), stack))[INNER.slices])

@@ -84,6 +84,7 @@ class Pipeline(QObject):
         self._context_address = 0
         self._make_current: Callable[[], None] = lambda: None
         self._tables: Any = ()
+        self._has_left_region = False  # by zooming out, so a preview may cover the rest for now
         self._visible: Region | None = None  # when the last request started, or the view last moved
         self._prepared: object = None
         self._told_reason: str | None = None
@@ -126,9 +127,11 @@ class Pipeline(QObject):
         if running and 0 in running.drawn and running.is_whole:
             # It goes on unless something quicker can show what is missing.
             can_hurry = self._schedule.region_of(wanted) if wanted.region else running.is_rest
-            if not can_hurry or (running.is_rest and self._is_shown(wanted.region)):
+            shown = self._region_shown() if running.is_rest else None
+            if not can_hurry or (shown and wanted.region and shown.covers(wanted.region)):
                 return
             self._worker.supersede()
+        self._has_left_region = bool(self._region_shown()) and not wanted.region
         self._pause.start()
         self.advance()
 
@@ -222,9 +225,8 @@ class Pipeline(QObject):
                     visible = None
         return wanted._replace(probes=(*wanted.probes, *self._readers.values()), region=visible)
 
-    def _is_shown(self, visible: Region | None) -> bool:
-        region = self.graphics.result.region if self.graphics and self.graphics.result else None
-        return bool(region and visible and region.covers(visible))
+    def _region_shown(self) -> Region | None:
+        return self.graphics.result.region if self.graphics and self.graphics.result else None
 
     def _reset_schedule(self, engine: Engine) -> None:
         self._schedule, self._prepared = Schedule(engine.name), None
@@ -234,11 +236,7 @@ class Pipeline(QObject):
         wanted, is_moving = self._with_view(wanted), self._pause.isActive()
         is_dragged, self._visible = is_moving and self._is_dragging, wanted.region
         is_rest = self._schedule.shows_region(wanted)
-        # Where no region will do, a view that moves over an unfinished picture gets a preview too.
-        is_unfinished = (
-            bool(graphics.result and graphics.result.region) or self._schedule.is_unfinished
-        )
-        may_reduce = is_dragged or (is_moving and is_unfinished and not wanted.region)
+        may_reduce, self._has_left_region = is_dragged or self._has_left_region, False
         request, drawn = self._schedule.next(
             wanted, self._is_dragging, self.zoom if may_reduce else 0, is_moving
         )

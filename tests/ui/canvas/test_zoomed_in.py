@@ -157,8 +157,12 @@ def test_on_the_cpu_any_change_shows_the_region_first_and_a_pan_does_not_wait_fo
     driver.wait(held.entered.is_set)
     panned = next_screen(driver, lambda: pan(driver, 300, 0))
     assert np.array_equal(panned, 255 - image.pixels[268:332, 52:148])
+    driver.canvas.pipeline._schedule.previews.note_cancelled(image, 1)
     held.is_open.set()
-    released(driver, image, stack)
+    next_screen(driver, driver.canvas.fit)
+    assert driver.frames[-1].label.startswith("Preview at"), "the rest is slow"
+    driver.wait()
+    assert np.array_equal(driver.canvas.texture_pixels()[..., :3], 255 - image.pixels)
 
 
 def test_a_region_that_proves_slow_gives_way_to_previews(driver, monkeypatch):
