@@ -5,5 +5,6 @@ a function that returns it instead. An animation's decoder reads all of the file
 frame. A `FileError` gives the reason alone, and `reading` adds the file's name.
 
 `encode(file, raster, later)` writes the raster, and the later frames if the format holds any. It
-may return sentences on what it lost.
+may return sentences on what it lost. `file` is on the disk, so a library that could hide a failed
+write gets a buffer instead.
 """

@@ -91,6 +91,12 @@ def check_frame(frame: int, count: int) -> None:
         raise FileError(f"it has no frame {frame}; {others}")
 
 
+def size_of(file: BinaryIO) -> int:
+    position, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(position)
+    return size
+
+
 def read_into(file: BinaryIO, values: Array) -> Array:
     """Fills a contiguous array with the file's next bytes."""
     if file.readinto(values.data) < values.nbytes:  # type: ignore[attr-defined]

@@ -12,7 +12,7 @@ import simplejpeg
 
 from culens.files.channels import fill_range
 from culens.files.codecs import jpeg_strips
-from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size
+from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, size_of
 from culens.files.codecs.jpeg_strips import BASELINES, END, START
 from culens.files.codecs.raster import Raster
 from culens.files.libraries import imagecodecs
@@ -56,9 +56,7 @@ class _Jpeg:
 
 def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
     # The header first, so that a file past the limit is never held in memory.
-    size = file.seek(0, io.SEEK_END)  # a raw file's preview has no descriptor
-    file.seek(0)
-    main = _Jpeg(file.read(min(size, _MOST_HEADER_BYTES)))
+    main = _Jpeg(file.read(min(size_of(file), _MOST_HEADER_BYTES)))
     check_size(*main.size)
     main.data += file.read()
     views, unread, is_cut = _further_pictures(main)

@@ -23,6 +23,7 @@ from culens.files.codecs.decoding import (
     check_frame,
     check_size,
     read_into,
+    size_of,
     starts_of,
 )
 from culens.files.codecs.png_pixels import compressed
@@ -49,7 +50,8 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     if start[12:16] == b"CgBI":
         raise FileError("Apple's variant of PNG for iOS apps is not supported")
     check_size(int.from_bytes(start[16:20]), int.from_bytes(start[20:]))
-    content = np.empty(file.seek(0, io.SEEK_END) - file.seek(0), np.uint8)
+    file.seek(0)
+    content = np.empty(size_of(file), np.uint8)  # large bytes would be paged in far more slowly
     chunks = list(chunks_of(read_into(file, content).data))
     damaged = {chunk.name for chunk in chunks if not chunk.is_sound} - {b"IEND"}
     chunks = [chunk for chunk in chunks if chunk.is_sound or chunk.name in _PIXELS]

@@ -1,7 +1,6 @@
 """The simple formats that culens reads as one picture, and does not write."""
 
 import math
-import os
 import re
 import struct
 from typing import BinaryIO
@@ -25,6 +24,7 @@ from culens.files.codecs.decoding import (
     check_size,
     read_into,
     read_rows,
+    size_of,
 )
 from culens.files.libraries import imagecodecs
 from culens.files.metadata.record import depth_name, names_where
@@ -117,7 +117,7 @@ def decode_pnm(file: BinaryIO) -> Decoded:
         return pillow.describe(header, pillow.read_pixels(file, header), "PNM", depth=depth)
     # Pillow cuts deep colour to 8 bits.
     shape = header.height, header.width, len(header.getbands())
-    if file.seek(0, os.SEEK_END) < start + 2 * math.prod(shape) - 1:
+    if size_of(file) < start + 2 * math.prod(shape) - 1:
         raise FileError(CUT_OFF)
     pixels: Array | None
     if codec == "ppm_plain":
@@ -151,7 +151,8 @@ def decode_radiance(file: BinaryIO) -> Decoded:
     check_size(columns, rows)
     # Older releases of imagecodecs know only the usual scan order.
     usual = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (rows, columns)
-    data = np.empty(len(usual) + file.seek(0, os.SEEK_END) - file.seek(line.end()), np.uint8)
+    file.seek(line.end())
+    data = np.empty(len(usual) + size_of(file) - line.end(), np.uint8)
     data[: len(usual)] = list(usual)
     read_into(file, data[len(usual) :])
     pixels = imagecodecs().rgbe_decode(data)

@@ -1,7 +1,7 @@
 """A TIFF page's strips, decoded and compressed on all cores."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,7 @@ _SAMPLE_BYTES, _FLAT_RATIO = 2**12, 6
 def samples_of(page: Any) -> Array:
     """In the page's `shaped`."""
     is_plain = not (page.is_tiled or page.is_subsampled) and page.fillorder == 1
+    is_plain = is_plain and page.predictor <= PREDICTOR.FLOATINGPOINT
     is_plain = is_plain and page.shaped[:2] == (1, 1) and page.compression in _USUAL
     if is_plain and page.dtype and page.bitspersample == 8 * page.dtype.itemsize:
         # tifffile knows what odd writers mean, and else names the fault.
@@ -53,7 +54,7 @@ def _from_strips(page: Any) -> Array:
             if len(decompress(data[offset - start :][:size], out=target)) != len(target):
                 raise ValueError("a strip is short")
         # The predictor for floats has an order of bytes of its own.
-        order = page.parent.byteorder if page.predictor <= PREDICTOR.HORIZONTAL else "="
+        order = "=" if page.predictor == PREDICTOR.FLOATINGPOINT else page.parent.byteorder
         values = stored.view(own.dtype.newbyteorder(order)).astype(own.dtype, copy=False)
         restored = restore(values.reshape(own.shape), axis=-2, out=own)
         if not np.may_share_memory(restored, own):
@@ -66,10 +67,8 @@ def _from_strips(page: Any) -> Array:
 def compressed(planes: Sequence[Array] | Array, order: Any) -> dict[str, Any]:
     """tifffile's keywords for a page of these planes, with Deflate."""
     dtype = planes[0].dtype
-    has_predictor, strips = (
-        dtype.kind != "f" and dtype.itemsize < 8,
-        strips_of(planes[0], _WRITTEN_BYTES),
-    )
+    has_predictor = dtype.kind != "f" and dtype.itemsize < 8
+    strips = strips_of(planes[0], _WRITTEN_BYTES)
 
     def deflated(rows: Array) -> bytes:
         values = rows.copy() if has_predictor else rows
@@ -82,8 +81,6 @@ def compressed(planes: Sequence[Array] | Array, order: Any) -> dict[str, Any]:
             return zlib_ng.compress(data, _LEVEL)
         return bytes(imagecodecs().deflate_encode(data, _LEVEL))
 
-    def parts() -> Iterator[bytes]:
-        yield from in_threads(deflated, [plane[rows] for plane in planes for rows in strips])
-
+    data = in_threads(deflated, [plane[rows] for plane in planes for rows in strips])
     settings = {"compression": "zlib", "predictor": has_predictor, "rowsperstrip": strips[0].stop}
-    return {"data": parts(), "dtype": dtype, **settings}
+    return {"data": data, "dtype": dtype, **settings}

@@ -12,7 +12,14 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from culens.files.channels import has_alpha
 from culens.files.codecs import pillow
-from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, starts_of
+from culens.files.codecs.decoding import (
+    CUT_OFF,
+    Decoded,
+    check_frame,
+    check_size,
+    size_of,
+    starts_of,
+)
 from culens.files.codecs.raster import Raster, bare_file, changes
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import exif
@@ -35,7 +42,8 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     start = file.read(30)
     check_size(*_size(start))
     size = 8 + int.from_bytes(start[4:8], "little")
-    data = file.read(min(size, file.seek(0, io.SEEK_END) - file.seek(0)))
+    file.seek(0)
+    data = file.read(min(size, size_of(file)))
     chunks = list(_chunks_of(data))
     pictures = [chunk for chunk in chunks if chunk[0] in _PICTURES]
     if not pictures:
