@@ -16,6 +16,7 @@ import tifffile
 import culens
 from culens.assets import SAMPLE
 from culens.files.codecs import png_pixels
+from culens.files.metadata.png_chunks import SIGNATURE, chunks_of
 from culens.filters.framework.strips import workers
 from culens.model.errors import FileError
 
@@ -54,6 +55,17 @@ def test_a_png_is_no_larger_than_opencv_s(tmp_path, pixels):
     assert np.array_equal(imagecodecs.png_decode(path.read_bytes()), pixels)
 
 
+@pytest.mark.parametrize("pixels", [NOISY, np.tile(DEEP[..., 0], 2), np.zeros_like(NOISY)])
+def test_a_png_is_read_in_strips(tmp_path, monkeypatch, pixels):
+    heights, decode = [], png_pixels.with_libpng
+    monkeypatch.setattr(
+        png_pixels, "with_libpng", lambda *given: heights.append(len(decode(*given)))
+    )
+    (path := tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels, level=1))
+    assert np.array_equal(culens.read(path).pixels, pixels)
+    assert max(heights) < len(pixels) / 2
+
+
 @pytest.mark.parametrize(("pixels", "quality"), [(NOISY, 90), (NOISY, 98), (NOISY[..., 0], 90)])
 def test_a_jpeg_written_in_strips_has_the_pixels_of_one_piece(tmp_path, pixels, quality):
     culens.write(path := tmp_path / "a.jpg", pixels, quality=quality)
@@ -85,6 +97,11 @@ def test_damage_within_a_strip_is_reported(tmp_path):
     marker = data.index(b"\xff\xd3", len(data) // 2)
     jpeg.write_bytes(data[: marker - 500] + data[marker:])
     assert "damaged" in culens.read(jpeg)._metadata.warning
+    culens.write(png := tmp_path / "a.png", NOISY)
+    *chunks, _, end = chunks_of(png.read_bytes())
+    png.write_bytes(b"".join([SIGNATURE, *(chunk.packed() for chunk in [*chunks, end])]))
+    with pytest.raises(FileError, match="damaged"):
+        culens.read(png)
     culens.write(tiff := tmp_path / "a.tif", NOISY)
     tiff.write_bytes(tiff.read_bytes()[:-900] + bytes(900))
     with pytest.raises(FileError, match="damaged"):

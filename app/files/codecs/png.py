@@ -16,7 +16,7 @@ import numpy as np
 
 from culens.files import profiles
 from culens.files.channels import colour_count, has_alpha
-from culens.files.codecs import cicp
+from culens.files.codecs import cicp, png_pixels
 from culens.files.codecs.decoding import (
     CUT_OFF,
     Decoded,
@@ -26,17 +26,18 @@ from culens.files.codecs.decoding import (
     size_of,
     starts_of,
 )
-from culens.files.codecs.png_pixels import compressed
 from culens.files.codecs.raster import Raster, changes
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import png_chunks
 from culens.files.metadata.png_chunks import SIGNATURE, Chunk, Named, chunks_of, metadata_chunks
 from culens.files.metadata.record import depth_name
+from culens.files.threads import STRIP_BYTES, thread_count
 from culens.model.errors import FileError
 from culens.model.samples import Array, from_unit, to_unit
 
 _GREY, _PALETTE = 0, 3
 _COLOUR_TYPES = {1: _GREY, 2: 4, 3: 2, 4: 6}  # by the number of channels
+_CHANNELS = {kind: count for count, kind in _COLOUR_TYPES.items()}
 _CLEAR, _RESTORE = 1, 2  # what becomes of a frame's area before the next
 _CONTROL = struct.Struct(">4xIIIIHHBB")
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"fcTL", b"fdAT")
@@ -113,15 +114,16 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     header = bytes(named[b"IHDR"])
     header = struct.pack(">II", *control[:2]) + header[8:] if control else header
     tables = [Chunk(name, named[name]) for name in (b"PLTE", b"tRNS") if name in named]
-    chunks = [Chunk(b"IHDR", header), *tables, *(Chunk(b"IDAT", each) for each in data)]
-    parts = [
-        SIGNATURE,
-        *(part for chunk in [*chunks, Chunk(b"IEND", b"")] for part in chunk.parts()),
-    ]
-    bare = np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
-    bits, colour_type = header[8:10]
+    chunks = [*tables, *(Chunk(b"IDAT", each) for each in data)]
+    width, height, bits, colour_type, is_interlaced = struct.unpack(">IIBB2xB", header[:13])
+    channels = _CHANNELS.get(colour_type, 0)
+    is_plain = bits in (8, 16) and not (tables or is_interlaced)
+    if is_plain and thread_count() > 1 and width * height * channels > 2 * STRIP_BYTES:
+        pixels = np.empty((height, width, channels)[: 2 + (channels > 1)], f"u{bits // 8}")
+        if png_pixels.fill(pixels, header, data):
+            return pixels
     try:
-        return np.asarray(imagecodecs().png_decode(bare))
+        return png_pixels.with_libpng(header, chunks)
     except imagecodecs().PngError:
         # Pillow forgives more, but it cuts 16-bit colour to 8 bits, and misses the transparent
         # value at other depths than 8.
@@ -132,7 +134,9 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     from culens.files.codecs import pillow
 
     # `decode` has reserved memory for the whole canvas, which `open_header` would cut to a frame.
-    return pillow.read_pixels(file := io.BytesIO(bare.data), PngImageFile(file))
+    return pillow.read_pixels(
+        file := io.BytesIO(png_pixels.bare_png(header, chunks).data), PngImageFile(file)
+    )
 
 
 def _composed(named: Named, frames: list[_FrameChunks]) -> Iterator[tuple[Array, float]]:
@@ -212,7 +216,7 @@ def _chunks(raster: Raster, later: Iterator[Raster]) -> Iterator[Chunk]:
             delay = Fraction(seconds).limit_denominator(int(_LARGEST / max(seconds, 1)))
             control = next(numbers), *pixels.shape[1::-1], left, top, *delay.as_integer_ratio()
             yield Chunk(b"fcTL", struct.pack(">5I2H2x", *control))
-        for data in compressed(pixels):
+        for data in png_pixels.compressed(pixels):
             if frame is raster:
                 yield Chunk(b"IDAT", data)
             else:

@@ -1,19 +1,26 @@
-"""Filtering and compressing the pixels of a PNG file, in strips that share the cores.
+"""The pixels of a PNG file, in strips that share the cores.
 
-No one method suits all pictures: runs of bytes suit noise, and repeated strings suit graphics.
-So each is tried on a sample of rows. The result does not depend on the number of cores.
+No one way to compress suits all pictures: runs of bytes suit noise, and repeated strings suit
+graphics. So each is tried on a sample of rows. The result does not depend on the number of cores.
 """
 
 import itertools
+import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip_lib, isal_zlib
 from zlib_ng import zlib_ng
 
+from culens.files.libraries import imagecodecs
+from culens.files.metadata.png_chunks import SIGNATURE, Chunk
 from culens.files.threads import STRIP_BYTES, in_threads, strips_of
 from culens.model.samples import Array
+
+# libpng's remarks on harmless oddities would otherwise reach the terminal.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
 
 Method = tuple[int, Callable[[], Any]]  # a filter, and what makes a compressor
 
@@ -21,6 +28,7 @@ _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _SAMPLE_PERIOD = 97  # in rows, and prime so that it does not keep step with a pattern
 _LEAST_SHARED = 2**16  # bytes that are worth a thread
 _FLAT_SHARE = 1 / 6
+_FED_BYTES = 2**18
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x5e"
 _RAW = -15  # as a window's bits: without a header or a checksum
@@ -125,3 +133,54 @@ def _paeth(left: Array, above: Array, corner: Array) -> Array:
     nearest += up * (down <= up >> 1).view(np.uint8)
     nearest -= down * (up <= down >> 1).view(np.uint8)
     return nearest
+
+
+def with_libpng(header: bytes, chunks: list[Chunk], out: Array | None = None) -> Array:
+    return np.asarray(imagecodecs().png_decode(bare_png(header, chunks), out=out))
+
+
+def bare_png(header: bytes, chunks: list[Chunk]) -> Array:
+    """The bytes of a file."""
+    whole = [Chunk(b"IHDR", header), *chunks, Chunk(b"IEND", b"")]
+    parts = [SIGNATURE, *(part for chunk in whole for part in chunk.parts())]
+    return np.concatenate([np.frombuffer(part, np.uint8) for part in parts])
+
+
+def fill(pixels: Array, header: bytes, data: list[bytes | memoryview]) -> bool:
+    """Decodes plain rows of whole bytes, and says whether the data was sound.
+
+    Both inflating and undoing the filters depend on the rows above, but they can run side by side.
+    """
+    stream = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB)
+    pieces = (each[at : at + _FED_BYTES] for each in data for at in range(0, len(each), _FED_BYTES))
+    strips, row_bytes = strips_of(pixels), pixels[0].nbytes + 1
+
+    def inflated(size: int) -> list[bytes]:
+        parts = []
+        while size and not stream.eof:
+            if (piece := next(pieces, None) if stream.needs_input else b"") is None:
+                break
+            parts.append(stream.decompress(piece, size))
+            size -= len(parts[-1])
+        return parts
+
+    def unfilter(rows: slice, parts: list[bytes]) -> None:
+        """libpng does it, in a file that begins with the row above and is not compressed."""
+        own = pixels[max(rows.start - 1, 0) : rows.stop]
+        above = [bytes([_NONE]), own[0].astype(own.dtype.newbyteorder(">")).tobytes()]
+        stored = zlib_ng.compress(b"".join(above + parts if rows.start else parts), 0)
+        with_libpng(header[:4] + len(own).to_bytes(4) + header[8:], [Chunk(b"IDAT", stored)], own)
+
+    # The last size asks for a byte too many, which makes the stream check its end.
+    first, *sizes = (*((rows.stop - rows.start) * row_bytes for rows in strips), 1)
+    try:
+        parts = inflated(first)
+        for rows, size in zip(strips, sizes, strict=True):
+            jobs: list[Callable[[], Any]] = [
+                partial(inflated, size),
+                partial(unfilter, rows, parts),
+            ]
+            parts, _ = in_threads(lambda job: job(), jobs)
+    except (RuntimeError, isal_zlib.error):  # type: ignore[misc]
+        return False
+    return stream.eof
