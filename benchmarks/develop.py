@@ -22,6 +22,7 @@ _CASES = {
     },
     "denoise": ("denoise:strength=0.04",),
     "denoise, estimating": ("denoise",),
+    "defringe": ("defringe",),
     "perspective": ("perspective:corners=0.1 0; 0.9 0.05; 1 1; 0 0.95",),
     "lens_correction with fringes": ("lens_correction:distortion=0.5,red=0.1,blue=-0.1",),
 }

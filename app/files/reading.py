@@ -106,7 +106,8 @@ def read_as(image: Image, settings: SourceSettings) -> Image:
 def _shot(pixels: object, metadata: FileMetadata) -> Shot | None:
     """As the steps see it, which must not correct a raw file's lens a second time."""
     if isinstance(pixels, SensorPixels) and isinstance(metadata.raw, SourceSettings):
-        return pixels.sensor.shot._replace(is_corrected=metadata.raw.lens != "none")
+        own = pixels.sensor.shot
+        return own if metadata.raw.lens == "none" else own._replace(is_corrected=True)
     return shot_of(metadata.exif) if metadata.exif else None
 
 

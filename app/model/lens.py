@@ -35,7 +35,7 @@ class Shot(NamedTuple):
     crop_factor: float = 0
     profile: LensProfile | None = None  # the file's own, as a DNG may have
     is_evenly_lit: bool = False  # the file's own gains have removed the vignetting
-    is_corrected: bool = False  # a raw file's developing has applied a profile
+    is_corrected: bool = False  # developing has applied a profile already
     # Once steps have moved the pixels: the size of the frame, and where they lie in that.
     frame: tuple[Size, Placement] | None = None
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from weakref import WeakKeyDictionary
 
 from culens.edit.source import SourceSettings
@@ -27,7 +28,7 @@ from culens.filters.tone.tone_map import ToneMap
 from culens.model.colour import SOURCE, SRGB
 from culens.model.errors import NotEnoughMemoryError
 from culens.model.image import Image
-from culens.model.lens import LensProfile
+from culens.model.lens import LensProfile, Shot
 from culens.model.placement import Size
 from culens.model.samples import UINT8, DType
 from culens.model.sensor import Sensor
@@ -68,7 +69,7 @@ def clipped(image: Image, engine: Engine, size: Size, stays: bool = False) -> Im
     sensor = sensor if size == sensor.size else _preview_of(sensor, size)
     marks = Image(clipped_in(sensor), linear=True)
     lens = Step(lens_correction_of(settings).changed(vignetting=0))
-    nodes = plan((lens,), native.traits_of(marks)._replace(shot=sensor.shot), marks)
+    nodes = plan((lens,), native.traits_of(marks)._replace(shot=_shot_of(sensor)), marks)
     return Image(_evaluated(nodes, engine, UINT8, stays))  # type: ignore[arg-type]
 
 
@@ -84,6 +85,11 @@ def lens_correction_of(settings: SourceSettings) -> LensCorrection:
     return LensCorrection(lens=settings.lens or AUTO)
 
 
+def _shot_of(sensor: Sensor) -> Shot:
+    """Without Lensfun no camera is looked up, so that the file still opens. Its card says so."""
+    return sensor.shot if find_spec("lensfunpy") else sensor.shot._replace(camera="")
+
+
 def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = True) -> Plan:
     is_finished, light = not settings.raw, light_of(sensor, settings)
     settings = USUAL_SETTINGS | settings if is_finished else settings
@@ -92,7 +98,7 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
     gain = 2.0**sensor.baseline_exposure if settings.baseline_exposure else 1.0
     steps = [Step(SensorLight(sensor=sensor, neutral=neutral, kelvin=light.temperature, gain=gain))]
     samples = Image(sensor.samples, linear=True)
-    traits = native.traits_of(samples, searches=False)._replace(missing="", shot=sensor.shot)
+    traits = native.traits_of(samples, searches=False)._replace(missing="", shot=_shot_of(sensor))
     lens = lens_correction_of(settings)
     if (
         settings.measure_fringes

@@ -80,7 +80,7 @@ def _camera(shot: Shot) -> Any:
 @functools.lru_cache(maxsize=256)
 def lens_of(shot: Shot) -> str:
     """Its name, or nothing where that would be a guess. A wrong profile is worse than none."""
-    if not (shot.lens or shot.focal_length) or not (camera := _camera(shot)):
+    if not (shot.focal_length and shot.camera) or not (camera := _camera(shot)):
         return ""
     # Lensfun gives a camera with a fixed lens a mount of its own, whose name is in lower case.
     if camera.mount[:1].islower():
@@ -92,7 +92,7 @@ def lens_of(shot: Shot) -> str:
     found = [
         lens
         for lens in named(shot.lens) or named(_SURPLUS.sub("", shot.lens) or shot.lens)
-        if not shot.focal_length or lens.min_focal - 1 <= shot.focal_length <= lens.max_focal + 1
+        if lens.min_focal - 1 <= shot.focal_length <= lens.max_focal + 1
     ]
     if _NUMBERS_ALONE.fullmatch(shot.lens):
         # Those of the camera's maker are by far the likeliest, and Lensfun lacks many others.
@@ -117,7 +117,10 @@ def profile_of(name: str, shot: Shot) -> LensProfile:
     )
     shortest, longest = lenses[0].min_focal, lenses[0].max_focal
     if not shot.focal_length and shortest < longest:
-        raise UsageError(f"{name} is a zoom, and the picture does not say its focal length")
+        raise UsageError(
+            f"{name} is a zoom, and the picture does not say its focal length; "
+            "give that in a Lens Correction step"
+        )
     focal = shot.focal_length or shortest
     falloff: tuple[float, ...] = ()
     for lens in lenses if shot.aperture else ():

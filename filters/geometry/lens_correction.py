@@ -94,21 +94,20 @@ class LensCorrection(WarpingFilter):
         return (own or found)._replace(falloff=falloff)
 
     def _usable_profile(self, traits: Traits) -> LensProfile | None:
+        """For questions about geometry, which must not fail. Running says what is lacking."""
         with suppress(UsageError):
             return self._profile(traits.shot or Shot())
-        return traits.shot.profile if traits.shot and self.lens == AUTO else None
+        return None
 
     def _does_nothing(self, traits: Traits) -> bool:
         self._check(traits)
         return not (self._warps(traits)[1] or self._shading(traits))
 
     def _check(self, traits: Traits) -> None:
-        """A lens that was asked for by name is never left out unsaid."""
         try:
-            if self.lens != AUTO:
-                self._profile(traits.shot or Shot())
+            self._profile(traits.shot or Shot())
         except UsageError as error:
-            raise FilterError(f"{self.name}: {error}; set focal_length") from None
+            raise FilterError(f"{self.name}: {error}") from None
 
     def _warps(self, traits: Traits) -> tuple[Warps, ...]:
         """The sliders come first, so they act on what the profile has straightened."""

@@ -221,6 +221,7 @@ def test_the_light_is_found_between_two_calibrations(save):
         assert sensor.neutral == pytest.approx(neutral / neutral[1], rel=5e-3)
         assert as_shot(sensor).temperature == pytest.approx(2856, abs=15)
         assert sensor.baseline_exposure == 1.5
+    assert sensor_of(undeveloped(save(GREY, *tags, rationals(51044, 24)))).baseline_exposure == 1
 
 
 def test_a_raw_files_lens_is_corrected_once_unless_it_is_turned_off(save):
@@ -234,6 +235,8 @@ def test_a_raw_files_lens_is_corrected_once_unless_it_is_turned_off(save):
     image = culens.read(path := save(X / 200, *tags), raw="linear")
     assert np.abs(image.pixels - light(path, lens="off")).max() > 0.002
     assert np.array_equal(culens.apply(image, "lens_correction:lens=auto"), image)
+    path = save(X / 200, *tags, software="DxO PureRAW 4")
+    assert np.array_equal(light(path), light(path, lens="off"))
 
 
 def jpeg(size, **tags):

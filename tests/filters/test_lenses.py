@@ -1,11 +1,15 @@
 """Profiles of lenses, against Lensfun's own corrections."""
 
+import sys
+
 import numpy as np
 import pytest
 
 import culens
 from culens import Image
 from culens.edit.step import parse_step
+from culens.engine.cpu import CpuEngine
+from culens.filters.algorithms import lensfun
 from culens.filters.algorithms.lensfun import lens_of
 from culens.model.errors import FilterError, UsageError
 from culens.model.image import Metadata
@@ -142,6 +146,14 @@ def test_a_jpeg_is_corrected_from_its_tags_only_when_asked_and_only_once(tmp_pat
     once = culens.apply(image, "lens_correction:lens=auto", engine="cpu")
     assert once.pixels[0, 0, 0] > 150 > 101 > once.pixels[20, 30, 0]
     assert np.array_equal(culens.apply(once, "lens_correction:lens=auto", engine="cpu"), once)
+
+
+def test_without_the_database_a_step_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "lensfunpy", None)
+    for cached in lensfun._database, lensfun._cameras, lens_of:
+        cached.cache_clear()
+    with pytest.raises(FilterError, match=r"pip install .culens\[raw\]"):
+        run(CpuEngine(), np.zeros((8, 8)), "lens_correction:lens=auto")
 
 
 def test_a_lens_that_cannot_be_applied_is_named(engine):

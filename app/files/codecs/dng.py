@@ -31,7 +31,8 @@ _CALIBRATIONS = (50778, 50721, 50723), (50779, 50722, 50724), (52529, 52531, 525
 _KELVIN = {1: 5500, 2: 4150, 3: 2850, 4: 5500, 9: 5500, 10: 6500, 11: 7500, 12: 6400, 13: 5050}
 _KELVIN |= {14: 4150, 15: 3525, 16: 2925, 17: 2856, 18: 4874, 19: 6774, 20: 5503, 22: 7504}
 _KELVIN |= {23: 5003, 24: 3200}
-_MOST_BASELINE = 10  # stops
+# In stops. A cinema camera states the headroom of its log curve, which would bleach a photograph.
+_MOST_BASELINE, _MOST_FOR_CINEMA = 10, 1
 
 
 class Dng:
@@ -211,10 +212,11 @@ class Dng:
                 with self._skipping_damage():
                     profile = opcodes.lens_profile(opcode, size, crop)
         stops = self._numbers("BaselineExposure", 0)[0] + self._numbers(_EXPOSURE_OFFSET, 0)[0]
+        most = _MOST_FOR_CINEMA if "FrameRate" in self._first.tags else _MOST_BASELINE
         sensor = replace(
             sensor,
             calibrations=self._calibrations() if sensor.colours == 3 else (),
-            baseline_exposure=float(np.clip(stops, -_MOST_BASELINE, _MOST_BASELINE)),
+            baseline_exposure=float(np.clip(stops, -_MOST_BASELINE, most)),
             shading=shading,
             shot=Shot(profile=profile, is_evenly_lit=shading is not None),
         )

@@ -24,6 +24,8 @@ def shot_of(block: bytes | None) -> Shot | None:
         focal_length,
         aperture,
         focal_length and equivalent / focal_length,
+        # DxO's programs correct the lens even in the DNGs that they write.
+        is_corrected=_text(tags, Base.Software).startswith("DxO"),
     )
     return shot if any(shot) else None
 

@@ -63,7 +63,7 @@ class LensChooser(QWidget):
 
 def _description(correction: LensCorrection, shot: Shot) -> str:
     if shot.is_corrected and correction.lens == AUTO:
-        return "The Raw File card already applies it."
+        return "Developing has already corrected this lens."
     try:
         profile = correction._profile(shot)
     except UsageError as error:
