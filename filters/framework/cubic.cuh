@@ -80,10 +80,16 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
   // A thread keeps its column, so most of an address is worked out once.
   const int thread = threadIdx.y * side + threadIdx.x, rows = (Arguments::threads + 0.5f) * fast_reciprocal(width);
   const int own_row = (thread + 0.5f) * fast_reciprocal(width), column = thread - own_row * width;
-  if (own_row < rows) {
-#pragma unroll(QUICK_BUILD ? 1 : 4)
-    for (int row = own_row; row < height; row += rows)
-      cells[row * pitch + column].set(sample_or_empty(source, left + column, top + row, empty_outside));
+  const bool is_empty = empty_outside && (left > source.width || top > source.height || end(xs) < 0 || end(ys) < 0);
+  // Several are asked for at once, so that they arrive together.
+  constexpr int at_once = QUICK_BUILD ? 1 : 7;
+  for (int row = own_row; !is_empty && own_row < rows && row < height; row += at_once * rows) {
+    float4 pixels[at_once];
+#pragma unroll
+    for (int i = 0; i < at_once; ++i) pixels[i] = sample_or_empty(source, left + column, top + min(row + i * rows, height - 1), empty_outside);
+#pragma unroll
+    for (int i = 0; i < at_once; ++i)
+      if (row + i * rows < height) cells[(row + i * rows) * pitch + column].set(pixels[i]);
   }
   __syncthreads();
 
@@ -95,5 +101,5 @@ DEVICE void for_warped_pixels(const Arguments& arguments, const Origin& origin, 
   const auto [x, first_row] = thread_position(arguments);
 #pragma unroll 1
   for (int y = first_row; y < first_row + Arguments::run_height && inside(target, x, y); ++y)
-    store_weighted(target, x, y, pixel_at(arguments.target_left + x, arguments.target_top + y, read));
+    store_weighted(target, x, y, is_empty ? float4{} : pixel_at(arguments.target_left + x, arguments.target_top + y, read));
 }

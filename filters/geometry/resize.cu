@@ -74,17 +74,33 @@ KERNEL resample(const Arguments arguments) {
     if (has_results) across.add(group, left, left + stretch, read, results);
     if (Arguments::fits) break;
   }
-  if (!has_results) return;
+  auto finished = [&](float4 (&own)[channels], int row) {
+    float4 pixel = {};
 #pragma unroll
-  for (int row = 0; row < 4; ++row) {
-    float4 run[4] = {};
+    for (int c = 0; c < channels; ++c) channel(pixel, c) = channel(own[c], row);
+    return from_weighted(target, completed<channels>(pixel));
+  };
+  if constexpr (Arguments::narrow_target) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-#pragma unroll
-      for (int c = 0; c < channels; ++c) channel(run[i], c) = channel(results[i][c], row);
-      run[i] = from_weighted(target, completed<channels>(run[i]));
+    for (int row = 0; row < 4; ++row) {
+      const float4 run[] = {finished(results[0], row), finished(results[1], row), finished(results[2], row), finished(results[3], row)};
+      if (const int y = 4 * (first_band + band) + row; has_results && y < target.height) target.store_run(4 * group, y, run);
     }
-    if (const int y = 4 * (first_band + band) + row; y < target.height) target.store_run(4 * group, y, run);
+  } else {
+    // The results are dealt out again, a column to a thread.
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < 4 * channels; ++i) cells[i / 4][band][slot(threadIdx.x / 4 * 4 + i % 4)] = results[i % 4][i / 4];
+    __syncthreads();
+    const int x = 4 * first_group + threadIdx.x;
+    if (x / 4 > last_group) return;
+#pragma unroll
+    for (int row = 0; row < 16; ++row) {
+      float4 own[channels];
+#pragma unroll
+      for (int c = 0; c < channels; ++c) own[c] = cells[c][row / 4][slot(threadIdx.x)];
+      if (inside(target, x, 4 * first_band + row)) target.store(x, 4 * first_band + row, finished(own, row % 4));
+    }
   }
 }
 

@@ -201,6 +201,7 @@ def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down:
         fits=constant(groups <= fitting),
         groups=groups,
         narrow=constant(source.is_narrow),
+        narrow_target=constant(target.is_narrow),
     )
 
 

@@ -146,7 +146,7 @@ def test_a_small_mask_gives_its_filter_only_its_own_area(engine, monkeypatch):
     monkeypatch.setattr(kind, method, noting)
     for given in mask(SPOT), mask(SPOT, invert=True):
         render_still(engine, Image(WIDE), (Step("median:radius=1", mask=given),))
-    assert seen == [(128, 29), (450, 260)]
+    assert [*dict.fromkeys(seen)] == [(128, 29), (450, 260)]  # a first run is also rehearsed
 
 
 @pytest.mark.parametrize("text", ["sobel", "box_blur:radius=12", "lens_blur", "pixelate:size=5"])
