@@ -9,7 +9,6 @@ from culens.edit.source import SourceSettings
 from culens.edit.step import Step
 from culens.engine import native
 from culens.engine.base import Engine
-from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.arrays import ResidentPixels
 from culens.engine.cuda.engine import CudaEngine, shared_runner
 from culens.engine.node import Plan
@@ -26,7 +25,7 @@ from culens.filters.raw.sharpen import Sharpen
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone_map import ToneMap
 from culens.model.colour import SOURCE, SRGB
-from culens.model.errors import NotEnoughMemoryError
+from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.lens import LensProfile, Shot
 from culens.model.placement import Size
@@ -124,16 +123,14 @@ def _has_fringes(profile: LensProfile | None) -> bool:
 
 
 def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object:
-    if isinstance(engine, CudaEngine):
-        with suppress(NotEnoughMemoryError), shared_runner(engine.device) as runner:
+    if stays and isinstance(engine, CudaEngine):
+        # After a failure the engine tries for itself below, and may fall back on the CPU.
+        with suppress(CudaError, NotEnoughMemoryError), shared_runner(engine.device, nodes) as runner:
             pixels = ResidentPixels(runner.queue, nodes[-1].traits._replace(depth=dtype), dtype)
             runner.run(nodes, pixels.surface)
             runner.queue.stream.synchronize()
-            if stays:
-                return pixels
-            own = pixels[:, :]
-            return own[..., 0] if own.shape[2] == 1 else own
-    image = CpuEngine().evaluate(nodes, HostArray(dtype)).image
+            return pixels
+    image = engine.evaluate(nodes, HostArray(dtype)).image
     assert image
     return image.pixels
 

@@ -9,6 +9,7 @@ import skimage.data
 from scipy import ndimage
 
 import culens
+from culens.engine.choice import open_engine
 from culens.engine.cpu import CpuEngine
 from culens.filters.raw import sensor_light
 from culens.filters.raw.fringes import fringes_of
@@ -58,10 +59,22 @@ def test_the_engines_agree_and_tiles_leave_no_seam(device, pattern, monkeypatch)
     sensor = replace(sensor, shading=shading)
     monkeypatch.setattr(sensor_light, "TILE", (64, 32))
     monkeypatch.setattr("culens.filters.raw.demosaic.TILE", (64, 32))
-    engines = CpuEngine(), culens.engine.choice.open_engine("cuda")
+    engines = CpuEngine(), open_engine("cuda")
     on_cpu, on_card = (picture_of(each, sensor, raw=None).astype(int) for each in engines)
     assert on_cpu.shape == light.shape[: 2 if pattern is None else 3]
     assert np.abs(on_cpu - on_card).max() < 65535 / 255 / 4
+
+
+def test_a_full_card_leaves_developing_to_the_cpu(emulated_device):
+    image = undeveloped(sensor_seeing(blob(1, 0.5).repeat(3, 2)), culens.SourceSettings())
+    engine = open_engine()
+    on_card = developed(image, engine, stays=True).pixels
+    assert not isinstance(on_card, np.ndarray)
+    wanted = np.array(on_card, int)
+    engine.free_memory()
+    emulated_device.capacity = 0
+    assert np.abs(developed(image, engine, stays=True).pixels - wanted).max() < 8
+    assert "CPU" in engine.notice
 
 
 def test_shading_is_undone(engine):
