@@ -10,7 +10,8 @@ from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw, sensor_of
 from culens.library.edits import Saved, load_edits
 from culens.model.image import Image
-from culens.render.developing import USUAL_EXPOSURE, USUAL_SETTINGS, USUAL_TONE_MAP, light_of
+from culens.render.developing import USUAL_SETTINGS, light_of
+from culens.render.finish import EXPOSURE, TONE_MAP
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 _SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
@@ -23,9 +24,9 @@ def usual_steps(is_raw: bool) -> Stack:
         Step(filters.Denoise(color=0.3, detail=0.25), enabled=False),
         Step(filters.Deconvolve(sigma=0.7, iterations=5), enabled=False),
         *([] if is_raw else [Step(filters.WhiteBalance())]),
-        USUAL_EXPOSURE if is_raw else Step(filters.Exposure(stops=0)),
+        Step(EXPOSURE if is_raw else filters.Exposure(stops=0)),
         Step(filters.Tone()),
-        *([USUAL_TONE_MAP] if is_raw else []),
+        *([Step(TONE_MAP)] if is_raw else []),
         Step(filters.ColorMixer()),
         Step(filters.ColorGrade()),
     )
@@ -79,7 +80,7 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
     at = index_of(development, type(usual["exposure"].filter))
     exposure = None if at is None else development[at]
     is_sigmoid = any(step.filter.values().get("operator") == "sigmoid" for step in development)
-    lift = _SIGMOID_STOPS if is_sigmoid else USUAL_EXPOSURE.filter.values()["stops"]
+    lift = _SIGMOID_STOPS if is_sigmoid else EXPOSURE.stops
     look = []
     for step in part.steps:
         if step == exposure:

@@ -17,29 +17,26 @@ from culens.engine.sinks import HostArray
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
+from culens.filters.framework.traits import Traits
 from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
 from culens.filters.raw.fringes import fringes_of
 from culens.filters.raw.samples import clipped_in, noise_of, reduced
 from culens.filters.raw.sensor_light import SensorLight
 from culens.filters.raw.sharpen import Sharpen
-from culens.filters.tone.exposure import Exposure
-from culens.filters.tone.tone_map import ToneMap
-from culens.model.colour import SOURCE, SRGB
+from culens.model.colour import SOURCE
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.lens import LensProfile, Shot
 from culens.model.placement import Size
 from culens.model.samples import UINT8, DType
 from culens.model.sensor import Sensor
-from culens.model.temperature import Light, as_shot, neutral_of
+from culens.model.temperature import Light, as_shot, neutral_of, to_srgb
+from culens.render.finish import LINEAR, Finish
 
-# With these three, linear light becomes the finished picture.
+# With these and the steps of finish.py, linear light becomes the finished picture.
 USUAL_SETTINGS = SourceSettings(
     raw="linear", sharpening=2, baseline_exposure=True, measure_fringes=True
 )
-USUAL_EXPOSURE = Step(Exposure(stops=0.5))  # a camera puts middle grey 3 stops below its white
-USUAL_TONE_MAP = Step(ToneMap(operator="camera", contrast=1.4))
-
 _NOISE_DEVIATIONS = 3  # weaker detail is not sharpened
 _MOST_PREVIEWS = 3
 _previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
@@ -95,25 +92,34 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
     is_as_shot = settings.temperature is None and settings.tint is None
     neutral = neutral_of(sensor, None if is_as_shot else light)
     gain = 2.0**sensor.baseline_exposure if settings.baseline_exposure else 1.0
-    steps = [Step(SensorLight(sensor=sensor, neutral=neutral, kelvin=light.temperature, gain=gain))]
     samples = Image(sensor.samples, linear=True)
     traits = native.traits_of(samples, searches=False)._replace(missing="", shot=_shot_of(sensor))
-    lens = lens_correction_of(settings)
-    if (
-        settings.measure_fringes
-        and lens.lens != NONE
-        and not _has_fringes(lens._usable_profile(traits))
-    ):
-        lens = lens.changed(**dict(zip(("red", "blue"), fringes_of(sensor), strict=True)))
+    lens = _lens_for(sensor, settings, traits)
+    red, green, blue = map(tuple, to_srgb(sensor, light.temperature).T.tolist())
+    camera = replace(LINEAR, primaries=(red, green, blue))
+    # Fringes lie in the sensor's own colours, so they must go before the matrix mixes those.
+    mixes_later = len({*lens._warps(traits)}) > 1
+    seen = LINEAR if mixes_later else camera
+    steps = [Step(SensorLight(sensor=sensor, neutral=neutral, camera=seen, gain=gain))]
     if not lens._does_nothing(traits):
         steps.append(Step(lens))
     if settings.sharpening and is_whole:
         threshold = _NOISE_DEVIATIONS * noise_of(sensor).deviation * gain**0.5
         steps.append(Step(Sharpen(amount=settings.sharpening, threshold=threshold)))
     if is_finished:
-        encoding = Step(Convert(source=SRGB.linearised(), target=SRGB), space=SOURCE)
-        steps += USUAL_EXPOSURE, USUAL_TONE_MAP, encoding
+        steps.append(Step(Finish(source=camera if mixes_later else LINEAR)))
+    elif mixes_later:
+        steps.append(Step(Convert(source=camera, target=LINEAR), space=SOURCE))
     return plan(tuple(steps), traits, samples)
+
+
+def _lens_for(sensor: Sensor, settings: SourceSettings, traits: Traits) -> LensCorrection:
+    lens = lens_correction_of(settings)
+    is_wanted = settings.measure_fringes and lens.lens != NONE
+    if not is_wanted or _has_fringes(lens._usable_profile(traits)):
+        return lens
+    red, blue = fringes_of(sensor)
+    return lens.changed(red=red, blue=blue)
 
 
 def _has_fringes(profile: LensProfile | None) -> bool:
@@ -125,7 +131,10 @@ def _has_fringes(profile: LensProfile | None) -> bool:
 def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object:
     if stays and isinstance(engine, CudaEngine):
         # After a failure the engine tries for itself below, and may fall back on the CPU.
-        with suppress(CudaError, NotEnoughMemoryError), shared_runner(engine.device, nodes) as runner:
+        with (
+            suppress(CudaError, NotEnoughMemoryError),
+            shared_runner(engine.device, nodes) as runner,
+        ):
             pixels = ResidentPixels(runner.queue, nodes[-1].traits._replace(depth=dtype), dtype)
             runner.run(nodes, pixels.surface)
             runner.queue.stream.synchronize()

@@ -15,11 +15,10 @@ from culens.filters.framework.strips import in_parallel
 from culens.filters.raw.demosaic import TILE, demosaic_on_cpu, demosaic_on_cuda, mirrored
 from culens.filters.raw.highlights import FADING, bright_side, restored, rim_colours
 from culens.filters.raw.samples import PLACES, levels_of, noise_of, spread
-from culens.model.colour import Triple
+from culens.model.colour import Encoding, Triple
 from culens.model.placement import Region, grid_of
 from culens.model.samples import FLOAT32, full_range
 from culens.model.sensor import GREEN, Sensor
-from culens.model.temperature import to_srgb
 
 _SAMPLES = kernel(__file__, "balance_samples", block=(32, 8), run=(1, 4))
 _PIXELS = kernel(__file__, "balance_pixels")
@@ -34,7 +33,7 @@ class SensorLight(Filter):
 
     sensor: Sensor = declared(_ANY)
     neutral: Triple = declared(_ANY)
-    kelvin: float = declared(_ANY)
+    camera: Encoding = declared(_ANY)  # the primaries of the balanced samples
     gain: float = declared(_ANY)
 
     cpu_images = 3
@@ -64,7 +63,7 @@ class SensorLight(Filter):
 
     def _matrix(self) -> Array:
         """Its last column takes the pedestal off again."""
-        matrix = np.c_[to_srgb(self.sensor, self.kelvin), [-self._pedestal] * 3]
+        matrix = np.c_[self.camera.to_srgb(), [-self._pedestal] * 3]
         return np.asarray(matrix, np.float32)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:

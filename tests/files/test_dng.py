@@ -99,12 +99,14 @@ def test_a_linear_file_in_jpeg_gets_its_table_once(save, options):
     assert light(path) == pytest.approx((levels / 255) ** 2, abs=0.005)
 
 
-def test_x_trans_gets_the_gains_too(save):
+def test_x_trans_gets_the_gains_too_and_loses_hot_samples(save):
     pattern = [int(each) for each in "110112112110201021112110110112021201"]
     tags = (33421, "H", 2, (6, 6)), (33422, "B", 36, pattern), (50708, "s", 0, "Box")
     vignette = opcodes(FINAL, (3, struct.pack(">7d", 1, 0, 0, 0, 0, 0.5, 0.5)))
     squares = ((np.indices((540, 540)) - 269.5) ** 2).sum(axis=0) / (2 * 270**2)
-    path = save(0.4 / (1 + squares), vignette, *tags, is_mosaic=False)
+    levels = 0.4 / (1 + squares)
+    levels[100:400:37, 100:400:41] = 1
+    path = save(levels, vignette, *tags, is_mosaic=False)
     assert light(path)[INNER] == pytest.approx(0.4, abs=4e-3)
 
 

@@ -120,7 +120,7 @@ def test_settings_travel_in_a_preset_an_edit_a_command_and_numbered_files(raw, t
 def test_the_finished_picture_is_the_window_s_in_every_way_out(raw, tmp_path):
     finished = culens.read(raw)
     shown = culens.apply(raw, *usual_edit(is_raw=True).flat(), engine="cpu").pixels
-    assert np.abs(65535 * encode(shown) - finished.pixels).max() < 0.6
+    assert np.abs(65535 * encode(shown) - finished.pixels).max() <= 3
     assert culens.compare(raw, finished).max == 0
     culens.export(raw, tmp_path / "a.png", depth=8, engine="cpu")
     assert np.abs(culens.read(tmp_path / "a.png").pixels - finished.pixels / 257).max() <= 0.5

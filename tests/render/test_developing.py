@@ -19,6 +19,9 @@ from culens.render.developing import developed
 from tests.filters.references.maths import decode, encode
 from tests.support.raw_files import NEUTRAL, PATTERNS, sensor_seeing, undeveloped
 
+CAMERA = np.array([[0.63, 0.33, 0.04], [0.07, 0.92, 0.01], [0.02, 0.09, 0.89]])  # from sRGB
+WIDE = (Calibration(6504, (NEUTRAL[:, None] * CAMERA @ np.linalg.inv(SRGB_TO_XYZ)).tolist()),)
+
 
 def picture_of(engine, sensor, size=None, **settings):
     image = undeveloped(sensor, culens.SourceSettings(**{"raw": "linear"} | settings))
@@ -42,11 +45,9 @@ def test_demosaicing_reaches_its_score(engine):
 @pytest.mark.parametrize("size", [(2, 2), (3, 5), (37, 70)])
 @pytest.mark.parametrize("pattern", [*PATTERNS, ()])
 def test_a_colour_outside_srgb_is_kept_up_to_the_edges(engine, pattern, size):
-    camera = np.array([[0.63, 0.33, 0.04], [0.07, 0.92, 0.01], [0.02, 0.09, 0.89]])
     colour = np.array([-0.06, 0.3, 0.25])
-    matrix = NEUTRAL[:, None] * camera @ np.linalg.inv(SRGB_TO_XYZ)
-    sensor = sensor_seeing(np.tile(camera @ colour, (*size, 1)), pattern)
-    sensor = replace(sensor, calibrations=(Calibration(6504, matrix.tolist()),))
+    sensor = sensor_seeing(np.tile(CAMERA @ colour, (*size, 1)), pattern)
+    sensor = replace(sensor, calibrations=WIDE)
     assert np.abs(picture_of(engine, sensor) - colour).max() < 3e-4
 
 
@@ -131,20 +132,23 @@ def test_sharpening_steepens_an_edge_and_spares_noise_and_colour(engine):
     assert np.allclose(sharp / sharp[..., 1:2], soft / soft[..., 1:2], atol=1e-5)
 
 
-def test_fringes_are_measured_and_removed():
+def test_fringes_are_measured_and_removed(engine):
     grey = ndimage.gaussian_filter(np.random.default_rng(0).random((600, 800)), 2.5)
     grey = 0.3 + 0.05 * (grey - 0.5) / grey.std()
     zooms = (cv2.getRotationMatrix2D((399.5, 299.5), 0, scale) for scale in (1.002, 1, 0.9985))
     light = np.dstack([cv2.warpAffine(grey, each, (800, 600), None, 2, 1) for each in zooms])
-    sensor = sensor_seeing(light)
+    sensor = replace(sensor_seeing(light), calibrations=WIDE)
     assert fringes_of(sensor) == pytest.approx((0.2, -0.15), rel=0.15)
     assert fringes_of(sensor_seeing(np.dstack([grey] * 3), electrons=2000)) == (0, 0)
     plain, found, off = (
-        np.ptp(picture_of(CpuEngine(), sensor, **settings), axis=2).mean()
+        np.ptp(picture_of(engine, sensor, **settings), axis=2).mean()
         for settings in ({}, {"measure_fringes": True}, {"measure_fringes": True, "lens": "none"})
     )
     assert found < 0.4 * plain
     assert off == plain
+    tinted = replace(sensor, samples=sensor_seeing(light * (CAMERA @ (1, 0.5, 0.2))).samples)
+    mean = picture_of(engine, tinted, measure_fringes=True).mean(axis=(0, 1))
+    assert mean == pytest.approx([0.3, 0.15, 0.06], abs=1e-3)
 
 
 def test_only_the_finished_picture_has_the_file_s_baseline_exposure(engine):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 import rawpy
 
@@ -11,6 +12,7 @@ from culens.files.channels import upright
 from culens.model.colour import Triple
 from culens.model.lens import LensProfile, Point
 from culens.model.placement import Region
+from culens.model.samples import Array
 from culens.model.sensor import GREEN, Calibration, Sensor
 from culens.model.temperature import D65_KELVIN, SRGB_TO_XYZ
 
@@ -102,6 +104,10 @@ def _demosaiced(opened: rawpy.RawPy) -> Sensor:
     is_rgb = opened.num_colors == 3
     balance = (neutral or _neutral(opened.daylight_whitebalance)) if is_rgb else None
     gains = [min(balance) / each for each in balance] if balance else [1.0] * 3
+    if opened.raw_image.ndim == 2:
+        _remove_hot_samples(
+            opened.raw_image_visible, min(opened.black_level_per_channel), opened.white_level
+        )
     samples = opened.postprocess(
         gamma=(1, 1),
         no_auto_bright=True,
@@ -115,6 +121,17 @@ def _demosaiced(opened: rawpy.RawPy) -> Sensor:
     )
     sensor = Sensor(samples, black=(0, 0, 0), white=tuple(65535 * each for each in gains))
     return replace(sensor, neutral=neutral, calibrations=calibrations) if is_rgb else sensor
+
+
+def _remove_hot_samples(mosaic: Array, black: int, white: int) -> None:
+    """In place, for any pattern. Light that a lens has drawn would also raise the nearest ones."""
+    inner, outer = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
+    inner[1, 1] = outer[2:5, 2:5] = 0
+    near, far = cv2.dilate(mosaic, inner), cv2.dilate(mosaic, outer)
+    at = np.nonzero(cv2.subtract(mosaic, cv2.max(near, far)) > white // 50)
+    own, nearest, around = (each[at].astype(float) for each in (mosaic, near, far))
+    is_hot = (own - around > around - black) & (own - around > 10 * (nearest - around))
+    mosaic[at] = np.where(is_hot, cv2.medianBlur(mosaic, 3)[at], mosaic[at])
 
 
 def _neutral(gains: list[float]) -> Triple | None:

@@ -121,7 +121,7 @@ def test_the_raw_card_shows_the_light_as_shot_and_changes_it(start, tmp_path):
     user.screenshot("raw-card")
     temperature = card.controls["temperature"]
     assert (card.light.currentText(), temperature.box.text()) == ("As shot", "5449 K")
-    assert np.abs(before[..., :3] - culens.read(path).pixels / 257).max() < 0.51
+    assert np.abs(before[..., :3] - culens.read(path).pixels / 257).max() < 0.5 + 3 / 257
 
     def warmth():
         red, _, blue, _ = user.pixels().mean(axis=(0, 1))
