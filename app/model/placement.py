@@ -37,7 +37,9 @@ class Warp(NamedTuple):
         if any(self.bend) or any(self.tangential):
             scale = series(self.bend, np.sqrt(x * x + y * y))
             across, down = self._sideways(x, y)
-            x, y = x * scale + across, y * scale + down
+            x, y = x * scale, y * scale
+            if any(self.tangential):
+                x, y = x + across, y + down
         return _projected(self.last, x, y)
 
     def forth(self, x: Array, y: Array) -> tuple[Array, Array]:
@@ -228,6 +230,8 @@ class Placement(NamedTuple):
     def in_source(self, x: Any, y: Any) -> tuple[Any, Any]:
         (left, top), (a, b), (c, d), _ = self
         x, y = self.unwarped(x, y)
+        if self[:3] == Placement()[:3] and np.ndim(x) and np.shape(x) == np.shape(y):
+            return x, y  # which saves whole passes
         return left + x * a + y * c, top + x * b + y * d
 
     def in_result(self, point: tuple[Any, Any]) -> tuple[Any, Any]:

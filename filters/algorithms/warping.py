@@ -108,10 +108,12 @@ def remapped(
     def read(part: Array, places: tuple[Array, Array]) -> Array:
         window, maps = [], []
         for place, side, first in zip(places, values.shape[1::-1], corners[0], strict=True):
-            place = (place - 0.5).clip(first - 2, first + side + 1)
-            start = min(max(int(place.min()) - 1, first), first + side - 1)
-            window.append(slice(start - first, max(int(place.max()) + 3, start + 1) - first))
-            maps.append((place - start).astype(np.float32, copy=False))
+            ends, bounds = np.array([place.min(), place.max()]), (first - 1.5, first + side + 1.5)
+            if ends[0] < bounds[0] or ends[1] > bounds[1]:
+                place, ends = place.clip(*bounds), ends.clip(*bounds)
+            start = min(max(int(ends[0] - 0.5) - 1, first), first + side - 1)
+            window.append(slice(start - first, max(int(ends[1] - 0.5) + 3, start + 1) - first))
+            maps.append((place - (start + 0.5)).astype(np.float32, copy=False))
         part, edge = part[window[1], window[0]], cv2.BORDER_REPLICATE
         if interpolation != _FLOORED:
             return cv2.remap(part, maps[0], maps[1], interpolation, None, edge)
@@ -119,8 +121,9 @@ def remapped(
         cubic, floor = (
             cv2.remap(part, maps[0], maps[1], each, None, edge) for each in _CUBIC_AND_LINEAR
         )
-        slack = np.abs(floor) * np.float32(0.15) + np.float32(0.002)  # as in cubic.cuh
-        return np.maximum(cubic, floor - slack)
+        return cv2.max(
+            cubic, cv2.addWeighted(floor, 1, np.abs(floor), -0.15, -0.002)
+        )  # see cubic.cuh
 
     def tile(top: int, bottom: int, left: int) -> Array:
         columns: Array = np.arange(left, min(left + REMAPPED_TILE[1], size[0]), dtype=precision)

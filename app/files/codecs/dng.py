@@ -138,6 +138,8 @@ class Dng:
                     order = np.argsort(np.arange(samples.shape[axis]) % fields, kind="stable")
                     samples = samples.take(np.argsort(order), axis)
         samples = samples[..., 0] if samples.shape[2:] == (1,) else samples
+        if not samples.size or samples.shape[:2] != (page.imagelength, page.imagewidth):
+            raise FileError("the file is damaged")
         if samples.dtype.kind == "f" or samples.itemsize > 2:
             samples = np.nan_to_num(samples.astype(np.float32), False, 0, 1, 0)
         else:
