@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from culens import filters
-from culens.edit.edit import NO_EDIT, Edit
+from culens.edit.edit import Edit
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw, sensor_of
@@ -61,9 +61,11 @@ def index_of(stack: Stack, kind: type) -> int | None:
 
 
 def development_of(edit: Edit) -> Edit:
-    """What takes a linear raw file to a picture, on which a preset's look can build."""
+    """What takes a raw file to a picture, on which a preset's look can build."""
     ends = [at for at, step in enumerate(edit.steps) if step.filter.name == "tone_map"]
-    return edit.with_steps(edit.steps[: ends[0] + 1]) if edit.source.raw and ends else NO_EDIT
+    if edit.source.raw and ends:
+        return edit.with_steps(edit.steps[: ends[0] + 1])
+    return Edit(source=replace(edit.source, raw=None))
 
 
 def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:

@@ -301,6 +301,11 @@ def test_the_sample_and_the_longest_name_keep_their_edits(shoot):
     assert edits_file(SAMPLE).is_relative_to(data_folder())
 
 
+def test_a_look_pasted_onto_a_finished_raw_file_leaves_its_settings(shoot):
+    own = Edit(source=culens.SourceSettings(temperature=4000))
+    assert pasted(own, Edit(tuple(SEPIA)), None, shoot / "a.dng") == own.with_steps(SEPIA)
+
+
 def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     raw = [*usual_steps(is_raw=True), *SEPIA]
     raw[2] = Step("exposure:stops=1")
