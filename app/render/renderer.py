@@ -180,6 +180,7 @@ class Renderer:
         # The last plan of each pane, of its preview and of each kind of probe, with its frame.
         self._plans: dict[Hashable, tuple[Image, Plan]] = {}
         self._tiles: dict[Hashable, Plan] = {}  # of those that were last asked for a region
+        self._read_apart: set[Hashable] = set()  # the slots of probes that look beyond the screen
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
         self._unclipped: dict[Image, Image] = {}
         self._inputs = StepInputs()
@@ -190,6 +191,8 @@ class Renderer:
         frames = [pane.source.frame(index_of_frame) for pane in panes]
         frames += [pane.reference.source.frame(index_of_frame) for pane in panes if pane.reference]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
+        while self._read_apart and not region:  # they would hold on to old whole results
+            self._plans.pop((self._read_apart.pop(), False), None)
         self._tiles = {slot: own for slot, own in self._tiles.items() if slot in self._plans}
         self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
         images = [*frames, *self._unclipped.values()]
@@ -231,7 +234,7 @@ class Renderer:
         assert self.evaluator
         request, panes, found = result.request, result.request.panes, list[Output]()
         for position, pane in enumerate(read):
-            slot = panes.index(pane) if pane in panes else (reader, position)
+            slot: Hashable = panes.index(pane) if pane in panes else (reader, position)
             drawn = result.outputs.get(slot) if isinstance(slot, int) else None
             nodes = drawn.plan if drawn else self._plan(pane, pane.source.frame(request.time))
             part = region and (region.within(nodes[-1].traits.size) or Region(0, 0, 1, 1))
@@ -240,7 +243,8 @@ class Renderer:
             elif part and request.region and request.region.covers(part):
                 part = request.region  # so that it shares the screen's tile
             elif part or (drawn and drawn.tile):
-                slot, drawn = (reader, position), None
+                slot, drawn = (reader, position, Region), None
+                self._read_apart.add(slot)
             found.append(
                 drawn or Output(nodes, tile=self._retain(slot, pane, request, nodes, part))
             )
