@@ -26,6 +26,7 @@ _DATE = re.compile(r"(\d{4})[:-](\d\d)[:-](\d\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?
 class Summary(NamedTuple):
     rating: int
     taken: datetime  # by the camera's clock, or else when the file last changed
+    is_dated: bool = False  # by the camera's clock
 
 
 def summary_of(path: Path) -> Summary:
@@ -47,7 +48,7 @@ def _summary(path: Path, stamp: Stamp) -> Summary:
         with contextlib.suppress(ValueError):  # a camera without a clock writes zeros
             if found := _DATE.match(text.strip()):
                 year, month, day, hour, minute, second = map(int, found.groups("0"))
-                return Summary(rating, datetime(year, month, day, hour, minute, second))
+                return Summary(rating, datetime(year, month, day, hour, minute, second), True)
     return Summary(rating, datetime.fromtimestamp(max(stamp[0], 0) / 1e9 if stamp else 0))
 
 

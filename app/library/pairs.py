@@ -4,16 +4,27 @@ They stay two where counting them as one would hide something that the user has 
 """
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from culens.files.reading import RAW_SUFFIXES
 from culens.files.stamps import stamp_of
+from culens.files.summary import summary_of
 from culens.library.edits import rating_and_edited
 from culens.library.sidecars import sidecars_of
 
 _FINISHED = ".jpg", ".jpeg", ".heic", ".hif"
+_ONE_SHOT = timedelta(seconds=5)
 Pairs = dict[Path, Path]  # each raw file's JPEG
+
+
+class Facts(NamedTuple):
+    rating: int
+    taken: datetime
+    is_edited: bool
+    is_dated: bool  # as in a Summary
 
 
 def pairs_among(paths: Iterable[Path]) -> Pairs:
@@ -30,18 +41,22 @@ def pairs_among(paths: Iterable[Path]) -> Pairs:
     return pairs if pairs and find_spec("rawpy") else {}
 
 
-def joint_rating(of_raw: int, of_jpeg: int, is_jpeg_edited: bool) -> int | None:
+def facts_of(path: Path) -> Facts:
+    (rating, is_edited), summary = rating_and_edited(path), summary_of(path)
+    return Facts(rating, summary.taken, is_edited, summary.is_dated)
+
+
+def joint_rating(raw: Facts, jpeg: Facts) -> int | None:
     """None for two pictures. Whoever rejects only one file means to keep the other."""
-    low, high = sorted((of_raw, of_jpeg))
-    agree = low == high or low == 0
-    return high if agree and not is_jpeg_edited else None
+    # Two cameras can give different pictures one name.
+    is_other = raw.is_dated and jpeg.is_dated and abs(raw.taken - jpeg.taken) > _ONE_SHOT
+    low, high = sorted((raw.rating, jpeg.rating))
+    return high if low in (0, high) and not (is_other or jpeg.is_edited) else None
 
 
 def rating_of_pair(raw: Path, jpeg: Path) -> int | None:
     """As `joint_rating`, from the disk."""
-    if not (stamp_of(raw) and stamp_of(jpeg)):
-        return None
-    return joint_rating(rating_and_edited(raw)[0], *rating_and_edited(jpeg))
+    return joint_rating(facts_of(raw), facts_of(jpeg)) if stamp_of(raw) and stamp_of(jpeg) else None
 
 
 def sidecars_to_export(path: Path) -> list[Path]:

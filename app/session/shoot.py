@@ -3,23 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import filterfalse
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from culens.files.summary import summary_of
-from culens.library.edits import rating_and_edited
-from culens.library.pairs import Pairs, joint_rating, pairs_among
+from culens.library.pairs import Facts, Pairs, facts_of, joint_rating, pairs_among
 from culens.session.browser import Browser
 from culens.session.document import Document
 from culens.session.events import Event
 
 _AT_ONCE = 200
-
-
-class Facts(NamedTuple):
-    rating: int
-    taken: datetime
-    is_edited: bool
 
 
 @dataclass(frozen=True)
@@ -123,14 +117,14 @@ class Shoot:
         if not (own and other) or own is other:
             return own
         rating, is_edited = max(own.rating, other.rating), own.is_edited or other.is_edited
-        return Facts(rating, own.taken, is_edited)
+        return own._replace(rating=rating, is_edited=is_edited)
 
     def _pictures(self) -> tuple[Path, ...]:
         """Renews `companions`, and leaves those out."""
         self.companions, current = {}, self._browser.playlist.current
         for raw, jpeg in self._pairs.items():
             own, other = self._facts.get(raw), self._facts.get(jpeg)
-            if own and other and joint_rating(own.rating, other.rating, other.is_edited) is None:
+            if own and other and joint_rating(own, other) is None:
                 self._chosen_jpegs.discard(jpeg)
             elif jpeg == current or (jpeg in self._chosen_jpegs and raw != current):
                 self._chosen_jpegs.add(jpeg)
@@ -138,9 +132,7 @@ class Shoot:
             else:
                 self.companions[raw] = jpeg
         hidden = set(self.companions.values())
-        return (
-            tuple(path for path in self._listed if path not in hidden) if hidden else self._listed
-        )
+        return tuple(filterfalse(hidden.__contains__, self._listed)) if hidden else self._listed
 
     def _on_browsed(self) -> None:
         if self._browser.playlist.listed is not self._listed:
@@ -187,7 +179,9 @@ class Shoot:
         batch = [self._wanted.popitem()[0] for _ in range(min(_AT_ONCE, len(self._wanted)))]
         self._is_reading = True
         self._fresh.update(batch)
-        self._document.tasks.run("facts", lambda: {path: _read(path) for path in batch}, self._take)
+        self._document.tasks.run(
+            "facts", lambda: {path: facts_of(path) for path in batch}, self._take
+        )
 
     def _take(self, facts: dict[Path, Facts]) -> None:
         self._is_reading = False
@@ -199,8 +193,3 @@ class Shoot:
         elif self.arrangement != Arrangement() or self._pairs:
             self._rearrange()
         self.changed.emit()
-
-
-def _read(path: Path) -> Facts:
-    rating, is_edited = rating_and_edited(path)
-    return Facts(rating, summary_of(path).taken, is_edited)

@@ -3,7 +3,10 @@
 // Neither red nor blue loses more than so many times the purple, so that red and blue things stay.
 constexpr float most_excess = 4.0f, least_purple = 1e-6f;
 
-DEVICE float purple_of(float4 pixel) { return fmaxf(fminf(pixel.x, pixel.z) - pixel.y, 0.0f); }
+DEVICE float purple_of(float4 pixel) {
+  const float red = pixel.x - pixel.y, blue = pixel.z - pixel.y;
+  return fmaxf(fminf(fminf(red, blue), 2.0f * blue - red), 0.0f);
+}
 
 // One erosion of these finds the least purple around a pixel, and both ends of its green.
 KERNEL mark_purple(const Arguments arguments) {

@@ -17,8 +17,9 @@ _MOST_EXCESS, _LEAST_PURPLE = 4, 1e-6  # as in defringe.cu
 class Defringe(CompositeFilter):
     """Removes the purple that a lens leaves along edges of high contrast.
 
-    Purple is what both red and blue have above green. It goes where it is narrow and lies near such
-    an edge, so purple things that are wider than twice the radius keep their colour.
+    Purple is what both red and blue have above green, unless red has twice as much. It goes where
+    it is narrow and lies near such an edge, so things that are wider than twice the radius keep
+    their colour. Mask the step where the picture has small purple things.
     """
 
     amount: float = number(1, 0, 1, "The share of the purple to remove.")
@@ -26,7 +27,7 @@ class Defringe(CompositeFilter):
         8, 1, 50, "How far from an edge the fringes reach.", unit=PIXELS, slider=(1, 30)
     )
     threshold: float = number(
-        0.15, 0, 1, "Edges of less contrast are left alone. Twice as much counts in full."
+        0.2, 0, 1, "Edges of less contrast are left alone. Twice as much counts in full."
     )
 
     cpu_images = 3
@@ -84,4 +85,5 @@ class Defringe(CompositeFilter):
 
 
 def _purple(values: Array) -> Array:
-    return np.asarray(np.maximum(np.minimum(values[..., 0], values[..., 2]) - values[..., 1], 0))
+    red, blue = values[..., 0] - values[..., 1], values[..., 2] - values[..., 1]
+    return np.asarray(np.maximum(np.minimum(np.minimum(red, blue), 2 * blue - red), 0))

@@ -24,14 +24,14 @@ def photo(tmp_path):
 def test_a_file_s_own_rating_and_date(photo, suffix):
     skip_unless_writable(suffix)
     culens.write(other := photo.with_name(f"other.{suffix}"), culens.read(photo))
-    assert summary_of(other) == (2, datetime(2026, 5, 17, 9, 30))
+    assert summary_of(other) == (2, datetime(2026, 5, 17, 9, 30), True)
 
 
 def test_a_file_without_a_date_has_that_of_its_last_change(tmp_path):
     (empty := tmp_path / "empty.jpg").touch()
     for path in photograph(tmp_path / "a.jpg", taken="0000:00:00 00:00:00"), empty:
         os.utime(path, (0, 86400))
-        assert summary_of(path) == (0, datetime.fromtimestamp(86400))
+        assert summary_of(path) == (0, datetime.fromtimestamp(86400), False)
 
 
 @pytest.mark.parametrize("name", ["IMG 1.jpg.xmp", "IMG 1.xmp", "IMG 1.XMP"])

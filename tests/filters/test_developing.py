@@ -160,6 +160,7 @@ def test_defringe_clears_an_edge_and_spares_purple_things(engine):
     values[5:35, 80:110] = 0.5, 0.1, 0.7  # wide, though its edges have contrast
     values[:, 20:23] = 0.4, 0.1, 0.5  # narrow, but far from such an edge
     values[45:48, 70:] = 0.1, 0.1, 0.9  # narrow and at an edge, but blue
+    values[52:55, 70:] = 0.9, 0.2, 0.45  # or crimson
     wanted = values.copy()
     wanted[:, 56:60] = 0.2
     assert run(engine, values, "defringe") == pytest.approx(wanted, abs=1e-5)

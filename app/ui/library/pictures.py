@@ -35,9 +35,9 @@ from PySide6.QtWidgets import (
 from culens.edit.edit import NO_EDIT
 from culens.files.stamps import stamp_of
 from culens.library.edits import edits_file, read_saved
+from culens.library.pairs import Facts
 from culens.model.errors import FileError
 from culens.session.session import Session
-from culens.session.shoot import Facts
 from culens.session.tasks import THUMBNAILS_AT_ONCE
 from culens.ui.exchange import as_qimage
 from culens.ui.text import printable, tooltip

@@ -82,7 +82,7 @@ def defringe(values, alpha, filter):
     if values.shape[2] == 1:
         return values
     excess = values - values[..., 1:2]
-    purple = excess[..., ::2].min(axis=2, keepdims=True).clip(0)
+    purple = (excess @ [[1, 0, -1], [0, 0, 0], [0, 1, 2]]).min(axis=2, keepdims=True).clip(0)
     square = {"size": (2 * filter.radius + 1,) * 2 + (1,), "mode": "nearest"}
     narrow = ndimage.white_tophat(purple * alpha, **square) / (purple * alpha + 1e-6)
     contrast = ndimage.morphological_gradient(values[..., 1:2] * alpha, **square)

@@ -5,6 +5,7 @@ import pytest
 
 from culens.edit.edit import Edit
 from culens.library.edits import save_edits, save_rating
+from culens.library.pairs import rating_of_pair
 from culens.library.pictures import Picture
 from culens.library.sidecars import rating_of
 from tests.support.canvas import noise, steps
@@ -133,3 +134,9 @@ def test_the_window_exports_a_pair_once_with_its_rating(start, folder):
         "6.tif",
     ]
     assert exiftool(folder / "edited" / "1.tif")[0]["XMP-xmp:Rating"] == 4
+
+
+def test_pictures_that_were_taken_at_different_times_are_no_pair(tmp_path):
+    raw, jpeg = photograph(tmp_path / "a.jpeg").rename(tmp_path / "a.cr2"), tmp_path / "a.jpg"
+    assert rating_of_pair(raw, photograph(jpeg, rating=2)) == 2
+    assert rating_of_pair(raw, photograph(jpeg, taken="2026:05:17 09:31:00")) is None
