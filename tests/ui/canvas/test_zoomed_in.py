@@ -159,9 +159,9 @@ def test_on_the_cpu_any_change_shows_the_region_first_and_a_pan_does_not_wait_fo
     assert np.array_equal(panned, 255 - image.pixels[268:332, 52:148])
     driver.canvas.pipeline._schedule.previews.note_cancelled(image, 1)
     held.is_open.set()
-    next_screen(driver, driver.canvas.fit)
-    assert driver.frames[-1].label.startswith("Preview at"), "the rest is slow"
+    driver.canvas.fit()
     driver.wait()
+    assert [frame.is_preview for frame in driver.frames[-2:]] == [True, False], "the rest is slow"
     assert np.array_equal(driver.canvas.texture_pixels()[..., :3], 255 - image.pixels)
 
 
