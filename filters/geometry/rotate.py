@@ -11,7 +11,7 @@ from culens.filters.framework.parameters import choice, number
 from culens.filters.framework.strips import in_parallel
 from culens.model.placement import Placement, Region, grid_of
 
-_CELL = 512, 256
+_CELL = 1024, 256
 
 
 class Rotate(AveragingFilter, GeometryFilter):
@@ -61,8 +61,11 @@ class Rotate(AveragingFilter, GeometryFilter):
             read, own = bicubic_input(placement, cell, whole.size), matrix.copy()
             own[:, 2] += matrix[:, :2] @ cell[:2] - read[:2]
             given = _repeating_edges(values, read.relative_to(traits.extent))
-            turned = cv2.warpAffine(given, own, cell[2:], flags=flags, borderMode=border)
-            result[part.slices] = with_channel_axis(turned)[place.relative_to(cell).slices]
+            if cell == place:
+                cv2.warpAffine(given, own, cell[2:], result[part.slices], flags, border)
+            else:
+                turned = cv2.warpAffine(given, own, cell[2:], None, flags, border)
+                result[part.slices] = with_channel_axis(turned)[place.relative_to(cell).slices]
 
         in_parallel(fill, grid_of(made[2:], _CELL, made[:2]))
         return result
