@@ -42,7 +42,7 @@ class PreviewPolicy:
         self._samples: dict[Hashable, float] = {}
         self._least_cost = 0.0
         self._exact: tuple[Image, Stack] | None = None
-        self._slow_regions = 0  # in a row
+        self._slow_regions: dict[int, int] = {}  # in a row, by the first step that ran
 
     def scale(self, image: Image, stack: Stack, zoom: float) -> float:
         """1 where the exact frame is quick enough. A preview is no finer than the screen."""
@@ -69,10 +69,13 @@ class PreviewPolicy:
     def affords(self, image: Image, stack: Stack, region: Region) -> bool:
         """Whether a drag keeps up with it. As with any frame, a card's must be slow twice."""
         seconds = self._cost(image, stack) * region.width * region.height
-        return seconds <= REGION_SECONDS and self._slow_regions <= self._on_card
+        slow = self._slow_regions.get(self._first_changed(image, stack), 0)
+        return seconds <= REGION_SECONDS and slow <= self._on_card
 
-    def note_region(self, is_slow: bool) -> None:
-        self._slow_regions = self._slow_regions + 1 if is_slow else 0
+    def note_region(self, image: Image, stack: Stack, seconds: float) -> None:
+        slow = self._slow_regions.pop(index := self._first_changed(image, stack), 0)
+        if seconds > REGION_SECONDS:
+            self._slow_regions[index] = slow + 1
 
     def note_exact(self, image: Image, stack: Stack, output: Output, upload_seconds: float) -> None:
         self._exact, self._least_cost = (image, stack), 0.0
@@ -173,11 +176,13 @@ class Schedule:
         panes, time, probes, visible, _ = wanted
         first, last, region = panes[0], self._panes.get(0), self.region_of(wanted)
         image = first.source.frame(time)
-        if not preview_zoom:
-            self.previews.note_region(is_slow=False)  # the next drag tries again
-        elif last and self._shows(0, first._replace(scale=last[0].scale), time, visible):
+        if (
+            preview_zoom
+            and last
+            and self._shows(0, first._replace(scale=last[0].scale), time, visible)
+        ):
             first = last[0]
-        elif not (region and self.previews.affords(image, first.stack, region)):
+        elif preview_zoom and not (region and self.previews.affords(image, first.stack, region)):
             first = first._replace(scale=self.previews.scale(image, first.stack, preview_zoom))
         others = panes[1:]
         if first.scale < 1:  # what lies over the preview follows it, and other panes wait
@@ -226,8 +231,10 @@ class Schedule:
         # A whole frame then follows, which may fit the card in tiles, or else reports the error.
         self._has_region_failed = bool(region and result.error and not is_cancelled)
         output = result.outputs.get(0)
-        if region and drawn and not (output and output.has_compiled):
-            self.previews.note_region(result.seconds > REGION_SECONDS)
+        # One that is cancelled early says nothing.
+        is_timed = not output.has_compiled if output else result.seconds > REGION_SECONDS
+        if region and 0 in drawn and is_timed:
+            self.previews.note_region(image, pane.stack, result.seconds)
         if output and pane.scale < 1:
             self.previews.note_preview(image, pane.scale, output)
         elif output and not output.tile:
