@@ -12,7 +12,7 @@ KERNEL shrink_patches(const Arguments arguments) {
   const int left = blockIdx.x * own - !Arguments::is_second, top = block_row(arguments) * own - !Arguments::is_second;
 
   for (int i = thread; i < side * side; i += threads) {
-    float4 pixel = sample(arguments.source, left - 6 + i % side, top - 6 + i / side), guide = {};
+    float4 pixel = sample(arguments.source, arguments.left + left - 6 + i % side, arguments.top + top - 6 + i / side), guide = {};
     if constexpr (Arguments::is_second) guide = sample(arguments.pilot, left - 6 + i % side, top - 6 + i / side);
 #pragma unroll
     for (int c = 0; c < colours; ++c) {

@@ -11,6 +11,7 @@ import numpy as np
 from culens.filters.framework.arguments import Picture, Record, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.strips import fill_rows
+from culens.model.placement import Region
 from culens.model.samples import Array
 
 _SHRINK = kernel(__file__, "shrink_patches", block=(16, 16), heavy=True)
@@ -29,17 +30,19 @@ def denoised_on_cpu(plane: Array, of_low: float, of_others: float) -> Array:
 
 
 def denoise_on_cuda(
-    gpu: Gpu, source: Picture, target: Picture, sigmas: Record, colours: int
+    gpu: Gpu, source: Picture, part: Region, target: Picture, sigmas: Record, colours: int
 ) -> None:
-    """In the kernel, `sigmas(channel, is_low)` gives a σ."""
-    pilot = gpu.scratch(source.size, colours)
+    """The target gets a `part` with an even corner. The kernel calls `sigmas(channel, is_low)`."""
+    pilot = gpu.scratch(target.size, colours)
     for is_second, guide, result in (False, source, pilot), (True, pilot, target):
         gpu.launch(
             _SHRINK,
-            (source.width + 1, source.height + 1),
+            (part.width + 1, part.height + 1),
             tile=(_TILE, _TILE),
             cost=4000,
             source=source,
+            left=part.x,
+            top=part.y,
             pilot=guide,
             target=result,
             is_second=constant(is_second),

@@ -50,11 +50,12 @@ KERNEL halve_scale(const Arguments arguments) {
   arguments.target.store(x, y, sum * 0.25f);
 }
 
+// `fine` and its half may hold only a part, from `left` and `top` on.
 KERNEL merge_scales(const Arguments arguments) {
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;
   const float4 lacking = bilinear(0.5f * x + 0.25f, 0.5f * y + 0.25f, [&](int column, int row) {
-    return sample(arguments.coarse, column, row) - sample(arguments.halved, column, row);
+    return sample(arguments.coarse, column, row) - sample(arguments.halved, column - arguments.left / 2, row - arguments.top / 2);
   });
-  arguments.target.store(x, y, arguments.fine.load(x, y) + lacking);
+  arguments.target.store(x, y, sample(arguments.fine, x - arguments.left, y - arguments.top) + lacking);
 }

@@ -15,6 +15,8 @@ from culens.filters.framework.strips import in_strips
 _HALVE = kernel(__file__, "halve_scale")
 _MERGE = kernel(__file__, "merge_scales")
 _SCALES = 5
+_SCALE_REACH = 18  # in a scale's own pixels
+_REACH = _SCALE_REACH * 2 ** (_SCALES - 1)
 # Brightness and two opponent colours. They are orthonormal, so white noise keeps its σ.
 _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 _LARGEST, _ROOT_OFFSET, _LEAST_STRENGTH = 1e6, 1e-3, 1e-6  # as in denoise.cu
@@ -44,8 +46,7 @@ class Denoise(CompositeFilter):
 
     def _input_region(self, region: Region, traits: Traits) -> Needs:
         """Each scale has two passes of 8×8 patches. The estimate is of the whole picture."""
-        reach = 18 * 2 ** (_SCALES - 1)
-        return Needs(region.grown(reach), 2**_SCALES, None if self.strength else ())
+        return Needs(region.grown(_REACH), 2**_SCALES, None if self.strength else ())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
         basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
@@ -69,7 +70,7 @@ class Denoise(CompositeFilter):
         else:
             sigmas = analysed(lambda: noise.on_cpu(pyramids))
         changes: list[Array] = [
-            self._cleaned(pyramid, sigmas, index, 0) - pyramid[0]
+            self._cleaned(pyramid, _parts(traits), sigmas, index, 0) - pyramid[0]
             for index, pyramid in enumerate(pyramids)
         ]
         changes[0] *= 1 - self.detail
@@ -78,18 +79,23 @@ class Denoise(CompositeFilter):
             change *= change + 2 * in_strips(seen, values)
         return np.asarray(change + values[..., : traits.colours])
 
-    def _cleaned(self, pyramid: list[Array], sigmas: Array, index: int, scale: int) -> Array:
+    def _cleaned(
+        self, pyramid: list[Array], parts: list[Region], sigmas: Array, index: int, scale: int
+    ) -> Array:
         """A coarser scale knows the low frequencies better, so they are taken from there."""
         added = sigmas[0, 0] * self._blotches(scale) if index else 0
         own = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
-        fine = dct.denoised_on_cpu(pyramid[scale], *own)
+        given, part = pyramid[scale], parts[scale].slices
+        if (fine := dct.denoised_on_cpu(given[part], *own)).shape != given.shape:
+            inner, fine = fine, given.copy()
+            fine[part] = inner
         if scale < _SCALES - 1:
-            lacking = self._cleaned(pyramid, sigmas, index, scale + 1) - _halved(fine)
+            lacking = self._cleaned(pyramid, parts, sigmas, index, scale + 1) - _halved(fine)
             fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
         return fine
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        file, colours = self.cuda_file, traits.colours
+        file, colours, parts = self.cuda_file, traits.colours, _parts(traits)
         form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
         noisy = Adapter("Opponents", file, source.size, colours=constant(colours), **form)
 
@@ -108,7 +114,8 @@ class Denoise(CompositeFilter):
 
         def clean(result: Picture, scale: int) -> None:
             given, (low_row, row) = pyramid[scale], _rows_for(scale)
-            fine = gpu.scratch(given.size, colours) if scale < _SCALES - 1 else result
+            left, top, *_ = part = parts[scale]
+            fine = gpu.scratch(part[2:], colours) if scale < _SCALES - 1 else result
             own = Record(
                 "Sigmas",
                 file,
@@ -119,11 +126,11 @@ class Denoise(CompositeFilter):
                 blotches=self._blotches(scale),
                 share=0.5**scale,
             )
-            dct.denoise_on_cuda(gpu, given, fine, own, colours)
+            dct.denoise_on_cuda(gpu, given, part, fine, own, colours)
             if fine is not result:
                 clean(coarse := gpu.scratch(pyramid[scale + 1].size, colours), scale + 1)
-                parts: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
-                gpu.launch(_MERGE, given.size, target=result, **parts)
+                scales: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
+                gpu.launch(_MERGE, given.size, target=result, left=left, top=top, **scales)
 
         restored = Adapter(
             "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
@@ -139,6 +146,20 @@ class Denoise(CompositeFilter):
 
     def _takes_roots(self, traits: Traits) -> bool:
         return traits.encoding.is_linear and not self.strength
+
+
+def _parts(traits: Traits) -> list[Region]:
+    """What to clean of each scale. Only the coarsest needs all of a tile's margin."""
+    (x, y, width, height), size, parts = traits.whole, traits.size, []
+    left, top = _REACH if x else 0, _REACH if y else 0
+    right = size[0] - (_REACH if x + size[0] < width else 0)
+    bottom = size[1] - (_REACH if y + size[1] < height else 0)
+    wanted = Region(left, top, right - left, bottom - top)
+    for _ in range(_SCALES - 1):
+        parts.append(wanted.grown(_SCALE_REACH).aligned(2, 2).within(size) or Region(0, 0, *size))
+        wanted = Region(*(each // 2 for each in wanted.aligned(2, 2))).grown(1)
+        size = (size[0] + 1) // 2, (size[1] + 1) // 2
+    return [*parts, Region(0, 0, *size)]
 
 
 def _rows_for(scale: int) -> tuple[int, int]:

@@ -7,8 +7,9 @@ from culens import Image, Step
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.layout import CardPixels
 from culens.engine.native import traits_of
-from culens.engine.plan import result_traits
-from culens.engine.sinks import Screen, Strided
+from culens.engine.plan import plan, result_traits
+from culens.engine.sinks import HostArray, Screen, Strided
+from culens.engine.tiles import tile_of
 from culens.model.placement import Region
 from culens.render.probes import Values
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
@@ -93,6 +94,15 @@ def test_a_step_gives_a_region_the_bits_of_the_whole_from_its_analysis(zoomed, t
             assert np.array_equal(pixels, whole[region.slices]), (kind, region)
             read = zoomed.result.answers[probe].result
             assert read.tobytes() == values[region.slices].tobytes(), (kind, region)
+
+
+def test_denoise_needs_little_of_its_margin_in_rows_too(zoomed):
+    image, stack = photo(channels=1, size=(40, 900)), steps("denoise:strength=0.1")
+    region, values = Region(0, 448, 40, 32), zoomed.export(image, stack, np.float32)
+    tile = tile_of(plan(stack, traits_of(image), image), region)
+    part = zoomed.engine.evaluate(tile.plan, HostArray(np.float32)).image.pixels
+    assert part[tile.kept.slices].tobytes() == values[region.slices].tobytes()
+    assert len(part) == 32 + 2 * 288
 
 
 def test_a_drag_above_keeps_the_analyses_and_says_so(zoomed):
