@@ -16,7 +16,7 @@ from culens.render.renderer import Pane, Renderer, Request, Result, Sinks
 from culens.render.sources import Still
 from tests.engine.test_regions import KINDS, PARTS
 from tests.filters.pictures import picture
-from tests.support.canvas import as_rgba, steps
+from tests.support.canvas import as_rgba, noise, steps
 from tests.support.device_arrays import OnCard
 from tests.support.rendering import render_still
 
@@ -188,3 +188,17 @@ def test_a_frame_on_the_card_is_cut_where_it_lies(device):
     zoomed.renderer.close()
     assert zoomed.tile.plan[0].traits.size != SIZE
     assert np.array_equal(drawn, as_rgba(zoomed.export(Image(pixels), stack))[INNER.slices])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("device", ["gpu"], indirect=True)
+def test_a_screen_of_a_large_photograph_has_the_bits_of_the_whole(device):
+    """Kernels choose their shapes by the size of the picture."""
+    zoomed, image = Zoomed(CudaEngine(device)), noise(6000, 4000)
+    stack = steps("denoise", "deconvolve", *ANALYSED[:4], "rotate:degrees=2", "resize:scale=0.9")
+    whole = zoomed.draw(image, stack)
+    zoomed.draw(image, ())
+    for region in Region(2048, 1504, 1664, 1024), Region(0, 0, 1664, 1024):
+        assert np.array_equal(zoomed.draw(image, stack, region), whole[region.slices])
+        assert (zoomed.tile.is_exact, zoomed.whole_steps()) == (True, [])
+    zoomed.renderer.close()

@@ -6,6 +6,7 @@ from culens import Image
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Step, parse_step
 from culens.engine import native
+from culens.engine.analyses import Analyses
 from culens.engine.cuda import layout
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.launching import rehearse, run_node, stand_in
@@ -18,10 +19,12 @@ from culens.engine.node import pending
 from culens.engine.plan import plan
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, levels_of
+from culens.engine.tiles import tile_of
 from culens.files.codecs.cicp import PQ, light_table
 from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
 from culens.model.colour import SRGB
+from culens.model.placement import Region
 from culens.model.samples import UINT8
 from culens.model.yuv import BT_709, Fields, Plane, Sampling, Yuv, to_rgb
 from culens.render.developing import developing_plan
@@ -77,6 +80,19 @@ def run_between_compact_surfaces(queue):
     return 2 * len(steps)
 
 
+def run_tiles(queue):
+    """In the middle and at the far corner, with the analyses of a whole run."""
+    image, analyses = Image(picture("uint8", 3, (1101, 45))), Analyses()
+    texts = "denoise", "local_contrast", "tone:shadows=1", "dehaze:amount=1", "clahe"
+    stack = tuple(map(parse_step, (*texts, "resize:scale=0.9", "rotate:degrees=1")))
+    nodes = plan(stack, native.traits_of(image), image)
+    Runner(queue, analyses).fill(nodes, HostArray())
+    kept = {node.key: own for node in nodes if (own := analyses.of(node))}
+    width, height = nodes[-1].traits.size
+    for region in Region(500, 20, 9, 5), Region(width - 9, height - 5, 9, 5):
+        Runner(queue, analyses).fill(tile_of(nodes, region, analyses=kept).plan, HostArray())
+
+
 def main():
     device, count = open_device(), 0
     with device.current():
@@ -89,6 +105,7 @@ def main():
             convert_to_yuv(queue, pixels, Sampling(BT_709, 10, (2, 2)), planes)
         for nodes in raw_plans():
             Runner(queue).fill(nodes, HostArray())
+        run_tiles(queue)
         count += run_between_compact_surfaces(queue)
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)
