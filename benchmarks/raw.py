@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import rawpy
 import culens
 from benchmarks.card import Card
 from benchmarks.common import parser_for, print_table, save, wall_milliseconds
+from benchmarks.shoot import pause
 from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.engine.cuda.driver import open_device
 from culens.engine.cuda.runner import Runner
@@ -24,6 +25,7 @@ from culens.files.reading import sensor_of
 from culens.render.developing import USUAL_SETTINGS, developing_plan
 from culens.render.reading import read_undeveloped
 from culens.ui.application import application
+from culens.ui.canvas.route import FrameReport
 from tests.support.raw_files import backlit, write_dng
 from tests.support.window import User, wait
 
@@ -73,37 +75,40 @@ def kernels(paths: list[Path], engine: str) -> Times:
 
 
 def window(paths: list[Path], engine: str) -> Times:
-    """Until the whole developed picture is drawn."""
+    """Until the whole developed picture is in its texture."""
     application()
     user = User(paths[0], engine=engine, size=(1920, 1080))
     pipeline, browser = user.canvas.pipeline, user.session.browser
 
-    def timed(act: object, path: Path) -> float:
-        user.settle()
-        count, start = len(user.frames), time.perf_counter()
-        act()
-        wait(
-            lambda: (
-                user.document.path == path
-                and len(user.frames) > count
-                and pipeline.image is user.document.image
-                and sensor_of(pipeline.image)
-                and not user.frames[-1].is_preview
-            )
-        )
-        return (time.perf_counter() - start) * 1000
+    drawn: list[float] = []
 
+    def note(report: FrameReport) -> None:
+        if sensor_of(pipeline.image) and not report.is_preview:
+            drawn.append(time.perf_counter())
+
+    def timed(act: Callable[[], object]) -> float:
+        pause(0.2)
+        user.settle()
+        pipeline.wait_until_prepared()
+        drawn.clear()
+        start = time.perf_counter()
+        act()
+        while not drawn:
+            pause(0.005)
+        return (drawn[0] - start) * 1000
+
+    user.canvas.drawn.connect(note)
     rounds = 5 if engine == "cuda" else 1
-    chosen = [timed(partial(browser.open, [path]), path) for path in paths[4::4][:rounds]]
+    chosen = [timed(partial(browser.open, [path])) for path in paths[4::4][:rounds]]
     yield "From choosing it to the picture", statistics.median(chosen)
     ahead = []
     for path in paths[paths.index(user.document.path) + 1 :][:rounds]:
         wait(partial(browser._loader.cache.holds, path, NO_SETTINGS))
-        ahead.append(timed(partial(browser.step, 1), path))
+        ahead.append(timed(partial(browser.step, 1)))
     yield "The same, read ahead", statistics.median(ahead)
     user.editor.begin_drag()
     sources = (USUAL_SETTINGS | SourceSettings(temperature=5000 + at) for at in range(rounds))
-    moves = [timed(partial(user.editor.set_source, each), user.document.path) for each in sources]
+    moves = [timed(partial(user.editor.set_source, each)) for each in sources]
     yield "A move of Temperature", statistics.median(moves)
     user.editor.undo()
     user.leave()
@@ -129,6 +134,7 @@ def main() -> None:
     parser.add_argument("--engine", default="cuda")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_DATA_HOME=f"{folder}/.data", XDG_CONFIG_HOME=f"{folder}/.config")
         paths = shoot(Path(folder), options.photo)
         times = {"LibRaw's unpacking": wall_milliseconds(partial(by_libraw, paths[0], False), 3)}
         times["Reading it"] = wall_milliseconds(partial(read_undeveloped, paths[0]), 3)

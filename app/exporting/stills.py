@@ -32,6 +32,7 @@ from culens.library.pairs import sidecars_to_export
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, believable_aspect
 from culens.model.samples import FLOAT32, DType, full_range
+from culens.render.developing import developed
 from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
 
@@ -72,7 +73,7 @@ def export_image(
                 frame = render_image(engine, source, steps, depth, index)
             elif is_undeveloped:  # a finished picture has nothing to clip, so the engine rounds it
                 depth = conversion.dtype if conversion.only_rounds else None
-                frame = render_image(engine, source, (), depth, index)
+                frame = developed(frame, engine, dtype=depth)
         return Rendered(frame, source_type, is_as_read(frame))
 
     def write(file: BinaryIO) -> tuple[str, ...]:

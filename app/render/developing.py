@@ -42,10 +42,16 @@ _MOST_PREVIEWS = 3
 _previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
 
 
-def developed(image: Image, engine: Engine, size: Size | None = None, stays: bool = False) -> Image:
+def developed(
+    image: Image,
+    engine: Engine,
+    size: Size | None = None,
+    stays: bool = False,
+    dtype: DType | None = None,
+) -> Image:
     """The image itself, unless it holds a sensor's samples. A smaller `size` gives a preview.
 
-    If it `stays`, the pixels are left on the engine's card.
+    If it `stays`, the pixels are left on the engine's card. `dtype` replaces the image's own.
     """
     if not (sensor := sensor_of(image)):
         return image
@@ -54,7 +60,8 @@ def developed(image: Image, engine: Engine, size: Size | None = None, stays: boo
     is_whole = size in (None, sensor.size)
     sensor = _preview_of(sensor, size) if size and not is_whole else sensor
     nodes = developing_plan(sensor, settings, is_whole)
-    return replace(image, pixels=_evaluated(nodes, engine, image.pixels.dtype, stays))  # type: ignore[arg-type]
+    pixels = _evaluated(nodes, engine, dtype or image.pixels.dtype, stays)
+    return replace(image, pixels=pixels)  # type: ignore[arg-type]
 
 
 def clipped(image: Image, engine: Engine, size: Size, stays: bool = False) -> Image:

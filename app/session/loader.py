@@ -247,10 +247,10 @@ class Loader:
             request = self._request
 
             def unpack() -> None:
-                if self._request is request:
+                if self._request is request or self._document.path == path:
                     self.cache.read(path)
 
-            self._document.tasks.post(partial(self._document.tasks.run, "develop", unpack))
+            self._document.tasks.start("develop", unpack)
             with suppress(FileError):
                 return self.cache.read(path, raw="preview")
         return self.cache.read(path)

@@ -76,6 +76,11 @@ class Tasks:
         future.add_done_callback(lambda ended: self.post(partial(finish, ended)))
         return future
 
+    def start(self, lane: Lane, work: Callable[[], object]) -> None:
+        """For work that only fills a cache. Safe to use from any thread."""
+        with suppress(RuntimeError):  # it has closed
+            self._lanes[lane].submit(work)
+
     def post(self, call: Callable[[], object]) -> None:
         """Runs the call on the document's thread. Safe to use from any other."""
         if not self._closed:

@@ -14,7 +14,7 @@ from culens.model.sensor import Sensor
 # All as in highlights.cuh. From this share of saturation the last channel fades to white.
 FADING = 0.8
 _AGREEING, _DISAGREEING = 1.15, 1.5
-_CELLS = 320  # along the long edge
+_CELLS = 200  # along the long edge
 _FAINTEST = 1e-6
 
 _rims: WeakKeyDictionary[Sensor, list[Array]] = WeakKeyDictionary()

@@ -119,7 +119,13 @@ def _preview(data: bytes, enough_side: int | None) -> tuple[Array, int] | None:
     # A damaged preview must not bar the sensor's data, nor the reverse.
     with contextlib.suppress(Exception), rawpy.RawPy() as opened:
         opened.open_buffer(io.BytesIO(data))
-        embedded, orientation = opened.extract_thumb().data, ORIENTATIONS.get(opened.sizes.flip, 1)
+        try:
+            embedded = opened.extract_thumb().data
+        except rawpy.LibRawNoThumbnailError:
+            if raw_remains.is_cut(data, if_unreadable=True):
+                raise
+            return None  # searching a whole file for one would hold up its samples
+        orientation = ORIENTATIONS.get(opened.sizes.flip, 1)
         if not isinstance(embedded, bytes):
             return np.array(embedded), orientation
         return next(jpeg.decode(io.BytesIO(embedded), 0, enough_side)).pixels, orientation

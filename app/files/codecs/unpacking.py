@@ -38,7 +38,8 @@ def framed(sensor: Sensor, crop: Region, orientation: int) -> Sensor:
     """Cropped and upright, in memory of its own. Its shading and profile are those of the crop."""
     samples = upright(sensor.samples[crop.slices], orientation)
     samples = samples.reshape(*samples.shape[:2], *sensor.samples.shape[2:])
-    if not samples.flags.c_contiguous or np.may_share_memory(samples, sensor.samples):
+    owner = samples.base if isinstance(samples.base, np.ndarray) else samples
+    if not (samples.flags.c_contiguous and owner.flags.owndata):  # LibRaw frees its own
         samples = samples.copy()
     if sensor.shading is not None:
         sensor = replace(sensor, shading=np.ascontiguousarray(upright(sensor.shading, orientation)))
