@@ -44,14 +44,10 @@ class _Jpeg:
         self.size, self.subsampling = (width, height), divmod(frame.content[7], 16)
 
     @functools.cached_property
-    def markers(self) -> tuple[Array, Array]:
-        return jpeg_strips.markers_in(self.data, self.segments)
-
-    @property
     def end(self) -> int | None:
-        """The offset of its end marker."""
-        offsets, codes = self.markers
-        return int(offsets[-1]) if END[1] in codes[-1:] else None
+        """The offset of its end marker. A pattern finds it sooner than `find` does."""
+        found = re.compile(END).search(self.data, self.segments[-1].offset)
+        return found.start() if found else None
 
 
 def decode(file: BinaryIO, first: int, enough_side: int | None = None) -> Iterator[Decoded]:
@@ -147,8 +143,8 @@ def _bare_stream(picture: _Jpeg) -> bytes:
 
 def _pixels(picture: _Jpeg, profile: bytes | None, enough_side: int | None) -> tuple[Array, str]:
     """The pixels, and libjpeg's warning about the data. Only simplejpeg passes that on."""
-    if picture.bits == 8 and picture.channels in (1, 3) and not enough_side:
-        parts = picture.data, picture.segments, picture.markers, _bare_start(picture)
+    if picture.bits == 8 and picture.channels in (1, 3) and picture.end and not enough_side:
+        parts = picture.data, picture.segments, picture.end, _bare_start(picture)
         if (whole := jpeg_strips.decoded(*parts)) is not None:
             return whole, ""
     stream = _bare_stream(picture)

@@ -5,6 +5,7 @@ numbered from 0 to 7, over and over. Pixels are coded in units of 8 or 16 a side
 """
 
 import math
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -20,6 +21,7 @@ from culens.model.samples import Array
 START, END = b"\xff\xd8", b"\xff\xd9"
 BASELINES = (0xC0, 0xC1)
 _RESTART, _INTERVAL = 0xD0, 0xDD
+_MARKER = re.compile(rb"\xff[^\0\xff]")
 _SAMPLINGS = {
     (1, 1): cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
     (2, 1): cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422,
@@ -67,28 +69,10 @@ def _data_start(header: list[Segment]) -> int:
     return header[-1].offset + 4 + len(header[-1].content)
 
 
-def markers_in(data: bytes, header: list[Segment]) -> tuple[Array, Array]:
-    """The offsets and codes of the markers after the header, up to and with the end marker."""
-    start, values = _data_start(header), np.frombuffer(data, np.uint8)
-    found = [np.empty(0, np.intp)]
-    for at in range(start, len(data) - 1, STRIP_BYTES):
-        offsets = at + np.flatnonzero(values[at:-1][:STRIP_BYTES] == 0xFF)
-        codes = values[offsets + 1]
-        found.append(offsets[(codes != 0) & (codes != 0xFF)])
-        if END[1] in codes:
-            break
-    offsets = np.concatenate(found)
-    codes = values[offsets + 1]
-    count = next(iter(np.flatnonzero(codes == END[1])), len(codes)) + 1
-    return offsets[:count], codes[:count]
-
-
-def decoded(
-    data: bytes, header: list[Segment], markers: tuple[Array, Array], start: bytes
-) -> Array | None:
+def decoded(data: bytes, header: list[Segment], end: int, start: bytes) -> Array | None:
     """Of 8-bit grey or colour. None where the stream has no strips, or any fault.
 
-    `start` is what each strip's stream gets before its tables.
+    `end` is the offset of its end marker. Each strip's stream gets `start` before its tables.
     """
     frame = next((each.content for each in header if each.marker in BASELINES), b"")
     intervals = [int.from_bytes(each.content) for each in header if each.marker == _INTERVAL]
@@ -98,10 +82,6 @@ def decoded(
     factors = [divmod(each, 16) for each in frame[7::3]] if channels > 1 else [(1, 1)]
     unit_width, unit_height = (8 * max(1, *sides) for sides in zip(*factors, strict=True))
     across, down, interval = -(-width // unit_width), -(-height // unit_height), intervals[-1]
-    offsets, codes = markers
-    expected = np.append(_RESTART + np.arange(-(-across * down // interval) - 1) % 8, END[1])
-    if not np.array_equal(codes, expected):
-        return None
     # A band is the fewest whole rows of units that end with a marker.
     period = math.lcm(across, interval)
     band_markers, band_rows = period // interval, period // across * unit_height
@@ -109,8 +89,12 @@ def decoded(
     count = min(thread_count(), bands // 4, width * height * channels // STRIP_BYTES)
     if count < 2:
         return None
+    offsets = [found.start() for found in _MARKER.finditer(data, _data_start(header), end)]
+    bounds = np.array([_data_start(header) - 2, *offsets, end])
+    expected = _RESTART + np.arange(-(-across * down // interval) - 1) % 8
+    if not np.array_equal([data[offset + 1] for offset in offsets], expected):
+        return None
     pixels = np.empty((height, width, channels), np.uint8)
-    bounds = np.append(_data_start(header) - 2, offsets)
 
     def decode(first: int, last: int, buffer: Array | None = None) -> Array:
         own = bounds[first * band_markers : last * band_markers + 1]

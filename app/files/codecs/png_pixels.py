@@ -26,7 +26,7 @@ Method = tuple[int, Callable[[], Any]]  # a filter, and what makes a compressor
 
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _SAMPLE_PERIOD = 97  # in rows, and prime so that it does not keep step with a pattern
-_LEAST_SHARED = 2**16  # bytes that are worth a thread
+_LEAST_SHARED, _PIECE_BYTES = 2**15, 2**19  # of a sample: what is worth threads, and what one gets
 _FLAT_SHARE = 1 / 6
 _FED_BYTES = 2**18
 _ADLER_MODULUS = 65521
@@ -92,12 +92,17 @@ def _shares(pixels: Array, methods: list[Method], rows: int) -> dict[Method, flo
     )
     sample = _padded(pixels[numbers.ravel().clip(0, len(pixels) - 1)]).reshape(*numbers.shape, -1)
 
-    def share(method: Method) -> float:
-        data, stream = _filtered(sample, pixels[0, 0].nbytes, method[0]), method[1]()
-        return (len(stream.compress(data)) + len(stream.flush())) / len(data)
+    pieces = np.array_split(sample, min(len(sample), 1 + sample.size // _PIECE_BYTES))
 
-    found = in_threads(share, methods) if sample.size > _LEAST_SHARED else map(share, methods)
-    return dict(zip(methods, found, strict=True))
+    def size(trial: tuple[Method, Array]) -> int:
+        (kind, compressor), piece = trial
+        stream = compressor()
+        return len(stream.compress(_filtered(piece, pixels[0, 0].nbytes, kind)) + stream.flush())
+
+    trials = list(itertools.product(methods, pieces))
+    sizes = list(in_threads(size, trials) if sample.size > _LEAST_SHARED else map(size, trials))
+    totals = np.reshape(sizes, (len(methods), -1)).sum(axis=1)
+    return dict(zip(methods, totals / sample[:, 1:].size, strict=True))
 
 
 def _padded(rows: Array, is_top: bool = False) -> Array:
