@@ -19,7 +19,7 @@ from benchmarks import common
 from benchmarks.cases import Case
 from culens.engine.cuda.arrays import on_card
 from culens.engine.cuda.driver import open_device
-from culens.filters.registry import built_in_filters
+from culens.filters.registry import built_in_filters, find_filter
 from culens.model.samples import Array, from_unit, to_unit
 
 # Pictures, width and height.
@@ -34,6 +34,15 @@ _KINDS = {"grey": 1, "rgb": 3, "rgba": 4}
 _CACHE_BYTES = 10**8  # sources take turns until they fill this, so that none stays in the cache
 _REPEATS = 5
 _PEER_MEAN_ERROR = 0.03  # of white; it lets in another interpolation, and no other filter
+
+
+class Example(Case):
+    """A filter without a peer, with the values that the manual shows."""
+
+    @property
+    def steps(self) -> tuple[Any, ...]:
+        kind = find_filter(self.kind)
+        return (kind(**kind.example),)
 
 
 class Form(NamedTuple):
@@ -172,7 +181,7 @@ def main() -> None:
     forms = map(Form._make, itertools.product(*(getattr(options, name) for name in Form._fields)))
     forms = [form for form in forms if (form.kind, form.layout) != ("grey", "chw")]
     known = {case.kind for case in CASES}
-    cases = CASES + [Case(kind.name) for kind in built_in_filters() if kind.name not in known]
+    cases = CASES + [Example(kind.name) for kind in built_in_filters() if kind.name not in known]
     if names := options.filters:
         cases = [c for c in cases if c.kind in names or ("peers" in names and c.kind in known)]
     # NVRTC parses one program at a time in each process.

@@ -17,6 +17,9 @@ def stamp_of(file: Path | int) -> Stamp:
 
 def is_same_file(first: Path, second: Path) -> bool:
     """Whether replacing one replaces the other. A hard link is a file of its own."""
+    is_linked = os.path.islink(first) or os.path.islink(second)  # noqa: PTH114, never raises
+    if not is_linked and first.name.casefold() != second.name.casefold():
+        return False
     first, second = (Path(os.path.realpath(path)) for path in (first, second))
     # Some file systems ignore case, and only they know.
     is_alike = str(first).casefold() == str(second).casefold()

@@ -51,12 +51,12 @@ class Entry:
         _, self._name, self.key, self.digest, self.edit_id = listed
         self._content: dict[str, Any] | UsageError | None = None
 
-    @property
+    @functools.cached_property
     def path(self) -> Path:
         """Where the picture was when this was written."""
         return self.folder / Path(self._fact("name", self._name)).name
 
-    @property
+    @functools.cached_property
     def stamp(self) -> Stamp:
         return tuple(stamp) if len(stamp := self._fact("stamp", [])) == 3 else None
 

@@ -53,7 +53,7 @@ class Picture:
         self.seen = time.time_ns()
         self.known_key = self.known_digest = ""
 
-    @property
+    @functools.cached_property
     def place(self) -> Path:
         """A file and a link to it are one picture."""
         return Path(os.path.realpath(self.path))

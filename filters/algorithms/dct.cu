@@ -11,6 +11,9 @@ KERNEL shrink_patches(const Arguments arguments) {
   const int thread = threadIdx.y * patches + threadIdx.x;
   const int left = blockIdx.x * own - !Arguments::is_second, top = block_row(arguments) * own - !Arguments::is_second;
 
+  constexpr float strictness = Arguments::is_second ? 0.85f : 2.85f;
+  __shared__ float scales[colours][2];
+  if (thread < 2 * colours) scales[thread / 2][thread % 2] = 1.0f / (arguments.sigmas(thread / 2, thread % 2) * strictness);
   for (int i = thread; i < side * side; i += threads) {
     float4 pixel = sample(arguments.source, arguments.left + left - 6 + i % side, arguments.top + top - 6 + i / side), guide = {};
     if constexpr (Arguments::is_second) guide = sample(arguments.pilot, left - 6 + i % side, top - 6 + i / side);
@@ -31,15 +34,13 @@ KERNEL shrink_patches(const Arguments arguments) {
       });
       analyse_patch(patch);
     };
-    constexpr float strictness = Arguments::is_second ? 0.85f : 2.85f;
-    const float low_scale = 1.0f / (arguments.sigmas(c, true) * strictness), scale = 1.0f / (arguments.sigmas(c, false) * strictness);
     float patch[64], guide[64], kept = 1.0f;
     for (int i = thread; i < side * side; i += threads) flat(sums)[i] = 0.0f;
     spectrum(noisy[c], patch);
     if constexpr (Arguments::is_second) spectrum(pilot[c], guide);
     unrolled<1, 64>([&](auto i) {
       const bool is_low = i / 8 * (i / 8) + i % 8 * (i % 8) < 16;
-      float ratio = (Arguments::is_second ? guide[i] : patch[i]) * (is_low ? low_scale : scale);
+      float ratio = (Arguments::is_second ? guide[i] : patch[i]) * scales[c][is_low];
       if constexpr (!Arguments::is_second) ratio *= ratio, ratio *= ratio;
       const float gain = 1.0f - fast_reciprocal(fmaf(ratio, ratio, 1.0f));
       patch[i] *= gain;

@@ -8,25 +8,23 @@ constexpr int scales = 3;
 
 // Into a histogram for each channel.
 KERNEL count_noise(const Arguments arguments) {
-  const auto [x, y] = thread_position(arguments);
-  if (x >= arguments.across || y >= arguments.down) return;
-#pragma unroll 1
-  for (int c = 0; c < Arguments::colours; ++c) {
-    float patch[64], energy = 0.0f, count = 0.0f;
+  const auto [x, line] = thread_position(arguments);
+  const int y = line % arguments.down, c = line / arguments.down;
+  if (x >= arguments.across || c >= Arguments::colours) return;
+  float patch[64], energy = 0.0f, count = 0.0f;
 #pragma unroll
-    for (int i = 0; i < 64; ++i) {
-      const float4 pixel = sample(arguments.source, x * arguments.stride + i % 8, y * arguments.stride + i / 8);
-      patch[i] = c == 0 ? pixel.x : c == 1 ? pixel.y : pixel.z;
-    }
-    analyse_patch(patch);
-#pragma unroll
-    for (int i = 0; i < 64; ++i)
-      if (i / 8 + i % 8 >= arguments.lowest && i / 8 + i % 8 <= arguments.highest)
-        energy = fmaf(patch[i], patch[i], energy), count += 1.0f;
-    const float stops = 0.5f * fast_log2(energy / count + 1e-30f);
-    const int bin = int(fminf(fmaxf((stops - faintest) * bins_a_stop, 0.0f), 255.0f));
-    atomicAdd(arguments.counts + (arguments.row * Arguments::colours + c) * 256 + bin, 1u);
+  for (int i = 0; i < 64; ++i) {
+    const float4 pixel = sample(arguments.source, x * arguments.stride + i % 8, y * arguments.stride + i / 8);
+    patch[i] = c == 0 ? pixel.x : c == 1 ? pixel.y : pixel.z;
   }
+  analyse_patch(patch);
+#pragma unroll
+  for (int i = 0; i < 64; ++i)
+    if (i / 8 + i % 8 >= Arguments::lowest && i / 8 + i % 8 <= Arguments::highest)
+      energy = fmaf(patch[i], patch[i], energy), count += 1.0f;
+  const float stops = 0.5f * fast_log2(energy / count + 1e-30f);
+  const int bin = int(fminf(fmaxf((stops - faintest) * bins_a_stop, 0.0f), 255.0f));
+  atomicAdd(arguments.counts + (arguments.row * Arguments::colours + c) * 256 + bin, 1u);
 }
 
 // A block for each histogram, with a thread for each bin.

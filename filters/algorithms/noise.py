@@ -80,8 +80,9 @@ def on_cuda(gpu: Gpu, pyramid: Sequence[Picture], colours: int) -> Buffer:
         stride = _stride(source.size)
         across, down = (math.ceil(max(side - 7, 1) / stride) for side in source.size)
         grid: dict[str, Any] = {"stride": stride, "across": across, "down": down}
-        grid |= {"lowest": band[0], "highest": band[-1], "colours": constant(colours)}
-        gpu.launch(_COUNT, (across, down), source=source, counts=counts, row=row, **grid)
+        grid |= {"lowest": constant(band[0]), "highest": constant(band[-1])}
+        grid["colours"] = constant(colours)
+        gpu.launch(_COUNT, (across, down * colours), source=source, counts=counts, row=row, **grid)
     gpu.launch(_LEVELS, (count * _BINS, 1), counts=counts, levels=levels)
     gpu.launch(_LIMIT, (1, 1), levels=levels, colours=constant(colours), most=_MOST_FACTORS)
     return levels

@@ -15,10 +15,13 @@ from culens.filters.framework.traits import Traits
 from culens.model.placement import Placement, Region, Size, Warp, packed
 from culens.model.samples import Array
 
-_MOVE = kernel(__file__, "move", run=(1, 4))
-_MOVE_RUNS = kernel(__file__, "move", block=(32, 4), run=(4, 4))
-# A narrow block reads few rows of the source.
-_TRANSPOSE_RUNS = kernel(__file__, "move", block=(4, 32), run=(4, 1))
+# By whether it transposes, for which a narrow block reads few rows, and whether it stores runs.
+_MOVES = {
+    (False, False): kernel(__file__, "move", block=(128, 2), run=(1, 2)),
+    (False, True): kernel(__file__, "move", block=(64, 4), run=(4, 2)),
+    (True, False): kernel(__file__, "move", run=(1, 4)),
+    (True, True): kernel(__file__, "move", block=(4, 32), run=(4, 1)),
+}
 WARP_SHAPE = (32, 8), (1, 4)  # the block and the run of a kernel that calls for_warped_pixels
 _WARP = kernel(__file__, "warp", *WARP_SHAPE)
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
@@ -53,9 +56,14 @@ class Move(NamedTuple):
             for name, pair in self._asdict().items()
             for axis, value in zip("xy", pair, strict=True)
         }
-        runs = _MOVE_RUNS if self.across[0] else _TRANSPOSE_RUNS
         is_narrow = target.is_narrow and isinstance(source, Surface) and not source.has_floats
-        gpu.launch(runs if is_narrow else _MOVE, target.size, source=source, target=target, **steps)
+        gpu.launch(
+            _MOVES[not self.across[0], is_narrow],
+            target.size,
+            source=source,
+            target=target,
+            **steps,
+        )
 
 
 class GeometryFilter(Filter):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, ClassVar, NamedTuple
 
 import cv2
@@ -21,10 +21,13 @@ from culens.model.colour import DISPLAY, Floats
 from culens.model.placement import Region
 from culens.model.samples import FLOAT32, UINT8, Array, DType, from_unit, to_unit
 
-_BYTES = kernel(__file__, "map_points", block=(64, 4), run=(4, 4))
-_WIDE = kernel(__file__, "map_points", block=(64, 4), run=(1, 4))
-_END = Record("End", _BYTES.file)
-_OFF, _WHOLE = Mix(0.0), Record("Unmixed", _BYTES.file)
+# By the columns and rows of a thread. Short work is quickest with few rows, and so more threads.
+_SHAPES = {
+    run: kernel(__file__, "map_points", block=(64, 4), run=run) for run in product((1, 4), (2, 4))
+}
+_FILE = _SHAPES[1, 4].file
+_END = Record("End", _FILE)
+_OFF, _WHOLE = Mix(0.0), Record("Unmixed", _FILE)
 
 
 class PointFilter(Filter):
@@ -97,7 +100,7 @@ def map_on_cuda(
     per_channel: bool = False,
 ) -> None:
     """Runs one struct that maps a colour, as the last pass of a filter of another family."""
-    chain = Record("Link", _BYTES.file, map=map, mix=_WHOLE, canvas=canvas(traits), rest=_END)
+    chain = Record("Link", _FILE, map=map, mix=_WHOLE, canvas=canvas(traits), rest=_END)
     _launch(
         gpu, source, target, *((chain, _END) if per_channel and source.has_bytes else (_END, chain))
     )
@@ -110,15 +113,21 @@ def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:
 def _chain(links: Sequence[tuple[Record, Mix, Argument]]) -> Record:
     chain = _END
     for map, mix, site in reversed(links):
-        chain = Record("Link", _BYTES.file, map=map, mix=mix.record(), canvas=site, rest=chain)
+        chain = Record("Link", _FILE, map=map, mix=mix.record(), canvas=site, rest=chain)
     return chain
 
 
 def _launch(
     gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record, is_long: bool = False
 ) -> None:
+    columns = 4 if source.is_narrow and target.is_narrow and not is_long else 1
+    is_single = (
+        _END in (tabled, rest)
+        and tabled.members.get("rest", rest.members.get("rest", _END)) is _END
+    )
+    is_short = is_single and not is_long and isinstance(target, Surface) and source.channels > 1
     gpu.launch(
-        _BYTES if source.is_narrow and target.is_narrow and not is_long else _WIDE,
+        _SHAPES[columns, 2 if is_short else 4],
         source.size,
         source=source,
         target=target,

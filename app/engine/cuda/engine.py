@@ -256,8 +256,8 @@ class DeviceResult(FullResult):
 
     def score(self, reference: FullResult, name: Map) -> float:
         with self._working():
-            total, count = self._read(self._compare(reference, name))[:, :2].sum(axis=0)
-        return float(total / count)
+            totals, counts, *_ = self._read(self._compare(reference, name)).T
+        return float(totals.sum() / counts.sum())
 
     def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
         with self._writing(target) as address:
@@ -288,7 +288,6 @@ class DeviceResult(FullResult):
         with self._queue.device.current():
             self._queue.arena.start_step()
             yield self._queue
-            self._queue.stream.synchronize()
 
     @contextlib.contextmanager
     def _writing(self, target: Memory) -> Iterator[int]:
@@ -298,6 +297,7 @@ class DeviceResult(FullResult):
             yield address
             if not target.on_device:
                 queue.device.download(target.host_array(np.uint8), address, queue.stream)
+            queue.stream.synchronize()
 
     def _compare(
         self, reference: FullResult, name: Map, plane: Surface | None = None, channel: int = -1

@@ -159,7 +159,7 @@ class Differences(NamedTuple):
     def of(cls, sums: Array, pair: Pair) -> "Differences":
         """From rows that each start with a part's sum of errors, sum of squares and largest."""
         count = math.prod(pair.test.size) * (pair.colours + pair.has_alpha)
-        mae, mse = (sums[:, :2].sum(axis=0) / count).tolist()
+        mae, mse = (float(sums[:, column].sum()) / count for column in (0, 1))
         return (
             cls(mae, mse, float(sums[:, 2].max())) if math.isfinite(mae) else cls(*[math.nan] * 3)
         )
