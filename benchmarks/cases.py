@@ -57,6 +57,7 @@ class Case(NamedTuple):
             "posterize": "levels=8",
             "auto_levels": "clip=0",
             "laplacian": "gain=1",
+            "canny": "sigma=1,low=0.1,high=0.3",
             "crop": "x=16,y=16",
         }.get(self.kind, f"radius={self.size}" if self.size else "")
         return _POINTS if self.kind == "points" else (f"{self.kind}:{values}".rstrip(":"),)

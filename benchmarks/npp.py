@@ -3,7 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Callable, Iterator
-from ctypes import c_float, c_int, c_size_t, c_uint, c_void_p
+from ctypes import c_float, c_int, c_short, c_size_t, c_uint, c_void_p
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from benchmarks.cases import SIGMA_COLOR, Case
 from culens.model.samples import Array, DType
 
 _REPLICATE, _CUBIC, _LANCZOS, _LEFT_TO_RIGHT = 2, 4, 16, 1
+_SOBEL, _THREE_BY_THREE, _EUCLIDEAN = 0, 200, 2
 _LARGEST_SQUARE_RADIUS = 12  # above it one square pass is far the slower
 
 # From a source's address to a target's.
@@ -75,13 +76,14 @@ class Functions:
         ways = "Row", "Column"
         shapes = [line, square] if radius <= _LARGEST_SQUARE_RADIUS else [line]
 
-        def bordered(name: str, *arguments: object) -> Pass:
+        def bordered(name: str, *arguments: object, last: tuple = ()) -> Pass:
             step, size = self._size.x * self._pixel_bytes, self._size
             return lambda source, target: self._call(
                 name,
                 *(c_void_p(source), step, size, _Pair(0, 0), c_void_p(target), step, size),
                 *arguments,
                 _REPLICATE,
+                *last,
             )
 
         match case.kind:
@@ -109,6 +111,13 @@ class Functions:
             case "bilateral" if self._count < 4:
                 variances = c_float((self._white * SIGMA_COLOR) ** 2), c_float((radius / 2) ** 2)
                 yield [bordered("FilterBilateralGaussBorder", radius, 1, *variances)]
+            case "canny" if (self._type, self._count) == ("8u", 1):
+                needed = c_int()
+                _libraries()[0].nppiFilterCannyBorderGetBufferSize(self._size, ctypes.byref(needed))
+                scratch = self._constant(np.empty(needed.value, np.uint8))
+                settings = _SOBEL, _THREE_BY_THREE, c_short(25), c_short(76), _EUCLIDEAN
+                edges = bordered("FilterCannyBorder", *settings, last=(scratch,))
+                yield [*next(self.passes(Case("gaussian_blur", 1))), edges]
             case "convolve":
                 weights = np.float32(case.weights[::-1, ::-1] / case.weights.sum())
                 yield [bordered("FilterBorder32f", self._constant(weights), *square[0])]

@@ -30,6 +30,7 @@ _SIZES = {
 }
 # Peers define these a little differently, so their results are not compared.
 ALIKE = ("bilateral", "sobel", "laplacian", "posterize", "equalize", "clahe", "otsu", "threshold")
+ALIKE += ("canny",)
 _OTHERS = "perspective flip crop invert brightness_contrast levels hue_saturation auto_levels"
 CASES = [Case(kind, size) for kind, sizes in _SIZES.items() for size in sizes]
 CASES += [Case(kind) for kind in (*_OTHERS.split(), *ALIKE[1:])]

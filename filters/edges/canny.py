@@ -12,9 +12,9 @@ from culens.filters.framework.strips import in_strips
 from culens.model.colour import DISPLAY
 from culens.model.samples import to_unit
 
-_FIND_RIDGES = kernel(__file__, "find_ridges")
-_JOIN_RIDGES = kernel(__file__, "join_ridges")
-_DRAW_EDGES = kernel(__file__, "draw_edges")
+_FIND_RIDGES = kernel(__file__, "find_ridges", run=(1, 4))
+_JOIN_RIDGES = kernel(__file__, "join_ridges", run=(1, 2))
+_DRAW_EDGES = kernel(__file__, "draw_edges", run=(1, 4))
 
 
 class Canny(AreaFilter):
