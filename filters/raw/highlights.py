@@ -13,47 +13,73 @@ from culens.model.sensor import Sensor
 
 # All as in highlights.cuh. From this share of saturation the last channel fades to white.
 FADING = 0.8
-_AGREEING, _DISAGREEING = 1.15, 1.5
+_AGREEING, _DISAGREEING = 0.04, 0.12
 _CELLS = 200  # along the long edge
 _FAINTEST = 1e-6
+_WHITE = np.ones((1, 1, 3), np.float32)
 
-_rims: WeakKeyDictionary[Sensor, list[Array]] = WeakKeyDictionary()
-
-
-def rim_colours(sensor: Sensor, neutral: Triple) -> Array:
-    """A grid of the balanced colours that highlights probably have. White where no rim tells."""
-    if sensor not in _rims:
-        _rims[sensor] = _pyramid(sensor)
-    colours: Array = np.ones((1, 1, 3), np.float32)
-    for depth, layer in reversed([*enumerate(_rims[sensor])]):
-        colours = cv2.resize(colours, layer.shape[1::-1])
-        weight, own = layer[..., 3:], layer[..., :3] / np.array(neutral, np.float32)
-        own = own / (own @ np.full((3, 1), 1 / 3, np.float32) + _FAINTEST)
-        # A rim is a line, so its share of a cell halves with each layer.
-        colours += (own - colours) * np.minimum(weight * 2 ** (depth + 1), 1)
-    return np.asarray(np.maximum(colours, 0.05))
+_surveys: WeakKeyDictionary[Sensor, tuple[Array, Array, Array] | None] = WeakKeyDictionary()
+_rims: WeakKeyDictionary[Sensor, tuple[Triple, tuple[Array, Array]]] = WeakKeyDictionary()
 
 
-def _pyramid(sensor: Sensor) -> list[Array]:
-    """Weighted colours, and their weights, of bright and even samples beside clipped ones."""
+def rim_colours(sensor: Sensor, neutral: Triple) -> tuple[Array, Array]:
+    """Grids of the balanced colours that are likely where one channel clips, and where more do."""
+    known = _rims.get(sensor)
+    if not known or known[0] != neutral:
+        if sensor not in _surveys:
+            _surveys[sensor] = _surveyed(sensor)
+        survey = _surveys[sensor]
+        known = _rims[sensor] = (
+            neutral,
+            _from_rims(*survey, neutral) if survey else (_WHITE, _WHITE),
+        )
+    return known[1]
+
+
+def _surveyed(sensor: Sensor) -> tuple[Array, Array, Array] | None:
+    """A grid of fills, the same in rising order, and their weights. None if none is clipped."""
     if min(sensor.size) < 4 or sensor.colours == 1:
-        return []
+        return None
     stride = 2 * max(1, max(sensor.size) // _CELLS // 2)
     found = [sampled(sensor, stride, start) for start in range(3)]
-    levels, beside, beyond = (each[: len(found[2]), : found[2].shape[1]] for each in found)
-    top = _largest(np.maximum(levels, beside)) / sensor.saturation
-    if not (is_clipped := top >= 1).any():
-        return []
-    is_rim = cv2.dilate(is_clipped.view(np.uint8), np.ones((5, 5))) > is_clipped
-    # Across an edge, a mosaic's samples would make a colour that is not there.
-    unevenness = _largest(np.maximum(np.abs(levels - beside), np.abs(beyond - beside)))
-    weight = is_rim * _eased(top, 0.6, 0.95) * _eased(unevenness, 0.2, 0.1)
-    # In the mean of the two, a mosaic's three colours lie at one place.
-    layers: list[Array] = [np.dstack([np.maximum(levels + beside, 0) * weight[..., None], weight])]
+    first, second, third = (each[: len(found[2]), : found[2].shape[1]] for each in found)
+    # In the mean of these two, a mosaic's three colours lie at one place.
+    fills = np.maximum(first + second, 0) * np.float32(0.5 / sensor.saturation)
+    if fills.max() < 1:
+        return None
+    # Across an edge, its samples would make a colour that is not there.
+    gaps = np.maximum(np.abs(first - second), np.abs(third - second))
+    evenness = _eased(functools.reduce(np.maximum, cv2.split(gaps)), 0.2, 0.1)
+    return fills, np.sort(fills), evenness
+
+
+def _from_rims(
+    fills: Array, rising: Array, evenness: Array, neutral: Triple
+) -> tuple[Array, Array]:
+    """What is restored with the first grid is the rim of the second."""
+    colours = fills / np.array(neutral, np.float32)
+    outer = _spread_inwards(colours, rising[..., 2], evenness)
+    at = np.nonzero((rising[..., 2] >= 1) & (rising[..., 1] < 1))
+    colours[at] = restored(fills[at].T, colours[at].T, outer[at].T, outer[at].T).T
+    return outer, _spread_inwards(colours, rising[..., 1], evenness)
+
+
+def _spread_inwards(colours: Array, fill: Array, evenness: Array) -> Array:
+    """From samples that are nearly full and lie beside full ones. White where there are none."""
+    is_full = fill >= 1
+    is_rim = cv2.dilate(is_full.view(np.uint8), np.ones((5, 5))) > is_full
+    weight = is_rim * _eased(fill, 0.6, 0.95) * evenness
+    layers: list[Array] = [np.dstack([colours * weight[..., None], weight])]
     while max(layers[-1].shape[:2]) > 4:
         size = [-(-side // 2) for side in layers[-1].shape[1::-1]]
         layers.append(cv2.resize(layers[-1], size, interpolation=cv2.INTER_AREA))
-    return layers
+    found: Array = _WHITE
+    for depth, layer in reversed([*enumerate(layers)]):
+        found, own = cv2.resize(found, layer.shape[1::-1]), layer[..., :3]
+        own = own / ((own[..., :1] + own[..., 1:2] + own[..., 2:]) / 3 + _FAINTEST)
+        # A rim is a line, so its share of a cell halves with each layer.
+        found = found + (own - found) * np.minimum(layer[..., 3:] * 2 ** (depth + 1), 1)
+    return np.asarray(np.maximum(found, 0.05))
 
 
 def bright_side(neighbours: list[Array]) -> Array:
@@ -62,24 +88,23 @@ def bright_side(neighbours: list[Array]) -> Array:
     return np.asarray(mean + (most - mean) * _eased(mean / np.maximum(most, _FAINTEST), 0.85, 0.7))
 
 
-def restored(fills: Array, balanced: Array, rim: Array) -> Array:
+def restored(fills: Array, balanced: Array, outer: Array, inner: Array) -> Array:
     """Each is (3, count). `fills` are shares of saturation, and some channel's is 1 or more."""
     is_kept = fills < 1
-    count, ratios = is_kept.sum(axis=0, dtype=np.float32), balanced / rim
-    share = is_kept / np.maximum(count, 1)
-    scale = np.where(count, (ratios * share).sum(axis=0), ratios.max(axis=0))
+    count = is_kept.sum(axis=0, dtype=np.float32)
+    rim = np.where(count == 2, outer, inner)
+    total = (balanced * is_kept).sum(axis=0)
+    scale = total / np.maximum((rim * is_kept).sum(axis=0), _FAINTEST)
+    by_rim = rim * np.where(count, scale, (balanced / rim).max(axis=0))
     # The rim's colour counts as far as the channels that are left agree with it.
-    most, least = (ratios * is_kept).max(axis=0), np.where(is_kept, ratios, 1e9).min(axis=0)
-    trust = _eased(most / np.maximum(least, _FAINTEST), _DISAGREEING, _AGREEING)
-    grey = (balanced * share).sum(axis=0)
-    estimate = grey + (rim * scale - grey) * trust
-    colour = np.where(is_kept, balanced, np.maximum(balanced, estimate))
+    error = (np.abs(balanced - by_rim) * is_kept).max(axis=0) / np.maximum(total, _FAINTEST)
+    grey = total / np.maximum(count, 1)
+    estimate = grey + (by_rim - grey) * _eased(error, _DISAGREEING, _AGREEING)
+    # A clipped green that stayed the weakest channel would be magenta.
+    least = np.minimum(np.where(is_kept, balanced, np.inf).min(axis=0), grey)
+    colour = np.where(is_kept, balanced, np.maximum(np.maximum(balanced, estimate), least))
     fade = _eased(fills.min(axis=0), FADING, 1)
-    return np.asarray(colour + (colour.max(axis=0) - colour) * fade)
-
-
-def _largest(colours: Array) -> Array:
-    return functools.reduce(np.maximum, cv2.split(colours))
+    return np.asarray(colour + (colour.mean(axis=0) - colour) * fade)
 
 
 def _eased(values: Array, start: float, end: float) -> Array:

@@ -78,7 +78,7 @@ KERNEL balance_samples(const Arguments arguments) {
           const float3 near = {bright_side(sums.x / counts.x, most.x), bright_side(sums.y / counts.y, most.y),
                                bright_side(sums.z / counts.z, most.z)};
           if (const float3 fills = near * arguments.per_saturation; largest(fills) >= 1.0f)
-            light = channel_of(restored(fills, near * gains, arguments.rim.at(x, y)), colour);
+            light = channel_of(restored(fills, near * gains, arguments.outer.at(x, y), arguments.inner.at(x, y)), colour);
         }
       }
       light = sqrtf(fmaxf(light + arguments.pedestal, 0.0f));
@@ -95,6 +95,6 @@ KERNEL balance_pixels(const Arguments arguments) {
   const float3 levels = (samples - as_colour(arguments.black)) * as_colour(arguments.scale);
   float3 light = levels * gains_at(arguments, x, y);
   if (const float3 fills = levels * arguments.per_saturation; largest(fills) >= 1.0f)
-    light = restored(fills, light, arguments.rim.at(x, y));
+    light = restored(fills, light, arguments.outer.at(x, y), arguments.inner.at(x, y));
   arguments.target.store(x, y, transformed(light, arguments.matrix));
 }

@@ -1,5 +1,6 @@
 """From a sensor's samples to linear sRGB, of which nothing is clipped."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -40,7 +41,7 @@ class SensorLight(Filter):
 
     def __post_init__(self) -> None:
         """Nobody types these values. The analysis comes now, before an engine's lock is taken."""
-        vars(self)["_rim"] = rim_colours(self.sensor, self.neutral)
+        rim_colours(self.sensor, self.neutral)
         noise_of(self.sensor)
 
     def result_traits(self, traits: Traits) -> Traits:
@@ -75,7 +76,7 @@ class SensorLight(Filter):
             table = gpu.table("float", np.ascontiguousarray(cells, np.float32))
             return Record("Grid", _PIXELS.file, cells=table, rows=rows, columns=columns, **sides)
 
-        rim = grid(vars(self)["_rim"])
+        outer, inner = map(grid, rim_colours(sensor, self.neutral))
         shared: dict[str, Any] = {
             "source": source,
             "unit": float(full_range(sensor.samples.dtype)[1]),
@@ -85,8 +86,9 @@ class SensorLight(Filter):
             "per_saturation": 1 / sensor.saturation,
             "gains": self._gains,
             "has_shading": constant(sensor.shading is not None),
-            "shading": rim if sensor.shading is None else grid(sensor.shading),
-            "rim": rim,
+            "shading": outer if sensor.shading is None else grid(sensor.shading),
+            "outer": outer,
+            "inner": inner,
         }
         if sensor.samples.ndim == 3:
             gpu.launch(_PIXELS, source.size, target=target, matrix=self._matrix(), **shared)
@@ -106,14 +108,14 @@ class SensorLight(Filter):
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         sensor, matrix, pedestal = self.sensor, self._matrix(), self._pedestal
-        rim = vars(self)["_rim"]
+        rims = rim_colours(sensor, self.neutral)
         result = np.empty(sensor.samples.shape, np.float32)
 
         def fill(tile: Region) -> None:
             if result.ndim == 3:
-                result[tile.slices] = cv2.transform(self._balanced_pixels(tile, rim), matrix)
+                result[tile.slices] = cv2.transform(self._balanced_pixels(tile, rims), matrix)
                 return
-            light = self._balanced_samples(tile, rim)
+            light = self._balanced_samples(tile, rims)
             if sensor.pattern:
                 light += pedestal
                 np.sqrt(np.maximum(light, 0, out=light), out=light)
@@ -129,17 +131,17 @@ class SensorLight(Filter):
             return np.broadcast_to(self._gains, (region.height, region.width, 3))
         return spread(shading * self._gains, self.sensor.size, region)
 
-    def _balanced_pixels(self, tile: Region, rim: Array) -> Array:
+    def _balanced_pixels(self, tile: Region, rims: Sequence[Array]) -> Array:
         levels = levels_of(self.sensor, self.sensor.samples[tile.slices])
         light = np.asarray(levels * self._gains_in(tile))
         fills = levels * np.float32(1 / self.sensor.saturation)
         if fills.max() >= 1:
             at = np.nonzero(np.maximum.reduce(cv2.split(fills)) >= 1)
-            given = fills, light, spread(rim, self.sensor.size, tile)
+            given = fills, light, *(spread(each, self.sensor.size, tile) for each in rims)
             light[at] = restored(*(np.ascontiguousarray(each[at].T) for each in given)).T
         return light
 
-    def _balanced_samples(self, tile: Region, rim: Array) -> Array:
+    def _balanced_samples(self, tile: Region, rims: Sequence[Array]) -> Array:
         """With a margin."""
         sensor, around = self.sensor, tile.grown(_MARGIN)
         pattern, samples = sensor.pattern or (GREEN,) * 4, mirrored(sensor.samples, tile, _MARGIN)
@@ -157,7 +159,10 @@ class SensorLight(Filter):
 
         is_due = cv2.dilate(levels, np.ones((3, 3))) * per_saturation >= 1
         is_due &= _inside(mended >= np.float32(FADING * sensor.saturation))
-        rims, width = spread(rim, sensor.size, around).reshape(-1, 3), around.width
+        rims, width = (
+            [spread(each, sensor.size, around).reshape(-1, 3) for each in rims],
+            around.width,
+        )
         for (row, column), place, colour in zip(PLACES, places, pattern, strict=True):
             ys, xs = np.nonzero(is_due[place])
             at = (2 * ys + row) * width + 2 * xs + column
@@ -168,7 +173,7 @@ class SensorLight(Filter):
                     near[its].append(levels.take(at + (down - 1) * width + across - 1))
             own = np.array([bright_side(each) if each else mended.take(at) for each in near])
             fills, balanced = own * per_saturation, own * gains[place][ys, xs].T
-            found = restored(fills, balanced, np.ascontiguousarray(rims.take(at, axis=0).T))
+            found = restored(fills, balanced, *(each.take(at, axis=0).T.copy() for each in rims))
             light.put(at, np.where(fills.max(axis=0) >= 1, found[colour], balanced[colour]))
         return np.asarray(light)
 

@@ -107,6 +107,14 @@ def test_a_highlight_keeps_its_colour_while_a_channel_is_left(engine, pattern, c
     assert np.abs(found / light - 1)[2:-2, 2:-2].max() < 0.04
 
 
+def test_an_overexposed_portrait_comes_back_without_magenta(engine):
+    values = skimage.data.astronaut()[:300, 50:450] / 255
+    found = encode(picture_of(engine, sensor_seeing(2 * decode(values))).clip(0, 2) / 2)
+    assert 255 * np.sqrt(np.square(found - values).mean()) < 4  # LibRaw's blending has 10
+    red, green, blue = ndimage.uniform_filter(found[:250, 260:300], (5, 5, 1)).T
+    assert (np.minimum(red, blue) - green).max() < 0.015
+
+
 def test_a_white_window_in_a_red_wall_and_the_sun_have_no_cast(engine):
     light = np.tile([0.9, 0.15, 0.1], (64, 128, 1))
     light[15:48, 15:48], light[15:48, 79:112] = 1.4, 9
