@@ -63,7 +63,7 @@ def film_source(
     paths: Sequence[Path], engine: str, fps: float | None, raw: SourceSettings = NO_SETTINGS
 ) -> Source:
     if len(paths) == 1 and video_kinds.is_video(paths[0]):
-        return VideoSource(paths[0], engine)
+        return VideoSource(paths[0], engine, stays_open=True)
     if len(paths) == 1 and len(source := FileSource(paths[0], stays_open=True)) > 1:
         return source
     return SequenceSource(paths, fps or SEQUENCE_RATE, raw)

@@ -140,7 +140,8 @@ def read_frames(
     """
     with reading(path):
         if layer is None and is_video(path):
-            with closing(import_module("culens.files.video.clip").Clip(path)) as clip:
+            clip = import_module("culens.files.video.clip").Clip(path, stays_open=True)
+            with closing(clip):
                 # A thumbnail does not wait for the index, which means reading the whole file.
                 yield from [clip.image(None, clip.first)] if enough_side else clip.images(first)
             return

@@ -168,14 +168,14 @@ class VideoSource(Source):
     _size: Size | None = None
     is_resized = False  # whether a frame that was read had another size
 
-    def __init__(self, path: Path, engine: str = "cpu") -> None:
+    def __init__(self, path: Path, engine: str = "cpu", stays_open: bool = False) -> None:
         """Raises FileError. Its first frame is at hand without reading the whole file."""
         self.path, self._device = path, _device_for(engine)
         with reading(path):
             from culens.files.video.clip import Clip
 
             self.stamp = stamp_of(path)
-            self.clip = Clip(path, self._device.current if self._device else None)
+            self.clip = Clip(path, self._device.current if self._device else None, stays_open)
             super().__init__((path, self.stamp, "video"))
             self._held[0] = first = self._image(None, self.clip.first)
         self._passed = [first]
@@ -198,8 +198,9 @@ class VideoSource(Source):
         return first
 
     def in_order(self, indices: Sequence[int]) -> Iterator[Image]:
-        """Decoding runs ahead on a thread of its own."""
-        with reading(self.path), contextlib.closing(ahead(self.clip.frames(indices[0]))) as frames:
+        """Decoding runs ahead on a thread of its own, and ends while the encoder still works."""
+        frames = ahead(self.clip.frames(indices[0]))
+        with reading(self.path), contextlib.closing(self), contextlib.closing(frames):
             number, frame, image = -1, None, None
             for index in indices:
                 while number < index:

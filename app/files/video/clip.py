@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,28 +33,36 @@ class Clip:
     _container: Any = None
     _stream: Any = None
     _decoder: Any = None
+    _begun: Iterator[Frame] | None = None  # from the first frame on, as decoded for describing it
 
     def __init__(
-        self, path: Path, card: Callable[[], AbstractContextManager[None]] | None = None
+        self,
+        path: Path,
+        card: Callable[[], AbstractContextManager[None]] | None = None,
+        stays_open: bool = False,
     ) -> None:
         """`card` makes the context current in which NVDEC is to decode."""
         self.origin, self._card = Origin(path.absolute(), stamp_of(path)), card
         self._opened = contextlib.ExitStack()
-        with contextlib.closing(self):  # Windows locks an open file, and most are never played
+        with contextlib.ExitStack() as ending:
+            ending.callback(self.close)  # Windows locks an open file, and most are never played
             self._describe()
+            if stays_open:
+                ending.pop_all()
 
     def _describe(self) -> None:
         try:
-            first = next(self._start(), None)
+            first = next(later := self._start(), None)
         except (av.FFmpegError, RuntimeError):
             if not self._card:
                 raise
             first = None
         if self._card and (first is None or first.colorspace == _IDENTITY_MATRIX):
             self._card = None
-            first = next(self._start(), None)
+            first = next(later := self._start(), None)
         if first is None:
             raise FileError("the video is damaged or cut off before its first frame")
+        self._begun = chain([first], later)
         self.first, self.orientation = DecodedFrame(first), side_data.orientation_of(first)
         self.crop = side_data.crop_of(self._stream)
         self.has_sound = bool(self._container.streams.audio)
@@ -104,7 +113,8 @@ class Clip:
         """A damaged frame is a neighbour's copy."""
         keys, place, back = self.index.keys, self.index.key_place(first), 1
         while True:
-            decoded = self._start(keys[place].seek if place > 0 else None)
+            begun, self._begun = self._begun, None
+            decoded = self._start(keys[place].seek) if place > 0 else begun or self._start()
             frame = next(decoded, None)
             due = self._number_of(frame, self.key_before(first)) if frame else len(self)
             if due <= first or place <= 0:
@@ -136,7 +146,7 @@ class Clip:
 
     def close(self) -> None:
         """It may still be read afterwards."""
-        self._container = self._stream = self._decoder = None
+        self._container = self._stream = self._decoder = self._begun = None
         self._opened.close()
 
     def metadata_of(self, number: int | None) -> VideoMetadata:

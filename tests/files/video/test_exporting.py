@@ -12,6 +12,7 @@ import pytest
 import culens
 from culens.files.options import ExportOptions
 from culens.files.video import writing
+from culens.files.video.clip import Clip
 from culens.files.video.writing import write_clip
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
@@ -20,6 +21,7 @@ from tests.support.films import (
     beep_in,
     decoded,
     grey_video,
+    is_open,
     make_video,
     number_in,
     numbered,
@@ -493,3 +495,11 @@ def test_the_host_converts_what_the_card_does_not(device, tmp_path):
     losses = culens.write_video(tmp_path / "a.mp4", [OnCard(device, BARS / np.float32(200))])
     assert losses == culens.write_video(tmp_path / "b.mp4", [BARS / np.float32(200)])
     assert np.array_equal(*(culens.read(tmp_path / name) for name in ("a.mp4", "b.mp4")))
+
+
+def test_an_export_starts_one_decoder(film, run, monkeypatch, tmp_path):
+    opened, real = [], Clip._open
+    monkeypatch.setattr(Clip, "_open", lambda self: (opened.append(self), real(self)))
+    assert run(film, "-o", "a.mp4") == (0, [])
+    assert (len(opened), numbers_in(tmp_path / "a.mp4")) == (1, [*range(30)])
+    assert not is_open(film)
