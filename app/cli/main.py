@@ -23,6 +23,8 @@ def main() -> None:
     is_completing = "_CULENS_COMPLETE" in os.environ
     if not is_completing and _NEED_NO_CARD.isdisjoint(words):
         start_in_background()
+    # NumPy and OpenCV would each start a thread a core, for matrices that are all small here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with _loading():
         from culens.cli.streams import checked_output, standard_streams
     with standard_streams():
