@@ -32,6 +32,7 @@ _STRAY = 0.01  # of the radius
 Above = Literal["above"]
 ABOVE: Final = "above"  # in place of a mask: that of the nearest step above which has its own
 MOST_PARTS = 100
+LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,13 @@ def checked_value(parameter: Parameter, value: Any) -> Any:
         return parameter.checked(value)
     except ValueError as error:
         raise UsageError(str(error)) from None
+
+
+def checked_name(name: Any) -> str:
+    """Of a step or a mask, on one line. Raises ValueError."""
+    if not isinstance(name, str) or len(name) > LONGEST_NAME:
+        raise ValueError(f"name must be text of up to {LONGEST_NAME} characters, not {name!r:.80}")
+    return " ".join(name.split())
 
 
 def checked_numbers(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from culens.edit.mask_records import as_mask, mask_record
-from culens.edit.masks import ABOVE, Above, FilePart, Mask
+from culens.edit.masks import ABOVE, Above, FilePart, Mask, checked_name
 from culens.filters.framework.blend import BLEND_MODES
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
@@ -25,7 +25,7 @@ BLEND = Parameter(
     "choice", "normal", "How the result joins the input.", "blend", choices=BLEND_MODES
 )
 SPACE = Parameter("choice", SOURCE, "What the filter's numbers mean.", "space", choices=SPACES)
-_RESERVED = ("opacity", "enabled", "blend", "mask", "space")
+_RESERVED = ("opacity", "enabled", "blend", "mask", "space", "name")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
 _TEXT_KEYS = {key if key in ("opacity", "enabled") else f"@{key}": key for key in _RESERVED}
@@ -38,6 +38,7 @@ class Step:
     `mask` is a dict as in a preset, "above", a file's path, or a host or device array of the
     source's height and width. `space` is "light", "display" or "source", by default the one that
     the filter is defined on. Keywords that are left at their defaults yield to the text.
+    `name` is what the window calls the step, and changes no pixel.
     """
 
     filter: Filter
@@ -46,6 +47,7 @@ class Step:
     blend: str
     mask: Mask | Above | None
     space: str
+    name: str
 
     def __init__(
         self,
@@ -56,6 +58,7 @@ class Step:
         blend: str = "normal",
         mask: Any = None,
         space: str | None = None,
+        name: str = "",
     ) -> None:
         written = None if isinstance(filter, Filter) else as_step(filter)
         filter = written.filter if written else filter
@@ -69,6 +72,7 @@ class Step:
             values.update(filter=filter, mask=as_mask(mask) or (written and written.mask))
             usual = written.space if written else filter._space
             values["space"] = usual if space is None else SPACE.checked(space)
+            values["name"] = checked_name(name) or (written.name if written else "")
         except ValueError as error:
             raise UsageError(f"{filter.name}: {error}") from None
         if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
@@ -147,13 +151,13 @@ def _parse_values(kind: type[Filter], listed: str) -> Step:
             key = canonical(key)
         elif key.startswith("@"):
             raise UsageError(
-                f"{kind.name}: there is no key {key!r:.80}, only @blend, @mask and @space"
+                f"{kind.name}: there is no key {key!r:.80}, only @blend, @mask, @name and @space"
             )
         if key in values:
             raise UsageError(f"{kind.name}: {key} is given twice")
         values[key] = value
     own = {canonical(parameter.name) for parameter in kind.parameters}
-    for key in {"blend", "mask", "space"} & {*map(canonical, values)} - own:
+    for key in {"blend", "mask", "space", "name"} & {*map(canonical, values)} - own:
         raise UsageError(f"{kind.name} has no parameter {key!r}; did you mean @{key}?")
     reserved: dict[str, Any] = {
         name: values.pop(key) for key, name in _TEXT_KEYS.items() if key in values
@@ -190,6 +194,8 @@ def step_record(step: Step) -> dict[str, Any]:
     }
     if step.blend != BLEND.default:
         record["blend"] = step.blend
+    if step.name:
+        record["name"] = step.name
     if step.mask:
         record["mask"] = mask_record(step.mask)
     return record
@@ -198,7 +204,7 @@ def step_record(step: Step) -> dict[str, Any]:
 def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
     has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
-    if has_path or isinstance(step.mask, Mask):
+    if has_path or isinstance(step.mask, Mask) or "," in step.name:
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     values = [(each, getattr(step.filter, each.field)) for each in step.filter.parameters]
     reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
@@ -206,5 +212,6 @@ def step_text(step: Step) -> str:
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]
     pairs += [f"@blend={step.blend}"] if step.blend != BLEND.default else []
     pairs += [f"@space={step.space}"] if step.space != step.filter._space else []
+    pairs += [f"@name={step.name}"] if step.name else []
     pairs += [f"@mask={ABOVE}"] if step.mask else []
     return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name

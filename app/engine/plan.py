@@ -157,7 +157,7 @@ class _Planner:
         mix = _OFF
         if step.enabled:
             mix = _WHOLE if opacity == 1 else Mix(opacity)
-            self._running += step, filter.revision()
+            self._running += filter, opacity, step.space, filter.revision()
         self._points[index] = PointStep(filter, mix, spaces.traits_seen(step, working, traits))
 
     def _add_step(self, index: int, step: Step, result: Traits) -> None:

@@ -49,7 +49,7 @@ def placeholder(record: object, reason: str) -> Step:
 
 def label_of(step: Step) -> str:
     if not isinstance(step.filter, Placeholder):
-        return step.filter.label
+        return step.name or step.filter.label
     record = step.filter.record
     return str(record.get("filter", "Step") if isinstance(record, Mapping) else record)[:80]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from culens.edit.edit import NO_EDIT, Edit, place_for
-from culens.edit.masks import ABOVE
+from culens.edit.masks import ABOVE, LONGEST_NAME
 from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step, mask_owner
 from culens.filters.framework.filter import Filter
@@ -163,7 +163,13 @@ class Editor:
         self.set_edit(NO_EDIT, "Remove All Steps")
 
     def reset(self, index: int) -> None:
-        self._replace(index, Step(type(self.stack[index].filter)()), "Reset")
+        step = self.stack[index]
+        self._replace(index, Step(type(step.filter)(), name=step.name), "Reset")
+
+    def rename(self, index: int, name: str) -> None:
+        """An empty name gives the filter's label back."""
+        step = dataclasses.replace(self.stack[index], name=name[:LONGEST_NAME])
+        self._replace(index, step, "Rename")
 
     def set_values(self, index: int, /, **values: Any) -> None:
         """Sets parameters of the step's filter, or its `opacity` or `enabled`."""

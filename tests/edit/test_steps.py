@@ -2,14 +2,18 @@
 
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from culens.edit.step import Step, parse_step, step_from_record, step_record, step_text
+from culens.engine.native import traits_of
+from culens.engine.plan import plan
 from culens.filters import GaussianBlur, Lut
 from culens.filters.registry import built_in_filters
 from culens.model.errors import UsageError
+from culens.model.image import Image
 
 
 @pytest.mark.parametrize(
@@ -80,3 +84,13 @@ def test_any_text_is_a_step_or_a_usage_error(start, rest):
         assert isinstance(parse_step(start + rest), Step)
     except UsageError:
         return
+
+
+@pytest.mark.parametrize("name", ["Soft sky", "a,sigma=2", "Himmel, größer,", "50% = {half}"])
+def test_a_step_s_name_reads_back_and_changes_no_key(name):
+    traits = traits_of(Image(np.zeros((4, 4, 3), np.uint8)))
+    for text in "invert", "gaussian_blur:opacity=0.5", "colormap:name=magma":
+        step = Step(text, name=name)
+        assert parse_step(step_text(step)).name == name
+        assert step_from_record(step_record(step)) == step != Step(text)
+        assert plan((step,), traits)[-1].key is plan((Step(text),), traits)[-1].key
