@@ -22,6 +22,8 @@ _NAMESPACES = {
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "xmpNote": "http://ns.adobe.com/xmp/note/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
+    "darktable": "http://darktable.sf.net/",
     "culens": "urn:culens:xmp:1.0/",
 }
 # These show the unfiltered picture, point to parts of the file that an export does not have, or
@@ -131,12 +133,22 @@ def as_rating(value: str | float | None) -> int | None:
 
 
 def with_rating(packet: bytes | None, rating: int) -> bytes:
-    """With all else as it was. Raises ValueError."""
+    return with_properties(packet, [Property(RATING, "", [str(rating)])])
+
+
+def with_properties(packet: bytes | None, given: Sequence[Property]) -> bytes:
+    """With these in place of its own, and all else as it was. Raises ValueError."""
     document, root = parsed(EMPTY if packet is None else packet)
-    found = [node for name, node in properties(root) if name == _expanded(RATING)]
-    for node in found:
-        put(node, str(rating))
-    _add(document, root, [] if found else [Property(RATING, "", [str(rating)])])
+    added = []
+    for each in given:
+        found = [node for name, node in properties(root) if name == _expanded(each.name)]
+        for node in found:
+            remove(node) if each.container else put(node, _NOT_XML.sub("", each.values[0]))
+        added += [each] if each.container or not found else []
+    for description in children(root)[1:]:
+        if not members(description):
+            remove(description)
+    _add(document, root, added)
     return packet_of(document)
 
 
