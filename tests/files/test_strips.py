@@ -55,7 +55,7 @@ def test_a_png_is_no_larger_than_opencv_s(tmp_path, pixels):
     assert np.array_equal(imagecodecs.png_decode(path.read_bytes()), pixels)
 
 
-@pytest.mark.parametrize("pixels", [NOISY, np.tile(DEEP[..., 0], 2), np.zeros_like(NOISY)])
+@pytest.mark.parametrize("pixels", [NOISY, np.tile(DEEP[..., 0], 2)])
 def test_a_png_is_read_in_strips(tmp_path, monkeypatch, pixels):
     heights, decode = [], png_pixels.with_libpng
     monkeypatch.setattr(

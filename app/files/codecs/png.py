@@ -117,8 +117,10 @@ def _still(named: Named, control: tuple[int, ...] | None, data: list[bytes | mem
     chunks = [*tables, *(Chunk(b"IDAT", each) for each in data)]
     width, height, bits, colour_type, is_interlaced = struct.unpack(">IIBB2xB", header[:13])
     channels = _CHANNELS.get(colour_type, 0)
-    is_plain = bits in (8, 16) and not (tables or is_interlaced)
-    if is_plain and thread_count() > 1 and width * height * channels > 2 * STRIP_BYTES:
+    is_plain = channels and width and height and bits in (8, 16) and not (tables or is_interlaced)
+    # Inflating is worth a core of its own only where the data is large, and not mostly repeats.
+    is_heavy = sum(map(len, data)) > max(STRIP_BYTES, width * height * channels * bits // 64)
+    if is_plain and is_heavy and thread_count() > 1:
         pixels = np.empty((height, width, channels)[: 2 + (channels > 1)], f"u{bits // 8}")
         if png_pixels.fill(pixels, header, data):
             return pixels
