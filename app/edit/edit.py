@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from culens.edit.sharing import mask_owner, with_masks_gathered
 from culens.edit.source import NO_SETTINGS, SourceSettings
-from culens.edit.step import Stack, Step, as_step, mask_owner
+from culens.edit.step import Stack, Step, as_step
 from culens.filters.framework.filter import Filter
 from culens.model.colour import LIGHT
 
@@ -18,6 +19,9 @@ FlatEdit = tuple[Step | Any, ...]
 class Edit:
     steps: Stack = ()
     source: SourceSettings = NO_SETTINGS
+
+    def __post_init__(self) -> None:
+        vars(self)["steps"] = with_masks_gathered(self.steps)
 
     def __bool__(self) -> bool:
         return bool(self.steps or self.source)

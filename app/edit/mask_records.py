@@ -15,6 +15,7 @@ from culens.edit.masks import (
     FilePart,
     Linear,
     Mask,
+    NamedMask,
     Part,
     Radial,
     Range,
@@ -35,9 +36,9 @@ _KINDS: dict[str, type[Part]] = {
 _STORED_NAMES = {"start": "from", "end": "to"}
 
 
-def as_mask(value: object) -> Mask | Above | None:
+def as_mask(value: object) -> Mask | NamedMask | Above | None:
     """Whatever `culens.Step` accepts as a mask. Raises UsageError."""
-    if value is None or isinstance(value, Mask):
+    if value is None or isinstance(value, Mask | NamedMask):
         return value
     if isinstance(value, str) and value == ABOVE:
         return ABOVE
@@ -48,7 +49,8 @@ def as_mask(value: object) -> Mask | Above | None:
     if hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__"):
         return Mask((ArrayPart(value),))
     raise UsageError(
-        f'a mask is {{"parts": [...]}}, "above", a file name or an array, not {value!r:.80}'
+        f'a mask is {{"parts": [...]}}, {{"name": …}}, "above", a file name or an array, '
+        f"not {value!r:.80}"
     )
 
 
@@ -64,12 +66,19 @@ def mask_record(value: Any) -> Any:
     if not isinstance(value, ArrayPart):
         kind: type = type(value)
         values = {key: getattr(value, field.name) for key, field in _fields(kind).items()}
-        record |= {key: mask_record(each) for key, each in values.items() if each is not None}
+        record |= {key: mask_record(each) for key, each in values.items() if each not in (None, "")}
     return record
 
 
-def _mask(record: object) -> Mask:
+def _mask(record: object) -> Mask | NamedMask:
     values = _values(Mask, record)
+    if "name" in values and "parts" not in values:
+        if len(values) > 1:
+            raise UsageError(
+                'one that another step holds has only a "name"; '
+                'for its inverse, give the step "invert_mask": true'
+            )
+        return NamedMask(values["name"])
     parts = _listed("parts", values.get("parts"))
     check_part_count(len(parts))
     _check_size(parts)

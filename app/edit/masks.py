@@ -30,7 +30,7 @@ MOST_STROKES = 50_000
 _DECIMALS = 6  # a hundredth of a pixel on a long edge of 20,000
 _STRAY = 0.01  # of the radius
 Above = Literal["above"]
-ABOVE: Final = "above"  # in place of a mask: that of the nearest step above which has its own
+ABOVE: Final = "above"  # in place of a mask: that of the nearest step above which has one
 MOST_PARTS = 100
 LONGEST_NAME = 100
 
@@ -160,9 +160,9 @@ def checked_value(parameter: Parameter, value: Any) -> Any:
 
 
 def checked_name(name: Any) -> str:
-    """Of a step or a mask, on one line. Raises ValueError."""
+    """Of a step or a mask, on one line."""
     if not isinstance(name, str) or len(name) > LONGEST_NAME:
-        raise ValueError(f"name must be text of up to {LONGEST_NAME} characters, not {name!r:.80}")
+        raise UsageError(f"name must be text of up to {LONGEST_NAME} characters, not {name!r:.80}")
     return " ".join(name.split())
 
 
@@ -316,6 +316,7 @@ class Mask(Checked):
     refine: Refine | None = None
     feather: float = number(0, 0, 1, "The σ of a blur of the mask.", slider=(0, 0.1), curve=2)
     invert: bool = switch(False, "Swaps the mask's inside and outside.")
+    name: str = ""  # by which other steps use it
 
     @property
     def reads_picture(self) -> bool:
@@ -326,8 +327,23 @@ class Mask(Checked):
         parts = (*self.parts[:index], part, *self.parts[index + 1 :])
         return self._with(parts=_checked_parts(parts))
 
+    def named(self, name: str) -> Self:
+        return self._with(name=checked_name(name))
+
     def _checked(self) -> dict[str, Any]:
-        return {"parts": _checked_parts(tuple(self.parts))}
+        return {"parts": _checked_parts(tuple(self.parts)), "name": checked_name(self.name)}
+
+
+@dataclass(frozen=True)
+class NamedMask(Checked):
+    """In place of a mask: the one of this name, which another step holds."""
+
+    name: str
+
+    def _checked(self) -> dict[str, Any]:
+        if not (name := checked_name(self.name)):
+            raise UsageError("name must not be empty")
+        return {"name": name}
 
 
 def check_part_count(count: int) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from culens.edit.mask_records import as_mask, mask_record
-from culens.edit.masks import ABOVE, Above, FilePart, Mask, checked_name
+from culens.edit.masks import ABOVE, Above, FilePart, Mask, NamedMask, checked_name
 from culens.filters.framework.blend import BLEND_MODES
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
@@ -25,10 +25,14 @@ BLEND = Parameter(
     "choice", "normal", "How the result joins the input.", "blend", choices=BLEND_MODES
 )
 SPACE = Parameter("choice", SOURCE, "What the filter's numbers mean.", "space", choices=SPACES)
-_RESERVED = ("opacity", "enabled", "blend", "mask", "space", "name")
+INVERT_MASK = Parameter("bool", False, "The step works outside its mask.", "invert_mask")
+BLEED = Parameter("bool", False, "A blur also takes colours from outside its mask.", "bleed")
+_PLAIN = OPACITY, ENABLED, BLEND, INVERT_MASK, BLEED
+_RESERVED = (*(each.name for each in _PLAIN), "space", "name", "mask", "mask_name")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
-_TEXT_KEYS = {key if key in ("opacity", "enabled") else f"@{key}": key for key in _RESERVED}
+_IN_TEXT = {key: key if key in ("opacity", "enabled") else f"@{key}" for key in _RESERVED}
+_TEXT_KEYS = {canonical(written): key for key, written in _IN_TEXT.items()}
 
 
 @dataclass(frozen=True, init=False)
@@ -36,18 +40,22 @@ class Step:
     """A filter, or its text, and how its result joins its input.
 
     `mask` is a dict as in a preset, "above", a file's path, or a host or device array of the
-    source's height and width. `space` is "light", "display" or "source", by default the one that
-    the filter is defined on. Keywords that are left at their defaults yield to the text.
-    `name` is what the window calls the step, and changes no pixel.
+    source's height and width. `mask_name` names that mask, or without one uses the mask of that
+    name. With `invert_mask` the step works outside its mask, and with `bleed` a blur also takes
+    colours from where it does not work. `space` is "light", "display" or "source", by default the
+    one that the filter is defined on. `name` is what the window calls the step. Keywords that are
+    left at their defaults yield to the text.
     """
 
     filter: Filter
     opacity: float
     enabled: bool
     blend: str
-    mask: Mask | Above | None
+    mask: Mask | NamedMask | Above | None
     space: str
     name: str
+    invert_mask: bool
+    bleed: bool
 
     def __init__(
         self,
@@ -59,17 +67,22 @@ class Step:
         mask: Any = None,
         space: str | None = None,
         name: str = "",
+        mask_name: str = "",
+        invert_mask: bool = False,
+        bleed: bool = False,
     ) -> None:
         written = None if isinstance(filter, Filter) else as_step(filter)
         filter = written.filter if written else filter
         assert isinstance(filter, Filter)
         values = vars(self)
         try:
-            for parameter, given in (OPACITY, opacity), (ENABLED, enabled), (BLEND, blend):
+            plain = opacity, enabled, blend, invert_mask, bleed
+            for parameter, given in zip(_PLAIN, plain, strict=True):
                 value = values[parameter.name] = parameter.checked(given)
                 if written and value == parameter.default:
                     values[parameter.name] = getattr(written, parameter.name)
-            values.update(filter=filter, mask=as_mask(mask) or (written and written.mask))
+            mask = as_mask(mask) or (written and written.mask)
+            values.update(filter=filter, mask=_named(mask, checked_name(mask_name)))
             usual = written.space if written else filter._space
             values["space"] = usual if space is None else SPACE.checked(space)
             values["name"] = checked_name(name) or (written.name if written else "")
@@ -77,6 +90,16 @@ class Step:
             raise UsageError(f"{filter.name}: {error}") from None
         if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
             raise UsageError(f"{filter.name}: a Geometry step takes neither mask nor blend mode")
+        if self.invert_mask and not self.mask:
+            raise UsageError(f"{filter.name}: invert_mask needs a mask or a mask_name")
+
+
+def _named(mask: Mask | NamedMask | Above | None, name: str) -> Mask | NamedMask | Above | None:
+    if not name:
+        return mask
+    if mask == ABOVE:
+        raise UsageError('a step uses either the mask "above" or one by its name')
+    return mask.named(name) if isinstance(mask, Mask) else NamedMask(name)
 
 
 Stack = tuple[Step, ...]
@@ -85,13 +108,6 @@ Stack = tuple[Step, ...]
 # Filters whose results end at white, and those with which a user spreads a measurement up to it.
 _SET_WHITE = ["tone_map", "auto_levels", "colormap", "threshold", "otsu", "canny"]
 _STRETCH = ["levels", "equalize", "clahe"]
-
-
-def mask_owner(stack: Stack, index: int) -> int | None:
-    """The index of the step whose mask this one uses. None without a mask, or with none above."""
-    if stack[index].mask is None:
-        return None
-    return next((at for at in range(index, -1, -1) if isinstance(stack[at].mask, Mask)), None)
 
 
 def range_shown(image: Image, stack: Stack) -> ValueRange | None:
@@ -150,15 +166,15 @@ def _parse_values(kind: type[Filter], listed: str) -> Step:
         if canonical(key) in _TEXT_KEYS:
             key = canonical(key)
         elif key.startswith("@"):
-            raise UsageError(
-                f"{kind.name}: there is no key {key!r:.80}, only @blend, @mask, @name and @space"
-            )
+            known = ", ".join(each for each in _IN_TEXT.values() if each.startswith("@"))
+            raise UsageError(f"{kind.name}: there is no key {key!r:.80}, only {known}")
         if key in values:
             raise UsageError(f"{kind.name}: {key} is given twice")
         values[key] = value
     own = {canonical(parameter.name) for parameter in kind.parameters}
-    for key in {"blend", "mask", "space", "name"} & {*map(canonical, values)} - own:
-        raise UsageError(f"{kind.name} has no parameter {key!r}; did you mean @{key}?")
+    for key in values:
+        if canonical(key) not in own and (meant := _TEXT_KEYS.get(canonical(f"@{key}"))):
+            raise UsageError(f"{kind.name} has no parameter {meant!r}; did you mean @{meant}?")
     reserved: dict[str, Any] = {
         name: values.pop(key) for key, name in _TEXT_KEYS.items() if key in values
     }
@@ -169,7 +185,9 @@ def step_from_record(record: object) -> Step:
     """Reads a step of a preset."""
     if not isinstance(record, Mapping):
         raise UsageError(f'a step looks like {{"filter": "median"}}, not {record!r:.80}')
-    entries = {canonical(str(key)): value for key, value in record.items()}
+    keys = {canonical(key): key for key in _RECORD_KEYS}
+    typed = {canonical(str(key)): value for key, value in record.items()}
+    entries = {keys.get(key, key): value for key, value in typed.items()}
     for key in entries.keys() - _RECORD_KEYS:
         hint = suggestion(key, _RECORD_KEYS) or '; a filter\'s own values go under "parameters"'
         raise UsageError(f"a step has no key {key!r:.80}{hint}")
@@ -192,8 +210,7 @@ def step_record(step: Step) -> dict[str, Any]:
         "opacity": step.opacity,
         "space": step.space,
     }
-    if step.blend != BLEND.default:
-        record["blend"] = step.blend
+    record |= {each.name: value for each, value in _unusual(step)}
     if step.name:
         record["name"] = step.name
     if step.mask:
@@ -201,17 +218,22 @@ def step_record(step: Step) -> dict[str, Any]:
     return record
 
 
+def _unusual(step: Step) -> list[tuple[Parameter, Any]]:
+    values = ((each, getattr(step, each.name)) for each in _PLAIN)
+    return [(each, value) for each, value in values if value != each.default]
+
+
 def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
     has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
-    if has_path or isinstance(step.mask, Mask) or "," in step.name:
+    mask_name = step.mask.name if isinstance(step.mask, NamedMask) else ""
+    if has_path or isinstance(step.mask, Mask) or "," in step.name + mask_name:
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     values = [(each, getattr(step.filter, each.field)) for each in step.filter.parameters]
-    reserved = [(OPACITY, step.opacity), (ENABLED, step.enabled)]
-    values += [(parameter, value) for parameter, value in reserved if value != parameter.default]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]
-    pairs += [f"@blend={step.blend}"] if step.blend != BLEND.default else []
+    pairs += [f"{_IN_TEXT[each.name]}={each.text(value)}" for each, value in _unusual(step)]
     pairs += [f"@space={step.space}"] if step.space != step.filter._space else []
     pairs += [f"@name={step.name}"] if step.name else []
-    pairs += [f"@mask={ABOVE}"] if step.mask else []
+    pairs += [f"@mask={ABOVE}"] if step.mask == ABOVE else []
+    pairs += [f"@mask_name={mask_name}"] if mask_name else []
     return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name

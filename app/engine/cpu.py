@@ -241,7 +241,8 @@ def _apply(
             run = partial(step.filter._cpu, inputs=step.named(inputs), context=step.context)
             result = around_missing_on_cpu(run, step.filter, pixels, given)
         else:
-            result = filter_on_cpu(step.filter, pixels, given, rounded)
+            within = mask if step.is_confined else None
+            result = filter_on_cpu(step.filter, pixels, given, rounded, within)
         if step.mix:
             return step.mix.on_cpu(pixels, result, made, mask, dtype or FLOAT32)
         return channels.converted(np.ascontiguousarray(result), dtype or result.dtype)

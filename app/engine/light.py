@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from culens.filters.framework import channels
-from culens.filters.framework.area import AveragingFilter, CompositeFilter
+from culens.filters.framework.area import AveragingFilter, BlurFilter, CompositeFilter
 from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.confined import confined_on_cpu, confined_on_cuda
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.gpu import Gpu, kernel
@@ -24,7 +25,15 @@ _PREMULTIPLY = kernel(__file__, "premultiply")
 _DIVIDE = kernel(__file__, "divide_by_alpha")
 
 
-def filter_on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool) -> Array:
+def filter_on_cpu(
+    filter: Filter, pixels: Array, traits: Traits, rounded: bool, within: Array | None = None
+) -> Array:
+    """`within` is the mask to which a blur is confined."""
+    if within is not None:
+        assert isinstance(filter, BlurFilter)
+        return around_missing_on_cpu(
+            partial(confined_on_cpu, filter, within), filter, pixels, traits
+        )
     if traits.missing and _changes_nothing(filter, traits):
         return pixels
     if traits.missing and not _only_moves(filter, traits):
@@ -33,9 +42,18 @@ def filter_on_cpu(filter: Filter, pixels: Array, traits: Traits, rounded: bool) 
 
 
 def filter_on_cuda(
-    filter: Filter, gpu: Gpu, source: Surface, target: Picture, traits: Traits
+    filter: Filter,
+    gpu: Gpu,
+    source: Surface,
+    target: Picture,
+    traits: Traits,
+    within: Surface | None = None,
 ) -> None:
-    if traits.missing and _changes_nothing(filter, traits):
+    if within:
+        assert isinstance(filter, BlurFilter)
+        run = partial(confined_on_cuda, filter, within, gpu)
+        around_missing_on_cuda(run, filter, gpu, source, target, traits)
+    elif traits.missing and _changes_nothing(filter, traits):
         copy_on_cuda(gpu, source, target)
     elif traits.missing and not _only_moves(filter, traits):
         around_missing_on_cuda(partial(_on_cuda, filter, gpu), filter, gpu, source, target, traits)

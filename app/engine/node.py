@@ -45,6 +45,7 @@ class Apply(NamedTuple):
     region: Region | None = None  # all that the filter must see, where the Mix's mask is small
     context: Context | None = None  # for a MultiInputFilter
     analysis: Analysis | None = None  # of the whole picture, for a tile
+    is_confined: bool = False  # a blur that reads only within the mask, its node's second input
 
     def named(self, inputs: Sequence[Value]) -> dict[str, Value]:
         """Of the values of its node's inputs, those that the filter has declared."""
@@ -207,7 +208,7 @@ def _fused(node: Node, mix: Mix) -> Node:
     assert isinstance(operation, Apply | Points)
     if isinstance(operation, Apply) and len(inputs) > 1:
         operation = operation._replace(region=_region(above, inputs[1]))
-    inputs += above.inputs[1:]
+    inputs += tuple(each for each in above.inputs[1:] if not each.is_mask)
     return Node(operation._replace(mix=mix), inputs, node.traits, node.key, above.indices)
 
 

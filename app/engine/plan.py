@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
-from culens.edit.step import Stack, Step, mask_owner
+from culens.edit.sharing import lack_of_mask, mask_owner
+from culens.edit.step import Stack, Step
 from culens.engine import native, spaces
 from culens.engine.masks.combine import Combine, has_plane, inversion
 from culens.engine.masks.feather import Feather
@@ -27,6 +28,7 @@ from culens.engine.node import (
 )
 from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
+from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter, PlacedFilter
 from culens.filters.framework.mix import Mix
@@ -185,7 +187,7 @@ class _Planner:
                 points, (given,), spaces.traits_in(working, result), identity, (index,)
             )
         else:
-            above = self._apply(index, step, given, spaces.traits_in(working, result))
+            above = self._apply(index, step, given, spaces.traits_in(working, result), *masks)
         self._picture = above
         if is_mixed:
             mix, self._held = spaces.mix_of(step, blend, working, result), None
@@ -195,7 +197,9 @@ class _Planner:
             self._placement = self._placement.then(own)
             self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
 
-    def _apply(self, index: int, step: Step, given: Node, made: Traits) -> Node:
+    def _apply(
+        self, index: int, step: Step, given: Node, made: Traits, mask: Node | None = None
+    ) -> Node:
         filter = step.filter
         if (
             given.traits.overshoots
@@ -208,6 +212,9 @@ class _Planner:
         if isinstance(filter, PlacedFilter):
             filter = filter._placed(given.coordinates)
         identity = given.key, filter, filter.revision()
+        if mask and isinstance(filter, BlurFilter) and not step.bleed:
+            confined = Apply(filter, is_confined=True)
+            return self.add(confined, (given, mask), made, (identity, mask.key), (index,))
         if not isinstance(filter, MultiInputFilter):
             return self.add(Apply(filter), (given,), made, identity, (index,))
         declared = filter._inputs(self.traits).items()
@@ -243,8 +250,12 @@ class _Planner:
     def mask_of(self, index: int) -> tuple[Node, Placement] | None:
         if index in self._owners and self._owners[index] is None:
             with self._naming_step(index):
-                raise FilterError('its mask is "above", but no step above has one')
-        return self._masks.get(self._owners.get(index))
+                raise FilterError(lack_of_mask(self._stack, index))
+        found = self._masks.get(self._owners.get(index))
+        if found and self._stack[index].invert_mask:
+            plane, since = found
+            return self._stage(inversion(plane.traits.size), plane), since
+        return found
 
     def _lined_up_mask(self, index: int, size: Size) -> tuple[Node]:
         found = self.mask_of(index)

@@ -162,7 +162,7 @@ def _placement(node: Node) -> Placement | None:
 
 def _lines_up(node: Node) -> bool:
     """Whether it reads all its inputs at one place. A filter may read a further one anywhere."""
-    return not isinstance(node.operation, Apply)
+    return not isinstance(node.operation, Apply) or node.operation.is_confined
 
 
 def _reads(node: Node, extent: Region) -> list[tuple[Node, Region]]:

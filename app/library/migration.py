@@ -21,6 +21,7 @@ from culens.files.reading import is_named_raw, read_frames
 from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
 from culens.filters.custom.folders import custom_files
+from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.names import canonical
 from culens.filters.registry import find_filter
 from culens.library.merging import merged
@@ -53,6 +54,7 @@ def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord
     if content["version"] < VERSION:
         # Steps that were to remain after an export had the source settings among them.
         steps = [_with_prefix(step) for step in steps if step != {"source": {"raw": "linear"}}]
+        steps = [*map(_with_bleed, steps)]
         if picture:
             steps = [*_with_spaces(steps, picture, source)]
             source |= _BY_LIBRAW if (steps or source) and is_named_raw(picture) else NO_SETTINGS
@@ -73,6 +75,15 @@ def _with_prefix(step: Any) -> Any:
         if built_in <= given or (given <= built_in and not given <= _parameter_names(full_name)):
             return step
     return entries | {"filter": full_name}
+
+
+def _with_bleed(step: Any) -> Any:
+    """A blur under a mask took colours from all around."""
+    entries = entries_of(step)
+    with suppress(UsageError):
+        if entries.get("mask") and issubclass(find_filter(str(entries.get("filter"))), BlurFilter):
+            return step if "bleed" in entries else step | {"bleed": True}
+    return step
 
 
 def _parameter_names(filter_name: str) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from culens.edit.edit import Edit
 from culens.edit.mask_records import CANNOT_STORE
 from culens.edit.masks import ABOVE, ArrayPart, FilePart, Mask
+from culens.edit.sharing import lack_of_mask
 from culens.edit.step import Stack, Step, mask_files, step_from_record, step_record
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.parameters import path
@@ -91,7 +92,20 @@ def edit_of(stored: EditRecord, folder: Path) -> Edit:
         if has_own_mask(record):
             is_mask_lost = isinstance(step.filter, Placeholder)
         steps.append(step)
-    return Edit(tuple(steps), stored.source)
+    return _without_unknown_masks(Edit(tuple(steps), stored.source))
+
+
+def _without_unknown_masks(edit: Edit) -> Edit:
+    """A step that names a mask which is not there cannot run, nor those that share it in turn."""
+    steps, cause = [], ""
+    for index, step in enumerate(edit.steps):
+        if step.mask and step.mask != ABOVE:
+            cause = lack_of_mask(edit.steps, index)
+        is_lost = step.mask and cause
+        steps.append(
+            placeholder(step_record(step), f"{step.filter.name}: {cause}") if is_lost else step
+        )
+    return edit.with_steps(steps)
 
 
 def save_preset(path: Path, edit: Edit) -> None:

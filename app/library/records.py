@@ -45,7 +45,9 @@ def entries_of(record: Any) -> dict[str, Any]:
 
 
 def has_own_mask(record: Any) -> bool:
-    return entries_of(record).get("mask") not in (None, ABOVE)
+    """Or one by its name, which the steps below it then share as the mask above."""
+    entries = entries_of(record)
+    return entries.get("mask") not in (None, ABOVE) or bool(entries.get("maskname"))
 
 
 def read_content(path: Path) -> dict[str, Any]:

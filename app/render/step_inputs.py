@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from culens.edit.masks import ArrayPart, FilePart
+from culens.edit.sharing import lack_of_mask
 from culens.edit.step import Stack, mask_files
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
@@ -75,6 +76,8 @@ def check_inputs(stack: Stack, at: Metadata) -> None:
     """Raises UsageError unless each file that the steps name has a picture for that frame."""
     for number, step in enumerate(stack, 1):
         filter = step.filter
+        if step.enabled and (lack := lack_of_mask(stack, number - 1)):
+            raise UsageError(f"step {number}: {filter.name}: {lack}")
         try:
             for name in mask_files(step) if step.enabled else ():
                 _mask(name, at)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from culens.edit.edit import NO_EDIT, Edit, place_for
-from culens.edit.masks import ABOVE, LONGEST_NAME
+from culens.edit.masks import LONGEST_NAME
+from culens.edit.sharing import with_masks_handed_down
 from culens.edit.source import SourceSettings
-from culens.edit.step import Stack, Step, mask_owner
+from culens.edit.step import Stack, Step
 from culens.filters.framework.filter import Filter
 from culens.library.presets import Placeholder, label_of, problems_of
 from culens.library.records import MOST_STEPS
@@ -185,27 +186,19 @@ class Editor:
     def set_mix(self, index: int, /, **values: Any) -> None:
         """Sets `mask`, `blend` or `space`, which a custom filter may also have as parameters."""
         verb = "Change the Mask of" if "mask" in values else "Change"
+        if values.get("mask", True) is None:
+            values["invert_mask"] = False
         self._replace(index, dataclasses.replace(self.stack[index], **values), verb)
 
     def _replace(self, index: int, step: Step, verb: str) -> None:
         old = self.stack[index]
         if step != old and not isinstance(old.filter, Placeholder):
             stack = (*self.stack[:index], step, *self.stack[index + 1 :])
-            self.set_stack(self._with_masks_handed_down(stack), f"{verb} {step.filter.label}")
+            self.set_stack(with_masks_handed_down(stack, self.stack), f"{verb} {step.filter.label}")
 
     def _restructure(self, stack: Stack, label: str) -> None:
         self.end_drag()
-        self.set_stack(self._with_masks_handed_down(stack), label)
-
-    def _with_masks_handed_down(self, stack: Stack) -> Stack:
-        """The first step that is left with no mask above keeps the one that it shared."""
-        for index, step in enumerate(stack):
-            if step.mask == ABOVE and mask_owner(stack, index) is None:
-                was_at = next((at for at, old in enumerate(self.stack) if old is step), None)
-                if was_at is not None and (owner := mask_owner(self.stack, was_at)) is not None:
-                    heir = dataclasses.replace(step, mask=self.stack[owner].mask)
-                    return (*stack[:index], heir, *stack[index + 1 :])
-        return stack
+        self.set_stack(with_masks_handed_down(stack, self.stack), label)
 
     def _commit(self, touched: bool = False) -> None:
         touched = touched or self.edit != self.holder.edit

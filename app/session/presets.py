@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from culens.assets import FOLDER
 from culens.edit.edit import Edit, place_for
+from culens.edit.sharing import mask_owner
 from culens.edit.source import SourceSettings
-from culens.edit.step import Stack, Step, mask_owner
+from culens.edit.step import Stack, Step
 from culens.files.folders import natural_order
 from culens.filters.framework.geometry import GeometryFilter
 from culens.library.develop import development_of, index_of, look_for, usual_order, with_steps
@@ -81,7 +82,7 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
     indices, has_source = choice or Choice(usually_pasted(copied.steps))
     part = Edit(_taken(copied.steps, indices), copied.source if has_source else SourceSettings())
     part = look_for(path, part, copied)
-    steps, stack = part.steps, own.steps
+    steps, stack = _taken(part.steps, range(len(part.steps))), own.steps
     kinds = {type(step.filter) for step in steps}
     if choice is None:
         others = tuple(step for step in stack if type(step.filter) not in kinds)
@@ -108,5 +109,5 @@ def _taken(stack: Stack, indices: Collection[int]) -> Stack:
 
 def _place_for(step: Step, stack: Stack) -> int:
     if (kind := type(step.filter)) in usual_order():
-        return index_of(with_steps(stack, (replace(step, mask=None),)), kind) or 0
+        return index_of(with_steps(stack, (Step(step.filter),)), kind) or 0
     return place_for(step, stack)

@@ -15,6 +15,7 @@ from culens.model.image import Metadata
 from culens.model.lens import Distortion, LensProfile, Shot
 from culens.model.placement import Region
 from culens.render.step_inputs import StepInputs
+from tests.edit.masks.examples import BLURS
 from tests.filters.grid import by_name, typical
 from tests.support.canvas import steps
 
@@ -127,6 +128,12 @@ def test_masks_blends_and_moves_keep_their_places(engine, further):
     stack += *steps("flip", "vignette"), Step("box_blur:radius=1", mask="above", blend="screen")
     stack += steps("grain")
     assert_same_bits(engine, picture(701, 301, *KINDS[0]), stack)
+
+
+@pytest.mark.parametrize("text", BLURS[1:])
+def test_a_blur_within_its_mask_gives_a_tile_the_bits_of_the_whole(engine, text):
+    pixels = picture(2203, 75, *KINDS[BLURS.index(text) % 3])
+    assert_same_bits(engine, pixels, (Step(text, mask={"parts": [*PARTS[:1], PARTS[3]]}),))
 
 
 def test_files_missing_values_and_conversions_need_nothing_more(engine, tmp_path):

@@ -31,6 +31,7 @@ from culens.filters.framework.missing import around_missing_on_cuda
 from culens.filters.framework.mix import Mix, partial_result
 from culens.filters.framework.point import copy_on_cuda, points_on_cuda
 from culens.filters.framework.traits import Traits
+from culens.model.placement import Region
 from culens.model.samples import Array, DType
 
 _HAND_OUT = kernel(__file__, "hand_out_colour", block=(64, 4))
@@ -62,16 +63,21 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     elif operation.context and isinstance(filter := operation.filter, MultiInputFilter):
         run = partial(filter._cuda, gpu, inputs=operation.named(inputs), context=operation.context)
         around_missing_on_cuda(run, filter, gpu, source, target, traits)
-    elif operation.region:
-        x, y, width, height = operation.region
-        part = gpu.scratch((width, height), source.channels, source.stored, raw=False)
+    elif region := operation.region:
+        part = _part_of(gpu, source, region)
+        within = _part_of(gpu, inputs[1], region) if operation.is_confined else None
         result = gpu.scratch(part.size, source.channels, raw=False)
-        Move((x, y)).on_cuda(gpu, source, part)
-        traits = traits.in_tile(operation.region)
-        filter_on_cuda(operation.filter, gpu, part, result, traits)
-        Move((-x, -y)).on_cuda(gpu, partial_result(result), target)
+        filter_on_cuda(operation.filter, gpu, part, result, traits.in_tile(region), within)
+        Move((-region.x, -region.y)).on_cuda(gpu, partial_result(result), target)
     else:
-        filter_on_cuda(operation.filter, gpu, source, target, traits)
+        within = inputs[1] if operation.is_confined else None
+        filter_on_cuda(operation.filter, gpu, source, target, traits, within)
+
+
+def _part_of(gpu: Gpu, source: Surface, region: Region) -> Surface:
+    part = gpu.scratch(region[2:], source.channels, source.stored, raw=False)
+    Move(region[:2]).on_cuda(gpu, source, part)
+    return part
 
 
 def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -> Surface:

@@ -162,8 +162,9 @@ def _for_other_drags(node: Node, shown: Shown | None) -> Iterator[Rehearsal]:
             yield from _at_any_size(node, shown)
         elif not operation.mix:
             return
-        pictures = tuple(each for each in node.inputs if not each.is_mask)
-        unmixed = replace(node, operation=operation._replace(mix=None), inputs=pictures)
+        reads_mask = isinstance(operation, Apply) and operation.is_confined
+        read = tuple(each for each in node.inputs if reads_mask or not each.is_mask)
+        unmixed = replace(node, operation=operation._replace(mix=None), inputs=read)
         yield rehearse(unmixed)
         yield _rehearse(unmixed, shown)
         mix = operation.mix or Mix.of(0.5, "normal", node.traits)

@@ -7,7 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from culens.edit.step import Stack, mask_owner
+from culens.edit.sharing import mask_owner
+from culens.edit.step import Stack
 from culens.engine.measuring.questions import Map, Painting
 from culens.model.placement import Box, Region
 from culens.model.samples import ValueRange

@@ -30,6 +30,14 @@ BRUSH = {
     ],
 }
 SPOT = {"kind": "radial", "centre": [0.52, 0.33], "radii": [0.05, 0.03]}
+BLURS = [
+    "gaussian_blur:sigma=2",
+    "gaussian_blur:sigma=9",
+    "box_blur:radius=12",
+    "lens_blur:radius=7",
+    "motion_blur:length=20,angle=30",
+    "pixelate:size=7",
+]
 
 
 def mask(*parts, **rest):
@@ -46,6 +54,7 @@ def every_stage(plane):
         culens.Step("median:radius=1", blend="hue", mask="above"),
         culens.Step("sobel", mask=mask(SPOT | {"centre": [0, 0]}, feather=0.005)),
         culens.Step("sepia", mask=plane),
+        culens.Step("box_blur:radius=12", mask="above", invert_mask=True),
         culens.Step("invert", mask=mask(LINEAR, feather=0.01, invert=True)),
     )
 

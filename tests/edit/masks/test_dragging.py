@@ -54,7 +54,7 @@ def test_every_stage_shows_as_it_exports(viewer):
 
 
 @pytest.mark.parametrize(
-    "text", ["exposure:stops=1", "gaussian_blur:sigma=5", "box_blur:radius=12"]
+    "text", ["exposure:stops=1", "unsharp_mask:sigma=5", "box_blur:radius=12,@bleed=true"]
 )
 @pytest.mark.parametrize("part", [RADIAL, SPOT], ids=["large", "small"])
 def test_moving_a_mask_only_mixes_once_the_filter_s_whole_result_is_there(viewer, text, part):

@@ -156,7 +156,7 @@ def test_blend_modes(engine, mode):
         ("vignette", 4, "normal"),
         ("sepia", 1, "color"),
         ("invert", 2, "luminosity"),
-        ("gaussian_blur:sigma=1.5", 4, "multiply"),
+        ("gaussian_blur:sigma=1.5,@bleed=true", 4, "multiply"),
         ("sobel", 3, "screen"),
     ],
 )

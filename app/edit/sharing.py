@@ -1,0 +1,101 @@
+"""Which step holds the mask that another uses.
+
+In an `Edit` each name stands for one mask, which the first step that uses it holds. So any first
+part of a stack can run by itself.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+
+from culens.edit.masks import ABOVE, LONGEST_NAME, Mask, NamedMask
+from culens.edit.step import Stack, Step
+from culens.filters.framework.names import canonical, suggestion
+
+
+def mask_owner(stack: Stack, index: int) -> int | None:
+    """The index of the step whose mask this one uses. None without a mask, or with none above."""
+    while stack[index].mask == ABOVE:
+        if (index := next((at for at in range(index - 1, -1, -1) if stack[at].mask), -1)) < 0:
+            return None
+    if isinstance(mask := stack[index].mask, NamedMask):
+        return holder_of(stack[:index], mask.name)
+    return index if mask else None
+
+
+def holder_of(stack: Stack, name: str) -> int | None:
+    """The index of the last step whose own mask has this name."""
+    found = (at for at in reversed(range(len(stack))) if isinstance(stack[at].mask, Mask))
+    return next((at for at in found if uses(stack[at], name)), None)
+
+
+def name_of(step: Step) -> str:
+    """Of the mask that it holds or names."""
+    return step.mask.name if isinstance(step.mask, Mask | NamedMask) else ""
+
+
+def uses(step: Step, name: str) -> bool:
+    return bool(own := name_of(step)) and canonical(own) == canonical(name)
+
+
+def mask_names(stack: Stack) -> list[str]:
+    return [step.mask.name for step in stack if isinstance(step.mask, Mask) and step.mask.name]
+
+
+def free_name(stem: str, names: Iterable[str], first: int = 1) -> str:
+    taken = {*map(canonical, names)}
+    numbered = (f"{stem[: LONGEST_NAME - 4]} {number}" for number in count(first))
+    return next(name for name in numbered if canonical(name) not in taken)
+
+
+def lack_of_mask(stack: Stack, index: int) -> str:
+    """Why a step cannot find the mask that it shares. Empty if it can."""
+    if not (mask := stack[index].mask) or mask_owner(stack, index) is not None:
+        return ""
+    if not isinstance(mask, NamedMask):
+        return 'its mask is "above", but no step above has one'
+    names = mask_names(stack)
+    known = f"there are: {', '.join(names)}" if names else "no mask has a name"
+    return f"there is no mask named {mask.name!r} ({known}){suggestion(mask.name, names)}"
+
+
+def with_masks_gathered(stack: Stack) -> Stack:
+    """Each named mask goes to the first step that uses it, and the others only name it.
+
+    A different mask of the same name, as from a second preset, gets a number.
+    """
+    held = [step.mask for step in stack if isinstance(step.mask, Mask) and step.mask.name]
+    if not held:
+        return stack
+    meant = {canonical(mask.name): mask for mask in reversed(held)}
+    names: dict[Mask, str] = {}
+    steps = []
+    for step in stack:
+        if (name := name_of(step)) and (key := canonical(name)) in meant:
+            mask = meant[key] = step.mask if isinstance(step.mask, Mask) else meant[key]
+            own: Mask | NamedMask = mask
+            if mask in names:
+                own = NamedMask(names[mask])
+            elif key in map(canonical, names.values()):
+                names[mask] = free_name(name, [*names.values(), *map(name_of, stack)], 2)
+                own = mask.named(names[mask])
+            else:
+                names[mask] = mask.name
+            step = step if own == step.mask else replace(step, mask=own)
+        steps.append(step)
+    return tuple(steps)
+
+
+def with_masks_handed_down(stack: Stack, before: Stack) -> Stack:
+    """After a change to a stack, the first step that lost the mask it shared gets to hold it."""
+    for index, step in enumerate(stack):
+        if step.mask and mask_owner(stack, index) is None:
+            if isinstance(step.mask, NamedMask):
+                owner = holder_of(before, step.mask.name)
+            else:
+                was_at = (at for at, old in enumerate(before) if old is step)
+                owner = next((mask_owner(before, at) for at in was_at), None)
+            if owner is not None:
+                heir = replace(step, mask=before[owner].mask)
+                stack = (*stack[:index], heir, *stack[index + 1 :])
+    return stack
