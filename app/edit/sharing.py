@@ -7,9 +7,10 @@ part of a stack can run by itself.
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 from culens.edit.masks import ABOVE, LONGEST_NAME, Mask, NamedMask
-from culens.edit.step import Stack, Step
+from culens.edit.step import Stack, Step, mask_files
 from culens.filters.framework.names import canonical, suggestion
 
 
@@ -57,6 +58,13 @@ def lack_of_mask(stack: Stack, index: int) -> str:
     names = mask_names(stack)
     known = f"there are: {', '.join(names)}" if names else "no mask has a name"
     return f"there is no mask named {mask.name!r} ({known}){suggestion(mask.name, names)}"
+
+
+def name_hint(stack: Stack, index: int) -> str:
+    """The end of an error about a step's mask file, where a mask's name may have been meant."""
+    names = (Path(file).name for file in mask_files(stack[index]))
+    name = next((each for each in names if holder_of(stack, each) not in (None, index)), None)
+    return f"; for the mask of that name, give mask_name={name}" if name else ""
 
 
 def with_masks_gathered(stack: Stack) -> Stack:

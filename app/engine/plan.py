@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
-from culens.edit.sharing import lack_of_mask, mask_owner
+from culens.edit.sharing import lack_of_mask, mask_owner, name_hint
 from culens.edit.step import Stack, Step
 from culens.engine import native, spaces
 from culens.engine.masks.combine import Combine, has_plane, inversion
@@ -311,8 +311,8 @@ class _Planner:
         try:
             yield
         except CulensError as error:
-            name = self._stack[index].filter.name
-            raise type(error)(f"step {index + 1}: {name}: {error}") from None
+            name, hint = self._stack[index].filter.name, name_hint(self._stack, index)
+            raise type(error)(f"step {index + 1}: {name}: {error}{hint}") from None
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from culens.edit.masks import ArrayPart, FilePart
-from culens.edit.sharing import lack_of_mask
+from culens.edit.sharing import lack_of_mask, name_hint
 from culens.edit.step import Stack, mask_files
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
@@ -85,7 +85,8 @@ def check_inputs(stack: Stack, at: Metadata) -> None:
                 if step.enabled and each.kind == "path" and (name := filter.values()[each.name]):
                     _picture(Input(name), at)
         except FileError as error:
-            raise UsageError(f"step {number}: {filter.name}: {error}") from None
+            hint = name_hint(stack, number - 1)
+            raise UsageError(f"step {number}: {filter.name}: {error}{hint}") from None
 
 
 def _mask(name: str, at: Metadata) -> Image:

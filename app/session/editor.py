@@ -6,7 +6,7 @@ from typing import Any
 
 from culens.edit.edit import NO_EDIT, Edit, place_for
 from culens.edit.masks import LONGEST_NAME
-from culens.edit.sharing import with_masks_handed_down
+from culens.edit.sharing import name_of, with_masks_handed_down
 from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
 from culens.filters.framework.filter import Filter
@@ -165,7 +165,10 @@ class Editor:
 
     def reset(self, index: int) -> None:
         step = self.stack[index]
-        self._replace(index, Step(type(step.filter)(), name=step.name), "Reset")
+        fresh = Step(type(step.filter)(), name=step.name)
+        if name_of(step):  # that mask has a card of its own
+            fresh = dataclasses.replace(fresh, mask=step.mask, invert_mask=step.invert_mask)
+        self._replace(index, fresh, "Reset")
 
     def rename(self, index: int, name: str) -> None:
         """An empty name gives the filter's label back."""

@@ -55,6 +55,8 @@ def test_the_command_names_a_mask_and_refuses_an_unknown_name(command):
     assert np.array_equal(culens.read("b.png").pixels, (255 - pixels) * (sky[..., None] > 0))
     with pytest.raises(culens.CulensError, match=r"no mask named 'sky' \(no mask has a name"):
         culens.apply(pixels, user + "sky")
+    with pytest.raises(culens.CulensError, match="give mask_name=sky"):
+        culens.apply(pixels, holder[1], "sepia:@mask=sky")
 
 
 def test_names_read_back_from_text_and_presets(tmp_path):
@@ -81,7 +83,7 @@ def test_each_step_keeps_its_area_when_the_holder_goes(change):
     getattr(editor, change[0])(*change[1:])
     masked = tuple(step for step in editor.stack if step.mask)
     assert areas(masked).items() <= areas(STACK).items()
-    assert len(masked) == 4 + (change[0] == "move")
+    assert len(masked) == 5 - (change[0] == "remove")
     assert sorted(mask_names(masked)) == ["Face", "Sky"]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from culens.edit.masks import ABOVE, Mask, Part, Point
+from culens.edit.masks import Mask, Part, Point
 from culens.edit.step import Stack
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
@@ -172,7 +172,7 @@ def own_mask(link: StepLink) -> Mask:
 
 
 def set_mask(link: StepLink, mask: Mask) -> None:
-    link.set_mix(mask=mask if mask.parts else None)
+    link.set_mix(mask=mask if mask.parts or mask.name else None)
 
 
 class PartTool(LocalTool, Generic[Kind]):
@@ -208,10 +208,9 @@ class PartTool(LocalTool, Generic[Kind]):
 
     def follow(self, stack: Stack) -> bool:
         """Undo may take the last part back to a draft. Any other change of parts ends the tool."""
-        if not super().follow(stack) or stack[self.index].mask == ABOVE:
+        if not super().follow(stack) or not isinstance(mask := stack[self.index].mask, Mask | None):
             return False
-        mask = stack[self.index].mask
-        kinds = [type(part) for part in mask.parts] if isinstance(mask, Mask) else []
+        kinds = [type(part) for part in mask.parts] if mask else []
         whole = [*self._others[: self.position], type(self.draft), *self._others[self.position :]]
         return kinds == whole or (kinds == self._others and self.position == len(kinds))
 
