@@ -32,18 +32,35 @@ def write_preset(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep
     presets.save_preset(target, edit)
 
 
-def read_edit(path: str | os.PathLike[str]) -> FlatEdit:
+def read_edit(path: str | os.PathLike[str], *, version: str | None = None) -> FlatEdit:
     """The steps that are saved for a picture. Raises CulensError unless every one can run."""
     from culens.library import edits
 
-    return edits.load_edits(_picture(path)).flat()
+    return edits.load_edits(_picture(path), edits.version_name(version)).flat()
 
 
-def write_edit(path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep]) -> None:
-    """Replaces a picture's saved edit, also in a window that shows it. No steps remove it."""
+def write_edit(
+    path: str | os.PathLike[str], steps: AnyStep | Iterable[AnyStep], *, version: str | None = None
+) -> None:
+    """Replaces a picture's saved edit, also in a window that shows it. No steps remove it.
+
+    A `version` is a further edit of the picture, which is made if it is not there.
+    """
+    from culens.library import edits
+    from culens.library.pictures import Picture
+
+    picture, edit, name = Picture(_picture(path)), _stored(steps), edits.version_name(version)
+    if edit or not name:
+        edits.save_edits(picture, edit, version=name)
+    else:
+        edits.change_versions(picture, lambda now: {key: now[key] for key in now if key != name})
+
+
+def read_versions(path: str | os.PathLike[str]) -> dict[str, int]:
+    """The name and the rating of each version that a picture has beside its main edit."""
     from culens.library import edits
 
-    edits.save_edits(_picture(path), _stored(steps))
+    return {name: each.rating for name, each in edits.read_versions(_picture(path)).items()}
 
 
 def _stored(steps: AnyStep | Iterable[AnyStep]) -> Edit:

@@ -2,7 +2,7 @@
 
 from culens.api.applying import apply
 from culens.api.comparing import compare
-from culens.api.presets import read_edit, read_preset, write_edit, write_preset
+from culens.api.presets import read_edit, read_preset, read_versions, write_edit, write_preset
 from culens.api.showing import show
 from culens.api.videos import frames, write_video
 from culens.api.writing import export, write
@@ -26,6 +26,7 @@ __all__ = [
     "read",
     "read_edit",
     "read_preset",
+    "read_versions",
     "show",
     "write",
     "write_edit",

@@ -1,4 +1,4 @@
-"""XMP sidecars. Ratings are kept there, and an image's own file is never written.
+"""XMP sidecars. Marks are kept there, and an image's own file is never written.
 
 darktable and digiKam name a sidecar IMG_1.CR2.xmp, and Lightroom IMG_1.xmp. An export has none, so
 it holds what the sidecars of its picture say.
@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from culens.files.atomic import atomic_write, check_target
 from culens.files.folders import is_writable_folder
+from culens.files.marks import Marks, SomeMarks, marks_in, with_marks
 from culens.files.metadata import exif, photoshop, xmp
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import RAW_SUFFIXES, SUFFIXES, is_named_raw
@@ -42,42 +44,48 @@ def newest_first(sidecars: list[Path]) -> list[Path]:
     return sorted(sidecars, key=lambda each: -(stamp_of(each) or (0,))[0])
 
 
-def rating_in(sidecars: list[Path]) -> int | None:
-    """The first that they hold, from −1 to 5. Raises FileError for one that cannot be read."""
+def marks_of_sidecars(sidecars: list[Path]) -> SomeMarks:
+    """Each from the first that holds it. Raises FileError for one that cannot be read."""
+    found: dict[str, Any] = {}
     for sidecar in sidecars:
         try:
-            text = xmp.values_of(_content(sidecar), [xmp.RATING]).get(xmp.RATING)
-        except ValueError:
-            raise _unparsed(sidecar) from None
-        if (rating := xmp.as_rating(text)) is not None:
-            return rating
-    return None
+            found = {**marks_in(_content(sidecar)), **found}
+        except (ValueError, FileError) as error:
+            if "rating" not in found:
+                raise error if isinstance(error, FileError) else _unparsed(sidecar) from None
+        if len(found) == len(Marks._fields):
+            break
+    return found
 
 
 def check_folder(path: Path) -> None:
     if not stamp_of(path.parent):
-        raise FileError(f"cannot rate {path.name}: its folder is gone")
+        raise FileError(f"cannot mark {path.name}: its folder is gone")
     if not is_writable_folder(path.parent):
         raise FileError(
-            f"cannot rate {path.name}: the folder {path.parent} is read-only, "
-            "and ratings are kept beside the pictures"
+            f"cannot mark {path.name}: the folder {path.parent} is read-only, "
+            "and ratings, labels and keywords are kept beside the pictures"
         )
 
 
-def set_rating(path: Path, rating: int) -> None:
+def set_marks(path: Path, **marks: Any) -> None:
     """Writes each of its sidecars, or else none. Raises FileError."""
+
+    def marked(sidecar: Path, packet: bytes | None) -> bytes:
+        return with_marks(packet, marks, for_darktable=sidecar.stem == path.name)
+
     contents: dict[Path, bytes] = {}
     for sidecar in own_sidecars(path):
         check_target(sidecar, overwrite=True)
         try:
-            contents[sidecar] = xmp.with_rating(_content(sidecar), rating)
+            contents[sidecar] = marked(sidecar, _content(sidecar))
         except ValueError:
             raise _unparsed(sidecar) from None
     if not contents:
         # Lightroom reads sidecars only of raw files, and only under the short name.
         has_short_name = is_named_raw(path) and not _is_shared(path)
         stems = [path, path.with_suffix("")] if has_short_name else [path]
-        contents = {Path(f"{stem}.xmp"): xmp.with_rating(None, rating) for stem in stems}
+        contents = {each: marked(each, None) for each in (Path(f"{stem}.xmp") for stem in stems)}
     for sidecar, content in contents.items():
         with atomic_write(sidecar) as file:
             file.write(content)
@@ -136,8 +144,9 @@ def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:
         except (OSError, ValueError):
             losses.append(f"Left out, because it cannot be read: the sidecar {sidecar.name}.")
     with suppress(FileError):
-        if (rating := rating_in(sidecars)) is not None:
-            packet = xmp.with_rating(packet, rating)
+        # Merging may have set one sidecar's form of a mark beside another's.
+        if marks := marks_of_sidecars(sidecars):
+            packet = with_marks(packet, marks)
     return packet, losses
 
 

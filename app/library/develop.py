@@ -110,6 +110,6 @@ def with_own_light(edit: Edit, image: Image | None) -> Edit:
     return replace(edit, source=replace(edit.source, **light_of(sensor, edit.source)._asdict()))
 
 
-def edits_as_shown(path: Path) -> Edit:
+def edits_as_shown(path: Path, version: str = "") -> Edit:
     """Raises FileError unless every step can run."""
-    return load_edits(path) or with_default_edit(Saved(), path).edit
+    return load_edits(path, version) or with_default_edit(Saved(), path).edit

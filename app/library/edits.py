@@ -1,17 +1,19 @@
 """Each picture's saved edit, which any number of windows and commands may use at once.
 
 An edit belongs to a picture's content: entries.py finds it. exporting/originals.py has the rules.
+A picture's further versions lie in the same entry. Its main edit is the version without a name.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.step import Stack
-from culens.files.sidecars import check_folder, set_rating
+from culens.files.marks import Marks
+from culens.files.sidecars import check_folder, set_marks
 from culens.files.stamps import is_same_file
 from culens.files.summary import summary_of
 from culens.library import migration, sidecars
@@ -27,9 +29,11 @@ from culens.library.entries import (
 from culens.library.merging import merged
 from culens.library.pictures import Picture, renamed_in
 from culens.library.presets import anchored, edit_of, edit_record, runnable
-from culens.library.records import MOST_STEPS, EditRecord
+from culens.library.records import MOST_STEPS, EditRecord, Version, Versions
 from culens.library.user_data import locked
 from culens.model.errors import FileError, UsageError
+
+LONGEST_NAME = 60
 
 
 class Saved(NamedTuple):
@@ -46,25 +50,56 @@ def saved_form(edit: Edit) -> EditRecord:
     return edit_record(edit).with_files(real)
 
 
-def read_saved(picture: Picture | Path) -> Saved:
+def read_saved(picture: Picture | Path, version: str = "") -> Saved:
     """Empty for a picture without an edit. Raises FileError where it cannot be read."""
     picture = _picture(picture)
+    if version:
+        return _saved(version_among(read_versions(picture), version, picture.path).record)
     return _saved(_record(picture, _entry(picture)))
 
 
-def rating_and_edited(path: Path) -> tuple[int, bool]:
-    """For a grid, so it reads little and looks up once. A broken sidecar counts as none."""
+def read_versions(picture: Picture | Path) -> Versions:
+    """Raises FileError."""
+    picture = _picture(picture)
+    _record(picture, entry := _entry(picture))  # says if it cannot be read
+    return entry.versions(picture) if entry else {}
+
+
+def version_among(versions: Versions, name: str, path: Path) -> Version:
+    """Raises FileError."""
+    if name not in versions:
+        others = f"; it has {', '.join(map(repr, versions))}" if versions else ""
+        raise FileError(f"{path} has no version {name!r:.80}{others}")
+    return versions[name]
+
+
+def version_name(given: object) -> str:
+    """None is the main edit. Raises UsageError."""
+    if given is None:
+        return ""
+    if not (isinstance(given, str) and given.strip() and len(given) <= LONGEST_NAME):
+        raise UsageError(
+            f"a version's name is text of 1 to {LONGEST_NAME} characters, not {given!r:.80}"
+        )
+    return given
+
+
+def at_a_glance(path: Path) -> tuple[Marks, bool, dict[str, int]]:
+    """Its marks, whether it is edited, and its versions' ratings.
+
+    For a grid, so it reads little and looks up once. A broken sidecar counts as none.
+    """
     entry = _entry(picture := Picture(path), is_quick=True)
-    is_edited = bool(entry and entry.has_edit)
+    edited = (entry.has_edit, entry.ratings) if entry else (False, {})
     with suppress(FileError):  # rating the picture says what is wrong
-        return sidecars.rating_with(picture, entry), is_edited
-    return summary_of(path).rating, is_edited
+        return sidecars.marks_with(picture, entry), *edited
+    return summary_of(path).marks, *edited
 
 
-def load_edits(path: Path) -> Edit:
+def load_edits(path: Path, version: str = "") -> Edit:
     """Raises FileError unless every step can run."""
     try:
-        return runnable(read_saved(path).edit, path)
+        return runnable(read_saved(path, version).edit, path)
     except UsageError as error:
         raise FileError(f"cannot use the saved edits of {error}") from None
 
@@ -90,40 +125,57 @@ def former_edit(picture: Picture) -> Edit:
     return NO_EDIT
 
 
-def save_edits(picture: Picture | Path, edit: Edit, base: EditRecord | None = None) -> Saved:
+def save_edits(
+    picture: Picture | Path, edit: Edit, base: EditRecord | None = None, version: str = ""
+) -> Saved:
     """Returns what is saved now. Raises FileError.
 
     `base` is the saved edit that this one started from. Others' changes since then are merged in.
+    A version that is not there is made.
     """
     picture, record = _picture(picture), saved_form(edit)
     picture.read_checksums()  # a large file must not hold up the others
     with locked():
         entry = _entry(picture)
         try:
-            current = _record(picture, entry)
+            main = _record(picture, entry)
         except FileError:
             if entry:
                 set_aside(entry)  # a newer release may have written it
-            entry, current, base = None, EditRecord(), None
-        result = record if base is None else merged(base, record, current)
+            entry, main, base = None, EditRecord(), None
+        versions = entry.versions(picture) if entry else {}
+        own = versions.get(version) if version else Version(main)
+        result = record if base is None or own is None else merged(base, record, own.record)
         if len(result.steps) > MOST_STEPS:
             raise FileError(f"with another window's they are more than {MOST_STEPS} steps")
-        if result != current or (entry and not is_same_file(entry.path, picture.place)):
-            _store(picture, result, entry)
+        has_moved = entry and not is_same_file(entry.path, picture.place)
+        if own is None or result != own.record or has_moved:
+            changed = {version: Version(result, own.rating if own else 0)} if version else {}
+            _store(picture, main if version else result, entry, versions=versions | changed)
     if result == record:  # reading a long brush back would hold up the next stroke
         return Saved(result, edit.mapped(lambda step: anchored(step, Path())))
     return _saved(result)
 
 
-def save_rating(picture: Picture, rating: int) -> None:
+def change_versions(picture: Picture, change: Callable[[Versions], Versions]) -> Versions:
+    """Returns those that it had before. Raises FileError."""
+    picture.read_checksums()
+    with locked():
+        main = _record(picture, entry := _entry(picture))
+        before = entry.versions(picture) if entry else {}
+        _store(picture, main, entry, versions=change(before))
+    return before
+
+
+def save_marks(picture: Picture, **marks: Any) -> None:
     """Into its sidecars, which its entry then knows. Raises FileError."""
     check_folder(picture.path)
     picture.read_checksums()
     with locked():
         sidecars.gather(picture, entry := _entry(picture))
         sidecars.make_room(picture, entry)
-        set_rating(picture.path, rating)
-        with suppress(FileError):  # the rating then stays with the name
+        set_marks(picture.path, **marks)
+        with suppress(FileError):  # they then stay with the name
             _store(picture, _record(picture, entry), entry, has_rated=True)
 
 
@@ -162,6 +214,11 @@ def replacing_picture(path: Path, applied: Stack, digest: str) -> Iterator[None]
     if saved is None:
         yield
         return
+    if entry and entry.ratings:
+        raise FileError(
+            f"{path} is not replaced, because its versions need the original. "
+            "Export it under another name."
+        )
     left, steps = saved.record, saved.edit.steps
     if saved_form(Edit(steps)) == saved_form(Edit(applied[: len(steps)])):
         pairs = zip(left.steps, steps, strict=True)
@@ -216,20 +273,24 @@ def _store(
     record: EditRecord,
     earlier: Entry | None,
     *,
+    versions: Versions | None = None,
     replacing: tuple[str, EditRecord] | None = None,
     keeps_earlier: bool = False,
     has_rated: bool = False,
 ) -> None:
+    """By default with the versions of the `earlier` entry."""
+    if versions is None:
+        versions = earlier.versions(picture) if earlier else {}
     if picture.is_in_place:
         with suppress(FileError):  # the edit matters more
             sidecars.gather(picture, earlier)
     known = sidecars.checksums(picture, earlier, are_own=has_rated)
-    entry = write_entry(picture, record, earlier, known, replacing)
+    entry = write_entry(picture, record, versions, earlier, known, replacing)
     # A copy takes nothing from its original, which may be in the trash or on an absent disk.
     is_outdated = earlier and earlier.file != entry.file and _is_own(earlier, picture)
     if earlier and is_outdated and not (keeps_earlier or earlier.has_parked):
         remove_entry(earlier)
     # An empty one stays only to keep another from coming back.
-    is_empty = not (record or known or replacing)
+    is_empty = not (record or versions or known or replacing)
     if is_empty and not (has_other_entry(picture, entry) or migration.earlier_edit(picture)):
         remove_entry(entry)

@@ -11,7 +11,7 @@ import secrets
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -24,7 +24,15 @@ from culens.files.folders import is_writable_folder
 from culens.files.stamps import Stamp, is_same_file, stamp_of
 from culens.library.migration import upgraded
 from culens.library.pictures import Picture, cached_until_changed, folders_near, renamed_in
-from culens.library.records import EditRecord, read_content, write_record
+from culens.library.records import (
+    EditRecord,
+    Version,
+    Versions,
+    listed_versions,
+    read_content,
+    versions_in,
+    write_record,
+)
 from culens.library.user_data import data_folder, file_digest, name_digest
 from culens.model.errors import FileError, UsageError
 
@@ -32,7 +40,15 @@ HIDDEN = ".culens"
 _NAME = re.compile(r"(.+)\.([0-9a-f]{12})-([0-9a-f]{24})-([0-9a-f]{6})\.json", re.DOTALL)
 _LONGEST_NAME = 190  # bytes, which leaves room for the rest within 255
 _WINDOWS_HIDDEN = 2
-_content_of = cached_until_changed(32)(read_content)  # twins look through each other's entries
+
+
+@cached_until_changed(32)  # twins look through each other's entries
+def _content_of(file: Path) -> dict[str, Any]:
+    content = read_content(file)
+    try:
+        return content | {"versions": versions_in(content.get("versions", []))}
+    except UsageError as error:
+        raise UsageError(f"{file}: {error}") from None
 
 
 class _Listed(NamedTuple):
@@ -72,7 +88,17 @@ class Entry:
     @property
     def has_edit(self) -> bool:
         content = self._read()
-        return isinstance(content, UsageError) or bool(content["steps"] or content["source"])
+        keys = "steps", "source", "versions"
+        return isinstance(content, UsageError) or any(map(content.__getitem__, keys))
+
+    @property
+    def ratings(self) -> dict[str, int]:
+        """Of its versions, by their names."""
+        return {name: each.rating for name, each in self._versions().items()}
+
+    def versions(self, picture: Picture) -> Versions:
+        """With absolute names of files. An entry that cannot be read has none."""
+        return _with_files(self._versions(), functools.partial(self._found, picture))
 
     def record(self, picture: Picture) -> EditRecord:
         """With absolute names of files. Raises UsageError."""
@@ -81,14 +107,16 @@ class Entry:
         if self.is_replaced(picture):
             left = self._fact("replacing", {}).get("steps", [])
             content = content | {"steps": left, "source": SourceSettings()}
+        return upgraded(content, picture.path).with_files(functools.partial(self._found, picture))
 
-        def found(name: str) -> str:
-            places = self.file.parent / name, picture.place.parent / HIDDEN / name
-            names = [*map(os.path.normpath, places)]
-            names.append(os.path.expanduser(str(self._fact("outside", {}).get(name, ""))))  # noqa: PTH111
-            return next((each for each in names if os.path.exists(each)), names[0])  # noqa: PTH110
+    def _found(self, picture: Picture, name: str) -> str:
+        places = self.file.parent / name, picture.place.parent / HIDDEN / name
+        names = [*map(os.path.normpath, places)]
+        names.append(os.path.expanduser(str(self._fact("outside", {}).get(name, ""))))  # noqa: PTH111
+        return next((each for each in names if os.path.exists(each)), names[0])  # noqa: PTH110
 
-        return upgraded(content, picture.path).with_files(found)
+    def _versions(self) -> Versions:
+        return content["versions"] if isinstance(content := self._read(), dict) else {}
 
     def is_replaced(self, picture: Picture) -> bool:
         """Whether that file is an export which took the picture's place just before a kill."""
@@ -140,6 +168,12 @@ class Entry:
             except UsageError as error:
                 self._content = error
         return self._content
+
+
+def _with_files(versions: Versions, change: Callable[[str], str]) -> Versions:
+    return {
+        name: Version(each.with_files(change), rating) for name, (each, rating) in versions.items()
+    }
 
 
 def entry_of(picture: Picture, is_quick: bool = False) -> Entry | None:
@@ -197,6 +231,7 @@ def stores_of(folder: Path) -> tuple[Path, Path]:
 def write_entry(
     picture: Picture,
     record: EditRecord,
+    versions: Versions,
     earlier: Entry | None,
     sidecars: dict[str, str],
     replacing: tuple[str, EditRecord] | None = None,
@@ -226,12 +261,13 @@ def write_entry(
             return name
 
         relative = record.with_files(stored)
+        others = {"versions": listed_versions(_with_files(versions, stored))} if versions else {}
         more: dict[str, Any] = {"outside": outside} if outside else {}
         if replacing:
             left = replacing[1].with_files(stored).steps
             more["replacing"] = {"sha256": replacing[0], "steps": left}
         _make(store, is_hidden=store == own)
-        write_record(store / file, relative, picture=facts | more)
+        write_record(store / file, relative, picture=facts | more, **others)
         return Entry(place.parent, store, listed)
 
     # The sample is part of the installation.

@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from culens.files.marks import Marks, SomeMarks
 from culens.files.reading import RAW_SUFFIXES
 from culens.files.stamps import stamp_of
 from culens.files.summary import summary_of
-from culens.library.edits import rating_and_edited
+from culens.library.edits import at_a_glance
 from culens.library.sidecars import sidecars_of
 
 _FINISHED = ".jpg", ".jpeg", ".heic", ".hif"
@@ -21,10 +22,21 @@ Pairs = dict[Path, Path]  # each raw file's JPEG
 
 
 class Facts(NamedTuple):
-    rating: int
-    taken: datetime
+    marks: Marks
     is_edited: bool
+    versions: dict[str, int]  # the rating of each
+    taken: datetime
     is_dated: bool  # as in a Summary
+
+    def marked(self, marks: SomeMarks) -> "Facts":
+        return self._replace(marks=self.marks._replace(**marks)) if marks else self
+
+    def joined(self, other: "Facts") -> "Facts":
+        """With what is said of the other file of its pair."""
+        own, its = self.marks, other.marks
+        keywords = tuple(dict.fromkeys(own.keywords + its.keywords))
+        marks = Marks(max(own.rating, its.rating), own.labels or its.labels, keywords)
+        return self._replace(marks=marks, is_edited=self.is_edited or other.is_edited)
 
 
 def pairs_among(paths: Iterable[Path]) -> Pairs:
@@ -42,15 +54,15 @@ def pairs_among(paths: Iterable[Path]) -> Pairs:
 
 
 def facts_of(path: Path) -> Facts:
-    (rating, is_edited), summary = rating_and_edited(path), summary_of(path)
-    return Facts(rating, summary.taken, is_edited, summary.is_dated)
+    summary = summary_of(path)
+    return Facts(*at_a_glance(path), summary.taken, summary.is_dated)
 
 
 def joint_rating(raw: Facts, jpeg: Facts) -> int | None:
     """None for two pictures. Whoever rejects only one file means to keep the other."""
     # Two cameras can give different pictures one name.
     is_other = raw.is_dated and jpeg.is_dated and abs(raw.taken - jpeg.taken) > _ONE_SHOT
-    low, high = sorted((raw.rating, jpeg.rating))
+    low, high = sorted((raw.marks.rating, jpeg.marks.rating))
     return high if low in (0, high) and not (is_other or jpeg.is_edited) else None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from culens.edit.masks import ABOVE
 from culens.edit.source import NO_SETTINGS, SourceSettings, settings_from
@@ -39,6 +39,16 @@ class EditRecord:
         return EditRecord([with_record_files(step, change) for step in self.steps], self.source)
 
 
+class Version(NamedTuple):
+    """A further edit of a picture, beside its main one."""
+
+    record: EditRecord = EditRecord()
+    rating: int = 0
+
+
+Versions = dict[str, Version]  # by name, in the order in which they were made
+
+
 def entries_of(record: Any) -> dict[str, Any]:
     """By their canonical keys. A record that is no dict has none."""
     return {canonical(key): record[key] for key in record} if isinstance(record, dict) else {}
@@ -68,14 +78,38 @@ def read_content(path: Path) -> dict[str, Any]:
 
 def write_record(path: Path, record: EditRecord, **notes: Any) -> None:
     """Raises FileError. `notes` are further keys, which reading ignores."""
-    source = {"source": record.source.values()} if record.source else {}
-    text = _compact({"version": VERSION, **notes, **source, "steps": record.steps})
+    text = _compact({"version": VERSION, **notes, **_keys_of(record)})
     # A file name that is not valid Unicode is written as JSON escapes.
     encoded = f"{text}\n".encode(errors="backslashreplace")
     if len(encoded) > MOST_BYTES:
         raise FileError(f"cannot write {path}: {_TOO_LARGE}")
     with atomic_write(path) as file:
         file.write(encoded)
+
+
+def _keys_of(record: EditRecord) -> dict[str, Any]:
+    return ({"source": record.source.values()} if record.source else {}) | {"steps": record.steps}
+
+
+def listed_versions(versions: Versions) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "rating": rating, **_keys_of(record)}
+        for name, (record, rating) in versions.items()
+    ]
+
+
+def versions_in(listed: Any) -> Versions:
+    """The inverse of `listed_versions`. Raises UsageError."""
+    versions: Versions = {}
+    for each in map(entries_of, listed if isinstance(listed, list) else [None]):
+        name, steps, rating = each.get("name"), each.get("steps"), each.get("rating", 0)
+        has_name = isinstance(name, str) and name and name not in versions
+        has_steps = isinstance(steps, list) and len(steps) <= MOST_STEPS
+        if not (has_name and has_steps and rating in range(-1, 6)):
+            raise UsageError('each of its "versions" needs its own name, a rating and steps')
+        record = EditRecord(each["steps"], _source_settings(each.get("source")))
+        versions[each["name"]] = Version(record, int(rating))
+    return versions
 
 
 def _compact(value: Any, indent: str = "\n") -> str:

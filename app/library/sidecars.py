@@ -7,6 +7,7 @@ from pathlib import Path
 
 from culens.files import sidecars
 from culens.files.atomic import cannot_write
+from culens.files.marks import Marks
 from culens.files.stamps import is_same_file, stamp_of
 from culens.files.summary import summary_of
 from culens.library.entries import Entry, entries_like, entry_of
@@ -15,13 +16,18 @@ from culens.library.user_data import file_digest
 
 
 def rating_of(path: Path) -> int:
-    """−1 to 5. A sidecar wins over the file. Raises FileError for a sidecar that cannot be read."""
-    return rating_with(picture := Picture(path), entry_of(picture, is_quick=True))
+    """−1 to 5. Raises FileError, as `marks_of` does."""
+    return marks_of(path).rating
 
 
-def rating_with(picture: Picture, entry: Entry | None) -> int:
-    rating = sidecars.rating_in(_sidecars(picture, entry))
-    return summary_of(picture.path).rating if rating is None else rating
+def marks_of(path: Path) -> Marks:
+    """A sidecar wins over the file. Raises FileError for a sidecar that cannot be read."""
+    return marks_with(picture := Picture(path), entry_of(picture, is_quick=True))
+
+
+def marks_with(picture: Picture, entry: Entry | None) -> Marks:
+    found = sidecars.marks_of_sidecars(_sidecars(picture, entry))
+    return summary_of(picture.path).marks._replace(**found)
 
 
 def sidecars_of(path: Path) -> list[Path]:

@@ -1,32 +1,29 @@
-"""Rating, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
+"""Marking, deleting and pasting onto pictures. Each is one step of undo, whatever their number."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from culens.edit.edit import NO_EDIT, Edit
+from culens.files.marks import SomeMarks
 from culens.files.reading import is_named_raw, read_frames
 from culens.library.develop import with_default_edit, with_own_light
-from culens.library.edits import Saved, read_saved, save_edits, save_rating
+from culens.library.edits import Saved, read_saved, save_edits, save_marks
 from culens.library.entries import entry_of
-from culens.library.pairs import rating_of_pair
 from culens.library.pictures import Picture
-from culens.library.sidecars import own_sidecars, rating_of
+from culens.library.sidecars import marks_of, own_sidecars
 from culens.model.errors import FileError
 from culens.session.browser import Browser
 from culens.session.document import Document
 from culens.session.edit_keeper import FileEditHolder
 from culens.session.events import Event, counted
+from culens.session.file_change import TOPIC, Done, FileChange, for_each
 from culens.session.history import Change, EditChange, Replacement
 from culens.session.playback import Playback
 from culens.session.presets import Choice, pasted
 from culens.session.shoot import Shoot
-from culens.session.tasks import Value
-
-Done = dict[Path, Any]  # for each picture that was changed, what it takes to change it back
-_TOPIC = "culling"
+from culens.session.versions import VersionKeeper
 
 
 class Trash(Protocol):
@@ -37,102 +34,69 @@ class Trash(Protocol):
     def take_back(self, trashed: Path, path: Path) -> None: ...
 
 
-@dataclass(eq=False)
-class _FileChange(Change):
-    """`make` and `revert` work on one picture, in the background.
-
-    `revert` is given a way to find the picture, and `ended` whether it was made and not reverted.
-    """
-
-    document: Document
-    label: str
-    paths: Sequence[Path]
-    make: Callable[[Picture], Any]
-    revert: Callable[[Callable[[], Picture], Any], object]
-    ended: Callable[[Done, bool], object]
-
-    def __post_init__(self) -> None:
-        # The open picture may have left its path unnoticed.
-        self.shown = {holder.path: holder} if (holder := self.document.edits.shown) else {}
-        self.pictures: dict[Path, Picture] = {}
-        self.done: Done = {}
-
-    def start(self, companions: Mapping[Path, Path]) -> None:
-        """Takes along the other file of each pair, unless the disk now says that they are two."""
-        chosen = self.paths = [*self.paths]
-
-        def take_along() -> None:
-            for path in (given := dict.fromkeys(chosen)):
-                if (other := companions.get(path)) and other not in given:
-                    raw, jpeg = (path, other) if is_named_raw(path) else (other, path)
-                    if rating_of_pair(raw, jpeg) is not None:
-                        chosen.append(other)
-
-        if chosen:
-            self.document.editor.end_drag()
-            self.document.editor.history.push(self)
-            self.document.tasks.run("store", take_along)
-            self.apply(is_forward=True)
-
-    def apply(self, is_forward: bool) -> None:
-        def finished(done: list[tuple[Path, Any]]) -> None:
-            if is_forward and not done:
-                self.document.editor.history.forget(self)
-            self.ended(dict(done), is_forward)
-
-        work = partial(self._apply_to, is_forward=is_forward)
-        _for_each(self.document, self.paths if is_forward else self.done, work, finished)
-
-    def _apply_to(self, path: Path, is_forward: bool) -> tuple[Path, Any]:
-        """The picture that had that path at first. Gives its present path."""
-        if is_forward:
-            outcome = self.done[path] = self.make(self._find(path))
-        else:
-            self.revert(partial(self._find, path), self.done[path])
-            outcome = self.done.pop(path)
-        return self.pictures[path].path, outcome
-
-    def _find(self, path: Path) -> Picture:
-        if path not in self.pictures:
-            if holder := self.shown.get(path):
-                holder.follow(is_shown=True)
-            self.pictures[path] = holder.picture if holder else Picture(path)
-        elif found := self.pictures[path].find():
-            self.pictures[path] = found
-        else:
-            raise FileError(f"{self.pictures[path].path} is no longer there")
-        return self.pictures[path]
-
-
 class Culling:
     def __init__(
-        self, document: Document, browser: Browser, shoot: Shoot, playback: Playback
+        self,
+        document: Document,
+        browser: Browser,
+        shoot: Shoot,
+        playback: Playback,
+        versions: VersionKeeper,
     ) -> None:
         self.changed: Event[[]] = Event()  # what paste would do
         self.edited: Event[[Collection[Path]]] = Event()  # their saved edits have changed
         self.copied: Edit | None = None
         self._document, self._browser, self._shoot = document, browser, shoot
-        self._playback = playback
+        self._playback, self._versions = playback, versions
         self._history = document.editor.history
         self._history.applied.connect(self._show_applied)
         document.edits.saved.connect(lambda path: self._note_edited([path]))
 
     def rate(self, paths: Sequence[Path], rating: int) -> None:
-        def make(picture: Picture) -> int:
-            before = rating_of(picture.path)
-            save_rating(picture, rating)
-            return before
+        self._mark(paths, "Reject" if rating < 0 else "Rate", "rating", rating)
 
-        def revert(find: Callable[[], Picture], before: int) -> None:
-            save_rating(find(), before)
+    def label(self, paths: Sequence[Path], colour: str) -> None:
+        """An empty colour takes their labels away."""
+        self._mark(paths, "Label", "labels", (colour,) if colour else ())
+
+    def change_keywords(
+        self, paths: Sequence[Path], added: Collection[str], removed: Collection[str]
+    ) -> None:
+        """Each picture keeps its others, also those that it gets before this is undone."""
+
+        def change(picture: Picture, added: Collection[str], removed: Collection[str]) -> Any:
+            before = marks_of(picture.path).keywords
+            after = [*dict.fromkeys((*(each for each in before if each not in removed), *added))]
+            if after != [*before]:
+                save_marks(picture, keywords=after)
+            return [each for each in before if each not in after], {*after} - {*before}
+
+        FileChange(
+            self._document,
+            f"Change the Keywords of {_named(paths)}",
+            paths,
+            partial(change, added=added, removed=removed),
+            lambda find, inverse: change(find(), *inverse),
+            lambda done, is_forward: self._shoot.forget(done),
+        ).start(self._shoot.companions)
+
+    def _mark(self, paths: Sequence[Path], verb: str, field: str, value: object) -> None:
+        marks = {field: value}
+
+        def make(picture: Picture) -> SomeMarks:
+            before = getattr(marks_of(picture.path), field)
+            save_marks(picture, **marks)
+            return {field: before}
+
+        def revert(find: Callable[[], Picture], before: SomeMarks) -> None:
+            save_marks(find(), **before)
 
         def ended(done: Done, is_forward: bool) -> None:
-            ratings = dict.fromkeys([*paths, *done], rating) if is_forward else done
-            self._shoot.confirm(ratings, done)
+            self._shoot.confirm(dict.fromkeys([*paths, *done], marks) if is_forward else done, done)
 
-        self._shoot.show_unsaved(dict.fromkeys(paths, rating))
-        label = f"{'Reject' if rating < 0 else 'Rate'} {_named(paths)}"
-        _FileChange(self._document, label, paths, make, revert, ended).start(self._shoot.companions)
+        self._shoot.show_unsaved(paths, marks)
+        change = FileChange(self._document, f"{verb} {_named(paths)}", paths, make, revert, ended)
+        change.start(self._shoot.companions)
 
     def delete(self, paths: Sequence[Path], trash: Trash) -> None:
         """Their saved edits stay, for the day that they come back."""
@@ -160,12 +124,12 @@ class Culling:
                 pictures = [*filter(done.__contains__, paths)] or [*done]
                 what = _named(pictures) + (", raw and JPEG," if len(done) > len(pictures) else "")
                 text = f"Moved {what} to the trash. Undo brings it back."
-                self._document.say(text, _TOPIC)
+                self._document.say(text, TOPIC)
 
         if self._document.path in paths:
             self._playback.release()
         listed = self._browser.playlist.listed
-        change = _FileChange(self._document, f"Delete {_named(paths)}", paths, make, revert, ended)
+        change = FileChange(self._document, f"Delete {_named(paths)}", paths, make, revert, ended)
         change.start(self._shoot.companions)
 
     def copy(self, path: Path | None) -> None:
@@ -174,7 +138,7 @@ class Culling:
 
         def keep(edit: Edit) -> None:
             self.copied = edit
-            document.say(f"Copied the edit: {counted(len(edit.steps), 'step')}.", _TOPIC)
+            document.say(f"Copied the edit: {counted(len(edit.steps), 'step')}.", TOPIC)
             self.changed.emit()
 
         def read(path: Path, shown: Edit | None) -> Edit:
@@ -185,7 +149,7 @@ class Culling:
         if shown is not None and not document.is_preview:
             keep(with_own_light(shown, document.image))
         elif path:
-            failed = partial(document.complain, topic=_TOPIC)
+            failed = partial(document.complain, topic=TOPIC)
             document.tasks.run("store", partial(read, path, shown), keep, failed)
 
     def paste(self, paths: Sequence[Path], choice: Choice | None = None) -> None:
@@ -219,9 +183,9 @@ class Culling:
             if not change.replacements:
                 self._history.forget(change)
             elif len(change.replacements) > 1 and not self._history.is_undone(change):
-                document.say(f"Pasted the edit onto {len(change.replacements):,} pictures.", _TOPIC)
+                document.say(f"Pasted the edit onto {len(change.replacements):,} pictures.", TOPIC)
 
-        _for_each(document, others, paste_onto, finished)
+        for_each(document, others, paste_onto, finished)
 
     def _show_applied(self, change: Change, is_forward: bool) -> None:
         """Undo and redo never change a picture unseen: they name it, or turn to it."""
@@ -229,46 +193,20 @@ class Culling:
         holders = [*change.replacements] if isinstance(change, EditChange) else []
         if holders == [document.editor.holder]:
             return
-        document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", _TOPIC)
+        document.say(f"{'Redone' if is_forward else 'Undone'}: {change.label}.", TOPIC)
         # A pinned stack would hide what has changed.
         holder = holders[0] if len(holders) == 1 else None
         if isinstance(holder, FileEditHolder) and not document.pin.is_on:
 
             def turn(is_there: bool) -> None:
                 if is_there and holder is not document.editor.holder:
-                    self._browser.turn_to(holder.path)
+                    self._versions.turn_to(holder.path, holder.version)
 
             document.tasks.run("store", lambda: holder.picture.is_in_place, turn)
 
     def _note_edited(self, paths: Collection[Path]) -> None:
         self._shoot.forget(paths)
         self.edited.emit(paths)
-
-
-def _for_each(
-    document: Document,
-    paths: Collection[Path],
-    work: Callable[[Path], Value],
-    finished: Callable[[list[Value]], object],
-) -> None:
-    """In the background, where earlier work may still add paths. A failure stops nothing."""
-    done, errors = list[Value](), list[str]()
-
-    def work_on_all() -> None:
-        for path in [*paths]:
-            try:
-                done.append(work(path))
-            except FileError as error:
-                errors.append(str(error))
-
-    def report(messages: list[str]) -> None:
-        finished(done)
-        if messages:
-            more = f"\nand {len(messages) - 1} more" if len(messages) > 1 else ""
-            document.complain(messages[0] + more, _TOPIC)
-
-    document.settled.emit(_TOPIC)
-    document.tasks.run("store", work_on_all, lambda _: report(errors), lambda text: report([text]))
 
 
 def _named(paths: Sequence[Path]) -> str:

@@ -80,6 +80,14 @@ class Document(Notifier):
         self.editor.changed.emit()
         self.editor.report_placeholders()
 
+    def show_version(self, saved: Saved, version: str) -> None:
+        """Turns to another edit of the same picture."""
+        self.editor.end_drag()
+        if shown := self.edits.shown:
+            self.edits.turn_to(shown.picture, saved, NO_EDIT, version)
+            self.editor.changed.emit()
+            self.editor.report_placeholders()
+
     def seek(self, source: Source, time: int) -> None:
         """Shows another frame, and keeps the stack. `source` differs if the file was reloaded."""
         self.source, self.time, self.image = source, time, source.frame(time)

@@ -34,12 +34,13 @@ _OFFER = "former edit"
 
 
 class FileEditHolder(EditHolder):
-    """Holds the edit of a picture that has a file, as this window knows it."""
+    """Holds one edit of a picture that has a file, as this window knows it."""
 
-    def __init__(self, picture: Picture, saved: Saved) -> None:
+    def __init__(self, picture: Picture, saved: Saved, version: str = "") -> None:
         super().__init__(saved.edit)
         self.path = picture.path
         self.picture = picture  # set in the store lane, so it may be ahead of `path`
+        self.version = version  # likewise; empty for the main edit
         self.is_carried = False  # to a rewritten file, and not changed since
         self.started = 0  # the number of reads and writes so far
         self.take(saved)
@@ -82,15 +83,17 @@ class EditKeeper:
         editor.committed.connect(self._on_committed)
         editor.put_elsewhere.connect(self._save)
 
-    def turn_to(self, picture: Picture | None, saved: Saved | None, pinned: Edit) -> None:
+    def turn_to(
+        self, picture: Picture | None, saved: Saved | None, pinned: Edit, version: str = ""
+    ) -> None:
         """Gives the editor that image's edit. The caller emits the editor's `changed`."""
         self._pin.take_back()
         if not self.shown:  # nothing leads back to an image without a file
             self._editor.history.forget_holder(self._editor.holder)
         self._notifier.settled.emit(_OFFER)
-        known = holder = self.known(picture) if picture else None
+        known = holder = self.known(picture, version) if picture else None
         if picture and not known:
-            holder = FileEditHolder(picture, saved or Saved())
+            holder = FileEditHolder(picture, saved or Saved(), version)
         self.shown = holder
         self._pin.has_file = picture is not None
         self._pin.lend(pinned, holder or EditHolder())
@@ -102,18 +105,26 @@ class EditKeeper:
             find, offer = partial(self._find_former, holder), partial(self._offer, holder)
             self._tasks.run("store", find, offer)
 
-    def known(self, picture: Picture) -> FileEditHolder | None:
+    def known(self, picture: Picture, version: str = "") -> FileEditHolder | None:
         """The edit of that picture, if it is open or was changed in this window."""
         edited = *self._edited.get(picture.stamp, ()), *self._edited.get(picture.path, ())
         for is_same in Picture.is_same_file, Picture.is_retagged:
             for holder in self.shown, *edited:
-                if holder and is_same(holder.picture, picture):
+                if holder and holder.version == version and is_same(holder.picture, picture):
                     return holder
         return None
 
-    def keep(self, picture: Picture, saved: Saved) -> FileEditHolder:
+    def rename_version(self, picture: Picture, old: str, new: str) -> None:
+        """In the store lane."""
+        # That of a removed version gives way, and gets its name back when this is undone.
+        holders = self.known(picture, old), self.known(picture, new)
+        for holder, name in zip(holders, (new, old), strict=True):
+            if holder:
+                holder.version = name
+
+    def keep(self, picture: Picture, saved: Saved, version: str = "") -> FileEditHolder:
         """For a picture whose saved edit this window has just made into that."""
-        if holder := self.known(picture):
+        if holder := self.known(picture, version):
             self._tasks.run("store", partial(holder.move_to, picture))
             if holder is self.shown:
                 self._editor.end_drag()
@@ -123,7 +134,7 @@ class EditKeeper:
             holder.edit = saved.edit
             if holder is self.shown:
                 self._show(holder, lent)
-        self._remember(holder := holder or FileEditHolder(picture, saved))
+        self._remember(holder := holder or FileEditHolder(picture, saved, version))
         return holder
 
     def reload(self, then: Callable[[], object] = lambda: None) -> None:
@@ -146,7 +157,8 @@ class EditKeeper:
 
         def work() -> bool:
             with suppress(FileError):  # an export leaves an unreadable edit alone anyway
-                return read_saved(holder.picture).record == holder.base and known is holder.taken
+                saved = read_saved(holder.picture, holder.version)
+                return saved.record == holder.base and known is holder.taken
             return True
 
         return self._tasks.run("store", work)
@@ -221,7 +233,7 @@ class EditKeeper:
             if folder != holder.picture.path.parent:
                 moved = moved_along(folder, holder.picture.path.parent)
                 own = saved_form(written := edit.mapped(partial(with_files, change=moved)))
-            saved = save_edits(holder.picture, written, holder.base)
+            saved = save_edits(holder.picture, written, holder.base, holder.version)
             holder.base, holder.is_carried = own, False
             return saved
 
@@ -244,7 +256,7 @@ class EditKeeper:
         if holder is not self.shown:
             return NO_EDIT
         holder.picture.read_checksums()
-        return NO_EDIT if holder.base else former_edit(holder.picture)
+        return NO_EDIT if holder.base or holder.version else former_edit(holder.picture)
 
     def _offer(self, holder: FileEditHolder, former: Edit) -> None:
         def accept() -> None:
@@ -309,7 +321,7 @@ class EditKeeper:
 
         def work() -> Saved:
             holder.follow(is_shown)
-            return write() if write else read_saved(holder.picture)
+            return write() if write else read_saved(holder.picture, holder.version)
 
         def follow() -> None:
             if number != holder.started:  # a later task knows better

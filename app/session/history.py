@@ -89,6 +89,11 @@ class History:
             if change.replacements.pop(holder, None) and not change.replacements:
                 self.forget(change)
 
+    def changes_of(self, holder: EditHolder) -> list[EditChange]:
+        """Those that have led to its present edit."""
+        changes = (each for each in self._past if isinstance(each, EditChange))
+        return [each for each in changes if holder in each.replacements]
+
     def edit_changes(self) -> Iterator[EditChange]:
         return (each for each in (*self._past, *self._undone) if isinstance(each, EditChange))
 

@@ -11,6 +11,7 @@ from culens.session.playback import Playback, Speaker
 from culens.session.references import References
 from culens.session.shoot import Shoot
 from culens.session.tasks import Poller
+from culens.session.versions import VersionKeeper
 
 
 class Session:
@@ -25,7 +26,10 @@ class Session:
         self.speaker = Speaker(self.document, self.playback)
         self.camera = Camera(self.document, self.browser, engine)
         self.shoot = Shoot(self.document, self.browser)
-        self.culling = Culling(self.document, self.browser, self.shoot, self.playback)
+        self.versions = VersionKeeper(self.document, self.browser, self.shoot)
+        self.culling = Culling(
+            self.document, self.browser, self.shoot, self.playback, self.versions
+        )
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
         self.references = References(self.document, self.exporter, self.playback, engine)

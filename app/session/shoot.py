@@ -1,4 +1,4 @@
-"""The ratings, dates and edits of the open pictures, and the order and choice that they give."""
+"""The marks, dates and edits of the open pictures, and the order and choice that they give."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
+from culens.files.marks import SomeMarks
 from culens.files.summary import summary_of
 from culens.library.pairs import Facts, Pairs, facts_of, joint_rating, pairs_among
 from culens.session.browser import Browser
@@ -21,18 +22,27 @@ class Arrangement:
     order: Literal["name", "date", "rating"] = "name"
     ratings: tuple[int, int] = (-1, 5)  # the lowest and the highest that are shown
     edited: bool | None = None
+    label: str | None = None  # a colour, or empty for pictures without any
+    keywords: str = ""  # a part of each that is wanted, with commas between them
 
     def of(self, paths: Iterable[Path], facts: dict[Path, Facts]) -> tuple[Path, ...]:
         low, high = self.ratings
-        shown = [
-            path
-            for path in paths
-            if low <= facts[path].rating <= high and self.edited in (None, facts[path].is_edited)
-        ]
+        wanted = [each.strip() for each in self.keywords.casefold().split(",") if each.strip()]
+
+        def is_shown(each: Facts) -> bool:
+            rating, labels, keywords = each.marks
+            return (
+                (low <= rating <= high or any(low <= own <= high for own in each.versions.values()))
+                and self.edited in (None, each.is_edited)
+                and (self.label is None or self.label in (labels or [""]))
+                and (not wanted or all(part in ",".join(keywords).casefold() for part in wanted))
+            )
+
+        shown = [path for path in paths if is_shown(facts[path])]
         if self.order == "date":
             shown.sort(key=lambda path: facts[path].taken)
         elif self.order == "rating":
-            shown.sort(key=lambda path: -facts[path].rating)
+            shown.sort(key=lambda path: -facts[path].marks.rating)
         return tuple(shown)
 
 
@@ -50,7 +60,7 @@ class Shoot:
         self._facts: dict[Path, Facts] = {}
         self._fresh: set[Path] = set()  # read or being read since the last change
         self._wanted: dict[Path, None] = {}
-        self._unsaved: dict[Path, int] = {}  # ratings that are on their way to the disk
+        self._unsaved: dict[Path, SomeMarks] = {}  # those that are on their way to the disk
         self._listed: tuple[Path, ...] = ()
         self._pairs: Pairs = {}  # by name alone
         self._chosen_jpegs: set[Path] = set()  # which have their pair's place
@@ -72,7 +82,7 @@ class Shoot:
         if stale := {path, self.companions.get(path, path)} - self._fresh:
             self._want(stale)
         known = self._joint_facts(path)
-        return known and known._replace(rating=self._unsaved.get(path, known.rating))
+        return known and known.marked(self._unsaved.get(path, {}))
 
     def switch_file(self) -> None:
         """From the open raw file to its JPEG, or back."""
@@ -95,18 +105,18 @@ class Shoot:
         self._rearrange()
         self.changed.emit()
 
-    def show_unsaved(self, ratings: dict[Path, int]) -> None:
-        """Shows ratings at once, until `confirm`."""
-        self._unsaved |= ratings
+    def show_unsaved(self, paths: Iterable[Path], marks: SomeMarks) -> None:
+        """Shows marks at once, until `confirm`."""
+        self._unsaved |= {path: {**self._unsaved.get(path, {}), **marks} for path in paths}
         self.changed.emit()
 
-    def confirm(self, ratings: dict[Path, int], written: Iterable[Path]) -> None:
+    def confirm(self, marks: dict[Path, SomeMarks], written: Iterable[Path]) -> None:
         for path in set(written) & self._facts.keys():
-            self._facts[path] = self._facts[path]._replace(rating=ratings[path])
-        self._unsaved = {
-            path: each for path, each in self._unsaved.items() if ratings.get(path) != each
-        }
-        self.forget(ratings)
+            self._facts[path] = self._facts[path].marked(marks[path])
+        for path in marks.keys() & self._unsaved.keys():
+            if later := dict(self._unsaved.pop(path).items() - marks[path].items()):
+                self._unsaved[path] = later
+        self.forget(marks)
 
     def _on_opened(self, path: Path) -> None:
         self._chosen_jpegs.clear()
@@ -114,10 +124,7 @@ class Shoot:
 
     def _joint_facts(self, path: Path) -> Facts | None:
         own, other = self._facts.get(path), self._facts.get(self.companions.get(path, path))
-        if not (own and other) or own is other:
-            return own
-        rating, is_edited = max(own.rating, other.rating), own.is_edited or other.is_edited
-        return own._replace(rating=rating, is_edited=is_edited)
+        return own.joined(other) if own and other and own is not other else own
 
     def _pictures(self) -> tuple[Path, ...]:
         """Renews `companions`, and leaves those out."""

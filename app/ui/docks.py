@@ -92,20 +92,33 @@ class Docks:
 
             return MeasurePanel(session, canvas)
 
+        def history() -> QWidget:
+            from culens.ui.library.history import HistoryPanel
+
+            return HistoryPanel(session)
+
         self._stack_panel, self.stack = stack, Dock("Stack", "Ctrl+L", lambda: stack)
         self.stack.setWidget(stack)
         self.scopes = Dock("Scopes", "H", scopes)
         self.inspector = Dock("Inspector", "P", inspector)
         self.information = Dock("Information", "I", information)
         self.measure = Dock("Measure", "W", measure)
+        self.history = Dock("History", "Ctrl+H", history)
         for dock in (self.scopes, self.stack):
             window.addDockWidget(Area.RightDockWidgetArea, dock)
-        for dock in (self.measure, self.inspector, self.information):
+        for dock in (self.history, self.measure, self.inspector, self.information):
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
             dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
         self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
-        docks = self.information, self.inspector, self.measure, self.scopes, self.stack
+        docks = (
+            self.history,
+            self.information,
+            self.inspector,
+            self.measure,
+            self.scopes,
+            self.stack,
+        )
         self.toggles = [dock.toggleViewAction() for dock in docks]
         session.document.editor.added.connect(lambda index: self.stack.show())
 

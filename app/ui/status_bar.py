@@ -9,7 +9,7 @@ from culens.files.video.record import VideoMetadata
 from culens.session.session import Session
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
-from culens.ui.library.pictures import rating_text
+from culens.ui.library.pictures import marks_text
 from culens.ui.text import Readout, Throttle, clock_time, duration, rounded, sentence, tooltip
 from culens.ui.widgets import named, tool_button
 
@@ -48,6 +48,7 @@ class StatusBar(QStatusBar):
         session.browser.changed.connect(self._refresh)
         session.playback.changed.connect(self._refresh)
         session.shoot.changed.connect(self._refresh)
+        session.versions.changed.connect(self._refresh)
         session.exporter.progressed.connect(self._show_progress)
 
     def _on_drawn(self, report: FrameReport) -> None:
@@ -83,8 +84,10 @@ class StatusBar(QStatusBar):
         if len(playlist.paths) > 1 and playlist.current == document.path:
             parts.append(f"{playlist.position + 1} of {len(playlist.paths)}")
         facts = self._session.shoot.facts(document.path) if self._report and document.path else None
-        if facts and facts.rating:
-            parts.append(rating_text(facts.rating))
+        if facts and (version := self._session.versions.shown):
+            parts[0] += f", version {version}"
+            facts = facts.marked({"rating": facts.versions.get(version, 0)})
+        parts += marks_text(facts.marks) if facts else []
         playback, metadata = self._session.playback, document.image and document.image._metadata
         if playback.times:
             parts.append(f"frame {document.time + 1} of {len(playback.times) - 1}")

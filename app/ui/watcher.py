@@ -16,7 +16,7 @@ from culens.ui.library.library import Library
 class FileWatcher:
     def __init__(self, session: Session, canvas: Canvas, library: Library) -> None:
         self._document, self._browser = session.document, session.browser
-        self._canvas, self._library = canvas, library
+        self._canvas, self._library, self._shoot = canvas, library, session.shoot
         self._step_files: dict[Path, Stamp] = {}
         self._document.editor.changed.connect(self._on_stack_changed)
         self._on_stack_changed()
@@ -32,6 +32,8 @@ class FileWatcher:
             self._browser.refresh(with_folder=path.parent in changed)
             if changed & {path, path.parent}:
                 self._library.refresh()
+            else:  # its versions may have changed
+                self._shoot.forget([path])
 
     def _on_stack_changed(self) -> None:
         editor = self._document.editor

@@ -130,6 +130,7 @@ class Window(QMainWindow):
             confirm(self, "The custom filter could not be saved.", "Quit Anyway", self.leave)
             return
         self.view_menu.full_screen.leave()
+        self.library.show_picture()
         self.settings.save_layout(self)
         self.hide()  # first, since a filter or an export may take a moment to end
         self.canvas.shutdown()

@@ -11,7 +11,7 @@ from culens.edit.step import Step
 from culens.exporting.recipes import Recipe, load_recipes, recipes_path, save_recipe
 from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
-from culens.files.sidecars import set_rating
+from culens.files.sidecars import set_marks
 from culens.model.errors import FileError
 from culens.session.presets import Choice, pasted
 from tests.edit.masks.examples import LINEAR, mask
@@ -43,8 +43,8 @@ def run(shoot, *words):
 
 @needs_posix
 def test_a_rating_chooses_the_files_before_they_are_numbered(shoot):
-    set_rating(shoot[0], 5)
-    set_rating(shoot[1], -1)
+    set_marks(shoot[0], rating=5)
+    set_marks(shoot[1], rating=-1)
     _, names = run(shoot, "--rating", 3, "--name", "trip_{number:03}_{stem}")
     assert names == ["trip_001_a{0}.jpg", "trip_002_c.jpg"]
     (first,) = exiftool(shoot[0].parent.with_name("out") / names[0])

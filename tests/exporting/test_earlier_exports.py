@@ -17,7 +17,7 @@ from culens.exporting.batch import run_batch
 from culens.exporting.batch_plan import items_for
 from culens.exporting.stills import export_image
 from culens.files.options import ExportOptions
-from culens.files.sidecars import set_rating
+from culens.files.sidecars import set_marks
 from culens.library.user_data import data_folder
 from tests.files.pictures import noise, save
 from tests.support.films import make_video, number_in, numbers_in
@@ -47,7 +47,7 @@ def film(run):
 
 @pytest.mark.parametrize("words", [AS_JPEG, ("in/a.png", "-o", "in/a.jpg", "--overwrite")])
 def test_a_pictures_twin_is_not_replaced(run, words):
-    set_rating(Path("in/a.png"), 5)
+    set_marks(Path("in/a.png"), rating=5)
     before = grey("in/a.jpg", 9).read_bytes()
     assert is_refused(run(*words), "in/a.jpg is not replaced")
     assert Path("in/a.jpg").read_bytes() == before
@@ -55,7 +55,7 @@ def test_a_pictures_twin_is_not_replaced(run, words):
 
 def test_a_folder_whose_files_are_all_left_out_is_still_an_inputs(run):
     Path("more").mkdir()
-    set_rating(grey("more/a.png", 9), 5)
+    set_marks(grey("more/a.png", 9), rating=5)
     assert is_refused(run("more", "in", "-o", "in", "--rating", 3, "--overwrite"), "not replaced")
     assert np.array_equal(culens.read("in/a.png"), noise())
 
@@ -77,7 +77,7 @@ def test_a_name_that_is_typed_or_lies_elsewhere_is_replaced_on_request(run):
 def test_an_export_is_replaced_even_if_moved_but_not_once_it_is_changed(run):
     export_image(CpuEngine(), culens.read("in/a.png"), (), Path("a.jpg"), ExportOptions(strip=True))
     shutil.copy("a.jpg", "in")
-    set_rating(Path("in/a.png"), 5)
+    set_marks(Path("in/a.png"), rating=5)
     assert run(*AS_JPEG, "--strip", "-f", "invert") == (0, [])
     assert names_in("in") == ["a.jpg", "a.png", "a.png.xmp"]
     content, status = bytearray((path := Path("in/a.jpg")).read_bytes()), path.stat()

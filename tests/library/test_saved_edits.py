@@ -13,7 +13,7 @@ from culens.edit.edit import Edit
 from culens.files import folders
 from culens.files.content import content_digest, content_key
 from culens.library.develop import usual_steps
-from culens.library.edits import edits_file, former_edit, save_rating
+from culens.library.edits import edits_file, former_edit, save_marks
 from culens.library.pictures import Picture
 from culens.library.sidecars import rating_of
 from culens.library.user_data import data_folder
@@ -39,7 +39,7 @@ def picture(path, seed=0, stack=(), rating=None):
     if stack:
         write_edit(path, stack)
     if rating:
-        save_rating(Picture(path), rating)
+        save_marks(Picture(path), rating=rating)
     return path
 
 
@@ -219,7 +219,7 @@ def test_swapped_pictures_keep_their_own(shoot, seed, with_sidecars):
         swap(shoot / "a.jpg.xmp", shoot / "b.jpg.xmp")
     assert [work_on(first), work_on(second)] == [(INVERT, 5), (SEPIA, 1)]
     assert former_edit(Picture(first)).steps == ()
-    save_rating(Picture(first), 3)
+    save_marks(Picture(first), rating=3)
     assert [work_on(first), work_on(second)] == [(INVERT, 3), (SEPIA, 1)]
 
 
@@ -238,7 +238,7 @@ def test_a_new_picture_takes_nothing_of_the_one_that_had_its_name(shoot, tmp_pat
     assert work_on(picture(path, seed=1)) == ((), 0)
     assert former_edit(Picture(path)).steps == SEPIA
     write_edit(path, INVERT)
-    save_rating(Picture(path), 2)
+    save_marks(Picture(path), rating=2)
     culens.export(path, tmp_path / "new.jpg", engine="cpu")
     assert b"First Owner" not in (tmp_path / "new.jpg").read_bytes()
     back = trashed.rename(shoot / "back.jpg")
@@ -254,7 +254,7 @@ def test_a_jpeg_does_not_take_the_rating_of_its_deleted_raw_file(shoot, by):
     if by != "culens":
         raw.with_suffix(".xmp").write_text(packet(f'xmp:Rating="-1" {own * (by != "both")}'))
     if by != "Lightroom":
-        save_rating(Picture(raw), -1)
+        save_marks(Picture(raw), rating=-1)
     raw.unlink()
     assert rating_of(picture(shoot / "a.jpg")) == 0
 
@@ -290,7 +290,7 @@ def test_windows_writes_to_a_folder_that_it_calls_read_only(shoot, monkeypatch):
         )
 
     monkeypatch.setattr(os, "stat", customised)
-    save_rating(Picture(path), 3)
+    save_marks(Picture(path), rating=3)
     assert (rating_of(path), (shoot / ".culens").is_dir()) == (3, True)
 
 

@@ -176,6 +176,13 @@ class View:
             y += (anchor[1] - self.pane[1] / 2) * shift / self.stretch[1]
         self.is_fitted, self._zoom, self._centre = False, zoom, (x, y)
 
+    def follow(self, other: "View") -> bool:
+        """Takes its zoom, and the same part of the picture. Says whether that is a change."""
+        before, (x, y) = (self.is_fitted, self.area()), other._centre_now()
+        self.is_fitted, self._zoom = other.is_fitted, other._zoom
+        self._centre = x * self.size[0] / other.size[0], y * self.size[1] / other.size[1]
+        return before != (self.is_fitted, self.area())
+
     def step_zoom(self, larger: bool) -> None:
         if larger:
             self.zoom_to(_STOPS[bisect.bisect_right(_STOPS, self.zoom * 1.01)])

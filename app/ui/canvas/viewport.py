@@ -49,7 +49,7 @@ class Viewport(QOpenGLWidget):
         self.survey: Survey | None = None  # of a result that holds NaN or infinity
         self._reference: Reference | None = None
         self._time, self._is_dragging = 0, False
-        self._monitor_profile: bytes | None = None
+        self.monitor_profile: bytes | None = None
         self._problem: str | None = None
         self._shape: object = None  # of the result that the view was told of
         self.pipeline.drawn.connect(self.drawn)
@@ -81,7 +81,7 @@ class Viewport(QOpenGLWidget):
         elif self.shown_look().mask is MaskView.CLIPPED:
             panes.append(self.pane.clipped())
         other = self.pane.reference.source.frame(time) if self.pane.reference else image
-        colours = ColourTables.of((image, other), self._monitor_profile)
+        colours = ColourTables.of((image, other), self.monitor_profile)
         self.pipeline.submit(
             Request(tuple(panes), time, (colours,)), dragging, self.look.is_playing
         )
@@ -124,7 +124,7 @@ class Viewport(QOpenGLWidget):
         return low, high
 
     def set_monitor_profile(self, profile: bytes | None) -> None:
-        self._monitor_profile = profile
+        self.monitor_profile = profile
         self._submit_again()
 
     def set_look(self, **changes: Any) -> None:

@@ -16,7 +16,7 @@ from culens.files.formats import find_format
 from culens.files.reading import is_named_raw
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
-from culens.library.edits import rating_and_edited
+from culens.library.edits import at_a_glance
 from culens.library.pairs import rating_of_pair
 from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
@@ -154,7 +154,7 @@ def _files_for(
         if len(files) == 2 and (joint := rating_of_pair(*files)) is not None:
             found[path] = [(files[0], joint)]
         else:
-            found[path] = [(each, rating_and_edited(each)[0]) for each in files]
+            found[path] = [(each, at_a_glance(each)[0].rating) for each in files]
     return found
 
 

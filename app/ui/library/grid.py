@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QListView, QSlider, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QListView, QSizePolicy, QSlider, QWidget
 
+from culens.files.marks import COLOURS
 from culens.session.session import Session
 from culens.ui.library.pictures import Pictures, Thumbnails, rating_text
 from culens.ui.settings import Settings
@@ -28,12 +29,12 @@ _CHOICES: dict[str, dict[str, object]] = {
         "Unrated": (0, 0),
         "Rejected": (-1, -1),
     },
+    "label": {"Any label": None, **{each: each for each in COLOURS}, "No label": ""},
     "edited": {"Edited or not": None, "Edited": True, "Not edited": False},
 }
 
 
 class GridView(Pictures):
-    has_names = True
     chosen = Signal()  # the current picture is wanted in large
 
     def __init__(self, parent: QWidget, session: Session, thumbnails: Thumbnails) -> None:
@@ -99,6 +100,11 @@ class Grid(QWidget):
         self._session, self._settings = session, settings
         self.view = GridView(self, session, thumbnails)
         self.boxes = {name: self._box(name) for name in _CHOICES}
+        self.keywords = QLineEdit(placeholderText="Keywords", clearButtonEnabled=True)
+        named(self.keywords, "Keywords", "Only pictures with all of these, as in: beach, anna")
+        self.keywords.setMaximumWidth(200)
+        self.keywords.textEdited.connect(lambda text: self._arrange(keywords=text))
+        self.keywords.returnPressed.connect(self.view.setFocus)
         self.count = Readout("Count")
         self.widths = QSlider(Qt.Orientation.Horizontal)
         self.widths.setRange(_WIDTHS[0], _WIDTHS[2])
@@ -108,10 +114,12 @@ class Grid(QWidget):
         self.widths.setValue(int(kept) if kept.isdecimal() else _WIDTHS[1])
         self.view.set_width(self.widths.value())
         self.widths.valueChanged.connect(self._resize_cells)
-        parts = *self.boxes.values(), self.count, self.widths
+        parts = *self.boxes.values(), self.keywords, self.count, self.widths
         bar = row(*parts, stretch=self.count, margins=(8, 6, 12, 2), spacing=8)
         column(bar, self.view, parent=self, stretch=self.view, spacing=2)
         self.setFocusProxy(self.view)
+        # Otherwise its bar would take room from the panels, even while it is hidden.
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         session.browser.changed.connect(self._follow)
         session.shoot.arranged.connect(self._show_arrangement)
         self.view.selectionModel().selectionChanged.connect(self._show_count)
@@ -135,6 +143,8 @@ class Grid(QWidget):
         for name, box in self.boxes.items():
             value = getattr(self._session.shoot.arrangement, name)
             box.setCurrentIndex(list(_CHOICES[name].values()).index(value))
+        if self.keywords.text() != (text := self._session.shoot.arrangement.keywords):
+            self.keywords.setText(text)
 
     def _resize_cells(self, width: int) -> None:
         self.view.set_width(width)

@@ -33,6 +33,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.edit import NO_EDIT
+from culens.files.marks import Marks
 from culens.files.stamps import stamp_of
 from culens.library.edits import edits_file, read_saved
 from culens.library.pairs import Facts
@@ -47,6 +48,13 @@ _SIDES = 192, 256, 384, 768
 _MOST_PIXELS = 25_000_000
 Index = QModelIndex | QPersistentModelIndex
 _STARS = QColor("#ffd65a")
+LABEL_COLOURS = {
+    "Red": QColor("#e5534b"),
+    "Yellow": QColor("#e3c341"),
+    "Green": QColor("#57ab5a"),
+    "Blue": QColor("#4a7fe8"),
+    "Purple": QColor("#b07ae0"),
+}
 _CENTRE, _BOTTOM = Qt.AlignmentFlag.AlignCenter, Qt.AlignmentFlag.AlignBottom
 
 
@@ -140,6 +148,18 @@ def rating_text(rating: int) -> str:
     return "Rejected" if rating < 0 else "★" * rating
 
 
+def marks_text(marks: Marks) -> list[str]:
+    """Its rating, its label and its keywords, as far as it has them."""
+    keywords = (each.rpartition("|")[2] for each in own_keywords(marks))
+    parts = rating_text(marks.rating), ", ".join(marks.labels), ", ".join(keywords)
+    return [*filter(None, parts)]
+
+
+def own_keywords(marks: Marks) -> list[str]:
+    """darktable keeps notes to itself among them."""
+    return [each for each in marks.keywords if not each.startswith("darktable|")]
+
+
 class _Cells(QStyledItemDelegate):
     def __init__(self, view: "Pictures") -> None:
         super().__init__(view)
@@ -151,7 +171,10 @@ class _Cells(QStyledItemDelegate):
     def helpEvent(
         self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
     ) -> bool:
-        QToolTip.showText(event.globalPos(), tooltip(index.data() or ""), view)
+        if index.isValid():
+            facts = self._view.session.shoot.facts(self._view.paths[index.row()])
+            lines = index.data(), *((*marks_text(facts.marks), *facts.versions) if facts else ())
+            QToolTip.showText(event.globalPos(), "".join(map(tooltip, lines)), view)
         return True
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -167,25 +190,28 @@ class _Cells(QStyledItemDelegate):
                 option.rect.adjusted(1, 3, -1, -1), ACCENT if is_current else ACCENT.darker(170)
             )
             painter.fillRect(area.adjusted(-1, -1, 1, 1), WELL)
-        if view.has_names:
-            painter.setPen(DIM)
-            painter.drawText(area, _BOTTOM | Qt.AlignmentFlag.AlignHCenter, name)
-            area.setBottom(area.bottom() - metrics.height() - 2)
+        line = QRect(area.bottomLeft(), area.bottomRight()).adjusted(0, 1 - metrics.height(), 0, 0)
+        colours = [*filter(None, map(LABEL_COLOURS.get, facts.marks.labels))] if facts else []
+        for at, colour in enumerate(colours):
+            painter.fillRect(line.adjusted(line.width() * at // len(colours), 0, 0, 0), colour)
+        painter.setPen(WELL if colours else DIM)
+        painter.drawText(line, _CENTRE, name)
+        area.setBottom(line.top() - 3)
         if picture := view.thumbnails.get(path, area.width() * view.devicePixelRatioF()):
             centre = area.center()
             area.setSize(picture.size().scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
             area.moveCenter(centre)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.setOpacity(0.3 if facts and facts.rating < 0 else 1)
+            painter.setOpacity(0.3 if facts and facts.marks.rating < 0 else 1)
             painter.drawPixmap(area, picture)
             painter.setOpacity(1)
         else:
             painter.fillRect(area, WELL)
-            painter.setPen(DIM)
-            painter.drawText(area, _CENTRE, "" if view.has_names else name)
-        if view.has_names and (other := view.session.shoot.companions.get(path)):
-            text = f"{path.suffix[1:]}+{other.suffix[1:]}".upper()
-            _paint_label(painter, area, Qt.AlignmentFlag.AlignTop, text, TEXT)
+        notes = [f"{len(facts.versions) + 1} versions"] if facts and facts.versions else []
+        if view.isWrapping() and (other := view.session.shoot.companions.get(path)):
+            notes.insert(0, f"{path.suffix[1:]}+{other.suffix[1:]}".upper())
+        if notes:
+            _paint_label(painter, area, Qt.AlignmentFlag.AlignTop, ", ".join(notes), TEXT)
         if facts:
             _paint_marks(painter, area, facts)
         painter.restore()
@@ -201,8 +227,8 @@ def _paint_label(
 
 
 def _paint_marks(painter: QPainter, area: QRect, facts: Facts) -> None:
-    if text := rating_text(facts.rating):
-        _paint_label(painter, area, _BOTTOM, text, _STARS if facts.rating > 0 else TEXT)
+    if text := rating_text(facts.marks.rating):
+        _paint_label(painter, area, _BOTTOM, text, _STARS if facts.marks.rating > 0 else TEXT)
     if facts.is_edited:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(WELL)
@@ -212,8 +238,6 @@ def _paint_marks(painter: QPainter, area: QRect, facts: Facts) -> None:
 
 class Pictures(QListView):
     """Its current cell is the browser's."""
-
-    has_names = False
 
     def __init__(
         self, parent: QWidget, session: Session, thumbnails: Thumbnails, cell: QSize

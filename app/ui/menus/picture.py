@@ -1,4 +1,4 @@
-"""The Picture menu: rating, carrying edits over and deleting, for the selected pictures."""
+"""The Picture menu: marking, carrying edits over and deleting, for the selected pictures."""
 
 import os
 from collections.abc import Callable
@@ -9,11 +9,13 @@ from PySide6.QtCore import QFile, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QMenu, QWidget
 
 from culens.edit.edit import NO_EDIT, Edit
+from culens.files.marks import COLOURS
 from culens.library.presets import label_of
 from culens.model.errors import FileError
 from culens.session.presets import Choice, usually_pasted
 from culens.session.session import Session
 from culens.ui.canvas.widget import Canvas
+from culens.ui.library.dialogs import KeywordsDialog, ask_for_new_version
 from culens.ui.library.library import Library
 from culens.ui.library.pictures import rating_text
 from culens.ui.text import label, plural, printable
@@ -34,6 +36,16 @@ class PictureMenu(QMenu):
             for rating, name in names.items()
         ]
         self.addSeparator()
+        labels = self.addMenu("Colour &Label")
+        for colour, key in zip((*COLOURS, ""), "6789  ", strict=True):
+            call = partial(self._label, colour)
+            self._for_files.append(add_action(labels, f"&{colour or 'None'}", call, *key.split()))
+        self._for_files.append(add_action(self, "&Keywords…", self._ask_for_keywords, "Ctrl+Alt+K"))
+        self.addSeparator()
+        self.addAction(library.surveying)
+        new_version = partial(ask_for_new_version, window, session, library.show_picture)
+        self._for_files.append(add_action(self, "New Versi&on…", new_version, "Ctrl+N"))
+        self.addSeparator()
         add_action(self, "&Copy the Edit", lambda: culling.copy(library.current()), "Ctrl+Alt+C")
         self._pasting = [
             add_action(
@@ -43,7 +55,7 @@ class PictureMenu(QMenu):
         ]
         self.addSeparator()
         self._switch = add_action(self, "Raw or &JPEG", session.shoot.switch_file, "Ctrl+J")
-        delete = add_action(self, "Move to the &Trash", self._delete, "Del")
+        delete = self._trash = add_action(self, "Move to the &Trash", self._delete, "Del")
         self._for_files.append(delete)
         # In a control the key means something else, and must not cost a picture.
         delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -53,22 +65,48 @@ class PictureMenu(QMenu):
         session.browser.changed.connect(self._enable)
         session.shoot.changed.connect(self._enable)
         culling.changed.connect(self._enable)
+        session.versions.changed.connect(self._enable)
+        library.menu_wanted.connect(self.popup)
         self._enable()
 
     def _enable(self) -> None:
         for action in self._for_files:
             action.setEnabled(self._library.current() is not None)
         self._switch.setEnabled(self._library.current() in self._session.shoot.companions)
+        self._trash.setText(
+            "Remove &the Version" if self._library.version() else "Move to the &Trash"
+        )
         for action in self._pasting:
             action.setEnabled(self._culling.copied is not None)
 
     def _rate(self, rating: int) -> None:
-        self._culling.rate(self._library.selected(), rating)
+        if version := self._library.version():
+            self._session.versions.rate(version, rating)
+        else:
+            self._culling.rate(self._library.selected(), rating)
+        self._confirm(rating_text(rating) or "No rating")
+
+    def _label(self, colour: str) -> None:
+        """A colour that they all have is taken away."""
+        paths = self._library.selected()
+        known = map(self._session.shoot.facts, paths)
+        colour = "" if all(each and colour in each.marks.labels for each in known) else colour
+        self._culling.label(paths, colour)
+        self._confirm(colour or "No label")
+
+    def _confirm(self, text: str) -> None:
         if self._window.isFullScreen():  # nothing else shows it there
-            self._session.document.say(rating_text(rating) or "No rating", "culling")
+            self._session.document.say(text, "culling")
+
+    def _ask_for_keywords(self) -> None:
+        KeywordsDialog(self._window, self._session, self._library.selected()).open()
 
     def _delete(self) -> None:
-        if not self._canvas.tool:
+        if self._canvas.tool:
+            return
+        if version := self._library.version():
+            self._session.versions.remove(version)
+        else:
             self._culling.delete(self._library.selected(), SystemTrash())
 
     def _choose_steps(self) -> None:

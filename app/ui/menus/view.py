@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu, QToolBar, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar, QWidget
 
 from culens.engine.measuring.questions import MAPS, Map
 from culens.files import profiles
@@ -18,7 +18,7 @@ from culens.ui.application import application
 from culens.ui.canvas.view import Channel, Comparison, Look, MaskView
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import Mode, choose, choose_reference
-from culens.ui.library.library import Filmstrip
+from culens.ui.library.library import Library
 from culens.ui.settings import Settings
 from culens.ui.text import menu_text
 from culens.ui.widgets import Key, add_action, add_toggle, configure_action
@@ -246,20 +246,20 @@ class FullScreen(QAction):
 
     def _enter(self) -> None:
         window = self._window
-        self._docks, self._state = window.saveState(), window.windowState()
-        bars = window.menuBar(), window.statusBar()
-        for part in (*bars, *window.findChildren(QToolBar), *window.findChildren(QDockWidget)):
-            part.hide()
-        for strip in window.findChildren(Filmstrip):
-            strip.set_suppressed(True)
+        self._state = window.windowState()
+        self._make_room(True)
+        for bar in window.menuBar(), window.statusBar(), *window.findChildren(QToolBar):
+            bar.hide()
         window.showFullScreen()
         _keep_a_border(window)
 
     def _return(self) -> None:
         window = self._window
         window.setWindowState(self._state)
-        window.restoreState(self._docks)
-        window.menuBar().show()
-        window.statusBar().show()
-        for strip in window.findChildren(Filmstrip):
-            strip.set_suppressed(False)
+        self._make_room(False)
+        for bar in window.menuBar(), window.statusBar(), *window.findChildren(QToolBar):
+            bar.show()
+
+    def _make_room(self, is_wanted: bool) -> None:
+        for library in self._window.findChildren(Library):
+            library.make_room("full screen", is_wanted)

@@ -5,16 +5,18 @@ from pathlib import Path
 
 import cv2
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 import culens
 from culens.assets import SAMPLE
 from culens.edit.edit import Edit
+from culens.files.marks import Marks
 from culens.library.edits import load_edits, save_edits
-from culens.library.sidecars import rating_of
+from culens.library.sidecars import marks_of, rating_of
 from tests.support.canvas import noise, steps
+from tests.support.display import xdotool
 from tests.support.platforms import long
 from tests.support.shoot import exiftool, photograph
 from tests.support.window import wait
@@ -67,7 +69,7 @@ def shown(user):
 def test_keys_rate_the_picture_or_the_selection_and_undo_takes_it_back(user, shoot):
     user.press("3", "Right", "X")
     user.settle()
-    wait(lambda: user.window.status.image.text().endswith("Rejected"))
+    wait(lambda: user.window.status.image.text().endswith("Rejected  ·  Red"))
     click_cell(user, 2)
     click_cell(user, 4, SHIFT)
     click_cell(user, 3, CTRL)
@@ -183,7 +185,7 @@ def test_a_broken_sidecar_is_named_and_its_rating_not_shown(user, shoot):
     user.press("4")
     user.settle()
     assert "IMG_0.xmp is not valid XMP" in user.banner
-    assert wait(lambda: user.session.shoot.facts(shoot[0])).rating == 0
+    assert wait(lambda: user.session.shoot.facts(shoot[0])).marks.rating == 0
 
 
 def test_a_recipe_is_saved_and_a_bad_name_keeps_the_dialog_open(user, shoot):
@@ -243,3 +245,85 @@ def test_photographs_are_culled_edited_and_delivered(start, tmp_path, count):
         assert not any("GPS" in name for name in tags)
     red, green, blue = culens.read(delivered[-1]).pixels[:99].mean(axis=(0, 1))
     assert red > green > blue
+
+
+def test_labels_and_keywords_filter_the_grid_and_are_undone(user, shoot):
+    user.press("8", "Right", "6")  # it is red already
+    user.settle()
+    arrange(user, "label", "Green")
+    assert shown(user) == [0]
+    arrange(user, "label", "No label")
+    assert shown(user) == [1]
+    arrange(user, "label", "Any label")
+    for rows, text in ((1, 3), "<b>Sea</b>, sun"), ((3, 4), "rain"):
+        click_cell(user, rows[0])
+        click_cell(user, rows[1], SHIFT)
+        user.press("Ctrl+Alt+K")
+        known = user.dialog().known
+        user.settle()
+        if known.count():
+            known.item(1).setCheckState(Qt.CheckState.Unchecked)
+        user.type(text)
+        user.press("Return")
+        user.settle()
+    sea = "<b>Sea</b>"
+    assert [marks_of(each).keywords for each in shoot[2:5]] == [
+        (sea, "sun"),
+        (sea, "rain"),
+        ("rain",),
+    ]
+    user.enter(grid(user).keywords, "sea, SUN")
+    assert shown(user) == [1, 2]
+    user.press("Ctrl+Z")
+    assert shown(user) == [1, 2, 3]
+    user.press(*["Ctrl+Z"] * 3)
+    assert (shown(user), {*map(marks_of, shoot)}) == ([], {Marks(labels=("Red",))})
+
+
+def test_the_context_menu_is_about_the_picture_under_the_pointer(user, shoot):
+    for view, row in (user.window.filmstrip, 2), (None, 4):
+        view = view or grid(user).view
+        place = view.visualRect(view.model().index(row)).center()
+        user.point_at(view.viewport(), place)
+        xdotool("click", 3)
+        user.choose("3 Stars", within=wait(QApplication.activePopupWidget))
+        user.settle()
+    assert [*map(rating_of, shoot)] == [0, 0, 3, 0, 3, 0]
+
+
+def test_the_grid_has_the_whole_window_and_the_panels_come_back(user, start, shoot):
+    stack = user.window.docks.stack
+    width = stack.width()
+    assert wait(lambda: grid(user).width() == user.window.width())
+    user.press("F", "E")
+    assert (stack.isVisible(), user.window.filmstrip.isVisible()) == (False, False)
+    user.press("F")
+    wait(lambda: stack.isVisible() and stack.width() == width and user.window.filmstrip.isVisible())
+    user.press("E")
+    user.leave()
+    assert start(shoot[0]).window.docks.stack.isVisible()
+
+
+def test_a_survey_shows_each_edit_at_one_zoom_and_culls_the_framed_picture(user, shoot):
+    save_edits(shoot[2], Edit(steps("invert")))
+    click_cell(user, 1)
+    click_cell(user, 3, SHIFT)
+    user.press("Shift+E")
+    survey = user.window.library.survey
+    first, second, third = canvases = [each.canvas for each in survey.places]
+    wait(lambda: all(each.report and each.is_idle for each in canvases))
+    assert (second.texture_pixels()[..., :3] == 255 - culens.read(shoot[2]).pixels).all()
+    user.press("+", "+", "+")
+    before = first.view.area()
+    user.drag(second, QPoint(50, 50), QPoint(70, 60))
+    assert first.view.area().x > before.x
+    assert first.view.to_image((0, 0)) == pytest.approx(third.view.to_image((0, 0)), abs=0.1)
+    user.press("4", "Right")
+    user.settle()
+    user.press("Del")
+    user.settle()
+    assert (rating_of(shoot[2]), [each.path for each in survey.places]) == (4, shoot[1:3])
+    user.press("Ctrl+0")
+    assert (first.is_fitted, second.is_fitted) == (True, True)
+    user.press("Esc")
+    assert (user.canvas.isVisible(), survey.places) == (True, [])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from culens.edit.edit import Edit
-from culens.library.edits import save_edits, save_rating
+from culens.library.edits import save_edits, save_marks
 from culens.library.pairs import rating_of_pair
 from culens.library.pictures import Picture
 from culens.library.sidecars import rating_of
@@ -41,7 +41,7 @@ def folder(tmp_path):
         jpeg = photograph(folder / f"{number}.JPG", pixels)
         for path, rating in zip((raw, jpeg), ratings, strict=True):
             if rating:
-                save_rating(Picture(path), rating)
+                save_marks(Picture(path), rating=rating)
     save_edits(jpeg, Edit(steps("sepia")))
     return folder
 
