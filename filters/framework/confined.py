@@ -4,12 +4,14 @@ Each pixel counts by its mask value, and the sum is divided by the same blur of 
 what missing.py does with valid values, for weights between 0 and 1.
 """
 
+import cv2
 import numpy as np
 
 from culens.filters.framework import channels
 from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.arguments import Picture, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
 from culens.model.samples import Array, to_unit
 
@@ -24,10 +26,21 @@ def confined_on_cpu(blur: BlurFilter, mask: Array, pixels: Array, traits: Traits
         values = np.dstack([channels.light_of(values), values[..., -1:]])
     else:
         values = channels.weighted(values, traits)
-    means = channels.with_channel_axis(blur.cpu(values * weights, traits))
-    shares = channels.with_channel_axis(blur.cpu(weights, traits))
-    means /= np.maximum(shares, np.float32(_LEAST_SHARE))
-    np.copyto(means, values, where=shares < _LEAST_SHARE)
+
+    def widened(plane: Array) -> Array:
+        """NumPy is slow to broadcast along so short an axis."""
+        return channels.with_channel_axis(cv2.merge([plane] * values.shape[2]))
+
+    weighted = widened(weights)
+    weighted *= values
+    sums, shares = (blur.cpu(each, traits) for each in (weighted, weights))
+
+    def quotient(top: int, bottom: int) -> Array:
+        share, own = widened(shares[top:bottom]), values[top:bottom].copy()
+        np.divide(sums[top:bottom], share, out=own, where=share >= _LEAST_SHARE)
+        return own
+
+    means = fill_rows(len(values), strip_rows(values.shape[1]), quotient)
     if traits.emits_light:
         return channels.of_light(means[..., :-1], means[..., -1:])
     return channels.unweighted(means, traits)
