@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import culens
-from culens.edit.masks import Mask, Radial
 from culens.engine.cuda import driver, graph
+from tests.edit.masks.examples import BRUSH, RADIAL, RANGE, mask
 from tests.filters.grid import by_name, typical
 from tests.filters.pictures import picture
 from tests.support.device_arrays import OnCard, from_card
@@ -71,8 +71,7 @@ def test_grey_takes_its_own_ways(device, dtype, step):
 
 
 def test_a_batch_is_one_launch_a_kernel(emulated_device):
-    mask = Mask((Radial(centre=(0.5, 0.2), radii=(0.3, 0.2)),))
-    steps, launches = [culens.Step("exposure:stops=1", mask=mask), "equalize", "lut"], []
+    steps, launches = [culens.Step("exposure:stops=1", mask=mask(RADIAL)), "equalize", "lut"], []
     for count in 2, 5:
         given = OnCard(emulated_device, batch_of("uint8", 3, "nhwc", 140, count))
         before = emulated_device.counts["launches"]
@@ -82,6 +81,21 @@ def test_a_batch_is_one_launch_a_kernel(emulated_device):
     assert launches[0] == launches[1] > 0
     assert emulated_device.counts["launches"] - before == 2 * launches[1]
     assert_as_on_host(emulated_device, batch_of("uint8", 3, "nhwc", 140, 3), steps)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"mask": mask(RADIAL, RANGE, feather=0.02, refine={})},
+        {"mask": mask(BRUSH)},
+        {"mask": mask(RADIAL, feather=0.02, invert=True)},
+        {"mask": mask(RADIAL), "invert_mask": True},
+    ],
+    ids=["softened", "brush", "inverted", "outside"],
+)
+def test_a_batch_takes_any_mask(device, options):
+    step = culens.Step("gaussian_blur:sigma=2", **options)
+    assert_as_on_host(device, batch_of("uint8", 3, "nhwc", 140, 2), step)
 
 
 def test_a_large_batch_goes_in_parts(device, monkeypatch):

@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from culens.edit.masks import ArrayPart, FilePart, Mask, Part
-from culens.edit.step import Stack
+from culens.edit.masks import Mask
+from culens.edit.step import Stack, Step
 from culens.engine.cuda.device import Device, Launch, Launcher
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.queue import Pool, Queue, aligned
+from culens.engine.masks.combine import has_plane
 from culens.filters.framework.arguments import Buffer, Members, pointers_in
 from culens.filters.framework.gpu import MOST_OPERATIONS, USUAL_COST, Kernel, Pair, kernel
 from culens.filters.framework.inputs import MultiInputFilter
@@ -30,6 +31,7 @@ _WORD = struct.Struct("<q")
 _CLEAR = kernel(__file__, "clear", block=(256, 1))
 # A batch goes in parts that stay within a grid's depth, and within this much working memory.
 _MOST_PICTURES, _MOST_BYTES = 65535, 2**29
+_NO_MASK = Mask()
 
 
 # Where a batch lies: what takes the place of its stand-in, and the bytes from picture to picture.
@@ -37,16 +39,15 @@ Pictures = tuple[int, int]
 
 
 def is_plain(stack: Stack) -> bool:
-    """Whether the steps read no other picture, and run no code of the user's."""
-    for step in stack:
-        parts = step.mask.parts if isinstance(step.mask, Mask) else ()
-        if type(step.filter) not in _plain() or (parts and any(map(_is_picture, parts))):
-            return False
-    return True
+    """Whether the steps read no other picture or plane, and run no code of the user's."""
+    return all(type(step.filter) in _plain() and not _combines_planes(step) for step in stack)
 
 
-def _is_picture(part: Part) -> bool:
-    return isinstance(part, FilePart | ArrayPart)
+def _combines_planes(step: Step) -> bool:
+    """Their addresses lie in a table, where a graph cannot replace them."""
+    mask = step.mask if isinstance(step.mask, Mask) else _NO_MASK
+    is_inverted_last = step.invert_mask or (mask.invert and bool(mask.refine or mask.feather))
+    return is_inverted_last or any(map(has_plane, mask.parts))
 
 
 @functools.cache
