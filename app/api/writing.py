@@ -28,6 +28,7 @@ def export(
     *steps: AnyStep | Sequence[AnyStep],
     preset: str | os.PathLike[str] | None = None,
     edits: bool = False,
+    version: str | None = None,
     raw: Literal["linear"] | SourceSettings | None = None,
     engine: EngineChoice = "auto",
     format: str | None = None,
@@ -57,7 +58,8 @@ def export(
     # Loaded here, so that `import culens` stays light.
     from culens.exporting import batch_plan
     from culens.exporting.batch import UNEDITED, run_batch
-    from culens.library.edits import load_edits
+    from culens.exporting.versions import chosen_versions, version_items
+    from culens.library.edits import load_edits, version_name
 
     paths, output = [Path(_text("source", source))], _text("target", target)
     check_choice("engine", engine, ENGINES)
@@ -86,12 +88,13 @@ def export(
     batch_plan.check_files(edit.steps + added.steps)
     template = None if name is None else batch_plan.Template(_text("name", name))
     found = batch_plan.find_sources(paths, Path(output), _fail)
-    sources = batch_plan.chosen(paths, found, rating, _fail, _warn)
+    sources, wanted = chosen_versions(paths, found, rating, _fail, _warn, version_name(version))
     if not (items := batch_plan.items_of(paths, sources, output, options, template)):
         return ()
     if not items[0].frames and items[0].source != paths[0]:
         raise UsageError(f"export takes one file or film; call it for each file of {paths[0]}")
-    chosen, edit_for = open_engine(engine), load_edits if edits else None
+    items = version_items(items, wanted, is_one=True)
+    chosen, edit_for = open_engine(engine), load_edits if edits or wanted else None
     (report,) = run_batch(
         chosen, items, edit_for, options, shared=edit, added=added.steps, started=started
     )

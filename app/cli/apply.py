@@ -35,6 +35,12 @@ def apply(
     edits: Annotated[
         bool, typer.Option("--edits", help="Start from each image's saved edits.")
     ] = False,
+    version: Annotated[
+        str | None, takes("NAME", "Start from each image's saved version of that name.")
+    ] = None,
+    all_versions: Annotated[
+        bool, typer.Option("--all-versions", help="Like --edits, and a file for each version too.")
+    ] = False,
     raw: Annotated[
         str | None, takes("SETTINGS", "For raw files: linear, temperature=5500, or several.")
     ] = None,
@@ -82,12 +88,15 @@ def apply(
     from culens.cli import batching
     from culens.exporting import batch_plan
     from culens.exporting.batch import run_batch
-    from culens.library.edits import load_edits
+    from culens.exporting.versions import chosen_versions, version_items
+    from culens.library.edits import load_edits, version_name
 
     if not output:
         raise UsageError("-o needs a file, a folder, or - for standard output")
     if as_json and output == DASH:
         raise UsageError("--json and -o - would both write to standard output")
+    if all_versions and output == DASH:
+        raise UsageError("-o - writes one file; pick a version with --version")
     options = ExportOptions(
         format=format,
         codec=codec,
@@ -116,14 +125,18 @@ def apply(
         found = batch_plan.find_sources(
             inputs, Path(output), reporter.fail, recursive=recursive, videos=videos
         )
-        sources = batch_plan.chosen(inputs, found, rating, reporter.fail, reporter.skip)
-        if found and not sources:
-            reporter.say(f"no file is rated {rating} or more")
+        sources, wanted = chosen_versions(
+            inputs, found, rating, reporter.fail, reporter.skip, version_name(version), all_versions
+        )
+        if found and not (sources or reporter.errors):
+            wishes = [f"has a version {version!r}"] if version else []
+            wishes += [] if rating is None else [f"is rated {rating} or more"]
+            reporter.say(f"no file {' that '.join(wishes)}")
         if output == DASH:
             items = batching.piped_items(inputs, sources, options, bool(template), streams)
         else:
             items = batch_plan.items_of(inputs, sources, output, options, template)
-        reports = []
+        items, reports = version_items(items, wanted, is_one=not all_versions), []
         if items:
             batching.tune_process(len(items))
             chosen = start_engine(engine)
@@ -133,7 +146,7 @@ def apply(
                 reports = run_batch(
                     chosen,
                     items,
-                    load_edits if edits else None,
+                    load_edits if edits or wanted else None,
                     options,
                     shared=edit,
                     added=added,

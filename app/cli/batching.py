@@ -106,7 +106,8 @@ class Reporter:
         for report in reports:
             item = report.item
             is_renamed = item.target.stem.removesuffix(".%04d") != item.source.stem
-            if len(reports) > 1 and report.is_written and is_renamed and not is_named:
+            is_renamed &= not (is_named or item.version)
+            if len(reports) > 1 and report.is_written and is_renamed:
                 self.say(f"{item.source} became {item.target}, because another input has its name")
             if report.warning:
                 self.say(f"{item.source}: {report.warning}")
@@ -126,7 +127,10 @@ def piped_items(
     items = [for_video(each, options) for each in items_for(files, Path(DASH), options.format)]
     if any(sequences.is_pattern(each.target, each.source) for each in items):
         raise UsageError("-o - writes one file; pick a video's frame with --frame")
-    return [BatchItem(each.source, streams.output_for(each.target.suffix)) for each in items]
+    return [
+        BatchItem(each.source, streams.output_for(each.target.suffix), is_typed=True)
+        for each in items
+    ]
 
 
 def tune_process(count: int) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -54,7 +54,7 @@ class ItemReport:
 def run_batch(
     engine: Engine | Future[Engine],
     items: Sequence[BatchItem],
-    edit_for: Callable[[Path], Edit] | None,
+    edit_for: Callable[[Path, str], Edit] | None,
     options: ExportOptions,
     *,
     shared: Edit = NO_EDIT,
@@ -67,7 +67,7 @@ def run_batch(
 ) -> list[ItemReport]:
     """Exports the items, making their folders, and returns their reports in the same order.
 
-    Each file gets its own edit from `edit_for`, then the `shared` one, and the `added` steps.
+    Each file gets its version's edit from `edit_for`, then the `shared` one, and the `added` steps.
     A file that fails stops nothing. `on_report` is called on this thread as each item ends, and
     `on_frame` on others with a film's frames done and in all. Once
     `cancel` is set, every file is either finished or left untouched and without a report.
@@ -95,7 +95,7 @@ def run_batch(
         return engine.result() if isinstance(engine, Future) else engine
 
     def own_edit(item: BatchItem) -> Edit:
-        return edit_for(item.source) if edit_for else NO_EDIT
+        return edit_for(item.source, item.version) if edit_for else NO_EDIT
 
     def is_done(item: BatchItem) -> bool:
         return bool(journal and item in in_place and journal.has_replaced(item.source))
@@ -136,8 +136,9 @@ def run_batch(
                 raise CancelledError
             is_cancelled.set(stop.is_set)
             own_journal = journal if item in in_place else None
+            rated = replace(options, stars=item.rating)
             try:
-                losses = export_image(opened(), image, stack, item.target, options, own_journal)
+                losses = export_image(opened(), image, stack, item.target, rated, own_journal)
             except FileError:
                 origin = image._metadata.origin
                 if origin and origin.stamp != stamp_of(item.source) and is_done(item):

@@ -86,6 +86,8 @@ class BatchItem:
     target: Path
     frames: tuple[Path, ...] = ()  # of a sequence, which begins with the source
     is_typed: bool = False  # the user gave the target's own name
+    version: str = ""  # of the source's saved edits
+    rating: int | None = None  # that version's
 
     @property
     def is_in_place(self) -> bool:
@@ -102,16 +104,18 @@ def items_for(sources: Sequence[Path], folder: Path, format: str | None = None) 
     # An input that is named twice is done once.
     by_place = {(os.path.realpath(source.parent), source.name): source for source in sources}
     here = os.path.realpath(folder)
-    inputs_here = {_key(name): path for (parent, name), path in by_place.items() if parent == here}
+    inputs_here = {
+        name_key(name): path for (parent, name), path in by_place.items() if parent == here
+    }
     wanted = {source: source.stem + _suffix(source, format) for source in by_place.values()}
-    owners = {_key(name): source for source, name in reversed(wanted.items())} | inputs_here
+    owners = {name_key(name): source for source, name in reversed(wanted.items())} | inputs_here
     real = {source: os.path.realpath(source) for source in wanted}
     real_inputs, items = set(real.values()), {}
 
     def is_free(name: str, source: Path) -> bool:
         # Through a link a name can lead to another input, too.
         is_input = (target := os.path.realpath(folder / name)) in real_inputs
-        is_own = owners.setdefault(_key(name), source) == source
+        is_own = owners.setdefault(name_key(name), source) == source
         return is_own and (not is_input or target == real[source])
 
     for source, name in wanted.items():
@@ -133,7 +137,7 @@ def named_items(
     if format or typed:
         _check_format(Path(f"name{typed}"), format)
     unique = {(os.path.realpath(source.parent), source.name): source for source in sources}
-    owners = {_key(os.path.realpath(source)): source for source in unique.values()}
+    owners = {name_key(os.path.realpath(source)): source for source in unique.values()}
     inside, items = Path(os.path.realpath(folder)), []
     for number, source in enumerate(unique.values(), first):
         stem = template.name_for(source, number).removesuffix(typed)
@@ -146,7 +150,7 @@ def named_items(
             raise UsageError(
                 f"the name {name!r:.80} leaves the folder {folder}; it may only name subfolders"
             )
-        if (other := owners.setdefault(_key(str(place)), source)) != source:
+        if (other := owners.setdefault(name_key(str(place)), source)) != source:
             raise UsageError(
                 f"{other.name} and {source.name} would share the name {name}; "
                 "put {number} or {stem} in the name, or choose another folder"
@@ -171,7 +175,7 @@ def _suffix(source: Path, format: str | None) -> str:
     return suffix if find_format(suffix) else _SUBSTITUTES.get(suffix, ".png")
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     """Equal for names that some file systems take for the same."""
     return unicodedata.normalize("NFC", name).casefold()
 

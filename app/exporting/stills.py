@@ -155,7 +155,7 @@ def encode(
     # A file that is replaced still has its sidecars beside it.
     has_sidecars = origin and not options.strip and not is_same_file(origin.path, path)
     sidecars = sidecars_to_export(origin.path) if origin and has_sidecars else []
-    packet, losses = sidecar_packet(sidecars)
+    packet, losses = sidecar_packet(sidecars, options.stars if has_sidecars else None)
 
     def raster_of(frame: Rendered) -> Raster:
         image = with_sidecar(frame.image, packet) if packet and frame is first else frame.image

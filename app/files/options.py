@@ -3,7 +3,7 @@
 import math
 import numbers
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
@@ -37,6 +37,7 @@ class ExportOptions:
     frame: int | None = None  # the one to write alone
     layer: str | None = None  # likewise
     display_range: ValueRange | None = None  # chosen in the window, in place of the image's
+    stars: int | None = field(default=None, repr=False)  # a version's rating; no user's option
     codec: str | None = None
     start: float | None = None  # in seconds
     end: float | None = None

@@ -135,7 +135,9 @@ def _unparsed(sidecar: Path) -> FileError:
     return FileError(f"{sidecar} is not valid XMP, so it is left as it is; repair or remove it")
 
 
-def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:
+def sidecar_packet(
+    sidecars: list[Path], rating: int | None = None
+) -> tuple[bytes | None, list[str]]:
     """What they say, where the first wins, and a sentence on an unreadable one."""
     packet, losses = None, []
     for sidecar in reversed(sidecars):
@@ -147,7 +149,7 @@ def sidecar_packet(sidecars: list[Path]) -> tuple[bytes | None, list[str]]:
         # Merging may have set one sidecar's form of a mark beside another's.
         if marks := marks_of_sidecars(sidecars):
             packet = with_marks(packet, marks)
-    return packet, losses
+    return packet if rating is None else with_marks(packet, {"rating": rating}), losses
 
 
 def with_sidecar(image: Image, packet: bytes) -> Image:

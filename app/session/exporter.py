@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from culens.files.reading import read_as
 from culens.files.stamps import is_same_file
 from culens.filters.framework.strips import is_cancelled
 from culens.library.develop import edits_as_shown
+from culens.library.edits import at_a_glance
 from culens.library.presets import problems_of
 from culens.model.errors import FileError
 from culens.model.image import Image
@@ -64,6 +66,14 @@ class Exporter:
         replaced = source if is_own else None
         is_current = document.edits.check_saved() if replaced else None
 
+        version = holder.version if (holder := document.edits.shown) else ""
+        # In the lane that writes ratings, so that it sees the last of them.
+        known = (
+            document.tasks.run("store", partial(at_a_glance, source))
+            if source and version
+            else None
+        )
+
         def work(engine: Engine) -> tuple[str, ...]:
             if is_current and not is_current.result():
                 raise FileError(
@@ -71,7 +81,8 @@ class Exporter:
                 )
             clear_temporaries(target.parent)
             developed = read_as(image, raw) if source else image
-            return export_image(engine, developed, stack, target, options)
+            rated = replace(options, stars=known.result()[2].get(version)) if known else options
+            return export_image(engine, developed, stack, target, rated)
 
         def done(losses: tuple[str, ...]) -> None:
             sentences = [f"Exported {target.name}.", *losses, *_left_out(stack)]

@@ -62,7 +62,7 @@ def test_each_file_gets_its_stack_and_a_bad_one_stops_nothing(engine, jobs):
     jobs[3].source.write_text("no image")
     reported = []
 
-    def edit_for(path):
+    def edit_for(path, version):
         return Edit(INVERT if int(path.stem) % 2 else ())
 
     outcomes = run_batch(engine, jobs, edit_for, ExportOptions(), on_report=reported.append)
@@ -71,14 +71,14 @@ def test_each_file_gets_its_stack_and_a_bad_one_stops_nothing(engine, jobs):
     assert str(jobs[3].source) in outcomes.pop(3).error
     for outcome in outcomes:
         pixels = culens.read(outcome.item.source).pixels
-        expected = ~pixels if edit_for(outcome.item.source) else pixels
+        expected = ~pixels if edit_for(outcome.item.source, "") else pixels
         assert np.array_equal(culens.read(outcome.item.target).pixels, expected)
 
 
 def test_cancelling_leaves_only_finished_files(jobs):
     cancel = threading.Event()
 
-    def edit_for(path):
+    def edit_for(path, version):
         if int(path.stem) > 0:
             cancel.wait(30)
         return Edit(BLUR)
@@ -109,7 +109,7 @@ def test_files_overlap_as_far_as_the_memory_allows(jobs, monkeypatch, budget, at
         return ()
 
     monkeypatch.setattr(batch, "export_image", export)
-    run_batch(CpuEngine(), jobs, lambda path: Edit(), ExportOptions())
+    run_batch(CpuEngine(), jobs, lambda path, version: Edit(), ExportOptions())
     assert (len(counts), max(counts)) == (len(jobs), at_once)
 
 
@@ -118,7 +118,7 @@ def test_ctrl_c_stops_a_file_even_if_it_does_not_wake_the_waiting_thread(tmp_pat
     culens.write(source := tmp_path / "a.png", np.zeros((2, 2), np.uint8))
     cancel = threading.Event()
 
-    def interrupted(path):
+    def interrupted(path, version):
         time.sleep(0.05)
         signal.pthread_kill(threading.get_ident(), signal.SIGINT)
         cancel.wait(10)

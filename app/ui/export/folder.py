@@ -12,6 +12,7 @@ from shiboken6 import isValid
 
 from culens.exporting.batch_plan import BatchItem, Template, items_for, named_items
 from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
+from culens.exporting.versions import Wanted, version_items
 from culens.files.formats import find_format
 from culens.files.reading import is_named_raw
 from culens.files.sidecars import REJECTED
@@ -27,6 +28,7 @@ from culens.ui.text import plural, printable, sentence, tooltip
 from culens.ui.widgets import named, on_click, row
 
 _NAMES_HELP = "With {stem}, {number} and {date}, as in trip_{number:03}_{stem}"
+Ratings = dict[str, int]  # of a picture's versions, where the main edit has no name
 
 
 class FolderDialog(ExportForm):
@@ -51,6 +53,10 @@ class FolderDialog(ExportForm):
         self.with_rejected = QCheckBox("Include re&jected pictures")
         self.with_rejected.setChecked(session.shoot.arrangement.ratings[1] < 0)
         self.with_rejected.toggled.connect(self.show_note)
+        self.with_versions = QCheckBox("A file for each &version too")
+        self.with_versions.setChecked(True)
+        self.with_versions.toggled.connect(self.show_note)
+        self.edits.currentIndexChanged.connect(self.show_note)
         # In the lane that writes ratings, so that it sees the last of them.
         self._files = document.tasks.run(
             "store",
@@ -66,7 +72,8 @@ class FolderDialog(ExportForm):
         rows |= {"&Apply": self.edits}
         for line, (text, widget) in enumerate(rows.items(), 2):
             self.form.insertRow(line, text, widget)
-        for first, second in pairwise((self.browse_button, *rows.values())):
+        self.form.insertRow(len(rows) + 2, "", self.with_versions)
+        for first, second in pairwise((self.browse_button, *rows.values(), self.with_versions)):
             self.setTabOrder(first, second)
         self.format.insertItem(0, "As each original")
         self.format.setCurrentIndex(0)
@@ -79,15 +86,19 @@ class FolderDialog(ExportForm):
         choose(self, "Export to Folder", self.home, Mode.Directory, self.show_path)
 
     def notes(self) -> list[str]:
+        has_versions = self._files.done() and any(len(each) > 1 for _, each in self._files_chosen())
+        self.form.setRowVisible(self.with_versions, has_versions and not self.edits.currentIndex())
         if not self._files.done():
             return ["Reading the ratings…"]
         sources = self._sources()
-        notes = [f"{len(sources)} {plural('image', len(sources))} will be exported."]
-        if count := len(self._chosen()) - len(sources):
+        total = sum(map(len, sources.values()))
+        notes = [f"{total} {plural('image', total)} will be exported."]
+        if count := sum(map(len, self._chosen().values())) - total:
             notes[0] += f" {count} rejected {'stays' if count == 1 else 'stay'} out."
         try:
             if self.names.text().strip() and sources:
-                notes[0] += f" The first is {printable(self._items(sources[:1])[0].target.name)}."
+                first = self._items(dict([*sources.items()][:1]))[0]
+                notes[0] += f" The first is {printable(first.target.name)}."
         except UsageError as error:
             notes = [sentence(printable(error))]
         if losses := self.losses():
@@ -107,21 +118,39 @@ class FolderDialog(ExportForm):
         start = partial(self.session.exporter.export_all, items, options, own_edits=own)
         self.write(start, options.overwrite, question)
 
-    def _sources(self) -> list[Path]:
+    def _sources(self) -> Wanted:
         takes_all = self.with_rejected.isChecked()
-        return [path for path, rating in self._chosen() if takes_all or rating != REJECTED]
+        kept = {
+            path: {
+                name: rating if name else None
+                for name, rating in ratings.items()
+                if takes_all or rating != REJECTED
+            }
+            for path, ratings in self._chosen().items()
+        }
+        return {path: each for path, each in kept.items() if each}
 
-    def _chosen(self) -> list[tuple[Path, int]]:
+    def _chosen(self) -> dict[Path, Ratings]:
+        """Of several versions, those that the grid's filter lets through."""
+        low, high = self.session.shoot.arrangement.ratings
+        if self.edits.currentIndex() or not self.with_versions.isChecked():
+            return {path: {"": ratings[""]} for path, ratings in self._files_chosen()}
+        return {
+            path: {name: own for name, own in ratings.items() if low <= own <= high} or ratings
+            for path, ratings in self._files_chosen()
+        }
+
+    def _files_chosen(self) -> list[tuple[Path, Ratings]]:
         files = self._files.result()
         return [
             each for path in self._choices[self.pictures.currentIndex()] for each in files[path]
         ]
 
-    def _items(self, sources: Sequence[Path]) -> list[BatchItem]:
+    def _items(self, sources: Wanted) -> list[BatchItem]:
         folder, format = self.typed_path(), self.options().format
         if text := self.names.text().strip():
-            return named_items(sources, folder, format, Template(text))
-        return items_for(sources, folder, format)
+            return version_items(named_items([*sources], folder, format, Template(text)), sources)
+        return version_items(items_for([*sources], folder, format), sources)
 
     def recipe(self) -> Recipe:
         """A folder inside the pictures' own is kept as relative, to suit the next shoot."""
@@ -146,15 +175,20 @@ class FolderDialog(ExportForm):
 
 def _files_for(
     paths: Sequence[Path], companions: dict[Path, Path]
-) -> dict[Path, list[tuple[Path, int]]]:
-    """What to export for each, with its rating. The grid may not know yet that a pair is two."""
+) -> dict[Path, list[tuple[Path, Ratings]]]:
+    """What to export for each, with its ratings. The grid may not know yet that a pair is two."""
+
+    def rated(path: Path, joint: int | None = None) -> tuple[Path, Ratings]:
+        marks, _, versions = at_a_glance(path)
+        return path, {"": marks.rating if joint is None else joint, **versions}
+
     found = {}
     for path in paths:
         files = sorted({path, companions.get(path, path)}, key=is_named_raw, reverse=True)
         if len(files) == 2 and (joint := rating_of_pair(*files)) is not None:
-            found[path] = [(files[0], joint)]
+            found[path] = [rated(files[0], joint)]
         else:
-            found[path] = [(each, at_a_glance(each)[0].rating) for each in files]
+            found[path] = [*map(rated, files)]
     return found
 
 

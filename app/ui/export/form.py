@@ -21,6 +21,7 @@ from culens.edit.step import range_shown
 from culens.exporting.command import edited_name
 from culens.exporting.originals import is_original
 from culens.exporting.stills import frames_written
+from culens.exporting.versions import with_version
 from culens.files.atomic import check_target
 from culens.files.formats import FORMATS, Format, find_format
 from culens.files.losses import foreseen_losses
@@ -202,7 +203,10 @@ class SaveDialog(ExportForm):
         self.form.setRowVisible(self.one_frame, metadata.frame_count > 1 and not metadata.is_video)
         self.setTabOrder(self.strip, self.one_frame)
         self.one_frame.toggled.connect(self.show_note)
-        suggested = self.home / edited_name(session.document.path or Path("image.png")).name
+        path = session.document.path or Path("image.png")
+        suggested = self.home / edited_name(path).name
+        if version := session.versions.shown:
+            suggested = with_version(suggested.with_stem(path.stem), version)
         self.target.textChanged.connect(self._follow_name)
         self.format.activated.connect(lambda: self.show_path(self._with_format()))
         self.show_path(suggested)

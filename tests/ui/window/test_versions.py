@@ -2,9 +2,11 @@
 
 import pytest
 
-from culens import read_edit, read_versions, write_edit
+from culens import SourceSettings, read, read_edit, read_versions, write_edit
 from culens.library.sidecars import rating_of
-from tests.support.canvas import steps
+from culens.session.shoot import Arrangement
+from tests.support.canvas import noise, steps
+from tests.support.raw_files import write_dng
 from tests.support.window import wait
 
 
@@ -101,3 +103,40 @@ def test_a_shown_version_follows_other_programs(user, panel, photos):
     renamed = photos[0].rename(photos[0].with_name("new.png"))
     add(user, "invert")
     assert (read_edit(renamed), read_edit(renamed, version="a")) == ((), steps("sobel", "invert"))
+
+
+def test_versions_are_exported_alone_and_with_the_folder(user, photos):
+    press(user, "Ctrl+N")
+    name_it(user, "neg")
+    add(user, "invert")
+    press(user, "4", "Ctrl+S")
+    user.answer("Save")
+    user.settle()
+    saved = photos[0].with_name("shot 1-neg.png")
+    assert (rating_of(saved), (read(saved).pixels == 255 - read(photos[0]).pixels).all()) == (
+        4,
+        True,
+    )
+    saved.unlink()
+    wait(lambda: user.session.shoot.count == 3)
+    user.session.shoot.arrange(Arrangement(ratings=(3, 5)))
+    user.settle()
+    press(user, "Ctrl+Shift+E")
+    assert user.dialog().with_versions.isVisible()
+    user.answer("Export")
+    user.settle()
+    assert [each.name for each in saved.with_name("edited").iterdir()] == [saved.name]
+
+
+def test_a_survey_of_a_raw_file_s_versions_on_the_card(start, card, tmp_path):
+    write_dng(path := tmp_path / "a.dng", noise(96, 64).pixels / 512)
+    write_edit(path, [SourceSettings(raw="linear", temperature=3000), "invert"], version="a")
+    user = start(path, engine="cuda")
+    main = user.pixels()
+    press(user, "Shift+E", "Right")
+    canvases = [each.canvas for each in user.window.library.survey.places]
+    wait(lambda: all(each.report and each.is_idle for each in canvases))
+    first, second = (each.texture_pixels() for each in canvases)
+    press(user, "Return")
+    assert ((first == main).all(), (second == user.pixels()).all()) == (True, True)
+    assert (first != second).any()
