@@ -118,4 +118,4 @@ def _block_on_cuda(sliding: Kernel, radius: int) -> tuple[int, int, int]:
 
 def _block_on_cpu(radius: int) -> Size:
     """Large enough that the margins, which are summed twice, cost little."""
-    return max(1024, 64 * radius), 256 if radius <= 32 else 32 * radius
+    return max(1024, 64 * radius), max(256, 32 * radius)
