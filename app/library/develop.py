@@ -37,9 +37,13 @@ def usual_edit(is_raw: bool) -> Edit:
 
 
 def usual_order() -> list[type]:
-    order: list[type] = [type(step.filter) for step in usual_steps(is_raw=True)]
-    order.insert(order.index(filters.Exposure), filters.WhiteBalance)
-    return order
+    """Dehaze is slow and measures its input, so it comes before what is dragged most."""
+    return [
+        *(filters.Denoise, filters.Deconvolve, filters.Dehaze),
+        *(filters.WhiteBalance, filters.Exposure, filters.Tone, filters.ToneMap),
+        *(filters.LocalContrast, filters.BrightnessContrast, filters.HueSaturation),
+        *(filters.ColorMixer, filters.ColorGrade),
+    ]
 
 
 def with_steps(stack: Stack, wanted: Stack) -> Stack:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from weakref import WeakKeyDictionary
 
 from culens.edit.source import SourceSettings
-from culens.edit.step import Step
+from culens.edit.step import Stack, Step
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.cuda.arrays import ResidentPixels
@@ -31,7 +31,7 @@ from culens.model.placement import Size
 from culens.model.samples import UINT8, DType
 from culens.model.sensor import Sensor
 from culens.model.temperature import Light, as_shot, neutral_of, to_srgb
-from culens.render.finish import LINEAR, Finish
+from culens.render.finish import EXPOSURE, LINEAR, TONE_MAP, Finish
 
 # With these and the steps of finish.py, linear light becomes the finished picture.
 USUAL_SETTINGS = SourceSettings(
@@ -40,6 +40,11 @@ USUAL_SETTINGS = SourceSettings(
 _NOISE_DEVIATIONS = 3  # weaker detail is not sharpened
 _MOST_PREVIEWS = 3
 _previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
+
+
+def opening_steps(settings: SourceSettings) -> Stack:
+    """What makes a raw file's finished picture of the one that steps start from."""
+    return (Step(EXPOSURE), Step(TONE_MAP)) if settings.raw else ()
 
 
 def developed(

@@ -175,6 +175,9 @@ class Editor:
         step = dataclasses.replace(self.stack[index], name=name[:LONGEST_NAME])
         self._replace(index, step, "Rename")
 
+    def rename(self, index: int, name: str) -> None:
+        self._replace(index, dataclasses.replace(self.stack[index], name=name), "Rename")
+
     def set_values(self, index: int, /, **values: Any) -> None:
         """Sets parameters of the step's filter, or its `opacity` or `enabled`."""
         step = self.stack[index]

@@ -110,7 +110,8 @@ class Docks:
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
             dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
-        self.scopes.start_closed(window, Qt.Orientation.Vertical, 13)
+        lines = self.scopes.fontMetrics().lineSpacing()
+        window.resizeDocks([self.scopes, self.stack], [9 * lines, 99 * lines], Qt.Orientation.Vertical)
         docks = (
             self.history,
             self.information,

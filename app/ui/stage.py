@@ -25,6 +25,7 @@ _MOST_SHOWN = 3
 _MOST_WIDTH = 640
 _MOST_CHARACTERS = 900
 _MARGIN = 12
+_AROUND_PICTURE = 16  # so that handles on its edges can be reached
 
 
 class Stage(QWidget):
@@ -38,6 +39,7 @@ class Stage(QWidget):
         self._drawn_path: Path | None = None
         self._opened_count = document.opened_count
         self.canvas = canvas = Canvas(session.engine)
+        canvas.margin = _AROUND_PICTURE
         self._pages = QStackedLayout(front := QWidget())
         self._pages.addWidget(canvas)
         self._column = column(front, parent=self, stretch=front, spacing=0)

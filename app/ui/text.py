@@ -109,13 +109,14 @@ class Readout(QWidget):
     """One elided line. Unlike a QLabel, it changes without laying the window out again."""
 
     def __init__(
-        self, name: str, sample: str = "", *, dim: bool = True, right: bool = False
+        self, name: str, sample: str = "", *, dim: bool = True, right: bool = False, centred: bool = False
     ) -> None:
         """As wide as `sample`."""
         super().__init__()
         self.setAccessibleName(name)
         self._text, self._sample, self._colour = "", sample, DIM if dim else TEXT
         side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
+        side = Qt.AlignmentFlag.AlignHCenter if centred else side
         self._alignment = side | Qt.AlignmentFlag.AlignVCenter
 
     def text(self) -> str:

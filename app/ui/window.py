@@ -1,10 +1,11 @@
 """The main window, which puts the parts together."""
 
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QSizePolicy, QToolBar, QWidget
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from culens.session.editor import Editor
 from culens.session.session import Session
@@ -30,7 +31,7 @@ from culens.ui.text import printable
 from culens.ui.theme import TOOL_ICON_SIZE
 from culens.ui.timeline import CameraBar, Timeline
 from culens.ui.watcher import FileWatcher
-from culens.ui.widgets import actions_in
+from culens.ui.widgets import actions_in, add_toggle
 
 _HELD_KEYS = Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_Meta
 
@@ -65,12 +66,14 @@ class Window(QMainWindow):
         self.presets_menu = PresetsMenu(self, document)
         self.stack = StackPanel(document, canvas, self.presets_menu, self.edit_menu.pin)
         self.docks = Docks(self, session, canvas, self.stack)
+        self.stack.tools.wanted.connect(self._show_picture)
         self.filters_menu = FiltersMenu(
-            self, document.editor, self.docks.search_filters, self.stack.developing
+            self, document.editor, self.docks.search_filters, [*self.stack.developing.all, *self.stack.tools.all]
         )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles, self.filmstrip.toggle, self.library.toggle]
         self.view_menu = ViewMenu(self, session, canvas, settings, toggles)
+        self._add_timings()
         menus = [
             self.file_menu,
             self.edit_menu,
@@ -158,6 +161,21 @@ class Window(QMainWindow):
     def _deliver(self) -> None:
         self.session.document.tasks.deliver()
 
+    def _show_picture(self) -> None:
+        if self.library.toggle.isChecked():
+            self.library.toggle.trigger()
+        self.docks.stack.show()
+
+    def _add_timings(self) -> None:
+        def show(is_on: bool) -> None:
+            self.settings.set_text("timings", "on" if is_on else "")
+            self.stack.column.show_times(is_on)
+            self.status.time.setVisible(is_on)
+
+        self.timings = add_toggle(self.view_menu, "Timin&gs", show, "Ctrl+T")
+        self.timings.setChecked(bool(self.settings.text("timings")))
+        show(self.timings.isChecked())
+
     def _add_tool_bar(self, toggles: list[QAction]) -> None:
         bar = QToolBar("Tools", movable=False, iconSize=TOOL_ICON_SIZE)
         bar.setObjectName("tools")
@@ -168,9 +186,13 @@ class Window(QMainWindow):
             [self.edit_menu.undo, self.edit_menu.redo],
             [looks.fit, looks.actual_size],
             [*looks.compare, looks.clipping],
+            self.stack.tools.on_tool_bar,
         ):
             bar.addSeparator()
             bar.addActions(group)
+        for action in self.stack.tools.on_tool_bar:
+            button = cast("QToolButton", bar.widgetForAction(action))
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         bar.addWidget(gap)

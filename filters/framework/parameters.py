@@ -50,10 +50,11 @@ class Parameter:
     form: str = ""  # what a table must look like, in words
     fits: Callable[[Rows], bool] = bool
     field: str = ""  # the filter's attribute that holds its value
+    title: str = ""  # its label, where its name would tell a photographer nothing
 
     @property
     def label(self) -> str:
-        return self.name.replace("_", " ").capitalize()
+        return self.title or self.name.replace("_", " ").capitalize()
 
     @property
     def is_numeric(self) -> bool:

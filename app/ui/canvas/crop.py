@@ -1,10 +1,12 @@
 """Crop handles on the canvas. The rectangle stays inside the image and is never empty."""
 
 import math
+from collections.abc import Callable
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from culens.edit.framing import Turned
 from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.plan import result_traits
@@ -18,6 +20,7 @@ from culens.ui.canvas.widget import Canvas
 Handle = tuple[int, int]
 Bounds = tuple[int, int]
 _GRIP = 10
+_HALVINGS = 14
 _INSIDE: Handle = (0, 0)
 
 
@@ -65,14 +68,28 @@ def _placed(corner: Point, size: Point, bounds: Bounds) -> Region:
     return Region(x, y, width, height)
 
 
+def as_far_as(
+    region_at: Callable[[Point], Region], shift: Point, fits: Callable[[Region], bool]
+) -> Region | None:
+    """The last region on the way to that shift that fits. It then slides along the edge."""
+    if fits(wanted := region_at(shift)):
+        return wanted
+    x = y = 0.0
+    for halvings in range(1, _HALVINGS):
+        for across, down in (1, 1), (1, 0), (0, 1):
+            further = x + across / 2**halvings, y + down / 2**halvings
+            if max(further) <= 1 and fits(region_at((further[0] * shift[0], further[1] * shift[1]))):
+                x, y = further
+    return found if fits(found := region_at((x * shift[0], y * shift[1]))) else None
+
+
 class CropTool(Tool):
-    hint = "Drag the edges, or draw a new frame · Enter ends · Esc cancels"
     shows_input = True
     canvas: Canvas
 
     def __init__(self, canvas: Canvas, index: int, rectangle: Region) -> None:
         super().__init__(canvas, index)
-        self._given = self._at_start = rectangle
+        self._given = rectangle
         self._grip: tuple[Handle, Region, Point] | None = None
         self._has_moved = False
 
@@ -99,19 +116,18 @@ class CropTool(Tool):
             return False
         values = stack[self.index].filter.values() if self.index < len(stack) else {}
         if values.keys() >= set(Region._fields):
-            given = Region(*(values[name] for name in Region._fields))
-            if given != self._given:
-                self._given = self._at_start = given  # Esc takes back only what the tool has done
+            self._given = Region(*(values[name] for name in Region._fields))
             self.canvas.update()
         return True
 
-    def cancel(self) -> None:
-        if self._given != self._at_start:
-            self._change(self._at_start, dragging=False)
+    def turned(self) -> Turned | None:
+        """How the picture lies within `bounds`, if it may leave their corners empty."""
+        return None
 
     def take_aspect(self) -> None:
         if aspect := self.canvas.crop_aspect:
-            self._change(with_aspect(self.region, aspect, self.bounds), False)
+            region, turned = with_aspect(self.region, aspect, self.bounds), self.turned()
+            self._change(turned.shrunk(region) if turned else region, False)
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
         match self._handle_at(position):
@@ -144,11 +160,17 @@ class CropTool(Tool):
         self._has_moved = True
         (handle, start, origin), point = self._grip, self.image_point(position)
         shift = point[0] - origin[0], point[1] - origin[1]
-        if handle == _INSIDE:
-            region = moved(start, shift, self.bounds)
-        else:
-            region = resized(start, handle, shift, self.canvas.crop_aspect, self.bounds)
-        self._change(region, dragging=not finished)
+        bounds, turned = self.bounds, self.turned()
+
+        def region_at(shift: Point) -> Region:
+            if handle == _INSIDE:
+                return moved(start, shift, bounds)
+            return resized(start, handle, shift, self.canvas.crop_aspect, bounds)
+
+        # A frame that was typed beyond the picture may still be dragged.
+        is_held = turned and turned.degrees % 90 and (not start.width or turned.holds(start))
+        region = as_far_as(region_at, shift, turned.holds) if turned and is_held else region_at(shift)
+        self._change(region or self.region, dragging=not finished)
 
     def paint(self, painter: QPainter) -> None:
         frame, whole = self._frame(), QRectF(self.canvas.rect())

@@ -117,6 +117,7 @@ class View:
         self.pane = (1, 1)
         self.stretch: Point = (1.0, 1.0)  # a pixel's sides at 100%, of which the shorter is 1
         self.frame: Box | None = None  # fitted together with the picture
+        self.margin = 0  # around a fitted picture
         self.is_fitted = True
         self._zoom = 1.0
         self._centre: Point = (0.0, 0.0)
@@ -205,7 +206,8 @@ class View:
     def _fitting_zoom(self) -> float:
         left, top, right, bottom = self._bounds()
         width, height = (right - left) * self.stretch[0], (bottom - top) * self.stretch[1]
-        return min(self.pane[0] / width, self.pane[1] / height, MOST_ZOOM)
+        across, down = (max(side - 2 * self.margin, side / 2) for side in self.pane)
+        return min(across / width, down / height, MOST_ZOOM)
 
     def _centre_now(self) -> Point:
         """Never outside the result and its frame, so the picture cannot get lost."""

@@ -41,6 +41,7 @@ class Viewport(QOpenGLWidget):
         self.setAccessibleName("Image")
         self.setMinimumSize(64, 64)
         self.view, self.look = View(), Look()
+        self.margin = 0  # around a fitted picture, except in full screen
         self.image: Image | None = None  # the frame that is wanted, which may not be shown yet
         self.pane: Pane | None = None
         self.display_range: ValueRange | None = None
@@ -184,6 +185,8 @@ class Viewport(QOpenGLWidget):
         if self.look.comparison is Comparison.SIDE_BY_SIDE:
             width = max(1, width // 2 - round(self.devicePixelRatioF()))
         self.view.pane = width, height
+        is_bare = self.window().isFullScreen()
+        self.view.margin = 0 if is_bare else round(self.margin * self.devicePixelRatioF())
         if self.zoom != self.pipeline.zoom:
             self.pipeline.zoom = self.zoom
             self.zoom_changed.emit(self.zoom)

@@ -29,6 +29,7 @@ class Canvas(Viewport):
     hovered = Signal(object)  # the result's pixel under the cursor, or None
     crop_changed = Signal(int, object, bool)  # the step, (x, y, width, height), dragging
     picked = Signal(int, object)  # the step, and the (red, green, blue) that enters it
+    tool_started = Signal()
     tool_ended = Signal()
 
     def __init__(self, engine_choice: str = "auto") -> None:
@@ -61,6 +62,7 @@ class Canvas(Viewport):
         tool.open(self._stack)
         self._set_tool(tool)
         self.setFocus()
+        self.tool_started.emit()
 
     def toggle_fit(self, anchor: Point | None = None) -> None:
         """Between fitted and 100%."""

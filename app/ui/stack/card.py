@@ -4,10 +4,12 @@ import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLayout, QMenu, QWidget
+from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QCheckBox, QLayout, QLineEdit, QMenu
 
+from culens.edit.masks import LONGEST_NAME
 from culens.edit.step import BLEND, OPACITY, Step
+from culens.filters.colour.color_grade import ColorGrade
 from culens.filters.colour.color_mixer import ColorMixer
 from culens.filters.colour.white_balance import WhiteBalance
 from culens.filters.detail.heal import Heal
@@ -17,7 +19,6 @@ from culens.filters.framework.parameters import Parameter
 from culens.filters.geometry.crop import Crop
 from culens.filters.geometry.lens_correction import LensCorrection
 from culens.filters.geometry.perspective import Perspective
-from culens.filters.geometry.rotate import Rotate
 from culens.library.presets import Placeholder, label_of
 from culens.model.colour import DISPLAY, LIGHT, SOURCE
 from culens.session.document import Document
@@ -25,18 +26,20 @@ from culens.ui.canvas.widget import Canvas
 from culens.ui.stack import controls
 from culens.ui.stack.controls import MatrixEditor
 from culens.ui.stack.curve_editor import CurveEditor
+from culens.ui.stack.folding import FoldingFrame
 from culens.ui.stack.lens import LensControl
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
-from culens.ui.stack.straightening import CornerControl, StraightenControl
-from culens.ui.stack.tools import CropControl, GreyPicker, MixerControl, ToolControl
-from culens.ui.text import Readout, label, printable, tooltip
-from culens.ui.theme import DIM
-from culens.ui.widgets import TAB_FOCUS, add_action, column, named, row, tool_button
+from culens.ui.stack.corners import CornerControl
+from culens.ui.stack.cropping import CropControl
+from culens.ui.stack.tools import GreyPicker, MixerControl, ToolControl
+from culens.ui.stack.wheels import GradeControl
+from culens.ui.text import label, printable, tooltip
+from culens.ui.widgets import TAB_FOCUS, add_action, add_toggle, column, discard, named, row, tool_button
 
 _LONGEST_PROBLEM = 400
-_HANDLING = "Drag to move the step, click to fold it."
+_HANDLING = "Drag to move the step, click to fold it, double-click to rename it."
 _SPACES = {LIGHT: "Linear &Light", DISPLAY: "&Display Values", SOURCE: "&Source Values"}
 _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "float": controls.NumberControl,
@@ -48,10 +51,10 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "points": CurveEditor,
     "matrix": MatrixEditor,
 }
-_TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl | LensControl]] = {
+_TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl | LensControl | GradeControl]] = {
+    ColorGrade: GradeControl,
     ColorMixer: MixerControl,
     Perspective: CornerControl,
-    Rotate: StraightenControl,
     Crop: CropControl,
     Heal: HealControl,
     LensCorrection: LensControl,
@@ -59,27 +62,24 @@ _TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl | LensControl]] = {
 }
 
 
-class Card(QFrame):
+class Card(FoldingFrame):
     """Made for one filter class. Dragging it by anything but a control moves the step."""
 
     carried = Signal(QPoint, bool)  # where the pointer is on the screen, and whether it let go
     grown = Signal()
 
     def __init__(self, step: Step, document: Document, canvas: Canvas) -> None:
-        super().__init__()
+        super().__init__(label_of(step))
         self.step, self.link = step, StepLink(document, canvas)
         self.controls: dict[str, Control] = {}
         self.masking: MaskSection | None = None  # made when it is first opened
         self._grip: QPoint | None = None
         self._is_carried = False
-        self.setAccessibleName(label_of(step))
-        self.body = QWidget()
+        self._offers_mix = False  # opacity is otherwise shown only where it is used
         self.problem = label(wrap=True)
         self.problem.setObjectName("problem")
         self.problem.hide()
-        column(
-            self._header(), self.problem, self.body, parent=self, margins=(10, 5, 6, 5), spacing=2
-        )
+        self.lay_out(self._header(), self.problem)
         self._fill_body()
 
     def suits(self, step: Step) -> bool:
@@ -91,12 +91,15 @@ class Card(QFrame):
         self.step = step
         self.enabled.setChecked(step.enabled)
         mode = "" if step.blend == BLEND.default else f" · {controls.choice_label(step.blend)}"
-        self.title.set_text(label_of(step) + mode)
+        self.title.set_text((step.name or label_of(step)) + mode)
         self.mask_button.show_step(step)
         if self.masking:
             self.masking.show_step(step)
         if not step.enabled:
             self.title.set_time("")
+        if opacity := self.controls.get("opacity"):
+            self._offers_mix |= step.opacity < 1 and self.link.editor.dragging
+            opacity.setVisible(self._offers_mix or step.opacity < 1)
         for control in self.controls.values():
             control.show_step(step)
 
@@ -108,16 +111,27 @@ class Card(QFrame):
 
     def begin(self) -> None:
         """Offers a new step's first move."""
+        self.set_folded(False)
         if isinstance(tool := self.controls.get("tool"), ToolControl) and tool.begins:
             self.start_tool()
 
     def start_tool(self) -> None:
         if isinstance(tool := self.controls["tool"], ToolControl) and not tool.button.isChecked():
-            self.body.show()
+            self.set_folded(False)
             tool.button.click()
 
-    def toggle_fold(self) -> None:
-        self.body.setHidden(not self.body.isHidden())
+    def rename(self) -> None:
+        box = NameBox(self.step.name or label_of(self.step), self)
+        box.setGeometry(self.title.geometry())
+        box.editingFinished.connect(lambda: self._take_name(box))
+        box.show()
+        box.selectAll()
+        box.setFocus()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.is_on_header(event) and self.enabled.isEnabled():
+            self.toggle_fold()  # back from the first click
+            self.rename()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -132,13 +146,12 @@ class Card(QFrame):
                 self.carried.emit(place, False)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        is_click = self._grip is not None and event.button() == Qt.MouseButton.LeftButton
-        was_carried = self._is_carried
+        was_held, was_carried = self._grip is not None, self._is_carried
         self.let_go()
         if was_carried:
             self.carried.emit(event.globalPosition().toPoint(), True)
-        elif is_click and event.position().y() < self.more.geometry().bottom():
-            self.toggle_fold()
+        elif was_held:
+            super().mouseReleaseEvent(event)
 
     def let_go(self) -> None:
         """Leaves it where it was."""
@@ -153,7 +166,6 @@ class Card(QFrame):
         name = label_of(self.step)
         self.enabled = named(QCheckBox(), f"Enable {name}", "Turn the step on or off", TAB_FOCUS)
         self.enabled.clicked.connect(lambda: self.link.set(enabled=self.enabled.isChecked()))
-        self.title = Title()
         self.title.setToolTip(tooltip(self.step.filter.help) + tooltip(_HANDLING))
         self.title.setCursor(Qt.CursorShape.OpenHandCursor)
         self.more = tool_button("More", "more", self._open_menu)
@@ -162,7 +174,7 @@ class Card(QFrame):
         self.mask_button.toggled.connect(self._show_masking)
         if isinstance(self.step.filter, GeometryFilter | Placeholder):
             self.mask_button.hide()
-        parts = self.enabled, self.title, self.mask_button, self.more, self.remove
+        parts = self.fold, self.title, self.enabled, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
 
     def _fill_body(self) -> None:
@@ -190,9 +202,23 @@ class Card(QFrame):
             self._rows.addWidget(self.masking)
         self.masking.set_open(is_open)
         if is_open:
-            self.body.show()
+            self.set_folded(False)
             self.masking.show_step(self.step)
             self.grown.emit()
+
+    def _take_name(self, box: "NameBox") -> None:
+        box.blockSignals(True)
+        if box.hasFocus():
+            self.link.canvas.setFocus()
+        discard(box)
+        if box.isModified() and self.link.index is not None:
+            name = box.text().strip()
+            self.link.editor.rename(self.link.index, "" if name == self.step.filter.label else name)
+
+    def _toggle_mix(self) -> None:
+        self._offers_mix = not self._offers_mix
+        self.set_folded(False)
+        self.show_step(self.step)
 
     def _acting(self, call: Callable[[int], object]) -> Callable[[], object]:
         return lambda: self.link.index is not None and call(self.link.index)
@@ -202,6 +228,7 @@ class Card(QFrame):
         is_last = self.link.index == len(editor.stack) - 1
         for text, call, is_possible in (
             ("&Duplicate", editor.duplicate, True),
+            ("Re&name", lambda at: self.rename(), self.enabled.isEnabled()),
             ("Re&set", editor.reset, bool(self.controls)),
             ("Move &Up", lambda at: editor.move(at, at - 1), self.link.index != 0),
             ("Move Do&wn", lambda at: editor.move(at, at + 1), not is_last),
@@ -209,6 +236,9 @@ class Card(QFrame):
             ("&Remove", editor.remove, True),
         ):
             add_action(menu, text, self._acting(call)).setEnabled(is_possible)
+        if "opacity" in self.controls:
+            mix = add_toggle(menu, "O&pacity and Blend Mode", lambda is_on: self._toggle_mix())
+            mix.setChecked(self._offers_mix)
         if self.controls:
             spaces = menu.addMenu("Works &On")
             for space, text in _SPACES.items():
@@ -220,28 +250,19 @@ class Card(QFrame):
         menu.popup(place or self.more.mapToGlobal(self.more.rect().bottomLeft()))
 
 
-class Title(Readout):
-    """The name of a step, and its time, which gives way to a long name."""
+class NameBox(QLineEdit):
+    def __init__(self, name: str, card: Card) -> None:
+        super().__init__(name, card, maxLength=LONGEST_NAME)
+        self.setAccessibleName("Name of the step")
 
-    def __init__(self) -> None:
-        super().__init__("Filter", dim=False)
-        self.time = ""
-        (font := self.font()).setBold(True)
-        self.setFont(font)
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.setModified(False)
+            self.editingFinished.emit()
+        else:
+            super().keyPressEvent(event)
 
-    def set_time(self, time: str) -> None:
-        if time != self.time:
-            self.time = time
-            self.setAccessibleDescription(f"{self.text()} {time}".strip())
-            self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        room = self.width() - self.fontMetrics().horizontalAdvance(self.text() + " ")
-        with QPainter(self) as painter:
-            (font := self.font()).setBold(False)
-            painter.setFont(font)
-            painter.setPen(DIM)
-            if painter.fontMetrics().horizontalAdvance(self.time) <= room:
-                right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                painter.drawText(self.rect(), right, self.time)
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() != Qt.FocusReason.PopupFocusReason:
+            self.editingFinished.emit()  # Qt does so only after a change

@@ -6,13 +6,15 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QPoint, Qt, QTimer
-from PySide6.QtGui import QPalette
+from PySide6.QtGui import QAction, QPalette
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from culens.edit.framing import is_straightening
 from culens.edit.step import Step
 from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
+from culens.ui.stack.basic import BasicPanel
 from culens.ui.stack.link import StepLink
 from culens.ui.text import Throttle, duration, label
 from culens.ui.widgets import NO_FOCUS, column, discard, named
@@ -21,24 +23,25 @@ if TYPE_CHECKING:
     from culens.ui.stack.card import Card
     from culens.ui.stack.raw_card import RawCard
 
-_SPACING = 6
+_SPACING = 4
 _MOST_UNFOLDED = 4
 _FOLDED_AMONG_MANY = ("deconvolve", "tone_map", "color_mixer", "color_grade")
 # How long a dragged control waits for its frame, so that the two share one repaint.
 _WAIT_MILLISECONDS = 12
-_HINT = (
-    "No filters yet.\n\nPress Develop, search above, or pick one from the Filters or Presets menu."
-)
+_HINT = "These sliders add steps here. For more, search above or open the Filters menu."
 
 
 class Cards(QScrollArea):
-    def __init__(self, document: Document, canvas: Canvas) -> None:
+    def __init__(self, document: Document, canvas: Canvas, auto: QAction) -> None:
         super().__init__(widgetResizable=True)
         self.cards: list[Card] = []
+        self.basic = BasicPanel(document, canvas, auto)
+        self._shows_times = False
         self.raw_card: RawCard | None = None  # made for the first raw file
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
         self._has_problem = False
+        self._shown: object = None
         named(self, "Steps", focus=NO_FOCUS)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -46,10 +49,10 @@ class Cards(QScrollArea):
         self.setWidget(self._sheet)
         self._hint = label(_HINT, dim=True, wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._hint.setMargin(24)
+        self._hint.setMargin(12)
         self._column = column(self._hint, spacing=_SPACING)
         self._whole = column(
-            self._column, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
+            self.basic, self._column, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
         )
         self._column.addStretch()
         self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
@@ -72,13 +75,19 @@ class Cards(QScrollArea):
         self._scroll_soon(self.cards[index])
         self.cards[index].start_tool()
 
+    def show_times(self, is_wanted: bool) -> None:
+        self._shows_times = is_wanted
+        for card in self.cards:
+            card.title.set_time("")
+        self._show_times()
+
     def _let_go(self) -> None:
         self._marker.hide()
         for card in self.cards:
             card.let_go()
 
     def _on_changed(self) -> None:
-        if not self._editor.dragging:
+        if not self._editor.dragging or len(self._editor.stack) != len(self.cards):
             self._match_stack()
         elif not self._values_timer.isActive():
             self._values_timer.start()
@@ -88,13 +97,15 @@ class Cards(QScrollArea):
             from culens.ui.stack.raw_card import RawCard
 
             self.raw_card = RawCard(self._document, self._canvas)
-            self._whole.insertWidget(0, self.raw_card)
-            self._order_tabs()
+            self._whole.insertWidget(1, self.raw_card)
         if self.raw_card:
             self.raw_card.setVisible(self._document.is_raw_file)
         entering = self._document.entering_traits
-        if not self.cards or self.cards[0].link.traits != next(entering(), None):
+        # A film's frames and a raw file's white balance come here too, and change no card.
+        if (shown := (self._document.opened_count, next(entering(), None))) != self._shown:
+            self._shown = shown
             self._match_stack()
+            self._order_tabs()
 
     def _on_drawn(self, report: FrameReport) -> None:
         if self._values_timer.isActive():
@@ -104,7 +115,8 @@ class Cards(QScrollArea):
                 if index < len(self.cards):
                     is_last = index == timing.indices[-1]
                     self._times[self.cards[index]] = timing.seconds if is_last else None
-        self._throttle.request()
+        if self._shows_times:
+            self._throttle.request()
 
     def _on_settled(self, topic: str) -> None:
         if topic == "drawing":
@@ -118,6 +130,7 @@ class Cards(QScrollArea):
 
     def _show_values(self) -> None:
         self._values_timer.stop()
+        self.basic.show_values()
         for card, step in zip(self.cards, self._editor.stack, strict=False):
             if card.step is not step:
                 if not card.suits(step):
@@ -126,9 +139,8 @@ class Cards(QScrollArea):
                 card.show_step(step)
 
     def _show_times(self) -> None:
-        times, self._times = self._times, {}
-        for card, seconds in times.items():
-            if card.link.index is not None and card.step.enabled:
+        for card, seconds in self._times.items():
+            if self._shows_times and card.step.enabled:
                 card.title.set_time("fused" if seconds is None else duration(seconds))
 
     def _match_stack(self) -> None:
@@ -148,9 +160,11 @@ class Cards(QScrollArea):
             card or take(step, False) or self._new_card(step)
             for card, step in zip(unchanged, stack, strict=True)
         ]
+        self.basic.show_edit()
         self._fold_the_unused([card for card in self.cards if card not in old])
         for card in spare:
             card.link.index = None
+            self._times.pop(card, None)
         entering = self._document.entering_traits()
         for index, card in enumerate(self.cards):
             card.link.index, card.link.traits = index, next(entering, None)
@@ -162,10 +176,13 @@ class Cards(QScrollArea):
             self._lay_out(spare)
 
     def _fold_the_unused(self, new: list["Card"]) -> None:
-        """Where many arrive at once, so that the sliders which one reaches for stay in view."""
-        for card in new if len(new) > _MOST_UNFOLDED else ():
-            if not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY:
-                card.toggle_fold()
+        """Those that the Basic panel or a crop sets, and more where many arrive at once."""
+        stack = self._editor.stack
+        for card in new:
+            is_unused = not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY
+            is_set_elsewhere = self.basic.has(card.step) or is_straightening(stack, self.cards.index(card))
+            if is_set_elsewhere or (is_unused and len(new) > _MOST_UNFOLDED):
+                card.set_folded(True)
 
     def _new_card(self, step: Step) -> "Card":
         from culens.ui.stack.card import Card  # not before the first picture
@@ -198,15 +215,15 @@ class Cards(QScrollArea):
         self._scroll_soon(cast("Card", self.sender()))
 
     def _order_tabs(self) -> None:
-        cards: list[QWidget | None] = [self.raw_card, *self.cards]
+        cards: list[QWidget | None] = [self.basic, self.raw_card, *self.cards]
         stops = [stop for card in cards if card for stop in _tab_stops(card)]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)
 
     def _reveal(self, index: int) -> None:
         if index < len(self.cards):
-            self._scroll_soon(self.cards[index])
             self.cards[index].begin()
+            self._scroll_soon(self.cards[index])
 
     def _scroll_soon(self, card: "Card") -> None:
         """Once the column has grown."""

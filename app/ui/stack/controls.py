@@ -67,13 +67,20 @@ class NumberControl(ParameterControl):
             self.box.setFixedWidth(7 * digit)
             self.grid.setColumnMinimumWidth(0, 8 * digit)
             self.grid.setHorizontalSpacing(6)
-            self.grid.addWidget(label(text or parameter.label, dim=True), 0, 0)
+            self.grid.addWidget(label(text or parameter.label, dim=parameter is OPACITY), 0, 0)
             self.grid.addWidget(self.slider, 0, 1)
             self.grid.addWidget(self.box, 0, 2)
         else:
             self.box.setFixedWidth(11 * digit)
             self.add_labelled(self.box)
             self.grid.addWidget(self.slider, 1, 0, 1, 2)
+
+    def align_with(self, labels: Iterable[str]) -> None:
+        """For one line, so that its slider starts and ends with those of a whole panel."""
+        metrics = self.fontMetrics()
+        self.grid.setColumnMinimumWidth(0, max(map(metrics.horizontalAdvance, labels)) + 2)
+        self.grid.setHorizontalSpacing(2)
+        self.box.setFixedWidth(metrics.horizontalAdvance("-0.00 EV") + 12)
 
     def show_step(self, step: Step) -> None:
         self.show_value(self.value_in(step))

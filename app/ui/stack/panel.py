@@ -1,4 +1,4 @@
-"""The stack's panel: the search for filters, the buttons that develop, and the cards."""
+"""The stack's panel: the search for filters, the cards, and the actions that develop."""
 
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QMenu,
-    QSizePolicy,
     QStackedLayout,
     QWidget,
 )
@@ -20,7 +19,6 @@ from culens.edit.step import Stack, Step
 from culens.filters.denoise.denoise import Denoise
 from culens.filters.framework.filter import Filter
 from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
-from culens.filters.geometry.rotate import Rotate
 from culens.filters.tone.exposure import Exposure
 from culens.filters.tone.tone import Tone
 from culens.library import develop
@@ -30,19 +28,19 @@ from culens.session.editor import Editor
 from culens.session.search import search_filters
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
-from culens.ui.text import label
+from culens.ui.stack.tool_actions import ToolActions
+from culens.ui.text import label, printable
 from culens.ui.theme import icon
 from culens.ui.widgets import (
     NO_FOCUS,
-    button_for,
     column,
     configure_action,
     named,
-    plain_name,
     row,
     tool_button,
 )
 
+_NOTHING = "Nothing is found for “{}”. Try another word, or clear the box to see all filters."
 _MOVING_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 _OWN_KEYS = (*_MOVING_KEYS, Qt.Key.Key_Escape)
 
@@ -51,7 +49,9 @@ class StackPanel(QWidget):
     def __init__(self, document: Document, canvas: Canvas, presets: QMenu, pin: QAction) -> None:
         super().__init__()
         self._document, self._canvas = document, canvas
-        self.column = Cards(document, canvas)
+        self.developing = DevelopActions(document, canvas, self)
+        self.column = Cards(document, canvas, self.developing.auto)
+        self.tools = ToolActions(document, canvas, self.column)
         self.search = Palette(document.editor)
         self.search.toggled.connect(self._turn_page)
         presets_button, pin_button = tool_button("Presets", "presets"), tool_button("Pin", "pin")
@@ -61,13 +61,7 @@ class StackPanel(QWidget):
         self._pages = QStackedLayout()
         self._pages.addWidget(self.column)
         self._pages.addWidget(self.search)
-        self.developing = DevelopActions(document, canvas, self.column).all
-        self.buttons = {plain_name(action): button_for(action) for action in self.developing}
-        for button in self.buttons.values():
-            button.setObjectName("developing")
-            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        quick = row(*self.buttons.values(), margins=(8, 0, 8, 4), spacing=3)
-        column(top, quick, self._pages, parent=self, spacing=0)
+        column(top, self._pages, parent=self, spacing=0)
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
         self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
@@ -116,7 +110,9 @@ class Palette(QWidget):
         self.help = label(dim=True, wrap=True)
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.help.setFixedHeight(4 * self.fontMetrics().lineSpacing())
-        column(self.list, self.help, parent=self, margins=(8, 2, 8, 4))
+        self.nothing = label(wrap=True)
+        self.nothing.setMargin(8)
+        column(self.nothing, self.list, self.help, parent=self, margins=(8, 2, 8, 4))
 
     def open(self) -> None:
         query = self.box.text()
@@ -130,6 +126,8 @@ class Palette(QWidget):
                 self._kinds[self.list.count()] = kind
                 self.list.addItem(kind.label)
             self.list.setCurrentRow(0 if query.strip() else -1)
+        self.nothing.setText(printable(_NOTHING.format(query.strip()[:40])))
+        self.nothing.setHidden(bool(self._kinds))
         if not self.is_open:
             self.is_open = True
             self.toggled.emit(True)
@@ -162,7 +160,7 @@ class Palette(QWidget):
 
     def _highlight(self, row: int) -> None:
         kind = self._kinds.get(row)
-        self.help.setText(kind.help if kind else "" if self._kinds else "No filter matches.")
+        self.help.setText(kind.help if kind else "")
         # A late event from the pointer must not bring the preview back.
         self._editor.preview_added(kind() if kind and self.is_open else None)
 
@@ -184,15 +182,17 @@ class Palette(QWidget):
 class DevelopActions(QObject):
     """Each sets ordinary steps."""
 
-    def __init__(self, document: Document, canvas: Canvas, cards: Cards) -> None:
-        super().__init__(cards)
-        self._document, self._editor = document, document.editor
-        self._canvas, self._cards = canvas, cards
-        self.all = [QAction(text, self) for text in ("De&velop", "&Auto", "&Lens", "Strai&ghten")]
-        calls = self._develop, self._auto, self._correct_lens, self._straighten
-        keys = ["Ctrl+D"], ["Ctrl+U"], list[str](), ["L"]
+    def __init__(self, document: Document, canvas: Canvas, parent: QObject) -> None:
+        super().__init__(parent)
+        self._document, self._editor, self._canvas = document, document.editor, canvas
+        texts = "Add the &Usual Steps", "&Auto", "Correct the &Lens"
+        self.all = [QAction(text, self) for text in texts]
+        self.auto = self.all[1]
+        calls = self._develop, self._auto, self._correct_lens
+        keys = ["Ctrl+D"], ["Ctrl+U"], list[str]()
         for action, call, own in zip(self.all, calls, keys, strict=True):
             configure_action(action, *own).triggered.connect(call)
+        self.auto.setToolTip("Set exposure and tones from the histogram (Ctrl+U)")
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
 
@@ -204,7 +204,7 @@ class DevelopActions(QObject):
     def _develop(self) -> None:
         usual, own = develop.usual_edit(self._document.is_raw_file), self._editor.edit
         stack = develop.with_steps(own.steps, usual.steps)
-        self._set(Edit(stack, usual.source | own.source), "Develop")
+        self._set(Edit(stack, usual.source | own.source), "Add the Usual Steps")
 
     def _with_exposure_and_tone(self) -> tuple[Stack, int, int]:
         stack = develop.with_steps(self._editor.stack, (Step(Exposure()), Step(Tone())))
@@ -236,12 +236,6 @@ class DevelopActions(QObject):
         stack = (*stack[:at], replace(stack[at], filter=own, enabled=True), *stack[at + 1 :])
         self._set(self._editor.edit.with_steps(stack), "Correct the Lens")
         self._editor.added.emit(at)
-
-    def _straighten(self) -> None:
-        if (index := develop.index_of(self._editor.stack, Rotate)) is None:
-            self._editor.add(Rotate(degrees=0, fit="crop"))
-            index = len(self._editor.stack) - 1
-        self._cards.start_tool(index)
 
     def _set(self, edit: Edit, label: str) -> None:
         self._editor.end_drag()

@@ -1,9 +1,9 @@
-"""The card above the steps that holds a raw file's settings."""
+"""The controls of a raw file's settings: its white balance, and a card for the others."""
 
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
 from culens.edit.source import SHARPENING, TEMPERATURE, TINT
 from culens.edit.step import Stack
@@ -14,8 +14,8 @@ from culens.model.temperature import LIGHTS, Light, as_shot, neutralising
 from culens.render.developing import USUAL_SETTINGS, lens_correction_of, light_of
 from culens.session.document import Document
 from culens.ui.canvas.widget import Canvas
-from culens.ui.stack.card import Title
 from culens.ui.stack.controls import ChoiceBox, NumberControl
+from culens.ui.stack.folding import FoldingFrame
 from culens.ui.stack.lens import LensChooser
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.tools import GreyPicker, PickTool
@@ -53,6 +53,10 @@ class SourceLink(StepLink):
             self.editor.begin_drag()
         self.set(**values)
 
+    def choose(self, **values: Any) -> None:
+        self.editor.end_drag()
+        self.set(**values)
+
 
 class SourcePickTool(PickTool):
     def shown(self, stack: Stack) -> Stack:
@@ -69,32 +73,67 @@ class LightPicker(GreyPicker):
             self.link.set(**neutralising(sensor, light, colour)._asdict())
 
 
-class RawCard(QFrame):
+class RawLight(QWidget):
+    """The white balance, which is part of the Basic panel."""
+
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__()
         self._document, self._link = document, SourceLink(document, canvas)
-        self.setAccessibleName("Raw File")
-        (title := Title()).set_text("Raw File")
         self.light = named(ChoiceBox([_AS_SHOT, *LIGHTS], self._choose_light), "White balance")
         self.light.setPlaceholderText(_CUSTOM)
         self.controls = {
-            each.name: NumberControl(each, self._link) for each in (TEMPERATURE, TINT, SHARPENING)
+            each.name: NumberControl(each, self._link, in_one_line=True)
+            for each in (TEMPERATURE, TINT)
         }
-        self.linear = on_click(
-            QCheckBox("In linear light"), self._set_linear, tooltip(_LINEAR_HELP)
-        )
-        self.update_button = on_click(QPushButton("Update"), self._update, tooltip(_UPDATE_HELP))
-        self._colour, self._settings, self._earlier = QWidget(), QWidget(), QWidget()
+        for control in self.controls.values():
+            control.align_with([TEMPERATURE.label])
         self.picker = LightPicker(self._link)
         self.picker.row.insertWidget(0, self.light)
-        temperature, tint, sharpening = self.controls.values()
-        column(self.picker, temperature, tint, parent=self._colour, spacing=3)
-        self.lens = LensChooser(lambda lens: self._set(lens=None if lens == AUTO else lens))
-        column(self._colour, sharpening, self.lens, parent=self._settings, spacing=3)
+        column(self.picker, *self.controls.values(), parent=self, spacing=2)
+        document.image_changed.connect(self._show)
+        document.editor.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        source, sensor = self._document.editor.edit.source, sensor_of(self._document.image)
+        if not sensor or sensor.colours != 3:
+            return
+        self._link.traits = next(self._document.entering_traits())
+        self.picker.button.setEnabled(bool(source.raw))  # a finished picture's values are no light
+        light, own = light_of(sensor, source), as_shot(sensor)
+        names = {each: name for name, each in LIGHTS.items()} | {own: _AS_SHOT}
+        self.light.setCurrentIndex(self.light.findText(names.get(light, _CUSTOM)))
+        for control, value, default in zip(self.controls.values(), light, own, strict=True):
+            control.show_value(value)
+            control.slider.default = default
+
+    def _choose_light(self) -> None:
+        light = LIGHTS.get(self.light.currentText())
+        self._link.choose(**light._asdict() if light else dict.fromkeys(Light._fields))
+
+
+class RawCard(FoldingFrame):
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        super().__init__("Raw File")
+        self._document, link = document, SourceLink(document, canvas)
+        self.sharpening = NumberControl(SHARPENING, link)
+        self.sharpening.slider.default = USUAL_SETTINGS.sharpening or 0.0
+        self.linear = on_click(
+            QCheckBox("In linear light"),
+            lambda is_on: link.choose(raw="linear" if is_on else None),
+            tooltip(_LINEAR_HELP),
+        )
+        self.update_button = on_click(
+            QPushButton("Update"), lambda: link.choose(developer=None), tooltip(_UPDATE_HELP)
+        )
+        self._settings, self._earlier = QWidget(), QWidget()
+        self.lens = LensChooser(lambda lens: link.choose(lens=None if lens == AUTO else lens))
+        column(self.sharpening, self.lens, parent=self._settings, spacing=3)
+        column(self._settings, self.linear, parent=self.body, margins=(0, 2, 4, 2), spacing=4)
         notice = label(_EARLIER, dim=True, wrap=True)
         row(notice, self.update_button, parent=self._earlier, stretch=notice)
-        parts = row(title, self.linear, stretch=title), self._earlier, self._settings
-        column(*parts, parent=self, margins=(10, 7, 10, 7), spacing=4)
+        self.lay_out(row(self.fold, self.title, stretch=self.title, spacing=3), self._earlier)
+        self.set_folded(True)
         document.image_changed.connect(self._show)
         document.editor.changed.connect(self._show)
         self._show()
@@ -106,32 +145,9 @@ class RawCard(QFrame):
         self._settings.setVisible(not source.developer)
         if not sensor:
             return
-        self._link.traits = next(self._document.entering_traits())
-        self.picker.button.setEnabled(bool(source.raw))  # a finished picture's values are no light
-        self._colour.setVisible(sensor.colours == 3)
         try:
             self.lens.show_lens(lens_correction_of(source), sensor.shot)
         except UsageError as error:
             self.lens.show_problem(str(error))
-        light, own = light_of(sensor, source), as_shot(sensor)
-        names = {each: name for name, each in LIGHTS.items()} | {own: _AS_SHOT}
-        self.light.setCurrentIndex(self.light.findText(names.get(light, _CUSTOM)))
-        sharpening = (source if source.raw else USUAL_SETTINGS | source).sharpening or 0.0
-        shown = zip((*light, sharpening), (*own, USUAL_SETTINGS.sharpening or 0.0), strict=True)
-        for control, (value, default) in zip(self.controls.values(), shown, strict=True):
-            control.show_value(value)
-            control.slider.default = default
-
-    def _choose_light(self) -> None:
-        light = LIGHTS.get(self.light.currentText())
-        self._set(**light._asdict() if light else dict.fromkeys(Light._fields))
-
-    def _set_linear(self, is_linear: bool) -> None:
-        self._set(raw="linear" if is_linear else None)
-
-    def _update(self) -> None:
-        self._set(developer=None)
-
-    def _set(self, **values: Any) -> None:
-        self._document.editor.end_drag()
-        self._link.set(**values)
+        settings = source if source.raw else USUAL_SETTINGS | source
+        self.sharpening.show_value(settings.sharpening or 0.0)

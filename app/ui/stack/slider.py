@@ -100,7 +100,7 @@ class Slider(QSlider):
             self._grip = None
             self._link.release()
         elif self._grip:
-            x, pace = event.position().x(), _pace(event)
+            x, pace = event.position().x(), pace_of(event)
             self._grip = x, self._grip[1] + (x - self._grip[0]) * pace / self._length()
             self._drag(self._number_at(self._grip[1], pace))
 
@@ -129,7 +129,7 @@ class Slider(QSlider):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _KEYS:
-            self._drag(self._stepped(_KEYS[Qt.Key(event.key())] * _pace(event)))
+            self._drag(self._stepped(_KEYS[Qt.Key(event.key())] * pace_of(event)))
         elif event.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Delete):
             self._set(self.default)
         else:
@@ -148,7 +148,7 @@ class Slider(QSlider):
             start, end = QPointF(_INSET, y), QPointF(_INSET + self._length(), y)
             if colours := self._parameter.colours:
                 track = QLinearGradient(start, end)
-                track.setStops(_stops(colours))
+                track.setStops(gradient_stops(colours))
                 painter.setPen(QPen(track, 5, c=Qt.PenCapStyle.RoundCap))
                 painter.drawLine(start, end)
             else:
@@ -195,12 +195,12 @@ class Slider(QSlider):
 
 
 @functools.cache
-def _stops(colours: Rows) -> list[tuple[float, QColor]]:
+def gradient_stops(colours: Rows) -> list[tuple[float, QColor]]:
     lightness, chroma, hue = np.array([colours], np.float32).transpose(2, 0, 1)
     lab = np.dstack([lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))])
     values = SRGB.encode(from_oklab(lab).clip(0, 1))[0].clip(0, 1).tolist()
     return [(at / (len(values) - 1), QColor.fromRgbF(*each)) for at, each in enumerate(values)]
 
 
-def _pace(event: QMouseEvent | QKeyEvent) -> float:
+def pace_of(event: QMouseEvent | QKeyEvent) -> float:
     return _FINE if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1

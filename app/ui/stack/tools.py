@@ -1,11 +1,11 @@
-"""Controls that hand the mouse on the canvas to a step: crop, grey picker and colour mixer."""
+"""Controls that hand the mouse on the canvas to a step: grey picker and colour mixer."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QComboBox, QPushButton, QStackedLayout, QTabBar, QWidget
+from PySide6.QtWidgets import QPushButton, QStackedLayout, QTabBar, QWidget
 
 from culens.engine.spaces import encoding_seen
 from culens.filters.colour.color_mixer import ASPECTS, BANDS, ColorMixer, band_of
@@ -16,14 +16,12 @@ from culens.model.samples import to_unit
 from culens.render.mask_probes import PickedRange, Stops
 from culens.render.probes import Reading, Values
 from culens.ui import theme
-from culens.ui.canvas.crop import CropTool
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.controls import NumberControl
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.widgets import TAB_FOCUS, column, named, on_click, row
 
-_RATIOS = ((1, 1), (3, 2), (2, 3), (4, 3), (3, 4), (5, 4), (4, 5), (16, 9), (9, 16))
 _GREY_REACH, _BAND_REACH = 2, 3  # pixels around the pointer
 _WHOLE_SLIDER = 400  # the length of a drag on the screen
 
@@ -55,57 +53,6 @@ class ToolControl(Control):
 
     def _on_ended(self) -> None:
         self.button.setChecked(False)
-
-
-class AspectBox(QComboBox):
-    def __init__(self, canvas: Canvas) -> None:
-        super().__init__()
-        self._canvas = canvas
-        self.setAccessibleName("Aspect ratio")
-        self.addItems(["Free", "As the image"])
-        for width, height in _RATIOS:
-            self.addItem(f"{width}:{height}", width / height)
-        if canvas.crop_aspect:
-            self.setCurrentIndex(max(self.findData(canvas.crop_aspect), 1))
-        self.currentIndexChanged.connect(self._choose)
-
-    def _choose(self, index: int) -> None:
-        aspect, image, tool = self.currentData(), self._canvas.image, self._canvas.tool
-        if index == 1 and image:
-            size = tool.bounds if isinstance(tool, CropTool) else image.pixels.shape[1::-1]
-            aspect = size[0] / size[1]
-        self._canvas.crop_aspect = aspect
-        if isinstance(tool, CropTool):
-            tool.take_aspect()
-
-
-class CropControl(ToolControl):
-    text, icon = "Frame", "crop"
-    begins = True
-
-    def __init__(self, link: StepLink) -> None:
-        super().__init__(link)
-        self.aspect = AspectBox(self.canvas)
-        self.aspect.activated.connect(self._ensure_started)
-        self.row.addWidget(self.aspect)
-        self.canvas.crop_changed.connect(self._on_changed)
-
-    def start(self, index: int) -> None:
-        values = self.link.editor.stack[index].filter.values()
-        rectangle = Region(*(values[name] for name in Region._fields))
-        self.canvas.start_tool(CropTool(self.canvas, index, rectangle))
-
-    def _ensure_started(self) -> None:
-        if not self.button.isChecked():
-            self.button.click()
-            if isinstance(self.canvas.tool, CropTool):
-                self.canvas.tool.take_aspect()
-
-    def _on_changed(self, index: int, rectangle: tuple[int, ...], dragging: bool) -> None:
-        if index == self.link.index:
-            self.link.drag(**dict(zip(Region._fields, rectangle, strict=True)))
-            if not dragging:
-                self.link.release()
 
 
 def _around(point: tuple[float, float], reach: int) -> Region:
@@ -146,8 +93,8 @@ class GreyPicker(ToolControl):
         self.canvas.start_tool(PickTool(self.canvas, index))
 
     def _on_picked(self, index: int, colour: tuple[float, ...]) -> None:
-        if index == self.link.index and self.link.traits:
-            encoding = encoding_seen(self.link.editor.stack, index, self.link.traits)
+        if self.button.isChecked() and self.link.step and self.link.traits:
+            encoding = encoding_seen((self.link.step,), 0, self.link.traits)
             self.link.set(**WhiteBalance.neutralising(colour, encoding).values())
 
 

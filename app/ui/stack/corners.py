@@ -1,8 +1,6 @@
-"""The tools that level a picture and square it. They work in the pixels of their step's input."""
+"""The tool that squares a picture. It works in the pixels of its step's input."""
 
-import cmath
 import contextlib
-import math
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPainter
@@ -12,36 +10,14 @@ from culens.filters.geometry.perspective import Perspective
 from culens.model.errors import UsageError
 from culens.model.placement import Placement
 from culens.ui.stack.link import StepLink
-from culens.ui.stack.local.tool import LEAST_DRAG, LocalTool, SpanTool, line_through
+from culens.ui.stack.local.tool import LocalTool, line_through
 from culens.ui.stack.tools import ToolControl
 
 _GRID_CELLS = 6
 
 
-class _InputTool(LocalTool):
+class CornerTool(LocalTool):
     shows_input = True
-
-    def coordinates(self) -> Placement:
-        return Placement()
-
-
-class StraightenTool(_InputTool, SpanTool):
-    hint = "Drag along the horizon, or along something upright · Esc cancels"
-
-    def finish(self, start: complex, end: complex) -> None:
-        if self.distance(start, end) >= 2 * LEAST_DRAG:
-            slant = (math.degrees(cmath.phase(end - start)) + 45) % 90 - 45
-            quarters = round(self.link.editor.stack[self.index].filter.values()["degrees"] / 90)
-            degrees = math.remainder(90 * quarters - slant, 360)
-            self.link.set(degrees=round(degrees, 2), fit="crop", enabled=True)
-            self.canvas.end_tool()
-
-    def paint(self, painter: QPainter) -> None:
-        if self.ends:
-            self.outline(painter, line_through(*self.ends), marked=True)
-
-
-class CornerTool(_InputTool):
     hint = (
         "Drag the corners until the grid follows what should be square · Enter ends · Esc cancels"
     )
@@ -50,6 +26,9 @@ class CornerTool(_InputTool):
         super().__init__(link)
         self._at_start = self._filter()
         self._grip: tuple[int, complex] | None = None  # a corner, and its offset from the pointer
+
+    def coordinates(self) -> Placement:
+        return Placement()
 
     def corners(self) -> list[complex]:
         width, height = self._size()
@@ -99,13 +78,6 @@ class CornerTool(_InputTool):
 
     def _size(self) -> tuple[int, int]:
         return self.link.traits.size if self.link.traits else self.canvas.view.size
-
-
-class StraightenControl(ToolControl):
-    text, icon = "Straighten", "straighten"
-
-    def start(self, index: int) -> None:
-        self.canvas.start_tool(StraightenTool(self.link))
 
 
 class CornerControl(ToolControl):
