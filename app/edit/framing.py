@@ -100,6 +100,19 @@ def angle_in(degrees: float) -> float:
     return round(math.remainder(degrees, 90), 6)
 
 
+def is_askew(stack: Stack, index: int) -> bool:
+    """Whether that step leaves empty corners, which only the Crop below it hides."""
+    return is_straightening(stack, index) and bool(angle_in(degrees_of(stack, index + 1)))
+
+
+def levelled_without(stack: Stack, index: int) -> Stack:
+    """For a Crop that is about to go: its Rotate then cuts off the empty corners itself."""
+    if not (index and is_askew(stack, index - 1)):
+        return stack
+    turning = replace(stack[index - 1], filter=stack[index - 1].filter.changed(fit="crop"))
+    return (*stack[: index - 1], turning, *stack[index:])
+
+
 def region_of(crop: Step, size: tuple[int, int]) -> Region:
     values = crop.filter.values()
     return Region(*(values[name] for name in Region._fields)).within(size) or Region(0, 0, *size)

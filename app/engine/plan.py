@@ -128,7 +128,7 @@ class _Planner:
                 # A step that is off stays in its run, so that switching it compiles nothing.
                 if step.enabled or all(each.kind != "path" for each in filter.parameters):
                     self._extend_run(index, step, filter)
-            elif step.enabled:
+            elif step.enabled and not (is_plain and filter._is_neutral and result == self.traits):
                 self._add_step(index, step, result)
             self.traits = result
 

@@ -67,7 +67,8 @@ class Pane(NamedTuple):
         """The reference if there is one, and else the original."""
         original = self.original()._replace(display_range=self.compared_range)
         if not (reference := self.reference):
-            return original
+            source, steps = self.source.as_opened()
+            return original._replace(source=source, stack=steps + original.stack)
         stack = original.stack if reference.follows_geometry else ()
         return original._replace(source=reference.source, stack=stack)
 
@@ -189,7 +190,11 @@ class Renderer:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
         panes, index_of_frame, probes, region, _ = request = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
-        frames += [pane.reference.source.frame(index_of_frame) for pane in panes if pane.reference]
+        compared = (
+            pane.reference.source if pane.reference else pane.source.as_opened()[0]
+            for pane in panes
+        )
+        frames += [source.frame(index_of_frame) for source in compared]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
         while self._read_apart and not region:  # they would hold on to old whole results
             self._plans.pop((self._read_apart.pop(), False), None)

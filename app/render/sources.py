@@ -16,18 +16,20 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
+from culens.edit.step import Stack
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame, restored
 from culens.files.display_range import common_range
 from culens.files.metadata.record import FileMetadata, Raw
-from culens.files.reading import may_be_measurement, read_as, read_frames, reading
+from culens.files.reading import may_be_measurement, read_as, read_frames, reading, sensor_of
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, bytes_held, fitted, superwhites_of
 from culens.model.errors import CudaError, FileError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.placement import Size
 from culens.model.samples import ValueRange
+from culens.render.developing import USUAL_SETTINGS, opening_steps
 
 SEQUENCE_RATE = 24
 _NUMBERED = re.compile(r"(.*?)([0-9]+)(\.[^.]+)", re.DOTALL)
@@ -70,6 +72,10 @@ class Source(ABC):
             return image
         with self._reading:
             return self._held.get(index) or self._held.setdefault(index, self._read(index))
+
+    def as_opened(self) -> tuple["Source", Stack]:
+        """The source and the steps that give the picture before any edit."""
+        return self, ()
 
     def times(self) -> Sequence[float]:
         """When each frame starts, in seconds, and then the end. Empty where frames have no time."""
@@ -123,6 +129,7 @@ class FileSource(Source):
         super().__init__((path, self.stamp, raw, layer))
         self._metadata = known._metadata if known else None
         self._decoder: tuple[int, Iterator[Image]] | None = None  # with its next frame's index
+        self._opened: FileSource | None = None  # copies inherit it, so it is developed once
         if known:
             self._held[known._metadata.frame] = known
 
@@ -134,6 +141,16 @@ class FileSource(Source):
 
     def close(self) -> None:
         self._decoder = None
+
+    def as_opened(self) -> tuple[Source, Stack]:
+        """A raw file keeps its lens correction, so that it lines up with the result."""
+        if self.raw == "preview" or not sensor_of(self._held.get(0)):
+            return self, ()
+        usual = replace(USUAL_SETTINGS if self.raw.raw else NO_SETTINGS, lens=self.raw.lens)
+        if usual != self.raw and not (self._opened and self._opened.raw == usual):
+            self._opened = self.with_settings(usual)
+            self._opened._opened = None
+        return self._opened if self._opened and usual != self.raw else self, opening_steps(usual)
 
     def with_settings(self, settings: SourceSettings) -> "FileSource":
         """Of a raw file whose samples are at hand, which the two then share."""

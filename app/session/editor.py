@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from culens.edit.edit import NO_EDIT, Edit, place_for
+from culens.edit.framing import levelled_without
 from culens.edit.masks import LONGEST_NAME
 from culens.edit.sharing import name_of, with_masks_handed_down
 from culens.edit.source import SourceSettings
@@ -151,7 +152,7 @@ class Editor:
         self.added.emit(index + 1)
 
     def remove(self, index: int) -> None:
-        stack = self.stack[:index] + self.stack[index + 1 :]
+        stack = levelled_without(self.stack, index)[:index] + self.stack[index + 1 :]
         self._restructure(stack, f"Remove {label_of(self.stack[index])}")
 
     def move(self, index: int, to: int) -> None:
@@ -168,15 +169,14 @@ class Editor:
         fresh = Step(type(step.filter)(), name=step.name)
         if name_of(step):  # that mask has a card of its own
             fresh = dataclasses.replace(fresh, mask=step.mask, invert_mask=step.invert_mask)
-        self._replace(index, fresh, "Reset")
+        if not isinstance(step.filter, Placeholder):
+            above = levelled_without(self.stack, index)[:index]
+            self._restructure((*above, fresh, *self.stack[index + 1 :]), f"Reset {label_of(step)}")
 
     def rename(self, index: int, name: str) -> None:
         """An empty name gives the filter's label back."""
         step = dataclasses.replace(self.stack[index], name=name[:LONGEST_NAME])
         self._replace(index, step, "Rename")
-
-    def rename(self, index: int, name: str) -> None:
-        self._replace(index, dataclasses.replace(self.stack[index], name=name), "Rename")
 
     def set_values(self, index: int, /, **values: Any) -> None:
         """Sets parameters of the step's filter, or its `opacity` or `enabled`."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from culens.assets import FOLDER
 from culens.edit.edit import Edit, place_for
+from culens.edit.framing import is_askew
 from culens.edit.sharing import mask_owner
 from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
@@ -71,7 +72,8 @@ class Choice(NamedTuple):
 
 
 def usually_pasted(copied: Stack) -> list[int]:
-    return [at for at, step in enumerate(copied) if step.filter.name not in _OF_ONE_PICTURE]
+    general = (at for at, step in enumerate(copied) if step.filter.name not in _OF_ONE_PICTURE)
+    return [at for at in general if not is_askew(copied, at)]
 
 
 def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) -> Edit:
@@ -85,7 +87,11 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
     steps, stack = _taken(part.steps, range(len(part.steps))), own.steps
     kinds = {type(step.filter) for step in steps}
     if choice is None:
-        others = tuple(step for step in stack if type(step.filter) not in kinds)
+        others = tuple(
+            step
+            for at, step in enumerate(stack)
+            if type(step.filter) not in kinds or is_askew(stack, at)
+        )
         heals = [at for at, step in enumerate(others) if step.filter.name == "heal"]
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
         return Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)

@@ -111,7 +111,10 @@ class Docks:
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
             dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
         lines = self.scopes.fontMetrics().lineSpacing()
-        window.resizeDocks([self.scopes, self.stack], [9 * lines, 99 * lines], Qt.Orientation.Vertical)
+        window.resizeDocks(
+            [self.scopes, self.stack], [9 * lines, 99 * lines], Qt.Orientation.Vertical
+        )
+        window.resizeDocks([self.stack], [stack.sizeHint().width()], Qt.Orientation.Horizontal)
         docks = (
             self.history,
             self.information,

@@ -109,7 +109,13 @@ class Readout(QWidget):
     """One elided line. Unlike a QLabel, it changes without laying the window out again."""
 
     def __init__(
-        self, name: str, sample: str = "", *, dim: bool = True, right: bool = False, centred: bool = False
+        self,
+        name: str,
+        sample: str = "",
+        *,
+        dim: bool = True,
+        right: bool = False,
+        centred: bool = False,
     ) -> None:
         """As wide as `sample`."""
         super().__init__()

@@ -5,7 +5,15 @@ from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QMainWindow,
+    QSizePolicy,
+    QToolBar,
+    QToolButton,
+    QWidget,
+)
 
 from culens.session.editor import Editor
 from culens.session.session import Session
@@ -68,7 +76,10 @@ class Window(QMainWindow):
         self.docks = Docks(self, session, canvas, self.stack)
         self.stack.tools.wanted.connect(self._show_picture)
         self.filters_menu = FiltersMenu(
-            self, document.editor, self.docks.search_filters, [*self.stack.developing.all, *self.stack.tools.all]
+            self,
+            document.editor,
+            self.docks.search_filters,
+            [*self.stack.developing.all, *self.stack.tools.all],
         )
         self.custom_filters = CustomFilterActions(self, session, self.filters_menu)
         toggles = [*self.docks.toggles, self.filmstrip.toggle, self.library.toggle]

@@ -9,7 +9,9 @@ from culens.model.samples import UINT8
 class GaussianBlur(BlurFilter):
     """Softens evenly in all directions."""
 
-    sigma: float = number(3, 0, 250, "The standard deviation.", unit=PIXELS, curve=3)
+    sigma: float = number(
+        3, 0, 250, "The standard deviation.", unit=PIXELS, curve=3, title="Radius (σ)"
+    )
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         is_direct = self.sigma <= gaussian.WIDEST_DIRECT_ON_CPU

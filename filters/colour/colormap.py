@@ -16,6 +16,7 @@ class Colormap(PointFilter):
     low: float = number(0, -1e30, 1e30, "The value at the map's start.", slider=(0, 1))
     high: float = number(1, -1e30, 1e30, "The value at the map's end.", slider=(0, 1))
 
+    label = "False Colour"
     adds_colour = True
 
     def __init__(self, *, name: str = "viridis", low: float = 0, high: float = 1) -> None:

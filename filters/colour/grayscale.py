@@ -7,6 +7,7 @@ from culens.filters.framework import Array, Floats, PointFilter, Site, Traits
 class Grayscale(PointFilter):
     """Replaces each colour by its luminance."""
 
+    label = "Black and White"
     _keeps_range = True
 
     def cpu(self, colour: Floats, site: Site) -> Floats:

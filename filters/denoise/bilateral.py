@@ -31,6 +31,7 @@ class Bilateral(AveragingFilter):
         "How unlike a neighbour may be, summed over the colour channels.",
         slider=(0.005, 1),
         curve="log",
+        title="Colour tolerance",
     )
 
     takes_bytes = True

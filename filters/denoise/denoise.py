@@ -33,7 +33,13 @@ class Denoise(CompositeFilter):
     strength: float = number(
         0, 0, 1, "The noise's standard deviation. 0 estimates it.", slider=(0, 0.2), curve=2
     )
-    color: float = number(0.1, 0, 1, "Removes more of the colour noise, and its coarse blotches.")
+    color: float = number(
+        0.1,
+        0,
+        1,
+        "Removes more of the colour noise, and its coarse blotches.",
+        title="Colour noise",
+    )
     detail: float = number(0, 0, 1, "Gives back this share of the fine grain, without its colour.")
 
     cpu_images = 5

@@ -19,7 +19,9 @@ class Guided(AveragingFilter):
     """Smooths and keeps edges, by He, Sun and Tang's filter with each channel guiding itself."""
 
     radius: int = integer(8, 0, 250, "The radius of its square windows.", unit=PIXELS, curve=2)
-    epsilon: float = number(0.004, 1e-6, 1, "Variance below this is smoothed away.", curve="log")
+    epsilon: float = number(
+        0.004, 1e-6, 1, "Variance below this is smoothed away.", curve="log", title="Smoothing (ε)"
+    )
 
     cpu_images = 7
     _space = DISPLAY

@@ -26,9 +26,12 @@ _LEAST_BLUR, _LARGEST, _LEAST_ALPHA = 1e-15, 1e20, 1e-3  # as in deconvolve.cu
 class Deconvolve(CompositeFilter):
     """Undoes a Gaussian blur, such as a lens's softness, by Richardson and Lucy's iteration."""
 
-    sigma: float = number(0.8, 0.3, 5, "The size of the blur to undo.", unit=PIXELS, curve="log")
+    sigma: float = number(
+        0.8, 0.3, 5, "The size of the blur to undo.", unit=PIXELS, curve="log", title="Radius (σ)"
+    )
     iterations: int = integer(10, 1, 50, "More of them sharpen further, and raise noise.")
 
+    label = "Restore Detail"
     cpu_images = 5
     example = {"sigma": 1.2, "iterations": 12}
 

@@ -45,7 +45,9 @@ class _Coarse(Generic[Plane]):
 class LocalContrast(CompositeFilter):
     """Raises texture and opens shadows without halos, by a local Laplacian filter on luminance."""
 
-    detail: float = number(0.5, -1, 4, "Raises small differences. Below 0 it smooths them.")
+    detail: float = number(
+        0.5, -1, 4, "Raises small differences. Below 0 it smooths them.", title="Clarity"
+    )
     shadows: float = number(0, -1, 1, "Lightens what is dark beside its surroundings.")
     highlights: float = number(0, -1, 1, "Lightens what is bright beside its surroundings.")
 

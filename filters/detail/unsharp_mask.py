@@ -12,7 +12,9 @@ from culens.model.samples import FLOAT32, UINT8
 class UnsharpMask(CompositeFilter):
     """Sharpens by adding the difference between the image and its Gaussian blur."""
 
-    sigma: float = number(1.5, 0, 250, "The size of the detail to raise.", unit=PIXELS, curve=3)
+    sigma: float = number(
+        1.5, 0, 250, "The size of the detail to raise.", unit=PIXELS, curve=3, title="Radius (σ)"
+    )
     amount: float = number(1, 0, 10, "How many times the difference is added.", curve=2)
     threshold: float = number(
         0,
@@ -23,6 +25,7 @@ class UnsharpMask(CompositeFilter):
         curve=2,
     )
 
+    label = "Sharpen"
     takes_bytes = True
     example = {"amount": 2}
     _neutral = {"amount": 0}

@@ -8,8 +8,10 @@ from culens.model.image import MOST_PIXELS
 class Crop(MovingFilter):
     """Keeps a rectangle, clipped to the image. Without a size it reaches the far edges."""
 
-    x: int = integer(0, 0, MOST_PIXELS, "The first column kept.", unit=PIXELS, side="column")
-    y: int = integer(0, 0, MOST_PIXELS, "The first row kept.", unit=PIXELS, side="row")
+    x: int = integer(
+        0, 0, MOST_PIXELS, "The first column kept.", unit=PIXELS, side="column", title="Left"
+    )
+    y: int = integer(0, 0, MOST_PIXELS, "The first row kept.", unit=PIXELS, side="row", title="Top")
     width: int = integer(MOST_PIXELS, 1, MOST_PIXELS, "Columns kept.", unit=PIXELS, side="width")
     height: int = integer(MOST_PIXELS, 1, MOST_PIXELS, "Rows kept.", unit=PIXELS, side="height")
 

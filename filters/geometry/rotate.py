@@ -17,7 +17,9 @@ _CELL = 1024, 256
 class Rotate(AveragingFilter, GeometryFilter):
     """Turns the image. Right angles move pixels unchanged, and others are bicubic."""
 
-    degrees: float = number(90, -360, 360, "Clockwise.", unit="°", slider=(-180, 180))
+    degrees: float = number(
+        90, -360, 360, "Clockwise.", unit="°", slider=(-180, 180), title="Angle"
+    )
     fit: str = choice(
         "expand",
         ("expand", "crop"),

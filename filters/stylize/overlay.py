@@ -30,7 +30,7 @@ class Overlay(MultiInputFilter):
 
     file: str | os.PathLike[str] = path("What to lay on top. Without one, the picture itself.")
     size: float = number(1, 0.001, 4, "Its share of the picture's width.", slider=(0.01, 1))
-    anchor: str = choice("centre", _ANCHORS, "Where it lies.")
+    anchor: str = choice("centre", _ANCHORS, "Where it lies.", title="Position")
     margin: float = number(
         0, 0, 1, "From the anchor's edges, as a share of the picture's width.", slider=(0, 0.2)
     )

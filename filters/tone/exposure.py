@@ -6,7 +6,9 @@ from culens.model.colour import LIGHT
 class Exposure(PointFilter):
     """Multiplies the light, as a longer or shorter exposure would."""
 
-    stops: float = number(0, -10, 10, "Each stop doubles the light.", unit="EV", slider=(-5, 5))
+    stops: float = number(
+        0, -10, 10, "Each stop doubles the light.", unit="EV", slider=(-5, 5), title="Exposure"
+    )
 
     per_channel = True
     example = {"stops": 1.2}

@@ -14,9 +14,13 @@ _ROUNDING = 2.5e-7
 class Levels(PointFilter):
     """Stretches the values between two points over the whole range, and bends the midtones."""
 
-    black: float = number(0, 0, 1, "The value that becomes black.")
-    white: float = number(1, 0, 1, "The value that becomes white. Below black it inverts.")
-    gamma: float = number(1, 0.1, 10, "Above 1 lightens the midtones.", curve="log")
+    black: float = number(0, 0, 1, "The value that becomes black.", title="Black point")
+    white: float = number(
+        1, 0, 1, "The value that becomes white. Below black it inverts.", title="White point"
+    )
+    gamma: float = number(
+        1, 0.1, 10, "Above 1 lightens the midtones.", curve="log", title="Midtones (gamma)"
+    )
 
     per_channel = True
     example = {"black": 0.1, "white": 0.85, "gamma": 1.3}

@@ -47,6 +47,7 @@ class Tone(CompositeFilter):
     whites: float = number(0, -1, 1, "The brightest pixels, by up to 1 stop.")
     blacks: float = number(0, -1, 1, "The darkest pixels, by up to 1.5 stops.")
 
+    label = "Highlights and Shadows"
     cpu_images = 3
     example = {"highlights": -0.5, "shadows": 0.8, "whites": 0.2, "blacks": -0.2}
     _sweep_positions = 3

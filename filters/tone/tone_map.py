@@ -23,6 +23,7 @@ class ToneMap(PointFilter):
         "reinhard is L / (1 + L), and filmic is Narkowicz's fit to the ACES curve; both work "
         "channel by channel. sigmoid keeps middle grey and hues, and fades highlights to white. "
         "camera is like a camera's JPEG: it strengthens colours, and reaches white sooner.",
+        title="Curve",
     )
     contrast: float = number(
         1.5,

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton, QSc
 from culens.edit.edit import Edit
 from culens.edit.step import step_text
 from culens.session.session import Session
+from culens.ui.stack.folding import FoldingFrame
 from culens.ui.widgets import menu_of, plain_name
 from culens.ui.window import Window
 from tests.support.canvas import as_rgba, steps
@@ -82,6 +83,10 @@ class User:
         return self.window.stack.column.cards
 
     @property
+    def basic(self):
+        return self.window.stack.column.basic
+
+    @property
     def stack(self):
         return [step_text(step) for step in self.editor.stack]
 
@@ -145,6 +150,10 @@ class User:
 
     def reach(self, widget):
         self.front()
+        for card in widget.window().findChildren(FoldingFrame):
+            if card.body.isAncestorOf(widget) and card.body.isHidden():
+                self.click(card.fold)
+                spin()
         for area in widget.window().findChildren(QScrollArea):
             if area.isAncestorOf(widget):
                 area.ensureWidgetVisible(widget)
@@ -173,6 +182,13 @@ class User:
         values = (control.value_in(self.editor.stack[card]), *values)
         points = [QPoint(round(control.slider.x_of(value)), 8) for value in values]
         self.drag(control.slider, *points, release=release)
+
+    def develop(self, label, *values, release=True):
+        """Likewise, in the Basic panel."""
+        self.reach(slider := self.basic.controls[label].slider)
+        start = self.basic.controls[label].parameter.value_at(slider.position)
+        points = [QPoint(round(slider.x_of(value)), 8) for value in (start, *values)]
+        self.drag(slider, *points, release=release)
 
     def choose(self, *names, within=None):
         """Clicks through the menu bar, or through an open menu."""

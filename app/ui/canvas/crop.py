@@ -78,7 +78,9 @@ def as_far_as(
     for halvings in range(1, _HALVINGS):
         for across, down in (1, 1), (1, 0), (0, 1):
             further = x + across / 2**halvings, y + down / 2**halvings
-            if max(further) <= 1 and fits(region_at((further[0] * shift[0], further[1] * shift[1]))):
+            if max(further) <= 1 and fits(
+                region_at((further[0] * shift[0], further[1] * shift[1]))
+            ):
                 x, y = further
     return found if fits(found := region_at((x * shift[0], y * shift[1]))) else None
 
@@ -169,7 +171,9 @@ class CropTool(Tool):
 
         # A frame that was typed beyond the picture may still be dragged.
         is_held = turned and turned.degrees % 90 and (not start.width or turned.holds(start))
-        region = as_far_as(region_at, shift, turned.holds) if turned and is_held else region_at(shift)
+        region = (
+            as_far_as(region_at, shift, turned.holds) if turned and is_held else region_at(shift)
+        )
         self._change(region or self.region, dragging=not finished)
 
     def paint(self, painter: QPainter) -> None:

@@ -25,18 +25,27 @@ from culens.session.document import Document
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack import controls
 from culens.ui.stack.controls import MatrixEditor
+from culens.ui.stack.corners import CornerControl
+from culens.ui.stack.cropping import CropControl
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.folding import FoldingFrame
 from culens.ui.stack.lens import LensControl
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
-from culens.ui.stack.corners import CornerControl
-from culens.ui.stack.cropping import CropControl
 from culens.ui.stack.tools import GreyPicker, MixerControl, ToolControl
 from culens.ui.stack.wheels import GradeControl
 from culens.ui.text import label, printable, tooltip
-from culens.ui.widgets import TAB_FOCUS, add_action, add_toggle, column, discard, named, row, tool_button
+from culens.ui.widgets import (
+    TAB_FOCUS,
+    add_action,
+    add_toggle,
+    column,
+    discard,
+    named,
+    row,
+    tool_button,
+)
 
 _LONGEST_PROBLEM = 400
 _HANDLING = "Drag to move the step, click to fold it, double-click to rename it."
@@ -91,7 +100,7 @@ class Card(FoldingFrame):
         self.step = step
         self.enabled.setChecked(step.enabled)
         mode = "" if step.blend == BLEND.default else f" · {controls.choice_label(step.blend)}"
-        self.title.set_text((step.name or label_of(step)) + mode)
+        self.title.set_text(label_of(step) + mode)
         self.mask_button.show_step(step)
         if self.masking:
             self.masking.show_step(step)
@@ -121,7 +130,7 @@ class Card(FoldingFrame):
             tool.button.click()
 
     def rename(self) -> None:
-        box = NameBox(self.step.name or label_of(self.step), self)
+        box = NameBox(label_of(self.step), self)
         box.setGeometry(self.title.geometry())
         box.editingFinished.connect(lambda: self._take_name(box))
         box.show()

@@ -180,7 +180,9 @@ class Cards(QScrollArea):
         stack = self._editor.stack
         for card in new:
             is_unused = not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY
-            is_set_elsewhere = self.basic.has(card.step) or is_straightening(stack, self.cards.index(card))
+            is_set_elsewhere = self.basic.has(card.step) or is_straightening(
+                stack, self.cards.index(card)
+            )
             if is_set_elsewhere or (is_unused and len(new) > _MOST_UNFOLDED):
                 card.set_folded(True)
 

@@ -192,10 +192,14 @@ class CropControl(ToolControl):
         self.level = on_click(QPushButton(theme.icon("straighten"), "Straighten"), self._level)
         self.level.setToolTip("Draw a line along the horizon (L)")
         self.angle = NumberControl(_ANGLE, AngleLink(link), in_one_line=True)
-        self.inner |= {each.name: NumberControl(each, link, True) for each in Crop.parameters}
+        sides = {each.name: NumberControl(each, link, True) for each in Crop.parameters}
+        self.inner.update(sides)
         self.row.addWidget(self.aspect)
         self.row.addWidget(self.level)
         self.row.setSpacing(3)
+        self.aspect.setMinimumWidth(1)
+        for control in self.angle, *sides.values():
+            control.align_with(["Height"])
         self.column.addLayout(column(self.angle, *self.inner.values(), spacing=2))
         self.canvas.crop_changed.connect(self._on_changed)
 
@@ -223,5 +227,3 @@ class CropControl(ToolControl):
             self.link.drag(**dict(zip(Region._fields, rectangle, strict=True)))
             if not dragging:
                 self.link.release()
-
-

@@ -64,7 +64,7 @@ class StackPanel(QWidget):
         column(top, self._pages, parent=self, spacing=0)
         document.image_changed.connect(self._on_image_changed)
         self._on_image_changed()
-        self.setMinimumWidth(36 * self.fontMetrics().horizontalAdvance("0"))
+        self.setMinimumWidth(40 * self.fontMetrics().horizontalAdvance("0"))
 
     def start_search(self) -> None:
         self.activateWindow()
@@ -72,7 +72,7 @@ class StackPanel(QWidget):
         self.search.open()
 
     def sizeHint(self) -> QSize:
-        return QSize(40 * self.fontMetrics().horizontalAdvance("0"), 420)
+        return QSize(45 * self.fontMetrics().horizontalAdvance("0"), 420)
 
     def _on_image_changed(self) -> None:
         self.setDisabled(self._document.is_preview)

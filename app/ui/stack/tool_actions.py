@@ -14,7 +14,7 @@ from culens.ui.widgets import configure_action
 
 
 class ToolActions(QObject):
-    """A tool works on the last step of its filter. One that it adds and leaves unused goes again."""
+    """A tool works on the last step of its filter. One that it adds goes again if unused."""
 
     wanted = Signal()  # a tool is about to start, and needs the picture and its card in view
 

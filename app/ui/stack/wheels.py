@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from PySide6.QtCore import QEvent, QPointF, QSize, Qt
+from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import (
     QColor,
     QConicalGradient,
@@ -46,6 +46,7 @@ class Wheel(Control):
         self.link, self._hue, self._amount = link, f"{zone}_hue", _PARAMETERS[f"{zone}_amount"]
         self._degrees = self._distance = 0.0
         self._grip: tuple[complex, complex] | None = None  # the pointer's place, and the handle's
+        self.setFixedHeight(6 * self.fontMetrics().height())
         self.caption = Readout(f"Tint of the {zone}", centred=True)
         named(self, zone.title(), tooltip(_HELP), STRONG_FOCUS)
 
@@ -59,9 +60,6 @@ class Wheel(Control):
     def position_of(self, place: complex) -> QPointF:
         centre = QPointF(self.width(), self.height()) / 2
         return centre + QPointF(place.real, -place.imag) * self._radius()
-
-    def sizeHint(self) -> QSize:
-        return QSize(64, 88)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -150,4 +148,6 @@ class GradeControl(Control):
         for zone, wheel in self.wheels.items():
             self.inner |= {f"{zone}_hue": wheel, f"{zone}_amount": wheel}
             (name := Readout("Zone", dim=False, centred=True)).set_text(zone.title())
+            for text in name, wheel.caption:
+                text.setFixedHeight(self.fontMetrics().height())
             wheels.addLayout(column(name, wheel, wheel.caption, spacing=0), 1)

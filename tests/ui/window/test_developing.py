@@ -77,7 +77,7 @@ def test_an_earlier_edit_keeps_its_look_until_develop_and_undo_brings_it_back(st
     user = start(raw)
     before = user.pixels()
     assert np.abs(before[:, ::-1, :3] - culens.read(raw).pixels / 257).max() < 0.51
-    user.click(user.window.stack.buttons["Develop"])
+    user.press("Ctrl+D")
     user.settle()
     assert user.document.image.linear
     assert load_edits(raw).steps == (*usual_steps(is_raw=True), *steps("flip"))
@@ -117,7 +117,7 @@ def test_linear_light_is_switched_undone_pinned_and_pasted(start, raw, photos):
 
 def test_the_raw_card_shows_the_light_as_shot_and_changes_it(start, tmp_path):
     user = start(path := write_dng(tmp_path / "a.dng", photograph() / 700, balance=(1.1, 1, 0.8)))
-    card, before = user.window.stack.column.raw_card, user.pixels()
+    card, before = user.basic.raw_light, user.pixels()
     user.screenshot("raw-card")
     temperature = card.controls["temperature"]
     assert (card.light.currentText(), temperature.box.text()) == ("As shot", "5449 K")
@@ -148,7 +148,7 @@ def test_the_raw_card_shows_the_light_as_shot_and_changes_it(start, tmp_path):
 
 def test_picking_a_grey_sets_the_raw_file_s_light(start, tmp_path):
     user = start(write_dng(tmp_path / "a.dng", np.full((200, 300, 3), 0.2), balance=(1.3, 1, 0.6)))
-    card = user.window.stack.column.raw_card
+    card = user.basic.raw_light
     user.click(card.picker.button)
     user.settle()
     user.click(user.canvas)
@@ -203,9 +203,9 @@ def test_a_release_s_edit_keeps_libraw_s_picture_until_it_is_updated(start, tmp_
     card = user.window.stack.column.raw_card
     user.screenshot("raw-earlier")
     assert np.abs(user.pixels()[:, ::-1, :3] - old / 257).max() < 0.51
-    assert not card.light.isVisible()
+    assert not user.basic.raw_light
     user.click(card.update_button)
-    assert (user.pixels().shape, card.light.isVisible()) == ((190, 280, 4), True)
+    assert (user.pixels().shape, user.basic.raw_light.isVisible()) == ((190, 280, 4), True)
     user.press("Ctrl+Z")
     assert user.pixels().shape == (200, 300, 4)
 
@@ -249,9 +249,8 @@ def test_a_line_straightens_the_picture(start, tmp_path, end, degrees):
     user = start(tmp_path / "a.png", stack=("sepia",))
     user.press("L")
     stroke(user, (20, 60), (50, 70), end)
-    rotate = user.editor.stack[1].filter
-    assert (rotate.degrees, rotate.fit) == (pytest.approx(degrees, abs=0.3), "crop")
-    assert user.canvas.tool is None
+    assert [step.filter.name for step in user.editor.stack] == ["sepia", "rotate", "crop"]
+    assert user.editor.stack[1].filter.degrees == pytest.approx(degrees, abs=0.3)
 
 
 def test_corners_are_dragged_never_cross_and_a_mask_lands_below_them(start, tmp_path):
@@ -309,7 +308,7 @@ def test_a_backlit_raw_file_is_developed_and_exported_as_shown(start, tmp_path, 
     user = start(raw, engine=engine, size=(1920, 1080) if engine == "cuda" else (1280, 900))
     before = user.pixels()[..., :3].max(axis=2)
     user.screenshot(f"raw-opened-{engine}")
-    user.click(user.window.stack.buttons["Auto"])
+    user.click(user.basic.auto)
     wait(lambda: card_of(user, Tone).step.filter.shadows)
     user.click(card_of(user, Denoise).enabled)
     assert card_of(user, Exposure).step != Step(Exposure(stops=0.5))

@@ -10,7 +10,7 @@ from tests.support.canvas import steps
 from tests.support.masking import add_part
 from tests.support.window import wait
 
-_STEPS = {"crop": "crop", "straighten": "rotate:degrees=0", "corners": "perspective"}
+_STEPS = {"crop": "crop", "straighten": "crop:y=1", "corners": "perspective"}
 _STEPS |= {"heal": "heal", "curve": "curves"}
 _ON_CANVAS = "crop", "straighten", "corners", "heal", "range", "brush", "radial"
 
@@ -20,6 +20,8 @@ def begin(user, kind):
     card = user.cards[0]
     if kind in ("range", "brush", "radial"):
         add_part(user, kind)
+    elif kind == "straighten":
+        user.click(card.controls["tool"].level)
     elif kind in _ON_CANVAS:
         user.click(card.controls["tool"].button)
     user.settle()

@@ -23,7 +23,7 @@ def choose(user, chooser, words):
 
 def test_one_click_corrects_a_jpeg_and_its_card_offers_other_lenses(start, tmp_path):
     user = start(with_lens(tmp_path / "a.jpg", skimage.data.coffee()), size=(1200, 800))
-    user.click(user.window.stack.buttons["Lens"])
+    user.choose("Filters", "Correct the Lens")
     assert user.sees("lens_correction:lens=auto")
     assert not user.sees()
     chooser = user.cards[0].controls["lens"].chooser
@@ -37,7 +37,7 @@ def test_one_click_corrects_a_jpeg_and_its_card_offers_other_lenses(start, tmp_p
     user.click(chooser.box, QPoint(8, 8))
     assert user.sees()
     user.click(chooser.box, QPoint(8, 8))
-    user.click(user.window.stack.buttons["Lens"])
+    user.choose("Filters", "Correct the Lens")
     assert [step.filter.lens for step in user.editor.stack] == [name]
 
 
