@@ -10,7 +10,8 @@ from culens.model.image import Image
 from culens.model.placement import Region
 from culens.render.sources import Still
 from culens.ui.canvas.crop import CropTool, resized
-from culens.ui.stack.cropping import AspectBox, PickTool
+from culens.ui.stack.cropping import AspectBox
+from culens.ui.stack.tools import PickTool
 from tests.support.canvas import as_rgba, drag, noise, steps
 
 # Fitted, it is shown at 200%.

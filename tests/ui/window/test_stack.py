@@ -11,7 +11,7 @@ from culens.filters.registry import all_filters
 from culens.filters.tone.exposure import Exposure
 from culens.library.edits import save_edits
 from culens.ui.menus import filters as filters_menu
-from culens.ui.stack.card import Title
+from culens.ui.stack.folding import Title
 from tests.support.canvas import gate
 from tests.support.window import wait
 
