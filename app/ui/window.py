@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QFo
 from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
+    QLineEdit,
     QMainWindow,
     QSizePolicy,
     QToolBar,
@@ -42,6 +43,7 @@ from culens.ui.watcher import FileWatcher
 from culens.ui.widgets import actions_in, add_toggle
 
 _HELD_KEYS = Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_Meta
+_ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
 class Window(QMainWindow):
@@ -133,6 +135,8 @@ class Window(QMainWindow):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._step_back()
+        elif event.key() in _ENTER and not isinstance(self.focusWidget(), QLineEdit):
+            self.canvas.end_tool()  # one of its sliders has the focus
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.session.exporter.is_busy and not self._is_leaving:
@@ -183,7 +187,7 @@ class Window(QMainWindow):
             self.stack.column.show_times(is_on)
             self.status.time.setVisible(is_on)
 
-        self.timings = add_toggle(self.view_menu, "Timin&gs", show, "Ctrl+T")
+        self.timings = add_toggle(self.view_menu, "Timin&gs", show)
         self.timings.setChecked(bool(self.settings.text("timings")))
         show(self.timings.isChecked())
 

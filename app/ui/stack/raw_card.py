@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QPushButton, QSizePolicy, QWidget
 
 from culens.edit.source import SHARPENING, TEMPERATURE, TINT
 from culens.edit.step import Stack
@@ -130,6 +130,7 @@ class RawCard(FoldingFrame):
         self.lens = LensChooser(lambda lens: link.choose(lens=None if lens == AUTO else lens))
         column(self.sharpening, self.lens, parent=self._settings, spacing=3)
         column(self._settings, self.linear, parent=self.body, margins=(0, 2, 4, 2), spacing=4)
+        self.linear.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         notice = label(_EARLIER, dim=True, wrap=True)
         row(notice, self.update_button, parent=self._earlier, stretch=notice)
         self.lay_out(row(self.fold, self.title, stretch=self.title, spacing=3), self._earlier)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 import culens
 from culens.edit.step import Step
 from culens.library.edits import load_edits
-from tests.support.canvas import steps
+from tests.support.canvas import screen_of, steps
 from tests.support.raw_files import write_dng
 from tests.support.window import wait
 from tests.ui.window.test_developing import photograph
@@ -92,16 +92,15 @@ def test_the_original_of_a_raw_file_is_the_picture_as_it_opened(start, raw):
 
     def screen():
         user.settle()
-        shot = user.canvas.grabFramebuffer()
-        return shot.copy(shot.rect().adjusted(0, 80, 0, -80))  # without the label
+        return screen_of(user.canvas)[80:-80].astype(int)  # without the label
 
     opened = screen()
     user.develop("Temperature", 3500)
     user.develop("Exposure", -1)
     assert "white_balance" not in names(user)
-    assert screen() != opened
+    assert np.abs(screen() - opened).mean() > 10
     user.canvas.set_look(original=True)
-    assert screen() == opened
+    assert np.abs(screen() - opened).max() <= 1
 
 
 def test_opacity_shows_when_it_is_used_or_asked_for(start, photos):

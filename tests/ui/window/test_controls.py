@@ -185,7 +185,7 @@ def test_a_look_up_table_is_chosen_and_followed_on_the_disk(start, photos, tmp_p
 
 def test_the_wheel_scrolls_the_stack_and_moves_no_slider(start, photos):
     user = start(photos[0], stack=["levels"] * 8)
-    slider, before = user.cards[1].controls["gamma"].slider, user.stack
+    slider, before = user.basic.controls["Shadows"].slider, user.stack
     place = slider.mapTo(user.window, slider.rect().center())
     QTest.wheelEvent(user.window.windowHandle(), place, QPoint(0, -120))
     wait(user.window.stack.column.verticalScrollBar().value)

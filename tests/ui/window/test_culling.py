@@ -120,7 +120,7 @@ def test_delete_takes_a_picture_with_its_sidecars_to_the_trash_until_undo(user, 
     user.press("Right", "4")
     user.settle()
     user.choose("Filters", "Colour", "Sepia")
-    user.cards[0].controls["opacity"].slider.setFocus()
+    user.basic.controls["Tint"].slider.setFocus()
     user.press("Del")
     user.settle()
     assert shoot[1].exists()

@@ -203,7 +203,7 @@ def test_a_release_s_edit_keeps_libraw_s_picture_until_it_is_updated(start, tmp_
     card = user.window.stack.column.raw_card
     user.screenshot("raw-earlier")
     assert np.abs(user.pixels()[:, ::-1, :3] - old / 257).max() < 0.51
-    assert not user.basic.raw_light
+    assert user.basic.picker.isVisible()
     user.click(card.update_button)
     assert (user.pixels().shape, user.basic.raw_light.isVisible()) == ((190, 280, 4), True)
     user.press("Ctrl+Z")
@@ -297,7 +297,7 @@ def test_the_mixer_s_picker_finds_a_band_and_drags_its_slider(start, tmp_path):
 
 def test_the_temperature_slider_runs_from_blue_to_amber(start, photos):
     user = start(photos[0], stack=("white_balance",))
-    image = user.cards[0].controls["temperature"].slider.grab().toImage()
+    image = user.basic.controls["Temperature"].slider.grab().toImage()
     cool, warm = (image.pixelColor(x, image.height() // 2) for x in (10, image.width() - 10))
     assert cool.blue() - cool.red() > 100 < warm.red() - warm.blue()
 

@@ -112,6 +112,7 @@ def test_a_drag_that_loses_the_focus_ends_and_saving_goes_on(start, photos, by):
     if by == "mouse":
         user.slide(0, "stops", 1, release=False)
     elif by == "key":
+        user.reach(slider)
         slider.setFocus()
         QTest.keyPress(user.front().windowHandle(), Qt.Key.Key_Right)
     elif by == "curve":

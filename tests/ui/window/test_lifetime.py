@@ -23,7 +23,7 @@ def test_a_closed_window_can_be_collected_on_any_thread(themed, qtbot, qtlog, ph
     gc.disable()
     try:
         user = User(photos[0], stack=("exposure", "curves"))
-        user.press("H", "P", "I")
+        user.press("P", "I")
         user.slide(0, "stops", 1)
         pixels = weakref.ref(user.document.image.pixels)
         user.leave()

@@ -100,6 +100,7 @@ def test_a_dragged_slider_filters_the_photograph(start, engine, route):
     assert not np.array_equal(user.pixels(), original)
     assert user.window.status.route.text() == route
     assert {frame.route for frame in user.frames} == {route}
+    user.window.timings.trigger()
     wait(lambda: user.cards[0].title.time.endswith("s"))
     user.screenshot(f"window-{engine}")
 

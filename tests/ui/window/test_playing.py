@@ -342,7 +342,7 @@ def test_masks_scopes_comparing_and_kernels_work_while_it_plays(card, start, tmp
     masked = culens.Step("invert", mask={"parts": parts})
     user.editor.set_stack((*user.editor.stack, masked), "Add")
     user.session.references.choose(other)
-    user.press("H", "S")
+    user.press("S")
     user.settle()
     is_real = card.name != "Emulated card"
     assert status(user, "NVDEC" if is_real else "software decoding")

@@ -62,7 +62,7 @@ def test_a_search_that_finds_nothing_adds_nothing(user):
     user.press("Ctrl+K")
     user.type("qqqq")
     user.press("Return")
-    assert user.window.stack.search.help.text() == "No filter matches."
+    assert user.window.stack.search.nothing.isVisible()
     assert user.stack == []
 
 
@@ -115,7 +115,10 @@ def test_each_edit_is_one_step_of_undo_and_redo(start, photos):
         (lambda: from_card_menu(user, 1, "Reset"), [THREE[0], "exposure:stops=0", THREE[2]]),
         (lambda: from_card_menu(user, 2, "Move Up"), [THREE[0], THREE[2], "exposure:stops=0"]),
         (
-            lambda: user.slide(0, "opacity", 0.8, 0.5, 0.2, 0),
+            lambda: (
+                from_card_menu(user, 0, "Opacity and Blend Mode"),
+                user.slide(0, "opacity", 0.8, 0.5, 0.2, 0),
+            ),
             [f"{THREE[0]},opacity=0", THREE[2], "exposure:stops=0"],
         ),
         (lambda: user.choose("Edit", "Remove All Steps"), []),
@@ -135,10 +138,11 @@ def test_each_edit_is_one_step_of_undo_and_redo(start, photos):
 
 def test_a_click_on_the_title_folds_a_card(start, photos):
     user = start(photos[0], stack=THREE)
+    assert not user.cards[0].controls["stops"].isVisible()  # the Basic panel has its slider
     user.click(user.cards[0].title)
-    assert not user.cards[0].controls["stops"].isVisible()
-    from_card_menu(user, 0, "Unfold")
     assert user.cards[0].controls["stops"].isVisible()
+    from_card_menu(user, 0, "Fold")
+    assert not user.cards[0].controls["stops"].isVisible()
 
 
 def test_a_long_wait_for_a_filter_is_shown(user):
@@ -151,6 +155,8 @@ def test_a_long_wait_for_a_filter_is_shown(user):
 
 def test_cards_show_the_time_of_their_step(start, photos):
     user = start(photos[0], stack=("median", "sobel"))
+    assert (user.cards[0].title.time, user.window.status.time.isVisible()) == ("", False)
+    user.choose("View", "Timings")
     wait(lambda: all(card.title.time.endswith(" ms") for card in user.cards))
     user.click(user.cards[0].enabled)
     assert user.cards[0].title.time == ""

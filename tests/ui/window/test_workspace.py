@@ -48,7 +48,7 @@ def test_keys_compare_and_inspect(start, flat):
     row = screen_of(user.canvas)[user.canvas.height() // 2]
     assert [row[100].tolist(), row[-100].tolist()] == [[200, 60, 30], [55, 195, 225]]
 
-    user.press("S", "P", "H")
+    user.press("S", "P")
     user.settle()
     user.mouse(QTest.mouseMove, user.canvas)
     inspector = user.window.docks.inspector.widget()
@@ -145,7 +145,7 @@ def test_damaged_settings_start_afresh_and_say_so_once(start, photos, content):
 
 def test_every_panel_fits_at_1280_by_720_and_every_control_has_a_name(start, photos):
     user = start(photos[0], stack=MANY, size=(1280, 720))
-    user.press("I", "P", "H")
+    user.press("I", "P")
     user.settle()
     assert (user.window.width(), user.window.height()) == (1280, 720)
     assert user.canvas.width() > 600
@@ -179,6 +179,7 @@ def test_a_step_quicker_than_loading_its_kernel_shows_no_time(
     late = SimpleNamespace(record=lambda stream: None, time_till=lambda later: 0.0)
     monkeypatch.setattr(emulated_device, "new_event", lambda: late)
     user = start(photos[0], engine="cuda", stack=["invert"])
+    user.window.timings.trigger()
     wait(lambda: user.cards[0].title.time == user.window.status.time.text() == "0.00 ms")
 
 
