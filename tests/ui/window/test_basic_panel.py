@@ -92,7 +92,7 @@ def test_the_original_of_a_raw_file_is_the_picture_as_it_opened(start, raw):
 
     def screen():
         user.settle()
-        return screen_of(user.canvas)[80:-80].astype(int)  # without the label
+        return screen_of(user.canvas)[180:].astype(int)  # without the label
 
     opened = screen()
     user.develop("Temperature", 3500)
