@@ -23,7 +23,6 @@ from culens.session.session import Session
 from culens.ui.application import application
 from culens.ui.canvas.view import Comparison
 from culens.ui.stack.local.heal import HealControl, HealTool
-from culens.ui.stack.local.section import MaskSection
 from culens.ui.stack.tools import MixerControl
 from culens.ui.window import Window
 
@@ -43,7 +42,10 @@ _STACKS = {
         Step("color_mixer:blue_lightness=-0.35,blue_saturation=0.3,orange_saturation=0.35"),
         Step("color_grade:shadows_amount=0.2,highlights_amount=0.15"),
     ),
-    "masking": (Step("exposure:stops=-0.7", mask={"parts": _SKY}),),
+    "masking": (
+        Step("exposure:stops=-0.7", mask={"parts": _SKY}, mask_name="Sky"),
+        Step("hue_saturation:vibrance=0.3", mask_name="Sky"),
+    ),
     "video": (Step("tone:shadows=0.4"), Step("color_grade:highlights_amount=0.2")),
     "healing": (Step(Heal.from_values(Heal.example)),),
 }
@@ -94,10 +96,11 @@ def arrange(window: Window, scene: str) -> None:
         mixer.button.click()
         QTest.mouseMove(canvas, canvas.to_widget((2000, 150)).toPoint())
     elif scene == "masking":
-        cards[0].mask_button.click()
-        section = window.findChildren(MaskSection)[0]
-        section.rows[0].name.click()
-        section.overlay.click()
+        window.stack.column.basic.toggle_fold()
+        window.docks.scopes.hide()
+        masking = window.stack.column.masks.cards[0].masking
+        masking.rows[0].name.click()
+        masking.overlay.click()
     else:
         window.findChildren(HealControl)[0].button.click()
         tool = canvas.tool

@@ -12,6 +12,7 @@ from pathlib import Path
 from culens.edit.masks import ABOVE, LONGEST_NAME, Mask, NamedMask
 from culens.edit.step import Stack, Step, mask_files
 from culens.filters.framework.names import canonical, suggestion
+from culens.model.errors import UsageError
 
 
 def mask_owner(stack: Stack, index: int) -> int | None:
@@ -37,6 +38,12 @@ def name_of(step: Step) -> str:
 
 def uses(step: Step, name: str) -> bool:
     return bool(own := name_of(step)) and canonical(own) == canonical(name)
+
+
+def users_of(stack: Stack, name: str) -> list[int]:
+    """The indices of all steps under the mask of this name, or under its inverse."""
+    owners = enumerate(mask_owner(stack, at) for at in range(len(stack)))
+    return [at for at, owner in owners if owner is not None and uses(stack[owner], name)]
 
 
 def mask_names(stack: Stack) -> list[str]:
@@ -92,6 +99,20 @@ def with_masks_gathered(stack: Stack) -> Stack:
             step = step if own == step.mask else replace(step, mask=own)
         steps.append(step)
     return tuple(steps)
+
+
+def with_mask_renamed(stack: Stack, old: str, new: str) -> Stack:
+    """Raises UsageError for a name that is empty or taken."""
+    if not canonical(new):
+        raise UsageError("A mask needs a name.")
+    if canonical(new) != canonical(old) and holder_of(stack, new) is not None:
+        raise UsageError(f"Another mask is already named {new}.")
+
+    def renamed(step: Step) -> Step:
+        mask = step.mask.named(new) if isinstance(step.mask, Mask) else NamedMask(new)
+        return replace(step, mask=mask)
+
+    return tuple(renamed(step) if uses(step, old) else step for step in stack)
 
 
 def with_masks_handed_down(stack: Stack, before: Stack) -> Stack:

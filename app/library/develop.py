@@ -5,6 +5,7 @@ from pathlib import Path
 
 from culens import filters
 from culens.edit.edit import Edit
+from culens.edit.sharing import name_of, users_of
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw, sensor_of
@@ -56,6 +57,19 @@ def with_steps(stack: Stack, wanted: Stack) -> Stack:
             at = max((index + 1 for index in places if index is not None), default=0)
             stack = (*stack[:at], step, *stack[at:])
     return stack
+
+
+def place_under_mask(step: Step, stack: Stack) -> int:
+    """Where a new step joins those of its named mask: in the usual order, after the holder."""
+    order, kind, users = usual_order(), type(step.filter), users_of(stack, name_of(step))
+    earlier = order[: order.index(kind) + 1] if kind in order else None
+    places = [at for at in users if not earlier or type(stack[at].filter) in earlier] + users[:1]
+    tone_map = index_of(stack, filters.ToneMap) or 0
+    if not earlier or filters.ToneMap in earlier:
+        places.append(tone_map)
+    elif tone_map > users[0]:
+        places = [at for at in places if at < tone_map]
+    return max(places) + 1
 
 
 def index_of(stack: Stack, kind: type) -> int | None:

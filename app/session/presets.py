@@ -9,7 +9,7 @@ from typing import NamedTuple
 from culens.assets import FOLDER
 from culens.edit.edit import Edit, place_for
 from culens.edit.framing import is_askew
-from culens.edit.sharing import mask_owner
+from culens.edit.sharing import mask_owner, name_of
 from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
 from culens.files.folders import natural_order
@@ -95,13 +95,19 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
         heals = [at for at, step in enumerate(others) if step.filter.name == "heal"]
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
         return Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)
-    for kind in dict.fromkeys(type(step.filter) for step in steps):
-        new = tuple(step for step in steps if type(step.filter) is kind)
-        places = [at for at, step in enumerate(stack) if type(step.filter) is kind]
+    stack = _taken(stack, range(len(stack)))
+    for role in dict.fromkeys(map(_role, steps)):
+        new = tuple(step for step in steps if _role(step) == role)
+        places = [at for at, step in enumerate(stack) if _role(step) == role]
         kept = _taken(stack, [at for at in range(len(stack)) if at not in places])
         at = places[0] if places else _place_for(new[0], kept)
         stack = kept[:at] + new + kept[at:]
     return Edit(stack, part.source or own.source)
+
+
+def _role(step: Step) -> tuple[object, object]:
+    """A step under a named mask neither replaces one for another area, nor is replaced by it."""
+    return type(step.filter), (step.mask, step.invert_mask) if name_of(step) else None
 
 
 def _taken(stack: Stack, indices: Collection[int]) -> Stack:
@@ -114,6 +120,6 @@ def _taken(stack: Stack, indices: Collection[int]) -> Stack:
 
 
 def _place_for(step: Step, stack: Stack) -> int:
-    if (kind := type(step.filter)) in usual_order():
+    if (kind := type(step.filter)) in usual_order() and not name_of(step):
         return index_of(with_steps(stack, (Step(step.filter),)), kind) or 0
     return place_for(step, stack)

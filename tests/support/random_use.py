@@ -47,6 +47,7 @@ class RandomUse:
             self.look: 8,
             self.pan: 6,
             self.mask: 3,
+            self.edit_locally: 4,
             self.compare: 3,
             self.play: 5,
             self.resize: 1,
@@ -198,6 +199,18 @@ class RandomUse:
                 buttons += [row.name, row.invert, row.remove, row.remove]
             self.random.choice([*buttons, section.above, section.refine, card.mask_button]).click()
             self.pan()
+
+    def edit_locally(self):
+        """Starts a named mask, or works any control of one."""
+        if not (cards := self.user.window.stack.column.masks.cards):
+            self.user.press("Q")
+        else:
+            card = self.random.choice(cards)
+            card.sides.setCurrentIndex(self.random.randrange(2))
+            self.random.choice([*card.controls.values()]).slider.step(self.random.choice((-9, 9)))
+            buttons = card.enabled, card.remove, card.fold, card.masking.add["radial"]
+            self.random.choice(buttons).click()
+        self.pan()
 
     def resize(self):
         self.user.window.resize(self.random.randrange(700, 900), self.random.randrange(450, 600))

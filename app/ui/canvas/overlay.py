@@ -6,6 +6,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
+from culens.edit.sharing import name_of
+from culens.edit.step import Step
 from culens.files.metadata.record import FileMetadata
 from culens.filters.algorithms.colour_maps import table_of
 from culens.model.display import displayed
@@ -67,9 +69,7 @@ class Overlay:
         ]
         if look.mask is not MaskView.NONE and canvas.pane and not look.original:
             masked = look.masked_step(stack := canvas.pane.stack)
-            modes.append(
-                "No step has a mask" if masked is None else f"Mask of {stack[masked].filter.label}"
-            )
+            modes.append("No step has a mask" if masked is None else _mask_label(stack[masked]))
         if stretched := canvas.display_range:
             black, white = canvas.units()
             low, high = (value_text(black + end * (white - black), 4) for end in stretched)
@@ -181,3 +181,8 @@ def _paint_legend(painter: QPainter, canvas: Viewport) -> None:
     sides = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight
     for side, value in zip(sides, (ends[0], sum(ends) / 2, ends[1]), strict=True):
         painter.drawText(numbers, side, value_text(value, 5))
+
+
+def _mask_label(step: Step) -> str:
+    name = printable(name_of(step)) or f"Mask of {step.filter.label}"
+    return f"Outside {name}" if step.invert_mask else name

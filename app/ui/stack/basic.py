@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from culens.ui.stack.raw_card import RawLight
 
 # In groups. Each has its label, its filter and the parameter.
-_SLIDERS: tuple[dict[str, tuple[type[Filter], str]], ...] = (
+SLIDERS: tuple[dict[str, tuple[type[Filter], str]], ...] = (
     {"Temperature": (WhiteBalance, "temperature"), "Tint": (WhiteBalance, "tint")},
     {"Exposure": (Exposure, "stops"), "Contrast": (BrightnessContrast, "contrast")},
     {name.title(): (Tone, name) for name in ("highlights", "shadows", "whites", "blacks")},
@@ -52,15 +52,21 @@ class BasicLink(StepLink):
 
     @property
     def step(self) -> Step:
-        at = index_of(self.editor.stack, self.kind)
+        at = self.index_in(self.editor.stack)
         return self.neutral if at is None else self.editor.stack[at]
+
+    def index_in(self, stack: Stack) -> int | None:
+        return index_of(stack, self.kind)
+
+    def added_to(self, stack: Stack) -> Stack:
+        return with_steps(stack, (self.neutral,))
 
     def place(self) -> tuple[Stack, int]:
         """The stack with the step in it, and where that is."""
         stack = self.editor.stack
-        if index_of(stack, self.kind) is None:
-            stack = with_steps(stack, (self.neutral,))
-        return stack, index_of(stack, self.kind) or 0
+        if self.index_in(stack) is None:
+            stack = self.added_to(stack)
+        return stack, self.index_in(stack) or 0
 
     def set(self, **values: Any) -> None:
         stack, at = self.place()
@@ -90,8 +96,17 @@ class BasicLink(StepLink):
 
 
 def _label_of(kind: type[Filter], names: list[str]) -> str:
-    labels = (text for group in _SLIDERS for text, own in group.items() if own == (kind, *names))
+    labels = (text for group in SLIDERS for text, own in group.items() if own == (kind, *names))
     return next(labels, kind.label)
+
+
+def slider_for(text: str, link: BasicLink, name: str) -> NumberControl:
+    (own,) = (each for each in link.kind.parameters if each.name == name)
+    neutral, slider = link.neutral.filter.values()[name], _NARROWER.get(text, own.slider)
+    own = replace(own, title=text, default=neutral, slider=slider)
+    control = NumberControl(own, link, in_one_line=True)
+    control.align_with(SLIDERS[0])
+    return control
 
 
 class BasicPanel(FoldingFrame):
@@ -105,7 +120,7 @@ class BasicPanel(FoldingFrame):
         self.auto.setObjectName("developing")
         balance, *others = (
             column(*(self._control(text, *own) for text, own in group.items()), spacing=2)
-            for group in _SLIDERS
+            for group in SLIDERS
         )
         self.picker = GreyPicker(self._links[WhiteBalance])
         self._balance = QWidget()
@@ -155,9 +170,5 @@ class BasicPanel(FoldingFrame):
     def _control(self, text: str, kind: type[Filter], name: str) -> NumberControl:
         if kind not in self._links:
             self._links[kind] = BasicLink(kind, self._document, self._canvas)
-        (own,) = (each for each in kind.parameters if each.name == name)
-        slider = _NARROWER.get(text, own.slider)
-        own = replace(own, title=text, default=kind._neutral[name], slider=slider)
-        self._of_steps[text] = control = NumberControl(own, self._links[kind], in_one_line=True)
-        control.align_with(_SLIDERS[0])
-        return control
+        self._of_steps[text] = slider_for(text, self._links[kind], name)
+        return self._of_steps[text]

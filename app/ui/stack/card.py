@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QLayout, QLineEdit, QMenu
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QCheckBox, QLayout, QMenu
 
-from culens.edit.masks import LONGEST_NAME
+from culens.edit.sharing import name_of
 from culens.edit.step import BLEND, OPACITY, Step
 from culens.filters.colour.color_grade import ColorGrade
 from culens.filters.colour.color_mixer import ColorMixer
@@ -28,7 +28,7 @@ from culens.ui.stack.controls import MatrixEditor
 from culens.ui.stack.corners import CornerControl
 from culens.ui.stack.cropping import CropControl
 from culens.ui.stack.curve_editor import CurveEditor
-from culens.ui.stack.folding import FoldingFrame
+from culens.ui.stack.folding import NamedFrame
 from culens.ui.stack.lens import LensControl
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.local.heal import HealControl
@@ -41,7 +41,6 @@ from culens.ui.widgets import (
     add_action,
     add_toggle,
     column,
-    discard,
     named,
     row,
     tool_button,
@@ -71,14 +70,14 @@ _TOOLS: dict[type[Filter], Callable[[StepLink], ToolControl | LensControl | Grad
 }
 
 
-class Card(FoldingFrame):
+class Card(NamedFrame):
     """Made for one filter class. Dragging it by anything but a control moves the step."""
 
     carried = Signal(QPoint, bool)  # where the pointer is on the screen, and whether it let go
     grown = Signal()
 
     def __init__(self, step: Step, document: Document, canvas: Canvas) -> None:
-        super().__init__(label_of(step))
+        super().__init__(label_of(step), canvas)
         self.step, self.link = step, StepLink(document, canvas)
         self.controls: dict[str, Control] = {}
         self.masking: MaskSection | None = None  # made when it is first opened
@@ -97,9 +96,10 @@ class Card(FoldingFrame):
         return type(step.filter) is type(self.step.filter)
 
     def show_step(self, step: Step) -> None:
-        self.step = step
+        self.step, self.name = step, "" if isinstance(step.filter, Placeholder) else label_of(step)
         self.enabled.setChecked(step.enabled)
         mode = "" if step.blend == BLEND.default else f" · {controls.choice_label(step.blend)}"
+        mode += f" · {name_of(step)}" if name_of(step) and not step.name else ""
         self.title.set_text(label_of(step) + mode)
         self.mask_button.show_step(step)
         if self.masking:
@@ -129,20 +129,12 @@ class Card(FoldingFrame):
             self.set_folded(False)
             tool.button.click()
 
-    def rename(self) -> None:
-        box = NameBox(label_of(self.step), self)
-        box.setGeometry(self.title.geometry())
-        box.editingFinished.connect(lambda: self._take_name(box))
-        box.show()
-        box.selectAll()
-        box.setFocus()
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.is_on_header(event) and self.enabled.isEnabled():
-            self.toggle_fold()  # back from the first click
-            self.rename()
+    def take_name(self, name: str) -> None:
+        if self.link.index is not None:
+            self.link.editor.rename(self.link.index, "" if name == self.step.filter.label else name)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
         if event.button() == Qt.MouseButton.LeftButton:
             self._grip = event.globalPosition().toPoint()
 
@@ -215,15 +207,6 @@ class Card(FoldingFrame):
             self.masking.show_step(self.step)
             self.grown.emit()
 
-    def _take_name(self, box: "NameBox") -> None:
-        box.blockSignals(True)
-        if box.hasFocus():
-            self.link.canvas.setFocus()
-        discard(box)
-        if box.isModified() and self.link.index is not None:
-            name = box.text().strip()
-            self.link.editor.rename(self.link.index, "" if name == self.step.filter.label else name)
-
     def _toggle_mix(self) -> None:
         self._offers_mix = not self._offers_mix
         self.set_folded(False)
@@ -257,21 +240,3 @@ class Card(FoldingFrame):
                 action.setChecked(space == self.step.space)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(place or self.more.mapToGlobal(self.more.rect().bottomLeft()))
-
-
-class NameBox(QLineEdit):
-    def __init__(self, name: str, card: Card) -> None:
-        super().__init__(name, card, maxLength=LONGEST_NAME)
-        self.setAccessibleName("Name of the step")
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
-            self.setModified(False)
-            self.editingFinished.emit()
-        else:
-            super().keyPressEvent(event)
-
-    def focusOutEvent(self, event: QFocusEvent) -> None:
-        super().focusOutEvent(event)
-        if event.reason() != Qt.FocusReason.PopupFocusReason:
-            self.editingFinished.emit()  # Qt does so only after a change

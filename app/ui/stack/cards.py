@@ -16,6 +16,7 @@ from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.basic import BasicPanel
 from culens.ui.stack.link import StepLink
+from culens.ui.stack.local.mask_cards import MaskCards
 from culens.ui.text import Throttle, duration, label
 from culens.ui.widgets import NO_FOCUS, column, discard, named
 
@@ -36,6 +37,8 @@ class Cards(QScrollArea):
         super().__init__(widgetResizable=True)
         self.cards: list[Card] = []
         self.basic = BasicPanel(document, canvas, auto)
+        self.masks = MaskCards(document, canvas, _SPACING)
+        self.masks.grown.connect(self._on_grown)
         self._shows_times = False
         self.raw_card: RawCard | None = None  # made for the first raw file
         self._document, self._editor, self._canvas = document, document.editor, canvas
@@ -52,7 +55,12 @@ class Cards(QScrollArea):
         self._hint.setMargin(12)
         self._column = column(self._hint, spacing=_SPACING)
         self._whole = column(
-            self.basic, self._column, parent=self._sheet, margins=(8, 2, 8, 8), spacing=_SPACING
+            self.basic,
+            self.masks,
+            self._column,
+            parent=self._sheet,
+            margins=(8, 2, 8, 8),
+            spacing=_SPACING,
         )
         self._column.addStretch()
         self._marker = QWidget(self._sheet, autoFillBackground=True, visible=False)
@@ -131,6 +139,7 @@ class Cards(QScrollArea):
     def _show_values(self) -> None:
         self._values_timer.stop()
         self.basic.show_values()
+        self.masks.show_values()
         for card, step in zip(self.cards, self._editor.stack, strict=False):
             if card.step is not step:
                 if not card.suits(step):
@@ -161,6 +170,7 @@ class Cards(QScrollArea):
             for card, step in zip(unchanged, stack, strict=True)
         ]
         self.basic.show_edit()
+        self.masks.show_edit()
         self._fold_the_unused([card for card in self.cards if card not in old])
         for card in spare:
             card.link.index = None
@@ -180,9 +190,8 @@ class Cards(QScrollArea):
         stack = self._editor.stack
         for card in new:
             is_unused = not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY
-            is_set_elsewhere = self.basic.has(card.step) or is_straightening(
-                stack, self.cards.index(card)
-            )
+            is_set_elsewhere = self.basic.has(card.step) or self.masks.has(card.step)
+            is_set_elsewhere |= is_straightening(stack, self.cards.index(card))
             if is_set_elsewhere or (is_unused and len(new) > _MOST_UNFOLDED):
                 card.set_folded(True)
 
@@ -213,11 +222,14 @@ class Cards(QScrollArea):
         self._order_tabs()
 
     def _on_card_grown(self) -> None:
+        self._on_grown(cast("Card", self.sender()))
+
+    def _on_grown(self, card: QWidget) -> None:
         self._order_tabs()
-        self._scroll_soon(cast("Card", self.sender()))
+        self._scroll_soon(card)
 
     def _order_tabs(self) -> None:
-        cards: list[QWidget | None] = [self.basic, self.raw_card, *self.cards]
+        cards: list[QWidget | None] = [self.basic, self.raw_card, self.masks, *self.cards]
         stops = [stop for card in cards if card for stop in _tab_stops(card)]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)
@@ -227,14 +239,15 @@ class Cards(QScrollArea):
             self.cards[index].begin()
             self._scroll_soon(self.cards[index])
 
-    def _scroll_soon(self, card: "Card") -> None:
+    def _scroll_soon(self, card: QWidget) -> None:
         """Once the column has grown."""
         QTimer.singleShot(0, card, lambda: self._scroll_to(card))
 
-    def _scroll_to(self, card: "Card") -> None:
+    def _scroll_to(self, card: QWidget) -> None:
         self._sheet.resize(self._sheet.width(), max(self._sheet.sizeHint().height(), 1))
         self._whole.activate()
         self.ensureWidgetVisible(card, 0, _SPACING)
+        self.ensureVisible(0, card.mapTo(self._sheet, QPoint()).y(), 0, 0)  # a tall one's title
 
     def _carry(self, link: StepLink, pointer: QPoint, dropped: bool) -> None:
         y = self._sheet.mapFromGlobal(pointer).y()

@@ -95,3 +95,6 @@ class ToolActions(QObject):
 
     def _mask(self) -> None:
         self._end_tool()
+        self.wanted.emit()
+        if step := self._cards.masks.start():
+            self._added = self._editor.holder, step, self._editor.history.last

@@ -92,4 +92,7 @@ def test_pasted_steps_bring_their_mask_and_leave_another_of_its_name_alone():
     stack = pasted(Edit(own), Edit(STACK), Choice([2, 3]), None).steps
     assert areas(stack) == areas(own) | {name: areas(STACK)[name] for name in ("sepia", "invert")}
     assert mask_names(stack) == ["sky", "Sky 2"]
+    overall = Step("exposure:stops=2")
+    assert pasted(Edit((SKY,)), Edit((overall,)), Choice([0]), None).steps == (overall, SKY)
+    assert pasted(Edit((overall,)), Edit((SKY,)), Choice([0]), None).steps == (overall, SKY)
     assert as_edit([SKY, SKY]).steps[1].mask == NamedMask("Sky")

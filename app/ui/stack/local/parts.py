@@ -223,6 +223,7 @@ class MaskEditor(Control):
 
     def _choose_file(self, position: int | None = None) -> None:
         def chosen(path: Path) -> None:
+            self._canvas.end_tool()
             parts, name = own_mask(self.link).parts, str(file_or_sequence(path, self.link))
             old = parts[position] if position is not None and position < len(parts) else None
             if isinstance(old, FilePart):
@@ -230,7 +231,6 @@ class MaskEditor(Control):
             else:
                 self._put(len(parts), FilePart(name))
 
-        self._canvas.end_tool()
         start = folder_near(self.link.document.path)
         choose(self, "Choose a Mask", start, Mode.ExistingFile, chosen)
 
