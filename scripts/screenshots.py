@@ -83,6 +83,8 @@ def arrange(window: Window, scene: str) -> None:
         paths, culling = window.session.browser.playlist.paths, window.session.culling
         for rating, rated in (4, paths[1::5]), (2, paths[::7]), (-1, paths[3::6]):
             culling.rate(rated, rating)
+        for colour, labelled in ("Green", paths[1::10]), ("Red", paths[4::9]):
+            culling.label(labelled, colour)
         culling.copied = Edit(_STACKS["mixing"])
         culling.paste(paths[1::5])
         settle(window)
