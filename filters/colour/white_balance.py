@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -56,6 +57,7 @@ class WhiteBalance(PointFilter):
     def members(self, gpu: Gpu, traits: Traits) -> dict[str, Any]:
         return {"gains": self._gains(traits.encoding)}
 
+    @functools.lru_cache(maxsize=16)  # noqa: B019, the filter holds two numbers
     def _gains(self, encoding: Encoding) -> Array:
         shift = 1 / self.temperature - 1 / _NEUTRAL_KELVIN
         gains = np.exp(_WIEN_KELVIN * shift + _TINT * self.tint)

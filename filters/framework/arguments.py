@@ -146,16 +146,10 @@ class Surface(Picture, Pointing):
         raw: bool = False,
         flag: int = 0,
     ) -> None:
-        declared = f"Watched<{stored}>" if flag else stored
-        self.declaration = f"Pixels<{declared}, {channels}, {int(raw)}> {{}}"
-        self.packed = _SURFACE(address, *size) + (_POINTER(flag) if flag else b"")
         self.width, self.height = size
+        self.declaration, self.is_narrow = _form(stored, channels, raw, bool(flag), not size[0] % 4)
+        self.packed = _SURFACE(address, *size) + (_POINTER(flag) if flag else b"")
         self.address, self.stored, self.channels, self.flag = address, stored, channels, flag
-        if self.is_samples:
-            is_planar = ", true," in stored
-            self.is_narrow = self.width % 4 == 0 and (is_planar or BYTES_OF[stored] <= 8)
-        else:
-            self.is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
 
     @property
     def pointers(self) -> tuple[int, ...]:
@@ -176,6 +170,19 @@ class Surface(Picture, Pointing):
     @property
     def has_bytes(self) -> bool:
         return "uchar4" in self.stored or self.stored == RGB_BYTES
+
+
+@functools.cache
+def _form(
+    stored: str, channels: int, raw: bool, is_watched: bool, has_runs: bool
+) -> tuple[str, bool]:
+    """A surface's declaration, and whether it is narrow."""
+    declared = f"Watched<{stored}>" if is_watched else stored
+    is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
+    if stored.startswith(_SAMPLES):
+        is_planar = ", true," in stored
+        is_narrow = has_runs and (is_planar or BYTES_OF[stored] <= 8)
+    return f"Pixels<{declared}, {channels}, {int(raw)}> {{}}", is_narrow
 
 
 class Adapter(Picture):

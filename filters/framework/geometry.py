@@ -24,6 +24,7 @@ _MOVES = {
 }
 WARP_SHAPE = (32, 8), (1, 4)  # the block and the run of a kernel that calls for_warped_pixels
 _WARP = kernel(__file__, "warp", *WARP_SHAPE)
+_STEPS = [f"{name}_{axis}" for name in ("start", "across", "down") for axis in "xy"]
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 
 
@@ -51,11 +52,9 @@ class Move(NamedTuple):
         return with_channel_axis(forwards)
 
     def on_cuda(self, gpu: Gpu, source: Picture, target: Picture) -> None:
-        steps = {
-            f"{name}_{axis}": value
-            for name, pair in self._asdict().items()
-            for axis, value in zip("xy", pair, strict=True)
-        }
+        steps: dict[str, Any] = dict(
+            zip(_STEPS, (*self.start, *self.across, *self.down), strict=True)
+        )
         is_narrow = target.is_narrow and isinstance(source, Surface) and not source.has_floats
         gpu.launch(
             _MOVES[not self.across[0], is_narrow],

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import channels
-from culens.filters.framework.arguments import Argument, Picture, Record, Surface, constant
+from culens.filters.framework.arguments import Picture, Record, Surface, constant
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.missing import keeping_missing, with_missing_of
@@ -69,26 +69,30 @@ class PointStep(NamedTuple):
         """A step that does not keeps every bit."""
         return self.mix.opacity > 0 and not self.filter._is_neutral
 
+    @property
+    def is_in_light(self) -> bool:
+        return self.filter._works_in_light and self.mix.opacity == 1
+
 
 def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[PointStep]) -> None:
     tabled = _leading_per_channel(steps) if source.has_bytes else 0
-    maps = [
-        Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits))
-        for point, _, traits in steps
-    ]
-    mixes = [step.mix if step.runs else _OFF for step in steps]
+    running = [at for at, step in enumerate(steps) if step.runs]
     # Of two neighbours that decode first and encode last, one passes light to the other.
-    running = [at for at, mix in enumerate(mixes) if mix.opacity]
-    in_light = {at for at in running if steps[at].filter._works_in_light and mixes[at].opacity == 1}
-    passing = {first: next for first, next in pairwise(running) if {first, next} <= in_light}
-    links = [
-        (maps[at], mixes[at], canvas(step.traits, at in passing.values(), at in passing))
-        for at, step in enumerate(steps)
-    ]
+    passing = {a: b for a, b in pairwise(running) if steps[a].is_in_light and steps[b].is_in_light}
+    chains = [_END, _END]  # of the tabled steps, and of the rest
+    for at, (point, mix, traits) in reversed([*enumerate(steps)]):
+        chains[at >= tabled] = Record(
+            "Link",
+            _FILE,
+            map=Record(type(point).__name__, point.cuda_file, **point.members(gpu, traits)),
+            mix=(mix if at in running else _OFF).record(),
+            canvas=canvas(traits, at in passing.values(), at in passing),
+            rest=chains[at >= tabled],
+        )
     if running and (traits := steps[0].traits).missing:
         target = keeping_missing(target, source, traits, _mixes([steps[at] for at in running]))
     is_long = any(step.filter._is_long for step in steps[tabled:])
-    _launch(gpu, source, target, _chain(links[:tabled]), _chain(links[tabled:]), is_long)
+    _launch(gpu, source, target, chains[0], chains[1], len(steps) < 2, is_long)
 
 
 def map_on_cuda(
@@ -110,21 +114,16 @@ def copy_on_cuda(gpu: Gpu, source: Surface, target: Picture) -> None:
     _launch(gpu, source, target, _END, _END)
 
 
-def _chain(links: Sequence[tuple[Record, Mix, Argument]]) -> Record:
-    chain = _END
-    for map, mix, site in reversed(links):
-        chain = Record("Link", _FILE, map=map, mix=mix.record(), canvas=site, rest=chain)
-    return chain
-
-
 def _launch(
-    gpu: Gpu, source: Surface, target: Picture, tabled: Record, rest: Record, is_long: bool = False
+    gpu: Gpu,
+    source: Surface,
+    target: Picture,
+    tabled: Record,
+    rest: Record,
+    is_single: bool = True,
+    is_long: bool = False,
 ) -> None:
     columns = 4 if source.is_narrow and target.is_narrow and not is_long else 1
-    is_single = (
-        _END in (tabled, rest)
-        and tabled.members.get("rest", rest.members.get("rest", _END)) is _END
-    )
     is_short = is_single and not is_long and isinstance(target, Surface) and source.channels > 1
     gpu.launch(
         _SHAPES[columns, 2 if is_short else 4],

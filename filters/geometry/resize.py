@@ -190,6 +190,7 @@ def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down:
     counts = (following - np.arange(len(starts)))[following < len(starts)]
     fitting = int(counts.min(initial=threads)) if room >= 0 else 0
     groups = min(max(fitting, 4), threads // _GROUP)
+    has_runs = isinstance(target, Surface) and target.is_samples and not target.width % 4
     gpu.launch(
         _RESAMPLE,
         target.size,
@@ -201,7 +202,7 @@ def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down:
         fits=constant(groups <= fitting),
         groups=groups,
         narrow=constant(source.is_narrow),
-        narrow_target=constant(target.is_narrow),
+        narrow_target=constant(target.is_narrow or has_runs),
     )
 
 

@@ -119,7 +119,9 @@ def _pieces(points: Rows) -> tuple[Floats, Floats]:
         slopes[-1] = _end_slope(widths[::-1], secants[::-1])
     bend = (slopes[:-1] + slopes[1:] - 2 * secants) / widths
     cubics = [y[:-1], slopes[:-1], (secants - slopes[:-1]) / widths - bend, bend / widths]
-    return x.astype(np.float32), np.stack(cubics, axis=1).astype(np.float32)
+    tables = x.astype(np.float32), np.stack(cubics, axis=1).astype(np.float32)
+    tables[0].flags.writeable = tables[1].flags.writeable = False  # so they stay on the card
+    return tables
 
 
 @functools.lru_cache(maxsize=16)

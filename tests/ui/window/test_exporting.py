@@ -132,13 +132,13 @@ def test_a_folder_export_shows_progress_and_can_be_cancelled(user, photos, monke
     for number in range(100):
         photos[0].with_name(f"z{number}.png").write_bytes(photos[0].read_bytes())
     wait(lambda: len(user.session.browser.playlist.paths) == 103)
-    may_go_on, read = threading.Event(), batch.read
+    may_go_on, read = threading.Event(), batch.read_undeveloped
 
     def held_read(path, **_):
         assert path in photos or may_go_on.wait(60)
         return read(path)
 
-    monkeypatch.setattr(batch, "read", held_read)
+    monkeypatch.setattr(batch, "read_undeveloped", held_read)
     status = user.window.status
     try:
         user.press("Ctrl+Shift+E", "Return")
