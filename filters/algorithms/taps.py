@@ -1,7 +1,5 @@
 """Weighted sums over any pattern of neighbours."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -24,14 +22,6 @@ _BAND = 2**8
 def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array) -> None:
     """Weighted by alpha. The weight at (rows // 2, columns // 2) is the pixel's own."""
     rows, columns = np.nonzero(weights)
-    radius = max(max(weights.shape) // 2, 1)
-    if radius <= _LARGEST_DENSE_RADIUS and _DENSE_GAIN * len(rows) >= (2 * radius + 1) ** 2:
-        columns = np.ascontiguousarray(square_of(weights, radius).T, np.float32)
-        # A loop over an array among the arguments would make each thread of a batch copy them.
-        own = columns if radius < _LEAST_LOOPED_RADIUS else gpu.table("float", columns)
-        dense: dict[str, Any] = {"weights": own, "radius": constant(radius)}
-        gpu.launch(_DENSE, source.size, source=source, target=target, **dense)
-        return
     taps = np.zeros((len(rows) + 1, 4), np.float32)
     taps[:-1, 0] = columns - weights.shape[1] // 2
     taps[:-1, 1] = rows - weights.shape[0] // 2
@@ -44,6 +34,23 @@ def correlate_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array
         target=target,
         taps=gpu.table("float4", taps),
         count=len(rows),
+    )
+
+
+def convolve_on_cuda(gpu: Gpu, source: Picture, target: Picture, weights: Array) -> None:
+    """The same, and quicker for a small full matrix, at the price of a kernel for each size."""
+    radius = max(max(weights.shape) // 2, 1)
+    if (
+        radius > _LARGEST_DENSE_RADIUS
+        or _DENSE_GAIN * np.count_nonzero(weights) < (2 * radius + 1) ** 2
+    ):
+        correlate_on_cuda(gpu, source, target, weights)
+        return
+    columns = np.ascontiguousarray(square_of(weights, radius).T, np.float32)
+    # A loop over an array among the arguments would make each thread of a batch copy them.
+    own = columns if radius < _LEAST_LOOPED_RADIUS else gpu.table("float", columns)
+    gpu.launch(
+        _DENSE, source.size, source=source, target=target, weights=own, radius=constant(radius)
     )
 
 

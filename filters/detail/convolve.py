@@ -2,8 +2,8 @@ import numpy as np
 
 from culens.filters.algorithms.adapters import colour_only, keeping_alpha
 from culens.filters.algorithms.taps import (
+    convolve_on_cuda,
     correlate_on_cpu,
-    correlate_on_cuda,
     correlation_needs,
     square_of,
 )
@@ -68,7 +68,7 @@ class Convolve(AreaFilter):
         if not _is_average(weights):
             source, target = colour_only(source), keeping_alpha(target, source)
         shifted = Adapter("Shifted", self.cuda_file, source.size, target=target, offset=self.offset)
-        correlate_on_cuda(gpu, source, shifted, weights)
+        convolve_on_cuda(gpu, source, shifted, weights)
 
     def _weights(self) -> Array:
         weights = np.array(self.matrix)
