@@ -21,6 +21,7 @@ from culens.engine.screen import halve_frame, screen_target
 from culens.engine.sinks import Screen
 from culens.filters.framework.analysis import Analysis, analysing
 from culens.filters.framework.mix import Mix
+from culens.filters.framework.point import PointFilter
 from culens.filters.framework.traits import Traits
 from culens.model.errors import CulensError
 from culens.model.placement import Placement, Region
@@ -89,6 +90,9 @@ class Preparation:
             self._swept = {key: need for key, need in known if key[0] in operations}
             self.working_bytes = max(need.byte_count for need in swept.values())
             self._load([variant for need in swept.values() for variant in need.variants], stop)
+            for other in _across_neutral(stack):
+                if not stop.wait(_PAUSE_SECONDS):
+                    self._load(variants_of(pending(plan(other, traits)), shown), stop)
 
     def _load(self, variants: list[Variant], stop: threading.Event) -> None:
         missing = [each for each in dict.fromkeys(variants) if not self._library.has(each, True)]
@@ -98,6 +102,14 @@ class Preparation:
                 self._library.get_all(missing[start : start + AT_ONCE])
         if missing:
             heap.give_back_freed()
+
+
+def _across_neutral(stack: Stack) -> Iterator[Stack]:
+    """A neutral step is left out of the plan, so moving to or from there changes its neighbours."""
+    for at, step in enumerate(stack):
+        if step.enabled and (own := step.filter)._neutral and not isinstance(own, PointFilter):
+            other = own.changed(**(own.example if own._is_neutral else own._neutral))
+            yield *stack[:at], replace(step, filter=other), *stack[at + 1 :]
 
 
 def _rehearse(node: Node, shown: Shown | None) -> Rehearsal:
