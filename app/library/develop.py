@@ -5,7 +5,7 @@ from pathlib import Path
 
 from culens import filters
 from culens.edit.edit import Edit
-from culens.edit.sharing import name_of, users_of
+from culens.edit.sharing import mask_names, name_of, users_of
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
 from culens.files.reading import is_named_raw, sensor_of
@@ -82,7 +82,10 @@ def development_of(edit: Edit) -> Edit:
     """What takes a raw file to a picture, on which a preset's look can build."""
     ends = [at for at, step in enumerate(edit.steps) if step.filter.name == "tone_map"]
     if edit.source.raw and ends:
-        return edit.with_steps(edit.steps[: ends[0] + 1])
+        steps = edit.steps[: ends[0] + 1]
+        # A local edit has steps on both sides of the tone map, and half of it is of no use.
+        local = {at for name in mask_names(steps) for at in users_of(steps, name)}
+        return edit.with_steps(step for at, step in enumerate(steps) if at not in local)
     return Edit(source=replace(edit.source, raw=None))
 
 

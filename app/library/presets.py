@@ -9,15 +9,17 @@ from typing import Any
 
 from culens.edit.edit import Edit
 from culens.edit.mask_records import CANNOT_STORE
-from culens.edit.masks import ABOVE, ArrayPart, FilePart, Mask
+from culens.edit.masks import ABOVE, ArrayPart, FilePart, Mask, NamedMask
 from culens.edit.sharing import lack_of_mask
 from culens.edit.step import Stack, Step, mask_files, step_from_record, step_record
 from culens.filters.framework.filter import Filter
+from culens.filters.framework.names import canonical
 from culens.filters.framework.parameters import path
 from culens.library.migration import upgraded
 from culens.library.records import (
     EditRecord,
     has_own_mask,
+    held_mask_name,
     read_content,
     with_record_files,
     write_record,
@@ -80,17 +82,19 @@ def read_preset(path: Path) -> Edit:
 
 
 def edit_of(stored: EditRecord, folder: Path) -> Edit:
-    steps, is_mask_lost = [], False
+    steps, is_mask_lost, is_name_lost = [], False, dict[str, bool]()
     for record in stored.steps:
         step = anchored(step_or_placeholder(record), folder)
         missing = [name for name in mask_files(step) if not os.path.isfile(name)]  # noqa: PTH113, never raises
         cause = f"the mask file {missing[0]} is missing" if missing and step.enabled else ""
-        if step.mask == ABOVE and is_mask_lost:  # or it would take another step's
+        is_lost = isinstance(step.mask, NamedMask) and is_name_lost.get(canonical(step.mask.name))
+        if is_lost or (step.mask == ABOVE and is_mask_lost):  # or it would take another step's
             cause = "the step whose mask it shares cannot run"
         if cause:
             step = placeholder(step_record(step), f"{step.filter.name}: {cause}")
         if has_own_mask(record):
             is_mask_lost = isinstance(step.filter, Placeholder)
+        is_name_lost[held_mask_name(record)] = is_mask_lost
         steps.append(step)
     return _without_unknown_masks(Edit(tuple(steps), stored.source))
 

@@ -60,6 +60,14 @@ def has_own_mask(record: Any) -> bool:
     return entries.get("mask") not in (None, ABOVE) or bool(entries.get("maskname"))
 
 
+def held_mask_name(record: Any) -> str:
+    """The canonical name of the mask that it holds, if that has one."""
+    entries = entries_of(record)
+    mask = entries_of(entries.get("mask"))
+    is_held = entries.get("mask") and mask.keys() != {"name"}
+    return canonical(str(entries.get("maskname") or mask.get("name") or "")) if is_held else ""
+
+
 def read_content(path: Path) -> dict[str, Any]:
     """All keys of a preset of any version, with `source` as settings. Raises UsageError."""
     try:

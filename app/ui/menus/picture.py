@@ -9,6 +9,7 @@ from PySide6.QtCore import QFile, Qt
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QMenu, QWidget
 
 from culens.edit.edit import NO_EDIT, Edit
+from culens.edit.sharing import name_of
 from culens.files.marks import COLOURS
 from culens.library.presets import label_of
 from culens.model.errors import FileError
@@ -121,7 +122,8 @@ class StepsDialog(Dialog):
         super().__init__(parent, "Paste Steps")
         self.steps, usual = named(QListWidget(), "Steps"), usually_pasted(copied.steps)
         for index, step in enumerate(copied.steps):
-            text = printable(label_of(step)) + (", masked" if step.mask else "")
+            area = printable(name_of(step)) or "masked"
+            text = printable(label_of(step)) + (f", {area}" if step.mask else "")
             QListWidgetItem(text, self.steps).setCheckState(_STATES[index in usual])
         self.source = QCheckBox("The raw file's settings, with its white balance", self)
         self.source.setChecked(True)

@@ -7,7 +7,7 @@ from culens.edit.step import Step
 from culens.filters.framework.filter import Filter
 from culens.filters.registry import find_filter
 from culens.session.document import Document
-from culens.session.history import Change, EditHolder
+from culens.session.history import Change, EditChange, EditHolder
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
 from culens.ui.widgets import configure_action
@@ -56,13 +56,13 @@ class ToolActions(QObject):
             return
         (holder, step, change), self._added = self._added, None
         editor = self._editor
-        if holder is not editor.holder or editor.dragging or step not in editor.stack:
+        if editor.dragging or step not in (steps := holder.edit.steps):
             return
-        if change and change is editor.history.last:
-            editor.history.undo(change)
+        if isinstance(change, EditChange) and change is editor.history.last:
             editor.history.forget(change)
-        else:
-            editor.remove(editor.stack.index(step))
+            editor.put(holder, change.replacements[holder].before)  # it may no longer be shown
+        elif holder is editor.holder:
+            editor.remove(steps.index(step))
 
     def _end_tool(self) -> None:
         self._editor.end_drag()

@@ -11,6 +11,7 @@ from culens.edit.edit import Edit, as_edit
 from culens.edit.masks import NamedMask
 from culens.edit.sharing import mask_names, mask_owner
 from culens.edit.step import parse_step, step_text
+from culens.library.develop import development_of
 from culens.library.presets import edit_record, problems_of, read_preset, save_preset
 from culens.session.editor import Editor
 from culens.session.events import Notifier
@@ -73,6 +74,19 @@ def test_a_stored_step_whose_mask_is_unknown_is_kept_and_left_out(tmp_path):
     edit = read_preset(path)
     assert [problem[:6] for problem in problems_of(edit.steps)] == ["step 2", "step 3"]
     assert edit_record(edit).steps == records
+
+
+def test_a_step_whose_mask_s_file_is_missing_takes_no_other_of_that_name(tmp_path):
+    lost = {"filter": "invert", "mask": "gone.png", "mask_name": "sky"}
+    records = [lost, *edit_record(Edit((SKY, GROUND))).steps[::-1]]
+    (path := tmp_path / "a.json").write_text(json.dumps({"steps": records}))
+    edit = read_preset(path)
+    assert (len(problems_of(edit.steps)), edit.steps[2]) == (2, SKY)
+
+
+def test_a_raw_file_s_development_has_no_half_of_a_local_edit():
+    edit = Edit((SKY, Step("tone_map"), GROUND), culens.SourceSettings(raw="linear"))
+    assert development_of(edit).steps == (Step("tone_map"),)
 
 
 @pytest.mark.parametrize(

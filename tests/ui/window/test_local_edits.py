@@ -10,6 +10,7 @@ from culens.library.develop import place_under_mask
 from culens.ui.canvas.view import MaskView
 from tests.edit.masks.examples import LINEAR, mask
 from tests.support.masking import masking, stroke
+from tests.support.window import wait
 
 GREY = 100
 
@@ -103,6 +104,12 @@ def test_a_mask_that_is_never_drawn_goes_with_its_tool_and_its_overlay(user, key
     user.press(key)
     user.settle()
     assert (masks(user), user.canvas.tool, user.canvas.look.mask) == ([], None, MaskView.NONE)
+
+
+def test_a_mask_that_is_never_drawn_leaves_no_edit_on_the_picture_before(start, photos):
+    user = start(photos[0])
+    user.press("Q", "Right")
+    wait(lambda: user.document.path == photos[1] and not culens.read_edit(photos[0]))
 
 
 def test_a_mask_s_steps_on_light_go_above_the_tone_map_and_the_others_below():
