@@ -125,7 +125,9 @@ class Drag:
 
 
 @contextlib.contextmanager
-def slider_drag(user: User, index: int = 0, name: str = "stops") -> Iterator[Drag]:
+def slider_drag(user: User, index: int | None = 0, name: str = "stops") -> Iterator[Drag]:
+    """On a card, or without an index in the Basic panel."""
+
     def on_picture(report: FrameReport | None) -> None:
         if report:
             drag.note_picture(report.seconds)
@@ -133,7 +135,8 @@ def slider_drag(user: User, index: int = 0, name: str = "stops") -> Iterator[Dra
     pipeline = user.canvas.pipeline
     user.settle()
     pipeline.wait_until_prepared()
-    user.reach(slider := user.cards[index].controls[name].slider)
+    panel = user.basic if index is None else user.cards[index]
+    user.reach(slider := panel.controls[name].slider)
     drag = Drag(user.canvas, slider, slider.width() // 2)
     pipeline.picture_changed.connect(on_picture)
     with drag.held():

@@ -41,7 +41,7 @@ from tests.support.canvas import steps
 from tests.support.window import User
 
 SIZES = (3840, 2160), (6000, 4000)
-PARTS = "slider", "zoomed", "release", "scopes", "previews", "start"
+PARTS = "slider", "basic", "zoomed", "release", "scopes", "previews", "start"
 ZOOMED_SIZE = 9504, 6336
 # All but one of these measure the whole picture or read far around a pixel.
 DEVELOPING = "denoise", "deconvolve", "exposure:stops=0.3", "tone:shadows=0.4", "local_contrast"
@@ -112,6 +112,21 @@ def slider(pixels: Array, route: Route) -> Row:
     }
     print(*row.values(), file=sys.stderr)
     return row
+
+
+def basic(
+    pixels: Array, route: Route, moves: int = 0, size: tuple[int, int] = _WINDOW
+) -> Iterator[Row]:
+    """Each slider of the Basic panel alone, with the histogram shown, in milliseconds."""
+    with window_on(pixels, route, size, stack=()) as user:
+        user.window.docks.scopes.show()
+        for name in user.basic.controls:
+            user.editor.clear()
+            with slider_drag(user, None, name) as drag:
+                own = drag.timed_moves(moves or _MOVES[route] // 2)
+            kernels, painted, _ = np.median(own, axis=0).tolist()
+            slowest = float(np.percentile(own, 95, axis=0)[1])
+            yield {"slider": name, "painted": painted, "p95": slowest, "steps": kernels}
 
 
 def zoomed(pixels: Array, route: Route, moves: int = 0) -> Iterator[Row]:
@@ -259,6 +274,7 @@ def main() -> None:
         large = SIZES[0] if routes[0] is Route.CPU else ZOOMED_SIZE
         parts: dict[str, Callable[[], list[Row]]] = {
             "slider": lambda: [slider(pixels, route) for route in routes for pixels in images],
+            "basic": lambda: list(basic(images[0], routes[0])),
             "zoomed": lambda: list(zoomed(noisy_photograph(options.photo, large), routes[0])),
             "release": lambda: list(releases(images[0], routes[0])),
             "scopes": lambda: list(scopes(images[0], routes[0])),

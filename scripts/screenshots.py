@@ -22,7 +22,7 @@ from culens.filters.detail.heal import Heal
 from culens.session.session import Session
 from culens.ui.application import application
 from culens.ui.canvas.view import Comparison
-from culens.ui.stack.local.heal import HealControl, HealTool
+from culens.ui.stack.local.heal import HealTool
 from culens.ui.stack.tools import MixerControl
 from culens.ui.window import Window
 
@@ -32,9 +32,13 @@ _SKY = [
 ]
 _STACKS = {
     "window": (
-        Step("local_contrast:detail=0.6,shadows=0.3,highlights=-0.15"),
-        Step("hue_saturation:vibrance=0.3"),
-        Step("unsharp_mask:sigma=1.2,amount=0.8"),
+        Step("dehaze:amount=0.25"),
+        Step("white_balance:temperature=7100"),
+        Step("exposure:stops=0.15"),
+        Step("tone:highlights=-0.55,shadows=0.5,whites=0.15,blacks=-0.2"),
+        Step("local_contrast:detail=0.4"),
+        Step("brightness_contrast:contrast=0.05"),
+        Step("hue_saturation:vibrance=0.15"),
     ),
     "grid": (),
     "comparing": (Step("denoise:strength=0.05"),),
@@ -63,15 +67,8 @@ def settle(window: Window) -> None:
 def arrange(window: Window, scene: str) -> None:
     cards, canvas = window.stack.column.cards, window.canvas
     if scene == "window":
-        window.docks.scopes.show()
-        window.resizeDocks([window.docks.scopes], [170], Qt.Orientation.Vertical)
         canvas.set_look(comparison=Comparison.SPLIT, split=0.42)
-        cards[1].toggle_fold()
-        # The times shown are those of a slider's move, not of a first frame.
-        canvas.pipeline.wait_until_prepared()
-        for detail in (0.65, 0.7):
-            window.session.document.editor.set_values(0, detail=detail)
-            settle(window)
+        window.filmstrip.hide()
     elif scene == "comparing":
         window.compare_with(Path(os.environ["XDG_DATA_HOME"], "clean.png"))
         window.filmstrip.hide()
@@ -93,6 +90,7 @@ def arrange(window: Window, scene: str) -> None:
         window.session.playback.set_range(20, 130)
         window.session.playback.go_to(60)
     elif scene == "mixing":
+        window.stack.column.basic.set_folded(True)
         mixer = window.findChildren(MixerControl)[0]
         mixer.tabs.setCurrentIndex(1)
         mixer.button.click()
@@ -104,7 +102,7 @@ def arrange(window: Window, scene: str) -> None:
         masking.rows[0].name.click()
         masking.overlay.click()
     else:
-        window.findChildren(HealControl)[0].button.click()
+        window.stack.tools.heal.trigger()
         tool = canvas.tool
         assert isinstance(tool, HealTool)
         place = tool.position_of(complex(*tool.spots[0].centre)).toPoint()

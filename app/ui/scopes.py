@@ -19,6 +19,7 @@ from culens.ui.canvas.graphics import Shaders, Texture
 from culens.ui.canvas.pipeline import Pipeline
 from culens.ui.canvas.surface import context_problem, surface_format
 from culens.ui.canvas.widget import Canvas
+from culens.ui.text import Throttle
 from culens.ui.widgets import ProbePanel, column, named
 
 _TABS = {
@@ -44,6 +45,8 @@ _TARGETS = {
 _TARGET_LEVEL = 191
 _SKIN_DEGREES = 123
 _CHANNELS = 3
+# Drawing means a switch between two OpenGL contexts, which most frames of a drag are spared.
+_REDRAW_SECONDS = 0.04
 
 
 class Orbit(NamedTuple):
@@ -90,6 +93,7 @@ class ScopePlot(QOpenGLWidget):
         self._drawing: ScopeDrawing | None = None
         self._key: object = None  # what the drawing was made for
         self._position = QPointF()
+        self._redrawing = Throttle(self, self.update, _REDRAW_SECONDS)
 
     def show_scope(self, scope: Scope | None) -> None:
         self._scope = scope
@@ -133,7 +137,7 @@ class ScopePlot(QOpenGLWidget):
         self.update()
 
     def _on_counted(self, scope: Scope | None) -> None:
-        self.update()
+        self._redrawing.request()
 
     def _shares_buffers(self) -> bool:
         """False in a floating dock of a program that has not asked Qt to share contexts."""

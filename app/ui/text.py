@@ -146,16 +146,18 @@ class Readout(QWidget):
 
 
 class Throttle(QTimer):
-    """Runs a call five times a second at most, and once more after the last request.
+    """Runs a call at most once in so many seconds, and once more after the last request.
 
     While requests keep coming, the call runs inside `request`, not from the timer. Each repaint
     composes the whole window, so a label that changes with a frame is free, and one that changes
     between two frames delays the second.
     """
 
-    def __init__(self, parent: QObject, call: Callable[[], object]) -> None:
-        super().__init__(parent, singleShot=True, interval=round(_SECONDS * 1000))
-        self._call, self._due = call, 0.0
+    def __init__(
+        self, parent: QObject, call: Callable[[], object], seconds: float = _SECONDS
+    ) -> None:
+        super().__init__(parent, singleShot=True, interval=round(seconds * 1000))
+        self._call, self._due, self._seconds = call, 0.0, seconds
         self.timeout.connect(self._run)
 
     def request(self) -> None:
@@ -166,5 +168,5 @@ class Throttle(QTimer):
 
     def _run(self) -> None:
         self.stop()
-        self._due = time.monotonic() + _SECONDS
+        self._due = time.monotonic() + self._seconds
         self._call()

@@ -30,7 +30,7 @@ from culens.ui.stack.cropping import CropControl
 from culens.ui.stack.curve_editor import CurveEditor
 from culens.ui.stack.folding import NamedFrame
 from culens.ui.stack.lens import LensControl
-from culens.ui.stack.link import Control, StepLink
+from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.heal import HealControl
 from culens.ui.stack.local.section import MaskButton, MaskSection
 from culens.ui.stack.tools import GreyPicker, MixerControl, ToolControl
@@ -83,7 +83,8 @@ class Card(NamedFrame):
         self.masking: MaskSection | None = None  # made when it is first opened
         self._grip: QPoint | None = None
         self._is_carried = False
-        self._offers_mix = False  # opacity is otherwise shown only where it is used
+        self._mix: dict[str, Control] = {}  # opacity and blend mode
+        self._offers_mix = False  # otherwise each is shown only where it is used
         self.problem = label(wrap=True)
         self.problem.setObjectName("problem")
         self.problem.hide()
@@ -106,9 +107,11 @@ class Card(NamedFrame):
             self.masking.show_step(step)
         if not step.enabled:
             self.title.set_time("")
-        if opacity := self.controls.get("opacity"):
-            self._offers_mix |= step.opacity < 1 and self.link.editor.dragging
-            opacity.setVisible(self._offers_mix or step.opacity < 1)
+        for parameter in OPACITY, BLEND:
+            if control := self._mix.get(parameter.name):
+                is_used = getattr(step, parameter.name) != parameter.default
+                is_held = self.link.editor.dragging and not control.isHidden()
+                control.setVisible(self._offers_mix or is_used or is_held)
         for control in self.controls.values():
             control.show_step(step)
 
@@ -179,7 +182,7 @@ class Card(NamedFrame):
         return row(*parts, stretch=self.title, spacing=3)
 
     def _fill_body(self) -> None:
-        chosen = self.step.filter
+        chosen, link = self.step.filter, self.link
         layout = self._rows = column(parent=self.body, margins=(0, 2, 4, 2), spacing=3)
         if isinstance(chosen, Placeholder):
             self.enabled.setEnabled(False)
@@ -189,10 +192,16 @@ class Card(NamedFrame):
         if make_tool := _TOOLS.get(type(chosen)):
             self.controls["tool"] = tool = make_tool(self.link)
             self.controls |= (inner := tool.inner)
-        for parameter in (*chosen.parameters, *([] if chosen.changes_size else [OPACITY])):
+        for parameter in chosen.parameters:
             # Spots and corners have only their tool.
             if parameter.name not in inner and (make := _CONTROLS.get(parameter.kind)):
                 self.controls[parameter.name] = make(parameter, self.link)
+        if not chosen.changes_size:
+            self.controls["opacity"] = self._mix["opacity"] = controls.control_for(OPACITY, link)
+        if not isinstance(chosen, GeometryFilter):
+            blend = ValueLink(link, lambda: link.step, lambda step: link.set_mix(blend=step.blend))
+            # A custom filter may have a parameter called blend.
+            self.controls["@blend"] = self._mix["blend"] = controls.control_for(BLEND, blend)
         for control in (each for name, each in self.controls.items() if name not in inner):
             layout.addWidget(control)
 
@@ -228,7 +237,7 @@ class Card(NamedFrame):
             ("&Remove", editor.remove, True),
         ):
             add_action(menu, text, self._acting(call)).setEnabled(is_possible)
-        if "opacity" in self.controls:
+        if self._mix:
             mix = add_toggle(menu, "O&pacity and Blend Mode", lambda is_on: self._toggle_mix())
             mix.setChecked(self._offers_mix)
         if self.controls:

@@ -12,6 +12,7 @@ from tests.support.canvas import screen_of, steps
 from tests.support.raw_files import write_dng
 from tests.support.window import wait
 from tests.ui.window.test_developing import photograph
+from tests.ui.window.test_exporting import pick
 
 SLIDERS = {
     "Temperature": ("white_balance", "temperature", 9000),
@@ -103,12 +104,15 @@ def test_the_original_of_a_raw_file_is_the_picture_as_it_opened(start, raw):
     assert np.abs(screen() - opened).max() <= 1
 
 
-def test_opacity_shows_when_it_is_used_or_asked_for(start, photos):
+def test_opacity_and_blend_mode_show_when_used_or_asked_for(start, photos):
     user = start(photos[0], stack=("sepia", "invert:opacity=0.5"))
     assert [card.controls["opacity"].isVisible() for card in user.cards] == [False, True]
     user.click(user.cards[0].more)
     user.choose("Opacity and Blend Mode", within=QApplication.activePopupWidget())
     assert user.cards[0].controls["opacity"].isVisible()
+    pick(user, user.cards[0].controls["@blend"].box, "Screen")
+    assert user.editor.stack[0].blend == "screen"
+    assert not user.cards[1].controls["@blend"].isVisible()
 
 
 def test_a_step_is_renamed(user, photos):
