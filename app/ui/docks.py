@@ -14,6 +14,7 @@ from culens.ui.text import label
 from culens.ui.widgets import configure_action, row, tool_button
 
 Area = Qt.DockWidgetArea
+_PAINTING_MILLISECONDS = 50
 
 
 class Dock(QDockWidget):
@@ -43,12 +44,28 @@ class Dock(QDockWidget):
         self.hide()
         self.built.connect(lambda: window.isVisible() and QTimer.singleShot(0, self, resize))
 
+    def hold_back(self, lines: int) -> QTimer:
+        """Keeps so much room empty until the timer, which the caller starts, has run out."""
+        timer, blank = QTimer(self, singleShot=True, interval=_PAINTING_MILLISECONDS), QWidget()
+        blank.setMinimumHeight(lines * self.fontMetrics().lineSpacing())
+        self.setWidget(blank)
+        timer.timeout.connect(self._end_holding)
+        return timer
+
     def showEvent(self, event: QShowEvent) -> None:
         if self.widget() is None:
-            self.setWidget(self._build())
-            self.widget().show()
-            self.built.emit()
+            self._fill()
         super().showEvent(event)
+
+    def _end_holding(self) -> None:
+        self.widget().setParent(None)
+        if self.isVisible():
+            self._fill()
+
+    def _fill(self) -> None:
+        self.setWidget(self._build())
+        self.widget().show()
+        self.built.emit()
 
 
 def _share_height(window: QMainWindow, opened: Dock, is_open: bool) -> None:
@@ -110,6 +127,9 @@ class Docks:
             window.addDockWidget(Area.LeftDockWidgetArea, dock)
             dock.start_closed(window, Qt.Orientation.Horizontal, 19)
             dock.toggleViewAction().toggled.connect(partial(_share_height, window, dock))
+        # Its OpenGL context and shaders would delay the first picture.
+        self.waiting = self.scopes.hold_back(7)
+        canvas.drawn.connect(lambda: self.waiting.start(), Qt.ConnectionType.SingleShotConnection)
         lines = self.scopes.fontMetrics().lineSpacing()
         window.resizeDocks(
             [self.scopes, self.stack], [9 * lines, 99 * lines], Qt.Orientation.Vertical

@@ -120,7 +120,8 @@ class Window(QMainWindow):
     @property
     def is_idle(self) -> bool:
         """Whether no file is being read or written, and the exact result is on the canvas."""
-        return self.session.document.tasks.is_idle and self.canvas.is_idle
+        is_built = not self.docks.waiting.isActive()
+        return is_built and self.session.document.tasks.is_idle and self.canvas.is_idle
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if exchange.can_take(event.mimeData()):

@@ -23,6 +23,7 @@ class ToolActions(QObject):
         self._document, self._editor = document, document.editor
         self._canvas, self._cards = canvas, cards
         self._added: tuple[EditHolder, Step, Change | None] | None = None
+        self._scrolled_from: int | None = None
         self.crop, self.heal = (QAction(text, self, checkable=True) for text in ("Cro&p", "&Heal"))
         self.straighten, self.mask = QAction("Strai&ghten", self), QAction("&Mask", self)
         self._filters = {self.crop: "crop", self.heal: "heal"}
@@ -48,6 +49,9 @@ class ToolActions(QObject):
             action.setChecked(any(step.filter.name == name for step in steps))
 
     def _on_ended(self) -> None:
+        if self._scrolled_from is not None:  # back to where the work was
+            self._cards.verticalScrollBar().setValue(self._scrolled_from)
+            self._scrolled_from = None
         self._show()
         QTimer.singleShot(0, self, self._drop_unused)  # the stack may be changing just now
 
@@ -73,6 +77,7 @@ class ToolActions(QObject):
         self._end_tool()
         if is_on:
             self.wanted.emit()
+            self._scrolled_from = self._cards.verticalScrollBar().value()
             if (index := self._last(kind := find_filter(name))) is None:
                 self._editor.add(kind())
                 self._added = self._editor.holder, Step(kind()), self._editor.history.last

@@ -5,6 +5,7 @@ import PIL.Image
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 import culens
 from culens.edit.step import Step
@@ -222,7 +223,9 @@ def test_a_mask_is_shared_with_the_step_below_and_a_blend_mode_is_named(user):
     stroke(user, (99, 60), (101, 60))
     user.click(masking(user, 1).above)
     assert mask_at(user, (50, 60), (150, 60)) == near(1, 0)
-    box = masking(user, 1).controls["blend"].box
+    user.click(user.cards[1].more)
+    user.choose("Opacity and Blend Mode", within=QApplication.activePopupWidget())
+    box = user.cards[1].controls["@blend"].box
     box.activated.emit(box.findText("Multiply"))
     assert user.cards[1].title.text() == "Invert · Multiply"
     assert user.pixels()[60, [50, 150], 0].tolist() == [round(60 * 195 / 255), 60]

@@ -1,4 +1,4 @@
-"""The part of a step's card for its blend mode and mask."""
+"""The part of a step's card for its mask."""
 
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QPaintEvent, QPixmap
@@ -6,20 +6,20 @@ from PySide6.QtWidgets import QCheckBox, QToolButton
 
 from culens.edit.masks import ABOVE, Mask, NamedMask
 from culens.edit.sharing import free_name, mask_names, name_of, uses
-from culens.edit.step import BLEED, BLEND, INVERT_MASK, Step
+from culens.edit.step import BLEED, INVERT_MASK, Step
 from culens.filters.framework.area import BlurFilter
 from culens.model.samples import Array
 from culens.render.mask_probes import MaskThumbnail
 from culens.ui import theme
 from culens.ui.exchange import as_qimage
-from culens.ui.stack.controls import ChoiceBox, control_for
-from culens.ui.stack.link import StepLink, ValueLink
+from culens.ui.stack.controls import ChoiceBox
+from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.parts import MaskEditor
 from culens.ui.stack.local.tool import own_mask, set_mask
 from culens.ui.text import printable, tooltip
 from culens.ui.widgets import TAB_FOCUS, named, on_click, row, tool_button
 
-_NAME = "Mask and blend mode"
+_NAME = "Mask"
 
 
 class MaskSection(MaskEditor):
@@ -27,8 +27,6 @@ class MaskSection(MaskEditor):
 
     def __init__(self, link: StepLink) -> None:
         super().__init__(link, "Mask")
-        blend = ValueLink(link, lambda: link.step, lambda step: link.set_mix(blend=step.blend))
-        self.controls["blend"] = control_for(BLEND, blend)
         self.above = tool_button("Share the mask above", "above", self._toggle_above, True)
         self.buttons.insertWidget(self.buttons.count() - 1, self.above)
         self.chooser = named(ChoiceBox((), self._use), "Which mask")
@@ -43,8 +41,7 @@ class MaskSection(MaskEditor):
             lambda is_on: link.set_mix(bleed=is_on),
             tooltip(BLEED.help),
         )
-        self.whole.insertWidget(0, self.controls["blend"])
-        self.whole.insertLayout(2, row(self.chooser, self.outside, stretch=self.chooser))
+        self.whole.insertLayout(1, row(self.chooser, self.outside, stretch=self.chooser))
         self.whole.addWidget(self.bleed)
 
     def show_step(self, step: Step) -> None:
