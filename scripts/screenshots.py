@@ -65,7 +65,7 @@ def settle(window: Window) -> None:
 
 
 def arrange(window: Window, scene: str) -> None:
-    cards, canvas = window.stack.column.cards, window.canvas
+    canvas = window.canvas
     if scene == "window":
         canvas.set_look(comparison=Comparison.SPLIT, split=0.42)
         window.filmstrip.hide()
