@@ -41,6 +41,17 @@ def export(
     strip_location: bool = False,
     rating: int | None = None,
     long_edge: int | None = None,
+    watermark: str | os.PathLike[str] | None = None,
+    caption: str | None = None,
+    font: str | os.PathLike[str] | None = None,
+    border: float | None = None,
+    border_colour: str = "white",
+    pad_to: str | None = None,
+    copyright: str | None = None,
+    creator: str | None = None,
+    profile: str | os.PathLike[str] | None = None,
+    sharpen: bool = False,
+    hdr: bool | None = None,
     name: str | None = None,
     overwrite: bool = False,
     skip_existing: bool = False,
@@ -56,10 +67,8 @@ def export(
     """
     started = time.time()
     # Loaded here, so that `import culens` stays light.
-    from culens.exporting import batch_plan
-    from culens.exporting.batch import UNEDITED, run_batch
-    from culens.exporting.versions import chosen_versions, version_items
-    from culens.library.edits import load_edits, version_name
+    from culens.exporting.batch import UNEDITED
+    from culens.exporting.request import Request
 
     paths, output = [Path(_text("source", source))], _text("target", target)
     check_choice("engine", engine, ENGINES)
@@ -76,6 +85,17 @@ def export(
         strip=strip,
         strip_location=strip_location,
         long_edge=long_edge,
+        watermark=None if watermark is None else _text("watermark", watermark),
+        caption=caption,
+        font=None if font is None else _text("font", font),
+        border=border,
+        border_colour=border_colour,
+        pad_to=pad_to,
+        copyright=copyright,
+        creator=creator,
+        profile=None if profile is None else _text("profile", profile),
+        sharpen=sharpen,
+        hdr=hdr,
         overwrite=overwrite,
         skip_existing=skip_existing,
         codec=codec,
@@ -84,20 +104,21 @@ def export(
         fps=rate_in(fps),
     )
     edit, added = as_edit([() if preset is None else read_preset(preset)]), as_edit(steps)
-    edit += Edit(source=added.source | settings)
-    batch_plan.check_files(edit.steps + added.steps)
-    template = None if name is None else batch_plan.Template(_text("name", name))
-    found = batch_plan.find_sources(paths, Path(output), _fail)
-    sources, wanted = chosen_versions(paths, found, rating, _fail, _warn, version_name(version))
-    if not (items := batch_plan.items_of(paths, sources, output, options, template)):
+    request = Request(
+        options=options,
+        shared=edit + Edit(source=added.source | settings),
+        added=added.steps,
+        started=started,
+        name=None if name is None else _text("name", name),
+        rating=rating,
+        edits=edits,
+        version=version,
+    )
+    if not (items := request.plan(paths, output, _fail, _warn)):
         return ()
     if not items[0].frames and items[0].source != paths[0]:
         raise UsageError(f"export takes one file or film; call it for each file of {paths[0]}")
-    items = version_items(items, wanted, is_one=True)
-    chosen, edit_for = open_engine(engine), load_edits if edits or wanted else None
-    (report,) = run_batch(
-        chosen, items, edit_for, options, shared=edit, added=added.steps, started=started
-    )
+    (report,) = request.run(chosen := open_engine(engine), items)
     if report.error:
         raise FileError(report.error)
     tell_notice(chosen)
@@ -125,18 +146,19 @@ def write(
     `srgb` converts the colours to sRGB and tone maps HDR, and `strip` drops the metadata.
     """
     # Loaded here, so that `import culens` stays light.
-    from culens.exporting.stills import Rendered, encode
+    from culens.exporting.stills import Rendered, encode, with_hdr
 
     options = ExportOptions(
         format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite
     )
     if not isinstance(image, Image):
         image = Image(image)
-    options.format_for(target := Path(path))
+    file_format = options.format_for(target := Path(path))
     check_target(target, overwrite=overwrite)
     image = without_stale_range(image)
+    frame = with_hdr(Rendered(image, image.pixels.dtype), None, file_format, options)
     with atomic_write(target, overwrite=overwrite) as file:
-        return encode(file, target, Rendered(image, image.pixels.dtype), options)
+        return encode(file, target, frame, options)
 
 
 def _text(name: str, value: object) -> str:

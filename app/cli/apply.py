@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +64,24 @@ def apply(
     long_edge: Annotated[
         int | None, takes("N", "Shrink to fit, in linear light. Never enlarge.")
     ] = None,
+    watermark: Annotated[str | None, takes("FILE", "A logo, small at the bottom right.")] = None,
+    caption: Annotated[
+        str | None, takes("TEMPLATE", "A line on the picture: {stem}, {camera}, {aperture}…")
+    ] = None,
+    font: Annotated[str | None, takes("FILE", "The caption's font.")] = None,
+    border: Annotated[float | None, takes("SHARE", "A frame, as a share of the long edge.")] = None,
+    border_colour: Annotated[str, takes("COLOUR", "A name, or like #f0e8d8.")] = "white",
+    pad_to: Annotated[str | None, takes("RATIO", "Widen the frame to a ratio such as 4:5.")] = None,
+    copyright: Annotated[str | None, takes("TEXT", "Written into EXIF and XMP.")] = None,
+    creator: Annotated[str | None, takes("TEXT", "Written into EXIF and XMP.")] = None,
+    profile: Annotated[
+        str | None, takes("NAME_OR_FILE", "srgb, display-p3, adobe-rgb, prophoto or an ICC file.")
+    ] = None,
+    sharpen: Annotated[bool, typer.Option("--sharpen", help="For the output's size.")] = False,
+    hdr: Annotated[
+        bool | None,
+        typer.Option("--hdr/--no-hdr", help="Write Ultra HDR JPEG or PQ AVIF, or drop a gain map."),
+    ] = None,
     name: Annotated[
         str | None, takes("TEMPLATE", "With {stem}, {number} and {date}: trip_{number:03}.")
     ] = None,
@@ -86,10 +105,7 @@ def apply(
     started = time.time()
     # Loaded here, so that the viewer and --help start without them.
     from culens.cli import batching
-    from culens.exporting import batch_plan
-    from culens.exporting.batch import run_batch
-    from culens.exporting.versions import chosen_versions, version_items
-    from culens.library.edits import load_edits, version_name
+    from culens.exporting.request import Request
 
     if not output:
         raise UsageError("-o needs a file, a folder, or - for standard output")
@@ -109,53 +125,58 @@ def apply(
         strip=strip,
         strip_location=strip_location,
         long_edge=long_edge,
+        watermark=watermark,
+        caption=caption,
+        font=font,
+        border=border,
+        border_colour=border_colour,
+        pad_to=pad_to,
+        copyright=copyright,
+        creator=creator,
+        profile=profile,
+        sharpen=sharpen,
+        hdr=hdr,
         overwrite=overwrite,
         skip_existing=skip_existing,
         frame=frame,
         layer=layer,
     )
-    edit = edit_from(preset, None) + Edit(source=as_settings(raw))
-    added = edit_from(None, steps).steps
-    batch_plan.check_files(edit.steps + added)
-    template = None if name is None else batch_plan.Template(name)
+    request = Request(
+        options=options,
+        shared=edit_from(preset, None) + Edit(source=as_settings(raw)),
+        added=edit_from(None, steps).steps,
+        started=started,
+        name=name,
+        rating=rating,
+        edits=edits,
+        version=version,
+        all_versions=all_versions,
+        recursive=recursive,
+        videos=videos,
+    )
     # The reports name damaged files, so the logger need not print them too.
     logging.getLogger("culens").addHandler(logging.NullHandler())
     with streams_for(*paths, output) as streams:
         reporter, inputs = batching.Reporter(streams, as_json), streams.inputs(*paths)
-        found = batch_plan.find_sources(
-            inputs, Path(output), reporter.fail, recursive=recursive, videos=videos
+        piped = partial(
+            batching.piped_items, inputs, options=options, is_named=name is not None, streams=streams
         )
-        sources, wanted = chosen_versions(
-            inputs, found, rating, reporter.fail, reporter.skip, version_name(version), all_versions
-        )
-        if found and not (sources or reporter.errors):
+        items_of, reports = piped if output == DASH else None, []
+        items = request.plan(inputs, output, reporter.fail, reporter.skip, items_of)
+        if request.found and not (items or reporter.errors):
             wishes = [f"has a version {version!r}"] if version else []
             wishes += [] if rating is None else [f"is rated {rating} or more"]
             reporter.say(f"no file {' that '.join(wishes)}")
-        if output == DASH:
-            items = batching.piped_items(inputs, sources, options, bool(template), streams)
-        else:
-            items = batch_plan.items_of(inputs, sources, output, options, template)
-        items, reports = version_items(items, wanted, is_one=not all_versions), []
         if items:
             batching.tune_process(len(items))
             chosen = start_engine(engine)
             if engine == "cuda" and not items[0].target.parent.exists():
                 chosen.result()  # a missing card must leave no new folder behind
             with reporter.showing(chosen, len(items)):
-                reports = run_batch(
-                    chosen,
-                    items,
-                    load_edits if edits or wanted else None,
-                    options,
-                    shared=edit,
-                    added=added,
-                    on_report=reporter.note,
-                    on_frame=reporter.note_frame,
-                    inputs=[file for file, _ in found],
-                    started=started,
+                reports = request.run(
+                    chosen, items, on_report=reporter.note, on_frame=reporter.note_frame
                 )
-    reporter.say_losses(reports, is_named=template is not None)
+    reporter.say_losses(reports, is_named=name is not None)
     if len(items) > 1:
         written = sum(report.is_written for report in reports)
         reporter.say(f"wrote {written} of {len(items)} files to {output}")

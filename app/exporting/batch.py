@@ -76,6 +76,11 @@ def run_batch(
     """
     if options.codec and not any(is_named_video(item.target) for item in items):
         raise UsageError("--codec is for videos, such as -o out.mp4")
+    if options.is_finished or options.font or options.profile:
+        from culens.exporting.finishing import check_delivery  # only they need its libraries
+
+        check_delivery(options)
+    numbers = {path: n for n, path in enumerate(dict.fromkeys(i.source for i in items), 1)}
     for folder in (folders := {item.target.parent for item in items}):
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -136,7 +141,7 @@ def run_batch(
                 raise CancelledError
             is_cancelled.set(stop.is_set)
             own_journal = journal if item in in_place else None
-            rated = replace(options, stars=item.rating)
+            rated = replace(options, stars=item.rating, number=numbers[item.source])
             try:
                 losses = export_image(opened(), image, stack, item.target, rated, own_journal)
             except FileError:

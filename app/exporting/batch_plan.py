@@ -34,8 +34,7 @@ from culens.model.image import Metadata
 from culens.render.step_inputs import check_inputs
 
 PAIRED = "Left out for the raw file of the same name. To export a JPEG, name it."
-_FIELDS = "stem", "number", "date"
-_CHOICES = "choose from {stem}, {number} and {date}"
+_EXAMPLES = {"stem": "a", "number": 1, "date": datetime(2000, 1, 1)}
 # For inputs in a format that is only read. All others become PNG.
 _SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
 _LONGEST_NAME = 255  # bytes, on most file systems
@@ -46,38 +45,40 @@ Tell = Callable[[Path, str], object]  # of an input that gets no item, and why
 class Template:
     """Such as trip_{number:03}_{stem}. Fields are looked up by name, and reach nothing else."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, noun: str = "name", more_fields: Sequence[str] = ()) -> None:
+        self.text, self._noun = text, noun
+        *others, last = fields = [*_EXAMPLES, *more_fields]
+        choices = f"choose from {', '.join(f'{{{each}}}' for each in others)} and {{{last}}}"
         try:
             self._parts = list(Formatter().parse(text))
         except ValueError as error:
             raise UsageError(
-                f"the name {text!r:.80} has a stray brace ({error}); {_CHOICES}"
+                f"the {noun} {text!r:.80} has a stray brace ({error}); {choices}"
             ) from None
         for _, field, specification, conversion in self._parts:
-            if field is not None and (field not in _FIELDS or conversion):
+            if field is not None and (field not in fields or conversion):
                 written = field + (f"!{conversion}" if conversion else "")
-                raise UsageError(f"the name has no field {{{written:.80}}}; {_CHOICES}")
+                raise UsageError(f"the {noun} has no field {{{written:.80}}}; {choices}")
             if re.search(r"[{}]|[1-9]\d{3}", specification or ""):
-                raise UsageError(f"the name cannot format {{{field}}} as {specification!r:.80}")
-        self._filled({"stem": "a", "number": 1, "date": datetime(2000, 1, 1)})
+                raise UsageError(f"the {noun} cannot format {{{field}}} as {specification!r:.80}")
+        self.filled({})
 
     def name_for(self, source: Path, number: int) -> str:
         has_date = any(field == "date" for _, field, _, _ in self._parts)
         date = summary_of(source).taken if has_date else None
-        return self._filled({"stem": source.stem, "number": number, "date": date})
+        return self.filled({"stem": source.stem, "number": number, "date": date})
 
-    def _filled(self, values: dict[str, object]) -> str:
-        name = ""
+    def filled(self, values: dict[str, object]) -> str:
+        text, values = "", _EXAMPLES | values
         for literal, field, specification, _ in self._parts:
-            usual = "%Y-%m-%d" if field == "date" else ""
+            how = specification or ("%Y-%m-%d" if field == "date" else "")
             try:
-                name += literal + (format(values[field], specification or usual) if field else "")
+                text += literal + (format(values.get(field, ""), how) if field else "")
             except (ValueError, OverflowError) as error:
                 raise UsageError(
-                    f"the name cannot format {{{field}}} as {specification!r:.80}: {error}"
+                    f"the {self._noun} cannot format {{{field}}} as {specification!r:.80}: {error}"
                 ) from None
-        return name
+        return text
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,8 @@ def export_film(
     is_video = video_kinds.is_named_video(path)
     is_sequence = not is_video and sequences.is_pattern(path, inputs[0])
     is_gif = not (is_video or is_sequence) and options.format_for(path) is GIF
+    if not is_sequence:
+        _check_options(path, options, is_video)
     cut = _cut_of(source, options, is_gif)
     count, indices = len(cut.indices), cut.indices
     if isinstance(source, SequenceSource):
@@ -103,6 +105,10 @@ def export_film(
             stop_if_cancelled()
             steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
             steps += shrinking(frame, steps, options, frame.pixels.dtype)
+            if options.is_finished and not is_sequence:  # a numbered file is finished as any still
+                from culens.exporting.finishing import finishing_steps
+
+                steps += finishing_steps(result_traits(steps, traits_of(frame)).size, options)
             if is_video:  # a picture that is too large for the encoder is not worth rendering
                 size = result_traits(steps, traits_of(frame)).size
                 stays_hdr = is_hdr(frame) and options.allows_hdr
@@ -134,6 +140,14 @@ def export_film(
     else:
         originals.note_film(path, inputs[0])
     return tuple(dict.fromkeys(losses))
+
+
+def _check_options(path: Path, options: ExportOptions, is_video: bool) -> None:
+    names = ["caption", "border", "pad_to", "hdr"]
+    for name in names + (["profile", "copyright", "creator"] if is_video else []):
+        if getattr(options, name):
+            option = name.replace("_", "-")
+            raise UsageError(f"--{option} is for still pictures, not for the film {path.name}")
 
 
 def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:

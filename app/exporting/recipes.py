@@ -3,11 +3,11 @@
 import json
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from culens.exporting.batch_plan import Template
 from culens.files.atomic import atomic_write
-from culens.files.options import ExportOptions
+from culens.files.options import Delivery, ExportOptions
 from culens.filters.framework.names import canonical, suggestion
 from culens.library.user_data import data_folder, locked
 from culens.model.errors import FileError, UsageError
@@ -16,7 +16,7 @@ _VERSION = 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(Delivery):
     folder: str = "edited"  # counted from the pictures' folder, unless it is absolute
     name: str = ""  # a template
     format: str | None = None
@@ -30,8 +30,8 @@ class Recipe:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            is_switch = field.type is bool  # to isinstance, true is a number
-            if not isinstance(value, field.type) or isinstance(value, bool) != is_switch:  # type: ignore[arg-type]
+            kinds = get_args(field.type) or (field.type,)
+            if type(value) not in (*kinds, *[int] * (float in kinds)):
                 raise UsageError(f"{field.name} cannot be {json.dumps(value):.40}")
         chosen = {k: v for k, v in asdict(self).items() if k not in ("folder", "name")}
         options = ExportOptions(**chosen)
@@ -88,7 +88,8 @@ def save_recipe(name: str, recipe: Recipe | None) -> None:
     with locked():
         records = _records()
         if recipe:
-            records[name] = asdict(recipe)
+            usual = asdict(Delivery())  # left out, which keeps the file short
+            records[name] = {k: v for k, v in asdict(recipe).items() if (k, v) not in usual.items()}
         else:
             records.pop(name, None)
         with atomic_write(recipes_path()) as file:

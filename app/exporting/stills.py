@@ -16,10 +16,11 @@ from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_coordinates, result_traits
 from culens.exporting import originals
 from culens.files.atomic import cannot_write, check_target
-from culens.files.codecs.raster import Raster
+from culens.files.codecs.raster import Gain, Raster
 from culens.files.conversion import convert, plan_conversion, with_no_data
-from culens.files.formats import EXR, Format
-from culens.files.losses import assess
+from culens.files.formats import EXR, JPEG, Format, MinorLoss
+from culens.files.losses import assess, range_losses
+from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import is_as_read, sensor_of
 from culens.files.sidecars import sidecar_packet, with_sidecar
@@ -37,6 +38,8 @@ from culens.render.renderer import render_image
 from culens.render.sources import FileSource, Still
 
 _PAGE_SECONDS = 0.1
+_LEAST_STOPS = 0.05
+_NOT_HDR = MinorLoss("Nothing in the picture is brighter than white, so its gain map adds nothing.")
 
 
 def export_image(
@@ -64,17 +67,20 @@ def export_image(
         source_type = (frame := source.frame(index)).pixels.dtype
         steps = stack + squaring(frame, stack, file_format)
         is_undeveloped = bool(sensor_of(frame))
-        if is_undeveloped or options.long_edge or any(step.enabled for step in steps):
+        is_changed = options.is_finished or options.hdr
+        if is_undeveloped or is_changed or options.long_edge or any(step.enabled for step in steps):
             conversion = plan_conversion(frame, source_type, file_format, options)
             steps += shrinking(frame, steps, options, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
-            depth = None if conversion.keeps_values else FLOAT32
+            depth = None if conversion.keeps_values and not is_changed else FLOAT32
             if any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
             elif is_undeveloped:  # a finished picture has nothing to clip, so the engine rounds it
-                depth = conversion.dtype if conversion.only_rounds else None
+                depth = conversion.dtype if conversion.only_rounds and not is_changed else None
                 frame = developed(frame, engine, dtype=depth)
-        return Rendered(frame, source_type, is_as_read(frame))
+        result = Rendered(frame, source_type, is_as_read(frame))
+        result = with_hdr(result, stack, file_format, options)
+        return _finished(engine, result, file_format, options) if options.is_finished else result
 
     def write(file: BinaryIO) -> tuple[str, ...]:
         with closing(source):  # before it may be replaced
@@ -84,6 +90,45 @@ def export_image(
 
     with closing(source):
         return originals.store(path, write, image, stack, count, options.overwrite, journal)
+
+
+def with_hdr(
+    frame: "Rendered", stack: Stack | None, file_format: Format, options: ExportOptions
+) -> "Rendered":
+    """With a gain map, or as PQ, where the export has one. `stack` is None if it is unknown."""
+    image, own = frame.image, FileMetadata.of(frame.image._metadata)
+    if not (options.hdr or (own.has_gain_map and options.keeps_gain_map(file_format))):
+        return frame
+    from culens.exporting import hdr
+
+    if gain := hdr.carried(image, stack) if own.has_gain_map else None:
+        image = replace(image, _metadata=own.without_gain_map())
+    if file_format is not JPEG:
+        return Rendered(hdr.as_pq(image, gain), FLOAT32)
+    if options.hdr and not gain:
+        gain = hdr.made(image, plan_conversion(image, frame.source_type, file_format, options))
+        frame = frame._replace(losses=(_NOT_HDR,) if gain.stops.max() < _LEAST_STOPS else ())
+    return frame._replace(image=image, gain=gain)
+
+
+def _finished(
+    engine: Engine, frame: "Rendered", file_format: Format, options: ExportOptions
+) -> "Rendered":
+    from culens.exporting import finishing  # an ordinary export needs none of its libraries
+
+    image = frame.image
+    conversion = plan_conversion(image, frame.source_type, file_format, options)
+    if conversion.shown:
+        losses = (*frame.losses, *range_losses(image, conversion))
+        image = finishing.as_shown(image, conversion)
+        frame = frame._replace(source_type=conversion.dtype, losses=losses, is_as_shown=True)
+    image, covered = finishing.finished(engine, image, options, bool(frame.gain))
+    if frame.gain and covered is not None:
+        from culens.exporting import hdr
+
+        size = image.pixels.shape[1], image.pixels.shape[0]
+        frame = frame._replace(gain=hdr.finished(frame.gain, covered, size))
+    return frame._replace(image=image, is_as_read=False)
 
 
 def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:
@@ -99,8 +144,14 @@ def squaring(frame: Image, stack: Stack, file_format: Format) -> Stack:
 
 
 def shrinking(image: Image, stack: Stack, options: ExportOptions, written: DType) -> Stack:
-    long_edge = options.long_edge
-    if not long_edge or max(result_traits(stack, native.traits_of(image)).size) <= long_edge:
+    if not (long_edge := options.long_edge):
+        return ()
+    size = result_traits(stack, native.traits_of(image)).size
+    if options.is_framed:
+        from culens.exporting.finishing import inner_long_edge
+
+        long_edge = inner_long_edge(size, long_edge, options)
+    if max(size) <= long_edge:
         return ()
     # Lanczos would draw dark rings round bright edges in linear light.
     resize = Step(Resize(long_edge=long_edge, method="bicubic"))
@@ -125,6 +176,9 @@ class Rendered(NamedTuple):
     image: Image
     source_type: DType  # of the pixels before filtering; `image` may hold them as unrounded floats
     is_as_read: bool = False  # known to have the pixels of its file
+    is_as_shown: bool = False  # the display range has been applied
+    losses: tuple[str, ...] = ()  # so far
+    gain: Gain | None = None
 
 
 class _UnlikeFramesError(CulensError):
@@ -150,6 +204,7 @@ def encode(
     `later` gives all further frames of the image's file.
     """
     file_format = options.format_for(path)
+    options = replace(options, display_range=None) if first.is_as_shown else options
     count = 1 if later is None else first.image._metadata.frame_count
     origin = first.image._metadata.origin
     # A file that is replaced still has its sidecars beside it.
@@ -175,7 +230,7 @@ def encode(
             is_first=frame is first,
             is_as_read=frame.is_as_read,
         )
-        losses.extend(lost)
+        losses.extend([*frame.losses, *lost])
         seconds = metadata.stored_seconds if metadata.file_format == file_format.name else None
         return Raster(
             np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples),
@@ -185,6 +240,7 @@ def encode(
             codes=conversion.codes,
             count=count,
             alpha=image.alpha,
+            gain=frame.gain,
             seconds=metadata.frame_seconds or _PAGE_SECONDS if seconds is None else seconds,
         )
 

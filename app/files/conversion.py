@@ -49,6 +49,7 @@ class Conversion:
     codes: tuple[int, int] | None = None  # primaries and curve, where the file gets an HDR signal
     encode_light: bool = False  # with the sRGB curve
     convert_from: bytes | None = None  # a profile, to sRGB's primaries
+    convert_to: bytes | None = None  # a profile that the user chose, in place of sRGB
     decode_to_light: bool = False
     linear: bool = False  # whether the file's samples are linear light
     profile: bytes | None = None  # to embed
@@ -56,7 +57,7 @@ class Conversion:
     @property
     def only_rounds(self) -> bool:
         changes = (self.encode_light, self.convert_from, self.decode_to_light, self.flatten)
-        return not any((*changes, self.shown))
+        return not any((*changes, self.shown, self.convert_to))
 
     @property
     def keeps_values(self) -> bool:
@@ -72,6 +73,26 @@ def plan_conversion(
     image: Image, source_type: DType, file_format: Format, options: ExportOptions
 ) -> Conversion:
     """`source_type` is the type that the pixels had before any filter rendered them as floats."""
+    if not options.profile:
+        return _plan(image, source_type, file_format, options)
+    target = profiles.named(options.profile)
+    if profiles.is_srgb(target):
+        usual = _plan(image, source_type, file_format, replace(options, srgb=True))
+        is_named = file_format.holds_profile and colour_count(image.pixels) > 1
+        return replace(usual, profile=target) if is_named and not usual.linear else usual
+    usual = _plan(image, source_type, file_format, options)
+    own, is_linear = image._metadata.profile, encoding_of(image).is_linear
+    if usual.shown and is_tone_mapped(encoding_of(image)):
+        own = None
+    elif is_linear:
+        own = None if profiles.has_srgb_primaries(own) else profiles.with_curve(own, linear=False)
+    plain = Conversion(file_format, options, source_type, usual.dtype, usual.flatten, usual.shown)
+    return replace(plain, encode_light=is_linear, convert_from=own, convert_to=target, profile=target)
+
+
+def _plan(
+    image: Image, source_type: DType, file_format: Format, options: ExportOptions
+) -> Conversion:
     metadata = FileMetadata.of(image._metadata)
     dtype = _sample_type(source_type, file_format, options.depth)
     flatten = image.alpha and has_alpha(image.pixels) and not file_format.holds_alpha
@@ -167,6 +188,8 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
     pixels = np.atleast_3d(image.pixels)
     if has_data_channel(image):
         return _convert_with_data(image, conversion)
+    if conversion.convert_to and colour_count(pixels) == 1:
+        pixels = pixels[..., [0, 0, *range(pixels.shape[2])]]
     is_rounded = conversion.keeps_values or (conversion.only_rounds and conversion.dtype == UINT8)
     if is_rounded and pixels.dtype == conversion.dtype and not image.value_range:
         return pixels, False
@@ -202,6 +225,7 @@ def _convert_with_data(image: Image, conversion: Conversion) -> tuple[Array, boo
     if not keeps_data_channel(conversion.file_format):
         return colours, clipped
     plain = replace(conversion, encode_light=False, convert_from=None, decode_to_light=False)
+    plain = replace(plain, convert_to=None)
     last, is_last_clipped = convert(replace(image, pixels=image.pixels[..., -1:]), plain)
     return np.concatenate([colours, last], axis=2), clipped or is_last_clipped
 
@@ -223,10 +247,13 @@ def _converted(values: Floats, encoding: Encoding, conversion: Conversion) -> tu
         half_level = 0.5 / full_range(conversion.dtype)[1]
         clipped = bool(((colours < -half_level) | (colours > 1 + half_level)).any())
         # Before any conversion, as on the screen.
-        clamped(values, 0, 1, out=values)
+        if not (conversion.convert_to and encoding.is_extended):
+            clamped(values, 0, 1, out=values)
     if conversion.encode_light:
         colours[:] = SRGB.encode(colours)
-    if conversion.convert_from:
+    if target := conversion.convert_to:
+        colours[:] = profiles.convert_between(colours, conversion.convert_from, target)
+    elif conversion.convert_from:
         colours[:] = profiles.convert_floats(
             colours, conversion.convert_from, linear=conversion.linear
         )

@@ -8,8 +8,8 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count
 from culens.files.conversion import Conversion, is_hdr, keeps_data_channel, plan_conversion
-from culens.files.formats import AVIF, EXR, WEBP, Format, MinorLoss
-from culens.files.metadata.record import RAW, FileMetadata
+from culens.files.formats import AVIF, EXR, JPEG, WEBP, Format, MinorLoss
+from culens.files.metadata.record import GAIN_MAP, RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
 from culens.model.image import Image, has_data_channel, range_of
@@ -30,7 +30,9 @@ def foreseen_losses(
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
     is_wide = image.linear and not (conversion.shown or conversion.codes)
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    is_as_read = not (has_steps or options.long_edge)
+    if (own := FileMetadata.of(image._metadata)).has_gain_map and options.keeps_gain_map(file_format):
+        image = replace(image, _metadata=own.without_gain_map())
+    is_as_read = not (has_steps or options.long_edge or options.is_finished)
     return tuple(assess(image, conversion, count, clipped=clipped, is_as_read=is_as_read)[1])
 
 
@@ -48,6 +50,9 @@ def assess(
     held = conversion.file_format
     losses = list(_pixel_losses(image, conversion, see_through, clipped))
     own = FileMetadata.of(image._metadata)
+    if own.has_gain_map and not conversion.options.keeps_gain_map(held):
+        losses.append(_gain_map_loss(held, conversion.options))
+        image = replace(image, _metadata=(own := own.without_gain_map()))
     is_part = count < own.frame_count or own.layer is not None or own.file_format == RAW
     if not is_first:
         later = replace(own, extras=own.extras and own.extras.of_later_frame())
@@ -66,6 +71,13 @@ def assess(
     if is_first:  # these are said once for a file
         losses += _frame_losses(metadata, held, conversion.options, count)
     return metadata, losses
+
+
+def _gain_map_loss(held: Format, options: ExportOptions) -> str:
+    if options.hdr is False:
+        return MinorLoss("The HDR gain map is left out.")
+    reason = "the metadata is stripped" if held is JPEG else f"{held.name} cannot hold it"
+    return f"Left out, because {reason}: {GAIN_MAP}."
 
 
 def _frame_losses(
@@ -106,7 +118,7 @@ def _pixel_losses(
     is_rescaled = image.value_range or conversion.shown or holds_counts(source)
     if source.kind == "i" and target.kind != "i" and not is_rescaled:
         yield asked("Signed values are shifted, so that the lowest possible one is black.")
-    if conversion.convert_from and not options.srgb:
+    if conversion.convert_from and not (options.srgb or options.profile):
         converted = "The colours are converted to sRGB, because"
         if options.strip:
             yield MinorLoss(f"{converted} the profile is stripped.")
@@ -120,17 +132,17 @@ def _pixel_losses(
         yield MinorLoss("WebP holds no grey images, so this one is written as RGB.")
     # A filter's overshoot is clipped in every integer image, so only other values are reported.
     is_wide = conversion.source_type.kind == "f" or image.value_range or holds_counts(source)
-    if clipped and is_wide and not conversion.shown:
+    if clipped and is_wide and not (conversion.shown or (options.hdr and file_format is JPEG)):
         yield asked(CLIPPED)
 
 
 def range_losses(image: Image, conversion: Conversion) -> Iterator[str]:
     """Says that a file holds the look of the values, and not the values."""
-    if not conversion.shown:
+    if not conversion.shown or (conversion.options.hdr and is_hdr(image)):
         return
     options, (black, white) = conversion.options, range_of(image)
     if is_hdr(image):
-        asked = MinorLoss if options.depth or options.srgb else str
+        asked = MinorLoss if options.depth or not options.allows_hdr else str
         yield asked("The HDR is tone mapped to sRGB, as in the window.")
     else:
         low, high = (black + share * (white - black) for share in conversion.shown)

@@ -1,8 +1,10 @@
 """ICC profiles: what one means, making one, and converting colours between them."""
 
 import io
+import struct
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,10 +13,11 @@ import PIL.Image
 from PIL import ImageCms
 
 from culens.files.libraries import imagecodecs
+from culens.files.stamps import stamp_of
 from culens.files.threads import filled
 from culens.model.colour import SRGB, Encoding, Floats
 from culens.model.display import is_tone_mapped
-from culens.model.errors import FileError
+from culens.model.errors import FileError, UsageError
 from culens.model.image import Image, encoding_of
 from culens.model.samples import Array, DType, ValueRange, from_unit, to_unit
 
@@ -26,6 +29,49 @@ SRGB_CHROMATICITIES = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, 0.3127, 0.3290)
 _D65_LUMINANCE = (-0.0282895, 1.0099416, 0.0210077)
 # Every third 8-bit level, so that lcms is asked about the table's nodes exactly.
 _NODES = np.arange(0, 256, 3, dtype=np.uint8)
+# Each with its title, its primaries and white, and its gamma where that is not sRGB's curve.
+NAMED = {
+    "srgb": ("sRGB", SRGB_CHROMATICITIES, None),
+    "display-p3": ("Display P3", (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329), None),
+    "adobe-rgb": ("Adobe RGB", (0.64, 0.33, 0.21, 0.71, 0.15, 0.06, 0.3127, 0.329), 563 / 256),
+    "prophoto": ("ProPhoto RGB", (0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001, *_D50), 1.8),
+}
+_MOST_BYTES = 16_000_000  # about what a JPEG holds
+
+
+def named(name: str) -> bytes:
+    """One of `NAMED`, or the RGB profile in that file. Raises UsageError."""
+    if name.lower() in NAMED:
+        return built_in("sRGB") if name.lower() == "srgb" else _titled(*NAMED[name.lower()])
+    if not (stamp := stamp_of(Path(name))) or not Path(name).is_file():
+        raise UsageError(f"the profile {name} is neither a file nor one of {', '.join(NAMED)}")
+    return _in_file(Path(name).absolute(), stamp)
+
+
+@lru_cache(maxsize=4)
+def _in_file(path: Path, stamp: object) -> bytes:
+    try:
+        with path.open("rb") as file:
+            profile = file.read(_MOST_BYTES)
+        if mode_of(profile) == "RGB":
+            _transform(built_in("sRGB"), profile, "RGB")
+            return profile
+    except OSError as error:
+        raise UsageError(f"cannot read the profile {path}: {error.strerror or error}") from None
+    except ImageCms.PyCMSError:
+        pass
+    raise UsageError(f"{path} is not an ICC profile that RGB pictures can be converted to")
+
+
+@cache
+def _titled(title: str, chromaticities: tuple[float, ...], gamma: float | None) -> bytes:
+    """Other programs show a profile's description, which lcms makes the same for all."""
+    profile, text = bytearray(described(chromaticities, gamma)), title.encode("utf-16-be")
+    tag = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", len(text), 28) + text
+    struct.pack_into(">II", profile, profile.index(b"desc", 132) + 4, len(profile), len(tag))
+    profile += tag + bytes(-len(tag) % 4)
+    profile[:4], profile[84:100] = len(profile).to_bytes(4), bytes(16)  # its size and digest
+    return bytes(profile)
 
 
 @cache
@@ -243,6 +289,13 @@ def convert_floats(colour: Floats, source: bytes, *, linear: bool = False) -> Fl
     if colour.shape[2] == 1:
         return _convert_deep(colour.repeat(3, axis=2), source, target, "rgb")[..., 1:2]
     return _convert_deep(colour, source, target, "rgb")
+
+
+def convert_between(colour: Floats, source: bytes | None, target: bytes) -> Floats:
+    """RGB values. Under a profile for grey, its curve applies to each channel."""
+    if source and mode_of(source) == "L":
+        colour, source = convert_floats(colour, source), None
+    return _convert_deep(colour, source or built_in("sRGB"), target, "rgb")
 
 
 def cmyk_to_srgb(inks: Array, profile: bytes | None) -> Array:

@@ -320,11 +320,11 @@ def test_what_a_jpeg_holds_besides_its_picture_is_named(tmp_path, second, traile
     assert words in loss
 
 
-def test_real_gain_maps_are_named(corpus, tmp_path):
+def test_real_gain_maps_are_named_where_they_are_lost(corpus, tmp_path):
     for source in corpus.glob("jpeg/*gainmap*"):
-        (loss,) = culens.write(tmp_path / source.name, culens.read(source))
-        assert "gain map" in loss
-        assert b"hdrgm:" not in (tmp_path / source.name).read_bytes().replace(b"xmlns:hdrgm", b"")
+        target = tmp_path / f"{source.stem}.png"
+        assert "gain map" in " ".join(culens.write(target, culens.read(source)))
+        assert b"hdrgm:" not in target.read_bytes().replace(b"xmlns:hdrgm", b"")
     assert len(list(tmp_path.iterdir())) == 2
 
 

@@ -13,7 +13,7 @@ from culens.model.samples import UINT16, Array, clamped, from_unit, full_range, 
 
 BT_709, BT_2020, DCI_P3, DISPLAY_P3 = 1, 9, 11, 12
 _SMPTE_C = (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290)
-_PRIMARIES = {
+PRIMARIES = {
     4: (0.67, 0.33, 0.21, 0.71, 0.14, 0.08, 0.310, 0.316),
     5: (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 0.3127, 0.3290),
     6: _SMPTE_C,
@@ -29,7 +29,7 @@ _SIGNALS = {PQ: Signal(signal="pq"), HLG: Signal(signal="hlg")}
 
 
 def is_known(primaries: int, transfer: int) -> bool:
-    return primaries in (1, *_PRIMARIES) and transfer in (PQ, HLG, *_GAMMAS, *_LIKE_SRGB)
+    return primaries in (1, *PRIMARIES) and transfer in (PQ, HLG, *_GAMMAS, *_LIKE_SRGB)
 
 
 def interpret(
@@ -59,10 +59,10 @@ def interpret(
         span, peak = (0.0, 1.0), brightest(transfer)
         if transfer == PQ and peak_nits > 0:  # HLG is relative, and has one peak on every display
             peak = min(max(peak_nits / WHITE_NITS, 1), peak)
-        codes = primaries if primaries in _PRIMARIES else BT_709, transfer
+        codes = primaries if primaries in PRIMARIES else BT_709, transfer
         decoded = replace(decoded, display_range=(0.0, peak), colour_codes=codes)
     gamma = 1.0 if is_hdr else _GAMMAS.get(transfer or 0)
-    points, linear = _PRIMARIES.get(primaries or 0), gamma == 1 and span == (0, 1)
+    points, linear = PRIMARIES.get(primaries or 0), gamma == 1 and span == (0, 1)
     is_grey = colour_count(pixels) == 1 and not points
     is_plain = not points and gamma in (None, 1) and span == (0, 1)
     profile = None if is_plain else profiles.described(points, gamma, span, is_grey=is_grey)
@@ -86,7 +86,7 @@ def primaries_naming(profile: bytes | None, *, linear: bool) -> int | None:
     """The code of the wide primaries that, linear or with the sRGB curve, equal the profile."""
     gamma = 1.0 if linear else None
     for code in (BT_2020, DISPLAY_P3):
-        if profiles.are_alike(profile, profiles.described(_PRIMARIES[code], gamma)):
+        if profiles.are_alike(profile, profiles.described(PRIMARIES[code], gamma)):
             return code
     return None
 

@@ -2,19 +2,21 @@
 
 import functools
 import io
+import math
 import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
 import simplejpeg
 
 from culens.files.channels import fill_range
 from culens.files.codecs import jpeg_strips
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, size_of
 from culens.files.codecs.jpeg_strips import BASELINES, END, START
-from culens.files.codecs.raster import Raster
+from culens.files.codecs.raster import Gain, Raster
 from culens.files.libraries import imagecodecs
 from culens.files.metadata import jpeg_segments as jpeg
 from culens.files.metadata.ifd import Reader
@@ -84,6 +86,19 @@ def _further_pictures(main: _Jpeg) -> tuple[list[_Jpeg], tuple[str, ...], bool]:
     if main.end and _VIDEO.search(data, main.end):
         unread.append("the motion photo's video")
     return views, tuple(unread), is_cut
+
+
+def gain_of(data: bytes) -> Gain:
+    """A file's gain map, as it is stored. Raises ValueError or FileError."""
+    from culens.files.codecs import ultra_hdr
+
+    for start, size, _ in _listed_pictures(main := _Jpeg(data)):
+        stream = data[start : start + size]
+        if any(_GAIN_MAP.search(segment.content) for segment in jpeg.segments_of(stream)):
+            if math.prod(_Jpeg(stream).size) > math.prod(main.size):
+                break
+            return ultra_hdr.decode(data, stream)
+    raise ValueError("it has no gain map")
 
 
 def _listed_pictures(main: _Jpeg) -> Iterator[tuple[int, int, int]]:
@@ -179,6 +194,13 @@ def _pixels(picture: _Jpeg, profile: bytes | None, enough_side: int | None) -> t
 
 def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     usual = (1, 1) if raster.quality > _MOST_SUBSAMPLED_QUALITY else (2, 2)
-    file.writelines([START, *jpeg.metadata_segments(raster.metadata)])
     sampling = raster.metadata.subsampling or usual
+    if raster.gain:
+        from culens.files.codecs import ultra_hdr
+
+        rgb = np.dstack([raster.pixels] * 3) if raster.pixels.ndim == 2 else raster.pixels
+        picture = jpeg_strips.encoded(rgb, raster.quality, sampling)  # its readers take no grey
+        ultra_hdr.encode(file, raster.metadata, picture, raster.gain)
+        return
+    file.writelines([START, *jpeg.metadata_segments(raster.metadata)])
     file.writelines(jpeg_strips.encoded(raster.pixels, raster.quality, sampling))

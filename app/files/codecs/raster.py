@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from culens.files.codecs import cicp
 from culens.files.metadata.record import FileMetadata
 from culens.model.colour import PQ_NITS, WHITE_NITS
 from culens.model.samples import Array
+
+
+class Gain(NamedTuple):
+    """HDR light is (plain light + the first offset) × 2 ** stops − the second offset."""
+
+    stops: Array  # with one channel or three, at any resolution
+    offsets: tuple[float, float]
+    # A screen's room above white, in stops, at which the map begins to apply and applies in full.
+    capacity: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Raster:
     count: int  # of the frames in the whole file
     seconds: float  # how long an animation shows it
     alpha: bool = True  # as an Image's
+    gain: Gain | None = None  # for a JPEG
 
     @property
     def peak_nits(self) -> int:

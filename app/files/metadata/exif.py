@@ -187,6 +187,23 @@ def with_texts(data: bytes | None, texts: dict[str, str]) -> bytes | None:
     return _block(tags, fixed) if replaced else data
 
 
+def with_credits(data: bytes | None, texts: dict[str, str]) -> bytes | None:
+    """Sets the main directory's tags, by their names in XMP."""
+    tags, fixed = read(data)
+    tags.entries |= {IN_XMP[name]: ifd.text(text) for name, text in texts.items()}
+    return _block(tags, fixed)
+
+
+def as_uncalibrated(data: bytes | None) -> bytes | None:
+    """Without its claim to be sRGB or Adobe RGB, so that the profile counts."""
+    tags, fixed = read(data)
+    if Base.ColorSpace not in tags[EXIF].entries:
+        return data
+    tags[EXIF].put(Base.ColorSpace, ifd.SHORT, 0xFFFF)
+    tags[EXIF].inner.pop(INTEROP, None)
+    return _block(tags, fixed)
+
+
 def _clean_note(tags: Directory, fixed: bytes, is_unwanted: Unwanted) -> bytes:
     """Returns what remains of `fixed`. Raises ValueError unless there is a note to understand."""
     camera = tags[EXIF].entries

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
@@ -78,6 +78,14 @@ class FileMetadata(Metadata):
     starts: tuple[float, ...] = ()  # of an animation's frames, in seconds, and then its end
     colour_codes: tuple[int, int] | None = None  # a video's primaries and curve, as in H.273
     plays: int = 0  # how often an animation runs; 0 is for ever
+
+    @property
+    def has_gain_map(self) -> bool:
+        """One that an export can carry. It is read only then."""
+        return GAIN_MAP in self.unread_parts and self.file_format == "JPEG" and not self.frame
+
+    def without_gain_map(self) -> "FileMetadata":
+        return replace(self, unread_parts=tuple(it for it in self.unread_parts if it != GAIN_MAP))
 
     @classmethod
     def of(cls, metadata: Metadata) -> "FileMetadata":

@@ -20,6 +20,9 @@ from culens.model.placement import Size
 _FINEST_BMP = 5e7  # dots per inch
 _IN_EXR = {"dc:rights": "owner", "dc:description": "comments", "exif:DateTimeOriginal": "capDate"}
 _IN_EXR |= {"tiff:Make": "cameraMake", "tiff:Model": "cameraModel"}
+# What says the same in IPTC, in a PNG's text and in EXR.
+_SAME_CREDIT = {"dc:rights": ("Copyright", "owner"), "dc:creator": ("Author",)}
+_COLOUR_SPACE = "/exif/1.0/ColorSpace", "/photoshop/1.0/ICCProfile"
 _GIVES_AWAY = "it may show what an edit removes"
 _DEPTH_MAP = "the pictures in the XMP, such as a depth map"
 
@@ -48,6 +51,9 @@ def updated(
     if options.strip_location:
         update.drop_location()
     update.metadata = _with_regions_moved(update.metadata, size)
+    update.add_credits({"dc:rights": options.copyright, "dc:creator": options.creator})
+    if options.profile and not is_srgb:
+        update.drop_colour_space()
     update.move_credits()
     update.fit_scale(is_stripped=options.strip)
     update.fit_exif(size, is_srgb, is_stripped=options.strip)
@@ -57,7 +63,7 @@ def updated(
     result = replace(
         update.metadata,
         profile=profile,
-        chromaticities=None if options.srgb else metadata.chromaticities,
+        chromaticities=None if options.srgb or options.profile else metadata.chromaticities,
         quality=metadata.quality if keeps_quality else None,
         subsampling=metadata.subsampling if keeps_quality else None,
     )
@@ -152,6 +158,31 @@ class _Update:
 
     def _note(self, reason: str, names: Iterable[str]) -> None:
         self.losses += map(MinorLoss, _left_out(reason, names))
+
+    def add_credits(self, given: dict[str, str | None]) -> None:
+        """By their names in XMP. They replace the file's own, wherever it has them."""
+        if not (texts := {name: text for name, text in given.items() if text}):
+            return
+        metadata, added = self.metadata, [xmp.property_of(*pair) for pair in texts.items()]
+        try:
+            packet = xmp.with_properties(metadata.xmp or None, added)
+        except ValueError:
+            packet = xmp.with_properties(None, added)
+            self.losses += _left_out("it is damaged", ["the XMP data"])
+        stale = {*texts, *(other for name in texts for other in _SAME_CREDIT[name])}
+        holds_exif = "exif" in self._format.tags
+        self.metadata = replace(
+            metadata,
+            exif=exif.with_credits(metadata.exif, texts) if holds_exif else metadata.exif,
+            xmp=packet,
+            iptc=photoshop.iptc_without(metadata.iptc, lambda field, value: field in stale),
+            text=tuple(pair for pair in metadata.text if pair[0] not in stale),
+        )
+
+    def drop_colour_space(self) -> None:
+        block, packet = self.metadata.exif, self.metadata.xmp
+        packet = packet and xmp.without_properties(packet, lambda it: it.endswith(_COLOUR_SPACE))
+        self.metadata = replace(self.metadata, exif=exif.as_uncalibrated(block), xmp=packet)
 
     def move_credits(self) -> None:
         """GIF and EXR hold no EXIF, but have other places for the owner, caption and date."""

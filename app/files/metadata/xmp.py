@@ -92,7 +92,7 @@ def for_export(
         else:
             others.append(f"{key}: {value}")
     if (earlier := known.get(_expanded("culens:Text"))) and others:
-        others[:0] = _texts(earlier)
+        others[:0] = texts_of(earlier)
         remove(earlier)
     if others:
         new["culens:Text"] = Property("culens:Text", "Bag", others)
@@ -109,7 +109,7 @@ def values_of(packet: bytes, names: Sequence[str]) -> dict[str, str]:
 def lists_of(packet: bytes, names: Sequence[str]) -> dict[str, list[str]]:
     """The items of those of the properties that it has. Raises ValueError."""
     known = dict(properties(parsed(packet)[1]))
-    return {name: _texts(known[_expanded(name)]) for name in names if _expanded(name) in known}
+    return {name: texts_of(known[_expanded(name)]) for name in names if _expanded(name) in known}
 
 
 def name_for(keyword: str) -> str:
@@ -277,7 +277,7 @@ def _expanded(name: str) -> str:
     return _NAMESPACES[prefix] + local
 
 
-def _texts(node: Node) -> list[str]:
+def texts_of(node: Node) -> list[str]:
     items = items_of(node) if isinstance(node, minidom.Element) else []
     return [text_of(each) for each in items] or [text_of(node)]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,9 +11,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QInputDialog, QLineEdit, QPu
 from shiboken6 import isValid
 
 from culens.exporting.batch_plan import BatchItem, Template, items_for, named_items
+from culens.exporting.finishing import check_delivery
 from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
 from culens.exporting.versions import Wanted, version_items
 from culens.files.formats import find_format
+from culens.files.options import ExportOptions
 from culens.files.reading import is_named_raw
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
@@ -21,6 +23,7 @@ from culens.library.edits import at_a_glance
 from culens.library.pairs import rating_of_pair
 from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
+from culens.ui.export.delivery import DeliveryForm
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose
 from culens.ui.settings import Settings
@@ -36,6 +39,9 @@ class FolderDialog(ExportForm):
         self, parent: QWidget, session: Session, settings: Settings, selected: Sequence[Path]
     ) -> None:
         super().__init__(parent, session, settings, "Export Folder", "To folder")
+        self.delivery = DeliveryForm(self.home)
+        self.columns.addWidget(self.delivery, 2)
+        self.setMinimumWidth(self.minimumWidth() * 5 // 3)
         self.edits = QComboBox()
         self.edits.addItems(["Each image's own edits", "The current stack, on all of them"])
         document = session.document
@@ -81,6 +87,11 @@ class FolderDialog(ExportForm):
         self.target.setSelection(len(self.target.text()) - len("edited"), len("edited"))
         self.target.setFocus()
         self.recipes.fill()
+        self.delivery.changed.connect(self.show_note)
+
+    def options(self, *, overwrite: bool = False) -> ExportOptions:
+        options = super().options(overwrite=overwrite)
+        return replace(options, **vars(self.delivery.chosen()))
 
     def browse(self) -> None:
         choose(self, "Export to Folder", self.home, Mode.Directory, self.show_path)
@@ -99,10 +110,10 @@ class FolderDialog(ExportForm):
             if self.names.text().strip() and sources:
                 first = self._items(dict([*sources.items()][:1]))[0]
                 notes[0] += f" The first is {printable(first.target.name)}."
+            if losses := self.losses():
+                notes += ["For the open image:", *losses]
         except UsageError as error:
             notes = [sentence(printable(error))]
-        if losses := self.losses():
-            notes += ["For the open image:", *losses]
         return notes
 
     def export(self) -> None:
@@ -115,6 +126,9 @@ class FolderDialog(ExportForm):
         if any(item.is_in_place for item in taken):
             question += " They include the originals, and this cannot be undone."
         options, own = self.options(overwrite=bool(taken)), self.edits.currentIndex() == 0
+        check_delivery(options)
+        if options.format:
+            options.format_for(Path())
         start = partial(self.session.exporter.export_all, items, options, own_edits=own)
         self.write(start, options.overwrite, question)
 
@@ -162,6 +176,7 @@ class FolderDialog(ExportForm):
     def show_recipe(self, recipe: Recipe) -> None:
         self.show_path(self.home / recipe.folder)
         self.names.setText(recipe.name)
+        self.delivery.show_choices(recipe)
         chosen = find_format(recipe.format or "")
         self.format.setCurrentIndex(self.format.findText(chosen.name) if chosen else 0)
         self.follow_format()

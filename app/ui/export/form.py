@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFormLayout,
+    QHBoxLayout,
     QLineEdit,
     QPushButton,
     QSpinBox,
@@ -49,7 +50,8 @@ class ExportDialog(Dialog):
         self.strip_location = QCheckBox("Leave out the &location")
         self.strip = QCheckBox("Leave out the &metadata")
         self.note = label(dim=True, wrap=True)
-        self.form = QFormLayout()
+        self.form, self.columns = QFormLayout(), QHBoxLayout()
+        self.columns.addLayout(self.form, 3)
         self.form.addRow(place, row(self.target, self.browse_button, stretch=self.target))
         self.form.addRow("&Format", self.format)
 
@@ -57,7 +59,7 @@ class ExportDialog(Dialog):
         self.form.addRow("", self.strip_location)
         self.form.addRow("", self.strip)
         verb = self.windowTitle().split()[0]
-        layout = self.lay_out(self.form, self.note, verb=verb, agreed=self._try_export)
+        layout = self.lay_out(self.columns, self.note, verb=verb, agreed=self._try_export)
         layout.setStretchFactor(self.note, 1)
         self.setMinimumWidth(72 * self.fontMetrics().horizontalAdvance("0"))
 
