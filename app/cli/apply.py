@@ -3,7 +3,6 @@
 import logging
 import time
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -159,7 +158,11 @@ def apply(
     with streams_for(*paths, output) as streams:
         reporter, inputs = batching.Reporter(streams, as_json), streams.inputs(*paths)
         piped = partial(
-            batching.piped_items, inputs, options=options, is_named=name is not None, streams=streams
+            batching.piped_items,
+            inputs,
+            options=options,
+            is_named=name is not None,
+            streams=streams,
         )
         items_of, reports = piped if output == DASH else None, []
         items = request.plan(inputs, output, reporter.fail, reporter.skip, items_of)

@@ -16,6 +16,7 @@ from culens.model.colour import Floats
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.model.placement import Size
+from culens.model.samples import to_unit
 
 CAMERA_FIELDS = "maker", "camera", "lens", "focal_length", "aperture", "exposure", "iso"
 # Pillow looks for these among the system's fonts. The later ones have further scripts.
@@ -85,6 +86,6 @@ def drawn(
     margin = min(margin, size[1] // 4)
     strip = PIL.Image.new("L", (size[0], min(margin + round(2 * height) + 1, size[1])))
     ImageDraw.Draw(strip).text((left, strip.height - margin), text, 255, font, "ld")
-    letters = np.asarray(strip, np.float32) / 255
+    letters = to_unit(np.asarray(strip))
     shadow = np.minimum(2 * cv2.GaussianBlur(letters, (0, 0), max(height / 12, 0.8)), 0.7)
     return letters, shadow.astype(np.float32)

@@ -125,11 +125,11 @@ def _write_caption(pixels: Floats, image: Image, options: ExportOptions) -> None
     strip, has_alpha = pixels[height - len(letters) :], image.alpha and channels in (2, 4)
     colour = strip[..., : 3 if channels > 2 else 1]
     for cover, level in ((shadow[..., None], 0), (letters[..., None], 1)):
-        share = cover
+        share: Array = cover
         if has_alpha:
             strip[..., -1:] += cover * (1 - strip[..., -1:])
             share = cover / np.maximum(strip[..., -1:], 1e-6)
-        colour += share * (level - colour)
+        colour[:] = colour + share * (level - colour)
 
 
 def _framed(image: Image, options: Delivery) -> Image:

@@ -60,7 +60,7 @@ def carried(image: Image, stack: Stack | None) -> Gain | None:
     x, y = placement.in_source(*np.meshgrid(x, y))
     places = np.dstack([x * density[0] - 0.5, y * density[1] - 0.5]).astype(FLOAT32)
     both = np.dstack([before, gain.stops])
-    both = cv2.remap(both, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    both = cv2.remap(both, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     seen, moved = both[..., 0], both[..., 1:]
     width, height = metadata.upright_size
     is_gone = (x < 0) | (y < 0) | (x > width) | (y > height)

@@ -87,7 +87,9 @@ def plan_conversion(
     elif is_linear:
         own = None if profiles.has_srgb_primaries(own) else profiles.with_curve(own, linear=False)
     plain = Conversion(file_format, options, source_type, usual.dtype, usual.flatten, usual.shown)
-    return replace(plain, encode_light=is_linear, convert_from=own, convert_to=target, profile=target)
+    return replace(
+        plain, encode_light=is_linear, convert_from=own, convert_to=target, profile=target
+    )
 
 
 def _plan(

@@ -30,7 +30,9 @@ def foreseen_losses(
     conversion = plan_conversion(image, image.pixels.dtype, file_format, options)
     is_wide = image.linear and not (conversion.shown or conversion.codes)
     clipped = is_wide and conversion.source_type.kind == "f" and conversion.dtype.kind != "f"
-    if (own := FileMetadata.of(image._metadata)).has_gain_map and options.keeps_gain_map(file_format):
+    if (own := FileMetadata.of(image._metadata)).has_gain_map and options.keeps_gain_map(
+        file_format
+    ):
         image = replace(image, _metadata=own.without_gain_map())
     is_as_read = not (has_steps or options.long_edge or options.is_finished)
     return tuple(assess(image, conversion, count, clipped=clipped, is_as_read=is_as_read)[1])

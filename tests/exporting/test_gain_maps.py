@@ -27,9 +27,11 @@ def phone(folder, orientation=1):
     tags = PIL.Image.Exif()
     tags[0x112] = orientation
     numbers = {"boostmin": 1.0, "boostmax": 8.0, "hdr_capacity_min": 1.0, "hdr_capacity_max": 8.0}
-    numbers |= {"offset_sdr": 0.0, "offset_hdr": 0.0, "use_base_cg": True}
+    numbers |= {"offset_sdr": 0.0, "offset_hdr": 0.0, "use_base_cg": True, "gamut": 0}
     streams = as_jpeg(plain.copy(), exif=tags), as_jpeg(levels[::2, ::2].copy())
-    (path := folder / "phone.jpg").write_bytes(imagecodecs.ultrahdr_encode_jpeg(*streams, **numbers))
+    (path := folder / "phone.jpg").write_bytes(
+        imagecodecs.ultrahdr_encode_jpeg(*streams, **numbers)
+    )
     return path
 
 

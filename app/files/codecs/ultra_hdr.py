@@ -75,7 +75,10 @@ def encode(
     second, body = _map_stream(gain), b"".join(picture)
     items = "".join(
         f'<rdf:li rdf:parseType="Resource"><Container:Item Item:Mime="image/jpeg" {item}/></rdf:li>'
-        for item in ('Item:Semantic="Primary"', f'Item:Semantic="GainMap" Item:Length="{len(second)}"')
+        for item in (
+            'Item:Semantic="Primary"',
+            f'Item:Semantic="GainMap" Item:Length="{len(second)}"',
+        )
     )
     directory = _packet(
         f'xmlns:Container="{_CONTAINER}" xmlns:Item="{_CONTAINER}item/"',
@@ -106,7 +109,9 @@ def _map_stream(gain: Gain) -> bytes:
     numbers |= {"GainMapMax": high, "Gamma": 1}
     numbers |= {"OffsetSDR": gain.offsets[0], "OffsetHDR": gain.offsets[1]}
     packet = _packet(" ".join(f'hdrgm:{name}="{value:.6f}"' for name, value in numbers.items()))
-    fractions = [struct.pack(">iI", round(n * _DENOMINATOR), _DENOMINATOR) for n in numbers.values()]
+    fractions = [
+        struct.pack(">iI", round(n * _DENOMINATOR), _DENOMINATOR) for n in numbers.values()
+    ]
     is_coloured = gain.stops.shape[2] == 3
     flags = bytes([0x40 | 0x80 * is_coloured])  # it applies in the picture's own primaries
     record = b"".join([bytes(4), flags, *fractions[:2], *fractions[2:] * gain.stops.shape[2]])

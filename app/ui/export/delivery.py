@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
+    QLayout,
     QLineEdit,
     QPushButton,
     QWidget,
@@ -76,7 +77,7 @@ class DeliveryForm(QWidget):
         for text in self.texts.values():
             text.textChanged.connect(self.changed)
 
-    def _with_browse(self, name: str) -> QWidget:
+    def _with_browse(self, name: str) -> QLayout:
         line = named(self.texts[name], name.title())
 
         def browse() -> None:
@@ -95,7 +96,7 @@ class DeliveryForm(QWidget):
             if typed[name] and (name == "watermark" or os.path.isfile(path)):  # noqa: PTH113
                 typed[name] = str(path)
         return Delivery(
-            **{name: text for name, text in typed.items() if text},  # type: ignore[arg-type]
+            **{name: text for name, text in typed.items() if text},
             watermark_size=round(self.share.value() / 100, 3),
             watermark_anchor=self.anchor.currentData(),
             border=round(self.border.value() / 100, 3) or None,
