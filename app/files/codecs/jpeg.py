@@ -28,6 +28,7 @@ _MOST_HEADER_BYTES = 64 * 2**20
 _SPACES = {1: "GRAY", 3: "RGB", 4: "CMYK"}
 _PICTURE_LIST, _PREVIEW_CLASS = 0xB002, 1
 _GAIN_MAP = re.compile(rb"hdrgm:|HDRGainMap|hdrgainmap|urn:iso:std:iso:ts:21496")
+_LARGEST_MAP = 4  # times its picture's pixels
 _VIDEO = re.compile(rb"ftyp(mp4|iso|qt)")
 # Up to this quality colour is stored at half size, as cameras and most programs do.
 _MOST_SUBSAMPLED_QUALITY = 95
@@ -95,7 +96,7 @@ def gain_of(data: bytes) -> Gain:
     for start, size, _ in _listed_pictures(main := _Jpeg(data)):
         stream = data[start : start + size]
         if any(_GAIN_MAP.search(segment.content) for segment in jpeg.segments_of(stream)):
-            if math.prod(_Jpeg(stream).size) > math.prod(main.size):
+            if math.prod(_Jpeg(stream).size) > _LARGEST_MAP * math.prod(main.size):
                 break
             return ultra_hdr.decode(data, stream)
     raise ValueError("it has no gain map")

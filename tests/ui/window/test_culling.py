@@ -1,6 +1,7 @@
 """A shoot is culled in the grid, given one edit and delivered."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -206,6 +207,23 @@ def test_a_recipe_is_saved_and_a_bad_name_keeps_the_dialog_open(user, shoot):
     user.answer("Export")
     user.settle()
     assert culens.read(shoot[0].parent / "edited" / "n6.jpg").pixels.shape == (16, 24, 3)
+
+
+def test_a_recipe_holds_the_finish_and_a_missing_watermark_is_named(user, shoot):
+    user.press("Ctrl+Shift+E")
+    form = (dialog := user.dialog()).delivery
+    user.enter(form.texts["watermark"], "gone.png")
+    user.answer("Export")
+    assert "gone.png" in dialog.note.text()
+    assert not (shoot[0].parent / "edited").exists()
+    user.screenshot("finish")
+    recipe = replace(dialog.recipe(), watermark=str(shoot[1]), border=0.25, creator="<Me>")
+    dialog.show_recipe(recipe)
+    assert dialog.recipe() == recipe
+    user.answer("Export")
+    user.settle()
+    (tags,) = exiftool(shoot[0].parent / "edited" / shoot[0].name)
+    assert (tags["File:ImageWidth"], tags["IFD0:Artist"]) == (72, "<Me>")
 
 
 @pytest.mark.parametrize("count", [26, *long(200)])
