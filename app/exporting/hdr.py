@@ -65,10 +65,16 @@ def carried(image: Image, stack: Stack | None) -> Gain | None:
     width, height = metadata.upright_size
     is_gone = (x < 0) | (y < 0) | (x > width) | (y > height)
     if any(step.enabled and not isinstance(step.filter, GeometryFilter) for step in stack):
-        shared = np.mean((seen - seen.mean()) * (after - after.mean()))
-        is_gone |= shared <= _LEAST_LIKENESS * seen.std() * after.std() + 1e-7
+        is_gone |= not _are_alike(seen[~is_gone], after[~is_gone])
         is_gone |= (after < _BLACK) | ((after > _WHITE) & (seen < _WHITE - 0.02))
     return gain._replace(stops=np.where(is_gone[..., None], stops, moved))
+
+
+def _are_alike(one: Floats, other: Floats) -> bool:
+    if not one.size:
+        return False
+    shared = np.mean((one - one.mean()) * (other - other.mean()))
+    return bool(shared > _LEAST_LIKENESS * one.std() * other.std() + 1e-7)
 
 
 def _hides_nothing(step: Step) -> bool:
@@ -105,9 +111,13 @@ def _brightness(image: Image, size: Size) -> Floats:
 def _by_brightness(after: Floats, before: Floats, stops: Floats) -> Floats:
     """Each pixel gets the mean gain that the file has for its brightness."""
     bands = np.rint(before * _BANDS).astype(np.intp).ravel()
-    counts, sums = np.bincount(bands), np.bincount(bands, stops.mean(axis=2).ravel())
+    counts, sums = (
+        np.convolve(np.bincount(bands, weights, _BANDS + 1), (1, 4, 6, 4, 1), "same")
+        for weights in (None, stops.mean(axis=2).ravel())
+    )
     used = np.flatnonzero(counts)
-    return np.interp(after * _BANDS, used, sums[used] / counts[used]).astype(FLOAT32)[..., None]
+    rising = np.maximum.accumulate(sums[used] / counts[used])  # a dip would draw contours
+    return np.interp(after * _BANDS, used, rising).astype(FLOAT32)[..., None]
 
 
 def _light(image: Image) -> Floats:

@@ -26,7 +26,7 @@ from culens.ui.widgets import named, on_click, row
 _HDR = {"Keep a gain map": None, "Write HDR": True, "No HDR": False}
 _HINTS = {
     "watermark": "None",
-    "caption": "{camera}, {aperture}, {exposure}",
+    "caption": "None. Text, or fields like {camera}",
     "font": "The usual one",
     "border_colour": "white",
     "pad_to": "A ratio, such as 4:5",
