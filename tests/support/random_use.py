@@ -238,6 +238,7 @@ class RandomUse:
                 action.trigger()
 
     def _control(self, kind):
-        controls = (control for card in self.user.cards for control in card.controls.values())
+        cards = self.user.basic, *self.user.cards
+        controls = (control for card in cards for control in card.controls.values())
         found = [control for control in controls if isinstance(control, kind)]
         return self.random.choice(found) if found else None

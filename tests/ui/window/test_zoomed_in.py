@@ -23,6 +23,7 @@ def test_a_stroke_shows_at_once_over_earlier_ones(start, tmp_path):
     user.editor.set_stack((Step("invert"), *steps("box_blur:radius=0")), "Test")
     add_part(user, "brush")
     user.canvas.pipeline._pause.setInterval(10**6)
+    user.window.docks.scopes.hide()  # so small a picture is not sampled for them
     user.canvas.zoom_to(8)
     stroke(user, (170, 130), (180, 130))
     user.drag(user.canvas, *map(user.canvas.to_widget, [(220, 170), (230, 170)]), release=False)
