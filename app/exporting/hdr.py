@@ -48,7 +48,8 @@ def carried(image: Image, stack: Stack | None) -> Gain | None:
     assert metadata.upright_size
     placement = metadata.placement or Placement()
     density = np.divide(before.shape[::-1], metadata.upright_size)
-    scale = min(density[0] * np.hypot(*placement.across), 1)
+    spacing = density[0] * np.hypot(*placement.across)  # of the result's pixels, in the map's
+    scale = min(spacing, 1)
     grid = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
     after = _brightness(image, grid)
     stops = _by_brightness(after, before, gain.stops)
@@ -60,6 +61,8 @@ def carried(image: Image, stack: Stack | None) -> Gain | None:
     x, y = placement.in_source(*np.meshgrid(x, y))
     places = np.dstack([x * density[0] - 0.5, y * density[1] - 0.5]).astype(FLOAT32)
     both = np.dstack([before, gain.stops])
+    if spacing > 1.5:  # or it would alias
+        both = cv2.GaussianBlur(both, (0, 0), 0.4 * spacing)
     both = cv2.remap(both, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     seen, moved = both[..., 0], both[..., 1:]
     width, height = metadata.upright_size

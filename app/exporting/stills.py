@@ -157,7 +157,7 @@ def shrinking(image: Image, stack: Stack, options: ExportOptions, written: DType
     resize = Step(Resize(long_edge=long_edge, method="bicubic"))
     if range_shown(image, stack):  # measurements have no transfer curve, and HDR is light
         return (resize,)
-    clips = written.kind != "f" and not options.display_range
+    clips = written.kind != "f" and not (options.display_range or options.hdr)
     return Step(ToLight(clips=clips)), resize, Step(FromLight())
 
 

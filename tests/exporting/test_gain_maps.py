@@ -8,6 +8,9 @@ import PIL.Image
 import pytest
 
 import culens
+from culens.edit.step import Step
+from culens.exporting.stills import export_image
+from culens.files.options import ExportOptions
 
 pytestmark = pytest.mark.skipif(
     not hasattr(imagecodecs, "ultrahdr_encode_jpeg"), reason="needs a newer imagecodecs"
@@ -82,6 +85,15 @@ def test_it_shows_nothing_that_was_removed(tmp_path, step):
     assert np.ptp(gain, axis=0).max() < 0.1  # the plain picture's rows are all alike
 
 
+def test_a_watermark_does_not_shine_on_either_engine(tmp_path, engine):
+    PIL.Image.new("RGB", (8, 8), "white").save(logo := tmp_path / "logo.png")
+    options = ExportOptions(watermark=str(logo), sharpen=True, caption="a", border=0.1)
+    image, target = culens.read(phone(tmp_path)), tmp_path / "b.jpg"
+    assert not export_image(engine, image, (Step("flip"),), target, options)
+    light = light_of(target)[..., 1]
+    assert (light[128, 160], light[48, 144]) == pytest.approx((1, 8 * 0.54), rel=0.06)
+
+
 def test_other_metadata_stays_and_a_second_export_reads_the_first(tmp_path):
     culens.export(phone(tmp_path), first := tmp_path / "first.jpg", creator="Åse", engine="cpu")
     assert "<rdf:li>Åse<".encode() in first.read_bytes()
@@ -106,4 +118,6 @@ def test_hdr_becomes_pq_and_ultra_hdr_with_the_usual_plain_picture(tmp_path):
         culens.export(source, both := source.with_suffix(".jpeg"), hdr=True, engine="cpu")
         assert np.array_equal(PIL.Image.open(plain), PIL.Image.open(both))
         assert np.median(np.abs(light_of(both) / light - 1)) < 0.02
+        assert light_of(both).max() == pytest.approx(6, rel=0.06)
+        culens.export(source, both, hdr=True, long_edge=48, overwrite=True, engine="cpu")
         assert light_of(both).max() == pytest.approx(6, rel=0.06)
