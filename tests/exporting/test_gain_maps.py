@@ -91,7 +91,8 @@ def test_a_watermark_does_not_shine_on_either_engine(tmp_path, engine):
     image, target = culens.read(phone(tmp_path)), tmp_path / "b.jpg"
     assert not export_image(engine, image, (Step("flip"),), target, options)
     light = light_of(target)[..., 1]
-    assert (light[128, 160], light[48, 144]) == pytest.approx((1, 8 * 0.54), rel=0.06)
+    plain = 0.175  # the light of level 116, which lies under the bright patch
+    assert (light[128, 160], light[48, 144]) == pytest.approx((1, 8 * plain), rel=0.06)
 
 
 def test_other_metadata_stays_and_a_second_export_reads_the_first(tmp_path):
