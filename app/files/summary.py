@@ -45,7 +45,8 @@ def _summary(path: Path, stamp: Stamp) -> Summary:
         values = xmp.lists_of(packet, (*NAMES, *_DATES)) if packet else {}
     older = {each.name: each.values for each in photoshop.iptc_as_xmp(iptc)[0]} if iptc else {}
     rating = xmp.as_rating(tags.number(Base.Rating)) or 0
-    marks = Marks(rating)._replace(**marks_among({**older, **values}))
+    said = marks_among({**older, **values}) if older or values else {}
+    marks = Marks(**{"rating": rating, **said})
     original = tags[EXIF].value(Base.DateTimeOriginal).decode("latin-1")
     for text in (original, *(values.get(name, [""])[0] for name in _DATES)):
         with contextlib.suppress(ValueError):  # a camera without a clock writes zeros

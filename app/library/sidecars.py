@@ -27,7 +27,8 @@ def marks_of(path: Path) -> Marks:
 
 def marks_with(picture: Picture, entry: Entry | None) -> Marks:
     found = sidecars.marks_of_sidecars(_sidecars(picture, entry))
-    return summary_of(picture.path).marks._replace(**found)
+    own = summary_of(picture.path).marks
+    return own._replace(**found) if found else own
 
 
 def sidecars_of(path: Path) -> list[Path]:

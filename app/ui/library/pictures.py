@@ -79,8 +79,9 @@ class Thumbnails(QObject):
 
     def start(self) -> None:
         """Once the main image is shown, with which they must not compete."""
-        self._has_started = True
-        self.changed.emit()
+        if not self._has_started:
+            self._has_started = True
+            self.changed.emit()
 
     def get(self, path: Path, side: float = 1) -> QPixmap | None:
         """The best that there is now. `changed` follows when there is a better one."""
@@ -119,7 +120,8 @@ class Thumbnails(QObject):
                 self._entries[path] = self._entries[path]._replace(side=0)
             if path in self._reading:
                 self._reading[path] = True
-        self.changed.emit()
+        if paths:
+            self.changed.emit()
 
 
 def _cost(entry: _Entry | None) -> int:
