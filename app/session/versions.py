@@ -31,6 +31,7 @@ _TOPIC = "versions"
 
 class VersionKeeper:
     def __init__(self, document: Document, browser: Browser, shoot: Shoot) -> None:
+        self.turning: Event[[]] = Event()  # another version is about to be shown
         self.changed: Event[[]] = Event()  # `shown` has changed, while the picture stays
         self._document, self._browser, self._shoot = document, browser, shoot
         self._wanted: tuple[Path, str] | None = None  # once its picture has opened
@@ -66,6 +67,7 @@ class VersionKeeper:
 
         def turn(saved: Saved) -> None:
             if opened_count == document.opened_count and name != self.shown:
+                self.turning.emit()
                 document.show_version(saved, name)
                 self.changed.emit()
 

@@ -178,8 +178,7 @@ class Window(QMainWindow):
         self.session.document.tasks.deliver()
 
     def _show_picture(self) -> None:
-        if self.library.toggle.isChecked():
-            self.library.toggle.trigger()
+        self.library.show_picture()
         self.docks.stack.show()
 
     def _add_timings(self) -> None:

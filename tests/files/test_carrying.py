@@ -393,7 +393,7 @@ def test_a_sidecars_words_win_over_the_files_own(tmp_path, name):
 
 def test_rating_keeps_line_breaks_and_tabs():
     packet = xmp_packet('n:Note="a&#xA;b&#x9;c&#xD;&quot;"', "<n:Text>d&#xD;e</n:Text>", n="urn:n")
-    texts = texts_of(xmp.with_rating(packet, 3))
+    texts = texts_of(xmp.with_properties(packet, [xmp.Property(xmp.RATING, "", ["3"])]))
     assert (texts["Note"], texts["Text"]) == (['a\nb\tc\r"'], ["d\re"])
 
 

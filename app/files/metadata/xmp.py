@@ -132,10 +132,6 @@ def as_rating(value: str | float | None) -> int | None:
         return None
 
 
-def with_rating(packet: bytes | None, rating: int) -> bytes:
-    return with_properties(packet, [Property(RATING, "", [str(rating)])])
-
-
 def with_properties(packet: bytes | None, given: Sequence[Property]) -> bytes:
     """With these in place of its own, and all else as it was. Raises ValueError."""
     document, root = parsed(EMPTY if packet is None else packet)

@@ -84,6 +84,7 @@ class Library(QObject):
         self._offer_menu(self.filmstrip)
         self._offer_menu(stage.canvas)
         session.browser.opened.connect(lambda _: self.surveying.setChecked(False))
+        session.versions.turning.connect(stage.canvas.end_tool)
         stage.add_below(self.filmstrip)
         stage.shown.connect(self.thumbnails.start)
         session.document.noticed.connect(

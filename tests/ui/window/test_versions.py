@@ -140,3 +140,14 @@ def test_a_survey_of_a_raw_file_s_versions_on_the_card(start, card, tmp_path):
     press(user, "Return")
     assert ((first == main).all(), (second == user.pixels()).all()) == (True, True)
     assert (first != second).any()
+
+
+def test_a_tool_leaves_the_survey_and_ends_with_its_version(user, panel, photos):
+    write_edit(photos[0], "crop:x=2,y=2,width=40,height=30", version="a")
+    wait(lambda: rows(panel.versions) == ["Main", "a"])
+    press(user, "Shift+E", "Shift+C")
+    assert (user.canvas.isVisible(), bool(user.canvas.tool)) == (True, True)
+    click_row(user, panel.versions, 1)
+    press(user, "Esc")
+    assert (user.canvas.tool, read_edit(photos[0])) == (None, ())
+    assert user.pixels().shape[:2] == (30, 40)
