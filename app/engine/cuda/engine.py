@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import mmap
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -13,7 +14,7 @@ import numpy as np
 
 from culens.edit.step import Stack
 from culens.engine.analyses import Analyses
-from culens.engine.base import Engine, Evaluator, FullResult, Output, Value
+from culens.engine.base import Engine, Evaluator, FullResult, Output, Value, host_output
 from culens.engine.cache import BUDGET_BYTES
 from culens.engine.cuda import layout
 from culens.engine.cuda.device import Device
@@ -31,7 +32,7 @@ from culens.filters.framework.arguments import Buffer, Surface
 from culens.filters.framework.traits import Traits
 from culens.model.errors import CulensError, NotEnoughMemoryError
 from culens.model.placement import Region
-from culens.model.samples import Array, ValueRange
+from culens.model.samples import Array, DType, ValueRange
 
 _MOST_LEAN_FRAMES = 256
 
@@ -44,8 +45,18 @@ class CudaEngine(Engine):
         self.description = device.name
 
     def evaluate(self, plan: Plan, sink: Sink) -> Output:
-        with shared_runner(self.device, plan if isinstance(sink, HostArray) else None) as runner:
+        if isinstance(sink, HostArray):
+            return host_output(plan, sink, functools.partial(self._downloaded, plan))
+        with shared_runner(self.device) as runner:
             return runner.run_or_tile([plan], lambda: runner.fill(plan, sink))
+
+    def _downloaded(self, plan: Plan, dtype: DType) -> Array:
+        traits = plan[-1].traits
+        pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
+        # Paging in takes longer than the download, and other threads must not wait for it.
+        pixels.reshape(-1)[:: mmap.PAGESIZE // pixels.itemsize] = 0
+        with shared_runner(self.device, plan) as runner:
+            return runner.run_or_tile([plan], lambda: runner.download(plan, dtype, pixels))
 
     def ask(self, plans: Sequence[Plan], question: Callable[[list[FullResult]], Value]) -> Value:
         with shared_runner(self.device) as runner:

@@ -152,11 +152,14 @@ def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
     return surface
 
 
-def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType) -> Array:
-    if traits.channels == 4:
-        return queue.read(surface.address, (traits.height, traits.width, 4), dtype)
-    scatter(queue, surface, staging := _staging(queue, traits, dtype))
-    return queue.read(staging.address, staging.shape, dtype)
+def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType, out: Array | None = None) -> Array:
+    address = surface.address
+    if traits.channels != 4:
+        scatter(queue, surface, staging := _staging(queue, traits, dtype))
+        address = staging.address
+    out = np.empty((traits.height, traits.width, traits.channels), dtype) if out is None else out
+    queue.device.download(out, address, queue.stream)
+    return out
 
 
 def read_region(queue: Queue, surface: Surface, traits: Traits, region: Region) -> Array:

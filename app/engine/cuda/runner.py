@@ -71,7 +71,7 @@ class Runner:
         if isinstance(sink, Screen):
             return self._draw(plan, sink, keep)
         if isinstance(sink, HostArray):
-            return host_output(plan, sink, functools.partial(self._download, plan))
+            return host_output(plan, sink, functools.partial(self.download, plan))
         self.write(plan, sink)
         self.queue.stream.synchronize()
         return Output(plan)
@@ -184,11 +184,12 @@ class Runner:
             queue.pool.free_unused()
         return Output(plan, tuple(map(Timing._make, self._clock.stop())), has_loaded=is_new)
 
-    def _download(self, plan: Plan, dtype: DType) -> Array:
+    def download(self, plan: Plan, dtype: DType, out: Array | None = None) -> Array:
         traits = plan[-1].traits
         if not self._tile_side:
-            return layout.download(self.queue, self.full_surface(plan, dtype), traits, dtype)
-        pixels = np.empty((traits.height, traits.width, traits.channels), dtype)
+            return layout.download(self.queue, self.full_surface(plan, dtype), traits, dtype, out)
+        shape = traits.height, traits.width, traits.channels
+        pixels = np.empty(shape, dtype) if out is None else out
         for place, tile, result in self._tiles(plan, dtype):
             own = layout.download(self.queue, result, tile.plan[-1].traits, dtype)
             pixels[place.slices] = own[tile.kept.slices]

@@ -1,11 +1,10 @@
 """From a DNG to its `Sensor`, by the file's own tags. LibRaw ignores many of them."""
 
-import io
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -248,10 +247,11 @@ def _end_of(page: Any) -> int:
 
 
 @contextmanager
-def dng_in(data: bytes) -> Iterator[Dng | None]:
+def dng_in(file: BinaryIO) -> Iterator[Dng | None]:
     """None for any other raw file."""
-    if data[:4] not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+    file.seek(0)
+    if file.read(4) not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
         yield None
         return
-    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+    with tifffile.TiffFile(file, offset=0) as tiff:
         yield Dng(tiff) if tiff.pages and tiff.pages.first.is_dng else None

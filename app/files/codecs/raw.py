@@ -11,7 +11,7 @@ import rawpy
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.codecs import jpeg, raw_remains
-from culens.files.codecs.decoding import CUT_OFF, Decoded, SensorPixels, check_size
+from culens.files.codecs.decoding import CUT_OFF, Decoded, SensorPixels, check_size, mapped, size_of
 from culens.files.codecs.dng import Dng, dng_in
 from culens.files.codecs.unpacking import ORIENTATIONS, unpack
 from culens.files.metadata.raw_tags import read_metadata
@@ -25,8 +25,7 @@ from culens.model.sensor import Sensor
 
 def decode_still(file: BinaryIO, raw: Raw, enough_side: int | None = None) -> Decoded:
     """For a thumbnail, the sensor's samples stand in for a preview that the file lacks."""
-    data = file.read()
-    if raw == "preview" and (found := _preview(data, enough_side)):
+    if raw == "preview" and (found := _preview(data := _whole(file), enough_side)):
         # To tell its tags LibRaw unpacks the whole file, which a preview cannot wait for.
         fields: dict[str, Any] = {**read_metadata(data, None), "orientation": found[1] or 1}
         return Decoded(found[0], file_format=RAW, raw=raw, reduction=0.5, **fields)
@@ -36,17 +35,24 @@ def decode_still(file: BinaryIO, raw: Raw, enough_side: int | None = None) -> De
     is_linear, is_halved = bool(settings.raw), bool(settings.developer and enough_side)
     pixels: Any
     if settings.developer:
-        with _opened(data) as opened:
+        with _opened(data := _whole(file)) as opened:
             check_size(opened.sizes.raw_width, opened.sizes.raw_height)
             pixels, fields = _by_libraw(opened, is_linear, is_halved), _fields(data, opened)
     else:
-        with dng_in(data) as dng:
-            sensor, fields = _of_dng(data, dng) if dng else _unpacked(data)
+        with dng_in(file) as dng:
+            sensor, fields = _of_dng(file, dng) if dng else _unpacked(_whole(file))
         own = {"profile": sensor.shot.profile, "is_evenly_lit": sensor.shot.is_evenly_lit}
         shot = (shot_of(fields["exif"]) or Shot())._replace(**own)  # type: ignore[arg-type]
         pixels = SensorPixels(replace(sensor, shot=shot), is_linear)
     fields |= {"linear": is_linear, "reduction": 0.5 if is_halved else 1}
     return Decoded(pixels, is_upright=True, file_format=RAW, raw=settings, **fields)
+
+
+def _whole(file: BinaryIO) -> bytes:
+    """With the size, Python reads into place and does not join it to what is buffered."""
+    size = size_of(file)
+    file.seek(0)
+    return file.read(size)
 
 
 @contextlib.contextmanager
@@ -77,18 +83,20 @@ def _unpacked(data: bytes) -> tuple[Sensor, dict[str, Any]]:
     return sensor, fields
 
 
-def _of_dng(data: bytes, dng: Dng) -> tuple[Sensor, dict[str, Any]]:
+def _of_dng(file: BinaryIO, dng: Dng) -> tuple[Sensor, dict[str, Any]]:
+    """The file is read whole only where LibRaw must unpack it."""
     with contextlib.ExitStack() as stack:
 
         def opened() -> rawpy.RawPy:
-            return stack.enter_context(_opened(data))
+            return stack.enter_context(_opened(_whole(file)))
 
         if dng.is_usual:
             sensor = dng.sensor(lambda: opened().raw_image)
         else:
             sensor = unpack(opened(), is_dng=True, described=dng.completed)
     fields = {"orientation": dng.orientation, "warning": "; ".join(dng.warnings)}
-    return sensor, read_metadata(data, None) | fields
+    with mapped(file) as data:
+        return sensor, read_metadata(data, None) | fields
 
 
 def _by_libraw(opened: rawpy.RawPy, is_linear: bool, is_halved: bool) -> Array:
