@@ -1,7 +1,7 @@
 """Filters that resample a picture through a Warp, and keep its size."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -44,6 +44,10 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         """
         return False
 
+    def _spacing(self, traits: Traits) -> int:
+        """Of the pixels whose positions the CPU computes. It interpolates the others."""
+        return 1
+
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         if self._warps(traits.untiled)[1]:
             return super().on_cpu(pixels, traits, rounded)
@@ -60,7 +64,8 @@ class WarpingFilter(AveragingFilter, GeometryFilter):
         placements = [green] if is_one else [red, green, blue, green][: values.shape[2]]
         method = _FLOORED if self._is_floored(traits) else cv2.INTER_CUBIC
         made, corner = self._made(traits), traits.whole[:2]
-        return remapped(values, placements, made[2:], method, np.float32, (corner, made[:2]))
+        corners, spacing = (corner, made[:2]), self._spacing(traits.untiled)
+        return remapped(values, placements, made[2:], method, np.float32, corners, spacing)
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self._resample_on_cuda(gpu, source, target, traits)
@@ -98,22 +103,27 @@ def remapped(
     interpolation: int,
     precision: type = float,
     corners: tuple[Size, Size] = ((0, 0), (0, 0)),
+    spacing: int = 1,
 ) -> Array:
     """With one placement for all channels, or one for each.
 
     Tiles come with the `corners` of the values and of the result in their whole pictures.
     """
     parts = np.split(values, len(placements), axis=2) if len(placements) > 1 else [values]
+    margin = 1.5 + 4 * (spacing - 1)  # clipping a cell's position moves no pixel that lies inside
 
-    def read(part: Array, places: tuple[Array, Array]) -> Array:
+    def read(part: Array, places: tuple[Array, Array], grid: Grid) -> Array:
         window, maps = [], []
         for place, side, first in zip(places, values.shape[1::-1], corners[0], strict=True):
-            ends, bounds = np.array([place.min(), place.max()]), (first - 1.5, first + side + 1.5)
+            ends, bounds = (
+                np.array([place.min(), place.max()]),
+                (first - margin, first + side + margin),
+            )
             if ends[0] < bounds[0] or ends[1] > bounds[1]:
                 place, ends = place.clip(*bounds), ends.clip(*bounds)
             start = min(max(int(ends[0] - 0.5) - 1, first), first + side - 1)
             window.append(slice(start - first, max(int(ends[1] - 0.5) + 3, start + 1) - first))
-            maps.append((place - (start + 0.5)).astype(np.float32, copy=False))
+            maps.append(grid.interpolated((place - (start + 0.5)).astype(np.float32, copy=False)))
         part, edge = part[window[1], window[0]], cv2.BORDER_REPLICATE
         if interpolation != _FLOORED:
             return cv2.remap(part, maps[0], maps[1], interpolation, None, edge)
@@ -125,14 +135,48 @@ def remapped(
             cubic, cv2.addWeighted(floor, 1, np.abs(floor), -0.15, -0.002)
         )  # see cubic.cuh
 
-    def tile(top: int, bottom: int, left: int) -> Array:
-        columns: Array = np.arange(left, min(left + REMAPPED_TILE[1], size[0]), dtype=precision)
-        rows: Array = np.arange(top, bottom, dtype=precision)[:, None]
-        x, y = corners[1]
-        places = (each.in_source(columns + (x + 0.5), rows + (y + 0.5)) for each in placements)
-        return with_channel_axis(cv2.merge([*map(read, parts, places)]))
+    def tiles(block: Region) -> Iterator[Array]:
+        grid = Grid(block, spacing)
+        places = [each.in_source(*grid.centres(precision)) for each in placements]
+        for left in range(0, block.width, REMAPPED_TILE[1]):
+            width = min(REMAPPED_TILE[1], block.width - left)
+            tile = Grid(block._replace(x=block.x + left, width=width), spacing)
+            own = tile.cells_in(grid)
+            planes = (
+                read(part, (x[own], y[own]), tile)
+                for part, (x, y) in zip(parts, places, strict=True)
+            )
+            yield with_channel_axis(cv2.merge([*planes]))
 
     def strip(top: int, bottom: int) -> Array:
-        return np.hstack([tile(top, bottom, left) for left in range(0, size[0], REMAPPED_TILE[1])])
+        # With few positions in a block, the threads would queue for Python's lock.
+        (x, y), width = corners[1], REMAPPED_TILE[1] * spacing**2
+        lefts = range(0, size[0], width)
+        blocks = (Region(x + at, y + top, min(width, size[0] - at), bottom - top) for at in lefts)
+        return np.hstack([tile for block in blocks for tile in tiles(block)])
 
     return fill_rows(size[1], REMAPPED_TILE[0], strip)
+
+
+class Grid:
+    """The cells around a region, at whose centres a smooth function is computed."""
+
+    def __init__(self, region: Region, spacing: int) -> None:
+        self._region, self._spacing = region, spacing
+        self._area = region.grown(spacing).aligned(spacing, spacing) if spacing > 1 else region
+
+    def centres(self, precision: type = np.float32) -> tuple[Array, Array]:
+        (x, y, width, height), spacing = self._area, self._spacing
+        columns: Array = np.arange(0, width, spacing, dtype=precision) + (x + spacing / 2)
+        rows: Array = np.arange(0, height, spacing, dtype=precision) + (y + spacing / 2)
+        return columns, rows[:, None]
+
+    def cells_in(self, larger: "Grid") -> tuple[slice, slice]:
+        area = self._area.relative_to(larger._area)
+        return Region(*(each // self._spacing for each in area)).slices
+
+    def interpolated(self, cells: Array) -> Array:
+        """At the region's pixels."""
+        if self._spacing == 1:
+            return cells
+        return cv2.resize(cells, self._area[2:])[self._region.relative_to(self._area).slices]

@@ -3,26 +3,29 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.polynomial.polynomial import polysub
 
 from culens.filters.algorithms import lensfun
-from culens.filters.algorithms.warping import WarpingFilter, Warps
+from culens.filters.algorithms.warping import Grid, WarpingFilter, Warps
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, channels
 from culens.filters.framework.arguments import Adapter
 from culens.filters.framework.geometry import warps_on_cuda
 from culens.filters.framework.names import canonical
 from culens.filters.framework.parameters import lens_name, number, switch
 from culens.filters.framework.site import canvas
-from culens.filters.framework.strips import fill_rows, strip_rows
+from culens.filters.framework.strips import in_parallel
 from culens.model.errors import FilterError, UsageError
 from culens.model.lens import Distortion, LensProfile, Shot
-from culens.model.placement import Placement, Size, Warp, flat, series
+from culens.model.placement import Placement, Region, Size, Warp, flat, series
 from culens.model.samples import FLOAT32, to_unit
 
 NONE, AUTO = "none", "auto"
 _MOST_BEND = 0.25  # at a third the corners would fold back
 _LEAST_LIGHT = 0.05  # as in lens_correction.cu
+_SMOOTH_FROM = 3000  # pixels a side; then interpolating is right to about 0.001 of a pixel
+_SHADED_ROWS = 32
 _ZOOMS = np.linspace(0.5, 1.5, 41)
 
 
@@ -124,6 +127,9 @@ class LensCorrection(WarpingFilter):
         """Only with a profile, so that edits without one keep their pixels."""
         return traits.encoding.is_linear and traits.depth == FLOAT32 and self.lens != NONE
 
+    def _spacing(self, traits: Traits) -> int:
+        return 4 if max(traits.size) >= _SMOOTH_FROM else 1
+
     def _by_hand(self, traits: Traits) -> tuple[Warps, ...]:
         if not (self.distortion or self.red or self.blue):
             return (), (), ()
@@ -150,18 +156,22 @@ class LensCorrection(WarpingFilter):
         if not (shading := self._shading(traits.untiled)):
             return super().on_cpu(pixels, traits, rounded)
         moved = super().on_cpu(pixels, traits, False)
-        made, curve = self._made(traits), traits.encoding
-        columns = np.arange(made.width, dtype=np.float32) + (made.x + 0.5)
+        made, curve, spacing = self._made(traits), traits.encoding, self._spacing(traits.untiled)
+        is_spare = moved.dtype == FLOAT32 and not np.may_share_memory(moved, pixels)
+        result = moved if is_spare else np.empty(moved.shape, np.float32)
 
-        def brightened(top: int, bottom: int) -> Array:
-            rows = np.arange(top, bottom, dtype=np.float32)[:, None] + (made.y + 0.5)
-            x, y = Placement(warps=shading.warps).unwarped(columns, rows)
+        def brighten(top: int) -> None:
+            own = to_unit(moved[top : top + _SHADED_ROWS])
+            grid = Grid(Region(made.x, made.y + top, made.width, len(own)), spacing)
+            x, y = Placement(warps=shading.warps).unwarped(*grid.centres())
             light = np.maximum(series(shading.falloff, x * x + y * y), _LEAST_LIGHT)
-            own = to_unit(moved[top:bottom])
-            colour = curve.decode(own[..., : traits.colours]) * (light**-self.vignetting)[..., None]
-            return channels.with_alpha_of(own, curve.encode(colour), traits)
+            gain = grid.interpolated(light**-self.vignetting)
+            gain = channels.with_channel_axis(cv2.merge([gain] * traits.colours))
+            colour = curve.encode(np.multiply(gain, curve.decode(own[..., : traits.colours]), gain))
+            result[top : top + len(own)] = channels.with_alpha_of(own, colour, traits)
 
-        return fill_rows(made.height, strip_rows(made.width), brightened)
+        in_parallel(brighten, range(0, made.height, _SHADED_ROWS))
+        return result
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         self._check(traits)

@@ -37,6 +37,13 @@ def places_read(engine, *texts, shot=WIDE_OPEN):
     return np.stack([run(engine, each, *texts, shot=shot) for each in ramps], axis=-1)
 
 
+def test_a_large_picture_s_positions_are_interpolated_closely(monkeypatch):
+    values = np.random.default_rng(0).random((70, 3001, 3))
+    found = run(CpuEngine(), values, "lens_correction:lens=auto")
+    monkeypatch.setattr("culens.filters.geometry.lens_correction._SMOOTH_FROM", 10**6)
+    assert 0 < np.abs(found - run(CpuEngine(), values, "lens_correction:lens=auto")).max() < 0.01
+
+
 def modifier(shot, scale=1.0):
     """Of a finer picture, since Lensfun's frame ends at the centres of the outer pixels."""
     database = lensfunpy.Database()
