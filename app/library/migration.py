@@ -56,7 +56,7 @@ def upgraded(content: dict[str, Any], picture: Path | None = None) -> EditRecord
         steps = [_with_prefix(step) for step in steps if step != {"source": {"raw": "linear"}}]
         steps = [*map(_with_bleed, steps)]
         if picture:
-            steps = [*_with_spaces(steps, picture, source)]
+            steps = [*map(_with_white_noise, _with_spaces(steps, picture, source))]
             source |= _BY_LIBRAW if (steps or source) and is_named_raw(picture) else NO_SETTINGS
     return EditRecord(steps, source)
 
@@ -71,6 +71,7 @@ def _with_prefix(step: Any) -> Any:
     if not (full_name := next((each for each in names if canonical(each) in own), None)):
         return step
     given, built_in = set(entries_of(entries.get("parameters"))), _parameter_names(name)
+    built_in -= {"coarse"}  # newer than those versions
     with suppress(UsageError):  # a custom filter whose file is broken is still the one meant
         if built_in <= given or (given <= built_in and not given <= _parameter_names(full_name)):
             return step
@@ -84,6 +85,14 @@ def _with_bleed(step: Any) -> Any:
         if entries.get("mask") and issubclass(find_filter(str(entries.get("filter"))), BlurFilter):
             return step if "bleed" in entries else step | {"bleed": True}
     return step
+
+
+def _with_white_noise(step: Any) -> Any:
+    """`denoise` measured only the finest noise."""
+    entries = entries_of(step)
+    if canonical(str(entries.get("filter"))) != "denoise":
+        return step
+    return step | {"parameters": {"coarse": False} | entries_of(entries.get("parameters"))}
 
 
 def _parameter_names(filter_name: str) -> set[str]:

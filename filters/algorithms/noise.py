@@ -37,14 +37,14 @@ _BRIGHTNESS_SHARE = 0.8
 _WHITE_RATIO, _COARSE_RATIO = 0.6, 0.4  # of the weakest channel to the strongest
 
 
-def on_cpu(pyramids: Sequence[Sequence[Array]]) -> Array:
-    """Takes each channel with its halvings."""
+def on_cpu(pyramids: Sequence[Sequence[Array]], coarse: bool = True) -> Array:
+    """Takes each channel with its halvings. Without `coarse`, all noise counts as white."""
     *levels, highest = (
         [_level(pyramid[scale], band) * 2**scale for pyramid in pyramids]
         for scale, band in _MEASURED
     )
     coarseness = np.interp(min(highest) / max(highest), (_COARSE_RATIO, _WHITE_RATIO), (1, 0))
-    white, most = levels[0][0], 1 + coarseness * (_MOST_FACTORS[:, : len(pyramids)] - 1)
+    white, most = levels[0][0], 1 + coarse * coarseness * (_MOST_FACTORS[:, : len(pyramids)] - 1)
     sigmas = np.array(levels).clip(white, white * most)
     # Colour has little detail, so its noise vouches for that of the brightness.
     vouched = _BRIGHTNESS_SHARE * sigmas[:, -2:].min(axis=1)
@@ -72,7 +72,7 @@ def _level(plane: Array, band: range) -> float:
     return float(min(2 ** (place / _BINS_A_STOP + _FAINTEST) / _QUIET_LEVEL, _MOST_SIGMA))
 
 
-def on_cuda(gpu: Gpu, pyramid: Sequence[Picture], colours: int) -> Buffer:
+def on_cuda(gpu: Gpu, pyramid: Sequence[Picture], colours: int, coarse: bool = True) -> Buffer:
     count = len(_MEASURED) * colours
     counts, levels = gpu.buffer("unsigned", count * _BINS, zeroed=True), gpu.buffer("float", count)
     for row, (scale, band) in enumerate(_MEASURED):
@@ -84,7 +84,8 @@ def on_cuda(gpu: Gpu, pyramid: Sequence[Picture], colours: int) -> Buffer:
         grid["colours"] = constant(colours)
         gpu.launch(_COUNT, (across, down * colours), source=source, counts=counts, row=row, **grid)
     gpu.launch(_LEVELS, (count * _BINS, 1), counts=counts, levels=levels)
-    gpu.launch(_LIMIT, (1, 1), levels=levels, colours=constant(colours), most=_MOST_FACTORS)
+    most = _MOST_FACTORS if coarse else np.ones_like(_MOST_FACTORS)
+    gpu.launch(_LIMIT, (1, 1), levels=levels, colours=constant(colours), most=most)
     return levels
 
 

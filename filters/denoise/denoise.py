@@ -9,7 +9,7 @@ from culens.filters.framework import Array, CompositeFilter, Needs, Region, Trai
 from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
-from culens.filters.framework.parameters import number
+from culens.filters.framework.parameters import number, switch
 from culens.filters.framework.strips import in_strips
 
 _HALVE = kernel(__file__, "halve_scale")
@@ -41,6 +41,7 @@ class Denoise(CompositeFilter):
         title="Colour noise",
     )
     detail: float = number(0, 0, 1, "Gives back this share of the fine grain, without its colour.")
+    coarse: bool = switch(True, "Whether the estimate also looks for noise that is not white.")
 
     cpu_images = 5
     example = {"strength": 0.05, "color": 0.5, "detail": 0.1}
@@ -74,7 +75,7 @@ class Denoise(CompositeFilter):
         if self.strength:
             sigmas = self._given_sigmas(traits)
         else:
-            sigmas = analysed(lambda: noise.on_cpu(pyramids))
+            sigmas = analysed(lambda: noise.on_cpu(pyramids, self.coarse))
         changes: list[Array] = [
             self._cleaned(pyramid, _parts(traits), sigmas, index, 0) - pyramid[0]
             for index, pyramid in enumerate(pyramids)
@@ -116,7 +117,7 @@ class Denoise(CompositeFilter):
         if self.strength:
             sigmas = gpu.table("float", self._given_sigmas(traits).astype(np.float32))
         else:
-            sigmas = analysed(lambda: noise.on_cuda(gpu, pyramid, colours), gpu)
+            sigmas = analysed(lambda: noise.on_cuda(gpu, pyramid, colours, self.coarse), gpu)
 
         def clean(result: Picture, scale: int) -> None:
             given, (low_row, row) = pyramid[scale], _rows_for(scale)
