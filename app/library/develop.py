@@ -1,5 +1,6 @@
 """The steps with which a photograph is usually developed, and the order that suits them."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 _SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
 
 
+@functools.cache
 def usual_steps(is_raw: bool) -> Stack:
     """Noise and softness come first, so that the sliders below do not run them again."""
     # Naming one loads all the filters, which is slow, so this is no constant.

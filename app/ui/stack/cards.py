@@ -44,7 +44,7 @@ class Cards(QScrollArea):
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
         self._has_problem = False
-        self._shown: object = None
+        self._shown: tuple[int, object] | None = None
         named(self, "Steps", focus=NO_FOCUS)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -106,14 +106,14 @@ class Cards(QScrollArea):
 
             self.raw_card = RawCard(self._document, self._canvas)
             self._whole.insertWidget(1, self.raw_card)
+            self._order_tabs()
         if self.raw_card:
             self.raw_card.setVisible(self._document.is_raw_file)
-        entering = self._document.entering_traits
-        # A film's frames and a raw file's white balance come here too, and change no card.
-        if (shown := (self._document.opened_count, next(entering(), None))) != self._shown:
-            self._shown = shown
+        count, traits = self._document.opened_count, next(self._document.entering_traits(), None)
+        last, self._shown = self._shown, (count, traits)
+        # A film's frames change no card, and with a new picture the editor's signal follows.
+        if not last or (count == last[0] and traits != last[1]):
             self._match_stack()
-            self._order_tabs()
 
     def _on_drawn(self, report: FrameReport) -> None:
         if self._values_timer.isActive():
@@ -169,6 +169,7 @@ class Cards(QScrollArea):
             card or take(step, False) or self._new_card(step)
             for card, step in zip(unchanged, stack, strict=True)
         ]
+        raw_light = self.basic.raw_light
         self.basic.show_edit()
         self.masks.show_edit()
         self._fold_the_unused([card for card in self.cards if card not in old])
@@ -184,6 +185,8 @@ class Cards(QScrollArea):
             card.show_step(step)
         if self.cards != old:
             self._lay_out(spare)
+        elif self.basic.raw_light is not raw_light:
+            self._order_tabs()
 
     def _fold_the_unused(self, new: list["Card"]) -> None:
         """Those that the Basic panel or a crop sets, and more where many arrive at once."""
