@@ -3,27 +3,32 @@
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, finalize
 
-from culens.edit.source import SourceSettings
+import numpy as np
+
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.edit.step import Stack, Step
 from culens.engine import native
 from culens.engine.base import Engine
+from culens.engine.cuda import layout
 from culens.engine.cuda.arrays import ResidentPixels
 from culens.engine.cuda.engine import CudaEngine, shared_runner
+from culens.engine.cuda.queue import Queue
 from culens.engine.node import Plan
 from culens.engine.plan import plan
-from culens.engine.sinks import HostArray
+from culens.engine.sinks import HostArray, Strided
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
+from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.traits import Traits
 from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
 from culens.filters.raw.fringes import fringes_of
 from culens.filters.raw.samples import clipped_in, noise_of, reduced
 from culens.filters.raw.sensor_light import SensorLight
 from culens.filters.raw.sharpen import Sharpen
-from culens.model.colour import SOURCE
+from culens.model.colour import LIGHT, SOURCE, SRGB
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.lens import LensProfile, Shot
@@ -40,11 +45,40 @@ USUAL_SETTINGS = SourceSettings(
 _NOISE_DEVIATIONS = 3  # weaker detail is not sharpened
 _MOST_PREVIEWS = 3
 _previews: WeakKeyDictionary[Sensor, dict[Size, Sensor]] = WeakKeyDictionary()
+_uploaded: WeakKeyDictionary[Sensor, layout.CardPixels] = WeakKeyDictionary()
 
 
 def opening_steps(settings: SourceSettings) -> Stack:
     """What makes a raw file's finished picture of the one that steps start from."""
     return (Step(EXPOSURE), Step(TONE_MAP)) if settings.raw else ()
+
+
+def split_at_look(image: Image, stack: Stack) -> tuple[Stack, Stack]:
+    """The first steps on light, for `developed`, and the stack with those switched off.
+
+    They belong before a finished picture's tone map, which would leave no highlights to bring back.
+    """
+    settings = FileMetadata.of(image._metadata).raw if sensor_of(image) else None
+    if not isinstance(settings, SourceSettings) or settings.raw:
+        return (), stack
+    early, rest = [], [*stack]
+    for at, step in enumerate(stack):
+        if not step.enabled or isinstance(step.filter, GeometryFilter):
+            continue
+        is_on_light = step.space == step.filter._space == LIGHT and step.filter.name != "tone_map"
+        if not is_on_light or step.mask or step.blend != "normal":
+            break
+        early.append(step)
+        rest[at] = replace(step, enabled=False)
+    return tuple(early), tuple(rest)
+
+
+def prepare(sensor: Sensor, engine: Engine | None) -> None:
+    """Analyses the samples and sends them to the card, so that developing them need not wait."""
+    nodes = developing_plan(sensor, NO_SETTINGS)
+    if isinstance(engine, CudaEngine):
+        with suppress(CudaError, NotEnoughMemoryError), shared_runner(engine.device) as runner:
+            _on_card(sensor, nodes[0].traits, runner.queue)
 
 
 def developed(
@@ -53,6 +87,7 @@ def developed(
     size: Size | None = None,
     stays: bool = False,
     dtype: DType | None = None,
+    on_light: Stack = (),
 ) -> Image:
     """The image itself, unless it holds a sensor's samples. A smaller `size` gives a preview.
 
@@ -64,8 +99,8 @@ def developed(
     assert isinstance(settings, SourceSettings)
     is_whole = size in (None, sensor.size)
     sensor = _preview_of(sensor, size) if size and not is_whole else sensor
-    nodes = developing_plan(sensor, settings, is_whole)
-    pixels = _evaluated(nodes, engine, dtype or image.pixels.dtype, stays)
+    nodes = developing_plan(sensor, settings, is_whole, on_light)
+    pixels = _evaluated(nodes, engine, dtype or image.pixels.dtype, stays, sensor)
     return replace(image, pixels=pixels)  # type: ignore[arg-type]
 
 
@@ -98,7 +133,9 @@ def _shot_of(sensor: Sensor) -> Shot:
     return sensor.shot if find_spec("lensfunpy") else sensor.shot._replace(camera="")
 
 
-def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = True) -> Plan:
+def developing_plan(
+    sensor: Sensor, settings: SourceSettings, is_whole: bool = True, on_light: Stack = ()
+) -> Plan:
     is_finished, light = not settings.raw, light_of(sensor, settings)
     settings = USUAL_SETTINGS | settings if is_finished else settings
     is_as_shot = settings.temperature is None and settings.tint is None
@@ -118,10 +155,13 @@ def developing_plan(sensor: Sensor, settings: SourceSettings, is_whole: bool = T
     if settings.sharpening and is_whole:
         threshold = _NOISE_DEVIATIONS * noise_of(sensor).deviation * gain**0.5
         steps.append(Step(Sharpen(amount=settings.sharpening, threshold=threshold)))
-    if is_finished:
+    if is_finished and not on_light:
         steps.append(Step(Finish(source=camera if mixes_later else LINEAR)))
     elif mixes_later:
         steps.append(Step(Convert(source=camera, target=LINEAR), space=SOURCE))
+    if on_light:
+        encoded = Step(Convert(source=LINEAR, target=SRGB), space=SOURCE)
+        steps += Step(EXPOSURE), *on_light, Step(TONE_MAP), encoded
     return plan(tuple(steps), traits, samples)
 
 
@@ -140,7 +180,10 @@ def _has_fringes(profile: LensProfile | None) -> bool:
     return bool(sizes) and max(sizes) - min(sizes) > 1e-6
 
 
-def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object:
+def _evaluated(
+    nodes: Plan, engine: Engine, dtype: DType, stays: bool, sensor: Sensor | None = None
+) -> object:
+    """With the `sensor` that the plan starts from, its samples stay on the card too."""
     if stays and isinstance(engine, CudaEngine):
         # After a failure the engine tries for itself below, and may fall back on the CPU.
         with (
@@ -148,12 +191,28 @@ def _evaluated(nodes: Plan, engine: Engine, dtype: DType, stays: bool) -> object
             shared_runner(engine.device, nodes) as runner,
         ):
             pixels = ResidentPixels(runner.queue, nodes[-1].traits._replace(depth=dtype), dtype)
+            if sensor:
+                samples = _on_card(sensor, traits := nodes[0].traits, runner.queue)
+                runner.cache.put(nodes[0].key, layout.surface_of(runner.queue, samples, traits))
             runner.run(nodes, pixels.surface)
             runner.queue.stream.synchronize()
             return pixels
     image = engine.evaluate(nodes, HostArray(dtype)).image
     assert image
     return image.pixels
+
+
+def _on_card(sensor: Sensor, traits: Traits, queue: Queue) -> Strided:
+    """For as long as the sensor lives, so that another white balance needs no upload."""
+    if not (known := _uploaded.get(sensor)) or known.device is not queue.device:
+        samples = np.ascontiguousarray(sensor.samples)
+        address = queue.results.take(samples.nbytes)
+        known = layout.CardPixels(queue.device, layout.contiguous(address, traits, samples.dtype))
+        finalize(known, queue.results.give_back, address, samples.nbytes, True)
+        queue.device.upload(address, samples, queue.stream)
+        queue.stream.synchronize()
+        _uploaded[sensor] = known
+    return known.array
 
 
 def _preview_of(sensor: Sensor, size: Size) -> Sensor:

@@ -32,12 +32,13 @@ from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, range_of
 from culens.model.placement import Region
 from culens.model.samples import ValueRange
-from culens.render.developing import clipped, developed
+from culens.render.developing import clipped, developed, split_at_look
 from culens.render.sources import Source
 from culens.render.step_inputs import StepInputs
 
 MASK, PAINTED = -1, -2
 _CLIPPED = -1  # in `Pane.mask`
+_MOST_RELIT = 3  # the result, its preview and a step's input
 
 
 class Reference(NamedTuple):
@@ -183,6 +184,8 @@ class Renderer:
         self._tiles: dict[Hashable, Plan] = {}  # of those that were last asked for a region
         self._read_apart: set[Hashable] = set()  # the slots of probes that look beyond the screen
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
+        # Raw files with the steps that come before their tone map.
+        self._relit: dict[tuple[Image, float, Stack], Image] = {}
         self._unclipped: dict[Image, Image] = {}
         self._inputs = StepInputs()
 
@@ -202,6 +205,7 @@ class Renderer:
         self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
         images = [*frames, *self._unclipped.values()]
         self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
+        self._relit = {key: own for key, own in self._relit.items() if key[0] in frames}
         inputs = {probe: request.inputs_of(probe) for probe in probes}
         # These come first, so that they are answered even where a step fails.
         for probe in [probe for probe in probes if not inputs[probe]]:
@@ -229,6 +233,7 @@ class Renderer:
 
     def close(self) -> None:
         self._plans, self._reduced, self._unclipped, self._tiles = {}, {}, {}, {}
+        self._relit = {}
         if self.evaluator:
             self.evaluator.close()
 
@@ -270,8 +275,8 @@ class Renderer:
             is_neighbour = isinstance(part, Input) and not part.file
             return self._prepared(found, pane) if is_neighbour else found
 
-        image = self._prepared(frame, pane)
-        stack = scaled_stack(pane.stack, pane.scale)
+        on_light, stack = split_at_look(frame, scaled_stack(pane.stack, pane.scale))
+        image = self._with_light(frame, pane, on_light) if on_light else self._prepared(frame, pane)
         is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None or pane.mask == _CLIPPED:
@@ -311,6 +316,13 @@ class Renderer:
                 self._reduced[key] = _reduced_image(*key)
             image = self._reduced[key]
         return image
+
+    def _with_light(self, frame: Image, pane: Pane, steps: Stack) -> Image:
+        if (key := (frame, pane.scale, steps)) not in self._relit:
+            self._relit = dict([*self._relit.items()][1 - _MOST_RELIT :])
+            size = scaled_traits(native.traits_of(frame), pane.scale).size
+            self._relit[key] = developed(frame, self.engine, size, stays=True, on_light=steps)
+        return self._relit[key]
 
     def _evaluate(self, nodes: Plan, tile: Tile | None, sink: Sink, keep: bool) -> Output:
         start, cached, run = time.perf_counter(), self.evaluator, tile.plan if tile else nodes

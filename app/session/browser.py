@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from culens.edit.source import NO_SETTINGS
+from culens.engine.base import Engine
 from culens.files.reading import sensor_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import migrate
-from culens.render.developing import developing_plan
+from culens.render.developing import prepare
 from culens.render.sources import Source
 from culens.session.document import Document
 from culens.session.events import Event
@@ -190,13 +190,13 @@ class Browser:
                 "preload", work, lambda is_due: self._migrate(rest if is_due else ())
             )
 
-    def preload_neighbours(self) -> None:
+    def preload_neighbours(self, engine: Engine | None) -> None:
         """Call it once the image is on screen, so that nothing competes with getting it there."""
         for path in self.playlist.nearby()[1:]:
-            self._document.tasks.run("preload", partial(self._preload, path))
+            self._document.tasks.run("preload", partial(self._preload, path, engine))
 
-    def _preload(self, path: Path) -> None:
+    def _preload(self, path: Path, engine: Engine | None) -> None:
         if path in self.playlist.nearby() and not is_named_video(path):
             _, image = self._loader.cache.read(path)
             if sensor := sensor_of(image):
-                developing_plan(sensor, NO_SETTINGS)  # what it analyses is kept with the sensor
+                prepare(sensor, engine)

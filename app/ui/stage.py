@@ -126,7 +126,7 @@ class Stage(QWidget):
 
     def _prepare(self) -> None:
         """Preloads what the user may want next. It waits for the picture, so as not to delay it."""
-        self._browser.preload_neighbours()
+        self._browser.preload_neighbours(self.canvas.engine)
         self._document.tasks.run("preload", built_in_filters)
         self._document.tasks.run("preload", heap.give_back_freed)
         self.shown.emit()

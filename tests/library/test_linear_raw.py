@@ -14,6 +14,7 @@ from culens.exporting.command import apply_command
 from culens.files.reading import read_frames
 from culens.library.develop import usual_edit
 from culens.library.edits import edits_file, load_edits, read_saved, save_edits
+from culens.library.migration import upgraded
 from culens.library.presets import load_preset, save_preset
 from culens.model.errors import UsageError
 from culens.render.thumbnails import file_thumbnail
@@ -124,6 +125,23 @@ def test_the_finished_picture_is_the_window_s_in_every_way_out(raw, tmp_path):
     assert culens.compare(raw, finished).max == 0
     culens.export(raw, tmp_path / "a.png", depth=8, engine="cpu")
     assert np.abs(culens.read(tmp_path / "a.png").pixels - finished.pixels / 257).max() <= 0.5
+
+
+@pytest.mark.parametrize("before", [(), ("flip",)])
+def test_exposure_brings_back_the_highlights_of_the_finished_picture(raw, engine, before):
+    texts = *before, "exposure:stops=-1", "tone:highlights=-0.5"
+    look = "exposure:stops=0.5", *texts, "tone_map:operator=camera,contrast=1.4"
+    shown = culens.apply(raw, usual_edit(is_raw=True).source, *look, engine="cpu").pixels
+    found = culens.apply(raw, *texts, "invert", engine=engine.name).pixels
+    assert found.dtype == np.uint16
+    assert np.abs(65535 * encode(shown) - (65535 - found)).max() < 65535 / 255 / 4
+
+
+def test_an_earlier_edit_denoises_as_it_did(raw):
+    content = {"version": 2, "source": LINEAR, "steps": [{"filter": "denoise"}]}
+    (step,) = upgraded(content, raw).steps
+    assert step["parameters"] == {"coarse": False}
+    assert "parameters" not in upgraded(content).steps[0]
 
 
 def test_info_gives_the_temperature(tmp_path, command):

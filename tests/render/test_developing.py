@@ -15,7 +15,7 @@ from culens.filters.raw import sensor_light
 from culens.filters.raw.fringes import fringes_of
 from culens.model.sensor import Calibration, Sensor
 from culens.model.temperature import SRGB_TO_XYZ, as_shot
-from culens.render.developing import developed
+from culens.render.developing import developed, prepare
 from tests.filters.references.maths import decode, encode
 from tests.support.raw_files import NEUTRAL, PATTERNS, sensor_seeing, undeveloped
 
@@ -76,6 +76,18 @@ def test_a_full_card_leaves_developing_to_the_cpu(emulated_device):
     emulated_device.capacity = 0
     assert np.abs(developed(image, engine, stays=True).pixels - wanted).max() < 8
     assert "CPU" in engine.notice
+
+
+@pytest.mark.parametrize("pattern", [PATTERNS[0], (), None])
+def test_prepared_samples_stay_on_the_card_for_any_white_balance(device, pattern):
+    sensor, engine = sensor_seeing(blob(np.ones(3), 0.5, (300, 400)), pattern), open_engine("cuda")
+    prepare(sensor, engine)
+    for kelvin in 4000, 7000:
+        image = undeveloped(sensor, culens.SourceSettings(raw="linear", temperature=kelvin))
+        before = device.counts["uploaded"]
+        kept = developed(image, engine, stays=True).pixels
+        assert device.counts["uploaded"] - before < sensor.samples.nbytes / 2
+        assert np.abs(np.squeeze(kept[:, :]) - developed(image, engine).pixels).max() < 1e-5
 
 
 def test_shading_is_undone(engine):

@@ -152,7 +152,9 @@ def upload(queue: Queue, pixels: Array, traits: Traits) -> Surface:
     return surface
 
 
-def download(queue: Queue, surface: Surface, traits: Traits, dtype: DType, out: Array | None = None) -> Array:
+def download(
+    queue: Queue, surface: Surface, traits: Traits, dtype: DType, out: Array | None = None
+) -> Array:
     address = surface.address
     if traits.channels != 4:
         scatter(queue, surface, staging := _staging(queue, traits, dtype))

@@ -281,10 +281,12 @@ class Results:
         self._returned: list[tuple[int, int, bool]] = []
 
     def take(self, byte_count: int) -> int:
-        if self._returned:
-            address, size, is_idle = self._returned.pop()
+        for address, size, is_idle in self._returned[::-1]:
             if size == byte_count and is_idle:
+                self._returned.remove((address, size, is_idle))
                 return address
+        if self._returned:
+            address, size, _ = self._returned.pop()
             self._device.synchronize()
             self.close()
             if size == byte_count:
