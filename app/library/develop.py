@@ -17,6 +17,12 @@ from culens.render.finish import EXPOSURE, TONE_MAP
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 _SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
+# By name, since a class would load all filters. Dehaze is slow and measures its input, so it comes
+# before what is dragged most.
+USUAL_ORDER = (
+    *("denoise", "deconvolve", "dehaze", "white_balance", "exposure", "tone", "tone_map"),
+    *("local_contrast", "brightness_contrast", "hue_saturation", "color_mixer", "color_grade"),
+)
 
 
 @functools.cache
@@ -39,23 +45,13 @@ def usual_edit(is_raw: bool) -> Edit:
     return Edit(usual_steps(is_raw), USUAL_SETTINGS if is_raw else NO_SETTINGS)
 
 
-def usual_order() -> list[type]:
-    """Dehaze is slow and measures its input, so it comes before what is dragged most."""
-    return [
-        *(filters.Denoise, filters.Deconvolve, filters.Dehaze),
-        *(filters.WhiteBalance, filters.Exposure, filters.Tone, filters.ToneMap),
-        *(filters.LocalContrast, filters.BrightnessContrast, filters.HueSaturation),
-        *(filters.ColorMixer, filters.ColorGrade),
-    ]
-
-
 def with_steps(stack: Stack, wanted: Stack) -> Stack:
     """Adds those that the stack lacks, each after the last step that usually comes before it."""
-    order = usual_order()
     for step in wanted:
         if index_of(stack, type(step.filter)) is None:
-            earlier = order[: order.index(type(step.filter))]
-            places = (index_of(stack, kind) for kind in earlier)
+            earlier = USUAL_ORDER[: USUAL_ORDER.index(step.filter.name)]
+            kinds = {type(each.filter) for each in stack if each.filter.name in earlier}
+            places = (index_of(stack, kind) for kind in kinds)
             at = max((index + 1 for index in places if index is not None), default=0)
             stack = (*stack[:at], step, *stack[at:])
     return stack
@@ -63,11 +59,11 @@ def with_steps(stack: Stack, wanted: Stack) -> Stack:
 
 def place_under_mask(step: Step, stack: Stack) -> int:
     """Where a new step joins those of its named mask: in the usual order, after the holder."""
-    order, kind, users = usual_order(), type(step.filter), users_of(stack, name_of(step))
+    order, kind, users = USUAL_ORDER, step.filter.name, users_of(stack, name_of(step))
     earlier = order[: order.index(kind) + 1] if kind in order else None
-    places = [at for at in users if not earlier or type(stack[at].filter) in earlier] + users[:1]
+    places = [at for at in users if not earlier or stack[at].filter.name in earlier] + users[:1]
     tone_map = index_of(stack, filters.ToneMap) or 0
-    if not earlier or filters.ToneMap in earlier:
+    if not earlier or "tone_map" in earlier:
         places.append(tone_map)
     elif tone_map > users[0]:
         places = [at for at in places if at < tone_map]

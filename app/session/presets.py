@@ -14,7 +14,7 @@ from culens.edit.source import SourceSettings
 from culens.edit.step import Stack, Step
 from culens.files.folders import natural_order
 from culens.filters.framework.geometry import GeometryFilter
-from culens.library.develop import development_of, index_of, look_for, usual_order, with_steps
+from culens.library.develop import USUAL_ORDER, development_of, index_of, look_for, with_steps
 from culens.library.presets import read_preset, save_preset
 from culens.library.user_data import data_folder
 from culens.session.document import Document
@@ -120,6 +120,6 @@ def _taken(stack: Stack, indices: Collection[int]) -> Stack:
 
 
 def _place_for(step: Step, stack: Stack) -> int:
-    if (kind := type(step.filter)) in usual_order() and not name_of(step):
-        return index_of(with_steps(stack, (Step(step.filter),)), kind) or 0
+    if step.filter.name in USUAL_ORDER and not name_of(step):
+        return index_of(with_steps(stack, (Step(step.filter),)), type(step.filter)) or 0
     return place_for(step, stack)
