@@ -94,6 +94,7 @@ class CropTool(Tool):
         self._given = rectangle
         self._grip: tuple[Handle, Region, Point] | None = None
         self._has_moved = False
+        self._before_aspect: dict[Region, Region] = {}
 
     @property
     def bounds(self) -> tuple[int, int]:
@@ -127,9 +128,12 @@ class CropTool(Tool):
         return None
 
     def take_aspect(self) -> None:
+        """From the frame before the first ratio, which would else shrink with each one tried."""
         if aspect := self.canvas.crop_aspect:
-            region, turned = with_aspect(self.region, aspect, self.bounds), self.turned()
+            before = self._before_aspect.get(self.region, self.region)
+            region, turned = with_aspect(before, aspect, self.bounds), self.turned()
             self._change(turned.shrunk(region) if turned else region, False)
+            self._before_aspect = {self.region: before}
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
         match self._handle_at(position):
