@@ -87,6 +87,8 @@ class NameBox(QLineEdit):
             self.editingFinished.emit()
         else:
             super().keyPressEvent(event)
+            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                event.accept()  # or the window would end the tool
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         super().focusOutEvent(event)

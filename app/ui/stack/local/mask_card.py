@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QTabBar
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QApplication, QCheckBox, QTabBar
 
 from culens.edit.masks import Brush
 from culens.edit.sharing import holder_of, name_of, users_of, uses, with_mask_renamed
@@ -128,6 +128,13 @@ class MaskCard(NamedFrame):
         if is_folded and self.masking.tool:
             self._canvas.end_tool()
         self.show_values()
+
+    def toggle_fold(self) -> None:
+        """The tool ends a little later, as this may be half of the double click that renames."""
+        super().set_folded(not self.body.isHidden())
+        self.show_values()
+        delay = QApplication.doubleClickInterval()
+        QTimer.singleShot(delay, self, lambda: self.set_folded(self.body.isHidden()))
 
     def take_name(self, name: str) -> None:
         try:
