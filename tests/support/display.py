@@ -8,8 +8,6 @@ from pathlib import Path
 
 from tests.support.polling import poll
 
-_WIDTH, _HEIGHT = 2560, 1440
-
 
 def xdotool(*words):
     subprocess.run(["xdotool", *map(str, words)], check=True)
@@ -34,7 +32,7 @@ def _start_for_life(command, **settings):
 def start_xvfb():
     """Starts Xvfb for the life of this process, and points DISPLAY at it."""
     readable, writable = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", f"{_WIDTH}x{_HEIGHT}x24"]
+    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", "3840x2160x24"]
     _start_for_life([*command, "-nolisten", "tcp", "-noreset"], pass_fds=[writable])
     os.close(writable)
     assert select.select([readable], [], [], 30)[0], "Xvfb did not start"
@@ -48,7 +46,7 @@ def start_weston():
     folder = Path(tempfile.mkdtemp(prefix="weston"))
     (folder / "weston.ini").write_text("[shell]\npanel-position=none\nstartup-animation=none\n")
     os.environ.update(XDG_RUNTIME_DIR=str(folder))
-    options = ["--use-pixman", f"--width={_WIDTH}", f"--height={_HEIGHT}", "--idle-time=0"]
+    options = ["--use-pixman", "--width=2560", "--height=1440", "--idle-time=0"]
     options += ["--socket=wayland", f"--config={folder}/weston.ini"]
     _start_for_life(["weston", "--backend=x11-backend.so", *options])
     poll((folder / "wayland").exists, "Weston did not start", seconds=20, pause=0.05)

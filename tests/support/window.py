@@ -46,7 +46,7 @@ def photograph(window, name):
         end = time.monotonic() + 0.3
         wait(lambda: time.monotonic() > end)
         shot = window.screen().grabWindow(0, *window.geometry().getRect())
-        assert shot.save(str(Path(folder) / f"{name}.png"))
+        assert shot.save(str(Path(folder) / f"{name}.png"), None, 80)  # light compression
 
 
 class User:
