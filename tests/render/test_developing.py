@@ -204,3 +204,10 @@ def test_the_temperature_is_that_of_the_light_and_undoes_it(xy, light):
     )
     found = picture_of(CpuEngine(), sensor, temperature=temperature, tint=tint)
     assert np.abs(found - 0.2).max() < 2e-4
+
+
+def test_without_coarse_denoise_takes_a_mosaic_s_noise_for_white(engine):
+    light = picture_of(CpuEngine(), sensor_seeing(np.full((96, 96, 3), 0.2), electrons=500))
+    image, texts = culens.Image(light, linear=True), ("denoise", "denoise:coarse=false")
+    usual, white = (culens.apply(image, text, engine=engine.name).pixels.std() for text in texts)
+    assert 1.2 * usual < white < light.std()
