@@ -74,12 +74,12 @@ def test_a_batch_is_one_launch_a_kernel(emulated_device):
     steps, launches = [culens.Step("exposure:stops=1", mask=mask(RADIAL)), "equalize", "lut"], []
     for count in 2, 5:
         given = OnCard(emulated_device, batch_of("uint8", 3, "nhwc", 140, count))
-        before = emulated_device.counts["launches"]
+        before = emulated_device.launches
         culens.apply(given, steps, layout="nhwc")
-        launches.append(emulated_device.counts["launches"] - before)
+        launches.append(emulated_device.launches - before)
     culens.apply(batch_of("uint8", 3, "nhwc", 140, 5), steps, layout="nhwc")
     assert launches[0] == launches[1] > 0
-    assert emulated_device.counts["launches"] - before == 2 * launches[1]
+    assert emulated_device.launches - before == 2 * launches[1]
     assert_as_on_host(emulated_device, batch_of("uint8", 3, "nhwc", 140, 3), steps)
 
 
@@ -108,9 +108,9 @@ def test_a_missing_value_is_forgotten_with_its_array(emulated_device):
     spoilt = np.where(np.indices(batch.shape)[3] == 7, np.nan, batch)
     for each in spoilt, batch, spoilt:
         assert_as_on_host(device, each, "gaussian_blur:sigma=1", "nchw")
-    given, before = OnCard(device, batch), device.counts["launches"]
+    given, before = OnCard(device, batch), device.launches
     culens.apply(given, "gaussian_blur:sigma=1", layout="nchw")
-    assert device.counts["launches"] - before == 1
+    assert device.launches - before == 1
 
 
 def test_a_changed_table_is_read_again(device, tmp_path):

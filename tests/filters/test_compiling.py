@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from culens import Image
 from culens.edit.step import Step, parse_step
 from culens.engine import data_channel, light
 from culens.engine.cuda import arrays, compiler, layout
@@ -22,13 +23,15 @@ from culens.engine.plan import plan
 from culens.engine.scopes import Scope, vertices_on_cuda
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
+from culens.engine.tiles import tile_of
 from culens.filters.framework import Traits
+from culens.filters.framework.analysis import Analysis, analysing
 from culens.filters.framework.blend import BLEND_MODES
 from culens.model.colour import SRGB, Signal
 from culens.model.placement import Placement, Region
 from culens.model.samples import FLOAT32, UINT8
 from culens.model.yuv import BT_2020, Sampling
-from tests.edit.masks.examples import every_stage
+from tests.edit.masks.examples import RADIAL, every_stage, mask
 from tests.filters.grid import by_name, settings
 from tests.filters.sanitized_run import raw_plans, video_frames
 from tests.support.platforms import CACHE_FOLDER
@@ -76,7 +79,20 @@ def variants_around_filters():
     for text in "box_blur:opacity=0.5", "sobel", "rotate:degrees=5", "otsu", "sepia":
         own = traits._replace(alpha=False, data_channel=True) if text == "sobel" else traits
         variants |= rehearse(pending(plan((parse_step(text),), own))[-1]).variants
-    return variants
+    within = Step("box_blur", mask=mask(RADIAL))
+    variants |= rehearse(pending(plan((within,), traits))[-1]).variants
+    return variants | variants_in_a_tile()
+
+
+def variants_in_a_tile():
+    """Of the filter that needs a kernel of its own to use its analysis."""
+    traits, analysis = Traits(640, 480, 3, False, UINT8, SRGB), Analysis()
+    nodes = plan((parse_step("local_contrast"),), traits, Image(np.zeros((480, 640, 3), UINT8)))
+    with analysing(analysis, in_tile=False):
+        rehearse(nodes[-1])
+    tile = tile_of(nodes, Region(300, 200, 9, 9), analyses={nodes[-1].key: (analysis, True)})
+    with analysing(analysis, in_tile=True):
+        return rehearse(tile.plan[-1]).variants
 
 
 def variants_for_raw_files():

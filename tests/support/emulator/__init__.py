@@ -81,6 +81,7 @@ class EmulatedDevice(Device):
     builds_on_first_launch = True
     # Spares building each kernel twice. Without it, a frame gets quick builds.
     caches_everything = True
+    launches = 0
 
     def __init__(self, capacity=2**33):
         super().__init__()
@@ -127,7 +128,7 @@ class EmulatedDevice(Device):
             self._need_context()
             assert 0 < grid[0] < 2**31
             assert all(0 < side < 2**16 for side in grid[1:])
-            self.counts["launches"] += 1
+            self.launches += 1
             assert len(packed) <= 4096
             entry = library().launch
             with _one_grid_at_a_time:

@@ -81,10 +81,10 @@ def test_a_drag_moves_no_image_and_makes_nothing_on_the_card(sharing_device, ope
     driver.canvas.pipeline.wait_until_prepared()
     driver.show(image, stack(0.2))
     buffer = driver.canvas.pipeline.graphics.result.buffer
-    before = dict(sharing_device.counts, launches=None)
+    before = dict(sharing_device.counts)
     for stops in (0.3, 0.4, 0.5):
         driver.show(image, stack(stops), dragging=True)
-    assert dict(sharing_device.counts, launches=None) == before
+    assert dict(sharing_device.counts) == before
     assert driver.canvas.pipeline.graphics.result.buffer is buffer
     assert [frame.route for frame in driver.frames] == [Route.ZERO_COPY] * 5
     assert np.array_equal(driver.canvas.texture_pixels(), driver.export(image, stack(0.5)))

@@ -54,11 +54,11 @@ def test_a_drag_uploads_only_the_level_that_is_shown(sharing_device, zoomed_out,
     driver.show(image, steps("exposure:stops=0.1"))
     driver.canvas.fit()
     uploads.clear()
-    before = dict(sharing_device.counts, launches=None)
+    before = dict(sharing_device.counts)
     for stops in 0.2, 0.3, 0.4:
         driver.show(image, stack := steps(f"exposure:stops={stops}"), dragging=True)
     assert uploads == [(160, 100)] * 3
-    assert dict(sharing_device.counts, launches=None) == before
+    assert dict(sharing_device.counts) == before
     assert np.array_equal(driver.canvas.texture_pixels(), driver.export(image, stack))
 
 

@@ -59,7 +59,7 @@ def run(script, *words, **environment):
 def test_the_sample_opens_and_closing_during_a_render_is_silent():
     ended = run("""
         print(document.path)
-        document.editor.set_stack((parse_step("gaussian_blur:sigma=5"),) * 40, "Slow")
+        document.editor.set_stack((parse_step("median:radius=9"),) * 40, "Slow")
         QTimer.singleShot(50, lambda: (print(window.canvas.is_idle), window.close()))
     """)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, f"{SAMPLE}\nFalse\n", "")
