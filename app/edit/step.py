@@ -237,3 +237,7 @@ def step_text(step: Step) -> str:
     pairs += [f"@mask={ABOVE}"] if step.mask == ABOVE else []
     pairs += [f"@mask_name={mask_name}"] if mask_name else []
     return f"{step.filter.name}:{','.join(pairs)}" if pairs else step.filter.name
+
+
+def has_tone_map(stack: Stack) -> bool:
+    return any(step.enabled and step.filter.name == "tone_map" for step in stack)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from culens.edit.step import Stack, range_shown
+from culens.edit.step import Stack, has_tone_map, range_shown
 from culens.engine import native
 from culens.engine.analyses import Analyses
 from culens.engine.cache import Cache, full_key
@@ -176,6 +176,8 @@ def described_as_result(plan: Plan) -> Image:
     metadata, placement = image._metadata, plan[-1].placement
     if metadata.display_range:
         metadata = replace(metadata, display_range=range_shown(image, load.stack))
+    if has_tone_map(load.stack):
+        metadata = replace(metadata, is_tone_mapped=True)
     return replace(
         image, _metadata=metadata if placement == Placement() else metadata.moved(placement)
     )

@@ -102,6 +102,9 @@ def _pixel_losses(
     source, target = conversion.source_type, conversion.dtype
     asked = MinorLoss if options.depth else str
     yield from range_losses(image, conversion)
+    # Its floats are only the way to the finished picture, which is what the user expects.
+    if metadata.file_format == RAW and metadata.is_tone_mapped:
+        source, clipped = min(target, UINT16, key=lambda each: each.itemsize), False
     if metadata.encoding.signal:  # its file held integers, whatever they became on reading
         source = min(target, UINT16, key=lambda each: each.itemsize)
     if conversion.flatten and see_through:

@@ -64,6 +64,7 @@ class Metadata:
     no_data: float | None = None  # the value that a file declares to mean that there is none
     # The part of 0…1 to stretch over the screen, for data that would look blank.
     display_range: ValueRange | None = None
+    is_tone_mapped: bool = False  # by a step, so that the values are meant to end at white
 
     resolution: tuple[float, float] | None = None  # dots per inch
     is_measured: bool = False  # the resolution is an instrument's scale, not a size for printing

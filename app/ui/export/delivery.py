@@ -45,7 +45,9 @@ class DeliveryForm(QWidget):
         self.texts = {name: QLineEdit(placeholderText=hint) for name, hint in _HINTS.items()}
         fields = ", ".join(f"{{{each}}}" for each in ("stem", "number", "date", *CAMERA_FIELDS))
         self.texts["caption"].setToolTip(tooltip(f"With {fields}"))
-        self.share = named(QDoubleSpinBox(decimals=1, minimum=0.1, suffix=" %"), "Watermark size")
+        self.share = named(
+            QDoubleSpinBox(decimals=1, minimum=0.1, suffix=" % wide"), "Watermark size"
+        )
         self.share.setMaximum(400)
         self.anchor = named(QComboBox(), "Watermark position")
         for anchor in next(it for it in Overlay.parameters if it.name == "anchor").choices:

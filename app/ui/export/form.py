@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from culens.edit.step import range_shown
+from culens.edit.step import has_tone_map, range_shown
 from culens.exporting.command import edited_name
 from culens.exporting.originals import is_original
 from culens.exporting.stills import frames_written
@@ -146,7 +146,8 @@ class ExportForm(ExportDialog):
             return ()
         count = frames_written(image._metadata, chosen, options)
         stack = self.session.document.editor.stack
-        metadata = replace(image._metadata, display_range=range_shown(image, stack))
+        shown = range_shown(image, stack)
+        metadata = replace(image._metadata, display_range=shown, is_tone_mapped=has_tone_map(stack))
         image, has_steps = replace(image, _metadata=metadata), any(step.enabled for step in stack)
         return foreseen_losses(image, chosen, options, count, has_steps=has_steps)
 

@@ -26,7 +26,7 @@ class KeywordsDialog(Dialog):
         super().__init__(parent, "Keywords")
         self._session, self._paths, companions = session, paths, session.shoot.companions
         self._before: dict[str, _State] = {}
-        self.new = named(QLineEdit(placeholderText="beach, Anna, Places|Paris"), "New keywords")
+        self.new = named(QLineEdit(placeholderText="beach, sunset, Places|Paris"), "New keywords")
         self.known = named(QListWidget(), "Keywords")
         whose = paths[0].name if len(paths) == 1 else counted(len(paths), "picture")
         self.lay_out(

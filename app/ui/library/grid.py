@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QLineEdit, QListView, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QListView, QSizePolicy, QSlider, QWidget
 
 from culens.files.marks import COLOURS
 from culens.session.session import Session
@@ -101,7 +101,7 @@ class Grid(QWidget):
         self.view = GridView(self, session, thumbnails)
         self.boxes = {name: self._box(name) for name in _CHOICES}
         self.keywords = QLineEdit(placeholderText="Keywords", clearButtonEnabled=True)
-        named(self.keywords, "Keywords", "Only pictures with all of these, as in: beach, anna")
+        named(self.keywords, "Keywords", "Only pictures with all of these, as in: beach, sunset")
         self.keywords.setMaximumWidth(200)
         self.keywords.textEdited.connect(lambda text: self._arrange(keywords=text))
         self.keywords.returnPressed.connect(self.view.setFocus)
@@ -114,7 +114,9 @@ class Grid(QWidget):
         self.widths.setValue(int(kept) if kept.isdecimal() else _WIDTHS[1])
         self.view.set_width(self.widths.value())
         self.widths.valueChanged.connect(self._resize_cells)
-        parts = *self.boxes.values(), self.keywords, self.count, self.widths
+        hint = QLabel("Keys 1 to 5 rate, and X rejects")
+        hint.setEnabled(False)  # which dims it
+        parts = *self.boxes.values(), self.keywords, self.count, hint, self.widths
         bar = row(*parts, stretch=self.count, margins=(8, 6, 12, 2), spacing=8)
         column(bar, self.view, parent=self, stretch=self.view, spacing=2)
         self.setFocusProxy(self.view)

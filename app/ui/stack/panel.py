@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.edit import Edit
-from culens.edit.step import Stack, Step
+from culens.edit.step import Stack, Step, has_tone_map
 from culens.filters.denoise.denoise import Denoise
 from culens.filters.framework.filter import Filter
 from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
@@ -212,8 +212,9 @@ class DevelopActions(QObject):
 
     def _auto(self) -> None:
         stack, exposure, _ = self._with_exposure_and_tone()
-        is_tone_mapped = any(step.enabled and step.filter.name == "tone_map" for step in stack)
-        self._canvas.pipeline.watch(self._propose, ToneProposal(stack[:exposure], is_tone_mapped))
+        self._canvas.pipeline.watch(
+            self._propose, ToneProposal(stack[:exposure], has_tone_map(stack))
+        )
 
     def _propose(self, values: dict[str, float] | None) -> None:
         self._canvas.pipeline.watch(self._propose, None)

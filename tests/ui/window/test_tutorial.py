@@ -134,7 +134,7 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     dialog = user.dialog()
     pick(user, dialog.recipes.box, "Web, 2048 pixels")
     form = dialog.delivery
-    typed = {dialog.target: "web", form.texts["copyright"]: "Ada Lind", form.border: 3}
+    typed = {dialog.target: "web", form.texts["copyright"]: "Your name", form.border: 3}
     for box, text in typed.items():
         user.click(box)
         user.press("Ctrl+A")
@@ -146,6 +146,8 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     look("deliver")
     user.answer("Export")
     look("done")
+    assert "reduced" not in user.banner
+    assert "clipped" not in user.banner
     assert load_recipes()["Framed"].border == 0.03
     delivered = sorted((folder / "web").iterdir())
     assert [path.name for path in delivered] == [f"{path.stem}.jpg" for path in keepers]
@@ -153,4 +155,4 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     assert pixels.shape == (rows + 2 * border, columns + 2 * border, 3)
     assert pixels[: border // 2].min() > 245
     assert thirds(pixels[border:-border, border:-border]) == pytest.approx(edited, abs=1.5)
-    assert all(b"Ada Lind" in path.read_bytes() for path in delivered)
+    assert all(b"Your name" in path.read_bytes() for path in delivered)
