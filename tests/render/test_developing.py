@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import skimage.data
@@ -155,8 +154,9 @@ def test_sharpening_steepens_an_edge_and_spares_noise_and_colour(engine):
 def test_fringes_are_measured_and_removed(engine):
     grey = ndimage.gaussian_filter(np.random.default_rng(0).random((600, 800)), 2.5)
     grey = 0.3 + 0.05 * (grey - 0.5) / grey.std()
-    zooms = (cv2.getRotationMatrix2D((399.5, 299.5), 0, scale) for scale in (1.002, 1, 0.9985))
-    light = np.dstack([cv2.warpAffine(grey, each, (800, 600), None, 2, 1) for each in zooms])
+    centre = np.array([299.5, 399.5])
+    zooms = (([1 / scale] * 2, centre * (1 - 1 / scale)) for scale in (1.002, 1, 0.9985))
+    light = np.dstack([ndimage.affine_transform(grey, *each, mode="nearest") for each in zooms])
     sensor = replace(sensor_seeing(light), calibrations=WIDE)
     assert fringes_of(sensor) == pytest.approx((0.2, -0.15), rel=0.15)
     assert fringes_of(sensor_seeing(np.dstack([grey] * 3), electrons=2000)) == (0, 0)
