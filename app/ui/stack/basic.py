@@ -161,11 +161,15 @@ class BasicPanel(FoldingFrame):
         opening = opening_steps(document.editor.edit.source)
         stops = (step.filter.stops for step in opening if isinstance(step.filter, Exposure))
         self._of_steps["Exposure"].slider.default = next(stops, 0)
-        self.show_values()
-
-    def show_values(self) -> None:
         for control in self._of_steps.values():
             control.refresh()
+
+    def show_change_of(self, step: Step) -> None:
+        """During a drag, where the other filters' sliders stay as they are."""
+        if link := self._links.get(type(step.filter)):
+            for control in self._of_steps.values():
+                if control.link is link:
+                    control.refresh()
 
     def _control(self, text: str, kind: type[Filter], name: str) -> NumberControl:
         if kind not in self._links:

@@ -138,7 +138,6 @@ class Cards(QScrollArea):
 
     def _show_values(self) -> None:
         self._values_timer.stop()
-        self.basic.show_values()
         self.masks.show_values()
         for card, step in zip(self.cards, self._editor.stack, strict=False):
             if card.step is not step:
@@ -146,6 +145,7 @@ class Cards(QScrollArea):
                     self._match_stack()
                     return
                 card.show_step(step)
+                self.basic.show_change_of(step)
 
     def _show_times(self) -> None:
         for card, seconds in self._times.items():
