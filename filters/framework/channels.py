@@ -108,9 +108,9 @@ def as_rgb(pixels: Array) -> Array:
     return pixels if pixels.shape[2] > 2 else pixels[..., [0, 0, 0, 1][: pixels.shape[2] + 2]]
 
 
-def tripled(plane: Array) -> Array:
-    """One channel as three. NumPy is slow to repeat or broadcast along so short an axis."""
-    return cv2.cvtColor(plane, cv2.COLOR_GRAY2RGB)
+def widened(plane: Array, count: int) -> Array:
+    """A new array of so many equal channels. NumPy is slow to broadcast along so short an axis."""
+    return with_channel_axis(cv2.merge([plane] * count))
 
 
 def weighted(values: Floats, traits: Traits) -> Floats:

@@ -4,7 +4,6 @@ Each pixel counts by its mask value, and the sum is divided by the same blur of 
 what missing.py does with valid values, for weights between 0 and 1.
 """
 
-import cv2
 import numpy as np
 
 from culens.filters.framework import channels
@@ -27,16 +26,12 @@ def confined_on_cpu(blur: BlurFilter, mask: Array, pixels: Array, traits: Traits
     else:
         values = channels.weighted(values, traits)
 
-    def widened(plane: Array) -> Array:
-        """NumPy is slow to broadcast along so short an axis."""
-        return channels.with_channel_axis(cv2.merge([plane] * values.shape[2]))
-
-    weighted = widened(weights)
+    weighted = channels.widened(weights, count := values.shape[2])
     weighted *= values
     sums, shares = (blur.cpu(each, traits) for each in (weighted, weights))
 
     def quotient(top: int, bottom: int) -> Array:
-        share, own = widened(shares[top:bottom]), values[top:bottom].copy()
+        share, own = channels.widened(shares[top:bottom], count), values[top:bottom].copy()
         np.divide(sums[top:bottom], share, out=own, where=share >= _LEAST_SHARE)
         return own
 

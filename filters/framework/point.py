@@ -186,7 +186,7 @@ def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:
         result = point.cpu(seen, Site(traits, top, len(colour))).astype(np.float32, copy=False)
         if mix.opacity < 1:
             result = mix.colours(seen, result)
-        colour = result if result.shape == colour.shape else channels.tripled(result)
+        colour = result if result.shape == colour.shape else channels.widened(result, 3)
     return colour
 
 

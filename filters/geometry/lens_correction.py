@@ -3,7 +3,6 @@ import math
 from contextlib import suppress
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.polynomial.polynomial import polysub
 
@@ -166,7 +165,7 @@ class LensCorrection(WarpingFilter):
             x, y = Placement(warps=shading.warps).unwarped(*grid.centres())
             light = np.maximum(series(shading.falloff, x * x + y * y), _LEAST_LIGHT)
             gain = grid.interpolated(light**-self.vignetting)
-            gain = channels.with_channel_axis(cv2.merge([gain] * traits.colours))
+            gain = channels.widened(gain, traits.colours)
             colour = curve.encode(np.multiply(gain, curve.decode(own[..., : traits.colours]), gain))
             result[top : top + len(own)] = channels.with_alpha_of(own, colour, traits)
 

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import AreaFilter, Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.channels import widened
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import number
 from culens.filters.framework.strips import in_strips
@@ -33,7 +34,7 @@ class Sharpen(AreaFilter):
             # Beyond its neighbours' values a pixel would be a halo.
             within = np.minimum(np.maximum(sharp, least), most)
             gain = np.square((within + (sharp - within) * _OVERSHOOT) / root)
-            return np.asarray(light * cv2.merge([gain] * traits.colours).reshape(light.shape))
+            return np.asarray(light * widened(gain, traits.colours))
 
         return in_strips(strip, values, 2)
 

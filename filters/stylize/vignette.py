@@ -1,7 +1,7 @@
 import numpy as np
 
 from culens.filters.framework import Array, Floats, PointFilter, Site
-from culens.filters.framework.channels import tripled
+from culens.filters.framework.channels import widened
 from culens.filters.framework.parameters import number
 
 
@@ -21,4 +21,4 @@ class Vignette(PointFilter):
         distance = np.sqrt((across * across + down * down) * 0.5)
         way = np.clip((distance - self.radius) / self.softness, 0, 1)
         gain = 1 - self.amount * way * way * (3 - 2 * way)
-        return np.asarray(colour * (tripled(gain) if colour.shape[2] == 3 else gain))
+        return np.asarray(colour * widened(gain, colour.shape[2]))
