@@ -117,7 +117,7 @@ class BasicPanel(FoldingFrame):
         self._of_steps: dict[str, NumberControl] = {}
         self.raw_light: RawLight | None = None  # made for the first raw file
         self.auto = button_for(auto)
-        self.auto.setObjectName("developing")
+        self.auto.setObjectName("labelled")
         balance, *others = (
             column(*(self._control(text, *own) for text, own in group.items()), spacing=2)
             for group in SLIDERS

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QPushButton, QSizePolicy, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSizePolicy, QWidget
 
 from culens.edit.masks import Brush, FilePart, Linear, Mask, Part, Radial, Range, Refine
 from culens.edit.step import Step
@@ -25,6 +25,7 @@ from culens.ui.text import label, menu_text, tooltip
 from culens.ui.widgets import column, discard, on_click, row, tool_button
 
 _FIRST_STOPS = 0.4, 0.6, 1, 1  # as shares of a channel's span
+_KINDS_IN_A_ROW = 3
 _REFINING = "Moves the mask's edges onto the picture's."
 
 
@@ -118,16 +119,25 @@ class MaskEditor(Control):
             draft.kind: tool_button(name, draft.kind, partial(self._add, draft))
             for name, _, draft in KINDS.values()
         }
-        self.add["file"] = tool_button("From a file", "open", self._choose_file)
+        self.add["file"] = tool_button("File", "open", self._choose_file)
+        kinds = QGridLayout()
+        kinds.setSpacing(3)
+        for at, button in enumerate(self.add.values()):
+            button.setObjectName("labelled")
+            button.setText(button.accessibleName())
+            button.setToolTip("")
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            kinds.addWidget(button, *divmod(at, _KINDS_IN_A_ROW))
         self.overlay = tool_button("Show the mask (M)", "original", self._toggle_overlay, True)
         words = label(title)
-        self.buttons = row(words, *self.add.values(), self.overlay, stretch=words, spacing=3)
+        self.buttons = row(words, self.overlay, stretch=words, spacing=3)
         self._list, self._details = column(spacing=1), column(spacing=3)
         self._finish = QWidget()
         feather, *refining = (self.controls[name] for name in ("feather", *Refine.parameters()))
         switches = row(self.controls["invert"], self.refine)
         column(feather, switches, *refining, parent=self._finish, spacing=3)
-        parts = self.buttons, self._list, self._details, self._finish
+        parts = self.buttons, kinds, self._list, self._details, self._finish
         self.whole = column(*parts, parent=self, margins=(0, 4, 0, 0), spacing=4)
 
         self._canvas.tool_ended.connect(self._on_tool_ended)
