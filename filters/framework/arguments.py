@@ -17,7 +17,8 @@ from culens.model.samples import FLOAT32, UINT8, UINT16, DType
 PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "float4"}
 PLANE_TYPES: dict[DType, str] = {UINT16: "unsigned short", FLOAT32: "float"}
 BYTES_OF = {"uchar4": 4, "ushort4": 8, "float4": 16, "float": 4, "int": 4, "unsigned": 4}
-BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8, "int2": 8}
+BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8}
+BYTES_OF |= {"int2": 8, "float2": 8}
 # For opaque pictures; see storage.cuh.
 RGB_BYTES, RGB_FLOATS = "RgbBytes", "RgbFloats"
 BYTES_OF |= {RGB_BYTES: 3, RGB_FLOATS: 12}

@@ -1,0 +1,198 @@
+// As in flow.py. A launch covers its target's layers one below the other, each in whole blocks.
+#include "framework/planes.cuh"
+
+constexpr float largest_brightness = 100.0f, contrast = 0.05f, brightness_share = 0.05f;
+constexpr float faint = 2e-4f, damping_share = 0.1f, least_damping = 0.01f, edge = 20.0f;
+constexpr int detail_radius = 3, window = 4, spread = 4;
+
+DEVICE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
+DEVICE float2 operator-(float2 a, float2 b) { return {a.x - b.x, a.y - b.y}; }
+DEVICE float2 operator*(float2 a, float b) { return {a.x * b, a.y * b}; }
+
+template <typename Members>
+struct Layers : Members {
+  // The last layer stands in for later ones, and the edges repeat.
+  DEVICE auto* at(int layer, int x, int y) const {
+    const long long row = (long long)min(layer, this->count - 1) * this->height + clamp(y, 0, this->height - 1);
+    return this->cells + row * this->width + clamp(x, 0, this->width - 1);
+  }
+  DEVICE auto operator()(int layer, int x, int y) const { return __ldg(at(layer, x, y)); }
+  // The first cell has its centre at 0.
+  DEVICE auto between(int layer, float x, float y) const {
+    x = fminf(fmaxf(x, 0.0f), this->width), y = fminf(fmaxf(y, 0.0f), this->height);
+    const int left = int(x), top = int(y);
+    auto row = [&](int own) { return mix((*this)(layer, left, own), (*this)(layer, left + 1, own), x - left); };
+    return mix(row(top), row(top + 1), y - top);
+  }
+  DEVICE auto enlarged(int layer, int x, int y, float scale) const {
+    const float step = 1.0f / scale;
+    return between(layer, (x + 0.5f) * step - 0.5f, (y + 0.5f) * step - 0.5f) * scale;
+  }
+};
+
+template <typename Members>
+struct Field : Derived<Members, 3> {
+  DEVICE float4 load(int x, int y) const {
+    const float2 moved = this->flow.enlarged(this->layer, x, y, this->scale);
+    return {moved.x, moved.y, 0.0f, 1.0f};
+  }
+};
+
+// A block's part of the target.
+template <typename Arguments>
+struct Block {
+  static constexpr int width = Arguments::block_width, height = Arguments::block_height;
+  const Arguments& arguments;
+  int layer, left, top, x, y;
+
+  DEVICE Block(const Arguments& given) : arguments(given) {
+    const int rows = (given.target.height + height - 1) / height;
+    layer = block_row(given) / rows, left = blockIdx.x * width, top = block_row(given) % rows * height;
+    x = left + threadIdx.x, y = top + threadIdx.y;
+  }
+  DEVICE int column(int wanted) const { return clamp(wanted, 0, arguments.target.width - 1); }
+  DEVICE int row(int wanted) const { return clamp(wanted, 0, arguments.target.height - 1); }
+
+  // Calls `body(i, j, x, y)` for each cell of a tile with a margin, and the pixel that it holds.
+  template <int Margin, typename Body>
+  DEVICE void fill(const Body& body) const {
+    constexpr int across = width + 2 * Margin;
+    for (int at = threadIdx.y * width + threadIdx.x; at < across * (height + 2 * Margin); at += width * height)
+      body(at % across, at / across, column(left - Margin + at % across), row(top - Margin + at / across));
+    __syncthreads();
+  }
+
+  // The mean of each plane around this thread's pixel, weighted like a tent.
+  template <int Radius, int Count>
+  DEVICE void tents(const float (&planes)[Count][height + 2 * Radius][width + 2 * Radius], float (&means)[Count]) const {
+    __shared__ float rows[Count][height + 2 * Radius][width];
+    auto tent = [](const float* first, int stride) {
+      float sum = 0.0f;
+#pragma unroll
+      for (int i = 0; i <= 2 * Radius; ++i)
+        sum = fmaf(first[i * stride], float(Radius + 1 - abs(i - Radius)) / ((Radius + 1) * (Radius + 1)), sum);
+      return sum;
+    };
+    for (int j = threadIdx.y; j < height + 2 * Radius; j += height)
+#pragma unroll
+      for (int c = 0; c < Count; ++c) rows[c][j][threadIdx.x] = tent(&planes[c][j][threadIdx.x], 1);
+    __syncthreads();
+#pragma unroll
+    for (int c = 0; c < Count; ++c) means[c] = tent(&rows[c][threadIdx.y][threadIdx.x], width);
+  }
+
+  template <typename Cell>
+  DEVICE void store(Cell value) const {
+    if (inside(arguments.target, x, y)) *arguments.target.at(layer, x, y) = value;
+  }
+};
+
+template <typename Cell>
+DEVICE float halved(int x, int y, const Cell& cell) {
+  auto taps = [](const auto& at) { return (at(-1) + at(2)) * 0.125f + (at(0) + at(1)) * 0.375f; };
+  return taps([&](int j) { return taps([&](int i) { return cell(2 * x + i, 2 * y + j); }); });
+}
+
+KERNEL take_brightness(const Arguments arguments) {
+  const auto [x, y] = thread_position(arguments);
+  if (!inside(arguments.target, x, y)) return;
+  auto brightness = [&](int column, int row) {
+    const float4 pixel = sample(arguments.source, column, row);
+    const float own = (pixel.x + pixel.y + pixel.z) * (1.0f / 3.0f) * (arguments.source.channels == 4 ? pixel.w : 1.0f);
+    return fminf(fmaxf(own, -largest_brightness), largest_brightness);
+  };
+  *arguments.target.at(arguments.layer, x, y) = Arguments::halves ? halved(x, y, brightness) : brightness(x, y);
+}
+
+KERNEL halve_layers(const Arguments arguments) {
+  const Block<Arguments> block(arguments);
+  block.store(halved(block.x, block.y, [&](int x, int y) { return arguments.source(block.layer, x, y); }));
+}
+
+KERNEL take_detail(const Arguments arguments) {
+  using Own = Block<Arguments>;
+  const Own block(arguments);
+  __shared__ float planes[1][Own::height + 2 * detail_radius][Own::width + 2 * detail_radius];
+  block.template fill<detail_radius>([&](int i, int j, int x, int y) { planes[0][j][i] = arguments.source(block.layer, x, y); });
+  float mean[1];
+  block.template tents<detail_radius>(planes, mean);
+  const float own = planes[0][threadIdx.y + detail_radius][threadIdx.x + detail_radius], detail = own - mean[0];
+  block.store(detail / (1.0f + fabsf(detail) * (1.0f / contrast)) + brightness_share * own);
+}
+
+KERNEL refine_flow(const Arguments arguments) {
+  using Own = Block<Arguments>;
+  const Own block(arguments);
+  constexpr int margin = window + 1, rows = Own::height + 2 * margin, columns = Own::width + 2 * margin;
+  __shared__ float2 flows[rows][columns];
+  __shared__ float errors[rows][columns], both[rows][columns], terms[5][rows - 2][columns - 2];
+  block.template fill<margin>([&](int i, int j, int x, int y) {
+    const float2 flow = Arguments::enlarges ? arguments.flow.enlarged(block.layer, x, y, 2.0f) : arguments.flow(block.layer, x, y);
+    const float own = arguments.first(block.layer, x, y), warped = arguments.second.between(block.layer, x + flow.x, y + flow.y);
+    flows[j][i] = flow, errors[j][i] = warped - own, both[j][i] = warped + own;
+  });
+  block.template fill<window>([&](int i, int j, int x, int y) {
+    const int column = x - block.left + margin, row = y - block.top + margin;
+    const float2 flow = flows[row][column], at = {x + flow.x, y + flow.y};
+    const float across = (both[row][column + 1] - both[row][column - 1]) * 0.25f;
+    const float down = (both[row + 1][column] - both[row - 1][column]) * 0.25f, error = errors[row][column];
+    const float within = fminf(fminf(at.x + 1.0f, arguments.target.width - at.x), fminf(at.y + 1.0f, arguments.target.height - at.y));
+    const float squared = error * error + faint * faint, slope = across * across + down * down;
+    const float weight = __saturatef(within) * rsqrtf(squared + slope);
+    const float damping = (damping_share * squared + least_damping * slope) * (weight + 1e-3f);
+    const float wanted = across * flow.x + down * flow.y - error, sideways = weight * across, upright = weight * down;
+    terms[0][j][i] = sideways * across + damping, terms[1][j][i] = sideways * down, terms[2][j][i] = upright * down + damping;
+    terms[3][j][i] = sideways * wanted + damping * flow.x, terms[4][j][i] = upright * wanted + damping * flow.y;
+  });
+  float sums[5];
+  block.template tents<window>(terms, sums);
+  const auto [xx, xy, yy, bx, by] = sums;
+  block.store(float2{yy * bx - xy * by, xx * by - xy * bx} * (1.0f / (xx * yy - xy * xy)));
+}
+
+KERNEL adopt_flow(const Arguments arguments) {
+  using Own = Block<Arguments>;
+  const Own block(arguments);
+  constexpr int radius = Arguments::radius;
+  __shared__ float errors[5][Own::height + 2 * radius][Own::width + 2 * radius];
+  auto neighbour = [&](int c, int x, int y) {
+    return arguments.flow(block.layer, x + ((c == 1) - (c == 2)) * arguments.apart, y + ((c == 3) - (c == 4)) * arguments.apart);
+  };
+  block.template fill<radius>([&](int i, int j, int x, int y) {
+    const float own = arguments.first(block.layer, x, y);
+#pragma unroll
+    for (int c = 0; c < 5; ++c) {
+      const float2 flow = neighbour(c, x, y);
+      errors[c][j][i] = fabsf(arguments.second.between(block.layer, x + flow.x, y + flow.y) - own);
+    }
+  });
+  float costs[5], total = 0.0f;
+  block.template tents<radius>(errors, costs);
+  const float least = fminf(fminf(fminf(costs[0], costs[1]), fminf(costs[2], costs[3])), costs[4]) + faint;
+  float2 sum = {};
+#pragma unroll
+  for (int c = 0; c < 5; ++c) {
+    float weight = fmaxf(least / (costs[c] + faint), 0.1f);
+#pragma unroll
+    for (int power = 1; power < 8 * radius; power *= 2) weight *= weight;
+    sum = sum + neighbour(c, block.x, block.y) * weight, total += weight;
+  }
+  block.store(sum * (1.0f / total));
+}
+
+KERNEL smooth_flow(const Arguments arguments) {
+  const Block<Arguments> block(arguments);
+  const float2 own = arguments.flow(block.layer, block.x, block.y);
+  const float brightness = arguments.first(block.layer, block.x, block.y);
+  float2 sum = {};
+  float total = 0.0f;
+#pragma unroll
+  for (int i = 0; i < 9; ++i) {
+    const int x = block.x + (i % 3 - 1) * spread, y = block.y + (i / 3 - 1) * spread;
+    const float2 flow = arguments.flow(block.layer, x, y), apart = flow - own;
+    const float unlike = 1.0f + edge * fabsf(arguments.first(block.layer, x, y) - brightness);
+    const float weight = fast_reciprocal((apart.x * apart.x + apart.y * apart.y + 1.0f) * unlike);
+    sum = sum + flow * weight, total += weight;
+  }
+  block.store(sum * (1.0f / total));
+}
