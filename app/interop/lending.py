@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from OpenGL import GL
 from OpenGL.error import GLError
 
 from culens.engine.cuda.device import Device
+from culens.interop.opengl import GL, generated
 from culens.interop.registration import Access, Registration
 from culens.model.errors import CudaError, NotEnoughMemoryError
 from culens.model.samples import Array
@@ -51,7 +51,7 @@ class LendableBuffer:
         self.byte_count = byte_count
         self.device = device
         self.reason: str | None = None  # why CUDA does not map it, although there is a device
-        self.id = int(GL.glGenBuffers(1))
+        self.id = generated(GL.glGenBuffers)
         self._access = access
         self._registration: Registration | None = None
         self._lent_on: int | None = None

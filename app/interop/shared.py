@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from OpenGL import GL
 from OpenGL.error import GLError
 
 from culens.engine.cuda import driver
@@ -20,6 +19,7 @@ from culens.engine.cuda.arrays import Exported
 from culens.engine.cuda.device import Device, Stream
 from culens.engine.sinks import Memory
 from culens.interop.lending import LendableBuffer
+from culens.interop.opengl import GL, queried, string
 from culens.interop.registration import Access, Registration, card_of_opengl
 from culens.model.errors import CudaError, UsageError
 from culens.model.samples import Array, DType
@@ -125,7 +125,7 @@ class Shared(ABC):
             raise UsageError(f"this {name} is closed")
         if self._is_mapped:
             raise UsageError(f"this {name} is already mapped; leave its with block first")
-        if not GL.glGetString(GL.GL_VERSION):
+        if not string(GL.GL_VERSION):
             raise UsageError(
                 f"a {name} needs its OpenGL context, and none is current on this thread"
             )
@@ -354,7 +354,7 @@ class TextureFormat(NamedTuple):
 
 def format_of(texture: int) -> TextureFormat:
     def ask(name: int) -> int:
-        return int(GL.glGetTexLevelParameteriv(GL.GL_TEXTURE_2D, 0, name))
+        return queried(GL.glGetTexLevelParameteriv, GL.GL_TEXTURE_2D, 0, name)
 
     with bound(texture):
         height, width = ask(GL.GL_TEXTURE_HEIGHT), ask(GL.GL_TEXTURE_WIDTH)
@@ -385,11 +385,11 @@ def bound(texture: int) -> Iterator[None]:
     """The program's own binding comes back afterwards."""
     if not GL.glIsTexture(texture):
         raise UsageError(f"{texture} names no texture in the current OpenGL context")
-    before = int(GL.glGetIntegerv(GL.GL_TEXTURE_BINDING_2D))
+    before = queried(GL.glGetIntegerv, GL.GL_TEXTURE_BINDING_2D)
     with suppress(GLError):
         GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
     GL.glGetError()  # where PyOpenGL has not raised it, it would fail the next call
-    if GL.glGetIntegerv(GL.GL_TEXTURE_BINDING_2D) != texture:
+    if queried(GL.glGetIntegerv, GL.GL_TEXTURE_BINDING_2D) != texture:
         raise UsageError(f"texture {texture} is not a GL_TEXTURE_2D")
     try:
         yield
@@ -401,9 +401,9 @@ def bound(texture: int) -> Iterator[None]:
 def transferring(direction: str, buffer: int) -> Iterator[None]:
     """PACK writes into the buffer and UNPACK reads from it, both without gaps between rows."""
     target = getattr(GL, f"GL_PIXEL_{direction}_BUFFER")
-    binding = int(GL.glGetIntegerv(getattr(GL, f"GL_PIXEL_{direction}_BUFFER_BINDING")))
+    binding = queried(GL.glGetIntegerv, getattr(GL, f"GL_PIXEL_{direction}_BUFFER_BINDING"))
     wanted = {getattr(GL, f"GL_{direction}_{name}"): value for name, value in _PACKED.items()}
-    before = {name: int(GL.glGetIntegerv(name)) for name in wanted}
+    before = {name: queried(GL.glGetIntegerv, name) for name in wanted}
 
     def use(buffer: int, settings: dict[int, int]) -> None:
         GL.glBindBuffer(target, buffer)

@@ -6,14 +6,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from OpenGL import GL
-from OpenGL.raw.GL.VERSION.GL_2_0 import glVertexAttribPointer
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QOpenGLContext, QPainter, QPen
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from culens.engine.scopes import VERTEX_BYTES, Scope, colour_differences
+from culens.interop.opengl import GL
 from culens.render.probes import ScopeVertices
 from culens.ui.canvas.graphics import Shaders, Texture
 from culens.ui.canvas.pipeline import Pipeline
@@ -269,7 +268,7 @@ class ScopeDrawing:
         if self._scope:
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
         for i, start in enumerate(self._starts):
-            glVertexAttribPointer(i, 4, GL.GL_FLOAT, False, 0, start)
+            GL.glVertexAttribPointer(i, 4, GL.GL_FLOAT, False, 0, start)
         GL.glViewport(0, 0, *self._graticule.size)
         self._graticule.bind()
         self._copying.use()

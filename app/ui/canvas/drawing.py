@@ -3,10 +3,9 @@
 import math
 from typing import NamedTuple
 
-from OpenGL import GL
-
 from culens.engine.measuring.questions import Painting
 from culens.engine.sinks import level_for
+from culens.interop.opengl import GL
 from culens.model.placement import Region
 from culens.ui.canvas.graphics import Graphics, PaneTexture, Size, Texture
 from culens.ui.canvas.view import Channel, Comparison, Look, MaskView, View

@@ -6,8 +6,6 @@ from importlib import resources
 from typing import Any
 
 import numpy as np
-from OpenGL import GL
-from OpenGL.raw.GL.VERSION.GL_1_1 import glTexSubImage2D
 
 from culens.engine.base import Output
 from culens.engine.cuda.device import Device
@@ -16,6 +14,7 @@ from culens.engine.plan import result_traits
 from culens.engine.sinks import Memory, Screen, level_for, levels_of
 from culens.engine.tiles import Tile
 from culens.interop.lending import LendableBuffer, graphics_memory
+from culens.interop.opengl import GL, generated, log_of, queried, string
 from culens.interop.registration import Access
 from culens.model.colour import Floats
 from culens.model.placement import Region
@@ -38,15 +37,17 @@ class Shader:
         for name, kind in ((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER)):
             text = resources.files("culens.shaders").joinpath(name).read_text("utf-8")
             shader = GL.glCreateShader(kind)
-            GL.glShaderSource(shader, header + text)
+            GL.glShaderSource(shader, 1, [header + text], None)
             GL.glCompileShader(shader)
-            if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
-                raise RuntimeError(f"{name} did not compile: {GL.glGetShaderInfoLog(shader)!r}")
+            if not queried(GL.glGetShaderiv, shader, GL.GL_COMPILE_STATUS):
+                log = log_of(GL.glGetShaderInfoLog, shader)
+                raise RuntimeError(f"{name} did not compile: {log}")
             GL.glAttachShader(self._id, shader)
             GL.glDeleteShader(shader)
         GL.glLinkProgram(self._id)
-        if not GL.glGetProgramiv(self._id, GL.GL_LINK_STATUS):
-            raise RuntimeError(f"{fragment} did not link: {GL.glGetProgramInfoLog(self._id)!r}")
+        if not queried(GL.glGetProgramiv, self._id, GL.GL_LINK_STATUS):
+            log = log_of(GL.glGetProgramInfoLog, self._id)
+            raise RuntimeError(f"{fragment} did not link: {log}")
 
     def use(self, **uniforms: Uniform) -> None:
         """Sends only the values that changed, which during a drag is none."""
@@ -61,7 +62,7 @@ class Shader:
 
     def _set(self, name: str, value: Uniform) -> None:
         if name not in self._locations:
-            self._locations[name] = GL.glGetUniformLocation(self._id, name)
+            self._locations[name] = GL.glGetUniformLocation(self._id, name.encode())
         location = self._locations[name]
         if isinstance(value, tuple):
             _VECTOR_SETTERS[len(value)](location, *value)
@@ -79,8 +80,8 @@ class Shaders:
 
     def __init__(self) -> None:
         self._shaders: dict[tuple[Any, ...], Shader] = {}
-        self.vertex_array = int(GL.glGenVertexArrays(1))
-        self._framebuffer = int(GL.glGenFramebuffers(1))
+        self.vertex_array = generated(GL.glGenVertexArrays)
+        self._framebuffer = generated(GL.glGenFramebuffers)
 
     def get(self, vertex: str, fragment: str, **options: bool) -> Shader:
         key = vertex, fragment, tuple(name.upper() for name, on in options.items() if on)
@@ -105,7 +106,7 @@ class Texture:
 
     def __init__(self, size: Size, pixels: Array | None = None) -> None:
         self.size = size
-        self.id = int(GL.glGenTextures(1))
+        self.id = generated(GL.glGenTextures)
         self.bind()
         _interpolate_and_clamp(GL.GL_TEXTURE_2D)
         GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
@@ -130,9 +131,8 @@ class Texture:
         if row_length:
             GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, row_length)
         try:
-            # PyOpenGL's own wrapper is made for host arrays, and slow.
             offset, box = ctypes.c_void_p(start), place or (0, 0, *self.size)
-            glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *box, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset)
+            GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *box, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, offset)
         finally:
             if row_length:
                 GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, 0)
@@ -332,7 +332,7 @@ class Graphics:
 
     def __init__(self) -> None:
         self.largest_side = largest_texture_side()
-        self.is_software = b"llvmpipe" in GL.glGetString(GL.GL_RENDERER)
+        self.is_software = "llvmpipe" in string(GL.GL_RENDERER)
         self.shaders = Shaders()
         # By the pane's slot, and whether it is a preview.
         self.textures: dict[tuple[int, bool], PaneTexture] = defaultdict(PaneTexture)
@@ -343,7 +343,7 @@ class Graphics:
         self.painted: PaneTexture | None = None
         self.is_map = False  # that texture hides the result, where marks would only lie over it
         self.tables: list[Floats | None] = [None, None]  # for the result and the original
-        self.table_textures = [int(each) for each in GL.glGenTextures(2)]
+        self.table_textures = [generated(GL.glGenTextures) for _ in range(2)]
 
     def lend(
         self, request: Request, index: int, zoom: float, device: Device | None, stream: int
@@ -426,4 +426,4 @@ def _interpolate_and_clamp(target: int) -> None:
 
 
 def largest_texture_side() -> int:
-    return int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
+    return queried(GL.glGetIntegerv, GL.GL_MAX_TEXTURE_SIZE)

@@ -3,12 +3,12 @@
 import json
 
 import numpy as np
-from OpenGL import GL
 from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext
 
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
 from culens.interop.lending import LendableBuffer
+from culens.interop.opengl import GL, string
 from culens.interop.registration import Access, card_of_opengl
 from culens.model.errors import CudaError
 from culens.ui.canvas.surface import configure_opengl, context_problem, surface_format
@@ -23,7 +23,7 @@ def try_opengl() -> dict[str, str]:
     if problem := context_problem(context if usable else None):
         return {"problem": problem}
     names = {"renderer": GL.GL_RENDERER, "version": GL.GL_VERSION}
-    findings = {key: GL.glGetString(name).decode(errors="replace") for key, name in names.items()}
+    findings = {key: string(name) for key, name in names.items()}
     try:
         device = driver.open_device(card_of_opengl(driver.open_device()))
         findings["gpu"] = device.name
