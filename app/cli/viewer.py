@@ -42,6 +42,7 @@ def view(
 
         if engine == "cuda":
             started.result()
+        gc.freeze()  # before the canvas, which starts collecting
         window = Window(session)
         if reference:
             window.compare_with(reference)
