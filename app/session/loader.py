@@ -29,6 +29,7 @@ from culens.session.events import Event
 from culens.session.tasks import Lane, Value
 
 _MOST_CACHED_BYTES = 768 * 2**20
+_BRIEF_SECONDS = 0.005
 _Found = tuple[FileSource | VideoSource, Image]
 
 
@@ -295,12 +296,16 @@ class Loader:
     ) -> None:
         """A request that a newer one has replaced is neither begun nor answered."""
         self._request = request
+        ended = threading.Event()
         self._document.tasks.run(
             lane,
             lambda: work() if request is self._request else None,
             lambda response: response and request is self._request and done(response),
             lambda message: request is self._request and failed(message),
-        )
+        ).add_done_callback(lambda _: ended.set())
+        # A picture that was read ahead then arrives before the window repaints to say it is coming.
+        if request.is_opening and self._document.image:
+            ended.wait(_BRIEF_SECONDS)
 
     def _update(self, found: _Found) -> None:
         source, image = found
