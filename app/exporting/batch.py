@@ -17,7 +17,13 @@ from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.exporting.batch_plan import BatchItem
 from culens.exporting.films import NothingToDoError, export_film, film_source
-from culens.exporting.originals import Journal, check_not_among_inputs, folders_of, is_exported
+from culens.exporting.originals import (
+    Journal,
+    check_not_among_inputs,
+    digest_ahead,
+    folders_of,
+    is_exported,
+)
 from culens.exporting.stills import export_image
 from culens.files.atomic import cannot_write, check_target, clear_temporaries
 from culens.files.codecs.decoding import before_decoding
@@ -122,6 +128,8 @@ def run_batch(
         options.format_for(item.target)
         if stamp_of(item.source):  # for a missing source, reading gives the better message
             check_target(item.target, overwrite=options.overwrite)
+        if item not in in_place:
+            digest_ahead(item.source)
         with budget.share():
             # The pixels are read before the saved edit. If another program applies the edit in
             # between, the file's stamp has changed, and the export refuses to replace it.

@@ -174,6 +174,13 @@ def note_export(path: Path, digest: str, stamp: Stamp, origin: Origin, frame: in
     _add(path, digest, _key(source, frame), _key(stamp, origin.stamp, frame), None)
 
 
+def digest_ahead(source: Path) -> None:
+    """For `note_export`, which then need not wait. It also brings the file into memory."""
+    with suppress(OSError, ValueError):
+        if source.is_file():
+            _source_digest(source.absolute(), stamp_of(source))
+
+
 def note_film(path: Path, source: Path) -> None:
     with suppress(OSError):
         note_export(path, file_digest(path), stamp_of(path), Origin(source, stamp_of(source)))
@@ -270,7 +277,7 @@ def _drop_if_damaged(path: Path, error: Exception) -> None:
             path.unlink()
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=256)
 def _source_digest(path: Path, stamp: Hashable) -> str:
     """`stamp` renews the cache, which serves a film's frames."""
     if (size := path.stat().st_size) <= _SAMPLES * _SAMPLE_BYTES:

@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from culens.filters.raw.samples import PLACES, levels_of
 from culens.model.samples import Array
@@ -31,16 +32,22 @@ def _measured(sensor: Sensor, colour: int) -> float:
     """By least squares in each patch. Its colour is its green, moved outwards."""
     place = sensor.pattern.index(colour)
     (row, column), (width, height) = PLACES[place], sensor.size
-    ys, xs = (
-        np.linspace(1, side // 2 - _SIDE - 1, _PATCHES, dtype=int)[:, None] + np.arange(_SIDE)
-        for side in (height, width)
+    tops, lefts = (
+        2 * np.linspace(1, side // 2 - _SIDE - 1, _PATCHES, dtype=int) + start
+        for side, start in ((height, row), (width, column))
     )
-    ys, xs = 2 * ys.ravel() + row, 2 * xs.ravel() + column
-    above, level, below = (sensor.samples[ys + each] for each in (-1, 0, 1))
-    own = levels_of(sensor, level.take(xs, axis=1), place)
-    greens = (level, xs - 1, 1), (level, xs + 1, 1), (above, xs, 2), (below, xs, 2)
-    green = sum(levels_of(sensor, rows.take(at, axis=1), place ^ way) for rows, at, way in greens)
-    own, green = _detail(own), _detail(np.asarray(green) / 4)
+    windows = sliding_window_view(sensor.samples, (2 * _SIDE + 1,) * 2)
+    cut = windows[tops[:, None] - 1, lefts - 1].swapaxes(1, 2)
+
+    def levels(down: int, across: int) -> Array:
+        """Of that neighbour of each sample, with the patches side by side."""
+        samples = cut[:, 1 + down :: 2, :, 1 + across :: 2][:, :_SIDE, :, :_SIDE]
+        its = place ^ (2 * abs(down) + abs(across))
+        return levels_of(sensor, samples.reshape(_PATCHES * _SIDE, -1), its)
+
+    ys, xs = ((starts[:, None] + 2 * np.arange(_SIDE)).ravel() for starts in (tops, lefts))
+    own, green = levels(0, 0), levels(0, -1) + levels(0, 1) + levels(-1, 0) + levels(1, 0)
+    own, green = _detail(own), _detail(green / 4)
     down, across = (cv2.filter2D(green, -1, taps) for taps in (_SLOPE.T, _SLOPE))
     y, x = (np.asarray(each, np.float32) for each in (ys - height / 2, xs - width / 2))
     outwards = down * y[:, None] + across * x

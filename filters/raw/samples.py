@@ -15,7 +15,7 @@ from culens.model.sensor import BLUE, RED, Sensor
 
 PLACES = (0, 0), (0, 1), (1, 0), (1, 1)  # row and column, in the order of a pattern
 _NOISE_ROWS, _NOISE_RUN = 32, 24
-_BENDS = np.outer([1, -2, 1], [1, -2, 1]).ravel() / 6  # noise keeps its variance
+_BENDS = (np.outer([1, -2, 1], [1, -2, 1]).ravel() / 6).tolist()  # noise keeps its variance
 _LEAST_PEDESTAL = 2e-4
 
 
@@ -100,9 +100,9 @@ def _measured(sensor: Sensor) -> Noise:
     # A second difference along both diagonals leaves little of the picture.
     levels = [green(a + b - 2, a - b) for a, b in np.ndindex(3, 3)]
     pedestal = max(-3 * float(np.quantile(levels[4], 0.001)), _LEAST_PEDESTAL)
-    roots = np.sqrt(np.maximum(np.array(levels) + pedestal, 0))
-    bends = np.einsum("i,ijk", _BENDS, roots).reshape(-1, _NOISE_RUN)
-    powers = np.square(bends).mean(axis=1)
+    roots = (np.sqrt(cv2.max(each + pedestal, 0.0)) for each in levels)
+    bends = np.reshape(sum(map(np.multiply, roots, _BENDS)), (-1, _NOISE_RUN))
+    powers = np.einsum("ij,ij->i", bends, bends) / _NOISE_RUN
     powers = powers[powers > 1e-12]  # clipped areas have no noise
     # The lowest tenth of the runs has 0.6 of the mean power.
     return Noise(math.sqrt(np.quantile(powers, 0.1) / 0.6) if powers.size else 0.0, pedestal)
