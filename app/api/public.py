@@ -2,6 +2,7 @@
 
 from culens.api.applying import apply
 from culens.api.comparing import compare
+from culens.api.merging import merge
 from culens.api.presets import read_edit, read_preset, read_versions, write_edit, write_preset
 from culens.api.showing import show
 from culens.api.videos import frames, write_video
@@ -22,6 +23,7 @@ __all__ = [
     "compare",
     "export",
     "frames",
+    "merge",
     "python_filter",
     "read",
     "read_edit",

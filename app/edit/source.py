@@ -1,4 +1,4 @@
-"""The settings with which a camera's raw file becomes the picture that steps start from."""
+"""The settings with which a raw file or a merge becomes the picture that steps start from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -48,6 +48,7 @@ _PARAMETERS = (
     Parameter("bool", None, "", "measure_fringes"),
     Parameter("lens", None, "", "lens"),
     Parameter("choice", None, "", "developer", choices=("libraw",)),
+    Parameter("text", None, "", "merge"),
 )
 
 
@@ -58,6 +59,7 @@ class SourceSettings:
     `raw="linear"` gives unclipped light in place of the finished picture. `temperature` and `tint`
     are otherwise as shot. `sharpening`, `baseline_exposure` and `measure_fringes` are otherwise
     only in the finished picture. `lens` is a name or "none". `developer` is for older saved edits.
+    `merge` changes the settings of a merge's recipe, as in "hdr deghost=1 align=false".
     """
 
     raw: Literal["linear"] | None = None
@@ -68,6 +70,7 @@ class SourceSettings:
     measure_fringes: bool | None = None
     lens: str | None = None
     developer: Literal["libraw"] | None = None
+    merge: str | None = None
 
     def __post_init__(self) -> None:
         given = self.values()

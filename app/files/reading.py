@@ -5,6 +5,7 @@ import logging
 import re
 import struct
 import weakref
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
@@ -25,10 +26,11 @@ from culens.files.video_kinds import is_video
 from culens.model.colour import SRGB
 from culens.model.display import is_tone_mapped
 from culens.model.errors import CulensError, FileError
-from culens.model.image import Image, Origin, believable_aspect, encoding_of
+from culens.model.image import DevicePixels, Image, Origin, believable_aspect, encoding_of
 from culens.model.lens import Shot
 from culens.model.missing import last_is_data
-from culens.model.samples import Array, ValueRange
+from culens.model.placement import Size
+from culens.model.samples import Array, DType, ValueRange
 from culens.model.sensor import Sensor
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
@@ -36,6 +38,7 @@ _OTHER_NAMES = (
     "jpg jpeg jpe jfif mpo png apng tif tiff webp gif bmp dib avif jxl jp2 j2k jpf jpx exr hdr "
     "pbm pgm ppm pnm pfm tga ico dds psd qoi npy heic heif hif"
 )
+MERGE_SUFFIX = ".merge"  # see merge_recipes.py
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
 SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()}
 
@@ -73,6 +76,22 @@ _EXTRAS = {
 _AS_READ: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()  # by id
 
 
+class MergedPixels(DevicePixels):
+    """Stands in for a merge's picture, until render/developing.py has had it made."""
+
+    def __getitem__(self, window: tuple[slice, slice]) -> Array:
+        raise TypeError("a merge has no pixels before it is made")
+
+    @abstractmethod
+    def made(
+        self, image: Image, engine: Any, size: Size | None, stays: bool, dtype: DType | None
+    ) -> Image:
+        """As `developed`, of the image that holds it."""
+
+    @abstractmethod
+    def with_settings(self, image: Image, settings: SourceSettings) -> Image: ...
+
+
 def warn_of(path: object, image: Image) -> None:
     if image._metadata.warning:
         logging.getLogger("culens").warning("%s: %s", path, image._metadata.warning)
@@ -89,9 +108,21 @@ def sensor_of(image: Image | None) -> Sensor | None:
     return pixels.sensor if isinstance(pixels, SensorPixels) else None
 
 
+def merge_of(image: Image | None) -> MergedPixels | None:
+    pixels: object = image and image.pixels
+    return pixels if isinstance(pixels, MergedPixels) else None
+
+
+def is_undeveloped(image: Image | None) -> bool:
+    """Whether an engine has yet to make its pixels, of a sensor's samples or of other pictures."""
+    return isinstance(image and image.pixels, SensorPixels | MergedPixels)
+
+
 def read_as(image: Image, settings: SourceSettings) -> Image:
-    """The image itself, unless it is of a camera's raw file that was read with other settings."""
+    """The image itself, unless it is a raw file or a merge that was read with other settings."""
     metadata = FileMetadata.of(image._metadata)
+    if (merge := merge_of(image)) and metadata.raw != settings:
+        return merge.with_settings(image, settings)
     if metadata.file_format != RAW or metadata.raw == settings or not metadata.origin:
         return image
     if settings.developer or not (sensor := sensor_of(image)):
@@ -124,6 +155,10 @@ def without_stale_range(image: Image) -> Image:
 
 def is_named_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_SUFFIXES
+
+
+def is_named_merge(path: Path) -> bool:
+    return path.suffix.lower() == MERGE_SUFFIX
 
 
 def read_frames(

@@ -20,7 +20,7 @@ from culens.engine.plan import plan
 from culens.engine.sinks import HostArray, Strided
 from culens.engine.spaces import Convert
 from culens.files.metadata.record import FileMetadata
-from culens.files.reading import sensor_of
+from culens.files.reading import merge_of, sensor_of
 from culens.filters.framework.geometry import GeometryFilter
 from culens.filters.framework.traits import Traits
 from culens.filters.geometry.lens_correction import AUTO, NONE, LensCorrection
@@ -89,10 +89,12 @@ def developed(
     dtype: DType | None = None,
     on_light: Stack = (),
 ) -> Image:
-    """The image itself, unless it holds a sensor's samples. A smaller `size` gives a preview.
+    """The image itself, unless it is a raw file or a merge. A smaller `size` gives a preview.
 
     If it `stays`, the pixels are left on the engine's card. `dtype` replaces the image's own.
     """
+    if merge := merge_of(image):
+        return merge.made(image, engine, size, stays, dtype)
     if not (sensor := sensor_of(image)):
         return image
     settings = FileMetadata.of(image._metadata).raw

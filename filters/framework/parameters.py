@@ -24,6 +24,7 @@ Kind = Literal[
     "matrix",
     "spots",
     "lens",
+    "text",
 ]
 Rows = Sequence[Sequence[float]]  # held as tuples
 PIXELS = "px"
@@ -71,6 +72,7 @@ class Parameter:
         return {
             "bool": "true or false",
             "path": "a file name",
+            "text": "text",
             "lens": "none, auto or the name of a lens",
             "colour": "a colour such as #ff8800",
         }.get(self.kind, self.form)
@@ -134,7 +136,7 @@ class Parameter:
                 return {canonical(name): name for name in self.choices}[canonical(str(value))]
             case "colour":
                 return _colour(value)
-            case "lens":
+            case "lens" | "text":
                 return str.strip(value)
             case "path":
                 return os.fsdecode(value)

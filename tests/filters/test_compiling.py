@@ -113,7 +113,9 @@ def test_the_kernels_around_filters_and_for_raw_files_compile():
 
 def test_the_settings_reach_every_kernel():
     around = (Path(module.__file__).with_suffix(".cu") for module in (light, data_channel))
-    paths = [*INCLUDE_FOLDER.rglob("*.cu"), *around]
+    # A merge cannot be rehearsed, and has a test of its own.
+    own = (path for path in INCLUDE_FOLDER.rglob("*.cu") if path.parent.name != "merges")
+    paths = [*own, *around]
     sources = "".join(path.read_text() for path in paths)
     launched = {name for kind in FILTERS.values() for name in variants_of(kind)}
     launched |= {

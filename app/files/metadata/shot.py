@@ -1,4 +1,4 @@
-"""The camera and the lens that an EXIF block names."""
+"""The camera, the lens and the exposure that an EXIF block names."""
 
 import math
 import struct
@@ -13,9 +13,8 @@ from culens.model.lens import Shot
 def shot_of(block: bytes | None) -> Shot | None:
     tags = exif.read(block)[0]
     settings = tags[EXIF]
-    focal_length, aperture, equivalent = (
-        number if 0 < (number := settings.number(tag) or 0) < math.inf else 0
-        for tag in (Base.FocalLength, Base.FNumber, Base.FocalLengthIn35mmFilm)
+    focal_length, aperture, equivalent = _numbers(
+        settings, Base.FocalLength, Base.FNumber, Base.FocalLengthIn35mmFilm
     )
     shot = Shot(
         _text(tags, Base.Make),
@@ -28,6 +27,18 @@ def shot_of(block: bytes | None) -> Shot | None:
         is_corrected=_text(tags, Base.Software).startswith("DxO"),
     )
     return shot if any(shot) else None
+
+
+def exposure_of(block: bytes | None) -> float | None:
+    """In proportion to how bright a given scene comes out. None without an exposure time."""
+    tags = Base.ExposureTime, Base.FNumber, Base.ISOSpeedRatings
+    seconds, aperture, speed = _numbers(exif.read(block)[0][EXIF], *tags)
+    return seconds * (speed or 100) / (aperture or 1) ** 2 or None
+
+
+def _numbers(settings: Directory, *tags: int) -> list[float]:
+    """With 0 for what is unknown."""
+    return [own if 0 < (own := settings.number(tag) or 0) < math.inf else 0 for tag in tags]
 
 
 def _text(tags: Directory, tag: int) -> str:

@@ -1,0 +1,81 @@
+"""`culens.merge`."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from culens.api.applying import EngineChoice, tell_notice
+from culens.edit.source import SourceSettings, as_settings
+from culens.engine.choice import ENGINES, open_engine
+from culens.model.errors import UsageError
+from culens.model.image import Image, Layout
+from culens.render.arrays import Order, as_images, check_choice, check_layout, in_layout, take
+
+
+def merge(
+    images: Any,
+    mode: str,
+    *,
+    reference: int | None = None,
+    engine: EngineChoice = "auto",
+    layout: Layout = "hwc",
+    order: Order = "rgb",
+    raw: str | SourceSettings | None = None,
+    **options: Any,
+) -> Any:
+    """Makes one picture of many: `mode` is "hdr", "focus", "burst" or "panorama".
+
+    `images` is a list of whatever `apply` takes, an array whose first axis counts the frames, or
+    the path of a video, a folder or a sequence. The result is of their kind, and paths give an
+    Image. It has the size and position of the frame at the index `reference`, except in a
+    panorama. `options` are the mode's settings, and `raw` is as for `read`.
+    """
+    # Loaded here, so that programs which merge nothing start without them.
+    from culens.files.folders import files_among
+    from culens.filters.merges.mode import find_mode
+    from culens.render import merges
+    from culens.render.developing import developed
+    from culens.render.merge_frames import Inputs, inputs_from
+    from culens.render.reading import read_undeveloped
+
+    chosen = find_mode(mode).from_values(options)
+    check_choice("engine", engine, ENGINES)
+    check_layout(layout, order)
+    if isinstance(reference, bool) or not isinstance(reference, Integral | None):
+        raise UsageError(f"reference must be the index of a frame, not {reference!r:.40}")
+    reference = None if reference is None else int(reference)
+    is_list = isinstance(images, Iterable) and not hasattr(images, "shape")
+    items = [*images] if is_list and not isinstance(images, str) else [images]
+    is_batch = hasattr(images, "shape") or layout.startswith("n")
+    one: Any = layout.removeprefix("n")
+    each_layout: Any = f"n{one}" if is_batch else one
+    given, is_path = None, [isinstance(each, str | os.PathLike) for each in items]
+    if all(is_path):
+        inputs = inputs_from(files_among([Path(each) for each in items]))
+    else:
+        taken = [
+            take(read_undeveloped(each) if own else each)
+            for each, own in zip(items, is_path, strict=True)
+        ]
+        given = taken[0]
+        if any(each.is_on_device for each in taken):
+            from culens.render.device_merges import merge_on_device
+
+            made = merge_on_device(taken, chosen, reference, engine, each_layout, order)
+            return given.restored(made)
+        frames = [frame for each in taken for frame in as_images(each.pixels, each_layout, order)]
+        inputs = Inputs([f"frame {at}" for at in range(len(frames))], frames.__getitem__, True)
+    settings, opened = merges.raw_for(chosen, as_settings(raw)), open_engine(engine)
+    ready = merges.frames_for(inputs, chosen, reference, settings)
+    result = developed(merges.undone(ready, chosen), opened)
+    tell_notice(opened)
+    if result.pixels.shape[2] == 1 and (ready.as_read(0).pixels.ndim == 2 or not given):
+        result = replace(result, pixels=result.pixels[..., 0])
+    if not given or isinstance(given.pixels, Image):
+        return given.restored(result) if given else result
+    return given.restored(np.require(in_layout(result.pixels, one, order), requirements="C"))

@@ -1,0 +1,217 @@
+"""What a bracket's reduced frames tell: their exposures, the camera's curve, and what moved."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from culens.filters.framework import Array
+from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.strips import in_parallel
+from culens.filters.merges.alignment import aligned, at_scale, moved
+from culens.filters.merges.mode import Frames
+from culens.model.colour import Encoding
+from culens.model.errors import UsageError
+
+NOISE = 0.01  # light below this share of a frame's white says little
+_SIDE = 640
+_KNOTS = 24
+_SAMPLES = 8000
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+class Exposure(NamedTuple):
+    frame: int
+    matrix: Array
+    gain: float  # how much more light it took in than the reference
+    white: float  # the value at which it clips
+    motion: Array  # by how many stops each cell differs from what the result is to show
+
+
+class Bracket(NamedTuple):
+    exposures: list[Exposure]  # outwards from the reference, the darker ones first
+    curve: Array | None  # from values to light, unless they are light
+    side: int  # of a cell
+
+
+def by_brightness(frames: Frames) -> list[int]:
+    return [*map(int, np.argsort(brightnesses(frames), kind="stable"))]
+
+
+def brightnesses(frames: Frames) -> list[float]:
+    def measure() -> list[float]:
+        roots = 0.5 if frames.traits(0).encoding.is_linear else 1
+        smalls = (_small(frames, index)[0][::3, ::3] for index in range(len(frames)))
+        return [float((each.clip(0) ** roots).mean()) for each in smalls]
+
+    return frames.remembered("brightnesses", measure)
+
+
+def measured(frames: Frames, aligns: bool) -> Bracket:
+    order, encoding = by_brightness(frames), frames.traits(frames.reference).encoding
+    matrices = dict(aligned(frames, True, aligns, order[::-1]))
+    smalls = {index: _small(frames, index)[0] for index in order}
+    side = _small(frames, frames.reference)[1]
+    whites = {index: frames.white(index) or _white_of(smalls[index]) for index in order}
+
+    def move(index: int) -> None:
+        small = moved(smalls[index], at_scale(matrices[index], 1 / side))
+        smalls[index] = with_channel_axis(cv2.GaussianBlur(small, (3, 3), 0)) * (1 / whites[index])
+
+    in_parallel(move, order)
+    logs, curve = _calibrated(frames, order, smalls, encoding)
+    # A frame's light is its value over its white, so that whites may differ.
+    units = {index: np.exp(log - logs[frames.reference]) for index, log in logs.items()}
+    motions = _motions(smalls, curve, units, [*matrices])
+    scale = whites[frames.reference]
+    exposures = [
+        Exposure(index, matrix, float(units[index] / scale), whites[index], motions[index])
+        for index, matrix in matrices.items()
+    ]
+    return Bracket(exposures, curve, side)
+
+
+def light_by(curve: Array | None, values: Array) -> Array:
+    if curve is None:
+        return values
+    flat = values.reshape(len(values), -1)
+    places = cv2.addWeighted(flat, 65535, flat, 0, 0, dtype=cv2.CV_16U)
+    return cv2.LUT(places, curve).reshape(values.shape)
+
+
+def _small(frames: Frames, index: int) -> tuple[Array, int]:
+    def reduce() -> tuple[Array, int]:
+        values, side = frames.reduced(index, _SIDE)
+        return np.ascontiguousarray(values[..., : frames.traits(index).colours]), side
+
+    return frames.remembered(("exposure", index), reduce)
+
+
+def _white_of(small: Array) -> float:
+    """Floats may pass 1, and then clip at their greatest value if at all."""
+    return max(1.0, float(small.max()))
+
+
+def _calibrated(
+    frames: Frames, order: list[int], smalls: dict[int, Array], encoding: Encoding
+) -> tuple[dict[int, float], Array | None]:
+    """The logarithm of each exposure, and the curve with which all frames give the same light.
+
+    Pixels alone cannot tell a steeper curve from wider exposures. So tags decide that where the
+    curve is not the one that the file declares, as long as they fit the pixels.
+    """
+    pairs = [*pairwise(order)]
+    tones: dict[tuple[int, int], Array] = {}
+
+    def compare(pair: tuple[int, int]) -> None:
+        tones[pair] = _tones(smalls[pair[0]], smalls[pair[1]], encoding)
+
+    in_parallel(compare, pairs)
+    tags = [frames.exposure(index) or np.nan for index in order]
+    told, steps, misses = np.diff(np.log(tags)), [], [0.0]
+    for pair, step in zip(pairs, told, strict=True):
+        if tones[pair].size:
+            ratios = np.diff(np.log(encoding.decode(tones[pair])), axis=1)[:, 0]
+            middle = np.argsort(np.abs(tones[pair].mean(axis=1) - 0.5))[: len(ratios) // 2 + 1]
+            step = np.median(ratios[middle])
+            misses += [*np.abs(ratios - step)]
+        elif not step >= 0:
+            darker, brighter = (frames.names[index] for index in pair)
+            raise UsageError(
+                f"{darker} and {brighter} have no well exposed part in common, and no tags give "
+                "their exposures"
+            )
+        steps.append(step)
+    found, levels = np.array(steps), np.linspace(0, 1, 65536, dtype=np.float32)
+    curve = None if encoding.is_linear else encoding.decode(levels)
+    if curve is not None and np.quantile(misses, 0.8) > 0.04:
+        found, bends = _bends([tones[pair] for pair in pairs], found, encoding)
+        scale = told.sum() / max(found.sum(), 1e-9)
+        if 0.55 < scale < 1.4 and np.abs(found * scale - told).max() < 0.35:
+            found, bends = _bends([tones[pair] for pair in pairs], found * scale, encoding)
+        curve *= np.exp(np.interp(levels, np.linspace(0, 1, _KNOTS), bends))
+        curve = np.maximum.accumulate(curve)
+    return dict(zip(order, [0, *found.cumsum()], strict=True)), curve
+
+
+def _tones(darker: Array, brighter: Array, encoding: Encoding) -> Array:
+    """Rows of two values that the same light has. Medians of smooth places leave out what moved."""
+    stride = max(1, int((darker[..., 0].size / _SAMPLES) ** 0.5))
+    edges = cv2.morphologyEx(brighter, cv2.MORPH_GRADIENT, _SQUARE)
+    a, b, rough = (each[::stride, ::stride].ravel() for each in (darker, brighter, edges))
+    low, high = (0.002, 0.8) if encoding.is_linear else (0.03, 0.95)
+    is_fit = (a > low) & (b > low) & (np.maximum(a, b) + rough < high)
+    if is_fit.sum() < min(100, a.size // 4 + 1):
+        return np.empty((0, 2), np.float32)
+    is_fit &= rough / b <= np.quantile((rough / b)[is_fit], 0.7)
+    pairs = np.stack([a[is_fit], b[is_fit]], axis=1)
+    pairs = pairs[np.argsort(pairs.prod(axis=1))]
+    count = min(48, max(1, len(pairs) // 20))
+    groups = pairs[: len(pairs) // count * count].reshape(count, -1, 2)
+    level, ratio = np.median(groups.prod(axis=2), 1), np.median(groups[..., 1] / groups[..., 0], 1)
+    return np.sqrt(np.stack([level / ratio, level * ratio], axis=1))
+
+
+def _bends(tones: list[Array], steps: Array, encoding: Encoding) -> tuple[Array, Array]:
+    """Better steps of the same sum, and the logarithm of the true curve over the declared one."""
+    knots, count = np.linspace(0, 1, _KNOTS), len(steps)
+
+    def shares(values: Array) -> Array:
+        return np.asarray((1 - np.abs(values[:, None] - knots) * (_KNOTS - 1)).clip(0))
+
+    equations = []  # each has the factors of the bends, those of the steps, and their sum
+    for own, pairs, step in zip(np.eye(count), tones, steps, strict=True):
+        ratios = np.diff(np.log(encoding.decode(pairs)), axis=1)
+        rows = [shares(pairs[:, 1]) - shares(pairs[:, 0]), np.tile(-own, (len(pairs), 1)), -ratios]
+        equations.append(np.hstack(rows) * np.minimum(pairs[:, :1] * 5, 1))
+        equations.append(0.1 * np.hstack([0 * knots, own, step]))
+    smooth = np.diff(np.eye(_KNOTS), 2, axis=0) * np.minimum(knots[1:-1, None] * 8, 2)
+    level = np.diff(np.eye(_KNOTS), axis=0) * 0.05
+    middle_grey = 100 * shares(np.array([0.46]))
+    equations.append(np.pad(np.vstack([smooth, level, middle_grey]), ((0, 0), (0, count + 1))))
+    equations.append(100 * np.hstack([0 * knots, np.ones(count), steps.sum()]))
+    system = np.vstack(equations)
+    solution = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=None)[0]
+    return solution[_KNOTS:], solution[:_KNOTS]
+
+
+def _motions(
+    smalls: dict[int, Array], curve: Array | None, gains: dict[int, float], outwards: list[int]
+) -> dict[int, Array]:
+    """The result shows the reference, and where that is clipped the nearest frame that is not."""
+    ranges: dict[int, tuple[Array, Array]] = {}
+
+    def bound(index: int) -> None:
+        """The least and the most stops that each cell may have, given its noise and clipping."""
+        light = light_by(curve, smalls[index])
+        top, bottom = cv2.dilate(light, _SQUARE), cv2.erode(light, _SQUARE)
+        clip = 0.8 if curve is None else curve[int(0.9 * 65535)]
+        low = cv2.addWeighted(light, 0.75, bottom, 0.25, -NOISE / 3)
+        high = cv2.addWeighted(light, 0.75, top, 0.25, NOISE / 3)
+        high = cv2.add(high, cv2.threshold(top, float(clip), 1e6, cv2.THRESH_BINARY)[1])
+        low, high = (cv2.log(cv2.max(each, 1e-6)) for each in (low, high))
+        shift = float(np.log(gains[index]))
+        ranges[index] = with_channel_axis(low) - shift, with_channel_axis(high) - shift
+
+    in_parallel(bound, outwards)
+    least, most = ranges[outwards[0]]
+    motions: dict[int, Array] = {outwards[0]: np.zeros(least.shape[:2], np.float32)}
+    for index in outwards[1:]:
+        low, high = ranges[index]
+        apart = np.maximum(low - most, least - high)
+        motions[index] = apart = np.maximum.reduce(cv2.split(apart)) * np.float32(1 / np.log(2))
+        if gains[index] < 1:
+            is_taken = (most > 10) & cv2.merge(
+                [(apart < 0.2).view(np.uint8)] * most.shape[2]
+            ).reshape(most.shape).view(bool)
+            least, most = np.where(is_taken, low, least), np.where(is_taken, high, most)
+
+    def spread(index: int) -> None:
+        """Over the whole of a moving thing, though parts of it match by chance."""
+        apart = cv2.blur(motions[index].clip(0, 1), (3, 3))
+        closed = cv2.erode(cv2.dilate(apart, np.ones((13, 13))), np.ones((7, 7)))
+        motions[index] = cv2.blur(closed, (5, 5))
+
+    in_parallel(spread, outwards[1:])
+    return motions

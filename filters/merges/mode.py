@@ -1,0 +1,104 @@
+"""What a mode of merging declares, and what it is given."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from typing import ClassVar, TypeVar
+
+from numpy.typing import DTypeLike
+
+from culens.filters.framework import Array, Gpu, Surface, Traits
+from culens.filters.framework.filter import Filter
+from culens.filters.framework.names import canonical, suggestion
+from culens.model.errors import UsageError
+
+MODES = ("hdr",)
+ALIGN_HELP = "Moves the frames onto each other. Frames from a steady tripod can do without."
+Value = TypeVar("Value")
+
+
+class Card(Gpu):
+    """A merge is not rehearsed, so it may read back."""
+
+    @abstractmethod
+    def read(self, address: int, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array: ...
+
+    @abstractmethod
+    def scope(self) -> AbstractContextManager[None]:
+        """Memory that is taken inside is given back at the end, for the next frame to use."""
+
+
+class Frames(ABC):
+    """The pictures to merge, with the same channels and encoding.
+
+    Only a few are held at a time, so visit them in order. Use it on the merge's own thread.
+    """
+
+    names: Sequence[str]
+    reference: int  # whose size and position the result has
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @abstractmethod
+    def traits(self, index: int) -> Traits: ...
+
+    @abstractmethod
+    def exposure(self, index: int) -> float | None:
+        """In proportion to the light that it took in, by its tags."""
+
+    @abstractmethod
+    def white(self, index: int) -> float | None:
+        """The value at which a raw file's sensor was full. None for other frames."""
+
+    @abstractmethod
+    def pixels(self, index: int) -> Array:
+        """(height, width, channels) of a native type."""
+
+    @abstractmethod
+    def surface(self, index: int) -> Surface:
+        """Inside `Mode.cuda`. It outlasts one further call, and the reference's all of them."""
+
+    @abstractmethod
+    def reduced(self, index: int, longest_side: int, grey: bool = False) -> tuple[Array, int]:
+        """Float means of whole square cells, and their side. Grey has no axis of channels."""
+
+    @abstractmethod
+    def expect(self, indices: Sequence[int]) -> None:
+        """Says which frames come next, so that they are read ahead. By default, all in order."""
+
+    @abstractmethod
+    def remembered(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """A small result on the host, which is made once for all settings."""
+
+
+class Mode(Filter):
+    """Its fields are its settings, as a filter's are. Defines `cpu` and `cuda`."""
+
+    same_size: ClassVar[bool] = True
+    # Raw files are developed to linear light, whatever their settings say.
+    needs_light: ClassVar[bool] = False
+
+    def reference_of(self, frames: Frames) -> int:
+        """Where the user names none."""
+        return 0
+
+    def result_of(self, frames: Frames) -> Traits:
+        return frames.traits(frames.reference)
+
+    def cpu(self, frames: Frames) -> Array:
+        """(height, width, channels) of any native type."""
+        raise NotImplementedError
+
+    def cuda(self, gpu: Card, frames: Frames, target: Surface) -> None:
+        raise NotImplementedError
+
+
+def find_mode(name: object) -> type[Mode]:
+    if (found := canonical(str(name))) not in MODES:
+        hint = suggestion(str(name), MODES)
+        raise UsageError(f"the mode must be one of {', '.join(MODES)}, not {name!r:.40}{hint}")
+    module = importlib.import_module(f"culens.filters.merges.{found}")
+    kind: type[Mode] = getattr(module, found.title())
+    return kind

@@ -1,0 +1,56 @@
+import numpy as np
+import PIL.Image
+import pytest
+
+import culens
+from culens.model.colour import SRGB
+from tests.support.merging import as_bytes, exposed, light, shaken, stops_off
+
+LIGHT = light()
+SHAKES = {2: (1, 1), -4: (2.3, 1, 0.4), 0: (), -2: (-3, 1.5, -0.3), 4: (0, -4, 0.5)}
+
+
+def test_a_shaken_bracket_in_any_order_gives_the_light_of_its_middle_exposure(engine):
+    frames = [exposed(shaken(LIGHT, *shake), stops) for stops, shake in SHAKES.items()]
+    result = culens.merge(frames, "hdr", engine=engine.name)
+    errors = stops_off(result, LIGHT)[12:-12, 12:-12]
+    assert result.dtype == np.float32
+    assert np.median(errors) < 0.04
+    assert np.quantile(errors, 0.99) < 0.2
+
+
+def test_the_reference_sets_the_scale():
+    frames = [exposed(LIGHT, stops) for stops in (-4, -2, 0)]
+    assert np.median(stops_off(culens.merge(frames, "hdr", reference=0), LIGHT / 16)) < 0.04
+
+
+def test_what_moved_is_taken_from_one_frame(engine):
+    scenes = [LIGHT.copy() for _ in range(3)]
+    for at, each in enumerate(scenes):
+        each[90:130, 60 + 45 * at : 100 + 45 * at] = 0.2, 0.03, 0.02
+    frames = [exposed(each, stops) for each, stops in zip(scenes, (-2, 0, 2), strict=True)]
+    clean, ghostly = (
+        stops_off(culens.merge(frames, "hdr", engine=engine.name, **given), scenes[1])[80:140, :200]
+        for given in ({}, {"deghost": 0})
+    )
+    assert (clean > 0.4).mean() < 0.005
+    assert (ghostly > 0.4).mean() > 0.1
+
+
+def camera_curve(light):
+    values = SRGB.encode(light.clip(0, 1))
+    return 0.5 * values + 0.5 * values * values * (3 - 2 * values)
+
+
+@pytest.mark.parametrize(
+    ("curve", "seconds"), [(camera_curve, (1, 4, 16, 64)), (SRGB.encode, (1, 2, 4, 8))]
+)
+def test_tags_scale_a_camera_s_own_curve_and_wrong_ones_give_way(tmp_path, curve, seconds):
+    for stops, time in zip((-4, -2, 0, 2), seconds, strict=True):
+        tags = PIL.Image.Exif()
+        tags[0x8769] = {0x829A: time / 1000}
+        frame = as_bytes(curve(LIGHT * np.float32(2.0**stops)), 0.003)
+        PIL.Image.fromarray(frame).save(tmp_path / f"{time}.png", exif=tags)
+    result = culens.merge(tmp_path, "hdr", reference=2)
+    assert result.linear
+    assert np.quantile(stops_off(result.pixels, LIGHT), 0.9) < 0.2
