@@ -115,18 +115,21 @@ class _Job:
         own = channels + sides if "chw" in call.layout else sides + channels
         self.shape = given.shape[: self.is_batch] + own
         is_small, is_local = math.prod(given.shape) <= _MOST_UNSEARCHED, needs_no_search(call.stack)
-        self._is_watched = is_plain and as_surface(first) and not (is_small and is_local)
+        self._is_watched = is_plain and bool(as_surface(first)) and not (is_small and is_local)
         self._is_searched = not (is_small or is_local)
+        self._had_missing = False  # at the last call, which the next is probably like
         self._recordings: dict[object, graph.Recording] = {}
 
     def run(self, runner: Runner, given: ArrayView, wanted: ArrayView, overlaps: bool) -> None:
         queue, call, mode = runner.queue, self._call, _Mode(overlaps)
         if given.dtype.kind == "f":
             # Most floats are all finite, so the kernels first take them for that.
-            is_tried = self._is_watched and not overlaps
+            is_tried = self._is_watched and not overlaps and not self._had_missing
             if is_tried and self._run_graph(queue, given, wanted, _Mode(False, "watched")):
                 return
-            if not self._is_searched or has_missing(queue, given.items(call.layout, call.bgr)):
+            is_searched = self._is_searched or self._is_watched
+            self._had_missing = is_searched and has_missing(queue, given.values(call.layout))
+            if self._had_missing or not is_searched:
                 mode = _Mode(overlaps, "allowed")
         if not (self._is_plain and self._run_graph(queue, given, wanted, mode)):
             self._render(runner, given, wanted, mode)

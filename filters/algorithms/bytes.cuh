@@ -28,6 +28,17 @@ DEVICE unsigned weighted_pair(unsigned weights, unsigned bytes, bool upper, unsi
 #endif
 }
 
+// The sum of the four bytes times four signed 16-bit weights.
+DEVICE int weighted_four(uint2 weights, unsigned bytes) {
+  int sum = 0;
+#if defined(__CUDA_ARCH__) && ARCHITECTURE >= 610
+  asm("dp2a.lo.s32.u32 %0, %1, %3, 0; dp2a.hi.s32.u32 %0, %2, %3, %0;" : "=&r"(sum) : "r"(weights.x), "r"(weights.y), "r"(bytes));
+#else
+  for (int i = 0; i < 4; ++i) sum += short((i < 2 ? weights.x : weights.y) >> 16 * (i % 2)) * int(bytes >> 8 * i & 255);
+#endif
+  return sum;
+}
+
 // One of the bytes times a factor below 256.
 DEVICE unsigned scaled_byte(unsigned bytes, int index, unsigned factor) {
 #if ARCHITECTURE >= 610

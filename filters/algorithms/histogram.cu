@@ -1,3 +1,4 @@
+#include "algorithms/histogram.cuh"
 #include "algorithms/no_data.cuh"
 
 template <typename Members>
@@ -18,10 +19,15 @@ DEVICE int reflected(int position, int length) {
   return position < length ? position : 2 * length - 2 - position;
 }
 
+// Scattered additions to the card's memory are slow, and shared memory is too small for 16 bits. So
+// a block that `holds` its pixels' bins counts a range of them at a time, two to a word.
 KERNEL count_bins(const Arguments arguments) {
   constexpr bool in_shared = Arguments::bins <= 2 * Arguments::threads;
-  constexpr int rows = Arguments::run_height;
-  __shared__ unsigned block_counts[2 * Arguments::threads];
+  constexpr int rows = Arguments::run_height, words = Arguments::holds ? 8192 : 2 * Arguments::threads;
+  static_assert(4 * rows * Arguments::threads < 65536);
+  __shared__ unsigned block_counts[words];
+  unsigned held[Arguments::holds ? 4 * rows : 1];
+  int held_count = 0;
   const int thread = threadIdx.y * Arguments::block_width + threadIdx.x;
   const int tile_x = blockIdx.x / arguments.blocks_across;
   const int tile_y = block_row(arguments) / arguments.blocks_down;
@@ -31,11 +37,14 @@ KERNEL count_bins(const Arguments arguments) {
   const int top = (block_row(arguments) % arguments.blocks_down * Arguments::block_height + threadIdx.y) * rows;
   unsigned* counts = arguments.counts + (tile_y * arguments.tiles + tile_x) * Arguments::bins;
 
-  for (int bin = thread; in_shared && bin < Arguments::bins; bin += Arguments::threads) block_counts[bin] = 0;
+  for (int word = thread; word < words; word += Arguments::threads) block_counts[word] = 0;
   __syncthreads();
   auto count = [&](float4 pixel) {
     if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
-    arguments.binner(pixel, [&](int bin) { atomicAdd((in_shared ? block_counts : counts) + bin, 1u); });
+    arguments.binner(pixel, [&](int bin) {
+      if constexpr (Arguments::holds) held[held_count++] = bin;
+      else atomicAdd((in_shared ? block_counts : counts) + bin, 1u);
+    });
   };
   const auto& source = arguments.source;
   const int right = tile_left + arguments.tile_width, tile_top = tile_y * arguments.tile_height;
@@ -61,4 +70,27 @@ KERNEL count_bins(const Arguments arguments) {
   __syncthreads();
   for (int bin = thread; in_shared && bin < Arguments::bins; bin += Arguments::threads)
     if (block_counts[bin]) atomicAdd(counts + bin, block_counts[bin]);
+
+  for (int first = 0; Arguments::holds && first < Arguments::bins; first += 2 * words) {
+    bool has_any = false;
+#pragma unroll 8
+    for (int i = 0; i < held_count; ++i)
+      if (const unsigned bin = held[i] - first; bin < 2 * words) has_any = true, atomicAdd(block_counts + bin % words, bin < words ? 1u : 65536u);
+    if (!__syncthreads_or(has_any)) continue;
+#pragma unroll 4
+    for (int word = thread; word < words; word += Arguments::threads) {
+      const unsigned pair = block_counts[word];
+      if (pair & 65535) atomicAdd(counts + first + word, pair & 65535);
+      if (pair >> 16) atomicAdd(counts + first + words + word, pair >> 16);
+      block_counts[word] = 0;
+    }
+    __syncthreads();
+  }
+}
+
+KERNEL sum_parts(const Arguments arguments) {
+  const OwnBins<Arguments::levels> bins(arguments.counts, arguments.limit);
+  const auto counts = block_sums(bins.own.count);
+  const PartTotal total = {counts.total, bins.first_count(counts.before), block_sums(bins.own.moment).total};
+  if (threadIdx.x == 0) arguments.parts[blockIdx.x] = total;
 }

@@ -25,6 +25,8 @@ from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(32, 8), run=(4, 8))
+_COUNT_HELD = kernel(__file__, "count_bins", block=(32, 16), run=(4, 16))
+_SUM_PARTS = kernel(__file__, "sum_parts", block=(256, 1))
 
 
 class WholeImageFilter(AreaFilter):
@@ -75,14 +77,25 @@ class WholeImageFilter(AreaFilter):
 
 
 def table_kernel(module_file: str, name: str) -> Kernel:
-    """A kernel in which a block works through one histogram; see histogram.cuh."""
+    """A kernel in which a block works through a part of a histogram; see histogram.cuh."""
     return kernel(module_file, name, block=(256, 1))
 
 
-def for_each_histogram(
-    gpu: Gpu, kernel: Kernel, count: int, traits: Traits, **arguments: Any
+def for_each_part(
+    gpu: Gpu, kernel: Kernel, counts: Buffer, traits: Traits, histograms: int = 1, **arguments: Any
 ) -> None:
-    gpu.launch(kernel, (count, 1), tile=(1, 1), levels=constant(traits.levels), **arguments)
+    """The totals of the parts take each count up to the argument `limit`, if there is one."""
+    grid = histograms * part_count(traits), 1
+    parts = Buffer("PartTotal", gpu.buffer("float4", grid[0]).address)
+    shared: dict[str, Any] = {"counts": counts, "parts": parts, "levels": constant(traits.levels)}
+    if part_count(traits) > 1:
+        gpu.launch(_SUM_PARTS, grid, (1, 1), limit=arguments.get("limit", -1), **shared)
+    gpu.launch(kernel, grid, (1, 1), **shared, **arguments)
+
+
+def part_count(traits: Traits) -> int:
+    """As in histogram.cuh."""
+    return 1 if traits.levels == 256 else 16
 
 
 def count_bins(
@@ -99,18 +112,22 @@ def _count(
     gpu: Gpu, source: Surface, binner: Record, bins: int, tiles: int, tile: Pair | None
 ) -> Buffer:
     width, height = tile or source.size
-    block_width, block_height = (a * b for a, b in zip(_COUNT.block, _COUNT.run, strict=True))
+    # A block that holds its bins is large, so it takes a large picture to fill the card.
+    holds = bins > 512 and width * height >= 2**16 and source.width * source.height >= 2**20
+    shape = _COUNT_HELD if holds else _COUNT
+    block_width, block_height = (a * b for a, b in zip(shape.block, shape.run, strict=True))
     lead = 3 if tiles > 1 and width % 4 else 0  # of a tile's first run
     across, down = -(-(width + lead) // block_width), -(-height // block_height)
     counts = gpu.buffer("unsigned", tiles * tiles * bins, zeroed=True)
     gpu.launch(
-        _COUNT,
+        shape,
         (tiles * across, tiles * down),
         tile=(1, 1),
         source=source,
         binner=binner,
         counts=counts,
         bins=constant(bins),
+        holds=constant(holds),
         tiles=tiles,
         tile_width=width,
         tile_height=height,

@@ -6,8 +6,10 @@ import numpy as np
 from culens.filters.algorithms import histogram
 from culens.filters.framework import Array, Gpu, Surface, Traits
 from culens.filters.framework.analysis import analysed
+from culens.filters.framework.gpu import kernel
 
 _CHOOSE = histogram.table_kernel(__file__, "choose_level")
+_CHOOSE_PART = kernel(__file__, "choose_part", block=(1, 1))
 
 
 class Otsu(histogram.WholeImageFilter):
@@ -24,9 +26,12 @@ class Otsu(histogram.WholeImageFilter):
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         counts = histogram.count_luma(gpu, source, traits)
-        level = gpu.buffer("int", 1)
-        histogram.for_each_histogram(gpu, _CHOOSE, 1, traits, counts=counts, level=level)
-        return {"level": level}
+        count = histogram.part_count(traits)
+        best = {"level": gpu.buffer("int", count), "variances": gpu.buffer("double", count)}
+        histogram.for_each_part(gpu, _CHOOSE, counts, traits, 1, **best)
+        if count > 1:
+            gpu.launch(_CHOOSE_PART, (1, 1), None, 1, count=count, **best)
+        return {"level": best["level"]}
 
 
 def _best_level(levels: Array) -> float:

@@ -1,51 +1,64 @@
-// Hysteresis is a union-find over the ridge pixels, so an edge of any length takes three launches.
-// Pixel i is node i + 1. Node 0 stands for every strong pixel, and a set's root is its least node.
+// Ridges are kept as bits. Hysteresis is a union-find over the runs of weak ones, so an edge of any
+// length takes the same launches. A run's node is its first pixel's index plus 1. Node 0 stands for
+// every strong pixel, and a set's root is its least node.
 #include "framework/pixels.cuh"
 
-constexpr int strong = 0, no_ridge = -1;
+// A warp has a column to a lane. Its outer two at each end only serve the others.
+constexpr int word_width = 28, strong = 0;
+constexpr unsigned word_mask = (1u << word_width) - 1;
 
-// The same sectors and ties as OpenCV. A block works out each level and each gradient once.
+struct alignas(8) Ridges {
+  unsigned weak, strong;
+};
+
+// The first bit of the run of set bits that has this one.
+DEVICE int run_start(unsigned bits, int bit) { return 32 - __clz(~bits & (1u << bit) - 1); }
+
+// The same sectors and ties as OpenCV. A warp goes down its columns.
 KERNEL find_ridges(const Arguments arguments) {
-  constexpr int rows = Arguments::run_height, width = Arguments::block_width, height = Arguments::block_height * rows;
-  __shared__ int levels[height + 4][width + 4], strengths[height + 2][width + 2];
-  __shared__ int slopes[height + 2][width + 2];  // across in the lower half, and down in the upper
+  constexpr int rows = Arguments::run_height;
   const auto& source = arguments.source;
-  const int left = blockIdx.x * width, top = block_row(arguments) * height, thread = threadIdx.y * width + threadIdx.x;
+  const int word = blockIdx.x * Arguments::block_height + threadIdx.y, bit = threadIdx.x - 2, x = word * word_width + bit;
+  const int top = block_row(arguments) * rows;
+  if (word >= arguments.words) return;
+  int levels[rows + 4];
 #pragma unroll
-  for (int start = 0; start < (height + 4) * (width + 4); start += Arguments::threads) {
-    const int row = (start + thread) / (width + 4), column = (start + thread) % (width + 4);
-    const int level = to_level<255>(sample(source, left - 2 + column, top - 2 + row).x);
-    if (row < height + 4) levels[row][column] = level;
-  }
-  __syncthreads();
-  for (int i = thread; i < (height + 2) * (width + 2); i += Arguments::threads) {
-    const int row = i / (width + 2), column = i % (width + 2);
-    auto at = [&](int across, int down) { return levels[row + 1 + down][column + 1 + across]; };
-    const int falling = at(1, 1) - at(-1, -1), rising = at(1, -1) - at(-1, 1);
-    const int2 slope = {falling + rising + 2 * (at(1, 0) - at(-1, 0)), falling - rising + 2 * (at(0, 1) - at(0, -1))};
-    const bool is_inside = unsigned(left - 1 + column) < unsigned(source.width) && unsigned(top - 1 + row) < unsigned(source.height);
-    strengths[row][column] = is_inside ? slope.x * slope.x + slope.y * slope.y : 0;
-    slopes[row][column] = slope.y * 65536 + (slope.x & 65535);
-  }
-  __syncthreads();
+  for (int row = 0; row < rows + 4; ++row) levels[row] = source.read(clamp(x, 0, source.width - 1), row_from(source, top, row - 2)) & 255;
 
-#pragma unroll
-  for (int row = threadIdx.y * rows + 1; row <= threadIdx.y * rows + rows; ++row) {
-    const int column = threadIdx.x + 1, x = left + column - 1, y = top + row - 1;
-    if (!inside(source, x, y)) return;
-    const int strength = strengths[row][column], node = y * source.width + x + 1;
-    bool ridge = strength > arguments.low;
-    if (ridge) {
-      constexpr int one = 1 << 15, tangent = 13573;  // of 22.5 degrees
-      const int2 slope = {short(slopes[row][column]), slopes[row][column] >> 16};
-      const bool level = abs(slope.y) * one < abs(slope.x) * tangent;
-      const bool upright = abs(slope.y) * one > abs(slope.x) * (tangent + 2 * one);
-      const int across = upright ? 0 : level || (slope.x ^ slope.y) >= 0 ? 1 : -1, down = !level;
-      ridge = strength > strengths[row - down][column - across] && strength + (level || upright) > strengths[row + down][column + across];
+  int differences[rows + 4], sums[rows + 4], strengths[rows + 4][3];
+  int2 slopes[rows + 4];
+  unsigned weak = 0, sure = 0;  // of the row that has this lane's number
+  const bool is_column = unsigned(x) < unsigned(source.width), is_own = is_column && unsigned(bit) < word_width;
+  unrolled<0, rows + 4>([&](auto row) {
+    const int left = __shfl_up_sync(~0u, levels[row], 1), right = __shfl_down_sync(~0u, levels[row], 1);
+    differences[row] = right - left, sums[row] = left + 2 * levels[row] + right;
+    if constexpr (row >= 2) {
+      const int2 slope = slopes[row] = {differences[row - 2] + 2 * differences[row - 1] + differences[row], sums[row] - sums[row - 2]};
+      const int own = is_column && unsigned(top + row - 3) < unsigned(source.height) ? slope.x * slope.x + slope.y * slope.y : 0;
+      strengths[row][0] = __shfl_up_sync(~0u, own, 1), strengths[row][1] = own, strengths[row][2] = __shfl_down_sync(~0u, own, 1);
     }
-    arguments.parents[node] = !ridge ? no_ridge : strength > arguments.high ? strong : node;
-    if (node == 1) arguments.parents[strong] = strong;
+    if constexpr (row >= 4) {
+      const auto &above = strengths[row - 2], &beside = strengths[row - 1], &below = strengths[row];
+      const int strength = beside[1];
+      if (!__ballot_sync(~0u, is_own && strength > arguments.low)) return;
+      constexpr int one = 1 << 15, tangent = 13573;  // of 22.5 degrees
+      const int2 slope = slopes[row - 1];
+      const bool level = abs(slope.y) * one < abs(slope.x) * tangent, upright = abs(slope.y) * one > abs(slope.x) * (tangent + 2 * one);
+      const int rival = level ? max(beside[0], beside[2] - 1) : upright ? max(above[1], below[1] - 1)
+                        : (slope.x ^ slope.y) >= 0 ? max(above[0], below[2]) : max(above[2], below[0]);
+      const bool is_ridge = is_own && strength > max(rival, arguments.low);
+      const unsigned all = __ballot_sync(~0u, is_ridge), high = __ballot_sync(~0u, is_ridge && strength > arguments.high);
+      if (threadIdx.x == row - 4) weak = (all ^ high) >> 2, sure = high >> 2;
+    }
+  });
+  const int y = top + threadIdx.x;
+  if (threadIdx.x >= rows || y >= source.height) return;
+  arguments.ridges[y * arguments.words + word] = {weak, sure};
+  for (unsigned starts = weak & ~(weak << 1); starts; starts &= starts - 1) {
+    const int node = y * source.width + word * word_width + __ffs(starts);
+    arguments.parents[node] = node;
   }
+  if (word == 0 && y == 0) arguments.parents[strong] = strong;
 }
 
 // Shortens the path on its way. Any ancestor is a valid parent, so threads may overtake each other.
@@ -58,37 +71,71 @@ DEVICE int root_of(volatile int* parents, int node) {
   return node;
 }
 
-// Calls `visit(x, y, node, is_ridge)` for each of the thread's rows. Most are no ridge, so all are read first.
-template <typename Arguments, typename Visit>
-DEVICE void for_own_nodes(const Arguments& arguments, int width, int height, Visit visit) {
-  const auto [x, top] = thread_position(arguments);
-  if (x >= width) return;
-  unsigned ridges = 0;
-#pragma unroll
-  for (int row = 0; row < Arguments::run_height; ++row)
-    ridges |= (arguments.parents[min(top + row, height - 1) * width + x + 1] != no_ridge) << row;
-  for (int y = top; y < min(top + Arguments::run_height, height); ++y) visit(x, y, y * width + x + 1, ridges >> y - top & 1);
+DEVICE void join(int* parents, int first, int second) {
+  while ((first = root_of(parents, first)) != (second = root_of(parents, second))) {
+    const int later = max(first, second);
+    if (atomicCAS(parents + later, later, min(first, second)) == later) return;
+  }
 }
 
+// Joins each run with the strong pixels that it touches, and with the runs above it and to its left.
 KERNEL join_ridges(const Arguments arguments) {
-  for_own_nodes(arguments, arguments.width, arguments.height, [&](int x, int y, int node, bool is_ridge) {
-    // The three neighbours above, and the one to the left.
-    for (int i = 0; is_ridge && i < 4; ++i) {
-      const int across = i % 3 - 1, down = i / 3 - 1, other = node + down * arguments.width + across;
-      if (unsigned(x + across) >= arguments.width || y + down < 0) continue;
-      if (arguments.parents[other] == no_ridge) continue;
-      int first = node, second = other;
-      while ((first = root_of(arguments.parents, first)) != (second = root_of(arguments.parents, second))) {
-        const int later = max(first, second);
-        if (atomicCAS(arguments.parents + later, later, min(first, second)) == later) break;
-      }
+  const int word = thread_position(arguments).x, y = thread_position(arguments).y;
+  auto at = [&](int across, int down) {
+    const bool is_inside = unsigned(word + across) < unsigned(arguments.words) && unsigned(y + down) < unsigned(arguments.height);
+    return is_inside ? arguments.ridges[(y + down) * arguments.words + word + across] : Ridges{};
+  };
+  const unsigned own = at(0, 0).weak;
+  if (!own) return;
+  // With a pixel more at each end, so that bit 1 is the word's first.
+  auto widened = [](unsigned left, unsigned middle, unsigned right) { return left >> word_width - 1 | middle << 1 | right << word_width + 1; };
+  auto strong_in = [&](int down) { return widened(at(-1, down).strong, at(0, down).strong, at(1, down).strong); };
+  const unsigned strong_near = strong_in(-1) | strong_in(0) | strong_in(1), left = at(-1, 0).weak;
+  const unsigned above_left = at(-1, -1).weak, above = at(0, -1).weak, weak_above = widened(above_left, above, at(1, -1).weak);
+  const int first = y * arguments.width + word * word_width + 1;
+
+  for (unsigned rest = own; rest;) {
+    const unsigned run = rest & ~(rest + (rest & -rest)), near = run | run << 1 | run << 2;
+    const int node = first + __ffs(run) - 1;
+    rest ^= run;
+    if (near & strong_near) join(arguments.parents, node, strong);
+    if (run & left >> word_width - 1) join(arguments.parents, node, first - word_width + run_start(left, word_width - 1));
+    // A run above ends with its word, so it is met once inside the word and once at each end.
+    const unsigned met = near & weak_above, inner = met & word_mask << 1;
+    for (unsigned starts = met & ~(inner << 1 & word_mask << 1); starts; starts &= starts - 1) {
+      const int bit = __ffs(starts) - 2;
+      const int start = bit < 0 ? run_start(above_left, word_width - 1) - word_width : bit == word_width ? bit : run_start(above, bit);
+      join(arguments.parents, node, first - arguments.width + start);
     }
-  });
+  }
+}
+
+// Makes strong the runs that reach a strong pixel.
+KERNEL settle_ridges(const Arguments arguments) {
+  const auto [word, y] = thread_position(arguments);
+  if (word >= arguments.words || y >= arguments.height) return;
+  Ridges& own = arguments.ridges[y * arguments.words + word];
+  for (unsigned rest = own.weak; rest;) {
+    const unsigned run = rest & ~(rest + (rest & -rest));
+    rest ^= run;
+    if (root_of(arguments.parents, y * arguments.width + word * word_width + __ffs(run)) == strong) own.strong |= run;
+  }
 }
 
 KERNEL draw_edges(const Arguments arguments) {
+  constexpr int columns = Arguments::run_width, rows = Arguments::run_height;
   const auto& target = arguments.target;
-  for_own_nodes(arguments, target.width, target.height, [&](int x, int y, int node, bool is_ridge) {
-    target.store(x, y, with_alpha(grey(is_ridge && root_of(arguments.parents, node) == strong), 1.0f));
-  });
+  const auto [x, top] = thread_position(arguments);
+  if (x >= target.width) return;
+  unsigned edges[rows];
+#pragma unroll
+  for (int row = 0; row < rows; ++row)
+    edges[row] = __ldg(&arguments.ridges[min(top + row, target.height - 1) * arguments.words + x / word_width].strong) >> x % word_width;
+#pragma unroll
+  for (int row = 0; row < rows; ++row) {
+    float4 run[columns];
+#pragma unroll
+    for (int i = 0; i < columns; ++i) run[i] = with_alpha(grey(edges[row] >> i & 1 ? 1.0f : 0.0f), 1.0f);
+    if (top + row < target.height) target.store_run(x, top + row, run);
+  }
 }

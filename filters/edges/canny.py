@@ -1,3 +1,6 @@
+import math
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -6,15 +9,18 @@ from culens.filters.algorithms.gaussian import gaussian_taps
 from culens.filters.algorithms.separable import LARGEST_RADIUS, separable_on_cuda
 from culens.filters.algorithms.taps import correlate_on_cuda
 from culens.filters.framework import AreaFilter, Array, Gpu, Picture, Surface, Traits
+from culens.filters.framework.arguments import Buffer, samples_for
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.parameters import PIXELS, number
 from culens.filters.framework.strips import in_strips
 from culens.model.colour import DISPLAY
-from culens.model.samples import to_unit
+from culens.model.samples import UINT8, to_unit
 
-_FIND_RIDGES = kernel(__file__, "find_ridges", run=(1, 4))
-_JOIN_RIDGES = kernel(__file__, "join_ridges", run=(1, 2))
-_DRAW_EDGES = kernel(__file__, "draw_edges", run=(1, 4))
+_FIND_RIDGES = kernel(__file__, "find_ridges", block=(32, 4), run=(1, 16))
+_JOIN_RIDGES = kernel(__file__, "join_ridges", block=(16, 8))
+_SETTLE_RIDGES = kernel(__file__, "settle_ridges", block=(16, 8))
+_DRAW_EDGES = {columns: kernel(__file__, "draw_edges", (64, 4), (columns, 4)) for columns in (1, 4)}
+_WORD_WIDTH = 28  # as in canny.cu
 
 
 class Canny(AreaFilter):
@@ -39,7 +45,8 @@ class Canny(AreaFilter):
 
     def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
         size, taps = source.size, gaussian_taps(self.sigma)
-        luma, blurred = luma_of(colour_only(source), traits), gpu.scratch(size, 1)
+        levels = samples_for(UINT8, 1, False, False, not source.width % 4)
+        luma, blurred = luma_of(colour_only(source), traits), gpu.scratch(size, 1, levels)
         # Every tap, also for a wide blur: the least error can move a level, and with it an edge.
         if len(taps) // 2 <= LARGEST_RADIUS:
             separable_on_cuda(gpu, luma, blurred, taps)
@@ -48,7 +55,16 @@ class Canny(AreaFilter):
             correlate_on_cuda(gpu, luma, halfway, taps[:, None])
             correlate_on_cuda(gpu, halfway, blurred, taps[None])
         low, high = sorted(int((level * 255) ** 2) for level in (self.low, self.high))
-        parents = gpu.buffer("int", source.width * source.height + 1)
-        gpu.launch(_FIND_RIDGES, size, source=blurred, parents=parents, low=low, high=high)
-        gpu.launch(_JOIN_RIDGES, size, parents=parents, width=source.width, height=source.height)
-        gpu.launch(_DRAW_EDGES, size, parents=parents, target=keeping_alpha(target, source))
+        words = -(-source.width // _WORD_WIDTH), source.height
+        ridges: dict[str, Any] = {
+            "ridges": Buffer("Ridges", gpu.buffer("int2", math.prod(words)).address),
+            "words": words[0],
+        }
+        parents = gpu.buffer("int", math.prod(size) + 1)
+        sets: dict[str, Any] = dict(ridges, parents=parents, width=size[0], height=size[1])
+        tile = _FIND_RIDGES.block[1], _FIND_RIDGES.run[1]
+        gpu.launch(_FIND_RIDGES, words, tile, source=blurred, low=low, high=high, **sets)
+        gpu.launch(_JOIN_RIDGES, words, **sets)
+        gpu.launch(_SETTLE_RIDGES, words, **sets)
+        target = keeping_alpha(target, source)
+        gpu.launch(_DRAW_EDGES[4 if target.is_narrow else 1], size, target=target, **ridges)

@@ -18,12 +18,13 @@ PIXEL_TYPES: dict[DType, str] = {UINT8: "uchar4", UINT16: "ushort4", FLOAT32: "f
 PLANE_TYPES: dict[DType, str] = {UINT16: "unsigned short", FLOAT32: "float"}
 BYTES_OF = {"uchar4": 4, "ushort4": 8, "float4": 16, "float": 4, "int": 4, "unsigned": 4}
 BYTES_OF |= {"unsigned char": 1, "unsigned short": 2, "unsigned long long": 8}
-BYTES_OF |= {"int2": 8, "float2": 8}
+BYTES_OF |= {"int2": 8, "float2": 8, "double": 8}
 # For opaque pictures; see storage.cuh.
 RGB_BYTES, RGB_FLOATS = "RgbBytes", "RgbFloats"
 BYTES_OF |= {RGB_BYTES: 3, RGB_FLOATS: 12}
 _FLOAT_GROUP = 32
 _SAMPLES = "Samples"
+_NARROW = {stored for stored, size in BYTES_OF.items() if size <= 4} | {RGB_FLOATS}
 
 _INT = struct.Struct("<i4x").pack
 _FLOAT = struct.Struct("<f4x").pack
@@ -81,17 +82,15 @@ def samples_for(
     order = f"{str(is_planar).lower()}, {is_reversed:d}, {has_runs:d}"
     stored = f"{_SAMPLES}<{PIXEL_TYPES[dtype]}, {count}, {order}>"
     BYTES_OF[stored] = count * dtype.itemsize
+    if has_runs and (is_planar or BYTES_OF[stored] <= 8):
+        _NARROW.add(stored)
     return stored
 
 
 class Pointing(Argument):
-    """It holds addresses, at these of its bytes."""
+    """It starts with an address."""
 
     __slots__ = ()
-
-    @property
-    def pointers(self) -> tuple[int, ...]:
-        return (0,)
 
 
 class Buffer(Pointing):
@@ -148,13 +147,10 @@ class Surface(Picture, Pointing):
         flag: int = 0,
     ) -> None:
         self.width, self.height = size
-        self.declaration, self.is_narrow = _form(stored, channels, raw, bool(flag), not size[0] % 4)
+        self.declaration = _declaration(stored, channels, raw, bool(flag))
+        self.is_narrow = stored in _NARROW
         self.packed = _SURFACE(address, *size) + (_POINTER(flag) if flag else b"")
         self.address, self.stored, self.channels, self.flag = address, stored, channels, flag
-
-    @property
-    def pointers(self) -> tuple[int, ...]:
-        return (0, 16) if self.flag else (0,)
 
     @property
     def byte_count(self) -> int:
@@ -174,16 +170,9 @@ class Surface(Picture, Pointing):
 
 
 @functools.cache
-def _form(
-    stored: str, channels: int, raw: bool, is_watched: bool, has_runs: bool
-) -> tuple[str, bool]:
-    """A surface's declaration, and whether it is narrow."""
+def _declaration(stored: str, channels: int, raw: bool, is_watched: bool) -> str:
     declared = f"Watched<{stored}>" if is_watched else stored
-    is_narrow = BYTES_OF[stored] <= 4 or stored == RGB_FLOATS
-    if stored.startswith(_SAMPLES):
-        is_planar = ", true," in stored
-        is_narrow = has_runs and (is_planar or BYTES_OF[stored] <= 8)
-    return f"Pixels<{declared}, {channels}, {int(raw)}> {{}}", is_narrow
+    return f"Pixels<{declared}, {channels}, {int(raw)}> {{}}"
 
 
 class Adapter(Picture):
@@ -225,7 +214,7 @@ def pointers_in(values: Mapping[str, Any], start: int = 0) -> Iterator[int]:
     """Where `pack` puts addresses, in bytes from `start`."""
     for name, value in values.items():
         if isinstance(value, Pointing):
-            yield from (start + each for each in value.pointers)
+            yield start
         elif isinstance(value, Record | Adapter):
             yield from pointers_in(value.members, start)
         start += len(pack({name: value})[1])

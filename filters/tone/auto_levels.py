@@ -78,16 +78,8 @@ class AutoLevels(histogram.WholeImageFilter):
             members = form | first | {"levels": levels, "shift": shift, "colours": colours}
             binner = Record("ValueBinner", self.cuda_file, **members)
             counts = histogram.count_bins(gpu, source, binner, 512 if byte else 256)
-            histogram.for_each_histogram(
-                gpu,
-                _FIND,
-                2,
-                traits,
-                counts=counts,
-                ends=ends,
-                millionths=self._millionths,
-                **first,
-            )
+            found: dict[str, Any] = {"ends": ends, "millionths": self._millionths}
+            gpu.launch(_FIND, (2, 1), (1, 1), counts=counts, **found, **first)
         return form | {"is_inverted": constant(is_whole)}
 
     @property

@@ -4,19 +4,22 @@
 // out evenly, and its remainder one by one at equal distances, as OpenCV does.
 KERNEL tabulate_tile(const Arguments arguments) {
   constexpr int levels = Arguments::levels;
-  unsigned* counts = arguments.counts + blockIdx.x * levels;
-  auto kept = [&](int, unsigned count) { return min(int(count), arguments.limit); };
-  const auto sums = sums_over_bins<levels>(counts, kept);
+  OwnBins<levels> bins(arguments.counts, arguments.limit);
+  const auto sums = bins.sums(arguments.parts, &PartTotal::count);
   const int excess = arguments.area - sums.total, remainder = excess % levels;
   const int distance = levels / max(remainder, 1);
   const float scale = float(levels - 1) / arguments.area;
-  int sum = sums.before;
   // `given` is bin / distance + 1, without dividing for each.
-  int given = (int(threadIdx.x) * (levels / 256) + distance - 1) / distance;
-  for_own_bins<levels>(counts, [&](int bin, unsigned& count) {
-    sum += kept(bin, count), given += bin == given * distance;
-    count = rintf((sum + excess / levels * (bin + 1) + min(given, remainder)) * scale);
-  }, arguments.tables + blockIdx.x * levels);
+  int sum = sums.before, given = (bins.bin + distance - 1) / distance;
+#pragma unroll
+  for (int i = 0, bin = bins.bin; i < bins.length; ++i, ++bin) {
+    sum += bins.counts[i], given += bin == given * distance;
+    bins.counts[i] = rintf((sum + excess / levels * (bin + 1) + min(given, remainder)) * scale);
+  }
+  if (bins.length == 1) arguments.tables[bins.place] = bins.counts[0];
+#pragma unroll
+  for (int i = 0; i + 3 < bins.length; i += 4)
+    write_vector<uint4>(arguments.tables + bins.place + i, {bins.counts[i], bins.counts[i + 1], bins.counts[i + 2], bins.counts[i + 3]});
 }
 
 template <typename Members>

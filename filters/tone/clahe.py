@@ -96,16 +96,8 @@ class Clahe(histogram.WholeImageFilter):
             if self._is_kept(traits)
             else counts
         )
-        histogram.for_each_histogram(
-            gpu,
-            _TABULATE,
-            self.tiles**2,
-            traits,
-            counts=counts,
-            tables=tables,
-            limit=limit,
-            area=width * height,
-        )
+        form = {"tables": tables, "limit": limit, "area": width * height}
+        histogram.for_each_part(gpu, _TABULATE, counts, traits, self.tiles**2, **form)
         return {
             "tables": tables,
             "tiles": self.tiles,

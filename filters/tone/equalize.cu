@@ -3,19 +3,17 @@
 // Turns the counts into the level that each level becomes.
 KERNEL tabulate_equalized(const Arguments arguments) {
   constexpr int levels = Arguments::levels;
-  __shared__ unsigned darkest;
-  if (threadIdx.x == 0) darkest = 0;
-  unsigned first = 0;
-  const auto sums = sums_over_bins<levels>(arguments.counts, [&](int, unsigned count) { return first = first ? first : count, count; });
-  if (sums.before == 0 && first) darkest = first;
-  __syncthreads();
-  const unsigned least = darkest;
-  const double scale = (levels - 1.0) / max(sums.total - least, 1u);
-  unsigned sum = sums.before;
-  for_own_bins<levels>(arguments.counts, [&](int bin, unsigned& count) {
-    sum += count;
-    count = least == sums.total ? bin : rint((max(sum, least) - least) * scale);
-  }, arguments.table);
+  const OwnBins<levels> bins(arguments.counts);
+  auto [sum, total] = bins.sums(arguments.parts, &PartTotal::count);
+  unsigned least = bins.parts == 1 ? bins.first_count(sum) : 0;
+#pragma unroll
+  for (int part = 0; bins.parts > 1 && part < bins.parts; ++part) least = least ? least : arguments.parts[part].first;
+  const double scale = (levels - 1.0) / max(total - least, 1u);
+#pragma unroll
+  for (int i = 0; i < bins.length; ++i) {
+    sum += bins.counts[i];
+    arguments.table[bins.bin + i] = least == total ? bins.bin + i : rint((max(sum, least) - least) * scale);
+  }
 }
 
 template <typename Members>

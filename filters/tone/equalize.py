@@ -23,8 +23,8 @@ class Equalize(histogram.WholeImageFilter):
 
     def measure(self, gpu: Gpu, source: Surface, traits: Traits) -> dict[str, Any]:
         counts = histogram.count_luma(gpu, source, traits)
-        table = gpu.buffer("unsigned", traits.levels)
-        histogram.for_each_histogram(gpu, _TABULATE, 1, traits, counts=counts, table=table)
+        table = gpu.buffer("unsigned short", traits.levels)
+        histogram.for_each_part(gpu, _TABULATE, counts, traits, table=table)
         return {"table": table}
 
 

@@ -108,9 +108,11 @@ def test_a_missing_value_is_forgotten_with_its_array(emulated_device):
     spoilt = np.where(np.indices(batch.shape)[3] == 7, np.nan, batch)
     for each in spoilt, batch, spoilt:
         assert_as_on_host(device, each, "gaussian_blur:sigma=1", "nchw")
-    given, before = OnCard(device, batch), device.launches
-    culens.apply(given, "gaussian_blur:sigma=1", layout="nchw")
-    assert device.launches - before == 1
+    given = OnCard(device, batch)
+    for launches in 2, 1:  # the call after one with a missing value searches first
+        before = device.launches
+        culens.apply(given, "gaussian_blur:sigma=1", layout="nchw")
+        assert device.launches - before == launches
 
 
 def test_a_changed_table_is_read_again(device, tmp_path):

@@ -1,5 +1,6 @@
 """Answers that follow from what a filter is for, whatever its formula."""
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -118,6 +119,26 @@ def test_canny_follows_a_weak_edge_any_distance_from_a_strong_point(run):
     assert not run(pixels, "canny:sigma=0").any()
     pixels[6:, :60] = np.linspace(140, 112, 60)[:, None]
     assert run(pixels, "canny:sigma=0").any(axis=(0, 2)).all()
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.05, 0.5), (0.2, 0.45), (0.01, 0.62)])
+def test_canny_joins_winding_edges_as_opencv_does(run, low, high):
+    noise = np.random.default_rng(4).normal(size=(83, 171))
+    pixels = (128 + 110 * ndimage.gaussian_filter(noise, (1.2, 3))).clip(0, 255).astype(np.uint8)
+    ridges, strong, edges = (
+        cv2.Canny(pixels, a * 255, b * 255, L2gradient=True)
+        for a, b in ((low, low), (high, high), (low, high))
+    )
+    assert ridges.sum() > edges.sum() > strong.sum() > 0
+    assert np.array_equal(run(pixels, f"canny:sigma=0,low={low},high={high}"), edges)
+
+
+def test_equalize_counts_every_level_of_a_large_deep_picture(run):
+    pixels = np.random.default_rng(5).integers(9, 65536, (1025, 1030), np.uint16)
+    pixels[:300] = 40000  # more of one level than a block's counter holds
+    sums = np.bincount(pixels.ravel()).cumsum()
+    above = sums - sums[pixels.min()]
+    assert np.array_equal(run(pixels, "equalize"), np.rint(above * (65535 / above[-1]))[pixels])
 
 
 def test_vignette_leaves_the_centre_and_darkens_the_corners_alike(run):

@@ -64,6 +64,14 @@ class ArrayView(NamedTuple):
             for index in range(self.shape[0] if is_batch else 1)[:most]
         ]
 
+    def values(self, layout: Layout) -> list[Strided]:
+        """All of them, as one image where they are packed."""
+        if self.strides != packed_strides(self.shape) or not layout.startswith("n"):
+            return self.items(layout, False)
+        length = math.prod(self.shape[-2:])
+        rows = math.prod(self.shape[:-2])
+        return [Strided(self.address, (rows, length, 1), (length, 1, 1), self.dtype)]
+
     def overlaps(self, other: "ArrayView") -> bool:
         (start, end), (other_start, other_end) = self._extent(), other._extent()
         return start < other_end and other_start < end

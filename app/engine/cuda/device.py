@@ -41,6 +41,11 @@ class Launch(NamedTuple):
 Graph = Callable[[Sequence[Launch], Stream], None]
 
 
+def launch_in_turn(launches: Sequence[Launch], stream: Stream) -> None:
+    for launcher, grid, block, packed in launches:
+        launcher(grid, block, stream, packed)
+
+
 class Device(ABC):
     """Every method but `is_cached` and `load` needs `current()` around it."""
 
@@ -92,6 +97,10 @@ class Device(ABC):
 
     @abstractmethod
     def new_graph(self) -> Graph: ...
+
+    @abstractmethod
+    def new_flag(self) -> Array:
+        """One word of the host's memory, which kernels can write at the same address."""
 
     @abstractmethod
     def new_event(self) -> TimingEvent: ...

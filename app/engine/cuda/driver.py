@@ -192,6 +192,12 @@ class _Card(Device):
             self._graph_functions[key] = function, module
         return self._graph_functions[key][0]
 
+    def new_flag(self) -> Array:
+        mapped = self._cuda.host_alloc_flags.DEVICEMAP
+        flag: Array = self._cuda.pagelocked_zeros(1, "u4", mem_flags=mapped)
+        self._held.append(flag)
+        return flag
+
     def new_event(self) -> TimingEvent:
         event: TimingEvent = self._cuda.Event()
         self._held.append(event)

@@ -14,7 +14,7 @@ import numpy as np
 
 from culens.edit.masks import Mask
 from culens.edit.step import Stack, Step
-from culens.engine.cuda.device import Device, Launch, Launcher
+from culens.engine.cuda.device import Device, Graph, Launch, Launcher, launch_in_turn
 from culens.engine.cuda.library import Variant, library_of
 from culens.engine.cuda.queue import Pool, Queue, aligned
 from culens.engine.masks.combine import has_plane
@@ -31,7 +31,6 @@ _WORD = struct.Struct("<q")
 _CLEAR = kernel(__file__, "clear", block=(256, 1))
 # A batch goes in parts that stay within a grid's depth, and within this much working memory.
 _MOST_PICTURES, _MOST_BYTES = 65535, 2**29
-_NO_MASK = Mask()
 
 
 # Where a batch lies: what takes the place of its stand-in, and the bytes from picture to picture.
@@ -40,14 +39,17 @@ Pictures = tuple[int, int]
 
 def is_plain(stack: Stack) -> bool:
     """Whether the steps read no other picture or plane, and run no code of the user's."""
-    return all(type(step.filter) in _plain() and not _combines_planes(step) for step in stack)
+    return all(type(step.filter) in _plain() and not _reads_planes(step) for step in stack)
 
 
-def _combines_planes(step: Step) -> bool:
-    """Their addresses lie in a table, where a graph cannot replace them."""
-    mask = step.mask if isinstance(step.mask, Mask) else _NO_MASK
-    is_inverted_last = step.invert_mask or (mask.invert and bool(mask.refine or mask.feather))
-    return is_inverted_last or any(map(has_plane, mask.parts))
+def _reads_planes(step: Step) -> bool:
+    return isinstance(step.mask, Mask) and any(map(has_plane, step.mask.parts))
+
+
+@functools.cache
+def _flag_of(device: Device) -> Array:
+    """It lies on the host, since reading one back takes as long as a small kernel."""
+    return device.new_flag()
 
 
 @functools.cache
@@ -85,9 +87,8 @@ class Recording(Queue):
         self._pointers: list[int] = []  # in the arguments of the launch at hand
         self._launches: list[tuple[Variant, Pair, bytes, list[int]]] = []
         self._placed: tuple[object, list[Launch]] = None, []
-        self._graph = device.new_graph()
         # The address of a word that kernels set to say that the result is not valid.
-        self.flag = self.table("unsigned", np.zeros(1, np.uint32)).address if has_flag else 0
+        self.flag = _flag_of(device).ctypes.data if has_flag else 0
 
     def run(self, queue: Queue, source: Pictures, target: Pictures, count: int) -> bool:
         """Says whether the flag stayed clear. The work is finished on return."""
@@ -104,12 +105,16 @@ class Recording(Queue):
                 places += (memory, own), (memory + self._spans[0].byte_count, own), (tables, 0)
                 self._placed = wanted, [*self._place(places, min(at_once, count - first))]
             self._graph(self._placed[1], queue.stream)
-        if not self.flag:
-            queue.stream.synchronize()
-        elif queue.read(tables, 1, np.uint32)[0]:
-            queue._clear(tables, 4)
+        queue.stream.synchronize()
+        if self.flag and (flag := _flag_of(self.device))[0]:
+            flag[0] = 0
             return False
         return True
+
+    @functools.cached_property
+    def _graph(self) -> Graph:
+        """A single launch is quicker without one."""
+        return self.device.new_graph() if self._launches[1:] else launch_in_turn
 
     @functools.cached_property
     def _limits(self) -> tuple[int, int]:

@@ -8,7 +8,7 @@ struct Part {
   enum { lightness, chroma, hue };
   int kind, op, invert, channel;
   float4 first, second;
-  void* plane;
+  long long plane;  // in bytes from the first
 };
 
 // As in combine.py, but a grey's hue lies beyond all stops.
@@ -29,8 +29,8 @@ DEVICE float in_range(const Part& part, float3 colour) {
 }
 
 template <typename Stored, typename Target, int Length>
-DEVICE void read_plane(const Part& part, const Target& target, int x, int y, float (&values)[Length]) {
-  const Pixels<Stored, 1, true> plane = {{static_cast<Stored*>(part.plane), target.width, target.height}};
+DEVICE void read_plane(char* address, const Target& target, int x, int y, float (&values)[Length]) {
+  const Pixels<Stored, 1, true> plane = {{reinterpret_cast<Stored*>(address), target.width, target.height}};
   Stored words[Length];
   plane.load_words(x, y, words);
 #pragma unroll
@@ -74,9 +74,9 @@ KERNEL combine_parts(const Arguments arguments) {
         values[i] = eased((part.second.z - fast_sqrt(along * along + aside * aside)) * part.second.w);
       }
     } else if (part.kind == Part::brush) {
-      read_plane<float>(part, arguments.target, x, y, values);
+      read_plane<float>(arguments.planes + part.plane, arguments.target, x, y, values);
     } else if (part.kind == Part::narrow_plane) {
-      read_plane<unsigned short>(part, arguments.target, x, y, values);
+      read_plane<unsigned short>(arguments.planes + part.plane, arguments.target, x, y, values);
     } else if constexpr (Arguments::reads_picture) {
 #pragma unroll
       for (int i = 0; i < length; ++i) values[i] = in_range(part, colours[i]);

@@ -13,7 +13,7 @@ from culens.edit.masks import Brush, FilePart, Linear, Part, Point, Radial, Rang
 from culens.engine.masks.stage import Stage, overlap, steepness, union
 from culens.filters.algorithms.oklab import to_oklab
 from culens.filters.framework import channels
-from culens.filters.framework.arguments import Picture, Surface, constant
+from culens.filters.framework.arguments import Buffer, Picture, Surface, constant
 from culens.filters.framework.blend import eased
 from culens.filters.framework.conversion import conversion
 from culens.filters.framework.geometry import warps_on_cuda
@@ -25,7 +25,7 @@ from culens.model.samples import Array, from_unit, to_unit
 
 _COMBINE = kernel(__file__, "combine_parts", block=(64, 4), run=(4, 1))
 # These follow combine.cu.
-_PACKED = struct.Struct("<4i8fQ8x")
+_PACKED = struct.Struct("<4i8fq8x")
 _KINDS = {Linear: 0, Radial: 1, Range: 2, Brush: 3}
 _NARROW_PLANE = 4
 _OPS = ("add", "subtract", "intersect")
@@ -79,6 +79,8 @@ class Combine(Stage):
 
     def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None:
         planes, packed = iter(inputs), bytearray(_PACKED.size * max(1, len(self.parts)))
+        # A graph can move the addresses in arguments, but not those in a table.
+        first = inputs[0].address if any(map(has_plane, self.parts)) else 0
         for index, part in enumerate(self.parts):
             _PACKED.pack_into(
                 packed,
@@ -88,13 +90,14 @@ class Combine(Stage):
                 part.invert,
                 CHANNELS.index(part.channel) if isinstance(part, Range) else 0,
                 *self._numbers(part),
-                next(planes).address if has_plane(part) else 0,
+                next(planes).address - first if has_plane(part) else 0,
             )
         gpu.launch(
             _COMBINE,
             self.size,
             target=target,
             parts=gpu.table("Part", np.frombuffer(packed, np.uint8)),
+            planes=Buffer("char", first),
             count=len(self.parts),
             warps=warps_on_cuda(gpu, self.coordinates.warps),
             start=float(self._start),

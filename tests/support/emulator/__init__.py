@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from culens.engine.cuda.compiler import INCLUDE_FOLDER
-from culens.engine.cuda.device import Device
+from culens.engine.cuda.device import Device, launch_in_turn
 from culens.model.errors import CompileError, CudaError, NotEnoughMemoryError
 from tests.support.platforms import CACHE_FOLDER
 
@@ -182,11 +182,10 @@ class EmulatedDevice(Device):
         return _Stream()
 
     def new_graph(self):
-        def run(launches, stream):
-            for launcher, grid, block, packed in launches:
-                launcher(grid, block, stream, packed)
+        return launch_in_turn
 
-        return run
+    def new_flag(self):
+        return np.zeros(1, np.uint32)
 
     def new_event(self):
         self._need_context()

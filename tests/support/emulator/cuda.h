@@ -64,6 +64,8 @@ inline float __saturatef(float value) { return value > 0.0f ? (value < 1.0f ? va
 inline float __uint_as_float(unsigned bits) { return same_bits<float>(bits); }
 inline unsigned __float_as_uint(float value) { return same_bits<unsigned>(value); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return ((unsigned long long)high << 32 | low) >> by % 32; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned short half_bits(float value) { return same_bits<unsigned short>(_Float16(value)); }
 inline float half_value(unsigned short bits) { return same_bits<_Float16>(bits); }
