@@ -30,8 +30,10 @@ class Analyses:
 
     def of(self, node: Node) -> tuple[Analysis, bool] | None:
         """One that the node can run with, and whether that gives the bits of a whole run."""
+        if (values := node.analysed_values) is None:
+            return None
         kept = self._kept.get((node.source.key, node.indices))
-        if not kept or (values := node.analysed_values) is None or kept.subject != _subject(node):
+        if not kept or kept.subject != _subject(node):
             return None
         assert isinstance(node.operation, Apply)
         if kept.values != values and not node.operation.filter._adapts_analysis:

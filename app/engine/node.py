@@ -2,10 +2,9 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Container, Hashable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
-from weakref import WeakValueDictionary
 
 from culens.edit.step import Stack
 from culens.engine.masks.stage import Stage
@@ -68,36 +67,42 @@ class Key:
     __slots__ = ("__weakref__",)
 
 
-_keys: WeakValueDictionary[Hashable, Key] = WeakValueDictionary()
+# A WeakValueDictionary would run Python code for each key that comes or goes.
+_keys: dict[Hashable, weakref.ref[Key]] = {}
 
 
 def key_of(identity: Hashable) -> Key:
     """It is interned, so that comparing two costs the same however long the stack is."""
-    return _keys.setdefault(identity, Key())
+    if not ((known := _keys.get(identity)) and (key := known())):
+        _keys[identity] = weakref.ref(key := Key(), functools.partial(_keys.pop, identity))
+    return key
 
 
-@dataclass(eq=False, slots=True)
 class Node:
-    operation: Operation
-    # A Mix has the step's input, its mask if it has one, and its filter's result.
-    # A filter with a fused Mix has the same without the last.
-    # The inputs that a filter declares come after all these.
-    inputs: tuple["Node", ...]
-    traits: Traits  # of the result
-    key: Key
-    indices: tuple[int, ...] = ()  # of its steps in the stack
+    __slots__ = ("indices", "inputs", "is_load", "is_mask", "key", "operation", "traits")
+
+    def __init__(
+        self,
+        operation: Operation,
+        inputs: tuple["Node", ...],
+        traits: Traits,
+        key: Key,
+        indices: tuple[int, ...] = (),
+    ) -> None:
+        self.operation, self.key = operation, key
+        # A Mix has the step's input, its mask if it has one, and its filter's result.
+        # A filter with a fused Mix has the same without the last.
+        # The inputs that a filter declares come after all these.
+        self.inputs = inputs
+        self.traits = traits  # of the result
+        self.indices = indices  # of its steps in the stack
+        kind = type(operation)
+        self.is_load = kind is Load
+        self.is_mask: bool = inputs[0].is_mask if kind is Cut else issubclass(kind, Stage)
 
     @property
     def is_copy(self) -> bool:
         return isinstance(self.operation, Points) and not self.operation.steps
-
-    @property
-    def is_load(self) -> bool:
-        return isinstance(self.operation, Load)
-
-    @property
-    def is_mask(self) -> bool:
-        return isinstance(self.uncut.operation, Stage)
 
     @property
     def uncut(self) -> "Node":
@@ -130,11 +135,13 @@ class Node:
         return is_area and not self.traits.window and bool(self.input_region(Region(0, 0, 1, 1)))
 
     @property
+    def has_analysis(self) -> bool:
+        return isinstance(self.operation, Apply) and self.operation.filter._has_analysis
+
+    @property
     def analysed_values(self) -> Hashable:
         """Those that its analysis depends on. None unless an analysis lets it run in a tile."""
-        if not (isinstance(self.operation, Apply) and self.operation.filter._has_analysis):
-            return None
-        needs = self.input_region(Region(0, 0, 1, 1), is_analysed=True)
+        needs = self.has_analysis and self.input_region(Region(0, 0, 1, 1), is_analysed=True)
         return needs.analysis if needs else None
 
     def input_region(self, region: Region, is_analysed: bool = False) -> Needs | None:
@@ -190,26 +197,26 @@ def pending(
                 if not is_apart and above.inputs[0] is node.inputs[0]:
                     node = _fused(node, node.operation)
             order.append(node)
-            needed.update([each.key for each in node.inputs])
+            needed |= {each.key for each in node.inputs}
     return order[::-1]
 
 
-def extent_of(needs: Needs, size: Size) -> Region:
+def extent_of(region: Region, grid: int, size: Size) -> Region:
     """The tile to run on, in a picture of this size."""
     # OpenCV takes another way for a sliver at the right edge.
-    wide = needs.region._replace(x=min(needs.region.x, size[0] - _VECTOR_PIXELS))
-    tile = needs.region.union(wide).aligned(math.lcm(needs.grid, _VECTOR_PIXELS), needs.grid)
-    return tile.within(size) or Region(0, 0, 1, 1)
+    if (lack := region.x - (size[0] - _VECTOR_PIXELS)) > 0:
+        region = region._replace(x=region.x - lack, width=region.width + lack)
+    return region.aligned(math.lcm(grid, _VECTOR_PIXELS), grid).within(size) or Region(0, 0, 1, 1)
 
 
 def _fused(node: Node, mix: Mix) -> Node:
     inputs, above = node.inputs[:-1], node.inputs[-1]
-    operation = above.operation
-    assert isinstance(operation, Apply | Points)
-    if isinstance(operation, Apply) and len(inputs) > 1:
-        operation = operation._replace(region=_region(above, inputs[1]))
-    inputs += tuple(each for each in above.inputs[1:] if not each.is_mask)
-    return Node(operation._replace(mix=mix), inputs, node.traits, node.key, above.indices)
+    if isinstance(operation := above.operation, Points):
+        return Node(Points(operation.steps, mix), inputs, node.traits, node.key, above.indices)
+    assert isinstance(operation, Apply)
+    operation = operation._replace(mix=mix, region=_region(above, inputs[1]) if inputs[1:] else None)
+    inputs += tuple([each for each in above.inputs[1:] if not each.is_mask])
+    return Node(operation, inputs, node.traits, node.key, above.indices)
 
 
 def _region(step: Node, mask: Node) -> Region | None:
@@ -219,7 +226,7 @@ def _region(step: Node, mask: Node) -> Region | None:
     box, size = _box(mask) or (0, 0, 0, 0), mask.traits.size
     left, top, right, bottom = *map(math.floor, box[:2]), *map(math.ceil, box[2:])
     needs = step.input_region(Region(left, top, right - left, bottom - top))
-    region = needs and extent_of(needs, size)
+    region = needs and extent_of(needs.region, needs.grid, size)
     is_small = region and region.width * region.height <= _LARGEST_REGION * math.prod(size)
     return region if is_small else None
 

@@ -1,8 +1,7 @@
 """Turns a stack into the graph of nodes that both engines evaluate."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
 from culens.edit.sharing import lack_of_mask, mask_owner, name_hint
@@ -120,8 +119,10 @@ class _Planner:
             if step.mask and index in self._owners.values():
                 assert isinstance(step.mask, Mask)
                 encoding = spaces.encoding_seen(self._stack, index, self.traits)
-                with self._naming_step(index):
+                try:
                     self._masks[index] = self.add_mask(step.mask, encoding), _UNMOVED
+                except CulensError as error:
+                    raise self._naming_step(index, error) from None
             filter, result = step.filter, _result_of(step, self.traits)
             is_plain = not step.mask and step.blend == "normal"
             if is_plain and isinstance(filter, PointFilter):
@@ -230,8 +231,10 @@ class _Planner:
         """A whole picture, also for a tile. In a rehearsal the step's own stands in for it."""
         node, stretch = below, 1.0
         if self._read and (wanted.file or wanted.offset):
-            with self._naming_step(index):
+            try:
                 image = self._read(wanted, self._frame)
+            except CulensError as error:
+                raise self._naming_step(index, error) from None
             steps = () if wanted.file else self._stack[:index]
             other = _Planner(steps, native.traits_of(image), image, self._read)
             other.add_steps(len(steps))
@@ -249,8 +252,7 @@ class _Planner:
 
     def mask_of(self, index: int) -> tuple[Node, Placement] | None:
         if index in self._owners and self._owners[index] is None:
-            with self._naming_step(index):
-                raise FilterError(lack_of_mask(self._stack, index))
+            raise self._naming_step(index, FilterError(lack_of_mask(self._stack, index)))
         found = self._masks.get(self._owners.get(index))
         if found and self._stack[index].invert_mask:
             plane, since = found
@@ -269,7 +271,7 @@ class _Planner:
         size = self.traits.size
         coordinates = mask_coordinates(self._placement, self._source.traits.size)
         inputs = [self._plane_of(part, coordinates) for part in mask.parts if has_plane(part)]
-        if has_range := any(isinstance(part, Range) for part in mask.parts):
+        if has_range := Range in map(type, mask.parts):
             inputs.append(self.picture())
         is_softened = bool(mask.refine or mask.feather)
         inverts = mask.invert and not is_softened
@@ -306,13 +308,9 @@ class _Planner:
         keys = [] if isinstance(stage, Paint) else [each.key for each in inputs]
         return self.add(stage, inputs, stage.traits, (stage, *keys))
 
-    @contextmanager
-    def _naming_step(self, index: int) -> Iterator[None]:
-        try:
-            yield
-        except CulensError as error:
-            name, hint = self._stack[index].filter.name, name_hint(self._stack, index)
-            raise type(error)(f"step {index + 1}: {name}: {error}{hint}") from None
+    def _naming_step(self, index: int, error: CulensError) -> CulensError:
+        name, hint = self._stack[index].filter.name, name_hint(self._stack, index)
+        return type(error)(f"step {index + 1}: {name}: {error}{hint}")
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:

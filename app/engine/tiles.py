@@ -1,6 +1,5 @@
 """Turns a plan into the plan of one region of its result, which gets the same bits."""
 
-import functools
 from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -29,6 +28,7 @@ from culens.filters.framework.traits import Traits
 from culens.model.placement import Placement, Region
 
 Cutter = Callable[[Any, Region], Any]  # gives a region of a source's pixels
+Reads = list[tuple[Node, Region]]  # each input of a node, with the region that it gets of it
 
 
 class _Moved(MovingFilter):
@@ -74,8 +74,9 @@ def extents(plan: Plan, region: Region) -> dict[Key, Region]:
 
 def _walk(
     plan: Plan, region: Region, cached: Container[Hashable], analysed: Container[Key]
-) -> tuple[dict[Key, Region], set[Key]]:
-    """The extents, and the nodes that stay as they are."""
+) -> tuple[dict[Key, Region], dict[Key, Reads], set[Key]]:
+    """The extents, what each node reads there, and the nodes that stay as they are."""
+    reads: dict[Key, Reads] = {}
     # What must be right, and what must merely exist. Grids would add up if these were one.
     exact, found, whole = {plan[-1].key: region}, {plan[-1].key: region}, set[Key]()
     for node in reversed(plan):
@@ -89,14 +90,16 @@ def _walk(
             found[node.key] = _whole(node)
         elif not node.is_load:
             around = found[node.key] if _placement(node) else needs.region.union(found[node.key])
-            found[node.key] = extent_of(needs._replace(region=around), node.traits.size)
-        for index, (each, read) in enumerate(() if is_cached else _reads(node, found[node.key])):
+            found[node.key] = extent_of(around, needs.grid, node.traits.size)
+        reads[node.key] = [] if is_cached else _reads(node, found[node.key])
+        for index, (each, read) in enumerate(reads[node.key]):
             if not needs or (index and not _lines_up(node)):
                 whole.add(each.key)
             right = (needs and needs.region.within(each.traits.size)) or read
-            exact[each.key] = right.union(exact.get(each.key, right))
-            found[each.key] = read.union(found.get(each.key, read))
-    return found, whole
+            if each.key in found:
+                right, read = right.union(exact[each.key]), read.union(found[each.key])
+            exact[each.key], found[each.key] = right, read
+    return found, reads, whole
 
 
 def tile_of(
@@ -110,42 +113,37 @@ def tile_of(
 
     Each of the `analyses` lets a node run in the tile, and comes with whether it is exact.
     """
-    (found, whole), is_exact = _walk(plan, region, cached, analyses), True
+    (found, reads, whole), is_exact = _walk(plan, region, cached, analyses), True
     nodes: dict[Key, Node] = {}
+    parts: dict[Key, Node] = {}  # what each node has become
 
-    @functools.cache
-    def part(node: Node, extent: Region) -> Node:
-        nonlocal is_exact
-        operation: Operation
-        inputs: tuple[Node, ...] = ()
-        if extent != (held := found[node.key]):
-            operation, inputs = Cut(extent.relative_to(held)), (part(node, held),)
-        elif node.key in whole:
-            return node
-        else:
-            reads = _reads(node, extent)
-            inputs = tuple(part(each, read) for each, read in reads)
-            if extent == _whole(node) and inputs == node.inputs:
-                return nodes.setdefault(node.key, node)
-            operation = _in_tile(node, extent, reads[0][1] if reads else extent, cut)
-        analysis, is_current = analyses.get(node.key, (None, True))
-        if analysis and isinstance(operation, Apply):
-            operation, is_exact = operation._replace(analysis=analysis), is_exact and is_current
-        key = key_of((node.key, extent, analysis, *(each.key for each in inputs)))
-        indices = () if isinstance(operation, Cut) else node.indices
-        made = Node(operation, inputs, node.traits.in_tile(extent), key, indices)
+    def cut_from(node: Node, extent: Region) -> Node:
+        if extent == (held := found[node.key]):
+            return parts[node.key]
+        operation, key = Cut(extent.relative_to(held)), key_of((parts[node.key].key, extent))
+        made = Node(operation, (parts[node.key],), node.traits.in_tile(extent), key)
         return nodes.setdefault(key, made)
 
     # Whole nodes come with all that they are made of, in case the cache loses them.
     listed = set(whole)
     for node in reversed(plan):
-        listed.update(each.key for each in node.inputs if node.key in listed)
-    # In order, so that the recursion stays shallow however long the stack is.
+        if node.key in listed:
+            listed |= {each.key for each in node.inputs}
     for node in plan:
+        parts[node.key] = node
         if node.key in listed:
             nodes[node.key] = node
-        if node.key in found:
-            part(node, found[node.key])
+        if node.key in whole or not (extent := found.get(node.key)):
+            continue
+        inputs = tuple([cut_from(each, read) for each, read in reads[node.key]])
+        if inputs != node.inputs or extent != (0, 0, *node.traits.size):
+            operation = _in_tile(node, extent, reads[node.key][0][1] if inputs else extent, cut)
+            analysis, is_current = analyses.get(node.key, (None, True))
+            if analysis and isinstance(operation, Apply):
+                operation, is_exact = operation._replace(analysis=analysis), is_exact and is_current
+            key = key_of((node.key, extent, analysis, *[each.key for each in inputs]))
+            parts[node.key] = Node(operation, inputs, node.traits.in_tile(extent), key, node.indices)
+        nodes.setdefault(parts[node.key].key, parts[node.key])
     return Tile([*nodes.values()], region.relative_to(found[plan[-1].key]), is_exact)
 
 
@@ -165,8 +163,7 @@ def _lines_up(node: Node) -> bool:
     return not isinstance(node.operation, Apply) or node.operation.is_confined
 
 
-def _reads(node: Node, extent: Region) -> list[tuple[Node, Region]]:
-    """Each input, with the region that the node gets of it."""
+def _reads(node: Node, extent: Region) -> Reads:
     if _placement(node):
         needs, given = node.input_region(extent), node.inputs[0]
         extent = (needs and needs.region.within(given.traits.size)) or _whole(given)

@@ -188,43 +188,36 @@ class Renderer:
         self._relit: dict[tuple[Image, float, Stack], Image] = {}
         self._unclipped: dict[Image, Image] = {}
         self._inputs = StepInputs()
+        self._subject: object = None  # the frames and references of the last request
 
     def render(self, result: Result, sinks: Sinks) -> None:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
         panes, index_of_frame, probes, region, _ = request = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
-        compared = (
-            pane.reference.source if pane.reference else pane.source.as_opened()[0]
-            for pane in panes
-        )
-        frames += [source.frame(index_of_frame) for source in compared]
-        self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
+        subject = frames, index_of_frame, [pane.reference for pane in panes]
+        if self.evaluator and subject != self._subject:
+            self._forget_others(request, frames)
+            self._subject = subject
         while self._read_apart and not region:  # they would hold on to old whole results
-            self._plans.pop((self._read_apart.pop(), False), None)
-        self._tiles = {slot: own for slot, own in self._tiles.items() if slot in self._plans}
-        self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
-        images = [*frames, *self._unclipped.values()]
-        self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
-        self._relit = {key: own for key, own in self._relit.items() if key[0] in frames}
+            self._plans.pop(slot := (self._read_apart.pop(), False), None)
+            self._tiles.pop(slot, None)
         inputs = {probe: request.inputs_of(probe) for probe in probes}
         # These come first, so that they are answered even where a step fails.
         for probe in [probe for probe in probes if not inputs[probe]]:
             result.answers[probe] = probe.answer((), panes[0], None)
             del inputs[probe]
-        is_painted = any(panes[index].painting for index in sinks.panes)
+        painted = [index for index in sinks.panes if panes[index].painting]
         for index, sink in sinks.panes.items():
             if (pane := panes[index]).painting:
                 result.outputs[index] = self._paint(result, pane, pane.painting, sink)
                 continue
             # As for a whole frame, whose kernels have been prepared.
-            is_read = any(pane in probe.inputs(panes, index_of_frame) for probe in inputs)
+            readers = [probe for probe in inputs if pane in probe.inputs(panes, index_of_frame)]
             nodes = self._plan(pane, frames[index])
-            size = nodes[-1].traits.size
-            part = region if isinstance(sink, Screen) and sink.size == size else None
-            tile = self._retain(index, pane, request, nodes, part)
-            result.outputs[index] = self._evaluate(
-                nodes, tile, sink, is_read or (is_painted and not index)
-            )
+            is_part = region and isinstance(sink, Screen) and sink.size == nodes[-1].traits.size
+            tile = self._retain(index, pane, request, nodes, region if is_part else None)
+            keep = bool(readers or (painted and not index))
+            result.outputs[index] = self._evaluate(nodes, tile, sink, keep)
             if not tile and pane.scale == 1:
                 self._tiles.pop((index, False), None)
         for probe, read in inputs.items():
@@ -233,9 +226,23 @@ class Renderer:
 
     def close(self) -> None:
         self._plans, self._reduced, self._unclipped, self._tiles = {}, {}, {}, {}
-        self._relit = {}
+        self._relit, self._subject = {}, None
         if self.evaluator:
             self.evaluator.close()
+
+    def _forget_others(self, request: Request, frames: list[Image]) -> None:
+        """Keeps only what was made from these frames, or from those that they are compared with."""
+        compared = (
+            pane.reference.source if pane.reference else pane.source.as_opened()[0]
+            for pane in request.panes
+        )
+        frames = frames + [source.frame(request.time) for source in compared]
+        self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
+        self._tiles = {slot: own for slot, own in self._tiles.items() if slot in self._plans}
+        self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
+        images = [*frames, *self._unclipped.values()]
+        self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
+        self._relit = {key: own for key, own in self._relit.items() if key[0] in frames}
 
     def _full_results(
         self, result: Result, reader: Hashable, read: Sequence[Pane], region: Region | None = None
@@ -277,7 +284,7 @@ class Renderer:
 
         on_light, stack = split_at_look(frame, scaled_stack(pane.stack, pane.scale))
         image = self._with_light(frame, pane, on_light) if on_light else self._prepared(frame, pane)
-        is_once_on_cpu = self.engine.name == "cpu" and not self.evaluator
+        is_once_on_cpu = not self.evaluator and self.engine.name == "cpu"
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None or pane.mask == _CLIPPED:
             return plan(stack, traits, image, read)
@@ -296,7 +303,7 @@ class Renderer:
         elif not request.region and self.engine.name == "cuda":
             # The card's memory goes to the whole frame. The CPU's is often cancelled for a tile.
             self._tiles = {}
-        self.evaluator.retain([*(each for _, each in self._plans.values()), *self._tiles.values()])
+        self.evaluator.retain([each for _, each in self._plans.values()] + [*self._tiles.values()])
         return tile or None
 
     def _prepared(self, frame: Image, pane: Pane) -> Image:

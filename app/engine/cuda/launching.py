@@ -1,6 +1,6 @@
 """Runs a node as kernels, or only rehearses that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
@@ -20,7 +20,6 @@ from culens.filters.framework.arguments import (
     Members,
     Picture,
     Surface,
-    byte_count_of,
     constant,
     floats_for,
 )
@@ -49,14 +48,16 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     if node.traits.data_channel:
         apart_on_cuda(run_node, gpu, node, inputs, target)
         return
-    source, traits = inputs[0], node.given
+    source = inputs[0]
     if mix := operation if isinstance(operation, Mix) else operation.mix:
         mask = inputs[1] if node.inputs[1:] and node.inputs[1].is_mask else None
         target = mix.on_cuda(source, target, mask)
+    if isinstance(operation, Points):
+        points_on_cuda(gpu, source, target, operation.steps)
+        return
+    traits = node.given
     if isinstance(operation, Mix):
         copy_on_cuda(gpu, inputs[-1], target)
-    elif isinstance(operation, Points):
-        points_on_cuda(gpu, source, target, operation.steps)
     elif isinstance(operation.filter, PythonFilter):
         call = partial(function_on_cuda, operation.filter, gpu)
         around_missing_on_cuda(call, operation.filter, gpu, source, target, traits)
@@ -80,15 +81,17 @@ def _part_of(gpu: Gpu, source: Surface, region: Region) -> Surface:
     return part
 
 
-def surface_for(node: Node, take: Callable[[int], int] = lambda byte_count: 0) -> Surface:
-    """For a node in the middle of a plan, with memory from `take`."""
-    traits = node.traits
+def storage_for(node: Node) -> tuple[str, int]:
+    """The stored type and the channels of a node in the middle of a plan."""
     if node.is_mask:
-        stored, channels = PLANE_TYPES[traits.depth], 1
-    else:
-        channels = traits.device_channels
-        stored = PIXEL_TYPES[traits.depth] if node.uncut.is_load else floats_for(channels)
-    return Surface(take(byte_count_of(traits.size, stored)), traits.size, stored, channels)
+        return PLANE_TYPES[node.traits.depth], 1
+    channels = node.traits.device_channels
+    return PIXEL_TYPES[node.traits.depth] if node.uncut.is_load else floats_for(channels), channels
+
+
+def surface_for(node: Node) -> Surface:
+    """One without memory, for rehearsals."""
+    return Surface(0, node.traits.size, *storage_for(node))
 
 
 def stand_in(traits: Traits, dtype: DType) -> Surface:

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -47,7 +47,7 @@ class Library:
 
     def __init__(self, device: Device) -> None:
         self._device, self._lock = device, threading.Lock()
-        self._loaded: dict[Variant, _Build] = {}
+        self._loaded: dict[tuple[Any, ...], _Build] = {}
         # By variant, and whether it is the quick build.
         self._loading = weakref.WeakValueDictionary[tuple[Variant, bool], threading.Lock]()
 
@@ -73,7 +73,7 @@ class Library:
     def _load_fastest(self, variant: Variant) -> None:
         self._load(variant, not (variant.kernel.heavy or self._device.is_cached(variant.program())))
 
-    def find(self, variant: Variant, quick: bool = True) -> Launcher | None:
+    def find(self, variant: tuple[Any, ...], quick: bool = True) -> Launcher | None:
         """`quick` says that the quick build will do."""
         if (build := self._loaded.get(variant)) is None or (build.is_quick and not quick):
             return None

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import DTypeLike
 
+from culens.engine.base import Timing
 from culens.engine.cuda.device import Device, TimingEvent
 from culens.engine.cuda.library import Variant, library_of
 from culens.filters.framework.arguments import BYTES_OF, PIXEL_TYPES, Buffer, Members, Surface
@@ -109,10 +110,11 @@ class Queue(Gpu):
         self.results.close()
 
     def _enqueue(self, kernel: Kernel, members: Members, grid: Pair, packed: bytes) -> None:
-        if not (launch := self.library.find(variant := Variant(kernel, members, len(packed)))):
+        # A plain tuple equals its Variant, and is quicker to make.
+        if not (launch := self.library.find(variant := (kernel, members, len(packed), ()))):
             start = time.perf_counter()
             self.before_compiling()
-            launch = self.library.get(variant)
+            launch = self.library.get(Variant(*variant))
             self.loading_seconds += time.perf_counter() - start
         launch(grid, kernel.block, self.stream, packed)
 
@@ -144,23 +146,23 @@ class Clock:
     def lap(self, indices: Indices) -> None:
         """Ends the lap of these steps. It does nothing unless the clock has been started."""
         if self._laps is not None:
-            if len(self._events) == len(self._laps):
+            if (count := len(self._laps)) == len(self._events):
                 self._events.append(self._queue.device.new_event())
-            event = self._events[len(self._laps)]
-            event.record(self._queue.stream)
+            (event := self._events[count]).record(self._queue.stream)
             self._laps.append((indices, event, self._queue.loading_seconds))
 
-    def stop(self) -> list[tuple[Indices, float]]:
+    def stop(self) -> tuple[Timing, ...]:
         """Each lap's seconds, without compiling. The stream must have finished."""
         laps, self._laps = self._laps or [], None
-        return [
-            (indices, max(start.time_till(end) / 1000 - (loaded - loading), 0.0))
+        timings = [
+            Timing(indices, max(start.time_till(end) / 1000 - (loaded - loading), 0.0))
             for (_, start, loading), (indices, end, loaded) in itertools.pairwise(laps)
         ]
+        return tuple(timings)
 
 
 def aligned(byte_count: int) -> int:
-    return -(-max(byte_count, 1) // _ALIGNMENT) * _ALIGNMENT
+    return byte_count + -byte_count % _ALIGNMENT or _ALIGNMENT
 
 
 class Pool:
@@ -174,7 +176,7 @@ class Pool:
 
     def take(self, byte_count: int) -> int:
         # Up to a quarter too large is accepted, so that dragging a crop seldom allocates.
-        fitting = (a for a in self._idle if byte_count <= self._sizes[a] <= byte_count * 1.25)
+        fitting = [a for a in self._idle if byte_count <= self._sizes[a] <= byte_count * 1.25]
         address = min(fitting, key=self._sizes.__getitem__, default=None)
         if address is None:
             self.free_unused()
@@ -244,9 +246,9 @@ class Arena:
 
     def take(self, byte_count: int) -> int:
         start, self._asked = self._asked, self._asked + aligned(byte_count)
-        self._most_asked = max(self._most_asked, self._asked)
         if self._block is not None and self._asked <= self._capacity:
             return self._block + start
+        self._most_asked = max(self._most_asked, self._asked)
         self._overflow.append(self._device.allocate(aligned(byte_count)))
         return self._overflow[-1]
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from culens.engine import native
 from culens.engine.analyses import Analyses
-from culens.engine.base import Output, Timing, Value, host_output
+from culens.engine.base import Output, Value, host_output
 from culens.engine.cache import Cache, full_key
 from culens.engine.cuda import layout
-from culens.engine.cuda.launching import run_node, surface_for
+from culens.engine.cuda.launching import run_node, storage_for
 from culens.engine.cuda.queue import Clock, Queue
 from culens.engine.node import Node, Plan, Points, image_of
 from culens.engine.plan import picks_of
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import HostArray, Screen, Sink, Strided
 from culens.engine.tiles import Tile, first_untileable, tile_of
-from culens.filters.framework.arguments import Picture, Surface
+from culens.filters.framework.arguments import Picture, Surface, byte_count_of
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import NotEnoughMemoryError
 from culens.model.placement import Region, grid_of
@@ -26,11 +26,6 @@ from culens.model.samples import FLOAT32, NATIVE_TYPES, UINT8, Array, DType
 
 # A card with no room for the last would be slower than the CPU.
 _TILE_SIDES = 4096, 2048, 1024, 512, 256
-
-
-def _is_cheap(node: Node) -> bool:
-    """Point steps on the source take one quick pass, so their result is not worth its memory."""
-    return isinstance(node.operation, Points) and node.inputs[0].is_load
 
 
 class Runner:
@@ -107,18 +102,27 @@ class Runner:
             for place, tile, result in self._tiles(plan, FLOAT32):
                 layout.paste(self.queue, result, tile.kept, target, place)
             return
+        cache = self.cache
         for node in plan:
-            if node.is_load:
+            if node.is_load and node.key not in cache.values:
                 self.load(node)
-        order = self.cache.pending(plan)
+        order = cache.pending(plan)
         for position, node in enumerate(order[:-1]):
             stop_if_cancelled()
-            result = surface_for(node, functools.partial(self._take, order[position:]))
-            self._filled(result, functools.partial(self._run, node))
-            self.cache.put(node.key, result, result.byte_count, node.is_mask)
-            for each in filter(_is_cheap, node.inputs):
-                if all(each not in later.inputs for later in order[position + 1 :]):
-                    self.cache.drop(each.key)
+            stored, channels = storage_for(node)
+            cache.make_room(byte_count := byte_count_of(size := node.traits.size, stored), order[position:])
+            result = Surface(self.queue.pool.take(byte_count), size, stored, channels)
+            try:
+                self._run(node, result)
+            except BaseException:
+                self.queue.release(result)
+                raise
+            cache.put(node.key, result, byte_count, node.is_mask)
+            for each in node.inputs:
+                # Point steps on the source take one quick pass, so they are not worth their memory.
+                is_cheap = isinstance(each.operation, Points) and each.inputs[0].is_load
+                if is_cheap and all(each not in later.inputs for later in order[position + 1 :]):
+                    cache.drop(each.key)
         self._run(order[-1], target)
 
     def _tiles(self, plan: Plan, dtype: DType) -> Iterator[tuple[Region, Tile, Surface]]:
@@ -133,14 +137,13 @@ class Runner:
         finally:
             inner.cache.clear()
 
-    def _take(self, to_run: Sequence[Node], byte_count: int) -> int:
-        self.cache.make_room(byte_count, to_run)
-        return self.queue.pool.take(byte_count)
-
     def _run(self, node: Node, target: Picture) -> None:
         self.queue.arena.start_step()
         inputs = [self.cache.values[each.key] for each in node.inputs]
-        with self._analyses.around(node) if self._analyses else contextlib.nullcontext():
+        if self._analyses and node.has_analysis:
+            with self._analyses.around(node):
+                run_node(self.queue, node, inputs, target)
+        else:
             run_node(self.queue, node, inputs, target)
         self._clock.lap(node.indices)
 
@@ -173,16 +176,16 @@ class Runner:
             )
         else:
             self.run(plan, target(None))
-        if sink.on_device:
-            halve_frame(queue, sink)
-        else:
+        if not sink.on_device:
             queue.device.download(sink.host_array(), screen.address, queue.stream)
+        elif sink.halvings:
+            halve_frame(queue, sink)
         queue.stream.synchronize()
         queue.arena.start_step()
         if is_new:
             # Otherwise the longest stack so far would keep its memory through a folder of one size.
             queue.pool.free_unused()
-        return Output(plan, tuple(map(Timing._make, self._clock.stop())), has_loaded=is_new)
+        return Output(plan, self._clock.stop(), has_loaded=is_new)
 
     def download(self, plan: Plan, dtype: DType, out: Array | None = None) -> Array:
         traits = plan[-1].traits

@@ -1,6 +1,7 @@
 """What the stages of a mask have in common."""
 
-from abc import ABC, abstractmethod
+import functools
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -18,8 +19,11 @@ STEEPEST = 1e30
 
 
 @dataclass(frozen=True)
-class Stage(ABC):
-    """Makes a plane: one value from 0 to 1 a pixel, shaped (height, width, 1) on the CPU."""
+class Stage:
+    """Makes a plane: one value from 0 to 1 a pixel, shaped (height, width, 1) on the CPU.
+
+    It is no ABC, because asking whether a node is one would be several times slower.
+    """
 
     size: Size
 
@@ -28,7 +32,7 @@ class Stage(ABC):
 
     @property
     def traits(self) -> Traits:
-        return Traits(*self.size, 1, False, self.depth, SRGB)
+        return _plane_traits(self.size, self.depth)
 
     @property
     def whole(self) -> Box:
@@ -51,6 +55,11 @@ class Stage(ABC):
 
     @abstractmethod
     def on_cuda(self, gpu: Gpu, inputs: Sequence[Surface], target: Picture) -> None: ...
+
+
+@functools.lru_cache(maxsize=16)
+def _plane_traits(size: Size, depth: DType) -> Traits:
+    return Traits(*size, 1, False, depth, SRGB)
 
 
 def steepness(width: float) -> float:
