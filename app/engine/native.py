@@ -29,6 +29,18 @@ def is_native(image: Image) -> bool:
 
 
 def traits_of(image: Image, searches: bool = True) -> Traits:
+    """Each frame of a drag asks several times, so the image keeps the answer."""
+    if not searches:
+        return _traits_of(image, searches)
+    traits: Traits
+    metadata, traits = vars(image).get("_traits", (None, None))
+    if metadata is not image._metadata:
+        traits = _traits_of(image, searches)
+        vars(image)["_traits"] = image._metadata, traits
+    return traits
+
+
+def _traits_of(image: Image, searches: bool) -> Traits:
     height, width, count = with_channel_axis(image.pixels).shape
     depth = image.pixels.dtype if is_native(image) else FLOAT32
     colours, alpha = 1 if count < 3 else 3, image.alpha and count % 2 == 0

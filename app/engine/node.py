@@ -4,6 +4,7 @@ import functools
 import math
 import weakref
 from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from culens.edit.step import Stack
@@ -78,27 +79,23 @@ def key_of(identity: Hashable) -> Key:
     return key
 
 
+@dataclass(eq=False, slots=True)
 class Node:
-    __slots__ = ("indices", "inputs", "is_load", "is_mask", "key", "operation", "traits")
+    operation: Operation
+    # A Mix has the step's input, its mask if it has one, and its filter's result.
+    # A filter with a fused Mix has the same without the last.
+    # The inputs that a filter declares come after all these.
+    inputs: tuple["Node", ...]
+    traits: Traits  # of the result
+    key: Key
+    indices: tuple[int, ...] = ()  # of its steps in the stack
+    is_load: bool = field(init=False)
+    is_mask: bool = field(init=False)
 
-    def __init__(
-        self,
-        operation: Operation,
-        inputs: tuple["Node", ...],
-        traits: Traits,
-        key: Key,
-        indices: tuple[int, ...] = (),
-    ) -> None:
-        self.operation, self.key = operation, key
-        # A Mix has the step's input, its mask if it has one, and its filter's result.
-        # A filter with a fused Mix has the same without the last.
-        # The inputs that a filter declares come after all these.
-        self.inputs = inputs
-        self.traits = traits  # of the result
-        self.indices = indices  # of its steps in the stack
-        kind = type(operation)
+    def __post_init__(self) -> None:
+        kind = type(self.operation)
         self.is_load = kind is Load
-        self.is_mask: bool = inputs[0].is_mask if kind is Cut else issubclass(kind, Stage)
+        self.is_mask = self.inputs[0].is_mask if kind is Cut else issubclass(kind, Stage)
 
     @property
     def is_copy(self) -> bool:
@@ -214,7 +211,9 @@ def _fused(node: Node, mix: Mix) -> Node:
     if isinstance(operation := above.operation, Points):
         return Node(Points(operation.steps, mix), inputs, node.traits, node.key, above.indices)
     assert isinstance(operation, Apply)
-    operation = operation._replace(mix=mix, region=_region(above, inputs[1]) if inputs[1:] else None)
+    operation = operation._replace(
+        mix=mix, region=_region(above, inputs[1]) if inputs[1:] else None
+    )
     inputs += tuple([each for each in above.inputs[1:] if not each.is_mask])
     return Node(operation, inputs, node.traits, node.key, above.indices)
 

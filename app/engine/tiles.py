@@ -14,7 +14,6 @@ from culens.engine.node import (
     Key,
     Load,
     Node,
-    Operation,
     Plan,
     Points,
     extent_of,
@@ -142,7 +141,9 @@ def tile_of(
             if analysis and isinstance(operation, Apply):
                 operation, is_exact = operation._replace(analysis=analysis), is_exact and is_current
             key = key_of((node.key, extent, analysis, *[each.key for each in inputs]))
-            parts[node.key] = Node(operation, inputs, node.traits.in_tile(extent), key, node.indices)
+            parts[node.key] = Node(
+                operation, inputs, node.traits.in_tile(extent), key, node.indices
+            )
         nodes.setdefault(parts[node.key].key, parts[node.key])
     return Tile([*nodes.values()], region.relative_to(found[plan[-1].key]), is_exact)
 

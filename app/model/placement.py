@@ -121,8 +121,11 @@ class Region(NamedTuple):
     height: int
 
     def within(self, size: Size) -> "Region | None":
-        left, top = max(self.x, 0), max(self.y, 0)
-        right, bottom = min(self.x + self.width, size[0]), min(self.y + self.height, size[1])
+        x, y, width, height = self
+        if 0 <= x < x + width <= size[0] and 0 <= y < y + height <= size[1]:
+            return self
+        left, top = max(x, 0), max(y, 0)
+        right, bottom = min(x + width, size[0]), min(y + height, size[1])
         inside = left < right and top < bottom
         return Region(left, top, right - left, bottom - top) if inside else None
 
@@ -131,7 +134,7 @@ class Region(NamedTuple):
         return np.s_[self.y : self.y + self.height, self.x : self.x + self.width]
 
     def relative_to(self, other: "Region") -> "Region":
-        return self._replace(x=self.x - other.x, y=self.y - other.y)
+        return Region(self.x - other.x, self.y - other.y, self.width, self.height)
 
     def union(self, other: "Region") -> "Region":
         x, y = min(self.x, other.x), min(self.y, other.y)
@@ -139,7 +142,8 @@ class Region(NamedTuple):
         return Region(x, y, right - x, max(self.y + self.height, other.y + other.height) - y)
 
     def covers(self, other: "Region") -> bool:
-        return self.union(other) == self
+        (x, y, width, height), (left, top, columns, rows) = self, other
+        return x <= left and y <= top and left + columns <= x + width and top + rows <= y + height
 
     def grown(self, margin: int) -> "Region":
         x, y, width, height = self

@@ -58,6 +58,9 @@ class Pane(NamedTuple):
     painting: Painting | None = None  # what it shows in place of the result
     compared_range: ValueRange = (0.0, 1.0)  # the display range of its reference or original
 
+    def at(self, scale: float) -> "Pane":
+        return self if scale == self.scale else self._replace(scale=scale)
+
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""
         moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))

@@ -6,8 +6,9 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import CancelledError
+from operator import attrgetter
 
 from culens.edit.step import Stack
 from culens.engine.base import Output
@@ -62,8 +63,7 @@ class PreviewPolicy:
 
     def is_quick(self, image: Image, stack: Stack) -> bool:
         """Whether all the steps together are known to be."""
-        keys = [_key(stack, index) for index, step in enumerate(stack) if step.enabled]
-        cost = sum(self._samples.get(key, math.inf) for key in keys)
+        cost = sum([self._samples.get(key, math.inf) for key in _keys(stack, range(len(stack)))])
         return cost * _pixel_count(image) < _QUICK_SECONDS
 
     def affords(self, image: Image, stack: Stack, region: Region) -> bool:
@@ -81,15 +81,13 @@ class PreviewPolicy:
         self._exact, self._least_cost = (image, stack), 0.0
         if output.has_compiled:
             return
-        pixels, timings = _pixel_count(image), output.timings
-        for timing in timings:
-            running = [index for index in timing.indices if stack[index].enabled]
-            for index in running:
-                self._note(_key(stack, index), timing.seconds / len(running) / pixels)
+        # Masks and mixing belong to no step, so they count with the rest.
+        pixels, rest = _pixel_count(image), output.seconds + upload_seconds
+        for indices, seconds in output.timings:
+            rest -= seconds if indices else 0
+            for key in (keys := _keys(stack, indices)):
+                self._note(key, seconds / len(keys) / pixels)
         if not output.has_loaded:
-            # Masks and mixing belong to no step, so they count with the rest.
-            own = sum(timing.seconds for timing in timings if timing.indices)
-            rest = output.seconds - own + upload_seconds
             self._note(None, rest / pixels)
 
     def note_cancelled(self, image: Image, seconds: float) -> None:
@@ -114,9 +112,8 @@ class PreviewPolicy:
 
     def _cost(self, image: Image, stack: Stack) -> float:
         """Of the steps that must run again."""
-        steps = range(self._first_changed(image, stack), len(stack))
-        keys = [None, *(_key(stack, i) for i in steps if stack[i].enabled)]
-        return max(sum(self._costs.get(key, 0.0) for key in keys), self._least_cost)
+        keys = _keys(stack, range(self._first_changed(image, stack), len(stack)))
+        return max(sum(filter(None, map(self._costs.get, (None, *keys)))), self._least_cost)
 
     def _note(self, key: Hashable, cost: float) -> None:
         """A card's frame must be slow twice running: once can be another thread's doing."""
@@ -130,8 +127,9 @@ class PreviewPolicy:
         return next((index for index, (old, new) in pairs if old != new), 0)
 
 
-def _key(stack: Stack, index: int) -> Hashable:
-    return index, stack[index].filter.name
+def _keys(stack: Stack, indices: Iterable[int]) -> list[Hashable]:
+    """Of those steps that are on."""
+    return [(index, stack[index].filter.name) for index in indices if stack[index].enabled]
 
 
 def _pixel_count(image: Image) -> int:
@@ -176,27 +174,23 @@ class Schedule:
         panes, time, probes, visible, _ = wanted
         first, last, region = panes[0], self._panes.get(0), self.region_of(wanted)
         image = first.source.frame(time)
-        if (
-            preview_zoom
-            and last
-            and self._shows(0, first._replace(scale=last[0].scale), time, visible)
-        ):
+        if preview_zoom and last and self._shows(0, first.at(last[0].scale), time, visible):
             first = last[0]
         elif preview_zoom and not (region and self.previews.affords(image, first.stack, region)):
-            first = first._replace(scale=self.previews.scale(image, first.stack, preview_zoom))
+            first = first.at(self.previews.scale(image, first.stack, preview_zoom))
         others = panes[1:]
         if first.scale < 1:  # what lies over the preview follows it, and other panes wait
             over = (pane for pane in others if pane.mask is not None or pane.painting)
-            others, region = tuple(pane._replace(scale=first.scale) for pane in over), None
+            others, region = tuple(pane.at(first.scale) for pane in over), None
         panes = (first, *others)
-        slots = [Request(panes).slot(index) for index in range(len(panes))]
+        slots = [*map(Request(panes).slot, range(len(panes)))]
         for slot in self._regions.keys() - slots:
             self.forget(slot)
 
         def lacking(part: Region | None) -> list[int]:
             return [i for i, at in enumerate(slots) if not self._shows(at, panes[i], time, part)]
 
-        drawn = lacking(region and visible)
+        drawn = lacking(visible) if region else []
         is_first = drawn and (is_moving or self.previews.is_slow(image, first.stack))
         if not (region and (is_first or (is_moving and self._regions))):
             region, drawn = None, lacking(None)
@@ -206,20 +200,18 @@ class Schedule:
         is_quick = bool(region) and self.previews.is_quick(image, first.stack)
         request = Request(panes, time, (), region, is_quick)
 
-        self._probes = {probe: self._probes[probe] for probe in probes if probe in self._probes}
+        tried, self._probes = self._probes, {}
         due: list[Probe] = []
-        for probe in sorted(dict.fromkeys(probes), key=lambda probe: probe.is_lazy):
-            if probe.is_lazy and (is_dragging or drawn or due):
-                break
-            if region and probe.inputs_in_region(panes, time) is None:
-                continue
-            inputs = request.inputs_of(probe)
-            # An answer from a region may be missing or sampled, so the whole frame asks again.
-            subject = inputs and (inputs, time, bool(region) and panes[0] in inputs)
-            if self._probes.get(probe) != subject:
-                self._probes[probe] = subject
+        for probe in sorted(probes, key=attrgetter("is_lazy")):
+            subject = before = tried.get(probe)
+            waits = probe.is_lazy and (is_dragging or drawn or due)
+            if not (waits or (region and probe.inputs_in_region(panes, time) is None)):
+                inputs = request.inputs_of(probe)
+                # An answer from a region may be missing or sampled, so the whole frame asks again.
+                subject = inputs and (inputs, time, bool(region) and panes[0] in inputs)
+            if self._probes.setdefault(probe, subject) != before and probe not in due:
                 due.append(probe)
-        return request._replace(probes=tuple(due)), drawn
+        return request._replace(probes=tuple(due)) if due else request, drawn
 
     def note(self, result: Result, drawn: list[int], upload_seconds: float) -> None:
         """Call it for each request that `next` gave."""

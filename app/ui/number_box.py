@@ -58,7 +58,7 @@ class NumberBox(QLineEdit):
             self._revert()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             keys = QKeySequence.StandardKey
             # Once a number is entered, undo is the document's.
             if not self.isModified() and (event.matches(keys.Undo) or event.matches(keys.Redo)):

@@ -64,8 +64,8 @@ def configure_action(action: QAction, *keys: str | Key, icon: str = "") -> QActi
 
 def claims(event: QEvent, keys: Container[int]) -> bool:
     """Keeps these keys from the window's shortcuts. Call it from a widget's `event`."""
-    is_offer = event.type() == QEvent.Type.ShortcutOverride
-    if is_claimed := is_offer and isinstance(event, QKeyEvent) and event.key() in keys:
+    is_key = isinstance(event, QKeyEvent) and event.key() in keys
+    if is_claimed := is_key and event.type() == QEvent.Type.ShortcutOverride:
         event.accept()
     return is_claimed
 

@@ -251,8 +251,8 @@ class DragEnder(QObject):
         editor.drag_ending.connect(self._let_go)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        is_offer = event.type() == QEvent.Type.ShortcutOverride
-        if is_offer and isinstance(event, QKeyEvent) and event.key() not in _HELD_KEYS:
+        is_key = isinstance(event, QKeyEvent) and event.key() not in _HELD_KEYS
+        if is_key and event.type() == QEvent.Type.ShortcutOverride:
             self._editor.end_drag()
         return False
 

@@ -8,7 +8,7 @@ import functools
 import struct
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -34,14 +34,8 @@ _SURFACE = struct.Struct("<Qii").pack
 Members = tuple[tuple[str, Hashable], ...]
 
 
-class RecordType(NamedTuple):
-    template: str
-    file: Path
-    members: Members
-
-
 class Argument:
-    """`declaration` is a RecordType, or C++ with {} in place of the member's name."""
+    """`declaration` is C++ with {} for the member's name, or a template, its file and Members."""
 
     __slots__ = ("declaration", "packed")
 
@@ -99,8 +93,7 @@ class Buffer(Pointing):
     __slots__ = ("address",)
 
     def __init__(self, element: str, address: int) -> None:
-        super().__init__(f"{element}* {{}}", _POINTER(address))
-        self.address = address
+        self.declaration, self.packed, self.address = f"{element}* {{}}", _POINTER(address), address
 
 
 class Record(Argument):
@@ -110,7 +103,7 @@ class Record(Argument):
 
     def __init__(self, template: str, file: Path, /, **members: Any) -> None:
         declared, packed = pack(members)
-        super().__init__(RecordType(template, file, declared), packed or bytes(8))
+        self.declaration, self.packed = (template, file, declared), packed or bytes(8)
         self.members = members
 
 
@@ -182,12 +175,12 @@ class Adapter(Picture):
 
     def __init__(self, template: str, file: Path, size: tuple[int, int], /, **members: Any) -> None:
         self.width, self.height = size
-        self.is_narrow = all(
-            each.is_narrow for each in members.values() if isinstance(each, Picture)
-        )
+        self.is_narrow = True
+        for each in members.values():
+            self.is_narrow &= getattr(each, "is_narrow", True)
         self.members = {"width": self.width, "height": self.height, **members}
         declared, self.packed = pack(self.members)
-        self.declaration = RecordType(template, file, declared)
+        self.declaration = template, file, declared
 
 
 def pack(values: Mapping[str, Any]) -> tuple[Members, bytes]:

@@ -69,12 +69,12 @@ class Gpu(ABC):
         tile = tile or (kernel.block[0] * kernel.run[0], kernel.block[1] * kernel.run[1])
         columns, rows = -(-size[0] // tile[0]), -(-size[1] // tile[1])
         band, row_cost = _MOST_BLOCK_ROWS, cost * size[0] * tile[1]
-        if self.has_watchdog:
+        if is_paced := self.has_watchdog:
             band = max(1, min(band, int(MOST_OPERATIONS / row_cost)))
         members, packed = pack(arguments)
         for first in range(0, rows, band):
-            grid = (columns, min(band, rows - first))
-            if self.has_watchdog:
+            grid = (columns, band if first + band < rows else rows - first)
+            if is_paced:
                 self._pace(row_cost * grid[1])
             self._enqueue(kernel, members, grid, first.to_bytes(8, "little") + packed)
 

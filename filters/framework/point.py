@@ -79,8 +79,10 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
     running = [at for at, step in enumerate(steps) if step.runs]
     # Of two neighbours that decode first and encode last, one passes light to the other.
     passing = {a: b for a, b in pairwise(running) if steps[a].is_in_light and steps[b].is_in_light}
-    chains = [_END, _END]  # of the tabled steps, and of the rest
-    for at, (point, mix, traits) in reversed([*enumerate(steps)]):
+    chains, is_long = [_END, _END], False  # of the tabled steps, and of the rest
+    for at in reversed(range(len(steps))):
+        point, mix, traits = steps[at]
+        is_long |= point._is_long and at >= tabled
         chains[at >= tabled] = Record(
             "Link",
             _FILE,
@@ -91,7 +93,6 @@ def points_on_cuda(gpu: Gpu, source: Surface, target: Picture, steps: Sequence[P
         )
     if running and (traits := steps[0].traits).missing:
         target = keeping_missing(target, source, traits, _mixes([steps[at] for at in running]))
-    is_long = any(step.filter._is_long for step in steps[tabled:])
     _launch(gpu, source, target, chains[0], chains[1], len(steps) < 2, is_long)
 
 
@@ -176,7 +177,7 @@ def _mixes(steps: Sequence[PointStep]) -> bool:
 
 
 def _leading_per_channel(steps: Sequence[PointStep]) -> int:
-    return next((i for i, step in enumerate(steps) if not step.filter._is_per_channel), len(steps))
+    return [*[step.filter._is_per_channel for step in steps], False].index(False)
 
 
 def _mapped(colour: Floats, steps: Sequence[PointStep], top: int) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import platformdirs
 
 import culens.filters
-from culens.filters.framework.arguments import Members, RecordType
+from culens.filters.framework.arguments import Members
 from culens.filters.framework.gpu import Kernel
 from culens.model.errors import CompileError, CudaError
 
@@ -69,12 +69,12 @@ def write_program(
     def declare(members: Members) -> str:
         lines = []
         for name, declaration in members:
-            if isinstance(declaration, RecordType):
-                files[declaration.file] = None
-                body = declare(declaration.members)
+            if isinstance(declaration, tuple):
+                template, file, inner = declaration
+                files[file], body = None, declare(inner)
                 struct = f"Members{len(structs)}"
                 structs.append(f"struct {struct} {{\n{body}}};\n")
-                declaration = f"alignas(8) {declaration.template}<{struct}> {{}}"
+                declaration = f"alignas(8) {template}<{struct}> {{}}"
             lines.append(f"  {str(declaration).format(name)};\n")
         return "".join(lines)
 

@@ -154,7 +154,8 @@ class CudaEvaluator(Evaluator):
         shown = (sink.display_range, keep) if isinstance(sink, Screen) else None
         output = self._attempt([plan], shown, lambda: self._runner.fill(plan, sink, keep))
         # Only a frame that used the whole cache shows that the memory is back.
-        if not self._lean_frames and len(output.timings) >= sum(bool(n.indices) for n in plan):
+        is_trying = self._last_lean_frames and not self._lean_frames
+        if is_trying and len(output.timings) >= sum(bool(node.indices) for node in plan):
             self._last_lean_frames = 0
         output.has_compiled = self._device.counts["kernels"] != kernels
         return output
@@ -185,19 +186,12 @@ class CudaEvaluator(Evaluator):
     def _attempt(
         self, plans: Sequence[Plan], shown: Shown | None, work: Callable[[], Value]
     ) -> Value:
-        cache = self._runner.cache
-
-        def compile_all() -> None:
-            # A kernel that does not compile raises at its own launch, which knows its filter.
-            with contextlib.suppress(CulensError):
-                due = (plan for plan in plans if shown or not self._runner.has_full(plan))
-                needed = (variants_of(cache.pending(plan), shown) for plan in due)
-                self._queue.library.load_fastest_build(chain.from_iterable(needed))
-
+        cache, outline = self._cache, (plans[0][0].key, len(plans[0]))
         # It runs in the middle of a step, whose analysis its rehearsals must not touch.
-        self._queue.before_compiling = functools.partial(contextvars.Context().run, compile_all)
+        self._queue.before_compiling = lambda: contextvars.Context().run(
+            self._compile, plans, shown
+        )
         cache.budget = 0 if self._lean_frames else BUDGET_BYTES
-        outline = plans[0][0].key, len(plans[0])
         try:
             if shown and self._lean_frames and outline in self._tiled:
                 with contextlib.suppress(NotEnoughMemoryError), self._device.current():
@@ -224,6 +218,13 @@ class CudaEvaluator(Evaluator):
             raise
         finally:
             self._queue.before_compiling = lambda: None
+
+    def _compile(self, plans: Sequence[Plan], shown: Shown | None) -> None:
+        # A kernel that does not compile raises at its own launch, which knows its filter.
+        with contextlib.suppress(CulensError):
+            due = (plan for plan in plans if shown or not self._runner.has_full(plan))
+            needed = (variants_of(self._cache.pending(plan), shown) for plan in due)
+            self._queue.library.load_fastest_build(chain.from_iterable(needed))
 
     def _reserve_prepared_memory(self) -> None:
         wanted = self._preparation.working_bytes

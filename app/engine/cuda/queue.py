@@ -50,8 +50,7 @@ class Queue(Gpu):
         for _, address in self._idle_tables.values():
             self.pool.give_back(address)
         self._tables, self._idle_tables = {}, self._tables
-        self.pool.start_frame()
-        self.kept.start_frame()
+        self.pool.used, self.kept.used = set(), set()
         self._operations = 0
 
     def image(self, traits: Traits, dtype: DType) -> Surface:
@@ -172,7 +171,8 @@ class Pool:
         self._device = device
         self._sizes: dict[int, int] = {}
         self._idle: list[int] = []
-        self._used: set[int] = set()
+        # By this frame. Other idle blocks are the first to go when another is needed.
+        self.used: set[int] = set()
 
     def take(self, byte_count: int) -> int:
         # Up to a quarter too large is accepted, so that dragging a crop seldom allocates.
@@ -188,7 +188,7 @@ class Pool:
             self._sizes[address] = byte_count
         else:
             self._idle.remove(address)
-        self._used.add(address)
+        self.used.add(address)
         return address
 
     def give_back(self, address: int) -> None:
@@ -196,13 +196,9 @@ class Pool:
         if address in self._sizes:
             self._idle.append(address)
 
-    def start_frame(self) -> None:
-        """Idle blocks that this frame does not use are the first to go when another is needed."""
-        self._used.clear()
-
     def free_unused(self) -> None:
         """The idle blocks that this frame has not used."""
-        self._free_idle(keep=self._used)
+        self._free_idle(keep=self.used)
 
     def close(self) -> None:
         self._idle.clear()

@@ -110,7 +110,9 @@ class Runner:
         for position, node in enumerate(order[:-1]):
             stop_if_cancelled()
             stored, channels = storage_for(node)
-            cache.make_room(byte_count := byte_count_of(size := node.traits.size, stored), order[position:])
+            cache.make_room(
+                byte_count := byte_count_of(size := node.traits.size, stored), order[position:]
+            )
             result = Surface(self.queue.pool.take(byte_count), size, stored, channels)
             try:
                 self._run(node, result)

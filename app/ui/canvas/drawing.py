@@ -67,12 +67,12 @@ def draw(
     GL.glEnable(GL.GL_SCISSOR_TEST)
 
     def show(shown: _Sampled, left: int, right: int, shift: int = 0, masked: bool = True) -> None:
-        placed = area._replace(x=area.x + shift)
+        placed = area._replace(x=area.x + shift) if shift else area
 
         def clip(layer: _Sampled) -> None:
-            known = layer.known or area
-            visible = known._replace(x=known.x + shift - left).within((right - left, height))
-            x, y, columns, rows = visible or Region(0, 0, 0, 0)
+            x, *rest = layer.known or area
+            visible = Region(x + shift - left, *rest).within((right - left, height))
+            x, y, columns, rows = visible or (0, 0, 0, 0)
             GL.glScissor(left + x, height - y - rows, columns, rows)
 
         table = None if shown is mapped else int(shown is not own)
@@ -121,7 +121,7 @@ def _draw_quad(
         GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_textures[table or 0])
         GL.glActiveTexture(GL.GL_TEXTURE0)
     shown.texture.bind()
-    grid = look.pixel_values and view.zoom >= _GRID_ZOOM
+    grid = look.pixel_values and area.width > view.size[0] and view.zoom >= _GRID_ZOOM
     program = graphics.shaders.get(
         "quad.vert",
         "picture.frag",
@@ -138,7 +138,7 @@ def _draw_quad(
         checker_side=float(round(_CHECKER_SIDE * ratio)),
         channel=int(channel),
         clipping=clipping,
-        grid=tuple(float(side) if grid else 0.0 for side in view.size),
+        grid=tuple(map(float, view.size)) if grid else (0.0, 0.0),
     )
     GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 
@@ -163,9 +163,7 @@ def _sampled(picture: PaneTexture, graphics: Graphics, view: View, area: Region)
     visible = view.visible(size) if picture.uploaded and not level else None
     is_there = picture.uploaded and visible and picture.uploaded.covers(visible)
     texture = picture.texture if is_there else picture.level(level, graphics.shaders)
-    across, down = (
-        side / (halved << level) for side, halved in zip(size, texture.size, strict=True)
-    )
+    across, down = size[0] / (texture.size[0] << level), size[1] / (texture.size[1] << level)
     if texels > 1:
         spacing, sharpness = 0.5 * math.sqrt(1 - (2**level / texels) ** 2), 1.0
     else:  # A preview's texels are not the image's pixels, so they are blended.

@@ -24,9 +24,11 @@ from culens.ui.text import channel_values, printable, value_text
 _NUMBERS_SIDE = 56
 _MARGIN = 10
 _LABELLED_SIDE = 240
-_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-_TOP, _BOTTOM = Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom
-_CENTRE = Qt.AlignmentFlag.AlignHCenter
+_TOP_LEFT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft
+_TOP_CENTRE = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignHCenter
+_TOP_RIGHT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
+_BOTTOM_LEFT = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignLeft
+_BOTTOM_RIGHT = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
 _WIDTH, _HEIGHT, _PADDING = 220, 10, 8
 _ABOVE_LABELS = 44
 
@@ -55,11 +57,11 @@ class Overlay:
         if look.shows_errors and look.gain != 1:
             shown += f" ×{look.gain:g}"
         if look.original:
-            labels[_TOP | _LEFT] = compared
+            labels[_TOP_LEFT] = compared
         elif look.comparison is not Comparison.NONE:
-            labels[_TOP | _LEFT], labels[_TOP | _RIGHT] = compared, shown or "Result"
+            labels[_TOP_LEFT], labels[_TOP_RIGHT] = compared, shown or "Result"
         elif look.shows_errors:
-            labels[_TOP | _LEFT] = f"{shown} against {compared if reference else 'the original'}"
+            labels[_TOP_LEFT] = f"{shown} against {compared if reference else 'the original'}"
         survey = canvas.survey if look.marks else None
         modes = [
             f"{look.channel.name.title()} channel" if look.channel is not Channel.ALL else "",
@@ -74,11 +76,12 @@ class Overlay:
             black, white = canvas.units()
             low, high = (value_text(black + end * (white - black), 4) for end in stretched)
             modes.append(f"Display range {low} to {high}")
-        labels[_BOTTOM | _LEFT] = " · ".join(filter(None, modes))
-        labels[_BOTTOM | _RIGHT] = canvas.report.label if canvas.report else ""
-        if canvas.image and FileMetadata.of(canvas.image._metadata).raw == "preview":
-            labels[_BOTTOM | _RIGHT] = "The camera's preview"
-        labels[_TOP | _CENTRE] = tool.hint if tool else ""
+        labels[_BOTTOM_LEFT] = " · ".join(filter(None, modes))
+        labels[_BOTTOM_RIGHT] = canvas.report.label if canvas.report else ""
+        metadata = canvas.image and canvas.image._metadata
+        if isinstance(metadata, FileMetadata) and metadata.raw == "preview":
+            labels[_BOTTOM_RIGHT] = "The camera's preview"
+        labels[_TOP_CENTRE] = tool.hint if tool else ""
         return {corner: text for corner, text in labels.items() if text}
 
     def paint(self, tool: Tool | None) -> None:
@@ -105,7 +108,7 @@ class Overlay:
 
     def _paint_label(self, painter: QPainter, corner: Qt.AlignmentFlag, text: str) -> None:
         canvas, room = self._canvas, QRectF(self._canvas.rect())
-        if corner in (_TOP | _LEFT, _TOP | _RIGHT):
+        if corner in (_TOP_LEFT, _TOP_RIGHT):
             # These name the picture, so they sit on it where it has room for them.
             picture = room & QRectF(canvas.to_widget((0, 0), 0), canvas.to_widget(canvas.view.size))
             if picture.width() >= _LABELLED_SIDE and picture.height() >= _LABELLED_SIDE / 2:

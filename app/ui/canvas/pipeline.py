@@ -81,6 +81,7 @@ class Pipeline(QObject):
         self._worker, self._schedule = Worker(), Schedule("cpu")
         self._running: _Running | None = None
         self._is_dragging = self._is_closed = False
+        self._is_behind = False  # something was asked for while a request ran
         self._context_address = 0
         self._make_current: Callable[[], None] = lambda: None
         self._tables: Any = ()
@@ -171,6 +172,7 @@ class Pipeline(QObject):
         if self.graphics is None:
             return
         if self._running:
+            self._is_behind = True
             if self._is_superseded(self._running):
                 self._worker.supersede()
             return
@@ -211,19 +213,19 @@ class Pipeline(QObject):
         if self.wanted is None or (running.is_dragging and self._is_dragging):
             return False
         pane, is_later = self.wanted.panes[0], self.wanted.time != running.request.time
-        is_changed = pane != running.request.panes[0]._replace(scale=1)
+        is_changed = pane != running.request.panes[0].at(1)
         return is_changed or (is_later and (running.is_rest or not pane.source.is_live))
 
     def _with_view(self, wanted: Request) -> Request:
         """With all the probes, and with the visible region where that is small."""
-        pane, visible = wanted.panes[0], None
-        with contextlib.suppress(CulensError):  # the frame will report it
-            if not self._view.is_fitted:
-                size = result_traits(pane.stack, traits_of(pane.source.frame(wanted.time))).size
+        (panes, index, probes, *_), visible = wanted, None
+        if not self._view.is_fitted:
+            with contextlib.suppress(CulensError):  # the frame will report it
+                size = result_traits(panes[0].stack, traits_of(panes[0].source.frame(index))).size
                 visible = self._view.visible(size)
                 if visible and math.prod(visible[2:]) > _LARGEST_REGION * math.prod(size):
                     visible = None
-        return wanted._replace(probes=(*wanted.probes, *self._readers.values()), region=visible)
+        return Request(panes, index, (*probes, *self._readers.values()), visible)
 
     def _region_shown(self) -> Region | None:
         return self.graphics.result.region if self.graphics and self.graphics.result else None
@@ -235,7 +237,7 @@ class Pipeline(QObject):
         assert renderer.evaluator
         wanted, is_moving = self._with_view(wanted), self._pause.isActive()
         is_dragged, self._visible = is_moving and self._is_dragging, wanted.region
-        is_rest = self._schedule.shows_region(wanted)
+        is_rest, self._is_behind = self._schedule.shows_region(wanted), False
         may_reduce, self._has_left_region = is_dragged or self._has_left_region, False
         request, drawn = self._schedule.next(
             wanted, self._is_dragging, self.zoom if may_reduce else 0, is_moving
@@ -287,7 +289,7 @@ class Pipeline(QObject):
         graphics, running = self.graphics, self._running
         if not (graphics and running and running.request is result.request):
             return
-        report, start = None, time.perf_counter()
+        report, start, is_new = None, time.perf_counter(), running.frame is not self.image
         try:
             self._make_current()
             graphics.take_back()
@@ -297,8 +299,9 @@ class Pipeline(QObject):
         self._running = None
         self._schedule.note(result, running.drawn, time.perf_counter() - start)
         failure = self._failure_of(result, bool(running.drawn))
-        # The next frame is computed while this one is painted.
-        self.advance()
+        # The next frame is computed while this one is painted. In a drag it waits for the mouse.
+        if self._is_behind or result.error or is_new or not running.is_dragging:
+            self.advance()
         if not isinstance(result.error, CancelledError):
             for reader, probe in running.readers.items():
                 if reader in self._readers and probe in result.request.probes:

@@ -136,10 +136,8 @@ class View:
     def area(self) -> Region:
         """On whole pixels, so that 100% shows each pixel as it is."""
         zoom, (x, y) = self.zoom, self._centre_now()
-        width, height = (
-            max(1, round(side * zoom * by))
-            for side, by in zip(self.size, self.stretch, strict=True)
-        )
+        width = max(1, round(self.size[0] * zoom * self.stretch[0]))
+        height = max(1, round(self.size[1] * zoom * self.stretch[1]))
         left = self.pane[0] / 2 - x * width / self.size[0]
         top = self.pane[1] / 2 - y * height / self.size[1]
         return Region(int((left + 0.5) // 1), int((top + 0.5) // 1), width, height)
@@ -153,10 +151,15 @@ class View:
 
     def visible(self, size: tuple[int, int]) -> Region | None:
         """What it would show of a result of that size."""
-        view = copy.copy(self)
-        view.take_shape(size, self.stretch[0] / self.stretch[1], self.frame)
-        left, top = map(math.floor, view.to_image((-_TAPS, -_TAPS)))
-        right, bottom = map(math.ceil, view.to_image((self.pane[0] + _TAPS, self.pane[1] + _TAPS)))
+        view = self
+        if size != self.size:
+            view = copy.copy(self)
+            view.take_shape(size, self.stretch[0] / self.stretch[1], self.frame)
+        x, y, width, height = view.area()
+        left = math.floor((-_TAPS - x) * size[0] / width)
+        top = math.floor((-_TAPS - y) * size[1] / height)
+        right = math.ceil((self.pane[0] + _TAPS - x) * size[0] / width)
+        bottom = math.ceil((self.pane[1] + _TAPS - y) * size[1] / height)
         # An enlarged pixel is blended with its neighbour.
         return Region(left, top, right - left, bottom - top).grown(1).within(size)
 
@@ -200,7 +203,9 @@ class View:
             )
 
     def _bounds(self) -> Box:
-        left, top, right, bottom = self.frame or (0, 0, 0, 0)
+        if not self.frame:
+            return 0, 0, *self.size
+        left, top, right, bottom = self.frame
         return min(left, 0), min(top, 0), max(right, self.size[0]), max(bottom, self.size[1])
 
     def _fitting_zoom(self) -> float:

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QSize, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
@@ -244,7 +244,8 @@ class Viewport(QOpenGLWidget):
         if not self.pane or look.masked_step(self.pane.stack) is not None:
             return look
         warns = look.clipping and sensor_of(self.image) and not (look.map or look.original)
-        return dataclasses.replace(look, mask=MaskView.CLIPPED if warns else MaskView.NONE)
+        mask = MaskView.CLIPPED if warns else MaskView.NONE
+        return look if mask is look.mask else dataclasses.replace(look, mask=mask)
 
     def paint_over(self) -> None:
         """Whatever a subclass adds to the picture."""
@@ -273,9 +274,10 @@ class Viewport(QOpenGLWidget):
         elif (parent := self.parentWidget()) and not self.isWindow() and self.isVisible():
             # If this widget and a slider both ask for a repaint, Qt repaints and uploads the whole
             # window behind the picture. Any repaint composes the framebuffer, so a pixel will do.
+            # It lies next to the sliders, since Qt uploads the box around all that was painted.
             self.makeCurrent()
             self.paintGL()
-            parent.update(QRect(self.pos(), QSize(1, 1)))
+            parent.update(self.x() + self.width() - 1, self.y(), 1, 1)
         else:
             self.update()
 

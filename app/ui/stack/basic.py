@@ -25,6 +25,7 @@ from culens.ui.stack.controls import NumberControl
 from culens.ui.stack.folding import FoldingFrame
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.tools import GreyPicker
+from culens.ui.text import Throttle
 from culens.ui.widgets import button_for, column, row
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class BasicLink(StepLink):
     def __init__(self, kind: type[Filter], document: Document, canvas: Canvas) -> None:
         super().__init__(document, canvas)
         self.kind, self.neutral = kind, Step(kind(**kind._neutral))
-        self._dragged = ""  # the change's name in the history
+        self.dragged = ""  # the change's name in the history
 
     @property
     def step(self) -> Step:
@@ -78,8 +79,8 @@ class BasicLink(StepLink):
         if step.filter == stack[at].filter:
             return
         name = f"Change {_label_of(self.kind, [*values])}"
-        self._dragged = name if self.editor.dragging else ""
-        kept = () if step == self.neutral and not self._dragged else (step,)
+        self.dragged = name if self.editor.dragging else ""
+        kept = () if step == self.neutral and not self.dragged else (step,)
         self.editor.set_stack((*stack[:at], *kept, *stack[at + 1 :]), name)
 
     def drag(self, **values: Any) -> None:
@@ -88,7 +89,7 @@ class BasicLink(StepLink):
         self.set(**values)
 
     def release(self) -> None:
-        name, self._dragged = self._dragged, ""
+        name, self.dragged = self.dragged, ""
         if name and self.editor.dragging and self.step == self.neutral:
             stack, at = self.place()
             self.editor.set_stack((*stack[:at], *stack[at + 1 :]), name)
@@ -116,6 +117,8 @@ class BasicPanel(FoldingFrame):
         self._links: dict[type[Filter], BasicLink] = {}
         self._of_steps: dict[str, NumberControl] = {}
         self.raw_light: RawLight | None = None  # made for the first raw file
+        self._changed: BasicLink | None = None
+        self._following = Throttle(self, self._show_changed)
         self.auto = button_for(auto)
         self.auto.setObjectName("labelled")
         balance, *others = (
@@ -165,11 +168,15 @@ class BasicPanel(FoldingFrame):
             control.refresh()
 
     def show_change_of(self, step: Step) -> None:
-        """During a drag, where the other filters' sliders stay as they are."""
+        """During a drag. Painting a slider delays the frame, so only the dragged one is prompt."""
         if link := self._links.get(type(step.filter)):
-            for control in self._of_steps.values():
-                if control.link is link:
-                    control.refresh()
+            self._changed = link
+            (self._show_changed if link.dragged else self._following.request)()
+
+    def _show_changed(self) -> None:
+        for control in self._of_steps.values():
+            if control.link is self._changed:
+                control.refresh()
 
     def _control(self, text: str, kind: type[Filter], name: str) -> NumberControl:
         if kind not in self._links:
