@@ -60,13 +60,14 @@ def _run(words: list[str], is_completing: bool) -> None:
 def _read_lone_input(words: list[str]) -> None:
     """It decodes while the rest is imported. A wrong guess costs only time."""
     from culens.files.reading import SUFFIXES
+    from culens.files.video_kinds import VIDEO_SUFFIXES
     from culens.render.reading import read_ahead
 
     outputs = "-o", "--output"
     paths = [Path(word) for before, word in pairwise(words) if before not in outputs]
-    pictures = [path for path in paths if path.suffix.lower() in SUFFIXES and os.path.isfile(path)]  # noqa: PTH113, never raises
-    if len(pictures) == 1:
-        read_ahead(pictures[0])
+    named = [path for path in paths if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES]
+    if len(files := [*filter(os.path.isfile, named)]) == 1:
+        read_ahead(files[0])
 
 
 @contextmanager

@@ -174,25 +174,22 @@ class Clip:
         path, stamp = self.origin
         if stamp_of(path) != stamp:
             raise FileError("it has changed since it was read")
-        self._container = self._opened.enter_context(open_container(path))
-        stream = picture_stream(self._container)
-        context, tags = stream.codec_context, {k.lower(): v for k, v in stream.metadata.items()}
-        check_size(context.width, context.height)
-        name = context.codec.canonical_name
-        has_alpha = tags.get("alpha_mode") == "1" and name in _ALPHA_DECODERS
-        self._card = self._card if name in _NVDEC_CODECS and not has_alpha else None
         if self._card:
-            self.close()
-            options = {"primary_ctx": "0", "current_ctx": "1"}
-            nvdec = HWAccel(
-                "cuda", allow_software_fallback=False, is_hw_owned=True, options=options
-            )
-            with self._card():
-                self._container = self._opened.enter_context(open_container(path, nvdec))
+            with open_container(path, skips_pictures=True) as container:
+                stream = picture_stream(container)
+                is_known = stream.codec_context.codec.canonical_name in _NVDEC_CODECS
+                self._card = self._card if is_known and not _alpha_decoder(stream) else None
+        options = {"primary_ctx": "0", "current_ctx": "1"}
+        nvdec = self._card and HWAccel(
+            "cuda", allow_software_fallback=False, is_hw_owned=True, options=options
+        )
+        with (self._card or contextlib.nullcontext)():
+            self._container = self._opened.enter_context(open_container(path, nvdec))
         self._stream = picture_stream(self._container)
         self._decoder = self._stream.codec_context
-        if has_alpha:
-            self._decoder = av.CodecContext.create(_ALPHA_DECODERS[name], "r")
+        check_size(self._decoder.width, self._decoder.height)
+        if name := _alpha_decoder(self._stream):
+            self._decoder = av.CodecContext.create(name, "r")
         if not self._card:
             self._decoder.thread_type = "AUTO"
 
@@ -228,6 +225,11 @@ class Clip:
         with contextlib.suppress(av.FFmpegError):  # a file that is cut off
             yield from (packet for packet in self._container.demux(self._stream) if packet.size)
         yield None
+
+
+def _alpha_decoder(stream: Any) -> str | None:
+    has_alpha = {k.lower(): v for k, v in stream.metadata.items()}.get("alpha_mode") == "1"
+    return _ALPHA_DECODERS.get(stream.codec_context.codec.canonical_name) if has_alpha else None
 
 
 def _sounds_in(container: Any) -> tuple[Sound, ...]:

@@ -22,15 +22,19 @@ _USUAL_RATE = 25
 
 
 @contextmanager
-def open_container(path: Path, hwaccel: Any = None) -> Iterator[Any]:
-    """FFmpeg gets an open file in place of a name, and no protocol to open another with."""
+def open_container(path: Path, hwaccel: Any = None, skips_pictures: bool = False) -> Iterator[Any]:
+    """FFmpeg gets an open file in place of a name, and no protocol to open another with.
+
+    Unless it `skips_pictures`, it decodes a frame to describe them, which at 4K takes 0.1 s.
+    """
     options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "none"}
+    probing = {"skip_frame": "all"} if skips_pictures else {}
     with path.open("rb") as file:
         # FFmpeg guesses formats from a name too.
         nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
         try:
             container = av.open(
-                nameless, "r", container_options=options, hwaccel=hwaccel, **_LENIENT
+                nameless, "r", options=probing, container_options=options, hwaccel=hwaccel, **_LENIENT
             )
         except (av.InvalidDataError, EOFError):
             raise FileError("the video is damaged, or cut off before its index") from None

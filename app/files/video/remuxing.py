@@ -52,7 +52,7 @@ class Remuxer:
     ) -> None:
         """The output has its picture track, and no other yet."""
         self._span, self._output, self._kind, self._losses = span, output, kind, losses
-        self._input = source = opened.enter_context(open_container(span.path))
+        self._input = source = opened.enter_context(open_container(span.path, skips_pictures=True))
         self._tag_filter = tag_filter = tags.TagFilter(source, options, span.is_changed)
         output.metadata.update(tag_filter.of(source.metadata))
         tag_filter.describe(output.streams[0], picture_stream(source))

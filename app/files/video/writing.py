@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -42,6 +43,7 @@ os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder prints its settings oth
 
 _BT_709, _UNSPECIFIED, _LIMITED_RANGE = 1, 2, 1
 _FINE_BASE = Fraction(1, 120_000)  # it divides the frames of every usual rate
+_WAITING_FRAMES = 4
 _STRIP_ROWS = 64  # even, so that no row of chroma lies in two strips
 # A GeForce allows the whole machine 2 to 8. Further films are encoded in software.
 _nvenc_sessions = threading.BoundedSemaphore(2)
@@ -357,13 +359,15 @@ def write_clip(
                     remuxer.mux_until(end)
                 sink.check()
 
-            # One frame is encoded while the next is made and converted.
-            writing = beside.submit(sink.check)
+            # A few frames wait, so that the encoder never does. A recording's could be lost.
+            waiting = 1 if is_live else _WAITING_FRAMES
+            writing = deque(beside.submit(sink.check) for _ in range(waiting))
             for shown in _of_one_size(path, first, frames, losses):
                 frame = encoder.frame_of(shown, write_planes)
-                writing.result()
-                writing = beside.submit(write, frame, shown.end)
-            writing.result()
+                writing.popleft().result()
+                writing.append(beside.submit(write, frame, shown.end))
+            for each in writing:
+                each.result()
             write(None, math.inf)
     except av.FFmpegError as error:
         raise cannot_write(path, f"the encoder failed ({error.strerror})") from error
