@@ -7,13 +7,13 @@ from culens.cli.streams import DASH, streams_for
 from culens.engine.native import traits_of
 from culens.files.metadata.record import FileMetadata
 from culens.files.video.record import VideoMetadata
-from culens.render.reading import read_undeveloped
+from culens.render.reading import read_outline
 from culens.session.facts import facts_of, light_in, timing_of
 
 
 def describe(file: str, as_json: bool) -> None:
     with streams_for(file) as streams:
-        image = read_undeveloped(*streams.inputs(file))
+        image = read_outline(*streams.inputs(file))
         facts = facts_of(image, None if file == DASH else Path(file))
     traits, metadata = traits_of(image), FileMetadata.of(image._metadata)
     if as_json:

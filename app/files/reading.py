@@ -161,6 +161,12 @@ def is_named_merge(path: Path) -> bool:
     return path.suffix.lower() == MERGE_SUFFIX
 
 
+def is_jpeg(path: Path) -> bool:
+    """By its content. Raises FileError."""
+    with reading(path), opened(path) as file:
+        return bool(re.match(_SIGNATURES["jpeg"], file.read(3)))
+
+
 def read_frames(
     path: Path,
     first: int = 0,
@@ -318,7 +324,9 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
     if resolution and not all(1e-9 < dots < 1e12 for dots in resolution):
         resolution = None
     aspect = believable_aspect(resolution[1] / resolution[0] if resolution else aspect)
+    size = decoded.upright_size or (decoded.pixels.shape[1], decoded.pixels.shape[0])
     if turn in (5, 6, 7, 8):
+        size = size[::-1]
         resolution, aspect = resolution and resolution[::-1], 1 / aspect
     stored = {field.name: getattr(decoded, field.name) for field in fields(FileMetadata)}
     metadata = replace(
@@ -335,7 +343,7 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         pixel_aspect=aspect,
         frame=frame,
         orientation=decoded.orientation if decoded.is_upright or turn in range(1, 9) else 1,
-        upright_size=(pixels.shape[1], pixels.shape[0]),
+        upright_size=size,
     )
     _AS_READ[id(pixels)] = pixels
     alpha = decoded.alpha and not last_is_data(pixels, decoded.file_format != "NumPy")

@@ -2,17 +2,21 @@
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from culens.edit.source import NO_SETTINGS, SourceSettings, as_settings
-from culens.files.reading import read_frames, sensor_of, warn_of
+from culens.files.metadata.record import FileMetadata
+from culens.files.reading import is_jpeg, read_frames, sensor_of, warn_of
 from culens.files.stamps import Stamp, stamp_of
+from culens.files.video_kinds import is_video
 from culens.model.errors import UsageError
 from culens.model.image import Image
 
+_SHORT_VIDEO_BYTES = 2**28  # a longer one would still be under way when its reader asks
 _ahead: dict[Path, tuple[Stamp, Future[Image]]] = {}
 
 
@@ -54,10 +58,30 @@ def read_undeveloped(
     return image
 
 
+def read_outline(path: Path) -> Image:
+    """To describe a file. A JPEG is checked at an eighth of its size, and its pixels are blank."""
+    if not is_jpeg(path):
+        return read_undeveloped(path)
+    warn_of(path, image := next(read_frames(path, enough_side=1)))
+    width, height = FileMetadata.of(image._metadata).upright_size or (0, 0)
+    return replace(
+        image, pixels=np.zeros((height, width, *image.pixels.shape[2:]), image.pixels.dtype)
+    )
+
+
 def read_ahead(path: Path) -> None:
-    """Starts to decode a file, for the next call that reads it in the usual way."""
+    """Starts to decode a picture, or to index a video, for the next call that reads it."""
+
+    def index() -> None:
+        from culens.files.video.container import index_of
+
+        index_of(path.absolute(), stamp_of(path))
+
     pool = ThreadPoolExecutor(1, "culens-read")
-    _ahead[path] = stamp_of(path), pool.submit(lambda: next(read_frames(path)))
+    if not is_video(path):
+        _ahead[path] = stamp_of(path), pool.submit(lambda: next(read_frames(path)))
+    elif path.stat().st_size <= _SHORT_VIDEO_BYTES:
+        pool.submit(index)
     pool.shutdown(wait=False)
 
 

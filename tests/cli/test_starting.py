@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 import culens
 from culens.cli import main
@@ -29,7 +30,7 @@ _NEVER = "rich scipy PySide6 av imageio imagecodecs tifffile pycuda culens.filte
     ("words", "unused"),
     [
         ("info a.jpg", "typer pydantic numpy.ma culens.edit.step culens.engine.base"),
-        ("apply a.jpg -o b.jpg -f invert --engine cpu", "culens.session culens.ui"),
+        ("apply a.jpg -o b.jpg -f invert --engine cpu", "pydantic culens.session culens.ui"),
     ],
 )
 def test_a_command_loads_only_what_it_needs(tmp_path, words, unused):
@@ -94,3 +95,10 @@ def test_what_was_read_ahead_serves_no_changed_file_and_no_other_frame(tmp_path)
     reading._ahead[path][1].result()
     save(path, other := noise(size=(5, 7)))
     assert np.array_equal(culens.read(path), other)
+
+
+@pytest.mark.parametrize(("orientation", "size"), [(1, "101×67"), (6, "67×101")])
+def test_a_jpeg_that_is_checked_small_is_described_in_full(command, tmp_path, orientation, size):
+    (tags := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    Image.new("RGB", (101, 67)).save(path := tmp_path / "a.jpg", exif=tags)
+    assert size in command("info", path)[1]

@@ -124,6 +124,7 @@ def _decoded(picture: _Jpeg, enough_side: int | None) -> Decoded:
         pixels,
         file_format="JPEG",
         depth=depth_name(picture.bits),
+        upright_size=picture.size,
         reduction=max(pixels.shape[:2]) / max(picture.size),
         unread_parts=names_where({CMYK: picture.channels == 4}),
         subsampling=picture.subsampling if picture.channels == 3 else None,

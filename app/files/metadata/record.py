@@ -64,7 +64,7 @@ class FileMetadata(Metadata):
 
     # How the stored pixels were turned upright, as in EXIF or 0 if unknown, and their size then.
     orientation: int = 1
-    upright_size: Size | None = None
+    upright_size: Size | None = None  # in full; a decoder gives it as stored, if at all
 
     depth: str = ""  # as `depth_name` gives it, where samples may be decoded to a wider type
     raw: Raw = NO_SETTINGS

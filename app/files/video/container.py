@@ -34,7 +34,12 @@ def open_container(path: Path, hwaccel: Any = None, skips_pictures: bool = False
         nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
         try:
             container = av.open(
-                nameless, "r", options=probing, container_options=options, hwaccel=hwaccel, **_LENIENT
+                nameless,
+                "r",
+                options=probing,
+                container_options=options,
+                hwaccel=hwaccel,
+                **_LENIENT,
             )
         except (av.InvalidDataError, EOFError):
             raise FileError("the video is damaged, or cut off before its index") from None
