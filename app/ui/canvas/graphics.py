@@ -6,6 +6,7 @@ from importlib import resources
 from typing import Any
 
 import numpy as np
+from OpenGL.dispatch import use_debug_output
 
 from culens.engine.base import Output
 from culens.engine.cuda.device import Device
@@ -331,6 +332,7 @@ class Graphics:
     """Call every method with the context current."""
 
     def __init__(self) -> None:
+        use_debug_output(False)  # errors are still raised, and this way loads no more of PyOpenGL
         self.largest_side = largest_texture_side()
         self.is_software = "llvmpipe" in string(GL.GL_RENDERER)
         self.shaders = Shaders()
