@@ -1,26 +1,29 @@
 """Rendering a stack into a picture's file, and saying what was lost on the way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
-from culens.edit.step import Stack, Step, range_shown
+from culens.edit.source import SourceSettings
+from culens.edit.step import Stack, Step, has_tone_map, range_shown
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_coordinates, result_traits
+from culens.engine.sinks import HostArray
 from culens.exporting import originals
 from culens.files.atomic import cannot_write, check_target
 from culens.files.codecs.raster import Gain, Raster
 from culens.files.conversion import convert, plan_conversion, with_no_data
 from culens.files.formats import EXR, JPEG, Format, MinorLoss
 from culens.files.losses import assess, range_losses
-from culens.files.metadata.record import FileMetadata
+from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.reading import is_as_read, sensor_of
 from culens.files.sidecars import sidecar_packet, with_sidecar
@@ -32,9 +35,9 @@ from culens.filters.geometry.resize import Resize
 from culens.library.pairs import sidecars_to_export
 from culens.model.errors import CulensError
 from culens.model.image import Image, Metadata, believable_aspect
-from culens.model.samples import FLOAT32, DType, full_range
+from culens.model.samples import FLOAT32, UINT8, DType, full_range
 from culens.render.developing import developed
-from culens.render.renderer import render_image
+from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, render_image
 from culens.render.sources import FileSource, Still
 
 _PAGE_SECONDS = 0.1
@@ -62,6 +65,11 @@ def export_image(
     origin = metadata.origin if count > 1 else None
     source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
 
+    def mask_of(steps: Stack, time: int, index: int) -> Image:
+        result = Result(Request((Pane(source, steps).mask_of(index),), time))
+        Renderer(engine, caches=False).render(result, Sinks({0: HostArray(UINT8)}))
+        return cast("Image", result.outputs[0].image)
+
     def rendered(index: int) -> Rendered:
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
@@ -79,7 +87,7 @@ def export_image(
                 depth = conversion.dtype if conversion.only_rounds and not is_changed else None
                 frame = developed(frame, engine, dtype=depth)
         result = Rendered(frame, source_type, is_as_read(frame))
-        result = with_hdr(result, stack, file_format, options)
+        result = with_hdr(result, stack, file_format, options, partial(mask_of, steps, index))
         return _finished(engine, result, file_format, options) if options.is_finished else result
 
     def write(file: BinaryIO) -> tuple[str, ...]:
@@ -93,7 +101,11 @@ def export_image(
 
 
 def with_hdr(
-    frame: "Rendered", stack: Stack | None, file_format: Format, options: ExportOptions
+    frame: "Rendered",
+    stack: Stack | None,
+    file_format: Format,
+    options: ExportOptions,
+    mask_of: Callable[[int], Image] | None = None,
 ) -> "Rendered":
     """With a gain map, or as PQ, where the export has one. `stack` is None if it is unknown."""
     image, own = frame.image, FileMetadata.of(frame.image._metadata)
@@ -101,12 +113,16 @@ def with_hdr(
         return frame
     from culens.exporting import hdr
 
-    if gain := hdr.carried(image, stack) if own.has_gain_map else None:
+    if gain := hdr.carried(image, stack, mask_of) if own.has_gain_map else None:
         image = replace(image, _metadata=own.without_gain_map())
+    is_finished = own.file_format == RAW and isinstance(own.raw, SourceSettings) and not own.raw.raw
+    is_rolled_off = options.hdr and not gain and (is_finished or has_tone_map(stack or ()))
+    unrolled = hdr.unrolled(image) if is_rolled_off else None
     if file_format is not JPEG:
-        return Rendered(hdr.as_pq(image, gain), FLOAT32)
+        return Rendered(hdr.as_pq(image, gain or unrolled), FLOAT32)
     if options.hdr and not gain:
-        gain = hdr.made(image, plan_conversion(image, frame.source_type, file_format, options))
+        conversion = plan_conversion(image, frame.source_type, file_format, options)
+        gain = hdr.made(image, conversion, unrolled)
         frame = frame._replace(losses=(_NOT_HDR,) if gain.stops.max() < _LEAST_STOPS else ())
     return frame._replace(image=image, gain=gain)
 

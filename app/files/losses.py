@@ -78,7 +78,7 @@ def assess(
 def _gain_map_loss(held: Format, options: ExportOptions) -> str:
     if options.hdr is False:
         return MinorLoss("The HDR gain map is left out.")
-    reason = "the metadata is stripped" if held is JPEG else f"{held.name} cannot hold it"
+    reason = "the metadata is stripped" if held is JPEG else "it is written only to JPEG"
     return f"Left out, because {reason}: {GAIN_MAP}."
 
 

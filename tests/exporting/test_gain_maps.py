@@ -1,6 +1,7 @@
 """libultrahdr makes the phone's file, and decodes what culens writes."""
 
 import io
+import struct
 
 import imagecodecs
 import numpy as np
@@ -10,12 +11,19 @@ import pytest
 import culens
 from culens.edit.step import Step
 from culens.exporting.stills import export_image
+from culens.files.codecs.boxes import inner, packed
 from culens.files.options import ExportOptions
+from tests.support.raw_files import write_dng
 
 pytestmark = pytest.mark.skipif(
     not hasattr(imagecodecs, "ultrahdr_encode_jpeg"), reason="needs a newer imagecodecs"
 )
+RAMP = np.broadcast_to(np.linspace(90, 220, 160).astype(np.uint8)[:, None], (128, 160, 3)).copy()
 SECRET = np.s_[24:40, 24:40]  # it shows in the gain map alone
+
+
+def half(side, at=80):
+    return np.broadcast_to(np.arange(160) // at == side, (128, 160))
 
 
 def as_jpeg(pixels, **settings):
@@ -23,8 +31,7 @@ def as_jpeg(pixels, **settings):
     return file.getvalue()
 
 
-def phone(folder, orientation=1):
-    plain = np.broadcast_to(np.linspace(90, 220, 160).astype(np.uint8)[:, None], (128, 160, 3))
+def phone(folder, orientation=1, plain=RAMP):
     levels = np.full((128, 160), 85, np.uint8)
     levels[SECRET] = 255
     tags = PIL.Image.Exif()
@@ -54,6 +61,8 @@ def gain_after(source, *steps, **options):
     [
         (1, ["exposure:stops=0.3"], {}, 32, 32),
         (6, [], {}, 96, 32),
+        (1, [culens.Step("exposure:stops=-1", mask=half(0)), "flip"], {}, 128, 32),
+        (1, [culens.Step("gaussian_blur", mask=half(1, 120))], {"long_edge": 80}, 16, 16),
         (1, ["crop:x=16,y=8,width=100,height=100", "flip"], {}, 84, 24),
         (1, [], {"long_edge": 80}, 16, 16),
         (1, [], {"border": 0.1}, 48, 48),
@@ -74,7 +83,9 @@ def test_it_follows_the_picture(tmp_path, orientation, steps, options, x, y):
         "gaussian_blur:sigma=9",
         "pixelate",
         "exposure:stops=-10",
-        culens.Step("exposure:stops=-1", mask=np.ones((128, 160), bool)),
+        culens.Step("gaussian_blur:sigma=2", mask=half(0)),
+        culens.Step("gaussian_blur:sigma=2", mask=half(1), invert_mask=True),
+        culens.Step("exposure:stops=-10", mask=half(0)),
     ],
 )
 def test_it_shows_nothing_that_was_removed(tmp_path, step):
@@ -83,6 +94,62 @@ def test_it_shows_nothing_that_was_removed(tmp_path, step):
     gain = numbers["boostmax"] ** (imagecodecs.jpeg8_decode(stream) / 255)
     assert 1.8 < gain.min() <= gain.max() < 2.6
     assert np.ptp(gain, axis=0).max() < 0.1  # the plain picture's rows are all alike
+
+
+def test_a_mask_that_flattens_its_detail_takes_the_gain_s_too(tmp_path):
+    plain = np.random.default_rng(0).integers(90, 200, (32, 40, 1), np.uint8)
+    source = phone(tmp_path, plain=plain.repeat(4, 0).repeat(4, 1).repeat(3, 2))
+    for contrast, wanted in (-0.2, 8), (-1, 2):
+        step = culens.Step(f"brightness_contrast:contrast={contrast}", mask=half(0))
+        assert gain_after(source, step)[32, 32] == pytest.approx(wanted, rel=0.15)
+
+
+def heic(folder, is_apple_s):
+    """Two pictures and some XMP, which a new `meta` box makes a picture and its gain map."""
+    pillow_heif = pytest.importorskip("pillow_heif")
+    levels = np.full((128, 160), 127 if is_apple_s else 85, np.uint8)
+    levels[SECRET] = 255
+    record = bytes(5) + b"\x40" + struct.pack(">14I", 0, 1, 3, 1, 0, 1, 3, 1, 1, 1, 0, 1, 0, 1)
+    content = b"<a><HDRGainMapHeadroom>8</HDRGainMapHeadroom></a>" if is_apple_s else record
+    both = pillow_heif.from_pillow(PIL.Image.fromarray(RAMP))
+    both.add_from_pillow(PIL.Image.fromarray(levels[::2, ::2].copy())).info["xmp"] = content
+    both.save(file := io.BytesIO(), quality=-1)
+    meta = dict(inner(file.getvalue()))[b"meta"]
+    boxes = dict(inner(meta[4:]))
+    if is_apple_s:
+        (_, properties), (_, links) = inner(boxes[b"iprp"])
+        properties += packed(b"auxC", bytes(4) + b"urn:com:apple:photo:2020:aux:hdrgainmap\0")
+        at = 13 + links[10]  # the count of the second picture's properties
+        links = links[:at] + bytes([links[at] + 1, *links[at + 1 :], len(inner(properties))])
+        boxes[b"iprp"] = packed(b"ipco", properties) + packed(b"ipma", links)
+        boxes[b"iref"] += packed(b"auxl", struct.pack(">3H", 2, 1, 1))
+    else:
+        boxes[b"iinf"] = boxes[b"iinf"].replace(b"mime", b"tmap")
+        boxes[b"iinf"] = boxes[b"iinf"].replace(b"infe\2\0\0\0\0\2", b"infe\2\0\0\1\0\2")
+        boxes[b"iref"] = bytes(4) + packed(b"dimg", struct.pack(">4H", 3, 2, 1, 2))
+    new = packed(b"meta", meta[:4] + b"".join(packed(*each) for each in boxes.items()))
+    (path := folder / "phone.heic").write_bytes(file.getvalue().replace(b"meta", b"free", 1) + new)
+    return path
+
+
+@pytest.mark.parametrize(("is_apple_s", "usual"), [(True, 1 + 7 * 0.2577), (False, 2)])
+def test_that_of_a_heic_file_is_carried(tmp_path, is_apple_s, usual):
+    gain = gain_after(heic(tmp_path, is_apple_s), "flip")
+    assert (gain[32, 128], np.median(gain)) == pytest.approx((8, usual), rel=0.06)
+
+
+@pytest.mark.parametrize("steps", [[], ["exposure:stops=0.5", "tone_map:operator=camera"]])
+def test_a_raw_file_s_highlights_shine(tmp_path, steps):
+    light = np.broadcast_to(np.linspace(0.02, 0.95, 96)[:, None], (32, 96, 3))
+    write_dng(source := tmp_path / "a.dng", light)
+    settings = {"raw": "linear" if steps else None, "engine": "cpu"}
+    for name in "plain.jpg", "both.jpg", "pq.avif":
+        culens.export(source, tmp_path / name, *steps, hdr=name != "plain.jpg", **settings)
+    assert np.array_equal(*(PIL.Image.open(tmp_path / each) for each in ("plain.jpg", "both.jpg")))
+    # The camera's curve without its shoulder.
+    wanted = 0.18 * (light[16, 8:88, 1] * 2**0.5 / 0.18) ** (1.5 if steps else 1.4)
+    for found in light_of(tmp_path / "both.jpg"), culens.read(tmp_path / "pq.avif").pixels:
+        assert found[16, 8:88, 1] == pytest.approx(wanted, rel=0.08)
 
 
 def test_a_watermark_does_not_shine_on_either_engine(tmp_path, engine):

@@ -44,20 +44,20 @@ def packed(name: bytes, content: bytes) -> bytes:
 
 def largest_picture(file: BinaryIO) -> tuple[int, int]:
     """The greatest width and height that an AVIF or HEIF file declares, else zeros."""
-    extents = re.findall(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", _meta(file), re.DOTALL)
+    extents = re.findall(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", meta_of(file), re.DOTALL)
     sizes = [struct.unpack(">II", extent) for extent in extents]
     return max(sizes, key=lambda size: size[0] * size[1], default=(0, 0))
 
 
 def unread_items(file: BinaryIO) -> tuple[str, ...]:
     """The names of an AVIF or HEIF file's pictures that serve the main one, other than alpha."""
-    meta = _meta(file)
+    meta = meta_of(file)
     return tuple(name for name, mark in _SERVING_ITEMS.items() if re.search(mark, meta, re.DOTALL))
 
 
 def main_properties(file: BinaryIO) -> dict[bytes, bytes]:
     """The properties of an AVIF or HEIF file's primary item, by name."""
-    meta = dict(inner(_meta(file)[4:]))
+    meta = dict(inner(meta_of(file)[4:]))
     groups = dict(inner(meta.get(b"iprp", b"")))
     properties, links = inner(groups.get(b"ipco", b"")), io.BytesIO(groups.get(b"ipma", bytes(8)))
     version, is_wide, count = struct.unpack(">B2x?I", links.read(8))
@@ -71,6 +71,33 @@ def main_properties(file: BinaryIO) -> dict[bytes, bytes]:
     return {}
 
 
-def _meta(file: BinaryIO) -> bytes:
+def item_content(data: bytes, item: int) -> bytes:
+    """Of a small item in an AVIF or HEIF file, which lies in one piece. Raises LookupError."""
+    meta = dict(inner(meta_of(io.BytesIO(data))[4:]))
+    table = io.BytesIO(meta[b"iloc"])
+
+    def number(size: int) -> int:
+        return int.from_bytes(table.read(size))
+
+    version, (offsets, lengths), (bases, indices) = (
+        number(4) >> 24,
+        *(divmod(number(1), 16) for _ in range(2)),
+    )
+    wide = 4 if version == 2 else 2
+    number(wide)  # the count of items
+    while table.tell() < len(meta[b"iloc"]):
+        own, is_inside, _, base = number(wide), version and number(2), number(2), number(bases)
+        places = [
+            (number(indices if version else 0), base + number(offsets), number(lengths))
+            for _ in range(min(number(2), len(meta[b"iloc"]) - table.tell(), 255))
+        ]
+        if own == item:
+            store = meta[b"idat"] if is_inside else data
+            _, start, size = places[0]
+            return store[start : start + size]
+    raise KeyError(item)
+
+
+def meta_of(file: BinaryIO) -> bytes:
     lengths = (length for name, length in boxes(file) if name == b"meta")
     return file.read(min(next(lengths, 0), _MOST_META_BYTES))

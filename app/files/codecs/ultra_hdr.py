@@ -35,21 +35,43 @@ _PLAIN = {"Gamma": "gainmap_gamma", "OffsetSDR": "offset_sdr", "OffsetHDR": "off
 def decode(whole: bytes, stream: bytes) -> Gain:
     """`stream` is the map's own JPEG. Raises ValueError."""
     try:
-        numbers = _USUAL | (_in_xmp(stream) or _by_library(whole))
-        low, high, gamma = (numbers[name] for name in ("GainMapMin", "GainMapMax", "Gamma"))
-        sdr, hdr, least, most = (
-            float(np.mean(numbers[name]))
-            for name in ("OffsetSDR", "OffsetHDR", "HDRCapacityMin", "HDRCapacityMax")
-        )
+        numbers = _in_xmp(stream) or _by_library(whole)
     except (KeyError, RuntimeError, AttributeError) as error:  # an old library lacks the call
         raise ValueError(error) from None
     space = "GRAY" if simplejpeg.decode_jpeg_header(stream)[2] == "Gray" else "RGB"
     shares = simplejpeg.decode_jpeg(stream, colorspace=space).astype(FLOAT32) / 255
+    return gain_from(numbers, shares)
+
+
+def gain_from(numbers: dict[str, Any], shares: Array) -> Gain:
+    """Raises ValueError."""
+    numbers = _USUAL | numbers
+    if not numbers.keys() >= _IN_STOPS.keys():
+        raise ValueError("it lacks a number")
+    low, high, gamma = (numbers[name] for name in ("GainMapMin", "GainMapMax", "Gamma"))
+    sdr, hdr, least, most = (
+        float(np.mean(numbers[name]))
+        for name in ("OffsetSDR", "OffsetHDR", "HDRCapacityMin", "HDRCapacityMax")
+    )
     with np.errstate(all="ignore"):
         stops = np.asarray(low + np.subtract(high, low) * shares ** np.divide(1, gamma), FLOAT32)
     if not (np.abs([stops.min(), stops.max(), sdr, hdr, least, most]) <= _MOST_STOPS).all():
         raise ValueError("its numbers are out of range")
     return Gain(stops, (sdr, hdr), (max(least, 0), most))
+
+
+def numbers_in(record: bytes) -> dict[str, Any]:
+    """Of ISO's record. Raises ValueError or struct.error."""
+    version, flags = struct.unpack_from(">H2xB", record)
+    count = 3 if flags & 0x80 else 1
+    terms = np.reshape(struct.unpack_from(">4I" + "iIiIIIiIiI" * count, record, 5), (-1, 2))
+    least, most, *others = terms[:, 0] / np.maximum(terms[:, 1], 1)
+    if version or least > most:
+        raise ValueError("it is of a later version, or leads from HDR to SDR")
+    channels = zip(
+        ("GainMapMin", "GainMapMax", *_PLAIN), np.reshape(others, (-1, 5)).T, strict=True
+    )
+    return {"HDRCapacityMin": least, "HDRCapacityMax": most, **dict(channels)}
 
 
 def _in_xmp(stream: bytes) -> dict[str, Any]:

@@ -82,7 +82,8 @@ class FileMetadata(Metadata):
     @property
     def has_gain_map(self) -> bool:
         """One that an export can carry. It is read only then."""
-        return GAIN_MAP in self.unread_parts and self.file_format == "JPEG" and not self.frame
+        is_readable = self.file_format in ("JPEG", "HEIF", "AVIF") and not self.encoding.signal
+        return GAIN_MAP in self.unread_parts and is_readable and not self.frame
 
     def without_gain_map(self) -> "FileMetadata":
         return replace(self, unread_parts=tuple(it for it in self.unread_parts if it != GAIN_MAP))
