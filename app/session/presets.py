@@ -94,7 +94,9 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
         )
         heals = [at for at, step in enumerate(others) if step.filter.name == "heal"]
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
-        return Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)
+        made = Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)
+        # Select All takes in the picture that the edit was copied from.
+        return made.with_steps(stack) if stack == copied.steps and heals else made
     stack = _taken(stack, range(len(stack)))
     for role in dict.fromkeys(map(_role, steps)):
         new = tuple(step for step in steps if _role(step) == role)

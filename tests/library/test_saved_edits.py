@@ -306,6 +306,11 @@ def test_a_look_pasted_onto_a_finished_raw_file_leaves_its_settings(shoot):
     assert pasted(own, Edit(tuple(SEPIA)), None, shoot / "a.dng") == own.with_steps(SEPIA)
 
 
+def test_an_edit_pasted_onto_its_own_picture_keeps_its_order(shoot):
+    own = Edit((*SEPIA, culens.Step("heal"), culens.Step("flip")))
+    assert pasted(own, own, None, shoot / "a.jpg") == own
+
+
 def test_a_raw_files_edit_gives_a_jpeg_its_look(shoot):
     raw = [*usual_steps(is_raw=True), *SEPIA]
     raw[2] = Step("exposure:stops=1")
