@@ -82,10 +82,12 @@ class Drag:
     def timed_moves(self, count: int) -> list[Frame]:
         """One move at a time. In milliseconds from the mouse event."""
         timed = []
-        for _ in range(_WARM_UP_MOVES + count):
+        while len(timed) < _WARM_UP_MOVES + count:
             self.frames.clear()
-            start = time.perf_counter()
+            before, start = getattr(self._slider, "position", None), time.perf_counter()
             self.move()
+            if before is not None and before == self._slider.position:  # it rounds to the same
+                continue
             run_until(lambda: self.frames)
             kernels, *ends = self.frames[0]
             timed.append(Frame(kernels * 1000, *((end - start) * 1000 for end in ends)))

@@ -202,10 +202,11 @@ class Window(QMainWindow):
             [looks.fit, looks.actual_size],
             [*looks.compare, looks.clipping],
             self.stack.tools.on_tool_bar,
+            [self.file_menu.export_folder],
         ):
             bar.addSeparator()
             bar.addActions(group)
-        for action in self.stack.tools.on_tool_bar:
+        for action in *self.stack.tools.on_tool_bar, self.file_menu.export_folder:
             button = cast("QToolButton", bar.widgetForAction(action))
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         gap = QWidget()
@@ -216,7 +217,7 @@ class Window(QMainWindow):
 
     def _step_back(self) -> None:
         if self.canvas.tool:
-            self.canvas.cancel_tool()
+            self.canvas.end_tool()
         elif self.stage.banner.messages:
             self.stage.banner.dismiss(self.stage.banner.messages[-1])
         else:

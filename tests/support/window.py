@@ -150,6 +150,10 @@ class User:
 
     def reach(self, widget):
         self.front()
+        for card in self.cards:
+            if card.isHidden() and card.isAncestorOf(widget):
+                self.click(self.window.stack.column.more)
+                spin()
         for card in widget.window().findChildren(FoldingFrame):
             if card.body.isAncestorOf(widget) and card.body.isHidden():
                 self.click(card.fold)

@@ -41,9 +41,6 @@ class Tool:
     def interrupt(self) -> None:
         """Before a drag is cut short. One that acts only when it is finished gives up here."""
 
-    def cancel(self) -> None:
-        pass
-
     def close(self) -> None:
         pass
 

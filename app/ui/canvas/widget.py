@@ -15,7 +15,7 @@ from culens.ui.canvas.view import Comparison, Point
 from culens.ui.canvas.viewport import Viewport
 from culens.ui.widgets import claims
 
-_ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_ENDING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
 _MODIFIERS = {
     Qt.Key.Key_Alt: Qt.KeyboardModifier.AltModifier,
     Qt.Key.Key_Shift: Qt.KeyboardModifier.ShiftModifier,
@@ -76,13 +76,6 @@ class Canvas(Viewport):
         if self.tool:
             self.tool.interrupt()
             self._end_drag()
-
-    def cancel_tool(self) -> None:
-        """Takes back what it has done, and ends it."""
-        self.let_go()
-        if self.tool:
-            self.tool.cancel()
-        self.end_tool()
 
     def end_tool(self) -> None:
         if self.tool:
@@ -181,8 +174,6 @@ class Canvas(Viewport):
         self._follow_key(event, is_down=True)
         if self.tool and event.key() in _ENDING_KEYS:
             self.end_tool()
-        elif self.tool and event.key() == Qt.Key.Key_Escape:
-            self.cancel_tool()
         elif self.tool and event.key() in self.tool.keys:
             self.tool.press_key(Qt.Key(event.key()))
         else:

@@ -1,4 +1,4 @@
-"""The column of Export Folder that says what delivered pictures get besides their edit."""
+"""The controls for what delivered pictures get besides their edit."""
 
 import os
 from pathlib import Path
@@ -20,7 +20,7 @@ from culens.files.options import Delivery
 from culens.files.profiles import NAMED
 from culens.filters.stylize.overlay import Overlay
 from culens.ui.file_dialogs import Mode, choose
-from culens.ui.text import tooltip
+from culens.ui.text import printable, tooltip
 from culens.ui.widgets import named, on_click, row
 
 _HDR = {"Keep a gain map": None, "Write HDR": True, "No HDR": False}
@@ -33,6 +33,38 @@ _HINTS = {
     "copyright": "As the original",
     "creator": "As the original",
 }
+
+
+class ProfileBox(QComboBox):
+    """Its data is a profile's name or file. The last entry asks for a file."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__()
+        self._home, self._chosen = home, 0
+        self.addItem("As the original")
+        for name, (title, *_) in NAMED.items():
+            self.addItem(title, name)
+        self.addItem("From an ICC file…")
+        self.activated.connect(self._on_activated)
+
+    def show_profile(self, profile: str | None) -> None:
+        if profile:
+            path = self._home / os.path.expanduser(profile)  # noqa: PTH111
+            profile = profile.lower() if profile.lower() in NAMED else str(path)
+            if self.findData(profile) < 0:
+                self.insertItem(self.count() - 1, printable(Path(profile).name), profile)
+        self._chosen = self.findData(profile) if profile else 0
+        self.setCurrentIndex(self._chosen)
+
+    def _on_activated(self, index: int) -> None:
+        if index < self.count() - 1:
+            self._chosen = index
+            return
+        self.setCurrentIndex(self._chosen)
+        title, kinds = "Choose a Profile", "ICC profiles (*.icc *.icm *.ICC *.ICM)"
+        choose(
+            self, title, self._home, Mode.ExistingFile, lambda it: self.show_profile(str(it)), kinds
+        )
 
 
 class DeliveryForm(QWidget):
@@ -54,11 +86,6 @@ class DeliveryForm(QWidget):
             self.anchor.addItem(anchor.replace("_", " ").capitalize(), anchor)
         self.border = named(QDoubleSpinBox(decimals=1, maximum=100, suffix=" %"), "Border")
         self.border.setSpecialValueText("None")
-        self.profile = named(QComboBox(editable=True), "Profile")
-        self.profile.addItems(["", *NAMED])
-        self.profile.setToolTip(tooltip("One of these, or the path of an ICC file"))
-        if line := self.profile.lineEdit():
-            line.setPlaceholderText("As the original")
         self.hdr, self.sharpen = QComboBox(), QCheckBox("Sharpen for the output's size")
         self.hdr.addItems([*_HDR])
         form.addRow("Watermark", self._with_browse("watermark"))
@@ -70,12 +97,10 @@ class DeliveryForm(QWidget):
         form.addRow("Pad to", self.texts["pad_to"])
         form.addRow("Cop&yright", self.texts["copyright"])
         form.addRow("Creator", self.texts["creator"])
-        form.addRow("Profile", self.profile)
         form.addRow("&HDR", self.hdr)
         form.addRow("", self.sharpen)
         self.show_choices(Delivery())
-        for box in self.profile, self.hdr:
-            box.currentTextChanged.connect(self.changed)
+        self.hdr.currentTextChanged.connect(self.changed)
         for text in self.texts.values():
             text.textChanged.connect(self.changed)
 
@@ -91,9 +116,8 @@ class DeliveryForm(QWidget):
 
     def chosen(self) -> Delivery:
         typed = {name: line.text().strip() for name, line in self.texts.items()}
-        typed["profile"] = self.profile.currentText().strip()
-        for name in "watermark", "font", "profile":
-            # A font may be one of the system's, and a profile a name.
+        for name in "watermark", "font":
+            # A font may be one of the system's.
             path = self._home / os.path.expanduser(typed[name].strip('"'))  # noqa: PTH111
             if typed[name] and (name == "watermark" or os.path.isfile(path)):  # noqa: PTH113
                 typed[name] = str(path)
@@ -112,6 +136,5 @@ class DeliveryForm(QWidget):
         self.share.setValue(100 * choices.watermark_size)
         self.anchor.setCurrentIndex(self.anchor.findData(choices.watermark_anchor))
         self.border.setValue(100 * (choices.border or 0))
-        self.profile.setCurrentText(choices.profile or "")
         self.hdr.setCurrentIndex([*_HDR.values()].index(choices.hdr))
         self.sharpen.setChecked(choices.sharpen)

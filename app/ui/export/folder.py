@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +15,6 @@ from culens.exporting.finishing import check_delivery
 from culens.exporting.recipes import BUILT_IN, Recipe, load_recipes, save_recipe
 from culens.exporting.versions import Wanted, version_items
 from culens.files.formats import find_format
-from culens.files.options import ExportOptions
 from culens.files.reading import is_named_raw
 from culens.files.sidecars import REJECTED
 from culens.files.video_kinds import is_named_video
@@ -23,11 +22,10 @@ from culens.library.edits import at_a_glance
 from culens.library.pairs import rating_of_pair
 from culens.model.errors import CulensError, UsageError
 from culens.session.session import Session
-from culens.ui.export.delivery import DeliveryForm
 from culens.ui.export.form import ExportForm
 from culens.ui.file_dialogs import Mode, choose
 from culens.ui.settings import Settings
-from culens.ui.text import plural, printable, sentence, tooltip
+from culens.ui.text import plural, printable, tooltip
 from culens.ui.widgets import named, on_click, row
 
 _NAMES_HELP = "With {stem}, {number} and {date}, as in trip_{number:03}_{stem}"
@@ -39,9 +37,7 @@ class FolderDialog(ExportForm):
         self, parent: QWidget, session: Session, settings: Settings, selected: Sequence[Path]
     ) -> None:
         super().__init__(parent, session, settings, "Export Folder", "To folder")
-        self.delivery = DeliveryForm(self.home)
-        self.columns.addWidget(self.delivery, 2)
-        self.setMinimumWidth(self.minimumWidth() * 5 // 3)
+        self.show_delivery()
         self.edits = QComboBox()
         self.edits.addItems(["Each image's own edits", "The current stack, on all of them"])
         document = session.document
@@ -87,11 +83,6 @@ class FolderDialog(ExportForm):
         self.target.setSelection(len(self.target.text()) - len("edited"), len("edited"))
         self.target.setFocus()
         self.recipes.fill()
-        self.delivery.changed.connect(self.show_note)
-
-    def options(self, *, overwrite: bool = False) -> ExportOptions:
-        options = super().options(overwrite=overwrite)
-        return replace(options, **vars(self.delivery.chosen()))
 
     def browse(self) -> None:
         choose(self, "Export to Folder", self.home, Mode.Directory, self.show_path)
@@ -106,14 +97,11 @@ class FolderDialog(ExportForm):
         notes = [f"{total} {plural('image', total)} will be exported."]
         if count := sum(map(len, self._chosen().values())) - total:
             notes[0] += f" {count} rejected {'stays' if count == 1 else 'stay'} out."
-        try:
-            if self.names.text().strip() and sources:
-                first = self._items(dict([*sources.items()][:1]))[0]
-                notes[0] += f" The first is {printable(first.target.name)}."
-            if losses := self.losses():
-                notes += ["For the open image:", *losses]
-        except UsageError as error:
-            notes = [sentence(printable(error))]
+        if self.names.text().strip() and sources:
+            first = self._items(dict([*sources.items()][:1]))[0]
+            notes[0] += f" The first is {printable(first.target.name)}."
+        if losses := self.losses():
+            notes += ["For the open image:", *losses]
         return notes
 
     def export(self) -> None:
@@ -184,7 +172,8 @@ class FolderDialog(ExportForm):
         if recipe.quality:
             self.quality.setValue(recipe.quality)
         self.long_edge.setValue(recipe.long_edge or 0)
-        for name in "srgb", "strip", "strip_location":
+        self.profile.show_profile(recipe.profile or ("srgb" if recipe.srgb else None))
+        for name in "strip", "strip_location":
             getattr(self, name).setChecked(getattr(recipe, name))
 
 

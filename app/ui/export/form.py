@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from culens.edit.step import has_tone_map, range_shown
 from culens.exporting.command import edited_name
+from culens.exporting.finishing import check_delivery
 from culens.exporting.originals import is_original
 from culens.exporting.stills import frames_written
 from culens.exporting.versions import with_version
@@ -28,9 +29,10 @@ from culens.files.formats import FORMATS, Format, find_format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
-from culens.model.errors import CulensError
+from culens.model.errors import CulensError, UsageError
 from culens.model.image import Metadata
 from culens.session.session import Session
+from culens.ui.export.delivery import DeliveryForm, ProfileBox
 from culens.ui.file_dialogs import Mode, choose, confirm, folder_near
 from culens.ui.settings import Settings
 from culens.ui.text import label, path_shown_as, printable, sentence
@@ -118,20 +120,26 @@ class ExportForm(ExportDialog):
         self.long_edge = QSpinBox(minimum=0, maximum=100_000, singleStep=256, suffix=" px")
         self.long_edge.setSpecialValueText("As the image")
         self.long_edge.setToolTip("Shrinks larger pictures to this, in linear light.")
-        self.srgb = QCheckBox("&Convert the colours to sRGB")
+        self.profile, self.delivery = ProfileBox(self.home), DeliveryForm(self.home)
+        self.columns.addWidget(self.delivery, 2)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.note.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
         self.form.setHorizontalSpacing(14)
         self.form.addRow("&Depth", self.bits)
         self.form.addRow("&Quality", self.quality)
         self.form.addRow("Long &edge", self.long_edge)
-        self.form.addRow("", self.srgb)
+        self.form.addRow("&Colours", self.profile)
         self.finish()
 
         self.format.currentIndexChanged.connect(self.follow_format)
-        self.bits.currentIndexChanged.connect(self.show_note)
-        for box in (self.srgb, self.strip):
-            box.toggled.connect(self.show_note)
+        for box in self.bits, self.profile:
+            box.currentIndexChanged.connect(self.show_note)
+        self.strip.toggled.connect(self.show_note)
+        self.delivery.changed.connect(self.show_note)
+
+    def show_delivery(self) -> None:
+        self.delivery.show()
+        self.setMinimumWidth(self.minimumWidth() * 5 // 3)
 
     def notes(self) -> list[str]:
         return list(self.losses())
@@ -153,10 +161,10 @@ class ExportForm(ExportDialog):
 
     def options(self, *, overwrite: bool = False) -> ExportOptions:
         return ExportOptions(
+            **vars(self.delivery.chosen()) | {"profile": self.profile.currentData()},
             format=self.format.currentData(),
             depth=self.bits.currentData(),
             quality=(self.form.isRowVisible(self.quality) and self.quality.value()) or None,
-            srgb=self.srgb.isChecked(),
             strip=self.strip.isChecked(),
             strip_location=self.strip_location.isChecked(),
             long_edge=self.long_edge.value() or None,
@@ -187,7 +195,10 @@ class ExportForm(ExportDialog):
 
     def show_note(self) -> None:
         self.note.setStyleSheet("")
-        self.note.setText("\n".join(self.notes()))
+        try:
+            self.note.setText("\n".join(self.notes()))
+        except UsageError as error:
+            self.note.setText(sentence(printable(error)))
 
     def accept(self) -> None:
         if (chosen := self.chosen_format()) and chosen.has_quality and self.quality.value():
@@ -206,6 +217,9 @@ class SaveDialog(ExportForm):
         self.form.setRowVisible(self.one_frame, metadata.frame_count > 1 and not metadata.is_video)
         self.setTabOrder(self.strip, self.one_frame)
         self.one_frame.toggled.connect(self.show_note)
+        self.delivery.hide()
+        self.more = QPushButton("&Watermark, Border and More", autoDefault=False)
+        self.form.addRow("", on_click(self.more, self._show_more))
         path = session.document.path or Path("image.png")
         suggested = self.home / edited_name(path).name
         if version := session.versions.shown:
@@ -231,8 +245,17 @@ class SaveDialog(ExportForm):
         if self.image and is_original(self.image, path):
             question = f"Replace the original, {path.name}, with the result? This cannot be undone."
         options = self.options(overwrite=path.exists())
+        check_delivery(options)
+        options.format_for(path)
         start = partial(self.session.exporter.export, path, options, self.image)
         self.write(start, options.overwrite, question)
+
+    def _show_more(self) -> None:
+        centre = self.geometry().center()
+        self.show_delivery()
+        self.move(self.pos() + centre - self.geometry().center())
+        self.delivery.texts["watermark"].setFocus()
+        self.form.setRowVisible(self.more, False)
 
     def _with_format(self) -> Path:
         path = self.typed_path()

@@ -33,7 +33,10 @@ class FileMenu(QMenu):
         )
         self.export_film = add_action(self, "Export &Video…", self._export_film, "Ctrl+Alt+E")
         session.playback.changed.connect(self._enable)
-        self.export_folder = add_action(self, "&Export Folder…", self._export, "Ctrl+Shift+E")
+        self.export_folder = add_action(
+            self, "&Export Folder…", self._export, "Ctrl+Shift+E", icon="export"
+        )
+        self.export_folder.setIconText("Export")
         self.addSeparator()
         add_action(self, "&Quit", window.close, "Ctrl+Q", "Ctrl+W", Key.Quit)
         session.browser.opened.connect(self._remember)

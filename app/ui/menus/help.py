@@ -29,7 +29,7 @@ _OUTSIDE_MENUS = {
         ("Zoom at the pointer", "Wheel"),
         ("Pan", "Drag"),
         ("Fit or 100%", "Double click"),
-        ("Cancel, dismiss, leave", "Esc"),
+        ("End a tool, dismiss, leave", "Esc"),
     ],
     "Masks and healing": [
         ("Pan", "Space and drag"),

@@ -49,6 +49,7 @@ class BasicLink(StepLink):
     def __init__(self, kind: type[Filter], document: Document, canvas: Canvas) -> None:
         super().__init__(document, canvas)
         self.kind, self.neutral = kind, Step(kind(**kind._neutral))
+        self.is_on = True  # as its panel shows it
         self.dragged = ""  # the change's name in the history
 
     @property
@@ -61,6 +62,14 @@ class BasicLink(StepLink):
 
     def added_to(self, stack: Stack) -> Stack:
         return with_steps(stack, (self.neutral,))
+
+    def shows_all_of(self, step: Step) -> bool:
+        """Whether the step has nothing that the usual sliders would not tell."""
+        names = (name for group in SLIDERS for kind, name in group.values() if kind is self.kind)
+        values = step.filter.values()
+        made = self.neutral.filter.changed(**{name: values[name] for name in names})
+        own = step.filter, step.enabled, step.opacity, step.blend, step.name
+        return own == (made, self.is_on, 1, self.neutral.blend, self.neutral.name)
 
     def place(self) -> tuple[Stack, int]:
         """The stack with the step in it, and where that is."""
@@ -140,10 +149,10 @@ class BasicPanel(FoldingFrame):
         light = self.raw_light.controls if self.raw_light and is_raw else {}
         return self._of_steps | {name.title(): control for name, control in light.items()}
 
-    def has(self, step: Step) -> bool:
-        """Whether its sliders are on that step of the stack."""
+    def link_to(self, step: Step) -> BasicLink | None:
+        """If its sliders are on that step of the stack."""
         link = self._links.get(type(step.filter))
-        return bool(link and link.step is step)
+        return link if link and link.step is step else None
 
     def show_edit(self) -> None:
         document = self._document

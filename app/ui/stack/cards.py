@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtGui import QAction, QPalette
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from culens.edit.framing import is_straightening
 from culens.edit.step import Step
+from culens.render.finish import TONE_MAP
 from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
 from culens.ui.canvas.widget import Canvas
-from culens.ui.stack.basic import BasicPanel
+from culens.ui.stack.basic import BasicLink, BasicPanel
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.mask_cards import MaskCards
 from culens.ui.text import Throttle, duration, label
-from culens.ui.widgets import NO_FOCUS, column, discard, named
+from culens.ui.widgets import NO_FOCUS, TAB_FOCUS, column, discard, named, on_click
 
 if TYPE_CHECKING:
     from culens.ui.stack.card import Card
@@ -29,7 +30,8 @@ _MOST_UNFOLDED = 4
 _FOLDED_AMONG_MANY = ("deconvolve", "tone_map", "color_mixer", "color_grade")
 # How long a dragged control waits for its frame, so that the two share one repaint.
 _WAIT_MILLISECONDS = 12
-_HINT = "These sliders add steps here. For more, search above or open the Filters menu."
+_HINT = "For more, search above or open the Filters menu."
+_MORE_HELP = "Each slider above sets a step, which has a card of its own."
 
 
 class Cards(QScrollArea):
@@ -39,7 +41,9 @@ class Cards(QScrollArea):
         self.basic = BasicPanel(document, canvas, auto)
         self.masks = MaskCards(document, canvas, _SPACING)
         self.masks.grown.connect(self._on_grown)
-        self._shows_times = False
+        self._shows_times = self._shows_all = False
+        self._added: set[Card] = set()  # by name, so their user looks for them
+        self.more: QPushButton | None = None  # made for the first card that is left out
         self.raw_card: RawCard | None = None  # made for the first raw file
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
@@ -88,6 +92,7 @@ class Cards(QScrollArea):
         for card in self.cards:
             card.title.set_time("")
         self._show_times()
+        self._leave_out()
 
     def _let_go(self) -> None:
         self._marker.hide()
@@ -135,6 +140,7 @@ class Cards(QScrollArea):
             self._has_problem = bool(message)
             for card in self.cards:
                 card.show_problem(message)
+            self._leave_out()
 
     def _show_values(self) -> None:
         self._values_timer.stop()
@@ -176,6 +182,7 @@ class Cards(QScrollArea):
         for card in spare:
             card.link.index = None
             self._times.pop(card, None)
+            self._added.discard(card)
         entering = self._document.entering_traits()
         for index, card in enumerate(self.cards):
             card.link.index, card.link.traits = index, next(entering, None)
@@ -185,15 +192,53 @@ class Cards(QScrollArea):
             card.show_step(step)
         if self.cards != old:
             self._lay_out(spare)
-        elif self.basic.raw_light is not raw_light:
+            return
+        self._leave_out()
+        if self.basic.raw_light is not raw_light:
             self._order_tabs()
+
+    def _link_to(self, step: Step) -> BasicLink | None:
+        links = (card.link_to(step) for card in self.masks.cards)
+        return self.basic.link_to(step) or next(filter(None, links), None)
+
+    def _adds_nothing(self, index: int, card: "Card") -> bool:
+        """Whether the panels and the Crop card tell all there is to know of its step."""
+        if card in self._added or not (card.body.isHidden() and card.problem.isHidden()):
+            return False
+        if link := self._link_to(step := card.step):
+            return link.shows_all_of(step)
+        if step.filter == TONE_MAP and self._editor.edit.source.raw:
+            return step == Step(TONE_MAP)
+        return is_straightening(self._editor.stack, index)
+
+    def _leave_out(self) -> None:
+        """Hides the cards that add nothing, behind one button."""
+        spare = {card for at, card in enumerate(self.cards) if self._adds_nothing(at, card)}
+        spare = set() if self._shows_times else spare
+        for card in self.cards:
+            card.setVisible(self._shows_all or card not in spare)
+        if spare and not self.more:
+            self.more = on_click(QPushButton(flat=True), self._toggle_all, _MORE_HELP)
+            self.more.setObjectName("more")
+            self.more.setFocusPolicy(TAB_FOCUS)
+            self._column.insertWidget(self._column.count() - 1, self.more)
+        if self.more:
+            text = f"Show All {len(self.cards)} Steps" if len(self.cards) > 1 else "Show the Step"
+            self.more.setText("Show Fewer Steps" if self._shows_all else text)
+            self.more.setVisible(bool(spare))
+
+    def _toggle_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self._leave_out()
+        assert self.more
+        self._scroll_soon(self.more)
 
     def _fold_the_unused(self, new: list["Card"]) -> None:
         """Those that the Basic panel or a crop sets, and more where many arrive at once."""
         stack = self._editor.stack
         for card in new:
             is_unused = not card.step.enabled or card.step.filter.name in _FOLDED_AMONG_MANY
-            is_set_elsewhere = self.basic.has(card.step) or self.masks.has(card.step)
+            is_set_elsewhere = bool(self._link_to(card.step))
             is_set_elsewhere |= is_straightening(stack, self.cards.index(card))
             if is_set_elsewhere or (is_unused and len(new) > _MOST_UNFOLDED):
                 card.set_folded(True)
@@ -217,7 +262,7 @@ class Cards(QScrollArea):
             if self._column.indexOf(card) != index:
                 self._column.removeWidget(card)
                 self._column.insertWidget(index, card)
-                card.show()
+        self._leave_out()
         self._whole.setEnabled(True)
         self._column.invalidate()
         self._whole.activate()
@@ -239,6 +284,8 @@ class Cards(QScrollArea):
 
     def _reveal(self, index: int) -> None:
         if index < len(self.cards):
+            self._added.add(self.cards[index])
+            self.cards[index].show()
             self.cards[index].begin()
             self._scroll_soon(self.cards[index])
 
@@ -254,18 +301,17 @@ class Cards(QScrollArea):
 
     def _carry(self, link: StepLink, pointer: QPoint, dropped: bool) -> None:
         y = self._sheet.mapFromGlobal(pointer).y()
-        gap = sum(card.geometry().center().y() < y for card in self.cards)
+        shown = [card for card in self.cards if not card.isHidden()]
+        above = [card for card in shown if card.geometry().center().y() < y]
         self._marker.setVisible(not dropped)
         if link.index is None:
             return
         if dropped:
-            self._editor.move(link.index, gap - (gap > link.index))
+            # Next to the card that it has passed last, whatever is left out beyond that.
+            own = shown.index(self.cards[link.index])
+            self._editor.move(link.index, self.cards.index(shown[len(above) - (len(above) > own)]))
             return
-        top = (
-            self.cards[gap - 1].geometry().bottom() + _SPACING // 2
-            if gap
-            else self.cards[0].y() - 2
-        )
+        top = above[-1].geometry().bottom() + _SPACING // 2 if above else shown[0].y() - 2
         self._marker.setGeometry(8, top, self._sheet.width() - 16, 2)
         self._marker.raise_()
         self.ensureVisible(0, y, 0, 24)

@@ -18,13 +18,10 @@ _GRID_CELLS = 6
 
 class CornerTool(LocalTool):
     shows_input = True
-    hint = (
-        "Drag the corners until the grid follows what should be square · Enter ends · Esc cancels"
-    )
+    hint = "Drag the corners until the grid follows what should be square · Esc ends"
 
     def __init__(self, link: StepLink) -> None:
         super().__init__(link)
-        self._at_start = self._filter()
         self._grip: tuple[int, complex] | None = None  # a corner, and its offset from the pointer
 
     def coordinates(self) -> Placement:
@@ -37,9 +34,6 @@ class CornerTool(LocalTool):
     def follow(self, stack: Stack) -> bool:
         self.canvas.update()
         return super().follow(stack)
-
-    def cancel(self) -> None:
-        self.link.set(corners=self._at_start.corners)
 
     def cursor(self, position: QPointF) -> Qt.CursorShape:
         return Qt.CursorShape.SizeAllCursor

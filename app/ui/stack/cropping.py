@@ -39,8 +39,8 @@ _ANGLE = Parameter(
     slider=(-15, 15),
 )
 _SHORTEST_LINE = 8
-_FRAMING = "Drag the frame or its edges · Ctrl+drag along the horizon · Enter ends · Esc cancels"
-_LEVELLING = "Drag along the horizon, or along something upright · Esc cancels"
+_FRAMING = "Drag the frame or its edges · Ctrl+drag along the horizon · Esc ends"
+_LEVELLING = "Drag along the horizon, or along something upright · Esc ends"
 
 
 class AngleLink(StepLink):
@@ -90,7 +90,6 @@ class FrameTool(CropTool):
         super().__init__(link.canvas, link.index, Region(*(values[key] for key in Region._fields)))
         self.link, self._angle = link, AngleLink(link)
         self._stack = stack = link.editor.stack
-        self._at_start = self._own_steps()
         self._place = _not_turning(stack).index(self.index)
         self._line: QLineF | None = None
         self.set_levelling(False)
@@ -104,17 +103,7 @@ class FrameTool(CropTool):
         """Its step moves when the Rotate above comes or goes."""
         self._stack = stack
         self.index = next(itertools.islice(_not_turning(stack), self._place, None), len(stack))
-        if not super().follow(stack):
-            return False
-        if self.link.editor.history.redo_label and not self.link.editor.dragging:
-            self._at_start = self._own_steps()  # Esc must not bring back what was undone
-        return True
-
-    def cancel(self) -> None:
-        stack = self.link.editor.stack
-        above = stack[: framing.first_of_crop(stack, self.index)]
-        restored = (*above, *self._at_start, *stack[self.index + 1 :])
-        self.link.editor.set_stack(restored, "Cancel Crop")
+        return super().follow(stack)
 
     def turned(self) -> Turned | None:
         return self._angle.turned(self._stack, self.index)
@@ -154,9 +143,6 @@ class FrameTool(CropTool):
             for pen in QPen(QColor(0, 0, 0, 120), 4), QPen(QColor("white"), 2):
                 painter.setPen(pen)
                 painter.drawLine(self._line)
-
-    def _own_steps(self) -> Stack:
-        return self._stack[framing.first_of_crop(self._stack, self.index) : self.index + 1]
 
 
 def _not_turning(stack: Stack) -> list[int]:

@@ -162,13 +162,13 @@ class Slider(QSlider):
 
     def _stepped(self, steps: float) -> float:
         pace = min(abs(steps), 1) * 10
-        number = self._number_at(self.position + steps / _KEY_STEPS, pace)
+        number = self._number_at(self.position + steps / _KEY_STEPS, pace, is_dragged=False)
         low, high = self._parameter.slider_range(self._link.traits)
         if number == self._number and self._parameter.kind == "int":
             return min(max(number + math.copysign(1, steps), low), high)
         return number
 
-    def _number_at(self, position: float, pace: float = 1) -> float:
+    def _number_at(self, position: float, pace: float = 1, is_dragged: bool = True) -> float:
         """Rounded to the digits that one move of the slider can tell apart."""
         parameter, traits = self._parameter, self._link.traits
         position = min(max(position, 0), 1)
@@ -178,6 +178,8 @@ class Slider(QSlider):
         grain = abs(parameter.value_at(abs(position - pace / 1000), traits) - number)
         low, high = parameter.slider_range(traits)
         digits = min(-math.floor(math.log10(2 * grain or 1)), 9)
+        if is_dragged and grain > 0.00099:  # hundredths still give a hundred places
+            digits = min(digits, 2)
         return min(max(round(number, digits), low), high)
 
     def _position_of(self, number: float) -> float:

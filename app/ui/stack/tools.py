@@ -61,7 +61,7 @@ def _around(point: tuple[float, float], reach: int) -> Region:
 
 
 class PickTool(Tool):
-    hint = "Click something that should be grey · Esc cancels"
+    hint = "Click something that should be grey · Esc ends"
     shows_input = True
     canvas: Canvas
 

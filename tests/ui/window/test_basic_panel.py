@@ -155,3 +155,24 @@ def test_search_knows_other_words_and_says_when_it_finds_nothing(user):
         assert (item and item.text(), palette.nothing.isVisible()) == (first, not first)
         user.press("Esc")
     assert "zebra" in palette.nothing.text()
+
+
+def test_only_a_card_that_tells_more_than_the_sliders_is_listed(user):
+    def listed():
+        return [at for at, card in enumerate(user.cards) if card.isVisible()]
+
+    stack = steps("exposure:stops=1", "tone:shadows=0.2,opacity=0.5", "hue_saturation:hue=9")
+    user.editor.set_stack((*stack, Step("sepia")), "Test")
+    assert listed() == [1, 2, 3]
+    card = user.cards[3]
+    user.drag(
+        card, *(QPoint(card.width() // 2, y) for y in (12, -20, user.cards[1].y() - card.y()))
+    )
+    assert [step.filter.name for step in user.editor.stack[:2]] == ["exposure", "sepia"]
+    for wanted in [0, 1, 2, 3], [1, 2, 3]:
+        user.click(user.window.stack.column.more)
+        assert listed() == wanted
+    user.editor.add(culens.filters.Dehaze())
+    user.click(user.cards[-1].fold)
+    user.develop("Exposure", 2)
+    assert listed() == [1, 2, 3, 4]

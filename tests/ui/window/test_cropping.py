@@ -67,9 +67,12 @@ def test_a_tool_that_is_left_unused_leaves_no_step(user, key):
     assert (user.editor.stack, user.editor.history.last, user.canvas.tool) == ((), None, None)
 
 
-def test_esc_takes_back_the_frame_and_the_angle(user):
+def test_esc_keeps_the_frame_and_the_angle_and_undo_takes_them_back(user):
     user.editor.set_stack(before := steps("crop:x=20,width=200"), "Test")
     user.press("Shift+C")
     turn(user, 0, -6)
+    turned = user.editor.stack
     user.press("Esc")
-    assert (user.editor.stack, user.canvas.tool) == (before, None)
+    assert (user.editor.stack, len(turned), user.canvas.tool) == (turned, 2, None)
+    user.press("Ctrl+Z")
+    assert user.editor.stack == before

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import culens
 from culens.cli.commands import commands
 from culens.exporting import batch
+from culens.files import profiles
 from culens.files.options import ExportOptions
 from culens.library.edits import load_edits
 from culens.session.presets import built_in_presets, user_folder
@@ -37,6 +38,20 @@ def test_save_as_writes_what_is_shown_under_a_name_beside_the_original(start, ph
     shown = user.pixels()[..., :3]
     assert np.array_equal(pixels_of(photos[0].with_name("shot 1-edited.png")), shown)
     assert user.banner == "Exported shot 1-edited.png."
+
+
+def test_save_as_delivers_too(user, photos):
+    user.press("Ctrl+S")
+    dialog, target = user.dialog(), photos[0].with_name("shot 1-edited.png")
+    pick(user, dialog.profile, "Adobe RGB")
+    user.click(dialog.more)
+    user.enter(dialog.delivery.texts["watermark"], "gone.png")
+    assert "gone.png" in dialog.note.text()
+    dialog.delivery.texts["watermark"].clear()
+    user.enter(dialog.delivery.texts["pad_to"], "1:1")
+    user.settle()
+    assert pixels_of(target).shape == (96, 96, 3)
+    assert culens.read(target)._metadata.profile == profiles.named("adobe-rgb")
 
 
 def test_the_dialog_offers_format_depth_and_quality_and_says_what_is_lost(start, tmp_path):

@@ -124,7 +124,7 @@ def test_a_picture_that_fails_to_draw_is_not_mistaken_for_the_last(start, photos
 
 
 @pytest.mark.parametrize("release", [True, False])
-def test_esc_cancels_a_crop(start, photos, release):
+def test_esc_keeps_a_crop(start, photos, release):
     save_edits(photos[0], Edit(before := steps("crop:x=4,y=4,width=80,height=50")))
     user = start(photos[0])
     user.click(user.cards[0].controls["tool"].button)
@@ -135,14 +135,14 @@ def test_esc_cancels_a_crop(start, photos, release):
             *map(user.canvas.to_widget, points),
             release=release or points[0] != (30, 20),
         )
-    assert user.editor.stack != before
+    assert (cropped := user.editor.stack) != before
     user.press("Esc")
     user.mouse(QTest.mouseRelease, user.canvas)
     user.settle()
     assert (user.canvas.tool, user.editor.stack, load_edits(photos[0]).steps) == (
         None,
-        before,
-        before,
+        cropped,
+        cropped,
     )
 
 

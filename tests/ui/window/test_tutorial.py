@@ -91,6 +91,12 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     ):
         user.develop(label, value)
     look("develop")
+    assert all(
+        len(each.box.text().split()[0].partition(".")[2]) < 3
+        for each in user.basic.controls.values()
+    )
+    listed = [card.title.text() for card in user.cards if card.isVisible()]
+    assert listed == ["Denoise", "Restore Detail", "Colour Mixer", "Colour Grade"]
     assert (thirds(user.pixels()) > opened + 5).all()
 
     tools = user.window.stack.tools
@@ -99,6 +105,7 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     drag_over(user, (0.2, 0.59), (0.8, 0.59 + fall), keys=Qt.KeyboardModifier.ControlModifier)
     pick(user, user.cards[-1].controls["tool"].aspect, "16:9")
     look("crop")
+    assert user.cards[-1].visibleRegion().boundingRect() == user.cards[-1].rect()
     user.press("Return")
     rows, columns, _ = user.pixels().shape
     assert user.canvas.tool is None
@@ -130,9 +137,10 @@ def test_raw_files_are_culled_developed_and_delivered(start, tmp_path, engine, s
     *common, _rotate, _crop = user.editor.stack
     assert [[*load_edits(path).steps] for path in raws[1:]] == [[], common, common, [], []]
 
-    user.choose("File", "Export Folder")
+    use_tool(user, user.window.file_menu.export_folder)
     dialog = user.dialog()
     pick(user, dialog.recipes.box, "Web, 2048 pixels")
+    assert dialog.profile.currentText() == "sRGB"
     form = dialog.delivery
     typed = {dialog.target: "web", form.texts["copyright"]: "Your name", form.border: 3}
     for box, text in typed.items():

@@ -99,9 +99,10 @@ class MaskCard(NamedFrame):
         self.title.set_text(name)
         self.setAccessibleName(name)
         self.link.index = holder_of(self._editor.stack, name)
+        self.enabled.setChecked(any(self._editor.stack[at].enabled for at in self._users()))
         for link in self._links.values():
             link.aim(name, self.sides.currentIndex() == 1)
-        self.enabled.setChecked(any(self._editor.stack[at].enabled for at in self._users()))
+            link.is_on = self.enabled.isChecked()
         self.show_values()
 
     def show_values(self) -> None:
@@ -114,10 +115,10 @@ class MaskCard(NamedFrame):
         if self._has_set_overlay and self._has_effect():
             self._hide_overlay()
 
-    def has(self, step: Step) -> bool:
-        """Whether its sliders are on that step of the stack."""
+    def link_to(self, step: Step) -> BasicLink | None:
+        """If its sliders are on that step of the stack."""
         link = self._links.get(type(step.filter))
-        return bool(link and link.step is step)
+        return link if link and link.step is step else None
 
     def begin(self) -> None:
         self.set_folded(False)

@@ -40,9 +40,6 @@ class MaskCards(QWidget):
             empty.begin()
         return holder
 
-    def has(self, step: Step) -> bool:
-        return any(card.has(step) for card in self.cards)
-
     def show_edit(self) -> None:
         """A card outlives the renaming of its mask."""
         names = mask_names(self._editor.stack)
