@@ -28,7 +28,8 @@ from culens.filters.framework import channels
 from culens.filters.framework.arguments import Surface, samples_for
 from culens.filters.framework.strips import in_strips, stop_if_cancelled
 from culens.filters.framework.traits import Traits
-from culens.filters.merges.mode import Frames, Value
+from culens.filters.merges.alignment import AT_ONCE
+from culens.filters.merges.mode import MOST_HELD, Frames, Value
 from culens.filters.merges.warping import reduce_on_cuda, reduced_on_cpu
 from culens.model.colour import converted
 from culens.model.errors import FileError, UsageError
@@ -36,7 +37,6 @@ from culens.model.image import Image, encoding_of
 from culens.model.samples import FLOAT32, Array, to_unit
 from culens.render.developing import developed
 
-_MOST_HELD = 10
 _AHEAD = 4  # with the frames that are being aligned, these must be fewer than are held
 _CHANNELS = "", "grey", "grey with alpha", "RGB", "RGBA"
 
@@ -63,11 +63,11 @@ class Inputs:
         with self._lock:
             order = [*self._order]
             coming = order[order.index(index) :] if index in order else [index]
-            for each in coming if len(self.names) <= _MOST_HELD else coming[: _AHEAD + 1]:
+            for each in coming if len(self.names) <= MOST_HELD else coming[: _AHEAD + 1]:
                 if each not in self._held:
                     self._held[each] = self._readers.submit(self._read, each)
             for each in [each for each in self._held if each not in (index, kept)]:
-                if len(self._held) > _MOST_HELD:
+                if len(self._held) > MOST_HELD:
                     del self._held[each]
             wanted = self._held[index]
         return wanted.result()
@@ -122,6 +122,7 @@ class MergeFrames(Frames):
         self._queue: Queue | None = None
         self._known: dict[Hashable, Any] = {}
         self._on_card: dict[int, _OnCard] = {}
+        self._greys: dict[tuple[int, int], tuple[Array, int]] = {}
         self._keeps, self._running = False, threading.RLock()
 
     @contextmanager
@@ -168,7 +169,7 @@ class MergeFrames(Frames):
             room = queue.device.free_and_total_bytes()[1] / 4 if self._keeps else 0
             older = [each for each in self._on_card if each != self.reference][:-1]
             used = sum(each.surface.byte_count for each in self._on_card.values())
-            if older and (used > room or len(self._on_card) >= _MOST_HELD):
+            if older and (used > room or len(self._on_card) >= MOST_HELD):
                 queue.stream.synchronize()
                 del self._on_card[older[-1]]
             image = self.as_read(index)
@@ -180,6 +181,14 @@ class MergeFrames(Frames):
         return found.surface
 
     def reduced(self, index: int, longest_side: int, grey: bool = False) -> tuple[Array, int]:
+        if not grey:
+            return self._reduced(index, longest_side, grey)
+        # Alignment asks for each several times in a row.
+        found = self._greys.pop(key := (index, longest_side), None) or self._reduced(*key, grey)
+        self._greys = dict([*self._greys.items()][-AT_ONCE - 1 :]) | {key: found}
+        return found
+
+    def _reduced(self, index: int, longest_side: int, grey: bool) -> tuple[Array, int]:
         image, traits = self.as_read(index), self.traits(index)
         side = min(math.ceil(max(traits.size) / longest_side), *traits.size)
         size = traits.width // side, traits.height // side

@@ -1,7 +1,7 @@
 """Finds how each frame lies against the reference, by following patches in reduced pictures."""
 
-import functools
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -14,10 +14,10 @@ from culens.filters.merges.warping import IDENTITY
 from culens.model.errors import UsageError
 
 SIDE = 1536  # of the reduced pictures. Hundreds of patches give a hundredth of a pixel there.
-_AT_ONCE = 4  # frames
+AT_ONCE = 4  # frames
 _PATCHES, _PATCH = 500, 21
 _FEWEST = 10  # patches that must agree
-_LEAST_SIDE = 32
+LEAST_SIDE = 32
 _LEAST_OVERLAP = 0.3
 _LEAST_LIKENESS = 0.3  # the correlation of two aligned frames' detail
 _ENOUGH = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.005
@@ -42,11 +42,11 @@ def aligned(
     ]
     frames.expect([reference, *(index for _, index in pairs)])
     known: dict[tuple[int, int], Array] = frames.remembered("alignment", dict)
-    small = functools.lru_cache(_AT_ONCE + 2)(lambda index: frames.reduced(index, SIDE, grey=True))
+    small = partial(frames.reduced, longest_side=SIDE, grey=True)
     matrices = {reference: IDENTITY}
     yield reference, IDENTITY
-    for first in range(0, len(pairs), _AT_ONCE):
-        batch = pairs[first : first + _AT_ONCE]
+    for first in range(0, len(pairs), AT_ONCE):
+        batch = pairs[first : first + AT_ONCE]
         if missing := [
             (a, b, small(a), small(b)) for a, b in batch if enabled and (a, b) not in known
         ]:
@@ -98,7 +98,7 @@ class _Fit(NamedTuple):
 
 def motion_between(fixed: Array, moving: Array, is_linear: bool = False) -> Array | None:
     """The matrix from one grey picture's pixels to the other's. None if they do not match."""
-    if min(fixed.shape) < _LEAST_SIDE or np.array_equal(fixed, moving):
+    if min(fixed.shape) < LEAST_SIDE or np.array_equal(fixed, moving):
         return IDENTITY
     tones = _in_common_tones(fixed, moving, is_linear)
     first, second = map(_detail, tones)

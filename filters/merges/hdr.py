@@ -19,7 +19,7 @@ from culens.filters.merges.bracket import (
     light_by,
     measured,
 )
-from culens.filters.merges.mode import ALIGN_HELP, Card, Frames, Mode
+from culens.filters.merges.mode import ALIGN_HELP, DEGHOST_HELP, Card, Frames, Mode
 from culens.model.samples import FLOAT32
 
 _ADD = kernel(__file__, "add_exposure")
@@ -43,9 +43,7 @@ class _Terms(NamedTuple):
 class Hdr(Mode):
     """Linear light from a bracket of exposures."""
 
-    deghost: float = number(
-        0.5, 0, 1, "How readily what has moved is taken from one frame alone. 0 averages it."
-    )
+    deghost: float = number(0.5, 0, 1, DEGHOST_HELP)
     align: bool = switch(True, ALIGN_HELP)
 
     label = "HDR"

@@ -13,8 +13,13 @@ from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical, suggestion
 from culens.model.errors import UsageError
 
-MODES = ("hdr",)
+MODES = (
+    "hdr",
+    "burst",
+)
 ALIGN_HELP = "Moves the frames onto each other. Frames from a steady tripod can do without."
+DEGHOST_HELP = "How readily what has moved is taken from one frame alone. 0 averages it."
+MOST_HELD = 10  # of more frames than this, each is read again when it is needed again
 Value = TypeVar("Value")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from culens.filters.framework import Array, Gpu, Region, Surface
+from culens.filters.framework import Array, Gpu, Picture, Region, Surface
 from culens.filters.framework.arguments import Record, constant
 from culens.filters.framework.channels import (
     LEAST_ALPHA,
@@ -169,7 +169,7 @@ def warp_on_cuda(gpu: Gpu, source: Surface, matrix: Array, target: Surface) -> N
     gpu.launch(_WARP, target.size, frame=warped_frame(source, matrix), target=target)
 
 
-def reduce_on_cuda(gpu: Gpu, source: Surface, side: int, target: Surface, grey: bool) -> None:
+def reduce_on_cuda(gpu: Gpu, source: Picture, side: int, target: Surface, grey: bool) -> None:
     gpu.launch(_REDUCE, target.size, source=source, side=side, target=target, is_grey=int(grey))
 
 

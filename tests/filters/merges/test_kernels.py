@@ -20,5 +20,5 @@ def test_every_kernel_of_every_mode_compiles_for_an_old_card_and_a_new_one(emula
             culens.merge(frames, name, **settings)
     variants = {each.kernel.name: each for each in library_of(emulated_device)._loaded}
     sources = "".join(path.read_text() for path in (INCLUDE_FOLDER / "merges").glob("*.cu"))
-    for name in {*re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE)} - {"warp_frame"}:
+    for name in re.findall(r"^KERNEL (\w+)", sources, re.MULTILINE):
         assert_compiles(variants[name])
