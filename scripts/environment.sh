@@ -26,7 +26,7 @@ cuda_version() {
 }
 
 need_environment() {
-  local cuda extras=heif,raw,video options=(--compile-bytecode) state stamp=$venv/installed-${1:-run}
+  local cuda extras=heif,raw,select,video options=(--compile-bytecode) state stamp=$venv/installed-${1:-run}
   cuda=$(cuda_version)
   # A strict editable install, which mypy and import-linter need, links each file by name.
   state=$(cd "$root" && {

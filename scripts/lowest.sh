@@ -10,7 +10,7 @@ test_lowest_versions() {
   PATH=$search uv venv --quiet --clear --no-project --python 3.11 "$home"
   export VIRTUAL_ENV=$home PATH=$home/bin:$PATH
   uv pip install --quiet --resolution lowest-direct --requirements pyproject.toml \
-    --extra dask --extra heif --extra raw --extra video --group compiler
+    --extra dask --extra heif --extra raw --extra select --extra video --group compiler
   # What only the tests need must leave those versions alone.
   uv pip freeze --quiet >"$home/lowest.txt"
   uv build --quiet --out-dir "$home/dist"

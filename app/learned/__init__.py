@@ -1,0 +1,1 @@
+"""Learned models, and the files that hold their weights."""
