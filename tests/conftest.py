@@ -19,7 +19,7 @@ from tests.support.display import start_weston, start_xvfb
 from tests.support.emulator import EmulatedDevice
 from tests.support.platforms import DATA_HOME
 
-pytest_plugins = ["tests.support.command"]
+pytest_plugins = ["tests.support.command", "tests.support.models"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -16,10 +16,12 @@ from culens.edit.masks import (
     Linear,
     Mask,
     NamedMask,
+    ObjectPart,
     Part,
     Radial,
     Range,
     Refine,
+    Selection,
     Stroke,
     check_part_count,
     check_size,
@@ -31,7 +33,7 @@ Value = TypeVar("Value")
 
 CANNOT_STORE = "an array cannot be stored; write it to an image file, and use that as the mask"
 _KINDS: dict[str, type[Part]] = {
-    kind.kind: kind for kind in (Linear, Radial, Brush, Range, FilePart)
+    kind.kind: kind for kind in (Linear, Radial, Brush, Range, ObjectPart, FilePart)
 }
 _STORED_NAMES = {"start": "from", "end": "to"}
 
@@ -102,6 +104,8 @@ def _part(record: object) -> Part:
             _within(f"stroke {at}", lambda it: Stroke(**_values(Stroke, it)), stroke)
             for at, stroke in enumerate(_listed("strokes", values.get("strokes")), 1)
         ]
+    if (result := values.get("result")) is not None:
+        values["result"] = _within("result", lambda it: Selection(**_values(Selection, it)), result)
     return kind(**values)
 
 

@@ -3,11 +3,13 @@
 Positions and lengths are in mask coordinates.
 """
 
+import base64
 import dataclasses
 import functools
 import math
 import os
 import struct
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -33,6 +35,8 @@ Above = Literal["above"]
 ABOVE: Final = "above"  # in place of a mask: that of the nearest step above which has one
 MOST_PARTS = 100
 LONGEST_NAME = 100
+MOST_CLICKS = 100
+EXTENTS = "auto", "part", "larger", "whole"  # of what a click selects
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,73 @@ class ArrayPart(Part):
 
     def _checked(self) -> dict[str, Any]:
         return {"identity": id(self.array)}
+
+
+@dataclass(frozen=True)
+class Selection(Checked):
+    """What the model made of an object's clicks: a square of bytes over the whole source."""
+
+    plane: str = dataclasses.field(repr=False)  # deflated, in Base64
+    keys: tuple[str, ...]  # digests of the picture and the clicks that it holds for
+
+    SIDE: ClassVar = 256
+
+    @classmethod
+    def of(cls, values: bytes, keys: tuple[str, ...]) -> Self:
+        return cls(base64.b64encode(zlib.compress(values, 3)).decode(), keys)
+
+    @property
+    def values(self) -> bytes:
+        return zlib.decompressobj().decompress(base64.b64decode(self.plane), self.SIDE**2 + 1)
+
+    def _checked(self) -> dict[str, Any]:
+        with suppress(TypeError, ValueError, zlib.error):
+            if len(self.values) == self.SIDE**2:
+                return {"keys": tuple(map(str, self.keys))}
+        raise UsageError("it is damaged; without it the object is selected anew")
+
+
+@dataclass(frozen=True)
+class ObjectPart(Part):
+    kind = "object"
+
+    points: tuple[Point, ...] = ()
+    exclude: tuple[Point, ...] = ()
+    box: Box | None = None
+    extents: tuple[str, ...] = ()  # of each of the points
+    result: Selection | None = None
+
+    EXTENT: ClassVar = Parameter("choice", "auto", "", "an extent", choices=EXTENTS)
+
+    @property
+    def prompt(self) -> tuple[object, ...]:
+        """All that the result depends on, but for the picture."""
+        return self.points, self.exclude, self.box, self.extents
+
+    def _checked(self) -> dict[str, Any]:
+        points, exclude = _clicks("points", self.points), _clicks("exclude", self.exclude)
+        box = None if self.box is None else checked_numbers("box", self.box, 4, -1, 2)
+        if box and not (box[0] < box[2] and box[1] < box[3]):
+            raise UsageError(f"box must be [left, top, right, bottom], not {list(box)}")
+        if not (points or box):
+            raise UsageError("an object needs points or a box")
+        if not isinstance(self.extents, list | tuple) or len(self.extents) > len(points):
+            raise UsageError(
+                f"extents must list at most one for each point, not {self.extents!r:.80}"
+            )
+        extents = tuple(checked_value(self.EXTENT, each) for each in self.extents)
+        extents += EXTENTS[:1] * (len(points) - len(extents))
+        return {"points": points, "exclude": exclude, "box": box, "extents": extents}
+
+
+def _clicks(name: str, points: Any) -> tuple[Point, ...]:
+    with suppress(TypeError, UsageError):
+        if len(points) <= MOST_CLICKS and not isinstance(points, str):
+            return tuple(checked_numbers(name, point, 2, 0, 1) for point in points)
+    raise UsageError(
+        f"{name} must be up to {MOST_CLICKS} pairs of numbers from 0 to 1, which are fractions "
+        f"of the long edge, not {points!r:.80}"
+    )
 
 
 def checked_value(parameter: Parameter, value: Any) -> Any:

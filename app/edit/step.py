@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from culens.edit.mask_records import as_mask, mask_record
-from culens.edit.masks import ABOVE, Above, FilePart, Mask, NamedMask, checked_name
+from culens.edit.masks import ABOVE, Above, FilePart, Mask, NamedMask, ObjectPart, checked_name
 from culens.filters.framework.blend import BLEND_MODES
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import GeometryFilter
@@ -119,6 +119,11 @@ def range_shown(image: Image, stack: Stack) -> ValueRange | None:
         whole = (s for s in steps if (s.mask, s.opacity, s.blend) == (None, 1, BLEND.default))
         steps, setters = [*whole], _SET_WHITE
     return None if any(step.filter.name in setters for step in steps) else shown
+
+
+def object_parts(step: Step) -> list[ObjectPart]:
+    parts = step.mask.parts if isinstance(step.mask, Mask) else ()
+    return [part for part in parts if isinstance(part, ObjectPart)]
 
 
 def mask_files(step: Step) -> list[str]:

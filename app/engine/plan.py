@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 
-from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, Part, Range
+from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, ObjectPart, Part, Range
 from culens.edit.sharing import lack_of_mask, mask_owner, name_hint
 from culens.edit.step import Stack, Step
 from culens.engine import native, spaces
@@ -47,7 +47,7 @@ _EVERYWHERE, _UNMOVED, _COPY = Mask(invert=True), Placement(), Points(())
 _WHOLE, _OFF = Mix(1.0), Mix(0.0)
 
 # Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
-ImageReader = Callable[[FilePart | ArrayPart | Input, Metadata], Image]
+ImageReader = Callable[[FilePart | ArrayPart | ObjectPart | Input, Metadata], Image]
 
 
 def plan(
@@ -293,7 +293,7 @@ class _Planner:
             earlier = part.strokes[:-1]
             before = [self._stage(Paint(size, coordinates, earlier))] if earlier else []
             return self._stage(Paint(size, coordinates, part.strokes, len(earlier)), *before)
-        assert isinstance(part, FilePart | ArrayPart)
+        assert isinstance(part, FilePart | ArrayPart | ObjectPart)
         image = self._read(part, self._frame) if self._read else None
         stand_in = self.traits._replace(colours=1, alpha=False, depth=UINT16)
         traits = native.traits_of(image) if image else stand_in

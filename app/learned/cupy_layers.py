@@ -1,4 +1,4 @@
-"""The same operations on CuPy arrays. Each is one launch, since launches cost more than the sums."""
+"""The same operations on CuPy arrays. Each is one launch, as launches take most of the time."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -186,8 +186,12 @@ class Sam:
 
     def _tokens(self, prompt: Prompt) -> Array:
         weights, given = self._on_host, np.array(prompt, FLOAT32)
-        points = _places(given[:, :2], weights) + weights["point_embed.weight"][given[:, 2].astype(int)]
-        outputs = [weights[f"{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")]
+        points = (
+            _places(given[:, :2], weights) + weights["point_embed.weight"][given[:, 2].astype(int)]
+        )
+        outputs = [
+            weights[f"{name}.weight"] for name in ("obj_score_token", "iou_token", "mask_tokens")
+        ]
         return np.concatenate([*outputs, points, weights["not_a_point_embed.weight"]])
 
     def _hint(self, logits: Array) -> Tensor:
@@ -268,7 +272,10 @@ def _weights(
     except (SafetensorError, OSError, KeyError):
         raise FilterError(f"{path} is damaged; culens models --download replaces it") from None
     sizes = [each.size + -each.size % _ALIGNMENT for each in weights.values()]
-    joined, starts = allocate(sum(sizes)), dict(zip(weights, np.cumsum([0, *sizes]).tolist(), strict=False))
+    joined, starts = (
+        allocate(sum(sizes)),
+        dict(zip(weights, np.cumsum([0, *sizes]).tolist(), strict=False)),
+    )
     for name, each in weights.items():
         weights[name] = joined[starts[name] : starts[name] + each.size].reshape(each.shape)
         weights[name][...] = each

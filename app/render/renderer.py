@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from culens.edit.masks import ArrayPart, FilePart
+from culens.edit.masks import ArrayPart, FilePart, ObjectPart
 from culens.edit.step import Stack
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
@@ -280,7 +280,11 @@ class Renderer:
         return Output(own.plan, ends=own.paint(others[0] if others else None, painting, sink))
 
     def _plan(self, pane: Pane, frame: Image) -> Plan:
-        def read(part: FilePart | ArrayPart | Input, at: Metadata) -> Image:
+        def read(part: FilePart | ArrayPart | ObjectPart | Input, at: Metadata) -> Image:
+            if isinstance(part, ObjectPart):
+                from culens.render.objects import plane_of
+
+                return plane_of(part, frame, self.engine)
             found = self._inputs.read(part, at, frame, on_card=self.engine.name == "cuda")
             is_neighbour = isinstance(part, Input) and not part.file
             return self._prepared(found, pane) if is_neighbour else found

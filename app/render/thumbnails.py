@@ -22,6 +22,7 @@ from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array
 from culens.render.developing import developed
+from culens.render.objects import without_unknown_objects
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, scaled_stack
 from culens.render.sources import FileSource, Source, Still, VideoSource
 
@@ -65,7 +66,7 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
 
     Raises CulensError for a stack that cannot run on the CPU.
     """
-    stack = scaled_stack(stack, reduction)
+    stack = scaled_stack(without_unknown_objects(stack, image), reduction)
     traits = traits_of(image)
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)
     scale = min(1, longest_side / min(kept, max(traits.size)))

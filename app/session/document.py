@@ -27,6 +27,7 @@ class Document(Notifier):
         """A given edit starts pinned."""
         super().__init__()
         self.image_changed: Event[[]] = Event()
+        self.opened: Event[[]] = Event()  # the image is of another picture
         self.renamed: Event[[Path]] = Event()  # `path` and `title` have changed from this path
         self.tasks = Tasks()
         self.editor = Editor(self, edit)
@@ -79,6 +80,7 @@ class Document(Notifier):
         self.image_changed.emit()
         self.editor.changed.emit()
         self.editor.report_placeholders()
+        self.opened.emit()
 
     def show_version(self, saved: Saved, version: str) -> None:
         """Turns to another edit of the same picture."""

@@ -92,11 +92,12 @@ class Editor:
     def set_source(self, source: SourceSettings) -> None:
         self.set_edit(Edit(self.stack, source), "Change Raw File")
 
-    def rewrite(self, change: Callable[[Step], Step]) -> None:
+    def rewrite(self, change: Callable[[Step], Step], only_shown: bool = False) -> None:
         """Replaces steps in the stack and all through its history. Undo does not take it back."""
         for each in self.history.edit_changes():
             for holder, edits in each.replacements.items():
-                each.replacements[holder] = Replacement(*(edit.mapped(change) for edit in edits))
+                if holder is self.holder or not only_shown:
+                    each.replacements[holder] = Replacement(*(it.mapped(change) for it in edits))
         self.holder.edit = self.holder.edit.mapped(change)
         if (edit := self.edit.mapped(change)) != self.edit:
             self.edit, self._preview = edit, None

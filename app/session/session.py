@@ -7,6 +7,7 @@ from culens.session.culling import Culling
 from culens.session.document import Document
 from culens.session.exporter import Exporter
 from culens.session.loader import Loader
+from culens.session.objects import ObjectKeeper
 from culens.session.playback import Playback, Speaker
 from culens.session.references import References
 from culens.session.shoot import Shoot
@@ -33,6 +34,7 @@ class Session:
         self.poller = Poller(self.document.tasks)
         self.exporter = Exporter(self.document, self.browser, engine)
         self.references = References(self.document, self.exporter, self.playback, engine)
+        self.objects = ObjectKeeper(self.document, engine)
 
     def close(self) -> None:
         self.poller.close()

@@ -5,12 +5,14 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, TypeVar, get_args
 
 from culens.files.stamps import stamp_of
+from culens.filters.framework.strips import is_cancelled
 from culens.model.errors import CulensError
 
 Value = TypeVar("Value")
@@ -26,6 +28,7 @@ Lane = Literal[
     "export",
     "record",
     "compile",
+    "select",
 ]
 
 THUMBNAILS_AT_ONCE = min(4, os.cpu_count() or 1)
@@ -59,10 +62,18 @@ class Tasks:
         work: Callable[[], Value],
         done: Callable[[Value], object] = lambda result: None,
         failed: Callable[[str], object] = lambda message: None,
+        is_given_up: Callable[[], bool] | None = None,
     ) -> Future[Value]:
-        """`done` or `failed` runs on the document's thread. Other lanes may await the future."""
+        """`done` or `failed` runs on the document's thread. Other lanes may await the future.
+
+        With `is_given_up`, work in strips fails early once that is true, or the tasks are closed.
+        """
         if self._closed:
             return Future()
+        if is_given_up:
+            context = copy_context()
+            context.run(is_cancelled.set, lambda: self._closed or is_given_up())
+            work = partial(context.run, work)
 
         def finish(future: Future[Value]) -> None:
             self._under_way -= 1

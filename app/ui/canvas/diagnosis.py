@@ -27,7 +27,14 @@ from culens.ui.canvas.route import Route
 
 _PROBE_SECONDS = 60
 _OFFLOAD = "__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia"
-_EXTRAS = {"cuda": "pycuda", "dask": "dask", "heif": "pillow_heif", "raw": "rawpy", "video": "av"}
+_EXTRAS = {
+    "cuda": "pycuda",
+    "dask": "dask",
+    "heif": "pillow_heif",
+    "raw": "rawpy",
+    "select": "safetensors",
+    "video": "av",
+}
 _KERNEL_REMEDY = (
     "Install the driver anew, and the extra that suits it: cuda13 from driver 580, or else cuda12. "
     "Until then, pass --engine cpu."

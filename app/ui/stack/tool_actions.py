@@ -1,4 +1,4 @@
-"""Crop, Straighten, Heal and Mask as the tool bar and the menu offer them."""
+"""Crop, Straighten, Heal, Mask and Select as the tool bar and the menu offer them."""
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction
@@ -32,9 +32,12 @@ class ToolActions(QObject):
         self.crop.triggered.connect(lambda is_on: self._switch("crop", is_on))
         self.heal.triggered.connect(lambda is_on: self._switch("heal", is_on))
         configure_action(self.straighten, "L").triggered.connect(self._straighten)
-        configure_action(self.mask, "Q", icon="mask").triggered.connect(self._mask)
-        self.on_tool_bar = [self.crop, self.heal, self.mask]
-        self.all = [self.crop, self.straighten, self.heal, self.mask]
+        configure_action(self.mask, "Q", icon="mask").triggered.connect(lambda: self._mask("brush"))
+        self.select = configure_action(QAction("Select &Object", self), "Shift+Q", icon="object")
+        self.select.setIconText("Select")
+        self.select.triggered.connect(self._select)
+        self.on_tool_bar = [self.crop, self.heal, self.mask, self.select]
+        self.all = [self.crop, self.straighten, self.heal, self.mask, self.select]
         document.image_changed.connect(self._show)
         canvas.tool_started.connect(self._show)
         canvas.tool_ended.connect(self._on_ended)
@@ -98,8 +101,13 @@ class ToolActions(QObject):
         if isinstance(tool := self._canvas.tool, FrameTool):
             tool.set_levelling(True)
 
-    def _mask(self) -> None:
+    def _select(self) -> None:
+        from culens.ui.models import with_model
+
+        with_model(self._canvas, self._document, lambda: self._mask("object"))
+
+    def _mask(self, kind: str) -> None:
         self._end_tool()
         self.wanted.emit()
-        if step := self._cards.masks.start():
+        if step := self._cards.masks.start(kind):
             self._added = self._editor.holder, step, self._editor.history.last

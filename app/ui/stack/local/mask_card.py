@@ -5,7 +5,6 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QCheckBox, QTabBar
 
-from culens.edit.masks import Brush
 from culens.edit.sharing import holder_of, name_of, users_of, uses, with_mask_renamed
 from culens.edit.step import Stack, Step
 from culens.filters.blur.lens_blur import LensBlur
@@ -120,9 +119,9 @@ class MaskCard(NamedFrame):
         link = self._links.get(type(step.filter))
         return link if link and link.step is step else None
 
-    def begin(self) -> None:
+    def begin(self, kind: str) -> None:
         self.set_folded(False)
-        self.masking.add[Brush.kind].click()
+        self.masking.add[kind].click()
 
     def set_folded(self, is_folded: bool) -> None:
         super().set_folded(is_folded)

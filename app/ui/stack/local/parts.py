@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSizePolicy, QWidget
 
-from culens.edit.masks import Brush, FilePart, Linear, Mask, Part, Radial, Range, Refine
+from culens.edit.masks import Brush, FilePart, Linear, Mask, ObjectPart, Part, Radial, Range, Refine
 from culens.edit.step import Step
 from culens.engine.masks.combine import SPANS
 from culens.ui import theme
 from culens.ui.canvas.view import MaskView
 from culens.ui.file_dialogs import Mode, choose, folder_near
+from culens.ui.models import with_model
 from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.brush import BrushTool, Tip
+from culens.ui.stack.local.objects import ObjectTool
 from culens.ui.stack.local.range import RangeEditor, RangeTool
 from culens.ui.stack.local.shapes import LinearTool, RadialTool
 from culens.ui.stack.local.tool import PartTool, own_mask, set_mask
@@ -36,6 +38,7 @@ class Kind(NamedTuple):
 
 
 KINDS: dict[type[Part], Kind] = {
+    ObjectPart: Kind("Object", ObjectTool, ObjectPart(box=(0, 0, 1, 1))),
     Linear: Kind("Gradient", LinearTool, Linear((0, 0), (0, 1))),
     Radial: Kind("Ellipse", RadialTool, Radial((0, 0), (1, 1))),
     Brush: Kind("Brush", BrushTool, Brush()),
@@ -214,6 +217,10 @@ class MaskEditor(Control):
         self.refresh()
 
     def _start(self, position: int, draft: Part) -> None:
+        start = partial(self._start_tool, position, draft)
+        with_model(self, self.link.document, start) if isinstance(draft, ObjectPart) else start()
+
+    def _start_tool(self, position: int, draft: Part) -> None:
         if self.link.index is None or self._canvas.image is None:
             return
         self.tool = tool = KINDS[type(draft)].tool(self.link, position, draft)

@@ -1,0 +1,257 @@
+"""The tool that selects an object, and outlines what a click would select."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
+
+from culens.edit.masks import EXTENTS, ObjectPart, Selection
+from culens.engine.base import Engine
+from culens.engine.native import traits_of
+from culens.model.errors import CulensError, UsageError
+from culens.model.image import Image
+from culens.model.samples import UINT8, Array
+from culens.render.objects import as_result, digests_of, selector_for
+from culens.ui.stack.link import StepLink
+from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, PartTool, line_through, stored
+
+if TYPE_CHECKING:
+    from culens.learned.selector import Selector
+
+_EDGE = 128
+_TRACED_SIDE = 512
+_DOT = 4
+_NAMES = {"part": "Part", "larger": "Larger part", "whole": "Whole"}
+_HINT = "Click to add · Alt takes away · Drag a box · E: part or whole · Esc ends"
+
+
+class _Question(NamedTuple):
+    frame: Image
+    part: ObjectPart | None  # without one, the picture is only prepared
+
+    def is_like(self, other: "_Question") -> bool:
+        prompts = [each.part and each.part.prompt for each in (self, other)]
+        return self.frame is other.frame and prompts[0] == prompts[1]
+
+
+class Answer(NamedTuple):
+    question: _Question
+    plane: Array | None = None
+    extent: str = ""
+    outline: QPainterPath | None = None  # in mask coordinates
+
+
+class _Model:
+    """Used in the lane alone."""
+
+    def __init__(self) -> None:
+        self._frame: Image | None = None
+        self._selector: Selector | None = None
+
+    def answer(self, question: _Question, engine: Engine) -> Answer:
+        frame, part = question
+        if not self._selector or frame is not self._frame:
+            self.close()
+            self._frame, self._selector = frame, selector_for(frame, engine)
+        if not part:
+            return Answer(question)
+        plane, extent = self._selector.select(part)
+        return Answer(question, plane, extent, _outline_of(plane, _sides_of(frame)))
+
+    def close(self) -> None:
+        selector, self._selector = self._selector, None
+        if selector:
+            selector.close()
+
+
+class ObjectTool(PartTool[ObjectPart]):
+    """The model answers one question at a time: that of a click first, and else the newest."""
+
+    hint = "Preparing the picture…"
+    keys = (Qt.Key.Key_E,)
+
+    def __init__(self, link: StepLink, position: int, draft: ObjectPart) -> None:
+        super().__init__(link, position, draft)
+        self.answer: Answer | None = None
+        self._document, self._model = link.document, _Model()
+        self._clicked: _Question | None = None  # goes into the edit once it is answered
+        self._pressed: complex | None = None
+        self._extent = "auto"  # of the next click
+        self._is_asking = self._is_closed = False
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._document.tasks.run("select", self._model.close)
+
+    def interrupt(self) -> None:
+        self._pressed = None
+
+    def hover(self) -> None:
+        self._advance()
+        if self.pointer is None or self._pressed is not None:
+            self.canvas.update()
+
+    def press(self, position: QPointF) -> None:
+        self._pressed = self.point_at(position)
+
+    def drag(self, position: QPointF, finished: bool) -> None:
+        if finished and self._pressed is not None:
+            try:
+                self._click(self._after_click(position))
+            except UsageError as error:
+                self.link.refuse(str(error))
+            finally:
+                self._pressed, self._extent = None, "auto"
+
+    def press_key(self, key: Qt.Key) -> None:
+        """Steps the last click's extent, or that of the next where that is on something else."""
+        part, shown = self._part_so_far(), self.answer.extent if self.answer else ""
+        if part and part.points and not self._points_elsewhere():
+            last = shown if part.extents[-1] == "auto" else part.extents[-1]
+            self._click(replace(part, extents=(*part.extents[:-1], _next_extent(last))))
+        else:
+            self._extent = _next_extent(shown if self._extent == "auto" else self._extent)
+            self._advance()
+
+    def paint(self, painter: QPainter) -> None:
+        if self.pointer is None:
+            return
+        if self.answer and self.answer.outline is not None:
+            self.outline(painter, self.answer.outline, marked=True)
+        part = self._part_so_far()
+        if box := self._box_to(self.pointer) or (part and part.box):
+            left, top, right, bottom = box
+            corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
+            self.outline(painter, line_through(*(complex(*at) for at in corners)), dashed=True)
+        for points, fill, rim in (
+            ((part.points, "white", "black"), (part.exclude, "black", "white")) if part else ()
+        ):
+            painter.setPen(QColor(rim))
+            painter.setBrush(QColor(fill))
+            for point in points:
+                painter.drawEllipse(self.position_of(complex(*point)), _DOT, _DOT)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+
+    def _part_so_far(self) -> ObjectPart | None:
+        return self._clicked.part if self._clicked else self.part if self.is_drawn else None
+
+    def _after_click(self, position: QPointF) -> ObjectPart | None:
+        """Alt and a click on a dot takes that click back. Raises UsageError after too many."""
+        part, point = self._part_so_far(), self.point_at(position)
+        points, exclude, box, extents = (
+            (part.points, part.exclude, part.box, part.extents) if part else ((), (), None, ())
+        )
+        takes_away, sides = self.is_held(Qt.KeyboardModifier.AltModifier), self._sides()
+        near = {at for at in points + exclude if self.distance(complex(*at), point) <= GRIP}
+        if dragged := self._box_to(position):
+            box = dragged
+        elif not (0 <= point.real <= sides.real and 0 <= point.imag <= sides.imag):
+            return part
+        elif takes_away and near:
+            extents = tuple(it for at, it in zip(points, extents, strict=True) if at not in near)
+            points, exclude = (
+                tuple(at for at in each if at not in near) for each in (points, exclude)
+            )
+        elif takes_away:
+            exclude += (stored(point),)
+        elif near.isdisjoint(points):
+            points, extents = (*points, stored(point)), (*extents, self._extent)
+            exclude = tuple(at for at in exclude if at not in near)
+        return ObjectPart(points, exclude, box, extents) if points or box else part
+
+    def _box_to(self, position: QPointF) -> tuple[float, float, float, float] | None:
+        """Of the drag under way, within the picture."""
+        start, end, sides = self._pressed, self.point_at(position), self._sides()
+        if start is None or self.distance(start, end) < 2 * LEAST_DRAG:
+            return None
+        left, right = sorted(min(max(each.real, 0), sides.real) for each in (start, end))
+        top, bottom = sorted(min(max(each.imag, 0), sides.imag) for each in (start, end))
+        box = *stored(complex(left, top)), *stored(complex(right, bottom))
+        return box if box[0] < box[2] and box[1] < box[3] else None
+
+    def _points_elsewhere(self) -> bool:
+        """Whether the pointer is on the picture, but off the selection and its last dot."""
+        if self.pointer is None or self._clicked or not (result := self.part.result):
+            return False
+        point, sides, side = self.point_at(self.pointer), self._sides(), Selection.SIDE
+        column, row = point.real / sides.real * side, point.imag / sides.imag * side
+        is_near = self.distance(point, complex(*self.part.points[-1])) <= GRIP
+        is_on_picture = 0 <= column < side and 0 <= row < side
+        return (
+            is_on_picture and not is_near and result.values[int(row) * side + int(column)] < _EDGE
+        )
+
+    def _sides(self) -> complex:
+        assert self._document.image
+        return _sides_of(self._document.image)
+
+    def _click(self, part: ObjectPart | None) -> None:
+        before = self._part_so_far()
+        if part and self._document.image and not (before and before.prompt == part.prompt):
+            self._clicked = _Question(self._document.image, part)
+            self._advance()
+
+    def _advance(self) -> None:
+        engine, frame = self.canvas.engine, self._document.image
+        if self._is_closed or not (engine and frame):
+            return
+        if self._clicked and self.answer and self.answer.question.is_like(self._clicked):
+            (seen, part), self._clicked = self._clicked, None
+            assert part
+            assert self.answer.plane is not None
+            result, own = as_result(self.answer.plane, part, seen), self.part
+            self.put(replace(part, result=result, op=own.op, invert=own.invert))
+        if self._is_asking or self._is_closed:
+            return
+        part = self._part_so_far()
+        if self.pointer is not None:
+            with suppress(CulensError):
+                part = self._after_click(self.pointer)
+        question = self._clicked or _Question(frame, part)
+        is_wanted = self._clicked or self.pointer is not None or not self.answer
+        if is_wanted and not (self.answer and self.answer.question.is_like(question)):
+            self._is_asking = True
+            self._document.tasks.run(
+                "select",
+                lambda: self._model.answer(question, engine),
+                self._on_answer,
+                self._on_failure,
+                lambda: self._is_closed,
+            )
+
+    def _on_answer(self, answer: Answer) -> None:
+        is_first, self._is_asking, self.answer = not self.answer, False, answer
+        if not self._is_closed:
+            self.hint = " · ".join(filter(None, (_NAMES.get(answer.extent), _HINT)))
+            self._advance()
+            self.canvas.update()
+            if is_first:  # reading the file for these would hold up the first click
+                self._document.tasks.start("facts", lambda: [*digests_of(answer.question.frame)])
+
+    def _on_failure(self, message: str) -> None:
+        if not self._is_closed:
+            self._document.complain(f"Could not select: {message}", "editing")
+            self.canvas.end_tool()
+
+
+def _next_extent(extent: str) -> str:
+    return EXTENTS[EXTENTS.index(extent or "auto") % len(_NAMES) + 1]
+
+
+def _sides_of(frame: Image) -> complex:
+    size = traits_of(frame).size
+    return complex(*size) / max(size)
+
+
+def _outline_of(plane: Array, sides: complex) -> QPainterPath:
+    inside = cv2.resize(plane, (_TRACED_SIDE, _TRACED_SIDE)) >= _EDGE
+    contours, _ = cv2.findContours(inside.view(UINT8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    path, scale = QPainterPath(), (sides.real / _TRACED_SIDE, sides.imag / _TRACED_SIDE)
+    for contour in contours:
+        corners = (cv2.approxPolyDP(contour, 0.8, True).reshape(-1, 2) + 0.5) * scale
+        path.addPolygon(QPolygonF([QPointF(x, y) for x, y in corners.tolist()]))
+        path.closeSubpath()
+    return path
