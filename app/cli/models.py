@@ -25,7 +25,7 @@ def models(
         if (state := model.state()) != "ready" and download:
             _download(model)
             state = "ready"
-        found.append(model._asdict() | {"state": state, "path": str(model.path)})
+        found.append(vars(model) | {"state": state, "path": str(model.path)})
         if not as_json:
             remedy = "" if state == "ready" else "; culens models --download fetches it"
             print(f"{model.name} {model.purpose} ({model.megabytes} MB, {model.licence})")

@@ -1,5 +1,7 @@
 """The few operations that a network is written in, on NumPy arrays of float32."""
 
+import functools
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -12,6 +14,16 @@ from culens.model.samples import FLOAT32, Array
 Tensor = Any  # a NumPy or a CuPy array
 Activation = Literal["none", "relu", "gelu"]
 
+# A network takes all the cores, or much of the card's memory.
+ONE_AT_A_TIME = threading.RLock()
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
 
 class Layers:
     """An operation may overwrite the array that it is given first, unless it is `norm`."""
@@ -22,7 +34,9 @@ class Layers:
     @contextmanager
     def current(self) -> Iterator[None]:
         """Goes round all work on its arrays."""
-        yield
+        # The parts share the cores. Threads of BLAS's own would spin, and starve them.
+        with ONE_AT_A_TIME, _thread_pools().limit(limits=1, user_api="blas"):
+            yield
 
     def free(self) -> None:
         """Gives back the memory of all arrays that are no longer held."""

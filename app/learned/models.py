@@ -3,8 +3,10 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from platformdirs import user_data_path
 
@@ -15,12 +17,17 @@ _BLOCK = 2**18
 _PATIENCE_SECONDS = 30
 
 
+def has_extra() -> bool:
+    return all(map(find_spec, ("safetensors", "threadpoolctl")))
+
+
 def models_folder() -> Path:
     own = os.environ.get("CULENS_MODELS")
     return Path(own).expanduser() if own else user_data_path("culens", appauthor=False) / "models"
 
 
-class Model(NamedTuple):
+@dataclass
+class Model:
     name: str
     purpose: str
     licence: str

@@ -6,7 +6,6 @@ Weights have the names of the published file. Channels come last.
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from culens.files.stamps import stamp_of
 from culens.learned.layers import Activation, Layers, Tensor
-from culens.learned.models import SAM
+from culens.learned.models import SAM, has_extra
 from culens.model.errors import FilterError
 from culens.model.samples import FLOAT32, Array
 
@@ -43,7 +42,7 @@ class Embedding(NamedTuple):
 
 def lack() -> str:
     """Why the model cannot run, with the remedy. Empty if it can."""
-    if not find_spec("safetensors"):
+    if not has_extra():
         return 'selecting an object needs the extra select: pip install ".[select]"'
     if not SAM.path.is_file():
         return f"selecting an object needs {SAM.path}; culens models --download fetches it"

@@ -1,7 +1,6 @@
 """Turns clicks and a box into a selection, with SAM."""
 
 import logging
-import threading
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from culens.edit.masks import EXTENTS, ObjectPart, Point
 from culens.engine.cuda.device import Device
 from culens.learned import sam
-from culens.learned.layers import Layers
+from culens.learned.layers import ONE_AT_A_TIME, Layers
 from culens.learned.sam import MAP_SIDE, Embedding, Sam
 from culens.model.errors import CudaError
 from culens.model.placement import Size
@@ -21,8 +20,6 @@ _LEAST_SCORE = 0.5  # where no candidate reaches it, the whole is the best guess
 _SURE = 2  # a logit; a speck or a hole that never reaches it is noise
 _NOTHING = np.full((MAP_SIDE, MAP_SIDE), -32, np.float32)
 
-# Embedding takes all the cores, or much of the card's memory.
-_embedding_lock = threading.Lock()
 _last_on_cpu: list[tuple[Array, Embedding]] = []
 
 
@@ -50,7 +47,7 @@ class Selector:
         self._stretch = max(size) / size[0], max(size) / size[1]
         self._known: dict[_Object, _Found] = {}
         self._before: dict[_Object, _Found] = {}
-        with _embedding_lock:
+        with ONE_AT_A_TIME:
             if device and find_spec("cupy"):
                 try:
                     from culens.learned.cupy_layers import CupyLayers

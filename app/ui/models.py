@@ -3,20 +3,19 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QProgressDialog, QWidget
 
 from culens.filters.framework.strips import stop_if_cancelled
-from culens.learned.models import SAM
+from culens.learned.models import SAM, has_extra
 from culens.session.document import Document
 from culens.ui.file_dialogs import confirm
 
 
 def with_model(parent: QWidget, document: Document, then: Callable[[], object]) -> None:
     """Calls `then` once the model that selects is there, which it may be already."""
-    if SAM.path.is_file() or not find_spec("safetensors"):  # the tool then names what it lacks
+    if SAM.path.is_file() or not has_extra():  # the tool then names what it lacks
         then()
         return
     question = (

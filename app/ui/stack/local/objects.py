@@ -157,9 +157,8 @@ class ObjectTool(PartTool[ObjectPart]):
             )
         elif takes_away:
             exclude += (stored(point),)
-        elif near.isdisjoint(points):
+        elif not near:
             points, extents = (*points, stored(point)), (*extents, self._extent)
-            exclude = tuple(at for at in exclude if at not in near)
         return ObjectPart(points, exclude, box, extents) if points or box else part
 
     def _box_to(self, position: QPointF) -> tuple[float, float, float, float] | None:
