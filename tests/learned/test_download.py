@@ -17,7 +17,9 @@ def test_lists_without_asking_the_server(command, hub):
 
 def test_downloads_the_pinned_revision_once(command, hub):
     assert command("models", "--download")[0] == command("models", "--download")[0] == 0
-    assert hub.asked == [f"/{models.SAM.repository}/resolve/{models.SAM.revision}/model.safetensors"]
+    assert hub.asked == [
+        f"/{models.SAM.repository}/resolve/{models.SAM.revision}/model.safetensors"
+    ]
     (listed,) = json.loads(command("models", "--json")[1])
     assert (listed["state"], listed["sha256"]) == ("ready", hashlib.sha256(WEIGHTS).hexdigest())
     assert models.SAM.path.read_bytes() == WEIGHTS

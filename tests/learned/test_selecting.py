@@ -43,13 +43,26 @@ def with_left_half(frame, **prompt):
 def test_the_model_and_what_clicks_select(model, command):
     with closing(objects.selector_for(culens.Image(portrait()), CpuEngine())) as selector:
         # The numbers are those of Sam2Model in transformers.
-        cells, prompt = (slice(1, 4), [60, 100, 170, 230], [112, 112, 80, 205]), [(0.35, 0.6, INSIDE)]
+        cells, prompt = (
+            (slice(1, 4), [60, 100, 170, 230], [112, 112, 80, 205]),
+            [(0.35, 0.6, INSIDE)],
+        )
         maps, scores = selector._model.decode(selector._embedding, prompt)
         assert scores[1:] == pytest.approx([0.673, 0.76, 0.816], abs=0.002)
-        expected = [[1.74, 1.79, 9.9, -3.85], [-2.8, -2.13, 2.84, -5.58], [-4.92, -3.63, 9.94, -5.89]]
+        expected = [
+            [1.74, 1.79, 9.9, -3.85],
+            [-2.8, -2.13, 2.84, -5.58],
+            [-4.92, -3.63, 9.94, -5.89],
+        ]
         assert maps[cells] == pytest.approx(np.array(expected), abs=0.02)
-        maps, _ = selector._model.decode(selector._embedding, [*prompt, (0.45, 0.22, OUTSIDE)], maps[3])
-        expected = [[-3.25, -2.01, 9.86, -7.38], [-4.92, -3.64, 4.42, -7.56], [-7.76, -6.12, 12.68, -10.94]]
+        maps, _ = selector._model.decode(
+            selector._embedding, [*prompt, (0.45, 0.22, OUTSIDE)], maps[3]
+        )
+        expected = [
+            [-3.25, -2.01, 9.86, -7.38],
+            [-4.92, -3.64, 4.42, -7.56],
+            [-7.76, -6.12, 12.68, -10.94],
+        ]
         assert maps[cells] == pytest.approx(np.array(expected), abs=0.02)
 
         def select(*points, **others):
@@ -68,7 +81,9 @@ def test_the_model_and_what_clicks_select(model, command):
     is_changed = (result != portrait()).any(axis=2)
     assert selected(is_changed[::4, ::4] * 255) == {"face"}
     culens.write("in.png", portrait())
-    step = "invert:mask=" + json.dumps({"parts": [{"kind": "object", "points": [FACE]}]})
+    step = json.dumps(
+        {"filter": "invert", "mask": {"parts": [{"kind": "object", "points": [FACE]}]}}
+    )
     assert command("apply", "in.png", "-o", "out.png", "-f", step, "--engine", "cpu")[0] == 0
     assert np.array_equal(culens.read("out.png").pixels, result)
 
@@ -85,14 +100,18 @@ def test_cupy_selects_as_numpy_does_and_gives_its_memory_back(model):
     with closing(objects.selector_for(frame, CpuEngine())) as selector:
         assert np.abs(selector.select(part)[0].astype(int) - on_card).max() <= 2
     on_device = culens.apply(cupy.asarray(portrait()), inverting(part))
-    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4] * 255) == selected(on_card)
+    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4] * 255) == selected(
+        on_card
+    )
 
 
 def test_a_stored_result_needs_no_model_on_its_own_picture(engine, tmp_path):
     pixels = np.zeros((64, 96, 3), np.uint8)
     pixels[:, 48:] = 200
     culens.write(path := tmp_path / "a.png", pixels)
-    culens.write_preset(preset := tmp_path / "a.json", [inverting(with_left_half(culens.read(path)))])
+    culens.write_preset(
+        preset := tmp_path / "a.json", [inverting(with_left_half(culens.read(path)))]
+    )
     steps = culens.read_preset(preset)
     for given in path, pixels:
         result = np.asarray(culens.apply(given, *steps, engine=engine.name))
@@ -116,7 +135,9 @@ def test_another_picture_or_another_click_needs_the_model(tmp_path):
 
 
 def test_the_stored_form_reads_back():
-    part = with_left_half(culens.Image(noise()), points=[FACE, SUIT], box=(0, 0, 1, 1), extents=["part"])
+    part = with_left_half(
+        culens.Image(noise()), points=[FACE, SUIT], box=(0, 0, 1, 1), extents=["part"]
+    )
     assert as_mask(json.loads(json.dumps(mask_record(Mask((part,)))))) == Mask((part,))
 
 

@@ -8,7 +8,7 @@ import cv2
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
 
-from culens.edit.masks import EXTENTS, ObjectPart, Selection
+from culens.edit.masks import EXTENTS, ObjectPart, Point, Selection
 from culens.engine.base import Engine
 from culens.engine.native import traits_of
 from culens.model.errors import CulensError, UsageError
@@ -145,7 +145,7 @@ class ObjectTool(PartTool[ObjectPart]):
             (part.points, part.exclude, part.box, part.extents) if part else ((), (), None, ())
         )
         takes_away, sides = self.is_held(Qt.KeyboardModifier.AltModifier), self._sides()
-        near = {at for at in points + exclude if self.distance(complex(*at), point) <= GRIP}
+        near = self._dots_near(position)
         if dragged := self._box_to(position):
             box = dragged
         elif not (0 <= point.real <= sides.real and 0 <= point.imag <= sides.imag):
@@ -161,6 +161,11 @@ class ObjectTool(PartTool[ObjectPart]):
             points, extents = (*points, stored(point)), (*extents, self._extent)
         return ObjectPart(points, exclude, box, extents) if points or box else part
 
+    def _dots_near(self, position: QPointF) -> set[Point]:
+        part, point = self._part_so_far(), self.point_at(position)
+        dots = part.points + part.exclude if part else ()
+        return {at for at in dots if self.distance(complex(*at), point) <= GRIP}
+
     def _box_to(self, position: QPointF) -> tuple[float, float, float, float] | None:
         """Of the drag under way, within the picture."""
         start, end, sides = self._pressed, self.point_at(position), self._sides()
@@ -172,12 +177,12 @@ class ObjectTool(PartTool[ObjectPart]):
         return box if box[0] < box[2] and box[1] < box[3] else None
 
     def _points_elsewhere(self) -> bool:
-        """Whether the pointer is on the picture, but off the selection and its last dot."""
+        """Whether the pointer is on the picture, but off the selection and its dots."""
         if self.pointer is None or self._clicked or not (result := self.part.result):
             return False
         point, sides, side = self.point_at(self.pointer), self._sides(), Selection.SIDE
         column, row = point.real / sides.real * side, point.imag / sides.imag * side
-        is_near = self.distance(point, complex(*self.part.points[-1])) <= GRIP
+        is_near = self._dots_near(self.pointer)
         is_on_picture = 0 <= column < side and 0 <= row < side
         return (
             is_on_picture and not is_near and result.values[int(row) * side + int(column)] < _EDGE
@@ -206,7 +211,8 @@ class ObjectTool(PartTool[ObjectPart]):
         if self._is_asking or self._is_closed:
             return
         part = self._part_so_far()
-        if self.pointer is not None:
+        # Just after a click the pointer is on its dot, and the outline is of what that did.
+        if self.pointer is not None and not self._dots_near(self.pointer):
             with suppress(CulensError):
                 part = self._after_click(self.pointer)
         question = self._clicked or _Question(frame, part)
