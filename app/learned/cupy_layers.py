@@ -8,6 +8,7 @@ from typing import get_args
 import cupy
 import cupyx
 import numpy as np
+from cupy.cuda.compiler import CompileException
 
 from culens.engine.cuda.device import Device
 from culens.learned.layers import Activation, Layers, Tensor
@@ -36,7 +37,7 @@ class CupyLayers(Layers):
                 stream = self._stream = self._stream or cupy.cuda.Stream(non_blocking=True)
                 with stream, cupy.cuda.using_allocator(self._pool.malloc):
                     yield
-        except (RuntimeError, MemoryError, ImportError, OSError) as error:
+        except (RuntimeError, MemoryError, ImportError, OSError, CompileException) as error:
             raise CudaError(f"CuPy failed: {error}") from None
 
     def free(self) -> None:
@@ -50,7 +51,7 @@ class CupyLayers(Layers):
 
     def given(self, values: Array) -> Tensor:
         result = cupy.empty(values.shape, values.dtype)
-        result.set(values)
+        result.set(values, stream=self._stream)
         return result
 
     def taken(self, values: Tensor) -> Array:
