@@ -14,11 +14,12 @@ DEVICE float3 restored(float3 fills, float3 balanced, float3 outer, float3 inner
   const float3 rim = count == 2.0f ? outer : inner;
   const float3 clipped = grey(1.0f) - kept;
   const float total = dot(balanced, kept), level = total / fmaxf(count, 1.0f);
-  const float3 by_rim = rim * (count ? total / dot(rim, kept) : largest(balanced * each(rim, fast_reciprocal)));
+  const float3 by_rim = rim * (total / fmaxf(dot(rim, kept), 1e-6f));
   const float error = largest(each((balanced - by_rim) * kept, [](float gap) { return fabsf(gap); })) / fmaxf(total, 1e-6f);
   const float3 estimate = mix(grey(level), by_rim, eased((error - disagreeing) * (1 / (agreeing - disagreeing))));
   const float least = fminf(smallest(balanced + clipped * 1e9f), level);
   const float3 gain = each(estimate, [&](float value) { return fmaxf(value, least); }) - balanced;
   const float3 colour = balanced + clipped * each(gain, [](float value) { return fmaxf(value, 0.0f); });
-  return mix(colour, grey(dot(colour, grey(1 / 3.0f))), eased((smallest(fills) - fading) * (1 / (1 - fading))));
+  const float white = dot(inner, grey(1 / 3.0f)) * largest(balanced * each(inner, fast_reciprocal));
+  return mix(colour, grey(white), eased((smallest(fills) - fading) * (1 / (1 - fading))));
 }

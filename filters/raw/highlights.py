@@ -95,7 +95,7 @@ def restored(fills: Array, balanced: Array, outer: Array, inner: Array) -> Array
     rim = np.where(count == 2, outer, inner)
     total = (balanced * is_kept).sum(axis=0)
     scale = total / np.maximum((rim * is_kept).sum(axis=0), _FAINTEST)
-    by_rim = rim * np.where(count, scale, (balanced / rim).max(axis=0))
+    by_rim = rim * scale
     # The rim's colour counts as far as the channels that are left agree with it.
     error = (np.abs(balanced - by_rim) * is_kept).max(axis=0) / np.maximum(total, _FAINTEST)
     grey = total / np.maximum(count, 1)
@@ -103,8 +103,9 @@ def restored(fills: Array, balanced: Array, outer: Array, inner: Array) -> Array
     # A clipped green that stayed the weakest channel would be magenta.
     least = np.minimum(np.where(is_kept, balanced, np.inf).min(axis=0), grey)
     colour = np.where(is_kept, balanced, np.maximum(np.maximum(balanced, estimate), least))
-    fade = _eased(fills.min(axis=0), FADING, 1)
-    return np.asarray(colour + (colour.mean(axis=0) - colour) * fade)
+    # The white where all are clipped. Fading to any other would leave a contour at its edge.
+    white = inner.mean(axis=0) * (balanced / inner).max(axis=0)
+    return np.asarray(colour + (white - colour) * _eased(fills.min(axis=0), FADING, 1))
 
 
 def _eased(values: Array, start: float, end: float) -> Array:

@@ -12,6 +12,7 @@ from culens.engine.choice import open_engine
 from culens.engine.cpu import CpuEngine
 from culens.filters.raw import sensor_light
 from culens.filters.raw.fringes import fringes_of
+from culens.filters.raw.highlights import restored
 from culens.model.sensor import Calibration, Sensor
 from culens.model.temperature import SRGB_TO_XYZ, as_shot
 from culens.render.developing import developed, prepare
@@ -124,6 +125,13 @@ def test_an_overexposed_portrait_comes_back_without_magenta(engine):
     assert 255 * np.sqrt(np.square(found - values).mean()) < 4  # LibRaw's blending has 10
     red, green, blue = ndimage.uniform_filter(found[:250, 260:300], (5, 5, 1)).T
     assert (np.minimum(red, blue) - green).max() < 0.015
+
+
+def test_no_contour_shows_where_the_last_channel_clips():
+    fills = np.float32([[0.9999, 1], [1, 1], [1, 1]])
+    rim = np.float32([[1.3, 1.3], [1, 1], [0.7, 0.7]])
+    before, after = restored(fills, fills / NEUTRAL[:, None], rim, rim).T
+    assert np.abs(before / after - 1).max() < 0.001
 
 
 def test_a_white_window_in_a_red_wall_and_the_sun_have_no_cast(engine):
