@@ -36,9 +36,9 @@ def with_pillow(path):
         return np.asarray(image.convert("RGB") if image.mode == "P" else image)
 
 
-@pytest.mark.parametrize("method", png_pixels._METHODS)
+@pytest.mark.parametrize("method", [*png_pixels._QUICK, png_pixels._USUAL, *png_pixels._SLOW])
 def test_each_method_of_png_keeps_every_bit(tmp_path, monkeypatch, method):
-    monkeypatch.setattr(png_pixels, "_METHODS", [method])
+    monkeypatch.setattr(png_pixels, "_best_method", lambda _: method)
     pixels = np.random.default_rng(0).integers(0, 2**16, (700, 401, 4), np.uint16)
     culens.write(path := tmp_path / "a.png", pixels)
     assert np.array_equal(imagecodecs.spng_decode(path.read_bytes()), pixels)

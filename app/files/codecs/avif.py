@@ -52,12 +52,12 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     nits = cicp.declared_peak(properties.get(b"clli", b"")[:2], properties.get(b"mdcv", b""))
     wide, tall = struct.unpack(">II", properties.get(b"pasp", bytes(8)))
     # Where the EXIF's orientation is not the file's, Pillow rewrites it and moves the maker's note.
-    stored_exif = vars(header)["_decoder"].get_info()[4]
+    stored_exif = (decoder := vars(header)["_decoder"]).get_info()[4]
     starts = starts_of(_durations(boxes, count))
     for frame in range(first, count):
-        header.seek(frame)
-        if bits == 8 or count > 1:
-            pixels = pillow.array_of(header)  # also for the frame's duration
+        if bits == 8 or count > 1:  # Pillow's own image would copy the samples twice more
+            samples, ticks_a_second, _, ticks = decoder.get_frame(frame)
+            pixels = np.frombuffer(samples, np.uint8).reshape(header.height, header.width, -1)
         if bits > 8:
             pixels = fill_range(_deep_frame(data, frame, count), bits)
         decoded = replace(
@@ -69,7 +69,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
             frame_count=count,
         )
         if count > 1:
-            decoded = decoded.timed(header.info["duration"] / 1000, starts, frame)
+            decoded = decoded.timed(round(ticks / ticks_a_second, 3), starts, frame)
         if codes:
             decoded = cicp.interpret(decoded, *struct.unpack(">HH", codes[1]), peak_nits=nits)
         yield decoded

@@ -27,7 +27,8 @@ Method = tuple[int, Callable[[], Any]]  # a filter, and what makes a compressor
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _SAMPLE_PERIOD = 97  # in rows, and prime so that it does not keep step with a pattern
 _LEAST_SHARED, _PIECE_BYTES = 2**15, 2**19  # of a sample: what is worth threads, and what one gets
-_FLAT_SHARE = 1 / 6
+_FLAT_SHARE, _NOISY_SHARE = 1 / 6, 1 / 2
+_MUCH_BYTES = 3 * 2**20
 _FED_BYTES = 2**18
 _ADLER_MODULUS = 65521
 _ZLIB_HEADER = b"\x78\x5e"
@@ -39,7 +40,7 @@ def _runs() -> Any:
 
 
 def _strings() -> Any:
-    return isal_zlib.compressobj(2, wbits=_RAW)
+    return isal_zlib.compressobj(1, wbits=_RAW)
 
 
 def _long_strings() -> Any:
@@ -48,10 +49,9 @@ def _long_strings() -> Any:
 
 
 # Of equals the first is taken, so those that suit most pictures lead.
-_METHODS: list[Method] = [
-    *itertools.product((_PAETH, _UP, _SUB, _NONE), [_strings]),
-    *itertools.product((_PAETH, _AVERAGE, _SUB), [_runs]),
-]
+_QUICK: list[Method] = [(kind, _strings) for kind in (_PAETH, _UP, _AVERAGE, _SUB, _NONE)]
+_USUAL: Method = _SUB, _runs  # as libpng writes at its fastest, in twice their time
+_SLOW: list[Method] = [(_PAETH, _runs), (_AVERAGE, _runs)]
 
 
 def compressed(pixels: Array) -> Iterator[bytes]:
@@ -75,7 +75,12 @@ def compressed(pixels: Array) -> Iterator[bytes]:
 
 
 def _best_method(pixels: Array) -> Method:
-    shares = _shares(pixels, _METHODS, rows=2)
+    shares = _shares(pixels, [*_QUICK, _USUAL], rows=2)
+    quick = min(_QUICK, key=shares.__getitem__)
+    # Only of much noise does a sample tell the sizes to a hundredth.
+    if pixels.nbytes > _MUCH_BYTES and _NOISY_SHARE < shares[quick] < 0.99 * shares[_USUAL]:
+        return quick
+    shares |= _shares(pixels, _SLOW, rows=2)
     if min(shares.values()) < _FLAT_SHARE:
         # It takes more rows to show how graphics repeat, and they are quick to try.
         ranked = sorted(shares, key=shares.__getitem__)

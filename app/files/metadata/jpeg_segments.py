@@ -35,7 +35,8 @@ class Kind(NamedTuple):
         return 65_533 - len(self.name)
 
     def contents(self, segments: list["Segment"]) -> list[bytes]:
-        return [each.content[len(self.name) :] for each in segments if each.is_of(self)]
+        marked = (each.content for each in segments if each.marker == self.marker)
+        return [each[len(self.name) :] for each in marked if each.startswith(self.name)]
 
     def first(self, segments: list["Segment"]) -> bytes | None:
         return next(iter(self.contents(segments)), None)
