@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.detail.convolve import Convolve as Convolve
     from culens.filters.detail.deconvolve import Deconvolve as Deconvolve
     from culens.filters.detail.defringe import Defringe as Defringe
+    from culens.filters.detail.fill import Fill as Fill
     from culens.filters.detail.heal import Heal as Heal
     from culens.filters.detail.local_contrast import LocalContrast as LocalContrast
     from culens.filters.detail.unsharp_mask import UnsharpMask as UnsharpMask
@@ -42,6 +43,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.geometry.perspective import Perspective as Perspective
     from culens.filters.geometry.resize import Resize as Resize
     from culens.filters.geometry.rotate import Rotate as Rotate
+    from culens.filters.stylize.cutout import Cutout as Cutout
     from culens.filters.stylize.grain import Grain as Grain
     from culens.filters.stylize.kuwahara import Kuwahara as Kuwahara
     from culens.filters.stylize.overlay import Overlay as Overlay

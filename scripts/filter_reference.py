@@ -27,6 +27,8 @@ _SHOWN_IN_DETAIL = (
     "grain",
     "kuwahara",
 )
+_TREES = {"kind": "radial", "centre": [0.9, 0.4], "radii": [0.18, 0.2], "softness": 0.02}
+_MASKS = {"fill": {"parts": [_TREES]}, "cutout": {"parts": [_TREES | {"centre": [0.6, 0.33]}]}}
 _RULES = """\
 # Filters
 
@@ -90,7 +92,11 @@ def before_and_after(kind: type[Filter], photo: Array) -> Array:
     if kind.menu == "Denoise":
         noise = np.random.default_rng(0).normal(0, 8, before.shape)
         before = cv2.add(before, noise, dtype=cv2.CV_8U)
-    pair = before, culens.apply(before, kind(**kind.example), engine="cpu")
+    step = culens.Step(kind(**kind.example), mask=_MASKS.get(kind.name))
+    after = culens.apply(before, step, engine="cpu")
+    if after.shape[2] == 4:
+        after = (36 + (after[..., :3] - 36.0) * after[..., 3:] / 255).round().astype(np.uint8)
+    pair = before, after
     return np.hstack([_fitted(pair[0]), np.full((_TILE[1], 8, 3), 36, np.uint8), _fitted(pair[1])])
 
 

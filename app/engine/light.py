@@ -15,6 +15,7 @@ from culens.filters.framework.confined import confined_on_cpu, confined_on_cuda
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import placement_of
 from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.inputs import MaskFilter
 from culens.filters.framework.missing import around_missing_on_cpu, around_missing_on_cuda
 from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.traits import Traits
@@ -28,7 +29,9 @@ _DIVIDE = kernel(__file__, "divide_by_alpha")
 def filter_on_cpu(
     filter: Filter, pixels: Array, traits: Traits, rounded: bool, within: Array | None = None
 ) -> Array:
-    """`within` is the mask to which a blur is confined."""
+    """`within` is the mask to which a blur is confined, or that a filter reads."""
+    if within is not None and isinstance(filter, MaskFilter):
+        return around_missing_on_cpu(partial(filter._cpu, within), filter, pixels, traits)
     if within is not None:
         assert isinstance(filter, BlurFilter)
         return around_missing_on_cpu(
@@ -49,7 +52,10 @@ def filter_on_cuda(
     traits: Traits,
     within: Surface | None = None,
 ) -> None:
-    if within:
+    if within and isinstance(filter, MaskFilter):
+        run = partial(filter._cuda, within, gpu)
+        around_missing_on_cuda(run, filter, gpu, source, target, traits)
+    elif within:
         assert isinstance(filter, BlurFilter)
         run = partial(confined_on_cuda, filter, within, gpu)
         around_missing_on_cuda(run, filter, gpu, source, target, traits)

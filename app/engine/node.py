@@ -45,7 +45,7 @@ class Apply(NamedTuple):
     region: Region | None = None  # all that the filter must see, where the Mix's mask is small
     context: Context | None = None  # for a MultiInputFilter
     analysis: Analysis | None = None  # of the whole picture, for a tile
-    is_confined: bool = False  # a blur that reads only within the mask, its node's second input
+    is_confined: bool = False  # it reads the mask, its node's second input, as a blur does
 
     def named(self, inputs: Sequence[Value]) -> dict[str, Value]:
         """Of the values of its node's inputs, those that the filter has declared."""
@@ -191,6 +191,8 @@ def pending(
             if isinstance(node.operation, Mix):
                 above = node.inputs[-1]
                 is_apart = above.key in cached or above.key in wanted
+                # A filter that reads a mask which its Mix lacks has more inputs than they share.
+                is_apart = is_apart or above.inputs[-1].is_mask > node.inputs[1].is_mask
                 if not is_apart and above.inputs[0] is node.inputs[0]:
                     node = _fused(node, node.operation)
             order.append(node)

@@ -29,7 +29,7 @@ from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.geometry import copies_pixels, placement_of
-from culens.filters.framework.inputs import Context, Input, MultiInputFilter, PlacedFilter
+from culens.filters.framework.inputs import (Context, Input, MaskFilter, MultiInputFilter, PlacedFilter)
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
@@ -129,6 +129,8 @@ class _Planner:
                 # A step that is off stays in its run, so that switching it compiles nothing.
                 if step.enabled or all(each.kind != "path" for each in filter.parameters):
                     self._extend_run(index, step, filter)
+            elif step.enabled and isinstance(filter, MaskFilter):
+                self._add_mask_filter(index, step, filter, result)
             elif step.enabled and not (is_plain and filter._is_neutral and result == self.traits):
                 self._add_step(index, step, result)
             self.traits = result
@@ -198,6 +200,26 @@ class _Planner:
             self._placement = self._placement.then(own)
             self._masks = {at: (mask, was.then(own)) for at, (mask, was) in self._masks.items()}
 
+    def _add_mask_filter(self, index: int, step: Step, filter: MaskFilter, result: Traits) -> None:
+        working, size = spaces.working_encoding(step, self.traits), result.size
+        unmasked = Mask(invert=filter._unmasked)
+        (mask,) = self._lined_up_mask(index, size) if step.mask else [self.add_mask(unmasked, SRGB)]
+        owner = self._stack[self._owners[index] or 0].mask if step.mask else unmasked
+        assert isinstance(owner, Mask)
+        if filter._object_feather and any(part.kind == "object" for part in owner.parts):
+            coordinates = mask_coordinates(self._placement, self._source.traits.size)
+            across, down = (filter._object_feather / side for side in coordinates.pixel_sides(1, 1))
+            mask = self._stage(Feather(size, (across, down)), mask)
+        is_mixed = step.opacity < 1 or step.blend != "normal"
+        below = self.picture(None if is_mixed else working)
+        above = self._apply(index, step, self.picture(working), spaces.traits_in(working, result), mask)
+        self._picture = above
+        if is_mixed:
+            if result.alpha != below.traits.alpha:  # with all selected, it only adds that alpha
+                below = self._apply(index, step, below, result, self.add_mask(_EVERYWHERE, SRGB))
+            mix, self._held = spaces.mix_of(step, step.blend, working, result), None
+            self._picture = self.add(mix, (below, above), result, (above.key, mix))
+
     def _apply(
         self, index: int, step: Step, given: Node, made: Traits, mask: Node | None = None
     ) -> Node:
@@ -213,7 +235,8 @@ class _Planner:
         if isinstance(filter, PlacedFilter):
             filter = filter._placed(given.coordinates)
         identity = given.key, filter, filter.revision()
-        if mask and isinstance(filter, BlurFilter) and not step.bleed:
+        is_confined = isinstance(filter, BlurFilter) and not step.bleed
+        if mask and (is_confined or isinstance(filter, MaskFilter)):
             confined = Apply(filter, is_confined=True)
             return self.add(confined, (given, mask), made, (identity, mask.key), (index,))
         if not isinstance(filter, MultiInputFilter):

@@ -62,3 +62,20 @@ class PlacedFilter(Filter):
     def _placed(self, coordinates: Placement) -> Filter:
         """The filter that runs, given the map from its input's pixels to mask coordinates."""
         raise NotImplementedError
+
+
+class MaskFilter(Filter):
+    """It reads its step's mask, which then does not limit it. Defines `_cpu` and `_cuda`."""
+
+    _unmasked: ClassVar[bool] = False  # what is selected in a step without a mask: all or nothing
+    _object_feather: ClassVar[float] = 0  # more for a mask that fits an object tightly
+
+    def _cpu(self, mask: Array, pixels: Array, traits: Traits) -> Array:
+        """As `on_cpu`. The mask has 16 bits."""
+        raise NotImplementedError
+
+    def _cuda(
+        self, mask: Surface, gpu: Gpu, source: Surface, target: Picture, traits: Traits
+    ) -> None:
+        """As `on_cuda`."""
+        raise NotImplementedError

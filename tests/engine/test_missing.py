@@ -215,7 +215,7 @@ def test_a_data_channel_is_filtered_as_a_colour_is(engine, channels, steps):
         assert np.allclose(result[..., index], alone, atol=1e-4, equal_nan=True)
 
 
-@pytest.mark.parametrize("name", by_name())
+@pytest.mark.parametrize("name", [name for name in by_name() if name != "cutout"])
 def test_no_filter_weights_colour_by_a_data_channel(name):
     pixels, step = noise(4, np.uint8, SIZE), Step(typical(by_name()[name]))
     result = run(CpuEngine(), culens.Image(pixels, alpha=False), step)

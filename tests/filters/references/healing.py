@@ -68,3 +68,9 @@ def heal(values, filter, depth=None, membrane=rim_mean):
         weight = (3 * ramp**2 - 2 * ramp**3) * np.minimum(alpha[moved] / alpha.clip(1e-6), 1)
         colour[inside] += weight[inside, None] * (patch - colour[inside])
     return with_alpha_of(values, colour)
+
+
+@reference
+def fill(values, filter, depth):
+    """Without a mask. test_fill_and_cutout.py has the rest."""
+    return values

@@ -86,3 +86,9 @@ def overlay(values, filter, depth):
     layer = np.dstack([top[..., :3] * cover, cover])[rows % tall][:, columns % wide]
     layer *= np.outer((rows >= 0) & (rows < tall), (columns >= 0) & (columns < wide))[..., None]
     return straight(layer[..., : values.shape[2]] + premultiplied(values) * (1 - layer[..., 3:]))
+
+
+@reference
+def cutout(values, filter, depth):
+    """Without a mask. test_fill_and_cutout.py has the rest."""
+    return values if has_alpha(values) else np.dstack([values, np.ones(values.shape[:2])])
