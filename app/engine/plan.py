@@ -29,7 +29,13 @@ from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.geometry import copies_pixels, placement_of
-from culens.filters.framework.inputs import (Context, Input, MaskFilter, MultiInputFilter, PlacedFilter)
+from culens.filters.framework.inputs import (
+    Context,
+    Input,
+    MaskFilter,
+    MultiInputFilter,
+    PlacedFilter,
+)
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import PointFilter, PointStep
 from culens.filters.framework.traits import Traits
@@ -212,7 +218,9 @@ class _Planner:
             mask = self._stage(Feather(size, (across, down)), mask)
         is_mixed = step.opacity < 1 or step.blend != "normal"
         below = self.picture(None if is_mixed else working)
-        above = self._apply(index, step, self.picture(working), spaces.traits_in(working, result), mask)
+        above = self._apply(
+            index, step, self.picture(working), spaces.traits_in(working, result), mask
+        )
         self._picture = above
         if is_mixed:
             if result.alpha != below.traits.alpha:  # with all selected, it only adds that alpha

@@ -164,7 +164,7 @@ class Level:
             rows = (y // 2, 3), ((y // 2 + y % 2 * 2 - 1).clip(0, above.size[1] - 1), 1)
             columns = (x // 2, 3), ((x // 2 + x % 2 * 2 - 1).clip(0, above.size[0] - 1), 1)
             terms = (above.at(i, j) * (a * b) for (j, a), (i, b) in product(rows, columns))
-            self._set(x, y, (sum(terms, np.int16(8)) >> 4), True)
+            self._set(x, y, (np.add.reduce([*terms]) + 8) >> 4, True)
 
         self.in_hole(bilinear)
 
@@ -207,7 +207,7 @@ class Level:
         self._choose(some, *candidates, (offsets[:, 1:5], is_tried[:, 1:5]))
 
     def vote(self, x: Array, y: Array) -> None:
-        sums, total = 0, 0
+        sums = total = np.zeros(1, np.int32)
         for weight, shift, column, row in self.votes(x, y):
             values = self.at(column, row).astype(np.int32) * AREA
             values[..., :3] += shift
@@ -243,7 +243,11 @@ class Level:
         self._words.put(places[where], values.astype(np.int16).view(np.int64)[..., 0][where])
 
     def _choose(
-        self, some: Array, offsets: Array, is_tried: Array, beside: tuple[Array, Array] | None = None
+        self,
+        some: Array,
+        offsets: Array,
+        is_tried: Array,
+        beside: tuple[Array, Array] | None = None,
     ) -> None:
         """Each patch takes the first of its cheapest candidates."""
         corners = (some * CELL - CELL).clip(0, self._last)

@@ -7,8 +7,8 @@ from culens.filters.algorithms import patch_match
 from culens.filters.algorithms.patch_match import AREA, CELL, WHITE, Level
 from culens.filters.framework import Array, Gpu, Picture, Surface, Traits, channels
 from culens.filters.framework.gpu import kernel
-from culens.filters.framework.parameters import integer
 from culens.filters.framework.inputs import MaskFilter
+from culens.filters.framework.parameters import integer
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.model.samples import FLOAT32, is_no_data, to_unit
 
@@ -23,7 +23,8 @@ class Fill(MaskFilter):
     """Removes what the step's mask selects, and builds the hole from the rest of the picture.
 
     All that the mask selects by 8% or more is replaced whole, so feathering it widens the hole.
-    Around a selected object the hole is 0.4% of the long edge wider. Without a mask nothing changes.
+    Around a selected object the hole is 0.4% of the long edge wider. Without a mask, nothing
+    changes.
     """
 
     seed: int = integer(0, 0, 9999, "Each number gives another result.", slider=(0, 20))

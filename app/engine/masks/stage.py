@@ -42,7 +42,7 @@ class Stage:
         """In pixels, around all that is not 0, given the same of its inputs. None if all is."""
         return self.whole
 
-    def input_region(self, region: Region) -> Needs:
+    def input_region(self, region: Region) -> Needs | None:
         """As a filter's, for all its inputs."""
         return Needs(region)
 

@@ -1,5 +1,5 @@
 // A reduced pixel holds the guide's colour and the mask. A fit holds three slopes and an offset.
-#include "framework/planes.cuh"
+#include "algorithms/blocks.cuh"
 
 template <typename Members>
 struct Guide : Members {
@@ -19,15 +19,9 @@ DEVICE float4 window_mean(const Source& source, int x, int y, int radius) {
 KERNEL reduce_guide(const Arguments arguments) {
   const auto [x, y] = thread_position(arguments);
   if (!inside(arguments.target, x, y)) return;
-  const int factor = arguments.factor;
-  float4 sum = {};
-  for (int row = y * factor; row < (y + 1) * factor; ++row) {
-    float4 line = {};
-    for (int column = x * factor; column < (x + 1) * factor; ++column)
-      line = line + with_alpha(arguments.guide(column, row), sample(arguments.plane, column, row).x);
-    sum = sum + line;
-  }
-  arguments.target.store(x, y, sum * (1.0f / factor / factor));
+  arguments.target.store(x, y, block_mean(x, y, arguments.factor, [&](int column, int row) {
+    return with_alpha(arguments.guide(column, row), sample(arguments.plane, column, row).x);
+  }));
 }
 
 KERNEL fit_guide(const Arguments arguments) {
