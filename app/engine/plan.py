@@ -9,6 +9,7 @@ from culens.edit.step import Stack, Step
 from culens.engine import native, spaces
 from culens.engine.masks.combine import Combine, has_plane, inversion
 from culens.engine.masks.feather import Feather
+from culens.engine.masks.matte import Matte
 from culens.engine.masks.paint import Paint
 from culens.engine.masks.resample import Resample
 from culens.engine.masks.snap import Snap
@@ -212,7 +213,7 @@ class _Planner:
         (mask,) = self._lined_up_mask(index, size) if step.mask else [self.add_mask(unmasked, SRGB)]
         owner = self._stack[self._owners[index] or 0].mask if step.mask else unmasked
         assert isinstance(owner, Mask)
-        if filter._object_feather and any(part.kind == "object" for part in owner.parts):
+        if filter._object_feather and any(isinstance(part, ObjectPart) for part in owner.parts):
             coordinates = mask_coordinates(self._placement, self._source.traits.size)
             across, down = (filter._object_feather / side for side in coordinates.pixel_sides(1, 1))
             mask = self._stage(Feather(size, (across, down)), mask)
@@ -293,9 +294,11 @@ class _Planner:
     def _lined_up_mask(self, index: int, size: Size) -> tuple[Node]:
         found = self.mask_of(index)
         assert found
-        plane, since = found
-        is_moved = since != _UNMOVED or plane.traits.size != size
-        return (self._stage(Resample(size, since), plane) if is_moved else plane,)
+        return (self._laid_over(*found, size),)
+
+    def _laid_over(self, plane: Node, placement: Placement, size: Size) -> Node:
+        is_moved = placement != _UNMOVED or plane.traits.size != size
+        return self._stage(Resample(size, placement), plane) if is_moved else plane
 
     def add_mask(self, mask: Mask, encoding: Encoding) -> Node:
         """Only a mask that reads the picture depends on it, so other drags leave it cached."""
@@ -329,6 +332,9 @@ class _Planner:
         stand_in = self.traits._replace(colours=1, alpha=False, depth=UINT16)
         traits = native.traits_of(image) if image else stand_in
         node = self.add(Load(image), (), traits, (image, traits))
+        if isinstance(part, ObjectPart):  # refined on the source, so that no slider runs it again
+            node = self._stage(Matte(source.size, source.encoding.is_linear), node, self._source)
+            return self._laid_over(node, self._placement, size)
         placement = self._placement.scaled(
             traits.width / source.width, traits.height / source.height
         )

@@ -125,9 +125,10 @@ def test_the_settings_reach_every_kernel():
 
 
 def test_the_kernels_of_masks_compile():
-    variants = {}
+    variants, selected = {}, {"kind": "object", "points": [[0.5, 0.5]]}
     for depth, alpha in (UINT8, False), (FLOAT32, True):
-        for node in pending(plan(every_stage("sky.png"), Traits(640, 480, 3, alpha, depth, SRGB))):
+        stack = (*every_stage("sky.png"), Step("invert", mask=mask(selected)))
+        for node in pending(plan(stack, Traits(640, 480, 3, alpha, depth, SRGB))):
             variants |= rehearse(node).variants
     sources = "".join(path.read_text() for path in Path(stage.__file__).parent.glob("*.cu"))
     launched = {variant.kernel.name for variant in variants}

@@ -1,4 +1,4 @@
-"""The fast guided filter of He and Sun (2015), which fits a reduced plane to a picture's colours."""
+"""The fast guided filter of He and Sun (2015), which fits a plane to a picture's colours."""
 
 import cv2
 import numpy as np
@@ -54,7 +54,8 @@ def fitted(colour: Array, plane: Array, radius: int, epsilon: float) -> Array:
 
 def applied(fits: Array, colour: Array, contrast: float) -> Array:
     value: Array = fits[..., 3] + sum(fits[..., i] * colour[..., i] for i in range(3))
-    return from_unit((value - 0.5) * contrast + 0.5, UINT16)[..., None]
+    value = (value - 0.5) * contrast + 0.5
+    return from_unit(value, UINT16)[..., None]
 
 
 def guide_on_cuda(picture: Surface, traits: Traits, is_linear: bool) -> Record:

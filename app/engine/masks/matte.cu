@@ -43,7 +43,7 @@ KERNEL estimate_alpha(const Arguments arguments) {
   if (doubt > 0.0f) {
     float4 front = {}, back = {};
     float fronts = 0.0f, backs = 0.0f;
-    for (int i = 0; i < arguments.count; ++i) {
+    for (int i = 0; i < arguments.samples; ++i) {
       const int2 step = arguments.spiral[i];
       const int across = mirrored(column + step.x, cells.width), down = mirrored(row + step.y, cells.height);
       const float3 apart = colour_of(cells.load(across, down)) - colour;

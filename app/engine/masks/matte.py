@@ -9,7 +9,7 @@ wins. Three rounds each start from the one before, and a guided filter gives the
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ _PIXELS_AT_ONCE = 4096
 
 
 class _Round(NamedTuple):
-    count: int  # of samples
+    samples: int
     reach: float  # in cells
     crowding: float  # of the samples towards the middle
     model_share: float  # of the coarse selection in a sample's alpha
@@ -130,9 +130,9 @@ class Matte(Stage):
             (second, side, second, third),
         )
         for own, (last, last_side, given, made) in zip(_ROUNDS, steps, strict=True):
-            shared = own._asdict() | {"cells": cells, "weights": weights}
-            model = {"coarse": coarse, "across": across, "down": down, "is_first": made is first}
-            gpu.launch(_WEIGH, grid, pixels=last, side=last_side, **model, **shared)
+            shared: dict[str, Any] = own._asdict() | {"cells": cells, "weights": weights}
+            shared |= {"coarse": coarse, "across": across, "down": down, "is_first": made is first}
+            gpu.launch(_WEIGH, grid, pixels=last, side=last_side, **shared)
             gpu.launch(_DOUBT, grid, target=doubt, radius=_DOUBT_RADIUS, **shared)
             gpu.launch(
                 _ESTIMATE,
@@ -153,8 +153,8 @@ class Matte(Stage):
 @functools.cache
 def _spiral(own: _Round) -> Array:
     """Steps across and down, each turned from the last by the golden angle."""
-    index = np.arange(own.count)
-    places = own.reach * ((index + 0.5) / own.count) ** own.crowding * np.exp(2.399963j * index)
+    index = np.arange(own.samples)
+    places = own.reach * ((index + 0.5) / own.samples) ** own.crowding * np.exp(2.399963j * index)
     steps = np.column_stack([places.real, places.imag]).round().astype(np.int32)
     steps.flags.writeable = False
     return steps
