@@ -158,6 +158,7 @@ def take(path: Path) -> None:
     settle(window)
     arrange(window, scene)
     settle(window)
+    settle(window)  # again, so that the last frame has reached the screen
     shot = window.screen().grabWindow(window.winId())
     if not shot.save(str(path), quality=92 if path.suffix == ".jpg" else -1):
         sys.exit(f"cannot write {path}")
