@@ -10,19 +10,13 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from culens.edit.edit import NO_EDIT
 from culens.edit.step import Stack
 from culens.engine.base import Engine
 from culens.engine.choice import open_engine
-from culens.exporting.batch import ItemReport, run_batch
-from culens.exporting.batch_plan import BatchItem
-from culens.exporting.films import export_film, film_source
-from culens.exporting.originals import is_original
-from culens.exporting.stills import export_image
 from culens.files.atomic import clear_temporaries
-from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.options import ExportOptions
 from culens.files.reading import read_as
 from culens.files.stamps import is_same_file
@@ -40,6 +34,11 @@ from culens.session.document import Document
 from culens.session.events import Event
 from culens.session.tasks import Value
 
+# What only an export needs is loaded with the first one, so that the window opens sooner.
+if TYPE_CHECKING:
+    from culens.exporting.batch import ItemReport
+    from culens.exporting.batch_plan import BatchItem
+
 _MOST_LISTED = 4
 _TOPIC = "export"
 _PROGRESS_SECONDS = 0.2
@@ -56,6 +55,9 @@ class Exporter:
 
     def export(self, target: Path, options: ExportOptions, seen: Image | None = None) -> None:
         """`seen` is the image when the dialog opened, since an animation may have played on."""
+        from culens.exporting.originals import is_original
+        from culens.exporting.stills import export_image
+
         document = self._document
         document.editor.end_drag()
         image, source = seen or document.image, document.path
@@ -94,22 +96,24 @@ class Exporter:
         self._export(work, done, is_long=False)
 
     def export_all(
-        self, items: Sequence[BatchItem], options: ExportOptions, *, own_edits: bool
+        self, items: Sequence["BatchItem"], options: ExportOptions, *, own_edits: bool
     ) -> None:
         """With the current stack, or with each image's saved edits."""
+        from culens.exporting.batch import run_batch
+
         document, edit = self._document, self._document.editor.edit
         document.editor.end_drag()
         cancel, stored = self._cancel, document.tasks.run("store", lambda: None)
         edit_for, shared = (edits_as_shown, NO_EDIT) if own_edits else (None, edit)
         ended: list[ItemReport] = []
 
-        def on_report(report: ItemReport) -> None:
+        def on_report(report: "ItemReport") -> None:
             ended.append(report)
             if report.is_written and report.item.is_in_place:
                 document.tasks.post(partial(self._on_replaced, report.item.source, shared.steps))
             document.tasks.post(partial(self.progressed.emit, len(ended), len(items)))
 
-        def work(engine: Engine) -> list[ItemReport]:
+        def work(engine: Engine) -> list["ItemReport"]:
             stored.result()  # the edits that are still on their way to the disk
             return run_batch(
                 engine, items, edit_for, options, shared=shared, on_report=on_report, cancel=cancel
@@ -118,6 +122,8 @@ class Exporter:
         self._export(work, partial(self._summarise, items, _left_out(shared.steps)), len(items))
 
     def export_film(self, target: Path, options: ExportOptions) -> None:
+        from culens.exporting.films import export_film, film_source
+
         document, cancel = self._document, self._cancel
         document.editor.end_drag()
         shown, path, stack = document.source, document.path, document.editor.stack
@@ -143,6 +149,8 @@ class Exporter:
 
     def copy(self, done: Callable[[Array], object]) -> None:
         """Renders the result as 8-bit sRGB for the clipboard."""
+        from culens.files.conversion import convert, plan_8_bit_srgb
+
         chosen = self.chosen_range()
 
         def work(engine: Engine, image: Image, stack: Stack) -> Array:
@@ -211,7 +219,7 @@ class Exporter:
         self._browser.refresh(with_folder=False)
 
     def _summarise(
-        self, items: Sequence[BatchItem], notes: list[str], reports: list[ItemReport]
+        self, items: Sequence["BatchItem"], notes: list[str], reports: list["ItemReport"]
     ) -> None:
         errors = [report.error for report in reports if report.error]
         count = f"{sum(report.is_written for report in reports)} of {len(items)}"

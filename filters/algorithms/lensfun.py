@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import polynomial
 
 from culens.filters.framework.names import canonical, suggestion
 from culens.model.errors import UsageError
@@ -141,5 +140,5 @@ def _distortions(lens: Any, crop: float, focal: float) -> tuple[Distortion, ...]
     if places[0] is None:
         return ()
     drawn = np.array(places, float)[:, 0, 0, :, 0] / _UNIT - 1
-    terms = polynomial.polyfit(_RADII, drawn / _RADII[:, None], 6, w=_RADII)
+    terms = np.polynomial.polynomial.polyfit(_RADII, drawn / _RADII[:, None], 6, w=_RADII)
     return tuple(Distortion(tuple(each)) for each in terms.T.tolist())

@@ -1,7 +1,5 @@
 """The Help menu, and the list of keys that is made from the menus."""
 
-from importlib import metadata
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMainWindow, QMenu, QMessageBox, QWidget
 
@@ -53,6 +51,8 @@ class HelpMenu(QMenu):
         add_action(self, "&About culens", lambda: self._about(window))
 
     def _about(self, window: QMainWindow) -> None:
+        from importlib import metadata  # slow to load
+
         text = _ABOUT.format(metadata.version("culens"))
         box = QMessageBox(QMessageBox.Icon.NoIcon, "About culens", text, parent=window)
         box.setIconPixmap(window.windowIcon().pixmap(64))
