@@ -54,8 +54,8 @@ def fitted(colour: Array, plane: Array, radius: int, epsilon: float) -> Array:
 
 def applied(fits: Array, colour: Array, contrast: float) -> Array:
     value: Array = fits[..., 3] + sum(fits[..., i] * colour[..., i] for i in range(3))
-    value = (value - 0.5) * contrast + 0.5
-    return from_unit(value, UINT16)[..., None]
+    spread: Array = (value - 0.5) * contrast + 0.5
+    return from_unit(spread, UINT16)[..., None]
 
 
 def guide_on_cuda(picture: Surface, traits: Traits, is_linear: bool) -> Record:
