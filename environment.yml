@@ -10,4 +10,4 @@ dependencies:
   - cuda-version=12.9
   - pip
   - pip:
-      - .[cuda12,heif,raw,video]
+      - .[cuda12,heif,raw,select,video]

@@ -128,3 +128,24 @@ def with_masks_handed_down(stack: Stack, before: Stack) -> Stack:
                 heir = replace(step, mask=before[owner].mask)
                 stack = (*stack[:index], heir, *stack[index + 1 :])
     return stack
+
+
+def with_step_under_mask(step: Step, stack: Stack, holder: int) -> tuple[Stack, int]:
+    """Adds a step under another's mask, once. Also gives the index of the mask's holder then.
+
+    It takes the place of a step that only holds a named mask. A fill then goes to the top, below
+    other fills, so that no slider makes it run again.
+    """
+    mask = stack[holder].mask
+    assert isinstance(mask, Mask)
+    users = [at for at in range(len(stack)) if mask_owner(stack, at) == holder]
+    if any(stack[at].filter.name == step.filter.name for at in users):
+        return stack, holder
+    if not (mask.name and users == [holder] and stack[holder].filter._is_neutral):
+        shared = replace(step, mask=NamedMask(mask.name) if mask.name else ABOVE)
+        return (*stack[: users[-1] + 1], shared, *stack[users[-1] + 1 :]), holder
+    rest, at = stack[:holder] + stack[holder + 1 :], holder
+    if step.filter.name == "fill" and not mask.reads_picture:
+        at = next((at for at, each in enumerate(rest) if each.filter.name != "fill"), len(rest))
+        at = min(at, holder) if all(each.mask != ABOVE for each in rest) else holder
+    return (*rest[:at], replace(step, mask=mask), *rest[at:]), at

@@ -21,6 +21,7 @@ from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
 from culens.files.content import content_digest
 from culens.files.conversion import convert, plan_8_bit_srgb
+from culens.files.display_range import find_display_range
 from culens.files.metadata.record import FileMetadata
 from culens.files.reading import sensor_of
 from culens.filters.framework.channels import as_rgb
@@ -94,7 +95,10 @@ def selector_for(frame: Image, engine: Engine) -> "Selector":
         steps += opening_steps(settings)
     small = engine.evaluate(plan(steps, native.traits_of(frame), frame), HostArray()).image
     assert small
-    pixels = as_rgb(np.atleast_3d(convert(small, plan_8_bit_srgb(small))[0]))
+    shown = small._metadata.display_range
+    if not (shown or small.value_range or small._metadata.origin):  # an array may look blank
+        shown = find_display_range(np.asarray(small.pixels), linear=small.linear)
+    pixels = as_rgb(np.atleast_3d(convert(small, plan_8_bit_srgb(small, shown))[0]))
     if pixels.shape[2] == 4:
         pixels = _GREY + (pixels[..., :3] - np.float32(_GREY)) * pixels[..., 3:] / 255
     device = engine.device if isinstance(engine, CudaEngine) else None

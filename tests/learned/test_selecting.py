@@ -134,6 +134,13 @@ def test_another_picture_or_another_click_needs_the_model(tmp_path):
         culens.apply(pixels[::-1], inverting(part), engine="cpu")
 
 
+def test_chunks_are_refused():
+    import dask.array
+
+    with pytest.raises(UsageError, match="cannot run in chunks"):
+        culens.apply(dask.array.from_array(noise(), 8), inverting(ObjectPart([FACE])))
+
+
 def test_the_stored_form_reads_back():
     part = with_left_half(
         culens.Image(noise()), points=[FACE, SUIT], box=(0, 0, 1, 1), extents=["part"]

@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, NamedTuple
 import cv2
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
+from PySide6.QtWidgets import QPushButton
 
 from culens.edit.masks import EXTENTS, ObjectPart, Point, Selection
+from culens.edit.sharing import with_step_under_mask
+from culens.edit.step import Step
 from culens.engine.base import Engine
 from culens.engine.native import traits_of
 from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
 from culens.model.samples import UINT8, Array
 from culens.render.objects import as_result, digests_of, selector_for
-from culens.ui.stack.link import StepLink
-from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, PartTool, line_through, stored
+from culens.ui.stack.link import Control, StepLink
+from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, PartTool, line_through, own_mask, stored
+from culens.ui.widgets import TAB_FOCUS, on_click, row
 
 if TYPE_CHECKING:
     from culens.learned.selector import Selector
@@ -25,7 +29,8 @@ _EDGE = 128
 _TRACED_SIDE = 512
 _DOT = 4
 _NAMES = {"part": "Part", "larger": "Larger part", "whole": "Whole"}
-_HINT = "Click to add · Alt takes away · Drag a box · E: part or whole · Esc ends"
+_HINT = "Click or drag · Alt takes away · E: part or whole · Del removes · C cuts out"
+_FILTERS = {Qt.Key.Key_Delete: "fill", Qt.Key.Key_Backspace: "fill", Qt.Key.Key_C: "cutout"}
 
 
 class _Question(NamedTuple):
@@ -71,13 +76,14 @@ class ObjectTool(PartTool[ObjectPart]):
     """The model answers one question at a time: that of a click first, and else the newest."""
 
     hint = "Preparing the picture…"
-    keys = (Qt.Key.Key_E,)
+    keys = Qt.Key.Key_E, *_FILTERS
 
     def __init__(self, link: StepLink, position: int, draft: ObjectPart) -> None:
         super().__init__(link, position, draft)
         self.answer: Answer | None = None
         self._document, self._model = link.document, _Model()
         self._clicked: _Question | None = None  # goes into the edit once it is answered
+        self._then: str | None = None  # a filter that waits for that
         self._pressed: complex | None = None
         self._extent = "auto"  # of the next click
         self._is_asking = self._is_closed = False
@@ -107,7 +113,21 @@ class ObjectTool(PartTool[ObjectPart]):
                 self._pressed, self._extent = None, "auto"
 
     def press_key(self, key: Qt.Key) -> None:
-        """Steps the last click's extent, or that of the next where that is on something else."""
+        self.use_for(_FILTERS[key]) if key in _FILTERS else self._step_extent()
+
+    def use_for(self, name: str) -> None:
+        """Puts that filter under the mask. The tool goes on, so a click can add a shadow to it."""
+        if self._clicked:
+            self._then = name
+        elif own_mask(self.link).parts:
+            editor, step = self.link.editor, Step(name)
+            stack, self.index = with_step_under_mask(step, editor.stack, self.index)
+            self.open(stack)
+            editor.set_stack(stack, f"Add {step.filter.label}")
+            self.canvas.set_look(mask_step=self.index)
+
+    def _step_extent(self) -> None:
+        """That of the last click, or of the next where that would be on something else."""
         part, shown = self._part_so_far(), self.answer.extent if self.answer else ""
         if part and part.points and not self._points_elsewhere():
             last = shown if part.extents[-1] == "auto" else part.extents[-1]
@@ -208,6 +228,9 @@ class ObjectTool(PartTool[ObjectPart]):
             assert self.answer.plane is not None
             result, own = as_result(self.answer.plane, part, seen), self.part
             self.put(replace(part, result=result, op=own.op, invert=own.invert))
+            if then := self._then:
+                self._then = None
+                self.use_for(then)
         if self._is_asking or self._is_closed:
             return
         part = self._part_so_far()
@@ -240,6 +263,25 @@ class ObjectTool(PartTool[ObjectPart]):
         if not self._is_closed:
             self._document.complain(f"Could not select: {message}", "editing")
             self.canvas.end_tool()
+
+
+class ObjectButtons(Control):
+    def __init__(self, tool: ObjectTool) -> None:
+        super().__init__()
+        self.link = tool.link
+        self.buttons = [
+            on_click(QPushButton(text), lambda _=False, name=name: tool.use_for(name), tip)
+            for text, name, tip in (
+                ("Remove", "fill", "Fill it in from the rest of the picture (Del)"),
+                ("Cut Out", "cutout", "Make all the rest transparent (C)"),
+            )
+        ]
+        for button in self.buttons:
+            button.setFocusPolicy(TAB_FOCUS)  # the keys stay the tool's
+        row(*self.buttons, parent=self, spacing=3)
+
+    def show_step(self, step: Step) -> None:
+        self.setEnabled(bool(own_mask(self.link).parts))
 
 
 def _next_extent(extent: str) -> str:

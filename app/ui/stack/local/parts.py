@@ -19,7 +19,7 @@ from culens.ui.models import with_model
 from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.brush import BrushTool, Tip
-from culens.ui.stack.local.objects import ObjectTool
+from culens.ui.stack.local.objects import ObjectButtons, ObjectTool
 from culens.ui.stack.local.range import RangeEditor, RangeTool
 from culens.ui.stack.local.shapes import LinearTool, RadialTool
 from culens.ui.stack.local.tool import PartTool, own_mask, set_mask
@@ -82,6 +82,8 @@ def controls_of(tool: PartTool[Any]) -> dict[str, Control]:
         return {
             name: control_for(own[name], link) for name in ("size", "softness", "flow", "erase")
         }
+    if isinstance(tool, ObjectTool):
+        return {"uses": ObjectButtons(tool)}
     if isinstance(tool, RadialTool):
         link = ValueLink(tool.link, lambda: tool.part, tool.adjust)
         return {"softness": control_for(Radial.parameters()["softness"], link)}
