@@ -54,11 +54,17 @@ class StepInputs:
         self._arrays: WeakValueDictionary[ArrayPart, Image] = WeakValueDictionary()
 
     def read(
-        self, part: FilePart | ArrayPart | ObjectPart | Input, at: Metadata, frame: Image, on_card: bool
+        self,
+        part: FilePart | ArrayPart | ObjectPart | Input,
+        at: Metadata,
+        frame: Image,
+        on_card: bool,
     ) -> Image:
         """`at` describes the frame that it is for, which is `frame` or a neighbour of that."""
         if isinstance(part, ObjectPart):  # a renderer has asked `plane_of`
-            raise UsageError("an object needs the whole picture at once, so it cannot run in chunks")
+            raise UsageError(
+                "an object needs the whole picture at once, so it cannot run in chunks"
+            )
         if isinstance(part, Input) and part.file:
             return _picture(part, at)
         if isinstance(part, Input):

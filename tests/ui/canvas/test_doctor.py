@@ -60,7 +60,9 @@ def test_a_kernel_is_compiled_launched_and_checked(device, monkeypatch):
 
 def test_extras_are_listed_with_the_way_to_add_one(monkeypatch):
     monkeypatch.setattr(diagnosis, "_try_opengl", dict)
-    monkeypatch.setattr(diagnosis, "find_spec", {"av", "dask", "pycuda", "safetensors"}.__contains__)
+    monkeypatch.setattr(
+        diagnosis, "find_spec", {"av", "dask", "pycuda", "safetensors"}.__contains__
+    )
     assert doctor().splitlines()[-2:] == [
         "Extras       cuda, dask, select, video",
         'Missing      heif, raw; add one as in: pip install ".[raw]"',
