@@ -16,6 +16,9 @@ from tests.support.window import wait
 _PLACES = {"face": FACE, "hair": HAIR, "suit": SUIT, "helmet": HELMET}
 
 
+BADGE = 0.33, 0.68
+
+
 def at(point):
     return point[0] * 1024, point[1] * 1024
 
@@ -66,6 +69,29 @@ def test_pointing_clicking_and_keeping_the_result(model, start, tmp_path, monkey
     assert np.array_equal(user.pixels(), shown)
     assert not user.banner
     assert (shown[82, 450, :3] == 255 - portrait()[82, 450]).all()
+
+
+def test_one_key_removes_or_cuts_out(model, start, tmp_path):
+    culens.write(path := tmp_path / "portrait.png", portrait())
+    user = start(path)
+    user.develop("Contrast", 0.1)
+    user.press("Shift+Q", "Del")
+    user.mouse(QTest.mouseClick, user.canvas, user.canvas.to_widget(at(BADGE)))
+    user.press("Del", "Del")  # before the model has answered
+    badge = np.s_[690:740, 310:360, 2]
+    assert user.pixels()[badge].mean() < portrait()[badge].mean() / 2
+    user.press("Del")
+    assert [step.filter.name for step in user.editor.stack] == ["fill", "brightness_contrast"]
+    assert user.canvas.tool
+    assert path.exists()
+
+    user.press("Shift+Q")
+    stroke(user, at(FACE))
+    user.click(user.window.stack.column.masks.cards[1].masking.tool_controls["uses"].buttons[1])
+    assert user.pixels()[[235, 600], 450, 3].tolist() == [255, 0]
+    user.screenshot("cut out")
+    user.press("Ctrl+Z")
+    assert (user.pixels()[..., 3] == 255).all()
 
 
 def test_the_download_asks_first_and_can_be_cancelled(hub, user):
