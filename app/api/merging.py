@@ -36,8 +36,8 @@ def merge(
     panorama. `options` are the mode's settings, and `raw` is as for `read`.
     """
     # Loaded here, so that programs which merge nothing start without them.
-    from culens.files.folders import files_among
     from culens.filters.merges.mode import find_mode
+    from culens.library.merges import frames_among
     from culens.render import merges
     from culens.render.developing import developed
     from culens.render.merge_frames import Inputs, inputs_from
@@ -56,7 +56,7 @@ def merge(
     each_layout: Any = f"n{one}" if is_batch else one
     given, is_path = None, [isinstance(each, str | os.PathLike) for each in items]
     if all(is_path):
-        inputs = inputs_from(files_among([Path(each) for each in items]))
+        inputs = inputs_from(frames_among([Path(each) for each in items]))
     else:
         taken = [
             take(read_undeveloped(each) if own else each)
@@ -72,7 +72,7 @@ def merge(
         inputs = Inputs([f"frame {at}" for at in range(len(frames))], frames.__getitem__, True)
     settings, opened = merges.raw_for(chosen, as_settings(raw)), open_engine(engine)
     ready = merges.frames_for(inputs, chosen, reference, settings)
-    result = developed(merges.undone(ready, chosen), opened)
+    result = developed(merges.stand_in(ready, chosen), opened)
     tell_notice(opened)
     if result.pixels.shape[2] == 1 and (ready.as_read(0).pixels.ndim == 2 or not given):
         result = replace(result, pixels=result.pixels[..., 0])

@@ -12,14 +12,14 @@ from culens.engine.cuda.video import write_planes
 from culens.files.atomic import check_target
 from culens.files.folders import sequence_named
 from culens.files.options import ExportOptions
-from culens.files.reading import needing_extras, read_frames, warn_of
+from culens.files.reading import needing_extras, warn_of
 from culens.files.stamps import is_same_file
 from culens.files.video.record import left_out
 from culens.files.video_kinds import container_for
 from culens.model.errors import UsageError
 from culens.model.image import Image
 from culens.render.arrays import as_images, take
-from culens.render.reading import with_pixels
+from culens.render.reading import frames_of, with_pixels
 from culens.render.sources import SEQUENCE_RATE, with_gaps_held
 
 
@@ -32,7 +32,7 @@ def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"frames takes the name of a file, not {type(path).__name__}")
     for index, file in enumerate(with_gaps_held(sequence_named(Path(path))) or [Path(path)]):
-        for number, image in enumerate(map(with_pixels, read_frames(file))):
+        for number, image in enumerate(map(with_pixels, frames_of(file))):
             if not number:
                 warn_of(file, image)
             if index:

@@ -9,6 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 from culens.cli.apply import apply
 from culens.cli.compare import compare
 from culens.cli.describing import doctor, filters, info
+from culens.cli.merge import merge
 from culens.cli.models import models
 from culens.cli.options import EngineOption, PresetOption, StepsOption, edit_from
 from culens.cli.viewer import view
@@ -65,5 +66,5 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.callback(invoke_without_command=True)(_viewer)
-for command in apply, compare, info, filters, models, doctor:
+for command in apply, merge, compare, info, filters, models, doctor:
     commands.command()(command)

@@ -12,7 +12,7 @@ from pathlib import Path
 from culens.engine.cuda.starting import start_in_background
 from culens.model.errors import CulensError, UsageError
 
-COMMAND_NAMES = ("apply", "compare", "info", "filters", "models", "doctor")
+COMMAND_NAMES = ("apply", "merge", "compare", "info", "filters", "models", "doctor")
 _TAKE_TEXT = ("-f", "--filter", "--name", "--layer", "--require")
 _NEED_NO_CARD = {"info", "filters", "models", "cpu", "--engine=cpu", "--help", "--version"}
 _NEED_NO_CARD |= {"--install-completion", "--show-completion"}

@@ -8,13 +8,16 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from culens.files.atomic import cannot_write
 from culens.files.formats import FORMATS, PNG
 from culens.files.video_kinds import is_video
 from culens.model.errors import CulensError, FileError, UsageError
 from culens.render.reading import read_undeveloped
+
+if TYPE_CHECKING:
+    from culens.files.merge_recipes import Recipe
 
 DASH = "-"
 _NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
@@ -88,10 +91,19 @@ class Streams:
         self._folder = folder
         self._names: dict[Path, str] = {}
 
-    def inputs(self, *names: str) -> list[Path]:
+    def inputs(self, *names: "str | Recipe") -> list[Path]:
         if names.count(DASH) > 1:
             raise UsageError("standard input holds one picture, so give - once")
-        return [self._take_input() if name == DASH else Path(name) for name in names]
+        return [*map(self._input, names)]
+
+    def _input(self, name: "str | Recipe") -> Path:
+        if isinstance(name, str):
+            return self._take_input() if name == DASH else Path(name)
+        from culens.files.merge_recipes import name_for, write_recipe
+
+        self._names[path := name_for(name, self._folder)] = "the merge"
+        write_recipe(path, name)
+        return path
 
     def _take_input(self) -> Path:
         """Named stdin, with the suffix of its format."""
@@ -147,9 +159,10 @@ def _read_input() -> bytes:
 
 
 @contextmanager
-def streams_for(*names: str) -> Iterator[Streams]:
+def streams_for(*names: "str | Recipe") -> Iterator[Streams]:
+    is_needed = any(name == DASH or not isinstance(name, str) for name in names)
     try:
-        held = tempfile.TemporaryDirectory(prefix="culens-") if DASH in names else nullcontext("")
+        held = tempfile.TemporaryDirectory(prefix="culens-") if is_needed else nullcontext("")
     except OSError as error:
         raise FileError(f"cannot make a temporary folder for -: {error.strerror}") from None
     with held as folder:

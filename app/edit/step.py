@@ -160,8 +160,8 @@ def parse_step(text: str) -> Step:
     return _parse_values(find_filter(name), listed)  # type: ignore[arg-type]
 
 
-@functools.lru_cache(maxsize=256)
-def _parse_values(kind: type[Filter], listed: str) -> Step:
+def typed_values(kind: type[Filter], listed: str) -> dict[str, str]:
+    """Of `key=value,key=value`."""
     values: dict[str, str] = {}
     for pair in filter(None, map(str.strip, NEXT_PAIR.split(listed.strip().rstrip(",")))):
         key, equals, value = (part.strip() for part in pair.partition("="))
@@ -176,6 +176,12 @@ def _parse_values(kind: type[Filter], listed: str) -> Step:
         if key in values:
             raise UsageError(f"{kind.name}: {key} is given twice")
         values[key] = value
+    return values
+
+
+@functools.lru_cache(maxsize=256)
+def _parse_values(kind: type[Filter], listed: str) -> Step:
+    values = typed_values(kind, listed)
     own = {canonical(parameter.name) for parameter in kind.parameters}
     for key in values:
         if canonical(key) not in own and (meant := _TEXT_KEYS.get(canonical(f"@{key}"))):

@@ -16,7 +16,7 @@ from culens.files import sequences
 from culens.files.folders import images_in, sequence_named, subfolders_of
 from culens.files.formats import AVIF, GIF, WEBP, find_format, format_for
 from culens.files.options import ExportOptions
-from culens.files.reading import RAW_SUFFIXES, SUFFIXES
+from culens.files.reading import MERGE_SUFFIX, RAW_SUFFIXES, SUFFIXES
 from culens.files.sidecars import REJECTED
 from culens.files.stamps import is_same_file, stamp_of
 from culens.files.summary import summary_of
@@ -36,7 +36,8 @@ from culens.render.step_inputs import check_inputs
 PAIRED = "Left out for the raw file of the same name. To export a JPEG, name it."
 _EXAMPLES = {"stem": "a", "number": 1, "date": datetime(2000, 1, 1)}
 # For inputs in a format that is only read. All others become PNG.
-_SUBSTITUTES = {".hdr": ".exr"} | dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
+_SUBSTITUTES = {".hdr": ".exr", MERGE_SUFFIX: ".tif"}
+_SUBSTITUTES |= dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
 _LONGEST_NAME = 255  # bytes, on most file systems
 Sources = list[tuple[Path, Path]]  # each file, and its subfolder of the output
 Tell = Callable[[Path, str], object]  # of an input that gets no item, and why

@@ -150,7 +150,8 @@ def _check_options(path: Path, options: ExportOptions, is_video: bool) -> None:
             raise UsageError(f"--{option} is for still pictures, not for the film {path.name}")
 
 
-def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
+def frames_between(source: Source, options: ExportOptions) -> tuple[range, Sequence[float]]:
+    """From the options' start to their end, with the times of all frames."""
     count, rate = len(source), options.fps
     times = source.times() or [index / (rate or SEQUENCE_RATE) for index in range(count + 1)]
     first, last = (
@@ -161,6 +162,12 @@ def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
         raise UsageError(
             f"no frame starts between the start and the end; the film lasts {times[-1]:.3f} s"
         )
+    return range(first, last), times
+
+
+def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
+    frames, times = frames_between(source, options)
+    first, last, rate = frames.start, frames.stop, options.fps
     start, length = times[first], times[last] - times[first]
     if is_gif and (rate or (last - first) / length) > _FASTEST_GIF:
         rate = _FASTEST_GIF

@@ -25,7 +25,7 @@ from culens.files.formats import EXR, JPEG, Format, MinorLoss
 from culens.files.losses import assess, range_losses
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.options import ExportOptions
-from culens.files.reading import is_as_read, sensor_of
+from culens.files.reading import is_as_read, is_undeveloped
 from culens.files.sidecars import sidecar_packet, with_sidecar
 from culens.files.stamps import is_same_file, stamp_of
 from culens.files.video.record import VideoMetadata
@@ -74,16 +74,20 @@ def export_image(
         stop_if_cancelled()
         source_type = (frame := source.frame(index)).pixels.dtype
         steps = stack + squaring(frame, stack, file_format)
-        is_undeveloped = bool(sensor_of(frame))
         is_changed = options.is_finished or options.hdr
-        if is_undeveloped or is_changed or options.long_edge or any(step.enabled for step in steps):
+        if (
+            is_undeveloped(frame)
+            or is_changed
+            or options.long_edge
+            or any(step.enabled for step in steps)
+        ):
             conversion = plan_conversion(frame, source_type, file_format, options)
             steps += shrinking(frame, steps, options, conversion.dtype)
             # If the export converts the values, render floats, so that they are rounded only once.
             depth = None if conversion.keeps_values and not is_changed else FLOAT32
             if any(step.enabled for step in steps):
                 frame = render_image(engine, source, steps, depth, index)
-            elif is_undeveloped:  # a finished picture has nothing to clip, so the engine rounds it
+            elif is_undeveloped(frame):  # a finished one has nothing to clip, so the engine rounds
                 depth = conversion.dtype if conversion.only_rounds and not is_changed else None
                 frame = developed(frame, engine, dtype=depth)
         result = Rendered(frame, source_type, is_as_read(frame))

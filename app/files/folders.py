@@ -30,15 +30,6 @@ def sequence_named(path: Path) -> list[Path]:
     return sequences.files_of(path, images_in(path.parent))
 
 
-def files_among(paths: list[Path]) -> list[Path]:
-    """With each folder's and each sequence's files in its place."""
-    found = []
-    for path in paths:
-        is_folder = os.path.isdir(path)  # noqa: PTH112, never raises
-        found += images_in(path) if is_folder else sequence_named(path) or [path]
-    return found
-
-
 def name_for_film(path: Path, frame_count: int) -> Path:
     """The name of its whole sequence, if that is as long as a film. Otherwise its own."""
     with suppress(FileError):

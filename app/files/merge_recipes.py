@@ -2,19 +2,16 @@
 
 import json
 import os
-from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from culens.edit.source import SourceSettings
 from culens.files.atomic import atomic_write
 from culens.files.reading import MERGE_SUFFIX, opened
 from culens.filters.merges.mode import Mode, find_mode
 from culens.model.errors import FileError
 
-MERGE = "Merge"  # as a file's format
 _VERSION = 1
 _MOST_BYTES = 2**24
 
@@ -23,6 +20,12 @@ class Recipe(NamedTuple):
     mode: Mode  # with the settings that an edit starts from
     inputs: tuple[Path, ...]
     reference: int | None = None
+    span: range | None = None  # of a lone input's frames
+
+    @property
+    def stem(self) -> str:
+        """For its file, which then sorts beside the first input."""
+        return f"{self.inputs[0].stem}-{self.mode.name}"
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -32,16 +35,17 @@ def read_recipe(path: Path) -> Recipe:
             match record := json.loads(file.read(_MOST_BYTES)):
                 case {"culens_merge": int(version)} if version > _VERSION:
                     raise FileError("it was written by a newer release of culens")
-                case {"culens_merge": _, "mode": str(mode), "inputs": [*names]}:
+                case {"culens_merge": _, "mode": str(mode), "inputs": [_, *_] as names}:
                     settings, reference = dict(record.get("settings", {})), record.get("reference")
                     folder = Path(os.path.realpath(path)).parent
                     inputs = tuple(Path(os.path.normpath(folder / name)) for name in names)
                     reference = None if reference is None else int(reference)
+                    span = range(*record["frames"]) if record.get("frames") else None
                 case _:
                     raise ValueError
     except (ValueError, TypeError, RecursionError):
         raise FileError("it is not the recipe of a merge") from None
-    return Recipe(find_mode(mode).from_values(settings), inputs, reference)
+    return Recipe(find_mode(mode).from_values(settings), inputs, reference, span)
 
 
 def write_recipe(path: Path, recipe: Recipe, overwrite: bool = False) -> None:
@@ -57,6 +61,7 @@ def write_recipe(path: Path, recipe: Recipe, overwrite: bool = False) -> None:
         "settings": recipe.mode.values(),
         "reference": recipe.reference,
         "inputs": names,
+        "frames": recipe.span and [recipe.span.start, recipe.span.stop],
         # Edits are found by a file's content, and another shoot can have the same names.
         "created": datetime.now().astimezone().isoformat(),
     }
@@ -64,24 +69,8 @@ def write_recipe(path: Path, recipe: Recipe, overwrite: bool = False) -> None:
         file.write(json.dumps(record, indent=2).encode() + b"\n")
 
 
-def name_for(inputs: Sequence[Path], mode: Mode, folder: Path) -> Path:
-    """One that is free, and sorts beside the first input."""
+def name_for(recipe: Recipe, folder: Path) -> Path:
+    """One that is free."""
     endings = (f"-{number}" if number > 1 else "" for number in count(1))
-    names = (folder / f"{inputs[0].stem}-{mode.name}{each}{MERGE_SUFFIX}" for each in endings)
+    names = (folder / f"{recipe.stem}{each}{MERGE_SUFFIX}" for each in endings)
     return next(name for name in names if not os.path.lexists(name))
-
-
-def mode_under(own: Mode, settings: SourceSettings) -> Mode:
-    """With an edit's settings, unless those are another mode's."""
-    name, *pairs = (settings.merge or "").split(" ")
-    if name != own.name:
-        return own
-    return own.from_values(own.values() | dict(pair.partition("=")[::2] for pair in pairs))
-
-
-def merge_setting(own: Mode, wanted: Mode) -> str | None:
-    """What `mode_under` needs to make the one of the other."""
-    before, values = own.values(), wanted.values()
-    changed = [each for each in own.parameters if values[each.name] != before[each.name]]
-    pairs = [f"{each.name}={each.text(values[each.name])}" for each in changed]
-    return " ".join([own.name, *pairs]) if pairs else None

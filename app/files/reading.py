@@ -40,7 +40,7 @@ _OTHER_NAMES = (
 )
 MERGE_SUFFIX = ".merge"  # see merge_recipes.py
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
-SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()}
+SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()} | {MERGE_SUFFIX}
 
 RAW_START = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx"
 # How files begin, by module, or by the function for a single picture. The first match counts.

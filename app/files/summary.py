@@ -15,7 +15,7 @@ from culens.files.marks import NAMES, Marks, marks_among
 from culens.files.metadata import exif, jpeg_segments, photoshop, png_chunks, raw_tags, xmp
 from culens.files.metadata.ifd import EXIF, Reader
 from culens.files.metadata.record import FileMetadata
-from culens.files.reading import RAW_START, read_frames
+from culens.files.reading import RAW_START, is_named_merge, read_frames
 from culens.files.stamps import Stamp, stamp_of
 from culens.model.errors import FileError
 
@@ -60,6 +60,11 @@ def _tags(path: Path) -> tuple[bytes | None, bytes | None, bytes | None]:
     """Its EXIF, its XMP and its IPTC."""
     if not path.is_file():
         return None, None, None
+    if is_named_merge(path):  # it was taken when its first frame was
+        from culens.files.merge_recipes import read_recipe
+
+        first = read_recipe(path).inputs[0]
+        return None if is_named_merge(first) else _tags(first)[0], None, None
     with path.open("rb") as file, mapped(file) as data:
         if data[:2] == b"\xff\xd8":
             segments = list(jpeg_segments.segments_of(data))

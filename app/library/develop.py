@@ -1,19 +1,25 @@
 """The steps with which a photograph is usually developed, and the order that suits them."""
 
 import functools
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from culens import filters
-from culens.edit.edit import Edit
+from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.sharing import mask_names, name_of, users_of
 from culens.edit.source import NO_SETTINGS
 from culens.edit.step import Stack, Step
-from culens.files.reading import is_named_raw, sensor_of
+from culens.files.reading import is_named_merge, is_named_raw, sensor_of
 from culens.library.edits import Saved, load_edits
+from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.render.developing import USUAL_SETTINGS, light_of
 from culens.render.finish import EXPOSURE, TONE_MAP
+
+if TYPE_CHECKING:
+    from culens.files.merge_recipes import Recipe
 
 _HOLD_LIGHT = ".exr", ".hdr", ".pfm"
 _SIGMOID_STOPS = 1.2  # with these, that tone map is as bright as a JPEG
@@ -43,6 +49,30 @@ def usual_steps(is_raw: bool) -> Stack:
 
 def usual_edit(is_raw: bool) -> Edit:
     return Edit(usual_steps(is_raw), USUAL_SETTINGS if is_raw else NO_SETTINGS)
+
+
+def usual_merge_edit(recipe: "Recipe") -> Edit:
+    """A bracket's light is far beyond a screen's range, and gets steps that bring it there."""
+    is_raw = is_named_raw(recipe.inputs[0])
+    if not recipe.mode.needs_light:
+        return usual_edit(is_raw) if is_raw else NO_EDIT
+    steps = (
+        EXPOSURE if is_raw else filters.Exposure(stops=0),
+        filters.Tone(highlights=-1, shadows=0.7, whites=-0.5),
+        filters.LocalContrast(detail=0.6, highlights=-1),
+        TONE_MAP.changed(contrast=1.25),
+    )
+    return Edit(tuple(map(Step, steps)), USUAL_SETTINGS)
+
+
+def default_edit(path: Path) -> Edit:
+    """What the window shows of a picture that has no edit."""
+    if is_named_merge(path):
+        from culens.files.merge_recipes import read_recipe
+
+        with suppress(CulensError, OSError):  # opening it says what is wrong
+            return usual_merge_edit(read_recipe(path))
+    return usual_edit(is_raw=True) if is_named_raw(path) else NO_EDIT
 
 
 def with_steps(stack: Stack, wanted: Stack) -> Stack:
@@ -92,7 +122,7 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
 
     A camera has already sharpened its JPEG, brightened it and mapped its tones.
     """
-    if path and is_named_raw(path):
+    if path and default_edit(path).source.raw:
         return part
     if not whole.source.raw or (path and path.suffix.lower() in _HOLD_LIGHT):
         return Edit(part.steps)
@@ -118,8 +148,7 @@ def look_for(path: Path | None, part: Edit, whole: Edit) -> Edit:
 
 
 def with_default_edit(saved: Saved, path: Path) -> Saved:
-    """In the window a raw file without an edit has the usual one."""
-    return Saved(edit=usual_edit(is_raw=True)) if is_named_raw(path) and not saved.record else saved
+    return Saved(edit=edit) if not saved.record and (edit := default_edit(path)) else saved
 
 
 def with_own_light(edit: Edit, image: Image | None) -> Edit:
@@ -131,4 +160,4 @@ def with_own_light(edit: Edit, image: Image | None) -> Edit:
 
 def edits_as_shown(path: Path, version: str = "") -> Edit:
     """Raises FileError unless every step can run."""
-    return load_edits(path, version) or with_default_edit(Saved(), path).edit
+    return load_edits(path, version) or default_edit(path)

@@ -22,7 +22,7 @@ from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.queue import Queue
 from culens.files.metadata.record import FileMetadata
 from culens.files.metadata.shot import exposure_of
-from culens.files.reading import read_as, read_frames, sensor_of, warn_of
+from culens.files.reading import is_named_merge, read_as, read_frames, sensor_of, warn_of
 from culens.files.video_kinds import is_video
 from culens.filters.framework import channels
 from culens.filters.framework.arguments import Surface, samples_for
@@ -73,12 +73,16 @@ class Inputs:
         return wanted.result()
 
 
-def inputs_from(paths: Sequence[Path], enough_side: int | None = None) -> Inputs:
+def inputs_from(
+    paths: Sequence[Path], enough_side: int | None = None, span: range | None = None
+) -> Inputs:
     """One file alone stands for its frames."""
     if missing := [str(path) for path in paths if not os.path.exists(path)]:  # noqa: PTH110, never raises
         raise FileError(f"{', '.join(missing)} {'are' if missing[1:] else 'is'} missing")
+    if merge := next(filter(is_named_merge, paths), None):
+        raise UsageError(f"{merge} is a merge itself; export it, and merge that")
     if len(paths) == 1:
-        return _frames_in(paths[0])
+        return _frames_in(paths[0], span)
     if video := next(filter(is_video, paths), None):
         raise UsageError(f"{video} is a video, which stands for its frames, so give it alone")
 
@@ -90,8 +94,9 @@ def inputs_from(paths: Sequence[Path], enough_side: int | None = None) -> Inputs
     return Inputs([path.name if is_unique else str(path) for path in paths], read)
 
 
-def _frames_in(path: Path) -> Inputs:
-    decoder = read_frames(path)
+def _frames_in(path: Path, span: range | None) -> Inputs:
+    start = span.start if span else 0
+    decoder = read_frames(path, start)
     first, coming = next(decoder), 1
     warn_of(path, first)
 
@@ -99,12 +104,12 @@ def _frames_in(path: Path) -> Inputs:
         nonlocal decoder, coming
         if not index:
             return first
-        decoder = decoder if index == coming else read_frames(path, index)
+        decoder = decoder if index == coming else read_frames(path, start + index)
         coming = index + 1
         return next(decoder)
 
-    names = [f"frame {index} of {path.name}" for index in range(first._metadata.frame_count)]
-    return Inputs(names, read, in_order=True)
+    numbers = range(first._metadata.frame_count)[start : span.stop if span else None]
+    return Inputs([f"frame {each} of {path.name}" for each in numbers], read, in_order=True)
 
 
 class _OnCard(NamedTuple):
@@ -115,9 +120,8 @@ class _OnCard(NamedTuple):
 class MergeFrames(Frames):
     """The inputs as one mode sees them, with raw files under one set of settings."""
 
-    def __init__(self, inputs: Inputs, same_size: bool, raw: SourceSettings = NO_SETTINGS) -> None:
+    def __init__(self, inputs: Inputs, raw: SourceSettings = NO_SETTINGS) -> None:
         self.inputs, self.names, self.reference, self.raw = inputs, inputs.names, 0, raw
-        self._same_size = same_size
         self._engine: Engine = CpuEngine()
         self._queue: Queue | None = None
         self._known: dict[Hashable, Any] = {}
@@ -225,7 +229,7 @@ class MergeFrames(Frames):
             return Image(small, _metadata=metadata)
 
         def make() -> MergeFrames:
-            frames = MergeFrames(Inputs(self.names, read, in_order=True), self._same_size)
+            frames = MergeFrames(Inputs(self.names, read, in_order=True))
             frames.reference, frames.white = self.reference, self.white  # type: ignore[method-assign]
             return frames
 
@@ -238,10 +242,10 @@ class MergeFrames(Frames):
             raise UsageError(f"the last channel of {name} is data, which a merge cannot take")
         if not first:
             return own
-        if self._same_size and own.size != first.size:
+        if own.size != first.size:
             raise UsageError(
                 f"{name} is {own.width}×{own.height}, but {self.names[0]} is "
-                f"{first.width}×{first.height}; only a panorama's frames may differ in size"
+                f"{first.width}×{first.height}; all frames must have the same size"
             )
         if own.channels != first.channels:
             theirs = _CHANNELS[first.channels]

@@ -1,7 +1,7 @@
 """A merge as a source: a picture that an engine makes of several, as it develops a raw file."""
 
-import functools
-from collections.abc import Callable, Hashable
+import os
+from collections.abc import Hashable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,8 @@ from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.arrays import ResidentPixels
 from culens.engine.cuda.engine import CudaEngine, shared_queue
 from culens.engine.cuda.workspace import Workspace
-from culens.files.merge_recipes import MERGE, mode_under, read_recipe
-from culens.files.metadata.record import FileMetadata
+from culens.files.merge_recipes import Recipe, read_recipe
+from culens.files.metadata.record import MERGE, FileMetadata
 from culens.files.reading import MergedPixels, reading
 from culens.files.stamps import stamp_of
 from culens.filters.framework.channels import converted, with_channel_axis
@@ -27,6 +27,7 @@ from culens.model.errors import CudaError, NotEnoughMemoryError, UsageError
 from culens.model.image import Image, Origin
 from culens.model.placement import Size
 from culens.model.samples import DType
+from culens.render.developing import developed
 from culens.render.merge_frames import Inputs, MergeFrames, inputs_from
 
 _PREVIEW_SIDES = 768, 1536, 3072  # of frames; smaller ones would not align
@@ -35,17 +36,14 @@ _in_use: WeakValueDictionary[tuple[Hashable, SourceSettings], MergeFrames] = Wea
 
 
 class Merge(MergedPixels):
+    recipe: Recipe  # unless it is of arrays
+
     def __init__(self, frames: MergeFrames, mode: Mode, dtype: DType) -> None:
         self.frames, self.mode, self.traits = frames, mode, mode.result_of(frames)
         self.shape, self.dtype = (*self.traits.size[::-1], self.traits.channels), dtype
-        self.read_with: Callable[[SourceSettings], Image] | None = None
-
-    @property
-    def nbytes(self) -> int:
-        return super().nbytes * len(self.frames)
 
     def with_settings(self, image: Image, settings: SourceSettings) -> Image:
-        return self.read_with(settings) if self.read_with else image
+        return _of_recipe(self.recipe, settings, image._metadata.origin)
 
     def made(
         self, image: Image, engine: Engine, size: Size | None, stays: bool, dtype: DType | None
@@ -100,7 +98,7 @@ def frames_for(
     count = len(inputs.names)
     if reference is not None and not -count <= reference < count:
         raise UsageError(f"the reference must be a frame from 0 to {count - 1}, not {reference}")
-    frames = MergeFrames(inputs, mode.same_size, raw)
+    frames = MergeFrames(inputs, raw)
     frames.reference = mode.reference_of(frames) if reference is None else reference % count
     return frames
 
@@ -110,7 +108,7 @@ def raw_for(mode: Mode, settings: SourceSettings) -> SourceSettings:
     return replace(settings, raw="linear" if mode.needs_light else settings.raw, merge=None)
 
 
-def undone(frames: MergeFrames, mode: Mode, **said: Any) -> Image:
+def stand_in(frames: MergeFrames, mode: Mode, **said: Any) -> Image:
     """The merge's picture with the reference's tags, to be made by `developing.developed`."""
     like = frames.as_read(frames.reference)
     traits, own = mode.result_of(frames), FileMetadata.of(like._metadata)
@@ -119,7 +117,7 @@ def undone(frames: MergeFrames, mode: Mode, **said: Any) -> Image:
     one: dict[str, Any] = {"frame": 0, "frame_count": 1, "frame_seconds": None, "time": 0.0}
     one |= {"starts": (), "axes": (), "layers": (), "origin": None, "warning": ""}
     tags = replace(tags.without_gain_map(), encoding=first.encoding, profile=first.profile, **one)
-    if not mode.same_size:
+    if traits.size != frames.traits(0).size:
         tags = replace(tags, shot=None, upright_size=traits.size, display_window=None)
     if mode.needs_light or frames.is_converted(like):
         tags = replace(tags, depth="", no_data=None, display_range=None)
@@ -130,19 +128,30 @@ def undone(frames: MergeFrames, mode: Mode, **said: Any) -> Image:
 
 
 def read_merge(path: Path, settings: SourceSettings, enough_side: int | None = None) -> Image:
-    """Of a recipe. Raises FileError."""
+    """Raises FileError."""
     with reading(path):
-        origin, recipe = Origin(path.absolute(), stamp_of(path)), read_recipe(path)
-        mode = mode_under(recipe.mode, settings)
-        side = enough_side and max(enough_side, _PREVIEW_SIDES[0])
-        raw = raw_for(mode, settings)
-        files = tuple((each, stamp_of(each)) for each in recipe.inputs)
-        key = files, side, mode.name, recipe.reference
-        if not (frames := _in_use.get((key, raw))):
-            other = next((each for (own, _), each in [*_in_use.items()] if own == key), None)
-            inputs = other.inputs if other else inputs_from(recipe.inputs, side)
-            _in_use[key, raw] = frames = frames_for(inputs, mode, recipe.reference, raw)
-        image = undone(frames, mode, origin=origin, file_format=MERGE, raw=settings)
-    merge: Any = image.pixels
-    merge.read_with = functools.partial(read_merge, path, enough_side=enough_side)
+        origin = Origin(path.absolute(), stamp_of(path))
+        return _of_recipe(read_recipe(path), settings, origin, enough_side)
+
+
+def checked_merge(recipe: Recipe, settings: SourceSettings, engine: Engine) -> Image:
+    """Raises what making it would. While the image is held, its recipe opens without that work."""
+    image = _of_recipe(recipe, settings, None)
+    developed(image, engine, None if isinstance(engine, CudaEngine) else (1, 1), stays=True)
+    return image
+
+
+def _of_recipe(
+    recipe: Recipe, settings: SourceSettings, origin: Origin | None, enough_side: int | None = None
+) -> Image:
+    mode = recipe.mode.under(settings.merge)
+    side, raw = enough_side and max(enough_side, _PREVIEW_SIDES[0]), raw_for(mode, settings)
+    files = tuple((os.path.realpath(each), stamp_of(each)) for each in recipe.inputs)
+    key = files, side, mode.name, recipe.reference, recipe.span
+    if not (frames := _in_use.get((key, raw))):
+        others = (each.inputs for (own, _), each in [*_in_use.items()] if own == key)
+        inputs = next(others, None) or inputs_from(recipe.inputs, side, recipe.span)
+        _in_use[key, raw] = frames = frames_for(inputs, mode, recipe.reference, raw)
+    image = stand_in(frames, mode, origin=origin, file_format=MERGE, raw=settings)
+    vars(image.pixels)["recipe"] = recipe
     return image

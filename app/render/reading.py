@@ -1,6 +1,7 @@
 """`culens.read`, which also develops a camera's raw file."""
 
 import os
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +10,11 @@ from typing import Literal
 import numpy as np
 
 from culens.edit.source import NO_SETTINGS, SourceSettings, as_settings
-from culens.files.metadata.record import FileMetadata
-from culens.files.reading import is_jpeg, read_frames, sensor_of, warn_of
+from culens.files.metadata.record import FileMetadata, Raw
+from culens.files.reading import is_jpeg, is_named_merge, is_undeveloped, read_frames, warn_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_video
-from culens.model.errors import UsageError
+from culens.model.errors import FileError, UsageError
 from culens.model.image import Image
 
 _SHORT_VIDEO_BYTES = 2**28  # a longer one would still be under way when its reader asks
@@ -53,9 +54,26 @@ def read_undeveloped(
     if coming and (stamp, frame, settings, layer) == (stamp_of(file), 0, NO_SETTINGS, None):
         image = coming.result()
     else:
-        image = next(read_frames(file, int(frame), raw=settings, layer=layer))
+        image = next(frames_of(file, int(frame), raw=settings, layer=layer))
     warn_of(path, image)
     return image
+
+
+def frames_of(
+    path: Path,
+    first: int = 0,
+    enough_side: int | None = None,
+    raw: Raw = NO_SETTINGS,
+    layer: str | None = None,
+) -> Iterator[Image]:
+    """As `read_frames`, of a merge's recipe too."""
+    if not is_named_merge(path):
+        return read_frames(path, first, enough_side, raw, layer)
+    from culens.render.merges import read_merge
+
+    if first or layer:
+        raise FileError(f"cannot read {path}: a merge has one frame, and no layers")
+    return iter([read_merge(path, NO_SETTINGS if raw == "preview" else raw, enough_side)])
 
 
 def read_outline(path: Path) -> Image:
@@ -79,15 +97,15 @@ def read_ahead(path: Path) -> None:
 
     pool = ThreadPoolExecutor(1, "culens-read")
     if not is_video(path):
-        _ahead[path] = stamp_of(path), pool.submit(lambda: next(read_frames(path)))
+        _ahead[path] = stamp_of(path), pool.submit(lambda: next(frames_of(path)))
     elif path.stat().st_size <= _SHORT_VIDEO_BYTES:
         pool.submit(index)
     pool.shutdown(wait=False)
 
 
 def with_pixels(image: Image, engine: str = "auto") -> Image:
-    """Develops a raw file into an array."""
-    if not sensor_of(image):
+    """Develops a raw file, or makes a merge, into an array."""
+    if not is_undeveloped(image):
         return image
     # Other files need no engine, and read sooner without loading one.
     from culens.engine.choice import open_engine

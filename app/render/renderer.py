@@ -20,7 +20,7 @@ from culens.engine.plan import mask_plan, plan, result_traits
 from culens.engine.screen import reduced
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.engine.tiles import Tile
-from culens.files.reading import sensor_of
+from culens.files.reading import is_undeveloped
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
 from culens.filters.framework.geometry import GeometryFilter, MovingFilter
@@ -316,7 +316,7 @@ class Renderer:
     def _prepared(self, frame: Image, pane: Pane) -> Image:
         """What the steps start from."""
         image = frame
-        if sensor_of(frame):
+        if is_undeveloped(frame):
             if (key := (frame, pane.scale, pane.mask == _CLIPPED)) not in self._reduced:
                 size = scaled_traits(native.traits_of(frame), pane.scale).size
                 self._reduced[key] = (clipped if key[2] else developed)(
@@ -367,7 +367,7 @@ def render_image(
 
 def is_reducible(image: Image) -> bool:
     """Reducing an image that lives on the card would take it through the host."""
-    return isinstance(image.pixels, np.ndarray) or bool(sensor_of(image))
+    return isinstance(image.pixels, np.ndarray) or is_undeveloped(image)
 
 
 def scaled_traits(traits: Traits, scale: float) -> Traits:

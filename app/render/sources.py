@@ -22,7 +22,7 @@ from culens.engine.cuda.device import Device
 from culens.engine.cuda.video import resident_frame, restored
 from culens.files.display_range import common_range
 from culens.files.metadata.record import FileMetadata, Raw
-from culens.files.reading import may_be_measurement, read_as, read_frames, reading, sensor_of
+from culens.files.reading import may_be_measurement, read_as, reading, sensor_of
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, bytes_held, fitted, superwhites_of
 from culens.model.errors import CudaError, FileError, NotEnoughMemoryError
@@ -30,6 +30,7 @@ from culens.model.image import Image
 from culens.model.placement import Size
 from culens.model.samples import ValueRange
 from culens.render.developing import USUAL_SETTINGS, opening_steps
+from culens.render.reading import frames_of
 
 SEQUENCE_RATE = 24
 _NUMBERED = re.compile(r"(.*?)([0-9]+)(\.[^.]+)", re.DOTALL)
@@ -165,7 +166,7 @@ class FileSource(Source):
         if decoder and decoder[0] <= index and (decoder[0] == index or self.times()):
             skipped, frames = index - decoder[0], decoder[1]
         else:
-            skipped, frames = 0, read_frames(self.path, index, raw=self.raw, layer=self.layer)
+            skipped, frames = 0, frames_of(self.path, index, raw=self.raw, layer=self.layer)
         metadata = (image := next(islice(frames, skipped, None)))._metadata
         self._metadata = self._metadata or metadata
         if metadata.origin != self._metadata.origin:
@@ -298,7 +299,7 @@ class SequenceSource(Source):
         return replace(image, _metadata=metadata)
 
     def _file(self, index: int) -> Image:
-        return next(read_frames(self.frame_paths[index], raw=self._raw))
+        return next(frames_of(self.frame_paths[index], raw=self._raw))
 
 
 def with_gaps_held(paths: Sequence[Path]) -> list[Path]:

@@ -16,13 +16,14 @@ from culens.engine.plan import result_traits
 from culens.engine.sinks import HostArray
 from culens.files.conversion import convert, plan_8_bit_srgb
 from culens.files.metadata.record import FileMetadata, Raw
-from culens.files.reading import read_frames, sensor_of
+from culens.files.reading import is_undeveloped
 from culens.filters.framework.channels import as_rgb
 from culens.model.errors import CulensError
 from culens.model.image import Image
 from culens.model.samples import FLOAT32, Array
 from culens.render.developing import developed
 from culens.render.objects import without_unknown_objects
+from culens.render.reading import frames_of
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, scaled_stack
 from culens.render.sources import FileSource, Source, Still, VideoSource
 
@@ -34,7 +35,7 @@ _MOST_ENLARGING = 4  # for a tight crop
 
 def file_thumbnail(path: Path, longest_side: int, stack: Stack = (), raw: Raw = "preview") -> Array:
     """Without the stack, if the CPU cannot run that. Raises FileError."""
-    image = next(read_frames(path, 0, longest_side * (2 if stack else 1), raw))
+    image = next(frames_of(path, 0, longest_side * (2 if stack else 1), raw))
     with suppress(CulensError):
         return thumbnail(image, stack, longest_side, FileMetadata.of(image._metadata).reduction)
     return thumbnail(image, (), longest_side)
@@ -71,7 +72,7 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)
     scale = min(1, longest_side / min(kept, max(traits.size)))
     step = max(1, int(1 / scale / _SAMPLES_A_SIDE))
-    if sensor_of(image):
+    if is_undeveloped(image):
         width, height = (-(-side // step) for side in traits.size)
         small = developed(image, CpuEngine(), (width, height))
     else:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from culens.engine.base import Engine
-from culens.files.reading import sensor_of
+from culens.files.reading import is_named_merge, sensor_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video
 from culens.library.edits import migrate
@@ -196,7 +196,7 @@ class Browser:
             self._document.tasks.run("preload", partial(self._preload, path, engine))
 
     def _preload(self, path: Path, engine: Engine | None) -> None:
-        if path in self.playlist.nearby() and not is_named_video(path):
+        if path in self.playlist.nearby() and not (is_named_video(path) or is_named_merge(path)):
             _, image = self._loader.cache.read(path)
             if sensor := sensor_of(image):
                 prepare(sensor, engine)

@@ -7,7 +7,7 @@ from pathlib import Path
 from culens.edit.edit import NO_EDIT, Edit
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
-from culens.files.metadata.record import RAW, FileMetadata
+from culens.files.metadata.record import MERGE, RAW, FileMetadata
 from culens.filters.framework.traits import Traits
 from culens.library.edits import Saved
 from culens.library.pictures import Picture
@@ -50,6 +50,10 @@ class Document(Notifier):
     @property
     def is_raw_file(self) -> bool:
         return bool(self.path) and self.metadata.file_format == RAW
+
+    @property
+    def has_source_settings(self) -> bool:
+        return bool(self.path) and self.metadata.file_format in (RAW, MERGE)
 
     @property
     def is_preview(self) -> bool:

@@ -90,7 +90,8 @@ class Editor:
         self.set_edit(Edit(stack, self.edit.source), label)
 
     def set_source(self, source: SourceSettings) -> None:
-        self.set_edit(Edit(self.stack, source), "Change Raw File")
+        what = "Raw File" if source.merge == self.edit.source.merge else "Merge"
+        self.set_edit(Edit(self.stack, source), f"Change {what}")
 
     def rewrite(self, change: Callable[[Step], Step], only_shown: bool = False) -> None:
         """Replaces steps in the stack and all through its history. Undo does not take it back."""

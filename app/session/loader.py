@@ -13,10 +13,10 @@ from culens.edit.edit import Edit
 from culens.edit.source import NO_SETTINGS
 from culens.files.folders import image_names_in, images_in, natural_order
 from culens.files.metadata.record import Raw
-from culens.files.reading import is_named_raw, sensor_of
+from culens.files.reading import is_named_merge, is_named_raw, sensor_of
 from culens.files.stamps import Stamp, stamp_of
 from culens.files.video_kinds import is_named_video, is_video
-from culens.library.develop import with_default_edit
+from culens.library.develop import default_edit, with_default_edit
 from culens.library.edits import Saved, read_saved
 from culens.library.pairs import pairs_among
 from culens.library.pictures import Picture
@@ -123,6 +123,7 @@ class ImageCache:
         self._engine = engine
         self._entries: dict[tuple[Path, Raw, str | None], tuple[FileSource, set[Image]]] = {}
         self._lock = threading.Lock()
+        self.coming: Image | None = None  # a new merge, whose file is about to open
 
     def holds(self, path: Path, raw: Raw) -> bool:
         source, held = self._entries.get((path, _as_read(raw), None), (None, ()))
@@ -133,6 +134,8 @@ class ImageCache:
     ) -> _Found:
         if is_video(path):  # it holds a decoder, and playing has a cache of its own
             return (video := VideoSource(path, self._engine)), video.frame(index)
+        if is_named_merge(path):  # it shares the frames of the one that is open
+            return (merge := FileSource(path, raw=raw)), merge.frame(0)
         stamp, key = stamp_of(path), (path, _as_read(raw), layer)
         with self._lock:
             if key not in self._entries or self._entries[key][0].stamp != stamp:
@@ -149,6 +152,7 @@ class ImageCache:
         return source, image
 
     def keep_only(self, paths: Collection[Path]) -> None:
+        self.coming = None
         with self._lock:
             self._entries = {key: entry for key, entry in self._entries.items() if key[0] in paths}
 
@@ -233,17 +237,19 @@ class Loader:
         assert path
         picture, found = Picture(path), None
         try:
-            found = self._first_look(path) if is_named_raw(path) else self.cache.read(path)
+            found = self._first_look(path)
             saved = with_default_edit(read_saved(picture), path)
             raw = (pinned or saved.edit).source
-            if is_named_raw(path) and self.cache.holds(path, raw):
+            if is_named_merge(path) or (is_named_raw(path) and self.cache.holds(path, raw)):
                 found = self.cache.read(path, raw=raw)
         except FileError as error:
             return Opened(playlist, picture, found, problem=str(error))
         return Opened(playlist, picture, found, saved)
 
     def _first_look(self, path: Path) -> _Found:
-        """A raw file's embedded preview, unless its samples come first."""
+        """Of a raw file its embedded preview, unless its samples come first."""
+        if not is_named_raw(path):
+            return self.cache.read(path, raw=default_edit(path).source)
         if not self.cache.holds(path, NO_SETTINGS):
             request = self._request
 
@@ -257,10 +263,10 @@ class Loader:
         return self.cache.read(path)
 
     def _match_source_settings(self) -> None:
-        """A raw file may open as its preview, and is then read with its edit's settings."""
+        """A raw file or a merge follows its edit's settings. The first may open as its preview."""
         document, source = self._document, self._document.source
         wanted = document.editor.edit.source
-        if not document.is_raw_file or (self._request or document.metadata).raw == wanted:
+        if not document.has_source_settings or (self._request or document.metadata).raw == wanted:
             return
         if wanted.developer or self._request or not sensor_of(document.image):
             self._read(0, None)
@@ -271,7 +277,7 @@ class Loader:
         document, path = self._document, self._document.path
         if self.is_opening or not path:
             return
-        raw = document.editor.edit.source if document.is_raw_file else NO_SETTINGS
+        raw = document.editor.edit.source if document.has_source_settings else NO_SETTINGS
 
         def work() -> _Found:
             try:

@@ -4,7 +4,7 @@ import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -35,7 +35,7 @@ class Card(Gpu):
 
 
 class Frames(ABC):
-    """The pictures to merge, with the same channels and encoding.
+    """The pictures to merge, with the same size, channels and encoding.
 
     Only a few are held at a time, so visit them in order. Use it on the merge's own thread.
     """
@@ -81,9 +81,21 @@ class Frames(ABC):
 class Mode(Filter):
     """Its fields are its settings, as a filter's are. Defines `cpu` and `cuda`."""
 
-    same_size: ClassVar[bool] = True
     # Raw files are developed to linear light, whatever their settings say.
     needs_light: ClassVar[bool] = False
+
+    def under(self, setting: str | None) -> Self:
+        """With an edit's `merge` setting, unless that is another mode's."""
+        name, *pairs = (setting or "").split(" ")
+        changes = dict(pair.partition("=")[::2] for pair in pairs if pair)
+        return self.from_values(self.values() | changes) if name == self.name else self
+
+    def setting_for(self, wanted: Self) -> str | None:
+        """What `under` needs to make the other of this one."""
+        own, values = self.values(), wanted.values()
+        changed = [each for each in self.parameters if values[each.name] != own[each.name]]
+        pairs = [f"{each.name}={each.text(values[each.name])}" for each in changed]
+        return " ".join([self.name, *pairs]) if pairs else None
 
     def reference_of(self, frames: Frames) -> int:
         """Where the user names none."""

@@ -11,6 +11,7 @@ from culens.model.image import Image, Metadata
 from culens.model.placement import Placement, Size
 
 RAW = "Camera raw"  # as a file's format
+MERGE = "Merge"  # likewise
 CMYK = "the CMYK inks, which become sRGB"  # these two are among `unread_parts`
 GAIN_MAP = "the HDR gain map"
 Text = tuple[tuple[str, str], ...]  # keys may repeat

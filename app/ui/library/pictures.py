@@ -34,7 +34,9 @@ from PySide6.QtWidgets import (
 
 from culens.edit.edit import NO_EDIT
 from culens.files.marks import Marks
+from culens.files.reading import is_named_merge
 from culens.files.stamps import stamp_of
+from culens.library.develop import with_default_edit
 from culens.library.edits import edits_file, read_saved
 from culens.library.pairs import Facts
 from culens.model.errors import FileError
@@ -139,7 +141,8 @@ def _read(path: Path, side: int) -> tuple[QImage | None, Hashable]:
     stamps = _stamps(path)
     edit = NO_EDIT
     with suppress(FileError):
-        edit = read_saved(path).edit
+        saved = read_saved(path)
+        edit = (with_default_edit(saved, path) if is_named_merge(path) else saved).edit
     with suppress(Exception):  # opening the picture says what is wrong
         pixels = file_thumbnail(path, side, edit.steps, edit.source if edit else "preview")
         return as_qimage(pixels), stamps

@@ -46,6 +46,7 @@ class PictureMenu(QMenu):
         self.addAction(library.surveying)
         new_version = partial(ask_for_new_version, window, session, library.show_picture)
         self._for_files.append(add_action(self, "New Versi&on…", new_version, "Ctrl+N"))
+        self._for_files.append(add_action(self, "&Merge…", self._merge, "Ctrl+M"))
         self.addSeparator()
         add_action(self, "&Copy the Edit", lambda: culling.copy(library.current()), "Ctrl+Alt+C")
         self._pasting = [
@@ -101,6 +102,12 @@ class PictureMenu(QMenu):
 
     def _ask_for_keywords(self) -> None:
         KeywordsDialog(self._window, self._session, self._library.selected()).open()
+
+    def _merge(self) -> None:
+        from culens.ui.library.merge_dialog import ask_to_merge
+
+        library = self._library
+        ask_to_merge(self._window, self._session, library.selected(), library.show_picture)
 
     def _delete(self) -> None:
         if self._canvas.tool:

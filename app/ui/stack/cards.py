@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from culens.edit.framing import is_straightening
 from culens.edit.step import Step
+from culens.files.metadata.record import MERGE
 from culens.render.finish import TONE_MAP
 from culens.session.document import Document
 from culens.ui.canvas.route import FrameReport
@@ -23,6 +24,7 @@ from culens.ui.widgets import NO_FOCUS, TAB_FOCUS, column, discard, named, on_cl
 
 if TYPE_CHECKING:
     from culens.ui.stack.card import Card
+    from culens.ui.stack.merge_card import MergeCard
     from culens.ui.stack.raw_card import RawCard
 
 _SPACING = 4
@@ -45,6 +47,8 @@ class Cards(QScrollArea):
         self._added: set[Card] = set()  # by name, so their user looks for them
         self.more: QPushButton | None = None  # made for the first card that is left out
         self.raw_card: RawCard | None = None  # made for the first raw file
+        self.merge_card: MergeCard | None = None
+        self._merge: object = None  # the file that this card is for
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._times: dict[Card, float | None] = {}  # None for a step fused into a later one
         self._has_problem = False
@@ -100,6 +104,8 @@ class Cards(QScrollArea):
             card.let_go()
 
     def _on_changed(self) -> None:
+        if self.merge_card:
+            self.merge_card.show_edit()
         if not self._editor.dragging or len(self._editor.stack) != len(self.cards):
             self._match_stack()
         elif not self._values_timer.isActive():
@@ -114,11 +120,25 @@ class Cards(QScrollArea):
             self._order_tabs()
         if self.raw_card:
             self.raw_card.setVisible(self._document.is_raw_file)
+        own = self._document.metadata
+        if (merge := own.origin if own.file_format == MERGE else None) != self._merge:
+            self._show_merge(merge)
         count, traits = self._document.opened_count, next(self._document.entering_traits(), None)
         last, self._shown = self._shown, (count, traits)
         # A film's frames change no card, and with a new picture the editor's signal follows.
         if not last or (count == last[0] and traits != last[1]):
             self._match_stack()
+
+    def _show_merge(self, merge: object) -> None:
+        if self.merge_card:
+            discard(self.merge_card)
+        self._merge, self.merge_card = merge, None
+        if merge:
+            from culens.ui.stack.merge_card import MergeCard
+
+            self.merge_card = MergeCard(self._document, self._canvas)
+            self._whole.insertWidget(0, self.merge_card)
+            self._order_tabs()
 
     def _on_drawn(self, report: FrameReport) -> None:
         if self._values_timer.isActive():
@@ -277,7 +297,13 @@ class Cards(QScrollArea):
         self._scroll_soon(card)
 
     def _order_tabs(self) -> None:
-        cards: list[QWidget | None] = [self.basic, self.raw_card, self.masks, *self.cards]
+        cards: list[QWidget | None] = [
+            self.merge_card,
+            self.basic,
+            self.raw_card,
+            self.masks,
+            *self.cards,
+        ]
         stops = [stop for card in cards if card for stop in _tab_stops(card)]
         for first, second in itertools.pairwise(stops):
             self.setTabOrder(first, second)

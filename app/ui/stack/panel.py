@@ -202,7 +202,9 @@ class DevelopActions(QObject):
             action.setEnabled(self._document.image is not None and not self._document.is_preview)
 
     def _develop(self) -> None:
-        usual, own = develop.usual_edit(self._document.is_raw_file), self._editor.edit
+        path, own = self._document.path, self._editor.edit
+        is_light = self._document.is_raw_file or bool(path and develop.default_edit(path))
+        usual = develop.usual_edit(is_light)
         stack = develop.with_steps(own.steps, usual.steps)
         self._set(Edit(stack, usual.source | own.source), "Add the Usual Steps")
 

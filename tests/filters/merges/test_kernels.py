@@ -13,7 +13,7 @@ def test_every_kernel_of_every_mode_compiles_for_an_old_card_and_a_new_one(emula
     whole = as_bytes(scene())
     for name in MODES:
         kind = find_mode(name)
-        apart = 2 if kind.same_size else 60
+        apart = 60 if name == "panorama" else 2
         frames = [OnCard(emulated_device, whole[:160, at * apart :][:, :200]) for at in range(3)]
         choices = [{each.name: value} for each in kind.parameters for value in each.choices]
         for settings in choices or [{}]:
