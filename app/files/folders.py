@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from culens.files.video_kinds import VIDEO_SUFFIXES, is_video
 from culens.model.errors import FileError
 
 _IS_WINDOWS = os.name == "nt"
+_DIGITS = re.compile(r"(\d+)")
 
 
 def images_in(folder: Path, with_videos: bool = False) -> list[Path]:
@@ -20,7 +21,20 @@ def images_in(folder: Path, with_videos: bool = False) -> list[Path]:
 
     A broken link is listed too, so that opening it reports the error.
     """
-    return [folder / name for name in image_names_in(folder, with_videos)]
+    return paths_in(folder, image_names_in(folder, with_videos))
+
+
+def paths_in(folder: Path, names: Iterable[str], known: Iterable[Path] = ()) -> list[Path]:
+    """Those that are `known` or that pathlib lists, which are several times quicker to use."""
+    made = {}
+    with suppress(OSError):
+        made = {name_of(path): path for path in known or folder.iterdir()}
+    return [made.get(name) or folder / name for name in names]
+
+
+def name_of(path: Path) -> str:
+    """Its `name` would first parse it, which takes long for a large folder."""
+    return str(path).rpartition(os.sep)[2]
 
 
 def sequence_named(path: Path) -> list[Path]:
@@ -68,8 +82,9 @@ def _names_in(folder: Path, is_wanted: Callable[[os.DirEntry[str]], bool]) -> li
 @functools.lru_cache(maxsize=2**16)
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that ignores case and puts 2 before 10. A busy folder is sorted often."""
-    parts = re.split(r"(\d+)", name.rpartition(".")[0].casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+    parts: list[str | int] = [*_DIGITS.split(name.rpartition(".")[0].casefold())]
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
 
 
 def _is_image(entry: os.DirEntry[str], or_video: bool) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from culens.edit.edit import Edit
 from culens.edit.source import NO_SETTINGS
-from culens.files.folders import image_names_in, images_in, natural_order
+from culens.files.folders import image_names_in, images_in, natural_order, paths_in
 from culens.files.metadata.record import Raw
 from culens.files.reading import is_named_merge, is_named_raw, sensor_of
 from culens.files.stamps import Stamp, stamp_of
@@ -93,9 +93,7 @@ def playlist_around(path: Path, known: Sequence[Path] = ()) -> Playlist:
         names = image_names_in(folder, with_videos=True)
     if path.name not in names:
         bisect.insort(names, path.name, key=natural_order)
-    made = {each.name: each for each in known}
-    paths = tuple(made.get(name) or folder / name for name in names)
-    return Playlist(paths, names.index(path.name), folder)
+    return Playlist(tuple(paths_in(folder, names, known)), names.index(path.name), folder)
 
 
 @dataclass(frozen=True, eq=False)

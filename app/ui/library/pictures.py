@@ -21,7 +21,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPixmap
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QListView,
@@ -33,6 +33,7 @@ from PySide6.QtWidgets import (
 )
 
 from culens.edit.edit import NO_EDIT
+from culens.files.folders import name_of
 from culens.files.marks import Marks
 from culens.files.reading import is_named_merge
 from culens.files.stamps import stamp_of
@@ -261,6 +262,10 @@ class Pictures(QListView):
         thumbnails.changed.connect(self.viewport().update)
         session.shoot.changed.connect(self.viewport().update)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """From Python, or each cell would wait for its lock while threads read thumbnails."""
+        super().paintEvent(event)
+
     def selected(self) -> list[Path]:
         ranges = self.selectionModel().selection().toList()
         spans = sorted((each.top(), each.bottom()) for each in ranges)
@@ -274,7 +279,7 @@ class Pictures(QListView):
         if is_new:
             kept, self.paths = set(self.selected()), playlist.paths
             place = self.verticalScrollBar().value()
-            names = printable("/".join(path.name for path in self.paths))
+            names = printable("/".join(map(name_of, self.paths)))
             self._model.setStringList(names.split("/") if self.paths else [])
             if len(kept) > 1:
                 selection.select(self._selection_of(kept), QItemSelectionModel.SelectionFlag.Select)
