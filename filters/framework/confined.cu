@@ -1,25 +1,25 @@
 #include "framework/pixels.cuh"
 
-KERNEL weigh_by_mask(const Arguments arguments) {
-  const auto [x, y] = thread_position(arguments);
-  if (!inside(arguments.source, x, y)) return;
-  const float4 pixel = sample(arguments.source, x, y);
-  const float3 colour = Arguments::light ? light_of(pixel) : colour_of(pixel) * pixel.w;
-  const float weight = arguments.mask.load(x, y).x;
-  arguments.target.store(x, y, with_alpha(colour * weight, pixel.w * weight));
-  arguments.weights.store(x, y, with_alpha(grey(weight), 1.0f));
-}
-
-KERNEL divide_by_share(const Arguments arguments) {
-  const auto [x, y] = thread_position(arguments);
-  if (!inside(arguments.source, x, y)) return;
-  const float share = arguments.shares.load(x, y).x;
-  if (share < arguments.least_share) return arguments.target.store(x, y, sample(arguments.source, x, y));
-  const float4 sum = arguments.sums.load(x, y);
-  float4 mean = with_alpha(each(colour_of(sum), [&](float value) { return value / share; }), 1.0f);
-  if constexpr (decltype(Arguments::sums)::channels == 4) {
-    mean.w = sum.w / share;
-    mean = Arguments::light ? of_light(colour_of(mean), mean.w) : unweighted(mean);
+template <typename Members>
+struct WeightedByMask : Derived<Members, decltype(Members::source)::channels> {
+  DEVICE float4 load(int x, int y) const {
+    const float4 pixel = made_finite<decltype(Members::source)>(this->source.load(x, y));
+    const float3 colour = Members::light ? light_of(pixel) : colour_of(pixel) * pixel.w;
+    const float weight = this->mask.load(x, y).x;
+    return completed<WeightedByMask::channels>(with_alpha(colour * weight, pixel.w * weight));
   }
-  arguments.target.store(x, y, mean);
-}
+};
+
+template <typename Members>
+struct DividedByShare : Finisher<Members, DividedByShare<Members>> {
+  DEVICE float4 finish(int x, int y, float4 sum) const {
+    const float share = this->shares.load(x, y).x;
+    if (share < this->least_share) return sample(this->source, x, y);
+    float4 mean = with_alpha(each(colour_of(sum), [&](float value) { return value / share; }), 1.0f);
+    if constexpr (decltype(Members::source)::channels == 4) {
+      mean.w = sum.w / share;
+      mean = Members::light ? of_light(colour_of(mean), mean.w) : unweighted(mean);
+    }
+    return mean;
+  }
+};

@@ -4,18 +4,20 @@ Each pixel counts by its mask value, and the sum is divided by the same blur of 
 what missing.py does with valid values, for weights between 0 and 1.
 """
 
+from pathlib import Path
+from typing import Any, cast
+
 import numpy as np
 
 from culens.filters.framework import channels
 from culens.filters.framework.area import BlurFilter
-from culens.filters.framework.arguments import Picture, Surface, constant
-from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.arguments import Adapter, Picture, Surface, constant
+from culens.filters.framework.gpu import Gpu
 from culens.filters.framework.strips import fill_rows, strip_rows
 from culens.filters.framework.traits import Traits
 from culens.model.samples import Array, to_unit
 
-_WEIGH = kernel(__file__, "weigh_by_mask")
-_DIVIDE = kernel(__file__, "divide_by_share")
+_FILE = Path(__file__).with_suffix(".cu")
 _LEAST_SHARE = 1e-7  # below it a quotient is rounding noise, so the pixel stays as it is
 
 
@@ -44,21 +46,19 @@ def confined_on_cpu(blur: BlurFilter, mask: Array, pixels: Array, traits: Traits
 def confined_on_cuda(
     blur: BlurFilter, mask: Surface, gpu: Gpu, source: Surface, target: Picture, traits: Traits
 ) -> None:
-    weighted, sums = (gpu.scratch(source.size, traits.device_channels) for _ in range(2))
-    weights, shares = (gpu.scratch(source.size, 1) for _ in range(2))
-    light = constant(traits.emits_light)
-    gpu.launch(
-        _WEIGH, source.size, source=source, mask=mask, target=weighted, weights=weights, light=light
-    )
-    blur.on_cuda(gpu, weighted, sums, traits)
-    blur.on_cuda(gpu, weights, shares, traits)
-    gpu.launch(
-        _DIVIDE,
-        source.size,
-        source=source,
-        sums=sums,
-        shares=shares,
-        least_share=_LEAST_SHARE,
-        target=target,
-        light=light,
-    )
+    """The blur weights the pixels as it reads them, and divides as it writes."""
+    members: dict[str, Any] = {"source": source, "light": constant(traits.emits_light)}
+    shares = gpu.scratch(source.size, 1)
+    blur.on_cuda(gpu, mask, shares, traits)
+    weighted = _Weighted("WeightedByMask", _FILE, source.size, mask=mask, **members)
+    members |= {"shares": shares, "least_share": _LEAST_SHARE, "target": target}
+    divided = Adapter("DividedByShare", _FILE, source.size, **members)
+    blur.on_cuda(gpu, cast(Surface, weighted), divided, traits)
+
+
+class _Weighted(Adapter):
+    """With all that a blur asks of its source."""
+
+    @property
+    def channels(self) -> int:
+        return int(self.members["source"].channels)
