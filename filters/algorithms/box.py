@@ -74,16 +74,16 @@ def box_on_cuda(
 
 def box_on_cpu(values: Array, radius: int, origin: tuple[int, int] = (0, 0)) -> Array:
     """`origin` is that of a tile."""
-    side, values = 2 * radius + 1, with_channel_axis(values)
-    blur = partial(cv2.blur, ksize=(side, side), borderType=cv2.BORDER_REPLICATE)
+    side, values, edge = 2 * radius + 1, with_channel_axis(values), cv2.BORDER_REPLICATE
+    blur = partial(cv2.blur, ksize=(side, side), borderType=edge)
     if values.dtype.kind != "f":
         return with_channel_axis(blur(values))
-    if radius <= _LARGEST_DIRECT_ON_CPU:
-        taps = np.full(side, 1 / side, values.dtype)
-        direct = cv2.sepFilter2D(values, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
-        return with_channel_axis(direct)
-    size = values.shape[1::-1]
-    blocks = grid_of(size, _block_on_cpu(radius), origin)
+    size, block = values.shape[1::-1], _block_on_cpu(radius)
+    if is_direct := radius <= _LARGEST_DIRECT_ON_CPU:
+        # These sums round alike wherever they start, so their blocks only share out the work.
+        taps, block, origin = np.full(side, 1 / side, values.dtype), (size[0], block[1]), (0, 0)
+        blur = partial(cv2.sepFilter2D, ddepth=-1, kernelX=taps, kernelY=taps, borderType=edge)
+    blocks = grid_of(size, block, origin)
     rows = [[*row] for _, row in groupby(blocks, lambda block: block.y)]
 
     def mean(whole: Array) -> Array:
@@ -104,6 +104,8 @@ def box_on_cpu(values: Array, radius: int, origin: tuple[int, int] = (0, 0)) -> 
             in_parallel(fill, apart)
         return result
 
+    if is_direct:
+        return mean(values)
     return in_bands(mean, lambda marks: mean(marks) * side**2, values, _BAND)
 
 
