@@ -79,12 +79,13 @@ def window_on(film: Path, engine: str, size: tuple[int, int], *stack: str) -> It
         user.leave()
 
 
-def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
+def playing(film: Path, engine: str, size: tuple[int, int], *stack: str) -> Row:
     """A frame counts as shown only if the window was swapped with it."""
     with bare_drag(BareWindow(size)) as drag:
         bare = float(np.median(drag.timed_moves(30), axis=0)[2])
     is_dragged, shown, lateness, swaps = engine == "cuda", set(), [], []
-    with window_on(film, engine, size, *(FIVE_STEPS if is_dragged else FIVE_STEPS[:1])) as user:
+    stack = stack or (FIVE_STEPS if is_dragged else FIVE_STEPS[:1])
+    with window_on(film, engine, size, *stack) as user:
         playback, mouse = user.session.playback, QTimer(timerType=Qt.TimerType.PreciseTimer)
 
         def on_swapped() -> None:
@@ -95,7 +96,11 @@ def playing(film: Path, engine: str, size: tuple[int, int]) -> Row:
                 shown.add(own.frame)
 
         user.canvas.frameSwapped.connect(on_swapped)
-        with slider_drag(user) if is_dragged else contextlib.nullcontext() as drag:
+        with (
+            slider_drag(user, stack.index(FIVE_STEPS[0]))
+            if is_dragged
+            else contextlib.nullcontext() as drag
+        ):
             if drag:
                 mouse.timeout.connect(drag.move)
                 mouse.start(_MOUSE_MILLISECONDS)

@@ -81,7 +81,8 @@ def _section(kind: type[Filter]) -> str:
         if p.name in kind.example
     ]
     step = f"{kind.name}:{','.join(values)}".rstrip(":")
-    return "\n".join([*lines, f"![{step}](gallery/{kind.name}.jpg)", "", f"`{step}`", ""])
+    shown = "See [Video](video.md)." if kind._needs_film else f"![{step}](gallery/{kind.name}.jpg)"
+    return "\n".join([*lines, shown, "", f"`{step}`", ""])
 
 
 def before_and_after(kind: type[Filter], photo: Array) -> Array:
@@ -117,6 +118,8 @@ def main() -> None:
     (DOCS / "filters.md").write_text(page(), "utf-8")
     photo = culens.read(SAMPLE).pixels
     for kind in map(find_filter, names) if names else built_in_filters():
+        if kind._needs_film:
+            continue
         path = DOCS / "gallery" / f"{kind.name}.jpg"
         culens.write(path, before_and_after(kind, photo), quality=82, overwrite=True)
 

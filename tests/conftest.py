@@ -94,6 +94,7 @@ def _private_user_folders(monkeypatch, _homes):
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(home / name.lower()))
     monkeypatch.setenv(DATA_HOME, os.environ["XDG_DATA_HOME"])
+    monkeypatch.setattr("culens.render.film_analyses.FOLDER", home / "analyses")
 
 
 @pytest.fixture(autouse=True)

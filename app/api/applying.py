@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from culens.edit.edit import AnyStep, as_edit
-from culens.edit.step import Stack
+from culens.edit.step import Stack, idle_steps
 from culens.engine.base import Engine
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda.arrays import STAYS_ON_CARD, check_out, is_device_array
 from culens.engine.cuda.engine import CudaEngine
 from culens.model.errors import UsageError
-from culens.model.image import Image, Layout
+from culens.model.image import Image, Layout, Metadata
 from culens.render.arrays import (
     Given,
     Order,
@@ -99,6 +99,11 @@ def apply(
     if isinstance(image, str | os.PathLike):
         image = read_undeveloped(image, raw=edit.source)
     given = take(image)
+    if [step for step in stack if step.filter._needs_film]:
+        for sentence in idle_steps(
+            stack, image._metadata if isinstance(image, Image) else Metadata()
+        ):
+            _tell(sentence)
     run = _on_device if given.is_on_device else _on_host
     if not given.restore:
         return run(given, stack, engine, layout, order, out)
@@ -115,9 +120,14 @@ def apply(
 
 
 def tell_notice(engine: Engine) -> None:
-    if engine.notice and engine.notice not in _notices_given:
-        _notices_given.add(engine.notice)
-        logging.getLogger("culens").warning(engine.notice)
+    if engine.notice:
+        _tell(engine.notice)
+
+
+def _tell(notice: str) -> None:
+    if notice not in _notices_given:
+        _notices_given.add(notice)
+        logging.getLogger("culens").warning(notice)
 
 
 def _on_device(

@@ -31,12 +31,13 @@ def frames(path: str | os.PathLike[str]) -> Iterator[Image]:
     """
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"frames takes the name of a file, not {type(path).__name__}")
-    for index, file in enumerate(with_gaps_held(sequence_named(Path(path))) or [Path(path)]):
+    numbered = with_gaps_held(sequence_named(Path(path)))
+    for index, file in enumerate(numbered or [Path(path)]):
         for number, image in enumerate(map(with_pixels, frames_of(file))):
             if not number:
                 warn_of(file, image)
-            if index:
-                timed = replace(image._metadata, time=index / SEQUENCE_RATE)
+            if numbered:
+                timed = replace(image._metadata, time=index / SEQUENCE_RATE, is_numbered=True)
                 image = replace(image, _metadata=timed)
             yield image
 

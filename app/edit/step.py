@@ -16,7 +16,7 @@ from culens.filters.framework.parameters import Parameter
 from culens.filters.registry import find_filter
 from culens.model.colour import SOURCE, SPACES
 from culens.model.errors import UsageError
-from culens.model.image import Image
+from culens.model.image import Image, Metadata
 from culens.model.samples import ValueRange
 
 OPACITY = Parameter("float", 1.0, "How much of the step's result is used.", "opacity", 0, 1)
@@ -27,6 +27,7 @@ BLEND = Parameter(
 SPACE = Parameter("choice", SOURCE, "What the filter's numbers mean.", "space", choices=SPACES)
 INVERT_MASK = Parameter("bool", False, "The step works outside its mask.", "invert_mask")
 BLEED = Parameter("bool", False, "A blur also takes colours from outside its mask.", "bleed")
+IDLE_ON_STILLS = "needs a film, so it leaves this still picture as it is"
 _PLAIN = OPACITY, ENABLED, BLEND, INVERT_MASK, BLEED
 _RESERVED = (*(each.name for each in _PLAIN), "space", "name", "mask", "mask_name")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED)
@@ -124,6 +125,17 @@ def range_shown(image: Image, stack: Stack) -> ValueRange | None:
 def object_parts(step: Step) -> list[ObjectPart]:
     parts = step.mask.parts if isinstance(step.mask, Mask) else ()
     return [part for part in parts if isinstance(part, ObjectPart)]
+
+
+def frames_around(stack: Stack) -> int:
+    """How many frames of the film the steps read on either side of each."""
+    return sum(step.filter._frames_around for step in stack if step.enabled)
+
+
+def idle_steps(stack: Stack, frame: Metadata) -> list[str]:
+    """A sentence on each step that needs a film, unless the picture is in one."""
+    names = [step.filter.name for step in stack if step.enabled and step.filter._needs_film]
+    return [] if frame.is_in_film else [f"{name} {IDLE_ON_STILLS}." for name in names]
 
 
 def mask_files(step: Step) -> list[str]:

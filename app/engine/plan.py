@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, ObjectPart, Part, Range
 from culens.edit.sharing import lack_of_mask, mask_owner, name_hint
@@ -29,6 +30,7 @@ from culens.engine.node import (
 from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.area import BlurFilter
+from culens.filters.framework.film import Analysed, AnalysingFilter, FilmAnalysis
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import (
     Context,
@@ -55,28 +57,41 @@ _WHOLE, _OFF = Mix(1.0), Mix(0.0)
 
 # Gives what goes with the frame of that description; grey for a mask. Raises CulensError.
 ImageReader = Callable[[FilePart | ArrayPart | ObjectPart | Input, Metadata], Image]
+# Gives what is known of the frame's film, or None while that is still being made.
+Analyser = Callable[[FilmAnalysis], Analysed | None]
 
 
 def plan(
-    stack: Stack, traits: Traits, image: Image | None = None, read: ImageReader | None = None
+    stack: Stack,
+    traits: Traits,
+    image: Image | None = None,
+    read: ImageReader | None = None,
+    analyse: Analyser | None = None,
 ) -> Plan:
     """Raises CulensError for a step that cannot run. One that is only rehearsed needs no images."""
-    planner = _Planner(stack, traits, image, read)
+    planner = _Planner(stack, traits, image, read, analyse)
     planner.add_steps(len(stack))
     if (last := planner.picture()).is_load:
         planner.add(_COPY, (last,), traits, (last.key,))
     return [*planner.nodes.values()]
 
 
-def mask_plan(stack: Stack, index: int, traits: Traits, image: Image, read: ImageReader) -> Plan:
+def mask_plan(
+    stack: Stack,
+    index: int,
+    traits: Traits,
+    image: Image,
+    read: ImageReader,
+    analyse: Analyser | None = None,
+) -> Plan:
     """Gives a step's mask as a grey picture that lines up with the stack's result.
 
     The step may be switched off. One without a mask gives white.
     """
-    planner = _Planner(stack, traits, image, read, shown=index)
+    planner = _Planner(stack, traits, image, read, analyse, shown=index)
     planner.add_steps(index + 1)
     plane, since = planner.mask_of(index) or (planner.add_mask(_EVERYWHERE, SRGB), _UNMOVED)
-    later, result = _placement_of(stack[index + 1 :], planner.traits)
+    later, result = _placement_of(planner._stack[index + 1 :], planner.traits)
     stage = Resample(result.size, since.then(later))
     planner.add(stage, (plane,), stage.traits._replace(depth=UINT8), (stage, plane.key, UINT8))
     return [*planner.nodes.values()]
@@ -89,11 +104,15 @@ class _Planner:
         traits: Traits,
         image: Image | None,
         read: ImageReader | None,
+        analyse: Analyser | None,
         shown: int | None = None,
     ) -> None:
         self.traits = traits  # of the picture so far
         self.nodes: dict[Key, Node] = {}
-        self._stack, self._read = stack, read
+        self._written, self._read, self._analyse = stack, read, analyse
+        if [step for step in stack if step.filter._needs_film]:
+            stack = stack_at(stack, traits, image, analyse)
+        self._stack = stack
         self._frame = image._metadata if image else Metadata()
         load = Load(image, stack if shown is None else ())
         self._source = self._picture = self.add(load, (), traits, (image, traits))
@@ -250,8 +269,12 @@ class _Planner:
             return self.add(confined, (given, mask), made, (identity, mask.key), (index,))
         if not isinstance(filter, MultiInputFilter):
             return self.add(Apply(filter), (given,), made, identity, (index,))
-        declared = filter._inputs(self.traits).items()
-        others = {name: self._input(index, each, given) for name, each in declared}
+        others: dict[str, Node] = {}
+        for name, wanted in filter._inputs(self.traits).items():
+            node = self._input(index, wanted, given)
+            is_repeat = node.key in [each.key for each in (given, *others.values())]
+            if not (wanted.is_optional and is_repeat and self._read):
+                others[name] = node
         named = tuple((name, node.traits) for name, node in others.items())
         blend = step.blend if filter._blends_itself else "normal"
         context = Context(named, self._frame.time, self._frame.frame, blend)
@@ -267,10 +290,10 @@ class _Planner:
                 image = self._read(wanted, self._frame)
             except CulensError as error:
                 raise self._naming_step(index, error) from None
-            steps = () if wanted.file else self._stack[:index]
-            other = _Planner(steps, native.traits_of(image), image, self._read)
+            steps = () if wanted.file else self._written[:index]
+            other = _Planner(steps, native.traits_of(image), image, self._read, self._analyse)
             other.add_steps(len(steps))
-            node = other.picture()
+            node = other.picture(None if wanted.file else self._held)
             self.nodes |= other.nodes | self.nodes
             aspect = image._metadata.moved(node.placement).pixel_aspect
             stretch = self._frame.moved(below.placement).pixel_aspect / aspect
@@ -348,6 +371,27 @@ class _Planner:
     def _naming_step(self, index: int, error: CulensError) -> CulensError:
         name, hint = self._stack[index].filter.name, name_hint(self._stack, index)
         return type(error)(f"step {index + 1}: {name}: {error}{hint}")
+
+
+def stack_at(stack: Stack, traits: Traits, image: Image | None, analyse: Analyser | None) -> Stack:
+    """The steps that run on that frame. Without one, such as launch the same kernels."""
+    steps = list(stack)
+    for index, step in enumerate(stack):
+        if not (step.enabled and (filter := step.filter)._needs_film):
+            continue
+        if filter._is_neutral or (image and not image._metadata.is_in_film):
+            steps[index] = replace(step, enabled=False)
+        elif isinstance(filter, AnalysingFilter) and not image:
+            steps[index] = replace(step, filter=filter._rehearsed())
+        elif isinstance(filter, AnalysingFilter) and image:
+            if analysed := analyse and analyse(filter._analysis()):
+                placement, given = _placement_of(stack[:index], traits)
+                coordinates = mask_coordinates(placement, traits.size)
+                own = filter._at(image._metadata, analysed, traits, given, coordinates)
+                steps[index] = replace(step, filter=own)
+            else:
+                steps[index] = replace(step, enabled=False)
+    return tuple(steps)
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
-from culens.edit.step import Stack
+from culens.edit.step import Stack, frames_around
 from culens.engine.base import Engine
 from culens.engine.cuda.engine import CudaEngine
 from culens.engine.cuda.video import FrameEngine, write_planes
@@ -33,6 +33,7 @@ from culens.model.image import Image, Metadata
 from culens.render.renderer import render_image
 from culens.render.sources import (
     SEQUENCE_RATE,
+    Excerpt,
     FileSource,
     SequenceSource,
     Source,
@@ -101,7 +102,7 @@ def export_film(
 
     def rendered() -> Iterator[Image]:
         own = FrameEngine(engine) if is_video and isinstance(engine, CudaEngine) else engine
-        for frame in source.in_order(indices):
+        for frame in Excerpt(source, indices, frames_around(stack)).frames():
             stop_if_cancelled()
             steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
             steps += shrinking(frame, steps, options, frame.pixels.dtype)

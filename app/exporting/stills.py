@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple, cast
 import numpy as np
 
 from culens.edit.source import SourceSettings
-from culens.edit.step import Stack, Step, has_tone_map, range_shown
+from culens.edit.step import Stack, Step, has_tone_map, idle_steps, range_shown
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.plan import picks_of, plan, result_coordinates, result_traits
@@ -98,7 +98,7 @@ def export_image(
         with closing(source):  # before it may be replaced
             results = map(rendered, range(count))
             losses = encode(file, path, next(results), options, results if count > 1 else None)
-        return (*losses, *_rounding(image, stack))
+        return (*losses, *_rounding(image, stack), *idle_steps(stack, metadata))
 
     with closing(source):
         return originals.store(path, write, image, stack, count, options.overwrite, journal)

@@ -79,9 +79,14 @@ class Metadata:
     frame_count: int = 1
     frame_seconds: float | None = None  # set for animations, not for pages
     time: float = 0.0  # in seconds, from the start of an animation or of a live source
+    is_numbered: bool = False  # it was read as a frame of numbered files
 
     window: Window | None = None  # of a tile
     library: Library = "numpy"  # of the array that the pixels came in
+
+    @property
+    def is_in_film(self) -> bool:
+        return self.is_numbered or bool(self.frame_seconds and self.frame_count > 1 and self.origin)
 
     def moved(self, step: Placement) -> "Metadata":
         """For the result of a step that moves or resamples the pixels."""

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,6 +24,7 @@ from culens.engine.tiles import Tile
 from culens.files.reading import is_undeveloped
 from culens.files.video.record import superwhites_of, unclipped
 from culens.filters.algorithms.shrinking import FromLight, ToLight
+from culens.filters.framework.film import Analysed, FilmAnalysis
 from culens.filters.framework.geometry import GeometryFilter, MovingFilter
 from culens.filters.framework.inputs import Input
 from culens.filters.framework.point import PointFilter
@@ -34,7 +36,10 @@ from culens.model.placement import Region
 from culens.model.samples import ValueRange
 from culens.render.developing import clipped, developed, split_at_look
 from culens.render.sources import Source
-from culens.render.step_inputs import StepInputs
+from culens.render.step_inputs import StepInputs, analysis_job
+
+if TYPE_CHECKING:
+    from culens.render.film_analyses import Job
 
 MASK, PAINTED = -1, -2
 _CLIPPED = -1  # in `Pane.mask`
@@ -189,14 +194,17 @@ class Renderer:
         self._reduced: dict[tuple[Image, float, bool], Image] = {}
         # Raw files with the steps that come before their tone map.
         self._relit: dict[tuple[Image, float, Stack], Image] = {}
-        self._unclipped: dict[Image, Image] = {}
+        self._unclipped = WeakValueDictionary[Image, Image]()  # plans hold them
         self._inputs = StepInputs()
+        # One that caches draws without an analysis that is not ready, and leaves it here.
+        self.awaited: Job | None = None
         self._subject: object = None  # the frames and references of the last request
 
     def render(self, result: Result, sinks: Sinks) -> None:
         """Fills the sinks and the result of its request, as far as it gets before it raises."""
         panes, index_of_frame, probes, region, _ = request = result.request
         frames = [pane.source.frame(index_of_frame) for pane in panes]
+        self.awaited = None if sinks.panes else self.awaited
         subject = frames, index_of_frame, [pane.reference for pane in panes]
         if self.evaluator and subject != self._subject:
             self._forget_others(request, frames)
@@ -228,7 +236,7 @@ class Renderer:
             result.answers[probe] = probe.answer(full, panes[0], sinks.probes.get(probe))
 
     def close(self) -> None:
-        self._plans, self._reduced, self._unclipped, self._tiles = {}, {}, {}, {}
+        self._plans, self._reduced, self._tiles = {}, {}, {}
         self._relit, self._subject = {}, None
         if self.evaluator:
             self.evaluator.close()
@@ -242,8 +250,7 @@ class Renderer:
         frames = frames + [source.frame(request.time) for source in compared]
         self._plans = {slot: last for slot, last in self._plans.items() if last[0] in frames}
         self._tiles = {slot: own for slot, own in self._tiles.items() if slot in self._plans}
-        self._unclipped = {key: own for key, own in self._unclipped.items() if key in frames}
-        images = [*frames, *self._unclipped.values()]
+        images = [*frames, *filter(None, map(self._unclipped.get, frames))]
         self._reduced = {key: small for key, small in self._reduced.items() if key[0] in images}
         self._relit = {key: own for key, own in self._relit.items() if key[0] in frames}
 
@@ -289,13 +296,18 @@ class Renderer:
             is_neighbour = isinstance(part, Input) and not part.file
             return self._prepared(found, pane) if is_neighbour else found
 
+        def analyse(analysis: FilmAnalysis) -> Analysed | None:
+            found = (job := analysis_job(analysis, frame)).result(waits=not self.evaluator)
+            self.awaited = self.awaited if found else job
+            return found
+
         on_light, stack = split_at_look(frame, scaled_stack(pane.stack, pane.scale))
         image = self._with_light(frame, pane, on_light) if on_light else self._prepared(frame, pane)
         is_once_on_cpu = not self.evaluator and self.engine.name == "cpu"
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None or pane.mask == _CLIPPED:
-            return plan(stack, traits, image, read)
-        return mask_plan(stack, pane.mask, traits, image, read)
+            return plan(stack, traits, image, read, analyse)
+        return mask_plan(stack, pane.mask, traits, image, read, analyse)
 
     def _retain(
         self, slot: Hashable, pane: Pane, request: Request, nodes: Plan, region: Region | None

@@ -13,22 +13,29 @@ from dataclasses import replace
 from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from weakref import ReferenceType, WeakKeyDictionary, WeakValueDictionary, ref
+
+import cv2
+import numpy as np
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.edit.step import Stack
+from culens.engine import native
 from culens.engine.cuda import driver
 from culens.engine.cuda.device import Device
-from culens.engine.cuda.video import resident_frame, restored
+from culens.engine.cuda.video import download_plane, resident_frame, restored
+from culens.files.channels import upright
 from culens.files.display_range import common_range
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import may_be_measurement, read_as, reading, sensor_of
 from culens.files.stamps import stamp_of
 from culens.files.video.record import Superwhites, bytes_held, fitted, superwhites_of
+from culens.filters.framework.channels import brightness_of
+from culens.filters.framework.strips import streamed
 from culens.model.errors import CudaError, FileError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.placement import Size
-from culens.model.samples import ValueRange
+from culens.model.samples import Array, ValueRange
 from culens.render.developing import USUAL_SETTINGS, opening_steps
 from culens.render.reading import frames_of
 
@@ -40,6 +47,7 @@ _PASSED_BYTES = 512 * 2**20
 Item = TypeVar("Item")
 _DEPTH = 3
 _END: Any = object()
+_films: WeakKeyDictionary[Image, ReferenceType["Source"]] = WeakKeyDictionary()
 
 
 class Source(ABC):
@@ -72,7 +80,8 @@ class Source(ABC):
         if image := self._held.get(index):
             return image
         with self._reading:
-            return self._held.get(index) or self._held.setdefault(index, self._read(index))
+            image = self._held.get(index) or self._held.setdefault(index, self._read(index))
+            return self._own(image)
 
     def as_opened(self) -> tuple["Source", Stack]:
         """The source and the steps that give the picture before any edit."""
@@ -92,11 +101,35 @@ class Source(ABC):
             image = self.frame(index)
             yield from (image for _ in repeats)
 
+    def in_grey(self, indices: Sequence[int], side: int) -> Generator[Array, None, None]:
+        """As `Film.in_grey`. Playing goes on undisturbed."""
+        own, size = self.reopened(), None
+        with contextlib.closing(ahead(own.in_order(indices))) as frames:
+            for frame in frames:
+                traits, pixels = native.traits_of(frame), native.native_pixels(frame)
+                size = size or _square_size(traits.size, frame._metadata.pixel_aspect, side)
+                yield _grey(brightness_of(pixels, traits.encoding.is_linear), size, 1)
+
+    def reopened(self) -> "Source":
+        """With a decoder of its own, if it has one."""
+        return self
+
     def close(self) -> None:  # noqa: B027
         """Lets go of any file. It may still be read afterwards."""
 
+    def _own(self, image: Image) -> Image:
+        """Lets `film_of` find this source."""
+        if image._metadata.is_in_film and not film_of(image):
+            _films[image] = ref(self)
+        return image
+
     @abstractmethod
     def _read(self, index: int) -> Image: ...
+
+
+def film_of(frame: Image) -> Source | None:
+    """The source that it was read from, for as long as that is in use."""
+    return found() if (found := _films.get(frame)) else None
 
 
 class Still(Source):
@@ -106,6 +139,9 @@ class Still(Source):
 
     def __len__(self) -> int:
         return 1
+
+    def _own(self, image: Image) -> Image:
+        return image
 
     def _read(self, index: int) -> Image:
         return self._image
@@ -132,7 +168,7 @@ class FileSource(Source):
         self._decoder: tuple[int, Iterator[Image]] | None = None  # with its next frame's index
         self._opened: FileSource | None = None  # copies inherit it, so it is developed once
         if known:
-            self._held[known._metadata.frame] = known
+            self._held[known._metadata.frame] = self._own(known)
 
     def __len__(self) -> int:
         return (self._metadata or self.frame(0)._metadata).frame_count
@@ -142,6 +178,9 @@ class FileSource(Source):
 
     def close(self) -> None:
         self._decoder = None
+
+    def reopened(self) -> Source:
+        return FileSource(self.path, raw=self.raw, layer=self.layer)
 
     def as_opened(self) -> tuple[Source, Stack]:
         """A raw file keeps its lens correction, so that it lines up with the result."""
@@ -195,7 +234,7 @@ class VideoSource(Source):
             self.stamp = stamp_of(path)
             self.clip = Clip(path, self._device.current if self._device else None, stays_open)
             super().__init__((path, self.stamp, "video"))
-            self._held[0] = first = self._image(None, self.clip.first)
+            self._held[0] = first = self._own(self._image(None, self.clip.first))
         self._passed = [first]
         self._decoder: tuple[int, Iterator[tuple[int, Any]]] | None = None  # with its next number
 
@@ -225,6 +264,39 @@ class VideoSource(Source):
                     (number, frame), image = next(frames), None
                 yield (image := image or self._image(number, frame))
 
+    def in_grey(self, indices: Sequence[int], side: int) -> Generator[Array, None, None]:
+        """From the luma alone, which both decoders give with the same bits."""
+        from culens.files.video.clip import Clip
+        from culens.files.video.pictures import as_yuv
+
+        device, wanted = self._device, {*indices}
+        with reading(self.path):
+            clip = Clip(self.path, device.current if device else None, stays_open=True)
+        first = self.frame(0)
+        size = _square_size(native.traits_of(first).size, first._metadata.pixel_aspect, side)
+
+        def grey(stored: Any) -> Array:
+            if not (planes := as_yuv(stored.frame, clip.orientation, clip.crop)):
+                return _grey(brightness_of(native.native_pixels(clip.image(None, stored))), size, 1)
+            luma = planes.planes[0]
+            rows = (
+                download_plane(device, luma, planes.dtype)
+                if device and luma.array is None
+                else luma.array
+            )
+            assert rows is not None
+            turned = size[::-1] if clip.orientation > 4 else size
+            small = _grey(clip.crop.of(rows[:, : luma.width]), turned, planes.white << planes.shift)
+            return np.ascontiguousarray(upright(small[..., None], clip.orientation)[..., 0])
+
+        frames = ahead(clip.frames(indices[0]))
+        with reading(self.path), contextlib.closing(clip), contextlib.closing(frames):
+            chosen = islice((frame for at, frame in frames if at in wanted), len(wanted))
+            yield from streamed(grey, chosen, _DEPTH)
+
+    def reopened(self) -> Source:
+        return VideoSource(self.path)
+
     def close(self) -> None:
         with self._reading:
             self._decoder, self._passed = None, []
@@ -244,7 +316,7 @@ class VideoSource(Source):
                 fitting = _PASSED_BYTES // self._frame_bytes
                 if number == index or (is_back and number > index - fitting):
                     image = self._held.get(number) or self._image(number, frame)
-                    self._passed.append(self._held.setdefault(number, image))
+                    self._passed.append(self._own(self._held.setdefault(number, image)))
                 if number == index:
                     break
         self._decoder = index + 1, decoder[1]
@@ -296,10 +368,54 @@ class SequenceSource(Source):
                 )
             self._ranges = [shown]
         metadata = replace(image._metadata, time=index / self._rate, display_range=self._ranges[0])
-        return replace(image, _metadata=metadata)
+        return replace(image, _metadata=replace(metadata, is_numbered=True))
 
     def _file(self, index: int) -> Image:
         return next(frames_of(self.frame_paths[index], raw=self._raw))
+
+
+class Excerpt(Source):
+    """For an export. It reads some of a source's frames in order, with those around each."""
+
+    def __init__(self, source: Source, indices: Sequence[int], around: int) -> None:
+        super().__init__(source.key)
+        self.whole, self._indices, self._around = source, indices, around
+        self._kept: dict[int, Image] = {}
+        self._coming: Iterator[tuple[int, Image]] = iter(())
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+    def times(self) -> Sequence[float]:
+        return self.whole.times()
+
+    def frames(self) -> Iterator[Image]:
+        reach, count = range(-self._around, self._around + 1), len(self)
+        needed = sorted({at + by for at in self._indices for by in reach if 0 <= at + by < count})
+        self._coming = zip(needed, self.whole.in_order(needed), strict=True)
+        try:
+            for index in self._indices:
+                self._kept = {at: own for at, own in self._kept.items() if at >= index + reach[0]}
+                yield self._read(index)
+        finally:
+            self._kept, self._coming = {}, iter(())
+
+    def _read(self, index: int) -> Image:
+        while index not in self._kept:
+            at, image = next(self._coming)
+            self._kept[at], _films[image] = image, ref(self)
+        return self._kept[index]
+
+
+def _square_size(size: Size, pixel_aspect: float, side: int) -> Size:
+    width, height = size[0] * pixel_aspect, size[1]
+    scale = min(side / max(width, height), 1)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
+
+
+def _grey(plane: Array, size: Size, white: int) -> Array:
+    small = cv2.resize(plane, size, interpolation=cv2.INTER_AREA)
+    return np.asarray((small * np.float32(255 / white)).clip(0, 255).round(), np.uint8)
 
 
 def with_gaps_held(paths: Sequence[Path]) -> list[Path]:

@@ -5,9 +5,9 @@ import collections
 import contextlib
 import functools
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,10 +18,12 @@ from culens.edit.step import Stack, mask_files
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
 from culens.engine.cuda.engine import shared_queue
+from culens.engine.plan import stack_at
 from culens.files.folders import sequence_named
 from culens.files.sequences import is_pattern, pattern_of
 from culens.files.stamps import stamp_of
 from culens.filters.framework import channels
+from culens.filters.framework.film import FilmAnalysis
 from culens.filters.framework.inputs import Input, MultiInputFilter
 from culens.filters.framework.strips import in_strips
 from culens.model.errors import CulensError, FileError, UsageError
@@ -29,12 +31,23 @@ from culens.model.image import Image, Metadata
 from culens.model.samples import UINT16, Array, DType, from_unit
 from culens.render.arrays import as_images
 from culens.render.reading import read
-from culens.render.sources import SEQUENCE_RATE, FileSource, Source, VideoSource, with_gaps_held
+from culens.render.sources import (
+    SEQUENCE_RATE,
+    FileSource,
+    SequenceSource,
+    Source,
+    VideoSource,
+    film_of,
+    with_gaps_held,
+)
+
+if TYPE_CHECKING:
+    from culens.render.film_analyses import Job
 
 # A plan holds the images that it uses. The last few stay longer, for the next image of a batch.
 _images: WeakValueDictionary[Hashable, Image] = WeakValueDictionary()
 _recent: collections.deque[Image] = collections.deque(maxlen=4)
-_MOST_OPEN_FILMS = 16
+_MOST_OPEN_FILMS, _NEAR = 16, 10
 
 
 class _Open(threading.local):
@@ -42,6 +55,7 @@ class _Open(threading.local):
 
     def __init__(self) -> None:
         self.films: dict[Hashable, Source] = {}
+        self.near: dict[tuple[Source, int], Image] = {}
 
 
 _open = _Open()
@@ -68,8 +82,13 @@ class StepInputs:
         if isinstance(part, Input) and part.file:
             return _picture(part, at)
         if isinstance(part, Input):
-            film = at.origin if at.frame_seconds else None
-            return _picture(part._replace(file=str(film.path)), at) if film else frame
+            if not at.is_in_film:
+                return frame
+            film = _own_film(frame)
+            own = bisect.bisect_right(film.times(), at.time + 1e-6) - 1
+            index = min(max(own + part.offset, 0), len(film) - 1)
+            is_given = abs(film.times()[index] - frame._metadata.time) < 1e-6
+            return frame if is_given else _frame_of(film, index)
         if isinstance(part, FilePart):
             return _mask(part.file, at)
         if is_device_array(part.array) and not on_card:
@@ -78,6 +97,57 @@ class StepInputs:
             image = self._arrays[part] = _array_image(part.array, frame)
         _check(image.pixels.shape, image.pixels.dtype, frame)
         return image
+
+
+def analysis_job(analysis: FilmAnalysis, frame: Image) -> "Job":
+    """Of the film that the frame is in."""
+    from culens.render.film_analyses import job_for
+
+    return job_for(analysis, _own_film(frame))
+
+
+def stack_on_screen(stack: Stack, frame: Image) -> Stack:
+    """The steps that run on that frame in a window, which waits for no analysis."""
+    return stack_at(
+        stack,
+        native.traits_of(frame),
+        frame,
+        lambda wanted: analysis_job(wanted, frame).result(waits=False),
+    )
+
+
+def _own_film(frame: Image) -> Source:
+    """A frame that a program has read finds its film by its file."""
+    if film := film_of(frame):
+        return film
+    origin, is_numbered = frame._metadata.origin, frame._metadata.is_numbered
+    assert origin
+    if stamp_of(origin.path) != origin.stamp:
+        raise FileError(f"{origin.path} has changed since it was read")
+    if is_numbered and (pattern := pattern_of(origin.path)):
+        key = pattern, stamp_of(pattern.parent)
+        return _opened(key, lambda: SequenceSource(sequence_named(pattern)))
+    kind = VideoSource if frame._metadata.is_video else FileSource
+    return _opened(origin, lambda: kind(origin.path))
+
+
+def _opened(key: Hashable, make: Callable[[], Source]) -> Source:
+    films = _open.films
+    films[key] = film = films.pop(key, None) or make()
+    if len(films) > _MOST_OPEN_FILMS:
+        del films[next(iter(films))]
+    return film
+
+
+def _frame_of(film: Source, index: int) -> Image:
+    """Of a film that is read here, the last few stay for the next call."""
+    if not any(film is each for each in _open.films.values()):
+        return film.frame(index)
+    first, last = max(index - _NEAR, 0), index + _NEAR
+    _open.near = {
+        key: own for key, own in _open.near.items() if key[0] is film and first <= key[1] <= last
+    }
+    return _open.near.setdefault((film, index), film.frame(index))
 
 
 def check_inputs(stack: Stack, at: Metadata) -> None:
@@ -119,17 +189,16 @@ def _picture(wanted: Input, at: Metadata, as_mask: bool = False) -> Image:
         if number >= len(files):
             raise FileError(f"{path} ends after {len(files)} frames, before the film does")
         path = files[min(max(number + wanted.offset, 0), len(files) - 1)]
-    file, films = (path.absolute(), stamp_of(path)), _open.films
+    file = path.absolute(), stamp_of(path)
     if image := _images.get((file, as_mask)):
         return image
-    if not (film := films.pop(file, None)):
+    if file not in _open.films:
         metadata = (first := read(path))._metadata
         if not metadata.frame_seconds or metadata.frame_count == 1:
             return kept((file, as_mask), first)
-        film = VideoSource(file[0]) if metadata.is_video else FileSource(file[0], first)
-    films[file] = film
-    if len(films) > _MOST_OPEN_FILMS:
-        del films[next(iter(films))]
+    film = _opened(
+        file, lambda: VideoSource(file[0]) if metadata.is_video else FileSource(file[0], first)
+    )
     index = min(max(_index_in(film, path, at) + wanted.offset, 0), len(film) - 1)
     key = file, as_mask, index
     return _images.get(key) or kept(key, film.frame(index))

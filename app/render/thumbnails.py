@@ -25,7 +25,7 @@ from culens.render.developing import developed
 from culens.render.objects import without_unknown_objects
 from culens.render.reading import frames_of
 from culens.render.renderer import Pane, Renderer, Request, Result, Sinks, scaled_stack
-from culens.render.sources import FileSource, Source, Still, VideoSource
+from culens.render.sources import Source, Still, VideoSource
 
 # Enough against aliasing, and it keeps the floats of a huge image small.
 _SAMPLES_A_SIDE = 3
@@ -49,13 +49,10 @@ def film_thumbnails(
     indices = [
         bisect.bisect_right(times, (at + 0.5) / count * times[-1]) - 1 for at in range(count)
     ]
-    own: Source = source
+    own = source.reopened()
     if isinstance(source, VideoSource):
-        own = VideoSource(source.path)
         # In a long film a keyframe is near enough, and costs one frame's decoding.
         indices = [*map(source.clip.key_before, indices)] if len(source) > _SHORT_FILM else indices
-    elif isinstance(source, FileSource):
-        own = FileSource(source.path)
     made = {at: thumbnail(own.frame(at), (), side) for at in dict.fromkeys(indices) if is_wanted()}
     if own is not source:
         own.close()
@@ -67,6 +64,9 @@ def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 
 
     Raises CulensError for a stack that cannot run on the CPU.
     """
+    stack = tuple(
+        replace(each, enabled=False) if each.filter._needs_film else each for each in stack
+    )
     stack = scaled_stack(without_unknown_objects(stack, image), reduction)
     traits = traits_of(image)
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)

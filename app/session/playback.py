@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from culens.edit.step import frames_around
 from culens.files.video.record import bytes_held
 from culens.model.image import Image
 from culens.render.sources import FileSource, SequenceSource, Source, VideoSource
@@ -196,13 +197,19 @@ class Playback:
         self._wanted = list(islice(missing, _VIDEO_AHEAD))
         for at in (at for at in self._wanted if at not in self._asked):
             self._asked.add(at)
-            work = partial(self._read, (self.source, self.companion), at)
+            around = frames_around(self._document.editor.stack)
+            work = partial(self._read, (self.source, self.companion), at, around)
             done = partial(self._take, self.source, at, index)
             self._document.tasks.run("frames", work, done, partial(self._fail, source=self.source))
 
-    def _read(self, sources: tuple[Source, Source | None], index: int) -> tuple[Image, ...]:
-        is_wanted = sources[0] is self.source and index in self._wanted
-        return tuple(each.frame(index) for each in sources if each and is_wanted)
+    def _read(
+        self, sources: tuple[Source, Source | None], index: int, around: int
+    ) -> tuple[Image, ...]:
+        """With the frames around it that steps read, so that drawing never waits for a decoder."""
+        if sources[0] is not self.source or index not in self._wanted:
+            return ()
+        near = range(max(index - around, 0), min(index + around + 1, len(sources[0])))
+        return (*map(sources[0].frame, near), *(each.frame(index) for each in sources[1:] if each))
 
     def _take(self, source: Source, index: int, near: int, frames: tuple[Image, ...]) -> None:
         if source is not self.source:

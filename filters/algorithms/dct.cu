@@ -23,6 +23,7 @@ KERNEL shrink_patches(const Arguments arguments) {
       if constexpr (Arguments::is_second) flat(pilot[c])[i] = channel(guide, c);
     }
   }
+  const float per_share = 1.0f / arguments.sigmas.share_at(arguments.left + left - 2 + 2 * threadIdx.x, arguments.top + top - 2 + 2 * threadIdx.y);
   __syncthreads();
 
 #pragma unroll 1
@@ -40,7 +41,7 @@ KERNEL shrink_patches(const Arguments arguments) {
     if constexpr (Arguments::is_second) spectrum(pilot[c], guide);
     unrolled<1, 64>([&](auto i) {
       const bool is_low = i / 8 * (i / 8) + i % 8 * (i % 8) < 16;
-      float ratio = (Arguments::is_second ? guide[i] : patch[i]) * scales[c][is_low];
+      float ratio = (Arguments::is_second ? guide[i] : patch[i]) * (scales[c][is_low] * per_share);
       if constexpr (!Arguments::is_second) ratio *= ratio, ratio *= ratio;
       const float gain = 1.0f - fast_reciprocal(fmaf(ratio, ratio, 1.0f));
       patch[i] *= gain;

@@ -23,16 +23,21 @@ _THRESHOLD, _WIENER = 2.85, 0.85  # as in dct.cu, like the next
 _IS_LOW = np.hypot(*np.indices((8, 8))) < 4
 
 
-def denoised_on_cpu(plane: Array, of_low: float, of_others: float) -> Array:
-    """Takes the σ of the low frequencies, and that of the others."""
+def denoised_on_cpu(
+    plane: Array, of_low: float, of_others: float, shares: Array | None = None
+) -> Array:
+    """Takes the σ of the low frequencies, that of the others, and each pixel's share of those."""
     sigma = np.where(_IS_LOW, of_low, of_others)[..., None, None]
-    return _shrunk(plane, _shrunk(plane, None, sigma), sigma)
+    return _shrunk(plane, _shrunk(plane, None, sigma, shares), sigma, shares)
 
 
 def denoise_on_cuda(
     gpu: Gpu, source: Picture, part: Region, target: Picture, sigmas: Record, colours: int
 ) -> None:
-    """The target gets a `part` with an even corner. The kernel calls `sigmas(channel, is_low)`."""
+    """The target gets a `part` with an even corner.
+
+    The kernel calls `sigmas(channel, is_low)`, and `sigmas.share_at(x, y)` for each patch.
+    """
     pilot = gpu.scratch(target.size, colours)
     for is_second, guide, result in (False, source, pilot), (True, pilot, target):
         gpu.launch(
@@ -51,34 +56,38 @@ def denoise_on_cuda(
         )
 
 
-def _shrunk(plane: Array, pilot: Array | None, sigma: Array) -> Array:
+def _shrunk(plane: Array, pilot: Array | None, sigma: Array, shares: Array | None) -> Array:
     shift, (rows, columns) = int(pilot is None), _CPU_TILE
     height, width = (side + shift for side in plane.shape)
     margins = 6 + shift, 6 + height % 2, 6 + shift, 6 + (-6 - width % columns) % 32
-    padded = [
-        cv2.copyMakeBorder(each, *margins, cv2.BORDER_REPLICATE)
-        for each in (plane, pilot)
+    padded = {
+        name: cv2.copyMakeBorder(each, *margins, cv2.BORDER_REPLICATE)
+        for name, each in (("noisy", plane), ("pilot", pilot), ("shares", shares))
         if each is not None
-    ]
+    }
 
     def strip(top: int, bottom: int) -> Array:
+        places = (
+            np.s_[top : top + rows + 12, x : x + columns + 12] for x in range(0, width, columns)
+        )
         tiles = [
-            _shrunk_tile(
-                [each[top : top + rows + 12, x : x + columns + 12] for each in padded], sigma
-            )
-            for x in range(0, width, columns)
+            _shrunk_tile(sigma, **{name: each[place] for name, each in padded.items()})
+            for place in places
         ]
         return np.hstack(tiles)[: bottom - top, :width]
 
     return fill_rows(height, rows, strip)[shift:, shift:]
 
 
-def _shrunk_tile(tiles: list[Array], sigma: Array) -> Array:
-    spectra, *pilot = (_analysed(_analysed(tile, -1), -2) for tile in tiles)
-    gains = (pilot[0] if pilot else spectra) * (
-        1 / (sigma * (_WIENER if pilot else _THRESHOLD))
-    ).astype(np.float32)
-    for _ in range(1 if pilot else 3):
+def _shrunk_tile(
+    sigma: Array, noisy: Array, pilot: Array | None = None, shares: Array | None = None
+) -> Array:
+    spectra = _analysed(_analysed(noisy, -1), -2)
+    guide = spectra if pilot is None else _analysed(_analysed(pilot, -1), -2)
+    gains = guide * (1 / (sigma * (_THRESHOLD if pilot is None else _WIENER))).astype(np.float32)
+    if shares is not None:
+        gains *= 1 / shares[4:-3:2, 4:-3:2]
+    for _ in range(3 if pilot is None else 1):
         gains *= gains
     gains += 1
     np.subtract(1, np.reciprocal(gains, out=gains), out=gains)

@@ -1,8 +1,9 @@
-// As in flow.py. A launch covers its target's layers one below the other, each in whole blocks.
-#include "framework/planes.cuh"
+// As in flow.py.
+#include "algorithms/tents.cuh"
 
 constexpr float largest_brightness = 100.0f, contrast = 0.05f, brightness_share = 0.05f;
 constexpr float faint = 2e-4f, damping_share = 0.1f, least_damping = 0.01f, edge = 20.0f;
+constexpr float alike = 0.3f, unlike = 0.44f, featureless = 1e-5f;
 constexpr int detail_radius = 3, window = 4, spread = 4;
 
 DEVICE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
@@ -36,55 +37,9 @@ struct Field : Derived<Members, 3> {
     const float2 moved = this->flow.enlarged(this->layer, x, y, this->scale);
     return {moved.x, moved.y, 0.0f, 1.0f};
   }
-};
-
-// A block's part of the target.
-template <typename Arguments>
-struct Block {
-  static constexpr int width = Arguments::block_width, height = Arguments::block_height;
-  const Arguments& arguments;
-  int layer, left, top, x, y;
-
-  DEVICE Block(const Arguments& given) : arguments(given) {
-    const int rows = (given.target.height + height - 1) / height;
-    layer = block_row(given) / rows, left = blockIdx.x * width, top = block_row(given) % rows * height;
-    x = left + threadIdx.x, y = top + threadIdx.y;
-  }
-  DEVICE int column(int wanted) const { return clamp(wanted, 0, arguments.target.width - 1); }
-  DEVICE int row(int wanted) const { return clamp(wanted, 0, arguments.target.height - 1); }
-
-  // Calls `body(i, j, x, y)` for each cell of a tile with a margin, and the pixel that it holds.
-  template <int Margin, typename Body>
-  DEVICE void fill(const Body& body) const {
-    constexpr int across = width + 2 * Margin;
-    for (int at = threadIdx.y * width + threadIdx.x; at < across * (height + 2 * Margin); at += width * height)
-      body(at % across, at / across, column(left - Margin + at % across), row(top - Margin + at / across));
-    __syncthreads();
-  }
-
-  // The mean of each plane around this thread's pixel, weighted like a tent.
-  template <int Radius, int Count>
-  DEVICE void tents(const float (&planes)[Count][height + 2 * Radius][width + 2 * Radius], float (&means)[Count]) const {
-    __shared__ float rows[Count][height + 2 * Radius][width];
-    auto tent = [](const float* first, int stride) {
-      float sum = 0.0f;
-#pragma unroll
-      for (int i = 0; i <= 2 * Radius; ++i)
-        sum = fmaf(first[i * stride], float(Radius + 1 - abs(i - Radius)) / ((Radius + 1) * (Radius + 1)), sum);
-      return sum;
-    };
-    for (int j = threadIdx.y; j < height + 2 * Radius; j += height)
-#pragma unroll
-      for (int c = 0; c < Count; ++c) rows[c][j][threadIdx.x] = tent(&planes[c][j][threadIdx.x], 1);
-    __syncthreads();
-#pragma unroll
-    for (int c = 0; c < Count; ++c) means[c] = tent(&rows[c][threadIdx.y][threadIdx.x], width);
-  }
-
-  template <typename Cell>
-  DEVICE void store(Cell value) const {
-    if (inside(arguments.target, x, y)) *arguments.target.at(layer, x, y) = value;
-  }
+  // Where a pixel has moved to, so that it serves as the origin of a warp.
+  DEVICE float2 operator()(int x, int y) const { return float2{float(x), float(y)} + this->flow.enlarged(this->layer, x, y, this->scale); }
+  DEVICE float likeness() const { return __ldg(this->likenesses + this->layer); }
 };
 
 template <typename Cell>
@@ -99,7 +54,8 @@ KERNEL take_brightness(const Arguments arguments) {
   auto brightness = [&](int column, int row) {
     const float4 pixel = sample(arguments.source, column, row);
     const float own = (pixel.x + pixel.y + pixel.z) * (1.0f / 3.0f) * (arguments.source.channels == 4 ? pixel.w : 1.0f);
-    return fminf(fmaxf(own, -largest_brightness), largest_brightness);
+    const float bounded = fminf(fmaxf(own, -largest_brightness), largest_brightness);
+    return arguments.is_linear ? sqrtf(fmaxf(bounded, 0.0f) + 1e-3f) : bounded;
   };
   *arguments.target.at(arguments.layer, x, y) = Arguments::halves ? halved(x, y, brightness) : brightness(x, y);
 }
@@ -127,7 +83,7 @@ KERNEL refine_flow(const Arguments arguments) {
   __shared__ float2 flows[rows][columns];
   __shared__ float errors[rows][columns], both[rows][columns], terms[5][rows - 2][columns - 2];
   block.template fill<margin>([&](int i, int j, int x, int y) {
-    const float2 flow = Arguments::enlarges ? arguments.flow.enlarged(block.layer, x, y, 2.0f) : arguments.flow(block.layer, x, y);
+    const float2 flow = arguments.enlarges ? arguments.flow.enlarged(block.layer, x, y, 2.0f) : arguments.flow(block.layer, x, y);
     const float own = arguments.first(block.layer, x, y), warped = arguments.second.between(block.layer, x + flow.x, y + flow.y);
     flows[j][i] = flow, errors[j][i] = warped - own, both[j][i] = warped + own;
   });
@@ -190,9 +146,33 @@ KERNEL smooth_flow(const Arguments arguments) {
   for (int i = 0; i < 9; ++i) {
     const int x = block.x + (i % 3 - 1) * spread, y = block.y + (i / 3 - 1) * spread;
     const float2 flow = arguments.flow(block.layer, x, y), apart = flow - own;
-    const float unlike = 1.0f + edge * fabsf(arguments.first(block.layer, x, y) - brightness);
-    const float weight = fast_reciprocal((apart.x * apart.x + apart.y * apart.y + 1.0f) * unlike);
+    const float other = 1.0f + edge * fabsf(arguments.first(block.layer, x, y) - brightness);
+    const float weight = fast_reciprocal((apart.x * apart.x + apart.y * apart.y + 1.0f) * other);
     sum = sum + flow * weight, total += weight;
   }
   block.store(sum * (1.0f / total));
+}
+
+// A block for each layer.
+KERNEL find_likeness(const Arguments arguments) {
+  constexpr int threads = Arguments::threads;
+  __shared__ float4 sums[threads];
+  const int layer = blockIdx.x, width = arguments.flow.width, count = width * arguments.flow.height;
+  float4 sum = {};
+  for (int at = threadIdx.x; at < count; at += threads) {
+    const int x = at % width, y = at / width;
+    const float2 flow = arguments.flow(layer, x, y);
+    const float own = arguments.first(layer, x, y), other = arguments.second.between(layer, x + flow.x, y + flow.y);
+    sum = sum + float4{own, other, own * own + other * other, own * other};
+  }
+  sums[threadIdx.x] = sum;
+  for (int half = threads / 2; half; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) sums[threadIdx.x] = sums[threadIdx.x] + sums[threadIdx.x + half];
+  }
+  if (threadIdx.x) return;
+  const auto [own, other, squares, product] = sums[0] * (1.0f / count);
+  const float variances = squares - own * own - other * other;
+  const float mismatch = (variances - 2.0f * (product - own * other)) / (variances + featureless);
+  arguments.likenesses[layer] = __saturatef((unlike - mismatch) / (unlike - alike));
 }

@@ -25,14 +25,15 @@ _BRIGHTNESS, _HALVE, _DETAIL, _REFINE, _ADOPT, _SMOOTH = (
         *("refine_flow", "adopt_flow", "smooth_flow"),
     )
 )
+_LIKENESS = kernel(__file__, "find_likeness", block=(256, 1))
 # How far away a neighbour lies and the radius in which it is compared. None refines.
 _STEPS = None, (12, 2), None, (5, 2), (2, 1)
-_LEAST_SIDE = 4
+_LEAST_SIDE, _LIKENED_SIDE, _FILM_SIDE = 4, 128, 1024
 # These are as in flow.cu.
-_LARGEST = 100.0
 _DETAIL_RADIUS, _CONTRAST, _BRIGHTNESS_SHARE = 3, 0.05, 0.05
 _WINDOW, _FAINT, _DAMPING, _LEAST_DAMPING = 4, 2e-4, 0.1, 0.01
 _SPREAD, _EDGE = 4, 20.0
+_ALIKE, _UNLIKE, _FEATURELESS = 0.3, 0.44, 1e-5
 
 
 class Level(NamedTuple):
@@ -53,6 +54,7 @@ class Field(NamedTuple):
     values: Array
     size: Pair
     level: int
+    likeness: float  # 1 where the pictures show one scene, and 0 across a cut
 
     def rows(self, top: int, bottom: int) -> Array:
         """At the picture's size: how many pixels to the right and down each one has moved."""
@@ -63,9 +65,14 @@ class Field(NamedTuple):
         ]
 
 
-def pyramid_on_cpu(pixels: Array, level: int = 1) -> Pyramid:
-    """Values should lie in about 0…1, under a curve like a screen's."""
-    plane, levels = in_strips(_brightness, pixels), []
+def level_for_film(size: Pair) -> int:
+    """Finer ones would cost much, and gain little."""
+    return max(((max(size) - 1) // _FILM_SIDE).bit_length(), 1)
+
+
+def pyramid_on_cpu(pixels: Array, level: int = 1, is_linear: bool = False) -> Pyramid:
+    """White should be about 1."""
+    plane, levels = in_strips(partial(channels.brightness_of, is_linear=is_linear), pixels), []
     for index in range(len(_sizes(size := (pixels.shape[1], len(pixels)), level))):
         plane = _halved(plane) if index else plane
         if index >= level:
@@ -75,13 +82,17 @@ def pyramid_on_cpu(pixels: Array, level: int = 1) -> Pyramid:
 
 def on_cpu(first: Pyramid, second: Pyramid) -> Field:
     flow: Array = np.zeros((*first.levels[-1].detail.shape, 2), np.float32)
-    for own, other in zip(first.levels[::-1], second.levels[::-1], strict=True):
+    for index, (own, other) in reversed(
+        [*enumerate(zip(first.levels, second.levels, strict=True))]
+    ):
         flow = _enlarged(flow, 2)[: len(own.detail), : own.detail.shape[1]]
         for step in _STEPS:
             improve = partial(_adopted, *step) if step else _refined
             flow = _improved(improve, flow, own.detail, other.detail, sum(step or (_WINDOW, 1)))
         flow = _improved(_smoothed, flow, own.brightness, other.brightness, _SPREAD)
-    return Field(flow, first.size, first.level)
+        if index == _likened_level(first):
+            likeness = _likeness(own.detail, remapped(other.detail, places(flow)))
+    return Field(flow, first.size, first.level, likeness)
 
 
 def places(flow: Array, top: int = 0) -> Array:
@@ -91,17 +102,27 @@ def places(flow: Array, top: int = 0) -> Array:
     return np.asarray(flow + grid)
 
 
-def pyramid_on_cuda(gpu: Gpu, pictures: Picture | Sequence[Picture], level: int = 1) -> Pyramid:
+def remapped(values: Array, at: Array, method: int = cv2.INTER_LINEAR) -> Array:
+    none: Any = None  # a second map
+    return cv2.remap(values, at, none, method, borderMode=cv2.BORDER_REPLICATE)
+
+
+def tent(values: Array, radius: int) -> Array:
+    """A weighted mean around each pixel, as in tents.cuh."""
+    return _filtered(values, radius + 1 - np.abs(np.arange(-radius, radius + 1)))
+
+
+def pyramid_on_cuda(
+    gpu: Gpu, pictures: Picture | Sequence[Picture], level: int = 1, is_linear: bool = False
+) -> Pyramid:
     """Several pictures of one size share their launches."""
     pictures = [pictures] if isinstance(pictures, Picture) else pictures
     count, sizes, levels = len(pictures), _sizes(pictures[0].size, level), []
     start = min(level, 1)
     plane = _layers(gpu, "float", sizes[start], count)
     for layer, picture in enumerate(pictures):
-        halves = constant(start)
-        gpu.launch(
-            _BRIGHTNESS, sizes[start], source=picture, target=plane, layer=layer, halves=halves
-        )
+        way: dict[str, Any] = {"layer": layer, "halves": constant(start), "is_linear": is_linear}
+        gpu.launch(_BRIGHTNESS, sizes[start], source=picture, target=plane, **way)
     for index in range(start, len(sizes)):
         if index > start:
             plane = _filled(gpu, _HALVE, "float", sizes[index], count, source=plane)
@@ -112,30 +133,45 @@ def pyramid_on_cuda(gpu: Gpu, pictures: Picture | Sequence[Picture], level: int 
 
 
 def on_cuda(gpu: Gpu, first: Pyramid, second: Pyramid) -> Picture:
-    """A picture whose first two channels are as `Field.rows`."""
+    """A picture whose first two channels are as `Field.rows`. See Field in flow.cu."""
     return each_on_cuda(gpu, first, second)[0]
 
 
 def each_on_cuda(gpu: Gpu, first: Pyramid, second: Pyramid) -> list[Picture]:
     """To each picture of the second pyramid, from the same or the only one of the first."""
     count, sizes = second.pictures, _sizes(first.size, first.level)[first.level :]
-    flow = _layers(gpu, "float2", (1, 1), count, zeroed=True)
-    for size, own, other in zip(sizes[::-1], first.levels[::-1], second.levels[::-1], strict=True):
+    flow, likenesses = (
+        _layers(gpu, "float2", (1, 1), count, zeroed=True),
+        gpu.buffer("float", count),
+    )
+    for index, (own, other) in reversed(
+        [*enumerate(zip(first.levels, second.levels, strict=True))]
+    ):
         pair: dict[str, Any] = {"first": own.detail, "second": other.detail}
-        turns = [_layers(gpu, "float2", size, count) for _ in range(2)]
-        for index, step in enumerate(_STEPS):
-            way = (
-                {"apart": step[0], "radius": constant(step[1])}
-                if step
-                else {"enlarges": constant(not index)}
-            )
-            _launch(gpu, _ADOPT if step else _REFINE, turns[0], flow=flow, **pair, **way)
+        turns = [_layers(gpu, "float2", sizes[index], count) for _ in range(2)]
+        for turn, step in enumerate(_STEPS):
+            if step:
+                _launch(
+                    gpu,
+                    _ADOPT,
+                    turns[0],
+                    flow=flow,
+                    **pair,
+                    apart=step[0],
+                    radius=constant(step[1]),
+                )
+            else:
+                _launch(gpu, _REFINE, turns[0], flow=flow, **pair, enlarges=not turn)
             flow, turns = turns[0], turns[::-1]
         _launch(gpu, _SMOOTH, turns[0], flow=flow, first=own.brightness)
         flow = turns[0]
+        if index == _likened_level(first):
+            gpu.launch(
+                _LIKENESS, (count * _LIKENESS.block[0], 1), flow=flow, likenesses=likenesses, **pair
+            )
+    found: dict[str, Any] = {"flow": flow, "likenesses": likenesses, "scale": 2.0**first.level}
     return [
-        Adapter("Field", _REFINE.file, first.size, flow=flow, layer=layer, scale=2.0**first.level)
-        for layer in range(count)
+        Adapter("Field", _REFINE.file, first.size, layer=layer, **found) for layer in range(count)
     ]
 
 
@@ -163,20 +199,20 @@ def _sizes(size: Pair, level: int) -> list[Pair]:
     return sizes
 
 
-def _brightness(pixels: Array) -> Array:
-    values, has_alpha = channels.finite(pixels), pixels.shape[2] % 2 == 0
-    planes = cv2.split(values)
-    plane = planes[0] if len(planes) < 3 else (planes[0] + planes[1] + planes[2]) * (1 / 3)
-    return np.asarray((plane * planes[-1] if has_alpha else plane).clip(-_LARGEST, _LARGEST))
+def _likened_level(pyramid: Pyramid) -> int:
+    """One so coarse that noise does not count."""
+    sizes = _sizes(pyramid.size, pyramid.level)[pyramid.level : -1]
+    return sum(max(size) > _LIKENED_SIDE for size in sizes)
+
+
+def _likeness(own: Array, other: Array) -> float:
+    mismatch = np.var(own - other) / (own.var() + other.var() + _FEATURELESS)
+    return float(np.interp(mismatch, (_ALIKE, _UNLIKE), (1, 0)))
 
 
 def _filtered(plane: Array, weights: Array, anchor: int = -1) -> Array:
     taps = (weights / weights.sum()).astype(np.float32)
     return cv2.sepFilter2D(plane, -1, taps, taps, None, (anchor, anchor), 0, cv2.BORDER_REPLICATE)
-
-
-def _tent(plane: Array, radius: int) -> Array:
-    return _filtered(plane, radius + 1 - np.abs(np.arange(-radius, radius + 1)))
 
 
 def _halved(plane: Array) -> Array:
@@ -186,7 +222,7 @@ def _halved(plane: Array) -> Array:
 
 def _detail(plane: Array) -> Array:
     """Strong edges are softened, or they would take faint surroundings along."""
-    detail = plane - _tent(plane, _DETAIL_RADIUS)
+    detail = plane - tent(plane, _DETAIL_RADIUS)
     return np.asarray(detail / (1 + np.abs(detail) * (1 / _CONTRAST)) + _BRIGHTNESS_SHARE * plane)
 
 
@@ -208,11 +244,6 @@ def _improved(
     return fill_rows(len(flow), strip_rows(flow.shape[1], reach // 2), strip)
 
 
-def _warped(plane: Array, at: Array) -> Array:
-    none: Any = None  # a second map
-    return cv2.remap(plane, at, none, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
 def _neighbours(values: Array, apart: int, directions: Sequence[Pair]) -> list[Array]:
     padded = cv2.copyMakeBorder(values, apart, apart, apart, apart, cv2.BORDER_REPLICATE)
     return [
@@ -232,7 +263,7 @@ def _mean(flows: Sequence[Array], weights: Sequence[Array]) -> Array:
 
 
 def _refined(flow: Array, first: Array, second: Array, top: int) -> Array:
-    warped = _warped(second, at := places(flow, top))
+    warped = remapped(second, at := places(flow, top))
     (u, v), (x, y), (height, width) = cv2.split(flow), cv2.split(at), second.shape
     error, both = warped - first, warped + first
     across, down = (
@@ -247,7 +278,7 @@ def _refined(flow: Array, first: Array, second: Array, top: int) -> Array:
     wanted, sideways, upright = across * u + down * v - error, weight * across, weight * down
     terms = sideways * across + damping, sideways * down, upright * down + damping
     sides = sideways * wanted + damping * u, upright * wanted + damping * v
-    xx, xy, yy, bx, by = (_tent(each, _WINDOW) for each in (*terms, *sides))
+    xx, xy, yy, bx, by = (tent(each, _WINDOW) for each in (*terms, *sides))
     scale = 1 / (xx * yy - xy * xy)
     return np.asarray(cv2.merge([(yy * bx - xy * by) * scale, (xx * by - xy * bx) * scale]))
 
@@ -256,7 +287,7 @@ def _adopted(apart: int, radius: int, flow: Array, first: Array, second: Array, 
     flows = _neighbours(flow, apart, [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
     grid = places(np.zeros_like(flow), top)
     costs = [
-        _tent(cv2.absdiff(_warped(second, grid + each), first), radius) + _FAINT for each in flows
+        tent(cv2.absdiff(remapped(second, grid + each), first), radius) + _FAINT for each in flows
     ]
     least = np.min(costs, axis=0)
     # The floor keeps the powers from becoming denormal numbers, which are slow.

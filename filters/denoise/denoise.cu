@@ -33,11 +33,22 @@ struct Restored : Finisher<Members, Restored<Members>> {
 };
 
 template <typename Members>
+struct Added : Finisher<Members, Added<Members>> {
+  DEVICE float4 finish(int x, int y, float4 part) const { return part + this->other.load(x, y); }
+};
+
+template <typename Members>
 struct Sigmas : Members {
   DEVICE float operator()(int c, bool is_low) const {
     const float own = this->measured[(is_low ? this->low_row : this->row) * Members::colours + c];
     const float added = c ? this->measured[0] * this->blotches : 0.0f;
-    return sqrtf(fmaf(own, own, added * added)) * this->share;
+    return sqrtf(fmaf(own, own, added * added)) / (1 << this->scale);
+  }
+  DEVICE float share_at(int x, int y) const {
+    if constexpr (Members::varies) {
+      auto whole = [&](int at, int side) { return clamp(at, 0, (side - 1) >> this->scale) << this->scale; };
+      return this->shares.load(whole(x, this->shares.width), whole(y, this->shares.height)).x;
+    } else return 1.0f;
   }
 };
 

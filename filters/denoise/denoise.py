@@ -1,5 +1,7 @@
 import math
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, Self, TypeVar
 
 import cv2
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from culens.filters.algorithms import dct, noise
 from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
 from culens.filters.framework.analysis import analysed
-from culens.filters.framework.arguments import Adapter, Picture, Record, Surface, constant
+from culens.filters.framework.arguments import Adapter, Buffer, Picture, Record, Surface, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.parameters import number, switch
 from culens.filters.framework.strips import in_strips
@@ -20,6 +22,11 @@ _REACH = _SCALE_REACH * 2 ** (_SCALES - 1)
 # Brightness and two opponent colours. They are orthonormal, so white noise keeps its σ.
 _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 _LARGEST, _ROOT_OFFSET, _LEAST_STRENGTH = 1e6, 1e-3, 1e-6  # as in denoise.cu
+Values = TypeVar("Values")
+Sigmas = TypeVar("Sigmas")
+# Takes the opponents and their noise, and gives two parts that are cleaned each by itself and then
+# added. Each comes with its share of that noise, at every pixel.
+Split = Callable[[Values, Sigmas], Sequence[tuple[Values, Values]]]
 
 
 class Denoise(CompositeFilter):
@@ -56,70 +63,94 @@ class Denoise(CompositeFilter):
         return Needs(region.grown(_REACH), 2**_SCALES, None if self.strength else ())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        basis, roots = _OPPONENTS if traits.colours == 3 else np.eye(1), self._takes_roots(traits)
+        return self._cleaned_on_cpu(values, traits)
 
-        def seen(rows: Array) -> Array:
-            colour = channels.weighted(rows, traits)[..., : traits.colours]
-            colour = colour.clip(-_LARGEST, _LARGEST)
-            return np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if roots else colour
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        self._clean_on_cuda(gpu, source, target, traits)
 
-        def turned(rows: Array, matrix: Array) -> Array:
-            # Not by OpenCV, whose rounding depends on where in a row a pixel lies.
-            planes, factors = cv2.split(rows), matrix.astype(np.float32)
-            return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
+    def _seen(self, rows: Array, traits: Traits) -> Array:
+        colour = channels.weighted(rows, traits)[..., : traits.colours].clip(-_LARGEST, _LARGEST)
+        return (
+            np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if self._takes_roots(traits) else colour
+        )
 
-        planes = cv2.split(in_strips(lambda rows: turned(seen(rows), basis), values))
-        pyramids: list[list[Array]] = [[plane] for plane in planes]
-        for pyramid in pyramids * (_SCALES - 1):
-            pyramid.append(_halved(pyramid[-1]))
+    def _opponents_on_cpu(self, values: Array, traits: Traits) -> Array:
+        return in_strips(lambda rows: _turned(self._seen(rows, traits), _basis(traits)), values)
+
+    def _opponents_on_cuda(self, source: Surface, traits: Traits) -> Adapter:
+        form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
+        return Adapter(
+            "Opponents", _HALVE.file, source.size, colours=constant(traits.colours), **form
+        )
+
+    def _cleaned_on_cpu(
+        self, values: Array, traits: Traits, split: Split[Array, Array] | None = None
+    ) -> Array:
+        pyramids = _pyramids(self._opponents_on_cpu(values, traits))
         if self.strength:
             sigmas = self._given_sigmas(traits)
         else:
             sigmas = analysed(lambda: noise.on_cpu(pyramids, self.coarse))
-        changes: list[Array] = [
-            self._cleaned(pyramid, _parts(traits), sigmas, index, 0) - pyramid[0]
-            for index, pyramid in enumerate(pyramids)
-        ]
+
+        def cleaned(pyramids: list[list[Array]], shares: Array | None) -> Iterator[Array]:
+            for index, pyramid in enumerate(pyramids):
+                yield self._cleaned(pyramid, _parts(traits), sigmas, shares, index, 0)
+
+        planes, clean = [pyramid[0] for pyramid in pyramids], cleaned(pyramids, None)
+        if split:
+            parts = split(np.dstack(planes), sigmas)
+            clean = map(np.add, *(cleaned(_pyramids(part), shares) for part, shares in parts))
+        changes: list[Array] = [*map(np.subtract, clean, planes)]
         changes[0] *= 1 - self.detail
-        change = in_strips(lambda rows: turned(rows, basis.T), np.dstack(changes))
-        if roots:
-            change *= change + 2 * in_strips(seen, values)
+        change = in_strips(lambda rows: _turned(rows, _basis(traits).T), np.dstack(changes))
+        if self._takes_roots(traits):
+            change *= change + 2 * in_strips(lambda rows: self._seen(rows, traits), values)
         return np.asarray(change + values[..., : traits.colours])
 
     def _cleaned(
-        self, pyramid: list[Array], parts: list[Region], sigmas: Array, index: int, scale: int
+        self,
+        pyramid: list[Array],
+        parts: list[Region],
+        sigmas: Array,
+        shares: Array | None,
+        index: int,
+        scale: int,
     ) -> Array:
         """A coarser scale knows the low frequencies better, so they are taken from there."""
         added = sigmas[0, 0] * self._blotches(scale) if index else 0
-        own = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
+        low, others = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
         given, part = pyramid[scale], parts[scale].slices
-        if (fine := dct.denoised_on_cpu(given[part], *own)).shape != given.shape:
+        own = None if shares is None else shares[:: 2**scale, :: 2**scale][part]
+        if (fine := dct.denoised_on_cpu(given[part], low, others, own)).shape != given.shape:
             inner, fine = fine, given.copy()
             fine[part] = inner
         if scale < _SCALES - 1:
-            lacking = self._cleaned(pyramid, parts, sigmas, index, scale + 1) - _halved(fine)
+            lacking = self._cleaned(pyramid, parts, sigmas, shares, index, scale + 1) - _halved(
+                fine
+            )
             fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
         return fine
 
-    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        file, colours, parts = self.cuda_file, traits.colours, _parts(traits)
-        form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
-        noisy = Adapter("Opponents", file, source.size, colours=constant(colours), **form)
+    def _clean_on_cuda(
+        self,
+        gpu: Gpu,
+        source: Surface,
+        target: Picture,
+        traits: Traits,
+        split: Split[Picture, Buffer] | None = None,
+    ) -> None:
+        file, colours, parts = _HALVE.file, traits.colours, _parts(traits)
+        noisy = self._opponents_on_cuda(source, traits)
 
         def halved(whole: Picture) -> Surface:
             half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)
             gpu.launch(_HALVE, half.size, source=whole, target=half)
             return half
 
-        pyramid: list[Picture] = [noisy]
-        while len(pyramid) < _SCALES:
-            pyramid.append(halved(pyramid[-1]))
-        if self.strength:
-            sigmas = gpu.table("float", self._given_sigmas(traits).astype(np.float32))
-        else:
-            sigmas = analysed(lambda: noise.on_cuda(gpu, pyramid, colours, self.coarse), gpu)
+        def pyramid_of(whole: Picture) -> list[Picture]:
+            return [*accumulate(range(_SCALES - 1), lambda last, _: halved(last), initial=whole)]
 
-        def clean(result: Picture, scale: int) -> None:
+        def clean(pyramid: list[Picture], result: Picture, scale: int = 0, **shares: Any) -> None:
             given, (low_row, row) = pyramid[scale], _rows_for(scale)
             left, top, *_ = part = parts[scale]
             fine = gpu.scratch(part[2:], colours) if scale < _SCALES - 1 else result
@@ -131,18 +162,32 @@ class Denoise(CompositeFilter):
                 low_row=low_row,
                 row=row,
                 blotches=self._blotches(scale),
-                share=0.5**scale,
+                scale=scale,
+                varies=constant(bool(shares)),
+                **shares,
             )
             dct.denoise_on_cuda(gpu, given, part, fine, own, colours)
             if fine is not result:
-                clean(coarse := gpu.scratch(pyramid[scale + 1].size, colours), scale + 1)
+                coarse = gpu.scratch(pyramid[scale + 1].size, colours)
+                clean(pyramid, coarse, scale + 1, **shares)
                 scales: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
                 gpu.launch(_MERGE, given.size, target=result, left=left, top=top, **scales)
 
+        whole = [] if split and self.strength else pyramid_of(noisy)
+        if self.strength:
+            sigmas = gpu.table("float", self._given_sigmas(traits).astype(np.float32))
+        else:
+            sigmas = analysed(lambda: noise.on_cuda(gpu, whole, colours, self.coarse), gpu)
         restored = Adapter(
             "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
         )
-        clean(restored, 0)
+        if not split:
+            clean(whole, restored)
+            return
+        (first, first_shares), (second, second_shares) = split(noisy, sigmas)
+        clean(pyramid_of(first), done := gpu.scratch(source.size, colours), shares=first_shares)
+        added = Adapter("Added", file, source.size, other=done, target=restored)
+        clean(pyramid_of(second), added, shares=second_shares)
 
     def _given_sigmas(self, traits: Traits) -> Array:
         return np.full((noise.SCALES, traits.colours), max(self.strength, _LEAST_STRENGTH))
@@ -153,6 +198,23 @@ class Denoise(CompositeFilter):
 
     def _takes_roots(self, traits: Traits) -> bool:
         return traits.encoding.is_linear and not self.strength
+
+
+def _basis(traits: Traits) -> Array:
+    return _OPPONENTS if traits.colours == 3 else np.eye(1)
+
+
+def _turned(rows: Array, matrix: Array) -> Array:
+    # Not by OpenCV, whose rounding depends on where in a row a pixel lies.
+    planes, factors = cv2.split(rows), matrix.astype(np.float32)
+    return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
+
+
+def _pyramids(values: Array) -> list[list[Array]]:
+    pyramids = [[plane] for plane in cv2.split(values)]
+    for pyramid in pyramids * (_SCALES - 1):
+        pyramid.append(_halved(pyramid[-1]))
+    return pyramids
 
 
 def _parts(traits: Traits) -> list[Region]:

@@ -113,6 +113,14 @@ def widened(plane: Array, count: int) -> Array:
     return with_channel_axis(cv2.merge([plane] * count))
 
 
+def brightness_of(pixels: Array, is_linear: bool = False) -> Array:
+    """One plane in which to find motion, as in flow.cu. Of linear light it takes the root."""
+    planes = cv2.split(finite(pixels))
+    plane = planes[0] if len(planes) < 3 else (planes[0] + planes[1] + planes[2]) * (1 / 3)
+    plane = (plane * planes[-1] if len(planes) % 2 == 0 else plane).clip(-100, 100)
+    return np.asarray(np.sqrt(np.maximum(plane, 0) + 1e-3) if is_linear else plane)
+
+
 def weighted(values: Floats, traits: Traits) -> Floats:
     if not traits.alpha:
         return values

@@ -87,6 +87,8 @@ class Filter(_Declaration):
     _has_analysis: ClassVar[bool] = False
     # In a tile it comes close with an analysis that was made with other values.
     _adapts_analysis: ClassVar[bool] = False
+    # It changes nothing on a still picture.
+    _needs_film: ClassVar[bool] = False
     # So many positions of a slider launch every kernel that it can.
     _sweep_positions: ClassVar[int] = 96
 
@@ -147,6 +149,11 @@ class Filter(_Declaration):
     def _is_neutral(self) -> bool:
         """Whether these values change nothing, so that it needs no conversion."""
         return bool(self._neutral) and self._neutral.items() <= vars(self).items()
+
+    @property
+    def _frames_around(self) -> int:
+        """How many frames of its own film it reads on either side."""
+        return 0
 
     def _encoding_in(self, space: str, traits: Traits) -> Encoding:
         """What it takes in the space `light` or `display`."""

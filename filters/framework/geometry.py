@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from culens.filters.framework.arguments import Buffer, Picture, Record, Surface
+from culens.filters.framework.arguments import Argument, Buffer, Picture, Record, Surface
 from culens.filters.framework.channels import with_channel_axis
 from culens.filters.framework.filter import Filter, Needs
 from culens.filters.framework.gpu import Gpu, Pair, kernel
@@ -151,10 +151,10 @@ def tile_places(traits: Traits) -> dict[str, Any]:
 
 def warp_on_cuda(
     gpu: Gpu,
-    source: Surface,
+    source: Picture,
     target: Picture,
     traits: Traits,
-    origin: Record,
+    origin: Argument,
     empty_outside: bool = False,
 ) -> None:
     """Bicubic, as OpenCV's. `origin` maps a result's position to the source's."""

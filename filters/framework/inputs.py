@@ -17,6 +17,7 @@ class Input(NamedTuple):
     file: str = ""  # without one, the step's own film after the steps above
     offset: int = 0  # in frames from there, up to the film's first or last
     width: int = 0  # to resize it to, so that it keeps its shape on the step's picture
+    is_optional: bool = False  # it is left out where it is only the first or last frame again
 
 
 class Context(NamedTuple):

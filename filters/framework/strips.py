@@ -2,8 +2,9 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ import numpy as np
 from culens.model.samples import Array
 
 Part = TypeVar("Part")
+Made = TypeVar("Made")
 _STRIP_PIXELS = 65536
 
 is_cancelled: ContextVar[Callable[[], bool]] = ContextVar("is_cancelled", default=lambda: False)
@@ -57,6 +59,17 @@ def in_parallel(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
         [*workers(os.getpid()).map(take_parts, range(threads))]
     finally:
         waiting.clear()  # after Ctrl+C
+
+
+def streamed(work: Callable[[Part], Made], parts: Iterable[Part], most: int = 0) -> Iterator[Made]:
+    """The results in order. So many parts are worked on at a time, by default one for each core."""
+    count, coming = most or cv2.getNumberOfCPUs(), deque[Future[Made]]()
+    with ThreadPoolExecutor(count, "culens-stream", _is_worker.set, (True,)) as pool:
+        for part in parts:
+            coming.append(pool.submit(work, part))
+            if len(coming) > count:
+                yield coming.popleft().result()
+        yield from (each.result() for each in coming)
 
 
 def fill_rows(height: int, rows: int, strip: Callable[[int, int], Array]) -> Array:

@@ -20,7 +20,7 @@ from tests.filters.grid import by_name, typical
 from tests.support.canvas import steps
 
 WHOLE = {"auto_levels", "canny", "clahe", "dehaze", "equalize", "local_contrast"}
-WHOLE |= {"cutout", "fill", "otsu", "swirl", "tone"}
+WHOLE |= {"cutout", "fill", "otsu", "swirl", "temporal_denoise", "tone"}
 WHOLE |= {"overlay"}  # without a file, where it lays the picture on itself
 # Each of these takes another way than the typical setting, on one engine or both.
 FURTHER = {

@@ -76,7 +76,7 @@ def picture_for(name, depth, count, size=SIZE):
 
 
 def test_every_filter_has_a_reference_and_a_tolerance():
-    assert len(FILTERS) == 56
+    assert len(FILTERS) == 58
     assert FILTERS.keys() == REFERENCES.keys() == ARITHMETIC.keys()
 
 

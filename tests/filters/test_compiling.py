@@ -24,7 +24,6 @@ from culens.engine.scopes import Scope, vertices_on_cuda
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
 from culens.engine.tiles import tile_of
-from culens.filters.algorithms import flow
 from culens.filters.framework import Traits
 from culens.filters.framework.analysis import Analysis, analysing
 from culens.filters.framework.blend import BLEND_MODES
@@ -82,9 +81,7 @@ def variants_around_filters():
         variants |= rehearse(pending(plan((parse_step(text),), own))[-1]).variants
     within = Step("box_blur", mask=mask(RADIAL))
     variants |= rehearse(pending(plan((within,), traits))[-1]).variants
-    pyramid = flow.pyramid_on_cuda(need := Rehearsal(), stand_in(traits, FLOAT32))
-    flow.on_cuda(need, pyramid, pyramid)
-    return variants | variants_in_a_tile() | need.variants
+    return variants | variants_in_a_tile()
 
 
 def variants_in_a_tile():

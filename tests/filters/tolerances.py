@@ -12,7 +12,8 @@ LEVEL = 1 / 255
 
 # What float32 arithmetic costs, at any depth. It grows with the largest value of the result.
 _ARITHMETIC = {
-    0: "canny crop cutout fill flip invert median morphology otsu posterize threshold",
+    0: "canny crop cutout fill flip invert median morphology otsu posterize threshold"
+    " stabilize temporal_denoise",
     2e-7: "brightness_contrast sepia",
     4e-7: "clahe curves emboss equalize grayscale lut pixelate sobel",
     8e-7: "tone tone_map white_balance",

@@ -1,8 +1,10 @@
 """Videos made and examined by PyAV alone."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import av
+import cv2
 import numpy as np
 import psutil
 
@@ -54,6 +56,31 @@ def make_video(path, frames=30, *, starts=None, sound=None, codec="libx264", **s
             frame.sample_rate, frame.pts = 48_000, 0
             output.mux(audio.encode(frame) + audio.encode(None))
     return path
+
+
+def filmed(photo, path, size):
+    """The middle of a photograph, from a camera that shifts in pixels and turns in degrees."""
+    frames, centre = [], (np.array(size) - 1) / 2
+    for x, y, degrees in path:
+        matrix = cv2.getRotationMatrix2D(centre, degrees, 1)
+        matrix[:, 2] += np.array(photo.shape[1::-1]) / 2 - centre + (x, y)
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        frames.append(cv2.warpAffine(photo, matrix, size, None, flags, cv2.BORDER_REFLECT))
+    return frames
+
+
+def shake_in(frames):
+    """How much the corners' motion changes from frame to frame, and its mean, in pixels."""
+    greys = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in frames]
+    corners = np.array([(x, y, 1) for x in (0, greys[0].shape[1]) for y in (0, len(greys[0]))])
+    moves = []
+    for before, after in pairwise(greys):
+        matrix = np.eye(2, 3, dtype=np.float32)
+        matrix[:, 2] = cv2.phaseCorrelate(np.float32(before), np.float32(after))[0]
+        matrix = cv2.findTransformECC(before, after, matrix, cv2.MOTION_EUCLIDEAN)[1]
+        moves.append((corners @ matrix.T - corners[:, :2]) @ (1, 1j))
+    changes = np.abs(np.diff(moves, axis=0)) if moves[1:] else 0
+    return np.sqrt(np.mean(np.square(changes))), abs(np.mean(moves))
 
 
 def box(kind, content):

@@ -19,7 +19,7 @@ from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.traits import Traits
 from culens.model.colour import SRGB
 from culens.model.errors import CudaError, NotEnoughMemoryError
-from culens.model.samples import FLOAT32, UINT8, UINT16, Array
+from culens.model.samples import FLOAT32, UINT8, UINT16, Array, DType
 from culens.model.yuv import Plane, Sampling, Yuv, from_rgb
 
 _CONVERT = kernel(__file__, "convert_yuv", block=(32, 8))
@@ -65,6 +65,13 @@ def resident_frame(
         queue.arena.start_step()
         flag = convert(queue, frame, pixels.surface)
         return pixels, bool(queue.read(flag.address, 1, np.uint32)[0])
+
+
+def download_plane(device: Device, plane: Plane, dtype: DType) -> Array:
+    """Whole rows of one that NVDEC has decoded."""
+    with shared_queue(device) as queue:
+        device.synchronize()
+        return queue.read(plane.address, (plane.height, plane.pitch), dtype)
 
 
 def restored(pixels: ResidentPixels, frame: Yuv) -> ResidentPixels:

@@ -41,6 +41,7 @@ from culens.ui.collector import collecting_on_this_thread
 
 # A slider held still for this long gets the whole, exact result.
 _PAUSE_MILLISECONDS = 400
+_ANALYSIS_MILLISECONDS = 100
 _LARGEST_REGION = 0.5  # of the picture; a larger one saves less than a second frame costs
 Reader = Callable[[Any], object]
 
@@ -69,6 +70,7 @@ class Pipeline(QObject):
     notice = Signal(str)
     failed = Signal(str)
     _delivered = Signal(object)
+    _follows_analysis = False
 
     def __init__(self, choice: str, view: View) -> None:
         super().__init__(QCoreApplication.instance())
@@ -105,7 +107,7 @@ class Pipeline(QObject):
     def is_idle(self) -> bool:
         if self._is_closed or self.engines.failure or self.wanted is None:
             return True
-        started = self.graphics and self.engines.current
+        started = self.graphics and self.engines.current and not self._follows_analysis
         return bool(started) and not self._running and not self._schedule.is_unfinished
 
     def submit(self, wanted: Request, is_dragging: bool, is_playing: bool = False) -> None:
@@ -297,6 +299,8 @@ class Pipeline(QObject):
         except Exception as error:
             result.error = result.error or error
         self._running = None
+        if self.engines.current and self.engines.current.awaited and not self._follows_analysis:
+            self._follow_analysis()
         self._schedule.note(result, running.drawn, time.perf_counter() - start)
         failure = self._failure_of(result, bool(running.drawn))
         # The next frame is computed while this one is painted. In a drag it waits for the mouse.
@@ -313,6 +317,22 @@ class Pipeline(QObject):
         # A newer request reports its own failure, and this one could make its owner give it up.
         if failure and self.wanted and self.wanted.panes[0] == result.request.panes[0]:
             self.failed.emit(failure)
+
+    def _follow_analysis(self) -> None:
+        """Tells the progress of what the last frame lacked, and draws again once that has ended."""
+        job = self.engines.current.awaited if self.engines.current and not self._is_closed else None
+        self._follows_analysis = bool(job)
+        if job and job.has_ended():
+            self._follows_analysis = False
+            self.notice.emit(
+                f"Analysing {job.analysis.subject}: {'stopped' if job.error else 'done'}."
+            )
+            self.refresh()
+        elif job:
+            self.notice.emit(
+                f"Analysing {job.analysis.subject}: {job.progress * 100 // 5 * 5:.0f}%."
+            )
+            QTimer.singleShot(_ANALYSIS_MILLISECONDS, self, self._follow_analysis)
 
     def _show(self, graphics: Graphics, result: Result, frame: Image) -> FrameReport | None:
         drawn = {result.request.slot(index): index for index in result.outputs}

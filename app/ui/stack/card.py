@@ -8,7 +8,7 @@ from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QLayout, QMenu
 
 from culens.edit.sharing import name_of
-from culens.edit.step import BLEND, OPACITY, Step
+from culens.edit.step import BLEND, IDLE_ON_STILLS, OPACITY, Step
 from culens.filters.colour.color_grade import ColorGrade
 from culens.filters.colour.color_mixer import ColorMixer
 from culens.filters.colour.white_balance import WhiteBalance
@@ -188,6 +188,11 @@ class Card(NamedFrame):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
             return
+        if chosen._needs_film:
+            layout.addWidget(note := label(f"It {IDLE_ON_STILLS}.", dim=True, wrap=True))
+            self._idle_note = note
+            self._show_idle()
+            link.canvas.drawn.connect(self._show_idle)
         inner: dict[str, Control] = {}
         if make_tool := _TOOLS.get(type(chosen)):
             self.controls["tool"] = tool = make_tool(self.link)
@@ -204,6 +209,9 @@ class Card(NamedFrame):
             self.controls["@blend"] = self._mix["blend"] = controls.control_for(BLEND, blend)
         for control in (each for name, each in self.controls.items() if name not in inner):
             layout.addWidget(control)
+
+    def _show_idle(self) -> None:
+        self._idle_note.setVisible(not self.link.document.metadata.is_in_film)
 
     def _show_masking(self, is_open: bool) -> None:
         if self.masking is None:

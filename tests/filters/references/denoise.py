@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
-from tests.filters.references.families import averaging, colour_of, composite, on_colour
+from tests.filters.references.families import averaging, colour_of, composite, on_colour, reference
 from tests.filters.references.maths import box, enlarged, padded
 
 
@@ -151,3 +151,8 @@ def denoise(values, alpha, filter):
     )
     changes += [_at_scales(planes[at], sigmas[at]) - planes[at] for at in range(1, len(planes))]
     return values + fft.idct(np.dstack(changes), norm="ortho")
+
+
+@reference
+def temporal_denoise(values, filter, depth):
+    return values  # of a still picture

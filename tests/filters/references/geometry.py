@@ -89,3 +89,8 @@ def lens_correction(values, filter, depth):
     if values.shape[2] - has_alpha(values) == 3:
         result[..., 0], result[..., 2] = red[..., 0], blue[..., 2]
     return straight(result)
+
+
+@reference
+def stabilize(values, filter, depth):
+    return values  # of a still picture

@@ -13,6 +13,7 @@ from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
 from culens.model.errors import CulensError, UsageError
 from culens.model.placement import Placement
+from culens.render.step_inputs import stack_on_screen
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
@@ -57,7 +58,7 @@ class LocalTool(Tool):
         assert self.canvas.image
         traits = traits_of(self.canvas.image)
         try:
-            return result_coordinates(self._stack, traits)
+            return result_coordinates(stack_on_screen(self._stack, self.canvas.image), traits)
         except CulensError:  # the canvas reports it
             return result_coordinates((), traits)
 

@@ -1,0 +1,155 @@
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+from culens.filters.algorithms import flow
+from culens.filters.denoise.denoise import Denoise
+from culens.filters.framework import Array, Region, Traits, channels
+from culens.filters.framework.arguments import Buffer, Picture, Surface, constant
+from culens.filters.framework.geometry import warp_on_cuda
+from culens.filters.framework.gpu import Gpu, kernel
+from culens.filters.framework.inputs import Context, Input, MultiInputFilter
+from culens.filters.framework.parameters import integer, number
+from culens.filters.framework.strips import in_parallel, strip_rows
+
+_COMPARE, _ADD, _SPLIT = (
+    kernel(__file__, name) for name in ("compare_frames", "add_frame", "split_frame")
+)
+# These are as in temporal_denoise.cu.
+_BLUR, _WINDOW = 1, 3
+_BLURRED_NOISE = 2 * (3 / 8) ** 2  # the variance of a blurred difference, over σ²
+_WARPED_NOISE = 0.75  # that of a bicubic sample
+_BRIGHTNESS_SHARE, _TOLERATED, _FROZEN = 0.73, 1.2, 0.1
+_MARGINS = 1.1, 1.15  # the flow also follows the noise a little, so that more of it is left
+
+
+class TemporalDenoise(MultiInputFilter, Denoise):
+    """Removes a film's noise by averaging each frame with its neighbours, along their motion.
+
+    A neighbour counts only where it matches, and not at all across a cut. What noise is left goes
+    as in `denoise`. A still picture stays as it is.
+    """
+
+    strength: float = number(
+        0,
+        0,
+        1,
+        "The noise's standard deviation, as a share of the range. 0 measures it.",
+        slider=(0, 0.2),
+        curve=2,
+    )
+    frames: int = integer(3, 1, 5, "How many to use before each frame, and after it.")
+
+    cpu_images = 12
+    _needs_film = True
+    _has_analysis = False
+
+    @property
+    def _frames_around(self) -> int:
+        return self.frames
+
+    def _inputs(self, traits: Traits) -> Mapping[str, Input]:
+        offsets = (way * apart for apart in range(1, self.frames + 1) for way in (-1, 1))
+        return {str(offset): Input(offset=offset, is_optional=True) for offset in offsets}
+
+    def _input_region(self, region: Region, traits: Traits) -> None:  # type: ignore[override]
+        return None
+
+    def _cpu(
+        self, pixels: Array, traits: Traits, inputs: Mapping[str, Array], context: Context
+    ) -> Array:
+        others = [inputs[name] for name in _fitting(context, traits)]
+        split = partial(self._split_on_cpu, pixels, others, traits)
+        colour = self._cleaned_on_cpu(channels.finite(pixels), traits, split)
+        return channels.with_alpha_of(pixels, colour, traits)
+
+    def _split_on_cpu(
+        self, pixels: Array, others: list[Array], traits: Traits, own: Array, sigmas: Array
+    ) -> list[tuple[Array, Array]]:
+        """The mean over time, and the rest of this frame. Cleaning that too undoes any trail."""
+        level, is_linear = flow.level_for_film(traits.size), traits.encoding.is_linear
+        first, reach = flow.pyramid_on_cpu(pixels, level, is_linear), _BLUR + _WINDOW
+        shares = (
+            [1] if traits.colours == 1 else [_BRIGHTNESS_SHARE, *[(1 - _BRIGHTNESS_SHARE) / 2] * 2]
+        )
+        scales = np.array([shares / (_BLURRED_NOISE * sigmas[1] ** 2)], np.float32)
+        differences, rows = np.zeros_like(own), strip_rows(traits.width, reach)
+        weights, squares = np.zeros((2, *own.shape[:2]), np.float32)
+
+        def add(other: Array, field: flow.Field, top: int) -> None:
+            start, end = max(top - reach, 0), top + rows + reach
+            at = flow.places(field.rows(start, end), start)
+            warped = channels.with_channel_axis(flow.remapped(other, at, cv2.INTER_CUBIC))
+            difference, inner = warped - own[start:end], slice(top - start, top - start + rows)
+            squared = cv2.transform(np.square(flow.tent(difference, _BLUR)), scales)
+            mismatch = flow.tent(squared, _WINDOW)[inner]
+            weight = field.likeness / (1 + np.maximum(mismatch - _TOLERATED, 0))
+            # A codec repeats blocks with their noise, and such a copy tells nothing new.
+            weight *= np.minimum(mismatch * (1 / _FROZEN), 1)
+            differences[top : top + rows] += difference[inner] * channels.widened(
+                weight, len(shares)
+            )
+            weights[top : top + rows] += weight
+            squares[top : top + rows] += weight * weight
+
+        for other in others:
+            field = flow.on_cpu(first, flow.pyramid_on_cpu(other, level, is_linear))
+            opponents = self._opponents_on_cpu(channels.finite(other), traits)
+            in_parallel(partial(add, opponents, field), range(0, traits.height, rows))
+        part, variance = 1 / (1 + weights), _WARPED_NOISE * squares
+        rest = differences * channels.widened(-part, len(shares))
+        return [
+            (own - rest, _MARGINS[0] * part * np.sqrt(1 + variance)),
+            (rest, _MARGINS[1] * part * np.sqrt(weights * weights + variance + 1e-4)),
+        ]
+
+    def _cuda(
+        self,
+        gpu: Gpu,
+        source: Surface,
+        target: Picture,
+        traits: Traits,
+        inputs: Mapping[str, Surface],
+        context: Context,
+    ) -> None:
+        others = [inputs[name] for name in _fitting(context, traits)]
+        split = partial(self._split_on_cuda, gpu, source, others, traits)
+        self._clean_on_cuda(gpu, source, target, traits, split if others else None)
+
+    def _split_on_cuda(
+        self,
+        gpu: Gpu,
+        source: Surface,
+        others: list[Surface],
+        traits: Traits,
+        own: Picture,
+        sigmas: Buffer,
+    ) -> list[tuple[Picture, Picture]]:
+        size, colours, level = source.size, traits.colours, flow.level_for_film(traits.size)
+        first, second = (
+            flow.pyramid_on_cuda(gpu, each, level, traits.encoding.is_linear)
+            for each in ([source], others)
+        )
+        warped, sums = gpu.scratch(size, colours), gpu.scratch(size, 4)
+        mismatch, squares = gpu.scratch(size, 1), gpu.scratch(size, 1)
+        frames: dict[str, Any] = {"own": own, "warped": warped}
+        for index, field in enumerate(flow.each_on_cuda(gpu, first, second)):
+            other = self._opponents_on_cuda(others[index], traits)
+            warp_on_cuda(gpu, other, warped, traits, field)
+            gpu.launch(
+                _COMPARE, size, target=mismatch, sigmas=sigmas, colours=constant(colours), **frames
+            )
+            added: dict[str, Any] = {"field": field, "squares": squares, "is_first": not index}
+            gpu.launch(_ADD, size, target=sums, mismatch=mismatch, **frames, **added)
+        parts: dict[str, Any] = {"mean": warped, "rest": gpu.scratch(size, colours)}
+        parts |= {"mean_shares": mismatch, "rest_shares": gpu.scratch(size, 1)}
+        gpu.launch(_SPLIT, size, own=own, sums=sums, squares=squares, **parts)
+        return [(parts[name], parts[f"{name}_shares"]) for name in ("mean", "rest")]
+
+
+def _fitting(context: Context, traits: Traits) -> list[str]:
+    """Numbered files may differ in size and channels."""
+    return [name for name, own in context.inputs if own[:4] == traits[:4]]
