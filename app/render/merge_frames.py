@@ -122,12 +122,17 @@ class MergeFrames(Frames):
 
     def __init__(self, inputs: Inputs, raw: SourceSettings = NO_SETTINGS) -> None:
         self.inputs, self.names, self.reference, self.raw = inputs, inputs.names, 0, raw
+        self._original: MergeFrames | None = None
         self._engine: Engine = CpuEngine()
         self._queue: Queue | None = None
         self._known: dict[Hashable, Any] = {}
         self._on_card: dict[int, _OnCard] = {}
         self._greys: dict[tuple[int, int], tuple[Array, int]] = {}
         self._keeps, self._running = False, threading.RLock()
+
+    @property
+    def original(self) -> Frames:
+        return self._original or self
 
     @contextmanager
     def on(self, engine: Engine, queue: Queue | None, keeps: bool) -> Iterator[None]:
@@ -230,6 +235,7 @@ class MergeFrames(Frames):
 
         def make() -> MergeFrames:
             frames = MergeFrames(Inputs(self.names, read, in_order=True))
+            frames._original = self
             frames.reference, frames.white = self.reference, self.white  # type: ignore[method-assign]
             return frames
 

@@ -1,6 +1,7 @@
 // The fast local Laplacian filter of Aubry and others. The luminance is remapped around each of
 // eight intensities, and a pixel takes its detail from the two pyramids nearest to its own.
 #include "algorithms/no_data.cuh"
+#include "algorithms/pyramid.cuh"
 
 constexpr int last_intensity = 7;
 
@@ -37,31 +38,6 @@ struct Relit : Finisher<Members, Relit<Members>> {
     return with_alpha(colour_of(pixel) + (wanted.x - this->luma.load(x, y).x), pixel.w);
   }
 };
-
-KERNEL halve(const Arguments arguments) {
-  const auto [x, y] = thread_position(arguments);
-  if (!inside(arguments.target, x, y)) return;
-  constexpr float binomial[5] = {1.0f / 16, 4.0f / 16, 6.0f / 16, 4.0f / 16, 1.0f / 16};
-  float4 sum = {};
-#pragma unroll
-  for (int i = 0; i < 25; ++i)
-    sum = multiply_add(sample(arguments.source, 2 * x + i % 5 - 2, 2 * y + i / 5 - 2),
-                       binomial[i % 5] * binomial[i / 5], sum);
-  arguments.target.store(x, y, sum);
-}
-
-template <typename Source>
-DEVICE float4 doubled(const Source& coarse, int x, int y) {
-  auto weight = [](int position, int tap) {
-    return position % 2 ? (tap ? 0.5f : 0.0f) : (tap == 1 ? 0.75f : 0.125f);
-  };
-  float4 sum = {};
-#pragma unroll
-  for (int i = 0; i < 9; ++i)
-    sum = multiply_add(sample(coarse, x / 2 + i % 3 - 1, y / 2 + i / 3 - 1),
-                       weight(x, i % 3) * weight(y, i / 3), sum);
-  return sum;
-}
 
 // The smallest level, which still has its shares, as means.
 template <typename Source>

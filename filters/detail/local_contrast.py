@@ -1,9 +1,9 @@
 from typing import Generic, TypeVar
 
-import cv2
 import numpy as np
 
 from culens.filters.algorithms.adapters import keeping_no_data, luma_of
+from culens.filters.algorithms.pyramid import HALVE, doubled, pyramid_of
 from culens.filters.framework import Array, CompositeFilter, Needs, Region, Traits, channels
 from culens.filters.framework.analysis import analysed
 from culens.filters.framework.arguments import Adapter, Picture, Surface
@@ -14,7 +14,6 @@ from culens.filters.framework.point import copy_on_cuda
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.colour import DISPLAY
 
-_HALVE = kernel(__file__, "halve")
 _COLLAPSE = kernel(__file__, "collapse")
 _FILL = kernel(__file__, "fill")
 _CARRY = kernel(__file__, "carry")
@@ -87,7 +86,7 @@ class LocalContrast(CompositeFilter):
             for level, band in enumerate(bands):
                 position = np.clip(guide[level], 0, 1) * (_INTENSITIES - 1)
                 share = np.maximum(1 - np.abs(position - index), 0)
-                band += share * (remapped[level] - _doubled(remapped[level + 1], band))
+                band += share * (remapped[level] - doubled(remapped[level + 1], band))
         result = guide[-1]
         if cells:
             result = kept.result[cells.slices] + (result - kept.guide[cells.slices])
@@ -95,7 +94,7 @@ class LocalContrast(CompositeFilter):
                 new, old = (each._relit(kept.guide, _Coarse(each)) for each in (self, kept.filter))
                 result += (new - old)[cells.slices]
         for level, band in reversed([*enumerate(bands)]):
-            result = band + _doubled(result, band)
+            result = band + doubled(result, band)
             if level == _KEPT_LEVEL:
                 kept.guide, kept.result = guide[level], result
         return result
@@ -164,7 +163,7 @@ class LocalContrast(CompositeFilter):
             guide: Picture = guides.get(level) or gpu.scratch(size, 1)
             halves = guide, gpu.scratch(size, 4), gpu.scratch(size, 4)
             for whole, half in zip(levels[-1], halves, strict=True):
-                gpu.launch(_HALVE, size, source=whole, target=half)
+                gpu.launch(HALVE, size, source=whole, target=half)
             levels.append(halves)
 
         result = self._carried_on_cuda(gpu, guide, kept, cells) if kept and cells else guide
@@ -213,7 +212,7 @@ class LocalContrast(CompositeFilter):
         ]
         for size in _sizes(source.size, cells)[1:]:
             levels.append(gpu.scratch(size, 3))
-            gpu.launch(_HALVE, size, source=levels[-2], target=levels[-1])
+            gpu.launch(HALVE, size, source=levels[-2], target=levels[-1])
         coarse = levels.pop()
         if cells:
             Move(cells[:2]).on_cuda(gpu, kept, coarse := gpu.scratch(coarse.size, 1))
@@ -239,7 +238,7 @@ def _filled(luma: Array, is_known: Array, kept: _Coarse[Array], cells: Region | 
     if cells and kept.filled is not None:
         filled = kept.filled[cells.slices]
     for level, known in reversed([*enumerate(sums)]):
-        filled = known + (1 - shares[level]) * _doubled(filled, known)
+        filled = known + (1 - shares[level]) * doubled(filled, known)
         if level == _KEPT_LEVEL:
             kept.filled = filled
     return np.asarray(filled)
@@ -254,12 +253,4 @@ def _sizes(size: tuple[int, int], cells: Region | None) -> list[tuple[int, int]]
 
 
 def _pyramid(plane: Array, cells: Region | None) -> list[Array]:
-    levels = [plane]
-    for _ in _sizes((plane.shape[1], plane.shape[0]), cells)[1:]:
-        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
-    return levels
-
-
-def _doubled(plane: Array, like: Array) -> Array:
-    """Padded, because pyrUp can only mirror its borders."""
-    return cv2.pyrUp(channels.padded(plane, 1))[2 : 2 + like.shape[0], 2 : 2 + like.shape[1]]
+    return pyramid_of(plane, len(_sizes((plane.shape[1], plane.shape[0]), cells)) - 1)

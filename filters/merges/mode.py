@@ -16,6 +16,8 @@ from culens.model.errors import UsageError
 MODES = (
     "hdr",
     "burst",
+    "focus",
+    "panorama",
 )
 ALIGN_HELP = "Moves the frames onto each other. Frames from a steady tripod can do without."
 DEGHOST_HELP = "How readily what has moved is taken from one frame alone. 0 averages it."
@@ -45,6 +47,11 @@ class Frames(ABC):
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    @abstractmethod
+    def original(self) -> "Frames":
+        """These, unless they are the reduced copies of a preview."""
 
     @abstractmethod
     def traits(self, index: int) -> Traits: ...

@@ -1,6 +1,6 @@
 """Brings a frame to the reference's position, and averages such frames, on either engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -51,28 +51,35 @@ def warped_region(
     The matrix leads from the result's indices, moved by the `flow`, to the frame's. The cover is
     0 outside the frame and near a missing value, and else its alpha. `floored` is as in cubic.cuh.
     """
-    has_alpha, cover = pixels.shape[2] % 2 == 0, np.ones(region[:1:-1], np.float32)
     if flow is None and np.array_equal(matrix, IDENTITY):
-        values = to_unit(pixels[region.slices])
-    else:
-        columns = np.arange(region.x, region.x + region.width, dtype=np.float32)
-        rows = np.arange(region.y, region.y + region.height, dtype=np.float32)
-        places = cv2.merge(np.meshgrid(columns, rows))
-        places = cv2.perspectiveTransform(places if flow is None else places + flow, matrix)
-        maps, window = [*cv2.split(places)], []
-        for axis, (place, side) in enumerate(zip(maps, pixels.shape[1::-1], strict=True)):
-            low, high = place.min(), place.max()
-            if low < 0 or high > side - 1:
-                cover = np.minimum(cover, (np.minimum(place, side - 1 - place) * 2 + 1).clip(0))
-                place = place.clip(0, side - 1)
-            start, end = (int(min(max(each, 0), side - 1)) for each in (low - 1, high + 2))
-            maps[axis] = place - start
-            window.append(slice(start, end + 1))
-        values = _interpolated(to_unit(pixels[window[1], window[0]]), maps, has_alpha, floored)
+        return _covering(to_unit(pixels[region.slices]), np.ones(region[:1:-1], np.float32), pixels)
+    columns = np.arange(region.x, region.x + region.width, dtype=np.float32)
+    rows = np.arange(region.y, region.y + region.height, dtype=np.float32)
+    places = cv2.merge(np.meshgrid(columns, rows))
+    places = cv2.perspectiveTransform(places if flow is None else places + flow, matrix)
+    return sampled(pixels, cv2.split(places), floored)
+
+
+def sampled(pixels: Array, places: Sequence[Array], floored: bool) -> tuple[Array, Array]:
+    """As `warped_region`, at a plane of columns and one of rows."""
+    maps, window, cover = [], [], np.ones_like(places[0])
+    for place, side in zip(places, pixels.shape[1::-1], strict=True):
+        low, high = place.min(), place.max()
+        if low < 0 or high > side - 1:
+            cover = np.minimum(cover, (np.minimum(place, side - 1 - place) * 2 + 1).clip(0))
+            place = place.clip(0, side - 1)
+        start, end = (int(min(max(each, 0), side - 1)) for each in (low - 1, high + 2))
+        maps.append(place - start)
+        window.append(slice(start, end + 1))
+    part = to_unit(pixels[window[1], window[0]])
+    return _covering(_interpolated(part, maps, pixels.shape[2] % 2 == 0, floored), cover, pixels)
+
+
+def _covering(values: Array, cover: Array, pixels: Array) -> tuple[Array, Array]:
     if pixels.dtype.kind == "f" and not is_finite(values):
         is_known = np.isfinite(values).all(axis=2)
         values, cover = np.where(is_known[..., None], values, 0), cover * is_known
-    if has_alpha:
+    if pixels.shape[2] % 2 == 0:
         return np.ascontiguousarray(values[..., :-1]), cover * values[..., -1].clip(0, 1)
     return values, cover
 

@@ -1,9 +1,10 @@
-"""Brackets and bursts with a known truth."""
+"""Frames to merge, with a known truth."""
 
 import functools
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from culens.model.colour import SRGB
 
@@ -48,6 +49,37 @@ def light(width=320, height=240):
 
 def exposed(light, stops, noise=0.003):
     return as_bytes(SRGB.encode(light.clip(0) * np.float32(2.0**stops)), noise, round(stops) + 20)
+
+
+def photographed(world, size, focal, yaw=0, pitch=0, roll=0, bend=0, gain=1, falloff=0, span=360):
+    """A frame of a world that is `span` degrees wide. Lengths are in half diagonals."""
+    x, y = ((np.arange(side) - (side - 1) / 2) / np.hypot(*size) * 2 for side in size)
+    x, y = np.meshgrid(x, y)
+    square = x * x + y * y
+    turn = Rotation.from_euler("YXZ", (yaw, pitch, roll), degrees=True).as_matrix()
+    x, y, z = np.moveaxis(np.dstack([x, y, focal / (1 + bend * square)]) @ turn.T, -1, 0)
+    angles = np.dstack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
+    places = angles * world.shape[1] / np.radians(span) + np.divide(world.shape[1::-1], 2) - 0.5
+    seen = cv2.remap(world, places.astype("f4"), None, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
+    return SRGB.encode(SRGB.decode(seen) * gain * (1 - falloff * square[..., None])).astype("f4")
+
+
+def defocused(light, radius):
+    if radius < 0.5:
+        return light
+    x, y = np.indices((2 * round(radius) + 3,) * 2) - round(radius) - 1
+    disc = (radius + 0.5 - np.hypot(x, y)).clip(0, 1)
+    return cv2.filter2D(light, -1, disc / disc.sum()).reshape(light.shape)
+
+
+def focus_stack(near, far, outline, count, step):
+    """The focus moves from `near`, which is cut to the outline, to `far`. Also gives the truth."""
+
+    def frame(near_blur, far_blur):
+        behind = (1 - defocused(outline, near_blur)) * defocused(SRGB.decode(far), far_blur)
+        return SRGB.encode(defocused(SRGB.decode(near) * outline, near_blur) + behind)
+
+    return [frame(at * step, (count - 1 - at) * step) for at in range(count)], frame(0, 0)
 
 
 def psnr(picture, truth, margin=12):

@@ -1,0 +1,1 @@
+"""What a panorama works out from small copies of its frames."""
