@@ -108,7 +108,7 @@ class Filtering:
         runner, pool, traits = Runner(self._card.queue), self._card.queue.pool, plans[0][-1].traits
         for target in self._targets:
             pool.give_back(target.address)
-        pool.start_frame()
+        pool.used.clear()
         addresses = (pool.take(self._stand_in(traits).byte_count) for _ in plans)
         self._targets = [layout.contiguous(at, traits, self._dtype) for at in addresses]
 
