@@ -21,6 +21,7 @@ from culens.filters.merges.stitching.matching import (
     find_matches,
     from_points,
     groups,
+    is_repeat,
     moved,
     scaling,
 )
@@ -34,10 +35,14 @@ from culens.model.placement import grid_of
 _ADD = kernel(__file__, "add_frame")
 _FINISH = kernel(__file__, "finish_panorama")
 _MATCHED_SIDE = 1300
+_MOST_USED = 20  # of more frames than this, those that nearly repeat the last are left out
 _KNEE = 0.75
 
 
 class _Scene(NamedTuple):
+    """Of the frames that are used, whose indices these are."""
+
+    used: list[int]
     cameras: list[Camera]
     focal: float
     copies: list[Copy]
@@ -72,15 +77,16 @@ class Panorama(Mode):
             pan, tilt, roll = np.diag(-np.radians([self.tilt, self.pan, self.roll]))[[1, 0, 2]]
             turn = cv2.Rodrigues(roll)[0] @ cv2.Rodrigues(tilt)[0] @ cv2.Rodrigues(pan)[0]
             scale = scene.focal * math.hypot(*size) / 2
-            return field.laid_out(self.projection, scale, turn, self.crop, frames.reference)
+            anchor = scene.used.index(frames.reference)
+            return field.laid_out(self.projection, scale, turn, self.crop, anchor)
 
-        return frames.remembered((self, frames.reference), make)
+        return frames.remembered(self, make)
 
     def _shares(self, frames: Frames) -> list[Share]:
         def make() -> list[Share]:
-            (cameras, focal, copies), traits = _scene(frames.original), frames.traits(0)
+            (_, cameras, focal, copies), traits = _scene(frames.original), frames.traits(0)
             field = Field(cameras, traits.size)
-            return find_shares(field, focal, copies, traits.encoding, self.match_exposure)
+            return find_shares(field, focal, copies, traits, self.match_exposure)
 
         return frames.original.remembered(("shares", self.match_exposure), make)
 
@@ -88,20 +94,17 @@ class Panorama(Mode):
         layout, shares, result = self._layout(frames), self._shares(frames), self.result_of(frames)
         # Colour times its weight, and then the weights with and without the frames' alpha.
         sums = np.zeros((result.height, result.width, frames.traits(0).channels + 1), np.float32)
-        frames.expect([each.frame for each in layout.pieces])
-        for piece in layout.pieces:
-            pixels, traits = frames.pixels(piece.frame), frames.traits(piece.frame)
+        for index, piece in _in_order(frames, layout):
+            pixels, traits = frames.pixels(index), frames.traits(index)
             _add(sums, pixels, traits, layout, piece, shares[piece.frame], self._slack)
 
         shoulder = _shoulder(shares)
 
         def finished(strip: Array) -> Array:
-            colour, seen, total = (
-                strip[..., : result.colours],
-                strip[..., result.colours],
-                strip[..., -1],
+            seen, total = strip[..., result.colours], strip[..., -1]
+            colour = strip[..., : result.colours] / channels.widened(
+                np.maximum(seen, 1e-30), result.colours
             )
-            colour = colour / channels.widened(np.maximum(seen, 1e-30), result.colours)
             if not result.overshoots:
                 over = np.maximum(colour - _KNEE, 0)
                 colour = (colour - over + over / (1 + shoulder * over)).clip(0, 1)
@@ -124,10 +127,9 @@ class Panorama(Mode):
             "totals": totals,
             "has_alpha": constant(traits.alpha),
         }
-        frames.expect([each.frame for each in layout.pieces])
-        for index, region in layout.pieces:
-            source, camera = frames.surface(index), layout.cameras[index]
-            exposure, (blending, to_cells), _ = shares[index]
+        for index, (place, region) in _in_order(frames, layout):
+            source, camera = frames.surface(index), layout.cameras[place]
+            exposure, (blending, to_cells), _ = shares[place]
             with gpu.scope():
                 gpu.launch(
                     _ADD,
@@ -163,6 +165,13 @@ class Panorama(Mode):
         return 2.0 if self.crop else 0.0
 
 
+def _in_order(frames: Frames, layout: Layout) -> list[tuple[int, Piece]]:
+    """Each piece with its frame's index among all. Those frames are read ahead."""
+    used = _scene(frames.original).used
+    frames.expect([used[each.frame] for each in layout.pieces])
+    return [(used[each.frame], each) for each in layout.pieces]
+
+
 def _shoulder(shares: Sequence[Share]) -> float:
     """Bends values above the knee, so that highlights that were brightened still fit."""
     return 1 / (1 - _KNEE) - 1 / (max(1, *(each.peak for each in shares)) - _KNEE)
@@ -187,12 +196,22 @@ def _scene(frames: Frames) -> _Scene:
             return Features(copy._replace(pixels=_brightness(pixels, traits))), small
 
         reduced = (frames.reduced(index, _MATCHED_SIDE) for index in range(len(frames)))
-        seen = [*streamed(looked_at, reduced)]
-        matches = find_matches([features for features, _ in seen])
-        _check_joined(frames.names, matches, "they share no detail that overlaps")
-        cameras, focal, matches = find_cameras(len(frames), matches)
-        _check_joined(frames.names, matches, "they were not taken from one place")
-        return _Scene(cameras, focal, [copy for _, copy in seen])
+        used: list[int] = []
+        features: list[Features] = []
+        copies: list[Copy] = []
+        for index, (own, copy) in enumerate(streamed(looked_at, reduced)):
+            is_spare = len(frames) > _MOST_USED and index not in (
+                0,
+                frames.reference,
+                len(frames) - 1,
+            )
+            if not (is_spare and is_repeat(features[-1], own)):
+                used, features, copies = [*used, index], [*features, own], [*copies, copy]
+        names, matches = [frames.names[index] for index in used], find_matches(features)
+        _check_joined(names, matches, "they share no detail that overlaps")
+        cameras, focal, matches = find_cameras(len(used), matches)
+        _check_joined(names, matches, "they were not taken from one place")
+        return _Scene(used, cameras, focal, copies)
 
     return frames.remembered("scene", make)
 

@@ -62,20 +62,20 @@ class Cameras(NamedTuple):
 def find_cameras(count: int, matches: Sequence[Match]) -> Cameras:
     """The matches must join all frames. Those that are left may not."""
     tree: list[Match] = []
-    for match in sorted(matches, key=lambda each: -len(each.in_first)):
+    for match in sorted(matches, key=lambda each: each.unlikeness):
         if len({*groups(count, tree)[[match.first, match.second]]}) == 2:
             tree.append(match)
     bundle = _Bundle(count, tree)
     if len(tree) < len(matches):
         bundle.adjust(tree)
-    # A false match, as between two like windows, contradicts the stronger ones.
+    # A false match, as between two like windows, contradicts the better ones.
     kept = [each for each in matches if bundle.error(each) < _WIDEST_GAP]
     while kept:
         bundle.adjust(kept)
         errors = [bundle.error(each) for each in kept]
         if max(errors) < _LARGEST_ERROR:
             break
-        del kept[np.argmax(errors)]
+        del kept[np.argmax(errors * np.array([each.unlikeness + 0.05 for each in kept]))]
     level = _level(bundle.turns)
     cameras = [bundle.camera(index) for index in range(count)]
     levelled = [each._replace(matrix=each.matrix @ level.T) for each in cameras]
@@ -86,7 +86,7 @@ class _Bundle:
     def __init__(self, count: int, tree: Sequence[Match]) -> None:
         misfits = sum(_turn(match, _FOCALS)[1] for match in tree)
         # Where the matches can hardly tell, the longest lens bends the picture least.
-        focal = _FOCALS[misfits <= 1.02 * np.min(misfits)][-1]
+        focal = _FOCALS[misfits <= 1.02 * np.min(misfits) + _LEAST_ERROR][-1]
         self.numbers = np.zeros((count, _NUMBERS))
         self.numbers[:, _FOCAL] = math.log(focal)
         self._expected = self.numbers.copy()

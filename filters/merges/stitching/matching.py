@@ -21,6 +21,7 @@ _NEIGHBOURS = 8  # a frame is first compared in full with so many others
 _LEAST_POINTS = 8
 _TOLERANCE = 0.012  # of a homography, which knows no distortion and no parallax
 _CELLS = 24  # along the diagonal; each gives one point to track
+_LEAST_MOVE = 0.25
 _WINDOW = 21
 _CONTRAST = 40  # the deviation that texture is brought to, in levels of a byte
 
@@ -31,6 +32,7 @@ class Match(NamedTuple):
     in_first: Array  # (count, 2)
     in_second: Array
     noise: float  # how far the points usually lie from the best homography
+    unlikeness: float  # of the pixels around them, from 0 to about 1.4
 
 
 class Copy(NamedTuple):
@@ -70,7 +72,7 @@ class Features:
         places = np.reshape([each.pt for each in found], (-1, 2))[order]
         self.points = moved(places, np.linalg.inv(small.from_points))
         counts = descriptors[order] if found else np.ones((0, 128), np.float32)
-        # The roots of a histogram have length 1, so a product of matrices compares them all.
+        # As roots, histograms are told apart better.
         self.descriptors = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1))
 
 
@@ -79,7 +81,8 @@ def find_matches(frames: Sequence[Features]) -> list[Match]:
         return len(_alike(*(frames[each].descriptors[:_STRONGEST] for each in pair))[0])
 
     def matched(pairs: Iterable[tuple[int, int]]) -> list[Match]:
-        return [each for each in streamed(lambda pair: _match(frames, *pair), pairs) if each]
+        found = streamed(lambda pair: _match(frames[pair[0]], frames[pair[1]], pair), pairs)
+        return [each for each in found if each]
 
     pairs = [*itertools.combinations(range(len(frames)), 2)]
     if len(frames) <= _NEIGHBOURS + 1:
@@ -94,6 +97,12 @@ def find_matches(frames: Sequence[Features]) -> list[Match]:
     group = groups(len(frames), matches)
     others = (pair for pair in pairs if pair not in likely)
     return matches + matched(pair for pair in others if group[pair[0]] != group[pair[1]])
+
+
+def is_repeat(one: Features, other: Features) -> bool:
+    """Whether the second shows little that the first does not, as in a video."""
+    match = _match(one, other)
+    return bool(match and np.hypot(*(match.in_first - match.in_second).T).max() < _LEAST_MOVE)
 
 
 def groups(count: int, matches: Iterable[Match]) -> Array:
@@ -128,16 +137,14 @@ def _alike(first: Array, second: Array) -> tuple[Array, Array]:
     """The indices of descriptors that are far nearer to each other than to the next."""
     if min(len(first), len(second)) < _LEAST_POINTS:
         return np.empty(0, int), np.empty(0, int)
-    products, rows = first @ second.T, np.arange(len(first))
-    nearest = products.argmax(axis=1)
-    best, products[rows, nearest] = products[rows, nearest], 0
-    rows = rows[1 - best < 0.8**2 * (1 - products.max(axis=1))]
-    columns, once = np.unique(nearest[rows], return_index=True)
+    # NumPy's product is no quicker, and its own threads would fight with those that call this.
+    squares, nearest = cv2.batchDistance(first, second, cv2.CV_32F, normType=cv2.NORM_L2SQR, K=2)
+    rows = np.flatnonzero(squares[:, 0] < 0.8**2 * squares[:, 1])
+    columns, once = np.unique(nearest[rows, 0], return_index=True)
     return rows[once], columns
 
 
-def _match(frames: Sequence[Features], first: int, second: int) -> Match | None:
-    one, other = frames[first], frames[second]
+def _match(one: Features, other: Features, pair: tuple[int, int] = (0, 1)) -> Match | None:
     own, others = _alike(one.descriptors, other.descriptors)
     if len(own) < _LEAST_POINTS:
         return None
@@ -151,13 +158,15 @@ def _match(frames: Sequence[Features], first: int, second: int) -> Match | None:
     if not 0.2 < np.linalg.det(homography) < 5:
         return None
     tracked = _tracked(one, other, homography)
-    if not tracked or (homography := cv2.findHomography(*tracked, cv2.LMEDS)[0]) is None:
+    if not tracked or (homography := cv2.findHomography(*tracked[:2], cv2.LMEDS)[0]) is None:
         return None
     noise = np.median(np.hypot(*(moved(tracked[0], homography) - tracked[1]).T))
-    return Match(first, second, *tracked, float(noise))
+    return Match(*pair, *tracked[:2], float(noise), tracked[2])
 
 
-def _tracked(one: Features, other: Features, homography: Array) -> tuple[Array, Array] | None:
+def _tracked(
+    one: Features, other: Features, homography: Array
+) -> tuple[Array, Array, float] | None:
     """Points all over the overlap, far more exact than features. None if its pixels disagree."""
     from_pixels = np.linalg.inv(one.to_pixels)
     across = other.to_pixels @ homography @ from_pixels
@@ -184,9 +193,10 @@ def _tracked(one: Features, other: Features, homography: Array) -> tuple[Array, 
     deviation = cv2.blur(cv2.absdiff(own, np.array([128.0])), window)
     columns, rows = points.astype(int).T
     # Unrelated pixels differ by 1.4 times their deviation.
-    is_good = (is_found[:, 0] > 0) & (difference[:, 0] < 0.9 * deviation[rows, columns])
+    unlike = np.where(is_found[:, 0], difference[:, 0] / deviation[rows, columns].clip(1), 1.4)
+    is_good = unlike < 0.9
     is_good &= np.hypot(*(found - points).T) < 2 * _TOLERANCE * one.to_pixels[0, 0]
     if is_good.sum() < max(_LEAST_POINTS, len(points) / 4):
         return None
     in_other = moved(found[is_good], homography @ from_pixels)
-    return moved(points[is_good], from_pixels), in_other
+    return moved(points[is_good], from_pixels), in_other, float(unlike.mean())

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.pyramid import doubled, pyramid_of
-from culens.filters.framework import Array, Region
+from culens.filters.framework import Array, Region, Traits
 from culens.filters.framework.strips import streamed
 from culens.filters.merges.blending import Blend, band_in
 from culens.filters.merges.stitching.matching import Copy, moved
@@ -22,6 +22,7 @@ from culens.model.colour import DISPLAY, Encoding
 SEAM_PIXELS = 36_000  # of a frame
 _LEVELS = 5
 _BAND = 3  # so many cells beyond its seam, a frame is still compared with its neighbour
+_LEAST_WEIGHT = 1e-10
 _CLIPPED = 0.96
 _SAMPLES = 1500  # of an overlap
 
@@ -60,10 +61,10 @@ class _Patch(NamedTuple):
 
 
 def find_shares(
-    field: Field, focal: float, copies: Sequence[Copy], encoding: Encoding, match_exposure: bool
+    field: Field, focal: float, copies: Sequence[Copy], traits: Traits, match_exposure: bool
 ) -> list[Share]:
     """The copies have four channels, the last being alpha."""
-    scale = focal * copies[0].from_points[0, 0]
+    scale, encoding = focal * copies[0].from_points[0, 0], traits.encoding
     layout = field.laid_out(SPHERICAL, scale, np.eye(3), crop=False)
     patches = [*streamed(lambda piece: _patch(field, layout, piece, copies), layout.pieces)]
     exposures = [Exposure(np.zeros(3), np.zeros(2))] * len(copies)
@@ -86,6 +87,8 @@ def find_shares(
                     ..., None
                 ]
                 np.copyto(blending, _read(own, inside), where=is_own)
+        if traits.alpha or traits.depth.kind == "f":  # it may have to fill a hole in another
+            blending[..., 3] += _LEAST_WEIGHT
         light = encoding.decode(copy.pixels[..., :3]) * exposures[index].at(points)
         shown = light[blending[..., 3] > 0.5]
         peak = encoding.encode(np.percentile(shown, [99.9]))[0] if shown.size else 0
@@ -232,7 +235,7 @@ def _blendings(patches: Sequence[_Patch], owners: Array) -> list[tuple[Region, A
     for region, is_own, difference in steps:
         weight: Array = cv2.GaussianBlur(is_own, (3, 3), 0) ** 3
         # A pixel may lie just outside the frame that owns its cell. Then any other will do.
-        weight += 1e-5 * np.maximum(cv2.dilate(is_own, near), is_rim[region.slices])
+        weight += _LEAST_WEIGHT * np.maximum(cv2.dilate(is_own, near), is_rim[region.slices])
         blendings.append((region, np.dstack([change[region.slices] - difference, weight])))
     return blendings
 

@@ -4,6 +4,7 @@ import pytest
 
 import culens
 from culens.model.samples import from_unit
+from culens.render.merge_frames import MergeFrames
 from tests.support.merging import as_bytes, photographed, psnr, scene
 
 WIDE, WORLD = scene(560, 200), scene(1600, 800)
@@ -112,3 +113,35 @@ def test_a_frame_that_overlaps_no_other_is_named(tmp_path, stranger):
 def test_a_view_too_wide_for_a_plane_is_refused():
     with pytest.raises(ValueError, match="use projection=spherical"):
         culens.merge(shots((-50,), (0,), (50,)), "panorama", projection="planar")
+
+
+def test_the_controls_move_the_view_as_they_say():
+    frames = cuts(as_bytes(WIDE))
+    assert psnr(culens.merge(frames, "panorama", roll=90), np.rot90(WIDE), 0) > 50
+    frames = shots((-20,), (20,))
+    is_filled = (
+        culens.merge(frames, "panorama", projection="planar", pan=15, crop=False)[..., 3] > 0
+    )
+    assert is_filled[:, 10].sum() > 1.3 * is_filled[:, -10].sum()
+    is_filled = (
+        culens.merge(frames, "panorama", projection="planar", tilt=15, crop=False)[..., 3] > 0
+    )
+    heights = is_filled.sum(axis=1)
+    assert heights[len(heights) // 4 * 3] > 1.1 * heights[len(heights) // 4]
+
+
+def test_a_slow_sweep_needs_only_some_of_its_frames(monkeypatch):
+    visited = set()
+    pixels = MergeFrames.pixels
+    monkeypatch.setattr(MergeFrames, "pixels", lambda *at: visited.add(at[1]) or pixels(*at))
+    frames = cuts(as_bytes(WIDE), range(0, 211, 10))
+    assert psnr(culens.merge(frames, "panorama", engine="cpu"), WIDE[:, :450], 0) > 50
+    assert 2 < len(visited) < 9
+
+
+def test_a_missing_value_is_filled_from_another_frame_or_stays_missing(engine):
+    frames = cuts(WIDE, (0, 120))
+    frames[0][50:54, 20:24] = frames[0][50:54, 124:128] = frames[1][90:94, 112:116] = np.nan
+    result = culens.merge(frames, "panorama", engine=engine.name)
+    assert np.isnan(result[50:54, 20:24]).all()
+    assert psnr(result[:, 30:], WIDE[:, 30:360], 0) > 50
