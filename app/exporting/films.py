@@ -125,7 +125,8 @@ def export_film(
     with closing(ahead(rendered())) as results:
         frames = counted(results)
         if is_video:
-            losses += _write_video(path, frames, source, stack, cut, options, engine.name == "cuda")
+            has_card = isinstance(engine, CudaEngine) and engine.device.may_have_nvenc
+            losses += _write_video(path, frames, source, stack, cut, options, has_card)
         elif is_sequence:
             plain = replace(options, long_edge=None)
             for frame, (target, index) in zip(frames, files.due.items(), strict=True):

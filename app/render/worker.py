@@ -293,11 +293,14 @@ class Worker:
         """Cancels the request under way if it is slow. Under a held key, quick ones keep coming."""
         self._is_superseded = True
 
-    def wait(self, interrupting: bool = False) -> None:
-        """Returns once all that it was given has ended, and so no lent memory is in use."""
+    def wait(self, interrupting: bool = False, most_seconds: float | None = None) -> None:
+        """Returns once all that it was given has ended, and so no lent memory is in use.
+
+        With `most_seconds` it may return sooner.
+        """
         reached, self._is_interrupted = threading.Event(), interrupting
         self.call(reached.set)
-        reached.wait()
+        reached.wait(most_seconds)
         self._is_interrupted = False
 
     def stop(self) -> None:

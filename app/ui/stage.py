@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton, QStackedLayout, QWidget
 
 from culens.edit.step import Stack
 from culens.engine import heap
+from culens.engine.cuda.compiler import nvrtc_version
 from culens.engine.cuda.device import Device
 from culens.engine.cuda.engine import CudaEngine
 from culens.filters.registry import built_in_filters
@@ -106,6 +107,8 @@ class Stage(QWidget):
             self._is_new, self._opened_count = True, self._document.opened_count
             if not self._document.is_neighbour:
                 self.canvas.fit()
+            # Once the panels have followed, and before the window repaints.
+            self._document.tasks.post(self.canvas.pipeline.wait_briefly)
 
     def _on_failed(self, text: str) -> None:
         """The last picture stays only if it is of this image. Otherwise the bare image is shown."""
@@ -128,6 +131,8 @@ class Stage(QWidget):
         """Preloads what the user may want next. It waits for the picture, so as not to delay it."""
         self._browser.preload_neighbours(self.canvas.engine)
         self._document.tasks.run("preload", built_in_filters)
+        if isinstance(self.canvas.engine, CudaEngine):
+            self._document.tasks.run("preload", nvrtc_version)  # for the first new kernel
         self._document.tasks.run("preload", heap.give_back_freed)
         self.shown.emit()
 

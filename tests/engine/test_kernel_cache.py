@@ -80,3 +80,14 @@ def test_a_first_export_compiles_its_steps_side_by_side(emulated_device, monkeyp
     culens.apply(np.zeros((9, 9, 3), np.uint8), "invert", "bilateral", "sobel", engine="cuda")
     assert sum(not is_waited_for for is_waited_for in loaded.values()) == 3
     assert launched == loaded.keys()
+
+
+def test_a_later_start_finds_its_kernels_without_loading_nvrtc(cache, monkeypatch):
+    afresh, version = compiler.version_for.__wrapped__, compiler.nvrtc_version()
+    assert afresh(75) == version
+    monkeypatch.setattr(compiler, "_nvrtc", compiler._nvrtc.__wrapped__)
+    monkeypatch.setitem(sys.modules, "cuda.bindings.nvrtc", None)
+    monkeypatch.delattr("cuda.bindings.nvrtc")
+    assert afresh(75) == version
+    with pytest.raises(CudaError, match="is missing"):
+        afresh(86)

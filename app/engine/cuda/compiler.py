@@ -5,6 +5,7 @@ import functools
 import hashlib
 import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -165,8 +166,31 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("culens", appauthor=False) / "kernels"
 
 
+@functools.cache
+def version_for(architecture: int) -> str:
+    """NVRTC's, if that compiles for the card. Raises CudaError.
+
+    Loading it takes 0.1 s, and a cached kernel needs no more than this. So the answer is kept
+    until a package is installed or removed.
+    """
+    note = None
+    with contextlib.suppress(ImportError, OSError, ValueError):
+        if (spec := find_spec("cuda.bindings")) and spec.origin:
+            packages = Path(spec.origin).parents[2]
+            key = ascii((packages, packages.stat().st_mtime_ns, architecture))
+            note = cache_folder().with_name("nvrtc") / hashlib.sha256(key.encode()).hexdigest()[:32]
+            if known := note.read_text("ascii"):
+                return known
+    check_architecture(architecture)
+    with contextlib.suppress(OSError):
+        if note:
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(nvrtc_version(), "ascii")
+    return nvrtc_version()
+
+
 def cache_path(program: Program, architecture: int) -> Path:
-    key = f"{program.digest} {architecture} {nvrtc_version()} {_OPTIONS}"
+    key = f"{program.digest} {architecture} {version_for(architecture)} {_OPTIONS}"
     return cache_folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 

@@ -61,6 +61,11 @@ class Device(ABC):
         # Kernels loaded, allocations, and bytes uploaded and downloaded.
         self.counts: Counter[str] = Counter()
 
+    @property
+    def may_have_nvenc(self) -> bool:
+        """The A100, H100 and B200 have none, and trying it there takes a quarter of a second."""
+        return self.architecture not in (80, 90, 100)
+
     @abstractmethod
     def current(self) -> AbstractContextManager[None]:
         """Makes the context current on this thread, and turns driver errors into CulensErrors."""

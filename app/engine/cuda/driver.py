@@ -45,8 +45,6 @@ def _open(card: int) -> Device | str:
         return f"PyCUDA did not load ({error}); install culens with its cuda12 or cuda13 extra"
     except Exception as error:  # on Windows it looks for its libraries under CUDA_PATH
         return f"PyCUDA did not load ({error}); correct or unset CUDA_PATH"
-    with suppress(CudaError):  # it loads while another thread may be starting the driver
-        compiler.nvrtc_version()
     start_card(card)
     try:
         cuda.init()
@@ -85,7 +83,7 @@ class _Card(Device):
         card = cuda.Device(ordinal)
         major, minor = card.compute_capability()
         self.name, self.ordinal, self.architecture = card.name(), ordinal, major * 10 + minor
-        compiler.check_architecture(self.architecture)
+        compiler.version_for(self.architecture)
         self._cuda, self.multiprocessors = cuda, card.multiprocessor_count
         self.has_watchdog = bool(card.get_attribute(cuda.device_attribute.KERNEL_EXEC_TIMEOUT))
         # PyTorch and CuPy use the primary context too, so their pointers are valid in it.

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple, cast
 
 import shiboken6
-from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext
 
 from culens.engine.base import Engine, Evaluator
@@ -42,6 +42,7 @@ from culens.ui.collector import collecting_on_this_thread
 # A slider held still for this long gets the whole, exact result.
 _PAUSE_MILLISECONDS = 400
 _ANALYSIS_MILLISECONDS = 100
+_BRIEF_SECONDS = 0.04
 _LARGEST_REGION = 0.5  # of the picture; a larger one saves less than a second frame costs
 Reader = Callable[[Any], object]
 
@@ -193,6 +194,12 @@ class Pipeline(QObject):
         if self._is_dragging and self.graphics and not self._running:
             with contextlib.suppress(CulensError):  # the frame itself will report it
                 self.graphics.lend_ahead()
+
+    def wait_briefly(self) -> None:
+        """A card's frame then makes the window's next repaint, and need not wait for another."""
+        if self._running and self.engines.device:
+            self._worker.wait(most_seconds=_BRIEF_SECONDS)
+            QCoreApplication.sendPostedEvents(self, QEvent.Type.MetaCall)
 
     def wait_until_prepared(self) -> None:
         """Blocks until a drag would compile nothing. Call it when idle."""
