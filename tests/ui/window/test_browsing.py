@@ -62,7 +62,7 @@ def test_a_comparison_stays_on_from_image_to_image(start, photos):
 def test_the_next_image_is_read_ahead(user, photos, monkeypatch):
     wait(lambda: user.window.filmstrip.thumbnails.get(photos[0]))
     user.settle()
-    monkeypatch.setattr("culens.render.sources.read_frames", lambda *what, **how: 1 / 0)
+    monkeypatch.setattr("culens.render.sources.frames_of", lambda *what, **how: 1 / 0)
     user.press("Right")
     assert shows(user, photos[1])
 
