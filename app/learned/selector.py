@@ -123,9 +123,14 @@ class Selector:
         if extent == "auto" and len(prompt) == 1:
             best = max(named, key=lambda name: scores[named[name]])
             extent = best if scores[named[best]] >= _LEAST_SCORE else EXTENTS[-1]
-        logits = _without_specks(maps[named.get(extent, 0)], prompt)
+        takes_away = prompt[-1][2] == sam.OUTSIDE
+        if (chosen := named.get(extent)) is None:
+            chosen = 0 if takes_away else max(range(4), key=lambda at: scores[at] * _sureness(maps[at]))
+        # The outermost cells are often wrong, which would leave a rim along the picture's border.
+        inner = cv2.copyMakeBorder(maps[chosen, 1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        logits = _without_specks(inner, prompt)
         if earlier:
-            join = np.minimum if prompt[-1][2] == sam.OUTSIDE else np.maximum
+            join = np.minimum if takes_away else np.maximum
             logits = join(logits, earlier.logits)
             return _Found(logits, earlier.reach | (logits > 0), extent)
         reach = maps[by_area[-1]] > 0
@@ -138,6 +143,11 @@ class Selector:
 
 def _cell(x: float, y: float) -> tuple[int, int]:
     return min(int(y * MAP_SIDE), MAP_SIDE - 1), min(int(x * MAP_SIDE), MAP_SIDE - 1)
+
+
+def _sureness(logits: Array) -> float:
+    """The share of a map's area that hardly depends on the threshold."""
+    return int(np.count_nonzero(logits > 1)) / max(1, int(np.count_nonzero(logits > -1)))
 
 
 def _without_specks(logits: Array, prompt: sam.Prompt) -> Array:
