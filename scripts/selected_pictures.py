@@ -41,7 +41,7 @@ def main() -> None:
     person = [(0.44, 0.23), (0.3, 0.65), (0.47, 0.75)]
     show("portrait", data.astronaut(), "lens_blur:radius=8", points=person, invert=True)
     show("cutout", data.coffee(), "cutout", box=(0.12, 0.02, 0.81, 0.655))
-    show("remove", data.rocket(), "fill", box=(0.675, 0.18, 0.745, 0.667))
+    show("remove", data.rocket(), "fill", box=(0.26, 0.18, 0.335, 0.585))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from culens.model.placement import Size
 from culens.model.samples import UINT8, Array, from_unit
 
 _LEAST_SCORE = 0.5  # where no candidate reaches it, the whole is the best guess
-_SURE = 2  # a logit; a speck or a hole that never reaches it is noise
+_SURE = 3  # a logit; a speck or a hole that never reaches it is noise
 _NOTHING = np.full((MAP_SIDE, MAP_SIDE), -32, np.float32)
 
 _last_on_cpu: list[tuple[Array, Embedding]] = []
@@ -89,9 +89,7 @@ class Selector:
                 if left_out := tuple((*at, sam.OUTSIDE) for at in places if own[_cell(*at)] > 0):
                     own = self._find((*each, _Step(left_out))).logits
                 logits = np.maximum(logits, own)
-        # Stretched a little, so that what is sure is 0 or 255.
-        shares: Array = 0.5 + 0.52 * np.tanh(logits / 4)
-        return from_unit(shares, UINT8), extent
+        return _as_bytes(logits), extent
 
     def close(self) -> None:
         del self._model, self._embedding
@@ -143,6 +141,15 @@ class Selector:
 
 def _cell(x: float, y: float) -> tuple[int, int]:
     return min(int(y * MAP_SIDE), MAP_SIDE - 1), min(int(x * MAP_SIDE), MAP_SIDE - 1)
+
+
+def _as_bytes(logits: Array) -> Array:
+    """Far from the outline they are 0 or 255, or refining the edges would find some there."""
+    is_inside = logits > 0
+    inner, outer = (cv2.distanceTransform(it.view(UINT8), cv2.DIST_L1, 3) for it in (is_inside, ~is_inside))
+    firm = np.where(is_inside, np.maximum(logits, 2 * inner - 2), np.minimum(logits, 2 - outer))
+    shares: Array = 0.5 + 0.52 * np.tanh(firm.clip(-32, 32) / 4)
+    return from_unit(shares, UINT8)
 
 
 def _sureness(logits: Array) -> float:
