@@ -14,7 +14,7 @@ from culens.learned.layers import ONE_AT_A_TIME, Layers
 from culens.learned.sam import MAP_SIDE, Embedding, Sam
 from culens.model.errors import CudaError
 from culens.model.placement import Size
-from culens.model.samples import UINT8, Array, from_unit
+from culens.model.samples import UINT8, Array
 
 _LEAST_SCORE = 0.5  # where no candidate reaches it, the whole is the best guess
 _SURE = 3  # a logit; a speck or a hole that never reaches it is noise
@@ -60,7 +60,7 @@ class Selector:
             _last_on_cpu[:] = [(pixels, self._embed(Layers(), pixels, next(same, None)))]
 
     def select(self, part: ObjectPart) -> tuple[Array, str]:
-        """Bytes over the whole picture with the edge at 128, and the last click's extent.
+        """Logits over the whole picture, and the last click's extent.
 
         Told of clicks on several objects at once, the model would select what lies between them.
         So each object is asked for by itself. The next call reuses what the two share.
@@ -89,7 +89,7 @@ class Selector:
                 if left_out := tuple((*at, sam.OUTSIDE) for at in places if own[_cell(*at)] > 0):
                     own = self._find((*each, _Step(left_out))).logits
                 logits = np.maximum(logits, own)
-        return _as_bytes(logits), extent
+        return logits, extent
 
     def close(self) -> None:
         del self._model, self._embedding
@@ -143,15 +143,6 @@ def _cell(x: float, y: float) -> tuple[int, int]:
     return min(int(y * MAP_SIDE), MAP_SIDE - 1), min(int(x * MAP_SIDE), MAP_SIDE - 1)
 
 
-def _as_bytes(logits: Array) -> Array:
-    """Far from the outline they are 0 or 255, or refining the edges would find some there."""
-    is_inside = logits > 0
-    inner, outer = (cv2.distanceTransform(it.view(UINT8), cv2.DIST_L1, 3) for it in (is_inside, ~is_inside))
-    firm = np.where(is_inside, np.maximum(logits, 2 * inner - 2), np.minimum(logits, 2 - outer))
-    shares: Array = 0.5 + 0.52 * np.tanh(firm.clip(-32, 32) / 4)
-    return from_unit(shares, UINT8)
-
-
 def _sureness(logits: Array) -> float:
     """The share of a map's area that hardly depends on the threshold."""
     return int(np.count_nonzero(logits > 1)) / max(1, int(np.count_nonzero(logits > -1)))
@@ -161,6 +152,8 @@ def _without_specks(logits: Array, prompt: sam.Prompt) -> Array:
     for sign, label in (1, sam.INSIDE), (-1, sam.OUTSIDE):
         signed = logits * sign
         count, labels = cv2.connectedComponents((signed > 0).view(UINT8))
+        if count <= 2:
+            continue
         pieces = labels.astype(np.intp)
         is_kept = np.zeros(count, bool)
         is_kept[pieces[signed >= min(_SURE, signed.max())]] = is_kept[0] = True

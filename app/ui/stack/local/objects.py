@@ -44,7 +44,7 @@ class _Question(NamedTuple):
 
 class Answer(NamedTuple):
     question: _Question
-    plane: Array | None = None
+    logits: Array | None = None
     extent: str = ""
     outline: QPainterPath | None = None  # in mask coordinates
 
@@ -63,8 +63,8 @@ class _Model:
             self._frame, self._selector = frame, selector_for(frame, engine)
         if not part:
             return Answer(question)
-        plane, extent = self._selector.select(part)
-        return Answer(question, plane, extent, _outline_of(plane, _sides_of(frame)))
+        logits, extent = self._selector.select(part)
+        return Answer(question, logits, extent, _outline_of(logits, _sides_of(frame)))
 
     def close(self) -> None:
         selector, self._selector = self._selector, None
@@ -225,8 +225,8 @@ class ObjectTool(PartTool[ObjectPart]):
         if self._clicked and self.answer and self.answer.question.is_like(self._clicked):
             (seen, part), self._clicked = self._clicked, None
             assert part
-            assert self.answer.plane is not None
-            result, own = as_result(self.answer.plane, part, seen), self.part
+            assert self.answer.logits is not None
+            result, own = as_result(self.answer.logits, part, seen), self.part
             self.put(replace(part, result=result, op=own.op, invert=own.invert))
             if then := self._then:
                 self._then = None
@@ -293,8 +293,8 @@ def _sides_of(frame: Image) -> complex:
     return complex(*size) / max(size)
 
 
-def _outline_of(plane: Array, sides: complex) -> QPainterPath:
-    inside = cv2.resize(plane, (_TRACED_SIDE, _TRACED_SIDE)) >= _EDGE
+def _outline_of(logits: Array, sides: complex) -> QPainterPath:
+    inside = cv2.resize(logits, (_TRACED_SIDE, _TRACED_SIDE)) > 0
     contours, _ = cv2.findContours(inside.view(UINT8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     path, scale = QPainterPath(), (sides.real / _TRACED_SIDE, sides.imag / _TRACED_SIDE)
     for contour in contours:
