@@ -74,7 +74,9 @@ def in_window(user: User, rounds: int) -> common.Row:
         user.mouse(QTest.mouseMove, canvas, start)
         firsts.append(watch.until("outline", partial(user.press, "Shift+Q")))
         for place in others:
-            moves.append(watch.until("outline", partial(user.mouse, QTest.mouseMove, canvas, place)))
+            moves.append(
+                watch.until("outline", partial(user.mouse, QTest.mouseMove, canvas, place))
+            )
         clicks.append(watch.until("frame", partial(user.mouse, QTest.mouseClick, canvas, last)))
         user.press("Ctrl+Z")
         user.settle()

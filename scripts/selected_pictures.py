@@ -30,7 +30,9 @@ def show(name: str, photo: Array, step: str, **part: object) -> None:
     edge = max(before.shape)
     for point in part.get("points", ()):
         for radius, colour in (5, (0, 0, 0)), (4, (255, 255, 255)):
-            cv2.circle(before, np.multiply(point, edge).astype(int), radius, colour, -1, cv2.LINE_AA)
+            cv2.circle(
+                before, np.multiply(point, edge).astype(int), radius, colour, -1, cv2.LINE_AA
+            )
     if box := part.get("box"):
         cv2.rectangle(before, *np.multiply(box, edge).astype(int).reshape(2, 2), (255, 255, 255))
     write_pair(f"select-{name}.jpg", before, fitted(result))

@@ -82,7 +82,7 @@ class CupyLayers(Layers):
         return [each.get() for each in results]
 
     def product(self, first: Tensor, second: Tensor) -> Tensor:
-        """CuPy cannot put cuBLAS into a graph. What is repeated has at most one stack of matrices."""
+        """CuPy cannot put cuBLAS into a graph. Ours take two matrices, or two equal stacks."""
         if not self._is_repeating:
             return first @ second
         (rows, depth), columns = first.shape[-2:], second.shape[-1]
@@ -120,11 +120,12 @@ class CupyLayers(Layers):
         self, function: Callable[..., Sequence[Tensor]], inputs: list[Tensor]
     ) -> tuple[Any, list[Tensor], Sequence[Tensor]]:
         stream = cupy.cuda.get_current_stream()
-        stream.begin_capture()
-        try:
-            results = function(*inputs)
-        finally:
-            graph = stream.end_capture()
+        with self._device.capturing:
+            stream.begin_capture()
+            try:
+                results = function(*inputs)
+            finally:
+                graph = stream.end_capture()
         return graph, inputs, results
 
 

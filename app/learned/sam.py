@@ -92,10 +92,14 @@ class Sam:
         `earlier` is one such map, which the prompt is to correct.
         """
         inputs = [self._tokens(prompt), *([] if earlier is None else [earlier.clip(-32, 32)])]
-        maps, scores = self._layers.repeated(id(embedding), functools.partial(self._decoded, embedding), *inputs)
+        maps, scores = self._layers.repeated(
+            id(embedding), functools.partial(self._decoded, embedding), *inputs
+        )
         return maps, 0.5 + 0.5 * np.tanh(scores[0] / 2)
 
-    def _decoded(self, embedding: Embedding, places: Tensor, earlier: Tensor = None) -> tuple[Tensor, Tensor]:
+    def _decoded(
+        self, embedding: Embedding, places: Tensor, earlier: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
         hint = self._weights["no_mask_embed.weight"] if earlier is None else self._hint(earlier)
         tokens, image, image_places = places, embedding.coarse + hint, self._weights["grid_places"]
 

@@ -123,7 +123,9 @@ class Selector:
             extent = best if scores[named[best]] >= _LEAST_SCORE else EXTENTS[-1]
         takes_away = prompt[-1][2] == sam.OUTSIDE
         if (chosen := named.get(extent)) is None:
-            chosen = 0 if takes_away else max(range(4), key=lambda at: scores[at] * _sureness(maps[at]))
+            chosen = (
+                0 if takes_away else max(range(4), key=lambda at: scores[at] * _sureness(maps[at]))
+            )
         # The outermost cells are often wrong, which would leave a rim along the picture's border.
         inner = cv2.copyMakeBorder(maps[chosen, 1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
         logits = _without_specks(inner, prompt)

@@ -145,7 +145,9 @@ def _pixel_digest(frame: Image) -> str:
 def _as_bytes(logits: Array) -> Array:
     """Far from the outline they are 0 or 255, or refining the edges would find some there."""
     is_inside = logits > 0
-    inner, outer = (cv2.distanceTransform(it.view(UINT8), cv2.DIST_L1, 3) for it in (is_inside, ~is_inside))
+    inner, outer = (
+        cv2.distanceTransform(it.view(UINT8), cv2.DIST_L1, 3) for it in (is_inside, ~is_inside)
+    )
     firm = np.where(is_inside, np.maximum(logits, 2 * inner - 2), np.minimum(logits, 2 - outer))
     shares: Array = 0.5 + 0.52 * np.tanh(firm.clip(-32, 32) / 4)
     return from_unit(shares, UINT8)

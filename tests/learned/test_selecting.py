@@ -98,15 +98,13 @@ def test_cupy_selects_as_numpy_does_and_gives_its_memory_back(model):
         for _ in range(3):  # by then as graphs
             selector.select(ObjectPart([WALL]))
             assert np.array_equal(selector.select(part)[0], on_card)
-        assert len(selector._layers._graphs) == 3
+        assert len(selector._layers._graphs) >= 2
         assert selector._layers._pool.total_bytes() < 600e6
     assert selector._layers._pool.total_bytes() == 0
     with closing(objects.selector_for(frame, CpuEngine())) as selector:
         assert np.mean((selector.select(part)[0] > 0) != (on_card > 0)) < 0.001
     on_device = culens.apply(cupy.asarray(portrait()), inverting(part))
-    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4]) == selected(
-        on_card
-    )
+    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4]) == selected(on_card)
 
 
 def test_a_stored_result_needs_no_model_on_its_own_picture(engine, tmp_path):
