@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import cv2
@@ -151,7 +151,8 @@ def steadying(folder: Path) -> Iterator[Row]:
     yield {"program": "culens", "zoom": float(zoom), "shake in pixels": float(shake_in(found)[0])}
     if shutil.which("ffmpeg"):
         by_ffmpeg(given, "format=yuv444p,vidstabdetect=shakiness=8:accuracy=15", folder)
-        moving = f"format=yuv444p,vidstabtransform=optzoom=0:zoom={100 * (1 - 1 / zoom)}:interpol=bicubic"
+        moving = "format=yuv444p,vidstabtransform=interpol=bicubic:optzoom=0"
+        moving += f":zoom={100 * (1 - 1 / zoom)}"
         results = (by_ffmpeg(given, f"{moving}:smoothing={each}", folder) for each in (10, 20, 40))
         least = float(min(shake_in(each)[0] for each in results))
         yield {"program": "vidstab", "zoom": float(zoom), "shake in pixels": least}
@@ -167,7 +168,7 @@ def interpolating(name: str, true: list[Array], folder: Path) -> Row:
     """Every second frame is left out and made again. In PSNR."""
     kept, wanted = true[::2], true[1:-3:2]
     found = exported(as_film(kept, folder), speed=0.5, interpolate=True)
-    blended = [cv2.addWeighted(a, 0.5, b, 0.5, 0) for a, b in zip(kept, kept[1:], strict=False)]
+    blended = [cv2.addWeighted(a, 0.5, b, 0.5, 0) for a, b in pairwise(kept)]
     row: Row = {
         "clip": name,
         "culens": psnr(found[1::2], wanted),

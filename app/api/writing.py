@@ -59,6 +59,8 @@ def export(
     start: float | str | None = None,
     end: float | str | None = None,
     fps: float | Fraction | str | None = None,
+    speed: float | None = None,
+    interpolate: bool | None = None,
 ) -> tuple[str, ...]:
     """`culens apply` for one file or film, sound included. Returns a sentence on each loss.
 
@@ -102,6 +104,8 @@ def export(
         start=seconds_in("start", start),
         end=seconds_in("end", end),
         fps=rate_in(fps),
+        speed=speed,
+        interpolate=interpolate,
     )
     edit, added = as_edit([() if preset is None else read_preset(preset)]), as_edit(steps)
     request = Request(

@@ -96,6 +96,11 @@ def apply(
     start: Annotated[str | None, takes("TIME", "Of a film, as 12.5 or 1:02:03.")] = None,
     end: Annotated[str | None, takes("TIME", "Frames before this time.")] = None,
     fps: Annotated[str | None, takes("RATE", "Frames a second, as 25 or 30000/1001.")] = None,
+    speed: Annotated[float | None, takes("FACTOR", "0.5 is slow motion at half the speed.")] = None,
+    interpolate: Annotated[
+        bool | None,
+        typer.Option(help="Make new frames along the motion, as --speed does by default."),
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a line of JSON for each file.")
     ] = False,
@@ -118,6 +123,8 @@ def apply(
         start=seconds_in("--start", start),
         end=seconds_in("--end", end),
         fps=rate_in(fps),
+        speed=speed,
+        interpolate=interpolate,
         depth=depth,
         quality=quality,
         srgb=srgb,

@@ -87,7 +87,8 @@ def _holds_light(output: Path, options: dict[str, Any]) -> bool:
 def _span(inputs: tuple[Path, ...], start: str | None, end: str | None) -> range | None:
     if start is None and end is None:
         return None
-    from culens.exporting.films import film_source, frames_between
+    from culens.exporting.films import film_source
+    from culens.exporting.timing import frames_between
 
     if len(inputs) != 1:
         raise UsageError("--start and --end are for one video")

@@ -116,7 +116,9 @@ def run_batch(
         edit = (own + shared).with_added(added)
         is_cancelled.set(stop.is_set)
         paths = item.frames or [item.source]
-        with closing(film_source(paths, opened().name, options.fps, edit.source)) as source:
+        with closing(
+            film_source(paths, opened().name, options.sequence_rate, edit.source)
+        ) as source:
             progress = partial(on_frame, item)
             try:
                 losses = export_film(opened(), source, edit.steps, item.target, options, progress)

@@ -1,12 +1,11 @@
 """Rendering a stack over a film: into a video, an animation or numbered files."""
 
-import bisect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
-from typing import NamedTuple
 
 from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.edit.step import Stack, frames_around
@@ -17,6 +16,7 @@ from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
 from culens.exporting import originals
 from culens.exporting.stills import Rendered, encode, export_image, shrinking, squaring
+from culens.exporting.timing import FASTEST_GIF, Cut, cut_of, interpolated
 from culens.files import sequences, video_kinds
 from culens.files.atomic import atomic_write, cannot_write, check_target
 from culens.files.conversion import is_hdr
@@ -44,20 +44,10 @@ from culens.render.sources import (
 from culens.render.step_inputs import check_inputs
 
 Progress = Callable[[int, int], object]  # frames done, and all
-_SLACK_SECONDS = 6e-4  # containers round times to milliseconds, and so do people
-_FASTEST_GIF = 50
-_MOST_FRAMES = 10_000_000
 
 
 class NothingToDoError(Exception):
     """A run that resumes has found every one of its numbered files."""
-
-
-class Cut(NamedTuple):
-    indices: Sequence[int]  # of the source's frame, for each of the export's
-    times: Sequence[float]  # when each starts there, and then the end
-    start: float  # on the source's clock
-    rate: float | None  # where it is constant
 
 
 def film_source(
@@ -79,20 +69,20 @@ def export_film(
     progress: Progress,
 ) -> tuple[str, ...]:
     """Returns a sentence on each thing that was lost. A name with %04d or #### makes a sequence."""
-    own = [getattr(source, "path", Path())]
-    inputs = source.frame_paths if isinstance(source, SequenceSource) else own
+    lone = [getattr(source, "path", Path())]
+    inputs = source.frame_paths if isinstance(source, SequenceSource) else lone
     is_video = video_kinds.is_named_video(path)
     is_sequence = not is_video and sequences.is_pattern(path, inputs[0])
     is_gif = not (is_video or is_sequence) and options.format_for(path) is GIF
     if not is_sequence:
         _check_options(path, options, is_video)
-    cut = _cut_of(source, options, is_gif)
-    count, indices = len(cut.indices), cut.indices
+    cut = cut_of(source, options, is_gif)
+    due: Sequence[int] = range(count := len(cut.indices))
     if isinstance(source, SequenceSource):
         source.frame(0)  # it settles the display range, whichever part is exported
     if is_sequence:
-        files = NumberedFiles(path, inputs, indices, options)
-        if not (indices := [*files.due.values()]):
+        files = NumberedFiles(path, inputs, cut.indices, options)
+        if not (due := [at for at in due if sequences.name_in(path, at + 1) in files.due]):
             raise NothingToDoError
     else:
         check_film_targets([path], inputs, options.overwrite)
@@ -100,24 +90,41 @@ def export_film(
     last, times = cut.indices[-1], source.times()
     check_inputs(stack, Metadata(frame=last, time=times[last] if times else 0))
 
-    def rendered() -> Iterator[Image]:
-        own = FrameEngine(engine) if is_video and isinstance(engine, CudaEngine) else engine
+    own = FrameEngine(engine) if is_video and isinstance(engine, CudaEngine) else engine
+
+    def steps_for(frame: Image) -> Stack:
+        steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
+        return steps + shrinking(frame, steps, options, frame.pixels.dtype)
+
+    def edited(indices: Sequence[int]) -> Iterator[tuple[Source, Stack]]:
         for frame in Excerpt(source, indices, frames_around(stack)).frames():
             stop_if_cancelled()
-            steps = stack if is_video else stack + squaring(frame, stack, options.format_for(path))
-            steps += shrinking(frame, steps, options, frame.pixels.dtype)
-            if options.is_finished and not is_sequence:  # a numbered file is finished as any still
-                from culens.exporting.finishing import finishing_steps
+            yield Still(frame), steps_for(frame)
 
-                steps += finishing_steps(result_traits(steps, traits_of(frame)).size, options)
-            if is_video:  # a picture that is too large for the encoder is not worth rendering
-                size = result_traits(steps, traits_of(frame)).size
-                stays_hdr = is_hdr(frame) and options.allows_hdr
-                video_kinds.codec_for(path, options.codec, stays_hdr, size)
-            yield render_image(own, Still(frame), steps)
+    def finished(given: Source, steps: Stack) -> Image:
+        stop_if_cancelled()
+        frame = given.frame(0)
+        if options.is_finished and not is_sequence:  # a numbered file is finished as any still
+            from culens.exporting.finishing import finishing_steps
+
+            steps += finishing_steps(result_traits(steps, traits_of(frame)).size, options)
+        if is_video:  # a picture that is too large for the encoder is not worth rendering
+            size = result_traits(steps, traits_of(frame)).size
+            stays_hdr = is_hdr(frame) and options.allows_hdr
+            video_kinds.codec_for(path, options.codec, stays_hdr, size)
+        return render_image(own, given, steps)
+
+    def rendered() -> Iterator[Image]:
+        if cut.shares:
+            jobs = interpolated(
+                cut, due, lambda needed: (render_image(own, *each) for each in edited(needed))
+            )
+        else:
+            jobs = edited([cut.indices[at] for at in due])
+        yield from starmap(finished, jobs)
 
     def counted(frames: Iterator[Image]) -> Iterator[Image]:
-        for done, frame in enumerate(frames, count - len(indices) + 1):
+        for done, frame in enumerate(frames, count - len(due) + 1):
             yield frame
             progress(done, count)
 
@@ -152,40 +159,9 @@ def _check_options(path: Path, options: ExportOptions, is_video: bool) -> None:
             raise UsageError(f"--{option} is for still pictures, not for the film {path.name}")
 
 
-def frames_between(source: Source, options: ExportOptions) -> tuple[range, Sequence[float]]:
-    """From the options' start to their end, with the times of all frames."""
-    count, rate = len(source), options.fps
-    times = source.times() or [index / (rate or SEQUENCE_RATE) for index in range(count + 1)]
-    first, last = (
-        min(bisect.bisect_left(times, seconds - _SLACK_SECONDS), count)
-        for seconds in (options.start or 0, math.inf if options.end is None else options.end)
-    )
-    if first >= last:
-        raise UsageError(
-            f"no frame starts between the start and the end; the film lasts {times[-1]:.3f} s"
-        )
-    return range(first, last), times
-
-
-def _cut_of(source: Source, options: ExportOptions, is_gif: bool) -> Cut:
-    frames, times = frames_between(source, options)
-    first, last, rate = frames.start, frames.stop, options.fps
-    start, length = times[first], times[last] - times[first]
-    if is_gif and (rate or (last - first) / length) > _FASTEST_GIF:
-        rate = _FASTEST_GIF
-    if not rate:
-        ticks = [time - start for time in times[first : last + 1]]
-        return Cut(range(first, last), ticks, start, None)
-    if length * rate > _MOST_FRAMES:
-        raise UsageError(f"{length * rate:.0f} frames are past the limit of {_MOST_FRAMES:,}")
-    ticks = [index / rate for index in range(max(round(length * rate), 1) + 1)]
-    shown = [bisect.bisect_right(times, start + tick + _SLACK_SECONDS) - 1 for tick in ticks[:-1]]
-    return Cut([min(index, last - 1) for index in shown], ticks, start, rate)
-
-
 def _notes(source: Source, cut: Cut, options: ExportOptions, is_video: bool) -> Iterator[str]:
-    if cut.rate and cut.rate != options.fps:
-        yield MinorLoss(f"GIF shows at most {_FASTEST_GIF} frames a second, so some are left out.")
+    if cut.is_slowed_for_gif:
+        yield MinorLoss(f"GIF shows at most {FASTEST_GIF} frames a second, so some are left out.")
     if isinstance(source, VideoSource):
         if source.clip.index.is_cut:
             yield f"The video is cut off, and only its first {len(source)} frames are whole."
@@ -219,9 +195,10 @@ def _write_video(
         start = float(index.stamps[0] * index.base) + cut.start
         # Sound that outlasts the last frame stays, unless an end was asked for.
         is_to_end = cut.indices[-1] == len(source) - 1 or options.end is None
-        end = math.inf if is_to_end else start + cut.times[-1]
+        speed = options.speed or 1
+        end = math.inf if is_to_end else start + cut.times[-1] * speed
         is_changed = any(step.enabled for step in stack) or cut.start > 0 or not is_to_end
-        span = Span(source.path, start, end, cut.start, is_changed)
+        span = Span(source.path, start, end, cut.start, is_changed, speed)
     shown = (TimedFrame(frame, *cut.times[at : at + 2]) for at, frame in enumerate(frames))
     return write_clip(path, shown, pace, options, span, has_card, write_planes=write_planes)
 

@@ -20,7 +20,7 @@ _TEXTS = *_FILES, "caption", "copyright", "creator", "pad_to", "border_colour", 
 _MOST_LETTERS = 2000
 _KINDS = {
     **dict.fromkeys(["format", "layer", *_TEXTS], (str, "text")),
-    **dict.fromkeys(["border", "watermark_size"], (numbers.Real, "a number")),
+    **dict.fromkeys(["border", "watermark_size", "speed"], (numbers.Real, "a number")),
     **dict.fromkeys(["long_edge", "frame"], (numbers.Integral, "a whole number")),
     **dict.fromkeys(["start", "end"], (numbers.Real, "a number of seconds")),
 }
@@ -97,6 +97,8 @@ class ExportOptions(Delivery):
     start: float | None = None  # in seconds
     end: float | None = None
     fps: float | None = None
+    speed: float | None = None
+    interpolate: bool | None = None  # None does so where the speed changes
 
     def __post_init__(self) -> None:
         if self.overwrite and self.skip_existing:
@@ -118,6 +120,10 @@ class ExportOptions(Delivery):
         is_rate = isinstance(self.fps, numbers.Real) and 1e-3 <= self.fps <= 1000
         if self.fps is not None and not is_rate:
             raise UsageError(f"fps must be a number from 0.001 to 1000, not {self.fps!r:.40}")
+        if self.speed is not None and not 0.01 <= self.speed <= 100:
+            raise UsageError(f"the speed must be 0.01 to 100, not {float(self.speed):g}")
+        if self.interpolate and (self.fps, self.speed) == (None, None):
+            raise UsageError("--interpolate needs --fps or --speed")
         if self.start is not None and not 0 <= self.start < math.inf:
             raise UsageError(f"the start must be 0 seconds or later, not {self.start}")
         if self.end is not None and not self.end > (self.start or 0):
@@ -144,7 +150,16 @@ class ExportOptions(Delivery):
 
     @property
     def is_timed(self) -> bool:
-        return (self.start, self.end, self.fps) != (None, None, None)
+        return (self.start, self.end, self.fps, self.speed) != (None,) * 4
+
+    @property
+    def interpolates(self) -> bool:
+        return self.speed not in (None, 1) if self.interpolate is None else self.interpolate
+
+    @property
+    def sequence_rate(self) -> float | None:
+        """At which numbered files play. To interpolate up to `fps`, they keep their usual one."""
+        return None if self.interpolate and self.speed is None else self.fps
 
     @property
     def allows_hdr(self) -> bool:

@@ -139,7 +139,7 @@ class Exporter:
         def work(engine: Engine) -> str:
             is_cancelled.set(cancel.is_set)
             try:
-                with closing(film_source(paths, engine.name, options.fps)) as source:
+                with closing(film_source(paths, engine.name, options.sequence_rate)) as source:
                     losses = export_film(engine, source, stack, target, options, progress)
             except CancelledError:
                 return f"The export of {target.name} was cancelled."

@@ -10,6 +10,12 @@ DEVICE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 DEVICE float2 operator-(float2 a, float2 b) { return {a.x - b.x, a.y - b.y}; }
 DEVICE float2 operator*(float2 a, float b) { return {a.x * b, a.y * b}; }
 
+// 1 in the picture, and 0 a pixel beyond its edge.
+template <typename Picture>
+DEVICE float share_within(const Picture& picture, float2 at) {
+  return __saturatef(fminf(fminf(at.x + 1.0f, picture.width - at.x), fminf(at.y + 1.0f, picture.height - at.y)));
+}
+
 template <typename Members>
 struct Layers : Members {
   // The last layer stands in for later ones, and the edges repeat.
@@ -25,7 +31,7 @@ struct Layers : Members {
     auto row = [&](int own) { return mix((*this)(layer, left, own), (*this)(layer, left + 1, own), x - left); };
     return mix(row(top), row(top + 1), y - top);
   }
-  DEVICE auto enlarged(int layer, int x, int y, float scale) const {
+  DEVICE auto enlarged(int layer, float x, float y, float scale) const {
     const float step = 1.0f / scale;
     return between(layer, (x + 0.5f) * step - 0.5f, (y + 0.5f) * step - 0.5f) * scale;
   }
@@ -33,12 +39,14 @@ struct Layers : Members {
 
 template <typename Members>
 struct Field : Derived<Members, 3> {
+  DEVICE float2 at(float x, float y) const { return this->flow.enlarged(this->layer, x, y, this->scale); }
+  DEVICE float within(float2 place) const { return share_within(*this, place); }
   DEVICE float4 load(int x, int y) const {
-    const float2 moved = this->flow.enlarged(this->layer, x, y, this->scale);
+    const float2 moved = at(x, y);
     return {moved.x, moved.y, 0.0f, 1.0f};
   }
   // Where a pixel has moved to, so that it serves as the origin of a warp.
-  DEVICE float2 operator()(int x, int y) const { return float2{float(x), float(y)} + this->flow.enlarged(this->layer, x, y, this->scale); }
+  DEVICE float2 operator()(int x, int y) const { return float2{float(x), float(y)} + at(x, y); }
   DEVICE float likeness() const { return __ldg(this->likenesses + this->layer); }
 };
 
@@ -92,9 +100,8 @@ KERNEL refine_flow(const Arguments arguments) {
     const float2 flow = flows[row][column], at = {x + flow.x, y + flow.y};
     const float across = (both[row][column + 1] - both[row][column - 1]) * 0.25f;
     const float down = (both[row + 1][column] - both[row - 1][column]) * 0.25f, error = errors[row][column];
-    const float within = fminf(fminf(at.x + 1.0f, arguments.target.width - at.x), fminf(at.y + 1.0f, arguments.target.height - at.y));
     const float squared = error * error + faint * faint, slope = across * across + down * down;
-    const float weight = __saturatef(within) * rsqrtf(squared + slope);
+    const float weight = share_within(arguments.target, at) * rsqrtf(squared + slope);
     const float damping = (damping_share * squared + least_damping * slope) * (weight + 1e-3f);
     const float wanted = across * flow.x + down * flow.y - error, sideways = weight * across, upright = weight * down;
     terms[0][j][i] = sideways * across + damping, terms[1][j][i] = sideways * down, terms[2][j][i] = upright * down + damping;

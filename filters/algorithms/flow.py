@@ -64,6 +64,12 @@ class Field(NamedTuple):
             : min(bottom, self.size[1]) - top, : self.size[0]
         ]
 
+    def at(self, positions: Array) -> Array:
+        """As `rows`, anywhere."""
+        scale = 2**self.level
+        moved = remapped(self.values, (positions + 0.5) * (1 / scale) - 0.5)
+        return np.asarray(moved * scale)
+
 
 def level_for_film(size: Pair) -> int:
     """Finer ones would cost much, and gain little."""
@@ -100,6 +106,13 @@ def places(flow: Array, top: int = 0) -> Array:
     columns, rows = np.arange(flow.shape[1]), np.arange(top, top + len(flow))
     grid = cv2.merge(np.meshgrid(columns.astype(np.float32), rows.astype(np.float32)))
     return np.asarray(flow + grid)
+
+
+def within(at: Array, size: Pair) -> Array:
+    """1 for places in a picture of that size, and 0 a pixel beyond its edge."""
+    x, y = cv2.split(at)
+    inside = np.minimum(np.minimum(x + 1, size[0] - x), np.minimum(y + 1, size[1] - y))
+    return np.asarray(inside.clip(0, 1))
 
 
 def remapped(values: Array, at: Array, method: int = cv2.INTER_LINEAR) -> Array:
@@ -264,15 +277,14 @@ def _mean(flows: Sequence[Array], weights: Sequence[Array]) -> Array:
 
 def _refined(flow: Array, first: Array, second: Array, top: int) -> Array:
     warped = remapped(second, at := places(flow, top))
-    (u, v), (x, y), (height, width) = cv2.split(flow), cv2.split(at), second.shape
+    u, v = cv2.split(flow)
     error, both = warped - first, warped + first
     across, down = (
         cv2.Sobel(both, -1, *order, ksize=1, scale=0.25, borderType=cv2.BORDER_REPLICATE)
         for order in ((1, 0), (0, 1))
     )
-    inside = np.minimum(np.minimum(x + 1, width - x), np.minimum(y + 1, height - y)).clip(0, 1)
     squared, slope = error * error + _FAINT**2, across * across + down * down
-    weight = inside / np.sqrt(squared + slope)
+    weight = within(at, (second.shape[1], len(second))) / np.sqrt(squared + slope)
     # Where the picture says little or matches badly, the flow tends to its mean around there.
     damping = (_DAMPING * squared + _LEAST_DAMPING * slope) * (weight + 1e-3)
     wanted, sideways, upright = across * u + down * v - error, weight * across, weight * down

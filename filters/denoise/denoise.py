@@ -25,7 +25,8 @@ _LARGEST, _ROOT_OFFSET, _LEAST_STRENGTH = 1e6, 1e-3, 1e-6  # as in denoise.cu
 Values = TypeVar("Values")
 Sigmas = TypeVar("Sigmas")
 # Takes the opponents and their noise, and gives two parts that are cleaned each by itself and then
-# added. Each comes with its share of that noise, at every pixel.
+# added. Each comes with its share of that noise, at every pixel. The second is mostly noise, so
+# its finest colours are simply left out.
 Split = Callable[[Values, Sigmas], Sequence[tuple[Values, Values]]]
 
 
@@ -92,14 +93,34 @@ class Denoise(CompositeFilter):
         else:
             sigmas = analysed(lambda: noise.on_cpu(pyramids, self.coarse))
 
-        def cleaned(pyramids: list[list[Array]], shares: Array | None) -> Iterator[Array]:
+        def cleaned(
+            pyramids: list[list[Array]], shares: Array | None = None, fine_colours: int = 3
+        ) -> Iterator[Array]:
+            parts = _parts(traits)
             for index, pyramid in enumerate(pyramids):
-                yield self._cleaned(pyramid, _parts(traits), sigmas, shares, index, 0)
+                fine: Array | None = None
+                # A coarser scale knows the low frequencies better, so they are taken from there.
+                for scale in reversed(range(_SCALES)):
+                    coarse = fine
+                    if scale or index < fine_colours:
+                        fine = self._shrunk(
+                            pyramid[scale], parts[scale], sigmas, shares, index, scale
+                        )
+                    else:
+                        fine = np.zeros_like(pyramid[scale])
+                    if coarse is not None:
+                        lacking = cv2.resize(coarse - _halved(fine), None, None, 2, 2)
+                        fine += lacking[: len(fine), : fine.shape[1]]
+                yield np.asarray(fine)
 
-        planes, clean = [pyramid[0] for pyramid in pyramids], cleaned(pyramids, None)
+        planes, clean = [pyramid[0] for pyramid in pyramids], cleaned(pyramids)
         if split:
-            parts = split(np.dstack(planes), sigmas)
-            clean = map(np.add, *(cleaned(_pyramids(part), shares) for part, shares in parts))
+            (first, first_shares), (second, second_shares) = split(np.dstack(planes), sigmas)
+            both = (
+                cleaned(_pyramids(first), first_shares),
+                cleaned(_pyramids(second), second_shares, 1),
+            )
+            clean = map(np.add, *both)
         changes: list[Array] = [*map(np.subtract, clean, planes)]
         changes[0] *= 1 - self.detail
         change = in_strips(lambda rows: _turned(rows, _basis(traits).T), np.dstack(changes))
@@ -107,28 +128,21 @@ class Denoise(CompositeFilter):
             change *= change + 2 * in_strips(lambda rows: self._seen(rows, traits), values)
         return np.asarray(change + values[..., : traits.colours])
 
-    def _cleaned(
+    def _shrunk(
         self,
-        pyramid: list[Array],
-        parts: list[Region],
+        given: Array,
+        part: Region,
         sigmas: Array,
         shares: Array | None,
         index: int,
         scale: int,
     ) -> Array:
-        """A coarser scale knows the low frequencies better, so they are taken from there."""
         added = sigmas[0, 0] * self._blotches(scale) if index else 0
         low, others = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
-        given, part = pyramid[scale], parts[scale].slices
-        own = None if shares is None else shares[:: 2**scale, :: 2**scale][part]
-        if (fine := dct.denoised_on_cpu(given[part], low, others, own)).shape != given.shape:
+        own = None if shares is None else shares[:: 2**scale, :: 2**scale][part.slices]
+        if (fine := dct.denoised_on_cpu(given[part.slices], low, others, own)).shape != given.shape:
             inner, fine = fine, given.copy()
-            fine[part] = inner
-        if scale < _SCALES - 1:
-            lacking = self._cleaned(pyramid, parts, sigmas, shares, index, scale + 1) - _halved(
-                fine
-            )
-            fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
+            fine[part.slices] = inner
         return fine
 
     def _clean_on_cuda(
@@ -150,7 +164,9 @@ class Denoise(CompositeFilter):
         def pyramid_of(whole: Picture) -> list[Picture]:
             return [*accumulate(range(_SCALES - 1), lambda last, _: halved(last), initial=whole)]
 
-        def clean(pyramid: list[Picture], result: Picture, scale: int = 0, **shares: Any) -> None:
+        def clean(
+            pyramid: list[Picture], result: Picture, scale: int, count: int, **shares: Any
+        ) -> None:
             given, (low_row, row) = pyramid[scale], _rows_for(scale)
             left, top, *_ = part = parts[scale]
             fine = gpu.scratch(part[2:], colours) if scale < _SCALES - 1 else result
@@ -166,10 +182,10 @@ class Denoise(CompositeFilter):
                 varies=constant(bool(shares)),
                 **shares,
             )
-            dct.denoise_on_cuda(gpu, given, part, fine, own, colours)
+            dct.denoise_on_cuda(gpu, given, part, fine, own, count)
             if fine is not result:
                 coarse = gpu.scratch(pyramid[scale + 1].size, colours)
-                clean(pyramid, coarse, scale + 1, **shares)
+                clean(pyramid, coarse, scale + 1, colours, **shares)
                 scales: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
                 gpu.launch(_MERGE, given.size, target=result, left=left, top=top, **scales)
 
@@ -182,12 +198,13 @@ class Denoise(CompositeFilter):
             "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
         )
         if not split:
-            clean(whole, restored)
+            clean(whole, restored, 0, colours)
             return
         (first, first_shares), (second, second_shares) = split(noisy, sigmas)
-        clean(pyramid_of(first), done := gpu.scratch(source.size, colours), shares=first_shares)
+        done = gpu.scratch(source.size, colours)
+        clean(pyramid_of(first), done, 0, colours, shares=first_shares)
         added = Adapter("Added", file, source.size, other=done, target=restored)
-        clean(pyramid_of(second), added, shares=second_shares)
+        clean(pyramid_of(second), added, 0, 1, shares=second_shares)
 
     def _given_sigmas(self, traits: Traits) -> Array:
         return np.full((noise.SCALES, traits.colours), max(self.strength, _LEAST_STRENGTH))

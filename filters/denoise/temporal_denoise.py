@@ -15,14 +15,13 @@ from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import integer, number
 from culens.filters.framework.strips import in_parallel, strip_rows
 
-_COMPARE, _ADD, _SPLIT = (
-    kernel(__file__, name) for name in ("compare_frames", "add_frame", "split_frame")
-)
+_ADD = kernel(__file__, "add_frame", block=(32, 16))
+_SPLIT = kernel(__file__, "split_frame")
 # These are as in temporal_denoise.cu.
 _BLUR, _WINDOW = 1, 3
 _BLURRED_NOISE = 2 * (3 / 8) ** 2  # the variance of a blurred difference, over σ²
 _WARPED_NOISE = 0.75  # that of a bicubic sample
-_BRIGHTNESS_SHARE, _TOLERATED, _FROZEN = 0.73, 1.2, 0.1
+_SHARES, _FROZEN = (0.5, 0.25, 0.25), 0.1
 _MARGINS = 1.1, 1.15  # the flow also follows the noise a little, so that more of it is left
 
 
@@ -61,7 +60,7 @@ class TemporalDenoise(MultiInputFilter, Denoise):
     def _cpu(
         self, pixels: Array, traits: Traits, inputs: Mapping[str, Array], context: Context
     ) -> Array:
-        others = [inputs[name] for name in _fitting(context, traits)]
+        others = [inputs[name] for name in context.fitting(traits)]
         split = partial(self._split_on_cpu, pixels, others, traits)
         colour = self._cleaned_on_cpu(channels.finite(pixels), traits, split)
         return channels.with_alpha_of(pixels, colour, traits)
@@ -72,9 +71,7 @@ class TemporalDenoise(MultiInputFilter, Denoise):
         """The mean over time, and the rest of this frame. Cleaning that too undoes any trail."""
         level, is_linear = flow.level_for_film(traits.size), traits.encoding.is_linear
         first, reach = flow.pyramid_on_cpu(pixels, level, is_linear), _BLUR + _WINDOW
-        shares = (
-            [1] if traits.colours == 1 else [_BRIGHTNESS_SHARE, *[(1 - _BRIGHTNESS_SHARE) / 2] * 2]
-        )
+        shares = _SHARES if traits.colours == 3 else (1,)
         scales = np.array([shares / (_BLURRED_NOISE * sigmas[1] ** 2)], np.float32)
         differences, rows = np.zeros_like(own), strip_rows(traits.width, reach)
         weights, squares = np.zeros((2, *own.shape[:2]), np.float32)
@@ -86,7 +83,7 @@ class TemporalDenoise(MultiInputFilter, Denoise):
             difference, inner = warped - own[start:end], slice(top - start, top - start + rows)
             squared = cv2.transform(np.square(flow.tent(difference, _BLUR)), scales)
             mismatch = flow.tent(squared, _WINDOW)[inner]
-            weight = field.likeness / (1 + np.maximum(mismatch - _TOLERATED, 0))
+            weight = 4 * field.likeness / np.square(1 + np.maximum(mismatch, 1))
             # A codec repeats blocks with their noise, and such a copy tells nothing new.
             weight *= np.minimum(mismatch * (1 / _FROZEN), 1)
             differences[top : top + rows] += difference[inner] * channels.widened(
@@ -115,7 +112,7 @@ class TemporalDenoise(MultiInputFilter, Denoise):
         inputs: Mapping[str, Surface],
         context: Context,
     ) -> None:
-        others = [inputs[name] for name in _fitting(context, traits)]
+        others = [inputs[name] for name in context.fitting(traits)]
         split = partial(self._split_on_cuda, gpu, source, others, traits)
         self._clean_on_cuda(gpu, source, target, traits, split if others else None)
 
@@ -133,23 +130,13 @@ class TemporalDenoise(MultiInputFilter, Denoise):
             flow.pyramid_on_cuda(gpu, each, level, traits.encoding.is_linear)
             for each in ([source], others)
         )
-        warped, sums = gpu.scratch(size, colours), gpu.scratch(size, 4)
-        mismatch, squares = gpu.scratch(size, 1), gpu.scratch(size, 1)
-        frames: dict[str, Any] = {"own": own, "warped": warped}
+        warped, sums, squares = (gpu.scratch(size, count) for count in (colours, 4, 1))
+        frames: dict[str, Any] = {"own": own, "warped": warped, "colours": constant(colours)}
+        frames |= {"sigmas": sigmas, "squares": squares}
         for index, field in enumerate(flow.each_on_cuda(gpu, first, second)):
-            other = self._opponents_on_cuda(others[index], traits)
-            warp_on_cuda(gpu, other, warped, traits, field)
-            gpu.launch(
-                _COMPARE, size, target=mismatch, sigmas=sigmas, colours=constant(colours), **frames
-            )
-            added: dict[str, Any] = {"field": field, "squares": squares, "is_first": not index}
-            gpu.launch(_ADD, size, target=sums, mismatch=mismatch, **frames, **added)
+            warp_on_cuda(gpu, self._opponents_on_cuda(others[index], traits), warped, traits, field)
+            gpu.launch(_ADD, size, target=sums, field=field, is_first=not index, **frames)
         parts: dict[str, Any] = {"mean": warped, "rest": gpu.scratch(size, colours)}
-        parts |= {"mean_shares": mismatch, "rest_shares": gpu.scratch(size, 1)}
+        parts |= {name: gpu.scratch(size, 1) for name in ("mean_shares", "rest_shares")}
         gpu.launch(_SPLIT, size, own=own, sums=sums, squares=squares, **parts)
         return [(parts[name], parts[f"{name}_shares"]) for name in ("mean", "rest")]
-
-
-def _fitting(context: Context, traits: Traits) -> list[str]:
-    """Numbered files may differ in size and channels."""
-    return [name for name, own in context.inputs if own[:4] == traits[:4]]

@@ -28,6 +28,10 @@ class Context(NamedTuple):
     frame: int = 0
     blend: str = "normal"  # for a filter that `_blends_itself`
 
+    def fitting(self, traits: Traits) -> list[str]:
+        """The inputs of that size and with those channels. Numbered files may differ."""
+        return [name for name, own in self.inputs if own[:4] == traits[:4]]
+
 
 class MultiInputFilter(Filter):
     """Defines `_inputs`, `_cpu` and `_cuda`. Each input is a node, cached like any other."""

@@ -24,6 +24,7 @@ from culens.engine.scopes import Scope, vertices_on_cuda
 from culens.engine.screen import halve_frame, reduce_to_screen, screen_target
 from culens.engine.sinks import Screen
 from culens.engine.tiles import tile_of
+from culens.filters.algorithms.interpolation import Interpolate
 from culens.filters.framework import Traits
 from culens.filters.framework.analysis import Analysis, analysing
 from culens.filters.framework.blend import BLEND_MODES
@@ -81,6 +82,7 @@ def variants_around_filters():
         variants |= rehearse(pending(plan((parse_step(text),), own))[-1]).variants
     within = Step("box_blur", mask=mask(RADIAL))
     variants |= rehearse(pending(plan((within,), traits))[-1]).variants
+    variants |= rehearse(plan((Step(Interpolate()),), traits)[-1]).variants
     return variants | variants_in_a_tile()
 
 

@@ -50,13 +50,21 @@ def test_neighbours_gain_two_decibels_and_a_moving_thing_leaves_no_trail(tmp_pat
     true = panning(data.coffee(), size=(160, 120))
     for at, frame in enumerate(true):
         frame[40:50, 20 * at + 10 :][:, :10] += 0.15
+        frame[80:90, 20 * at + 10 :][:, :10] += (0.12, -0.12, 0)  # which the flow cannot see
     film = numbered_files(tmp_path, noisy(true))
     found, alone = (
         rendered(film, f"{name}:{strength=}", 3) for name in ("temporal_denoise", "denoise")
     )
     assert psnr(found, true[3]) > psnr(alone, true[3]) + 2
     for at in range(7):
-        assert abs((found - true[3])[41:49, 20 * at + 11 :][:, :8].mean()) < 0.012
+        for place in (
+            np.s_[41:49, 20 * at + 11 : 20 * at + 19],
+            np.s_[81:89, 20 * at + 11 : 20 * at + 19],
+        ):
+            own, spatial = (
+                abs((each - true[3])[place].mean(axis=(0, 1))).max() for each in (found, alone)
+            )
+            assert own < spatial + 0.01
 
 
 def test_nothing_comes_across_a_cut(tmp_path):

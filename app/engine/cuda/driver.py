@@ -202,8 +202,7 @@ class _Card(Device):
         return event
 
     def synchronize(self) -> None:
-        with self.capturing:
-            self._cuda.Context.synchronize()
+        self._cuda.Context.synchronize()
 
     def _unload_unwanted(self) -> None:
         with suppress(IndexError):  # none is left

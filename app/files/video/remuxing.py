@@ -38,6 +38,11 @@ class Span(NamedTuple):
     end: float
     skipped: float  # seconds from the first frame to the start
     is_changed: bool  # by steps or by a cut
+    speed: float = 1.0
+
+    def moment(self, seconds: float) -> float:
+        """On the export's clock."""
+        return (seconds - self.start) / self.speed
 
 
 class Remuxer:
@@ -59,7 +64,7 @@ class Remuxer:
         self._tracks: dict[Any, Track] = {}
         for stream in source.streams.audio:
             if stream.codec_context and stream.codec_context.layout.nb_channels:
-                self._tracks[stream] = Track(stream, output, kind, span[1:3], losses)
+                self._tracks[stream] = Track(stream, output, kind, span[1:3], span.speed, losses)
                 tag_filter.describe(self._tracks[stream].own, stream)
             else:
                 losses.append("A sound track that is empty or in an unknown codec is left out.")
@@ -81,7 +86,7 @@ class Remuxer:
             if (time := float(packet.pts * packet.time_base)) >= self._span.end + LEAD_SECONDS:
                 break
             self._tracks[packet.stream].add(packet)
-            yield time - self._span.start
+            yield self._span.moment(time)
         for track in self._tracks.values():
             track.drain()
 
@@ -114,7 +119,7 @@ class Remuxer:
         if len(allowed) < len(packets):
             losses.append(MinorLoss("The subtitles that tell the location are left out."))
             packets = allowed if 2 * len(allowed) > len(packets) else []  # a drone's log goes
-        if not (cues := [*_cut(packets, self._span.start, self._span.end)]):
+        if not (cues := [*_cut(packets, self._span)]):
             return []
         if name in kind.subtitles:
             own = self._output.add_stream_from_template(stream, opaque=True)
@@ -138,7 +143,7 @@ class Remuxer:
             self._output.metadata["timecode"] = moved
 
     def _add_chapters(self) -> None:
-        _, start, end, *_ = self._span
+        _, start, end, *_ = span = self._span
         kept = []
         for number, chapter in enumerate(self._input.chapters(), 1):
             first, last = (float(chapter[at] * chapter["time_base"]) for at in ("start", "end"))
@@ -152,7 +157,10 @@ class Remuxer:
         self._output.set_chapters(
             [
                 {"id": number, "metadata": own, "time_base": Fraction(1, 1000)}
-                | {"start": round(1000 * (first - start)), "end": round(1000 * (last - start))}
+                | {
+                    "start": round(1000 * span.moment(first)),
+                    "end": round(1000 * span.moment(last)),
+                }
                 for number, (first, last, own) in enumerate(kept, 1)
             ]
         )
@@ -200,12 +208,15 @@ class _Cue(NamedTuple):
     content: Any  # a packet, or a line of ASS
 
 
-def _cut(packets: list[Any], start: float, end: float) -> Iterator[_Cue]:
+def _cut(packets: list[Any], span: Span) -> Iterator[_Cue]:
+    _, start, end, *_ = span
     for packet in sorted(packets, key=lambda each: each.pts):
         first = float(packet.pts * packet.time_base)
         last = float((packet.pts + (packet.duration or 0)) * packet.time_base)
         if first < end and (first >= start or last > start + _MILLISECOND):
-            times = (round(1000 * (each - start)) for each in (max(first, start), min(last, end)))
+            times = (
+                round(1000 * span.moment(each)) for each in (max(first, start), min(last, end))
+            )
             yield _Cue(next(times), next(times), packet)
 
 

@@ -1,12 +1,14 @@
 """A video's sound: as samples to play, and as a track of an export."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 
 from culens.files.formats import MinorLoss
@@ -72,14 +74,16 @@ class Track:
         output: Any,
         kind: Container,
         span: tuple[float, float],
+        speed: float,
         losses: list[str],
     ) -> None:
         self._output, self._span, self._losses, self._last = output, span, losses, -(2**63)
         self._resampler: tuple[object, Any] = None, None  # with the kind of frame that it takes
+        self._tempo = None if speed == 1 else _Tempo(speed)
         decoder = stream.codec_context
         name = decoder.codec.canonical_name
         known = {*output.supported_codecs, "mp3", "opus", "vorbis", "dts"}  # it has decoders' names
-        self._is_copied = name in known.intersection(kind.sounds or known)
+        self._is_copied = name in known.intersection(kind.sounds or known) and speed == 1
         if self._is_copied:
             self.own = output.add_stream_from_template(stream, opaque=True)
             return
@@ -102,9 +106,8 @@ class Track:
             self.own.codec_context.bit_rate = 96_000 * count
         else:
             self.own.codec_context.format = "s32"
-        losses.append(
-            MinorLoss(f"The sound is encoded as {new}, since {kind.muxer} takes no {name}.")
-        )
+        reason = "its speed changes" if self._tempo else f"{kind.muxer} takes no {name}"
+        losses.append(MinorLoss(f"The sound is encoded as {new}, since {reason}."))
 
     def add(self, packet: Any) -> None:
         (start, end), base = self._span, packet.time_base
@@ -126,13 +129,15 @@ class Track:
         for frame in frames:
             frame.pts = max(round(((frame.time or 0) - start) * frame.sample_rate), 0)
             frame.time_base = Fraction(1, frame.sample_rate)
-            for each in self._resampled(frame):
-                self._output.mux(self.own.encode(each))
+            self._encode(self._resampled(frame))
 
     def drain(self) -> None:
         if resampler := self._resampler[1]:
-            for each in (*resampler.resample(None), None):
-                self._output.mux(self.own.encode(each))
+            self._encode([*resampler.resample(None), None])
+
+    def _encode(self, frames: list[Any]) -> None:
+        for each in self._tempo.changed(frames) if self._tempo else frames:
+            self._output.mux(self.own.encode(each))
 
     def _resampled(self, frame: Any) -> Any:
         """A broadcast changes its channels from one programme to the next."""
@@ -145,6 +150,49 @@ class Track:
             if frame.layout.nb_channels > own.layout.nb_channels:
                 self._losses.append("The sound gains channels midway, which are mixed down.")
         return self._resampler[1].resample(frame)
+
+
+class _Tempo:
+    """Changes the speed of sound and keeps its pitch."""
+
+    def __init__(self, speed: float) -> None:
+        self._speed, self._count = speed, 0
+        self._graph: Any = None
+
+    def changed(self, frames: list[Any]) -> Iterator[Any]:
+        """None ends the sound, and comes out last."""
+        for frame in frames:
+            self._graph = self._graph or (frame and self._graph_for(frame))
+            with contextlib.suppress(BlockingIOError, EOFError):  # it has no more
+                if self._graph:
+                    self._graph.push(frame)
+                while self._graph:
+                    made = self._graph.pull()
+                    made.pts, made.time_base = self._count, Fraction(1, made.sample_rate)
+                    self._count += made.samples
+                    yield made
+            if frame is None:
+                yield None
+
+    def _graph_for(self, frame: Any) -> Any:
+        graph, stages = av.filter.Graph(), math.ceil(abs(math.log2(self._speed)))
+        graph.link_nodes(
+            graph.add_abuffer(
+                None,
+                frame.sample_rate,
+                frame.format.name,
+                frame.layout.name,
+                None,
+                None,
+                frame.time_base,
+            ),
+            graph.add("aresample", "async=1:first_pts=0"),  # gaps become silence
+            # Each is good from a half to twice the speed.
+            *(graph.add("atempo", str(self._speed ** (1 / stages))) for _ in range(stages)),
+            graph.add("aformat", frame.format.name),
+            graph.add("abuffersink"),
+        ).configure()
+        return graph
 
 
 def _relabelled(frame: Any, layout: Any) -> Any:

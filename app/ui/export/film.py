@@ -48,6 +48,14 @@ class FilmDialog(ExportDialog):
         self.quality = QSpinBox(minimum=1, maximum=100, value=video_kinds.DEFAULT_QUALITY)
         self.fps = QDoubleSpinBox(decimals=3, maximum=1000)
         self.fps.setSpecialValueText("As the film")
+        self.speed = QDoubleSpinBox(minimum=0.01, maximum=100, value=1, singleStep=0.25, suffix="×")
+        self.speed.setToolTip("Below 1 is slow motion. The sound keeps its pitch.")
+        self.interpolate = QCheckBox("Make &new frames along the motion")
+        self.interpolate.setToolTip("Otherwise frames are repeated or left out.")
+        self._has_chosen = False
+        self.interpolate.clicked.connect(lambda: setattr(self, "_has_chosen", True))
+        for box in self.fps, self.speed:
+            box.valueChanged.connect(self._follow_timing)
         self.long_edge = QSpinBox(maximum=16384, singleStep=320, suffix=" px")
         self.long_edge.setSpecialValueText("As the film")
         self.only_range = QCheckBox("&Only from {} to {}".format(*map(clock_time, self._span)))
@@ -57,12 +65,21 @@ class FilmDialog(ExportDialog):
             form.insertRow(0, "From", label(names, wrap=True))
         form.addRow("&Quality", self.quality)
         form.addRow("Frames a &second", self.fps)
+        form.addRow("S&peed", self.speed)
+        form.addRow("", self.interpolate)
+        self._follow_timing()
         form.addRow("Long &edge", self.long_edge)
         form.addRow("", self.sdr)
         form.setRowVisible(self.sdr, has_hdr)
         form.addRow("", self.only_range)
         form.setRowVisible(self.only_range, self._span != (0, playback.times[-1]))
         self.finish()
+
+    def _follow_timing(self) -> None:
+        """A new speed makes new frames unless the user says otherwise, and a new rate does not."""
+        self.interpolate.setEnabled(bool(self.fps.value()) or self.speed.value() != 1)
+        if not self._has_chosen:
+            self.interpolate.setChecked(self.speed.value() != 1)
 
     def _follow_format(self) -> None:
         path, (_, ending) = self.typed_path(), _FORMATS[self.format.currentText()]
@@ -85,6 +102,8 @@ class FilmDialog(ExportDialog):
             codec=codec,
             quality=self.quality.value(),
             fps=self.fps.value() or None,
+            speed=None if self.speed.value() == 1 else self.speed.value(),
+            interpolate=self.interpolate.isEnabled() and self.interpolate.isChecked(),
             long_edge=self.long_edge.value() or None,
             srgb=self.sdr.isChecked(),
             display_range=self.session.exporter.chosen_range(),

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox
+from skimage import data
 
 import culens
 from culens.assets import SAMPLE
@@ -22,6 +23,7 @@ from tests.files.pictures import save, save_frames
 from tests.support.custom import save_filter
 from tests.support.films import (
     beep_in,
+    filmed,
     grey_video,
     is_open,
     make_video,
@@ -30,7 +32,7 @@ from tests.support.films import (
     numbers_in,
 )
 from tests.support.hdr import save_hdr
-from tests.support.window import wait
+from tests.support.window import photograph, wait
 
 
 class Clock:
@@ -170,6 +172,51 @@ def test_the_in_and_out_points_bound_playing_and_the_export(start, film, clock, 
     user.answer("Replace")
     wait(lambda: "is not replaced" in user.banner)
     assert len(numbers_in(film)) == 50
+
+
+@pytest.mark.parametrize(
+    "engine", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
+)
+def test_a_steadied_and_cleaned_film_is_exported_as_it_plays(start, tmp_path, clock, engine):
+    shake = np.random.default_rng(0).normal(0, (2, 2, 0.3), (8, 3))
+    film = make_video(tmp_path / "film.mp4", filmed(data.coffee(), shake, (96, 64)))
+    user = start(
+        film, engine=engine.name, stack=["temporal_denoise:strength=0.02,frames=1", "stabilize"]
+    )
+    assert "Analysing the camera's motion: done" in user.banner
+    user.slide(1, "smoothness", 1.5)
+    user.press("Space")
+    shown = {}
+    for number in 1, 2, 5:
+        reaches(user, clock, 0.04 * number + 0.01, number)
+        shown[number] = user.pixels()
+    user.press("Space", ",")
+    wait(lambda: user.document.time == 4)
+    shown[4] = user.pixels()
+    user.screenshot("steadied")
+    user.press("Ctrl+Alt+E")
+    user.dialog(FilmDialog).target.setText("slow.##.png")
+    user.click(user.dialog().speed)
+    user.press("Ctrl+A")
+    user.type("0.5")
+    photograph(user.dialog(), "speed")
+    user.answer("Export")
+    wait(lambda: "Exported slow" in user.banner)
+    for number, pixels in shown.items():
+        made = culens.read(tmp_path / f"slow.{2 * number + 1:02}.png").pixels
+        np.testing.assert_array_equal(made, pixels[..., :3])
+    assert not np.array_equal(made, culens.read(tmp_path / "slow.10.png").pixels)
+
+
+def test_a_step_for_films_says_that_it_leaves_a_still_picture(start):
+    user = start(SAMPLE, stack=["stabilize"])
+    assert user.sees()
+    assert any(
+        "needs a film" in each.text()
+        for each in user.cards[0].findChildren(QLabel)
+        if each.isVisible()
+    )
+    user.screenshot("idle")
 
 
 def test_export_video_offers_the_sdr_that_the_window_shows(start, tmp_path):
