@@ -41,7 +41,9 @@ class UnsharpMask(CompositeFilter):
         colour = channels.colour_of(values, traits)
         blurred = channels.colour_of(channels.unweighted(blurred, traits), traits)
         if not self.threshold:
-            return cv2.addWeighted(colour, 1 + self.amount, blurred, -self.amount, 0)
+            # In place, since paging in a new picture takes as long as the blur.
+            target = blurred if blurred.flags.c_contiguous and not traits.alpha else None
+            return cv2.addWeighted(colour, 1 + self.amount, blurred, -self.amount, 0, target)
         difference = colour - blurred
         share = np.clip((np.abs(difference) - self.threshold) * self._steepness, 0, 1)
         return np.asarray(colour + difference * share * self.amount)
