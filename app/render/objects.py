@@ -17,6 +17,7 @@ from culens.edit.step import Stack, Step, object_parts
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.cuda.engine import CudaEngine
+from culens.engine.cuda.layout import CardPixels
 from culens.engine.plan import plan
 from culens.engine.sinks import HostArray
 from culens.files.content import content_digest
@@ -93,8 +94,7 @@ def selector_for(frame: Image, engine: Engine) -> "Selector":
         step = max(1, min(size) // SIDE)
         frame = developed(frame, engine, (size[0] // step, size[1] // step), stays=True)
         steps += opening_steps(settings)
-    small = engine.evaluate(plan(steps, native.traits_of(frame), frame), HostArray()).image
-    assert small
+    small = _rendered(steps, frame, engine)
     shown = small._metadata.display_range
     if not (shown or small.value_range or small._metadata.origin):  # an array may look blank
         shown = find_display_range(np.asarray(small.pixels), linear=small.linear)
@@ -103,6 +103,12 @@ def selector_for(frame: Image, engine: Engine) -> "Selector":
         pixels = _GREY + (pixels[..., :3] - np.float32(_GREY)) * pixels[..., 3:] / 255
     device = engine.device if isinstance(engine, CudaEngine) else None
     return Selector(np.ascontiguousarray(pixels, UINT8), size, device)
+
+
+def _rendered(steps: Stack, frame: Image, engine: Engine) -> Image:
+    image = engine.evaluate(plan(steps, native.traits_of(frame), frame), HostArray()).image
+    assert image
+    return image
 
 
 def digests_of(frame: Image) -> Iterator[str]:
@@ -129,7 +135,11 @@ def _file_digest(origin: Origin) -> str | None:
 
 def _pixel_digest(frame: Image) -> str:
     if frame not in _pixel_digests:
-        pixels = sensor.samples if (sensor := sensor_of(frame)) else np.asarray(frame.pixels)
+        given: object = frame.pixels
+        if isinstance(given, CardPixels):  # which may be a caller's, and then stay on the card
+            picking = Resize(width=_SAMPLES_A_SIDE, height=_SAMPLES_A_SIDE, method="nearest")
+            given = _rendered((Step(picking),), frame, CudaEngine(given.device))
+        pixels = sensor.samples if (sensor := sensor_of(frame)) else np.asarray(given)
         down, across = (max(1, side // _SAMPLES_A_SIDE) for side in pixels.shape[:2])
         sample = pixels[::down, ::across].tobytes()
         _pixel_digests[frame] = f"{hashlib.sha256(sample).hexdigest()} {pixels.shape[:2]}"

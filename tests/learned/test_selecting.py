@@ -19,6 +19,7 @@ from culens.model.errors import FilterError, UsageError
 from culens.render import objects
 from culens.render.thumbnails import file_thumbnail
 from tests.files.pictures import noise
+from tests.support.device_arrays import OnCard, from_card
 from tests.support.models import FACE, HAIR, HELMET, SUIT, WALL, portrait
 
 _PLACES = {"face": FACE, "hair": HAIR, "suit": SUIT, "helmet": HELMET, "wall": WALL}
@@ -132,6 +133,29 @@ def test_another_picture_or_another_click_needs_the_model(tmp_path):
     SAM.path.write_bytes(b"half a file")
     with pytest.raises(FilterError, match="is damaged"):
         culens.apply(pixels[::-1], inverting(part), engine="cpu")
+
+
+def test_the_model_is_shown_a_device_array(device, monkeypatch):
+    class Stand:
+        def __init__(self, pixels, *_):
+            self.logits = pixels[::4, ::4, 0] - np.float32(100)
+
+        def select(self, part):
+            return self.logits, "whole"
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr("culens.learned.sam.lack", str)
+    monkeypatch.setattr("culens.learned.selector.Selector", Stand)
+    pixels = np.zeros((64, 96, 3), np.uint8)
+    pixels[:, 48:] = 200
+    for given in pixels, pixels[:, ::-1]:
+        result = culens.apply(OnCard(device, given), inverting(ObjectPart([FACE])))
+        assert (
+            from_card(device, result)[:, [5, 90]].tolist()
+            == (given[:, [5, 90]] // 200 * 55).tolist()
+        )
 
 
 def test_chunks_are_refused():
