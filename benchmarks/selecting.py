@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QEventLoop
 from PySide6.QtGui import QPainter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -20,38 +21,40 @@ from culens.render.sources import Still
 from culens.ui.canvas.surface import configure_opengl
 from culens.ui.stack.local.objects import ObjectTool
 from culens.ui.theme import apply_theme
-from tests.support.window import User, spin
+from tests.support.window import User
 
 _SIZE = 6000, 4000
 _ROUNDS, _MOVES = 5, 12
 
 
 class Watch:
-    """Notes when each outline has been painted. Showing it is the window system's time."""
+    """Times an act up to the frame or the outline that it brings, but not the showing of that."""
 
-    def __init__(self) -> None:
-        self.painted: list[float] = []
+    def __init__(self, user: User) -> None:
+        self._user, self._loop, self._awaited, self._end = user, QEventLoop(), "", 0.0
         self._last, paint = None, ObjectTool.paint
 
-        def timed(tool: ObjectTool, painter: QPainter) -> None:
+        def watched(tool: ObjectTool, painter: QPainter) -> None:
             paint(tool, painter)
             if tool.answer and tool.answer.outline is not None and tool.answer is not self._last:
                 self._last = tool.answer
-                self.painted.append(time.perf_counter())
+                self._note("outline")
 
-        ObjectTool.paint = timed
+        ObjectTool.paint = watched
+        user.canvas.drawn.connect(lambda _: self._note("frame"))
 
+    def until(self, awaited: str, act: Callable[[], object]) -> float:
+        self._awaited, start = awaited, time.perf_counter()
+        act()
+        if self._awaited:
+            self._loop.exec()
+        self._user.settle()
+        return (self._end - start) * 1000
 
-def until_noted(user: User, act: Callable[[], object], times: list[float]) -> float:
-    times.clear()
-    start = time.perf_counter()
-    act()
-    while not times:
-        assert not user.banner, user.banner
-        time.sleep(1e-4)
-        spin()
-    user.settle()
-    return (times[0] - start) * 1000
+    def _note(self, happened: str) -> None:
+        if happened == self._awaited:
+            self._awaited, self._end = "", time.perf_counter()
+            self._loop.quit()
 
 
 def used_megabytes(user: User) -> float:
@@ -63,17 +66,18 @@ def used_megabytes(user: User) -> float:
 
 
 def in_window(user: User, rounds: int) -> common.Row:
-    watch, canvas, drawn = Watch(), user.canvas, list[float]()
-    canvas.drawn.connect(lambda _: drawn.append(time.perf_counter()))
+    """Each click comes without a move before it, so it also waits for the model."""
+    watch, canvas = Watch(user), user.canvas
     places = np.random.default_rng(0).uniform(0.1, 0.9, (rounds, _MOVES + 2, 2)) * _SIZE
     firsts, moves, clicks, held = [], [], [], []
     for start, *others, last in ([canvas.to_widget(tuple(at)) for at in each] for each in places):
         user.mouse(QTest.mouseMove, canvas, start)
-        firsts.append(until_noted(user, lambda: user.press("Shift+Q"), watch.painted))
+        firsts.append(watch.until("outline", partial(user.press, "Shift+Q")))
         for place in others:
-            move = partial(user.mouse, QTest.mouseMove, canvas, place)
-            moves.append(until_noted(user, move, watch.painted))
-        clicks.append(until_noted(user, partial(user.mouse, QTest.mouseClick, canvas, last), drawn))
+            moves.append(
+                watch.until("outline", partial(user.mouse, QTest.mouseMove, canvas, place))
+            )
+        clicks.append(watch.until("frame", partial(user.mouse, QTest.mouseClick, canvas, last)))
         user.press("Ctrl+Z")
         user.settle()
         during = used_megabytes(user)

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -49,8 +49,14 @@ class Layers:
     def given(self, values: Array) -> Tensor:
         return values
 
-    def taken(self, values: Tensor) -> Array:
-        return np.asarray(values)
+    def repeated(
+        self, key: Hashable, function: Callable[..., Sequence[Tensor]], *inputs: Array
+    ) -> Sequence[Array]:
+        """From the host and back. With equal keys and shapes, the function must do the same."""
+        return function(*inputs)
+
+    def product(self, first: Tensor, second: Tensor) -> Tensor:
+        return first @ second
 
     def mapped(self, function: Callable[[Tensor], Tensor], items: Tensor, floats: int) -> Tensor:
         """`function` of a few items at a time. It needs so many floats for each."""

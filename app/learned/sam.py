@@ -91,9 +91,17 @@ class Sam:
 
         `earlier` is one such map, which the prompt is to correct.
         """
+        inputs = [self._tokens(prompt), *([] if earlier is None else [earlier.clip(-32, 32)])]
+        maps, scores = self._layers.repeated(
+            id(embedding), functools.partial(self._decoded, embedding), *inputs
+        )
+        return maps, 0.5 + 0.5 * np.tanh(scores[0] / 2)
+
+    def _decoded(
+        self, embedding: Embedding, places: Tensor, earlier: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
         hint = self._weights["no_mask_embed.weight"] if earlier is None else self._hint(earlier)
-        image, image_places = embedding.coarse + hint, self._weights["grid_places"]
-        tokens = places = self._layers.given(self._tokens(prompt))
+        tokens, image, image_places = places, embedding.coarse + hint, self._weights["grid_places"]
 
         def attended(name: str, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
             inputs = zip("qkv", (queries, keys, values), strict=True)
@@ -124,8 +132,7 @@ class Sam:
         )
         kernels = self._xp.concatenate([*heads])
         scores = self._mlp("iou_prediction_head", tokens[1:2], "relu")
-        maps = self._layers.taken(self._maps(embedding, image, kernels))
-        return maps, 0.5 + 0.5 * np.tanh(self._layers.taken(scores)[0] / 2)
+        return self._maps(embedding, image, kernels), scores
 
     def _patches(self, pixels: Array) -> Tensor:
         xp, weights = self._xp, self._weights
@@ -193,8 +200,8 @@ class Sam:
         ]
         return np.concatenate([*outputs, points, weights["not_a_point_embed.weight"]])
 
-    def _hint(self, logits: Array) -> Tensor:
-        values = self._layers.given(logits.clip(-32, 32)[..., None])
+    def _hint(self, logits: Tensor) -> Tensor:
+        values = logits[..., None]
         for at in 1, 2:
             cells = _windows(values, 2).transpose(0, 3, 1, 2)
             values = self._linear(f"mask_embed.conv{at}", cells.reshape(len(cells), -1))
@@ -210,15 +217,16 @@ class Sam:
         values = self._norm("upscale_layer_norm", biased(values, embedding.middle, "none"))
         values = self._linear("upscale_conv2", biased(values, weights["zero"], "gelu"))
         values = biased(values, embedding.fine, "gelu").reshape(MAP_SIDE**2, -1)
-        maps = (kernels @ values.T).reshape(4, _GRID, _GRID, 2, 2, 2, 2)
+        maps = self._layers.product(kernels, values.T).reshape(4, _GRID, _GRID, 2, 2, 2, 2)
         return maps.transpose(0, 1, 3, 5, 2, 4, 6).reshape(4, MAP_SIDE, MAP_SIDE)
 
     def _attention(self, queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
         """Each is shaped (batch, tokens, channels)."""
         q, k, v = (each.reshape(*each.shape[:2], heads, -1) for each in (queries, keys, values))
-        scores = q.transpose(0, 2, 1, 3) @ k.transpose(0, 2, 3, 1)
+        scores = self._layers.product(q.transpose(0, 2, 1, 3), k.transpose(0, 2, 3, 1))
         shares = self._layers.softmax(scores, q.shape[-1] ** -0.5)
-        return (shares @ v.transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3).reshape(queries.shape)
+        mixed = self._layers.product(shares, v.transpose(0, 2, 1, 3))
+        return mixed.transpose(0, 2, 1, 3).reshape(queries.shape)
 
     def _mlp(self, name: str, values: Tensor, activation: Activation) -> Tensor:
         values = self._linear(f"{name}.proj_in", values, activation)
@@ -227,7 +235,8 @@ class Sam:
         return self._linear(f"{name}.proj_out", values)
 
     def _linear(self, name: str, values: Tensor, activation: Activation = "none") -> Tensor:
-        product = values.reshape(-1, values.shape[-1]) @ self._weights[f"{name}.weight"].T
+        rows = values.reshape(-1, values.shape[-1])
+        product = self._layers.product(rows, self._weights[f"{name}.weight"].T)
         result = self._layers.biased(product, self._weights[f"{name}.bias"], activation)
         return result.reshape(*values.shape[:-1], -1)
 

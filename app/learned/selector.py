@@ -14,10 +14,10 @@ from culens.learned.layers import ONE_AT_A_TIME, Layers
 from culens.learned.sam import MAP_SIDE, Embedding, Sam
 from culens.model.errors import CudaError
 from culens.model.placement import Size
-from culens.model.samples import UINT8, Array, from_unit
+from culens.model.samples import UINT8, Array
 
 _LEAST_SCORE = 0.5  # where no candidate reaches it, the whole is the best guess
-_SURE = 2  # a logit; a speck or a hole that never reaches it is noise
+_SURE = 3  # a logit; a speck or a hole that never reaches it is noise
 _NOTHING = np.full((MAP_SIDE, MAP_SIDE), -32, np.float32)
 
 _last_on_cpu: list[tuple[Array, Embedding]] = []
@@ -60,7 +60,7 @@ class Selector:
             _last_on_cpu[:] = [(pixels, self._embed(Layers(), pixels, next(same, None)))]
 
     def select(self, part: ObjectPart) -> tuple[Array, str]:
-        """Bytes over the whole picture with the edge at 128, and the last click's extent.
+        """Logits over the whole picture, and the last click's extent.
 
         Told of clicks on several objects at once, the model would select what lies between them.
         So each object is asked for by itself. The next call reuses what the two share.
@@ -89,9 +89,7 @@ class Selector:
                 if left_out := tuple((*at, sam.OUTSIDE) for at in places if own[_cell(*at)] > 0):
                     own = self._find((*each, _Step(left_out))).logits
                 logits = np.maximum(logits, own)
-        # Stretched a little, so that what is sure is 0 or 255.
-        shares: Array = 0.5 + 0.52 * np.tanh(logits / 4)
-        return from_unit(shares, UINT8), extent
+        return logits, extent
 
     def close(self) -> None:
         del self._model, self._embedding
@@ -123,9 +121,16 @@ class Selector:
         if extent == "auto" and len(prompt) == 1:
             best = max(named, key=lambda name: scores[named[name]])
             extent = best if scores[named[best]] >= _LEAST_SCORE else EXTENTS[-1]
-        logits = _without_specks(maps[named.get(extent, 0)], prompt)
+        takes_away = prompt[-1][2] == sam.OUTSIDE
+        if (chosen := named.get(extent)) is None:
+            chosen = (
+                0 if takes_away else max(range(4), key=lambda at: scores[at] * _sureness(maps[at]))
+            )
+        # The outermost cells are often wrong, which would leave a rim along the picture's border.
+        inner = cv2.copyMakeBorder(maps[chosen, 1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        logits = _without_specks(inner, prompt)
         if earlier:
-            join = np.minimum if prompt[-1][2] == sam.OUTSIDE else np.maximum
+            join = np.minimum if takes_away else np.maximum
             logits = join(logits, earlier.logits)
             return _Found(logits, earlier.reach | (logits > 0), extent)
         reach = maps[by_area[-1]] > 0
@@ -140,10 +145,17 @@ def _cell(x: float, y: float) -> tuple[int, int]:
     return min(int(y * MAP_SIDE), MAP_SIDE - 1), min(int(x * MAP_SIDE), MAP_SIDE - 1)
 
 
+def _sureness(logits: Array) -> float:
+    """The share of a map's area that hardly depends on the threshold."""
+    return int(np.count_nonzero(logits > 1)) / max(1, int(np.count_nonzero(logits > -1)))
+
+
 def _without_specks(logits: Array, prompt: sam.Prompt) -> Array:
     for sign, label in (1, sam.INSIDE), (-1, sam.OUTSIDE):
         signed = logits * sign
         count, labels = cv2.connectedComponents((signed > 0).view(UINT8))
+        if count <= 2:
+            continue
         pieces = labels.astype(np.intp)
         is_kept = np.zeros(count, bool)
         is_kept[pieces[signed >= min(_SURE, signed.max())]] = is_kept[0] = True

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+import cv2
 import numpy as np
 
 from culens.edit.masks import ObjectPart, Selection
@@ -29,7 +30,7 @@ from culens.filters.framework.channels import as_rgb
 from culens.filters.geometry.resize import Resize
 from culens.model.errors import FilterError
 from culens.model.image import Image, Origin
-from culens.model.samples import UINT8, Array
+from culens.model.samples import UINT8, Array, from_unit
 from culens.render.developing import developed, opening_steps
 
 if TYPE_CHECKING:
@@ -65,8 +66,9 @@ def known_result(part: ObjectPart, frame: Image) -> Selection | None:
     return _recent.get(_key(part, _pixel_digest(frame)))
 
 
-def as_result(plane: Array, part: ObjectPart, frame: Image) -> Selection:
-    return Selection.of(plane.tobytes(), tuple(_key(part, each) for each in digests_of(frame)))
+def as_result(logits: Array, part: ObjectPart, frame: Image) -> Selection:
+    keys = tuple(_key(part, each) for each in digests_of(frame))
+    return Selection.of(_as_bytes(logits).tobytes(), keys)
 
 
 def without_unknown_objects(stack: Stack, frame: Image) -> Stack:
@@ -94,6 +96,10 @@ def selector_for(frame: Image, engine: Engine) -> "Selector":
         step = max(1, min(size) // SIDE)
         frame = developed(frame, engine, (size[0] // step, size[1] // step), stays=True)
         steps += opening_steps(settings)
+    elif frame.pixels.dtype == UINT8 and type(frame.pixels) is np.ndarray:
+        # This takes a fraction of the time in which a large photograph reaches the card.
+        width, height = (min(side, 2 * SIDE) for side in size)
+        frame = replace(frame, pixels=cv2.resize(frame.pixels, (width, height)))
     small = _rendered(steps, frame, engine)
     shown = small._metadata.display_range
     if not (shown or small.value_range or small._metadata.origin):  # an array may look blank
@@ -144,6 +150,17 @@ def _pixel_digest(frame: Image) -> str:
         sample = pixels[::down, ::across].tobytes()
         _pixel_digests[frame] = f"{hashlib.sha256(sample).hexdigest()} {pixels.shape[:2]}"
     return _pixel_digests[frame]
+
+
+def _as_bytes(logits: Array) -> Array:
+    """Far from the outline they are 0 or 255, or refining the edges would find some there."""
+    is_inside = logits > 0
+    inner, outer = (
+        cv2.distanceTransform(it.view(UINT8), cv2.DIST_L1, 3) for it in (is_inside, ~is_inside)
+    )
+    firm = np.where(is_inside, np.maximum(logits, 2 * inner - 2), np.minimum(logits, 2 - outer))
+    shares: Array = 0.5 + 0.52 * np.tanh(firm.clip(-32, 32) / 4)
+    return from_unit(shares, UINT8)
 
 
 def _key(part: ObjectPart, digest: str) -> str:

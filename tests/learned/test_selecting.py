@@ -25,8 +25,8 @@ from tests.support.models import FACE, HAIR, HELMET, SUIT, WALL, portrait
 _PLACES = {"face": FACE, "hair": HAIR, "suit": SUIT, "helmet": HELMET, "wall": WALL}
 
 
-def selected(plane):
-    return {name for name, (x, y) in _PLACES.items() if plane[int(y * 256), int(x * 256)] >= 128}
+def selected(logits):
+    return {name for name, (x, y) in _PLACES.items() if logits[int(y * 256), int(x * 256)] > 0}
 
 
 def inverting(part):
@@ -35,10 +35,10 @@ def inverting(part):
 
 def with_left_half(frame, **prompt):
     """A part whose stored result is not the model's."""
-    plane = np.zeros((256, 256), np.uint8)
-    plane[:, :128] = 255
+    logits = np.full((256, 256), -10, np.float32)
+    logits[:, :128] = 10
     part = ObjectPart(**prompt or {"points": [(0.2, 0.2)]})
-    return replace(part, result=objects.as_result(plane, part, frame))
+    return replace(part, result=objects.as_result(logits, part, frame))
 
 
 def test_the_model_and_what_clicks_select(model, command):
@@ -80,7 +80,7 @@ def test_the_model_and_what_clicks_select(model, command):
     pasted = with_left_half(culens.Image(noise()), points=[FACE])
     result = culens.apply(portrait(), inverting(pasted), engine="cpu")
     is_changed = (result != portrait()).any(axis=2)
-    assert selected(is_changed[::4, ::4] * 255) == {"face"}
+    assert selected(is_changed[::4, ::4]) == {"face"}
     culens.write("in.png", portrait())
     step = json.dumps(
         {"filter": "invert", "mask": {"parts": [{"kind": "object", "points": [FACE]}]}}
@@ -96,14 +96,16 @@ def test_cupy_selects_as_numpy_does_and_gives_its_memory_back(model):
     with closing(objects.selector_for(frame, CudaEngine(open_device()))) as selector:
         assert selector._layers.xp is cupy
         on_card, _ = selector.select(part)
+        for _ in range(3):  # by then as graphs
+            selector.select(ObjectPart([WALL]))
+            assert np.array_equal(selector.select(part)[0], on_card)
+        assert len(selector._layers._graphs) >= 2
         assert selector._layers._pool.total_bytes() < 600e6
     assert selector._layers._pool.total_bytes() == 0
     with closing(objects.selector_for(frame, CpuEngine())) as selector:
-        assert np.abs(selector.select(part)[0].astype(int) - on_card).max() <= 2
+        assert np.mean((selector.select(part)[0] > 0) != (on_card > 0)) < 0.001
     on_device = culens.apply(cupy.asarray(portrait()), inverting(part))
-    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4] * 255) == selected(
-        on_card
-    )
+    assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4]) == selected(on_card)
 
 
 def test_a_stored_result_needs_no_model_on_its_own_picture(engine, tmp_path):

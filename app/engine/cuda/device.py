@@ -1,5 +1,6 @@
 """The few things that the engine needs from a card."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -58,6 +59,8 @@ class Device(ABC):
     culprit: str | None = None  # the custom filter that ended it
 
     def __init__(self) -> None:
+        # Held while a stream is captured into a graph, when waiting for all streams is an error.
+        self.capturing = threading.RLock()
         # Kernels loaded, allocations, and bytes uploaded and downloaded.
         self.counts: Counter[str] = Counter()
 

@@ -202,7 +202,8 @@ class _Card(Device):
         return event
 
     def synchronize(self) -> None:
-        self._cuda.Context.synchronize()
+        with self.capturing:
+            self._cuda.Context.synchronize()
 
     def _unload_unwanted(self) -> None:
         with suppress(IndexError):  # none is left

@@ -10,6 +10,7 @@ from culens.session.document import Document
 from culens.session.history import Change, EditChange, EditHolder
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.cards import Cards
+from culens.ui.stack.link import StepLink
 from culens.ui.widgets import configure_action
 
 
@@ -32,7 +33,7 @@ class ToolActions(QObject):
         self.crop.triggered.connect(lambda is_on: self._switch("crop", is_on))
         self.heal.triggered.connect(lambda is_on: self._switch("heal", is_on))
         configure_action(self.straighten, "L").triggered.connect(self._straighten)
-        configure_action(self.mask, "Q", icon="mask").triggered.connect(lambda: self._mask("brush"))
+        configure_action(self.mask, "Q", icon="mask").triggered.connect(self._mask)
         self.select = configure_action(QAction("Select &Object", self), "Shift+Q", icon="object")
         self.select.setIconText("Select")
         self.select.triggered.connect(self._select)
@@ -103,11 +104,23 @@ class ToolActions(QObject):
 
     def _select(self) -> None:
         from culens.ui.models import with_model
+        from culens.ui.stack.local.objects import ObjectTool
 
-        with_model(self._canvas, self._document, lambda: self._mask("object"))
+        def start() -> None:
+            self._end_tool()
+            self.wanted.emit()
+            link = StepLink(self._document, self._canvas)
+            self._canvas.start_tool(ObjectTool.before_its_card(link, self._add_mask))
 
-    def _mask(self, kind: str) -> None:
+        with_model(self._canvas, self._document, start)
+
+    def _mask(self) -> None:
         self._end_tool()
         self.wanted.emit()
-        if step := self._cards.masks.start(kind):
+        self._add_mask()
+
+    def _add_mask(self) -> None:
+        if self._editor.dragging:
+            self._editor.end_drag()
+        if step := self._cards.masks.start():
             self._added = self._editor.holder, step, self._editor.history.last

@@ -118,5 +118,5 @@ def test_the_download_asks_first_and_can_be_cancelled(hub, user):
     user.press("Shift+Q")
     user.answer("Download")
     wait(lambda: "is damaged" in user.banner)  # the tool has started, on what is no model
-    wait(lambda: not user.stack)
+    assert not user.stack
     assert SAM.state() == "ready"

@@ -119,9 +119,9 @@ class MaskCard(NamedFrame):
         link = self._links.get(type(step.filter))
         return link if link and link.step is step else None
 
-    def begin(self, kind: str) -> None:
+    def begin(self) -> None:
         self.set_folded(False)
-        self.masking.add[kind].click()
+        self.masking.begin()
 
     def set_folded(self, is_folded: bool) -> None:
         super().set_folded(is_folded)

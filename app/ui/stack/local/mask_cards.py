@@ -26,7 +26,7 @@ class MaskCards(QWidget):
         self._document, self._editor, self._canvas = document, document.editor, canvas
         self._column = column(parent=self, spacing=spacing)
 
-    def start(self, kind: str) -> Step | None:
+    def start(self) -> Step | None:
         """Goes on with a mask that is still empty, or else adds one and returns its step."""
         holder = None
         if all(own_mask(card.link).parts for card in self.cards):
@@ -37,7 +37,7 @@ class MaskCards(QWidget):
         if empty := next((card for card in self.cards if not own_mask(card.link).parts), None):
             for card in self.cards:
                 card.set_folded(card is not empty)
-            empty.begin(kind)
+            empty.begin()
         return holder
 
     def show_edit(self) -> None:

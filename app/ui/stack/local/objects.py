@@ -1,8 +1,9 @@
 """The tool that selects an object, and outlines what a click would select."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import cv2
 from PySide6.QtCore import QPointF, Qt
@@ -11,9 +12,10 @@ from PySide6.QtWidgets import QPushButton
 
 from culens.edit.masks import EXTENTS, ObjectPart, Point, Selection
 from culens.edit.sharing import with_step_under_mask
-from culens.edit.step import Step
+from culens.edit.step import Stack, Step
 from culens.engine.base import Engine
 from culens.engine.native import traits_of
+from culens.library.records import MOST_STEPS
 from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
 from culens.model.samples import UINT8, Array
@@ -25,6 +27,7 @@ from culens.ui.widgets import TAB_FOCUS, on_click, row
 if TYPE_CHECKING:
     from culens.learned.selector import Selector
 
+DRAFT = ObjectPart(box=(0, 0, 1, 1))
 _EDGE = 128
 _TRACED_SIDE = 512
 _DOT = 4
@@ -44,7 +47,7 @@ class _Question(NamedTuple):
 
 class Answer(NamedTuple):
     question: _Question
-    plane: Array | None = None
+    logits: Array | None = None
     extent: str = ""
     outline: QPainterPath | None = None  # in mask coordinates
 
@@ -63,8 +66,8 @@ class _Model:
             self._frame, self._selector = frame, selector_for(frame, engine)
         if not part:
             return Answer(question)
-        plane, extent = self._selector.select(part)
-        return Answer(question, plane, extent, _outline_of(plane, _sides_of(frame)))
+        logits, extent = self._selector.select(part)
+        return Answer(question, logits, extent, _outline_of(logits, _sides_of(frame)))
 
     def close(self) -> None:
         selector, self._selector = self._selector, None
@@ -78,8 +81,9 @@ class ObjectTool(PartTool[ObjectPart]):
     hint = "Preparing the picture…"
     keys = Qt.Key.Key_E, *_FILTERS
 
-    def __init__(self, link: StepLink, position: int, draft: ObjectPart) -> None:
+    def __init__(self, link: StepLink, position: int = 0, draft: ObjectPart = DRAFT) -> None:
         super().__init__(link, position, draft)
+        self._make_card: Callable[[], object] | None = None
         self.answer: Answer | None = None
         self._document, self._model = link.document, _Model()
         self._clicked: _Question | None = None  # goes into the edit once it is answered
@@ -87,6 +91,22 @@ class ObjectTool(PartTool[ObjectPart]):
         self._pressed: complex | None = None
         self._extent = "auto"  # of the next click
         self._is_asking = self._is_closed = False
+
+    @classmethod
+    def before_its_card(cls, link: StepLink, make_card: Callable[[], object]) -> Self:
+        """A card takes longer to build than the first outline, and would hold up the model."""
+        link.index = MOST_STEPS  # of no step
+        tool = cls(link)
+        tool._make_card = make_card
+        return tool
+
+    def join(self, link: StepLink) -> None:
+        assert link.index is not None
+        self.link, self.index, self._make_card = link, link.index, None
+        self.open(link.editor.stack)
+
+    def follow(self, stack: Stack) -> bool:
+        return bool(self._make_card) or super().follow(stack)
 
     def close(self) -> None:
         self._is_closed = True
@@ -225,8 +245,8 @@ class ObjectTool(PartTool[ObjectPart]):
         if self._clicked and self.answer and self.answer.question.is_like(self._clicked):
             (seen, part), self._clicked = self._clicked, None
             assert part
-            assert self.answer.plane is not None
-            result, own = as_result(self.answer.plane, part, seen), self.part
+            assert self.answer.logits is not None
+            result, own = as_result(self.answer.logits, part, seen), self.part
             self.put(replace(part, result=result, op=own.op, invert=own.invert))
             if then := self._then:
                 self._then = None
@@ -254,6 +274,11 @@ class ObjectTool(PartTool[ObjectPart]):
         is_first, self._is_asking, self.answer = not self.answer, False, answer
         if not self._is_closed:
             self.hint = " · ".join(filter(None, (_NAMES.get(answer.extent), _HINT)))
+            if self._make_card:
+                self.canvas.repaint()
+                self._make_card()
+            if self._make_card:  # the stack is full
+                self.canvas.end_tool()
             self._advance()
             self.canvas.update()
             if is_first:  # reading the file for these would hold up the first click
@@ -293,8 +318,8 @@ def _sides_of(frame: Image) -> complex:
     return complex(*size) / max(size)
 
 
-def _outline_of(plane: Array, sides: complex) -> QPainterPath:
-    inside = cv2.resize(plane, (_TRACED_SIDE, _TRACED_SIDE)) >= _EDGE
+def _outline_of(logits: Array, sides: complex) -> QPainterPath:
+    inside = cv2.resize(logits, (_TRACED_SIDE, _TRACED_SIDE)) > 0
     contours, _ = cv2.findContours(inside.view(UINT8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     path, scale = QPainterPath(), (sides.real / _TRACED_SIDE, sides.imag / _TRACED_SIDE)
     for contour in contours:

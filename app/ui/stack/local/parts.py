@@ -19,7 +19,7 @@ from culens.ui.models import with_model
 from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.brush import BrushTool, Tip
-from culens.ui.stack.local.objects import ObjectButtons, ObjectTool
+from culens.ui.stack.local.objects import DRAFT, ObjectButtons, ObjectTool
 from culens.ui.stack.local.range import RangeEditor, RangeTool
 from culens.ui.stack.local.shapes import LinearTool, RadialTool
 from culens.ui.stack.local.tool import PartTool, own_mask, set_mask
@@ -38,7 +38,7 @@ class Kind(NamedTuple):
 
 
 KINDS: dict[type[Part], Kind] = {
-    ObjectPart: Kind("Object", ObjectTool, ObjectPart(box=(0, 0, 1, 1))),
+    ObjectPart: Kind("Object", ObjectTool, DRAFT),
     Linear: Kind("Gradient", LinearTool, Linear((0, 0), (0, 1))),
     Radial: Kind("Ellipse", RadialTool, Radial((0, 0), (1, 1))),
     Brush: Kind("Brush", BrushTool, Brush()),
@@ -148,6 +148,15 @@ class MaskEditor(Control):
         self._canvas.tool_ended.connect(self._on_tool_ended)
         self._canvas.look_changed.connect(self.refresh)
 
+    def begin(self) -> None:
+        """With the Select tool if that is waiting for its card, and else with the brush."""
+        if isinstance(tool := self._canvas.tool, ObjectTool):
+            tool.join(self.link)
+            self._hold(tool)
+            self.refresh()
+        else:
+            self._add(Brush())
+
     def set_open(self, is_open: bool) -> None:
         self.setVisible(is_open)
         if is_open:
@@ -225,11 +234,15 @@ class MaskEditor(Control):
     def _start_tool(self, position: int, draft: Part) -> None:
         if self.link.index is None or self._canvas.image is None:
             return
-        self.tool = tool = KINDS[type(draft)].tool(self.link, position, draft)
+        self._hold(KINDS[type(draft)].tool(self.link, position, draft))
+
+    def _hold(self, tool: PartTool[Any]) -> None:
+        self.tool = tool
         tool.changed, self.tool_controls = self.refresh, controls_of(tool)
         for control in self.tool_controls.values():
             self._details.addWidget(control)
-        self._canvas.start_tool(tool)
+        if self._canvas.tool is not tool:
+            self._canvas.start_tool(tool)
         self._canvas.set_look(mask_step=self.link.index)
         self.grown.emit()
 
