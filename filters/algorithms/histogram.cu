@@ -26,8 +26,10 @@ KERNEL count_bins(const Arguments arguments) {
   constexpr int rows = Arguments::run_height, words = Arguments::holds ? 8192 : 2 * Arguments::threads;
   static_assert(4 * rows * Arguments::threads < 65536);
   __shared__ unsigned block_counts[words];
-  unsigned held[Arguments::holds ? 4 * rows : 1];
-  int held_count = 0;
+  constexpr int most_held = Arguments::holds ? 4 * rows : 1, at_once = Arguments::holds ? 2 : 4;
+  unsigned held[most_held];
+#pragma unroll
+  for (unsigned& bin : held) bin = Arguments::bins;
   const int thread = threadIdx.y * Arguments::block_width + threadIdx.x;
   const int tile_x = blockIdx.x / arguments.blocks_across;
   const int tile_y = block_row(arguments) / arguments.blocks_down;
@@ -39,10 +41,15 @@ KERNEL count_bins(const Arguments arguments) {
 
   for (int word = thread; word < words; word += Arguments::threads) block_counts[word] = 0;
   __syncthreads();
-  auto count = [&](float4 pixel) {
+  auto count = [&](float4 pixel, bool is_own) {
     if (!decltype(arguments.source)::finite && is_no_data(pixel)) pixel.w = 0.0f;
+    // All move up, since registers cannot be indexed. In an unrolled loop that only renames them.
+#pragma unroll
+    for (int i = most_held - 1; i > 0; --i) held[i] = held[i - 1];
+    held[0] = Arguments::bins;
+    if (!is_own) return;
     arguments.binner(pixel, [&](int bin) {
-      if constexpr (Arguments::holds) held[held_count++] = bin;
+      if constexpr (Arguments::holds) held[0] = bin;
       else atomicAdd((in_shared ? block_counts : counts) + bin, 1u);
     });
   };
@@ -51,30 +58,30 @@ KERNEL count_bins(const Arguments arguments) {
   const int bottom = min(top + rows, arguments.tile_height);
   if (left >= tile_left && left + 4 <= min(right, source.width) && tile_top + bottom <= source.height) {
 #pragma unroll 1
-    for (int row = top; row < bottom; row += 4) {
-      float4 runs[4][4];
+    for (int row = top; row < bottom; row += at_once) {
+      float4 runs[at_once][4];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) sample_run(source, left, tile_top + row + i, runs[i]);
+      for (int i = 0; i < at_once; ++i) sample_run(source, left, tile_top + row + i, runs[i]);
 #pragma unroll
-      for (int i = 0; i < 16; ++i)
-        if (row + i / 4 < bottom) count(runs[i / 4][i % 4]);
+      for (int i = 0; i < 4 * at_once; ++i) count(runs[i / 4][i % 4], row + i / 4 < bottom);
     }
   } else if (left < right) {
 #pragma unroll 4
     for (int i = 4 * top; i < 4 * bottom; ++i) {
       const int x = left + i % 4;
       const float4 pixel = sample(source, reflected(x, source.width), reflected(tile_top + i / 4, source.height));
-      if (x >= tile_left && x < right) count(pixel);
+      count(pixel, x >= tile_left && x < right);
     }
   }
   __syncthreads();
   for (int bin = thread; in_shared && bin < Arguments::bins; bin += Arguments::threads)
     if (block_counts[bin]) atomicAdd(counts + bin, block_counts[bin]);
 
+#pragma unroll 1
   for (int first = 0; Arguments::holds && first < Arguments::bins; first += 2 * words) {
     bool has_any = false;
-#pragma unroll 8
-    for (int i = 0; i < held_count; ++i)
+#pragma unroll
+    for (int i = 0; i < most_held; ++i)
       if (const unsigned bin = held[i] - first; bin < 2 * words) has_any = true, atomicAdd(block_counts + bin % words, bin < words ? 1u : 65536u);
     if (!__syncthreads_or(has_any)) continue;
 #pragma unroll 4

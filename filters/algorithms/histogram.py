@@ -25,7 +25,7 @@ from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, UINT16, Array, from_unit, to_unit
 
 _COUNT = kernel(__file__, "count_bins", block=(32, 8), run=(4, 8))
-_COUNT_HELD = kernel(__file__, "count_bins", block=(32, 16), run=(4, 16))
+_COUNT_HELD = kernel(__file__, "count_bins", block=(32, 16), run=(4, 8))
 _SUM_PARTS = kernel(__file__, "sum_parts", block=(256, 1))
 
 

@@ -58,13 +58,12 @@ KERNEL find_ridges(const Arguments arguments) {
     const int node = y * source.width + word * word_width + __ffs(starts);
     arguments.parents[node] = node;
   }
-  if (word == 0 && y == 0) arguments.parents[strong] = strong;
 }
 
 // Shortens the path on its way. Any ancestor is a valid parent, so threads may overtake each other.
 DEVICE int root_of(volatile int* parents, int node) {
-  for (int parent = parents[node]; parent != node;) {
-    const int above = parents[parent];
+  for (int parent = node == strong ? strong : parents[node]; parent != node;) {
+    const int above = parent == strong ? strong : parents[parent];
     if (above != parent) parents[node] = above;
     node = parent, parent = above;
   }
@@ -78,9 +77,17 @@ DEVICE void join(int* parents, int first, int second) {
   }
 }
 
+// Calls `visit` with the bits of each run that starts in this thread's quarter of a word. Following
+// parents is slow, so few runs should wait for each other.
+template <typename Visit>
+DEVICE void for_own_runs(unsigned bits, Visit visit) {
+  for (unsigned starts = bits & ~(bits << 1) & 127 << threadIdx.x % 4 * 7; starts; starts &= starts - 1)
+    visit(bits & ~(bits + (starts & -starts)));
+}
+
 // Joins each run with the strong pixels that it touches, and with the runs above it and to its left.
 KERNEL join_ridges(const Arguments arguments) {
-  const int word = thread_position(arguments).x, y = thread_position(arguments).y;
+  const int word = thread_position(arguments).x / 4, y = thread_position(arguments).y;
   auto at = [&](int across, int down) {
     const bool is_inside = unsigned(word + across) < unsigned(arguments.words) && unsigned(y + down) < unsigned(arguments.height);
     return is_inside ? arguments.ridges[(y + down) * arguments.words + word + across] : Ridges{};
@@ -94,10 +101,9 @@ KERNEL join_ridges(const Arguments arguments) {
   const unsigned above_left = at(-1, -1).weak, above = at(0, -1).weak, weak_above = widened(above_left, above, at(1, -1).weak);
   const int first = y * arguments.width + word * word_width + 1;
 
-  for (unsigned rest = own; rest;) {
-    const unsigned run = rest & ~(rest + (rest & -rest)), near = run | run << 1 | run << 2;
+  for_own_runs(own, [&](unsigned run) {
+    const unsigned near = run | run << 1 | run << 2;
     const int node = first + __ffs(run) - 1;
-    rest ^= run;
     if (near & strong_near) join(arguments.parents, node, strong);
     if (run & left >> word_width - 1) join(arguments.parents, node, first - word_width + run_start(left, word_width - 1));
     // A run above ends with its word, so it is met once inside the word and once at each end.
@@ -107,19 +113,17 @@ KERNEL join_ridges(const Arguments arguments) {
       const int start = bit < 0 ? run_start(above_left, word_width - 1) - word_width : bit == word_width ? bit : run_start(above, bit);
       join(arguments.parents, node, first - arguments.width + start);
     }
-  }
+  });
 }
 
 // Makes strong the runs that reach a strong pixel.
 KERNEL settle_ridges(const Arguments arguments) {
-  const auto [word, y] = thread_position(arguments);
+  const int word = thread_position(arguments).x / 4, y = thread_position(arguments).y;
   if (word >= arguments.words || y >= arguments.height) return;
   Ridges& own = arguments.ridges[y * arguments.words + word];
-  for (unsigned rest = own.weak; rest;) {
-    const unsigned run = rest & ~(rest + (rest & -rest));
-    rest ^= run;
-    if (root_of(arguments.parents, y * arguments.width + word * word_width + __ffs(run)) == strong) own.strong |= run;
-  }
+  for_own_runs(own.weak, [&](unsigned run) {
+    if (root_of(arguments.parents, y * arguments.width + word * word_width + __ffs(run)) == strong) atomicAdd(&own.strong, run);
+  });
 }
 
 KERNEL draw_edges(const Arguments arguments) {

@@ -17,8 +17,8 @@ from culens.model.colour import DISPLAY
 from culens.model.samples import UINT8, to_unit
 
 _FIND_RIDGES = kernel(__file__, "find_ridges", block=(32, 4), run=(1, 16))
-_JOIN_RIDGES = kernel(__file__, "join_ridges", block=(16, 8))
-_SETTLE_RIDGES = kernel(__file__, "settle_ridges", block=(16, 8))
+_JOIN_RIDGES = kernel(__file__, "join_ridges", block=(32, 4))
+_SETTLE_RIDGES = kernel(__file__, "settle_ridges", block=(32, 4))
 _DRAW_EDGES = {columns: kernel(__file__, "draw_edges", (64, 4), (columns, 4)) for columns in (1, 4)}
 _WORD_WIDTH = 28  # as in canny.cu
 
@@ -64,7 +64,7 @@ class Canny(AreaFilter):
         sets: dict[str, Any] = dict(ridges, parents=parents, width=size[0], height=size[1])
         tile = _FIND_RIDGES.block[1], _FIND_RIDGES.run[1]
         gpu.launch(_FIND_RIDGES, words, tile, source=blurred, low=low, high=high, **sets)
-        gpu.launch(_JOIN_RIDGES, words, **sets)
-        gpu.launch(_SETTLE_RIDGES, words, **sets)
+        for each in _JOIN_RIDGES, _SETTLE_RIDGES:
+            gpu.launch(each, (4 * words[0], words[1]), **sets)
         target = keeping_alpha(target, source)
         gpu.launch(_DRAW_EDGES[4 if target.is_narrow else 1], size, target=target, **ridges)

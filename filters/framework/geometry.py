@@ -24,6 +24,8 @@ _MOVES = {
 }
 WARP_SHAPE = (32, 8), (1, 4)  # the block and the run of a kernel that calls for_warped_pixels
 _WARP = kernel(__file__, "warp", *WARP_SHAPE)
+# Where a block's part of the source is small, fewer threads spend less on finding it.
+_NARROW_WARP = kernel(__file__, "warp", (32, 4), (1, 8))
 _STEPS = [f"{name}_{axis}" for name in ("start", "across", "down") for axis in "xy"]
 _FLIP_CODES = {(-1, 1): 1, (1, -1): 0, (-1, -1): -1}
 
@@ -158,8 +160,9 @@ def warp_on_cuda(
     empty_outside: bool = False,
 ) -> None:
     """Bicubic, as OpenCV's. `origin` maps a result's position to the source's."""
+    is_small = isinstance(source, Surface) and source.channels < (4 if source.has_bytes else 3)
     gpu.launch(
-        _WARP,
+        _NARROW_WARP if is_small else _WARP,
         target.size,
         source=source,
         target=target,

@@ -33,6 +33,9 @@ class Kernel:
     run: Pair = (1, 1)
     prelude: str = ""  # compiled ahead of everything else
     heavy: bool = False  # it can run for long, so it gets no quick build, which runs far slower
+    # The blocks that should share a multiprocessor. Told that, the compiler spends the registers
+    # that it leaves on loading ahead.
+    resident: int = 0
 
 
 def kernel(

@@ -9,7 +9,7 @@
 #if BATCH  // see batch.cu
 #define KERNEL template <typename Arguments> DEVICE void
 #else
-#define KERNEL template <typename Arguments> __global__ void __launch_bounds__(Arguments::threads)
+#define KERNEL template <typename Arguments> __global__ void __launch_bounds__(Arguments::threads, Arguments::resident)
 #endif
 
 template <typename Arguments>

@@ -120,3 +120,17 @@ DEVICE void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 #endif
 }
+
+// From the card's memory to shared memory. It is done after wait_for_copies, on older cards at once.
+DEVICE void copy_in_background(float4* shared, const float4* source) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(unsigned(__cvta_generic_to_shared(shared))), "l"(source));
+#else
+  *shared = __ldg(source);
+#endif
+}
+DEVICE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}

@@ -6,17 +6,16 @@ template <typename Members>
 struct Windows : Members {
   DEVICE int start(int group) const { return __ldg(this->starts + group); }
 
-  // Over the places from `first` up to `end`, as far as they lie in the window. `read` gives the
-  // lines' values in each channel.
-  template <int Channels, typename Read>
-  DEVICE void add(int group, int first, int end, Read read, float4 (&sums)[4][Channels]) const {
-    const int own = start(group);
+  DEVICE float4 quad(int group, int index) const { return __ldg(this->weights + (long long)index * this->count + group); }
+
+  // Over the places from `first` up to `end`, as far as they lie in the window that starts at `own`.
+  // `read` gives the lines' values in each channel, and returns their weights.
+  template <int AtOnce, int Channels, typename Read>
+  DEVICE void add(int own, int first, int end, Read read, float4 (&sums)[4][Channels]) const {
     first = max(first, own), end = min(end, own + this->length);
-    const float4* quads = this->weights + (long long)(first - own) * this->count + group;
-#pragma unroll(QUICK_BUILD ? 1 : 3)
-    for (int place = first; place < end; ++place, quads += this->count) {
-      float4 quad = __ldg(quads), lines[Channels];
-      read(place, lines);
+#pragma unroll(QUICK_BUILD ? 1 : AtOnce)
+    for (int place = first; place < end; ++place) {
+      float4 lines[Channels], quad = read(place, lines);
 #pragma unroll
       for (int i = 0; i < 4 * Channels; ++i) sums[i % 4][i / 4] = multiply_add(lines[i / 4], channel(quad, i % 4), sums[i % 4][i / 4]);
     }
@@ -43,6 +42,12 @@ KERNEL resample(const Arguments arguments) {
 
   float4 results[4][channels] = {};
   const int start = across.start(first_group) / 4 * 4, end = across.start(last_group) + across.length;
+  const int own_start = across.start(min(group, last_group)), top = arguments.down.start(min(first_band + warp, arguments.down.count - 1));
+  // The sums along the rows would wait for each weight, so those are fetched first where they fit.
+  __shared__ float4 quads[Arguments::fits ? Arguments::most_quads : 1];
+#pragma unroll 1
+  for (int index = band; Arguments::fits && group <= last_group && index < across.length; index += 4)
+    copy_in_background(quads + index * arguments.groups + group - first_group, across.weights + (long long)index * across.count + group);
   // Where one stretch is enough, the results need no registers during the sums down.
   for (int left = start; Arguments::fits || left < end; left += stretch) {
     if (left > start) __syncthreads();
@@ -57,21 +62,24 @@ KERNEL resample(const Arguments arguments) {
 #pragma unroll
           for (int c = 0; c < channels; ++c) channel(lines[c], line) = channel(pixel, c);
         }
+        return arguments.down.quad(first_band + warp, y - top);
       };
       float4 sums[4][channels] = {};
-      arguments.down.add(first_band + warp, 0, source.height, read, sums);
+      arguments.down.template add<Arguments::rows_at_once>(top, 0, source.height, read, sums);
 #pragma unroll
       for (int i = 0; i < 4 * channels; ++i) {
         auto in_row = [&](int row) { return channel(sums[row][i / 4], i % 4); };
         cells[i / 4][warp][slot(column(i % 4))] = {in_row(0), in_row(1), in_row(2), in_row(3)};
       }
     }
+    wait_for_copies();
     __syncthreads();
     auto read = [&](int x, float4 (&lines)[channels]) {
 #pragma unroll
       for (int c = 0; c < channels; ++c) lines[c] = cells[c][band][slot(x - left)];
+      return Arguments::fits ? quads[(x - own_start) * arguments.groups + group - first_group] : across.quad(group, x - own_start);
     };
-    if (has_results) across.add(group, left, left + stretch, read, results);
+    if (has_results) across.template add<2>(own_start, left, left + stretch, read, results);
     if (Arguments::fits) break;
   }
   auto finished = [&](float4 (&own)[channels], int row) {

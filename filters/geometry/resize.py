@@ -1,6 +1,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +17,10 @@ from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
 from culens.model.placement import Placement, Region, Size
 
-_RESAMPLE = kernel(__file__, "resample", block=(128, 1))
+_RESAMPLE = replace(kernel(__file__, "resample", block=(128, 1)), resident=4)
 _PICK = kernel(__file__, "pick_nearest", block=(32, 4), run=(4, 4))
 _GROUP, _ROWS = 4, 16  # as in resize.cu
-_COLUMNS = 64
+_COLUMNS, _MOST_QUADS = 64, 320
 Windows = tuple[Array, Array]  # see `_windows`
 _SUPPORTS = {"nearest": 0, "bilinear": 1, "bicubic": 2, "lanczos": 3}
 # The ways to give a size, each with the values that leave it unused.
@@ -190,7 +191,6 @@ def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down:
     counts = (following - np.arange(len(starts)))[following < len(starts)]
     fitting = int(counts.min(initial=threads)) if room >= 0 else 0
     groups = min(max(fitting, 4), threads // _GROUP)
-    has_runs = isinstance(target, Surface) and target.is_samples and not target.width % 4
     gpu.launch(
         _RESAMPLE,
         target.size,
@@ -199,10 +199,12 @@ def _resample(gpu: Gpu, source: Surface, target: Picture, across: Windows, down:
         target=target,
         across=record(*across),
         down=record(*down),
-        fits=constant(groups <= fitting),
+        fits=constant(groups <= fitting and groups * len(across[1]) <= _MOST_QUADS),
+        most_quads=constant(_MOST_QUADS),
         groups=groups,
+        rows_at_once=constant(4 if len(down[1]) > 10 else 2),
         narrow=constant(source.is_narrow),
-        narrow_target=constant(target.is_narrow or has_runs),
+        narrow_target=constant(target.is_narrow),
     )
 
 

@@ -6,7 +6,7 @@ struct Batch {
 };
 
 template <typename Arguments, void (*Kernel)(Arguments), int... Offsets>
-__global__ void __launch_bounds__(Arguments::threads) for_each_picture(const Batch<Arguments, sizeof...(Offsets)> batch) {
+__global__ void __launch_bounds__(Arguments::threads, Arguments::resident) for_each_picture(const Batch<Arguments, sizeof...(Offsets)> batch) {
   Arguments own = batch.first;
   auto move = [&](int offset, long long apart) {
     char *place = reinterpret_cast<char*>(&own) + offset, *address;

@@ -89,6 +89,7 @@ def write_program(
         "struct Launch {\n"
         f"  static constexpr int block_width = {block_width}, block_height = {block_height};\n"
         "  static constexpr int threads = block_width * block_height;\n"
+        f"  static constexpr int resident = {kernel.resident};\n"
         f"  static constexpr int run_width = {run_width}, run_height = {run_height};\n"
         f"  alignas(8) int first_block_row;\n{body}}};\n"
         f'static_assert(sizeof(Launch) == {byte_count}, "packed and declared arguments differ");\n'
