@@ -106,10 +106,13 @@ class Panorama(Mode):
                 np.maximum(seen, 1e-30), result.colours
             )
             if not result.overshoots:
-                over = np.maximum(colour - _KNEE, 0)
-                colour = (colour - over + over / (1 + shoulder * over)).clip(0, 1)
+                if shoulder:
+                    over = np.maximum(colour - _KNEE, 0)
+                    colour += over / (1 + shoulder * over) - over
+                colour.clip(0, 1, out=colour)
             if not result.alpha:
-                colour[seen == 0] = _unseen(result)
+                if not seen.all():
+                    colour[seen == 0] = _unseen(result)
                 return colour
             return np.dstack([colour, (seen / np.maximum(total, 1e-30)).clip(0, 1)])
 

@@ -182,7 +182,7 @@ def _tracked(
     assert box
     shift = np.array([[1, 0, box.x], [0, 1, box.y], [0, 0, 1]])
     points, from_pixels = points - np.array(box[:2], np.float32), from_pixels @ shift
-    own, flags = one.texture[box.slices], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    own, flags = one.texture[box.slices], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpPerspective(
         other.texture, across @ shift, box[2:], None, flags, cv2.BORDER_REPLICATE
     )

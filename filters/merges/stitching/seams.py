@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms.pyramid import doubled, pyramid_of
+from culens.filters.algorithms.warping import Grid
 from culens.filters.framework import Array, Region, Traits
 from culens.filters.framework.strips import streamed
 from culens.filters.merges.blending import Blend, band_in
@@ -19,8 +20,9 @@ from culens.filters.merges.stitching.matching import Copy, moved
 from culens.filters.merges.stitching.view import SPHERICAL, Field, Layout, Piece
 from culens.model.colour import DISPLAY, Encoding
 
-SEAM_PIXELS = 36_000  # of a frame
+SEAM_PIXELS = 24_000  # of a frame
 _LEVELS = 5
+_SPACING = 4  # of the cells whose rays are computed; the others' are interpolated
 _BAND = 3  # so many cells beyond its seam, a frame is still compared with its neighbour
 _LEAST_WEIGHT = 1e-10
 _CLIPPED = 0.96
@@ -76,9 +78,11 @@ def find_shares(
 
     def share(index: int) -> Share:
         copy = copies[index]
-        cells = np.moveaxis(np.indices(copy.pixels.shape[:2])[::-1], 0, -1)
+        grid = Grid(Region(0, 0, *copy.pixels.shape[1::-1]), _SPACING)
+        cells = np.dstack(np.broadcast_arrays(*grid.centres(float))) - 0.5
         points = moved(cells, np.linalg.inv(copy.from_points))
-        places = layout.view.places(layout.cameras[index].rays(points))
+        rays = layout.cameras[index].rays(points).astype(np.float32)
+        places = layout.view.places(grid.interpolated(rays))
         blending = np.zeros_like(copy.pixels)
         for patch, (region, own) in zip(patches, blendings, strict=True):
             if patch.frame == index:
@@ -89,8 +93,8 @@ def find_shares(
                 np.copyto(blending, _read(own, inside), where=is_own)
         if traits.alpha or traits.depth.kind == "f":  # it may have to fill a hole in another
             blending[..., 3] += _LEAST_WEIGHT
-        light = encoding.decode(copy.pixels[..., :3]) * exposures[index].at(points)
-        shown = light[blending[..., 3] > 0.5]
+        gains, is_shown = grid.interpolated(exposures[index].at(points)), blending[..., 3] > 0.5
+        shown = (encoding.decode(copy.pixels[..., :3]) * gains)[is_shown]
         peak = encoding.encode(np.percentile(shown, [99.9]))[0] if shown.size else 0
         return Share(exposures[index], Copy(blending, copy.from_points), float(peak))
 
