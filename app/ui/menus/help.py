@@ -34,7 +34,9 @@ _OUTSIDE_MENUS = {
         ("Brush size", "[ and ]"),
         ("Brush softness", "{ and }"),
         ("Erase", "Alt"),
-        ("Remove the spot", "Del"),
+        ("Part or whole of an object", "E"),
+        ("Cut the object out", "C"),
+        ("Remove the object or the spot", "Del"),
     ],
     "Sliders": [
         ("Move", "Arrows"),

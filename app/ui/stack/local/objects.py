@@ -166,13 +166,11 @@ class ObjectTool(PartTool[ObjectPart]):
             left, top, right, bottom = box
             corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
             self.outline(painter, line_through(*(complex(*at) for at in corners)), dashed=True)
-        for points, fill, rim in (
-            ((part.points, "white", "black"), (part.exclude, "black", "white")) if part else ()
-        ):
-            painter.setPen(QColor(rim))
-            painter.setBrush(QColor(fill))
-            for point in points:
-                painter.drawEllipse(self.position_of(complex(*point)), _DOT, _DOT)
+        for point in part.points + part.exclude if part else ():
+            is_excluded = part and point in part.exclude
+            painter.setPen(QColor("white" if is_excluded else "black"))
+            painter.setBrush(QColor("black" if is_excluded else "white"))
+            painter.drawEllipse(self.position_of(complex(*point)), _DOT, _DOT)
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
     def _part_so_far(self) -> ObjectPart | None:
