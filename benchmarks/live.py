@@ -18,6 +18,7 @@ import culens
 from benchmarks import common
 from culens.assets import FOLDER
 from culens.ui.canvas.widget import Canvas
+from culens.ui.handle import Handle
 
 
 class Stopwatch:
@@ -42,11 +43,18 @@ class Stopwatch:
             self._end = time.perf_counter()
 
 
+def shown(array: object, step: str) -> Handle:
+    """Without a scope, whose cost `benchmarks.window` gives."""
+    handle = culens.show(array, step, block=False)
+    handle._window.setGeometry(0, 0, 1920, 1080)
+    handle._window.docks.scopes.hide()
+    return handle
+
+
 def measure(
     name: str, array: object, step: str, act: Callable[..., object], runs: int
 ) -> common.Row:
-    handle = culens.show(array, step, block=False)
-    handle._window.setGeometry(0, 0, 1920, 1080)
+    handle = shown(array, step)
     stopwatch = Stopwatch(handle._window.canvas)
     stopwatch.time(lambda: handle.update(array))
     times = [stopwatch.time(lambda: act(handle)) for _ in range(runs)]
@@ -60,8 +68,7 @@ def measure(
 
 def loop(array: object, step: str, seconds: float = 2) -> common.Row:
     """A loop that does nothing else, so the window has its largest share of the time."""
-    handle, frames, times = culens.show(array, step, block=False), [], []
-    handle._window.setGeometry(0, 0, 1920, 1080)
+    handle, frames, times = shown(array, step), [], []
     handle._window.canvas.drawn.connect(frames.append)
     end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end:

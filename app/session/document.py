@@ -58,7 +58,8 @@ class Document(Notifier):
     @property
     def is_preview(self) -> bool:
         """Whether the image is a raw file's embedded one, to which the stack does not apply."""
-        return self.metadata.raw == "preview"
+        metadata = self.image and self.image._metadata
+        return isinstance(metadata, FileMetadata) and metadata.raw == "preview"
 
     @property
     def pinned(self) -> Edit:

@@ -15,7 +15,7 @@ import simplejpeg
 
 from culens.files.metadata import jpeg_segments as jpeg
 from culens.files.metadata.jpeg_segments import Segment
-from culens.files.threads import STRIP_BYTES, in_threads, thread_count
+from culens.files.threads import STRIP_BYTES, files_at_once, in_threads, thread_count
 from culens.model.samples import Array
 
 START, END = b"\xff\xd8", b"\xff\xd9"
@@ -39,6 +39,8 @@ def encoded(pixels: Array, quality: int, sampling: tuple[int, int]) -> Iterator[
     rows = 64 * sampling[1] * math.ceil(STRIP_BYTES / pixels[0].nbytes / (64 * sampling[1]))
     if len(tops := range(0, len(pixels), rows)) > 1:
         settings += [cv2.IMWRITE_JPEG_RST_INTERVAL, math.ceil(pixels.shape[1] / (8 * sampling[0]))]
+        # In a batch, many short strips would keep the other files waiting for Python's lock.
+        tops = range(0, len(pixels), rows := rows * min(max(files_at_once.get()(), 1), 4))
 
     def strip(top: int) -> Array:
         own = pixels[top : top + rows]
@@ -49,7 +51,8 @@ def encoded(pixels: Array, quality: int, sampling: tuple[int, int]) -> Iterator[
         return data
 
     for top, data in zip(tops, in_threads(strip, tops), strict=True):
-        header = list(jpeg.segments_of(data[:1024].tobytes()))
+        if not top:  # each strip's header is as long
+            header = list(jpeg.segments_of(data[:1024].tobytes()))
         yield bytes([0xFF, _RESTART + 7]) if top else _tables(header, len(pixels))
         yield data[_data_start(header) : -len(END)].data
     yield END
