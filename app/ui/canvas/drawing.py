@@ -121,7 +121,7 @@ def _draw_quad(
         GL.glBindTexture(GL.GL_TEXTURE_3D, graphics.table_textures[table or 0])
         GL.glActiveTexture(GL.GL_TEXTURE0)
     shown.texture.bind()
-    grid = look.pixel_values and area.width > view.size[0] and view.zoom >= _GRID_ZOOM
+    grid = look.pixel_values and view.zoom >= _GRID_ZOOM
     program = graphics.shaders.get(
         "quad.vert",
         "picture.frag",

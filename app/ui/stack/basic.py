@@ -177,7 +177,7 @@ class BasicPanel(FoldingFrame):
             control.refresh()
 
     def show_change_of(self, step: Step) -> None:
-        """During a drag. Painting a slider delays the frame, so only the dragged one is prompt."""
+        """During a drag. Where that is on the step's card, these follow at leisure."""
         if link := self._links.get(type(step.filter)):
             self._changed = link
             (self._show_changed if link.dragged else self._following.request)()

@@ -19,6 +19,7 @@ from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.basic import BasicLink, BasicPanel
 from culens.ui.stack.link import StepLink
 from culens.ui.stack.local.mask_cards import MaskCards
+from culens.ui.stack.slider import Slider
 from culens.ui.text import Throttle, duration, label
 from culens.ui.widgets import NO_FOCUS, TAB_FOCUS, column, discard, named, on_click
 
@@ -32,6 +33,7 @@ _MOST_UNFOLDED = 4
 _FOLDED_AMONG_MANY = ("deconvolve", "tone_map", "color_mixer", "color_grade")
 # How long a dragged control waits for its frame, so that the two share one repaint.
 _WAIT_MILLISECONDS = 12
+_FOLLOWING_SECONDS = 0.05
 _HINT = "For more, search above or open the Filters menu."
 _MORE_HELP = "Each slider above sets a step, which has a card of its own."
 
@@ -76,6 +78,7 @@ class Cards(QScrollArea):
 
         self._values_timer = QTimer(self, singleShot=True, interval=_WAIT_MILLISECONDS)
         self._values_timer.timeout.connect(self._show_values)
+        self._following = Throttle(self, self._show_steps, _FOLLOWING_SECONDS)
         self._throttle = Throttle(self, self._show_times)
         self._editor.changed.connect(self._on_changed)
         self._editor.drag_ending.connect(self._let_go)
@@ -163,7 +166,15 @@ class Cards(QScrollArea):
             self._leave_out()
 
     def _show_values(self) -> None:
+        """Each control that is painted delays the frame, so only a held slider follows each."""
         self._values_timer.stop()
+        if isinstance(held := self.focusWidget(), Slider) and held.is_held:
+            held.update()
+            self._following.request()
+        else:
+            self._show_steps()
+
+    def _show_steps(self) -> None:
         self.masks.show_values()
         for card, step in zip(self.cards, self._editor.stack, strict=False):
             if card.step is not step:
@@ -181,6 +192,7 @@ class Cards(QScrollArea):
     def _match_stack(self) -> None:
         """Cards outlive changes, and so keep the focus, the mouse and their folding."""
         self._values_timer.stop()
+        self._following.stop()
         stack, old, spare = self._editor.stack, self.cards, list(self.cards)
 
         def take(step: Step, exactly: bool) -> "Card | None":

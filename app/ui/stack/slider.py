@@ -30,6 +30,8 @@ _KEY_STEPS = 100
 _RADIUS = 6
 _INSET = _RADIUS + 2
 _FINE = 0.1
+_TRACK, _FILLED = (QPen(colour, 3, c=Qt.PenCapStyle.RoundCap) for colour in (LINE, ACCENT))
+_RING = QPen(ACCENT, 2)
 _KEYS = {
     Qt.Key.Key_Left: -1,
     Qt.Key.Key_Down: -1,
@@ -61,6 +63,10 @@ class Slider(QSlider):
         self._number = number
         with QSignalBlocker(self):
             self.setValue(round(self.position * _POSITIONS))
+
+    @property
+    def is_held(self) -> bool:
+        return self._grip is not None
 
     @property
     def position(self) -> float:
@@ -152,11 +158,11 @@ class Slider(QSlider):
                 painter.setPen(QPen(track, 5, c=Qt.PenCapStyle.RoundCap))
                 painter.drawLine(start, end)
             else:
-                painter.setPen(QPen(LINE, 3, c=Qt.PenCapStyle.RoundCap))
+                painter.setPen(_TRACK)
                 painter.drawLine(start, end)
-                painter.setPen(QPen(ACCENT, 3, c=Qt.PenCapStyle.RoundCap))
+                painter.setPen(_FILLED)
                 painter.drawLine(QPointF(self.x_of(0), y), handle)
-            painter.setPen(QPen(ACCENT, 2) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
+            painter.setPen(_RING if self.hasFocus() else Qt.PenStyle.NoPen)
             painter.setBrush(ACCENT if self._is_marked else TEXT)
             painter.drawEllipse(handle, _RADIUS, _RADIUS)
 
