@@ -33,7 +33,7 @@ from tests.filters.test_flow import by_opencv, error_of, on_cpu, waved
 from tests.support.films import filmed, shake_in
 
 PARTS = "flow", "analysing", "playing", "denoising", "steadying", "interpolating"
-_NOISES = 5, 10, 20  # in levels
+_NOISES = 5, 15  # in levels
 
 
 def flow_errors() -> Iterator[Row]:
@@ -111,7 +111,7 @@ def exported(film: Path, *steps: str, **options: object) -> list[Array]:
 
 
 def denoising(name: str, true: list[Array], folder: Path) -> Iterator[Row]:
-    """PSNR of the middle frame. FFmpeg gets the best of three strengths for each filter."""
+    """PSNR of the middle frame. FFmpeg gets the better of two strengths for each filter."""
     for levels in _NOISES:
         noise = np.random.default_rng(0).normal(0, levels, np.shape(true))
         noisy, at = (true + noise).round().clip(0, 255).astype(np.uint8), len(true) // 2
@@ -120,11 +120,11 @@ def denoising(name: str, true: list[Array], folder: Path) -> Iterator[Row]:
         for step in "temporal_denoise", "denoise":
             row[step] = cv2.PSNR(culens.apply(frame, step).pixels, true[at])
         peers = {
-            "nlmeans": [f"nlmeans=s={max(levels * k, 1)}" for k in (0.35, 0.5, 0.7)],
-            "dctdnoiz": [f"dctdnoiz=s={levels * k}" for k in (0.9, 1.2, 1.5)],
-            "fftdnoiz": [f"fftdnoiz=sigma={levels * k}:prev=1:next=1" for k in (1, 1.5, 2.2)],
-            "hqdn3d": [f"hqdn3d={levels * k}:{levels * k}:{levels * k}" for k in (1, 2, 3)],
-            "bm3d": [f"bm3d=sigma={levels * k}:group=8:bstep=4" for k in (1, 2.5, 6)],
+            "nlmeans": [f"nlmeans=s={max(levels * k, 1)}" for k in (0.45, 0.6)],
+            "dctdnoiz": [f"dctdnoiz=s={levels * k}" for k in (0.8, 1)],
+            "fftdnoiz": [f"fftdnoiz=sigma={levels * k}:prev=1:next=1" for k in (1.2, 2)],
+            "hqdn3d": [f"hqdn3d={levels * k}:{levels * k}:{levels * k}" for k in (1.5, 2.5)],
+            "bm3d": [f"bm3d=sigma={levels * k}:group=8:bstep=4" for k in (11, 16)],
         }
         scores = {}
         for peer, settings in peers.items() if shutil.which("ffmpeg") else ():
@@ -187,7 +187,7 @@ def excerpt(path: Path) -> list[Array]:
         frames = [
             each.pixels for each in source.in_order(range(first, min(first + 9, len(source))))
         ]
-    scale = min(480 / max(frames[0].shape), 1)
+    scale = min(320 / max(frames[0].shape), 1)
     return [cv2.resize(each, None, None, scale, scale, cv2.INTER_AREA) for each in frames]
 
 
