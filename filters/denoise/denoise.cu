@@ -33,11 +33,6 @@ struct Restored : Finisher<Members, Restored<Members>> {
 };
 
 template <typename Members>
-struct Added : Finisher<Members, Added<Members>> {
-  DEVICE float4 finish(int x, int y, float4 part) const { return part + this->other.load(x, y); }
-};
-
-template <typename Members>
 struct Sigmas : Members {
   DEVICE float operator()(int c, bool is_low) const {
     const float own = this->measured[(is_low ? this->low_row : this->row) * Members::colours + c];

@@ -1,7 +1,5 @@
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -22,12 +20,6 @@ _REACH = _SCALE_REACH * 2 ** (_SCALES - 1)
 # Brightness and two opponent colours. They are orthonormal, so white noise keeps its σ.
 _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 _LARGEST, _ROOT_OFFSET, _LEAST_STRENGTH = 1e6, 1e-3, 1e-6  # as in denoise.cu
-Values = TypeVar("Values")
-Sigmas = TypeVar("Sigmas")
-# Takes the opponents and their noise, and gives two parts that are cleaned each by itself and then
-# added. Each comes with its share of that noise, at every pixel. The second is mostly noise, so
-# its finest colours are simply left out.
-Split = Callable[[Values, Sigmas], Sequence[tuple[Values, Values]]]
 
 
 class Denoise(CompositeFilter):
@@ -64,115 +56,100 @@ class Denoise(CompositeFilter):
         return Needs(region.grown(_REACH), 2**_SCALES, None if self.strength else ())
 
     def cpu(self, values: Array, traits: Traits) -> Array:
-        return self._cleaned_on_cpu(values, traits)
-
-    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
-        self._clean_on_cuda(gpu, source, target, traits)
+        pyramids = pyramids_on_cpu(self._opponents_on_cpu(values, traits))
+        sigmas = self._sigmas_on_cpu(pyramids, traits)
+        changes = [
+            self._cleaned(pyramid, traits, sigmas, index) - pyramid[0]
+            for index, pyramid in enumerate(pyramids)
+        ]
+        return self._restored(values, changes, traits)
 
     def _seen(self, rows: Array, traits: Traits) -> Array:
         colour = channels.weighted(rows, traits)[..., : traits.colours].clip(-_LARGEST, _LARGEST)
-        return (
-            np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if self._takes_roots(traits) else colour
-        )
+        roots = self._takes_roots(traits)
+        return np.sqrt(np.maximum(colour, 0) + _ROOT_OFFSET) if roots else colour
 
     def _opponents_on_cpu(self, values: Array, traits: Traits) -> Array:
         return in_strips(lambda rows: _turned(self._seen(rows, traits), _basis(traits)), values)
 
-    def _opponents_on_cuda(self, source: Surface, traits: Traits) -> Adapter:
-        form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
-        return Adapter(
-            "Opponents", _HALVE.file, source.size, colours=constant(traits.colours), **form
-        )
-
-    def _cleaned_on_cpu(
-        self, values: Array, traits: Traits, split: Split[Array, Array] | None = None
-    ) -> Array:
-        pyramids = _pyramids(self._opponents_on_cpu(values, traits))
+    def _sigmas_on_cpu(self, pyramids: list[list[Array]], traits: Traits) -> Array:
         if self.strength:
-            sigmas = self._given_sigmas(traits)
-        else:
-            sigmas = analysed(lambda: noise.on_cpu(pyramids, self.coarse))
+            return self._given_sigmas(traits)
+        return analysed(lambda: noise.on_cpu(pyramids, self.coarse))
 
-        def cleaned(
-            pyramids: list[list[Array]], shares: Array | None = None, fine_colours: int = 3
-        ) -> Iterator[Array]:
-            parts = _parts(traits)
-            for index, pyramid in enumerate(pyramids):
-                fine: Array | None = None
-                # A coarser scale knows the low frequencies better, so they are taken from there.
-                for scale in reversed(range(_SCALES)):
-                    coarse = fine
-                    if scale or index < fine_colours:
-                        fine = self._shrunk(
-                            pyramid[scale], parts[scale], sigmas, shares, index, scale
-                        )
-                    else:
-                        fine = np.zeros_like(pyramid[scale])
-                    if coarse is not None:
-                        lacking = cv2.resize(coarse - _halved(fine), None, None, 2, 2)
-                        fine += lacking[: len(fine), : fine.shape[1]]
-                yield np.asarray(fine)
+    def _cleaned(
+        self,
+        pyramid: list[Array],
+        traits: Traits,
+        sigmas: Array,
+        index: int,
+        shares: Array | None = None,
+        finest: int = 0,
+    ) -> Array:
+        """Of one channel, with each pixel's share of the noise, from the `finest` scale up.
 
-        planes, clean = [pyramid[0] for pyramid in pyramids], cleaned(pyramids)
-        if split:
-            (first, first_shares), (second, second_shares) = split(np.dstack(planes), sigmas)
-            both = (
-                cleaned(_pyramids(first), first_shares),
-                cleaned(_pyramids(second), second_shares, 1),
-            )
-            clean = map(np.add, *both)
-        changes: list[Array] = [*map(np.subtract, clean, planes)]
+        A coarser scale knows the low frequencies better, so they are taken from there.
+        """
+
+        def cleaned(scale: int) -> Array:
+            added = sigmas[0, 0] * self._blotches(scale) if index else 0
+            low, others = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
+            given, part = pyramid[scale], _parts(traits)[scale].slices
+            own = None if shares is None else shares[:: 2**scale, :: 2**scale][part]
+            if scale < finest:
+                fine = np.zeros_like(given)
+            elif (fine := dct.denoised_on_cpu(given[part], low, others, own)).shape != given.shape:
+                inner, fine = fine, given.copy()
+                fine[part] = inner
+            if scale < _SCALES - 1:
+                lacking = cleaned(scale + 1) - _halved(fine)
+                fine += cv2.resize(lacking, None, None, 2, 2)[: len(fine), : fine.shape[1]]
+            return fine
+
+        return cleaned(0)
+
+    def _restored(self, values: Array, changes: list[Array], traits: Traits) -> Array:
         changes[0] *= 1 - self.detail
         change = in_strips(lambda rows: _turned(rows, _basis(traits).T), np.dstack(changes))
         if self._takes_roots(traits):
             change *= change + 2 * in_strips(lambda rows: self._seen(rows, traits), values)
         return np.asarray(change + values[..., : traits.colours])
 
-    def _shrunk(
-        self,
-        given: Array,
-        part: Region,
-        sigmas: Array,
-        shares: Array | None,
-        index: int,
-        scale: int,
-    ) -> Array:
-        added = sigmas[0, 0] * self._blotches(scale) if index else 0
-        low, others = np.hypot(sigmas[_rows_for(scale), index], added) * 0.5**scale
-        own = None if shares is None else shares[:: 2**scale, :: 2**scale][part.slices]
-        if (fine := dct.denoised_on_cpu(given[part.slices], low, others, own)).shape != given.shape:
-            inner, fine = fine, given.copy()
-            fine[part.slices] = inner
-        return fine
+    def on_cuda(self, gpu: Gpu, source: Surface, target: Picture, traits: Traits) -> None:
+        pyramid = pyramid_on_cuda(gpu, noisy := self._opponents_on_cuda(source, traits), traits)
+        sigmas = self._sigmas_on_cuda(gpu, pyramid, traits)
+        self._clean(gpu, pyramid, self._restoring(noisy, target), traits, sigmas)
 
-    def _clean_on_cuda(
+    def _opponents_on_cuda(self, source: Surface, traits: Traits) -> Adapter:
+        form: dict[str, Any] = {"source": source, "roots": self._takes_roots(traits)}
+        form["colours"] = constant(traits.colours)
+        return Adapter("Opponents", _HALVE.file, source.size, **form)
+
+    def _sigmas_on_cuda(self, gpu: Gpu, pyramid: list[Picture], traits: Traits) -> Buffer:
+        if self.strength:
+            return gpu.table("float", self._given_sigmas(traits).astype(np.float32))
+        return analysed(lambda: noise.on_cuda(gpu, pyramid, traits.colours, self.coarse), gpu)
+
+    def _clean(
         self,
         gpu: Gpu,
-        source: Surface,
+        pyramid: list[Picture],
         target: Picture,
         traits: Traits,
-        split: Split[Picture, Buffer] | None = None,
+        sigmas: Buffer,
+        fine_colours: int = 3,
+        **shares: Any,
     ) -> None:
-        file, colours, parts = _HALVE.file, traits.colours, _parts(traits)
-        noisy = self._opponents_on_cuda(source, traits)
+        """As `_cleaned`, for all channels. Of the finest scale it keeps only so many."""
+        colours, parts = traits.colours, _parts(traits)
 
-        def halved(whole: Picture) -> Surface:
-            half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)
-            gpu.launch(_HALVE, half.size, source=whole, target=half)
-            return half
-
-        def pyramid_of(whole: Picture) -> list[Picture]:
-            return [*accumulate(range(_SCALES - 1), lambda last, _: halved(last), initial=whole)]
-
-        def clean(
-            pyramid: list[Picture], result: Picture, scale: int, count: int, **shares: Any
-        ) -> None:
+        def clean(result: Picture, scale: int) -> None:
             given, (low_row, row) = pyramid[scale], _rows_for(scale)
             left, top, *_ = part = parts[scale]
             fine = gpu.scratch(part[2:], colours) if scale < _SCALES - 1 else result
             own = Record(
                 "Sigmas",
-                file,
+                _HALVE.file,
                 measured=sigmas,
                 colours=constant(colours),
                 low_row=low_row,
@@ -182,29 +159,20 @@ class Denoise(CompositeFilter):
                 varies=constant(bool(shares)),
                 **shares,
             )
-            dct.denoise_on_cuda(gpu, given, part, fine, own, count)
+            kept = colours if scale else min(colours, fine_colours)
+            dct.denoise_on_cuda(gpu, given, part, fine, own, kept)
             if fine is not result:
-                coarse = gpu.scratch(pyramid[scale + 1].size, colours)
-                clean(pyramid, coarse, scale + 1, colours, **shares)
-                scales: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved(fine)}
+                clean(coarse := gpu.scratch(pyramid[scale + 1].size, colours), scale + 1)
+                halved = _halved_on_cuda(gpu, fine, colours)
+                scales: dict[str, Any] = {"fine": fine, "coarse": coarse, "halved": halved}
                 gpu.launch(_MERGE, given.size, target=result, left=left, top=top, **scales)
 
-        whole = [] if split and self.strength else pyramid_of(noisy)
-        if self.strength:
-            sigmas = gpu.table("float", self._given_sigmas(traits).astype(np.float32))
-        else:
-            sigmas = analysed(lambda: noise.on_cuda(gpu, whole, colours, self.coarse), gpu)
-        restored = Adapter(
-            "Restored", file, source.size, noisy=noisy, target=target, kept=self.detail
+        clean(target, 0)
+
+    def _restoring(self, noisy: Adapter, target: Picture) -> Adapter:
+        return Adapter(
+            "Restored", _HALVE.file, noisy.size, noisy=noisy, target=target, kept=self.detail
         )
-        if not split:
-            clean(whole, restored, 0, colours)
-            return
-        (first, first_shares), (second, second_shares) = split(noisy, sigmas)
-        done = gpu.scratch(source.size, colours)
-        clean(pyramid_of(first), done, 0, colours, shares=first_shares)
-        added = Adapter("Added", file, source.size, other=done, target=restored)
-        clean(pyramid_of(second), added, 0, 1, shares=second_shares)
 
     def _given_sigmas(self, traits: Traits) -> Array:
         return np.full((noise.SCALES, traits.colours), max(self.strength, _LEAST_STRENGTH))
@@ -227,11 +195,24 @@ def _turned(rows: Array, matrix: Array) -> Array:
     return np.dstack([sum(map(np.multiply, planes, each)) for each in factors])
 
 
-def _pyramids(values: Array) -> list[list[Array]]:
+def pyramids_on_cpu(values: Array) -> list[list[Array]]:
     pyramids = [[plane] for plane in cv2.split(values)]
     for pyramid in pyramids * (_SCALES - 1):
         pyramid.append(_halved(pyramid[-1]))
     return pyramids
+
+
+def pyramid_on_cuda(gpu: Gpu, whole: Picture, traits: Traits) -> list[Picture]:
+    pyramid = [whole]
+    while len(pyramid) < _SCALES:
+        pyramid.append(_halved_on_cuda(gpu, pyramid[-1], traits.colours))
+    return pyramid
+
+
+def _halved_on_cuda(gpu: Gpu, whole: Picture, colours: int) -> Surface:
+    half = gpu.scratch(((whole.width + 1) // 2, (whole.height + 1) // 2), colours)
+    gpu.launch(_HALVE, half.size, source=whole, target=half)
+    return half
 
 
 def _parts(traits: Traits) -> list[Region]:

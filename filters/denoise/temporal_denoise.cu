@@ -3,7 +3,23 @@
 
 constexpr int mismatch_radius = 3;
 constexpr float blurred_noise = 2.0f * 0.375f * 0.375f, warped_noise = 0.75f;
-constexpr float frozen = 0.1f, mean_margin = 1.1f, rest_margin = 1.15f;
+constexpr float frozen = 0.1f, fading = 2.3f, mean_margin = 1.1f, rest_margin = 1.15f;
+
+template <typename Members>
+struct Added : Finisher<Members, Added<Members>> {
+  DEVICE float4 finish(int x, int y, float4 part) const { return part + this->other.load(x, y); }
+};
+
+template <typename Members>
+struct Unclipped : Finisher<Members, Unclipped<Members>> {
+  DEVICE float4 finish(int, int, float4 pixel) const {
+    const float sigma = __ldg(this->sigmas), rate = -fading * 1.442695f * fast_reciprocal(sigma);
+    return with_alpha(each(colour_of(pixel), [&](float value) {
+      const float within = __saturatef(value), bias = fast_exp2(rate * within) - fast_exp2(rate * (1.0f - within));
+      return value - within + __saturatef(within - sigma * bias);
+    }), pixel.w);
+  }
+};
 
 // The target has the sum of the weighted differences, and that of the weights in place of alpha.
 KERNEL add_frame(const Arguments arguments) {

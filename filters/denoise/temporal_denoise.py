@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from culens.filters.algorithms import flow
-from culens.filters.denoise.denoise import Denoise
+from culens.filters.denoise.denoise import Denoise, pyramid_on_cuda, pyramids_on_cpu
 from culens.filters.framework import Array, Region, Traits, channels
-from culens.filters.framework.arguments import Buffer, Picture, Surface, constant
+from culens.filters.framework.arguments import Adapter, Buffer, Picture, Surface, constant
 from culens.filters.framework.geometry import warp_on_cuda
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.filters.framework.inputs import Context, Input, MultiInputFilter
 from culens.filters.framework.parameters import integer, number
-from culens.filters.framework.strips import in_parallel, strip_rows
+from culens.filters.framework.strips import in_parallel, in_strips, strip_rows
 
 _ADD = kernel(__file__, "add_frame", block=(32, 16))
 _SPLIT = kernel(__file__, "split_frame")
@@ -22,6 +22,7 @@ _BLUR, _WINDOW = 1, 3
 _BLURRED_NOISE = 2 * (3 / 8) ** 2  # the variance of a blurred difference, over σ²
 _WARPED_NOISE = 0.75  # that of a bicubic sample
 _SHARES, _FROZEN = (0.5, 0.25, 0.25), 0.1
+_FADING = 2.3  # with it an exponential comes near the inverse of a clipped Gaussian's mean
 _MARGINS = 1.1, 1.15  # the flow also follows the noise a little, so that more of it is left
 
 
@@ -60,9 +61,24 @@ class TemporalDenoise(MultiInputFilter, Denoise):
     def _cpu(
         self, pixels: Array, traits: Traits, inputs: Mapping[str, Array], context: Context
     ) -> Array:
+        own = self._opponents_on_cpu(values := channels.finite(pixels), traits)
+        sigmas = self._sigmas_on_cpu([] if self.strength else pyramids_on_cpu(own), traits)
         others = [inputs[name] for name in context.fitting(traits)]
-        split = partial(self._split_on_cpu, pixels, others, traits)
-        colour = self._cleaned_on_cpu(channels.finite(pixels), traits, split)
+        (mean, mean_shares), (rest, rest_shares) = self._split_on_cpu(
+            pixels, others, traits, own, sigmas
+        )
+        changes = [
+            self._cleaned(first, traits, sigmas, index, mean_shares)
+            # The rest is mostly noise, so its finest colours are simply left out.
+            + self._cleaned(second, traits, sigmas, index, rest_shares, finest=index > 0)
+            - own[..., index]
+            for index, (first, second) in enumerate(
+                zip(pyramids_on_cpu(mean), pyramids_on_cpu(rest), strict=True)
+            )
+        ]
+        colour = self._restored(values, changes, traits)
+        if _is_clipped(traits):
+            colour = in_strips(partial(_unclipped, float(sigmas[0, 0])), colour)
         return channels.with_alpha_of(pixels, colour, traits)
 
     def _split_on_cpu(
@@ -112,9 +128,25 @@ class TemporalDenoise(MultiInputFilter, Denoise):
         inputs: Mapping[str, Surface],
         context: Context,
     ) -> None:
-        others = [inputs[name] for name in context.fitting(traits)]
-        split = partial(self._split_on_cuda, gpu, source, others, traits)
-        self._clean_on_cuda(gpu, source, target, traits, split if others else None)
+        if not (others := [inputs[name] for name in context.fitting(traits)]):
+            others = [source]  # as a mere copy it gets no weight
+        own, file, size = self._opponents_on_cuda(source, traits), self.cuda_file, source.size
+        sigmas = self._sigmas_on_cuda(
+            gpu, [] if self.strength else pyramid_on_cuda(gpu, own, traits), traits
+        )
+        (mean, mean_shares), (rest, rest_shares) = self._split_on_cuda(
+            gpu, source, others, traits, own, sigmas
+        )
+        clean = gpu.scratch(size, traits.colours)
+        self._clean(
+            gpu, pyramid_on_cuda(gpu, mean, traits), clean, traits, sigmas, shares=mean_shares
+        )
+        if _is_clipped(traits):
+            target = Adapter("Unclipped", file, size, target=target, sigmas=sigmas)
+        added = Adapter("Added", file, size, other=clean, target=self._restoring(own, target))
+        self._clean(
+            gpu, pyramid_on_cuda(gpu, rest, traits), added, traits, sigmas, 1, shares=rest_shares
+        )
 
     def _split_on_cuda(
         self,
@@ -140,3 +172,14 @@ class TemporalDenoise(MultiInputFilter, Denoise):
         parts |= {name: gpu.scratch(size, 1) for name in ("mean_shares", "rest_shares")}
         gpu.launch(_SPLIT, size, own=own, sums=sums, squares=squares, **parts)
         return [(parts[name], parts[f"{name}_shares"]) for name in ("mean", "rest")]
+
+
+def _is_clipped(traits: Traits) -> bool:
+    return traits.depth.kind != "f" and not (traits.encoding.is_linear or traits.is_data)
+
+
+def _unclipped(sigma: float, values: Array) -> Array:
+    """Noise that was clipped at black has a mean above black, and likewise at white."""
+    within, rate = values.clip(0, 1), -_FADING / sigma
+    bias = np.exp(np.maximum(rate * within, -30)) - np.exp(np.maximum(rate * (1 - within), -30))
+    return np.asarray(values - within + (within - sigma * bias).clip(0, 1))

@@ -67,6 +67,13 @@ def test_neighbours_gain_two_decibels_and_a_moving_thing_leaves_no_trail(tmp_pat
             assert own < spatial + 0.01
 
 
+def test_clipped_noise_leaves_black_and_white_as_they_were(engine, tmp_path):
+    true = np.broadcast_to(np.repeat([0, 0.03, 0.5, 1], 24)[:, None], (3, 48, 96, 3))
+    film = numbered_files(tmp_path, np.uint8(noisy(true).clip(0, 1) * 255 + 0.5))
+    found = rendered(film, f"temporal_denoise:strength={SIGMA}", 1, engine) / 255
+    assert abs(found - true[1]).reshape(48, 4, 24, 3)[:, :, 6:-6].mean(axis=(0, 2, 3)).max() < 0.006
+
+
 def test_nothing_comes_across_a_cut(tmp_path):
     shot, results = noisy(panning(data.coffee(), 4)), []
     for number, photo in enumerate([data.astronaut(), data.chelsea()]):

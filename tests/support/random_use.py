@@ -194,7 +194,9 @@ class RandomUse:
             if not card.mask_button.isChecked():
                 card.mask_button.click()
             section = card.masking
-            buttons = [button for kind, button in section.add.items() if kind not in ("file", "object")]
+            buttons = [
+                button for kind, button in section.add.items() if kind not in ("file", "object")
+            ]
             for row in section.rows:
                 buttons += [row.name, row.invert, row.remove, row.remove]
             self.random.choice([*buttons, section.above, section.refine, card.mask_button]).click()
