@@ -49,9 +49,11 @@ def merge(
     if isinstance(reference, bool) or not isinstance(reference, Integral | None):
         raise UsageError(f"reference must be the index of a frame, not {reference!r:.40}")
     reference = None if reference is None else int(reference)
-    is_list = isinstance(images, Iterable) and not hasattr(images, "shape")
-    items = [*images] if is_list and not isinstance(images, str) else [images]
-    is_batch = hasattr(images, "shape") or layout.startswith("n")
+    is_array = hasattr(images, "__dlpack__") or hasattr(images, "__cuda_array_interface__")
+    is_list = isinstance(images, Iterable) and not (is_array or isinstance(images, str))
+    items, shape = [*images] if is_list else [images], getattr(images, "shape", ())
+    is_one_picture = len(shape) == 3 and shape[2] <= 4
+    is_batch = layout.startswith("n") or (is_array and not is_one_picture)
     one: Any = layout.removeprefix("n")
     each_layout: Any = f"n{one}" if is_batch else one
     given, is_path = None, [isinstance(each, str | os.PathLike) for each in items]
@@ -77,5 +79,6 @@ def merge(
     if result.pixels.shape[2] == 1 and (ready.as_read(0).pixels.ndim == 2 or not given):
         result = replace(result, pixels=result.pixels[..., 0])
     if not given or isinstance(given.pixels, Image):
-        return given.restored(result) if given else result
+        # PIL has no type for linear light in colour.
+        return given.restored(result) if given and not chosen.needs_light else result
     return given.restored(np.require(in_layout(result.pixels, one, order), requirements="C"))

@@ -1,6 +1,6 @@
 """Finds how each frame lies against the reference, by following patches in reduced pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from culens.filters.framework import Array
 from culens.filters.framework.strips import in_parallel
 from culens.filters.merges.mode import Frames
-from culens.filters.merges.warping import IDENTITY
+from culens.filters.merges.warping import IDENTITY, reduced_on_cpu
 from culens.model.errors import UsageError
 
 SIDE = 1536  # of the reduced pictures. Hundreds of patches give a hundredth of a pixel there.
@@ -19,18 +19,23 @@ _PATCHES, _PATCH = 500, 21
 _FEWEST = 10  # patches that must agree
 LEAST_SIDE = 32
 _LEAST_OVERLAP = 0.3
-_LEAST_LIKENESS = 0.3  # the correlation of two aligned frames' detail
+_LEAST_LIKENESS = 0.25  # the correlation of two aligned frames' detail
 _ENOUGH = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.005
 _BACK = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP  # a cubic would shift smooth detail
 
 
 def aligned(
-    frames: Frames, chained: bool = False, enabled: bool = True, order: Sequence[int] = ()
+    frames: Frames,
+    chained: bool = False,
+    enabled: bool = True,
+    order: Sequence[int] = (),
+    faint: Collection[int] = (),
 ) -> Iterator[tuple[int, Array]]:
     """Each frame's index, with the matrix from the reference's pixels to its own.
 
     The reference comes first, and the others outwards from it in their `order`. Frames that are
     `chained` are each matched with their neighbour, which is more like them than the reference.
+    A `faint` one may show too little for that, and is then taken to lie like the other.
     """
     order, reference = [*(order or range(len(frames)))], frames.reference
     at = order.index(reference)
@@ -41,18 +46,21 @@ def aligned(
         for step in range(1, len(run))
     ]
     frames.expect([reference, *(index for _, index in pairs)])
-    known: dict[tuple[int, int], Array] = frames.remembered("alignment", dict)
-    small = partial(frames.reduced, longest_side=SIDE, grey=True)
+    known: dict[tuple[int, int], Array | None] = frames.remembered("alignment", dict)
     matrices = {reference: IDENTITY}
     yield reference, IDENTITY
     for first in range(0, len(pairs), AT_ONCE):
         batch = pairs[first : first + AT_ONCE]
-        if missing := [
-            (a, b, small(a), small(b)) for a, b in batch if enabled and (a, b) not in known
-        ]:
-            known |= _matched(missing, frames)
+        if enabled:
+            known |= _matched([pair for pair in batch if pair not in known], frames)
         for other, index in batch:
-            matrices[index] = known[other, index] @ matrices[other] if enabled else IDENTITY
+            step = known[other, index] if enabled else IDENTITY
+            if step is None and index not in faint:
+                raise UsageError(
+                    f"{frames.names[index]} cannot be aligned with {frames.names[other]}, since "
+                    "too little in them matches; leave it out, or merge with align=false"
+                )
+            matrices[index] = matrices[other] if step is None else step @ matrices[other]
             yield index, matrices[index]
 
 
@@ -68,27 +76,17 @@ def moved(small: Array, matrix: Array) -> Array:
     return cv2.warpPerspective(small, matrix, small.shape[1::-1], None, _BACK, cv2.BORDER_REPLICATE)
 
 
-def _matched(
-    pairs: list[tuple[int, int, tuple[Array, int], tuple[Array, int]]], frames: Frames
-) -> dict[tuple[int, int], Array]:
-    found: dict[int, Array | None] = {}
-    is_linear = frames.traits(frames.reference).encoding.is_linear
+def _matched(pairs: list[tuple[int, int]], frames: Frames) -> dict[tuple[int, int], Array | None]:
+    smalls = {index: frames.reduced(index, SIDE, grey=True) for pair in pairs for index in pair}
+    is_linear, found = frames.traits(frames.reference).encoding.is_linear, {}
 
-    def match(at: int) -> None:
-        (fixed, factor), (moving, _) = pairs[at][2:]
+    def match(pair: tuple[int, int]) -> None:
+        (fixed, factor), (moving, _) = smalls[pair[0]], smalls[pair[1]]
         matrix = motion_between(fixed, moving, is_linear)
-        found[at] = None if matrix is None else at_scale(matrix, factor)
+        found[pair] = None if matrix is None else at_scale(matrix, factor)
 
-    in_parallel(match, range(len(pairs)))
-    matrices = {}
-    for at, (other, index, *_) in enumerate(pairs):
-        if (matrix := found[at]) is None:
-            raise UsageError(
-                f"{frames.names[index]} cannot be aligned with {frames.names[other]}, since too "
-                "little in them matches; leave it out, or merge with align=false"
-            )
-        matrices[other, index] = matrix
-    return matrices
+    in_parallel(match, pairs)
+    return found
 
 
 class _Fit(NamedTuple):
@@ -98,20 +96,33 @@ class _Fit(NamedTuple):
 
 def motion_between(fixed: Array, moving: Array, is_linear: bool = False) -> Array | None:
     """The matrix from one grey picture's pixels to the other's. None if they do not match."""
-    if min(fixed.shape) < LEAST_SIDE or np.array_equal(fixed, moving):
+    if min(fixed.shape) < LEAST_SIDE or not cv2.norm(fixed, moving, cv2.NORM_INF):
         return IDENTITY
+    if fit := _fit_between(fixed, moving, is_linear):
+        return fit.matrix
+    # Tiny frames, and those of a blank wall, have nothing to align by.
+    is_tiny = min(fixed.shape) < 2 * LEAST_SIDE
+    return IDENTITY if is_tiny or all(map(_is_blank, (fixed, moving))) else None
+
+
+def _fit_between(fixed: Array, moving: Array, is_linear: bool) -> _Fit | None:
     tones = _in_common_tones(fixed, moving, is_linear)
     first, second = map(_detail, tones)
-    fit = _followed(first, second, IDENTITY, levels=4)
+    follow = partial(_followed, first, second, _patches(first))
+    fit = follow(IDENTITY, levels=4)
     if not fit or fit.share < 0.5:
         start = _by_features(*tones)
-        other = None if start is None else _followed(first, second, start, levels=2)
+        other = None if start is None else follow(start, levels=2)
         fit = other if other and (not fit or other.share > fit.share) else fit
-    fit = fit and _followed(first, second, fit.matrix, levels=0)
-    if fit and _is_alike(first, second, fit.matrix):
-        return fit.matrix
-    # Frames of a blank wall have nothing to align, and nothing to smear.
-    return IDENTITY if all(map(_is_blank, (fixed, moving))) else None
+    fit = fit and follow(fit.matrix, levels=0)
+    fit = fit if fit and _is_alike(first, second, fit.matrix) else None
+    if (not fit or fit.share < 0.5) and min(fixed.shape) >= 6 * LEAST_SIDE:
+        # Heavy noise or blur hides the finest detail.
+        halves = (reduced_on_cpu(each[..., None], 2, True) for each in (fixed, moving))
+        coarse = _fit_between(next(halves), next(halves), is_linear)
+        if coarse and (not fit or coarse.share > 1.3 * fit.share):
+            return _Fit(at_scale(coarse.matrix, 2), coarse.share)
+    return fit
 
 
 def _in_common_tones(fixed: Array, moving: Array, is_linear: bool) -> tuple[Array, Array]:
@@ -127,6 +138,8 @@ def _in_common_tones(fixed: Array, moving: Array, is_linear: bool) -> tuple[Arra
         pair.append(cv2.addWeighted(grey, scale, grey, 0, -ranked[0] * scale, dtype=cv2.CV_8U))
         levels.append((ranked - ranked[0]) * scale)
     common = np.append(0.0, np.minimum(*map(np.diff, levels)).cumsum())
+    if common[-1] < 2:  # as in line art, there are too few tones to match
+        return pair[0], pair[1]
     ends = [np.append(own + np.arange(128) * 1e-6, 256.0) for own in levels]
     common = np.append(common, common[-1] + 256 - max(levels[0][-1], levels[1][-1]))
     tables = (np.interp(np.arange(256), own, common * (255 / common[-1])) for own in ends)
@@ -136,13 +149,15 @@ def _in_common_tones(fixed: Array, moving: Array, is_linear: bool) -> tuple[Arra
 
 def _detail(tones: Array) -> Array:
     """Without the finest noise, and without slow changes of light."""
-    wide = tones.astype(np.int16) << 4
-    fine, slow = cv2.GaussianBlur(wide, (5, 5), 1.1), cv2.blur(wide, (25, 25))
-    return cv2.addWeighted(fine, 1.5 / 16, slow, -1.5 / 16, 128, dtype=cv2.CV_8U)
+    fine, slow = cv2.GaussianBlur(tones, (5, 5), 0), cv2.blur(tones, (15, 15))
+    return cv2.addWeighted(fine, 1, slow, -1, 128)
 
 
 def _patches(detail: Array) -> Array:
-    """The best corner in each square of a grid, so that the whole picture counts."""
+    """The best corner in each square of a grid, so that the whole picture counts.
+
+    Each row is a position and a strength, by which noise moves that patch the less.
+    """
     half = cv2.pyrDown(detail)
     side = max(4, int((half.size / _PATCHES) ** 0.5))
     strength = cv2.cornerMinEigenVal(half, 5)[4:-4, 4:-4]
@@ -152,19 +167,23 @@ def _patches(detail: Array) -> Array:
     best, strongest = squares.argmax(axis=1), squares.max(axis=1)
     row, column = np.divmod(np.arange(len(best)), columns)
     points = np.stack([column * side + best % side, row * side + best // side], axis=1) * 2 + 8
-    return np.asarray(points[strongest > 0.002 * strongest.max(initial=0)], np.float32)
+    return np.column_stack([points, strongest])[strongest > 0.002 * strongest.max(initial=0)]
 
 
-def _followed(first: Array, second: Array, start: Array, levels: int) -> _Fit | None:
+def _followed(
+    first: Array, second: Array, patches: Array, start: Array, levels: int
+) -> _Fit | None:
     """Improves on `start`. With `levels` of a pyramid it finds motion of many pixels."""
-    points = _patches(first)
-    if len(points) >= _FEWEST:
-        places, margin = _mapped(points, start), _PATCH // 3
+    if len(patches) >= _FEWEST:
+        # Near an edge, a patch's surroundings differ between the pictures.
+        places = np.array([patches[:, :2], _mapped(patches[:, :2], start)])
+        margin = min(_PATCH, min(first.shape) // 10)
         is_inside = (places > margin) & (places < np.array(first.shape[::-1]) - 1 - margin)
-        points = points[is_inside.all(axis=1)]
-    if len(points) < _FEWEST:
+        patches = patches[is_inside.all(axis=(0, 2))]
+    if len(patches) < _FEWEST:
         return None
-    points = points[:: 1 + (levels > 0 and len(points) > 200)].copy()
+    patches = patches[:: 1 + (levels > 0 and len(patches) > 200)]
+    points = patches[:, :2].astype(np.float32)
     warped = second if start is IDENTITY else moved(second, start)
     ends, is_found, _ = cv2.calcOpticalFlowPyrLK(
         first, warped, points, points.copy(), None, None, (_PATCH,) * 2, levels, _ENOUGH, 0, 1e-6
@@ -176,15 +195,17 @@ def _followed(first: Array, second: Array, start: Array, levels: int) -> _Fit | 
     matrix, agrees = cv2.findHomography(starts, ends, cv2.RANSAC, 1.0, maxIters=500)
     if matrix is None or agrees.sum() < _FEWEST:
         return None
-    return _Fit(_refined(starts, ends, matrix), float(agrees.sum()) / len(points))
+    return _Fit(
+        _refined(starts, ends, patches[found, 2], matrix), float(agrees.sum()) / len(points)
+    )
 
 
 def _mapped(points: Array, matrix: Array) -> Array:
     return np.asarray(cv2.perspectiveTransform(points[None].astype(float), matrix)[0])
 
 
-def _refined(starts: Array, ends: Array, matrix: Array) -> Array:
-    """Weights each patch by how well it fits. A turn with a scale is preferred, if it will do.
+def _refined(starts: Array, ends: Array, strengths: Array, matrix: Array) -> Array:
+    """Weights each patch by its strength and fit. A turn with a scale is preferred, if it will do.
 
     Perspective that the patches do not call for would only follow their noise into the corners.
     """
@@ -197,20 +218,30 @@ def _refined(starts: Array, ends: Array, matrix: Array) -> Array:
             np.stack([y, x, zero, one, -y, x, -x * v, -y * v], axis=1),
         ]
     )
-    wanted, errors = np.append(u, v), np.hypot(*(_mapped(starts, matrix) - ends).T)
+    wanted, rough = np.append(u, v), np.hypot(*(_mapped(starts, matrix) - ends).T)
+    # The more noise, the more the strongest patches count. The weakest then hold nothing else.
+    noise = min(np.quantile(rough, 0.4), 0.6)
+    sure = strengths - np.minimum(1.5 * np.quantile(strengths, 0.2), 0.98 * strengths)
+    sure = np.minimum(sure / np.quantile(sure, min(0.3 + 3 * noise, 0.9)), 1)
+    is_sound = (rough <= max(1.5, rough.min())) & (
+        sure >= np.median(sure[rough <= rough.min() + 1])
+    )
 
     def solved(count: int) -> tuple[Array, Array]:
-        own = terms[:, :count] * weights[:, None]
-        values = np.linalg.lstsq(own.T @ terms[:, :count], own.T @ wanted, rcond=None)[0]
-        return np.pad(values, (0, 8 - count)), terms[:, :count] @ values - wanted
+        """With each patch's squared error, in proportion to what it should have."""
+        squares = (rough / reach) ** 2 * sure
+        for _ in range(4):
+            usual = max(np.median(squares[is_sound]), 1e-14)
+            own = terms[:, :count] * np.tile(sure / (1 + squares / (6 * usual)) ** 2, 2)[:, None]
+            values = np.linalg.lstsq(own.T @ terms[:, :count], own.T @ wanted, rcond=None)[0]
+            squares = ((terms[:, :count] @ values - wanted).reshape(2, -1) ** 2).sum(axis=0) * sure
+        return np.pad(values, (0, 8 - count)), squares[is_sound]
 
-    for _ in range(4):
-        usual = max(np.median(errors[errors <= max(1.5, errors.min())]), 1e-3)
-        weights = np.tile(1 / (1 + (errors / (1.5 * usual)) ** 2) ** 2, 2)
-        values, misses = solved(8)
-        errors = np.hypot(*misses.reshape(2, -1)) * reach
-    plain, plain_misses = solved(4)
-    if weights @ plain_misses**2 < weights @ misses**2 * (1 + 60 / weights.sum()):
+    (values, squares), (plain, plain_squares) = solved(8), solved(4)
+    most = 5 * np.median(plain_squares)
+    if plain_squares.clip(0, most).sum() <= squares.clip(0, most).sum() * (
+        1.25 + 25 / len(squares) + 3 * noise**2
+    ):
         values = plain
     a, b, right, down, c, d, e, f = values
     unit = np.array([[reach, 0, centre[0]], [0, reach, centre[1]], [0, 0, 1]])
@@ -241,19 +272,22 @@ def _by_features(first: Array, second: Array) -> Array | None:
 
 def _is_alike(first: Array, second: Array, matrix: Array) -> bool:
     """Whether the frames overlap, and show the same there."""
-    first, second = (cv2.pyrDown(each)[::2, ::2].astype(np.float32) for each in (first, second))
+    first, second = (reduced_on_cpu(each[..., None], 4, True) for each in (first, second))
     matrix, size = at_scale(matrix, 1 / 4), first.shape[::-1]
     warped = cv2.warpPerspective(second, matrix, size, None, _BACK, cv2.BORDER_CONSTANT, np.nan)
     is_shared = np.isfinite(warped)
     if is_shared.mean() < _LEAST_OVERLAP:
         return False
-    a, b = first[is_shared] - 128, warped[is_shared] - 128
-    return bool((a * b).sum() > _LEAST_LIKENESS * np.sqrt((a * a).sum() * (b * b).sum()))
+    a, b = first[is_shared] - 128 / 255, warped[is_shared] - 128 / 255
+    least = _LEAST_LIKENESS + min(9 / len(a) ** 0.5, 0.4)  # a few pixels can agree by chance
+    return bool((a * b).sum() > least * np.sqrt((a * a).sum() * (b * b).sum()))
 
 
 def _is_blank(grey: Array) -> bool:
-    """Whether all its detail is noise, which falls by half with each halving of the picture."""
-    size = grey.shape[1] // 4, grey.shape[0] // 4
-    coarse = cv2.resize(grey[: size[1] * 4, : size[0] * 4], size, interpolation=cv2.INTER_AREA)
-    fine, rough = (cv2.Laplacian(each, -1)[1:-1, 1:-1].std() for each in (grey, coarse))
-    return bool(rough <= 0.3 * fine or rough < 1e-3 * abs(grey.mean()))
+    """Whether all its detail is noise, which halves with the picture's size and has no peaks."""
+    fine, rough = (
+        cv2.Laplacian(each, -1)[1:-1, 1:-1]
+        for each in (grey, reduced_on_cpu(grey[..., None], 4, True))
+    )
+    is_noise = rough.std() <= 0.3 * fine.std() and np.abs(rough).max() <= 6 * rough.std()
+    return bool(is_noise or np.abs(rough).max() < 4e-3 * abs(grey.mean()))

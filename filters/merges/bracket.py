@@ -15,9 +15,9 @@ from culens.model.colour import Encoding
 from culens.model.errors import UsageError
 
 NOISE = 0.01  # light below this share of a frame's white says little
-_SIDE = 640
+_SIDE = 512
 _KNOTS = 24
-_SAMPLES = 8000
+_SAMPLES = 12_000
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -49,18 +49,26 @@ def brightnesses(frames: Frames) -> list[float]:
 
 
 def measured(frames: Frames, aligns: bool) -> Bracket:
-    order, encoding = by_brightness(frames), frames.traits(frames.reference).encoding
-    matrices = dict(aligned(frames, True, aligns, order[::-1]))
-    smalls = {index: _small(frames, index)[0] for index in order}
-    side = _small(frames, frames.reference)[1]
-    whites = {index: frames.white(index) or _white_of(smalls[index]) for index in order}
+    encoding, side = frames.traits(frames.reference).encoding, _small(frames, frames.reference)[1]
+    smalls = {index: _small(frames, index)[0] for index in by_brightness(frames)}
+    white = _white_of([*smalls.values()], encoding)
+    whites = {index: frames.white(index) or white for index in smalls}
+    low, high = _well_exposed(encoding)
+    values = {index: each[::2, ::2] / whites[index] for index, each in smalls.items()}
+    shares = {index: ((each > low) & (each < high)).mean() for index, each in values.items()}
+    # A frame that is all white or all black adds nothing.
+    order = [index for index in smalls if shares[index] or index == frames.reference]
+    faint = [index for index in order if shares[index] < 0.05]
+    matrices = dict(aligned(frames, True, aligns, order[::-1], faint))
 
     def move(index: int) -> None:
         small = moved(smalls[index], at_scale(matrices[index], 1 / side))
         smalls[index] = with_channel_axis(cv2.GaussianBlur(small, (3, 3), 0)) * (1 / whites[index])
 
+    smalls = {index: smalls[index] for index in order}
     in_parallel(move, order)
-    logs, curve = _calibrated(frames, order, smalls, encoding)
+    logs, curve = _calibrated(frames, smalls, faint, encoding)
+    matrices = {index: each for index, each in matrices.items() if index in logs}
     # A frame's light is its value over its white, so that whites may differ.
     units = {index: np.exp(log - logs[frames.reference]) for index, log in logs.items()}
     motions = _motions(smalls, curve, units, [*matrices])
@@ -88,19 +96,29 @@ def _small(frames: Frames, index: int) -> tuple[Array, int]:
     return frames.remembered(("exposure", index), reduce)
 
 
-def _white_of(small: Array) -> float:
-    """Floats may pass 1, and then clip at their greatest value if at all."""
-    return max(1.0, float(small.max()))
+def _white_of(smalls: list[Array], encoding: Encoding) -> float:
+    """Floats may pass 1, and a sensor's numbers may end below it."""
+    top = max(float(each.max()) for each in smalls)
+    if not encoding.is_linear:
+        return max(1.0, top)
+    if top > 0 and any((each > 0.995 * top).mean() > 0.001 for each in smalls):
+        return top
+    return max(1.0, float(np.quantile(smalls[-1][::3, ::3], 0.95)))
+
+
+def _well_exposed(encoding: Encoding) -> tuple[float, float]:
+    return (0.002, 0.8) if encoding.is_linear else (0.03, 0.95)
 
 
 def _calibrated(
-    frames: Frames, order: list[int], smalls: dict[int, Array], encoding: Encoding
+    frames: Frames, smalls: dict[int, Array], faint: list[int], encoding: Encoding
 ) -> tuple[dict[int, float], Array | None]:
     """The logarithm of each exposure, and the curve with which all frames give the same light.
 
     Pixels alone cannot tell a steeper curve from wider exposures. So tags decide that where the
     curve is not the one that the file declares, as long as they fit the pixels.
     """
+    order = [*smalls]
     pairs = [*pairwise(order)]
     tones: dict[tuple[int, int], Array] = {}
 
@@ -108,6 +126,11 @@ def _calibrated(
         tones[pair] = _tones(smalls[pair[0]], smalls[pair[1]], encoding)
 
     in_parallel(compare, pairs)
+    for end, pair in (order[0], pairs[:1]), (order[-1], pairs[-1:]):
+        is_lost = pair and not (tones[pair[0]].size or frames.exposure(end))
+        if is_lost and end in faint and end != frames.reference:
+            rest = {index: each for index, each in smalls.items() if index != end}
+            return _calibrated(frames, rest, faint, encoding)
     tags = [frames.exposure(index) or np.nan for index in order]
     told, steps, misses = np.diff(np.log(tags)), [], [0.0]
     for pair, step in zip(pairs, told, strict=True):
@@ -115,7 +138,10 @@ def _calibrated(
             ratios = np.diff(np.log(encoding.decode(tones[pair])), axis=1)[:, 0]
             middle = np.argsort(np.abs(tones[pair].mean(axis=1) - 0.5))[: len(ratios) // 2 + 1]
             step = np.median(ratios[middle])
-            misses += [*np.abs(ratios - step)]
+            if {*pair} & {*faint}:  # too little of it is sound to tell of the curve
+                tones[pair] = tones[pair][:0]
+            else:
+                misses += [*np.abs(ratios - step)]
         elif not step >= 0:
             darker, brighter = (frames.names[index] for index in pair)
             raise UsageError(
@@ -137,12 +163,13 @@ def _calibrated(
 
 def _tones(darker: Array, brighter: Array, encoding: Encoding) -> Array:
     """Rows of two values that the same light has. Medians of smooth places leave out what moved."""
-    stride = max(1, int((darker[..., 0].size / _SAMPLES) ** 0.5))
+    low, high = _well_exposed(encoding)
+    shared = (darker[::4, ::4] > low) & (brighter[::4, ::4] < high)
+    stride = max(1, int((16 * shared.sum() / _SAMPLES) ** 0.5))
     edges = cv2.morphologyEx(brighter, cv2.MORPH_GRADIENT, _SQUARE)
     a, b, rough = (each[::stride, ::stride].ravel() for each in (darker, brighter, edges))
-    low, high = (0.002, 0.8) if encoding.is_linear else (0.03, 0.95)
     is_fit = (a > low) & (b > low) & (np.maximum(a, b) + rough < high)
-    if is_fit.sum() < min(100, a.size // 4 + 1):
+    if is_fit.sum() < min(30, a.size // 4 + 1):
         return np.empty((0, 2), np.float32)
     is_fit &= rough / b <= np.quantile((rough / b)[is_fit], 0.7)
     pairs = np.stack([a[is_fit], b[is_fit]], axis=1)

@@ -6,7 +6,7 @@ KERNEL add_frame(const Arguments arguments) {
   const float4 cell = between_cells(arguments.cells, arguments.side, x, y);
   const float4 pixel = arguments.frame(x + cell.x, y + cell.y);
   const float4 sum = arguments.is_first ? float4{} : arguments.sums.load(x, y);
-  const float weight = pixel.w * eased(2.0f - cell.z * arguments.strictness);
+  const float weight = pixel.w * (eased(2.0f - cell.z * arguments.strictness) + 1e-5f);
   const float4 most = {fmaxf(sum.x, pixel.x), fmaxf(sum.y, pixel.y), fmaxf(sum.z, pixel.z), 1.0f};
   const float4 own = with_alpha(colour_of(pixel), 1.0f);
   arguments.sums.store(x, y, !arguments.takes_most ? sum + own * weight : pixel.w <= 0.5f ? sum : sum.w > 0.0f ? most : own);

@@ -50,7 +50,8 @@ class Burst(Mode):
             flow = np.ascontiguousarray(own[..., :2]) if cells.size > _STILL.size else None
             values, cover = warping.warped_region(pixels, matrix, tile, flow)
             if self.method == "mean":
-                sums.add(tile, values, cover * eased(2 - own[..., 2] * self._strictness))
+                # What has moved still fills a hole in the reference.
+                sums.add(tile, values, cover * (eased(2 - own[..., 2] * self._strictness) + 1e-5))
                 return
             most, is_begun = sums.colours[tile.slices], sums.weights[tile.slices]
             values = np.where(is_begun[..., None] > 0, np.maximum(most, values), values)

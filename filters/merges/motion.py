@@ -17,20 +17,23 @@ from culens.filters.merges.mode import MOST_HELD, Card, Frames
 from culens.filters.merges.warping import cells_on_cuda, reduce_on_cuda, reduced_on_cpu
 
 # From the reference's reduced picture to others, at half their size but in their pixels.
-Flows = Callable[[Array, list[Array]], list[Array]]
+# It is found at the given level of a pyramid.
+Flows = Callable[[Array, list[Array], int], list[Array]]
 _LEAST_NOISE = 0.0015
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-def flows_on_cpu(fixed: Array, others: list[Array]) -> list[Array]:
-    first, *pyramids = (flow.pyramid_on_cpu(each[..., None], 0) for each in (fixed, *others))
-    return [reduced_on_cpu(flow.on_cpu(first, each).values, 2, False) for each in pyramids]
+def flows_on_cpu(fixed: Array, others: list[Array], level: int) -> list[Array]:
+    first, *pyramids = (flow.pyramid_on_cpu(each[..., None], level) for each in (fixed, *others))
+    return [
+        reduced_on_cpu(flow.on_cpu(first, each).rows(0, len(fixed)), 2, False) for each in pyramids
+    ]
 
 
-def flows_on_cuda(gpu: Card, fixed: Array, others: list[Array]) -> list[Array]:
+def flows_on_cuda(gpu: Card, fixed: Array, others: list[Array], level: int) -> list[Array]:
     with gpu.scope():
         first, second = (
-            flow.pyramid_on_cuda(gpu, [cells_on_cuda(gpu, each) for each in pictures], 0)
+            flow.pyramid_on_cuda(gpu, [cells_on_cuda(gpu, each) for each in pictures], level)
             for pictures in ([fixed], others)
         )
         half, found = gpu.scratch((fixed.shape[1] // 2, len(fixed) // 2), 4), []
@@ -63,8 +66,14 @@ def motions(frames: Frames, aligns: bool, flows: Flows) -> Iterator[tuple[int, A
         own = frames.remembered("cells", lambda: _softened(shown(frames.reference, False)))
         smalls, fields = {index: shown(index, False) for index in matrices}, {}
         if aligns:
-            greys = [moved(shown(i, True), at_scale(m, 2 / side)) for i, m in matrices.items()]
-            fields = dict(zip(matrices, flows(shown(frames.reference, True), greys), strict=True))
+            greys = {index: shown(index, True) for index in matrices}
+            in_parallel(
+                lambda i: greys.update({i: moved(greys[i], at_scale(matrices[i], 2 / side))}),
+                [*greys],
+            )
+            # Half of a frame's own resolution is enough.
+            found = flows(shown(frames.reference, True), [*greys.values()], int(side == 2))
+            fields = dict(zip(matrices, found, strict=True))
 
         def compare(index: int) -> None:
             matrix, small = at_scale(matrices[index], 1 / side), _softened(smalls[index])
@@ -98,7 +107,9 @@ def _compared(own: Array, other: Array, matrix: Array, field: Array | None, side
         flowed = errors(
             cv2.remap(other, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         )
-        before, after = (cv2.stackBlur(each, (21, 21)) + 1e-8 for each in (squares, flowed))
+        before, after = (
+            cv2.blur(cv2.blur(each, (11, 11)), (11, 11)) + 1e-8 for each in (squares, flowed)
+        )
         trust = eased((before / after - 1.1) * 4)
         squares, shifts = squares + (flowed - squares) * trust, shifts * widened(trust * side, 2)
     grey = with_channel_axis(own)[..., own.ndim // 3].copy()

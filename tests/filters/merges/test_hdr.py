@@ -5,6 +5,7 @@ import pytest
 import culens
 from culens.model.colour import SRGB
 from tests.support.merging import as_bytes, exposed, light, shaken, stops_off
+from tests.support.raw_files import write_dng
 
 LIGHT = light()
 SHAKES = {2: (1, 1), -4: (2.3, 1, 0.4), 0: (), -2: (-3, 1.5, -0.3), 4: (0, -4, 0.5)}
@@ -54,3 +55,25 @@ def test_tags_scale_a_camera_s_own_curve_and_wrong_ones_give_way(tmp_path, curve
     result = culens.merge(tmp_path, "hdr", reference=2)
     assert result.linear
     assert np.quantile(stops_off(result.pixels, LIGHT), 0.9) < 0.2
+
+
+def test_frames_that_are_all_white_or_black_do_no_harm():
+    frames = [exposed(LIGHT, stops) for stops in (-20, -4, -2, 0, 2, 4, 20)]
+    assert np.quantile(stops_off(culens.merge(frames, "hdr"), LIGHT), 0.99) < 0.2
+
+
+def test_a_sensor_s_numbers_clip_below_their_type_s_end():
+    counts = [(LIGHT * 4095 * gain).clip(0, 4095).astype(np.uint16) for gain in (1 / 16, 1 / 4, 1)]
+    result = culens.merge([culens.Image(each, linear=True) for each in counts], "hdr", reference=2)
+    assert np.quantile(stops_off(result.pixels * 16, LIGHT), 0.99) < 0.1
+
+
+def test_raw_files_merge_in_linear_light(engine, tmp_path):
+    pytest.importorskip("rawpy")
+    paths = [
+        write_dng(tmp_path / f"{stops}.dng", shaken(LIGHT, stops, 1) * 2.0 ** (stops - 2), 50_000)
+        for stops in (-3, 0, 3)
+    ]
+    truth = culens.read(write_dng(tmp_path / "all.dng", shaken(LIGHT, 0, 1) / 16), raw="linear")
+    result = culens.merge(paths, "hdr", engine=engine.name)
+    assert np.quantile(stops_off(result.pixels, truth.pixels * 4)[12:-12, 12:-12], 0.9) < 0.08
