@@ -51,8 +51,8 @@ def merge(
     reference = None if reference is None else int(reference)
     is_array = hasattr(images, "__dlpack__") or hasattr(images, "__cuda_array_interface__")
     is_list = isinstance(images, Iterable) and not (is_array or isinstance(images, str))
-    items, shape = [*images] if is_list else [images], getattr(images, "shape", ())
-    is_one_picture = len(shape) == 3 and shape[2] <= 4
+    items, shape = [*images] if is_list else [images], tuple(getattr(images, "shape", ()))
+    is_one_picture = len(shape) == 3 and shape[-1:] <= (4,)
     is_batch = layout.startswith("n") or (is_array and not is_one_picture)
     one: Any = layout.removeprefix("n")
     each_layout: Any = f"n{one}" if is_batch else one

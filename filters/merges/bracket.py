@@ -126,8 +126,8 @@ def _calibrated(
         tones[pair] = _tones(smalls[pair[0]], smalls[pair[1]], encoding)
 
     in_parallel(compare, pairs)
-    for end, pair in (order[0], pairs[:1]), (order[-1], pairs[-1:]):
-        is_lost = pair and not (tones[pair[0]].size or frames.exposure(end))
+    for end, own in (order[0], pairs[:1]), (order[-1], pairs[-1:]):
+        is_lost = own and not (tones[own[0]].size or frames.exposure(end))
         if is_lost and end in faint and end != frames.reference:
             rest = {index: each for index, each in smalls.items() if index != end}
             return _calibrated(frames, rest, faint, encoding)
