@@ -25,7 +25,8 @@ class Heal(PlacedFilter):
     below Geometry steps and at any resolution. The patch is moved by whole pixels.
 
     `mode` is `clone`, which copies the patch, or `heal` (the default), which also adds the smooth
-    membrane that makes it match the spot's rim. `softness` (0 to 1, by default 0.5) is the share
+    membrane that makes it match the spot's rim. It leaves out what differs sharply from the rest of
+    the rim, so that a strong edge does not smear. `softness` (0 to 1, by default 0.5) is the share
     of the radius over which a spot fades out. Nothing changes outside the radius, and alpha stays.
     A step holds up to 10,000 spots with 100,000 points in all.
     """

@@ -60,10 +60,24 @@ def scattered(count, seed=0):
     ],
 )
 def test_the_membrane_is_near_a_direct_solution_of_laplace_s_equation(engine, spot, most, mean):
-    exact = healing.heal(unit(PHOTO), Heal(spots=[spot]), membrane=healing.laplace)
-    errors = np.abs(run(engine, PHOTO, [spot]) - exact)[covered(spot, PHOTO)] / LEVEL
+    faint = (0.5 + unit(PHOTO) / 32).astype(np.float32)  # so that no edge is strong
+    exact = healing.heal(unit(faint), Heal(spots=[spot]), membrane=healing.laplace)
+    errors = np.abs(run(engine, faint, [spot]) - exact)[covered(spot, PHOTO)] * 32 / LEVEL
     assert errors.max() <= most
     assert errors.mean() <= mean
+
+
+@pytest.mark.parametrize(
+    "place",
+    [{"centre": [0.4, 0.3]}, {"points": [[0.3, 0.1], [0.3, 0.25], [0.4, 0.3], [0.3, 0.5]]}],
+    ids=["disc", "stroke"],
+)
+def test_a_strong_edge_on_the_rim_does_not_smear(engine, place):
+    y, x = np.indices((160, 240))
+    pixels = np.where(x < 106, 0.8 - y / 2000, 0.1).astype(np.float32)
+    spot = place | {"radius": 0.05, "from": [0.15, 0.33]}
+    assert covered(spot, pixels)[:, 106].any()
+    assert np.abs(run(engine, pixels, [spot]) - pixels)[:, :105].max() < LEVEL
 
 
 def test_it_is_near_opencv_s_seamless_clone(engine):
@@ -169,8 +183,9 @@ def test_spots_fit_the_same_picture_at_another_resolution(engine):
 
 def test_floats_are_not_clipped(engine):
     values = unit(PHOTO).astype(np.float32)
-    result = run(engine, values * 64 - 8, [DISC, WIRE])
-    assert np.allclose(result, run(engine, values, [DISC, WIRE]) * 64 - 8, rtol=0, atol=1e-4)
+    for gain in 64, -8:
+        result = run(engine, values * gain, [DISC, WIRE])
+        assert np.allclose(result, run(engine, values, [DISC, WIRE]) * gain, rtol=0, atol=1e-4)
 
 
 def test_missing_data_is_filled_and_never_copied(engine):

@@ -7,6 +7,7 @@ import numpy as np
 from culens.filters.algorithms.healing.patches import (
     NEAR,
     TILE,
+    Footprint,
     Patch,
     lengths_of,
     pixels_of,
@@ -17,7 +18,7 @@ from culens.filters.framework import Array, Traits, channels
 from culens.filters.framework.strips import in_parallel, stop_if_cancelled
 from culens.model.samples import FLOAT32, LEAST_FILL, is_no_data, to_unit
 
-_LEAST_WEIGHT = 1e-20  # as in cuda.cu
+_ROUNDS, _LEAST_WEIGHT, _LEAST_SPREAD, _TOLERANCE = 6, 1e-20, 2e-3, 8  # as in cuda.cu
 _TILES_AT_ONCE = 64
 _STEPS = np.arange(TILE, dtype=np.float32)
 # What the far rim adds to a tile is smooth. It is found at 4×4 places, and cubic between them.
@@ -115,7 +116,28 @@ def _differences(picture: _Overlaid, patch: Patch, traits: Traits) -> Array:
     below, below_alpha, _ = _split(picture.read(x, y), traits)
     above, above_alpha, _ = _split(picture.read(x + across, y + down), traits)
     weight = lengths_of(rim)[:, None] * below_alpha * above_alpha
+    weight = weight * _agreement(below.astype(float), above, weight, patch.footprint)
     return np.hstack([(below - above) * weight, weight], dtype=np.float32)
+
+
+def _agreement(below: Array, above: Array, weights: Array, footprint: Footprint) -> Array:
+    """1 near a section's usual difference, a mean that heeds the strays less in each round."""
+    ends = footprint.counts.cumsum()[footprint.sections.cumsum() - 1]
+    lengths, differences = np.diff(ends, prepend=0), below - above
+
+    def mean(values: Array, shares: Array) -> Array:
+        sums, totals = (np.add.reduceat(each, ends - lengths) for each in (values * shares, shares))
+        return np.asarray((sums / np.maximum(totals, _LEAST_WEIGHT)).repeat(lengths, axis=0))
+
+    def squares(values: Array) -> Array:
+        return np.asarray(np.square(values) @ np.full((values.shape[1], 1), 1 / values.shape[1]))
+
+    least, ratios = mean(squares(below), weights) * _LEAST_SPREAD + _LEAST_WEIGHT, np.zeros(1)
+    for _ in range(_ROUNDS):
+        shares = weights / (1 + ratios) ** 2
+        excess = squares(differences - mean(differences, shares))
+        ratios = excess / (2 * mean(excess, shares) + least)
+    return np.asarray(np.maximum(ratios / _TOLERANCE, 1) ** -2)
 
 
 def _membrane(patch: Patch, differences: Array) -> Array:

@@ -2,10 +2,13 @@
 // For a disc the weight is 1 / distance², which makes the mean Poisson's integral. Along a stroke
 // that would reach too far, so there it is multiplied by the larger of 1 / (1 + fading · distance²)
 // and the cosine to the rim's normal. Far away this gives mean value coordinates.
+// Where an edge crosses the rim but not the patch's, the difference is far from the usual one. It
+// then counts for little, or it would smear into the spot.
 #include "algorithms/no_data.cuh"
 
 constexpr int tile_side = 16;
-constexpr float least_weight = 1e-20f;
+constexpr int rounds = 6;
+constexpr float least_weight = 1e-20f, least_spread = 2e-3f, tolerance = 8.0f;
 
 // The rows of the tables that cuda.py makes.
 struct Tile {
@@ -21,28 +24,75 @@ DEVICE float4 counted(float4 finite_pixel, bool heeds_alpha) {
   return with_alpha(colour_of(finite_pixel), heeds_alpha ? __saturatef(finite_pixel.w) : 1.0f);
 }
 
-// A warp takes a group of the rim. It writes each pixel's weighted difference, and their total.
+DEVICE float4 warp_sum(float4 value) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    for (int by = 16; by; by /= 2) channel(value, i) += __shfl_down_sync(~0u, channel(value, i), by);
+  return value;
+}
+
+// A block takes a section of a rim. It writes each pixel's weighted difference, and the total of each group.
 KERNEL compare_rims(const Arguments arguments) {
-  const int group = arguments.first_group + thread_position(arguments).y;
-  if (group >= arguments.end_group) return;
-  const Span span = arguments.spans[group];
-  float4 total = {};
-  for (int i = span.first + threadIdx.x; i < span.end; i += 32) {
+  constexpr int warps = Arguments::block_height;
+  const int section = arguments.first_section + block_row(arguments), thread = threadIdx.y * 32 + threadIdx.x;
+  const int first_group = arguments.sections[section], end_group = arguments.sections[section + 1];
+  const Span rim = arguments.spans[first_group];
+  const int first = rim.first + thread, end = arguments.spans[end_group - 1].end;
+  __shared__ float4 parts[warps];
+  auto block_mean = [&](float4 sum) {
+    sum = warp_sum(sum);
+    __syncthreads();
+    if (threadIdx.x == 0) parts[threadIdx.y] = sum;
+    __syncthreads();
+    sum = {};
+    for (const float4& part : parts) sum = sum + part;
+    return colour_of(sum) * (1.0f / fmaxf(sum.w, least_weight));
+  };
+  auto square = [](float3 colour) { return fminf(dot(colour, colour) / 3.0f, largest_square); };
+
+  float4 brightness = {};
+  for (int i = first; i < end; i += 32 * warps) {
     const float4 place = __ldg(arguments.rim + i);
     const int x = int(place.x), y = int(place.y);
     const float4 below = counted(sample(arguments.picture, x, y), arguments.heeds_alpha);
-    const float4 above = counted(sample(arguments.picture, x + span.offset_x, y + span.offset_y),
-                                 arguments.heeds_alpha);
+    const float4 above = counted(sample(arguments.picture, x + rim.offset_x, y + rim.offset_y), arguments.heeds_alpha);
     const float length = 1.0f / fmaxf(fmaxf(fabsf(place.z), fabsf(place.w)), 0.70710678f);
     const float weight = length * below.w * above.w;
-    const float4 difference = with_alpha(colour_of(below - above) * weight, weight);
-    arguments.differences[i] = difference;
-    total = total + difference;
+    arguments.differences[i] = with_alpha(colour_of(below - above), weight);
+    brightness = brightness + with_alpha(grey(square(colour_of(below)) * weight), weight);
   }
-#pragma unroll
-  for (int i = 0; i < 4; ++i)
-    for (int by = 16; by; by /= 2) channel(total, i) += __shfl_down_sync(~0u, channel(total, i), by);
-  if (threadIdx.x == 0) arguments.totals[group] = total;
+
+  // As `_agreement` in cpu.py.
+  const float least = block_mean(brightness).x * least_spread + least_weight;
+  float3 usual = {};
+  float spread = largest_square;
+  auto excess = [&](float4 difference, float3 from) { return square(colour_of(difference) - from); };
+  auto mean = [&](auto value) {
+    float4 sum = {};
+    for (int i = first; i < end; i += 32 * warps) {
+      const float4 difference = arguments.differences[i];
+      const float share = 1.0f / (1.0f + excess(difference, usual) / spread), weight = difference.w * share * share;
+      sum = sum + with_alpha(value(difference) * weight, weight);
+    }
+    return block_mean(sum);
+  };
+  for (int round = 0; round < rounds; ++round) {
+    const float3 next = mean([](float4 difference) { return colour_of(difference); });
+    spread = 2.0f * mean([&](float4 difference) { return grey(excess(difference, next)); }).x + least;
+    usual = next;
+  }
+
+  for (int group = first_group + threadIdx.y; group < end_group; group += warps) {
+    const Span span = arguments.spans[group];
+    float4 total = {};
+    for (int i = span.first + threadIdx.x; i < span.end; i += 32) {
+      const float4 difference = arguments.differences[i];
+      const float share = 1.0f / fmaxf(excess(difference, usual) / (tolerance * spread), 1.0f), weight = difference.w * share * share;
+      total = total + (arguments.differences[i] = with_alpha(colour_of(difference) * weight, weight));
+    }
+    total = warp_sum(total);
+    if (threadIdx.x == 0) arguments.totals[group] = total;
+  }
 }
 
 template <typename Arguments>

@@ -21,13 +21,14 @@ _OPERATIONS_A_GROUP = 40
 class _Layout(NamedTuple):
     """The patches' tables joined, wave after wave."""
 
-    waves: list[tuple[range, range]]  # the tiles and the groups of each
+    waves: list[tuple[range, range, range]]  # the tiles, groups and sections of each
     tiles: Array
     coverage: Array
     fading: Array
     rim: Array
     groups: Array
     spans: Array
+    sections: Array  # the first group of each
 
 
 def heal_on_cuda(
@@ -39,21 +40,21 @@ def heal_on_cuda(
     layout = _layout(patches, source.size)
     picture = gpu.scratch(source.size, source.channels, raw=False)
     tiles = gpu.table("Tile", layout.tiles)
-    healed = gpu.buffer("float4", TILE**2 * max(len(own) for own, _ in layout.waves))
+    healed = gpu.buffer("float4", TILE**2 * max(len(own) for own, *_ in layout.waves))
     rims = {
         "picture": picture,
         "heeds_alpha": int(not traits.emits_light),
         "rim": gpu.table("float4", layout.rim),
         "spans": gpu.table("Span", layout.spans),
+        "sections": gpu.table("int", layout.sections),
         "differences": gpu.buffer("float4", len(layout.rim)),
         "totals": gpu.buffer("float4", len(layout.groups)),
     }
     groups, coverage = gpu.table("float4", layout.groups), gpu.table("float", layout.coverage)
     fading = gpu.table("float", layout.fading)
     copy_on_cuda(gpu, source, picture)
-    for own_tiles, own_groups in layout.waves:
-        first, end = own_groups.start, own_groups.stop
-        gpu.launch(_COMPARE, (32, end - first), None, 1, first_group=first, end_group=end, **rims)
+    for own_tiles, own_groups, own in layout.waves:
+        gpu.launch(_COMPARE, (1, len(own)), (1, 1), first_section=own.start, **rims)
         size, first = (TILE, TILE * len(own_tiles)), own_tiles.start
         gpu.launch(
             _HEAL,
@@ -103,16 +104,19 @@ def _layout(patches: tuple[Patch, ...], size: Size) -> _Layout:
     ends = np.concatenate([[0], *(shape.counts for shape in rims)]).cumsum()
     spans = np.column_stack([ends[:-1], ends[1:], offsets.repeat(group_counts, axis=0)])
     firsts = np.cumsum([0, *map(len, waves)])
-    bounds = zip(pairwise(first_tiles[firsts]), pairwise(first_groups[firsts]), strict=True)
+    sections = np.concatenate([[0], *(shape.sections for shape in rims)]).cumsum()
+    starts = first_tiles[firsts], first_groups[firsts], sections.searchsorted(first_groups[firsts])
+    bounds = zip(*map(pairwise, starts), strict=True)
     no_places = np.empty((0, 4))
     return _Layout(
-        [(range(*tiles), range(*groups)) for tiles, groups in bounds],
+        [(range(*tiles), range(*groups), range(*own)) for tiles, groups, own in bounds],
         _table([np.hstack([corners, of_patches.repeat(tile_counts, axis=0)])], "int32"),
         _table([shape.coverage for shape in shapes], "float32"),
         _table([np.repeat([patch.fading for patch in ordered], tile_counts)], "float32"),
         _table([no_places, *(shape.rim for shape in rims)], "float32"),
         _table([no_places, *(shape.groups for shape in rims)], "float32"),
         _table([spans], "int32"),
+        _table([sections], "int32"),
     )
 
 

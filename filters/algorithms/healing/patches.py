@@ -18,6 +18,7 @@ from culens.model.samples import Array
 
 TILE = 16  # as in cuda.cu
 _GROUP_SIDE = 8
+_SECTION_RADII = 6
 _WITH_NEIGHBOURS = np.arange(-1, TILE + 1) + 0.5
 _TILES_AT_ONCE = 256
 # Within this many pixels of a tile's middle, a group of the rim counts pixel by pixel.
@@ -33,6 +34,7 @@ class Footprint:
     rim: Array  # x, y and the outward normal, group after group
     groups: Array  # the same, of each group as a whole
     counts: Array  # of each group's pixels
+    sections: Array  # how many groups each has; a long stroke's rim is judged piece by piece
 
 
 def footprint_of(
@@ -60,7 +62,9 @@ def footprint_of(
         [corners[tile, 0] + column, corners[tile, 1] + row, across / slope, down / slope]
     )
     cell = (tile * TILE + row // _GROUP_SIDE) * TILE + column // _GROUP_SIDE
-    return Footprint(corners, coverage, *_grouped(rim, cell))
+    pixel = abs(float(np.linalg.det(coordinates[1:3]))) ** 0.5
+    section = _sections(rim[:, :2], _SECTION_RADII * max(radius / pixel, 1))
+    return Footprint(corners, coverage, *_grouped(rim, cell, section))
 
 
 def pixels_of(corners: Array) -> tuple[Array, Array]:
@@ -82,14 +86,25 @@ def distance_to_segment(x: Array, y: Array, start: Point | Array, end: Point | A
     return np.asarray(np.sqrt(x * x + y * y))
 
 
-def _grouped(rim: Array, cell: Array) -> tuple[Array, Array, Array]:
-    """By cell, and by the quarter that the normal points to."""
+def _sections(places: Array, length: float) -> Array:
+    """Equal parts of the longer side of the box around the places."""
+    if not len(places):
+        return np.zeros(0, int)
+    along = places[:, np.ptp(places, axis=0).argmax()]
+    extent = np.ptp(along) + 1
+    return np.asarray((along - along.min() + 0.5) * max(extent // length, 1) // extent, int)
+
+
+def _grouped(rim: Array, cell: Array, section: Array) -> tuple[Array, Array, Array, Array]:
+    """By section, by cell, and by the quarter that the normal points to."""
     quarter = np.floor(np.arctan2(rim[:, 3], rim[:, 2]) / (np.pi / 2) + 0.3).astype(int) % 4
-    _, group, counts = np.unique(4 * cell + quarter, return_inverse=True, return_counts=True)
+    keys = (section << 40) + 4 * cell + quarter
+    keys, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
     lengths = lengths_of(rim)
     sums = np.column_stack([np.bincount(group, lengths * each) for each in rim.T])
     means = sums / np.bincount(group, lengths)[:, None]
-    return rim[group.argsort(kind="stable")].astype(np.float32), means.astype(np.float32), counts
+    ordered, sections = rim[group.argsort(kind="stable")], np.unique_counts(keys >> 40).counts
+    return ordered.astype(np.float32), means.astype(np.float32), counts, sections
 
 
 def _distances(

@@ -23,7 +23,19 @@ def distances(spot, shape, margin=0):
     return nearest
 
 
-def rim_mean(spot, inside, differences, alpha):
+def without_strays(colours, differences, weights):
+    shares = weights
+    if not weights.any():
+        return weights
+    least = 2e-3 * np.average(np.mean(colours**2, axis=1), 0, weights) + 1e-20
+    for _ in range(6):
+        squares = np.mean((differences - np.average(differences, 0, shares)) ** 2, axis=1)
+        ratios = squares / (2 * np.average(squares, 0, shares) + least)
+        shares = weights / (1 + ratios) ** 2
+    return weights / np.maximum(ratios / 8, 1) ** 2
+
+
+def rim_mean(spot, inside, colours, differences, alpha):
     """Poisson's integral for a disc, which for a stroke turns into mean value coordinates."""
     around = distances(spot, inside.shape, margin=1)
     is_rim = ndimage.binary_dilation(around <= spot.radius * (1 + 1e-9))[1:-1, 1:-1] & ~inside
@@ -31,15 +43,21 @@ def rim_mean(spot, inside, differences, alpha):
     normals = (across + 1j * down) / np.maximum(np.hypot(across, down), 1e-9)
     lengths = 1 / np.maximum(np.maximum(abs(normals.real), abs(normals.imag)), 0.5**0.5)
     rays = np.argwhere(is_rim) @ [1j, 1] - (np.argwhere(inside) @ [1j, 1])[:, None]
-    weights = lengths * alpha[is_rim] / np.abs(rays) ** 2
+    radius, weights = max(spot.radius * max(inside.shape), 1), lengths * alpha[is_rim]
+    if is_rim.any():
+        along = max(np.nonzero(is_rim)[::-1], key=np.ptp)
+        along, extent = along - along.min() + 0.5, np.ptp(along) + 1
+        sections = along * max(extent // (6 * radius), 1) // extent
+        for own in sections == np.unique(sections)[:, None]:
+            weights[own] = without_strays(colours[is_rim][own], differences[is_rim][own], weights[own])
+    weights = weights / np.abs(rays) ** 2
     if len(set(spot.points)) > 1:
-        radius = max(spot.radius * max(inside.shape), 1)
         cosines = (rays * normals.conj()).real / np.abs(rays)
         weights *= np.maximum(cosines, 2 / (2 + np.abs(rays / radius) ** 2))
     return weights @ differences[is_rim] / weights.sum(axis=1, keepdims=True).clip(1e-30)
 
 
-def laplace(spot, inside, differences, alpha):
+def laplace(spot, inside, colours, differences, alpha):
     """Pérez, Gangnet and Blake's equations, solved directly. Nothing flows over the border."""
     paths = [sparse.diags([1.0, 1.0], [-1, 1], (side, side)) for side in inside.shape[::-1]]
     neighbours, unknown = sparse.kronsum(*paths, "csr"), inside.ravel()
@@ -63,7 +81,7 @@ def heal(values, filter, depth=None, membrane=rim_mean):
         )
         patch = colour[moved][inside]
         if spot.mode == "heal":
-            patch += membrane(spot, inside, colour - colour[moved], alpha * alpha[moved])
+            patch += membrane(spot, inside, colour, colour - colour[moved], alpha * alpha[moved])
         ramp = np.clip((1 - away / spot.radius) / spot.softness, 0, 1) if spot.softness else 1
         weight = (3 * ramp**2 - 2 * ramp**3) * np.minimum(alpha[moved] / alpha.clip(1e-6), 1)
         colour[inside] += weight[inside, None] * (patch - colour[inside])
