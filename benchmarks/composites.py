@@ -6,11 +6,12 @@ import numpy as np
 from culens.model.placement import Size
 from culens.model.samples import Array
 
+KINDS = "trees", "hair", "wheel", "figure", "skyline"
 _FINER = 3  # shapes are drawn this much larger
 
 
 def shape_of(kind: str, size: Size, seed: int) -> Array:
-    """The alpha of "trees", "hair" or a "wheel", from 0 to 1."""
+    """The alpha of one of the KINDS, from 0 to 1."""
     random, (width, height) = np.random.default_rng(seed), np.multiply(size, _FINER)
     canvas, unit = np.zeros((height, width), np.uint8), max(width, height) / 1000
 
@@ -32,6 +33,19 @@ def shape_of(kind: str, size: Size, seed: int) -> Array:
         for x in random.uniform(0, width, 9):
             leaves = int(random.choice([0, 4, 12, 25]))
             branch(complex(x, height * 0.8), -1j * height * random.uniform(0.07, 0.17), 5)
+    elif kind == "skyline":
+        ground = height * 0.55 + random.normal(0, 1.5 * unit, 400).cumsum()
+        line(tops := np.linspace(0, width, 400) + 1j * ground, 1)
+        cv2.floodFill(canvas, None, (0, height - 1), 255)
+        for top in random.choice(tops, 5):
+            line(top + np.array([20j, -1j * random.uniform(10, 90)]) * unit, 9)
+        for top in random.choice(tops[:300], 150):
+            leaves = 5
+            branch(top + 5j * unit, -1j * unit * random.uniform(2, 14), 2)
+    elif kind == "figure":
+        for _ in range(7):
+            steps = random.normal(0, 0.09 * min(width, height), (3, 2)) @ (1, 1j)
+            line(middle + np.cumsum([0, *steps]), random.uniform(15, 110))
     elif kind == "hair":
         radius = 0.24 * min(width, height)
         line(np.array([middle, middle]), 2 * radius / unit)
@@ -64,3 +78,18 @@ def edge_error(found: Array, alpha: Array) -> float:
     square = np.ones((max(alpha.shape) // 100 * 2 + 1,) * 2, np.uint8)
     is_near = cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, square) > 0.1
     return float(np.abs(found - alpha)[is_near].mean())
+
+
+def selection_of(pixels: Array, alpha: Array) -> Array:
+    """The model's best answer to a box around the shape, or to two clicks in it."""
+    from culens.edit.masks import ObjectPart
+    from culens.learned.selector import Selector
+
+    size, long = alpha.shape[::-1], max(alpha.shape)
+    left, top, width, height = np.divide(cv2.boundingRect((alpha > 0.5).view(np.uint8)), long)
+    clicks = [((0.2, 0.05), (0.8, 0.1)), ((0.5, 0.05),)] if alpha[0].all() else []
+    parts = [*map(ObjectPart, clicks), ObjectPart(box=(left, top, left + width, top + height))]
+    selector = Selector(cv2.resize(pixels, (1024, 1024), None, 0, 0, cv2.INTER_AREA), size, None)
+    wanted = cv2.resize(alpha, (256, 256), interpolation=cv2.INTER_AREA)
+    found = [selector.select(part)[0] for part in parts]
+    return min(found, key=lambda plane: np.abs((plane > 127) - wanted).mean())
