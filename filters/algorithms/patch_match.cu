@@ -14,28 +14,31 @@ struct Choice {
     const int2 source = level.corner(corner.x + across, corner.y + down);
     across = source.x - corner.x, down = source.y - corner.y;
     if (best.state == Match::matched && across == best.x && down == best.y) return;
-    int sums[4] = {}, squares = 0, flags = 0;
+    int sums[4] = {}, total = 0, flags = 0;
+    long long squares = 0;
 #pragma unroll 2
     for (int y = 0; y < side; ++y) {
 #pragma unroll
       for (int x = 0; x < side; ++x) {
         const Guide own = level.at(corner.x + x, corner.y + y), theirs = level.at(source.x + x, source.y + y);
-        flags |= theirs.flags;
+        const int weight = own.flags & Guide::hole ? 1 : known_weight;
+        int square = 0;
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
           const int difference = own.values[c] - theirs.values[c];
-          sums[c] += difference, squares += difference * difference;
+          sums[c] += difference * weight, square += difference * difference;
         }
+        flags |= theirs.flags, total += weight, squares += square * weight;
       }
     }
     if (flags) return;
     int factor = 64 + (abs(across) + abs(down)) * 128ll / max(level.width, level.height);
     for (const Match& other : beside) factor += 8 * (other.state == Match::matched && (other.x != across || other.y != down));
-    long long own = 4ll * area * squares + least_cost;
+    long long own = 4 * total * squares + area * total * total;
     for (int c = 0; c < 3; ++c) own -= 3ll * sums[c] * sums[c];
     if (best.state == Match::matched && own * factor >= cost) return;
-    cost = own * factor, best = {Match::matched, across, down};
-    for (int c = 0; c < 3; ++c) best.shift[c] = clamp(sums[c], -most_shift, most_shift);
+    cost = own * factor, best = {Match::matched, across, down, total / area};
+    for (int c = 0; c < 3; ++c) best.shift[c] = clamp(sums[c] * kept_shift / total, -most_shift, most_shift);
   }
 };
 

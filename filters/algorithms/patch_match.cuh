@@ -3,7 +3,7 @@
 #include "framework/pixels.cuh"
 
 constexpr int cell = 4, side = 8, area = 64, white = 2040;
-constexpr int most_rounds = 8, patches_a_level = 24000, most_shift = 96 * area, least_cost = 1 << 18;
+constexpr int most_rounds = 8, patches_a_level = 24000, most_shift = 64 * area, kept_shift = 60, known_weight = 8;
 
 struct Guide {
   enum { touched = 1, hole = 2 };
@@ -12,7 +12,7 @@ struct Guide {
 
 struct Match {
   enum { unused, unmatched, matched };
-  int state, x, y, shift[3];
+  int state, x, y, trust, shift[3];
 };
 
 template <typename Members>
@@ -42,7 +42,7 @@ struct Level : Members {
     auto tent = [](int place, int next) { return next ? 1 + 2 * (place % cell) : 7 - 2 * (place % cell); };
     for (int i = 0; i < 4; ++i) {
       const Match own = match(x / cell + i % 2, y / cell + i / 2);
-      if (own.state == Match::matched) vote(tent(x, i % 2) * tent(y, i / 2), own);
+      if (own.state == Match::matched) vote(tent(x, i % 2) * tent(y, i / 2) * own.trust, own);
     }
   }
 };

@@ -31,12 +31,13 @@ _VOTE = kernel(__file__, "vote_in_hole")
 # These follow patch_match.cuh.
 CELL, WHITE, AREA = 4, 2040, 64
 _SIDE = 8
-_MATCH_INTS = 6
+_MATCH_INTS = 7
 _MOST_ROUNDS, _PATCHES_A_LEVEL = 8, 24000
-_MOST_SHIFT = 96 * AREA
-_LEAST_COST = 2**18
+_MOST_SHIFT = 64 * AREA
+_KEPT_SHIFT = 60  # of AREA, so that a shift which nothing renews fades away
+_KNOWN_WEIGHT = 8  # against a pixel of the hole, so that lines go on where they enter it
 
-_LEAST_SEARCHED = 24  # pixels on a level's short side
+_LEAST_SEARCHED = 16  # pixels on a level's short side
 _TEXTURED_LEVELS = 3
 _AT_ONCE = 256
 _NEIGHBOURS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
@@ -128,10 +129,11 @@ class Level:
         self.size = hole.shape[1], hole.shape[0]
         self._words = guide.view(np.int64)[..., 0]
         columns, rows = cells_of(self.size)
-        # Of each patch: the way to its source, and the sums of their differences.
+        # Of each patch: the way to its source, their mean difference times AREA, and the weight
+        # of its vote, which is 0 without a match.
         self._offsets = np.zeros((rows + 1, columns + 1, 2), np.int32)
         self._shifts = np.zeros((rows + 1, columns + 1, 3), np.int32)
-        self._is_matched = np.zeros((rows + 1, columns + 1), bool)
+        self._trust = np.zeros((rows + 1, columns + 1), np.int32)
         self._last = np.subtract(self.size, _SIDE)  # the last corner of a patch
         self._cells = np.argwhere(any_in_cells(hole))[:, ::-1]
 
@@ -173,7 +175,8 @@ class Level:
         square = np.ones((_SIDE, _SIDE), np.uint8)
         self._is_blocked = cv2.dilate(self._touched, square, anchor=(0, 0)).view(bool)
         self._patches = sliding_window_view(self._words, square.shape)
-        rows, columns = self._is_matched.shape
+        self._holes = sliding_window_view(self.hole, square.shape)
+        rows, columns = self._trust.shape
         x, y = (
             (np.arange(count) * CELL - CELL).clip(0, last)
             for count, last in zip((columns, rows), self._last, strict=True)
@@ -183,7 +186,7 @@ class Level:
         def measure(some: Array) -> None:
             column, row = some.T // 2
             offsets = 2 * above._offsets[row, column]
-            self._choose(some, offsets[:, None], above._is_matched[row, column, None])
+            self._choose(some, offsets[:, None], above._trust[row, column, None] > 0)
 
         _in_parts(measure, patches)
         return patches
@@ -192,9 +195,9 @@ class Level:
         """Among its own match, those of patches of the other half, and random ones near its own."""
         steps = np.vstack([(0, 0), _NEIGHBOURS, _NEIGHBOURS * (3 + turn % 3 * 4)])
         places = some[:, None] + steps
-        clipped = places.clip(0, np.subtract(self._is_matched.shape[::-1], 1))
+        clipped = places.clip(0, np.subtract(self._trust.shape[::-1], 1))
         where = clipped[..., 1], clipped[..., 0]
-        offsets, is_tried = self._offsets[where], self._is_matched[where]
+        offsets, is_tried = self._offsets[where], self._trust[where] > 0
         is_tried &= (clipped == places).all(axis=2)
 
         radii = max(self.size) >> np.arange(max(self.size).bit_length())
@@ -220,7 +223,7 @@ class Level:
         """Of the four patches over these cells' pixels: the weight, the shift and the source."""
         for across, down in (0, 0), (1, 0), (0, 1), (1, 1):
             patch = y[:, :1] // CELL + down, x[..., :1] // CELL + across
-            weight = _TENT[down][y % CELL] * _TENT[across][x % CELL] * self._is_matched[patch]
+            weight = _TENT[down][y % CELL] * _TENT[across][x % CELL] * self._trust[patch]
             offset = self._offsets[patch]
             yield weight, self._shifts[patch], x + offset[..., 0], y + offset[..., 1]
 
@@ -258,13 +261,18 @@ class Level:
         is_tried[:, 1:] &= (ways[:, 1:] != ways[:, :1]) | ~is_tried[:, :1]
 
         own = self._patches[corners[:, 1], corners[:, 0]].reshape(-1, AREA).view(np.int16)
+        holes = self._holes[corners[:, 1], corners[:, 0]].reshape(-1, AREA)
+        weights = np.where(holes, np.int16(1), np.int16(_KNOWN_WEIGHT))
+        total, weights = weights.sum(axis=1, keepdims=True), weights.repeat(4, axis=1)
         squares, sums = np.zeros(x.shape), np.zeros((*x.shape, 3))
         owners, candidates = np.nonzero(is_tried)
         for first in range(0, len(owners), _AT_ONCE):
             at = owners[first : first + _AT_ONCE], candidates[first : first + _AT_ONCE]
             theirs = self._patches[y[at], x[at]].reshape(-1, AREA).view(np.int16)
-            differences = (own[at[0]] - theirs).astype(float)  # exact, and quick to multiply
-            squares[at], sums[at] = np.vecdot(differences, differences), differences @ _COLOUR_SUMS
+            differences = own[at[0]] - theirs
+            weighted = (differences * weights[at[0]]).astype(float)  # exact, and quick to multiply
+            squares[at] = np.vecdot(differences.astype(float), weighted)
+            sums[at] = weighted @ _COLOUR_SUMS
 
         # Three quarters of a difference in mean colour are forgiven. Near sources are preferred,
         # and so are those that continue the neighbours', which keeps texture whole.
@@ -272,12 +280,12 @@ class Level:
         if beside:
             others = beside[0][..., 0] + (beside[0][..., 1].astype(np.int64) << 32)
             factors += 8 * ((ways[:, None] != others[..., None]) & beside[1][..., None]).sum(axis=1)
-        costs = (4 * AREA * squares - 3 * np.vecdot(sums, sums) + _LEAST_COST) * factors
+        costs = (4 * total * squares - 3 * np.vecdot(sums, sums) + AREA * total**2) * factors
         best = np.arange(len(some)), np.where(is_tried, costs, np.inf).argmin(axis=1)
         patch, is_matched = (some[:, 1], some[:, 0]), is_tried[best]
-        self._is_matched[patch] = is_matched
+        self._trust[patch] = total[:, 0] // AREA * is_matched
         self._offsets[patch] = offsets[best] * is_matched[:, None]
-        self._shifts[patch] = sums[best].clip(-_MOST_SHIFT, _MOST_SHIFT)
+        self._shifts[patch] = (sums[best] * _KEPT_SHIFT / total).clip(-_MOST_SHIFT, _MOST_SHIFT)
 
 
 def any_in_cells(flags: Array) -> Array:

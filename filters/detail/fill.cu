@@ -78,7 +78,7 @@ KERNEL paint_hole(const Arguments arguments) {
   arguments.level.votes(x, y, [&](int tent, const Match& match) {
     const float4 pixel = sample(arguments.source, x + match.x, y + match.y);
     const float3 shift = float3{float(match.shift[0]), float(match.shift[1]), float(match.shift[2])};
-    const float share = float(tent * tent * tent), visible = share * opacity_of(arguments, pixel);
+    const float share = float(tent) * tent * tent, visible = share * opacity_of(arguments, pixel);
     sum = sum + (scale.encode(colour_of(pixel)) + shift * (1.0f / (area * white))) * visible;
     alpha += pixel.w * share, seen += visible, total += share;
   });

@@ -69,7 +69,7 @@ class Fill(MaskFilter):
             sums = alpha = seen = total = np.zeros(1, np.float32)
             for tent, shift, column, row in level.votes(x, y):
                 values = to_unit(flat.take(row * width + column, axis=0))
-                share = (tent**3).astype(np.float32)[..., None]
+                share = (tent.astype(np.float32) ** 3)[..., None]
                 visible = share * _opacity(values, traits)
                 shift = shift[..., : traits.colours].astype(np.float32) / (AREA * WHITE)
                 sums = sums + (scale.encode(values[..., : traits.colours]) + shift) * visible

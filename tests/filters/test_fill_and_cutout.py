@@ -30,10 +30,11 @@ def run(engine, pixels, filter, mask, **more):
 @pytest.mark.parametrize(
     "wanted",
     [
+        np.where(ROWS < 41, 0.8, 0.2),
         0.3 + 0.4 * ((COLUMNS + ROWS) % 10 < 4),
         0.2 + 0.002 * COLUMNS + 0.003 * ROWS,
     ],
-    ids=["stripes", "slope"],
+    ids=["edge", "stripes", "slope"],
 )
 def test_fill_continues_what_surrounds_the_hole(wanted):
     pixels = np.where(DISC, 1, wanted).astype(np.float32)
