@@ -35,8 +35,8 @@ _SAMPLE_BYTES = 2**16
 _BY_LIBRAW = SourceSettings(developer="libraw")
 # Built-ins that came after custom filters did. Before version 3, those kept such a name.
 _LATER_FILTERS = (
-    "color_grade color_mixer colormap deconvolve dehaze denoise heal lens_correction overlay "
-    "perspective tone"
+    "color_grade color_mixer colormap cutout deconvolve dehaze denoise fill heal "
+    "lens_correction overlay perspective tone"
 )
 _LATER_NAMES = {*map(canonical, _LATER_FILTERS.split())}
 # Like blend modes, these clipped what an earlier step had taken beyond black or white.

@@ -19,7 +19,8 @@ from culens.library.presets import read_preset, save_preset
 from culens.library.user_data import data_folder
 from culens.session.document import Document
 
-_OF_ONE_PICTURE = ("crop", "heal")
+_RETOUCHING = ("heal", "fill")
+_OF_ONE_PICTURE = ("crop", *_RETOUCHING)
 
 
 def user_folder() -> Path:
@@ -79,7 +80,7 @@ def usually_pasted(copied: Stack) -> list[int]:
 def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) -> Edit:
     """Chosen steps replace those of the same filter. Without a choice the whole edit is replaced.
 
-    A picture keeps its own healing and Geometry steps, unless a pasted step is of that filter.
+    A picture keeps its own retouching and Geometry steps, unless a pasted step is of that filter.
     """
     indices, has_source = choice or Choice(usually_pasted(copied.steps))
     part = Edit(_taken(copied.steps, indices), copied.source if has_source else SourceSettings())
@@ -92,7 +93,7 @@ def pasted(own: Edit, copied: Edit, choice: Choice | None, path: Path | None) ->
             for at, step in enumerate(stack)
             if type(step.filter) not in kinds or is_askew(stack, at)
         )
-        heals = [at for at, step in enumerate(others) if step.filter.name == "heal"]
+        heals = [at for at, step in enumerate(others) if step.filter.name in _RETOUCHING]
         moving = tuple(step for step in others if isinstance(step.filter, GeometryFilter))
         made = Edit(_taken(others, heals)) + with_preset(own, part, path) + Edit(moving)
         # Select All takes in the picture that the edit was copied from.

@@ -11,6 +11,8 @@ _LIKE_A_TYPO = 0.75
 # What people call a filter whose name and help do not say it.
 _OTHER_NAMES = {
     "heal": "remove, retouch, erase, clone, spot removal, dust, blemish, repair",
+    "fill": "remove, erase, inpaint, content-aware, object removal",
+    "cutout": "remove background, transparent, matte, extract",
     "unsharp_mask": "sharpening, sharpness, crisp",
     "deconvolve": "sharpening, sharpness, deblur, focus",
     "overlay": "watermark, logo, signature, stamp, texture, double exposure",
