@@ -17,17 +17,17 @@ from skimage import data
 import culens
 from benchmarks.composites import KINDS, composite, selection_of, shape_of
 from culens.assets import SAMPLE
+from culens.edit.masks import ObjectPart
 from culens.engine.masks import matting
 from culens.engine.masks.matte import Matte
 from culens.engine.masks.matting import Round
 from culens.filters.algorithms.blocks import reduced
-from culens.model.samples import UINT8, Array, from_unit
 from culens.learned.selector import Selector
-from culens.edit.masks import ObjectPart
+from culens.model.samples import UINT8, Array, from_unit
 
 _SIZES = (1152, 768), (768, 512), (1536, 1024), (570, 380)
 _SHAPES, _COLOURINGS = 20, 5
-_CELLS_A_PICTURE, _BATCH, _STEPS = 4000, 512, 16000
+_CELLS_A_PICTURE, _BATCH, _STEPS = 5000, 512, 24000
 Random = np.random.Generator
 
 
@@ -49,7 +49,9 @@ def texture(random: Random, size: tuple[int, int], style: str) -> Array:
     if style == "sky":
         colours = random.uniform(90, 255, 3) + _walk(random)
         clouds = cv2.resize(random.normal(-15, 25, (24, 9)), size, interpolation=cv2.INTER_CUBIC)
-        values = cv2.resize(colours.clip(30, 255), size) + clouds.clip(0)[..., None] * random.random()
+        values = (
+            cv2.resize(colours.clip(30, 255), size) + clouds.clip(0)[..., None] * random.random()
+        )
         return np.asarray(values.clip(0, 255), np.uint8)
     photo = photographs()[random.integers(len(photographs()))]
     height, width = (np.minimum(photo.shape[:2], 800) * random.uniform(0.3, 1)).astype(int)
@@ -63,6 +65,17 @@ def texture(random: Random, size: tuple[int, int], style: str) -> Array:
     return np.asarray((part * gain * random.uniform(0.7, 1.1, 3)).clip(0, 255), np.uint8)
 
 
+def with_lookalikes(random: Random, own: Array, other: Array, cover: Array) -> Array:
+    """With areas like the other side, such as a lake under a sky or a collar before a wall."""
+    size, cell = cover.shape[::-1], max(cover.shape) // 256
+    square = np.ones((cell * random.integers(2, 8) * 2 + 1,) * 2, np.uint8)
+    blobs = cv2.resize(random.normal(0, 9, (16, 24)), size, interpolation=cv2.INTER_CUBIC)
+    share = cv2.GaussianBlur(cv2.erode(cover, square) * (blobs > 2), (0, 0), random.uniform(1, 4))
+    like = np.roll(cv2.resize(other, size), random.integers(-30, 30, 2) * cell, (0, 1))
+    like = cv2.convertScaleAbs(like, alpha=random.uniform(0.7, 1.1))
+    return np.asarray(cv2.blendLinear(like, cv2.resize(own, size), share, 1 - share))
+
+
 def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
     """Pictures, selections and alphas. A selection takes seconds, so it serves several pictures."""
     for seed in range(100, 100 + _SHAPES):
@@ -74,14 +87,19 @@ def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
         for turn in range(_COLOURINGS):
             styles = (random.choice(fronts), random.choice(backs)) if turn else ("dark", "sky")
             soft = cv2.GaussianBlur(alpha, (0, 0), random.uniform(0.1, 1))
-            pixels = composite(soft, *(texture(random, size, style) for style in styles))
+            front, back = (texture(random, size, style) for style in styles)
+            if turn > 1:
+                front = with_lookalikes(random, front, back, alpha)
+            if turn > 2 and not is_sky:
+                back = with_lookalikes(random, back, front, 1 - alpha)
+            pixels = composite(soft, front, back)
             if random.random() < 0.5:
                 pixels = cv2.imdecode(cv2.imencode(".jpg", pixels)[1], cv2.IMREAD_COLOR)
             wanted = 1 - soft if is_sky else soft
             if not (path := folder / f"{seed}.npy").exists():
                 np.save(path, selection_of(pixels, wanted))
             # On photographs the model is surer of a tree line, and less sure of an object.
-            sureness = random.uniform(0.8, 4) if is_sky else random.uniform(0.4, 1.5)
+            sureness = random.uniform(0.8, 3) if is_sky else random.uniform(0.5, 1.5)
             logits = np.arctanh((np.load(path) / 255 - 0.5) / 0.52) * sureness
             coarse = from_unit(0.5 + 0.52 * np.tanh(logits), UINT8)
             is_turned = kind == "trees" and turn == 1
@@ -117,11 +135,13 @@ def trained(features: Array, wanted: Array, random: Random) -> Array:
             values.append(np.maximum(values[-1] @ layer.T, 0))
         error = (values[-1] @ layers[-1].T - goal).clip(-0.1, 0.1)
         error = np.where(((goal < 0) & (error < 0)) | ((goal > 1) & (error > 0)), 0, error)
-        for layer, own, given in [*zip(layers, matting.layers_of(slope), values, strict=True)][::-1]:
+        for layer, own, given in [*zip(layers, matting.layers_of(slope), values, strict=True)][
+            ::-1
+        ]:
             own[:], error = error.T @ given, (error @ layer) * (given > 0)
         mean += (slope - mean) * 0.1
         square += (slope**2 - square) * max(0.005, 1 / (step + 1))
-        row -= 0.005 * (1 - step / _STEPS) * (mean / (np.sqrt(square) + 1e-6) + 0.01 * row)
+        row -= 0.005 * (1 - step / _STEPS) * (mean / (np.sqrt(square) + 1e-6) + 0.03 * row)
     return row
 
 

@@ -26,13 +26,13 @@ from culens.engine.light import filter_on_cpu
 from culens.engine.masks.stage import Stage
 from culens.engine.measuring import on_cpu
 from culens.engine.measuring.questions import Differences, Map, Painting, Pair, Survey
-from culens.engine.node import Apply, Cut, Node, Plan, Points, image_of, pending
+from culens.engine.node import Apply, Cut, Key, Node, Plan, Points, image_of, pending
 from culens.engine.scopes import Scope, vertices_on_cpu
 from culens.engine.screen import is_shown_as_stored, present
 from culens.engine.sinks import HostArray, Memory, Screen, Sink
 from culens.engine.tiles import extents, tile_of
 from culens.filters.framework import channels
-from culens.filters.framework.inputs import MultiInputFilter
+from culens.filters.framework.inputs import MaskFilter, MultiInputFilter
 from culens.filters.framework.missing import around_missing_on_cpu
 from culens.filters.framework.mix import Mix
 from culens.filters.framework.point import points_on_cpu
@@ -137,13 +137,17 @@ class CpuEvaluator(Evaluator):
                 cache.put(node.key, native.native_pixels(image_of(node)))
         # An 8-bit export takes the same way, so the screen shows its very pixels.
         is_rounded = source.traits.depth == UINT8 and is_shown_as_stored(source.traits, shown)
+        last = plan[-1]
+        if isinstance(last.operation, Apply) and isinstance(last.operation.filter, MaskFilter):
+            # It takes seconds, so its floats are kept for a step that may be added.
+            plan = [*plan, Node(Points(()), (last,), last.traits, Key())]
         order = cache.pending(plan)
         for position, node in enumerate(order):
             start, inputs = time.perf_counter(), [cache.values[each.key] for each in node.inputs]
             if node is order[-1]:
                 dtype = UINT8 if is_rounded or node.is_mask else None
                 with self._analyses.around(node):
-                    cache.put(full_key(node), _run_node(node, inputs, dtype))
+                    cache.put(full_key(last), _run_node(node, inputs, dtype))
             else:
                 cache.make_room(_byte_count(node.traits), order[position:])
                 with self._analyses.around(node):

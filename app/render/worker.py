@@ -96,7 +96,8 @@ class PreviewPolicy:
             self._least_cost = max(self._least_cost, seconds / _pixel_count(image))
 
     def note_preview(self, image: Image, scale: float, output: Output) -> None:
-        if output.has_compiled:
+        # The first at a size also ran the steps above the dragged one, which the next need not.
+        if output.has_compiled or output.has_loaded:
             return
         if output.seconds / scale**2 < SLOW_SECONDS / 2:
             # The drag has reached values at which the exact frame is worth another try.

@@ -105,6 +105,13 @@ def test_later_sliders_do_not_fill_again(engine):
     viewer.renderer.close()
 
 
+def test_on_the_cpu_a_step_that_is_added_does_not_fill_again():
+    viewer, fill = Viewer(CpuEngine(), PHOTO), Step(Fill(), mask=DISC)
+    assert (0,) in draw(viewer, fill)
+    assert draw(viewer, fill, Step("invert")) == [(1,)]
+    viewer.renderer.close()
+
+
 def test_cutout_takes_the_old_background_out_of_the_edge(engine):
     subject, background = np.float32([0.7, 0.2, 0.1]), np.float32([0.1, 0.9, 0.3])
     pixels = background + (subject - background) * SOFT[..., None]

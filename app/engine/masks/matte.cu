@@ -2,7 +2,7 @@
 #include "algorithms/blocks.cuh"
 
 constexpr int feature_count = 32, first_width = 32, second_width = 16;
-constexpr int sample_count = 24, doubt_radius = 7;
+constexpr int sample_count = 24, doubt_radius = 5;
 constexpr float likeness = 3e-3f, least_doubt = 0.005f;
 
 DEVICE int mirrored(int place, int length) {

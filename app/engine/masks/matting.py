@@ -23,7 +23,7 @@ MODEL_SHARES = 1.0, 0.5, 0.0
 FIT_RADIUS, EPSILON = 3, 1e-3
 # These follow matte.cu.
 LAYERS = (32, 32), (16, 32), (1, 16)
-_SAMPLES, _LIKENESS, _DOUBT_RADIUS, _LEAST_DOUBT = 24, 3e-3, 7, 0.005
+_SAMPLES, _LIKENESS, _DOUBT_RADIUS, _LEAST_DOUBT = 24, 3e-3, 5, 0.005
 _NEAR, _FAR = 7, 80  # in cells
 _PIXELS_AT_ONCE = 8192
 
@@ -50,7 +50,7 @@ def layers_of(row: Array) -> list[Array]:
 
 
 class Round:
-    """`coarse` has a value for each cell, and the last round's `alpha` one for each cell or pixel."""
+    """`coarse` has a value for each cell, and the `alpha` so far one for each cell or pixel."""
 
     def __init__(self, number: int, pixels: Array, side: int, coarse: Array, alpha: Array) -> None:
         cells = blocks.reduced(pixels, side)

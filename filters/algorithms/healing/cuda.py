@@ -54,7 +54,7 @@ def heal_on_cuda(
     fading = gpu.table("float", layout.fading)
     copy_on_cuda(gpu, source, picture)
     for own_tiles, own_groups, own in layout.waves:
-        gpu.launch(_COMPARE, (1, len(own)), (1, 1), first_section=own.start, **rims)
+        gpu.launch(_COMPARE, (1, len(own)), (1, 1), 1, first_section=own.start, **rims)
         size, first = (TILE, TILE * len(own_tiles)), own_tiles.start
         gpu.launch(
             _HEAL,

@@ -49,7 +49,9 @@ def rim_mean(spot, inside, colours, differences, alpha):
         along, extent = along - along.min() + 0.5, np.ptp(along) + 1
         sections = along * max(extent // (6 * radius), 1) // extent
         for own in sections == np.unique(sections)[:, None]:
-            weights[own] = without_strays(colours[is_rim][own], differences[is_rim][own], weights[own])
+            weights[own] = without_strays(
+                colours[is_rim][own], differences[is_rim][own], weights[own]
+            )
     weights = weights / np.abs(rays) ** 2
     if len(set(spot.points)) > 1:
         cosines = (rays * normals.conj()).real / np.abs(rays)
