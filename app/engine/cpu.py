@@ -167,7 +167,7 @@ def _run_once(plan: Plan, dtype: DType) -> Array:
         tile = tile_of(plan, place)
         result[place.slices] = _run_whole(tile.plan, dtype)[tile.kept.slices]
 
-    with _memory_for(_byte_count(traits, dtype)):
+    with memory_for(_byte_count(traits, dtype)):
         result = np.empty((traits.height, traits.width, traits.channels), dtype)
     in_parallel(fill, grid_of(traits.size, _TILE))
     return result
@@ -201,7 +201,7 @@ def _run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
         return np.ascontiguousarray(inputs[0][operation.region.slices])
     if isinstance(operation, Stage):
         stop_if_cancelled()
-        with _memory_for(_byte_count(traits)):
+        with memory_for(_byte_count(traits)):
             return channels.converted(operation.on_cpu(inputs), dtype or operation.depth)
     if traits.data_channel:
         return apart_on_cpu(_run_node, node, inputs, dtype)
@@ -216,13 +216,13 @@ def _run_node(node: Node, inputs: list[Array], dtype: DType | None) -> Array:
     if node.is_copy:
         return channels.converted(pixels, dtype or pixels.dtype)
     dtype = dtype or FLOAT32
-    with _memory_for(_byte_count(traits, dtype)):
+    with memory_for(_byte_count(traits, dtype)):
         if isinstance(operation, Mix):
             return operation.on_cpu(pixels, inputs[-1], traits, mask, dtype)
         assert isinstance(operation, Points)
         if not operation.mix:
             return points_on_cpu(pixels, operation.steps, traits, dtype)
-        with _memory_for(_byte_count(traits)):
+        with memory_for(_byte_count(traits)):
             above = points_on_cpu(pixels, operation.steps, traits, FLOAT32)
         return operation.mix.on_cpu(pixels, above, traits, mask, dtype)
 
@@ -239,7 +239,7 @@ def _apply(
     stop_if_cancelled()
     is_bytes = pixels.dtype == UINT8 and dtype is not None and dtype == UINT8
     needed = step.filter._cpu_pixels(given, made) * made.channels * FLOAT32.itemsize
-    with _memory_for(needed), np.errstate(all="ignore"):
+    with memory_for(needed), np.errstate(all="ignore"):
         rounded = is_bytes and not (step.mix or given.alpha)
         if step.context and isinstance(step.filter, MultiInputFilter):
             run = partial(step.filter._cpu, inputs=step.named(inputs), context=step.context)
@@ -260,7 +260,7 @@ def _apply_in_region(
     window, dtype = step.region.slices, dtype or FLOAT32
     given, own = given.in_tile(step.region), made.in_tile(step.region)
     part = _apply(step, np.ascontiguousarray(pixels[window]), mask[window], given, own, dtype)
-    with _memory_for(_byte_count(made)):
+    with memory_for(_byte_count(made)):
         result = channels.converted(channels.as_rgb(pixels) if made.colours == 3 else pixels, dtype)
         result = pixels.copy() if result is pixels else np.ascontiguousarray(result)
     result[window] = part
@@ -278,13 +278,13 @@ def _free_bytes() -> int:
 
 
 @contextmanager
-def _memory_for(byte_count: int) -> Iterator[None]:
+def memory_for(byte_count: int, work: str = "stack") -> Iterator[None]:
     """Asks first, because Linux grants too much and then ends the process."""
 
     def refusal() -> NotEnoughMemoryError:
         needed, free = byte_count / 1e9, _free_bytes() / 1e9
         return NotEnoughMemoryError(
-            f"this stack needs about {needed:.1f} GB of memory and {free:.1f} GB are free; "
+            f"this {work} needs about {needed:.1f} GB of memory and {free:.1f} GB are free; "
             "crop or resize first, or close other programs"
         )
 

@@ -1,5 +1,6 @@
 """A merge as a source: a picture that an engine makes of several, as it develops a raw file."""
 
+import math
 import os
 from collections.abc import Hashable
 from dataclasses import fields, replace
@@ -13,7 +14,7 @@ from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.engine import native
 from culens.engine.base import Engine
 from culens.engine.choice import fallback_notice
-from culens.engine.cpu import CpuEngine
+from culens.engine.cpu import CpuEngine, memory_for
 from culens.engine.cuda.arrays import ResidentPixels
 from culens.engine.cuda.engine import CudaEngine, shared_queue
 from culens.engine.cuda.workspace import Workspace
@@ -26,7 +27,7 @@ from culens.filters.merges.mode import Mode
 from culens.model.errors import CudaError, NotEnoughMemoryError, UsageError
 from culens.model.image import Image, Origin
 from culens.model.placement import Size
-from culens.model.samples import DType
+from culens.model.samples import FLOAT32, DType
 from culens.render.developing import developed
 from culens.render.merge_frames import Inputs, MergeFrames, inputs_from
 
@@ -59,7 +60,8 @@ class Merge(MergedPixels):
                 if stays and native.is_native(image) and not self._may_have_holes():
                     return replace(image, pixels=on_card)  # type: ignore[arg-type]
                 return self._holding(image, on_card[:, :], dtype)
-        with self.frames.on(CpuEngine(), None, keeps=False):
+        needed = math.prod(self.shape) * FLOAT32.itemsize * self.mode.cpu_images
+        with memory_for(needed, "merge"), self.frames.on(CpuEngine(), None, keeps=False):
             return self._holding(image, self.mode.cpu(self.frames), dtype)
 
     def on_card(self, engine: CudaEngine, depth: DType, keeps: bool = False) -> ResidentPixels:

@@ -64,6 +64,8 @@ class Panorama(Mode):
         0, -180, 180, "Turns the picture anticlockwise.", unit="°", slider=(-15, 15)
     )
 
+    cpu_images = 3
+
     def result_of(self, frames: Frames) -> Traits:
         traits, (width, height) = frames.traits(frames.reference), self._layout(frames).size
         alpha = traits.alpha or not self.crop

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import culens
+from culens.engine import cpu
 from culens.model.samples import from_unit
 from culens.render.merge_frames import MergeFrames
 from tests.support.merging import as_bytes, photographed, psnr, scene
@@ -145,3 +146,10 @@ def test_a_missing_value_is_filled_from_another_frame_or_stays_missing(engine):
     result = culens.merge(frames, "panorama", engine=engine.name)
     assert np.isnan(result[50:54, 20:24]).all()
     assert psnr(result[:, 30:], WIDE[:, 30:360], 0) > 50
+
+
+def test_a_panorama_too_large_for_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(cpu, "_ALWAYS_FITS_BYTES", 0)
+    monkeypatch.setattr(cpu, "_free_bytes", lambda: 2_000_000)
+    with pytest.raises(culens.CulensError, match="this merge needs about"):
+        culens.merge(cuts(WIDE), "panorama", engine="cpu")
