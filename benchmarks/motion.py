@@ -1,5 +1,6 @@
 """Optical flow and the filters in time, beside OpenCV and FFmpeg."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -34,6 +35,8 @@ from tests.support.films import filmed, shake_in
 
 PARTS = "flow", "analysing", "playing", "denoising", "steadying", "interpolating"
 _NOISES = 5, 15  # in levels
+_SPOT = {"kind": "radial", "centre": [0.5, 0.3], "radii": [0.06, 0.08]}
+TRACKED = json.dumps({"filter": "pixelate", "mask": {"parts": [_SPOT], "track": 0}})
 
 
 def flow_errors() -> Iterator[Row]:
@@ -210,7 +213,7 @@ def main() -> None:
             application()
             size, rate = (SIZE, 60) if engine.name == "cuda" else ((640, 360), 30)
             make_film(options.photo, film, size, rate, options.seconds)
-        stack = "temporal_denoise", "stabilize", FIVE_STEPS[0]
+        stack = "temporal_denoise", "stabilize", TRACKED, FIVE_STEPS[0]
         clips = [(each.stem, excerpt(each), folder) for each in options.clips]
         parts = {
             "flow": lambda: [*flow_errors(), flow_time(engine)],

@@ -99,7 +99,7 @@ def apply(
     if isinstance(image, str | os.PathLike):
         image = read_undeveloped(image, raw=edit.source)
     given = take(image)
-    if [step for step in stack if step.filter._needs_film]:
+    if [step for step in stack if step._varies]:
         for sentence in idle_steps(
             stack, image._metadata if isinstance(image, Image) else Metadata()
         ):

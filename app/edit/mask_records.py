@@ -6,8 +6,10 @@ import os
 from collections.abc import Callable, Mapping, Sized
 from typing import Any, TypeVar
 
+from culens.edit.keys import Keys
 from culens.edit.masks import (
     ABOVE,
+    STORED_NAMES,
     Above,
     ArrayPart,
     Brush,
@@ -35,7 +37,7 @@ CANNOT_STORE = "an array cannot be stored; write it to an image file, and use th
 _KINDS: dict[str, type[Part]] = {
     kind.kind: kind for kind in (Linear, Radial, Brush, Range, ObjectPart, FilePart)
 }
-_STORED_NAMES = {"start": "from", "end": "to"}
+_ONLY_IF_USED = "keys", "corrections", "absent"
 
 
 def as_mask(value: object) -> Mask | NamedMask | Above | None:
@@ -60,6 +62,8 @@ def mask_record(value: Any) -> Any:
     """Of a mask or any piece of one, with every key written, as it reads back from JSON."""
     if isinstance(value, Stroke):
         return value.record
+    if isinstance(value, Keys):
+        return value.record()
     if isinstance(value, tuple):
         return [*map(mask_record, value)]
     if not isinstance(value, Checked):
@@ -68,6 +72,7 @@ def mask_record(value: Any) -> Any:
     if not isinstance(value, ArrayPart):
         kind: type = type(value)
         values = {key: getattr(value, field.name) for key, field in _fields(kind).items()}
+        values = {key: each for key, each in values.items() if each or key not in _ONLY_IF_USED}
         record |= {key: mask_record(each) for key, each in values.items() if each not in (None, "")}
     return record
 
@@ -99,6 +104,10 @@ def _part(record: object) -> Part:
         hint = suggestion(str(name), _KINDS) if name else ""
         raise UsageError(f"kind must be one of {', '.join(_KINDS)}, not {name!r:.80}{hint}")
     values = _values(kind, entries)
+    values["corrections"] = tuple(
+        _within(f"correction {at}", lambda it: _part({"kind": name} | _entries(it, "a part")), each)
+        for at, each in enumerate(_listed("corrections", values.get("corrections", ())), 1)
+    )
     if kind is Brush:
         values["strokes"] = [
             _within(f"stroke {at}", lambda it: Stroke(**_values(Stroke, it)), stroke)
@@ -123,7 +132,10 @@ def _check_size(parts: list[Any]) -> None:
 
 @functools.cache
 def _fields(kind: type) -> dict[str, "dataclasses.Field[Any]"]:
-    return {_STORED_NAMES.get(each.name, each.name): each for each in dataclasses.fields(kind)}
+    fields = sorted(
+        dataclasses.fields(kind), key=lambda each: each.name in (*_ONLY_IF_USED, "track")
+    )
+    return {STORED_NAMES.get(each.name, each.name): each for each in fields}
 
 
 def _values(kind: type, record: object) -> dict[str, Any]:
@@ -135,7 +147,7 @@ def _values(kind: type, record: object) -> dict[str, Any]:
             known, hint = ", ".join(fields), suggestion(key, fields)
             raise UsageError(f"there is no key {key!r:.80} (it has: {known}){hint}")
     for key, field in fields.items():
-        if key not in entries and field.default is dataclasses.MISSING:
+        if key not in entries and field.default is field.default_factory is dataclasses.MISSING:
             raise UsageError(f'"{key}" is missing')
     return {fields[key].name: value for key, value in entries.items()}
 

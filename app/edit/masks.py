@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Final, Literal, Self
 
 import numpy as np
 
+from culens.edit.keys import NO_KEYS, Keys, checked_keys, checked_time
 from culens.filters.framework.parameters import Parameter, choice, finite_number, number, switch
 from culens.model.errors import UsageError
 from culens.model.placement import Box
@@ -37,6 +38,7 @@ MOST_PARTS = 100
 LONGEST_NAME = 100
 MOST_CLICKS = 100
 EXTENTS = "auto", "part", "larger", "whole"  # of what a click selects
+STORED_NAMES = {"start": "from", "end": "to"}
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,67 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Part(Checked):
+class Keyed(Checked):
+    """Its numbers can change over a film, and so can the fields that `place` it."""
+
+    keys: Keys = dataclasses.field(default_factory=lambda: NO_KEYS, kw_only=True)
+
+    place: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.keys is not NO_KEYS:
+            plain = self._with(keys=NO_KEYS)
+            checks = {
+                STORED_NAMES.get(name, name): functools.partial(plain._checked_as, name)
+                for name in self.keyable()
+            }
+            vars(self)["keys"] = checked_keys(self.keys, checks) or NO_KEYS
+
+    @classmethod
+    def keyable(cls) -> list[str]:
+        return [*cls.place, *(name for name, it in cls.parameters().items() if it.is_numeric)]
+
+    def at(self, time: float) -> Self:
+        """With the values of that time. It keeps its keys."""
+        values = self.keys.at(time)
+        names = ((name, STORED_NAMES.get(name, name)) for name in self.keyable())
+        return self._with(**{name: values[key] for name, key in names if key in values})
+
+    def _checked_as(self, name: str, value: Any) -> Any:
+        if name in STORED_NAMES:  # one end may pass the place that the other has left
+            return checked_numbers(STORED_NAMES[name], value, 2)
+        return getattr(dataclasses.replace(self, **{name: value}), name)
+
+
+@dataclass(frozen=True)
+class Part(Keyed):
+    """In a tracked mask it was drawn at the mask's `track` or its own, and again in each of its
+    `corrections`. `absent` has the spans of seconds in which its subject may be lost."""
+
     kind: ClassVar[str]
+    drawn: ClassVar[tuple[str, ...]] = ()  # the fields that follow a subject
 
     _: KW_ONLY
+    track: float | None = None
+    corrections: tuple["Part", ...] = ()
+    absent: tuple[tuple[float, float], ...] = ()
     op: str = choice("add", ("add", "subtract", "intersect"), "How it joins the parts before it.")
     invert: bool = switch(False, "Swaps the part's inside and outside.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.track is not None or self.corrections or self.absent:
+            vars(self).update(self._checked_track())
+
+    def _checked_track(self) -> dict[str, Any]:
+        if any(type(each) is not type(self) or each.track is None for each in self.corrections):
+            raise UsageError('each correction is a part of the same kind with a "track" of its own')
+        if not isinstance(self.absent, list | tuple):
+            raise UsageError(f"absent must be a list such as [[2, 3.5]], not {self.absent!r:.80}")
+        absent = tuple(checked_numbers("absent", span, 2, 0, 1e9) for span in self.absent)
+        track = None if self.track is None else checked_time("track", self.track)
+        return {"track": track, "corrections": tuple(self.corrections), "absent": absent}
 
 
 @dataclass(frozen=True)
@@ -84,6 +141,7 @@ class Linear(Part):
     """1 at `start`, falling to 0 at `end`. They are stored as "from" and "to"."""
 
     kind = "linear"
+    place = drawn = "start", "end"
 
     start: Point
     end: Point
@@ -98,6 +156,8 @@ class Linear(Part):
 @dataclass(frozen=True)
 class Radial(Part):
     kind = "radial"
+    place = "centre", "radii"
+    drawn = *place, "degrees"
 
     centre: Point
     radii: Point
@@ -116,6 +176,7 @@ class Range(Part):
     """Rises between the first two stops and falls between the last two."""
 
     kind = "range"
+    place = ("stops",)
 
     channel: str
     stops: tuple[float, float, float, float]
@@ -183,6 +244,7 @@ class Selection(Checked):
 @dataclass(frozen=True)
 class ObjectPart(Part):
     kind = "object"
+    drawn = "points", "exclude", "box", "extents", "result"
 
     points: tuple[Point, ...] = ()
     exclude: tuple[Point, ...] = ()
@@ -310,6 +372,7 @@ class Brush(Part):
     """Hashing one, comparing two and adding to one do not walk the older strokes."""
 
     kind = "brush"
+    drawn = ("strokes",)
 
     strokes: tuple[Stroke, ...] = ()
 
@@ -382,12 +445,13 @@ class Refine(Checked):
 
 
 @dataclass(frozen=True)
-class Mask(Checked):
+class Mask(Keyed):
     parts: tuple[Part, ...] = ()
     refine: Refine | None = None
     feather: float = number(0, 0, 1, "The σ of a blur of the mask.", slider=(0, 0.1), curve=2)
     invert: bool = switch(False, "Swaps the mask's inside and outside.")
     name: str = ""  # by which other steps use it
+    track: float | None = None  # when it was drawn, if it follows its subject
 
     @property
     def reads_picture(self) -> bool:
@@ -402,7 +466,9 @@ class Mask(Checked):
         return self._with(name=checked_name(name))
 
     def _checked(self) -> dict[str, Any]:
-        return {"parts": _checked_parts(tuple(self.parts)), "name": checked_name(self.name)}
+        parts, name = _checked_parts(tuple(self.parts)), checked_name(self.name)
+        track = None if self.track is None else checked_time("track", self.track)
+        return {"parts": parts, "name": name, "track": track}
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,16 @@ def with_masks_handed_down(stack: Stack, before: Stack) -> Stack:
     return stack
 
 
+def idle_tracker(stack: Stack) -> int | None:
+    """The index of a step that only holds a tracked mask, which no other step uses."""
+    for at, step in enumerate(stack):
+        is_tracked = isinstance(step.mask, Mask) and step.mask.track is not None
+        is_idle = is_tracked and step.filter.name == "exposure" and step.filter._is_neutral
+        if is_idle and not step.keys and users_of(stack, name_of(step)) == [at]:
+            return at
+    return None
+
+
 def with_step_under_mask(step: Step, stack: Stack, holder: int) -> tuple[Stack, int]:
     """Adds a step under another's mask, once. Also gives the index of the mask's holder then.
 

@@ -3,9 +3,10 @@
 import functools
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from culens.edit.keys import NO_KEYS, Keys, checked_keys
 from culens.edit.mask_records import as_mask, mask_record
 from culens.edit.masks import ABOVE, Above, FilePart, Mask, NamedMask, ObjectPart, checked_name
 from culens.filters.framework.blend import BLEND_MODES
@@ -30,7 +31,7 @@ BLEED = Parameter("bool", False, "A blur also takes colours from outside its mas
 IDLE_ON_STILLS = "needs a film, so it leaves this still picture as it is"
 _PLAIN = OPACITY, ENABLED, BLEND, INVERT_MASK, BLEED
 _RESERVED = (*(each.name for each in _PLAIN), "space", "name", "mask", "mask_name")
-_RECORD_KEYS = ("filter", "parameters", *_RESERVED)
+_RECORD_KEYS = ("filter", "parameters", *_RESERVED, "keys")
 # A custom filter may have a parameter called mask, so in text the later keys start with @.
 _IN_TEXT = {key: key if key in ("opacity", "enabled") else f"@{key}" for key in _RESERVED}
 _TEXT_KEYS = {canonical(written): key for key, written in _IN_TEXT.items()}
@@ -44,7 +45,8 @@ class Step:
     source's height and width. `mask_name` names that mask, or without one uses the mask of that
     name. With `invert_mask` the step works outside its mask, and with `bleed` a blur also takes
     colours from where it does not work. `space` is "light", "display" or "source", by default the
-    one that the filter is defined on. `name` is what the window calls the step. Keywords that are
+    one that the filter is defined on. `name` is what the window calls the step. `keys` change its
+    numbers and opacity over a film, as in ``{"opacity": [(0, 0), (2.5, 1)]}``. Keywords that are
     left at their defaults yield to the text.
     """
 
@@ -57,6 +59,7 @@ class Step:
     name: str
     invert_mask: bool
     bleed: bool
+    keys: Keys
 
     def __init__(
         self,
@@ -71,6 +74,7 @@ class Step:
         mask_name: str = "",
         invert_mask: bool = False,
         bleed: bool = False,
+        keys: Mapping[str, Any] | None = None,
     ) -> None:
         written = None if isinstance(filter, Filter) else as_step(filter)
         filter = written.filter if written else filter
@@ -93,6 +97,53 @@ class Step:
             raise UsageError(f"{filter.name}: a Geometry step takes neither mask nor blend mode")
         if self.invert_mask and not self.mask:
             raise UsageError(f"{filter.name}: invert_mask needs a mask or a mask_name")
+        values["keys"] = written.keys if written else NO_KEYS
+        if keys is not None and keys is not NO_KEYS:
+            values["keys"] = _checked_keys(filter, keys) or self.keys
+        own: Any = self.mask
+        moves = own.__class__ is Mask and (
+            own.keys or own.track is not None or [part for part in own.parts if part.keys]
+        )
+        self._is_keyed: bool  # it or its mask has keys or a track
+        self._varies: bool  # another step runs in its place on each frame
+        values["_is_keyed"] = is_keyed = bool(self.keys or moves)
+        values["_varies"] = is_keyed or filter._needs_film or filter._takes_time
+
+
+def keyable(kind: type[Filter]) -> dict[str, Parameter]:
+    """What can have keys in a step of that filter. All frames of a film have one size."""
+    own = () if kind.name == "resize" else kind.parameters
+    numbers = [each for each in own if each.kind in ("float", "int")]
+    return {each.name: each for each in numbers + [OPACITY] * (not kind.changes_size)}
+
+
+def _checked_keys(filter: Filter, keys: object) -> Keys:
+    try:
+        checks = {name: each.checked for name, each in keyable(type(filter)).items()}
+        return checked_keys(keys, checks)
+    except UsageError as error:
+        raise UsageError(f"{filter.name}: {error}") from None
+
+
+def values_at(step: Step, time: float) -> dict[str, Any]:
+    """Of all that has keys."""
+    numbers, values = keyable(type(step.filter)), step.keys.at(time).items()
+    return {name: round(it) if numbers[name].kind == "int" else it for name, it in values}
+
+
+def filter_at(step: Step, time: float) -> Filter:
+    values = {name: it for name, it in values_at(step, time).items() if name != OPACITY.name}
+    return step.filter.changed(**values) if values else step.filter
+
+
+def with_values(step: Step, time: float, values: Mapping[str, Any]) -> Step:
+    """Sets parameters, `opacity` or `enabled`. One that has keys gets a key at that time."""
+    plain, keys = {**values}, step.keys
+    if keys:
+        keys = keys.with_values(time, {name: plain.pop(name) for name in keys if name in values})
+    own = {key: plain.pop(key) for key in ("opacity", "enabled") if key in plain}
+    changed = step.filter.changed(**plain) if plain else step.filter
+    return replace(step, filter=changed, keys=keys, **own)
 
 
 def _named(mask: Mask | NamedMask | Above | None, name: str) -> Mask | NamedMask | Above | None:
@@ -129,13 +180,20 @@ def object_parts(step: Step) -> list[ObjectPart]:
 
 def frames_around(stack: Stack) -> int:
     """How many frames of the film the steps read on either side of each."""
-    return sum(step.filter._frames_around for step in stack if step.enabled)
+    return sum(
+        max(filter_at(step, time)._frames_around for time in step.keys.times() or [0])
+        for step in stack
+        if step.enabled
+    )
 
 
 def idle_steps(stack: Stack, frame: Metadata) -> list[str]:
     """A sentence on each step that needs a film, unless the picture is in one."""
     names = [step.filter.name for step in stack if step.enabled and step.filter._needs_film]
-    return [] if frame.is_in_film else [f"{name} {IDLE_ON_STILLS}." for name in names]
+    keyed = [step.filter.name for step in stack if step.enabled and step.keys]
+    sentences = [f"{name} {IDLE_ON_STILLS}." for name in names]
+    sentences += [f"{name} has keys, so this still picture gets the first ones." for name in keyed]
+    return [] if frame.is_in_film else sentences
 
 
 def mask_files(step: Step) -> list[str]:
@@ -220,7 +278,7 @@ def step_from_record(record: object) -> Step:
     kind = find_filter(entries["filter"])
     if not isinstance(values, Mapping):
         raise UsageError(f'{kind.name}: "parameters" must map names to values')
-    reserved = {key: entries[key] for key in _RESERVED if key in entries}
+    reserved = {key: entries[key] for key in (*_RESERVED, "keys") if key in entries}
     return Step(kind.from_values(values), **reserved)
 
 
@@ -238,6 +296,8 @@ def step_record(step: Step) -> dict[str, Any]:
         record["name"] = step.name
     if step.mask:
         record["mask"] = mask_record(step.mask)
+    if step.keys:
+        record["keys"] = step.keys.record()
     return record
 
 
@@ -250,7 +310,7 @@ def step_text(step: Step) -> str:
     """The form for a command line, which `parse_step` reads back exactly."""
     has_path = any(parameter.kind == "path" for parameter in step.filter.parameters)
     mask_name = step.mask.name if isinstance(step.mask, NamedMask) else ""
-    if has_path or isinstance(step.mask, Mask) or "," in step.name + mask_name:
+    if has_path or step.keys or isinstance(step.mask, Mask) or "," in step.name + mask_name:
         return json.dumps(step_record(step), ensure_ascii=False, separators=(",", ":"))
     values = [(each, getattr(step.filter, each.field)) for each in step.filter.parameters]
     pairs = [f"{parameter.name}={parameter.text(value)}" for parameter, value in values]

@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
+from culens.edit.keys import NO_KEYS
 from culens.edit.masks import ArrayPart, Brush, FilePart, Mask, ObjectPart, Part, Range
+from culens.edit.moving import mask_at
 from culens.edit.sharing import lack_of_mask, mask_owner, name_hint
-from culens.edit.step import Stack, Step
+from culens.edit.step import OPACITY, Stack, Step, filter_at
 from culens.engine import native, spaces
 from culens.engine.masks.combine import Combine, has_plane, inversion
 from culens.engine.masks.feather import Feather
@@ -31,6 +33,7 @@ from culens.engine.spaces import Working
 from culens.filters.algorithms.histogram import WholeImageFilter
 from culens.filters.framework.area import BlurFilter
 from culens.filters.framework.film import Analysed, AnalysingFilter, FilmAnalysis
+from culens.filters.framework.filter import Filter
 from culens.filters.framework.geometry import copies_pixels, placement_of
 from culens.filters.framework.inputs import (
     Context,
@@ -59,6 +62,8 @@ _WHOLE, _OFF = Mix(1.0), Mix(0.0)
 ImageReader = Callable[[FilePart | ArrayPart | ObjectPart | Input, Metadata], Image]
 # Gives what is known of the frame's film, or None while that is still being made.
 Analyser = Callable[[FilmAnalysis], Analysed | None]
+# Gives a tracked mask as it lies on the frame of that description. Raises CulensError.
+Follower = Callable[[Mask, Metadata], Mask]
 
 
 def plan(
@@ -67,9 +72,10 @@ def plan(
     image: Image | None = None,
     read: ImageReader | None = None,
     analyse: Analyser | None = None,
+    follow: Follower | None = None,
 ) -> Plan:
     """Raises CulensError for a step that cannot run. One that is only rehearsed needs no images."""
-    planner = _Planner(stack, traits, image, read, analyse)
+    planner = _Planner(stack, traits, image, read, analyse, follow)
     planner.add_steps(len(stack))
     if (last := planner.picture()).is_load:
         planner.add(_COPY, (last,), traits, (last.key,))
@@ -83,12 +89,13 @@ def mask_plan(
     image: Image,
     read: ImageReader,
     analyse: Analyser | None = None,
+    follow: Follower | None = None,
 ) -> Plan:
     """Gives a step's mask as a grey picture that lines up with the stack's result.
 
     The step may be switched off. One without a mask gives white.
     """
-    planner = _Planner(stack, traits, image, read, analyse, shown=index)
+    planner = _Planner(stack, traits, image, read, analyse, follow, shown=index)
     planner.add_steps(index + 1)
     plane, since = planner.mask_of(index) or (planner.add_mask(_EVERYWHERE, SRGB), _UNMOVED)
     later, result = _placement_of(planner._stack[index + 1 :], planner.traits)
@@ -105,13 +112,14 @@ class _Planner:
         image: Image | None,
         read: ImageReader | None,
         analyse: Analyser | None,
+        follow: Follower | None,
         shown: int | None = None,
     ) -> None:
         self.traits = traits  # of the picture so far
         self.nodes: dict[Key, Node] = {}
-        self._written, self._read, self._analyse = stack, read, analyse
-        if [step for step in stack if step.filter._needs_film]:
-            stack = stack_at(stack, traits, image, analyse)
+        self._written, self._read, self._film = stack, read, (analyse, follow)
+        if [step for step in stack if step._varies]:
+            stack = stack_at(stack, traits, image, analyse, follow, shown)
         self._stack = stack
         self._frame = image._metadata if image else Metadata()
         load = Load(image, stack if shown is None else ())
@@ -291,7 +299,7 @@ class _Planner:
             except CulensError as error:
                 raise self._naming_step(index, error) from None
             steps = () if wanted.file else self._written[:index]
-            other = _Planner(steps, native.traits_of(image), image, self._read, self._analyse)
+            other = _Planner(steps, native.traits_of(image), image, self._read, *self._film)
             other.add_steps(len(steps))
             node = other.picture(None if wanted.file else self._held)
             self.nodes |= other.nodes | self.nodes
@@ -373,11 +381,34 @@ class _Planner:
         return type(error)(f"step {index + 1}: {name}: {error}{hint}")
 
 
-def stack_at(stack: Stack, traits: Traits, image: Image | None, analyse: Analyser | None) -> Stack:
+def stack_at(
+    stack: Stack,
+    traits: Traits,
+    image: Image | None,
+    analyse: Analyser | None,
+    follow: Follower | None = None,
+    shown: int | None = None,
+) -> Stack:
     """The steps that run on that frame. Without one, such as launch the same kernels."""
-    steps = list(stack)
+    steps, frame = list(stack), image._metadata if image else Metadata()
+    used = {mask_owner(stack, at) for at, step in enumerate(stack) if step.enabled or at == shown}
     for index, step in enumerate(stack):
-        if not (step.enabled and (filter := step.filter)._needs_film):
+        if not step._varies:
+            continue
+        filter, mask = filter_at(step, frame.time), step.mask
+        if isinstance(mask, Mask) and index in used:
+            mask = mask_at(mask, frame.time)
+            try:
+                is_followed = mask.track is not None and frame.is_in_film
+                mask = follow(mask, frame) if follow and is_followed else mask
+            except CulensError as error:
+                raise type(error)(f"step {index + 1}: {filter.name}: {error}") from None
+        if step.keys and filter.changes_size and step.enabled:
+            filter = _reframed(step, frame.time, result_traits(tuple(steps[:index]), traits))
+        filter = filter._on_frame(frame.time, frame.frame)
+        opacity = step.keys.at(frame.time).get(OPACITY.name, step.opacity)
+        step = steps[index] = replace(step, filter=filter, mask=mask, opacity=opacity, keys=NO_KEYS)
+        if not (step.enabled and filter._needs_film):
             continue
         if filter._is_neutral or (image and not image._metadata.is_in_film):
             steps[index] = replace(step, enabled=False)
@@ -385,13 +416,19 @@ def stack_at(stack: Stack, traits: Traits, image: Image | None, analyse: Analyse
             steps[index] = replace(step, filter=filter._rehearsed())
         elif isinstance(filter, AnalysingFilter) and image:
             if analysed := analyse and analyse(filter._analysis()):
-                placement, given = _placement_of(stack[:index], traits)
+                placement, given = _placement_of(tuple(steps[:index]), traits)
                 coordinates = mask_coordinates(placement, traits.size)
                 own = filter._at(image._metadata, analysed, traits, given, coordinates)
                 steps[index] = replace(step, filter=own)
             else:
                 steps[index] = replace(step, enabled=False)
     return tuple(steps)
+
+
+def _reframed(step: Step, time: float, traits: Traits) -> Filter:
+    from culens.engine.reframing import reframed
+
+    return reframed(step, time, traits)
 
 
 def result_traits(stack: Stack, traits: Traits) -> Traits:
@@ -432,6 +469,8 @@ def picks_of(nodes: Plan) -> Picks | None:
 
 
 def _result_of(step: Step, traits: Traits) -> Traits:
+    if step.keys and step.filter.changes_size and step.enabled:
+        step = Step(_reframed(step, 0, traits))
     result = step.filter.result_traits(traits) if step.enabled else traits
     if result is not traits and result.size != traits.size:
         name, size = step.filter.name, f"{result.width}×{result.height}"

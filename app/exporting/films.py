@@ -89,6 +89,10 @@ def export_film(
     # A matte that ends too early is refused before any frame is written.
     last, times = cut.indices[-1], source.times()
     check_inputs(stack, Metadata(frame=last, time=times[last] if times else 0))
+    if times and any(step._is_keyed for step in stack):  # and so is a lost track
+        from culens.render.tracking import check_tracks
+
+        check_tracks(stack, source.frame(0), engine, (times[cut.indices[0]], times[last]))
 
     own = FrameEngine(engine) if is_video and isinstance(engine, CudaEngine) else engine
 

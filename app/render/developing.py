@@ -66,7 +66,7 @@ def split_at_look(image: Image, stack: Stack) -> tuple[Stack, Stack]:
         if not step.enabled or isinstance(step.filter, GeometryFilter):
             continue
         is_on_light = step.space == step.filter._space == LIGHT and step.filter.name != "tone_map"
-        if not is_on_light or step.mask or step.blend != "normal":
+        if not is_on_light or step.mask or step.keys or step.blend != "normal":
             break
         early.append(step)
         rest[at] = replace(step, enabled=False)

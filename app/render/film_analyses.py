@@ -13,17 +13,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import platformdirs
 
+from culens.engine.native import traits_of
 from culens.files.atomic import atomic_write
 from culens.files.stamps import stamp_of
 from culens.filters.framework.film import Analysed, FilmAnalysis
 from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import CulensError
+from culens.model.placement import Size
 from culens.model.samples import Array
 from culens.render.sources import Excerpt, SequenceSource, Source
 
 FOLDER = platformdirs.user_cache_path("culens", appauthor=False) / "analyses"
-_PATIENCE_SECONDS = 5.0
-_MOST_KEPT = 16
+_PATIENCE_SECONDS, _HESITATION_SECONDS = 5.0, 0.05
+_MOST_KEPT = 128
 _jobs: collections.OrderedDict[tuple[FilmAnalysis, str], "Job"] = collections.OrderedDict()
 _digests: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
 _starting = threading.Lock()
@@ -46,13 +48,17 @@ def job_for(analysis: FilmAnalysis, source: Source) -> "Job":
 
 
 class Job:
-    """It gives up when nobody has asked for its result for a few seconds."""
+    """It gives up when nobody has asked for its result for a few seconds.
+
+    It starts once it is waited for or asked for again, since a drag asks for many only once.
+    """
 
     def __init__(self, analysis: FilmAnalysis, source: Source, name: str) -> None:
         self.analysis, self.progress = analysis, 0.0
         self.error: BaseException | None = None
         self._analysed: Analysed | None = None
         self._asked, self._ended = time.monotonic(), threading.Event()
+        self._made, self._wanted = self._asked, threading.Event()
         path = FOLDER / f"{name}.npy"
         try:
             self._analysed = Analysed(np.load(path))
@@ -64,6 +70,8 @@ class Job:
     def has_ended(self, seconds: float = 0) -> bool:
         """Waits so long at most."""
         self._asked = time.monotonic()
+        if seconds or self._asked - self._made > _HESITATION_SECONDS:
+            self._wanted.set()
         return self._ended.wait(seconds)
 
     def result(self, waits: bool) -> Analysed | None:
@@ -76,6 +84,10 @@ class Job:
     def times(self) -> Sequence[float]:
         assert self._source
         return self._source.times()
+
+    def size(self) -> Size:
+        assert self._source
+        return traits_of(self._source.frame(0)).size
 
     def in_grey(self, indices: Sequence[int], side: int) -> Iterator[Array]:
         assert self._source
@@ -90,6 +102,8 @@ class Job:
 
     def _run(self, path: Path) -> None:
         try:
+            if not self._wanted.wait(_PATIENCE_SECONDS / 5):
+                raise CancelledError
             self._analysed = Analysed(self.analysis.of(self))
             with contextlib.suppress(OSError, CulensError):  # it can always be made again
                 path.parent.mkdir(parents=True, exist_ok=True)

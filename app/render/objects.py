@@ -71,6 +71,11 @@ def as_result(logits: Array, part: ObjectPart, frame: Image) -> Selection:
     return Selection.of(_as_bytes(logits).tobytes(), keys)
 
 
+def claimed(result: Selection, part: ObjectPart, frame: Image) -> Selection:
+    """That result, as this part's on this picture."""
+    return result._with(keys=(_key(part, next(digests_of(frame))),))
+
+
 def without_unknown_objects(stack: Stack, frame: Image) -> Stack:
     """With those steps switched off that would have to wait for the model."""
 

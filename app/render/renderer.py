@@ -11,8 +11,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import DTypeLike
 
-from culens.edit.masks import ArrayPart, FilePart, ObjectPart
-from culens.edit.step import Stack
+from culens.edit.keys import Key
+from culens.edit.masks import ArrayPart, FilePart, Mask, ObjectPart
+from culens.edit.step import OPACITY, Stack, Step
 from culens.engine import native
 from culens.engine.base import Engine, Evaluator, FullResult, Output
 from culens.engine.measuring.questions import Painting, is_counted
@@ -301,13 +302,18 @@ class Renderer:
             self.awaited = self.awaited if found else job
             return found
 
+        def follow(mask: Mask, at: Metadata) -> Mask:
+            from culens.render.tracking import followed
+
+            return followed(mask, at, frame, analyse, self.engine, is_strict=not self.evaluator)
+
         on_light, stack = split_at_look(frame, scaled_stack(pane.stack, pane.scale))
         image = self._with_light(frame, pane, on_light) if on_light else self._prepared(frame, pane)
         is_once_on_cpu = not self.evaluator and self.engine.name == "cpu"
         traits = native.traits_of(image, searches=not (is_once_on_cpu and needs_no_search(stack)))
         if pane.mask is None or pane.mask == _CLIPPED:
-            return plan(stack, traits, image, read, analyse)
-        return mask_plan(stack, pane.mask, traits, image, read, analyse)
+            return plan(stack, traits, image, read, analyse, follow)
+        return mask_plan(stack, pane.mask, traits, image, read, analyse, follow)
 
     def _retain(
         self, slot: Hashable, pane: Pane, request: Request, nodes: Plan, region: Region | None
@@ -392,12 +398,23 @@ def scaled_traits(traits: Traits, scale: float) -> Traits:
 def scaled_stack(stack: Stack, scale: float) -> Stack:
     if scale == 1:
         return stack
-    return tuple(replace(step, filter=step.filter.scaled(scale)) for step in stack)
+
+    def scaled(step: Step) -> Step:
+        def key_of(name: str, key: Key) -> Key:
+            if name == OPACITY.name:
+                return key
+            values = step.filter.changed(**{name: key.value}).scaled(scale).values()
+            return key._replace(value=values[name])
+
+        keys = step.keys and step.keys.mapped(key_of)
+        return replace(step, filter=step.filter.scaled(scale), keys=keys)
+
+    return tuple(map(scaled, stack))
 
 
 def needs_no_search(stack: Stack) -> bool:
     """Point steps find missing values as they go, and moving pixels keeps them anyway."""
-    if any(step.mask or (step.opacity, step.blend) != (1, "normal") for step in stack):
+    if any(step.mask or step.keys or (step.opacity, step.blend) != (1, "normal") for step in stack):
         return False
     filters = [step.filter for step in stack]
     return all(isinstance(each, PointFilter) for each in filters) or all(

@@ -18,7 +18,7 @@ from culens.edit.step import Stack, mask_files
 from culens.engine import native
 from culens.engine.cuda.arrays import borrowed_image, device_of, is_device_array, view_of
 from culens.engine.cuda.engine import shared_queue
-from culens.engine.plan import stack_at
+from culens.engine.plan import Analyser, stack_at
 from culens.files.folders import sequence_named
 from culens.files.sequences import is_pattern, pattern_of
 from culens.files.stamps import stamp_of
@@ -84,7 +84,7 @@ class StepInputs:
         if isinstance(part, Input):
             if not at.is_in_film:
                 return frame
-            film = _own_film(frame)
+            film = own_film(frame)
             own = bisect.bisect_right(film.times(), at.time + 1e-6) - 1
             index = min(max(own + part.offset, 0), len(film) - 1)
             is_given = abs(film.times()[index] - frame._metadata.time) < 1e-6
@@ -103,20 +103,19 @@ def analysis_job(analysis: FilmAnalysis, frame: Image) -> "Job":
     """Of the film that the frame is in."""
     from culens.render.film_analyses import job_for
 
-    return job_for(analysis, _own_film(frame))
+    return job_for(analysis, own_film(frame))
 
 
 def stack_on_screen(stack: Stack, frame: Image) -> Stack:
     """The steps that run on that frame in a window, which waits for no analysis."""
-    return stack_at(
-        stack,
-        native.traits_of(frame),
-        frame,
-        lambda wanted: analysis_job(wanted, frame).result(waits=False),
-    )
+    return stack_at(stack, native.traits_of(frame), frame, analyser_on_screen(frame))
 
 
-def _own_film(frame: Image) -> Source:
+def analyser_on_screen(frame: Image) -> Analyser:
+    return lambda wanted: analysis_job(wanted, frame).result(waits=False)
+
+
+def own_film(frame: Image) -> Source:
     """A frame that a program has read finds its film by its file."""
     if film := film_of(frame):
         return film

@@ -9,7 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from culens.edit.step import Stack
+from culens.edit.masks import Mask
+from culens.edit.step import Stack, Step
 from culens.engine.cpu import CpuEngine
 from culens.engine.native import traits_of
 from culens.engine.plan import result_traits
@@ -59,14 +60,18 @@ def film_thumbnails(
     return [made[at] for at in indices if at in made]
 
 
+def _without_analyses(step: Step) -> Step:
+    if isinstance(step.mask, Mask) and step.mask.track is not None:
+        step = replace(step, mask=replace(step.mask, track=None))
+    return replace(step, enabled=False) if step.filter._needs_film else step
+
+
 def thumbnail(image: Image, stack: Stack, longest_side: int, reduction: float = 1) -> Array:
     """Contiguous 8-bit RGB or RGBA. The image may already be `reduction` times its own size.
 
     Raises CulensError for a stack that cannot run on the CPU.
     """
-    stack = tuple(
-        replace(each, enabled=False) if each.filter._needs_film else each for each in stack
-    )
+    stack = tuple(map(_without_analyses, stack))
     stack = scaled_stack(without_unknown_objects(stack, image), reduction)
     traits = traits_of(image)
     kept = max(max(result_traits(stack, traits).size), max(traits.size) / _MOST_ENLARGING)

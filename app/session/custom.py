@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from culens.edit.step import Stack, Step
+from culens.edit.keys import Key
+from culens.edit.step import Stack, Step, keyable
 from culens.engine.cuda import driver
 from culens.engine.cuda.launching import rehearse, stand_in
 from culens.engine.cuda.library import library_of
@@ -64,7 +65,14 @@ class CustomFilters:
             old = step.filter
             if not isinstance(old, CustomFilter) or path_of(type(old)) != path or type(old) is kind:
                 return step
-            return replace(step, filter=carried_over(old, kind))
+            numbers = keyable(kind)
+
+            def carried(name: str, key: Key) -> Key | None:
+                with contextlib.suppress(KeyError, ValueError):
+                    return key._replace(value=numbers[name].checked(key.value))
+                return None
+
+            return replace(step, filter=carried_over(old, kind), keys=step.keys.mapped(carried))
 
         self._document.edits.rewrite_steps(upgraded)
 

@@ -78,6 +78,7 @@ class Document(Notifier):
         self.editor.end_drag()
         pinned = self.pinned
         self.source, self.time, self.image = source, 0, source.frame(0)
+        self._tell_time(self.image)
         self.title, self.path = title, picture.path if picture else None
         self.opened_count, self.is_neighbour = self.opened_count + 1, is_neighbour
         self.edits.turn_to(picture, saved, pinned)
@@ -98,6 +99,7 @@ class Document(Notifier):
     def seek(self, source: Source, time: int) -> None:
         """Shows another frame, and keeps the stack. `source` differs if the file was reloaded."""
         self.source, self.time, self.image = source, time, source.frame(time)
+        self._tell_time(self.image)
         self.image_changed.emit()
 
     def entering_traits(self) -> Iterator[Traits]:
@@ -114,6 +116,10 @@ class Document(Notifier):
         self.editor.changed.disconnect_all()
         self.editor.end_drag()
         self.tasks.close()
+
+    def _tell_time(self, frame: Image) -> None:
+        own = frame._metadata
+        self.editor.time = own.time if own.is_video or own.is_in_film else None
 
     def _follow_file(self, old: Path, new: Path) -> None:
         self.path, self.title = new, new.name

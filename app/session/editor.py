@@ -7,10 +7,11 @@ from typing import Any
 from culens.edit.edit import NO_EDIT, Edit, place_for
 from culens.edit.framing import levelled_without
 from culens.edit.masks import LONGEST_NAME
-from culens.edit.sharing import name_of, with_masks_handed_down
+from culens.edit.sharing import idle_tracker, name_of, with_masks_handed_down, with_step_under_mask
 from culens.edit.source import SourceSettings
-from culens.edit.step import Stack, Step
+from culens.edit.step import Stack, Step, with_values
 from culens.filters.framework.filter import Filter
+from culens.filters.framework.geometry import GeometryFilter
 from culens.library.presets import Placeholder, label_of, problems_of
 from culens.library.records import MOST_STEPS
 from culens.model.errors import UsageError
@@ -27,11 +28,14 @@ class Editor:
         self.put_elsewhere: Event[[EditHolder]] = Event()  # likewise, of a picture not shown
         self.drag_ending: Event[[]] = Event()  # whatever holds the mouse must let go
         self.added: Event[[int]] = Event()
+        self.timed: Event[[]] = Event()  # a change is for this frame, so playing must stop
+        self.changed_track: Event[[]] = Event()  # where a mask is lost has changed
         self.refused: Event[[str]] = Event()  # why a change left the stack as it was
         self.refused.connect(lambda reason: notifier.say(reason, "editing"))
         self.history, self.holder = History(), EditHolder(edit)
         self.edit = edit  # the holder's, with any drag that is under way
         self.dragging = False
+        self.time: float | None = None  # of the frame that is shown, if it is in a film
         self._notifier = notifier
         self._preview: Stack | None = None
         self._drag_label = ""
@@ -52,7 +56,7 @@ class Editor:
             self.changed.emit()
 
     def preview_added(self, added: Filter | None) -> None:
-        self.preview(None if added is None else self.edit.with_added((Step(added),)).steps)
+        self.preview(None if added is None else self._with_added(Step(added))[0])
 
     def adopt(self, holder: EditHolder) -> None:
         """Turns to another image's edit. The caller emits `changed`."""
@@ -143,9 +147,18 @@ class Editor:
         self.history.redo()
 
     def add(self, added: Filter, space: str | None = None) -> None:
-        at = place_for(step := Step(added, space=space), self.stack)
-        self._restructure((*self.stack[:at], step, *self.stack[at:]), f"Add {added.label}")
+        stack, at = self._with_added(Step(added, space=space))
+        self._restructure(stack, f"Add {added.label}")
         self.added.emit(at)
+
+    def _with_added(self, step: Step) -> tuple[Stack, int]:
+        """A subject that is followed, but has no effect yet, gets the step."""
+        if (holder := idle_tracker(self.stack)) is not None and not isinstance(
+            step.filter, GeometryFilter
+        ):
+            return with_step_under_mask(step, self.stack, holder)
+        at = place_for(step, self.stack)
+        return (*self.stack[:at], step, *self.stack[at:]), at
 
     def duplicate(self, index: int) -> None:
         step = self.stack[index]
@@ -183,10 +196,10 @@ class Editor:
     def set_values(self, index: int, /, **values: Any) -> None:
         """Sets parameters of the step's filter, or its `opacity` or `enabled`."""
         step = self.stack[index]
-        own = {key: values.pop(key) for key in ("opacity", "enabled") if key in values}
+        if step.keys and step.keys.keys() & values:
+            self.timed.emit()
         try:
-            changed = step.filter.changed(**values) if values else step.filter
-            step = dataclasses.replace(step, filter=changed, **own)
+            step = with_values(step, self.time or 0, values)
         except UsageError as error:
             self.refused.emit(str(error))
         self._replace(index, step, "Change")

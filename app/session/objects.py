@@ -16,7 +16,9 @@ class ObjectKeeper:
     def _work_out(self) -> None:
         """A failure is not reported here, since drawing meets it too."""
         document, frame, count = self._document, self._document.image, self._document.opened_count
-        parts = {part for step in self._editor.stack for part in object_parts(step)}
+        # A tracked one was drawn on another frame.
+        steps = (step for step in self._editor.stack if getattr(step.mask, "track", None) is None)
+        parts = {part for step in steps for part in object_parts(step)}
         if not (parts and frame and document.path) or document.is_preview or document.pin.loan:
             return
         from culens.engine.choice import open_engine

@@ -57,6 +57,7 @@ class Playback:
         self._target: int | None = None  # of a step or a seek, until it is shown
         self._direction = 1
         document.image_changed.connect(self._follow_source)
+        document.editor.timed.connect(lambda: self.play(0) if self.is_playing else None)
 
     @property
     def is_playing(self) -> bool:

@@ -2,6 +2,7 @@
 
 import bisect
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
@@ -19,7 +20,10 @@ from culens.ui.file_dialogs import folder_near
 from culens.ui.menus.go import Player
 from culens.ui.text import Readout, Throttle, clock_time
 from culens.ui.theme import ACCENT, TEXT, WELL
-from culens.ui.widgets import TAB_FOCUS, add_action, add_toggle, button_for, named, row
+from culens.ui.widgets import TAB_FOCUS, add_action, add_toggle, button_for, column, named, row
+
+if TYPE_CHECKING:
+    from culens.ui.key_marks import KeyMarks
 
 _SPEEDS = (0.1, 0.25, 0.5, 1, 2, 4)
 _MARGINS = (8, 4, 8, 4)
@@ -115,6 +119,9 @@ class Strip(QWidget):
         self._source: Source | None = None
         self.thumbnails: list[QImage] = []
         self._head = 0.0
+        self.marks: KeyMarks | None = None  # made for the first key or track
+        self._session = session
+        session.document.editor.changed.connect(self._show_marks)
 
     def follow(self) -> None:
         playback = self._playback
@@ -124,7 +131,20 @@ class Strip(QWidget):
                 work = partial(film_thumbnails, source, _THUMBNAILS, 4 * _HEIGHT)
                 take = partial(self._take, source)
                 self._tasks.run("timeline", lambda: work(lambda: source is self._source), take)
+        self._show_marks()
         self.update()
+
+    def _show_marks(self) -> None:
+        stack = self._session.document.editor.stack
+        if not self.marks and [step for step in stack if step._is_keyed]:
+            from culens.ui.key_marks import HEIGHT, KeyMarks
+
+            self.marks = KeyMarks(self._session, self)
+            self.marks.setFixedHeight(HEIGHT)
+            column(self.marks, parent=self).addStretch()
+            self.marks.show()
+        if self.marks:
+            self.marks.show_stack()
 
     def move_head(self) -> None:
         """Repaints only where the playhead was and is."""

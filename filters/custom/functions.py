@@ -1,14 +1,15 @@
 """`culens.python_filter`: a function on arrays as a filter."""
 
 import contextlib
+import copy
 import dataclasses
 import inspect
 import numbers
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from importlib import import_module
 from traceback import walk_tb
-from typing import Any, ClassVar, Concatenate, ParamSpec, overload
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, overload
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from culens.model.samples import to_unit
 
 Values = ParamSpec("Values")
 PREFIX = "python."
+_MOMENT = "time", "frame"
 
 # Only what this process has defined. A preset names one of these, and never a module.
 defined: dict[str, type["PythonFilter"]] = {}
@@ -32,6 +34,15 @@ defined: dict[str, type["PythonFilter"]] = {}
 class PythonFilter(Filter):
     _function: ClassVar[Callable[..., Any]]
     _annotated: ClassVar[Library | None]
+    _asked: ClassVar[tuple[str, ...]]  # of "time" and "frame"
+    _moment = 0.0, 0
+
+    def _on_frame(self, time: float, frame: int) -> Self:
+        vars(made := copy.copy(self))["_moment"] = time, frame
+        return made
+
+    def revision(self) -> Hashable:
+        return self._moment
 
     def on_cpu(self, pixels: Array, traits: Traits, rounded: bool) -> Array:
         colour = np.array(to_unit(pixels[..., : traits.colours]))
@@ -55,7 +66,8 @@ class PythonFilter(Filter):
         """The result in floats from 0 to 1, in a shape that broadcasts to the colour's."""
         torch, given = sys.modules.get("torch"), colour[..., 0] if traits.colours == 1 else colour
         with torch.no_grad() if torch else contextlib.nullcontext():
-            result = type(self)._function(given, **self.values())
+            asked = {name: self._moment[_MOMENT.index(name)] for name in self._asked}
+            result = type(self)._function(given, **self.values(), **asked)
         shape, size = tuple(getattr(result, "shape", ())), tuple(colour.shape[:2])
         if shape not in (size, (*size, 1), tuple(colour.shape)):
             found = f"the shape {shape}" if hasattr(result, "shape") else type(result).__name__
@@ -95,7 +107,8 @@ def python_filter(function: Any = None, /, **ranges: Any) -> Any:
 
     A keyword gives a parameter's range or its choices, and a bool becomes a switch. The function
     gets float32 colour over 0…1, in the library that its first parameter is annotated with or
-    else in that of the image, and returns the same shape.
+    else in that of the image, and returns the same shape. Parameters `time=0` and `frame=0` get a
+    film's seconds and frame.
     """
 
     def decorate(function: Any) -> type[PythonFilter]:
@@ -118,7 +131,13 @@ def _filter_class(function: Any, name: str, ranges: dict[str, Any]) -> type[Pyth
         known = ", ".join(each.name for each in rest) or "none"
         raise ValueError(f"the function has no parameter {unknown!r} (it has: {known})")
     parameters: dict[str, Parameter] = {}
-    for each in rest:
+    asked = tuple(
+        each.name
+        for each in rest
+        if each.name in {*_MOMENT} - {*ranges}
+        and str(each.default) in ("0", "0.0", str(each.empty))
+    )
+    for each in (each for each in rest if each.name not in asked):
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             raise ValueError(f"{each.name} needs a default in the function's signature")
         if each.name in ranges or isinstance(each.default, bool):
@@ -129,6 +148,7 @@ def _filter_class(function: Any, name: str, ranges: dict[str, Any]) -> type[Pyth
     members = members_for(PREFIX + name, function.__doc__ or "", parameters.values())
     library = next((key for key in marks if any(mark in written for mark in marks[key])), None)
     members |= {"_function": staticmethod(function), "_annotated": library}
+    members |= {"_asked": asked, "_takes_time": bool(asked)}
     return type(name, (PythonFilter,), members)
 
 

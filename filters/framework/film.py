@@ -8,13 +8,16 @@ from typing import ClassVar, Protocol
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.traits import Traits
 from culens.model.image import Metadata
-from culens.model.placement import Placement
+from culens.model.placement import Placement, Size
 from culens.model.samples import Array
 
 
 class Film(Protocol):
     def times(self) -> Sequence[float]:
         """When each frame starts, in seconds, and then the end."""
+
+    def size(self) -> Size:
+        """Of a frame, in its own pixels."""
 
     def in_grey(self, indices: Sequence[int], side: int) -> Iterator[Array]:
         """Those frames, which must rise, as bytes with square pixels and no side above `side`."""

@@ -89,6 +89,8 @@ class Filter(_Declaration):
     _adapts_analysis: ClassVar[bool] = False
     # It changes nothing on a still picture.
     _needs_film: ClassVar[bool] = False
+    # It defines `_on_frame`.
+    _takes_time: ClassVar[bool] = False
     # So many positions of a slider launch every kernel that it can.
     _sweep_positions: ClassVar[int] = 96
 
@@ -154,6 +156,10 @@ class Filter(_Declaration):
     def _frames_around(self) -> int:
         """How many frames of its own film it reads on either side."""
         return 0
+
+    def _on_frame(self, time: float, frame: int) -> Self:
+        """The filter that runs on that frame of a film."""
+        return self
 
     def _encoding_in(self, space: str, traits: Traits) -> Encoding:
         """What it takes in the space `light` or `display`."""

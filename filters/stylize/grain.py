@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from culens.filters.framework.parameters import PIXELS, integer, number
 
 
 class Grain(PointFilter):
-    """Adds film grain, strongest in the midtones. A seed gives the same grain on either engine."""
+    """Adds film grain, strongest in the midtones. A seed gives the same grain on either engine.
+
+    In a film each frame has its own.
+    """
 
     amount: float = number(
         0.04, 0, 1, "Its standard deviation at middle grey.", slider=(0, 0.3), curve=2
@@ -17,6 +20,11 @@ class Grain(PointFilter):
 
     example = {"amount": 0.08}
     _neutral = {"amount": 0}
+    _takes_time = True
+
+    def _on_frame(self, time: float, frame: int) -> Self:
+        # A large step keeps one seed's frames apart from the next seed's.
+        return self.changed(seed=(self.seed + round(time * 1000) * 1_000_003) % 2**31)
 
     def cpu(self, colour: Floats, site: Site) -> Array:
         x, y = site.x[0, :, 0] * np.float32(1 / self.size), site.y[:, 0] * np.float32(1 / self.size)

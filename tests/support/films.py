@@ -7,8 +7,10 @@ import av
 import cv2
 import numpy as np
 import psutil
+from skimage import data
 
 _BITS = 8
+FACE = data.astronaut()[50:190, 155:295]
 
 
 def numbered(number, size=(48, 64)):
@@ -67,6 +69,26 @@ def filmed(photo, path, size):
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         frames.append(cv2.warpAffine(photo, matrix, size, None, flags, cv2.BORDER_REFLECT))
     return frames
+
+
+def with_subject(frames, photo, path):
+    """An ellipse of the photograph on each frame, at (x, y, radius, degrees), and where it is."""
+    side, shown, truths = len(photo), [], []
+    oval = cv2.ellipse(
+        np.zeros((side, side), "f4"), ((side / 2,) * 2, (side, side * 0.8), 0), 1, -1
+    )
+    for frame, (x, y, radius, degrees) in zip(frames, path, strict=True):
+        matrix = cv2.getRotationMatrix2D((side / 2,) * 2, -degrees, 2 * radius / side)
+        matrix[:, 2] += x - 0.5 - side / 2, y - 0.5 - side / 2
+        smooth = cv2.GaussianBlur(photo, (0, 0), max(side / radius / 5, 0.1))
+        subject, alpha = (cv2.warpAffine(it, matrix, frame.shape[1::-1]) for it in (smooth, oval))
+        shown.append(np.uint8(frame + (subject - np.float32(frame)) * alpha[..., None]))
+        truths.append(alpha > 0.5)
+    return shown, truths
+
+
+def overlap_of(found, true):
+    return (found & true).sum() / (found | true).sum()
 
 
 def shake_in(frames):

@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from culens.edit.framing import Turned
-from culens.edit.step import Stack
+from culens.edit.step import Stack, filter_at
 from culens.engine import native
 from culens.engine.plan import result_traits
 from culens.model.errors import CulensError
@@ -97,6 +97,11 @@ class CropTool(Tool):
         self._before_aspect: dict[Region, Region] = {}
 
     @property
+    def time(self) -> float:
+        """Of the frame, for a crop that has keys."""
+        return 0
+
+    @property
     def bounds(self) -> tuple[int, int]:
         """The size of the step's input, which the canvas may not show yet."""
         try:
@@ -117,7 +122,7 @@ class CropTool(Tool):
         """Takes up what the number boxes or undo make of the step."""
         if not super().follow(stack):
             return False
-        values = stack[self.index].filter.values() if self.index < len(stack) else {}
+        values = filter_at(stack[self.index], self.time).values() if self.index < len(stack) else {}
         if values.keys() >= set(Region._fields):
             self._given = Region(*(values[name] for name in Region._fields))
             self.canvas.update()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from culens.edit.step import Stack, Step
+from culens.edit.step import Stack, Step, with_values
 from culens.files.reading import sensor_of
 from culens.filters.colour.hue_saturation import HueSaturation
 from culens.filters.colour.white_balance import WhiteBalance
@@ -65,14 +65,14 @@ class BasicLink(StepLink):
 
     def shows_all_of(self, step: Step) -> bool:
         """Whether the step has nothing that the usual sliders would not tell."""
-        names = (name for group in SLIDERS for kind, name in group.values() if kind is self.kind)
+        names = [name for group in SLIDERS for kind, name in group.values() if kind is self.kind]
         values = step.filter.values()
         made = self.neutral.filter.changed(**{name: values[name] for name in names})
         own = step.filter, step.enabled, step.opacity, step.blend, step.name
-        return own == (made, self.is_on, 1, self.neutral.blend, self.neutral.name)
+        is_alike = own == (made, self.is_on, 1, self.neutral.blend, self.neutral.name)
+        return is_alike and (not step.keys or step.keys.keys() <= {*names})
 
     def place(self) -> tuple[Stack, int]:
-        """The stack with the step in it, and where that is."""
         stack = self.editor.stack
         if self.index_in(stack) is None:
             stack = self.added_to(stack)
@@ -81,11 +81,13 @@ class BasicLink(StepLink):
     def set(self, **values: Any) -> None:
         stack, at = self.place()
         try:
-            step = replace(stack[at], filter=stack[at].filter.changed(**values), enabled=True)
+            step = with_values(stack[at], self.editor.time or 0, values | {"enabled": True})
         except UsageError as error:
             self.refuse(str(error))
             return
-        if step.filter == stack[at].filter:
+        if step.keys != stack[at].keys:
+            self.editor.timed.emit()
+        elif step.filter == stack[at].filter:
             return
         name = f"Change {_label_of(self.kind, [*values])}"
         self.dragged = name if self.editor.dragging else ""

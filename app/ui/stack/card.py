@@ -110,6 +110,9 @@ class Card(NamedFrame):
         for parameter in OPACITY, BLEND:
             if control := self._mix.get(parameter.name):
                 is_used = getattr(step, parameter.name) != parameter.default
+                is_used |= parameter is OPACITY and (
+                    self.link.editor.time is not None or parameter.name in step.keys
+                )
                 is_held = self.link.editor.dragging and not control.isHidden()
                 control.setVisible(self._offers_mix or is_used or is_held)
         for control in self.controls.values():

@@ -80,7 +80,9 @@ class Cards(QScrollArea):
         self._values_timer.timeout.connect(self._show_values)
         self._following = Throttle(self, self._show_steps, _FOLLOWING_SECONDS)
         self._throttle = Throttle(self, self._show_times)
+        self._moving = Throttle(self, self._show_frame)
         self._editor.changed.connect(self._on_changed)
+        self._editor.changed_track.connect(self._show_frame)
         self._editor.drag_ending.connect(self._let_go)
         self._editor.added.connect(self._reveal)
         self._editor.refused.connect(lambda reason: self._on_changed())
@@ -127,10 +129,23 @@ class Cards(QScrollArea):
         if (merge := own.origin if own.file_format == MERGE else None) != self._merge:
             self._show_merge(merge)
         count, traits = self._document.opened_count, next(self._document.entering_traits(), None)
-        last, self._shown = self._shown, (count, traits)
-        # A film's frames change no card, and with a new picture the editor's signal follows.
-        if not last or (count == last[0] and traits != last[1]):
+        kind = traits, self._editor.time is None
+        last, self._shown = self._shown, (count, kind)
+        # With a new picture the editor's signal follows.
+        if not last or (count == last[0] and kind != last[1]):
             self._match_stack()
+        elif count == last[0] and [step for step in self._editor.stack if step._is_keyed]:
+            self._moving.request()
+
+    def _show_frame(self) -> None:
+        """Values that have keys, and what the masks offer there."""
+        self.masks.show_values()
+        for card, step in zip(self.cards, self._editor.stack, strict=False):
+            if step._is_keyed and card.step is step:
+                card.show_step(step)
+        for control in self.basic.controls.values():
+            if control.key and control.key.state != "key":
+                control.refresh()
 
     def _show_merge(self, merge: object) -> None:
         if self.merge_card:

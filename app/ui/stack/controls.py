@@ -17,11 +17,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from culens.edit.keys import Keys
 from culens.edit.step import OPACITY, Step
 from culens.files.folders import name_for_film
 from culens.filters.framework.parameters import Parameter, Rows
 from culens.ui.file_dialogs import Mode, choose, folder_near
 from culens.ui.number_box import NumberBox
+from culens.ui.stack.key_button import KeyButton
 from culens.ui.stack.link import Control, StepLink
 from culens.ui.stack.slider import Slider
 from culens.ui.text import label, menu_text, tooltip
@@ -59,6 +61,7 @@ class NumberControl(ParameterControl):
         super().__init__(parameter, link)
         self.slider, self.box = Slider(parameter, link), NumberBox(parameter)
         self._shown: object = None
+        self.key: KeyButton | None = None  # made for the first film
         self.box.entered.connect(self.set)
         self.box.refused.connect(link.refuse)
         self.box.stepped.connect(self.slider.step)
@@ -84,6 +87,18 @@ class NumberControl(ParameterControl):
 
     def show_step(self, step: Step) -> None:
         self.show_value(self.value_in(step))
+        if self.link.editor.time is not None or step.keys:
+            self._show_keys(self.link.keys_for(self.parameter.name))
+        elif self.key:
+            self._show_keys(None)
+
+    def _show_keys(self, keys: Keys | None) -> None:
+        if keys is not None and not self.key:
+            self.key = KeyButton(self.link, self.parameter.name, self.parameter.label)
+            self.grid.addWidget(self.key, 0, self.grid.columnCount())
+            self.setTabOrder(self.box, self.key)
+        if self.key:
+            self.key.show_keys(keys)
 
     def show_value(self, value: float) -> None:
         if (value, traits := self.link.traits) != self._shown:

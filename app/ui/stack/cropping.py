@@ -86,13 +86,17 @@ class FrameTool(CropTool):
     def __init__(self, link: StepLink) -> None:
         assert link.index is not None
         assert link.step
-        values = link.step.filter.values()
-        super().__init__(link.canvas, link.index, Region(*(values[key] for key in Region._fields)))
+        region = Region(*(link.read(link.step, side) for side in Region._fields))
+        super().__init__(link.canvas, link.index, region)
         self.link, self._angle = link, AngleLink(link)
         self._stack = stack = link.editor.stack
         self._place = _not_turning(stack).index(self.index)
         self._line: QLineF | None = None
         self.set_levelling(False)
+
+    @property
+    def time(self) -> float:
+        return self.link.time
 
     def set_levelling(self, is_on: bool) -> None:
         """Whether the next drag is a line."""

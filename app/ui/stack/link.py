@@ -6,9 +6,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from culens.edit.step import Step
+from culens.edit.keys import Keys
+from culens.edit.moving import step_with_keys
+from culens.edit.step import Stack, Step, keyable, values_at
 from culens.filters.framework.traits import Traits
 from culens.model.errors import UsageError
+from culens.model.placement import Region
 from culens.session.document import Document
 from culens.ui.canvas.widget import Canvas
 
@@ -24,8 +27,37 @@ class StepLink:
         stack = self.editor.stack
         return stack[self.index] if self.index is not None and self.index < len(stack) else None
 
+    @property
+    def time(self) -> float:
+        return self.editor.time or 0
+
+    def place(self) -> tuple[Stack, int]:
+        """The stack with the step in it, and where that is."""
+        return self.editor.stack, self.index or 0
+
     def read(self, step: Step, name: str) -> Any:
+        if name in step.keys:
+            return values_at(step, self.time)[name]
         return step.opacity if name == "opacity" else step.filter.values()[name]
+
+    def keys_for(self, name: str) -> Keys | None:
+        """Those among which it may have its own. None if it can have none."""
+        step = self.step
+        return step.keys if step and name in keyable(type(step.filter)) else None
+
+    def toggle_key(self, name: str) -> None:
+        """At the frame that is shown. A crop's sides get their keys together."""
+        self.editor.end_drag()
+        self.editor.timed.emit()
+        stack, at = self.place()
+        step, time = stack[at], self.time
+        values = {name: self.read(step, name)}
+        if step.filter.name == "crop" and self.traits:
+            region = Region(*(self.read(step, side) for side in Region._fields))
+            values |= (region.within(self.traits.size) or region)._asdict()
+        label = "Delete the Key" if step.keys.has_key(name, time) else "Set a Key"
+        step = step_with_keys(step, step.keys.toggled(time, values), time)
+        self.editor.set_stack((*stack[:at], step, *stack[at + 1 :]), label)
 
     def set(self, **values: Any) -> None:
         if self.index is not None:

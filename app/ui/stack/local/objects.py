@@ -21,7 +21,15 @@ from culens.model.image import Image
 from culens.model.samples import UINT8, Array
 from culens.render.objects import as_result, digests_of, selector_for
 from culens.ui.stack.link import Control, StepLink
-from culens.ui.stack.local.tool import GRIP, LEAST_DRAG, PartTool, line_through, own_mask, stored
+from culens.ui.stack.local.tool import (
+    GRIP,
+    LEAST_DRAG,
+    PartTool,
+    line_through,
+    lost_spans_here,
+    own_mask,
+    stored,
+)
 from culens.ui.widgets import TAB_FOCUS, on_click, row
 
 if TYPE_CHECKING:
@@ -121,6 +129,7 @@ class ObjectTool(PartTool[ObjectPart]):
             self.canvas.update()
 
     def press(self, position: QPointF) -> None:
+        self.link.editor.timed.emit()
         self._pressed = self.point_at(position)
 
     def drag(self, position: QPointF, finished: bool) -> None:
@@ -174,7 +183,11 @@ class ObjectTool(PartTool[ObjectPart]):
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
     def _part_so_far(self) -> ObjectPart | None:
-        return self._clicked.part if self._clicked else self.part if self.is_drawn else None
+        """Where its subject is lost, a click starts anew."""
+        if self._clicked:
+            return self._clicked.part
+        is_lost = any(lost_spans_here(self.link)[self.position : self.position + 1])
+        return self.part if self.is_drawn and not is_lost else None
 
     def _after_click(self, position: QPointF) -> ObjectPart | None:
         """Alt and a click on a dot takes that click back. Raises UsageError after too many."""
@@ -245,7 +258,8 @@ class ObjectTool(PartTool[ObjectPart]):
             assert part
             assert self.answer.logits is not None
             result, own = as_result(self.answer.logits, part, seen), self.part
-            self.put(replace(part, result=result, op=own.op, invert=own.invert))
+            drawn = {name: getattr(part, name) for name in part.drawn}
+            self.put(own._with(**drawn | {"result": result}), seen._metadata.time)
             if then := self._then:
                 self._then = None
                 self.use_for(then)

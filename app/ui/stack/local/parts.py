@@ -9,7 +9,18 @@ from typing import Any, NamedTuple
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSizePolicy, QWidget
 
-from culens.edit.masks import Brush, FilePart, Linear, Mask, ObjectPart, Part, Radial, Range, Refine
+from culens.edit.masks import (
+    STORED_NAMES,
+    Brush,
+    FilePart,
+    Linear,
+    Mask,
+    ObjectPart,
+    Part,
+    Radial,
+    Range,
+    Refine,
+)
 from culens.edit.step import Step
 from culens.engine.masks.combine import SPANS
 from culens.ui import theme
@@ -19,6 +30,7 @@ from culens.ui.models import with_model
 from culens.ui.stack.controls import ChoiceControl, control_for, file_or_sequence
 from culens.ui.stack.link import Control, StepLink, ValueLink
 from culens.ui.stack.local.brush import BrushTool, Tip
+from culens.ui.stack.local.following import Following, KeyedLink, PlaceKey
 from culens.ui.stack.local.objects import DRAFT, ObjectButtons, ObjectTool
 from culens.ui.stack.local.range import RangeEditor, RangeTool
 from culens.ui.stack.local.shapes import LinearTool, RadialTool
@@ -77,6 +89,14 @@ class PartRow(QWidget):
 
 
 def controls_of(tool: PartTool[Any]) -> dict[str, Control]:
+    controls = _own_controls(tool)
+    if tool.link.editor.time is not None and (place := tool.draft.place):
+        link = KeyedLink(tool.link, lambda: tool.part, tool.adjust, tool.position)
+        controls["place"] = PlaceKey(link, STORED_NAMES.get(place[0], place[0]))
+    return controls
+
+
+def _own_controls(tool: PartTool[Any]) -> dict[str, Control]:
     if isinstance(tool, BrushTool):
         link, own = ValueLink(tool.link, lambda: tool.tip, tool.set_tip), Tip.parameters()
         return {
@@ -85,7 +105,7 @@ def controls_of(tool: PartTool[Any]) -> dict[str, Control]:
     if isinstance(tool, ObjectTool):
         return {"uses": ObjectButtons(tool)}
     if isinstance(tool, RadialTool):
-        link = ValueLink(tool.link, lambda: tool.part, tool.adjust)
+        link = KeyedLink(tool.link, lambda: tool.part, tool.adjust, tool.position)
         return {"softness": control_for(Radial.parameters()["softness"], link)}
     if isinstance(tool, RangeTool):
 
@@ -108,9 +128,10 @@ class MaskEditor(Control):
         super().__init__()
         self.tool: PartTool[Any] | None = None
         self.rows: list[PartRow] = []
+        self.following: Following | None = None  # made for the first film
         self.tool_controls: dict[str, Control] = {}
         self.link, self._canvas = link, link.canvas
-        whole = ValueLink(link, partial(own_mask, link), partial(set_mask, link))
+        whole = KeyedLink(link, partial(own_mask, link), partial(set_mask, link))
         refine = ValueLink(
             link, lambda: own_mask(link).refine or Refine(), lambda made: whole.set(refine=made)
         )
@@ -177,6 +198,13 @@ class MaskEditor(Control):
             self.controls[name].setVisible(mask.refine is not None)
         self.refine.setChecked(mask.refine is not None)
         self._finish.setVisible(bool(mask.parts))
+        can_follow = self.link.editor.time is not None and any(part.drawn for part in mask.parts)
+        if can_follow and not self.following:
+            self.following = Following(self.link)
+            self.whole.insertWidget(self.whole.indexOf(self._finish), self.following)
+        if self.following:
+            self.following.setVisible(can_follow)
+            self.following.show_step(step)
         is_own = look.mask_step == self.link.index
         self.overlay.setChecked(is_own and look.mask is not MaskView.NONE)
 

@@ -1,19 +1,22 @@
 """The bases of the tools that work in mask coordinates. A point is a complex number here."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from culens.edit.masks import Mask, Part, Point
+from culens.edit.masks import Mask, ObjectPart, Part, Point
+from culens.edit.moving import mask_at, with_changes
 from culens.edit.step import Stack
 from culens.engine.native import traits_of
 from culens.engine.plan import result_coordinates
 from culens.model.errors import CulensError, UsageError
 from culens.model.placement import Placement
-from culens.render.step_inputs import stack_on_screen
+from culens.render.step_inputs import analyser_on_screen, stack_on_screen
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.widget import Canvas
 from culens.ui.stack.link import StepLink
@@ -167,12 +170,42 @@ def circle(centre: complex, radius: float) -> QPainterPath:
 
 
 def own_mask(link: StepLink) -> Mask:
-    """An empty one, for a step without a mask of its own."""
-    mask = link.step.mask if link.step else None
-    return mask if isinstance(mask, Mask) else Mask()
+    """As it lies on the frame that is shown. An empty one, for a step without its own."""
+    if not ((step := link.step) and isinstance(mask := step.mask, Mask)):
+        return Mask()
+    if not step._is_keyed:
+        return mask
+    mask, frame = mask_at(mask, link.time), link.document.image
+    if mask.track is not None and frame and link.editor.time is not None:
+        from culens.render.tracking import followed
+
+        with suppress(CulensError):  # the canvas reports it
+            return followed(mask, frame._metadata, frame, analyser_on_screen(frame))
+    return mask
 
 
-def set_mask(link: StepLink, mask: Mask) -> None:
+def lost_spans_here(link: StepLink) -> list[tuple[float, float] | None]:
+    """For each part, the span around the frame that is shown in which its subject is lost."""
+    mask, frame = link.step and link.step.mask, link.document.image
+    if isinstance(mask, Mask) and mask.track is not None and frame and link.editor.time is not None:
+        from culens.render.tracking import lost_span_on
+
+        with suppress(CulensError):
+            return [lost_span_on(mask, part, frame) for part in mask.parts]
+    return []
+
+
+def set_mask(link: StepLink, mask: Mask, time: float | None = None) -> None:
+    """After a change to `own_mask`. In a film a selected object follows its subject."""
+    time = link.time if time is None else time
+    if (step := link.step) and step._is_keyed and isinstance(stored := step.mask, Mask):
+        mask = with_changes(stored, own_mask(link), mask, time)
+    if link.editor.time is not None:
+        before = own_mask(link).parts
+        if not before and any(isinstance(part, ObjectPart) for part in mask.parts):
+            mask = replace(mask, track=time)
+        if mask.track is not None or mask.keys or any(part.keys for part in mask.parts):
+            link.editor.timed.emit()
     link.set_mix(mask=mask if mask.parts or mask.name else None)
 
 
@@ -193,9 +226,10 @@ class PartTool(LocalTool, Generic[Kind]):
         part = own_mask(self.link).parts[self.position] if self.is_drawn else self.draft
         return part if isinstance(part, type(self.draft)) else self.draft
 
-    def put(self, part: Kind) -> None:
+    def put(self, part: Kind, time: float | None = None) -> None:
+        """`time` is of the frame that it was drawn on, if another may be shown by now."""
         try:
-            set_mask(self.link, own_mask(self.link).with_part(self.position, part))
+            set_mask(self.link, own_mask(self.link).with_part(self.position, part), time)
         except UsageError as error:
             self.link.refuse(str(error))
 

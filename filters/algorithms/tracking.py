@@ -1,0 +1,350 @@
+"""Follows a subject through a film, as it moves, turns and grows.
+
+Each frame is warped back onto a small patch in which the subject stands still. Points of that patch
+are matched with the frame before, which follows a change of looks, and with the first, which
+removes drift. A point that moves otherwise than the subject loses its weight. So the background
+and whatever passes in front do not carry the track away, and too little weight means it is lost.
+
+Positions are complex numbers, and a pose maps the patch to the frame.
+"""
+
+import cmath
+import collections
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from culens.filters.framework.film import Film, FilmAnalysis
+from culens.model.errors import FilterError
+from culens.model.samples import Array
+
+Outline = tuple[tuple[tuple[float, float], ...], ...]  # polygons, in mask coordinates
+_EXTENT, _MARGIN = 96, 48  # of the subject's longer side in the patch, and around it
+_LEAST_SIDE, _MOST_SIDE, _WANTED_EXTENT = 640, 1920, 160
+_CHUNK_BYTES = 64 * 2**20
+_POINTS, _WINDOW, _TRIES = 160, 11, 120
+_LEAST_TEXTURE, _PLAIN_LEVELS = 2.0, 12  # in levels
+_LEAST_LIKENESS, _FIRST_LIKENESS = 0.5, 0.75
+_TOLERANCE, _FIRST_TOLERANCE = 1.0, 1.5
+# Shares of the points' weight.
+_LEAST_SUPPORT, _LEAST_SEEN, _ANCHORING, _REFOUND, _SURE = 0.2, 0.1, 0.2, 0.4, 0.6
+_RETRACED = 30  # frames, from where a subject is found again
+_SEARCHED = [cmath.rect(size, turn) for turn in (0, 0.35, -0.35) for size in (1, 1.25, 0.8)]
+_LEAST_OVERLAP = 0.8  # of a silhouette with its first
+_NONE: Any = None
+
+
+@dataclass(frozen=True)
+class Track(FilmAnalysis):
+    """A row for each frame from `start` to `end`: its time, whether the subject was found, and the
+    2×3 map of mask coordinates from the frame at `time`. A lost frame has the nearest found map."""
+
+    outline: Outline
+    time: float
+    start: float = 0
+    end: float = math.inf
+
+    subject = "the subject's path"
+
+    def of(self, film: Film) -> Array:
+        times, size = np.array(film.times()[:-1]), film.size()
+        if self.time > (length := film.times()[-1]):
+            raise FilterError(f"track is {self.time:g} s, but the film ends at {length:.3f} s")
+        first, own, last = (frame_at(times, at) for at in (self.start, self.time, self.end))
+        polygons = [np.array(each) * max(size) for each in self.outline]
+        extent = np.ptp(np.vstack(polygons).clip(0, size), axis=0).max() / max(size)
+        side = int(np.clip(_WANTED_EXTENT / max(extent, 1e-6), _LEAST_SIDE, _MOST_SIDE))
+        later = film.in_grey(range(own, last + 1), side)
+        scale = np.divide((frame := next(later)).shape[::-1], size)
+        subject = _Subject(frame, [each * scale - 0.5 for each in polygons]).best_follower()
+        poses = [subject.pose, *_poses(copy.copy(subject), later)]
+        earlier = _backwards(film, range(first, own), side, _CHUNK_BYTES // frame.nbytes)
+        poses = [*_poses(copy.copy(subject), earlier)][::-1] + poses
+        to_grey = np.array([[scale[0], 0, -0.5], [0, scale[1], -0.5], [0, 0, 1]])
+        to_grey[:2, :2] *= max(size)
+        to_patch = np.linalg.inv(subject.pose.matrix) @ to_grey
+        found = np.flatnonzero([pose is not None for pose in poses])
+        maps = np.linalg.inv(to_grey) @ np.array([it.matrix for it in poses if it]) @ to_patch
+        nearest = np.interp(range(len(poses)), found, range(len(found))).round().astype(int)
+        is_found = found[nearest] == range(len(poses))
+        return np.column_stack(
+            [times[first : last + 1], is_found, maps[nearest, :2].reshape(-1, 6)]
+        )
+
+
+def frame_at(times: Array | Sequence[float], time: float) -> int:
+    """Of the frame that shows then. People round times to milliseconds."""
+    return max(int(np.searchsorted(times, time + 6e-4)) - 1, 0)
+
+
+def _backwards(film: Film, indices: range, side: int, at_once: int) -> Iterator[Array]:
+    for end in range(indices.stop, indices.start, -at_once):
+        yield from reversed([*film.in_grey(range(max(end - at_once, indices.start), end), side)])
+
+
+class _Pose(NamedTuple):
+    factor: complex
+    shift: complex
+
+    @property
+    def matrix(self) -> Array:
+        a, b = self
+        return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag], [0, 0, 1]])
+
+    def of(self, points: Any) -> Any:
+        return self.factor * points + self.shift
+
+    def after(self, first: "_Pose") -> "_Pose":
+        return _Pose(self.factor * first.factor, self.of(first.shift))
+
+
+_STILL = _Pose(1, 0)
+
+
+def _poses(subject: "_Subject | _Silhouette", frames: Iterator[Array]) -> list[_Pose | None]:
+    poses: list[_Pose | None] = []
+    missed = collections.deque[Array](maxlen=_RETRACED)
+    for frame in frames:
+        if not missed and subject.follow(frame):
+            poses.append(subject.pose)
+        elif subject.find(frame, len(poses)):
+            back, at = copy.copy(subject), len(poses)
+            while missed and back.follow(missed.pop()):
+                poses[at := at - 1] = back.pose
+            missed.clear()
+            poses.append(subject.pose)
+        else:
+            missed.append(frame)
+            poses.append(None)
+    return poses
+
+
+class _Subject:
+    """Its arrays are replaced and never changed, so a shallow copy goes its own way."""
+
+    def __init__(self, frame: Array, polygons: list[Array]) -> None:
+        corners = np.vstack(polygons).clip(0, frame.shape[::-1])
+        low, sides = corners.min(axis=0), np.maximum(np.ptp(corners, axis=0), 1)
+        scale = max(sides.max() / _EXTENT, 0.4)
+        self.pose = _Pose(scale, complex(*low) - _MARGIN * scale * (1 + 1j))
+        self._size = tuple(int(side / scale) + 2 * _MARGIN for side in sides)
+        self._centre = complex(*self._size) / 2
+        inside = np.zeros(self._size[::-1], np.uint8)
+        for polygon in polygons:
+            placed = ((polygon - low) / scale + _MARGIN).clip(-1e4, 1e4)
+            cv2.fillPoly(inside, [placed.round().astype(np.int32)], 1)
+        rows, columns = np.indices(inside.shape)
+        inside &= self._is_seen(columns + 1j * rows, self.pose, frame)
+        # A shape is drawn around its subject, so what lies near its edge is often background.
+        depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
+        step = max(round(math.sqrt(inside.sum() / _POINTS)), 1)
+        grid = np.s_[step // 2 :: step, step // 2 :: step]
+        self._points = (columns + 1j * rows)[grid][inside[grid] > 0]
+        self._priors = np.minimum(depth[grid][inside[grid] > 0] / (0.7 * depth.max() or 1), 1)
+        self._first = self._last = self._patch(frame, self.pose)
+        self._trust, self._step = np.ones(len(self._points)), _STILL
+        self._inside, self._core = inside > 0, depth > 0.4 * depth.max()
+
+    def best_follower(self) -> "_Subject | _Silhouette":
+        """A subject of one shade has no points to match, but then it has a clear outline."""
+        shades = self._first[self._core]
+        is_plain = len(shades) and np.ptp(np.quantile(shades, (0.05, 0.95))) < _PLAIN_LEVELS
+        if is_plain:
+            silhouette = _Silhouette(self._first, self._inside, float(np.median(shades)), self.pose)
+            return silhouette if silhouette.is_clear else self
+        return self
+
+    def follow(self, frame: Array) -> bool:
+        """From the frame before."""
+        if len(self._points) < 4:
+            return False
+        tries = [self._advanced(frame, self.pose.after(self._step), 1)]
+        if tries[0][0] < _SURE or self._step is _STILL:  # it may have jumped
+            guesses = [self._searched(frame, self._last, self.pose, 1.5, it) for it in (0.75, 1.1)]
+            tries += [self._advanced(frame, guess, 1) for guess in guesses]
+            tries += [self._advanced(frame, self.pose, 3)]
+        support, pose, agrees = max(tries, key=lambda each: each[0])
+        anchoring, anchored, matches = self._anchored(frame, pose)
+        if anchoring >= _ANCHORING and self._trust[matches].mean() > 0.5:
+            pose, support = anchored, max(support, anchoring)
+        else:
+            matches = np.zeros_like(matches)
+        seen = self._is_seen(self._points, pose, frame)
+        if support < _LEAST_SUPPORT or np.average(seen, weights=self._priors) < _LEAST_SEEN:
+            return False
+        trust = np.where(agrees, np.minimum(self._trust + 0.04, 1), self._trust * 0.5)
+        self._trust = np.where(matches, 1, np.where(seen, trust, self._trust))
+        self._step = _Pose(1, (pose.of(self._centre) - self.pose.of(self._centre)) / pose.factor)
+        self.pose, self._last = pose, self._patch(frame, pose)
+        return True
+
+    def find(self, frame: Array, turn: int) -> bool:
+        """Anywhere, by its first looks. Each turn tries other sizes and angles."""
+        for factor in (1, *_SEARCHED[turn % 3 :: 3]) if len(self._points) >= 4 else ():
+            guess = self.pose.after(_Pose(factor, self._centre * (1 - factor)))
+            guess = self._searched(frame, self._first, guess, math.inf, 0.75)
+            for _ in range(2):
+                anchoring, guess, matches = self._anchored(frame, guess, levels=2)
+            seen = self._is_seen(self._points, guess, frame)
+            if anchoring * np.average(seen, weights=self._priors) >= _REFOUND:
+                self.pose, self._step, self._trust = guess, _STILL, np.where(matches, 1, 0.2)
+                self._last = self._patch(frame, guess)
+                return True
+        return False
+
+    def _advanced(self, frame: Array, guess: _Pose, most: int) -> tuple[float, _Pose, Array]:
+        """The share of the weight that agrees with the best pose, that pose, and those points."""
+        support, agrees = 0.0, np.zeros(len(self._points), bool)
+        for levels in most, 0:
+            patch = self._patch(frame, guess)
+            ends, likeness, texture = _matched(self._last, patch, self._points, levels)
+            weights = self._priors * texture * self._is_seen(self._points, guess, frame)
+            votes = weights * self._trust * (likeness > _LEAST_LIKENESS)
+            step, agrees = _fitted(self._points, ends, votes, _TOLERANCE)
+            guess, support = guess.after(step), votes[agrees].sum() / max(weights.sum(), 1e-9)
+            agrees &= likeness > _LEAST_LIKENESS
+        return support, guess, agrees
+
+    def _anchored(self, frame: Array, guess: _Pose, levels: int = 1) -> tuple[float, _Pose, Array]:
+        """Likewise, for its first looks."""
+        first, patch = self._first, self._patch(frame, guess)
+        ends, likeness, texture = _matched(first, patch, self._points, levels, evens_light=True)
+        weights = self._priors * texture * self._is_seen(self._points, guess, frame)
+        votes = weights * (likeness > _FIRST_LIKENESS)
+        step, agrees = _fitted(self._points, ends, votes * (self._trust + 0.1), _FIRST_TOLERANCE)
+        agrees &= votes > 0
+        return votes[agrees].sum() / max(weights.sum(), 1e-9), guess.after(step), agrees
+
+    def _searched(
+        self, frame: Array, patch: Array, guess: _Pose, reach: float, share: float
+    ) -> _Pose:
+        """The guess, shifted to where that share of the subject fits best, `reach` extents off."""
+        half = (complex(*self._size) / 2 - _MARGIN * (1 + 1j)) * share
+        shrink = max(abs(guess.factor) * abs(half) / 20, max(frame.shape) / 640, 1)
+        small = cv2.resize(frame, None, None, 1 / shrink, 1 / shrink, cv2.INTER_AREA)
+        turned = guess.factor * np.array([half, half.conjugate()]) / shrink
+        sides = np.array([np.abs(turned.real).mean(), np.abs(turned.imag).mean()]) * 2
+        width, height = np.minimum(np.maximum(sides, 5), small.shape[::-1]).astype(int).tolist()
+        middle, step = complex(width - 1, height - 1) / 2, shrink / guess.factor
+        wanted = _warped(patch, _Pose(step, self._centre - step * middle), (width, height))
+        scores = cv2.matchTemplate(small, wanted, cv2.TM_CCOEFF_NORMED)
+        rows, columns = np.indices(scores.shape)
+        shifts = (columns + 1j * rows + middle + 0.5 + 0.5j) * shrink - guess.of(self._centre)
+        scores[np.abs(shifts) > reach * _EXTENT * abs(guess.factor)] = -1
+        return guess._replace(shift=guess.shift + shifts.flat[scores.argmax()] - 0.5 - 0.5j)
+
+    def _patch(self, frame: Array, pose: _Pose) -> Array:
+        return _warped(frame, pose, (self._size[0], self._size[1]))
+
+    def _is_seen(self, points: Array, pose: _Pose, frame: Array) -> Array:
+        at, (height, width) = pose.of(points), frame.shape
+        return np.asarray((at.real >= 0) & (at.imag >= 0) & (at.real < width) & (at.imag < height))
+
+
+class _Silhouette:
+    """Follows the area that has a plain subject's shade."""
+
+    def __init__(self, patch: Array, inside: Array, shade: float, pose: _Pose) -> None:
+        self.pose, self._shade, self._shift = pose, shade, 0j
+        labels, areas, centres = self._areas(patch, 1)
+        label = np.bincount(labels[inside & (labels > 0)], minlength=1).argmax()
+        self._shape, self._area, self._centre = labels == label, areas[label], centres[label]
+        self.is_clear = label > 0 and inside[self._shape].mean() > _LEAST_OVERLAP
+
+    def follow(self, frame: Array, reach: float = 2) -> bool:
+        scale, expected = abs(self.pose.factor), self.pose.of(self._centre) + self._shift
+        labels, areas, centres = self._areas(frame, scale)
+        growths, distances = np.sqrt(areas / self._area) / scale, np.abs(centres - expected)
+        is_like = (abs(np.log(growths + 1e-9)) < 0.12) & (distances < reach * _EXTENT * scale)
+        for label in sorted(np.flatnonzero(is_like[1:]) + 1, key=distances.__getitem__)[:4]:
+            own, tries = (labels == label).view(np.uint8), []
+            for turn in np.radians(range(-16, 17, 2)):
+                factor = self.pose.factor * cmath.rect(growths[label], turn)
+                pose = _Pose(factor, centres[label] - factor * self._centre)
+                flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+                seen = (
+                    cv2.warpAffine(own, pose.matrix[:2], self._shape.shape[::-1], None, flags) > 0
+                )
+                overlap = (seen & self._shape).sum() / (seen | self._shape).sum()
+                tries.append((overlap - 0.05 * abs(turn), pose))
+            overlap, pose = max(tries, key=lambda each: each[0])
+            if overlap > _LEAST_OVERLAP:
+                self._shift = (centres[label] - self.pose.of(self._centre)) * (reach < math.inf)
+                self.pose = pose
+                return True
+        return False
+
+    def find(self, frame: Array, turn: int) -> bool:
+        return self.follow(frame, math.inf)
+
+    def _areas(self, picture: Array, scale: float) -> tuple[Array, Array, Array]:
+        """Labels, sizes and centres. Thin bridges to the background are cut."""
+        near = np.abs(cv2.medianBlur(picture, 3) - np.float32(self._shade)) < _PLAIN_LEVELS / 2
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(6 * scale) + 1,) * 2)
+        closed = cv2.medianBlur(near.view(np.uint8), 3)
+        _, labels, sizes, centres = cv2.connectedComponentsWithStats(
+            cv2.morphologyEx(closed, cv2.MORPH_OPEN, disc)
+        )
+        return labels, sizes[:, cv2.CC_STAT_AREA], np.nan_to_num(centres) @ (1, 1j)
+
+
+def _warped(picture: Array, pose: _Pose, size: tuple[int, int]) -> Array:
+    """Each pixel is the mean of enough samples, where the pose reduces."""
+    count = min(math.ceil(abs(pose.factor) - 0.2), 6) or 1
+    fine = pose.after(_Pose(1 / count, (0.5 / count - 0.5) * (1 + 1j))).matrix[:2]
+    flags, sides = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (size[0] * count, size[1] * count)
+    samples = cv2.warpAffine(picture, fine, sides, None, flags, cv2.BORDER_REPLICATE)
+    return cv2.GaussianBlur(cv2.resize(samples, size, interpolation=cv2.INTER_AREA), (3, 3), 0.6)
+
+
+def _matched(
+    first: Array, second: Array, points: Array, levels: int, evens_light: bool = False
+) -> tuple[Array, Array, Array]:
+    """Where the points lie in the second, how alike both look there, and if there is detail."""
+    pair = [_evened(each) for each in (first, second)] if evens_light else [first, second]
+    starts = np.column_stack([points.real, points.imag]).astype(np.float32)
+    found = cv2.calcOpticalFlowPyrLK(
+        pair[0], pair[1], starts, _NONE, winSize=(_WINDOW + 2,) * 2, maxLevel=levels
+    )[0]
+    found = np.nan_to_num(found).clip(-1e3, 1e3)
+    offsets = np.indices((_WINDOW, _WINDOW), np.float32).reshape(2, -1).T - _WINDOW // 2
+    windows = [
+        cv2.remap(picture, places[:, None] + offsets, _NONE, cv2.INTER_LINEAR).astype(np.float32)
+        for picture, places in ((first, starts), (second, found))
+    ]
+    a, b = (each - each.mean(axis=1, keepdims=True) for each in windows)
+    spread, other = (np.sqrt((each * each).mean(axis=1)) for each in (a, b))
+    likeness = (a * b).mean(axis=1) / (spread * other + 1e-3)
+    return found @ (1, 1j), likeness, np.clip(spread / _LEAST_TEXTURE - 0.5, 0, 1)
+
+
+def _evened(patch: Array) -> Array:
+    """Without its local brightness and contrast."""
+    detail = patch - cv2.GaussianBlur(patch.astype(np.float32), (0, 0), 4)
+    contrast = np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 6) + 16)
+    return np.asarray((128 + 48 * detail / contrast).clip(0, 255), np.uint8)
+
+
+def _fitted(starts: Array, ends: Array, votes: Array, tolerance: float) -> tuple[_Pose, Array]:
+    """The pose that most votes agree with, and the points that do."""
+    if np.count_nonzero(votes) < 3:
+        return _STILL, np.zeros(len(starts), bool)
+    one, two = np.random.default_rng(0).choice(len(votes), (2, _TRIES), p=votes / votes.sum())
+    apart = starts[one] - starts[two]
+    factors = np.where(apart == 0, 1, (ends[one] - ends[two]) / np.where(apart == 0, 1, apart))
+    factors = np.where(abs(factors - 1) < 0.35, factors, 1)[:, None]
+    errors = np.abs(factors * (starts - starts[one, None]) + ends[one, None] - ends)
+    errors = errors[((1 - (errors / tolerance) ** 2).clip(0) @ votes).argmax()]
+    for _ in range(4):
+        weights = votes * (1 - (errors / (2 * tolerance)) ** 2).clip(0) ** 2 + 1e-12
+        middle, moved = (weights @ each / weights.sum() for each in (starts, ends))
+        # The constant keeps the size and the angle where the points are few or close together.
+        arms = (starts - middle).conj() * weights
+        factor = (arms @ (ends - moved) + 50) / (arms @ (starts - middle) + 50)
+        errors = np.abs(factor * (starts - middle) + moved - ends)
+    return _Pose(complex(factor), complex(moved - factor * middle)), errors < 1.5 * tolerance
