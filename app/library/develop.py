@@ -53,11 +53,10 @@ def usual_edit(is_raw: bool) -> Edit:
 
 def usual_merge_edit(recipe: "Recipe") -> Edit:
     """A bracket's light is far beyond a screen's range, and gets steps that bring it there."""
-    is_raw = is_named_raw(recipe.inputs[0])
     if not recipe.mode.needs_light:
-        return usual_edit(is_raw) if is_raw else NO_EDIT
+        return usual_edit(is_raw=True) if is_named_raw(recipe.inputs[0]) else NO_EDIT
     steps = (
-        EXPOSURE if is_raw else filters.Exposure(stops=0),
+        EXPOSURE,
         filters.Tone(highlights=-1, shadows=0.7, whites=-0.5),
         filters.LocalContrast(detail=0.6, highlights=-1),
         TONE_MAP.changed(contrast=1.25),
