@@ -176,3 +176,13 @@ def test_only_a_card_that_tells_more_than_the_sliders_is_listed(user):
     user.click(user.cards[-1].fold)
     user.develop("Exposure", 2)
     assert listed() == [1, 2, 3, 4]
+
+
+def test_the_number_and_the_panel_follow_a_held_slider_of_a_card(start, photos):
+    user = start(photos[0], stack=("exposure",))
+    user.slide(0, "stops", 0.5, 1, 2, release=False)
+    boxes = user.cards[0].controls["stops"].box, user.basic.controls["Exposure"].box
+    stops = user.editor.stack[0].filter.stops
+    assert stops > 1.5
+    wait(lambda: all(box.text().startswith(f"{stops:g}") for box in boxes))
+    assert user.editor.dragging
