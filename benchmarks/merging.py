@@ -20,12 +20,21 @@ from culens.engine.choice import open_engine
 from culens.engine.cuda.arrays import borrowed_image, on_card, view_of
 from culens.engine.cuda.engine import shared_queue
 from culens.filters.merges import alignment
-from culens.filters.merges.mode import find_mode
+from culens.filters.merges.mode import MODES, find_mode
 from culens.model.colour import SRGB
 from culens.model.samples import Array
 from culens.render.merge_frames import Inputs, MergeFrames
 from culens.render.merges import Merge, frames_for
-from tests.support.merging import as_bytes, exposed, motion, psnr, scene, shaken, stops_off
+from tests.support.merging import (
+    as_bytes,
+    exposed,
+    motion,
+    photographed,
+    psnr,
+    scene,
+    shaken,
+    stops_off,
+)
 
 _PARTS = "quality", "card", "commands", "memory"
 _SHAKES = [
@@ -97,7 +106,10 @@ def large_sets(size: tuple[int, int]) -> dict[str, list[Array]]:
 
 def card(sets: dict[str, list[Array]]) -> Iterator[Row]:
     engine = open_engine("cuda")
-    for name, options in ("hdr", {}), ("burst", {}), ("burst", {"method": "median"}), ("focus", {}):
+    world, size = scene(1800, 500), sets["burst"][0].shape[1::-1]
+    views = (photographed(world, (750, 500), 1.9, 35 * at, span=220) for at in range(-2, 3))
+    sets = sets | {"panorama": [cv2.resize(as_bytes(each), size) for each in views]}
+    for name, options in *((each, {}) for each in MODES), ("burst", {"method": "median"}):
         arrays = [on_card(engine.device, each) for each in sets.get(name, sets["burst"])]
         with shared_queue(engine.device) as queue:
             items = [view_of(each, queue).items("hwc", False)[0] for each in arrays]

@@ -36,10 +36,8 @@ class Exposure(NamedTuple):
     falloff: Array  # of the radius squared and to the fourth, which undoes vignetting
 
     def at(self, points: Array) -> Array:
-        square = points[..., :1] ** 2 + points[..., 1:] ** 2
-        logarithm = self.gains + np.minimum(square, 1) * (
-            self.falloff[0] + np.minimum(square, 1) * self.falloff[1]
-        )
+        square = np.minimum(points[..., :1] ** 2 + points[..., 1:] ** 2, 1)
+        logarithm = self.gains + square * (self.falloff[0] + square * self.falloff[1])
         return np.asarray(np.exp(logarithm), np.float32)
 
 
@@ -87,9 +85,7 @@ def find_shares(
         for patch, (region, own) in zip(patches, blendings, strict=True):
             if patch.frame == index:
                 inside = (places - region[:2]).astype(np.float32)
-                is_own = (np.abs(inside[..., 0] - region.width / 2) < region.width / 2 + 2)[
-                    ..., None
-                ]
+                is_own = np.abs(inside[..., :1] - region.width / 2) < region.width / 2 + 2
                 np.copyto(blending, _read(own, inside), where=is_own)
         if traits.alpha or traits.depth.kind == "f":  # it may have to fill a hole in another
             blending[..., 3] += _LEAST_WEIGHT
@@ -111,7 +107,9 @@ def _patch(field: Field, layout: Layout, piece: Piece, copies: Sequence[Copy]) -
     rays = layout.view.rays(np.arange(x, x + width), np.arange(y, y + height))
     points = layout.cameras[piece.frame].points(rays)
     pixels = _read(copy.pixels, moved(points, copy.from_points))
-    covers = (field.depth(points) > 0) & (pixels[..., 3] > 0.99)
+    covers = (field.depth(points) > 0) & (
+        pixels[..., 3] > 0.99 * np.median(copy.pixels[::4, ::4, 3])
+    )
     depth = cv2.distanceTransform(covers.view(np.uint8), cv2.DIST_L2, 3).clip(0, 1e4)
     return _Patch(*piece, pixels[..., :3].copy(), depth, points.astype(np.float32))
 
@@ -196,7 +194,7 @@ def _owners(patches: Sequence[_Patch], layout: Layout, encoding: Encoding) -> Ar
     nearest = cv2.distanceTransformWithLabels(
         is_void, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.asarray(owners[is_void == 0][nearest[1] - 1])
+    return np.asarray(np.pad(owners[is_void == 0], (1, 0))[nearest[1]])
 
 
 def _blendings(patches: Sequence[_Patch], owners: Array) -> list[tuple[Region, Array]]:

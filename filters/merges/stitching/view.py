@@ -143,7 +143,8 @@ class Field:
         is_filled[rows, columns] = False
         left, top, right, bottom = _largest_rectangle(is_filled)
         inner = np.array([[edges[0][left], edges[1][top]], [edges[0][right], edges[1][bottom]]])
-        # Sides that grew by turns at once would stop each other early at a slanted corner.
+        # They grow in two steps, or the first would take all the room at a slanted corner. The
+        # margin keeps the outline that one side has reached from stopping the others.
         for share in (0.5, 1):
             for axis in (1, 0):
                 along, beside = outline[:, axis], outline[:, 1 - axis]

@@ -148,6 +148,14 @@ def test_a_missing_value_is_filled_from_another_frame_or_stays_missing(engine):
     assert psnr(result[:, 30:], WIDE[:, 30:360], 0) > 50
 
 
+@pytest.mark.parametrize("alpha", [0, 0.5])
+def test_frames_keep_their_transparency(engine, alpha):
+    whole = np.dstack([WIDE, np.full_like(WIDE[..., 0], alpha)])
+    result = culens.merge(cuts(whole), "panorama", engine=engine.name)
+    assert np.allclose(result[..., 3], alpha, atol=1e-5)
+    assert np.abs(result - whole).mean() * alpha < 0.001
+
+
 def test_a_panorama_too_large_for_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr(cpu, "_ALWAYS_FITS_BYTES", 0)
     monkeypatch.setattr(cpu, "_free_bytes", lambda: 2_000_000)
