@@ -4,8 +4,8 @@ A position is a complex number, counted from the frame's centre in units of its 
 turn with a change of scale is one factor.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cv2
@@ -21,6 +21,9 @@ _FEATURES_A_SIDE, _MOST_FEATURES = 24, 250
 _LEAST_FEATURES, _LEAST_AGREEMENT = 12, 0.4
 _STIFFEST, _LOCKED = 1e12, 1e9  # the first is what a float64 can solve for
 _MOST_ROUNDS = 24
+_GUESSES, _TOLERANCE = 128, 0.5  # in pixels
+_LEAP, _MOST_DRIFT = 16, 0.003  # in frames, and of the long edge
+Motion = tuple[complex, complex]  # a factor and a shift
 
 
 @dataclass(frozen=True)
@@ -34,22 +37,55 @@ class CameraMotion(FilmAnalysis):
 
     def of(self, film: Film) -> Array:
         times = film.times()[:-1]
-        pairs = pairwise(film.in_grey(range(len(times)), _SIDE))
-        return np.column_stack([times, [(0j, 0j), *streamed(lambda pair: _motion(*pair), pairs)]])
+        frames, rows = film.in_grey(range(len(times)), _SIDE), [(0j, 0j)]
+        for step, leap in streamed(_measured, _with_earlier(frames)):
+            rows.append(step)
+            if leap:
+                rows[-_LEAP:] = _without_drift(rows[-_LEAP:], leap)
+        return np.column_stack([times, rows])
 
 
-def _motion(before: Array, now: Array) -> tuple[complex, complex]:
-    apart = max(now.shape) / _FEATURES_A_SIDE
+def _with_earlier(frames: Iterator[Array]) -> Iterator[tuple[Array, Array, Array | None]]:
+    """Each frame after the first, the one before, and now and then one that is a leap before."""
+    before = start = next(frames)
+    for index, now in enumerate(frames, 1):
+        yield now, before, None if index % _LEAP else start
+        before, start = now, start if index % _LEAP else now
+
+
+def _measured(frames: tuple[Array, Array, Array | None]) -> tuple[Motion, Motion | None]:
+    now, before, start = frames
+    corners = cv2.goodFeaturesToTrack(
+        now, _MOST_FEATURES, 0.002, max(now.shape) / _FEATURES_A_SIDE, blockSize=5
+    )
+    leap = None if start is None else _tracked(now, start, corners)
+    return _tracked(now, before, corners) or _flowed(now, before), leap
+
+
+def _without_drift(steps: list[Motion], leap: Motion) -> list[Motion]:
+    """Small errors add up, which a locked view would show. So they are fitted to the leap."""
+    factor, shift = 1 + 0j, 0j
+    for own, moved in steps:
+        factor, shift = factor * own, factor * moved + shift
+    if abs(leap[0] - factor) / 2 + abs(leap[1] - shift) > _MOST_DRIFT:  # a cut, or parallax
+        return steps
+    turn, move = (leap[0] / factor) ** (1 / _LEAP), (leap[1] - shift) / _LEAP
+    return [(own * turn, moved + move) for own, moved in steps]
+
+
+def _tracked(now: Array, before: Array, corners: Array | None) -> Motion | None:
+    if corners is None:
+        return None
     none: Any = None
-    corners = cv2.goodFeaturesToTrack(now, _MOST_FEATURES, 0.002, apart, blockSize=5)
-    if corners is not None and len(corners) >= _LEAST_FEATURES:
-        found, is_found, _ = cv2.calcOpticalFlowPyrLK(now, before, corners, none, maxLevel=4)
-        kept = is_found.ravel() == 1
-        if kept.sum() >= _LEAST_FEATURES:
-            *motion, agreeing = _fitted(corners[kept], found[kept], now.shape)
-            if agreeing >= _LEAST_AGREEMENT * len(corners):
-                return motion[0], motion[1]
-    # A blurred or crowded frame is no cut, and the dense flow can tell.
+    found, is_found, _ = cv2.calcOpticalFlowPyrLK(now, before, corners, none, maxLevel=4)
+    if (kept := is_found.ravel() == 1).sum() < _LEAST_FEATURES:
+        return None
+    factor, shift, agreeing = _fitted(corners[kept], found[kept], now.shape)
+    return (factor, shift) if agreeing >= _LEAST_AGREEMENT * len(corners) else None
+
+
+def _flowed(now: Array, before: Array) -> Motion:
+    """A blurred or crowded frame is no cut, and the dense flow can tell."""
     level = max(((max(now.shape) - 1) // _CUT_SIDE).bit_length(), 1)
     field = flow.on_cpu(*(flow.pyramid_on_cpu(each[..., None], level) for each in (now, before)))
     if not field.likeness:
@@ -61,25 +97,23 @@ def _motion(before: Array, now: Array) -> tuple[complex, complex]:
 
 def _fitted(starts: Array, ends: Array, shape: tuple[int, ...]) -> tuple[complex, complex, int]:
     """The factor and the shift of most points, and how many agree with those."""
-    starts, ends = starts.reshape(-1, 2), ends.reshape(-1, 2)
-    matrix = (
-        cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=1)[0]
-        if len(starts) > 2
-        else None
-    )
-    if matrix is None or not 0.5 < np.hypot(*matrix[:, 0]) < 2:
-        return 1, 0j, 0
     centre = complex(shape[1] - 1, shape[0] - 1) / 2
-    start, end = (each @ (1, 1j) - centre for each in (starts, ends))
-    errors = np.abs((starts @ matrix[:, :2].T + matrix[:, 2] - ends) @ (1, 1j))
+    start, end = (each.reshape(-1, 2) @ (1, 1j) - centre for each in (starts, ends))
+    first, second = np.random.default_rng(0).integers(len(start), size=(2, _GUESSES, 1))
+    factors = (end[first] - end[second]) / (start[first] - start[second] + 1e-9)
+    guesses = np.abs(factors * (start - start[first]) + end[first] - end)
+    # The subject tends to be in the middle, so of the guesses the one wins that fits the rim.
+    errors = guesses[(np.abs(start) / (1 + (guesses / _TOLERANCE) ** 2)).sum(axis=1).argmax()]
     # Soft weights keep the fit from jumping between near and far things.
     for _ in range(4):
         scale = 2 * np.quantile(errors, 0.3) + 0.02
         weights = 1 / (1 + (errors / scale) ** 2) ** 2
         middle, moved = (np.average(each, weights=weights) for each in (start, end))
         arms = (start - middle).conj() * weights
-        factor = (arms * (end - moved)).sum() / (arms * (start - middle)).sum()
+        factor = (arms * (end - moved)).sum() / ((arms * (start - middle)).sum() + 1e-12)
         errors = np.abs(factor * (start - middle) + moved - end)
+    if not 0.5 < abs(factor) < 2:
+        return 1, 0j, 0
     return factor, (moved - factor * middle) / max(shape), int((errors < 2).sum())
 
 

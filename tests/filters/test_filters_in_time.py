@@ -127,6 +127,23 @@ def test_a_locked_view_stands_still_and_each_shot_has_its_own_crop(tmp_path):
     np.testing.assert_allclose(frames[22], culens.read(tmp_path / "a.mp4", frame=22).pixels, atol=2)
 
 
+def test_the_camera_is_told_from_a_subject_and_errors_do_not_add_up(tmp_path):
+    path = np.random.default_rng(0).normal(0, (2, 2, 0.3), (48, 3))
+    frames = filmed(data.coffee(), [*path, path[0]], (320, 180))
+    for at, frame in enumerate(frames):
+        frame[50:150, 40 + 2 * at :][:, :120] = data.astronaut()[50:150, 150:270]
+    film = make_video(tmp_path / "a.mp4", frames, options={"crf": "23"})
+    _, factors, shifts = CameraMotion().of(VideoSource(film))[1:].T
+    assert abs(320 * shifts[:-1] - np.diff(path[:, :2] @ (1, 1j))).max() < 0.4
+    assert abs(320 * shifts @ np.cumprod([1, *factors[:-1]])) < 0.3
+
+
+@pytest.mark.parametrize("size", [(96, 2), (2, 2), (64, 48)])
+def test_a_film_without_features_stays(tmp_path, size):
+    film = make_video(tmp_path / "a.mp4", [np.full((*size[::-1], 3), 90, np.uint8)] * 2)
+    np.testing.assert_array_equal(steadied(film), steadied(film, "stabilize:smoothness=0"))
+
+
 @pytest.mark.parametrize("above", [(), ("crop:x=20,y=10,width=120,height=100", "rotate")])
 def test_no_edge_shows_and_the_crop_keeps_its_limit(tmp_path, above):
     stack = tuple(map(parse_step, (*above, "stabilize:lock=true,max_crop=0.12")))
