@@ -122,14 +122,15 @@ class Hdr(Mode):
         light = light_by(curve, values) * terms.per_gain
         motion = warping.between_cells(exposure.motion, bracket.side, tile)
         still, so_far = eased(2 - motion * terms.strictness), sums.weights[tile.slices]
-        if (is_judged := so_far > terms.trusted).any():
-            own = _largest(light).clip(0) + terms.noise
-            known = (_largest(sums.colours[tile.slices]) / so_far).clip(0) + terms.noise
-            apart = np.where(is_judged, np.abs(np.log2(own / known)), 0)
-            still *= eased(2 - apart * terms.pixel_strictness)
-        exposed = eased((terms.clip - _largest(values)) * terms.per_fade)
-        weights = exposed * terms.weight * (still + 1e-4) + terms.last_resort * (still + 1e-3)
-        sums.add(tile, light, weights * cover)
+        own = _largest(light).clip(0) + terms.noise
+        ratio = own / ((_largest(sums.colours[tile.slices]) / so_far).clip(0) + terms.noise)
+        apart = np.where(so_far > terms.trusted, np.abs(np.log2(ratio)), 0)
+        still *= eased(2 - apart * terms.pixel_strictness)
+        exposed = eased((terms.clip - _largest(values)) * terms.per_fade) * cover
+        # Past a darker frame's end, its repeated edge is nearer the truth than a clipped value.
+        reach = np.maximum(cover, (ratio > 1) * np.float32(0.01))
+        weights = exposed * terms.weight * (still + 1e-4)
+        sums.add(tile, light, weights + reach * terms.last_resort * (still + 1e-3))
 
 
 def _largest(colours: Array) -> Array:

@@ -18,6 +18,7 @@ def test_a_shaken_bracket_in_any_order_gives_the_light_of_its_middle_exposure(en
     assert result.dtype == np.float32
     assert np.median(errors) < 0.04
     assert np.quantile(errors, 0.99) < 0.2
+    assert np.median(stops_off(result, LIGHT)[:, -1]) < 0.3  # which the darkest frame misses
 
 
 def test_the_reference_sets_the_scale():
