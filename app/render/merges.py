@@ -55,6 +55,8 @@ class Merge(MergedPixels):
             try:
                 on_card = self.on_card(engine, dtype or self.traits.depth, keeps=stays)
             except (CudaError, NotEnoughMemoryError) as error:
+                if type(engine) is CudaEngine:  # the card was asked for by name
+                    raise
                 engine.notice = fallback_notice(error)
             else:
                 if stays and native.is_native(image) and not self._may_have_holes():

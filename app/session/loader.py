@@ -315,8 +315,9 @@ class Loader:
         source, image = found
         is_new, self.stamp, self._request = self.stamp != source.stamp, source.stamp, None
         self._document.seek(source, image._metadata.frame)
-        if is_new:
+        if is_new or is_named_merge(source.path):  # an earlier setting may have been refused
             self._document.settled.emit("file")
+        if is_new:
             self._warn_of_damage()
             self.reloaded.emit()
             self._match_source_settings()

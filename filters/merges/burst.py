@@ -60,7 +60,7 @@ class Burst(Mode):
 
         for index, matrix, cells in self._frames(frames, flows_on_cpu):
             warping.for_tiles(traits.size, partial(add, frames.pixels(index), matrix, cells))
-        return sums.divided(frames.pixels(frames.reference), traits.depth)
+        return sums.divided(frames.pixels(frames.reference))
 
     def cuda(self, gpu: Card, frames: Frames, target: Surface) -> None:
         if self.method == "median":

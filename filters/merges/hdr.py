@@ -65,7 +65,7 @@ class Hdr(Mode):
         for each in bracket.exposures:
             add = partial(self._add, sums, frames.pixels(each.frame), bracket, each)
             warping.for_tiles(traits.size, add)
-        return sums.divided(frames.pixels(frames.reference), FLOAT32)
+        return sums.divided(frames.pixels(frames.reference))
 
     def cuda(self, gpu: Card, frames: Frames, target: Surface) -> None:
         bracket, sums = self._bracket(frames), gpu.scratch(target.size, 4)

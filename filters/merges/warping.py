@@ -9,7 +9,6 @@ from culens.filters.framework import Array, Gpu, Picture, Region, Surface
 from culens.filters.framework.arguments import Record, constant
 from culens.filters.framework.channels import (
     LEAST_ALPHA,
-    converted_at_once,
     finite,
     is_finite,
     widened,
@@ -18,7 +17,7 @@ from culens.filters.framework.channels import (
 from culens.filters.framework.gpu import kernel
 from culens.filters.framework.strips import fill_rows, in_parallel
 from culens.model.placement import Size, grid_of
-from culens.model.samples import DType, to_unit
+from culens.model.samples import to_unit
 
 IDENTITY = np.eye(3)
 _WARP = kernel(__file__, "warp_frame")
@@ -137,21 +136,17 @@ class Sums:
         self.colours[tile.slices] += values * widened(weights, values.shape[2])
         self.weights[tile.slices] += weights
 
-    def mean(self, tile: Region) -> Array:
-        weights = widened(self.weights[tile.slices], self.colours.shape[2])
-        return np.asarray(self.colours[tile.slices] / weights)
-
-    def divided(self, reference: Array, dtype: DType) -> Array:
-        """With the reference's alpha, and its pixels where no frame counts."""
-        result, colours = np.empty(reference.shape, dtype), self.colours.shape[2]
+    def divided(self, reference: Array) -> Array:
+        """The means, with the reference's alpha, and its pixels where no frame counts."""
+        colours = self.colours.shape[2]
+        result = self.colours if colours == reference.shape[2] else to_unit(reference).copy()
 
         def fill(tile: Region) -> None:
-            values, is_counted = self.mean(tile), self.weights[tile.slices] > 0
-            if colours < reference.shape[2] or not is_counted.all():
-                own = np.array(to_unit(reference[tile.slices]))
-                np.copyto(own[..., :colours], values, where=is_counted[..., None])
-                values = own
-            result[tile.slices] = converted_at_once(values, dtype)
+            weights = widened(self.weights[tile.slices], colours)
+            means = self.colours[tile.slices] / weights
+            if not weights.all():
+                means = np.where(weights > 0, means, to_unit(reference[tile.slices][..., :colours]))
+            result[tile.slices][..., :colours] = means
 
         for_tiles(reference.shape[1::-1], fill)
         return result
