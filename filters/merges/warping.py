@@ -136,14 +136,17 @@ class Sums:
         self.colours[tile.slices] += values * widened(weights, values.shape[2])
         self.weights[tile.slices] += weights
 
+    def mean(self, tile: Region) -> Array:
+        weights = widened(self.weights[tile.slices], self.colours.shape[2])
+        return np.asarray(self.colours[tile.slices] / weights)
+
     def divided(self, reference: Array) -> Array:
         """The means, with the reference's alpha, and its pixels where no frame counts."""
         colours = self.colours.shape[2]
         result = self.colours if colours == reference.shape[2] else to_unit(reference).copy()
 
         def fill(tile: Region) -> None:
-            weights = widened(self.weights[tile.slices], colours)
-            means = self.colours[tile.slices] / weights
+            means, weights = self.mean(tile), self.weights[tile.slices][..., None]
             if not weights.all():
                 means = np.where(weights > 0, means, to_unit(reference[tile.slices][..., :colours]))
             result[tile.slices][..., :colours] = means
