@@ -30,7 +30,7 @@ _CHUNK_BYTES = 64 * 2**20
 _POINTS, _WINDOW, _TRIES = 160, 11, 120
 _LEAST_TEXTURE, _PLAIN_LEVELS = 2.0, 12  # in levels
 _LEAST_LIKENESS, _FIRST_LIKENESS = 0.5, 0.75
-_TOLERANCE, _FIRST_TOLERANCE = 1.0, 1.5
+_TOLERANCE, _FIRST_TOLERANCE, _LEEWAY = 1.0, 1.5, 2.5  # in the patch's pixels
 # Shares of the points' weight.
 _LEAST_SUPPORT, _LEAST_SEEN, _ANCHORING, _REFOUND, _SURE = 0.2, 0.1, 0.2, 0.4, 0.6
 _RETRACED = 30  # frames, from where a subject is found again
@@ -205,7 +205,9 @@ class _Subject:
             ends, likeness, texture = _matched(self._last, patch, self._points, levels)
             weights = self._priors * texture * self._is_seen(self._points, guess, frame)
             votes = weights * self._trust * (likeness > _LEAST_LIKENESS)
-            step, agrees = _fitted(self._points, ends, votes, _TOLERANCE)
+            step, errors = _fitted(self._points, ends, votes, _TOLERANCE)
+            # A face turns and speaks, so a point that has earned its trust may stray further.
+            agrees = errors < 1.5 * _TOLERANCE + _LEEWAY * self._trust**2
             guess, support = guess.after(step), votes[agrees].sum() / max(weights.sum(), 1e-9)
             agrees &= likeness > _LEAST_LIKENESS
         return support, guess, agrees
@@ -216,8 +218,8 @@ class _Subject:
         ends, likeness, texture = _matched(first, patch, self._points, levels, evens_light=True)
         weights = self._priors * texture * self._is_seen(self._points, guess, frame)
         votes = weights * (likeness > _FIRST_LIKENESS)
-        step, agrees = _fitted(self._points, ends, votes * (self._trust + 0.1), _FIRST_TOLERANCE)
-        agrees &= votes > 0
+        step, errors = _fitted(self._points, ends, votes * (self._trust + 0.1), _FIRST_TOLERANCE)
+        agrees = (errors < 1.5 * _FIRST_TOLERANCE) & (votes > 0)
         return votes[agrees].sum() / max(weights.sum(), 1e-9), guess.after(step), agrees
 
     def _searched(
@@ -331,9 +333,9 @@ def _evened(patch: Array) -> Array:
 
 
 def _fitted(starts: Array, ends: Array, votes: Array, tolerance: float) -> tuple[_Pose, Array]:
-    """The pose that most votes agree with, and the points that do."""
+    """The pose that most votes agree with, and how far each point is off."""
     if np.count_nonzero(votes) < 3:
-        return _STILL, np.zeros(len(starts), bool)
+        return _STILL, np.full(len(starts), np.inf)
     one, two = np.random.default_rng(0).choice(len(votes), (2, _TRIES), p=votes / votes.sum())
     apart = starts[one] - starts[two]
     factors = np.where(apart == 0, 1, (ends[one] - ends[two]) / np.where(apart == 0, 1, apart))
@@ -347,4 +349,4 @@ def _fitted(starts: Array, ends: Array, votes: Array, tolerance: float) -> tuple
         arms = (starts - middle).conj() * weights
         factor = (arms @ (ends - moved) + 50) / (arms @ (starts - middle) + 50)
         errors = np.abs(factor * (starts - middle) + moved - ends)
-    return _Pose(complex(factor), complex(moved - factor * middle)), errors < 1.5 * tolerance
+    return _Pose(complex(factor), complex(moved - factor * middle)), errors
