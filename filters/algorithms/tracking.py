@@ -29,8 +29,9 @@ _LEAST_SIDE, _MOST_SIDE, _WANTED_EXTENT = 640, 1920, 160
 _CHUNK_BYTES = 64 * 2**20
 _POINTS, _WINDOW, _TRIES = 160, 11, 120
 _LEAST_TEXTURE, _PLAIN_LEVELS = 2.0, 12  # in levels
-_LEAST_LIKENESS, _FIRST_LIKENESS = 0.5, 0.75
+_LEAST_LIKENESS, _FIRST_LIKENESS, _SAME_LIKENESS = 0.5, 0.75, 0.92
 _TOLERANCE, _FIRST_TOLERANCE, _LEEWAY = 1.0, 1.5, 2.5  # in the patch's pixels
+_MOST_STRAY, _MEMORY = 7, 0.95  # a point's offsets add up, and fade by this factor a frame
 # Shares of the points' weight.
 _LEAST_SUPPORT, _LEAST_SEEN, _ANCHORING, _REFOUND, _SURE = 0.2, 0.1, 0.2, 0.4, 0.6
 _RETRACED = 30  # frames, from where a subject is found again
@@ -148,6 +149,7 @@ class _Subject:
         self._priors = np.minimum(depth[grid][inside[grid] > 0] / (0.7 * depth.max() or 1), 1)
         self._first = self._last = self._patch(frame, self.pose)
         self._trust, self._step = np.ones(len(self._points)), _STILL
+        self._strays = np.zeros_like(self._points)
         self._inside, self._core = inside > 0, depth > 0.4 * depth.max()
 
     def best_follower(self) -> "_Subject | _Silhouette":
@@ -168,15 +170,24 @@ class _Subject:
             guesses = [self._searched(frame, self._last, self.pose, 1.5, it) for it in (0.75, 1.1)]
             tries += [self._advanced(frame, guess, 1) for guess in guesses]
             tries += [self._advanced(frame, self.pose, 3)]
-        support, pose, agrees = max(tries, key=lambda each: each[0])
-        anchoring, anchored, matches = self._anchored(frame, pose)
+        support, pose, ends = max(tries, key=lambda each: each[0])
+        anchoring, anchored, likeness = self._anchored(frame, pose)
+        matches = likeness > 0
+        # Looks change all over. So if some points look just as at first, the rest is covered.
+        is_covered = matches.sum() > 3 and np.median(likeness[matches]) > _SAME_LIKENESS
         if anchoring >= _ANCHORING and self._trust[matches].mean() > 0.5:
             pose, support = anchored, max(support, anchoring)
+        elif is_covered and support < 2 * _LEAST_SUPPORT:
+            return False
         else:
-            matches = np.zeros_like(matches)
+            matches, is_covered = np.zeros_like(matches), False
         seen = self._is_seen(self._points, pose, frame)
         if support < _LEAST_SUPPORT or np.average(seen, weights=self._priors) < _LEAST_SEEN:
             return False
+        # What passes slowly in front is never far off, but always in the same direction.
+        offsets = np.nan_to_num((ends - pose.of(self._points)) / pose.factor)
+        self._strays = np.where(matches, 0, _MEMORY * self._strays + offsets)
+        agrees = np.isfinite(ends) & (abs(self._strays) < _MOST_STRAY) & (not is_covered)
         trust = np.where(agrees, np.minimum(self._trust + 0.04, 1), self._trust * 0.5)
         self._trust = np.where(matches, 1, np.where(seen, trust, self._trust))
         self._step = _Pose(1, (pose.of(self._centre) - self.pose.of(self._centre)) / pose.factor)
@@ -189,16 +200,17 @@ class _Subject:
             guess = self.pose.after(_Pose(factor, self._centre * (1 - factor)))
             guess = self._searched(frame, self._first, guess, math.inf, 0.75)
             for _ in range(2):
-                anchoring, guess, matches = self._anchored(frame, guess, levels=2)
+                anchoring, guess, likeness = self._anchored(frame, guess, levels=2)
             seen = self._is_seen(self._points, guess, frame)
             if anchoring * np.average(seen, weights=self._priors) >= _REFOUND:
-                self.pose, self._step, self._trust = guess, _STILL, np.where(matches, 1, 0.2)
-                self._last = self._patch(frame, guess)
+                self.pose, self._step, self._trust = guess, _STILL, 1.0 * (likeness > 0)
+                self._last, self._strays = self._patch(frame, guess), 0 * self._strays
                 return True
         return False
 
     def _advanced(self, frame: Array, guess: _Pose, most: int) -> tuple[float, _Pose, Array]:
-        """The share of the weight that agrees with the best pose, that pose, and those points."""
+        """The share of the weight that agrees with the best pose, that pose, and where in the
+        frame those points have gone. The others are NaN."""
         support, agrees = 0.0, np.zeros(len(self._points), bool)
         for levels in most, 0:
             patch = self._patch(frame, guess)
@@ -206,21 +218,22 @@ class _Subject:
             weights = self._priors * texture * self._is_seen(self._points, guess, frame)
             votes = weights * self._trust * (likeness > _LEAST_LIKENESS)
             step, errors = _fitted(self._points, ends, votes, _TOLERANCE)
-            # A face turns and speaks, so a point that has earned its trust may stray further.
+            # A face turns and speaks, so a point that has earned its trust may be further off.
             agrees = errors < 1.5 * _TOLERANCE + _LEEWAY * self._trust**2
-            guess, support = guess.after(step), votes[agrees].sum() / max(weights.sum(), 1e-9)
+            before, guess = guess, guess.after(step)
+            support = votes[agrees].sum() / max(weights.sum(), 1e-9)
             agrees &= likeness > _LEAST_LIKENESS
-        return support, guess, agrees
+        return support, guess, np.where(agrees, before.of(ends), np.nan)
 
     def _anchored(self, frame: Array, guess: _Pose, levels: int = 1) -> tuple[float, _Pose, Array]:
-        """Likewise, for its first looks."""
+        """The same share and pose for its first looks, and how alike each point is that fits."""
         first, patch = self._first, self._patch(frame, guess)
         ends, likeness, texture = _matched(first, patch, self._points, levels, evens_light=True)
         weights = self._priors * texture * self._is_seen(self._points, guess, frame)
         votes = weights * (likeness > _FIRST_LIKENESS)
         step, errors = _fitted(self._points, ends, votes * (self._trust + 0.1), _FIRST_TOLERANCE)
         agrees = (errors < 1.5 * _FIRST_TOLERANCE) & (votes > 0)
-        return votes[agrees].sum() / max(weights.sum(), 1e-9), guess.after(step), agrees
+        return votes[agrees].sum() / max(weights.sum(), 1e-9), guess.after(step), likeness * agrees
 
     def _searched(
         self, frame: Array, patch: Array, guess: _Pose, reach: float, share: float
