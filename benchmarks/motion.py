@@ -31,9 +31,9 @@ from culens.render import film_analyses
 from culens.render.sources import VideoSource
 from culens.ui.application import application
 from tests.filters.test_flow import by_opencv, error_of, on_cpu, waved
-from tests.support.films import filmed, shake_in
+from tests.support.films import filmed, make_video, overlap_of, shake_in, with_subject
 
-PARTS = "flow", "analysing", "playing", "denoising", "steadying", "interpolating"
+PARTS = "flow", "analysing", "playing", "denoising", "steadying", "interpolating", "tracking"
 _NOISES = 5, 15  # in levels
 _SPOT = {"kind": "radial", "centre": [0.5, 0.3], "radii": [0.06, 0.08]}
 TRACKED = json.dumps({"filter": "pixelate", "mask": {"parts": [_SPOT], "track": 0}})
@@ -161,6 +161,32 @@ def steadying(folder: Path) -> Iterator[Row]:
         yield {"program": "vidstab", "zoom": float(zoom), "shake in pixels": least}
 
 
+def tracking(folder: Path) -> Iterator[Row]:
+    """Subjects that cross a shaking scene, turn by 120° and grow threefold, with noise, in H.264."""
+    count, (width, height), random = 60, (640, 360), np.random.default_rng(1)
+    shares = np.linspace(0, 1, count)
+    across, down = 90 + 440 * shares, 180 + 70 * np.sin(7 * shares)
+    path = np.column_stack([across, down, 25 + 50 * shares, 120 * shares])
+    x, y, radius, degrees = (path[count // 3] / (width, width, width, 1)).tolist()
+    shape = {"centre": [x, y], "radii": [radius, 0.8 * radius], "degrees": degrees, "softness": 0}
+    mask = {"parts": [{"kind": "radial"} | shape], "track": count // 3 / 25}
+    scenes = {
+        "a cat": (data.chelsea()[40:280, 110:350], data.stereo_motorcycle()[0]),
+        "a cup": (data.coffee()[20:340, 130:450], data.immunohistochemistry()),
+        "a retina": (data.retina()[400:1000, 100:700], data.astronaut()),
+        "a rocket": (data.rocket()[130:400, 190:460], data.hubble_deep_field()),
+    }
+    for name, (subject, scene) in scenes.items():
+        shaken = filmed(cv2.resize(scene, (800, 500)), random.normal(0, (3, 3, 0.4), (count, 3)), (width, height))
+        frames, truths = with_subject(shaken, subject, path)
+        noisy = [(it + random.normal(0, 5, it.shape)).clip(0, 255).astype(np.uint8) for it in frames]
+        film = make_video(folder / f"{name}.mp4", noisy, options={"crf": "23"})
+        step = culens.Step("invert", mask=mask)
+        found = ((culens.apply(it, step).pixels != it.pixels).any(2) for it in culens.frames(film))
+        overlaps = [*map(overlap_of, found, truths)]
+        yield {"subject": name, "least overlap": min(overlaps), "mean": float(np.mean(overlaps))}
+
+
 def _matches(first: Array, second: Array) -> tuple[Array, Array]:
     ends = flow.places(on_cpu(first, second))
     inner = np.s_[40:-40:8, 40:-40:8]
@@ -221,6 +247,7 @@ def main() -> None:
             "playing": lambda: [playing(film, engine.name, (1280, 720), *stack)],
             "denoising": lambda: [row for clip in clips for row in denoising(*clip)],
             "steadying": lambda: [*steadying(folder)],
+            "tracking": lambda: [*tracking(folder)],
             "interpolating": lambda: [interpolating(*clip) for clip in clips],
         }
         for name in options.parts:

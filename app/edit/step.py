@@ -29,6 +29,7 @@ SPACE = Parameter("choice", SOURCE, "What the filter's numbers mean.", "space", 
 INVERT_MASK = Parameter("bool", False, "The step works outside its mask.", "invert_mask")
 BLEED = Parameter("bool", False, "A blur also takes colours from outside its mask.", "bleed")
 IDLE_ON_STILLS = "needs a film, so it leaves this still picture as it is"
+FIRST_ON_STILLS = "changes over a film, and on this still picture stays as it starts"
 _PLAIN = OPACITY, ENABLED, BLEND, INVERT_MASK, BLEED
 _RESERVED = (*(each.name for each in _PLAIN), "space", "name", "mask", "mask_name")
 _RECORD_KEYS = ("filter", "parameters", *_RESERVED, "keys")
@@ -190,9 +191,9 @@ def frames_around(stack: Stack) -> int:
 def idle_steps(stack: Stack, frame: Metadata) -> list[str]:
     """A sentence on each step that needs a film, unless the picture is in one."""
     names = [step.filter.name for step in stack if step.enabled and step.filter._needs_film]
-    keyed = [step.filter.name for step in stack if step.enabled and step.keys]
+    keyed = [step.filter.name for step in stack if step.enabled and step._is_keyed]
     sentences = [f"{name} {IDLE_ON_STILLS}." for name in names]
-    sentences += [f"{name} has keys, so this still picture gets the first ones." for name in keyed]
+    sentences += [f"{name} {FIRST_ON_STILLS}." for name in keyed]
     return [] if frame.is_in_film else sentences
 
 

@@ -118,8 +118,7 @@ class Document(Notifier):
         self.tasks.close()
 
     def _tell_time(self, frame: Image) -> None:
-        own = frame._metadata
-        self.editor.time = own.time if own.is_video or own.is_in_film else None
+        self.editor.time = frame._metadata.time if frame._metadata.is_in_film else None
 
     def _follow_file(self, old: Path, new: Path) -> None:
         self.path, self.title = new, new.name

@@ -95,7 +95,7 @@ def test_a_still_picture_gets_the_first_keys_and_is_told(caplog):
     with caplog.at_level(logging.WARNING, "culens"):
         found = culens.apply(PHOTO, culens.Step("sepia", keys={"opacity": [(1, 0), (2, 1)]}))
     np.testing.assert_array_equal(found, PHOTO)
-    assert "sepia has keys" in caplog.text
+    assert "sepia changes over a film" in caplog.text
 
 
 def test_each_frame_has_its_own_grain(film):

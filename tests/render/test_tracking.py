@@ -93,6 +93,16 @@ def test_a_correction_takes_over_where_the_subject_looks_different(tmp_path):
     assert parse_step(step_text(step)) == step
 
 
+def test_what_creeps_in_front_does_not_carry_the_mask_away(tmp_path):
+    scene = filmed(data.coffee(), [(0, 0, 0)] * 40, SIZE)
+    frames, _ = with_subject(scene, FACE, [PATH[8]] * 40)
+    for at, frame in enumerate(frames):
+        frame[:, : 90 + 2 * at] = data.gravel()[: SIZE[1], -90 - 2 * at :, None]
+    film = make_video(tmp_path / "film.mp4", frames)
+    with pytest.raises(culens.CulensError, match=r"lost its subject from [01]\.\d+ to 1\.560 s"):
+        culens.export(film, tmp_path / "out.mp4", painting(ellipse(8), track=0))
+
+
 def test_a_track_beyond_the_film_is_refused(tmp_path):
     with pytest.raises(culens.CulensError, match="invert: track is 9 s, but the film ends"):
         culens.export(film_of(tmp_path)[0], tmp_path / "out.mp4", painting(ellipse(0), track=9))
