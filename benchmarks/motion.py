@@ -177,9 +177,15 @@ def tracking(folder: Path) -> Iterator[Row]:
         "a rocket": (data.rocket()[130:400, 190:460], data.hubble_deep_field()),
     }
     for name, (subject, scene) in scenes.items():
-        shaken = filmed(cv2.resize(scene, (800, 500)), random.normal(0, (3, 3, 0.4), (count, 3)), (width, height))
+        shaken = filmed(
+            cv2.resize(scene, (800, 500)),
+            random.normal(0, (3, 3, 0.4), (count, 3)),
+            (width, height),
+        )
         frames, truths = with_subject(shaken, subject, path)
-        noisy = [(it + random.normal(0, 5, it.shape)).clip(0, 255).astype(np.uint8) for it in frames]
+        noisy = [
+            (it + random.normal(0, 5, it.shape)).clip(0, 255).astype(np.uint8) for it in frames
+        ]
         film = make_video(folder / f"{name}.mp4", noisy, options={"crf": "23"})
         step = culens.Step("invert", mask=mask)
         found = ((culens.apply(it, step).pixels != it.pixels).any(2) for it in culens.frames(film))

@@ -50,7 +50,10 @@ _STACKS = {
         Step("exposure:stops=-0.7", mask={"parts": _SKY}, mask_name="Sky"),
         Step("hue_saturation:vibrance=0.3", mask_name="Sky"),
     ),
-    "video": (Step("tone:shadows=0.4"), Step("color_grade:highlights_amount=0.2")),
+    "video": (
+        Step("tone", keys={"shadows": [(1.2, 0), (2.4, 0.4)]}),
+        Step("vignette", keys={"opacity": [(3.6, 0), (4.8, 1)]}),
+    ),
     "healing": (Step(Heal.from_values(Heal.example)),),
 }
 
