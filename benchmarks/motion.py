@@ -162,7 +162,7 @@ def steadying(folder: Path) -> Iterator[Row]:
 
 
 def tracking(folder: Path) -> Iterator[Row]:
-    """Subjects that cross a shaking scene, turn by 120° and grow threefold, with noise, in H.264."""
+    """Subjects cross a shaking scene, turn by 120° and grow threefold, in noisy H.264."""
     count, (width, height), random = 60, (640, 360), np.random.default_rng(1)
     shares = np.linspace(0, 1, count)
     across, down = 90 + 440 * shares, 180 + 70 * np.sin(7 * shares)
