@@ -81,7 +81,7 @@ def edge_error(found: Array, alpha: Array) -> float:
 
 
 def selection_of(pixels: Array, alpha: Array) -> Array:
-    """The model's best answer to a box around the shape, or to two clicks in it."""
+    """The model's best logits for a box around the shape, or to two clicks in it."""
     from culens.edit.masks import ObjectPart
     from culens.learned.selector import Selector
 
@@ -92,4 +92,4 @@ def selection_of(pixels: Array, alpha: Array) -> Array:
     selector = Selector(cv2.resize(pixels, (1024, 1024), None, 0, 0, cv2.INTER_AREA), size, None)
     wanted = cv2.resize(alpha, (256, 256), interpolation=cv2.INTER_AREA)
     found = [selector.select(part)[0] for part in parts]
-    return min(found, key=lambda plane: np.abs((plane > 127) - wanted).mean())
+    return min(found, key=lambda logits: np.abs((logits > 0) - wanted).mean())

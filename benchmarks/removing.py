@@ -14,6 +14,7 @@ from culens.edit.masks import Refine
 from culens.engine.masks.matte import Matte
 from culens.engine.masks.snap import Snap
 from culens.model.samples import Array, to_unit
+from culens.render.objects import as_bytes
 
 _SIZE, _COMPOSITE = (6000, 4000), (2400, 1600)
 
@@ -51,7 +52,7 @@ def edge_errors() -> list[common.Row]:
         wanted = 1 - alpha if kind in ("trees", "skyline") else alpha
         for name, back in ("sky", sky), ("wall", wall):
             pixels = composite(alpha, front, back)
-            coarse = selection_of(pixels, wanted)
+            coarse = as_bytes(selection_of(pixels, wanted))
             hard = (cv2.resize(coarse, _COMPOSITE) > 127).astype(np.float32)[..., None]
             planes = {
                 "model": hard,

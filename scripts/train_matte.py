@@ -68,12 +68,17 @@ def texture(random: Random, size: tuple[int, int], style: str) -> Array:
 def with_lookalikes(random: Random, own: Array, other: Array, cover: Array) -> Array:
     """With areas like the other side, such as a lake under a sky or a collar before a wall."""
     size, cell = cover.shape[::-1], max(cover.shape) // 256
-    square = np.ones((cell * random.integers(2, 8) * 2 + 1,) * 2, np.uint8)
+    square = np.ones((cell * random.integers(2, 6) * 2 + 1,) * 2, np.uint8)
     blobs = cv2.resize(random.normal(0, 9, (16, 24)), size, interpolation=cv2.INTER_CUBIC)
-    share = cv2.GaussianBlur(cv2.erode(cover, square) * (blobs > 2), (0, 0), random.uniform(1, 4))
-    like = np.roll(cv2.resize(other, size), random.integers(-30, 30, 2) * cell, (0, 1))
-    like = cv2.convertScaleAbs(like, alpha=random.uniform(0.7, 1.1))
+    share = cv2.GaussianBlur(cv2.erode(cover, square) * (blobs > random.choice([2, -5, -99])), (0, 0), random.uniform(1, 4))
+    like = cv2.resize(other, size)[::-1] * random.uniform(0.6, 1) * random.uniform(0.85, 1.1, 3)
+    like = like.clip(0, 255).astype(np.uint8)
     return np.asarray(cv2.blendLinear(like, cv2.resize(own, size), share, 1 - share))
+
+
+def _as_bytes(logits: Array) -> Array:
+    shares: Array = 0.5 + 0.52 * np.tanh(logits / 4)
+    return from_unit(shares, UINT8)
 
 
 def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
@@ -100,8 +105,11 @@ def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
                 np.save(path, selection_of(pixels, wanted))
             # On photographs the model is surer of a tree line, and less sure of an object.
             sureness = random.uniform(0.8, 3) if is_sky else random.uniform(0.5, 1.5)
-            logits = np.arctanh((np.load(path) / 255 - 0.5) / 0.52) * sureness
-            coarse = from_unit(0.5 + 0.52 * np.tanh(logits), UINT8)
+            logits = np.load(path).clip(-8, 8) * sureness
+            if turn > 1:  # nor is it sure of what looks like the other side
+                most = cv2.resize(random.uniform(3.6, 8, (12, 12)), logits.shape)
+                logits = logits.clip(-most, None if is_sky else most)
+            coarse = _as_bytes(logits)
             is_turned = kind == "trees" and turn == 1
             yield (pixels, 255 - coarse, 1 - wanted) if is_turned else (pixels, coarse, wanted)
 
@@ -116,7 +124,7 @@ def real_examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
             parts = [ObjectPart(box=box) for box in corners[:4]]
             parts += [ObjectPart((point,)) for point in random.uniform(0.2, 0.8, (4, 2))]
             np.save(path, [selector.select(part)[0] for part in parts])
-        for coarse in np.load(path):
+        for coarse in map(_as_bytes, np.load(path)):
             size = _SIZES[random.integers(len(_SIZES))]
             alpha = cv2.resize(cv2.blur((coarse > 127).astype(np.float32), (3, 3)), size)
             alpha[(alpha > 0.01) & (alpha < 0.99)] = np.nan
@@ -135,6 +143,8 @@ def trained(features: Array, wanted: Array, random: Random) -> Array:
             values.append(np.maximum(values[-1] @ layer.T, 0))
         error = (values[-1] @ layers[-1].T - goal).clip(-0.1, 0.1)
         error = np.where(((goal < 0) & (error < 0)) | ((goal > 1) & (error > 0)), 0, error)
+        # To spoil what the model had right is worse than to leave what it had wrong.
+        error *= 1 + 2 * (np.abs(values[0][:, 2:3] - goal) < 0.4)
         for layer, own, given in [*zip(layers, matting.layers_of(slope), values, strict=True)][
             ::-1
         ]:

@@ -68,7 +68,7 @@ def known_result(part: ObjectPart, frame: Image) -> Selection | None:
 
 def as_result(logits: Array, part: ObjectPart, frame: Image) -> Selection:
     keys = tuple(_key(part, each) for each in digests_of(frame))
-    return Selection.of(_as_bytes(logits).tobytes(), keys)
+    return Selection.of(as_bytes(logits).tobytes(), keys)
 
 
 def claimed(result: Selection, part: ObjectPart, frame: Image) -> Selection:
@@ -157,7 +157,7 @@ def _pixel_digest(frame: Image) -> str:
     return _pixel_digests[frame]
 
 
-def _as_bytes(logits: Array) -> Array:
+def as_bytes(logits: Array) -> Array:
     """Far from the outline they are 0 or 255, or refining the edges would find some there."""
     is_inside = logits > 0
     inner, outer = (
