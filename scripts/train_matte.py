@@ -70,7 +70,11 @@ def with_lookalikes(random: Random, own: Array, other: Array, cover: Array) -> A
     size, cell = cover.shape[::-1], max(cover.shape) // 256
     square = np.ones((cell * random.integers(2, 6) * 2 + 1,) * 2, np.uint8)
     blobs = cv2.resize(random.normal(0, 9, (16, 24)), size, interpolation=cv2.INTER_CUBIC)
-    share = cv2.GaussianBlur(cv2.erode(cover, square) * (blobs > random.choice([2, -5, -99])), (0, 0), random.uniform(1, 4))
+    share = cv2.GaussianBlur(
+        cv2.erode(cover, square) * (blobs > random.choice([2, -5, -99])),
+        (0, 0),
+        random.uniform(1, 4),
+    )
     like = cv2.resize(other, size)[::-1] * random.uniform(0.6, 1) * random.uniform(0.85, 1.1, 3)
     like = like.clip(0, 255).astype(np.uint8)
     return np.asarray(cv2.blendLinear(like, cv2.resize(own, size), share, 1 - share))

@@ -17,6 +17,7 @@ from culens.filters.framework.strips import in_parallel, in_strips, strip_rows
 
 _ADD = kernel(__file__, "add_frame", block=(32, 16))
 _SPLIT = kernel(__file__, "split_frame")
+_LARGE = 2560 * 1440  # above it fewer frames keep the playing smooth
 # These are as in temporal_denoise.cu.
 _BLUR, _WINDOW = 1, 3
 _BLURRED_NOISE = 2 * (3 / 8) ** 2  # the variance of a blurred difference, over σ²
@@ -41,7 +42,9 @@ class TemporalDenoise(MultiInputFilter, Denoise):
         slider=(0, 0.2),
         curve=2,
     )
-    frames: int = integer(3, 1, 5, "How many to use before each frame, and after it.")
+    frames: int = integer(
+        0, 0, 5, "How many to use on either side. 0 means 3, or 2 above 2560×1440."
+    )
 
     cpu_images = 12
     _needs_film = True
@@ -49,10 +52,11 @@ class TemporalDenoise(MultiInputFilter, Denoise):
 
     @property
     def _frames_around(self) -> int:
-        return self.frames
+        return self.frames or 3
 
     def _inputs(self, traits: Traits) -> Mapping[str, Input]:
-        offsets = (way * apart for apart in range(1, self.frames + 1) for way in (-1, 1))
+        count = self.frames or (3 if traits.width * traits.height <= _LARGE else 2)
+        offsets = (way * apart for apart in range(1, count + 1) for way in (-1, 1))
         return {str(offset): Input(offset=offset, is_optional=True) for offset in offsets}
 
     def _input_region(self, region: Region, traits: Traits) -> None:  # type: ignore[override]

@@ -116,3 +116,6 @@ class Device(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Waits for every stream, other libraries' too."""
+
+    def wait_for_decoder(self) -> None:  # noqa: B027
+        """FFmpeg copies NVDEC's output on the default stream. Frames being filtered go on."""

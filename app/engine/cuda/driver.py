@@ -205,6 +205,10 @@ class _Card(Device):
         with self.capturing:
             self._cuda.Context.synchronize()
 
+    def wait_for_decoder(self) -> None:
+        with self.capturing:
+            self._cuda.Event().record().synchronize()
+
     def _unload_unwanted(self) -> None:
         with suppress(IndexError):  # none is left
             while True:

@@ -60,7 +60,7 @@ def resident_frame(
     traits = Traits(size[0], size[1], 3, len(frame.planes) == 4, depth, SRGB)
     with shared_queue(device) as queue:
         if frame.planes[0].array is None:
-            device.synchronize()  # FFmpeg copies NVDEC's output on a stream of its own
+            device.wait_for_decoder()
         pixels = ResidentPixels(queue, traits, depth)
         queue.arena.start_step()
         flag = convert(queue, frame, pixels.surface)
@@ -70,7 +70,7 @@ def resident_frame(
 def download_plane(device: Device, plane: Plane, dtype: DType) -> Array:
     """Whole rows of one that NVDEC has decoded."""
     with shared_queue(device) as queue:
-        device.synchronize()
+        device.wait_for_decoder()
         return queue.read(plane.address, (plane.height, plane.pitch), dtype)
 
 
