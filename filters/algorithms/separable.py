@@ -10,7 +10,7 @@ from culens.filters.framework.arguments import Argument, Picture, constant
 from culens.filters.framework.gpu import Gpu, kernel
 from culens.model.colour import Floats
 
-_SEPARABLE = kernel(__file__, "separable", block=(128, 1), run=(1, 16))
+_SEPARABLE = kernel(__file__, "separable", block=(128, 1), run=(1, 16), resident=4)
 # Taps are unrolled, so each radius is a kernel. Zeros pad the radii between these.
 _RADII = (1, 2, 3, 4, 6, 8, 10, 13, 16, 20)
 LARGEST_RADIUS = _RADII[-1]

@@ -119,9 +119,9 @@ struct BytePatch {
     for (int row = 0; row < 4; ++row) {
       const Group group = group_in(row);
 #pragma unroll
-      for (int c = 0; c < channels; ++c) channel(sum, c) = fmaf(weighted_four(weights, group.words[c]), channel(down, row), channel(sum, c));
+      for (int c = 0; c < channels; ++c) channel(sum, c) = fmaf(weighted_four(weights, group.words[c]), -channel(down, row), channel(sum, c));
     }
-    return completed<channels>(sum * (-1.0f / (32768 * 255)));
+    return completed<channels>(sum * (1.0f / (32768 * 255)));
   }
 
   DEVICE BytePatch(const PlacedSource<Source>& source, int2 first, int2 end, float2)

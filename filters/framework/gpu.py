@@ -39,10 +39,10 @@ class Kernel:
 
 
 def kernel(
-    module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1), heavy: bool = False
+    module_file: str, name: str, block: Pair = (32, 8), run: Pair = (1, 1), **options: Any
 ) -> Kernel:
     """A kernel in the .cu file beside a module."""
-    return Kernel(Path(module_file).with_suffix(".cu"), name, block, run, heavy=heavy)
+    return Kernel(Path(module_file).with_suffix(".cu"), name, block, run, **options)
 
 
 class Gpu(ABC):

@@ -1,7 +1,6 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from culens.model.errors import UsageError
 from culens.model.image import MOST_PIXELS
 from culens.model.placement import Placement, Region, Size
 
-_RESAMPLE = replace(kernel(__file__, "resample", block=(128, 1)), resident=4)
+_RESAMPLE = kernel(__file__, "resample", block=(128, 1), resident=4)
 _PICK = kernel(__file__, "pick_nearest", block=(32, 4), run=(4, 4))
 _GROUP, _ROWS = 4, 16  # as in resize.cu
 _COLUMNS, _MOST_QUADS = 64, 320

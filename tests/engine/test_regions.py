@@ -112,6 +112,10 @@ def test_each_filter_gives_a_tile_the_bits_of_the_whole(engine, name):
             assert_same_bits(engine, picture(*size, *kind), (step,))
 
 
+def test_the_empty_corners_of_turned_bytes_have_one_kind_of_zero(engine):
+    assert_same_bits(engine, picture(900, 40, *KINDS[0]), steps("rotate:degrees=12"))
+
+
 PARTS = [
     {"kind": "linear", "from": [0.1, 0.1], "to": [0.9, 0.6]},
     {"kind": "radial", "op": "subtract", "centre": [0.5, 0.2], "radii": [0.2, 0.1]},
