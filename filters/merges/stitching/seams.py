@@ -194,7 +194,7 @@ def _owners(patches: Sequence[_Patch], layout: Layout, encoding: Encoding) -> Ar
     nearest = cv2.distanceTransformWithLabels(
         is_void, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.asarray(np.pad(owners[is_void == 0], (1, 0))[nearest[1]])
+    return np.asarray(np.pad(owners[is_void == 0], (1, 0))[nearest[1].astype(int)])
 
 
 def _blendings(patches: Sequence[_Patch], owners: Array) -> list[tuple[Region, Array]]:
