@@ -113,7 +113,7 @@ def test_each_filter_gives_a_tile_the_bits_of_the_whole(engine, name):
 
 
 def test_the_empty_corners_of_turned_bytes_have_one_kind_of_zero(engine):
-    assert_same_bits(engine, picture(900, 40, *KINDS[0]), steps("rotate:degrees=12"))
+    assert_same_bits(engine, picture(2203, 75, *KINDS[0]), steps("rotate:degrees=12"))
 
 
 PARTS = [
