@@ -28,23 +28,25 @@ _ROUNDS, _MOVES = 5, 12
 
 
 class Watch:
-    """Times an act up to the frame or the outline that it brings, but not the showing of that."""
+    """Times an act until the frame or the outline that it brings is painted, but not yet shown."""
 
     def __init__(self, user: User) -> None:
         self._user, self._loop, self._awaited, self._end = user, QEventLoop(), "", 0.0
-        self._last, paint = None, ObjectTool.paint
+        self._last, self._has_frame, paint = None, False, ObjectTool.paint
 
         def watched(tool: ObjectTool, painter: QPainter) -> None:
             paint(tool, painter)
             if tool.answer and tool.answer.outline is not None and tool.answer is not self._last:
                 self._last = tool.answer
                 self._note("outline")
+            if self._has_frame:
+                self._note("frame")
 
         ObjectTool.paint = watched
-        user.canvas.drawn.connect(lambda _: self._note("frame"))
+        user.canvas.drawn.connect(lambda _: setattr(self, "_has_frame", True))
 
     def until(self, awaited: str, act: Callable[[], object]) -> float:
-        self._awaited, start = awaited, time.perf_counter()
+        self._awaited, self._has_frame, start = awaited, False, time.perf_counter()
         act()
         if self._awaited:
             self._loop.exec()

@@ -104,7 +104,7 @@ def test_cupy_selects_as_numpy_does_and_gives_its_memory_back(model):
     assert selector._layers._pool.total_bytes() == 0
     with closing(objects.selector_for(frame, CpuEngine())) as selector:
         assert np.mean((selector.select(part)[0] > 0) != (on_card > 0)) < 0.001
-    on_device = culens.apply(cupy.asarray(portrait()), inverting(part))
+    on_device = cupy.from_dlpack(culens.apply(cupy.asarray(portrait()), inverting(part)))
     assert selected((on_device.get() != portrait()).any(axis=2)[::4, ::4]) == selected(on_card)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import cv2
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPolygonF
 from PySide6.QtWidgets import QPushButton
 
@@ -98,7 +98,9 @@ class ObjectTool(PartTool[ObjectPart]):
         self._then: str | None = None  # a filter that waits for that
         self._pressed: complex | None = None
         self._extent = "auto"  # of the next click
-        self._is_asking = self._is_closed = False
+        self._is_asking = self._is_closed = self._awaits_frame = False
+        self.canvas.drawn.connect(self._on_frame)
+        self.canvas.failed.connect(self._on_frame)
 
     @classmethod
     def before_its_card(cls, link: StepLink, make_card: Callable[[], object]) -> Self:
@@ -118,6 +120,9 @@ class ObjectTool(PartTool[ObjectPart]):
 
     def close(self) -> None:
         self._is_closed = True
+        self.canvas.drawn.disconnect(self._on_frame)
+        self.canvas.failed.disconnect(self._on_frame)
+        QTimer.singleShot(0, self.canvas, self._release)  # the stack may be changing just now
         self._document.tasks.run("select", self._model.close)
 
     def interrupt(self) -> None:
@@ -149,6 +154,7 @@ class ObjectTool(PartTool[ObjectPart]):
         if self._clicked:
             self._then = name
         elif own_mask(self.link).parts:
+            self._release()
             editor, step = self.link.editor, Step(name)
             stack, self.index = with_step_under_mask(step, editor.stack, self.index)
             self.open(stack)
@@ -259,7 +265,15 @@ class ObjectTool(PartTool[ObjectPart]):
             assert self.answer.logits is not None
             result, own = as_result(self.answer.logits, part, seen), self.part
             drawn = {name: getattr(part, name) for name in part.drawn}
+            self._release()
+            # Until its frame is there it counts as a drag, so the panels do not hold that up.
+            self._awaits_frame = not self.link.editor.dragging
+            self.link.drag()
             self.put(own._with(**drawn | {"result": result}), seen._metadata.time)
+            if engine.name == "cpu":  # the frame takes a while
+                self.canvas.update()
+            if self.canvas.is_idle:  # none will come
+                self._release()
             if then := self._then:
                 self._then = None
                 self.use_for(then)
@@ -291,10 +305,21 @@ class ObjectTool(PartTool[ObjectPart]):
                 self._make_card()
             if self._make_card:  # the stack is full
                 self.canvas.end_tool()
+            was_clicked = self._clicked
             self._advance()
-            self.canvas.update()
+            if self._clicked or not was_clicked:  # or else the frame brings the outline along
+                self.canvas.update()
             if is_first:  # reading the file for these would hold up the first click
                 self._document.tasks.start("facts", lambda: [*digests_of(answer.question.frame)])
+
+    def _on_frame(self, _: object) -> None:
+        if self._awaits_frame:
+            QTimer.singleShot(0, self.canvas, self._release)
+
+    def _release(self) -> None:
+        if self._awaits_frame:
+            self._awaits_frame = False
+            self.link.release()
 
     def _on_failure(self, message: str) -> None:
         if not self._is_closed:
