@@ -83,7 +83,8 @@ def in_window(user: User, rounds: int) -> common.Row:
         user.press("Ctrl+Z")
         user.settle()
         during = used_megabytes(user)
-        canvas.tool.close()  # alone, so that the masks' memory stays
+        # The tool stays on meanwhile, or the memory of its mask would count too.
+        user.document.tasks.run("select", canvas.tool._model.close)
         user.settle()
         held.append(during - used_megabytes(user))
         user.press("Esc")
