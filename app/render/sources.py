@@ -35,7 +35,7 @@ from culens.filters.framework.strips import streamed
 from culens.model.errors import CudaError, FileError, NotEnoughMemoryError
 from culens.model.image import Image
 from culens.model.placement import Size
-from culens.model.samples import Array, ValueRange
+from culens.model.samples import Array, ValueRange, to_unit
 from culens.render.developing import USUAL_SETTINGS, opening_steps
 from culens.render.reading import frames_of
 
@@ -108,6 +108,8 @@ class Source(ABC):
             for frame in frames:
                 traits, pixels = native.traits_of(frame), native.native_pixels(frame)
                 size = size or _square_size(traits.size, frame._metadata.pixel_aspect, side)
+                if traits.is_data and (shown := frame._metadata.display_range):
+                    pixels = (to_unit(pixels) - shown[0]) / (shown[1] - shown[0])
                 yield _grey(brightness_of(pixels, traits.encoding.is_linear), size, 1)
 
     def reopened(self) -> "Source":

@@ -56,7 +56,7 @@ class TemporalDenoise(MultiInputFilter, Denoise):
 
     def _inputs(self, traits: Traits) -> Mapping[str, Input]:
         count = self.frames or (3 if traits.width * traits.height <= _LARGE else 2)
-        offsets = (way * apart for apart in range(1, count + 1) for way in (-1, 1))
+        offsets = filter(None, range(-count, count + 1))  # rising, so that a decoder seeks once
         return {str(offset): Input(offset=offset, is_optional=True) for offset in offsets}
 
     def _input_region(self, region: Region, traits: Traits) -> None:  # type: ignore[override]

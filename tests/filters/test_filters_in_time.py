@@ -138,6 +138,12 @@ def test_the_camera_is_told_from_a_subject_and_errors_do_not_add_up(tmp_path):
     assert abs(320 * shifts @ np.cumprod([1, *factors[:-1]])) < 0.3
 
 
+def test_measurements_are_analysed_over_their_own_range(tmp_path):
+    frames = filmed(data.camera(), [(0, 0, 0), (3, 0, 0)], (160, 120))
+    film = numbered_files(tmp_path, np.float32(frames) * 40 + 500)
+    assert 160 * CameraMotion().of(film)[1, 2] == pytest.approx(3, abs=0.1)
+
+
 @pytest.mark.parametrize("size", [(96, 2), (2, 2), (64, 48)])
 def test_a_film_without_features_stays(tmp_path, size):
     film = make_video(tmp_path / "a.mp4", [np.full((*size[::-1], 3), 90, np.uint8)] * 2)
