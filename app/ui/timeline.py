@@ -121,12 +121,15 @@ class Strip(QWidget):
         self._head = 0.0
         self.marks: KeyMarks | None = None  # made for the first key or track
         self._session = session
-        session.document.editor.changed.connect(self._show_marks)
+        self._has_had_a_film = False
 
     def follow(self) -> None:
         playback = self._playback
         if (source := playback.source if playback.times else None) is not self._source:
             self._source, self.thumbnails = source, []
+            if source and not self._has_had_a_film:  # until then a drag need not call it
+                self._has_had_a_film = True
+                self._session.document.editor.changed.connect(self._show_marks)
             if source:
                 work = partial(film_thumbnails, source, _THUMBNAILS, 4 * _HEIGHT)
                 take = partial(self._take, source)
@@ -136,7 +139,7 @@ class Strip(QWidget):
 
     def _show_marks(self) -> None:
         stack = self._session.document.editor.stack
-        if not self.marks and [step for step in stack if step._is_keyed]:
+        if not self.marks and self._source and [step for step in stack if step._is_keyed]:
             from culens.ui.key_marks import HEIGHT, KeyMarks
 
             self.marks = KeyMarks(self._session, self)
