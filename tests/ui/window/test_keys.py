@@ -1,6 +1,7 @@
 """Keys and tracked masks in the window."""
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication
 
@@ -102,6 +103,27 @@ def test_a_lost_subject_is_shown_and_corrected(start, tmp_path):
     user.click(wait(lambda: following.absent.isVisible() and following.absent))
     wait(lambda: not marks.lost)
     assert parts(user)[0].absent == ((0.4, 0.6),)
+
+
+@pytest.mark.parametrize("kind", ["brush", "object"])
+def test_a_lost_brush_or_object_is_drawn_anew(start, tmp_path, kind, request):
+    if kind == "object":
+        request.getfixturevalue("model")
+    user = start(film_of(tmp_path, hidden=range(10, 16))[0], stack=["pixelate"])
+    add_part(user, kind)
+    stroke(user, PATH[0, :2] - 20, PATH[0, :2] + 20)
+    if not masking(user).following.follows.isChecked():
+        user.click(masking(user).following.follows)
+    marks = user.window.timeline.strip.marks
+    wait(lambda: marks.lost)
+    go_to(user, 12)
+    stroke(user, (200, 50))
+    (correction,) = parts(user)[0].corrections
+    (point,) = correction.points if kind == "object" else correction.strokes[0].points
+    assert (correction.track, round(point[0] * SIZE[0])) == (0.48, 200)
+    user.click(marks, QPointF(marks.x_of(0.48), 7))
+    user.press("Del")
+    assert not parts(user)[0].corrections
 
 
 def test_click_a_face_add_pixelate_export(model, start, tmp_path):

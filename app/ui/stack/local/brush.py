@@ -77,13 +77,14 @@ class BrushTool(PartTool[Brush]):
             self.canvas.update()
 
     def press(self, position: QPointF) -> None:
-        tip, point, strokes = self.tip, self.point_at(position), self.part.strokes
+        part = replace(self.part, strokes=()) if self.is_lost else self.part
+        tip, point, strokes = self.tip, self.point_at(position), part.strokes
         is_joined = strokes and self.is_held(Qt.KeyboardModifier.ShiftModifier)
         points = (strokes[-1].points[-1], stored(point)) if is_joined else (stored(point),)
         self.link.drag()
         try:
             stroke = Stroke(points, tip.radius, tip.softness, tip.flow, self.erases)
-            self.put(self.part.with_stroke(stroke))
+            self.put(part.with_stroke(stroke))
         except UsageError as error:
             self.link.refuse(str(error))
         self._last = point if len(self.part.strokes) > len(strokes) else None

@@ -26,7 +26,6 @@ from culens.ui.stack.local.tool import (
     LEAST_DRAG,
     PartTool,
     line_through,
-    lost_spans_here,
     own_mask,
     stored,
 )
@@ -189,11 +188,9 @@ class ObjectTool(PartTool[ObjectPart]):
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
     def _part_so_far(self) -> ObjectPart | None:
-        """Where its subject is lost, a click starts anew."""
         if self._clicked:
             return self._clicked.part
-        is_lost = any(lost_spans_here(self.link)[self.position : self.position + 1])
-        return self.part if self.is_drawn and not is_lost else None
+        return self.part if self.is_drawn and not self.is_lost else None
 
     def _after_click(self, position: QPointF) -> ObjectPart | None:
         """Alt and a click on a dot takes that click back. Raises UsageError after too many."""

@@ -222,6 +222,11 @@ class PartTool(LocalTool, Generic[Kind]):
         return len(own_mask(self.link).parts) > len(self._others)
 
     @property
+    def is_lost(self) -> bool:
+        """Its subject is, on this frame. So the part lies in a wrong place, and is drawn anew."""
+        return any(lost_spans_here(self.link)[self.position : self.position + 1])
+
+    @property
     def part(self) -> Kind:
         part = own_mask(self.link).parts[self.position] if self.is_drawn else self.draft
         return part if isinstance(part, type(self.draft)) else self.draft
