@@ -36,7 +36,7 @@ from tests.support.films import filmed, make_video, overlap_of, shake_in, with_s
 PARTS = "flow", "analysing", "playing", "denoising", "steadying", "interpolating", "tracking"
 _NOISES = 5, 15  # in levels
 _SPOT = {"kind": "radial", "centre": [0.5, 0.3], "radii": [0.06, 0.08]}
-TRACKED = json.dumps({"filter": "pixelate", "mask": {"parts": [_SPOT], "track": 0}})
+TRACKED = json.dumps({"filter": "pixelate", "mask": {"parts": [_SPOT], "track": 0.5}})
 
 
 def flow_errors() -> Iterator[Row]:

@@ -148,8 +148,8 @@ class _Subject:
         self._points = (columns + 1j * rows)[grid][inside[grid] > 0]
         self._priors = np.minimum(depth[grid][inside[grid] > 0] / (0.7 * depth.max() or 1), 1)
         self._first = self._last = self._patch(frame, self.pose)
-        self._trust, self._step = np.ones(len(self._points)), _STILL
-        self._strays = np.zeros_like(self._points)
+        self._trust: Array = np.ones(len(self._points))
+        self._strays, self._step = np.zeros_like(self._points), _STILL
         self._inside, self._core = inside > 0, depth > 0.4 * depth.max()
 
     def best_follower(self) -> "_Subject | _Silhouette":
