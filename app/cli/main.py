@@ -50,15 +50,15 @@ def _run(words: list[str], is_completing: bool) -> None:
         describe(names[1], as_json=bool(options))
         sys.exit(0)
     else:
-        if words[:1] == ["apply"] and "--skip-existing" not in words:
-            _read_lone_input(words)
+        if words[:1] in (["apply"], ["merge"]) and "--skip-existing" not in words:
+            _read_inputs(words, range(1, 2) if words[0] == "apply" else range(2, 11))
         with _loading():
             from culens.cli.commands import commands
         commands(words, "culens", windows_expand_args=False)
 
 
-def _read_lone_input(words: list[str]) -> None:
-    """It decodes while the rest is imported. A wrong guess costs only time."""
+def _read_inputs(words: list[str], counts: range) -> None:
+    """So many decode while the rest is imported. A wrong guess costs only time."""
     from culens.files.reading import SUFFIXES
     from culens.files.video_kinds import VIDEO_SUFFIXES
     from culens.render.reading import read_ahead
@@ -66,8 +66,9 @@ def _read_lone_input(words: list[str]) -> None:
     outputs = "-o", "--output"
     paths = [Path(word) for before, word in pairwise(words) if before not in outputs]
     named = [path for path in paths if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES]
-    if len(files := [*filter(os.path.isfile, named)]) == 1:
-        read_ahead(files[0])
+    if len(files := [*filter(os.path.isfile, named)]) in counts:
+        for file in files:
+            read_ahead(file)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from culens.cli.options import edit_from, takes
 from culens.edit.edit import Edit
 from culens.edit.source import as_settings
 from culens.edit.step import has_tone_map, typed_values
+from culens.engine.choice import open_engine
 from culens.files.formats import find_format
 from culens.files.options import ExportOptions, seconds_in
 from culens.files.reading import is_named_merge
@@ -53,6 +54,7 @@ def merge(
     from culens.filters.merges.mode import find_mode
     from culens.library.develop import usual_merge_edit
     from culens.library.merges import frames_among
+    from culens.render.merges import checked_merge
 
     name, _, listed = mode.partition(":")
     kind, inputs, output = find_mode(name), frames_among(files), Path(options["output"])
@@ -64,6 +66,7 @@ def merge(
         unused = (each for each in _SHARED if each.name not in ("output", "overwrite", "engine"))
         if any(options.get(each.name, each.default) != each.default for each in unused):
             raise UsageError("a recipe holds no steps or options; give them to culens apply")
+        checked_merge(recipe, usual_merge_edit(recipe).source, open_engine(options["engine"]))
         return write_recipe(output, recipe, options["overwrite"])
     edit = edit_from(options["preset"], options["steps"])
     if kind.needs_light and not (has_tone_map(edit.steps) or _holds_light(output, options)):

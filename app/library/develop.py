@@ -10,7 +10,7 @@ from culens import filters
 from culens.edit.edit import NO_EDIT, Edit
 from culens.edit.sharing import mask_names, name_of, users_of
 from culens.edit.source import NO_SETTINGS
-from culens.edit.step import Stack, Step
+from culens.edit.step import Stack, Step, as_step
 from culens.files.reading import is_named_merge, is_named_raw, sensor_of
 from culens.library.edits import Saved, load_edits
 from culens.model.errors import CulensError
@@ -57,11 +57,11 @@ def usual_merge_edit(recipe: "Recipe") -> Edit:
         return usual_edit(is_raw=True) if is_named_raw(recipe.inputs[0]) else NO_EDIT
     steps = (
         EXPOSURE,
-        filters.Tone(highlights=-1, shadows=0.7, whites=-0.5),
-        filters.LocalContrast(detail=0.6, highlights=-1),
+        "tone:highlights=-1,shadows=0.7,whites=-0.5",
+        "local_contrast:detail=0.6,highlights=-1",
         TONE_MAP.changed(contrast=1.25),
     )
-    return Edit(tuple(map(Step, steps)), USUAL_SETTINGS)
+    return Edit(tuple(map(as_step, steps)), USUAL_SETTINGS)
 
 
 def default_edit(path: Path) -> Edit:

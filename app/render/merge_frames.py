@@ -20,7 +20,8 @@ from culens.engine.cuda import layout
 from culens.engine.cuda.arrays import ResidentPixels, on_card
 from culens.engine.cuda.engine import shared_queue
 from culens.engine.cuda.queue import Queue
-from culens.files.metadata.record import FileMetadata
+from culens.files import ahead
+from culens.files.metadata.record import DAMAGE, FileMetadata
 from culens.files.metadata.shot import exposure_of
 from culens.files.reading import is_named_merge, read_as, read_frames, sensor_of, warn_of
 from culens.files.video_kinds import is_video
@@ -87,7 +88,11 @@ def inputs_from(
         raise UsageError(f"{video} is a video, which stands for its frames, so give it alone")
 
     def read(index: int) -> Image:
-        warn_of(paths[index], image := next(read_frames(paths[index], 0, enough_side)))
+        coming = ahead.taken(path := paths[index])
+        image = coming.result() if coming else next(read_frames(path, 0, enough_side))
+        if (own := FileMetadata.of(image._metadata)).warning and DAMAGE in own.unread_parts:
+            raise FileError(f"cannot merge {path}: {own.warning}")
+        warn_of(path, image)
         return image
 
     is_unique = len({path.name for path in paths}) == len({*paths})

@@ -68,11 +68,8 @@ class Merge(MergedPixels):
 
     def on_card(self, engine: CudaEngine, depth: DType, keeps: bool = False) -> ResidentPixels:
         with shared_queue(engine.device) as queue, self.frames.on(engine, queue, keeps):
-            pixels, gpu = (
-                ResidentPixels(queue, self.traits._replace(depth=depth), depth),
-                Workspace(queue),
-            )
-            with gpu.scope():
+            pixels = ResidentPixels(queue, self.traits._replace(depth=depth), depth)
+            with (gpu := Workspace(queue)).scope():
                 self.mode.cuda(gpu, self.frames, pixels.surface)
             queue.stream.synchronize()
         return pixels

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -10,15 +10,15 @@ from typing import Literal
 import numpy as np
 
 from culens.edit.source import NO_SETTINGS, SourceSettings, as_settings
+from culens.files import ahead
 from culens.files.metadata.record import FileMetadata, Raw
 from culens.files.reading import is_jpeg, is_named_merge, is_undeveloped, read_frames, warn_of
-from culens.files.stamps import Stamp, stamp_of
+from culens.files.stamps import stamp_of
 from culens.files.video_kinds import is_video
 from culens.model.errors import FileError, UsageError
 from culens.model.image import Image
 
 _SHORT_VIDEO_BYTES = 2**28  # a longer one would still be under way when its reader asks
-_ahead: dict[Path, tuple[Stamp, Future[Image]]] = {}
 
 
 def read(
@@ -50,8 +50,7 @@ def read_undeveloped(
     if not isinstance(layer, str | None):
         raise UsageError(f"layer must be a name, not {layer!r:.40}")
     file, settings = Path(path), as_settings(raw)
-    stamp, coming = _ahead.pop(file, (None, None))
-    if coming and (stamp, frame, settings, layer) == (stamp_of(file), 0, NO_SETTINGS, None):
+    if (coming := ahead.taken(file)) and (frame, settings, layer) == (0, NO_SETTINGS, None):
         image = coming.result()
     else:
         image = next(frames_of(file, int(frame), raw=settings, layer=layer))
@@ -95,12 +94,11 @@ def read_ahead(path: Path) -> None:
 
         index_of(path.absolute(), stamp_of(path))
 
-    pool = ThreadPoolExecutor(1, "culens-read")
     if not is_video(path):
-        _ahead[path] = stamp_of(path), pool.submit(lambda: next(frames_of(path)))
+        ahead.start(path, lambda: next(frames_of(path)))
     elif path.stat().st_size <= _SHORT_VIDEO_BYTES:
-        pool.submit(index)
-    pool.shutdown(wait=False)
+        (pool := ThreadPoolExecutor(1, "culens-read")).submit(index)
+        pool.shutdown(wait=False)
 
 
 def with_pixels(image: Image, engine: str = "auto") -> Image:

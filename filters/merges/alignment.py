@@ -110,12 +110,13 @@ def _fit_between(fixed: Array, moving: Array, is_linear: bool) -> _Fit | None:
     first, second = map(_detail, tones)
     follow = partial(_followed, first, second, _patches(first))
     fit = follow(IDENTITY, levels=4)
-    if not fit or fit.share < 0.5:
+    is_sure = fit and fit.share >= 0.5
+    if not is_sure:
         start = _by_features(*tones)
         other = None if start is None else follow(start, levels=2)
         fit = other if other and (not fit or other.share > fit.share) else fit
     fit = fit and follow(fit.matrix, levels=0)
-    fit = fit if fit and _is_alike(first, second, fit.matrix) else None
+    fit = fit if fit and (is_sure or _is_alike(first, second, fit.matrix)) else None
     if (not fit or fit.share < 0.5) and min(fixed.shape) >= 6 * LEAST_SIDE:
         # Heavy noise or blur hides the finest detail.
         halves = (reduced_on_cpu(each[..., None], 2, True) for each in (fixed, moving))
@@ -195,9 +196,10 @@ def _followed(
     matrix, agrees = cv2.findHomography(starts, ends, cv2.RANSAC, 1.0, maxIters=500)
     if matrix is None or agrees.sum() < _FEWEST:
         return None
-    return _Fit(
-        _refined(starts, ends, patches[found, 2], matrix), float(agrees.sum()) / len(points)
-    )
+    share = float(agrees.sum()) / len(points)
+    if levels and share > 0.9:  # near enough for the next pass to start from
+        return _Fit(matrix, share)
+    return _Fit(_refined(starts, ends, patches[found, 2], matrix), share)
 
 
 def _mapped(points: Array, matrix: Array) -> Array:

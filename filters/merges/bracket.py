@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from culens.filters.framework import Array
-from culens.filters.framework.channels import with_channel_axis
+from culens.filters.framework.channels import widened, with_channel_axis
 from culens.filters.framework.strips import in_parallel
 from culens.filters.merges.alignment import aligned, at_scale, moved
 from culens.filters.merges.mode import Frames
@@ -18,6 +18,7 @@ NOISE = 0.01  # light below this share of a frame's white says little
 _SIDE = 512
 _KNOTS = 24
 _SAMPLES = 12_000
+_OPEN = 10  # a bound above this logarithm is that of a clipped cell
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -208,12 +209,15 @@ def _motions(
 ) -> dict[int, Array]:
     """The result shows the reference, and where that is clipped the nearest frame that is not."""
     ranges: dict[int, tuple[Array, Array]] = {}
+    faults: dict[int, tuple[Array, Array]] = {}  # where each shows nothing, and how bright it is
 
     def bound(index: int) -> None:
         """The least and the most stops that each cell may have, given its noise and clipping."""
         light = light_by(curve, smalls[index])
         top, bottom = cv2.dilate(light, _SQUARE), cv2.erode(light, _SQUARE)
         clip = 0.8 if curve is None else curve[int(0.9 * 65535)]
+        peak, own = (np.maximum.reduce(cv2.split(each)) for each in (top, light))
+        faults[index] = (peak > clip) | (own < NOISE / 2), own
         low = cv2.addWeighted(light, 0.75, bottom, 0.25, -NOISE / 3)
         high = cv2.addWeighted(light, 0.75, top, 0.25, NOISE / 3)
         high = cv2.add(high, cv2.threshold(top, float(clip), 1e6, cv2.THRESH_BINARY)[1])
@@ -229,9 +233,9 @@ def _motions(
         apart = np.maximum(low - most, least - high)
         motions[index] = apart = np.maximum.reduce(cv2.split(apart)) * np.float32(1 / np.log(2))
         if gains[index] < 1:
-            is_taken = (most > 10) & cv2.merge(
-                [(apart < 0.2).view(np.uint8)] * most.shape[2]
-            ).reshape(most.shape).view(bool)
+            is_taken = (most > _OPEN) & widened((apart < 0.2).view(np.uint8), most.shape[2]).view(
+                bool
+            )
             least, most = np.where(is_taken, low, least), np.where(is_taken, high, most)
 
     def spread(index: int) -> None:
@@ -240,5 +244,32 @@ def _motions(
         closed = cv2.erode(cv2.dilate(apart, np.ones((13, 13))), np.ones((7, 7)))
         motions[index] = cv2.blur(closed, (5, 5))
 
+    # A dim cell is noisy, and so is taken only where it differs.
+    darker = {
+        index: (faults[index][0], faults[index][1] < NOISE * np.where(motions[index] > 0.4, 0.5, 3))
+        for index in outwards
+        if gains[index] <= 1
+    }
     in_parallel(spread, outwards[1:])
-    return motions
+    return _from_one_frame(motions, darker)
+
+
+def _from_one_frame(
+    motions: dict[int, Array], faults: dict[int, tuple[Array, Array]]
+) -> dict[int, Array]:
+    """A patch that moves where the reference is clipped comes whole from a darker frame."""
+    is_moving = np.maximum.reduce([*motions.values()]) > 0.2
+    count, patches = cv2.connectedComponents(is_moving.view(np.uint8))
+    own = patches[is_moving]
+    sizes = np.bincount(own, minlength=count)
+    spoilt = np.array([np.bincount(own, each[is_moving], count) for each, _ in faults.values()])
+    choices = (spoilt <= np.maximum(0.25 * sizes, spoilt.min(axis=0) + 0.1 * sizes)).argmax(axis=0)
+    if not choices.any():
+        return motions
+    places = choices[patches]
+    is_dark = np.take_along_axis(np.array([b for _, b in faults.values()]), places[None], 0)[0]
+    chosen, is_replaced = np.array([*faults])[places], (places > 0) & ~is_dark
+    return {
+        index: cv2.blur(np.where(is_replaced, np.float32(chosen != index), each), (3, 3))
+        for index, each in motions.items()
+    }

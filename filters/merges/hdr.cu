@@ -14,6 +14,6 @@ KERNEL add_exposure(const Arguments arguments) {
   if (sum.w > arguments.trusted) still *= eased(2.0f - fabsf(log2f(own / known)) * arguments.pixel_strictness);
   const float exposed = eased((arguments.clip - largest(values)) * arguments.per_fade);
   const float reach = fmaxf(pixel.w, sum.w > 0.0f && own > known ? 0.01f : 0.0f);
-  const float weight = pixel.w * exposed * arguments.weight * (still + 1e-4f) + reach * arguments.last_resort * (still + 1e-3f);
+  const float weight = pixel.w * exposed * arguments.weight * (still + arguments.despite_motion) + reach * arguments.last_resort * (still + 1e-3f);
   arguments.sums.store(x, y, sum + with_alpha(light, 1.0f) * weight);
 }

@@ -31,6 +31,9 @@ class _Terms(NamedTuple):
     per_white: float
     per_gain: float
     weight: float  # the less noise, the more
+    despite_motion: (
+        float  # its share of that. A brighter frame has nothing that the reference lacks.
+    )
     last_resort: float  # where all frames are clipped, the darkest counts
     clip: float  # from this value on it has no weight
     per_fade: float
@@ -104,12 +107,13 @@ class Hdr(Mode):
             per_white=1 / exposure.white,
             per_gain=1 / gain,
             weight=(gain / darkest) ** 1.5,
+            despite_motion=1e-4 if gain <= own else 0.0,
             last_resort=1e-5 * (darkest / gain) ** 4,
             clip=clip,
             per_fade=1 / fade,
             strictness=32 * self.deghost**2,
             pixel_strictness=3 * self.deghost,
-            trusted=0.5 * (min(gain, own) / darkest) ** 1.5,
+            trusted=0.5 * (gain / darkest) ** 1.5 if gain <= own else 0.0,
             noise=3 * NOISE / min(gain, own),
         )
 
@@ -129,7 +133,7 @@ class Hdr(Mode):
         exposed = eased((terms.clip - _largest(values)) * terms.per_fade) * cover
         # Past a darker frame's end, its repeated edge is nearer the truth than a clipped value.
         reach = np.maximum(cover, (ratio > 1) * np.float32(0.01))
-        weights = exposed * terms.weight * (still + 1e-4)
+        weights = exposed * terms.weight * (still + terms.despite_motion)
         sums.add(tile, light, weights + reach * terms.last_resort * (still + 1e-3))
 
 

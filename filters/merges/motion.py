@@ -19,6 +19,7 @@ from culens.filters.merges.warping import cells_on_cuda, reduce_on_cuda, reduced
 # From the reference's reduced picture to others, at half their size but in their pixels.
 # It is found at the given level of a pyramid.
 Flows = Callable[[Array, list[Array], int], list[Array]]
+_LEAST_GAIN = 1.1
 _LEAST_NOISE = 0.0015
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -95,33 +96,39 @@ def _softened(small: Array) -> Array:
 
 
 def _compared(own: Array, other: Array, matrix: Array, field: Array | None, side: int) -> Array:
-    def errors(warped: Array) -> Array:
-        apart = with_channel_axis(cv2.subtract(warped, own))
-        return cv2.transform(apart * apart, np.full((1, apart.shape[2]), 1 / apart.shape[2]))
+    size, cells = own.shape[1::-1], np.zeros((*own.shape[:2], 4), np.float32)
 
-    squares, shifts = errors(moved(other, matrix)), np.zeros((*own.shape[:2], 2), np.float32)
+    def errors(warped: Array) -> Array:
+        cv2.multiply(cv2.subtract(warped, own, warped), warped, warped)
+        count = with_channel_axis(own).shape[2]
+        return cv2.transform(warped, np.full((1, count), 1 / count))
+
+    def around(squares: Array) -> Array:
+        return cv2.blur(cv2.pyrDown(cv2.pyrDown(squares)), (3, 3)) + 1e-8
+
+    squares = errors(moved(other, matrix))
     if field is not None:
         # Flow is noisier than the alignment of the whole, so it counts only where it helps.
-        shifts = cv2.GaussianBlur(np.ascontiguousarray(field), (0, 0), 1.5) * 0.5
-        places = cv2.perspectiveTransform(flow.places(shifts), matrix)
-        flowed = errors(
-            cv2.remap(other, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        )
-        before, after = (
-            cv2.blur(cv2.blur(each, (11, 11)), (11, 11)) + 1e-8 for each in (squares, flowed)
-        )
-        trust = eased((before / after - 1.1) * 4)
-        squares, shifts = squares + (flowed - squares) * trust, shifts * widened(trust * side, 2)
-    grey = with_channel_axis(own)[..., own.ndim // 3].copy()
+        shifts = cv2.blur(np.ascontiguousarray(field), (5, 5)) * 0.5
+        flowed = errors(flow.remapped(other, cv2.perspectiveTransform(flow.places(shifts), matrix)))
+        gain = around(squares) / around(flowed)
+        if gain.max() > _LEAST_GAIN:
+            trust = cv2.resize(eased((gain - _LEAST_GAIN) * 4), size)
+            squares = cv2.blendLinear(flowed, squares, trust, 1 - trust)
+            cv2.mixChannels(
+                [cv2.multiply(shifts, widened(trust, 2), scale=side)], [cells], [0, 0, 1, 1]
+            )
+    grey = cv2.extractChannel(own, own.ndim // 3)
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _SQUARE)
-    unlike = cv2.sqrt(cv2.blur(squares, (3, 3)).clip(0)) / (_noise(squares, grey) + 0.02 * edges)
+    usual = cv2.scaleAdd(edges, 0.02, _noise(squares, grey))
+    unlike = cv2.divide(cv2.sqrt(cv2.blur(squares, (3, 3)).clip(0)), usual)
     unlike = cv2.blur(cv2.dilate(unlike.clip(0, 12), _SQUARE, iterations=2), (3, 3))
-    return cv2.merge([shifts, unlike, unlike])
+    return cv2.insertChannel(unlike, cells, 2)
 
 
 def _noise(squares: Array, grey: Array) -> Array:
     """By brightness. A thing that moves may fill one range of it, so none strays far from all."""
-    levels, values = grey[::5, ::5].ravel(), squares[::5, ::5].ravel()
+    levels, values = grey[::7, ::7].ravel(), squares[::7, ::7].ravel()
     groups = np.argsort(levels)[: len(levels) // 8 * 8].reshape(8, -1)
     # The lower quartile holds even if half of the picture moves.
     usual = np.sqrt(3 * np.quantile(values[groups], 0.25, axis=1))

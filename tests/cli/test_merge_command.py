@@ -60,6 +60,8 @@ def test_a_part_of_a_film_stands_for_the_files(merge):
         ("hdr in/0.png no.png -o a.png", "no.png is missing"),
         ("burst in/2.png small.png -o a.png", "small.png is 200×240, but 2.png is 320×240"),
         ("burst in/2.png other.png -o a.png", "other.png cannot be aligned with 2.png"),
+        ("burst in/2.png other.png -o a.merge", "other.png cannot be aligned with 2.png"),
+        ("burst in/2.png cut.jpg -o a.png", "cut.jpg: the file is cut off"),
         ("hdr in -o in/2.png --overwrite", "is one of the frames"),
         ("hdr in -o a.merge -f invert", "a recipe holds no steps"),
     ],
@@ -67,6 +69,8 @@ def test_a_part_of_a_film_stands_for_the_files(merge):
 def test_what_cannot_be_merged_is_named(merge, tmp_path, words, message):
     culens.write("small.png", as_bytes(scene()[:, :200]))
     culens.write("other.png", as_bytes(scene(seed=1)))
+    culens.write(cut := tmp_path / "cut.jpg", exposed(light(), 0))
+    cut.write_bytes(cut.read_bytes()[:-3000])
     status, (said,) = merge(*words.split())
     assert status
     assert message in said

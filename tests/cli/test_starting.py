@@ -92,7 +92,7 @@ def test_what_was_read_ahead_serves_no_changed_file_and_no_other_frame(tmp_path)
     with pytest.raises(culens.CulensError, match="no frame 1"):
         culens.read(path, frame=1)
     reading.read_ahead(path)
-    reading._ahead[path][1].result()
+    reading.ahead._coming[str(path)][1].result()
     save(path, other := noise(size=(5, 7)))
     assert np.array_equal(culens.read(path), other)
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from culens.files.metadata.record import FileMetadata, names_where
+from culens.files.metadata.record import DAMAGE, FileMetadata, names_where
 from culens.files.threads import strips_of
 from culens.model.errors import FileError
 from culens.model.image import MOST_PIXELS, DevicePixels
@@ -59,7 +59,7 @@ class Decoded(FileMetadata):
 
     def warned(self, warning: str, *, is_whole: bool) -> "Decoded":
         """`warning` follows the file's name. `is_whole` says that no pixel can be missing."""
-        unread = self.unread_parts + names_where({"the damaged part of the file": not is_whole})
+        unread = self.unread_parts + names_where({DAMAGE: not is_whole})
         warnings = "; ".join(filter(None, (self.warning, warning)))
         return replace(self, warning=warnings, unread_parts=unread)
 

@@ -12,7 +12,8 @@ from culens.model.placement import Placement, Size
 
 RAW = "Camera raw"  # as a file's format
 MERGE = "Merge"  # likewise
-CMYK = "the CMYK inks, which become sRGB"  # these two are among `unread_parts`
+DAMAGE = "the damaged part of the file"
+CMYK = "the CMYK inks, which become sRGB"  # these three are among `unread_parts`
 GAIN_MAP = "the HDR gain map"
 Text = tuple[tuple[str, str], ...]  # keys may repeat
 # How a camera's raw file is read. `preview` is its embedded picture.

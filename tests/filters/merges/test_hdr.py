@@ -78,3 +78,15 @@ def test_raw_files_merge_in_linear_light(engine, tmp_path):
     truth = culens.read(write_dng(tmp_path / "all.dng", shaken(LIGHT, 0, 1) / 16), raw="linear")
     result = culens.merge(paths, "hdr", engine=engine.name)
     assert np.quantile(stops_off(result.pixels, truth.pixels * 4)[12:-12, 12:-12], 0.9) < 0.08
+
+
+def test_what_moves_where_the_reference_is_clipped_leaves_no_ghost(engine):
+    scenes = [LIGHT / 4 for _ in range(3)]
+    for at, each in enumerate(scenes):
+        each[30:80, 220:] = 2  # a sky, with a bird in each frame
+        each[50:53, 240 + 20 * at : 243 + 20 * at] = 0.01
+        each[150:190, 200 + 15 * at : 240 + 15 * at] = LIGHT[:40, 160:200] * 4 + 1
+    frames = [exposed(each, stops) for each, stops in zip(scenes, (-3, 0, 3), strict=True)]
+    result = culens.merge(frames, "hdr", engine=engine.name)
+    assert (result[40:70, 230:, 1] < 0.5).sum() <= 9
+    assert np.quantile(stops_off(result, scenes[0])[150:190, 200:270], 0.97) < 0.3
