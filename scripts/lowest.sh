@@ -15,7 +15,7 @@ test_lowest_versions() {
   uv pip freeze --quiet >"$home/lowest.txt"
   uv build --quiet --out-dir "$home/dist"
   uv pip install --quiet --constraints "$home/lowest.txt" "$home"/dist/*.whl \
-    distributed flip-evaluator hypothesis ipykernel matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image
+    distributed flip-evaluator hypothesis ipykernel matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image tevclient
   unset DISPLAY WAYLAND_DISPLAY PYTHONDONTWRITEBYTECODE
   (($#)) || set -- -k "not emulated and (uint8-3- or float32-3- or not its_reference)" tests/files tests/promises \
     tests/filters/test_catalogue.py::test_matches_its_reference tests/cli/test_apply_command.py tests/api/test_inputs.py \

@@ -15,7 +15,7 @@ test_under_wine() {
   # Later versions of Qt and of Typer need libraries of Windows that Wine 8 lacks.
   uv pip install --quiet --target "$python/Lib/site-packages" --python-platform windows --python-version 3.13 \
     --only-binary :all: --requirements pyproject.toml --extra heif --extra raw --extra video \
-    'PySide6-Essentials==6.8.*' 'typer<0.26' pip cuda-bindings hypothesis matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image
+    'PySide6-Essentials==6.8.*' 'typer<0.26' pip cuda-bindings hypothesis matplotlib ml-dtypes pytest pytest-qt pytest-timeout pytest-xdist scikit-image tevclient
   rm -rf "$home/dist"
   uv build --quiet --out-dir "$home/dist"
   export WINEPATH="Z:$python;Z:$python/Library/bin"

@@ -17,6 +17,7 @@ def view(
     engine: str = "auto",
     reference: Path | None = None,
     camera: int | None = None,
+    port: int | None = None,
 ) -> None:
     """Returns when the window has closed."""
     from culens.session.session import Session
@@ -31,8 +32,13 @@ def view(
             session.camera.open(camera)
         elif names:
             session.browser.open([Path(name) for name in names])
-        else:
+        elif port is None:
             session.browser.open_alone(SAMPLE)
+        if port is not None:
+            from culens.session.listener import Listener
+
+            listener = Listener(session, port)
+            print(f"Listening on port {listener.port}", flush=True)
 
         # The file decodes and CUDA starts while Qt loads.
         from culens.ui.application import application
@@ -44,6 +50,10 @@ def view(
             started.result()
         gc.freeze()  # before the canvas, which starts collecting
         window = Window(session)
+        if port is not None:
+            from culens.ui.listener_bar import ListenerBar
+
+            ListenerBar(window, listener)
         if reference:
             window.compare_with(reference)
         window.show()

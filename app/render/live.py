@@ -77,6 +77,12 @@ class LiveSource(Source):
             self._is_announced = True
             self.arrived()
 
+    def put(self, image: Image) -> None:
+        """For the thread that takes. Nothing is copied or fitted, so the pixels must not change."""
+        seconds = time.monotonic() - self._start
+        timed = replace(image, _metadata=replace(image._metadata, time=seconds))
+        self._newest = len(self), [timed], Given(True)
+
     def take(self, item: int = 0) -> int:
         """The index of the newest frame, or of that item of the newest batch."""
         self._is_announced = False

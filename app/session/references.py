@@ -34,9 +34,10 @@ class References:
         self._path: Path | None = None
         self._place: object = None  # the frame and layer that were last asked of that file
         self._request = 0
+        self._followed = "", 0  # a live picture's name, and the request that chose it
         self._misfit, self._opened_count = "", document.opened_count
         document.image_changed.connect(self._follow_image)
-        document.editor.committed.connect(self._check_size)
+        document.editor.committed.connect(self.check_size)
 
     def choose(self, path: Path) -> None:
         """A video plays alongside the open film, frame for frame."""
@@ -55,6 +56,18 @@ class References:
 
         document.tasks.run("open", work, done, lambda text: document.complain(text, _TOPIC))
 
+    @property
+    def followed(self) -> str:
+        """The name of the live picture that is the reference, if one is."""
+        name, request = self._followed
+        return name if request == self._request else ""
+
+    def follow(self, name: str, image: Image) -> None:
+        """Takes a live picture, or its newest state."""
+        if image is not self._held:
+            self._take(self._next_request(), None, name, True, False, image)
+            self._followed = name, self._request
+
     def take_snapshot(self) -> None:
         document, request = self._document, self._next_request()
         if document.source:
@@ -66,7 +79,7 @@ class References:
         self._next_request()
         self.current = self._path = self._held = None
         self._playback.set_companion(None)
-        self._check_size()
+        self.check_size()
         self.changed.emit()
 
     def _next_request(self) -> int:
@@ -82,7 +95,7 @@ class References:
             self._read(self._path, is_new=False)
         if self._opened_count != self._document.opened_count:
             self._opened_count = self._document.opened_count
-            self._check_size()
+            self.check_size()
 
     def _read(self, path: Path, *, is_new: bool) -> None:
         """The frame or layer that is shown, where that file has the same, and else its first."""
@@ -139,7 +152,7 @@ class References:
         own = traits_of(reference.source.frame(document.time)).size
         return "{} is {}×{} and the result is {}×{}".format(reference.name, *own, *size)
 
-    def _check_size(self) -> None:
+    def check_size(self) -> None:
         misfit = self._misfit_of(self.current) if self.current else ""
         if misfit != self._misfit:
             self._misfit = misfit

@@ -105,7 +105,7 @@ def decode(file: BinaryIO, first: int, layer: str | None = None) -> Iterator[Dec
         parts = OpenEXR.File(file, separate_channels=True).parts
     if len(parts) < len(headers):
         raise FileError(CUT_OFF)
-    layers = _layers_of([(part.name(), part.channels) for part in parts])
+    layers = layers_of([(part.name(), part.channels) for part in parts])
     if layer is None:
         for part in parts[first:]:
             yield replace(_decoded(part), frame_count=len(parts), layers=tuple(layers))
@@ -131,7 +131,7 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
         planes |= _from_luminance_and_chroma(planes, layer, points)
         names[:1] = (layer + colour for colour in "RGB")
     stored = [planes.pop(name) for name in names]
-    if len(stored) == 2 and not (_is_alpha(names[1]) or _is_data(names[1])):
+    if len(stored) == 2 and not (is_alpha(names[1]) or _is_data(names[1])):
         stored.append(np.zeros_like(stored[0]))  # a vector, such as U and V
     pixels = interleaved(stored, np.float32)
     is_rounded = any(each.dtype.kind == "u" and each.max() > 2**24 for each in stored)
@@ -141,7 +141,7 @@ def _decoded(part: Any, chosen: Sequence[str] = ()) -> Decoded:
     text = {key: value for key, value in header.items() if isinstance(value, str) and key != "name"}
     aspect, density = header.pop("pixelAspectRatio", 1.0), header.pop("xDensity", None)
     left, top, right, bottom = np.ravel(display - data[0] + [[0], [1]]).tolist()
-    alpha = has_alpha(pixels) and _is_alpha(names[-1])
+    alpha = has_alpha(pixels) and is_alpha(names[-1])
     alpha = alpha and not last_is_data(pixels, is_named_alpha=True)
     return Decoded(
         unpremultiply(pixels) if alpha else pixels,
@@ -216,7 +216,7 @@ def _check_last_chunk(data: mmap.mmap, table: int, *, is_tiled: bool) -> None:
         raise FileError(CUT_OFF)
 
 
-def _is_alpha(name: str) -> bool:
+def is_alpha(name: str) -> bool:
     return _suffix(name).upper() in ("A", "ALPHA")
 
 
@@ -236,7 +236,7 @@ def _main_channels(names: Collection[str]) -> list[str]:
     return [min(names)]
 
 
-def _layers_of(parts: Sequence[tuple[str, Collection[str]]]) -> dict[str, Layer]:
+def layers_of(parts: Sequence[tuple[str, Collection[str]]]) -> dict[str, Layer]:
     """From each part's name and channels. The first holds what is read by default."""
     layers: dict[str, Layer] = {}
     for index, (part, names) in enumerate(parts):
@@ -274,7 +274,7 @@ def _groups(names: Collection[str]) -> dict[str, tuple[str, ...]]:
         if keys == ["Y"]:  # luminance and chroma are read as one
             own = {key: name for key, name in own.items() if key not in ("RY", "BY")}
         if len(keys) != 2:
-            keys += [key for key in own if keys and (_is_alpha(key) or _is_data(key))][:1]
+            keys += [key for key in own if keys and (is_alpha(key) or _is_data(key))][:1]
         keys = keys or ([*own] if len(own) == 1 else [])
         if together := tuple(own.pop(key) for key in keys):
             groups[prefix[:-1] or "".join(together)] = together
