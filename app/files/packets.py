@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from culens.model.errors import FileError
 from culens.model.samples import Array
@@ -107,11 +106,10 @@ def _update(payload: _Payload, is_single: bool = False, is_strided: bool = False
     strides = payload.numbers(f"{count}q") if is_strided else (1,) * count
     values, planes, interleaved = payload.floats(), [], None
     for offset, stride in zip(offsets, strides, strict=True):
-        # These checks are all that keeps `as_strided` inside the packet.
         ends, step = (offset, offset + (area - 1) * stride), 4 * stride * (area > 1)
         if min(ends) < 0 or max(ends) >= len(values) or area > 2**31:
             raise FileError(f"a tile of {width}×{height} reaches beyond its packet")
-        planes.append(as_strided(values[offset:], (height, width), (step * width, step)))
+        planes.append(np.ndarray((height, width), "<f4", values, 4 * offset, (step * width, step)))
     if [*offsets] == [*range(count)] and {*strides} == {count}:
         interleaved = values[: area * count].reshape(height, width, count)
     return Update(focus, name, left, top, channels, planes, interleaved)
