@@ -11,7 +11,6 @@ from culens.ui.widgets import TAB_FOCUS, named, row
 from culens.ui.window import Window
 
 
-
 class ListenerBar(QWidget):
     """It adds itself to the window, and the listener ends with that."""
 
