@@ -85,7 +85,7 @@ class ShortcutSheet(Dialog):
             for name in names:
                 _add_group(grid, name, groups[name])
             grid.setHorizontalSpacing(16)
-            grid.setVerticalSpacing(2)
+            grid.setVerticalSpacing(1)
             grid.setRowStretch(grid.rowCount(), 1)
         row(*grids, parent=sheet, margins=(20, 8, 20, 16), spacing=36)
         column(scrolling(sheet), parent=self)
