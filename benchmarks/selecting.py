@@ -32,21 +32,20 @@ class Watch:
 
     def __init__(self, user: User) -> None:
         self._user, self._loop, self._awaited, self._end = user, QEventLoop(), "", 0.0
-        self._last, self._has_frame, paint = None, False, ObjectTool.paint
+        self._last, self._report, paint = None, None, ObjectTool.paint
 
         def watched(tool: ObjectTool, painter: QPainter) -> None:
             paint(tool, painter)
             if tool.answer and tool.answer.outline is not None and tool.answer is not self._last:
                 self._last = tool.answer
                 self._note("outline")
-            if self._has_frame:
+            if user.canvas.report is not self._report:
                 self._note("frame")
 
         ObjectTool.paint = watched
-        user.canvas.drawn.connect(lambda _: setattr(self, "_has_frame", True))
 
     def until(self, awaited: str, act: Callable[[], object]) -> float:
-        self._awaited, self._has_frame, start = awaited, False, time.perf_counter()
+        self._awaited, self._report, start = awaited, self._user.canvas.report, time.perf_counter()
         act()
         if self._awaited:
             self._loop.exec()
