@@ -23,11 +23,12 @@ from culens.engine.masks.matte import Matte
 from culens.engine.masks.matting import Round
 from culens.filters.algorithms.blocks import reduced
 from culens.learned.selector import Selector
-from culens.model.samples import UINT8, Array, from_unit
+from culens.model.samples import Array
+from culens.render.objects import as_bytes
 
 _SIZES = (1152, 768), (768, 512), (1536, 1024), (570, 380)
-_SHAPES, _COLOURINGS = 20, 5
-_CELLS_A_PICTURE, _BATCH, _STEPS = 5000, 512, 24000
+_SHAPES, _COLOURINGS = 20, 7
+_CELLS_A_PICTURE, _BATCH, _STEPS = 4000, 512, 30000
 Random = np.random.Generator
 
 
@@ -80,11 +81,6 @@ def with_lookalikes(random: Random, own: Array, other: Array, cover: Array) -> A
     return np.asarray(cv2.blendLinear(like, cv2.resize(own, size), share, 1 - share))
 
 
-def _as_bytes(logits: Array) -> Array:
-    shares: Array = 0.5 + 0.52 * np.tanh(logits / 4)
-    return from_unit(shares, UINT8)
-
-
 def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
     """Pictures, selections and alphas. A selection takes seconds, so it serves several pictures."""
     for seed in range(100, 100 + _SHAPES):
@@ -95,11 +91,12 @@ def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
         backs = ["sky", "sky", "sky", "soft"] if is_sky else ["sky", "soft", "sharp", "sharp"]
         for turn in range(_COLOURINGS):
             styles = (random.choice(fronts), random.choice(backs)) if turn else ("dark", "sky")
+            styles = ("sharp", "sky") if turn > 4 else styles
             soft = cv2.GaussianBlur(alpha, (0, 0), random.uniform(0.1, 1))
             front, back = (texture(random, size, style) for style in styles)
-            if turn > 1:
+            if 1 < turn < 5:
                 front = with_lookalikes(random, front, back, alpha)
-            if turn > 2 and not is_sky:
+            if 2 < turn < 5 and not is_sky:
                 back = with_lookalikes(random, back, front, 1 - alpha)
             pixels = composite(soft, front, back)
             if random.random() < 0.5:
@@ -113,9 +110,10 @@ def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
             if turn > 1:  # nor is it sure of what looks like the other side
                 most = cv2.resize(random.uniform(3.6, 8, (12, 12)), logits.shape)
                 logits = logits.clip(-most, None if is_sky else most)
-            coarse = _as_bytes(logits)
-            is_turned = kind == "trees" and turn == 1
-            yield (pixels, 255 - coarse, 1 - wanted) if is_turned else (pixels, coarse, wanted)
+            # The trees are selected, or the sky around something solid.
+            if (kind, turn) in (("trees", 1), ("figure", 5), ("wheel", 5), ("figure", 6)):
+                logits, wanted = -logits, 1 - wanted
+            yield pixels, as_bytes(logits), wanted
 
 
 def real_examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
@@ -128,7 +126,7 @@ def real_examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
             parts = [ObjectPart(box=box) for box in corners[:4]]
             parts += [ObjectPart((point,)) for point in random.uniform(0.2, 0.8, (4, 2))]
             np.save(path, [selector.select(part)[0] for part in parts])
-        for coarse in map(_as_bytes, np.load(path)):
+        for coarse in map(as_bytes, np.load(path)):
             size = _SIZES[random.integers(len(_SIZES))]
             alpha = cv2.resize(cv2.blur((coarse > 127).astype(np.float32), (3, 3)), size)
             alpha[(alpha > 0.01) & (alpha < 0.99)] = np.nan
@@ -148,7 +146,7 @@ def trained(features: Array, wanted: Array, random: Random) -> Array:
         error = (values[-1] @ layers[-1].T - goal).clip(-0.1, 0.1)
         error = np.where(((goal < 0) & (error < 0)) | ((goal > 1) & (error > 0)), 0, error)
         # To spoil what the model had right is worse than to leave what it had wrong.
-        error *= 1 + 2 * (np.abs(values[0][:, 2:3] - goal) < 0.4)
+        error *= 1 + (np.abs(values[0][:, 2:3] - goal) < 0.4)
         for layer, own, given in [*zip(layers, matting.layers_of(slope), values, strict=True)][
             ::-1
         ]:
