@@ -28,7 +28,7 @@ from culens.render.objects import as_bytes
 
 _SIZES = (1152, 768), (768, 512), (1536, 1024), (570, 380)
 _SHAPES, _COLOURINGS = 20, 7
-_CELLS_A_PICTURE, _BATCH, _STEPS = 4000, 512, 30000
+_CELLS_A_PICTURE, _BATCH, _STEPS = 8000, 512, 30000
 Random = np.random.Generator
 
 
@@ -105,9 +105,9 @@ def examples(folder: Path) -> Iterator[tuple[Array, Array, Array]]:
             if not (path := folder / f"{seed}.npy").exists():
                 np.save(path, selection_of(pixels, wanted))
             # On photographs the model is surer of a tree line, and less sure of an object.
-            sureness = random.uniform(0.8, 3) if is_sky else random.uniform(0.5, 1.5)
+            sureness = random.uniform(0.8, 3) if is_sky else random.uniform(0.7, 1.3)
             logits = np.load(path).clip(-8, 8) * sureness
-            if turn > 1:  # nor is it sure of what looks like the other side
+            if 1 < turn < 4:  # nor is it sure of what looks like the other side
                 most = cv2.resize(random.uniform(3.6, 8, (12, 12)), logits.shape)
                 logits = logits.clip(-most, None if is_sky else most)
             # The trees are selected, or the sky around something solid.
@@ -172,8 +172,12 @@ def train(given: Iterable[tuple[Array, Array, Array]]) -> Array:
             cells = own.doubted if len(own.doubted) else [0]
             places, found = own.features(random.choice(cells, _CELLS_A_PICTURE))
             chosen = random.integers(len(places), size=_CELLS_A_PICTURE), range(_CELLS_A_PICTURE)
-            features.append(found[:, *chosen].T)
-            wanted.append((truth if number else reduced(truth, picture[1])).take(places[chosen]))
+            goals = (truth if number else reduced(truth, picture[1])).take(places[chosen])
+            # A picture that the model gets nearly right counts for more, since its errors are small.
+            error = np.nan_to_num(np.abs((found[2][chosen] > 0.5) - goals), nan=0.5).mean()
+            count = round(_CELLS_A_PICTURE * min(1, 0.05 / (error + 1e-9)) ** 0.8)
+            features.append(found[:, *chosen].T[:count])
+            wanted.append(goals[:count])
         is_known = np.isfinite(goals := np.hstack(wanted))
         rows.append(trained(np.vstack(features)[is_known], goals[is_known], random))
     return np.array(rows)

@@ -23,6 +23,7 @@ from culens.engine.tiles import tile_of
 from culens.files.codecs.cicp import PQ, light_table
 from culens.filters.framework import Traits
 from culens.filters.framework.arguments import RGB_BYTES, RGB_FLOATS
+from culens.filters.framework.inputs import MaskFilter
 from culens.model.colour import SRGB
 from culens.model.placement import Region
 from culens.model.samples import UINT8
@@ -93,6 +94,15 @@ def run_tiles(queue):
         Runner(queue, analyses).fill(tile_of(nodes, region, analyses=kept).plan, HostArray())
 
 
+def run_mask_filters(queue):
+    image, coarse = Image(picture("uint8", 3, (601, 45))), np.zeros((256, 256), np.uint8)
+    coarse[90:, 200:] = 255
+    mask = {"parts": [{"kind": "object", "points": [[0.9, 0.05]]}]}
+    stack = Step("fill", mask=mask), Step("cutout", mask=mask)
+    nodes = plan(stack, native.traits_of(image), image, lambda *_: Image(coarse))
+    Runner(queue).fill(nodes, HostArray())
+
+
 def main():
     device, count = open_device(), 0
     with device.current():
@@ -106,13 +116,14 @@ def main():
         for nodes in raw_plans():
             Runner(queue).fill(nodes, HostArray())
         run_tiles(queue)
+        run_mask_filters(queue)
         count += run_between_compact_surfaces(queue)
         for depth, channels, size in ("uint8", 3, (133, 45)), ("float32", 4, (105, 43)):
             pixels = picture(depth, channels, size)
             traits = native.traits_of(Image(pixels))
             source = layout.upload(queue, pixels, traits)
             steps = [Step(typical(by_name()["flip"]), opacity=0.5)]
-            for kind in by_name().values():
+            for kind in (each for each in by_name().values() if not issubclass(each, MaskFilter)):
                 steps += map(Step, settings(kind) if depth == "uint8" else [typical(kind)])
             steps.append(Step(by_name()["median"](radius=5)))
             nodes = [pending(plan((step,), traits))[0] for step in steps]

@@ -1,5 +1,7 @@
 """The filters that read their step's mask."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,9 +9,11 @@ from skimage import data
 
 import culens
 from culens import Image, Step
+from culens.edit.masks import Mask, ObjectPart
 from culens.engine.cpu import CpuEngine
 from culens.engine.cuda.engine import CudaEngine
 from culens.filters import Cutout, Fill
+from culens.render.objects import as_result
 from tests.edit.masks.examples import Viewer
 from tests.edit.masks.test_dragging import draw
 from tests.filters.pictures import picture, premultiplied
@@ -127,3 +131,12 @@ def test_cutout_takes_the_old_background_out_of_the_edge(engine):
 def test_a_channel_of_data_cannot_become_alpha():
     with pytest.raises(culens.CulensError, match="last channel is data"):
         culens.apply(Image(picture("uint8", 4), alpha=False), Cutout())
+
+
+def test_around_an_object_the_hole_takes_in_its_glow(engine):
+    distance = np.hypot(*(np.indices((60, 1000)) - np.reshape((30, 500), (2, 1, 1))))
+    pixels = np.where(distance < 15, 250, np.where(distance < 17, 90, 80)).astype(np.uint8)
+    logits = cv2.resize(15 - distance, (256, 256)).astype(np.float32)
+    part, image = ObjectPart(((0.5, 0.03),)), Image(pixels)
+    mask = Mask((replace(part, result=as_result(logits, part, image)),))
+    assert (render_still(engine, image, (Step(Fill(), mask=mask),)).pixels == 80).all()

@@ -48,7 +48,7 @@ KERNEL weigh_cells(const Arguments arguments) {
   const float label = mix(cell.w, coarse, arguments.model_share);
   auto weight = [&](float share) { return fast_pow(fmaxf(share, 0.05f), 8.0f); };
   arguments.cells.store(x, y, cell);
-  arguments.fits.store(x, y, cell);
+  arguments.fits.store(x, y, with_alpha(colour_of(cell), __saturatef(8.0f * coarse - 3.5f)));
   arguments.labels.store(x, y, {weight(label), weight(1.0f - label), label, coarse});
 }
 

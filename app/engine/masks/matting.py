@@ -20,7 +20,7 @@ from culens.model.samples import FLOAT32, Array
 WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
 # For each round, the share of the coarse selection in a cell's label. The first works on cells.
 MODEL_SHARES = 1.0, 0.5, 0.0
-FIT_RADIUS, EPSILON = 3, 1e-3
+FIT_RADIUS, EPSILON = 1, 1e-4  # of a guided filter, which snaps the model's outline
 # These follow matte.cu.
 LAYERS = (32, 32), (16, 32), (1, 16)
 _SAMPLES, _LIKENESS, _DOUBT_RADIUS, _LEAST_DOUBT = 24, 3e-3, 5, 0.005
@@ -67,7 +67,7 @@ class Round:
         means = cv2.blur(labels, (2 * _DOUBT_RADIUS + 1,) * 2, borderType=cv2.BORDER_REPLICATE)
         self._doubt = (np.minimum(means, 1 - means) / _LEAST_DOUBT - 1).clip(0, 1)
         self.doubted = np.flatnonzero(self._doubt)
-        fits = guiding.fitted(cells, last[..., None], FIT_RADIUS, EPSILON)
+        fits = guiding.fitted(cells, (8 * coarse[..., None] - 3.5).clip(0, 1), FIT_RADIUS, EPSILON)
         self._of_pixels = [*cv2.split(pixels), prior, model]
         self._of_cells = [*cv2.split(cells), *cv2.split(fits), last, means]
         sides = [np.maximum(each, 0.05) ** 8 for each in (labels, 1 - labels)]

@@ -33,7 +33,7 @@ def coarsened(alpha):
     return np.rint(255 * blurred).astype(np.uint8)
 
 
-@pytest.mark.parametrize("kind", ["trees", "wheel"])
+@pytest.mark.parametrize("kind", ["trees", "hair", "wheel"])
 def test_the_edge_has_at_most_half_the_error_of_refine(kind):
     alpha = shape_of(kind, size := (900, 600), seed=21)
     pixels, coarse = (
