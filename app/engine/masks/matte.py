@@ -23,7 +23,7 @@ _WEIGH = kernel(__file__, "weigh_cells")
 _AVERAGE = kernel(__file__, "average_labels")
 _ESTIMATE = kernel(__file__, "estimate_alpha")
 _SOLVED_EDGE, _CELLS = 1536, 384  # along the long edge
-_FIT_RADIUS, _EPSILON, _CONTRAST = 1, 1e-4, 1.04
+_FIT_RADIUS, _EPSILON, _CONTRAST = 2, 5e-5, 1.2
 
 
 @dataclass(frozen=True)
