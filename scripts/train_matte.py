@@ -173,7 +173,7 @@ def train(given: Iterable[tuple[Array, Array, Array]]) -> Array:
             places, found = own.features(random.choice(cells, _CELLS_A_PICTURE))
             chosen = random.integers(len(places), size=_CELLS_A_PICTURE), range(_CELLS_A_PICTURE)
             goals = (truth if number else reduced(truth, picture[1])).take(places[chosen])
-            # A picture that the model gets nearly right counts for more, since its errors are small.
+            # A picture that the model gets nearly right counts for more: its errors are small.
             error = np.nan_to_num(np.abs((found[2][chosen] > 0.5) - goals), nan=0.5).mean()
             count = round(_CELLS_A_PICTURE * min(1, 0.05 / (error + 1e-9)) ** 0.8)
             features.append(found[:, *chosen].T[:count])

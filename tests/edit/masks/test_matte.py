@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from benchmarks.composites import composite, edge_error, shape_of
+from benchmarks.composites import composite, edge_error, selection_of, shape_of
 from culens import Image
 from culens.edit.masks import Refine
 from culens.engine.cpu import CpuEngine
@@ -15,6 +15,7 @@ from culens.engine.masks.snap import Snap
 from culens.engine.native import traits_of
 from culens.engine.node import Load, Node, key_of
 from culens.engine.sinks import HostArray
+from culens.render.objects import as_bytes
 from tests.filters.pictures import picture
 
 
@@ -33,16 +34,27 @@ def coarsened(alpha):
     return np.rint(255 * blurred).astype(np.uint8)
 
 
-@pytest.mark.parametrize("kind", ["trees", "hair", "wheel"])
-def test_the_edge_has_at_most_half_the_error_of_refine(kind):
-    alpha = shape_of(kind, size := (900, 600), seed=21)
-    pixels, coarse = (
-        composite(alpha, data.coffee() // 2, data.rocket()[:120] + 60),
-        coarsened(alpha),
-    )
+def assert_half_the_error_of_refine(coarse, pixels, alpha):
+    size = alpha.shape[::-1]
     hard = (cv2.resize(coarse, size) > 127).astype(np.float32)[..., None]
-    snapped = Snap(size, Refine(), 900, False).on_cpu([hard, pixels])[..., 0] / 65535
+    snapped = Snap(size, Refine(), max(size), False).on_cpu([hard, pixels])[..., 0] / 65535
     assert edge_error(refined(CpuEngine(), coarse, pixels), alpha) < edge_error(snapped, alpha) / 2
+
+
+def before_a_sky(kind):
+    alpha = shape_of(kind, (900, 600), seed=21)
+    return composite(alpha, data.coffee() // 2, data.rocket()[:120] + 60), alpha
+
+
+@pytest.mark.parametrize("kind", ["hair", "wheel"])
+def test_an_object_gets_its_edge_back(kind):
+    pixels, alpha = before_a_sky(kind)
+    assert_half_the_error_of_refine(coarsened(alpha), pixels, alpha)
+
+
+def test_the_sky_that_the_model_selects_reaches_between_branches(model):
+    pixels, alpha = before_a_sky("trees")
+    assert_half_the_error_of_refine(as_bytes(selection_of(pixels, 1 - alpha)), pixels, 1 - alpha)
 
 
 @pytest.mark.parametrize(
