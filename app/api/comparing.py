@@ -1,85 +1,132 @@
-"""`culens.compare`."""
+"""`culens.compare` and `culens.fit`."""
 
-import math
+import operator
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
 
 from culens.api.applying import EngineChoice, tell_notice
+from culens.edit.edit import AnyStep, FlatEdit, as_edit
+from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.engine import native
 from culens.engine.base import Engine, FullResult
 from culens.engine.choice import ENGINES, open_engine
 from culens.engine.cuda import arrays
 from culens.engine.cuda.engine import CudaEngine, shared_queue
-from culens.engine.measuring.questions import MAPS, Differences, Map, Pair
+from culens.engine.measuring.questions import MAPS, Map, Pair
 from culens.engine.plan import plan
 from culens.engine.sinks import Memory
-from culens.filters.framework.missing import nearest_valid
 from culens.model.errors import UsageError
-from culens.model.image import Image, Layout
-from culens.model.missing import declared_missing, declares_missing
-from culens.model.samples import FLOAT32, Array
+from culens.model.image import Image, Layout, UsedRange, range_of
+from culens.model.samples import FLOAT32, ValueRange
 from culens.render.arrays import Given, Order, as_images, check_choice, check_layout, take
+from culens.render.fitting import Fitting, sliders_named
+from culens.render.renderer import Pane, Reference
+from culens.render.scoring import METRICS, pooled, scores_of, without_missing
 from culens.render.sources import FileSource, Source, Still
 
 Value = TypeVar("Value")
-METRICS = ("psnr", "ssim", "flip", "mae", "rmse", "max")
+
+
+class _Batch(Source):
+    def __init__(self, images: Sequence[Image]) -> None:
+        super().__init__(tuple(images))
+        self._images = images
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def _own(self, image: Image) -> Image:
+        return image
+
+    def _read(self, index: int) -> Image:
+        return self._images[index]
 
 
 class Comparison:
-    """Each score is computed when it is first asked for, over all frames of two files.
+    """Each score is computed when it is first asked for, over all frames or a whole batch.
 
-    All of them are NaN if either picture holds NaN or infinity.
+    `found[index]` compares one of those alone. All scores are NaN if either picture holds NaN or
+    infinity.
     """
 
-    def __init__(self, engine: Engine, reference: Source, test: Source, on_device: bool) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        reference: Source,
+        test: Source,
+        on_device: bool,
+        value_range: ValueRange | None = None,
+    ) -> None:
         self._engine, self._sources, self._on_device = engine, (reference, test), on_device
-        self._first = reference.frame(0), test.frame(0)
+        self._range, self._scores = value_range, dict[str, float]()
+        self._first = self._frames(0)
         Pair(native.traits_of(self._first[0]), native.traits_of(self._first[1])).checked()
         if len(reference) != len(test):
             raise UsageError(
-                f"the reference has {len(reference)} frames and the test has {len(test)}; "
-                "they must have as many"
+                f"the reference has {len(reference)} {'pictures' if self._is_batch else 'frames'} "
+                f"and the test has {len(test)}; they must have as many"
             )
 
     @property
     def psnr(self) -> float:
         """In dB, and infinite for equal pictures."""
-        return self._differences.psnr
+        return self.scores("psnr")["psnr"]
 
-    @cached_property
+    @property
     def ssim(self) -> float:
-        return fmean(self._of_each_frame(partial(_score, "ssim")))
+        return self.scores("ssim")["ssim"]
 
-    @cached_property
+    @property
     def flip(self) -> float:
         """The mean of FLIP at 67 pixels a degree: HDR FLIP where light exceeds 1."""
-        return fmean(self._of_each_frame(partial(_score, "flip")))
+        return self.scores("flip")["flip"]
 
     @property
     def mae(self) -> float:
-        return self._differences.mae
+        return self.scores("mae")["mae"]
 
     @property
     def rmse(self) -> float:
-        return math.sqrt(self._differences.mse)
+        return self.scores("rmse")["rmse"]
 
     @property
     def max(self) -> float:
-        return self._differences.largest
+        return self.scores("max")["max"]
+
+    @property
+    def relmse(self) -> float:
+        """The mean of (test − reference)² / (reference² + 0.01)."""
+        return self.scores("relmse")["relmse"]
+
+    def scores(self, *names: str) -> dict[str, float]:
+        """Those that are named, or else all, from one pass over the frames."""
+        for name in (names := names or METRICS):
+            check_choice("a score's name", name, METRICS)
+        if lacking := [name for name in names if name not in self._scores]:
+            found = []
+            with closing(self._sources[0]), closing(self._sources[1]):
+                for index in range(len(self)):
+                    valid, frames = without_missing(*self._frames(index))
+                    found.append(self._ask(partial(scores_of, lacking, valid=valid), frames))
+            self._scores |= pooled(found)
+        return {name: self._scores[name] for name in names}
 
     def map(self, name: Map) -> Any:
-        """The first frame's errors as float32 (height, width), on the card if an input is there."""
+        """The first frame's errors as float32 (height, width), on the card if an input is there.
+
+        A batch gives (count, height, width).
+        """
         typed = name.strip().lower() if isinstance(name, str) else name
         check_choice("a map's name", typed, MAPS)
-        shape, byte_count = self._first[0].pixels.shape[:2], 0
+        height, width = self._first[0].pixels.shape[:2]
+        shape = (len(self), height, width) if self._is_batch else (height, width)
         errors: Any
         if self._on_device and isinstance(self._engine, CudaEngine):
             with shared_queue(self._engine.device) as queue:
@@ -87,27 +134,33 @@ class Comparison:
             address = errors.__cuda_array_interface__["data"][0]
         else:
             errors = np.empty(shape, FLOAT32)
-            address, byte_count = errors.ctypes.data, errors.nbytes
-        target, kind = Memory(address, byte_count, self._on_device), MAPS[MAPS.index(typed)]
-        self._ask(lambda reference, test: test.write_map(reference, kind, target), self._first)
+            address = errors.ctypes.data
+        kind, size = MAPS[MAPS.index(typed)], height * width * FLOAT32.itemsize
+
+        def fill(index: int, reference: FullResult, test: FullResult) -> None:
+            test.write_map(reference, kind, Memory(address + index * size, size, self._on_device))
+
+        for index in range(len(self) if self._is_batch else 1):
+            self._ask(partial(fill, index), self._frames(index) if index else self._first)
         return errors
+
+    def __len__(self) -> int:
+        return len(self._sources[1])
+
+    def __getitem__(self, index: int) -> "Comparison":
+        reference, test = self._frames(range(len(self))[operator.index(index)])
+        return Comparison(self._engine, Still(reference), Still(test), self._on_device)
 
     def __repr__(self) -> str:
         return "<culens comparison of {1}×{0}>".format(*self._first[0].pixels.shape)
 
-    @cached_property
-    def _differences(self) -> Differences:
-        frames = np.array([*self._of_each_frame(_differences)])
-        mae, mse = frames[:, :2].mean(axis=0).tolist()
-        return Differences(mae, mse, float(frames[:, 2].max()))
+    @property
+    def _is_batch(self) -> bool:
+        return isinstance(self._sources[1], _Batch)
 
-    def _of_each_frame(
-        self, ask: Callable[[Array | None, FullResult, FullResult], Value]
-    ) -> Iterator[Value]:
-        with closing(self._sources[0]) as reference, closing(self._sources[1]) as test:
-            for index in range(len(test)):
-                valid, frames = _without_missing(reference.frame(index), test.frame(index))
-                yield self._ask(partial(ask, valid), frames)
+    def _frames(self, index: int) -> tuple[Image, Image]:
+        reference, test = (_over(each.frame(index), self._range) for each in self._sources)
+        return reference, test
 
     def _ask(
         self, ask: Callable[[FullResult, FullResult], Value], frames: tuple[Image, Image]
@@ -125,16 +178,67 @@ def compare(
     engine: EngineChoice = "auto",
     layout: Layout = "hwc",
     order: Order = "rgb",
+    value_range: ValueRange | None = None,
 ) -> Comparison:
     """How far `test` is from `reference`. Each is a path, an Image, a PIL image or an array.
 
-    Errors are shares of the full range, and two colour spaces meet in sRGB. Arrays are not copied,
-    so leave them as they are until you have the scores.
+    Errors are shares of the full range, or of `value_range`, and two colour spaces meet in sRGB.
+    Arrays are not copied, so leave them as they are until you have the scores.
     """
-    check_choice("engine", engine, ENGINES)
+    return Comparison(*_opened(reference, test, engine, layout, order), value_range)
+
+
+def fit(
+    image: Any,
+    reference: Any,
+    *steps: AnyStep | Sequence[AnyStep],
+    vary: Sequence[str] | str,
+    score: str = "psnr",
+    engine: EngineChoice = "auto",
+    layout: Layout = "hwc",
+    order: Order = "rgb",
+) -> FlatEdit:
+    """The steps, with the values that bring `image` nearest to `reference`.
+
+    `vary` names the numbers to search along their sliders: "sigma" in every step that has one, or
+    "gaussian_blur.sigma" in that filter's alone.
+    """
+    edit = as_edit(steps)
+    check_choice("score", score, METRICS)
     check_choice("layout", layout, ("hwc", "chw"))
+    sliders = sliders_named([vary] if isinstance(vary, str) else vary, edit.steps)
+    chosen, wanted, source, _ = _opened(reference, image, engine, layout, order, edit.source)
+    against = Reference(wanted, "the reference", follows_geometry=False)
+    pane = Pane(source, edit.steps, reference=against)
+    with closing(Fitting(chosen, pane, sliders, score)) as fitting:
+        stack = fitting.best()
+    tell_notice(chosen)
+    return edit.with_steps(stack).flat()
+
+
+def _over(image: Image, value_range: ValueRange | None) -> Image:
+    if value_range is None:
+        return image
+    ranged = replace(image, value_range=value_range)
+    if isinstance(image.pixels, np.ndarray):
+        return ranged
+    # The card loads an array over its type's range, so the scores have to scale it.
+    used = UsedRange(image.pixels.dtype, *range_of(ranged))
+    return replace(image, _metadata=replace(image._metadata, used_range=used))
+
+
+def _opened(
+    reference: Any,
+    test: Any,
+    engine: str,
+    layout: Layout,
+    order: Order,
+    raw: SourceSettings = NO_SETTINGS,
+) -> tuple[Engine, Source, Source, bool]:
+    """The engine, the two sources, and whether one of them lies on the card."""
+    check_choice("engine", engine, ENGINES)
     check_layout(layout, order)
-    inputs = take(reference), take(test)
+    inputs = take(reference), take(test, raw)
     devices = {arrays.device_of(each.pixels) for each in inputs if each.is_on_device}
     if len(devices) > 1:
         raise UsageError("the reference and the test are on different cards")
@@ -146,44 +250,14 @@ def compare(
             return FileSource(Path(named), given.pixels, stays_open=True)
         if isinstance(given.pixels, Image):
             return Still(given.pixels)
-        if not (device and given.is_on_device):
-            return Still(as_images(given.pixels, layout, order)[0])
-        with shared_queue(device) as queue:
-            view = arrays.view_of(given.pixels, queue)
-        return Still(arrays.borrowed_image(device, view.items(layout, order == "bgr")[0], view))
+        if device and given.is_on_device:
+            with shared_queue(device) as queue:
+                view = arrays.view_of(given.pixels, queue)
+            items = view.items(layout, order == "bgr")
+            images = [arrays.borrowed_image(device, item, view) for item in items]
+        else:
+            images = as_images(given.pixels, layout, order)
+        return _Batch(images) if layout.startswith("n") else Still(images[0])
 
     chosen = CudaEngine(device) if device else open_engine(engine)
-    sources = source_of(reference, inputs[0]), source_of(test, inputs[1])
-    return Comparison(chosen, *sources, device is not None)
-
-
-def _without_missing(reference: Image, test: Image) -> tuple[Array | None, tuple[Image, Image]]:
-    """Where both declare the same pixels missing: the others, and the two with those filled in."""
-    if not (declares_missing(reference) and declares_missing(test)):
-        return None, (reference, test)
-    valid, other = (
-        ~declared_missing(np.atleast_3d(each.pixels), each).any(axis=2)
-        for each in (reference, test)
-    )
-    if not (valid.any() and np.array_equal(valid, other)):
-        return None, (reference, test)
-    indices = np.arange(valid.size).reshape(valid.shape)
-    places = np.divmod(nearest_valid(indices, valid), valid.shape[1])
-    first, second = (replace(each, pixels=each.pixels[places]) for each in (reference, test))
-    return valid, (first, second)
-
-
-def _score(name: Map, valid: Array | None, reference: FullResult, test: FullResult) -> float:
-    if valid is None:
-        return test.score(reference, name)
-    errors = np.empty(valid.shape, FLOAT32)
-    test.write_map(reference, name, Memory(errors.ctypes.data, errors.nbytes, False))
-    return float(errors[valid].mean(dtype=float))
-
-
-def _differences(valid: Array | None, reference: FullResult, test: FullResult) -> Differences:
-    found = test.differences(reference)
-    if valid is None:
-        return found
-    mae, mse = _score("absolute", valid, reference, test), _score("squared", valid, reference, test)
-    return Differences(mae, mse, found.largest)
+    return chosen, source_of(reference, inputs[0]), source_of(test, inputs[1]), device is not None

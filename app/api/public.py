@@ -1,7 +1,7 @@
 """The names that `import culens` offers."""
 
 from culens.api.applying import apply
-from culens.api.comparing import compare
+from culens.api.comparing import compare, fit
 from culens.api.merging import merge
 from culens.api.presets import read_edit, read_preset, read_versions, write_edit, write_preset
 from culens.api.showing import show
@@ -22,6 +22,7 @@ __all__ = [
     "apply",
     "compare",
     "export",
+    "fit",
     "frames",
     "merge",
     "python_filter",

@@ -7,35 +7,40 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
 import typer
 
 from culens.api import comparing
-from culens.api.comparing import METRICS
 from culens.api.writing import write
 from culens.cli.options import EngineOption, JsonOption, say, takes
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
-from culens.engine.measuring.questions import NAN_COLOUR
 from culens.files.atomic import cannot_write, check_target
-from culens.files.folders import image_names_in, natural_order
-from culens.files.formats import EXR, format_for
+from culens.files.folders import image_names_in, images_in, natural_order
+from culens.files.formats import format_for
 from culens.files.stamps import is_same_file
-from culens.filters.algorithms.colour_maps import colours_at
+from culens.files.video_kinds import is_video
 from culens.model.errors import CulensError, UsageError
 from culens.model.image import Image
-from culens.model.samples import UINT8, from_unit
+from culens.model.samples import ValueRange
 from culens.render.reading import read
+from culens.render.scoring import METRICS, as_csv, map_image, score_text
 
 _Score = Callable[[Path, Path, Path | None, list[str]], dict[str, Any]]
 _RELATIONS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "=": operator.eq}
 _RELATIONS |= {">": operator.gt, "<": operator.lt, "≥": operator.ge, "≤": operator.le}
 _NUMBER = r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf)"
 _FORM = re.compile(rf"(\w++)\s*+({'|'.join(_RELATIONS)})\s*+({_NUMBER})\s*+(?:db)?")
+
+
+class _Pair(NamedTuple):
+    name: str
+    reference: Path | None
+    test: Path | None
+    problem: str  # why one of the two is lacking
 
 
 class Requirement(NamedTuple):
@@ -65,71 +70,98 @@ def requirements_in(text: str) -> list[Requirement]:
 
 
 def compare(
-    first: Annotated[str, typer.Argument(metavar="A", help="The reference: a file or a folder.")],
-    second: Annotated[
-        str, typer.Argument(metavar="B", help="What is judged. One may be - for standard input.")
+    first: Annotated[str, typer.Argument(metavar="REFERENCE", help="A file or a folder.")],
+    others: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TEST...", help="Files and folders. One may be - for standard input."
+        ),
     ],
     as_json: JsonOption = False,
+    as_table: Annotated[bool, typer.Option("--csv", help="Print a row for each file.")] = False,
+    value_range: Annotated[
+        tuple[float, float] | None,
+        typer.Option("--range", metavar="LOW HIGH", help="The numbers that mean black and white."),
+    ] = None,
     map: Annotated[
-        Path | None, takes("FILE", "Write the FLIP map. For folders, name a folder.")
+        Path | None, takes("FILE", "Write the FLIP map. For many, name a folder.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing maps.")] = False,
     require: Annotated[
         list[str] | None, takes("TEXT", 'Exit with 1 unless this holds, as in "psnr>40".')
     ] = None,
-    show: Annotated[bool, typer.Option("--show", help="Then open both in the window.")] = False,
+    show: Annotated[bool, typer.Option("--show", help="Then open them in the window.")] = False,
     engine: EngineOption = "auto",
 ) -> None:
-    """Score a picture against a reference, or two folders file by file."""
+    """Score pictures or videos against a reference, or folders file by file."""
     requirements = [each for text in require or () for each in requirements_in(text)]
-    score, problems = partial(_of_files, requirements, engine, overwrite), list[str]()
-    with streams_for(first, second) as streams:
-        reference, test = streams.inputs(first, second)
-        folders = [path for path in (reference, test) if os.path.isdir(path)]  # noqa: PTH112, never raises
-        if len(folders) == 1:
-            other = test if folders == [reference] else reference
-            raise UsageError(f"{folders[0]} is a folder and {other} is not; give two of one kind")
-        if folders:
-            if show:
-                raise UsageError("--show takes two files, not folders")
-            if map and any(is_same_file(map, folder) for folder in folders):
+    if as_json and as_table:
+        raise UsageError("give either --json or --csv")
+    if value_range and not -math.inf < value_range[0] < value_range[1] < math.inf:
+        raise UsageError("--range takes two rising numbers, as in --range 0 4095")
+    if show and DASH in (first, *others):
+        raise UsageError("--show takes files, not standard input")
+    problems = list[str]()
+    with streams_for(first, *others) as streams:
+        reference, *tests = streams.inputs(first, *others)
+        if show and _is_folder(reference):
+            raise UsageError("--show takes one file as the reference, not a folder")
+        reader = lru_cache(1)(read)
+        score = partial(_of_files, requirements, engine, overwrite, value_range, reader)
+        if is_many := len(tests) > 1 or any(_is_folder(each) for each in (reference, *tests)):
+            if map and any(is_same_file(map, each) for each in (reference, *tests)):
                 raise UsageError(f"the maps need a folder of their own, not {map}")
-            records = _of_folders(score, reference, test, map, problems)
-            print(json.dumps(records, indent=2) if as_json else "\n".join(_table(records)))
+            if not _is_folder(reference):
+                reader(reference)  # a broken one is said once
+            records = _of_pairs(score, _pairs(reference, tests, problems), map, problems)
         else:
-            if show and DASH in (first, second):
-                raise UsageError("--show takes two files, not standard input")
-            scores = score(reference, test, map, problems)
-            lines = (f"{name:<6}{_text(name, value)}" for name, value in scores.items())
-            print(json.dumps(scores, indent=2) if as_json else "\n".join(lines))
+            records = [{"name": tests[0].name, **score(reference, tests[0], map, problems)}]
+        if as_table:
+            print(as_csv((each["name"], each) for each in records), end="")
+        elif as_json:
+            scores = {name: records[0][name] for name in METRICS if not is_many}
+            print(json.dumps([_held(it) for it in records] if is_many else _held(scores), indent=2))
+        elif is_many:
+            print("\n".join(_table(records)))
+        else:
+            print("\n".join(f"{name:<5} {score_text(name, records[0][name])}" for name in METRICS))
     for problem in problems:
         say(streams.plain(problem))
-    if show:
-        view([str(test)], engine=engine, reference=reference)
+    shown = [each["test"] for each in records if "psnr" in each] if is_many else [str(tests[0])]
+    if show and shown:
+        view(shown, engine=engine, reference=reference)
     if problems:
         raise typer.Exit(1)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112, never raises
 
 
 def _of_files(
     requirements: list[Requirement],
     engine: Any,
     overwrite: bool,
+    value_range: ValueRange | None,
+    read_reference: Callable[[Path], Image],
     reference: Path,
     test: Path,
     map: Path | None,
     problems: list[str],
-) -> dict[str, Any]:
-    """Scores as JSON can hold them."""
+) -> dict[str, float]:
     if map:
         format_for(map)
         if is_same_file(map, reference) or is_same_file(map, test):
             raise _replaces_input(map)
         check_target(map, overwrite=overwrite)
-    pair = read(reference), read(test)
-    if any(each._metadata.frame_count > 1 for each in pair):
+    images = read_reference(reference), read(test)
+    fewer, more = sorted(each._metadata.frame_count for each in images)
+    has_frames = fewer > 1 or all(each._metadata.is_video for each in images)
+    if more > 1 and not has_frames:
         say(f"only the first frames of {reference.name} and {test.name} are compared")
-    comparison = comparing.compare(*pair, engine=engine)
-    scores = {name: getattr(comparison, name) for name in METRICS}
+    pair = (reference, test) if has_frames else images
+    comparison = comparing.compare(*pair, engine=engine, value_range=value_range)
+    scores = comparison.scores()
     if math.isnan(scores["mae"]):
         problems.append(f"{reference} or {test} holds NaN or infinity, so there are no scores")
     problems += [
@@ -138,55 +170,73 @@ def _of_files(
         if not _RELATIONS[each.relation](scores[each.metric], each.bound)  # NaN meets none
     ]
     if map:
-        write(map, _map_image(comparison.map("flip"), map), overwrite=overwrite)
-    held = {name: score if math.isfinite(score) else str(score) for name, score in scores.items()}
-    return held | {"psnr": None} if scores["psnr"] == math.inf else held
+        write(map, map_image(comparison.map("flip"), map), overwrite=overwrite)
+    return scores
+
+
+def _held(record: dict[str, Any]) -> dict[str, Any]:
+    """As JSON can hold it."""
+    odd = {it: str(record[it]) for it in METRICS if not math.isfinite(record.get(it, 0))}
+    return record | odd | ({"psnr": None} if record.get("psnr") == math.inf else {})
 
 
 def _replaces_input(map: Path) -> UsageError:
     return UsageError(f"the map would replace {map}, which is being compared")
 
 
-def _map_image(errors: Any, path: Path) -> Image:
-    """The values themselves where the format holds floats by default, and else colours."""
-    if (kind := format_for(path)) is EXR or kind.name == "TIFF":
-        return Image(errors, linear=kind is EXR)
-    pixels = from_unit(colours_at("magma", errors), UINT8)
-    pixels[np.isnan(errors)] = NAN_COLOUR
-    return Image(pixels)
+def _pairs(reference: Path, tests: list[Path], problems: list[str]) -> list[_Pair]:
+    """Each is named by as much of its path as tells it from the others."""
+    found: list[tuple[Path, Path | None, Path | None, str]] = []
+    for test in tests:
+        count = len(found)
+        if not _is_folder(reference):
+            files = images_in(test, is_video(reference)) if _is_folder(test) else [test]
+            others = (each for each in files if each == test or not is_same_file(each, reference))
+            found += [(each, reference, each, "") for each in others]
+        elif not _is_folder(test):
+            raise UsageError(f"{reference} is a folder and {test} is not; name the reference first")
+        else:
+            for first, second in _paired(image_names_in(reference), image_names_in(test)):
+                own, other = reference / first if first else None, test / second if second else None
+                lone = f"{own or other} has no partner in {test if own else reference}"
+                found.append((test / (second or first), own, other, "" if own and other else lone))
+        if len(found) == count:
+            problems.append(f"the folder {test} holds no images to compare")
+    places = [Path(os.path.abspath(each[0])).parts[1:] for each in found]  # noqa: PTH100, keeps links
+    depth = 1
+    while len({each[-depth:] for each in places}) < len({*places}):
+        depth += 1
+    names = ("/".join(each[-depth:]) for each in places)
+    return [_Pair(name, *each[1:]) for name, each in zip(names, found, strict=True)]
 
 
-def _of_folders(
-    score: _Score, references: Path, tests: Path, maps: Path | None, problems: list[str]
+def _of_pairs(
+    score: _Score, pairs: list[_Pair], maps: Path | None, problems: list[str]
 ) -> list[dict[str, Any]]:
-    pairs = _paired(image_names_in(references), image_names_in(tests))
-    if not pairs:
-        problems.append(f"the folders {references} and {tests} hold no images")
     if maps:
         # The inputs may be links into the maps' folder, or the reverse.
-        inputs = {os.path.realpath(references / first) for first, _ in pairs}
-        inputs |= {os.path.realpath(tests / second) for _, second in pairs}
-        for map in (maps / f"{second}.png" for first, second in pairs if first and second):
+        inputs = {
+            os.path.realpath(it) for pair in pairs for it in (pair.reference, pair.test) if it
+        }
+        targets = [maps / f"{pair.name}.png" for pair in pairs if not pair.problem]
+        for map in targets:
             if os.path.realpath(map) in inputs:
                 raise _replaces_input(map)
         try:
-            maps.mkdir(parents=True, exist_ok=True)
+            for folder in {maps, *(each.parent for each in targets)}:
+                folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise cannot_write(maps, error) from error
     records = []
-    for first, second in pairs:
-        reference, test, own = references / first, tests / second, list[str]()
-        record: dict[str, Any] = {"name": second or first}
-        record |= {"reference": str(reference) if first else None}
-        record |= {"test": str(test) if second else None}
-        if first and second:
+    for name, reference, test, problem in pairs:
+        own = [problem] if problem else []
+        record: dict[str, Any] = {"name": name}
+        record |= {"reference": reference and str(reference), "test": test and str(test)}
+        if reference and test:
             try:
-                record |= score(reference, test, maps and maps / f"{second}.png", own)
+                record |= score(reference, test, maps and maps / f"{name}.png", own)
             except CulensError as error:
-                own.append(f"{second}: {error}")
-        else:
-            lone, folder = (reference, tests) if first else (test, references)
-            own.append(f"{lone} has no partner in {folder}")
+                own.append(f"{name}: {error}")
         records.append(record | {"messages": own})
         problems += own
     return records
@@ -210,12 +260,6 @@ def _paired(references: list[str], tests: list[str]) -> list[tuple[str, str]]:
 def _table(records: list[dict[str, Any]]) -> list[str]:
     lines = ["".join(f"{name:<12}" for name in METRICS) + "name"]
     for record in (each for each in records if "psnr" in each):
-        cells = (f"{_text(name, record[name]):<12}" for name in METRICS)
+        cells = (f"{score_text(name, record[name]):<12}" for name in METRICS)
         lines.append("".join(cells) + os.fsencode(record["name"]).decode(errors="replace"))
     return lines
-
-
-def _text(name: str, score: float | str | None) -> str:
-    if not isinstance(score, float):
-        return score or "inf"
-    return f"{score:.3f} dB" if name == "psnr" else f"{score:.5g}"

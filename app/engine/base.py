@@ -87,7 +87,7 @@ class FullResult(ABC):
 
     @abstractmethod
     def score(self, reference: "FullResult", name: Map) -> float:
-        """The mean of the SSIM or the FLIP map."""
+        """The mean of the SSIM, FLIP or relMSE map."""
 
     @abstractmethod
     def write_map(self, reference: "FullResult", name: Map, target: Memory) -> None:

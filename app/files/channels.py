@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from culens.files.threads import filled, in_threads, strips_of
+from culens.model.image import UsedRange
 from culens.model.samples import Array, from_unit, full_range, to_unit
 
 
@@ -28,6 +29,13 @@ def fill_range(pixels: Array, bits: int) -> Array:
     if pixels.dtype.kind != "u" or bits >= 8 * pixels.itemsize:
         return pixels
     return stretch(pixels, 2**bits - 1)
+
+
+def range_up_to(white: object, pixels: Array) -> UsedRange | None:
+    """What a file declares as its greatest value, if that names a depth and the samples fit it."""
+    top = next((2**bits - 1 for bits in range(8, 16) if white == 2**bits - 1), 0)
+    fits = top and pixels.dtype == np.uint16 and colour_of(pixels).max() <= top
+    return UsedRange(pixels.dtype, 0, top) if fits else None
 
 
 def stretch(pixels: Array, white: int) -> Array:

@@ -37,6 +37,14 @@ class Window(NamedTuple):
     height: int
 
 
+class UsedRange(NamedTuple):
+    """The part of a type's range that numbers are meant to fill, such as 12 bits of 16."""
+
+    dtype: DType
+    low: float
+    high: float
+
+
 class Origin(NamedTuple):
     """The file that pixels were read from, as it was then."""
 
@@ -62,6 +70,7 @@ class Metadata:
     profile: bytes | None = None  # ICC; None means sRGB
     emits_light: bool = False  # some colour lies where alpha is 0, and adds to what is behind
     no_data: float | None = None  # the value that a file declares to mean that there is none
+    used_range: UsedRange | None = None  # for scores, where a file declares one
     # The part of 0…1 to stretch over the screen, for data that would look blank.
     display_range: ValueRange | None = None
     is_tone_mapped: bool = False  # by a step, so that the values are meant to end at white

@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from PIL import PngImagePlugin
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import culens
-from culens.api.comparing import METRICS
 from culens.assets import SAMPLE
 from culens.model.errors import UsageError
+from culens.render.scoring import METRICS
 from tests.files.pictures import P3_PRIMARIES, icc_profile, p3_as_srgb, save, srgb_light
 from tests.filters.pictures import unit
 from tests.support.device_arrays import OnCard, from_card
@@ -90,6 +91,8 @@ def test_the_plain_maps(engine):
     found = culens.compare(PHOTO, PHOTO[::-1], engine=engine.name)
     signed = unit(PHOTO[::-1]) - unit(PHOTO)
     wanted = {"signed": signed, "absolute": abs(signed), "squared": signed**2}
+    wanted["relmse"] = signed**2 / (unit(PHOTO) ** 2 + 0.01)
+    assert found.relmse == pytest.approx(wanted["relmse"].mean(), rel=1e-5)
     for name, errors in (wanted | {"relative": abs(signed) / (unit(PHOTO) + 0.01)}).items():
         assert found.map(name).dtype == np.float32
         assert np.allclose(found.map(name), errors.mean(axis=2), rtol=1e-5, atol=1e-7)
@@ -198,6 +201,83 @@ def test_files_count_with_all_their_frames(tmp_path):
     assert (found.mae, found.max) == pytest.approx((0.5 / 255, 1 / 255))
     with pytest.raises(UsageError, match="has 2 frames and the test has 1"):
         culens.compare(tmp_path / "a.tif", pages[0])
+
+
+def test_a_batch_scores_as_a_whole_and_one_by_one(device):
+    references = np.stack([PHOTO[:20, :30] // 2] * 3).transpose(0, 3, 1, 2)
+    tests = references + np.uint8([0, 3, 6])[:, None, None, None]
+    for given in references, OnCard(device, references):
+        found = culens.compare(given, tests, layout="nchw")
+        assert [each.max * 255 for each in found] == pytest.approx([0, 3, 6])
+        assert found.psnr == pytest.approx(10 * math.log10(255**2 / 15))
+        errors = found.map("signed")
+        errors = errors if given is references else from_card(device, errors)
+        assert errors.mean(axis=(1, 2)) * 255 == pytest.approx([0, 3, 6], rel=1e-5)
+        found = culens.compare(given, tests, layout="nchw", value_range=(0, 127))
+        assert found.mae == pytest.approx(3 / 127, rel=1e-5)
+    with pytest.raises(UsageError, match="has 3 pictures and the test has 2"):
+        culens.compare(references, tests[:2], layout="nchw")
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16", "int32", "float32"])
+def test_a_range_on_the_card_leaves_alpha_alone(device, dtype):
+    pair = np.random.default_rng(0).integers(0, 4096, (2, 12, 16, 4)).astype(dtype)
+    pair[..., 3] = [[[0]], [[1]]]
+    wanted = culens.compare(*pair, engine="cpu", value_range=(-10, 4095))
+    found = culens.compare(
+        OnCard(device, pair[0]), OnCard(device, pair[1]), value_range=(-10, 4095)
+    )
+    assert found.mae == pytest.approx(wanted.mae, rel=1e-5)
+
+
+def test_a_file_declares_its_depth_for_both(engine, tmp_path):
+    reference, test = np.random.default_rng(0).integers(0, 4096, (2, 20, 30), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", reference, extratags=[(281, "H", 1, 4095)])
+    tifffile.imwrite(tmp_path / "a.ome.tif", reference, metadata={"SignificantBits": 12})
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"sBIT", b"\x0c")
+    save(tmp_path / "a.png", reference, pnginfo=chunks)
+    wanted = peak_signal_noise_ratio(reference, test, data_range=4095)
+    for name in "a.tif", "a.ome.tif", "a.png":
+        found = culens.compare(tmp_path / name, test, engine=engine.name)
+        assert found.psnr == pytest.approx(wanted, abs=1e-4)
+    assert found.ssim == pytest.approx(
+        ssim_of(*np.float32([reference, test])[..., None] / 4095)[0], abs=1e-5
+    )
+    # As the standard asks, these are scaled to 16 bits.
+    for scaled in reference << 4, reference >> 4 << 4:
+        save(tmp_path / "b.png", scaled, pnginfo=chunks)
+        found = culens.compare(tmp_path / "b.png", scaled + 1, engine=engine.name)
+        assert found.max == pytest.approx(1 / 65535)
+
+
+def test_fit_finds_the_values_that_made_the_reference(engine):
+    image = PHOTO[:24, :32]
+    reference = culens.apply(image, "exposure:stops=-0.7", engine=engine.name)
+    [step] = culens.fit(image, reference, "exposure", vary="stops", engine=engine.name)
+    assert step.filter.stops == pytest.approx(-0.7, abs=0.005)
+
+
+@pytest.mark.parametrize("score", ["psnr", "mae"])
+def test_fit_moves_several_sliders_together(score):
+    image = np.float32(unit(PHOTO))
+    made = "median:radius=2", "invert", "levels:black=0.1,white=0.8,gamma=1.4"
+    vary = ["median.radius", "black", "white", "gamma"]
+    reference = culens.apply(image, *made, engine="cpu")
+    steps = "median", "invert", "levels"
+    median, _, levels = culens.fit(image, reference, *steps, vary=vary, score=score, engine="cpu")
+    assert median.filter.radius == 2
+    found = [levels.filter.values()[name] for name in vary[1:]]
+    assert found == pytest.approx([0.1, 0.8, 1.4], abs=0.01)
+
+
+def test_fit_names_what_it_cannot_do():
+    with pytest.raises(UsageError, match="no number 'sgima' to vary; they have gaussian_blur"):
+        culens.fit(PHOTO, PHOTO, "gaussian_blur", vary=["sgima"])
+    with pytest.raises(UsageError, match="must have one size"):
+        culens.fit(PHOTO, PHOTO[1:], "gaussian_blur", vary=["sigma"])
+    with pytest.raises(UsageError, match="holds NaN"):
+        culens.fit(PHOTO, np.full(PHOTO.shape, np.nan), "exposure", vary=["stops"])
 
 
 def test_other_sizes_are_refused_at_once():

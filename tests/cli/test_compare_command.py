@@ -1,5 +1,6 @@
 """`culens compare` and `culens info`."""
 
+import csv
 import json
 import os
 from pathlib import Path
@@ -23,7 +24,7 @@ def compare(command):
 def test_scores_as_json_and_as_text(compare):
     status, output, _ = compare("a.png", "b.png", "--json")
     scores = json.loads(output)
-    assert (status, [*scores]) == (0, ["psnr", "ssim", "flip", "mae", "rmse", "max"])
+    assert (status, [*scores]) == (0, ["psnr", "ssim", "flip", "mae", "rmse", "max", "relmse"])
     assert (scores["psnr"], scores["mae"]) == pytest.approx((48.1308, 1 / 255), rel=1e-5)
     assert json.loads(compare("a.png", "a.png", "--json")[1])["psnr"] is None
     assert "psnr  48.131 dB" in compare("a.png", "b.png")[1]
@@ -120,6 +121,40 @@ def test_folders_are_paired_by_name(compare):
     assert sorted(path.name for path in Path("maps").iterdir()) == ["1.png.png", "2.tif.png"]
     assert compare("old", "old")[0] == 0
     assert compare("old", "a.png")[0] == 2
+
+
+def test_many_files_and_a_folder_give_a_row_each(compare):
+    for name, offset in ("x/=1+1.png", 2), ("x/b.png", 3), ("x/c, d.png", 4):
+        Path("x").mkdir(exist_ok=True)
+        culens.write(name, CLEAN + offset)
+    Path("x/torn.png").write_bytes(b"no picture")
+    status, output, messages = compare("a.png", "x", "--csv")
+    rows = [*csv.DictReader(output.splitlines())]
+    assert (status, "torn.png" in messages) == (1, True)
+    assert [row["name"] for row in rows] == ["'=1+1.png", "b.png", "c, d.png", "torn.png"]
+    assert [row["max"] and round(float(row["max"]) * 255) for row in rows] == [2, 3, 4, ""]
+    status, output, _ = compare("a.png", "b.png", "x/b.png", "--map", "maps")
+    assert (status, output.splitlines()[2].split()[-1]) == (0, "x/b.png")
+    assert Path("maps/x/b.png.png").exists()
+    assert [each["name"] for each in json.loads(compare("a.png", ".", "--json")[1])] == ["b.png"]
+
+
+def test_a_range(compare):
+    for name, level in ("c.png", 1000), ("d.png", 1041):
+        culens.write(name, np.full((4, 4), level, np.uint16))
+    for ends, span in (("0", "4095"), 4095), (("-100", "2000"), 2100):
+        scores = json.loads(compare("c.png", "d.png", "--json", "--range", *ends)[1])
+        assert scores["mae"] == pytest.approx(41 / span, rel=1e-5)
+    assert compare("c.png", "d.png", "--range", "5", "5")[0] == 2
+
+
+def test_videos_count_with_all_their_frames(compare):
+    pytest.importorskip("av")
+    for name, frames in ("a", [0, 0, 0, 0]), ("b", [0, 0, 0, 8]), ("c", [0, 0, 0]):
+        culens.write_video(f"{name}.mkv", [CLEAN + each for each in frames], codec="ffv1")
+    scores = json.loads(compare("a.mkv", "b.mkv", "--json")[1])
+    assert (scores["mae"], scores["rmse"]) == pytest.approx((2 / 255, 4 / 255), rel=1e-5)
+    assert "has 4 frames and the test has 3" in compare("a.mkv", "c.mkv")[2]
 
 
 def test_info(command):

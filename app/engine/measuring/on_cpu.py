@@ -100,10 +100,12 @@ def paint(plane: Array, painting: Painting, screen: Array) -> None:
 
 def _aligned(pair: Pair, *both: Array) -> Iterator[Array]:
     for pixels, traits, counts in zip(both, (pair.reference, pair.test), pair.counts, strict=True):
-        unit = to_unit(pixels)
+        unit = shares = to_unit(pixels)
         if counts:
             unit = unit * np.float32(counts.span) + np.float32(counts.low)
             unit = (np.rint(unit) if counts.is_whole else unit) * np.float32(COUNT)
+            if counts.spares_alpha and traits.alpha:
+                unit[..., -1] = shares[..., -1]
         colour = unit[..., : traits.colours]
         alpha = unit[..., -1:] if traits.channels % 2 == 0 else np.ones_like(unit[..., :1])
         if pair.is_converted(traits):
@@ -126,6 +128,8 @@ def _error(pair: Pair, reference: Array, test: Array) -> Array:
 
 def _plain(pair: Pair, reference: Array, test: Array, name: Map) -> Array:
     signed = _error(pair, reference, test)
+    if name == "relmse":
+        return np.asarray(signed * signed / (reference * reference + RELATIVE_FLOOR))
     if name == "relative":
         return np.asarray(np.abs(signed) / (np.abs(reference) + RELATIVE_FLOOR))
     return signed if name == "signed" else signed * signed if name == "squared" else np.abs(signed)

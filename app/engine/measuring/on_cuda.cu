@@ -61,7 +61,7 @@ template <typename Arguments>
 DEVICE float compared_channel(float4 pixel, int index) { return index < Arguments::colours ? channel(pixel, index) : pixel.w; }
 
 KERNEL differ(const Arguments arguments) {
-  enum { absolute, signed_error, squared, relative };
+  enum { absolute, signed_error, squared, relative, relmse = 6 };
   float4 sums = {};
   for_own_pixels(arguments, arguments.test, [&](int x, int y) {
     const float4 reference = arguments.reference.load(x, y), test = arguments.test.load(x, y);
@@ -71,6 +71,13 @@ KERNEL differ(const Arguments arguments) {
       const float wanted = compared_channel<Arguments>(reference, c);
       float error = compared_channel<Arguments>(test, c) - wanted;
       if (arguments.levels) error = rintf(error * arguments.levels) * arguments.level;
+      if (arguments.kind == relmse) {
+        const float share = error * error / (wanted * wanted + 0.01f);
+        sums.x += share;
+        sums.y += 1.0f;
+        mapped += share;
+        continue;
+      }
       sums = {sums.x + fabsf(error), fmaf(error, error, sums.y), fmaxf(sums.z, fabsf(error)), 0.0f};
       if (!arguments.plane) continue;
       mapped += arguments.kind == signed_error ? error

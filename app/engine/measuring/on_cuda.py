@@ -29,7 +29,7 @@ def compare(
 ) -> Sums:
     """Fills the plane, if there is one.
 
-    For SSIM and FLIP the sums begin with those of the map and of the pixels that count. For the
+    For SSIM, FLIP and relMSE the sums begin with a total and the count that divides it. For the
     others they are those of Differences.
     """
     common = _aligned(pair, reference, test)
@@ -85,7 +85,9 @@ def _aligned(pair: Pair, reference: Surface, test: Surface) -> dict[str, Any]:
     def aligned(surface: Surface, traits: Traits, counts: Counts | None) -> Adapter:
         own: dict[str, Any] = {"converts": constant(converts := pair.is_converted(traits))}
         own |= {"own": canvas(traits), "matrix": pair.matrix_of(traits)} if converts else {}
-        own |= {**counts._asdict(), "count": COUNT} if counts else {}
+        if counts:
+            own |= {"low": counts.low, "span": counts.span, "is_whole": counts.is_whole}
+            own |= {"count": COUNT}
         return Adapter(
             "Aligned",
             _DIFFER.file,
@@ -93,7 +95,7 @@ def _aligned(pair: Pair, reference: Surface, test: Surface) -> dict[str, Any]:
             source=surface,
             canvas=canvas(traits._replace(encoding=pair.curve)),
             recounts=constant(bool(counts)),
-            has_last=traits.channels % 2 == 0,
+            has_last=traits.channels % 2 == 0 and not (counts and counts.spares_alpha),
             flattens=pair.is_flattened(traits),
             only=pair.channel,
             **own,

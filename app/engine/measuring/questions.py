@@ -11,7 +11,7 @@ from culens.model.errors import UsageError
 from culens.model.image import Image, range_of
 from culens.model.samples import COUNT_RANGE, Array, ValueRange, holds_counts
 
-Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip"]
+Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip", "relmse"]
 MAPS: tuple[Map, ...] = get_args(Map)
 RELATIVE_FLOOR = 0.01  # keeps the relative error of black finite
 NAN_COLOUR, INFINITY_COLOUR = (255, 0, 255), (0, 255, 255)
@@ -27,17 +27,25 @@ def is_counted(image: Image) -> bool:
 
 
 class Counts(NamedTuple):
-    """Takes shares of another type's range back to its numbers, which then count as labels do."""
+    """Takes shares of a type's range to those of the range that counts.
+
+    That is one that either picture declares, or else that of labels, if the other holds those.
+    """
 
     low: float
     span: float
     is_whole: bool
+    spares_alpha: bool = False
 
     @classmethod
     def of(cls, image: Image, other: Image) -> "Counts | None":
+        low, high = range_of(image)
+        for used in (image._metadata.used_range, other._metadata.used_range):
+            if used and used.dtype == image.pixels.dtype and not image.value_range:
+                width = (used.high - used.low) * COUNT
+                return cls((low - used.low) / width, (high - low) / width, False, image.alpha)
         if not is_counted(other) or is_counted(image) or image.value_range:
             return None
-        low, high = range_of(image)
         return cls(low, high - low, image.pixels.dtype.kind != "f")
 
 
@@ -90,7 +98,7 @@ class Pair(NamedTuple):
         """Errors between integers are whole numbers of these, which undoes float32's rounding."""
         sides = self.reference, self.test
         is_whole = all(each.depth.kind == "u" and not self.is_converted(each) for each in sides)
-        return 65535 if is_whole else 0
+        return 65535 if is_whole and not any(self.counts) else 0
 
     @property
     def curve(self) -> Encoding:

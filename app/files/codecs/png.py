@@ -15,7 +15,7 @@ from typing import BinaryIO
 import numpy as np
 
 from culens.files import profiles
-from culens.files.channels import colour_count, has_alpha
+from culens.files.channels import colour_count, colour_of, has_alpha, range_up_to
 from culens.files.codecs import cicp, png_pixels
 from culens.files.codecs.decoding import (
     CUT_OFF,
@@ -33,6 +33,7 @@ from culens.files.metadata.png_chunks import SIGNATURE, Chunk, Named, chunks_of,
 from culens.files.metadata.record import depth_name
 from culens.files.threads import STRIP_BYTES, thread_count
 from culens.model.errors import FileError
+from culens.model.image import UsedRange
 from culens.model.samples import Array, from_unit, to_unit
 
 _GREY, _PALETTE = 0, 3
@@ -83,6 +84,7 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
     for frame, (pixels, seconds) in enumerate(pictures):
         if frame < first:
             continue
+        fields["used_range"] = _used_range(pixels, named)
         decoded = Decoded(pixels, file_format="PNG", frame_count=count, plays=plays, **fields)
         decoded = _coloured(decoded.timed(seconds, starts, frame) if count > 1 else decoded, named)
         if names := b", ".join(sorted(damaged | unparsed)).decode():
@@ -94,6 +96,13 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
         elif not has_end:
             decoded = decoded.warned("its end marker is missing", is_whole=True)
         yield decoded
+
+
+def _used_range(pixels: Array, named: Named) -> UsedRange | None:
+    """Samples of fewer bits should be scaled up, which leaves a dark one's lowest bits empty."""
+    bits = max(named.get(b"sBIT", b""), default=16)
+    used = range_up_to(2**bits - 1, pixels)
+    return used if used and (colour_of(pixels) % 2 ** (16 - bits) > 1).any() else None
 
 
 _FrameChunks = tuple[tuple[int, ...], list[bytes | memoryview]]  # the fields of fcTL, and the data

@@ -22,6 +22,7 @@ from culens.files.channels import (
     has_alpha,
     interleaved,
     looked_up,
+    range_up_to,
     unpremultiply,
 )
 from culens.files.codecs.decoding import CUT_OFF, Decoded, check_frame, check_size, mapped
@@ -96,8 +97,10 @@ def decode(
             bits = 16 if page.photometric == PHOTOMETRIC.PALETTE else np.max(page.bitspersample)
             fields |= {"depth": depth_name(bits, page.dtype.kind), "axes": extras.axes}
             fields |= {"no_data": _no_data(page), "alpha": alpha != EXTRASAMPLE.UNSPECIFIED}
+            white = stack.white or _greatest_sample(page)
             for place in group:
                 pixels = _pixels(stored[:, place.depth], page, place.band)
+                fields["used_range"] = range_up_to(white, pixels)
                 decoded = Decoded(pixels, file_format="TIFF", frame_count=len(places), **fields)
                 yield decoded.cut_short("page") if is_cut else decoded
 
@@ -125,6 +128,13 @@ def _colour_and_alpha(page: Any) -> tuple[int, EXTRASAMPLE | None]:
     is_alpha = extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
     is_data = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4
     return count, extra if (is_alpha or is_data) and page.samplesperpixel > count else None
+
+
+def _greatest_sample(page: Any) -> object:
+    """As its tags declare it. Samples of fewer bits than their type are scaled on reading."""
+    declared = page.tags.valueof("MaxSampleValue") or page.tags.valueof("SMaxSampleValue")
+    first = declared[0] if isinstance(declared, tuple) else declared
+    return first if page.bitspersample == 16 else None
 
 
 def _no_data(page: Any) -> float | None:

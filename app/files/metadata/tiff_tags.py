@@ -202,6 +202,11 @@ class TiffExtras(Extras):
         shaped |= {"axes": axes[:outer] + inner} if axes else {}
         return json.dumps(shaped | {"shape": [*shape[:outer], *page.shape]})
 
+    @property
+    def white(self) -> int | None:
+        bits = self._ome_value("SignificantBits")
+        return (1 << int(bits)) - 1 if re.fullmatch(r"[0-9]{1,2}", bits) else None
+
     def _ome_value(self, name: str) -> str:
         found = re.search(rf'<(?:\w+:)?Pixels\b[^>]*?\s{name}="([^"]*)"', self.description)
         return found[1] if found else ""

@@ -59,6 +59,7 @@ MAP_STYLES: dict[Shown, MapStyle] = {
     "relative": MapStyle("Relative error", "magma"),
     "ssim": MapStyle("SSIM", "magma"),
     "flip": MapStyle("FLIP", "magma"),
+    "relmse": MapStyle("Relative squared error", "magma", 8.0),
 }
 
 
