@@ -19,7 +19,7 @@ from culens.cli.options import EngineOption, JsonOption, say, takes
 from culens.cli.streams import DASH, streams_for
 from culens.cli.viewer import view
 from culens.files.atomic import cannot_write, check_target
-from culens.files.folders import image_names_in, images_in, natural_order
+from culens.files.folders import distinct_names, image_names_in, images_in, natural_order
 from culens.files.formats import format_for
 from culens.files.stamps import is_same_file
 from culens.files.video_kinds import is_video
@@ -185,7 +185,6 @@ def _replaces_input(map: Path) -> UsageError:
 
 
 def _pairs(reference: Path, tests: list[Path], problems: list[str]) -> list[_Pair]:
-    """Each is named by as much of its path as tells it from the others."""
     found: list[tuple[Path, Path | None, Path | None, str]] = []
     for test in tests:
         count = len(found)
@@ -202,11 +201,7 @@ def _pairs(reference: Path, tests: list[Path], problems: list[str]) -> list[_Pai
                 found.append((test / (second or first), own, other, "" if own and other else lone))
         if len(found) == count:
             problems.append(f"the folder {test} holds no images to compare")
-    places = [Path(os.path.abspath(each[0])).parts[1:] for each in found]  # noqa: PTH100, keeps links
-    depth = 1
-    while len({each[-depth:] for each in places}) < len({*places}):
-        depth += 1
-    names = ("/".join(each[-depth:]) for each in places)
+    names = distinct_names([each[0] for each in found])
     return [_Pair(name, *each[1:]) for name, each in zip(names, found, strict=True)]
 
 

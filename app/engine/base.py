@@ -90,8 +90,10 @@ class FullResult(ABC):
         """The mean of the SSIM, FLIP or relMSE map."""
 
     @abstractmethod
-    def write_map(self, reference: "FullResult", name: Map, target: Memory) -> None:
-        """As float32, with the mean over the channels."""
+    def write_map(
+        self, reference: "FullResult", name: Map, target: Memory, channel: int = -1
+    ) -> None:
+        """As float32, of one channel or else with the mean over all."""
 
     @abstractmethod
     def survey(self) -> Survey: ...

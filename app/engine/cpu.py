@@ -86,8 +86,11 @@ class HostResult(FullResult):
     def score(self, reference: FullResult, name: Map) -> float:
         return on_cpu.score(on_cpu.error_map(*self._beside(reference), name), name)
 
-    def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
-        target.host_array(np.float32)[:] = on_cpu.error_map(*self._beside(reference), name).ravel()
+    def write_map(
+        self, reference: FullResult, name: Map, target: Memory, channel: int = -1
+    ) -> None:
+        errors = on_cpu.error_map(*self._beside(reference, channel), name)
+        target.host_array(np.float32)[:] = errors.ravel()
 
     def survey(self) -> Survey:
         return on_cpu.survey(on_cpu.values(self._pixels, self.traits))

@@ -37,6 +37,15 @@ def name_of(path: Path) -> str:
     return str(path).rpartition(os.sep)[2]
 
 
+def distinct_names(paths: Iterable[Path]) -> list[str]:
+    """Their names, with as many of their folders as it takes to tell all apart."""
+    places = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100, keeps links
+    places, depth = [each[1:] for each in places], 1
+    while len({each[-depth:] for each in places}) < len({*places}):
+        depth += 1
+    return ["/".join(each[-depth:]) for each in places]
+
+
 def sequence_named(path: Path) -> list[Path]:
     """The files that a name with %04d or #### stands for. Empty for any other name."""
     if not sequences.is_pattern(path) or os.path.lexists(path):

@@ -13,6 +13,7 @@ from culens.engine.base import Engine
 from culens.engine.plan import result_traits
 from culens.filters.framework.names import canonical
 from culens.filters.framework.parameters import Parameter
+from culens.filters.framework.strips import stop_if_cancelled
 from culens.model.errors import UsageError
 from culens.model.samples import Array
 from culens.render.renderer import Pane, Renderer
@@ -28,6 +29,13 @@ _DIGITS = 4
 class Slider(NamedTuple):
     step: int
     parameter: Parameter
+
+
+class Curve(NamedTuple):
+    values: list[float]
+    positions: list[float]  # on the slider, from 0 to 1
+    scores: list[float]
+    best: int  # an index
 
 
 def sliders_in(stack: Stack) -> list[Slider]:
@@ -61,7 +69,6 @@ class Fitting:
     def __init__(
         self, engine: Engine, pane: Pane, sliders: Sequence[Slider], score: str, time: int = 0
     ) -> None:
-        self.tried: Callable[[], object] = lambda: None  # may raise, to end the search
         self._sliders, self._score, self._time = sliders, score, time
         # A file holds its frames only while someone else does.
         self._frames = pane.compared().source.frame(time), (frame := pane.source.frame(time))
@@ -71,11 +78,11 @@ class Fitting:
         self._scores: dict[Values, float] = {}
         self._refusal: UsageError | None = None
         self._best = tuple(self._value_of(each) for each in sliders)
-        self._try(self._best)
 
     def best(self) -> Stack:
         """Scans each slider, and then moves all together. It is never worse than the start."""
         count = len(self._sliders)
+        self._try(self._best)
         for index in range(count):
             for value in self._along(index, _SCAN):
                 self._try(self._changed(index, value))
@@ -94,10 +101,13 @@ class Fitting:
             raise self._refusal or UsageError("a picture holds NaN or infinity, so nothing scores")
         return self._stack(self._best)
 
-    def curve(self, index: int) -> list[tuple[float, float]]:
-        """Values and scores along one slider, with the others at their best."""
+    def curve(self, index: int) -> Curve:
+        """Along one slider, with the others at their best."""
+        parameter, traits = self._sliders[index].parameter, self._traits[index]
         values = sorted({*self._along(index, np.linspace(0, 1, 17)), self._best[index]})
-        return [(value, self._scored(self._changed(index, value))) for value in values]
+        positions = [parameter.position_of(value, traits) for value in values]
+        scores = [self._scored(self._changed(index, value)) for value in values]
+        return Curve(values, positions, scores, values.index(self._best[index]))
 
     def close(self) -> None:
         self._renderer.close()
@@ -138,7 +148,7 @@ class Fitting:
 
     def _scored(self, values: Values) -> float:
         if values not in self._scores:
-            self.tried()
+            stop_if_cancelled()
             try:
                 pane = self._pane._replace(stack=self._stack(values))
                 question = partial(scores_of, [self._score])

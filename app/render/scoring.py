@@ -13,20 +13,22 @@ from typing import TypeVar, cast
 import numpy as np
 
 from culens.engine.base import FullResult
-from culens.engine.measuring.questions import NAN_COLOUR, Differences, Map
+from culens.engine.measuring import on_cpu
+from culens.engine.measuring.questions import Differences, Map, Painting
 from culens.engine.sinks import Memory
 from culens.files.formats import EXR, format_for
-from culens.filters.algorithms.colour_maps import colours_at
 from culens.filters.framework.missing import nearest_valid
 from culens.model.image import Image
 from culens.model.missing import declared_missing, declares_missing
-from culens.model.samples import FLOAT32, UINT8, Array, from_unit
+from culens.model.samples import FLOAT32, UINT8, Array
 from culens.render.renderer import Pane, Probe, Renderer, Request, Result, Sinks
 
 Value = TypeVar("Value")
 METRICS = ("psnr", "ssim", "flip", "mae", "rmse", "max", "relmse")
+LABELS = dict(zip(METRICS, ("PSNR", "SSIM", "FLIP", "MAE", "RMSE", "Max", "relMSE"), strict=True))
 HIGHER_IS_BETTER = ("psnr", "ssim")
 _MEANS: tuple[Map, ...] = ("ssim", "flip", "relmse")  # of their maps
+_FLIP_COLOURS = Painting("flip", "magma")
 _FORMULA_STARTS = tuple("=+-@\t\r\n")
 
 
@@ -98,13 +100,18 @@ def as_csv(rows: Iterable[tuple[str, Mapping[str, float]]]) -> str:
     return text.getvalue()
 
 
-def map_image(errors: Array, path: Path) -> Image:
+def errors_of(name: Map, reference: FullResult, test: FullResult, channel: int = -1) -> Array:
+    errors = np.empty(test.traits.size[::-1], FLOAT32)
+    test.write_map(reference, name, Memory(errors.ctypes.data, errors.nbytes, False), channel)
+    return errors
+
+
+def map_image(errors: Array, path: Path, painting: Painting = _FLIP_COLOURS) -> Image:
     """The values themselves where the format holds floats by default, and else colours."""
     if (kind := format_for(path)) is EXR or kind.name == "TIFF":
         return Image(errors, linear=kind is EXR)
-    pixels = from_unit(colours_at("magma", errors), UINT8)
-    pixels[np.isnan(errors)] = NAN_COLOUR
-    return Image(pixels)
+    on_cpu.paint(errors, painting, pixels := np.empty((*errors.shape, 4), UINT8))
+    return Image(pixels[..., :3])
 
 
 def _named(found: Differences) -> dict[str, float]:
@@ -135,9 +142,7 @@ def without_missing(reference: Image, test: Image) -> tuple[Array | None, tuple[
 def _score(name: Map, valid: Array | None, reference: FullResult, test: FullResult) -> float:
     if valid is None:
         return test.score(reference, name)
-    errors = np.empty(valid.shape, FLOAT32)
-    test.write_map(reference, name, Memory(errors.ctypes.data, errors.nbytes, False))
-    return float(errors[valid].mean(dtype=float))
+    return float(errors_of(name, reference, test)[valid].mean(dtype=float))
 
 
 def _differences(valid: Array | None, reference: FullResult, test: FullResult) -> Differences:

@@ -82,6 +82,11 @@ class References:
         self.check_size()
         self.changed.emit()
 
+    @property
+    def path(self) -> Path | None:
+        """Of the reference's file, if it has one."""
+        return self._path or getattr(self.current and self.current.source, "path", None)
+
     def _next_request(self) -> int:
         self._request += 1
         return self._request

@@ -29,6 +29,8 @@ Lane = Literal[
     "record",
     "compile",
     "select",
+    "score",
+    "fit",
 ]
 
 THUMBNAILS_AT_ONCE = min(4, os.cpu_count() or 1)

@@ -52,9 +52,13 @@ class Dock(QDockWidget):
         timer.timeout.connect(self._end_holding)
         return timer
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def panel(self) -> QWidget:
         if self.widget() is None:
             self._fill()
+        return self.widget()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.panel()
         super().showEvent(event)
 
     def _end_holding(self) -> None:
@@ -105,7 +109,7 @@ class Docks:
             return InformationPanel(session.document)
 
         def measure() -> QWidget:
-            from culens.ui.measuring import MeasurePanel
+            from culens.ui.measuring.panel import MeasurePanel
 
             return MeasurePanel(session, canvas)
 

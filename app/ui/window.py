@@ -1,7 +1,7 @@
 """The main window, which puts the parts together."""
 
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QFocusEvent, QKeyEvent
@@ -41,6 +41,10 @@ from culens.ui.theme import TOOL_ICON_SIZE
 from culens.ui.timeline import CameraBar, Timeline
 from culens.ui.watcher import FileWatcher
 from culens.ui.widgets import actions_in, add_toggle
+
+if TYPE_CHECKING:
+    from culens.ui.measuring.panel import MeasurePanel
+    from culens.ui.measuring.table import TableSection
 
 _HELD_KEYS = Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_Meta
 _ENTER = Qt.Key.Key_Return, Qt.Key.Key_Enter
@@ -91,7 +95,7 @@ class Window(QMainWindow):
             self.file_menu,
             self.edit_menu,
             self.view_menu,
-            CompareMenu(self, session, self.view_menu.looks),
+            CompareMenu(self, session, self.view_menu.looks, lambda: self._scores().flip()),
             self.go_menu,
             PictureMenu(self, session, self.library, canvas),
             self.filters_menu,
@@ -162,12 +166,19 @@ class Window(QMainWindow):
         def choose() -> None:
             if waiting and self.session.document.image:
                 self.session.references.choose(waiting.pop())
+                if not (playlist := self.session.browser.playlist).folder and playlist.paths[1:]:
+                    self._scores().open()
 
         waiting = [reference]
         self.session.document.image_changed.connect(choose)
         choose()
         self.canvas.set_look(comparison=Comparison.SPLIT)
         self.docks.measure.show()
+
+    def _scores(self) -> "TableSection":
+        self.docks.measure.show()
+        self.docks.measure.raise_()
+        return cast("MeasurePanel", self.docks.measure.panel()).table
 
     def leave(self) -> None:
         """Closes without asking."""

@@ -271,9 +271,12 @@ class DeviceResult(FullResult):
             totals, counts, *_ = self._read(self._compare(reference, name)).T
         return float(totals.sum() / counts.sum())
 
-    def write_map(self, reference: FullResult, name: Map, target: Memory) -> None:
+    def write_map(
+        self, reference: FullResult, name: Map, target: Memory, channel: int = -1
+    ) -> None:
         with self._writing(target) as address:
-            self._compare(reference, name, Surface(address, self.traits.size, "float", 1, raw=True))
+            plane = Surface(address, self.traits.size, "float", 1, raw=True)
+            self._compare(reference, name, plane, channel)
 
     def survey(self) -> Survey:
         with self._working() as queue:

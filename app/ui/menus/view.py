@@ -164,10 +164,13 @@ class ViewMenu(QMenu):
 
 
 class CompareMenu(QMenu):
-    def __init__(self, window: QWidget, session: Session, looks: ViewActions) -> None:
+    def __init__(
+        self, window: QWidget, session: Session, looks: ViewActions, flip: Callable[[], None]
+    ) -> None:
         super().__init__("&Compare", window)
         references = session.references
         self.addActions([*looks.compare, looks.next_map])
+        add_action(self, "Table of Scores, or Its Next &Picture", flip, "Shift+W")
         self.addSeparator()
         add_action(self, "With a &File…", lambda: choose_reference(window, session), "Ctrl+R")
         add_action(self, "With a S&napshot of This Edit", references.take_snapshot, "Ctrl+Shift+R")

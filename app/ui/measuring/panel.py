@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QGuiApplication, QPainter, QPen
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QPushButton, QToolButton, QWidget
 
 from culens.edit.step import Stack
@@ -16,6 +16,7 @@ from culens.filters.algorithms.colour_maps import NAMES
 from culens.filters.colour.colormap import Colormap
 from culens.filters.framework.parameters import Parameter
 from culens.model.colour import SOURCE
+from culens.model.placement import Region
 from culens.render.probes import (
     MOST_LIVE_PIXELS,
     Pixel,
@@ -26,17 +27,20 @@ from culens.render.probes import (
     Statistics,
     Table,
 )
-from culens.session.editor import Editor
 from culens.session.events import Notifier
 from culens.session.session import Session
 from culens.ui.canvas.tool import Tool
 from culens.ui.canvas.view import MAP_STYLES
 from culens.ui.canvas.widget import Canvas
 from culens.ui.file_dialogs import choose_reference
+from culens.ui.measuring.fitting import FitSection
+from culens.ui.measuring.plot import Plot
+from culens.ui.measuring.saving import choose_target, save_map
+from culens.ui.measuring.table import TableSection
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.controls import ChoiceBox, choice_label
 from culens.ui.text import Readout, label, value_text
-from culens.ui.theme import DIM, TEXT, WELL
+from culens.ui.theme import DIM, TEXT
 from culens.ui.widgets import STYLE_MARGINS, ProbePanel, column, on_click, row, scrolling
 
 _SCORES = {"PSNR": "{:.2f} dB", "SSIM": "{:.4f}", "FLIP": "{:.4f}"}
@@ -69,10 +73,21 @@ class MeasurePanel(ProbePanel):
             readout.setFont(font)
             scores.addWidget(label(name, dim=True), 0, place)
             scores.addWidget(readout, 1, place)
-        self.maps = MapSection(canvas, session.document.editor)
+        self.maps = MapSection(canvas, session)
         self.region = RegionSection(canvas, session.document)
+        self.table = TableSection(session, canvas, self.region.selected)
+        self.fit = FitSection(session, canvas)
         choices = row(self.file, self.snapshot, self.original, spacing=4)
-        parts = self.against, choices, scores, self.maps, self.region
+        parts = (
+            self.against,
+            choices,
+            scores,
+            row(self.table.button, self.fit.button, spacing=4),
+            self.table,
+            self.fit,
+            self.maps,
+            self.region,
+        )
         column(
             *parts, parent=(content := QWidget()), margins=STYLE_MARGINS, spacing=12
         ).addStretch()
@@ -89,20 +104,24 @@ class MeasurePanel(ProbePanel):
                 self._show(None)
         if not self.is_seen:
             self.region.end()
+        self.table.set_seen(self.is_seen)
         canvas.pipeline.watch(self._show, probe)
 
     def _show(self, scores: Scores | None) -> None:
         reference = self._canvas.pane and self._canvas.pane.reference
         self.against.set_text(f"Against {reference.name if reference else 'the original'}")
         self.original.setEnabled(self._references.current is not None)
+        if scores:
+            self.table.show_live(scores._asdict())
         for index, (name, form) in enumerate(_SCORES.items()):
             text = "–" if scores is None else form.format(scores[index])
             self.scores[name].set_text("NaN" if "nan" in text else text.replace("inf", "∞"))
 
 
 class MapSection(QWidget):
-    def __init__(self, canvas: Canvas, editor: Editor) -> None:
+    def __init__(self, canvas: Canvas, session: Session) -> None:
         super().__init__()
+        editor = session.document.editor
         self._canvas, self._editor = canvas, editor
         labels = "Picture", *(style.label for style in MAP_STYLES.values())
         self.shown = ChoiceBox(labels, lambda index: canvas.show_map(_SHOWN[index]))
@@ -123,6 +142,10 @@ class MapSection(QWidget):
         )
         tip = "Puts this look into the stack, so that it can be exported"
         self.add = on_click(QPushButton("Add as a Step"), self._add, tip)
+        save = partial(save_map, session, canvas)
+        self.save = on_click(
+            QPushButton("Save Map…"), lambda: choose_target(self, session, "errors", save)
+        )
         self._range = row(*self.ends, self.automatic, spacing=4)
         self._form = form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
@@ -131,6 +154,7 @@ class MapSection(QWidget):
         form.addRow("Gain", self.gain)
         form.addRow("Range", self._range)
         form.addRow("", self.add)
+        form.addRow("", self.save)
         canvas.look_changed.connect(self._show_look)
         canvas.pipeline.picture_changed.connect(self._show_ends)
         self._show_look()
@@ -144,6 +168,7 @@ class MapSection(QWidget):
         self.add.setEnabled(look.colours in NAMES)
         form.setRowVisible(self.colours, look.map is not None)
         form.setRowVisible(self.gain, look.shows_errors)
+        form.setRowVisible(self.save, look.shows_errors)
         form.setRowVisible(self._range, look.map == "values")
         form.setRowVisible(self.add, look.map == "values")
         self._show_ends()
@@ -181,7 +206,7 @@ class RegionSection(QWidget):
             button.setCheckable(True)
             button.clicked.connect(partial(self._toggle, kind))
         self.place = Readout("Selection")
-        self.plot, self.numbers = ProfilePlot(), QWidget()
+        self.plot, self.numbers = Plot("Profile"), QWidget()
         self.copy = on_click(QPushButton("Copy as CSV"), self._copy)
         grid = QGridLayout(self.numbers)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -198,6 +223,11 @@ class RegionSection(QWidget):
         column(*parts, parent=self)
         canvas.tool_ended.connect(self._on_tool_ended)
         self._on_tool_ended()
+
+    def selected(self) -> Region | None:
+        tool = self._canvas.tool
+        selection = tool.selection if isinstance(tool, SelectionTool) else None
+        return selection.region if isinstance(selection, Statistics) else None
 
     def end(self) -> None:
         if isinstance(self._canvas.tool, SelectionTool):
@@ -237,8 +267,16 @@ class RegionSection(QWidget):
         for part in self.place, self.plot if is_line else self.numbers, self.copy:
             part.show()
         if is_line:
-            self.plot.table = table
-            self.plot.update()
+            columns = np.array(table.rows, float).reshape(-1, len(table.headings)).T
+            lines = dict(
+                zip(
+                    map(_INKS.__getitem__, table.headings[_FIRST_CHANNEL:]),
+                    columns[_FIRST_CHANNEL:],
+                    strict=True,
+                )
+            )
+            length = columns[0].max(initial=0)
+            self.plot.show_lines(columns[0] / (length or 1), lines, f"{length:.0f} px")
             return
         for index, cells in enumerate(self._cells):
             values = table.rows[index] if index < len(table.rows) else [""] * len(cells)
@@ -252,40 +290,6 @@ class RegionSection(QWidget):
             csv.writer(text, lineterminator="\n").writerows([table.headings, *table.rows])
             QGuiApplication.clipboard().setText(text.getvalue())
             self._notifier.say("Copied the numbers as CSV.", "clipboard")
-
-
-class ProfilePlot(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setAccessibleName("Profile")
-        self.setMinimumHeight(10 * self.fontMetrics().height())
-        self.table: Table | None = None
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), WELL)
-            if self.table and self.table.rows:
-                self._paint(painter, self.table)
-
-    def _paint(self, painter: QPainter, table: Table) -> None:
-        columns = np.array(table.rows, float).T
-        distances, values = columns[0], columns[_FIRST_CHANNEL:]
-        finite = values[np.isfinite(values)]
-        low, high = (finite.min(), finite.max()) if finite.size else (np.nan, np.nan)
-        room, line = QRectF(self.rect()).adjusted(6, 3, -6, -3), self.fontMetrics().height()
-        area, side = room.adjusted(0, line + 2, 0, -line - 2), Qt.AlignmentFlag
-        painter.setPen(DIM)
-        painter.drawText(room, side.AlignTop | side.AlignLeft, value_text(high, 6))
-        painter.drawText(room, side.AlignBottom | side.AlignLeft, value_text(low, 6))
-        painter.drawText(room, side.AlignBottom | side.AlignRight, f"{distances[-1]:.0f} px")
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        across = area.left() + distances / (distances[-1] or 1) * area.width()
-        for name, plane in zip(table.headings[_FIRST_CHANNEL:], values, strict=True):
-            down = area.bottom() - (plane - low) / (high - low or 1) * area.height()
-            painter.setPen(QPen(QColor(_INKS[name]), 1))
-            # A value that is not finite leaves a gap.
-            for run in np.split(np.c_[across, down], np.flatnonzero(~np.isfinite(down))):
-                painter.drawPolyline([QPointF(x, y) for x, y in run[np.isfinite(run[:, 1])]])
 
 
 class SelectionTool(Tool):
