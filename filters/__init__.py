@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.denoise.guided import Guided as Guided
     from culens.filters.denoise.median import Median as Median
     from culens.filters.denoise.nl_means import NlMeans as NlMeans
+    from culens.filters.denoise.temporal_denoise import TemporalDenoise as TemporalDenoise
     from culens.filters.detail.convolve import Convolve as Convolve
     from culens.filters.detail.deconvolve import Deconvolve as Deconvolve
     from culens.filters.detail.defringe import Defringe as Defringe
@@ -43,6 +44,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot run the registr
     from culens.filters.geometry.perspective import Perspective as Perspective
     from culens.filters.geometry.resize import Resize as Resize
     from culens.filters.geometry.rotate import Rotate as Rotate
+    from culens.filters.geometry.stabilize import Stabilize as Stabilize
     from culens.filters.stylize.cutout import Cutout as Cutout
     from culens.filters.stylize.grain import Grain as Grain
     from culens.filters.stylize.kuwahara import Kuwahara as Kuwahara

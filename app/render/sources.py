@@ -225,6 +225,7 @@ class VideoSource(Source):
     """
 
     _size: Size | None = None
+    _in_order: Generator[Any, None, None] | None = None
     is_resized = False  # whether a frame that was read had another size
 
     def __init__(self, path: Path, engine: str = "cpu", stays_open: bool = False) -> None:
@@ -258,7 +259,7 @@ class VideoSource(Source):
 
     def in_order(self, indices: Sequence[int]) -> Iterator[Image]:
         """Decoding runs ahead on a thread of its own, and ends while the encoder still works."""
-        frames = ahead(self.clip.frames(indices[0]))
+        self._in_order = frames = ahead(self.clip.frames(indices[0]))
         with reading(self.path), contextlib.closing(self), contextlib.closing(frames):
             number, frame, image = -1, None, None
             for index in indices:
@@ -300,6 +301,9 @@ class VideoSource(Source):
         return VideoSource(self.path)
 
     def close(self) -> None:
+        # An error's traceback keeps its readers open, and their thread must not outlive the file.
+        if self._in_order:
+            self._in_order.close()
         with self._reading:
             self._decoder, self._passed = None, []
             self.clip.close()

@@ -1,6 +1,7 @@
 import errno
 import io
 import json
+import threading
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from culens.files.options import ExportOptions
 from culens.files.video import writing
 from culens.files.video.clip import Clip
 from culens.files.video.writing import write_clip
+from culens.render.sources import VideoSource
 from tests.files.pictures import difference, gradient, moving_frames, noise, save, save_frames
 from tests.support.command import interrupt
 from tests.support.device_arrays import OnCard
@@ -217,6 +219,15 @@ def test_an_encoders_limit_is_named_before_rendering(film, run, monkeypatch, cod
     monkeypatch.setattr("culens.exporting.films.render_image", None)
     status, [line] = run(film, "-o", "a.mkv", "--codec", codec, "-f", f"resize:{size}")
     assert (status, limit in line) == (1, True)
+
+
+def test_closing_a_video_first_ends_the_thread_that_decodes_it(film):
+    before, source = set(threading.enumerate()), VideoSource(Path(film))
+    frames = source.in_order(range(len(source)))
+    next(frames)
+    decoding = [each for each in set(threading.enumerate()) - before if "ahead" in each.name]
+    source.close()
+    assert [each.is_alive() for each in decoding] == [False]
 
 
 @pytest.fixture
