@@ -43,7 +43,7 @@ def assert_half_the_error_of_refine(coarse, pixels, alpha):
 
 def before_a_sky(kind):
     alpha = shape_of(kind, (900, 600), seed=21)
-    return composite(alpha, data.coffee() // 2, data.rocket()[:120] + 60), alpha
+    return composite(alpha, data.coffee() // 2, data.rocket()[:120, 150:480] + 60), alpha
 
 
 @pytest.mark.parametrize("kind", ["hair", "wheel"])
