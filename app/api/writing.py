@@ -2,24 +2,26 @@
 
 import logging
 import os
+import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from culens.api.applying import EngineChoice, tell_notice
 from culens.api.presets import read_preset
 from culens.edit.edit import AnyStep, Edit, as_edit
 from culens.edit.source import SourceSettings, as_settings
 from culens.engine.choice import ENGINES, open_engine
+from culens.engine.cuda.arrays import on_host
 from culens.files.atomic import atomic_write, check_target
 from culens.files.options import ExportOptions, rate_in, seconds_in
 from culens.files.reading import without_stale_range
 from culens.model.errors import FileError, UsageError
-from culens.model.image import Image
-from culens.model.samples import Array
-from culens.render.arrays import check_choice
+from culens.model.image import Image, Layout, Metadata
+from culens.render.arrays import Order, as_images, check_choice, check_layout, take
 
 
 def export(
@@ -134,8 +136,10 @@ def export(
 
 def write(
     path: str | os.PathLike[str],
-    image: Image | Array,
+    image: Any,
     *,
+    layout: Layout = "hwc",
+    order: Order = "rgb",
     format: str | None = None,
     depth: int | None = None,
     quality: int | None = None,
@@ -143,8 +147,9 @@ def write(
     strip: bool = False,
     overwrite: bool = False,
 ) -> tuple[str, ...]:
-    """Writes an `Image` or an array, atomically. Returns a sentence on each thing that was lost.
+    """Writes anything that `apply` takes, atomically. Returns a sentence on each loss.
 
+    A batch becomes pages or frames. A path gives its first picture, where `export` takes all.
     The suffix decides the format unless `format` names one. `depth` is 8, 16 or 32 (float), by
     default the image's own where the format holds it. `quality` is 1 to 100, for lossy formats.
     `srgb` converts the colours to sRGB and tone maps HDR, and `strip` drops the metadata.
@@ -155,14 +160,30 @@ def write(
     options = ExportOptions(
         format=format, depth=depth, quality=quality, srgb=srgb, strip=strip, overwrite=overwrite
     )
-    if not isinstance(image, Image):
-        image = Image(image)
+    check_layout(layout, order)
     file_format = options.format_for(target := Path(path))
     check_target(target, overwrite=overwrite)
-    image = without_stale_range(image)
-    frame = with_hdr(Rendered(image, image.pixels.dtype), None, file_format, options)
+    images = _images_in(image, layout, order)
+    if len(images) > 1 and not file_format.frames:
+        raise UsageError(f"{file_format.name} holds one picture, and the batch has {len(images)}")
+    first, *later = (
+        with_hdr(Rendered(each, each.pixels.dtype), None, file_format, options) for each in images
+    )
     with atomic_write(target, overwrite=overwrite) as file:
-        return encode(file, target, frame, options)
+        return encode(file, target, first, options, later or None)
+
+
+def _images_in(image: Any, layout: Layout, order: Order) -> list[Image]:
+    if (dask := sys.modules.get("dask.array")) and isinstance(image, dask.Array):
+        image = image.compute()
+    given = take(image)
+    images = as_images(on_host(given.pixels) if given.is_on_device else given.pixels, layout, order)
+    if len(images) == 1:
+        return [without_stale_range(images[0])]
+    return [
+        replace(each, _metadata=Metadata(frame=index, frame_count=len(images)))
+        for index, each in enumerate(images)
+    ]
 
 
 def _text(name: str, value: object) -> str:

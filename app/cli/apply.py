@@ -48,10 +48,10 @@ def apply(
     format: Annotated[
         str | None, takes("EXT", "png, jpg, tif, webp, avif, jxl, bmp, gif, exr, or a video's.")
     ] = None,
-    depth: Annotated[int | None, takes("8|16|32", "Bits a sample; 32 is float.")] = None,
+    depth: Annotated[int | None, takes("8|16|32", "Bits a sample; 32 and EXR are float.")] = None,
     quality: Annotated[int | None, takes("N", "1 to 100, for lossy formats and videos.")] = None,
     frame: Annotated[int | None, takes("N", "Only this page or frame, counted from 0.")] = None,
-    layer: Annotated[str | None, takes("NAME", "Only this layer or part of an EXR file.")] = None,
+    layer: Annotated[str | None, takes("NAME", "Only this layer, part or named array.")] = None,
     srgb: Annotated[bool, typer.Option("--srgb", help="Convert to sRGB; tone map HDR.")] = False,
     strip: Annotated[bool, typer.Option("--strip", help="Drop the metadata.")] = False,
     strip_location: Annotated[

@@ -12,7 +12,7 @@ from culens.edit.edit import Edit
 from culens.edit.source import as_settings
 from culens.edit.step import has_tone_map, typed_values
 from culens.engine.choice import open_engine
-from culens.files.formats import find_format
+from culens.files.formats import EXR, find_format
 from culens.files.options import ExportOptions, seconds_in
 from culens.files.reading import is_named_merge
 from culens.files.stamps import is_same_file
@@ -82,7 +82,7 @@ def merge(
 def _holds_light(output: Path, options: dict[str, Any]) -> bool:
     """Whether the file keeps what is brighter than white. In a folder it is a TIFF."""
     found = find_format(options["format"] or output.suffix)
-    return bool(options["hdr"]) or (
+    return bool(options["hdr"] or found is EXR) or (
         options["depth"] in (None, 32) and (not found or 32 in found.depths)
     )
 

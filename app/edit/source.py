@@ -49,6 +49,7 @@ _PARAMETERS = (
     Parameter("lens", None, "", "lens"),
     Parameter("choice", None, "", "developer", choices=("libraw",)),
     Parameter("text", None, "", "merge"),
+    Parameter("text", None, "", "buffer"),
 )
 
 
@@ -60,6 +61,7 @@ class SourceSettings:
     are otherwise as shot. `sharpening`, `baseline_exposure` and `measure_fringes` are otherwise
     only in the finished picture. `lens` is a name or "none". `developer` is for older saved edits.
     `merge` changes the settings of a merge's recipe, as in "hdr deghost=1 align=false".
+    `buffer` says what a file without a header holds, as in "1920x1080_nv12".
     """
 
     raw: Literal["linear"] | None = None
@@ -71,6 +73,7 @@ class SourceSettings:
     lens: str | None = None
     developer: Literal["libraw"] | None = None
     merge: str | None = None
+    buffer: str | None = None
 
     def __post_init__(self) -> None:
         given = self.values()

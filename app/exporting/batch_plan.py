@@ -35,9 +35,11 @@ from culens.render.step_inputs import check_inputs
 
 PAIRED = "Left out for the raw file of the same name. To export a JPEG, name it."
 _EXAMPLES = {"stem": "a", "number": 1, "date": datetime(2000, 1, 1)}
-# For inputs in a format that is only read. All others become PNG.
+# Inputs in any other format that is only read become PNG.
 _SUBSTITUTES = {".hdr": ".exr", MERGE_SUFFIX: ".tif"}
-_SUBSTITUTES |= dict.fromkeys([".npy", ".pfm", ".psd", *RAW_SUFFIXES], ".tif")
+_SUBSTITUTES |= dict.fromkeys(
+    [".npy", ".npz", ".safetensors", ".pfm", ".psd", *RAW_SUFFIXES], ".tif"
+)
 _LONGEST_NAME = 255  # bytes, on most file systems
 Sources = list[tuple[Path, Path]]  # each file, and its subfolder of the output
 Tell = Callable[[Path, str], object]  # of an input that gets no item, and why
@@ -174,7 +176,8 @@ def _suffix(source: Path, format: str | None) -> str:
     suffix = "." + (format or source.suffix).lower().removeprefix(".")
     if suffix in VIDEO_SUFFIXES:
         return suffix if suffix in CONTAINERS else ".mp4"
-    return suffix if find_format(suffix) else _SUBSTITUTES.get(suffix, ".png")
+    is_kept = find_format(suffix) and (format or suffix not in _SUBSTITUTES)
+    return suffix if is_kept else _SUBSTITUTES.get(suffix, ".png")
 
 
 def name_key(name: str) -> str:

@@ -21,7 +21,7 @@ from culens.exporting import originals
 from culens.files.atomic import cannot_write, check_target
 from culens.files.codecs.raster import Gain, Raster
 from culens.files.conversion import convert, plan_conversion, with_no_data
-from culens.files.formats import EXR, JPEG, Format, MinorLoss
+from culens.files.formats import EXR, JPEG, TIFF, Format, MinorLoss
 from culens.files.losses import assess, range_losses
 from culens.files.metadata.record import RAW, FileMetadata
 from culens.files.options import ExportOptions
@@ -63,7 +63,8 @@ def export_image(
     if originals.is_original(image, path):
         originals.check_replaceable(image, path, (), count)  # early; `store` knows the losses
     origin = metadata.origin if count > 1 else None
-    source = FileSource(origin.path, image, stays_open=True) if origin else Still(image)
+    own = FileMetadata.of(metadata)
+    source = FileSource(origin.path, image, True, own.raw, own.layer) if origin else Still(image)
 
     def mask_of(steps: Stack, time: int, index: int) -> Image:
         result = Result(Request((Pane(source, steps).mask_of(index),), time))
@@ -261,13 +262,14 @@ def encode(
             count=count,
             alpha=image.alpha,
             gain=frame.gain,
+            is_half=options.depth == 16,
             seconds=metadata.frame_seconds or _PAGE_SECONDS if seconds is None else seconds,
         )
 
     try:
         raster, others = raster_of(first), map(raster_of, later or ())
         encoder = import_module(f"culens.files.codecs.{file_format.encoder}")
-        frames = others if file_format.frames == "pages" else _alike(raster, others)
+        frames = others if file_format in (TIFF, EXR) else _alike(raster, others)
         losses += encoder.encode(file, raster, frames) or ()
     except _UnlikeFramesError:
         file.truncate(file.seek(0))

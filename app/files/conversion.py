@@ -8,7 +8,7 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count, colour_of, has_alpha
 from culens.files.codecs import cicp
-from culens.files.formats import EXR, JPEG_XL, PNG, TIFF, WEBP, Format
+from culens.files.formats import EXR, JPEG_XL, NPY, PNG, TIFF, WEBP, Format
 from culens.files.metadata.record import FileMetadata
 from culens.files.options import ExportOptions
 from culens.files.threads import in_threads
@@ -99,6 +99,8 @@ def _plan(
     dtype = _sample_type(source_type, file_format, options.depth)
     flatten = image.alpha and has_alpha(image.pixels) and not file_format.holds_alpha
     plain = Conversion(file_format, options, source_type, dtype, flatten)
+    if file_format is NPY and options.depth in (None, 32) and not options.srgb:
+        return replace(plain, linear=encoding_of(image).is_linear)
     shown = options.display_range or metadata.display_range
     if is_hdr(image) and _holds_signal(file_format, options, metadata.colour_codes):
         return replace(plain, dtype=UINT16, codes=metadata.colour_codes)
@@ -177,9 +179,13 @@ def _holds_numbers(conversion: Conversion, metadata: FileMetadata) -> bool:
 
 
 def _sample_type(source_type: DType, file_format: Format, depth: int | None) -> DType:
+    if file_format is EXR:  # its encoder makes halves, once it has multiplied by alpha
+        return FLOAT32
+    if file_format is NPY and depth is None:
+        return source_type.newbyteorder("=")
     needed = 32 if source_type.kind == "f" else 8 * source_type.itemsize
     natural = next((each for each in file_format.depths if each >= needed), file_format.depths[-1])
-    if file_format is TIFF and source_type.kind != "b" and depth in (None, natural):
+    if file_format in (TIFF, NPY) and source_type.kind != "b" and depth in (None, natural):
         is_float_wanted = depth == 32 and source_type.kind != "f"
         return FLOAT32 if is_float_wanted else source_type.newbyteorder("=")
     return _TYPES[depth or natural]
@@ -218,7 +224,7 @@ def convert(image: Image, conversion: Conversion) -> tuple[Array, bool]:
 
 
 def keeps_data_channel(file_format: Format) -> bool:
-    return file_format in (TIFF, EXR)
+    return file_format in (TIFF, EXR, NPY)
 
 
 def _convert_with_data(image: Image, conversion: Conversion) -> tuple[Array, bool]:

@@ -22,7 +22,7 @@ class MinorLoss(str):
 class Format:
     name: str
     suffixes: tuple[str, ...]  # the first is the usual one
-    depths: tuple[int, ...]  # 32 means float
+    depths: tuple[int, ...]  # 32 means float, and so does 16 in EXR
     default_quality: int | None = None  # None where there is no quality to choose
     holds_alpha: bool = True
     holds_profile: bool = True
@@ -90,7 +90,7 @@ JPEG_XL = Format(
     frames="timed",
 )
 BMP = Format("BMP", (".bmp",), (8,), holds_profile=False, tags=(), scale="resolution")
-EXR = Format("EXR", (".exr",), (32,), holds_profile=False, tags=(), text="any", frames="pages")
+EXR = Format("EXR", (".exr",), (16, 32), holds_profile=False, tags=(), text="any", frames="pages")
 GIF = Format(
     "GIF",
     (".gif",),
@@ -102,8 +102,9 @@ GIF = Format(
     frames="timed",
     longest_side=65_535,
 )
+NPY = Format("NPY", (".npy",), (8, 16, 32), holds_profile=False, tags=(), scale="", frames="pages")
 
-FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, JPEG_XL, BMP, EXR, GIF)
+FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, JPEG_XL, BMP, EXR, GIF, NPY)
 
 
 def find_format(suffix: str) -> Format | None:

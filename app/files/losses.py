@@ -8,7 +8,7 @@ import numpy as np
 from culens.files import profiles
 from culens.files.channels import colour_count
 from culens.files.conversion import Conversion, is_hdr, keeps_data_channel, plan_conversion
-from culens.files.formats import AVIF, EXR, JPEG, WEBP, Format, MinorLoss
+from culens.files.formats import AVIF, EXR, JPEG, NPY, WEBP, Format, MinorLoss
 from culens.files.metadata.record import GAIN_MAP, RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
@@ -131,6 +131,9 @@ def _pixel_losses(
             yield MinorLoss(f"{converted} the profile is for grey alone.")
         else:
             yield f"{converted} {name} cannot carry this profile."
+    has_profile = not (conversion.convert_from or profiles.is_srgb(metadata.profile))
+    if file_format is NPY and (conversion.linear or (has_profile and not options.srgb)):
+        yield "NPY keeps the numbers but not their colour space, so they will be shown as sRGB."
     if conversion.decode_to_light:
         yield f"The values are converted to linear light, which is what {name} holds."
     if file_format is WEBP and colour_count(pixels) == 1:

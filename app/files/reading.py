@@ -19,10 +19,10 @@ from culens.edit.source import NO_SETTINGS, SourceSettings
 from culens.files.channels import upright
 from culens.files.codecs.decoding import Decoded, SensorPixels, check_frame
 from culens.files.display_range import common_range, find_display_range, kind_of, valid_sample
-from culens.files.metadata.record import RAW, FileMetadata, Raw
+from culens.files.metadata.record import ARRAY_FORMATS, RAW, FileMetadata, Raw
 from culens.files.metadata.shot import shot_of
 from culens.files.stamps import stamp_of
-from culens.files.video_kinds import is_video
+from culens.files.video_kinds import BUFFER_SUFFIXES, is_video
 from culens.model.colour import SRGB
 from culens.model.display import is_tone_mapped
 from culens.model.errors import CulensError, FileError
@@ -36,7 +36,7 @@ from culens.model.sensor import Sensor
 _RAW_NAMES = "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srw"
 _OTHER_NAMES = (
     "jpg jpeg jpe jfif mpo png apng tif tiff webp gif bmp dib avif jxl jp2 j2k jpf jpx exr hdr "
-    "pbm pgm ppm pnm pfm tga ico dds psd qoi npy heic heif hif"
+    "pbm pgm ppm pnm pfm tga ico dds psd qoi npy npz safetensors heic heif hif"
 )
 MERGE_SUFFIX = ".merge"  # see merge_recipes.py
 RAW_SUFFIXES = frozenset(f".{name}" for name in _RAW_NAMES.split())
@@ -45,6 +45,7 @@ SUFFIXES = RAW_SUFFIXES | {f".{name}" for name in _OTHER_NAMES.split()} | {MERGE
 RAW_START = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|II....HEAPCCDR|....ftypcrx"
 # How files begin, by module, or by the function for a single picture. The first match counts.
 _SIGNATURES = {
+    "arrays": rb'PK\x03\x04|....\0\0\0\0\{\s*"',
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
     "raw.decode_still": RAW_START,
@@ -261,15 +262,20 @@ def _decode(
     if not start:
         raise FileError("the file is empty")
     found = next(name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL))
-    name, _, still = found.partition(".")
+    shape = _buffer_shape(Path(file.name), raw, is_known=bool(_SIGNATURES[found]))
+    name, _, still = ("headerless" if shape else found).partition(".")
     file.seek(0)
     decoder = import_module(f"culens.files.codecs.{name}")
     settings: dict[str, Any] = {"raw": raw} if name in ("raw", "tiff") else {}
+    if shape:
+        settings = {"raw": raw, "shape": shape}
     if name in ("jpeg", "raw", "tiff"):
         settings["enough_side"] = enough_side
     if layer is not None:
-        if name != "exr":
-            raise FileError(f"it has no layer {layer!r:.80}; only EXR files have layers")
+        if name not in ("exr", "arrays"):
+            raise FileError(
+                f"it has no layer {layer!r:.80}; only EXR, .npz and .safetensors files have layers"
+            )
         settings["layer"] = layer
     if still:
         decoded = getattr(decoder, still)(file, **settings)
@@ -277,6 +283,18 @@ def _decode(
         yield decoded
     else:
         yield from decoder.decode(file, first, **settings)
+
+
+def _buffer_shape(path: Path, raw: Raw, is_known: bool) -> object:
+    """Of a file without a header, whose first pixels may happen to look like a signature."""
+    given, suffix = raw != "preview" and raw.buffer, path.suffix.lower()
+    if suffix not in BUFFER_SUFFIXES and (is_known or not given or suffix in SUFFIXES):
+        return None
+    from culens.files.codecs import headerless
+
+    if not (shape := headerless.shape_in(given or path.name)) and (given or not is_known):
+        raise FileError(f"it has no header, so {headerless.HOW}")
+    return shape
 
 
 def _reason(error: Exception) -> str:
@@ -346,5 +364,5 @@ def _image(decoded: Decoded, frame: int, origin: Origin) -> Image:
         upright_size=size,
     )
     _AS_READ[id(pixels)] = pixels
-    alpha = decoded.alpha and not last_is_data(pixels, decoded.file_format != "NumPy")
+    alpha = decoded.alpha and not last_is_data(pixels, decoded.file_format not in ARRAY_FORMATS)
     return Image(pixels, linear=linear, alpha=alpha, _metadata=metadata)

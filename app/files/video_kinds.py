@@ -20,6 +20,8 @@ SIGNATURE = re.compile(
     rb"|OggS|FLV\x01|0&\xb2u|\x06\x0e\+4|YUV4MPEG|DKIF|ID3|fLaC|\xff[\xf1-\xfb]",
     re.DOTALL,
 )
+# Of files without a header, whose flat grey would pass for MPEG-TS.
+BUFFER_SUFFIXES = ".yuv", ".nv12", ".raw", ".bayer"
 # None of these follows a name inside a file, as playlists and `concat` do.
 DEMUXERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mxf,yuv4mpegpipe,ivf,wav,mp3,flac,aac"
 
@@ -94,7 +96,8 @@ def is_video(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as file:
-                return bool(SIGNATURE.match(file.read(SNIFFED_BYTES)))
+                start, is_bare = file.read(SNIFFED_BYTES), path.suffix.lower() in BUFFER_SUFFIXES
+                return start.startswith(b"YUV4MPEG") if is_bare else bool(SIGNATURE.match(start))
     return False
 
 

@@ -32,7 +32,7 @@ def read(
 
     The content decides the format. `frame` picks a page or a film's frame, from 0.
     A camera's raw file gives 16-bit sRGB, and with `raw="linear"` unclipped floats in linear light.
-    `layer` picks a layer, a part or a channel of an EXR file by its name.
+    `layer` names a layer, part or channel of an EXR, or an array of a .npz or .safetensors file.
     Raises `FileError`, which names the file and the cause. A damaged file that opens all the same
     is named in a warning to the logger `culens`.
     """

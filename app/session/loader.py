@@ -210,9 +210,9 @@ class Loader:
         if (count := document.metadata.frame_count) > 1 and not self.is_opening:
             # Keys can come faster than pages are read.
             frame = ((self._request or document.metadata).frame + offset) % count
-            self.go_to_frame(frame)
+            self.go_to_frame(frame, layer := document.metadata.layer)
             if (path := document.path) and not is_named_video(path):
-                ahead = partial(self.cache.read, path, (frame + offset) % count)
+                ahead = partial(self.cache.read, path, (frame + offset) % count, layer=layer)
                 document.tasks.run("preload", lambda: path == document.path and ahead())
 
     def go_to_frame(self, frame: int, layer: str | None = None) -> None:

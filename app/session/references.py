@@ -111,10 +111,9 @@ class References:
         def work() -> Image:
             own = FileMetadata.of((first := read_undeveloped(path, raw=raw))._metadata)
             if layer in own.layers:
-                return read_undeveloped(path, layer=layer)
-            return (
-                read_undeveloped(path, frame=frame) if frame and own.frame_count == count else first
-            )
+                own = FileMetadata.of((first := read_undeveloped(path, layer=layer))._metadata)
+            is_paged = frame and own.frame_count == count
+            return read_undeveloped(path, frame=frame, layer=own.layer) if is_paged else first
 
         done = partial(self._take, request, path, path.name, True, is_new)
         document.tasks.run("open", work, done, lambda text: document.complain(text, _TOPIC))

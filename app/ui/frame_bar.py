@@ -1,4 +1,4 @@
-"""The choice of an EXR's layer, and the sliders for a stack's Z, T and C or a batch's N."""
+"""The choice of a file's layer, and the sliders for a stack's Z, T and C or a batch's N."""
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -56,7 +56,7 @@ class FrameBar(QWidget):
             self.layers.clear()
             self.layers.addItems([*map(printable, metadata.layers)])
         # Stepping through an EXR's parts as pages leaves the list.
-        unlisted = -1 if metadata.frame else 0
+        unlisted = -1 if metadata.frame and metadata.file_format == "EXR" else 0
         self.layers.setCurrentIndex(
             metadata.layers.index(metadata.layer) if metadata.layer else unlisted
         )
@@ -78,4 +78,6 @@ class FrameBar(QWidget):
     def _choose_frame(self) -> None:
         sizes = dict(self._metadata.axes)
         place = [self.axes[name].slider.value() for name in sizes]
-        self._loader.go_to_frame(int(np.ravel_multi_index(place, [*sizes.values()])))
+        self._loader.go_to_frame(
+            int(np.ravel_multi_index(place, [*sizes.values()])), self._metadata.layer
+        )

@@ -180,6 +180,18 @@ def on_card(device: Device, pixels: Array) -> DeviceArray:
     return made
 
 
+def on_host(array: Any) -> Array:
+    """An exact copy of any library's device array."""
+    with shared_queue(device_of(array)) as queue:
+        view = view_of(array, queue)
+        if 0 in view.shape:
+            return np.empty(view.shape, view.dtype)
+        start, end = view._extent()
+        data = queue.read(start, end - start, np.uint8)
+    strides = [step * view.dtype.itemsize for step in view.strides]
+    return np.ndarray(view.shape, view.dtype, data, view.address - start, strides)
+
+
 def check_out(shape: tuple[int, ...], dtype: DType, wanted: tuple[int, ...], own: DType) -> None:
     if (shape, dtype) != (wanted, own):
         raise UsageError(f"out must have the shape {wanted} and type {own}, not {shape} {dtype}")

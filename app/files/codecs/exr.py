@@ -29,6 +29,8 @@ from culens.model.samples import Array
 _USUAL_ATTRIBUTES = {"name", "screenWindowCenter", "screenWindowWidth"}
 _OPAQUE_TYPES = ("Bytes", "OpaqueAttribute", "PreviewImage")
 _MOST_NAMED, _MOST_NUMBERS = 6, 256
+_MOST_HALF = 65504
+_BEYOND_HALF = "Values beyond ±65,504 are clipped; an EXR of depth 32 keeps them."
 _pool_lock = threading.Lock()
 _pool_users: list[int] = []  # for each, the size that the pool had before the first
 
@@ -290,17 +292,25 @@ def _suffix(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
-    first, parts = _header(raster), []
+def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> list[str]:
+    first, parts, losses = _header(raster), [], []
     for number, frame in enumerate([raster, *later]):
         header = _header(frame) | {key: first[key] for key in _SHARED}
         if raster.count > 1:
             header.setdefault("name", f"part{number}")
-        parts.append(OpenEXR.Part(header, _channels(frame), header.get("name", "")))
+        channels, others = _channels(frame)
+        for name, plane in channels.items() if raster.is_half else ():
+            is_finite = np.isfinite(plane)
+            losses += [_BEYOND_HALF] if (is_finite & (np.abs(plane) > _MOST_HALF)).any() else []
+            channels[name] = np.where(is_finite, plane.clip(-_MOST_HALF, _MOST_HALF), plane).astype(
+                "f2"
+            )
+        parts.append(OpenEXR.Part(header, others | channels, header.get("name", "")))
     # In memory, because the library does not report a failing disk.
     with _threads():
         OpenEXR.File(parts).write(content := io.BytesIO())
     file.write(content.getbuffer())
+    return losses
 
 
 @contextmanager
@@ -340,7 +350,8 @@ def _header(raster: Raster) -> dict[str, Any]:
     return header
 
 
-def _channels(raster: Raster) -> dict[str, Array]:
+def _channels(raster: Raster) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Those of the picture, and those of the file's other layers."""
     metadata = raster.metadata
     planes = np.moveaxis(np.atleast_3d(raster.pixels), 2, 0).copy()
     if has_alpha(raster.pixels) and raster.alpha:
@@ -361,7 +372,7 @@ def _channels(raster: Raster) -> dict[str, Array]:
             names = extras.shown if raster.alpha or is_data else names
         picks = metadata.placement and metadata.placement.picks(raster.pixels.shape[1::-1])
         others = {name: picks.of(each) if picks else each for name, each in extras.others.items()}
-    return others | dict(zip(names, planes, strict=False))
+    return dict(zip(names, planes, strict=False)), others
 
 
 def _restore_halves(colours: Array) -> None:

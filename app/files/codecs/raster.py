@@ -35,6 +35,7 @@ class Raster:
     seconds: float  # how long an animation shows it
     alpha: bool = True  # as an Image's
     gain: Gain | None = None  # for a JPEG
+    is_half: bool = False  # for an EXR
 
     @property
     def peak_nits(self) -> int:

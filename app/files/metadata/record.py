@@ -14,6 +14,7 @@ RAW = "Camera raw"  # as a file's format
 MERGE = "Merge"  # likewise
 DAMAGE = "the damaged part of the file"
 CMYK = "the CMYK inks, which become sRGB"  # these three are among `unread_parts`
+ARRAY_FORMATS = "NumPy", "NumPy archive", "safetensors"  # they name no channel alpha
 GAIN_MAP = "the HDR gain map"
 Text = tuple[tuple[str, str], ...]  # keys may repeat
 # How a camera's raw file is read. `preview` is its embedded picture.
@@ -70,7 +71,7 @@ class FileMetadata(Metadata):
 
     depth: str = ""  # as `depth_name` gives it, where samples may be decoded to a wider type
     raw: Raw = NO_SETTINGS
-    layers: tuple[str, ...] = ()  # of an EXR file, starting with the one that is read by default
+    layers: tuple[str, ...] = ()  # starting with the one that is read by default
     layer: str | None = None  # where one was asked for, and read without the others
     axes: tuple[tuple[str, int], ...] = ()  # of a stack's frames, as Z, T and C, slowest first
     reduction: float = 1  # below 1 where only a thumbnail was asked for

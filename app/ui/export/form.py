@@ -25,7 +25,7 @@ from culens.exporting.originals import is_original
 from culens.exporting.stills import frames_written
 from culens.exporting.versions import with_version
 from culens.files.atomic import check_target
-from culens.files.formats import FORMATS, Format, find_format
+from culens.files.formats import EXR, FORMATS, Format, find_format
 from culens.files.losses import foreseen_losses
 from culens.files.options import ExportOptions
 from culens.files.reading import SUFFIXES
@@ -177,9 +177,13 @@ class ExportForm(ExportDialog):
         depths = chosen.depths if chosen else ()
         with QSignalBlocker(self.bits):
             self.bits.clear()
-            self.bits.addItem(_DEPTHS[depths[0]] if len(depths) == 1 else "As the image")
-            for depth in depths if len(depths) > 1 else ():
-                self.bits.addItem(_DEPTHS[depth], depth)
+            if chosen is EXR:
+                self.bits.addItem(_DEPTHS[32])
+                self.bits.addItem("16-bit float", 16)
+            else:
+                self.bits.addItem(_DEPTHS[depths[0]] if len(depths) == 1 else "As the image")
+                for depth in depths if len(depths) > 1 else ():
+                    self.bits.addItem(_DEPTHS[depth], depth)
         self.bits.setEnabled(len(depths) > 1)
         self.form.setRowVisible(self.quality, bool(chosen and chosen.has_quality))
         if chosen and chosen.default_quality:

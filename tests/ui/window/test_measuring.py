@@ -248,3 +248,14 @@ def test_a_reference_is_shown_in_its_own_colours(start, tmp_path):
     user.press("S")
     assert seen_at(user, 5, 12) == pytest.approx(p3_as_srgb(colour[0, 0] / 255) * 255, abs=1.5)
     assert seen_at(user, 50, 12).tolist() == own.tolist()
+
+
+def test_a_named_array_stays_chosen_while_its_frames_are_stepped(start, tmp_path):
+    stack = np.arange(5 * 6 * 8, dtype=np.uint8).reshape(5, 6, 8)
+    np.savez(tmp_path / "a.npz", first=stack[0], stack=stack)
+    user = start(tmp_path / "a.npz")
+    user.session.loader.go_to_frame(0, "stack")
+    user.settle()
+    user.press(".", ".")
+    user.settle()
+    assert np.array_equal(user.document.image.pixels, stack[2])
