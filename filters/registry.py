@@ -7,7 +7,13 @@ import pkgutil
 
 from culens.filters.custom import functions
 from culens.filters.custom.family import PREFIX
-from culens.filters.custom.folders import custom_files, load_filter, own_folder
+from culens.filters.custom.folders import (
+    custom_files,
+    load_filter,
+    load_functions,
+    own_folder,
+    python_files,
+)
 from culens.filters.framework.filter import Filter
 from culens.filters.framework.names import canonical, suggestion
 from culens.model.errors import UsageError
@@ -44,7 +50,19 @@ def all_filters() -> tuple[type[Filter], ...]:
     for path in custom_files().values():
         with contextlib.suppress(UsageError):
             custom.append(load_filter(path))
-    return (*built_in_filters(), *custom, *functions.defined.values())
+    return (*built_in_filters(), *custom, *(_in_python_files()[0] | functions.defined).values())
+
+
+def _in_python_files() -> tuple[dict[str, type[Filter]], list[str]]:
+    """Their filters, of which the earlier file's counts, and the errors of those that fail."""
+    found: dict[str, type[Filter]] = {}
+    problems = []
+    for path in python_files():
+        try:
+            found = {**found, **load_functions(path), **found}
+        except UsageError as error:
+            problems.append(str(error))
+    return found, problems
 
 
 def find_filter(name: str) -> type[Filter]:
@@ -55,12 +73,18 @@ def find_filter(name: str) -> type[Filter]:
     for custom, path in files.items():
         if canonical(custom) in (canonical(name), canonical(PREFIX + name)):
             return load_filter(path)
-    for key in canonical(name), canonical(functions.PREFIX + name):
-        if key in functions.defined:
-            return functions.defined[key]
-    hint = suggestion(name, [*(kind.name for kind in built_in_filters()), *files])
-    if canonical(name).startswith(PREFIX):
+    keys = canonical(name), canonical(functions.PREFIX + name)
+    own = functions.defined | functions.defining.get()
+    in_files, problems = ({}, []) if own.keys() & keys else _in_python_files()
+    for key in keys:
+        if kind := own.get(key) or in_files.get(key):
+            return kind
+    kinds = *built_in_filters(), *in_files.values()
+    hint = suggestion(name, [*(kind.name for kind in kinds), *files])
+    if problems:
+        hint = f"{hint}; a filter file failed: {problems[0]}"
+    elif canonical(name).startswith(PREFIX):
         hint = f"; its .cu file belongs in {own_folder()}"
     elif canonical(name).startswith(functions.PREFIX):
-        hint = "; it exists only in a program that has defined it with culens.python_filter"
+        hint = f"; define it with culens.python_filter, in the program or a file in {own_folder()}"
     raise UsageError(f"there is no filter {name!r:.80}{hint or '; `culens filters` lists them'}")

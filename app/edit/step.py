@@ -96,6 +96,12 @@ class Step:
             raise UsageError(f"{filter.name}: {error}") from None
         if isinstance(filter, GeometryFilter) and (self.mask or self.blend != BLEND.default):
             raise UsageError(f"{filter.name}: a Geometry step takes neither mask nor blend mode")
+        if filter.changes_size and (self.mask or self.blend != BLEND.default):
+            raise UsageError(
+                f"{filter.name}: it changes the shape, so it takes no mask or blend mode"
+            )
+        if self.opacity != 1 and filter._movement():
+            raise UsageError(f"{filter.name}: it changes the shape, so its opacity must be 1")
         if self.invert_mask and not self.mask:
             raise UsageError(f"{filter.name}: invert_mask needs a mask or a mask_name")
         values["keys"] = written.keys if written else NO_KEYS

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from culens.filters.custom.functions import ReshapingFilter
 from culens.filters.framework import channels
 from culens.filters.framework.area import AveragingFilter, BlurFilter, CompositeFilter
 from culens.filters.framework.arguments import Picture, Surface, constant
@@ -30,6 +31,8 @@ def filter_on_cpu(
     filter: Filter, pixels: Array, traits: Traits, rounded: bool, within: Array | None = None
 ) -> Array:
     """`within` is the mask to which a blur is confined, or that a filter reads."""
+    if isinstance(filter, ReshapingFilter):
+        return filter.on_cpu(pixels, traits, rounded)
     if within is not None and isinstance(filter, MaskFilter):
         return around_missing_on_cpu(partial(filter._cpu, within), filter, pixels, traits)
     if within is not None:

@@ -69,8 +69,12 @@ class Pane(NamedTuple):
 
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""
-        moving = (step for step in self.stack[kept:] if isinstance(step.filter, GeometryFilter))
-        stack = (*self.stack[:kept], *(step for step in moving if step.enabled))
+        stack = self.stack[:kept]
+        for step in (step for step in self.stack[kept:] if step.enabled):
+            if isinstance(step.filter, GeometryFilter):
+                stack += (step,)
+            elif step.filter.changes_size and (movement := step.filter._movement()):
+                stack += (Step(movement),)
         return self._replace(stack=stack, mask=None, reference=None, painting=None)
 
     def compared(self) -> "Pane":

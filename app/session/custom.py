@@ -1,7 +1,7 @@
 """Keeps a document's custom filters in step with their files."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,8 @@ from culens.engine.cuda.library import library_of
 from culens.engine.native import traits_of
 from culens.engine.plan import plan
 from culens.filters.custom.family import CustomFilter, carried_over, compile_problem, path_of
-from culens.filters.custom.folders import custom_files, load_filter
+from culens.filters.custom.folders import custom_files, load_filter, load_functions, python_files
+from culens.filters.framework.filter import Filter
 from culens.filters.framework.traits import Traits
 from culens.library.presets import Placeholder, step_or_placeholder
 from culens.model.errors import CompileError, CudaError, UsageError
@@ -36,9 +37,12 @@ class CustomFilters:
     def refresh(self) -> None:
         """Reloads the filters in use, and retries the steps whose file was missing."""
         steps = self._document.edits.all_steps()
-        used = {path_of(type(s.filter)) for s in steps if isinstance(s.filter, CustomFilter)}
+        used = {path_of(type(step.filter)) for step in steps}
         for path in set(custom_files().values()) & (used | self.watched):
             self.check(path)
+        for path in python_files():
+            done, failed = partial(self._renew, path), partial(self._fail, path)
+            self._document.tasks.run("compile", partial(load_functions, path), done, failed)
         if any(isinstance(step.filter, Placeholder) for step in steps):
             self._document.edits.rewrite_steps(_retried)
 
@@ -50,20 +54,26 @@ class CustomFilters:
             if then:
                 then(kind)
 
-        def failed(problem: str) -> None:
-            self.checked.emit(path, problem)
-            self._document.complain(problem.partition("\n")[0], f"{_TOPIC} {path}")
-
-        image = self._document.image
+        image, failed = self._document.image, partial(self._fail, path)
         traits = traits_of(image) if image and self._compiles else None
         self._document.tasks.run("compile", partial(_compiled, path, traits), succeeded, failed)
 
-    def replace(self, path: Path, kind: type[CustomFilter]) -> None:
-        """Puts `kind` into every step from that file, also those that undo would bring back."""
+    def _renew(self, path: Path, kinds: Mapping[str, type[Filter]]) -> None:
+        self._document.settled.emit(f"{_TOPIC} {path}")
+        for kind in kinds.values():
+            self.replace(path, kind)
+
+    def _fail(self, path: Path, problem: str) -> None:
+        self.checked.emit(path, problem)
+        self._document.complain(problem.partition("\n")[0], f"{_TOPIC} {path}")
+
+    def replace(self, path: Path, kind: type[Filter]) -> None:
+        """Puts `kind` into its steps from that file, also those that undo would bring back."""
 
         def upgraded(step: Step) -> Step:
             old = step.filter
-            if not isinstance(old, CustomFilter) or path_of(type(old)) != path or type(old) is kind:
+            is_other = not isinstance(old, CustomFilter) and old.name != kind.name
+            if path_of(type(old)) != path or type(old) is kind or is_other:
                 return step
             numbers = keyable(kind)
 
@@ -72,7 +82,11 @@ class CustomFilters:
                     return key._replace(value=numbers[name].checked(key.value))
                 return None
 
-            return replace(step, filter=carried_over(old, kind), keys=step.keys.mapped(carried))
+            try:
+                return replace(step, filter=carried_over(old, kind), keys=step.keys.mapped(carried))
+            except UsageError as error:  # it has come to change the size, and the step has a mask
+                self._fail(path, str(error))
+                return step
 
         self._document.edits.rewrite_steps(upgraded)
 

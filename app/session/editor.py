@@ -153,8 +153,8 @@ class Editor:
 
     def _with_added(self, step: Step) -> tuple[Stack, int]:
         """A subject that is followed, but has no effect yet, gets the step."""
-        if (holder := idle_tracker(self.stack)) is not None and not isinstance(
-            step.filter, GeometryFilter
+        if (holder := idle_tracker(self.stack)) is not None and not (
+            isinstance(step.filter, GeometryFilter) or step.filter.changes_size
         ):
             return with_step_under_mask(step, self.stack, holder)
         at = place_for(step, self.stack)

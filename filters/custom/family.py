@@ -111,8 +111,9 @@ def _image(surface: Surface, context: Context) -> Argument:
     return plain("custom::Image", struct.pack("<Qi?3xiifi", *pixels, context.time, context.frame))
 
 
-def path_of(kind: type[CustomFilter]) -> Path:
-    return kind._path
+def path_of(kind: type[Filter]) -> Path | None:
+    """The file in a filter folder that defines it, if one does."""
+    return getattr(kind, "_path", None)
 
 
 def name_of(path: Path) -> str:
@@ -155,7 +156,7 @@ def members_for(name: str, help: str, parameters: Collection[Parameter]) -> dict
     } | {each.name: declared(each) for each in parameters}
 
 
-def carried_over(old: Filter, kind: type[CustomFilter]) -> CustomFilter:
+def carried_over(old: Filter, kind: type[Filter]) -> Filter:
     """The same settings in another version, as far as it has room for them."""
     values, before = {}, {parameter.name: parameter for parameter in old.parameters}
     for parameter in kind.parameters:

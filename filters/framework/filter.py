@@ -157,6 +157,10 @@ class Filter(_Declaration):
         """How many frames of its own film it reads on either side."""
         return 0
 
+    def _movement(self) -> "Filter | None":
+        """Where it changes the size or channels but is no Geometry filter, one that lines up."""
+        return None
+
     def _on_frame(self, time: float, frame: int) -> Self:
         """The filter that runs on that frame of a film."""
         return self

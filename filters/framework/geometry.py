@@ -111,6 +111,7 @@ def bicubic_input(placement: Placement, region: Region, size: Size) -> Region:
 
 def placement_of(filter: Filter, traits: Traits) -> Placement | None:
     """Of the filter's result in its input, or None for one that moves nothing."""
+    filter = (filter.changes_size and filter._movement()) or filter
     return filter._placement(traits.untiled) if isinstance(filter, GeometryFilter) else None
 
 

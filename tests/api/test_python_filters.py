@@ -7,6 +7,8 @@ import pytest
 import culens
 from culens.model.errors import FilterError, UsageError
 from tests.filters.pictures import picture, unit
+from tests.support.custom import save_functions
+from tests.support.rendering import render_still
 
 
 def make_boost():
@@ -95,7 +97,7 @@ def test_a_preset_names_it_and_imports_nothing(tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("raise SystemExit")
     monkeypatch.syspath_prepend(tmp_path)
     path.write_text(json.dumps({"steps": [{"filter": "python.planted"}]}))
-    with pytest.raises(UsageError, match="only in a program that has defined it"):
+    with pytest.raises(UsageError, match="define it with culens.python_filter"):
         culens.read_preset(path)
 
 
@@ -132,3 +134,51 @@ def test_device_arrays_stay_on_the_card(engine):
                 culens.apply(given, culens.python_filter(function), engine=choice), pixels**2
             )
     assert seen[-1] == (torch.Tensor, False)
+
+
+def test_only_the_filter_folder_is_run(tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    pixels = picture("float32", 3)
+    with pytest.raises(UsageError, match="there is no filter"):
+        culens.apply(pixels, "python.own", engine="cpu")
+    assert not (tmp_path / "ran").exists()
+    save_functions("return image * gain")
+    assert np.array_equal(culens.apply(pixels, "own:gain=2", engine="cpu"), pixels * 2)
+    save_functions("pass\n1 / 0")
+    with pytest.raises(UsageError, match=r"mine\.py: line 5: ZeroDivisionError"):
+        culens.apply(pixels, "own", engine="cpu")
+
+
+@pytest.mark.parametrize(
+    ("depth", "given", "made", "times"),
+    [("uint8", 3, 1, 2), ("float32", 1, 4, 1), ("uint16", 4, 1, 1), ("float32", 2, 3, 3)],
+)
+def test_it_may_change_the_size_and_the_channels(engine, depth, given, made, times):
+    def enlarged(values, times):
+        values = np.atleast_3d(values)[..., [0] * made]
+        return values.repeat(times, axis=0).repeat(times, axis=1)
+
+    @culens.python_filter(times=(1, 4), result_scale="times", result_channels=made)
+    def enlarge(image, times=2):
+        return enlarged(image, times)
+
+    pixels = np.atleast_3d(picture(depth, given))
+    if has_alpha := given % 2 == 0:
+        pixels[..., -1] = alpha = pixels[0, 0, -1]
+    stack = (culens.Step(enlarge(times=times)),)
+    result = np.atleast_3d(render_still(engine, culens.Image(pixels), stack).pixels)
+    assert result.shape[2] == made + has_alpha
+    assert np.array_equal(result[..., :made], enlarged(pixels, times))
+    assert not has_alpha or np.allclose(result[..., -1], alpha, rtol=1e-6)
+    with pytest.raises(UsageError, match="opacity must be 1"):
+        culens.Step(enlarge(), opacity=0.5)
+
+
+def test_a_reshaping_function_runs_on_counts_and_missing_values():
+    @culens.python_filter(result_channels=1)
+    def blank(image):
+        return np.zeros(image.shape[:2])
+
+    for pixels in np.full((2, 2), 7), np.array([[np.nan, 1]]):
+        assert not culens.apply(pixels, blank, engine="cpu").any()

@@ -25,5 +25,11 @@ def save_filter(name, text=SHIFT, encoding="utf-8"):
     return path
 
 
+def save_functions(body, head="gain=(0, 2)"):
+    own_folder().mkdir(parents=True, exist_ok=True)
+    text = f"import culens\n@culens.python_filter({head})\ndef own(image, gain=1.0):\n    {body}\n"
+    (own_folder() / "mine.py").write_text(text, "utf-8")
+
+
 def shifted(pixels, shift):
     return pixels[:, (np.arange(pixels.shape[1]) - shift).clip(0, pixels.shape[1] - 1)]

@@ -13,7 +13,7 @@ from culens.engine.data_channel import apart_on_cuda
 from culens.engine.light import filter_on_cuda
 from culens.engine.masks.stage import Stage
 from culens.engine.node import Cut, Load, Node, Points
-from culens.filters.custom.functions import PythonFilter
+from culens.filters.custom.functions import PythonFilter, ReshapingFilter
 from culens.filters.framework.arguments import (
     PIXEL_TYPES,
     PLANE_TYPES,
@@ -23,6 +23,7 @@ from culens.filters.framework.arguments import (
     constant,
     floats_for,
 )
+from culens.filters.framework.channels import as_rgb
 from culens.filters.framework.geometry import Move
 from culens.filters.framework.gpu import Gpu, Kernel, Pair, kernel
 from culens.filters.framework.inputs import MultiInputFilter
@@ -58,6 +59,8 @@ def run_node(gpu: Gpu, node: Node, inputs: Sequence[Surface], target: Picture) -
     traits = node.given
     if isinstance(operation, Mix):
         copy_on_cuda(gpu, inputs[-1], target)
+    elif isinstance(operation.filter, ReshapingFilter):
+        _reshape(operation.filter, gpu, source, target, traits)
     elif isinstance(operation.filter, PythonFilter):
         call = partial(function_on_cuda, operation.filter, gpu)
         around_missing_on_cuda(call, operation.filter, gpu, source, target, traits)
@@ -139,6 +142,24 @@ def function_on_cuda(
     gpu.launch(
         _TAKE_BACK, source.size, source=source, values=values, colours=colours, target=target
     )
+
+
+def _reshape(
+    filter: ReshapingFilter, gpu: Gpu, source: Surface, target: Picture, traits: Traits
+) -> None:
+    """Through the host, as four floats a pixel."""
+    made = filter.result_traits(traits)
+    given, result = (gpu.scratch(it.size, it.device_channels, raw=False) for it in (traits, made))
+    copy_on_cuda(gpu, source, given)
+    if isinstance(gpu, Queue):  # a rehearsal calls nothing
+        pixels = gpu.read(given.address, (traits.height, traits.width, 4), np.float32)
+        own = [0, 1, 2][: traits.colours] + [3] * traits.alpha
+        values = as_rgb(filter.on_cpu(pixels[..., own], traits, False))
+        wide = np.ones((made.height, made.width, 4), np.float32)
+        wide[..., : values.shape[2]] = values
+        gpu.device.upload(result.address, wide, gpu.stream)
+        gpu.stream.synchronize()
+    copy_on_cuda(gpu, result, target)
 
 
 def _call(filter: PythonFilter, queue: Queue, address: int, traits: Traits) -> None:

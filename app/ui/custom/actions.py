@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from culens.assets import FOLDER
 from culens.files.atomic import atomic_write
 from culens.filters.custom.family import name_of
-from culens.filters.custom.folders import custom_files, folders, own_folder
+from culens.filters.custom.folders import custom_files, folders, own_folder, python_files
 from culens.model.errors import CulensError
 from culens.session.custom import CustomFilters
 from culens.session.session import Session
@@ -49,7 +49,8 @@ class CustomFilterActions(QObject):
         menu.addAction(self.dock.toggleViewAction())
 
         session.poller.watch(
-            lambda: (*folders(), *custom_files().values()), lambda _: self._filters.refresh()
+            lambda: (*folders(), *custom_files().values(), *python_files()),
+            lambda _: self._filters.refresh(),
         )
 
     def save(self) -> bool:

@@ -179,7 +179,7 @@ class Card(NamedFrame):
         self.remove = tool_button("Remove", "close", self._acting(self.link.editor.remove))
         self.mask_button = MaskButton(self.link)
         self.mask_button.toggled.connect(self._show_masking)
-        if isinstance(self.step.filter, GeometryFilter | Placeholder):
+        if isinstance(own := self.step.filter, GeometryFilter | Placeholder) or own.changes_size:
             self.mask_button.hide()
         parts = self.fold, self.title, self.enabled, self.mask_button, self.more, self.remove
         return row(*parts, stretch=self.title, spacing=3)
@@ -206,7 +206,7 @@ class Card(NamedFrame):
                 self.controls[parameter.name] = make(parameter, self.link)
         if not chosen.changes_size:
             self.controls["opacity"] = self._mix["opacity"] = controls.control_for(OPACITY, link)
-        if not isinstance(chosen, GeometryFilter):
+        if not (isinstance(chosen, GeometryFilter) or chosen.changes_size):
             blend = ValueLink(link, lambda: link.step, lambda step: link.set_mix(blend=step.blend))
             # A custom filter may have a parameter called blend.
             self.controls["@blend"] = self._mix["blend"] = controls.control_for(BLEND, blend)

@@ -14,7 +14,7 @@ from culens.filters.custom.folders import own_folder
 from culens.library.edits import load_edits
 from culens.model.errors import CudaError
 from tests.support.canvas import as_rgba
-from tests.support.custom import SHIFT, WILD, save_filter, shifted
+from tests.support.custom import SHIFT, WILD, save_filter, save_functions, shifted
 from tests.support.interop import EmulatedInterop
 from tests.support.window import wait
 
@@ -181,3 +181,20 @@ def test_an_example_runs_on_the_sample_by_zero_copy(start):
     assert not user.sees()
     assert user.frames[-1].route == "zero copy"
     user.screenshot("custom-filter")
+
+
+def test_a_python_file_is_followed_and_may_come_to_change_the_size(start, photos):
+    save_functions("return image * gain")
+    user = start(photos[0], stack=["own:gain=0"])
+    source = user.document.image.pixels
+    assert not user.pixels()[..., :3].any()
+    save_functions("return (")
+    wait(lambda: "mine.py: line 4" in user.banner)
+    assert not user.pixels()[..., :3].any()
+    save_functions("return image[::2, ::2] + gain", "gain=(0, 2), result_scale=0.5")
+    wait(lambda: np.array_equal(user.pixels(), as_rgba(source[::2, ::2])))
+    assert not user.banner
+    user.press("S")
+    user.settle()
+    user.screenshot("python file")
+    assert not user.banner
