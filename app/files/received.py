@@ -140,6 +140,10 @@ class Received:
             Layer(packet, name if len(groups) > 1 else "", channels)
             for name, (_, channels) in groups.items()
         ]
+        # A program that creates each frame anew would otherwise replace it before it is seen.
+        earlier = {each.title: each.image for each in self._layers(packet.name)}
+        for layer in layers:
+            layer.image = earlier.get(layer.title)
         self._replace(packet.name, *layers)
         return layers
 

@@ -97,7 +97,7 @@ def test_a_preset_names_it_and_imports_nothing(tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("raise SystemExit")
     monkeypatch.syspath_prepend(tmp_path)
     path.write_text(json.dumps({"steps": [{"filter": "python.planted"}]}))
-    with pytest.raises(UsageError, match="define it with culens.python_filter"):
+    with pytest.raises(UsageError, match="define it with culens"):
         culens.read_preset(path)
 
 

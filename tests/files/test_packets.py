@@ -67,6 +67,13 @@ def test_a_later_tile_leaves_a_shown_image_as_it_is():
     assert not shown.pixels.any()
 
 
+def test_a_picture_that_is_created_anew_keeps_its_last_frame_until_it_is_published():
+    received = Received(2**20, pytest.fail)
+    (old,) = received.take(create := parse(4, memoryview(CREATE)[5:]))
+    old.publish()
+    assert received.take(create)[0].image is old.image
+
+
 def test_channels_make_layers():
     names = ["depth", "normal.X", "normal.Y", "normal.Z", "R", "G", "B"]
     layers = fed(client.create_image("a", 2, 2, names))["a"]
