@@ -309,7 +309,9 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("suffix", [each.suffixes[0] for each in FORMATS])
-def test_no_encoder_hides_a_failing_disk(tmp_path, suffix):
+def test_no_encoder_hides_a_failing_disk(tmp_path, suffix, monkeypatch):
+    # Python would cache an encoder that it imports under the limit, and cut that file short.
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
     resource = pytest.importorskip("resource")
     skip_unless_writable(suffix[1:])
     pixels = np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8)
