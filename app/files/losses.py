@@ -13,6 +13,7 @@ from culens.files.metadata.record import GAIN_MAP, RAW, FileMetadata
 from culens.files.metadata.updating import stripped, updated
 from culens.files.options import ExportOptions
 from culens.model.image import Image, has_data_channel, range_of
+from culens.model.missing import declares_missing
 from culens.model.samples import UINT16, DType, holds_counts
 
 CLIPPED = "Values beyond black and white are clipped; float TIFF and EXR keep them."
@@ -134,6 +135,8 @@ def _pixel_losses(
     has_profile = not (conversion.convert_from or profiles.is_srgb(metadata.profile))
     if file_format is NPY and (conversion.linear or (has_profile and not options.srgb)):
         yield "NPY keeps the numbers but not their colour space, so they will be shown as sRGB."
+    if file_format is NPY and target.kind != "f" and declares_missing(image):
+        yield "Missing values are no longer marked; TIFF can mark them among integers."
     if conversion.decode_to_light:
         yield f"The values are converted to linear light, which is what {name} holds."
     if file_format is WEBP and colour_count(pixels) == 1:

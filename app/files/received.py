@@ -95,6 +95,7 @@ class Received:
         self.pictures: dict[str, tuple[Entry, ...]] = {}
         self.longest_packet = _BESIDES_PIXELS
         self._most_bytes, self._warn = most_bytes, warn
+        self._has_had_drawing = False
 
     def take(self, packet: Packet) -> list[Layer]:
         """Returns the layers that have changed. Raises FileError."""
@@ -110,7 +111,8 @@ class Received:
                 self._warn(f"No picture is called {packet.name!r:.80}, so a packet was skipped.")
             case Update():
                 return self._update(packet)
-            case Select(has_drawing=True):
+            case Select(has_drawing=True) if not self._has_had_drawing:
+                self._has_had_drawing = True  # they tend to come with every frame
                 self._warn("A program sent vector graphics, which culens does not draw.")
         return []
 

@@ -32,7 +32,7 @@ def test_arrays_are_layers(tmp_path, name):
     assert np.array_equal(culens.read(path).pixels, PICTURE)
     assert np.array_equal(culens.read(path, layer="stack", frame=3).pixels, STACK[3])
     culens.export(path, tmp_path / "out.npy", "flip", layer="stack", engine="cpu")
-    assert np.array_equal(np.load(tmp_path / "out.npy")[..., 0], STACK[:, :, ::-1])
+    assert np.array_equal(np.load(tmp_path / "out.npy"), STACK[:, :, ::-1])
     assert "other arrays" in " ".join(culens.export(path, tmp_path / "out.tif", engine="cpu"))
     with pytest.raises(FileError, match="its layers are first, stack"):
         culens.read(path, layer="bias")
@@ -111,6 +111,12 @@ def test_npy_keeps_the_type_and_the_numbers(tmp_path, dtype, shape):
     assert culens.write(tmp_path / "a.npy", values) == ()
     assert np.array_equal(found := np.load(tmp_path / "a.npy"), values)
     assert found.dtype == values.dtype.newbyteorder("=")
+
+
+@pytest.mark.parametrize("stack", [STACK[:3], STACK[..., :2]], ids=["three", "narrow"])
+def test_grey_frames_in_npy_are_read_back_as_frames(tmp_path, stack):
+    culens.write(tmp_path / "a.npy", stack, layout="nhwc")
+    assert np.array_equal(culens.read(tmp_path / "a.npy", frame=2).pixels, stack[2])
 
 
 def test_exr_holds_half_floats_when_asked(tmp_path):

@@ -27,8 +27,9 @@ def decode(file: BinaryIO, first: int) -> Iterator[Decoded]:
 
 def encode(file: BinaryIO, raster: Raster, later: Iterator[Raster]) -> None:
     pixels = raster.pixels
-    # Without an axis for its channel, a stack of three grey frames would be read as RGB.
-    shape = (raster.count, *np.atleast_3d(pixels).shape) if raster.count > 1 else pixels.shape
+    shape = (raster.count, *pixels.shape) if raster.count > 1 else pixels.shape
+    if pixels.ndim == 2 and sizes_of(shape, pixels.dtype)[0] != raster.count:
+        shape += (1,)  # or three grey frames would be read as RGB
     header = {"descr": npy.dtype_to_descr(pixels.dtype), "fortran_order": False, "shape": shape}
     npy.write_array_header_1_0(file, header)
     file.write(pixels.data)
