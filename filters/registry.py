@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import importlib.util
 import pkgutil
 
 from culens.filters.custom import functions
@@ -19,6 +20,12 @@ from culens.filters.framework.names import canonical, suggestion
 from culens.model.errors import UsageError
 
 MENUS = ("Tone", "Colour", "Blur", "Denoise", "Detail", "Edges", "Stylize", "Geometry")
+_OCIO = "culens.filters.custom.ocio"
+
+
+@functools.cache
+def has_ocio() -> bool:
+    return importlib.util.find_spec("PyOpenColorIO") is not None
 
 
 @functools.cache
@@ -50,7 +57,9 @@ def all_filters() -> tuple[type[Filter], ...]:
     for path in custom_files().values():
         with contextlib.suppress(UsageError):
             custom.append(load_filter(path))
-    return (*built_in_filters(), *custom, *(_in_python_files()[0] | functions.defined).values())
+    extras = [_filter_in(_OCIO)] if has_ocio() else []
+    in_python = _in_python_files()[0] | functions.defined
+    return (*built_in_filters(), *extras, *custom, *in_python.values())
 
 
 def _in_python_files() -> tuple[dict[str, type[Filter]], list[str]]:
@@ -67,7 +76,7 @@ def _in_python_files() -> tuple[dict[str, type[Filter]], list[str]]:
 
 def find_filter(name: str) -> type[Filter]:
     """A custom or Python filter needs its prefix only where a built-in has the same name."""
-    if module := _modules().get(canonical(name)):
+    if module := (_modules() | {"ocio": _OCIO}).get(canonical(name)):
         return _filter_in(module)
     files = custom_files()
     for custom, path in files.items():

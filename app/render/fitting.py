@@ -22,6 +22,7 @@ from culens.render.scoring import ask, loss_of, scores_of
 Values = tuple[float, ...]  # one for each slider
 _SCAN = np.linspace(0, 1, 9)  # the positions at which each slider is tried first
 _SETTLED = 2e-4  # of a slider's length
+_FLAT = 1e-4  # of a score. Where it varies less, a rougher position will do.
 _MOST_MOVES = 60  # for each slider
 _DIGITS = 4
 
@@ -86,11 +87,13 @@ class Fitting:
         for index in range(count):
             for value in self._along(index, _SCAN):
                 self._try(self._changed(index, value))
+        # On some sliders 0 means automatic, and tells nothing of the values next to it.
+        inner = (values for values in self._scores if all(self._positions(values)))
+        start = min(inner, key=self._try, default=self._best)
         # A simplex can collapse in a narrow valley, so with several sliders it starts again.
         for size in (_SCAN[1], _SCAN[1] / 2, _SCAN[1] / 4)[:count]:
-            pairs = zip(self._sliders, self._best, self._traits, strict=True)
-            start = [each.parameter.position_of(value, traits) for each, value, traits in pairs]
-            _nelder_mead(self._loss_at, np.array(start), size)
+            _nelder_mead(self._loss_at, np.array(self._positions(start)), size)
+            start = self._best
         before = None
         while before != self._best:  # whole numbers make flat stretches, on which a simplex stops
             before = self._best
@@ -117,6 +120,10 @@ class Fitting:
         values = {"opacity": step.opacity, **step.filter.values(), **values_at(step, self._seconds)}
         value: float = values[slider.parameter.name]
         return value
+
+    def _positions(self, values: Values) -> list[float]:
+        each = zip(self._sliders, values, self._traits, strict=True)
+        return [slider.parameter.position_of(value, traits) for slider, value, traits in each]
 
     def _along(self, index: int, positions: Iterable[float]) -> list[float]:
         parameter, traits = self._sliders[index].parameter, self._traits[index]
@@ -164,7 +171,11 @@ def _nelder_mead(loss: Callable[[Array], float], start: Array, size: float) -> N
     for _ in range(_MOST_MOVES * len(start)):
         points.sort(key=loss)
         best, worst = points[0], points[-1]
-        if np.ptp(points, axis=0).max() < _SETTLED or loss(best) == -math.inf:
+        is_flat = math.isclose(loss(best), loss(worst), rel_tol=_FLAT)
+        if (
+            np.ptp(points, axis=0).max() < _SETTLED * (50 if is_flat else 1)
+            or loss(best) == -math.inf
+        ):
             return
         centre = np.mean(points[:-1], axis=0)
         reflected, expanded = 2 * centre - worst, 3 * centre - 2 * worst

@@ -52,7 +52,8 @@ class _Exact(Probe):
     def inputs(self, panes: Sequence[Pane], time: int) -> tuple[Pane, ...]:
         if panes[0].scale != 1:
             return ()
-        return (panes[0], panes[0].compared()) if self.compares else (panes[0],)
+        pane = panes[0].unviewed() if panes[0].view_steps else panes[0]
+        return (pane, pane.compared()) if self.compares else (pane,)
 
 
 class Reading(NamedTuple):

@@ -63,9 +63,17 @@ class Pane(NamedTuple):
     reference: Reference | None = None
     painting: Painting | None = None  # what it shows in place of the result
     compared_range: ValueRange = (0.0, 1.0)  # the display range of its reference or original
+    view_steps: int = 0  # so many at the stack's end are only for the screen
 
     def at(self, scale: float) -> "Pane":
         return self if scale == self.scale else self._replace(scale=scale)
+
+    def viewed(self, view: Stack) -> "Pane":
+        return self._replace(stack=self.stack + view, view_steps=len(view))
+
+    def unviewed(self) -> "Pane":
+        """What is measured."""
+        return self._replace(stack=self.stack[: len(self.stack) - self.view_steps], view_steps=0)
 
     def original(self, kept: int = 0) -> "Pane":
         """After the first `kept` steps only those that move pixels, so that it lines up."""

@@ -244,6 +244,8 @@ def test_a_file_declares_its_depth_for_both(engine, tmp_path):
     assert found.ssim == pytest.approx(
         ssim_of(*np.float32([reference, test])[..., None] / 4095)[0], abs=1e-5
     )
+    filled = np.uint16(np.rint(reference * (65535 / 4095)))
+    assert culens.compare(tmp_path / "a.tif", filled, engine=engine.name).max < 1e-5
     # As the standard asks, these are scaled to 16 bits.
     for scaled in reference << 4, reference >> 4 << 4:
         save(tmp_path / "b.png", scaled, pnginfo=chunks)
@@ -269,6 +271,18 @@ def test_fit_moves_several_sliders_together(score):
     assert median.filter.radius == 2
     found = [levels.filter.values()[name] for name in vary[1:]]
     assert found == pytest.approx([0.1, 0.8, 1.4], abs=0.01)
+
+
+def test_fit_looks_past_a_zero_that_means_automatic():
+    noise = np.random.default_rng(0).normal(0, 25, PHOTO.shape)
+    noisy = np.uint8((PHOTO + noise).round().clip(0, 255))
+    fitted = culens.fit(noisy, PHOTO, "denoise", vary="strength", engine="cpu")
+    tried = [[f"denoise:strength={each}"] for each in (0, 0.08, 0.09, 0.1)]
+    best, *others = (
+        culens.compare(PHOTO, culens.apply(noisy, *each, engine="cpu"), engine="cpu").psnr
+        for each in (fitted, *tried)
+    )
+    assert best > max(others) - 0.005
 
 
 def test_fit_names_what_it_cannot_do():

@@ -16,7 +16,7 @@ from culens.engine.cuda.queue import Queue
 from culens.engine.plan import plan
 from culens.filters.custom.family import compile_problem
 from culens.filters.framework import Traits, gpu
-from culens.filters.registry import all_filters, built_in_filters, find_filter
+from culens.filters.registry import all_filters, built_in_filters, find_filter, has_ocio
 from culens.library.presets import load_preset, save_preset
 from culens.model.colour import SRGB
 from culens.model.errors import CompileError, FilterError, UsageError
@@ -112,7 +112,7 @@ def test_a_wrong_declaration_is_named_with_its_line(old, new, words):
     save_filter("wrong", SHIFT.replace(old, new, 1))
     with pytest.raises(UsageError, match=re.escape(words)):
         parse_step("wrong")
-    assert len(all_filters()) == len(built_in_filters())
+    assert len(all_filters()) == len(built_in_filters()) + has_ocio()
 
 
 def test_nvrtc_s_errors_have_the_line_of_the_file():

@@ -8,7 +8,7 @@ import numpy as np
 from culens.filters.framework.traits import Traits
 from culens.model.colour import SRGB, Encoding
 from culens.model.errors import UsageError
-from culens.model.image import Image, range_of
+from culens.model.image import Image, UsedRange, range_of
 from culens.model.samples import COUNT_RANGE, Array, ValueRange, holds_counts
 
 Map = Literal["absolute", "signed", "squared", "relative", "ssim", "flip", "relmse"]
@@ -26,6 +26,19 @@ def is_counted(image: Image) -> bool:
     return holds_counts(image.pixels.dtype) and not image.value_range
 
 
+def _used_range(image: Image, other: Image) -> UsedRange | None:
+    """Its own, or else the other's, unless its numbers are plainly of a wider one."""
+    used = (own := image._metadata.used_range) or other._metadata.used_range
+    if not used or used.dtype != image.pixels.dtype or image.value_range:
+        return None
+    if own or not isinstance(image.pixels, np.ndarray):
+        return used
+    if "_greatest" not in vars(image):  # each frame of a drag asks
+        colours = 3 if image.pixels.shape[2:] >= (3,) else 1
+        vars(image)["_greatest"] = np.atleast_3d(image.pixels)[..., :colours].max()
+    return used if vars(image)["_greatest"] <= 2 * used.high else None
+
+
 class Counts(NamedTuple):
     """Takes shares of a type's range to those of the range that counts.
 
@@ -40,10 +53,9 @@ class Counts(NamedTuple):
     @classmethod
     def of(cls, image: Image, other: Image) -> "Counts | None":
         low, high = range_of(image)
-        for used in (image._metadata.used_range, other._metadata.used_range):
-            if used and used.dtype == image.pixels.dtype and not image.value_range:
-                width = (used.high - used.low) * COUNT
-                return cls((low - used.low) / width, (high - low) / width, False, image.alpha)
+        if used := _used_range(image, other):
+            width = (used.high - used.low) * COUNT
+            return cls((low - used.low) / width, (high - low) / width, False, image.alpha)
         if not is_counted(other) or is_counted(image) or image.value_range:
             return None
         return cls(low, high - low, image.pixels.dtype.kind != "f")

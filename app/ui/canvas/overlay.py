@@ -72,6 +72,8 @@ class Overlay:
         if look.mask is not MaskView.NONE and canvas.pane and not look.original:
             masked = look.masked_step(stack := canvas.pane.stack)
             modes.append("No step has a mask" if masked is None else _mask_label(stack[masked]))
+        for step in look.view:
+            modes.append(step.name or f"Viewed at {step.filter.values()['stops']:+g} EV")
         if stretched := canvas.display_range:
             black, white = canvas.units()
             low, high = (value_text(black + end * (white - black), 4) for end in stretched)

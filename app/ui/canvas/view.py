@@ -79,6 +79,7 @@ class Look:
     ends: ValueRange | None = None  # of a map of values; None takes the least and the greatest
     marks: bool = True  # NaN and infinity
     is_playing: bool = False
+    view: Stack = ()  # an exposure and a transform, which follow both sides on the screen alone
 
     @property
     def shows_errors(self) -> bool:

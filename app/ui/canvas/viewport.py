@@ -23,6 +23,13 @@ from culens.ui.canvas.surface import context_problem, surface_format
 from culens.ui.canvas.view import MAP_STYLES, Comparison, Look, MaskView, Point, Shown, View
 
 
+def _viewed(pane: Pane, view: Stack, time: int, chosen: ValueRange | None) -> Pane:
+    """A transform, which alone has a name, takes the place of an HDR picture's own tone map."""
+    if view[-1].name and not chosen and pane.source.frame(time)._metadata.encoding.signal:
+        pane = pane._replace(display_range=(0.0, 1.0))
+    return pane.viewed(view)
+
+
 class Viewport(QOpenGLWidget):
     """No method waits for a filter, except `shutdown`."""
 
@@ -75,6 +82,8 @@ class Viewport(QOpenGLWidget):
         self.pane = pane.against(self._reference, time)
         self._time, self._is_dragging = time, dragging
         panes = [self.pane, self.pane.compared()] if self.look.needs_original else [self.pane]
+        if view := self.look.view:
+            panes = [_viewed(each, view, time, self.display_range) for each in panes]
         if painting := self.painting():
             panes.append(self.pane._replace(painting=painting))
         if (masked := self.look.masked_step(stack)) is not None:

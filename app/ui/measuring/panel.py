@@ -37,6 +37,7 @@ from culens.ui.measuring.fitting import FitSection
 from culens.ui.measuring.plot import Plot
 from culens.ui.measuring.saving import choose_target, save_map
 from culens.ui.measuring.table import TableSection
+from culens.ui.measuring.viewing import ViewingSection
 from culens.ui.number_box import NumberBox
 from culens.ui.stack.controls import ChoiceBox, choice_label
 from culens.ui.text import Readout, label, value_text
@@ -74,6 +75,7 @@ class MeasurePanel(ProbePanel):
             scores.addWidget(label(name, dim=True), 0, place)
             scores.addWidget(readout, 1, place)
         self.maps = MapSection(canvas, session)
+        self.viewing = ViewingSection(canvas, session.document)
         self.region = RegionSection(canvas, session.document)
         self.table = TableSection(session, canvas, self.region.selected)
         self.fit = FitSection(session, canvas)
@@ -86,6 +88,7 @@ class MeasurePanel(ProbePanel):
             self.table,
             self.fit,
             self.maps,
+            self.viewing,
             self.region,
         )
         column(

@@ -56,6 +56,7 @@ _CONTROLS: dict[str, Callable[[Parameter, StepLink], Control]] = {
     "choice": controls.ChoiceControl,
     "colour": controls.ColourControl,
     "path": controls.PathControl,
+    "text": controls.TextControl,
     "points": CurveEditor,
     "matrix": MatrixEditor,
 }

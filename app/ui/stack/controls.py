@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QColorDialog,
     QComboBox,
     QGridLayout,
+    QLineEdit,
     QPushButton,
     QSizePolicy,
     QWidget,
@@ -174,6 +175,18 @@ class ColourControl(ParameterControl):
 
         dialog.finished.connect(finish)
         dialog.open()
+
+
+class TextControl(ParameterControl):
+    def __init__(self, parameter: Parameter, link: StepLink) -> None:
+        super().__init__(parameter, link)
+        self.box = QLineEdit()
+        self.box.editingFinished.connect(lambda: self.set(self.box.text()))
+        self.add_labelled(self.box)
+        self.grid.setHorizontalSpacing(12)
+
+    def show_step(self, step: Step) -> None:
+        self.box.setText(self.value_in(step))
 
 
 class PathControl(ParameterControl):

@@ -1,4 +1,4 @@
-"""The table of scores, its figure, the saved error map and Fit."""
+"""The table of scores, its figure, the saved error map, Fit and the view."""
 
 import csv
 
@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 import culens
 from culens.assets import SAMPLE
+from culens.model.colour import SRGB
+from tests.support.canvas import shown_at
 from tests.support.window import wait
 
 CLEAN = cv2.resize(culens.read(SAMPLE).pixels, (96, 64), interpolation=cv2.INTER_AREA) // 2
@@ -101,3 +103,33 @@ def test_fit_sets_the_slider_as_one_change(start, files):
     user.screenshot("fit")
     user.press("Ctrl+Z")
     assert user.editor.stack[0].filter.stops == 0
+
+
+def test_the_view_changes_both_sides_and_no_number(start, tmp_path):
+    ocio = pytest.importorskip("PyOpenColorIO")
+    colours = {"a": (2, 0.5, 0.1), "b": (0.05, 0.2, 4)}
+    for name, colour in colours.items():
+        light = culens.Image(np.full((16, 32, 3), colour, np.float32), linear=True)
+        culens.write(tmp_path / f"{name}.exr", light)
+    user = start(tmp_path / "a.exr", size=(1300, 900))
+    user.window.compare_with(tmp_path / "b.exr")
+    user.settle()
+    panel = user.window.docks.measure.widget()
+
+    def sides():
+        user.settle()
+        return [[*shown_at(user.canvas, x, 8)[:3]] for x in (28, 4)]
+
+    scores, light = [each.text() for each in panel.scores.values()], np.float32([*colours.values()])
+    user.enter(panel.viewing.exposure, "-2")
+    assert np.abs(sides() - SRGB.encode(light / 4) * 255).max() <= 1
+    config = ocio.Config.CreateFromFile("ocio://default")
+    view = config.getDefaultView(display := config.getDefaultDisplay())
+    processor = config.getProcessor("lin_rec709", display, view, ocio.TRANSFORM_DIR_FORWARD)
+    processor.getDefaultCPUProcessor().applyRGB(wanted := light / 4)
+    panel.viewing.transform.setCurrentText(view)
+    panel.viewing.transform.activated.emit(panel.viewing.transform.currentIndex())
+    assert np.abs(sides() - wanted * 255).max() <= 2
+    assert [each.text() for each in panel.scores.values()] == scores
+    assert user.stack == []
+    user.screenshot("view")
