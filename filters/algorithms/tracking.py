@@ -5,6 +5,10 @@ are matched with the frame before, which follows a change of looks, and with the
 removes drift. A point that moves otherwise than the subject loses its weight. So the background
 and whatever passes in front do not carry the track away, and too little weight means it is lost.
 
+Points can hold while the subject slips from under them: a head that turns takes them along, and a
+fence holds them back. Its broad shades then fit better beside the points. The mask is shifted that
+way, off the background, and the subject is lost if nothing bears that shift out.
+
 Positions are complex numbers, and a pose maps the patch to the frame.
 """
 
@@ -37,6 +41,11 @@ _LEAST_SUPPORT, _LEAST_SEEN, _ANCHORING, _REFOUND, _SURE = 0.2, 0.1, 0.2, 0.4, 0
 _RETRACED = 30  # frames, from where a subject is found again
 _SEARCHED = [cmath.rect(size, turn) for turn in (0, 0.35, -0.35) for size in (1, 1.25, 0.8)]
 _LEAST_OVERLAP = 0.8  # of a silhouette with its first
+_COARSE, _MOST_SLIP, _LEAST_MOVE = 3, 10, 3  # in the patch's pixels
+_LEAST_SHADES, _KEPT, _CLEARLY_BETTER = 0.4, 0.97, 0.03  # likenesses of broad shades
+_NEARNESS, _STIFFNESS = 0.005, 0.001  # what a pixel's shift costs in likeness, and in area
+_MOST_LEAD = 3.5  # a head's shades turn with it, so they show only a part of its slip
+_NOISE, _CORRELATED = 2.0, cv2.TM_CCOEFF_NORMED
 _NONE: Any = None
 
 
@@ -51,6 +60,7 @@ class Track(FilmAnalysis):
     end: float = math.inf
 
     subject = "the subject's path"
+    version = 2
 
     def of(self, film: Film) -> Array:
         times, size = np.array(film.times()[:-1]), film.size()
@@ -112,13 +122,13 @@ def _poses(subject: "_Subject | _Silhouette", frames: Iterator[Array]) -> list[_
     missed = collections.deque[Array](maxlen=_RETRACED)
     for frame in frames:
         if not missed and subject.follow(frame):
-            poses.append(subject.pose)
+            poses.append(subject.placed)
         elif subject.find(frame, len(poses)):
             back, at = copy.copy(subject), len(poses)
             while missed and back.follow(missed.pop()):
-                poses[at := at - 1] = back.pose
+                poses[at := at - 1] = back.placed
             missed.clear()
-            poses.append(subject.pose)
+            poses.append(subject.placed)
         else:
             missed.append(frame)
             poses.append(None)
@@ -151,6 +161,15 @@ class _Subject:
         self._trust: Array = np.ones(len(self._points))
         self._strays, self._step = np.zeros_like(self._points), _STILL
         self._inside, self._core = inside > 0, depth > 0.4 * depth.max()
+        around = cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3) > _WINDOW
+        self._around = (columns + 1j * rows)[6::12, 6::12][around[6::12, 6::12]]
+        # An earlier frame with its pose and slip, and the mask's shift from the points.
+        self._key, self._offset = (frame, self.pose, 0j), 0j
+
+    @property
+    def placed(self) -> _Pose:
+        """Of the mask, where `pose` is that of the points."""
+        return self.pose.after(_Pose(1, self._offset))
 
     def best_follower(self) -> "_Subject | _Silhouette":
         """A subject of one shade has no points to match, but then it has a clear outline."""
@@ -184,6 +203,8 @@ class _Subject:
         seen = self._is_seen(self._points, pose, frame)
         if support < _LEAST_SUPPORT or np.average(seen, weights=self._priors) < _LEAST_SEEN:
             return False
+        if not self._settle(frame, pose):
+            return False
         # What passes slowly in front is never far off, but always in the same direction.
         offsets = np.nan_to_num((ends - pose.of(self._points)) / pose.factor)
         self._strays = np.where(matches, 0, _MEMORY * self._strays + offsets)
@@ -203,10 +224,83 @@ class _Subject:
                 anchoring, guess, likeness = self._anchored(frame, guess, levels=2)
             seen = self._is_seen(self._points, guess, frame)
             if anchoring * np.average(seen, weights=self._priors) >= _REFOUND:
+                if abs(self._slip(patch := self._patch(frame, guess))[0]) > _MOST_SLIP / 2:
+                    continue
                 self.pose, self._step, self._trust = guess, _STILL, 1.0 * (likeness > 0)
-                self._last, self._strays = self._patch(frame, guess), 0 * self._strays
+                self._last, self._strays = patch, 0 * self._strays
+                self._key, self._offset = (frame, guess, 0j), 0j
                 return True
         return False
+
+    def _settle(self, frame: Array, pose: _Pose) -> bool:
+        """Places the mask for that pose. False if the subject is no longer under it."""
+        slip, likeness = self._slip(patch := self._patch(frame, pose))
+        if not slip:
+            self._key, self._offset = (frame, pose, 0j), 0j
+            return likeness > _LEAST_SHADES
+        (key, before, slipped), points = self._key, self._around + self._offset
+        ends, alike, texture = _matched(patch, self._patch(key, pose), points, 3)
+        votes = texture * (alike > _FIRST_LIKENESS)
+        camera, errors = _fitted(points, ends, votes, _TOLERANCE)
+        # Before a plain wall the few points with detail are the subject's own.
+        behind = pose.after(camera) if votes @ (errors < _LEEWAY) > len(votes) / 5 else pose
+        # Subject and background are told apart once they, or the shades, have moved enough.
+        moved = (before.of(self._centre) - behind.of(self._centre)) / pose.factor
+        if abs(moved) > _LEAST_MOVE or slip != slipped:
+            earlier = self._patch(key, behind), self._patch(key, before)
+            self._offset = self._recentred(patch, *earlier, slip, moved)
+            self._key = (frame, pose, slip) if abs(moved) > _LEAST_MOVE else (key, before, slip)
+        is_under = abs(slip) < _MOST_SLIP or (self._offset / slip).real > 0.5
+        return is_under and abs(slip) < 2 * _MOST_SLIP and likeness > _LEAST_SHADES
+
+    def _slip(self, patch: Array) -> tuple[complex, float]:
+        """The shift at which its first broad shades fit clearly better, or 0, and how well."""
+        coarse, edge = np.s_[::_COARSE, ::_COARSE], _MARGIN // _COARSE
+        first, now, inside, core = (
+            *(cv2.GaussianBlur(it, (0, 0), 2 * _COARSE)[coarse] for it in (self._first, patch)),
+            *(it[coarse] for it in (self._inside, self._core)),
+        )
+        # The middle is surely the subject, while the rim of a generous shape is not.
+        if not core.any() or first[core].std() < _LEAST_TEXTURE:
+            return 0j, 1
+        if (
+            kept := cv2.matchTemplate(now[None, core], first[None, core], _CORRELATED).item()
+        ) > _KEPT:
+            return 0j, kept
+        inner = np.s_[edge:-edge, edge:-edge]
+        scores = cv2.matchTemplate(now, first[inner], _CORRELATED, mask=inside[inner].astype("u1"))
+        shifts, scores = _shifts(scores) * _COARSE, np.nan_to_num(scores, posinf=0, neginf=0)
+        best = (scores - _NEARNESS * abs(shifts)).argmax()
+        is_better = scores.flat[best] > scores[edge, edge] + _CLEARLY_BETTER
+        return complex(shifts.flat[best] * is_better), max(float(scores.flat[best]), kept)
+
+    def _recentred(
+        self, patch: Array, behind: Array, before: Array, slip: complex, moved: complex
+    ) -> complex:
+        """The shift along the slip that trades background for what moves and has its shades.
+        The other patches are of an earlier frame, aligned by the background and by the points."""
+        as_background, as_subject = (
+            cv2.blur(cv2.absdiff(patch, it), (5, 5)) + np.float32(_NOISE) for it in (behind, before)
+        )
+        is_background, inside = as_subject > 1.5 * as_background, self._inside.astype(np.float32)
+        # Where the mask has been, a change may also be background that has come to light.
+        left = _warped(inside, _Pose(1, -moved - self._offset), (self._size[0], self._size[1]))
+        moves = (~is_background & (as_background > 3 * _NOISE)) * (1 - left / 3)
+        own, others = (
+            np.bincount(self._first[it] // 16, minlength=16) / it.sum() + 1e-3
+            for it in (self._inside, ~self._inside)
+        )
+        shape = inside[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] / inside.sum()
+        background, moving, alike = (
+            cv2.matchTemplate(it.astype(np.float32), shape, cv2.TM_CCORR)
+            for it in (is_background, moves, (own / (own + others))[patch // 16])
+        )
+        shifts = _shifts(moving)
+        freed, covered, shades = (it - it[_MARGIN, _MARGIN] for it in (-background, moving, alike))
+        is_along = (abs(np.angle(shifts / slip)) < 0.8) & (abs(shifts / slip) <= _MOST_LEAD)
+        gains = (freed + covered + 2 * shades) * (is_along & (shades > -0.01) & (covered > 0))
+        gains -= _STIFFNESS * (abs(shifts) + abs(shifts - self._offset) / 2)
+        return complex(shifts.flat[gains.argmax()])
 
     def _advanced(self, frame: Array, guess: _Pose, most: int) -> tuple[float, _Pose, Array]:
         """The share of the weight that agrees with the best pose, that pose, and where in the
@@ -247,7 +341,7 @@ class _Subject:
         width, height = np.minimum(np.maximum(sides, 5), small.shape[::-1]).astype(int).tolist()
         middle, step = complex(width - 1, height - 1) / 2, shrink / guess.factor
         wanted = _warped(patch, _Pose(step, self._centre - step * middle), (width, height))
-        scores = cv2.matchTemplate(small, wanted, cv2.TM_CCOEFF_NORMED)
+        scores = cv2.matchTemplate(small, wanted, _CORRELATED)
         rows, columns = np.indices(scores.shape)
         shifts = (columns + 1j * rows + middle + 0.5 + 0.5j) * shrink - guess.of(self._centre)
         scores[np.abs(shifts) > reach * _EXTENT * abs(guess.factor)] = -1
@@ -270,6 +364,10 @@ class _Silhouette:
         label = np.bincount(labels[inside & (labels > 0)], minlength=1).argmax()
         self._shape, self._area, self._centre = labels == label, areas[label], centres[label]
         self.is_clear = label > 0 and inside[self._shape].mean() > _LEAST_OVERLAP
+
+    @property
+    def placed(self) -> _Pose:
+        return self.pose
 
     def follow(self, frame: Array, reach: float = 2) -> bool:
         scale, expected = abs(self.pose.factor), self.pose.of(self._centre) + self._shift
@@ -306,6 +404,12 @@ class _Silhouette:
             cv2.morphologyEx(closed, cv2.MORPH_OPEN, disc)
         )
         return labels, sizes[:, cv2.CC_STAT_AREA], np.nan_to_num(centres) @ (1, 1j)
+
+
+def _shifts(scores: Array) -> Array:
+    """Of each score, from the middle one."""
+    rows, columns = np.indices(scores.shape)
+    return np.asarray(columns - scores.shape[1] // 2 + 1j * (rows - len(scores) // 2))
 
 
 def _warped(picture: Array, pose: _Pose, size: tuple[int, int]) -> Array:

@@ -1,5 +1,8 @@
 """Tracked masks, on films whose truth is known."""
 
+import contextlib
+
+import cv2
 import numpy as np
 import pytest
 from skimage import data
@@ -101,6 +104,40 @@ def test_what_creeps_in_front_does_not_carry_the_mask_away(tmp_path):
     film = make_video(tmp_path / "film.mp4", frames)
     with pytest.raises(culens.CulensError, match=r"lost its subject from [01]\.\d+ to 1\.560 s"):
         culens.export(film, tmp_path / "out.mp4", painting(ellipse(8), track=0))
+
+
+@pytest.mark.parametrize("speed", [0, 4])
+def test_a_mask_stays_on_a_head_that_turns_aside(tmp_path, speed):
+    rows, columns = np.indices(SIZE[::-1], np.float32)
+    scene, frames, truths = filmed(data.coffee(), [(0, 0, 0)], SIZE)[0], [], []
+    skin = cv2.resize(data.astronaut()[40:200, 90:360], (270, 130), interpolation=cv2.INTER_AREA)
+    for at in range(13):
+        x, y = (columns + 0.5 - 96 - speed * at) / 40, (rows + 0.5 - 80) / 48
+        around = np.degrees(np.arcsin((x / np.sqrt((1 - y * y).clip(1e-3))).clip(-1, 1)))
+        head = cv2.remap(skin, 135 + 0.8 * (around - 5 * at), 65 + 60 * y, cv2.INTER_LINEAR)
+        truths.append(x * x + y * y < 1)
+        frames.append(np.where(truths[-1][..., None], head, scene))
+    shape = ellipse(0, centre=[96 / 256, 80 / 256], radii=[40 / 256, 48 / 256])
+    found = selected(make_video(tmp_path / "film.mp4", frames), painting(shape, track=0))
+    overlaps = [*map(overlap_of, found, truths)]
+    assert min(overlaps) > 0.65  # a slip shows only after some pixels
+    assert min(overlaps[6:]) > 0.8  # from 30° to 60°
+
+
+def test_a_mask_does_not_stay_on_a_fence_while_its_subject_walks_on(tmp_path):
+    scene = filmed(data.coffee(), [(0, 0, 0)] * COUNT, SIZE)
+    path = [(96 + 2 * at, 80, 40, 0) for at in range(COUNT)]
+    frames, truths = with_subject(scene, cv2.GaussianBlur(FACE // 4, (0, 0), 6), path)
+    for frame in frames:
+        frame[(np.indices(SIZE[::-1]) % 17 < 2).any(axis=0)] = 230
+    shape = ellipse(0, centre=[96 / 256, 80 / 256], radii=[40 / 256, 32 / 256])
+    film, overlaps = make_video(tmp_path / "film.mp4", frames), []
+    for frame, true in zip(culens.frames(film), truths, strict=True):
+        with contextlib.suppress(culens.CulensError):  # to be lost is safe
+            painted = culens.apply(frame, painting(shape, track=0)).pixels
+            overlaps.append(overlap_of((painted != frame.pixels).any(axis=2), true))
+    assert len(overlaps) > 3
+    assert min(overlaps) > 0.7
 
 
 def test_a_track_beyond_the_film_is_refused(tmp_path):
