@@ -256,10 +256,10 @@ class _Subject:
     def _slip(self, patch: Array) -> tuple[complex, float]:
         """The shift at which its first broad shades fit clearly better, or 0, and how well."""
         coarse, edge = np.s_[::_COARSE, ::_COARSE], _MARGIN // _COARSE
-        first, now, inside, core = (
-            *(cv2.GaussianBlur(it, (0, 0), 2 * _COARSE)[coarse] for it in (self._first, patch)),
-            *(it[coarse] for it in (self._inside, self._core)),
+        first, now = (
+            cv2.GaussianBlur(it, (0, 0), 2 * _COARSE)[coarse] for it in (self._first, patch)
         )
+        inside, core = self._inside[coarse], self._core[coarse]
         # The middle is surely the subject, while the rim of a generous shape is not.
         if not core.any() or first[core].std() < _LEAST_TEXTURE:
             return 0j, 1
