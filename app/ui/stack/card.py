@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QLayout, QMenu
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLayout, QMenu
 
 from culens.edit.sharing import name_of
-from culens.edit.step import BLEND, IDLE_ON_STILLS, OPACITY, Step
+from culens.edit.step import BLEND, FIRST_ON_STILLS, IDLE_ON_STILLS, OPACITY, Step
 from culens.filters.colour.color_grade import ColorGrade
 from culens.filters.colour.color_mixer import ColorMixer
 from culens.filters.colour.white_balance import WhiteBalance
@@ -82,6 +82,7 @@ class Card(NamedFrame):
         self.step, self.link = step, StepLink(document, canvas)
         self.controls: dict[str, Control] = {}
         self.masking: MaskSection | None = None  # made when it is first opened
+        self._idle_note: QLabel | None = None  # made for the first step that needs a film
         self._grip: QPoint | None = None
         self._is_carried = False
         self._mix: dict[str, Control] = {}  # opacity and blend mode
@@ -106,6 +107,8 @@ class Card(NamedFrame):
         self.mask_button.show_step(step)
         if self.masking:
             self.masking.show_step(step)
+        if step._is_keyed or step.filter._needs_film or self._idle_note:
+            self._show_idle()
         if not step.enabled:
             self.title.set_time("")
         for parameter in OPACITY, BLEND:
@@ -192,11 +195,6 @@ class Card(NamedFrame):
             self.enabled.setEnabled(False)
             layout.addWidget(label(f"Left out: {chosen.reason}", dim=True, wrap=True))
             return
-        if chosen._needs_film:
-            layout.addWidget(note := label(f"It {IDLE_ON_STILLS}.", dim=True, wrap=True))
-            self._idle_note = note
-            self._show_idle()
-            link.canvas.drawn.connect(self._show_idle)
         inner: dict[str, Control] = {}
         if make_tool := _TOOLS.get(type(chosen)):
             self.controls["tool"] = tool = make_tool(self.link)
@@ -215,7 +213,16 @@ class Card(NamedFrame):
             layout.addWidget(control)
 
     def _show_idle(self) -> None:
-        self._idle_note.setVisible(not self.link.document.metadata.is_in_film)
+        if not self._idle_note:
+            self._idle_note = label(dim=True, wrap=True)
+            self._rows.insertWidget(0, self._idle_note)
+            self.link.canvas.drawn.connect(self._show_idle)
+        needs_film, is_still = (
+            self.step.filter._needs_film,
+            not self.link.document.metadata.is_in_film,
+        )
+        self._idle_note.setText(f"It {IDLE_ON_STILLS if needs_film else FIRST_ON_STILLS}.")
+        self._idle_note.setVisible(is_still and (needs_film or self.step._is_keyed))
 
     def _show_masking(self, is_open: bool) -> None:
         if self.masking is None:

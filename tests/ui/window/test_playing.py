@@ -208,14 +208,12 @@ def test_a_steadied_and_cleaned_film_is_exported_as_it_plays(start, tmp_path, cl
     assert not np.array_equal(made, culens.read(tmp_path / "slow.10.png").pixels)
 
 
-def test_a_step_for_films_says_that_it_leaves_a_still_picture(start):
-    user = start(SAMPLE, stack=["stabilize"])
+def test_steps_for_films_say_what_they_do_to_a_still_picture(start):
+    fade = culens.Step("sepia", keys={"opacity": [(0, 0), (1, 1)]})
+    user = start(SAMPLE, stack=["stabilize", fade])
     assert user.sees()
-    assert any(
-        "needs a film" in each.text()
-        for each in user.cards[0].findChildren(QLabel)
-        if each.isVisible()
-    )
+    for card, note in zip(user.cards, ("needs a film", "stays as it starts"), strict=True):
+        assert any(note in each.text() for each in card.findChildren(QLabel) if each.isVisible())
     user.screenshot("idle")
 
 
