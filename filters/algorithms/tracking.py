@@ -42,7 +42,8 @@ _RETRACED = 30  # frames, from where a subject is found again
 _SEARCHED = [cmath.rect(size, turn) for turn in (0, 0.35, -0.35) for size in (1, 1.25, 0.8)]
 _LEAST_OVERLAP = 0.8  # of a silhouette with its first
 _COARSE, _MOST_SLIP, _LEAST_MOVE = 3, 10, 3  # in the patch's pixels
-_LEAST_SHADES, _KEPT, _CLEARLY_BETTER = 0.4, 0.97, 0.03  # likenesses of broad shades
+_LEAST_SHADES, _KEPT, _CLEARLY_BETTER = 0.75, 0.97, 0.03  # likenesses of broad shades
+_EXCUSED = 0.011  # of that likeness, for each pixel by which a subject has turned aside
 _NEARNESS, _STIFFNESS = 0.005, 0.001  # what a pixel's shift costs in likeness, and in area
 _MOST_LEAD = 3.5  # a head's shades turn with it, so they show only a part of its slip
 _NOISE, _CORRELATED = 2.0, cv2.TM_CCOEFF_NORMED
@@ -60,7 +61,7 @@ class Track(FilmAnalysis):
     end: float = math.inf
 
     subject = "the subject's path"
-    version = 2
+    version = 3
 
     def of(self, film: Film) -> Array:
         times, size = np.array(film.times()[:-1]), film.size()
@@ -143,7 +144,7 @@ class _Subject:
         low, sides = corners.min(axis=0), np.maximum(np.ptp(corners, axis=0), 1)
         scale = max(sides.max() / _EXTENT, 0.4)
         self.pose = _Pose(scale, complex(*low) - _MARGIN * scale * (1 + 1j))
-        self._size = tuple(int(side / scale) + 2 * _MARGIN for side in sides)
+        self._size = tuple(max(int(side / scale), 1) + 2 * _MARGIN for side in sides)
         self._centre = complex(*self._size) / 2
         inside = np.zeros(self._size[::-1], np.uint8)
         for polygon in polygons:
@@ -224,7 +225,8 @@ class _Subject:
                 anchoring, guess, likeness = self._anchored(frame, guess, levels=2)
             seen = self._is_seen(self._points, guess, frame)
             if anchoring * np.average(seen, weights=self._priors) >= _REFOUND:
-                if abs(self._slip(patch := self._patch(frame, guess))[0]) > _MOST_SLIP / 2:
+                slip, shades = self._slip(patch := self._patch(frame, guess))
+                if abs(slip) > _MOST_SLIP / 2 or shades < _LEAST_SHADES:
                     continue
                 self.pose, self._step, self._trust = guess, _STILL, 1.0 * (likeness > 0)
                 self._last, self._strays = patch, 0 * self._strays
@@ -251,7 +253,8 @@ class _Subject:
             self._offset = self._recentred(patch, *earlier, slip, moved)
             self._key = (frame, pose, slip) if abs(moved) > _LEAST_MOVE else (key, before, slip)
         is_under = abs(slip) < _MOST_SLIP or (self._offset / slip).real > 0.5
-        return is_under and abs(slip) < 2 * _MOST_SLIP and likeness > _LEAST_SHADES
+        is_alike = likeness > _LEAST_SHADES - _EXCUSED * abs(self._offset)
+        return is_under and is_alike and abs(slip) < 2 * _MOST_SLIP
 
     def _slip(self, patch: Array) -> tuple[complex, float]:
         """The shift at which its first broad shades fit clearly better, or 0, and how well."""
@@ -263,9 +266,8 @@ class _Subject:
         # The middle is surely the subject, while the rim of a generous shape is not.
         if not core.any() or first[core].std() < _LEAST_TEXTURE:
             return 0j, 1
-        if (
-            kept := cv2.matchTemplate(now[None, core], first[None, core], _CORRELATED).item()
-        ) > _KEPT:
+        kept = cv2.matchTemplate(now[None, core], first[None, core], _CORRELATED).item()
+        if kept > _KEPT:
             return 0j, kept
         inner = np.s_[edge:-edge, edge:-edge]
         scores = cv2.matchTemplate(now, first[inner], _CORRELATED, mask=inside[inner].astype("u1"))
