@@ -123,7 +123,7 @@ class Parameter:
         """What its control can give: every choice, or values along the slider."""
         if not self.is_numeric:
             return [False, True] if self.kind == "bool" else [*self.choices]
-        along = (self.value_at(index / (positions - 1), traits) for index in range(positions))
+        along = (self.value_at(index / max(positions - 1, 1), traits) for index in range(positions))
         return list(dict.fromkeys(along))
 
     def _converted(self, value: Any) -> Any:

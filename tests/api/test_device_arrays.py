@@ -41,9 +41,7 @@ def test_returns_the_same_type_without_touching_the_host(device, pixels):
     array = OnCard(device, pixels)
     before = device.counts.copy()
     result = culens.apply(array, *STEPS)
-    # Floats have a flag, which says whether any is missing.
-    moved = [256, 4] if pixels.dtype == np.float32 else [0, 0]
-    assert [device.counts[way] - before[way] for way in ("uploaded", "downloaded")] == moved
+    assert [device.counts[way] - before[way] for way in ("uploaded", "downloaded")] == [0, 0]
     assert_same(from_card(device, result), expected(pixels))
     assert np.array_equal(from_card(device, array), pixels)
 

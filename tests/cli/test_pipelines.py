@@ -137,7 +137,7 @@ def test_compare_and_info_read_standard_input(piping, command):
     [
         ("b.png", ["compare", "a.png", "-", "--require", "psnr>99"], 1, "standard input: psnr is"),
         ("b.png", ["compare", "-", "-"], 2, "give - once"),
-        ("b.png", ["compare", "-", "."], 2, "a folder and standard input is not"),
+        ("b.png", ["compare", ".", "-"], 2, "a folder and standard input is not"),
         ("b.png", ["compare", "a.png", "-", "--show"], 2, "not standard input"),
         ("b.png", ["info", "./-"], 1, "cannot read -: No such file"),
         (__file__, ["info", "-"], 1, "cannot read standard input"),

@@ -39,14 +39,19 @@ class ToolActions(QObject):
         self.select.triggered.connect(self._select)
         self.on_tool_bar = [self.crop, self.heal, self.mask, self.select]
         self.all = [self.crop, self.straighten, self.heal, self.mask, self.select]
-        document.image_changed.connect(self._show)
+        document.image_changed.connect(self._enable)
         canvas.tool_started.connect(self._show)
         canvas.tool_ended.connect(self._on_ended)
-        self._show()
+        self._enable()
+
+    def _enable(self) -> None:
+        """It is called for each frame of a film."""
+        is_usable = self._document.image is not None and not self._document.is_preview
+        if is_usable != self.crop.isEnabled():
+            for action in self.all:
+                action.setEnabled(is_usable)
 
     def _show(self) -> None:
-        for action in self.all:
-            action.setEnabled(self._document.image is not None and not self._document.is_preview)
         tool = self._canvas.tool
         steps = self._editor.stack[tool.index : tool.index + 1] if tool else ()
         for action, name in self._filters.items():
