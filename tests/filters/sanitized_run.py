@@ -131,7 +131,7 @@ def main():
             queue.library.get_all({variant for need in needs for variant in need.variants})
             for node in nodes:
                 target = queue.image(node.traits, pixels.dtype)
-                run_node(queue, node, [source], target)
+                run_node(queue, node, [source] * len(node.inputs), target)
                 assert np.isfinite(layout.download(queue, target, node.traits, pixels.dtype)).all()
                 count += 1
             for width in size[0], 132:  # rows of whole runs are read as vectors
