@@ -246,7 +246,7 @@ def _opened(
         raise UsageError(arrays.STAYS_ON_CARD)
 
     def source_of(named: Any, given: Given) -> Source:
-        if isinstance(named, str | os.PathLike):
+        if isinstance(named, str | os.PathLike) and given.pixels._metadata.frame_count > 1:
             return FileSource(Path(named), given.pixels, stays_open=True)
         if isinstance(given.pixels, Image):
             return Still(given.pixels)

@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 
 from PySide6.QtCore import QLocale, QObject, QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from culens.model.samples import Array
 from culens.render.probes import CHANNEL_NAMES
@@ -120,6 +120,7 @@ class Readout(QWidget):
         """As wide as `sample`."""
         super().__init__()
         self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
         self._text, self._sample, self._colour = "", sample, DIM if dim else TEXT
         side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
         side = Qt.AlignmentFlag.AlignHCenter if centred else side

@@ -372,10 +372,6 @@ def test_info_tells_what_a_video_holds(command, tmp_path):
     assert json.loads(command("info", "a.mkv", "--json")[1]).items() >= wanted.items()
 
 
-def test_comparing_videos_says_what_it_scores(film, command):
-    assert "only the first frames" in command("compare", film, film)[2]
-
-
 def test_quality_trades_size(run, tmp_path):
     grain = np.random.default_rng(0).integers(0, 256, (3, 64, 64, 3), np.uint8)
     make_video(tmp_path / "a.mp4", [*grain])

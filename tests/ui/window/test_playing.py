@@ -445,7 +445,9 @@ def test_a_camera_is_filtered_snapped_recorded_and_unplugged(start, tmp_path, mo
         device.frames.put(numbered(number))
     device.frames.put(None)
     wait(lambda: "may have been unplugged" in user.banner)
-    assert numbers_in(wait(lambda: [*tmp_path.glob("camera*.mp4")])[0]) == [252, 251, 250]
+    recording = wait(lambda: [*tmp_path.glob("camera*.mp4")])[0]
+    wait(lambda: recording.name in user.banner)  # it is still growing when it appears
+    assert numbers_in(recording) == [252, 251, 250]
     assert number_in(user.pixels()) == 250
     assert not user.window.camera_bar.isVisible()
 
